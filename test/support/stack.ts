@@ -1,0 +1,61 @@
+import { CLUSTER_NEEDS, startCluster } from './cluster.ts';
+import { CLI, installFromManifests } from './install.ts';
+import { run } from './process.ts';
+
+/** For `describe.skipIf(lacks(...STACK_NEEDS))`. */
+export const STACK_NEEDS = [...CLUSTER_NEEDS, 'metacontroller', 'upstream'];
+
+/**
+ * An API server, Hawser as built in dist/, and Metacontroller.
+ *
+ * - `providers`: a name or a list; all by default.
+ * - `args`, `env`: for `hawser serve`.
+ * - `manifestArgs`: for every `hawser manifests`, or `{ crds, rbac, controllers }` for each.
+ * - `replicas`: more than one run behind a round-robin proxy.
+ * - `before(cluster)`: runs before Hawser is installed, for other CRDs or an old operator.
+ * - `controllerManager`: also start garbage collection and namespace deletion.
+ * - `metacontroller`: `{ args, kubeconfig }`, or a function of the cluster that gives them.
+ * - `install`: replaces `installFromManifests`.
+ */
+export async function startStack({
+  apiServerArgs = [],
+  before = async (_cluster) => {},
+  controllerManager = false,
+  metacontroller: host = {},
+  install = installFromManifests,
+  ...options
+} = {}) {
+  const cluster = await startCluster({ apiServerArgs });
+  let installed;
+  async function stop() {
+    await Promise.all([installed?.stop(), cluster.stop()]);
+  }
+
+  try {
+    await cluster.applyMetacontrollerCrds();
+    await before(cluster);
+    const defaults = { args: [], env: {}, manifestArgs: [], interval: '2s', replicas: 1 };
+    installed = await install(cluster, { ...defaults, ...options });
+    const hostOptions = typeof host === 'function' ? await host(cluster) : host;
+    const [metacontroller] = await Promise.all([
+      cluster.startMetacontroller(hostOptions),
+      controllerManager && cluster.startControllerManager(),
+    ]);
+    return {
+      ...installed,
+      cluster,
+      metacontroller,
+      /** The first replica: `kill()`, `stop()`, `start()`, `restart()`, `url`. */
+      hawser: installed.replicas[0],
+      /** What every replica has logged, across restarts. */
+      log: () => installed.replicas.map((replica) => replica.log()).join(''),
+      /** Runs a command such as `plan` as the administrator: `{ code, stdout, stderr }`. */
+      cli: (args, { env = {}, input = '' } = {}) =>
+        run(process.execPath, [CLI, ...args], { input, env: { KUBECONFIG: cluster.kubeconfig, ...env } }),
+      stop,
+    };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
