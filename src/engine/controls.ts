@@ -1,0 +1,88 @@
+import { parseDuration } from './duration.ts';
+import { isObject } from './json.ts';
+import type { KubeObject } from './objects.ts';
+import { Problem, stalled } from './verdict.ts';
+
+/** Under `signal` the engine writes nothing, and the kind tells whoever does the repairs. */
+export type DriftPolicy = 'correct' | 'report' | 'block' | 'signal';
+export type DeletionPolicy = 'delete' | 'retain';
+
+export const DELETION_POLICIES: DeletionPolicy[] = ['delete', 'retain'];
+export const MIN_INTERVAL = 1000;
+
+/** What the object's `hawser.dev/` annotations ask for, over the service's defaults. */
+export interface Controls {
+  driftPolicy: DriftPolicy;
+  deletionPolicy: DeletionPolicy;
+  paused: boolean;
+  /** In milliseconds. */
+  interval: number;
+  reconcileRequestedAt?: string;
+  adopt?: string;
+}
+
+export interface Defaults {
+  interval: number;
+  deletionPolicy: DeletionPolicy;
+  /** For the kinds that offer it. */
+  driftPolicy?: DriftPolicy;
+}
+
+const PREFIX = 'hawser.dev/';
+const KEYS = [
+  'drift-policy',
+  'deletion-policy',
+  'paused',
+  'interval',
+  'reconcile-requested-at',
+  'adopt',
+  'allowed-namespaces',
+] as const;
+type Key = (typeof KEYS)[number];
+
+/** A misspelling stalls the object: read as "not set", `retian` would mean `delete`. */
+export function readControls(object: KubeObject, driftPolicies: DriftPolicy[], defaults: Defaults): Controls {
+  const unknown = Object.keys(object.metadata.annotations ?? {}).find(
+    (key) => key.startsWith(PREFIX) && !KEYS.some((known) => key === PREFIX + known),
+  );
+  if (unknown) throw invalid(`${unknown} is not known; after ${PREFIX} the choices are ${KEYS.join(', ')}`);
+
+  const defaultDriftPolicy = driftPolicies.find((one) => one === defaults.driftPolicy) ?? driftPolicies[0];
+  choice(object, 'deletion-policy', DELETION_POLICIES);
+  return {
+    driftPolicy: choice(object, 'drift-policy', driftPolicies) ?? defaultDriftPolicy ?? 'correct',
+    deletionPolicy: isRetained(object, defaults) ? 'retain' : 'delete',
+    paused: choice(object, 'paused', ['true', 'false']) === 'true',
+    interval: interval(object) ?? defaults.interval,
+    reconcileRequestedAt: annotation(object, 'reconcile-requested-at'),
+    adopt: annotation(object, 'adopt'),
+  };
+}
+
+/** Needs nothing else about the object to be valid, so that `retain` is always a way out. */
+export function isRetained(object: KubeObject, defaults: Pick<Defaults, 'deletionPolicy'>): boolean {
+  if (isObject(object.spec) && object.spec.deletionPolicy === 'retain') return true;
+  return (annotation(object, 'deletion-policy') ?? defaults.deletionPolicy) === 'retain';
+}
+
+export function annotation(object: KubeObject, key: Key): string | undefined {
+  return object.metadata.annotations?.[PREFIX + key];
+}
+
+function choice<T extends string>(object: KubeObject, key: Key, choices: T[]): T | undefined {
+  const value = annotation(object, key);
+  if (value === undefined || choices.includes(value as T)) return value as T | undefined;
+  throw invalid(`${PREFIX}${key} is ${JSON.stringify(value)}; the choices are ${choices.join(', ')}`);
+}
+
+function interval(object: KubeObject): number | undefined {
+  const value = annotation(object, 'interval');
+  if (value === undefined) return undefined;
+  const duration = parseDuration(value);
+  if (duration !== undefined && duration >= MIN_INTERVAL) return duration;
+  throw invalid(`${PREFIX}interval is ${JSON.stringify(value)}; it must be 1s or more, such as 90s or 5m`);
+}
+
+function invalid(fault: string): Problem {
+  return new Problem(stalled('InvalidAnnotation', `Annotation ${fault}`));
+}

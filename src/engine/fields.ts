@@ -1,0 +1,63 @@
+import { isObject, sameJson } from './json.ts';
+
+/** One thing that the manifest and the outside system both have a say on. */
+export interface Field {
+  /** In the manifest's words: `spec.dataCentres[0].nodeSize`. */
+  path: string;
+  /** Undefined where that side has no value. */
+  desired: unknown;
+  observed: unknown;
+  /** The kind's judgement, since equal meaning need not be equal text. */
+  matches: boolean;
+  /** Never shown. Made by `secretField`, so it holds no secret either. */
+  secret?: boolean;
+  /** Set only where the kind knows that a difference is an edit (true) or drift (false). */
+  edited?: boolean;
+}
+
+export function field(path: string, desired: unknown, observed: unknown, matches?: boolean): Field {
+  return { path, desired, observed, matches: matches ?? sameJson(desired, observed) };
+}
+
+/** @param source where the value comes from, such as `versionOf(secret)`. Never the value or its hash. */
+export function secretField(path: string, source: string, matches: boolean): Field {
+  return { path, desired: source, observed: matches ? source : undefined, matches, secret: true };
+}
+
+/** A field for every leaf that either side has. Objects are entered; a list is one value. */
+export function compare(path: string, desired: unknown, observed: unknown): Field[] {
+  const sides = enterable(desired, observed);
+  if (!sides) return desired === undefined && observed === undefined ? [] : [field(path, desired, observed)];
+  return sides.flatMap(([key, wanted, found]) => compare(pathTo(path, key), wanted, found));
+}
+
+export function differences(fields: readonly Field[]): Field[] {
+  return fields.filter(({ matches }) => !matches);
+}
+
+/**
+ * What to send to an API that replaces a whole object: `desired`, except that the `held` fields of
+ * `compare(path, desired, observed)` keep their observed values.
+ */
+export function keepHeld<T>(path: string, desired: T, observed: T, held: readonly Field[]): T {
+  if (held.length === 0) return desired;
+  if (held.some((one) => one.path === path)) return observed;
+  const members = enterable(desired, observed)
+    ?.map(([key, wanted, found]) => [key, keepHeld(pathTo(path, key), wanted, found, held)])
+    .filter(([, value]) => value !== undefined);
+  return members?.length ? (Object.fromEntries(members) as T) : desired;
+}
+
+export function pathTo(parent: string, key: string): string {
+  return /^[\w-]+$/.test(key) ? `${parent}.${key}` : `${parent}[${JSON.stringify(key)}]`;
+}
+
+function enterable(desired: unknown, observed: unknown): [string, unknown, unknown][] | undefined {
+  const [wanted, found] = [desired, observed].map((side) => {
+    if (side === undefined) return new Map<string, unknown>();
+    return isObject(side) ? new Map<string, unknown>(Object.entries(side)) : undefined;
+  });
+  if (!wanted || !found) return undefined;
+  const keys = [...new Set([...wanted.keys(), ...found.keys()])].sort();
+  return keys.map((key) => [key, wanted.get(key), found.get(key)]);
+}

@@ -1,0 +1,40 @@
+import type { AnyKind } from './kind.ts';
+
+export interface Provider {
+  name: string;
+  settings: Setting[];
+  /** Throws `SettingError` for a value that it cannot use. */
+  kinds(settings: Settings): AnyKind[];
+}
+
+/** Given as `--<name>` or as `HAWSER_<NAME>`. */
+export interface Setting {
+  name: string;
+  description: string;
+  /** A `list` is comma-separated or repeated. A `secret` has no flag, since any process can read those. */
+  type: 'text' | 'list' | 'duration' | 'switch' | 'secret';
+  default?: string;
+  /** It changes the CRDs, controllers or RBAC, so `hawser manifests` takes it too. */
+  shapesManifests?: boolean;
+}
+
+/** The provider's own settings, and the shared `cluster-domain` and `namespace` (Hawser's own). */
+export interface Settings {
+  text(name: string): string | undefined;
+  list(name: string): string[];
+  /** In milliseconds. */
+  duration(name: string): number | undefined;
+  switch(name: string): boolean;
+  /** A variable under the name that the replaced operator gave it. */
+  env(name: string): string | undefined;
+}
+
+export class SettingError extends Error {}
+
+export type ServedKind = AnyKind & { provider: string };
+
+export function kindsOf(providers: readonly Provider[], settings: Settings): ServedKind[] {
+  return providers.flatMap((provider) =>
+    provider.kinds(settings).map((kind) => ({ ...kind, provider: provider.name })),
+  );
+}

@@ -1,0 +1,121 @@
+import { changeConditions, findCondition } from './conditions.ts';
+import type { Condition, ConditionChange } from './conditions.ts';
+import type { Field } from './fields.ts';
+import { stringifyJson } from './json.ts';
+import type { Verdict } from './verdict.ts';
+
+const MAX_DRIFT_ENTRIES = 20;
+const MAX_VALUE_LENGTH = 256;
+const MAX_MESSAGE_LENGTH = 1024;
+const FIELDS_IN_A_MESSAGE = 5;
+
+/** The part of a status that the engine writes. */
+export interface Report {
+  observedGeneration?: number;
+  conditions?: Condition[];
+  drift?: DriftEntry[];
+  /** How many more differences there are than `drift` lists. */
+  driftOmitted?: number;
+  lastHandledReconcileAt?: string;
+}
+
+/** A secret's entry has its path alone. */
+export interface DriftEntry {
+  path: string;
+  desired?: string;
+  observed?: string;
+}
+
+export interface Comparison {
+  drift: readonly Field[];
+  /** The last generation that reached the outside. Any later difference under it is drift. */
+  appliedGeneration: number | undefined;
+}
+
+export interface Findings {
+  verdict: Verdict;
+  /** Absent when nothing was compared. */
+  comparison?: Comparison;
+  conditions?: ConditionChange[];
+  generation: number | undefined;
+  now: number;
+}
+
+export type Redact = (text: string) => string;
+
+export function writeReport(before: Report, findings: Findings, redact: Redact): Report {
+  const { verdict, comparison, generation, now } = findings;
+  const { state, reason, message } = verdict;
+  const said = { reason, message, observedGeneration: generation };
+  const changes: ConditionChange[] = [
+    { type: 'Ready', status: state === 'ready' ? 'True' : 'False', ...said },
+    { type: 'Reconciling', status: state === 'waiting' || state === 'failed' ? 'True' : undefined, ...said },
+    { type: 'Stalled', status: state === 'stalled' ? 'True' : undefined, ...said },
+    ...(findings.conditions ?? []).map((change) => ({
+      ...change,
+      message: change.message && safeMessage(change.message, redact),
+    })),
+  ];
+  const report = { ...before, observedGeneration: generation };
+  if (comparison) {
+    const { drift, appliedGeneration } = comparison;
+    const listed = drift.slice(0, MAX_DRIFT_ENTRIES).map((one) => driftEntry(one, redact));
+    report.drift = listed.length > 0 ? listed : undefined;
+    report.driftOmitted = drift.length - listed.length || undefined;
+    changes.push({
+      type: 'Drifted',
+      status: drift.length > 0 ? 'True' : 'False',
+      reason: drift.length > 0 ? 'DriftDetected' : 'NoDriftDetected',
+      message: safeMessage(describeFields(drift, redact), redact),
+      observedGeneration: appliedGeneration,
+    });
+  }
+  return { ...report, conditions: changeConditions(before.conditions, changes, now) };
+}
+
+/** The verdict that a stored report tells of. It cannot tell `failed` from `waiting`. */
+export function storedVerdict(report: Report): Verdict | undefined {
+  const readiness = findCondition(report, 'Ready');
+  if (!readiness) return undefined;
+  const stall = findCondition(report, 'Stalled');
+  const { reason = '', message = '' } = stall ?? findCondition(report, 'Reconciling') ?? readiness;
+  if (stall) return { state: 'stalled', reason, message };
+  return { state: readiness.status === 'True' ? 'ready' : 'waiting', reason, message };
+}
+
+export function appliedGeneration(report: Report): number | undefined {
+  const drifted = findCondition(report, 'Drifted');
+  if (drifted) return drifted.observedGeneration;
+  // A replaced operator's status has no such condition.
+  return findCondition(report, 'Ready')?.status === 'True' ? report.observedGeneration : undefined;
+}
+
+export function driftEntry({ path, desired, observed, secret }: Field, redact: Redact): DriftEntry {
+  const show = (value: unknown): string => {
+    if (value === undefined) return '(not set)';
+    const text = typeof value === 'string' && value !== '' ? value : stringifyJson(value);
+    return shorten(redact(text), MAX_VALUE_LENGTH);
+  };
+  const entry = { path: shorten(path, MAX_VALUE_LENGTH) };
+  return secret ? entry : { ...entry, desired: show(desired), observed: show(observed) };
+}
+
+export function describeFields(fields: readonly Field[], redact: Redact): string {
+  const named = fields.slice(0, FIELDS_IN_A_MESSAGE).map((one) => {
+    const { path, desired, observed } = driftEntry(one, redact);
+    return one.secret ? `${path} differs` : `${path}: desired ${desired}, observed ${observed}`;
+  });
+  if (fields.length > named.length) named.push(`and ${fields.length - named.length} more`);
+  return named.join('; ');
+}
+
+/** Redacts before it cuts, since half a secret would not be recognised. */
+export function safeMessage(message: string, redact: Redact): string {
+  return message && shorten(redact(message), MAX_MESSAGE_LENGTH);
+}
+
+function shorten(text: string, limit: number): string {
+  const cut = text.length > limit ? `${text.slice(0, limit - 1)}…` : text;
+  // Terminals obey control characters, and the API server rewrites half a surrogate pair on every write.
+  return cut.replace(/\p{Cc}+/gu, ' ').replace(/\p{Cs}/gu, '\uFFFD');
+}

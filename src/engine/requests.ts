@@ -1,0 +1,160 @@
+import type { Json } from './json.ts';
+import type { MemoryChange } from './memory.ts';
+import type { Resource } from './objects.ts';
+
+/**
+ * Whatever talks to the outside is a generator: it yields requests as plain data and is handed the
+ * replies. `Reads` cannot change anything, which is what lets `plan` run the same code as `serve`.
+ */
+export type Reads<T> = Generator<Read, T, unknown>;
+export type Script<T> = Generator<Read | Write, T, unknown>;
+
+export type Read = OutsideRead | Conceal;
+export type Write = OutsideWrite | Remember | Announce;
+
+/** The requests that a `World` carries out. The engine answers the others itself. */
+export type OutsideRead = HttpRead | KubeRead | FileRead;
+export type OutsideWrite = HttpWrite | KubeWrite;
+
+export interface HttpRequest {
+  /** Sent as written: encode each path segment first. Redirects are returned, never followed. */
+  url: string;
+  /** GET when absent. */
+  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  headers?: Record<string, string>;
+  basicAuth?: { username: string; password: string };
+  /** Sent as JSON, with exact integers. */
+  body?: unknown;
+  tls?: TlsOptions;
+  /** Milliseconds, 5,000 when absent. The hook's deadline caps it. */
+  timeout?: number;
+  budget?: Budget;
+}
+
+export interface TlsOptions {
+  /** PEM roots, trusted beside the system's and `--ca-file`. */
+  ca?: string;
+  cert?: string;
+  key?: string;
+  /** The name to verify, if not the URL's host. */
+  servername?: string;
+}
+
+/**
+ * A rate shared by all requests with this key in one replica. Past it, the call is postponed. After a
+ * 429, they all fail with reason `RateLimited` for a growing while.
+ */
+export interface Budget {
+  key: string;
+  perSecond: number;
+  burst: number;
+}
+
+export interface HttpRead extends HttpRequest {
+  type: 'http-read';
+  /**
+   * Milliseconds for which an earlier 2xx reply will do. A write to the same origin, or a
+   * `reconcile-requested-at`, asks afresh, but another replica's write does not: never act on it alone.
+   */
+  maxAge?: number;
+}
+
+export interface HttpWrite extends HttpRequest {
+  type: 'http-write';
+}
+
+export interface HttpReply {
+  status: number;
+  headers: Record<string, string | undefined>;
+  /** Absent when empty, or when an error page is not JSON: a proxy's 404 must not pass for the upstream's. */
+  body?: Json;
+}
+
+export interface KubeTarget {
+  resource: Resource;
+  /** Absent for all namespaces, or a cluster-scoped resource. */
+  namespace?: string;
+  /** Absent for a collection. */
+  name?: string;
+  /** The user to impersonate. */
+  as?: string;
+}
+
+export interface KubeRead extends KubeTarget {
+  type: 'kube-read';
+  /** Asks which resources the API version has, instead of for objects. */
+  discovery?: boolean;
+  labelSelector?: string;
+  fieldSelector?: string;
+  metadataOnly?: boolean;
+  /** Asks the API server even when the snapshot holds the object. */
+  live?: boolean;
+  /** Milliseconds for which an earlier reply, found or not, will do. */
+  maxAge?: number;
+}
+
+export interface KubeWrite extends KubeTarget {
+  type: 'kube-write';
+  /** PATCH is a JSON merge patch. */
+  method: 'POST' | 'PATCH' | 'DELETE';
+  subresource?: 'status';
+  body: unknown;
+}
+
+/** A file that an administrator's setting names, never a tenant. */
+export interface FileRead {
+  type: 'file-read';
+  path: string;
+}
+
+interface Conceal {
+  type: 'conceal';
+  values: string[];
+}
+
+interface Remember {
+  type: 'remember';
+  change: MemoryChange;
+}
+
+interface Announce {
+  type: 'announce';
+  event: Event;
+}
+
+export interface Event {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  message: string;
+}
+
+/** Any reply is returned, whatever its status. No reply throws `Unreachable`. */
+export function* httpRead(request: Omit<HttpRead, 'type'>): Reads<HttpReply> {
+  return (yield { type: 'http-read', ...request }) as HttpReply;
+}
+
+export function* httpWrite(request: HttpRequest): Script<HttpReply> {
+  return (yield { type: 'http-write', ...request }) as HttpReply;
+}
+
+export function* readFile(path: string): Reads<string> {
+  return (yield { type: 'file-read', path }) as string;
+}
+
+/** Keeps values out of every message. Secrets' data and Basic passwords are concealed without asking. */
+export function* conceal(...values: (string | undefined)[]): Reads<void> {
+  yield { type: 'conceal', values: values.filter((value) => value !== undefined) };
+}
+
+/** Stores a change on the object before the script goes on. One that changes nothing is free. */
+export function* remember(change: MemoryChange): Script<void> {
+  yield { type: 'remember', change };
+}
+
+export function* announce(event: Event): Script<void> {
+  yield { type: 'announce', event };
+}
+
+export function succeeded({ status }: HttpReply): boolean {
+  return status >= 200 && status < 300;
+}

@@ -1,0 +1,104 @@
+import Type from 'typebox';
+import type { TSchema, TSchemaOptions, TUnsafe } from 'typebox';
+import { isObject } from './json.ts';
+import type { JsonObject } from './json.ts';
+
+/** The subset of JSON Schema that a CRD takes. */
+export interface Structural {
+  type?: string;
+  description?: string;
+  default?: unknown;
+  enum?: unknown[];
+  required?: string[];
+  properties?: Record<string, Structural>;
+  additionalProperties?: Structural;
+  items?: Structural;
+  'x-kubernetes-preserve-unknown-fields'?: boolean;
+  'x-kubernetes-int-or-string'?: boolean;
+  'x-kubernetes-validations'?: { rule: string; message: string; fieldPath?: string }[];
+  [keyword: string]: unknown;
+}
+
+export interface Rule<T> {
+  /** For the API server. */
+  cel: string;
+  message: string;
+  /** The same rule for objects that no CRD of ours admitted. A rule about `oldSelf` has none. */
+  holds?(this: void, value: T): boolean;
+  /** The field at fault, relative to the value. */
+  field?: string;
+}
+
+export function oneOf<const Values extends string[]>(
+  values: Values,
+  options: TSchemaOptions = {},
+): TUnsafe<Values[number]> {
+  return Type.Unsafe({ type: 'string', enum: values, ...options });
+}
+
+/** An object whose members are the user's business. */
+export function freeForm(options: TSchemaOptions = {}): TUnsafe<JsonObject> {
+  return Type.Unsafe({ type: 'object', 'x-kubernetes-preserve-unknown-fields': true, ...options });
+}
+
+export function integerOrString(options: TSchemaOptions = {}): TUnsafe<number | string> {
+  return Type.Unsafe({ 'x-kubernetes-int-or-string': true, ...options });
+}
+
+/**
+ * A rule on the object that holds `name`.
+ * @param zero what an absent value means, so that spelling it out is no change.
+ */
+export function immutable(name: string, zero?: string | number | boolean, advice?: string): Rule<unknown> {
+  const read = (side: string): string =>
+    zero === undefined ? `${side}.?${name}` : `${side}.?${name}.orValue(${JSON.stringify(zero)})`;
+  return {
+    cel: `${read('self')} == ${read('oldSelf')}`,
+    message: `${name} cannot be changed${advice ? `; ${advice}` : ''}`,
+    field: name,
+  };
+}
+
+/** A property with a default is always there for the code, and optional for the user. */
+export function toStructural(schema: TSchema): Structural {
+  const { properties, patternProperties, items, required, ...node } = schema as Structural & {
+    patternProperties?: Record<string, Structural>;
+  };
+  const unfit = ['anyOf', 'allOf', 'const', '$ref'].find((keyword) => keyword in node);
+  if (unfit) throw new Error(`A CRD cannot hold "${unfit}": use oneOf, freeForm or integerOrString`);
+
+  const result: Structural = { ...node };
+  const needed = required?.filter((name) => properties?.[name]?.default === undefined);
+  if (needed?.length) result.required = needed;
+  if (properties) result.properties = mapValues(properties, toStructural);
+  if (items) result.items = toStructural(items);
+  const [entries] = Object.values(patternProperties ?? {});
+  if (entries) result.additionalProperties = toStructural(entries);
+  return result;
+}
+
+/** As the API server does: nulls go, defaults are filled in, and the input is left alone. */
+export function withDefaults(schema: Structural, value: unknown): unknown {
+  const { items, properties = {}, additionalProperties } = schema;
+  if (Array.isArray(value)) return items ? value.map((item) => withDefaults(items, item)) : value;
+  if (!isObject(value)) return value;
+
+  const members = new Map<string, unknown>();
+  for (const [name, member] of Object.entries(value)) {
+    const known = Object.hasOwn(properties, name) ? properties[name] : additionalProperties;
+    if (!known) members.set(name, member);
+    else if (member !== null || known.nullable) members.set(name, withDefaults(known, member));
+  }
+  for (const [name, property] of Object.entries(properties)) {
+    if (property.default === undefined || members.get(name) !== undefined) continue;
+    members.set(name, withDefaults(property, property.default));
+  }
+  return Object.fromEntries(members);
+}
+
+export function mapValues<From, To>(
+  record: Record<string, From>,
+  change: (value: From) => To,
+): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value)]));
+}

@@ -1,0 +1,66 @@
+/**
+ * - `ready`: the outside matches, or a deletion is complete.
+ * - `waiting`: nothing is wrong, and something else has to happen first.
+ * - `failed`: something went wrong that trying again may cure.
+ * - `stalled`: only a person can cure it.
+ */
+export type State = 'ready' | 'waiting' | 'failed' | 'stalled';
+
+export interface Verdict {
+  state: State;
+  /** CamelCase and stable: alerts and the manual are keyed by it. */
+  reason: string;
+  /** Must read the same on every try and replica, since each change costs a status write. */
+  message: string;
+  /** Milliseconds to the next check, capped at the interval. By default, sooner the newer the trouble. */
+  retryAfter?: number;
+}
+
+export const ready = (reason = 'InSync', message = ''): Verdict => ({ state: 'ready', reason, message });
+
+export function waiting(reason: string, message: string, retryAfter?: number): Verdict {
+  return { state: 'waiting', reason, message, retryAfter };
+}
+
+export function failed(reason: string, message: string, retryAfter?: number): Verdict {
+  return { state: 'failed', reason, message, retryAfter };
+}
+
+export const stalled = (reason: string, message: string): Verdict => ({ state: 'stalled', reason, message });
+
+/** Ends the step under way with a verdict: `throw new Problem(waiting(...))`. */
+export class Problem extends Error {
+  readonly verdict: Verdict;
+
+  constructor(verdict: Verdict) {
+    super(verdict.message);
+    this.verdict = verdict;
+  }
+}
+
+/** Thrown into a script when its request got no usable answer. */
+export class Unreachable extends Problem {
+  /** False only when it is certain that the request had no effect. */
+  readonly mayHaveActed: boolean;
+
+  constructor(message: string, { mayHaveActed, reason = 'Unreachable', retryAfter }: UnreachableDetails) {
+    super(failed(reason, message, retryAfter));
+    this.mayHaveActed = mayHaveActed;
+  }
+}
+
+interface UnreachableDetails {
+  mayHaveActed: boolean;
+  reason?: string;
+  retryAfter?: number;
+}
+
+/** Ends the call with nothing learnt, as when the snapshot is out of date. The status stands. */
+export class Postponed extends Error {
+  readonly retryAfter: number;
+
+  constructor(why: string, retryAfter = 1000) {
+    super(why);
+    this.retryAfter = retryAfter;
+  }
+}

@@ -1,0 +1,41 @@
+import type { Defaults } from './controls.ts';
+import type { ServedKind } from './provider.ts';
+import type { OutsideRead, OutsideWrite } from './requests.ts';
+
+/** Everything impure. `io/` has the real one; tests and `plan` wrap it. */
+export interface World {
+  now(): number;
+  randomBytes(this: void, length: number): Buffer;
+  perform(request: OutsideRead | OutsideWrite, terms: Terms): Promise<unknown>;
+}
+
+export interface Terms {
+  /** For metrics. */
+  provider: string;
+  /** When the reply is needed by, in the world's time. */
+  deadline: number;
+  /** No cached reply will do. */
+  fresh?: boolean;
+  /**
+   * Runs once nothing on our side (breaker, budget, deadline) can stop an HTTP write any more. If it
+   * throws, nothing is sent. It returns how long the request may then take, whatever the deadline.
+   */
+  beforeSend?(): Promise<number>;
+}
+
+type LogMethod = (details: object, message: string) => void;
+
+export interface Log {
+  debug: LogMethod;
+  info: LogMethod;
+  warn: LogMethod;
+  error: LogMethod;
+}
+
+/** What the engine runs on. */
+export interface Runtime {
+  world: World;
+  defaults: Defaults;
+  log: Log;
+  countDrift(kind: ServedKind, outcome: 'corrected' | 'reported'): void;
+}
