@@ -1,0 +1,165 @@
+import {
+  isObject,
+  JsonError,
+  parseJson,
+  stringifyJson,
+  type Json,
+  type JsonObject,
+} from '../../engine/json.ts';
+import { basicCredentials, jsonReply } from '../simulator.ts';
+import type { SimulatedReply, SimulatedRequest, Simulator } from '../simulator.ts';
+import { badRequest, notAuthorised, notFound, Refusal, type Answer, type Route } from './api.ts';
+import { bindingRoutes } from './bindings.ts';
+import { exchangeRoutes } from './exchanges.ts';
+import { linkRoutes, runShovels } from './links.ts';
+import { linkParameterRoutes, parameterRoutes } from './parameters.ts';
+import { permissionRoutes } from './permissions.ts';
+import { policyRoutes } from './policies.ts';
+import { expireQueues, queueRoutes } from './queues.ts';
+import { acceptsLogin, blankState, recordCounters, type Queue, type User } from './state.ts';
+import { userRoutes } from './users.ts';
+import { vhostRoutes } from './vhosts.ts';
+
+const CORE_ROUTES = [
+  ...vhostRoutes,
+  ...queueRoutes,
+  ...exchangeRoutes,
+  ...bindingRoutes,
+  ...userRoutes,
+  ...permissionRoutes,
+  ...policyRoutes,
+  ...parameterRoutes,
+];
+const ALL_ROUTES = [...linkParameterRoutes, ...linkRoutes, ...CORE_ROUTES];
+
+const LACKS_TAG: Record<Route['tag'], string> = {
+  management: 'Not management user',
+  policymaker: 'User not authorised to access object',
+  monitoring: 'Not monitor user',
+  administrator: 'Not administrator user',
+};
+
+const GUEST = `Basic ${Buffer.from('guest:guest').toString('base64')}`;
+
+/** RabbitMQ 4.2's management API, starting with the vhost `/` and the administrator guest/guest. */
+export class SimulatedBroker implements Simulator {
+  /** The requests other than GET that reached `handle`, refused ones too. */
+  readonly writes: SimulatedRequest[] = [];
+  /** While true, every connection breaks. */
+  isDown = false;
+  /** Whether the shovel and federation plugins are enabled. */
+  hasLinkPlugins = true;
+  readonly #now: () => number;
+  #state = blankState();
+
+  constructor({ now = Date.now }: { now?: () => number } = {}) {
+    this.#now = now;
+  }
+
+  handle(request: SimulatedRequest): SimulatedReply {
+    if (this.isDown) throw new Error('The simulated broker is down');
+    if (request.method !== 'GET') this.writes.push(request);
+    const { status, body } = this.#answer(request);
+    return body === undefined ? { status } : jsonReply(status, body);
+  }
+
+  /** What a person does by hand: a call as guest to a path below `/api/`, left out of `writes`. */
+  api(method: string, path: string, body?: unknown): { status: number; body: Json | undefined } {
+    const answer = this.#answer({
+      method,
+      path: `/api/${path}`,
+      headers: { authorization: GUEST },
+      body: body === undefined ? '' : stringifyJson(body),
+    });
+    return {
+      status: answer.status,
+      body: answer.body === undefined ? undefined : parseJson(stringifyJson(answer.body)),
+    };
+  }
+
+  /** What only an AMQP client can do to a queue: consume from it, and hold messages unacknowledged. */
+  attach(vhost: string, name: string, clients: Partial<Pick<Queue, 'consumers' | 'unacknowledged'>>): void {
+    const queue = this.#state.vhosts.get(vhost)?.queues.get(name);
+    if (!queue) throw new Error(`There is no queue ${name} in the vhost ${vhost}`);
+    recordCounters(Object.assign(queue, clients), this.#now());
+  }
+
+  /** As if the broker had come back with an empty disk. */
+  wipe(): void {
+    this.#state = blankState();
+  }
+
+  #answer(request: SimulatedRequest): Answer {
+    expireQueues(this.#state, this.#now());
+    try {
+      return this.#dispatch(request);
+    } catch (error) {
+      if (error instanceof Refusal) return error.answer;
+      throw error;
+    } finally {
+      runShovels(this.#state, this.#now());
+    }
+  }
+
+  #dispatch(request: SimulatedRequest): Answer {
+    // `URL` resolves `.` and `..` segments, percent-encoded or not, just as the broker does.
+    const { pathname, searchParams: query } = new URL(`http://broker${request.path}`);
+    const [, prefix, ...segments] = pathname.replace(/\/$/, '').split('/').map(decodeURIComponent);
+    const route = (this.hasLinkPlugins ? ALL_ROUTES : CORE_ROUTES).find(({ path }) =>
+      matches(path, segments),
+    );
+    if (prefix !== 'api' || !route) throw notFound();
+    const handler = route.methods[request.method];
+    if (!handler) return { status: 405 };
+
+    const { username = '', password = '' } = basicCredentials(request) ?? {};
+    const user = this.#state.users.get(username);
+    if (!acceptsLogin(user, password)) throw new Refusal(401, 'not_authorized', 'Not_Authorized');
+    requireTag(user, route.tag);
+
+    const { method } = request;
+    const call = {
+      state: this.#state,
+      now: this.#now(),
+      method,
+      username,
+      user,
+      query,
+      body: bodyOf(request),
+    };
+    const pattern = route.path.split('/');
+    const answer = handler(call, ...segments.filter((_, index) => pattern[index] === '*'));
+    return { ...answer, body: selectColumns(answer.body, query.get('columns')?.split(',')) };
+  }
+}
+
+function matches(path: string, segments: string[]): boolean {
+  const pattern = path.split('/');
+  return (
+    pattern.length === segments.length && pattern.every((part, at) => part === '*' || part === segments[at])
+  );
+}
+
+function requireTag({ tags }: User, needed: Route['tag']): void {
+  if (!tags.some((tag) => Object.hasOwn(LACKS_TAG, tag))) throw notAuthorised(LACKS_TAG.management);
+  if (needed === 'management' || tags.includes(needed) || tags.includes('administrator')) return;
+  throw notAuthorised(LACKS_TAG[needed]);
+}
+
+function bodyOf({ body }: SimulatedRequest): JsonObject {
+  try {
+    const parsed = parseJson(body || '{}');
+    if (isObject(parsed)) return parsed;
+  } catch (error) {
+    if (!(error instanceof JsonError)) throw error;
+  }
+  throw badRequest('not_json');
+}
+
+function selectColumns(body: unknown, columns: string[] | undefined): unknown {
+  if (!columns) return body;
+  if (Array.isArray(body)) return body.map((item) => selectColumns(item, columns));
+  return isObject(body)
+    ? Object.fromEntries(Object.entries(body).filter(([key]) => columns.includes(key)))
+    : body;
+}

@@ -1,0 +1,163 @@
+import { createHash, randomBytes } from 'node:crypto';
+import type { Json, JsonObject } from '../../engine/json.ts';
+
+export interface Counters {
+  ready: number;
+  unacknowledged: number;
+  consumers: number;
+}
+
+export interface Queue {
+  durable: boolean;
+  autoDelete: boolean;
+  type: string;
+  arguments: JsonObject;
+  ready: string[];
+  unacknowledged: number;
+  consumers: number;
+  declaredAt: number;
+  /** Every change of the counters, oldest first: statistics answer from the past. */
+  history: (Counters & { at: number })[];
+}
+
+export interface Exchange {
+  type: string;
+  durable: boolean;
+  autoDelete: boolean;
+  internal: boolean;
+  arguments: JsonObject;
+}
+
+export interface Binding {
+  source: string;
+  destination: string;
+  destination_type: 'queue' | 'exchange';
+  routing_key: string;
+  arguments: JsonObject;
+  properties_key: string;
+}
+
+export interface Vhost {
+  description: string;
+  tags: string[];
+  defaultQueueType: string;
+  isProtected: boolean;
+  limits: Map<string, Json>;
+  queues: Map<string, Queue>;
+  exchanges: Map<string, Exchange>;
+  bindings: Binding[];
+  /** By user. */
+  permissions: Map<string, JsonObject>;
+  /** By user, then by exchange. */
+  topicPermissions: Map<string, Map<string, JsonObject>>;
+  policies: Map<string, JsonObject>;
+  operatorPolicies: Map<string, JsonObject>;
+  shovels: Map<string, JsonObject>;
+  upstreams: Map<string, JsonObject>;
+}
+
+export interface User {
+  passwordHash: string;
+  algorithm: string;
+  tags: string[];
+  limits: Map<string, Json>;
+}
+
+export interface State {
+  vhosts: Map<string, Vhost>;
+  users: Map<string, User>;
+  globalParameters: Map<string, Json>;
+  /** The broker keeps this by name, so it outlives the vhost. */
+  traced: Set<string>;
+}
+
+export const DEFAULT_ALGORITHM = 'rabbit_password_hashing_sha256';
+
+const BUILT_IN_EXCHANGES = {
+  '': 'direct',
+  'amq.direct': 'direct',
+  'amq.fanout': 'fanout',
+  'amq.headers': 'headers',
+  'amq.match': 'headers',
+  'amq.rabbitmq.trace': 'topic',
+  'amq.topic': 'topic',
+};
+
+export function blankState(): State {
+  const guest: User = {
+    passwordHash: hashPassword('guest', DEFAULT_ALGORITHM),
+    algorithm: DEFAULT_ALGORITHM,
+    tags: ['administrator'],
+    limits: new Map(),
+  };
+  return {
+    vhosts: new Map([['/', { ...newVhost('guest'), description: 'Default virtual host' }]]),
+    users: new Map([['guest', guest]]),
+    globalParameters: new Map(),
+    traced: new Set(),
+  };
+}
+
+export function newVhost(creator: string): Vhost {
+  const exchanges = Object.entries(BUILT_IN_EXCHANGES).map(([name, type]): [string, Exchange] => [
+    name,
+    { type, durable: true, autoDelete: false, internal: name.endsWith('.trace'), arguments: {} },
+  ]);
+  return {
+    description: '',
+    tags: [],
+    defaultQueueType: 'classic',
+    isProtected: false,
+    limits: new Map(),
+    queues: new Map(),
+    exchanges: new Map(exchanges),
+    bindings: [],
+    permissions: new Map([[creator, { configure: '.*', write: '.*', read: '.*' }]]),
+    topicPermissions: new Map(),
+    policies: new Map(),
+    operatorPolicies: new Map(),
+    shovels: new Map(),
+    upstreams: new Map(),
+  };
+}
+
+export function hashPassword(password: string, algorithm: string, salt: Buffer = randomBytes(4)): string {
+  const digest = createHash(algorithm.replace('rabbit_password_hashing_', '')).update(salt).update(password);
+  return Buffer.concat([salt, digest.digest()]).toString('base64');
+}
+
+export function acceptsLogin(user: User | undefined, password: string): user is User {
+  if (!user || password === '') return false;
+  const salt = Buffer.from(user.passwordHash, 'base64').subarray(0, 4);
+  return hashPassword(password, user.algorithm, salt) === user.passwordHash;
+}
+
+/** Call after changing what a queue holds or who consumes from it. */
+export function recordCounters(queue: Queue, at: number): void {
+  const { ready, unacknowledged, consumers } = queue;
+  queue.history.push({ at, ready: ready.length, unacknowledged, consumers });
+}
+
+/** An auto-delete exchange goes with its last binding. */
+export function dropBindings(vhost: Vhost, isDropped: (binding: Binding) => boolean): void {
+  const sources = new Set(vhost.bindings.filter(isDropped).map(({ source }) => source));
+  vhost.bindings = vhost.bindings.filter((binding) => !isDropped(binding));
+  for (const source of sources) {
+    const isBound = vhost.bindings.some((binding) => binding.source === source);
+    if (vhost.exchanges.get(source)?.autoDelete && !isBound) dropExchange(vhost, source);
+  }
+}
+
+export function dropExchange(vhost: Vhost, name: string): void {
+  vhost.exchanges.delete(name);
+  dropBindings(
+    vhost,
+    (binding) =>
+      binding.source === name || (binding.destination_type === 'exchange' && binding.destination === name),
+  );
+}
+
+export function dropQueue(vhost: Vhost, name: string): void {
+  vhost.queues.delete(name);
+  dropBindings(vhost, (binding) => binding.destination_type === 'queue' && binding.destination === name);
+}

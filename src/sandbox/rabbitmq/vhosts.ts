@@ -1,0 +1,83 @@
+import type { Json } from '../../engine/json.ts';
+import { badRequest, found, isInteger, listRoutes, NO_CONTENT, ok, Refusal, remove } from './api.ts';
+import { store, tagsOf, text, vhostOf, type Answer, type Call, type Route } from './api.ts';
+import { newVhost } from './state.ts';
+
+function view({ state }: Call, name: string): unknown {
+  const vhost = found(state.vhosts.get(name));
+  const metadata = {
+    description: vhost.description,
+    tags: vhost.tags,
+    default_queue_type: vhost.defaultQueueType,
+  };
+  return {
+    name,
+    ...metadata,
+    metadata,
+    protected_from_deletion: vhost.isProtected,
+    tracing: state.traced.has(name),
+  };
+}
+
+function declare({ state, body, username }: Call, name: string): Answer {
+  const vhost = state.vhosts.get(name) ?? newVhost(username);
+  vhost.description = text(body.description);
+  vhost.tags = tagsOf(body.tags);
+  vhost.defaultQueueType = text(body.default_queue_type, 'classic');
+  if (body.tracing === true) state.traced.add(name);
+  if (body.tracing === false) state.traced.delete(name);
+  return store(state.vhosts, name, vhost);
+}
+
+function destroy({ state }: Call, name: string): Answer {
+  if (state.vhosts.get(name)?.isProtected) {
+    const reason = `Refusing to delete virtual host '${name}' because it is protected from deletion`;
+    throw new Refusal(412, 'precondition_failed', reason);
+  }
+  return remove(state.vhosts, name);
+}
+
+function protect({ state, method }: Call, name: string): Answer {
+  found(state.vhosts.get(name)).isProtected = method === 'POST';
+  return NO_CONTENT;
+}
+
+export function setLimit(
+  limits: Map<string, Json>,
+  known: string[],
+  name: string,
+  value: Json = null,
+): Answer {
+  if (!known.includes(name) || !isInteger(value)) throw badRequest(`Unrecognised terms in limits: ${name}`);
+  limits.set(name, value);
+  return NO_CONTENT;
+}
+
+export const vhostRoutes: Route[] = [
+  {
+    path: 'vhosts',
+    tag: 'administrator',
+    methods: { GET: (call) => ok([...call.state.vhosts.keys()].map((name) => view(call, name))) },
+  },
+  {
+    path: 'vhosts/*',
+    tag: 'administrator',
+    methods: { GET: (call, name) => ok(view(call, name)), PUT: declare, DELETE: destroy },
+  },
+  { path: 'vhosts/*/deletion/protection', tag: 'administrator', methods: { POST: protect, DELETE: protect } },
+  ...listRoutes('vhost-limits', 'management', ({ limits }, vhost) =>
+    limits.size > 0 ? [{ vhost, value: Object.fromEntries(limits) }] : [],
+  ),
+  {
+    path: 'vhost-limits/*/*',
+    tag: 'administrator',
+    methods: {
+      PUT: (call, vhost, limit) =>
+        setLimit(vhostOf(call, vhost).limits, ['max-connections', 'max-queues'], limit, call.body.value),
+      DELETE(call, vhost, limit) {
+        vhostOf(call, vhost).limits.delete(limit);
+        return NO_CONTENT;
+      },
+    },
+  },
+];
