@@ -1,0 +1,85 @@
+/** What no document of the vendor settles. A client has to work whichever way each point falls. */
+export interface Behaviour {
+  /** How long a new cluster is missing from the list. */
+  listingDelayMs: number;
+  searchTerms: 'all-must-match' | 'any-may-match' | 'ignored';
+  nodesListed: 'at-once' | 'when-provisioned';
+  nodeOrder: 'stable' | 'changing';
+  sizesDuringResize: 'old' | 'new';
+  resizeReplacesNodes: boolean;
+  failedOperationClears: 'by-itself' | 'with-next-resize';
+  /** How long a deleted cluster or firewall rule reads as DELETED before it answers 404. */
+  deletedVisibleMs: number;
+  twoFactorDeleteStatus: 202 | 204;
+  stateAwaitingConfirmation: 'RUNNING' | 'DELETING';
+  repeatedTwoFactorDelete: 'asks-again' | 'refused';
+  defaultsToKraft: boolean;
+  restoreInheritsTags: boolean;
+  ingestUrlSuffix: 'Url' | 'URL';
+  resetsOpenSearchPasswords: boolean;
+  aclWriteKeepsInitialPermissions: boolean;
+  missingAcl: 'not-found' | 'empty-list';
+  modifyConfigsStatus: 200 | 202;
+  learnsOnPremisesAddresses: boolean;
+  badInputStatus: 400 | 422;
+  badCredentialsStatus: 401 | 403;
+  busyStatus: 409 | 400;
+}
+
+export const LIKELY: Behaviour = {
+  listingDelayMs: 0,
+  searchTerms: 'all-must-match',
+  nodesListed: 'at-once',
+  nodeOrder: 'stable',
+  sizesDuringResize: 'old',
+  resizeReplacesNodes: false,
+  failedOperationClears: 'with-next-resize',
+  deletedVisibleMs: 0,
+  twoFactorDeleteStatus: 202,
+  stateAwaitingConfirmation: 'RUNNING',
+  repeatedTwoFactorDelete: 'asks-again',
+  defaultsToKraft: false,
+  restoreInheritsTags: false,
+  ingestUrlSuffix: 'Url',
+  resetsOpenSearchPasswords: true,
+  aclWriteKeepsInitialPermissions: false,
+  missingAcl: 'not-found',
+  modifyConfigsStatus: 202,
+  learnsOnPremisesAddresses: true,
+  badInputStatus: 400,
+  badCredentialsStatus: 401,
+  busyStatus: 409,
+};
+
+/** Every point the other way. */
+export const CONTRARY: Behaviour = {
+  listingDelayMs: 10 * 60_000,
+  searchTerms: 'ignored',
+  nodesListed: 'when-provisioned',
+  nodeOrder: 'changing',
+  sizesDuringResize: 'new',
+  resizeReplacesNodes: true,
+  failedOperationClears: 'by-itself',
+  deletedVisibleMs: 24 * 3_600_000,
+  twoFactorDeleteStatus: 204,
+  stateAwaitingConfirmation: 'DELETING',
+  repeatedTwoFactorDelete: 'refused',
+  defaultsToKraft: true,
+  restoreInheritsTags: true,
+  ingestUrlSuffix: 'URL',
+  resetsOpenSearchPasswords: false,
+  aclWriteKeepsInitialPermissions: true,
+  missingAcl: 'empty-list',
+  modifyConfigsStatus: 200,
+  learnsOnPremisesAddresses: false,
+  badInputStatus: 422,
+  badCredentialsStatus: 403,
+  busyStatus: 400,
+};
+
+export interface World {
+  now(): number;
+  /** How long a create, a resize, a backup or a deletion takes. */
+  operationMs: number;
+  behaviour: Behaviour;
+}

@@ -1,0 +1,184 @@
+import Type from 'typebox';
+import { sameJson } from '../../engine/json.ts';
+import { type Answer, type Call, found, Refusal, type Routes } from './call.ts';
+import { type MaintenanceEvent, SimulatedCluster } from './cluster.ts';
+import {
+  type Definition,
+  isKafka,
+  KafkaDefinition,
+  KafkaUpdate,
+  objectionTo,
+  OpenSearchDefinition,
+  OpenSearchUpdate,
+  poolsOf,
+  TwoFactorDelete,
+} from './definition.ts';
+
+const VERSIONS: Record<string, string[]> = {
+  KAFKA: ['3.3.1', '3.5.1', '3.9.2', '4.1.2', '4.2.1'],
+  OPENSEARCH: ['2.11.1', '2.19.4', '2.19.5', '3.3.2', '3.5.0', '3.6.0'],
+};
+
+const Settings = Type.Object({
+  description: Type.Optional(Type.String()),
+  twoFactorDelete: Type.Optional(TwoFactorDelete),
+});
+
+export const clusterRoutes: Routes = {
+  'POST /resources/applications/kafka/clusters/v2'(call) {
+    const definition = call.body(KafkaDefinition);
+    const sinceKraft = definition.kafkaVersion.localeCompare('3.6.1', 'en', { numeric: true }) >= 0;
+    if (call.world.behaviour.defaultsToKraft && sinceKraft && !definition.dedicatedZookeeper?.length) {
+      definition.kraft = [{ controllerNodeCount: 3 }];
+    }
+    return create(call, definition, 'KAFKA', definition.kafkaVersion);
+  },
+
+  'POST /resources/applications/opensearch/clusters/v2'(call) {
+    const definition = call.body(OpenSearchDefinition);
+    return create(call, definition, 'OPENSEARCH', definition.opensearchVersion);
+  },
+
+  'GET /resources/applications/*/clusters/v2/*': (call, app, id) => [200, call.cluster(id, app).describe()],
+
+  'PUT /resources/applications/*/clusters/v2/*'(call, app, id) {
+    const cluster = call.cluster(id, app);
+    const target = updated(call, cluster.definition);
+    if (cluster.state !== 'RUNNING' || cluster.operation === 'OPERATION_IN_PROGRESS') {
+      throw new Refusal(call.world.behaviour.busyStatus, 'The cluster is not ready to resize');
+    }
+    const objection = objectionTo(target) ?? shrinkage(cluster.definition, target);
+    if (objection) throw call.badInput(objection);
+    cluster.definition.description = target.description;
+    cluster.definition.twoFactorDelete = target.twoFactorDelete;
+    if (sameJson(poolsOf(target), poolsOf(cluster.definition))) cluster.definition = target;
+    else cluster.resize(target);
+    return [202, cluster.describe()];
+  },
+
+  'DELETE /resources/applications/*/clusters/v2/*'(call, app, id) {
+    const cluster = call.cluster(id, app);
+    const { behaviour } = call.world;
+    if (!cluster.definition.twoFactorDelete?.length) {
+      cluster.delete();
+      return [204];
+    }
+    if (cluster.awaitingConfirmation && behaviour.repeatedTwoFactorDelete === 'refused') {
+      throw call.badInput('A deletion is already waiting for confirmation');
+    }
+    cluster.askForConfirmation();
+    return [behaviour.twoFactorDeleteStatus];
+  },
+
+  'PUT /operations/clusters/v2/*/change-settings/v2'(call, id) {
+    const { definition } = call.cluster(id);
+    const settings = call.body(Settings);
+    definition.description = settings.description;
+    if (settings.twoFactorDelete) definition.twoFactorDelete = [settings.twoFactorDelete];
+    return [202, settings];
+  },
+
+  'GET /data-sources/clusters/v2'(call) {
+    const { behaviour } = call.world;
+    const terms = behaviour.searchTerms === 'ignored' ? [] : (call.query.get('search')?.match(/\S+/g) ?? []);
+    const combine = behaviour.searchTerms === 'any-may-match' && terms.length > 0 ? 'some' : 'every';
+    const clusters = call.account.clusters
+      .filter(
+        (each) => each.state !== 'DELETED' && call.world.now() >= each.createdAt + behaviour.listingDelayMs,
+      )
+      .filter((each) => terms[combine]((term) => matches(each, term)))
+      .map(({ id, application }) => ({ id, application }));
+    return [200, [{ accountId: call.account.username, clusters }]];
+  },
+
+  'GET /data-sources/applications/*/versions/v2'(_, app) {
+    const application = app.toUpperCase();
+    return [
+      200,
+      [{ applicationVersions: [{ application, versions: found(VERSIONS[application], 'Application') }] }],
+    ];
+  },
+
+  'GET /data-sources/cluster/*/maintenance-events/v2/*/v2'(call, clusterId, period) {
+    const now = call.world.now();
+    const periodOf = ({ start, end }: MaintenanceEvent): string =>
+      now < start ? 'upcoming' : now < end ? 'in-progress' : 'past';
+    const maintenanceEvents = call
+      .cluster(clusterId)
+      .maintenance.filter((event) => periodOf(event) === period)
+      .map(({ id, description, start, end }) => {
+        const [startTime, endTime] = [start, end].map((time) => new Date(time).toISOString());
+        const times =
+          period === 'upcoming'
+            ? { scheduledStartTime: startTime, scheduledEndTime: endTime, isFinalized: true }
+            : { startTime, ...(period === 'past' && { endTime, outcome: 'COMPLETED' }) };
+        return { id, description, clusterId, ...times };
+      });
+    return [200, maintenanceEvents.length > 0 ? [{ maintenanceEvents }] : []];
+  },
+
+  'GET /data-sources/cluster-data-centres/v2/*/resize/operations/v2'(call, id) {
+    const owner = call.account.clusters.find((each) => each.dataCentreId === id);
+    return [200, { operations: call.cluster(found(owner, 'Data centre').id).activeResizes() }];
+  },
+};
+
+function create(call: Call, definition: Definition, application: string, version: string): Answer {
+  const objection = VERSIONS[application]?.includes(version)
+    ? objectionTo(definition)
+    : `Version ${version} is not available`;
+  if (objection) throw call.badInput(objection);
+  // Names are not unique and nothing is idempotent: each request is another cluster on the bill.
+  const cluster = new SimulatedCluster(definition, call.world);
+  call.account.clusters.push(cluster);
+  return [202, cluster.describe()];
+}
+
+function updated(call: Call, current: Definition): Definition {
+  if (!isKafka(current)) {
+    const update = call.body(OpenSearchUpdate);
+    const [manager] = update.clusterManagerNodes ?? [];
+    if (manager && manager.dedicatedManager !== current.clusterManagerNodes[0]?.dedicatedManager) {
+      throw call.badInput('dedicatedManager cannot be changed');
+    }
+    return { ...current, ...update };
+  }
+  const update = call.body(KafkaUpdate);
+  const fixedPart = ({ dataCentres }: Pick<KafkaDefinition, 'dataCentres'>): unknown =>
+    dataCentres.map(({ name, region, cloudProvider, network, tags = [] }) => [
+      [name, region, cloudProvider, network],
+      Object.fromEntries(tags.map(({ key, value }) => [key, value])),
+    ]);
+  if (!sameJson(fixedPart(update), fixedPart(current))) {
+    throw call.badInput('Of a data centre, only nodeSize and numberOfNodes can be changed');
+  }
+  const dedicatedZookeeper = current.dedicatedZookeeper?.map((each) => ({
+    ...each,
+    ...update.dedicatedZookeeper?.[0],
+  }));
+  return { ...current, ...update, dedicatedZookeeper };
+}
+
+function shrinkage(current: Definition, target: Definition): string | undefined {
+  const nodes = (definition: Definition): number =>
+    poolsOf(definition).reduce((sum, { count }) => sum + count, 0);
+  return nodes(target) < nodes(current) ? 'Nodes cannot be removed' : undefined;
+}
+
+function matches({ id, application, definition }: SimulatedCluster, term: string): boolean {
+  const holds = (text: string | undefined, part: string): boolean =>
+    (text ?? '').toLowerCase().includes(part.toLowerCase());
+  const fields = new Map([
+    ['name', definition.name],
+    ['id', id],
+    ['desc', definition.description],
+    ['app', application],
+  ]);
+  const [field = '', ...rest] = term.split(':');
+  if (field === 'tag') {
+    const tags = definition.dataCentres.flatMap((centre) => centre.tags ?? []);
+    return tags.some(({ key, value }) => key === rest[0] && holds(value, rest.slice(1).join(':')));
+  }
+  if (fields.has(field) && rest.length > 0) return holds(fields.get(field), rest.join(':'));
+  return [definition.name, id, definition.description].some((text) => holds(text, term));
+}

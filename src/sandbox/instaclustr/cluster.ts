@@ -1,0 +1,264 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import type { JsonObject } from '../../engine/json.ts';
+import type { World } from './behaviour.ts';
+import { type Definition, isKafka, type Pool, poolsOf, racksOf } from './definition.ts';
+
+export interface ClusterNode {
+  id: string;
+  /** Its pool's first role and its place there: what a replacement inherits. */
+  slot: string;
+  serial: number;
+  rack: string;
+  nodeSize: string;
+  nodeRoles: string[];
+}
+
+export interface MaintenanceEvent {
+  id: string;
+  description: string;
+  start: number;
+  end: number;
+}
+
+export interface FirewallRule {
+  id: string;
+  type: string;
+  network: string;
+  createdAt: number;
+  deletedAt?: number;
+}
+
+const STAGES = ['GENESIS', 'PROVISIONING', 'PROVISIONED'];
+
+/** One cluster. Its state follows from the clock, so nothing runs in the background. */
+export class SimulatedCluster {
+  readonly id = randomUUID();
+  readonly dataCentreId = randomUUID();
+  readonly defaultUserPassword = randomBytes(16).toString('hex');
+  readonly createdAt: number;
+  /** Change it to play a change made in the console. */
+  definition: Definition;
+  nodes: ClusterNode[] = [];
+  /** A state off the usual path, such as FAILED or DEFERRED. */
+  forcedState: string | undefined;
+  failNextResize = false;
+  /** How often a person was contacted to confirm a deletion. */
+  confirmationsAsked = 0;
+
+  readonly users = new Map<string, { password?: string; mechanism?: string; authMechanism?: string }>();
+  readonly topics = new Map<
+    string,
+    { partitions: number; replicationFactor: number; configs: Map<string, string> }
+  >();
+  readonly acls = new Map<string, { written: JsonObject[]; initial: JsonObject[] }>();
+  readonly firewallRules: FirewallRule[] = [];
+  readonly backups: { start: number; fails?: boolean }[] = [];
+  readonly maintenance: MaintenanceEvent[] = [];
+
+  readonly #world: World;
+  #resize: { id: string; target: Definition; start: number; fails: boolean } | undefined;
+  #failedAt: number | undefined;
+  #deletedAt: number | undefined;
+  #awaitingConfirmation = false;
+  #serials = 0;
+  #reads = 0;
+
+  constructor(definition: Definition, world: World) {
+    this.#world = world;
+    this.definition = definition;
+    this.createdAt = world.now();
+    this.#fitNodes();
+  }
+
+  get application(): 'KAFKA' | 'OPENSEARCH' {
+    return isKafka(this.definition) ? 'KAFKA' : 'OPENSEARCH';
+  }
+
+  get state(): string {
+    if (this.#deletedAt !== undefined) return this.#progress(this.#deletedAt) < 1 ? 'DELETING' : 'DELETED';
+    if (this.#awaitingConfirmation) return this.#world.behaviour.stateAwaitingConfirmation;
+    return (
+      this.forcedState ?? STAGES[Math.floor(this.#progress(this.createdAt) * STAGES.length)] ?? 'RUNNING'
+    );
+  }
+
+  get operation(): string {
+    this.settle();
+    if (this.#resize || STAGES.includes(this.state)) return 'OPERATION_IN_PROGRESS';
+    if (this.#failedAt === undefined) return 'NO_OPERATION';
+    const cleared =
+      this.#world.behaviour.failedOperationClears === 'by-itself' && this.#progress(this.#failedAt) >= 1;
+    return cleared ? 'NO_OPERATION' : 'OPERATION_FAILED';
+  }
+
+  /** Whether the API answers 404 for it. */
+  get forgotten(): boolean {
+    const { operationMs, behaviour } = this.#world;
+    return this.#world.now() >= (this.#deletedAt ?? Infinity) + operationMs + behaviour.deletedVisibleMs;
+  }
+
+  get awaitingConfirmation(): boolean {
+    return this.#awaitingConfirmation;
+  }
+
+  /** Completes a resize whose time is up. */
+  settle(): void {
+    const resize = this.#resize;
+    if (!resize || this.#progress(resize.start) < 1) return;
+    this.#resize = undefined;
+    if (resize.fails) {
+      this.#failedAt = resize.start + this.#world.operationMs;
+      return;
+    }
+    this.definition = this.#withCurrentSettings(resize.target);
+    this.#fitNodes();
+  }
+
+  resize(target: Definition): void {
+    this.#resize = { id: randomUUID(), target, start: this.#world.now(), fails: this.failNextResize };
+    this.#failedAt = undefined;
+    this.failNextResize = false;
+  }
+
+  askForConfirmation(): void {
+    this.confirmationsAsked++;
+    this.#awaitingConfirmation = true;
+  }
+
+  refuseDeletion(): void {
+    this.#awaitingConfirmation = false;
+  }
+
+  /** Also what a confirmation, or a deletion in the console, does. */
+  delete(): void {
+    this.#deletedAt ??= this.#world.now();
+    this.#awaitingConfirmation = false;
+  }
+
+  addressesOf({ serial }: ClusterNode): { publicAddress?: string; privateAddress?: string } {
+    const onPremises = this.definition.dataCentres[0]?.cloudProvider === 'ONPREMISES';
+    if (!this.#provisioned || (onPremises && !this.#world.behaviour.learnsOnPremisesAddresses)) return {};
+    const host = (serial % 250) + 1;
+    return {
+      privateAddress: `10.0.0.${host}`,
+      publicAddress: this.definition.privateNetworkCluster ? undefined : `203.0.113.${host}`,
+    };
+  }
+
+  activeResizes(): JsonObject[] {
+    this.settle();
+    if (!this.#resize) return [];
+    const { id, target, start } = this.#resize;
+    const created = new Date(start).toISOString();
+    const before = poolsOf(this.definition);
+    const isNew = (pool: Pool): boolean =>
+      !before.some(
+        (old) => old.roles[0] === pool.roles[0] && old.size === pool.size && old.count === pool.count,
+      );
+    return poolsOf(target)
+      .filter(isNew)
+      .map(({ roles, size }) => ({
+        id,
+        status: 'IN_PROGRESS',
+        newNodeSize: size,
+        nodePurpose: roles[0],
+        concurrentResizes: target.resizeSettings?.[0]?.concurrency ?? 1,
+        created,
+        completed: null,
+        replaceOperations: this.nodes
+          .filter((node) => node.nodeRoles[0] === roles[0])
+          .map((node) => ({ id: node.id, nodeId: node.id, created, status: 'GENESIS' })),
+      }));
+  }
+
+  /** The body of a GET. */
+  describe(): JsonObject {
+    const currentClusterOperationStatus = this.operation;
+    const { behaviour } = this.#world;
+    const shown =
+      this.#resize && behaviour.sizesDuringResize === 'new'
+        ? this.#withCurrentSettings(this.#resize.target)
+        : this.definition;
+    const { resizeSettings: _writeOnly, ...definition } = shown;
+    return {
+      bundledUseOnly: false,
+      ...definition,
+      id: this.id,
+      status: this.state,
+      currentClusterOperationStatus,
+      defaultUserPassword: this.defaultUserPassword,
+      dataCentres: shown.dataCentres.map((centre) => this.#describeDataCentre(centre)),
+      ...(isKafka(shown) ? {} : this.#openSearchEndpoints(shown.loadBalancer, shown.ingestNodes?.length)),
+    } as JsonObject;
+  }
+
+  #describeDataCentre(centre: Definition['dataCentres'][number]): object {
+    const { behaviour } = this.#world;
+    const listed = behaviour.nodesListed === 'at-once' || this.#provisioned ? this.nodes : [];
+    const reversed = behaviour.nodeOrder === 'changing' && this.#reads++ % 2 === 1;
+    const serviceName = `com.example.vpce.${this.dataCentreId}`;
+    return {
+      providerAccountName: 'INSTACLUSTR',
+      ...(centre.cloudProvider === 'AWS_VPC' && {
+        awsSettings: [{ ebsEncryptionKey: null, customVirtualNetworkId: null }],
+      }),
+      ...centre,
+      ...(Array.isArray(centre.privateLink) && {
+        privateLink: centre.privateLink.map((link) => ({
+          ...link,
+          endPointServiceId: `vpce-svc-${this.dataCentreId}`,
+          endPointServiceName: serviceName,
+        })),
+      }),
+      ...(centre.privateLink === true && { privateLinkEndpointServiceName: serviceName }),
+      id: this.dataCentreId,
+      status: this.state,
+      tags: (centre.tags ?? []).toSorted((a, b) => a.key.localeCompare(b.key)),
+      deletedNodes: [],
+      nodes: (reversed ? listed.toReversed() : listed).map((node) => {
+        const { id, rack, nodeSize, nodeRoles } = node;
+        return { id, rack, nodeSize, nodeRoles, status: this.state, ...this.addressesOf(node) };
+      }),
+    };
+  }
+
+  #openSearchEndpoints(balanced = false, ingestPools = 0): JsonObject {
+    const url = (name: string): string => `https://${name}.${this.id}.example:9200`;
+    const ingestKey = `ingestNodesLoadBalancerConnection${this.#world.behaviour.ingestUrlSuffix}`;
+    return {
+      defaultUsername: 'icopensearch',
+      privateEndpoint: url('private'),
+      publicEndpoint: this.definition.privateNetworkCluster ? undefined : url('public'),
+      loadBalancerConnectionUrl: balanced ? url('search') : undefined,
+      [ingestKey]: balanced && ingestPools > 0 ? url('ingest') : undefined,
+    };
+  }
+
+  #fitNodes(): void {
+    const racks = racksOf(this.definition);
+    this.nodes = poolsOf(this.definition).flatMap(({ roles, size, count }) =>
+      Array.from({ length: count }, (_, place) => {
+        const slot = `${roles[0]}/${place}`;
+        const old = this.nodes.find((node) => node.slot === slot);
+        const stays = old && (old.nodeSize === size || !this.#world.behaviour.resizeReplacesNodes);
+        const identity = stays ? old : { id: randomUUID(), serial: this.#serials++ };
+        return { ...identity, slot, rack: `rack-${(place % racks) + 1}`, nodeSize: size, nodeRoles: roles };
+      }),
+    );
+  }
+
+  /** Settings changed during a resize outlast it. */
+  #withCurrentSettings(target: Definition): Definition {
+    const { description, twoFactorDelete } = this.definition;
+    return { ...target, description, twoFactorDelete };
+  }
+
+  get #provisioned(): boolean {
+    return this.#progress(this.createdAt) >= 2 / STAGES.length;
+  }
+
+  #progress(since: number): number {
+    const { operationMs } = this.#world;
+    return operationMs === 0 ? 1 : Math.min(1, (this.#world.now() - since) / operationMs);
+  }
+}

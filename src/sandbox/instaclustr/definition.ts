@@ -1,0 +1,154 @@
+import Type, { type Static, type TArray, type TOptional, type TSchema } from 'typebox';
+
+const oneOf = <T extends TSchema>(item: T): TOptional<TArray<T>> =>
+  Type.Optional(Type.Array(item, { maxItems: 1 }));
+const optionalText = Type.Optional(Type.String());
+const version = Type.String({ pattern: '^\\d+\\.\\d+\\.\\d+$' });
+export const clusterName = Type.String({ pattern: '^[a-zA-Z0-9][a-zA-Z0-9_-]{2,47}$' });
+
+export const TwoFactorDelete = Type.Object({
+  confirmationEmail: Type.String(),
+  confirmationPhoneNumber: optionalText,
+});
+
+const dataCentre = {
+  name: Type.String({ minLength: 1 }),
+  region: Type.String({ minLength: 1 }),
+  cloudProvider: Type.Enum(['AWS_VPC', 'GCP', 'AZURE', 'AZURE_AZ', 'ONPREMISES']),
+  network: Type.String({ pattern: '^(\\d+\\.){3}\\d+/(1[2-9]|2[0-6])$' }),
+  providerAccountName: optionalText,
+  tags: Type.Optional(Type.Array(Type.Object({ key: Type.String(), value: Type.String() }))),
+  awsSettings: oneOf(Type.Object({})),
+  gcpSettings: oneOf(Type.Object({})),
+  azureSettings: oneOf(Type.Object({})),
+};
+
+const settings = {
+  description: optionalText,
+  twoFactorDelete: oneOf(TwoFactorDelete),
+  resizeSettings: oneOf(Type.Object({ concurrency: Type.Optional(Type.Integer()) })),
+};
+
+const cluster = {
+  ...settings,
+  name: clusterName,
+  slaTier: Type.Enum(['PRODUCTION', 'NON_PRODUCTION']),
+  pciComplianceMode: Type.Boolean(),
+  privateNetworkCluster: Type.Boolean(),
+};
+
+const kafkaDataCentres = Type.Array(
+  Type.Object({
+    ...dataCentre,
+    nodeSize: Type.String({ pattern: '^KFK-' }),
+    numberOfNodes: Type.Integer({ minimum: 1, maximum: 200 }),
+    privateLink: oneOf(Type.Object({ advertisedHostname: Type.String({ minLength: 3 }) })),
+  }),
+  { minItems: 1, maxItems: 1 },
+);
+
+export const KafkaDefinition = Type.Object({
+  ...cluster,
+  kafkaVersion: version,
+  defaultReplicationFactor: Type.Integer({ minimum: 1 }),
+  defaultNumberOfPartitions: Type.Integer({ minimum: 1 }),
+  allowDeleteTopics: Type.Boolean(),
+  autoCreateTopics: Type.Boolean(),
+  clientToClusterEncryption: Type.Boolean(),
+  dataCentres: kafkaDataCentres,
+  dedicatedZookeeper: oneOf(
+    Type.Object({ zookeeperNodeSize: Type.String(), zookeeperNodeCount: Type.Enum([3, 5]) }),
+  ),
+  kraft: oneOf(Type.Object({ controllerNodeCount: Type.Literal(3) })),
+});
+
+export const KafkaUpdate = Type.Object({
+  ...settings,
+  dataCentres: kafkaDataCentres,
+  dedicatedZookeeper: oneOf(Type.Object({ zookeeperNodeSize: Type.String() })),
+});
+
+const searchSize = Type.String({ pattern: '^SRH-' });
+const pool = Type.Object({ nodeSize: searchSize, nodeCount: Type.Integer({ minimum: 1, maximum: 200 }) });
+const manager = Type.Object({ nodeSize: searchSize, dedicatedManager: Type.Boolean() });
+const pools = {
+  dataNodes: oneOf(pool),
+  ingestNodes: oneOf(pool),
+  opensearchDashboards: oneOf(
+    Type.Object({ nodeSize: searchSize, version: Type.String({ pattern: '^opensearch-dashboards:' }) }),
+  ),
+};
+
+export const OpenSearchDefinition = Type.Object({
+  ...cluster,
+  ...pools,
+  opensearchVersion: version,
+  loadBalancer: Type.Optional(Type.Boolean()),
+  clusterManagerNodes: Type.Array(manager, { minItems: 1, maxItems: 1 }),
+  dataCentres: Type.Array(
+    Type.Object({
+      ...dataCentre,
+      numberOfRacks: Type.Integer({ minimum: 2, maximum: 5 }),
+      privateLink: Type.Optional(Type.Boolean()),
+    }),
+    { minItems: 1, maxItems: 1 },
+  ),
+});
+
+export const OpenSearchUpdate = Type.Object({ ...settings, ...pools, clusterManagerNodes: oneOf(manager) });
+
+export type KafkaDefinition = Static<typeof KafkaDefinition>;
+export type OpenSearchDefinition = Static<typeof OpenSearchDefinition>;
+/** What was asked for, in the API's words. Members that change nothing here are kept and echoed. */
+export type Definition = KafkaDefinition | OpenSearchDefinition;
+
+export const isKafka = (definition: Definition): definition is KafkaDefinition =>
+  'kafkaVersion' in definition;
+
+/** Nodes that are sized together. */
+export interface Pool {
+  roles: string[];
+  size: string;
+  count: number;
+}
+
+export function racksOf(definition: Definition): number {
+  return isKafka(definition)
+    ? definition.defaultReplicationFactor
+    : (definition.dataCentres[0]?.numberOfRacks ?? 3);
+}
+
+export function poolsOf(definition: Definition): Pool[] {
+  const of = (role: string, size: string, count: number): Pool => ({ roles: [role], size, count });
+  if (isKafka(definition)) {
+    return [
+      ...definition.dataCentres.map((centre) => of('KAFKA_BROKER', centre.nodeSize, centre.numberOfNodes)),
+      ...(definition.dedicatedZookeeper ?? []).map((each) =>
+        of('KAFKA_DEDICATED_ZOOKEEPER', each.zookeeperNodeSize, each.zookeeperNodeCount),
+      ),
+    ];
+  }
+  const dataRole = definition.ingestNodes?.length ? 'OPENSEARCH_DATA' : 'OPENSEARCH_DATA_AND_INGEST';
+  return [
+    ...definition.clusterManagerNodes.map(({ nodeSize, dedicatedManager }) => ({
+      roles: dedicatedManager ? ['OPENSEARCH_MASTER'] : ['OPENSEARCH_MASTER', dataRole],
+      size: nodeSize,
+      count: 3,
+    })),
+    ...(definition.dataNodes ?? []).map((each) => of(dataRole, each.nodeSize, each.nodeCount)),
+    ...(definition.ingestNodes ?? []).map((each) => of('OPENSEARCH_INGEST', each.nodeSize, each.nodeCount)),
+    ...(definition.opensearchDashboards ?? []).map((each) => of('OPENSEARCH_DASHBOARDS', each.nodeSize, 1)),
+  ];
+}
+
+/** The rule that the definition breaks, if any. */
+export function objectionTo(definition: Definition): string | undefined {
+  const counted = isKafka(definition)
+    ? definition.dataCentres[0]?.numberOfNodes
+    : definition.dataNodes?.[0]?.nodeCount;
+  if ((counted ?? 0) % racksOf(definition) !== 0) return 'The node count must be a multiple of the racks';
+  if (!isKafka(definition) && definition.clusterManagerNodes[0]?.dedicatedManager && !counted) {
+    return 'Dedicated managers need data nodes';
+  }
+  return undefined;
+}

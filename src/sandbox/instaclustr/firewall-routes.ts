@@ -1,0 +1,62 @@
+import { randomUUID } from 'node:crypto';
+import Type from 'typebox';
+import type { JsonObject } from '../../engine/json.ts';
+import type { World } from './behaviour.ts';
+import { type Call, found, type Routes } from './call.ts';
+import type { FirewallRule } from './cluster.ts';
+
+const NewRule = Type.Object({
+  clusterId: Type.String(),
+  type: Type.String({ pattern: '^[A-Z_]+$' }),
+  network: Type.String({ pattern: '^(\\d+\\.){3}\\d+/\\d+$' }),
+});
+
+export const firewallRoutes: Routes = {
+  'POST /resources/network-firewall-rules/v2'(call) {
+    const { clusterId, type, network } = call.body(NewRule);
+    const { firewallRules } = call.cluster(clusterId);
+    if (firewallRules.some((rule) => isLive(rule) && rule.type === type && rule.network === network)) {
+      // The one error of this API that is not wrapped in a list.
+      return [409, { name: 'Conflict', message: 'The firewall rule exists' }];
+    }
+    const rule = { id: randomUUID(), type, network, createdAt: call.world.now() };
+    firewallRules.push(rule);
+    return [202, describe(clusterId, rule, call.world)];
+  },
+
+  'GET /resources/network-firewall-rules/v2/*': (call, id) => [
+    200,
+    describe(...locate(call, id), call.world),
+  ],
+
+  'DELETE /resources/network-firewall-rules/v2/*'(call, id) {
+    const [, rule] = locate(call, id);
+    rule.deletedAt ??= call.world.now();
+    return [204];
+  },
+
+  'GET /data-sources/cluster/*/network-firewall-rules/v2'(call, clusterId) {
+    const rules = call.cluster(clusterId).firewallRules.filter((rule) => isVisible(rule, call.world));
+    return [200, [{ clusterId, firewallRules: rules.map((rule) => describe(clusterId, rule, call.world)) }]];
+  },
+};
+
+const isLive = (rule: FirewallRule): boolean => rule.deletedAt === undefined;
+
+const isVisible = (rule: FirewallRule, world: World): boolean =>
+  world.now() < (rule.deletedAt ?? Infinity) + world.behaviour.deletedVisibleMs;
+
+function locate(call: Call, id: string): [string, FirewallRule] {
+  const owner = call.account.clusters.find(({ firewallRules }) =>
+    firewallRules.some((rule) => rule.id === id),
+  );
+  const cluster = call.cluster(found(owner, 'Firewall rule').id);
+  const rule = cluster.firewallRules.find((each) => each.id === id && isVisible(each, call.world));
+  return [cluster.id, found(rule, 'Firewall rule')];
+}
+
+function describe(clusterId: string, rule: FirewallRule, world: World): JsonObject {
+  const settled = world.now() - rule.createdAt >= world.operationMs / 10;
+  const status = !isLive(rule) ? 'DELETED' : settled ? 'RUNNING' : 'PROVISIONING';
+  return { id: rule.id, clusterId, type: rule.type, network: rule.network, status, deferredReason: null };
+}

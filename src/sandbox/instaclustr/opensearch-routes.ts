@@ -1,0 +1,87 @@
+import Type from 'typebox';
+import type { JsonObject } from '../../engine/json.ts';
+import type { World } from './behaviour.ts';
+import { found, Refusal, type Routes } from './call.ts';
+import { SimulatedCluster } from './cluster.ts';
+import { clusterName } from './definition.ts';
+
+const BACKUPS_LISTED_MS = 7 * 24 * 3_600_000;
+
+const username = Type.String({ minLength: 1, maxLength: 255 });
+const Credentials = Type.Object({ username, password: Type.String({ minLength: 8 }) });
+const Restore = Type.Object({
+  clusterId: Type.String(),
+  restoredClusterName: Type.Optional(clusterName),
+  pointInTime: Type.Optional(Type.Union([Type.String(), Type.Integer()])),
+});
+
+export const openSearchRoutes: Routes = {
+  'POST /operations/applications/opensearch/restore/v2'(call) {
+    const request = call.body(Restore);
+    const definition = structuredClone(call.cluster(request.clusterId, 'opensearch').definition);
+    definition.name =
+      request.restoredClusterName ?? `${definition.name}-restored-${call.world.now()}`.slice(0, 48);
+    if (!call.world.behaviour.restoreInheritsTags) {
+      for (const centre of definition.dataCentres) centre.tags = [];
+    }
+    const copy = new SimulatedCluster(definition, call.world);
+    call.account.clusters.push(copy);
+    return [202, { ...request, restoredClusterId: copy.id }];
+  },
+
+  'POST /operations/applications/opensearch/clusters/v2/*/trigger-backup/v2'(call, id) {
+    call.runningCluster(id, 'opensearch').backups.push({ start: call.world.now() });
+    return [202];
+  },
+
+  'GET /data-sources/applications/opensearch/clusters/v2/*/list-backups/v2'(call, id) {
+    const cluster = call.cluster(id, 'opensearch');
+    const events = cluster.backups
+      .filter(({ start }) => call.world.now() - start < BACKUPS_LISTED_MS)
+      .map((backup) => describeBackup(backup, call.world));
+    const nodes = cluster.nodes.map((node) => ({ id: node.id, ...cluster.addressesOf(node), events }));
+    const { name, dataCentres } = cluster.definition;
+    return [
+      200,
+      { id, name, clusterDataCentres: [{ id: cluster.dataCentreId, name: dataCentres[0]?.name, nodes }] },
+    ];
+  },
+
+  'GET /provisioning/v1/*/opensearch/users': (call, id) => [
+    200,
+    ['icopensearch', ...call.runningCluster(id, 'opensearch').users.keys()],
+  ],
+
+  'POST /provisioning/v1/*/opensearch/users'(call, id) {
+    const { users } = call.runningCluster(id, 'opensearch');
+    const { username, password } = call.body(Credentials);
+    if (users.has(username)) throw new Refusal(400, 'The user exists');
+    users.set(username, { password });
+    return [201, { message: 'User created' }];
+  },
+
+  'DELETE /provisioning/v1/*/opensearch/users'(call, id) {
+    const { users } = call.runningCluster(id, 'opensearch');
+    if (!users.delete(call.body(Type.Object({ username })).username))
+      throw new Refusal(404, 'User not found');
+    return [200, { message: 'User deleted' }];
+  },
+
+  'POST /provisioning/v1/*/opensearch/users/reset-password'(call, id) {
+    const { users } = call.runningCluster(id, 'opensearch');
+    if (!call.world.behaviour.resetsOpenSearchPasswords)
+      throw new Refusal(400, 'Not supported for this bundle');
+    const { username, password } = call.body(Credentials);
+    found(users.get(username), 'User').password = password;
+    return [200, { message: 'Password reset' }];
+  },
+};
+
+function describeBackup({ start, fails }: SimulatedCluster['backups'][number], world: World): JsonObject {
+  const end = start + world.operationMs;
+  const outcome =
+    world.now() < end
+      ? { state: 'ACTIVE', progress: (world.now() - start) / world.operationMs, end: null }
+      : { state: fails ? 'FAILED' : 'COMPLETED', progress: fails ? 0 : 1, end };
+  return { type: 'snapshot-upload', start, ...outcome };
+}
