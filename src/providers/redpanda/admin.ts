@@ -1,0 +1,118 @@
+import { isObject, type Json } from '../../engine/json.ts';
+import { httpRead, httpWrite, succeeded } from '../../engine/requests.ts';
+import type { HttpReply, HttpRequest, Reads, Script } from '../../engine/requests.ts';
+import { failed, Problem, waiting } from '../../engine/verdict.ts';
+import type { Patch } from './merge.ts';
+
+/** Short enough to leave the hook time for other brokers. */
+const READ_TIMEOUT = 2000;
+/** Redpanda itself gives up on a commit after 5 s. */
+const WRITE_TIMEOUT = 5500;
+const MAX_REDIRECTS = 3;
+
+export const CONFIG_PATH = '/v1/cluster_config';
+
+/** One node's Admin API. `url` has no final slash. */
+export type Broker = Pick<HttpRequest, 'url' | 'tls' | 'basicAuth'>;
+
+/** The reason that Redpanda gave for each property that it refused. Nothing was written. */
+export type Refusals = ReadonlyMap<string, string>;
+
+/** @param parse undefined for a body that Redpanda would not send. */
+export function* read<T>(
+  broker: Broker,
+  path: string,
+  parse: (body: Json | undefined) => T | undefined,
+): Reads<T> {
+  const reply = yield* httpRead({ ...broker, url: broker.url + path, timeout: READ_TIMEOUT });
+  if (!succeeded(reply)) throw problemOf(broker, `GET ${path}`, reply);
+  const parsed = parse(reply.body);
+  if (parsed !== undefined) return parsed;
+  throw new Problem(failed('UnexpectedReply', `The reply to GET ${path} is not a Redpanda Admin API's`));
+}
+
+/** Never forced. A follower forwards it to the leader, and redirects only if leadership moves meanwhile. */
+export function* write(
+  first: Broker,
+  brokers: readonly Broker[],
+  { upsert, remove }: Patch,
+): Script<Refusals> {
+  const body = { upsert: Object.fromEntries(upsert), remove };
+  let broker = first;
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    const url = broker.url + CONFIG_PATH + (redirects > 0 ? `?redirect=${redirects}` : '');
+    const reply = yield* httpWrite({ ...broker, url, method: 'PUT', body, timeout: WRITE_TIMEOUT });
+    if (succeeded(reply)) return new Map();
+    if (reply.status !== 307) return refusalsIn(broker, reply);
+    broker = redirectTarget(reply, brokers);
+    if (reply.headers['retry-after'] !== undefined) break;
+  }
+  throw new Problem(waiting('TryLater', 'Leadership keeps moving between brokers', 1000));
+}
+
+/** The result for the first broker that gives one. */
+export function* failOver<T>(brokers: readonly Broker[], ask: (broker: Broker) => Reads<T>): Reads<T> {
+  const problems: Problem[] = [];
+  for (const broker of brokers) {
+    const outcome = yield* attempt(ask(broker));
+    if (!(outcome instanceof Problem)) return outcome;
+    problems.push(outcome);
+  }
+  throw mostTelling(problems);
+}
+
+export function* attempt<T>(reads: Reads<T>): Reads<T | Problem> {
+  try {
+    return yield* reads;
+  } catch (error) {
+    if (error instanceof Problem) return error;
+    throw error;
+  }
+}
+
+/** A broker that refuses the credentials says more than one that is down. */
+export function mostTelling(problems: readonly Problem[]): Problem {
+  const answered = problems.find(({ verdict }) => verdict.reason !== 'Unreachable');
+  return answered ?? problems[0] ?? new Problem(waiting('NoBrokers', 'There is no broker to ask'));
+}
+
+/** The body and the credentials go along, so only a broker that we would have asked anyway will do. */
+function redirectTarget({ headers: { location = '' } }: HttpReply, brokers: readonly Broker[]): Broker {
+  const target = URL.canParse(location) ? originOf(location) : undefined;
+  const known = brokers.find(({ url }) => originOf(url) === target);
+  if (known) return known;
+  throw new Problem(
+    failed(
+      'TryLater',
+      'Redpanda redirected the write to an address that is not among its known brokers',
+      1000,
+    ),
+  );
+}
+
+export function originOf(url: string): string {
+  const { protocol, hostname, port } = new URL(url);
+  return `${protocol}//${hostname.replace(/\.$/, '')}:${port}`;
+}
+
+function refusalsIn(broker: Broker, reply: HttpReply): Refusals {
+  const entries = reply.status === 400 && isObject(reply.body) ? Object.entries(reply.body) : [];
+  // An ordinary error has a numeric `code`; a validation error has only reasons.
+  const reasons = entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string');
+  if (reasons.length > 0 && reasons.length === entries.length) return new Map(reasons);
+  throw problemOf(broker, `PUT ${CONFIG_PATH}`, reply);
+}
+
+function problemOf({ basicAuth }: Broker, request: string, { status, body }: HttpReply): Problem {
+  const answered = `Redpanda answered ${status} to ${request}`;
+  if ([429, 503, 504].includes(status)) return new Problem(waiting('TryLater', answered));
+  if (status === 401) return new Problem(failed('Unauthorized', `${answered}: wrong user name or password`));
+  if (status === 403) {
+    const why = basicAuth
+      ? 'the user is not a superuser'
+      : 'it requires credentials, and none are configured';
+    return new Problem(failed('Unauthorized', `${answered}: ${why}`));
+  }
+  const said = isObject(body) && typeof body.message === 'string' ? `: ${body.message}` : '';
+  return new Problem(failed('UnexpectedReply', answered + said));
+}

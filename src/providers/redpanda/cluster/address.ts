@@ -1,0 +1,61 @@
+import { get } from '../../../engine/kube.ts';
+import { SECRETS, secretValue, type Secret } from '../../../engine/objects.ts';
+import type { Reads, TlsOptions } from '../../../engine/requests.ts';
+import { Problem, stalled } from '../../../engine/verdict.ts';
+import type { Broker } from '../admin.ts';
+import { credentialsIn, keyPairIn, requireSecret } from '../secrets.ts';
+import { nameFor, type Cluster, type Listener } from './spec.ts';
+
+export const CREDENTIALS_ANNOTATION = 'redpanda.hawser.dev/credentials-secret';
+
+const DEFAULT_PORT = 9644;
+const MAX_CERTIFICATE_NAME = 64;
+/** `spec.replicas` is a tenant's number, and no check could get through more than this. */
+const MAX_ORDINALS = 100;
+
+/** The Admin API of each broker, with what it takes to be let in. */
+export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: string): Reads<Broker[]> {
+  const { metadata, spec } = cluster;
+  const listeners = spec.configuration?.adminApi ?? [];
+  const listener = listeners.find(({ external }) => !external?.enabled);
+  if (!listener) {
+    throw new Problem(stalled('NoAdminListener', 'spec.configuration.adminApi has no internal listener'));
+  }
+  const tls = listener.tls?.enabled ? yield* tlsOf(cluster, listeners) : undefined;
+  const basicAuth = yield* credentialsOf(cluster);
+
+  const domain = `${metadata.name}.${metadata.namespace}.svc.${clusterDomain.replace(/\.$/, '')}`;
+  const dot = spec.dnsTrailingDotDisabled ? '' : '.';
+  return (podNames.length > 0 ? podNames.toSorted() : ordinalNames(cluster)).map((pod) => ({
+    url: `${tls ? 'https' : 'http'}://${pod}.${domain}${dot}:${listener.port || DEFAULT_PORT}`,
+    // Certificates name the brokers without the final dot.
+    tls: tls && { ...tls, servername: `${pod}.${domain}` },
+    basicAuth,
+  }));
+}
+
+function ordinalNames({ metadata, spec, status }: Cluster): string[] {
+  const count = status?.currentReplicas || (spec.replicas ?? 1);
+  return Array.from({ length: Math.min(count, MAX_ORDINALS) }, (_, index) => `${metadata.name}-${index}`);
+}
+
+function* tlsOf(cluster: Cluster, listeners: Listener[]): Reads<TlsOptions> {
+  const { namespace } = cluster.metadata;
+  const secured = listeners.flatMap(({ tls }) => (tls?.enabled ? [tls] : []));
+  // The operator copies a Secret from another namespace into this one, so there is no need to look there.
+  const node = secured[0]?.nodeSecretRef?.name || nameFor(cluster, '-admin-api-node', MAX_CERTIFICATE_NAME);
+  // A public issuer leaves `ca.crt` out, and the system's roots apply.
+  const ca = secretValue(yield* requireSecret(namespace, node), 'ca.crt') || undefined;
+  if (!secured.some(({ requireClientAuth }) => requireClientAuth)) return { ca };
+  const client = nameFor(cluster, '-admin-api-client', MAX_CERTIFICATE_NAME);
+  return { ca, ...keyPairIn(yield* requireSecret(namespace, client)) };
+}
+
+function* credentialsOf(cluster: Cluster): Reads<Broker['basicAuth']> {
+  const { metadata, spec } = cluster;
+  const named = metadata.annotations?.[CREDENTIALS_ANNOTATION];
+  if (named !== undefined) return credentialsIn(yield* requireSecret(metadata.namespace, named));
+  if (!spec.enableSasl && !spec.kafkaEnableAuthorization) return undefined;
+  const secret = yield* get<Secret>(SECRETS, metadata.namespace, nameFor(cluster, '-rpk-sasl'));
+  return secret && credentialsIn(secret);
+}

@@ -1,0 +1,107 @@
+import { isObject, JsonError, parseJson, type Json } from '../../../engine/json.ts';
+import type { ConfigMap } from '../../../engine/objects.ts';
+import { failed, Problem } from '../../../engine/verdict.ts';
+import type { Live } from '../live.ts';
+import { textOf, yamlOf } from '../scalars.ts';
+import { byPrimaryName, primaryName, propertiesOf } from '../schema.ts';
+import type { Properties, PropertySchema } from '../schema.ts';
+import { sameValue, typed } from '../values.ts';
+
+const LAST_APPLIED = 'redpanda.vectorized.io/last-applied-configuration';
+const TEMPLATE = '.bootstrap.json.in';
+const FIXUPS = 'bootstrap.yaml.fixups';
+
+/** What the operator means the configuration to be. It may hold secrets in clear text. */
+export interface Baseline {
+  /** Until 2025 the operator kept an annotation of JSON values; since then, a template of YAML texts. */
+  source: 'annotation' | 'template';
+  values: Properties;
+  /** The operator completes these from Secrets and its own users, so the template is not the whole value. */
+  incomplete: string[];
+}
+
+/** Undefined when the ConfigMap has neither form. */
+export function baselineIn({ metadata, data = {} }: ConfigMap): Baseline | undefined {
+  const malformed = (what: string): Problem =>
+    new Problem(failed('InvalidBaseline', `In ConfigMap ${metadata.name}, ${what}`));
+
+  // One release has a template in another format, and no fixups.
+  if (data[FIXUPS] !== undefined) {
+    const template = jsonOf(data[TEMPLATE] ?? '');
+    if (!isObject(template)) throw malformed(`${TEMPLATE} is not a JSON object`);
+    const incomplete = fixedFields(jsonOf(data[FIXUPS]));
+    if (!incomplete) throw malformed(`${FIXUPS} is not a JSON list of fixups`);
+    return { source: 'template', values: propertiesOf(template), incomplete };
+  }
+
+  const annotation = metadata.annotations?.[LAST_APPLIED];
+  if (annotation === undefined) return undefined;
+  const applied = jsonOf(annotation);
+  if (!isObject(applied)) throw malformed(`annotation ${LAST_APPLIED} is not a JSON object`);
+  return { source: 'annotation', values: propertiesOf(applied), incomplete: [] };
+}
+
+/**
+ * The values to hold the cluster to. Operator releases differ in how they turn one text into a value, and a
+ * signal about that would be answered with the same value for ever. So any of their readings counts.
+ */
+export function desiredBy(
+  baseline: Baseline,
+  { schema, values: live }: Pick<Live, 'schema' | 'values'>,
+): Properties {
+  const incomplete = new Set(baseline.incomplete.map((name) => primaryName(name, schema)));
+  const desired = new Map<string, Json>();
+  for (const [name, stored] of byPrimaryName(baseline.values, schema)) {
+    if (incomplete.has(name)) continue;
+    const property = schema.get(name);
+    const value = baseline.source === 'template' ? decoded(stored, property) : stored;
+    const readings = [value, ...otherReadings(name, stored, value, property)];
+    const index = readings.findIndex((each) => sameValue(name, each, live.get(name) ?? null, property));
+    desired.set(name, readings[index] ?? value);
+  }
+  return desired;
+}
+
+function decoded(text: Json, property: PropertySchema | undefined): Json {
+  if (typeof text !== 'string') return text;
+  const value = yamlOf(text) ?? text;
+  // The operator reads booleans as Go does.
+  if (property?.type === 'boolean' && typeof value === 'string' && /^[01tf]$/i.test(value)) {
+    return /[1t]/i.test(value);
+  }
+  return isObject(value) && property?.type !== 'array' ? text : value;
+}
+
+function otherReadings(
+  name: string,
+  stored: Json,
+  value: Json,
+  property: PropertySchema | undefined,
+): Json[] {
+  if (property?.type !== 'array') {
+    // Read as YAML 1.1 and printed again, `1.10` is sent as "1.1" and `yes` as "true".
+    const retyped = typeof stored === 'string' ? textOf(yamlOf(stored, 'yaml-1.1')) : undefined;
+    return retyped === undefined ? [] : [retyped];
+  }
+  const list = typed(name, value, property);
+  const sorted =
+    Array.isArray(list) && list.every((item) => typeof item === 'string') ? [list.toSorted()] : [];
+  // Sent as it is stored, the text `[a, b]` makes one superuser of that name.
+  return name === 'superusers' && typeof stored === 'string' ? [[stored]] : sorted;
+}
+
+function fixedFields(fixups: Json | undefined): string[] | undefined {
+  if (fixups === null) return [];
+  if (!Array.isArray(fixups)) return undefined;
+  const fields = fixups.map((fixup) => (isObject(fixup) ? fixup.field : undefined));
+  return fields.every((field) => typeof field === 'string') ? [...new Set(fields)] : undefined;
+}
+
+function jsonOf(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    if (error instanceof JsonError) return undefined;
+    throw error;
+  }
+}
