@@ -70,7 +70,10 @@ export interface Snapshot<Spec, Status = object> {
 }
 
 export interface Decision<Status> {
-  /** What holds if every action succeeds. The engine overrules `ready` while a difference stands. */
+  /**
+   * What holds if no action fails, whether or not the drift policy lets each run. What holds only after
+   * a write is that action's result. The engine overrules `ready` where a difference calls for it.
+   */
   verdict: Verdict;
   /**
    * Every field compared, matching or not: telling an edit from drift needs both. Absent when nothing

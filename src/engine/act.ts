@@ -1,0 +1,38 @@
+import { runClaimed, standing } from './claims.ts';
+import type { Field } from './fields.ts';
+import type { Action } from './kind.ts';
+import type { Pass } from './pass.ts';
+import type { Verdict } from './verdict.ts';
+
+export interface Acted {
+  done: Action<object>[];
+  status?: object;
+  /** That of the action that failed, or else the last one that an action returned. */
+  verdict?: Verdict;
+}
+
+/** Runs actions in order, until one fails or has to wait. */
+export async function act(
+  pass: Pass,
+  actions: readonly Action<object>[],
+  held: readonly Field[],
+): Promise<Acted> {
+  const acted: Acted = { done: [] };
+  for (const action of actions) {
+    const { once, summary, event } = action;
+    const claim = once ? standing(once, pass.memory, pass.now) : 'free';
+    if (claim === 'done') continue;
+    if (claim !== 'free') return { ...acted, verdict: claim };
+    try {
+      const result = await (once ? runClaimed(pass, once, action.run(held)) : pass.run(action.run(held)));
+      if (result?.status) acted.status = { ...acted.status, ...result.status };
+      acted.verdict = result?.verdict ?? acted.verdict;
+    } catch (error) {
+      return { ...acted, verdict: pass.verdictFor(error) };
+    }
+    acted.done.push(action);
+    if (event) pass.events.push({ type: 'Normal', reason: event, message: `Done: ${summary}` });
+    else pass.log('info', `Done: ${summary}`);
+  }
+  return acted;
+}

@@ -1,0 +1,143 @@
+import type { Claim } from './kind.ts';
+import type { ClaimRecord, Memory } from './memory.ts';
+import type { Interceptor, Pass } from './pass.ts';
+import { safeMessage } from './report.ts';
+import { succeeded } from './requests.ts';
+import type { HttpReply, HttpWrite, Script } from './requests.ts';
+import { failed, Problem, stalled, Unreachable, waiting } from './verdict.ts';
+import type { Verdict } from './verdict.ts';
+import type { Terms } from './world.ts';
+
+/** Giving up on a billed call sooner would only turn a slow answer into an unknown outcome. */
+const SEND_TIME = 60_000;
+/** After this, the call that made a claim has recorded its outcome or never will. */
+const IN_FLIGHT = SEND_TIME + 10_000;
+/** How long something just created may take to show up in a search. */
+const VISIBILITY_DELAY = 15 * 60_000;
+const FIRST_BACK_OFF = 10_000;
+const LAST_BACK_OFF = 10 * 60_000;
+
+/** Whether the call may be made now, was made already, or has to wait. */
+export function standing(claim: Claim, memory: Memory, now: number): 'free' | 'done' | Verdict {
+  const record = memory.claims[claim.key];
+  if (claim.ifUnsure === 'search') {
+    if (memory.id !== undefined) return 'done';
+    // Whatever the spec says by now, the create that is unaccounted for may have gone through.
+    if (record?.state === 'open') {
+      if (now >= record.at + VISIBILITY_DELAY) return 'free';
+      const next = 'it is sent again only if a search 15 minutes later finds nothing';
+      return waiting('AwaitingOutcome', `A create was sent and its outcome is not known yet; ${next}`);
+    }
+  }
+  if (!record || record.subject !== claim.subject) return 'free';
+  if (record.state === 'done') return 'done';
+  if (record.state === 'refused') {
+    const { notBefore = 0, refusal } = record;
+    if (!refusal || now >= notBefore) return 'free';
+    return refusal.stalls
+      ? stalled(refusal.reason, refusal.message)
+      : failed(refusal.reason, refusal.message, notBefore - now);
+  }
+  if (claim.ifUnsure === 'search' || now < record.at + IN_FLIGHT) {
+    return waiting('AwaitingOutcome', 'A request was sent and its outcome is not known yet');
+  }
+  const lost = 'A request that must not be repeated was sent, and its answer was lost';
+  return stalled('OutcomeUnknown', `${lost}. ${claim.ifUnsure.askAgain}`);
+}
+
+/** Runs a script whose first HTTP write is sent only once the claim is on the object. */
+export async function runClaimed<T>(pass: Pass, claim: Claim, script: Script<T>): Promise<T> {
+  const attempt = new Attempt(pass, claim);
+  try {
+    const result = await pass.run(script, attempt);
+    await attempt.close();
+    return result;
+  } catch (error) {
+    // A create that succeeded without yielding its id stays open, so that the search settles it.
+    if (attempt.outcome === 'refused' || claim.ifUnsure !== 'search') await attempt.close(error);
+    throw error;
+  }
+}
+
+class Attempt implements Interceptor {
+  outcome: 'unsent' | 'unknown' | 'accepted' | 'refused' = 'unsent';
+  readonly #pass: Pass;
+  readonly #claim: Claim;
+  #record: ClaimRecord | undefined;
+
+  constructor(pass: Pass, claim: Claim) {
+    this.#pass = pass;
+    this.#claim = claim;
+  }
+
+  async send(
+    _: HttpWrite,
+    send: (beforeSend?: Terms['beforeSend']) => Promise<HttpReply>,
+  ): Promise<HttpReply> {
+    if (this.outcome !== 'unsent') return send();
+    try {
+      const reply = await send(() => this.#open());
+      if (succeeded(reply)) this.outcome = 'accepted';
+      else if (reply.status >= 400 && reply.status < 500 && reply.status !== 408) this.outcome = 'refused';
+      return reply;
+    } catch (error) {
+      if (this.#record && error instanceof Unreachable && !error.mayHaveActed) this.outcome = 'refused';
+      throw error;
+    }
+  }
+
+  /** The write that records the result closes the claim too, so that no kill can come between. */
+  amend(memory: Memory): Memory {
+    if (this.outcome !== 'accepted' || !this.#record) return memory;
+    const { nonce, at, subject } = this.#record;
+    return this.#with(memory, { state: 'done', nonce, at, subject });
+  }
+
+  async close(error?: unknown): Promise<void> {
+    const pass = this.#pass;
+    if (this.outcome === 'accepted') await pass.store(this.amend(pass.memory));
+    if (this.outcome !== 'refused' || !this.#record) return;
+
+    const { state, reason, message } =
+      error instanceof Problem ? error.verdict : failed('Refused', 'The request was refused');
+    const refusals = (this.#record.refusals ?? 0) + 1;
+    const backOff = Math.min(FIRST_BACK_OFF * 2 ** (refusals - 1), LAST_BACK_OFF);
+    await pass.store(
+      this.#with(pass.memory, {
+        ...this.#record,
+        state: 'refused',
+        refusals,
+        notBefore: pass.runtime.world.now() + backOff,
+        refusal: {
+          reason,
+          message: safeMessage(message, pass.redact),
+          stalls: state === 'stalled' || undefined,
+        },
+      }),
+    );
+  }
+
+  async #open(): Promise<number> {
+    const pass = this.#pass;
+    const { world } = pass.runtime;
+    const { key, subject } = this.#claim;
+    const earlier = pass.memory.claims[key];
+    const record: ClaimRecord = {
+      state: 'open',
+      // Without it, two calls could write the same text, and each take the other's claim for its own.
+      nonce: world.randomBytes(8).toString('hex'),
+      at: world.now(),
+      subject,
+      refusals: earlier?.subject === subject ? earlier?.refusals : undefined,
+    };
+    await pass.store(this.#with(pass.memory, record));
+    this.#record = record;
+    this.outcome = 'unknown';
+    pass.allow(SEND_TIME);
+    return SEND_TIME;
+  }
+
+  #with(memory: Memory, record: ClaimRecord): Memory {
+    return { ...memory, claims: { ...memory.claims, [this.#claim.key]: record } };
+  }
+}

@@ -1,0 +1,146 @@
+import { differences, field } from './fields.ts';
+import type { Field } from './fields.ts';
+import type { Action, Decision, Snapshot } from './kind.ts';
+import { afterReading, beforeWriting, isAccountedFor, isEdit } from './ledger.ts';
+import type { Ledger } from './memory.ts';
+import { appliedGeneration } from './report.ts';
+import { stalled, waiting } from './verdict.ts';
+import type { Verdict } from './verdict.ts';
+
+export const GONE = field('spec', 'present', 'missing');
+
+/** What the drift policy makes of a decision. */
+export interface Ruling {
+  /** Differences that came from the outside, and from the manifest. */
+  drift: Field[];
+  edits: Field[];
+  /** Differences that the policy leaves standing. */
+  held: Field[];
+  /** Differences that the kind has no action for, and is not waiting to act on. */
+  unfixable: Field[];
+  actions: Action<object>[];
+  /** The thing never existed, so making it is no repair. */
+  isFirstCreate: boolean;
+  /** Replaces the kind's verdict. */
+  objection?: Verdict;
+  /** As it must be stored before the actions run. */
+  ledger: Ledger | undefined;
+}
+
+export function rule(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
+  const ruling = decision.missing ? ruleOnMissing(snapshot, decision) : ruleOnDifferences(snapshot, decision);
+  if (!decision.awaits?.length || ruling.objection) return ruling;
+  const names = decision.awaits.map(({ name }) => name).join(' and ');
+  return { ...ruling, actions: [], objection: waiting('WaitingForDependency', `Waiting for ${names}`) };
+}
+
+function ruleOnMissing(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
+  const { controls, memory, existed } = snapshot;
+  const { fields = [], actions = [], missing, verdict } = decision;
+  const isFirstCreate = !existed || fields.some(({ edited }) => edited);
+  const mayCreate = isFirstCreate || controls.driftPolicy === 'correct';
+  const canCreate = actions.some(({ fixes }) => fixes);
+  const creates = mayCreate && canCreate;
+
+  let objection: Verdict | undefined;
+  if (!mayCreate && canCreate) {
+    objection = stalled(
+      'Missing',
+      `The ${missing} is missing, and drift policy ${controls.driftPolicy} leaves it so`,
+    );
+  } else if (!canCreate && verdict.state === 'ready') {
+    objection = stalled('Missing', `The ${missing} is missing`);
+  }
+  return {
+    drift: isFirstCreate ? [] : [GONE],
+    edits: [],
+    held: mayCreate ? [] : [GONE],
+    unfixable: [],
+    actions: mayCreate ? actions : [],
+    isFirstCreate,
+    objection,
+    ledger: creates && keepsLedger(snapshot, fields) ? beforeWriting(memory.ledger, fields) : memory.ledger,
+  };
+}
+
+function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
+  const policy = snapshot.controls.driftPolicy;
+  const { ledger } = snapshot.memory;
+  const { fields, actions = [], verdict, conflict } = decision;
+  const tracked = fields !== undefined && keepsLedger(snapshot, fields);
+  const edited = (one: Field): boolean =>
+    one.edited ?? (tracked ? isEdit(ledger, one) : looksEdited(snapshot, one));
+  const isDrift = (one: Field): boolean =>
+    policy === 'block' ? !(one.edited ?? isAccountedFor(ledger, one)) : policy === 'signal' || !edited(one);
+
+  const differing = differences(fields ?? []);
+  const drift = differing.filter(isDrift);
+  const edits = differing.filter((one) => !isDrift(one));
+  const blocked = policy === 'block' && drift.length > 0;
+  const held = policy === 'correct' ? [] : blocked ? differing : drift;
+  const writable = policy === 'correct' ? differing : blocked ? [] : edits;
+
+  const fixable = pathsFixedBy(actions);
+  const unfixable = verdict.state === 'ready' ? differing.filter(({ path }) => !fixable.has(path)) : [];
+  const conflicting = within(writable, pathsOf(unfixable));
+  const writablePaths = pathsOf(writable);
+
+  let objection: Verdict | undefined;
+  if (blocked && differing.some(edited) && verdict.state !== 'stalled') {
+    const advice = 'make the spec match or undo the change outside';
+    objection = stalled('EditsBlocked', `Edits are held while ${listPaths(drift)} drifted: ${advice}`);
+  } else if (conflicting.length > 0) {
+    objection = stalled(
+      'Conflict',
+      `Cannot change ${listPaths(conflicting)}${conflict ? `: ${conflict}` : ''}`,
+    );
+  }
+  return {
+    drift,
+    edits,
+    held,
+    unfixable,
+    actions: actions.filter(({ fixes }) => !fixes || fixes.some(({ path }) => writablePaths.has(path))),
+    isFirstCreate: false,
+    objection,
+    // One that is no longer kept is dropped: it would be wrong by the time it was needed again.
+    ledger: tracked
+      ? beforeWriting(afterReading(ledger, fields), within(writable, fixable))
+      : fields
+        ? undefined
+        : ledger,
+  };
+}
+
+function keepsLedger({ controls }: Snapshot<unknown>, fields: readonly Field[]): boolean {
+  const undecided = fields.filter(({ edited }) => edited === undefined);
+  if (controls.driftPolicy === 'correct') return undecided.some(({ secret }) => secret);
+  return controls.driftPolicy !== 'signal' && (undecided.length > 0 || fields.some(({ edited }) => edited));
+}
+
+/** Under `correct` both are written, and this only chooses the event, so a guess is good enough. */
+function looksEdited({ object: { metadata, status = {} } }: Snapshot<unknown>, { path }: Field): boolean {
+  const applied = appliedGeneration(status);
+  return (
+    applied !== undefined &&
+    applied !== metadata.generation &&
+    !status.drift?.some((one) => one.path === path)
+  );
+}
+
+export function pathsFixedBy(actions: readonly Action<object>[]): Set<string> {
+  return pathsOf(actions.flatMap(({ fixes = [] }) => fixes));
+}
+
+export function pathsOf(fields: readonly Field[]): Set<string> {
+  return new Set(fields.map(({ path }) => path));
+}
+
+function within(fields: readonly Field[], paths: Set<string>): Field[] {
+  return fields.filter(({ path }) => paths.has(path));
+}
+
+function listPaths(fields: readonly Field[]): string {
+  const shown = fields.slice(0, 5).map(({ path }) => path);
+  return shown.join(', ') + (fields.length > shown.length ? ` and ${fields.length - shown.length} more` : '');
+}

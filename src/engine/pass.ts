@@ -1,0 +1,204 @@
+import { annotation } from './controls.ts';
+import { isObject } from './json.ts';
+import { get, patch } from './kube.ts';
+import { BLANK_MEMORY, changeMemory, MEMORY_ANNOTATION, writeMemory } from './memory.ts';
+import type { Memory } from './memory.ts';
+import { findObject, nameOf } from './objects.ts';
+import type { AnyObject, KubeObject } from './objects.ts';
+import type { ServedKind } from './provider.ts';
+import { Redactor } from './redaction.ts';
+import { safeMessage } from './report.ts';
+import type { Event, HttpReply, HttpWrite, KubeRead, Read, Script, Write } from './requests.ts';
+import { failed, Postponed, Problem } from './verdict.ts';
+import type { Verdict } from './verdict.ts';
+import type { Log, Runtime, Terms } from './world.ts';
+
+/** Leaves a second of the hook's eight for events. */
+const WORK_TIME = 7000;
+const RECORDING_TIME = 5000;
+const RECORDING_TRIES = 3;
+
+/** One hook request, whichever wire format it came in. */
+export interface Call {
+  object: AnyObject;
+  children: KubeObject[];
+  related: KubeObject[];
+  /** The calling controller's finalizer. */
+  finalizer: string;
+  /** Also true for an object that only left the controller's selector. */
+  finalizing: boolean;
+}
+
+/** Lets a claim stand between a script and its writes. */
+export interface Interceptor {
+  send(
+    request: HttpWrite,
+    send: (beforeSend?: Terms['beforeSend']) => Promise<HttpReply>,
+  ): Promise<HttpReply>;
+  /** Rides on the script's own writes to memory. */
+  amend(memory: Memory): Memory;
+}
+
+/** The state of one call: it runs scripts, and keeps track of the object as they change it. */
+export class Pass {
+  readonly kind: ServedKind;
+  readonly call: Call;
+  readonly runtime: Runtime;
+  readonly now: number;
+  readonly events: Event[] = [];
+  readonly #redactor = new Redactor();
+  readonly redact = this.#redactor.redact;
+
+  /** The newest version of the object that this call knows of. */
+  latest: AnyObject;
+  memory: Memory = BLANK_MEMORY;
+  deadline: number;
+  #hasWritten = false;
+  #overtaken = false;
+
+  constructor(kind: ServedKind, call: Call, runtime: Runtime) {
+    this.kind = kind;
+    this.call = call;
+    this.runtime = runtime;
+    this.now = runtime.world.now();
+    this.deadline = this.now + WORK_TIME;
+    this.latest = call.object;
+    for (const object of [...call.children, ...call.related]) this.#redactor.noteObject(object);
+  }
+
+  /** A request that fails is thrown into the script, which may have another way. */
+  async run<T>(script: Script<T>, interceptor?: Interceptor): Promise<T> {
+    let step = script.next();
+    while (!step.done) {
+      step = await this.#perform(step.value, interceptor).then(
+        (reply) => script.next(reply),
+        (error: unknown) => script.throw(error),
+      );
+    }
+    return step.value;
+  }
+
+  /** Stops the call unless the object is still as the snapshot has it: `retain` may just have been set. */
+  async confirmUnmoved(): Promise<void> {
+    const known = this.latest.metadata.resourceVersion;
+    if (!(await this.#readAgain()) || this.latest.metadata.resourceVersion !== known) {
+      throw new Postponed('the object has moved');
+    }
+  }
+
+  async patchMetadata(metadata: object): Promise<void> {
+    this.latest = await this.run(patch(this.kind.resource, this.latest, { metadata }));
+  }
+
+  /**
+   * An intent is stored only on an unmoved object. The record of something already done outside must
+   * not be lost to an unrelated edit, so it is tried again, and after it nothing more is sent.
+   */
+  async store(memory: Memory): Promise<void> {
+    const stored = (): string | undefined => this.latest.metadata.annotations?.[MEMORY_ANNOTATION];
+    const [before, text] = [stored(), writeMemory(memory, this.latest.metadata.uid)];
+    if (text === before) return;
+    if (this.#hasWritten) this.allow(RECORDING_TIME);
+    for (let tries = 1; ; tries++) {
+      try {
+        await this.patchMetadata({ annotations: { [MEMORY_ANNOTATION]: text ?? null } });
+        this.memory = memory;
+        return;
+      } catch (error) {
+        const mayRetry = error instanceof Postponed && this.#hasWritten && tries < RECORDING_TRIES;
+        if (!mayRetry || !(await this.#readAgain()) || stored() !== before) throw error;
+        this.#overtaken = true;
+      }
+    }
+  }
+
+  /** Moves the deadline so that this much time is left. The hook answers on time regardless. */
+  allow(time: number): void {
+    this.deadline = Math.max(this.deadline, this.runtime.world.now() + time);
+  }
+
+  /** A fault of Hawser's own goes to the log, and fails this object alone. */
+  verdictFor(error: unknown): Verdict {
+    if (error instanceof Postponed) throw error;
+    if (error instanceof Problem) return error.verdict;
+    const stack = this.redact(error instanceof Error ? (error.stack ?? error.message) : String(error));
+    this.log('error', 'internal error', { stack });
+    return failed('InternalError', 'Hawser ran into a fault of its own; its log has the details');
+  }
+
+  log(level: keyof Log, message: string, details: object = {}): void {
+    this.runtime.log[level](
+      { object: nameOf(this.call.object), ...details },
+      safeMessage(message, this.redact),
+    );
+  }
+
+  /** False when the object is gone, or replaced by another of its name. */
+  async #readAgain(): Promise<boolean> {
+    const { namespace, name, uid } = this.latest.metadata;
+    const live = await this.run(get<AnyObject>(this.kind.resource, namespace, name, { live: true }));
+    if (live?.metadata.uid !== uid) return false;
+    this.latest = live;
+    return true;
+  }
+
+  async #perform(request: Read | Write, interceptor?: Interceptor): Promise<unknown> {
+    if ('basicAuth' in request && request.basicAuth) {
+      const { username, password } = request.basicAuth;
+      this.#redactor.noteValue(password);
+      this.#redactor.noteValue(`${username}:${password}`);
+    }
+    switch (request.type) {
+      case 'conceal':
+        return request.values.forEach((value) => this.#redactor.noteValue(value));
+      case 'announce':
+        return void this.events.push(request.event);
+      case 'remember': {
+        const memory = changeMemory(this.memory, request.change);
+        return this.store(interceptor?.amend(memory) ?? memory);
+      }
+      case 'kube-read':
+        return this.#readKubernetes(request);
+      case 'http-write':
+        return interceptor
+          ? interceptor.send(request, (beforeSend) => this.#send(request, beforeSend))
+          : this.#send(request);
+      default:
+        return this.runtime.world.perform(request, this.#terms());
+    }
+  }
+
+  async #readKubernetes(request: KubeRead): Promise<HttpReply> {
+    const { resource, namespace, name, live } = request;
+    const { children, related } = this.call;
+    const atHand = name && !live && findObject([...children, ...related], resource, namespace, name);
+    if (atHand) return { status: 200, headers: {}, body: atHand as unknown as HttpReply['body'] };
+
+    const reply = (await this.runtime.world.perform(request, this.#terms())) as HttpReply;
+    if (resource.kind === 'Secret' && isObject(reply.body)) {
+      const found = (Array.isArray(reply.body.items)
+        ? reply.body.items
+        : [reply.body]) as unknown as KubeObject[];
+      for (const secret of found) this.#redactor.noteObject({ ...secret, kind: 'Secret' });
+    }
+    return reply;
+  }
+
+  async #send(request: HttpWrite, beforeSend?: Terms['beforeSend']): Promise<HttpReply> {
+    if (this.#overtaken) throw new Postponed('the object has moved');
+    // A claim is an intent, even after an earlier write of this call.
+    this.#hasWritten = false;
+    try {
+      return (await this.runtime.world.perform(request, { ...this.#terms(), beforeSend })) as HttpReply;
+    } finally {
+      this.#hasWritten = true;
+    }
+  }
+
+  #terms(): Terms {
+    const { object } = this.call;
+    const requested = annotation(object, 'reconcile-requested-at');
+    const fresh = requested !== undefined && requested !== object.status?.lastHandledReconcileAt;
+    return { provider: this.kind.provider, deadline: this.deadline, fresh };
+  }
+}

@@ -1,0 +1,35 @@
+import type { AnyKind, Snapshot } from './kind.ts';
+import { listWhere, selectableValue } from './kube.ts';
+import type { KubeObject } from './objects.ts';
+import type { Reads } from './requests.ts';
+import { checkSpec } from './validation.ts';
+
+/**
+ * The oldest other object that names the same outside thing and `counts`. This is a list request, so
+ * it is made only before an overwrite or a delete.
+ */
+export function* findRival(
+  kind: AnyKind,
+  snapshot: Snapshot<unknown>,
+  counts: (other: KubeObject) => boolean,
+): Reads<KubeObject | undefined> {
+  const { rivals } = kind;
+  if (!rivals) return undefined;
+  const { object } = snapshot;
+  const values = Object.fromEntries(rivals.fields.map((path) => [path, selectableValue(object, path)]));
+  const others = (yield* listWhere(kind.resource, values))
+    .filter((other) => other.metadata.uid !== object.metadata.uid && counts(other))
+    .sort((a, b) => (isOlder(a, b) ? -1 : 1));
+  for (const other of others) {
+    const { spec, faults } = checkSpec(kind, other.spec);
+    if (faults.length === 0 && (yield* rivals.sameThing(snapshot, { ...other, spec }))) return other;
+  }
+  return undefined;
+}
+
+/** Timestamps have whole seconds, so the name breaks a tie, the same way for every replica. */
+export function isOlder(a: KubeObject, b: KubeObject): boolean {
+  const rank = ({ metadata }: KubeObject): string =>
+    `${metadata.creationTimestamp ?? '~'} ${metadata.namespace} ${metadata.name}`;
+  return rank(a) < rank(b);
+}

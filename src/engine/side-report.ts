@@ -1,0 +1,35 @@
+import { canonicalJson, isObject, parseJson } from './json.ts';
+import type { KubeObject } from './objects.ts';
+import type { Pass } from './pass.ts';
+import { storedVerdict } from './report.ts';
+import type { Report } from './report.ts';
+
+// A CRD that someone else ships has no room for Hawser's conditions, so they go beside the status.
+
+export const DRIFT_ANNOTATION = 'state.hawser.dev/drift';
+const VERSION = 1;
+
+/** It only reports, so one that cannot be read is simply written again. */
+export function readSideReport(object: KubeObject): Report {
+  try {
+    const { version, ...report } = parseJson(
+      object.metadata.annotations?.[DRIFT_ANNOTATION] ?? '{}',
+    ) as Report & {
+      version?: unknown;
+    };
+    return version === VERSION && report.conditions?.every(isObject) ? report : {};
+  } catch {
+    return {};
+  }
+}
+
+/** An object with nothing to tell has no annotation, and so is never written to. */
+export async function storeSideReport(pass: Pass, report: Report): Promise<void> {
+  const verdict = storedVerdict(report);
+  const isNews = report.conditions?.some(({ type, message }) => message && type !== 'Drifted');
+  const isBlank =
+    (verdict?.state ?? 'ready') === 'ready' && !isNews && !report.drift && !report.lastHandledReconcileAt;
+  const text = isBlank ? undefined : canonicalJson({ version: VERSION, ...report });
+  if (text === pass.latest.metadata.annotations?.[DRIFT_ANNOTATION]) return;
+  await pass.patchMetadata({ annotations: { [DRIFT_ANNOTATION]: text ?? null } });
+}

@@ -1,0 +1,40 @@
+import { findCondition } from './conditions.ts';
+import type { Controls } from './controls.ts';
+import type { Snapshot } from './kind.ts';
+import type { Memory } from './memory.ts';
+import type { Pass } from './pass.ts';
+import type { Report } from './report.ts';
+import type { Fault } from './validation.ts';
+import { Problem, stalled } from './verdict.ts';
+
+export function takeSnapshot(pass: Pass, spec: unknown, controls: Controls): Snapshot<unknown> {
+  const { call, memory, now, runtime, latest } = pass;
+  return {
+    object: { ...latest, spec },
+    children: call.children,
+    related: call.related,
+    controls,
+    memory,
+    existed: hasExisted(latest.status ?? {}, memory),
+    now,
+    randomBytes: runtime.world.randomBytes,
+  };
+}
+
+export function hasExisted(report: Report & { id?: unknown }, memory: Memory): boolean {
+  if (memory.id !== undefined || report.id || memory.ledger?.applied || findCondition(report, 'Drifted'))
+    return true;
+  const readiness = findCondition(report, 'Ready');
+  if (!readiness || readiness.observedGeneration !== undefined) return false;
+  // This is a replaced operator's status, which has a generation only after a success.
+  return readiness.status === 'True' || report.observedGeneration !== undefined;
+}
+
+/** An id that came with a copied or restored annotation may name a thing that the original still runs. */
+export function isUnadopted(memory: Memory, adopt: string | undefined): boolean {
+  return memory.inherited && memory.id !== undefined && adopt !== memory.id;
+}
+
+export function invalidSpec(faults: readonly Fault[]): Problem {
+  return new Problem(stalled('InvalidSpec', faults.map(({ message }) => message).join('; ')));
+}

@@ -1,0 +1,113 @@
+import { act } from './act.ts';
+import type { Acted } from './act.ts';
+import type { Controls } from './controls.ts';
+import { GONE, pathsFixedBy, pathsOf, rule } from './drift.ts';
+import type { Ruling } from './drift.ts';
+import type { Field } from './fields.ts';
+import type { Decision, Snapshot } from './kind.ts';
+import { changeMemory, readMemory } from './memory.ts';
+import type { Memory } from './memory.ts';
+import { nameOf } from './objects.ts';
+import type { Outcome } from './outcome.ts';
+import type { Pass } from './pass.ts';
+import { appliedGeneration, describeFields } from './report.ts';
+import type { Comparison } from './report.ts';
+import { findRival, isOlder } from './rivals.ts';
+import { invalidSpec, isUnadopted, takeSnapshot } from './snapshot.ts';
+import { checkSpec } from './validation.ts';
+import { stalled } from './verdict.ts';
+import type { Verdict } from './verdict.ts';
+
+export interface Assessment {
+  snapshot: Snapshot<unknown>;
+  decision: Decision<object>;
+  ruling: Ruling;
+  /** As it must be stored before the actions run. Absent when the object has no right to it. */
+  memory?: Memory;
+}
+
+/** Brings the outside in line with a live object. */
+export async function sync(pass: Pass, controls: Controls): Promise<Outcome> {
+  const assessment = await assess(pass, controls);
+  const { decision, ruling, memory } = assessment;
+  if (memory) await pass.store(memory);
+  // A first create harms nothing, and is the one write whose cost counts a thousand times over.
+  if (ruling.actions.length > 0 && !ruling.isFirstCreate) await pass.confirmUnmoved();
+  const acted = await act(pass, ruling.actions, ruling.held);
+
+  const failure = acted.verdict?.state === 'failed' || acted.verdict?.state === 'stalled';
+  const verdict = (failure ? acted.verdict : (ruling.objection ?? acted.verdict)) ?? decision.verdict;
+  return {
+    verdict,
+    comparison: account(pass, assessment, acted, verdict),
+    status: (decision.status ?? acted.status) && { ...decision.status, ...acted.status },
+    conditions: decision.conditions,
+    children: memory && decision.children,
+  };
+}
+
+/** All that comes before the first write, which is as far as `plan` goes. */
+export async function assess(pass: Pass, controls: Controls): Promise<Assessment> {
+  const { kind } = pass;
+  const { spec, faults } = checkSpec(kind, pass.latest.spec);
+  if (faults.length > 0) throw invalidSpec(faults);
+  pass.memory = readMemory(pass.latest);
+
+  const snapshot = takeSnapshot(pass, spec, controls);
+  const decision = kind.decide(snapshot, await pass.run(kind.observe(snapshot)));
+  const ruling = rule(snapshot, decision);
+  const overruled = (objection: Verdict): Ruling => ({ ...ruling, actions: [], objection });
+
+  if (isUnadopted(pass.memory, controls.adopt)) {
+    return { snapshot, decision, ruling: overruled(adoptionRequired(pass)) };
+  }
+  const memory = changeMemory(pass.memory, decision.remember ?? {});
+  if (!decision.missing && ruling.actions.some(({ fixes }) => fixes)) {
+    const { object } = snapshot;
+    const elder = await pass.run(
+      findRival(kind, snapshot, (other) => !other.metadata.deletionTimestamp && isOlder(other, object)),
+    );
+    if (elder) {
+      const message = `${nameOf(elder)} names the same thing and is older, so only it may change it`;
+      return { snapshot, decision, memory, ruling: overruled(stalled('NamedTwice', message)) };
+    }
+  }
+  return { snapshot, decision, ruling, memory: { ...memory, ledger: ruling.ledger } };
+}
+
+/** Announces what the actions changed, and returns what still differs. */
+function account(pass: Pass, assessment: Assessment, acted: Acted, verdict: Verdict): Comparison | undefined {
+  const { snapshot, decision, ruling } = assessment;
+  const { metadata, status = {} } = snapshot.object;
+  const isReady = verdict.state === 'ready';
+  if (ruling.isFirstCreate)
+    return isReady ? { drift: [], appliedGeneration: metadata.generation } : undefined;
+  if (!decision.fields && !decision.missing) return undefined;
+
+  const [written, held] = [pathsFixedBy(acted.done), pathsOf(ruling.held)];
+  const isFixed = (one: Field): boolean =>
+    one === GONE ? acted.done.some(({ fixes }) => fixes) : written.has(one.path) && !held.has(one.path);
+
+  const corrected = ruling.drift.filter(isFixed);
+  if (corrected.length > 0) {
+    const message = decision.missing
+      ? `The ${decision.missing} was missing and has been created again`
+      : `Corrected ${describeFields(corrected, pass.redact)}`;
+    pass.events.push({ type: 'Normal', reason: 'DriftCorrected', message });
+    pass.runtime.countDrift(pass.kind, 'corrected');
+  }
+
+  const drift = [...new Set([...ruling.drift, ...ruling.unfixable])].filter((one) => !isFixed(one));
+  const before = appliedGeneration(status);
+  const isApplied = isReady || (ruling.edits.length === 0 && (before !== undefined || drift.length === 0));
+  return { drift, appliedGeneration: isApplied ? metadata.generation : before };
+}
+
+function adoptionRequired({ kind, latest: { metadata }, memory }: Pass): Verdict {
+  const target = `${kind.resource.kind.toLowerCase()} ${metadata.name} -n ${metadata.namespace}`;
+  return stalled(
+    'AdoptionRequired',
+    `This object is a copy or was restored, so it only observes ${memory.id}. If no other object manages ` +
+      `that, run: kubectl annotate ${target} hawser.dev/adopt=${memory.id}`,
+  );
+}

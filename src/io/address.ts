@@ -1,0 +1,60 @@
+import { BlockList, isIP } from 'node:net';
+
+const linkLocal = new BlockList();
+linkLocal.addSubnet('169.254.0.0', 16, 'ipv4');
+linkLocal.addSubnet('fe80::', 10, 'ipv6');
+// EC2's metadata service over IPv6, which is not link-local but serves the same credentials.
+linkLocal.addAddress('fd00:ec2::254', 'ipv6');
+
+/** Why a tenant may not name this address, if so. A name passes here, and is checked once resolved. */
+export function refusedAddress(host: string): string | undefined {
+  const address = host.replace(/^\[|\]$/g, '').replace(/%.*/, '');
+  const family = isIP(address);
+  if (family === 0 || !linkLocal.check(address, family === 4 ? 'ipv4' : 'ipv6')) return undefined;
+  return `${address} is a link-local address`;
+}
+
+/** Why a tenant may not name this URL, if so. */
+export function refusedUrl(text: string): string | undefined {
+  if (!URL.canParse(text)) return 'it is not a valid URL';
+  const { protocol, hostname } = new URL(text);
+  return protocol === 'http:' || protocol === 'https:'
+    ? refusedAddress(hostname)
+    : 'only http and https are allowed';
+}
+
+/** One of curl's `--connect-to` rules. An empty part matches anything, or changes nothing. */
+export interface Detour {
+  host: string;
+  port: string;
+  toHost: string;
+  toPort: string;
+}
+
+export function parseDetour(text: string): Detour | undefined {
+  const parts = /^(\[[^\]]*\]|[^:]*):(\d*):(\[[^\]]*\]|[^:]*):(\d*)$/.exec(text);
+  if (!parts) return undefined;
+  const [, host = '', port = '', toHost = '', toPort = ''] = parts;
+  return { host: plainHost(host), port, toHost: plainHost(toHost), toPort };
+}
+
+export function destination(
+  detours: readonly Detour[],
+  host: string,
+  port: string,
+): { host: string; port: string } {
+  const name = plainHost(host);
+  const detour = detours.find(
+    (one) =>
+      (one.port === '' || one.port === port) &&
+      (one.host === '' ||
+        one.host === name ||
+        (one.host.startsWith('*.') && name.endsWith(one.host.slice(1)))),
+  );
+  return { host: detour?.toHost || host, port: detour?.toPort || port };
+}
+
+/** As a certificate has it: no brackets, no final dot. */
+export function plainHost(host: string): string {
+  return host.toLowerCase().replace(/^\[|\]$|\.$/g, '');
+}

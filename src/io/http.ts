@@ -1,0 +1,118 @@
+import { stringifyJson } from '../engine/json.ts';
+import { succeeded } from '../engine/requests.ts';
+import type { HttpRead, HttpReply, HttpWrite } from '../engine/requests.ts';
+import { Problem, stalled } from '../engine/verdict.ts';
+import type { Terms } from '../engine/world.ts';
+import { refusedUrl } from './address.ts';
+import { Breakers } from './breaker.ts';
+import { Budgets } from './budgets.ts';
+import type { Clock } from './clock.ts';
+import { ReplyCache } from './reply-cache.ts';
+import { decode, NoAnswer, TIMED_OUT } from './transport.ts';
+import type { Outgoing, Transport } from './transport.ts';
+
+const DEFAULT_TIMEOUT = 5000;
+/** A timeout shorter than this says more about our deadline than about the upstream. */
+const FAIR_CHANCE = 1000;
+
+/** @param outcome the status code, or `error`. */
+export type Meter = (upstream: string, method: string, outcome: string, seconds: number) => void;
+
+/** Requests to upstreams, each behind its breaker, budget and cache. */
+export class HttpClient {
+  readonly #transport: Transport;
+  readonly #clock: Clock;
+  readonly #meter: Meter | undefined;
+  readonly #breakers = new Breakers();
+  readonly #budgets: Budgets;
+  readonly #cache = new ReplyCache();
+
+  constructor(transport: Transport, clock: Clock, meter?: Meter) {
+    this.#transport = transport;
+    this.#clock = clock;
+    this.#meter = meter;
+    this.#budgets = new Budgets(clock);
+  }
+
+  async perform(request: HttpRead | HttpWrite, terms: Terms): Promise<HttpReply> {
+    const outgoing = prepare(request);
+    const send = (): Promise<HttpReply> => this.#send(request, outgoing, terms);
+    if (request.type === 'http-write') return send().finally(() => this.#cache.invalidate(outgoing.origin));
+    if (!request.maxAge) return send();
+
+    // The key holds the credentials, so that one tenant is never handed another's reply.
+    const key = JSON.stringify(outgoing);
+    const entry = {
+      key,
+      scope: outgoing.origin,
+      maxAge: request.maxAge,
+      now: this.#clock.now(),
+      fresh: terms.fresh,
+    };
+    return this.#cache.through(entry, () => send().then((reply) => [reply, succeeded(reply)]));
+  }
+
+  async #send({ budget }: HttpRead | HttpWrite, outgoing: Outgoing, terms: Terms): Promise<HttpReply> {
+    const { origin, method } = outgoing;
+    if (budget) await this.#budgets.take(budget, origin, terms.deadline);
+    let timeout = Math.min(outgoing.timeout, terms.deadline - this.#clock.now());
+    // In the words of a real timeout, so that failing fast does not change the object's status.
+    if (timeout <= 0 || !this.#breakers.admits(origin, this.#clock.now(), timeout)) {
+      throw new NoAnswer(TIMED_OUT, { sent: false }).at(origin);
+    }
+    if (terms.beforeSend) timeout = await terms.beforeSend();
+
+    const started = performance.now();
+    let outcome = 'error';
+    try {
+      const incoming = await this.#transport({ ...outgoing, timeout });
+      outcome = String(incoming.status);
+      this.#breakers.record(origin, this.#clock.now(), false);
+      if (budget) this.#budgets.record(budget, origin, incoming.status, incoming.headers['retry-after']);
+      return decode(incoming);
+    } catch (error) {
+      if (!(error instanceof NoAnswer)) throw error;
+      if (timeout >= Math.min(FAIR_CHANCE, outgoing.timeout)) {
+        this.#breakers.record(origin, this.#clock.now(), error.timedOut);
+      }
+      throw error.at(origin);
+    } finally {
+      this.#meter?.(terms.provider, method, outcome, (performance.now() - started) / 1000);
+    }
+  }
+}
+
+function prepare({
+  url,
+  method = 'GET',
+  headers,
+  basicAuth,
+  body,
+  tls,
+  timeout,
+}: HttpRead | HttpWrite): Outgoing {
+  // Cut from the text: `URL` would resolve `%2E` as a path segment, and so address something else.
+  const path = /^https?:\/\/[^/?#\\]+(\/[^#]*)?$/i.exec(url);
+  const refusal = refusedUrl(url) ?? (path ? undefined : 'it is not a plain http or https URL');
+  if (refusal) throw new Problem(stalled('InvalidAddress', `The upstream's address is refused: ${refusal}`));
+
+  const credentials =
+    basicAuth && Buffer.from(`${basicAuth.username}:${basicAuth.password}`).toString('base64');
+  return {
+    origin: new URL(url).origin,
+    path: path?.[1] ?? '/',
+    method,
+    headers: {
+      accept: 'application/json',
+      'user-agent': 'hawser',
+      ...(body !== undefined && { 'content-type': 'application/json' }),
+      ...(credentials && { authorization: `Basic ${credentials}` }),
+      ...Object.fromEntries(
+        Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]),
+      ),
+    },
+    body: body === undefined ? undefined : stringifyJson(body),
+    tls,
+    timeout: timeout ?? DEFAULT_TIMEOUT,
+  };
+}

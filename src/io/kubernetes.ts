@@ -1,0 +1,106 @@
+import { stringifyJson } from '../engine/json.ts';
+import { succeeded } from '../engine/requests.ts';
+import type { HttpReply, KubeRead, KubeWrite } from '../engine/requests.ts';
+import type { Terms } from '../engine/world.ts';
+import type { Clock } from './clock.ts';
+import type { Meter } from './http.ts';
+import { ReplyCache } from './reply-cache.ts';
+import { decode, NoAnswer, TIMED_OUT } from './transport.ts';
+import type { Incoming, Outgoing } from './transport.ts';
+
+/** Reaches the API server with Hawser's credentials. It throws `NoAnswer` and nothing else. */
+export type ApiServer = (request: Omit<Outgoing, 'origin' | 'tls'>) => Promise<Incoming>;
+
+/**
+ * Kubernetes requests as plain HTTP. The generated client would round 64-bit integers, and costs more
+ * memory than the rest of the service.
+ */
+export class KubernetesClient {
+  readonly #apiServer: ApiServer;
+  readonly #clock: Clock;
+  readonly #meter: Meter | undefined;
+  readonly #cache = new ReplyCache();
+
+  constructor(apiServer: ApiServer, clock: Clock, meter?: Meter) {
+    this.#apiServer = apiServer;
+    this.#clock = clock;
+    this.#meter = meter;
+  }
+
+  async perform(request: KubeRead | KubeWrite, terms: Terms): Promise<HttpReply> {
+    const outgoing = request.type === 'kube-read' ? reading(request) : writing(request);
+    if (request.as) outgoing.headers['impersonate-user'] = request.as;
+    const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
+    const send = (): Promise<HttpReply> => this.#send(outgoing, terms);
+    if (request.type === 'kube-write') return send().finally(() => this.#cache.invalidate(scope));
+    if (!request.maxAge) return send();
+
+    const key = JSON.stringify(outgoing);
+    const entry = { key, scope, maxAge: request.maxAge, now: this.#clock.now(), fresh: terms.fresh };
+    return this.#cache.through(entry, () =>
+      send().then((reply) => [reply, succeeded(reply) || reply.status === 404]),
+    );
+  }
+
+  async #send(outgoing: Prepared, { deadline }: Terms): Promise<HttpReply> {
+    const started = performance.now();
+    let outcome = 'error';
+    try {
+      const timeout = deadline - this.#clock.now();
+      if (timeout <= 0) throw new NoAnswer(TIMED_OUT, { sent: false });
+      const reply = decode(await this.#apiServer({ ...outgoing, timeout }));
+      outcome = String(reply.status);
+      // The API server says so in plain text for an unknown resource, but a proxy's error page proves nothing.
+      if (reply.status === 404 && reply.headers['content-type']?.includes('html')) {
+        throw new NoAnswer('answered with a web page');
+      }
+      return reply;
+    } catch (error) {
+      throw error instanceof NoAnswer ? error.at('The Kubernetes API') : error;
+    } finally {
+      this.#meter?.('kubernetes', outgoing.method, outcome, (performance.now() - started) / 1000);
+    }
+  }
+}
+
+type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body'>;
+
+function reading(request: KubeRead): Prepared {
+  const { labelSelector, fieldSelector, metadataOnly, name, discovery, resource } = request;
+  const query = new URLSearchParams({
+    ...(labelSelector && { labelSelector }),
+    ...(fieldSelector && { fieldSelector }),
+  });
+  const partial = `;as=PartialObjectMetadata${name ? '' : 'List'};g=meta.k8s.io;v=v1`;
+  return {
+    method: 'GET',
+    path: discovery
+      ? versionPath(resource.apiVersion)
+      : pathOf(request) + (query.size > 0 ? `?${query.toString()}` : ''),
+    headers: { accept: `application/json${metadataOnly ? partial : ''}` },
+  };
+}
+
+function writing(request: KubeWrite): Prepared {
+  const { method, subresource, body } = request;
+  return {
+    method,
+    path: `${pathOf(request)}${subresource ? `/${subresource}` : ''}${method === 'DELETE' ? '' : '?fieldManager=hawser'}`,
+    headers: {
+      accept: 'application/json',
+      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    },
+    body: stringifyJson(body),
+  };
+}
+
+function pathOf({ resource, namespace, name }: KubeRead | KubeWrite): string {
+  const scope = namespace && !resource.clusterScoped ? ['namespaces', namespace] : [];
+  const segments = [...scope, resource.plural, ...(name ? [name] : [])];
+  return `${versionPath(resource.apiVersion)}/${segments.map(encodeURIComponent).join('/')}`;
+}
+
+function versionPath(apiVersion: string): string {
+  const segments = apiVersion.split('/').map(encodeURIComponent);
+  return `/${segments.length > 1 ? 'apis' : 'api'}/${segments.join('/')}`;
+}

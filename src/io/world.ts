@@ -1,0 +1,41 @@
+import { randomBytes } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { failed, Problem } from '../engine/verdict.ts';
+import type { World } from '../engine/world.ts';
+import { systemClock } from './clock.ts';
+import type { Clock } from './clock.ts';
+import { HttpClient } from './http.ts';
+import type { Meter } from './http.ts';
+import { KubernetesClient } from './kubernetes.ts';
+import type { ApiServer } from './kubernetes.ts';
+import type { Transport } from './transport.ts';
+
+export interface WorldParts {
+  transport: Transport;
+  apiServer: ApiServer;
+  clock?: Clock;
+  meter?: Meter;
+}
+
+export function createWorld({ transport, apiServer, clock = systemClock, meter }: WorldParts): World {
+  const http = new HttpClient(transport, clock, meter);
+  const kubernetes = new KubernetesClient(apiServer, clock, meter);
+  return {
+    now: clock.now,
+    randomBytes: (length) => randomBytes(length),
+    perform(request, terms) {
+      switch (request.type) {
+        case 'http-read':
+        case 'http-write':
+          return http.perform(request, terms);
+        case 'kube-read':
+        case 'kube-write':
+          return kubernetes.perform(request, terms);
+        case 'file-read':
+          return readFile(request.path, 'utf8').catch(({ code }: NodeJS.ErrnoException) => {
+            throw new Problem(failed('UnreadableFile', `Cannot read ${request.path} (${code})`));
+          });
+      }
+    },
+  };
+}
