@@ -27,6 +27,7 @@ export async function act(
       const result = await (once ? runClaimed(pass, once, action.run(held)) : pass.run(action.run(held)));
       if (result?.status) acted.status = { ...acted.status, ...result.status };
       acted.verdict = result?.verdict ?? acted.verdict;
+      if (result?.failed) return acted;
     } catch (error) {
       return { ...acted, verdict: pass.verdictFor(error) };
     }

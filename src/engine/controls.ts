@@ -28,6 +28,11 @@ export interface Defaults {
   driftPolicy?: DriftPolicy;
 }
 
+interface KindDefaults {
+  driftPolicies: DriftPolicy[];
+  interval?: number;
+}
+
 const PREFIX = 'hawser.dev/';
 const KEYS = [
   'drift-policy',
@@ -41,7 +46,8 @@ const KEYS = [
 type Key = (typeof KEYS)[number];
 
 /** A misspelling stalls the object: read as "not set", `retian` would mean `delete`. */
-export function readControls(object: KubeObject, driftPolicies: DriftPolicy[], defaults: Defaults): Controls {
+export function readControls(object: KubeObject, kind: KindDefaults, defaults: Defaults): Controls {
+  const { driftPolicies } = kind;
   const unknown = Object.keys(object.metadata.annotations ?? {}).find(
     (key) => key.startsWith(PREFIX) && !KEYS.some((known) => key === PREFIX + known),
   );
@@ -53,7 +59,7 @@ export function readControls(object: KubeObject, driftPolicies: DriftPolicy[], d
     driftPolicy: choice(object, 'drift-policy', driftPolicies) ?? defaultDriftPolicy ?? 'correct',
     deletionPolicy: isRetained(object, defaults) ? 'retain' : 'delete',
     paused: choice(object, 'paused', ['true', 'false']) === 'true',
-    interval: interval(object) ?? defaults.interval,
+    interval: interval(object) ?? kind.interval ?? defaults.interval,
     reconcileRequestedAt: annotation(object, 'reconcile-requested-at'),
     adopt: annotation(object, 'adopt'),
   };

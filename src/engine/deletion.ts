@@ -57,7 +57,7 @@ export async function decideDeletion(pass: Pass): Promise<Decision<object>> {
 
   pass.memory = readMemory(object);
   if (isUnadopted(pass.memory, annotation(object, 'adopt'))) return retain(pass, 'it is a copy');
-  const controls = readControls(object, kind.driftPolicies, runtime.defaults);
+  const controls = readControls(object, kind, runtime.defaults);
   if (controls.paused)
     throw new Problem(waiting('Paused', 'The deletion waits while hawser.dev/paused is "true"'));
 

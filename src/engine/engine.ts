@@ -105,12 +105,13 @@ async function outcomeOf(pass: Pass): Promise<Outcome> {
   const { deletionTimestamp, finalizers } = call.object.metadata;
   let controls: Controls | undefined;
   try {
+    if (kind.ignores?.(call.object)) return { finalized: call.finalizing };
     if (deletionTimestamp) return await finalize(pass);
     // The object has only left this controller's selector, perhaps for another shard.
     if (call.finalizing) return { finalized: true };
     if (finalizers?.includes(call.finalizer)) await dropOldFinalizers(pass);
 
-    controls = readControls(call.object, kind.driftPolicies, runtime.defaults);
+    controls = readControls(call.object, kind, runtime.defaults);
     if (!controls.paused) return { ...(await sync(pass, controls)), controls };
     if (kind.crd === 'foreign' || isCurrent(call.object.status ?? {}, pass)) return { controls };
     return {

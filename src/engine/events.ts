@@ -13,7 +13,8 @@ const SENDING_TIME = 800;
 
 /** The events that a change of status calls for. An unchanged status has none. */
 export function transitions(pass: Pass, before: Report, after: Report, verdict: Verdict): Event[] {
-  const events = pass.kind.transitions?.(before, after) ?? verdictEvents(pass, before, verdict);
+  const usual = verdictEvents(pass, before, verdict);
+  const events = pass.kind.transitions?.(before, after, usual) ?? usual;
   if (sameJson(before.drift, after.drift)) return events;
   if (after.drift) {
     const message = findCondition(after, 'Drifted')?.message ?? '';

@@ -34,8 +34,12 @@ export interface Kind<Spec, Status extends object, Seen> {
   controllerSuffix?: string;
   /** Checks cost rate-limited calls, so one that is not yet due is skipped while nothing has changed. */
   rationsChecks?: boolean;
+  /** Milliseconds between checks, where the provider's settings overrule the service's default. */
+  interval?: number;
   rivals?: Rivals<Spec>;
 
+  /** An object out of the provider's scope is left wholly alone, also when it is deleted. */
+  ignores?(object: KubeObject): boolean;
   /** The objects whose changes bring a call, and which `get` then finds without asking the API. */
   related?(object: KubeObject<Spec>): Related[];
   observe(snapshot: Snapshot<Spec, Status>): Reads<Seen>;
@@ -44,15 +48,15 @@ export interface Kind<Spec, Status extends object, Seen> {
    * Runs for an object being deleted, unless it is retained. The object goes once the verdict is ready
    * and every action has succeeded. A kind without it gets no finalizer.
    */
-  finalize?(snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>>;
+  finalize?(this: void, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>>;
   /** Runs instead of `finalize` for a retained object, to spare its children and members too. */
   retain?(snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>>;
   /** Which of the object's finalizers the replaced operator put there. */
   isOldFinalizer?(name: string): boolean;
   /** The last word on every status, failures included: required fields, and the replaced operator's words. */
   present?(status: Partial<Status> & Report, context: Presenting): Partial<Status> & Report;
-  /** Replaces the engine's warning about a new failure, where the replaced operator's events differ. */
-  transitions?(before: Partial<Status> & Report, after: Partial<Status> & Report): Event[];
+  /** The events for a change of status, in place of `usual`: the engine's word about a new failure. */
+  transitions?(before: Partial<Status> & Report, after: Partial<Status> & Report, usual: Event[]): Event[];
 }
 
 export interface Snapshot<Spec, Status = object> {
@@ -119,6 +123,8 @@ export interface Action<Status> {
 export interface ActionResult<Status> {
   status?: Partial<Status>;
   verdict?: Verdict;
+  /** It failed, as if it had thrown, but has a status to report: nothing is fixed, and no later action runs. */
+  failed?: boolean;
 }
 
 /**

@@ -18,7 +18,7 @@ export interface Setting {
   shapesManifests?: boolean;
 }
 
-/** The provider's own settings, and the shared `cluster-domain` and `namespace` (Hawser's own). */
+/** The provider's own settings, and the shared ones such as `cluster-domain` and `namespace` (Hawser's own). */
 export interface Settings {
   text(name: string): string | undefined;
   list(name: string): string[];

@@ -69,6 +69,10 @@ export function writeReport(before: Report, findings: Findings, redact: Redact):
       message: safeMessage(describeFields(drift, redact), redact),
       observedGeneration: appliedGeneration,
     });
+  } else if (oldOperatorSucceeded(before)) {
+    // This report replaces the only evidence that the thing was there.
+    const observedGeneration = before.observedGeneration;
+    changes.push({ type: 'Drifted', status: 'Unknown', reason: 'NotChecked', observedGeneration });
   }
   return { ...report, conditions: changeConditions(before.conditions, changes, now) };
 }
@@ -86,8 +90,14 @@ export function storedVerdict(report: Report): Verdict | undefined {
 export function appliedGeneration(report: Report): number | undefined {
   const drifted = findCondition(report, 'Drifted');
   if (drifted) return drifted.observedGeneration;
-  // A replaced operator's status has no such condition.
-  return findCondition(report, 'Ready')?.status === 'True' ? report.observedGeneration : undefined;
+  return oldOperatorSucceeded(report) ? report.observedGeneration : undefined;
+}
+
+/** A replaced operator stamps no generation on a condition, and one on the status only after a success. */
+export function oldOperatorSucceeded(report: Report): boolean {
+  const readiness = findCondition(report, 'Ready');
+  if (!readiness || readiness.observedGeneration !== undefined) return false;
+  return readiness.status === 'True' || (report.observedGeneration ?? 0) > 0;
 }
 
 export function driftEntry({ path, desired, observed, secret }: Field, redact: Redact): DriftEntry {

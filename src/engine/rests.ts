@@ -1,3 +1,4 @@
+import { annotation } from './controls.ts';
 import type { Call } from './pass.ts';
 
 /** Timers fire a little early as well as late. */
@@ -27,5 +28,5 @@ export class Rests {
 
 function versionsIn({ object, children, related }: Call): string {
   const versions = [object, ...children, ...related].map(({ metadata }) => metadata.resourceVersion);
-  return JSON.stringify([versions, object.metadata.annotations?.['hawser.dev/reconcile-requested-at']]);
+  return JSON.stringify([versions, object.metadata.generation, annotation(object, 'reconcile-requested-at')]);
 }

@@ -3,6 +3,7 @@ import type { Controls } from './controls.ts';
 import type { Snapshot } from './kind.ts';
 import type { Memory } from './memory.ts';
 import type { Pass } from './pass.ts';
+import { oldOperatorSucceeded } from './report.ts';
 import type { Report } from './report.ts';
 import type { Fault } from './validation.ts';
 import { Problem, stalled } from './verdict.ts';
@@ -22,12 +23,8 @@ export function takeSnapshot(pass: Pass, spec: unknown, controls: Controls): Sna
 }
 
 export function hasExisted(report: Report & { id?: unknown }, memory: Memory): boolean {
-  if (memory.id !== undefined || report.id || memory.ledger?.applied || findCondition(report, 'Drifted'))
-    return true;
-  const readiness = findCondition(report, 'Ready');
-  if (!readiness || readiness.observedGeneration !== undefined) return false;
-  // This is a replaced operator's status, which has a generation only after a success.
-  return readiness.status === 'True' || report.observedGeneration !== undefined;
+  const evidence = memory.id ?? memory.ledger?.applied ?? findCondition(report, 'Drifted') ?? report.id;
+  return Boolean(evidence) || oldOperatorSucceeded(report);
 }
 
 /** An id that came with a copied or restored annotation may name a thing that the original still runs. */

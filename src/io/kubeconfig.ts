@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { newClusters, newContexts, newUsers } from '@kubernetes/client-node/dist/config_types.js';
 import type { Cluster, Context, User } from '@kubernetes/client-node/dist/config_types.js';
+import { SettingError } from '../engine/provider.ts';
 
 // The library's own `KubeConfig` imports its whole generated client, so only its parts are used.
 
@@ -18,7 +19,7 @@ export interface ClusterAccess {
   namespace?: string;
 }
 
-export class KubeconfigError extends Error {}
+export class KubeconfigError extends SettingError {}
 
 /** Finds the cluster as kubectl does, or else from the Pod. Undefined when there is none. */
 export async function findCluster(environment: Environment): Promise<ClusterAccess | undefined> {

@@ -1,0 +1,73 @@
+import type { Manifest } from '../engine/objects.ts';
+import { SettingError } from '../engine/provider.ts';
+import type { Settings } from '../engine/provider.ts';
+import { controllers, DEFAULT_HOOK_URL } from '../manifests/controllers.ts';
+import type { ControllerOptions } from '../manifests/controllers.ts';
+import { crds } from '../manifests/crds.ts';
+import { parseSelector } from '../manifests/labels.ts';
+import { rbac } from '../manifests/rbac.ts';
+import type { Command } from './command.ts';
+import {
+  chosenInterval,
+  chosenKinds,
+  ENGINE_SETTINGS,
+  INTERVAL_SETTING,
+  NAMESPACE_SETTING,
+  PROVIDERS_SETTING,
+} from './shared-settings.ts';
+
+export const manifests: Command = {
+  name: 'manifests',
+  summary: 'print the YAML that a cluster needs',
+  argument: { name: 'what', description: 'what to print', choices: ['crds', 'controllers', 'rbac'] },
+  settings: [
+    PROVIDERS_SETTING,
+    {
+      name: 'hook-url',
+      type: 'text',
+      default: DEFAULT_HOOK_URL,
+      description: 'controllers: where Hawser is',
+    },
+    INTERVAL_SETTING,
+    { name: 'selector', type: 'text', description: 'controllers: serve only objects with these labels' },
+    { name: 'shard', type: 'text', description: 'controllers: a name of up to 8 characters for this share' },
+    { name: 'no-finalizers', type: 'switch', description: 'controllers: add no finalizers, and remove ours' },
+    { name: 'read-only', type: 'switch', description: 'rbac: only what plan needs' },
+    NAMESPACE_SETTING,
+    ...ENGINE_SETTINGS.filter(({ shapesManifests }) => shapesManifests),
+  ],
+
+  async run(settings, what) {
+    const { toYamlStream } = await import('../manifests/yaml.ts');
+    process.stdout.write(toYamlStream(documents(settings, what)));
+    return 0;
+  },
+};
+
+function documents(settings: Settings, what: string): Manifest[] {
+  const kinds = chosenKinds(settings);
+  if (what === 'crds') return crds(kinds);
+  if (what === 'controllers') return controllers(kinds, controllerOptions(settings));
+  return rbac(kinds, { namespace: settings.text('namespace') ?? '', readOnly: settings.switch('read-only') });
+}
+
+function controllerOptions(settings: Settings): ControllerOptions {
+  const [hookUrl = '', labels, shard] = ['hook-url', 'selector', 'shard'].map((name) => settings.text(name));
+  if (!/^https?:\/\//.test(hookUrl) || !URL.canParse(hookUrl)) {
+    throw new SettingError(`--hook-url must be an http or https URL, not "${hookUrl}"`);
+  }
+  const selector = labels ? parseSelector(labels) : undefined;
+  if (labels && !selector)
+    throw new SettingError(`--selector must be like "team=a,tier!=db", not "${labels}"`);
+  // The name ends up in a finalizer, which has little room.
+  if (shard && !/^[a-z0-9]{1,8}$/.test(shard)) throw new SettingError('--shard takes up to 8 of a-z and 0-9');
+  if (shard && !selector)
+    throw new SettingError('--shard needs a --selector, or every shard would serve every object');
+  return {
+    hookUrl,
+    selector,
+    shard,
+    interval: chosenInterval(settings),
+    finalizers: !settings.switch('no-finalizers'),
+  };
+}

@@ -1,0 +1,50 @@
+import { X509Certificate } from 'node:crypto';
+import { SettingError } from '../engine/provider.ts';
+import type { Settings } from '../engine/provider.ts';
+import type { World } from '../engine/world.ts';
+import { parseDetour } from '../io/address.ts';
+import type { Detour } from '../io/address.ts';
+import { connectToApiServer, noApiServer } from '../io/api-server.ts';
+import { Dialer } from '../io/dialer.ts';
+import type { Meter } from '../io/http.ts';
+import { findCluster } from '../io/kubeconfig.ts';
+import type { ClusterAccess } from '../io/kubeconfig.ts';
+import { undiciTransport } from '../io/transport.ts';
+import { createWorld } from '../io/world.ts';
+import { readSetting } from '../server/credentials.ts';
+
+export interface Outside {
+  /** Undefined when neither a kubeconfig nor a Pod names one. */
+  cluster: ClusterAccess | undefined;
+  world(this: void, meter?: Meter): World;
+}
+
+/** The real world, as the settings describe it. Nothing is connected to until it is asked for. */
+export async function reachOutside(settings: Settings): Promise<Outside> {
+  const dialer = new Dialer({
+    extraRoots: extraRoots(settings),
+    detours: settings.list('connect-to').map(detour),
+  });
+  const cluster = await findCluster(process.env);
+  const apiServer = cluster ? await connectToApiServer(cluster) : noApiServer;
+  const transport = undiciTransport((tls) => dialer.dispatcher(tls));
+  return { cluster, world: (meter) => createWorld({ transport, apiServer, meter }) };
+}
+
+function extraRoots(settings: Settings): string | undefined {
+  const path = settings.text('ca-file');
+  if (!path) return undefined;
+  const pem = readSetting('ca-file', path);
+  try {
+    new X509Certificate(pem);
+  } catch {
+    throw new SettingError(`--ca-file ${path} holds no PEM certificate`);
+  }
+  return pem;
+}
+
+function detour(text: string): Detour {
+  const parsed = parseDetour(text);
+  if (!parsed) throw new SettingError(`--connect-to must be HOST:PORT:HOST2:PORT2, not "${text}"`);
+  return parsed;
+}

@@ -1,0 +1,73 @@
+import { readFileSync } from 'node:fs';
+import { Argument, Command as Program, CommanderError, Option } from 'commander';
+import { SettingError } from '../engine/provider.ts';
+import { readSettings, variableFor } from '../engine/settings.ts';
+import type { SettingValue } from '../engine/settings.ts';
+import { Problem } from '../engine/verdict.ts';
+import type { Command, CommandSetting } from './command.ts';
+import { demo } from './demo.ts';
+import { manifests } from './manifests.ts';
+import { sandbox } from './sandbox.ts';
+import { serve } from './serve.ts';
+
+export const COMMANDS: Command[] = [serve, manifests, demo, sandbox];
+
+/** Resolves to the exit code. */
+export async function runProgram(argv: string[]): Promise<number> {
+  const { version, description } = JSON.parse(
+    readFileSync(new URL('../../package.json', import.meta.url), 'utf8'),
+  ) as {
+    version: string;
+    description: string;
+  };
+  let exitCode = 0;
+  const program = new Program('hawser').description(description).version(version).exitOverride();
+  for (const command of COMMANDS) register(program, command, (code) => (exitCode = code));
+  try {
+    await program.parseAsync(argv, { from: 'user' });
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode;
+    if (!(error instanceof SettingError || error instanceof Problem)) throw error;
+    process.stderr.write(`hawser: ${error.message}\n`);
+    return 1;
+  }
+}
+
+function register(program: Program, command: Command, exit: (code: number) => void): void {
+  const { name, summary, argument, settings } = command;
+  const parser = program.command(name).description(summary);
+  if (argument)
+    parser.addArgument(new Argument(`<${argument.name}>`, argument.description).choices(argument.choices));
+
+  const flags: Record<string, SettingValue> = {};
+  for (const setting of settings.filter(({ type }) => type !== 'secret')) {
+    const option = optionFor(setting);
+    parser.addOption(option).on(`option:${option.name()}`, (value?: string) => {
+      const earlier = flags[setting.name];
+      flags[setting.name] =
+        setting.type === 'list' ? [earlier ?? [], value ?? []].flat().map(String) : (value ?? true);
+    });
+  }
+  parser.addHelpText('after', environmentHelp(settings));
+  parser.action(async () =>
+    exit(await command.run(readSettings(settings, flags, process.env), parser.args[0] ?? '')),
+  );
+}
+
+function optionFor({ name, short, type, description, default: fallback }: CommandSetting): Option {
+  const value = { switch: '', list: ' <list>', duration: ' <duration>', text: ' <value>', secret: '' }[type];
+  return new Option(
+    `${short ? `-${short}, ` : ''}--${name}${value}`,
+    description + (fallback ? ` (default: ${fallback})` : ''),
+  );
+}
+
+function environmentHelp(settings: readonly CommandSetting[]): string {
+  const secrets = settings.filter(({ type }) => type === 'secret');
+  return [
+    settings.length > secrets.length ? '\nEvery option can also be given as HAWSER_<OPTION_NAME>.' : '',
+    ...(secrets.length > 0 ? ['\nFrom the environment only:'] : []),
+    ...secrets.map(({ name, description }) => `  ${variableFor(name)}  ${description}`),
+  ].join('\n');
+}

@@ -1,0 +1,77 @@
+import { SettingError } from '../engine/provider.ts';
+import type { Settings } from '../engine/provider.ts';
+import type { Address } from '../server/service.ts';
+import { stopSignal } from './command.ts';
+import type { Command } from './command.ts';
+import { choice, chosenDefaults, chosenKinds, ENGINE_SETTINGS, INTERVAL_SETTING } from './shared-settings.ts';
+
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+
+export const serve: Command = {
+  name: 'serve',
+  summary: "answer Metacontroller's hooks",
+  settings: [
+    { name: 'listen', type: 'text', default: '127.0.0.1:8080', description: 'HOST:PORT for the hooks' },
+    {
+      name: 'probe-listen',
+      type: 'text',
+      description: 'HOST:PORT for a plain port with only probes and metrics',
+    },
+    {
+      name: 'token-file',
+      type: 'text',
+      description: 'file of bearer tokens, one a line; needed off loopback',
+    },
+    { name: 'tls-cert', type: 'text', description: 'PEM certificate; with it, HTTP/2 is offered' },
+    { name: 'tls-key', type: 'text', description: 'its PEM key' },
+    { name: 'log-level', type: 'text', default: 'info', description: LOG_LEVELS.join(', ') },
+    INTERVAL_SETTING,
+    ...ENGINE_SETTINGS,
+  ],
+
+  async run(settings) {
+    const stopped = stopSignal();
+    const [{ pino }, { reachOutside }, { bearerTokens, keyPair }, { startService }] = await Promise.all([
+      import('pino'),
+      import('./outside.ts'),
+      import('../server/credentials.ts'),
+      import('../server/service.ts'),
+    ]);
+    const log = pino({
+      level: choice(settings, 'log-level', LOG_LEVELS),
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+    });
+    const [tokenFile, cert, key] = ['token-file', 'tls-cert', 'tls-key'].map((name) => settings.text(name));
+    if (!cert !== !key) throw new SettingError('--tls-cert and --tls-key go together');
+    const kinds = chosenKinds(settings);
+    const { cluster, world } = await reachOutside(settings);
+
+    const service = await startService({
+      kinds,
+      log,
+      world,
+      defaults: chosenDefaults(settings),
+      listen: address(settings, 'listen'),
+      probeListen: settings.text('probe-listen') ? address(settings, 'probe-listen') : undefined,
+      authorize: tokenFile ? bearerTokens(tokenFile) : undefined,
+      tls: cert && key ? keyPair(cert, key) : undefined,
+    });
+    const providers = [...new Set(kinds.map(({ provider }) => provider))];
+    log.info({ url: service.url, providers, cluster: cluster?.cluster.server }, 'Listening');
+    if (!cluster)
+      log.warn({}, 'No Kubernetes cluster is configured, so nothing can be overwritten or deleted');
+
+    log.info({ signal: await stopped }, 'Stopping');
+    await service.stop();
+    return 0;
+  },
+};
+
+function address(settings: Settings, name: string): Address {
+  const text = settings.text(name) ?? '';
+  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
+  if (!port || Number(port) > 65_535) throw new SettingError(`--${name} must be HOST:PORT, not "${text}"`);
+  return { host: bracketed ?? (plain || '::'), port: Number(port) };
+}

@@ -1,0 +1,93 @@
+import { DELETION_POLICIES, MIN_INTERVAL } from '../engine/controls.ts';
+import type { Defaults } from '../engine/controls.ts';
+import { kindsOf, SettingError } from '../engine/provider.ts';
+import type { Provider, ServedKind, Setting, Settings } from '../engine/provider.ts';
+import { PROVIDERS } from '../providers/index.ts';
+
+export const DEFAULT_INTERVAL = 60_000;
+export const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);
+
+export const PROVIDERS_SETTING: Setting = {
+  name: 'providers',
+  type: 'list',
+  description: `which of ${PROVIDER_NAMES.join(', ')} to include (default: all)`,
+};
+
+// No declared default, so that a provider can tell that it was not given.
+export const INTERVAL_SETTING: Setting = {
+  name: 'interval',
+  type: 'duration',
+  description: 'time between two checks of an object (default: 60s)',
+};
+
+export const NAMESPACE_SETTING: Setting = {
+  name: 'namespace',
+  type: 'text',
+  default: 'hawser-system',
+  description: "Hawser's own namespace",
+};
+
+export const NETWORK_SETTINGS: Setting[] = [
+  { name: 'ca-file', type: 'text', description: 'PEM file of roots to trust beside the usual ones' },
+  {
+    name: 'connect-to',
+    type: 'list',
+    description: 'HOST:PORT:HOST2:PORT2, as in curl; HOST may start with *.',
+  },
+];
+
+/** Whatever runs the kinds takes these. */
+export const ENGINE_SETTINGS: Setting[] = [
+  PROVIDERS_SETTING,
+  NAMESPACE_SETTING,
+  {
+    name: 'default-drift-policy',
+    type: 'text',
+    description: "correct, report or block, for objects that do not say (default: each kind's own)",
+  },
+  {
+    name: 'default-deletion-policy',
+    type: 'text',
+    default: 'delete',
+    description: 'delete or retain, for objects that do not say',
+  },
+  ...NETWORK_SETTINGS,
+  { name: 'cluster-domain', type: 'text', description: "the cluster's DNS domain, such as cluster.local" },
+  ...PROVIDERS.flatMap(({ settings }) => settings),
+];
+
+export function chosenProviders(settings: Settings): Provider[] {
+  const names = settings.list('providers');
+  const unknown = names.find((name) => !PROVIDER_NAMES.includes(name));
+  if (unknown)
+    throw new SettingError(`--providers has "${unknown}"; the choices are ${PROVIDER_NAMES.join(', ')}`);
+  return PROVIDERS.filter(({ name }) => names.length === 0 || names.includes(name));
+}
+
+export function chosenKinds(settings: Settings): ServedKind[] {
+  return kindsOf(chosenProviders(settings), settings);
+}
+
+export function chosenInterval(settings: Settings): number {
+  const interval = settings.duration('interval') ?? DEFAULT_INTERVAL;
+  if (interval < MIN_INTERVAL) throw new SettingError('--interval must be 1s or more');
+  return interval;
+}
+
+export function chosenDefaults(settings: Settings): Defaults {
+  return {
+    interval: chosenInterval(settings),
+    driftPolicy: choice(settings, 'default-drift-policy', ['correct', 'report', 'block']),
+    deletionPolicy: choice(settings, 'default-deletion-policy', DELETION_POLICIES) ?? 'delete',
+  };
+}
+
+export function choice<const T extends string>(
+  settings: Settings,
+  name: string,
+  choices: readonly T[],
+): T | undefined {
+  const value = settings.text(name);
+  if (value === undefined || choices.includes(value as T)) return value as T | undefined;
+  throw new SettingError(`--${name} is "${value}"; the choices are ${choices.join(', ')}`);
+}

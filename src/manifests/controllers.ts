@@ -1,0 +1,64 @@
+import { controllerName, controllerType, hookPath } from '../engine/controller.ts';
+import type { Hook } from '../engine/controller.ts';
+import type { Manifest } from '../engine/objects.ts';
+import type { ServedKind } from '../engine/provider.ts';
+import { netPeriod } from '../engine/timing.ts';
+import { LABELS, SHARD_LABEL } from './labels.ts';
+import type { LabelSelector } from './labels.ts';
+
+export const DEFAULT_HOOK_URL = 'http://127.0.0.1:8080';
+
+export interface ControllerOptions {
+  hookUrl: string;
+  /** Milliseconds. */
+  interval: number;
+  selector?: LabelSelector;
+  /** Sets this share's controllers apart from the others, by name and by label. */
+  shard?: string;
+  /** Without a finalize hook, Metacontroller takes its finalizer off every object. */
+  finalizers?: boolean;
+}
+
+export function controllers(kinds: readonly ServedKind[], options: ControllerOptions): Manifest[] {
+  return kinds.map((kind) => controllerFor(kind, options));
+}
+
+function controllerFor(kind: ServedKind, options: ControllerOptions): Manifest {
+  const { hookUrl, interval, selector, shard, finalizers = true } = options;
+  const webhook = (hook: Hook): object => {
+    const url = new URL(hookUrl);
+    url.pathname = url.pathname.replace(/\/$/, '') + hookPath(kind, hook);
+    return { version: 'v2', webhook: { url: url.href } };
+  };
+  // Status changes are not ignored: when a status write loses a conflict, that is what brings the next call.
+  const parent = {
+    apiVersion: kind.resource.apiVersion,
+    resource: kind.resource.plural,
+    labelSelector: selector,
+  };
+  const childResources = kind.children?.map(({ resource, fixed }) => ({
+    apiVersion: resource.apiVersion,
+    resource: resource.plural,
+    updateStrategy: { method: fixed ? 'OnDelete' : 'InPlace' },
+  }));
+  const type = controllerType(kind);
+  return {
+    apiVersion: 'metacontroller.k8s.io/v1alpha1',
+    kind: type,
+    metadata: {
+      name: shard ? `${controllerName(kind)}-${shard}` : controllerName(kind),
+      labels: { ...LABELS, ...(shard && { [SHARD_LABEL]: shard }) },
+    },
+    spec: {
+      ...(type === 'CompositeController'
+        ? { parentResource: parent, childResources, generateSelector: true }
+        : { resources: [parent] }),
+      resyncPeriodSeconds: Math.ceil(netPeriod(interval) / 1000),
+      hooks: {
+        sync: webhook('sync'),
+        ...(kind.finalize && finalizers && { finalize: webhook('finalize') }),
+        ...(kind.related && { customize: webhook('customize') }),
+      },
+    },
+  };
+}

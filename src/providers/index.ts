@@ -1,0 +1,3 @@
+import type { Provider } from '../engine/provider.ts';
+
+export const PROVIDERS: Provider[] = [];

@@ -1,0 +1,59 @@
+import { parseJson, stringifyJson } from '../engine/json.ts';
+import type { Provider } from '../engine/provider.ts';
+import { startService } from '../server/service.ts';
+import type { Service } from '../server/service.ts';
+import { ManualClock } from './clock.ts';
+import { exhibitOf } from './exhibits.ts';
+import { Rig } from './rig.ts';
+import { portray } from './stage.ts';
+
+/** Each provider's scene, with every hook call sent over HTTP to the real server. */
+export async function playDemo(providers: readonly Provider[], print: (line: string) => void): Promise<void> {
+  print('The Hawser server below is the real one, on loopback. Kubernetes, Metacontroller, the clock');
+  print('and the outside systems are simulated.');
+  let calls = 0;
+
+  for (const provider of providers) {
+    const exhibit = await exhibitOf(provider.name);
+    const clock = new ManualClock();
+    const told = new Set<string>();
+    let rig: Rig | undefined;
+    let service: Service | undefined;
+    let step = 0;
+    const note = (text: string): void => print(`   ${text}`);
+
+    print(`\n${exhibit.title}\n${'='.repeat(exhibit.title.length)}`);
+    try {
+      await exhibit.play({
+        clock,
+        note,
+        say: (text) => print(`\n${++step}. ${text}`),
+        show: (...refs) => refs.forEach((ref) => rig && portray(rig, ref, told).forEach(note)),
+        async start(options) {
+          rig = new Rig({ ...options, providers: [provider], clock });
+          const { world, defaults, log } = rig.runtime;
+          const listen = { host: '127.0.0.1', port: 0 };
+          const { url } = (service = await startService({
+            kinds: rig.kinds,
+            world: () => world,
+            defaults,
+            log,
+            listen,
+          }));
+          rig.driver.post = (path, body) => (calls++, post(url + path, body));
+          return rig;
+        },
+      });
+    } finally {
+      await service?.stop();
+    }
+  }
+  print(`\nThat was ${calls} hook calls.`);
+}
+
+async function post(url: string, body: unknown): Promise<unknown> {
+  const headers = { 'content-type': 'application/json' };
+  const response = await fetch(url, { method: 'POST', headers, body: stringifyJson(body) });
+  if (!response.ok) throw new Error(`${url} answered ${response.status}: ${await response.text()}`);
+  return parseJson(await response.text());
+}

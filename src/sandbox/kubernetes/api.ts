@@ -1,0 +1,84 @@
+import { parseJson } from '../../engine/json.ts';
+import { selectableValue } from '../../engine/kube.ts';
+import type { AnyObject, Manifest, Resource } from '../../engine/objects.ts';
+import { jsonReply } from '../simulator.ts';
+import type { SimulatedReply, SimulatedRequest, Simulator } from '../simulator.ts';
+import { ApiError } from './cluster.ts';
+import type { SimulatedCluster } from './cluster.ts';
+
+const PATH =
+  /^\/(?:api|apis\/(?<group>[^/]+))\/(?<version>[^/]+)(?:\/namespaces\/(?<namespace>[^/]+)(?=\/))?(?:\/(?<plural>[^/]+)(?:\/(?<name>[^/]+)(?<status>\/status)?)?)?$/;
+
+/** The part of the Kubernetes API that Hawser's own client uses. */
+export class SimulatedApi implements Simulator {
+  /** `GET /api/v1/...` for each request, oldest first. */
+  readonly requests: string[] = [];
+  readonly #cluster: SimulatedCluster;
+
+  constructor(cluster: SimulatedCluster) {
+    this.#cluster = cluster;
+  }
+
+  handle(request: SimulatedRequest): SimulatedReply {
+    this.requests.push(`${request.method} ${request.path}`);
+    try {
+      return jsonReply(request.method === 'POST' ? 201 : 200, this.#answer(request));
+    } catch (error) {
+      if (!(error instanceof ApiError)) throw error;
+      return jsonReply(error.status, { kind: 'Status', code: error.status, message: error.message });
+    }
+  }
+
+  #answer({ method, path, body }: SimulatedRequest): unknown {
+    const cluster = this.#cluster;
+    const { pathname, searchParams } = new URL(path, 'http://kubernetes');
+    const { group, version, namespace, plural, name, status } = PATH.exec(pathname)?.groups ?? {};
+    const served = cluster.resources.filter(
+      ({ apiVersion }) => apiVersion === (group ? `${group}/${version}` : version),
+    );
+    if (!plural && served.length > 0) return { resources: served.map(discovered) };
+    const resource = served.find((one) => one.plural === plural);
+    if (!resource) throw new ApiError(404, 'the server could not find the requested resource');
+
+    const sent = body ? (parseJson(body) as unknown as Manifest) : undefined;
+    if (!name) {
+      if (method === 'POST' && sent) return cluster.create(sent);
+      return {
+        items: cluster.list(resource, namespace).filter((object) => isSelected(object, searchParams)),
+      };
+    }
+    const object = cluster.get({ ...resource, metadata: { name: decodeURIComponent(name), namespace } });
+    if (method === 'PATCH' && sent) {
+      const { uid, resourceVersion } = sent.metadata ?? {};
+      return cluster.patch(
+        object,
+        status ? { metadata: { uid, resourceVersion }, status: sent.status } : { ...sent, status: undefined },
+      );
+    }
+    if (method === 'DELETE') {
+      const { uid, resourceVersion } = { ...object.metadata, ...(sent?.preconditions as object) };
+      if (uid !== object.metadata.uid || resourceVersion !== object.metadata.resourceVersion) {
+        throw new ApiError(409, 'precondition failed');
+      }
+      cluster.delete(object);
+    }
+    return object;
+  }
+}
+
+function discovered({ plural, kind, clusterScoped }: Resource): object {
+  return { name: plural, kind, namespaced: !clusterScoped };
+}
+
+function isSelected(object: AnyObject, query: URLSearchParams): boolean {
+  const terms = (name: string): string[] => query.get(name)?.match(/(?:\\.|[^,\\])+/gs) ?? [];
+  const holds = (term: string, read: (key: string) => string | undefined): boolean => {
+    const [, key = '', sign, value = ''] = /^([^=!]+)(?:(==?|!=)(.*))?$/s.exec(term) ?? [];
+    if (!sign) return read(key) !== undefined;
+    return (read(key) === value.replace(/\\(.)/g, '$1')) === (sign !== '!=');
+  };
+  return (
+    terms('labelSelector').every((term) => holds(term, (key) => object.metadata.labels?.[key])) &&
+    terms('fieldSelector').every((term) => holds(term, (path) => selectableValue(object, path)))
+  );
+}

@@ -1,0 +1,52 @@
+import { findCondition } from '../engine/conditions.ts';
+import type { Report } from '../engine/report.ts';
+import type { ManualClock } from './clock.ts';
+import type { Ref } from './kubernetes/cluster.ts';
+import type { Rig, RigOptions } from './rig.ts';
+import type { Simulator } from './simulator.ts';
+
+/** What a provider shows of itself without a real upstream. */
+export interface Exhibit {
+  /** Says what is simulated. */
+  title: string;
+  /** Its scene in `hawser demo`. */
+  play(stage: Stage): Promise<void>;
+  /** For `hawser sandbox`: serves its simulators one after another, and returns lines on how to use them. */
+  sandbox?(serve: (simulator: Simulator) => Promise<string>): Promise<string[]>;
+}
+
+export interface Stage {
+  clock: ManualClock;
+  /** Starts the real server for this provider, with a simulated cluster and Metacontroller calling it. */
+  start(options: Omit<RigOptions, 'providers' | 'clock'>): Promise<Rig>;
+  /** Opens a step of the story. */
+  say(text: string): void;
+  /** An indented line within a step, such as what the upstream now holds. */
+  note(text: string): void;
+  /** Prints each object's conditions and drift, and its events since it was last shown. */
+  show(...objects: Ref[]): void;
+}
+
+/** @param told the events already printed; it grows. */
+export function portray(rig: Rig, ref: Ref, told: Set<string>): string[] {
+  const label = `${ref.kind}/${ref.metadata.name}`.padEnd(30);
+  const object = rig.cluster.find(ref);
+  const status: Report = object?.status ?? {};
+  const conditions = status.conditions ?? [];
+  const ours = conditions.filter(({ type }) => type === 'Ready' || type === 'Drifted');
+  const summary = (ours.length > 0 ? ours : conditions)
+    .map(({ type, status }) => `${type}=${status}`)
+    .join('  ');
+  const events = rig.cluster.events(ref).filter(({ id }) => !told.has(id) && told.add(id));
+  const message = findCondition(status, 'Ready')?.message;
+  return [
+    `${label} ${object ? summary : 'gone'}`,
+    ...(message && !events.some((event) => event.message === message) ? [`  ${message}`] : []),
+    ...(status.drift ?? []).map(({ path, desired, observed }) =>
+      desired === undefined
+        ? `  drift  ${path}`
+        : `  drift  ${path}: desired ${desired}, observed ${observed}`,
+    ),
+    ...events.map(({ reason, message }) => `  event  ${reason}: ${message}`),
+  ];
+}

@@ -1,0 +1,86 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { createSecureContext } from 'node:tls';
+import { SettingError } from '../engine/provider.ts';
+
+const RELOAD_AFTER = 1000;
+
+/** Something read from mounted Secrets, which change under a running process. */
+export class Reloading<T> {
+  readonly #load: () => T;
+  #value: T;
+  #loadedAt = Date.now();
+
+  /** The first load must succeed. After that the last good value stands while the files are being replaced. */
+  constructor(load: () => T) {
+    this.#load = load;
+    this.#value = load();
+  }
+
+  get(): T {
+    return Date.now() - this.#loadedAt < RELOAD_AFTER ? this.#value : this.reload();
+  }
+
+  reload(): T {
+    this.#loadedAt = Date.now();
+    try {
+      this.#value = this.#load();
+    } catch (error) {
+      if (!(error instanceof SettingError)) throw error;
+    }
+    return this.#value;
+  }
+}
+
+export type Authorize = (header: string | undefined) => boolean;
+
+/** Each line of the file is a valid token, so that an old and a new one can overlap. */
+export function bearerTokens(path: string): Authorize {
+  const tokens = new Reloading(() => {
+    const lines = readSetting('token-file', path)
+      .split('\n')
+      .map((line) => line.trim())
+      .filter(Boolean);
+    if (lines.length === 0) throw new SettingError(`--token-file ${path} holds no token`);
+    return lines.map(fingerprint);
+  });
+  return (header) => {
+    const token = /^Bearer +(.+)$/i.exec(header ?? '')?.[1];
+    if (!token) return false;
+    const offered = fingerprint(token.trim());
+    const isAmong = (known: Buffer[]): boolean => known.some((one) => timingSafeEqual(one, offered));
+    return isAmong(tokens.get()) || isAmong(tokens.reload());
+  };
+}
+
+export interface KeyPair {
+  cert: string;
+  key: string;
+}
+
+export function keyPair(certPath: string, keyPath: string): Reloading<KeyPair> {
+  let known: KeyPair | undefined;
+  return new Reloading(() => {
+    const pair = { cert: readSetting('tls-cert', certPath), key: readSetting('tls-key', keyPath) };
+    if (pair.cert === known?.cert && pair.key === known.key) return known;
+    try {
+      createSecureContext(pair);
+    } catch (error) {
+      throw new SettingError(`--tls-cert and --tls-key are no PEM key pair: ${(error as Error).message}`);
+    }
+    return (known = pair);
+  });
+}
+
+export function readSetting(name: string, path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch (error) {
+    throw new SettingError(`--${name} ${path} cannot be read (${(error as NodeJS.ErrnoException).code})`);
+  }
+}
+
+/** Equal lengths, which a comparison in constant time needs. */
+function fingerprint(token: string): Buffer {
+  return createHash('sha256').update(token).digest();
+}

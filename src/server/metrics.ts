@@ -1,0 +1,59 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Hook } from '../engine/controller.ts';
+import type { ServedKind } from '../engine/provider.ts';
+import type { Runtime } from '../engine/world.ts';
+import type { Meter } from '../io/http.ts';
+
+const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 5, 8];
+
+/** No label names an object or a tenant's address, so the number of series is fixed. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #hooks = new Histogram({
+    name: 'hawser_hook_duration_seconds',
+    help: 'How long hook calls took to answer.',
+    labelNames: ['provider', 'kind', 'hook'],
+    buckets: BUCKETS,
+    registers: [this.registry],
+  });
+  readonly #upstreams = new Histogram({
+    name: 'hawser_upstream_request_duration_seconds',
+    help: 'How long requests to upstreams and to Kubernetes took, by status code or "error".',
+    labelNames: ['upstream', 'method', 'code'],
+    buckets: BUCKETS,
+    registers: [this.registry],
+  });
+  readonly #drift = new Counter({
+    name: 'hawser_drift_total',
+    help: 'How often drift was corrected, or newly reported and left standing.',
+    labelNames: ['provider', 'kind', 'outcome'],
+    registers: [this.registry],
+  });
+  readonly #lastHook = new Gauge({
+    name: 'hawser_last_hook_timestamp_seconds',
+    help: 'When this replica last answered a hook call, or 0 if it never has.',
+    registers: [this.registry],
+  });
+
+  constructor(kinds: readonly ServedKind[]) {
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 200 });
+    // `increase()` misses the first step of a series that starts at one.
+    for (const { provider, resource } of kinds) {
+      for (const outcome of ['corrected', 'reported'])
+        this.#drift.inc({ provider, kind: resource.kind, outcome }, 0);
+    }
+  }
+
+  countHook({ provider, resource }: ServedKind, hook: Hook, seconds: number): void {
+    this.#hooks.observe({ provider, kind: resource.kind, hook }, seconds);
+    this.#lastHook.setToCurrentTime();
+  }
+
+  readonly countRequest: Meter = (upstream, method, code, seconds) => {
+    this.#upstreams.observe({ upstream, method, code }, seconds);
+  };
+
+  readonly countDrift: Runtime['countDrift'] = ({ provider, resource }, outcome) => {
+    this.#drift.inc({ provider, kind: resource.kind, outcome });
+  };
+}

@@ -1,0 +1,110 @@
+import type { Http2SecureServer, ServerHttp2Session } from 'node:http2';
+import { BlockList, isIP } from 'node:net';
+import type { FastifyInstance } from 'fastify';
+import type { Defaults } from '../engine/controls.ts';
+import { Engine } from '../engine/engine.ts';
+import { SettingError } from '../engine/provider.ts';
+import type { ServedKind } from '../engine/provider.ts';
+import type { Log, World } from '../engine/world.ts';
+import type { Meter } from '../io/http.ts';
+import { createApp, createProbeApp } from './app.ts';
+import type { Authorize, KeyPair, Reloading } from './credentials.ts';
+import { Metrics } from './metrics.ts';
+
+const CERTIFICATE_CHECK = 1000;
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+export interface ServiceOptions {
+  kinds: readonly ServedKind[];
+  defaults: Defaults;
+  log: Log;
+  world(meter: Meter): World;
+  listen: Address;
+  probeListen?: Address;
+  authorize?: Authorize;
+  tls?: Reloading<KeyPair>;
+}
+
+export interface Service {
+  url: string;
+  /** Answers the calls under way, and waits for the work that they left behind. */
+  stop(): Promise<void>;
+}
+
+export async function startService(options: ServiceOptions): Promise<Service> {
+  const { kinds, defaults, log, listen, probeListen, authorize, tls } = options;
+  if (!authorize && !isLoopback(listen.host)) {
+    throw new SettingError(
+      `Refusing to listen on ${listen.host} without --token-file: a hook request is a command with Hawser's rights`,
+    );
+  }
+  const metrics = new Metrics(kinds);
+  const engine = new Engine({
+    world: options.world(metrics.countRequest),
+    defaults,
+    log,
+    countDrift: metrics.countDrift,
+  });
+  let stopping = false;
+  const probes = { metrics, isReady: (): boolean => !stopping };
+  const app = createApp({ ...probes, engine, kinds, log, authorize, tls: tls?.get() });
+  const probeApp = probeListen && createProbeApp(probes);
+  const releaseTls = tls && tendTls(app.server as unknown as Http2SecureServer, tls);
+
+  async function stop(): Promise<void> {
+    stopping = true;
+    const closed = app.close();
+    releaseTls?.();
+    // A connection that was busy a moment ago would otherwise be kept alive for minutes.
+    const sweep = setInterval(() => app.server.closeIdleConnections?.(), 50);
+    await closed.finally(() => clearInterval(sweep));
+    await engine.idle();
+    await probeApp?.close();
+  }
+
+  try {
+    const url = await listenOn(app, listen);
+    if (probeApp) await listenOn(probeApp, probeListen);
+    return { url, stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+export function isLoopback(host: string): boolean {
+  const loopback = new BlockList();
+  loopback.addSubnet('127.0.0.0', 8, 'ipv4');
+  loopback.addAddress('::1', 'ipv6');
+  const family = isIP(host);
+  return family === 0 ? host === 'localhost' : loopback.check(host, family === 4 ? 'ipv4' : 'ipv6');
+}
+
+async function listenOn(app: FastifyInstance, { host, port }: Address): Promise<string> {
+  try {
+    return await app.listen({ host, port });
+  } catch (error) {
+    throw new SettingError(`Cannot listen on ${host}:${port} (${(error as NodeJS.ErrnoException).code})`);
+  }
+}
+
+/** Picks up a renewed certificate. The function returned ends that, and sends each HTTP/2 client away. */
+function tendTls(server: Http2SecureServer, pair: Reloading<KeyPair>): () => void {
+  let inUse = pair.get();
+  const timer = setInterval(() => {
+    if (pair.reload() !== inUse) server.setSecureContext((inUse = pair.get()));
+  }, CERTIFICATE_CHECK);
+
+  const sessions = new Set<ServerHttp2Session>();
+  server.on('session', (session: ServerHttp2Session) => {
+    sessions.add(session.once('close', () => sessions.delete(session)));
+  });
+  return () => {
+    clearInterval(timer);
+    for (const session of sessions) session.close();
+  };
+}
