@@ -1,10 +1,13 @@
 import type { AnyKind } from './kind.ts';
+import type { Importer, Predecessor } from './migration.ts';
 
 export interface Provider {
   name: string;
   settings: Setting[];
   /** Throws `SettingError` for a value that it cannot use. */
   kinds(settings: Settings): AnyKind[];
+  importer?: Importer;
+  predecessor?: Predecessor;
 }
 
 /** Given as `--<name>` or as `HAWSER_<NAME>`. */

@@ -1,0 +1,76 @@
+import type { Json } from './json.ts';
+import type { Action } from './kind.ts';
+import { digest } from './memory.ts';
+import type { AnyObject, Manifest } from './objects.ts';
+import type { Setting, Settings } from './provider.ts';
+import type { Reads } from './requests.ts';
+
+/** Writes manifests for what already exists, for `hawser import`. */
+export interface Importer {
+  /** Beside the provider's own. Importers that share a name (`url`) share the flag. */
+  settings: Setting[];
+  /** Throws `SettingError` when the settings do not say where to look. */
+  run(source: ImportSource): Reads<Imported>;
+}
+
+export interface ImportSource {
+  settings: Settings;
+  /** Those of the files given with `-f`. */
+  documents: { value: Json; origin: string }[];
+  includeSecrets: boolean;
+}
+
+export interface Imported {
+  /** In a stable order. The command adds the namespace, and `retain` where the kind deletes anything. */
+  manifests: Manifest[];
+  /** What was left out or needs a hand, for standard error. */
+  notes: string[];
+}
+
+/** The operator that a provider replaces, for `hawser doctor` and `hawser hand-back`. */
+export interface Predecessor {
+  name: string;
+  /** Matches its container image. Absent when it is meant to keep running beside Hawser. */
+  image?: RegExp;
+  /** Findings beyond those that `doctor` makes for every provider. */
+  examine?(settings: Settings): Reads<Finding[]>;
+  /** What the operator needs of one live object. Asked again afterwards, it must have no actions. */
+  handBack?(object: AnyObject, settings: Settings): Reads<HandBack>;
+}
+
+export interface Finding {
+  /** Only a `problem` makes `doctor` exit with 1. */
+  severity: 'problem' | 'note';
+  /** CamelCase and stable. */
+  code: string;
+  message: string;
+  /** What to do about it. */
+  remedy: string;
+}
+
+export interface HandBack {
+  /** The operator's own, which take the place of Hawser's once the actions have run. */
+  finalizers: string[];
+  actions?: Action<object>[];
+  /** What is left for a person, such as a change to the manifests. */
+  notes?: string[];
+}
+
+/**
+ * A valid object name for an outside thing, distinct for distinct `parts` and the same whatever else
+ * is imported. One part that is already a plain name stays as it is.
+ */
+export function objectName(...parts: string[]): string {
+  const [only = ''] = parts;
+  const isPlain = /^[a-z0-9]([a-z0-9-]{0,51}[a-z0-9])?$/.test(only) && !/(^|-)[0-9a-f]{10}$/.test(only);
+  if (parts.length === 1 && isPlain) return only;
+  const words =
+    parts
+      .join('-')
+      .toLowerCase()
+      .normalize('NFKD')
+      .match(/[a-z0-9]+/g) ?? [];
+  return [words.join('-').slice(0, 42).replace(/-$/, ''), digest(parts).slice(0, 10)]
+    .filter(Boolean)
+    .join('-');
+}
