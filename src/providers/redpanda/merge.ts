@@ -1,4 +1,5 @@
 import type { Json } from '../../engine/json.ts';
+import { textOf } from './scalars.ts';
 import { byPrimaryName, primaryName, type Properties, type Schema } from './schema.ts';
 import { MASK, readable, sameValue, typed } from './values.ts';
 
@@ -62,6 +63,13 @@ export function merge(
 export function describePatch({ upsert, remove }: Patch): string {
   const set = [...upsert.keys()].sort().map((name) => `+${name}`);
   return [...set, ...remove.toSorted().map((name) => `-${name}`)].join(' ');
+}
+
+/** The desired values that no output may hold. */
+export function secretsIn({ compared }: Merged): (string | undefined)[] {
+  return compared
+    .filter(({ secret, desired }) => secret && desired !== MASK)
+    .map(({ desired }) => textOf(desired));
 }
 
 function compareOne(name: string, given: Json, shown: Json | undefined, schema: Schema): Compared {

@@ -55,9 +55,11 @@ export function desiredBy(
     if (incomplete.has(name)) continue;
     const property = schema.get(name);
     const value = baseline.source === 'template' ? decoded(stored, property) : stored;
-    const readings = [value, ...otherReadings(name, stored, value, property)];
-    const index = readings.findIndex((each) => sameValue(name, each, live.get(name) ?? null, property));
-    desired.set(name, readings[index] ?? value);
+    const isLive = (reading: Json): boolean => sameValue(name, reading, live.get(name) ?? null, property);
+    desired.set(
+      name,
+      isLive(value) ? value : (otherReadings(name, stored, value, property).find(isLive) ?? value),
+    );
   }
   return desired;
 }

@@ -1,0 +1,86 @@
+import { changeConditions, findCondition } from '../../../engine/conditions.ts';
+import { differences, field, secretField, type Field } from '../../../engine/fields.ts';
+import { defineKind, type Action, type AnyKind, type Decision } from '../../../engine/kind.ts';
+import { CONFIG_MAPS, PODS, SECRETS } from '../../../engine/objects.ts';
+import type { Report } from '../../../engine/report.ts';
+import type { Event } from '../../../engine/requests.ts';
+import { Problem, ready } from '../../../engine/verdict.ts';
+import { conditionsFor, findingEvents } from '../findings.ts';
+import { describePatch, type Compared } from '../merge.ts';
+import { confirm, rejection, send } from '../repair.ts';
+import { CONFIGURED } from './gates.ts';
+import { observe, type ClusterOptions, type ClusterSnapshot, type Seen } from './observe.ts';
+import { CLUSTERS, ClusterSpec, type ClusterStatus } from './spec.ts';
+
+const SIGNALLED = 'DriftSignalled';
+
+/** The operator, and people's alerts, know these very words. */
+const SIGNAL = {
+  type: CONFIGURED,
+  status: 'False',
+  reason: 'Drift',
+  message: 'Drift detected by periodic check',
+};
+
+export function clusterKind(options: ClusterOptions): AnyKind {
+  return defineKind<typeof ClusterSpec, ClusterStatus, Seen>({
+    resource: CLUSTERS,
+    spec: ClusterSpec,
+    crd: 'foreign',
+    driftPolicies: ['signal', 'report', 'correct'],
+    access: [
+      { resource: PODS, verbs: ['list'] },
+      { resource: CONFIG_MAPS, verbs: ['get'] },
+      { resource: SECRETS, verbs: ['get'] },
+    ],
+    observe: (snapshot) => observe(snapshot, options),
+    decide,
+    transitions: (before, after, usual) => [
+      ...usual,
+      ...findingEvents(before, after),
+      ...signalEvents(before, after),
+    ],
+  });
+}
+
+function decide({ object, controls, now }: ClusterSnapshot, seen: Seen): Decision<ClusterStatus> {
+  const { live, merged, incomplete } = seen;
+  const fields = merged.compared.map(fieldOf);
+  const masked = merged.compared.filter(({ outcome }) => outcome === 'unverifiable').map(({ name }) => name);
+  const conditions = conditionsFor({ ...live, ...merged, unverifiable: [...masked, ...incomplete].sort() });
+  const found = { verdict: ready(), fields, conditions };
+
+  if (merged.upsert.size === 0 || controls.driftPolicy === 'report') return found;
+  if (controls.driftPolicy === 'correct') return { ...found, actions: [repair(seen, differences(fields))] };
+  return {
+    ...found,
+    verdict: ready(SIGNALLED, `Asked the operator, by ${CONFIGURED}=False, for ${describePatch(merged)}`),
+    status: { conditions: changeConditions(object.status?.conditions, [SIGNAL], now) },
+  };
+}
+
+/** Applying edits is the operator's job, and it has said that it is done. So any difference is drift. */
+function fieldOf({ name, desired, live, outcome, secret }: Compared): Field {
+  const matches = outcome !== 'different';
+  const compared = secret ? secretField(name, 'baseline', matches) : field(name, desired, live, matches);
+  return { ...compared, edited: false };
+}
+
+function repair({ merged, live, brokers }: Seen, fixes: Field[]): Action<ClusterStatus> {
+  return {
+    summary: `write the operator's values: ${describePatch(merged)}`,
+    fixes,
+    *run() {
+      const secrets = merged.compared.filter(({ secret }) => secret).map(({ name }) => name);
+      const refusals = yield* send(merged, live, brokers, secrets);
+      if (refusals.size > 0) throw new Problem(rejection(refusals));
+      return yield* confirm(merged, brokers);
+    },
+  };
+}
+
+function signalEvents(before: Report, after: Report): Event[] {
+  const [last, next] = [findCondition(before, 'Ready'), findCondition(after, 'Ready')];
+  if (next?.reason !== SIGNALLED || last?.message === next.message) return [];
+  return [{ type: 'Normal', reason: SIGNALLED, message: next.message ?? '' }];
+}

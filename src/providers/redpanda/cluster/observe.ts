@@ -1,0 +1,82 @@
+import type { Snapshot } from '../../../engine/kind.ts';
+import { get, list } from '../../../engine/kube.ts';
+import { CONFIG_MAPS, PODS, type ConfigMap } from '../../../engine/objects.ts';
+import { conceal, type Reads } from '../../../engine/requests.ts';
+import { Postponed, Problem } from '../../../engine/verdict.ts';
+import type { Broker } from '../admin.ts';
+import { readLive, type Live } from '../live.ts';
+import { merge, secretsIn, type Merged } from '../merge.ts';
+import { brokersOf } from './address.ts';
+import { baselineIn, desiredBy, type Baseline } from './baseline.ts';
+import {
+  CONFIGURED,
+  isReady,
+  isStamped,
+  podSelector,
+  reasonToSkip,
+  settlesIn,
+  skipped,
+  type Pod,
+} from './gates.ts';
+import { nameFor, type Cluster, type ClusterStatus } from './spec.ts';
+
+export type ClusterSnapshot = Snapshot<Cluster['spec'], ClusterStatus>;
+
+export interface ClusterOptions {
+  clusterDomain: string;
+  /** Milliseconds; the interval when absent. */
+  settle: number | undefined;
+}
+
+export interface Seen {
+  brokers: Broker[];
+  live: Live;
+  merged: Merged;
+  /** The properties whose whole value the baseline does not give. */
+  incomplete: string[];
+}
+
+/**
+ * The first gate that is shut ends the check. Pods and the ConfigMap are read from the API: relating them
+ * would have Metacontroller cache every one in the cluster, for the sake of a few.
+ */
+export function* observe(snapshot: ClusterSnapshot, { clusterDomain, settle }: ClusterOptions): Reads<Seen> {
+  const { object: cluster, controls, now } = snapshot;
+  const skip = reasonToSkip(cluster);
+  if (skip) throw new Problem(skip);
+  requireSettled(cluster, settlesIn(cluster, settle ?? controls.interval, now));
+  const podNames = yield* readyPods(cluster);
+  const baseline = yield* readBaseline(cluster);
+
+  const brokers = yield* brokersOf(cluster, podNames, clusterDomain);
+  const live = yield* readLive(brokers);
+  const desired = desiredBy(baseline, live);
+  const merged = merge(desired, live.values, desired.keys(), [], live.schema);
+  yield* conceal(...secretsIn(merged));
+  return { brokers, live, merged, incomplete: baseline.incomplete };
+}
+
+function requireSettled(cluster: Cluster, remaining: number): void {
+  if (remaining === 0) return;
+  const why = `${CONFIGURED} has only just moved`;
+  // A stamp is no news, and saying so would cost two writes a minute.
+  throw isStamped(cluster) ? new Postponed(why, remaining) : new Problem(skipped('Settling', why, remaining));
+}
+
+function* readyPods(cluster: Cluster): Reads<string[]> {
+  const { namespace } = cluster.metadata;
+  const pods = yield* list<Pod>(PODS, { namespace, labelSelector: podSelector(cluster) });
+  // No Pod is named, since a rolling restart would then be one event after another.
+  if (!pods.every(isReady))
+    throw new Problem(skipped('PodsNotReady', "some of the Cluster's Pods are not ready"));
+  return pods.map(({ metadata }) => metadata.name);
+}
+
+function* readBaseline(cluster: Cluster): Reads<Baseline> {
+  const name = nameFor(cluster, '-base');
+  const configMap = yield* get<ConfigMap>(CONFIG_MAPS, cluster.metadata.namespace, name);
+  const baseline = configMap && baselineIn(configMap);
+  if (baseline) return baseline;
+  const fault = configMap ? 'holds no configuration in a known form' : 'does not exist';
+  throw new Problem(skipped('NoBaseline', `there is no baseline, as ConfigMap ${name} ${fault}`));
+}

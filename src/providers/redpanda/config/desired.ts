@@ -1,0 +1,82 @@
+import { pathTo } from '../../../engine/fields.ts';
+import type { Json } from '../../../engine/json.ts';
+import { versionOf, type KubeObject } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { Postponed, Problem, stalled } from '../../../engine/verdict.ts';
+import type { Broker } from '../admin.ts';
+import { propertiesOf } from '../schema.ts';
+import { credentialsIn, keyPairIn, requireKey, requireSecret } from '../secrets.ts';
+import type { ConfigSpec } from './spec.ts';
+
+export type Config = KubeObject<ConfigSpec>;
+
+/** One property of the manifest. */
+export interface Wanted {
+  path: string;
+  value: Json;
+  /** Changes whenever the value may have, without giving the value away. */
+  source: string;
+  from?: { secret: string; version: string };
+}
+
+/** By the names that the manifest uses. */
+export function* wantedBy({ metadata, spec }: Config): Reads<Map<string, Wanted>> {
+  const wanted = new Map<string, Wanted>();
+  for (const [name, value] of propertiesOf(spec.properties ?? {})) {
+    const path = pathTo('spec.properties', name);
+    if (typeof value === 'bigint' && value >= 2n ** 63n) {
+      throw invalid(`${path} must be quoted, since Kubernetes rounds integers of 2^63 and more`);
+    }
+    wanted.set(name, { path, value, source: `generation ${metadata.generation}` });
+  }
+  for (const [name, { name: secretName, key }] of Object.entries(spec.secretProperties ?? {})) {
+    if (wanted.has(name)) throw invalid(`${name} is in both spec.properties and spec.secretProperties`);
+    const secret = yield* requireSecret(metadata.namespace, secretName);
+    const version = versionOf(secret);
+    wanted.set(name, {
+      path: pathTo('spec.secretProperties', name),
+      value: requireKey(secret, key),
+      source: `${version}/${key}`,
+      from: { secret: secretName, version },
+    });
+  }
+  return wanted;
+}
+
+/** Related Secrets come from a cache, and a value that was rotated away must not be sent over its successor. */
+export function* requireFresh(namespace: string, wanted: readonly Wanted[]): Reads<void> {
+  const versions = new Map(
+    wanted.flatMap(({ from }) => (from ? [[from.secret, from.version] as const] : [])),
+  );
+  for (const [name, version] of versions) {
+    const secret = yield* requireSecret(namespace, name, { live: true });
+    if (versionOf(secret) !== version) throw new Postponed(`Secret ${name} has moved`);
+  }
+}
+
+export function* brokersOf({ metadata: { namespace }, spec }: Config): Reads<Broker[]> {
+  const malformed = spec.adminUrls.findIndex((url) => !URL.canParse(url));
+  if (malformed !== -1) throw invalid(`spec.adminUrls[${malformed}] is not a URL`);
+
+  const { caSecretRef, clientCertSecretRef, serverName } = spec.tls ?? {};
+  const ca = caSecretRef && requireKey(yield* requireSecret(namespace, caSecretRef.name), 'ca.crt');
+  const keyPair = clientCertSecretRef && keyPairIn(yield* requireSecret(namespace, clientCertSecretRef.name));
+  const credentials = spec.credentialsSecretRef;
+  const basicAuth = credentials && credentialsIn(yield* requireSecret(namespace, credentials.name));
+  const tls = spec.tls && { ca, ...keyPair, servername: serverName };
+  return spec.adminUrls.map((url) => ({ url: url.replace(/\/+$/, ''), tls, basicAuth }));
+}
+
+export function secretNames({ secretProperties = {}, credentialsSecretRef, tls }: ConfigSpec): string[] {
+  const references = [
+    ...Object.values(secretProperties),
+    credentialsSecretRef,
+    tls?.caSecretRef,
+    tls?.clientCertSecretRef,
+  ];
+  return [...new Set(references.flatMap((reference) => reference?.name ?? []))];
+}
+
+function invalid(fault: string): Problem {
+  return new Problem(stalled('InvalidSpec', fault));
+}

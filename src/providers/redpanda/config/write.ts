@@ -1,0 +1,68 @@
+import type { Action, ActionResult } from '../../../engine/kind.ts';
+import { announce, remember, type Script } from '../../../engine/requests.ts';
+import { confirm, rejection, send } from '../repair.ts';
+import { patchFor, type Item } from './changes.ts';
+import { requireFresh } from './desired.ts';
+import type { ConfigSnapshot, Seen } from './observe.ts';
+import { asMemory, keepOnly, traceOf, type Ownership } from './ownership.ts';
+import type { ConfigStatus } from './spec.ts';
+
+/** One PUT for all, since properties depend on each other. */
+export function write({ object }: ConfigSnapshot, seen: Seen, due: Item[]): Action<ConfigStatus> {
+  return {
+    summary: 'change the cluster configuration, in one write',
+    fixes: due.map(({ field }) => field),
+    *run(held) {
+      const items = due.filter(({ field }) => !held.some(({ path }) => path === field.path));
+      yield* requireFresh(
+        object.metadata.namespace,
+        items.flatMap(({ wanted }) => wanted ?? []),
+      );
+      const ownership = beforeSending(seen, items);
+      yield* remember(asMemory(ownership));
+      return yield* apply({ ...seen, ownership }, items);
+    },
+  };
+}
+
+function beforeSending({ ownership, live }: Seen, items: readonly Item[]): Ownership {
+  const attempted = new Map(ownership.attempted);
+  for (const { name, field } of items) {
+    if (ownership.managed.has(name) || attempted.has(name)) continue;
+    attempted.set(name, traceOf(live.values.get(name), field.secret === true));
+  }
+  return { ...ownership, attempted };
+}
+
+function* apply(seen: Seen, items: Item[]): Script<ActionResult<ConfigStatus>> {
+  const { live, brokers, ownership } = seen;
+  const patch = patchFor(items);
+  const secrets = items.filter(({ field }) => field.secret);
+  const refusals = yield* send(
+    patch,
+    live,
+    brokers,
+    secrets.map(({ name }) => name),
+  );
+
+  const stuck = patch.remove.filter((name) => refusals.has(name) && !live.schema.has(name));
+  if (stuck.length > 0) return yield* applyWithout(stuck, seen, items);
+  if (refusals.size > 0) {
+    const rejected = [...refusals].map(([property, reason]) => ({ property, reason }));
+    return { failed: true, verdict: rejection(refusals), status: { rejected } };
+  }
+
+  const sources = secrets.flatMap(({ name, wanted }) => (wanted ? [[name, wanted.source] as const] : []));
+  yield* remember(asMemory({ ...ownership, sent: new Map([...ownership.sent, ...sources]) }));
+  return yield* confirm(patch, brokers);
+}
+
+/** Releases before 2026 refuse to remove a name that an upgrade took away, and with it the whole write. */
+function* applyWithout(stuck: string[], seen: Seen, items: Item[]): Script<ActionResult<ConfigStatus>> {
+  const ownership = keepOnly(seen.ownership, (name) => !stuck.includes(name));
+  yield* remember(asMemory(ownership));
+  const message = `Redpanda refuses to remove these unknown names, so they stay: ${stuck.join(', ')}`;
+  yield* announce({ type: 'Warning', reason: 'UnknownProperties', message });
+  const rest = items.filter(({ name }) => !stuck.includes(name));
+  return rest.length > 0 ? yield* apply({ ...seen, ownership }, rest) : {};
+}

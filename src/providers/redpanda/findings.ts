@@ -1,0 +1,48 @@
+import { findCondition, type ConditionChange } from '../../engine/conditions.ts';
+import type { Report } from '../../engine/report.ts';
+import type { Event } from '../../engine/requests.ts';
+
+/** What is worth knowing about a cluster and is not drift. */
+export interface Findings {
+  /** Node ids. */
+  awaitingRestart: number[];
+  unknown: string[];
+  unverifiable: string[];
+}
+
+const WARNINGS = ['RestartRequired', 'UnknownProperties'];
+
+/** Each is there only while it is true. */
+export function conditionsFor({ awaitingRestart, unknown, unverifiable }: Findings): ConditionChange[] {
+  const condition = (
+    type: string,
+    reason: string,
+    about: (string | number)[],
+    words: string,
+  ): ConditionChange =>
+    about.length > 0 ? { type, status: 'True', reason, message: `${words}: ${about.join(', ')}` } : { type };
+  return [
+    condition(
+      'RestartRequired',
+      'ChangeAwaitsRestart',
+      awaitingRestart,
+      'A change awaits a restart of these nodes',
+    ),
+    condition(
+      'UnknownProperties',
+      'SetAside',
+      unknown,
+      'Unknown to this Redpanda or deprecated, and set aside',
+    ),
+    condition('Unverifiable', 'NotComparable', unverifiable, 'Could not be compared'),
+  ];
+}
+
+/** One event for each of those conditions that is new, or says something new. */
+export function findingEvents(before: Report, after: Report): Event[] {
+  return WARNINGS.flatMap((type): Event[] => {
+    const message = findCondition(after, type)?.message;
+    const isNews = message !== undefined && message !== findCondition(before, type)?.message;
+    return isNews ? [{ type: 'Warning', reason: type, message }] : [];
+  });
+}
