@@ -1,0 +1,137 @@
+import { isObject, stringifyJson } from '../../../engine/json.ts';
+import { httpRead, httpWrite, succeeded } from '../../../engine/requests.ts';
+import type { HttpReply, HttpRequest, Reads, Script } from '../../../engine/requests.ts';
+import { failed, Problem, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
+
+export interface Broker {
+  /** What comes before `/api/`. */
+  url: string;
+  username: string;
+  password: string;
+  /** Where the login comes from, for messages: `Secret shop/rabbit`. */
+  source: string;
+  ca?: string;
+}
+
+const MAX_REASON_LENGTH = 300;
+
+/** Why the management API cannot address something of this name, if it cannot. */
+export function nameFault(name: string): string | undefined {
+  if (name === '') return 'must not be empty';
+  // The broker resolves these even when they are encoded, so a DELETE would land on the parent.
+  if (name === '.' || name === '..') return 'must not be "." or ".."';
+  if (/[\r\n]/.test(name)) return 'must not hold a line break';
+  return undefined;
+}
+
+/** A path below `/api/`, with each value encoded as one segment. */
+export function path(literals: TemplateStringsArray, ...names: string[]): string {
+  const segments = names.map((name) => {
+    const fault = nameFault(name);
+    if (fault) throw new Problem(stalled('InvalidName', `A name on the broker ${fault}`));
+    return encodeURIComponent(name);
+  });
+  return String.raw(literals, ...segments);
+}
+
+/** Undefined when the broker itself says that there is no such thing. */
+export function* read<T extends object>(broker: Broker, at: string): Reads<T | undefined> {
+  const reply = yield* httpRead(request(broker, at));
+  if (isNotFound(reply)) return undefined;
+  if (!succeeded(reply) || !isObject(reply.body)) throw new Refusal(broker, reply);
+  return reply.body as T;
+}
+
+export function* readList<T extends object>(
+  broker: Broker,
+  at: string,
+  maxAge?: number,
+): Reads<T[] | undefined> {
+  const reply = yield* httpRead({ ...request(broker, at), maxAge });
+  if (isNotFound(reply)) return undefined;
+  if (!succeeded(reply) || !Array.isArray(reply.body)) throw new Refusal(broker, reply);
+  return reply.body.filter(isObject) as T[];
+}
+
+export function* put(broker: Broker, at: string, body: object): Script<void> {
+  const reply = yield* httpWrite({ ...request(broker, at), method: 'PUT', body });
+  if (!succeeded(reply)) throw new Refusal(broker, reply);
+}
+
+export function* post(broker: Broker, at: string, body: object): Script<unknown> {
+  const reply = yield* httpWrite({ ...request(broker, at), method: 'POST', body });
+  if (!succeeded(reply)) throw new Refusal(broker, reply);
+  return reply.body;
+}
+
+/** Already gone is success. */
+export function* erase(broker: Broker, at: string): Script<void> {
+  const reply = yield* httpWrite({ ...request(broker, at), method: 'DELETE' });
+  if (!succeeded(reply) && !isNotFound(reply)) throw new Refusal(broker, reply);
+}
+
+/** A wrong path gets the same 404 as a missing thing, so ask for something that is always there. */
+export function* confirmApi(broker: Broker): Reads<void> {
+  if (!(yield* read(broker, 'whoami'))) throw new Problem(notTheApi(404));
+}
+
+export class Refusal extends Problem {
+  readonly status: number;
+
+  constructor(broker: Broker, reply: HttpReply) {
+    super(explain(broker, reply));
+    this.status = reply.status;
+  }
+}
+
+/** The broker's own words, less Erlang's process ids and line breaks, which differ from try to try. */
+export function brief(reason: unknown): string {
+  const text = typeof reason === 'string' ? reason : stringifyJson(reason ?? 'no reason given');
+  const steady = text.replaceAll(/(#\w+)?<[\w@.-]+\.\d+>/g, '_').replaceAll(/\s+/g, ' ');
+  // Cut between words: half a password would not be recognised and redacted.
+  return (
+    steady.length > MAX_REASON_LENGTH ? steady.slice(0, MAX_REASON_LENGTH).replace(/\S*$/, '…') : steady
+  ).trim();
+}
+
+function request({ url, username, password, ca }: Broker, at: string): HttpRequest {
+  return { url: `${url}/api/${at}`, basicAuth: { username, password }, tls: ca ? { ca } : undefined };
+}
+
+function isNotFound({ status, body }: HttpReply): boolean {
+  return (
+    status === 404 && isObject(body) && (body.error === 'Object Not Found' || body.error === 'not_found')
+  );
+}
+
+function notTheApi(status: number): Verdict {
+  return failed(
+    'NotTheManagementApi',
+    `The broker's address answered ${status}, but not as the management API does; check its port and path`,
+  );
+}
+
+function explain({ source }: Broker, { status, body }: HttpReply): Verdict {
+  if (status >= 500) return failed('BrokerError', `The broker answered ${status}`);
+  const { error, reason: given } = isObject(body) ? body : {};
+  const reason = brief(given);
+  // The broker spells it with a z for a wrong password, and with an s for too few rights.
+  if (status === 401 && error === 'not_authorised') {
+    return failed(
+      'AccessRefused',
+      `The user in ${source} logged in, but lacks the rights for this: ${reason}`,
+    );
+  }
+  if (status === 401)
+    return failed('LoginRefused', `The broker refused the username and password in ${source}`);
+  if (error === undefined || status < 400) return notTheApi(status);
+  if (status === 404 || reason === 'vhost_or_user_not_found') {
+    return waiting('WaitingForDependency', `Waiting for something that the broker does not have: ${reason}`);
+  }
+  // This one quotes the URI whole and in pieces, password included.
+  if (/not a valid URI/.test(stringifyJson(given ?? ''))) {
+    return stalled('Rejected', 'The broker refused a URI in the Secret as malformed');
+  }
+  const hint = /component \S+ not found/.test(reason) ? '; enable its plugin on the broker' : '';
+  return stalled('Rejected', `The broker answered ${status} ${brief(error)}: ${reason}${hint}`);
+}

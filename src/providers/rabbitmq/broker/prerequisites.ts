@@ -1,0 +1,35 @@
+import type { Prerequisite } from '../../../engine/kind.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { confirmApi, path, read, type Broker } from './api.ts';
+
+/** Something on the broker that another thing cannot be declared without. */
+export type Need =
+  | { type: 'vhost' | 'user'; name: string; vhost?: undefined }
+  | { type: 'queue' | 'exchange'; name: string; vhost: string };
+
+export const inVhost = (name: string): Need => ({ type: 'vhost', name });
+
+/** `queue "orders" in vhost "shop"`. */
+export function label(type: string, name: string, vhost?: string): string {
+  return `${type} ${JSON.stringify(name)}${vhost === undefined ? '' : ` in ${label('vhost', vhost)}`}`;
+}
+
+export function keyOf(broker: Broker, { type, name, vhost }: Need): string {
+  return `${broker.url} ${label(type, name, vhost)}`;
+}
+
+export function* unmet(broker: Broker, needs: Need[]): Reads<Prerequisite[]> {
+  const missing: Prerequisite[] = [];
+  for (const need of needs) {
+    if (yield* read(broker, `${evidence(need)}?disable_stats=true&columns=name`)) continue;
+    missing.push({ key: keyOf(broker, need), name: label(need.type, need.name, need.vhost) });
+  }
+  if (missing.length > 0) yield* confirmApi(broker);
+  return missing;
+}
+
+function evidence(need: Need): string {
+  if (need.vhost !== undefined) return path`${`${need.type}s`}/${need.vhost}/${need.name}`;
+  // Reading a vhost takes an administrator; reading an exchange that every vhost has does not.
+  return need.type === 'vhost' ? path`exchanges/${need.name}/amq.direct` : path`users/${need.name}`;
+}

@@ -1,0 +1,160 @@
+import type { Action, Snapshot } from '../../../engine/kind.ts';
+import { create, get, patch } from '../../../engine/kube.ts';
+import { nameOf, SECRETS, secretValue, type KubeObject, type Secret } from '../../../engine/objects.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
+import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
+import { nameFault } from '../broker/api.ts';
+import { disown, own, ownerReference } from '../ownership.ts';
+import type { Referring } from '../schema.ts';
+import { requireKey } from '../secrets.ts';
+import type { Password } from './password.ts';
+
+// The generated Secret is written by actions, not as a child. Metacontroller would take the owner off one
+// that the topology operator made, and copy the password into an annotation that `kubectl describe` prints.
+
+export interface UserSpec extends Referring {
+  importCredentialsSecret?: { name: string };
+}
+
+export interface UserStatus {
+  username: string;
+  credentials?: { name: string };
+}
+
+export type UserSnapshot = Snapshot<UserSpec, UserStatus>;
+
+export interface Credentials {
+  username: string;
+  password: Password;
+  /** Where the password comes from. */
+  secret: Secret;
+  /** Where the username comes from. */
+  namedIn: Secret;
+  /** The import Secret that is passed over for the copy that an operator before v1.20 made of it. */
+  passedOver?: string;
+}
+
+export interface Sources {
+  /** Absent until the generated Secret exists. */
+  credentials?: Credentials;
+  /** What the generated Secret needs. */
+  upkeep: Action<never>[];
+}
+
+export const generatedName = ({ metadata }: KubeObject): string => `${metadata.name}-user-credentials`;
+
+export function readGenerated({ object }: UserSnapshot): Reads<Secret | undefined> {
+  return get<Secret>(SECRETS, object.metadata.namespace, generatedName(object));
+}
+
+/** The names that this object has sent to the broker and not yet deleted, oldest first. */
+export function rememberedNames({ memory }: UserSnapshot): string[] {
+  // A copy's record tells of the original's user.
+  const names = memory.inherited ? undefined : memory.facts.usernames;
+  return Array.isArray(names) ? names.filter((name) => typeof name === 'string') : [];
+}
+
+export function* readCredentials(snapshot: UserSnapshot): Reads<Sources> {
+  const { metadata, spec, status } = snapshot.object;
+  const importName = spec.importCredentialsSecret?.name;
+  const imported = importName ? yield* get<Secret>(SECRETS, metadata.namespace, importName) : undefined;
+  const isUsingCopy = importName !== undefined && usesOldCopy(snapshot, importName);
+  const importedPassword = imported && passwordIn(imported);
+  if (imported && importedPassword && !isUsingCopy)
+    return { credentials: credentialsIn(imported), upkeep: [] };
+
+  const generated = yield* readGenerated(snapshot);
+  if (isUsingCopy && generated && !(imported && agree(imported, generated))) {
+    return {
+      credentials: { ...credentialsIn(generated), passedOver: importName },
+      upkeep: ownership(snapshot, generated),
+    };
+  }
+  if (importName && !imported) {
+    throw new Problem(waiting('SecretNotFound', `Waiting for Secret ${metadata.namespace}/${importName}`));
+  }
+  if (imported && importedPassword) return { credentials: credentialsIn(imported), upkeep: [] };
+
+  const chosen = imported && usernameIn(imported);
+  // If the Secret was lost, the name stays, so that what was granted to it stays too.
+  if (!generated)
+    return { upkeep: [generate(snapshot, chosen ?? (status?.username || rememberedNames(snapshot).at(-1)))] };
+  const credentials = credentialsIn(generated);
+  if (!imported || !chosen) return { credentials, upkeep: ownership(snapshot, generated) };
+  return {
+    credentials: { ...credentials, username: chosen, namedIn: imported },
+    upkeep: chosen === credentials.username ? ownership(snapshot, generated) : [rename(generated, chosen)],
+  };
+}
+
+/** Before v1.20 the copy was the truth and the import Secret was ignored, so applications may rely on the copy. */
+function usesOldCopy(snapshot: UserSnapshot, importName: string): boolean {
+  const { object, memory } = snapshot;
+  if (memory.facts.usernames !== undefined) return memory.facts.passedOver === importName;
+  return object.status?.credentials?.name === generatedName(object);
+}
+
+function agree(imported: Secret, copy: Secret): boolean {
+  const keys = ['username', ...(passwordIn(imported) ? ['password', 'passwordHash'] : [])];
+  return keys.every((key) => secretValue(imported, key) === secretValue(copy, key));
+}
+
+function credentialsIn(secret: Secret): Credentials {
+  const password = passwordIn(secret) ?? { clear: requireKey(secret, 'password') };
+  return { username: usernameIn(secret), password, secret, namedIn: secret };
+}
+
+function usernameIn(secret: Secret): string {
+  const username = requireKey(secret, 'username');
+  const fault = nameFault(username);
+  if (fault) throw new Problem(stalled('InvalidSecret', `The username in ${nameOf(secret)} ${fault}`));
+  return username;
+}
+
+function passwordIn(secret: Secret): Password | undefined {
+  const [hash, clear] = [secretValue(secret, 'passwordHash'), secretValue(secret, 'password')];
+  if (hash !== undefined) return { hash: hash.trim() };
+  return clear ? { clear } : undefined;
+}
+
+/** A retained user's password must outlive the object, and foreground deletion does not wait for a hook. */
+export function ownership({ object, controls }: UserSnapshot, generated: Secret): Action<never>[] {
+  return (controls.deletionPolicy === 'retain' ? disown : own)(SECRETS, generated, object);
+}
+
+function generate(
+  { object, controls, randomBytes }: UserSnapshot,
+  username: string | undefined,
+): Action<never> {
+  const name = generatedName(object);
+  const { namespace } = object.metadata;
+  const random = (): string => randomBytes(24).toString('base64url');
+  return {
+    summary: `generate credentials in Secret ${namespace}/${name}`,
+    *run(): Script<void> {
+      yield* create(SECRETS, {
+        apiVersion: 'v1',
+        kind: 'Secret',
+        metadata: {
+          name,
+          namespace,
+          labels: { 'rabbitmq.com/topology-operator': 'true' },
+          ownerReferences: controls.deletionPolicy === 'retain' ? undefined : [ownerReference(object)],
+        },
+        type: 'Opaque',
+        data: { username: base64(username ?? random()), password: base64(random()) },
+      });
+    },
+  };
+}
+
+function rename(generated: Secret, username: string): Action<never> {
+  return {
+    summary: `put the new username into ${nameOf(generated)}`,
+    *run(): Script<void> {
+      yield* patch(SECRETS, generated, { data: { username: base64(username) } });
+    },
+  };
+}
+
+const base64 = (text: string): string => Buffer.from(text).toString('base64');

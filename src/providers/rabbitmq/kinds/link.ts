@@ -1,0 +1,180 @@
+import { secretField, type Field } from '../../../engine/fields.ts';
+import { isObject, sameJson, type JsonObject } from '../../../engine/json.ts';
+import { nameOf, versionOf, type Secret } from '../../../engine/objects.ts';
+import { storedVerdict } from '../../../engine/report.ts';
+import { conceal, type Reads } from '../../../engine/requests.ts';
+import { failed, Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
+import { brief, path, put, read, readList, Refusal, type Broker } from '../broker/api.ts';
+import { label } from '../broker/prerequisites.ts';
+import { converge, type Convergence } from '../converge.ts';
+import { eraseIfPresent, type Removal } from '../deletion.ts';
+import { commaList } from '../lists.ts';
+import type { Named } from '../schema.ts';
+import { requireKey, requireSecret } from '../secrets.ts';
+import type { Context } from '../topology.ts';
+
+// What shovels and federation upstreams share: a parameter with URIs from a Secret, and links that can fail.
+
+export interface LinkSpec extends Named {
+  uriSecret: { name: string };
+}
+
+export interface Link {
+  thing: string;
+  component: string;
+  /** The broker's key for each setting, by the manifest's name for it. */
+  keys: Record<string, string>;
+  /** The broker's key for each list of URIs, by its key in the Secret. */
+  uriKeys: Record<string, string>;
+  /** Where the broker reports on the links, and how to read one entry. */
+  statusPath: string;
+  stateOf(entry: JsonObject): { name: unknown; state: unknown; why: unknown };
+}
+
+export interface SeenLink {
+  secret: Secret;
+  /** By the broker's keys, as is `found`. */
+  uris: Record<string, string[]>;
+  found?: JsonObject;
+  /** Undefined when the broker does not tell. */
+  states?: ReturnType<Link['stateOf']>[];
+}
+
+/** One list serves all of a vhost's links, which are checked at about the same time. */
+const STATUS_MAX_AGE = 1000;
+const URIS = 'spec.uriSecret';
+
+const at = (link: Link, spec: Named): string => path`parameters/${link.component}/${spec.vhost}/${spec.name}`;
+export const nameOfLink = (link: Link, spec: Named): string => label(link.thing, spec.name, spec.vhost);
+
+export function* readParameter(
+  link: Link,
+  { broker, spec }: Context<LinkSpec>,
+): Reads<JsonObject | undefined> {
+  const parameter = yield* read<JsonObject>(broker, at(link, spec));
+  return parameter && (isObject(parameter.value) ? parameter.value : {});
+}
+
+export function* observeLink(
+  link: Link,
+  context: Context<LinkSpec>,
+  found: JsonObject | undefined,
+): Reads<SeenLink> {
+  const { broker, spec, object } = context;
+  const secret = yield* requireSecret(object.metadata.namespace, spec.uriSecret.name);
+  const uris = Object.fromEntries(
+    Object.entries(link.uriKeys).map(([key, name]) => [name, urisIn(secret, key)]),
+  );
+  if (!found) return { secret, uris };
+  // The broker may quote a password that the Secret no longer has.
+  const current = Object.values(urisOf(link, found)).flat();
+  yield* conceal(...current.map((uri) => /:\/\/[^:]*:(.*)@/.exec(uri)?.[1]));
+  return { secret, uris, found, states: yield* readStates(link, broker, spec) };
+}
+
+/** @param settings by the manifest's names. */
+export function convergeLink(
+  link: Link,
+  context: Context<LinkSpec>,
+  settings: JsonObject,
+  seen: SeenLink,
+): Convergence {
+  const { broker, spec } = context;
+  const { secret, uris, found } = seen;
+  const names = Object.fromEntries(Object.entries(link.keys).map(([name, key]) => [key, name]));
+  const isHeld = (held: readonly Field[]): boolean => held.some((one) => one.path === URIS);
+  const decision = converge({
+    what: nameOfLink(link, spec),
+    desired: settingsOf(link, settings),
+    observed:
+      found &&
+      rename(
+        withoutUnset(found, (key) => !Object.hasOwn(uris, key)),
+        names,
+      ),
+    fields: [
+      secretField(URIS, versionOf(secret), found !== undefined && sameJson(uris, urisOf(link, found))),
+    ],
+    put: (value, held) =>
+      put(broker, at(link, spec), {
+        value: { ...rename(value, link.keys), ...(found && isHeld(held) ? urisOf(link, found) : uris) },
+      }),
+    afterwards: starting(link, spec),
+  });
+  return { ...decision, verdict: found ? health(link, context, seen) : decision.verdict };
+}
+
+export function removeLink(link: Link, { broker, spec }: Context<LinkSpec>): Reads<Removal> {
+  return eraseIfPresent(broker, nameOfLink(link, spec), at(link, spec));
+}
+
+export function settingsOf(link: Link, spec: JsonObject): JsonObject {
+  return withoutUnset(spec, (name) => Object.hasOwn(link.keys, name));
+}
+
+export function hasFailed({ states }: SeenLink): boolean {
+  return states?.some(isFailure) ?? false;
+}
+
+const isFailure = ({ state }: { state: unknown }): boolean =>
+  state === 'terminated' || state === 'error' || state === 'shutdown';
+
+function health(link: Link, { spec, object }: Context<LinkSpec>, { states }: SeenLink): Verdict {
+  if (!states)
+    return ready(undefined, 'Declared; the broker does not show this login whether the link works');
+  // The same one of several each time, so that the message holds still.
+  const [why] = states
+    .filter(isFailure)
+    .map((one) => brief(one.why))
+    .sort();
+  if (why)
+    return failed('LinkFailed', `The broker reports that the ${nameOfLink(link, spec)} failed: ${why}`);
+  if (!states.some(({ state }) => state === 'starting')) return ready();
+  // A failing link is started again every few seconds, which is no news.
+  const last = storedVerdict(object.status ?? {});
+  return last?.reason === 'LinkFailed' ? failed(last.reason, last.message) : starting(link, spec);
+}
+
+function starting(link: Link, spec: Named): Verdict {
+  return waiting('LinkStarting', `The ${nameOfLink(link, spec)} is starting`);
+}
+
+function* readStates(link: Link, broker: Broker, spec: Named): Reads<SeenLink['states']> {
+  try {
+    const entries = yield* readList<JsonObject>(
+      broker,
+      path`${link.statusPath}/${spec.vhost}`,
+      STATUS_MAX_AGE,
+    );
+    return entries?.map((entry) => link.stateOf(entry)).filter(({ name }) => name === spec.name);
+  } catch (error) {
+    // Declaring takes the tag policymaker, but this takes monitoring.
+    if (error instanceof Refusal && error.status === 401) return undefined;
+    throw error;
+  }
+}
+
+function urisIn(secret: Secret, key: string): string[] {
+  const uris = commaList(requireKey(secret, key));
+  if (uris.length > 0 && uris.every((uri) => /^amqps?:\/\//.test(uri))) return uris;
+  const fault = `${key} in ${nameOf(secret)} must be amqp:// or amqps:// URIs, separated by commas`;
+  throw new Problem(stalled('InvalidSecret', fault));
+}
+
+/** The broker takes one URI or a list, and returns whichever it was given. */
+function urisOf(link: Link, value: JsonObject): Record<string, string[]> {
+  const listed = (key: string): string[] => [value[key]].flat().filter((uri) => typeof uri === 'string');
+  return Object.fromEntries(Object.values(link.uriKeys).map((key) => [key, listed(key)]));
+}
+
+/** To the topology operator these all meant "not set", though it sent some of them. */
+function withoutUnset(value: JsonObject, isWanted: (key: string) => boolean): JsonObject {
+  const isSet = (member: unknown): boolean => Boolean(member) && !sameJson(member, {});
+  return Object.fromEntries(Object.entries(value).filter(([key, member]) => isWanted(key) && isSet(member)));
+}
+
+function rename(value: JsonObject, names: Record<string, string>): JsonObject {
+  return Object.fromEntries(
+    Object.entries(value).map(([key, member]) => [Object.hasOwn(names, key) ? names[key] : key, member]),
+  );
+}

@@ -1,0 +1,133 @@
+import Type, { type Static } from 'typebox';
+import { sameJson, type Json, type JsonObject } from '../../../engine/json.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { freeForm, immutable } from '../../../engine/schema.ts';
+import { path, put, read, type Broker } from '../broker/api.ts';
+import { readOccupancy } from '../broker/occupancy.ts';
+import { inVhost, label } from '../broker/prerequisites.ts';
+import { declareOnce } from '../converge.ts';
+import { erasing, GONE, leaving, mayBeAnothers } from '../deletion.ts';
+import { QUEUES, VHOSTS } from '../resources.ts';
+import { deletionPolicy, NAME_RULES, nameOnBroker, optionalFlag, optionalText } from '../schema.ts';
+import { rabbitmqClusterReference, vhost } from '../schema.ts';
+import { defineTopology } from '../topology.ts';
+import { deleteGuarded } from './queue-guards.ts';
+import { markVhosts } from './vhost-guards.ts';
+
+const QueueSpec = Type.Object(
+  {
+    name: nameOnBroker('queue'),
+    vhost,
+    type: optionalText(
+      "`classic`, `quorum` or `stream`. If absent, a new queue gets the vhost's default and an existing one " +
+        'may be of any type. Cannot be changed.',
+    ),
+    durable: optionalFlag(
+      'Whether it survives a restart of the broker. If absent, a new queue is durable and an existing one ' +
+        'may be either. Cannot be changed once set.',
+    ),
+    autoDelete: optionalFlag('Whether it goes with its last consumer. Cannot be changed.'),
+    arguments: Type.Optional(
+      freeForm({ description: 'Such as `x-message-ttl`. Cannot be changed, so prefer a Policy.' }),
+    ),
+    deleteIfEmpty: optionalFlag('Deleting this object waits until the queue holds no messages.'),
+    deleteIfUnused: optionalFlag('Deleting this object waits until the queue has no consumers.'),
+    deletionPolicy,
+    rabbitmqClusterReference,
+  },
+  {
+    description:
+      'A queue or stream. One that differs from this is reported, and never deleted to make it match.',
+  },
+);
+type Spec = Static<typeof QueueSpec>;
+
+/** Undefined where the spec leaves it open. */
+interface Properties {
+  type: Json | undefined;
+  durable: boolean | undefined;
+  autoDelete: boolean;
+  arguments: JsonObject;
+}
+
+const TYPE_ARGUMENT = 'x-queue-type';
+
+const at = (spec: Spec): string => path`queues/${spec.vhost}/${spec.name}`;
+const what = (spec: Spec): string => label('queue', spec.name, spec.vhost);
+
+export const queue = defineTopology({
+  resource: QUEUES,
+  spec: QueueSpec,
+  rules: [
+    ...NAME_RULES,
+    immutable('type', ''),
+    immutable('autoDelete', false),
+    immutable('arguments', undefined, 'use a Policy for settings that change'),
+    {
+      cel: '!has(self.durable) || !has(oldSelf.durable) || self.durable == oldSelf.durable',
+      message: 'durable cannot be changed',
+      field: 'durable',
+    },
+    {
+      cel: "self.?type.orValue('') != 'quorum' || self.?durable.orValue(true)",
+      message: 'a quorum queue must be durable',
+      field: 'durable',
+      holds: ({ type, durable }) => type !== 'quorum' || durable !== false,
+    },
+  ],
+  access: [{ resource: VHOSTS, verbs: ['list', 'patch'] }],
+  identity: ['name', 'vhost'],
+  provides: ({ name, vhost }) => ({ type: 'queue', name, vhost }),
+  needs: (spec) => [inVhost(spec.vhost)],
+
+  observe: ({ broker, spec }) => readQueue(broker, spec),
+  decide({ broker, spec }, observed) {
+    const { type, durable = true, autoDelete, arguments: table } = desired(spec);
+    const body = { durable, auto_delete: autoDelete, arguments: { ...table, [TYPE_ARGUMENT]: type } };
+    return declareOnce({
+      what: what(spec),
+      desired: desired(spec),
+      observed,
+      put: () => put(broker, at(spec), body),
+      conflict:
+        'a queue keeps what it was declared with, and deleting it would lose its messages. Use a Policy for ' +
+        'what has to change, or drain the queue and delete it on the broker to have it declared anew',
+    });
+  },
+
+  *remove(context) {
+    const { broker, spec } = context;
+    const observed = yield* readQueue(broker, spec);
+    if (!observed) return GONE;
+    if (!sameJson(observed, desired(spec))) {
+      const isEmpty = (yield* readOccupancy(broker, spec.vhost, spec.name))?.messages === 0;
+      if (mayBeAnothers(context) || !isEmpty)
+        return leaving(`${what(spec)} is not the one that this object describes`);
+    }
+    const isGuarded = spec.deleteIfEmpty || spec.deleteIfUnused;
+    return isGuarded ? yield* deleteGuarded(context) : erasing(broker, what(spec), at(spec));
+  },
+  retain: markVhosts,
+});
+
+function desired({ type, durable, autoDelete = false, arguments: given = {} }: Spec): Properties {
+  const { [TYPE_ARGUMENT]: typeByArgument, ...table } = given;
+  return { type: type || typeByArgument, durable, autoDelete, arguments: table };
+}
+
+function* readQueue(broker: Broker, spec: Spec): Reads<Properties | undefined> {
+  const columns = 'columns=type,durable,auto_delete,arguments';
+  const found = yield* read<Properties & { auto_delete: boolean }>(
+    broker,
+    `${at(spec)}?disable_stats=true&${columns}`,
+  );
+  if (!found) return undefined;
+  const { [TYPE_ARGUMENT]: _, ...table } = found.arguments ?? {};
+  const { type, durable } = desired(spec);
+  return {
+    type: type === undefined ? undefined : found.type,
+    durable: durable === undefined ? undefined : found.durable,
+    autoDelete: found.auto_delete,
+    arguments: table,
+  };
+}

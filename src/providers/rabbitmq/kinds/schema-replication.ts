@@ -1,0 +1,120 @@
+import Type, { type Static } from 'typebox';
+import { secretField } from '../../../engine/fields.ts';
+import { isObject, type JsonObject } from '../../../engine/json.ts';
+import { secretValue, versionOf } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { Problem, stalled } from '../../../engine/verdict.ts';
+import { put, read } from '../broker/api.ts';
+import { readVaultLogin, type Login } from '../broker/vault.ts';
+import { converge } from '../converge.ts';
+import { eraseIfPresent } from '../deletion.ts';
+import { commaList } from '../lists.ts';
+import { SCHEMA_REPLICATIONS } from '../resources.ts';
+import { localReference, optionalText, rabbitmqClusterReference } from '../schema.ts';
+import { requireKey, requireSecret } from '../secrets.ts';
+import { defineTopology, type Context } from '../topology.ts';
+
+const Schema = Type.Object(
+  {
+    upstreamSecret: Type.Optional(
+      localReference(
+        'A Secret in this namespace with a `username`, a `password` and, optionally, `endpoints`.',
+      ),
+    ),
+    endpoints: optionalText(
+      "The upstream's `host:port` addresses, separated by commas. Wins over the Secret's.",
+    ),
+    secretBackend: Type.Optional(
+      Type.Object(
+        {
+          vault: Type.Optional(
+            Type.Object(
+              {
+                secretPath: optionalText(
+                  'The path of a KV version 2 secret with a `username` and a `password`.',
+                ),
+              },
+              { description: 'Credentials from Vault. Needs `endpoints`.' },
+            ),
+          ),
+        },
+        { description: 'Another source of credentials, which wins over the Secret.' },
+      ),
+    ),
+    rabbitmqClusterReference,
+  },
+  {
+    description: 'Where a standby of the commercial broker copies its definitions from. One for each broker.',
+  },
+);
+type Spec = Static<typeof Schema>;
+
+const NAME = 'schema_definition_sync_upstream';
+const AT = `global-parameters/${NAME}`;
+const WHAT = 'schema replication upstream';
+const LOGIN = 'spec.upstreamSecret';
+
+export const schemaReplication = defineTopology({
+  resource: SCHEMA_REPLICATIONS,
+  spec: Schema,
+  rules: [
+    {
+      cel:
+        '!has(self.secretBackend) || !has(self.secretBackend.vault) || ' +
+        "(self.secretBackend.vault.?secretPath.orValue('') != '' && self.?endpoints.orValue('') != '')",
+      message: 'Vault needs both secretBackend.vault.secretPath and endpoints',
+      field: 'secretBackend',
+      holds: ({ secretBackend, endpoints }) =>
+        !secretBackend?.vault || Boolean(secretBackend.vault.secretPath && endpoints),
+    },
+  ],
+  identity: [],
+  secrets: ({ spec }) => [spec.upstreamSecret?.name],
+
+  *observe(context) {
+    const upstream = yield* readUpstream(context);
+    const endpoints = commaList(context.spec.endpoints || upstream.endpoints);
+    if (endpoints.length === 0) {
+      throw new Problem(
+        stalled('InvalidSpec', 'spec.endpoints is required when the Secret has no endpoints'),
+      );
+    }
+    const parameter = yield* read<JsonObject>(context.broker, AT);
+    return { upstream, endpoints, found: parameter && (isObject(parameter.value) ? parameter.value : {}) };
+  },
+
+  decide({ broker }, { upstream, endpoints, found }) {
+    const isInStep = found?.username === upstream.username && found.password === upstream.password;
+    return converge<JsonObject>({
+      what: WHAT,
+      desired: { endpoints },
+      observed: found && { endpoints: found.endpoints },
+      fields: [secretField(LOGIN, upstream.version, isInStep)],
+      put(value, held) {
+        const { username, password } = found && held.some(({ path }) => path === LOGIN) ? found : upstream;
+        return put(broker, AT, { name: NAME, value: { username, password, ...value } });
+      },
+    });
+  },
+
+  remove: ({ broker }) => eraseIfPresent(broker, WHAT, AT),
+});
+
+function* readUpstream({
+  spec,
+  object,
+  options,
+}: Context<Spec>): Reads<Login & { version: string; endpoints?: string }> {
+  const vaultPath = spec.secretBackend?.vault?.secretPath;
+  if (vaultPath) return yield* readVaultLogin(options.vault, vaultPath);
+  if (!spec.upstreamSecret?.name) {
+    throw new Problem(stalled('InvalidSpec', 'spec.upstreamSecret or spec.secretBackend.vault is required'));
+  }
+  const secret = yield* requireSecret(object.metadata.namespace, spec.upstreamSecret.name);
+  return {
+    username: requireKey(secret, 'username'),
+    password: requireKey(secret, 'password'),
+    endpoints: secretValue(secret, 'endpoints'),
+    version: versionOf(secret),
+  };
+}

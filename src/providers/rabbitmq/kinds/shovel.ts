@@ -1,0 +1,151 @@
+import { field } from '../../../engine/fields.ts';
+import type { JsonObject } from '../../../engine/json.ts';
+import type { Claim, Decision } from '../../../engine/kind.ts';
+import { digest } from '../../../engine/memory.ts';
+import { versionOf } from '../../../engine/objects.ts';
+import { appliedGeneration } from '../../../engine/report.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { ready } from '../../../engine/verdict.ts';
+import { inVhost, type Need } from '../broker/prerequisites.ts';
+import { QUEUES, SHOVELS } from '../resources.ts';
+import { NAME_RULES } from '../schema.ts';
+import { defineTopology, neighbours, type Context } from '../topology.ts';
+import {
+  convergeLink,
+  hasFailed,
+  nameOfLink,
+  observeLink,
+  readParameter,
+  removeLink,
+  settingsOf,
+} from './link.ts';
+import type { Link, SeenLink } from './link.ts';
+import { ADDRESS_RULES, SHOVEL_SETTINGS, ShovelSchema, type ShovelSpec } from './shovel-schema.ts';
+
+const kebabCase = (name: string): string => name.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+
+export const SHOVEL: Link = {
+  thing: 'shovel',
+  component: 'shovel',
+  keys: Object.fromEntries(Object.keys(SHOVEL_SETTINGS).map((name) => [name, kebabCase(name)])),
+  uriKeys: { srcUri: 'src-uri', destUri: 'dest-uri' },
+  statusPath: 'shovels',
+  stateOf: ({ name, state, reason }) => ({ name, state, why: reason }),
+};
+
+type Seen = 'finished' | (SeenLink & { queues: Need[] });
+
+const RUN = 'run';
+
+export const shovel = defineTopology({
+  resource: SHOVELS,
+  spec: ShovelSchema,
+  rules: [...NAME_RULES, ...ADDRESS_RULES],
+  access: [{ resource: QUEUES, verbs: ['list'] }],
+  identity: ['name', 'vhost'],
+  secrets: ({ spec }) => [spec.uriSecret.name],
+  needs: (spec, seen: Seen) => [inVhost(spec.vhost), ...(seen === 'finished' ? [] : seen.queues)],
+
+  *observe(context): Reads<Seen> {
+    const found = yield* readParameter(SHOVEL, context);
+    // A finished shovel no longer needs its Secret.
+    if (!found && isOneShot(context.spec) && hasRun(context)) return 'finished';
+    const seen = yield* observeLink(SHOVEL, context, found);
+    if (!found) return { ...seen, queues: yield* declaredQueues(context, seen) };
+    // A shovel is listed from when it starts; a federation upstream may rightly have no link at all.
+    const states =
+      seen.states?.length === 0 ? [{ name: context.spec.name, state: 'starting', why: '' }] : seen.states;
+    return { ...seen, states, queues: [] };
+  },
+
+  decide(context, seen) {
+    const { spec } = context;
+    if (seen === 'finished') {
+      const verdict = ready('Completed', `The ${nameOfLink(SHOVEL, spec)} has finished and removed itself`);
+      return { verdict, fields: [], remember: { facts: { ran: subjectOf(spec) } } };
+    }
+    const decision = convergeLink(SHOVEL, context, settings(spec), seen);
+    if (isOneShot(spec)) return runOnce(context, seen, decision);
+    return { ...decision, remember: { facts: { ran: null }, claims: { [RUN]: 'forget' } } };
+  },
+
+  remove: (context) => removeLink(SHOVEL, context),
+});
+
+/** The broker wants a count as a number, and the schema has it as text. */
+function settings(spec: ShovelSpec): JsonObject {
+  const count = (text?: string): string | number | undefined =>
+    /^[+-]?\d+$/.test(text ?? '') ? Number(text) : text;
+  return { ...spec, deleteAfter: count(spec.deleteAfter), srcDeleteAfter: count(spec.srcDeleteAfter) };
+}
+
+function isOneShot(spec: ShovelSpec): boolean {
+  return (spec.srcDeleteAfter || spec.deleteAfter || 'never') !== 'never';
+}
+
+/** Leaves out the URIs, since a rotated password is no request to move more messages. */
+function subjectOf(spec: ShovelSpec): string {
+  return digest(settingsOf(SHOVEL, settings(spec)));
+}
+
+function hasRun({ spec, memory, object }: Context<ShovelSpec>): boolean {
+  const claim = memory.claims[RUN];
+  if (claim?.state === 'done' && claim.subject === subjectOf(spec)) return true;
+  if (memory.facts.ran !== undefined || claim) return memory.facts.ran === subjectOf(spec);
+  // With no record, only the topology operator can have applied this very spec.
+  const applied = appliedGeneration(object.status ?? {});
+  return applied !== undefined && applied === object.metadata.generation;
+}
+
+/** Every declare of a one-shot starts it afresh, so each is claimed, and one that is running is left to finish. */
+function runOnce(context: Context<ShovelSpec>, seen: SeenLink, decision: Decision<never>): Decision<object> {
+  const subject = subjectOf(context.spec);
+  const askAgain = 'If it did not run, delete this object and apply it again';
+  const claimed = (claim: Omit<Claim, 'ifUnsure'>): Decision<never>['actions'] =>
+    decision.actions?.map((action) => ({ ...action, once: { ...claim, ifUnsure: { askAgain } } }));
+
+  const areSettingsInStep = decision.fields?.every(({ matches, secret }) => matches || secret);
+  if (!seen.found || !(areSettingsInStep || hasRun(context))) {
+    // Its absence is no drift: this run was never made.
+    const asked = seen.found ? [] : [{ ...field('spec', subject, undefined), edited: true }];
+    return {
+      ...decision,
+      fields: [...(decision.fields ?? []), ...asked],
+      actions: claimed({ key: RUN, subject }),
+    };
+  }
+  const repair = { key: 'repair', subject: `${subject} ${versionOf(seen.secret)}` };
+  const earlier = context.memory.claims[repair.key];
+  const mayRepair = hasFailed(seen) && !(earlier?.state === 'done' && earlier.subject === repair.subject);
+  return {
+    ...decision,
+    remember: {
+      facts: { ran: subject },
+      claims: context.memory.claims[RUN]?.subject === subject ? { [RUN]: 'done' } : {},
+    },
+    actions: mayRepair ? claimed(repair) : [],
+    conflict: 'declaring a one-shot shovel again would start it afresh, so it is left to finish',
+  };
+}
+
+/** A shovel declares a missing queue its own way, so it lets the Queue objects for its ends go first. */
+function* declaredQueues(context: Context<ShovelSpec>, { uris }: SeenLink): Reads<Need[]> {
+  const needs: Need[] = [];
+  for (const end of ['src', 'dest'] as const) {
+    const [name, vhost] = [context.spec[`${end}Queue`], vhostIn(uris[`${end}-uri`]?.[0])];
+    if (!name || !vhost) continue;
+    const objects = yield* neighbours(context, QUEUES, { 'spec.name': name, 'spec.vhost': vhost });
+    if (objects.some(({ metadata }) => !metadata.deletionTimestamp))
+      needs.push({ type: 'queue', name, vhost });
+  }
+  return needs;
+}
+
+function vhostIn(uri = ''): string | undefined {
+  try {
+    return decodeURIComponent(/^amqps?:\/\/[^/?]*\/([^?]*)/.exec(uri)?.[1] ?? '%2F');
+  } catch {
+    // The broker will say what is wrong with it.
+    return undefined;
+  }
+}

@@ -1,0 +1,27 @@
+import type { Resource } from '../../engine/objects.ts';
+
+const resource = (kind: string, plural: string): Resource => ({
+  apiVersion: 'rabbitmq.com/v1beta1',
+  kind,
+  plural,
+});
+
+export const VHOSTS = resource('Vhost', 'vhosts');
+export const QUEUES = resource('Queue', 'queues');
+export const EXCHANGES = resource('Exchange', 'exchanges');
+export const BINDINGS = resource('Binding', 'bindings');
+export const USERS = resource('User', 'users');
+export const PERMISSIONS = resource('Permission', 'permissions');
+export const TOPIC_PERMISSIONS = resource('TopicPermission', 'topicpermissions');
+export const POLICIES = resource('Policy', 'policies');
+export const OPERATOR_POLICIES = resource('OperatorPolicy', 'operatorpolicies');
+export const FEDERATIONS = resource('Federation', 'federations');
+export const SHOVELS = resource('Shovel', 'shovels');
+export const SCHEMA_REPLICATIONS = resource('SchemaReplication', 'schemareplications');
+export const SUPER_STREAMS = {
+  ...resource('SuperStream', 'superstreams'),
+  apiVersion: 'rabbitmq.com/v1alpha1',
+};
+
+/** The cluster operator's kind, which Hawser only reads. */
+export const CLUSTERS: Resource = { ...resource('RabbitmqCluster', 'rabbitmqclusters'), optional: true };

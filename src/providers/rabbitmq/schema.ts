@@ -1,0 +1,83 @@
+import Type from 'typebox';
+import type { Static, TObject, TOptional, TString } from 'typebox';
+import { immutable, oneOf, type Rule } from '../../engine/schema.ts';
+
+/** The parts that the kinds' schemas share. */
+
+export const optionalText = (description: string): TOptional<TString> =>
+  Type.Optional(Type.String({ description }));
+
+export const optionalFlag = (description: string): TOptional<Type.TBoolean> =>
+  Type.Optional(Type.Boolean({ description }));
+
+export const optionalInteger = (description: string, format?: 'int32'): TOptional<Type.TInteger> =>
+  Type.Optional(Type.Integer({ description, ...(format && { format }) }));
+
+export function localReference(description: string): TObject<{ name: TString }> {
+  return Type.Object(
+    { name: Type.String({ description: 'Its name.', default: '' }) },
+    { description, 'x-kubernetes-map-type': 'atomic' },
+  );
+}
+
+export const nameOnBroker = (thing: string): TString =>
+  Type.String({ description: `The ${thing}'s name on the broker. Cannot be changed.` });
+
+export const vhost = Type.String({
+  description: 'The vhost that it lives in. Cannot be changed.',
+  default: '/',
+});
+
+export const deletionPolicy = oneOf(['delete', 'retain'], {
+  description: 'With `retain`, deleting this object leaves the broker alone.',
+  default: 'delete',
+});
+
+export const ackMode = Type.Optional(
+  oneOf(['on-confirm', 'on-publish', 'no-ack'], {
+    description: 'When a message is acknowledged at its source. Only `on-confirm` never loses one.',
+  }),
+);
+
+export const rabbitmqClusterReference = Type.Object(
+  {
+    name: optionalText('The name of a RabbitmqCluster.'),
+    namespace: optionalText(
+      "Where the RabbitmqCluster or the Secret is, if not in this object's namespace. It must then list this " +
+        'namespace in its annotation `rabbitmq.com/topology-allowed-namespaces`.',
+    ),
+    connectionSecret: Type.Optional(
+      localReference(
+        'A Secret with the `uri` of the management API, a `username`, a `password` and, optionally, `ca.crt`.',
+      ),
+    ),
+  },
+  { description: 'The broker: give either `name` or `connectionSecret`. Cannot be changed.' },
+);
+
+export type ClusterReference = Static<typeof rabbitmqClusterReference>;
+
+export interface Referring {
+  rabbitmqClusterReference: ClusterReference;
+}
+
+export interface InVhost extends Referring {
+  vhost: string;
+}
+
+export interface Named extends InVhost {
+  name: string;
+}
+
+export const REFERENCE_RULES: Rule<Referring>[] = [
+  {
+    cel: "(self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)",
+    message: 'exactly one of name and connectionSecret must be set',
+    field: 'rabbitmqClusterReference',
+    holds: ({ rabbitmqClusterReference: { name, connectionSecret } }) =>
+      Boolean(name) !== Boolean(connectionSecret),
+  },
+  immutable('rabbitmqClusterReference'),
+];
+
+export const NAME_RULES = [immutable('name'), immutable('vhost')];
