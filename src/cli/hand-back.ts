@@ -1,0 +1,37 @@
+import { kindsOf } from '../engine/provider.ts';
+import { printable } from '../migration/terminal.ts';
+import { PROVIDERS } from '../providers/index.ts';
+import { complain } from './command.ts';
+import type { Command } from './command.ts';
+import { ENGINE_SETTINGS, PROVIDER_NAMES, PROVIDERS_SETTING } from './shared-settings.ts';
+
+export const handBack: Command = {
+  name: 'hand-back',
+  summary: "remove a provider's controllers, and leave its objects as the old operator needs them",
+  argument: { name: 'provider', description: 'whose objects', choices: PROVIDER_NAMES },
+  settings: [
+    { name: 'dry-run', type: 'switch', description: 'only say what would be done' },
+    ...ENGINE_SETTINGS.filter((setting) => setting !== PROVIDERS_SETTING),
+  ],
+
+  async run(settings, name) {
+    const [migration, { reachOutside }] = await Promise.all([import('../migration/hand-back.ts'), import('./outside.ts')]);
+    const providers = PROVIDERS.filter((provider) => provider.name === name);
+    const dryRun = settings.switch('dry-run');
+    const { steps, notes, failures } = await migration.handBack({
+      kinds: kindsOf(providers, settings),
+      predecessor: providers[0]?.predecessor,
+      settings,
+      world: (await reachOutside(settings)).world(),
+      dryRun,
+    });
+    const lines = [
+      ...steps,
+      ...[...notes].map((note) => `Note: ${note}`),
+      `${dryRun ? 'Would make' : 'Made'} ${steps.size} change${steps.size === 1 ? '' : 's'}.`,
+    ];
+    process.stdout.write(`${lines.map(printable).join('\n')}\n`);
+    failures.forEach((failure) => complain(failure));
+    return failures.size > 0 ? 1 : 0;
+  },
+};

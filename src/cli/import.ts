@@ -1,0 +1,58 @@
+import { runErrand } from '../engine/errand.ts';
+import { kindsOf, SettingError } from '../engine/provider.ts';
+import type { Setting } from '../engine/provider.ts';
+import { asImported } from '../migration/import.ts';
+import { PROVIDERS } from '../providers/index.ts';
+import { complain, FILES_SETTING } from './command.ts';
+import type { Command } from './command.ts';
+import { NETWORK_SETTINGS } from './shared-settings.ts';
+
+const IMPORTERS = PROVIDERS.filter(({ importer }) => importer);
+
+export const importCommand: Command = {
+  name: 'import',
+  summary: 'print manifests for what already exists, set to retain',
+  argument: { name: 'provider', description: 'where to import from', choices: IMPORTERS.map(({ name }) => name) },
+  settings: [
+    { ...FILES_SETTING, description: 'an export to read instead of a live system; - is standard input' },
+    { name: 'include-secrets', type: 'switch', description: 'also print Secrets, with their values' },
+    { name: 'namespace', short: 'n', type: 'text', description: 'the namespace to put in the manifests' },
+    ...importerSettings(),
+    ...NETWORK_SETTINGS,
+    ...IMPORTERS.flatMap(({ settings }) => settings),
+  ],
+
+  async run(settings, name) {
+    const provider = IMPORTERS.find((one) => one.name === name);
+    if (!provider?.importer) throw new SettingError(`There is nothing to import from ${name}`);
+    const [{ readDocuments }, { toYamlStream }, { reachOutside }] = await Promise.all([
+      import('../io/files.ts'),
+      import('../manifests/yaml.ts'),
+      import('./outside.ts'),
+    ]);
+    const files = await readDocuments(settings.list('filename'));
+    files.faults.forEach(complain);
+    if (files.faults.length > 0) return 1;
+
+    const documents = files.documents.map(({ value, locate }) => ({ value, origin: locate() }));
+    const source = { settings, documents, includeSecrets: settings.switch('include-secrets') };
+    const { world } = await reachOutside(settings);
+    const { manifests, notes } = await runErrand(provider.importer.run(source), world(), name);
+    const kinds = kindsOf([provider], settings);
+    process.stdout.write(toYamlStream(manifests.map((one) => asImported(one, kinds, settings.text('namespace')))));
+    notes.forEach(complain);
+    return 0;
+  },
+};
+
+/** One flag for each name, saying what it means to each provider. */
+function importerSettings(): Setting[] {
+  const byName = new Map<string, Setting>();
+  for (const { name: provider, importer } of IMPORTERS) {
+    for (const setting of importer?.settings ?? []) {
+      const meanings = [byName.get(setting.name)?.description, `${provider}: ${setting.description}`];
+      byName.set(setting.name, { ...setting, description: meanings.filter(Boolean).join('. ') });
+    }
+  }
+  return [...byName.values()];
+}

@@ -1,0 +1,111 @@
+import { standing } from './claims.ts';
+import { readControls } from './controls.ts';
+import { decideDeletion } from './deletion.ts';
+import { pathsFixedBy, pathsOf } from './drift.ts';
+import { compare, differences } from './fields.ts';
+import type { Field } from './fields.ts';
+import type { Action, Decision, Prerequisite } from './kind.ts';
+import { nameOf } from './objects.ts';
+import type { Pass } from './pass.ts';
+import { driftEntry, safeMessage } from './report.ts';
+import type { DriftEntry } from './report.ts';
+import { assess } from './sync.ts';
+import type { Verdict } from './verdict.ts';
+
+/** What a hook call would do for one object. Every text in it is redacted. */
+export interface Forecast {
+  /** `unknown`: the outside could not be looked at, and the verdict says why. */
+  state: 'present' | 'missing' | 'deleting' | 'paused' | 'unknown';
+  verdict?: Verdict;
+  changes: Change[];
+  steps: string[];
+  /** What the steps wait for, and what they bring about. */
+  awaits: Prerequisite[];
+  provides?: string;
+}
+
+export interface Change extends DriftEntry {
+  cause: 'edit' | 'drift';
+  /** False where the drift policy leaves it, or it cannot be changed. */
+  applied: boolean;
+}
+
+const NOTHING = { changes: [], steps: [], awaits: [] };
+
+/** The loop of `serve`, stopped before its first write. */
+export async function forecast(pass: Pass): Promise<Forecast> {
+  const result = await look(pass).catch((error: unknown): Forecast => {
+    return { ...NOTHING, state: 'unknown', verdict: pass.verdictFor(error) };
+  });
+  const safe = (text: string): string => safeMessage(text, pass.redact);
+  const { verdict, steps, awaits } = result;
+  return {
+    ...result,
+    verdict: verdict && { ...verdict, message: safe(verdict.message) },
+    steps: steps.map(safe),
+    awaits: awaits.map(({ key, name }) => ({ key, name: safe(name) })),
+  };
+}
+
+async function look(pass: Pass): Promise<Forecast> {
+  const { kind, call, runtime } = pass;
+  if (kind.ignores?.(call.object)) return { ...NOTHING, state: 'paused' };
+  if (call.object.metadata.deletionTimestamp) {
+    const { actions = [], verdict } = await decideDeletion(pass);
+    const { due, holdUp } = unclaimed(pass, actions);
+    return { ...NOTHING, state: 'deleting', verdict: holdUp ?? verdict, steps: due.map(({ summary }) => summary) };
+  }
+  const controls = readControls(call.object, kind, runtime.defaults);
+  if (controls.paused) return { ...NOTHING, state: 'paused' };
+
+  const { decision, ruling, memory } = await assess(pass, controls);
+  const { due, holdUp } = unclaimed(pass, ruling.awaiting ?? ruling.actions);
+  const [written, held, drift] = [pathsFixedBy(due), pathsOf(ruling.held), pathsOf(ruling.drift)];
+  const change = (one: Field): Change => ({
+    ...driftEntry(one, pass.redact),
+    cause: drift.has(one.path) || (decision.missing && !ruling.isFirstCreate) ? 'drift' : 'edit',
+    applied: decision.missing ? due.length > 0 : written.has(one.path) && !held.has(one.path),
+  });
+  return {
+    state: decision.missing ? 'missing' : 'present',
+    verdict: holdUp ?? (ruling.awaiting ? undefined : ruling.objection) ?? decision.verdict,
+    changes: differences(decision.fields ?? []).map(change),
+    steps: [...due.map(({ summary }) => summary), ...(memory ? childSteps(pass, decision) : [])],
+    awaits: ruling.awaiting ? (decision.awaits ?? []) : [],
+    provides: decision.provides,
+  };
+}
+
+function unclaimed(pass: Pass, actions: readonly Action<object>[]): { due: Action<object>[]; holdUp?: Verdict } {
+  const due: Action<object>[] = [];
+  for (const action of actions) {
+    const claim = action.once ? standing(action.once, pass.memory, pass.now) : 'free';
+    if (claim === 'free') due.push(action);
+    else if (claim !== 'done') return { due, holdUp: claim };
+  }
+  return { due };
+}
+
+/** What Metacontroller would do with the children that the kind asks for. */
+function childSteps({ kind, call }: Pass, { children }: Decision<object>): string[] {
+  if (!children) return [];
+  const isFixed = (child: { kind: string }): boolean =>
+    kind.children?.some(({ resource, fixed }) => fixed && resource.kind === child.kind) ?? false;
+  const label = (child: { kind: string; metadata: { name: string } }): string =>
+    nameOf({ kind: child.kind, metadata: { name: child.metadata.name } });
+  const observed = new Map([...call.related, ...call.children].map((child) => [label(child), child]));
+  const wanted = new Set(children.map(label));
+
+  const writes = children.flatMap(({ metadata, ...content }) => {
+    const name = label({ ...content, metadata });
+    const found = observed.get(name);
+    if (!found) return [`create ${name}`];
+    const differing = differences(compare('', content, found)).filter(({ desired }) => desired !== undefined);
+    // The API server fills in defaults inside lists, so only a change of length is a sure one.
+    const isSure = ({ desired, observed }: Field): boolean =>
+      !Array.isArray(desired) || !Array.isArray(observed) || desired.length !== observed.length;
+    return !isFixed(content) && differing.some(isSure) ? [`update ${name}`] : [];
+  });
+  const unwanted = call.children.filter((child) => !wanted.has(label(child)) && !isFixed(child));
+  return [...writes, ...unwanted.map((child) => `delete ${label(child)}`)];
+}

@@ -1,0 +1,128 @@
+import { readControls } from '../engine/controls.ts';
+import type { Defaults } from '../engine/controls.ts';
+import { isObject, sameJson } from '../engine/json.ts';
+import type { Json, JsonObject } from '../engine/json.ts';
+import { groupOf, isA, nameOf, SECRETS } from '../engine/objects.ts';
+import type { AnyObject } from '../engine/objects.ts';
+import type { ServedKind } from '../engine/provider.ts';
+import { mapValues } from '../engine/schema.ts';
+import { checkSpec } from '../engine/validation.ts';
+import type { Fault } from '../engine/validation.ts';
+import { Problem } from '../engine/verdict.ts';
+import type { Document } from '../io/documents.ts';
+
+export interface Input {
+  object: AnyObject;
+  /** `file:line`. */
+  origin: string;
+}
+
+interface Context {
+  kinds: readonly ServedKind[];
+  defaults: Defaults;
+  /** For objects that name none. */
+  namespace: string;
+}
+
+const OBJECT_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
+
+/** The Kubernetes objects among the documents, as the API server would store them, and every fault. */
+export function readInputs(documents: readonly Document[], context: Context): { inputs: Input[]; faults: string[] } {
+  const inputs = new Map<string, Input>();
+  const faults: string[] = [];
+  for (const { value, locate } of documents.flatMap(unwrapLists)) {
+    const found = faultsOf(value, context);
+    if (!found) continue;
+    for (const { keys, message } of found) faults.push(`${locate(keys)}: ${message}`);
+    if (found.length > 0) continue;
+
+    const object = asStored(value as unknown as AnyObject, context);
+    const key = `${groupOf(object)} ${nameOf(object)}`;
+    const earlier = inputs.get(key);
+    if (earlier && isRelevant(object, context) && !sameJson(earlier.object, object)) {
+      faults.push(`${locate()}: ${nameOf(object)} is already defined differently at ${earlier.origin}`);
+    }
+    inputs.set(key, earlier ?? { object, origin: locate() });
+  }
+  return { inputs: [...inputs.values()], faults };
+}
+
+function unwrapLists({ value, locate }: Document): Document[] {
+  const isList = isObject(value) && typeof value.kind === 'string' && value.kind.endsWith('List');
+  const items = isList ? value.items : value;
+  if (!Array.isArray(items)) return isList && !items ? [] : [{ value, locate }];
+  return items.flatMap((item, index) => {
+    const path = [...(isList ? ['items'] : []), String(index)];
+    return unwrapLists({ value: item, locate: (keys = []) => locate([...path, ...keys]) });
+  });
+}
+
+/** Undefined for a document that is no named Kubernetes object and does not look like one of ours. */
+function faultsOf(value: Json, context: Context): Fault[] | undefined {
+  if (!isObject(value)) return undefined;
+  const { apiVersion, kind: kindName, metadata } = value;
+  const group = typeof apiVersion === 'string' ? apiVersion.split('/')[0] : undefined;
+  const sameName = context.kinds.filter(({ resource }) => resource.kind.toLowerCase() === text(kindName).toLowerCase());
+  const meant = sameName.find(({ resource }) => group === undefined || groupOf(resource) === group);
+  if (!kindName && context.kinds.some(({ resource }) => groupOf(resource) === group)) {
+    return [{ keys: [], message: 'kind is required' }];
+  }
+  if (meant && (apiVersion !== meant.resource.apiVersion || kindName !== meant.resource.kind)) {
+    const { resource } = meant;
+    return [{ keys: ['apiVersion'], message: `this must be apiVersion ${resource.apiVersion}, kind ${resource.kind}` }];
+  }
+
+  const isSecret = apiVersion === SECRETS.apiVersion && kindName === SECRETS.kind;
+  const faults = [
+    ...(isObject(metadata) && metadata.name !== undefined ? [] : [{ keys: ['metadata'], message: 'metadata.name is required' }]),
+    ...notText(metadata, ['metadata'], ['name', 'namespace']),
+    ...['labels', 'annotations'].flatMap((key) => notText(isObject(metadata) ? metadata[key] : {}, ['metadata', key])),
+    ...(isSecret ? ['data', 'stringData'].flatMap((key) => notText(value[key], [key])) : []),
+  ];
+  if (meant) return [...faults, ...faultsAsKind(value, meant, context, faults.length === 0)];
+  return isSecret || (text(apiVersion) && text(kindName) && faults.length === 0) ? faults : undefined;
+}
+
+function faultsAsKind(value: JsonObject, kind: ServedKind, { defaults }: Context, hasMetadata: boolean): Fault[] {
+  const unknown = Object.keys(value).filter((key) => !OBJECT_FIELDS.includes(key));
+  const faults = [
+    ...unknown.map((key) => ({ keys: [key], message: `${key} is not a known field` })),
+    ...checkSpec(kind, value.spec).faults,
+  ];
+  try {
+    if (hasMetadata) readControls(value as unknown as AnyObject, kind, defaults);
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    const key = /hawser\.dev\/\S+/.exec(error.message)?.[0] ?? '';
+    faults.push({ keys: ['metadata', 'annotations', key], message: error.message });
+  }
+  return faults;
+}
+
+/** An unquoted `true` or `1234` is the usual cause, and kubectl refuses it too. */
+function notText(map: Json | undefined, path: string[], keys?: string[]): Fault[] {
+  if (map === undefined || map === null) return [];
+  if (!isObject(map)) return [{ keys: path, message: `${path.join('.')} must be a map` }];
+  return (keys ?? Object.keys(map))
+    .filter((key) => typeof (map[key] ?? '') !== 'string')
+    .map((key) => ({ keys: [...path, key], message: `${[...path, key].join('.')} must be text; put it in quotes` }));
+}
+
+function asStored(given: AnyObject, { kinds, namespace }: Context): AnyObject {
+  const { stringData, ...object } = given as AnyObject & { data?: object; stringData?: Record<string, string | null> };
+  const kind = kinds.find(({ resource }) => isA(object, resource));
+  if (kind) object.spec = checkSpec(kind, object.spec).spec as JsonObject;
+  if (isA(object, SECRETS)) {
+    object.data = { ...object.data, ...mapValues(stringData ?? {}, (value) => Buffer.from(value ?? '').toString('base64')) };
+  }
+  const metadata = { ...object.metadata, namespace: object.metadata.namespace || namespace };
+  return { ...object, metadata, status: isObject(object.status) ? object.status : undefined };
+}
+
+function isRelevant(object: AnyObject, { kinds }: Context): boolean {
+  return isA(object, SECRETS) || kinds.some(({ resource }) => isA(object, resource));
+}
+
+function text(value: Json | undefined): string {
+  return typeof value === 'string' ? value : '';
+}

@@ -1,0 +1,110 @@
+import { randomUUID } from 'node:crypto';
+import { isObject, sameJson } from '../engine/json.ts';
+import type { Json } from '../engine/json.ts';
+import { selectableValue } from '../engine/kube.ts';
+import { isA, nameOf } from '../engine/objects.ts';
+import type { AnyObject } from '../engine/objects.ts';
+import { succeeded } from '../engine/requests.ts';
+import type { HttpReply, KubeRead } from '../engine/requests.ts';
+import type { Terms, World } from '../engine/world.ts';
+
+const NOT_FOUND: HttpReply = { status: 404, headers: {} };
+
+/**
+ * The world as it would be with the files applied: their objects stand in front of the cluster's.
+ * Each Kubernetes read is made once, since a thousand queues name one Secret.
+ */
+export function overlay(world: World, files: readonly AnyObject[], hasCluster: boolean): World {
+  const byName = new Map(files.map((object) => [keyOf(object), object]));
+  const replies = new Map<string, Promise<HttpReply>>();
+
+  async function read(request: KubeRead, terms: Terms): Promise<HttpReply> {
+    const { resource, namespace, name, discovery } = request;
+    const filed = name ? byName.get(keyOf({ ...resource, metadata: { name, namespace } })) : undefined;
+    const live = hasCluster ? (world.perform(request, terms) as Promise<HttpReply>) : Promise.resolve(NOT_FOUND);
+    if (filed) {
+      // The files are enough; the live object only adds its identity.
+      const reply = await live.catch(() => NOT_FOUND);
+      return found(overLive(filed, succeeded(reply) ? (reply.body as unknown as AnyObject) : undefined));
+    }
+    const reply = await live;
+    if (name || discovery || !(succeeded(reply) || reply.status === 404)) return reply;
+
+    const items = ((isObject(reply.body) && reply.body.items) || []) as unknown as AnyObject[];
+    const merged = new Map(items.map((item) => [keyOf({ ...resource, metadata: item.metadata }), item]));
+    for (const object of files.filter((one) => isSelected(one, request))) {
+      merged.set(keyOf(object), overLive(object, merged.get(keyOf(object))));
+    }
+    return found({ items: [...merged.values()] });
+  }
+
+  return {
+    ...world,
+    perform(request, terms) {
+      if (request.type.endsWith('-write')) throw new Error(`A plan must not make a ${request.type}`);
+      if (request.type !== 'kube-read' || request.dryRun) return world.perform(request, terms);
+      const key = JSON.stringify(request);
+      const reply = replies.get(key) ?? read(request, terms);
+      replies.set(key, reply);
+      return reply;
+    },
+  };
+}
+
+const identities = new WeakMap<AnyObject, string>();
+
+/** A file's object as it would be once applied: the live one keeps its identity, status and memory. */
+function overLive(filed: AnyObject, live: AnyObject | undefined): AnyObject {
+  if (!live) {
+    // A uid in a file is ignored on creation, so a remembered id in it is someone else's.
+    const uid = identities.get(filed) ?? randomUUID();
+    identities.set(filed, uid);
+    const { name, namespace, labels, annotations, ownerReferences } = filed.metadata;
+    const metadata = { name, namespace, labels, annotations, ownerReferences, uid, resourceVersion: '0', generation: 1 };
+    return { ...filed, metadata };
+  }
+  const content = ({ apiVersion: _, kind: __, metadata, status, type, ...rest }: AnyObject & { type?: string }): object => rest;
+  const isSame = sameJson(content(filed), content(live));
+  const { labels, annotations = {}, generation = 0, resourceVersion } = live.metadata;
+  const state = Object.entries(annotations).filter(([key]) => key.startsWith('state.hawser.dev/'));
+  return {
+    ...filed,
+    status: live.status ?? filed.status,
+    metadata: {
+      ...live.metadata,
+      labels: { ...labels, ...filed.metadata.labels },
+      annotations: { ...keptByApply(annotations), ...filed.metadata.annotations, ...Object.fromEntries(state) },
+      generation: generation + (isSame ? 0 : 1),
+      resourceVersion: isSame ? resourceVersion : `${resourceVersion}+`,
+    },
+  };
+}
+
+/** `kubectl apply` removes the annotations that it set last time, and leaves those set by other means. */
+function keptByApply(annotations: Record<string, string>): Record<string, string> {
+  let applied: object = {};
+  try {
+    const last = JSON.parse(annotations['kubectl.kubernetes.io/last-applied-configuration'] ?? '{}') as Partial<AnyObject>;
+    applied = last.metadata?.annotations ?? {};
+  } catch {
+    // Without a readable record, all of them stay.
+  }
+  return Object.fromEntries(Object.entries(annotations).filter(([key]) => !Object.hasOwn(applied, key)));
+}
+
+function isSelected(object: AnyObject, { resource, namespace, labelSelector, fieldSelector }: KubeRead): boolean {
+  return (
+    isA(object, resource) &&
+    (!namespace || object.metadata.namespace === namespace) &&
+    matchesSelector(labelSelector, (key) => object.metadata.labels?.[key]) &&
+    matchesSelector(fieldSelector, (path) => selectableValue(object, path))
+  );
+}
+
+function keyOf(object: Pick<AnyObject, 'apiVersion' | 'kind'> & { metadata: { name: string; namespace?: string } }): string {
+  return `${object.apiVersion} ${nameOf(object)}`;
+}
+
+function found(body: object): HttpReply {
+  return { status: 200, headers: {}, body: body as Json };
+}

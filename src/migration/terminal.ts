@@ -1,0 +1,14 @@
+const CODES = { bold: 1, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36, gray: 90 };
+
+export type Colour = keyof typeof CODES;
+export type Paint = (colour: Colour, text: string) => string;
+
+export function painter(stream: { isTTY?: boolean }, environment: Record<string, string | undefined>): Paint {
+  const isWanted = stream.isTTY && !environment.NO_COLOR && environment.TERM !== 'dumb';
+  return (colour, text) => (isWanted ? `\x1b[${CODES[colour]}m${text}\x1b[0m` : text);
+}
+
+/** A tenant's text must not move the cursor, or reorder the line that it stands in. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
