@@ -6,6 +6,7 @@ import { parseDetour } from '../io/address.ts';
 import type { Detour } from '../io/address.ts';
 import { connectToApiServer, noApiServer } from '../io/api-server.ts';
 import { Dialer } from '../io/dialer.ts';
+import { lazyHelm } from '../io/helm/lazy.ts';
 import type { Meter } from '../io/http.ts';
 import { findCluster } from '../io/kubeconfig.ts';
 import type { ClusterAccess } from '../io/kubeconfig.ts';
@@ -17,10 +18,15 @@ export interface Outside {
   /** Undefined when neither a kubeconfig nor a Pod names one. */
   cluster: ClusterAccess | undefined;
   world(this: void, meter?: Meter): World;
+  /** Removes the chart sources that were fetched. */
+  close(this: void): Promise<void>;
 }
 
 /** The real world, as the settings describe it. Nothing is connected to until it is asked for. */
-export async function reachOutside(settings: Settings): Promise<Outside> {
+export async function reachOutside(
+  settings: Settings,
+  within: 'hook' | 'command' = 'command',
+): Promise<Outside> {
   const dialer = new Dialer({
     extraRoots: extraRoots(settings),
     detours: settings.list('connect-to').map(detour),
@@ -28,7 +34,12 @@ export async function reachOutside(settings: Settings): Promise<Outside> {
   const cluster = await findCluster(process.env);
   const apiServer = cluster ? await connectToApiServer(cluster) : noApiServer;
   const transport = undiciTransport((tls) => dialer.dispatcher(tls));
-  return { cluster, world: (meter) => createWorld({ transport, apiServer, meter }) };
+  const helm = lazyHelm(settings, dialer, within);
+  return {
+    cluster,
+    world: (meter) => createWorld({ transport, apiServer, helm, meter }),
+    close: () => helm.close(),
+  };
 }
 
 function extraRoots(settings: Settings): string | undefined {

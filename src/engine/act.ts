@@ -1,6 +1,6 @@
 import { runClaimed, standing } from './claims.ts';
 import type { Field } from './fields.ts';
-import type { Action } from './kind.ts';
+import type { Action, ActionResult } from './kind.ts';
 import type { Pass } from './pass.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -19,12 +19,12 @@ export async function act(
 ): Promise<Acted> {
   const acted: Acted = { done: [] };
   for (const action of actions) {
-    const { once, summary, event } = action;
+    const { once, background, summary, event } = action;
     const claim = once ? standing(once, pass.memory, pass.now) : 'free';
     if (claim === 'done') continue;
     if (claim !== 'free') return { ...acted, verdict: claim };
     try {
-      const result = await (once ? runClaimed(pass, once, action.run(held)) : pass.run(action.run(held)));
+      const result = await run(pass, action, held);
       if (result?.status) acted.status = { ...acted.status, ...result.status };
       acted.verdict = result?.verdict ?? acted.verdict;
       if (result?.failed) return acted;
@@ -33,7 +33,20 @@ export async function act(
     }
     acted.done.push(action);
     if (event) pass.events.push({ type: 'Normal', reason: event, message: `Done: ${summary}` });
-    else pass.log('info', `Done: ${summary}`);
+    else pass.log('info', `${background ? 'Begun' : 'Done'}: ${summary}`);
   }
   return acted;
+}
+
+function run(
+  pass: Pass,
+  action: Action<object>,
+  held: readonly Field[],
+): Promise<ActionResult<object> | void> {
+  const { once, background, summary } = action;
+  const script = action.run(held);
+  if (once) return runClaimed(pass, once, script);
+  if (!background) return pass.run(script);
+  if (!pass.launcher) throw new Error(`This call cannot ${summary} in the background`);
+  return pass.launcher.launch(pass, summary, script, background);
 }

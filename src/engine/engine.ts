@@ -1,5 +1,6 @@
 import { answer, isCurrent, standStill } from './answer.ts';
 import type { Answer } from './answer.ts';
+import { BackgroundRuns } from './background.ts';
 import { readControls } from './controls.ts';
 import type { Controls } from './controls.ts';
 import { dropOldFinalizers, finalize } from './deletion.ts';
@@ -26,6 +27,7 @@ const RETRY_SOON = 1000;
 export class Engine {
   readonly #runtime: Runtime;
   readonly #rests = new Rests();
+  readonly #background = new BackgroundRuns();
   readonly #unfinished = new Set<Promise<unknown>>();
 
   constructor(runtime: Runtime) {
@@ -34,7 +36,7 @@ export class Engine {
 
   /** Answers a sync or finalize call, in time and without throwing, whatever the upstream does. */
   async reconcile(kind: ServedKind, call: Call): Promise<Answer> {
-    const pass = new Pass(kind, call, this.#runtime);
+    const pass = new Pass(kind, call, this.#runtime, { launcher: this.#background });
     const remaining = call.finalizing ? 0 : this.#rests.remaining(call, pass.now);
     if (remaining > 0) return standStill(pass, remaining);
 
@@ -79,6 +81,13 @@ export class Engine {
   /** Resolves when no call is at work any more, those that outlived their hook included. */
   async idle(): Promise<void> {
     while (this.#unfinished.size > 0) await Promise.allSettled(this.#unfinished);
+    await this.#background.idle();
+  }
+
+  /** For shutdown: ends what runs in the background, which could take minutes, and waits for the rest. */
+  stop(): Promise<void> {
+    this.#background.stop();
+    return this.idle();
   }
 
   async #work(pass: Pass): Promise<Answer> {

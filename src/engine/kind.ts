@@ -2,6 +2,7 @@ import type { Static, TObject, TProperties, TSchema } from 'typebox';
 import type { ConditionChange } from './conditions.ts';
 import type { Controls, DriftPolicy } from './controls.ts';
 import type { Field } from './fields.ts';
+import type { Background } from './lease.ts';
 import type { Memory, MemoryChange } from './memory.ts';
 import type { KubeObject, Manifest, Resource } from './objects.ts';
 import type { Report } from './report.ts';
@@ -114,6 +115,8 @@ export interface Action<Status> {
   fixes?: Field[];
   /** For a call that must not be repeated. It guards the script's first write to the outside. */
   once?: Claim;
+  /** For work that takes longer than a hook. Its failure is left on the Lease, for a later call to read. */
+  background?: Background;
   /** The reason of a Normal event to emit when it has succeeded. */
   event?: string;
   /** @param held the differences that the drift policy leaves standing; see `keepHeld`. */

@@ -7,6 +7,8 @@ import { failed, Postponed, Problem } from './verdict.ts';
 type GetOptions = Pick<KubeRead, 'live' | 'maxAge' | 'metadataOnly' | 'as'>;
 type ListOptions = Pick<KubeRead, 'namespace' | 'labelSelector' | 'fieldSelector'> & GetOptions;
 
+type ApplyOptions = Pick<KubeWrite, 'as'> & { manager: string };
+
 const DISCOVERY_MAX_AGE = 10_000;
 
 /** The API server's own refusal, as opposed to not reaching it. */
@@ -105,14 +107,47 @@ export function* patch<T extends KubeObject>(
   return reply.body as unknown as T;
 }
 
-/** Deletes the very object that was seen, never a successor of the same name. Already gone is success. */
+/** A server-side apply that creates the object or takes its fields back from other managers. */
+export function* apply(resource: Resource, manifest: Manifest, { manager, as }: ApplyOptions): Script<void> {
+  const target = { resource, namespace: manifest.metadata.namespace, name: manifest.metadata.name, as };
+  const reply = (yield {
+    type: 'kube-write',
+    method: 'PATCH',
+    applyAs: manager,
+    body: manifest,
+    ...target,
+  }) as HttpReply;
+  if (!succeeded(reply)) throw new KubeRefusal('apply', target, reply);
+}
+
+/** What `apply` would leave, by a dry run. Undefined when the API server would refuse it. */
+export function* ifApplied(
+  resource: Resource,
+  manifest: Manifest,
+  { manager, as }: ApplyOptions,
+): Reads<KubeObject | undefined> {
+  const target = { resource, namespace: manifest.metadata.namespace, name: manifest.metadata.name, as };
+  const reply = (yield {
+    type: 'kube-read',
+    live: true,
+    ifApplied: { manager, manifest },
+    ...target,
+  }) as HttpReply;
+  return succeeded(reply) && isObject(reply.body) ? (reply.body as unknown as KubeObject) : undefined;
+}
+
+/**
+ * Deletes the very object that was seen, never a successor of the same name. Already gone is success.
+ * With `unchanged`, one that was changed since is left too.
+ */
 export function* remove(
   resource: Resource,
   seen: KubeObject,
-  options: Pick<KubeWrite, 'as'> = {},
+  { unchanged, ...options }: Pick<KubeWrite, 'as'> & { unchanged?: boolean } = {},
 ): Script<void> {
-  const { namespace, name, uid } = seen.metadata;
-  const body = { preconditions: { uid }, propagationPolicy: 'Background' };
+  const { namespace, name, uid, resourceVersion } = seen.metadata;
+  const preconditions = { uid, ...(unchanged && { resourceVersion }) };
+  const body = { preconditions, propagationPolicy: 'Background' };
   const request: KubeWrite = {
     type: 'kube-write',
     method: 'DELETE',

@@ -1,6 +1,8 @@
 import { annotation } from './controls.ts';
 import { isObject } from './json.ts';
+import type { ActionResult } from './kind.ts';
 import { get, patch } from './kube.ts';
+import type { Background } from './lease.ts';
 import { BLANK_MEMORY, changeMemory, MEMORY_ANNOTATION, writeMemory } from './memory.ts';
 import type { Memory } from './memory.ts';
 import { findObject, nameOf } from './objects.ts';
@@ -17,6 +19,7 @@ import type { Log, Runtime, Terms } from './world.ts';
 const WORK_TIME = 7000;
 const RECORDING_TIME = 5000;
 const RECORDING_TRIES = 3;
+const BACKGROUND_REQUEST_TIME = 30_000;
 
 /** One hook request, whichever wire format it came in. */
 export interface Call {
@@ -39,6 +42,21 @@ export interface Interceptor {
   amend(memory: Memory): Memory;
 }
 
+export interface Launcher {
+  launch(
+    pass: Pass,
+    summary: string,
+    script: Script<unknown>,
+    terms: Background,
+  ): Promise<ActionResult<object>>;
+}
+
+interface PassOptions {
+  launcher?: Launcher;
+  /** The pass runs in the background: it has no deadline of its own, and goes on until this is aborted. */
+  signal?: AbortSignal;
+}
+
 /** The state of one call: it runs scripts, and keeps track of the object as they change it. */
 export class Pass {
   readonly kind: ServedKind;
@@ -46,6 +64,8 @@ export class Pass {
   readonly runtime: Runtime;
   readonly now: number;
   readonly events: Event[] = [];
+  readonly launcher: Launcher | undefined;
+  readonly #signal: AbortSignal | undefined;
   readonly #redactor = new Redactor();
   readonly redact = this.#redactor.redact;
 
@@ -56,7 +76,9 @@ export class Pass {
   #hasWritten = false;
   #overtaken = false;
 
-  constructor(kind: ServedKind, call: Call, runtime: Runtime) {
+  constructor(kind: ServedKind, call: Call, runtime: Runtime, { launcher, signal }: PassOptions = {}) {
+    this.launcher = launcher;
+    this.#signal = signal;
     this.kind = kind;
     this.call = call;
     this.runtime = runtime;
@@ -143,6 +165,8 @@ export class Pass {
   }
 
   async #perform(request: Read | Write, interceptor?: Interceptor): Promise<unknown> {
+    this.#signal?.throwIfAborted();
+    if (this.#signal) this.allow(BACKGROUND_REQUEST_TIME);
     if ('basicAuth' in request && request.basicAuth) {
       const { username, password } = request.basicAuth;
       this.#redactor.noteValue(password);
@@ -199,6 +223,6 @@ export class Pass {
     const { object } = this.call;
     const requested = annotation(object, 'reconcile-requested-at');
     const fresh = requested !== undefined && requested !== object.status?.lastHandledReconcileAt;
-    return { provider: this.kind.provider, deadline: this.deadline, fresh };
+    return { provider: this.kind.provider, deadline: this.deadline, fresh, signal: this.#signal };
   }
 }

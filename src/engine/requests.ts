@@ -1,3 +1,4 @@
+import type { ChartRead, HelmWrite } from './helm.ts';
 import type { Json } from './json.ts';
 import type { MemoryChange } from './memory.ts';
 import type { Resource } from './objects.ts';
@@ -13,8 +14,8 @@ export type Read = OutsideRead | Conceal;
 export type Write = OutsideWrite | Remember | Announce;
 
 /** The requests that a `World` carries out. The engine answers the others itself. */
-export type OutsideRead = HttpRead | KubeRead | FileRead;
-export type OutsideWrite = HttpWrite | KubeWrite;
+export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | Pause;
+export type OutsideWrite = HttpWrite | KubeWrite | HelmWrite;
 
 export interface HttpRequest {
   /** Sent as written: encode each path segment first. Redirects are returned, never followed. */
@@ -87,16 +88,25 @@ export interface KubeRead extends KubeTarget {
   labelSelector?: string;
   fieldSelector?: string;
   metadataOnly?: boolean;
+  /** Asks what the object would be after this server-side apply, which is not stored. */
+  ifApplied?: Applied;
   /** Asks the API server even when the snapshot holds the object. */
   live?: boolean;
   /** Milliseconds for which an earlier reply, found or not, will do. */
   maxAge?: number;
 }
 
+export interface Applied {
+  manager: string;
+  manifest: unknown;
+}
+
 export interface KubeWrite extends KubeTarget {
   type: 'kube-write';
-  /** PATCH is a JSON merge patch. */
+  /** PATCH is a JSON merge patch, unless `applyAs` is set. */
   method: 'POST' | 'PATCH' | 'DELETE';
+  /** Makes a PATCH a forced server-side apply by this field manager. */
+  applyAs?: string;
   subresource?: 'status';
   body: unknown;
 }
@@ -105,6 +115,12 @@ export interface KubeWrite extends KubeTarget {
 export interface FileRead {
   type: 'file-read';
   path: string;
+}
+
+/** Only for a script that runs in the background: a hook has no time to spare. */
+export interface Pause {
+  type: 'pause';
+  milliseconds: number;
 }
 
 interface Conceal {
@@ -139,6 +155,10 @@ export function* httpWrite(request: HttpRequest): Script<HttpReply> {
 
 export function* readFile(path: string): Reads<string> {
   return (yield { type: 'file-read', path }) as string;
+}
+
+export function* pause(milliseconds: number): Reads<void> {
+  yield { type: 'pause', milliseconds };
 }
 
 /** Keeps values out of every message. Secrets' data and Basic passwords are concealed without asking. */

@@ -16,6 +16,8 @@ export interface Terms {
   deadline: number;
   /** No cached reply will do. */
   fresh?: boolean;
+  /** Ends a program that is still running, for a script in the background. */
+  signal?: AbortSignal;
   /**
    * Runs once nothing on our side (breaker, budget, deadline) can stop an HTTP write any more. If it
    * throws, nothing is sent. It returns how long the request may then take, whatever the deadline.

@@ -82,7 +82,10 @@ export class Dialer {
   }
 }
 
-function trusting(roots: (string | undefined)[], identity: tls.SecureContextOptions): tls.SecureContext {
+export function trusting(
+  roots: (string | undefined)[],
+  identity: tls.SecureContextOptions,
+): tls.SecureContext {
   const secureContext = tls.createSecureContext({ minVersion: 'TLSv1.2', ...identity });
   // The `ca` option would replace the roots that Node was started with; this adds to them.
   const native = secureContext.context as { addCACert(pem: string): void };

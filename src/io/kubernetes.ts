@@ -1,6 +1,6 @@
 import { stringifyJson } from '../engine/json.ts';
 import { succeeded } from '../engine/requests.ts';
-import type { HttpReply, KubeRead, KubeWrite } from '../engine/requests.ts';
+import type { Applied, HttpReply, KubeRead, KubeWrite } from '../engine/requests.ts';
 import type { Terms } from '../engine/world.ts';
 import type { Clock } from './clock.ts';
 import type { Meter } from './http.ts';
@@ -67,6 +67,7 @@ type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body'>;
 
 function reading(request: KubeRead): Prepared {
   const { labelSelector, fieldSelector, metadataOnly, name, discovery, resource } = request;
+  if (request.ifApplied) return applying(request, request.ifApplied, { dryRun: 'All' });
   const query = new URLSearchParams({
     ...(labelSelector && { labelSelector }),
     ...(fieldSelector && { fieldSelector }),
@@ -82,7 +83,8 @@ function reading(request: KubeRead): Prepared {
 }
 
 function writing(request: KubeWrite): Prepared {
-  const { method, subresource, body } = request;
+  const { method, subresource, body, applyAs } = request;
+  if (applyAs) return applying(request, { manager: applyAs, manifest: body });
   return {
     method,
     path: `${pathOf(request)}${subresource ? `/${subresource}` : ''}${method === 'DELETE' ? '' : '?fieldManager=hawser'}`,
@@ -91,6 +93,16 @@ function writing(request: KubeWrite): Prepared {
       'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
     },
     body: stringifyJson(body),
+  };
+}
+
+function applying(request: KubeRead | KubeWrite, { manager, manifest }: Applied, options = {}): Prepared {
+  const query = new URLSearchParams({ fieldManager: manager, force: 'true', ...options });
+  return {
+    method: 'PATCH',
+    path: `${pathOf(request)}?${query.toString()}`,
+    headers: { accept: 'application/json', 'content-type': 'application/apply-patch+yaml' },
+    body: stringifyJson(manifest),
   };
 }
 

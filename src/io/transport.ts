@@ -124,7 +124,7 @@ const BY_CODE: Record<string, string> = {
 };
 
 /** Node's own messages hold ports and addresses that vary, so only the code is used. */
-function explain(error: Error, sent: boolean): NoAnswer {
+export function explain(error: Error, sent: boolean): NoAnswer {
   const cause = (error instanceof ConnectError ? error.cause : error) as Error & { code?: string };
   if (cause instanceof RefusedAddress) return new NoAnswer(`is refused: ${cause.message}`, { sent });
   const code = cause.code ?? cause.name;

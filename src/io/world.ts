@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
+import type { Helm } from '../engine/helm.ts';
 import { failed, Problem } from '../engine/verdict.ts';
 import type { World } from '../engine/world.ts';
 import { systemClock } from './clock.ts';
@@ -13,11 +14,12 @@ import type { Transport } from './transport.ts';
 export interface WorldParts {
   transport: Transport;
   apiServer: ApiServer;
+  helm?: Helm;
   clock?: Clock;
   meter?: Meter;
 }
 
-export function createWorld({ transport, apiServer, clock = systemClock, meter }: WorldParts): World {
+export function createWorld({ transport, apiServer, helm, clock = systemClock, meter }: WorldParts): World {
   const http = new HttpClient(transport, clock, meter);
   const kubernetes = new KubernetesClient(apiServer, clock, meter);
   return {
@@ -31,6 +33,12 @@ export function createWorld({ transport, apiServer, clock = systemClock, meter }
         case 'kube-read':
         case 'kube-write':
           return kubernetes.perform(request, terms);
+        case 'chart':
+        case 'helm':
+          if (!helm) throw new Error('This world has no Helm');
+          return request.type === 'chart' ? helm.read(request) : helm.run(request, terms.signal);
+        case 'pause':
+          return clock.sleep(request.milliseconds);
         case 'file-read':
           return readFile(request.path, 'utf8').catch(({ code }: NodeJS.ErrnoException) => {
             throw new Problem(failed('UnreadableFile', `Cannot read ${request.path} (${code})`));

@@ -62,7 +62,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     // A connection that was busy a moment ago would otherwise be kept alive for minutes.
     const sweep = setInterval(() => app.server.closeIdleConnections?.(), 50);
     await closed.finally(() => clearInterval(sweep));
-    await engine.idle();
+    await engine.stop();
     await probeApp?.close();
   }
 

@@ -1,4 +1,4 @@
-import { parseJson } from '../../engine/json.ts';
+import { mergePatch, parseJson } from '../../engine/json.ts';
 import { selectableValue } from '../../engine/kube.ts';
 import type { AnyObject, Manifest, Resource } from '../../engine/objects.ts';
 import { jsonReply } from '../simulator.ts';
@@ -29,7 +29,7 @@ export class SimulatedApi implements Simulator {
     }
   }
 
-  #answer({ method, path, body }: SimulatedRequest): unknown {
+  #answer({ method, path, headers, body }: SimulatedRequest): unknown {
     const cluster = this.#cluster;
     const { pathname, searchParams } = new URL(path, 'http://kubernetes');
     const { group, version, namespace, plural, name, status } = PATH.exec(pathname)?.groups ?? {};
@@ -46,6 +46,12 @@ export class SimulatedApi implements Simulator {
       return {
         items: cluster.list(resource, namespace).filter((object) => isSelected(object, searchParams)),
       };
+    }
+    if (sent && headers['content-type'] === 'application/apply-patch+yaml') {
+      // No field has a manager here, so applying is merging.
+      const live = cluster.find(sent);
+      if (searchParams.has('dryRun')) return mergePatch(live, sent);
+      return live ? cluster.patch(live, sent) : cluster.create(sent);
     }
     const object = cluster.get({ ...resource, metadata: { name: decodeURIComponent(name), namespace } });
     if (method === 'PATCH' && sent) {

@@ -1,0 +1,126 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { ActionResult } from './kind.ts';
+import { acquire, release, renew } from './lease.ts';
+import type { Attempt, Background, Lease } from './lease.ts';
+import { Pass } from './pass.ts';
+import type { Launcher } from './pass.ts';
+import { safeMessage } from './report.ts';
+import type { Script } from './requests.ts';
+import { Postponed, Problem } from './verdict.ts';
+
+/** With the time a program is given to end, a run that cannot renew is over before its Lease is. */
+const RENEW_EVERY = 4000;
+const RENEWAL_TIME = 3000;
+const GIVE_UP_AFTER = 15_000;
+
+/** The actions of one replica that have outlived their hooks. */
+export class BackgroundRuns implements Launcher {
+  readonly #runs = new Map<Promise<unknown>, { capped: boolean; stop: AbortController }>();
+  #stopped = false;
+
+  /** Takes the Lease, makes sure that the object has not moved meanwhile, and lets the script go. */
+  async launch(
+    pass: Pass,
+    summary: string,
+    script: Script<unknown>,
+    terms: Background,
+  ): Promise<ActionResult<object>> {
+    const { cap, started, patienceMs } = terms;
+    if (this.#stopped) throw new Postponed('Hawser is stopping');
+    if (cap && [...this.#runs.values()].filter(({ capped }) => capped).length >= cap.runs) {
+      throw new Problem(cap.full);
+    }
+
+    const stop = new AbortController();
+    const taken = take(pass, terms);
+    const run = taken.then((lease) => runUnder(lease, pass, { ...terms, summary, script, stop }));
+    // Counted from now on, so that calls that arrive together cannot all pass the cap.
+    const ended: Promise<unknown> = run.catch(() => {}).finally(() => this.#runs.delete(ended));
+    this.#runs.set(ended, { capped: cap !== undefined, stop });
+
+    await taken;
+    if (patienceMs) await Promise.race([run, sleep(patienceMs, undefined, { ref: false })]);
+    return { verdict: started };
+  }
+
+  /** Ends every run and gives up its Lease, so that another replica can go on at once. */
+  stop(): void {
+    this.#stopped = true;
+    for (const { stop } of this.#runs.values()) stop.abort(new Postponed('Hawser is stopping'));
+  }
+
+  async idle(): Promise<void> {
+    while (this.#runs.size > 0) await Promise.all(this.#runs.keys());
+  }
+}
+
+async function take(pass: Pass, terms: Background): Promise<Lease> {
+  const { world } = pass.runtime;
+  const lease = await pass.run(acquire(terms, world.randomBytes(8).toString('hex'), world.now()));
+  try {
+    await pass.confirmUnmoved();
+    return lease;
+  } catch (error) {
+    await pass.run(release(lease, terms.lock.attempt));
+    throw error;
+  }
+}
+
+interface Run extends Background {
+  summary: string;
+  script: Script<unknown>;
+  stop: AbortController;
+}
+
+async function runUnder(lease: Lease, hook: Pass, { summary, script, stop, attempt }: Run): Promise<void> {
+  // Each has a deadline of its own, and neither is served from the hook's aging snapshot.
+  const call = { ...hook.call, related: [], children: [] };
+  const worker = new Pass(hook.kind, call, hook.runtime, { signal: stop.signal });
+  const keeper = new Pass(hook.kind, call, hook.runtime);
+  const done = new AbortController();
+  const renewing = keepRenewed(lease, keeper, stop, done.signal);
+
+  let left: Attempt | undefined;
+  try {
+    await worker.run(script);
+    worker.log('info', `Done: ${summary}`);
+  } catch (error) {
+    left = error instanceof Postponed ? attempt : withFailure(attempt, worker, error);
+    const why = error instanceof Postponed ? error.message : left.failure?.message;
+    worker.log('warn', `Not done: ${summary}: ${why}`);
+    throw error;
+  } finally {
+    done.abort();
+    await renewing;
+    keeper.allow(RENEWAL_TIME);
+    await keeper.run(release(lease, left)).catch(() => {
+      keeper.log('warn', `Could not give up Lease ${lease.metadata.name}; it will expire`);
+    });
+  }
+}
+
+function withFailure(attempt: Attempt, pass: Pass, error: unknown): Attempt {
+  const { reason, message } = pass.verdictFor(error);
+  const count = (attempt.failure?.count ?? 0) + 1;
+  const at = pass.runtime.world.now();
+  return { ...attempt, failure: { reason, message: safeMessage(message, pass.redact), count, at } };
+}
+
+async function keepRenewed(
+  lease: Lease,
+  pass: Pass,
+  stop: AbortController,
+  done: AbortSignal,
+): Promise<void> {
+  const { world } = pass.runtime;
+  let renewedAt = Date.parse(lease.spec.renewTime ?? '');
+  while (await sleep(RENEW_EVERY, true, { signal: done }).catch(() => false)) {
+    const now = world.now();
+    pass.deadline = now + RENEWAL_TIME;
+    const isOurs = await pass.run(renew(lease, now)).catch(() => undefined);
+    if (isOurs) renewedAt = now;
+    else if (isOurs === false || world.now() - renewedAt > GIVE_UP_AFTER) {
+      return stop.abort(new Postponed(`Lease ${lease.metadata.name} could not be renewed`));
+    }
+  }
+}

@@ -1,0 +1,103 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { GitSource, TarSource } from '../../engine/chart-source.ts';
+import { scanChart } from './chart-files.ts';
+import type { ChartFiles } from './chart-files.ts';
+import type { Fetched, Fetching } from './fetching.ts';
+import { fetchRepository } from './git.ts';
+import { Refusal } from './limits.ts';
+import { fetchTarball } from './tarball.ts';
+
+export interface Chart extends ChartFiles {
+  commit?: string;
+}
+
+export type CheckoutOptions = Omit<Fetching, 'folder' | 'known'> & { scratch(): Promise<string> };
+
+interface Copy extends Fetched {
+  folder: string;
+  charts: Map<string, Chart>;
+}
+
+/** One archive or commit on disk, shared by all the charts in it. Its work is done one piece at a time. */
+export class Checkout {
+  readonly #options: CheckoutOptions;
+  #copy: Copy | undefined;
+  #last: { begunAt: number; failure?: { error: unknown } } | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  constructor(options: CheckoutOptions) {
+    this.#options = options;
+  }
+
+  /** The chart as it is now or later. Callers who queue up during one fetch share the next. */
+  chart(source: TarSource | GitSource): Promise<Chart> {
+    const askedAt = performance.now();
+    return this.#inTurn(async () => {
+      const recent = this.#last && this.#last.begunAt > askedAt ? this.#last : undefined;
+      if (recent?.failure) throw recent.failure.error;
+      const copy = (recent && this.#copy) ?? (await this.#fetch(source));
+      return copy.charts.get(source.subpath) ?? this.#scan(copy, source.subpath);
+    });
+  }
+
+  discard(): Promise<void> {
+    return this.#inTurn(() => this.#replace(undefined));
+  }
+
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(work);
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
+  async #fetch(source: TarSource | GitSource): Promise<Copy> {
+    const { limits } = this.#options;
+    const begunAt = performance.now();
+    const folder = await mkdtemp(join(await this.#options.scratch(), 'source-'));
+    const timeLimit = new AbortController();
+    const timer = setTimeout(() => {
+      timeLimit.abort(new Error(`the fetch is past the limit of ${limits.fetchMs / 1000} s`));
+    }, limits.fetchMs);
+    const signal = AbortSignal.any([this.#options.signal, timeLimit.signal]);
+    try {
+      const fetching = { ...this.#options, folder, known: this.#copy?.version, signal };
+      const fetched = await (source.type === 'git'
+        ? fetchRepository(source, fetching)
+        : fetchTarball(source, fetching));
+      this.#last = { begunAt };
+      if (fetched === 'unchanged' && this.#copy) return this.#copy;
+      const copy = { ...(fetched === 'unchanged' ? {} : fetched), folder, charts: new Map() };
+      await this.#replace(copy);
+      return copy;
+    } catch (error) {
+      this.#last = { begunAt, failure: { error } };
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      if (this.#copy?.folder !== folder) await remove(folder);
+    }
+  }
+
+  async #scan(copy: Copy, subpath: string): Promise<Chart> {
+    const bounds = { root: copy.folder, rootName: 'the source', limits: this.#options.limits };
+    try {
+      const chart = { ...(await scanChart(join(copy.folder, subpath), bounds)), commit: copy.commit };
+      copy.charts.set(subpath, chart);
+      return chart;
+    } catch (error) {
+      if (error instanceof Refusal && copy.charts.size === 0) await this.#replace(undefined);
+      throw error;
+    }
+  }
+
+  async #replace(copy: Copy | undefined): Promise<void> {
+    const old = this.#copy;
+    this.#copy = copy;
+    if (old) await remove(old.folder);
+  }
+}
+
+export function remove(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true, maxRetries: 3 });
+}

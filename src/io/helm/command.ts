@@ -1,0 +1,72 @@
+import { existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import type { HelmUpgrade, HelmWrite } from '../../engine/helm.ts';
+
+const POD_CREDENTIALS = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+/** A tenant's text is either joined to its flag or stands after `--`. Values are never arguments. */
+export function helmArguments(request: HelmWrite, chartFolder: string): string[] {
+  const { command, release, namespace, as, timeoutSeconds } = request;
+  const common = [command, `--namespace=${namespace}`, `--timeout=${timeoutSeconds}s`];
+  if (as !== undefined) common.push(`--kube-as-user=${as}`);
+  switch (request.command) {
+    case 'upgrade':
+      return [...common, ...upgradeFlags(request), '--', release, chartFolder];
+    case 'uninstall':
+      return [...common, '--ignore-not-found', '--keep-history', '--', release];
+    case 'test':
+      return [...common, '--', release];
+  }
+}
+
+function upgradeFlags({ labels, historyMax, wait, hooks, replace, takeOwnership }: HelmUpgrade): string[] {
+  return [
+    '--install',
+    // Without it, empty values mean the last revision's.
+    '--reset-values',
+    '--values=-',
+    `--history-max=${historyMax}`,
+    ...Object.entries(labels).map(([name, value]) => `--labels=${name}=${value}`),
+    // Without either, another writer's edit to any field fails the upgrade.
+    ...(replace ? ['--force-replace', '--server-side=false'] : ['--force-conflicts']),
+    ...(wait ? ['--wait=watcher'] : []),
+    ...(hooks ? [] : ['--no-hooks']),
+    ...(takeOwnership ? ['--take-ownership'] : []),
+  ];
+}
+
+/** Hawser's environment, for credential plugins, without its secrets or anything that would steer Helm. */
+export async function helmEnvironment(env: NodeJS.ProcessEnv, folder: string): Promise<NodeJS.ProcessEnv> {
+  const kubeconfigs = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  const inherited = Object.entries(env).filter(([name]) => !/^(HAWSER|HELM)_/.test(name));
+  return {
+    ...Object.fromEntries(inherited),
+    HELM_CACHE_HOME: join(folder, 'cache'),
+    HELM_CONFIG_HOME: join(folder, 'config'),
+    HELM_DATA_HOME: join(folder, 'data'),
+    KUBECACHEDIR: join(folder, 'discovery'),
+    // Helm runs in a folder of its own.
+    KUBECONFIG:
+      kubeconfigs.map((file) => resolve(file)).join(delimiter) || (await podKubeconfig(env, folder)),
+  };
+}
+
+/** Spelt out, since the client library's own fallback to the Pod's credentials can drop impersonation. */
+async function podKubeconfig(env: NodeJS.ProcessEnv, folder: string): Promise<string | undefined> {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
+  if (!host || existsSync(join(env.HOME ?? homedir(), '.kube/config'))) return undefined;
+  const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const file = join(folder, 'kubeconfig');
+  const config = {
+    apiVersion: 'v1',
+    kind: 'Config',
+    clusters: [{ name: 'pod', cluster: { server, 'certificate-authority': `${POD_CREDENTIALS}/ca.crt` } }],
+    users: [{ name: 'pod', user: { tokenFile: `${POD_CREDENTIALS}/token` } }],
+    contexts: [{ name: 'pod', context: { cluster: 'pod', user: 'pod' } }],
+    'current-context': 'pod',
+  };
+  await writeFile(file, JSON.stringify(config), { mode: 0o600 });
+  return file;
+}

@@ -1,0 +1,20 @@
+import type { Dialer } from '../dialer.ts';
+import type { Limits } from './limits.ts';
+
+/** One attempt to put a remote source on disk. */
+export interface Fetching {
+  /** Exists and is empty. Its owner removes it after a failure. */
+  folder: string;
+  /** The `version` of the copy at hand, if there is one. */
+  known: string | undefined;
+  dialer: Dialer;
+  limits: Limits;
+  ssh: { keyFile?: string; knownHostsFile?: string };
+  signal: AbortSignal;
+}
+
+export interface Fetched {
+  /** Lets the next fetch find out cheaply that nothing has changed. */
+  version?: string;
+  commit?: string;
+}

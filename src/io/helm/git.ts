@@ -1,0 +1,120 @@
+import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { GitSource } from '../../engine/chart-source.ts';
+import type { Fetched, Fetching } from './fetching.ts';
+import { openTransport } from './git-transport.ts';
+import { Meter, quoted, tooLarge } from './limits.ts';
+import { outputOf, ProgramFailed, runProgram } from './program.ts';
+import type { ProgramOptions } from './program.ts';
+import { unpack } from './unpack.ts';
+
+const SIZE_CHECK_MS = 200;
+
+const CONFIG = [
+  'http.followRedirects=false',
+  'fetch.unpackLimit=1',
+  'fetch.recurseSubmodules=no',
+  'maintenance.auto=false',
+  'gc.auto=0',
+].flatMap((setting) => ['-c', setting]);
+
+/** Git's words quote the server and the relay's port, so only what they mean is passed on. */
+const COMPLAINTS: [RegExp, string][] = [
+  [/Host key verification failed/, "the server's host key is not in --armada-ssh-known-hosts"],
+  [/Permission denied/, 'the server refused the key'],
+  [/ssh: connect to host|Connection (closed|reset)/, 'no ssh connection could be made'],
+  [/ssh: (command )?not found/, "ssh is not on Hawser's PATH"],
+];
+
+export async function fetchRepository(source: GitSource, fetching: Fetching): Promise<Fetched | 'unchanged'> {
+  const { folder, known, limits } = fetching;
+  const pinned = /^[\da-f]{40}$/i.test(source.reference);
+  if (pinned && known !== undefined) return 'unchanged';
+
+  const trouble = new AbortController();
+  const transport = await openTransport(source, fetching, (error) => trouble.abort(error));
+  const repository = `${folder}.git`;
+  const options: ProgramOptions = {
+    cwd: folder,
+    signal: AbortSignal.any([fetching.signal, trouble.signal]),
+    env: {
+      PATH: process.env.PATH,
+      LC_ALL: 'C',
+      GIT_DIR: repository,
+      GIT_CONFIG_NOSYSTEM: '1',
+      GIT_CONFIG_GLOBAL: '/dev/null',
+      GIT_TERMINAL_PROMPT: '0',
+      ...transport.env,
+    },
+  };
+  const git = (...args: string[]): Promise<string> => outputOf('git', [...CONFIG, ...args], options);
+  const checkSize = async (): Promise<void> => {
+    const size = await sizeOf(join(repository, 'objects/pack'));
+    if (size > limits.fetchedBytes) trouble.abort(tooLarge(limits.fetchedBytes, 'fetched'));
+  };
+  // Over ssh the bytes do not pass through Hawser.
+  const sizeWatch = setInterval(() => void checkSize(), SIZE_CHECK_MS);
+
+  try {
+    await git('init', '--bare', '--quiet', '--template=');
+    const version = pinned ? source.reference : await git('ls-remote', '--', transport.url, source.reference);
+    if (version === known) return 'unchanged';
+    const commit = await fetchCommit(git, transport.url, source.reference, version !== '');
+    await checkSize();
+
+    // An archive of the commit, so that it is unpacked under the same rules as any other.
+    await mkdir(join(repository, 'info'));
+    await writeFile(join(repository, 'info/attributes'), '* -export-ignore -export-subst\n');
+    await runProgram('git', ['archive', '--format=tar', commit], {
+      ...options,
+      consume: (tar) => unpack(tar, folder, { meter: new Meter(limits), allowStrayLinks: true }),
+    });
+    return { version, commit };
+  } catch (error) {
+    if (!(error instanceof ProgramFailed)) throw error;
+    const complaint = COMPLAINTS.find(([pattern]) => pattern.test(error.stderr))?.[1];
+    throw new Error(complaint ?? 'git could not read a repository there', { cause: error });
+  } finally {
+    clearInterval(sizeWatch);
+    transport.close();
+    await rm(repository, { recursive: true, force: true });
+  }
+}
+
+async function fetchCommit(
+  git: (...args: string[]) => Promise<string>,
+  url: string,
+  reference: string,
+  fetchable: boolean,
+): Promise<string> {
+  const unknown = new Error(`the repository has no branch, tag or commit ${quoted(reference)}`);
+  const fetch = (...args: string[]): Promise<string> => git('fetch', '--quiet', '--no-tags', ...args);
+  const commitOf = (name: string): Promise<string> =>
+    git('rev-parse', '--verify', `${name}^{commit}`).catch((error: unknown) => {
+      throw error instanceof ProgramFailed ? unknown : error;
+    });
+
+  const isHash = /^[\da-f]{7,40}$/i.test(reference);
+  if (fetchable) {
+    try {
+      await fetch('--depth=1', '--', url, reference).catch((error: unknown) => {
+        const plainFiles = error instanceof ProgramFailed && error.stderr.includes('dumb http');
+        if (!plainFiles) throw error;
+        return fetch('--', url, reference);
+      });
+      return await commitOf('FETCH_HEAD');
+    } catch (error) {
+      if (!(error instanceof ProgramFailed) || !isHash) throw error;
+    }
+  }
+  if (!isHash) throw unknown;
+  // No server gives out a shortened hash, and some give out no commit that is not a tip.
+  await fetch('--', url, '+refs/heads/*:refs/remotes/heads/*', '+refs/tags/*:refs/remotes/tags/*');
+  return commitOf(reference);
+}
+
+async function sizeOf(folder: string): Promise<number> {
+  const names = await readdir(folder).catch(() => []);
+  const found = await Promise.all(names.map((name) => stat(join(folder, name)).catch(() => undefined)));
+  return found.reduce((sum, stats) => sum + (stats?.size ?? 0), 0);
+}

@@ -1,0 +1,140 @@
+import { existsSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { refusedSource } from '../../engine/chart-source.ts';
+import type { ChartSource, ChartTree } from '../../engine/chart-source.ts';
+import type { ChartRead, ChartReply } from '../../engine/helm.ts';
+import { canonicalJson } from '../../engine/json.ts';
+import { copyChart, digestOf, hasSubchart, withSubchart } from './chart-files.ts';
+import { Checkout, remove } from './checkout.ts';
+import type { Chart, CheckoutOptions } from './checkout.ts';
+import { Meter, quoted, Refusal } from './limits.ts';
+import { readLocal } from './local.ts';
+import { Refreshing } from './refreshing.ts';
+import type { Outcome } from './refreshing.ts';
+
+const IDLE_MS = 60 * 60_000;
+
+export interface SourcesOptions extends CheckoutOptions {
+  roots: string[];
+  /** How long a read may wait for a fetch. */
+  patienceMs: number;
+}
+
+type Lookup = (chart: Refreshing<Chart>) => Promise<Outcome<Chart> | undefined>;
+
+/** Every chart source that this replica has lately been asked about. It is only a cache. */
+export class Sources {
+  readonly #options: SourcesOptions;
+  readonly #charts = new Map<string, { chart: Refreshing<Chart>; checkout?: Checkout; usedAt: number }>();
+  readonly #checkouts = new Map<string, Checkout>();
+
+  constructor(options: SourcesOptions) {
+    this.#options = options;
+  }
+
+  async read({ chart, occasion, maxAgeMs }: ChartRead): Promise<ChartReply> {
+    try {
+      const found = await this.#compose(chart, (one) =>
+        one.get(occasion, maxAgeMs, this.#options.patienceMs),
+      );
+      return found
+        ? { state: 'ready', digest: digestOf(found), commit: found.commit }
+        : { state: 'fetching' };
+    } catch (error) {
+      return { state: error instanceof Refusal ? 'refused' : 'unavailable', message: describe(error) };
+    }
+  }
+
+  /** Writes the chart and its subcharts into `folder`, provided that they are what `digest` stands for. */
+  async assemble(tree: ChartTree, digest: string, folder: string): Promise<void> {
+    const write = async (lookup: Lookup): Promise<void> => {
+      const chart = await this.#compose(tree, lookup);
+      if (!chart || digestOf(chart) !== digest) throw new Error('the source changed while it was being read');
+      await copyChart(chart, folder);
+    };
+    try {
+      await write((one) => Promise.resolve(one.latest));
+    } catch {
+      // A fetch for another chart may have replaced the files with equal ones in another folder.
+      await remove(folder);
+      await write((one) => one.reload());
+    }
+  }
+
+  /** Drops what has not been asked for since `before`, and waits for its fetches to end. */
+  async forget(before = Date.now() - IDLE_MS): Promise<void> {
+    for (const [key, { usedAt }] of this.#charts) if (usedAt < before) this.#charts.delete(key);
+    const used = new Set([...this.#charts.values()].map(({ checkout }) => checkout));
+    const idle = [...this.#checkouts].filter(([, checkout]) => !used.has(checkout));
+    for (const [key] of idle) this.#checkouts.delete(key);
+    await Promise.all(idle.map(([, checkout]) => checkout.discard()));
+  }
+
+  async #compose(tree: ChartTree, lookup: Lookup): Promise<Chart | undefined> {
+    const [outcome, ...subcharts] = await Promise.all([
+      lookup(this.#chartAt(tree.source)),
+      ...tree.subcharts.map((subchart) => this.#composeDependency(subchart, lookup)),
+    ]);
+    if (!outcome) return undefined;
+    if ('error' in outcome) throw outcome.error;
+
+    let chart = outcome.value;
+    for (const name of tree.unresolved.filter((one) => !hasSubchart(chart, one))) {
+      subcharts.push(await this.#composeDependency(this.#fromRoot(name), lookup));
+    }
+    for (const subchart of subcharts) {
+      if (!subchart) return undefined;
+      chart = { ...chart, ...withSubchart(chart, subchart) };
+    }
+    const meter = new Meter(this.#options.limits);
+    for (const { size } of chart.files.values()) {
+      meter.entry();
+      meter.unpacked(size);
+    }
+    return chart;
+  }
+
+  #composeDependency(tree: ChartTree, lookup: Lookup): Promise<Chart | undefined> {
+    return this.#compose(tree, lookup).catch((error: unknown) => {
+      const message = `dependency ${quoted(tree.name)}: ${describe(error)}`;
+      throw error instanceof Refusal ? new Refusal(message) : new Error(message);
+    });
+  }
+
+  #fromRoot(name: string): ChartTree {
+    const roots = /^\w[\w.-]*$/.test(name) ? this.#options.roots : [];
+    const root = roots.find((one) => existsSync(join(one, name, 'Chart.yaml')));
+    if (root === undefined) {
+      throw new Error(
+        `dependency ${quoted(name)} is not an ArmadaChart, nor in charts/, nor in a chart root`,
+      );
+    }
+    const source = { type: 'local', location: resolve(root), subpath: name } as const;
+    return { name, source, subcharts: [], unresolved: [] };
+  }
+
+  #chartAt(source: ChartSource): Refreshing<Chart> {
+    const key = canonicalJson(source);
+    const entry = this.#charts.get(key) ?? this.#open(source);
+    this.#charts.set(key, { ...entry, usedAt: Date.now() });
+    return entry.chart;
+  }
+
+  #open(source: ChartSource): { chart: Refreshing<Chart>; checkout?: Checkout } {
+    const { roots, limits } = this.#options;
+    const refusal = refusedSource(source);
+    if (refusal) return { chart: new Refreshing(() => Promise.reject(new Refusal(refusal))) };
+    if (source.type === 'local') return { chart: new Refreshing(() => readLocal(source, roots, limits)) };
+
+    const key = canonicalJson({ ...source, subpath: undefined });
+    const checkout = this.#checkouts.get(key) ?? new Checkout(this.#options);
+    this.#checkouts.set(key, checkout);
+    return { chart: new Refreshing(() => checkout.chart(source)), checkout };
+  }
+}
+
+/** A system error's own text names ports and temporary paths, which differ on every try. */
+export function describe(error: unknown): string {
+  const { code, message } = error as NodeJS.ErrnoException;
+  return typeof code === 'string' ? `it could not be read (${code})` : message;
+}
