@@ -1,4 +1,5 @@
 import type { Setting, Settings } from '../engine/provider.ts';
+import { printable } from '../migration/terminal.ts';
 
 export interface Command {
   name: string;
@@ -11,6 +12,25 @@ export interface Command {
 
 export interface CommandSetting extends Setting {
   short?: string;
+}
+
+export const FILES_SETTING: CommandSetting = {
+  name: 'filename',
+  short: 'f',
+  type: 'list',
+  description: "manifest files or folders; - is standard input (default: the cluster's own objects)",
+};
+
+export const OUTPUT_SETTING: CommandSetting = {
+  name: 'output',
+  short: 'o',
+  type: 'text',
+  default: 'text',
+  description: 'text or json',
+};
+
+export function complain(message: string): void {
+  process.stderr.write(`hawser: ${printable(message)}\n`);
 }
 
 /** Resolves when the process is asked to stop. Asking twice ends it at once. */

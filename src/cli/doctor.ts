@@ -12,10 +12,15 @@ export const doctor: Command = {
 
   async run(settings) {
     const output = choice(settings, 'output', ['text', 'json']);
-    const [{ examine }, { reachOutside }] = await Promise.all([import('../migration/doctor.ts'), import('./outside.ts')]);
+    const [{ examine }, { reachOutside }] = await Promise.all([
+      import('../migration/doctor.ts'),
+      import('./outside.ts'),
+    ]);
     const { world } = await reachOutside(settings);
     const findings = await examine(chosenProviders(settings), settings, world());
-    process.stdout.write(`${output === 'json' ? stringifyJson({ version: 1, findings }) : findingsText(findings)}\n`);
+    process.stdout.write(
+      `${output === 'json' ? stringifyJson({ version: 1, findings }) : findingsText(findings)}\n`,
+    );
     return findings.some(({ severity }) => severity === 'problem') ? 1 : 0;
   },
 };
@@ -28,5 +33,8 @@ function findingsText(findings: readonly Finding[]): string {
       .map((line, index) => (index === 0 ? line : `  ${printable(line)}`))
       .join('\n'),
   );
-  return [...blocks, problems === 0 ? 'No problems found.' : `${problems} problem${problems > 1 ? 's' : ''} found.`].join('\n\n');
+  return [
+    ...blocks,
+    problems === 0 ? 'No problems found.' : `${problems} problem${problems > 1 ? 's' : ''} found.`,
+  ].join('\n\n');
 }

@@ -15,7 +15,10 @@ export const handBack: Command = {
   ],
 
   async run(settings, name) {
-    const [migration, { reachOutside }] = await Promise.all([import('../migration/hand-back.ts'), import('./outside.ts')]);
+    const [migration, { reachOutside }] = await Promise.all([
+      import('../migration/hand-back.ts'),
+      import('./outside.ts'),
+    ]);
     const providers = PROVIDERS.filter((provider) => provider.name === name);
     const dryRun = settings.switch('dry-run');
     const { steps, notes, failures } = await migration.handBack({

@@ -12,7 +12,11 @@ const IMPORTERS = PROVIDERS.filter(({ importer }) => importer);
 export const importCommand: Command = {
   name: 'import',
   summary: 'print manifests for what already exists, set to retain',
-  argument: { name: 'provider', description: 'where to import from', choices: IMPORTERS.map(({ name }) => name) },
+  argument: {
+    name: 'provider',
+    description: 'where to import from',
+    choices: IMPORTERS.map(({ name }) => name),
+  },
   settings: [
     { ...FILES_SETTING, description: 'an export to read instead of a live system; - is standard input' },
     { name: 'include-secrets', type: 'switch', description: 'also print Secrets, with their values' },
@@ -39,7 +43,9 @@ export const importCommand: Command = {
     const { world } = await reachOutside(settings);
     const { manifests, notes } = await runErrand(provider.importer.run(source), world(), name);
     const kinds = kindsOf([provider], settings);
-    process.stdout.write(toYamlStream(manifests.map((one) => asImported(one, kinds, settings.text('namespace')))));
+    process.stdout.write(
+      toYamlStream(manifests.map((one) => asImported(one, kinds, settings.text('namespace')))),
+    );
     notes.forEach(complain);
     return 0;
   },

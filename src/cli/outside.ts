@@ -18,8 +18,6 @@ export interface Outside {
   /** Undefined when neither a kubeconfig nor a Pod names one. */
   cluster: ClusterAccess | undefined;
   world(this: void, meter?: Meter): World;
-  /** Removes the chart sources that were fetched. */
-  close(this: void): Promise<void>;
 }
 
 /** The real world, as the settings describe it. Nothing is connected to until it is asked for. */
@@ -35,11 +33,9 @@ export async function reachOutside(
   const apiServer = cluster ? await connectToApiServer(cluster) : noApiServer;
   const transport = undiciTransport((tls) => dialer.dispatcher(tls));
   const helm = lazyHelm(settings, dialer, within);
-  return {
-    cluster,
-    world: (meter) => createWorld({ transport, apiServer, helm, meter }),
-    close: () => helm.close(),
-  };
+  // Fetched chart sources are on disk.
+  process.once('beforeExit', () => void helm.close());
+  return { cluster, world: (meter) => createWorld({ transport, apiServer, helm, meter }) };
 }
 
 function extraRoots(settings: Settings): string | undefined {

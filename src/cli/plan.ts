@@ -20,16 +20,28 @@ export const plan: Command = {
 
   async run(settings) {
     const output = choice(settings, 'output', ['text', 'json']);
-    const [kinds, defaults, paths] = [chosenKinds(settings), chosenDefaults(settings), settings.list('filename')];
+    const [kinds, defaults, paths] = [
+      chosenKinds(settings),
+      chosenDefaults(settings),
+      settings.list('filename'),
+    ];
     const { cluster, world } = await (await import('./outside.ts')).reachOutside(settings);
-    if (paths.length === 0 && !cluster) throw new SettingError('There is no kubeconfig; name manifests with -f');
+    if (paths.length === 0 && !cluster)
+      throw new SettingError('There is no kubeconfig; name manifests with -f');
 
     let inputs;
     if (paths.length > 0) {
       const files = await (await import('../io/files.ts')).readDocuments(paths);
-      const read = readInputs(files.documents, { kinds, defaults, namespace: cluster?.namespace ?? 'default' });
+      const read = readInputs(files.documents, {
+        kinds,
+        defaults,
+        namespace: cluster?.namespace ?? 'default',
+      });
       const faults = [...files.faults, ...read.faults];
-      if (faults.length === 0 && !read.inputs.some(({ object }) => kinds.some(({ resource }) => isA(object, resource)))) {
+      if (
+        faults.length === 0 &&
+        !read.inputs.some(({ object }) => kinds.some(({ resource }) => isA(object, resource)))
+      ) {
         faults.push(`${paths.join(', ')}: no object of a kind that Hawser serves`);
       }
       faults.forEach(complain);
@@ -38,9 +50,19 @@ export const plan: Command = {
     }
 
     const runtime = { world: world(), defaults, log: ERRORS_ONLY, countDrift: () => undefined };
-    const result = await makePlan({ kinds, runtime, inputs, hasCluster: Boolean(cluster), onProgress: progress() });
+    const result = await makePlan({
+      kinds,
+      runtime,
+      inputs,
+      hasCluster: Boolean(cluster),
+      onProgress: progress(),
+    });
     result.notes.forEach(complain);
-    process.stdout.write(output === 'json' ? `${stringifyJson(result)}\n` : planText(result, painter(process.stdout, process.env)));
+    process.stdout.write(
+      output === 'json'
+        ? `${stringifyJson(result)}\n`
+        : planText(result, painter(process.stdout, process.env)),
+    );
     return EXIT_CODES[result.result];
   },
 };

@@ -4,13 +4,18 @@ import { SettingError } from '../engine/provider.ts';
 import { readSettings, variableFor } from '../engine/settings.ts';
 import type { SettingValue } from '../engine/settings.ts';
 import { Problem } from '../engine/verdict.ts';
+import { complain } from './command.ts';
 import type { Command, CommandSetting } from './command.ts';
 import { demo } from './demo.ts';
+import { doctor } from './doctor.ts';
+import { handBack } from './hand-back.ts';
+import { importCommand } from './import.ts';
 import { manifests } from './manifests.ts';
+import { plan } from './plan.ts';
 import { sandbox } from './sandbox.ts';
 import { serve } from './serve.ts';
 
-export const COMMANDS: Command[] = [serve, manifests, demo, sandbox];
+export const COMMANDS: Command[] = [serve, manifests, plan, importCommand, doctor, handBack, demo, sandbox];
 
 /** Resolves to the exit code. */
 export async function runProgram(argv: string[]): Promise<number> {
@@ -29,7 +34,7 @@ export async function runProgram(argv: string[]): Promise<number> {
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode;
     if (!(error instanceof SettingError || error instanceof Problem)) throw error;
-    process.stderr.write(`hawser: ${error.message}\n`);
+    complain(error.message);
     return 1;
   }
 }

@@ -46,7 +46,7 @@ export const serve: Command = {
     const [tokenFile, cert, key] = ['token-file', 'tls-cert', 'tls-key'].map((name) => settings.text(name));
     if (!cert !== !key) throw new SettingError('--tls-cert and --tls-key go together');
     const kinds = chosenKinds(settings);
-    const { cluster, world, close } = await reachOutside(settings, 'hook');
+    const { cluster, world } = await reachOutside(settings, 'hook');
 
     const service = await startService({
       kinds,
@@ -65,7 +65,6 @@ export const serve: Command = {
 
     log.info({ signal: await stopped }, 'Stopping');
     await service.stop();
-    await close();
     return 0;
   },
 };

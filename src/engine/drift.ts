@@ -19,6 +19,8 @@ export interface Ruling {
   /** Differences that the kind has no action for, and is not waiting to act on. */
   unfixable: Field[];
   actions: Action<object>[];
+  /** The actions that would run but for a missing prerequisite. */
+  awaiting?: Action<object>[];
   /** The thing never existed, so making it is no repair. */
   isFirstCreate: boolean;
   /** Replaces the kind's verdict. */
@@ -31,7 +33,12 @@ export function rule(snapshot: Snapshot<unknown>, decision: Decision<object>): R
   const ruling = decision.missing ? ruleOnMissing(snapshot, decision) : ruleOnDifferences(snapshot, decision);
   if (!decision.awaits?.length || ruling.objection) return ruling;
   const names = decision.awaits.map(({ name }) => name).join(' and ');
-  return { ...ruling, actions: [], objection: waiting('WaitingForDependency', `Waiting for ${names}`) };
+  return {
+    ...ruling,
+    actions: [],
+    awaiting: ruling.actions,
+    objection: waiting('WaitingForDependency', `Waiting for ${names}`),
+  };
 }
 
 function ruleOnMissing(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {

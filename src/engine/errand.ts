@@ -1,5 +1,5 @@
 import { Redactor } from './redaction.ts';
-import { drive } from './requests.ts';
+import { drive, pause } from './requests.ts';
 import type { HttpReply, Script } from './requests.ts';
 import { Postponed, Problem } from './verdict.ts';
 import type { World } from './world.ts';
@@ -16,7 +16,8 @@ export async function runErrand<T>(script: Script<T>, world: World, provider = '
       if (request.type === 'remember' || request.type === 'announce') {
         throw new Error(`A script without an object cannot ${request.type}`);
       }
-      const perform = (): Promise<unknown> => world.perform(request, { provider, deadline: world.now() + REQUEST_TIME });
+      const perform = (): Promise<unknown> =>
+        world.perform(request, { provider, deadline: world.now() + REQUEST_TIME });
       const reply = await patiently(perform, world);
       if (request.type === 'kube-read') redactor.noteReply(request, reply as HttpReply);
       return reply;
@@ -33,7 +34,7 @@ export async function patiently<T>(attempt: () => Promise<T>, world: World, trie
     return await attempt();
   } catch (error) {
     if (!(error instanceof Postponed) || tries <= 1) throw error;
-    await world.sleep(error.retryAfter);
+    await runErrand(pause(error.retryAfter), world);
     return patiently(attempt, world, tries - 1);
   }
 }

@@ -53,7 +53,12 @@ async function look(pass: Pass): Promise<Forecast> {
   if (call.object.metadata.deletionTimestamp) {
     const { actions = [], verdict } = await decideDeletion(pass);
     const { due, holdUp } = unclaimed(pass, actions);
-    return { ...NOTHING, state: 'deleting', verdict: holdUp ?? verdict, steps: due.map(({ summary }) => summary) };
+    return {
+      ...NOTHING,
+      state: 'deleting',
+      verdict: holdUp ?? verdict,
+      steps: due.map(({ summary }) => summary),
+    };
   }
   const controls = readControls(call.object, kind, runtime.defaults);
   if (controls.paused) return { ...NOTHING, state: 'paused' };
@@ -76,7 +81,10 @@ async function look(pass: Pass): Promise<Forecast> {
   };
 }
 
-function unclaimed(pass: Pass, actions: readonly Action<object>[]): { due: Action<object>[]; holdUp?: Verdict } {
+function unclaimed(
+  pass: Pass,
+  actions: readonly Action<object>[],
+): { due: Action<object>[]; holdUp?: Verdict } {
   const due: Action<object>[] = [];
   for (const action of actions) {
     const claim = action.once ? standing(action.once, pass.memory, pass.now) : 'free';

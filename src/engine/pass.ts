@@ -1,5 +1,4 @@
 import { annotation } from './controls.ts';
-import { isObject } from './json.ts';
 import type { ActionResult } from './kind.ts';
 import { get, patch } from './kube.ts';
 import type { Background } from './lease.ts';
@@ -10,6 +9,7 @@ import type { AnyObject, KubeObject } from './objects.ts';
 import type { ServedKind } from './provider.ts';
 import { Redactor } from './redaction.ts';
 import { safeMessage } from './report.ts';
+import { drive } from './requests.ts';
 import type { Event, HttpReply, HttpWrite, KubeRead, Read, Script, Write } from './requests.ts';
 import { failed, Postponed, Problem } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
@@ -88,16 +88,8 @@ export class Pass {
     for (const object of [...call.children, ...call.related]) this.#redactor.noteObject(object);
   }
 
-  /** A request that fails is thrown into the script, which may have another way. */
-  async run<T>(script: Script<T>, interceptor?: Interceptor): Promise<T> {
-    let step = script.next();
-    while (!step.done) {
-      step = await this.#perform(step.value, interceptor).then(
-        (reply) => script.next(reply),
-        (error: unknown) => script.throw(error),
-      );
-    }
-    return step.value;
+  run<T>(script: Script<T>, interceptor?: Interceptor): Promise<T> {
+    return drive(script, (request) => this.#perform(request, interceptor));
   }
 
   /** Stops the call unless the object is still as the snapshot has it: `retain` may just have been set. */
@@ -167,14 +159,10 @@ export class Pass {
   async #perform(request: Read | Write, interceptor?: Interceptor): Promise<unknown> {
     this.#signal?.throwIfAborted();
     if (this.#signal) this.allow(BACKGROUND_REQUEST_TIME);
-    if ('basicAuth' in request && request.basicAuth) {
-      const { username, password } = request.basicAuth;
-      this.#redactor.noteValue(password);
-      this.#redactor.noteValue(`${username}:${password}`);
-    }
+    this.#redactor.noteRequest(request);
     switch (request.type) {
       case 'conceal':
-        return request.values.forEach((value) => this.#redactor.noteValue(value));
+        return undefined;
       case 'announce':
         return void this.events.push(request.event);
       case 'remember': {
@@ -199,12 +187,7 @@ export class Pass {
     if (atHand) return { status: 200, headers: {}, body: atHand as unknown as HttpReply['body'] };
 
     const reply = (await this.runtime.world.perform(request, this.#terms())) as HttpReply;
-    if (resource.kind === 'Secret' && isObject(reply.body)) {
-      const found = (Array.isArray(reply.body.items)
-        ? reply.body.items
-        : [reply.body]) as unknown as KubeObject[];
-      for (const secret of found) this.#redactor.noteObject({ ...secret, kind: 'Secret' });
-    }
+    this.#redactor.noteReply(request, reply);
     return reply;
   }
 

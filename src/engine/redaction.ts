@@ -1,4 +1,6 @@
+import { isObject } from './json.ts';
 import type { KubeObject, Secret } from './objects.ts';
+import type { HttpReply, KubeRead, Read, Write } from './requests.ts';
 
 const MASK = '[redacted]';
 
@@ -24,8 +26,22 @@ export class Redactor {
     this.#spellings = undefined;
   }
 
-  noteValue(value: string): void {
-    this.#values.add(value);
+  noteRequest(request: Read | Write): void {
+    if (request.type === 'conceal') this.#note(request.values);
+    if ('basicAuth' in request && request.basicAuth) {
+      const { username, password } = request.basicAuth;
+      this.#note([password, `${username}:${password}`]);
+    }
+  }
+
+  noteReply({ resource }: KubeRead, { body }: HttpReply): void {
+    if (resource.kind !== 'Secret' || !isObject(body)) return;
+    const found = (Array.isArray(body.items) ? body.items : [body]) as unknown as KubeObject[];
+    for (const secret of found) this.noteObject({ ...secret, kind: 'Secret' });
+  }
+
+  #note(values: string[]): void {
+    for (const value of values) this.#values.add(value);
     this.#spellings = undefined;
   }
 

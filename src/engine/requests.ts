@@ -117,7 +117,7 @@ export interface FileRead {
   path: string;
 }
 
-/** Only for a script that runs in the background: a hook has no time to spare. */
+/** Only for a command, or a script in the background: a hook has no time to spare. */
 export interface Pause {
   type: 'pause';
   milliseconds: number;
@@ -142,6 +142,21 @@ export interface Event {
   type: 'Normal' | 'Warning';
   reason: string;
   message: string;
+}
+
+/** Runs a script to its end. A request that fails is thrown into it, since it may have another way. */
+export async function drive<T>(
+  script: Script<T>,
+  perform: (request: Read | Write) => Promise<unknown>,
+): Promise<T> {
+  let step = script.next();
+  while (!step.done) {
+    step = await perform(step.value).then(
+      (reply) => script.next(reply),
+      (error: unknown) => script.throw(error),
+    );
+  }
+  return step.value;
 }
 
 /** Any reply is returned, whatever its status. No reply throws `Unreachable`. */

@@ -56,7 +56,12 @@ export async function assess(pass: Pass, controls: Controls): Promise<Assessment
   const snapshot = takeSnapshot(pass, spec, controls);
   const decision = kind.decide(snapshot, await pass.run(kind.observe(snapshot)));
   const ruling = rule(snapshot, decision);
-  const overruled = (objection: Verdict): Ruling => ({ ...ruling, actions: [], objection });
+  const overruled = (objection: Verdict): Ruling => ({
+    ...ruling,
+    actions: [],
+    awaiting: undefined,
+    objection,
+  });
 
   if (isUnadopted(pass.memory, controls.adopt)) {
     return { snapshot, decision, ruling: overruled(adoptionRequired(pass)) };

@@ -59,7 +59,12 @@ function* tokens(text: string, lines: LineCounter): Generator<CST.Token> {
     yield* parser.next(lexeme);
     if (parser.stack.length > MAX_DEPTH + 2) throw new Fault(parser.offset, TOO_DEEP);
     if (isJson && lexeme === '{') braces++;
-    if (isJson && lexeme === '}' && --braces === 0 && /^\s*\{/.test(text.slice(parser.offset, parser.offset + 256))) {
+    if (
+      isJson &&
+      lexeme === '}' &&
+      --braces === 0 &&
+      /^\s*\{/.test(text.slice(parser.offset, parser.offset + 256))
+    ) {
       yield* parser.end();
       yield* parser.next('\x02');
     }
@@ -98,7 +103,8 @@ class Reader {
     if (isMap(node)) value = this.#map(node, depth);
     else if (isSeq(node)) value = node.items.map((item) => this.#read(item, depth + 1));
     else value = this.#scalar(node);
-    if (node.anchor) this.#anchors.set(node.anchor, { value, size: this.#values - before, height: this.#deepest - depth });
+    if (node.anchor)
+      this.#anchors.set(node.anchor, { value, size: this.#values - before, height: this.#deepest - depth });
     this.#deepest = Math.max(deepest, this.#deepest);
     return value;
   }
@@ -113,7 +119,8 @@ class Reader {
     this.#aliased += anchor.size;
     this.#deepest = Math.max(this.#deepest, depth + anchor.height);
     if (this.#deepest > MAX_DEPTH) throw new Fault(offset, TOO_DEEP);
-    if (this.#aliased > MAX_ALIASED_VALUES) throw new Fault(offset, 'aliases expand past the limit of a million values');
+    if (this.#aliased > MAX_ALIASED_VALUES)
+      throw new Fault(offset, 'aliases expand past the limit of a million values');
     return anchor.value;
   }
 
@@ -128,11 +135,13 @@ class Reader {
         const sources = [value].flat().reverse();
         if (!sources.every(isObject)) this.#report(offset, '<< must be given maps');
         // As in kubectl, a merge overrides the keys above it.
-        for (const entry of sources.filter(isObject).flatMap(Object.entries)) members.set(...(entry as [string, Json]));
+        for (const entry of sources.filter(isObject).flatMap(Object.entries))
+          members.set(...(entry as [string, Json]));
       } else if (typeof key === 'object') {
         this.#report(offset, 'a key must be text, a number or a boolean');
       } else {
-        if (own.has(name)) this.#report(offset, `the key ${JSON.stringify(name.slice(0, 64))} is given twice`);
+        if (own.has(name))
+          this.#report(offset, `the key ${JSON.stringify(name.slice(0, 64))} is given twice`);
         own.add(name);
         members.set(name, value);
       }
@@ -157,7 +166,9 @@ function offsetOf(root: unknown, keys: readonly string[]): number {
   let node = root;
   let offset = isNode(root) ? start(root) : 0;
   for (const key of keys) {
-    const pair = isMap(node) ? node.items.find((item) => isScalar(item.key) && item.key.source === key) : undefined;
+    const pair = isMap(node)
+      ? node.items.find((item) => isScalar(item.key) && item.key.source === key)
+      : undefined;
     const item = isSeq(node) ? node.items[Number(key)] : undefined;
     const marker = pair?.key ?? item;
     if (!isNode(marker)) break;

@@ -11,7 +11,9 @@ const MANIFEST = /\.(ya?ml|json)$/i;
 class FileFault extends Error {}
 
 /** The documents in files, in folders at any depth, and on standard input (`-`), with every fault found. */
-export async function readDocuments(paths: readonly string[]): Promise<{ documents: Document[]; faults: string[] }> {
+export async function readDocuments(
+  paths: readonly string[],
+): Promise<{ documents: Document[]; faults: string[] }> {
   const found: { documents: Document[]; faults: string[] }[] = [];
   const visited = new Set<string>();
 
@@ -31,7 +33,12 @@ export async function readDocuments(paths: readonly string[]): Promise<{ documen
           return;
         }
       }
-      found.push(parseDocuments(decodeText(await readLimited(path === '-' ? process.stdin : createReadStream(path))), name));
+      found.push(
+        parseDocuments(
+          decodeText(await readLimited(path === '-' ? process.stdin : createReadStream(path))),
+          name,
+        ),
+      );
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       if (!code && !(error instanceof FileFault)) throw error;
@@ -42,7 +49,10 @@ export async function readDocuments(paths: readonly string[]): Promise<{ documen
   }
 
   for (const path of paths) await visit(path, true);
-  return { documents: found.flatMap(({ documents }) => documents), faults: found.flatMap(({ faults }) => faults) };
+  return {
+    documents: found.flatMap(({ documents }) => documents),
+    faults: found.flatMap(({ faults }) => faults),
+  };
 }
 
 /** UTF-8 or UTF-16, with or without a byte-order mark, and any line ending. */
@@ -57,7 +67,8 @@ export function decodeText(bytes: Uint8Array): string {
   } catch {
     // Guessing a legacy code page could change a name, and so which thing is meant.
   }
-  if (text === undefined || text.includes('\0')) throw new FileFault('is not UTF-8 or UTF-16 text; save it as UTF-8');
+  if (text === undefined || text.includes('\0'))
+    throw new FileFault('is not UTF-8 or UTF-16 text; save it as UTF-8');
   // Files that were joined keep their marks.
   return text.replace(/\r\n?/g, '\n').replace(/^\uFEFF+/gm, '');
 }

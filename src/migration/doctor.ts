@@ -16,7 +16,10 @@ import { controllersOf, examineMetacontroller } from './metacontroller.ts';
 import { runningImage } from './workloads.ts';
 
 type Crd = KubeObject<{ versions: { schema?: unknown }[] }>;
-type WebhookConfiguration = KubeObject & { webhooks?: { rules?: { apiGroups?: string[]; resources?: string[] }[] }[] };
+type WebhookRule = { apiGroups?: string[]; resources?: string[] };
+type WebhookConfiguration = KubeObject & {
+  webhooks?: { rules?: WebhookRule[] }[];
+};
 
 const WEBHOOKS: Resource[] = ['Validating', 'Mutating'].map((type) => ({
   apiVersion: 'admissionregistration.k8s.io/v1',
@@ -26,7 +29,11 @@ const WEBHOOKS: Resource[] = ['Validating', 'Mutating'].map((type) => ({
 }));
 
 /** Everything in the cluster that would hurt. A check that cannot be made is a finding, never a pass. */
-export async function examine(providers: readonly Provider[], settings: Settings, world: World): Promise<Finding[]> {
+export async function examine(
+  providers: readonly Provider[],
+  settings: Settings,
+  world: World,
+): Promise<Finding[]> {
   const findings: Finding[] = [];
   async function check(what: string, script: Reads<Finding[]>): Promise<void> {
     try {
@@ -34,7 +41,12 @@ export async function examine(providers: readonly Provider[], settings: Settings
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       const message = `Could not check ${what}. ${error.message}`;
-      findings.push({ severity: 'problem', code: 'NotChecked', message, remedy: 'Run again with the right to read it.' });
+      findings.push({
+        severity: 'problem',
+        code: 'NotChecked',
+        message,
+        remedy: 'Run again with the right to read it.',
+      });
     }
   }
 
@@ -46,11 +58,17 @@ export async function examine(providers: readonly Provider[], settings: Settings
     const installed = await runErrand(installedCrds(kinds), world);
     if (installed.size === 0) {
       const message = `The cluster has no CRD of the provider ${name}, so it was not checked`;
-      findings.push({ severity: 'note', code: 'ProviderAbsent', message, remedy: 'Nothing, unless you mean to use it.' });
+      findings.push({
+        severity: 'note',
+        code: 'ProviderAbsent',
+        message,
+        remedy: 'Nothing, unless you mean to use it.',
+      });
       continue;
     }
     findings.push(...crdFindings(name, kinds, installed));
-    if (predecessor?.image) await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));
+    if (predecessor?.image)
+      await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));
     await check(`the controllers of ${name}`, missingControllers(name, kinds, installed));
     await check(`the objects of ${name}`, terminating([...installed.keys()]));
     if (predecessor?.examine) await check(`the provider ${name}`, predecessor.examine(settings));
@@ -71,7 +89,11 @@ function isOurs(crd: Crd | undefined): boolean {
   return Object.entries(LABELS).every(([key, value]) => crd?.metadata.labels?.[key] === value);
 }
 
-function crdFindings(provider: string, kinds: readonly ServedKind[], installed: Map<ServedKind, Crd>): Finding[] {
+function crdFindings(
+  provider: string,
+  kinds: readonly ServedKind[],
+  installed: Map<ServedKind, Crd>,
+): Finding[] {
   const shipped = kinds.filter(({ crd }) => crd !== 'foreign');
   const isCurrent = (kind: ServedKind): boolean => {
     const [wanted] = crds([kind]) as unknown as Crd[];
@@ -81,13 +103,34 @@ function crdFindings(provider: string, kinds: readonly ServedKind[], installed: 
     `Install or upgrade the chart (with --take-ownership --force-conflicts the first time), or run: hawser manifests crds ` +
     `--providers ${provider} | kubectl apply --server-side --force-conflicts -f -. Never delete a CRD: its objects go with it.`;
   const finding = (code: string, which: ServedKind[], what: string): Finding[] =>
-    which.length > 0 ? [{ severity: 'problem', code, remedy, message: `${what}: ${some(which.map(({ resource }) => crdName(resource)))}` }] : [];
+    which.length > 0
+      ? [
+          {
+            severity: 'problem',
+            code,
+            remedy,
+            message: `${what}: ${some(which.map(({ resource }) => crdName(resource)))}`,
+          },
+        ]
+      : [];
   const present = shipped.filter((kind) => installed.has(kind));
   const ours = present.filter((kind) => isOurs(installed.get(kind)));
   return [
-    ...finding('ForeignCrd', present.filter((kind) => !ours.includes(kind)), "These CRDs are not Hawser's, so they would drop its status and every check would write"),
-    ...finding('OutdatedCrd', ours.filter((kind) => !isCurrent(kind)), 'These CRDs differ from those of this version of Hawser'),
-    ...finding('MissingCrd', shipped.filter((kind) => !installed.has(kind)), 'These CRDs are not installed'),
+    ...finding(
+      'ForeignCrd',
+      present.filter((kind) => !ours.includes(kind)),
+      "These CRDs are not Hawser's, so they would drop its status and every check would write",
+    ),
+    ...finding(
+      'OutdatedCrd',
+      ours.filter((kind) => !isCurrent(kind)),
+      'These CRDs differ from those of this version of Hawser',
+    ),
+    ...finding(
+      'MissingCrd',
+      shipped.filter((kind) => !installed.has(kind)),
+      'These CRDs are not installed',
+    ),
   ];
 }
 
@@ -100,8 +143,10 @@ function* oldOperator({ name }: Predecessor, image: RegExp, kinds: readonly Serv
       `Run: kubectl scale ${workload.kind.toLowerCase()} ${workload.metadata.name} -n ${workload.metadata.namespace} ` +
       '--replicas=0. Do not uninstall it yet: that can delete its CRDs.',
   }));
-  const guardsOurs = ({ apiGroups = [], resources = [] }): boolean =>
-    kinds.some(({ resource }) => (apiGroups as string[]).includes(groupOf(resource)) && (resources as string[]).includes(resource.plural));
+  const guardsOurs = ({ apiGroups = [], resources = [] }: WebhookRule): boolean =>
+    kinds.some(
+      ({ resource }) => apiGroups.includes(groupOf(resource)) && resources.includes(resource.plural),
+    );
   for (const resource of WEBHOOKS) {
     for (const { metadata, webhooks = [] } of yield* list<WebhookConfiguration>(resource)) {
       if (!webhooks.some(({ rules = [] }) => rules.some(guardsOurs))) continue;
@@ -116,7 +161,11 @@ function* oldOperator({ name }: Predecessor, image: RegExp, kinds: readonly Serv
   return findings;
 }
 
-function* missingControllers(provider: string, kinds: readonly ServedKind[], installed: Map<ServedKind, Crd>): Reads<Finding[]> {
+function* missingControllers(
+  provider: string,
+  kinds: readonly ServedKind[],
+  installed: Map<ServedKind, Crd>,
+): Reads<Finding[]> {
   const expected = kinds.filter((kind) => isOurs(installed.get(kind)));
   const served = new Set((yield* controllersOf(expected)).map(({ kind }) => kind));
   const missing = expected.filter((kind) => !served.has(kind)).map(controllerName);
@@ -134,7 +183,8 @@ function* terminating(kinds: readonly ServedKind[]): Reads<Finding[]> {
   }
   if (names.length === 0) return [];
   const message = `These objects are being deleted, and Hawser will delete what they name: ${some(names)}`;
-  const remedy = 'To keep what one names, annotate it hawser.dev/deletion-policy=retain first. hawser plan shows each deletion.';
+  const remedy =
+    'To keep what one names, annotate it hawser.dev/deletion-policy=retain first. hawser plan shows each deletion.';
   return [{ severity: 'problem', code: 'Terminating', message, remedy }];
 }
 

@@ -5,6 +5,7 @@ import type { Predecessor } from '../engine/migration.ts';
 import { nameOf } from '../engine/objects.ts';
 import type { AnyObject } from '../engine/objects.ts';
 import type { ServedKind, Settings } from '../engine/provider.ts';
+import { pause } from '../engine/requests.ts';
 import type { Script } from '../engine/requests.ts';
 import { failed, Postponed, Problem } from '../engine/verdict.ts';
 import type { World } from '../engine/world.ts';
@@ -41,9 +42,10 @@ export async function handBack(request: HandBackRequest): Promise<HandBackReport
   const controllers = await runErrand(controllersOf(kinds), world);
   for (const { controller } of controllers) {
     report.steps.add(`${nameOf(controller)}: delete`);
-    if (!dryRun) await runErrand(remove(controllerResource(controller.kind as ControllerType), controller), world);
+    if (!dryRun)
+      await runErrand(remove(controllerResource(controller.kind as ControllerType), controller), world);
   }
-  if (controllers.length > 0 && !dryRun) await world.sleep(QUIET_TIME);
+  if (controllers.length > 0 && !dryRun) await runErrand(pause(QUIET_TIME), world);
 
   // A hook call that was under way may undo a change, so it ends only with a round that finds nothing to do.
   for (let round = 1; ; round++) {
@@ -51,10 +53,11 @@ export async function handBack(request: HandBackRequest): Promise<HandBackReport
     const changed = await handBackAll(request, report);
     if (dryRun || changed.length === 0) return report;
     if (round === MAX_ROUNDS) {
-      for (const name of changed) report.failures.add(`${name}: keeps changing; does something restore Hawser's controllers?`);
+      for (const name of changed)
+        report.failures.add(`${name}: keeps changing; does something restore Hawser's controllers?`);
       return report;
     }
-    await world.sleep(QUIET_TIME / 4);
+    await runErrand(pause(QUIET_TIME / 4), world);
   }
 }
 
@@ -64,7 +67,8 @@ async function handBackAll(request: HandBackRequest, report: HandBackReport): Pr
   for (const kind of request.kinds.filter(({ crd }) => crd !== 'foreign')) {
     await inParallel(await runErrand(list<AnyObject>(kind.resource), request.world), async (object) => {
       try {
-        if (await runErrand(handBackOne(kind, object, request, report), request.world, kind.provider)) changed.push(nameOf(object));
+        if (await runErrand(handBackOne(kind, object, request, report), request.world, kind.provider))
+          changed.push(nameOf(object));
       } catch (error) {
         if (error instanceof Postponed) changed.push(nameOf(object));
         else if (error instanceof Problem) report.failures.add(`${nameOf(object)}: ${error.message}`);
@@ -92,7 +96,12 @@ function* handBackOne(
   if (deletionTimestamp) {
     if (!finalizers.some((one) => OUR_FINALIZER.test(one))) return false;
     // Kubernetes adds no finalizer to such an object, and taking ours off would leak what it names.
-    throw new Problem(failed('Terminating', "is being deleted; let Hawser finish that, or remove Hawser's finalizer to keep what it names"));
+    throw new Problem(
+      failed(
+        'Terminating',
+        "is being deleted; let Hawser finish that, or remove Hawser's finalizer to keep what it names",
+      ),
+    );
   }
 
   for (const action of actions) {
@@ -100,7 +109,8 @@ function* handBackOne(
     report.steps.add(`${name}: ${action.summary}`);
   }
   if (sameJson(swapped(object), finalizers)) return actions.length > 0;
-  const current = actions.length > 0 ? yield* get<AnyObject>(resource, namespace, object.metadata.name) : object;
+  const current =
+    actions.length > 0 ? yield* get<AnyObject>(resource, namespace, object.metadata.name) : object;
   if (current && !dryRun) yield* patch(resource, current, { metadata: { finalizers: swapped(current) } });
   report.steps.add(`${name}: set the finalizers to [${swapped(object).join(', ')}]`);
   return true;

@@ -2,7 +2,10 @@
 const WIDTH = 16;
 
 /** `Promise.all` over `map`, a few at a time. */
-export async function inParallel<T, Result>(items: readonly T[], work: (item: T) => Promise<Result>): Promise<Result[]> {
+export async function inParallel<T, Result>(
+  items: readonly T[],
+  work: (item: T) => Promise<Result>,
+): Promise<Result[]> {
   const results: Result[] = [];
   const queue = items.entries();
   const worker = async (): Promise<void> => {

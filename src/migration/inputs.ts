@@ -27,7 +27,10 @@ interface Context {
 const OBJECT_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
 
 /** The Kubernetes objects among the documents, as the API server would store them, and every fault. */
-export function readInputs(documents: readonly Document[], context: Context): { inputs: Input[]; faults: string[] } {
+export function readInputs(
+  documents: readonly Document[],
+  context: Context,
+): { inputs: Input[]; faults: string[] } {
   const inputs = new Map<string, Input>();
   const faults: string[] = [];
   for (const { value, locate } of documents.flatMap(unwrapLists)) {
@@ -62,28 +65,44 @@ function faultsOf(value: Json, context: Context): Fault[] | undefined {
   if (!isObject(value)) return undefined;
   const { apiVersion, kind: kindName, metadata } = value;
   const group = typeof apiVersion === 'string' ? apiVersion.split('/')[0] : undefined;
-  const sameName = context.kinds.filter(({ resource }) => resource.kind.toLowerCase() === text(kindName).toLowerCase());
+  const sameName = context.kinds.filter(
+    ({ resource }) => resource.kind.toLowerCase() === text(kindName).toLowerCase(),
+  );
   const meant = sameName.find(({ resource }) => group === undefined || groupOf(resource) === group);
   if (!kindName && context.kinds.some(({ resource }) => groupOf(resource) === group)) {
     return [{ keys: [], message: 'kind is required' }];
   }
   if (meant && (apiVersion !== meant.resource.apiVersion || kindName !== meant.resource.kind)) {
     const { resource } = meant;
-    return [{ keys: ['apiVersion'], message: `this must be apiVersion ${resource.apiVersion}, kind ${resource.kind}` }];
+    return [
+      {
+        keys: ['apiVersion'],
+        message: `this must be apiVersion ${resource.apiVersion}, kind ${resource.kind}`,
+      },
+    ];
   }
 
   const isSecret = apiVersion === SECRETS.apiVersion && kindName === SECRETS.kind;
   const faults = [
-    ...(isObject(metadata) && metadata.name !== undefined ? [] : [{ keys: ['metadata'], message: 'metadata.name is required' }]),
+    ...(isObject(metadata) && metadata.name !== undefined
+      ? []
+      : [{ keys: ['metadata'], message: 'metadata.name is required' }]),
     ...notText(metadata, ['metadata'], ['name', 'namespace']),
-    ...['labels', 'annotations'].flatMap((key) => notText(isObject(metadata) ? metadata[key] : {}, ['metadata', key])),
+    ...['labels', 'annotations'].flatMap((key) =>
+      notText(isObject(metadata) ? metadata[key] : {}, ['metadata', key]),
+    ),
     ...(isSecret ? ['data', 'stringData'].flatMap((key) => notText(value[key], [key])) : []),
   ];
   if (meant) return [...faults, ...faultsAsKind(value, meant, context, faults.length === 0)];
   return isSecret || (text(apiVersion) && text(kindName) && faults.length === 0) ? faults : undefined;
 }
 
-function faultsAsKind(value: JsonObject, kind: ServedKind, { defaults }: Context, hasMetadata: boolean): Fault[] {
+function faultsAsKind(
+  value: JsonObject,
+  kind: ServedKind,
+  { defaults }: Context,
+  hasMetadata: boolean,
+): Fault[] {
   const unknown = Object.keys(value).filter((key) => !OBJECT_FIELDS.includes(key));
   const faults = [
     ...unknown.map((key) => ({ keys: [key], message: `${key} is not a known field` })),
@@ -105,15 +124,24 @@ function notText(map: Json | undefined, path: string[], keys?: string[]): Fault[
   if (!isObject(map)) return [{ keys: path, message: `${path.join('.')} must be a map` }];
   return (keys ?? Object.keys(map))
     .filter((key) => typeof (map[key] ?? '') !== 'string')
-    .map((key) => ({ keys: [...path, key], message: `${[...path, key].join('.')} must be text; put it in quotes` }));
+    .map((key) => ({
+      keys: [...path, key],
+      message: `${[...path, key].join('.')} must be text; put it in quotes`,
+    }));
 }
 
 function asStored(given: AnyObject, { kinds, namespace }: Context): AnyObject {
-  const { stringData, ...object } = given as AnyObject & { data?: object; stringData?: Record<string, string | null> };
+  const { stringData, ...object } = given as AnyObject & {
+    data?: object;
+    stringData?: Record<string, string | null>;
+  };
   const kind = kinds.find(({ resource }) => isA(object, resource));
   if (kind) object.spec = checkSpec(kind, object.spec).spec as JsonObject;
   if (isA(object, SECRETS)) {
-    object.data = { ...object.data, ...mapValues(stringData ?? {}, (value) => Buffer.from(value ?? '').toString('base64')) };
+    object.data = {
+      ...object.data,
+      ...mapValues(stringData ?? {}, (value) => Buffer.from(value ?? '').toString('base64')),
+    };
   }
   const metadata = { ...object.metadata, namespace: object.metadata.namespace || namespace };
   return { ...object, metadata, status: isObject(object.status) ? object.status : undefined };

@@ -15,11 +15,18 @@ const DEFAULT_RATE = 5;
 const INSTALL = `Install Metacontroller ${MAJOR}.${MINOR} or later, with the values in charts/metacontroller-values.yaml.`;
 
 export function controllerResource(type: ControllerType): Resource {
-  return { apiVersion: 'metacontroller.k8s.io/v1alpha1', kind: type, plural: `${type.toLowerCase()}s`, clusterScoped: true };
+  return {
+    apiVersion: 'metacontroller.k8s.io/v1alpha1',
+    kind: type,
+    plural: `${type.toLowerCase()}s`,
+    clusterScoped: true,
+  };
 }
 
 /** The controller objects that serve these kinds, those of shards included. */
-export function* controllersOf(kinds: readonly ServedKind[]): Reads<{ kind: ServedKind; controller: KubeObject }[]> {
+export function* controllersOf(
+  kinds: readonly ServedKind[],
+): Reads<{ kind: ServedKind; controller: KubeObject }[]> {
   const found = [];
   for (const type of new Set(kinds.map(controllerType))) {
     for (const controller of yield* list(controllerResource(type))) {
@@ -36,23 +43,30 @@ export function* examineMetacontroller(): Reads<Finding[]> {
   const findings: Finding[] = [];
   if (!stringifyJson(crd.spec).includes('"endpointConfigs"')) {
     const remedy = `${INSTALL} Helm does not upgrade its CRDs: apply them with kubectl.`;
-    findings.push(problem('MetacontrollerTooOld', "Metacontroller's CRDs have no place for a hook's token", remedy));
+    findings.push(
+      problem('MetacontrollerTooOld', "Metacontroller's CRDs have no place for a hook's token", remedy),
+    );
   }
   const running = yield* runningImage(/(^|\/)metacontroller(:|@|$)/);
   if (running.length === 0) {
     findings.push({
       severity: 'note',
       code: 'MetacontrollerNotFound',
-      message: "Metacontroller's CRDs are there, but nothing in the cluster runs its image, so its version and rate are unchecked",
+      message:
+        "Metacontroller's CRDs are there, but nothing in the cluster runs its image, so its version and rate are unchecked",
       remedy: `Nothing, if it runs elsewhere or under another name. Otherwise: ${INSTALL}`,
     });
   }
-  return [...findings, ...running.flatMap(({ workload, container }) => examineContainer(nameOf(workload), container))];
+  return [
+    ...findings,
+    ...running.flatMap(({ workload, container }) => examineContainer(nameOf(workload), container)),
+  ];
 }
 
 function examineContainer(name: string, { image = '', command = [], args = [] }: Container): Finding[] {
   const line = [...command, ...args].join(' ');
-  const flag = (key: string): string | undefined => [...line.matchAll(new RegExp(`-${key}[= ](\\S+)`, 'g'))].at(-1)?.[1];
+  const flag = (key: string): string | undefined =>
+    [...line.matchAll(new RegExp(`-${key}[= ](\\S+)`, 'g'))].at(-1)?.[1];
   const [major = MAJOR, minor = MINOR] = /:v?(\d+)\.(\d+)[^/]*$/.exec(image)?.slice(1).map(Number) ?? [];
   const findings: Finding[] = [];
   if (major < MAJOR || (major === MAJOR && minor < MINOR)) {
@@ -60,7 +74,13 @@ function examineContainer(name: string, { image = '', command = [], args = [] }:
   }
   if (Number(flag('client-go-qps') ?? DEFAULT_RATE) <= DEFAULT_RATE) {
     const message = `${name} makes at most ${DEFAULT_RATE} API requests a second, which is about one new object a second`;
-    findings.push(problem('MetacontrollerSlow', message, 'Give it --client-go-qps=2000 --client-go-burst=4000 --workers=20.'));
+    findings.push(
+      problem(
+        'MetacontrollerSlow',
+        message,
+        'Give it --client-go-qps=2000 --client-go-burst=4000 --workers=20.',
+      ),
+    );
   }
   if (flag('apply-strategy') === 'server-side-apply') {
     const message = `${name} applies children server-side, and so keeps no record from which Hawser could keep them as they are`;

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { isObject, sameJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
-import { selectableValue } from '../engine/kube.ts';
 import { isA, nameOf } from '../engine/objects.ts';
 import type { AnyObject } from '../engine/objects.ts';
 import { succeeded } from '../engine/requests.ts';
 import type { HttpReply, KubeRead } from '../engine/requests.ts';
+import { isSelected } from '../engine/selectors.ts';
 import type { Terms, World } from '../engine/world.ts';
 
 const NOT_FOUND: HttpReply = { status: 404, headers: {} };
@@ -21,7 +21,9 @@ export function overlay(world: World, files: readonly AnyObject[], hasCluster: b
   async function read(request: KubeRead, terms: Terms): Promise<HttpReply> {
     const { resource, namespace, name, discovery } = request;
     const filed = name ? byName.get(keyOf({ ...resource, metadata: { name, namespace } })) : undefined;
-    const live = hasCluster ? (world.perform(request, terms) as Promise<HttpReply>) : Promise.resolve(NOT_FOUND);
+    const live = hasCluster
+      ? (world.perform(request, terms) as Promise<HttpReply>)
+      : Promise.resolve(NOT_FOUND);
     if (filed) {
       // The files are enough; the live object only adds its identity.
       const reply = await live.catch(() => NOT_FOUND);
@@ -32,7 +34,10 @@ export function overlay(world: World, files: readonly AnyObject[], hasCluster: b
 
     const items = ((isObject(reply.body) && reply.body.items) || []) as unknown as AnyObject[];
     const merged = new Map(items.map((item) => [keyOf({ ...resource, metadata: item.metadata }), item]));
-    for (const object of files.filter((one) => isSelected(one, request))) {
+    const inScope = files.filter(
+      (one) => isA(one, resource) && (!namespace || one.metadata.namespace === namespace),
+    );
+    for (const object of inScope.filter((one) => isSelected(one, request))) {
       merged.set(keyOf(object), overLive(object, merged.get(keyOf(object))));
     }
     return found({ items: [...merged.values()] });
@@ -41,8 +46,9 @@ export function overlay(world: World, files: readonly AnyObject[], hasCluster: b
   return {
     ...world,
     perform(request, terms) {
-      if (request.type.endsWith('-write')) throw new Error(`A plan must not make a ${request.type}`);
-      if (request.type !== 'kube-read' || request.dryRun) return world.perform(request, terms);
+      if (request.type.endsWith('-write') || request.type === 'helm')
+        throw new Error(`A plan must not make a ${request.type} request`);
+      if (request.type !== 'kube-read' || request.ifApplied) return world.perform(request, terms);
       const key = JSON.stringify(request);
       const reply = replies.get(key) ?? read(request, terms);
       replies.set(key, reply);
@@ -60,10 +66,26 @@ function overLive(filed: AnyObject, live: AnyObject | undefined): AnyObject {
     const uid = identities.get(filed) ?? randomUUID();
     identities.set(filed, uid);
     const { name, namespace, labels, annotations, ownerReferences } = filed.metadata;
-    const metadata = { name, namespace, labels, annotations, ownerReferences, uid, resourceVersion: '0', generation: 1 };
+    const metadata = {
+      name,
+      namespace,
+      labels,
+      annotations,
+      ownerReferences,
+      uid,
+      resourceVersion: '0',
+      generation: 1,
+    };
     return { ...filed, metadata };
   }
-  const content = ({ apiVersion: _, kind: __, metadata, status, type, ...rest }: AnyObject & { type?: string }): object => rest;
+  const content = ({
+    apiVersion: _,
+    kind: __,
+    metadata,
+    status,
+    type,
+    ...rest
+  }: AnyObject & { type?: string }): object => rest;
   const isSame = sameJson(content(filed), content(live));
   const { labels, annotations = {}, generation = 0, resourceVersion } = live.metadata;
   const state = Object.entries(annotations).filter(([key]) => key.startsWith('state.hawser.dev/'));
@@ -73,7 +95,11 @@ function overLive(filed: AnyObject, live: AnyObject | undefined): AnyObject {
     metadata: {
       ...live.metadata,
       labels: { ...labels, ...filed.metadata.labels },
-      annotations: { ...keptByApply(annotations), ...filed.metadata.annotations, ...Object.fromEntries(state) },
+      annotations: {
+        ...keptByApply(annotations),
+        ...filed.metadata.annotations,
+        ...Object.fromEntries(state),
+      },
       generation: generation + (isSame ? 0 : 1),
       resourceVersion: isSame ? resourceVersion : `${resourceVersion}+`,
     },
@@ -84,7 +110,9 @@ function overLive(filed: AnyObject, live: AnyObject | undefined): AnyObject {
 function keptByApply(annotations: Record<string, string>): Record<string, string> {
   let applied: object = {};
   try {
-    const last = JSON.parse(annotations['kubectl.kubernetes.io/last-applied-configuration'] ?? '{}') as Partial<AnyObject>;
+    const last = JSON.parse(
+      annotations['kubectl.kubernetes.io/last-applied-configuration'] ?? '{}',
+    ) as Partial<AnyObject>;
     applied = last.metadata?.annotations ?? {};
   } catch {
     // Without a readable record, all of them stay.
@@ -92,16 +120,9 @@ function keptByApply(annotations: Record<string, string>): Record<string, string
   return Object.fromEntries(Object.entries(annotations).filter(([key]) => !Object.hasOwn(applied, key)));
 }
 
-function isSelected(object: AnyObject, { resource, namespace, labelSelector, fieldSelector }: KubeRead): boolean {
-  return (
-    isA(object, resource) &&
-    (!namespace || object.metadata.namespace === namespace) &&
-    matchesSelector(labelSelector, (key) => object.metadata.labels?.[key]) &&
-    matchesSelector(fieldSelector, (path) => selectableValue(object, path))
-  );
-}
-
-function keyOf(object: Pick<AnyObject, 'apiVersion' | 'kind'> & { metadata: { name: string; namespace?: string } }): string {
+function keyOf(
+  object: Pick<AnyObject, 'apiVersion' | 'kind'> & { metadata: { name: string; namespace?: string } },
+): string {
   return `${object.apiVersion} ${nameOf(object)}`;
 }
 

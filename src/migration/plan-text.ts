@@ -27,7 +27,11 @@ export function planText({ objects, summary }: Plan, paint: Paint): string {
 function block({ kind, namespace, name, action, steps, changes, message }: PlanEntry, paint: Paint): string {
   const { mark, colour } = LOOKS[action];
   const title = `${mark} ${nameOf({ kind, metadata: { namespace, name } })}: ${action}`;
-  const lines = [...steps, ...changes.map((change) => `  ${describe(change, action)}`), ...(message ? [message] : [])];
+  const lines = [
+    ...steps,
+    ...changes.map((change) => `  ${describe(change, action)}`),
+    ...(message ? [message] : []),
+  ];
   return [paint(colour, printable(title)), ...lines.map((line) => `    ${printable(line)}`)].join('\n');
 }
 

@@ -19,7 +19,16 @@ import { overlay } from './overlay.ts';
  * - `blocked`: it is not in step, and nothing would be done until something else changes.
  * - `unknown`: the outside could not be looked at.
  */
-export const PLAN_ACTIONS = ['create', 'update', 'delete', 'drift', 'blocked', 'unknown', 'paused', 'none'] as const;
+export const PLAN_ACTIONS = [
+  'create',
+  'update',
+  'delete',
+  'drift',
+  'blocked',
+  'unknown',
+  'paused',
+  'none',
+] as const;
 export type PlanAction = (typeof PLAN_ACTIONS)[number];
 
 export interface PlanEntry {
@@ -80,13 +89,21 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
   const objects = forecasts.map((one) => toEntry(one, provided));
 
   const count = (action: PlanAction): number => objects.filter((entry) => entry.action === action).length;
-  const summary = Object.fromEntries(PLAN_ACTIONS.map((action) => [action, count(action)])) as Plan['summary'];
+  const summary = Object.fromEntries(
+    PLAN_ACTIONS.map((action) => [action, count(action)]),
+  ) as Plan['summary'];
   // An object that waits for something may well be waiting for what this plan creates.
   const hasError = forecasts.some(
     ({ state, verdict }) => state === 'unknown' && (verdict?.state !== 'waiting' || summary.create === 0),
   );
   const isInStep = summary.none + summary.paused === objects.length;
-  return { version: 1, result: hasError ? 'error' : isInStep ? 'in-step' : 'differences', summary, objects, notes };
+  return {
+    version: 1,
+    result: hasError ? 'error' : isInStep ? 'in-step' : 'differences',
+    summary,
+    objects,
+    notes,
+  };
 }
 
 interface Subject {
@@ -126,7 +143,10 @@ async function forecastFor({ kind, object }: Subject, runtime: Runtime): Promise
 }
 
 /** What Metacontroller would send along with the object. */
-function* surroundings(kind: ServedKind, object: AnyObject): Reads<{ children: KubeObject[]; related: KubeObject[] }> {
+function* surroundings(
+  kind: ServedKind,
+  object: AnyObject,
+): Reads<{ children: KubeObject[]; related: KubeObject[] }> {
   const { namespace, uid } = object.metadata;
   const children: KubeObject[] = [];
   for (const { resource } of kind.children ?? []) {
@@ -136,12 +156,17 @@ function* surroundings(kind: ServedKind, object: AnyObject): Reads<{ children: K
   const { spec, wellTyped } = checkSpec(kind, object.spec);
   for (const rule of (wellTyped && kind.related?.({ ...object, spec })) || []) {
     if ('labels' in rule) {
-      const labelSelector = Object.entries(rule.labels).map((label) => label.join('=')).join(',');
+      const labelSelector = Object.entries(rule.labels)
+        .map((label) => label.join('='))
+        .join(',');
       related.push(...(yield* list(rule.resource, { namespace: rule.namespace, labelSelector })));
     } else if (rule.namespace === undefined && !rule.resource.clusterScoped) {
-      related.push(...(yield* list(rule.resource)).filter(({ metadata }) => rule.names.includes(metadata.name)));
+      related.push(
+        ...(yield* list(rule.resource)).filter(({ metadata }) => rule.names.includes(metadata.name)),
+      );
     } else {
-      for (const name of rule.names) related.push(...[(yield* get(rule.resource, rule.namespace, name)) ?? []].flat());
+      for (const name of rule.names)
+        related.push(...[(yield* get(rule.resource, rule.namespace, name)) ?? []].flat());
     }
   }
   return { children, related };
@@ -150,10 +175,11 @@ function* surroundings(kind: ServedKind, object: AnyObject): Reads<{ children: K
 /** What the plan brings about, step by step: a vhost, then its queues, then their bindings. */
 function providedBy(forecasts: readonly Forecast[]): Set<string> {
   const provided = new Set<string>();
-  for (let known = -1; known < provided.size; ) {
+  for (let known = -1; known < provided.size;) {
     known = provided.size;
     for (const { provides, steps, awaits } of forecasts) {
-      if (provides && steps.length > 0 && awaits.every(({ key }) => provided.has(key))) provided.add(provides);
+      if (provides && steps.length > 0 && awaits.every(({ key }) => provided.has(key)))
+        provided.add(provides);
     }
   }
   return provided;

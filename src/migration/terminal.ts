@@ -10,5 +10,8 @@ export function painter(stream: { isTTY?: boolean }, environment: Record<string,
 
 /** A tenant's text must not move the cursor, or reorder the line that it stands in. */
 export function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Bidi_Control}]/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return text.replace(
+    /[\p{Cc}\p{Bidi_Control}]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
 }

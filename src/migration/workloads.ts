@@ -8,7 +8,10 @@ export interface Container {
   args?: string[];
 }
 
-type Workload = KubeObject<{ replicas?: number; template?: { spec?: { containers?: Container[] } } }, { replicas?: number }>;
+type Workload = KubeObject<
+  { replicas?: number; template?: { spec?: { containers?: Container[] } } },
+  { replicas?: number }
+>;
 
 const WORKLOADS: Resource[] = [
   { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' },
@@ -21,7 +24,8 @@ export function* runningImage(image: RegExp): Reads<{ workload: KubeObject; cont
   for (const resource of WORKLOADS) {
     for (const workload of yield* list<Workload>(resource, { maxAge: 60_000 })) {
       const container = workload.spec.template?.spec?.containers?.find((one) => image.test(one.image ?? ''));
-      if (container && (workload.spec.replicas !== 0 || workload.status?.replicas)) running.push({ workload, container });
+      if (container && (workload.spec.replicas !== 0 || workload.status?.replicas))
+        running.push({ workload, container });
     }
   }
   return running;

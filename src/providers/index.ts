@@ -1,3 +1,5 @@
 import type { Provider } from '../engine/provider.ts';
+import { rabbitmq } from './rabbitmq/index.ts';
+import { redpanda } from './redpanda/index.ts';
 
-export const PROVIDERS: Provider[] = [];
+export const PROVIDERS: Provider[] = [rabbitmq, redpanda];

@@ -3,7 +3,10 @@ import { serveSimulator } from './simulator.ts';
 import type { Served } from './simulator.ts';
 import type { Exhibit } from './stage.ts';
 
-const EXHIBITS: Record<string, () => Promise<{ exhibit: Exhibit }>> = {};
+const EXHIBITS: Record<string, () => Promise<{ exhibit: Exhibit }>> = {
+  rabbitmq: () => import('./rabbitmq/exhibit.ts'),
+  redpanda: () => import('./redpanda/exhibit.ts'),
+};
 
 export async function exhibitOf(provider: string): Promise<Exhibit> {
   const load = EXHIBITS[provider];

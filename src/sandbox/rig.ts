@@ -1,11 +1,13 @@
 import { hookPath, HOOKS } from '../engine/controller.ts';
 import type { Defaults } from '../engine/controls.ts';
 import { Engine } from '../engine/engine.ts';
+import { runErrand } from '../engine/errand.ts';
 import { parseJson, stringifyJson } from '../engine/json.ts';
 import { nameOf } from '../engine/objects.ts';
 import type { AnyObject, Manifest } from '../engine/objects.ts';
 import { kindsOf } from '../engine/provider.ts';
 import type { Provider, ServedKind } from '../engine/provider.ts';
+import type { Script } from '../engine/requests.ts';
 import { readSettings } from '../engine/settings.ts';
 import type { SettingValue } from '../engine/settings.ts';
 import { netPeriod } from '../engine/timing.ts';
@@ -102,6 +104,11 @@ export class Rig {
   async delete(...refs: Ref[]): Promise<void> {
     for (const ref of refs) this.cluster.delete(ref);
     await this.settle();
+  }
+
+  /** Runs a script that belongs to no object, such as an importer. */
+  run<T>(script: Script<T>): Promise<T> {
+    return runErrand(script, this.runtime.world);
   }
 
   /** One hook call for one object, due or not. */

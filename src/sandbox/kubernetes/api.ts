@@ -1,6 +1,6 @@
 import { mergePatch, parseJson } from '../../engine/json.ts';
-import { selectableValue } from '../../engine/kube.ts';
-import type { AnyObject, Manifest, Resource } from '../../engine/objects.ts';
+import type { Manifest, Resource } from '../../engine/objects.ts';
+import { isSelected } from '../../engine/selectors.ts';
 import { jsonReply } from '../simulator.ts';
 import type { SimulatedReply, SimulatedRequest, Simulator } from '../simulator.ts';
 import { ApiError } from './cluster.ts';
@@ -44,7 +44,9 @@ export class SimulatedApi implements Simulator {
     if (!name) {
       if (method === 'POST' && sent) return cluster.create(sent);
       return {
-        items: cluster.list(resource, namespace).filter((object) => isSelected(object, searchParams)),
+        items: cluster
+          .list(resource, namespace)
+          .filter((object) => isSelected(object, Object.fromEntries(searchParams))),
       };
     }
     if (sent && headers['content-type'] === 'application/apply-patch+yaml') {
@@ -74,17 +76,4 @@ export class SimulatedApi implements Simulator {
 
 function discovered({ plural, kind, clusterScoped }: Resource): object {
   return { name: plural, kind, namespaced: !clusterScoped };
-}
-
-function isSelected(object: AnyObject, query: URLSearchParams): boolean {
-  const terms = (name: string): string[] => query.get(name)?.match(/(?:\\.|[^,\\])+/gs) ?? [];
-  const holds = (term: string, read: (key: string) => string | undefined): boolean => {
-    const [, key = '', sign, value = ''] = /^([^=!]+)(?:(==?|!=)(.*))?$/s.exec(term) ?? [];
-    if (!sign) return read(key) !== undefined;
-    return (read(key) === value.replace(/\\(.)/g, '$1')) === (sign !== '!=');
-  };
-  return (
-    terms('labelSelector').every((term) => holds(term, (key) => object.metadata.labels?.[key])) &&
-    terms('fieldSelector').every((term) => holds(term, (path) => selectableValue(object, path)))
-  );
 }
