@@ -34,18 +34,24 @@ export function patchFor(items: readonly Item[]): Patch {
   };
 }
 
-function desiredField(snapshot: ConfigSnapshot, seen: Seen, compared: Compared, wanted: Wanted): Field {
+function desiredField(
+  snapshot: ConfigSnapshot,
+  { ownership }: Seen,
+  compared: Compared,
+  wanted: Wanted,
+): Field {
   const { name, desired, live, outcome, secret } = compared;
   const { path, source, from } = wanted;
-  if (outcome === 'unverifiable') {
-    const isDue = desired !== MASK && isUnsent(snapshot, seen.ownership.sent.get(name), wanted);
-    return isDue ? { ...secretField(path, source, false), edited: true } : secretField(path, source, true);
+  const sentFrom = ownership.sent.get(name);
+  if (outcome === 'unverifiable' && desired !== MASK && isUnsent(snapshot, sentFrom, wanted)) {
+    return { ...secretField(path, source, false), edited: true };
   }
-  const matches = outcome === 'same';
+  const matches = outcome !== 'different';
   const compares = secret || from ? secretField(path, source, matches) : field(path, desired, live, matches);
-  // Under the other policies the engine's ledger tells a new name from one that differed from the start.
-  const isNew = snapshot.controls.driftPolicy === 'correct' && !seen.ownership.managed.has(name);
-  return isNew && !matches ? { ...compares, edited: true } : compares;
+  // Under the other policies the engine's ledger tells an edit from drift. This one can do without.
+  if (snapshot.controls.driftPolicy !== 'correct') return compares;
+  if (compares.secret) return { ...compares, edited: sentFrom !== source };
+  return ownership.managed.has(name) ? compares : { ...compares, edited: true };
 }
 
 /** A secret that was set before this object came is sent only by a policy that overwrites what it finds. */
@@ -60,7 +66,7 @@ function isUnsent(
 
 /** The value is shown only if it is sure not to have come from a Secret. */
 function droppedField(name: string, { live, ownership }: Seen): Field {
-  const path = pathTo('spec.properties', name);
+  const path = pathTo(ownership.sent.has(name) ? 'spec.secretProperties' : 'spec.properties', name);
   const value = readable(name, live.values.get(name) ?? null, live.schema.get(name));
   const mayBeSecret = ownership.sent.has(name) || !ownership.managed.has(name);
   const dropped = mayBeSecret ? secretField(path, 'dropped', false) : field(path, undefined, value, false);

@@ -1,0 +1,161 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { readMemory } from '../../../src/engine/memory.ts';
+import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
+import { serveSimulator } from '../../../src/sandbox/simulator.ts';
+import {
+  annotationBaseline,
+  conditionOf,
+  configManifest,
+  secretManifest,
+} from '../../providers/redpanda/fixtures.ts';
+import { createAuthority } from '../../support/certificates.ts';
+import { readManifests } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { lacks, ROOT } from '../../support/needs.ts';
+import { STACK_NEEDS } from '../../support/stack.ts';
+import { CRD_2022, everySpelling, expectRest, moreChecks, operatorCrd, startSite } from './site.ts';
+
+const WAREHOUSE = 'warehouse-0.warehouse.streaming';
+const example = (name) => readManifests(`${ROOT}/examples/redpanda/${name}.yaml`);
+
+describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the operator's CRD", () => {
+  const warehouse = new RedpandaSimulator({
+    users: { hawser: 'replace-this-password' },
+    values: { admin_api_require_auth: true, superusers: ['hawser'] },
+  });
+  let site, server, authority;
+
+  beforeAll(async () => {
+    authority = await createAuthority();
+    const { cert, key } = await authority.server([WAREHOUSE]);
+    server = await serveSimulator(warehouse, { tls: { cert, key, ca: authority.cert, requestCert: true } });
+    site = await startSite({ connectTo: [`${WAREHOUSE}:9644:127.0.0.1:${server.port}`] });
+  });
+  afterAll(() => Promise.all([site?.stop(), server?.close()]));
+
+  const reaches = (object, reason) =>
+    eventually(async () => {
+      const stored = await site.api.get(object);
+      expect(conditionOf(stored)).toMatchObject({ reason, observedGeneration: stored.metadata.generation });
+      return stored;
+    });
+
+  test('the example is applied, rests, is repaired past a dead broker, and outlives its deletion', async () => {
+    const simulated = site.redpanda([0, 1, 2].map((index) => `redpanda-${index}.redpanda.streaming`));
+    const { redpanda, writes } = simulated;
+    const [object] = await site.api.apply(example('redpandaconfig'));
+    await reaches(object, 'InSync');
+    await moreChecks(simulated, 1);
+    const kubernetesWrites = () => site.api.writeCount({ resource: 'redpandaconfigs' });
+    const [before, events] = [await kubernetesWrites(), await site.api.events(object)];
+    await moreChecks(simulated);
+    expect([await kubernetesWrites(), await site.api.events(object), writes().length]).toEqual([
+      before,
+      events,
+      1,
+    ]);
+
+    redpanda.broker(0).down = true;
+    redpanda.leaderId = 1;
+    redpanda.writeFaults.push({ leaderMovesTo: 2 });
+    redpanda.set({ log_retention_ms: 1000, enable_sasl: true });
+    await eventually(async () => {
+      expect(await site.messages(object, 'DriftCorrected')).toEqual([
+        'Corrected spec.properties.log_retention_ms: desired 2592000000, observed 1000',
+      ]);
+    });
+
+    await site.stack.hawser.kill();
+    await site.api.patch(object, { spec: { properties: { default_topic_replications: null } } });
+    await site.stack.hawser.start();
+    await reaches(object, 'InSync');
+    expect(writes().at(-1)).toEqual({ upsert: {}, remove: ['default_topic_replications'] });
+
+    await site.api.delete(object);
+    expect(await site.api.get(object)).toBeUndefined();
+    expect([redpanda.value('log_retention_ms'), redpanda.value('enable_sasl')]).toEqual([2592000000, true]);
+  });
+
+  test('the tiered storage example: mutual TLS, a rotated secret, a refusal and the lock-out guard', async () => {
+    const client = await authority.client();
+    const stored = await site.api.apply([
+      secretManifest('default', 'warehouse-ca', { 'ca.crt': authority.cert }),
+      secretManifest('default', 'warehouse-client', { 'tls.crt': client.cert, 'tls.key': client.key }),
+      ...example('tiered-storage'),
+    ]);
+    const object = stored.at(-1);
+    await reaches(object, 'InSync');
+    expect([warehouse.value('cloud_storage_secret_key'), warehouse.version]).toEqual(['replace-this-key', 2]);
+
+    await site.api.patch(secretManifest('default', 'warehouse-bucket', {}), {
+      stringData: { key: 'rotated-key' },
+    });
+    await eventually(() => expect(warehouse.value('cloud_storage_secret_key')).toBe('rotated-key'));
+
+    await site.api.patch(object, { spec: { properties: { cloud_storage_bucket: null } } });
+    const { status } = await reaches(object, 'Rejected');
+    expect(status.rejected).toMatchObject([{ property: 'cloud_storage_bucket' }]);
+
+    await site.api.patch(object, {
+      spec: { properties: { cloud_storage_bucket: 'b', superusers: ['other'] } },
+    });
+    await reaches(object, 'WouldLockOut');
+    expect([warehouse.value('superusers'), warehouse.version]).toEqual([['hawser'], 3]);
+    expect(await site.output(object)).not.toMatch(/replace-this|rotated-key|PRIVATE KEY/);
+  });
+
+  test.each([
+    [{ adminUrls: [] }, /at least 1 items/],
+    [{ adminUrls: ['http://user:password@redpanda.test:9644'] }, /should match/],
+    [{ adminUrls: ['http://redpanda.test:9644'], tls: {} }, /every URL must be https/],
+  ])('the API server refuses %j', async (spec, message) => {
+    await expect(site.api.apply(configManifest('default', 'refused', spec))).rejects.toThrow(message);
+  });
+
+  test('an integer that Kubernetes has rounded is not sent', async () => {
+    const spec = {
+      adminUrls: ['http://redpanda.test:9644'],
+      properties: { retention_bytes: 12345678901234567891n },
+    };
+    const stored = await reaches(
+      await site.api.apply(configManifest('default', 'rounded', spec)),
+      'InvalidSpec',
+    );
+    expect(conditionOf(stored).message).toContain('must be quoted');
+  });
+
+  test('all 577 properties, in a sample of spellings, are in sync with no write', async () => {
+    for (const { round, properties, values, set } of everySpelling().filter((each) => each.round % 5 === 0)) {
+      const simulated = site.redpanda([`spelt-${round}.test`], { properties });
+      set(simulated.redpanda);
+      simulated.requests.length = 0;
+      const quoted = Object.entries(values).map(([name, value]) => [
+        name,
+        value >= 2n ** 63n ? `${value}` : value,
+      ]);
+      const spec = { adminUrls: [`http://spelt-${round}.test:9644`], properties: Object.fromEntries(quoted) };
+      const object = await site.api.apply(configManifest('default', `spelt-${round}`, spec));
+      await reaches(object, 'InSync');
+
+      // A secret cannot be compared, so a new object sends it once whatever it is.
+      const written = simulated.writes().flatMap(({ upsert, remove }) => [...Object.keys(upsert), ...remove]);
+      expect(written.filter((name) => !simulated.redpanda.byName.get(name).secret)).toEqual([]);
+      // The check after a write takes note of it.
+      await eventually(async () =>
+        expect(readMemory(await site.api.get(object)).facts.attempted).toBeUndefined(),
+      );
+      await expectRest(site, { ...simulated, object });
+      await site.api.delete(object);
+    }
+  });
+
+  test("Clusters are checked once the operator's CRD is there and Metacontroller has tried again", async () => {
+    await site.api.apply(operatorCrd(CRD_2022));
+    await site.stack.metacontroller.restart();
+    const cluster = await site.operated('late', (object) =>
+      annotationBaseline(object, { enable_sasl: true }),
+    );
+    await cluster.markConfigured();
+    await eventually(async () => expect((await cluster.configured()).reason).toBe('Drift'));
+  });
+});

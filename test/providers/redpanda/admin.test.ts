@@ -1,0 +1,140 @@
+import { describe, expect, test } from 'vitest';
+import { NoAnswer, TIMED_OUT } from '../../../src/io/transport.ts';
+import { secretManifest } from './fixtures.ts';
+import { ADMIN_URLS, configRig } from './rig.ts';
+
+const ON = { enable_sasl: true };
+
+describe('reading', () => {
+  test('a broker that is down is passed over', async () => {
+    const { redpanda, apply, condition } = configRig();
+    redpanda.broker(0).down = true;
+    await apply(ON);
+    expect([redpanda.value('enable_sasl'), condition().status]).toEqual([true, 'True']);
+  });
+
+  test('brokers that hang leave time for the one that answers', async () => {
+    const { rig, redpanda, manifest } = configRig();
+    rig.intercept = async (request, deliver) => {
+      if (!ADMIN_URLS.slice(0, 2).includes(request.origin)) return deliver();
+      rig.clock.advance(request.timeout);
+      throw new NoAnswer(TIMED_OUT, { timedOut: true });
+    };
+    const started = rig.clock.now();
+    await rig.sync(rig.cluster.apply(manifest(ON)));
+    expect(redpanda.value('enable_sasl')).toBe(true);
+    expect(rig.clock.now() - started).toBeLessThanOrEqual(8000);
+  });
+
+  test('an outage is neither drift nor in sync, and is said once', async () => {
+    const { rig, redpanda, apply, condition, events } = configRig({ values: ON });
+    await apply(ON);
+    for (const broker of redpanda.brokers) broker.down = true;
+    await rig.advance(300_000);
+    expect(condition()).toMatchObject({ status: 'False', reason: 'Unreachable' });
+    expect(events()).toMatchObject([{ reason: 'Unreachable' }]);
+  });
+
+  test.each([
+    [503, '{"message": "starting", "code": 503}', 'TryLater'],
+    [200, '{"hello": "world"}', 'UnexpectedReply'],
+    [404, '<html>', 'UnexpectedReply'],
+  ])('a %s of %s is %s', async (status, body, reason) => {
+    const { rig, apply, condition } = configRig();
+    for (const url of ADMIN_URLS) rig.upstreams[url] = { handle: () => ({ status, body }) };
+    await apply(ON);
+    expect([condition().reason, condition('Drifted')]).toEqual([reason, undefined]);
+  });
+
+  test.each([
+    ['the leader', 2],
+    ['a broker with the highest version, when there is no leader', -1],
+  ])('a lagging follower is not believed: values come from %s', async (_, leaderId) => {
+    const { redpanda, apply, writes, condition } = configRig();
+    redpanda.leaderId = leaderId;
+    redpanda.broker(0).lagMs = redpanda.broker(1).lagMs = 600_000;
+    redpanda.set(ON);
+    await apply(ON);
+    expect([writes(), condition().status]).toEqual([[], 'True']);
+  });
+
+  test('nothing is concluded while the only broker within reach is known to be behind', async () => {
+    const { rig, redpanda, apply, writes, condition } = configRig();
+    const rows = [1, 2].map((version, id) => ({
+      node_id: id,
+      config_version: version,
+      invalid: [],
+      unknown: [],
+    }));
+    redpanda.leaderId = 1;
+    rig.intercept = async (request, deliver) =>
+      request.path.endsWith('/v1/cluster_config/status')
+        ? { status: 200, headers: {}, body: JSON.stringify(rows) }
+        : deliver();
+    await apply(ON, { adminUrls: [ADMIN_URLS[0]] });
+    expect([writes(), condition().reason]).toEqual([[], 'BrokersBehind']);
+  });
+});
+
+describe('writing', () => {
+  test('a redirect is followed with the same body and credentials', async () => {
+    const values = { admin_api_require_auth: true, superusers: ['root'] };
+    const { rig, redpanda, apply, requests } = configRig({ values, users: { root: 'root-password' } });
+    rig.cluster.apply(secretManifest('shop', 'root', { username: 'root', password: 'root-password' }));
+    redpanda.writeFaults.push({ leaderMovesTo: 2 });
+    await apply(ON, { credentialsSecretRef: { name: 'root' } });
+    expect(requests.filter(({ method }) => method === 'PUT')).toMatchObject([{ node: 0 }, { node: 2 }]);
+    expect(redpanda.value('enable_sasl')).toBe(true);
+  });
+
+  test('a redirect to a host that is not listed is not followed', async () => {
+    const { rig, redpanda, manifest, requests } = configRig();
+    redpanda.writeFaults.push({ leaderMovesTo: 2 });
+    await rig.sync(rig.cluster.apply(manifest(ON, { adminUrls: [ADMIN_URLS[0]] })));
+    expect(requests.filter(({ node }) => node !== 0)).toEqual([]);
+    expect(redpanda.value('enable_sasl')).toBe(false);
+  });
+
+  test.each([
+    [{}, 4],
+    [{ 'retry-after': '1' }, 1],
+  ])('endless redirects with %o end after %i writes', async (headers, count) => {
+    const { rig, manifest } = configRig();
+    let writes = 0;
+    const redirect = {
+      status: 307,
+      headers: { location: `${ADMIN_URLS[1]}/?force=true`, ...headers },
+      body: '',
+    };
+    rig.intercept = async ({ method, path }, deliver) => {
+      if (method !== 'PUT') return deliver();
+      writes++;
+      expect(path).toMatch(/^\/v1\/cluster_config(\?redirect=\d)?$/);
+      return redirect;
+    };
+    const { status } = await rig.sync(rig.cluster.apply(manifest(ON)));
+    expect([writes, status.conditions[0].reason]).toEqual([count, 'TryLater']);
+  });
+
+  test.each(['throttled', 'timeout-before-commit', 'timeout-after-commit'])(
+    'a write that is %s is tried later, and commits once',
+    async (fault) => {
+      const { rig, redpanda, manifest, condition } = configRig();
+      redpanda.writeFaults.push(fault);
+      const { status } = await rig.sync(rig.cluster.apply(manifest(ON)));
+      expect(status.conditions[0]).toMatchObject({ status: 'False', reason: 'TryLater' });
+      await rig.advance();
+      expect([condition().status, redpanda.version]).toEqual(['True', 2]);
+    },
+  );
+
+  test('a write is no success until a read shows it', async () => {
+    const { rig, redpanda, apply, condition, events } = configRig({ values: ON });
+    await apply(ON);
+    redpanda.set({ enable_sasl: false });
+    rig.intercept = async ({ method }, deliver) =>
+      method === 'PUT' ? { status: 200, headers: {}, body: '{"config_version": 9}' } : deliver();
+    await rig.advance();
+    expect([condition().reason, events('DriftCorrected')]).toEqual(['Confirming', []]);
+  });
+});

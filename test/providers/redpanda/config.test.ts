@@ -1,0 +1,304 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { NoAnswer } from '../../../src/io/transport.ts';
+import { conditionOf, secretManifest } from './fixtures.ts';
+import { configRig } from './rig.ts';
+
+const put = (upsert, remove = []) => ({ upsert, remove });
+
+describe('properties', () => {
+  test('those that differ go in one write, and at rest nothing is written anywhere', async () => {
+    const { rig, apply, writes, events, object } = configRig();
+    await apply({ enable_sasl: 'no', delete_retention_ms: '-1', retention_bytes: '18446744073709551615' });
+    const version = rig.cluster.version;
+    await rig.advance(300_000);
+    expect(writes()).toEqual([put({ log_retention_ms: -1, retention_bytes: 18446744073709551615n })]);
+    expect(events()).toMatchObject([{ message: 'Wrote +log_retention_ms +retention_bytes' }]);
+    expect([rig.cluster.version, object().metadata.finalizers]).toEqual([version, undefined]);
+  });
+
+  test("drift is corrected, and named in the manifest's words", async () => {
+    const { rig, redpanda, apply, events } = configRig();
+    await apply({ delete_retention_ms: 5000 });
+    redpanda.set({ log_retention_ms: -1 });
+    await rig.advance();
+    expect(redpanda.value('log_retention_ms')).toBe(5000);
+    expect(events('Drift')).toMatchObject([
+      { message: 'Corrected spec.properties.delete_retention_ms: desired 5000, observed -1' },
+    ]);
+  });
+
+  test('report leaves drift, and applies edits', async () => {
+    const { apply, writes, report } = configRig({ policy: 'report' });
+    await apply({ retention_bytes: 1 });
+    await apply({ retention_bytes: 1, enable_sasl: true });
+    await apply({});
+    expect(writes()).toEqual([put({ enable_sasl: true }), put({}, ['enable_sasl'])]);
+    await apply({ enable_sasl: false });
+    expect(report().drift).toBeUndefined();
+  });
+
+  test('block holds edits and removals while something has drifted', async () => {
+    const values = { retention_bytes: 1, enable_sasl: true };
+    const { redpanda, apply, writes, condition } = configRig({ policy: 'block', values });
+    await apply(values);
+    redpanda.set({ retention_bytes: 2 });
+    await apply({ retention_bytes: 1 });
+    expect([writes(), condition().reason]).toEqual([[], 'EditsBlocked']);
+    await apply({ retention_bytes: 2 });
+    expect(writes()).toEqual([put({}, ['enable_sasl'])]);
+  });
+
+  test('a refusal is reported for each property, until the manifest is fixed', async () => {
+    const { apply, report, condition, redpanda } = configRig();
+    await apply({ default_topic_replications: 2, enable_sasl: 'perhaps', retention_bytes: 1 });
+    expect(report().rejected).toEqual([
+      { property: 'default_topic_replications', reason: 'value must be odd' },
+      { property: 'enable_sasl', reason: 'expected type boolean' },
+    ]);
+    expect([condition('Stalled').reason, redpanda.version]).toEqual(['Rejected', 1]);
+    await apply({ retention_bytes: 1 });
+    expect([report().rejected, condition().status]).toEqual([undefined, 'True']);
+  });
+
+  test.each([
+    [{ retention_bytes: 18446744073709552000n }, {}, 'spec.properties.retention_bytes must be quoted'],
+    [{ a: 1 }, { secretProperties: { a: { name: 's', key: 'k' } } }, 'a is in both'],
+    [{}, { adminUrls: ['http://redpanda-0:port'] }, 'spec.adminUrls[0] is not a URL'],
+    [{}, { tls: { serverName: 'redpanda' } }, 'every URL must be https'],
+    [{}, { secretProperties: { a: { name: 's', key: 'k' } } }, 'Secret s does not exist'],
+  ])('bad input %# is named, and nothing is sent', async (properties, spec, message) => {
+    const { apply, condition, requests } = configRig();
+    await apply(properties, spec);
+    expect(condition().message).toContain(message);
+    expect(requests).toEqual([]);
+  });
+});
+
+describe('dropped names', () => {
+  test('one is reset once, and then belongs to anybody', async () => {
+    const { rig, redpanda, apply, writes } = configRig();
+    await apply({ retention_bytes: 1 });
+    await apply({});
+    redpanda.set({ retention_bytes: 2 });
+    await rig.advance();
+    expect(writes()).toEqual([put({ retention_bytes: 1 }), put({}, ['retention_bytes'])]);
+  });
+
+  test('one at its default, cluster_id and a new name for the same property are not removed', async () => {
+    const { apply, writes } = configRig({ values: { log_retention_ms: 5 } });
+    await apply({ disable_metrics: false, cluster_id: 'simulated-cluster', delete_retention_ms: 5 });
+    await apply({ log_retention_ms: 5 });
+    expect(writes()).toEqual([]);
+  });
+
+  test('one at its default that a node marks invalid is removed', async () => {
+    const { redpanda, apply, writes } = configRig();
+    await apply({ enable_sasl: false });
+    redpanda.set({ enable_sasl: 'perhaps' });
+    await apply({});
+    expect(writes()).toEqual([put({}, ['enable_sasl'])]);
+  });
+
+  test("one whose only write was refused is still someone else's", async () => {
+    const { redpanda, apply } = configRig({ values: { default_topic_replications: 3 } });
+    await apply({ default_topic_replications: 2 });
+    await apply({});
+    expect(redpanda.value('default_topic_replications')).toBe(3);
+  });
+
+  test('one whose write landed unheard is ours', async () => {
+    const { rig, redpanda, manifest, apply } = configRig();
+    redpanda.writeFaults.push('timeout-after-commit');
+    await rig.sync(rig.cluster.apply(manifest({ retention_bytes: 1 })));
+    expect(redpanda.value('retention_bytes')).toBe(1);
+    await apply({});
+    expect(redpanda.value('retention_bytes')).toBeNull();
+  });
+
+  test.each([
+    [true, []],
+    [false, ['retired']],
+  ])('an unknown one, where its removal is allowed: %s', async (removesUnknown, unknown) => {
+    const { rig, redpanda, apply, object, writes, condition } = configRig();
+    await apply({ retention_bytes: 1 });
+    const memory = object().metadata.annotations['state.hawser.dev/memory'].replace(
+      '"managed":[',
+      '$&"retired",',
+    );
+    rig.cluster.patch(object(), { metadata: { annotations: { 'state.hawser.dev/memory': memory } } });
+    redpanda.removesUnknown = removesUnknown;
+    redpanda.set({ retired: 1 });
+    await apply({ retention_bytes: 2 });
+    const count = writes().length;
+    await rig.advance(300_000);
+    expect([...redpanda.committed.unknown]).toEqual(unknown);
+    expect([redpanda.value('retention_bytes'), writes().length, condition().status]).toEqual([
+      2,
+      count,
+      'True',
+    ]);
+  });
+
+  test('none is reset by a copy of the object, on another cluster, or by deleting the object', async () => {
+    const { rig, redpanda, apply, manifest, object } = configRig();
+    await apply({ retention_bytes: 1 });
+    const { annotations } = object().metadata;
+    await rig.delete(object());
+    await rig.apply({ ...manifest({}), metadata: { ...manifest({}).metadata, annotations } });
+    expect(redpanda.value('retention_bytes')).toBe(1);
+
+    await apply({ retention_bytes: 1 });
+    redpanda.set({ cluster_id: 'another' });
+    await apply({});
+    expect(redpanda.value('retention_bytes')).toBe(1);
+  });
+
+  test('of two objects with one property the older writes, and it can be handed over without a reset', async () => {
+    const { rig, apply, manifest, writes } = configRig();
+    await apply({ retention_bytes: 1 });
+    await apply({ retention_bytes: 2 }, {}, 'younger');
+    expect(conditionOf(rig.cluster.get(manifest({}, {}, 'younger'))).reason).toBe('NamedTwice');
+    await apply({});
+    await rig.advance();
+    expect(writes()).toEqual([put({ retention_bytes: 1 }), put({ retention_bytes: 2 })]);
+  });
+
+  test('whichever request is lost, before or after it acts, an edit ends in the same state', async () => {
+    await fc.assert(
+      fc.asyncProperty(fc.nat(24), fc.boolean(), async (doomed, acts) => {
+        const { rig, redpanda, apply, condition } = configRig();
+        await apply({ retention_bytes: 1, enable_sasl: true });
+        let count = 0;
+        rig.intercept = async (_, deliver) => {
+          if (count++ !== doomed) return deliver();
+          if (acts) await deliver();
+          throw new NoAnswer('broke off the connection');
+        };
+        await apply({ retention_bytes: 2, default_topic_partitions: 3 });
+        await rig.advance();
+        const values = ['retention_bytes', 'enable_sasl', 'default_topic_partitions'].map((name) =>
+          redpanda.value(name),
+        );
+        expect([values, redpanda.version, condition().status]).toEqual([[2, false, 3], 3, 'True']);
+      }),
+      { numRuns: 50 },
+    );
+  });
+});
+
+describe('secrets', () => {
+  const KEY = 'cloud_storage_secret_key';
+  const from = (name) => ({ secretProperties: { [name]: { name: 'bucket', key: 'key' } } });
+  const bucket = (key) => secretManifest('shop', 'bucket', { key });
+
+  test('one is sent once, again when rotated or unset, reset when dropped, and never shown', async () => {
+    const { rig, redpanda, apply, writes, report, everythingSaid } = configRig();
+    await rig.apply(bucket('first-secret'));
+    await apply({}, from(KEY));
+    await rig.advance(300_000);
+    expect(report().unverifiableProperties).toEqual([KEY]);
+    await rig.apply(bucket('second-secret'));
+    redpanda.set({}, [KEY]);
+    await rig.advance();
+    expect(everythingSaid()).not.toMatch(/first-secret|second-secret/);
+    await apply({});
+    const sent = ['first-secret', 'second-secret', 'second-secret'].map((value) => put({ [KEY]: value }));
+    expect(writes()).toEqual([...sent, put({}, [KEY])]);
+  });
+
+  test('a stale snapshot does not send a value that was rotated away', async () => {
+    const { rig, redpanda, manifest } = configRig();
+    rig.cluster.apply(bucket('first-secret'));
+    const stale = await rig.driver.prepare(rig.cluster.apply(manifest({}, from(KEY))));
+    rig.cluster.apply(bucket('second-secret'));
+    await rig.driver.send(stale);
+    expect(redpanda.value(KEY)).toBeNull();
+  });
+
+  test('report sends none that was there before, until it is rotated', async () => {
+    const { rig, redpanda, apply, condition } = configRig({ policy: 'report', values: { [KEY]: 'theirs' } });
+    await rig.apply(bucket('first-secret'));
+    await apply({}, from(KEY));
+    await rig.advance();
+    expect([redpanda.value(KEY), condition('Drifted').status]).toEqual(['theirs', 'False']);
+    await rig.apply(bucket('second-secret'));
+    expect(redpanda.value(KEY)).toBe('second-secret');
+  });
+
+  test('the mask is never sent', async () => {
+    const { apply, writes, report } = configRig({ values: { [KEY]: 'theirs' } });
+    await apply({ [KEY]: '[secret]' });
+    await apply({ [KEY]: '[secret]', enable_sasl: false });
+    expect(report().unverifiableProperties).toEqual([KEY]);
+    await apply({});
+    expect(writes()).toEqual([]);
+  });
+
+  test('one written in the manifest is sent, and not shown', async () => {
+    const { redpanda, apply, everythingSaid } = configRig();
+    await apply({ [KEY]: 'first-secret' });
+    await apply({ [KEY]: 'second-secret' });
+    expect(redpanda.value(KEY)).toBe('second-secret');
+    expect(everythingSaid()).not.toMatch(/first-secret|second-secret/);
+  });
+
+  test('a plain property from a Secret is compared, and shown neither as drift nor when it is dropped', async () => {
+    const name = 'cloud_storage_access_key';
+    const { rig, redpanda, apply, report, everythingSaid } = configRig({
+      policy: 'block',
+      values: { [name]: 'key-id' },
+    });
+    await rig.apply(bucket('key-id'));
+    await apply({ enable_sasl: false }, from(name));
+    redpanda.set({ [name]: 'their-id', enable_sasl: true });
+    await rig.advance();
+    expect(report().drift).toContainEqual({ path: `spec.secretProperties.${name}` });
+    await apply({ enable_sasl: false });
+    expect(everythingSaid()).not.toMatch(/key-id|their-id/);
+  });
+
+  test('a refusal does not quote one', async () => {
+    const { rig, apply, report } = configRig();
+    await rig.apply(bucket('+0099999'));
+    await apply({}, from('default_topic_replications'));
+    expect(report().rejected).toEqual([
+      { property: 'default_topic_replications', reason: "out of range: '[secret]'" },
+    ]);
+  });
+});
+
+describe('locking out', () => {
+  const secured = { admin_api_require_auth: true, superusers: ['root', 'other'] };
+  const asRoot = { credentialsSecretRef: { name: 'root' } };
+  async function start(values) {
+    const world = configRig({ values, users: { root: 'root-password' } });
+    await world.rig.apply(secretManifest('shop', 'root', { username: 'root', password: 'root-password' }));
+    return world;
+  }
+
+  test.each([
+    ['a list without the caller', secured, { ...secured, superusers: ['other'] }, asRoot],
+    ['dropping the list', secured, { admin_api_require_auth: true }, asRoot],
+    ['switching it on without credentials', { superusers: ['root', 'other'] }, secured, {}],
+  ])('%s is refused', async (_, values, properties, spec) => {
+    const { apply, writes, condition } = await start(values);
+    await apply(values, spec);
+    await apply(properties, spec);
+    expect([writes(), condition('Stalled').reason]).toEqual([[], 'WouldLockOut']);
+  });
+
+  test.each([
+    ['switching it on with the caller listed', {}, secured],
+    ['dropping others', secured, { superusers: ['root'] }],
+    [
+      'dropping the caller while switching it off',
+      secured,
+      { admin_api_require_auth: false, superusers: [] },
+    ],
+  ])('%s is written', async (_, values, properties) => {
+    const { apply, writes, condition } = await start(values);
+    await apply(properties, asRoot);
+    expect([writes(), condition().status]).toEqual([[put(properties)], 'True']);
+  });
+});
