@@ -1,0 +1,16 @@
+apiVersion: armada.airshipit.org/v1alpha1
+kind: ArmadaChart
+metadata:
+  name: frontend
+spec:
+  chart_name: web
+  release: frontend
+  target_state: uninitialized # its group enables it
+  source:
+    type: local
+    location: /charts # inside an --armada-chart-root
+    subpath: web
+  values:
+    greeting: Hello from the frontend
+  wait:
+    timeout: 300

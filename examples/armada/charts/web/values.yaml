@@ -1,0 +1,3 @@
+greeting: Hello
+image: nginx:1.27-alpine
+replicas: 1

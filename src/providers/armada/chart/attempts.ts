@@ -1,0 +1,97 @@
+import type { Action, Decision } from '../../../engine/kind.ts';
+import type { Attempt, Lock } from '../../../engine/lease.ts';
+import { digest } from '../../../engine/memory.ts';
+import type { Script } from '../../../engine/requests.ts';
+import { failed, Problem, stalled, waiting } from '../../../engine/verdict.ts';
+import type { Verdict } from '../../../engine/verdict.ts';
+import type { Options } from '../options.ts';
+import { pollAfter } from '../status.ts';
+import type { Status } from '../status.ts';
+import { confirmLatest } from './place.ts';
+import type { Release } from './place.ts';
+import type { ChartSnapshot } from './spec.ts';
+
+const FIRST_RETRY_MS = 5_000;
+const LAST_RETRY_MS = 300_000;
+const QUEUE_POLL_MS = 1_000;
+const QUICK_RUN_MS = 4_000;
+
+/** Something to do to a release under its Lease. */
+export interface Run extends Pick<Action<Status>, 'summary' | 'fixes'> {
+  doing: Attempt['doing'];
+  /** What it depends on beside the spec, such as the digest of its inputs. */
+  subject?: unknown;
+  /** The reason of its failure, whichever step fails. */
+  failsAs: string;
+  /** It starts no Helm, so it is not queued, and the call waits to see how it went. */
+  quick?: boolean;
+  /** Under `protected`, it is not repeated. */
+  guarded?: boolean;
+  /** The release shows that it was tried and did not succeed, in these words. */
+  leftUndone?: string;
+  script(): Script<void>;
+}
+
+/** What to say while a run holds the Lease. */
+export function whileRunning({ attempt }: Lock, { object, now }: ChartSnapshot): Verdict {
+  if (attempt?.owner !== object.metadata.uid) {
+    return waiting('Queued', "Another object's run holds the release", QUEUE_POLL_MS);
+  }
+  const retryAfter = pollAfter(attempt.startedAt, now);
+  // A second try is no news: a group must not take it for a recovery.
+  const { reason, message } = attempt.failure ?? attempt.doing;
+  return (attempt.failure ? failed : waiting)(reason, message, retryAfter);
+}
+
+/** Starts the run, unless it has lately failed on the same inputs. */
+export function attempt(
+  run: Run,
+  { place, latest, lock }: Release,
+  snapshot: ChartSnapshot,
+  options: Options,
+): Decision<Status> {
+  const { object, controls, now } = snapshot;
+  const owner = object.metadata.uid;
+  const { reconcileRequestedAt, adopt } = controls;
+  const key = digest([owner, run.subject, { ...object.spec, target_state: '' }, reconcileRequestedAt, adopt]);
+  const isRepeat = lock.attempt ? lock.attempt.key === key : reconcileRequestedAt === undefined;
+  const failure = isRepeat ? lock.attempt?.failure : undefined;
+
+  const trouble = failure?.message ?? (isRepeat ? run.leftUndone : undefined);
+  if (trouble !== undefined && run.guarded && object.spec.protected) {
+    const advice =
+      'It is protected, so change the spec or set hawser.dev/reconcile-requested-at to try again';
+    return { verdict: stalled(run.failsAs, `${trouble.replace(/\.$/, '')}. ${advice}`) };
+  }
+  if (failure) {
+    const wait = failure.at + Math.min(FIRST_RETRY_MS * 2 ** (failure.count - 1), LAST_RETRY_MS) - now;
+    if (wait > 0) return { verdict: failed(failure.reason, failure.message, wait) };
+  }
+
+  const next: Attempt = { owner, key, doing: run.doing, startedAt: now, failure };
+  const verdict = whileRunning({ ...lock, attempt: next }, snapshot);
+  const queued = waiting(
+    'Queued',
+    `Waiting for one of the ${options.maxRuns} Helm runs to end`,
+    QUEUE_POLL_MS,
+  );
+  const full = failure ? { ...verdict, retryAfter: QUEUE_POLL_MS } : queued;
+  const pace = run.quick
+    ? { patienceMs: QUICK_RUN_MS }
+    : { cap: { runs: options.maxRuns, full }, started: verdict };
+  const action: Action<Status> = {
+    summary: run.summary,
+    fixes: run.fixes,
+    background: { lock, attempt: next, ...pace },
+    *run() {
+      // A Lease that was absent may have come and gone since.
+      yield* confirmLatest(place, latest);
+      try {
+        yield* run.script();
+      } catch (error) {
+        throw error instanceof Problem ? new Problem(failed(run.failsAs, error.message)) : error;
+      }
+    },
+  };
+  return { verdict, actions: [action] };
+}

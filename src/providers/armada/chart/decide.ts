@@ -1,0 +1,189 @@
+import { findCondition } from '../../../engine/conditions.ts';
+import { field } from '../../../engine/fields.ts';
+import type { Field } from '../../../engine/fields.ts';
+import type { Decision } from '../../../engine/kind.ts';
+import { nameOf } from '../../../engine/objects.ts';
+import { failed, Postponed, ready, stalled, waiting } from '../../../engine/verdict.ts';
+import type { Verdict } from '../../../engine/verdict.ts';
+import type { Options } from '../options.ts';
+import { inheritedBy } from '../order/ownership.ts';
+import { drift } from '../release/drift.ts';
+import type { Drifted } from '../release/drift.ts';
+import { changedAt, isLibrary, parked, pollAfter } from '../status.ts';
+import type { Status } from '../status.ts';
+import { attempt, whileRunning } from './attempts.ts';
+import { specWarnings } from './inputs.ts';
+import type { Installed, Situation } from './observe.ts';
+import { rememberPlace } from './place.ts';
+import type { Release } from './place.ts';
+import { correct, deploy, describe, test } from './runs.ts';
+import type { Inputs } from './runs.ts';
+import { timeouts } from './spec.ts';
+import type { ChartSnapshot } from './spec.ts';
+
+const FETCH_POLL_MS = 500;
+const OVERDUE_POLL_MS = 5_000;
+
+export function decide(snapshot: ChartSnapshot, situation: Situation, options: Options): Decision<Status> {
+  const { object } = snapshot;
+  const found =
+    situation.state === 'installed' ? [...situation.warnings, ...situation.workloads.warnings] : [];
+  const all = [...specWarnings(object, options), ...found];
+  const warnings = all.length > 0 ? all : undefined;
+  if (situation.state === 'parked') {
+    const library = ready('Library', 'Other charts use it as a dependency, and it is not installed');
+    return { verdict: isLibrary(object) ? library : parked(object), status: { warnings } };
+  }
+
+  const decision = decideOnRelease(snapshot, situation, options);
+  const { place, latest } = situation.release;
+  const own = latest?.owner === object.metadata.uid && latest.status !== 'uninstalled' ? latest : undefined;
+  const release = own && {
+    name: place.release,
+    namespace: place.namespace,
+    revision: own.number,
+    digest: own.digest,
+    commit: own.commit,
+  };
+  return {
+    ...decision,
+    // Before Helm runs, so that a deletion or a change of name finds the release whatever happens next.
+    remember: own || decision.actions ? rememberPlace(place, object) : undefined,
+    // What was there stays on record while it is missing: that is how the next call knows it for drift.
+    status: decision.missing ? { warnings } : { warnings, release },
+  };
+}
+
+function decideOnRelease(
+  snapshot: ChartSnapshot,
+  situation: Exclude<Situation, { state: 'parked' }>,
+  options: Options,
+): Decision<Status> {
+  const { release } = situation;
+  const { place, lock } = release;
+  switch (situation.state) {
+    case 'locked':
+      if (lock.attempt?.doing.reason === 'Repairing') throw new Postponed('drift is being corrected', 300);
+      return { verdict: whileRunning(lock, snapshot) };
+    case 'foreign': {
+      const advice = `To take it over, annotate this object hawser.dev/adopt=${place.release}`;
+      return {
+        verdict: stalled('ReleaseNotOwned', `The ${describe(place)} belongs to someone else. ${advice}`),
+      };
+    }
+    case 'handed-over':
+      return {
+        verdict: ready('HandedOver', `${nameOf(situation.to)} has taken over release ${place.release}`),
+        fields: [],
+      };
+    case 'busy': {
+      const { number, status } = situation.latest;
+      const message = `Revision ${number} is ${status}, by someone else's Helm. If that has died, finish its work by hand`;
+      return { verdict: waiting('ReleaseBusy', message) };
+    }
+    case 'fetching':
+      return { verdict: waiting('FetchingSource', 'Fetching the source', FETCH_POLL_MS) };
+    case 'held':
+      return { verdict: situation.verdict };
+    case 'outdated':
+      return bringUpToDate(snapshot, release, situation, options);
+    case 'installed':
+      return keepInStep(snapshot, release, situation, options);
+  }
+}
+
+function bringUpToDate(
+  snapshot: ChartSnapshot,
+  release: Release,
+  { inputs, drifted }: { inputs: Inputs; drifted: Drifted[] },
+  options: Options,
+): Decision<Status> {
+  const { place, latest } = release;
+  const run = deploy(snapshot, release, inputs);
+  const differences = [...fieldsOf(drifted), ...(latest?.status === 'deployed' ? madeByHand(release) : [])];
+  if (
+    snapshot.controls.driftPolicy === 'block' &&
+    differences.length > 0 &&
+    latest?.owner === snapshot.object.metadata.uid
+  ) {
+    const edit = { ...field('spec', inputs.digest, latest.digest, false), edited: true };
+    return {
+      verdict: waiting('EditsBlocked', 'The upgrade is held by drift'),
+      fields: [edit, ...differences],
+    };
+  }
+
+  const last = snapshot.object.status?.release;
+  const isGone = !latest || latest.status === 'uninstalled';
+  if (
+    isGone &&
+    last?.name === place.release &&
+    last.namespace === place.namespace &&
+    last.digest === inputs.digest
+  ) {
+    return { ...attempt({ ...run, fixes: [] }, release, snapshot, options), missing: describe(place) };
+  }
+  return attempt(run, release, snapshot, options);
+}
+
+function keepInStep(
+  snapshot: ChartSnapshot,
+  release: Release,
+  installed: Installed,
+  options: Options,
+): Decision<Status> {
+  const { object, controls } = snapshot;
+  const { record, inputs, drifted } = installed;
+  const byHand = madeByHand(release);
+  const fields = [...byHand, ...fieldsOf(drifted)];
+  const verdict = judge(snapshot, release, installed);
+
+  if (fields.length > 0 && controls.driftPolicy === 'correct') {
+    if (byHand.length === 0) {
+      const repair = attempt(correct(object, release, drifted), release, snapshot, options);
+      return { ...repair, fields, verdict: repair.actions ? verdict : repair.verdict };
+    }
+    if (!inputs) return { fields, verdict: waiting('FetchingSource', 'Fetching the source', FETCH_POLL_MS) };
+    return {
+      ...attempt({ ...deploy(snapshot, release, inputs), fixes: fields }, release, snapshot, options),
+      fields,
+    };
+  }
+
+  const isTested = object.spec.test?.enabled ?? inheritedBy(object).test ?? false;
+  if (verdict.state === 'ready' && isTested && record.tests.some(({ passed }) => !passed)) {
+    return { ...attempt(test(object, release, record), release, snapshot, options), fields };
+  }
+  return { verdict, fields };
+}
+
+function judge(
+  { object, now }: ChartSnapshot,
+  { place }: Release,
+  { latest, record, workloads }: Installed,
+): Verdict {
+  if (latest.status !== 'deployed')
+    return failed('UpdateError', `Revision ${latest.number}, made by hand, is ${latest.status}`);
+  const [first, ...others] = workloads.unready;
+  if (!first) return ready('Deployed', `Revision ${latest.number} of release ${place.release} is ready`);
+
+  const what = others.length > 0 ? `${first.why}, and ${others.length} more are not ready` : first.why;
+  if (first.broken) return failed('WorkloadFailed', what, OVERDUE_POLL_MS);
+  // What was ready once gets the whole time again: a restart is not a failure.
+  const wasReady = findCondition(object.status, 'Ready')?.status === 'True';
+  const since = Math.max(record.deployedAt, wasReady ? now : (changedAt(object.status, 'Ready') ?? 0));
+  const seconds = timeouts(object.spec).deploy;
+  return now - since < seconds * 1000
+    ? waiting('WaitingForWorkloads', what, pollAfter(since, now))
+    : failed('TimedOut', `After ${seconds} s, ${what}`, OVERDUE_POLL_MS);
+}
+
+/** A `helm upgrade` or `helm rollback` that someone ran. */
+function madeByHand({ history, latest }: Release): Field[] {
+  const lastOwn = history.find(({ byHand }) => !byHand);
+  return latest?.byHand ? [drift('release.revision', lastOwn?.number, latest.number)] : [];
+}
+
+function fieldsOf(drifted: readonly Drifted[]): Field[] {
+  return drifted.flatMap(({ fields }) => fields);
+}

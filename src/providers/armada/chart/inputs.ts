@@ -1,0 +1,88 @@
+import { refusedSource, sshLocation } from '../../../engine/chart-source.ts';
+import type { ChartSource, ChartTree } from '../../../engine/chart-source.ts';
+import { nameOf } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { Problem, stalled } from '../../../engine/verdict.ts';
+import { lookUp } from '../lookup.ts';
+import type { Options } from '../options.ts';
+import { CHARTS } from '../resources.ts';
+import { targetWarnings } from '../status.ts';
+import { invalidSpec } from './selection.ts';
+import type { Chart, ChartSnapshot, ChartSpec } from './spec.ts';
+
+const MAX_CHARTS_IN_A_TREE = 100;
+
+/** The chart's source with those of its dependencies, checked as far as text can be. Nothing is fetched. */
+export function* chartTree({ object, related }: ChartSnapshot, options: Options): Reads<ChartTree> {
+  let size = 0;
+
+  function* visit(chart: Chart, ancestors: Chart[]): Reads<ChartTree> {
+    const { name, namespace } = chart.metadata;
+    const path = [...ancestors, chart];
+    if (ancestors.some((ancestor) => nameOf(ancestor) === nameOf(chart))) {
+      throw invalidSpec(
+        `spec.dependencies form a cycle: ${path.map((one) => one.metadata.name).join(' > ')}`,
+      );
+    }
+    if (++size > MAX_CHARTS_IN_A_TREE) {
+      throw invalidSpec(`spec.dependencies are past the limit of ${MAX_CHARTS_IN_A_TREE} charts`);
+    }
+    const source = sourceOf(chart.spec, ancestors.length > 0 ? `dependency "${name}": ` : '');
+    const tree: ChartTree = { name, source, subcharts: [], unresolved: [] };
+    const names = [...new Set(chart.spec.dependencies)];
+    const found = yield* lookUp<Chart>(CHARTS, { namespace, names }, related, options);
+    for (const [index, wanted] of names.entries()) {
+      const dependency = found[index];
+      if (dependency) tree.subcharts.push(yield* visit(dependency, path));
+      else tree.unresolved.push(wanted);
+    }
+    return tree;
+  }
+
+  return yield* visit(object, []);
+}
+
+export function refusal(message: string): Problem {
+  return new Problem(stalled('SourceRefused', `The source is refused: ${message}`));
+}
+
+function sourceOf({ source: given }: ChartSpec, whose: string): ChartSource {
+  const { type, location } = given;
+  const place = { location, subpath: given.subpath || '.' };
+  const proxy = given.proxy_server || undefined;
+  let source: ChartSource;
+  if (type === 'local') source = { type, ...place };
+  else if (type === 'tar') source = { type, ...place, proxy };
+  else if (type === 'git') source = { type, ...place, proxy, reference: given.reference || 'master' };
+  else throw refusal(`${whose}source.type must be local, tar or git`);
+
+  const fault = refusedSource(source);
+  if (fault) throw refusal(whose + fault);
+  return source;
+}
+
+/** Whatever the spec asks for that will not happen. */
+export function specWarnings(chart: Chart, options: Options): string[] {
+  const { namespace, source, upgrade, install, wait } = chart.spec;
+  const usesSsh = source.type === 'git' && sshLocation(source.location) !== undefined;
+  const ignored = {
+    'spec.install': Object.values(install ?? {}).some(Boolean),
+    'spec.source.auth_method': source.auth_method && !(usesSsh && source.auth_method.toLowerCase() === 'ssh'),
+    'spec.source.proxy_server': source.proxy_server && source.type === 'local',
+    'spec.upgrade.options.recreate_pods': upgrade?.options?.recreate_pods,
+    'spec.upgrade.pre.create': upgrade?.pre?.create?.length,
+    'spec.upgrade.pre.update': upgrade?.pre?.update?.length,
+    'spec.upgrade.post.create': upgrade?.post?.create?.length,
+    'min_ready of a job or a pod': wait?.resources?.some(
+      ({ type, min_ready: minReady }) => minReady !== undefined && /^(job|pod)$/i.test(type),
+    ),
+  };
+  const warnings = Object.entries(ignored).flatMap(([path, isSet]) =>
+    isSet ? [`${path} is not acted on`] : [],
+  );
+  if (namespace && namespace !== chart.metadata.namespace && !options.targetNamespaces) {
+    const place = `the release goes into ${chart.metadata.namespace}`;
+    warnings.push(`spec.namespace is not acted on without --armada-target-namespaces: ${place}`);
+  }
+  return [...targetWarnings(chart), ...warnings];
+}

@@ -1,0 +1,45 @@
+import { defineKind } from '../../../engine/kind.ts';
+import type { Access, AnyKind } from '../../../engine/kind.ts';
+import { LEASES } from '../../../engine/lease.ts';
+import { NAMESPACES } from '../../../engine/objects.ts';
+import { relate } from '../lookup.ts';
+import type { Options } from '../options.ts';
+import { Records } from '../release/history.ts';
+import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../resources.ts';
+import { ChartStatus, crd, present, transitions } from '../status.ts';
+import type { Status } from '../status.ts';
+import { decide } from './decide.ts';
+import { finalize } from './finalize.ts';
+import { observe } from './observe.ts';
+import type { Situation } from './observe.ts';
+import { ChartSpec } from './spec.ts';
+
+export function chartKind(options: Options): AnyKind {
+  const context = { options, records: new Records() };
+  const { serviceAccount } = options;
+  const impersonation: Access[] = serviceAccount
+    ? [{ resource: SERVICE_ACCOUNTS, verbs: ['impersonate'], names: [serviceAccount] }]
+    : [];
+
+  return defineKind<typeof ChartSpec, Status, Situation>({
+    resource: CHARTS,
+    spec: ChartSpec,
+    crd: crd('act', ChartStatus),
+    driftPolicies: ['correct', 'report', 'block'],
+    access: [
+      { resource: CHARTS, verbs: ['get', 'list'], related: true },
+      { resource: GROUPS, verbs: ['list'] },
+      { resource: MANIFESTS, verbs: ['list'] },
+      { resource: NAMESPACES, verbs: ['get'] },
+      { resource: LEASES, verbs: ['get', 'create', 'patch', 'delete'], ownNamespace: true },
+      ...impersonation,
+    ],
+    related: ({ metadata, spec }) => [relate(CHARTS, metadata.namespace, spec.dependencies ?? [], options)],
+    observe: (snapshot) => observe(snapshot, context),
+    decide: (snapshot, situation) => decide(snapshot, situation, options),
+    finalize: (snapshot) => finalize(snapshot, context),
+    isOldFinalizer: (name) => name === OLD_FINALIZERS[CHARTS.kind],
+    present,
+    transitions,
+  });
+}

@@ -1,0 +1,91 @@
+import { isObject } from '../../engine/json.ts';
+import type { Json, JsonObject } from '../../engine/json.ts';
+import { objectName } from '../../engine/migration.ts';
+import type { Imported, Importer } from '../../engine/migration.ts';
+import { nameOf } from '../../engine/objects.ts';
+import type { Manifest } from '../../engine/objects.ts';
+import { SettingError } from '../../engine/provider.ts';
+import { CHARTS, GROUPS, MANIFESTS } from './resources.ts';
+import { DEPLOYED, PARKED } from './status.ts';
+
+type Note = (text: string) => undefined;
+
+/** In the order of the output, so that applying it creates members before their lists. */
+const SCHEMAS = new Map([
+  ['armada/Chart/v1', { resource: CHARTS, references: 'dependencies' }],
+  ['armada/ChartGroup/v1', { resource: GROUPS, references: 'chart_group' }],
+  ['armada/Manifest/v1', { resource: MANIFESTS, references: 'chart_groups' }],
+]);
+
+/** Where Armada's defaults are Hawser's opt-ins. */
+const DIFFERENCES = [
+  'Values are copied as they are, with any passwords in them.',
+  'Armada put release_prefix before each release name, and installed into spec.namespace. For the same, ' +
+    'run Hawser with --armada-release-prefix and --armada-target-namespaces.',
+  "Armada ran a chart's tests unless told not to. Hawser runs them only under test.enabled or test_charts.",
+  'A release that exists already is left alone until its chart is annotated hawser.dev/adopt=<release>.',
+];
+
+/** Turns Airship Armada's own documents into objects. It reads nothing else. */
+export const importer: Importer = {
+  settings: [],
+  *run({ documents }) {
+    if (documents.length === 0) throw new SettingError('Name the files of Armada documents with -f');
+    const imported: Imported = { manifests: [], notes: [] };
+    for (const { value, origin } of documents) {
+      const note: Note = (text) => void imported.notes.push(`${origin}: ${text}`);
+      const manifest = convert(value, note);
+      // Which of two layers wins is for the tool that renders them to say.
+      if (manifest && imported.manifests.some((other) => nameOf(other) === nameOf(manifest))) {
+        throw new SettingError(
+          `${origin}: ${nameOf(manifest)} is defined twice; render the site's layers first`,
+        );
+      }
+      if (manifest) imported.manifests.push(manifest);
+    }
+    if (imported.manifests.length === 0) {
+      throw new SettingError(`The files hold no document whose schema is ${[...SCHEMAS.keys()].join(', ')}`);
+    }
+    const kinds = [...SCHEMAS.values()].map(({ resource }) => resource.kind);
+    const rank = ({ kind, metadata }: Manifest): string => `${kinds.indexOf(kind)} ${metadata.name}`;
+    return {
+      manifests: imported.manifests.sort((a, b) => (rank(a) < rank(b) ? -1 : 1)),
+      notes: [...imported.notes, ...DIFFERENCES],
+    };
+  },
+};
+
+function convert(document: Json, note: Note): Manifest | undefined {
+  if (!isObject(document) || typeof document.schema !== 'string') return undefined;
+  const { schema, metadata, data } = document;
+  const known = SCHEMAS.get(schema);
+  if (!known)
+    return schema.startsWith('armada/') ? note(`left out, since ${schema} is not supported`) : undefined;
+  if (!isObject(metadata) || typeof metadata.name !== 'string' || !isObject(data)) {
+    return note('left out, since it lacks metadata.name or data');
+  }
+  const layering = isObject(metadata.layeringDefinition) ? metadata.layeringDefinition : {};
+  if (layering.abstract === true) return note('left out, since it is abstract');
+  if (layering.parentSelector || metadata.substitutions) {
+    note('its layers and substitutions are not applied; import the rendered site to have them');
+  }
+
+  const { resource, references } = known;
+  const spec: JsonObject = resource === CHARTS ? chartSpec(data, note) : { ...data };
+  const names = spec[references];
+  if (Array.isArray(names))
+    spec[references] = names.map((name) => (typeof name === 'string' ? objectName(name) : name));
+  spec.target_state = resource === MANIFESTS ? DEPLOYED : PARKED;
+  return {
+    apiVersion: resource.apiVersion,
+    kind: resource.kind,
+    metadata: { name: objectName(metadata.name) },
+    spec,
+  };
+}
+
+function chartSpec({ install, ...spec }: JsonObject, note: Note): JsonObject {
+  if (isObject(install) && Object.values(install).some(Boolean))
+    note('install is left out, since it is not acted on');
+  return typeof spec.test === 'boolean' ? { ...spec, test: { enabled: spec.test } } : spec;
+}

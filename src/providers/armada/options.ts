@@ -1,0 +1,89 @@
+import { SettingError } from '../../engine/provider.ts';
+import type { Setting, Settings } from '../../engine/provider.ts';
+
+const DEFAULT_MAX_RUNS = '4';
+
+export const SETTINGS: Setting[] = [
+  {
+    name: 'armada-chart-root',
+    type: 'list',
+    description: 'A folder that `local` sources may read, and where unresolved dependencies are looked for.',
+  },
+  {
+    name: 'armada-service-account',
+    type: 'text',
+    default: 'armada-deployer',
+    shapesManifests: true,
+    description: "The ServiceAccount of a chart's namespace that Helm acts as. Empty acts as Hawser itself.",
+  },
+  {
+    name: 'armada-max-runs',
+    type: 'text',
+    default: DEFAULT_MAX_RUNS,
+    description: 'How many Helm processes one replica runs at once. Allow about 100 MB for each.',
+  },
+  {
+    name: 'armada-settle',
+    type: 'duration',
+    default: '3s',
+    description: 'How long objects that are applied or deleted together may take to arrive.',
+  },
+  {
+    name: 'armada-cross-namespace',
+    type: 'switch',
+    description: "Look for members and dependencies in every namespace, after the referrer's own.",
+  },
+  {
+    name: 'armada-target-namespaces',
+    type: 'switch',
+    description: "Install into a chart's `spec.namespace` instead of the namespace that the object is in.",
+  },
+  {
+    name: 'armada-release-prefix',
+    type: 'switch',
+    description: "Start the names of new releases with their manifest's `release_prefix`.",
+  },
+  {
+    name: 'armada-ssh-key',
+    type: 'text',
+    description: 'The file of the private key for `git` sources over ssh.',
+  },
+  {
+    name: 'armada-ssh-known-hosts',
+    type: 'text',
+    description: 'The file of the host keys that `git` sources over ssh may present.',
+  },
+];
+
+export interface Options {
+  /** Hawser's own, where the Leases are. */
+  leaseNamespace: string;
+  serviceAccount: string | undefined;
+  maxRuns: number;
+  settleMs: number;
+  crossNamespace: boolean;
+  targetNamespaces: boolean;
+  releasePrefix: boolean;
+}
+
+export function readOptions(settings: Settings): Options {
+  const maxRuns = settings.text('armada-max-runs') ?? DEFAULT_MAX_RUNS;
+  if (!/^[1-9]\d*$/.test(maxRuns)) {
+    throw new SettingError(`--armada-max-runs must be a whole number above zero, not "${maxRuns}"`);
+  }
+  const serviceAccount = settings.text('armada-service-account') || undefined;
+  if (serviceAccount !== undefined && !/^[a-z\d]([a-z\d.-]*[a-z\d])?$/.test(serviceAccount)) {
+    throw new SettingError(
+      `--armada-service-account must be a ServiceAccount's name, not "${serviceAccount}"`,
+    );
+  }
+  return {
+    leaseNamespace: settings.text('namespace') ?? 'hawser-system',
+    serviceAccount,
+    maxRuns: Number(maxRuns),
+    settleMs: settings.duration('armada-settle') ?? 0,
+    crossNamespace: settings.switch('armada-cross-namespace'),
+    targetNamespaces: settings.switch('armada-target-namespaces'),
+    releasePrefix: settings.switch('armada-release-prefix'),
+  };
+}

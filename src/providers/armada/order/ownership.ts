@@ -1,0 +1,75 @@
+import { canonicalJson, isObject, JsonError, parseJson, sameJson } from '../../../engine/json.ts';
+import type { JsonObject } from '../../../engine/json.ts';
+import type { KubeObject, OwnerReference } from '../../../engine/objects.ts';
+
+/** On a member: what each list that names it passes down, by the list's `namespace/name`. */
+const INHERITED = 'state.hawser.dev/inherited';
+
+export interface Inheritance {
+  test?: true;
+  prefix?: string;
+}
+
+/** What a list should have written on a member. */
+export interface Bond {
+  /** An owner reference, so that the member is deleted with the list. */
+  owns: boolean;
+  passesDown: Inheritance;
+}
+
+export const NO_BOND: Bond = { owns: false, passesDown: {} };
+
+export interface MetadataPatch {
+  ownerReferences?: OwnerReference[];
+  annotations?: Record<string, string | null>;
+}
+
+export function owns(list: KubeObject, member: KubeObject): boolean {
+  return member.metadata.ownerReferences?.some(({ uid }) => uid === list.metadata.uid) ?? false;
+}
+
+export function inheritedBy(member: KubeObject): Inheritance {
+  const all = Object.values(inheritances(member)).filter(isObject);
+  const prefix = all.map((one) => one.prefix).find((one) => typeof one === 'string');
+  return { ...(all.some(({ test }) => test === true) && { test: true }), ...(prefix && { prefix }) };
+}
+
+/** Undefined when the member is as the bond wants it. */
+export function bondPatch(list: KubeObject, member: KubeObject, bond: Bond): MetadataPatch | undefined {
+  const patch: MetadataPatch = {};
+  const references = referencesWith(list, member, bond.owns);
+  if (!sameJson(references, member.metadata.ownerReferences ?? [])) patch.ownerReferences = references;
+
+  const before = inheritances(member);
+  const passed = Object.values(bond.passesDown).some(Boolean) ? { ...bond.passesDown } : undefined;
+  const after = { ...before, [`${list.metadata.namespace}/${list.metadata.name}`]: passed };
+  if (!sameJson(before, after)) {
+    patch.annotations = { [INHERITED]: sameJson(after, {}) ? null : canonicalJson(after) };
+  }
+  return Object.keys(patch).length > 0 ? patch : undefined;
+}
+
+/** The first owner is the controller. A reference across namespaces would get the member collected at once. */
+function referencesWith(list: KubeObject, member: KubeObject, wanted: boolean): OwnerReference[] {
+  const { apiVersion, kind, metadata } = list;
+  const { name, uid, namespace } = metadata;
+  const present = member.metadata.ownerReferences ?? [];
+  const others = present.filter((reference) => reference.uid !== uid);
+  if (!wanted || namespace !== member.metadata.namespace) return others;
+
+  const controls = !others.some(({ controller }) => controller);
+  const own = present.find((reference) => reference.uid === uid);
+  if (own && (own.controller || !controls)) return present;
+  return [...others, { apiVersion, kind, name, uid, ...(controls && { controller: true }) }];
+}
+
+function inheritances({ metadata }: KubeObject): JsonObject {
+  try {
+    const stored = parseJson(metadata.annotations?.[INHERITED] ?? '{}');
+    return isObject(stored) ? stored : {};
+  } catch (error) {
+    // Each list writes its part again.
+    if (error instanceof JsonError) return {};
+    throw error;
+  }
+}

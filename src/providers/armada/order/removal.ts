@@ -1,0 +1,63 @@
+import { annotation } from '../../../engine/controls.ts';
+import type { KubeObject } from '../../../engine/objects.ts';
+import { waiting } from '../../../engine/verdict.ts';
+import type { Verdict } from '../../../engine/verdict.ts';
+import type { Options } from '../options.ts';
+import { GROUPS, MANIFESTS } from '../resources.ts';
+import { pollAfter } from '../status.ts';
+import { owns } from './ownership.ts';
+import { same } from './site.ts';
+import type { Site } from './site.ts';
+import { label } from './standing.ts';
+
+export function deletedAt({ metadata }: KubeObject): number {
+  return Date.parse(metadata.deletionTimestamp ?? '') || 0;
+}
+
+const isLeaving = (object: KubeObject): boolean => deletedAt(object) > 0;
+const isRetaining = (object: KubeObject): boolean => annotation(object, 'deletion-policy') === 'retain';
+
+/**
+ * `kubectl delete -f`, a prune and a foreground deletion all delete everything at once, with no list
+ * to pace it. So each object waits for the later ones that are leaving too, and a moment for more to.
+ */
+export function holdRemoval(
+  object: KubeObject,
+  site: Site,
+  now: number,
+  { settleMs }: Options,
+): Verdict | undefined {
+  const { earlier, later } = site.around(object);
+  const next = later.find(isLeaving);
+  if (next) {
+    const message = `Waiting for ${label(next)}, which comes later and is removed first`;
+    return waiting('WaitingForTurn', message, pollAfter(deletedAt(object), now));
+  }
+  const wait = Math.max(...[object, ...earlier].map(deletedAt)) + settleMs - now;
+  if (later.length === 0 || wait <= 0) return undefined;
+  return waiting('Settling', 'Waiting a moment in case what comes later is deleted too', wait);
+}
+
+/**
+ * Whether it was garbage collection that deleted the object, against its owner's wish. A list that
+ * means its members to go stays until they have, so one that is gone never asked for this.
+ */
+export function sparedBecause(object: KubeObject, site: Site): string | undefined {
+  const references = (object.metadata.ownerReferences ?? []).filter(
+    ({ kind }) => kind === GROUPS.kind || kind === MANIFESTS.kind,
+  );
+  if (references.length === 0) return undefined;
+  const owners = [...site.groups, ...site.manifests].filter((list) => owns(list, object));
+  if (owners.length === 0) return 'its owner went without asking for that';
+  if (!owners.every(isLeaving)) return undefined;
+
+  const keeper = site.listsNaming(object).find(isRetaining);
+  if (keeper) return `${label(keeper)} is set to retain`;
+  return owners.map((owner) => sparedBecause(owner, site)).find(Boolean);
+}
+
+/** Whether a list that is being deleted must leave this member to another. */
+export function isNeededElsewhere(member: KubeObject, list: KubeObject, site: Site): boolean {
+  const others = site.listsNaming(member).filter((other) => !same(other, list));
+  return others.some((other) => !isLeaving(other) || isRetaining(other) || owns(other, member));
+}

@@ -1,0 +1,142 @@
+import { findCondition } from '../../../engine/conditions.ts';
+import type { Decision, Snapshot } from '../../../engine/kind.ts';
+import { isA } from '../../../engine/objects.ts';
+import type { Resource } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { failed, ready, waiting } from '../../../engine/verdict.ts';
+import type { Verdict } from '../../../engine/verdict.ts';
+import { listInScope, lookUp } from '../lookup.ts';
+import type { Options } from '../options.ts';
+import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
+import { isParked, parked, targetWarnings } from '../status.ts';
+import type { Status } from '../status.ts';
+import { letGo, update } from './actions.ts';
+import { bondPatch, inheritedBy, NO_BOND, owns } from './ownership.ts';
+import type { Bond } from './ownership.ts';
+import { same, Site } from './site.ts';
+import { isSequenced, memberNames } from './spec.ts';
+import type { List, ListSpec } from './spec.ts';
+import { label, progressOf, standingOf } from './standing.ts';
+import type { Member, Progress } from './standing.ts';
+import { holdEnabling } from './turn.ts';
+
+export type ListSnapshot = Snapshot<ListSpec, Status>;
+
+/** A member's change brings a call, so there is nothing to poll for. */
+const WHEN_WOKEN = Infinity;
+const NAMES_IN_A_MESSAGE = 5;
+
+export interface Rollout {
+  members: Member[];
+  missing: string[];
+  /** They are no longer listed, and still carry this list's marks. Undefined when nobody looked. */
+  dropped: Member[] | undefined;
+  /** Read only when a member is about to be enabled. */
+  site: Site | undefined;
+}
+
+export function memberResource(list: List): Resource {
+  return isA(list, MANIFESTS) ? GROUPS : CHARTS;
+}
+
+export function* observe({ object, related, memory }: ListSnapshot, options: Options): Reads<Rollout> {
+  const { namespace, generation, uid } = object.metadata;
+  const names = memberNames(object);
+  const found = yield* lookUp<Member>(memberResource(object), { namespace, names }, related, options);
+  const members = found.filter((member) => member !== undefined);
+  const missing = names.filter((_, index) => !found[index]);
+
+  let dropped: Member[] | undefined;
+  if (memory.facts.tidied !== `${uid}/${generation}`) {
+    const pool = yield* listInScope<Member>(memberResource(object), namespace, options, {
+      metadataOnly: true,
+    });
+    dropped = pool.filter(
+      (one) => !members.some((member) => same(member, one)) && bondPatch(object, one, NO_BOND),
+    );
+  }
+  const isActive = !isParked(object) && missing.length === 0;
+  const hasDue = isActive && progressOf(members, isSequenced(object)).due.length > 0;
+  return { members, missing, dropped, site: hasDue ? yield* Site.read(namespace, options) : undefined };
+}
+
+export function decide(
+  snapshot: ListSnapshot,
+  { members, missing, dropped, site }: Rollout,
+  options: Options,
+): Decision<Status> {
+  const { object, controls, now } = snapshot;
+  const { uid, generation } = object.metadata;
+  const progress = progressOf(members, isSequenced(object));
+  const holds = new Map(
+    site ? progress.due.map((one) => [one, holdEnabling(object, one, site, now, options)]) : [],
+  );
+  const isActive = !isParked(object) && missing.length === 0;
+
+  // Garbage collection does not ask, so a list that retains must own nothing beforehand.
+  const mayOwn = controls.deletionPolicy !== 'retain';
+  const passesDown = inheritance(object, options);
+  const actions = members
+    .filter(({ metadata }) => !metadata.deletionTimestamp)
+    .filter((member) => isActive || owns(object, member))
+    .flatMap((member) =>
+      update(object, member, { owns: mayOwn, passesDown }, holds.has(member) && !holds.get(member)),
+    );
+
+  const warnings = [...targetWarnings(object)];
+  if (object.spec.revisionHistoryLimit !== undefined)
+    warnings.push('spec.revisionHistoryLimit is not acted on: set it on the charts');
+  let verdict = judge(progress, [...holds.values()].find(Boolean), members.length);
+  if (isParked(object)) verdict = parked(object);
+  if (missing.length > 0) {
+    verdict = failed(
+      'MemberMissing',
+      `There is no ${memberResource(object).kind} named ${listed(missing)}`,
+      WHEN_WOKEN,
+    );
+  }
+  return {
+    verdict,
+    actions: [...letGo(object, dropped ?? []), ...actions],
+    remember: dropped?.length === 0 ? { facts: { tidied: `${uid}/${generation}` } } : undefined,
+    status: { warnings: warnings.length > 0 ? warnings : undefined },
+  };
+}
+
+function inheritance(list: List, options: Options): Bond['passesDown'] {
+  const prefix = options.releasePrefix ? (list.spec.release_prefix ?? inheritedBy(list).prefix) : undefined;
+  return { test: list.spec.test_charts || undefined, prefix: prefix || undefined };
+}
+
+function judge({ awaited, broken, skipped }: Progress, hold: Verdict | undefined, count: number): Verdict {
+  if (broken[0]) return failed('MemberBroken', describeTrouble(broken[0], broken), WHEN_WOKEN);
+  if (hold) return hold;
+  if (awaited) {
+    const isTelling =
+      standingOf(awaited) === 'working' && awaited.status?.observedGeneration === awaited.metadata.generation;
+    const past = skipped.length > 0 ? ` (went on past ${listed(skipped.map(label))})` : '';
+    return waiting(
+      'WaitingForMember',
+      `Waiting for ${label(awaited)}${past}${isTelling ? ownWords(awaited) : ''}`,
+      WHEN_WOKEN,
+    );
+  }
+  if (skipped[0])
+    return failed('MemberSkipped', `Went on although ${describeTrouble(skipped[0], skipped)}`, WHEN_WOKEN);
+  return ready('Deployed', count === 1 ? 'Its member is ready' : `All ${count} members are ready`);
+}
+
+function describeTrouble(first: Member, all: Member[]): string {
+  return `${listed(all.map(label))} ${all.length > 1 ? 'are' : 'is'} broken${ownWords(first)}`;
+}
+
+/** So that a manifest's message leads all the way to the workload that it is waiting for. */
+function ownWords({ status }: Member): string {
+  const { status: holds, message } = findCondition(status, 'Ready') ?? {};
+  return holds === 'False' && message ? `: ${message}` : '';
+}
+
+function listed(names: string[]): string {
+  const more = names.length - NAMES_IN_A_MESSAGE;
+  return names.slice(0, NAMES_IN_A_MESSAGE).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}

@@ -1,0 +1,65 @@
+import { findCondition } from '../../../engine/conditions.ts';
+import type { Decision } from '../../../engine/kind.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { failed, ready, waiting } from '../../../engine/verdict.ts';
+import type { Verdict } from '../../../engine/verdict.ts';
+import type { Options } from '../options.ts';
+import { isBrokenState, pollAfter } from '../status.ts';
+import type { Status } from '../status.ts';
+import { letGo, removal } from './actions.ts';
+import { owns } from './ownership.ts';
+import { deletedAt, holdRemoval, isNeededElsewhere, sparedBecause } from './removal.ts';
+import type { ListSnapshot } from './rollout.ts';
+import { same, Site } from './site.ts';
+import { isSequenced } from './spec.ts';
+import { label } from './standing.ts';
+import type { Member } from './standing.ts';
+
+/** Deletes the members that are this list's alone, last first, and stays until they are gone. */
+export function* finalize({ object, now }: ListSnapshot, options: Options): Reads<Decision<Status>> {
+  const site = yield* Site.read(object.metadata.namespace, options);
+  const pool = site.poolOf(object);
+  const isOrphaning = object.metadata.finalizers?.includes('orphan');
+  if (isOrphaning || sparedBecause(object, site)) return { verdict: ready(), actions: letGo(object, pool) };
+
+  const members = site.membersOf(object).toReversed();
+  const isToGo = (member: Member): boolean =>
+    deletedAt(member) > 0 || (owns(object, member) && !isNeededElsewhere(member, object, site));
+  const toGo = members.filter(isToGo);
+  const [next] = toGo;
+  const hold = next && holdRemoval(object, site, now, options);
+  if (hold) return { verdict: hold };
+  // Members that it does not own may be deleted with it, and take their order from it while it lasts.
+  const settling = members.length > 1 ? deletedAt(object) + options.settleMs - now : 0;
+  if (!next && settling > 0 && members.some((member) => !owns(object, member))) {
+    return { verdict: waiting('Settling', 'Waiting a moment in case its members are deleted too', settling) };
+  }
+  if (!next)
+    return {
+      verdict: ready('Uninstalled', 'Its members are gone'),
+      actions: letGo(object, pool),
+      status: {},
+    };
+
+  const due = (isSequenced(object) ? [next] : toGo).filter((member) => deletedAt(member) === 0);
+  const dropped = pool.filter((one) => !members.some((member) => same(member, one)));
+  return { verdict: awaiting(next, now), actions: [...letGo(object, dropped), ...due.map(removal)] };
+}
+
+export function* retain({ object }: ListSnapshot, options: Options): Reads<Decision<Status>> {
+  const site = yield* Site.read(object.metadata.namespace, options);
+  return { verdict: ready(), actions: letGo(object, site.poolOf(object)) };
+}
+
+/** Metacontroller relates nothing to an object that is being deleted, so this is polled. */
+function awaiting(member: Member, now: number): Verdict {
+  const retryAfter = pollAfter(deletedAt(member) || now, now);
+  const message = `Waiting for ${label(member)} to be removed`;
+  const isStuck = isBrokenState(member.status?.actual_state) && member.status?.reason === 'UninstallError';
+  if (!isStuck) return waiting('Uninstalling', message, retryAfter);
+  return failed(
+    'UninstallError',
+    `${message}: ${findCondition(member.status, 'Ready')?.message}`,
+    retryAfter,
+  );
+}

@@ -1,0 +1,106 @@
+import { findCondition } from '../../../engine/conditions.ts';
+import type { Snapshot } from '../../../engine/kind.ts';
+import type { KubeObject } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { waiting } from '../../../engine/verdict.ts';
+import type { Verdict } from '../../../engine/verdict.ts';
+import type { Options } from '../options.ts';
+import { changedAt, isParked } from '../status.ts';
+import type { Status } from '../status.ts';
+import { owns } from './ownership.ts';
+import { same, Site } from './site.ts';
+import { isSequenced, memberNames } from './spec.ts';
+import type { List } from './spec.ts';
+import { isPassed, label, settlesAt } from './standing.ts';
+import type { Member } from './standing.ts';
+
+/**
+ * Why a parked member may not be enabled yet, by the objects as they are now. A list's own status can lag
+ * behind its members, so each earlier group is judged together with its charts.
+ */
+export function holdEnabling(
+  list: List,
+  member: Member,
+  site: Site,
+  now: number,
+  options: Options,
+): Verdict | undefined {
+  const within = isSequenced(list) ? before(member, list, site) : [];
+  const manifests = site.listsNaming(list).filter((one) => !isParked(one) && !one.metadata.deletionTimestamp);
+  // A group that several manifests share may go when it is its turn in any of them.
+  const ways = manifests.length > 0 ? manifests.map((manifest) => before(list, manifest, site)) : [[]];
+  const holds = ways.map((outside) => hold(member, [...outside, ...within], now, options));
+  return holds.includes(undefined) ? undefined : holds[0];
+}
+
+/** A name stands for a member that is missing. */
+function before(member: KubeObject, list: List, site: Site): (Member | string)[] {
+  const members = site.resolve(list);
+  const position = members.findIndex((one) => one && same(one, member));
+  const names = memberNames(list).slice(0, Math.max(position, 0));
+  return names.flatMap<Member | string>((name, index) => {
+    const one = members[index];
+    return one ? [one, ...site.membersOf(one as List)] : [name];
+  });
+}
+
+function hold(
+  member: Member,
+  earlier: (Member | string)[],
+  now: number,
+  { settleMs }: Options,
+): Verdict | undefined {
+  const blocker = earlier.find((one) => typeof one === 'string' || !isPassed(one));
+  if (blocker !== undefined) return comesFirst(blocker);
+  const wait = settlesAt(member, earlier as Member[], settleMs) - now;
+  return wait > 0
+    ? waiting('Settling', `Waiting a moment for changes to what comes before ${label(member)}`, wait)
+    : undefined;
+}
+
+function comesFirst(blocker: Member | string): Verdict {
+  return waiting(
+    'WaitingForTurn',
+    `Waiting for ${typeof blocker === 'string' ? blocker : label(blocker)}, which comes first`,
+  );
+}
+
+/**
+ * A branch that moves, or a dependency that changes, reaches many enabled charts at once and parks none.
+ * Each gives the earlier ones a moment to notice too, and then waits for them.
+ */
+export function* holdForSource(
+  { object, now }: Snapshot<unknown, Status>,
+  options: Options,
+): Reads<Verdict | undefined> {
+  const readiness = findCondition(object.status, 'Ready');
+  const isHeld = readiness?.reason === 'SourceChanged';
+  const isSameSpec = readiness?.observedGeneration === object.metadata.generation;
+  if (!isSameSpec || !(isHeld || readiness?.status === 'True')) return undefined;
+
+  const { earlier } = (yield* Site.read(object.metadata.namespace, options)).around(object);
+  if (earlier.length === 0) return undefined;
+  const blocker = earlier.find((one) => !isPassed(one));
+  if (blocker) return waiting('SourceChanged', `Its source has changed. ${comesFirst(blocker).message}`);
+  const wait = (isHeld ? (changedAt(object.status, 'Ready') ?? 0) : now) + options.settleMs - now;
+  return wait > 0
+    ? waiting('SourceChanged', 'Its source has changed. Waiting a moment for the charts before it', wait)
+    : undefined;
+}
+
+/** Of two charts that share a release, the earlier must not install it again while their group is removed. */
+export function* holdForRemoval(
+  { object }: Snapshot<unknown, Status>,
+  options: Options,
+): Reads<Verdict | undefined> {
+  const site = yield* Site.read(object.metadata.namespace, options);
+  const isLeaving = (member: KubeObject): boolean => {
+    const lists = site.listsNaming(member);
+    const takesIt = (list: List): boolean =>
+      owns(list, member) && (list.metadata.deletionTimestamp !== undefined || isLeaving(list));
+    return lists.length > 0 && lists.every(takesIt);
+  };
+  return isLeaving(object)
+    ? waiting('WaitingForTurn', 'Its release is gone, and its group is being removed')
+    : undefined;
+}

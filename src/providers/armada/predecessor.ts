@@ -1,0 +1,52 @@
+import { get, list } from '../../engine/kube.ts';
+import type { Finding, Predecessor } from '../../engine/migration.ts';
+import { nameOf } from '../../engine/objects.ts';
+import type { Chart } from './chart/spec.ts';
+import { readOptions } from './options.ts';
+import { CHARTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from './resources.ts';
+import { isLibrary, isParked } from './status.ts';
+
+export const predecessor: Predecessor = {
+  name: 'keleustes Armada operator',
+  // Two unrelated projects also publish an `armada-operator`.
+  image: /keleustes\/armada-operator/,
+
+  *examine(settings) {
+    const { serviceAccount } = readOptions(settings);
+    const charts = (yield* list<Chart>(CHARTS)).filter((chart) => !(isLibrary(chart) && isParked(chart)));
+    const findings: Finding[] = [];
+    for (const namespace of new Set(charts.map(({ metadata }) => metadata.namespace))) {
+      if (!serviceAccount || (yield* get(SERVICE_ACCOUNTS, namespace, serviceAccount))) continue;
+      findings.push({
+        severity: 'problem',
+        code: 'MissingServiceAccount',
+        message: `Namespace ${namespace} has ArmadaCharts, and no ServiceAccount ${serviceAccount} for Helm to act as`,
+        remedy:
+          `Run: kubectl create serviceaccount ${serviceAccount} -n ${namespace}, and bind it to a role that ` +
+          'covers Secrets and whatever the charts create.',
+      });
+    }
+    for (const chart of charts.filter(needsAdoption)) {
+      const { name, namespace } = chart.metadata;
+      findings.push({
+        severity: 'note',
+        code: 'NotAdopted',
+        message: `${nameOf(chart)} was deployed by the old operator, which left no Helm record, so Helm will refuse its objects`,
+        remedy: `Run: kubectl annotate armadachart ${name} -n ${namespace} hawser.dev/adopt=${chart.spec.release}`,
+      });
+    }
+    return findings;
+  },
+
+  *handBack({ kind, status }) {
+    const finalizers = [OLD_FINALIZERS[kind] ?? []].flat();
+    const note = 'its release stays installed, and the old operator will neither upgrade nor uninstall it';
+    return { finalizers, notes: status?.release ? [note] : [] };
+  },
+};
+
+/** Only Hawser's statuses have a generation. */
+function needsAdoption({ metadata, status }: Chart): boolean {
+  const isOld = status?.actual_state === 'deployed' && status.observedGeneration === undefined;
+  return isOld && metadata.annotations?.['hawser.dev/adopt'] === undefined;
+}

@@ -1,0 +1,105 @@
+import { get, list } from '../../../engine/kube.ts';
+import { SECRETS, versionOf } from '../../../engine/objects.ts';
+import type { Secret } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { Postponed } from '../../../engine/verdict.ts';
+import { decodeRecord } from './record.ts';
+import type { ReleaseRecord } from './record.ts';
+
+// Stored on every revision, so their names and meanings are fixed.
+const OWNER = 'hawser.dev/owner';
+const DIGEST = 'hawser.dev/digest';
+const COMMIT = 'hawser.dev/commit';
+/** Helm copies labels to the next revision, whoever makes it. Only on one of ours is this its own number. */
+const REVISION = 'hawser.dev/revision';
+/** Followed by the uid of each object that the release was taken from. */
+const FORMER_OWNER = 'former-owner.hawser.dev/';
+
+const DECODED_RECORDS = 16;
+
+/** A release, and the identity under which it is read and written. */
+export interface Place {
+  release: string;
+  namespace: string;
+  as: string | undefined;
+}
+
+/** What a revision's labels tell. */
+export interface Revision {
+  /** Metadata only. */
+  secret: Secret;
+  number: number;
+  status: string;
+  /** The uid of an ArmadaChart. */
+  owner: string | undefined;
+  digest: string | undefined;
+  commit: string | undefined;
+  byHand: boolean;
+}
+
+/** Latest first. After a failed upgrade an older one is still `deployed`, so only the first tells the state. */
+export function* readHistory({ release, namespace, as }: Place): Reads<Revision[]> {
+  const labelSelector = `owner=helm,name=${release}`;
+  const secrets = yield* list<Secret>(SECRETS, { namespace, labelSelector, metadataOnly: true, as });
+  return secrets.map(revisionOf).sort((a, b) => b.number - a.number);
+}
+
+function revisionOf(secret: Secret): Revision {
+  const { labels = {} } = secret.metadata;
+  return {
+    secret,
+    number: Number(labels.version) || 0,
+    status: labels.status ?? 'unknown',
+    owner: labels[OWNER],
+    digest: labels[DIGEST],
+    commit: labels[COMMIT] || undefined,
+    byHand: labels[REVISION] !== labels.version,
+  };
+}
+
+export function labelsAfter(
+  latest: Revision | undefined,
+  { owner, digest, commit }: { owner: string; digest: string; commit: string | undefined },
+): Record<string, string> {
+  return {
+    [OWNER]: owner,
+    [DIGEST]: digest,
+    [COMMIT]: commit ?? '',
+    [REVISION]: String((latest?.number ?? 0) + 1),
+    ...(latest?.owner && latest.owner !== owner && { [FORMER_OWNER + latest.owner]: 'true' }),
+  };
+}
+
+export function wasTakenFrom({ secret }: Revision, uid: string): boolean {
+  return secret.metadata.labels?.[FORMER_OWNER + uid] !== undefined;
+}
+
+export function isPending({ status }: Revision): boolean {
+  return status.startsWith('pending');
+}
+
+export function sameRevision(a: Revision | undefined, b: Revision | undefined): boolean {
+  return (a && versionOf(a.secret)) === (b && versionOf(b.secret));
+}
+
+export function* readSecret({ namespace, as }: Place, revision: Revision): Reads<Secret> {
+  const secret = yield* get<Secret>(SECRETS, namespace, revision.secret.metadata.name, { as, live: true });
+  if (!secret || versionOf(secret) !== versionOf(revision.secret))
+    throw new Postponed('the release has moved');
+  return secret;
+}
+
+/** A chart that waits is looked at several times a second, and a large manifest takes longer to parse. */
+export class Records {
+  readonly #decoded = new Map<string, ReleaseRecord>();
+
+  *read(place: Place, revision: Revision): Reads<ReleaseRecord> {
+    const key = versionOf(revision.secret);
+    const record = this.#decoded.get(key) ?? decodeRecord(yield* readSecret(place, revision));
+    this.#decoded.delete(key);
+    this.#decoded.set(key, record);
+    const [oldest = ''] = this.#decoded.keys();
+    if (this.#decoded.size > DECODED_RECORDS) this.#decoded.delete(oldest);
+    return record;
+  }
+}

@@ -1,0 +1,45 @@
+import { discover, get } from '../../../engine/kube.ts';
+import type { KubeObject, Manifest, Resource } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import type { Place } from './history.ts';
+
+/** An object that a release holds, and what the cluster has under its name. */
+export interface ReleaseObject {
+  /** With its namespace filled in, or removed. */
+  manifest: Manifest;
+  /** Undefined when the cluster no longer serves the kind. */
+  resource: Resource | undefined;
+  live: KubeObject | undefined;
+}
+
+export function* readObjects(place: Place, manifests: readonly Manifest[]): Reads<ReleaseObject[]> {
+  const objects: ReleaseObject[] = [];
+  for (const rendered of manifests) {
+    const resource = yield* resourceOf(rendered);
+    const namespace = resource?.clusterScoped ? undefined : rendered.metadata.namespace || place.namespace;
+    const manifest = { ...rendered, metadata: { ...rendered.metadata, namespace } };
+    const live =
+      resource && (yield* get(resource, namespace, manifest.metadata.name, { as: place.as, live: true }));
+    objects.push({ manifest, resource, live });
+  }
+  return objects;
+}
+
+/** `Deployment web`, for messages. */
+export function titleOf({ kind, metadata }: Pick<Manifest, 'kind' | 'metadata'>): string {
+  return `${kind} ${metadata.name}`;
+}
+
+/** Such an object is removed once it has run, so its absence says nothing, and making it would run it again. */
+export function runsOnce({ kind, spec }: Manifest): boolean {
+  const restartPolicy = (spec as { restartPolicy?: string } | null | undefined)?.restartPolicy ?? 'Always';
+  return kind === 'Job' || kind === 'Workflow' || (kind === 'Pod' && restartPolicy !== 'Always');
+}
+
+function* resourceOf({ apiVersion, kind }: Manifest): Reads<Resource | undefined> {
+  // It becomes part of a path, and a tenant can write a release's record.
+  if (!/^([a-z\d][a-z\d.-]*\/)?[a-z\d][a-z\d-]*$/.test(apiVersion)) return undefined;
+  const isIt = (resource: Resource): boolean => resource.kind === kind;
+  // The release itself may have brought the kind a moment ago.
+  return (yield* discover(apiVersion)).find(isIt) ?? (yield* discover(apiVersion, 0)).find(isIt);
+}

@@ -1,0 +1,74 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { isObject, MAX_BYTES, parseJson, stringifyJson } from '../../../engine/json.ts';
+import type { JsonObject } from '../../../engine/json.ts';
+import { secretValue } from '../../../engine/objects.ts';
+import type { Manifest, Secret } from '../../../engine/objects.ts';
+import { Problem, stalled } from '../../../engine/verdict.ts';
+import { parseManifest } from './manifest.ts';
+
+/** What Helm stores of one revision, in a Secret. */
+export interface ReleaseRecord {
+  /** When the revision was begun, in milliseconds since the epoch. */
+  deployedAt: number;
+  /** Zero until it is uninstalled. */
+  deletedAt: number;
+  objects: Manifest[];
+  tests: TestHook[];
+}
+
+export interface TestHook {
+  object: Manifest;
+  passed: boolean;
+}
+
+export function decodeRecord(secret: Secret): ReleaseRecord {
+  try {
+    const { info, manifest, hooks } = payloadOf(secret);
+    const { last_deployed: deployedAt, deleted } = isObject(info) ? info : {};
+    return {
+      deployedAt: Date.parse(textOf(deployedAt)) || 0,
+      deletedAt: Math.max(Date.parse(textOf(deleted)) || 0, 0),
+      objects: parseManifest(textOf(manifest)),
+      tests: (Array.isArray(hooks) ? hooks : []).filter(isObject).flatMap(testsIn),
+    };
+  } catch {
+    throw unreadable(secret);
+  }
+}
+
+/** The patch that unlocks a release whose Helm died. Helm believes the payload, and lists by the label. */
+export function markedFailed(secret: Secret, description: string): { metadata: object; data: object } {
+  const payload = payloadOf(secret);
+  const info = { ...(isObject(payload.info) ? payload.info : {}), status: 'failed', description };
+  const encoded = gzipSync(stringifyJson({ ...payload, info })).toString('base64');
+  return {
+    metadata: { labels: { status: 'failed' } },
+    data: { release: Buffer.from(encoded).toString('base64') },
+  };
+}
+
+function payloadOf(secret: Secret): JsonObject {
+  try {
+    const zipped = Buffer.from(secretValue(secret, 'release') ?? '', 'base64');
+    const payload = parseJson(gunzipSync(zipped, { maxOutputLength: MAX_BYTES }).toString());
+    if (isObject(payload)) return payload;
+  } catch {
+    // Neither zlib's words nor the parser's would help, and the payload holds the values.
+  }
+  throw unreadable(secret);
+}
+
+function testsIn({ events, manifest, last_run: lastRun }: JsonObject): TestHook[] {
+  if (!Array.isArray(events) || !events.includes('test')) return [];
+  const passed = isObject(lastRun) && lastRun.phase === 'Succeeded';
+  return parseManifest(textOf(manifest)).map((object) => ({ object, passed }));
+}
+
+function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : '';
+}
+
+function unreadable({ metadata }: Secret): Problem {
+  const message = `Secret ${metadata.name} is not a Helm record, or is past the limit of 32 MiB unpacked`;
+  return new Problem(stalled('UnreadableRelease', message));
+}
