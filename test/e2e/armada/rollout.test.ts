@@ -244,6 +244,7 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager'))('Armada with the rea
     await t.reaches(chart, 'failed', 'After 8 s, Deployment app has not begun its rollout');
     await t.rollOut('app');
     await t.reaches(chart, 'deployed');
+    expect(t.runs()).toEqual(['upgrade app']);
   });
 
   test.concurrent("Helm's own wait, a forced upgrade and skipped hooks reach Helm", async () => {
@@ -354,16 +355,16 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager'))('Armada with the rea
       text.replaceAll('location: /charts', `location: ${stack.root}`),
     );
     for (const name of ['backend', 'frontend']) {
-      const deployment = await eventually(
-        async () => (await cluster.get(ref('apps/v1', 'Deployment', name, namespace))) ?? expect.fail(name),
+      const deployment = ref('apps/v1', 'Deployment', name, namespace);
+      await eventually(() =>
+        cluster.patchStatus(deployment, {
+          observedGeneration: 1,
+          replicas: 1,
+          updatedReplicas: 1,
+          readyReplicas: 1,
+          availableReplicas: 1,
+        }),
       );
-      await cluster.patchStatus(deployment, {
-        observedGeneration: 1,
-        replicas: 1,
-        updatedReplicas: 1,
-        readyReplicas: 1,
-        availableReplicas: 1,
-      });
     }
     const manifest = parseManifests(text).find(({ kind }) => kind === 'ArmadaManifest');
     await cluster.kubectl([
