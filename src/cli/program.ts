@@ -3,7 +3,7 @@ import { Argument, Command as Program, CommanderError, Option } from 'commander'
 import { SettingError } from '../engine/provider.ts';
 import { readSettings, variableFor } from '../engine/settings.ts';
 import type { SettingValue } from '../engine/settings.ts';
-import { Problem } from '../engine/verdict.ts';
+import { Postponed, Problem } from '../engine/verdict.ts';
 import { complain } from './command.ts';
 import type { Command, CommandSetting } from './command.ts';
 import { demo } from './demo.ts';
@@ -12,10 +12,21 @@ import { handBack } from './hand-back.ts';
 import { importCommand } from './import.ts';
 import { manifests } from './manifests.ts';
 import { plan } from './plan.ts';
+import { rotate } from './rotate.ts';
 import { sandbox } from './sandbox.ts';
 import { serve } from './serve.ts';
 
-export const COMMANDS: Command[] = [serve, manifests, plan, importCommand, doctor, handBack, demo, sandbox];
+export const COMMANDS: Command[] = [
+  serve,
+  manifests,
+  plan,
+  importCommand,
+  doctor,
+  handBack,
+  rotate,
+  demo,
+  sandbox,
+];
 
 /** Resolves to the exit code. */
 export async function runProgram(argv: string[]): Promise<number> {
@@ -33,7 +44,8 @@ export async function runProgram(argv: string[]): Promise<number> {
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode;
-    if (!(error instanceof SettingError || error instanceof Problem)) throw error;
+    if (!(error instanceof SettingError || error instanceof Problem || error instanceof Postponed))
+      throw error;
     complain(error.message);
     return 1;
   }

@@ -19,11 +19,17 @@ export const serve: Command = {
     },
     {
       name: 'token-file',
-      type: 'text',
-      description: 'file of bearer tokens, one a line; needed off loopback',
+      type: 'list',
+      description: 'files of bearer tokens, one a line; needed off loopback',
     },
     { name: 'tls-cert', type: 'text', description: 'PEM certificate; with it, HTTP/2 is offered' },
     { name: 'tls-key', type: 'text', description: 'its PEM key' },
+    {
+      name: 'bootstrap-secret',
+      type: 'text',
+      description: 'a Secret to fill with a token and certificate, and use until those files exist',
+    },
+    { name: 'bootstrap-host', type: 'text', description: 'the host name in that certificate' },
     { name: 'log-level', type: 'text', default: 'info', description: LOG_LEVELS.join(', ') },
     INTERVAL_SETTING,
     ...ENGINE_SETTINGS,
@@ -31,10 +37,10 @@ export const serve: Command = {
 
   async run(settings) {
     const stopped = stopSignal();
-    const [{ pino }, { reachOutside }, { bearerTokens, keyPair }, { startService }] = await Promise.all([
+    const [{ pino }, { reachOutside }, { hookAccess }, { startService }] = await Promise.all([
       import('pino'),
       import('./outside.ts'),
-      import('../server/credentials.ts'),
+      import('./hook-access.ts'),
       import('../server/service.ts'),
     ]);
     const log = pino({
@@ -43,8 +49,6 @@ export const serve: Command = {
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
     });
-    const [tokenFile, cert, key] = ['token-file', 'tls-cert', 'tls-key'].map((name) => settings.text(name));
-    if (!cert !== !key) throw new SettingError('--tls-cert and --tls-key go together');
     const kinds = chosenKinds(settings);
     const { cluster, world } = await reachOutside(settings, 'hook');
 
@@ -55,8 +59,7 @@ export const serve: Command = {
       defaults: chosenDefaults(settings),
       listen: address(settings, 'listen'),
       probeListen: settings.text('probe-listen') ? address(settings, 'probe-listen') : undefined,
-      authorize: tokenFile ? bearerTokens(tokenFile) : undefined,
-      tls: cert && key ? keyPair(cert, key) : undefined,
+      ...(await hookAccess(settings, world())),
     });
     const providers = [...new Set(kinds.map(({ provider }) => provider))];
     log.info({ url: service.url, providers, cluster: cluster?.cluster.server }, 'Listening');

@@ -1,5 +1,6 @@
 import type { Provider } from '../engine/provider.ts';
+import { armada } from './armada/index.ts';
 import { rabbitmq } from './rabbitmq/index.ts';
 import { redpanda } from './redpanda/index.ts';
 
-export const PROVIDERS: Provider[] = [rabbitmq, redpanda];
+export const PROVIDERS: Provider[] = [rabbitmq, redpanda, armada];

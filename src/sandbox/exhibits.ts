@@ -6,6 +6,7 @@ import type { Exhibit } from './stage.ts';
 const EXHIBITS: Record<string, () => Promise<{ exhibit: Exhibit }>> = {
   rabbitmq: () => import('./rabbitmq/exhibit.ts'),
   redpanda: () => import('./redpanda/exhibit.ts'),
+  armada: () => import('./armada/exhibit.ts'),
 };
 
 export async function exhibitOf(provider: string): Promise<Exhibit> {

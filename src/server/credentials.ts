@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { SettingError } from '../engine/provider.ts';
 
@@ -11,10 +11,13 @@ export class Reloading<T> {
   #value: T;
   #loadedAt = Date.now();
 
-  /** The first load must succeed. After that the last good value stands while the files are being replaced. */
-  constructor(load: () => T) {
+  /**
+   * The last good value stands while the files are being replaced.
+   * @param initial stands until they first appear. Without it, the first load must succeed.
+   */
+  constructor(load: () => T, initial?: T) {
     this.#load = load;
-    this.#value = load();
+    this.#value = initial ?? load();
   }
 
   get(): T {
@@ -34,16 +37,16 @@ export class Reloading<T> {
 
 export type Authorize = (header: string | undefined) => boolean;
 
-/** Each line of the file is a valid token, so that an old and a new one can overlap. */
-export function bearerTokens(path: string): Authorize {
-  const tokens = new Reloading(() => {
-    const lines = readSetting('token-file', path)
-      .split('\n')
-      .map((line) => line.trim())
-      .filter(Boolean);
-    if (lines.length === 0) throw new SettingError(`--token-file ${path} holds no token`);
-    return lines.map(fingerprint);
-  });
+/** Each line of each file is a valid token, so that an old and a new one can overlap. Only the first must exist. */
+export function bearerTokens([path = '', ...others]: readonly string[], initial?: string): Authorize {
+  const load = (): Buffer[] => {
+    const [tokens = [], ...more] = [path, ...others.filter(existsSync)].map((file) =>
+      tokensIn(readSetting('token-file', file)),
+    );
+    if (tokens.length === 0) throw new SettingError(`--token-file ${path} holds no token`);
+    return tokens.concat(...more);
+  };
+  const tokens = new Reloading(load, initial && !existsSync(path) ? tokensIn(initial) : undefined);
   return (header) => {
     const token = /^Bearer +(.+)$/i.exec(header ?? '')?.[1];
     if (!token) return false;
@@ -58,9 +61,9 @@ export interface KeyPair {
   key: string;
 }
 
-export function keyPair(certPath: string, keyPath: string): Reloading<KeyPair> {
+export function keyPair(certPath: string, keyPath: string, initial?: KeyPair): Reloading<KeyPair> {
   let known: KeyPair | undefined;
-  return new Reloading(() => {
+  const load = (): KeyPair => {
     const pair = { cert: readSetting('tls-cert', certPath), key: readSetting('tls-key', keyPath) };
     if (pair.cert === known?.cert && pair.key === known.key) return known;
     try {
@@ -69,7 +72,8 @@ export function keyPair(certPath: string, keyPath: string): Reloading<KeyPair> {
       throw new SettingError(`--tls-cert and --tls-key are no PEM key pair: ${(error as Error).message}`);
     }
     return (known = pair);
-  });
+  };
+  return new Reloading(load, existsSync(certPath) ? undefined : initial);
 }
 
 export function readSetting(name: string, path: string): string {
@@ -78,6 +82,14 @@ export function readSetting(name: string, path: string): string {
   } catch (error) {
     throw new SettingError(`--${name} ${path} cannot be read (${(error as NodeJS.ErrnoException).code})`);
   }
+}
+
+function tokensIn(text: string): Buffer[] {
+  return text
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean)
+    .map(fingerprint);
 }
 
 /** Equal lengths, which a comparison in constant time needs. */

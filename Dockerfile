@@ -1,0 +1,25 @@
+# Built from its module, so that Go's checksum database vouches for it on every architecture.
+FROM golang:1.26-bookworm AS helm
+RUN CGO_ENABLED=0 GOBIN=/out go install -trimpath -ldflags='-s -w' helm.sh/helm/v4/cmd/helm@v4.2.0
+
+FROM node:24-bookworm-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json .npmrc tsconfig.json ./
+COPY scripts scripts
+COPY src src
+RUN npm ci && npm prune --omit=dev --ignore-scripts
+
+FROM node:24-bookworm-slim
+RUN apt-get update \
+  && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
+  && rm -rf /var/lib/apt/lists/*
+COPY --from=helm /out/helm /usr/local/bin/helm
+WORKDIR /app
+COPY --from=build /app/package.json ./
+COPY --from=build /app/node_modules node_modules
+COPY --from=build /app/dist dist
+# The replaced operators trusted whatever was mounted under /etc/ssl/certs.
+ENV NODE_ENV=production NODE_OPTIONS=--use-system-ca HOME=/tmp
+USER 1000:1000
+ENTRYPOINT ["node", "/app/dist/cli/main.js"]
+CMD ["serve"]

@@ -1,0 +1,43 @@
+groups:
+  - name: hawser
+    rules:
+      - alert: HawserDriftStanding
+        expr: hawser_resource_condition{type="Drifted"} == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.customresource_kind }} {{ $labels.namespace }}/{{ $labels.name }} has differed from its manifest for 15 minutes"
+          description: Its status.drift names the fields. Change the manifest or the outside system.
+
+      # By ten-minute windows, so that one burst, such as a rebuilt broker, is not taken for a fight.
+      - alert: HawserDriftFlapping
+        expr: |
+          count_over_time(
+            (sum by (provider, kind) (increase(hawser_drift_total{outcome="corrected"}[10m])) > 0)[1h:10m]
+          ) >= 4
+        labels:
+          severity: warning
+        annotations:
+          summary: "Drift of kind {{ $labels.kind }} keeps coming back"
+          description: Something else undoes Hawser's corrections. The DriftCorrected events name the objects and fields.
+
+      - alert: HawserDeletionStuck
+        expr: time() - (hawser_resource_deletion_timestamp_seconds > 0) > 3600
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.customresource_kind }} {{ $labels.namespace }}/{{ $labels.name }} has been terminating for an hour"
+          description: Its Ready message says what the deletion waits for.
+
+      # Ready stays true when nothing checks it, so this is the alert that guards the others.
+      - alert: HawserNoHookCalls
+        expr: |
+          count(hawser_resource_condition{type="Ready"})
+            unless (time() - max(hawser_last_hook_timestamp_seconds) < 300)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Hawser has objects to check and has had no hook call for 10 minutes
+          description: Hawser or Metacontroller is down, or they cannot reach each other. Run hawser doctor.

@@ -1,0 +1,49 @@
+# Values for Metacontroller's own chart, to run Hawser's controllers and nothing else.
+
+commandArgs:
+  # The defaults allow 5 API requests a second, which is about one new object a second.
+  - --client-go-qps=2000
+  - --client-go-burst=4000
+  - --workers=20
+  - --discovery-interval=20s
+  - --cache-flush-interval=30m
+  - --health-probe-bind-address=:8081
+  # From level 4 up it logs whole objects, and some of those are Secrets.
+  - --zap-log-level=error
+
+serviceAccount:
+  # Hawser's chart binds the rights on each enabled provider's kinds to this name.
+  name: metacontroller
+
+# In place of the default, which allows everything.
+clusterRole:
+  rules:
+    - apiGroups: [metacontroller.k8s.io]
+      resources: [compositecontrollers, decoratorcontrollers]
+      verbs: [get, list, watch]
+    - apiGroups: [metacontroller.k8s.io]
+      resources: [controllerrevisions]
+      verbs: [get, list, watch, create, update, delete]
+    # It reads the hook's token through a cache of all Secrets, so this cannot be narrowed by name.
+    - apiGroups: [""]
+      resources: [namespaces, secrets]
+      verbs: [get, list, watch]
+    - apiGroups: [""]
+      resources: [events]
+      verbs: [create, patch]
+
+podSecurityContext:
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  capabilities:
+    drop: [ALL]
+  readOnlyRootFilesystem: true
+  runAsNonRoot: true
+  runAsUser: 65532
+
+resources:
+  requests:
+    cpu: 100m
+    memory: 256Mi

@@ -1,0 +1,34 @@
+import { existsSync } from 'node:fs';
+import { SettingError } from '../engine/provider.ts';
+import type { Settings } from '../engine/provider.ts';
+import type { World } from '../engine/world.ts';
+import { bearerTokens, keyPair } from '../server/credentials.ts';
+import { bootstrap } from '../server/hook-secret.ts';
+import type { ServiceOptions } from '../server/service.ts';
+
+/** The hook's token and TLS: from the files, or from the Secret while the kubelet has yet to write them. */
+export async function hookAccess(
+  settings: Settings,
+  world: World,
+): Promise<Pick<ServiceOptions, 'authorize' | 'tls'>> {
+  const tokenFiles = settings.list('token-file');
+  const [cert, key, name, host, namespace = ''] = [
+    'tls-cert',
+    'tls-key',
+    'bootstrap-secret',
+    'bootstrap-host',
+    'namespace',
+  ].map((setting) => settings.text(setting));
+  if (!cert !== !key) throw new SettingError('--tls-cert and --tls-key go together');
+  if (!name !== !host) throw new SettingError('--bootstrap-secret and --bootstrap-host go together');
+
+  const isMissing = [tokenFiles[0], cert].some((path) => path && !existsSync(path));
+  const stored = name && host && isMissing ? await bootstrap({ namespace, name }, host, world) : undefined;
+  return {
+    authorize: tokenFiles.length > 0 ? bearerTokens(tokenFiles, stored?.token) : undefined,
+    tls:
+      cert && key
+        ? keyPair(cert, key, stored && { cert: stored['tls.crt'], key: stored['tls.key'] })
+        : undefined,
+  };
+}

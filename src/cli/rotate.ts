@@ -1,0 +1,33 @@
+import type { Command } from './command.ts';
+import { NAMESPACE_SETTING } from './shared-settings.ts';
+
+export const rotate: Command = {
+  name: 'rotate',
+  summary: "replace the hook's generated token and certificate, with no failed call",
+  settings: [
+    NAMESPACE_SETTING,
+    { name: 'secret', type: 'text', default: 'hawser-hook', description: 'the Secret that holds them' },
+    {
+      name: 'wait',
+      type: 'duration',
+      default: '2m',
+      description: 'how long the kubelet may take to update a mounted Secret',
+    },
+  ],
+
+  async run(settings) {
+    const [rotation, { reachOutside }] = await Promise.all([
+      import('../migration/rotate.ts'),
+      import('./outside.ts'),
+    ]);
+    const say = (line: string): void => void process.stdout.write(`${line}\n`);
+    await rotation.rotate({
+      secret: { namespace: settings.text('namespace') ?? '', name: settings.text('secret') ?? '' },
+      wait: settings.duration('wait') ?? 0,
+      world: (await reachOutside(settings)).world(),
+      say,
+    });
+    say('Rotated.');
+    return 0;
+  },
+};

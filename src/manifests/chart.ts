@@ -1,0 +1,124 @@
+import { kindsOf } from '../engine/provider.ts';
+import type { Provider, Setting } from '../engine/provider.ts';
+import { readSettings } from '../engine/settings.ts';
+import type { SettingValue } from '../engine/settings.ts';
+import { controllers, DEFAULT_HOOK_URL } from './controllers.ts';
+import { crds } from './crds.ts';
+import { metacontrollerRules, serviceRules, tenantRules } from './rbac.ts';
+
+/**
+ * What the chart's templates build a provider's objects from, by file name. A setting that shapes the
+ * manifests makes a second file if it is a switch, and stands as `<name>` if it is text.
+ */
+export function chartData(provider: Provider): Record<string, object> {
+  const shaping = provider.settings.filter(({ shapesManifests }) => shapesManifests);
+  const placeholders = Object.fromEntries(
+    shaping.filter(({ type }) => type === 'text').map(({ name }) => [name, `<${name}>`]),
+  );
+  const kindsWith = (flags: Record<string, SettingValue>): ReturnType<typeof kindsOf> =>
+    kindsOf([provider], readSettings(provider.settings, { ...placeholders, ...flags }));
+  const dataFor = (flags: Record<string, SettingValue>): object => {
+    const kinds = kindsWith(flags);
+    return {
+      controllers: controllers(kinds, { hookUrl: DEFAULT_HOOK_URL, interval: 60_000 }),
+      rules: {
+        ...serviceRules(kinds),
+        metacontroller: metacontrollerRules(kinds),
+        view: tenantRules(kinds, 'view'),
+        edit: tenantRules(kinds, 'edit'),
+      },
+    };
+  };
+  const switches = shaping.filter(({ type }) => type === 'switch');
+  if (switches.length > 1) throw new Error(`The chart can vary ${provider.name} by one switch only`);
+  return {
+    [`${provider.name}.crds`]: { crds: crds(kindsWith({})) },
+    [provider.name]: dataFor({}),
+    ...Object.fromEntries(
+      switches.map(({ name }) => [`${provider.name}.${name}`, dataFor({ [name]: true })]),
+    ),
+  };
+}
+
+const text = { type: 'string' };
+const flag = { type: 'boolean' };
+const map = { type: 'object' };
+const list = { type: 'array' };
+const duration = { type: 'string', pattern: '^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$' };
+const closed = (properties: object): object => ({ type: 'object', additionalProperties: false, properties });
+
+/** `values.schema.json`. It refuses unknown keys, since a misspelt one would quietly leave a default. */
+export function valuesSchema(providers: readonly Provider[]): object {
+  const provider = ({ name, settings }: Provider): [string, object] => {
+    const flags = settings.filter(({ type }) => type !== 'secret');
+    return [name, closed({ enabled: flag, settings: closed(Object.fromEntries(flags.map(settingSchema))) })];
+  };
+  return {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    ...closed({
+      global: map,
+      providers: closed(Object.fromEntries(providers.map(provider))),
+      image: closed({
+        repository: text,
+        tag: text,
+        digest: text,
+        pullPolicy: { enum: ['Always', 'IfNotPresent', 'Never'] },
+      }),
+      imagePullSecrets: list,
+      replicas: { type: 'integer', minimum: 0 },
+      intervalSeconds: { type: 'integer', minimum: 1 },
+      logLevel: { enum: ['debug', 'info', 'warn', 'error', 'silent'] },
+      defaultDriftPolicy: { enum: ['', 'correct', 'report', 'block'] },
+      defaultDeletionPolicy: { enum: ['delete', 'retain'] },
+      clusterDomain: text,
+      caBundleConfigMap: text,
+      crds: closed({ install: flag }),
+      controllers: closed({
+        install: flag,
+        finalizers: flag,
+        finalizersAtAdmission: flag,
+        selector: map,
+        shards: {
+          type: 'object',
+          propertyNames: { pattern: '^[a-z0-9]{1,8}$' },
+          additionalProperties: { type: 'object', minProperties: 1 },
+        },
+      }),
+      hooks: closed({
+        url: { type: 'string', pattern: '^(https://[^/?#]+)?$' },
+        tokenSecret: text,
+        tlsSecret: text,
+        revision: { type: 'integer', minimum: 0 },
+      }),
+      rbac: closed({ create: flag, aggregate: flag }),
+      metacontroller: closed({ namespace: text, serviceAccount: text }),
+      networkPolicy: closed({ enabled: flag }),
+      serviceMonitor: closed({ enabled: flag, labels: map, interval: duration }),
+      prometheusRule: closed({ enabled: flag, labels: map }),
+      resources: map,
+      podSecurityContext: map,
+      podAnnotations: map,
+      podLabels: map,
+      nodeSelector: map,
+      tolerations: list,
+      affinity: map,
+      priorityClassName: text,
+      env: list,
+      envFrom: list,
+      extraArgs: { ...list, items: text },
+      extraVolumes: list,
+      extraVolumeMounts: list,
+    }),
+  };
+}
+
+function settingSchema({ name, type, description }: Setting): [string, object] {
+  const shapes = {
+    switch: flag,
+    list: { ...list, items: text },
+    duration,
+    text: { type: ['string', 'number'] },
+    secret: text,
+  };
+  return [name, { ...shapes[type], description }];
+}

@@ -1,0 +1,85 @@
+import { randomBytes, X509Certificate } from 'node:crypto';
+import { isIP } from 'node:net';
+import { runErrand, patiently } from '../engine/errand.ts';
+import { get, patch } from '../engine/kube.ts';
+import { secretValue, SECRETS } from '../engine/objects.ts';
+import type { Secret } from '../engine/objects.ts';
+import { SettingError } from '../engine/provider.ts';
+import type { Reads, Script } from '../engine/requests.ts';
+import { mapValues } from '../engine/schema.ts';
+import type { World } from '../engine/world.ts';
+
+// The chart ships this Secret empty, and Hawser fills it. Were the chart to draw the values, each
+// render would differ, and a GitOps tool would replace them on every sync.
+
+const DAY = 86_400_000;
+const VALIDITY = 3650 * DAY;
+
+export interface HookCredentials {
+  /** What Metacontroller sends. */
+  token: string;
+  /** Also accepted, one a line, while a rotation is under way. */
+  'other-tokens'?: string;
+  'tls.crt': string;
+  'tls.key': string;
+  /** What Metacontroller trusts. */
+  'ca.crt': string;
+}
+
+export interface SecretName {
+  namespace: string;
+  name: string;
+}
+
+export async function newCredentials(host: string, now: number): Promise<HookCredentials> {
+  const { generate } = await import('selfsigned');
+  const token = randomBytes(32).toString('base64url');
+  // A subject of its own, since a bundle of two certificates with one subject confuses some clients.
+  const subject = [{ name: 'commonName', value: `hawser-${randomBytes(4).toString('hex')}` }];
+  const { cert, private: key } = await generate(subject, {
+    keyType: 'ec',
+    algorithm: 'sha256',
+    notBeforeDate: new Date(now - DAY),
+    notAfterDate: new Date(now + VALIDITY),
+    extensions: [
+      { name: 'basicConstraints', cA: false },
+      { name: 'extKeyUsage', serverAuth: true },
+      { name: 'subjectAltName', altNames: [isIP(host) ? { type: 7, ip: host } : { type: 2, value: host }] },
+    ],
+  });
+  return { token, 'tls.crt': `${cert.trim()}\n`, 'tls.key': key, 'ca.crt': `${cert.trim()}\n` };
+}
+
+/** Fills the Secret if it is empty. Of replicas that start together one wins, and all use what it wrote. */
+export function bootstrap(name: SecretName, host: string, world: World): Promise<HookCredentials> {
+  return patiently(async () => {
+    const secret = await runErrand(readHookSecret(name), world);
+    const stored = credentialsIn(secret);
+    if (stored) return stored;
+    const credentials = await newCredentials(host, world.now());
+    await runErrand(storeCredentials(secret, credentials), world);
+    return credentials;
+  }, world);
+}
+
+export function* readHookSecret({ namespace, name }: SecretName): Reads<Secret> {
+  const secret = yield* get<Secret>(SECRETS, namespace, name);
+  if (!secret) throw new SettingError(`Secret ${namespace}/${name} does not exist; the chart creates it`);
+  return secret;
+}
+
+export function credentialsIn(secret: Secret): HookCredentials | undefined {
+  if (!['token', 'tls.crt', 'tls.key', 'ca.crt'].every((key) => secretValue(secret, key))) return undefined;
+  return mapValues(secret.data ?? {}, (value) =>
+    Buffer.from(value, 'base64').toString(),
+  ) as unknown as HookCredentials;
+}
+
+export function* storeCredentials(secret: Secret, changes: Partial<HookCredentials>): Script<Secret> {
+  const data = mapValues(changes, (value) => Buffer.from(value).toString('base64'));
+  return yield* patch(SECRETS, secret, { data });
+}
+
+export function hostOf(certificate: string): string {
+  return new X509Certificate(certificate).subjectAltName?.replace(/^(DNS|IP Address):/, '') ?? '';
+}
