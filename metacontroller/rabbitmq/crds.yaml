@@ -115,10 +115,10 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?name == oldSelf.?name
+                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
                   fieldPath: .name
             status:
@@ -286,22 +286,22 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?name == oldSelf.?name
+                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
                   fieldPath: .name
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
-                - rule: self.?type.orValue("") == oldSelf.?type.orValue("")
+                - rule: '(has(self.type) ? self.type : "") == (has(oldSelf.type) ? oldSelf.type : "")'
                   message: type cannot be changed
                   fieldPath: .type
-                - rule: self.?autoDelete.orValue(false) == oldSelf.?autoDelete.orValue(false)
+                - rule: "(has(self.autoDelete) ? self.autoDelete : false) == (has(oldSelf.autoDelete) ? oldSelf.autoDelete : false)"
                   message: autoDelete cannot be changed
                   fieldPath: .autoDelete
-                - rule: self.?arguments == oldSelf.?arguments
+                - rule: has(self.arguments) == has(oldSelf.arguments) && (!has(self.arguments) || self.arguments == oldSelf.arguments)
                   message: arguments cannot be changed; use a Policy for settings that change
                   fieldPath: .arguments
                 - rule: "!has(self.durable) || !has(oldSelf.durable) || self.durable == oldSelf.durable"
@@ -463,22 +463,22 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?name == oldSelf.?name
+                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
                   fieldPath: .name
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
-                - rule: self.?type == oldSelf.?type
+                - rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)
                   message: type cannot be changed
                   fieldPath: .type
-                - rule: self.?durable.orValue(false) == oldSelf.?durable.orValue(false)
+                - rule: "(has(self.durable) ? self.durable : false) == (has(oldSelf.durable) ? oldSelf.durable : false)"
                   message: durable cannot be changed
                   fieldPath: .durable
-                - rule: self.?autoDelete.orValue(false) == oldSelf.?autoDelete.orValue(false)
+                - rule: "(has(self.autoDelete) ? self.autoDelete : false) == (has(oldSelf.autoDelete) ? oldSelf.autoDelete : false)"
                   message: autoDelete cannot be changed
                   fieldPath: .autoDelete
             status:
@@ -637,25 +637,25 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
-                - rule: self.?source.orValue("") == oldSelf.?source.orValue("")
+                - rule: '(has(self.source) ? self.source : "") == (has(oldSelf.source) ? oldSelf.source : "")'
                   message: source cannot be changed
                   fieldPath: .source
-                - rule: self.?destination.orValue("") == oldSelf.?destination.orValue("")
+                - rule: '(has(self.destination) ? self.destination : "") == (has(oldSelf.destination) ? oldSelf.destination : "")'
                   message: destination cannot be changed
                   fieldPath: .destination
-                - rule: self.?destinationType.orValue("exchange") == oldSelf.?destinationType.orValue("exchange")
+                - rule: '(has(self.destinationType) ? self.destinationType : "exchange") == (has(oldSelf.destinationType) ? oldSelf.destinationType : "exchange")'
                   message: destinationType cannot be changed
                   fieldPath: .destinationType
-                - rule: self.?routingKey.orValue("") == oldSelf.?routingKey.orValue("")
+                - rule: '(has(self.routingKey) ? self.routingKey : "") == (has(oldSelf.routingKey) ? oldSelf.routingKey : "")'
                   message: routingKey cannot be changed
                   fieldPath: .routingKey
-                - rule: self.?arguments == oldSelf.?arguments
+                - rule: has(self.arguments) == has(oldSelf.arguments) && (!has(self.arguments) || self.arguments == oldSelf.arguments)
                   message: arguments cannot be changed
                   fieldPath: .arguments
             status:
@@ -821,13 +821,13 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?name == oldSelf.?name
+                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
                   fieldPath: .name
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
             status:
@@ -991,13 +991,13 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?name == oldSelf.?name
+                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
                   fieldPath: .name
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
             status:
@@ -1155,7 +1155,7 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
             status:
@@ -1330,19 +1330,19 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
                 - rule: (self.?user.orValue('') != '') != has(self.userReference)
                   message: exactly one of user and userReference must be set
                   fieldPath: .user
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
-                - rule: self.?user.orValue("") == oldSelf.?user.orValue("")
+                - rule: '(has(self.user) ? self.user : "") == (has(oldSelf.user) ? oldSelf.user : "")'
                   message: user cannot be changed
                   fieldPath: .user
-                - rule: self.?userReference == oldSelf.?userReference
+                - rule: has(self.userReference) == has(oldSelf.userReference) && (!has(self.userReference) || self.userReference == oldSelf.userReference)
                   message: userReference cannot be changed
                   fieldPath: .userReference
             status:
@@ -1508,19 +1508,19 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
                 - rule: (self.?user.orValue('') != '') != has(self.userReference)
                   message: exactly one of user and userReference must be set
                   fieldPath: .user
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
-                - rule: self.?user.orValue("") == oldSelf.?user.orValue("")
+                - rule: '(has(self.user) ? self.user : "") == (has(oldSelf.user) ? oldSelf.user : "")'
                   message: user cannot be changed
                   fieldPath: .user
-                - rule: self.?userReference == oldSelf.?userReference
+                - rule: has(self.userReference) == has(oldSelf.userReference) && (!has(self.userReference) || self.userReference == oldSelf.userReference)
                   message: userReference cannot be changed
                   fieldPath: .userReference
                 - rule: self.permissions.exchange == oldSelf.permissions.exchange
@@ -1725,13 +1725,13 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?name == oldSelf.?name
+                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
                   fieldPath: .name
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
             status:
@@ -1985,13 +1985,13 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?name == oldSelf.?name
+                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
                   fieldPath: .name
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
                 - rule: self.?srcProtocol.orValue('') != 'amqp10' || self.?srcAddress.orValue('') != ''
@@ -2152,7 +2152,7 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
                 - rule: "!has(self.secretBackend) || !has(self.secretBackend.vault) || (self.secretBackend.vault.?secretPath.orValue('') != '' && self.?endpoints.orValue('') != '')"
@@ -2303,13 +2303,13 @@ spec:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?rabbitmqClusterReference == oldSelf.?rabbitmqClusterReference
+                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
                   fieldPath: .rabbitmqClusterReference
-                - rule: self.?name == oldSelf.?name
+                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
                   fieldPath: .name
-                - rule: self.?vhost == oldSelf.?vhost
+                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
                   fieldPath: .vhost
                 - rule: self.partitions >= oldSelf.partitions

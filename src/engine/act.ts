@@ -7,38 +7,41 @@ import type { Verdict } from './verdict.ts';
 export interface Acted {
   done: Action<object>[];
   status?: object;
-  /** That of the action that failed, or else the last one that an action returned. */
+  /** That of the first action that failed, or else the last one that an action returned. */
   verdict?: Verdict;
 }
 
-/** Runs actions in order, until one fails or has to wait. */
+/** Runs actions in order, until one that is not `independent` fails or has to wait. */
 export async function act(
   pass: Pass,
   actions: readonly Action<object>[],
   held: readonly Field[],
 ): Promise<Acted> {
   const acted: Acted = { done: [] };
+  let setback: Verdict | undefined;
   for (const action of actions) {
     const { once, background, summary, event } = action;
     const claim = once ? standing(once, pass.memory, pass.now) : 'free';
     if (claim === 'done') continue;
-    if (claim !== 'free') return { ...acted, verdict: claim };
-    try {
-      const result = await run(pass, action, held);
-      if (result?.status) acted.status = { ...acted.status, ...result.status };
-      acted.verdict = result?.verdict ?? acted.verdict;
-      if (result?.failed) return acted;
-    } catch (error) {
-      return { ...acted, verdict: pass.verdictFor(error) };
+    const outcome =
+      claim === 'free' ? run(pass, action, held) : Promise.resolve({ verdict: claim, failed: true });
+    const result: ActionResult<object> =
+      (await outcome.catch((error: unknown) => ({ verdict: pass.verdictFor(error), failed: true }))) ?? {};
+    if (result.status) acted.status = { ...acted.status, ...result.status };
+    if (result.failed) {
+      setback ??= result.verdict;
+      if (action.independent) continue;
+      break;
     }
+    acted.verdict = result.verdict ?? acted.verdict;
     acted.done.push(action);
     if (event) pass.events.push({ type: 'Normal', reason: event, message: `Done: ${summary}` });
     else pass.log('info', `${background ? 'Begun' : 'Done'}: ${summary}`);
   }
-  return acted;
+  return { ...acted, verdict: setback ?? acted.verdict };
 }
 
-function run(
+async function run(
   pass: Pass,
   action: Action<object>,
   held: readonly Field[],

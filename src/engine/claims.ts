@@ -13,7 +13,7 @@ const SEND_TIME = 60_000;
 /** After this, the call that made a claim has recorded its outcome or never will. */
 const IN_FLIGHT = SEND_TIME + 10_000;
 /** How long something just created may take to show up in a search. */
-const VISIBILITY_DELAY = 15 * 60_000;
+export const VISIBILITY_DELAY = 15 * 60_000;
 const FIRST_BACK_OFF = 10_000;
 const LAST_BACK_OFF = 10 * 60_000;
 

@@ -118,7 +118,7 @@ async function outcomeOf(pass: Pass): Promise<Outcome> {
     if (deletionTimestamp) return await finalize(pass);
     // The object has only left this controller's selector, perhaps for another shard.
     if (call.finalizing) return { finalized: true };
-    if (finalizers?.includes(call.finalizer)) await dropOldFinalizers(pass);
+    if (!kind.finalize || finalizers?.includes(call.finalizer)) await dropOldFinalizers(pass);
 
     controls = readControls(call.object, kind, runtime.defaults);
     if (!controls.paused) return { ...(await sync(pass, controls)), controls };

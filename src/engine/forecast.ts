@@ -63,7 +63,7 @@ async function look(pass: Pass): Promise<Forecast> {
   const controls = readControls(call.object, kind, runtime.defaults);
   if (controls.paused) return { ...NOTHING, state: 'paused' };
 
-  const { decision, ruling, memory } = await assess(pass, controls);
+  const { decision, ruling, memory } = await assess(pass, controls, { isForecast: true });
   const { due, holdUp } = unclaimed(pass, ruling.awaiting ?? ruling.actions);
   const [written, held, drift] = [pathsFixedBy(due), pathsOf(ruling.held), pathsOf(ruling.drift)];
   const change = (one: Field): Change => ({

@@ -69,6 +69,8 @@ export interface Snapshot<Spec, Status = object> {
   memory: Memory;
   /** Whether the outside thing was ever seen, by Hawser or the operator before it. */
   existed: boolean;
+  /** `plan` is asking, so a kind that waits for its turn should say what it will do when that comes. */
+  isForecast?: boolean;
   /** Milliseconds since the epoch, taken before the first read. */
   now: number;
   randomBytes(this: void, length: number): Buffer;
@@ -115,6 +117,8 @@ export interface Action<Status> {
   fixes?: Field[];
   /** For a call that must not be repeated. It guards the script's first write to the outside. */
   once?: Claim;
+  /** No later action needs it, so they run even if it fails or has to wait. Its verdict still stands. */
+  independent?: boolean;
   /** For work that takes longer than a hook. Its failure is left on the Lease, for a later call to read. */
   background?: Background;
   /** The reason of a Normal event to emit when it has succeeded. */

@@ -50,10 +50,14 @@ export function integerOrString(options: TSchemaOptions = {}): TUnsafe<number | 
  * @param zero what an absent value means, so that spelling it out is no change.
  */
 export function immutable(name: string, zero?: string | number | boolean, advice?: string): Rule<unknown> {
-  const read = (side: string): string =>
-    zero === undefined ? `${side}.?${name}` : `${side}.?${name}.orValue(${JSON.stringify(zero)})`;
+  // Not `self.?name`: the API server takes an optional's size as unbounded, and refuses the rule's cost.
+  const [now, before] = [`self.${name}`, `oldSelf.${name}`];
+  const orZero = (value: string): string => `(has(${value}) ? ${value} : ${JSON.stringify(zero)})`;
   return {
-    cel: `${read('self')} == ${read('oldSelf')}`,
+    cel:
+      zero === undefined
+        ? `has(${now}) == has(${before}) && (!has(${now}) || ${now} == ${before})`
+        : `${orZero(now)} == ${orZero(before)}`,
     message: `${name} cannot be changed${advice ? `; ${advice}` : ''}`,
     field: name,
   };

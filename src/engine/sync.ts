@@ -47,13 +47,17 @@ export async function sync(pass: Pass, controls: Controls): Promise<Outcome> {
 }
 
 /** All that comes before the first write, which is as far as `plan` goes. */
-export async function assess(pass: Pass, controls: Controls): Promise<Assessment> {
+export async function assess(
+  pass: Pass,
+  controls: Controls,
+  { isForecast = false } = {},
+): Promise<Assessment> {
   const { kind } = pass;
   const { spec, faults } = checkSpec(kind, pass.latest.spec);
   if (faults.length > 0) throw invalidSpec(faults);
   pass.memory = readMemory(pass.latest);
 
-  const snapshot = takeSnapshot(pass, spec, controls);
+  const snapshot = { ...takeSnapshot(pass, spec, controls), isForecast };
   const decision = kind.decide(snapshot, await pass.run(kind.observe(snapshot)));
   const ruling = rule(snapshot, decision);
   const overruled = (objection: Verdict): Ruling => ({

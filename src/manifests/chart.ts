@@ -8,12 +8,12 @@ import { metacontrollerRules, serviceRules, tenantRules } from './rbac.ts';
 
 /**
  * What the chart's templates build a provider's objects from, by file name. A setting that shapes the
- * manifests makes a second file if it is a switch, and stands as `<name>` if it is text.
+ * manifests makes a second file if it is a switch, and stands as `value-of-<name>` if it is text.
  */
 export function chartData(provider: Provider): Record<string, object> {
   const shaping = provider.settings.filter(({ shapesManifests }) => shapesManifests);
   const placeholders = Object.fromEntries(
-    shaping.filter(({ type }) => type === 'text').map(({ name }) => [name, `<${name}>`]),
+    shaping.filter(({ type }) => type === 'text').map(({ name }) => [name, `value-of-${name}`]),
   );
   const kindsWith = (flags: Record<string, SettingValue>): ReturnType<typeof kindsOf> =>
     kindsOf([provider], readSettings(provider.settings, { ...placeholders, ...flags }));

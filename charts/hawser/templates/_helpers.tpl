@@ -30,7 +30,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/*
 The controllers and rules of all enabled providers, from generated/. A switch that is on picks the file
-named after it. Text fills the <placeholder> named after it; a rule whose text is empty is left out.
+named after it. Text fills the placeholder named after it; a rule whose text is empty is left out.
 */}}
 {{- define "hawser.generated" -}}
 {{- $all := dict "controllers" list "rules" dict }}
@@ -41,13 +41,13 @@ named after it. Text fills the <placeholder> named after it; a rule whose text i
     {{- if $value }}{{ $text = $.Files.Get (printf "generated/%s.%s.yaml" $name $key) | default $text }}{{ end }}
   {{- end }}
   {{- range $key, $value := $settings }}
-    {{- if $value }}{{ $text = replace (printf "<%s>" $key) (toJson (toString $value)) $text }}{{ end }}
+    {{- if $value }}{{ $text = replace (printf "value-of-%s" $key) (toJson (toString $value)) $text }}{{ end }}
   {{- end }}
   {{- $data := fromYaml $text }}
   {{- $_ := set $all "controllers" (concat $all.controllers $data.controllers) }}
   {{- range $role, $rules := $data.rules }}
     {{- range $rules }}
-      {{- if not (hasPrefix "<" (first (.resourceNames | default (list "")))) }}
+      {{- if not (hasPrefix "value-of-" (first (.resourceNames | default (list "")))) }}
         {{- $_ := set $all.rules $role (append (get $all.rules $role | default list) . | uniq) }}
       {{- end }}
     {{- end }}
