@@ -1,6 +1,7 @@
 import type { Provider } from '../../engine/provider.ts';
 import { clusterKind } from './cluster/kind.ts';
 import { configKind } from './config/kind.ts';
+import { importer } from './importer.ts';
 
 export const redpanda: Provider = {
   name: 'redpanda',
@@ -19,4 +20,5 @@ export const redpanda: Provider = {
     }),
     configKind,
   ],
+  importer,
 };

@@ -1,4 +1,6 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { readMemory } from '../../../src/engine/memory.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
 import { serveSimulator } from '../../../src/sandbox/simulator.ts';
@@ -6,12 +8,14 @@ import {
   annotationBaseline,
   conditionOf,
   configManifest,
+  record,
   secretManifest,
 } from '../../providers/redpanda/fixtures.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { readManifests } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { lacks, ROOT } from '../../support/needs.ts';
+import { temporaryFolder } from '../../support/process.ts';
 import { STACK_NEEDS } from '../../support/stack.ts';
 import { CRD_2022, everySpelling, expectRest, moreChecks, operatorCrd, startSite } from './site.ts';
 
@@ -147,6 +151,52 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
       await expectRest(site, { ...simulated, object });
       await site.api.delete(object);
     }
+  });
+
+  test('an import of all 577 properties has an empty plan, and applying it writes nothing', async () => {
+    const { properties, values } = everySpelling()[10];
+    const redpanda = new RedpandaSimulator({ properties, values, users: { root: 'root-password' } });
+    redpanda.set({ admin_api_require_auth: true, superusers: ['root'], retention_bytes: 2n ** 64n - 1n });
+    const { writes } = record(redpanda);
+    const { cert, key } = await authority.server();
+    const client = await authority.client();
+    const served = await serveSimulator(redpanda, {
+      tls: { cert, key, ca: authority.cert, requestCert: true },
+    });
+    onTestFinished(() => served.close());
+    const passwordFile = join(temporaryFolder(), 'password');
+    writeFileSync(passwordFile, 'root-password\n');
+
+    const flags = {
+      '--url': served.url,
+      '--name': 'imported',
+      '--username': 'root',
+      '--password-file': passwordFile,
+      '--client-cert-file': client.certFile,
+      '--client-key-file': client.keyFile,
+      '--ca-file': authority.certFile,
+    };
+    const imported = await site.stack.cli([
+      'import',
+      'redpanda',
+      '--include-secrets',
+      ...Object.entries(flags).flat(),
+    ]);
+    expect(imported.code, imported.stderr).toBe(0);
+    const plan = await site.stack.cli(['plan', '-f', '-', '--ca-file', authority.certFile], {
+      input: imported.stdout,
+    });
+    expect(plan.code, plan.stdout + plan.stderr).toBe(0);
+
+    await site.stack.hawser.restart({
+      args: ['--ca-file', authority.certFile, ...site.argsWith(`127.0.0.1:${served.port}::`)],
+    });
+    await site.api.kubectl(['apply', '-f', '-'], imported.stdout);
+    const object = configManifest('default', 'imported', {});
+    const { spec } = await reaches(object, 'InSync');
+    expect(Object.keys(spec.properties).length).toBeGreaterThan(400);
+    expect(writes()).toEqual([]);
+    await site.api.delete(object);
   });
 
   test("Clusters are checked once the operator's CRD is there and Metacontroller has tried again", async () => {

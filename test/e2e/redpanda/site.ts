@@ -30,10 +30,13 @@ export async function startSite({ crd = '', connectTo = [] } = {}) {
   const router = await serveSimulator({
     handle: (request) => byHost.get(request.headers.host)?.handle(request) ?? { status: 502 },
   });
-  const rules = [...connectTo, `::127.0.0.1:${router.port}`];
+  const argsWith = (...rules) => [
+    '--log-level=debug',
+    ...[...rules, ...connectTo, `::127.0.0.1:${router.port}`].map((rule) => `--connect-to=${rule}`),
+  ];
   const stack = await startStack({
     providers: 'redpanda',
-    args: ['--log-level', 'debug', ...rules.flatMap((rule) => ['--connect-to', rule])],
+    args: argsWith(),
     before: (cluster) => crd && cluster.apply(operatorCrd(crd)),
   });
   const { cluster: api } = stack;
@@ -41,6 +44,7 @@ export async function startSite({ crd = '', connectTo = [] } = {}) {
   const site = {
     stack,
     api,
+    argsWith,
     stop: () => Promise.all([stack.stop(), router.close()]),
 
     redpanda(hosts, options = {}) {

@@ -1,13 +1,15 @@
 import Type, { type Static } from 'typebox';
-import type { Rule } from '../../../engine/schema.ts';
 import type { Resource } from '../../../engine/objects.ts';
-import { freeForm } from '../../../engine/schema.ts';
+import { freeForm, type Rule } from '../../../engine/schema.ts';
 
 export const REDPANDA_CONFIGS: Resource = {
   apiVersion: 'hawser.dev/v1alpha1',
   kind: 'RedpandaConfig',
   plural: 'redpandaconfigs',
 };
+
+/** No credentials, query or fragment. */
+export const ADMIN_URL = /^https?:[/][/][^/?#@\s]+([/][^?#\s]*)?$/;
 
 const secretName = Type.String({
   description: 'The name of a Secret in the same namespace.',
@@ -19,7 +21,7 @@ const secretRef = (description: string) => Type.Optional(Type.Object({ name: sec
 
 export const ConfigSpec = Type.Object(
   {
-    adminUrls: Type.Array(Type.String({ pattern: '^https?://[^/?#@\\s]+(/[^?#\\s]*)?$', maxLength: 512 }), {
+    adminUrls: Type.Array(Type.String({ pattern: ADMIN_URL.source, maxLength: 512 }), {
       description:
         'The Admin API of each broker, such as `http://redpanda-0.redpanda.streaming:9644`. They are tried in order. List brokers rather than a load balancer, which hides whether the one that answers is behind.',
       minItems: 1,

@@ -1,0 +1,113 @@
+import type { Json } from '../../engine/json.ts';
+import { objectName, type Imported, type Importer, type ImportSource } from '../../engine/migration.ts';
+import type { Manifest } from '../../engine/objects.ts';
+import { SettingError, type Settings } from '../../engine/provider.ts';
+import { readFile, type Reads } from '../../engine/requests.ts';
+import { mapValues } from '../../engine/schema.ts';
+import { ADMIN_URL, REDPANDA_CONFIGS, type ConfigSpec } from './config/spec.ts';
+import { readLive, readOverrides } from './live.ts';
+import type { PropertySchema } from './schema.ts';
+import { MASK, readable } from './values.ts';
+
+export const importer: Importer = {
+  settings: [
+    { name: 'url', type: 'text', description: "each broker's Admin API, comma-separated" },
+    { name: 'username', type: 'text', description: 'a superuser' },
+    { name: 'password-file', type: 'text', description: "a file with that user's password" },
+    { name: 'client-cert-file', type: 'text', description: 'a certificate to present, in PEM' },
+    { name: 'client-key-file', type: 'text', description: "that certificate's key" },
+    { name: 'name', type: 'text', description: 'the name of the RedpandaConfig (default: redpanda)' },
+  ],
+  run,
+};
+
+/** One RedpandaConfig with the properties that differ from their defaults. */
+function* run({ settings, documents, includeSecrets }: ImportSource): Reads<Imported> {
+  if (documents.length > 0)
+    throw new SettingError('Redpanda is imported from a live cluster: give --url, not -f');
+  const adminUrls = urlsIn(settings);
+  const basicAuth = yield* credentialsIn(settings);
+  const tls = yield* keyPairIn(settings, adminUrls);
+  const live = yield* readLive(adminUrls.map((url) => ({ url, basicAuth, tls })));
+  const overrides = [...(yield* readOverrides(live.broker))]
+    .filter(([name]) => name !== 'cluster_id')
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  const isSecret = ([name, value]: [string, Json]): boolean =>
+    live.schema.get(name)?.secret ?? value === MASK;
+
+  const name = objectName(settings.text('name') ?? 'redpanda');
+  const credentials = basicAuth && secret(`${name}-credentials`, basicAuth);
+  const client = tls && secret(`${name}-client`, { 'tls.crt': tls.cert, 'tls.key': tls.key });
+  const spec: ConfigSpec = {
+    adminUrls,
+    ...(credentials && { credentialsSecretRef: { name: credentials.metadata.name } }),
+    ...(client && { tls: { clientCertSecretRef: { name: client.metadata.name } } }),
+    properties: Object.fromEntries(
+      overrides
+        .filter((entry) => !isSecret(entry))
+        .map(([property, value]) => [property, forManifest(property, value, live.schema.get(property))]),
+    ),
+  };
+  const { apiVersion, kind } = REDPANDA_CONFIGS;
+  const secrets = [credentials, client].filter((one) => one !== undefined);
+  return {
+    manifests: [...(includeSecrets ? secrets : []), { apiVersion, kind, metadata: { name }, spec }],
+    notes: [
+      ...overrides.filter(isSecret).map(([property]) => leftOut(property)),
+      ...(includeSecrets ? [] : secrets.map(toCreate)),
+      ...(settings.text('ca-file') ? [CA_NOTE] : []),
+    ],
+  };
+}
+
+type SecretManifest = Manifest & { data: Record<string, string> };
+
+const CA_NOTE = 'Give hawser serve the same --ca-file, or name a Secret with it in spec.tls.caSecretRef';
+
+const leftOut = (property: string): string =>
+  `${property} is set, and Redpanda does not say to what. To manage it, add it to spec.secretProperties`;
+
+const toCreate = ({ metadata, data }: SecretManifest): string =>
+  `Create Secret ${metadata.name} with ${Object.keys(data).join(' and ')}, or import with --include-secrets`;
+
+function secret(name: string, values: Record<string, string>): SecretManifest {
+  const data = mapValues(values, (value) => Buffer.from(value).toString('base64'));
+  return { apiVersion: 'v1', kind: 'Secret', metadata: { name }, data };
+}
+
+/** On the way into a cluster a bare null is dropped, and a large number may be rounded. */
+function forManifest(name: string, live: Json, property: PropertySchema | undefined): Json {
+  const value = readable(name, live, property);
+  if (value === null && property?.nullable) return 'null';
+  const isLarge = typeof value === 'bigint' || (typeof value === 'number' && Math.abs(value) > 2 ** 53);
+  return isLarge ? String(value) : value;
+}
+
+function urlsIn(settings: Settings): string[] {
+  const urls = settings.list('url').map((url) => url.replace(/\/+$/, ''));
+  if (urls.length > 0 && urls.every((url) => ADMIN_URL.test(url) && URL.canParse(url))) return urls;
+  // It is not quoted, since it may hold a password.
+  throw new SettingError(
+    '--url must list Admin APIs such as http://redpanda-0:9644, with no credentials in them',
+  );
+}
+
+function* credentialsIn(settings: Settings): Reads<{ username: string; password: string } | undefined> {
+  const given = together(settings, 'username', 'password-file');
+  return given && { username: given[0], password: (yield* readFile(given[1])).replace(/\r?\n$/, '') };
+}
+
+function* keyPairIn(settings: Settings, urls: string[]): Reads<{ cert: string; key: string } | undefined> {
+  const files = together(settings, 'client-cert-file', 'client-key-file');
+  if (files && !urls.every((url) => url.startsWith('https://'))) {
+    throw new SettingError('--client-cert-file needs every --url to be https');
+  }
+  return files && { cert: yield* readFile(files[0]), key: yield* readFile(files[1]) };
+}
+
+function together(settings: Settings, first: string, second: string): [string, string] | undefined {
+  const [a, b] = [settings.text(first), settings.text(second)];
+  if (a && b) return [a, b];
+  if (a || b) throw new SettingError(`--${first} and --${second} go together`);
+  return undefined;
+}

@@ -1,0 +1,80 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { readSettings } from '../../../src/engine/settings.ts';
+import { makePlan } from '../../../src/migration/plan.ts';
+import { importer } from '../../../src/providers/redpanda/importer.ts';
+import { PROPERTIES } from '../../../src/sandbox/redpanda/properties.ts';
+import { temporaryFolder } from '../../support/process.ts';
+import { ADMIN_URLS, configRig } from './rig.ts';
+import { configurationFor, roundsFor } from './spellings.ts';
+
+function importFrom({ rig }, flags = {}, source = {}) {
+  const settings = readSettings(importer.settings, { url: ADMIN_URLS.join(), ...flags });
+  return rig.run(importer.run({ settings, documents: [], includeSecrets: false, ...source }));
+}
+
+test('only what differs from its default is imported, in a form that survives kubectl', async () => {
+  const values = {
+    retention_bytes: 18446744073709551615n,
+    delete_retention_ms: -1,
+    enable_sasl: false,
+    cloud_storage_secret_key: 'hunter2',
+    cloud_storage_segment_max_upload_interval_sec: null,
+  };
+  const { manifests, notes } = await importFrom(configRig({ values }), { name: 'events' });
+  const properties = {
+    cloud_storage_segment_max_upload_interval_sec: 'null',
+    log_retention_ms: -1,
+    retention_bytes: '18446744073709551615',
+  };
+  expect(manifests).toEqual([
+    {
+      apiVersion: 'hawser.dev/v1alpha1',
+      kind: 'RedpandaConfig',
+      metadata: { name: 'events' },
+      spec: { adminUrls: ADMIN_URLS, properties },
+    },
+  ]);
+  expect(notes).toEqual([expect.stringMatching(/^cloud_storage_secret_key is set/)]);
+});
+
+test('the plan of an import is empty and applying it writes nothing, whatever the values', async () => {
+  for (let round = 0; round < roundsFor(PROPERTIES); round++) {
+    const world = configRig({ values: configurationFor(PROPERTIES, round) });
+    const { rig, writes } = world;
+    for (const manifest of (await importFrom(world)).manifests) rig.cluster.apply(manifest);
+    const plan = await makePlan({ kinds: rig.kinds, runtime: rig.runtime, hasCluster: true });
+    expect(plan.objects).toMatchObject([{ action: 'none', changes: [] }]);
+    await rig.advance();
+    expect(writes()).toEqual([]);
+  }
+});
+
+test('credentials become a Secret, which is printed only when asked for', async () => {
+  const values = { admin_api_require_auth: true, superusers: ['root'] };
+  const world = configRig({ values, users: { root: 'root-password' } });
+  const flags = { username: 'root', 'password-file': join(temporaryFolder(), 'password') };
+  writeFileSync(flags['password-file'], 'root-password\r\n');
+
+  const without = await importFrom(world, flags);
+  expect(without.manifests).toMatchObject([
+    { spec: { credentialsSecretRef: { name: 'redpanda-credentials' } } },
+  ]);
+  expect(without.notes).toEqual([expect.stringContaining('Create Secret redpanda-credentials')]);
+  const { manifests } = await importFrom(world, flags, { includeSecrets: true });
+  expect(atob(manifests[0].data.password)).toBe('root-password');
+  await expect(importFrom(world)).rejects.toThrow('it requires credentials');
+});
+
+test.each([
+  [{ url: '' }, {}, '--url must list'],
+  [{ url: 'http://root:hunter2@redpanda-0:9644' }, {}, /^(?!.*hunter2).*no credentials/],
+  [{ username: 'root' }, {}, '--username and --password-file go together'],
+  [{ 'client-cert-file': 'a', 'client-key-file': 'b' }, {}, 'to be https'],
+  [{}, { documents: [{ value: {}, origin: 'export.yaml:1' }] }, 'not -f'],
+])('%j is refused before any request', async (flags, source, message) => {
+  const world = configRig();
+  await expect(importFrom(world, flags, source)).rejects.toThrow(message);
+  expect(world.requests).toEqual([]);
+});
