@@ -165,6 +165,9 @@ export async function expectSignalOnDrift(site, baseline, status) {
     'log_segment_size: desired 536870912, observed 1073741824',
   ]);
 
+  const listed = await site.api.kubectl(['events', '--for', 'cluster.redpanda.vectorized.io/drifting']);
+  expect(listed).toContain('for +log_segment_size');
+
   redpanda.set({ log_segment_size: 536870912 });
   await site.api.patchStatus(object, status);
   await eventually(async () => expect(await site.messages(object, 'DriftResolved')).toHaveLength(1));
