@@ -64,7 +64,7 @@ crds:
                       maxItems: 100
                       items:
                         type: string
-                        pattern: ^https?://[^/?#@\s]+(/[^?#\s]*)?$
+                        pattern: ^https?:[/][/][^/?#@\s]+([/][^?#\s]*)?$
                         maxLength: 512
                     properties:
                       type: object
