@@ -25,3 +25,8 @@ export const SUPER_STREAMS = {
 
 /** The cluster operator's kind, which Hawser only reads. */
 export const CLUSTERS: Resource = { ...resource('RabbitmqCluster', 'rabbitmqclusters'), optional: true };
+
+export const oldFinalizer = ({ plural }: Resource): string => `deletion.finalizers.${plural}.rabbitmq.com`;
+
+/** From v1.20, the topology operator sees only the Secrets that have it. */
+export const OPERATOR_LABEL = { 'rabbitmq.com/topology-operator': 'true' };

@@ -9,6 +9,7 @@ import { nameFault, type Broker } from './broker/api.ts';
 import { locateBroker, LOCATING_ACCESS, onSameBroker, relatedToBroker } from './broker/locate.ts';
 import { keyOf, unmet, type Need } from './broker/prerequisites.ts';
 import { finalizeOnBroker, type Removal } from './deletion.ts';
+import { oldFinalizer } from './resources.ts';
 import { REFERENCE_RULES, type Referring } from './schema.ts';
 import type { Options } from './settings.ts';
 
@@ -106,7 +107,7 @@ export function commonParts(
     interval,
     driftPolicies: ['correct', 'report', 'block'],
     ignores: ({ metadata }) => namespaces.length > 0 && !namespaces.includes(metadata.namespace),
-    isOldFinalizer: (name) => name === `deletion.finalizers.${resource.plural}.rabbitmq.com`,
+    isOldFinalizer: (name) => name === oldFinalizer(resource),
   };
 }
 

@@ -10,6 +10,7 @@ import { basicCredentials, jsonReply } from '../simulator.ts';
 import type { SimulatedReply, SimulatedRequest, Simulator } from '../simulator.ts';
 import { badRequest, notAuthorised, notFound, Refusal, type Answer, type Route } from './api.ts';
 import { bindingRoutes } from './bindings.ts';
+import { definitionsRoute } from './definitions.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { linkRoutes, runShovels } from './links.ts';
 import { linkParameterRoutes, parameterRoutes } from './parameters.ts';
@@ -30,7 +31,8 @@ const CORE_ROUTES = [
   ...policyRoutes,
   ...parameterRoutes,
 ];
-const ALL_ROUTES = [...linkParameterRoutes, ...linkRoutes, ...CORE_ROUTES];
+const LINK_ROUTES = [...linkParameterRoutes, ...linkRoutes];
+const DEFINITIONS = definitionsRoute([...LINK_ROUTES, ...CORE_ROUTES]);
 
 const LACKS_TAG: Record<Route['tag'], string> = {
   management: 'Not management user',
@@ -105,9 +107,8 @@ export class SimulatedBroker implements Simulator {
     // `URL` resolves `.` and `..` segments, percent-encoded or not, just as the broker does.
     const { pathname, searchParams: query } = new URL(`http://broker${request.path}`);
     const [, prefix, ...segments] = pathname.replace(/\/$/, '').split('/').map(decodeURIComponent);
-    const route = (this.hasLinkPlugins ? ALL_ROUTES : CORE_ROUTES).find(({ path }) =>
-      matches(path, segments),
-    );
+    const routes = [...(this.hasLinkPlugins ? LINK_ROUTES : []), ...CORE_ROUTES, DEFINITIONS];
+    const route = routes.find(({ path }) => matches(path, segments));
     if (prefix !== 'api' || !route) throw notFound();
     const handler = route.methods[request.method];
     if (!handler) return { status: 405 };

@@ -150,6 +150,9 @@ export function dropBindings(vhost: Vhost, isDropped: (binding: Binding) => bool
 
 export function dropExchange(vhost: Vhost, name: string): void {
   vhost.exchanges.delete(name);
+  for (const [user, byExchange] of vhost.topicPermissions) {
+    if (byExchange.delete(name) && byExchange.size === 0) vhost.topicPermissions.delete(user);
+  }
   dropBindings(
     vhost,
     (binding) =>

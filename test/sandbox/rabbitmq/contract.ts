@@ -253,6 +253,7 @@ export function brokerContract(broker) {
     it("cannot list a vhost's bindings once one has both arguments and a ~ in its key", async () => {
       expect(await status('POST', pair(), { routing_key: 'a~b', arguments: { a: 1 } })).toBe(500);
       expect(await status('GET', `bindings/${v}`)).toBe(500);
+      await api('DELETE', `vhosts/${v}`);
     });
 
     it('drops bindings with their queue', async () => {
@@ -307,6 +308,13 @@ export function brokerContract(broker) {
       expect(await read(`users/${user}/permissions`)).toEqual([{ user, vhost: v, ...ALL }]);
       await api('DELETE', `users/${user}`);
       expect(await api('GET', `permissions/${v}/${user}`)).toEqual(NOT_FOUND);
+    });
+
+    it('drops topic permissions with their exchange', async () => {
+      await api('PUT', `exchanges/${v}/e`, { type: 'topic' });
+      await api('PUT', `topic-permissions/${v}/guest`, { exchange: 'e', write: 'w', read: 'r' });
+      await api('DELETE', `exchanges/${v}/e`);
+      expect(await api('GET', `topic-permissions/${v}/guest`)).toEqual(NOT_FOUND);
     });
 
     it('keeps topic permissions by exchange, and a dot deletes them all', async () => {
@@ -389,6 +397,25 @@ export function brokerContract(broker) {
         expect(Object.fromEntries(links)).toEqual({ good: 'running', bad: 'error' });
       });
       await api('DELETE', `policies/${v}/p`);
+    });
+
+    it('exports limits and operator policies as parameters, and nothing that is built in', async () => {
+      const value = { pattern: 'a', definition: { expires: 5 }, priority: 1, 'apply-to': 'queues' };
+      await api('PUT', `vhosts/${v}`, { tags: 'a', default_queue_type: 'quorum' });
+      await api('PUT', `operator-policies/${v}/p`, value);
+      await api('PUT', `vhost-limits/${v}/max-queues`, { value: 7 });
+      await api('PUT', `queues/${v}/q`, { durable: true });
+      const exported = await read('definitions');
+      const here = (section) => exported[section].filter(({ vhost, name }) => (vhost ?? name) === v);
+      expect(new Set(here('parameters'))).toEqual(
+        new Set([
+          { vhost: v, component: 'operator_policy', name: 'p', value },
+          { vhost: v, component: 'vhost-limits', name: 'limits', value: { 'max-queues': 7 } },
+        ]),
+      );
+      expect(here('vhosts')).toMatchObject([{ metadata: { tags: ['a'], default_queue_type: 'quorum' } }]);
+      expect(here('queues')).toMatchObject([{ durable: true, arguments: { 'x-queue-type': 'quorum' } }]);
+      expect([...here('exchanges'), ...here('bindings')]).toEqual([]);
     });
 
     it('returns a global parameter as written', async () => {

@@ -196,7 +196,7 @@ function secretUrl(secret: Secret): string {
   return baseUrl(requireKey(secret, 'uri'), `The uri in ${nameOf(secret)}`);
 }
 
-function baseUrl(given: string, what: string): string {
+export function baseUrl(given: string, what: string): string {
   const text = given.trim();
   const withScheme = text.includes('://') ? text : `http://${text}`;
   const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;

@@ -36,9 +36,10 @@ export function deletingFor({ object, now }: Snapshot<unknown>): number {
   return now - Date.parse(object.metadata.deletionTimestamp ?? '');
 }
 
-/** Whether a lagging counter that reads zero can be believed yet. */
-export function haveCountersSettled(snapshot: Snapshot<unknown>): boolean {
-  return deletingFor(snapshot) >= SETTLE_TIME;
+/** Whether a zero can be believed yet. @param contradictedAt when one was last found to be wrong. */
+export function haveCountersSettled(snapshot: Snapshot<unknown>, contradictedAt?: unknown): boolean {
+  const trustedFor = typeof contradictedAt === 'number' ? snapshot.now - contradictedAt : Infinity;
+  return Math.min(deletingFor(snapshot), trustedFor) >= SETTLE_TIME;
 }
 
 function merge(totals: Occupancy, statistics: Occupancy | undefined): Occupancy {

@@ -5,9 +5,10 @@ import type { Reads, Script } from '../../../engine/requests.ts';
 import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import { nameFault } from '../broker/api.ts';
 import { disown, own, ownerReference } from '../ownership.ts';
+import { OPERATOR_LABEL } from '../resources.ts';
 import type { Referring } from '../schema.ts';
 import { requireKey } from '../secrets.ts';
-import type { Password } from './password.ts';
+import { ALGORITHMS, SHA_512, type Password } from './password.ts';
 
 // The generated Secret is written by actions, not as a child. Metacontroller would take the owner off one
 // that the topology operator made, and copy the password into an annotation that `kubectl describe` prints.
@@ -113,8 +114,11 @@ function usernameIn(secret: Secret): string {
 
 function passwordIn(secret: Secret): Password | undefined {
   const [hash, clear] = [secretValue(secret, 'passwordHash'), secretValue(secret, 'password')];
-  if (hash !== undefined) return { hash: hash.trim() };
-  return clear ? { clear } : undefined;
+  if (hash === undefined) return clear ? { clear } : undefined;
+  const algorithm = secretValue(secret, 'hashingAlgorithm')?.trim() || SHA_512;
+  if (ALGORITHMS.includes(algorithm)) return { hash: hash.trim(), algorithm };
+  const fault = `hashingAlgorithm in ${nameOf(secret)} must be one of ${ALGORITHMS.join(', ')}`;
+  throw new Problem(stalled('InvalidSecret', fault));
 }
 
 /** A retained user's password must outlive the object, and foreground deletion does not wait for a hook. */
@@ -138,7 +142,7 @@ function generate(
         metadata: {
           name,
           namespace,
-          labels: { 'rabbitmq.com/topology-operator': 'true' },
+          labels: OPERATOR_LABEL,
           ownerReferences: controls.deletionPolicy === 'retain' ? undefined : [ownerReference(object)],
         },
         type: 'Opaque',

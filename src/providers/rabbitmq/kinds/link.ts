@@ -81,17 +81,11 @@ export function convergeLink(
 ): Convergence {
   const { broker, spec } = context;
   const { secret, uris, found } = seen;
-  const names = Object.fromEntries(Object.entries(link.keys).map(([name, key]) => [key, name]));
   const isHeld = (held: readonly Field[]): boolean => held.some((one) => one.path === URIS);
   const decision = converge({
     what: nameOfLink(link, spec),
     desired: settingsOf(link, settings),
-    observed:
-      found &&
-      rename(
-        withoutUnset(found, (key) => !Object.hasOwn(uris, key)),
-        names,
-      ),
+    observed: found && inManifestsWords(link, found),
     fields: [
       secretField(URIS, versionOf(secret), found !== undefined && sameJson(uris, urisOf(link, found))),
     ],
@@ -110,6 +104,15 @@ export function removeLink(link: Link, { broker, spec }: Context<LinkSpec>): Rea
 
 export function settingsOf(link: Link, spec: JsonObject): JsonObject {
   return withoutUnset(spec, (name) => Object.hasOwn(link.keys, name));
+}
+
+/** All but the URIs. A key that the manifest has no name for keeps the broker's. */
+export function inManifestsWords(link: Link, value: JsonObject): JsonObject {
+  const names = Object.fromEntries(Object.entries(link.keys).map(([name, key]) => [key, name]));
+  return rename(
+    withoutUnset(value, (key) => !Object.values(link.uriKeys).includes(key)),
+    names,
+  );
 }
 
 export function hasFailed({ states }: SeenLink): boolean {
@@ -162,7 +165,7 @@ function urisIn(secret: Secret, key: string): string[] {
 }
 
 /** The broker takes one URI or a list, and returns whichever it was given. */
-function urisOf(link: Link, value: JsonObject): Record<string, string[]> {
+export function urisOf(link: Link, value: JsonObject): Record<string, string[]> {
   const listed = (key: string): string[] => [value[key]].flat().filter((uri) => typeof uri === 'string');
   return Object.fromEntries(Object.values(link.uriKeys).map((key) => [key, listed(key)]));
 }

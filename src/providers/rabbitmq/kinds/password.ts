@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 
-const SHA_512 = 'rabbit_password_hashing_sha512';
+const PREFIX = 'rabbit_password_hashing_';
+export const SHA_512 = `${PREFIX}sha512`;
+export const ALGORITHMS = [SHA_512, `${PREFIX}sha256`, `${PREFIX}md5`];
 const SALT_BYTES = 4;
 
 /** A password as the broker stores it: base64 of a salt, then the digest of salt and password. */
@@ -9,28 +11,33 @@ export interface StoredPassword {
   hashing_algorithm: string;
 }
 
-/** A hash is salted SHA-512, and an empty one allows no login by password. */
-export type Password = { clear: string } | { hash: string };
+/** An empty hash allows no login by password. */
+export type Password = { clear: string } | { hash: string; algorithm: string };
 
 export function toStored(password: Password, randomBytes: (length: number) => Buffer): StoredPassword {
-  const hash =
-    'hash' in password ? password.hash : saltedHash('sha512', randomBytes(SALT_BYTES), password.clear);
-  return { password_hash: hash, hashing_algorithm: SHA_512 };
+  if ('hash' in password) return { password_hash: password.hash, hashing_algorithm: password.algorithm };
+  return {
+    password_hash: saltedHash(SHA_512, randomBytes(SALT_BYTES), password.clear),
+    hashing_algorithm: SHA_512,
+  };
 }
 
 export function isStoredAs(password: Password, stored: StoredPassword): boolean {
   if ('clear' in password) return isHashOf(password.clear, stored);
   // A user created without any password has the hash of an empty one, which lets nobody in either.
   if (password.hash === '') return stored.password_hash === '' || isHashOf('', stored);
-  return stored.password_hash === password.hash && stored.hashing_algorithm === SHA_512;
+  return stored.password_hash === password.hash && stored.hashing_algorithm === password.algorithm;
 }
 
-function isHashOf(clear: string, { password_hash: hash, hashing_algorithm: name }: StoredPassword): boolean {
-  const algorithm = /^rabbit_password_hashing_(sha256|sha512|md5)$/.exec(name)?.[1];
-  if (!algorithm || !hash) return false;
+function isHashOf(
+  clear: string,
+  { password_hash: hash, hashing_algorithm: algorithm }: StoredPassword,
+): boolean {
+  if (!ALGORITHMS.includes(algorithm) || !hash) return false;
   return saltedHash(algorithm, Buffer.from(hash, 'base64').subarray(0, SALT_BYTES), clear) === hash;
 }
 
 function saltedHash(algorithm: string, salt: Buffer, clear: string): string {
-  return Buffer.concat([salt, createHash(algorithm).update(salt).update(clear).digest()]).toString('base64');
+  const digest = createHash(algorithm.slice(PREFIX.length)).update(salt).update(clear).digest();
+  return Buffer.concat([salt, digest]).toString('base64');
 }

@@ -1,5 +1,5 @@
 import type { ActionResult } from '../../../engine/kind.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
+import { remember, type Reads, type Script } from '../../../engine/requests.ts';
 import { ready } from '../../../engine/verdict.ts';
 import { erase, path, post, Refusal, type Broker } from '../broker/api.ts';
 import { haveCountersSettled, readOccupancy } from '../broker/occupancy.ts';
@@ -33,13 +33,17 @@ export function* deleteGuarded(context: Context<Guarded>): Reads<Removal> {
   const isUncounted =
     (deleteIfEmpty && queue.messages === undefined) ||
     (deleteIfUnused && !isClassic && queue.consumers === undefined);
-  if (isUncounted || (!isClassic && !haveCountersSettled(context))) {
+  if (isUncounted || (!isClassic && !haveCountersSettled(context, context.memory.facts.peekedAt))) {
     return held(`Waiting for the broker's statistics on ${what} to catch up`);
   }
 
   const at = path`queues/${spec.vhost}/${spec.name}`;
   function* run(): Script<ActionResult<never> | void> {
-    if (deleteIfEmpty && queue?.type === 'quorum' && (yield* hasReadyMessage(broker, at))) return notEmpty;
+    if (deleteIfEmpty && queue?.type === 'quorum' && (yield* hasReadyMessage(broker, at))) {
+      // Each peek counts towards the message's delivery limit, so the counters get time to show it instead.
+      yield* remember({ facts: { peekedAt: context.now } });
+      return notEmpty;
+    }
     yield* erase(broker, isClassic ? `${at}?if-empty=${deleteIfEmpty}&if-unused=${deleteIfUnused}` : at);
   }
   return { verdict: ready(), actions: [{ summary: `delete ${what}`, run }] };

@@ -49,8 +49,8 @@ const Schema = Type.Object(
 );
 type Spec = Static<typeof Schema>;
 
-const NAME = 'schema_definition_sync_upstream';
-const AT = `global-parameters/${NAME}`;
+export const PARAMETER = 'schema_definition_sync_upstream';
+const AT = `global-parameters/${PARAMETER}`;
 const WHAT = 'schema replication upstream';
 const LOGIN = 'spec.upstreamSecret';
 
@@ -92,7 +92,7 @@ export const schemaReplication = defineTopology({
       fields: [secretField(LOGIN, upstream.version, isInStep)],
       put(value, held) {
         const { username, password } = found && held.some(({ path }) => path === LOGIN) ? found : upstream;
-        return put(broker, AT, { name: NAME, value: { username, password, ...value } });
+        return put(broker, AT, { name: PARAMETER, value: { username, password, ...value } });
       },
     });
   },

@@ -79,7 +79,7 @@ function settings(spec: ShovelSpec): JsonObject {
   return { ...spec, deleteAfter: count(spec.deleteAfter), srcDeleteAfter: count(spec.srcDeleteAfter) };
 }
 
-function isOneShot(spec: ShovelSpec): boolean {
+export function isOneShot(spec: { srcDeleteAfter?: unknown; deleteAfter?: unknown }): boolean {
   return (spec.srcDeleteAfter || spec.deleteAfter || 'never') !== 'never';
 }
 

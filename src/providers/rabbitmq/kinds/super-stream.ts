@@ -54,6 +54,7 @@ export const superStream: KindFactory = (options) =>
         message: 'partitions can only grow',
         field: 'partitions',
       },
+      // Comparing the keys themselves would exceed the API server's budget; `requireNoLoss` does that.
       {
         cel:
           'size(oldSelf.?routingKeys.orValue([])) == 0 ? size(self.?routingKeys.orValue([])) == 0 : ' +
@@ -107,7 +108,9 @@ function decide(parent: Parent): Decision<{ partitions: string[] }> {
   requireValid(object.spec);
   requireNoLoss(parent, parts, partitions);
   const strays = parts.flatMap((part) => (among(children, part) ? [] : (among(related, part) ?? [])));
-  const unready = parts.map((part) => trouble(part, among(children, part))).find(Boolean);
+  const unready = parts
+    .map((part) => trouble(part, among(children, part) ?? among(related, part)))
+    .find(Boolean);
   const { name } = object.metadata;
   const note = object.spec.name === name ? '' : `On the broker it is named "${name}": spec.name is not used`;
   return {

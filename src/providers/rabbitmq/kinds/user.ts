@@ -30,7 +30,8 @@ const Schema = Type.Object(
     ),
     importCredentialsSecret: Type.Optional(
       localReference(
-        'A Secret in this namespace with a `username`, and a `password` or a salted SHA-512 `passwordHash`. ' +
+        'A Secret in this namespace with a `username`, and a `password` or a `passwordHash` (salted SHA-512, ' +
+          'unless `hashingAlgorithm` says otherwise). ' +
           'What it does not give is generated once, into the Secret `<name>-user-credentials`.',
       ),
     ),
@@ -96,6 +97,8 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
       return {
         verdict: waiting('GeneratingCredentials', 'Waiting for the generated Secret'),
         actions: upkeep,
+        // Once it is stored again, a copied record would pass for this object's own.
+        remember: context.memory.inherited ? { facts: { usernames: null } } : undefined,
       };
     }
     const { username, secret, passedOver } = credentials;

@@ -1,0 +1,124 @@
+import { isRetained } from '../../../engine/controls.ts';
+import type { Action } from '../../../engine/kind.ts';
+import { get, patch } from '../../../engine/kube.ts';
+import type { HandBack } from '../../../engine/migration.ts';
+import { isA, nameOf, SECRETS, secretValue } from '../../../engine/objects.ts';
+import type { AnyObject, KubeObject, Resource, Secret } from '../../../engine/objects.ts';
+import type { Settings } from '../../../engine/provider.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
+import { path, read } from '../broker/api.ts';
+import { locateBroker } from '../broker/locate.ts';
+import { generatedName } from '../kinds/credentials.ts';
+import { kinds } from '../kinds/index.ts';
+import { SHA_512 } from '../kinds/password.ts';
+import { isOneShot } from '../kinds/shovel.ts';
+import { OPERATOR_LABEL, oldFinalizer, QUEUES, SHOVELS, SUPER_STREAMS, USERS } from '../resources.ts';
+import type { Named } from '../schema.ts';
+import { readOptions } from '../settings.ts';
+import { table, text } from './definitions.ts';
+
+const OPERATORS_TAGS = ['management', 'policymaker', 'monitoring', 'administrator'];
+
+export function* handBack(object: AnyObject, settings: Settings): Reads<HandBack> {
+  const resource = kinds(settings).find((kind) => isA(object, kind.resource))?.resource;
+  const { spec } = object;
+  if (!resource || !spec || object.metadata.deletionTimestamp) return { finalizers: [] };
+  if (isA(object, SUPER_STREAMS)) {
+    const isBySecret = table(spec.rabbitmqClusterReference).connectionSecret !== undefined;
+    const note =
+      'the operator cannot serve a SuperStream with a connectionSecret, though it serves its parts';
+    return { finalizers: [], notes: isBySecret ? [note] : [] };
+  }
+
+  const changes: Record<string, string | boolean> = {};
+  const notes = isA(object, USERS) ? yield* userNotes(object) : [];
+  // The operator reads an absent value as false, and would fail for ever on a durable queue.
+  if (isA(object, QUEUES) && spec.durable === undefined) changes.durable = yield* isDurable(object, settings);
+  if (isRetained(object, readOptions(settings)) && spec.deletionPolicy !== 'retain') {
+    if (spec.deletionPolicy) changes.deletionPolicy = 'retain';
+    else notes.push('the operator cannot retain this kind: deleting the object will delete it on the broker');
+  }
+  if (isA(object, SHOVELS) && isOneShot(spec))
+    notes.push('the operator will run this one-shot shovel again; delete it first');
+
+  const actions = (yield* unlabelledSecrets(object)).map((secret) =>
+    amend(`label ${nameOf(secret)}`, SECRETS, secret, { metadata: { labels: OPERATOR_LABEL } }),
+  );
+  const settingsMade = Object.entries(changes)
+    .map(([field, value]) => `spec.${field}: ${value}`)
+    .join(' and ');
+  if (settingsMade) {
+    actions.push(amend(`set ${settingsMade}`, resource, object, { spec: changes }));
+    notes.push(`put ${settingsMade} into its manifest too`);
+  }
+  return { finalizers: [oldFinalizer(resource)], actions, notes };
+}
+
+function amend(
+  summary: string,
+  resource: Resource,
+  object: KubeObject,
+  changes: Record<string, object>,
+): Action<object> {
+  return {
+    summary,
+    *run(): Script<void> {
+      yield* patch(resource, object, changes);
+    },
+  };
+}
+
+function* isDurable(object: KubeObject, settings: Settings): Reads<boolean> {
+  const queue = object as KubeObject<Named>;
+  const broker = yield* locateBroker(queue, readOptions(settings));
+  const found = yield* read<{ durable: boolean }>(
+    broker,
+    path`queues/${queue.spec.vhost}/${queue.spec.name}`,
+  );
+  return found?.durable ?? true;
+}
+
+/** The operator cannot see a Secret without its label. */
+function* unlabelledSecrets(object: AnyObject): Reads<Secret[]> {
+  const { metadata, spec = {} } = object;
+  const reference = table(spec.rabbitmqClusterReference);
+  const own = [spec.importCredentialsSecret, spec.uriSecret, spec.upstreamSecret].map((one) =>
+    text(table(one).name),
+  );
+  const named = [...own, isA(object, USERS) ? generatedName(object) : ''].map((name) => [
+    metadata.namespace,
+    name,
+  ]);
+  named.push([text(reference.namespace) || metadata.namespace, text(table(reference.connectionSecret).name)]);
+
+  const secrets = new Map<string, Secret>();
+  for (const [namespace, name = ''] of named) {
+    const secret = yield* get<Secret>(SECRETS, namespace, name);
+    const isLabelled = Object.entries(OPERATOR_LABEL).every(
+      ([key, value]) => secret?.metadata.labels?.[key] === value,
+    );
+    if (secret && !isLabelled) secrets.set(secret.metadata.uid, secret);
+  }
+  return [...secrets.values()];
+}
+
+function* userNotes(user: AnyObject): Reads<string[]> {
+  const { metadata, spec = {}, status } = user;
+  const importName = text(table(spec.importCredentialsSecret).name);
+  const imported = yield* get<Secret>(SECRETS, metadata.namespace, importName);
+  const notes: string[] = [];
+  if (importName && table(status?.credentials).name === generatedName(user)) {
+    notes.push(
+      `from v1.20 the operator reads only Secret ${importName}; copy the credentials in ${generatedName(user)} there`,
+    );
+  }
+  if (imported && (secretValue(imported, 'hashingAlgorithm') || SHA_512) !== SHA_512) {
+    notes.push(
+      `the operator takes every hash for SHA-512, which would lock the user out; put the password into Secret ${importName} instead`,
+    );
+  }
+  if (Array.isArray(spec.tags) && spec.tags.some((tag) => !OPERATORS_TAGS.includes(text(tag)))) {
+    notes.push(`the operator's CRD allows only the tags ${OPERATORS_TAGS.join(', ')}`);
+  }
+  return notes;
+}

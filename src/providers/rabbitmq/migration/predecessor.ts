@@ -1,0 +1,77 @@
+import type { JsonObject } from '../../../engine/json.ts';
+import { isInstalled, list } from '../../../engine/kube.ts';
+import type { Finding, Predecessor } from '../../../engine/migration.ts';
+import { nameOf, type KubeObject } from '../../../engine/objects.ts';
+import type { Settings } from '../../../engine/provider.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { generatedName } from '../kinds/credentials.ts';
+import { kinds } from '../kinds/index.ts';
+import type { UserObject } from '../kinds/user.ts';
+import { CLUSTERS, QUEUES, SCHEMA_REPLICATIONS, USERS } from '../resources.ts';
+import { table } from './definitions.ts';
+import { handBack } from './hand-back.ts';
+
+type Loose = KubeObject<JsonObject | undefined>;
+
+const NAMED_IN_A_FINDING = 15;
+
+export const predecessor: Predecessor = {
+  name: 'Messaging Topology Operator',
+  image: /messaging-topology-operator/,
+  examine,
+  handBack,
+};
+
+function* examine(settings: Settings): Reads<Finding[]> {
+  const queues = yield* list<Loose>(QUEUES);
+  const users = yield* list<UserObject>(USERS);
+  const secretive = [...(yield* list<Loose>(CLUSTERS)), ...(yield* list<Loose>(SCHEMA_REPLICATIONS))];
+  const hasClusters = yield* isInstalled(CLUSTERS);
+
+  return [
+    ...about(
+      secretive.filter(({ spec }) => {
+        const { defaultUserPath, secretPath } = table(table(spec?.secretBackend).vault);
+        return defaultUserPath || secretPath;
+      }),
+      'VaultInUse',
+      'These keep their credentials in Vault',
+      "Give Hawser the operator's VAULT_* and OPERATOR_VAULT_* variables, and bind the Vault role to Hawser's ServiceAccount.",
+    ),
+    ...about(
+      users.filter(
+        (user) =>
+          user.spec?.importCredentialsSecret && user.status?.credentials?.name === generatedName(user),
+      ),
+      'CopiedCredentials',
+      'These Users import a Secret, but their password is the one in <name>-user-credentials',
+      'Keep that Secret: Hawser goes on using it. To switch to the imported password, delete it after the takeover.',
+    ),
+    ...about(
+      queues.filter(({ spec }) => spec?.autoDelete === true || 'x-expires' in table(spec?.arguments)),
+      'SelfDeletingQueue',
+      'These queues delete themselves, and Hawser will declare them again at each check',
+      'If one is meant to stay gone, annotate it hawser.dev/drift-policy=report.',
+    ),
+    ...about(
+      hasClusters ? [] : yield* namingClusters(settings),
+      'ClusterCrdMissing',
+      'These name a RabbitmqCluster, whose CRD is not installed',
+      'Install the RabbitMQ Cluster Operator, or apply them anew with a connectionSecret.',
+    ).map((finding): Finding => ({ ...finding, severity: 'problem' })),
+  ];
+}
+
+function* namingClusters(settings: Settings): Reads<Loose[]> {
+  const objects: Loose[][] = [];
+  for (const { resource } of kinds(settings)) objects.push(yield* list<Loose>(resource));
+  return objects.flat().filter(({ spec }) => table(spec?.rabbitmqClusterReference).name);
+}
+
+function about(objects: KubeObject[], code: string, what: string, remedy: string): Finding[] {
+  if (objects.length === 0) return [];
+  const more = objects.length - NAMED_IN_A_FINDING;
+  const names =
+    objects.slice(0, NAMED_IN_A_FINDING).map(nameOf).join(', ') + (more > 0 ? ` and ${more} more` : '');
+  return [{ severity: 'note', code, message: `${what}: ${names}`, remedy }];
+}

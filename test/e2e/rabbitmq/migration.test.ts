@@ -1,0 +1,281 @@
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { stringifyJson } from '../../../src/engine/json.ts';
+import {
+  conditionOf,
+  decoded,
+  edited,
+  manifest,
+  named,
+  provisionedCluster,
+  secret,
+} from '../../providers/rabbitmq/manifests.ts';
+import { BY_HAND, examples } from '../../providers/rabbitmq/setup.ts';
+import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
+import { parseManifests, readManifests, startCluster } from '../../support/cluster.ts';
+import { eventually } from '../../support/eventually.ts';
+import { CLI, installFromManifests, NAMESPACE } from '../../support/install.ts';
+import { lacks, upstream } from '../../support/needs.ts';
+import { freePort, run, startProcess, temporaryFolder } from '../../support/process.ts';
+import { answersOk, restartable } from '../../support/service.ts';
+import { STACK_NEEDS } from '../../support/stack.ts';
+import { inNamespace, provision, startRecorder, using, watching } from './support.ts';
+
+const ONLY = ['--providers', 'rabbitmq'];
+const LABELS = { 'rabbitmq.com/topology-operator': 'true' };
+const uriSecret = { name: 'legacy-orders' };
+
+const ONE_SHOT = named('Shovel', 'once', {
+  vhost: 'shop',
+  uriSecret,
+  srcQueue: 'backlog',
+  destQueue: 'transient',
+  srcDeleteAfter: 'queue-length',
+});
+
+/** The examples as a user of the operator has them, and what they leave out. */
+const MANIFESTS = [
+  ...examples().map((object) =>
+    object.kind === 'Queue' ? edited(object, { durable: true, deleteIfEmpty: false }) : object,
+  ),
+  named('Queue', 'transient', { vhost: 'shop' }),
+  secret('chosen', { username: 'chosen', password: 'chosen-password' }),
+  secret('locked', { username: 'locked', passwordHash: '' }),
+  ...['chosen', 'locked'].map((name) => manifest('User', name, { importCredentialsSecret: { name } })),
+  ONE_SHOT,
+].map((object) =>
+  object.kind === 'Secret'
+    ? { ...object, metadata: { ...object.metadata, labels: LABELS } }
+    : edited(object, { rabbitmqClusterReference: { name: 'main' } }),
+);
+const TOPOLOGY = MANIFESTS.filter(({ kind }) => kind !== 'Secret');
+
+describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'))('moving RabbitMQ', () => {
+  let cluster, broker, recorder, hawser, expectReady, expectGone, read, expectOnBroker, logsIn;
+  const cli = (args, kubeconfig = cluster.kubeconfig) =>
+    run(process.execPath, [CLI, ...args], { env: { KUBECONFIG: kubeconfig } });
+  const operatorsCrds = () => {
+    const folder = upstream('rabbitmq/crds');
+    return readManifests(...readdirSync(folder).map((file) => join(folder, file)));
+  };
+  async function install() {
+    await hawser?.stop();
+    const options = {
+      providers: 'rabbitmq',
+      args: [],
+      env: {},
+      manifestArgs: [],
+      interval: '2s',
+      replicas: 1,
+    };
+    hawser = await installFromManifests(cluster, options);
+  }
+
+  beforeAll(async () => {
+    [cluster, broker] = await Promise.all([startCluster(), startBroker({ links: true })]);
+    recorder = await startRecorder(broker);
+    await cluster.apply(operatorsCrds());
+    await Promise.all([
+      cluster.startMetacontroller(),
+      cluster.startControllerManager(),
+      cluster.createNamespace(NAMESPACE),
+    ]);
+    ({ expectReady, expectGone } = watching(cluster));
+    ({ read, expectOnBroker, logsIn } = using(broker));
+  });
+  afterAll(() => Promise.all([hawser?.stop(), cluster?.stop(), broker?.stop(), recorder?.close()]));
+
+  describe.skipIf(lacks('topology-operator'))('from the real topology operator, and back', () => {
+    let operator, before;
+    const later = named('Queue', 'later', {
+      vhost: 'shop',
+      rabbitmqClusterReference: { connectionSecret: { name: 'unlabelled' } },
+    });
+
+    async function everything() {
+      const kinds = new Map(MANIFESTS.map(({ kind, apiVersion }) => [kind, apiVersion]));
+      return (
+        await Promise.all([...kinds].map(([kind, apiVersion]) => cluster.list(apiVersion, kind, 'default')))
+      ).flat();
+    }
+    /** All that a takeover must leave as it is. For a Secret, that is everything. */
+    const kept = (objects) =>
+      objects.map((object) => {
+        const { uid, generation, ownerReferences } = object.metadata;
+        return object.kind === 'Secret' ? object : { uid, generation, ownerReferences, spec: object.spec };
+      });
+    const readyForOperator = () =>
+      eventually(
+        async () => {
+          const unready = (await everything()).filter(
+            (one) =>
+              one.kind !== 'Secret' &&
+              (conditionOf(one, 'Ready')?.status !== 'True' ||
+                one.status.observedGeneration !== one.metadata.generation),
+          );
+          expect(unready.map(({ kind, metadata, status }) => [kind, metadata.name, status])).toEqual([]);
+        },
+        { every: 1000 },
+      );
+
+    beforeAll(async () => {
+      const probes = `127.0.0.1:${await freePort()}`;
+      const env = { KUBECONFIG: cluster.kubeconfig, OPERATOR_NAMESPACE: 'default', ENABLE_WEBHOOKS: 'false' };
+      const launch = () =>
+        startProcess('topology-operator', [`--health-probe-bind-address=${probes}`], { env });
+      operator = await restartable('topology-operator', launch, () =>
+        answersOk(`http://${probes}/readyz`),
+      ).start();
+    });
+    afterAll(() => operator?.dispose());
+
+    it('starts from a topology of every kind that the operator built', async () => {
+      const annotations = { 'rabbitmq.com/operator-connection-uri': recorder.url };
+      await provision(cluster, provisionedCluster('main', 'default', { annotations }));
+      // Under the operator, a shovel that came first would declare these queues its own way.
+      await cluster.apply(MANIFESTS.filter(({ kind }) => kind !== 'Shovel'));
+      await readyForOperator();
+      await cluster.apply(MANIFESTS.filter(({ kind }) => kind === 'Shovel'));
+      await readyForOperator();
+      await eventually(async () => expect(await read('parameters/shovel/shop/once')).toBeUndefined());
+      expect(await read('queues/shop/transient')).toMatchObject({ durable: false });
+    });
+
+    it('is planned beside the operator with read-only rights, and examined', async () => {
+      await cluster.apply((await cli(['manifests', 'rbac', '--read-only', ...ONLY])).stdout);
+      const planned = await cli(
+        ['plan', '-o', 'json', ...ONLY],
+        await cluster.kubeconfigFor(NAMESPACE, 'hawser-read-only'),
+      );
+      const { objects } = JSON.parse(planned.stdout);
+      expect(objects.filter(({ action }) => action !== 'none')).toMatchObject([
+        { kind: 'SuperStream', action: 'update', steps: Array(5).fill(expect.stringMatching(/^take over/)) },
+      ]);
+      expect(objects).toHaveLength(TOPOLOGY.length + 5);
+      const examined = await cli(['doctor', ...ONLY]);
+      expect([examined.code, examined.stdout]).toEqual([
+        1,
+        expect.stringContaining("These CRDs are not Hawser's"),
+      ]);
+    });
+
+    it('is taken over with no broker write, and with Secrets, specs and owners as they were', async () => {
+      await operator.stop();
+      before = await everything();
+      const writes = recorder.writes().length;
+      await install();
+      await expectReady(before.filter(({ kind }) => kind !== 'Secret'));
+      await recorder.checks('users/chosen', 3);
+
+      const after = await everything();
+      expect(recorder.writes().slice(writes)).toEqual([]);
+      expect(kept(after)).toEqual(kept(before));
+      expect(
+        after
+          .flatMap(({ metadata }) => metadata.finalizers ?? [])
+          .filter((name) => !name.startsWith('metacontroller.io/')),
+      ).toEqual([]);
+      expect(await cli(['plan', ...ONLY])).toMatchObject({ code: 0 });
+    });
+
+    it('is handed back, with what was made meanwhile, and the operator works again', async () => {
+      await cluster.apply([
+        secret('unlabelled', { uri: recorder.url, username: 'guest', password: 'guest' }),
+        later,
+      ]);
+      await expectReady(later);
+      const handed = await cli(['hand-back', 'rabbitmq']);
+      expect(handed).toMatchObject({ code: 0 });
+      expect(handed.stdout + handed.stderr).toMatch(/Queue default\/later: set spec.durable: true/);
+      expect(handed.stdout + handed.stderr).toMatch(
+        /Shovel default\/once: the operator will run this one-shot/,
+      );
+      const versions = async () => (await everything()).map(({ metadata }) => metadata.resourceVersion);
+      const once = await versions();
+      expect(await cli(['hand-back', 'rabbitmq'])).toMatchObject({ code: 0 });
+      expect(await versions()).toEqual(once);
+
+      await hawser.stop();
+      await cluster.apply(operatorsCrds());
+      await broker.api('DELETE', 'policies/shop/orders');
+      await operator.start();
+      await expectOnBroker('policies/shop/orders', { pattern: '^orders$' });
+      await readyForOperator();
+      await cluster.delete(later);
+      await expectGone(later);
+      expect(await read('queues/shop/later')).toBeUndefined();
+      expect(
+        await logsIn(decoded(before.find(({ metadata }) => metadata.name === 'checkout-user-credentials'))),
+      ).toBe(true);
+    });
+
+    it('is taken over again, and every object can be deleted, even one whose deletion came first', async () => {
+      await operator.stop();
+      const orphan = TOPOLOGY.find(({ kind }) => kind === 'OperatorPolicy');
+      await cluster.delete(orphan);
+      await install();
+      await expectGone(orphan);
+      expect(await read('operator-policies')).toEqual([]);
+      await expectReady(TOPOLOGY.filter((object) => object !== orphan));
+
+      for (const object of TOPOLOGY) await cluster.delete(object);
+      await expectGone(before.filter(({ kind, metadata }) => kind !== 'Secret' || metadata.ownerReferences));
+      expect(await read('definitions')).toMatchObject({
+        vhosts: [{ name: '/' }],
+        users: [{ name: 'guest' }],
+        parameters: [],
+      });
+    });
+  });
+
+  it('from a broker made by hand: the plan of its import is empty, and applying it writes nothing', async () => {
+    for (const call of BY_HAND) expect((await broker.api(...call)).status, call[1]).toBeLessThan(300);
+    const folder = temporaryFolder('import');
+    const file = (name, text) => (writeFileSync(join(folder, name), text), join(folder, name));
+    const common = [
+      'import',
+      'rabbitmq',
+      '--connection-secret=rabbitmq',
+      '--include-secrets',
+      '--namespace=imported',
+    ];
+    const live = await cli([
+      ...common,
+      `--url=${recorder.url}`,
+      '--username=guest',
+      `--password-file=${file('password', 'guest\n')}`,
+    ]);
+    expect(live).toMatchObject({ code: 0, stdout: expect.stringContaining('9007199254740993') });
+    const objects = parseManifests(live.stdout);
+    expect(new Set(objects.map(({ kind }) => kind)).size).toBe(13);
+
+    const exported = await cli([
+      ...common,
+      '-f',
+      file('definitions.json', stringifyJson(await read('definitions'))),
+    ]);
+    const isComparable = ({ kind, metadata }) => kind !== 'Vhost' && metadata.name !== 'rabbitmq';
+    expect(parseManifests(exported.stdout).filter(isComparable)).toEqual(objects.filter(isComparable));
+    const ofOneVhost = await cli([
+      ...common,
+      '--vhost=shop',
+      '-f',
+      file('shop.json', stringifyJson(await read('definitions/shop'))),
+    ]);
+    const isShopQueue = ({ kind, spec }) => kind === 'Queue' && spec.vhost === 'shop';
+    expect(parseManifests(ofOneVhost.stdout).filter(isShopQueue)).toEqual(objects.filter(isShopQueue));
+
+    const writes = recorder.writes().length;
+    await eventually(async () =>
+      expect(await cli(['plan', ...ONLY, '-f', file('import.yaml', live.stdout)])).toMatchObject({ code: 0 }),
+    );
+    if (!hawser) await install();
+    await cluster.apply(objects.map(inNamespace(await cluster.createNamespace('imported'))));
+    const topology = objects.filter(({ kind }) => kind !== 'Secret');
+    await expectReady(topology);
+    for (const object of topology) await cluster.delete(object);
+    await expectGone(topology);
+    expect(recorder.writes().slice(writes)).toEqual([]);
+  });
+});

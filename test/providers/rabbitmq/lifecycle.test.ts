@@ -1,0 +1,255 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { NoAnswer } from '../../../src/io/transport.ts';
+import { annotated, conditionOf, decoded, manifest, named, secret, TAKE_ALL } from './manifests.ts';
+import { ADDRESS, CONNECTION, crd, examples, namespace, setUp } from './setup.ts';
+
+const ALL = examples();
+const OBJECTS = ALL.filter(({ kind }) => kind !== 'Secret');
+const CREDENTIALS = secret('checkout-user-credentials');
+const anyOrder = (items) => fc.shuffledSubarray(items, { minLength: items.length });
+
+function contents({ read }) {
+  const lists = [
+    'vhosts',
+    'vhost-limits',
+    'exchanges',
+    'bindings',
+    'policies',
+    'operator-policies',
+    'permissions',
+  ];
+  const more = [
+    'topic-permissions',
+    'parameters/shovel',
+    'parameters/federation-upstream',
+    'global-parameters',
+  ];
+  const sorted = (path) =>
+    read(path)
+      .map((entry) => JSON.stringify(entry))
+      .sort();
+  return [...lists, ...more, 'queues?disable_stats=true', 'users?columns=name,tags,limits'].flatMap(sorted);
+}
+
+const states = ({ state }) => new Set(OBJECTS.map(state));
+
+describe('a topology of every kind', () => {
+  it('converges in any order of applying', async () => {
+    await fc.assert(
+      fc.asyncProperty(anyOrder(ALL), async (order) => {
+        const test = setUp();
+        test.rig.cluster.apply(ALL.find(({ kind }) => kind === 'Queue'));
+        for (const object of order) await test.rig.apply(object);
+        await test.rig.advance(5000);
+        expect(states(test)).toEqual(new Set(['Ready']));
+      }),
+      { numRuns: 3 },
+    );
+  });
+
+  it('at rest writes nothing and asks Kubernetes nothing', async () => {
+    const test = setUp();
+    const { rig } = test;
+    await test.converge(...ALL);
+    const [version, logged] = [rig.cluster.version, rig.logs.length];
+    test.writes();
+    rig.api.requests.length = 0;
+    await rig.advance(180_000);
+    expect([...test.writes(), ...rig.api.requests]).toEqual([]);
+    expect([rig.cluster.version, rig.logs.length]).toEqual([version, logged]);
+  });
+
+  it("keeps the topology operator's reasons on Ready", async () => {
+    const { rig } = setUp();
+    const [good, bad] = [named('Queue', 'good'), named('Queue', 'bad', { vhost: 'none' })];
+    await rig.apply(good, bad);
+    expect(conditionOf(rig.cluster.get(good), 'Ready').reason).toBe('SuccessfulCreateOrUpdate');
+    expect(conditionOf(rig.cluster.get(bad), 'Ready').reason).toBe('FailedCreateOrUpdate');
+  });
+
+  it('comes back on a broker wiped blank, with the same password', async () => {
+    const test = setUp();
+    await test.converge(...ALL);
+    const before = contents(test);
+    const { username, password } = decoded(test.rig.cluster.get(CREDENTIALS));
+    test.broker.wipe();
+    await test.rig.advance(90_000);
+    expect(contents(test)).toEqual(before);
+    expect(test.logsIn(username, password)).toBe(true);
+  });
+
+  it('is not Ready during an outage, and changes nothing after it', async () => {
+    const test = setUp();
+    await test.converge(...ALL);
+    test.writes();
+    test.broker.isDown = true;
+    await test.rig.advance(61_000);
+    expect(states(test)).not.toContain('Ready');
+    test.broker.isDown = false;
+    await test.rig.advance(31_000);
+    expect(states(test)).toEqual(new Set(['Ready']));
+    expect(test.writes()).toEqual([]);
+  });
+
+  it('arrives although the first reply to every write is lost', async () => {
+    const test = setUp();
+    const seen = new Set();
+    test.rig.intercept = async (request, deliver) => {
+      const reply = await deliver();
+      const key = `${request.method} ${request.path}`;
+      if (request.origin !== ADDRESS || request.method === 'GET' || seen.has(key)) return reply;
+      seen.add(key);
+      throw new NoAnswer('broke off the connection');
+    };
+    await test.rig.apply(...ALL);
+    await test.rig.advance(15_000);
+    expect(states(test)).toEqual(new Set(['Ready']));
+    expect(test.read('users')).toHaveLength(2);
+  });
+});
+
+describe('teardown', () => {
+  it('ends in any order, and leaves only the queue that the shovel made for itself', async () => {
+    await fc.assert(
+      fc.asyncProperty(anyOrder(OBJECTS), async (order) => {
+        const test = setUp();
+        test.broker.api('PUT', 'queues/%2F/legacy-orders', { durable: true });
+        const blank = contents(test);
+        await test.converge(...ALL);
+        for (const object of order) await test.rig.delete(object);
+        await test.rig.advance(30_000);
+        expect(states(test)).toEqual(new Set(['Gone']));
+        expect(contents(test)).toEqual(blank);
+      }),
+      { numRuns: 4 },
+    );
+  });
+
+  it('of a namespace ends though its Secrets go first, and says what it left', async () => {
+    const test = setUp();
+    await test.converge(...ALL);
+    test.writes();
+    await test.rig.delete(namespace('default'));
+    expect(test.rig.cluster.find(namespace('default'))).toBeUndefined();
+    expect(test.writes()).toEqual([]);
+    expect(test.rig.logs).toContainEqual(expect.objectContaining({ level: 'warn', reason: 'LeftOnBroker' }));
+  });
+
+  it('of a namespace gives up on a guard after two minutes, and keeps the messages', async () => {
+    const { rig, state, publish, broker } = setUp();
+    const reference = { namespace: 'default', connectionSecret: { name: 'rabbitmq' } };
+    const queue = named(
+      'Queue',
+      'q',
+      { deleteIfEmpty: true, rabbitmqClusterReference: reference },
+      { namespace: 'shop' },
+    );
+    rig.cluster.patch(CONNECTION, {
+      metadata: { annotations: { 'rabbitmq.com/topology-allowed-namespaces': '*' } },
+    });
+    await rig.apply(queue);
+    publish('q');
+    await rig.delete(namespace('shop'));
+    await rig.advance(100_000);
+    expect(state(queue)).toMatch(/^DeletionHeld/);
+    await rig.advance(60_000);
+    expect(state(queue)).toBe('Gone');
+    expect(broker.api('POST', 'queues/%2F/q/get', TAKE_ALL).body).toHaveLength(1);
+  });
+
+  it.each(['vhosts', 'queues', 'users', 'superstreams'])(
+    'of the CRD %s deletes nothing on the broker',
+    async (plural) => {
+      const test = setUp();
+      await test.converge(...ALL);
+      const credentials = test.rig.cluster.get(CREDENTIALS).data;
+      test.writes();
+      await test.rig.delete(crd(plural));
+      expect(test.rig.cluster.find(crd(plural))).toBeUndefined();
+      expect(test.writes()).toEqual([]);
+      expect(test.rig.cluster.get(CREDENTIALS).data).toEqual(credentials);
+    },
+  );
+
+  it('waits out a missing Secret and an outage, and retain needs neither', async () => {
+    const { rig, broker, state, read } = setUp();
+    const [first, second] = [named('Queue', 'first'), named('Queue', 'second')];
+    await rig.apply(first, second);
+    await rig.delete(CONNECTION, first, second);
+    expect(state(first)).toMatch(/^SecretNotFound: .*deletion-policy=retain/);
+    await rig.apply(annotated(second, 'deletion-policy', 'retain'));
+    expect(state(second)).toBe('Gone');
+
+    broker.isDown = true;
+    await rig.apply(CONNECTION);
+    await rig.advance(5000);
+    expect(state(first)).toMatch(/^Unreachable/);
+    broker.isDown = false;
+    await rig.advance(5000);
+    expect(state(first)).toBe('Gone');
+    expect(read('queues?columns=name')).toEqual([{ name: 'second' }]);
+  });
+
+  it('does not take a wrong path for a queue that is gone', async () => {
+    const { rig, state } = setUp();
+    const queue = named('Queue', 'q');
+    await rig.apply(queue);
+    await rig.apply(secret('rabbitmq', { ...CONNECTION.stringData, uri: `${ADDRESS}/api` }));
+    expect(state(queue)).toMatch(/^NotTheManagementApi/);
+    await rig.delete(queue);
+    expect(state(queue)).toMatch(/^NotTheManagementApi/);
+  });
+
+  it.each([
+    ['a Secret that never existed', { rabbitmqClusterReference: { connectionSecret: { name: 'typo' } } }],
+    ['a name that cannot be addressed', { name: '..' }],
+    ['a vhost that never existed', { vhost: 'none' }],
+  ])('lets an object with %s go at once', async (_name, spec) => {
+    const { rig, state, writes } = setUp();
+    const queue = named('Queue', 'q', spec);
+    await rig.apply(queue);
+    await rig.delete(queue);
+    expect([state(queue), ...writes()]).toEqual(['Gone']);
+  });
+
+  it("keeps the managing login's permission while objects in the vhost need it", async () => {
+    const { rig, read, state, converge } = setUp();
+    const permissions = { configure: '.*', write: '.*', read: '.*' };
+    const [queue, permission] = [
+      named('Queue', 'q'),
+      manifest('Permission', 'p', { vhost: '/', user: 'guest', permissions }),
+    ];
+    await converge(queue, permission);
+    await rig.delete(permission);
+    await rig.delete(queue);
+    expect([state(permission), state(queue), read('queues/%2F/q')]).toEqual(['Gone', 'Gone', undefined]);
+    await rig.apply(permission);
+    await rig.delete(permission);
+    expect(read('permissions/%2F/guest')).toBeUndefined();
+  });
+});
+
+describe('two objects that name one thing', () => {
+  const policy = (name, length, more = {}) =>
+    manifest('Policy', name, { name: 'cap', pattern: '.*', definition: { 'max-length': length }, ...more });
+
+  it('are told apart by age, also through different Secrets, and only the last one deletes it', async () => {
+    const { rig, state, read } = setUp();
+    const other = secret('other', { ...CONNECTION.stringData, uri: 'broker:15672/' });
+    const [elder, younger] = [
+      policy('z', 1),
+      policy('a', 2, { rabbitmqClusterReference: { connectionSecret: { name: 'other' } } }),
+    ];
+    await rig.apply(other, elder);
+    await rig.advance(2000);
+    await rig.apply(younger);
+    expect(state(younger)).toMatch(/^NamedTwice: Policy default\/z /);
+    await rig.delete(elder);
+    expect(read('policies/%2F/cap').definition).toEqual({ 'max-length': 1 });
+    await rig.advance();
+    expect(read('policies/%2F/cap').definition).toEqual({ 'max-length': 2 });
+    await rig.delete(younger);
+    expect(read('policies/%2F/cap')).toBeUndefined();
+  });
+});
