@@ -1,3 +1,4 @@
+import { standing } from './claims.ts';
 import { differences, field } from './fields.ts';
 import type { Field } from './fields.ts';
 import type { Action, Decision, Snapshot } from './kind.ts';
@@ -42,11 +43,11 @@ export function rule(snapshot: Snapshot<unknown>, decision: Decision<object>): R
 }
 
 function ruleOnMissing(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
-  const { controls, memory, existed } = snapshot;
+  const { controls, memory, existed, now } = snapshot;
   const { fields = [], actions = [], missing, verdict } = decision;
   const isFirstCreate = !existed || fields.some(({ edited }) => edited);
   const mayCreate = isFirstCreate || controls.driftPolicy === 'correct';
-  const canCreate = actions.some(({ fixes }) => fixes);
+  const canCreate = actions.some(({ fixes, once }) => fixes && (!once || standing(once, memory, now) !== 'done'));
   const creates = mayCreate && canCreate;
 
   let objection: Verdict | undefined;

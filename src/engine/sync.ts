@@ -18,6 +18,8 @@ import { checkSpec } from './validation.ts';
 import { stalled } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 
+const NEWBORN_AGE = 5 * 60_000;
+
 export interface Assessment {
   snapshot: Snapshot<unknown>;
   decision: Decision<object>;
@@ -31,8 +33,7 @@ export async function sync(pass: Pass, controls: Controls): Promise<Outcome> {
   const assessment = await assess(pass, controls);
   const { decision, ruling, memory } = assessment;
   if (memory) await pass.store(memory);
-  // A first create harms nothing, and is the one write whose cost counts a thousand times over.
-  if (ruling.actions.length > 0 && !ruling.isFirstCreate) await pass.confirmUnmoved();
+  if (ruling.actions.length > 0 && !(ruling.isFirstCreate && isNewborn(pass))) await pass.confirmUnmoved();
   const acted = await act(pass, ruling.actions, ruling.held);
 
   const failure = acted.verdict?.state === 'failed' || acted.verdict?.state === 'stalled';
@@ -82,6 +83,14 @@ export async function assess(
     }
   }
   return { snapshot, decision, ruling, memory: { ...memory, ledger: ruling.ledger } };
+}
+
+/**
+ * The create for an object that has just been applied is the one write whose cost counts a thousand times
+ * over, so it alone goes without a live read. At worst it makes an empty thing for an object that has gone.
+ */
+function isNewborn({ call: { object }, now }: Pass): boolean {
+  return !object.status?.conditions && !(now - Date.parse(object.metadata.creationTimestamp ?? '') > NEWBORN_AGE);
 }
 
 /** Announces what the actions changed, and returns what still differs. */

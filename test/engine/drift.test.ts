@@ -1,0 +1,174 @@
+import { describe, expect, it } from 'vitest';
+import { jsonReply } from '../../src/sandbox/simulator.ts';
+import { aWidget, setUp } from './widgets.ts';
+
+const one = aWidget();
+
+async function settled(policy, settings = { a: 1, b: 1 }) {
+  const setup = setUp();
+  const edit = (next) => setup.rig.apply(aWidget({ settings: next }, { 'drift-policy': policy }));
+  await edit(settings);
+  const outside = () => setup.store.widgets.get('w').settings;
+  const tamper = async (changes) => {
+    Object.assign(outside(), changes);
+    await setup.rig.advance();
+  };
+  return { ...setup, edit, outside, tamper };
+}
+
+describe('correct', () => {
+  it('undoes drift, names the field, and needs no memory', async () => {
+    const { rig, outside, tamper, condition } = await settled('correct');
+    await tamper({ a: 9, extra: true });
+    expect(outside()).toEqual({ a: 1, b: 1 });
+    expect(rig.cluster.events(one)).toMatchObject([
+      {
+        reason: 'DriftCorrected',
+        message:
+          'Corrected spec.settings.a: desired 1, observed 9; spec.settings.extra: desired (not set), observed true',
+      },
+    ]);
+    expect(rig.driftCounts).toEqual(['Widget corrected']);
+    expect(condition(one, 'Drifted').status).toBe('False');
+    expect(Object.keys(rig.cluster.get(one).metadata.annotations)).toEqual(['hawser.dev/drift-policy']);
+  });
+
+  it('does not call an edit drift, even one that failed at first', async () => {
+    const { rig, store, edit, outside, reasons } = await settled('correct');
+    store.override = ({ method }) => (method === 'PUT' ? jsonReply(503, { error: 'busy' }) : undefined);
+    await edit({ a: 2 });
+    store.override = () => undefined;
+    await rig.advance();
+    expect(outside()).toEqual({ a: 2 });
+    expect(reasons(one)).toEqual(['StoreError']);
+  });
+
+  it('says why when a difference cannot be fixed, and deletes nothing to fix it', async () => {
+    const { rig, store, condition, status } = await settled('correct');
+    store.widgets.get('w').shape = 'square';
+    await rig.advance(300_000);
+    expect(condition(one, 'Stalled').message).toBe('Cannot change spec.shape: a shape is for life');
+    expect(status(one).drift).toEqual([{ path: 'spec.shape', desired: 'round', observed: 'square' }]);
+    expect(store.writes).toHaveLength(1);
+  });
+});
+
+describe('report', () => {
+  it('shows drift once, stays ready, and sees it clear', async () => {
+    const { rig, outside, tamper, condition, status, reasons } = await settled('report');
+    await tamper({ a: 9 });
+    await rig.advance(300_000);
+    expect(outside().a).toBe(9);
+    expect(status(one).drift).toEqual([{ path: 'spec.settings.a', desired: '1', observed: '9' }]);
+    expect([condition(one, 'Ready').status, condition(one, 'Drifted').reason]).toEqual([
+      'True',
+      'DriftDetected',
+    ]);
+    await tamper({ a: 1 });
+    expect(status(one).drift).toBeUndefined();
+    expect(reasons(one)).toEqual(['DriftDetected', 'DriftResolved']);
+    expect(rig.driftCounts).toEqual(['Widget reported']);
+  });
+
+  it('applies an edit, an addition and a removal, and leaves the drift beside them', async () => {
+    const { edit, outside, tamper } = await settled('report', { a: 1, b: 1, c: 1 });
+    await tamper({ a: 9, theirs: 1 });
+    await edit({ a: 1, b: 2, d: 1 });
+    expect(outside()).toEqual({ a: 9, b: 2, d: 1, theirs: 1 });
+  });
+
+  it('applies an edit whose first write failed, though the generation is stamped by then', async () => {
+    const { rig, store, edit, outside } = await settled('report');
+    store.override = ({ method }) => (method === 'PUT' ? jsonReply(503, { error: 'busy' }) : undefined);
+    await edit({ a: 2, b: 1 });
+    store.override = () => undefined;
+    await rig.advance();
+    expect(outside().a).toBe(2);
+  });
+
+  it('applies a revert, when the edit before it was written but never read back', async () => {
+    const { rig, edit, outside } = await settled('report');
+    rig.cluster.apply(aWidget({ settings: { a: 2, b: 1 } }));
+    await rig.driver.send(await rig.driver.prepare(one));
+    expect(outside().a).toBe(2);
+    await edit({ a: 1, b: 1 });
+    expect(outside().a).toBe(1);
+  });
+
+  it('takes a difference at first sight for drift, until that field is edited', async () => {
+    const { rig, store } = setUp();
+    store.widgets.set('w', { shape: 'round', settings: { a: 9 } });
+    await rig.apply(aWidget({ settings: { a: 1 } }, { 'drift-policy': 'report' }));
+    await rig.advance();
+    expect(store.writes).toEqual([]);
+    await rig.apply(aWidget({ settings: { a: 2 } }));
+    expect(store.widgets.get('w').settings).toEqual({ a: 2 });
+  });
+
+  it('does not trust a record from before a spell under correct', async () => {
+    const { rig, outside, annotate } = await settled('report');
+    await rig.apply(aWidget({ settings: { a: 2, b: 1 } }, { 'drift-policy': 'correct' }));
+    outside().a = 9;
+    annotate(one, { 'drift-policy': 'report' });
+    await rig.advance();
+    expect(outside().a).toBe(9);
+  });
+
+  it('lists 20 differences of 256 characters, and counts the rest', async () => {
+    const { tamper, status } = await settled('report');
+    await tamper(
+      Object.fromEntries(Array.from({ length: 25 }, (_, index) => [`k${index}`, 'x'.repeat(999)])),
+    );
+    expect(status(one)).toMatchObject({ driftOmitted: 5, drift: { length: 20 } });
+    expect(status(one).drift[0].observed).toHaveLength(256);
+  });
+});
+
+describe('block', () => {
+  it('applies edits while nothing has drifted', async () => {
+    const { edit, outside, reasons } = await settled('block');
+    await edit({ a: 2, c: 1 });
+    expect(outside()).toEqual({ a: 2, c: 1 });
+    expect(reasons(one)).toEqual([]);
+  });
+
+  it.each([
+    ['the outside', ({ tamper }) => tamper({ a: 1 }), { a: 1, b: 2 }],
+    ['the spec', ({ edit }) => edit({ a: 9, b: 2 }), { a: 9, b: 2 }],
+  ])('holds an edit until %s gives way', async (_, agree, end) => {
+    const setup = await settled('block');
+    const { edit, outside, tamper, condition } = setup;
+    await tamper({ a: 9 });
+    expect(condition(one, 'Ready').status).toBe('True');
+    await edit({ a: 1, b: 2 });
+    expect(condition(one, 'Stalled').reason).toBe('EditsBlocked');
+    expect(outside()).toEqual({ a: 9, b: 1 });
+    await agree(setup);
+    expect(outside()).toEqual(end);
+    expect([condition(one, 'Ready').status, condition(one, 'Drifted').status]).toEqual(['True', 'False']);
+  });
+});
+
+describe('a thing that has gone', () => {
+  it.each(['report', 'block'])('stays gone under %s, even when the status is lost too', async (policy) => {
+    const { rig, store, condition } = await settled(policy);
+    store.widgets.clear();
+    await rig.advance();
+    rig.cluster.setStatus(one, {});
+    await rig.advance(300_000);
+    expect(store.widgets.size).toBe(0);
+    expect([condition(one, 'Ready').reason, condition(one, 'Drifted').status]).toEqual(['Missing', 'True']);
+  });
+
+  it('is known to have existed from the status of the operator before, also after a failed first call', async () => {
+    const { rig, store, condition } = setUp({ defaults: { driftPolicy: 'report' } });
+    store.override = () => jsonReply(500, {});
+    await rig.apply({
+      ...one,
+      status: { observedGeneration: 1, conditions: [{ type: 'Ready', status: 'True' }] },
+    });
+    store.override = () => undefined;
+    await rig.advance();
+    expect(condition(one, 'Stalled').reason).toBe('Missing');
+  });
+});

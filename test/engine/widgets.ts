@@ -1,0 +1,207 @@
+import Type from 'typebox';
+import { findCondition } from '../../src/engine/conditions.ts';
+import { compare, keepHeld } from '../../src/engine/fields.ts';
+import { parseJson } from '../../src/engine/json.ts';
+import { defineKind } from '../../src/engine/kind.ts';
+import { get } from '../../src/engine/kube.ts';
+import { CONFIG_MAPS, secretValue, SECRETS } from '../../src/engine/objects.ts';
+import { httpRead, httpWrite, remember, succeeded } from '../../src/engine/requests.ts';
+import { freeForm, oneOf } from '../../src/engine/schema.ts';
+import { failed, Problem, ready } from '../../src/engine/verdict.ts';
+import { Rig } from '../../src/sandbox/rig.ts';
+import { jsonReply } from '../../src/sandbox/simulator.ts';
+
+// The smallest provider that uses each of the engine's parts, so that they are tested apart from any real one.
+
+export const STORE = 'http://store';
+export const PASSWORD = 'hunter2 & friends';
+
+/** Widgets are named by the caller. Orders are billed: each POST makes another, under an id of the store's. */
+export class Store {
+  widgets = new Map();
+  orders = new Map();
+  writes = [];
+  reads = 0;
+  /** Answers in place of the store while it returns something. */
+  override = (_request) => undefined;
+
+  handle(request) {
+    const { method, path, body } = request;
+    if (method === 'GET') this.reads++;
+    else this.writes.push(`${method} ${path}`);
+    const overridden = this.override(request);
+    if (overridden) return overridden;
+
+    const [, collection, name] = path.split('/');
+    const things = this[collection];
+    if (method === 'POST') {
+      const id = `order-${this.writes.length}`;
+      things.set(id, { ...parseJson(body), id });
+      return jsonReply(202, { id });
+    }
+    if (method === 'PUT') things.set(name, parseJson(body));
+    if (method === 'DELETE') things.delete(name);
+    if (method !== 'GET') return { status: 204 };
+    if (!name) return jsonReply(200, [...things.values()]);
+    return things.has(name) ? jsonReply(200, things.get(name)) : jsonReply(404, { error: 'absent' });
+  }
+}
+
+function* call(method, path, body) {
+  const secret = yield* get(SECRETS, 'default', 'login');
+  const basicAuth = { username: 'admin', password: secret ? secretValue(secret, 'password') : '' };
+  const reply = yield* (method === 'GET' ? httpRead : httpWrite)({
+    method,
+    url: STORE + path,
+    body,
+    basicAuth,
+  });
+  if (succeeded(reply)) return reply.body;
+  if (reply.status === 404 && reply.body?.error === 'absent') return undefined;
+  throw new Problem(failed('StoreError', `The store answered ${reply.status}: ${reply.body?.error}`));
+}
+
+const resource = (kind) => ({ apiVersion: 'test.dev/v1', kind, plural: `${kind.toLowerCase()}s` });
+const common = {
+  crd: {},
+  driftPolicies: ['correct', 'report', 'block'],
+  related: () => [{ resource: SECRETS, namespace: 'default', names: ['login'] }],
+};
+
+const widget = defineKind({
+  ...common,
+  resource: resource('Widget'),
+  spec: Type.Object({
+    name: Type.String(),
+    shape: oneOf(['round', 'square'], { default: 'round' }),
+    settings: Type.Optional(freeForm()),
+    notes: Type.Optional(Type.Array(Type.String())),
+  }),
+  rules: [
+    {
+      cel: "self.name != 'root'",
+      message: 'root is reserved',
+      field: 'name',
+      holds: ({ name }) => name !== 'root',
+    },
+  ],
+  rivals: {
+    fields: ['spec.name'],
+    *sameThing() {
+      return true;
+    },
+  },
+  isOldFinalizer: (name) => name === 'old.dev/finalizer',
+  observe: ({ object }) => call('GET', `/widgets/${object.spec.name}`),
+  decide({ object: { spec } }, found) {
+    const desired = { shape: spec.shape, settings: spec.settings };
+    const fields = compare('spec', desired, found);
+    const put = {
+      summary: `write widget ${spec.name}`,
+      fixes: fields.filter(({ path }) => path !== 'spec.shape'),
+      run: (held) =>
+        call('PUT', `/widgets/${spec.name}`, {
+          ...keepHeld('spec', desired, found, held),
+          shape: (found ?? spec).shape,
+        }),
+    };
+    return {
+      verdict: ready(),
+      fields,
+      missing: found ? undefined : 'widget',
+      conflict: 'a shape is for life',
+      actions: [put],
+    };
+  },
+  *finalize({ object: { spec } }) {
+    const found = yield* call('GET', `/widgets/${spec.name}`);
+    const remove = { summary: 'delete widget', run: () => call('DELETE', `/widgets/${spec.name}`) };
+    return { verdict: ready(), actions: found ? [remove] : [] };
+  },
+});
+
+const order = defineKind({
+  ...common,
+  resource: resource('Order'),
+  spec: Type.Object({
+    oneShot: Type.Optional(Type.Boolean()),
+    receipts: Type.Optional(Type.Array(Type.String())),
+  }),
+  children: [{ resource: CONFIG_MAPS }, { resource: SECRETS, fixed: true }],
+  *observe({ object, memory }) {
+    const all = yield* call('GET', '/orders');
+    return all.find(
+      ({ id, tag }) => id === memory.id || (tag === object.metadata.uid && !object.spec.oneShot),
+    );
+  },
+  decide({ object: { spec, metadata } }, found) {
+    const children = (spec.receipts ?? []).flatMap((name) =>
+      ['ConfigMap', 'Secret'].map((kind) => ({
+        apiVersion: 'v1',
+        kind,
+        metadata: { name },
+        data: { id: 'aWQ=' },
+      })),
+    );
+    if (found)
+      return {
+        verdict: ready(),
+        fields: [],
+        children,
+        remember: { id: found.id, claims: { create: 'done' } },
+      };
+    const place = {
+      summary: 'place the order',
+      fixes: [],
+      once: { key: 'create', ifUnsure: spec.oneShot ? { askAgain: 'Apply it anew.' } : 'search' },
+      *run() {
+        const { id } = yield* call('POST', '/orders', { tag: metadata.uid });
+        yield* remember({ id });
+      },
+    };
+    return { verdict: ready(), missing: 'order', actions: [place] };
+  },
+  *finalize({ memory }) {
+    const cancel = { summary: 'cancel the order', run: () => call('DELETE', `/orders/${memory.id}`) };
+    return { verdict: ready(), actions: memory.id ? [cancel] : [] };
+  },
+});
+
+export const widgets = { name: 'test', settings: [], kinds: () => [widget, order] };
+
+export const LOGIN = {
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata: { name: 'login' },
+  stringData: { password: PASSWORD },
+};
+
+export function setUp(options = {}) {
+  const store = new Store();
+  const rig = new Rig({ providers: [widgets], upstreams: { [STORE]: store }, ...options });
+  rig.cluster.apply(LOGIN);
+  return {
+    rig,
+    store,
+    status: (ref) => rig.cluster.get(ref).status,
+    condition: (ref, type) => findCondition(rig.cluster.get(ref).status, type),
+    reasons: (ref) => rig.cluster.events(ref).map(({ reason }) => reason),
+    annotate: (ref, annotations) =>
+      rig.cluster.patch(ref, { metadata: { annotations: prefixed(annotations) } }),
+  };
+}
+
+const prefixed = (annotations) =>
+  Object.fromEntries(Object.entries(annotations).map(([key, value]) => [`hawser.dev/${key}`, value]));
+
+const manifest =
+  (kind) =>
+  (spec = {}, annotations = {}, metadata = {}) => ({
+    apiVersion: 'test.dev/v1',
+    kind,
+    metadata: { name: 'one', namespace: 'default', annotations: prefixed(annotations), ...metadata },
+    spec: kind === 'Widget' ? { name: 'w', ...spec } : spec,
+  });
+
+export const aWidget = manifest('Widget');
+export const anOrder = manifest('Order');
