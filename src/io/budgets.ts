@@ -6,16 +6,25 @@ import type { Clock } from './clock.ts';
 const LONGEST_WAIT = 2000;
 const FIRST_PAUSE = 2000;
 const LONGEST_PAUSE = 120_000;
+/** Requests a second. Any slower, and a check of a few requests would not fit into one hook call. */
+const SLOWEST = 0.9;
+/** How long a rate of nothing takes to grow back to the whole budget. */
+const RECOVERY_TIME = 10 * 60_000;
 
 interface Bucket {
   /** Below zero while requests wait their turn. */
   tokens: number;
   filledAt: number;
+  /** Below the budget's after a 429. */
+  perSecond: number;
   refusals: number;
   pausedUntil: number;
 }
 
-/** Token buckets, which also stop for a while when the upstream says 429. */
+/**
+ * Token buckets. A 429 stops one for a while, and then it runs slower and without bursts: otherwise a
+ * check with more requests than the upstream takes at once would be refused half-way for ever.
+ */
 export class Budgets {
   readonly #byKey = new Map<string, Bucket>();
   readonly #clock: Clock;
@@ -29,12 +38,13 @@ export class Budgets {
     const bucket = this.#bucket(budget);
     if (now < bucket.pausedUntil) throw rateLimited(origin, bucket.pausedUntil - now);
 
-    bucket.tokens = Math.min(
-      budget.burst,
-      bucket.tokens + ((now - bucket.filledAt) / 1000) * budget.perSecond,
-    );
+    const elapsed = now - bucket.filledAt;
+    const recovered = bucket.perSecond + (budget.perSecond * elapsed) / RECOVERY_TIME;
+    bucket.perSecond = Math.min(budget.perSecond, recovered);
+    const burst = bucket.perSecond < budget.perSecond ? 1 : budget.burst;
+    bucket.tokens = Math.min(burst, bucket.tokens + (elapsed / 1000) * bucket.perSecond);
     bucket.filledAt = now;
-    const wait = ((1 - bucket.tokens) / budget.perSecond) * 1000;
+    const wait = ((1 - bucket.tokens) / bucket.perSecond) * 1000;
     if (wait > 0 && wait > Math.min(LONGEST_WAIT, (deadline - now) / 2)) {
       // Spread out, or all who were turned away would come back together.
       throw new Postponed(`the request budget for ${origin} is spent`, wait * (1 + 2 * Math.random()));
@@ -55,14 +65,16 @@ export class Budgets {
     if (now >= bucket.pausedUntil) {
       const pause = Math.max(FIRST_PAUSE * 2 ** bucket.refusals++, Number(retryAfter) * 1000 || 0);
       bucket.pausedUntil = now + Math.min(pause, LONGEST_PAUSE);
+      bucket.perSecond = Math.min(budget.perSecond, Math.max(SLOWEST, bucket.perSecond / 2));
     }
     throw rateLimited(origin, bucket.pausedUntil - now);
   }
 
-  #bucket({ key, burst }: Budget): Bucket {
+  #bucket({ key, burst, perSecond }: Budget): Bucket {
     const bucket = this.#byKey.get(key) ?? {
       tokens: burst,
       filledAt: this.#clock.now(),
+      perSecond,
       refusals: 0,
       pausedUntil: 0,
     };
