@@ -10,12 +10,13 @@ import type { Pass } from './pass.ts';
 import { driftEntry, safeMessage } from './report.ts';
 import type { DriftEntry } from './report.ts';
 import { assess } from './sync.ts';
+import { waiting } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 
 /** What a hook call would do for one object. Every text in it is redacted. */
 export interface Forecast {
   /** `unknown`: the outside could not be looked at, and the verdict says why. */
-  state: 'present' | 'missing' | 'deleting' | 'paused' | 'unknown';
+  state: 'present' | 'missing' | 'deleting' | 'skipped' | 'unknown';
   verdict?: Verdict;
   changes: Change[];
   steps: string[];
@@ -35,7 +36,10 @@ const NOTHING = { changes: [], steps: [], awaits: [] };
 /** The loop of `serve`, stopped before its first write. */
 export async function forecast(pass: Pass): Promise<Forecast> {
   const result = await look(pass).catch((error: unknown): Forecast => {
-    return { ...NOTHING, state: 'unknown', verdict: pass.verdictFor(error) };
+    const verdict = pass.verdictFor(error);
+    // Someone else's object may be none of our business just now, and that is no fault.
+    const isSkipped = pass.kind.crd === 'foreign' && verdict.state === 'waiting';
+    return { ...NOTHING, state: isSkipped ? 'skipped' : 'unknown', verdict };
   });
   const safe = (text: string): string => safeMessage(text, pass.redact);
   const { verdict, steps, awaits } = result;
@@ -49,7 +53,7 @@ export async function forecast(pass: Pass): Promise<Forecast> {
 
 async function look(pass: Pass): Promise<Forecast> {
   const { kind, call, runtime } = pass;
-  if (kind.ignores?.(call.object)) return { ...NOTHING, state: 'paused' };
+  if (kind.ignores?.(call.object)) return { ...NOTHING, state: 'skipped' };
   if (call.object.metadata.deletionTimestamp) {
     const { actions = [], verdict } = await decideDeletion(pass);
     const { due, holdUp } = unclaimed(pass, actions);
@@ -61,7 +65,7 @@ async function look(pass: Pass): Promise<Forecast> {
     };
   }
   const controls = readControls(call.object, kind, runtime.defaults);
-  if (controls.paused) return { ...NOTHING, state: 'paused' };
+  if (controls.paused) return { ...NOTHING, state: 'skipped', verdict: waiting('Paused', 'It is paused') };
 
   const { decision, ruling, memory } = await assess(pass, controls, { isForecast: true });
   const { due, holdUp } = unclaimed(pass, ruling.awaiting ?? ruling.actions);

@@ -12,7 +12,7 @@ const LOOKS: Record<PlanAction, { mark: string; colour: Colour; counted: string 
   drift: { mark: '!', colour: 'magenta', counted: 'drifted and left' },
   blocked: { mark: '!', colour: 'red', counted: 'blocked' },
   unknown: { mark: '?', colour: 'cyan', counted: 'unknown' },
-  paused: { mark: '=', colour: 'gray', counted: 'paused' },
+  skipped: { mark: '=', colour: 'gray', counted: 'skipped' },
   none: { mark: ' ', colour: 'gray', counted: 'in step' },
 };
 

@@ -26,7 +26,7 @@ export const PLAN_ACTIONS = [
   'drift',
   'blocked',
   'unknown',
-  'paused',
+  'skipped',
   'none',
 ] as const;
 export type PlanAction = (typeof PLAN_ACTIONS)[number];
@@ -96,7 +96,7 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
   const hasError = forecasts.some(
     ({ state, verdict }) => state === 'unknown' && (verdict?.state !== 'waiting' || summary.create === 0),
   );
-  const isInStep = summary.none + summary.paused === objects.length;
+  const isInStep = summary.none + summary.skipped === objects.length;
   return {
     version: 1,
     result: hasError ? 'error' : isInStep ? 'in-step' : 'differences',
@@ -208,7 +208,7 @@ function toEntry(subject: Subject & Forecast, provided: ReadonlySet<string>): Pl
 }
 
 function actionFor({ state, steps, verdict, changes, object }: Subject & Forecast): PlanAction {
-  if (state === 'unknown' || state === 'paused') return state;
+  if (state === 'unknown' || state === 'skipped') return state;
   if (state === 'deleting') return steps.length > 0 || verdict?.state === 'ready' ? 'delete' : 'blocked';
   const isNew = state === 'missing' || (object.metadata.resourceVersion === '0' && changes.length === 0);
   if (steps.length > 0) return isNew ? 'create' : 'update';

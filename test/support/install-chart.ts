@@ -59,7 +59,7 @@ export async function installFromChart(cluster, options) {
 
   const podSpec = async () =>
     (await cluster.get(ref('apps/v1', 'Deployment', 'hawser', NAMESPACE))).spec.template.spec;
-  const pod = await podSpec();
+  let pod = await podSpec();
   const kubeconfig = await cluster.kubeconfigFor(NAMESPACE, pod.serviceAccountName);
   const root = temporaryFolder('pod');
   const secretData = async (name) => (await cluster.get(ref('v1', 'Secret', name, NAMESPACE))).data ?? {};
@@ -84,7 +84,7 @@ export async function installFromChart(cluster, options) {
 
   async function createReplica(port, index) {
     const [name, probes] = [`hawser-${index}`, `127.0.0.1:${await freePort()}`];
-    const rendered = pod.containers[0].args
+    const rendered = () => pod.containers[0].args
       .filter((arg) => !/^--(probe-)?listen=/.test(arg))
       .map((arg) => arg.replaceAll('/etc/hawser/', `${root}/etc/hawser/`));
     const launch = (overrides) =>
@@ -92,7 +92,7 @@ export async function installFromChart(cluster, options) {
         process.execPath,
         [
           CLI,
-          ...rendered,
+          ...rendered(),
           `--listen=127.0.0.1:${port}`,
           `--probe-listen=${probes}`,
           ...(overrides.args ?? args),
@@ -107,6 +107,14 @@ export async function installFromChart(cluster, options) {
   }
 
   const services = await Promise.all(ports.map(createReplica));
+
+  /** After an upgrade: replaces the replicas with ones of the new Deployment. */
+  async function rollOut() {
+    pod = await podSpec();
+    await projectSecrets();
+    await Promise.all(services.map((service) => service.restart()));
+  }
+
   let proxy;
   async function stop() {
     proxy?.close();
@@ -124,7 +132,7 @@ export async function installFromChart(cluster, options) {
       proxy = await startRoundRobin(running, { port: hookPort, tls: { cert, key, ca } });
     }
     const metacontroller = { kubeconfig: await narrowKubeconfig(cluster) };
-    return { replicas: services, hookUrl, stop, helm, upgrade, projectSecrets, host: metacontroller };
+    return { replicas: services, hookUrl, stop, helm, upgrade, rollOut, projectSecrets, host: metacontroller };
   } catch (error) {
     await stop();
     throw error;

@@ -1,28 +1,29 @@
 import { CLUSTER_NEEDS, startCluster } from './cluster.ts';
-import { CLI, installFromManifests } from './install.ts';
+import { installFromChart } from './install-chart.ts';
+import { CLI } from './install.ts';
 import { run } from './process.ts';
 
 /** For `describe.skipIf(lacks(...STACK_NEEDS))`. */
-export const STACK_NEEDS = [...CLUSTER_NEEDS, 'metacontroller', 'upstream'];
+export const STACK_NEEDS = [...CLUSTER_NEEDS, 'helm', 'metacontroller', 'upstream'];
 
 /**
  * An API server, Hawser as built in dist/, and Metacontroller.
  *
  * - `providers`: a name or a list; all by default.
  * - `args`, `env`: for `hawser serve`.
- * - `manifestArgs`: for every `hawser manifests`, or `{ crds, rbac, controllers }` for each.
+ * - `settings`, `values`: the providers' settings by flag name, and other values, for the chart.
  * - `replicas`: more than one run behind a round-robin proxy.
  * - `before(cluster)`: runs before Hawser is installed, for other CRDs or an old operator.
  * - `controllerManager`: also start garbage collection and namespace deletion.
  * - `metacontroller`: `{ args, kubeconfig }`, or a function of the cluster that gives them.
- * - `install`: replaces `installFromManifests`.
+ * - `install`: `installFromManifests`, with its `manifestArgs`, in place of the chart.
  */
 export async function startStack({
   apiServerArgs = [],
   before = async (_cluster) => {},
   controllerManager = false,
   metacontroller: host = {},
-  install = installFromManifests,
+  install = installFromChart,
   ...options
 } = {}) {
   const cluster = await startCluster({ apiServerArgs });
@@ -38,7 +39,7 @@ export async function startStack({
     installed = await install(cluster, { ...defaults, ...options });
     const hostOptions = typeof host === 'function' ? await host(cluster) : host;
     const [metacontroller] = await Promise.all([
-      cluster.startMetacontroller(hostOptions),
+      cluster.startMetacontroller({ ...installed.host, ...hostOptions }),
       controllerManager && cluster.startControllerManager(),
     ]);
     return {

@@ -1,0 +1,97 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { parseDocuments } from '../../src/io/documents.ts';
+import { readDocuments } from '../../src/io/files.ts';
+import { toYaml } from '../../src/manifests/yaml.ts';
+import { folderWith } from '../support/cli.ts';
+import { SCALARS } from './scalars.ts';
+
+const values = (text) => parseDocuments(text, 'f').documents.map(({ value }) => value);
+const faults = (text) => parseDocuments(text, 'f').faults;
+
+describe('a document', () => {
+  it.each(SCALARS)('reads %s as kubectl does', (text, value) => {
+    expect(values(`v: ${text}`)).toEqual([{ v: value }]);
+  });
+
+  it('may be empty, a comment, or use anchors and merges', () => {
+    const text = '---\n# nothing\n---\nbase: &b {x: 1, z: 1}\nuse:\n  <<: *b\n  z: 2\non: 1\n---\n';
+    expect(values(text)).toEqual([{ base: { x: 1, z: 1 }, use: { x: 1, z: 2 }, true: 1 }]);
+  });
+
+  it('may be JSON, with tabs, and one object after another', () => {
+    expect(values('{\n\t"a": "}",\n\t"b": {}\n}\n{"n": 9007199254740993}')).toEqual([{ a: '}', b: {} }, { n: 9007199254740993n }]);
+  });
+
+  it('has each fault reported with its line, and no value quoted', () => {
+    expect(faults('a: 1\na: 2\n---\nb: *s3cret\n---\nc: "s3cret\\q"\n---\nd: .inf\n')).toEqual([
+      'f:2: the key "a" is given twice',
+      expect.stringMatching(/^f:4: an alias has no anchor/),
+      'f:6: not valid YAML: Invalid escape sequence \\q',
+      expect.stringMatching(/^f:8: .inf is no finite number/),
+    ]);
+  });
+
+  it.each([
+    ['brackets', '['.repeat(100_000), 'limit of 200 levels'],
+    ['dashes', '- '.repeat(100_000), 'limit of 200 levels'],
+    ['aliases that nest', Array.from({ length: 300 }, (_, n) => `a${n + 1}: &a${n + 1} [${n ? `*a${n}` : 1}]`).join('\n'), 'limit of 200 levels'],
+    ['aliases that multiply', Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [${n ? `*a${n},*a${n}` : 1}]`).join('\n'), 'aliases expand'],
+  ])('with too many %s is refused by name', (_, text, limit) => {
+    expect(faults(text)).toEqual([expect.stringContaining(limit)]);
+  });
+
+  it('never makes the reader throw, whatever it holds', () => {
+    const pieces = fc.constantFrom('a', ': ', '- ', '\n', '  ', '\t', '{', '}', '[', ']', '"', "'", '&a ', '*a', '<<', '!!int ', '!x ', '|', '? ', '---', '...', '%YAML ', '#', ',', '0x', '_', '{"');
+    fc.assert(
+      fc.property(fc.array(pieces, { maxLength: 30 }), (parts) => {
+        expect(faults(parts.join('')).filter((fault) => !/^f:\d+: /.test(fault))).toEqual([]);
+      }),
+      { seed: 1, numRuns: 3000 },
+    );
+  });
+
+  it("that Hawser writes reads back the same, whatever a tenant's text looks like", () => {
+    const text = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('<<', '=', ...SCALARS.map(([spelling]) => spelling)));
+    fc.assert(
+      fc.property(text, text, (key, value) => {
+        expect(values(toYaml({ [key]: value }))).toEqual([{ [key]: value }]);
+      }),
+      { seed: 1, numRuns: 3000 },
+    );
+  });
+});
+
+describe('a file', () => {
+  const text = 'name: café\nnote: |\n  two\n  lines\n';
+  const utf16 = (content) => Buffer.from(content, 'utf16le');
+
+  it.each([
+    ['CRLF', text.replaceAll('\n', '\r\n')],
+    ['a byte-order mark', `\uFEFF${text}`],
+    ['UTF-16LE', utf16(`\uFEFF${text}`)],
+    ['UTF-16BE', utf16(`\uFEFF${text}`).swap16()],
+    ['UTF-16 with no mark', utf16(text)],
+  ])('saved with %s reads the same', async (_, content) => {
+    const read = await readDocuments([folderWith({ 'a.yaml': content })]);
+    expect(read).toMatchObject({ faults: [], documents: [{ value: { name: 'café', note: 'two\nlines\n' } }] });
+  });
+
+  it('is found at any depth, once, and what is no manifest is passed over', async () => {
+    const folder = folderWith({ 'b.YML': 'k: 2', 'a/deep/a.json': '{"k":1}', 'README.md': '[', '.git/x.yaml': '[' });
+    symlinkSync(folder, join(folder, 'loop'));
+    const read = await readDocuments([folder, join(folder, 'b.YML')]);
+    expect([read.documents.map(({ value }) => value.k), read.faults]).toEqual([[1, 2], []]);
+  });
+
+  it('that cannot be used is named along with all the others', async () => {
+    const folder = folderWith({ 'big.yaml': Buffer.alloc(33 * 2 ** 20, '#'), 'latin.yaml': Buffer.from(text, 'latin1') });
+    expect((await readDocuments([folder, join(folder, 'absent')])).faults).toEqual([
+      `${folder}/big.yaml: is over the limit of 32 MiB`,
+      `${folder}/latin.yaml: is not UTF-8 or UTF-16 text; save it as UTF-8`,
+      `${folder}/absent: no such file or folder`,
+    ]);
+  });
+});
