@@ -45,7 +45,10 @@ export function keepHeld<T>(path: string, desired: T, observed: T, held: readonl
   const members = enterable(desired, observed)
     ?.map(([key, wanted, found]) => [key, keepHeld(pathTo(path, key), wanted, found, held)])
     .filter(([, value]) => value !== undefined);
-  return members?.length ? (Object.fromEntries(members) as T) : desired;
+  if (!members) return desired;
+  const isOnlyOnOneSide = desired === undefined || observed === undefined;
+  const isEmptied = members.length === 0 && isOnlyOnOneSide && !sameJson(desired, {});
+  return (isEmptied ? undefined : Object.fromEntries(members)) as T;
 }
 
 export function pathTo(parent: string, key: string): string {

@@ -106,8 +106,10 @@ export function nameOf({ kind, metadata }: Pick<Manifest, 'kind' | 'metadata'>):
 }
 
 export function secretValue(secret: Secret, key: string): string | undefined {
-  const encoded = secret.data && Object.hasOwn(secret.data, key) ? secret.data[key] : undefined;
-  return encoded === undefined ? undefined : Buffer.from(encoded ?? '', 'base64').toString();
+  const encoded: unknown = secret.data?.[key];
+  // The API server gives an empty value as null.
+  if (encoded === null) return '';
+  return typeof encoded === 'string' ? Buffer.from(encoded, 'base64').toString() : undefined;
 }
 
 /** Stands for a Secret's contents wherever they must be remembered: a hash could be guessed against. */

@@ -28,7 +28,26 @@ it('no finalizer ever changes, since it is stored on every object', () => {
   const finalizers = (all) => all.filter((kind) => kind.finalize).map((kind) => finalizerOf(controllerType(kind), controllerName(kind)));
   expect(finalizers(kindsWith({ kubevirt: true }))).toEqual(finalizers(kinds));
   expect(Math.max(...kinds.map((kind) => `${controllerName(kind)}-12345678`.length))).toBeLessThanOrEqual(43);
-  expect(finalizers(kinds)).toMatchInlineSnapshot();
+  expect(finalizers(kinds)).toMatchInlineSnapshot(`
+    [
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-vhosts",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-exchanges",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-bindings",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-policies",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-operatorpolicies",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-users",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-permissions",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-topicpermissions",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-federations",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-shovels",
+      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-schemareplications",
+      "metacontroller.io/compositecontroller-hawser-rabbitmq-superstreams",
+      "metacontroller.io/decoratorcontroller-hawser-armada-armadamanifests",
+      "metacontroller.io/decoratorcontroller-hawser-armada-armadachartgroups",
+      "metacontroller.io/decoratorcontroller-hawser-armada-armadacharts",
+    ]
+  `);
 });
 
 describe('rights', () => {
