@@ -27,13 +27,13 @@ spec:
       additionalPrinterColumns:
         - name: State
           type: string
-          jsonPath: .status.actual_state
+          jsonPath: ".status.actual_state"
         - name: Target State
           type: string
-          jsonPath: .spec.target_state
+          jsonPath: ".spec.target_state"
         - name: Satisfied
           type: boolean
-          jsonPath: .status.satisfied
+          jsonPath: ".status.satisfied"
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -45,7 +45,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       schema:
         openAPIV3Schema:
           type: object
@@ -181,13 +181,13 @@ spec:
       additionalPrinterColumns:
         - name: State
           type: string
-          jsonPath: .status.actual_state
+          jsonPath: ".status.actual_state"
         - name: Target State
           type: string
-          jsonPath: .spec.target_state
+          jsonPath: ".spec.target_state"
         - name: Satisfied
           type: boolean
-          jsonPath: .status.satisfied
+          jsonPath: ".status.satisfied"
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -199,7 +199,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       schema:
         openAPIV3Schema:
           type: object
@@ -343,13 +343,13 @@ spec:
       additionalPrinterColumns:
         - name: State
           type: string
-          jsonPath: .status.actual_state
+          jsonPath: ".status.actual_state"
         - name: Target State
           type: string
-          jsonPath: .spec.target_state
+          jsonPath: ".spec.target_state"
         - name: Satisfied
           type: boolean
-          jsonPath: .status.satisfied
+          jsonPath: ".status.satisfied"
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -361,7 +361,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       schema:
         openAPIV3Schema:
           type: object

@@ -35,9 +35,9 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.name
+        - jsonPath: ".spec.name"
       schema:
         openAPIV3Schema:
           type: object
@@ -114,13 +114,13 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
-                  fieldPath: .name
+                  fieldPath: ".name"
             status:
               type: object
               properties:
@@ -209,10 +209,10 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.name
-        - jsonPath: .spec.vhost
+        - jsonPath: ".spec.name"
+        - jsonPath: ".spec.vhost"
       schema:
         openAPIV3Schema:
           type: object
@@ -285,31 +285,31 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
-                  fieldPath: .name
+                  fieldPath: ".name"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
                 - rule: '(has(self.type) ? self.type : "") == (has(oldSelf.type) ? oldSelf.type : "")'
                   message: type cannot be changed
-                  fieldPath: .type
+                  fieldPath: ".type"
                 - rule: "(has(self.autoDelete) ? self.autoDelete : false) == (has(oldSelf.autoDelete) ? oldSelf.autoDelete : false)"
                   message: autoDelete cannot be changed
-                  fieldPath: .autoDelete
+                  fieldPath: ".autoDelete"
                 - rule: has(self.arguments) == has(oldSelf.arguments) && (!has(self.arguments) || self.arguments == oldSelf.arguments)
                   message: arguments cannot be changed; use a Policy for settings that change
-                  fieldPath: .arguments
+                  fieldPath: ".arguments"
                 - rule: "!has(self.durable) || !has(oldSelf.durable) || self.durable == oldSelf.durable"
                   message: durable cannot be changed
-                  fieldPath: .durable
+                  fieldPath: ".durable"
                 - rule: self.?type.orValue('') != 'quorum' || self.?durable.orValue(true)
                   message: a quorum queue must be durable
-                  fieldPath: .durable
+                  fieldPath: ".durable"
             status:
               type: object
               properties:
@@ -398,10 +398,10 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.name
-        - jsonPath: .spec.vhost
+        - jsonPath: ".spec.name"
+        - jsonPath: ".spec.vhost"
       schema:
         openAPIV3Schema:
           type: object
@@ -462,25 +462,25 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
-                  fieldPath: .name
+                  fieldPath: ".name"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
                 - rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)
                   message: type cannot be changed
-                  fieldPath: .type
+                  fieldPath: ".type"
                 - rule: "(has(self.durable) ? self.durable : false) == (has(oldSelf.durable) ? oldSelf.durable : false)"
                   message: durable cannot be changed
-                  fieldPath: .durable
+                  fieldPath: ".durable"
                 - rule: "(has(self.autoDelete) ? self.autoDelete : false) == (has(oldSelf.autoDelete) ? oldSelf.autoDelete : false)"
                   message: autoDelete cannot be changed
-                  fieldPath: .autoDelete
+                  fieldPath: ".autoDelete"
             status:
               type: object
               properties:
@@ -569,12 +569,12 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.vhost
-        - jsonPath: .spec.source
-        - jsonPath: .spec.destination
-        - jsonPath: .spec.routingKey
+        - jsonPath: ".spec.vhost"
+        - jsonPath: ".spec.source"
+        - jsonPath: ".spec.destination"
+        - jsonPath: ".spec.routingKey"
       schema:
         openAPIV3Schema:
           type: object
@@ -636,28 +636,28 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
                 - rule: '(has(self.source) ? self.source : "") == (has(oldSelf.source) ? oldSelf.source : "")'
                   message: source cannot be changed
-                  fieldPath: .source
+                  fieldPath: ".source"
                 - rule: '(has(self.destination) ? self.destination : "") == (has(oldSelf.destination) ? oldSelf.destination : "")'
                   message: destination cannot be changed
-                  fieldPath: .destination
+                  fieldPath: ".destination"
                 - rule: '(has(self.destinationType) ? self.destinationType : "exchange") == (has(oldSelf.destinationType) ? oldSelf.destinationType : "exchange")'
                   message: destinationType cannot be changed
-                  fieldPath: .destinationType
+                  fieldPath: ".destinationType"
                 - rule: '(has(self.routingKey) ? self.routingKey : "") == (has(oldSelf.routingKey) ? oldSelf.routingKey : "")'
                   message: routingKey cannot be changed
-                  fieldPath: .routingKey
+                  fieldPath: ".routingKey"
                 - rule: has(self.arguments) == has(oldSelf.arguments) && (!has(self.arguments) || self.arguments == oldSelf.arguments)
                   message: arguments cannot be changed
-                  fieldPath: .arguments
+                  fieldPath: ".arguments"
             status:
               type: object
               properties:
@@ -746,10 +746,10 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.name
-        - jsonPath: .spec.vhost
+        - jsonPath: ".spec.name"
+        - jsonPath: ".spec.vhost"
       schema:
         openAPIV3Schema:
           type: object
@@ -820,16 +820,16 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
-                  fieldPath: .name
+                  fieldPath: ".name"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
             status:
               type: object
               properties:
@@ -918,10 +918,10 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.name
-        - jsonPath: .spec.vhost
+        - jsonPath: ".spec.name"
+        - jsonPath: ".spec.vhost"
       schema:
         openAPIV3Schema:
           type: object
@@ -990,16 +990,16 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
-                  fieldPath: .name
+                  fieldPath: ".name"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
             status:
               type: object
               properties:
@@ -1088,7 +1088,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields: []
       schema:
         openAPIV3Schema:
@@ -1154,10 +1154,10 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
             status:
               type: object
               properties:
@@ -1258,9 +1258,9 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.vhost
+        - jsonPath: ".spec.vhost"
       schema:
         openAPIV3Schema:
           type: object
@@ -1329,22 +1329,22 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: (self.?user.orValue('') != '') != has(self.userReference)
                   message: exactly one of user and userReference must be set
-                  fieldPath: .user
+                  fieldPath: ".user"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
                 - rule: '(has(self.user) ? self.user : "") == (has(oldSelf.user) ? oldSelf.user : "")'
                   message: user cannot be changed
-                  fieldPath: .user
+                  fieldPath: ".user"
                 - rule: has(self.userReference) == has(oldSelf.userReference) && (!has(self.userReference) || self.userReference == oldSelf.userReference)
                   message: userReference cannot be changed
-                  fieldPath: .userReference
+                  fieldPath: ".userReference"
             status:
               type: object
               properties:
@@ -1433,10 +1433,10 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.vhost
-        - jsonPath: .spec.permissions.exchange
+        - jsonPath: ".spec.vhost"
+        - jsonPath: ".spec.permissions.exchange"
       schema:
         openAPIV3Schema:
           type: object
@@ -1507,25 +1507,25 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: (self.?user.orValue('') != '') != has(self.userReference)
                   message: exactly one of user and userReference must be set
-                  fieldPath: .user
+                  fieldPath: ".user"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
                 - rule: '(has(self.user) ? self.user : "") == (has(oldSelf.user) ? oldSelf.user : "")'
                   message: user cannot be changed
-                  fieldPath: .user
+                  fieldPath: ".user"
                 - rule: has(self.userReference) == has(oldSelf.userReference) && (!has(self.userReference) || self.userReference == oldSelf.userReference)
                   message: userReference cannot be changed
-                  fieldPath: .userReference
+                  fieldPath: ".userReference"
                 - rule: self.permissions.exchange == oldSelf.permissions.exchange
                   message: exchange cannot be changed
-                  fieldPath: .permissions.exchange
+                  fieldPath: ".permissions.exchange"
             status:
               type: object
               properties:
@@ -1614,10 +1614,10 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.name
-        - jsonPath: .spec.vhost
+        - jsonPath: ".spec.name"
+        - jsonPath: ".spec.vhost"
       schema:
         openAPIV3Schema:
           type: object
@@ -1724,16 +1724,16 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
-                  fieldPath: .name
+                  fieldPath: ".name"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
             status:
               type: object
               properties:
@@ -1822,10 +1822,10 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.name
-        - jsonPath: .spec.vhost
+        - jsonPath: ".spec.name"
+        - jsonPath: ".spec.vhost"
       schema:
         openAPIV3Schema:
           type: object
@@ -1984,22 +1984,22 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
-                  fieldPath: .name
+                  fieldPath: ".name"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
                 - rule: self.?srcProtocol.orValue('') != 'amqp10' || self.?srcAddress.orValue('') != ''
                   message: srcProtocol amqp10 needs a srcAddress
-                  fieldPath: .srcAddress
+                  fieldPath: ".srcAddress"
                 - rule: self.?destProtocol.orValue('') != 'amqp10' || self.?destAddress.orValue('') != ''
                   message: destProtocol amqp10 needs a destAddress
-                  fieldPath: .destAddress
+                  fieldPath: ".destAddress"
             status:
               type: object
               properties:
@@ -2088,7 +2088,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields: []
       schema:
         openAPIV3Schema:
@@ -2151,13 +2151,13 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: "!has(self.secretBackend) || !has(self.secretBackend.vault) || (self.secretBackend.vault.?secretPath.orValue('') != '' && self.?endpoints.orValue('') != '')"
                   message: Vault needs both secretBackend.vault.secretPath and endpoints
-                  fieldPath: .secretBackend
+                  fieldPath: ".secretBackend"
             status:
               type: object
               properties:
@@ -2246,7 +2246,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       schema:
         openAPIV3Schema:
           type: object
@@ -2302,22 +2302,22 @@ spec:
               x-kubernetes-validations:
                 - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                   message: exactly one of name and connectionSecret must be set
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                   message: rabbitmqClusterReference cannot be changed
-                  fieldPath: .rabbitmqClusterReference
+                  fieldPath: ".rabbitmqClusterReference"
                 - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                   message: name cannot be changed
-                  fieldPath: .name
+                  fieldPath: ".name"
                 - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                   message: vhost cannot be changed
-                  fieldPath: .vhost
+                  fieldPath: ".vhost"
                 - rule: self.partitions >= oldSelf.partitions
                   message: partitions can only grow
-                  fieldPath: .partitions
+                  fieldPath: ".partitions"
                 - rule: "size(oldSelf.?routingKeys.orValue([])) == 0 ? size(self.?routingKeys.orValue([])) == 0 : size(self.?routingKeys.orValue([])) >= size(oldSelf.routingKeys)"
                   message: routingKeys can only be added to at the end, and only if there were some from the start
-                  fieldPath: .routingKeys
+                  fieldPath: ".routingKeys"
             status:
               type: object
               properties:

@@ -47,7 +47,9 @@ function ruleOnMissing(snapshot: Snapshot<unknown>, decision: Decision<object>):
   const { fields = [], actions = [], missing, verdict } = decision;
   const isFirstCreate = !existed || fields.some(({ edited }) => edited);
   const mayCreate = isFirstCreate || controls.driftPolicy === 'correct';
-  const canCreate = actions.some(({ fixes, once }) => fixes && (!once || standing(once, memory, now) !== 'done'));
+  const canCreate = actions.some(
+    ({ fixes, once }) => fixes && (!once || standing(once, memory, now) !== 'done'),
+  );
   const creates = mayCreate && canCreate;
 
   let objection: Verdict | undefined;

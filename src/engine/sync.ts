@@ -90,7 +90,9 @@ export async function assess(
  * over, so it alone goes without a live read. At worst it makes an empty thing for an object that has gone.
  */
 function isNewborn({ call: { object }, now }: Pass): boolean {
-  return !object.status?.conditions && !(now - Date.parse(object.metadata.creationTimestamp ?? '') > NEWBORN_AGE);
+  return (
+    !object.status?.conditions && !(now - Date.parse(object.metadata.creationTimestamp ?? '') > NEWBORN_AGE)
+  );
 }
 
 /** Announces what the actions changed, and returns what still differs. */

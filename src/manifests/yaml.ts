@@ -11,7 +11,8 @@ export function toYaml(value: unknown): string {
   visit(document, {
     Scalar(_, node) {
       const text = node.value;
-      if (typeof text === 'string' && (LOOKS_LIKE_SYNTAX.test(text) || text.match(NEEDS_ESCAPE))) node.type = 'QUOTE_DOUBLE';
+      if (typeof text === 'string' && (LOOKS_LIKE_SYNTAX.test(text) || text.match(NEEDS_ESCAPE)))
+        node.type = 'QUOTE_DOUBLE';
     },
   });
   return document

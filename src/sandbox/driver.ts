@@ -43,13 +43,13 @@ export class HookDriver {
   post: Post;
   readonly #cluster: SimulatedCluster;
   readonly #kinds: readonly ServedKind[];
-  readonly #interval: number;
+  readonly #controllers: Manifest[];
   readonly #rules = new Map<string, RelatedRule[]>();
 
   constructor(cluster: SimulatedCluster, kinds: readonly ServedKind[], interval: number, post: Post) {
     this.#cluster = cluster;
     this.#kinds = kinds;
-    this.#interval = interval;
+    this.#controllers = controllers(kinds, { hookUrl: DEFAULT_HOOK_URL, interval });
     this.post = post;
   }
 
@@ -62,7 +62,7 @@ export class HookDriver {
     if (kind.finalize && !deletionTimestamp && !finalizers.includes(finalizer(kind))) {
       object = this.#cluster.patch(object, { metadata: { finalizers: [...finalizers, finalizer(kind)] } });
     }
-    const [controller] = controllers([kind], { hookUrl: DEFAULT_HOOK_URL, interval: this.#interval });
+    const controller = this.#controllers[this.#kinds.indexOf(kind)];
     const childKinds = kind.children ?? [];
     const children = claimChildren(this.#cluster, object, childKinds);
     const rules = await this.#customize(kind, object, controller);

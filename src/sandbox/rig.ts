@@ -62,6 +62,7 @@ export class Rig {
   readonly #options: RigOptions;
   /** By uid: what the last call saw, and when the next is due. */
   readonly #calls = new Map<string, { versions: string; due: number }>();
+  #settledAt = -1;
 
   constructor(options: RigOptions) {
     const { providers, settings, env } = options;
@@ -123,14 +124,18 @@ export class Rig {
       const before = this.cluster.version;
       const called: string[] = [];
       for (const parent of this.#parents()) {
-        if (!this.cluster.find(parent)) continue;
+        const last = this.#calls.get(parent.metadata.uid);
+        const isResting = last !== undefined && last.due > now;
+        if ((isResting && before === this.#settledAt) || !this.cluster.find(parent)) continue;
         const call = await this.driver.prepare(parent);
-        const last = this.#calls.get(call.object.metadata.uid);
-        if (last?.versions === versionsIn(call) && last.due > now) continue;
+        if (isResting && last.versions === versionsIn(call)) continue;
         await this.#call(call);
         called.push(nameOf(parent));
       }
-      if (this.cluster.version === before) return;
+      if (this.cluster.version === before) {
+        this.#settledAt = before;
+        return;
+      }
       if (round === MAX_ROUNDS - 1) throw new Error(`These never come to rest: ${called.join(', ')}`);
     }
   }

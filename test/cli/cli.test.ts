@@ -21,13 +21,20 @@ describe('a wrong setting is named, with exit code 1', () => {
     [['manifests', 'controllers', '--shard', 'a'], '--shard needs a --selector'],
     [['doctor'], 'there is no kubeconfig'],
   ])('%j', async (args, message) => {
-    expect(await hawser(args)).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining(message) });
+    expect(await hawser(args)).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining(message),
+    });
   });
 });
 
 it('serve takes its flags from the environment, logs JSON, and stops cleanly', async () => {
   const [hooks, probes] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
-  const program = start(['serve', '--probe-listen', probes], { HAWSER_LISTEN: hooks, HAWSER_PROVIDERS: 'rabbitmq' });
+  const program = start(['serve', '--probe-listen', probes], {
+    HAWSER_LISTEN: hooks,
+    HAWSER_PROVIDERS: 'rabbitmq',
+  });
   await eventually(() => expect(program.log()).toContain('Listening'));
   const codeOf = async (url, method) => (await fetch(`http://${url}`, { method })).status;
   expect([await codeOf(`${hooks}/healthz`), await codeOf(`${probes}/metrics`)]).toEqual([200, 200]);
@@ -36,15 +43,25 @@ it('serve takes its flags from the environment, logs JSON, and stops cleanly', a
 
   await program.stop(30_000);
   expect(await program.exited).toMatchObject({ code: 0 });
-  const lines = program.log().trim().split('\n').map((line) => JSON.parse(line));
+  const lines = program
+    .log()
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
   expect(lines.at(-1)).toMatchObject({ level: 'info', msg: 'Stopping' });
 });
 
 it('manifests controllers follows its flags', async () => {
-  const flags = '--providers rabbitmq --hook-url https://h/x?v=2 --interval 10s --selector a=b --shard b --no-finalizers';
-  const controllers = parseManifests((await hawser(['manifests', 'controllers', ...flags.split(' ')])).stdout);
+  const flags =
+    '--providers rabbitmq --hook-url https://h/x?v=2 --interval 10s --selector a=b --shard b --no-finalizers';
+  const controllers = parseManifests(
+    (await hawser(['manifests', 'controllers', ...flags.split(' ')])).stdout,
+  );
   const { spec } = controllers.find(({ metadata }) => metadata.name === 'hawser-rabbitmq-queues-b');
-  expect(spec).toMatchObject({ resyncPeriodSeconds: 15, resources: [{ labelSelector: { matchLabels: { a: 'b' } } }] });
+  expect(spec).toMatchObject({
+    resyncPeriodSeconds: 15,
+    resources: [{ labelSelector: { matchLabels: { a: 'b' } } }],
+  });
   expect(Object.values(spec.hooks).map(({ webhook }) => webhook.url)).toEqual([
     'https://h/x/hooks/rabbitmq.com/queues/sync?v=2',
     'https://h/x/hooks/rabbitmq.com/queues/customize?v=2',
@@ -62,6 +79,8 @@ it("the demo tells every provider's story", async () => {
 it('the sandbox serves a simulator where it says', async () => {
   const program = start(['sandbox', '--providers', 'rabbitmq']);
   const url = await eventually(() => /http:\/\/127\.0\.0\.1:\d+/.exec(program.log())[0]);
-  const reply = await fetch(`${url}/api/vhosts/%2F`, { headers: { authorization: `Basic ${btoa('guest:guest')}` } });
+  const reply = await fetch(`${url}/api/vhosts/%2F`, {
+    headers: { authorization: `Basic ${btoa('guest:guest')}` },
+  });
   expect(await reply.json()).toMatchObject({ name: '/' });
 });

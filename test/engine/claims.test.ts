@@ -24,7 +24,9 @@ describe('a billed create', () => {
   it('is claimed before it is sent, and one write records the id and closes the claim', async () => {
     const { rig, store } = setUp();
     let whenSent;
-    store.override = (request) => void (isOrder(request) && (whenSent = memoryOf(rig)));
+    store.override = (request) => {
+      if (isOrder(request)) whenSent = memoryOf(rig);
+    };
     await rig.apply(order);
     expect(whenSent.claims.create.state).toBe('open');
     expect(memoryOf(rig)).toMatchObject({ id: 'order-1', claims: { create: { state: 'done' } } });
@@ -86,7 +88,9 @@ describe('a billed create', () => {
 
   it('keeps its id when the object is edited while the request is out', async () => {
     const { rig, store, annotate } = setUp();
-    store.override = (request) => void (isOrder(request) && annotate(order, { interval: '30s' }));
+    store.override = (request) => {
+      if (isOrder(request)) annotate(order, { interval: '30s' });
+    };
     rig.cluster.apply(anOrder({ oneShot: true }));
     await rig.sync(order);
     expect(memoryOf(rig).id).toBe('order-1');

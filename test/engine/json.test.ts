@@ -16,18 +16,44 @@ describe('JSON', () => {
   });
 
   it('reads what the built-in parser reads, and fails only with its own error', () => {
-    const pieces = fc.array(fc.constantFrom('{', '}', '[', ']', '"', '\\', ':', ',', '"a"', '1234567890123456', '.', 'e', '-', ' ', 'null'));
+    const pieces = fc.array(
+      fc.constantFrom(
+        '{',
+        '}',
+        '[',
+        ']',
+        '"',
+        '\\',
+        ':',
+        ',',
+        '"a"',
+        '1234567890123456',
+        '.',
+        'e',
+        '-',
+        ' ',
+        'null',
+      ),
+    );
     fc.assert(
-      fc.property(fc.oneof(fc.json(), pieces.map((parts) => parts.join(''))), (text) => {
-        const attempt = (parse) => {
-          try {
-            return JSON.stringify(parse(text), (_, value) => (typeof value === 'bigint' ? Number(value) : value));
-          } catch (error) {
-            return error instanceof JsonError || error instanceof SyntaxError ? 'refused' : error;
-          }
-        };
-        expect(attempt(parseJson)).toBe(attempt(JSON.parse));
-      }),
+      fc.property(
+        fc.oneof(
+          fc.json(),
+          pieces.map((parts) => parts.join('')),
+        ),
+        (text) => {
+          const attempt = (parse) => {
+            try {
+              return JSON.stringify(parse(text), (_, value) =>
+                typeof value === 'bigint' ? Number(value) : value,
+              );
+            } catch (error) {
+              return error instanceof JsonError || error instanceof SyntaxError ? 'refused' : error;
+            }
+          };
+          expect(attempt(parseJson)).toBe(attempt(JSON.parse));
+        },
+      ),
       { seed: 1, numRuns: 2000 },
     );
   });
@@ -45,12 +71,19 @@ describe('JSON', () => {
 
 describe('fields', () => {
   it('are named as the manifest spells them', () => {
-    const fields = compare('spec', { a: { 'x-ttl': 1, 'b.c': [1] }, same: 1 }, { a: { 'x-ttl': '1' }, same: 1 });
+    const fields = compare(
+      'spec',
+      { a: { 'x-ttl': 1, 'b.c': [1] }, same: 1 },
+      { a: { 'x-ttl': '1' }, same: 1 },
+    );
     expect(differences(fields).map(({ path }) => path)).toEqual(['spec.a["b.c"]', 'spec.a.x-ttl']);
   });
 
   it('held back keep their observed values, and no others do', () => {
-    const side = fc.dictionary(fc.constantFrom('a', 'b', 'c.d'), fc.oneof(fc.nat(2), fc.dictionary(fc.constantFrom('x', 'y'), fc.nat(2), { minKeys: 1 })));
+    const side = fc.dictionary(
+      fc.constantFrom('a', 'b', 'c.d'),
+      fc.oneof(fc.nat(2), fc.dictionary(fc.constantFrom('x', 'y'), fc.nat(2), { minKeys: 1 })),
+    );
     fc.assert(
       fc.property(side, side, fc.infiniteStream(fc.boolean()), (desired, observed, coins) => {
         const held = differences(compare('spec', desired, observed)).filter(() => coins.next().value);
@@ -78,7 +111,10 @@ it.each([
 });
 
 it('object names are valid and distinct, whatever the outside names are', () => {
-  const parts = fc.array(fc.oneof(fc.string({ unit: 'binary', maxLength: 80 }), fc.constantFrom('a', 'A', 'a-b', 'a.b', 'b')), { minLength: 1, maxLength: 3 });
+  const parts = fc.array(
+    fc.oneof(fc.string({ unit: 'binary', maxLength: 80 }), fc.constantFrom('a', 'A', 'a-b', 'a.b', 'b')),
+    { minLength: 1, maxLength: 3 },
+  );
   fc.assert(
     fc.property(parts, parts, (one, other) => {
       expect(objectName(...one)).toMatch(/^[a-z0-9]([a-z0-9-]{0,51}[a-z0-9])?$/);

@@ -36,7 +36,7 @@ export class Store {
     const things = this[collection];
     if (method === 'POST') {
       const id = `order-${this.writes.length}`;
-      things.set(id, { ...parseJson(body), id });
+      things.set(id, Object.assign(parseJson(body), { id }));
       return jsonReply(202, { id });
     }
     if (method === 'PUT') things.set(name, parseJson(body));

@@ -14,9 +14,12 @@ describe("a tenant's URL", () => {
     expect(refusedUrl(url)).toContain('link-local');
   });
 
-  it.each(['file:///etc/hostname', 'ftp://broker/', 'gopher://broker/'])('%s is refused for its scheme', (url) => {
-    expect(refusedUrl(url)).toBe('only http and https are allowed');
-  });
+  it.each(['file:///etc/hostname', 'ftp://broker/', 'gopher://broker/'])(
+    '%s is refused for its scheme',
+    (url) => {
+      expect(refusedUrl(url)).toBe('only http and https are allowed');
+    },
+  );
 
   it.each(['http://broker.shop.svc:15672', 'https://10.0.0.1', 'http://[::1]:80'])('%s passes', (url) => {
     expect(refusedUrl(url)).toBeUndefined();

@@ -22,7 +22,10 @@ describe('a document', () => {
   });
 
   it('may be JSON, with tabs, and one object after another', () => {
-    expect(values('{\n\t"a": "}",\n\t"b": {}\n}\n{"n": 9007199254740993}')).toEqual([{ a: '}', b: {} }, { n: 9007199254740993n }]);
+    expect(values('{\n\t"a": "}",\n\t"b": {}\n}\n{"n": 9007199254740993}')).toEqual([
+      { a: '}', b: {} },
+      { n: 9007199254740993n },
+    ]);
   });
 
   it('has each fault reported with its line, and no value quoted', () => {
@@ -37,14 +40,50 @@ describe('a document', () => {
   it.each([
     ['brackets', '['.repeat(100_000), 'limit of 200 levels'],
     ['dashes', '- '.repeat(100_000), 'limit of 200 levels'],
-    ['aliases that nest', Array.from({ length: 300 }, (_, n) => `a${n + 1}: &a${n + 1} [${n ? `*a${n}` : 1}]`).join('\n'), 'limit of 200 levels'],
-    ['aliases that multiply', Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [${n ? `*a${n},*a${n}` : 1}]`).join('\n'), 'aliases expand'],
+    [
+      'aliases that nest',
+      Array.from({ length: 300 }, (_, n) => `a${n + 1}: &a${n + 1} [${n ? `*a${n}` : 1}]`).join('\n'),
+      'limit of 200 levels',
+    ],
+    [
+      'aliases that multiply',
+      Array.from({ length: 40 }, (_, n) => `a${n + 1}: &a${n + 1} [${n ? `*a${n},*a${n}` : 1}]`).join('\n'),
+      'aliases expand',
+    ],
   ])('with too many %s is refused by name', (_, text, limit) => {
     expect(faults(text)).toEqual([expect.stringContaining(limit)]);
   });
 
   it('never makes the reader throw, whatever it holds', () => {
-    const pieces = fc.constantFrom('a', ': ', '- ', '\n', '  ', '\t', '{', '}', '[', ']', '"', "'", '&a ', '*a', '<<', '!!int ', '!x ', '|', '? ', '---', '...', '%YAML ', '#', ',', '0x', '_', '{"');
+    const pieces = fc.constantFrom(
+      'a',
+      ': ',
+      '- ',
+      '\n',
+      '  ',
+      '\t',
+      '{',
+      '}',
+      '[',
+      ']',
+      '"',
+      "'",
+      '&a ',
+      '*a',
+      '<<',
+      '!!int ',
+      '!x ',
+      '|',
+      '? ',
+      '---',
+      '...',
+      '%YAML ',
+      '#',
+      ',',
+      '0x',
+      '_',
+      '{"',
+    );
     fc.assert(
       fc.property(fc.array(pieces, { maxLength: 30 }), (parts) => {
         expect(faults(parts.join('')).filter((fault) => !/^f:\d+: /.test(fault))).toEqual([]);
@@ -54,7 +93,10 @@ describe('a document', () => {
   });
 
   it("that Hawser writes reads back the same, whatever a tenant's text looks like", () => {
-    const text = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('<<', '=', ...SCALARS.map(([spelling]) => spelling)));
+    const text = fc.oneof(
+      fc.string({ unit: 'binary' }),
+      fc.constantFrom('<<', '=', ...SCALARS.map(([spelling]) => spelling)),
+    );
     fc.assert(
       fc.property(text, text, (key, value) => {
         expect(values(toYaml({ [key]: value }))).toEqual([{ [key]: value }]);
@@ -76,18 +118,29 @@ describe('a file', () => {
     ['UTF-16 with no mark', utf16(text)],
   ])('saved with %s reads the same', async (_, content) => {
     const read = await readDocuments([folderWith({ 'a.yaml': content })]);
-    expect(read).toMatchObject({ faults: [], documents: [{ value: { name: 'café', note: 'two\nlines\n' } }] });
+    expect(read).toMatchObject({
+      faults: [],
+      documents: [{ value: { name: 'café', note: 'two\nlines\n' } }],
+    });
   });
 
   it('is found at any depth, once, and what is no manifest is passed over', async () => {
-    const folder = folderWith({ 'b.YML': 'k: 2', 'a/deep/a.json': '{"k":1}', 'README.md': '[', '.git/x.yaml': '[' });
+    const folder = folderWith({
+      'b.YML': 'k: 2',
+      'a/deep/a.json': '{"k":1}',
+      'README.md': '[',
+      '.git/x.yaml': '[',
+    });
     symlinkSync(folder, join(folder, 'loop'));
     const read = await readDocuments([folder, join(folder, 'b.YML')]);
     expect([read.documents.map(({ value }) => value.k), read.faults]).toEqual([[1, 2], []]);
   });
 
   it('that cannot be used is named along with all the others', async () => {
-    const folder = folderWith({ 'big.yaml': Buffer.alloc(33 * 2 ** 20, '#'), 'latin.yaml': Buffer.from(text, 'latin1') });
+    const folder = folderWith({
+      'big.yaml': Buffer.alloc(33 * 2 ** 20, '#'),
+      'latin.yaml': Buffer.from(text, 'latin1'),
+    });
     expect((await readDocuments([folder, join(folder, 'absent')])).faults).toEqual([
       `${folder}/big.yaml: is over the limit of 32 MiB`,
       `${folder}/latin.yaml: is not UTF-8 or UTF-16 text; save it as UTF-8`,

@@ -13,14 +13,24 @@ const never = () => new Promise(() => {});
 /** A real client and a real server on loopback. */
 async function connect(handle, { tls, dial = (_port) => ({}) } = {}) {
   const seen = [];
-  const server = await serveSimulator({ handle: (request) => (seen.push(request), handle(request)) }, { tls });
+  const server = await serveSimulator(
+    { handle: (request) => (seen.push(request), handle(request)) },
+    { tls },
+  );
   const dialer = new Dialer(dial(server.port));
   onTestFinished(() => Promise.all([dialer.close(), server.close().catch(() => {})]));
   const clock = new ManualClock();
-  const client = new HttpClient(undiciTransport((options) => dialer.dispatcher(options)), clock);
+  const client = new HttpClient(
+    undiciTransport((options) => dialer.dispatcher(options)),
+    clock,
+  );
   const ask = (request = {}, terms = {}) =>
     client.perform(
-      { type: request.method ? 'http-write' : 'http-read', url: `${server.url}${request.path ?? '/'}`, ...request },
+      {
+        type: request.method ? 'http-write' : 'http-read',
+        url: `${server.url}${request.path ?? '/'}`,
+        ...request,
+      },
       { provider: 'test', deadline: clock.now() + 7000, ...terms },
     );
   return { ask, seen, clock, server };
@@ -46,19 +56,27 @@ describe('a request', () => {
     ['an endless body', () => ({ status: 200, body: ' '.repeat(33 * 2 ** 20) }), 'over the limit of 32 MiB'],
   ])('answered with %s may have acted', async (_, handle, message) => {
     const { ask } = await connect(handle);
-    await expect(ask({ method: 'POST' })).rejects.toMatchObject({ mayHaveActed: true, message: expect.stringContaining(message) });
+    await expect(ask({ method: 'POST' })).rejects.toMatchObject({
+      mayHaveActed: true,
+      message: expect.stringContaining(message),
+    });
   });
 
   it('that found no listener has certainly not acted', async () => {
     const { ask, server } = await connect(never);
     await server.close();
-    await expect(ask({ method: 'POST' })).rejects.toMatchObject({ mayHaveActed: false, message: `${server.url} refused the connection` });
+    await expect(ask({ method: 'POST' })).rejects.toMatchObject({
+      mayHaveActed: false,
+      message: `${server.url} refused the connection`,
+    });
   });
 
   it('is not claimed or sent once the deadline has passed', async () => {
     const { ask, seen, clock } = await connect(never);
     const beforeSend = () => Promise.reject(new Error('claimed'));
-    await expect(ask({ method: 'POST' }, { deadline: clock.now(), beforeSend })).rejects.toMatchObject({ mayHaveActed: false });
+    await expect(ask({ method: 'POST' }, { deadline: clock.now(), beforeSend })).rejects.toMatchObject({
+      mayHaveActed: false,
+    });
     expect(seen).toEqual([]);
   });
 });
@@ -105,7 +123,12 @@ it('a cached reply serves the same credentials only, until it is old or somethin
     await ask({ maxAge: 1000, basicAuth: { username: 'u', password } }, terms);
     return seen.length > before ? 'asked' : 'cached';
   };
-  expect([await read('a'), await read('a'), await read('b'), await read('a', { fresh: true })]).toEqual(['asked', 'cached', 'asked', 'asked']);
+  expect([await read('a'), await read('a'), await read('b'), await read('a', { fresh: true })]).toEqual([
+    'asked',
+    'cached',
+    'asked',
+    'asked',
+  ]);
   await ask({ method: 'PUT' });
   expect(await read('a')).toBe('asked');
   clock.advance(1000);
@@ -124,7 +147,8 @@ describe('a budget', () => {
 
   it('sends nothing for as long as a 429 asks', async () => {
     const { ask, seen, clock } = await connect(() => ({ status: 429, headers: { 'retry-after': '30' } }));
-    const limited = () => ask({ budget: { key: 'account', perSecond: 5, burst: 5 } }).catch(({ verdict }) => verdict.reason);
+    const limited = () =>
+      ask({ budget: { key: 'account', perSecond: 5, burst: 5 } }).catch(({ verdict }) => verdict.reason);
     await limited();
     clock.advance(29_000);
     expect([await limited(), seen.length]).toEqual(['RateLimited', 1]);

@@ -14,21 +14,33 @@ it.each([
   [{ exec: { command: process.execPath, args: ['-e', PLUGIN] } }, 'Bearer from-a-plugin'],
 ])('a user of %o is sent as "%s", with several files merged as kubectl does', async (user, authorization) => {
   const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('127.0.0.1', Date.now());
-  const server = await serveSimulator({ handle: ({ path, headers }) => jsonReply(200, [path, headers.authorization]) }, { tls: { cert, key } });
+  const server = await serveSimulator(
+    { handle: ({ path, headers }) => jsonReply(200, [path, headers.authorization]) },
+    { tls: { cert, key } },
+  );
   onTestFinished(() => server.close());
   const folder = folderWith({
-    first: JSON.stringify({ 'current-context': 'c', contexts: [{ name: 'c', context: { cluster: 'k', user: 'u', namespace: 'shop' } }] }),
+    first: JSON.stringify({
+      'current-context': 'c',
+      contexts: [{ name: 'c', context: { cluster: 'k', user: 'u', namespace: 'shop' } }],
+    }),
     'sub/second': JSON.stringify({
       'current-context': 'ignored',
-      clusters: [{ name: 'k', cluster: { server: `${server.url}/prefix/`, 'certificate-authority': 'ca.crt' } }],
+      clusters: [
+        { name: 'k', cluster: { server: `${server.url}/prefix/`, 'certificate-authority': 'ca.crt' } },
+      ],
       users: [{ name: 'u', user }],
     }),
     'sub/ca.crt': cert,
     'sub/token': 'from-a-file\n',
   });
-  const access = await findCluster({ KUBECONFIG: ['absent', 'first', 'sub/second'].map((name) => join(folder, name)).join(delimiter) });
+  const access = await findCluster({
+    KUBECONFIG: ['absent', 'first', 'sub/second'].map((name) => join(folder, name)).join(delimiter),
+  });
   expect(access.namespace).toBe('shop');
-  const reply = await (await connectToApiServer(access))({ method: 'GET', path: '/api', headers: {}, timeout: 30_000 });
+  const reply = await (
+    await connectToApiServer(access)
+  )({ method: 'GET', path: '/api', headers: {}, timeout: 30_000 });
   expect(JSON.parse(reply.body)).toEqual(['/prefix/api', authorization]);
 });
 

@@ -10,12 +10,22 @@ import { metacontrollerRules, serviceRules } from '../../src/manifests/rbac.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
 import { ROOT } from '../support/needs.ts';
 
-const kindsWith = (flags) => kindsOf(PROVIDERS, readSettings(PROVIDERS.flatMap(({ settings }) => settings), flags));
+const kindsWith = (flags) =>
+  kindsOf(
+    PROVIDERS,
+    readSettings(
+      PROVIDERS.flatMap(({ settings }) => settings),
+      flags,
+    ),
+  );
 const kinds = kindsWith({});
 const read = (path) => (existsSync(join(ROOT, path)) ? readFileSync(join(ROOT, path), 'utf8') : undefined);
 
 it('the generated files are up to date, and none is left over: run `npm run generate`', () => {
-  const files = Object.assign(commonFiles(PROVIDERS), ...PROVIDERS.map((provider) => providerFiles(provider, read)));
+  const files = Object.assign(
+    commonFiles(PROVIDERS),
+    ...PROVIDERS.map((provider) => providerFiles(provider, read)),
+  );
   expect(Object.keys(files).filter((path) => read(path) !== files[path])).toEqual([]);
   const present = ['metacontroller', 'docs/reference', 'charts/hawser/generated']
     .flatMap((folder) => readdirSync(join(ROOT, folder), { recursive: true, withFileTypes: true }))
@@ -25,7 +35,10 @@ it('the generated files are up to date, and none is left over: run `npm run gene
 });
 
 it('no finalizer ever changes, since it is stored on every object', () => {
-  const finalizers = (all) => all.filter((kind) => kind.finalize).map((kind) => finalizerOf(controllerType(kind), controllerName(kind)));
+  const finalizers = (all) =>
+    all
+      .filter((kind) => kind.finalize)
+      .map((kind) => finalizerOf(controllerType(kind), controllerName(kind)));
   expect(finalizers(kindsWith({ kubevirt: true }))).toEqual(finalizers(kinds));
   expect(Math.max(...kinds.map((kind) => `${controllerName(kind)}-12345678`.length))).toBeLessThanOrEqual(43);
   expect(finalizers(kinds)).toMatchInlineSnapshot(`
@@ -57,15 +70,33 @@ describe('rights', () => {
   });
 
   it('for plan allow no write', () => {
-    const verbs = Object.values(serviceRules(kinds, true)).flat().flatMap((rule) => rule.verbs);
+    const verbs = Object.values(serviceRules(kinds, true))
+      .flat()
+      .flatMap((rule) => rule.verbs);
     expect(new Set(verbs)).toEqual(new Set(['get', 'list']));
   });
 });
 
 it.each([
   ['a=b, c==d', { matchLabels: { a: 'b', c: 'd' } }],
-  ['!x.dev/a,b', { matchExpressions: [{ key: 'x.dev/a', operator: 'DoesNotExist' }, { key: 'b', operator: 'Exists' }] }],
-  ['a notin (b, c),d!=e', { matchExpressions: [{ key: 'a', operator: 'NotIn', values: ['b', 'c'] }, { key: 'd', operator: 'NotIn', values: ['e'] }] }],
+  [
+    '!x.dev/a,b',
+    {
+      matchExpressions: [
+        { key: 'x.dev/a', operator: 'DoesNotExist' },
+        { key: 'b', operator: 'Exists' },
+      ],
+    },
+  ],
+  [
+    'a notin (b, c),d!=e',
+    {
+      matchExpressions: [
+        { key: 'a', operator: 'NotIn', values: ['b', 'c'] },
+        { key: 'd', operator: 'NotIn', values: ['e'] },
+      ],
+    },
+  ],
   ['a=b,', undefined],
   ['a: b', undefined],
 ])('the selector "%s" is %j', (text, selector) => {

@@ -35,7 +35,12 @@ describe('a hook', () => {
     const { post, request, call } = await serve();
     expect(Object.keys(await post(request))).toEqual(['code', 'status', 'attachments', 'resyncAfterSeconds']);
     const { path, body } = await call(anOrder());
-    expect(Object.keys(await post(body, { path }))).toEqual(['code', 'status', 'children', 'resyncAfterSeconds']);
+    expect(Object.keys(await post(body, { path }))).toEqual([
+      'code',
+      'status',
+      'children',
+      'resyncAfterSeconds',
+    ]);
     expect(await post({ parent: request.object }, { path: SYNC.replace('sync', 'customize') })).toEqual({
       code: 200,
       relatedResources: [{ apiVersion: 'v1', resource: 'secrets', namespace: 'default', names: ['login'] }],
@@ -49,7 +54,11 @@ describe('a hook', () => {
     [{ object: null }, 400, 'neither "parent" nor "object"'],
     [{ object: { kind: 'Order' } }, 400, 'serves only kind Widget'],
     [{ object: { metadata: { uid: null } } }, 400, "object.metadata must have required property 'uid'"],
-    [{ object: { metadata: { annotations: { a: 1 } } } }, 400, 'object.metadata.annotations.a must be string'],
+    [
+      { object: { metadata: { annotations: { a: 1 } } } },
+      400,
+      'object.metadata.annotations.a must be string',
+    ],
     [{ finalizing: 'true' }, 400, 'finalizing must be boolean'],
   ])('refuses %j with %i and names the fault', async (fault, code, message) => {
     const { post, request, store } = await serve();
@@ -73,18 +82,31 @@ describe('a hook', () => {
 
   it('answers 200 or 400, and meets no fault of its own, whatever is put into a request', async () => {
     const { post, call, rig } = await serve();
-    await rig.apply(aWidget({ settings: { a: 1 } }, { 'drift-policy': 'report' }), anOrder({ receipts: ['a'] }));
+    await rig.apply(
+      aWidget({ settings: { a: 1 } }, { 'drift-policy': 'report' }),
+      anOrder({ receipts: ['a'] }),
+    );
     const calls = [await call(aWidget()), await call(anOrder({ receipts: ['a'] }))];
     const pathsIn = (value, at = []) =>
-      value && typeof value === 'object' ? [at, ...Object.keys(value).flatMap((key) => pathsIn(value[key], [...at, key]))] : [at];
-    const targets = calls.flatMap(({ path, body }) => pathsIn(body).filter(([top]) => top && top !== 'controller').map((keys) => ({ path, body, keys })));
+      value && typeof value === 'object'
+        ? [at, ...Object.keys(value).flatMap((key) => pathsIn(value[key], [...at, key]))]
+        : [at];
+    const targets = calls.flatMap(({ path, body }) =>
+      pathsIn(body)
+        .filter(([top]) => top && top !== 'controller')
+        .map((keys) => ({ path, body, keys })),
+    );
     await fc.assert(
-      fc.asyncProperty(fc.constantFrom(...targets), fc.option(fc.jsonValue({ maxDepth: 2 }), { nil: undefined }), async ({ path, body, keys }, junk) => {
-        const mutant = structuredClone(body);
-        keys.slice(0, -1).reduce((at, key) => at[key], mutant)[keys.at(-1)] = junk;
-        expect([200, 400]).toContain((await post(mutant, { path })).code);
-        expect(rig.logs.filter(({ level }) => level === 'error')).toEqual([]);
-      }),
+      fc.asyncProperty(
+        fc.constantFrom(...targets),
+        fc.option(fc.jsonValue({ maxDepth: 2 }), { nil: undefined }),
+        async ({ path, body, keys }, junk) => {
+          const mutant = structuredClone(body);
+          keys.slice(0, -1).reduce((at, key) => at[key], mutant)[keys.at(-1)] = junk;
+          expect([200, 400]).toContain((await post(mutant, { path })).code);
+          expect(rig.logs.filter(({ level }) => level === 'error')).toEqual([]);
+        },
+      ),
       { seed: 1, numRuns: 600 },
     );
   });
@@ -92,14 +114,21 @@ describe('a hook', () => {
 
 describe('the token', () => {
   it('is needed off loopback', async () => {
-    expect(['127.0.0.1', '127.8.0.1', '::1', 'localhost', '0.0.0.0', '::', 'hawser'].map(isLoopback)).toEqual([true, true, true, true, false, false, false]);
-    await expect(serve({ listen: { host: 'not-loopback.invalid', port: 0 } })).rejects.toThrow('without --token-file');
+    expect(['127.0.0.1', '127.8.0.1', '::1', 'localhost', '0.0.0.0', '::', 'hawser'].map(isLoopback)).toEqual(
+      [true, true, true, true, false, false, false],
+    );
+    await expect(serve({ listen: { host: 'not-loopback.invalid', port: 0 } })).rejects.toThrow(
+      'without --token-file',
+    );
   });
 
   it('guards the hooks and not the probes, and follows its files', async () => {
     const folder = folderWith({ token: 'first\n' });
-    const { post, request, store, service } = await serve({ authorize: bearerTokens([join(folder, 'token'), join(folder, 'more')]) });
-    const codeFor = async (token) => (await post(request, { headers: { authorization: `Bearer ${token}` } })).code;
+    const { post, request, store, service } = await serve({
+      authorize: bearerTokens([join(folder, 'token'), join(folder, 'more')]),
+    });
+    const codeFor = async (token) =>
+      (await post(request, { headers: { authorization: `Bearer ${token}` } })).code;
     expect([(await post(request)).code, await codeFor('second'), store.reads]).toEqual([401, 401, 0]);
     expect((await fetch(`${service.url}/readyz`)).status).toBe(200);
 
@@ -113,7 +142,9 @@ describe('the token', () => {
     const { rig } = setUp();
     const name = { namespace: 'hawser-system', name: 'hawser-hook' };
     rig.cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata: name });
-    const [one, other] = await Promise.all([1, 2].map(() => bootstrap(name, 'hawser.svc', rig.runtime.world)));
+    const [one, other] = await Promise.all(
+      [1, 2].map(() => bootstrap(name, 'hawser.svc', rig.runtime.world)),
+    );
     expect(one.token).toHaveLength(43);
     expect(other).toEqual(one);
   });
@@ -124,7 +155,9 @@ it('metrics count calls and drift, and name no object', async () => {
   store.widgets.set('w', { shape: 'round', settings: { a: 1 } });
   await post(request);
   const metrics = await (await fetch(`${service.url}/metrics`)).text();
-  expect(metrics).toContain('hawser_hook_duration_seconds_count{provider="test",kind="Widget",hook="sync"} 1');
+  expect(metrics).toContain(
+    'hawser_hook_duration_seconds_count{provider="test",kind="Widget",hook="sync"} 1',
+  );
   expect(metrics).toContain('hawser_drift_total{provider="test",kind="Widget",outcome="corrected"} 1');
   expect(metrics).toMatch(/^hawser_last_hook_timestamp_seconds 1\d{9}/m);
   expect(metrics).not.toMatch(/"(one|default)"/);
@@ -135,6 +168,6 @@ it('a stop lets the call under way finish', async () => {
   let stopped;
   rig.intercept = (_, deliver) => ((stopped ??= service.stop()), deliver());
   expect(await post(request)).toMatchObject({ code: 200, status: { observedGeneration: 1 } });
-  await stopped;
+  await Promise.resolve(stopped);
   await expect(post(request)).rejects.toThrow('fetch failed');
 });

@@ -84,9 +84,10 @@ export async function installFromChart(cluster, options) {
 
   async function createReplica(port, index) {
     const [name, probes] = [`hawser-${index}`, `127.0.0.1:${await freePort()}`];
-    const rendered = () => pod.containers[0].args
-      .filter((arg) => !/^--(probe-)?listen=/.test(arg))
-      .map((arg) => arg.replaceAll('/etc/hawser/', `${root}/etc/hawser/`));
+    const rendered = () =>
+      pod.containers[0].args
+        .filter((arg) => !/^--(probe-)?listen=/.test(arg))
+        .map((arg) => arg.replaceAll('/etc/hawser/', `${root}/etc/hawser/`));
     const launch = (overrides) =>
       startProcess(
         process.execPath,
@@ -132,7 +133,16 @@ export async function installFromChart(cluster, options) {
       proxy = await startRoundRobin(running, { port: hookPort, tls: { cert, key, ca } });
     }
     const metacontroller = { kubeconfig: await narrowKubeconfig(cluster) };
-    return { replicas: services, hookUrl, stop, helm, upgrade, rollOut, projectSecrets, host: metacontroller };
+    return {
+      replicas: services,
+      hookUrl,
+      stop,
+      helm,
+      upgrade,
+      rollOut,
+      projectSecrets,
+      host: metacontroller,
+    };
   } catch (error) {
     await stop();
     throw error;

@@ -1,6 +1,5 @@
 import { CLUSTER_NEEDS, startCluster } from './cluster.ts';
-import { installFromChart } from './install-chart.ts';
-import { CLI } from './install.ts';
+import { CLI, installFromManifests } from './install.ts';
 import { run } from './process.ts';
 
 /** For `describe.skipIf(lacks(...STACK_NEEDS))`. */
@@ -23,7 +22,7 @@ export async function startStack({
   before = async (_cluster) => {},
   controllerManager = false,
   metacontroller: host = {},
-  install = installFromChart,
+  install = installFromManifests,
   ...options
 } = {}) {
   const cluster = await startCluster({ apiServerArgs });

@@ -27,13 +27,13 @@ crds:
           additionalPrinterColumns:
             - name: State
               type: string
-              jsonPath: .status.actual_state
+              jsonPath: ".status.actual_state"
             - name: Target State
               type: string
-              jsonPath: .spec.target_state
+              jsonPath: ".spec.target_state"
             - name: Satisfied
               type: boolean
-              jsonPath: .status.satisfied
+              jsonPath: ".status.satisfied"
             - name: Ready
               type: string
               jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -45,7 +45,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           schema:
             openAPIV3Schema:
               type: object
@@ -180,13 +180,13 @@ crds:
           additionalPrinterColumns:
             - name: State
               type: string
-              jsonPath: .status.actual_state
+              jsonPath: ".status.actual_state"
             - name: Target State
               type: string
-              jsonPath: .spec.target_state
+              jsonPath: ".spec.target_state"
             - name: Satisfied
               type: boolean
-              jsonPath: .status.satisfied
+              jsonPath: ".status.satisfied"
             - name: Ready
               type: string
               jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -198,7 +198,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           schema:
             openAPIV3Schema:
               type: object
@@ -341,13 +341,13 @@ crds:
           additionalPrinterColumns:
             - name: State
               type: string
-              jsonPath: .status.actual_state
+              jsonPath: ".status.actual_state"
             - name: Target State
               type: string
-              jsonPath: .spec.target_state
+              jsonPath: ".spec.target_state"
             - name: Satisfied
               type: boolean
-              jsonPath: .status.satisfied
+              jsonPath: ".status.satisfied"
             - name: Ready
               type: string
               jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -359,7 +359,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           schema:
             openAPIV3Schema:
               type: object

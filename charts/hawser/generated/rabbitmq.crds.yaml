@@ -35,9 +35,9 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.name
+            - jsonPath: ".spec.name"
           schema:
             openAPIV3Schema:
               type: object
@@ -114,13 +114,13 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                       message: name cannot be changed
-                      fieldPath: .name
+                      fieldPath: ".name"
                 status:
                   type: object
                   properties:
@@ -208,10 +208,10 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.name
-            - jsonPath: .spec.vhost
+            - jsonPath: ".spec.name"
+            - jsonPath: ".spec.vhost"
           schema:
             openAPIV3Schema:
               type: object
@@ -284,31 +284,31 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                       message: name cannot be changed
-                      fieldPath: .name
+                      fieldPath: ".name"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                     - rule: '(has(self.type) ? self.type : "") == (has(oldSelf.type) ? oldSelf.type : "")'
                       message: type cannot be changed
-                      fieldPath: .type
+                      fieldPath: ".type"
                     - rule: "(has(self.autoDelete) ? self.autoDelete : false) == (has(oldSelf.autoDelete) ? oldSelf.autoDelete : false)"
                       message: autoDelete cannot be changed
-                      fieldPath: .autoDelete
+                      fieldPath: ".autoDelete"
                     - rule: has(self.arguments) == has(oldSelf.arguments) && (!has(self.arguments) || self.arguments == oldSelf.arguments)
                       message: arguments cannot be changed; use a Policy for settings that change
-                      fieldPath: .arguments
+                      fieldPath: ".arguments"
                     - rule: "!has(self.durable) || !has(oldSelf.durable) || self.durable == oldSelf.durable"
                       message: durable cannot be changed
-                      fieldPath: .durable
+                      fieldPath: ".durable"
                     - rule: self.?type.orValue('') != 'quorum' || self.?durable.orValue(true)
                       message: a quorum queue must be durable
-                      fieldPath: .durable
+                      fieldPath: ".durable"
                 status:
                   type: object
                   properties:
@@ -396,10 +396,10 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.name
-            - jsonPath: .spec.vhost
+            - jsonPath: ".spec.name"
+            - jsonPath: ".spec.vhost"
           schema:
             openAPIV3Schema:
               type: object
@@ -460,25 +460,25 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                       message: name cannot be changed
-                      fieldPath: .name
+                      fieldPath: ".name"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                     - rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)
                       message: type cannot be changed
-                      fieldPath: .type
+                      fieldPath: ".type"
                     - rule: "(has(self.durable) ? self.durable : false) == (has(oldSelf.durable) ? oldSelf.durable : false)"
                       message: durable cannot be changed
-                      fieldPath: .durable
+                      fieldPath: ".durable"
                     - rule: "(has(self.autoDelete) ? self.autoDelete : false) == (has(oldSelf.autoDelete) ? oldSelf.autoDelete : false)"
                       message: autoDelete cannot be changed
-                      fieldPath: .autoDelete
+                      fieldPath: ".autoDelete"
                 status:
                   type: object
                   properties:
@@ -566,12 +566,12 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.vhost
-            - jsonPath: .spec.source
-            - jsonPath: .spec.destination
-            - jsonPath: .spec.routingKey
+            - jsonPath: ".spec.vhost"
+            - jsonPath: ".spec.source"
+            - jsonPath: ".spec.destination"
+            - jsonPath: ".spec.routingKey"
           schema:
             openAPIV3Schema:
               type: object
@@ -633,28 +633,28 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                     - rule: '(has(self.source) ? self.source : "") == (has(oldSelf.source) ? oldSelf.source : "")'
                       message: source cannot be changed
-                      fieldPath: .source
+                      fieldPath: ".source"
                     - rule: '(has(self.destination) ? self.destination : "") == (has(oldSelf.destination) ? oldSelf.destination : "")'
                       message: destination cannot be changed
-                      fieldPath: .destination
+                      fieldPath: ".destination"
                     - rule: '(has(self.destinationType) ? self.destinationType : "exchange") == (has(oldSelf.destinationType) ? oldSelf.destinationType : "exchange")'
                       message: destinationType cannot be changed
-                      fieldPath: .destinationType
+                      fieldPath: ".destinationType"
                     - rule: '(has(self.routingKey) ? self.routingKey : "") == (has(oldSelf.routingKey) ? oldSelf.routingKey : "")'
                       message: routingKey cannot be changed
-                      fieldPath: .routingKey
+                      fieldPath: ".routingKey"
                     - rule: has(self.arguments) == has(oldSelf.arguments) && (!has(self.arguments) || self.arguments == oldSelf.arguments)
                       message: arguments cannot be changed
-                      fieldPath: .arguments
+                      fieldPath: ".arguments"
                 status:
                   type: object
                   properties:
@@ -742,10 +742,10 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.name
-            - jsonPath: .spec.vhost
+            - jsonPath: ".spec.name"
+            - jsonPath: ".spec.vhost"
           schema:
             openAPIV3Schema:
               type: object
@@ -816,16 +816,16 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                       message: name cannot be changed
-                      fieldPath: .name
+                      fieldPath: ".name"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                 status:
                   type: object
                   properties:
@@ -913,10 +913,10 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.name
-            - jsonPath: .spec.vhost
+            - jsonPath: ".spec.name"
+            - jsonPath: ".spec.vhost"
           schema:
             openAPIV3Schema:
               type: object
@@ -985,16 +985,16 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                       message: name cannot be changed
-                      fieldPath: .name
+                      fieldPath: ".name"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                 status:
                   type: object
                   properties:
@@ -1082,7 +1082,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields: []
           schema:
             openAPIV3Schema:
@@ -1148,10 +1148,10 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                 status:
                   type: object
                   properties:
@@ -1251,9 +1251,9 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.vhost
+            - jsonPath: ".spec.vhost"
           schema:
             openAPIV3Schema:
               type: object
@@ -1322,22 +1322,22 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: (self.?user.orValue('') != '') != has(self.userReference)
                       message: exactly one of user and userReference must be set
-                      fieldPath: .user
+                      fieldPath: ".user"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                     - rule: '(has(self.user) ? self.user : "") == (has(oldSelf.user) ? oldSelf.user : "")'
                       message: user cannot be changed
-                      fieldPath: .user
+                      fieldPath: ".user"
                     - rule: has(self.userReference) == has(oldSelf.userReference) && (!has(self.userReference) || self.userReference == oldSelf.userReference)
                       message: userReference cannot be changed
-                      fieldPath: .userReference
+                      fieldPath: ".userReference"
                 status:
                   type: object
                   properties:
@@ -1425,10 +1425,10 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.vhost
-            - jsonPath: .spec.permissions.exchange
+            - jsonPath: ".spec.vhost"
+            - jsonPath: ".spec.permissions.exchange"
           schema:
             openAPIV3Schema:
               type: object
@@ -1499,25 +1499,25 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: (self.?user.orValue('') != '') != has(self.userReference)
                       message: exactly one of user and userReference must be set
-                      fieldPath: .user
+                      fieldPath: ".user"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                     - rule: '(has(self.user) ? self.user : "") == (has(oldSelf.user) ? oldSelf.user : "")'
                       message: user cannot be changed
-                      fieldPath: .user
+                      fieldPath: ".user"
                     - rule: has(self.userReference) == has(oldSelf.userReference) && (!has(self.userReference) || self.userReference == oldSelf.userReference)
                       message: userReference cannot be changed
-                      fieldPath: .userReference
+                      fieldPath: ".userReference"
                     - rule: self.permissions.exchange == oldSelf.permissions.exchange
                       message: exchange cannot be changed
-                      fieldPath: .permissions.exchange
+                      fieldPath: ".permissions.exchange"
                 status:
                   type: object
                   properties:
@@ -1605,10 +1605,10 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.name
-            - jsonPath: .spec.vhost
+            - jsonPath: ".spec.name"
+            - jsonPath: ".spec.vhost"
           schema:
             openAPIV3Schema:
               type: object
@@ -1715,16 +1715,16 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                       message: name cannot be changed
-                      fieldPath: .name
+                      fieldPath: ".name"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                 status:
                   type: object
                   properties:
@@ -1812,10 +1812,10 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.name
-            - jsonPath: .spec.vhost
+            - jsonPath: ".spec.name"
+            - jsonPath: ".spec.vhost"
           schema:
             openAPIV3Schema:
               type: object
@@ -1974,22 +1974,22 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                       message: name cannot be changed
-                      fieldPath: .name
+                      fieldPath: ".name"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                     - rule: self.?srcProtocol.orValue('') != 'amqp10' || self.?srcAddress.orValue('') != ''
                       message: srcProtocol amqp10 needs a srcAddress
-                      fieldPath: .srcAddress
+                      fieldPath: ".srcAddress"
                     - rule: self.?destProtocol.orValue('') != 'amqp10' || self.?destAddress.orValue('') != ''
                       message: destProtocol amqp10 needs a destAddress
-                      fieldPath: .destAddress
+                      fieldPath: ".destAddress"
                 status:
                   type: object
                   properties:
@@ -2077,7 +2077,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields: []
           schema:
             openAPIV3Schema:
@@ -2140,13 +2140,13 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: "!has(self.secretBackend) || !has(self.secretBackend.vault) || (self.secretBackend.vault.?secretPath.orValue('') != '' && self.?endpoints.orValue('') != '')"
                       message: Vault needs both secretBackend.vault.secretPath and endpoints
-                      fieldPath: .secretBackend
+                      fieldPath: ".secretBackend"
                 status:
                   type: object
                   properties:
@@ -2234,7 +2234,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           schema:
             openAPIV3Schema:
               type: object
@@ -2290,22 +2290,22 @@ crds:
                   x-kubernetes-validations:
                     - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
                       message: exactly one of name and connectionSecret must be set
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
                       message: rabbitmqClusterReference cannot be changed
-                      fieldPath: .rabbitmqClusterReference
+                      fieldPath: ".rabbitmqClusterReference"
                     - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
                       message: name cannot be changed
-                      fieldPath: .name
+                      fieldPath: ".name"
                     - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
                       message: vhost cannot be changed
-                      fieldPath: .vhost
+                      fieldPath: ".vhost"
                     - rule: self.partitions >= oldSelf.partitions
                       message: partitions can only grow
-                      fieldPath: .partitions
+                      fieldPath: ".partitions"
                     - rule: "size(oldSelf.?routingKeys.orValue([])) == 0 ? size(self.?routingKeys.orValue([])) == 0 : size(self.?routingKeys.orValue([])) >= size(oldSelf.routingKeys)"
                       message: routingKeys can only be added to at the end, and only if there were some from the start
-                      fieldPath: .routingKeys
+                      fieldPath: ".routingKeys"
                 status:
                   type: object
                   properties:

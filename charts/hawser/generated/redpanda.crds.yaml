@@ -39,7 +39,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields: []
           schema:
             openAPIV3Schema:
@@ -132,7 +132,7 @@ crds:
                   x-kubernetes-validations:
                     - rule: "!has(self.tls) || self.adminUrls.all(url, url.startsWith('https://'))"
                       message: tls is set, so every URL must be https
-                      fieldPath: .adminUrls
+                      fieldPath: ".adminUrls"
                 status:
                   type: object
                   properties:

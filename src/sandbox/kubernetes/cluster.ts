@@ -5,7 +5,7 @@ import * as objects from '../../engine/objects.ts';
 import type { AnyObject, Manifest, Resource } from '../../engine/objects.ts';
 import type { Event } from '../../engine/requests.ts';
 import { mapValues, toStructural, withDefaults } from '../../engine/schema.ts';
-import { crds } from '../../manifests/crds.ts';
+import { LABELS } from '../../manifests/labels.ts';
 
 export interface Ref {
   apiVersion: string;
@@ -42,7 +42,13 @@ export class SimulatedCluster {
       const needed = [...children, ...access].map((one) => one.resource).filter(({ optional }) => !optional);
       this.install(resource, ...needed);
     }
-    for (const { spec: _, ...crd } of crds(kinds)) this.apply(crd);
+    for (const { resource } of kinds.filter(({ crd }) => crd !== 'foreign')) {
+      this.create({
+        apiVersion: CRDS.apiVersion,
+        kind: CRDS.kind,
+        metadata: { name: objects.crdName(resource), labels: LABELS },
+      });
+    }
   }
 
   /** Changes whenever anything does. */

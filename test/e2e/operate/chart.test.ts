@@ -7,6 +7,7 @@ import { serveSimulator } from '../../../src/sandbox/simulator.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { readManifests, ref } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { installFromChart } from '../../support/install-chart.ts';
 import { NAMESPACE } from '../../support/install.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
@@ -28,7 +29,9 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
   const isOnBroker = (name) => broker.api('GET', `queues/%2F/${name}`).status === 200;
   const finalizers = async (name) => (await cluster.get(queue(name))).metadata.finalizers;
   const untilReady = (name) =>
-    eventually(async () => expect(findCondition((await cluster.get(queue(name))).status, 'Ready')?.status).toBe('True'));
+    eventually(async () =>
+      expect(findCondition((await cluster.get(queue(name))).status, 'Ready')?.status).toBe('True'),
+    );
   const secretData = async (name) => {
     const { data } = await cluster.get(ref('v1', 'Secret', name, NAMESPACE));
     return Object.fromEntries(Object.entries(data).map(([key, value]) => [key, atob(value)]));
@@ -40,7 +43,11 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
   /** Over HTTP/2 alone. An empty body gets past the token as far as a 400. */
   async function statusOfCall({ token, 'ca.crt': ca }) {
     const session = http2.connect(stack.hookUrl, { ca }).on('error', () => {});
-    const headers = { ':method': 'POST', ':path': '/hooks/rabbitmq.com/queues/sync', authorization: `Bearer ${token}` };
+    const headers = {
+      ':method': 'POST',
+      ':path': '/hooks/rabbitmq.com/queues/sync',
+      authorization: `Bearer ${token}`,
+    };
     try {
       return (await once(session.request(headers).end(), 'response'))[0][':status'];
     } finally {
@@ -53,11 +60,18 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     stack = await startStack({
       providers: 'rabbitmq',
       interval: '1s',
-      apiServerArgs: ['--feature-gates=MutatingAdmissionPolicy=true', '--runtime-config=admissionregistration.k8s.io/v1beta1=true'],
+      install: installFromChart,
+      apiServerArgs: [
+        '--feature-gates=MutatingAdmissionPolicy=true',
+        '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
+      ],
       async before(fresh) {
         await fresh.apply(readManifests(upstream('rabbitmq/crds/rabbitmq.com_queues.yaml')));
         await fresh.apply([
-          { ...ref('v1', 'Secret', 'broker'), stringData: { uri: served.url, username: 'guest', password: 'guest' } },
+          {
+            ...ref('v1', 'Secret', 'broker'),
+            stringData: { uri: served.url, username: 'guest', password: 'guest' },
+          },
           queue('inherited'),
         ]);
       },
@@ -69,7 +83,9 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
   it("takes over the old operator's CRD, and its objects with it", async () => {
     expect((await cluster.get(CRD)).spec.names.categories).toContain('hawser');
     await untilReady('inherited');
-    expect(await cluster.kubectl(['get', 'hawser'])).toMatch(/NAME +READY +DRIFTED +MESSAGE +AGE\n\S*inherited +True +False/);
+    expect(await cluster.kubectl(['get', 'hawser'])).toMatch(
+      /NAME +READY +DRIFTED +MESSAGE +AGE\n\S*inherited +True +False/,
+    );
   });
 
   it('has a token and TLS that nobody supplied, and offers HTTP/2', async () => {
@@ -80,7 +96,11 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
 
   it('sets the finalizer at admission', async () => {
     await eventually(async () => {
-      const stored = await cluster.request('POST', '/apis/rabbitmq.com/v1beta1/namespaces/default/queues?dryRun=All', queue('new'));
+      const stored = await cluster.request(
+        'POST',
+        '/apis/rabbitmq.com/v1beta1/namespaces/default/queues?dryRun=All',
+        queue('new'),
+      );
       expect(stored.metadata.finalizers).toEqual([FINALIZER]);
     });
   });
@@ -89,7 +109,8 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await cluster.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'strict', labels } });
     const { spec } = (await cluster.get(ref('apps/v1', 'Deployment', 'hawser', NAMESPACE))).spec.template;
-    const pod = (changes) => cluster.apply({ ...ref('v1', 'Pod', 'hawser', 'strict'), spec: { ...spec, ...changes } });
+    const pod = (changes) =>
+      cluster.apply({ ...ref('v1', 'Pod', 'hawser', 'strict'), spec: { ...spec, ...changes } });
     await expect(pod({ securityContext: {} })).rejects.toThrow('violates PodSecurity');
     await expect(pod({})).resolves.toMatchObject({ kind: 'Pod' });
   });
@@ -151,7 +172,9 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
 
   it('is uninstalled without deleting an object, a CRD or anything outside', async () => {
     await stack.upgrade({ hooks, controllers: { shards, finalizers: false } });
-    await eventually(async () => expect([await finalizers('moving'), await finalizers('second')]).toEqual([undefined, undefined]));
+    await eventually(async () =>
+      expect([await finalizers('moving'), await finalizers('second')]).toEqual([undefined, undefined]),
+    );
     const writes = broker.writes.length;
     await stack.helm(['uninstall', 'hawser']);
     expect(await cluster.list('metacontroller.k8s.io/v1alpha1', 'DecoratorController')).toEqual([]);

@@ -1,0 +1,211 @@
+import { findCondition } from '../../src/engine/conditions.ts';
+import { canonicalJson, mergePatch, stringifyJson } from '../../src/engine/json.ts';
+import { nameOf } from '../../src/engine/objects.ts';
+import { NoAnswer } from '../../src/io/transport.ts';
+import { ManualClock } from '../../src/sandbox/clock.ts';
+import { KUBERNETES_ORIGIN, Rig } from '../../src/sandbox/rig.ts';
+
+const INTERVAL = 120_000;
+/** Long enough for an open create to be tried again, and for what it creates to come up. */
+const PATIENCE = 60 * 60_000;
+
+/**
+ * One object's life in memory, with every request passing a gate where a schedule can disturb it.
+ *
+ * A habitat is what a provider adds: `{ provider, secrets, start }`, and optionally `adapt(manifest)` to
+ * point an example at the simulator and `alsoNeeds` for example files not named after a kind.
+ * `secrets` are planted values that must appear nowhere. `start(makeRig, clock)` resolves to:
+ * - `rig`, made by `makeRig(options)`;
+ * - `outside()`: the upstream's state, equal between two runs that ended alike;
+ * - `data()`: the identities of the things that hold data;
+ * - `onceOnly()`: how often each call that must not be repeated took effect, by name;
+ * - `tamper(object)`: changes by hand what the object describes;
+ * - `tick()`, if needed: what the rest of the world does as time passes, such as starting workloads.
+ */
+export class Life {
+  /** What happened, for the report of a failure. */
+  trace = [];
+  violations = [];
+  /** Every hook call so far, for replaying. */
+  calls = [];
+  requests = 0;
+  writes = 0;
+  /** `(request, deliver, index)`: in place of delivering, while it is set. */
+  disturb;
+  /** `(index)`: whether that call's response is lost. */
+  dropsResponse;
+  #isDead = false;
+
+  static async begin(habitat, surroundings) {
+    const life = new Life();
+    const clock = new ManualClock();
+    const makeRig = (options) =>
+      new Rig({
+        ...options,
+        clock,
+        providers: [habitat.provider],
+        defaults: { interval: INTERVAL },
+        wrapWorld: (world) => life.#gated(options.wrapWorld?.(world) ?? world),
+      });
+    life.habitat = habitat;
+    life.place = await habitat.start(makeRig, clock);
+    life.rig = life.place.rig;
+    life.#attach();
+    await life.rig.apply(...surroundings);
+    return life;
+  }
+
+  /** The process dies: nothing more that it sends arrives, and the next call meets a new one. */
+  kill() {
+    this.#isDead = true;
+    throw new NoAnswer('broke off the connection');
+  }
+
+  /** Lets time pass until `isDone()`, and says whether it came to that. */
+  async until(isDone) {
+    await this.rig.settle();
+    for (let waited = 0, step = 2000; !isDone(); waited += step, step = Math.min(step * 2, INTERVAL)) {
+      if (waited > PATIENCE) return false;
+      await this.pass(step);
+    }
+    return true;
+  }
+
+  async pass(milliseconds = INTERVAL) {
+    await this.place.tick?.();
+    await this.rig.advance(milliseconds);
+  }
+
+  /** Whether a whole interval comes in which nothing at all is written. */
+  async comesToRest() {
+    for (let round = 0; round < 12; round++) {
+      const before = [this.writes, this.rig.cluster.version].join();
+      await this.pass();
+      if ([this.writes, this.rig.cluster.version].join() === before) return true;
+    }
+    return false;
+  }
+
+  /** `gone`, `ready`, `stalled` or `busy`, for the spec as it is now. */
+  stateOf(ref) {
+    const object = this.rig.cluster.find(ref);
+    if (!object) return 'gone';
+    const isForeign = this.rig.kinds.find(({ resource }) => resource.kind === ref.kind)?.crd === 'foreign';
+    const status = isForeign
+      ? JSON.parse(object.metadata.annotations?.['state.hawser.dev/drift'] ?? '{}')
+      : object.status;
+    if (findCondition(status, 'Stalled')) return 'stalled';
+    const readiness = findCondition(status, 'Ready');
+    if (isForeign) return readiness?.status === 'False' ? 'busy' : 'ready';
+    return readiness?.status === 'True' && status.observedGeneration === object.metadata.generation
+      ? 'ready'
+      : 'busy';
+  }
+
+  /** What must be the same at the end of two runs. */
+  outcome(ref) {
+    const objects = this.rig.cluster
+      .list()
+      .filter(({ kind }) => !['Event', 'Lease', 'Namespace'].includes(kind));
+    const kinds = objects.map(({ kind }) => kind).sort();
+    return canonicalJson({ state: this.stateOf(ref), outside: this.place.outside(), kinds });
+  }
+
+  edit(ref, patch) {
+    const { spec } = mergePatch({ spec: this.rig.cluster.get(ref).spec }, { spec: patch });
+    this.rig.cluster.apply({ ...ref, spec });
+  }
+
+  /** The invariants that need no other run to compare with. */
+  faults() {
+    const { cluster, logs } = this.rig;
+    const visible = cluster
+      .list()
+      .map(({ kind, metadata, status, message }) => kind !== 'Secret' && [metadata, status, message]);
+    const said = stringifyJson([logs, visible]);
+    const spellings = this.habitat.secrets.flatMap((secret) => [
+      secret,
+      btoa(secret),
+      encodeURIComponent(secret),
+    ]);
+    return [
+      ...this.violations,
+      ...spellings
+        .filter((spelling) => said.includes(spelling))
+        .map((spelling) => `the secret ${spelling} was shown`),
+      ...logs.filter(({ level }) => level === 'error').map((entry) => `an internal error: ${entry.stack}`),
+    ];
+  }
+
+  #attach() {
+    const { rig } = this;
+    const { driver } = rig;
+    const [send, commit] = [driver.send.bind(driver), driver.commit.bind(driver)];
+    const lost = new WeakSet();
+    rig.intercept = (request, deliver) => {
+      const isUpstream = request.origin !== KUBERNETES_ORIGIN;
+      const isWrite = request.method !== 'GET' && !request.path.includes('dryRun');
+      return this.#gate(
+        { ...request, isUpstream, isWrite, label: `${request.method} ${request.path}` },
+        deliver,
+      );
+    };
+    driver.send = async (call) => {
+      const index = this.calls.push(call) - 1;
+      this.trace.push(`call for ${nameOf(call.object)} at version ${call.object.metadata.resourceVersion}`);
+      const response = await send(call);
+      if (!this.#isDead && !this.dropsResponse?.(index)) return response;
+      if (this.#isDead) await this.#restart();
+      const retry = { resyncAfterSeconds: 1 };
+      lost.add(retry);
+      return retry;
+    };
+    driver.commit = (call, response) => {
+      if (lost.has(response)) return;
+      if (call.kind.crd !== 'foreign') this.violations.push(...contradictions(response.status));
+      commit(call, response);
+    };
+  }
+
+  async #restart() {
+    // What the dead process left running in the background must find the gate shut.
+    for (let turn = 0; turn < 5; turn++) await new Promise(setImmediate);
+    this.#isDead = false;
+    this.rig.driver.post = this.rig.replica();
+  }
+
+  #gated(world) {
+    const perform = (request, terms) =>
+      request.type === 'helm'
+        ? this.#gate({ isProgram: true, isWrite: true, label: `helm ${request.command}` }, () =>
+            world.perform(request, terms),
+          ).catch((error) => {
+            throw error instanceof NoAnswer ? error.at('Helm') : error;
+          })
+        : world.perform(request, terms);
+    return { ...world, perform };
+  }
+
+  async #gate(request, deliver) {
+    if (this.#isDead) throw new NoAnswer('broke off the connection');
+    const index = this.requests++;
+    if (request.isWrite) this.writes++;
+    this.trace.push(`  ${index}: ${request.label}`);
+    return this.disturb ? this.disturb(request, deliver, index) : deliver();
+  }
+}
+
+function contradictions(status) {
+  if (!status?.conditions) return [];
+  const holds = (type) => findCondition(status, type)?.status === 'True';
+  const types = status.conditions.map(({ type }) => type);
+  const rules = {
+    'each condition stands once': new Set(types).size === types.length,
+    'exactly one of Ready, Reconciling and Stalled holds':
+      ['Ready', 'Reconciling', 'Stalled'].filter(holds).length === 1,
+    'Drifted holds just when drift is listed': holds('Drifted') === Boolean(status.drift),
+  };
+  return Object.keys(rules)
+    .filter((rule) => !rules[rule])
+    .map((rule) => `not so: ${rule}: ${stringifyJson(status.conditions)}`);
+}

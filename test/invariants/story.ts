@@ -1,0 +1,98 @@
+import { join } from 'node:path';
+import { mergePatch } from '../../src/engine/json.ts';
+import { isA } from '../../src/engine/objects.ts';
+import { readManifests } from '../support/kube-api.ts';
+import { ROOT } from '../support/needs.ts';
+import { editsOf } from './edits.ts';
+import { Life } from './life.ts';
+
+const isSettled = (life, ref) => life.stateOf(ref) !== 'busy';
+
+/** The manifests of the examples named after the provider's kinds, and of those that they need. */
+export function examplesOf(habitat, kinds) {
+  const names = [...(habitat.alsoNeeds ?? []), ...kinds.map(({ resource }) => resource.kind.toLowerCase())];
+  return names.map((name) => ({
+    name,
+    manifests: readManifests(join(ROOT, 'examples', habitat.provider.name, `${name}.yaml`)).map(
+      (manifest) => {
+        const placed = mergePatch({ metadata: { namespace: 'default' } }, manifest);
+        return habitat.adapt?.(placed) ?? placed;
+      },
+    ),
+  }));
+}
+
+/**
+ * The life of a kind's example: create, edit, drift, delete. What it needs around it, and an edit that
+ * reaches the outside, are found by trying, so that a new kind needs only its example.
+ */
+export async function storyOf(habitat, kind, examples) {
+  const own = examples.find(({ name }) => name === kind.resource.kind.toLowerCase());
+  const subject = own.manifests.find((manifest) => isA(manifest, kind.resource));
+  const around = (others) =>
+    [own, ...others].flatMap(({ manifests }) => manifests).filter((one) => one !== subject);
+
+  async function created(surroundings) {
+    const life = await Life.begin(habitat, surroundings);
+    life.rig.cluster.apply(subject);
+    await life.until(() => isSettled(life, subject));
+    return life;
+  }
+
+  const needed = new Set(examples.filter((example) => example !== own));
+  for (const example of [...needed].reverse()) {
+    needed.delete(example);
+    if ((await created(around([...needed]))).stateOf(subject) !== 'ready') needed.add(example);
+  }
+  const surroundings = around(examples.filter((example) => needed.has(example)));
+  const first = await created(surroundings);
+  if (first.stateOf(subject) !== 'ready')
+    throw new Error(
+      `The example never becomes ready: ${JSON.stringify(first.rig.cluster.get(subject).status)}`,
+    );
+
+  const edits = editsOf(kind, first.rig.cluster.get(subject).spec);
+  let effective;
+  for (const patch of edits) {
+    const life = await created(surroundings);
+    const before = life.outcome(subject);
+    life.edit(subject, patch);
+    await life.until(() => isSettled(life, subject));
+    if (life.stateOf(subject) !== 'ready' || life.outcome(subject) === before) continue;
+    effective = patch;
+    break;
+  }
+
+  const phases = [
+    { name: 'create', begin: (life) => life.rig.cluster.apply(subject) },
+    effective && { name: 'edit', begin: (life) => life.edit(subject, effective) },
+    { name: 'drift', begin: (life) => life.place.tamper(life.rig.cluster.get(subject)) },
+    { name: 'delete', begin: (life) => life.rig.cluster.delete(subject) },
+  ].filter(Boolean);
+
+  /** Runs a phase to its end. The first interval is what brings drift to light. */
+  async function live(life, phase) {
+    await phase.begin(life);
+    await life.rig.settle();
+    await life.pass();
+    await life.until(() =>
+      phase.name === 'delete' ? life.stateOf(subject) === 'gone' : isSettled(life, subject),
+    );
+  }
+
+  /** A new life, undisturbed up to the start of the phase. */
+  async function upTo(phase) {
+    const life = await Life.begin(habitat, surroundings);
+    await life.until(() =>
+      surroundings.every(
+        (one) => !life.rig.kinds.some(({ resource }) => isA(one, resource)) || isSettled(life, one),
+      ),
+    );
+    // Drift may be left standing, so only the phases that a user causes lead to a later one.
+    for (const earlier of phases.slice(0, phases.indexOf(phase)))
+      if (earlier.name !== 'drift') await live(life, earlier);
+    return life;
+  }
+
+  return { subject, edits, phases, upTo, live };
+}
