@@ -1,4 +1,3 @@
-import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { GitSource, TarSource } from '../../engine/chart-source.ts';
 import { scanChart } from './chart-files.ts';
@@ -6,13 +5,15 @@ import type { ChartFiles } from './chart-files.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { fetchRepository } from './git.ts';
 import { Refusal } from './limits.ts';
+import { remove } from './scratch.ts';
+import type { Scratch } from './scratch.ts';
 import { fetchTarball } from './tarball.ts';
 
 export interface Chart extends ChartFiles {
   commit?: string;
 }
 
-export type CheckoutOptions = Omit<Fetching, 'folder' | 'known'> & { scratch(): Promise<string> };
+export type CheckoutOptions = Omit<Fetching, 'folder' | 'known'> & { scratch: Scratch };
 
 interface Copy extends Fetched {
   folder: string;
@@ -54,7 +55,7 @@ export class Checkout {
   async #fetch(source: TarSource | GitSource): Promise<Copy> {
     const { limits } = this.#options;
     const begunAt = performance.now();
-    const folder = await mkdtemp(join(await this.#options.scratch(), 'source-'));
+    const folder = await this.#options.scratch.newFolder('source');
     const timeLimit = new AbortController();
     const timer = setTimeout(() => {
       timeLimit.abort(new Error(`the fetch is past the limit of ${limits.fetchMs / 1000} s`));
@@ -96,8 +97,4 @@ export class Checkout {
     this.#copy = copy;
     if (old) await remove(old.folder);
   }
-}
-
-export function remove(folder: string): Promise<void> {
-  return rm(folder, { recursive: true, force: true, maxRetries: 3 });
 }

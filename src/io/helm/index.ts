@@ -1,14 +1,13 @@
-import { mkdtemp, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { ChartRead, ChartReply, Helm, HelmReply, HelmWrite } from '../../engine/helm.ts';
 import { stringifyJson } from '../../engine/json.ts';
 import type { Dialer } from '../dialer.ts';
-import { remove } from './checkout.ts';
 import { helmArguments, helmEnvironment } from './command.ts';
 import { LIMITS } from './limits.ts';
 import type { Limits } from './limits.ts';
 import { ProgramFailed, runProgram } from './program.ts';
+import { remove, Scratch } from './scratch.ts';
 import { describe, Sources } from './sources.ts';
 
 const SWEEP_MS = 10 * 60_000;
@@ -34,17 +33,19 @@ export class RealHelm implements Helm {
   readonly #sources: Sources;
   readonly #closing = new AbortController();
   readonly #sweeper: NodeJS.Timeout;
-  #scratch: Promise<string> | undefined;
+  readonly #scratch: Scratch;
 
   constructor(options: HelmOptions) {
     this.#options = options;
+    this.#scratch = new Scratch(options.temporaryFolder ?? tmpdir());
     this.#sources = new Sources({
       ...options,
       limits: { ...LIMITS, ...options.limits },
       signal: this.#closing.signal,
-      scratch: () => this.#scratchFolder(),
+      scratch: this.#scratch,
     });
-    this.#sweeper = setInterval(() => void this.#sources.forget().catch(() => {}), SWEEP_MS).unref();
+    const sweep = (): void => void Promise.allSettled([this.#sources.forget(), this.#scratch.sweep()]);
+    this.#sweeper = setInterval(sweep, SWEEP_MS).unref();
   }
 
   read(request: ChartRead): Promise<ChartReply> {
@@ -77,11 +78,11 @@ export class RealHelm implements Helm {
     clearInterval(this.#sweeper);
     this.#closing.abort(new Error('Hawser is stopping'));
     await this.#sources.forget(Infinity);
-    if (this.#scratch) await remove(await this.#scratch);
+    await this.#scratch.close();
   }
 
   async #runInFolder(request: HelmWrite, signal: AbortSignal): Promise<void> {
-    const folder = await mkdtemp(join(await this.#scratchFolder(), 'run-'));
+    const folder = await this.#scratch.newFolder('run');
     try {
       const chartFolder = join(folder, 'chart');
       const upgrade = request.command === 'upgrade' ? request : undefined;
@@ -95,17 +96,6 @@ export class RealHelm implements Helm {
     } finally {
       await remove(folder);
     }
-  }
-
-  #scratchFolder(): Promise<string> {
-    const parent = this.#options.temporaryFolder ?? tmpdir();
-    this.#scratch ??= mkdtemp(join(parent, 'hawser-helm-'))
-      .then((folder) => realpath(folder))
-      .catch((error: unknown) => {
-        this.#scratch = undefined;
-        throw error;
-      });
-    return this.#scratch;
   }
 }
 

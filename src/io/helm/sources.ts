@@ -5,12 +5,13 @@ import type { ChartSource, ChartTree } from '../../engine/chart-source.ts';
 import type { ChartRead, ChartReply } from '../../engine/helm.ts';
 import { canonicalJson } from '../../engine/json.ts';
 import { copyChart, digestOf, hasSubchart, withSubchart } from './chart-files.ts';
-import { Checkout, remove } from './checkout.ts';
+import { Checkout } from './checkout.ts';
 import type { Chart, CheckoutOptions } from './checkout.ts';
 import { Meter, quoted, Refusal } from './limits.ts';
 import { readLocal } from './local.ts';
 import { Refreshing } from './refreshing.ts';
 import type { Outcome } from './refreshing.ts';
+import { remove } from './scratch.ts';
 
 const IDLE_MS = 60 * 60_000;
 

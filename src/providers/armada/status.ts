@@ -3,11 +3,11 @@ import type { Static, TOptional, TString } from 'typebox';
 import { changeConditions, findCondition } from '../../engine/conditions.ts';
 import type { Condition } from '../../engine/conditions.ts';
 import { isObject } from '../../engine/json.ts';
-import type { Crd, Presenting } from '../../engine/kind.ts';
+import type { Crd, Presenting, Snapshot } from '../../engine/kind.ts';
 import type { KubeObject } from '../../engine/objects.ts';
 import type { Report } from '../../engine/report.ts';
 import type { Event } from '../../engine/requests.ts';
-import { waiting } from '../../engine/verdict.ts';
+import { ready, waiting } from '../../engine/verdict.ts';
 import type { Verdict } from '../../engine/verdict.ts';
 import { CHARTS } from './resources.ts';
 
@@ -83,9 +83,12 @@ function targetOf(object: KubeObject): string {
   return isLibrary(object) ? PARKED : DEPLOYED;
 }
 
-export function parked({ status }: KubeObject<unknown, Stored>): Verdict {
-  const stays = status?.release ? ', and its release stays installed' : '';
-  return waiting('Parked', `Parked until target_state is ${DEPLOYED}${stays}`, Infinity);
+/** Not ready, so that nobody who waits for a rollout takes it for done. To a plan it is in step. */
+export function parked({ object, isForecast }: Snapshot<unknown, Status>): Verdict {
+  if (isLibrary(object)) return ready('Library', 'It is a dependency of other charts, and is not installed');
+  const stays = object.status?.release ? ', and its release stays installed' : '';
+  const message = `Parked until target_state is ${DEPLOYED}${stays}`;
+  return isForecast ? ready('Parked', message) : waiting('Parked', message, Infinity);
 }
 
 export function targetWarnings(object: KubeObject): string[] {
@@ -202,5 +205,5 @@ export function changedAt(status: Stored | undefined, type: string): number | un
 
 /** How soon to look again at something that nothing will announce: often at first, then less. */
 export function pollAfter(since: number, now: number): number {
-  return Math.min(Math.max((now - since) / 20, 300), 5_000);
+  return Math.min(Math.max((now - since) / 60, 300), 5_000);
 }

@@ -67,23 +67,18 @@ describe.skipIf(lacks(...NEEDS))('Armada on two replicas', () => {
       const start = await checks();
       await eventually(async () => expect(await checks()).toBeGreaterThan(start + 12));
     }
-    const resources = [
-      'armadacharts',
-      'armadachartgroups',
-      'armadamanifests',
-      'secrets',
-      'deployments',
-      'events',
-    ];
-    const writes = () => cluster.writeCount({ resource: resources, dry_run: '' });
+    const stored = ['armadacharts', 'armadachartgroups', 'armadamanifests', 'secrets'];
+    const writes = (resource) => cluster.writeCount({ resource });
     await rest();
-    const before = await writes();
+    const before = await writes([...stored, 'deployments', 'events']);
     await rest();
+    expect(await writes([...stored, 'deployments', 'events'])).toBe(before);
+
     // A restart forgets every source and record, and must not pass for a change.
+    const beforeRestart = await writes(stored);
     for (const replica of stack.replicas) await replica.restart();
     await rest();
-
-    expect(await writes()).toBe(before);
+    expect(await writes(stored)).toBe(beforeRestart);
     expect(edges(t).toSorted()).toEqual(['end', 'end', 'start', 'start']);
     expect(await t.revisions('a')).toEqual(['deployed']);
     expect(await leases()).toEqual([]);
@@ -110,6 +105,16 @@ describe.skipIf(lacks(...NEEDS))('Armada on two replicas', () => {
     await Promise.all(stack.replicas.map((replica) => replica.start()));
     await Promise.all([finishUpgrade(withHelm), finishUpgrade(alone)]);
     expect(edges(alone.t)).toEqual(inTurn(3));
+  });
+
+  test('a run that loses its Lease is ended', async () => {
+    const upgrade = await beginUpgrade('robbed');
+    const [lease] = await leases();
+    await cluster.patch(lease, { spec: { holderIdentity: 'another', leaseDurationSeconds: 3600 } });
+    await eventually(() => expect(edges(upgrade.t)).toEqual(inTurn(2)));
+    expect((await cluster.get(lease)).spec.holderIdentity).toBe('another');
+    await cluster.delete(lease);
+    await finishUpgrade(upgrade);
   });
 
   test('a replica that is asked to stop ends its Helm and gives up the Lease', async () => {

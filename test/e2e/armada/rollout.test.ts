@@ -54,6 +54,17 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager'))('Armada with the rea
           status,
         ]),
       ).toEqual(['cache', 'db', 'web'].map((name) => [name, '2', 'deployed']));
+      const plan = async (version) => {
+        const input = site(version)
+          .map((one) => JSON.stringify(one))
+          .join('\n---\n');
+        const { code, stdout } = await stack.cli(['plan', '-f', '-', '-o', 'json'], { input });
+        return [code, JSON.parse(stdout).objects.flatMap(({ steps }) => steps).length];
+      };
+      expect(await Promise.all([plan('2'), plan('3')])).toEqual([
+        [0, 0],
+        [2, 3],
+      ]);
       const db = await cluster.get(t.chart('db'));
       expect(db.metadata.ownerReferences).toMatchObject([
         { kind: 'ArmadaChartGroup', name: 'data', controller: true },

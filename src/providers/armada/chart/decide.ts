@@ -9,7 +9,7 @@ import type { Options } from '../options.ts';
 import { inheritedBy } from '../order/ownership.ts';
 import { drift } from '../release/drift.ts';
 import type { Drifted } from '../release/drift.ts';
-import { changedAt, isLibrary, parked, pollAfter } from '../status.ts';
+import { changedAt, parked, pollAfter } from '../status.ts';
 import type { Status } from '../status.ts';
 import { attempt, whileRunning } from './attempts.ts';
 import { specWarnings } from './inputs.ts';
@@ -21,8 +21,9 @@ import type { Inputs } from './runs.ts';
 import { timeouts } from './spec.ts';
 import type { ChartSnapshot } from './spec.ts';
 
-const FETCH_POLL_MS = 500;
+const SOON_MS = 500;
 const OVERDUE_POLL_MS = 5_000;
+const FETCHING = waiting('FetchingSource', 'Fetching the source', SOON_MS);
 
 export function decide(snapshot: ChartSnapshot, situation: Situation, options: Options): Decision<Status> {
   const { object } = snapshot;
@@ -30,10 +31,7 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
     situation.state === 'installed' ? [...situation.warnings, ...situation.workloads.warnings] : [];
   const all = [...specWarnings(object, options), ...found];
   const warnings = all.length > 0 ? all : undefined;
-  if (situation.state === 'parked') {
-    const library = ready('Library', 'Other charts use it as a dependency, and it is not installed');
-    return { verdict: isLibrary(object) ? library : parked(object), status: { warnings } };
-  }
+  if (situation.state === 'parked') return { verdict: parked(snapshot), status: { warnings } };
 
   const decision = decideOnRelease(snapshot, situation, options);
   const { place, latest } = situation.release;
@@ -82,7 +80,7 @@ function decideOnRelease(
       return { verdict: waiting('ReleaseBusy', message) };
     }
     case 'fetching':
-      return { verdict: waiting('FetchingSource', 'Fetching the source', FETCH_POLL_MS) };
+      return { verdict: FETCHING };
     case 'held':
       return { verdict: situation.verdict };
     case 'outdated':
@@ -115,12 +113,10 @@ function bringUpToDate(
 
   const last = snapshot.object.status?.release;
   const isGone = !latest || latest.status === 'uninstalled';
-  if (
-    isGone &&
-    last?.name === place.release &&
-    last.namespace === place.namespace &&
-    last.digest === inputs.digest
-  ) {
+  // If it was there with these very inputs, installing it again is a repair, and for the policy to allow.
+  const wasThere =
+    last?.name === place.release && last.namespace === place.namespace && last.digest === inputs.digest;
+  if (isGone && (wasThere || !snapshot.existed)) {
     return { ...attempt({ ...run, fixes: [] }, release, snapshot, options), missing: describe(place) };
   }
   return attempt(run, release, snapshot, options);
@@ -136,25 +132,27 @@ function keepInStep(
   const { record, inputs, drifted } = installed;
   const byHand = madeByHand(release);
   const fields = [...byHand, ...fieldsOf(drifted)];
-  const verdict = judge(snapshot, release, installed);
+  const readiness = judge(snapshot, release, installed);
+  const isTested = object.spec.test?.enabled ?? inheritedBy(object).test ?? false;
+  const isTestDue = readiness.state === 'ready' && isTested && record.tests.some(({ passed }) => !passed);
+  const tested = isTestDue
+    ? attempt(test(object, release, record), release, snapshot, options)
+    : { verdict: readiness };
 
   if (fields.length > 0 && controls.driftPolicy === 'correct') {
     if (byHand.length === 0) {
       const repair = attempt(correct(object, release, drifted), release, snapshot, options);
-      return { ...repair, fields, verdict: repair.actions ? verdict : repair.verdict };
+      // A repair may set off a rollout, which the next look will see.
+      const meanwhile = { ...tested.verdict, retryAfter: SOON_MS };
+      return { ...repair, fields, verdict: repair.actions ? meanwhile : repair.verdict };
     }
-    if (!inputs) return { fields, verdict: waiting('FetchingSource', 'Fetching the source', FETCH_POLL_MS) };
+    if (!inputs) return { fields, verdict: FETCHING };
     return {
       ...attempt({ ...deploy(snapshot, release, inputs), fixes: fields }, release, snapshot, options),
       fields,
     };
   }
-
-  const isTested = object.spec.test?.enabled ?? inheritedBy(object).test ?? false;
-  if (verdict.state === 'ready' && isTested && record.tests.some(({ passed }) => !passed)) {
-    return { ...attempt(test(object, release, record), release, snapshot, options), fields };
-  }
-  return { verdict, fields };
+  return { ...tested, fields };
 }
 
 function judge(

@@ -33,11 +33,10 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
   if (latest.status !== 'uninstalled') {
     const site = yield* Site.read(object.metadata.namespace, options);
     const spared = sparedBecause(object, site);
-    if (spared)
-      return {
-        verdict: ready('Retained', `Release ${place.release} stays installed, since ${spared}`),
-        status: {},
-      };
+    if (spared) {
+      const summary = `leave ${describe(place)} installed, since ${spared}`;
+      return { verdict: ready(), actions: [{ summary, event: 'Retained', *run() {} }] };
+    }
     const verdict = holdRemoval(object, site, now, options);
     return verdict ? { verdict } : attempt(uninstall(object, release, record), release, snapshot, options);
   }

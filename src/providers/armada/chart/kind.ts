@@ -4,6 +4,7 @@ import { LEASES } from '../../../engine/lease.ts';
 import { NAMESPACES } from '../../../engine/objects.ts';
 import { relate } from '../lookup.ts';
 import type { Options } from '../options.ts';
+import { DriftFinder } from '../release/drift.ts';
 import { Records } from '../release/history.ts';
 import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../resources.ts';
 import { ChartStatus, crd, present, transitions } from '../status.ts';
@@ -15,7 +16,7 @@ import type { Situation } from './observe.ts';
 import { ChartSpec } from './spec.ts';
 
 export function chartKind(options: Options): AnyKind {
-  const context = { options, records: new Records() };
+  const context = { options, records: new Records(), drift: new DriftFinder() };
   const { serviceAccount } = options;
   const impersonation: Access[] = serviceAccount
     ? [{ resource: SERVICE_ACCOUNTS, verbs: ['impersonate'], names: [serviceAccount] }]

@@ -8,15 +8,14 @@ import { failed, Problem } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import { listInScope } from '../lookup.ts';
 import type { Options } from '../options.ts';
-import { holdForRemoval, holdForSource } from '../order/turn.ts';
-import { findDrift } from '../release/drift.ts';
-import type { Drifted } from '../release/drift.ts';
+import { actsAsEnabled, holdForRemoval, holdForSource } from '../order/turn.ts';
+import type { Drifted, DriftFinder } from '../release/drift.ts';
 import { isPending, wasTakenFrom } from '../release/history.ts';
 import type { Records, Revision } from '../release/history.ts';
 import { readObjects } from '../release/objects.ts';
 import type { ReleaseRecord } from '../release/record.ts';
 import { CHARTS } from '../resources.ts';
-import { DEPLOYED, isParked } from '../status.ts';
+import { DEPLOYED } from '../status.ts';
 import { chartTree, refusal } from './inputs.ts';
 import { findRelease, requirePlace } from './place.ts';
 import type { Release } from './place.ts';
@@ -29,6 +28,7 @@ import type { Workloads } from './wait.ts';
 export interface Context {
   options: Options;
   records: Records;
+  drift: DriftFinder;
 }
 
 /** The one state that a chart is in. */
@@ -63,7 +63,7 @@ export function* observe(snapshot: ChartSnapshot, context: Context): Reads<Situa
   awaited(object.spec);
   deletedBeforeUpgrade(object.spec);
   const tree = yield* chartTree(snapshot, context.options);
-  if (isParked(object)) return { state: 'parked' };
+  if (!(yield* actsAsEnabled(snapshot, context.options))) return { state: 'parked' };
 
   const release = yield* findRelease(snapshot, context.options);
   const state =
@@ -127,7 +127,11 @@ function* compare(
   if (verdict) return { state: 'held', verdict };
   if (!standing || controls.driftPolicy !== 'block') return { state: 'outdated', inputs, drifted: [] };
   const { objects } = yield* context.records.read(place, standing);
-  return { state: 'outdated', inputs, drifted: yield* findDrift(place, yield* readObjects(place, objects)) };
+  return {
+    state: 'outdated',
+    inputs,
+    drifted: yield* context.drift.find(place, yield* readObjects(place, objects)),
+  };
 }
 
 function* readInputs(
@@ -165,7 +169,7 @@ function* inspect(
   { object }: ChartSnapshot,
   { place }: Release,
   latest: Revision,
-  { records }: Context,
+  { records, drift }: Context,
 ): Reads<Installed> {
   const record = yield* records.read(place, latest);
   const objects = yield* readObjects(place, record.objects);
@@ -174,7 +178,7 @@ function* inspect(
     latest,
     record,
     inputs: undefined,
-    drifted: latest.status === 'deployed' ? yield* findDrift(place, objects) : [],
+    drifted: latest.status === 'deployed' ? yield* drift.find(place, objects) : [],
     workloads: yield* judgeWorkloads(object.spec, place, objects),
     warnings: [],
   };

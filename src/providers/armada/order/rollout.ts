@@ -8,7 +8,7 @@ import type { Verdict } from '../../../engine/verdict.ts';
 import { listInScope, lookUp } from '../lookup.ts';
 import type { Options } from '../options.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
-import { isParked, parked, targetWarnings } from '../status.ts';
+import { parked, targetWarnings } from '../status.ts';
 import type { Status } from '../status.ts';
 import { letGo, update } from './actions.ts';
 import { bondPatch, inheritedBy, NO_BOND, owns } from './ownership.ts';
@@ -18,7 +18,7 @@ import { isSequenced, memberNames } from './spec.ts';
 import type { List, ListSpec } from './spec.ts';
 import { label, progressOf, standingOf } from './standing.ts';
 import type { Member, Progress } from './standing.ts';
-import { holdEnabling } from './turn.ts';
+import { actsAsEnabled, holdEnabling } from './turn.ts';
 
 export type ListSnapshot = Snapshot<ListSpec, Status>;
 
@@ -29,6 +29,8 @@ const NAMES_IN_A_MESSAGE = 5;
 export interface Rollout {
   members: Member[];
   missing: string[];
+  /** It is enabled, and has all its members. */
+  isActive: boolean;
   /** They are no longer listed, and still carry this list's marks. Undefined when nobody looked. */
   dropped: Member[] | undefined;
   /** Read only when a member is about to be enabled. */
@@ -39,7 +41,8 @@ export function memberResource(list: List): Resource {
   return isA(list, MANIFESTS) ? GROUPS : CHARTS;
 }
 
-export function* observe({ object, related, memory }: ListSnapshot, options: Options): Reads<Rollout> {
+export function* observe(snapshot: ListSnapshot, options: Options): Reads<Rollout> {
+  const { object, related, memory, isForecast } = snapshot;
   const { namespace, generation, uid } = object.metadata;
   const names = memberNames(object);
   const found = yield* lookUp<Member>(memberResource(object), { namespace, names }, related, options);
@@ -55,23 +58,25 @@ export function* observe({ object, related, memory }: ListSnapshot, options: Opt
       (one) => !members.some((member) => same(member, one)) && bondPatch(object, one, NO_BOND),
     );
   }
-  const isActive = !isParked(object) && missing.length === 0;
-  const hasDue = isActive && progressOf(members, isSequenced(object)).due.length > 0;
-  return { members, missing, dropped, site: hasDue ? yield* Site.read(namespace, options) : undefined };
+  const isActive = missing.length === 0 && (yield* actsAsEnabled(snapshot, options));
+  const hasDue = isActive && !isForecast && progressOf(members, isSequenced(object)).due.length > 0;
+  return {
+    members,
+    missing,
+    isActive,
+    dropped,
+    site: hasDue ? yield* Site.read(namespace, options) : undefined,
+  };
 }
 
-export function decide(
-  snapshot: ListSnapshot,
-  { members, missing, dropped, site }: Rollout,
-  options: Options,
-): Decision<Status> {
+export function decide(snapshot: ListSnapshot, rollout: Rollout, options: Options): Decision<Status> {
   const { object, controls, now } = snapshot;
+  const { members, isActive, dropped, site } = rollout;
   const { uid, generation } = object.metadata;
   const progress = progressOf(members, isSequenced(object));
   const holds = new Map(
     site ? progress.due.map((one) => [one, holdEnabling(object, one, site, now, options)]) : [],
   );
-  const isActive = !isParked(object) && missing.length === 0;
 
   // Garbage collection does not ask, so a list that retains must own nothing beforehand.
   const mayOwn = controls.deletionPolicy !== 'retain';
@@ -83,20 +88,10 @@ export function decide(
       update(object, member, { owns: mayOwn, passesDown }, holds.has(member) && !holds.get(member)),
     );
 
-  const warnings = [...targetWarnings(object)];
-  if (object.spec.revisionHistoryLimit !== undefined)
-    warnings.push('spec.revisionHistoryLimit is not acted on: set it on the charts');
-  let verdict = judge(progress, [...holds.values()].find(Boolean), members.length);
-  if (isParked(object)) verdict = parked(object);
-  if (missing.length > 0) {
-    verdict = failed(
-      'MemberMissing',
-      `There is no ${memberResource(object).kind} named ${listed(missing)}`,
-      WHEN_WOKEN,
-    );
-  }
+  const warnings = specWarnings(object);
   return {
-    verdict,
+    verdict:
+      standstill(snapshot, rollout) ?? judge(progress, [...holds.values()].find(Boolean), members.length),
     actions: [...letGo(object, dropped ?? []), ...actions],
     remember: dropped?.length === 0 ? { facts: { tidied: `${uid}/${generation}` } } : undefined,
     status: { warnings: warnings.length > 0 ? warnings : undefined },
@@ -106,6 +101,25 @@ export function decide(
 function inheritance(list: List, options: Options): Bond['passesDown'] {
   const prefix = options.releasePrefix ? (list.spec.release_prefix ?? inheritedBy(list).prefix) : undefined;
   return { test: list.spec.test_charts || undefined, prefix: prefix || undefined };
+}
+
+function specWarnings(list: List): string[] {
+  const hasLimit = list.spec.revisionHistoryLimit !== undefined;
+  return [
+    ...targetWarnings(list),
+    ...(hasLimit ? ['spec.revisionHistoryLimit is not acted on: set it on the charts'] : []),
+  ];
+}
+
+/** The verdict when the members' progress does not come into it. */
+function standstill(snapshot: ListSnapshot, { missing, isActive }: Rollout): Verdict | undefined {
+  if (missing.length > 0) {
+    const { kind } = memberResource(snapshot.object);
+    return failed('MemberMissing', `There is no ${kind} named ${listed(missing)}`, WHEN_WOKEN);
+  }
+  if (!isActive) return parked(snapshot);
+  // In a plan, each chart speaks for itself.
+  return snapshot.isForecast ? ready() : undefined;
 }
 
 function judge({ awaited, broken, skipped }: Progress, hold: Verdict | undefined, count: number): Verdict {

@@ -65,20 +65,37 @@ function comesFirst(blocker: Member | string): Verdict {
   );
 }
 
+/** For `plan`, which looks ahead: whether a list will enable the object when its turn comes. */
+export function* actsAsEnabled(
+  { object, isForecast }: Snapshot<unknown, Status>,
+  options: Options,
+): Reads<boolean> {
+  if (!isParked(object) || !isForecast) return !isParked(object);
+  const site = yield* Site.read(object.metadata.namespace, options);
+  const isEnabled = (one: KubeObject): boolean => !isParked(one) || site.listsNaming(one).some(isEnabled);
+  return isEnabled(object);
+}
+
 /**
  * A branch that moves, or a dependency that changes, reaches many enabled charts at once and parks none.
  * Each gives the earlier ones a moment to notice too, and then waits for them.
  */
 export function* holdForSource(
-  { object, now }: Snapshot<unknown, Status>,
+  { object, now, isForecast }: Snapshot<unknown, Status>,
   options: Options,
 ): Reads<Verdict | undefined> {
   const readiness = findCondition(object.status, 'Ready');
   const isHeld = readiness?.reason === 'SourceChanged';
   const isSameSpec = readiness?.observedGeneration === object.metadata.generation;
-  if (!isSameSpec || !(isHeld || readiness?.status === 'True')) return undefined;
+  if (isForecast || !isSameSpec || !(isHeld || readiness?.status === 'True')) return undefined;
 
-  const { earlier } = (yield* Site.read(object.metadata.namespace, options)).around(object);
+  const { charts, groups, manifests } = yield* Site.read(object.metadata.namespace, options);
+  // A parked manifest may put groups first that nobody means to deploy yet.
+  const { earlier } = new Site(
+    charts,
+    groups,
+    manifests.filter((one) => !isParked(one)),
+  ).around(object);
   if (earlier.length === 0) return undefined;
   const blocker = earlier.find((one) => !isPassed(one));
   if (blocker) return waiting('SourceChanged', `Its source has changed. ${comesFirst(blocker).message}`);

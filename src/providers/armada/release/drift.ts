@@ -3,6 +3,7 @@ import type { Field } from '../../../engine/fields.ts';
 import { isObject } from '../../../engine/json.ts';
 import type { JsonObject } from '../../../engine/json.ts';
 import { apply, ifApplied } from '../../../engine/kube.ts';
+import { digest } from '../../../engine/memory.ts';
 import type { KubeObject, Manifest, Resource } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import type { Place } from './history.ts';
@@ -12,6 +13,7 @@ import type { ReleaseObject } from './objects.ts';
 /** Under Helm's name, so that a later upgrade still owns every field and can remove it. */
 const MANAGER = 'helm';
 
+const REMEMBERED_PAIRS = 10_000;
 const AUTOSCALERS = ['kube-controller-manager', 'keda'];
 
 export interface Drifted {
@@ -20,21 +22,37 @@ export interface Drifted {
   fields: Field[];
 }
 
-/** The release's objects that are missing or edited. Fields that others added are theirs. */
-export function* findDrift(place: Place, objects: readonly ReleaseObject[]): Reads<Drifted[]> {
-  const drifted: Drifted[] = [];
-  for (const { manifest: rendered, resource, live } of objects) {
-    if (!resource || runsOnce(rendered)) continue;
-    const manifest = asHelmApplies(rendered, place, live);
-    let fields = live ? compareObjects(manifest, live) : [drift(pathOf(manifest), 'present', 'missing')];
-    if (live && fields.length > 0) {
-      // Only the API server knows that `0.5` is `500m`, and what its webhooks will change again.
-      const repaired = yield* ifApplied(resource, manifest, { manager: MANAGER, as: place.as });
-      if (repaired) fields = compareObjects(repaired as unknown as Manifest, live);
+/** Finds the objects of a release that are missing or edited. Fields that others added are theirs. */
+export class DriftFinder {
+  /** Pairs that only look different. A dry run goes through admission and the audit log, so once is enough. */
+  readonly #alike = new Set<string>();
+
+  *find(place: Place, objects: readonly ReleaseObject[]): Reads<Drifted[]> {
+    const drifted: Drifted[] = [];
+    for (const { manifest: rendered, resource, live } of objects) {
+      if (!resource || runsOnce(rendered)) continue;
+      const manifest = asHelmApplies(rendered, place, live);
+      const fields = live
+        ? yield* this.#edits(place, resource, manifest, live)
+        : [drift(pathOf(manifest), 'present', 'missing')];
+      if (fields.length > 0) drifted.push({ resource, manifest, fields });
     }
-    if (fields.length > 0) drifted.push({ resource, manifest, fields });
+    return drifted;
   }
-  return drifted;
+
+  *#edits({ as }: Place, resource: Resource, manifest: Manifest, live: KubeObject): Reads<Field[]> {
+    const apparent = compareObjects(manifest, live);
+    if (apparent.length === 0) return [];
+    const pair = digest([manifest, comparable({ ...live })]);
+    if (this.#alike.has(pair)) return [];
+
+    // Only the API server knows that `0.5` is `500m`, and what its webhooks will change again.
+    const repaired = yield* ifApplied(resource, manifest, { manager: MANAGER, as });
+    const fields = repaired ? compareObjects({ ...repaired }, live) : apparent;
+    if (this.#alike.size >= REMEMBERED_PAIRS) this.#alike.clear();
+    if (fields.length === 0) this.#alike.add(pair);
+    return fields;
+  }
 }
 
 export function* repair({ as }: Place, drifted: readonly Drifted[]): Script<void> {

@@ -1,0 +1,82 @@
+import { armada } from '../../../src/providers/armada/index.ts';
+import { rollOut, webChart, withHelm } from '../../../src/sandbox/armada/rigging.ts';
+import { Rig } from '../../../src/sandbox/rig.ts';
+
+export const API = 'armada.airshipit.org/v1alpha1';
+export const WEB = '/charts/web';
+export const PARKED = { target_state: 'uninitialized' };
+export const ENABLED = { target_state: 'deployed' };
+
+export const object = (apiVersion, kind, name, more = {}) => ({
+  apiVersion,
+  kind,
+  metadata: { name, namespace: 'shop' },
+  ...more,
+});
+export const deployment = (name) => object('apps/v1', 'Deployment', name);
+
+export const chart = (name, spec = {}) =>
+  object(API, 'ArmadaChart', name, {
+    spec: { chart_name: name, release: name, source: { type: 'local', location: WEB }, ...spec },
+  });
+export const member = (name, spec = {}) => chart(name, { ...PARKED, ...spec });
+export const group = (name, members, spec = {}) =>
+  object(API, 'ArmadaChartGroup', name, {
+    spec: { chart_group: members, sequenced: true, ...ENABLED, ...spec },
+  });
+export const manifest = (name, groups) =>
+  object(API, 'ArmadaManifest', name, { spec: { chart_groups: groups, release_prefix: 'site' } });
+
+export const withMetadata = (given, metadata) => ({ ...given, metadata: { ...given.metadata, ...metadata } });
+export const annotated = (given, key, value) =>
+  withMetadata(given, { annotations: { [`hawser.dev/${key}`]: value } });
+
+/** The provider with a simulated Helm. Its chart also renders whatever the value `extra` lists. */
+export async function openRig(settings = {}) {
+  const { rig, helm } = await withHelm((options) => new Rig({ providers: [armada], settings, ...options }));
+  const web = webChart();
+  helm.charts.set(WEB, {
+    ...web,
+    render: (values, name) => [...web.render(values, name), ...(values.extra ?? [])],
+  });
+  const status = (ref) => rig.cluster.get(ref).status;
+  const world = {
+    rig,
+    helm,
+    cluster: rig.cluster,
+    status,
+    runs: () => helm.runs.map(({ command, release }) => `${command} ${release}`),
+    /** `state reason: message`. */
+    says(ref) {
+      const { reason, message } = status(ref).conditions.find(({ type }) => type === 'Ready');
+      return `${status(ref).actual_state} ${reason}: ${message}`;
+    },
+    /** Applies, and lets polls and the settling time pass. */
+    async apply(...objects) {
+      await rig.apply(...objects);
+      await rig.advance(4000);
+    },
+    async remove(...objects) {
+      await rig.delete(...objects);
+      await rig.advance(10_000);
+    },
+    async ready(...names) {
+      for (const name of names) {
+        rollOut(rig.cluster, deployment(name));
+        await rig.advance(1500);
+      }
+    },
+    /** Holds Helm in the middle of each run until the function returned is called. */
+    stall() {
+      let release;
+      const gate = new Promise((resolve) => (release = resolve));
+      helm.hook = () => gate;
+      return async () => {
+        release();
+        await new Promise((resolve) => setImmediate(resolve));
+        await rig.advance(2000);
+      };
+    },
+  };
+  return world;
+}
