@@ -29,8 +29,9 @@ function upgradeFlags({ labels, historyMax, wait, hooks, replace, takeOwnership 
     '--values=-',
     `--history-max=${historyMax}`,
     ...Object.entries(labels).map(([name, value]) => `--labels=${name}=${value}`),
-    // Without either, another writer's edit to any field fails the upgrade.
-    ...(replace ? ['--force-replace', '--server-side=false'] : ['--force-conflicts']),
+    // Unforced, another writer's edit to any field fails the upgrade. The method is spelt out because
+    // Helm would keep the last revision's, and each way of forcing is refused under the other method.
+    ...(replace ? ['--force-replace', '--server-side=false'] : ['--force-conflicts', '--server-side=true']),
     ...(wait ? ['--wait=watcher'] : []),
     ...(hooks ? [] : ['--no-hooks']),
     ...(takeOwnership ? ['--take-ownership'] : []),

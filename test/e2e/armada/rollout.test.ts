@@ -293,15 +293,42 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager'))('Armada with the rea
 
   test.concurrent('a release that a person installed is left alone until it is adopted', async () => {
     const t = await stack.tenant('adopting');
-    await t.helm('install', 'app', join(stack.root, 'app'));
+    const extra = [{ ...t.configMap('settings'), data: { kept: '1', dropped: '2' } }];
+    // Client-side, as Helm 3 did it.
+    await t.helm(
+      'install',
+      'app',
+      join(stack.root, 'app'),
+      '--server-side=false',
+      `--set-json=extra=${JSON.stringify(extra)}`,
+    );
     const { metadata } = await t.rollOut('app');
-    const chart = t.chart('app');
+    const chart = t.chart('app', { values: { extra: [{ ...extra[0], data: { kept: '1' } }] } });
     await cluster.apply(chart);
     await t.reaches(chart, 'error', 'hawser.dev/adopt=app');
     await annotate(chart, { 'hawser.dev/adopt': 'app' });
     await t.reaches(chart, 'deployed', 'Revision 2');
+    expect((await cluster.get(extra[0])).data).toEqual({ kept: '1' });
     expect((await cluster.get(t.deployment('app'))).metadata.uid).toBe(metadata.uid);
   });
+
+  test.concurrent(
+    'objects with no record, as the old operator left them, are taken over in place',
+    async () => {
+      const t = await stack.tenant('inherited');
+      const { metadata } = await cluster.apply({ ...t.configMap('app'), data: { version: '0' } });
+      const chart = t.chart('app');
+      await cluster.apply(chart);
+      await t.reaches(chart, 'failed', 'hawser.dev/adopt=app');
+      await annotate(chart, { 'hawser.dev/adopt': 'app' });
+      await t.rollOut('app');
+      await t.reaches(chart, 'deployed');
+      expect(await cluster.get(t.configMap('app'))).toMatchObject({
+        metadata: { uid: metadata.uid },
+        data: { version: '1' },
+      });
+    },
+  );
 
   describe.concurrent('removal with the garbage collector at work', () => {
     async function deployed(namespace) {
