@@ -40,16 +40,16 @@ async function place(
   meter.entry();
   const destination = join(folder, path);
   await mkdir(type === 'Directory' ? destination : dirname(destination), { recursive: true });
-  const strayLink = new Refusal(`the archive's link ${quoted(path)} leaves its folder`);
+  const strayLink = (): Refusal => new Refusal(`the archive's link ${quoted(path)} leaves its folder`);
 
   if (type === 'File' || type === 'OldFile' || type === 'ContiguousFile') {
     await pipeline(entry, createWriteStream(destination));
   } else if (type === 'SymbolicLink') {
     const stray = linkpath.startsWith('/') || leavesFolder(`${posix.dirname(path)}/${linkpath}`);
-    if (stray && !allowStrayLinks) throw strayLink;
+    if (stray && !allowStrayLinks) throw strayLink();
     links.set(destination, linkpath);
   } else if (type === 'Link') {
-    if (leavesFolder(linkpath)) throw strayLink;
+    if (leavesFolder(linkpath)) throw strayLink();
     await link(join(folder, linkpath), destination);
   } else if (type !== 'Directory') {
     throw new Refusal(`the archive's entry ${quoted(path)} is not a file, a folder or a link`);

@@ -1,12 +1,11 @@
-import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { chmodSync, readFileSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { chartYaml, openHelm, serve, tgz, under, writeFiles } from '../../io/helm/fixtures.ts';
 import { lacks } from '../../support/needs.ts';
-import { output, temporaryFolder } from '../../support/process.ts';
+import { temporaryFolder } from '../../support/process.ts';
+import { createRepository, smartServer } from './git-server.ts';
 
 const MIB = 1024 * 1024;
 const chart = (version) => ({
@@ -14,53 +13,11 @@ const chart = (version) => ({
   'values.yaml': `version: ${version} # $Format:%H$`,
 });
 
-/** Git's own CGI program, so that the protocol is the real one. */
-const smartServer = (projects) => async (request, response) => {
-  const { pathname, search } = new URL(request.url, 'http://127.0.0.1');
-  const env = {
-    PATH: process.env.PATH,
-    GIT_PROJECT_ROOT: projects,
-    GIT_HTTP_EXPORT_ALL: '1',
-    REQUEST_METHOD: request.method,
-    PATH_INFO: pathname,
-    QUERY_STRING: search.slice(1),
-    CONTENT_TYPE: request.headers['content-type'],
-    HTTP_CONTENT_ENCODING: request.headers['content-encoding'],
-    GIT_PROTOCOL: request.headers['git-protocol'],
-  };
-  const backend = spawn('git', ['http-backend'], { env, stdio: ['pipe', 'pipe', 'ignore'] });
-  request.pipe(backend.stdin.on('error', () => {}));
-  const answer = await buffer(backend.stdout);
-  const split = answer.indexOf('\r\n\r\n');
-  const { Status = '200', ...headers } = Object.fromEntries(
-    answer
-      .subarray(0, split)
-      .toString()
-      .split('\r\n')
-      .map((line) => line.split(': ')),
-  );
-  response.writeHead(parseInt(Status), headers).end(answer.subarray(split + 4));
-};
-
 describe.skipIf(lacks('git'))('a git source', () => {
   const projects = temporaryFolder('projects');
   let web, first, second;
 
-  async function repository(name) {
-    const folder = writeFiles(join(projects, name), {
-      '.gitattributes': '* export-subst\nvalues.yaml export-ignore',
-    });
-    const identity = ['-c', 'user.name=test', '-c', 'user.email=test@example.com'];
-    const git = async (...args) => (await output('git', [...identity, ...args], { cwd: folder })).trim();
-    await git('init', '--initial-branch=master');
-    async function commit(files) {
-      writeFiles(folder, files);
-      await git('add', '.');
-      await git('commit', '--allow-empty', '-m', 'change');
-      return git('rev-parse', 'HEAD');
-    }
-    return { folder, git, commit };
-  }
+  const repository = (name) => createRepository(join(projects, name));
   const source = (more) => ({
     type: 'git',
     location: `${web.url}/charts`,

@@ -5,9 +5,11 @@ import { chartYaml, serve, tgz, under } from '../../io/helm/fixtures.ts';
 import { parseManifests, readManifests, ref } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { lacks, ROOT, upstream } from '../../support/needs.ts';
+import { temporaryFolder } from '../../support/process.ts';
+import { createRepository, smartServer } from './git-server.ts';
 import { API, APP, job, NEEDS, readiness, startArmada, testPod } from './support.ts';
 
-describe.skipIf(lacks(...NEEDS, 'kube-controller-manager'))('Armada with the real Helm', () => {
+describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with the real Helm', () => {
   let stack, cluster, sources;
   beforeAll(async () => {
     // Long enough that nothing here can be thanks to a periodic check.
@@ -268,6 +270,49 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager'))('Armada with the rea
     expect(await cluster.list('batch/v1', 'Job', t.namespace)).toEqual([]);
     await t.install(t.chart('app', { values: { version: '3' } }));
     expect(await t.revisions('app')).toEqual(['superseded', 'superseded', 'deployed']);
+  });
+
+  test.concurrent('a git branch is followed, and its commit recorded', async () => {
+    const t = await stack.tenant('branch');
+    const projects = temporaryFolder('projects');
+    sources.routes['*'] = smartServer(projects);
+    const { commit } = await createRepository(join(projects, 'charts'));
+    const first = await commit(under('app', APP));
+    const chart = t.chart(
+      'app',
+      { source: { type: 'git', location: `${sources.url}/charts`, subpath: 'app' } },
+      often,
+    );
+    expect((await t.install(chart)).status.release).toMatchObject({ revision: 1, commit: first });
+
+    const second = await commit({ 'app/values.yaml': APP['values.yaml'].replace('"1"', '"2"') });
+    await t.rollOut('app', '2');
+    expect((await t.reaches(chart, 'deployed', 'Revision 2')).status.release.commit).toBe(second);
+    await cluster.delete(chart);
+  });
+
+  test.concurrent('spec.wait selects by label, and takes a percentage', async () => {
+    const t = await stack.tenant('selecting');
+    const labels = { step: 'seed' };
+    const seed = job('seed', { labels });
+    seed.metadata.namespace = t.namespace;
+    const chart = t.chart('app', {
+      wait: {
+        resources: [
+          { type: 'job', labels },
+          { type: 'deployment', min_ready: '0%' },
+        ],
+      },
+    });
+    await cluster.apply([seed, chart]);
+    await cluster.patchStatus(await t.exists(t.deployment('app')), {
+      observedGeneration: 1,
+      replicas: 1,
+      updatedReplicas: 1,
+    });
+    await t.reaches(chart, 'running', 'Job seed has not completed');
+    await t.completeJob('seed');
+    expect((await t.reaches(chart, 'deployed')).status.warnings).toBeUndefined();
   });
 
   test.concurrent('a dependency becomes a subchart, and is never installed itself', async () => {
