@@ -9,6 +9,8 @@ import { Parser, type ReadEntry } from 'tar';
 import { leavesFolder } from '../../engine/chart-source.ts';
 import { type Meter, Refusal, quoted } from './limits.ts';
 
+const UNSOUND = 'the source is not a sound tar archive';
+
 type Bytes = AsyncIterable<Buffer>;
 
 export interface UnpackOptions {
@@ -95,6 +97,8 @@ async function forEachEntry(
     }
     parser.end();
     await ended;
+    // Cut between two entries, it would pass for a smaller chart, and Helm would delete the rest.
+    if (!finished) throw new Refusal(UNSOUND);
   } catch (error) {
     fail(error);
   }
@@ -118,7 +122,7 @@ async function* inflate(archive: Bytes, depth = 0): AsyncGenerator<Buffer> {
   }
   if (head[0] !== 0x1f || head[1] !== 0x8b) return yield* whole();
   // Twice is a server that compresses a .tgz again for the transfer.
-  if (depth === 2) throw new Refusal('the source is not a sound tar archive');
+  if (depth === 2) throw new Refusal(UNSOUND);
   yield* inflate(
     connect(Readable.from(whole()), createGunzip(), () => {}),
     depth + 1,
@@ -127,7 +131,7 @@ async function* inflate(archive: Bytes, depth = 0): AsyncGenerator<Buffer> {
 
 function explained(error: unknown): unknown {
   const { code = '' } = error as NodeJS.ErrnoException;
-  if (/^(TAR_|Z_)/.test(code)) return new Refusal('the source is not a sound tar archive');
+  if (/^(TAR_|Z_)/.test(code)) return new Refusal(UNSOUND);
   if (['EEXIST', 'EISDIR', 'ENOTDIR', 'ENOENT', 'EPERM', 'ENAMETOOLONG'].includes(code)) {
     return new Refusal(`the archive's entries do not form a tree of files (${code})`);
   }

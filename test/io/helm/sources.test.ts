@@ -98,6 +98,7 @@ describe('a tar source', () => {
   test.each([
     ['a web page', Buffer.from('<html>'.repeat(200))],
     ['half a gzip', tgz({ ...CHART, noise: randomBytes(100_000) }).subarray(0, 50_000)],
+    ['a tar cut between two files', tar(CHART).subarray(0, 1024)],
     ['half a tar', tar({ ...CHART, noise: randomBytes(100_000) }).subarray(0, 50_000)],
   ])('that is %s is refused', async (_, body) => {
     const helm = opened(openHelm());

@@ -143,8 +143,13 @@ describe('a run', () => {
   describe('whose replica died', () => {
     async function abandoned(spec) {
       const w = await installed();
+      const { world } = w.rig.runtime;
+      let isDead = false;
+      const perform = (...request) => (isDead ? new Promise(() => {}) : world.perform(...request));
+      w.rig.driver.post = unhurried(w.rig.replica({ ...w.rig.runtime, world: { ...world, perform } }));
       w.stall();
       await w.apply(app({ ...image(2), ...spec }));
+      isDead = true;
       w.helm.hook = () => {};
       w.rig.driver.post = unhurried(w.rig.replica());
       return w;
@@ -211,10 +216,14 @@ describe('a run', () => {
           if (when === 'lost after') await deliver();
           throw new NoAnswer('broke off the connection');
         };
-        await w.apply(app({ values: { replicas: 0 } }));
-        await w.rig.advance(31_000);
-        await w.remove(app());
-        await w.rig.advance(31_000);
+        for (const change of [() => w.rig.apply(app()), () => w.rig.delete(app())]) {
+          await change();
+          // Each step outlasts a Lease.
+          for (let step = 0; step < 3; step++) {
+            w.rig.clock.advance(31_000);
+            await w.rig.settle();
+          }
+        }
         expect([w.runs(), w.cluster.find(app()), w.cluster.list(SECRETS)], `write ${doomed}`).toEqual([
           ['upgrade app', 'uninstall app'],
           undefined,

@@ -37,7 +37,7 @@ export async function openRig(settings = {}) {
   const web = webChart();
   helm.charts.set(WEB, {
     ...web,
-    render: (values, name) => [...web.render(values, name), ...(values.extra ?? [])],
+    render: (values, name) => web.render(values, name).concat(values.extra ?? []),
   });
   const status = (ref) => rig.cluster.get(ref).status;
   const world = {
@@ -49,7 +49,7 @@ export async function openRig(settings = {}) {
     /** `state reason: message`. */
     says(ref) {
       const { reason, message } = status(ref).conditions.find(({ type }) => type === 'Ready');
-      return `${status(ref).actual_state} ${reason}: ${message}`;
+      return [status(ref).actual_state, `${reason}:`, message].join(' ');
     },
     /** Applies, and lets polls and the settling time pass. */
     async apply(...objects) {
