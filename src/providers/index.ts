@@ -1,6 +1,7 @@
 import type { Provider } from '../engine/provider.ts';
 import { armada } from './armada/index.ts';
+import { instaclustr } from './instaclustr/index.ts';
 import { rabbitmq } from './rabbitmq/index.ts';
 import { redpanda } from './redpanda/index.ts';
 
-export const PROVIDERS: Provider[] = [rabbitmq, redpanda, armada];
+export const PROVIDERS: Provider[] = [rabbitmq, instaclustr, redpanda, armada];

@@ -5,6 +5,7 @@ import type { Exhibit } from './stage.ts';
 
 const EXHIBITS: Record<string, () => Promise<{ exhibit: Exhibit }>> = {
   rabbitmq: () => import('./rabbitmq/exhibit.ts'),
+  instaclustr: () => import('./instaclustr/exhibit.ts'),
   redpanda: () => import('./redpanda/exhibit.ts'),
   armada: () => import('./armada/exhibit.ts'),
 };

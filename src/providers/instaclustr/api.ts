@@ -1,0 +1,173 @@
+import { isObject } from '../../engine/json.ts';
+import type { Json } from '../../engine/json.ts';
+import { get } from '../../engine/kube.ts';
+import { digest } from '../../engine/memory.ts';
+import { SECRETS, secretValue } from '../../engine/objects.ts';
+import type { KubeObject, Secret } from '../../engine/objects.ts';
+import { httpRead, httpWrite, succeeded } from '../../engine/requests.ts';
+import type { HttpReply, HttpRequest, Reads, Script } from '../../engine/requests.ts';
+import { failed, Problem, stalled, waiting } from '../../engine/verdict.ts';
+
+export interface Credentials {
+  username: string;
+  password: string;
+}
+
+/** What the administrator set. */
+export interface Config {
+  url: string;
+  defaultAccount: Credentials | undefined;
+  /** Who may use the default account. Empty for everyone. */
+  namespaces: string[];
+  requestsPerSecond: number;
+  allowsCrossNamespace: boolean;
+  kubevirt: boolean;
+}
+
+export type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } }>;
+
+const BURST_SECONDS = 4;
+const MAX_QUOTED = 500;
+
+/** Fills a path template, so that a tenant's text stays one segment. */
+export function path(parts: TemplateStringsArray, ...values: string[]): string {
+  if (values.some((value) => /^\.{0,2}$/.test(value))) {
+    throw new Problem(stalled('InvalidSpec', 'An id or a name is empty, or only dots'));
+  }
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+export class ApiRefusal extends Problem {
+  readonly status: number;
+
+  constructor(purpose: string, { status, body }: HttpReply) {
+    const said = `Instaclustr answered ${status} when asked to ${purpose}`;
+    // Only a complaint about the request is quoted: other errors may vary from try to try.
+    if (status === 401 || status === 403)
+      super(failed('Unauthorized', `${said}; check the account's API key`));
+    else if (status === 400 || status === 422) super(failed('Refused', `${said}${quote(body)}`));
+    else super(failed('InstaclustrError', `${said}${status < 500 ? quote(body) : ''}`));
+    this.status = status;
+  }
+}
+
+/** One account's view of the API. Each `purpose` completes "when asked to ...". */
+export class Api {
+  /** Tells accounts apart in an object's memory. */
+  readonly account: string;
+  readonly #url: string;
+  readonly #shared: Omit<HttpRequest, 'url'>;
+
+  constructor({ url, requestsPerSecond }: Config, basicAuth: Credentials) {
+    this.account = digest(basicAuth.username);
+    this.#url = url;
+    this.#shared = {
+      basicAuth,
+      headers: { 'instaclustr-source': 'hawser' },
+      budget: {
+        key: `instaclustr ${this.account}`,
+        perSecond: requestsPerSecond,
+        burst: Math.ceil(BURST_SECONDS * requestsPerSecond),
+      },
+    };
+  }
+
+  /** Undefined only when Instaclustr itself says that there is no such thing. */
+  *find(purpose: string, target: string, maxAge?: number): Reads<Json | undefined> {
+    const reply = yield* httpRead({ ...this.#request(target), maxAge });
+    if (isNotFound(reply)) return undefined;
+    if (!succeeded(reply)) throw new ApiRefusal(purpose, reply);
+    if (reply.body === undefined) throw unreadable(purpose);
+    return reply.body;
+  }
+
+  /** For a list, whose absence must never pass for an empty one. */
+  *read(purpose: string, target: string, maxAge?: number): Reads<Json> {
+    const body = yield* this.find(purpose, target, maxAge);
+    if (body === undefined) throw new ApiRefusal(purpose, { status: 404, headers: {} });
+    return body;
+  }
+
+  *send(purpose: string, method: 'POST' | 'PUT', target: string, body?: unknown): Script<Json | undefined> {
+    const reply = yield* httpWrite({ ...this.#request(target), method, body });
+    if (!succeeded(reply)) throw new ApiRefusal(purpose, reply);
+    return reply.body;
+  }
+
+  /** Already gone is success. */
+  *delete(purpose: string, target: string, body?: unknown): Script<void> {
+    const reply = yield* httpWrite({ ...this.#request(target), method: 'DELETE', body });
+    if (!succeeded(reply) && !isNotFound(reply)) throw new ApiRefusal(purpose, reply);
+  }
+
+  #request(target: string): HttpRequest {
+    const root = target.startsWith('/provisioning/') ? '' : '/cluster-management/v2';
+    return { ...this.#shared, url: `${this.#url}${root}${target}` };
+  }
+}
+
+export function* connect(config: Config, { metadata: { namespace }, spec }: AccountHolder): Reads<Api> {
+  const name = spec.credentialsSecretRef?.name;
+  if (name !== undefined) return new Api(config, yield* readAccount(namespace, name));
+  if (!config.defaultAccount) {
+    const ways = 'give Hawser HAWSER_INSTACLUSTR_USERNAME and HAWSER_INSTACLUSTR_API_KEY';
+    throw new Problem(
+      stalled('NoCredentials', `There is no account: set spec.credentialsSecretRef, or ${ways}`),
+    );
+  }
+  if (config.namespaces.length > 0 && !config.namespaces.includes(namespace)) {
+    const ways = 'set spec.credentialsSecretRef, or add it to --instaclustr-namespaces';
+    throw new Problem(
+      stalled('NamespaceNotAllowed', `Namespace ${namespace} may not use the default account: ${ways}`),
+    );
+  }
+  return new Api(config, config.defaultAccount);
+}
+
+/** Another account answers 404 for what this one made, so only this one's word proves that it is gone. */
+export function requireAccount(api: Api, remembered: Json | undefined, thing: string): void {
+  if (remembered === undefined || remembered === api.account) return;
+  const message = `These credentials do not see ${thing}, but it was made with others; restore those to tell whether it exists`;
+  throw new Problem(stalled('AccountChanged', message));
+}
+
+export function unreadable(purpose: string): Problem {
+  return new Problem(
+    failed('UnreadableReply', `Instaclustr's reply made no sense when it was asked to ${purpose}`),
+  );
+}
+
+/** The members of a reply of the form `[{ <key>: [...] }]`, of which either list may be empty. */
+export function listed<T>(purpose: string, body: Json, key: string): T[] {
+  if (!Array.isArray(body)) throw unreadable(purpose);
+  return body.flatMap((group) => {
+    const members = isObject(group) ? (group[key] ?? []) : undefined;
+    if (!Array.isArray(members) || !members.every(isObject)) throw unreadable(purpose);
+    return members as T[];
+  });
+}
+
+function* readAccount(namespace: string, name: string): Reads<Credentials> {
+  const secret = yield* get<Secret>(SECRETS, namespace, name);
+  if (!secret) throw new Problem(waiting('SecretNotFound', `Secret ${namespace}/${name} does not exist`));
+  // The replaced operator's Secret has them in capitals.
+  const value = (key: string): string =>
+    (secretValue(secret, key) ?? secretValue(secret, key.toUpperCase()) ?? '').trim();
+  const [username, password] = [value('username'), value('apiKey')];
+  if (username && password) return { username, password };
+  throw new Problem(
+    stalled('InvalidSecret', `Secret ${namespace}/${name} needs the keys username and apiKey`),
+  );
+}
+
+const isNotFound = ({ status, body }: HttpReply): boolean => status === 404 && isObject(body);
+
+/** The API has three shapes of error. */
+function quote(body: Json | undefined): string {
+  const errors = isObject(body) && Array.isArray(body.errors) ? body.errors : [body];
+  const said = errors
+    .flatMap((error) => (isObject(error) && typeof error.message === 'string' ? [error.message] : []))
+    .join('; ');
+  // All or nothing, since half a password would escape redaction.
+  return said && said.length <= MAX_QUOTED ? `: ${said}` : '';
+}

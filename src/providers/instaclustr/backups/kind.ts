@@ -1,0 +1,166 @@
+import Type from 'typebox';
+import type { Static } from 'typebox';
+import { defineKind } from '../../../engine/kind.ts';
+import type { Action, AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
+import { patch } from '../../../engine/kube.ts';
+import { remember } from '../../../engine/requests.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { ready, stalled, waiting } from '../../../engine/verdict.ts';
+import type { Verdict } from '../../../engine/verdict.ts';
+import { path } from '../api.ts';
+import type { Config } from '../api.ts';
+import { OPENSEARCH } from '../clusters/applications.ts';
+import { findHost, hostAccess, NAMES_A_CLUSTER, notRunning, relatedToHost } from '../members/host.ts';
+import type { Host } from '../members/host.ts';
+import { BACKUPS, CLUSTER_ID_LABEL, isOldFinalizer } from '../resources.ts';
+import { ClusterChoice, optionalText } from '../schema.ts';
+import { readBackups, START_ANNOTATION, startOf } from './events.ts';
+import type { Backup } from './events.ts';
+
+const BackupSpec = Type.Object(ClusterChoice.properties, {
+  description:
+    'A backup of an OpenSearch cluster at Instaclustr. Creating one asks for a backup; deleting one deletes none.',
+});
+
+const time = (what: string) =>
+  Type.Optional(Type.Integer({ description: `When it ${what}, in milliseconds since the epoch.` }));
+const BackupStatus = Type.Object({
+  clusterId: optionalText('The id of its cluster.'),
+  operationStatus: optionalText('`ACTIVE`, `COMPLETED` or `FAILED`.'),
+  progress: optionalText('From `0.000000` to `1.000000`.'),
+  start: time('started'),
+  end: time('ended'),
+});
+
+type BackupStatus = Static<typeof BackupStatus>;
+type BackupSnapshot = Snapshot<ClusterChoice, BackupStatus>;
+type BackupDecision = Decision<BackupStatus>;
+
+/** A backup that starts later than this after a request is taken for a scheduled one. */
+const STARTS_WITHIN = 30 * 60_000;
+const LISTED_FOR = 7 * 24 * 3_600_000;
+const ASK_AGAIN = 'To ask again, create another ClusterBackup';
+const REQUESTED = waiting('BackupRequested', 'Waiting for the backup to start');
+const EXPIRED = stalled(
+  'BackupExpired',
+  'Instaclustr no longer lists this backup, so how it ended is not known',
+);
+
+export function backupKind(config: Config): AnyKind {
+  return defineKind({
+    resource: BACKUPS,
+    spec: BackupSpec,
+    rules: [NAMES_A_CLUSTER],
+    crd: {
+      status: BackupStatus,
+      columns: [
+        { name: 'Progress', type: 'string', jsonPath: '.status.progress' },
+        { name: 'OperationStatus', type: 'string', jsonPath: '.status.operationStatus' },
+      ],
+    },
+    driftPolicies: ['report'],
+    access: hostAccess([OPENSEARCH]),
+    related: (object) => relatedToHost([OPENSEARCH], object),
+    observe: (snapshot: BackupSnapshot) => assess(config, snapshot),
+    decide: (_, decision: BackupDecision) => decision,
+    isOldFinalizer,
+  });
+}
+
+function* assess(config: Config, snapshot: BackupSnapshot): Reads<BackupDecision> {
+  const { object, controls, now } = snapshot;
+  const { operationStatus, clusterId } = object.status ?? {};
+  if (operationStatus === 'COMPLETED' || operationStatus === 'FAILED')
+    return { verdict: verdictOn(operationStatus) };
+  const kind = object.spec.clusterRef?.clusterKind || OPENSEARCH.resource.kind;
+  if (kind !== OPENSEARCH.resource.kind) {
+    return {
+      verdict: stalled(
+        'UnsupportedCluster',
+        `Hawser backs up OpenSearch clusters, and spec.clusterRef.clusterKind is ${kind}`,
+      ),
+    };
+  }
+  const start = startOf(object);
+  if (start !== undefined && now > start + LISTED_FOR) return { verdict: EXPIRED, status: { start } };
+
+  const host = yield* findHost(config, [OPENSEARCH], object, clusterId);
+  if (start === undefined) return yield* request(snapshot, host);
+  // Mirrors are made in batches, and one reply serves them all.
+  const find = (backups: Backup[]): Backup | undefined => backups.find((each) => each.start === start);
+  const backup =
+    find(yield* readBackups(host.api, host.id, Math.min(controls.interval, 5000))) ??
+    find(yield* readBackups(host.api, host.id));
+  if (!backup) return { verdict: EXPIRED, status: { start } };
+  const { state, progress, end } = backup;
+  return {
+    verdict: verdictOn(state),
+    status: { clusterId: host.id, start, end, operationStatus: state, progress: progress.toFixed(6) },
+  };
+}
+
+/** The API gives a requested backup no id, so it is the first that starts after those that were there. */
+function* request({ object, memory, now }: BackupSnapshot, host: Host): Reads<BackupDecision> {
+  const mark = (summary: string, metadata: object): Action<BackupStatus> => ({
+    summary,
+    *run() {
+      yield* patch(BACKUPS, object, { metadata });
+    },
+  });
+  // The label tells the cluster to leave the coming backup to this object, instead of mirroring it.
+  if (object.metadata.labels?.[CLUSTER_ID_LABEL] !== host.id) {
+    return {
+      verdict: REQUESTED,
+      actions: [mark("label it with its cluster's id", { labels: { [CLUSTER_ID_LABEL]: host.id } })],
+    };
+  }
+
+  const claim = memory.claims.backup?.state === 'refused' ? undefined : memory.claims.backup;
+  // The replaced operator set `status.clusterId` as it asked. Hawser sets it only afterwards.
+  const askedAt =
+    claim?.at ?? (object.status?.clusterId ? Date.parse(object.metadata.creationTimestamp ?? '') : undefined);
+  const pause = notRunning(host);
+  if (pause) return { verdict: pause };
+  const backups = yield* readBackups(host.api, host.id);
+  if (askedAt === undefined)
+    return { verdict: REQUESTED, actions: [trigger(host, backups.at(-1)?.start ?? 0)] };
+
+  const after = typeof memory.facts.after === 'number' ? memory.facts.after : askedAt;
+  const deadline = askedAt + STARTS_WITHIN;
+  const ours = backups.find(({ start }) => start > after && Math.min(start, now) <= deadline);
+  const status = { clusterId: host.id };
+  if (ours) {
+    const annotations = { [START_ANNOTATION]: String(ours.start) };
+    return { verdict: REQUESTED, status, actions: [mark('tie it to its backup', { annotations })] };
+  }
+  const unseen = stalled('BackupNotSeen', `No backup started within 30 minutes of the request. ${ASK_AGAIN}`);
+  if (now > deadline) return { verdict: unseen, status };
+  // The engine knows what to say of a request whose answer was lost, and does not send it again.
+  return claim?.state === 'open'
+    ? { verdict: REQUESTED, actions: [trigger(host, after)] }
+    : { verdict: REQUESTED, status };
+}
+
+function trigger({ api, id }: Host, after: number): Action<BackupStatus> {
+  const summary = `back up cluster ${id}`;
+  return {
+    summary,
+    event: 'Created',
+    once: { key: 'backup', ifUnsure: { askAgain: ASK_AGAIN } },
+    *run() {
+      yield* remember({ facts: { after } });
+      yield* api.send(
+        summary,
+        'POST',
+        path`/operations/applications/opensearch/clusters/v2/${id}/trigger-backup/v2`,
+      );
+    },
+  };
+}
+
+function verdictOn(state: Backup['state']): Verdict {
+  if (state === 'ACTIVE') return waiting('BackupRunning', 'The backup is running');
+  return state === 'COMPLETED'
+    ? ready('Completed')
+    : stalled('BackupFailed', `The backup failed. ${ASK_AGAIN}`);
+}

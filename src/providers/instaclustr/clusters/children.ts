@@ -1,0 +1,173 @@
+import type { Action } from '../../../engine/kind.ts';
+import { get, patch, remove } from '../../../engine/kube.ts';
+import { digest } from '../../../engine/memory.ts';
+import { isA, nameOf, SECRETS, SERVICES } from '../../../engine/objects.ts';
+import type { KubeObject, Manifest, Resource } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { valueAt } from './mapping.ts';
+import { CLUSTER_ID_LABEL, CLUSTER_NAME_LABEL, ENDPOINTS } from '../resources.ts';
+import type { Application } from './applications.ts';
+import type { Context } from './context.ts';
+import { nodesOf } from './remote.ts';
+import type { RemoteCluster } from './remote.ts';
+
+/** Metacontroller adopts an object that has this label and no owner. */
+const OWNER_LABEL = 'controller-uid';
+const CHILDREN = [SERVICES, ENDPOINTS, SECRETS];
+
+export interface Children {
+  manifests: Manifest[];
+  /** They take over what the replaced operator, or a retained object, left under the children's names. */
+  adoptions: Action<never>[];
+}
+
+/** The expose Service with its Endpoints, and the default user's Secret. Without a cluster, no address is left. */
+export function* planChildren(context: Context, remote: RemoteCluster | undefined): Reads<Children> {
+  const { app, object } = context;
+  const children: Children = { manifests: [], adoptions: [] };
+  const add = (resource: Resource, { name, orphan }: Place, labels: object, body: object): void => {
+    const metadata = { name, namespace: object.metadata.namespace, labels: { ...labels } };
+    children.manifests.push({ apiVersion: resource.apiVersion, kind: resource.kind, metadata, ...body });
+    if (orphan) children.adoptions.push(adopt(context, resource, orphan));
+  };
+  const labels = { [CLUSTER_NAME_LABEL]: asLabel(context) };
+  const port = { name: 'app', protocol: 'TCP', port: app.port };
+
+  const addresses = remote ? clientAddresses(app, remote).map((ip) => ({ ip })) : [];
+  const service = childOf(context, SERVICES);
+  if (service || addresses.length > 0) {
+    const place = yield* findPlace(context, SERVICES, serviceNames(context), (found) =>
+      isOldService(context, found),
+    );
+    add(SERVICES, place, labels, {
+      spec: { type: 'ClusterIP', clusterIP: 'None', ports: [{ ...port, port: 80, targetPort: app.port }] },
+    });
+  }
+  // Only once the Service is ours, or two clusters of one name could each win one of the pair.
+  if (service) {
+    const place = yield* findPlace(context, ENDPOINTS, [service.metadata.name], () => true);
+    add(ENDPOINTS, place, labels, addresses.length > 0 ? { subsets: [{ addresses, ports: [port] }] } : {});
+  }
+
+  if (remote?.defaultUserPassword && !childOf(context, SECRETS)) {
+    const usual = `default-user-password-${object.metadata.name}`.slice(0, 240).replace(/[.-]+$/, '');
+    const isOurs = (found: KubeObject): boolean => found.metadata.labels?.[CLUSTER_ID_LABEL] === remote.id;
+    const place = yield* findPlace(context, SECRETS, [usual, `${usual}-${app.name}`], isOurs);
+    const encode = (text: string): string => Buffer.from(text).toString('base64');
+    add(
+      SECRETS,
+      place,
+      {
+        'instaclustr.com/controlledBy': asLabel(context),
+        'instaclustr.com/defaultSecret': 'true',
+        [CLUSTER_ID_LABEL]: remote.id,
+      },
+      {
+        data: {
+          username: encode(remote.defaultUsername || app.defaultUsername),
+          password: encode(remote.defaultUserPassword),
+        },
+      },
+    );
+  }
+  return children;
+}
+
+export function clientAddresses(app: Application, remote: RemoteCluster): string[] {
+  const nodes = nodesOf(remote);
+  const having = (role: RegExp): typeof nodes =>
+    nodes.filter(({ nodeRoles }) => nodeRoles?.some((each) => role.test(each)));
+  const serving = app.clientRoles.map(having).find((some) => some.length > 0) ?? [];
+  const addresses = serving
+    .filter(({ status }) => status === 'RUNNING')
+    .map((node) => (remote.privateNetworkCluster ? node.privateAddress : node.publicAddress) ?? '');
+  return [...new Set(addresses)].filter((address) => /^(\d+\.){3}\d+$/.test(address)).sort();
+}
+
+/** A retained cluster still has clients, so the garbage collector must not take what they use. */
+export function disownChildren({ children, object }: Context): Action<never>[] {
+  return CHILDREN.flatMap((resource) =>
+    children
+      .filter((child) => isA(child, resource))
+      .map((child) => ({
+        summary: `leave ${nameOf(child)} behind`,
+        *run() {
+          const ownerReferences = child.metadata.ownerReferences?.filter(
+            ({ uid }) => uid !== object.metadata.uid,
+          );
+          yield* patch(resource, child, { metadata: { ownerReferences, labels: { [OWNER_LABEL]: null } } });
+        },
+      })),
+  );
+}
+
+/** The replaced operator's Service has no owner, if the object was deleted before it could be adopted. */
+export function* removeOldService(context: Context): Reads<Action<never>[]> {
+  const { namespace, name } = context.object.metadata;
+  const service = yield* get(SERVICES, namespace, `${name}-service`);
+  if (!service || !isOrphan(service) || !isOldService(context, service)) return [];
+  const endpoints = yield* get(ENDPOINTS, namespace, service.metadata.name);
+  return [
+    {
+      summary: `delete ${nameOf(service)}`,
+      *run() {
+        if (endpoints) yield* remove(ENDPOINTS, endpoints);
+        yield* remove(SERVICES, service);
+      },
+    },
+  ];
+}
+
+interface Place {
+  name: string;
+  orphan?: KubeObject;
+}
+
+/** The name that the child has, or else the first that is free or that holds something to take over. */
+function* findPlace(
+  context: Context,
+  resource: Resource,
+  names: string[],
+  mayTake: (found: KubeObject) => boolean,
+): Reads<Place> {
+  const { namespace, uid } = context.object.metadata;
+  const child = childOf(context, resource);
+  if (child) return { name: child.metadata.name };
+  for (const name of names) {
+    const found = yield* get(resource, namespace, name);
+    if (!found || found.metadata.labels?.[OWNER_LABEL] === uid) return { name };
+    if (isOrphan(found) && mayTake(found)) return { name, orphan: found };
+  }
+  // Metacontroller leaves alone an object that is someone else's, so asking for its name harms nothing.
+  return { name: names.at(-1) ?? '' };
+}
+
+function adopt({ object }: Context, resource: Resource, orphan: KubeObject): Action<never> {
+  return {
+    summary: `take over ${nameOf(orphan)}`,
+    *run() {
+      yield* patch(resource, orphan, { metadata: { labels: { [OWNER_LABEL]: object.metadata.uid } } });
+    },
+  };
+}
+
+/** A Kafka and an OpenSearch may share a name, and an object's name need not suit a Service. */
+function serviceNames({ app, object: { metadata } }: Context): string[] {
+  const names = [
+    `${metadata.name}-service`,
+    `${metadata.name}-${app.name}-service`,
+    `${app.name}-${digest(metadata.name)}-service`,
+  ];
+  return names.filter((name) => /^[a-z][a-z0-9-]{0,62}$/.test(name));
+}
+
+function isOldService(context: Context, service: KubeObject): boolean {
+  const isLabelled = service.metadata.labels?.[CLUSTER_NAME_LABEL] === asLabel(context);
+  return isLabelled && valueAt(service, 'spec.ports[0].targetPort') === context.app.port;
+}
+
+const childOf = ({ children }: Context, resource: Resource): KubeObject | undefined =>
+  children.find((child) => isA(child, resource));
+const isOrphan = ({ metadata }: KubeObject): boolean =>
+  !metadata.ownerReferences?.some(({ controller }) => controller);
+const asLabel = ({ object }: Context): string => object.metadata.name.slice(0, 63).replace(/[.-]+$/, '');

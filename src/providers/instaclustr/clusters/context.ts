@@ -1,0 +1,37 @@
+import type { Snapshot } from '../../../engine/kind.ts';
+import type { KubeObject } from '../../../engine/objects.ts';
+import type { Config } from '../api.ts';
+import type { Application } from './applications.ts';
+import type { ClusterSpec } from './spec.ts';
+import type { ClusterStatus } from './status.ts';
+
+export type ClusterObject = KubeObject<ClusterSpec, ClusterStatus>;
+
+/** A cluster's snapshot, with what its kind was built from. */
+export interface Context extends Snapshot<ClusterSpec, ClusterStatus> {
+  app: Application;
+  config: Config;
+}
+
+/** A cluster's `facts`. They are stored on users' objects, so every release must read them. */
+export interface Facts {
+  /** A digest of the user name that made or last saw the cluster. */
+  account?: string;
+  /** A restore cannot be tagged, so it is found again by the name that this object gave it. */
+  restoring?: { name: string; uid: string };
+  /** A create went unaccounted for, so a second cluster may yet turn up. */
+  createInDoubt?: boolean;
+  /** The value of the cluster's marker tag, which `hand-back` needs without asking the API. */
+  marker?: string;
+  deleteSentAt?: number;
+  /** The start of the newest backup that has been given an object. */
+  mirroredUntil?: number;
+  /** For each on-premises node, the number in its objects' names. */
+  slots?: Record<string, number>;
+}
+
+export const factsOf = ({ memory }: Context): Facts => memory.facts as Facts;
+
+export function annotateCommand({ kind, metadata }: KubeObject, annotation: string): string {
+  return `kubectl annotate ${kind.toLowerCase()} ${metadata.name} -n ${metadata.namespace} --overwrite ${annotation}`;
+}

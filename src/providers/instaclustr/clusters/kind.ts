@@ -1,0 +1,176 @@
+import type { Static } from 'typebox';
+import { defineKind } from '../../../engine/kind.ts';
+import type { Access, AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
+import type { MemoryChange } from '../../../engine/memory.ts';
+import { SECRETS, SERVICES } from '../../../engine/objects.ts';
+import { conceal } from '../../../engine/requests.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { Problem, stalled } from '../../../engine/verdict.ts';
+import { connect } from '../api.ts';
+import type { Api, Config } from '../api.ts';
+import { planMirrors } from '../backups/mirror.ts';
+import { addressWarnings, ON_PREMISES_ACCESS, planMachines, requireSite } from '../on-premises/machines.ts';
+import { namedId, ownedId } from '../ownership.ts';
+import { BACKUPS, ENDPOINTS, isOldFinalizer } from '../resources.ts';
+import { reportUsers } from '../users/report.ts';
+import type { Application } from './applications.ts';
+import { planChildren } from './children.ts';
+import { annotateCommand } from './context.ts';
+import type { ClusterObject, Context } from './context.ts';
+import { decideCreation } from './create.ts';
+import { finalizeCluster, retainCluster } from './delete.ts';
+import { findDuplicates, hasOpenCreate, locate } from './locate.ts';
+import { MARKER_TAG, tagsOf, unusable } from './mapping.ts';
+import { offeredVersions } from './remote.ts';
+import type { RemoteCluster } from './remote.ts';
+import { admissionRules } from './rules.ts';
+import { KafkaSpec, OpenSearchSpec } from './spec.ts';
+import type { ClusterSpec } from './spec.ts';
+import { goneStatus, ifReadable, readActivity, STATUS_SCHEMAS, statusOf } from './status.ts';
+import type { ClusterStatus } from './status.ts';
+import { decideUpdate } from './update.ts';
+
+type ClusterDecision = Decision<ClusterStatus>;
+
+export function clusterKind(app: Application, config: Config): AnyKind {
+  const spec = app.name === 'kafka' ? KafkaSpec : OpenSearchSpec;
+  const contextOf = (snapshot: Snapshot<Static<typeof spec>, ClusterStatus>): Context => ({
+    ...snapshot,
+    app,
+    config,
+  });
+  return defineKind({
+    resource: app.resource,
+    spec,
+    crd: {
+      status: STATUS_SCHEMAS[app.name],
+      rules: admissionRules(app),
+      columns: [
+        { name: 'Version', type: 'string', jsonPath: '.spec.version' },
+        { name: 'ID', type: 'string', jsonPath: '.status.id' },
+        { name: 'State', type: 'string', jsonPath: '.status.state' },
+        { name: 'Node count', type: 'string', jsonPath: '.status.nodeCount' },
+      ],
+    },
+    driftPolicies: ['block', 'report', 'correct'],
+    children: [{ resource: SERVICES }, { resource: ENDPOINTS }, { resource: SECRETS, fixed: true }],
+    access: accessOf(app, config),
+    rationsChecks: true,
+    rivals: {
+      fields: [],
+      *sameThing({ object }, other) {
+        const id = namedId(object as ClusterObject);
+        // A copy has no say in edits, but whoever restored it would not expect the cluster to be deleted.
+        const idOf = object.metadata.deletionTimestamp ? namedId : ownedId;
+        return id !== undefined && id === idOf(other as ClusterObject);
+      },
+    },
+    related: ({ metadata, spec: { userRefs = [], credentialsSecretRef } }) => [
+      ...userRefs.map(({ name, namespace }) => ({ resource: app.users, namespace, names: [name] })),
+      { resource: SECRETS, namespace: metadata.namespace, names: [credentialsSecretRef?.name ?? ''] },
+    ],
+    // What to read next depends on what was found, so each step decides as it goes.
+    observe: (snapshot) => assess(contextOf(snapshot)),
+    decide: (_, decision: ClusterDecision) => decision,
+    finalize: (snapshot) => finalizeCluster(contextOf(snapshot)),
+    retain: (snapshot) => retainCluster(contextOf(snapshot)),
+    isOldFinalizer,
+    transitions: (before, after, usual) => [...usual, ...addressWarnings(before, after)],
+  });
+}
+
+function* assess(context: Context): Reads<ClusterDecision> {
+  const { app, config, object } = context;
+  const spec: ClusterSpec = object.spec;
+  yield* conceal(spec.restProxy?.[0]?.schemaRegistryPassword);
+  const fault = unusable(app.mappings, spec);
+  if (fault) throw new Problem(stalled('InvalidSpec', fault));
+
+  const api = yield* connect(config, object);
+  const whereabouts = yield* locate(context, api);
+  if (whereabouts.is === 'gone') return yield* assessGone(context, api, whereabouts.id);
+  if (whereabouts.is === 'there') return yield* assessExisting(context, api, whereabouts.remote);
+
+  // Before the bill starts: a cluster whose machines cannot be built would never run.
+  yield* requireSite(context);
+  const versions = spec.restoreFrom ? [] : ((yield* ifReadable(offeredVersions(api, app.name))) ?? []);
+  return decideCreation(context, api, { namesakes: whereabouts.namesakes, versions });
+}
+
+function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Reads<ClusterDecision> {
+  const { app, object, controls, memory } = context;
+  const update = decideUpdate(context, api, remote);
+  const status = statusOf(app, remote, yield* readActivity(api, remote, controls.interval), object.status);
+  // A status id with no memory beside it is how a takeover looks, so a copy must not be left with one.
+  if (memory.inherited && memory.id !== undefined && controls.adopt !== memory.id) {
+    return { verdict: update.verdict, fields: update.fields, status: { ...status, id: undefined } };
+  }
+
+  // Recording the id brings another call at once, and nothing is published for a cluster before that.
+  const isRecorded = memory.id === remote.id;
+  const children = isRecorded ? yield* planChildren(context, remote) : undefined;
+  const users = yield* reportUsers(context, remote.id);
+  const machines = yield* planMachines(context, remote);
+  const mirrors = (isRecorded && (yield* ifReadable(planMirrors(context, api, remote)))) || [];
+  const duplicates = (yield* ifReadable(findDuplicates(context, api, remote))) ?? [];
+  const duplicated = `A create was repeated, and these clusters are billed too: ${duplicates.join(', ')}. Delete them in the console`;
+  return {
+    ...update,
+    verdict:
+      duplicates.length > 0
+        ? stalled('DuplicateClusters', duplicated)
+        : (machines.obstacle ?? update.verdict),
+    remember: recordOf(context, api, remote, update.remember),
+    // Machines come last, since each of those actions depends on the one before.
+    actions: [
+      ...[...(update.actions ?? []), ...(children?.adoptions ?? []), ...mirrors].map((action) => ({
+        ...action,
+        independent: true,
+      })),
+      ...machines.actions,
+    ],
+    status: { ...status, availableUsers: users.available },
+    conditions: [users.condition, machines.condition],
+    children: children?.manifests,
+  };
+}
+
+function* assessGone(context: Context, api: Api, id: string): Reads<ClusterDecision> {
+  const other = annotateCommand(context.object, 'hawser.dev/adopt=<id>');
+  const advice = `Delete this object and apply it again for a new, empty cluster, or point it at another with: ${other}`;
+  return {
+    verdict: stalled(
+      'ExternalDeleted',
+      `Cluster ${id} was deleted outside Kubernetes, and is not created again. ${advice}`,
+    ),
+    missing: `cluster ${id}`,
+    remember: { id, facts: { account: api.account } },
+    status: goneStatus(id),
+    children: (yield* planChildren(context, undefined)).manifests,
+  };
+}
+
+function recordOf(context: Context, api: Api, remote: RemoteCluster, more: MemoryChange = {}): MemoryChange {
+  const adoptsInstead = hasOpenCreate(context) && context.controls.adopt !== undefined;
+  return {
+    id: remote.id,
+    facts: {
+      account: api.account,
+      marker: tagsOf(remote).get(MARKER_TAG) ?? null,
+      createInDoubt: adoptsInstead || undefined,
+    },
+    claims: { create: 'done', ...more.claims },
+  };
+}
+
+function accessOf(app: Application, { kubevirt }: Config): Access[] {
+  const shared: Access[] = [
+    { resource: app.users, verbs: ['get'], related: true },
+    { resource: SECRETS, verbs: ['get', 'patch'], related: true },
+    { resource: SERVICES, verbs: ['get', 'patch', 'delete'] },
+    { resource: ENDPOINTS, verbs: ['get', 'patch', 'delete'] },
+  ];
+  if (app.name === 'opensearch')
+    return [...shared, { resource: BACKUPS, verbs: ['list', 'create', 'delete'] }];
+  return kubevirt ? [...shared, ...ON_PREMISES_ACCESS] : shared;
+}

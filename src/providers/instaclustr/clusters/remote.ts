@@ -1,0 +1,117 @@
+import { isObject } from '../../../engine/json.ts';
+import type { Json, JsonObject } from '../../../engine/json.ts';
+import { conceal } from '../../../engine/requests.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { listed, path, unreadable } from '../api.ts';
+import type { Api } from '../api.ts';
+
+/** Any optional member may also be null. */
+export interface RemoteCluster extends JsonObject {
+  id: string;
+  name: string;
+  status: string;
+  currentClusterOperationStatus?: string;
+  privateNetworkCluster?: boolean;
+  clientToClusterEncryption?: boolean;
+  twoFactorDelete?: JsonObject[];
+  restProxy?: { schemaRegistryPassword?: string }[];
+  defaultUsername?: string;
+  defaultUserPassword?: string;
+  dataCentres: RemoteDataCentre[];
+}
+
+export interface RemoteDataCentre extends JsonObject {
+  id: string;
+  tags?: { key: string; value: string }[];
+  nodes?: RemoteNode[];
+}
+
+export interface RemoteNode extends JsonObject {
+  id: string;
+  status?: string;
+  rack?: string;
+  nodeRoles?: string[];
+  publicAddress?: string;
+  privateAddress?: string;
+}
+
+/** An operation takes minutes, and each look at it counts against the rate limit. */
+export const WHILE_BUSY = 15_000;
+/** A search reads only what never changes: a cluster's name and its marker. */
+const CANDIDATE_MAX_AGE = 3_600_000;
+
+export const clustersPath = (app: string): string => path`/resources/applications/${app}/clusters/v2/`;
+export const clusterPath = (app: string, id: string): string => `${clustersPath(app)}${path`${id}`}`;
+
+export const nodesOf = (remote: RemoteCluster): RemoteNode[] =>
+  remote.dataCentres.flatMap(({ nodes }) => nodes ?? []);
+export const isBusy = (remote: RemoteCluster): boolean =>
+  remote.currentClusterOperationStatus === 'OPERATION_IN_PROGRESS';
+
+/** Undefined once the cluster is gone, which the API says in two ways. */
+export function* readCluster(
+  api: Api,
+  app: string,
+  id: string,
+  maxAge?: number,
+): Reads<RemoteCluster | undefined> {
+  const purpose = `read cluster ${id}`;
+  const body = yield* api.find(purpose, clusterPath(app, id), maxAge);
+  if (body === undefined || (isObject(body) && body.status === 'DELETED')) return undefined;
+  if (!isCluster(body) || body.id !== id) throw unreadable(purpose);
+  yield* conceal(
+    body.defaultUserPassword ?? undefined,
+    body.restProxy?.[0]?.schemaRegistryPassword ?? undefined,
+  );
+  return body;
+}
+
+/** The clusters that may match: the API matches substrings, or perhaps not at all, so the caller must compare. */
+export function* searchClusters(
+  api: Api,
+  app: string,
+  terms: string[],
+  maxAge?: number,
+): Reads<RemoteCluster[]> {
+  const purpose = 'list the clusters';
+  const ids = new Set<string>();
+  for (const term of terms) {
+    const query = term && `?search=${encodeURIComponent(term)}`;
+    const body = yield* api.read(purpose, `/data-sources/clusters/v2${query}`, maxAge);
+    for (const { id, application } of listed<{ id: string; application: string }>(
+      purpose,
+      body,
+      'clusters',
+    )) {
+      if (application === app.toUpperCase()) ids.add(id);
+    }
+  }
+  const clusters: RemoteCluster[] = [];
+  for (const id of [...ids].sort()) {
+    const cluster = yield* readCluster(api, app, id, CANDIDATE_MAX_AGE);
+    if (cluster) clusters.push(cluster);
+  }
+  return clusters;
+}
+
+/** Empty when the API will not say, in which case a create speaks for itself. */
+export function* offeredVersions(api: Api, app: string): Reads<string[]> {
+  const purpose = 'list the versions';
+  const application = app.toUpperCase();
+  const body = yield* api.find(
+    purpose,
+    path`/data-sources/applications/${application}/versions/v2/`,
+    600_000,
+  );
+  return listed<{ application: string; versions?: string[] }>(purpose, body ?? [], 'applicationVersions')
+    .filter((entry) => entry.application === application)
+    .flatMap(({ versions }) => versions ?? []);
+}
+
+function isCluster(body: Json): body is RemoteCluster {
+  const isList = (list: Json | undefined): boolean => Array.isArray(list) && list.every(isObject);
+  if (!isObject(body) || typeof body.status !== 'string' || !isList(body.dataCentres)) return false;
+  return (body.dataCentres as JsonObject[]).every(
+    ({ nodes, tags }) => isList(nodes ?? []) && isList(tags ?? []),
+  );
+}

@@ -1,0 +1,108 @@
+import { objectName } from '../../engine/migration.ts';
+import type { Imported, Importer } from '../../engine/migration.ts';
+import type { Manifest, Resource } from '../../engine/objects.ts';
+import { SettingError } from '../../engine/provider.ts';
+import type { Reads } from '../../engine/requests.ts';
+import { Api, listed, path } from './api.ts';
+import { APPLICATIONS, KAFKA } from './clusters/applications.ts';
+import type { Application } from './clusters/applications.ts';
+import { specOf } from './clusters/mapping.ts';
+import { searchClusters } from './clusters/remote.ts';
+import type { RemoteCluster } from './clusters/remote.ts';
+import { entryOf } from './members/acl.ts';
+import type { Acl } from './members/acl.ts';
+import { readRules } from './members/firewall-rule.ts';
+import type { Host } from './members/host.ts';
+import { readTopic } from './members/topic.ts';
+import { FIREWALL_RULES, KAFKA_ACLS, TOPICS } from './resources.ts';
+import { readConfig } from './settings.ts';
+
+/** Kafka's own topics, the add-ons', and Instaclustr's. */
+const BUILT_IN_TOPIC = /^(__|_schemas$|instaclustr-)/;
+
+export const importer: Importer = {
+  settings: [],
+  *run({ settings }) {
+    const config = readConfig(settings);
+    if (!config.defaultAccount) {
+      throw new SettingError(
+        'Set HAWSER_INSTACLUSTR_USERNAME and HAWSER_INSTACLUSTR_API_KEY; a read-only key will do',
+      );
+    }
+    const api = new Api(config, config.defaultAccount);
+    const imported: Imported = {
+      manifests: [],
+      notes: [
+        'Users are left out, since their passwords cannot be read.',
+        "Topic configs are left out, since the API does not say which are the brokers' defaults. They keep their values.",
+      ],
+    };
+    for (const app of APPLICATIONS) {
+      const clusters = yield* searchClusters(api, app.name, ['']);
+      for (const cluster of clusters.toSorted((a, b) =>
+        `${a.name} ${a.id}` < `${b.name} ${b.id}` ? -1 : 1,
+      )) {
+        if (cluster.status === 'DELETING') continue;
+        const isUnique = clusters.filter(({ name }) => name === cluster.name).length === 1;
+        const name = isUnique ? objectName(cluster.name) : objectName(cluster.name, cluster.id);
+        imported.manifests.push(clusterManifest(app, cluster, name));
+        if (cluster.status === 'RUNNING')
+          imported.manifests.push(...(yield* membersOf(app, { id: cluster.id, api }, name)));
+        else
+          imported.notes.push(
+            `Cluster "${cluster.name}" is ${cluster.status}, so what is in it is left out.`,
+          );
+      }
+    }
+    return imported;
+  },
+};
+
+function clusterManifest(app: Application, cluster: RemoteCluster, name: string): Manifest {
+  const { apiVersion, kind } = app.resource;
+  const metadata = { name, annotations: { 'hawser.dev/adopt': cluster.id } };
+  return { apiVersion, kind, metadata, spec: specOf(app.mappings, cluster) };
+}
+
+function* membersOf(app: Application, host: Host, clusterName: string): Reads<Manifest[]> {
+  const manifests: Manifest[] = [];
+  const add = ({ apiVersion, kind }: Resource, parts: string[], spec: object): void => {
+    manifests.push({
+      apiVersion,
+      kind,
+      metadata: { name: objectName(clusterName, ...parts) },
+      spec: { clusterId: host.id, ...spec },
+    });
+  };
+  for (const { type, network } of yield* readRules(host))
+    add(FIREWALL_RULES, [app.name, type, network], { type, network });
+
+  if (app === KAFKA) {
+    const lists = path`/data-sources/kafka_cluster/${host.id}`;
+    const topics = (yield* host.api.read('list the topics', `${lists}/topics/v2`)) as {
+      topicNames?: string[];
+    }[];
+    for (const topic of topics
+      .flatMap(({ topicNames }) => topicNames ?? [])
+      .filter((name) => !BUILT_IN_TOPIC.test(name))) {
+      const found = yield* readTopic(host, topic);
+      if (found)
+        add(TOPICS, [topic], {
+          topic,
+          partitions: found.partitions,
+          replicationFactor: found.replicationFactor,
+        });
+    }
+    const body = yield* host.api.read('list the ACLs', `${lists}/acls/v2/`);
+    for (const { userQuery, acls } of listed<{ userQuery: string; acls: Acl[] }>(
+      'list the ACLs',
+      body,
+      'aclLists',
+    )) {
+      if (acls.length > 0 && userQuery !== app.defaultUsername)
+        add(KAFKA_ACLS, [userQuery], { userQuery, acls: acls.map(entryOf) });
+    }
+  }
+  const rank = ({ kind, metadata }: Manifest): string => `${kind} ${metadata.name}`;
+  return manifests.sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
+}

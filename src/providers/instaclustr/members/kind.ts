@@ -1,0 +1,196 @@
+import type { Static, TSchema, TUnsafe } from 'typebox';
+import { pathsFixedBy } from '../../../engine/drift.ts';
+import { differences } from '../../../engine/fields.ts';
+import { sameJson } from '../../../engine/json.ts';
+import { defineKind } from '../../../engine/kind.ts';
+import type { Action, AnyKind, Crd, Decision, Snapshot } from '../../../engine/kind.ts';
+import type { KubeObject, Resource } from '../../../engine/objects.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
+import type { Rule } from '../../../engine/schema.ts';
+import { Problem, ready, stalled } from '../../../engine/verdict.ts';
+import { requireAccount } from '../api.ts';
+import type { Config } from '../api.ts';
+import type { Application } from '../clusters/applications.ts';
+import { memoryOf } from '../ownership.ts';
+import { isOldFinalizer } from '../resources.ts';
+import type { ClusterChoice } from '../schema.ts';
+import { findHost, hostAccess, NAMES_A_CLUSTER, NoHost, notRunning, relatedToHost } from './host.ts';
+import type { Host } from './host.ts';
+
+/** Something that lives inside a cluster and is known there by a key: a topic, an ACL list, a firewall rule. */
+export interface Member<Spec, Status, Remote> {
+  resource: Resource;
+  controllerSuffix?: string;
+  rules?: Rule<Spec>[];
+  crd: Crd;
+  apps: Application[];
+  /** The fields that the key is made of. */
+  keyFields: string[];
+  keyOf(spec: Spec): string;
+  /** For messages: `topic "orders"`. */
+  describe(key: string): string;
+  /** `<cluster id>_<key>`, from a status that the replaced operator wrote. */
+  formerId(object: KubeObject<Spec, Partial<Status>>): string | undefined;
+  read(host: Host, key: string): Reads<Remote | undefined>;
+  decide(snapshot: Snapshot<Spec, Status>, host: Host, remote: Remote | undefined): Decision<Status>;
+  remove(host: Host, key: string, remote: Remote): Script<void>;
+}
+
+interface Address {
+  clusterId: string;
+  key: string;
+}
+
+export function memberKind<Schema extends TSchema, Status extends object, Remote>(
+  spec: Schema,
+  member: Member<Static<Schema> & ClusterChoice, Status, Remote>,
+): (config: Config) => AnyKind {
+  type Spec = Static<Schema> & ClusterChoice;
+  type MemberObject = KubeObject<Spec, Partial<Status>>;
+  const { resource, controllerSuffix, crd, apps, rules = [] } = member;
+
+  /** What the object has made or taken, which is all that it may delete. */
+  function addressOf(object: MemberObject): Address | undefined {
+    const id = memoryOf(object).id ?? member.formerId(object);
+    const [clusterId, ...key] = id?.split('_') ?? [];
+    return clusterId && key.length > 0 ? { clusterId, key: key.join('_') } : undefined;
+  }
+
+  function* assess(config: Config, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
+    try {
+      return decide(snapshot, yield* observe(config, snapshot));
+    } catch (error) {
+      if (!(error instanceof NoHost) || !error.awaited || addressOf(snapshot.object)) throw error;
+      // The engine runs nothing that awaits. Listing the create lets `plan` see a set of new objects as a whole.
+      const missing = member.describe(member.keyOf(snapshot.object.spec));
+      const { verdict, awaited } = error;
+      const create: Action<Status> = {
+        summary: `create ${missing}`,
+        fixes: [],
+        *run() {
+          return { verdict, failed: true };
+        },
+      };
+      return {
+        verdict,
+        missing,
+        awaits: [{ key: awaited, name: `the cluster of ${awaited}` }],
+        actions: [create],
+      };
+    }
+  }
+
+  function* observe(config: Config, snapshot: Snapshot<Spec, Status>): Reads<Seen<Remote>> {
+    const { object, memory } = snapshot;
+    const before = addressOf(object);
+    const host = yield* findHost(config, apps, object, before?.clusterId);
+    const pause = notRunning(host);
+    if (pause) throw new Problem(pause);
+
+    const key = member.keyOf(object.spec);
+    const moved = before && (before.clusterId !== host.id || before.key !== key);
+    if (moved && (yield* member.read({ ...host, id: before.clusterId }, before.key))) {
+      const thing = `${member.describe(before.key)} of cluster ${before.clusterId}`;
+      throw new Problem(
+        stalled(
+          'Renamed',
+          `This object stands for ${thing}, and cannot become another: undo the edit, and make a new object`,
+        ),
+      );
+    }
+    const remote = yield* member.read(host, key);
+    if (!remote && !moved && !memory.facts.creating)
+      requireAccount(host.api, memory.facts.account, member.describe(key));
+    return { host, remote, isNew: !before || Boolean(moved) };
+  }
+
+  function decide(snapshot: Snapshot<Spec, Status>, { host, remote, isNew }: Seen<Remote>): Decision<Status> {
+    const key = member.keyOf(snapshot.object.spec);
+    const decision = member.decide(snapshot, host, remote);
+    const { fields = [], actions = [] } = decision;
+    const fixable = pathsFixedBy(actions);
+    const unmatched = differences(fields);
+    const isUnsettled = isNew || snapshot.memory.facts.creating === true;
+    // Someone else made it and it cannot be made to fit, so deleting the object must not delete it.
+    if (isUnsettled && remote && unmatched.some(({ path }) => !fixable.has(path))) {
+      const remember = { id: null, facts: { creating: null } };
+      return { ...decision, actions: [], remember, status: { id: undefined } as object };
+    }
+
+    // A create may be refused or take two calls. Until it is complete, a difference is no drift.
+    const creating = remote ? !isNew && isUnsettled && unmatched.length > 0 : isUnsettled;
+    const facts = {
+      ...decision.remember?.facts,
+      account: host.api.account,
+      creating: creating ? true : null,
+    };
+    return {
+      ...decision,
+      missing: remote ? undefined : member.describe(key),
+      fields: creating ? fields.map((one) => ({ ...one, edited: true })) : fields,
+      // Before a create too, so that one whose reply is lost is still deleted with the object.
+      remember: { id: `${host.id}_${key}`, facts },
+    };
+  }
+
+  function* finalize(config: Config, { object, memory }: Snapshot<Spec, Status>): Reads<Decision<Status>> {
+    const address = addressOf(object);
+    const named = address && (yield* unlessGone(findHost(config, apps, object, address.clusterId)));
+    if (!address || !named || named.state === 'DELETED') return { verdict: ready() };
+
+    const host = { ...named, id: address.clusterId };
+    const thing = member.describe(address.key);
+    const remote = yield* member.read(host, address.key);
+    if (remote) {
+      const run = (): Script<void> => member.remove(host, address.key, remote);
+      return { verdict: ready(), actions: [{ summary: `delete ${thing}`, event: 'Deleted', run }] };
+    }
+    requireAccount(host.api, memory.facts.account, thing);
+    return { verdict: ready() };
+  }
+
+  return (config) =>
+    defineKind<TUnsafe<Spec>, Status, Decision<Status>>({
+      resource,
+      controllerSuffix,
+      spec: spec as TSchema as TUnsafe<Spec>,
+      rules: [NAMES_A_CLUSTER, ...rules],
+      crd,
+      driftPolicies: ['correct', 'report', 'block'],
+      access: hostAccess(apps),
+      rationsChecks: true,
+      rivals: {
+        fields: member.keyFields,
+        *sameThing({ object }, other) {
+          const theirs = addressOf(other as MemberObject);
+          if (!theirs) return false;
+          const ours = addressOf(object as MemberObject) ?? {
+            clusterId: (yield* findHost(config, apps, object)).id,
+            key: member.keyOf(object.spec),
+          };
+          return sameJson(ours, theirs);
+        },
+      },
+      related: (object) => relatedToHost(apps, object),
+      observe: (snapshot) => assess(config, snapshot),
+      decide: (_, decision) => decision,
+      finalize: (snapshot) => finalize(config, snapshot),
+      isOldFinalizer,
+    });
+}
+
+interface Seen<Remote> {
+  host: Host;
+  remote: Remote | undefined;
+  /** The object has not stood for this thing before. */
+  isNew: boolean;
+}
+
+function* unlessGone(reads: Reads<Host>): Reads<Host | undefined> {
+  try {
+    return yield* reads;
+  } catch (error) {
+    if (error instanceof NoHost) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,78 @@
+import { SettingError } from '../../engine/provider.ts';
+import type { Setting, Settings } from '../../engine/provider.ts';
+import type { Config } from './api.ts';
+
+const DEFAULT_URL = 'https://api.instaclustr.com';
+const DEFAULT_RATE = '5';
+
+export const SETTINGS: Setting[] = [
+  {
+    name: 'instaclustr-url',
+    type: 'text',
+    default: DEFAULT_URL,
+    description: "the address of Instaclustr's API",
+  },
+  {
+    name: 'instaclustr-username',
+    type: 'secret',
+    description: 'the user name of the default Instaclustr account',
+  },
+  {
+    name: 'instaclustr-api-key',
+    type: 'secret',
+    description: 'the provisioning key of the default Instaclustr account',
+  },
+  {
+    name: 'instaclustr-namespaces',
+    type: 'list',
+    description: 'the namespaces that may use the default account; all, if empty',
+  },
+  {
+    name: 'instaclustr-rate',
+    type: 'text',
+    default: DEFAULT_RATE,
+    description: 'requests a second, for each account and replica',
+  },
+  {
+    name: 'instaclustr-allow-cross-namespace',
+    type: 'switch',
+    description: "let Instaclustr objects refer to other namespaces without those namespaces' consent",
+  },
+  {
+    name: 'kubevirt',
+    type: 'switch',
+    shapesManifests: true,
+    description: 'build the machines of on-premises Kafka clusters with KubeVirt',
+  },
+];
+
+export function readConfig(settings: Settings): Config {
+  // A command that makes no request, such as `manifests`, does not declare these.
+  const url = (settings.text('instaclustr-url') ?? DEFAULT_URL).replace(/\/+$/, '');
+  if (!/^https?:\/\/[^\s/?#@]+(\/[^\s?#]*)?$/.test(url)) {
+    throw new SettingError(
+      '--instaclustr-url must be an http or https address, without credentials or a query',
+    );
+  }
+  const rate = settings.text('instaclustr-rate') ?? DEFAULT_RATE;
+  const requestsPerSecond = Number(rate);
+  if (!(requestsPerSecond > 0 && Number.isFinite(requestsPerSecond))) {
+    throw new SettingError(`--instaclustr-rate must be a number above 0, not "${rate}"`);
+  }
+  const [username, password] = ['username', 'api-key'].map((name) =>
+    settings.text(`instaclustr-${name}`)?.trim(),
+  );
+  if (!username !== !password) {
+    throw new SettingError(
+      'HAWSER_INSTACLUSTR_USERNAME and HAWSER_INSTACLUSTR_API_KEY must be given together',
+    );
+  }
+  return {
+    url,
+    defaultAccount: username && password ? { username, password } : undefined,
+    namespaces: settings.list('instaclustr-namespaces'),
+    requestsPerSecond,
+    allowsCrossNamespace: settings.switch('instaclustr-allow-cross-namespace'),
+    kubevirt: settings.switch('kubevirt'),
+  };
+}

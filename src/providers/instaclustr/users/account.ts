@@ -1,0 +1,287 @@
+import { field, pathTo } from '../../../engine/fields.ts';
+import type { Field } from '../../../engine/fields.ts';
+import { sameJson } from '../../../engine/json.ts';
+import type { Action, Snapshot } from '../../../engine/kind.ts';
+import { get, list } from '../../../engine/kube.ts';
+import { digest } from '../../../engine/memory.ts';
+import { nameOf, SECRETS, versionOf } from '../../../engine/objects.ts';
+import type { KubeObject, Secret } from '../../../engine/objects.ts';
+import { conceal, remember } from '../../../engine/requests.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
+import { Postponed, Problem, ready, stalled } from '../../../engine/verdict.ts';
+import type { Verdict } from '../../../engine/verdict.ts';
+import { ApiRefusal } from '../api.ts';
+import type { Config } from '../api.ts';
+import { annotateCommand } from '../clusters/context.ts';
+import type { Host } from '../members/host.ts';
+import { memoryOf } from '../ownership.ts';
+import type { Directory, UserSpec } from './directories.ts';
+import { credentialsIn, readSecret } from './secret.ts';
+
+export interface UserStatus {
+  clustersEvents?: Record<string, string>;
+}
+
+export interface UserContext extends Snapshot<UserSpec, UserStatus> {
+  config: Config;
+  directory: Directory;
+}
+
+/** A user's account on one cluster. It is stored among the user's facts, under the cluster's id. */
+export type Account = {
+  /** Remembered before it is sent. */
+  username: string;
+  /** Which version of the Secret and of the spec the cluster has. Absent until it has any. */
+  sent?: string;
+  /** Earlier names, which are deleted once the new one exists. */
+  retired?: string[];
+  /** The replaced operator made it, from all but the last character of each value. */
+  clipped?: true;
+  /** The version whose password the cluster would not take. */
+  refused?: string;
+};
+
+/** What one cluster needs of a user. */
+export interface Step {
+  verdict: Verdict;
+  /** For `status.clustersEvents`. */
+  word?: string;
+  /** To remember; null forgets. */
+  account?: Account | null;
+  field?: Field;
+  action?: Action<UserStatus>;
+}
+
+/** Stands in for a forgotten account while the status still tells of it, which would pass for the operator's. */
+export const FORGOTTEN = false;
+const LISTING_INTERVALS = 5;
+const FORMERLY_MADE = new Set(['created', 'Created', 'updated', 'deleting']);
+
+export const accountOn = (user: KubeObject, clusterId: string): Account | undefined =>
+  (memoryOf(user).facts[clusterId] || undefined) as Account | undefined;
+
+/** Whether the replaced operator made an account that Hawser has no record of yet. */
+export function wasMadeBefore({ object, memory }: UserContext, clusterId: string): boolean {
+  if (memory.inherited || memory.facts[clusterId] !== undefined) return false;
+  return FORMERLY_MADE.has(object.status?.clustersEvents?.[clusterId] ?? '');
+}
+
+export function* attach(context: UserContext, host: Host): Reads<Step> {
+  const { directory, controls } = context;
+  const secret = yield* readSecret(context.config, context.object);
+  const step = yield* plan(
+    context,
+    host,
+    secret,
+    yield* directory.list(host, LISTING_INTERVALS * controls.interval),
+  );
+  // A cached list is enough to do nothing, and for nothing else.
+  if (!step.action && !step.account && step.verdict.state === 'ready') return step;
+  return yield* plan(context, host, secret, yield* directory.list(host));
+}
+
+export function* detach(context: UserContext, host: Host): Reads<Step> {
+  const { directory, object, controls } = context;
+  if (controls.deletionPolicy === 'retain') return { verdict: ready(), account: null };
+  const names = yield* directory.list(host);
+  const account =
+    accountOn(object, host.id) ?? formerAccount(context, yield* readSecret(context.config, object), names);
+  const doomed = yield* unshared(
+    context,
+    host,
+    [account.username, ...(account.retired ?? [])].filter((name) => names.includes(name)),
+  );
+  if (doomed.length === 0) return { verdict: ready(), account: null };
+  return { verdict: ready(), word: 'deleting', action: removal(context, host, doomed, null) };
+}
+
+function* plan(context: UserContext, host: Host, secret: Secret, names: string[]): Reads<Step> {
+  const { directory, object, controls } = context;
+  const stored = accountOn(object, host.id);
+  const before =
+    stored ?? (wasMadeBefore(context, host.id) ? formerAccount(context, secret, names) : undefined);
+  const clipped = before?.clipped && isStillClipped(secret, before.username) ? true : undefined;
+  const credentials = credentialsIn(secret, clipped);
+  const { username } = credentials;
+  const version = versionFor(object.spec, secret);
+  const isKnown = before?.username === username;
+  const exists = names.includes(username);
+  const made = isKnown && before.sent !== undefined;
+  const step: Step = {
+    verdict: ready(
+      'InSync',
+      clipped &&
+        `As the Instaclustr operator did, the last character of the Secret's values is dropped: the user is "${username}"`,
+    ),
+    word: made && exists ? directory.created : 'creating',
+    account: stored ? undefined : before,
+    field: {
+      ...field(pathTo('clusters', host.id), username, made && !exists ? undefined : username),
+      edited: false,
+    },
+  };
+
+  if (made && exists && before.sent === version) {
+    if (!before.retired) return step;
+    const doomed = yield* unshared(
+      context,
+      host,
+      before.retired.filter((name) => names.includes(name)),
+    );
+    return { ...step, action: removal(context, host, doomed, { ...before, retired: undefined }) };
+  }
+  const fault = directory.fault(credentials);
+  if (fault) return { ...step, verdict: stalled('InvalidSecret', `In ${nameOf(secret)}, ${fault}`) };
+  if (made && exists && before.refused === version) return { ...step, verdict: notRotated(host) };
+  const objection = made ? undefined : yield* objectionTo(context, host, username, exists && !isKnown);
+  if (objection) return { ...step, verdict: objection };
+
+  const retired = [...(before?.retired ?? []), ...(before ? [before.username] : [])].filter(
+    (name) => name !== username,
+  );
+  const account: Account = {
+    username,
+    clipped,
+    retired: retired.length > 0 ? retired : undefined,
+    sent: made ? before.sent : undefined,
+  };
+  const creates = !exists || (!isKnown && object.spec.overrideExistingUser === true);
+  const isDrift = made && !exists;
+  const missing = stalled(
+    'Missing',
+    `User "${username}" is missing from cluster ${host.id}, and drift policy ${controls.driftPolicy} leaves it so`,
+  );
+  return {
+    ...step,
+    verdict: isDrift && controls.driftPolicy !== 'correct' ? missing : step.verdict,
+    action: {
+      summary: `${creates ? 'create' : 'set the password of'} user "${username}" on cluster ${host.id}`,
+      event: creates ? 'Created' : 'Updated',
+      fixes: isDrift && step.field ? [step.field] : undefined,
+      independent: true,
+      run: () => send(context, host, secret, account, creates),
+    },
+  };
+}
+
+function* send(
+  { directory, object }: UserContext,
+  host: Host,
+  secret: Secret,
+  account: Account,
+  creates: boolean,
+): Script<void> {
+  // A password cannot be read back, so an old one sent from a stale snapshot would never be noticed.
+  const live = yield* get(SECRETS, secret.metadata.namespace, secret.metadata.name, { live: true });
+  if (!live || versionOf(live) !== versionOf(secret)) throw new Postponed('the Secret has moved');
+  const credentials = credentialsIn(secret, account.clipped);
+  const version = versionFor(object.spec, secret);
+  yield* conceal(credentials.password);
+  yield* remember({ facts: { [host.id]: account } });
+  try {
+    yield* creates
+      ? directory.create(host, credentials, object.spec)
+      : directory.update(host, credentials, object.spec);
+  } catch (error) {
+    const isUnsupported =
+      !creates &&
+      directory.app.name === 'opensearch' &&
+      error instanceof ApiRefusal &&
+      [400, 404, 405].includes(error.status);
+    if (!isUnsupported) throw error;
+    yield* remember({
+      facts: { [host.id]: { ...account, sent: account.sent ?? 'never', refused: version } },
+    });
+    throw new Problem(notRotated(host));
+  }
+  yield* remember({ facts: { [host.id]: { ...account, sent: version } } });
+}
+
+function removal(
+  { directory }: UserContext,
+  host: Host,
+  names: string[],
+  after: Account | null,
+): Action<UserStatus> {
+  return {
+    summary:
+      names.length > 0
+        ? `delete user "${names.join('", "')}" from cluster ${host.id}`
+        : 'forget an earlier name',
+    event: names.length > 0 ? 'Deleted' : undefined,
+    independent: true,
+    *run() {
+      for (const name of names) yield* directory.remove(host, name);
+      yield* remember({ facts: { [host.id]: after ?? FORGOTTEN } });
+    },
+  };
+}
+
+function* objectionTo(
+  context: UserContext,
+  host: Host,
+  username: string,
+  isStrangers: boolean,
+): Reads<Verdict | undefined> {
+  const { directory, object, controls } = context;
+  if (username === directory.app.defaultUsername) {
+    return stalled('InvalidSecret', `"${username}" is the cluster's default user, which Instaclustr manages`);
+  }
+  const holder = (yield* otherUsers(context)).find(
+    (other) => holds(other, host, username) && accountOn(other, host.id)?.sent,
+  );
+  if (holder)
+    return stalled('NamedTwice', `${nameOf(holder)} manages user "${username}" on cluster ${host.id}`);
+  if (!isStrangers || object.spec.overrideExistingUser || controls.adopt === username) return undefined;
+  const adopt = annotateCommand(object, `hawser.dev/adopt=${username}`);
+  return stalled(
+    'AdoptionRequired',
+    `Cluster ${host.id} already has a user "${username}". To set its password and manage it, run: ${adopt}`,
+  );
+}
+
+/** The account as the replaced operator left it. Its password is taken on trust, since clients depend on it. */
+function formerAccount({ directory, object }: UserContext, secret: Secret, names: string[]): Account {
+  const { username } = credentialsIn(secret, true);
+  const clipped =
+    directory.wasClipped && names.includes(username) && isStillClipped(secret, username) ? true : undefined;
+  return {
+    username: credentialsIn(secret, clipped).username,
+    clipped,
+    sent: versionFor(object.spec, secret),
+  };
+}
+
+/** It ends once the Secret holds the name that the cluster has, or a newline after each value. */
+function isStillClipped(secret: Secret, username: string): boolean {
+  const clipped = credentialsIn(secret, true);
+  return clipped.username === username && !sameJson(clipped, credentialsIn(secret));
+}
+
+function* unshared(context: UserContext, host: Host, names: string[]): Reads<string[]> {
+  const others = names.length > 0 ? yield* otherUsers(context) : [];
+  return names.filter(
+    (name) =>
+      name !== context.directory.app.defaultUsername && !others.some((other) => holds(other, host, name)),
+  );
+}
+
+function* otherUsers({ directory, object }: UserContext): Reads<KubeObject[]> {
+  return (yield* list(directory.app.users)).filter(({ metadata }) => metadata.uid !== object.metadata.uid);
+}
+
+const holds = (user: KubeObject, host: Host, username: string): boolean =>
+  accountOn(user, host.id)?.username === username;
+
+function versionFor({ authMechanism, saslScramMechanism }: UserSpec, secret: Secret): string {
+  return `${versionOf(secret)} ${digest([authMechanism, saslScramMechanism])}`;
+}
+
+function notRotated({ id }: Host): Verdict {
+  const advice =
+    "Try another password, or remove the user from the cluster's userRefs and add it again, which deletes and creates it";
+  return stalled(
+    'PasswordNotChanged',
+    `Instaclustr refused to change the password on cluster ${id}, so the old one still works. ${advice}`,
+  );
+}

@@ -1,0 +1,173 @@
+import Type from 'typebox';
+import type { TSchema, TUnsafe } from 'typebox';
+import { defineKind } from '../../../engine/kind.ts';
+import type { AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
+import { list } from '../../../engine/kube.ts';
+import { isA, nameOf, SECRETS } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { immutable } from '../../../engine/schema.ts';
+import { Problem, ready, stalled, waiting } from '../../../engine/verdict.ts';
+import type { State } from '../../../engine/verdict.ts';
+import { connect } from '../api.ts';
+import type { Config } from '../api.ts';
+import type { ClusterObject } from '../clusters/context.ts';
+import { mayRefer, namedId, ownedId } from '../ownership.ts';
+import { isOldFinalizer } from '../resources.ts';
+import { accountOn, attach, detach, FORGOTTEN, wasMadeBefore } from './account.ts';
+import type { Step, UserContext, UserStatus } from './account.ts';
+import type { Directory, UserSpec } from './directories.ts';
+import { releaseSecret } from './secret.ts';
+
+/** Every user reads this list, so they share it. Clusters of its own namespace are watched instead. */
+const CLUSTER_LIST_MAX_AGE = 10_000;
+const WORST_FIRST: State[] = ['stalled', 'failed', 'waiting'];
+
+export function userKind(directory: Directory, config: Config): AnyKind {
+  const { app } = directory;
+  const contextOf = (snapshot: Snapshot<UserSpec, UserStatus>): UserContext => ({
+    ...snapshot,
+    directory,
+    config,
+  });
+  const words = `For each cluster's id: \`creating\`, \`${directory.created}\` or \`deleting\`.`;
+  return defineKind<TUnsafe<UserSpec>, UserStatus, Decision<UserStatus>>({
+    resource: app.users,
+    spec: directory.spec as TSchema as TUnsafe<UserSpec>,
+    rules: [immutable('secretRef')],
+    crd: {
+      status: Type.Object({
+        clustersEvents: Type.Optional(Type.Record(Type.String(), Type.String(), { description: words })),
+      }),
+    },
+    driftPolicies: ['correct', 'report'],
+    access: [
+      { resource: app.resource, verbs: ['list'], related: true },
+      { resource: SECRETS, verbs: ['get', 'patch'], related: true },
+    ],
+    rationsChecks: true,
+    related: ({ metadata, spec: { secretRef } }) => [
+      { resource: SECRETS, namespace: secretRef.namespace, names: [secretRef.name] },
+      { resource: app.resource, namespace: metadata.namespace, labels: {} },
+    ],
+    observe: (snapshot) => assess(contextOf(snapshot)),
+    decide: (_, decision) => decision,
+    finalize: (snapshot) => assess(contextOf(snapshot)),
+    *retain({ object }) {
+      return { verdict: ready(), actions: yield* releaseSecret(object) };
+    },
+    isOldFinalizer,
+  });
+}
+
+/** A user names no cluster: each cluster that lists it, or that it has an account on, is one step. */
+function* assess(context: UserContext): Reads<Decision<UserStatus>> {
+  const { object, memory } = context;
+  const isDeleted = object.metadata.deletionTimestamp !== undefined;
+  const release = yield* releaseSecret(object);
+  // First and alone, since it gives the Secret a new version, which would pass for a new password.
+  if (release.length > 0 && !isDeleted)
+    return { verdict: waiting('TakingOver', 'Releasing the Secret'), actions: release };
+
+  const ids = [
+    ...new Set([...Object.keys(memory.facts), ...Object.keys(object.status?.clustersEvents ?? {})]),
+  ];
+  const clusters = yield* findClusters(context, ids);
+  const steps = new Map<string, Step>(ids.map((id) => [id, { verdict: ready(), account: null }]));
+  // Where a copy names the same cluster as its owner, the owner comes last and has the say.
+  for (const cluster of clusters.toSorted(
+    (a, b) => Number(Boolean(ownedId(a))) - Number(Boolean(ownedId(b))),
+  )) {
+    const id = namedId(cluster) ?? nameOf(cluster);
+    if (cluster.status?.state === 'DELETED' || !(lists(cluster, context) || ids.includes(id))) continue;
+    steps.set(id, yield* stepFor(context, cluster, id));
+  }
+
+  const all = [...steps].sort(([a], [b]) => (a < b ? -1 : 1));
+  const verdicts = all.map(([, step]) => step.verdict);
+  const trouble = WORST_FIRST.flatMap((state) => verdicts.filter((verdict) => verdict.state === state))[0];
+  const words = all.flatMap(([id, { word }]) => (word ? [[id, word] as const] : []));
+  const unattached = ready(
+    'Unattached',
+    `No ${context.directory.app.resource.kind} lists this user in userRefs`,
+  );
+  const actions = all.flatMap(([, { action }]) => action ?? []);
+  return {
+    verdict: trouble ?? verdicts.find(({ message }) => message) ?? (words.length > 0 ? ready() : unattached),
+    fields: all.flatMap(([, { field }]) => field ?? []),
+    remember: {
+      facts: Object.fromEntries(
+        all.map(([id, { account }]) => [
+          id,
+          account === null && object.status?.clustersEvents?.[id] ? FORGOTTEN : account,
+        ]),
+      ),
+    },
+    // Until every account is gone, the Secret may be all that knows its name.
+    actions:
+      isDeleted && !trouble
+        ? [...actions.map((action) => ({ ...action, independent: false })), ...release]
+        : actions,
+    status: { clustersEvents: words.length > 0 ? Object.fromEntries(words) : undefined },
+  };
+}
+
+/** One cluster's trouble is its verdict, and no reason to neglect the others. */
+function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Reads<Step> {
+  const { object, config, memory } = context;
+  const isListed = lists(cluster, context);
+  const isDeleted = object.metadata.deletionTimestamp !== undefined;
+  const hasAccount = accountOn(object, id) !== undefined || wasMadeBefore(context, id);
+  // A copy's records are the original's, and give it no right to delete.
+  const hasNoPart = isListed && !isDeleted ? false : !hasAccount || memory.inherited;
+  if (hasNoPart) return { verdict: ready(), account: null };
+
+  const word = object.status?.clustersEvents?.[id];
+  const label = nameOf(cluster);
+  if (isListed && isDeleted)
+    return {
+      word,
+      verdict: waiting('StillAttached', `Remove this user from the userRefs of ${label} first`),
+    };
+  if (isListed && !mayRefer(config, cluster.metadata.namespace, object)) {
+    const message = `${label} lists this user, which must allow ${cluster.metadata.namespace} in hawser.dev/allowed-namespaces`;
+    // A stranger's reference must not make a user that works look broken.
+    return { word, verdict: hasAccount ? stalled('ReferenceNotAllowed', message) : ready('InSync', message) };
+  }
+  if (ownedId(cluster) === undefined || cluster.status?.state !== 'RUNNING') {
+    return {
+      word,
+      verdict: waiting('WaitingForCluster', `${label} is not running, or has not adopted its cluster`),
+    };
+  }
+  try {
+    const host = { id, api: yield* connect(config, cluster) };
+    return yield* isListed ? attach(context, host) : detach(context, host);
+  } catch (error) {
+    if (error instanceof Problem) return { word, verdict: error.verdict };
+    throw error;
+  }
+}
+
+function* findClusters(context: UserContext, ids: string[]): Reads<ClusterObject[]> {
+  const { resource } = context.directory.app;
+  const watched = context.related.filter((each) => isA(each, resource)) as ClusterObject[];
+  const cached = yield* list<ClusterObject>(resource, {
+    maxAge: Math.min(CLUSTER_LIST_MAX_AGE, context.controls.interval),
+  });
+  const clusters = [...new Map([...cached, ...watched].map((each) => [each.metadata.uid, each])).values()];
+  const isStillListed = (id: string): boolean =>
+    clusters.some((each) => namedId(each) === id && lists(each, context));
+  // An account is deleted or forgotten only on the API server's own word.
+  return ids.every(isStillListed) && !context.object.metadata.deletionTimestamp
+    ? clusters
+    : yield* list<ClusterObject>(resource);
+}
+
+function lists({ spec }: ClusterObject, { object: { metadata } }: UserContext): boolean {
+  // An object without a spec passes the CRD.
+  return (
+    (spec as ClusterObject['spec'] | undefined)?.userRefs?.some(
+      ({ name, namespace }) => name === metadata.name && namespace === metadata.namespace,
+    ) ?? false
+  );
+}

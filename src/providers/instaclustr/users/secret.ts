@@ -1,0 +1,62 @@
+import type { Action } from '../../../engine/kind.ts';
+import { get, patch } from '../../../engine/kube.ts';
+import { nameOf, SECRETS, secretValue } from '../../../engine/objects.ts';
+import type { KubeObject, Secret } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
+import type { Config, Credentials } from '../api.ts';
+import { mayRefer } from '../ownership.ts';
+import { OLD_FINALIZER } from '../resources.ts';
+import type { UserSpec } from './directories.ts';
+
+type User = KubeObject<UserSpec>;
+
+/** The replaced operator put it on the user and on its Secret. */
+export const oldUserFinalizer = ({ metadata }: KubeObject): string =>
+  `${OLD_FINALIZER}_${metadata.namespace}_${metadata.name}`;
+
+export function* readSecret(config: Config, { metadata, spec: { secretRef } }: User): Reads<Secret> {
+  const label = nameOf({ kind: 'Secret', metadata: secretRef });
+  const secret = yield* get<Secret>(SECRETS, secretRef.namespace, secretRef.name);
+  // One message for both, so that a tenant cannot learn which Secrets another namespace has.
+  if (
+    secretRef.namespace !== metadata.namespace &&
+    !(secret && mayRefer(config, metadata.namespace, secret))
+  ) {
+    throw new Problem(
+      stalled(
+        'ReferenceNotAllowed',
+        `${label} must exist, and list ${metadata.namespace} in hawser.dev/allowed-namespaces`,
+      ),
+    );
+  }
+  if (!secret) throw new Problem(waiting('SecretNotFound', `${label} does not exist`));
+  const { username, password } = credentialsIn(secret);
+  if (!username || !password)
+    throw new Problem(stalled('InvalidSecret', `${label} needs the keys username and password`));
+  return secret;
+}
+
+/** @param clipped reads it as the replaced operator read a KafkaUser's. */
+export function credentialsIn(secret: Secret, clipped = false): Credentials {
+  const value = (key: string): string =>
+    (secretValue(secret, key) ?? '').replace(clipped ? /.$/s : /\n+$/, '');
+  return { username: value('username'), password: value('password') };
+}
+
+/** Hawser remembers the name that it sent, so a user's Secret needs no protection from deletion. */
+export function* releaseSecret(user: User): Reads<Action<never>[]> {
+  const { namespace, name } = user.spec.secretRef;
+  const secret = yield* get(SECRETS, namespace, name);
+  const finalizer = oldUserFinalizer(user);
+  if (!secret?.metadata.finalizers?.includes(finalizer)) return [];
+  const finalizers = secret.metadata.finalizers.filter((each) => each !== finalizer);
+  return [
+    {
+      summary: `remove the old finalizer from ${nameOf(secret)}`,
+      *run() {
+        yield* patch(SECRETS, secret, { metadata: { finalizers } });
+      },
+    },
+  ];
+}

@@ -1,0 +1,89 @@
+import { expect, it } from 'vitest';
+import { BACKUPS } from '../../../src/providers/instaclustr/resources.ts';
+import { MINUTE } from '../../sandbox/instaclustr/vendor.ts';
+import { backup, copyOf, formerly, openSearch, scene } from './scene.ts';
+
+const TRIGGER = /trigger-backup/;
+const starts = (rig) =>
+  Object.fromEntries(rig.cluster.list(BACKUPS).map(({ metadata, status }) => [metadata.name, status.start]));
+
+it('mirrors each backup to its own object, which can be deleted and goes with the cluster', async () => {
+  const { rig, vendor, clock, running, wait, status, reason } = scene();
+  const cluster = await running(openSearch());
+  const [first, second] = [clock.now() - 90 * MINUTE, clock.now() - 30 * MINUTE];
+  cluster.backups.push({ start: first }, { start: second, fails: true });
+  await wait(4);
+  const mirror = (start) => backup({}, { name: `snapshot-upload-${cluster.id}-${start}` });
+  expect(status(mirror(first))).toMatchObject({
+    start: first,
+    end: first + vendor.operationMs,
+    progress: '1.000000',
+    operationStatus: 'COMPLETED',
+  });
+  expect(reason(mirror(second))).toBe('BackupFailed');
+
+  await rig.delete(mirror(first));
+  await wait(8);
+  expect([Object.values(starts(rig)), vendor.sent(TRIGGER)]).toEqual([[second], []]);
+  await rig.delete(openSearch());
+  await wait();
+  expect(starts(rig)).toEqual({});
+});
+
+it('takes one backup on demand, which is neither an old one nor mirrored too', async () => {
+  const { rig, vendor, clock, running, wait, skip, status, reason } = scene();
+  const cluster = await running(openSearch());
+  const old = clock.now() - 1000;
+  cluster.backups.push({ start: old });
+  await rig.apply(backup());
+  await wait(0.25);
+  expect(status(backup())).toMatchObject({
+    operationStatus: 'ACTIVE',
+    progress: expect.stringMatching(/^0\.\d{6}$/),
+  });
+  await wait(8);
+  expect(starts(rig)).toEqual({
+    'before-reindex': cluster.backups[1].start,
+    [`snapshot-upload-${cluster.id}-${old}`]: old,
+  });
+
+  rig.driver.post = rig.replica();
+  await rig.apply({ ...copyOf(rig.cluster.get(backup()), { name: 'copy' }), status: undefined });
+  await skip(8 * 24 * 60);
+  expect([vendor.sent(TRIGGER).length, reason(backup())]).toEqual([1, 'Completed']);
+});
+
+it.each([
+  ['arrived', (vendor) => vendor.loseReply(TRIGGER), 'Completed', 'Completed'],
+  ['never arrived', (vendor) => vendor.fail(TRIGGER, 502, 1), 'OutcomeUnknown', 'BackupNotSeen'],
+])('never repeats a request of unknown outcome that %s', async (_, disturb, soon, later) => {
+  const { rig, vendor, clock, running, wait, skip, reason } = scene();
+  const cluster = await running(openSearch());
+  disturb(vendor);
+  await rig.apply(backup());
+  await wait(2);
+  expect(reason(backup())).toBe(soon);
+  cluster.backups.push({ start: clock.now() + 40 * MINUTE });
+  await skip(45);
+  expect([reason(backup()), vendor.sent(TRIGGER).length]).toEqual([later, 1]);
+});
+
+it("finishes the operator's request without sending it again", async () => {
+  const { rig, vendor, clock, running, wait, reason } = scene();
+  const cluster = await running(openSearch());
+  cluster.backups.push({ start: clock.now() + 1000 });
+  clock.advance(500);
+  await rig.apply(formerly(backup(), { clusterId: cluster.id }));
+  await wait();
+  expect([reason(backup()), vendor.sent(TRIGGER), rig.cluster.get(backup()).metadata.finalizers]).toEqual([
+    'Completed',
+    [],
+    undefined,
+  ]);
+});
+
+it('says that it backs up only OpenSearch', async () => {
+  const { rig, vendor, reason } = scene();
+  await rig.apply(backup({ clusterId: 'abc', clusterRef: { name: null, clusterKind: 'Redis' } }));
+  expect([reason(backup()), vendor.calls]).toEqual(['UnsupportedCluster', []]);
+});

@@ -1,0 +1,170 @@
+import { describe, expect, it } from 'vitest';
+import { readSettings } from '../../../src/engine/settings.ts';
+import { handBack } from '../../../src/migration/hand-back.ts';
+import { makePlan } from '../../../src/migration/plan.ts';
+import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
+import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
+import {
+  acl,
+  ADDRESS,
+  CREDENTIALS,
+  formerly,
+  kafka,
+  kafkaUser,
+  OLD_FINALIZER,
+  onPremises,
+  rule,
+  scene,
+  secret,
+  topic,
+} from './scene.ts';
+
+const settings = readSettings(instaclustr.settings, { 'instaclustr-url': ADDRESS }, CREDENTIALS);
+const plan = ({ kinds, runtime }, manifests) =>
+  makePlan({
+    kinds,
+    runtime,
+    hasCluster: false,
+    inputs: manifests.map((object) => ({
+      object: { ...object, metadata: { ...object.metadata, namespace: 'default' } },
+      origin: '-',
+    })),
+  });
+
+it('imports an account so that the plan is empty, and applying it writes nothing', async () => {
+  const { rig, vendor, wait, condition } = scene();
+  const restProxy = [
+    {
+      version: '5.0.0',
+      integrateRestProxyWithSchemaRegistry: true,
+      schemaRegistryPassword: 'registry-secret',
+    },
+  ];
+  const own = {
+    providerAccountName: 'ours',
+    awsSettings: [{ customVirtualNetworkId: 'vpc-1' }],
+    tags: [
+      { key: 'hawser-uid', value: 'old' },
+      { key: 'a b', value: 'c' },
+    ],
+  };
+  const { id: clusterId } = vendor.existing(
+    kafkaBody(
+      { name: 'Orders_1', restProxy, twoFactorDelete: [{ confirmationEmail: 'ops@example.com' }] },
+      own,
+    ),
+  );
+  vendor.existing(kafkaBody());
+  vendor.existing(kafkaBody());
+  vendor
+    .existing(openSearchBody({ knnPlugin: true, dataNodes: [{ nodeSize: 'SRH-big', nodeCount: 3 }] }))
+    .backups.push({ start: rig.clock.now() });
+  for (const name of ['A.b', 'a_b', '__consumer_offsets']) {
+    vendor.console('POST', '/resources/applications/kafka/topics/v2', {
+      clusterId,
+      topic: name,
+      partitions: 2,
+      replicationFactor: 3,
+    });
+  }
+  vendor.console('POST', '/resources/applications/kafka/acls/v2', {
+    clusterId,
+    userQuery: 'checkout',
+    acls: acl().spec.acls,
+  });
+  vendor.console('POST', '/resources/network-firewall-rules/v2', {
+    clusterId,
+    type: 'KAFKA',
+    network: '192.0.2.0/24',
+  });
+  await wait();
+
+  const { manifests } = await rig.run(
+    instaclustr.importer.run({ settings, documents: [], includeSecrets: false }),
+  );
+  expect(new Set(manifests.map(({ kind, metadata }) => `${kind} ${metadata.name}`)).size).toBe(8);
+  expect(JSON.stringify(manifests)).not.toMatch(/registry-secret|hawser-uid|assword/);
+  expect(await plan(rig, manifests)).toMatchObject({ result: 'in-step', summary: { none: 8 } });
+  await rig.apply(...manifests);
+  expect([new Set(manifests.map((each) => condition(each).status)), vendor.writes]).toEqual([
+    new Set(['True']),
+    [],
+  ]);
+});
+
+it('plans a new cluster and what goes into it as creates', async () => {
+  const { rig, vendor } = scene();
+  expect(await plan(rig, [kafka(), topic(), acl(), rule()])).toMatchObject({
+    result: 'differences',
+    summary: { create: 4 },
+  });
+  expect(vendor.writes).toEqual([]);
+});
+
+it('finds what a takeover would trip over', async () => {
+  const { rig } = scene();
+  const cassandra = {
+    apiVersion: 'clusters.instaclustr.com/v1beta1',
+    kind: 'Cassandra',
+    plural: 'cassandras',
+  };
+  rig.cluster.install(cassandra);
+  const findings = async () =>
+    (await rig.run(instaclustr.predecessor.examine(settings))).map(
+      ({ code, message }) => `${code}: ${message}`,
+    );
+  expect(await findings()).toEqual([]);
+  for (const object of [
+    { ...cassandra, metadata: { name: 'ledger' } },
+    onPremises(),
+    kafka({ userRefs: [{ name: 'checkout', namespace: 'default' }] }, { namespace: 'team' }),
+    formerly(kafkaUser(), {}, `${OLD_FINALIZER}_default_checkout`),
+    secret('checkout-login', { username: 'alice', password: 'password' }),
+  ]) {
+    rig.cluster.apply(object);
+  }
+  expect(await findings()).toEqual(
+    [
+      /^UnservedKind: .*Cassandra default\/ledger/,
+      /^KubeVirtDisabled/,
+      /^ReferenceNotAllowed: Kafka team/,
+      /^ClippedCredentials: .*"alic"/,
+    ].map((pattern) => expect.stringMatching(pattern)),
+  );
+});
+
+describe('handing back', () => {
+  it("restores the operator's finalizers and a lost id, says what to edit, and is harmless twice", async () => {
+    const { rig, running, status } = scene();
+    const login = secret('checkout-login', { username: 'alice', password: 'password' });
+    const cluster = await running(
+      kafka({ userRefs: [{ name: 'checkout', namespace: 'default' }] }),
+      kafkaUser(),
+      login,
+      topic(),
+    );
+    rig.cluster.setStatus(kafka(), {});
+    const run = () =>
+      handBack({
+        kinds: rig.kinds,
+        predecessor: instaclustr.predecessor,
+        settings,
+        world: rig.runtime.world,
+        dryRun: false,
+      });
+
+    const { notes, failures } = await run();
+    expect([status(kafka()).id, failures.size]).toEqual([cluster.id, 0]);
+    expect(
+      [kafka(), topic(), kafkaUser()].flatMap((each) => rig.cluster.get(each).metadata.finalizers),
+    ).toEqual([OLD_FINALIZER, OLD_FINALIZER, `${OLD_FINALIZER}_default_checkout`]);
+    expect([...notes]).toEqual(
+      [
+        `hawser-uid: ${rig.cluster.get(kafka()).metadata.uid}`,
+        'with a newline',
+        `spec.clusterId to ${cluster.id}`,
+      ].map((words) => expect.stringContaining(words)),
+    );
+    expect((await run()).steps.size).toBe(0);
+  });
+});
