@@ -25,16 +25,16 @@ spec:
       additionalPrinterColumns:
         - name: Version
           type: string
-          jsonPath: .spec.version
+          jsonPath: ".spec.version"
         - name: ID
           type: string
-          jsonPath: .status.id
+          jsonPath: ".status.id"
         - name: State
           type: string
-          jsonPath: .status.state
+          jsonPath: ".status.state"
         - name: Node count
           type: string
-          jsonPath: .status.nodeCount
+          jsonPath: ".status.nodeCount"
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -46,7 +46,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields: []
       schema:
         openAPIV3Schema:
@@ -775,16 +775,16 @@ spec:
       additionalPrinterColumns:
         - name: Version
           type: string
-          jsonPath: .spec.version
+          jsonPath: ".spec.version"
         - name: ID
           type: string
-          jsonPath: .status.id
+          jsonPath: ".status.id"
         - name: State
           type: string
-          jsonPath: .status.state
+          jsonPath: ".status.state"
         - name: Node count
           type: string
-          jsonPath: .status.nodeCount
+          jsonPath: ".status.nodeCount"
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -796,7 +796,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields: []
       schema:
         openAPIV3Schema:
@@ -1523,7 +1523,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       schema:
         openAPIV3Schema:
           type: object
@@ -1571,7 +1571,7 @@ spec:
               x-kubernetes-validations:
                 - rule: has(self.secretRef) == has(oldSelf.secretRef) && (!has(self.secretRef) || self.secretRef == oldSelf.secretRef)
                   message: secretRef cannot be changed
-                  fieldPath: .secretRef
+                  fieldPath: ".secretRef"
             status:
               type: object
               properties:
@@ -1664,7 +1664,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       schema:
         openAPIV3Schema:
           type: object
@@ -1697,7 +1697,7 @@ spec:
               x-kubernetes-validations:
                 - rule: has(self.secretRef) == has(oldSelf.secretRef) && (!has(self.secretRef) || self.secretRef == oldSelf.secretRef)
                   message: secretRef cannot be changed
-                  fieldPath: .secretRef
+                  fieldPath: ".secretRef"
             status:
               type: object
               properties:
@@ -1781,7 +1781,7 @@ spec:
       additionalPrinterColumns:
         - name: ID
           type: string
-          jsonPath: .status.id
+          jsonPath: ".status.id"
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -1793,9 +1793,9 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.topic
+        - jsonPath: ".spec.topic"
       schema:
         openAPIV3Schema:
           type: object
@@ -1947,7 +1947,7 @@ spec:
       additionalPrinterColumns:
         - name: ID
           type: string
-          jsonPath: .status.id
+          jsonPath: ".status.id"
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -1959,9 +1959,9 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.userQuery
+        - jsonPath: ".spec.userQuery"
       schema:
         openAPIV3Schema:
           type: object
@@ -2050,10 +2050,10 @@ spec:
                   message: clusterId or clusterRef.name is required
                 - rule: "!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId"
                   message: clusterId cannot be changed
-                  fieldPath: .clusterId
+                  fieldPath: ".clusterId"
                 - rule: has(self.userQuery) == has(oldSelf.userQuery) && (!has(self.userQuery) || self.userQuery == oldSelf.userQuery)
                   message: userQuery cannot be changed
-                  fieldPath: .userQuery
+                  fieldPath: ".userQuery"
             status:
               type: object
               properties:
@@ -2135,10 +2135,10 @@ spec:
       additionalPrinterColumns:
         - name: ID
           type: string
-          jsonPath: .status.id
+          jsonPath: ".status.id"
         - name: Status
           type: string
-          jsonPath: .status.status
+          jsonPath: ".status.status"
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -2150,10 +2150,10 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       selectableFields:
-        - jsonPath: .spec.network
-        - jsonPath: .spec.type
+        - jsonPath: ".spec.network"
+        - jsonPath: ".spec.type"
       schema:
         openAPIV3Schema:
           type: object
@@ -2210,13 +2210,13 @@ spec:
                   message: clusterId or clusterRef.name is required
                 - rule: "!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId"
                   message: clusterId cannot be changed
-                  fieldPath: .clusterId
+                  fieldPath: ".clusterId"
                 - rule: has(self.network) == has(oldSelf.network) && (!has(self.network) || self.network == oldSelf.network)
                   message: network cannot be changed
-                  fieldPath: .network
+                  fieldPath: ".network"
                 - rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)
                   message: type cannot be changed
-                  fieldPath: .type
+                  fieldPath: ".type"
             status:
               type: object
               properties:
@@ -2307,10 +2307,10 @@ spec:
       additionalPrinterColumns:
         - name: Progress
           type: string
-          jsonPath: .status.progress
+          jsonPath: ".status.progress"
         - name: OperationStatus
           type: string
-          jsonPath: .status.operationStatus
+          jsonPath: ".status.operationStatus"
         - name: Ready
           type: string
           jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -2322,7 +2322,7 @@ spec:
           jsonPath: .status.conditions[?(@.type=="Ready")].message
         - name: Age
           type: date
-          jsonPath: .metadata.creationTimestamp
+          jsonPath: ".metadata.creationTimestamp"
       schema:
         openAPIV3Schema:
           type: object

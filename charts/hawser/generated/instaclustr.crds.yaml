@@ -25,16 +25,16 @@ crds:
           additionalPrinterColumns:
             - name: Version
               type: string
-              jsonPath: .spec.version
+              jsonPath: ".spec.version"
             - name: ID
               type: string
-              jsonPath: .status.id
+              jsonPath: ".status.id"
             - name: State
               type: string
-              jsonPath: .status.state
+              jsonPath: ".status.state"
             - name: Node count
               type: string
-              jsonPath: .status.nodeCount
+              jsonPath: ".status.nodeCount"
             - name: Ready
               type: string
               jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -46,7 +46,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields: []
           schema:
             openAPIV3Schema:
@@ -774,16 +774,16 @@ crds:
           additionalPrinterColumns:
             - name: Version
               type: string
-              jsonPath: .spec.version
+              jsonPath: ".spec.version"
             - name: ID
               type: string
-              jsonPath: .status.id
+              jsonPath: ".status.id"
             - name: State
               type: string
-              jsonPath: .status.state
+              jsonPath: ".status.state"
             - name: Node count
               type: string
-              jsonPath: .status.nodeCount
+              jsonPath: ".status.nodeCount"
             - name: Ready
               type: string
               jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -795,7 +795,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields: []
           schema:
             openAPIV3Schema:
@@ -1521,7 +1521,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           schema:
             openAPIV3Schema:
               type: object
@@ -1569,7 +1569,7 @@ crds:
                   x-kubernetes-validations:
                     - rule: has(self.secretRef) == has(oldSelf.secretRef) && (!has(self.secretRef) || self.secretRef == oldSelf.secretRef)
                       message: secretRef cannot be changed
-                      fieldPath: .secretRef
+                      fieldPath: ".secretRef"
                 status:
                   type: object
                   properties:
@@ -1661,7 +1661,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           schema:
             openAPIV3Schema:
               type: object
@@ -1694,7 +1694,7 @@ crds:
                   x-kubernetes-validations:
                     - rule: has(self.secretRef) == has(oldSelf.secretRef) && (!has(self.secretRef) || self.secretRef == oldSelf.secretRef)
                       message: secretRef cannot be changed
-                      fieldPath: .secretRef
+                      fieldPath: ".secretRef"
                 status:
                   type: object
                   properties:
@@ -1777,7 +1777,7 @@ crds:
           additionalPrinterColumns:
             - name: ID
               type: string
-              jsonPath: .status.id
+              jsonPath: ".status.id"
             - name: Ready
               type: string
               jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -1789,9 +1789,9 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.topic
+            - jsonPath: ".spec.topic"
           schema:
             openAPIV3Schema:
               type: object
@@ -1942,7 +1942,7 @@ crds:
           additionalPrinterColumns:
             - name: ID
               type: string
-              jsonPath: .status.id
+              jsonPath: ".status.id"
             - name: Ready
               type: string
               jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -1954,9 +1954,9 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.userQuery
+            - jsonPath: ".spec.userQuery"
           schema:
             openAPIV3Schema:
               type: object
@@ -2045,10 +2045,10 @@ crds:
                       message: clusterId or clusterRef.name is required
                     - rule: "!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId"
                       message: clusterId cannot be changed
-                      fieldPath: .clusterId
+                      fieldPath: ".clusterId"
                     - rule: has(self.userQuery) == has(oldSelf.userQuery) && (!has(self.userQuery) || self.userQuery == oldSelf.userQuery)
                       message: userQuery cannot be changed
-                      fieldPath: .userQuery
+                      fieldPath: ".userQuery"
                 status:
                   type: object
                   properties:
@@ -2129,10 +2129,10 @@ crds:
           additionalPrinterColumns:
             - name: ID
               type: string
-              jsonPath: .status.id
+              jsonPath: ".status.id"
             - name: Status
               type: string
-              jsonPath: .status.status
+              jsonPath: ".status.status"
             - name: Ready
               type: string
               jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -2144,10 +2144,10 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           selectableFields:
-            - jsonPath: .spec.network
-            - jsonPath: .spec.type
+            - jsonPath: ".spec.network"
+            - jsonPath: ".spec.type"
           schema:
             openAPIV3Schema:
               type: object
@@ -2204,13 +2204,13 @@ crds:
                       message: clusterId or clusterRef.name is required
                     - rule: "!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId"
                       message: clusterId cannot be changed
-                      fieldPath: .clusterId
+                      fieldPath: ".clusterId"
                     - rule: has(self.network) == has(oldSelf.network) && (!has(self.network) || self.network == oldSelf.network)
                       message: network cannot be changed
-                      fieldPath: .network
+                      fieldPath: ".network"
                     - rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)
                       message: type cannot be changed
-                      fieldPath: .type
+                      fieldPath: ".type"
                 status:
                   type: object
                   properties:
@@ -2300,10 +2300,10 @@ crds:
           additionalPrinterColumns:
             - name: Progress
               type: string
-              jsonPath: .status.progress
+              jsonPath: ".status.progress"
             - name: OperationStatus
               type: string
-              jsonPath: .status.operationStatus
+              jsonPath: ".status.operationStatus"
             - name: Ready
               type: string
               jsonPath: .status.conditions[?(@.type=="Ready")].status
@@ -2315,7 +2315,7 @@ crds:
               jsonPath: .status.conditions[?(@.type=="Ready")].message
             - name: Age
               type: date
-              jsonPath: .metadata.creationTimestamp
+              jsonPath: ".metadata.creationTimestamp"
           schema:
             openAPIV3Schema:
               type: object

@@ -60,6 +60,102 @@ data:
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusters.instaclustr.com_Kafka: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusters.instaclustr.com_OpenSearch: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.kafkamanagement.instaclustr.com_KafkaUser: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_OpenSearchUser: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.kafkamanagement.instaclustr.com_Topic: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.kafkamanagement.instaclustr.com_KafkaACL: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_ClusterNetworkFirewallRule: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_ClusterBackup: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.hawser.dev_RedpandaConfig: |
     local status = obj.status or {}
     local by = {}

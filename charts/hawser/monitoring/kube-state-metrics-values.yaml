@@ -21,6 +21,32 @@ rbac:
         - list
         - watch
     - apiGroups:
+        - clusters.instaclustr.com
+      resources:
+        - kafkas
+        - opensearches
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - kafkamanagement.instaclustr.com
+      resources:
+        - kafkausers
+        - topics
+        - kafkaacls
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - clusterresources.instaclustr.com
+      resources:
+        - opensearchusers
+        - clusternetworkfirewallrules
+        - clusterbackups
+      verbs:
+        - list
+        - watch
+    - apiGroups:
         - hawser.dev
       resources:
         - redpandaconfigs
@@ -466,6 +492,286 @@ customResourceState:
             group: rabbitmq.com
             version: v1alpha1
             kind: SuperStream
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+        - groupVersionKind:
+            group: clusters.instaclustr.com
+            version: v1beta1
+            kind: Kafka
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+        - groupVersionKind:
+            group: clusters.instaclustr.com
+            version: v1beta1
+            kind: OpenSearch
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+        - groupVersionKind:
+            group: kafkamanagement.instaclustr.com
+            version: v1beta1
+            kind: KafkaUser
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: OpenSearchUser
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+        - groupVersionKind:
+            group: kafkamanagement.instaclustr.com
+            version: v1beta1
+            kind: Topic
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+        - groupVersionKind:
+            group: kafkamanagement.instaclustr.com
+            version: v1beta1
+            kind: KafkaACL
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: ClusterNetworkFirewallRule
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: ClusterBackup
           metricNamePrefix: hawser
           labelsFromPath:
             name:

@@ -43,7 +43,7 @@ async function plan({ rig }, objects) {
     result,
     ...entries
       .filter(({ kind, action }) => kind === 'ArmadaChart' && action !== 'none')
-      .map(({ action, steps }) => `${action}: ${steps}`),
+      .map(({ action, steps }) => `${action}: ${String(steps)}`),
   ];
 }
 

@@ -1,0 +1,22 @@
+// Bundles the command into dist/. Finding and compiling its two thousand modules one by one would be most
+// of the time that the service takes to start.
+import { chmodSync, rmSync } from 'node:fs';
+import { build } from 'esbuild';
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  entryPoints: { main: 'src/cli/main.ts', generate: 'src/cli/generate.ts' },
+  outdir: 'dist/cli',
+  bundle: true,
+  // What is imported lazily stays lazy.
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  // Some dependencies are CommonJS, and require Node's own modules.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+  logLevel: 'warning',
+});
+chmodSync('dist/cli/main.js', 0o755);
