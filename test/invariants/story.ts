@@ -11,26 +11,44 @@ const isSettled = (life, ref) => life.stateOf(ref) !== 'busy';
 /** The manifests of the examples named after the provider's kinds, and of those that they need. */
 export function examplesOf(habitat, kinds) {
   const names = [...(habitat.alsoNeeds ?? []), ...kinds.map(({ resource }) => resource.kind.toLowerCase())];
-  return names.map((name) => ({
-    name,
-    manifests: readManifests(join(ROOT, 'examples', habitat.provider.name, `${name}.yaml`)).map(
-      (manifest) => {
-        const placed = mergePatch({ metadata: { namespace: 'default' } }, manifest);
-        return habitat.adapt?.(placed) ?? placed;
-      },
-    ),
-  }));
+  return names.map((name) => readExample(habitat, name));
+}
+
+function readExample(habitat, name) {
+  const manifests = readManifests(join(ROOT, 'examples', habitat.provider.name, `${name}.yaml`))
+    .map((manifest) => mergePatch({ metadata: { namespace: 'default' } }, manifest))
+    .map((placed) => habitat.adapt?.(placed) ?? placed);
+  return { name, manifests };
+}
+
+/**
+ * One plot for each kind, and any more that the habitat has in `plots`, by name. Each member is optional:
+ * - `kind`, unless the plot is named after it;
+ * - `example`, and `spec` to merge into it;
+ * - `needs`: the examples around it, and `edit`: a patch of its spec or a function of the life, where trying
+ *   would find too little;
+ * - `driftShowsAfter`, in intervals, where it is more than one;
+ * - `phases`: the only ones to disturb, where another plot has the rest.
+ */
+export function plotsOf(habitat, kinds) {
+  const names = new Set([...kinds.map(({ resource }) => resource.kind), ...Object.keys(habitat.plots ?? {})]);
+  return [...names].map((name) => {
+    const plot = habitat.plots?.[name] ?? {};
+    return { ...plot, name, kind: kinds.find(({ resource }) => resource.kind === (plot.kind ?? name)) };
+  });
 }
 
 /**
  * The life of a kind's example: create, edit, drift, delete. What it needs around it, and an edit that
  * reaches the outside, are found by trying, so that a new kind needs only its example.
  */
-export async function storyOf(habitat, kind, examples) {
-  const own = examples.find(({ name }) => name === kind.resource.kind.toLowerCase());
-  const subject = own.manifests.find((manifest) => isA(manifest, kind.resource));
+export async function storyOf(habitat, plot, examples) {
+  const { kind } = plot;
+  const own = readExample(habitat, plot.example ?? kind.resource.kind.toLowerCase());
+  const written = own.manifests.find((manifest) => isA(manifest, kind.resource));
+  const subject = mergePatch(written, { spec: plot.spec ?? {} });
   const around = (others) =>
-    [own, ...others].flatMap(({ manifests }) => manifests).filter((one) => one !== subject);
+    [own, ...others].flatMap(({ manifests }) => manifests).filter((one) => one !== written);
 
   async function created(surroundings) {
     const life = await Life.begin(habitat, surroundings);
@@ -39,8 +57,8 @@ export async function storyOf(habitat, kind, examples) {
     return life;
   }
 
-  const needed = new Set(examples.filter((example) => example !== own));
-  for (const example of [...needed].reverse()) {
+  const needed = new Set(examples.filter(({ name }) => plot.needs?.includes(name) ?? name !== own.name));
+  for (const example of plot.needs ? [] : [...needed].reverse()) {
     needed.delete(example);
     if ((await created(around([...needed]))).stateOf(subject) !== 'ready') needed.add(example);
   }
@@ -52,20 +70,22 @@ export async function storyOf(habitat, kind, examples) {
     );
 
   const edits = editsOf(kind, first.rig.cluster.get(subject).spec);
+  const edit = (life, change) => (typeof change === 'function' ? change(life) : life.edit(subject, change));
   let effective;
-  for (const patch of edits) {
+  for (const patch of plot.edit ? [plot.edit] : edits) {
     const life = await created(surroundings);
     const before = life.outcome(subject);
-    life.edit(subject, patch);
+    edit(life, patch);
     await life.until(() => isSettled(life, subject));
     if (life.stateOf(subject) !== 'ready' || life.outcome(subject) === before) continue;
     effective = patch;
     break;
   }
+  if (plot.edit && !effective) throw new Error("The plot's edit never takes effect");
 
   const phases = [
     { name: 'create', begin: (life) => life.rig.cluster.apply(subject) },
-    effective && { name: 'edit', begin: (life) => life.edit(subject, effective) },
+    effective && { name: 'edit', begin: (life) => edit(life, effective) },
     { name: 'drift', begin: (life) => life.place.tamper(life.rig.cluster.get(subject)) },
     { name: 'delete', begin: (life) => life.rig.cluster.delete(subject) },
   ].filter(Boolean);
@@ -74,7 +94,8 @@ export async function storyOf(habitat, kind, examples) {
   async function live(life, phase) {
     await phase.begin(life);
     await life.rig.settle();
-    await life.pass();
+    for (let left = (phase.name === 'drift' && plot.driftShowsAfter) || 1; left > 0; left--)
+      await life.pass();
     await life.until(() =>
       phase.name === 'delete' ? life.stateOf(subject) === 'gone' : isSettled(life, subject),
     );

@@ -6,7 +6,7 @@ import { kindsOf } from '../../src/engine/provider.ts';
 import { readSettings } from '../../src/engine/settings.ts';
 import { Life } from './life.ts';
 import { replay, schedulesFor } from './schedules.ts';
-import { examplesOf, storyOf } from './story.ts';
+import { examplesOf, plotsOf, storyOf } from './story.ts';
 
 const SEED = Number(process.env.SEED ?? 1);
 /** Drawn for each phase of each kind, beside the vital ones. `SCHEDULES=all` is the long mode. */
@@ -89,78 +89,86 @@ export function proveInvariants(habitat) {
     return failures;
   }
 
-  describe.each(kinds.map((kind) => [kind.resource.kind, kind]))('%s', { timeout: TIMEOUT }, (_, kind) => {
-    let told;
-    const tell = () => (told ??= storyOf(habitat, kind, examples));
+  describe.each(plotsOf(habitat, kinds).map((plot) => [plot.name, plot]))(
+    '%s',
+    { timeout: TIMEOUT },
+    (_, plot) => {
+      let told;
+      const tell = () => (told ??= storyOf(habitat, plot, examples));
 
-    it('ends each phase of its life the same, or honestly stalled, however it is disturbed', async () => {
-      const story = await tell();
-      const failures = [];
-      for (const phase of story.phases) failures.push(...(await disturb(story, phase)));
-      expect(failures.slice(0, 3).join('\n\n'), `${failures.length} schedules failed`).toBe('');
-    });
+      it('ends each phase of its life the same, or honestly stalled, however it is disturbed', async () => {
+        const story = await tell();
+        const failures = [];
+        for (const phase of story.phases.filter(({ name }) => plot.phases?.includes(name) ?? true))
+          failures.push(...(await disturb(story, phase)));
+        expect(failures.slice(0, 3).join('\n\n'), `${failures.length} schedules failed`).toBe('');
+      });
 
-    it('loses no data to any edit of one field, nor to taking it back', async () => {
-      const story = await tell();
-      const { subject } = story;
-      const failures = [];
-      for (const patch of draw(story.edits)) {
+      it('loses no data to any edit of one field, nor to taking it back', async () => {
+        const story = await tell();
+        const { subject } = story;
+        const failures = [];
+        for (const patch of draw(story.edits)) {
+          const life = await story.upTo(story.phases[1]);
+          const [held, onceOnly] = [life.place.data(), life.place.onceOnly()];
+          life.edit(subject, patch);
+          await life.pass();
+          await life.pass();
+          const faults = [
+            ...lostData(life, held),
+            ...(habitat.editsMayRepeat ? [] : repeats(life, onceOnly)),
+          ];
+          life.rig.cluster.apply(subject);
+          await life.until(() => life.stateOf(subject) !== 'busy');
+          failures.push(
+            ...(await judge(`the edit ${stringifyJson(patch)}`, life, [...faults, ...lostData(life, held)])),
+          );
+        }
+        expect(failures.slice(0, 3).join('\n\n'), `${failures.length} edits failed`).toBe('');
+      });
+
+      it('is not harmed by the calls for an earlier object of its name', async () => {
+        const story = await tell();
+        const { subject, phases } = story;
+        const life = await story.upTo(phases.at(-1));
+        await story.live(life, phases.at(-1));
+        const earlier = distinctCalls(life, subject).map((index) => life.calls[index]);
+        await story.live(life, phases[0]);
+        await life.comesToRest();
+        const [outcome, held, onceOnly] = [life.outcome(subject), life.place.data(), life.place.onceOnly()];
+        await life.pass(6 * 60_000);
+        for (const call of earlier) await replay(life, call);
+        const changed = life.outcome(subject) === outcome ? [] : [`it became ${life.outcome(subject)}`];
+        expect(
+          await judge('replays', life, [...changed, ...lostData(life, held), ...repeats(life, onceOnly)]),
+        ).toEqual([]);
+      });
+
+      it('makes nothing twice and loses nothing when restored under a new uid', async () => {
+        const story = await tell();
+        const { subject } = story;
         const life = await story.upTo(story.phases[1]);
+        const { cluster } = life.rig;
         const [held, onceOnly] = [life.place.data(), life.place.onceOnly()];
-        life.edit(subject, patch);
-        await life.pass();
-        await life.pass();
-        const faults = [...lostData(life, held), ...(habitat.editsMayRepeat ? [] : repeats(life, onceOnly))];
-        life.rig.cluster.apply(subject);
-        await life.until(() => life.stateOf(subject) !== 'busy');
-        failures.push(
-          ...(await judge(`the edit ${stringifyJson(patch)}`, life, [...faults, ...lostData(life, held)])),
-        );
-      }
-      expect(failures.slice(0, 3).join('\n\n'), `${failures.length} edits failed`).toBe('');
-    });
-
-    it('is not harmed by the calls for an earlier object of its name', async () => {
-      const story = await tell();
-      const { subject, phases } = story;
-      const life = await story.upTo(phases.at(-1));
-      await story.live(life, phases.at(-1));
-      const earlier = distinctCalls(life, subject).map((index) => life.calls[index]);
-      await story.live(life, phases[0]);
-      await life.comesToRest();
-      const [outcome, held, onceOnly] = [life.outcome(subject), life.place.data(), life.place.onceOnly()];
-      await life.pass(6 * 60_000);
-      for (const call of earlier) await replay(life, call);
-      const changed = life.outcome(subject) === outcome ? [] : [`it became ${life.outcome(subject)}`];
-      expect(
-        await judge('replays', life, [...changed, ...lostData(life, held), ...repeats(life, onceOnly)]),
-      ).toEqual([]);
-    });
-
-    it('makes nothing twice and loses nothing when restored under a new uid', async () => {
-      const story = await tell();
-      const { subject } = story;
-      const life = await story.upTo(story.phases[1]);
-      const { cluster } = life.rig;
-      const [held, onceOnly] = [life.place.data(), life.place.onceOnly()];
-      const { uid, annotations } = cluster.get(subject).metadata;
-      for (const object of cluster
-        .list()
-        .filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid))) {
-        cluster.patch(object, { metadata: { ownerReferences: null } });
-      }
-      cluster.patch(subject, { metadata: { finalizers: null } });
-      cluster.delete(subject);
-      cluster.apply({ ...subject, metadata: { ...subject.metadata, annotations } });
-      const isSettled = await life.until(() => life.stateOf(subject) !== 'busy');
-      const faults = [
-        ...(isSettled ? [] : ['it never settles']),
-        ...lostData(life, held),
-        ...repeats(life, onceOnly),
-      ];
-      expect(await judge('a restore', life, faults)).toEqual([]);
-    });
-  });
+        const { uid, annotations } = cluster.get(subject).metadata;
+        for (const object of cluster
+          .list()
+          .filter(({ metadata }) => metadata.ownerReferences?.some((owner) => owner.uid === uid))) {
+          cluster.patch(object, { metadata: { ownerReferences: null } });
+        }
+        cluster.patch(subject, { metadata: { finalizers: null } });
+        cluster.delete(subject);
+        cluster.apply({ ...subject, metadata: { ...subject.metadata, annotations } });
+        const isSettled = await life.until(() => life.stateOf(subject) !== 'busy');
+        const faults = [
+          ...(isSettled ? [] : ['it never settles']),
+          ...lostData(life, held),
+          ...repeats(life, onceOnly),
+        ];
+        expect(await judge('a restore', life, faults)).toEqual([]);
+      });
+    },
+  );
 
   it('all examples converge and go again, in any order', { timeout: TIMEOUT }, async () => {
     const all = examples.flatMap(({ manifests }) => manifests);

@@ -1,0 +1,205 @@
+import { stringifyJson } from '../../src/engine/json.ts';
+import { APPLICATIONS } from '../../src/providers/instaclustr/clusters/applications.ts';
+import { instaclustr } from '../../src/providers/instaclustr/index.ts';
+import { DATA_VOLUMES } from '../../src/providers/instaclustr/on-premises/objects.ts';
+import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
+import { ADDRESS, core, CREDENTIALS, RESIZE } from '../providers/instaclustr/scene.ts';
+import { MINUTE, openSearchBody } from '../sandbox/instaclustr/vendor.ts';
+import { proveInvariants } from './suite.ts';
+
+const USER_PASSWORD = 'user/pass word';
+const NEW_PASSWORD = 'rotated/pass word';
+const DEFAULT_PASSWORD = 'default-user-secret';
+const REGISTRY_PASSWORD = 'registry/pass word';
+const SOURCE_ID = '00000000-0000-4000-8000-000000000000';
+
+const centre = { cloudProvider: 'AWS_VPC', region: 'US_EAST_1', network: '10.0.0.0/16' };
+
+/** The simulator, with a cluster to restore from, and an account of what was asked of it. */
+class Vendor extends InstaclustrSimulator {
+  resizes = [];
+
+  constructor(now) {
+    // A new cluster is listed late, so that no search can hide a repeated create.
+    super({
+      now,
+      operationMs: MINUTE / 2,
+      requestsPerSecond: Infinity,
+      behaviour: { listingDelayMs: 3 * MINUTE },
+    });
+    super.handle({
+      method: 'POST',
+      path: '/cluster-management/v2/resources/applications/opensearch/clusters/v2',
+      headers: {
+        authorization: `Basic ${btoa(`${SANDBOX_ACCOUNT.username}:${SANDBOX_ACCOUNT.apiKey}`)}`,
+        'content-type': 'application/json',
+      },
+      body: stringifyJson(openSearchBody({ name: 'source' })),
+    });
+    this.everCreated()[0].id = SOURCE_ID;
+  }
+
+  handle(request) {
+    const reply = super.handle(request);
+    if (RESIZE.test(`${request.method} ${request.path}`)) this.resizes.push(request.path + request.body);
+    return { ...reply, body: reply.body?.replace(/(?<="defaultUserPassword":")\w+/, DEFAULT_PASSWORD) };
+  }
+}
+
+const describeCluster = ({ definition, state, users, topics, acls, firewallRules, backups }) => ({
+  definition: { ...definition, dataCentres: definition.dataCentres.map(({ tags: _, ...rest }) => rest) },
+  state,
+  users: [...users],
+  topics: [...topics].map(([name, topic]) => [name, { ...topic, configs: [...topic.configs] }]),
+  acls: [...acls].map(([name, { written }]) => [name, written]),
+  rules: firewallRules.filter(({ deletedAt }) => !deletedAt).map(({ type, network }) => [type, network]),
+  backups: backups.length,
+});
+
+const describeAnew = ({ definition }) => (definition.description = 'from the console');
+const removeUsers = ({ users }) => users.clear();
+
+/** What a hand in the console does to the cluster of each kind. */
+const TAMPERING = {
+  Kafka: describeAnew,
+  OpenSearch: describeAnew,
+  KafkaUser: removeUsers,
+  OpenSearchUser: removeUsers,
+  Topic: ({ topics }) => topics.get('payments').configs.set('retention.ms', '1'),
+  KafkaACL: ({ acls }) => acls.clear(),
+  ClusterNetworkFirewallRule: ({ firewallRules }) => firewallRules.pop(),
+  ClusterBackup: ({ backups }, now) => backups.push({ start: now, isScheduled: true }),
+};
+
+const rotate =
+  (name) =>
+  ({ rig }) =>
+    rig.cluster.patch(core('Secret', name), { data: { password: btoa(NEW_PASSWORD) } });
+
+proveInvariants({
+  provider: instaclustr,
+  secrets: [SANDBOX_ACCOUNT.apiKey, USER_PASSWORD, NEW_PASSWORD, DEFAULT_PASSWORD, REGISTRY_PASSWORD],
+  adapt: (manifest) =>
+    manifest.stringData?.password
+      ? { ...manifest, stringData: { ...manifest.stringData, password: USER_PASSWORD } }
+      : manifest,
+
+  plots: {
+    Kafka: {
+      needs: [],
+      spec: {
+        restProxy: [
+          {
+            version: '5.0.0',
+            integrateRestProxyWithSchemaRegistry: true,
+            schemaRegistryPassword: REGISTRY_PASSWORD,
+          },
+        ],
+      },
+      edit: {
+        description: 'edited',
+        dataCentres: [{ ...centre, nodeSize: 'KFK-DEV-t4g.medium-80', nodesNumber: 6 }],
+      },
+    },
+    OpenSearch: { needs: [], edit: { dataNodes: [{ nodeSize: 'SRH-DEV-t4g.small-30', nodesNumber: 6 }] } },
+    // A user that no cluster lists is ready too.
+    KafkaUser: { needs: ['kafka'], edit: rotate('checkout-login'), driftShowsAfter: 6 },
+    OpenSearchUser: { needs: ['opensearch'], edit: rotate('indexer-login'), driftShowsAfter: 6 },
+    Topic: { needs: ['kafka'], edit: { configs: { 'retention.ms': '3600000' } } },
+    KafkaACL: { needs: ['kafka'] },
+    ClusterNetworkFirewallRule: { needs: ['kafka'] },
+    ClusterBackup: { needs: ['opensearch'], driftShowsAfter: 4 },
+    'A Kafka with two-factor delete': {
+      kind: 'Kafka',
+      needs: [],
+      spec: { twoFactorDelete: [{ email: 'ops@example.com' }] },
+      edit: { description: 'edited' },
+      phases: ['delete'],
+    },
+    'A Kafka on premises': {
+      kind: 'Kafka',
+      example: 'kafka-on-premises',
+      needs: [],
+      edit: { description: 'edited' },
+      phases: ['create', 'delete'],
+    },
+    'A restored OpenSearch': {
+      kind: 'OpenSearch',
+      needs: [],
+      spec: {
+        restoreFrom: { clusterId: SOURCE_ID },
+        dataCentres: null,
+        clusterManagerNodes: null,
+        dataNodes: null,
+      },
+      edit: { description: 'edited' },
+      phases: ['create'],
+    },
+  },
+
+  start(makeRig, clock) {
+    const vendor = new Vendor(clock.now);
+    const rig = makeRig({
+      upstreams: { [ADDRESS]: vendor },
+      settings: { 'instaclustr-url': ADDRESS, 'instaclustr-rate': '100', kubevirt: true },
+      env: CREDENTIALS,
+    });
+    const total = (count) => vendor.everCreated().reduce((sum, cluster) => sum + count(cluster), 0);
+    // A topic that is deleted and made again has lost its messages, so each has an identity.
+    const identities = new Map();
+    const identityOf = (thing) => identities.get(thing) ?? identities.set(thing, identities.size).get(thing);
+    const ordinal = (cluster) => vendor.everCreated().indexOf(cluster);
+    const askedAt = new Map();
+
+    /** Whoever is asked takes a while, in which a second request would reach them. */
+    function confirmDeletions() {
+      for (const cluster of vendor.clusters().filter(({ awaitingConfirmation }) => awaitingConfirmation)) {
+        if (!askedAt.has(cluster)) askedAt.set(cluster, clock.now());
+        if (clock.now() >= askedAt.get(cluster) + 3 * MINUTE) cluster.delete();
+      }
+    }
+
+    /** A user cannot go while a cluster lists it, so its owner takes it off the list, and puts a new one on. */
+    const unlisted = new Map();
+    function followUsers({ resource, users }) {
+      const [[host], [user]] = [resource, users].map((each) => rig.cluster.list(each));
+      if (!host || !user) return;
+      if (user.metadata.deletionTimestamp && host.spec.userRefs) {
+        unlisted.set(users, host.spec.userRefs);
+        rig.cluster.patch(host, { spec: { userRefs: null } });
+      } else if (!user.metadata.deletionTimestamp && unlisted.has(users)) {
+        rig.cluster.patch(host, { spec: { userRefs: unlisted.get(users) } });
+        unlisted.delete(users);
+      }
+    }
+
+    return {
+      rig,
+      outside: () => vendor.clusters().map(describeCluster),
+      data: () => [
+        ...vendor
+          .clusters()
+          .flatMap((cluster) => [
+            `cluster ${ordinal(cluster)}`,
+            ...[...cluster.topics].map(([name, topic]) => `topic ${name} #${identityOf(topic)}`),
+          ]),
+        ...rig.cluster
+          .list(DATA_VOLUMES)
+          .map(({ metadata }) => `disk ${metadata.name} #${identityOf(metadata.uid)}`),
+      ],
+      onceOnly: () => ({
+        'creating a cluster': total(() => 1),
+        'asking a person to confirm a deletion': total(({ confirmationsAsked }) => confirmationsAsked),
+        'asking for a backup': total(
+          ({ backups }) => backups.filter(({ isScheduled }) => !isScheduled).length,
+        ),
+        'repeating a resize': vendor.resizes.length - new Set(vendor.resizes).size,
+      }),
+      tamper: ({ kind }) => TAMPERING[kind](vendor.clusters().at(-1), clock.now()),
+      tick() {
+        confirmDeletions();
+        APPLICATIONS.forEach(followUsers);
+      },
+    };
+  },
+});
