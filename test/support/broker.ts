@@ -81,6 +81,8 @@ export async function startBroker({ tls, pathPrefix = '', links = false } = {}) 
     apiAs: (username, password) => managementApi(url, `${username}:${password}`),
     amqpUri: (vhost, login = 'guest:guest') =>
       `amqp://${login}@127.0.0.1:${amqpPort}/${encodeURIComponent(vhost)}`,
+    kill: () => server.kill(),
+    start: () => server.start(),
     /** Kills it, and starts it on the same ports with an empty disk. */
     async wipe() {
       await server.kill();

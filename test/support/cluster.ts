@@ -37,7 +37,8 @@ export async function startCluster({ apiServerArgs = [] } = {}) {
     token,
     /** The path of an administrator's kubeconfig. */
     kubeconfig,
-    apiServer: apiServer.program,
+    /** A `restartable`. */
+    apiServer: apiServer.service,
 
     /** Standard output; throws with standard error when kubectl fails. */
     kubectl: (args, input = '') =>
@@ -103,7 +104,7 @@ export async function startCluster({ apiServerArgs = [] } = {}) {
     },
 
     async stop() {
-      await Promise.all([stopServices(), api.close(), apiServer.program.kill(), etcd.program.kill()]);
+      await Promise.all([stopServices(), api.close(), apiServer.service.dispose(), etcd.program.kill()]);
     },
   };
   return cluster;
@@ -135,7 +136,7 @@ async function startApiServer(folder, etcdUrl, token, extraArgs) {
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   writeFileSync(key, privateKey.export({ type: 'sec1', format: 'pem' }));
 
-  const program = startProcess('kube-apiserver', [
+  const args = [
     `--etcd-servers=${etcdUrl}`,
     '--bind-address=127.0.0.1',
     '--advertise-address=127.0.0.1',
@@ -150,22 +151,23 @@ async function startApiServer(folder, etcdUrl, token, extraArgs) {
     '--endpoint-reconciler-type=none',
     '--disable-admission-plugins=ServiceAccount',
     ...extraArgs,
-  ]);
-  const ca = await program.until(
-    async () => {
-      const certificate = readFileSync(join(folder, 'apiserver.crt'), 'utf8');
-      const api = connectApi({ url, ca: certificate, token });
-      try {
-        await api.request('GET', '/readyz');
-        await api.request('GET', '/api/v1/namespaces/default');
-        return certificate;
-      } finally {
-        await api.close();
-      }
-    },
-    { timeout: 180_000 },
-  );
-  return { url, ca, program };
+  ];
+  const certificate = () => readFileSync(join(folder, 'apiserver.crt'), 'utf8');
+  async function check() {
+    const api = connectApi({ url, ca: certificate(), token });
+    try {
+      await api.request('GET', '/readyz');
+      await api.request('GET', '/api/v1/namespaces/default');
+    } finally {
+      await api.close();
+    }
+  }
+  const service = await restartable(
+    'kube-apiserver',
+    () => startProcess('kube-apiserver', args),
+    check,
+  ).start();
+  return { url, ca: certificate(), service };
 }
 
 function writeKubeconfig({ url, ca, token }) {

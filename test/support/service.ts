@@ -17,7 +17,7 @@ export function restartable(name, launch, check) {
       if (service.running()) throw new Error(`${name} is already running`);
       hideLog = showLogOnFailure(service);
       lives.push(launch(overrides));
-      await lives.at(-1).until(check);
+      await lives.at(-1).until(check, { timeout: 180_000 });
       return service;
     },
     stop: async () => lives.at(-1)?.stop(),

@@ -26,9 +26,11 @@ export function upstreamExamples() {
 /** Stands in front of the broker and notes what goes through, since the broker keeps no such count. */
 export async function startRecorder(broker) {
   const requests = [];
+  const waiters = [];
   const served = await serveSimulator({
     async handle({ method, path, headers, body }) {
       requests.push(`${method} ${path}`);
+      for (const { holds, resolve } of waiters) if (holds()) resolve();
       const reply = await fetch(broker.url + path, {
         method,
         headers: { authorization: headers.authorization, 'content-type': 'application/json' },
@@ -45,6 +47,8 @@ export async function startRecorder(broker) {
     ...served,
     requests,
     writes: () => requests.filter((request) => !request.startsWith('GET')),
+    /** Resolves on the request that makes this hold, before the broker has answered it. */
+    when: (holds) => new Promise((resolve) => waiters.push({ holds, resolve })),
     /** Resolves once the path has been read this many more times. */
     checks(path, times) {
       const count = () => requests.filter((request) => request.startsWith(`GET /api/${path}`)).length;

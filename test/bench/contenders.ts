@@ -1,0 +1,103 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { readManifests, startCluster } from '../support/cluster.ts';
+import { installFromChart } from '../support/install-chart.ts';
+import { upstream } from '../support/needs.ts';
+import { freePort, startProcess } from '../support/process.ts';
+import { answersOk, restartable } from '../support/service.ts';
+import { startStack } from '../support/stack.ts';
+import { scrape } from './figures.ts';
+
+// Each contender starts a cluster of its own, and gives:
+// - `cluster` and `stop()`;
+// - `own`, the id of its process, and `pids`, those of all whose CPU counts against it;
+// - `checks()`, how many times it has looked at a queue.
+
+const WITH_ADMISSION = [
+  '--feature-gates=MutatingAdmissionPolicy=true',
+  '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
+];
+
+/** As the chart installs it: every provider on, TLS, the token, and Metacontroller under its narrow role. */
+export async function hawser({ intervalSeconds, admission = false }) {
+  const stack = await startStack({
+    install: installFromChart,
+    interval: `${intervalSeconds}s`,
+    apiServerArgs: admission ? WITH_ADMISSION : [],
+  });
+  const { cluster, metacontroller } = stack;
+  const count = (...series) => scrape(`${stack.hawser.url}/metrics`, ...series);
+  return {
+    cluster,
+    stop: stack.stop,
+    own: stack.hawser.pid(),
+    service: stack.hawser,
+    host: metacontroller.pid(),
+    pids: [stack.hawser.pid(), metacontroller.pid(), cluster.apiServer.pid()],
+    checks: () => count('hawser_hook_duration_seconds_count', 'kind="Queue"', 'hook="sync"'),
+    brokerRequests: (label = '') =>
+      count('hawser_upstream_request_duration_seconds_count', 'upstream="rabbitmq"', label),
+  };
+}
+
+/** Without its admission webhooks, which would only slow it. */
+export async function operator({ intervalSeconds, workers }) {
+  const cluster = await clusterWithOperatorsCrds();
+  const probes = `127.0.0.1:${await freePort()}`;
+  const env = {
+    KUBECONFIG: cluster.kubeconfig,
+    OPERATOR_NAMESPACE: 'default',
+    ENABLE_WEBHOOKS: 'false',
+    ...(workers && { MAX_CONCURRENT_RECONCILES: String(workers), SYNC_PERIOD: `${intervalSeconds}s` }),
+  };
+  const service = await restartable(
+    'topology-operator',
+    () => startProcess('topology-operator', [`--health-probe-bind-address=${probes}`], { env }),
+    () => answersOk(`http://${probes}/readyz`),
+  ).start();
+  return {
+    cluster,
+    stop: () => Promise.all([service.dispose(), cluster.stop()]),
+    own: service.pid(),
+    pids: [service.pid(), cluster.apiServer.pid()],
+    // It writes the status at the end of every check.
+    checks: () => cluster.writeCount({ resource: 'queues', subresource: 'status' }),
+  };
+}
+
+export async function floor({ intervalSeconds, broker }) {
+  const cluster = await clusterWithOperatorsCrds();
+  const port = await freePort();
+  const url = `http://127.0.0.1:${port}`;
+  const env = { PORT: String(port), BROKER_URL: broker.url, INTERVAL_SECONDS: String(intervalSeconds) };
+  const service = await restartable(
+    'floor hook',
+    () => startProcess(process.execPath, [join(import.meta.dirname, 'floor-hook.js')], { env }),
+    () => answersOk(url),
+  ).start();
+  const metacontroller = await cluster.startMetacontroller();
+  const hook = { version: 'v2', webhook: { url } };
+  await cluster.apply({
+    apiVersion: 'metacontroller.k8s.io/v1alpha1',
+    kind: 'DecoratorController',
+    metadata: { name: 'floor' },
+    spec: {
+      resources: [{ apiVersion: 'rabbitmq.com/v1beta1', resource: 'queues' }],
+      hooks: { sync: hook, finalize: hook },
+    },
+  });
+  return {
+    cluster,
+    stop: () => Promise.all([service.dispose(), cluster.stop()]),
+    own: service.pid(),
+    pids: [service.pid(), metacontroller.pid(), cluster.apiServer.pid()],
+    checks: async () => Number(await (await fetch(url)).text()),
+  };
+}
+
+async function clusterWithOperatorsCrds() {
+  const cluster = await startCluster();
+  const folder = upstream('rabbitmq/crds');
+  await cluster.apply(readManifests(...readdirSync(folder).map((file) => join(folder, file))));
+  return cluster;
+}

@@ -1,0 +1,130 @@
+// `npm run bench [-- PART...]`. ROUNDS and SOAK_MINUTES shorten it.
+import { availableParallelism, cpus } from 'node:os';
+import { BROKER_NEEDS, startBroker } from '../support/broker.ts';
+import { lacks } from '../support/needs.ts';
+import { STACK_NEEDS } from '../support/stack.ts';
+import { plan, startUp } from './commands.ts';
+import { besideSilence, INTERVAL_SECONDS, outage, scale, soak, wipe } from './endurance.ts';
+import { race } from './race.ts';
+
+const ROUNDS = Number(process.env.ROUNDS ?? 3);
+const SOAK_MINUTES = Number(process.env.SOAK_MINUTES ?? 20);
+
+const shown = (value) => (value >= 100 ? value.toFixed(0) : String(Number(value.toPrecision(3))));
+const row = (measure, value, limit, unit, basis = '') => [
+  measure,
+  `${shown(value)}${unit}${basis && ` (${basis})`}`,
+  `${limit}${unit}`,
+  value <= limit ? 'met' : 'missed',
+];
+const ratio = (measure, ours, theirs, limit, unit) =>
+  row(measure, ours / theirs, limit, '×', `${shown(ours)} against ${shown(theirs)} ${unit}`);
+
+const PARTS = {
+  async race(broker) {
+    const { floor, hawser, operator, hawserWithAdmission, tunedOperator } = await race(broker, ROUNDS);
+    return [
+      ratio('1,000 new queues, to the floor', hawser.seconds, floor.seconds, 1.1, 's'),
+      ratio("The same, to the operator's defaults", hawser.seconds, operator.seconds, 1, 's'),
+      ratio(
+        'With the finalizer set at admission, to the tuned operator',
+        hawserWithAdmission.seconds,
+        tunedOperator.seconds,
+        0.85,
+        's',
+      ),
+      row('API requests for a new queue', hawser.requestsPerCreate, 4, ''),
+      row('At rest: API requests a check', hawser.requestsPerCheck, 0, ''),
+      row('At rest: broker requests a check', Number(hawser.brokerRequestsPerCheck.toFixed(1)), 1, ''),
+      ratio(
+        'At rest: all CPU a check, to the operator',
+        hawser.cpuPerCheck,
+        tunedOperator.cpuPerCheck,
+        0.5,
+        'ms',
+      ),
+      ratio(
+        "At rest: the hook's own CPU a check, to the floor",
+        hawser.ownCpuPerCheck,
+        floor.ownCpuPerCheck,
+        1.5,
+        'ms',
+      ),
+      row('Peak memory, 1,000 queues', hawser.memory, 110, ' MiB'),
+    ];
+  },
+  async wipe(broker) {
+    return [
+      row(
+        'A wiped broker has 1,000 queues and bindings again',
+        (await wipe(broker)).seconds,
+        INTERVAL_SECONDS + 10,
+        ' s',
+      ),
+    ];
+  },
+  async failures(broker) {
+    return [
+      row(
+        'A new queue, behind 200 on a broker that never answers',
+        (await besideSilence(broker)).seconds,
+        15,
+        ' s',
+      ),
+      row(
+        '1,000 queues checked again after an outage of Hawser',
+        (await outage(broker)).seconds,
+        2 * INTERVAL_SECONDS,
+        ' s',
+      ),
+    ];
+  },
+  async scale(broker) {
+    const { small, large } = await scale(broker);
+    return [
+      ratio('10,000 new queues, to 1,000', large.seconds, small.seconds, 12, 's'),
+      row(
+        'Peak memory, 10,000 queues',
+        large.memory,
+        150,
+        ' MiB',
+        `Metacontroller ${shown(large.hostMemory)}`,
+      ),
+    ];
+  },
+  async commands(broker) {
+    return [
+      row('Start to `/readyz`', (await startUp()).seconds, 0.7, ' s'),
+      row('`hawser plan`, 1,000 queues', (await plan(broker)).seconds, 2, ' s'),
+    ];
+  },
+  async soak(broker) {
+    const { second, last, peak } = await soak(broker, SOAK_MINUTES);
+    return [
+      ratio(
+        `Memory in the last quarter of a ${SOAK_MINUTES}-minute soak, to the second`,
+        last,
+        second,
+        1.05,
+        'MiB',
+      ),
+      row('Peak memory in that soak', peak, 110, ' MiB'),
+    ];
+  },
+};
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
+const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
+if (unknown) throw new Error(`No part "${unknown}"; there are ${Object.keys(PARTS).join(', ')}`);
+if (lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'topology-operator')) process.exit(1);
+
+const print = (cells) => process.stdout.write(`| ${cells.join(' | ')} |\n`);
+process.stdout.write(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}\n\n`);
+print(['Measure', 'Result', 'At most', '']);
+print(['---', '---', '---', '---']);
+const broker = await startBroker();
+try {
+  for (const name of chosen) (await PARTS[name](broker)).forEach(print);
+} finally {
+  await broker.stop();
+}
