@@ -8,7 +8,7 @@ await build({
   entryPoints: { main: 'src/cli/main.ts', generate: 'src/cli/generate.ts' },
   outdir: 'dist/cli',
   bundle: true,
-  // What is imported lazily stays lazy.
+  // What is imported lazily stays lazy. A CommonJS package imported so has only its `default`.
   splitting: true,
   format: 'esm',
   platform: 'node',

@@ -37,7 +37,7 @@ export const serve: Command = {
 
   async run(settings) {
     const stopped = stopSignal();
-    const [{ pino }, { reachOutside }, { hookAccess }, { startService }] = await Promise.all([
+    const [{ default: pino }, { reachOutside }, { hookAccess }, { startService }] = await Promise.all([
       import('pino'),
       import('./outside.ts'),
       import('./hook-access.ts'),

@@ -65,7 +65,7 @@ interface Kubeconfig {
 }
 
 async function readKubeconfig(path: string): Promise<Kubeconfig> {
-  const { parse } = await import('yaml');
+  const { parse } = (await import('yaml')).default;
   const beside = (file: string | undefined): string | undefined => file && resolve(dirname(path), file);
   try {
     // A pretty error would quote the line, and that may be a token.

@@ -32,7 +32,7 @@ export interface SecretName {
 }
 
 export async function newCredentials(host: string, now: number): Promise<HookCredentials> {
-  const { generate } = await import('selfsigned');
+  const { generate } = (await import('selfsigned')).default;
   const token = randomBytes(32).toString('base64url');
   // A subject of its own, since a bundle of two certificates with one subject confuses some clients.
   const subject = [{ name: 'commonName', value: `hawser-${randomBytes(4).toString('hex')}` }];

@@ -85,6 +85,7 @@ export function connectApi({ url, ca, token }) {
 
   const api = {
     request,
+    untilServed,
     close: () => pool.destroy(),
 
     /**
