@@ -10,7 +10,11 @@ export const handBack: Command = {
   summary: "remove a provider's controllers, and leave its objects as the old operator needs them",
   argument: { name: 'provider', description: 'whose objects', choices: PROVIDER_NAMES },
   settings: [
-    { name: 'dry-run', type: 'switch', description: 'only say what would be done' },
+    {
+      name: 'dry-run',
+      type: 'switch',
+      description: 'rehearse every change with the API server, and make none',
+    },
     ...ENGINE_SETTINGS.filter((setting) => setting !== PROVIDERS_SETTING),
   ],
 
@@ -21,7 +25,7 @@ export const handBack: Command = {
     ]);
     const providers = PROVIDERS.filter((provider) => provider.name === name);
     const dryRun = settings.switch('dry-run');
-    const { steps, notes, failures } = await migration.handBack({
+    const { isRehearsal, steps, notes, failures } = await migration.handBack({
       kinds: kindsOf(providers, settings),
       predecessor: providers[0]?.predecessor,
       settings,
@@ -29,12 +33,18 @@ export const handBack: Command = {
       dryRun,
     });
     const lines = [
-      ...steps,
-      ...[...notes].map((note) => `Note: ${note}`),
-      `${dryRun ? 'Would make' : 'Made'} ${steps.size} change${steps.size === 1 ? '' : 's'}.`,
+      ...[...steps].sort(),
+      ...[...notes].sort().map((note) => `Note: ${note}`),
+      `${isRehearsal ? 'Would make' : 'Made'} ${steps.size} change${steps.size === 1 ? '' : 's'}.`,
     ];
     process.stdout.write(`${lines.map(printable).join('\n')}\n`);
-    failures.forEach((failure) => complain(failure));
-    return failures.size > 0 ? 1 : 0;
+    if (failures.size === 0) return 0;
+    [...failures].sort().forEach(complain);
+    complain(
+      isRehearsal
+        ? 'Nothing was changed. Mend these first.'
+        : 'It is not finished. Mend these, and run it again.',
+    );
+    return 1;
   },
 };

@@ -4,7 +4,7 @@ import { SettingError } from '../engine/provider.ts';
 import type { Log } from '../engine/world.ts';
 import { planText } from '../migration/plan-text.ts';
 import { makePlan } from '../migration/plan.ts';
-import { readInputs } from '../migration/inputs.ts';
+import { passedOver, readInputs } from '../migration/inputs.ts';
 import { painter } from '../migration/terminal.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING } from './command.ts';
 import type { Command } from './command.ts';
@@ -50,13 +50,14 @@ export const plan: Command = {
     }
 
     const runtime = { world: world(), defaults, log: ERRORS_ONLY, countDrift: () => undefined };
-    const result = await makePlan({
+    const made = await makePlan({
       kinds,
       runtime,
       inputs,
       hasCluster: Boolean(cluster),
       onProgress: progress(),
     });
+    const result = { ...made, notes: [...passedOver(inputs ?? [], kinds), ...made.notes] };
     result.notes.forEach(complain);
     process.stdout.write(
       output === 'json'

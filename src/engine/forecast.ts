@@ -6,6 +6,7 @@ import { compare, differences } from './fields.ts';
 import type { Field } from './fields.ts';
 import type { Action, Decision, Prerequisite } from './kind.ts';
 import { nameOf } from './objects.ts';
+import type { Manifest } from './objects.ts';
 import type { Pass } from './pass.ts';
 import { driftEntry, safeMessage } from './report.ts';
 import type { DriftEntry } from './report.ts';
@@ -13,7 +14,7 @@ import { assess } from './sync.ts';
 import { waiting } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 
-/** What a hook call would do for one object. Every text in it is redacted. */
+/** What a hook call would do for one object. Every text that is for showing is redacted. */
 export interface Forecast {
   /** `unknown`: the outside could not be looked at, and the verdict says why. */
   state: 'present' | 'missing' | 'deleting' | 'skipped' | 'unknown';
@@ -23,6 +24,9 @@ export interface Forecast {
   /** What the steps wait for, and what they bring about. */
   awaits: Prerequisite[];
   provides?: string;
+  /** What other objects will come to see of this one. Never shown. */
+  status?: object;
+  children?: Manifest[];
 }
 
 export interface Change extends DriftEntry {
@@ -75,13 +79,18 @@ async function look(pass: Pass): Promise<Forecast> {
     cause: drift.has(one.path) || (decision.missing && !ruling.isFirstCreate) ? 'drift' : 'edit',
     applied: decision.missing ? due.length > 0 : written.has(one.path) && !held.has(one.path),
   });
+  const steps = [...due.map(({ summary }) => summary), ...(memory ? childSteps(pass, decision) : [])];
+  // That it would then wait for its own steps to take effect goes without saying.
+  const own = steps.length > 0 && decision.verdict.state === 'waiting' ? undefined : decision.verdict;
   return {
     state: decision.missing ? 'missing' : 'present',
-    verdict: holdUp ?? (ruling.awaiting ? undefined : ruling.objection) ?? decision.verdict,
+    verdict: holdUp ?? (ruling.awaiting ? undefined : ruling.objection) ?? own,
     changes: differences(decision.fields ?? []).map(change),
-    steps: [...due.map(({ summary }) => summary), ...(memory ? childSteps(pass, decision) : [])],
+    steps,
     awaits: ruling.awaiting ? (decision.awaits ?? []) : [],
     provides: decision.provides,
+    status: decision.status,
+    children: memory && decision.children,
   };
 }
 

@@ -108,6 +108,8 @@ export interface KubeWrite extends KubeTarget {
   /** Makes a PATCH a forced server-side apply by this field manager. */
   applyAs?: string;
   subresource?: 'status';
+  /** The API server checks the rights, admission and the object, and stores nothing. */
+  dryRun?: boolean;
   body: unknown;
 }
 

@@ -1,6 +1,6 @@
 import Type from 'typebox';
 import type { TSchema, TSchemaOptions, TUnsafe } from 'typebox';
-import { isObject } from './json.ts';
+import { isObject, sameJson } from './json.ts';
 import type { JsonObject } from './json.ts';
 
 /** The subset of JSON Schema that a CRD takes. */
@@ -25,6 +25,8 @@ export interface Rule<T> {
   message: string;
   /** The same rule for objects that no CRD of ours admitted. A rule about `oldSelf` has none. */
   holds?(this: void, value: T): boolean;
+  /** The same for a rule about `oldSelf`, so that `plan` can tell that an edit would be refused. */
+  allowsEdit?(this: void, value: T, before: T): boolean;
   /** The field at fault, relative to the value. */
   field?: string;
 }
@@ -60,6 +62,8 @@ export function immutable(name: string, zero?: string | number | boolean, advice
         : `${orZero(now)} == ${orZero(before)}`,
     message: `${name} cannot be changed${advice ? `; ${advice}` : ''}`,
     field: name,
+    allowsEdit: (value, old) =>
+      sameJson((value as JsonObject)[name] ?? zero, (old as JsonObject)[name] ?? zero),
   };
 }
 

@@ -83,16 +83,19 @@ function reading(request: KubeRead): Prepared {
 }
 
 function writing(request: KubeWrite): Prepared {
-  const { method, subresource, body, applyAs } = request;
-  if (applyAs) return applying(request, { manager: applyAs, manifest: body });
+  const { method, subresource, body, applyAs, dryRun } = request;
+  const options = dryRun ? { dryRun: 'All' } : undefined;
+  if (applyAs) return applying(request, { manager: applyAs, manifest: body }, options);
+  const query = new URLSearchParams({ fieldManager: 'hawser', ...options });
   return {
     method,
-    path: `${pathOf(request)}${subresource ? `/${subresource}` : ''}${method === 'DELETE' ? '' : '?fieldManager=hawser'}`,
+    path: `${pathOf(request)}${subresource ? `/${subresource}` : ''}${method === 'DELETE' ? '' : `?${query.toString()}`}`,
     headers: {
       accept: 'application/json',
       'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
     },
-    body: stringifyJson(body),
+    // A deletion that has a body takes its options from there alone.
+    body: stringifyJson(method === 'DELETE' && dryRun ? { ...(body as object), dryRun: ['All'] } : body),
   };
 }
 

@@ -1,10 +1,11 @@
 import { controllerName } from '../engine/controller.ts';
+import { isRetained } from '../engine/controls.ts';
 import { runErrand } from '../engine/errand.ts';
 import { sameJson } from '../engine/json.ts';
 import { get, list } from '../engine/kube.ts';
 import type { Finding, Predecessor } from '../engine/migration.ts';
 import { crdName, CRDS, groupOf, nameOf } from '../engine/objects.ts';
-import type { KubeObject, Resource } from '../engine/objects.ts';
+import type { AnyObject, KubeObject, Resource } from '../engine/objects.ts';
 import { kindsOf } from '../engine/provider.ts';
 import type { Provider, ServedKind, Settings } from '../engine/provider.ts';
 import type { Reads } from '../engine/requests.ts';
@@ -70,7 +71,7 @@ export async function examine(
     if (predecessor?.image)
       await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));
     await check(`the controllers of ${name}`, missingControllers(name, kinds, installed));
-    await check(`the objects of ${name}`, terminating([...installed.keys()]));
+    await check(`the objects of ${name}`, terminating([...installed.keys()], settings));
     if (predecessor?.examine) await check(`the provider ${name}`, predecessor.examine(settings));
   }
   return findings;
@@ -175,11 +176,12 @@ function* missingControllers(
   return [{ severity: 'problem', code: 'MissingController', message, remedy }];
 }
 
-function* terminating(kinds: readonly ServedKind[]): Reads<Finding[]> {
+function* terminating(kinds: readonly ServedKind[], settings: Settings): Reads<Finding[]> {
+  const deletionPolicy = settings.text('default-deletion-policy') === 'retain' ? 'retain' : 'delete';
   const names: string[] = [];
   for (const { resource } of kinds.filter(({ finalize }) => finalize)) {
-    const objects = yield* list(resource, { metadataOnly: true });
-    names.push(...objects.filter(({ metadata }) => metadata.deletionTimestamp).map(nameOf));
+    const leaving = (yield* list<AnyObject>(resource)).filter(({ metadata }) => metadata.deletionTimestamp);
+    names.push(...leaving.filter((object) => !isRetained(object, { deletionPolicy })).map(nameOf));
   }
   if (names.length === 0) return [];
   const message = `These objects are being deleted, and Hawser will delete what they name: ${some(names)}`;

@@ -25,6 +25,15 @@ interface Context {
 }
 
 const OBJECT_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
+const METADATA_FIELDS = (
+  'name namespace labels annotations finalizers ownerReferences generateName uid resourceVersion generation ' +
+  'creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink'
+).split(' ');
+const NAME_SHAPES = {
+  name: /^(?!.{254})[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/,
+  namespace: /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?)?$/,
+};
+const BASE64 = /^[A-Za-z\d+/]*={0,2}$/;
 
 /** The Kubernetes objects among the documents, as the API server would store them, and every fault. */
 export function readInputs(
@@ -48,6 +57,18 @@ export function readInputs(
     inputs.set(key, earlier ?? { object, origin: locate() });
   }
   return { inputs: [...inputs.values()], faults };
+}
+
+/** A misspelt kind or group looks like someone else's object, so those are at least named. */
+export function passedOver(inputs: readonly Input[], kinds: readonly ServedKind[]): string[] {
+  const read = kinds.flatMap(({ resource, access = [] }) => [resource, ...access.map((one) => one.resource)]);
+  const others = inputs.filter(({ object }) => !read.some((resource) => isA(object, resource)));
+  const firsts = new Map<string, string>();
+  for (const { object, origin } of others) {
+    const kind = `${object.kind} of ${object.apiVersion}`;
+    firsts.set(kind, firsts.get(kind) ?? `${kind} (${origin})`);
+  }
+  return others.length > 0 ? [`Passed over other kinds: ${[...firsts.values()].join(', ')}`] : [];
 }
 
 function unwrapLists({ value, locate }: Document): Document[] {
@@ -84,7 +105,7 @@ function faultsOf(value: Json, context: Context): Fault[] | undefined {
 
   const isSecret = apiVersion === SECRETS.apiVersion && kindName === SECRETS.kind;
   const faults = [
-    ...(isObject(metadata) && metadata.name !== undefined
+    ...(isObject(metadata) && (metadata.name ?? undefined) !== undefined
       ? []
       : [{ keys: ['metadata'], message: 'metadata.name is required' }]),
     ...notText(metadata, ['metadata'], ['name', 'namespace']),
@@ -93,8 +114,40 @@ function faultsOf(value: Json, context: Context): Fault[] | undefined {
     ),
     ...(isSecret ? ['data', 'stringData'].flatMap((key) => notText(value[key], [key])) : []),
   ];
-  if (meant) return [...faults, ...faultsAsKind(value, meant, context, faults.length === 0)];
-  return isSecret || (text(apiVersion) && text(kindName) && faults.length === 0) ? faults : undefined;
+  if (meant)
+    return [
+      ...faults,
+      ...metadataFaults(metadata),
+      ...faultsAsKind(value, meant, context, faults.length === 0),
+    ];
+  if (isSecret) return [...faults, ...notBase64(value.data)];
+  return text(apiVersion) && text(kindName) && faults.length === 0 ? faults : undefined;
+}
+
+function metadataFaults(metadata: Json | undefined): Fault[] {
+  if (!isObject(metadata)) return [];
+  const fault = (key: string, what: string): Fault => ({
+    keys: ['metadata', key],
+    message: `metadata.${key} ${what}`,
+  });
+  return [
+    ...Object.keys(metadata)
+      .filter((key) => !METADATA_FIELDS.includes(key))
+      .map((key) => fault(key, 'is not a known field')),
+    ...Object.entries(NAME_SHAPES)
+      .filter(([key, shape]) => typeof metadata[key] === 'string' && !shape.test(text(metadata[key])))
+      .map(([key]) => fault(key, 'must be a DNS name: lower-case letters, digits and inner hyphens')),
+  ];
+}
+
+function notBase64(data: Json | undefined): Fault[] {
+  return Object.entries(isObject(data) ? data : {})
+    .map(([key, value]) => [key, text(value).replace(/[\r\n]/g, '')] as const)
+    .filter(([, value]) => value.length % 4 !== 0 || !BASE64.test(value))
+    .map(([key]) => ({
+      keys: ['data', key],
+      message: `data.${key} is not base64; plain text goes in stringData`,
+    }));
 }
 
 function faultsAsKind(
@@ -144,7 +197,9 @@ function asStored(given: AnyObject, { kinds, namespace }: Context): AnyObject {
     };
   }
   const metadata = { ...object.metadata, namespace: object.metadata.namespace || namespace };
-  return { ...object, metadata, status: isObject(object.status) ? object.status : undefined };
+  // A status is never applied. Another operator's is kept, since it may be all that there is to go by.
+  const keepsStatus = isObject(object.status) && (!kind || kind.crd === 'foreign');
+  return { ...object, metadata, status: keepsStatus ? object.status : undefined };
 }
 
 function isRelevant(object: AnyObject, { kinds }: Context): boolean {

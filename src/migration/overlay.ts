@@ -1,6 +1,6 @@
-import { randomUUID } from 'node:crypto';
 import { isObject, sameJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
+import { digest } from '../engine/memory.ts';
 import { isA, nameOf } from '../engine/objects.ts';
 import type { AnyObject } from '../engine/objects.ts';
 import { succeeded } from '../engine/requests.ts';
@@ -9,21 +9,33 @@ import { isSelected } from '../engine/selectors.ts';
 import type { Terms, World } from '../engine/world.ts';
 
 const NOT_FOUND: HttpReply = { status: 404, headers: {} };
+/** No stored object has this version. */
+const UNSTORED = '0';
 
-/**
- * The world as it would be with the files applied: their objects stand in front of the cluster's.
- * Each Kubernetes read is made once, since a thousand queues name one Secret.
- */
-export function overlay(world: World, files: readonly AnyObject[], hasCluster: boolean): World {
+type Reader = (request: KubeRead, terms: Terms) => Promise<HttpReply>;
+
+/** The world, with no way to change it. Without a cluster, Kubernetes has no objects. */
+export function readOnly(world: World, hasCluster: boolean): World {
+  const guarded: World = {
+    ...world,
+    perform(request, terms) {
+      if (request.type.endsWith('-write') || request.type === 'helm')
+        throw new Error(`A plan must not make a ${request.type} request`);
+      if (request.type === 'kube-read' && !hasCluster) return Promise.resolve(NOT_FOUND);
+      return world.perform(request, terms);
+    },
+  };
+  return readingOnce(guarded, (request, terms) => guarded.perform(request, terms) as Promise<HttpReply>);
+}
+
+/** The world as it would be with the files applied: their objects stand in front of the cluster's. */
+export function overlay(world: World, files: readonly AnyObject[]): World {
   const byName = new Map(files.map((object) => [keyOf(object), object]));
-  const replies = new Map<string, Promise<HttpReply>>();
 
-  async function read(request: KubeRead, terms: Terms): Promise<HttpReply> {
+  return readingOnce(world, async (request, terms) => {
     const { resource, namespace, name, discovery } = request;
     const filed = name ? byName.get(keyOf({ ...resource, metadata: { name, namespace } })) : undefined;
-    const live = hasCluster
-      ? (world.perform(request, terms) as Promise<HttpReply>)
-      : Promise.resolve(NOT_FOUND);
+    const live = world.perform(request, terms) as Promise<HttpReply>;
     if (filed) {
       // The files are enough; the live object only adds its identity.
       const reply = await live.catch(() => NOT_FOUND);
@@ -41,13 +53,15 @@ export function overlay(world: World, files: readonly AnyObject[], hasCluster: b
       merged.set(keyOf(object), overLive(object, merged.get(keyOf(object))));
     }
     return found({ items: [...merged.values()] });
-  }
+  });
+}
 
+/** Each Kubernetes read is made once, since a thousand queues name one Secret. */
+function readingOnce(world: World, read: Reader): World {
+  const replies = new Map<string, Promise<HttpReply>>();
   return {
     ...world,
     perform(request, terms) {
-      if (request.type.endsWith('-write') || request.type === 'helm')
-        throw new Error(`A plan must not make a ${request.type} request`);
       if (request.type !== 'kube-read' || request.ifApplied) return world.perform(request, terms);
       const key = JSON.stringify(request);
       const reply = replies.get(key) ?? read(request, terms);
@@ -57,26 +71,18 @@ export function overlay(world: World, files: readonly AnyObject[], hasCluster: b
   };
 }
 
-const identities = new WeakMap<AnyObject, string>();
+export function isStored({ metadata }: AnyObject): boolean {
+  return metadata.resourceVersion !== UNSTORED;
+}
 
 /** A file's object as it would be once applied: the live one keeps its identity, status and memory. */
-function overLive(filed: AnyObject, live: AnyObject | undefined): AnyObject {
+export function overLive(filed: AnyObject, live: AnyObject | undefined): AnyObject {
   if (!live) {
     // A uid in a file is ignored on creation, so a remembered id in it is someone else's.
-    const uid = identities.get(filed) ?? randomUUID();
-    identities.set(filed, uid);
+    const uid = `planned-${digest(keyOf(filed))}`;
     const { name, namespace, labels, annotations, ownerReferences } = filed.metadata;
-    const metadata = {
-      name,
-      namespace,
-      labels,
-      annotations,
-      ownerReferences,
-      uid,
-      resourceVersion: '0',
-      generation: 1,
-    };
-    return { ...filed, metadata };
+    const identity = { uid, resourceVersion: UNSTORED, generation: 1 };
+    return { ...filed, metadata: { name, namespace, labels, annotations, ownerReferences, ...identity } };
   }
   const content = ({
     apiVersion: _,
@@ -120,7 +126,7 @@ function keptByApply(annotations: Record<string, string>): Record<string, string
   return Object.fromEntries(Object.entries(annotations).filter(([key]) => !Object.hasOwn(applied, key)));
 }
 
-function keyOf(
+export function keyOf(
   object: Pick<AnyObject, 'apiVersion' | 'kind'> & { metadata: { name: string; namespace?: string } },
 ): string {
   return `${object.apiVersion} ${nameOf(object)}`;

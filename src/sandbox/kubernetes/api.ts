@@ -41,8 +41,9 @@ export class SimulatedApi implements Simulator {
     if (!resource) throw new ApiError(404, 'the server could not find the requested resource');
 
     const sent = body ? (parseJson(body) as unknown as Manifest) : undefined;
+    const isDry = method === 'DELETE' ? Boolean(sent?.dryRun) : searchParams.has('dryRun');
     if (!name) {
-      if (method === 'POST' && sent) return cluster.create(sent);
+      if (method === 'POST' && sent) return isDry ? sent : cluster.create(sent);
       return {
         items: cluster
           .list(resource, namespace)
@@ -52,10 +53,11 @@ export class SimulatedApi implements Simulator {
     if (sent && headers['content-type'] === 'application/apply-patch+yaml') {
       // No field has a manager here, so applying is merging.
       const live = cluster.find(sent);
-      if (searchParams.has('dryRun')) return mergePatch(live, sent);
+      if (isDry) return mergePatch(live, sent);
       return live ? cluster.patch(live, sent) : cluster.create(sent);
     }
     const object = cluster.get({ ...resource, metadata: { name: decodeURIComponent(name), namespace } });
+    if (isDry) return object;
     if (method === 'PATCH' && sent) {
       const { uid, resourceVersion } = sent.metadata ?? {};
       return cluster.patch(

@@ -45,6 +45,8 @@ export const KEEPS_ITS_CLUSTER: Rule<ClusterChoice> = {
   cel: '!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId',
   message: 'clusterId cannot be changed',
   field: 'clusterId',
+  allowsEdit: (spec, old) =>
+    spec.clusterId === undefined || old.clusterId === undefined || spec.clusterId === old.clusterId,
 };
 
 export function hostAccess(apps: Application[]): Access[] {

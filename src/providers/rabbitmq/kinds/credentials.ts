@@ -77,9 +77,12 @@ export function* readCredentials(snapshot: UserSnapshot): Reads<Sources> {
   if (imported && importedPassword) return { credentials: credentialsIn(imported), upkeep: [] };
 
   const chosen = imported && usernameIn(imported);
-  // If the Secret was lost, the name stays, so that what was granted to it stays too.
-  if (!generated)
-    return { upkeep: [generate(snapshot, chosen ?? (status?.username || rememberedNames(snapshot).at(-1)))] };
+  if (!generated) {
+    // If the Secret was lost, the name stays, so that what was granted to it stays too.
+    const username = chosen ?? (status?.username || rememberedNames(snapshot).at(-1));
+    const upkeep = [generate(snapshot, username)];
+    return snapshot.isForecast ? { credentials: foreseen(snapshot, username), upkeep } : { upkeep };
+  }
   const credentials = credentialsIn(generated);
   if (!imported || !chosen) return { credentials, upkeep: ownership(snapshot, generated) };
   return {
@@ -149,6 +152,17 @@ function generate(
         data: { username: base64(username ?? random()), password: base64(random()) },
       });
     },
+  };
+}
+
+/** Stands in for what will be generated, so that a plan can go on to the user and its permissions. */
+function foreseen({ object, randomBytes }: UserSnapshot, username: string | undefined): Credentials {
+  const secret = { ...object, metadata: { ...object.metadata, name: generatedName(object) } };
+  return {
+    username: username ?? `(generated for ${nameOf(object)})`,
+    password: { clear: randomBytes(24).toString('base64url') },
+    secret,
+    namedIn: secret,
   };
 }
 

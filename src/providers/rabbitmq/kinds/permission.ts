@@ -113,6 +113,7 @@ export const topicPermission = definePermission({
       cel: 'self.permissions.exchange == oldSelf.permissions.exchange',
       message: 'exchange cannot be changed',
       field: 'permissions.exchange',
+      allowsEdit: (spec, old) => spec.permissions.exchange === old.permissions.exchange,
     },
   ],
   what: ({ vhost, permissions: { exchange = '' } }, username) =>

@@ -67,6 +67,8 @@ export const queue = defineTopology({
       cel: '!has(self.durable) || !has(oldSelf.durable) || self.durable == oldSelf.durable',
       message: 'durable cannot be changed',
       field: 'durable',
+      allowsEdit: (spec, old) =>
+        spec.durable === undefined || old.durable === undefined || spec.durable === old.durable,
     },
     {
       cel: "self.?type.orValue('') != 'quorum' || self.?durable.orValue(true)",

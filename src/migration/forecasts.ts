@@ -1,0 +1,90 @@
+import { patiently, runErrand } from '../engine/errand.ts';
+import { forecast } from '../engine/forecast.ts';
+import type { Forecast } from '../engine/forecast.ts';
+import { isA, nameOf } from '../engine/objects.ts';
+import type { KubeObject } from '../engine/objects.ts';
+import { Pass } from '../engine/pass.ts';
+import type { ServedKind } from '../engine/provider.ts';
+import { Problem } from '../engine/verdict.ts';
+import type { Verdict } from '../engine/verdict.ts';
+import type { Runtime } from '../engine/world.ts';
+import { inParallel } from './in-parallel.ts';
+import { keyOf } from './overlay.ts';
+import { refusalOf, servedChildren, surroundings } from './subjects.ts';
+import type { Subject, Surroundings } from './subjects.ts';
+
+export type Foreseen = Subject & Forecast & { around?: Surroundings };
+
+export type Progress = (done: number, total: number) => void;
+
+/**
+ * Forecasts a set of objects one kind after another, so that each sees what the earlier ones bring about:
+ * a parent's children, or the name that a User will announce. In the order of the kinds, and then by name.
+ */
+export async function forecastAll(
+  kinds: readonly ServedKind[],
+  given: readonly Subject[],
+  runtime: Runtime,
+  onProgress?: Progress,
+): Promise<Foreseen[]> {
+  const subjects = new Map(given.map((subject) => [keyOf(subject.object), subject]));
+  const results = new Map<string, Foreseen>();
+  const isParent = ({ children = [] }: ServedKind): boolean =>
+    children.some((child) => kinds.some(({ resource }) => isA(child.resource, resource)));
+  const withForeseenStatus = (object: KubeObject): KubeObject => {
+    const status = results.get(keyOf(object))?.status;
+    return status ? { ...object, status: { ...(object.status as object), ...status } } : object;
+  };
+  let done = 0;
+
+  for (const kind of [...kinds.filter(isParent), ...kinds.filter((one) => !isParent(one))]) {
+    const batch = [...subjects.values()].filter((subject) => subject.kind === kind);
+    const foreseen = await inParallel(batch, async (subject) => {
+      const result = await patiently(() => forecastOne(subject, runtime, withForeseenStatus), runtime.world);
+      onProgress?.(++done, subjects.size);
+      return result;
+    });
+    for (const result of foreseen) {
+      results.set(keyOf(result.object), result);
+      for (const child of result.around ? servedChildren(kinds, result.children ?? [], result.around) : []) {
+        const key = keyOf(child.object);
+        subjects.set(key, { ...child, origin: subjects.get(key)?.origin ?? result.origin });
+      }
+    }
+  }
+  return [...results.values()].sort(
+    (a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || (nameOf(a.object) < nameOf(b.object) ? -1 : 1),
+  );
+}
+
+async function forecastOne(
+  subject: Subject,
+  runtime: Runtime,
+  asForeseen: (object: KubeObject) => KubeObject,
+): Promise<Foreseen> {
+  const without = (state: Forecast['state'], verdict: Verdict): Foreseen => ({
+    ...subject,
+    state,
+    verdict,
+    changes: [],
+    steps: [],
+    awaits: [],
+  });
+  const refusal = refusalOf(subject);
+  if (refusal) return without('present', refusal);
+  try {
+    const { kind, object } = subject;
+    const around = await runErrand(surroundings(subject), runtime.world);
+    const call = {
+      ...around,
+      object,
+      related: around.related.map(asForeseen),
+      finalizer: '',
+      finalizing: false,
+    };
+    return { ...subject, around, ...(await forecast(new Pass(kind, call, runtime))) };
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return without('unknown', error.verdict);
+  }
+}
