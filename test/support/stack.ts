@@ -1,12 +1,13 @@
 import { CLUSTER_NEEDS, startCluster } from './cluster.ts';
-import { CLI, installFromManifests } from './install.ts';
+import { installFromChart } from './install-chart.ts';
+import { CLI } from './install.ts';
 import { run } from './process.ts';
 
 /** For `describe.skipIf(lacks(...STACK_NEEDS))`. */
 export const STACK_NEEDS = [...CLUSTER_NEEDS, 'helm', 'metacontroller', 'upstream'];
 
 /**
- * An API server, Hawser as built in dist/, and Metacontroller.
+ * An API server, Hawser as built in dist/ and installed by its chart, and Metacontroller with narrow rights.
  *
  * - `providers`: a name or a list; all by default.
  * - `args`, `env`: for `hawser serve`.
@@ -22,7 +23,7 @@ export async function startStack({
   before = async (_cluster) => {},
   controllerManager = false,
   metacontroller: host = {},
-  install = installFromManifests,
+  install = installFromChart,
   ...options
 } = {}) {
   const cluster = await startCluster({ apiServerArgs });

@@ -56,8 +56,7 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))(
       vendor = await startVendor();
       inherited = vendor.existing(kafkaBody({ name: 'heirloom', privateNetworkCluster: true }));
       site = await startSite(vendor, {
-        args: ['--kubevirt'],
-        manifestArgs: ['--kubevirt'],
+        settings: { kubevirt: true },
         controllerManager: true,
         async before(cluster) {
           await cluster.apply([...allOf('kubevirt'), ...allOf('crds-2023')]);

@@ -7,7 +7,7 @@ import { serveSimulator } from '../../../src/sandbox/simulator.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { readManifests, ref } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { installFromChart, MUTATING_ADMISSION } from '../../support/install-chart.ts';
+import { MUTATING_ADMISSION } from '../../support/install-chart.ts';
 import { NAMESPACE } from '../../support/install.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
@@ -60,7 +60,6 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     stack = await startStack({
       providers: 'rabbitmq',
       interval: '1s',
-      install: installFromChart,
       apiServerArgs: MUTATING_ADMISSION,
       async before(fresh) {
         await fresh.apply(readManifests(upstream('rabbitmq/crds/rabbitmq.com_queues.yaml')));
