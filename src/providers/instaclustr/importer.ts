@@ -13,7 +13,7 @@ import { entryOf } from './members/acl.ts';
 import type { Acl } from './members/acl.ts';
 import { readRules } from './members/firewall-rule.ts';
 import type { Host } from './members/host.ts';
-import { readTopic } from './members/topic.ts';
+import { listTopics, readTopic } from './members/topic.ts';
 import { FIREWALL_RULES, KAFKA_ACLS, TOPICS } from './resources.ts';
 import { readConfig } from './settings.ts';
 
@@ -78,13 +78,7 @@ function* membersOf(app: Application, host: Host, clusterName: string): Reads<Ma
     add(FIREWALL_RULES, [app.name, type, network], { type, network });
 
   if (app === KAFKA) {
-    const lists = path`/data-sources/kafka_cluster/${host.id}`;
-    const topics = (yield* host.api.read('list the topics', `${lists}/topics/v2`)) as {
-      topicNames?: string[];
-    }[];
-    for (const topic of topics
-      .flatMap(({ topicNames }) => topicNames ?? [])
-      .filter((name) => !BUILT_IN_TOPIC.test(name))) {
+    for (const topic of (yield* listTopics(host)).filter((name) => !BUILT_IN_TOPIC.test(name))) {
       const found = yield* readTopic(host, topic);
       if (found)
         add(TOPICS, [topic], {
@@ -93,7 +87,7 @@ function* membersOf(app: Application, host: Host, clusterName: string): Reads<Ma
           replicationFactor: found.replicationFactor,
         });
     }
-    const body = yield* host.api.read('list the ACLs', `${lists}/acls/v2/`);
+    const body = yield* host.api.read('list the ACLs', path`/data-sources/kafka_cluster/${host.id}/acls/v2/`);
     for (const { userQuery, acls } of listed<{ userQuery: string; acls: Acl[] }>(
       'list the ACLs',
       body,

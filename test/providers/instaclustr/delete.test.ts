@@ -1,6 +1,18 @@
 import { describe, expect, it } from 'vitest';
-import { kafkaBody } from '../../sandbox/instaclustr/vendor.ts';
-import { annotated, BOTH_WAYS, control, core, CREATE, formerly, kafka, scene } from './scene.ts';
+import { DATA_VOLUMES } from '../../../src/providers/instaclustr/on-premises/objects.ts';
+import { kafkaBody, MINUTE } from '../../sandbox/instaclustr/vendor.ts';
+import {
+  annotated,
+  BOTH_WAYS,
+  control,
+  core,
+  CREATE,
+  examples,
+  formerly,
+  kafka,
+  onPremises,
+  scene,
+} from './scene.ts';
 
 const DELETE = /^DELETE/;
 const MARK = 'instaclustr.com/clusterDeletion';
@@ -127,4 +139,49 @@ it('retains a cluster with what its clients use, for a later object to take up',
   await rig.apply(control(kafka(), 'adopt', cluster.id));
   await wait();
   expect(new Set(owners())).toEqual(new Set([rig.cluster.get(kafka()).metadata.uid]));
+});
+
+describe('a 404 for the cluster', () => {
+  const READ = /^GET \S+\/kafka\/clusters\//;
+
+  it.each([
+    ['every path gives one, as under a wrong address', /./],
+    ['the cluster is still listed', READ],
+  ])('is no deletion while %s', async (_, paths) => {
+    const { rig, vendor, running, wait, status, reason } = scene({ settings: { kubevirt: true } });
+    const cluster = await running(onPremises(), examples('kafka-on-premises')[0]);
+    const heal = vendor.fail(paths, 404);
+    await wait(2);
+    expect([status(onPremises()).state, reason(onPremises())]).toEqual(['RUNNING', 'InstaclustrError']);
+    await rig.delete(onPremises());
+    await wait(2);
+    expect(rig.cluster.list(DATA_VOLUMES)).toHaveLength(7);
+    heal();
+    await wait(2);
+    expect([rig.cluster.find(onPremises()), cluster.state]).toEqual([undefined, 'DELETED']);
+  });
+
+  it('is no deletion while the cluster is too new to show', async () => {
+    const { rig, vendor, wait, reason } = scene({ behaviour: { listingDelayMs: 10 * MINUTE } });
+    const heal = vendor.fail(READ, 404);
+    await rig.apply(kafka());
+    expect(reason(kafka())).toBe('Creating');
+    await rig.delete(kafka());
+    await wait(2);
+    heal();
+    await wait(2);
+    expect([rig.cluster.find(kafka()), vendor.everCreated().map(({ state }) => state)]).toEqual([
+      undefined,
+      ['DELETED'],
+    ]);
+  });
+});
+
+it('asks nobody to confirm a deletion that is already under way', async () => {
+  const { rig, vendor, running, wait } = scene();
+  const cluster = await running(kafka({ twoFactorDelete: [{ email: 'ops@example.com' }] }));
+  cluster.delete();
+  await rig.delete(kafka());
+  await wait();
+  expect([rig.cluster.find(kafka()), vendor.sent(DELETE)]).toEqual([undefined, []]);
 });

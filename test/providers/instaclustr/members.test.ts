@@ -171,6 +171,21 @@ describe('a topic', () => {
     expect([rig.cluster.find(topic()), cluster.topics.size]).toEqual([undefined, 1]);
   });
 
+  it('that a client made after its create was refused is not deleted with the object', async () => {
+    const { rig, vendor, running, reason } = scene();
+    const { id: clusterId, topics } = await running(kafka());
+    await rig.apply(topic({ replicationFactor: 9 }));
+    expect(reason(topic())).toBe('Refused');
+    vendor.console('POST', '/resources/applications/kafka/topics/v2', {
+      clusterId,
+      topic: 'payments',
+      partitions: 1,
+      replicationFactor: 3,
+    });
+    await rig.delete(topic());
+    expect([rig.cluster.find(topic()), topics.size]).toEqual([undefined, 1]);
+  });
+
   it('whose create lost its reply is still deleted with the object', async () => {
     const { rig, vendor, cluster } = existing();
     vendor.loseReply(/^POST/);

@@ -7,6 +7,8 @@ import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
 import {
   acl,
   ADDRESS,
+  control,
+  copyOf,
   CREDENTIALS,
   formerly,
   kafka,
@@ -166,5 +168,22 @@ describe('handing back', () => {
       ].map((words) => expect.stringContaining(words)),
     );
     expect((await run()).steps.size).toBe(0);
+  });
+
+  it('warns where the operator would delete or create what Hawser would not', async () => {
+    const { rig, running } = scene();
+    const byId = topic({ clusterRef: null, clusterId: (await running(kafka())).id });
+    await rig.apply(control(byId, 'deletion-policy', 'retain'));
+    await rig.apply(
+      copyOf(rig.cluster.get(kafka()), { name: 'copy' }),
+      copyOf(rig.cluster.get(byId), { name: 'copy' }),
+      control(kafkaUser(), 'deletion-policy', 'retain'),
+    );
+    const said = async (ref) =>
+      (await rig.run(instaclustr.predecessor.handBack(rig.cluster.get(ref), settings))).notes.join();
+    for (const spared of [byId, topic({}, { name: 'copy' }), kafkaUser()])
+      expect(await said(spared)).toContain('deleting the object deletes what it names');
+    expect(await said(kafka())).not.toContain('deletes');
+    expect(await said(kafka({}, { name: 'copy' }))).toContain('will create one, though one may exist');
   });
 });

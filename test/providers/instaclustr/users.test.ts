@@ -140,6 +140,18 @@ describe('a KafkaUser', () => {
     ]);
   });
 
+  it('keeps its password when a copy with another Secret is listed beside it', async () => {
+    const { rig, running, wait, reason } = scene();
+    const cluster = await running(kafka(refs('checkout', 'copy')), kafkaUser(), login('alice', 'password'));
+    const copy = copyOf(rig.cluster.get(kafkaUser()), { name: 'copy' });
+    copy.spec = kafkaUser({ secretRef: { name: 'other' } }).spec;
+    await rig.apply(secret('other', { username: 'alice', password: 'another' }), copy);
+    await wait();
+    expect([reason(copy), cluster.users.get('alice').password]).toEqual(['NamedTwice', 'password']);
+    await rig.apply(login('alice', 'rotated'));
+    expect(cluster.users.get('alice').password).toBe('rotated');
+  });
+
   it('crosses namespaces only with consent', async () => {
     const { rig, running, wait, reason } = scene();
     const user = kafkaUser({}, { namespace: 'team' });

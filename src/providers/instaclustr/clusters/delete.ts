@@ -96,6 +96,8 @@ function askForDeletion(context: Context, api: Api, remote: RemoteCluster): Dele
   if (claim?.state === 'done')
     return { verdict, actions: mark === 'triggered' ? [] : [setMark('triggered')] };
   if (mark === 'triggered' && !claim) return { verdict };
+  // Someone asked in the console. If that is refused, the cluster runs again, and is asked for then.
+  if (remote.status === 'DELETING' && !claim) return { verdict: DELETING };
 
   const summary = `ask for the deletion of cluster "${remote.name}" to be confirmed`;
   const run = (): Script<void> => api.delete(summary, clusterPath(app.name, remote.id));

@@ -1,14 +1,15 @@
+import { VISIBILITY_DELAY } from '../../../engine/claims.ts';
 import { list } from '../../../engine/kube.ts';
 import { nameOf } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
+import { failed, Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import { requireAccount } from '../api.ts';
 import type { Api } from '../api.ts';
 import { ownedId } from '../ownership.ts';
 import { annotateCommand, factsOf } from './context.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { MARKER_TAG, tagsOf } from './mapping.ts';
-import { readCluster, searchClusters } from './remote.ts';
+import { listClusterIds, readCluster, searchClusters, WHILE_BUSY } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
 
 export type Whereabouts =
@@ -45,7 +46,21 @@ export function* locateById(context: Context, api: Api, id: string): Reads<Where
   // The replaced operator had one account, so its clusters are not of one that an object names for itself.
   const assumed = context.object.spec.credentialsSecretRef ? 'the default account' : undefined;
   requireAccount(api, factsOf(context).account ?? assumed, `cluster ${id}`);
+  if (context.object.status?.state !== 'DELETED') yield* confirmGone(context, api, id);
   return { is: 'gone', id };
+}
+
+/**
+ * A wrong address answers 404 too, and so may a cluster that is too new. Taking either for a deletion
+ * would leave a cluster on the bill without its object, and delete the disks of one on premises.
+ */
+function* confirmGone(context: Context, api: Api, id: string): Reads<void> {
+  const { app, object, memory, now } = context;
+  const wasSeen = object.status?.state !== undefined || factsOf(context).deleteSentAt !== undefined;
+  if (!wasSeen && now < (memory.claims.create?.at ?? -Infinity) + VISIBILITY_DELAY)
+    throw new Problem(waiting('Creating', `Cluster ${id} was requested, and does not show yet`, WHILE_BUSY));
+  if ((yield* listClusterIds(api, app.name, `id:${id}`)).includes(id))
+    throw new Problem(failed('InstaclustrError', `Instaclustr lists cluster ${id}, but does not show it`));
 }
 
 /** Never cached, since an empty result is what allows a create. */

@@ -73,25 +73,24 @@ export function* searchClusters(
   terms: string[],
   maxAge?: number,
 ): Reads<RemoteCluster[]> {
-  const purpose = 'list the clusters';
   const ids = new Set<string>();
-  for (const term of terms) {
-    const query = term && `?search=${encodeURIComponent(term)}`;
-    const body = yield* api.read(purpose, `/data-sources/clusters/v2${query}`, maxAge);
-    for (const { id, application } of listed<{ id: string; application: string }>(
-      purpose,
-      body,
-      'clusters',
-    )) {
-      if (application === app.toUpperCase()) ids.add(id);
-    }
-  }
+  for (const term of terms) for (const id of yield* listClusterIds(api, app, term, maxAge)) ids.add(id);
   const clusters: RemoteCluster[] = [];
   for (const id of [...ids].sort()) {
     const cluster = yield* readCluster(api, app, id, CANDIDATE_MAX_AGE);
     if (cluster) clusters.push(cluster);
   }
   return clusters;
+}
+
+/** Those that are not deleted, and that the API takes to match the term. */
+export function* listClusterIds(api: Api, app: string, term: string, maxAge?: number): Reads<string[]> {
+  const purpose = 'list the clusters';
+  const query = term && `?search=${encodeURIComponent(term)}`;
+  const body = yield* api.read(purpose, `/data-sources/clusters/v2${query}`, maxAge);
+  return listed<{ id: string; application: string }>(purpose, body, 'clusters')
+    .filter(({ application }) => application === app.toUpperCase())
+    .map(({ id }) => id);
 }
 
 /** Empty when the API will not say, in which case a create speaks for itself. */

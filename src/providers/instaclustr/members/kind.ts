@@ -107,12 +107,11 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
   function decide(snapshot: Snapshot<Spec, Status>, { host, remote, isNew }: Seen<Remote>): Decision<Status> {
     const key = member.keyOf(snapshot.object.spec);
     const decision = member.decide(snapshot, host, remote);
-    const { fields = [], actions = [] } = decision;
-    const fixable = pathsFixedBy(actions);
+    const { fields = [] } = decision;
     const unmatched = differences(fields);
     const isUnsettled = isNew || snapshot.memory.facts.creating === true;
     // Someone else made it and it cannot be made to fit, so deleting the object must not delete it.
-    if (isUnsettled && remote && unmatched.some(({ path }) => !fixable.has(path))) {
+    if (isUnsettled && remote && cannotFit(decision)) {
       const remember = { id: null, facts: { creating: null } };
       return { ...decision, actions: [], remember, status: { id: undefined } as object };
     }
@@ -133,7 +132,8 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     };
   }
 
-  function* finalize(config: Config, { object, memory }: Snapshot<Spec, Status>): Reads<Decision<Status>> {
+  function* finalize(config: Config, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
+    const { object, memory } = snapshot;
     const address = addressOf(object);
     const named = address && (yield* unlessGone(findHost(config, apps, object, address.clusterId)));
     if (!address || !named || named.state === 'DELETED') return { verdict: ready() };
@@ -141,6 +141,9 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     const host = { ...named, id: address.clusterId };
     const thing = member.describe(address.key);
     const remote = yield* member.read(host, address.key);
+    // The create may have failed, and someone else made it since the last check.
+    if (remote && memory.facts.creating && cannotFit(member.decide(snapshot, host, remote)))
+      return { verdict: ready() };
     if (remote) {
       const run = (): Script<void> => member.remove(host, address.key, remote);
       return { verdict: ready(), actions: [{ summary: `delete ${thing}`, event: 'Deleted', run }] };
@@ -184,6 +187,11 @@ interface Seen<Remote> {
   remote: Remote | undefined;
   /** The object has not stood for this thing before. */
   isNew: boolean;
+}
+
+function cannotFit({ fields = [], actions = [] }: Decision<object>): boolean {
+  const fixable = pathsFixedBy(actions);
+  return differences(fields).some(({ path }) => !fixable.has(path));
 }
 
 function* unlessGone(reads: Reads<Host>): Reads<Host | undefined> {

@@ -116,6 +116,15 @@ export const topicKind = memberKind<typeof TopicSpec, TopicStatus, RemoteTopic>(
   remove: (host, name) => host.api.delete(`delete ${describe(name)}`, topicPath(host, name)),
 });
 
+export function* listTopics({ api, id }: Host): Reads<string[]> {
+  const purpose = `list the topics of cluster ${id}`;
+  const body = yield* api.read(purpose, path`/data-sources/kafka_cluster/${id}/topics/v2`);
+  if (!Array.isArray(body) || !body.every(isObject)) throw unreadable(purpose);
+  const names = body.flatMap(({ topicNames }) => topicNames ?? []);
+  if (!names.every((name) => typeof name === 'string')) throw unreadable(purpose);
+  return names;
+}
+
 export function* readTopic(host: Host, name: string): Reads<RemoteTopic | undefined> {
   const purpose = `read ${describe(name)}`;
   const body = yield* host.api.find(purpose, topicPath(host, name));

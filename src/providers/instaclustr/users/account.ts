@@ -8,6 +8,7 @@ import { nameOf, SECRETS, versionOf } from '../../../engine/objects.ts';
 import type { KubeObject, Secret } from '../../../engine/objects.ts';
 import { conceal, remember } from '../../../engine/requests.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
+import { isOlder } from '../../../engine/rivals.ts';
 import { Postponed, Problem, ready, stalled } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import { ApiRefusal } from '../api.ts';
@@ -59,6 +60,9 @@ const FORMERLY_MADE = new Set(['created', 'Created', 'updated', 'deleting']);
 
 export const accountOn = (user: KubeObject, clusterId: string): Account | undefined =>
   (memoryOf(user).facts[clusterId] || undefined) as Account | undefined;
+
+export const accountsOf = (user: KubeObject): Account[] =>
+  Object.values(memoryOf(user).facts).filter(Boolean) as Account[];
 
 /** Whether the replaced operator made an account that Hawser has no record of yet. */
 export function wasMadeBefore({ object, memory }: UserContext, clusterId: string): boolean {
@@ -133,7 +137,7 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
   const fault = directory.fault(credentials);
   if (fault) return { ...step, verdict: stalled('InvalidSecret', `In ${nameOf(secret)}, ${fault}`) };
   if (made && exists && before.refused === version) return { ...step, verdict: notRotated(host) };
-  const objection = made ? undefined : yield* objectionTo(context, host, username, exists && !isKnown);
+  const objection = yield* objectionTo(context, host, username, { made, isStrangers: exists && !isKnown });
   if (objection) return { ...step, verdict: objection };
 
   const retired = [...(before?.retired ?? []), ...(before ? [before.username] : [])].filter(
@@ -221,14 +225,16 @@ function* objectionTo(
   context: UserContext,
   host: Host,
   username: string,
-  isStrangers: boolean,
+  { made, isStrangers }: { made: boolean; isStrangers: boolean },
 ): Reads<Verdict | undefined> {
   const { directory, object, controls } = context;
-  if (username === directory.app.defaultUsername) {
+  if (!made && username === directory.app.defaultUsername) {
     return stalled('InvalidSecret', `"${username}" is the cluster's default user, which Instaclustr manages`);
   }
+  // A copy comes with the original's records, so both may think that they made the account.
   const holder = (yield* otherUsers(context)).find(
-    (other) => holds(other, host, username) && accountOn(other, host.id)?.sent,
+    (other) =>
+      holds(other, host, username) && accountOn(other, host.id)?.sent && (!made || isOlder(other, object)),
   );
   if (holder)
     return stalled('NamedTwice', `${nameOf(holder)} manages user "${username}" on cluster ${host.id}`);

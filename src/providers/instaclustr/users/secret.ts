@@ -15,6 +15,11 @@ type User = KubeObject<UserSpec>;
 export const oldUserFinalizer = ({ metadata }: KubeObject): string =>
   `${OLD_FINALIZER}_${metadata.namespace}_${metadata.name}`;
 
+/** For the commands, which take objects as they find them and need no consent. */
+export function* secretOf({ spec }: KubeObject<UserSpec | undefined>): Reads<Secret | undefined> {
+  return spec && (yield* get<Secret>(SECRETS, spec.secretRef.namespace, spec.secretRef.name));
+}
+
 export function* readSecret(config: Config, { metadata, spec: { secretRef } }: User): Reads<Secret> {
   const label = nameOf({ kind: 'Secret', metadata: secretRef });
   const secret = yield* get<Secret>(SECRETS, secretRef.namespace, secretRef.name);
