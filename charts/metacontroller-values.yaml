@@ -19,11 +19,12 @@ serviceAccount:
 clusterRole:
   rules:
     - apiGroups: [metacontroller.k8s.io]
-      resources: [compositecontrollers, decoratorcontrollers]
+      resources: [compositecontrollers, controllerrevisions, decoratorcontrollers]
       verbs: [get, list, watch]
-    - apiGroups: [metacontroller.k8s.io]
-      resources: [controllerrevisions]
-      verbs: [get, list, watch, create, update, delete]
+    # It checks that a composite's parent has a status subresource.
+    - apiGroups: [apiextensions.k8s.io]
+      resources: [customresourcedefinitions]
+      verbs: [get, list, watch]
     # It reads the hook's token through a cache of all Secrets, so this cannot be narrowed by name.
     - apiGroups: [""]
       resources: [namespaces, secrets]
