@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { findCondition } from '../../src/engine/conditions.ts';
 import { canonicalJson, mergePatch, stringifyJson } from '../../src/engine/json.ts';
 import { nameOf } from '../../src/engine/objects.ts';
@@ -5,6 +6,7 @@ import { NoAnswer } from '../../src/io/transport.ts';
 import { ManualClock } from '../../src/sandbox/clock.ts';
 import { KUBERNETES_ORIGIN, Rig } from '../../src/sandbox/rig.ts';
 
+export const SEED = Number(process.env.SEED ?? 1);
 const INTERVAL = 120_000;
 /** Long enough for an open create to be tried again, and for what it creates to come up. */
 const PATIENCE = 60 * 60_000;
@@ -35,6 +37,7 @@ export class Life {
   /** `(index)`: whether that call's response is lost. */
   dropsResponse;
   #isDead = false;
+  #draws = 0;
 
   static async begin(habitat, surroundings) {
     const life = new Life();
@@ -183,7 +186,10 @@ export class Life {
             throw error instanceof NoAnswer ? error.at('Helm') : error;
           })
         : world.perform(request, terms);
-    return { ...world, perform };
+    // Jitter decides which object is called first, and a schedule names its request by number.
+    const randomBytes = (outputLength) =>
+      createHash('shake256', { outputLength }).update(`${SEED} ${this.#draws++}`).digest();
+    return { ...world, perform, randomBytes };
   }
 
   async #gate(request, deliver) {

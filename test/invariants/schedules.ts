@@ -58,10 +58,10 @@ const OVERLAPS = {
  * @returns `{ name, isVital, before?(life), after?(life) }`. A vital one is run even in a short mode.
  */
 export function schedulesFor({ requests, calls }) {
-  const atRequests = requests.flatMap(({ index, label, isWrite, isProgram }) =>
+  const atRequests = requests.flatMap(({ index, label, isWrite, isProgram, isMinor }) =>
     Object.entries({ ...STOPS, ...OVERLAPS, ...(!isProgram && ANSWERS) }).map(([what, disturb]) => ({
       name: `${what} request ${index} (${label})`,
-      isVital: isWrite && !label.includes('/events') && /kill after|instance before/.test(what),
+      isVital: isWrite && !isMinor && !label.includes('/events') && /kill after|instance before/.test(what),
       before(life) {
         life.disturb = async (request, deliver, at) => {
           if (at !== index) return deliver();

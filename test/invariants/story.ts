@@ -24,10 +24,11 @@ function readExample(habitat, name) {
 /**
  * One plot for each kind, and any more that the habitat has in `plots`, by name. Each member is optional:
  * - `kind`, unless the plot is named after it;
- * - `example`, and `spec` to merge into it;
+ * - `example`, and `spec` and `annotations` to merge into it;
  * - `needs`: the examples around it, and `edit`: a patch of its spec or a function of the life, where trying
  *   would find too little;
  * - `driftShowsAfter`, in intervals, where it is more than one;
+ * - `othersAreMinor`: the writes for other kinds are vital in their own plots, and here only drawn;
  * - `phases`: the only ones to disturb, where another plot has the rest.
  */
 export function plotsOf(habitat, kinds) {
@@ -46,7 +47,7 @@ export async function storyOf(habitat, plot, examples) {
   const { kind } = plot;
   const own = readExample(habitat, plot.example ?? kind.resource.kind.toLowerCase());
   const written = own.manifests.find((manifest) => isA(manifest, kind.resource));
-  const subject = mergePatch(written, { spec: plot.spec ?? {} });
+  const subject = mergePatch(written, { metadata: { annotations: plot.annotations }, spec: plot.spec ?? {} });
   const around = (others) =>
     [own, ...others].flatMap(({ manifests }) => manifests).filter((one) => one !== written);
 
@@ -115,5 +116,5 @@ export async function storyOf(habitat, plot, examples) {
     return life;
   }
 
-  return { subject, edits, phases, upTo, live };
+  return { subject, edits, phases, upTo, live, othersAreMinor: plot.othersAreMinor };
 }

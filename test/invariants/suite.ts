@@ -4,11 +4,10 @@ import { stringifyJson } from '../../src/engine/json.ts';
 import { isA, nameOf } from '../../src/engine/objects.ts';
 import { kindsOf } from '../../src/engine/provider.ts';
 import { readSettings } from '../../src/engine/settings.ts';
-import { Life } from './life.ts';
+import { Life, SEED } from './life.ts';
 import { replay, schedulesFor } from './schedules.ts';
 import { examplesOf, plotsOf, storyOf } from './story.ts';
 
-const SEED = Number(process.env.SEED ?? 1);
 /** Drawn for each phase of each kind, beside the vital ones. `SCHEDULES=all` is the long mode. */
 const SCHEDULES = process.env.SCHEDULES === 'all' ? Infinity : Number(process.env.SCHEDULES ?? 3);
 const TIMEOUT = SCHEDULES > 10 ? 3_600_000 : 240_000;
@@ -207,7 +206,7 @@ async function observeUndisturbed(story, phase) {
       request.label,
     ].join();
     if (!seen.has(key) && (request.isWrite || isA(object, story.subject)))
-      requests.push({ ...request, index });
+      requests.push({ ...request, index, isMinor: story.othersAreMinor && !isA(object, story.subject) });
     seen.add(key);
     return deliver();
   };

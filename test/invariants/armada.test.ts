@@ -1,0 +1,103 @@
+import { stringifyJson } from '../../src/engine/json.ts';
+import { armada } from '../../src/providers/armada/index.ts';
+import { unready } from '../../src/providers/armada/release/readiness.ts';
+import { CHARTS, DEPLOYMENTS, GROUPS } from '../../src/providers/armada/resources.ts';
+import { rollOut, unhurried, webChart, withHelm } from '../../src/sandbox/armada/rigging.ts';
+import { proveInvariants } from './suite.ts';
+
+const PASSWORD = 'database/pass word';
+const VALUES = { image: 'web:1', config: { password: PASSWORD } };
+const RELEASES = ['backend', 'frontend'];
+const ENABLED = { target_state: 'deployed' };
+/** A list has nothing of its own that could drift. */
+const LIST = { phases: ['create', 'edit', 'delete'], othersAreMinor: true };
+
+/** Applies the members' files again, with a new image. */
+const upgrading =
+  (...resources) =>
+  (life) => {
+    for (const member of resources.flatMap((resource) => life.rig.cluster.list(resource))) {
+      const values = member.spec.values && { image: 'web:2' };
+      life.rig.cluster.patch(member, { spec: { target_state: 'uninitialized', values } });
+    }
+  };
+
+proveInvariants({
+  provider: armada,
+  alsoNeeds: ['backend'],
+  secrets: [PASSWORD],
+  editsMayRepeat: true,
+  adapt: (manifest) =>
+    manifest.kind === CHARTS.kind ? { ...manifest, spec: { ...manifest.spec, values: VALUES } } : manifest,
+  plots: {
+    ArmadaChart: { spec: ENABLED, needs: [], edit: { values: { image: 'web:2' } } },
+    ArmadaChartGroup: {
+      spec: ENABLED,
+      needs: ['backend', 'armadachart'],
+      edit: upgrading(CHARTS),
+      ...LIST,
+    },
+    ArmadaManifest: {
+      needs: ['backend', 'armadachart', 'armadachartgroup'],
+      edit: upgrading(CHARTS, GROUPS),
+      ...LIST,
+    },
+  },
+
+  async start(makeRig, clock) {
+    const { rig, helm } = await withHelm(makeRig);
+    const { cluster } = rig;
+    const replica = rig.replica.bind(rig);
+    rig.replica = () => unhurried(replica());
+    helm.charts.set('/charts', webChart());
+    startWorkloadsAsTimePasses(cluster, clock);
+
+    const objects = () =>
+      cluster.list().filter(({ metadata }) => metadata.annotations?.['meta.helm.sh/release-name']);
+    const deployment = (name) => cluster.list(DEPLOYMENTS).find(({ metadata }) => metadata.name === name);
+
+    const runs = {};
+    helm.hook = ({ command, release, values }) => {
+      const isInGroup = cluster.list(GROUPS).length > 0;
+      const [backend, frontend] = RELEASES.map(deployment);
+      const isBackendDone =
+        backend?.spec.template.spec.containers[0].image === values?.image && !unready(backend ?? {});
+      const isEarly =
+        command === 'upgrade' ? release === 'frontend' && !isBackendDone : release === 'backend' && frontend;
+      const run = `helm ${command} ${release}${isInGroup && isEarly ? ', out of its turn,' : ''}`;
+      runs[run] = (runs[run] ?? 0) + 1;
+    };
+
+    return {
+      rig,
+      outside: () => ({
+        objects: objects()
+          .map(({ kind, metadata, spec, data }) => stringifyJson([kind, metadata.name, spec ?? data]))
+          .sort(),
+        releases: RELEASES.map(
+          (release) => helm.history({ release, namespace: 'default' })[0]?.metadata.labels.status ?? 'none',
+        ),
+      }),
+      data: () =>
+        cluster.list(DEPLOYMENTS).map(({ metadata }) => `${metadata.name} of ${metadata.creationTimestamp}`),
+      // Each run sets off the chart's hooks, which may be a migration.
+      onceOnly: () => ({ ...runs }),
+      tamper() {
+        for (const object of objects()) {
+          cluster.patch(object, object.spec ? { spec: { replicas: 9 } } : { data: { password: 'by hand' } });
+        }
+      },
+    };
+  },
+});
+
+/** Each takes two moves of the clock, so that its chart is seen to wait, and not for a whole interval. */
+function startWorkloadsAsTimePasses(cluster, clock) {
+  const advance = clock.advance.bind(clock);
+  let starting = [];
+  clock.advance = (milliseconds) => {
+    advance(milliseconds);
+    for (const deployment of starting) if (cluster.find(deployment)) rollOut(cluster, deployment);
+    starting = cluster.list(DEPLOYMENTS).filter((deployment) => unready(deployment));
+  };
+}

@@ -1,0 +1,102 @@
+import { changeConditions } from '../../src/engine/conditions.ts';
+import { stringifyJson } from '../../src/engine/json.ts';
+import { CLUSTERS } from '../../src/providers/redpanda/cluster/spec.ts';
+import { redpanda } from '../../src/providers/redpanda/index.ts';
+import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
+import { configuredOf, secretManifest, templateBaseline } from '../providers/redpanda/fixtures.ts';
+import { proveInvariants } from './suite.ts';
+
+const PASSWORD = 'admin/pass word';
+const BUCKET_KEY = 'bucket/secret+key';
+const BASELINE = { default_topic_partitions: '12', cloud_storage_secret_key: BUCKET_KEY };
+/** Set by someone else, and so never to be reset. */
+const FOREIGN = { admin_api_require_auth: true, superusers: ['hawser', 'someone'], retention_bytes: 1000 };
+
+const hostsOf = (name, domain) => [0, 1, 2].map((id) => `${name}-${id}.${domain}`);
+
+proveInvariants({
+  provider: redpanda,
+  secrets: [PASSWORD, BUCKET_KEY],
+  editsMayRepeat: true,
+  plots: {
+    'Cluster under correct': {
+      kind: 'Cluster',
+      annotations: { 'hawser.dev/drift-policy': 'correct' },
+      phases: ['drift'],
+    },
+    RedpandaConfig: {
+      needs: [],
+      edit: { properties: { log_retention_ms: -1, kafka_nodelete_topics: null } },
+    },
+  },
+  adapt: ({ metadata, spec, ...manifest }) =>
+    manifest.kind === CLUSTERS.kind
+      ? {
+          ...manifest,
+          metadata: {
+            ...metadata,
+            annotations: { 'redpanda.hawser.dev/credentials-secret': 'admin' },
+          },
+          spec,
+        }
+      : {
+          ...manifest,
+          metadata,
+          spec: {
+            ...spec,
+            credentialsSecretRef: { name: 'admin' },
+            secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } },
+          },
+        },
+
+  start(makeRig, { now }) {
+    const simulate = (hosts, values) =>
+      new RedpandaSimulator({ now, hosts, values: { ...FOREIGN, ...values }, users: { hawser: PASSWORD } });
+    const operated = simulate(hostsOf('payments', 'payments.default.svc.cluster.local.'), BASELINE);
+    const standalone = simulate(hostsOf('redpanda', 'redpanda.streaming'), {});
+    const both = [operated, standalone];
+    let changes = 0;
+    for (const one of both) {
+      const commit = one.commit.bind(one);
+      one.commit = (change) => {
+        if (!one.committed.after(change).sameValues(one.committed)) changes++;
+        return commit(change);
+      };
+    }
+    const upstreams = Object.fromEntries(
+      both.flatMap((one) => one.brokers.map(({ host }) => [`http://${host}:9644`, one])),
+    );
+    const rig = makeRig({ upstreams });
+    const { cluster } = rig;
+    cluster.apply(secretManifest('default', 'admin', { username: 'hawser', password: PASSWORD }));
+    cluster.apply(secretManifest('default', 'bucket', { key: BUCKET_KEY }));
+    cluster.apply(templateBaseline({ metadata: { name: 'payments', namespace: 'default' } }, BASELINE));
+
+    return {
+      rig,
+      outside: () =>
+        both.map((one) => one.properties.map(({ name }) => stringifyJson(one.value(name))).join()),
+      data: () =>
+        both.flatMap((one, index) =>
+          Object.keys(FOREIGN).map((name) => `${name} ${stringifyJson(one.value(name))} of cluster ${index}`),
+        ),
+      // The API has no compare-and-swap, so two calls at once may both send a patch; only one changes anything.
+      onceOnly: () => ({ 'a change of values': changes }),
+      tamper({ kind }) {
+        if (kind === CLUSTERS.kind)
+          operated.set({ default_topic_partitions: 1 }, ['cloud_storage_secret_key']);
+        else standalone.set({ log_retention_ms: 1000 }, ['cloud_storage_secret_key']);
+      },
+      /** The operator, which applies its baseline whenever its condition is not True. */
+      tick() {
+        for (const object of cluster.list(CLUSTERS)) {
+          const condition = configuredOf(object);
+          if (condition?.status === 'True') continue;
+          if (condition) operated.set(BASELINE);
+          const done = [{ type: 'ClusterConfigured', status: 'True' }];
+          cluster.setStatus(object, { conditions: changeConditions([], done, now()) });
+        }
+      },
+    };
+  },
+});
