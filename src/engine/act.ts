@@ -2,12 +2,13 @@ import { runClaimed, standing } from './claims.ts';
 import type { Field } from './fields.ts';
 import type { Action, ActionResult } from './kind.ts';
 import type { Pass } from './pass.ts';
+import { failed } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 
 export interface Acted {
   done: Action<object>[];
   status?: object;
-  /** That of the first action that failed, or else the last one that an action returned. */
+  /** That of the first action that failed, or else the first that is not ready, or else the last. */
   verdict?: Verdict;
 }
 
@@ -29,11 +30,11 @@ export async function act(
       (await outcome.catch((error: unknown) => ({ verdict: pass.verdictFor(error), failed: true }))) ?? {};
     if (result.status) acted.status = { ...acted.status, ...result.status };
     if (result.failed) {
-      setback ??= result.verdict;
+      setback ??= result.verdict ?? failed('ActionFailed', `Could not ${summary}`);
       if (action.independent) continue;
       break;
     }
-    acted.verdict = result.verdict ?? acted.verdict;
+    if (!acted.verdict || acted.verdict.state === 'ready') acted.verdict = result.verdict ?? acted.verdict;
     acted.done.push(action);
     if (event) pass.events.push({ type: 'Normal', reason: event, message: `Done: ${summary}` });
     else pass.log('info', `${background ? 'Begun' : 'Done'}: ${summary}`);
@@ -47,6 +48,7 @@ async function run(
   held: readonly Field[],
 ): Promise<ActionResult<object> | void> {
   const { once, background, summary } = action;
+  pass.confirmNotOvertaken();
   const script = action.run(held);
   if (once) return runClaimed(pass, once, script);
   if (!background) return pass.run(script);

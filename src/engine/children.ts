@@ -1,4 +1,4 @@
-import { parseJson } from './json.ts';
+import { isObject, tryParseJson } from './json.ts';
 import type { AnyKind } from './kind.ts';
 import { isA } from './objects.ts';
 import type { KubeObject, Manifest } from './objects.ts';
@@ -27,12 +27,8 @@ export function childrenToKeep(
  */
 function asLastApplied({ apiVersion, kind, metadata }: KubeObject): Manifest {
   const { name, namespace, annotations } = metadata;
-  let applied: Partial<Manifest> | null = null;
-  try {
-    applied = parseJson(annotations?.[LAST_APPLIED] ?? '{}') as Partial<Manifest> | null;
-  } catch {
-    // A damaged record is as good as none.
-  }
+  const record = tryParseJson(annotations?.[LAST_APPLIED]);
+  const applied = (isObject(record) ? record : {}) as Partial<Manifest>;
   // The record is an annotation that others can edit, so it does not get to say which object this is.
-  return { ...applied, apiVersion, kind, metadata: { ...applied?.metadata, name, namespace } };
+  return { ...applied, apiVersion, kind, metadata: { ...applied.metadata, name, namespace } };
 }

@@ -48,9 +48,7 @@ type Key = (typeof KEYS)[number];
 /** A misspelling stalls the object: read as "not set", `retian` would mean `delete`. */
 export function readControls(object: KubeObject, kind: KindDefaults, defaults: Defaults): Controls {
   const { driftPolicies } = kind;
-  const unknown = Object.keys(object.metadata.annotations ?? {}).find(
-    (key) => key.startsWith(PREFIX) && !KEYS.some((known) => key === PREFIX + known),
-  );
+  const unknown = unknownKey(object);
   if (unknown) throw invalid(`${unknown} is not known; after ${PREFIX} the choices are ${KEYS.join(', ')}`);
 
   const defaultDriftPolicy = driftPolicies.find((one) => one === defaults.driftPolicy) ?? driftPolicies[0];
@@ -71,8 +69,20 @@ export function isRetained(object: KubeObject, defaults: Pick<Defaults, 'deletio
   return (annotation(object, 'deletion-policy') ?? defaults.deletionPolicy) === 'retain';
 }
 
+/** For another object's deletion, which must not take a misspelt `retain` on this one for `delete`. */
+export function mayBeRetained(object: KubeObject, defaults: Pick<Defaults, 'deletionPolicy'>): boolean {
+  const isPlain = (annotation(object, 'deletion-policy') ?? 'delete') === 'delete' && !unknownKey(object);
+  return !isPlain || isRetained(object, defaults);
+}
+
 export function annotation(object: KubeObject, key: Key): string | undefined {
   return object.metadata.annotations?.[PREFIX + key];
+}
+
+function unknownKey({ metadata }: KubeObject): string | undefined {
+  return Object.keys(metadata.annotations ?? {}).find(
+    (key) => key.startsWith(PREFIX) && !KEYS.some((known) => key === PREFIX + known),
+  );
 }
 
 function choice<T extends string>(object: KubeObject, key: Key, choices: T[]): T | undefined {

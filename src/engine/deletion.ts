@@ -1,5 +1,5 @@
 import { act } from './act.ts';
-import { annotation, isRetained, readControls } from './controls.ts';
+import { annotation, isRetained, mayBeRetained, readControls } from './controls.ts';
 import type { Controls } from './controls.ts';
 import type { Decision } from './kind.ts';
 import { get } from './kube.ts';
@@ -8,7 +8,7 @@ import { crdName, CRDS, nameOf } from './objects.ts';
 import type { Outcome } from './outcome.ts';
 import type { Pass } from './pass.ts';
 import { findRival } from './rivals.ts';
-import { hasExisted, invalidSpec, isUnadopted, takeSnapshot } from './snapshot.ts';
+import { hasExisted, specProblem, isUnadopted, takeSnapshot } from './snapshot.ts';
 import { checkSpec } from './validation.ts';
 import { Problem, ready, waiting } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
@@ -64,7 +64,7 @@ export async function decideDeletion(pass: Pass): Promise<Decision<object>> {
   const { spec, faults, wellTyped } = checkSpec(kind, object.spec);
   // Whatever an object that was never valid names, it belongs to someone else.
   if (faults.length > 0 && !mayHaveActed(pass)) return NOTHING_TO_DO;
-  if (!wellTyped) throw invalidSpec(faults);
+  if (!wellTyped) throw specProblem(faults);
 
   const snapshot = takeSnapshot(pass, spec, controls);
   const decision = kind.finalize ? await pass.run(kind.finalize(snapshot)) : NOTHING_TO_DO;
@@ -73,7 +73,7 @@ export async function decideDeletion(pass: Pass): Promise<Decision<object>> {
     findRival(
       kind,
       snapshot,
-      (other) => !other.metadata.deletionTimestamp || isRetained(other, runtime.defaults),
+      (other) => !other.metadata.deletionTimestamp || mayBeRetained(other, runtime.defaults),
     ),
   );
   return rival ? retain(pass, `${nameOf(rival)} names the same thing`) : decision;
@@ -84,7 +84,7 @@ async function retain(pass: Pass, because?: string): Promise<Decision<object>> {
   if (because) pass.log('warn', `Deleting nothing outside, since ${because}`);
   if (!kind.retain) return NOTHING_TO_DO;
   const { spec, faults, wellTyped } = checkSpec(kind, object.spec);
-  if (!wellTyped) throw invalidSpec(faults);
+  if (!wellTyped) throw specProblem(faults);
   // Not read from the annotations, so that a misspelt one cannot close the way out.
   const controls: Controls = {
     driftPolicy: 'report',
@@ -101,7 +101,9 @@ async function carryOut(pass: Pass, decision: Decision<object>): Promise<Outcome
   if (actions.length > 0 || children) await pass.confirmUnmoved();
   const acted = await act(pass, actions, []);
   const status = (decision.status ?? acted.status) && { ...decision.status, ...acted.status };
-  return { verdict: acted.verdict ?? decision.verdict, status, conditions, children };
+  const verdicts = [acted.verdict ?? decision.verdict, decision.verdict];
+  const verdict = verdicts.find(({ state }) => state !== 'ready') ?? verdicts[0];
+  return { verdict, status, conditions, children };
 }
 
 function mayHaveActed({ latest: { status = {} }, memory }: Pass): boolean {

@@ -7,6 +7,7 @@ import type { Ledger } from './memory.ts';
 import { appliedGeneration } from './report.ts';
 import { stalled, waiting } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
+import { listSome } from './words.ts';
 
 export const GONE = field('spec', 'present', 'missing');
 
@@ -151,6 +152,5 @@ function within(fields: readonly Field[], paths: Set<string>): Field[] {
 }
 
 function listPaths(fields: readonly Field[]): string {
-  const shown = fields.slice(0, 5).map(({ path }) => path);
-  return shown.join(', ') + (fields.length > shown.length ? ` and ${fields.length - shown.length} more` : '');
+  return listSome(fields.map(({ path }) => path));
 }

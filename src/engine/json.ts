@@ -1,5 +1,3 @@
-import { parse as parseLossless, stringify as stringifyLossless } from 'lossless-json';
-
 /** An integer that a double cannot hold is a `bigint`; every other number is a `number`. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 export interface JsonObject {
@@ -8,20 +6,38 @@ export interface JsonObject {
 
 export const MAX_BYTES = 32 * 1024 * 1024;
 export const MAX_DEPTH = 200;
+/** 32 MiB of `{},` would take 600 MiB to hold. */
+const MAX_VALUES = 2_000_000;
+
+/** From here on, doubles skip integers. */
+const INEXACT = 2 ** 53;
+const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 
 /** Never quotes the text, which may hold a secret. */
 export class JsonError extends Error {}
 
+/**
+ * The built-in parser, with each number that it might round swapped for a stand-in and back. A parser
+ * written in JavaScript needs over thirty bytes of heap for each character of a long string.
+ */
 export function parseJson(text: string): Json {
-  const hasLongNumber = scan(text);
+  const large = scan(text);
   try {
-    if (!hasLongNumber) return JSON.parse(text) as Json;
-    return parseLossless(text, null, {
-      parseNumber: exactNumber,
-      onDuplicateKey: ({ newValue }) => newValue,
-    }) as Json;
+    if (large.length === 0) return JSON.parse(text) as Json;
+    const exact = (standIn: number): Json => exactNumber(numberAt(text, large[(standIn - INEXACT) / 2] ?? 0));
+    return restore(JSON.parse(withStandIns(text, large)) as Json, exact);
   } catch {
     throw new JsonError('is not valid JSON');
+  }
+}
+
+/** Undefined for a text that `parseJson` refuses, or none. */
+export function tryParseJson(text: string | undefined): Json | undefined {
+  try {
+    return text === undefined ? undefined : parseJson(text);
+  } catch (error) {
+    if (error instanceof JsonError) return undefined;
+    throw error;
   }
 }
 
@@ -30,19 +46,13 @@ export function stringifyJson(value: unknown): string {
     return JSON.stringify(value);
   } catch {
     // The built-in is far quicker, and refuses only bigints.
-    return stringifyLossless(value) ?? 'null';
+    return print(value, (keys) => keys) ?? 'null';
   }
 }
 
 /** The same text for equal values, whatever the order of their keys. */
 export function canonicalJson(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
-  if (isObject(value)) {
-    const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-    const members = keys.sort().map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`);
-    return `{${members.join(',')}}`;
-  }
-  return typeof value === 'bigint' ? value.toString() : (JSON.stringify(value) ?? 'undefined');
+  return print(value, (keys) => keys.sort()) ?? 'undefined';
 }
 
 export function sameJson(a: unknown, b: unknown): boolean {
@@ -77,28 +87,64 @@ function isInteger(value: unknown): value is number | bigint {
   return typeof value === 'bigint' || Number.isInteger(value);
 }
 
-function exactNumber(text: string): number | bigint {
-  const value = Number(text);
-  // The length cap keeps a megabyte of digits from costing quadratic time.
-  return Number.isSafeInteger(value) || !/^-?\d{1,40}$/.test(text) ? value : BigInt(text);
+function print(value: unknown, order: (keys: string[]) => string[]): string | undefined {
+  if (Array.isArray(value)) return `[${value.map((item) => print(item, order) ?? 'null').join(',')}]`;
+  if (!isObject(value)) return typeof value === 'bigint' ? value.toString() : JSON.stringify(value);
+  const keys = order(Object.keys(value).filter((key) => value[key] !== undefined));
+  return `{${keys.map((key) => `${JSON.stringify(key)}:${print(value[key], order)}`).join(',')}}`;
 }
 
-/** Enforces the nesting limit before anything is built, and says whether the slow parser is needed. */
-function scan(text: string): boolean {
+/** The nth large number becomes the nth double from 2^53, which no number that is left can be. */
+function withStandIns(text: string, large: readonly number[]): string {
+  const out = Buffer.allocUnsafe(Buffer.byteLength(text) + large.length * String(INEXACT).length);
+  let [read, written] = [0, 0];
+  for (const [index, start] of large.entries()) {
+    written += out.write(text.slice(read, start) + (INEXACT + 2 * index), written);
+    read = start + numberAt(text, start).length;
+  }
+  return out.toString('utf8', 0, written) + text.slice(read);
+}
+
+function restore(value: Json, exact: (standIn: number) => Json): Json {
+  if (typeof value === 'number') return value < INEXACT ? value : exact(value);
+  if (Array.isArray(value)) value.forEach((item, index) => (value[index] = restore(item, exact)));
+  else if (isObject(value)) for (const key in value) value[key] = restore(value[key] ?? null, exact);
+  return value;
+}
+
+/** The length cap keeps a megabyte of digits from costing quadratic time. */
+function exactNumber(literal: string): number | bigint {
+  return /^-?\d{1,40}$/.test(literal) ? BigInt(literal) : Number(literal);
+}
+
+/** Enforces the limits before anything is built, and returns where the large numbers start. */
+function scan(text: string): number[] {
+  const large: number[] = [];
   let depth = 0;
-  let digits = 0;
-  let hasLongNumber = false;
+  let values = 0;
   for (let at = 0; at < text.length; at++) {
     const char = text.charAt(at);
-    digits = char >= '0' && char <= '9' ? digits + 1 : 0;
-    if (digits === 16) hasLongNumber = true;
-    else if (char === '"') at = endOfString(text, at);
+    if (char === '"') at = endOfString(text, at);
+    else if (char === ',') values++;
     else if (char === '}' || char === ']') depth--;
-    else if ((char === '{' || char === '[') && ++depth > MAX_DEPTH) {
-      throw new JsonError(`is nested deeper than the limit of ${MAX_DEPTH} levels`);
+    else if (char === '{' || char === '[') {
+      values++;
+      if (++depth > MAX_DEPTH) throw new JsonError(`is nested deeper than the limit of ${MAX_DEPTH} levels`);
+    } else if (char === '-' || (char >= '0' && char <= '9')) {
+      const literal = numberAt(text, at);
+      if (Math.abs(Number(literal)) >= INEXACT && NUMBER.test(literal)) large.push(at);
+      at += literal.length - 1;
     }
+    if (Math.max(values, large.length) > MAX_VALUES)
+      throw new JsonError('has more than the limit of two million values');
   }
-  return hasLongNumber;
+  return large;
+}
+
+function numberAt(text: string, start: number): string {
+  let end = start + 1;
+  while (end < text.length && '0123456789.eE+-'.includes(text.charAt(end))) end++;
+  return text.slice(start, end);
 }
 
 function endOfString(text: string, start: number): number {

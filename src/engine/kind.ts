@@ -176,7 +176,7 @@ export interface ChildKind {
   fixed?: boolean;
 }
 
-export type Verb = 'get' | 'list' | 'create' | 'patch' | 'delete' | 'impersonate';
+type Verb = 'get' | 'list' | 'create' | 'patch' | 'delete' | 'impersonate';
 
 export interface Access {
   resource: Resource;

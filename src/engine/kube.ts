@@ -133,7 +133,9 @@ export function* ifApplied(
     ifApplied: { manager, manifest },
     ...target,
   }) as HttpReply;
-  return succeeded(reply) && isObject(reply.body) ? (reply.body as unknown as KubeObject) : undefined;
+  if (succeeded(reply) && isObject(reply.body)) return reply.body as unknown as KubeObject;
+  if ([400, 403, 404, 409, 422].includes(reply.status)) return undefined;
+  throw new KubeRefusal('try out', target, reply);
 }
 
 /**

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { Ajv } from 'ajv';
 import type { ValidateFunction } from 'ajv';
-import { canonicalJson, isObject, JsonError, parseJson } from './json.ts';
+import { canonicalJson, isObject, tryParseJson } from './json.ts';
 import type { Json, JsonObject } from './json.ts';
 import type { KubeObject } from './objects.ts';
 import { Problem, stalled } from './verdict.ts';
@@ -54,7 +54,7 @@ export const BLANK_MEMORY: Memory = { inherited: false, facts: {}, claims: {} };
 export function readMemory(object: KubeObject): Memory {
   const text = object.metadata.annotations?.[MEMORY_ANNOTATION];
   if (text === undefined) return BLANK_MEMORY;
-  const record = parseRecord(text);
+  const record = tryParseJson(text);
   if (!isObject(record) || record.version !== VERSION || !isWellFormed(record)) {
     const newer = isObject(record) && typeof record.version === 'number' && record.version > VERSION;
     const fault = newer ? 'is from a newer Hawser; upgrade again' : 'is damaged; restore it from a backup';
@@ -93,15 +93,6 @@ export function digest(value: unknown): string {
 
 export function unlessEmpty<T extends object>(record: T): T | undefined {
   return Object.keys(record).length > 0 ? record : undefined;
-}
-
-function parseRecord(text: string): Json | undefined {
-  try {
-    return parseJson(text);
-  } catch (error) {
-    if (error instanceof JsonError) return undefined;
-    throw error;
-  }
 }
 
 let validate: ValidateFunction | undefined;

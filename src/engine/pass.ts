@@ -85,7 +85,10 @@ export class Pass {
     this.now = runtime.world.now();
     this.deadline = this.now + WORK_TIME;
     this.latest = call.object;
-    for (const object of [...call.children, ...call.related]) this.#redactor.noteObject(object);
+    // Masking a stranger's Secret that was only named, and never read, would confirm a guess at its value.
+    for (const object of [...call.children, ...call.related]) {
+      if (object.metadata.namespace === call.object.metadata.namespace) this.#redactor.noteObject(object);
+    }
   }
 
   run<T>(script: Script<T>, interceptor?: Interceptor): Promise<T> {
@@ -95,9 +98,14 @@ export class Pass {
   /** Stops the call unless the object is still as the snapshot has it: `retain` may just have been set. */
   async confirmUnmoved(): Promise<void> {
     const known = this.latest.metadata.resourceVersion;
-    if (!(await this.#readAgain()) || this.latest.metadata.resourceVersion !== known) {
-      throw new Postponed('the object has moved');
-    }
+    const live = await this.#readAgain();
+    if (live) this.latest = live;
+    if (!live || live.metadata.resourceVersion !== known) throw new Postponed('the object has moved');
+  }
+
+  /** Stops the call if a record had to be stored over someone's edit, which it has not judged. */
+  confirmNotOvertaken(): void {
+    if (this.#overtaken) throw new Postponed('the object has moved');
   }
 
   async patchMetadata(metadata: object): Promise<void> {
@@ -106,24 +114,27 @@ export class Pass {
 
   /**
    * An intent is stored only on an unmoved object. The record of something already done outside must
-   * not be lost to an unrelated edit, so it is tried again, and after it nothing more is sent.
+   * not be lost to a hiccup or an unrelated edit, so it is tried again. After an edit nothing more is sent.
    */
   async store(memory: Memory): Promise<void> {
-    const stored = (): string | undefined => this.latest.metadata.annotations?.[MEMORY_ANNOTATION];
-    const [before, text] = [stored(), writeMemory(memory, this.latest.metadata.uid)];
+    const storedOn = ({ metadata }: AnyObject): string | undefined =>
+      metadata.annotations?.[MEMORY_ANNOTATION];
+    const [before, text] = [storedOn(this.latest), writeMemory(memory, this.latest.metadata.uid)];
     if (text === before) return;
     if (this.#hasWritten) this.allow(RECORDING_TIME);
-    for (let tries = 1; ; tries++) {
+    for (let tries = 1; storedOn(this.latest) !== text; tries++) {
       try {
         await this.patchMetadata({ annotations: { [MEMORY_ANNOTATION]: text ?? null } });
-        this.memory = memory;
-        return;
+        break;
       } catch (error) {
-        const mayRetry = error instanceof Postponed && this.#hasWritten && tries < RECORDING_TRIES;
-        if (!mayRetry || !(await this.#readAgain()) || stored() !== before) throw error;
-        this.#overtaken = true;
+        const live = this.#hasWritten && tries < RECORDING_TRIES ? await this.#readAgain() : undefined;
+        // Another call's record is newer than anything that this one knows, now or on a later try.
+        if (!live || ![before, text].includes(storedOn(live))) throw error;
+        this.#overtaken ||= live.metadata.resourceVersion !== this.latest.metadata.resourceVersion;
+        this.latest = live;
       }
     }
+    this.memory = memory;
   }
 
   /** Moves the deadline so that this much time is left. The hook answers on time regardless. */
@@ -147,13 +158,11 @@ export class Pass {
     );
   }
 
-  /** False when the object is gone, or replaced by another of its name. */
-  async #readAgain(): Promise<boolean> {
+  /** Undefined when the object is gone, or replaced by another of its name. */
+  async #readAgain(): Promise<AnyObject | undefined> {
     const { namespace, name, uid } = this.latest.metadata;
     const live = await this.run(get<AnyObject>(this.kind.resource, namespace, name, { live: true }));
-    if (live?.metadata.uid !== uid) return false;
-    this.latest = live;
-    return true;
+    return live?.metadata.uid === uid ? live : undefined;
   }
 
   async #perform(request: Read | Write, interceptor?: Interceptor): Promise<unknown> {
@@ -181,18 +190,18 @@ export class Pass {
   }
 
   async #readKubernetes(request: KubeRead): Promise<HttpReply> {
-    const { resource, namespace, name, live } = request;
+    const { resource, namespace, name, live, as } = request;
     const { children, related } = this.call;
-    const atHand = name && !live && findObject([...children, ...related], resource, namespace, name);
-    if (atHand) return { status: 200, headers: {}, body: atHand as unknown as HttpReply['body'] };
-
-    const reply = (await this.runtime.world.perform(request, this.#terms())) as HttpReply;
+    const atHand = name && !live && !as && findObject([...children, ...related], resource, namespace, name);
+    const reply = atHand
+      ? { status: 200, headers: {}, body: atHand as unknown as HttpReply['body'] }
+      : ((await this.runtime.world.perform(request, this.#terms())) as HttpReply);
     this.#redactor.noteReply(request, reply);
     return reply;
   }
 
   async #send(request: HttpWrite, beforeSend?: Terms['beforeSend']): Promise<HttpReply> {
-    if (this.#overtaken) throw new Postponed('the object has moved');
+    this.confirmNotOvertaken();
     // A claim is an intent, even after an earlier write of this call.
     this.#hasWritten = false;
     try {

@@ -4,6 +4,9 @@ import type { HttpReply, KubeRead, Read, Write } from './requests.ts';
 
 const MASK = '[redacted]';
 
+/** More than any message shows. An upstream can quote megabytes, and each would be searched for each secret. */
+const MAX_LENGTH = 8192;
+
 /** Masking a shorter value would garble every message, and the gaps would spell it out. */
 const MIN_LENGTH = 4;
 
@@ -11,7 +14,7 @@ const MIN_LENGTH = 4;
 const PUBLIC_KEYS = /^(username|endpoints|host|port|provider|type|ca\.crt|tls\.crt)$/;
 const URL_KEYS = /(^uri|Uri|^url|Url)$/;
 
-const USER_INFO = /(:\/\/[^\s/:@]{0,256}:)\S{1,1024}@/g;
+const PASSWORD_IN_URL = /:\/\/[^\s/:@]{0,256}:(\S{1,1024})@/g;
 
 /** Collects the secrets that one call has come across. It does no work until there is text to redact. */
 export class Redactor {
@@ -28,6 +31,9 @@ export class Redactor {
 
   noteRequest(request: Read | Write): void {
     if (request.type === 'conceal') this.#note(request.values);
+    if (request.type === 'kube-write' && request.resource.kind === 'Secret') {
+      this.noteObject({ ...(request.body as KubeObject), kind: 'Secret' });
+    }
     if ('basicAuth' in request && request.basicAuth) {
       const { username, password } = request.basicAuth;
       this.#note([password, `${username}:${password}`]);
@@ -40,18 +46,44 @@ export class Redactor {
     for (const secret of found) this.noteObject({ ...secret, kind: 'Secret' });
   }
 
-  #note(values: string[]): void {
-    for (const value of values) this.#values.add(value);
+  /** They come from replies that nothing has checked, and a failure here could not even be logged. */
+  #note(values: unknown[]): void {
+    for (const value of values) if (typeof value === 'string') this.#values.add(value);
     this.#spellings = undefined;
   }
 
   readonly redact = (text: string): string => {
-    this.#spellings ??= [...this.#values, ...[...this.#secrets].flatMap(valuesOf)]
-      .flatMap(spellingsOf)
-      .sort((a, b) => b.length - a.length);
-    const masked = this.#spellings.reduce((rest, secret) => rest.replaceAll(secret, '\0'), text);
-    return masked.replace(USER_INFO, '$1\0@').replaceAll('\0', MASK);
+    this.#spellings ??= [...this.#values, ...[...this.#secrets].flatMap(valuesOf)].flatMap(spellingsOf);
+    return mask(text, this.#spellings, MASK);
   };
+}
+
+/** The start of a text, with `marker` for each run of these strings and for each password in a URL. */
+export function mask(text: string, secrets: readonly string[], marker: string): string {
+  // Marked first and cut later, so that neither an overlap nor the cut can leave half a secret unrecognised.
+  const hidden = new Uint8Array(Math.min(text.length, MAX_LENGTH));
+  for (const secret of new Set(secrets)) {
+    const reach = text.slice(0, MAX_LENGTH + secret.length);
+    for (
+      let at = reach.indexOf(secret);
+      secret && at !== -1;
+      at = reach.indexOf(secret, at + secret.length)
+    ) {
+      hidden.fill(1, at, at + secret.length);
+    }
+  }
+  for (const { 0: url, 1: password = '', index } of text.slice(0, 2 * MAX_LENGTH).matchAll(PASSWORD_IN_URL)) {
+    const end = index + url.length - 1;
+    hidden.fill(1, end - password.length, end);
+  }
+  let masked = '';
+  for (let at = 0; at < hidden.length;) {
+    const found = hidden.indexOf(hidden[at] ? 0 : 1, at);
+    const end = found === -1 ? hidden.length : found;
+    masked += hidden[at] ? marker : text.slice(at, end);
+    at = end;
+  }
+  return text.length > MAX_LENGTH ? `${masked}…` : masked;
 }
 
 function valuesOf(secret: Secret): string[] {
@@ -73,7 +105,8 @@ function passwordsIn(url: string): string[] {
   return [password, new URLSearchParams(`p=${password}`).get('p') ?? '', ...inQuery];
 }
 
-function spellingsOf(secret: string): string[] {
+/** As written, escaped, or in base64. */
+export function spellingsOf(secret: string): string[] {
   return [...new Set([secret, secret.trim()])]
     .filter((value) => value.length >= MIN_LENGTH)
     .flatMap((value) => {

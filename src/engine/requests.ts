@@ -114,13 +114,13 @@ export interface KubeWrite extends KubeTarget {
 }
 
 /** A file that an administrator's setting names, never a tenant. */
-export interface FileRead {
+interface FileRead {
   type: 'file-read';
   path: string;
 }
 
 /** Only for a command, or a script in the background: a hook has no time to spare. */
-export interface Pause {
+interface Pause {
   type: 'pause';
   milliseconds: number;
 }

@@ -21,8 +21,10 @@ export function* findRival(
     .filter((other) => other.metadata.uid !== object.metadata.uid && counts(other))
     .sort((a, b) => (isOlder(a, b) ? -1 : 1));
   for (const other of others) {
-    const { spec, faults } = checkSpec(kind, other.spec);
-    if (faults.length === 0 && (yield* rivals.sameThing(snapshot, { ...other, spec }))) return other;
+    const { spec, faults, wellTyped } = checkSpec(kind, other.spec);
+    // One that a bad edit has stalled writes nothing, but still expects its thing to be there.
+    const isEligible = object.metadata.deletionTimestamp ? wellTyped : faults.length === 0;
+    if (isEligible && (yield* rivals.sameThing(snapshot, { ...other, spec }))) return other;
   }
   return undefined;
 }

@@ -1,4 +1,4 @@
-import { canonicalJson, isObject, parseJson } from './json.ts';
+import { canonicalJson, isObject, tryParseJson } from './json.ts';
 import type { KubeObject } from './objects.ts';
 import type { Pass } from './pass.ts';
 import { storedVerdict } from './report.ts';
@@ -6,21 +6,16 @@ import type { Report } from './report.ts';
 
 // A CRD that someone else ships has no room for Hawser's conditions, so they go beside the status.
 
-export const DRIFT_ANNOTATION = 'state.hawser.dev/drift';
+const DRIFT_ANNOTATION = 'state.hawser.dev/drift';
 const VERSION = 1;
 
 /** It only reports, so one that cannot be read is simply written again. */
 export function readSideReport(object: KubeObject): Report {
-  try {
-    const { version, ...report } = parseJson(
-      object.metadata.annotations?.[DRIFT_ANNOTATION] ?? '{}',
-    ) as Report & {
-      version?: unknown;
-    };
-    return version === VERSION && report.conditions?.every(isObject) ? report : {};
-  } catch {
-    return {};
-  }
+  const stored = tryParseJson(object.metadata.annotations?.[DRIFT_ANNOTATION]);
+  const { version, ...report } = isObject(stored) ? stored : {};
+  const isSound =
+    version === VERSION && Array.isArray(report.conditions) && report.conditions.every(isObject);
+  return isSound ? (report as Report) : {};
 }
 
 /** An object with nothing to tell has no annotation, and so is never written to. */

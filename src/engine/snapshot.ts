@@ -6,7 +6,8 @@ import type { Pass } from './pass.ts';
 import { oldOperatorSucceeded } from './report.ts';
 import type { Report } from './report.ts';
 import type { Fault } from './validation.ts';
-import { Problem, stalled } from './verdict.ts';
+import { invalidSpec } from './verdict.ts';
+import type { Problem } from './verdict.ts';
 
 export function takeSnapshot(pass: Pass, spec: unknown, controls: Controls): Snapshot<unknown> {
   const { call, memory, now, runtime, latest } = pass;
@@ -32,6 +33,6 @@ export function isUnadopted(memory: Memory, adopt: string | undefined): boolean 
   return memory.inherited && memory.id !== undefined && adopt !== memory.id;
 }
 
-export function invalidSpec(faults: readonly Fault[]): Problem {
-  return new Problem(stalled('InvalidSpec', faults.map(({ message }) => message).join('; ')));
+export function specProblem(faults: readonly Fault[]): Problem {
+  return invalidSpec(faults.map(({ message }) => message).join('; '));
 }

@@ -13,10 +13,11 @@ import type { Pass } from './pass.ts';
 import { appliedGeneration, describeFields } from './report.ts';
 import type { Comparison } from './report.ts';
 import { findRival, isOlder } from './rivals.ts';
-import { invalidSpec, isUnadopted, takeSnapshot } from './snapshot.ts';
+import { specProblem, isUnadopted, takeSnapshot } from './snapshot.ts';
 import { checkSpec } from './validation.ts';
 import { stalled } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
+import { annotateCommand } from './words.ts';
 
 const NEWBORN_AGE = 5 * 60_000;
 
@@ -55,7 +56,7 @@ export async function assess(
 ): Promise<Assessment> {
   const { kind } = pass;
   const { spec, faults } = checkSpec(kind, pass.latest.spec);
-  if (faults.length > 0) throw invalidSpec(faults);
+  if (faults.length > 0) throw specProblem(faults);
   pass.memory = readMemory(pass.latest);
 
   const snapshot = { ...takeSnapshot(pass, spec, controls), isForecast };
@@ -123,11 +124,10 @@ function account(pass: Pass, assessment: Assessment, acted: Acted, verdict: Verd
   return { drift, appliedGeneration: isApplied ? metadata.generation : before };
 }
 
-function adoptionRequired({ kind, latest: { metadata }, memory }: Pass): Verdict {
-  const target = `${kind.resource.kind.toLowerCase()} ${metadata.name} -n ${metadata.namespace}`;
+function adoptionRequired({ latest, memory: { id } }: Pass): Verdict {
   return stalled(
     'AdoptionRequired',
-    `This object is a copy or was restored, so it only observes ${memory.id}. If no other object manages ` +
-      `that, run: kubectl annotate ${target} hawser.dev/adopt=${memory.id}`,
+    `This object is a copy or was restored, so it only observes ${id}. If no other object manages ` +
+      `that, run: ${annotateCommand(latest, `hawser.dev/adopt=${id}`)}`,
   );
 }

@@ -64,3 +64,7 @@ export class Postponed extends Error {
     this.retryAfter = retryAfter;
   }
 }
+
+export function invalidSpec(fault: string): Problem {
+  return new Problem(stalled('InvalidSpec', fault));
+}

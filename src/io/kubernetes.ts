@@ -1,4 +1,5 @@
-import { stringifyJson } from '../engine/json.ts';
+import { isObject, stringifyJson } from '../engine/json.ts';
+import type { Json } from '../engine/json.ts';
 import { succeeded } from '../engine/requests.ts';
 import type { Applied, HttpReply, KubeRead, KubeWrite } from '../engine/requests.ts';
 import type { Terms } from '../engine/world.ts';
@@ -7,6 +8,10 @@ import type { Meter } from './http.ts';
 import { ReplyCache } from './reply-cache.ts';
 import { decode, NoAnswer, TIMED_OUT } from './transport.ts';
 import type { Incoming, Outgoing } from './transport.ts';
+
+/** Keeps a list of large objects within the limit on one reply. */
+const PAGE_SIZE = 500;
+const ALWAYS_SERVED = /^\/(api|apis\/apiextensions\.k8s\.io)\/v1\//;
 
 /** Reaches the API server with Hawser's credentials. It throws `NoAnswer` and nothing else. */
 export type ApiServer = (request: Omit<Outgoing, 'origin' | 'tls'>) => Promise<Incoming>;
@@ -31,7 +36,9 @@ export class KubernetesClient {
     const outgoing = request.type === 'kube-read' ? reading(request) : writing(request);
     if (request.as) outgoing.headers['impersonate-user'] = request.as;
     const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
-    const send = (): Promise<HttpReply> => this.#send(outgoing, terms);
+    const isList = request.type === 'kube-read' && !request.name && !request.discovery;
+    const send = (): Promise<HttpReply> =>
+      isList ? this.#list(outgoing, terms) : this.#send(outgoing, terms);
     if (request.type === 'kube-write') return send().finally(() => this.#cache.invalidate(scope));
     if (!request.maxAge) return send();
 
@@ -42,17 +49,31 @@ export class KubernetesClient {
     );
   }
 
+  /** All pages as one reply, or else the failure of any. */
+  async #list(outgoing: Prepared, terms: Terms): Promise<HttpReply> {
+    let items: Json[] = [];
+    let reply = await this.#send(outgoing, terms);
+    while (succeeded(reply) && isObject(reply.body) && Array.isArray(reply.body.items)) {
+      items = items.concat(reply.body.items);
+      const next = isObject(reply.body.metadata) && reply.body.metadata.continue;
+      if (typeof next !== 'string' || next === '') return { ...reply, body: { items } };
+      const path = `${outgoing.path}&continue=${encodeURIComponent(next)}`;
+      reply = await this.#send({ ...outgoing, path }, terms);
+    }
+    return reply;
+  }
+
   async #send(outgoing: Prepared, { deadline }: Terms): Promise<HttpReply> {
     const started = performance.now();
     let outcome = 'error';
     try {
       const timeout = deadline - this.#clock.now();
       if (timeout <= 0) throw new NoAnswer(TIMED_OUT, { sent: false });
-      const reply = decode(await this.#apiServer({ ...outgoing, timeout }));
-      outcome = String(reply.status);
-      // The API server says so in plain text for an unknown resource, but a proxy's error page proves nothing.
-      if (reply.status === 404 && reply.headers['content-type']?.includes('html')) {
-        throw new NoAnswer('answered with a web page');
+      const incoming = await this.#apiServer({ ...outgoing, timeout });
+      outcome = String(incoming.status);
+      const reply = decode(incoming);
+      if (reply.status === 404 && !isOwnNotFound(outgoing.path, incoming.body, reply)) {
+        throw new NoAnswer("answered 404, but not in the API server's words");
       }
       return reply;
     } catch (error) {
@@ -63,6 +84,12 @@ export class KubernetesClient {
   }
 }
 
+/** A proxy's 404 proves nothing. The API server's is a Status, or plain text for a group that it lacks. */
+function isOwnNotFound(path: string, text: string, { body }: HttpReply): boolean {
+  if (isObject(body)) return body.kind === 'Status';
+  return text.trim() === '404 page not found' && !ALWAYS_SERVED.test(path);
+}
+
 type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body'>;
 
 function reading(request: KubeRead): Prepared {
@@ -71,6 +98,7 @@ function reading(request: KubeRead): Prepared {
   const query = new URLSearchParams({
     ...(labelSelector && { labelSelector }),
     ...(fieldSelector && { fieldSelector }),
+    ...(!name && { limit: String(PAGE_SIZE) }),
   });
   const partial = `;as=PartialObjectMetadata${name ? '' : 'List'};g=meta.k8s.io;v=v1`;
   return {

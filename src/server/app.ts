@@ -48,7 +48,10 @@ export function createApp(options: AppOptions): FastifyInstance {
   );
   app.setErrorHandler((error: FastifyError, request, reply) => {
     const [status, message] = explain(error);
-    log[status < 500 ? 'warn' : 'error']({ route: request.routeOptions.url, status }, message);
+    const details = { route: request.routeOptions.url, status };
+    // Only where it happened: the error's own words were never redacted.
+    if (status >= 500) log.error({ ...details, stack: error.stack?.match(/^ +at .*/gm) }, message);
+    else log.warn(details, message);
     return reply.code(status).send({ error: message });
   });
   if (authorize) {

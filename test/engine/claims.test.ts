@@ -1,8 +1,10 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { MEMORY_ANNOTATION, readMemory } from '../../src/engine/memory.ts';
+import { httpRead } from '../../src/engine/requests.ts';
 import { NoAnswer } from '../../src/io/transport.ts';
 import { jsonReply } from '../../src/sandbox/simulator.ts';
-import { anOrder, setUp } from './widgets.ts';
+import { eventually } from '../support/eventually.ts';
+import { anOrder, setUp, STORE } from './widgets.ts';
 
 const order = anOrder();
 const MINUTE = 60_000;
@@ -96,6 +98,110 @@ describe('a billed create', () => {
     expect(memoryOf(rig).id).toBe('order-1');
   });
 
+  it.each([true, false])('keeps its id when the write of that is lost, delivered: %s', async (delivered) => {
+    const { rig, condition } = setUp();
+    loseOnce(rig, ({ body }) => body?.includes('order-1'), { delivered });
+    await rig.apply(anOrder({ oneShot: true }));
+    expect([memoryOf(rig).id, condition(order, 'Ready').status]).toEqual(['order-1', 'True']);
+  });
+
+  it('does not store its result over what another call has recorded since', async () => {
+    const { rig, store } = setUp();
+    const { uid } = rig.cluster.apply(anOrder({ oneShot: true })).metadata;
+    const newer = JSON.stringify({ version: 1, uid, id: 'adopted' });
+    store.override = (request) => {
+      if (isOrder(request))
+        rig.cluster.patch(order, { metadata: { annotations: { [MEMORY_ANNOTATION]: newer } } });
+    };
+    await rig.sync(order);
+    expect(memoryOf(rig).id).toBe('adopted');
+  });
+
+  it('is not claimed when the search before it fails', async () => {
+    const { rig, store } = setUp();
+    store.override = () => jsonReply(503, {});
+    await rig.apply(order);
+    expect([memoryOf(rig).claims, store.writes]).toEqual([{}, []]);
+  });
+
+  it('is not claimed when the search has used up the deadline', async () => {
+    const { rig, store } = setUp();
+    store.override = () => rig.clock.advance(7000);
+    rig.cluster.apply(order);
+    await rig.sync(order);
+    expect([memoryOf(rig).claims, store.writes]).toEqual([{}, []]);
+  });
+
+  it('is not claimed while the breaker is open', async () => {
+    const { rig, store } = setUp();
+    rig.intercept = async (request, deliver) => {
+      if (request.path !== '/slow') return deliver();
+      throw new NoAnswer('did not answer in time', { timedOut: true });
+    };
+    const timeOut = () => rig.run(httpRead({ url: `${STORE}/slow` })).catch(() => {});
+    const perform = rig.runtime.world.perform.bind(undefined);
+    rig.runtime.world.perform = async (request, terms) => {
+      if (request.type === 'http-write') await Promise.all([timeOut(), timeOut(), timeOut()]);
+      return perform(request, terms);
+    };
+    await rig.apply(order);
+    expect([store.reads > 0, memoryOf(rig).claims, store.writes]).toEqual([true, {}, []]);
+  });
+
+  it('waits a minute for its answer, while the hook answers on time', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    onTestFinished(() => vi.useRealTimers());
+    const { rig } = setUp();
+    const sent = new Promise((resolve) => {
+      rig.intercept = (request, deliver) =>
+        isOrder(request)
+          ? new Promise((reply) => resolve({ request, answer: () => reply(deliver()) }))
+          : deliver();
+    });
+    rig.cluster.apply(anOrder({ oneShot: true }));
+    const response = rig.sync(order);
+    const { request, answer } = await sent;
+    vi.advanceTimersByTime(8000);
+    expect((await response).status.conditions[0]).toMatchObject({ status: 'False', reason: 'Progressing' });
+
+    expect(request.timeout).toBe(MINUTE);
+    rig.clock.advance(59_000);
+    answer();
+    vi.useRealTimers();
+    await eventually(() => expect(memoryOf(rig).id).toBe('order-1'));
+  });
+
+  it('is refused for certain when no connection came about, and any replica keeps to the back-off', async () => {
+    const { rig, store } = setUp();
+    rig.intercept = async (request, deliver) => {
+      if (isOrder(request)) throw new NoAnswer('refused the connection', { sent: false });
+      return deliver();
+    };
+    await rig.apply(order);
+    expect(memoryOf(rig).claims.create).toMatchObject({
+      state: 'refused',
+      notBefore: rig.clock.now() + 10_000,
+    });
+    rig.intercept = (_, deliver) => deliver();
+    rig.driver.post = rig.replica();
+    await rig.sync(order);
+    expect(posts(store)).toBe(0);
+    await rig.advance(10_000);
+    expect(posts(store)).toBe(1);
+  });
+
+  it('counts the 15 minutes to when a search began, not to when it ended', async () => {
+    const { rig, store } = setUp();
+    loseOnce(rig, isOrder, { delivered: false });
+    await rig.apply(order);
+    rig.clock.advance(15 * MINUTE - 1000);
+    store.override = () => rig.clock.advance(2000);
+    await rig.sync(order);
+    expect(posts(store)).toBe(0);
+    await rig.sync(order);
+    expect(posts(store)).toBe(1);
+  });
+
   it('is never made again once there is an id', async () => {
     const { rig, store, condition } = setUp();
     await rig.apply(order);
@@ -133,10 +239,22 @@ describe('memory', () => {
     return { ...setup, copy };
   }
 
+  it('is written by a conditional patch, and never through the hook response', async () => {
+    const { rig } = setUp();
+    const patches = [];
+    rig.intercept = (request, deliver) => {
+      if (request.method === 'PATCH') patches.push(JSON.parse(request.body).metadata);
+      return deliver();
+    };
+    const { uid } = rig.cluster.apply(order).metadata;
+    expect(JSON.stringify(await rig.sync(order))).not.toContain('state.hawser.dev');
+    expect(patches).toMatchObject([1, 2].map(() => ({ uid, resourceVersion: expect.any(String) })));
+  });
+
   it('gives a copy no rights: it stalls, and deleting it deletes nothing', async () => {
     const { rig, store, condition, copy } = await restored();
     expect(condition(copy, 'Stalled').message).toContain(
-      'kubectl annotate order copy -n default hawser.dev/adopt=order-1',
+      'kubectl annotate order copy -n default --overwrite hawser.dev/adopt=order-1',
     );
     await rig.delete(copy);
     expect([rig.cluster.find(copy), store.writes]).toEqual([undefined, ['POST /orders']]);

@@ -1,8 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { CRDS } from '../../src/engine/objects.ts';
-import { anOrder, aWidget, setUp, STORE } from './widgets.ts';
+import { get, remove } from '../../src/engine/kube.ts';
+import { CRDS, SECRETS } from '../../src/engine/objects.ts';
+import { httpWrite, remember } from '../../src/engine/requests.ts';
+import { ready, waiting } from '../../src/engine/verdict.ts';
+import { anOrder, aWidget, setUp, STORE, widgetWith } from './widgets.ts';
 
 const one = aWidget();
+const DRAINING = waiting('Draining', 'It is not empty yet');
 const OLD = 'old.dev/finalizer';
 const OURS = 'metacontroller.io/decoratorcontroller-hawser-test-widgets';
 
@@ -90,6 +94,78 @@ describe('deleting an object', () => {
     expect([isGone(), isOutside()]).toEqual([true, true]);
   });
 
+  it.each([{ 'deletion-policy': 'retian' }, { 'deletion-polcy': 'retain' }])(
+    'deletes nothing that a terminating object with %o names',
+    async (annotations) => {
+      const { rig, isGone, isOutside } = await settled();
+      const keeper = aWidget({}, annotations, { name: 'keeper' });
+      await rig.apply(keeper);
+      await rig.delete(one, keeper);
+      expect([isGone(), isOutside()]).toEqual([true, true]);
+    },
+  );
+
+  it('deletes nothing that a live object names, though a bad edit has stalled that', async () => {
+    const { rig, condition, isGone, isOutside } = await settled();
+    const keeper = aWidget({ notes: ['a', 'a'] }, {}, { name: 'keeper' });
+    await rig.apply(keeper);
+    expect(condition(keeper, 'Stalled').reason).toBe('InvalidSpec');
+    await rig.delete(one);
+    expect([isGone(), isOutside()]).toEqual([true, true]);
+  });
+
+  it.each([
+    ['an action fails without a word', ready(), [{ failed: true }], 'ActionFailed'],
+    [
+      'an action waits and the next does not',
+      ready(),
+      [{ verdict: DRAINING }, { verdict: ready() }],
+      'Draining',
+    ],
+    ['the kind waits and its action does not', DRAINING, [{ verdict: ready() }], 'Draining'],
+  ])('keeps the object when %s', async (_, verdict, results, reason) => {
+    const actions = results.map((result) => ({
+      summary: 'drain it',
+      *run() {
+        return result;
+      },
+    }));
+    const { rig, condition } = await settled(
+      widgetWith({
+        *finalize() {
+          return { verdict, actions };
+        },
+      }),
+    );
+    await rig.delete(one);
+    expect(condition(one, 'Ready').reason).toBe(reason);
+  });
+
+  it('changes nothing in Kubernetes either, once retain was set while a request was out', async () => {
+    const first = {
+      summary: 'drain it',
+      *run() {
+        yield* httpWrite({ method: 'DELETE', url: `${STORE}/widgets/drain` });
+        yield* remember({ facts: { drained: true } });
+      },
+    };
+    const { rig, store, annotate } = await settled(
+      widgetWith({
+        *finalize() {
+          const login = yield* get(SECRETS, 'default', 'login');
+          return {
+            verdict: ready(),
+            actions: [first, { summary: 'delete it', run: () => remove(SECRETS, login) }],
+          };
+        },
+      }),
+    );
+    store.override = () => void annotate(one, { 'deletion-policy': 'retain' });
+    await rig.delete(one);
+    expect(store.writes.at(-1)).toBe('DELETE /widgets/drain');
+    expect(rig.cluster.list(SECRETS)).toHaveLength(1);
+  });
+
   it('deletes the thing when all who name it go together', async () => {
     const { rig, isOutside } = await settled();
     const twin = aWidget({}, {}, { name: 'twin' });
@@ -126,6 +202,14 @@ describe('the finalize hook', () => {
     });
     expect(response).toMatchObject({ finalized: true, status: call.object.status, children: { length: 2 } });
     expect(store.orders.size).toBe(1);
+  });
+
+  it('is known by the deletionTimestamp, whatever the route says', async () => {
+    const { rig, isOutside } = await settled();
+    rig.cluster.delete(one);
+    const { path, body } = await rig.driver.prepare(one);
+    const response = await rig.driver.post(path.replace('finalize', 'sync'), { ...body, finalizing: false });
+    expect([response.finalized, isOutside()]).toEqual([true, false]);
   });
 
   it('relates nothing to an object being deleted', async () => {

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { parseDuration } from '../../src/engine/duration.ts';
 import { compare, differences, keepHeld } from '../../src/engine/fields.ts';
-import { canonicalJson, JsonError, parseJson, stringifyJson } from '../../src/engine/json.ts';
+import { canonicalJson, JsonError, parseJson, sameJson, stringifyJson } from '../../src/engine/json.ts';
 import { objectName } from '../../src/engine/migration.ts';
 
 describe('JSON', () => {
@@ -28,6 +28,9 @@ describe('JSON', () => {
         ',',
         '"a"',
         '1234567890123456',
+        '9007199254740993',
+        '0',
+        '30',
         '.',
         'e',
         '-',
@@ -62,6 +65,32 @@ describe('JSON', () => {
     const nested = (depth) => `${'['.repeat(depth)}"[[\\"[["${']'.repeat(depth)}`;
     expect(() => parseJson(nested(200))).not.toThrow();
     expect(() => parseJson(nested(201))).toThrow('limit of 200 levels');
+  });
+
+  it('takes two million values and refuses more', () => {
+    expect(parseJson(`[${'0,'.repeat(1_999_999)}0]`)).toHaveLength(2_000_000);
+    expect(() => parseJson(`[${'0,'.repeat(2_000_000)}0]`)).toThrow('limit of two million values');
+  });
+
+  it('gives back any value that it has written, whatever stands beside a large integer', () => {
+    const key = fc.oneof(fc.string(), fc.constantFrom('__proto__', 'isLosslessNumber', 'toJSON', 'é'));
+    const { value } = fc.letrec((tie) => ({
+      value: fc.oneof(
+        fc.bigInt({ min: 2n ** 53n, max: 2n ** 64n }),
+        fc.bigInt({ min: -(2n ** 63n), max: -(2n ** 53n) }),
+        fc.constantFrom(true, null, 0.5, 1e21, -1e300, 2 ** 53 - 1),
+        fc.string({ unit: 'binary' }),
+        fc.array(tie('value'), { maxLength: 3 }),
+        fc.array(fc.tuple(key, tie('value')), { maxLength: 3 }).map(Object.fromEntries),
+      ),
+    }));
+    fc.assert(
+      fc.property(value, (given) => {
+        expect(sameJson(parseJson(stringifyJson(given)), given)).toBe(true);
+        expect(stringifyJson(parseJson(stringifyJson(given)))).toBe(stringifyJson(given));
+      }),
+      { seed: 1, numRuns: 1000 },
+    );
   });
 
   it('has one canonical text, whatever the order of the keys', () => {
@@ -104,6 +133,8 @@ it.each([
   ['90', undefined],
   ['-1s', undefined],
   ['1d', undefined],
+  ['2562047h', 9_223_369_200_000],
+  ['2562048h', undefined],
   ['1s ', undefined],
   ['', undefined],
 ])('the duration "%s" is %s ms', (text, milliseconds) => {

@@ -136,6 +136,19 @@ describe('an upstream that fails', () => {
     expect(JSON.stringify([rig.logs, rig.cluster.events(one)])).not.toContain('hunter2');
   });
 
+  it('reads the same from every replica, so that taking turns writes nothing', async () => {
+    const { rig } = setUp();
+    await rig.apply(one);
+    delete rig.upstreams[STORE];
+    await rig.advance();
+    const version = rig.cluster.version;
+    for (let turn = 0; turn < 3; turn++) {
+      rig.driver.post = rig.replica();
+      await rig.advance();
+    }
+    expect(rig.cluster.version).toBe(version);
+  });
+
   it('is warned of once even when status writes are dropped', async () => {
     const { rig, store } = setUp();
     store.override = () => jsonReply(500, { error: 'oops' });

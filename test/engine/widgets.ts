@@ -17,7 +17,7 @@ export const STORE = 'http://store';
 export const PASSWORD = 'hunter2 & friends';
 
 /** Widgets are named by the caller. Orders are billed: each POST makes another, under an id of the store's. */
-export class Store {
+class Store {
   widgets = new Map();
   orders = new Map();
   writes = [];
@@ -83,6 +83,12 @@ const widget = defineKind({
       message: 'root is reserved',
       field: 'name',
       holds: ({ name }) => name !== 'root',
+    },
+    {
+      cel: '!has(self.notes) || self.notes.all(a, self.notes.exists_one(b, a == b))',
+      message: 'a note is given twice',
+      field: 'notes',
+      holds: ({ notes = [] }) => new Set(notes).size === notes.length,
     },
   ],
   rivals: {
@@ -167,9 +173,12 @@ const order = defineKind({
   },
 });
 
-export const widgets = { name: 'test', settings: [], kinds: () => [widget, order] };
+const providerOf = (...kinds) => ({ name: 'test', settings: [], kinds: () => kinds });
 
-export const LOGIN = {
+/** Options for `setUp`, with a Widget that behaves differently. */
+export const widgetWith = (changes) => ({ providers: [providerOf({ ...widget, ...changes })] });
+
+const LOGIN = {
   apiVersion: 'v1',
   kind: 'Secret',
   metadata: { name: 'login' },
@@ -178,7 +187,7 @@ export const LOGIN = {
 
 export function setUp(options = {}) {
   const store = new Store();
-  const rig = new Rig({ providers: [widgets], upstreams: { [STORE]: store }, ...options });
+  const rig = new Rig({ providers: [providerOf(widget, order)], upstreams: { [STORE]: store }, ...options });
   rig.cluster.apply(LOGIN);
   return {
     rig,
