@@ -41,7 +41,7 @@ class Vendor extends InstaclustrSimulator {
 
   handle(request) {
     const reply = super.handle(request);
-    if (RESIZE.test(`${request.method} ${request.path}`)) this.resizes.push(request.path + request.body);
+    if (reply.status === 202 && RESIZE.test(`${request.method} ${request.path}`)) this.resizes.push(request.path + request.body);
     return { ...reply, body: reply.body?.replace(/(?<="defaultUserPassword":")\w+/, DEFAULT_PASSWORD) };
   }
 }
