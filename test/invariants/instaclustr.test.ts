@@ -41,7 +41,8 @@ class Vendor extends InstaclustrSimulator {
 
   handle(request) {
     const reply = super.handle(request);
-    if (reply.status === 202 && RESIZE.test(`${request.method} ${request.path}`)) this.resizes.push(request.path + request.body);
+    if (reply.status === 202 && RESIZE.test(`${request.method} ${request.path}`))
+      this.resizes.push(request.path + request.body);
     return { ...reply, body: reply.body?.replace(/(?<="defaultUserPassword":")\w+/, DEFAULT_PASSWORD) };
   }
 }
@@ -76,6 +77,8 @@ const rotate =
   ({ rig }) =>
     rig.cluster.patch(core('Secret', name), { data: { password: btoa(NEW_PASSWORD) } });
 
+const inside = (example) => ({ needs: [example], othersAreMinor: true });
+
 proveInvariants({
   provider: instaclustr,
   secrets: [SANDBOX_ACCOUNT.apiKey, USER_PASSWORD, NEW_PASSWORD, DEFAULT_PASSWORD, REGISTRY_PASSWORD],
@@ -103,12 +106,12 @@ proveInvariants({
     },
     OpenSearch: { needs: [], edit: { dataNodes: [{ nodeSize: 'SRH-DEV-t4g.small-30', nodesNumber: 6 }] } },
     // A user that no cluster lists is ready too.
-    KafkaUser: { needs: ['kafka'], edit: rotate('checkout-login'), driftShowsAfter: 6 },
-    OpenSearchUser: { needs: ['opensearch'], edit: rotate('indexer-login'), driftShowsAfter: 6 },
-    Topic: { needs: ['kafka'], edit: { configs: { 'retention.ms': '3600000' } } },
-    KafkaACL: { needs: ['kafka'] },
-    ClusterNetworkFirewallRule: { needs: ['kafka'] },
-    ClusterBackup: { needs: ['opensearch'], driftShowsAfter: 4 },
+    KafkaUser: { ...inside('kafka'), edit: rotate('checkout-login'), driftShowsAfter: 6 },
+    OpenSearchUser: { ...inside('opensearch'), edit: rotate('indexer-login'), driftShowsAfter: 6 },
+    Topic: { ...inside('kafka'), edit: { configs: { 'retention.ms': '3600000' } } },
+    KafkaACL: { ...inside('kafka') },
+    ClusterNetworkFirewallRule: { ...inside('kafka') },
+    ClusterBackup: { ...inside('opensearch'), driftShowsAfter: 4 },
     'A Kafka with two-factor delete': {
       kind: 'Kafka',
       needs: [],
@@ -122,6 +125,7 @@ proveInvariants({
       needs: [],
       edit: { description: 'edited' },
       phases: ['create', 'delete'],
+      minor: /kubevirt\.io|\/services/,
     },
     'A restored OpenSearch': {
       kind: 'OpenSearch',

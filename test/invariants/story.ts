@@ -29,6 +29,7 @@ function readExample(habitat, name) {
  *   would find too little;
  * - `driftShowsAfter`, in intervals, where it is more than one;
  * - `othersAreMinor`: the writes for other kinds are vital in their own plots, and here only drawn;
+ * - `minor`: a pattern for more such writes, where there are many alike;
  * - `phases`: the only ones to disturb, where another plot has the rest.
  */
 export function plotsOf(habitat, kinds) {
@@ -116,5 +117,8 @@ export async function storyOf(habitat, plot, examples) {
     return life;
   }
 
-  return { subject, edits, phases, upTo, live, othersAreMinor: plot.othersAreMinor };
+  const isMinor = (object, { label }) =>
+    (plot.othersAreMinor && !isA(object, subject)) || plot.minor?.test(label);
+
+  return { subject, edits, phases, upTo, live, isMinor };
 }

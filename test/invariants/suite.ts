@@ -206,7 +206,7 @@ async function observeUndisturbed(story, phase) {
       request.label,
     ].join();
     if (!seen.has(key) && (request.isWrite || isA(object, story.subject)))
-      requests.push({ ...request, index, isMinor: story.othersAreMinor && !isA(object, story.subject) });
+      requests.push({ ...request, index, isMinor: story.isMinor(object, request) });
     seen.add(key);
     return deliver();
   };

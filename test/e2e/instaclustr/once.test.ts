@@ -3,6 +3,7 @@ import { CONTRARY } from '../../../src/sandbox/instaclustr/behaviour.ts';
 import { copyOf, kafka, MEMORY, openSearch, topic } from '../../providers/instaclustr/scene.ts';
 import { MINUTE } from '../../sandbox/instaclustr/vendor.ts';
 import { ref } from '../../support/cluster.ts';
+import { installFromManifests } from '../../support/install.ts';
 import { lacks } from '../../support/needs.ts';
 import { STACK_NEEDS } from '../../support/stack.ts';
 import { readyMessage, startSite, startVendor } from './site.ts';
@@ -16,7 +17,8 @@ describe.skipIf(lacks(...STACK_NEEDS))('a billed create, under two replicas', ()
 
   beforeAll(async () => {
     vendor = await startVendor({ ...CONTRARY, searchTerms: 'all-must-match' });
-    site = await startSite(vendor, { replicas: 2 });
+    // Without the chart's token and TLS, so that the test can call the hooks as Metacontroller does.
+    site = await startSite(vendor, { replicas: 2, install: installFromManifests });
     cluster = site.cluster;
   });
   afterAll(() => Promise.all([site?.stop(), vendor?.close()]));
@@ -160,7 +162,7 @@ describe.skipIf(lacks(...STACK_NEEDS))('a billed create, under two replicas', ()
     for (const name of ['orders', 'catalogue']) list(name);
     await site.stop();
     const writes = vendor.writes.length;
-    site = await startSite(vendor);
+    site = await startSite(vendor, { install: installFromManifests });
     cluster = site.cluster;
 
     await cluster.apply(originals.map((original) => copyOf({ ...original, status: undefined })));
