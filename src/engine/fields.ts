@@ -35,13 +35,17 @@ export function differences(fields: readonly Field[]): Field[] {
   return fields.filter(({ matches }) => !matches);
 }
 
+export function isHeld(held: readonly Field[], path: string): boolean {
+  return held.some((one) => one.path === path);
+}
+
 /**
  * What to send to an API that replaces a whole object: `desired`, except that the `held` fields of
  * `compare(path, desired, observed)` keep their observed values.
  */
 export function keepHeld<T>(path: string, desired: T, observed: T, held: readonly Field[]): T {
   if (held.length === 0) return desired;
-  if (held.some((one) => one.path === path)) return observed;
+  if (isHeld(held, path)) return observed;
   const members = enterable(desired, observed)
     ?.map(([key, wanted, found]) => [key, keepHeld(pathTo(path, key), wanted, found, held)])
     .filter(([, value]) => value !== undefined);

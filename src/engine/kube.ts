@@ -1,6 +1,6 @@
 import { isObject } from './json.ts';
 import type { KubeObject, Manifest, Resource } from './objects.ts';
-import { succeeded } from './requests.ts';
+import { segmentFault, succeeded } from './requests.ts';
 import type { HttpReply, KubeRead, KubeTarget, KubeWrite, Reads, Script } from './requests.ts';
 import { failed, Postponed, Problem } from './verdict.ts';
 
@@ -190,5 +190,5 @@ export function selectableValue(object: KubeObject, path: string): string {
 }
 
 function isAddressable(name: string): boolean {
-  return name !== '' && name !== '.' && name !== '..' && !/[/%]/.test(name);
+  return !segmentFault(name) && !/[/%]/.test(name);
 }

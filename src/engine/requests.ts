@@ -2,6 +2,7 @@ import type { ChartRead, HelmWrite } from './helm.ts';
 import type { Json } from './json.ts';
 import type { MemoryChange } from './memory.ts';
 import type { Resource } from './objects.ts';
+import { Problem } from './verdict.ts';
 
 /**
  * Whatever talks to the outside is a generator: it yields requests as plain data and is handed the
@@ -159,6 +160,24 @@ export async function drive<T>(
     );
   }
   return step.value;
+}
+
+/** Why a tenant's text cannot be one segment of a path, even when it is encoded, if it cannot. */
+export function segmentFault(name: string): string | undefined {
+  if (name === '') return 'must not be empty';
+  // Servers resolve these after decoding, so a DELETE would land on the parent.
+  if (name === '.' || name === '..') return 'must not be "." or ".."';
+  return /\p{Cs}/u.test(name) ? 'must be valid Unicode' : undefined;
+}
+
+/** For reads whose failure need not end the check. */
+export function* orProblem<T>(reads: Reads<T>): Reads<T | Problem> {
+  try {
+    return yield* reads;
+  } catch (error) {
+    if (error instanceof Problem) return error;
+    throw error;
+  }
 }
 
 /** Any reply is returned, whatever its status. No reply throws `Unreachable`. */

@@ -1,5 +1,14 @@
 import Type from 'typebox';
-import type { TSchema, TSchemaOptions, TUnsafe } from 'typebox';
+import type {
+  TArray,
+  TBoolean,
+  TInteger,
+  TOptional,
+  TSchema,
+  TSchemaOptions,
+  TString,
+  TUnsafe,
+} from 'typebox';
 import { isObject, sameJson } from './json.ts';
 import type { JsonObject } from './json.ts';
 
@@ -30,6 +39,18 @@ export interface Rule<T> {
   /** The field at fault, relative to the value. */
   field?: string;
 }
+
+export const text = (description: string): TString => Type.String({ description });
+export const flag = (description: string): TBoolean => Type.Boolean({ description });
+export const integer = (description: string, format?: 'int32' | 'int64'): TInteger =>
+  Type.Integer({ description, ...(format && { format }) });
+
+export const optionalText = (description: string): TOptional<TString> => Type.Optional(text(description));
+export const optionalFlag = (description: string): TOptional<TBoolean> => Type.Optional(flag(description));
+export const optionalInteger = (description: string, format?: 'int32' | 'int64'): TOptional<TInteger> =>
+  Type.Optional(integer(description, format));
+export const optionalList = <T extends TSchema>(description: string, item: T): TOptional<TArray<T>> =>
+  Type.Optional(Type.Array(item, { description }));
 
 export function oneOf<const Values extends string[]>(
   values: Values,

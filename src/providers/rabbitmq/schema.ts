@@ -1,17 +1,6 @@
 import Type from 'typebox';
-import type { Static, TObject, TOptional, TString } from 'typebox';
-import { immutable, oneOf, type Rule } from '../../engine/schema.ts';
-
-/** The parts that the kinds' schemas share. */
-
-export const optionalText = (description: string): TOptional<TString> =>
-  Type.Optional(Type.String({ description }));
-
-export const optionalFlag = (description: string): TOptional<Type.TBoolean> =>
-  Type.Optional(Type.Boolean({ description }));
-
-export const optionalInteger = (description: string, format?: 'int32'): TOptional<Type.TInteger> =>
-  Type.Optional(Type.Integer({ description, ...(format && { format }) }));
+import type { Static, TObject, TString } from 'typebox';
+import { immutable, oneOf, optionalText, type Rule } from '../../engine/schema.ts';
 
 export function localReference(description: string): TObject<{ name: TString }> {
   return Type.Object(

@@ -4,7 +4,7 @@ import { listWhere } from '../../engine/kube.ts';
 import { NAMESPACES, SECRETS, type KubeObject, type Resource } from '../../engine/objects.ts';
 import type { Report } from '../../engine/report.ts';
 import type { Reads } from '../../engine/requests.ts';
-import { Problem, stalled } from '../../engine/verdict.ts';
+import { invalidSpec } from '../../engine/verdict.ts';
 import { nameFault, type Broker } from './broker/api.ts';
 import { locateBroker, LOCATING_ACCESS, onSameBroker, relatedToBroker } from './broker/locate.ts';
 import { keyOf, unmet, type Need } from './broker/prerequisites.ts';
@@ -132,7 +132,7 @@ function requireAddressable(spec: object): void {
 
 export function requireName(field: string, name: string): void {
   const fault = nameFault(name);
-  if (fault) throw new Problem(stalled('InvalidSpec', `${field} ${fault}`));
+  if (fault) throw invalidSpec(`${field} ${fault}`);
 }
 
 /** The objects of a kind, in any namespace, that have these field values and are on the same broker. */

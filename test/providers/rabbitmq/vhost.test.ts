@@ -56,6 +56,16 @@ describe('a Vhost', () => {
     expect(read('vhosts/shop') !== undefined).toBe(why === 'is retained');
   });
 
+  it('waits for a Queue that is being deleted with a misspelt retain', async () => {
+    const { rig, state, read } = setUp();
+    await rig.apply(vhost(), queue());
+    await rig.apply(annotated(queue(), 'deletion-policy', 'retian'));
+    await rig.delete(queue(), vhost());
+    await rig.advance();
+    expect(state(vhost())).toContain('Queue default/q, which is retained');
+    expect(read('queues/shop/q')).toBeDefined();
+  });
+
   it('does not wait for an empty Queue, which then waits for it and can still be deleted', async () => {
     const { rig, state } = setUp();
     await rig.apply(vhost(), queue());

@@ -1,5 +1,5 @@
 import { isObject, stringifyJson } from '../../../engine/json.ts';
-import { httpRead, httpWrite, succeeded } from '../../../engine/requests.ts';
+import { httpRead, httpWrite, segmentFault, succeeded } from '../../../engine/requests.ts';
 import type { HttpReply, HttpRequest, Reads, Script } from '../../../engine/requests.ts';
 import { failed, Problem, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
 
@@ -17,11 +17,7 @@ const MAX_REASON_LENGTH = 300;
 
 /** Why the management API cannot address something of this name, if it cannot. */
 export function nameFault(name: string): string | undefined {
-  if (name === '') return 'must not be empty';
-  // The broker resolves these even when they are encoded, so a DELETE would land on the parent.
-  if (name === '.' || name === '..') return 'must not be "." or ".."';
-  if (/[\r\n]/.test(name)) return 'must not hold a line break';
-  return undefined;
+  return /[\r\n]/.test(name) ? 'must not hold a line break' : segmentFault(name);
 }
 
 /** A path below `/api/`, with each value encoded as one segment. */

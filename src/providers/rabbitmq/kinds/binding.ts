@@ -1,14 +1,14 @@
 import Type, { type Static } from 'typebox';
 import { sameJson, type JsonObject } from '../../../engine/json.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
-import { freeForm, immutable, oneOf } from '../../../engine/schema.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
+import { freeForm, immutable, oneOf, optionalText } from '../../../engine/schema.ts';
+import { invalidSpec } from '../../../engine/verdict.ts';
 import { nameFault, path, post, readList, type Broker } from '../broker/api.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
 import { erasing, GONE, leaving } from '../deletion.ts';
 import { BINDINGS } from '../resources.ts';
-import { optionalText, rabbitmqClusterReference, vhost } from '../schema.ts';
+import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
 
 const BindingSpec = Type.Object(
@@ -99,10 +99,9 @@ function what(spec: Spec): string {
 /** The broker's names for it. One made over AMQP can look the same and yet be a second binding. */
 function* readKeys(broker: Broker, spec: Spec): Reads<string[]> {
   const { source, destination, routingKey, arguments: table } = filled(spec);
-  const invalid = (fault: string): Problem => new Problem(stalled('InvalidSpec', fault));
-  if (!source || !destination) throw invalid(`spec.${source ? 'destination' : 'source'} is required`);
+  if (!source || !destination) throw invalidSpec(`spec.${source ? 'destination' : 'source'} is required`);
   if (routingKey.includes('~') && Object.keys(table).length > 0) {
-    throw invalid(
+    throw invalidSpec(
       'spec.routingKey must not hold "~" when there are arguments: the broker would no longer be able to ' +
         "list this vhost's bindings",
     );

@@ -1,13 +1,14 @@
+import { amend } from '../../../engine/actions.ts';
 import type { Action, Snapshot } from '../../../engine/kind.ts';
-import { create, get, patch } from '../../../engine/kube.ts';
+import { create, get } from '../../../engine/kube.ts';
 import { nameOf, SECRETS, secretValue, type KubeObject, type Secret } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
+import { requireKey, secretData } from '../../../engine/secrets.ts';
 import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import { nameFault } from '../broker/api.ts';
 import { disown, own, ownerReference } from '../ownership.ts';
 import { OPERATOR_LABEL } from '../resources.ts';
 import type { Referring } from '../schema.ts';
-import { requireKey } from '../secrets.ts';
 import { ALGORITHMS, SHA_512, type Password } from './password.ts';
 
 // The generated Secret is written by actions, not as a child. Metacontroller would take the owner off one
@@ -149,7 +150,7 @@ function generate(
           ownerReferences: controls.deletionPolicy === 'retain' ? undefined : [ownerReference(object)],
         },
         type: 'Opaque',
-        data: { username: base64(username ?? random()), password: base64(random()) },
+        data: secretData({ username: username ?? random(), password: random() }),
       });
     },
   };
@@ -167,12 +168,6 @@ function foreseen({ object, randomBytes }: UserSnapshot, username: string | unde
 }
 
 function rename(generated: Secret, username: string): Action<never> {
-  return {
-    summary: `put the new username into ${nameOf(generated)}`,
-    *run(): Script<void> {
-      yield* patch(SECRETS, generated, { data: { username: base64(username) } });
-    },
-  };
+  const summary = `put the new username into ${nameOf(generated)}`;
+  return amend(summary, SECRETS, generated, { data: secretData({ username }) });
 }
-
-const base64 = (text: string): string => Buffer.from(text).toString('base64');

@@ -1,16 +1,9 @@
 import Type from 'typebox';
-import { oneOf } from '../../../engine/schema.ts';
+import { oneOf, optionalFlag, optionalInteger, optionalText } from '../../../engine/schema.ts';
 import { inVhost } from '../broker/prerequisites.ts';
 import { FEDERATIONS } from '../resources.ts';
-import {
-  ackMode,
-  deletionPolicy,
-  localReference,
-  NAME_RULES,
-  nameOnBroker,
-  optionalFlag,
-} from '../schema.ts';
-import { optionalInteger, optionalText, rabbitmqClusterReference, vhost } from '../schema.ts';
+import { ackMode, deletionPolicy, localReference, NAME_RULES, nameOnBroker } from '../schema.ts';
+import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
 import { convergeLink, observeLink, readParameter, removeLink, type Link } from './link.ts';
 

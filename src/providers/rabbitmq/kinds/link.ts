@@ -1,8 +1,9 @@
-import { secretField, type Field } from '../../../engine/fields.ts';
+import { isHeld, secretField } from '../../../engine/fields.ts';
 import { isObject, sameJson, type JsonObject } from '../../../engine/json.ts';
 import { nameOf, versionOf, type Secret } from '../../../engine/objects.ts';
 import { storedVerdict } from '../../../engine/report.ts';
 import { conceal, type Reads } from '../../../engine/requests.ts';
+import { requireKey, requireSecret } from '../../../engine/secrets.ts';
 import { failed, Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
 import { brief, path, put, read, readList, Refusal, type Broker } from '../broker/api.ts';
 import { label } from '../broker/prerequisites.ts';
@@ -10,7 +11,6 @@ import { converge, type Convergence } from '../converge.ts';
 import { eraseIfPresent, type Removal } from '../deletion.ts';
 import { commaList } from '../lists.ts';
 import type { Named } from '../schema.ts';
-import { requireKey, requireSecret } from '../secrets.ts';
 import type { Context } from '../topology.ts';
 
 // What shovels and federation upstreams share: a parameter with URIs from a Secret, and links that can fail.
@@ -81,7 +81,6 @@ export function convergeLink(
 ): Convergence {
   const { broker, spec } = context;
   const { secret, uris, found } = seen;
-  const isHeld = (held: readonly Field[]): boolean => held.some((one) => one.path === URIS);
   const decision = converge({
     what: nameOfLink(link, spec),
     desired: settingsOf(link, settings),
@@ -91,7 +90,7 @@ export function convergeLink(
     ],
     put: (value, held) =>
       put(broker, at(link, spec), {
-        value: { ...rename(value, link.keys), ...(found && isHeld(held) ? urisOf(link, found) : uris) },
+        value: { ...rename(value, link.keys), ...(found && isHeld(held, URIS) ? urisOf(link, found) : uris) },
       }),
     afterwards: starting(link, spec),
   });

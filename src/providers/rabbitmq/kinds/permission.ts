@@ -4,7 +4,7 @@ import type { Decision, Snapshot } from '../../../engine/kind.ts';
 import { get } from '../../../engine/kube.ts';
 import { nameOf, type KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { immutable, type Rule } from '../../../engine/schema.ts';
+import { immutable, optionalText, type Rule } from '../../../engine/schema.ts';
 import { Problem, waiting } from '../../../engine/verdict.ts';
 import { path, put, read, readList, type Broker } from '../broker/api.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
@@ -12,7 +12,7 @@ import { converge } from '../converge.ts';
 import { erasing, GONE, leaving, type Removal } from '../deletion.ts';
 import { own } from '../ownership.ts';
 import { BINDINGS, EXCHANGES, PERMISSIONS, QUEUES, TOPIC_PERMISSIONS, USERS } from '../resources.ts';
-import { localReference, optionalText, rabbitmqClusterReference, type InVhost } from '../schema.ts';
+import { localReference, rabbitmqClusterReference, type InVhost } from '../schema.ts';
 import {
   defineTopology,
   neighbours,

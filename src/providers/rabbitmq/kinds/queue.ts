@@ -1,14 +1,14 @@
 import Type, { type Static } from 'typebox';
 import { sameJson, type Json, type JsonObject } from '../../../engine/json.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { freeForm, immutable } from '../../../engine/schema.ts';
+import { freeForm, immutable, optionalFlag, optionalText } from '../../../engine/schema.ts';
 import { path, put, read, type Broker } from '../broker/api.ts';
 import { readOccupancy } from '../broker/occupancy.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { declareOnce } from '../converge.ts';
 import { erasing, GONE, leaving, mayBeAnothers } from '../deletion.ts';
 import { QUEUES, VHOSTS } from '../resources.ts';
-import { deletionPolicy, NAME_RULES, nameOnBroker, optionalFlag, optionalText } from '../schema.ts';
+import { deletionPolicy, NAME_RULES, nameOnBroker } from '../schema.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
 import { deleteGuarded } from './queue-guards.ts';

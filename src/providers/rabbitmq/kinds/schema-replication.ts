@@ -1,17 +1,18 @@
 import Type, { type Static } from 'typebox';
-import { secretField } from '../../../engine/fields.ts';
+import { isHeld, secretField } from '../../../engine/fields.ts';
 import { isObject, type JsonObject } from '../../../engine/json.ts';
 import { secretValue, versionOf } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
+import { optionalText } from '../../../engine/schema.ts';
+import { requireKey, requireSecret } from '../../../engine/secrets.ts';
+import { invalidSpec } from '../../../engine/verdict.ts';
 import { put, read } from '../broker/api.ts';
 import { readVaultLogin, type Login } from '../broker/vault.ts';
 import { converge } from '../converge.ts';
 import { eraseIfPresent } from '../deletion.ts';
 import { commaList } from '../lists.ts';
 import { SCHEMA_REPLICATIONS } from '../resources.ts';
-import { localReference, optionalText, rabbitmqClusterReference } from '../schema.ts';
-import { requireKey, requireSecret } from '../secrets.ts';
+import { localReference, rabbitmqClusterReference } from '../schema.ts';
 import { defineTopology, type Context } from '../topology.ts';
 
 const Schema = Type.Object(
@@ -75,9 +76,7 @@ export const schemaReplication = defineTopology({
     const upstream = yield* readUpstream(context);
     const endpoints = commaList(context.spec.endpoints || upstream.endpoints);
     if (endpoints.length === 0) {
-      throw new Problem(
-        stalled('InvalidSpec', 'spec.endpoints is required when the Secret has no endpoints'),
-      );
+      throw invalidSpec('spec.endpoints is required when the Secret has no endpoints');
     }
     const parameter = yield* read<JsonObject>(context.broker, AT);
     return { upstream, endpoints, found: parameter && (isObject(parameter.value) ? parameter.value : {}) };
@@ -91,7 +90,7 @@ export const schemaReplication = defineTopology({
       observed: found && { endpoints: found.endpoints },
       fields: [secretField(LOGIN, upstream.version, isInStep)],
       put(value, held) {
-        const { username, password } = found && held.some(({ path }) => path === LOGIN) ? found : upstream;
+        const { username, password } = found && isHeld(held, LOGIN) ? found : upstream;
         return put(broker, AT, { name: PARAMETER, value: { username, password, ...value } });
       },
     });
@@ -108,7 +107,7 @@ function* readUpstream({
   const vaultPath = spec.secretBackend?.vault?.secretPath;
   if (vaultPath) return yield* readVaultLogin(options.vault, vaultPath);
   if (!spec.upstreamSecret?.name) {
-    throw new Problem(stalled('InvalidSpec', 'spec.upstreamSecret or spec.secretBackend.vault is required'));
+    throw invalidSpec('spec.upstreamSecret or spec.secretBackend.vault is required');
   }
   const secret = yield* requireSecret(object.metadata.namespace, spec.upstreamSecret.name);
   return {

@@ -1,15 +1,15 @@
 import Type, { type Static, type TOptional, type TUnsafe } from 'typebox';
 import type { JsonObject } from '../../../engine/json.ts';
-import { freeForm, oneOf, type Rule } from '../../../engine/schema.ts';
 import {
-  ackMode,
-  deletionPolicy,
-  localReference,
-  nameOnBroker,
+  freeForm,
+  oneOf,
   optionalFlag,
   optionalInteger,
-} from '../schema.ts';
-import { optionalText, rabbitmqClusterReference, vhost } from '../schema.ts';
+  optionalText,
+  type Rule,
+} from '../../../engine/schema.ts';
+import { ackMode, deletionPolicy, localReference, nameOnBroker } from '../schema.ts';
+import { rabbitmqClusterReference, vhost } from '../schema.ts';
 
 const table = (description: string): TOptional<TUnsafe<JsonObject>> =>
   Type.Optional(freeForm({ description }));

@@ -1,13 +1,12 @@
 import Type from 'typebox';
+import { amend } from '../../../engine/actions.ts';
 import { annotation } from '../../../engine/controls.ts';
 import { defineKind, type Action, type Decision, type Snapshot } from '../../../engine/kind.ts';
-import { patch } from '../../../engine/kube.ts';
 import { findObject, isA, nameOf, type KubeObject } from '../../../engine/objects.ts';
+import { CHILD_LABEL, hasController, isOwnedBy } from '../../../engine/ownership.ts';
 import { storedVerdict, type Report } from '../../../engine/report.ts';
-import type { Script } from '../../../engine/requests.ts';
-import { Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
+import { invalidSpec, Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
 import { GONE } from '../deletion.ts';
-import { hasController, isOwnedBy } from '../ownership.ts';
 import { BINDINGS, EXCHANGES, QUEUES, SUPER_STREAMS } from '../resources.ts';
 import { NAME_RULES, rabbitmqClusterReference, REFERENCE_RULES, vhost } from '../schema.ts';
 import { commonParts, inOperatorsWords, type KindFactory } from '../topology.ts';
@@ -17,9 +16,6 @@ import type { Part, SuperStreamSpec } from './super-stream-parts.ts';
 type Parent = Snapshot<SuperStreamSpec, { partitions: string[] }>;
 
 const PART_KINDS = [EXCHANGES, QUEUES, BINDINGS];
-
-/** Metacontroller claims the children that have this label. */
-const CLAIM_LABEL = 'controller-uid';
 
 const Schema = Type.Object(
   {
@@ -92,7 +88,9 @@ export const superStream: KindFactory = (options) =>
     *retain({ children }) {
       const unretained = children.filter((child) => annotation(child, 'deletion-policy') !== 'retain');
       const annotations = { 'hawser.dev/deletion-policy': 'retain' };
-      const actions = unretained.map((child) => amend(`retain ${nameOf(child)}`, child, { annotations }));
+      const actions = unretained.flatMap((child) =>
+        amendPart(`retain ${nameOf(child)}`, child, { annotations }),
+      );
       return { verdict: ready(), actions };
     },
     present: inOperatorsWords,
@@ -122,14 +120,13 @@ function decide(parent: Parent): Decision<{ partitions: string[] }> {
 }
 
 function requireValid({ partitions, routingKeys = [] }: SuperStreamSpec): void {
-  const invalid = (fault: string): Problem => new Problem(stalled('InvalidSpec', fault));
   if (partitions < 0 || partitions > MAX_PARTITIONS) {
-    throw invalid(`spec.partitions must be from 0 to the limit of ${MAX_PARTITIONS}`);
+    throw invalidSpec(`spec.partitions must be from 0 to the limit of ${MAX_PARTITIONS}`);
   }
   if (routingKeys.length > 0 && routingKeys.length !== partitions) {
-    throw invalid(`spec.routingKeys has ${routingKeys.length} keys for ${partitions} partitions`);
+    throw invalidSpec(`spec.routingKeys has ${routingKeys.length} keys for ${partitions} partitions`);
   }
-  if (new Set(routingKeys).size < routingKeys.length) throw invalid('spec.routingKeys has a key twice');
+  if (new Set(routingKeys).size < routingKeys.length) throw invalidSpec('spec.routingKeys has a key twice');
 }
 
 /** A child that is left out is deleted, and its stream with it. The status alone may be missing or old. */
@@ -159,20 +156,15 @@ function trouble({ manifest }: Part, child: KubeObject | undefined): Verdict | u
 /** Takes a part that the topology operator made. Any other object of that name is someone else's. */
 function claim(parent: KubeObject, stray: KubeObject): Action<never>[] {
   const { labels = {} } = stray.metadata;
-  if (labels[CLAIM_LABEL] === parent.metadata.uid) return [];
+  if (labels[CHILD_LABEL] === parent.metadata.uid) return [];
   const isOurs =
     isOwnedBy(stray, parent) || (labels[PARENT_LABEL] === parent.metadata.name && !hasController(stray));
   if (!isOurs)
     throw new Problem(stalled('NameTaken', `${nameOf(stray)} exists, and is no part of this SuperStream`));
-  return [amend(`take over ${nameOf(stray)}`, stray, { labels: { [CLAIM_LABEL]: parent.metadata.uid } })];
+  return amendPart(`take over ${nameOf(stray)}`, stray, { labels: { [CHILD_LABEL]: parent.metadata.uid } });
 }
 
-function amend(summary: string, part: KubeObject, metadata: object): Action<never> {
-  return {
-    summary,
-    *run(): Script<void> {
-      for (const resource of PART_KINDS.filter((one) => isA(part, one)))
-        yield* patch(resource, part, { metadata });
-    },
-  };
+function amendPart(summary: string, part: KubeObject, metadata: object): Action<never>[] {
+  const resources = PART_KINDS.filter((resource) => isA(part, resource));
+  return resources.map((resource) => amend(summary, resource, part, { metadata }));
 }

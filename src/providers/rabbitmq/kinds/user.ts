@@ -1,12 +1,13 @@
 import Type, { type Static } from 'typebox';
 import { changeConditions, findCondition } from '../../../engine/conditions.ts';
-import { field, secretField } from '../../../engine/fields.ts';
+import { field, isHeld, secretField } from '../../../engine/fields.ts';
 import type { JsonObject } from '../../../engine/json.ts';
 import type { Action, Decision } from '../../../engine/kind.ts';
 import { get } from '../../../engine/kube.ts';
 import { SECRETS, secretValue, versionOf, type KubeObject } from '../../../engine/objects.ts';
 import type { Report } from '../../../engine/report.ts';
 import { remember, type Reads, type Script } from '../../../engine/requests.ts';
+import { optionalInteger } from '../../../engine/schema.ts';
 import { Postponed, ready, waiting } from '../../../engine/verdict.ts';
 import { erase, path, put, read } from '../broker/api.ts';
 import { label } from '../broker/prerequisites.ts';
@@ -15,7 +16,7 @@ import { erasing, GONE, leaving } from '../deletion.ts';
 import { withLimits } from '../limits.ts';
 import { tagSet } from '../lists.ts';
 import { USERS } from '../resources.ts';
-import { localReference, optionalInteger, rabbitmqClusterReference } from '../schema.ts';
+import { localReference, rabbitmqClusterReference } from '../schema.ts';
 import { defineTopology, neighbours, type Context } from '../topology.ts';
 import { generatedName, ownership, readCredentials, readGenerated, rememberedNames } from './credentials.ts';
 import type { Credentials, Sources, UserSnapshot, UserSpec, UserStatus } from './credentials.ts';
@@ -171,7 +172,7 @@ function declare(
     ],
     // A declare without a password would wipe it.
     put({ tags }, held) {
-      const isKept = found && (isInStep || held.some((one) => one.path === PASSWORD));
+      const isKept = found && (isInStep || isHeld(held, PASSWORD));
       const { password_hash, hashing_algorithm } = isKept ? found : toStored(password, randomBytes);
       return put(broker, at(username), { tags: tags.join(','), password_hash, hashing_algorithm });
     },

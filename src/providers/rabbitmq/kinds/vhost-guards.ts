@@ -1,8 +1,8 @@
-import { isRetained } from '../../../engine/controls.ts';
+import { amend } from '../../../engine/actions.ts';
+import { isRetained, mayBeRetained } from '../../../engine/controls.ts';
 import type { Snapshot } from '../../../engine/kind.ts';
-import { patch } from '../../../engine/kube.ts';
 import { nameOf, type KubeObject } from '../../../engine/objects.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
+import type { Reads } from '../../../engine/requests.ts';
 import { ready } from '../../../engine/verdict.ts';
 import { haveCountersSettled, readOccupancies, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
@@ -16,7 +16,7 @@ import type { Guarded } from './queue-guards.ts';
 // Deleting a vhost destroys its queues, whatever their objects say about being deleted.
 
 /** On a Vhost: the name of a queue in it that was retained when its object was deleted. */
-export const RETAINED_QUEUE = 'state.hawser.dev/retained-queue';
+const RETAINED_QUEUE = 'state.hawser.dev/retained-queue';
 
 /** A retained Queue's object goes at once, so in a prune of both, the Vhost would never learn of it. */
 export function* markVhosts({ object }: Snapshot<Named>, options: Options): Reads<Removal> {
@@ -25,12 +25,11 @@ export function* markVhosts({ object }: Snapshot<Named>, options: Options): Read
     .filter(
       (vhost) => vhost.metadata.annotations?.[RETAINED_QUEUE] === undefined && !isRetained(vhost, options),
     )
-    .map((vhost) => ({
-      summary: `note on ${nameOf(vhost)} that a queue in it is retained`,
-      *run(): Script<void> {
-        yield* patch(VHOSTS, vhost, { metadata: { annotations: { [RETAINED_QUEUE]: object.spec.name } } });
-      },
-    }));
+    .map((vhost) =>
+      amend(`note on ${nameOf(vhost)} that a queue in it is retained`, VHOSTS, vhost, {
+        metadata: { annotations: { [RETAINED_QUEUE]: object.spec.name } },
+      }),
+    );
   return { verdict: ready(), actions };
 }
 
@@ -63,7 +62,7 @@ export function* spareQueues(context: Context<Referring & { name: string }>): Re
 }
 
 function objection(object: KubeObject<Guarded>, queue: Occupancy, options: Options): string | undefined {
-  if (isRetained(object, options)) return 'is retained';
+  if (mayBeRetained(object, options)) return 'is retained';
   if (object.spec.deleteIfEmpty || object.spec.deleteIfUnused) return 'is guarded';
   return queue.messages && !object.metadata.deletionTimestamp ? 'holds messages' : undefined;
 }

@@ -1,19 +1,13 @@
 import Type, { type Static } from 'typebox';
 import type { JsonObject } from '../../../engine/json.ts';
-import { immutable, oneOf } from '../../../engine/schema.ts';
+import { immutable, oneOf, optionalFlag, optionalInteger } from '../../../engine/schema.ts';
 import { path, put, read, readList } from '../broker/api.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
 import { erasing, GONE, held } from '../deletion.ts';
 import { withLimits } from '../limits.ts';
 import { QUEUES, VHOSTS } from '../resources.ts';
-import {
-  deletionPolicy,
-  nameOnBroker,
-  optionalFlag,
-  optionalInteger,
-  rabbitmqClusterReference,
-} from '../schema.ts';
+import { deletionPolicy, nameOnBroker, rabbitmqClusterReference } from '../schema.ts';
 import { tagSet } from '../lists.ts';
 import { defineTopology } from '../topology.ts';
 import { spareQueues } from './vhost-guards.ts';

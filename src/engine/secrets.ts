@@ -1,0 +1,33 @@
+import { get } from './kube.ts';
+import { nameOf, SECRETS, secretValue, versionOf } from './objects.ts';
+import type { Secret } from './objects.ts';
+import type { Reads } from './requests.ts';
+import { mapValues } from './schema.ts';
+import { Postponed, Problem, stalled, waiting } from './verdict.ts';
+
+export function* requireSecret(namespace: string, name: string): Reads<Secret> {
+  const secret = yield* get<Secret>(SECRETS, namespace, name);
+  if (!secret) throw new Problem(waiting('SecretNotFound', `Waiting for Secret ${namespace}/${name}`));
+  return secret;
+}
+
+export function requireKey(secret: Secret, key: string, { mayBeEmpty = false } = {}): string {
+  const value = secretValue(secret, key);
+  if (value || (value === '' && mayBeEmpty)) return value;
+  throw new Problem(stalled('InvalidSecret', `${nameOf(secret)} has no value for the key ${key}`));
+}
+
+/**
+ * Before sending a value that cannot be read back. Related Secrets come from a cache, and an old value
+ * sent over its successor would never be noticed.
+ * @param version from `versionOf`.
+ */
+export function* confirmSecretUnmoved(namespace: string, name: string, version: string): Reads<void> {
+  const live = yield* get(SECRETS, namespace, name, { live: true });
+  if (!live || versionOf(live) !== version) throw new Postponed(`Secret ${name} has moved`);
+}
+
+/** As a Secret's `data` holds them. */
+export function secretData(values: Record<string, string>): Record<string, string> {
+  return mapValues(values, (value) => Buffer.from(value).toString('base64'));
+}
