@@ -56,15 +56,16 @@ proveInvariants({
       cluster.list().filter(({ metadata }) => metadata.annotations?.['meta.helm.sh/release-name']);
     const deployment = (name) => cluster.list(DEPLOYMENTS).find(({ metadata }) => metadata.name === name);
 
-    const runs = {};
-    helm.hook = ({ command, release, values }) => {
-      const isInGroup = cluster.list(GROUPS).length > 0;
+    function isOutOfTurn({ command, release, values }) {
       const [backend, frontend] = RELEASES.map(deployment);
-      const isBackendDone =
-        backend?.spec.template.spec.containers[0].image === values?.image && !unready(backend ?? {});
-      const isEarly =
-        command === 'upgrade' ? release === 'frontend' && !isBackendDone : release === 'backend' && frontend;
-      const run = `helm ${command} ${release}${isInGroup && isEarly ? ', out of its turn,' : ''}`;
+      if (cluster.list(GROUPS).length === 0) return false;
+      if (command === 'uninstall') return release === 'backend' && frontend !== undefined;
+      if (release === 'backend') return false;
+      return backend?.spec.template.spec.containers[0].image !== values.image || unready(backend) !== undefined;
+    }
+    const runs = {};
+    helm.hook = (request) => {
+      const run = `helm ${request.command} ${request.release}${isOutOfTurn(request) ? ', out of turn,' : ''}`;
       runs[run] = (runs[run] ?? 0) + 1;
     };
 

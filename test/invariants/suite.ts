@@ -53,7 +53,10 @@ export function proveInvariants(habitat) {
   async function disturb(story, phase) {
     const { subject } = story;
     const calm = await observeUndisturbed(story, phase);
-    const failures = await judge(`${phase.name}, undisturbed`, calm.life, []);
+    // Runs that all fail alike would otherwise agree.
+    const end = calm.life.stateOf(subject);
+    const isDone = phase.name === 'drift' || end === (phase.name === 'delete' ? 'gone' : 'ready');
+    const failures = await judge(`${phase.name}, undisturbed`, calm.life, isDone ? [] : [`it ended ${end}`]);
     const schedules = schedulesFor(calm);
 
     for (const schedule of [
