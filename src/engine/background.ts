@@ -12,6 +12,8 @@ import { Postponed, Problem } from './verdict.ts';
 const RENEW_EVERY = 4000;
 const RENEWAL_TIME = 3000;
 const GIVE_UP_AFTER = 15_000;
+/** To Metacontroller, zero means never. */
+const AT_ONCE = 1;
 
 /** The actions of one replica that have outlived their hooks. */
 export class BackgroundRuns implements Launcher {
@@ -39,8 +41,8 @@ export class BackgroundRuns implements Launcher {
     this.#runs.set(ended, { capped: cap !== undefined, stop });
 
     await taken;
-    if (patienceMs) await Promise.race([run, sleep(patienceMs, undefined, { ref: false })]);
-    return { verdict: started };
+    const isOver = await Promise.race([run.then(() => true), sleep(patienceMs, false, { ref: false })]);
+    return { verdict: started && isOver ? { ...started, retryAfter: AT_ONCE } : started };
   }
 
   /** Ends every run and gives up its Lease, so that another replica can go on at once. */

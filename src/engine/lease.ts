@@ -48,8 +48,8 @@ export interface Background {
   started?: Verdict;
   /** With this many capped runs under way in the replica, it does not begin, and the verdict is `full`. */
   cap?: { runs: number; full: Verdict };
-  /** For a run that is usually short: how long the call waits to report its outcome. */
-  patienceMs?: number;
+  /** How long the call waits for the run. Nothing announces the end of a longer one, so that is polled for. */
+  patienceMs: number;
 }
 
 export function* readLock(namespace: string, name: string, now: number): Reads<Lock> {

@@ -124,7 +124,7 @@ export function safeMessage(message: string, redact: Redact): string {
   return message && shorten(redact(message), MAX_MESSAGE_LENGTH);
 }
 
-function shorten(text: string, limit: number): string {
+export function shorten(text: string, limit: number): string {
   const cut = text.length > limit ? `${text.slice(0, limit - 1)}…` : text;
   // Terminals obey control characters, and the API server rewrites half a surrogate pair on every write.
   return cut.replace(/\p{Cc}+/gu, ' ').replace(/\p{Cs}/gu, '\uFFFD');

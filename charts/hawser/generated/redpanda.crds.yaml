@@ -138,7 +138,7 @@ crds:
                   properties:
                     rejected:
                       type: array
-                      description: Why Redpanda refused the last change.
+                      description: "Why Redpanda refused the last change: at most 20 reasons."
                       items:
                         type: object
                         required:

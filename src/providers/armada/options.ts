@@ -1,3 +1,4 @@
+import type { DeletionPolicy } from '../../engine/controls.ts';
 import { SettingError } from '../../engine/provider.ts';
 import type { Setting, Settings } from '../../engine/provider.ts';
 
@@ -59,6 +60,7 @@ export interface Options {
   /** Hawser's own, where the Leases are. */
   leaseNamespace: string;
   serviceAccount: string | undefined;
+  deletionPolicy: DeletionPolicy;
   maxRuns: number;
   settleMs: number;
   crossNamespace: boolean;
@@ -80,6 +82,7 @@ export function readOptions(settings: Settings): Options {
   return {
     leaseNamespace: settings.text('namespace') ?? 'hawser-system',
     serviceAccount,
+    deletionPolicy: settings.text('default-deletion-policy') === 'retain' ? 'retain' : 'delete',
     maxRuns: Number(maxRuns),
     settleMs: settings.duration('armada-settle') ?? 0,
     crossNamespace: settings.switch('armada-cross-namespace'),

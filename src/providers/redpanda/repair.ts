@@ -1,5 +1,7 @@
 import type { Json } from '../../engine/json.ts';
 import type { ActionResult } from '../../engine/kind.ts';
+import { mask, spellingsOf } from '../../engine/redaction.ts';
+import { shorten } from '../../engine/report.ts';
 import { announce, type Reads, type Script } from '../../engine/requests.ts';
 import { Problem, ready, stalled, waiting, type Verdict } from '../../engine/verdict.ts';
 import { attempt, write, type Broker, type Refusals } from './admin.ts';
@@ -10,6 +12,8 @@ import { strings } from './schema.ts';
 import { MASK } from './values.ts';
 
 const REQUIRE_AUTH = 'admin_api_require_auth';
+const MOST_REFUSALS = 20;
+const LONGEST_REFUSAL = 256;
 
 /** Once authentication is on, Redpanda lets a caller drop itself, and nobody may be left to undo that. */
 export function lockout({ upsert, remove }: Patch, { values, broker }: Live): Verdict | undefined {
@@ -44,12 +48,19 @@ export function* send(
       message: `Wrote ${describePatch(patch)}`,
     });
   }
-  const masked = (name: string, reason: string): string => {
-    if (!hidden.includes(name)) return reason;
-    const value = textOf(patch.upsert.get(name));
-    return value ? reason.replaceAll(value, MASK) : reason;
-  };
-  return new Map(refusals.map(([name, reason]) => [name, masked(name, reason)]));
+  const secrets = hidden.flatMap((name) => textOf(patch.upsert.get(name)) ?? []);
+  const spellings = [...secrets, live.broker.basicAuth?.password ?? ''].flatMap(spellingsOf);
+  // They go into the status as they are, and whoever answers a tenant's URL chooses them.
+  const fit = (text: string, own?: string): string =>
+    shorten(mask(text, own ? [own, ...spellings] : spellings, MASK), LONGEST_REFUSAL);
+  return new Map(
+    refusals
+      .slice(0, MOST_REFUSALS)
+      .map(([name, reason]) => [
+        fit(name),
+        fit(reason, hidden.includes(name) ? textOf(patch.upsert.get(name)) : undefined),
+      ]),
+  );
 }
 
 export function rejection(refusals: Refusals): Verdict {

@@ -3,6 +3,9 @@ import type { Json } from '../../engine/json.ts';
 
 export const TOLERANCE = 1e-6;
 
+/** A value is a tenant's text, and parsing takes a hundred times its size in memory. */
+const LONGEST_YAML = 64 * 1024;
+
 /** Undefined for null, a list or an object. */
 export function textOf(value: Json | undefined): string | undefined {
   return typeof value === 'object' || value === undefined ? undefined : String(value);
@@ -30,12 +33,19 @@ export function booleanOf(value: Json): boolean | undefined {
 }
 
 /**
- * Undefined when the text is not YAML. Under `failsafe` every scalar stays text, so `007` keeps its zeros.
+ * Undefined when the text is not YAML, or too long. Under `failsafe` every scalar stays text, so `007` keeps its zeros.
  * Errors are dropped unread, since they quote the text.
  */
 export function yamlOf(text: string, schema: 'failsafe' | 'yaml-1.1' = 'failsafe'): Json | undefined {
+  if (text.length > LONGEST_YAML) return undefined;
   try {
-    const document = parseDocument(text, { schema, intAsBigInt: true, logLevel: 'silent' });
+    const document = parseDocument(text, {
+      schema,
+      uniqueKeys: false,
+      prettyErrors: false,
+      intAsBigInt: true,
+      logLevel: 'silent',
+    });
     if (document.errors.length > 0) return undefined;
     // No value needs an alias, and one can make a list that contains itself.
     return document.toJS({ maxAliasCount: 0 }) as Json;

@@ -103,7 +103,6 @@ describe('a run', () => {
     // After 0, 5, 15, 35 and 75 seconds.
     expect(w.runs()).toHaveLength(5);
     expect(w.cluster.events(app()).map(({ reason, message }) => `${reason} ${message}`)).toEqual([
-      'Running Installing',
       'Failed InstallError',
     ]);
     await w.apply(app());

@@ -269,6 +269,14 @@ describe('removal', () => {
     expect([w.runs(), w.status(group('second')).actual_state]).toEqual([[], 'deployed']);
   });
 
+  test('by the garbage collector spares the members of a list whose retain is misspelt', async () => {
+    const { w } = await deployedSite();
+    w.cluster.apply(annotated(group('first', ['a', 'b']), 'deletion-policy', 'retian'));
+    await w.remove(group('first'), chart('a'), chart('b'));
+    expect([w.runs(), w.cluster.find(chart('a'))]).toEqual([[], undefined]);
+    expect(w.cluster.find(deployment('a'))).toBeDefined();
+  });
+
   test('of a CRD uninstalls nothing', async () => {
     const { w } = await deployedSite();
     await w.remove({ ...CRDS, metadata: { name: 'armadamanifests.armada.airshipit.org' } });

@@ -117,6 +117,17 @@ describe('a record', () => {
       );
     },
   );
+
+  test.each([
+    ['a long text', `x: ${'a'.repeat(2 ** 21)}`, '2 MiB or 250000 tokens of YAML for one object'],
+    ['many tokens', `x: [${'1,'.repeat(130_000)}]`, '2 MiB or 250000 tokens of YAML for one object'],
+    ['many documents', '---\n'.repeat(100_000), '8 MiB or 1000000 tokens of YAML for one release'],
+  ])('with %s is refused by the name of the limit', (_, manifest, limit) => {
+    const release = btoa(gzipSync(JSON.stringify({ manifest })).toString('base64'));
+    expect(() => decodeRecord({ metadata: { name: 'a' }, data: { release } })).toThrow(
+      `Secret a is past the limit of ${limit}`,
+    );
+  });
 });
 
 describe('comparing objects', () => {

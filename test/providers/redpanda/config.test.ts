@@ -266,6 +266,20 @@ describe('secrets', () => {
       { property: 'default_topic_replications', reason: "out of range: '[secret]'" },
     ]);
   });
+
+  test("refusals are few and short, and quote none under another property's name", async () => {
+    const { rig, apply, report, everythingSaid } = configRig();
+    const reasons = Array.from({ length: 100 }, (_, index) => [`name_${index}`, 'bucket-key '.repeat(500)]);
+    const body = JSON.stringify(Object.fromEntries(reasons));
+    rig.intercept = async (request, deliver) =>
+      request.method === 'PUT'
+        ? { status: 400, headers: { 'content-type': 'application/json' }, body }
+        : deliver();
+    await rig.apply(bucket('bucket-key'));
+    await apply({}, from('cloud_storage_secret_key'));
+    expect(report().rejected.map(({ reason }) => reason.length)).toEqual(Array(20).fill(256));
+    expect(everythingSaid()).not.toContain('bucket-key');
+  });
 });
 
 describe('locking out', () => {

@@ -15,6 +15,8 @@ const FIRST_RETRY_MS = 5_000;
 const LAST_RETRY_MS = 300_000;
 const QUEUE_POLL_MS = 1_000;
 const QUICK_RUN_MS = 4_000;
+/** Most runs of Helm are over by then. The cap on runs limits how many of Metacontroller's workers wait. */
+const HELM_PATIENCE_MS = 1_500;
 
 /** Something to do to a release under its Lease. */
 export interface Run extends Pick<Action<Status>, 'summary' | 'fixes'> {
@@ -78,7 +80,7 @@ export function attempt(
   const full = failure ? { ...verdict, retryAfter: QUEUE_POLL_MS } : queued;
   const pace = run.quick
     ? { patienceMs: QUICK_RUN_MS }
-    : { cap: { runs: options.maxRuns, full }, started: verdict };
+    : { cap: { runs: options.maxRuns, full }, started: verdict, patienceMs: HELM_PATIENCE_MS };
   const action: Action<Status> = {
     summary: run.summary,
     fixes: run.fixes,

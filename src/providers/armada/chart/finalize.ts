@@ -32,7 +32,7 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
   const record = yield* records.read(place, latest);
   if (latest.status !== 'uninstalled') {
     const site = yield* Site.read(object.metadata.namespace, options);
-    const spared = sparedBecause(object, site);
+    const spared = sparedBecause(object, site, options);
     if (spared) {
       const summary = `leave ${describe(place)} installed, since ${spared}`;
       return { verdict: ready(), actions: [{ summary, event: 'Retained', *run() {} }] };

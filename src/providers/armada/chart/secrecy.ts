@@ -1,7 +1,7 @@
 import { isObject } from '../../../engine/json.ts';
+import { mask, spellingsOf } from '../../../engine/redaction.ts';
 import type { ChartSpec } from './spec.ts';
 
-const SHORTEST_SECRET = 4;
 const LONGEST_QUOTE = 500;
 
 /**
@@ -12,22 +12,8 @@ export function withoutValues(text: string, { values }: ChartSpec, names: string
   const forms = leaves(values)
     .filter((value) => !names.includes(value))
     .flatMap((value) => [value, ...value.split('\n').map((line) => line.trim())])
-    .filter((value) => value.length >= SHORTEST_SECRET)
-    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), Buffer.from(value).toString('base64')]);
-
-  // Marked first and cut later, so that one value inside another cannot split it.
-  const hidden = new Uint8Array(text.length);
-  for (const form of new Set(forms)) {
-    for (let at = text.indexOf(form); at !== -1; at = text.indexOf(form, at + 1)) {
-      hidden.fill(1, at, at + form.length);
-    }
-  }
-  let clean = '';
-  for (let at = 0; at < text.length; at++) {
-    if (!hidden[at]) clean += text.charAt(at);
-    else if (!hidden[at - 1]) clean += '[value]';
-  }
-  clean = clean.replace(/\s+/g, ' ');
+    .flatMap(spellingsOf);
+  const clean = mask(text, forms, '[value]').replace(/\s+/g, ' ');
   return clean.length > LONGEST_QUOTE ? `${clean.slice(0, LONGEST_QUOTE)}…` : clean;
 }
 

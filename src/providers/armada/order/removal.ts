@@ -1,4 +1,4 @@
-import { annotation } from '../../../engine/controls.ts';
+import { mayBeRetained } from '../../../engine/controls.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import { waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
@@ -15,7 +15,6 @@ export function deletedAt({ metadata }: KubeObject): number {
 }
 
 const isLeaving = (object: KubeObject): boolean => deletedAt(object) > 0;
-const isRetaining = (object: KubeObject): boolean => annotation(object, 'deletion-policy') === 'retain';
 
 /**
  * `kubectl delete -f`, a prune and a foreground deletion all delete everything at once, with no list
@@ -42,7 +41,7 @@ export function holdRemoval(
  * Whether it was garbage collection that deleted the object, against its owner's wish. A list that
  * means its members to go stays until they have, so one that is gone never asked for this.
  */
-export function sparedBecause(object: KubeObject, site: Site): string | undefined {
+export function sparedBecause(object: KubeObject, site: Site, options: Options): string | undefined {
   const references = (object.metadata.ownerReferences ?? []).filter(
     ({ kind }) => kind === GROUPS.kind || kind === MANIFESTS.kind,
   );
@@ -51,13 +50,18 @@ export function sparedBecause(object: KubeObject, site: Site): string | undefine
   if (owners.length === 0) return 'its owner went without asking for that';
   if (!owners.every(isLeaving)) return undefined;
 
-  const keeper = site.listsNaming(object).find(isRetaining);
+  const keeper = site.listsNaming(object).find((list) => mayBeRetained(list, options));
   if (keeper) return `${label(keeper)} is set to retain`;
-  return owners.map((owner) => sparedBecause(owner, site)).find(Boolean);
+  return owners.map((owner) => sparedBecause(owner, site, options)).find(Boolean);
 }
 
 /** Whether a list that is being deleted must leave this member to another. */
-export function isNeededElsewhere(member: KubeObject, list: KubeObject, site: Site): boolean {
+export function isNeededElsewhere(
+  member: KubeObject,
+  list: KubeObject,
+  site: Site,
+  options: Options,
+): boolean {
   const others = site.listsNaming(member).filter((other) => !same(other, list));
-  return others.some((other) => !isLeaving(other) || isRetaining(other) || owns(other, member));
+  return others.some((other) => !isLeaving(other) || mayBeRetained(other, options) || owns(other, member));
 }

@@ -20,11 +20,12 @@ export function* finalize({ object, now }: ListSnapshot, options: Options): Read
   const site = yield* Site.read(object.metadata.namespace, options);
   const pool = site.poolOf(object);
   const isOrphaning = object.metadata.finalizers?.includes('orphan');
-  if (isOrphaning || sparedBecause(object, site)) return { verdict: ready(), actions: letGo(object, pool) };
+  if (isOrphaning || sparedBecause(object, site, options))
+    return { verdict: ready(), actions: letGo(object, pool) };
 
   const members = site.membersOf(object).toReversed();
   const isToGo = (member: Member): boolean =>
-    deletedAt(member) > 0 || (owns(object, member) && !isNeededElsewhere(member, object, site));
+    deletedAt(member) > 0 || (owns(object, member) && !isNeededElsewhere(member, object, site, options));
   const toGo = members.filter(isToGo);
   const [next] = toGo;
   const hold = next && holdRemoval(object, site, now, options);

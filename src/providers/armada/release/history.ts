@@ -15,7 +15,9 @@ const REVISION = 'hawser.dev/revision';
 /** Followed by the uid of each object that the release was taken from. */
 const FORMER_OWNER = 'former-owner.hawser.dev/';
 
-const DECODED_RECORDS = 16;
+/** Of the records that are kept decoded, in characters of YAML. Each counts for at least `LEAST_SIZE`. */
+const DECODED_SIZE = 8 * 1024 * 1024;
+const LEAST_SIZE = 8 * 1024;
 
 /** A release, and the identity under which it is read and written. */
 export interface Place {
@@ -92,14 +94,18 @@ export function* readSecret({ namespace, as }: Place, revision: Revision): Reads
 /** A chart that waits is looked at several times a second, and a large manifest takes longer to parse. */
 export class Records {
   readonly #decoded = new Map<string, ReleaseRecord>();
+  #size = 0;
 
   *read(place: Place, revision: Revision): Reads<ReleaseRecord> {
     const key = versionOf(revision.secret);
     const record = this.#decoded.get(key) ?? decodeRecord(yield* readSecret(place, revision));
-    this.#decoded.delete(key);
+    if (!this.#decoded.delete(key)) this.#size += Math.max(record.size, LEAST_SIZE);
     this.#decoded.set(key, record);
-    const [oldest = ''] = this.#decoded.keys();
-    if (this.#decoded.size > DECODED_RECORDS) this.#decoded.delete(oldest);
+    for (const [oldest, { size }] of this.#decoded) {
+      if (this.#size <= DECODED_SIZE) break;
+      this.#decoded.delete(oldest);
+      this.#size -= Math.max(size, LEAST_SIZE);
+    }
     return record;
   }
 }

@@ -4,7 +4,7 @@ import type { JsonObject } from '../../../engine/json.ts';
 import { secretValue } from '../../../engine/objects.ts';
 import type { Manifest, Secret } from '../../../engine/objects.ts';
 import { Problem, stalled } from '../../../engine/verdict.ts';
-import { parseManifest } from './manifest.ts';
+import { Allowance, parseManifest, TooLarge } from './manifest.ts';
 
 /** What Helm stores of one revision, in a Secret. */
 export interface ReleaseRecord {
@@ -14,6 +14,8 @@ export interface ReleaseRecord {
   deletedAt: number;
   objects: Manifest[];
   tests: TestHook[];
+  /** Of the YAML that these came from. */
+  size: number;
 }
 
 export interface TestHook {
@@ -22,17 +24,21 @@ export interface TestHook {
 }
 
 export function decodeRecord(secret: Secret): ReleaseRecord {
+  const allowance = new Allowance('release');
   try {
     const { info, manifest, hooks } = payloadOf(secret);
     const { last_deployed: deployedAt, deleted } = isObject(info) ? info : {};
     return {
       deployedAt: Date.parse(textOf(deployedAt)) || 0,
       deletedAt: Math.max(Date.parse(textOf(deleted)) || 0, 0),
-      objects: parseManifest(textOf(manifest)),
-      tests: (Array.isArray(hooks) ? hooks : []).filter(isObject).flatMap(testsIn),
+      objects: parseManifest(textOf(manifest), allowance),
+      tests: (Array.isArray(hooks) ? hooks : []).filter(isObject).flatMap((hook) => testsIn(hook, allowance)),
+      size: allowance.characters,
     };
-  } catch {
-    throw unreadable(secret);
+  } catch (error) {
+    throw error instanceof TooLarge
+      ? unreadable(secret, `is past the limit of ${error.message}`)
+      : unreadable(secret);
   }
 }
 
@@ -58,17 +64,19 @@ function payloadOf(secret: Secret): JsonObject {
   throw unreadable(secret);
 }
 
-function testsIn({ events, manifest, last_run: lastRun }: JsonObject): TestHook[] {
+function testsIn({ events, manifest, last_run: lastRun }: JsonObject, allowance: Allowance): TestHook[] {
   if (!Array.isArray(events) || !events.includes('test')) return [];
   const passed = isObject(lastRun) && lastRun.phase === 'Succeeded';
-  return parseManifest(textOf(manifest)).map((object) => ({ object, passed }));
+  return parseManifest(textOf(manifest), allowance).map((object) => ({ object, passed }));
 }
 
 function textOf(value: unknown): string {
   return typeof value === 'string' ? value : '';
 }
 
-function unreadable({ metadata }: Secret): Problem {
-  const message = `Secret ${metadata.name} is not a Helm record, or is past the limit of 32 MiB unpacked`;
-  return new Problem(stalled('UnreadableRelease', message));
+function unreadable(
+  { metadata }: Secret,
+  fault = 'is not a Helm record, or is past the limit of 32 MiB unpacked',
+): Problem {
+  return new Problem(stalled('UnreadableRelease', `Secret ${metadata.name} ${fault}`));
 }

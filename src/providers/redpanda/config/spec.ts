@@ -88,7 +88,7 @@ export const ConfigStatus = Type.Object({
         }),
         reason: Type.String({ description: "In Redpanda's words." }),
       }),
-      { description: 'Why Redpanda refused the last change.' },
+      { description: 'Why Redpanda refused the last change: at most 20 reasons.' },
     ),
   ),
   nodesAwaitingRestart: Type.Optional(
