@@ -7,7 +7,7 @@ WORKDIR /app
 COPY package.json package-lock.json .npmrc tsconfig.json ./
 COPY scripts scripts
 COPY src src
-RUN npm ci && npm prune --omit=dev --ignore-scripts
+RUN npm ci
 
 FROM node:24-bookworm-slim
 RUN apt-get update \
@@ -15,8 +15,8 @@ RUN apt-get update \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=helm /out/helm /usr/local/bin/helm
 WORKDIR /app
-COPY --from=build /app/package.json ./
-COPY --from=build /app/node_modules node_modules
+# The bundle needs no node_modules. The lock file tells a scanner what went into it.
+COPY --from=build /app/package.json /app/package-lock.json ./
 COPY --from=build /app/dist dist
 # The replaced operators trusted whatever was mounted under /etc/ssl/certs.
 ENV NODE_ENV=production NODE_OPTIONS=--use-system-ca HOME=/tmp

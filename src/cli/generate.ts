@@ -2,13 +2,19 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { commonFiles, providerFiles } from '../manifests/generated.ts';
+import type { Files } from '../manifests/generated.ts';
 import { PROVIDERS } from '../providers/index.ts';
+import { COMMANDS } from './program.ts';
+import { commandsPage } from './reference.ts';
 
 const named = process.argv.slice(2);
 const chosen = PROVIDERS.filter(({ name }) => named.length === 0 || named.includes(name));
 const read = (path: string): string | undefined =>
   existsSync(path) ? readFileSync(path, 'utf8') : undefined;
-const common = named.length === 0 ? commonFiles(PROVIDERS) : {};
+const common: Files =
+  named.length === 0
+    ? { ...commonFiles(PROVIDERS), 'docs/reference/commands.md': commandsPage(COMMANDS) }
+    : {};
 
 for (const files of [common, ...chosen.map((provider) => providerFiles(provider, read))]) {
   for (const [path, text] of Object.entries(files)) {

@@ -11,7 +11,7 @@ export const rotate: Command = {
       name: 'wait',
       type: 'duration',
       default: '2m',
-      description: 'how long the kubelet may take to update a mounted Secret',
+      description: 'how long each of three steps may take to reach every Pod',
     },
   ],
 

@@ -46,6 +46,8 @@ const map = { type: 'object' };
 const list = { type: 'array' };
 const duration = { type: 'string', pattern: '^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$' };
 const closed = (properties: object): object => ({ type: 'object', additionalProperties: false, properties });
+// The API server would drop any other key, and what was left would select every object.
+const selector = closed({ matchLabels: map, matchExpressions: list });
 
 /** `values.schema.json`. It refuses unknown keys, since a misspelt one would quietly leave a default. */
 export function valuesSchema(providers: readonly Provider[]): object {
@@ -77,11 +79,11 @@ export function valuesSchema(providers: readonly Provider[]): object {
         install: flag,
         finalizers: flag,
         finalizersAtAdmission: flag,
-        selector: map,
+        selector,
         shards: {
           type: 'object',
           propertyNames: { pattern: '^[a-z0-9]{1,8}$' },
-          additionalProperties: { type: 'object', minProperties: 1 },
+          additionalProperties: { ...selector, minProperties: 1 },
         },
       }),
       hooks: closed({

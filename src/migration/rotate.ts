@@ -16,7 +16,7 @@ import {
 import type { HookCredentials, SecretName } from '../server/hook-secret.ts';
 import { controllerResource } from './metacontroller.ts';
 
-/** For Metacontroller to see a changed Secret, or to restart its controllers. */
+/** For Metacontroller's cache to see a changed Secret. */
 const CATCH_UP = 3000;
 
 type SecretRef = { secretRef?: SecretName };
@@ -27,7 +27,7 @@ type Controller = KubeObject<{
 
 export interface Rotation {
   secret: SecretName;
-  /** How long a changed Secret may take to reach every replica's files. */
+  /** How long a changed Secret may take to reach every replica's files, or Metacontroller to restart its controllers. */
   wait: number;
   world: World;
   say(this: void, step: string): void;
@@ -62,6 +62,7 @@ export async function rotate({ secret: name, wait, world, say }: Rotation): Prom
     CATCH_UP,
   );
   await runErrand(reload(name), world);
+  await runErrand(pause(wait), world);
   const { 'tls.crt': cert, 'tls.key': key } = fresh;
   await step(
     'Serving the new certificate, and refusing the old token',
@@ -92,5 +93,4 @@ function* reload({ namespace, name }: SecretName): Script<void> {
       yield* patch(resource, controller, { spec: { hooks: { sync: { webhook: { timeout } } } } });
     }
   }
-  yield* pause(CATCH_UP);
 }

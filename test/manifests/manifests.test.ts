@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { COMMANDS } from '../../src/cli/program.ts';
+import { commandsPage } from '../../src/cli/reference.ts';
 import { controllerName, controllerType, finalizerOf } from '../../src/engine/controller.ts';
 import { kindsOf } from '../../src/engine/provider.ts';
 import { readSettings } from '../../src/engine/settings.ts';
@@ -23,6 +25,7 @@ const read = (path) => (existsSync(join(ROOT, path)) ? readFileSync(join(ROOT, p
 
 it('the generated files are up to date, and none is left over: run `npm run generate`', () => {
   const files = Object.assign(
+    { 'docs/reference/commands.md': commandsPage(COMMANDS) },
     commonFiles(PROVIDERS),
     ...PROVIDERS.map((provider) => providerFiles(provider, read)),
   );

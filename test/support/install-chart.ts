@@ -32,11 +32,10 @@ export async function installFromChart(cluster, options) {
       input,
       env: { KUBECONFIG: cluster.kubeconfig, HOME: home },
     });
-  const flags = ['--install', '--create-namespace', '--take-ownership', '--force-conflicts'];
   /** `changes` hold for this revision only. */
-  const upgrade = (changes = values) =>
-    helm(['upgrade', 'hawser', CHART, ...flags, '-f', base, '-f', '-'], JSON.stringify(changes));
-  await upgrade();
+  const upgrade = (changes = values, flags = []) =>
+    helm(['upgrade', 'hawser', CHART, '--install', ...flags, '-f', base, '-f', '-'], JSON.stringify(changes));
+  await upgrade(values, ['--create-namespace', '--take-ownership', '--force-conflicts']);
 
   const kubelet = await createKubelet(cluster, { ports, args, env });
   let proxy;

@@ -13,11 +13,14 @@ const MOUNTS = '/etc/hawser/';
  * with the ports moved to loopback and the mounts to a folder. `args` come after the rendered ones.
  */
 export async function createKubelet(cluster, { ports, args, env }) {
-  const readPod = async () =>
-    (await cluster.get(ref('apps/v1', 'Deployment', 'hawser', NAMESPACE))).spec.template.spec;
-  let pod = await readPod();
-  const kubeconfig = await cluster.kubeconfigFor(NAMESPACE, pod.serviceAccountName);
   const root = temporaryFolder('pod');
+  let pod, kubeconfig;
+
+  async function followDeployment() {
+    pod = (await cluster.get(ref('apps/v1', 'Deployment', 'hawser', NAMESPACE))).spec.template.spec;
+    kubeconfig = await cluster.kubeconfigFor(NAMESPACE, pod.serviceAccountName);
+    await projectSecrets();
+  }
 
   /** Brings the mounted Secrets up to date, once. Returns their files, by volume. */
   async function projectSecrets() {
@@ -49,15 +52,14 @@ export async function createKubelet(cluster, { ports, args, env }) {
     return { ...restartable(name, launch, () => answersOk(`${url}/readyz`)), port, url };
   }
 
-  await projectSecrets();
+  await followDeployment();
   const replicas = await Promise.all(ports.map(createReplica));
   return {
     replicas,
     projectSecrets,
     /** After an upgrade: replaces the replicas with ones of the new Deployment. */
     async rollOut() {
-      pod = await readPod();
-      await projectSecrets();
+      await followDeployment();
       await Promise.all(replicas.map((replica) => replica.restart()));
     },
   };

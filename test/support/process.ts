@@ -11,15 +11,16 @@ import { eventually, Hopeless } from './eventually.ts';
 
 /**
  * Starts a long-running program in a process group of its own. `env` adds to this process's.
- * The group ends with this process, however that ends.
+ * `user` is `{ uid, gid }`. The group ends with this process, however that ends.
  */
 export function startProcess(
   command,
   args = [],
-  { env = {}, cwd = process.cwd(), name = basename(command) } = {},
+  { env = {}, cwd = process.cwd(), name = basename(command), user = {} } = {},
 ) {
   const child = spawn(command, args, {
     cwd,
+    ...user,
     env: { ...process.env, ...env },
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
@@ -85,8 +86,8 @@ export function startProcess(
 }
 
 /** Runs a program to its end: `{ code, stdout, stderr }`, whatever the code. */
-export async function run(command, args = [], { input = '', env = {}, cwd = process.cwd() } = {}) {
-  const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, timeout: 200_000 });
+export async function run(command, args = [], { input = '', env = {}, cwd = process.cwd(), user = {} } = {}) {
+  const child = spawn(command, args, { ...user, cwd, env: { ...process.env, ...env }, timeout: 200_000 });
   // A program may exit without reading its input; its exit code tells the story.
   child.stdin.on('error', () => {}).end(input);
   const [[code], stdout, stderr] = await Promise.all([

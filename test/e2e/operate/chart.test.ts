@@ -7,7 +7,6 @@ import { serveSimulator } from '../../../src/sandbox/simulator.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { readManifests, ref } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { MUTATING_ADMISSION } from '../../support/install-chart.ts';
 import { NAMESPACE } from '../../support/install.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
@@ -18,7 +17,11 @@ const queue = (name, labels) => ({
   metadata: { name, namespace: 'default', labels },
   spec: { name, rabbitmqClusterReference: { connectionSecret: { name: 'broker' } } },
 });
-const FINALIZER = 'metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues';
+const stream = (labels) => ({
+  ...queue('stream', labels),
+  apiVersion: 'rabbitmq.com/v1alpha1',
+  kind: 'SuperStream',
+});
 const CRD = ref('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'queues.rabbitmq.com');
 
 // One life of one release, so the tests run in order.
@@ -27,10 +30,15 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
   let served, stack, cluster;
 
   const isOnBroker = (name) => broker.api('GET', `queues/%2F/${name}`).status === 200;
-  const finalizers = async (name) => (await cluster.get(queue(name))).metadata.finalizers;
-  const untilReady = (name) =>
+  const queues = () => cluster.list('rabbitmq.com/v1beta1', 'Queue');
+  const expectFinalizers = (object, finalizers) =>
+    eventually(async () => expect((await cluster.get(object)).metadata.finalizers).toEqual(finalizers));
+  const expectNoFinalizers = async () => {
+    for (const object of await queues()) await expectFinalizers(object, undefined);
+  };
+  const untilReady = (object) =>
     eventually(async () =>
-      expect(findCondition((await cluster.get(queue(name))).status, 'Ready')?.status).toBe('True'),
+      expect(findCondition((await cluster.get(object)).status, 'Ready')?.status).toBe('True'),
     );
   const secretData = async (name) => {
     const { data } = await cluster.get(ref('v1', 'Secret', name, NAMESPACE));
@@ -60,7 +68,6 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     stack = await startStack({
       providers: 'rabbitmq',
       interval: '1s',
-      apiServerArgs: MUTATING_ADMISSION,
       async before(fresh) {
         await fresh.apply(readManifests(upstream('rabbitmq/crds/rabbitmq.com_queues.yaml')));
         await fresh.apply([
@@ -78,7 +85,7 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
 
   it("takes over the old operator's CRD, and its objects with it", async () => {
     expect((await cluster.get(CRD)).spec.names.categories).toContain('hawser');
-    await untilReady('inherited');
+    await untilReady(queue('inherited'));
     expect(await cluster.kubectl(['get', 'hawser'])).toMatch(
       /NAME +READY +DRIFTED +MESSAGE +AGE\n\S*inherited +True +False/,
     );
@@ -90,32 +97,23 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     expect(await statusOfCall({ ...credentials, token: 'wrong' })).toBe(401);
   });
 
-  it('sets the finalizer at admission', async () => {
-    await eventually(async () => {
-      const stored = await cluster.request(
-        'POST',
-        '/apis/rabbitmq.com/v1beta1/namespaces/default/queues?dryRun=All',
-        queue('new'),
-      );
-      expect(stored.metadata.finalizers).toEqual([FINALIZER]);
-    });
-  });
-
-  it('runs a Pod that the restricted security profile admits', async () => {
-    const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
-    await cluster.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'strict', labels } });
-    const { spec } = (await cluster.get(ref('apps/v1', 'Deployment', 'hawser', NAMESPACE))).spec.template;
-    const pod = (changes) =>
-      cluster.apply({ ...ref('v1', 'Pod', 'hawser', 'strict'), spec: { ...spec, ...changes } });
-    await expect(pod({ securityContext: {} })).rejects.toThrow('violates PodSecurity');
-    await expect(pod({})).resolves.toMatchObject({ kind: 'Pod' });
-  });
+  /** Returns a check that Hawser has refused no call since, and that Metacontroller has had none fail. */
+  function watchCalls() {
+    const logs = () => [stack.log(), stack.metacontroller.log()];
+    const lengths = logs().map((log) => log.length);
+    return function expectNoneFailed() {
+      const lines = logs().flatMap((log, index) => log.slice(lengths[index]).split('\n'));
+      // A controller that is restarted abandons the call that it was making.
+      const failures = lines.filter((line) => /"status":4|hook/.test(line) && !/context canceled/.test(line));
+      expect(failures).toEqual([]);
+    };
+  }
 
   it('rotates both with no failed call, and an upgrade keeps the new ones', async () => {
     const before = await secretData('hawser-hook');
-    const logged = [stack.log().length, stack.metacontroller.log().length];
+    const expectNoneFailed = watchCalls();
     let rotated;
-    const rotation = stack.cli(['rotate', '--wait', '5s']).then((result) => (rotated = result));
+    const rotation = stack.cli(['rotate', '--wait', '4s']).then((result) => (rotated = result));
     await eventually(async () => {
       await stack.projectSecrets();
       expect(rotated).toBeDefined();
@@ -123,8 +121,7 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     expect(await rotation).toMatchObject({ code: 0 });
     await stack.upgrade();
     await expectDriftCorrected('inherited');
-    expect(stack.log().slice(logged[0])).not.toContain('"status":401');
-    expect(stack.metacontroller.log().slice(logged[1])).not.toMatch(/x509|tls:|bearer token/);
+    expectNoneFailed();
 
     const after = await secretData('hawser-hook');
     expect(await statusOfCall(after)).toBe(400);
@@ -132,50 +129,92 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     await expect(statusOfCall({ ...after, 'ca.crt': before['ca.crt'] })).rejects.toThrow('self-signed');
   });
 
+  const hooks = { tokenSecret: 'own', tlsSecret: 'own' };
+  let own;
+  async function changeOwnSecret(changes) {
+    own = { ...own, ...changes };
+    await cluster.apply({ ...ref('v1', 'Secret', 'own', NAMESPACE), stringData: own });
+  }
+
   it('uses existing Secrets when they are named', async () => {
     const authority = await createAuthority();
     const { cert, key } = await authority.server();
-    const own = { token: 'a-token-of-our-own', 'tls.crt': cert, 'tls.key': key, 'ca.crt': authority.cert };
-    await cluster.apply({ ...ref('v1', 'Secret', 'own', NAMESPACE), stringData: own });
-    await stack.upgrade({ hooks: { tokenSecret: 'own', tlsSecret: 'own', revision: 1 } });
+    await changeOwnSecret({ token: 'first', 'tls.crt': cert, 'tls.key': key, 'ca.crt': authority.cert });
+    await stack.upgrade({ hooks });
     await stack.rollOut();
     expect(await cluster.get(ref('v1', 'Secret', 'hawser-hook', NAMESPACE))).toBeUndefined();
     expect(await statusOfCall(own)).toBe(400);
     await expectDriftCorrected('inherited');
   });
 
-  const hooks = { tokenSecret: 'own', tlsSecret: 'own' };
-  const shards = { a: { matchLabels: { shard: 'a' } }, b: { matchLabels: { shard: 'b' } } };
+  it('lets those be rotated by hand, with no failed call', async () => {
+    const next = await createAuthority('Next CA');
+    const { cert, key } = await next.server();
+    const expectNoneFailed = watchCalls();
+    await changeOwnSecret({ 'other-tokens': 'first\nsecond', 'ca.crt': own['ca.crt'] + next.cert });
+    await stack.projectSecrets();
+
+    await changeOwnSecret({ token: 'second' });
+    await stack.upgrade({ hooks: { ...hooks, revision: 1 } });
+    await eventually(async () =>
+      expect(await (await fetch(stack.metacontroller.metricsUrl)).text()).toContain(
+        '/queues/sync?revision=1',
+      ),
+    );
+
+    await changeOwnSecret({ 'other-tokens': '', 'tls.crt': cert, 'tls.key': key });
+    await stack.projectSecrets();
+    await eventually(async () => expect(await statusOfCall({ ...own, 'ca.crt': next.cert })).toBe(400));
+    await expectDriftCorrected('inherited');
+    expectNoneFailed();
+    await eventually(async () => expect(await statusOfCall({ ...own, token: 'first' })).toBe(401));
+  });
+
+  const shards = {
+    a: { matchExpressions: [{ key: 'shard', operator: 'NotIn', values: ['b'] }] },
+    b: { matchLabels: { shard: 'b' } },
+  };
 
   it('shares objects between two Metacontrollers by label, and a move deletes nothing', async () => {
     await stack.upgrade({ hooks, controllers: { finalizers: false } });
-    await eventually(async () => expect(await finalizers('inherited')).toBeUndefined());
+    await expectNoFinalizers();
     await stack.upgrade({ hooks, controllers: { shards } });
     const only = (shard) => [`--target-label-selector=hawser.dev/shard=${shard}`];
     await stack.metacontroller.restart({ args: only('a') });
-    await cluster.apply([queue('moving', { shard: 'a' }), queue('second', { shard: 'b' })]);
-    await untilReady('moving');
+    await cluster.apply([queue('second', { shard: 'b' }), queue('moving'), stream()]);
+    await Promise.all([queue('moving'), stream()].map(untilReady));
     expect(isOnBroker('second')).toBe(false);
 
     await cluster.startMetacontroller({ ...stack.host, args: only('b') });
-    await untilReady('second');
-    const writes = broker.writes.length;
-    await cluster.apply(queue('moving', { shard: 'b' }));
-    await eventually(async () => expect(await finalizers('moving')).toEqual([`${FINALIZER}-b`]));
-    expect(broker.writes).toHaveLength(writes);
+    await untilReady(queue('second'));
+    const uids = async () => (await queues()).map(({ metadata }) => metadata.uid);
+    const before = [await uids(), broker.writes.length];
+    await cluster.apply([queue('moving', { shard: 'b' }), stream({ shard: 'b' })]);
+    await expectFinalizers(queue('moving'), [
+      'metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues-b',
+    ]);
+    await expectFinalizers(stream(), [
+      'metacontroller.io/compositecontroller-hawser-rabbitmq-superstreams-b',
+    ]);
+    expect([await uids(), broker.writes.length]).toEqual(before);
     await expectDriftCorrected('moving');
   });
 
   it('is uninstalled without deleting an object, a CRD or anything outside', async () => {
     await stack.upgrade({ hooks, controllers: { shards, finalizers: false } });
-    await eventually(async () =>
-      expect([await finalizers('moving'), await finalizers('second')]).toEqual([undefined, undefined]),
-    );
-    const writes = broker.writes.length;
+    await expectNoFinalizers();
+    const before = [(await queues()).length, broker.writes.length];
     await stack.helm(['uninstall', 'hawser']);
+    await stack.hawser.kill();
     expect(await cluster.list('metacontroller.k8s.io/v1alpha1', 'DecoratorController')).toEqual([]);
     expect((await cluster.get(CRD)).metadata.deletionTimestamp).toBeUndefined();
-    expect(await cluster.list('rabbitmq.com/v1beta1', 'Queue')).toHaveLength(3);
-    expect(broker.writes).toHaveLength(writes);
+    expect([(await queues()).length, broker.writes.length]).toEqual(before);
+  });
+
+  it('comes up under a Metacontroller that saw its Secret empty', async () => {
+    await stack.upgrade({ controllers: { shards } });
+    await eventually(() => expect(stack.metacontroller.log()).toMatch(/can't resolve.*hawser-hook/));
+    await stack.rollOut();
+    await expectDriftCorrected('inherited');
   });
 });

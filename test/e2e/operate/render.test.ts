@@ -1,0 +1,160 @@
+import { describe, expect, it } from 'vitest';
+import { serve } from '../../../src/cli/serve.ts';
+import { PROVIDERS } from '../../../src/providers/index.ts';
+import { hawser, NO_CLUSTER } from '../../support/cli.ts';
+import { CHART } from '../../support/install-chart.ts';
+import { NAMESPACE } from '../../support/install.ts';
+import { parseManifests } from '../../support/kube-api.ts';
+import { lacks } from '../../support/needs.ts';
+import { output } from '../../support/process.ts';
+
+const ADMISSION = '--api-versions=admissionregistration.k8s.io/v1/MutatingAdmissionPolicy';
+const helm = (args, values) =>
+  output('helm', [...args, '--kube-version=1.32.0', `--namespace=${NAMESPACE}`, '-f', '-'], {
+    input: JSON.stringify(values),
+    env: NO_CLUSTER,
+  });
+const template = (values = {}, ...flags) => helm(['template', 'hawser', CHART, ...flags], values);
+/** Without the CRDs, which take most of the time. */
+const render = async (values, ...flags) =>
+  parseManifests(await template({ crds: { install: false }, ...values }, ...flags));
+const printed = async (line) => parseManifests((await hawser(['manifests', ...line.split(' ')])).stdout);
+
+const all = (settings = {}) =>
+  Object.fromEntries(PROVIDERS.map(({ name }) => [name, { enabled: true, settings: settings[name] ?? {} }]));
+const ofKind = (objects, pattern) =>
+  objects
+    .filter(({ kind }) => pattern.test(kind))
+    .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name));
+const argsOf = (objects) => ofKind(objects, /Deployment/)[0].spec.template.spec.containers[0].args;
+
+/** One line for each thing that Hawser's own roles allow, however their rules are grouped. */
+function permissions(objects) {
+  const lines = ofKind(objects, /Role$/)
+    .filter(({ metadata }) => metadata.name === 'hawser')
+    .flatMap(({ kind, rules }) => rules.map((rule) => ({ kind, ...rule })))
+    .flatMap(({ kind, apiGroups, resources, verbs, resourceNames = [''] }) =>
+      resources.flatMap((resource) =>
+        verbs.flatMap((verb) =>
+          resourceNames.map((name) => [kind, verb, apiGroups, resource, name].join(' ')),
+        ),
+      ),
+    );
+  return new Set(lines);
+}
+
+describe.skipIf(lacks('helm'))('the chart', () => {
+  it('renders the same every time, with no hook, no Job and no credential', async () => {
+    const [first, second] = await Promise.all([template(), template()]);
+    expect(second).toBe(first);
+    expect(first).not.toMatch(/helm\.sh\/hook|^kind: Job/m);
+    const objects = parseManifests(first);
+    expect(ofKind(objects, /^Secret$/).map(Object.keys)).toEqual([
+      ['apiVersion', 'kind', 'metadata', 'type'],
+    ]);
+    expect(argsOf(objects)).toContain('--providers=rabbitmq');
+  });
+
+  it('passes helm lint', async () => {
+    expect(await helm(['lint', '--strict', CHART], { providers: all() })).toContain('0 chart(s) failed');
+  });
+
+  it('has the CRDs of `hawser manifests`, each marked so that no tool deletes it', async () => {
+    const crds = ofKind(await render({ providers: all(), crds: { install: true } }), /CustomResource/);
+    const expected = ofKind(await printed('crds'), /./);
+    expect(crds.map(({ spec }) => spec)).toEqual(expected.map(({ spec }) => spec));
+    for (const { metadata } of crds) {
+      expect(metadata.annotations).toMatchObject({
+        'helm.sh/resource-policy': 'keep',
+        'argocd.argoproj.io/sync-options': expect.stringContaining('Prune=false,Delete=false'),
+      });
+    }
+  });
+
+  it.each([
+    ['--interval=60s', {}],
+    ['--interval=7s --no-finalizers', { intervalSeconds: 7, controllers: { finalizers: false } }],
+    ['--selector=a=b', { controllers: { selector: { matchLabels: { a: 'b' } } } }],
+    ['--selector=a=b --shard=x', { controllers: { shards: { x: { matchLabels: { a: 'b' } } } } }],
+    ['--kubevirt', { providers: all({ instaclustr: { kubevirt: true } }) }],
+    ['--armada-service-account=ci', { providers: all({ armada: { 'armada-service-account': 'ci' } }) }],
+    ['--armada-service-account=', { providers: all({ armada: { 'armada-service-account': '' } }) }],
+  ])('has the controllers and rights of `hawser manifests %s`', async (flags, values) => {
+    const hooks = { tokenSecret: 'token', tlsSecret: 'tls' };
+    const [objects, controllers, rbac] = await Promise.all([
+      render({ providers: all(), hooks, ...values }),
+      printed(`controllers --hook-url=https://hawser.${NAMESPACE}.svc ${flags}`),
+      printed(`rbac ${flags}`),
+    ]);
+    const withoutCredentials = ({ spec: { endpointConfigs, ...spec }, ...rest }) => ({ ...rest, spec });
+    expect(ofKind(objects, /Controller$/).map(withoutCredentials)).toEqual(ofKind(controllers, /./));
+    expect(permissions(objects)).toEqual(permissions(rbac));
+  });
+
+  it('turns values into flags that `serve` has', async () => {
+    const args = argsOf(
+      await render({
+        intervalSeconds: 1_000_000,
+        defaultDriftPolicy: 'report',
+        clusterDomain: 'cluster.local',
+        caBundleConfigMap: 'roots',
+        providers: all({
+          instaclustr: { 'instaclustr-namespaces': ['a', 'b'], 'instaclustr-rate': 0.5, kubevirt: false },
+          armada: { 'armada-release-prefix': true },
+        }),
+      }),
+    );
+    const flags = [
+      'interval=1000000s',
+      'instaclustr-namespaces=a,b',
+      'instaclustr-rate=0.5',
+      'armada-release-prefix',
+    ];
+    expect(args).toEqual(expect.arrayContaining(flags.map((flag) => `--${flag}`)));
+    expect(args).not.toContain('--kubevirt');
+    const known = serve.settings.map(({ name }) => `--${name}`);
+    expect(args.filter((arg) => !known.includes(arg.split('=')[0]))).toEqual(['serve']);
+  });
+
+  it.each([
+    [{ finalizers: false }],
+    [{ finalizersAtAdmission: false }],
+    [{ install: false }],
+    [{ selector: { matchLabels: { a: 'b' } } }],
+    [{ shards: { x: { matchLabels: { a: 'b' } } } }],
+  ])('sets no finalizer at admission with controllers: %j', async (controllers) => {
+    const policies = async (values) => ofKind(await render(values, ADMISSION), /Admission/).length;
+    expect([(await policies({})) > 0, await policies({ controllers })]).toEqual([true, 0]);
+  });
+
+  it('has a ServiceMonitor for the metrics port, and the alerts', async () => {
+    const on = { enabled: true, labels: { release: 'prometheus' } };
+    const objects = await render({ serviceMonitor: on, prometheusRule: on });
+    const [[service], [monitor], [rule]] = [/^Service$/, /Monitor/, /PrometheusRule/].map((kind) =>
+      ofKind(objects, kind),
+    );
+    expect(service.metadata.labels).toMatchObject(monitor.spec.selector.matchLabels);
+    expect(service.spec.ports).toContainEqual({
+      name: monitor.spec.endpoints[0].port,
+      port: 8081,
+      targetPort: 'probes',
+    });
+    expect(rule).toMatchObject({ metadata: { labels: on.labels }, spec: { groups: [{ name: 'hawser' }] } });
+  });
+
+  it.each([
+    [{ defaultDeletionPolicy: 'retian' }, 'defaultDeletionPolicy'],
+    [{ provider: {} }, "'provider' not allowed"],
+    [{ providers: { armada: { settings: { 'chart-root': ['/x'] } } } }, "'chart-root' not allowed"],
+    [{ providers: { rabbitmq: { enabled: false } } }, 'Enable at least one provider'],
+    [{ controllers: { selector: { a: 'b' } } }, "'a' not allowed"],
+    [{ controllers: { shards: { x: { a: 'b' } } } }, "'a' not allowed"],
+    [
+      { controllers: { selector: { matchLabels: { a: 'b' } }, shards: { x: { matchLabels: { a: 'b' } } } } },
+      'not both',
+    ],
+    [{ hooks: { url: 'http://hawser' } }, '/hooks/url'],
+  ])('refuses %j', async (values, message) => {
+    await expect(template(values)).rejects.toThrow(message);
+  });
+});
