@@ -192,7 +192,7 @@ proveInvariants({
           .map(({ metadata }) => `disk ${metadata.name} #${identityOf(metadata.uid)}`),
       ],
       onceOnly: () => ({
-        'creating a cluster': total(() => 1),
+        'creating a cluster': total(({ id }) => Number(id !== SOURCE_ID)),
         'asking a person to confirm a deletion': total(({ confirmationsAsked }) => confirmationsAsked),
         'asking for a backup': total(
           ({ backups }) => backups.filter(({ isScheduled }) => !isScheduled).length,

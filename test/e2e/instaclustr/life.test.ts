@@ -9,6 +9,7 @@ import {
   core,
   examples,
   kafka,
+  kafkaUser,
   OLD_FINALIZER,
   openSearch,
   RESIZE,
@@ -16,7 +17,7 @@ import {
   topic,
 } from '../../providers/instaclustr/scene.ts';
 import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
-import { parseManifests, readManifests } from '../../support/cluster.ts';
+import { parseManifests, readManifests, ref } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { STACK_NEEDS } from '../../support/stack.ts';
@@ -29,6 +30,18 @@ const KUBEVIRT = [
   ['kubevirt.io/v1', 'VirtualMachine'],
   ['cdi.kubevirt.io/v1beta1', 'DataVolume'],
 ];
+
+const CASSANDRA_CRD = {
+  ...ref('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'cassandras.clusters.instaclustr.com'),
+  spec: {
+    group: 'clusters.instaclustr.com',
+    scope: 'Namespaced',
+    names: { kind: 'Cassandra', plural: 'cassandras' },
+    versions: [
+      { name: 'v1beta1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
+    ],
+  },
+};
 
 describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))(
   'Instaclustr objects, from first to last',
@@ -408,6 +421,62 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))(
       expect(
         passwords.flatMap((each) => [each, btoa(each)]).filter((each) => said.join().includes(each)),
       ).toEqual([]);
+    });
+
+    it('doctor names a kind that would lose its controller, and a reference without consent', async () => {
+      const codes = async () => {
+        const { stdout, stderr } = await site.cli([
+          'doctor',
+          '--providers',
+          'instaclustr',
+          '--kubevirt',
+          '-o',
+          'json',
+        ]);
+        expect(stderr).toBe('');
+        return JSON.parse(stdout)
+          .findings.filter(({ severity }) => severity === 'problem')
+          .map(({ code }) => code);
+      };
+      const before = await codes();
+      await cluster.apply(CASSANDRA_CRD);
+      await cluster.untilServed(CASSANDRA_CRD);
+      await cluster.apply(ref('clusters.instaclustr.com/v1beta1', 'Cassandra', 'ledger', 'default'));
+      await cluster.patch(heirloom, { spec: { userRefs: [{ name: 'checkout', namespace: 'default' }] } });
+      expect((await codes()).filter((code) => !before.includes(code))).toEqual([
+        'UnservedKind',
+        'ReferenceNotAllowed',
+      ]);
+    });
+
+    it("hand-back leaves the operator's finalizers and ids, sends nothing, and is harmless twice", async () => {
+      const handBack = () => site.cli(['hand-back', 'instaclustr']);
+      await cluster.delete(kafka({}, { name: 'leaky' }));
+      await cluster.apply(secret('checkout-login', { username: 'checkout', password: 'rotated-password' }));
+      await site.expectGone(kafka({}, { name: 'leaky' }));
+      await site.expectReason(kafkaUser(), 'InSync');
+      const writes = vendor.writes.length;
+
+      const { code, stdout, stderr } = await handBack();
+      expect(code, stderr).toBe(0);
+      const objects = await Promise.all(
+        [kafka(), heirloom, topic(), kafkaUser()].map((each) => cluster.get(each)),
+      );
+      expect(objects.map(({ metadata }) => metadata.finalizers)).toEqual([
+        [OLD_FINALIZER],
+        [OLD_FINALIZER],
+        [OLD_FINALIZER],
+        [`${OLD_FINALIZER}_default_checkout`],
+      ]);
+      expect(objects.slice(0, 2).map(({ status }) => status.id)).toEqual([
+        vendor.named('orders')[0].id,
+        inherited.id,
+      ]);
+      expect(stdout).toContain(`hawser-uid: ${objects[0].metadata.uid}`);
+      expect([(await handBack()).stdout, vendor.writes.length]).toEqual([
+        expect.stringContaining('Made 0 changes'),
+        writes,
+      ]);
     });
 
     it('every exchange fitted the OpenAPI document, and Hawser met no fault of its own', () => {

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { BACKUPS } from '../../../src/providers/instaclustr/resources.ts';
-import { MINUTE } from '../../sandbox/instaclustr/vendor.ts';
+import { MINUTE, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
 import { backup, copyOf, formerly, openSearch, scene } from './scene.ts';
 
 const TRIGGER = /trigger-backup/;
@@ -28,6 +28,14 @@ it('mirrors each backup to its own object, which can be deleted and goes with th
   await rig.delete(openSearch());
   await wait();
   expect(starts(rig)).toEqual({});
+});
+
+it('backs up a cluster that is named only by its id', async () => {
+  const { rig, vendor, wait, reason } = scene();
+  const cluster = vendor.existing(openSearchBody());
+  await rig.apply(backup({ clusterRef: null, clusterId: cluster.id }));
+  await wait(2);
+  expect([reason(backup()), cluster.backups.length]).toEqual(['Completed', 1]);
 });
 
 it('takes one backup on demand, which is neither an old one nor mirrored too', async () => {

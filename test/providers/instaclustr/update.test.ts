@@ -57,6 +57,17 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
     expect(events(kafka())).not.toContain('DriftDetected');
   });
 
+  it('applies an edit that was made while Hawser was down, through an outage, and calls it no drift', async () => {
+    const { rig, vendor, running, wait, reason, events } = scene({ behaviour });
+    const cluster = await running(kafka());
+    rig.cluster.apply(kafka({ centre: { nodeSize: LARGE } }));
+    rig.driver.post = rig.replica();
+    vendor.fail(RESIZE, 503, 4);
+    await wait(8);
+    expect([reason(kafka()), centreOf(cluster).nodeSize]).toEqual(['Running', LARGE]);
+    expect(events(kafka())).not.toContain('DriftDetected');
+  });
+
   it('resizes and adds OpenSearch pools', async () => {
     const { rig, vendor, running, wait, reason, status } = scene({ behaviour });
     await running(openSearch({ loadBalancer: true }));
