@@ -44,10 +44,13 @@ export function isHeld(held: readonly Field[], path: string): boolean {
  * `compare(path, desired, observed)` keep their observed values.
  */
 export function keepHeld<T>(path: string, desired: T, observed: T, held: readonly Field[]): T {
-  if (held.length === 0) return desired;
-  if (isHeld(held, path)) return observed;
+  return held.length === 0 ? desired : keeping(path, desired, observed, new Set(held.map((one) => one.path)));
+}
+
+function keeping<T>(path: string, desired: T, observed: T, held: ReadonlySet<string>): T {
+  if (held.has(path)) return observed;
   const members = enterable(desired, observed)
-    ?.map(([key, wanted, found]) => [key, keepHeld(pathTo(path, key), wanted, found, held)])
+    ?.map(([key, wanted, found]) => [key, keeping(pathTo(path, key), wanted, found, held)])
     .filter(([, value]) => value !== undefined);
   if (!members) return desired;
   const isOnlyOnOneSide = desired === undefined || observed === undefined;

@@ -53,7 +53,9 @@ export class Redactor {
   }
 
   readonly redact = (text: string): string => {
-    this.#spellings ??= [...this.#values, ...[...this.#secrets].flatMap(valuesOf)].flatMap(spellingsOf);
+    this.#spellings ??= [...new Set([...this.#values, ...[...this.#secrets].flatMap(valuesOf)])].flatMap(
+      spellingsOf,
+    );
     return mask(text, this.#spellings, MASK);
   };
 }

@@ -132,6 +132,15 @@ describe('block', () => {
     expect(reasons(one)).toEqual([]);
   });
 
+  it('applies an edit over one that was written but never read back', async () => {
+    const { rig, edit, outside } = await settled('block');
+    rig.cluster.apply(aWidget({ settings: { a: 2, b: 1 } }));
+    await rig.driver.send(await rig.driver.prepare(one));
+    expect(outside().a).toBe(2);
+    await edit({ a: 3, b: 1 });
+    expect(outside().a).toBe(3);
+  });
+
   it.each([
     ['the outside', ({ tamper }) => tamper({ a: 1 }), { a: 1, b: 2 }],
     ['the spec', ({ edit }) => edit({ a: 9, b: 2 }), { a: 9, b: 2 }],

@@ -1,0 +1,51 @@
+import { readFileSync, symlinkSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { crds } from '../src/manifests/crds.ts';
+import { rabbitmq } from '../src/providers/rabbitmq/index.ts';
+import { readOptions } from '../src/providers/rabbitmq/settings.ts';
+import { edited } from './providers/rabbitmq/manifests.ts';
+import { setUp } from './providers/rabbitmq/setup.ts';
+import { folderWith } from './support/cli.ts';
+import { ROOT } from './support/needs.ts';
+import { run } from './support/process.ts';
+
+const page = readFileSync(join(ROOT, 'docs/contributing.md'), 'utf8');
+const listing = (language) => new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, 'ms').exec(page)[1];
+
+/** The page's code in a project of its own, importing from where the page puts it. */
+function project() {
+  const home = join(ROOT, 'src/providers/rabbitmq/kinds');
+  const folder = folderWith({
+    'kind.ts': listing('ts').replace(/(?<=from ')\.[^']+/g, (path) => resolve(home, path)),
+    'package.json': '{ "type": "module" }',
+    'tsconfig.json': JSON.stringify({ extends: join(ROOT, 'tsconfig.json'), include: ['kind.ts'] }),
+  });
+  symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
+  return folder;
+}
+
+it("the manual's example of a kind compiles", async () => {
+  const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+  expect(await run(process.execPath, [tsc], { cwd: project() })).toMatchObject({ code: 0, stdout: '' });
+});
+
+it("the manual's example of a kind is created, corrected, edited and deleted", async () => {
+  const { globalParameter } = await import(join(project(), 'kind.ts'));
+  const provider = { ...rabbitmq, kinds: (settings) => [globalParameter(readOptions(settings))] };
+  const { rig, broker, read, state, reasons } = setUp({ providers: [provider] });
+  const manifest = parse(listing('yaml'));
+  const at = `global-parameters/${manifest.spec.name}`;
+  expect(crds(rig.kinds)[0].metadata.name).toBe('globalparameters.hawser.dev');
+
+  await rig.apply(manifest);
+  expect([state(manifest), read(at).value]).toEqual(['Ready', { 1883: 'shop' }]);
+  broker.api('PUT', at, { value: { 1883: 'elsewhere' } });
+  await rig.advance();
+  expect([reasons(manifest), read(at).value]).toEqual([['DriftCorrected'], { 1883: 'shop' }]);
+  await rig.apply(edited(manifest, { value: { 8883: 'shop' } }));
+  expect(read(at).value).toEqual({ 8883: 'shop' });
+  await rig.delete(manifest);
+  expect([state(manifest), read(at)]).toEqual(['Gone', undefined]);
+});

@@ -1,0 +1,106 @@
+import { expect, it } from 'vitest';
+import { LEASES } from '../src/engine/lease.ts';
+import { digest, MEMORY_ANNOTATION, readMemory } from '../src/engine/memory.ts';
+import { versionOf } from '../src/engine/objects.ts';
+import { NoAnswer } from '../src/io/transport.ts';
+import { chart, openRig } from './providers/armada/support.ts';
+import { annotated, manifest, named, secret } from './providers/rabbitmq/manifests.ts';
+import { ADDRESS, examples, setUp } from './providers/rabbitmq/setup.ts';
+
+// The safety rules of docs/architecture.md that take a real provider to show, and are no part of its own story.
+
+const URI = 'amqp://guest:guest@broker/%2F';
+const user = manifest('User', 'app', { importCredentialsSecret: { name: 'login' } });
+const login = (username) => secret('login', { username, password: 'first-password' });
+
+it('a plain RabbitMQ object under correct has no memory', async () => {
+  const { rig, converge } = setUp();
+  await converge(...examples());
+  const plain = rig.cluster.list().filter(({ kind }) => /^(Vhost|Queue|Exchange|Binding|Policy)$/.test(kind));
+  expect(plain.length).toBeGreaterThan(4);
+  expect(plain.filter(({ metadata }) => metadata.annotations?.[MEMORY_ANNOTATION])).toEqual([]);
+});
+
+it('a one-shot that has finished stays finished when it is restored under a new uid', async () => {
+  const { rig, converge, writes, state } = setUp();
+  const spec = {
+    uriSecret: { name: 'uris' },
+    srcQueue: 'from',
+    destQueue: 'to',
+    srcDeleteAfter: 'queue-length',
+  };
+  const shovel = named('Shovel', 's', spec);
+  await converge(secret('uris', { srcUri: URI, destUri: URI }), shovel);
+  await rig.advance();
+  expect(writes()).toEqual(['PUT parameters/shovel/%2F/s']);
+
+  const { annotations } = rig.cluster.get(shovel).metadata;
+  await rig.delete(shovel);
+  await converge(named('Shovel', 's', spec, { annotations }));
+  await rig.advance();
+  expect([writes(), state(shovel)]).toEqual([[], 'Ready']);
+});
+
+it("a password is remembered by its Secret's uid and version, and not by anything made from it", async () => {
+  const { rig, converge } = setUp();
+  const applied = () => readMemory(rig.cluster.get(user)).ledger.applied['credentials.password'];
+  await converge(login('alice'), annotated(user, 'drift-policy', 'report'));
+  expect(applied()).toEqual([digest(versionOf(rig.cluster.get(login('alice'))))]);
+});
+
+it('a username is remembered before it is sent, so that its login goes with the object after a kill', async () => {
+  const { rig, read } = setUp();
+  await rig.apply(login('alice'), user);
+  rig.cluster.apply(login('bob'));
+  let isDead = false;
+  rig.intercept = async (request, deliver) => {
+    if (isDead) throw new NoAnswer('broke off the connection');
+    isDead = request.origin === ADDRESS && request.method === 'PUT';
+    return deliver();
+  };
+  await rig.driver.send(await rig.driver.prepare(user));
+  expect(read('users/bob')).toBeDefined();
+
+  rig.intercept = (_, deliver) => deliver();
+  rig.driver.post = rig.replica();
+  await rig.delete(login('bob'), user);
+  expect(read('users').map(({ name }) => name)).toEqual(['guest']);
+});
+
+it('a generated password is not sent until its Secret has been read back', async () => {
+  const { rig, writes } = setUp();
+  const generating = rig.cluster.apply(manifest('User', 'app'));
+  await rig.sync(generating);
+  expect([rig.cluster.find(secret('app-user-credentials')) !== undefined, writes()]).toEqual([true, []]);
+  await rig.sync(generating);
+  expect(writes()).toEqual([expect.stringMatching(/^PUT users\//)]);
+});
+
+it('a missing vhost lets every object in it go', async () => {
+  const { rig, broker, converge, state, writes } = setUp();
+  await converge(...examples());
+  const inside = examples().filter(({ spec }) => spec?.vhost === 'shop');
+  expect(new Set(inside.map(({ kind }) => kind)).size).toBeGreaterThan(8);
+  broker.api('DELETE', 'vhosts/shop');
+  rig.cluster.apply(annotated(named('Vhost', 'shop'), 'paused', 'true'));
+  writes();
+  await rig.delete(...inside);
+  expect([[...new Set(inside.map(state))], writes()]).toEqual([['Gone'], []]);
+});
+
+it("a Helm run takes its Lease in Hawser's namespace, and then stops if the object has moved", async () => {
+  const { rig, runs } = await openRig();
+  const app = rig.cluster.apply(chart('app'));
+  const leases = [];
+  rig.intercept = async (request, deliver) => {
+    const reply = await deliver();
+    if (request.method === 'POST' && request.path.includes('/leases')) {
+      leases.push(...rig.cluster.list(LEASES));
+      rig.cluster.patch(app, { metadata: { annotations: { 'hawser.dev/paused': 'true' } } });
+    }
+    return reply;
+  };
+  await rig.advance(10_000);
+  expect(leases.map(({ metadata }) => metadata.namespace)).toEqual(['hawser-system']);
+  expect(runs()).toEqual([]);
+});
