@@ -63,12 +63,17 @@ export function* finalizeOnBroker(
     return removal;
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    if (error instanceof ClusterGone || !snapshot.existed) return GONE;
+    if (error instanceof ClusterGone || !mayBeOnBroker(snapshot)) return GONE;
     if (error instanceof AccessGone && (yield* isNamespaceEnding(snapshot))) {
       return leaving('the namespace is being deleted, and the way to the broker went first');
     }
     return { verdict: error.verdict };
   }
+}
+
+/** What is remembered, such as a username, is remembered before it is sent, and that reply may have been lost. */
+function mayBeOnBroker({ existed, memory }: Snapshot<unknown>): boolean {
+  return existed || Object.keys({ ...memory.facts, ...memory.claims }).length > 0;
 }
 
 function* isNamespaceEnding({ object }: Snapshot<unknown>): Reads<boolean> {

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
+import { NoAnswer } from '../../../src/io/transport.ts';
 import { annotated, conditionOf, decoded, edited, manifest, named, secret } from './manifests.ts';
-import { ownedBy, setUp } from './setup.ts';
+import { ADDRESS, ownedBy, setUp } from './setup.ts';
 
 const generating = manifest('User', 'app', { tags: ['management'] });
 const importing = edited(generating, { importCredentialsSecret: { name: 'login' } });
@@ -206,6 +207,26 @@ describe('a User', () => {
     expect(state(second)).toBe('Ready');
     await rig.delete(second);
     expect(logsIn('alice', ALICE.password)).toBe(true);
+  });
+
+  it('whose create went unanswered leaves no login behind, though it is deleted during that outage', async () => {
+    const { rig, state, logsIn } = setUp();
+    let isDown = false;
+    rig.intercept = async (request, deliver) => {
+      if (request.origin !== ADDRESS) return deliver();
+      const reply = isDown ? undefined : await deliver();
+      isDown ||= request.method === 'PUT';
+      if (isDown) throw new NoAnswer('broke off the connection');
+      return reply;
+    };
+    await rig.apply(login(ALICE), importing);
+    await rig.delete(importing);
+    expect(state(importing)).toMatch(/^Unreachable/);
+    expect(logsIn(ALICE.username, ALICE.password)).toBe(true);
+
+    rig.intercept = (_, deliver) => deliver();
+    await rig.advance();
+    expect([state(importing), logsIn(ALICE.username, ALICE.password)]).toEqual(['Gone', false]);
   });
 
   it('is deleted after its Secret', async () => {
