@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readManifests, startCluster } from '../support/cluster.ts';
-import { installFromChart } from '../support/install-chart.ts';
+import { MUTATING_ADMISSION } from '../support/install-chart.ts';
 import { upstream } from '../support/needs.ts';
 import { freePort, startProcess } from '../support/process.ts';
 import { answersOk, restartable } from '../support/service.ts';
@@ -13,17 +13,11 @@ import { scrape } from './figures.ts';
 // - `own`, the id of its process, and `pids`, those of all whose CPU counts against it;
 // - `checks()`, how many times it has looked at a queue.
 
-const WITH_ADMISSION = [
-  '--feature-gates=MutatingAdmissionPolicy=true',
-  '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
-];
-
 /** As the chart installs it: every provider on, TLS, the token, and Metacontroller under its narrow role. */
 export async function hawser({ intervalSeconds, admission = false }) {
   const stack = await startStack({
-    install: installFromChart,
     interval: `${intervalSeconds}s`,
-    apiServerArgs: admission ? WITH_ADMISSION : [],
+    apiServerArgs: admission ? MUTATING_ADMISSION : [],
   });
   const { cluster, metacontroller } = stack;
   const count = (...series) => scrape(`${stack.hawser.url}/metrics`, ...series);

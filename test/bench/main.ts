@@ -6,6 +6,7 @@ import { STACK_NEEDS } from '../support/stack.ts';
 import { plan, startUp } from './commands.ts';
 import { besideSilence, INTERVAL_SECONDS, outage, scale, soak, wipe } from './endurance.ts';
 import { race } from './race.ts';
+import { measureRollout } from './rollout.ts';
 
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
 const SOAK_MINUTES = Number(process.env.SOAK_MINUTES ?? 20);
@@ -96,6 +97,13 @@ const PARTS = {
     return [
       row('Start to `/readyz`', (await startUp()).seconds, 0.7, ' s'),
       row('`hawser plan`, 1,000 queues', (await plan(broker)).seconds, 2, ' s'),
+    ];
+  },
+  async rollout() {
+    const { groupSeconds, bareSeconds, handOverSeconds } = await measureRollout();
+    return [
+      ratio('A sequenced group of 20 charts, to 20 bare installs', groupSeconds, bareSeconds, 1.5, 's'),
+      row("From one chart's readiness to the next one's start", handOverSeconds, 1, ' s'),
     ];
   },
   async soak(broker) {
