@@ -1,10 +1,14 @@
+import { stringifyJson } from '../engine/json.ts';
 import type { HttpReply } from '../engine/requests.ts';
 
 const MAX_ENTRIES = 4096;
+/** Characters of JSON in all. A tenant's upstream chooses how large its replies are. */
+const MAX_SIZE = 8 * 2 ** 20;
 
 interface Entry {
   scope: string;
   reply: HttpReply;
+  size: number;
   askedAt: number;
   maxAge: number;
 }
@@ -12,6 +16,7 @@ interface Entry {
 /** Replies to reads that said how old an answer may be. */
 export class ReplyCache {
   readonly #entries = new Map<string, Entry>();
+  #size = 0;
   #writes = 0;
 
   /**
@@ -33,18 +38,28 @@ export class ReplyCache {
 
     const writes = this.#writes;
     const [reply, keep] = await read();
-    this.#entries.delete(key);
+    this.#forget(key);
     // A reply that crossed a write may show the state before it.
-    if (keep && writes === this.#writes) this.#entries.set(key, { scope, reply, askedAt: now, maxAge });
+    const size = keep && writes === this.#writes ? stringifyJson(reply).length : Infinity;
+    if (size <= MAX_SIZE) {
+      this.#entries.set(key, { scope, reply, size, askedAt: now, maxAge });
+      this.#size += size;
+    }
     for (const [oldest, entry] of this.#entries) {
-      if (this.#entries.size <= MAX_ENTRIES && now - entry.askedAt < entry.maxAge) break;
-      this.#entries.delete(oldest);
+      const hasRoom = this.#entries.size <= MAX_ENTRIES && this.#size <= MAX_SIZE;
+      if (hasRoom && now - entry.askedAt < entry.maxAge) break;
+      this.#forget(oldest);
     }
     return reply;
   }
 
   invalidate(scope: string): void {
     this.#writes++;
-    for (const [key, entry] of this.#entries) if (entry.scope === scope) this.#entries.delete(key);
+    for (const [key, entry] of this.#entries) if (entry.scope === scope) this.#forget(key);
+  }
+
+  #forget(key: string): void {
+    this.#size -= this.#entries.get(key)?.size ?? 0;
+    this.#entries.delete(key);
   }
 }

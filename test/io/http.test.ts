@@ -135,6 +135,12 @@ it('a cached reply serves the same credentials only, until it is old or somethin
   expect(await read('a')).toBe('asked');
 });
 
+it('the cache lets go of its oldest replies when they are large', async () => {
+  const { ask, seen } = await connect(() => jsonReply(200, 'x'.repeat(3 * 2 ** 20)));
+  for (const path of ['/a', '/b', '/c', '/c', '/b', '/a']) await ask({ path, maxAge: 1000 });
+  expect(seen.map(({ path }) => path)).toEqual(['/a', '/b', '/c', '/a']);
+});
+
 describe('a budget', () => {
   it('postpones what it has no room for', async () => {
     const { ask, seen } = await connect(() => jsonReply(200, {}));

@@ -1,0 +1,47 @@
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { runErrand } from '../../src/engine/errand.ts';
+import { create, discover, get, list } from '../../src/engine/kube.ts';
+import { CONFIG_MAPS, CRDS } from '../../src/engine/objects.ts';
+import { connectToApiServer } from '../../src/io/api-server.ts';
+import { findCluster } from '../../src/io/kubeconfig.ts';
+import { createWorld } from '../../src/io/world.ts';
+import { inParallel } from '../../src/migration/in-parallel.ts';
+import { CLUSTER_NEEDS, startCluster } from '../support/cluster.ts';
+import { lacks } from '../support/needs.ts';
+
+describe.skipIf(lacks(...CLUSTER_NEEDS))('the Kubernetes client, against a real API server', () => {
+  let cluster, run;
+  beforeAll(async () => {
+    cluster = await startCluster();
+    const apiServer = await connectToApiServer(await findCluster({ KUBECONFIG: cluster.kubeconfig }));
+    const world = createWorld({ apiServer });
+    run = (script) => runErrand(script, world);
+  });
+  afterAll(() => cluster?.stop());
+
+  it.each([
+    ['an object', CONFIG_MAPS],
+    ['a CRD', CRDS],
+    ['a resource', { apiVersion: 'apps/v1', kind: 'Absent', plural: 'absents' }],
+    ['a core resource', { apiVersion: 'v1', kind: 'Absent', plural: 'absents' }],
+    ['a version', { apiVersion: 'apps/v9', kind: 'Deployment', plural: 'deployments' }],
+    ['a group', { apiVersion: 'absent.dev/v1', kind: 'Absent', plural: 'absents' }],
+  ])('knows its way of saying that %s is not there', async (_, resource) => {
+    for (const options of [{}, { metadataOnly: true }]) {
+      expect(await run(get(resource, 'absent', 'absent', options))).toBeUndefined();
+      expect(await run(list(resource, { namespace: 'absent', ...options }))).toEqual([]);
+    }
+  });
+
+  it.each(['v9', 'apps/v9', 'absent.dev/v1'])('discovers nothing in %s', async (apiVersion) => {
+    expect(await run(discover(apiVersion))).toEqual([]);
+  });
+
+  it('reads a list of more than a page', async () => {
+    await cluster.createNamespace('many');
+    const names = Array.from({ length: 520 }, (_, index) => `map-${index}`);
+    await inParallel(names, (name) => run(create(CONFIG_MAPS, { metadata: { name, namespace: 'many' } })));
+    const found = await run(list(CONFIG_MAPS, { namespace: 'many', metadataOnly: true }));
+    expect(found.map(({ metadata }) => metadata.name).sort()).toEqual(names.sort());
+  });
+});
