@@ -1,6 +1,6 @@
 import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
 import type { CST, Node, Scalar, YAMLMap } from 'yaml';
-import { isObject, MAX_DEPTH, stringifyJson } from '../engine/json.ts';
+import { isObject, JsonError, MAX_DEPTH, parseJson, stringifyJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
 import { plainScalar } from './scalars.ts';
 
@@ -23,8 +23,42 @@ class Fault extends Error {
   }
 }
 
+export interface Parsed {
+  documents: Document[];
+  faults: string[];
+}
+
 /** The documents of a YAML or JSON text, as kubectl would read them, and all of its faults. */
-export function parseDocuments(text: string, file: string): { documents: Document[]; faults: string[] } {
+export function parseDocuments(text: string, file: string): Parsed {
+  const value = soundJson(text);
+  if (value === undefined) return parseYaml(text, file);
+  let positions: Parsed | undefined;
+  const locate = (keys: readonly string[] = []): string =>
+    (keys.length > 0 && (positions ??= parseYaml(text, file)).documents[0]?.locate(keys)) || `${file}:1`;
+  return { documents: [{ value, locate }], faults: [] };
+}
+
+/** A broker's export can be large, and as YAML it takes many times the memory. Any fault is left for that to name. */
+function soundJson(text: string): Json | undefined {
+  if (!text.startsWith('{')) return undefined;
+  try {
+    const value = parseJson(text);
+    const colons = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|[^":]+/g, '').length;
+    // Otherwise a key was given twice.
+    return colons === countKeys(value) ? value : undefined;
+  } catch (error) {
+    if (error instanceof JsonError) return undefined;
+    throw error;
+  }
+}
+
+function countKeys(value: Json | undefined): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  const members = Object.values(value);
+  return members.reduce<number>((sum, one) => sum + countKeys(one), Array.isArray(value) ? 0 : members.length);
+}
+
+function parseYaml(text: string, file: string): Parsed {
   const lines = new LineCounter();
   const at = (offset: number): string => `${file}:${lines.linePos(offset).line}`;
   const documents: Document[] = [];

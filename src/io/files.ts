@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { MAX_BYTES } from '../engine/json.ts';
 import { parseDocuments } from './documents.ts';
-import type { Document } from './documents.ts';
+import type { Parsed } from './documents.ts';
 
 const MANIFEST = /\.(ya?ml|json)$/i;
 
@@ -13,8 +13,8 @@ class FileFault extends Error {}
 /** The documents in files, in folders at any depth, and on standard input (`-`), with every fault found. */
 export async function readDocuments(
   paths: readonly string[],
-): Promise<{ documents: Document[]; faults: string[] }> {
-  const found: { documents: Document[]; faults: string[] }[] = [];
+): Promise<Parsed> {
+  const found: Parsed[] = [];
   const visited = new Set<string>();
 
   async function visit(path: string, isNamed: boolean): Promise<void> {

@@ -1,4 +1,4 @@
-import { controllerName } from '../engine/controller.ts';
+import { controllerName, controllerType, finalizerOf } from '../engine/controller.ts';
 import { isRetained } from '../engine/controls.ts';
 import { runErrand } from '../engine/errand.ts';
 import { sameJson } from '../engine/json.ts';
@@ -13,7 +13,7 @@ import { Problem } from '../engine/verdict.ts';
 import type { World } from '../engine/world.ts';
 import { crds } from '../manifests/crds.ts';
 import { LABELS } from '../manifests/labels.ts';
-import { controllersOf, examineMetacontroller } from './metacontroller.ts';
+import { controllersOf, examineMetacontroller, OUR_FINALIZER } from './metacontroller.ts';
 import { runningImage } from './workloads.ts';
 
 type Crd = KubeObject<{ versions: { schema?: unknown }[] }>;
@@ -22,6 +22,7 @@ type WebhookConfiguration = KubeObject & {
   webhooks?: { rules?: WebhookRule[] }[];
 };
 
+const NAMES_SHOWN = 15;
 const WEBHOOKS: Resource[] = ['Validating', 'Mutating'].map((type) => ({
   apiVersion: 'admissionregistration.k8s.io/v1',
   kind: `${type}WebhookConfiguration`,
@@ -71,7 +72,7 @@ export async function examine(
     if (predecessor?.image)
       await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));
     await check(`the controllers of ${name}`, missingControllers(name, kinds, installed));
-    await check(`the objects of ${name}`, terminating([...installed.keys()], settings));
+    await check(`the objects of ${name}`, examineObjects([...installed.keys()], settings));
     if (predecessor?.examine) await check(`the provider ${name}`, predecessor.examine(settings));
   }
   return findings;
@@ -104,16 +105,7 @@ function crdFindings(
     `Install or upgrade the chart (with --take-ownership --force-conflicts the first time), or run: hawser manifests crds ` +
     `--providers ${provider} | kubectl apply --server-side --force-conflicts -f -. Never delete a CRD: its objects go with it.`;
   const finding = (code: string, which: ServedKind[], what: string): Finding[] =>
-    which.length > 0
-      ? [
-          {
-            severity: 'problem',
-            code,
-            remedy,
-            message: `${what}: ${some(which.map(({ resource }) => crdName(resource)))}`,
-          },
-        ]
-      : [];
+    problemWith(which.map(({ resource }) => crdName(resource)), code, what, remedy);
   const present = shipped.filter((kind) => installed.has(kind));
   const ours = present.filter((kind) => isOurs(installed.get(kind)));
   return [
@@ -169,27 +161,42 @@ function* missingControllers(
 ): Reads<Finding[]> {
   const expected = kinds.filter((kind) => isOurs(installed.get(kind)));
   const served = new Set((yield* controllersOf(expected)).map(({ kind }) => kind));
-  const missing = expected.filter((kind) => !served.has(kind)).map(controllerName);
-  if (missing.length === 0) return [];
-  const message = `Nothing calls Hawser for some kinds, since these controllers are missing: ${some(missing)}`;
-  const remedy = `Enable providers.${provider} in the chart, or apply the output of hawser manifests controllers.`;
-  return [{ severity: 'problem', code: 'MissingController', message, remedy }];
+  return problemWith(
+    expected.filter((kind) => !served.has(kind)).map(controllerName),
+    'MissingController',
+    'Nothing calls Hawser for some kinds, since these controllers are missing',
+    `Enable providers.${provider} in the chart, or apply the output of hawser manifests controllers.`,
+  );
 }
 
-function* terminating(kinds: readonly ServedKind[], settings: Settings): Reads<Finding[]> {
+function* examineObjects(kinds: readonly ServedKind[], settings: Settings): Reads<Finding[]> {
+  const lists: AnyObject[][] = [];
+  for (const { resource } of kinds.filter(({ finalize }) => finalize)) lists.push(yield* list<AnyObject>(resource));
+  const objects = lists.flat();
   const deletionPolicy = settings.text('default-deletion-policy') === 'retain' ? 'retain' : 'delete';
-  const names: string[] = [];
-  for (const { resource } of kinds.filter(({ finalize }) => finalize)) {
-    const leaving = (yield* list<AnyObject>(resource)).filter(({ metadata }) => metadata.deletionTimestamp);
-    names.push(...leaving.filter((object) => !isRetained(object, { deletionPolicy })).map(nameOf));
-  }
-  if (names.length === 0) return [];
-  const message = `These objects are being deleted, and Hawser will delete what they name: ${some(names)}`;
-  const remedy =
-    'To keep what one names, annotate it hawser.dev/deletion-policy=retain first. hawser plan shows each deletion.';
-  return [{ severity: 'problem', code: 'Terminating', message, remedy }];
+  const served = (yield* controllersOf(kinds)).map(({ kind, controller }) =>
+    finalizerOf(controllerType(kind), controller.metadata.name),
+  );
+  const isOrphaned = (finalizer: string): boolean => OUR_FINALIZER.test(finalizer) && !served.includes(finalizer);
+  return [
+    ...problemWith(
+      objects.filter((one) => one.metadata.deletionTimestamp && !isRetained(one, { deletionPolicy })).map(nameOf),
+      'Terminating',
+      'These objects are being deleted, and Hawser will delete what they name',
+      'To keep what one names, annotate it hawser.dev/deletion-policy=retain first. hawser plan shows each deletion.',
+    ),
+    ...problemWith(
+      objects.filter(({ metadata }) => metadata.finalizers?.some(isOrphaned)).map(nameOf),
+      'OrphanedFinalizer',
+      'These objects have the finalizer of a Hawser controller that is gone, so their deletion would never end',
+      'Bring that controller back, or take the finalizer off. hawser hand-back does so for a whole provider.',
+    ),
+  ];
 }
 
-function some(names: readonly string[]): string {
-  return names.slice(0, 15).join(', ') + (names.length > 15 ? ` and ${names.length - 15} more` : '');
+/** One problem for all the names, if there are any. */
+function problemWith(names: readonly string[], code: string, what: string, remedy: string): Finding[] {
+  if (names.length === 0) return [];
+  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
+  return [{ severity: 'problem', code, message: `${what}: ${names.slice(0, NAMES_SHOWN).join(', ')}${more}`, remedy }];
 }

@@ -12,9 +12,8 @@ import type { Script } from '../engine/requests.ts';
 import { failed, Postponed, Problem } from '../engine/verdict.ts';
 import type { World } from '../engine/world.ts';
 import { inParallel } from './in-parallel.ts';
-import { controllerResource, controllersOf } from './metacontroller.ts';
+import { admissionOf, controllerResource, controllersOf, OUR_FINALIZER } from './metacontroller.ts';
 
-const OUR_FINALIZER = /^metacontroller\.io\/(composite|decorator)controller-hawser-/;
 /** Long enough for Metacontroller to notice that its controllers are gone. */
 const QUIET_TIME = 2000;
 const MAX_ROUNDS = 5;
@@ -83,11 +82,17 @@ function dryRunning(world: World): World {
   };
 }
 
+/** A controller goes after its admission policy, so that a second run finds what a first one left. */
 async function removeControllers({ kinds, world }: HandBackRequest, report: HandBackReport): Promise<void> {
   for (const { controller } of await runErrand(controllersOf(kinds), world)) {
     try {
-      await runErrand(remove(controllerResource(controller.kind as ControllerType), controller), world);
-      report.steps.add(`${nameOf(controller)}: delete`);
+      for (const { resource, object } of [
+        ...(await runErrand(admissionOf(controller.metadata.name), world)),
+        { resource: controllerResource(controller.kind as ControllerType), object: controller },
+      ]) {
+        await runErrand(remove(resource, object), world);
+        report.steps.add(`${nameOf(object)}: delete`);
+      }
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       report.failures.add(`${nameOf(controller)}: ${error.message}`);

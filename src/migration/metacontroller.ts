@@ -10,6 +10,12 @@ import type { Reads } from '../engine/requests.ts';
 import { runningImage } from './workloads.ts';
 import type { Container } from './workloads.ts';
 
+export const OUR_FINALIZER = /^metacontroller\.io\/(composite|decorator)controller-hawser-/;
+
+const ADMISSION_KINDS = {
+  MutatingAdmissionPolicyBinding: 'mutatingadmissionpolicybindings',
+  MutatingAdmissionPolicy: 'mutatingadmissionpolicies',
+};
 const [MAJOR, MINOR] = [4, 17];
 const DEFAULT_RATE = 5;
 const INSTALL = `Install Metacontroller ${MAJOR}.${MINOR} or later, with the values in charts/metacontroller-values.yaml.`;
@@ -35,6 +41,20 @@ export function* controllersOf(
     }
   }
   return found;
+}
+
+/** The chart's admission policy that puts this controller's finalizer on new objects, after its binding. */
+export function* admissionOf(controller: string): Reads<{ resource: Resource; object: KubeObject }[]> {
+  for (const version of ['v1', 'v1beta1']) {
+    const found = [];
+    for (const [kind, plural] of Object.entries(ADMISSION_KINDS)) {
+      const resource = { apiVersion: `admissionregistration.k8s.io/${version}`, kind, plural, clusterScoped: true };
+      const object = yield* get(resource, undefined, controller);
+      if (object) found.push({ resource, object });
+    }
+    if (found.length > 0) return found;
+  }
+  return [];
 }
 
 export function* examineMetacontroller(): Reads<Finding[]> {

@@ -1,10 +1,10 @@
-import { isObject, sameJson } from '../engine/json.ts';
+import { isObject, sameJson, stringifyJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
 import { digest } from '../engine/memory.ts';
 import { isA, nameOf } from '../engine/objects.ts';
 import type { AnyObject } from '../engine/objects.ts';
 import { succeeded } from '../engine/requests.ts';
-import type { HttpReply, KubeRead } from '../engine/requests.ts';
+import type { HttpRead, HttpReply, KubeRead } from '../engine/requests.ts';
 import { isSelected } from '../engine/selectors.ts';
 import type { Terms, World } from '../engine/world.ts';
 
@@ -12,27 +12,27 @@ const NOT_FOUND: HttpReply = { status: 404, headers: {} };
 /** No stored object has this version. */
 const UNSTORED = '0';
 
-type Reader = (request: KubeRead, terms: Terms) => Promise<HttpReply>;
+type Reader<Request> = (request: Request, terms: Terms) => Promise<HttpReply>;
 
 /** The world, with no way to change it. Without a cluster, Kubernetes has no objects. */
 export function readOnly(world: World, hasCluster: boolean): World {
-  const guarded: World = {
+  const read = once<KubeRead | HttpRead>((request, terms) => world.perform(request, terms) as Promise<HttpReply>);
+  return {
     ...world,
     perform(request, terms) {
       if (request.type.endsWith('-write') || request.type === 'helm')
         throw new Error(`A plan must not make a ${request.type} request`);
-      if (request.type === 'kube-read' && !hasCluster) return Promise.resolve(NOT_FOUND);
-      return world.perform(request, terms);
+      if (request.type === 'kube-read') return hasCluster ? read(request, terms) : Promise.resolve(NOT_FOUND);
+      return request.type === 'http-read' ? read(request, terms) : world.perform(request, terms);
     },
   };
-  return readingOnce(guarded, (request, terms) => guarded.perform(request, terms) as Promise<HttpReply>);
 }
 
 /** The world as it would be with the files applied: their objects stand in front of the cluster's. */
 export function overlay(world: World, files: readonly AnyObject[]): World {
   const byName = new Map(files.map((object) => [keyOf(object), object]));
 
-  return readingOnce(world, async (request, terms) => {
+  const read = once<KubeRead>(async (request, terms) => {
     const { resource, namespace, name, discovery } = request;
     const filed = name ? byName.get(keyOf({ ...resource, metadata: { name, namespace } })) : undefined;
     const live = world.perform(request, terms) as Promise<HttpReply>;
@@ -54,20 +54,25 @@ export function overlay(world: World, files: readonly AnyObject[]): World {
     }
     return found({ items: [...merged.values()] });
   });
-}
-
-/** Each Kubernetes read is made once, since a thousand queues name one Secret. */
-function readingOnce(world: World, read: Reader): World {
-  const replies = new Map<string, Promise<HttpReply>>();
   return {
     ...world,
-    perform(request, terms) {
-      if (request.type !== 'kube-read' || request.ifApplied) return world.perform(request, terms);
-      const key = JSON.stringify(request);
-      const reply = replies.get(key) ?? read(request, terms);
-      replies.set(key, reply);
-      return reply;
-    },
+    perform: (request, terms) =>
+      request.type === 'kube-read' && !request.ifApplied ? read(request, terms) : world.perform(request, terms),
+  };
+}
+
+/** A thousand queues name one Secret and one vhost. What may go better another time is asked again. */
+function once<Request>(read: Reader<Request>): Reader<Request> {
+  const replies = new Map<string, Promise<HttpReply>>();
+  return (request, terms) => {
+    const key = stringifyJson(request);
+    let reply = replies.get(key);
+    if (!reply) {
+      replies.set(key, (reply = read(request, terms)));
+      const forget = (): unknown => replies.delete(key);
+      reply.then(({ status }) => (status === 429 || status >= 500) && forget(), forget);
+    }
+    return reply;
   };
 }
 

@@ -13,7 +13,7 @@ import type { Subject } from './subjects.ts';
 /**
  * - `drift`: it differs, and the drift policy leaves it so.
  * - `blocked`: it is not in step, and nothing would be done until something else changes.
- * - `unknown`: the outside could not be looked at.
+ * - `unknown`: the outside could not be looked at, or not before this plan has created something.
  */
 export const PLAN_ACTIONS = [
   'create',
@@ -70,18 +70,16 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     onProgress,
   );
   const provided = providedBy(forecasts);
-  const objects = forecasts.map((one) => toEntry(one, provided));
+  const entries = forecasts.map((one) => toEntry(one, provided));
+  const created = new Set(forecasts.filter((_, at) => entries[at]?.action === 'create').map(({ object }) => keyOf(object)));
+  const deferred = forecasts.map((one) => followsACreate(one, created));
+  const objects = entries.map((entry, at): PlanEntry => (deferred[at] ? { ...entry, action: 'unknown' } : entry));
 
   const count = (action: PlanAction): number => objects.filter((entry) => entry.action === action).length;
   const summary = Object.fromEntries(
     PLAN_ACTIONS.map((action) => [action, count(action)]),
   ) as Plan['summary'];
-  const created = new Set(
-    forecasts.filter((_, at) => objects[at]?.action === 'create').map(({ object }) => keyOf(object)),
-  );
-  const followsACreate = ({ verdict, around }: Foreseen): boolean =>
-    verdict?.state === 'waiting' && Boolean(around?.related.some((one) => created.has(keyOf(one))));
-  const hasError = forecasts.some((one) => one.state === 'unknown' && !followsACreate(one));
+  const hasError = objects.some(({ action }, at) => action === 'unknown' && !deferred[at]);
   const isInStep = summary.none + summary.skipped === objects.length;
   return {
     version: 1,
@@ -116,6 +114,12 @@ function providedBy(forecasts: readonly Forecast[]): Set<string> {
     }
   }
   return provided;
+}
+
+/** It waits for an object that this plan creates, and only then will it show what it needs. */
+function followsACreate({ state, verdict, steps, around }: Foreseen, created: ReadonlySet<string>): boolean {
+  const isWaiting = verdict?.state === 'waiting' && steps.length === 0 && state !== 'skipped';
+  return isWaiting && Boolean(around?.related.some((one) => created.has(keyOf(one))));
 }
 
 function toEntry(subject: Foreseen, provided: ReadonlySet<string>): PlanEntry {

@@ -51,10 +51,25 @@ const MANIFESTS = [
 );
 const TOPOLOGY = MANIFESTS.filter(({ kind }) => kind !== 'Secret');
 
+const deadWebhook = (url) => ({
+  apiVersion: 'admissionregistration.k8s.io/v1',
+  kind: 'ValidatingWebhookConfiguration',
+  metadata: { name: 'validating-webhook-configuration' },
+  webhooks: [
+    {
+      name: 'vqueue.kb.io',
+      clientConfig: { url },
+      rules: [{ apiGroups: ['rabbitmq.com'], apiVersions: ['*'], resources: ['queues'], operations: ['UPDATE'] }],
+      sideEffects: 'None',
+      admissionReviewVersions: ['v1'],
+    },
+  ],
+});
+
 describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'))('moving RabbitMQ', () => {
   let cluster, broker, recorder, hawser, expectReady, expectGone, read, expectOnBroker, logsIn;
-  const cli = (args, kubeconfig = cluster.kubeconfig) =>
-    run(process.execPath, [CLI, ...args], { env: { KUBECONFIG: kubeconfig } });
+  const cli = (args, kubeconfig = cluster.kubeconfig, input = '') =>
+    run(process.execPath, [CLI, ...args], { input, env: { KUBECONFIG: kubeconfig } });
   const operatorsCrds = () => {
     const folder = upstream('rabbitmq/crds');
     return readManifests(...readdirSync(folder).map((file) => join(folder, file)));
@@ -99,6 +114,9 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
         await Promise.all([...kinds].map(([kind, apiVersion]) => cluster.list(apiVersion, kind, 'default')))
       ).flat();
     }
+    const versions = async () => (await everything()).map(({ metadata }) => metadata.resourceVersion);
+    const controllers = async () =>
+      (await cluster.list('metacontroller.k8s.io/v1alpha1', 'DecoratorController')).map(({ metadata }) => metadata.uid);
     /** All that a takeover must leave as it is. For a Secret, that is everything. */
     const kept = (objects) =>
       objects.map((object) => {
@@ -177,21 +195,47 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
           .filter((name) => !name.startsWith('metacontroller.io/')),
       ).toEqual([]);
       expect(await cli(['plan', ...ONLY])).toMatchObject({ code: 0 });
+      expect(await cli(['doctor', ...ONLY])).toMatchObject({ code: 0 });
     });
 
-    it('is handed back, with what was made meanwhile, and the operator works again', async () => {
+    it('is planned from what kubectl exports, and with an edit that the API server would refuse', async () => {
+      const exported = await cluster.kubectl(['get', 'hawser', '--output=yaml']);
+      const planOf = (input) => cli(['plan', '-f', '-', ...ONLY], cluster.kubeconfig, input);
+      expect(await planOf(exported)).toMatchObject({ code: 0, stdout: `Plan: ${TOPOLOGY.length + 5} in step.\n` });
+
+      const moved = edited(MANIFESTS.find(({ kind }) => kind === 'Queue'), { vhost: '/' });
+      const refusal = 'vhost cannot be changed';
+      expect(await planOf(stringifyJson(moved))).toMatchObject({ code: 2, stdout: expect.stringContaining(refusal) });
+      await expect(cluster.apply(moved)).rejects.toThrow(refusal);
+    });
+
+    it("is not handed back at all while the stopped operator's webhook would refuse it", async () => {
       await cluster.apply([
         secret('unlabelled', { uri: recorder.url, username: 'guest', password: 'guest' }),
         later,
       ]);
       await expectReady(later);
+      const webhook = await cluster.apply(deadWebhook(`https://127.0.0.1:${await freePort()}`));
+      await eventually(() => expect(cluster.patch(later, {})).rejects.toThrow('failed calling webhook'));
+      expect(await cli(['doctor', ...ONLY])).toMatchObject({ code: 1, stdout: expect.stringContaining('OldWebhooks') });
+
+      const [objects, served] = [await versions(), await controllers()];
+      const refused = await cli(['hand-back', 'rabbitmq']);
+      expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/webhook[^]+Nothing was changed/) });
+      await cluster.delete(webhook);
+      await eventually(() => cluster.patch(later, {}));
+      expect(await cli(['hand-back', 'rabbitmq', '--dry-run'])).toMatchObject({ code: 0 });
+      expect([await versions(), await controllers()]).toEqual([objects, served]);
+    });
+
+    it('is handed back, with what was made meanwhile, and the operator works again', async () => {
       const handed = await cli(['hand-back', 'rabbitmq']);
       expect(handed).toMatchObject({ code: 0 });
       expect(handed.stdout + handed.stderr).toMatch(/Queue default\/later: set spec.durable: true/);
       expect(handed.stdout + handed.stderr).toMatch(
         /Shovel default\/once: the operator will run this one-shot/,
       );
-      const versions = async () => (await everything()).map(({ metadata }) => metadata.resourceVersion);
+      expect(await controllers()).toEqual([]);
       const once = await versions();
       expect(await cli(['hand-back', 'rabbitmq'])).toMatchObject({ code: 0 });
       expect(await versions()).toEqual(once);

@@ -1,0 +1,63 @@
+import { describe, expect, it } from 'vitest';
+import { parseJson } from '../../../src/engine/json.ts';
+import { parseDocuments } from '../../../src/io/documents.ts';
+import { decodeText } from '../../../src/io/files.ts';
+import { toYaml } from '../../../src/manifests/yaml.ts';
+import { SCALARS } from '../../io/scalars.ts';
+import { kubeconfigOf } from '../../migration/support.ts';
+import { lacks } from '../../support/needs.ts';
+import { output } from '../../support/process.ts';
+
+const HEAD = 'apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: thing\n';
+
+/** The spec as kubectl would send it. It needs no cluster for this, and is given one that has nothing. */
+async function readByKubectl(input) {
+  const env = await kubeconfigOf({ handle: () => ({ status: 404 }) });
+  const args = ['label', '--local', '--filename=-', '--output=json', 'read=yes'];
+  return parseJson(await output('kubectl', args, { input, env })).spec;
+}
+
+function readByHawser(input) {
+  const { documents, faults } = parseDocuments(decodeText(Buffer.from(input)), 'f');
+  expect(faults).toEqual([]);
+  return documents[0].value.spec;
+}
+
+describe.skipIf(lacks('kubectl'))('the real kubectl', () => {
+  it('reads each scalar as the table says', async () => {
+    const read = await readByKubectl(`${HEAD}spec:\n${SCALARS.map(([text]) => `- ${text}\n`).join('')}`);
+    expect(SCALARS.map(([text], at) => [text, read[at]])).toEqual(SCALARS);
+  });
+
+  it('agrees with Hawser on every short spelling that might be a number', async () => {
+    const pieces = ['', '0', '1', '8', '_', '.', '-', '+', 'e', 'x', 'b', 'o', ':'];
+    const longer = (texts) => texts.flatMap((text) => pieces.map((piece) => text + piece));
+    const spellings = [...new Set(longer(longer(longer(pieces))))].filter((text) => !/^-?$|:$/.test(text));
+    const text = `${HEAD}spec:\n${spellings.map((one) => `- ${one}\n`).join('')}`;
+    const [theirs, ours] = [await readByKubectl(text), readByHawser(text)];
+    const differing = spellings.map((one, at) => [one, theirs[at], ours[at]]).filter(([, a, b]) => a !== b);
+    expect(differing).toEqual([]);
+  });
+
+  it.each([
+    ['keys that are not text', 'spec: {on: 1, 010: 2, 1.5: 3, "no": 4}'],
+    ['merges', 'spec:\n  a: &a {x: 1, z: 1}\n  b: &b {x: 2, w: 2}\n  c: {z: 3, <<: [*a, *b], w: 3}'],
+    ['tags', 'spec: [!!int "010", !!float 1, !!bool "yes", !!binary aGk=, !!str ~, !mine 1]'],
+    ['block text', 'spec:\n  a: |\n    one\n\n    two\n  b: >-\n    three\n    four\n'],
+  ])('agrees with Hawser on %s', async (_, spec) => {
+    expect(readByHawser(HEAD + spec)).toEqual(await readByKubectl(HEAD + spec));
+  });
+
+  it.each([
+    ['CRLF', (text) => text.replaceAll('\n', '\r\n')],
+    ['UTF-16', (text) => Buffer.from(`\uFEFF${text}`, 'utf16le')],
+  ])('agrees with Hawser on a file saved with %s', async (_, save) => {
+    const saved = save(`${HEAD}spec: |\n  café\n  two\n`);
+    expect(readByHawser(saved)).toEqual(await readByKubectl(saved));
+  });
+
+  it('reads back what an import writes', async () => {
+    const spec = [...SCALARS.flat(), '<<', '=', '', ' a', 'a\u2028b', '\x85', 'a\n---\nb', '😀'];
+    expect(await readByKubectl(HEAD + toYaml({ spec }))).toEqual(spec);
+  });
+});
