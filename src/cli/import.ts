@@ -34,9 +34,11 @@ export const importCommand: Command = {
       import('../manifests/yaml.ts'),
       import('./outside.ts'),
     ]);
-    const files = await readDocuments(settings.list('filename'));
+    const paths = settings.list('filename');
+    const files = await readDocuments(paths);
     files.faults.forEach(complain);
     if (files.faults.length > 0) return 1;
+    if (paths.length > 0 && files.documents.length === 0) throw new SettingError(`${paths.join(', ')}: there is no document in it`);
 
     const documents = files.documents.map(({ value, locate }) => ({ value, origin: locate() }));
     const source = { settings, documents, includeSecrets: settings.switch('include-secrets') };

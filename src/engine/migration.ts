@@ -69,6 +69,7 @@ export function objectName(...parts: string[]): string {
       .join('-')
       .toLowerCase()
       .normalize('NFKD')
+      .replace(/\p{M}/gu, '')
       .match(/[a-z0-9]+/g) ?? [];
   return [words.join('-').slice(0, 42).replace(/-$/, ''), digest(parts).slice(0, 10)]
     .filter(Boolean)

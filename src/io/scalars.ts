@@ -1,3 +1,4 @@
+import { parseJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
 
 const TRUE = /^(y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/;
@@ -18,12 +19,15 @@ export function plainScalar(text: string): Json | undefined {
   if (NOT_FINITE.test(text)) return undefined;
   if (!/^[-+.\d]/.test(text)) return text;
 
-  const digits = text.replaceAll('_', '');
+  const digits = text
+    .replace(text.startsWith('.') ? /(?<=\d)_(?=\d)/g : /_/g, '')
+    .replace(/^0b([-+])/, '$10b');
   const [, sign, magnitude] = INTEGER.exec(digits) ?? [];
   if (magnitude) {
     const value = BigInt(magnitude.replace(/^0(?=\d)/, '0o')) * (sign === '-' ? -1n : 1n);
     const fits64Bits = value >= -(2n ** 63n) && value < 2n ** 64n;
     return fits64Bits && !Number.isSafeInteger(Number(value)) ? value : Number(value);
   }
-  return FLOAT.test(digits) && Number.isFinite(Number(digits)) ? Number(digits) : text;
+  // It goes to the API server as JSON, where 1e18 is an integer.
+  return FLOAT.test(digits) && Number.isFinite(Number(digits)) ? parseJson(String(Number(digits))) : text;
 }

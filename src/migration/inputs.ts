@@ -45,7 +45,8 @@ export function readInputs(
   for (const { value, locate } of documents.flatMap(unwrapLists)) {
     const found = faultsOf(value, context);
     if (!found) continue;
-    for (const { keys, message } of found) faults.push(`${locate(keys)}: ${message}`);
+    const lines = found.map(({ keys, message }) => `${locate(keys)}: ${message}`);
+    for (const line of lines.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))) faults.push(line);
     if (found.length > 0) continue;
 
     const object = asStored(value as unknown as AnyObject, context);

@@ -28,6 +28,13 @@ describe('a document', () => {
     ]);
   });
 
+  it('that is JSON has the lines of its fields, and a key that is given twice is a fault there too', () => {
+    const [{ value, locate }] = parseDocuments('{\n"a": "\\": \\\\",\n"b": [\n{"c": 1}]}', 'f').documents;
+    expect([value, locate(), locate(['b', '0', 'c'])]).toEqual([{ a: '": \\', b: [{ c: 1 }] }, 'f:1', 'f:4']);
+    expect(faults('{"a": {"b": 1,\n"b": 2}}')).toEqual(['f:2: the key "b" is given twice']);
+    expect(faults('{"a":'.repeat(300) + 1 + '}'.repeat(300))).toEqual([expect.stringContaining('200 levels')]);
+  });
+
   it('has each fault reported with its line, and no value quoted', () => {
     expect(faults('a: 1\na: 2\n---\nb: *s3cret\n---\nc: "s3cret\\q"\n---\nd: .inf\n')).toEqual([
       'f:2: the key "a" is given twice',

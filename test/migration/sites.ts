@@ -22,6 +22,15 @@ const examples = (provider, files = readdirSync(join(ROOT, 'examples', provider)
   readManifests(...files.map((file) => join(ROOT, 'examples', provider, file))).map(inDefault);
 const secret = (name, stringData) => inDefault({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
 
+/** Calls for every object, round after round. The retries in between would only cost time. */
+async function inRounds(rig, rounds, between = () => {}) {
+  for (let round = 0; round < rounds; round++) {
+    rig.clock.advance(2 * rig.runtime.defaults.interval);
+    await rig.settle();
+    between();
+  }
+}
+
 export const BROKER = 'http://rabbitmq.messaging.svc:15672';
 
 const ON_BROKER = {
@@ -75,7 +84,7 @@ export const RABBITMQ = {
     const clock = new ManualClock();
     const broker = new SimulatedBroker({ now: clock.now });
     const rig = new Rig({ providers: [provider], clock, upstreams: { [BROKER]: broker } });
-    return { rig, broker, serve: () => rig.advance(70_000) };
+    return { rig, broker, serve: () => inRounds(rig, 3) };
   },
 };
 
@@ -115,7 +124,7 @@ export const INSTACLUSTR = {
       settings: { 'instaclustr-url': VENDOR, 'instaclustr-rate': '100' },
       env: { HAWSER_INSTACLUSTR_USERNAME: SANDBOX_ACCOUNT.username, HAWSER_INSTACLUSTR_API_KEY: SANDBOX_ACCOUNT.apiKey },
     });
-    return { rig, vendor, serve: () => rig.advance(12 * 60_000) };
+    return { rig, vendor, serve: () => inRounds(rig, 6) };
   },
 };
 
@@ -144,7 +153,7 @@ export const REDPANDA = {
     const cluster = new RedpandaSimulator({ now: clock.now, hosts: adminUrls.map((url) => new URL(url).hostname) });
     const upstreams = Object.fromEntries(adminUrls.map((url) => [url, cluster]));
     const rig = new Rig({ providers: [provider], clock, upstreams });
-    return { rig, cluster, serve: () => rig.advance(70_000) };
+    return { rig, cluster, serve: () => inRounds(rig, 2) };
   },
 };
 
@@ -177,13 +186,8 @@ export const ARMADA = {
   async start(provider = armada) {
     const { rig, helm } = await withHelm((options) => new Rig({ providers: [provider], ...options }));
     helm.charts.set('/charts/web', webChart());
-    async function serve() {
-      for (let step = 0; step < 8; step++) {
-        await rig.advance(10_000);
-        for (const deployment of rig.cluster.list(DEPLOYMENTS)) rollOut(rig.cluster, deployment);
-      }
-    }
-    return { rig, helm, serve };
+    const startWorkloads = () => rig.cluster.list(DEPLOYMENTS).forEach((one) => rollOut(rig.cluster, one));
+    return { rig, helm, serve: () => inRounds(rig, 7, startWorkloads) };
   },
 };
 

@@ -1,8 +1,12 @@
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
+import { CRDS } from '../../src/engine/objects.ts';
 import { parseDocuments } from '../../src/io/documents.ts';
+import { controllers, DEFAULT_HOOK_URL } from '../../src/manifests/controllers.ts';
+import { crds } from '../../src/manifests/crds.ts';
 import { toYamlStream } from '../../src/manifests/yaml.ts';
 import { readInputs } from '../../src/migration/inputs.ts';
+import { controllerResource } from '../../src/migration/metacontroller.ts';
 import { makePlan } from '../../src/migration/plan.ts';
 import { serveSimulator } from '../../src/sandbox/simulator.ts';
 import { folderWith } from '../support/cli.ts';
@@ -57,4 +61,31 @@ export async function kubeconfigOf(api, namespace) {
 export function refuse(rig, pattern, message = 'forbidden') {
   rig.intercept = async ({ method, path }, deliver) =>
     pattern.test(`${method} ${path}`) ? { status: 403, headers: {}, body: JSON.stringify({ message }) } : deliver();
+}
+
+const clusterWide = (apiVersion, kind, plural = `${kind.toLowerCase()}s`) => ({ apiVersion, kind, plural, clusterScoped: true });
+export const ADMISSION = 'admissionregistration.k8s.io/v1';
+export const objectOf = ({ apiVersion, kind }, name, more = {}) => ({ apiVersion, kind, metadata: { name }, ...more });
+export const METACONTROLLER_CRD = objectOf(CRDS, 'decoratorcontrollers.metacontroller.k8s.io', {
+  spec: { properties: { endpointConfigs: {} } },
+});
+
+export const workload = (name, image, { args, replicas = 1, kind = 'Deployment' } = {}) =>
+  objectOf({ apiVersion: 'apps/v1', kind }, name, { spec: { replicas, template: { spec: { containers: [{ image, args }] } } } });
+
+/** Adds what a sound installation has around the objects: Metacontroller, and Hawser's CRDs and controllers. */
+export function install({ cluster, kinds }) {
+  cluster.install(
+    ...['CompositeController', 'DecoratorController'].map(controllerResource),
+    ...['Deployment', 'StatefulSet'].map((kind) => ({ ...clusterWide('apps/v1', kind), clusterScoped: false })),
+    ...['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration', 'MutatingAdmissionPolicyBinding'].map((kind) => clusterWide(ADMISSION, kind)),
+    clusterWide(ADMISSION, 'MutatingAdmissionPolicy', 'mutatingadmissionpolicies'),
+  );
+  const manifests = [
+    METACONTROLLER_CRD,
+    workload('metacontroller', 'metacontroller:v4.17.0', { kind: 'StatefulSet', args: ['--client-go-qps=2000'] }),
+    ...crds(kinds),
+    ...controllers(kinds, { hookUrl: DEFAULT_HOOK_URL, interval: 60_000 }),
+  ];
+  for (const manifest of manifests) cluster.apply(manifest);
 }
