@@ -1,11 +1,12 @@
 import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
 import type { CST, Node, Scalar, YAMLMap } from 'yaml';
-import { isObject, JsonError, MAX_DEPTH, parseJson, stringifyJson } from '../engine/json.ts';
+import { isObject, MAX_DEPTH, stringifyJson, tryParseJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
 import { plainScalar } from './scalars.ts';
 
 /** Values that aliases may add to one file. Honest reuse stays far below it; a bomb is stopped at once. */
 const MAX_ALIASED_VALUES = 1_000_000;
+const MAX_VALUES = 2_000_000;
 const TOO_DEEP = `nested deeper than the limit of ${MAX_DEPTH} levels`;
 
 export interface Document {
@@ -31,7 +32,10 @@ export interface Parsed {
 /** The documents of a YAML or JSON text, as kubectl would read them, and all of its faults. */
 export function parseDocuments(text: string, file: string): Parsed {
   const value = soundJson(text);
-  if (value === undefined) return parseYaml(text, file);
+  if (value === undefined) {
+    if (!hasTooManyValues(text)) return parseYaml(text, file);
+    return { documents: [], faults: [`${file}: has more than the limit of two million values`] };
+  }
   let positions: Parsed | undefined;
   const locate = (keys: readonly string[] = []): string =>
     (keys.length > 0 && (positions ??= parseYaml(text, file)).documents[0]?.locate(keys)) || `${file}:1`;
@@ -40,22 +44,28 @@ export function parseDocuments(text: string, file: string): Parsed {
 
 /** A broker's export can be large, and as YAML it takes many times the memory. Any fault is left for that to name. */
 function soundJson(text: string): Json | undefined {
-  if (!text.startsWith('{')) return undefined;
-  try {
-    const value = parseJson(text);
-    const colons = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|[^":]+/g, '').length;
-    // Otherwise a key was given twice.
-    return colons === countKeys(value) ? value : undefined;
-  } catch (error) {
-    if (error instanceof JsonError) return undefined;
-    throw error;
-  }
+  const value = text.startsWith('{') ? tryParseJson(text) : undefined;
+  if (value === undefined) return undefined;
+  const colons = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|[^":]+/g, '').length;
+  // Otherwise a key was given twice.
+  return colons === countKeys(value) ? value : undefined;
+}
+
+/** By the punctuation that comes with each, since parsing them is what would exhaust the memory. */
+function hasTooManyValues(text: string): boolean {
+  const marks = /[,[{]|[-:?](?=\s)/g;
+  let count = 0;
+  while (count <= MAX_VALUES && marks.test(text)) count++;
+  return count > MAX_VALUES;
 }
 
 function countKeys(value: Json | undefined): number {
   if (typeof value !== 'object' || value === null) return 0;
   const members = Object.values(value);
-  return members.reduce<number>((sum, one) => sum + countKeys(one), Array.isArray(value) ? 0 : members.length);
+  return members.reduce<number>(
+    (sum, one) => sum + countKeys(one),
+    Array.isArray(value) ? 0 : members.length,
+  );
 }
 
 function parseYaml(text: string, file: string): Parsed {

@@ -10,6 +10,7 @@ import { kindsOf } from '../engine/provider.ts';
 import type { Provider, ServedKind, Settings } from '../engine/provider.ts';
 import type { Reads } from '../engine/requests.ts';
 import { Problem } from '../engine/verdict.ts';
+import { listSome } from '../engine/words.ts';
 import type { World } from '../engine/world.ts';
 import { crds } from '../manifests/crds.ts';
 import { LABELS } from '../manifests/labels.ts';
@@ -105,7 +106,12 @@ function crdFindings(
     `Install or upgrade the chart (with --take-ownership --force-conflicts the first time), or run: hawser manifests crds ` +
     `--providers ${provider} | kubectl apply --server-side --force-conflicts -f -. Never delete a CRD: its objects go with it.`;
   const finding = (code: string, which: ServedKind[], what: string): Finding[] =>
-    problemWith(which.map(({ resource }) => crdName(resource)), code, what, remedy);
+    problemWith(
+      which.map(({ resource }) => crdName(resource)),
+      code,
+      what,
+      remedy,
+    );
   const present = shipped.filter((kind) => installed.has(kind));
   const ours = present.filter((kind) => isOurs(installed.get(kind)));
   return [
@@ -171,16 +177,20 @@ function* missingControllers(
 
 function* examineObjects(kinds: readonly ServedKind[], settings: Settings): Reads<Finding[]> {
   const lists: AnyObject[][] = [];
-  for (const { resource } of kinds.filter(({ finalize }) => finalize)) lists.push(yield* list<AnyObject>(resource));
+  for (const { resource } of kinds.filter(({ finalize }) => finalize))
+    lists.push(yield* list<AnyObject>(resource));
   const objects = lists.flat();
   const deletionPolicy = settings.text('default-deletion-policy') === 'retain' ? 'retain' : 'delete';
   const served = (yield* controllersOf(kinds)).map(({ kind, controller }) =>
     finalizerOf(controllerType(kind), controller.metadata.name),
   );
-  const isOrphaned = (finalizer: string): boolean => OUR_FINALIZER.test(finalizer) && !served.includes(finalizer);
+  const isOrphaned = (finalizer: string): boolean =>
+    OUR_FINALIZER.test(finalizer) && !served.includes(finalizer);
   return [
     ...problemWith(
-      objects.filter((one) => one.metadata.deletionTimestamp && !isRetained(one, { deletionPolicy })).map(nameOf),
+      objects
+        .filter((one) => one.metadata.deletionTimestamp && !isRetained(one, { deletionPolicy }))
+        .map(nameOf),
       'Terminating',
       'These objects are being deleted, and Hawser will delete what they name',
       'To keep what one names, annotate it hawser.dev/deletion-policy=retain first. hawser plan shows each deletion.',
@@ -197,6 +207,5 @@ function* examineObjects(kinds: readonly ServedKind[], settings: Settings): Read
 /** One problem for all the names, if there are any. */
 function problemWith(names: readonly string[], code: string, what: string, remedy: string): Finding[] {
   if (names.length === 0) return [];
-  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
-  return [{ severity: 'problem', code, message: `${what}: ${names.slice(0, NAMES_SHOWN).join(', ')}${more}`, remedy }];
+  return [{ severity: 'problem', code, message: `${what}: ${listSome(names, NAMES_SHOWN)}`, remedy }];
 }

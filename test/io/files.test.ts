@@ -32,7 +32,9 @@ describe('a document', () => {
     const [{ value, locate }] = parseDocuments('{\n"a": "\\": \\\\",\n"b": [\n{"c": 1}]}', 'f').documents;
     expect([value, locate(), locate(['b', '0', 'c'])]).toEqual([{ a: '": \\', b: [{ c: 1 }] }, 'f:1', 'f:4']);
     expect(faults('{"a": {"b": 1,\n"b": 2}}')).toEqual(['f:2: the key "b" is given twice']);
-    expect(faults('{"a":'.repeat(300) + 1 + '}'.repeat(300))).toEqual([expect.stringContaining('200 levels')]);
+    expect(faults('{"a":'.repeat(300) + 1 + '}'.repeat(300))).toEqual([
+      expect.stringContaining('200 levels'),
+    ]);
   });
 
   it('has each fault reported with its line, and no value quoted', () => {
@@ -46,6 +48,8 @@ describe('a document', () => {
 
   it.each([
     ['brackets', '['.repeat(100_000), 'limit of 200 levels'],
+    ['values', `[${'1,'.repeat(3_000_000)}]`, 'limit of two million values'],
+    ['values in JSON', `{"a":[${'1,'.repeat(3_000_000)}1]}`, 'limit of two million values'],
     ['dashes', '- '.repeat(100_000), 'limit of 200 levels'],
     [
       'aliases that nest',

@@ -23,7 +23,7 @@ const leaving = (manifest) => (rig) => rig.cluster.delete(rig.cluster.apply(mani
 const OLD_QUEUE = guarded('deletion.finalizers.queues.rabbitmq.com');
 
 async function findingsAfter(change, site = RABBITMQ, providers = [site.provider]) {
-  const { rig } = await site.start();
+  const { rig } = await Promise.resolve(site.start());
   install(rig);
   change(rig);
   const version = rig.cluster.version;

@@ -27,7 +27,10 @@ it.each([
   ['a JSON array', stringifyJson(OBJECTS)],
   ['JSON lines', OBJECTS.map(stringifyJson).join('\n')],
   ['an object given twice alike', toYamlStream([...OBJECTS, OBJECTS[0]])],
-  ['an empty List, and what is no object', toYamlStream([{ kind: 'List', items: null }, { replicas: 2 }, 'text', ...OBJECTS])],
+  [
+    'an empty List, and what is no object',
+    toYamlStream([{ kind: 'List', items: null }, { replicas: 2 }, 'text', ...OBJECTS]),
+  ],
 ])('%s reads as the plain documents do', (_, text) => {
   expect(objectsIn(text)).toEqual(objectsIn(toYamlStream(OBJECTS)));
 });
@@ -67,31 +70,35 @@ stringData: { username: 0123 }
 `;
     expect(inputsOf(rig, text).faults).toMatchInlineSnapshot(`
       [
-        "f:7: metadata.labels.tier must be text; put it in quotes",
-        "f:5: metadata.annotation is not a known field",
         "f:4: metadata.name must be a DNS name: lower-case letters, digits and inner hyphens",
-        "f:11: sepc is not a known field",
+        "f:5: metadata.annotation is not a known field",
+        "f:7: metadata.labels.tier must be text; put it in quotes",
         "f:8: spec.rabbitmqClusterReference is required",
-        "f:10: spec.durabel is not a known field",
         "f:9: spec.name must be string",
+        "f:10: spec.durabel is not a known field",
+        "f:11: sepc is not a known field",
         "f:13: this must be apiVersion rabbitmq.com/v1beta1, kind Queue",
-        "f:24: spec.rabbitmqClusterReference: exactly one of name and connectionSecret must be set",
         "f:23: Annotation hawser.dev/deletion-policy is "keep"; the choices are delete, retain",
-        "f:30: stringData.username must be text; put it in quotes",
+        "f:24: spec.rabbitmqClusterReference: exactly one of name and connectionSecret must be set",
         "f:29: data.password is not base64; plain text goes in stringData",
+        "f:30: stringData.username must be text; put it in quotes",
       ]
     `);
   });
 
   it('include an object that is defined twice differently', () => {
     const { faults } = inputsOf(rig, toYamlStream([OBJECTS[0], named('Queue', 'a', { durable: true })]));
-    expect(faults).toEqual([expect.stringMatching(/^f:\d\d: Queue default\/a is already defined differently at f:2$/)]);
+    expect(faults).toEqual([
+      expect.stringMatching(/^f:\d\d: Queue default\/a is already defined differently at f:2$/),
+    ]);
   });
 });
 
 it('other kinds are passed over by name, since one may be a misspelling', () => {
   const misspelt = [named('Qeueu', 'a'), named('Qeueu', 'b')];
   const { inputs } = inputsOf(rig, toYamlStream([...misspelt, secret('s'), ...OBJECTS]));
-  expect(passedOver(inputs, rig.kinds)).toEqual(['Passed over other kinds: Qeueu of rabbitmq.com/v1beta1 (f:2)']);
+  expect(passedOver(inputs, rig.kinds)).toEqual([
+    'Passed over other kinds: Qeueu of rabbitmq.com/v1beta1 (f:2)',
+  ]);
   expect(passedOver(inputs.slice(2), rig.kinds)).toEqual([]);
 });

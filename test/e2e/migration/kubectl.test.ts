@@ -33,7 +33,7 @@ describe.skipIf(lacks('kubectl'))('the real kubectl', () => {
     const pieces = ['', '0', '1', '8', '_', '.', '-', '+', 'e', 'x', 'b', 'o', ':'];
     const longer = (texts) => texts.flatMap((text) => pieces.map((piece) => text + piece));
     const spellings = [...new Set(longer(longer(longer(pieces))))].filter((text) => !/^-?$|:$/.test(text));
-    const text = `${HEAD}spec:\n${spellings.map((one) => `- ${one}\n`).join('')}`;
+    const text = `${HEAD}spec:\n${spellings.map((one) => `- ${String(one)}\n`).join('')}`;
     const [theirs, ours] = [await readByKubectl(text), readByHawser(text)];
     const differing = spellings.map((one, at) => [one, theirs[at], ours[at]]).filter(([, a, b]) => a !== b);
     expect(differing).toEqual([]);

@@ -15,7 +15,8 @@ import { BY_HAND, examples } from '../../providers/rabbitmq/setup.ts';
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { parseManifests, readManifests, startCluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { CLI, installFromManifests, NAMESPACE } from '../../support/install.ts';
+import { installFromChart, MUTATING_ADMISSION } from '../../support/install-chart.ts';
+import { CLI, NAMESPACE } from '../../support/install.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { freePort, run, startProcess, temporaryFolder } from '../../support/process.ts';
 import { answersOk, restartable } from '../../support/service.ts';
@@ -23,6 +24,8 @@ import { STACK_NEEDS } from '../../support/stack.ts';
 import { inNamespace, provision, startRecorder, using, watching } from './support.ts';
 
 const ONLY = ['--providers', 'rabbitmq'];
+const CONTROLLER_KINDS = 'compositecontrollers,decoratorcontrollers,mutatingadmissionpolicies,mutatingadmissionpolicybindings';
+const UNOWNED = '{"metadata":{"ownerReferences":null,"finalizers":null,"resourceVersion":null,"uid":null}}';
 const LABELS = { 'rabbitmq.com/topology-operator': 'true' };
 const uriSecret = { name: 'legacy-orders' };
 
@@ -76,19 +79,11 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
   };
   async function install() {
     await hawser?.stop();
-    const options = {
-      providers: 'rabbitmq',
-      args: [],
-      env: {},
-      manifestArgs: [],
-      interval: '2s',
-      replicas: 1,
-    };
-    hawser = await installFromManifests(cluster, options);
+    hawser = await installFromChart(cluster, { providers: 'rabbitmq', args: [], env: {}, interval: '2s', replicas: 1 });
   }
 
   beforeAll(async () => {
-    [cluster, broker] = await Promise.all([startCluster(), startBroker({ links: true })]);
+    [cluster, broker] = await Promise.all([startCluster({ apiServerArgs: MUTATING_ADMISSION }), startBroker({ links: true })]);
     recorder = await startRecorder(broker);
     await cluster.apply(operatorsCrds());
     await Promise.all([
@@ -116,7 +111,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
     }
     const versions = async () => (await everything()).map(({ metadata }) => metadata.resourceVersion);
     const controllers = async () =>
-      (await cluster.list('metacontroller.k8s.io/v1alpha1', 'DecoratorController')).map(({ metadata }) => metadata.uid);
+      (await cluster.kubectl(['get', '--output=name', CONTROLLER_KINDS])).split('\n').filter(Boolean);
     /** All that a takeover must leave as it is. For a Secret, that is everything. */
     const kept = (objects) =>
       objects.map((object) => {
@@ -209,6 +204,27 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       await expect(cluster.apply(moved)).rejects.toThrow(refusal);
     });
 
+    it('is restored from a backup after its objects are lost, with no broker write and the same passwords', async () => {
+      const backup = await cluster.kubectl(['get', 'hawser,secrets', '--output=yaml']);
+      const writes = recorder.writes().length;
+      await hawser.replicas[0].stop();
+      const lost = (await everything()).filter(({ kind, metadata }) => kind !== 'Secret' || metadata.ownerReferences);
+      for (const object of lost) await cluster.delete(object);
+      for (const object of lost.filter(({ kind }) => kind !== 'Secret')) await cluster.patch(object, { metadata: { finalizers: null } });
+      await expectGone(lost);
+
+      const strip = ['patch', '--local', '--filename=-', '--output=json', '--type=merge', '--patch', UNOWNED];
+      await cluster.kubectl(['apply', '--server-side', '--filename=-'], await cluster.kubectl(strip, backup));
+      expect((await cli(['plan', ...ONLY])).stdout).not.toMatch(/^\S .*: (create|delete|unknown)$/m);
+      await hawser.replicas[0].start();
+      // Metacontroller has been backing off from the stopped service.
+      await cluster.kubectl(['annotate', 'hawser', '--all', 'hawser.dev/reconcile-requested-at=restored']);
+      await expectReady(lost.filter(({ kind }) => kind !== 'Secret'));
+      await eventually(async () => expect(await cli(['plan', ...ONLY])).toMatchObject({ code: 0 }));
+      const passwords = (objects) => objects.filter(({ kind }) => kind === 'Secret').map(({ data }) => data);
+      expect([recorder.writes().slice(writes), passwords(await everything())]).toEqual([[], passwords(before)]);
+    });
+
     it("is not handed back at all while the stopped operator's webhook would refuse it", async () => {
       await cluster.apply([
         secret('unlabelled', { uri: recorder.url, username: 'guest', password: 'guest' }),
@@ -220,6 +236,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       expect(await cli(['doctor', ...ONLY])).toMatchObject({ code: 1, stdout: expect.stringContaining('OldWebhooks') });
 
       const [objects, served] = [await versions(), await controllers()];
+      expect(served).toContain('mutatingadmissionpolicy.admissionregistration.k8s.io/hawser-rabbitmq-queues');
       const refused = await cli(['hand-back', 'rabbitmq']);
       expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/webhook[^]+Nothing was changed/) });
       await cluster.delete(webhook);
@@ -240,6 +257,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       expect(await cli(['hand-back', 'rabbitmq'])).toMatchObject({ code: 0 });
       expect(await versions()).toEqual(once);
 
+      await hawser.helm(['uninstall', 'hawser']);
       await hawser.stop();
       await cluster.apply(operatorsCrds());
       await broker.api('DELETE', 'policies/shop/orders');

@@ -72,7 +72,9 @@ export function* actsAsEnabled(
 ): Reads<boolean> {
   if (!isParked(object) || !isForecast) return !isParked(object);
   const site = yield* Site.read(object.metadata.namespace, options);
-  const isEnabled = (one: KubeObject): boolean => !isParked(one) || site.listsNaming(one).some(isEnabled);
+  // A list that lacks a member enables none.
+  const enables = (list: List): boolean => site.resolve(list).every(Boolean) && isEnabled(list);
+  const isEnabled = (one: KubeObject): boolean => !isParked(one) || site.listsNaming(one).some(enables);
   return isEnabled(object);
 }
 
