@@ -5,13 +5,12 @@ import type { Log } from '../engine/world.ts';
 import { planText } from '../migration/plan-text.ts';
 import { makePlan } from '../migration/plan.ts';
 import { passedOver, readInputs } from '../migration/inputs.ts';
-import { painter } from '../migration/terminal.ts';
+import { painter, progress } from '../migration/terminal.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING } from './command.ts';
 import type { Command } from './command.ts';
 import { choice, chosenDefaults, chosenKinds, ENGINE_SETTINGS } from './shared-settings.ts';
 
 const EXIT_CODES = { 'in-step': 0, error: 1, differences: 2 };
-const PROGRESS_EVERY = { terminal: 500, log: 5000 };
 
 export const plan: Command = {
   name: 'plan',
@@ -55,7 +54,7 @@ export const plan: Command = {
       runtime,
       inputs,
       hasCluster: Boolean(cluster),
-      onProgress: progress(),
+      onProgress: progress(process.stderr, Date.now),
     });
     const result = { ...made, notes: [...passedOver(inputs ?? [], kinds), ...made.notes] };
     result.notes.forEach(complain);
@@ -75,15 +74,3 @@ const ERRORS_ONLY: Log = {
   warn: quiet,
   error: (details, message) => complain(`${message} ${stringifyJson(details)}`),
 };
-
-/** Says nothing on a short run. */
-function progress(): (done: number, total: number) => void {
-  const { isTTY } = process.stderr;
-  let shownAt = Date.now();
-  return (done, total) => {
-    if (done === total && isTTY) process.stderr.write('\r\x1b[K');
-    if (done === total || Date.now() - shownAt < PROGRESS_EVERY[isTTY ? 'terminal' : 'log']) return;
-    shownAt = Date.now();
-    process.stderr.write(`Checked ${done} of ${total} objects${isTTY ? '\r' : '\n'}`);
-  };
-}

@@ -74,14 +74,18 @@ async function look(pass: Pass): Promise<Forecast> {
   const { decision, ruling, memory } = await assess(pass, controls, { isForecast: true });
   const { due, holdUp } = unclaimed(pass, ruling.awaiting ?? ruling.actions);
   const [written, held, drift] = [pathsFixedBy(due), pathsOf(ruling.held), pathsOf(ruling.drift)];
+  // Under `signal` no action runs: the status that the kind returns has the operator make the repair.
+  const signals = controls.driftPolicy === 'signal' && drift.size > 0 && decision.status !== undefined;
   const change = (one: Field): Change => ({
     ...driftEntry(one, pass.redact),
     cause: drift.has(one.path) || (decision.missing && !ruling.isFirstCreate) ? 'drift' : 'edit',
-    applied: decision.missing ? due.length > 0 : written.has(one.path) && !held.has(one.path),
+    applied: signals || (decision.missing ? due.length > 0 : written.has(one.path) && !held.has(one.path)),
   });
   const steps = [...due.map(({ summary }) => summary), ...(memory ? childSteps(pass, decision) : [])];
-  // That it would then wait for its own steps to take effect goes without saying.
-  const own = steps.length > 0 && decision.verdict.state === 'waiting' ? undefined : decision.verdict;
+  if (signals) steps.push('ask the operator to repair it');
+  // These verdicts tell of the time after the steps.
+  const isLater = signals || (steps.length > 0 && decision.verdict.state === 'waiting');
+  const own = isLater ? undefined : decision.verdict;
   return {
     state: decision.missing ? 'missing' : 'present',
     verdict: holdUp ?? (ruling.awaiting ? undefined : ruling.objection) ?? own,

@@ -12,10 +12,9 @@ import { inParallel } from './in-parallel.ts';
 import { keyOf } from './overlay.ts';
 import { refusalOf, servedChildren, surroundings } from './subjects.ts';
 import type { Subject, Surroundings } from './subjects.ts';
+import type { Progress } from './terminal.ts';
 
 export type Foreseen = Subject & Forecast & { around?: Surroundings };
-
-export type Progress = (done: number, total: number) => void;
 
 /**
  * Forecasts a set of objects one kind after another, so that each sees what the earlier ones bring about:

@@ -4,11 +4,12 @@ import type { ServedKind } from '../engine/provider.ts';
 import { Problem, waiting } from '../engine/verdict.ts';
 import type { Runtime, World } from '../engine/world.ts';
 import { forecastAll } from './forecasts.ts';
-import type { Foreseen, Progress } from './forecasts.ts';
+import type { Foreseen } from './forecasts.ts';
 import type { Input } from './inputs.ts';
 import { isStored, keyOf, overlay, readOnly } from './overlay.ts';
 import { findSubjects } from './subjects.ts';
 import type { Subject } from './subjects.ts';
+import type { Progress } from './terminal.ts';
 
 /**
  * - `drift`: it differs, and the drift policy leaves it so.
@@ -71,9 +72,13 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
   );
   const provided = providedBy(forecasts);
   const entries = forecasts.map((one) => toEntry(one, provided));
-  const created = new Set(forecasts.filter((_, at) => entries[at]?.action === 'create').map(({ object }) => keyOf(object)));
+  const created = new Set(
+    forecasts.filter((_, at) => entries[at]?.action === 'create').map(({ object }) => keyOf(object)),
+  );
   const deferred = forecasts.map((one) => followsACreate(one, created));
-  const objects = entries.map((entry, at): PlanEntry => (deferred[at] ? { ...entry, action: 'unknown' } : entry));
+  const objects = entries.map((entry, at): PlanEntry =>
+    deferred[at] ? { ...entry, action: 'unknown' } : entry,
+  );
 
   const count = (action: PlanAction): number => objects.filter((entry) => entry.action === action).length;
   const summary = Object.fromEntries(

@@ -1,14 +1,16 @@
 import { describe, expect, it } from 'vitest';
 import { mergePatch } from '../../src/engine/json.ts';
 import { planText } from '../../src/migration/plan-text.ts';
-import { painter } from '../../src/migration/terminal.ts';
+import { painter, progress } from '../../src/migration/terminal.ts';
 import { annotated, edited, named, secret } from '../providers/rabbitmq/manifests.ts';
+import { annotationBaseline, clusterManifest, CONFIGURED } from '../providers/redpanda/fixtures.ts';
 import { ARMADA, BROKER, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from './sites.ts';
 import { actionsIn, plan, refuse, titleOf } from './support.ts';
 
 const PLAIN = painter({}, {});
 const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
-const policy = (length, name = 'cap') => named('Policy', name, { pattern: '.*', definition: { 'max-length': length } });
+const policy = (length, name = 'cap') =>
+  named('Policy', name, { pattern: '.*', definition: { 'max-length': length } });
 const entryOf = ({ objects }, title) => objects.find((entry) => titleOf(entry) === title);
 
 async function serving(...manifests) {
@@ -23,7 +25,11 @@ describe.each(SITES)('%s', (_, site) => {
     expect(await plan(rig, site.manifests)).toMatchObject({ result: 'differences', summary: { blocked: 0 } });
     await rig.apply(...site.manifests);
     await serve();
-    for (const result of [await plan(rig, site.manifests), await plan(rig), await plan(rig, rig.cluster.list())]) {
+    for (const result of [
+      await plan(rig, site.manifests),
+      await plan(rig),
+      await plan(rig, rig.cluster.list()),
+    ]) {
       expect([result.result, actionsIn(result)]).toEqual(['in-step', {}]);
     }
   });
@@ -31,21 +37,37 @@ describe.each(SITES)('%s', (_, site) => {
 
 describe('a set is planned as a whole', () => {
   it('with a vhost, what goes into it, a generated user, its permissions and the parts of a SuperStream', async () => {
-    const toStream = named('Binding', 'feed', { name: undefined, vhost: 'shop', source: 'events', destination: 'invoices', destinationType: 'exchange' });
+    const toStream = named('Binding', 'feed', {
+      name: undefined,
+      vhost: 'shop',
+      source: 'events',
+      destination: 'invoices',
+      destinationType: 'exchange',
+    });
     const files = [...RABBITMQ.manifests, toStream];
     const result = await plan(RABBITMQ.start().rig, files, { hasCluster: false });
     expect(result.summary.create).toBe(files.filter(({ kind }) => kind !== 'Secret').length + 5);
     expect(entryOf(result, 'Permission checkout').steps).toEqual([
       'create permission of user "(generated for User default/checkout)" in vhost "shop"',
     ]);
-    expect(entryOf(result, 'Queue invoices-partition-1').origin).toBe(entryOf(result, 'SuperStream invoices').origin);
-    expect((await plan(RABBITMQ.start().rig, files.toReversed())).objects.map(titleOf)).toEqual(result.objects.map(titleOf));
+    expect(entryOf(result, 'Queue invoices-partition-1').origin).toBe(
+      entryOf(result, 'SuperStream invoices').origin,
+    );
+    expect((await plan(RABBITMQ.start().rig, files.toReversed())).objects.map(titleOf)).toEqual(
+      result.objects.map(titleOf),
+    );
   });
 
   it('so what waits for something that nothing creates is blocked, all along the chain', async () => {
-    const files = RABBITMQ.manifests.filter(({ kind }) => ['Secret', 'Queue', 'Exchange', 'Binding'].includes(kind));
+    const files = RABBITMQ.manifests.filter(({ kind }) =>
+      ['Secret', 'Queue', 'Exchange', 'Binding'].includes(kind),
+    );
     const result = await plan(RABBITMQ.start().rig, files);
-    expect(actionsIn(result)).toEqual({ 'Queue orders': 'blocked', 'Exchange events': 'blocked', 'Binding orders': 'blocked' });
+    expect(actionsIn(result)).toEqual({
+      'Queue orders': 'blocked',
+      'Exchange events': 'blocked',
+      'Binding orders': 'blocked',
+    });
     expect(entryOf(result, 'Queue orders')).toMatchObject({
       steps: [],
       message: 'Waiting for vhost "shop", which this plan does not create',
@@ -55,30 +77,46 @@ describe('a set is planned as a whole', () => {
   it('and what can be told only once a cluster exists is unknown, but no error', async () => {
     const result = await plan(INSTACLUSTR.start().rig, INSTACLUSTR.manifests);
     expect(result.result).toBe('differences');
-    expect(actionsIn(result)).toMatchObject({ 'Kafka orders': 'create', 'Topic payments': 'create', 'KafkaUser checkout': 'unknown' });
+    expect(actionsIn(result)).toMatchObject({
+      'Kafka orders': 'create',
+      'Topic payments': 'create',
+      'KafkaUser checkout': 'unknown',
+    });
   });
 });
 
 describe('where it cannot tell, it says unknown', () => {
   it('for an upstream that does not answer, and goes on with the others', async () => {
     const { rig } = await serving();
-    const away = edited(named('Queue', 'away'), { rabbitmqClusterReference: { connectionSecret: { name: 'away' } } });
+    const away = edited(named('Queue', 'away'), {
+      rabbitmqClusterReference: { connectionSecret: { name: 'away' } },
+    });
     const login = secret('away', { uri: 'http://away', username: 'guest', password: 'guest' });
     const result = await plan(rig, [away, login, named('Queue', 'here')]);
-    expect([result.result, actionsIn(result)]).toEqual(['error', { 'Queue away': 'unknown', 'Queue here': 'create' }]);
+    expect([result.result, actionsIn(result)]).toEqual([
+      'error',
+      { 'Queue away': 'unknown', 'Queue here': 'create' },
+    ]);
     expect(entryOf(result, 'Queue away').message).toBe('http://away refused the connection');
   });
 
   it('for a Secret that is nowhere, which is an error whatever else is created', async () => {
-    const lost = edited(named('Queue', 'lost'), { rabbitmqClusterReference: { connectionSecret: { name: 'typo' } } });
+    const lost = edited(named('Queue', 'lost'), {
+      rabbitmqClusterReference: { connectionSecret: { name: 'typo' } },
+    });
     const result = await plan((await serving()).rig, [lost, named('Queue', 'here')]);
-    expect([result.result, actionsIn(result)]).toEqual(['error', { 'Queue here': 'create', 'Queue lost': 'unknown' }]);
+    expect([result.result, actionsIn(result)]).toEqual([
+      'error',
+      { 'Queue here': 'create', 'Queue lost': 'unknown' },
+    ]);
   });
 
   it('for a Secret that it may not read', async () => {
     const { rig } = await serving(named('Queue', 'q'));
     refuse(rig, /secrets/);
-    expect((await plan(rig)).objects).toMatchObject([{ action: 'unknown', message: expect.stringContaining('403') }]);
+    expect((await plan(rig)).objects).toMatchObject([
+      { action: 'unknown', message: expect.stringContaining('403') },
+    ]);
   });
 });
 
@@ -90,7 +128,10 @@ describe('files are laid over the live objects', () => {
     await serve();
     const larger = mergePatch(kafka, INSTACLUSTR.edits['Kafka orders']);
     expect((await plan(rig, [larger])).objects).toMatchObject([
-      { action: 'update', changes: [{ path: 'spec.dataCentres[0].nodesNumber', observed: '3', desired: '6', cause: 'edit' }] },
+      {
+        action: 'update',
+        changes: [{ path: 'spec.dataCentres[0].nodesNumber', observed: '3', desired: '6', cause: 'edit' }],
+      },
     ]);
     expect((await plan(rig, [larger], { hasCluster: false })).objects).toMatchObject([
       { steps: [], message: expect.stringContaining('adopt') },
@@ -133,7 +174,9 @@ describe('files are laid over the live objects', () => {
   it('and an exported status is not taken for a sign that the thing was ever there', async () => {
     const queue = annotated(named('Queue', 'q'), 'drift-policy', 'report');
     const { status } = (await serving(queue)).rig.cluster.get(queue);
-    expect(actionsIn(await plan((await serving()).rig, [{ ...queue, status }]))).toEqual({ 'Queue q': 'create' });
+    expect(actionsIn(await plan((await serving()).rig, [{ ...queue, status }]))).toEqual({
+      'Queue q': 'create',
+    });
   });
 });
 
@@ -147,12 +190,46 @@ it('asks once for what many objects share', async () => {
   expect(new Set(paths).size).toBe(paths.length);
 });
 
+it("shows the drift of an operator's Redpanda Cluster, and skips one that the operator is busy with", async () => {
+  const { rig, cluster } = REDPANDA.start();
+  rig.upstreams['http://redpanda-0.redpanda.default.svc.cluster.local.:9644'] = cluster.node(0);
+  const [settled, busy] = ['redpanda', 'busy'].map((name) => clusterManifest('default', name));
+  rig.cluster.apply(annotationBaseline(settled, { log_segment_size: 2 ** 28 }));
+  rig.cluster.apply({ ...settled, status: { conditions: [CONFIGURED] } });
+  rig.cluster.apply({ ...busy, status: { conditions: [{ ...CONFIGURED, status: 'False' }] } });
+  const result = await plan(rig);
+  expect(actionsIn(result)).toEqual({ 'Cluster busy': 'skipped', 'Cluster redpanda': 'update' });
+  expect(entryOf(result, 'Cluster redpanda').changes).toMatchObject([
+    { desired: '268435456', cause: 'drift' },
+  ]);
+});
+
+it.each([
+  [true, 100, []],
+  [true, 600, ['Checked 1 of 3 objects\r', 'Checked 2 of 3 objects\r', '\x1b[K']],
+  [false, 3000, ['Checked 2 of 3 objects\n']],
+])('shows progress on a long run alone (terminal: %s, %i ms an object)', (isTTY, step, expected) => {
+  const written = [];
+  let time = 0;
+  const report = progress({ isTTY, write: (text) => written.push(text) }, () => time);
+  for (const done of [1, 2, 3]) {
+    time += step;
+    report(done, 3);
+  }
+  expect(written).toEqual(expected);
+});
+
 describe('the text', () => {
   it('shows each sort of entry, and sums them up', async () => {
-    const [left, gone, held] = [annotated(policy(5, 'left'), 'drift-policy', 'report'), named('Exchange', 'gone'), named('Queue', 'held', { durable: true })];
+    const [left, gone, held] = [
+      annotated(policy(5, 'left'), 'drift-policy', 'report'),
+      named('Exchange', 'gone'),
+      named('Queue', 'held', { durable: true }),
+    ];
     const paused = annotated(named('Queue', 'paused'), 'paused', 'true');
     const { rig, broker } = await serving(policy(5), left, gone, paused, named('Queue', 'fine'));
-    for (const name of ['cap', 'left']) broker.api('PUT', `policies/%2F/${name}`, { pattern: '.*', definition: { 'max-length': 9 } });
+    for (const name of ['cap', 'left'])
+      broker.api('PUT', `policies/%2F/${name}`, { pattern: '.*', definition: { 'max-length': 9 } });
     broker.api('PUT', 'queues/%2F/held', { durable: false });
     for (const manifest of [held, named('Queue', 'new')]) rig.cluster.apply(manifest);
     rig.cluster.delete(gone);
@@ -185,14 +262,19 @@ describe('the text', () => {
 
   it('has colour on a terminal alone, and not against NO_COLOR', async () => {
     const result = await plan((await serving()).rig, [named('Queue', 'q')]);
-    expect(planText(result, painter({ isTTY: true }, {}))).toContain('\x1b[32m+ Queue default/q: create\x1b[0m');
+    expect(planText(result, painter({ isTTY: true }, {}))).toContain(
+      '\x1b[32m+ Queue default/q: create\x1b[0m',
+    );
     for (const environment of [{ NO_COLOR: '1' }, { TERM: 'dumb' }])
       expect(planText(result, painter({ isTTY: true }, environment))).not.toContain('\x1b');
   });
 
   it("keeps a tenant's words from steering the terminal", async () => {
     const name = 'a\x1b[2J\u202eb';
-    const text = planText(await plan((await serving()).rig, [edited(policy(1), { name, pattern: name })]), PLAIN);
+    const text = planText(
+      await plan((await serving()).rig, [edited(policy(1), { name, pattern: name })]),
+      PLAIN,
+    );
     expect(text).toContain('\\u202eb');
     expect(text.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
   });
@@ -207,11 +289,15 @@ describe('no secret is shown', () => {
     const { rig, serve } = site.start();
     await rig.apply(...site.manifests);
     await serve();
-    const files = site.manifests.map((one) => (titleOf(one) === title ? mergePatch(one, site.edits[title]) : one));
+    const files = site.manifests.map((one) =>
+      titleOf(one) === title ? mergePatch(one, site.edits[title]) : one,
+    );
     const result = await plan(rig, files);
     const shown = planText(result, PLAIN) + JSON.stringify(result);
     expect(shown).toContain(change);
-    expect(site.secrets.flatMap((value) => [value, btoa(value)]).filter((one) => shown.includes(one))).toEqual([]);
+    expect(
+      site.secrets.flatMap((value) => [value, btoa(value)]).filter((one) => shown.includes(one)),
+    ).toEqual([]);
   });
 
   it('when an upstream quotes it', async () => {
@@ -219,15 +305,21 @@ describe('no secret is shown', () => {
     const body = JSON.stringify({ error: 'bad_request', reason: 'not with quoted-password' });
     rig.upstreams[BROKER] = { handle: () => ({ status: 400, body }) };
     const login = mergePatch(CONNECTION, { stringData: { password: 'quoted-password' } });
-    expect((await plan(rig, [login, named('Queue', 'q')])).objects[0].message).toMatch(/not with \[redacted\]$/);
+    expect((await plan(rig, [login, named('Queue', 'q')])).objects[0].message).toMatch(
+      /not with \[redacted\]$/,
+    );
   });
 
   it("when it is among a chart's values", async () => {
     const { rig, serve } = await ARMADA.start();
-    const chart = (password) => mergePatch(ARMADA.manifests[0], { spec: { values: { config: { password } } } });
+    const chart = (password) =>
+      mergePatch(ARMADA.manifests[0], { spec: { values: { config: { password } } } });
     await rig.apply(chart('first-password'));
     await serve();
     const result = await plan(rig, [chart('second-password')]);
-    expect([result.summary.update, JSON.stringify(result)]).toEqual([1, expect.not.stringMatching(/(first|second)-password/)]);
+    expect([result.summary.update, JSON.stringify(result)]).toEqual([
+      1,
+      expect.not.stringMatching(/(first|second)-password/),
+    ]);
   });
 });
