@@ -11,7 +11,7 @@ RUN npm ci
 
 FROM node:24-bookworm-slim
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends ca-certificates git openssh-client \
+  && apt-get install --yes --no-install-recommends ca-certificates git openssh-client tini \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=helm /out/helm /usr/local/bin/helm
 WORKDIR /app
@@ -21,5 +21,6 @@ COPY --from=build /app/dist dist
 # The replaced operators trusted whatever was mounted under /etc/ssl/certs.
 ENV NODE_ENV=production NODE_OPTIONS=--use-system-ca HOME=/tmp
 USER 1000:1000
-ENTRYPOINT ["node", "/app/dist/cli/main.js"]
+# Node does not reap what a git or Helm that was cut short leaves behind.
+ENTRYPOINT ["tini", "--", "node", "/app/dist/cli/main.js"]
 CMD ["serve"]

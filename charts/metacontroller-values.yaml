@@ -8,7 +8,7 @@ commandArgs:
   - --discovery-interval=20s
   - --cache-flush-interval=30m
   - --health-probe-bind-address=:8081
-  # From level 4 up it logs whole objects, and some of those are Secrets.
+  # Its most verbose levels log whole hook requests, and those hold Secrets.
   - --zap-log-level=error
 
 serviceAccount:

@@ -1,3 +1,4 @@
+import { networkInterfaces } from 'node:os';
 import { SettingError } from '../engine/provider.ts';
 import type { Settings } from '../engine/provider.ts';
 import type { Address } from '../server/service.ts';
@@ -76,5 +77,11 @@ function address(settings: Settings, name: string): Address {
   const text = settings.text(name) ?? '';
   const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
   if (!port || Number(port) > 65_535) throw new SettingError(`--${name} must be HOST:PORT, not "${text}"`);
-  return { host: bracketed ?? (plain || '::'), port: Number(port) };
+  return { host: bracketed ?? (plain || everyInterface()), port: Number(port) };
+}
+
+/** `::` covers IPv4 too, but a kernel without IPv6 refuses it. */
+function everyInterface(): string {
+  const addresses = Object.values(networkInterfaces()).flat();
+  return addresses.some((one) => one?.family === 'IPv6') ? '::' : '0.0.0.0';
 }

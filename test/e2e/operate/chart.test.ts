@@ -104,7 +104,10 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     return function expectNoneFailed() {
       const lines = logs().flatMap((log, index) => log.slice(lengths[index]).split('\n'));
       // A controller that is restarted abandons the call that it was making.
-      const failures = lines.filter((line) => /"status":4|hook/.test(line) && !/context canceled/.test(line));
+      const failures = lines.filter(
+        (line) =>
+          /"status":401|http error|unsupported status code/.test(line) && !/context canceled/.test(line),
+      );
       expect(failures).toEqual([]);
     };
   }

@@ -98,7 +98,8 @@ describe.skipIf(lacks('node24', 'npm'))("the Dockerfile's steps", () => {
     await output('cp', ['-R', join(installation, 'bin'), join(installation, 'lib'), join(root, 'usr')]);
     for (const folder of [dirname(root), root]) chmodSync(folder, 0o711);
 
-    const [program, ...args] = JSON.parse(given(image, 'ENTRYPOINT')[0]);
+    const entrypoint = JSON.parse(given(image, 'ENTRYPOINT')[0]);
+    const [program, ...args] = entrypoint.slice(entrypoint.indexOf('--') + 1);
     const node = join(root, 'usr/bin', program);
     const variables = Object.fromEntries(
       given(image, 'ENV')[0]
