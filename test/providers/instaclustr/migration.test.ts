@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { mapValues } from '../../../src/engine/schema.ts';
 import { readSettings } from '../../../src/engine/settings.ts';
 import { handBack } from '../../../src/migration/hand-back.ts';
 import { makePlan } from '../../../src/migration/plan.ts';
@@ -7,9 +8,11 @@ import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
 import {
   acl,
   ADDRESS,
+  backup,
   control,
   copyOf,
   CREDENTIALS,
+  examples,
   formerly,
   kafka,
   kafkaUser,
@@ -27,8 +30,12 @@ const plan = ({ kinds, runtime }, manifests) =>
     kinds,
     runtime,
     hasCluster: false,
-    inputs: manifests.map((object) => ({
-      object: { ...object, metadata: { ...object.metadata, namespace: 'default' } },
+    inputs: manifests.map(({ stringData, ...object }) => ({
+      object: {
+        ...object,
+        ...(stringData && { data: mapValues(stringData, btoa) }),
+        metadata: { ...object.metadata, namespace: 'default' },
+      },
       origin: '-',
     })),
   });
@@ -94,13 +101,35 @@ it('imports an account so that the plan is empty, and applying it writes nothing
   ]);
 });
 
-it('plans a new cluster and what goes into it as creates', async () => {
+it('plans new clusters and what goes into them as creates', async () => {
   const { rig, vendor } = scene();
-  expect(await plan(rig, [kafka(), topic(), acl(), rule()])).toMatchObject({
-    result: 'differences',
-    summary: { create: 4 },
-  });
+  const clusters = ['kafka', 'opensearch', 'kafkauser', 'opensearchuser'].flatMap(examples);
+  const { objects } = await plan(rig, [...clusters, topic(), acl(), rule(), backup()]);
+  expect(objects.map(({ action, message }) => [action, message])).toEqual(
+    Array.from({ length: 8 }, () => ['create', undefined]),
+  );
+  expect(objects.flatMap(({ steps }) => steps)).toEqual(
+    expect.arrayContaining([
+      'create user "checkout" on the cluster of Kafka default/orders',
+      'back up the cluster of OpenSearch default/catalogue',
+    ]),
+  );
   expect(vendor.writes).toEqual([]);
+});
+
+it('plans a backup of a cluster that exists, and nothing for a user whose cluster cannot be created', async () => {
+  const { rig, vendor } = scene();
+  const { id } = vendor.existing(openSearchBody());
+  const unoffered = kafka({ version: '0.1', userRefs: [{ name: 'checkout', namespace: 'default' }] });
+  const { objects } = await plan(rig, [
+    unoffered,
+    ...examples('kafkauser'),
+    backup({ clusterRef: null, clusterId: id }),
+  ]);
+  expect(objects.slice(1)).toMatchObject([
+    { kind: 'KafkaUser', action: 'blocked', reason: 'WaitingForDependency', steps: [] },
+    { kind: 'ClusterBackup', action: 'create', steps: [`back up cluster ${id}`] },
+  ]);
 });
 
 it('finds what a takeover would trip over', async () => {

@@ -10,7 +10,15 @@ import type { Verdict } from '../../../engine/verdict.ts';
 import { path } from '../api.ts';
 import type { Config } from '../api.ts';
 import { OPENSEARCH } from '../clusters/applications.ts';
-import { findHost, hostAccess, NAMES_A_CLUSTER, notRunning, relatedToHost } from '../members/host.ts';
+import {
+  findHost,
+  hostAccess,
+  NAMES_A_CLUSTER,
+  NoHost,
+  notRunning,
+  onceCreated,
+  relatedToHost,
+} from '../members/host.ts';
 import type { Host } from '../members/host.ts';
 import { BACKUPS, CLUSTER_ID_LABEL, isOldFinalizer } from '../resources.ts';
 import { ClusterChoice, optionalText } from '../schema.ts';
@@ -84,7 +92,16 @@ function* assess(config: Config, snapshot: BackupSnapshot): Reads<BackupDecision
   const start = startOf(object);
   if (start !== undefined && now > start + LISTED_FOR) return { verdict: EXPIRED, status: { start } };
 
-  const host = yield* findHost(config, [OPENSEARCH], object, clusterId);
+  let host: Host;
+  try {
+    host = yield* findHost(config, [OPENSEARCH], object, clusterId);
+  } catch (error) {
+    if (!(error instanceof NoHost) || !error.awaited || start !== undefined || clusterId) throw error;
+    return {
+      verdict: error.verdict,
+      ...onceCreated(error.awaited, `back up the cluster of ${error.awaited}`),
+    };
+  }
   if (start === undefined) return yield* request(snapshot, host);
   // Mirrors are made in batches, and one reply serves them all.
   const find = (backups: Backup[]): Backup | undefined => backups.find((each) => each.start === start);
@@ -100,7 +117,7 @@ function* assess(config: Config, snapshot: BackupSnapshot): Reads<BackupDecision
 }
 
 /** The API gives a requested backup no id, so it is the first that starts after those that were there. */
-function* request({ object, memory, now }: BackupSnapshot, host: Host): Reads<BackupDecision> {
+function* request({ object, memory, now, isForecast }: BackupSnapshot, host: Host): Reads<BackupDecision> {
   const mark = (summary: string, metadata: object): Action<BackupStatus> => ({
     summary,
     *run() {
@@ -108,7 +125,7 @@ function* request({ object, memory, now }: BackupSnapshot, host: Host): Reads<Ba
     },
   });
   // The label tells the cluster to leave the coming backup to this object, instead of mirroring it.
-  if (object.metadata.labels?.[CLUSTER_ID_LABEL] !== host.id) {
+  if (object.metadata.labels?.[CLUSTER_ID_LABEL] !== host.id && !isForecast) {
     return {
       verdict: REQUESTED,
       actions: [mark("label it with its cluster's id", { labels: { [CLUSTER_ID_LABEL]: host.id } })],

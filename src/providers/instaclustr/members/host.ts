@@ -1,8 +1,8 @@
-import type { Access, Related } from '../../../engine/kind.ts';
+import type { Access, Action, Prerequisite, Related } from '../../../engine/kind.ts';
 import { get } from '../../../engine/kube.ts';
 import { nameOf, SECRETS } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
 import type { Rule } from '../../../engine/schema.ts';
 import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
@@ -30,6 +30,17 @@ export class NoHost extends Problem {
     super(verdict);
     this.awaited = awaited;
   }
+}
+
+/** The engine runs nothing that awaits. Listing what is to come lets `plan` see a set of new objects as a whole. */
+export function onceCreated(
+  cluster: string,
+  summary: string,
+): { awaits: Prerequisite[]; actions: [Action<never>] } {
+  function* run(): Script<void> {
+    throw new Problem(waiting('WaitingForCluster', `${cluster} has no cluster yet`));
+  }
+  return { awaits: [{ key: cluster, name: `the cluster of ${cluster}` }], actions: [{ summary, run }] };
 }
 
 type Guest = KubeObject<ClusterChoice>;

@@ -3,7 +3,7 @@ import { pathsFixedBy } from '../../../engine/drift.ts';
 import { differences } from '../../../engine/fields.ts';
 import { sameJson } from '../../../engine/json.ts';
 import { defineKind } from '../../../engine/kind.ts';
-import type { Action, AnyKind, Crd, Decision, Snapshot } from '../../../engine/kind.ts';
+import type { AnyKind, Crd, Decision, Snapshot } from '../../../engine/kind.ts';
 import type { KubeObject, Resource } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import type { Rule } from '../../../engine/schema.ts';
@@ -14,7 +14,15 @@ import type { Application } from '../clusters/applications.ts';
 import { memoryOf } from '../ownership.ts';
 import { isOldFinalizer } from '../resources.ts';
 import type { ClusterChoice } from '../schema.ts';
-import { findHost, hostAccess, NAMES_A_CLUSTER, NoHost, notRunning, relatedToHost } from './host.ts';
+import {
+  findHost,
+  hostAccess,
+  NAMES_A_CLUSTER,
+  NoHost,
+  notRunning,
+  onceCreated,
+  relatedToHost,
+} from './host.ts';
 import type { Host } from './host.ts';
 
 /** Something that lives inside a cluster and is known there by a key: a topic, an ACL list, a firewall rule. */
@@ -61,22 +69,12 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
       return decide(snapshot, yield* observe(config, snapshot));
     } catch (error) {
       if (!(error instanceof NoHost) || !error.awaited || addressOf(snapshot.object)) throw error;
-      // The engine runs nothing that awaits. Listing the create lets `plan` see a set of new objects as a whole.
       const missing = member.describe(member.keyOf(snapshot.object.spec));
-      const { verdict, awaited } = error;
-      const create: Action<Status> = {
-        summary: `create ${missing}`,
-        fixes: [],
-        *run() {
-          return { verdict, failed: true };
-        },
-      };
-      return {
-        verdict,
-        missing,
-        awaits: [{ key: awaited, name: `the cluster of ${awaited}` }],
+      const {
+        awaits,
         actions: [create],
-      };
+      } = onceCreated(error.awaited, `create ${missing}`);
+      return { verdict: error.verdict, missing, awaits, actions: [{ ...create, fixes: [] }] };
     }
   }
 

@@ -1,7 +1,7 @@
 import { field, pathTo } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
 import { sameJson } from '../../../engine/json.ts';
-import type { Action, Snapshot } from '../../../engine/kind.ts';
+import type { Action, Prerequisite, Snapshot } from '../../../engine/kind.ts';
 import { get, list } from '../../../engine/kube.ts';
 import { digest } from '../../../engine/memory.ts';
 import { nameOf, SECRETS, versionOf } from '../../../engine/objects.ts';
@@ -51,6 +51,8 @@ export interface Step {
   account?: Account | null;
   field?: Field;
   action?: Action<UserStatus>;
+  /** Only in a forecast: in a real call, it would hold up the other clusters. */
+  awaits?: Prerequisite[];
 }
 
 /** Stands in for a forgotten account while the status still tells of it, which would pass for the operator's. */

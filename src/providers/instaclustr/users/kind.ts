@@ -11,12 +11,13 @@ import type { State } from '../../../engine/verdict.ts';
 import { connect } from '../api.ts';
 import type { Config } from '../api.ts';
 import type { ClusterObject } from '../clusters/context.ts';
+import { onceCreated } from '../members/host.ts';
 import { mayRefer, namedId, ownedId } from '../ownership.ts';
 import { isOldFinalizer } from '../resources.ts';
 import { accountOn, attach, detach, FORGOTTEN, wasMadeBefore } from './account.ts';
 import type { Step, UserContext, UserStatus } from './account.ts';
 import type { Directory, UserSpec } from './directories.ts';
-import { releaseSecret } from './secret.ts';
+import { credentialsIn, readSecret, releaseSecret } from './secret.ts';
 
 /** Every user reads this list, so they share it. Clusters of its own namespace are watched instead. */
 const CLUSTER_LIST_MAX_AGE = 10_000;
@@ -94,6 +95,7 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
   return {
     verdict: trouble ?? verdicts.find(({ message }) => message) ?? (words.length > 0 ? ready() : unattached),
     fields: all.flatMap(([, { field }]) => field ?? []),
+    awaits: all.flatMap(([, { awaits = [] }]) => awaits),
     remember: {
       facts: Object.fromEntries(
         all.map(([id, { account }]) => [
@@ -133,13 +135,18 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
     // A stranger's reference must not make a user that works look broken.
     return { word, verdict: hasAccount ? stalled('ReferenceNotAllowed', message) : ready('InSync', message) };
   }
-  if (ownedId(cluster) === undefined || cluster.status?.state !== 'RUNNING') {
-    return {
-      word,
-      verdict: waiting('WaitingForCluster', `${label} is not running, or has not adopted its cluster`),
-    };
-  }
+  const notRunning = waiting('WaitingForCluster', `${label} is not running, or has not adopted its cluster`);
   try {
+    if (context.isForecast && isListed && namedId(cluster) === undefined) {
+      const { username } = credentialsIn(yield* readSecret(config, object));
+      const {
+        awaits,
+        actions: [action],
+      } = onceCreated(label, `create user "${username}" on the cluster of ${label}`);
+      return { verdict: notRunning, awaits, action };
+    }
+    if (ownedId(cluster) === undefined || cluster.status?.state !== 'RUNNING')
+      return { word, verdict: notRunning };
     const host = { id, api: yield* connect(config, cluster) };
     return yield* isListed ? attach(context, host) : detach(context, host);
   } catch (error) {
