@@ -105,7 +105,7 @@ async function asGroup(cluster, namespace, location, names) {
     );
     const begun = performance.now();
     await cluster.apply([...charts, group]);
-    await eventually(() => assert(done.has('all'), 'the group is not deployed'), { timeout: 600_000 });
+    await eventually(() => assert(done.has('all'), 'the group is not deployed'));
 
     const startOf = (name) => [...leases].find(([lease]) => lease.startsWith(`armada-${name}-`))[1];
     const handOvers = names.slice(1).map((name, index) => startOf(name) - ready.get(names[index]));
@@ -120,12 +120,17 @@ async function asGroup(cluster, namespace, location, names) {
 /** By name, when each object was first seen to satisfy `isIt`. It fills until the client is destroyed. */
 async function watch(client, token, path, isIt) {
   const headers = { authorization: `Bearer ${token}` };
-  const { body } = await client.request({ method: 'GET', path: `${path}?watch=true`, headers });
+  const { body } = await client.request({
+    method: 'GET',
+    path: `${path}?watch=true&resourceVersion=0`,
+    headers,
+  });
   const times = new Map();
   createInterface({ input: body })
     .on('error', () => {})
     .on('line', (line) => {
-      const { object } = JSON.parse(line);
+      const { type, object } = JSON.parse(line);
+      assert.notEqual(type, 'ERROR', object.message);
       if (isIt(object) && !times.has(object.metadata.name))
         times.set(object.metadata.name, performance.now());
     });

@@ -38,8 +38,15 @@ function upgradeFlags({ labels, historyMax, wait, hooks, replace, takeOwnership 
   ];
 }
 
-/** Hawser's environment, for credential plugins, without its secrets or anything that would steer Helm. */
-export async function helmEnvironment(env: NodeJS.ProcessEnv, folder: string): Promise<NodeJS.ProcessEnv> {
+/**
+ * Hawser's environment, for credential plugins, without its secrets or anything that would steer Helm.
+ * @param apiCache shared by all runs: fetching the API's schemas afresh is a quarter of a small install.
+ */
+export async function helmEnvironment(
+  env: NodeJS.ProcessEnv,
+  folder: string,
+  apiCache: string,
+): Promise<NodeJS.ProcessEnv> {
   const kubeconfigs = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   const inherited = Object.entries(env).filter(([name]) => !/^(HAWSER|HELM)_/.test(name));
   return {
@@ -47,7 +54,7 @@ export async function helmEnvironment(env: NodeJS.ProcessEnv, folder: string): P
     HELM_CACHE_HOME: join(folder, 'cache'),
     HELM_CONFIG_HOME: join(folder, 'config'),
     HELM_DATA_HOME: join(folder, 'data'),
-    KUBECACHEDIR: join(folder, 'discovery'),
+    KUBECACHEDIR: apiCache,
     // Helm runs in a folder of its own.
     KUBECONFIG:
       kubeconfigs.map((file) => resolve(file)).join(delimiter) || (await podKubeconfig(env, folder)),

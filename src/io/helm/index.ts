@@ -89,7 +89,11 @@ export class RealHelm implements Helm {
       if (upgrade) await this.#sources.assemble(upgrade.chart, upgrade.digest, chartFolder);
       await runProgram('helm', helmArguments(request, './chart'), {
         cwd: folder,
-        env: await helmEnvironment(this.#options.env ?? process.env, folder),
+        env: await helmEnvironment(
+          this.#options.env ?? process.env,
+          folder,
+          await this.#scratch.pathOf('api'),
+        ),
         input: upgrade && stringifyJson(upgrade.values),
         signal,
       });

@@ -18,12 +18,17 @@ export class Scratch {
   }
 
   async newFolder(purpose: string): Promise<string> {
+    return mkdtemp(await this.pathOf(`${purpose}-`));
+  }
+
+  /** For something that stays as long as the process. */
+  async pathOf(name: string): Promise<string> {
     this.#folder ??= mkdtemp(join(this.#parent, PREFIX)).then((folder) => realpath(folder));
     const folder = await this.#folder.catch((error: unknown) => {
       this.#folder = undefined;
       throw error;
     });
-    return mkdtemp(join(folder, `${purpose}-`));
+    return join(folder, name);
   }
 
   /** Marks this folder as in use, and removes those that killed processes left. */

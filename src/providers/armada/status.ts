@@ -180,6 +180,12 @@ export function present(status: Stored, { verdict, object, now }: Presenting): S
   };
 }
 
+/** Whether the stored status says so of the spec as it is now. */
+export function wasDeployed({ metadata, status }: KubeObject<unknown, Stored>): boolean {
+  const isCurrent = findCondition(status, 'Ready')?.observedGeneration === metadata.generation;
+  return isCurrent && status?.actual_state === DEPLOYED;
+}
+
 export function isBrokenState(state: string | undefined): boolean {
   return state === 'failed' || state === 'error';
 }

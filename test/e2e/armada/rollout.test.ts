@@ -291,6 +291,33 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
     await cluster.delete(chart);
   });
 
+  test.concurrent('a kind that is newer than the last run of Helm can be installed and removed', async () => {
+    const t = await stack.tenant('newer');
+    await t.install(t.chart('first'));
+    const schema = { openAPIV3Schema: { type: 'object' } };
+    await cluster.apply([
+      {
+        ...ref('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'gadgets.example.com'),
+        spec: {
+          group: 'example.com',
+          scope: 'Namespaced',
+          names: { kind: 'Gadget', plural: 'gadgets' },
+          versions: [{ name: 'v1', served: true, storage: true, schema }],
+        },
+      },
+      {
+        ...ref('rbac.authorization.k8s.io/v1', 'Role', 'armada-deployer', t.namespace),
+        rules: [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }],
+      },
+    ]);
+    const gadget = ref('example.com/v1', 'Gadget', 'one', t.namespace);
+    const chart = await t.install(t.chart('second', { values: { extra: [gadget] } }));
+    await t.exists(gadget);
+    await cluster.delete(chart);
+    await t.gone(chart);
+    expect(await cluster.get(gadget)).toBeUndefined();
+  });
+
   test.concurrent('spec.wait selects by label, and takes a percentage', async () => {
     const t = await stack.tenant('selecting');
     const labels = { step: 'seed' };

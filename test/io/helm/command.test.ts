@@ -32,13 +32,13 @@ describe('the helm command', () => {
       AWS_PROFILE: 'p',
       KUBECONFIG: '/k',
     };
-    const env = await helmEnvironment(given, temporaryFolder());
+    const env = await helmEnvironment(given, temporaryFolder(), temporaryFolder());
     expect(Object.keys(given).filter((name) => name in env)).toEqual(['AWS_PROFILE', 'KUBECONFIG']);
   });
 
   test('gets a kubeconfig of its own in a Pod', async () => {
     const pod = { HOME: temporaryFolder(), KUBERNETES_SERVICE_HOST: '::1', KUBERNETES_SERVICE_PORT: '6443' };
-    const { KUBECONFIG } = await helmEnvironment(pod, temporaryFolder());
+    const { KUBECONFIG } = await helmEnvironment(pod, temporaryFolder(), temporaryFolder());
     expect(JSON.parse(readFileSync(KUBECONFIG, 'utf8'))).toMatchObject({
       clusters: [{ cluster: { server: 'https://[::1]:6443' } }],
       users: [{ user: { tokenFile: expect.stringMatching(/serviceaccount\/token$/) } }],

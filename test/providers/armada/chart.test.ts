@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { LEASES } from '../../../src/engine/lease.ts';
 import { SECRETS } from '../../../src/engine/objects.ts';
@@ -107,6 +108,26 @@ describe('a run', () => {
     ]);
     await w.apply(app());
     expect([revisions(w), w.cluster.list(LEASES)]).toEqual([['deployed'], []]);
+  });
+
+  test('that is short is followed by another call at once, with no poll in between', async () => {
+    const w = await openRig();
+    w.cluster.apply(app());
+    expect([(await w.rig.sync(app())).resyncAfterSeconds, w.runs()]).toEqual([0.001, ['upgrade app']]);
+  });
+
+  test('for a changed source takes back `deployed` before it is over', async () => {
+    const w = await openRig();
+    await w.apply(app());
+    await w.ready('app');
+    w.helm.charts.set(WEB, { ...w.helm.charts.get(WEB), version: '2.0.0' });
+    w.helm.hook = () => sleep(1000);
+    await w.rig.sync(app());
+    const [latest] = w.helm.history({ release: 'app', namespace: 'shop' });
+    expect([w.status(app()).actual_state, latest.metadata.labels.status]).toEqual([
+      'running',
+      'pending-upgrade',
+    ]);
   });
 
   test('waits for a free slot, and says so', async () => {

@@ -5,7 +5,7 @@ import type { Script } from '../../../engine/requests.ts';
 import { failed, Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import type { Options } from '../options.ts';
-import { pollAfter } from '../status.ts';
+import { pollAfter, wasDeployed } from '../status.ts';
 import type { Status } from '../status.ts';
 import { confirmLatest } from './place.ts';
 import type { Release } from './place.ts';
@@ -78,9 +78,14 @@ export function attempt(
     QUEUE_POLL_MS,
   );
   const full = failure ? { ...verdict, retryAfter: QUEUE_POLL_MS } : queued;
+  // What comes later believes a status of `deployed`, so that is taken back without delay.
   const pace = run.quick
     ? { patienceMs: QUICK_RUN_MS }
-    : { cap: { runs: options.maxRuns, full }, started: verdict, patienceMs: HELM_PATIENCE_MS };
+    : {
+        cap: { runs: options.maxRuns, full },
+        started: verdict,
+        patienceMs: wasDeployed(object) ? 0 : HELM_PATIENCE_MS,
+      };
   const action: Action<Status> = {
     summary: run.summary,
     fixes: run.fixes,

@@ -1,5 +1,4 @@
 import type { ChartTree } from '../../../engine/chart-source.ts';
-import { findCondition } from '../../../engine/conditions.ts';
 import { readChart } from '../../../engine/helm.ts';
 import { digest } from '../../../engine/memory.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
@@ -15,7 +14,7 @@ import type { Records, Revision } from '../release/history.ts';
 import { readObjects } from '../release/objects.ts';
 import type { ReleaseRecord } from '../release/record.ts';
 import { CHARTS } from '../resources.ts';
-import { DEPLOYED } from '../status.ts';
+import { wasDeployed } from '../status.ts';
 import { chartTree, refusal } from './inputs.ts';
 import { findRelease, requirePlace } from './place.ts';
 import type { Release } from './place.ts';
@@ -109,7 +108,7 @@ function* compare(
   const inputs = yield* readInputs(snapshot, tree, release, lastOwn?.digest);
   if (inputs === 'fetching' || inputs instanceof Problem) {
     // A restart or an outage of the source is no reason to doubt what was deployed from this very spec.
-    if (standing && wasDeployed(snapshot)) {
+    if (standing && wasDeployed(object)) {
       const warnings = inputs instanceof Problem ? [inputs.message] : [];
       return { ...(yield* inspect(snapshot, release, standing, context)), warnings };
     }
@@ -182,9 +181,4 @@ function* inspect(
     workloads: yield* judgeWorkloads(object.spec, place, objects),
     warnings: [],
   };
-}
-
-function wasDeployed({ object: { metadata, status } }: ChartSnapshot): boolean {
-  const isCurrent = findCondition(status, 'Ready')?.observedGeneration === metadata.generation;
-  return isCurrent && status?.actual_state === DEPLOYED;
 }
