@@ -99,6 +99,11 @@ describe('the service', () => {
     expect(readiness(await post(callFor())).message).toContain(limit);
   });
 
+  it('gives up on a reply that never ends, and answers the hook', async () => {
+    broker.routes['*'] = (_, response) => response.write('[');
+    expect(readiness(await post(callFor())).message).toContain('did not answer in time');
+  });
+
   it('takes a body and a reply just under 32 MiB', async () => {
     broker.routes['*'] = padded('{"auto_delete":false}');
     expect(readiness(await post(padded(callFor()))).status).toBe('True');
