@@ -1,7 +1,7 @@
 import { runErrand } from '../engine/errand.ts';
 import { kindsOf, SettingError } from '../engine/provider.ts';
 import type { Setting } from '../engine/provider.ts';
-import { asImported } from '../migration/import.ts';
+import { asImported, unhurried } from '../migration/import.ts';
 import { PROVIDERS } from '../providers/index.ts';
 import { complain, FILES_SETTING } from './command.ts';
 import type { Command } from './command.ts';
@@ -38,12 +38,13 @@ export const importCommand: Command = {
     const files = await readDocuments(paths);
     files.faults.forEach(complain);
     if (files.faults.length > 0) return 1;
-    if (paths.length > 0 && files.documents.length === 0) throw new SettingError(`${paths.join(', ')}: there is no document in it`);
+    if (paths.length > 0 && files.documents.length === 0)
+      throw new SettingError(`${paths.join(', ')}: there is no document in it`);
 
     const documents = files.documents.map(({ value, locate }) => ({ value, origin: locate() }));
     const source = { settings, documents, includeSecrets: settings.switch('include-secrets') };
     const { world } = await reachOutside(settings);
-    const { manifests, notes } = await runErrand(provider.importer.run(source), world(), name);
+    const { manifests, notes } = await runErrand(provider.importer.run(source), unhurried(world()), name);
     const kinds = kindsOf([provider], settings);
     process.stdout.write(
       toYamlStream(manifests.map((one) => asImported(one, kinds, settings.text('namespace')))),

@@ -1,6 +1,18 @@
 import { isA } from '../engine/objects.ts';
 import type { Manifest } from '../engine/objects.ts';
 import type { ServedKind } from '../engine/provider.ts';
+import type { World } from '../engine/world.ts';
+
+const EXPORT_TIME = 60_000;
+
+/** A hook gives an upstream a few seconds, and a large broker takes longer to export all that it has. */
+export function unhurried(world: World): World {
+  return {
+    ...world,
+    perform: (request, terms) =>
+      world.perform(request.type === 'http-read' ? { ...request, timeout: EXPORT_TIME } : request, terms),
+  };
+}
 
 /** What was there before Hawser must outlive a manifest that is applied and removed on trial. */
 export function asImported(

@@ -1,11 +1,14 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { runErrand } from '../../src/engine/errand.ts';
 import { stringifyJson } from '../../src/engine/json.ts';
+import { httpRead } from '../../src/engine/requests.ts';
+import { unhurried } from '../../src/migration/import.ts';
 import { toYaml, toYamlStream } from '../../src/manifests/yaml.ts';
 import { named, secret } from '../providers/rabbitmq/manifests.ts';
 import { folderWith, hawser } from '../support/cli.ts';
 import { parseManifests } from '../support/kube-api.ts';
-import { RABBITMQ } from './sites.ts';
+import { BROKER, RABBITMQ } from './sites.ts';
 import { install, kubeconfigOf, onLoopback, workload } from './support.ts';
 
 const QUEUE = named('Queue', 'orders', { arguments: { 'x-max-length-bytes': 2n ** 62n + 1n } });
@@ -40,7 +43,13 @@ describe('plan', () => {
           action: 'create',
           steps: ['create queue "orders" in vhost "/"'],
           changes: expect.arrayContaining([
-            { path: 'spec.arguments.x-max-length-bytes', desired: '4611686018427387905', observed: '(not set)', cause: 'edit', applied: true },
+            {
+              path: 'spec.arguments.x-max-length-bytes',
+              desired: '4611686018427387905',
+              observed: '(not set)',
+              cause: 'edit',
+              applied: true,
+            },
           ]),
         },
       ],
@@ -53,29 +62,44 @@ describe('plan', () => {
     await rig.apply(connection, QUEUE);
     expect(await hawser(['plan'], { env })).toEqual({ code: 0, stdout: 'Plan: 1 in step.\n', stderr: '' });
     rig.cluster.delete(connection);
-    expect(await hawser(['plan'], { env })).toMatchObject({ code: 1, stdout: expect.stringContaining('? Queue default/orders: unknown') });
+    expect(await hawser(['plan'], { env })).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('? Queue default/orders: unknown'),
+    });
   });
 
   it("reads files as people save them, into the context's namespace", async () => {
     const { rig, connection } = await onPorts();
     const folder = folderWith({
       'a/b/connection.json': `\uFEFF${stringifyJson({ kind: 'List', items: [connection] })}`,
-      'queue.yml': Buffer.from(`\uFEFF# orders\n---\n${toYaml(QUEUE)}---\n`.replaceAll('\n', '\r\n'), 'utf16le'),
+      'queue.yml': Buffer.from(
+        `\uFEFF# orders\n---\n${toYaml(QUEUE)}---\n`.replaceAll('\n', '\r\n'),
+        'utf16le',
+      ),
       'kustomization.yaml': 'resources: [queue.yml]\n',
     });
     const env = await kubeconfigOf(rig.api, 'shop');
     const clean = await hawser(['plan', '-f', '-'], { env, input: toYamlStream([connection, QUEUE]) });
-    expect(clean).toMatchObject({ code: 2, stdout: expect.stringMatching(/^\+ Queue shop\/orders: create\n/) });
+    expect(clean).toMatchObject({
+      code: 2,
+      stdout: expect.stringMatching(/^\+ Queue shop\/orders: create\n/),
+    });
     expect(await hawser(['plan', '-f', folder], { env })).toEqual(clean);
   });
 
   it('names the faults of all files, and plans nothing', async () => {
-    const folder = folderWith({ 'a.yaml': 'a: [', 'b.yaml': toYaml(named('Queue', 'q', { durable: 'yes' })) });
+    const folder = folderWith({
+      'a.yaml': 'a: [',
+      'b.yaml': toYaml(named('Queue', 'q', { durable: 'yes' })),
+    });
     const { code, stdout, stderr } = await hawser(['plan', '-f', folder]);
     expect([code, stdout, stderr.trim().split('\n')]).toEqual([
       1,
       '',
-      [expect.stringContaining('a.yaml:1: not valid YAML'), `hawser: ${folder}/b.yaml:10: spec.durable must be boolean`],
+      [
+        expect.stringContaining('a.yaml:1: not valid YAML'),
+        `hawser: ${folder}/b.yaml:10: spec.durable must be boolean`,
+      ],
     ]);
   });
 
@@ -92,23 +116,55 @@ it('import prints retained manifests whose plan is empty, and Secrets only when 
   const { rig, broker, url, connection } = await onPorts();
   await rig.apply(connection, QUEUE);
   broker.api('PUT', 'users/clerk', { tags: '', password_hash: 'aGFzaA==' });
-  const password = join(folderWith({ password: 'guest\r\n' }), 'password');
-  const args = ['import', 'rabbitmq', '--url', url, '--username=guest', '--password-file', password, '--connection-secret=rabbitmq', '-n', 'shop'];
+  const password = join(folderWith({ password: '\uFEFFguest\r\n' }), 'password');
+  const args = [
+    'import',
+    'rabbitmq',
+    '--url',
+    url,
+    '--username=guest',
+    '--password-file',
+    password,
+    '--connection-secret=rabbitmq',
+    '-n',
+    'shop',
+  ];
   const [bare, whole] = await Promise.all([hawser(args), hawser([...args, '--include-secrets'])]);
 
   const metadata = { namespace: 'shop', annotations: { 'hawser.dev/deletion-policy': 'retain' } };
-  expect(parseManifests(bare.stdout)).toMatchObject([{ kind: 'Queue', metadata, spec: QUEUE.spec }, { kind: 'User', metadata }]);
+  expect(parseManifests(bare.stdout)).toMatchObject([
+    { kind: 'Queue', metadata, spec: QUEUE.spec },
+    { kind: 'User', metadata },
+  ]);
   expect(bare.stdout + bare.stderr).not.toMatch(/guest|aGFzaA/);
-  expect(await hawser(['plan', '-f', '-'], { input: whole.stdout })).toEqual({ code: 0, stdout: 'Plan: 2 in step.\n', stderr: '' });
+  expect(await hawser(['plan', '-f', '-'], { input: whole.stdout })).toEqual({
+    code: 0,
+    stdout: 'Plan: 2 in step.\n',
+    stderr: '',
+  });
+});
+
+it('import waits longer for an export than a hook would', async () => {
+  const { rig } = RABBITMQ.start();
+  const timeouts = [];
+  rig.intercept = (request, deliver) => (timeouts.push(request.timeout), deliver());
+  await runErrand(httpRead({ url: `${BROKER}/api/definitions` }), unhurried(rig.runtime.world));
+  expect(timeouts).toEqual([60_000]);
 });
 
 it('doctor exits with 1 for a problem, and with 0 for notes alone', async () => {
   const { rig, env } = await onPorts();
   install(rig);
-  expect(await hawser(['doctor'], { env })).toMatchObject({ code: 0, stdout: expect.stringMatching(/^note: [^]+No problems found.\n$/) });
+  expect(await hawser(['doctor'], { env })).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^note: [^]+No problems found.\n$/),
+  });
   rig.cluster.apply(workload('operator', 'messaging-topology-operator:1'));
   const { code, stdout } = await hawser(['doctor', '--providers=rabbitmq', '-o', 'json'], { env });
-  expect([code, JSON.parse(stdout)]).toMatchObject([1, { version: 1, findings: [{ severity: 'problem', code: 'OldOperatorRunning' }] }]);
+  expect([code, JSON.parse(stdout)]).toMatchObject([
+    1,
+    { version: 1, findings: [{ severity: 'problem', code: 'OldOperatorRunning' }] },
+  ]);
 });
 
 it('hand-back says what it would do, what holds it up, and what it did', async () => {
@@ -118,10 +174,18 @@ it('hand-back says what it would do, what holds it up, and what it did', async (
   rig.cluster.delete(exchange);
   expect(await hawser(['hand-back', 'rabbitmq'], { env })).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/Exchange default\/leaving: is being deleted.*\nhawser: Nothing was changed/),
+    stderr: expect.stringMatching(
+      /Exchange default\/leaving: is being deleted.*\nhawser: Nothing was changed/,
+    ),
   });
   await rig.settle();
   const dry = await hawser(['hand-back', 'rabbitmq', '--dry-run'], { env });
-  expect(dry).toMatchObject({ code: 0, stdout: expect.stringMatching(/Note: .* put spec.durable: true .*\nWould make 3 changes.\n$/) });
-  expect(await hawser(['hand-back', 'rabbitmq'], { env })).toEqual({ ...dry, stdout: dry.stdout.replace('Would make', 'Made') });
+  expect(dry).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/Note: .* put spec.durable: true .*\nWould make 3 changes.\n$/),
+  });
+  expect(await hawser(['hand-back', 'rabbitmq'], { env })).toEqual({
+    ...dry,
+    stdout: dry.stdout.replace('Would make', 'Made'),
+  });
 });

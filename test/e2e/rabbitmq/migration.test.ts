@@ -24,7 +24,8 @@ import { STACK_NEEDS } from '../../support/stack.ts';
 import { inNamespace, provision, startRecorder, using, watching } from './support.ts';
 
 const ONLY = ['--providers', 'rabbitmq'];
-const CONTROLLER_KINDS = 'compositecontrollers,decoratorcontrollers,mutatingadmissionpolicies,mutatingadmissionpolicybindings';
+const CONTROLLER_KINDS =
+  'compositecontrollers,decoratorcontrollers,mutatingadmissionpolicies,mutatingadmissionpolicybindings';
 const UNOWNED = '{"metadata":{"ownerReferences":null,"finalizers":null,"resourceVersion":null,"uid":null}}';
 const LABELS = { 'rabbitmq.com/topology-operator': 'true' };
 const uriSecret = { name: 'legacy-orders' };
@@ -54,6 +55,20 @@ const MANIFESTS = [
 );
 const TOPOLOGY = MANIFESTS.filter(({ kind }) => kind !== 'Secret');
 
+/** No kubelet runs it: the operator itself is a local process. */
+const OPERATORS_DEPLOYMENT = {
+  apiVersion: 'apps/v1',
+  kind: 'Deployment',
+  metadata: { name: 'messaging-topology-operator' },
+  spec: {
+    selector: { matchLabels: LABELS },
+    template: {
+      metadata: { labels: LABELS },
+      spec: { containers: [{ name: 'manager', image: 'rabbitmqoperator/messaging-topology-operator' }] },
+    },
+  },
+};
+
 const deadWebhook = (url) => ({
   apiVersion: 'admissionregistration.k8s.io/v1',
   kind: 'ValidatingWebhookConfiguration',
@@ -62,7 +77,9 @@ const deadWebhook = (url) => ({
     {
       name: 'vqueue.kb.io',
       clientConfig: { url },
-      rules: [{ apiGroups: ['rabbitmq.com'], apiVersions: ['*'], resources: ['queues'], operations: ['UPDATE'] }],
+      rules: [
+        { apiGroups: ['rabbitmq.com'], apiVersions: ['*'], resources: ['queues'], operations: ['UPDATE'] },
+      ],
       sideEffects: 'None',
       admissionReviewVersions: ['v1'],
     },
@@ -79,11 +96,20 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
   };
   async function install() {
     await hawser?.stop();
-    hawser = await installFromChart(cluster, { providers: 'rabbitmq', args: [], env: {}, interval: '2s', replicas: 1 });
+    hawser = await installFromChart(cluster, {
+      providers: 'rabbitmq',
+      args: [],
+      env: {},
+      interval: '2s',
+      replicas: 1,
+    });
   }
 
   beforeAll(async () => {
-    [cluster, broker] = await Promise.all([startCluster({ apiServerArgs: MUTATING_ADMISSION }), startBroker({ links: true })]);
+    [cluster, broker] = await Promise.all([
+      startCluster({ apiServerArgs: MUTATING_ADMISSION }),
+      startBroker({ links: true }),
+    ]);
     recorder = await startRecorder(broker);
     await cluster.apply(operatorsCrds());
     await Promise.all([
@@ -166,11 +192,15 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
         { kind: 'SuperStream', action: 'update', steps: Array(5).fill(expect.stringMatching(/^take over/)) },
       ]);
       expect(objects).toHaveLength(TOPOLOGY.length + 5);
-      const examined = await cli(['doctor', ...ONLY]);
-      expect([examined.code, examined.stdout]).toEqual([
+      await cluster.apply(OPERATORS_DEPLOYMENT);
+      const examined = await cli(['doctor', '-o', 'json', ...ONLY]);
+      const problems = JSON.parse(examined.stdout).findings.filter(({ severity }) => severity === 'problem');
+      expect([examined.code, ...problems.map(({ code }) => code)]).toEqual([
         1,
-        expect.stringContaining("These CRDs are not Hawser's"),
+        'ForeignCrd',
+        'OldOperatorRunning',
       ]);
+      await cluster.kubectl(/kubectl (.*--replicas=0)/.exec(problems[1].remedy)[1].split(' '));
     });
 
     it('is taken over with no broker write, and with Secrets, specs and owners as they were', async () => {
@@ -194,13 +224,24 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
     });
 
     it('is planned from what kubectl exports, and with an edit that the API server would refuse', async () => {
+      // kubectl remembers the categories of the operator's CRDs.
+      await cluster.kubectl(['api-resources']);
       const exported = await cluster.kubectl(['get', 'hawser', '--output=yaml']);
       const planOf = (input) => cli(['plan', '-f', '-', ...ONLY], cluster.kubeconfig, input);
-      expect(await planOf(exported)).toMatchObject({ code: 0, stdout: `Plan: ${TOPOLOGY.length + 5} in step.\n` });
+      expect(await planOf(exported)).toMatchObject({
+        code: 0,
+        stdout: `Plan: ${TOPOLOGY.length + 5} in step.\n`,
+      });
 
-      const moved = edited(MANIFESTS.find(({ kind }) => kind === 'Queue'), { vhost: '/' });
+      const moved = edited(
+        MANIFESTS.find(({ kind }) => kind === 'Queue'),
+        { vhost: '/' },
+      );
       const refusal = 'vhost cannot be changed';
-      expect(await planOf(stringifyJson(moved))).toMatchObject({ code: 2, stdout: expect.stringContaining(refusal) });
+      expect(await planOf(stringifyJson(moved))).toMatchObject({
+        code: 2,
+        stdout: expect.stringContaining(refusal),
+      });
       await expect(cluster.apply(moved)).rejects.toThrow(refusal);
     });
 
@@ -208,9 +249,12 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       const backup = await cluster.kubectl(['get', 'hawser,secrets', '--output=yaml']);
       const writes = recorder.writes().length;
       await hawser.replicas[0].stop();
-      const lost = (await everything()).filter(({ kind, metadata }) => kind !== 'Secret' || metadata.ownerReferences);
+      const lost = (await everything()).filter(
+        ({ kind, metadata }) => kind !== 'Secret' || metadata.ownerReferences,
+      );
       for (const object of lost) await cluster.delete(object);
-      for (const object of lost.filter(({ kind }) => kind !== 'Secret')) await cluster.patch(object, { metadata: { finalizers: null } });
+      for (const object of lost.filter(({ kind }) => kind !== 'Secret'))
+        await cluster.patch(object, { metadata: { finalizers: null } });
       await expectGone(lost);
 
       const strip = ['patch', '--local', '--filename=-', '--output=json', '--type=merge', '--patch', UNOWNED];
@@ -222,7 +266,10 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       await expectReady(lost.filter(({ kind }) => kind !== 'Secret'));
       await eventually(async () => expect(await cli(['plan', ...ONLY])).toMatchObject({ code: 0 }));
       const passwords = (objects) => objects.filter(({ kind }) => kind === 'Secret').map(({ data }) => data);
-      expect([recorder.writes().slice(writes), passwords(await everything())]).toEqual([[], passwords(before)]);
+      expect([recorder.writes().slice(writes), passwords(await everything())]).toEqual([
+        [],
+        passwords(before),
+      ]);
     });
 
     it("is not handed back at all while the stopped operator's webhook would refuse it", async () => {
@@ -233,12 +280,18 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       await expectReady(later);
       const webhook = await cluster.apply(deadWebhook(`https://127.0.0.1:${await freePort()}`));
       await eventually(() => expect(cluster.patch(later, {})).rejects.toThrow('failed calling webhook'));
-      expect(await cli(['doctor', ...ONLY])).toMatchObject({ code: 1, stdout: expect.stringContaining('OldWebhooks') });
+      expect(await cli(['doctor', ...ONLY])).toMatchObject({
+        code: 1,
+        stdout: expect.stringContaining('OldWebhooks'),
+      });
 
       const [objects, served] = [await versions(), await controllers()];
       expect(served).toContain('mutatingadmissionpolicy.admissionregistration.k8s.io/hawser-rabbitmq-queues');
       const refused = await cli(['hand-back', 'rabbitmq']);
-      expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/webhook[^]+Nothing was changed/) });
+      expect(refused).toMatchObject({
+        code: 1,
+        stderr: expect.stringMatching(/webhook[^]+Nothing was changed/),
+      });
       await cluster.delete(webhook);
       await eventually(() => cluster.patch(later, {}));
       expect(await cli(['hand-back', 'rabbitmq', '--dry-run'])).toMatchObject({ code: 0 });

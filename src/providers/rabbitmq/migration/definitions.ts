@@ -44,7 +44,7 @@ export function* readDefinitions({
 
   const [username, passwordFile] = [settings.text('username'), settings.text('password-file')];
   if (!username || !passwordFile) throw new SettingError('--url needs --username and --password-file');
-  const password = (yield* readFile(passwordFile)).replace(/\r?\n$/, '');
+  const password = (yield* readFile(passwordFile)).replace(/^\uFEFF|\r?\n$/g, '');
   const broker = { url: baseUrl(url, '--url'), username, password, source: '--username and --password-file' };
   yield* confirmApi(broker);
   const definitions = sectionsOf(
