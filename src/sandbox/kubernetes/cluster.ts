@@ -5,6 +5,7 @@ import * as objects from '../../engine/objects.ts';
 import type { AnyObject, Manifest, Resource } from '../../engine/objects.ts';
 import type { Event } from '../../engine/requests.ts';
 import { mapValues, toStructural, withDefaults } from '../../engine/schema.ts';
+import type { Structural } from '../../engine/schema.ts';
 import { LABELS } from '../../manifests/labels.ts';
 
 export interface Ref {
@@ -150,7 +151,7 @@ export class SimulatedCluster {
 
   #admit({ stringData, ...manifest }: Manifest): AnyObject {
     const kind = this.#kinds.find(({ resource }) => isA(manifest, resource));
-    if (kind && manifest.spec) manifest.spec = withDefaults(toStructural(kind.spec), manifest.spec);
+    if (kind && manifest.spec) manifest.spec = withDefaults(structuralOf(kind), manifest.spec);
     if (stringData) {
       const encoded = mapValues(stringData as Record<string, string>, (text) =>
         Buffer.from(text).toString('base64'),
@@ -204,6 +205,15 @@ export class SimulatedCluster {
   #key(ref: Ref): string {
     return [ref.apiVersion, ref.kind, this.#namespaceOf(ref), ref.metadata.name].join(' ');
   }
+}
+
+const structurals = new WeakMap<object, Structural>();
+
+/** Converting a large schema costs more than the rest of a write. */
+function structuralOf({ spec }: AnyKind): Structural {
+  const structural = structurals.get(spec) ?? toStructural(spec);
+  structurals.set(spec, structural);
+  return structural;
 }
 
 interface StoredEvent extends Event {
