@@ -39,6 +39,8 @@ export function path(parts: TemplateStringsArray, ...values: string[]): string {
 
 export class ApiRefusal extends Problem {
   readonly status: number;
+  /** Instaclustr itself answered, and no gateway on the way. */
+  readonly isVendors: boolean;
 
   constructor(purpose: string, { status, body }: HttpReply) {
     const said = `Instaclustr answered ${status} when asked to ${purpose}`;
@@ -48,6 +50,7 @@ export class ApiRefusal extends Problem {
     else if (status === 400 || status === 422) super(failed('Refused', `${said}${quote(body)}`));
     else super(failed('InstaclustrError', `${said}${status < 500 ? quote(body) : ''}`));
     this.status = status;
+    this.isVendors = isObject(body);
   }
 }
 

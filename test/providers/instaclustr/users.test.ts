@@ -234,3 +234,13 @@ describe.each(BOTH_WAYS)('an OpenSearchUser, the %s way', (_, behaviour) => {
     expect(passwords(cluster)).toEqual({ indexer: 'second-password' });
   });
 });
+
+it("does not take a gateway's 404 for a refusal to change an OpenSearch password", async () => {
+  const { rig, vendor, running, wait } = scene();
+  const indexer = (password) => secret('indexer-login', { username: 'indexer', password });
+  const cluster = await running(openSearch(refs('indexer')), openSearchUser(), indexer('first-password'));
+  vendor.intercept(/reset-password/, () => ({ status: 404, body: '<html>Not found</html>' }));
+  await rig.apply(indexer('second-password'));
+  await wait();
+  expect(cluster.users.get('indexer').password).toBe('second-password');
+});

@@ -193,6 +193,7 @@ function* send(
       !creates &&
       directory.app.name === 'opensearch' &&
       error instanceof ApiRefusal &&
+      error.isVendors &&
       [400, 404, 405].includes(error.status);
     if (!isUnsupported) throw error;
     yield* remember({
