@@ -1,5 +1,5 @@
 import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
-import type { CST, Node, Scalar, YAMLMap } from 'yaml';
+import type { CST, Document as YamlDocument, Node, Scalar, YAMLMap } from 'yaml';
 import { isObject, MAX_DEPTH, stringifyJson, tryParseJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
 import { plainScalar } from './scalars.ts';
@@ -75,22 +75,45 @@ function parseYaml(text: string, file: string): Parsed {
   const faults: string[] = [];
   const report = (offset: number, message: string): void => void faults.push(`${at(offset)}: ${message}`);
   const reader = new Reader(report);
-  // Scalars and duplicate keys are judged here: the library's check of keys takes quadratic time.
-  const composer = new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false });
+  let from = 0;
 
   try {
-    for (const { contents, errors } of composer.compose(tokens(text, lines))) {
+    for (const { contents, errors, range } of compose(text, lines)) {
       const [error] = errors;
       // The library's messages can quote the text, which may be a secret.
       if (error) report(error.pos[0], `not valid YAML: ${error.message.replace(/(: |").*/s, '').trim()}`);
       const value = error ? null : reader.document(contents);
-      if (value !== null) documents.push({ value, locate: (keys = []) => at(offsetOf(contents, keys)) });
+      if (contents && value !== null) {
+        const source = { text: text.slice(from, range[2]), from, root: start(contents) };
+        documents.push({ value, locate: locator(source, at) });
+      }
+      from = range[2];
     }
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
     report(error.offset, error.message);
   }
   return { documents, faults };
+}
+
+function compose(text: string, lines = new LineCounter()): Generator<YamlDocument.Parsed> {
+  // Scalars and duplicate keys are judged here: the library's check of keys takes quadratic time.
+  return new Composer({ schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false }).compose(
+    tokens(text, lines),
+  );
+}
+
+/** A syntax tree is many times the size of its text, so it is built again for the few that are asked for a field. */
+function locator(
+  { text, from, root }: { text: string; from: number; root: number },
+  at: (offset: number) => string,
+): Document['locate'] {
+  let tree: unknown;
+  return (keys = []) => {
+    if (keys.length === 0) return at(root);
+    tree ??= [...compose(text)].at(-1)?.contents;
+    return at(from + offsetOf(tree, keys));
+  };
 }
 
 /** Stops at the nesting limit before anything recurses, and lets JSON objects follow one another. */

@@ -6,7 +6,7 @@ import type { Runtime, World } from '../engine/world.ts';
 import { forecastAll } from './forecasts.ts';
 import type { Foreseen } from './forecasts.ts';
 import type { Input } from './inputs.ts';
-import { isStored, keyOf, overlay, readOnly } from './overlay.ts';
+import { isStored, overlay, readOnly } from './overlay.ts';
 import { findSubjects } from './subjects.ts';
 import type { Subject } from './subjects.ts';
 import type { Progress } from './terminal.ts';
@@ -14,7 +14,7 @@ import type { Progress } from './terminal.ts';
 /**
  * - `drift`: it differs, and the drift policy leaves it so.
  * - `blocked`: it is not in step, and nothing would be done until something else changes.
- * - `unknown`: the outside could not be looked at, or not before this plan has created something.
+ * - `unknown`: the outside could not be looked at.
  */
 export const PLAN_ACTIONS = [
   'create',
@@ -71,24 +71,16 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     onProgress,
   );
   const provided = providedBy(forecasts);
-  const entries = forecasts.map((one) => toEntry(one, provided));
-  const created = new Set(
-    forecasts.filter((_, at) => entries[at]?.action === 'create').map(({ object }) => keyOf(object)),
-  );
-  const deferred = forecasts.map((one) => followsACreate(one, created));
-  const objects = entries.map((entry, at): PlanEntry =>
-    deferred[at] ? { ...entry, action: 'unknown' } : entry,
-  );
+  const objects = forecasts.map((one) => toEntry(one, provided));
 
   const count = (action: PlanAction): number => objects.filter((entry) => entry.action === action).length;
   const summary = Object.fromEntries(
     PLAN_ACTIONS.map((action) => [action, count(action)]),
   ) as Plan['summary'];
-  const hasError = objects.some(({ action }, at) => action === 'unknown' && !deferred[at]);
   const isInStep = summary.none + summary.skipped === objects.length;
   return {
     version: 1,
-    result: hasError ? 'error' : isInStep ? 'in-step' : 'differences',
+    result: summary.unknown > 0 ? 'error' : isInStep ? 'in-step' : 'differences',
     summary,
     objects,
     notes,
@@ -119,12 +111,6 @@ function providedBy(forecasts: readonly Forecast[]): Set<string> {
     }
   }
   return provided;
-}
-
-/** It waits for an object that this plan creates, and only then will it show what it needs. */
-function followsACreate({ state, verdict, steps, around }: Foreseen, created: ReadonlySet<string>): boolean {
-  const isWaiting = verdict?.state === 'waiting' && steps.length === 0 && state !== 'skipped';
-  return isWaiting && Boolean(around?.related.some((one) => created.has(keyOf(one))));
 }
 
 function toEntry(subject: Foreseen, provided: ReadonlySet<string>): PlanEntry {

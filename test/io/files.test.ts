@@ -37,6 +37,16 @@ describe('a document', () => {
     ]);
   });
 
+  it.each([
+    [
+      '# a comment\n---\n  a: 1\n  b: 2\n# another\n...\n%YAML 1.1\n---\n\na: |\n  text\nb: 3\n--- {a: 1,\n  b: 4}',
+      ['f:4', 'f:12', 'f:14'],
+    ],
+    ['{"a": 1,\n"b": 2} {"a": 1,\n\n"b": 3}\n{"b": 4}', ['f:2', 'f:4', 'f:5']],
+  ])('knows the line of a field wherever it stands in the file (%#)', (text, lines) => {
+    expect(parseDocuments(text, 'f').documents.map(({ locate }) => locate(['b']))).toEqual(lines);
+  });
+
   it('has each fault reported with its line, and no value quoted', () => {
     expect(faults('a: 1\na: 2\n---\nb: *s3cret\n---\nc: "s3cret\\q"\n---\nd: .inf\n')).toEqual([
       'f:2: the key "a" is given twice',

@@ -48,8 +48,9 @@ function watched(provider, deeds) {
 
 function line(title, step) {
   const comparable = step
-    // A plan cannot know a name that is yet to be generated.
+    // A plan cannot know a name or an id that is yet to be generated.
     .replace(/"(\(generated .*?\)|[\w-]{32})"/, '(generated)')
+    .replace(/ on (cluster|the cluster of) .*/, ' on its cluster')
     // A list adopts a member whose turn has come with the same write that enables it.
     .replace(/^enable /, 'adopt ')
     .replace(/^create the /, 'create ');

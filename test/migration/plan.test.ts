@@ -4,7 +4,7 @@ import { planText } from '../../src/migration/plan-text.ts';
 import { painter, progress } from '../../src/migration/terminal.ts';
 import { annotated, edited, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { annotationBaseline, clusterManifest, CONFIGURED } from '../providers/redpanda/fixtures.ts';
-import { ARMADA, BROKER, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from './sites.ts';
+import { ARMADA, BROKER, examples, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from './sites.ts';
 import { actionsIn, plan, refuse, titleOf } from './support.ts';
 
 const PLAIN = painter({}, {});
@@ -74,14 +74,15 @@ describe('a set is planned as a whole', () => {
     });
   });
 
-  it('and what can be told only once a cluster exists is unknown, but no error', async () => {
-    const result = await plan(INSTACLUSTR.start().rig, INSTACLUSTR.manifests);
-    expect(result.result).toBe('differences');
-    expect(actionsIn(result)).toMatchObject({
-      'Kafka orders': 'create',
-      'Topic payments': 'create',
-      'KafkaUser checkout': 'unknown',
-    });
+  it('with a cluster, and the backup that waits for it', async () => {
+    const result = await plan(
+      INSTACLUSTR.start().rig,
+      examples('instaclustr', ['opensearch.yaml', 'clusterbackup.yaml']),
+    );
+    expect([result.result, actionsIn(result)]).toEqual([
+      'differences',
+      { 'OpenSearch catalogue': 'create', 'ClusterBackup before-reindex': 'create' },
+    ]);
   });
 });
 

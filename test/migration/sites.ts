@@ -18,9 +18,10 @@ import { ROOT } from '../support/needs.ts';
 // A site is one provider in memory, with manifests for it, edits to them, and ways to tamper by hand.
 
 const inDefault = (manifest) => mergePatch({ metadata: { namespace: 'default' } }, manifest);
-const examples = (provider, files = readdirSync(join(ROOT, 'examples', provider))) =>
+export const examples = (provider, files = readdirSync(join(ROOT, 'examples', provider))) =>
   readManifests(...files.map((file) => join(ROOT, 'examples', provider, file))).map(inDefault);
-const secret = (name, stringData) => inDefault({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
+const secret = (name, stringData) =>
+  inDefault({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
 
 /** Calls for every object, round after round. The retries in between would only cost time. */
 async function inRounds(rig, rounds, between = () => {}) {
@@ -53,7 +54,10 @@ export const RABBITMQ = {
     ...examples('rabbitmq', ['user.yaml', 'permission.yaml']).map((one) =>
       mergePatch(one, {
         metadata: { name: 'clerk' },
-        spec: one.kind === 'User' ? { importCredentialsSecret: { name: 'clerk-login' } } : { userReference: { name: 'clerk' } },
+        spec:
+          one.kind === 'User'
+            ? { importCredentialsSecret: { name: 'clerk-login' } }
+            : { userReference: { name: 'clerk' } },
       }),
     ),
   ],
@@ -69,11 +73,15 @@ export const RABBITMQ = {
   deletable: ['Binding orders', 'Policy orders', 'Federation head-office', 'TopicPermission checkout'],
   tampering: {
     ...Object.fromEntries(
-      Object.entries(ON_BROKER).map(([name, path]) => [`delete the ${name}`, ({ broker }) => broker.api('DELETE', path)]),
+      Object.entries(ON_BROKER).map(([name, path]) => [
+        `delete the ${name}`,
+        ({ broker }) => broker.api('DELETE', path),
+      ]),
     ),
     'edit the policy': ({ broker }) =>
       broker.api('PUT', 'policies/shop/orders', { pattern: 'other', definition: { 'max-length': 1 } }),
-    'set a password': ({ broker }) => broker.api('PUT', 'users/clerk', { tags: '', password: 'hand-made-password' }),
+    'set a password': ({ broker }) =>
+      broker.api('PUT', 'users/clerk', { tags: '', password: 'hand-made-password' }),
     'declare the queue otherwise': ({ broker }) => {
       broker.api('DELETE', ON_BROKER.queue);
       broker.api('PUT', ON_BROKER.queue, { durable: true, arguments: { 'x-queue-type': 'classic' } });
@@ -111,7 +119,9 @@ export const INSTACLUSTR = {
     'delete the topic': onCluster(({ topics }) => topics.clear()),
     'delete the ACL': onCluster(({ acls }) => acls.clear()),
     'delete the rule': onCluster(({ firewallRules }) => firewallRules.splice(0)),
-    'pick larger nodes': onCluster(({ definition }) => (definition.dataCentres[0].nodeSize = 'KFK-DEV-t4g.medium-80')),
+    'pick larger nodes': onCluster(
+      ({ definition }) => (definition.dataCentres[0].nodeSize = 'KFK-DEV-t4g.medium-80'),
+    ),
   },
   secrets: ['replace-this-password', 'second-password', SANDBOX_ACCOUNT.apiKey],
   start(provider = instaclustr) {
@@ -122,7 +132,10 @@ export const INSTACLUSTR = {
       clock,
       upstreams: { [VENDOR]: vendor },
       settings: { 'instaclustr-url': VENDOR, 'instaclustr-rate': '100' },
-      env: { HAWSER_INSTACLUSTR_USERNAME: SANDBOX_ACCOUNT.username, HAWSER_INSTACLUSTR_API_KEY: SANDBOX_ACCOUNT.apiKey },
+      env: {
+        HAWSER_INSTACLUSTR_USERNAME: SANDBOX_ACCOUNT.username,
+        HAWSER_INSTACLUSTR_API_KEY: SANDBOX_ACCOUNT.apiKey,
+      },
     });
     return { rig, vendor, serve: () => inRounds(rig, 6) };
   },
@@ -134,7 +147,9 @@ export const REDPANDA = {
   provider: redpanda,
   manifests: [
     secret('bucket', { key: 'first-bucket-key' }),
-    mergePatch(config, { spec: { secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } } } }),
+    mergePatch(config, {
+      spec: { secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } } },
+    }),
   ],
   edits: {
     'RedpandaConfig events': { spec: { properties: { log_retention_ms: 7, log_segment_size: 2 ** 28 } } },
@@ -150,7 +165,10 @@ export const REDPANDA = {
   start(provider = redpanda) {
     const clock = new ManualClock();
     const { adminUrls } = config.spec;
-    const cluster = new RedpandaSimulator({ now: clock.now, hosts: adminUrls.map((url) => new URL(url).hostname) });
+    const cluster = new RedpandaSimulator({
+      now: clock.now,
+      hosts: adminUrls.map((url) => new URL(url).hostname),
+    });
     const upstreams = Object.fromEntries(adminUrls.map((url) => [url, cluster]));
     const rig = new Rig({ providers: [provider], clock, upstreams });
     return { rig, cluster, serve: () => inRounds(rig, 2) };
@@ -160,7 +178,12 @@ export const REDPANDA = {
 const armadas = (kind, name, spec) =>
   inDefault({ apiVersion: 'armada.airshipit.org/v1alpha1', kind, metadata: { name }, spec });
 const chart = (name, more) =>
-  armadas('ArmadaChart', name, { chart_name: name, release: name, source: { type: 'local', location: '/charts/web' }, ...more });
+  armadas('ArmadaChart', name, {
+    chart_name: name,
+    release: name,
+    source: { type: 'local', location: '/charts/web' },
+    ...more,
+  });
 const released = (apiVersion, kind, name) => inDefault({ apiVersion, kind, metadata: { name } });
 
 export const ARMADA = {
@@ -168,7 +191,11 @@ export const ARMADA = {
   manifests: [
     chart('alone'),
     ...['first', 'second'].map((name) => chart(name, { target_state: 'uninitialized' })),
-    armadas('ArmadaChartGroup', 'both', { chart_group: ['first', 'second'], sequenced: true, target_state: 'deployed' }),
+    armadas('ArmadaChartGroup', 'both', {
+      chart_group: ['first', 'second'],
+      sequenced: true,
+      target_state: 'deployed',
+    }),
   ],
   edits: {
     'ArmadaChart alone': { spec: { values: { image: 'web:2' } } },
