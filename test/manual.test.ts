@@ -104,3 +104,9 @@ describe('the manual', () => {
     expect(broken).toEqual([]);
   });
 });
+
+it('the chart and the manual name the version of the package', () => {
+  const { version } = JSON.parse(read('package.json'));
+  expect(parseManifests(read('charts/hawser/Chart.yaml'))).toMatchObject([{ version, appVersion: version }]);
+  expect(found(manual, /hawser[:-](\d+\.\d+\.\d+)/g)).toEqual([version]);
+});
