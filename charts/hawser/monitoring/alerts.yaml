@@ -31,9 +31,10 @@ groups:
           description: Its Ready message says what the deletion waits for.
 
       # Ready stays true when nothing checks it, so this is the alert that guards the others.
+      # It counts a series that every object has, as one that was never checked has no conditions.
       - alert: HawserNoHookCalls
         expr: |
-          count(hawser_resource_condition{type="Ready"})
+          count(hawser_resource_deletion_timestamp_seconds)
             unless (time() - max(hawser_last_hook_timestamp_seconds) < 300)
         for: 5m
         labels:

@@ -62,8 +62,8 @@ tests:
     interval: 1m
     input_series:
       - &object
-        series: hawser_resource_condition{type="Ready",name="orders"}
-        values: 1x40
+        series: hawser_resource_deletion_timestamp_seconds{name="never-checked"}
+        values: 0x40
       - series: hawser_last_hook_timestamp_seconds{pod="idle"}
         values: 0x40
       - series: hawser_last_hook_timestamp_seconds{pod="busy"}
