@@ -81,6 +81,7 @@ const inside = (example) => ({ needs: [example], othersAreMinor: true });
 
 proveInvariants({
   provider: instaclustr,
+  draws: 1,
   secrets: [SANDBOX_ACCOUNT.apiKey, USER_PASSWORD, NEW_PASSWORD, DEFAULT_PASSWORD, REGISTRY_PASSWORD],
   adapt: (manifest) =>
     manifest.stringData?.password

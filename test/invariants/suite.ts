@@ -12,7 +12,7 @@ import { examplesOf, plotsOf, storyOf } from './story.ts';
 const SCHEDULES = process.env.SCHEDULES === 'all' ? Infinity : Number(process.env.SCHEDULES ?? 3);
 const TIMEOUT = SCHEDULES > 10 ? 3_600_000 : 240_000;
 
-function draw(items, count = SCHEDULES) {
+function drawSome(items, count) {
   if (count >= items.length) return items;
   return fc.sample(fc.subarray(items, { minLength: count, maxLength: count }), {
     seed: SEED,
@@ -26,6 +26,8 @@ export function proveInvariants(habitat) {
   const { provider } = habitat;
   const kinds = kindsOf([provider], readSettings(provider.settings));
   const examples = examplesOf(habitat, kinds);
+  // A provider with many plots can ask for fewer, to keep the short mode short.
+  const draw = (items) => drawSome(items, process.env.SCHEDULES ? SCHEDULES : (habitat.draws ?? SCHEDULES));
   let runs = 0;
   afterAll(() => process.stdout.write(`${provider.name}: ${runs} schedules with SEED=${SEED}\n`));
 
