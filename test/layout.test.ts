@@ -1,6 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { PROVIDERS } from '../src/providers/index.ts';
 import { folderWith } from './support/cli.ts';
 import { ROOT } from './support/needs.ts';
 import { run } from './support/process.ts';
@@ -35,6 +36,13 @@ const ALLOWED = {
   'src/providers/one/kinds/to-own.ts': importing('../api.ts'),
   'src/server/to-io.ts': importing('../io/a.ts'),
 };
+
+it.each(PROVIDERS)('the folder of $name has the shape that the manual gives', ({ name, predecessor }) => {
+  const files = ['index.ts', 'settings.ts', 'resources.ts', 'migration/importer.ts'];
+  expect(readdirSync(join(ROOT, 'src/providers', name), { recursive: true })).toEqual(
+    expect.arrayContaining(predecessor ? [...files, 'migration/predecessor.ts'] : files),
+  );
+});
 
 it('the linter refuses each import against the flow, and a cycle', async () => {
   const config = readFileSync(join(ROOT, '.oxlintrc.json'));

@@ -4,7 +4,7 @@ import { kindsOf, SettingError } from '../engine/provider.ts';
 import type { Provider, ServedKind, Setting, Settings } from '../engine/provider.ts';
 import { PROVIDERS } from '../providers/index.ts';
 
-export const DEFAULT_INTERVAL = 60_000;
+const DEFAULT_INTERVAL = 60_000;
 export const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);
 
 export const PROVIDERS_SETTING: Setting = {

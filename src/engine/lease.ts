@@ -1,4 +1,4 @@
-import { canonicalJson, isObject, JsonError, parseJson } from './json.ts';
+import { canonicalJson, isObject, tryParseJson } from './json.ts';
 import { create, get, patch, remove } from './kube.ts';
 import type { KubeObject, Resource } from './objects.ts';
 import type { Reads, Script } from './requests.ts';
@@ -6,7 +6,7 @@ import { Postponed } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 
 export const LEASES: Resource = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' };
-export const LEASE_SECONDS = 30;
+const LEASE_SECONDS = 30;
 
 const ATTEMPT_ANNOTATION = 'state.hawser.dev/attempt';
 const VERSION = 1;
@@ -102,14 +102,9 @@ function annotationsFor(attempt: Attempt): Record<string, string> {
 
 /** Forgetting an attempt costs one early retry, so one that cannot be read is no error. */
 function attemptOn({ metadata }: Lease): Attempt | undefined {
-  try {
-    const stored = parseJson(metadata.annotations?.[ATTEMPT_ANNOTATION] ?? 'null');
-    const isSound = isObject(stored) && stored.version === VERSION && isObject(stored.doing);
-    return isSound ? (stored as unknown as Attempt) : undefined;
-  } catch (error) {
-    if (error instanceof JsonError) return undefined;
-    throw error;
-  }
+  const stored = tryParseJson(metadata.annotations?.[ATTEMPT_ANNOTATION]);
+  const isSound = isObject(stored) && stored.version === VERSION && isObject(stored.doing);
+  return isSound ? (stored as unknown as Attempt) : undefined;
 }
 
 function microTime(time: number): string {

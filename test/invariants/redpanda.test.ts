@@ -1,7 +1,7 @@
 import { changeConditions } from '../../src/engine/conditions.ts';
 import { stringifyJson } from '../../src/engine/json.ts';
-import { CLUSTERS } from '../../src/providers/redpanda/cluster/spec.ts';
 import { redpanda } from '../../src/providers/redpanda/index.ts';
+import { CLUSTERS } from '../../src/providers/redpanda/resources.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
 import { configuredOf, secretManifest, templateBaseline } from '../providers/redpanda/fixtures.ts';
 import { proveInvariants } from './suite.ts';

@@ -433,8 +433,8 @@ crds:
                       properties:
                         timeout:
                           type: integer
-                          format: int64
                           description: Seconds for Helm and the wait together. 900 when absent.
+                          format: int64
                         labels:
                           type: object
                           description: Also wait for the Jobs and Pods with these labels, or narrow `resources` by them.
@@ -475,8 +475,8 @@ crds:
                           description: When absent, its group's `test_charts` decides.
                         timeout:
                           type: integer
-                          format: int64
                           description: Seconds for the tests. 300 when absent.
+                          format: int64
                         options:
                           type: object
                           description: Test options.
@@ -602,8 +602,8 @@ crds:
                       properties:
                         timeout:
                           type: integer
-                          format: int64
                           description: Seconds for the release and its objects to go. 300 when absent.
+                          format: int64
                     revisionHistoryLimit:
                       type: integer
                       format: int32

@@ -7,7 +7,7 @@ import { type Limits, Meter, Refusal, quoted } from './limits.ts';
 
 const MAX_CHART_YAML_BYTES = 1024 * 1024;
 
-export interface ChartFile {
+interface ChartFile {
   /** Where it is on disk, with links resolved. */
   origin: string;
   hash: string;

@@ -4,7 +4,7 @@ import { isA } from '../../engine/objects.ts';
 import type { KubeObject, Resource } from '../../engine/objects.ts';
 import type { Reads } from '../../engine/requests.ts';
 import { Problem, stalled } from '../../engine/verdict.ts';
-import type { Options } from './options.ts';
+import type { Options } from './settings.ts';
 
 type Scope = Pick<Options, 'crossNamespace'>;
 

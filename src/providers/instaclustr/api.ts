@@ -1,28 +1,13 @@
 import { isObject } from '../../engine/json.ts';
 import type { Json } from '../../engine/json.ts';
-import { get } from '../../engine/kube.ts';
 import { digest } from '../../engine/memory.ts';
-import { SECRETS, secretValue } from '../../engine/objects.ts';
-import type { KubeObject, Secret } from '../../engine/objects.ts';
-import { httpRead, httpWrite, succeeded } from '../../engine/requests.ts';
+import { secretValue } from '../../engine/objects.ts';
+import type { KubeObject } from '../../engine/objects.ts';
+import { httpRead, httpWrite, segmentFault, succeeded } from '../../engine/requests.ts';
 import type { HttpReply, HttpRequest, Reads, Script } from '../../engine/requests.ts';
-import { failed, Problem, stalled, waiting } from '../../engine/verdict.ts';
-
-export interface Credentials {
-  username: string;
-  password: string;
-}
-
-/** What the administrator set. */
-export interface Config {
-  url: string;
-  defaultAccount: Credentials | undefined;
-  /** Who may use the default account. Empty for everyone. */
-  namespaces: string[];
-  requestsPerSecond: number;
-  allowsCrossNamespace: boolean;
-  kubevirt: boolean;
-}
+import { requireSecret } from '../../engine/secrets.ts';
+import { failed, invalidSpec, Problem, stalled } from '../../engine/verdict.ts';
+import type { Credentials, Options } from './settings.ts';
 
 export type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } }>;
 
@@ -31,9 +16,8 @@ const MAX_QUOTED = 500;
 
 /** Fills a path template, so that a tenant's text stays one segment. */
 export function path(parts: TemplateStringsArray, ...values: string[]): string {
-  if (values.some((value) => /^\.{0,2}$/.test(value))) {
-    throw new Problem(stalled('InvalidSpec', 'An id or a name is empty, or only dots'));
-  }
+  const fault = values.map(segmentFault).find(Boolean);
+  if (fault) throw invalidSpec(`An id or a name ${fault}`);
   return String.raw(parts, ...values.map(encodeURIComponent));
 }
 
@@ -61,7 +45,7 @@ export class Api {
   readonly #url: string;
   readonly #shared: Omit<HttpRequest, 'url'>;
 
-  constructor({ url, requestsPerSecond }: Config, basicAuth: Credentials) {
+  constructor({ url, requestsPerSecond }: Options, basicAuth: Credentials) {
     this.account = digest(basicAuth.username);
     this.#url = url;
     this.#shared = {
@@ -109,22 +93,22 @@ export class Api {
   }
 }
 
-export function* connect(config: Config, { metadata: { namespace }, spec }: AccountHolder): Reads<Api> {
+export function* connect(options: Options, { metadata: { namespace }, spec }: AccountHolder): Reads<Api> {
   const name = spec.credentialsSecretRef?.name;
-  if (name !== undefined) return new Api(config, yield* readAccount(namespace, name));
-  if (!config.defaultAccount) {
+  if (name !== undefined) return new Api(options, yield* readAccount(namespace, name));
+  if (!options.defaultAccount) {
     const ways = 'give Hawser HAWSER_INSTACLUSTR_USERNAME and HAWSER_INSTACLUSTR_API_KEY';
     throw new Problem(
       stalled('NoCredentials', `There is no account: set spec.credentialsSecretRef, or ${ways}`),
     );
   }
-  if (config.namespaces.length > 0 && !config.namespaces.includes(namespace)) {
+  if (options.namespaces.length > 0 && !options.namespaces.includes(namespace)) {
     const ways = 'set spec.credentialsSecretRef, or add it to --instaclustr-namespaces';
     throw new Problem(
       stalled('NamespaceNotAllowed', `Namespace ${namespace} may not use the default account: ${ways}`),
     );
   }
-  return new Api(config, config.defaultAccount);
+  return new Api(options, options.defaultAccount);
 }
 
 /** Another account answers 404 for what this one made, so only this one's word proves that it is gone. */
@@ -151,8 +135,7 @@ export function listed<T>(purpose: string, body: Json, key: string): T[] {
 }
 
 function* readAccount(namespace: string, name: string): Reads<Credentials> {
-  const secret = yield* get<Secret>(SECRETS, namespace, name);
-  if (!secret) throw new Problem(waiting('SecretNotFound', `Secret ${namespace}/${name} does not exist`));
+  const secret = yield* requireSecret(namespace, name);
   // The replaced operator's Secret has them in capitals.
   const value = (key: string): string =>
     (secretValue(secret, key) ?? secretValue(secret, key.toUpperCase()) ?? '').trim();

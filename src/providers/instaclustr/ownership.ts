@@ -2,8 +2,8 @@ import { BLANK_MEMORY, readMemory } from '../../engine/memory.ts';
 import type { Memory } from '../../engine/memory.ts';
 import { allowsNamespace } from '../../engine/objects.ts';
 import type { KubeObject } from '../../engine/objects.ts';
-import type { Config } from './api.ts';
 import { Problem } from '../../engine/verdict.ts';
+import type { Options } from './settings.ts';
 
 /** Another object's memory. One that cannot be read gives that object no rights, and stalls nobody else. */
 export function memoryOf(object: KubeObject): Memory {
@@ -25,6 +25,6 @@ export function ownedId(cluster: KubeObject<unknown, { id?: string }>): string |
   return memoryOf(cluster).inherited ? undefined : namedId(cluster);
 }
 
-export function mayRefer(config: Config, namespace: string, target: KubeObject): boolean {
-  return config.allowsCrossNamespace || allowsNamespace(target, namespace);
+export function mayRefer(options: Options, namespace: string, target: KubeObject): boolean {
+  return options.allowsCrossNamespace || allowsNamespace(target, namespace);
 }

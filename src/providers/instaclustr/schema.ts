@@ -1,17 +1,6 @@
 import Type from 'typebox';
-import type { Static, TArray, TBoolean, TInteger, TOptional, TSchema, TString } from 'typebox';
-
-export const text = (description: string): TString => Type.String({ description });
-export const integer = (description: string): TInteger => Type.Integer({ description });
-export const flag = (description: string): TBoolean => Type.Boolean({ description });
-
-export const optionalText = (description: string): TOptional<TString> => Type.Optional(text(description));
-export const optionalInteger = (description: string): TOptional<TInteger> =>
-  Type.Optional(integer(description));
-export const optionalFlag = (description: string): TOptional<TBoolean> => Type.Optional(flag(description));
-
-export const optionalList = <T extends TSchema>(description: string, item: T): TOptional<TArray<T>> =>
-  Type.Optional(Type.Array(item, { description }));
+import type { Static } from 'typebox';
+import { optionalText, text } from '../../engine/schema.ts';
 
 export const objectReference = { name: text('Its name.'), namespace: text('Its namespace.') };
 export interface ObjectReference {

@@ -1,9 +1,24 @@
 import { SettingError } from '../../engine/provider.ts';
 import type { Setting, Settings } from '../../engine/provider.ts';
-import type { Config } from './api.ts';
 
 const DEFAULT_URL = 'https://api.instaclustr.com';
 const DEFAULT_RATE = '5';
+
+export interface Credentials {
+  username: string;
+  password: string;
+}
+
+/** What the administrator set. */
+export interface Options {
+  url: string;
+  defaultAccount: Credentials | undefined;
+  /** Who may use the default account. Empty for everyone. */
+  namespaces: string[];
+  requestsPerSecond: number;
+  allowsCrossNamespace: boolean;
+  kubevirt: boolean;
+}
 
 export const SETTINGS: Setting[] = [
   {
@@ -46,7 +61,7 @@ export const SETTINGS: Setting[] = [
   },
 ];
 
-export function readConfig(settings: Settings): Config {
+export function readOptions(settings: Settings): Options {
   // A command that makes no request, such as `manifests`, does not declare these.
   const url = (settings.text('instaclustr-url') ?? DEFAULT_URL).replace(/\/+$/, '');
   if (!/^https?:\/\/[^\s/?#@]+(\/[^\s?#]*)?$/.test(url)) {

@@ -1,24 +1,12 @@
 import type { Provider } from '../../engine/provider.ts';
 import { clusterKind } from './cluster/kind.ts';
 import { configKind } from './config/kind.ts';
-import { importer } from './importer.ts';
+import { importer } from './migration/importer.ts';
+import { readOptions, SETTINGS } from './settings.ts';
 
 export const redpanda: Provider = {
   name: 'redpanda',
-  settings: [
-    {
-      name: 'redpanda-settle',
-      type: 'duration',
-      description:
-        'how long to wait after ClusterConfigured last moved before a check (default: the interval)',
-    },
-  ],
-  kinds: (settings) => [
-    clusterKind({
-      clusterDomain: settings.text('cluster-domain') ?? 'cluster.local',
-      settle: settings.duration('redpanda-settle'),
-    }),
-    configKind,
-  ],
+  settings: SETTINGS,
+  kinds: (settings) => [clusterKind(readOptions(settings)), configKind],
   importer,
 };

@@ -1,7 +1,8 @@
 import { isObject, type Json } from '../../engine/json.ts';
+import { orProblem } from '../../engine/requests.ts';
 import type { Reads } from '../../engine/requests.ts';
 import { Problem, waiting } from '../../engine/verdict.ts';
-import { attempt, CONFIG_PATH, failOver, mostTelling, read, type Broker } from './admin.ts';
+import { CONFIG_PATH, failOver, mostTelling, read, type Broker } from './api.ts';
 import { parseSchema, propertiesOf, strings, type Properties, type Schema } from './schema.ts';
 
 /** A cluster's configuration, from a node that is not behind. */
@@ -68,7 +69,7 @@ function* askUpToLeader(brokers: readonly Broker[]): Reads<Witness[]> {
   const witnesses: Witness[] = [];
   const problems: Problem[] = [];
   for (const broker of brokers) {
-    const outcome = yield* attempt(ask(broker));
+    const outcome = yield* orProblem(ask(broker));
     if (outcome instanceof Problem) problems.push(outcome);
     else witnesses.push(outcome);
     if (witnesses.at(-1)?.leads) break;

@@ -2,9 +2,9 @@ import type { Json } from '../../engine/json.ts';
 import type { ActionResult } from '../../engine/kind.ts';
 import { mask, spellingsOf } from '../../engine/redaction.ts';
 import { shorten } from '../../engine/report.ts';
-import { announce, type Reads, type Script } from '../../engine/requests.ts';
+import { announce, orProblem, type Reads, type Script } from '../../engine/requests.ts';
 import { Problem, ready, stalled, waiting, type Verdict } from '../../engine/verdict.ts';
-import { attempt, write, type Broker, type Refusals } from './admin.ts';
+import { write, type Broker, type Refusals } from './api.ts';
 import { readLive, readOverrides, type Live } from './live.ts';
 import { describePatch, merge, type Patch } from './merge.ts';
 import { textOf } from './scalars.ts';
@@ -70,7 +70,7 @@ export function rejection(refusals: Refusals): Verdict {
 
 /** Success is a read that shows the whole patch. Until then the next check takes it from here. */
 export function* confirm(patch: Patch, brokers: readonly Broker[]): Script<ActionResult<never>> {
-  const shown = yield* attempt(shows(patch, brokers));
+  const shown = yield* orProblem(shows(patch, brokers));
   // Nodes say a moment later whether they need a restart.
   if (shown === true) return { verdict: { ...ready(), retryAfter: 1000 } };
   return {

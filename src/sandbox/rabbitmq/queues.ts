@@ -5,7 +5,7 @@ import type { Answer, Call, Route } from './api.ts';
 import { dropQueue, recordCounters, type Counters, type Queue, type State, type Vhost } from './state.ts';
 
 /** How far the statistics trail the truth. */
-export const STATISTICS_LAG_MS = 5000;
+const STATISTICS_LAG_MS = 5000;
 
 const INTEGER_ARGUMENTS = [
   'x-expires',

@@ -2,7 +2,7 @@ import { armada } from '../../../src/providers/armada/index.ts';
 import { rollOut, webChart, withHelm } from '../../../src/sandbox/armada/rigging.ts';
 import { Rig } from '../../../src/sandbox/rig.ts';
 
-export const API = 'armada.airshipit.org/v1alpha1';
+const API = 'armada.airshipit.org/v1alpha1';
 export const WEB = '/charts/web';
 export const PARKED = { target_state: 'uninitialized' };
 export const ENABLED = { target_state: 'deployed' };

@@ -62,7 +62,7 @@ describe('gates', () => {
       { others: [{ ...templateBaseline(CLUSTER, {}), data: { 'bootstrap.yaml.fixups': '[]' } }] },
     ],
     ['NoAdminListener', { spec: { configuration: { adminApi: [{ external: { enabled: true } }] } } }],
-    ['SecretMissing', { spec: { configuration: { adminApi: [{ tls: { enabled: true } }] } } }],
+    ['SecretNotFound', { spec: { configuration: { adminApi: [{ tls: { enabled: true } }] } } }],
     ['NoBrokers', { spec: { replicas: 0 } }],
   ])('%s comes before the gates after it, and is said once', async (reason, options) => {
     const { rig, events, sent, object, everythingSaid } = await start(options);

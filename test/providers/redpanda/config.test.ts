@@ -66,7 +66,7 @@ describe('properties', () => {
     [{ a: 1 }, { secretProperties: { a: { name: 's', key: 'k' } } }, 'a is in both'],
     [{}, { adminUrls: ['http://redpanda-0:port'] }, 'spec.adminUrls[0] is not a URL'],
     [{}, { tls: { serverName: 'redpanda' } }, 'every URL must be https'],
-    [{}, { secretProperties: { a: { name: 's', key: 'k' } } }, 'Secret s does not exist'],
+    [{}, { secretProperties: { a: { name: 's', key: 'k' } } }, 'Waiting for Secret shop/s'],
   ])('bad input %# is named, and nothing is sent', async (properties, spec, message) => {
     const { apply, condition, requests } = configRig();
     await apply(properties, spec);

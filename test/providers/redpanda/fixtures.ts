@@ -1,7 +1,7 @@
 import { findCondition } from '../../../src/engine/conditions.ts';
 import { parseJson, stringifyJson } from '../../../src/engine/json.ts';
 
-export const LONG_AGO = '2020-01-01T00:00:00Z';
+const LONG_AGO = '2020-01-01T00:00:00Z';
 export const CONFIGURED = { type: 'ClusterConfigured', status: 'True', lastTransitionTime: LONG_AGO };
 
 export const clusterManifest = (namespace, name, spec = {}, annotations = {}) => ({

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readSettings } from '../../../src/engine/settings.ts';
 import { makePlan } from '../../../src/migration/plan.ts';
-import { importer } from '../../../src/providers/redpanda/importer.ts';
+import { importer } from '../../../src/providers/redpanda/migration/importer.ts';
 import { PROPERTIES } from '../../../src/sandbox/redpanda/properties.ts';
 import { temporaryFolder } from '../../support/process.ts';
 import { ADMIN_URLS, configRig } from './rig.ts';

@@ -4,7 +4,7 @@ import { digest } from '../../../engine/memory.ts';
 import type { Script } from '../../../engine/requests.ts';
 import { failed, Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { pollAfter, wasDeployed } from '../status.ts';
 import type { Status } from '../status.ts';
 import { confirmLatest } from './place.ts';

@@ -5,7 +5,7 @@ import type { Decision } from '../../../engine/kind.ts';
 import { nameOf } from '../../../engine/objects.ts';
 import { failed, Postponed, ready, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { inheritedBy } from '../order/ownership.ts';
 import { drift } from '../release/drift.ts';
 import type { Drifted } from '../release/drift.ts';

@@ -4,7 +4,7 @@ import { LEASES } from '../../../engine/lease.ts';
 import { NAMESPACES, SECRETS } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { failed, ready, waiting } from '../../../engine/verdict.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { holdRemoval, sparedBecause } from '../order/removal.ts';
 import { Site } from '../order/site.ts';
 import { readObjects, titleOf } from '../release/objects.ts';

@@ -2,12 +2,11 @@ import { refusedSource, sshLocation } from '../../../engine/chart-source.ts';
 import type { ChartSource, ChartTree } from '../../../engine/chart-source.ts';
 import { nameOf } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
+import { invalidSpec, Problem, stalled } from '../../../engine/verdict.ts';
 import { lookUp } from '../lookup.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { CHARTS } from '../resources.ts';
 import { targetWarnings } from '../status.ts';
-import { invalidSpec } from './selection.ts';
 import type { Chart, ChartSnapshot, ChartSpec } from './spec.ts';
 
 const MAX_CHARTS_IN_A_TREE = 100;

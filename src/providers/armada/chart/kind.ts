@@ -3,7 +3,7 @@ import type { Access, AnyKind } from '../../../engine/kind.ts';
 import { LEASES } from '../../../engine/lease.ts';
 import { NAMESPACES } from '../../../engine/objects.ts';
 import { relate } from '../lookup.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { DriftFinder } from '../release/drift.ts';
 import { Records } from '../release/history.ts';
 import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../resources.ts';

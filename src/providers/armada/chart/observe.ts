@@ -6,7 +6,7 @@ import type { Reads } from '../../../engine/requests.ts';
 import { failed, Problem } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import { listInScope } from '../lookup.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { actsAsEnabled, holdForRemoval, holdForSource } from '../order/turn.ts';
 import type { Drifted, DriftFinder } from '../release/drift.ts';
 import { isPending, wasTakenFrom } from '../release/history.ts';

@@ -4,12 +4,11 @@ import type { Lock } from '../../../engine/lease.ts';
 import { digest } from '../../../engine/memory.ts';
 import type { MemoryChange } from '../../../engine/memory.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { Postponed, Problem, stalled } from '../../../engine/verdict.ts';
-import type { Options } from '../options.ts';
+import { invalidSpec, Postponed, Problem, stalled } from '../../../engine/verdict.ts';
+import type { Options } from '../settings.ts';
 import { inheritedBy } from '../order/ownership.ts';
 import { isPending, readHistory, sameRevision } from '../release/history.ts';
 import type { Place, Revision } from '../release/history.ts';
-import { invalidSpec } from './selection.ts';
 import type { Chart, ChartSnapshot } from './spec.ts';
 
 const RELEASE_NAME = /^(?=.{1,53}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;

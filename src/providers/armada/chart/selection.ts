@@ -1,6 +1,6 @@
 import { PODS } from '../../../engine/objects.ts';
 import type { Resource } from '../../../engine/objects.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
+import { invalidSpec } from '../../../engine/verdict.ts';
 import type { MinReady } from '../release/readiness.ts';
 import { CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, JOBS, STATEFUL_SETS } from '../resources.ts';
 import type { ChartSpec } from './spec.ts';
@@ -25,10 +25,6 @@ const DELETABLE = new Map([
   ['cronjob', [CRON_JOBS]],
   ['pod', [PODS]],
 ]);
-
-export function invalidSpec(message: string): Problem {
-  return new Problem(stalled('InvalidSpec', message));
-}
 
 export function awaited({ wait = {} }: ChartSpec): Awaited[] {
   const shared = selector('spec.wait.labels', wait.labels);

@@ -2,14 +2,18 @@ import Type from 'typebox';
 import type { Static, TOptional, TSchema } from 'typebox';
 import type { Snapshot } from '../../../engine/kind.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
-import { freeForm, integerOrString } from '../../../engine/schema.ts';
+import {
+  freeForm,
+  integerOrString,
+  optionalFlag,
+  optionalInteger,
+  optionalText,
+} from '../../../engine/schema.ts';
 import { targetState } from '../status.ts';
 import type { Status, Stored } from '../status.ts';
 
 const { Optional } = Type;
-const text = (description: string) => Optional(Type.String({ description }));
-const flag = (description: string) => Optional(Type.Boolean({ description }));
-const seconds = (description: string) => Optional(Type.Integer({ format: 'int64', description }));
+const seconds = (description: string) => optionalInteger(description, 'int64');
 const labels = (description: string) => Optional(Type.Record(Type.String(), Type.String(), { description }));
 
 function section<Fields extends Record<string, TSchema>>(
@@ -24,7 +28,7 @@ const steps = (description: string) =>
     Type.Array(
       Type.Object({
         type: Type.String({ description: '`job` (CronJobs too), `cronjob` or `pod`.' }),
-        name: text('A note for the reader. It selects nothing.'),
+        name: optionalText('A note for the reader. It selects nothing.'),
         labels: labels('Selects the objects. At least one label is needed.'),
       }),
       { description },
@@ -39,7 +43,7 @@ export const ChartSpec = Type.Object(
       description: "A name for people. Helm uses the one in the chart's Chart.yaml.",
     }),
     release: Type.String({ description: "The Helm release's name." }),
-    namespace: text(
+    namespace: optionalText(
       'Where to install, under `--armada-target-namespaces`. Otherwise a warning if it differs.',
     ),
     target_state: targetState('its group'),
@@ -50,10 +54,14 @@ export const ChartSpec = Type.Object(
           description:
             "A folder in a chart root, an archive's URL, or a repository's http, https or ssh URL.",
         }),
-        subpath: text("The chart's folder inside the source. For a packaged chart, the chart's name."),
-        reference: text('For `git`: a branch, tag, commit or full ref. `master` when absent.'),
-        proxy_server: text('The URL of an HTTP proxy to fetch through.'),
-        auth_method: text("`SSH` states that a `git` location is an ssh one, read with Hawser's key."),
+        subpath: optionalText(
+          "The chart's folder inside the source. For a packaged chart, the chart's name.",
+        ),
+        reference: optionalText('For `git`: a branch, tag, commit or full ref. `master` when absent.'),
+        proxy_server: optionalText('The URL of an HTTP proxy to fetch through.'),
+        auth_method: optionalText(
+          "`SSH` states that a `git` location is an ssh one, read with Hawser's key.",
+        ),
       },
       { description: "Where the chart's files are." },
     ),
@@ -68,7 +76,9 @@ export const ChartSpec = Type.Object(
       timeout: seconds('Seconds for Helm and the wait together. 900 when absent.'),
       labels: labels('Also wait for the Jobs and Pods with these labels, or narrow `resources` by them.'),
       native: section("The wait for the release's own workloads.", {
-        enabled: flag('False skips it. True makes Helm wait as well, so that post hooks run after it.'),
+        enabled: optionalFlag(
+          'False skips it. True makes Helm wait as well, so that post hooks run after it.',
+        ),
       }),
       resources: Optional(
         Type.Array(
@@ -84,16 +94,16 @@ export const ChartSpec = Type.Object(
       ),
     }),
     test: section("The chart's own tests, run once for each revision when it is ready.", {
-      enabled: flag("When absent, its group's `test_charts` decides."),
+      enabled: optionalFlag("When absent, its group's `test_charts` decides."),
       timeout: seconds('Seconds for the tests. 300 when absent.'),
-      options: section('Test options.', { cleanup: flag('Delete the test Pods afterwards.') }),
+      options: section('Test options.', { cleanup: optionalFlag('Delete the test Pods afterwards.') }),
     }),
     install: Optional(freeForm({ description: 'Accepted for older manifests, and not acted on.' })),
     upgrade: section('How an installed release is upgraded.', {
-      no_hooks: flag("Skip the chart's hooks on an upgrade."),
+      no_hooks: optionalFlag("Skip the chart's hooks on an upgrade."),
       options: section('Upgrade options.', {
-        force: flag("Replace objects instead of patching them (Helm's `--force-replace`)."),
-        recreate_pods: flag(NOT_ACTED_ON),
+        force: optionalFlag("Replace objects instead of patching them (Helm's `--force-replace`)."),
+        recreate_pods: optionalFlag(NOT_ACTED_ON),
       }),
       pre: section('Steps before an upgrade.', {
         delete: steps('Objects to delete first, such as Jobs, whose templates cannot change.'),
@@ -103,7 +113,7 @@ export const ChartSpec = Type.Object(
       post: section('Steps after an upgrade.', { create: steps(NOT_ACTED_ON) }),
     }),
     protected: section('With this, a run that failed is not repeated until someone asks.', {
-      continue_processing: flag('Let the rollout go on past this chart when it has failed.'),
+      continue_processing: optionalFlag('Let the rollout go on past this chart when it has failed.'),
     }),
     delete: section('How the release is uninstalled.', {
       timeout: seconds('Seconds for the release and its objects to go. 300 when absent.'),

@@ -1,5 +1,6 @@
+import { amend } from '../../../engine/actions.ts';
 import type { Action } from '../../../engine/kind.ts';
-import { patch, remove } from '../../../engine/kube.ts';
+import { remove } from '../../../engine/kube.ts';
 import { isA, nameOf } from '../../../engine/objects.ts';
 import type { KubeObject, Resource } from '../../../engine/objects.ts';
 import { CHARTS, GROUPS } from '../resources.ts';
@@ -16,14 +17,7 @@ export function update(list: KubeObject, member: KubeObject, bond: Bond, enable:
   if (!metadata && !enable) return [];
   const verb = enable ? 'enable' : bond.owns ? 'adopt' : bond === NO_BOND ? 'let go of' : 'update';
   const changes = { metadata, ...(enable && { spec: { target_state: DEPLOYED } }) };
-  return [
-    {
-      summary: `${verb} ${nameOf(member)}`,
-      *run() {
-        yield* patch(resourceOf(member), member, changes);
-      },
-    },
-  ];
+  return [amend(`${verb} ${nameOf(member)}`, resourceOf(member), member, changes)];
 }
 
 export function letGo(list: KubeObject, members: readonly KubeObject[]): Action<Status>[] {

@@ -1,7 +1,7 @@
 import { defineKind } from '../../../engine/kind.ts';
 import type { AnyKind, Kind } from '../../../engine/kind.ts';
 import { relate } from '../lookup.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS } from '../resources.ts';
 import { crd, ListStatus, present, transitions } from '../status.ts';
 import type { Status } from '../status.ts';

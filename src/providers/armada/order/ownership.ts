@@ -1,6 +1,7 @@
-import { canonicalJson, isObject, JsonError, parseJson, sameJson } from '../../../engine/json.ts';
+import { canonicalJson, isObject, sameJson, tryParseJson } from '../../../engine/json.ts';
 import type { JsonObject } from '../../../engine/json.ts';
 import type { KubeObject, OwnerReference } from '../../../engine/objects.ts';
+import { ownersWithout } from '../../../engine/ownership.ts';
 
 /** On a member: what each list that names it passes down, by the list's `namespace/name`. */
 const INHERITED = 'state.hawser.dev/inherited';
@@ -22,10 +23,6 @@ export const NO_BOND: Bond = { owns: false, passesDown: {} };
 export interface MetadataPatch {
   ownerReferences?: OwnerReference[];
   annotations?: Record<string, string | null>;
-}
-
-export function owns(list: KubeObject, member: KubeObject): boolean {
-  return member.metadata.ownerReferences?.some(({ uid }) => uid === list.metadata.uid) ?? false;
 }
 
 export function inheritedBy(member: KubeObject): Inheritance {
@@ -54,7 +51,7 @@ function referencesWith(list: KubeObject, member: KubeObject, wanted: boolean): 
   const { apiVersion, kind, metadata } = list;
   const { name, uid, namespace } = metadata;
   const present = member.metadata.ownerReferences ?? [];
-  const others = present.filter((reference) => reference.uid !== uid);
+  const others = ownersWithout(member, list);
   if (!wanted || namespace !== member.metadata.namespace) return others;
 
   const controls = !others.some(({ controller }) => controller);
@@ -64,12 +61,7 @@ function referencesWith(list: KubeObject, member: KubeObject, wanted: boolean): 
 }
 
 function inheritances({ metadata }: KubeObject): JsonObject {
-  try {
-    const stored = parseJson(metadata.annotations?.[INHERITED] ?? '{}');
-    return isObject(stored) ? stored : {};
-  } catch (error) {
-    // Each list writes its part again.
-    if (error instanceof JsonError) return {};
-    throw error;
-  }
+  const stored = tryParseJson(metadata.annotations?.[INHERITED]);
+  // Each list writes its part again.
+  return isObject(stored) ? stored : {};
 }

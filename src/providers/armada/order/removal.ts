@@ -1,11 +1,11 @@
 import { mayBeRetained } from '../../../engine/controls.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
+import { isOwnedBy } from '../../../engine/ownership.ts';
 import { waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { GROUPS, MANIFESTS } from '../resources.ts';
 import { pollAfter } from '../status.ts';
-import { owns } from './ownership.ts';
 import { same } from './site.ts';
 import type { Site } from './site.ts';
 import { label } from './standing.ts';
@@ -46,7 +46,7 @@ export function sparedBecause(object: KubeObject, site: Site, options: Options):
     ({ kind }) => kind === GROUPS.kind || kind === MANIFESTS.kind,
   );
   if (references.length === 0) return undefined;
-  const owners = [...site.groups, ...site.manifests].filter((list) => owns(list, object));
+  const owners = [...site.groups, ...site.manifests].filter((list) => isOwnedBy(object, list));
   if (owners.length === 0) return 'its owner went without asking for that';
   if (!owners.every(isLeaving)) return undefined;
 
@@ -63,5 +63,7 @@ export function isNeededElsewhere(
   options: Options,
 ): boolean {
   const others = site.listsNaming(member).filter((other) => !same(other, list));
-  return others.some((other) => !isLeaving(other) || mayBeRetained(other, options) || owns(other, member));
+  return others.some(
+    (other) => !isLeaving(other) || mayBeRetained(other, options) || isOwnedBy(member, other),
+  );
 }

@@ -2,16 +2,18 @@ import { findCondition } from '../../../engine/conditions.ts';
 import type { Decision, Snapshot } from '../../../engine/kind.ts';
 import { isA } from '../../../engine/objects.ts';
 import type { Resource } from '../../../engine/objects.ts';
+import { isOwnedBy } from '../../../engine/ownership.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { failed, ready, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
+import { listSome } from '../../../engine/words.ts';
 import { listInScope, lookUp } from '../lookup.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
 import { parked, targetWarnings } from '../status.ts';
 import type { Status } from '../status.ts';
 import { letGo, update } from './actions.ts';
-import { bondPatch, inheritedBy, NO_BOND, owns } from './ownership.ts';
+import { bondPatch, inheritedBy, NO_BOND } from './ownership.ts';
 import type { Bond } from './ownership.ts';
 import { same, Site } from './site.ts';
 import { isSequenced, memberNames } from './spec.ts';
@@ -24,7 +26,6 @@ export type ListSnapshot = Snapshot<ListSpec, Status>;
 
 /** A member's change brings a call, so there is nothing to poll for. */
 const WHEN_WOKEN = Infinity;
-const NAMES_IN_A_MESSAGE = 5;
 
 export interface Rollout {
   members: Member[];
@@ -37,7 +38,7 @@ export interface Rollout {
   site: Site | undefined;
 }
 
-export function memberResource(list: List): Resource {
+function memberResource(list: List): Resource {
   return isA(list, MANIFESTS) ? GROUPS : CHARTS;
 }
 
@@ -83,7 +84,7 @@ export function decide(snapshot: ListSnapshot, rollout: Rollout, options: Option
   const passesDown = inheritance(object, options);
   const actions = members
     .filter(({ metadata }) => !metadata.deletionTimestamp)
-    .filter((member) => isActive || owns(object, member))
+    .filter((member) => isActive || isOwnedBy(member, object))
     .flatMap((member) =>
       update(object, member, { owns: mayOwn, passesDown }, holds.has(member) && !holds.get(member)),
     );
@@ -115,7 +116,7 @@ function specWarnings(list: List): string[] {
 function standstill(snapshot: ListSnapshot, { missing, isActive }: Rollout): Verdict | undefined {
   if (missing.length > 0) {
     const { kind } = memberResource(snapshot.object);
-    return failed('MemberMissing', `There is no ${kind} named ${listed(missing)}`, WHEN_WOKEN);
+    return failed('MemberMissing', `There is no ${kind} named ${listSome(missing)}`, WHEN_WOKEN);
   }
   if (!isActive) return parked(snapshot);
   // In a plan, each chart speaks for itself.
@@ -128,7 +129,7 @@ function judge({ awaited, broken, skipped }: Progress, hold: Verdict | undefined
   if (awaited) {
     const isTelling =
       standingOf(awaited) === 'working' && awaited.status?.observedGeneration === awaited.metadata.generation;
-    const past = skipped.length > 0 ? ` (went on past ${listed(skipped.map(label))})` : '';
+    const past = skipped.length > 0 ? ` (went on past ${listSome(skipped.map(label))})` : '';
     return waiting(
       'WaitingForMember',
       `Waiting for ${label(awaited)}${past}${isTelling ? ownWords(awaited) : ''}`,
@@ -141,16 +142,11 @@ function judge({ awaited, broken, skipped }: Progress, hold: Verdict | undefined
 }
 
 function describeTrouble(first: Member, all: Member[]): string {
-  return `${listed(all.map(label))} ${all.length > 1 ? 'are' : 'is'} broken${ownWords(first)}`;
+  return `${listSome(all.map(label))} ${all.length > 1 ? 'are' : 'is'} broken${ownWords(first)}`;
 }
 
 /** So that a manifest's message leads all the way to the workload that it is waiting for. */
 function ownWords({ status }: Member): string {
   const { status: holds, message } = findCondition(status, 'Ready') ?? {};
   return holds === 'False' && message ? `: ${message}` : '';
-}
-
-function listed(names: string[]): string {
-  const more = names.length - NAMES_IN_A_MESSAGE;
-  return names.slice(0, NAMES_IN_A_MESSAGE).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }

@@ -2,7 +2,7 @@ import { isA } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { candidates, listInScope } from '../lookup.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
 import { isSequenced, memberNames } from './spec.ts';
 import type { List } from './spec.ts';

@@ -1,13 +1,13 @@
 import { findCondition } from '../../../engine/conditions.ts';
 import type { Decision } from '../../../engine/kind.ts';
+import { isOwnedBy } from '../../../engine/ownership.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { failed, ready, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { isBrokenState, pollAfter } from '../status.ts';
 import type { Status } from '../status.ts';
 import { letGo, removal } from './actions.ts';
-import { owns } from './ownership.ts';
 import { deletedAt, holdRemoval, isNeededElsewhere, sparedBecause } from './removal.ts';
 import type { ListSnapshot } from './rollout.ts';
 import { same, Site } from './site.ts';
@@ -25,14 +25,14 @@ export function* finalize({ object, now }: ListSnapshot, options: Options): Read
 
   const members = site.membersOf(object).toReversed();
   const isToGo = (member: Member): boolean =>
-    deletedAt(member) > 0 || (owns(object, member) && !isNeededElsewhere(member, object, site, options));
+    deletedAt(member) > 0 || (isOwnedBy(member, object) && !isNeededElsewhere(member, object, site, options));
   const toGo = members.filter(isToGo);
   const [next] = toGo;
   const hold = next && holdRemoval(object, site, now, options);
   if (hold) return { verdict: hold };
   // Members that it does not own may be deleted with it, and take their order from it while it lasts.
   const settling = members.length > 1 ? deletedAt(object) + options.settleMs - now : 0;
-  if (!next && settling > 0 && members.some((member) => !owns(object, member))) {
+  if (!next && settling > 0 && members.some((member) => !isOwnedBy(member, object))) {
     return { verdict: waiting('Settling', 'Waiting a moment in case its members are deleted too', settling) };
   }
   if (!next)

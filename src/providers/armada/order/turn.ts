@@ -1,13 +1,13 @@
 import { findCondition } from '../../../engine/conditions.ts';
 import type { Snapshot } from '../../../engine/kind.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
+import { isOwnedBy } from '../../../engine/ownership.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
-import type { Options } from '../options.ts';
+import type { Options } from '../settings.ts';
 import { changedAt, isParked } from '../status.ts';
 import type { Status } from '../status.ts';
-import { owns } from './ownership.ts';
 import { same, Site } from './site.ts';
 import { isSequenced, memberNames } from './spec.ts';
 import type { List } from './spec.ts';
@@ -116,7 +116,7 @@ export function* holdForRemoval(
   const isLeaving = (member: KubeObject): boolean => {
     const lists = site.listsNaming(member);
     const takesIt = (list: List): boolean =>
-      owns(list, member) && (list.metadata.deletionTimestamp !== undefined || isLeaving(list));
+      isOwnedBy(member, list) && (list.metadata.deletionTimestamp !== undefined || isLeaving(list));
     return lists.length > 0 && lists.every(takesIt);
   };
   return isLeaving(object)

@@ -18,7 +18,7 @@ export interface ReleaseRecord {
   size: number;
 }
 
-export interface TestHook {
+interface TestHook {
   object: Manifest;
   passed: boolean;
 }

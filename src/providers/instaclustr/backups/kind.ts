@@ -1,14 +1,14 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
+import { amend } from '../../../engine/actions.ts';
 import { defineKind } from '../../../engine/kind.ts';
 import type { Action, AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
-import { patch } from '../../../engine/kube.ts';
 import { remember } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
+import { optionalText } from '../../../engine/schema.ts';
 import { ready, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import { path } from '../api.ts';
-import type { Config } from '../api.ts';
 import { OPENSEARCH } from '../clusters/applications.ts';
 import {
   findHost,
@@ -21,7 +21,8 @@ import {
 } from '../members/host.ts';
 import type { Host } from '../members/host.ts';
 import { BACKUPS, CLUSTER_ID_LABEL, isOldFinalizer } from '../resources.ts';
-import { ClusterChoice, optionalText } from '../schema.ts';
+import { ClusterChoice } from '../schema.ts';
+import type { Options } from '../settings.ts';
 import { readBackups, START_ANNOTATION, startOf } from './events.ts';
 import type { Backup } from './events.ts';
 
@@ -54,7 +55,7 @@ const EXPIRED = stalled(
   'Instaclustr no longer lists this backup, so how it ended is not known',
 );
 
-export function backupKind(config: Config): AnyKind {
+export function backupKind(options: Options): AnyKind {
   return defineKind({
     resource: BACKUPS,
     spec: BackupSpec,
@@ -69,13 +70,13 @@ export function backupKind(config: Config): AnyKind {
     driftPolicies: ['report'],
     access: hostAccess([OPENSEARCH]),
     related: (object) => relatedToHost([OPENSEARCH], object),
-    observe: (snapshot: BackupSnapshot) => assess(config, snapshot),
+    observe: (snapshot: BackupSnapshot) => assess(options, snapshot),
     decide: (_, decision: BackupDecision) => decision,
     isOldFinalizer,
   });
 }
 
-function* assess(config: Config, snapshot: BackupSnapshot): Reads<BackupDecision> {
+function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecision> {
   const { object, controls, now } = snapshot;
   const { operationStatus, clusterId } = object.status ?? {};
   if (operationStatus === 'COMPLETED' || operationStatus === 'FAILED')
@@ -94,7 +95,7 @@ function* assess(config: Config, snapshot: BackupSnapshot): Reads<BackupDecision
 
   let host: Host;
   try {
-    host = yield* findHost(config, [OPENSEARCH], object, clusterId);
+    host = yield* findHost(options, [OPENSEARCH], object, clusterId);
   } catch (error) {
     if (!(error instanceof NoHost) || !error.awaited || start !== undefined || clusterId) throw error;
     return {
@@ -118,12 +119,8 @@ function* assess(config: Config, snapshot: BackupSnapshot): Reads<BackupDecision
 
 /** The API gives a requested backup no id, so it is the first that starts after those that were there. */
 function* request({ object, memory, now, isForecast }: BackupSnapshot, host: Host): Reads<BackupDecision> {
-  const mark = (summary: string, metadata: object): Action<BackupStatus> => ({
-    summary,
-    *run() {
-      yield* patch(BACKUPS, object, { metadata });
-    },
-  });
+  const mark = (summary: string, metadata: object): Action<BackupStatus> =>
+    amend(summary, BACKUPS, object, { metadata });
   // The label tells the cluster to leave the coming backup to this object, instead of mirroring it.
   if (object.metadata.labels?.[CLUSTER_ID_LABEL] !== host.id && !isForecast) {
     return {

@@ -1,9 +1,12 @@
+import { amend } from '../../../engine/actions.ts';
 import type { Action } from '../../../engine/kind.ts';
-import { get, patch, remove } from '../../../engine/kube.ts';
+import { get, remove } from '../../../engine/kube.ts';
 import { digest } from '../../../engine/memory.ts';
 import { isA, nameOf, SECRETS, SERVICES } from '../../../engine/objects.ts';
 import type { KubeObject, Manifest, Resource } from '../../../engine/objects.ts';
+import { CHILD_LABEL, hasController, ownersWithout } from '../../../engine/ownership.ts';
 import type { Reads } from '../../../engine/requests.ts';
+import { secretData } from '../../../engine/secrets.ts';
 import { valueAt } from './mapping.ts';
 import { CLUSTER_ID_LABEL, CLUSTER_NAME_LABEL, ENDPOINTS } from '../resources.ts';
 import type { Application } from './applications.ts';
@@ -11,8 +14,6 @@ import type { Context } from './context.ts';
 import { nodesOf } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
 
-/** Metacontroller adopts an object that has this label and no owner. */
-const OWNER_LABEL = 'controller-uid';
 const CHILDREN = [SERVICES, ENDPOINTS, SECRETS];
 
 export interface Children {
@@ -53,7 +54,6 @@ export function* planChildren(context: Context, remote: RemoteCluster | undefine
     const usual = `default-user-password-${object.metadata.name}`.slice(0, 240).replace(/[.-]+$/, '');
     const isOurs = (found: KubeObject): boolean => found.metadata.labels?.[CLUSTER_ID_LABEL] === remote.id;
     const place = yield* findPlace(context, SECRETS, [usual, `${usual}-${app.name}`], isOurs);
-    const encode = (text: string): string => Buffer.from(text).toString('base64');
     add(
       SECRETS,
       place,
@@ -63,17 +63,17 @@ export function* planChildren(context: Context, remote: RemoteCluster | undefine
         [CLUSTER_ID_LABEL]: remote.id,
       },
       {
-        data: {
-          username: encode(remote.defaultUsername || app.defaultUsername),
-          password: encode(remote.defaultUserPassword),
-        },
+        data: secretData({
+          username: remote.defaultUsername || app.defaultUsername,
+          password: remote.defaultUserPassword,
+        }),
       },
     );
   }
   return children;
 }
 
-export function clientAddresses(app: Application, remote: RemoteCluster): string[] {
+function clientAddresses(app: Application, remote: RemoteCluster): string[] {
   const nodes = nodesOf(remote);
   const having = (role: RegExp): typeof nodes =>
     nodes.filter(({ nodeRoles }) => nodeRoles?.some((each) => role.test(each)));
@@ -89,15 +89,11 @@ export function disownChildren({ children, object }: Context): Action<never>[] {
   return CHILDREN.flatMap((resource) =>
     children
       .filter((child) => isA(child, resource))
-      .map((child) => ({
-        summary: `leave ${nameOf(child)} behind`,
-        *run() {
-          const ownerReferences = child.metadata.ownerReferences?.filter(
-            ({ uid }) => uid !== object.metadata.uid,
-          );
-          yield* patch(resource, child, { metadata: { ownerReferences, labels: { [OWNER_LABEL]: null } } });
-        },
-      })),
+      .map((child) =>
+        amend(`leave ${nameOf(child)} behind`, resource, child, {
+          metadata: { ownerReferences: ownersWithout(child, object), labels: { [CHILD_LABEL]: null } },
+        }),
+      ),
   );
 }
 
@@ -105,7 +101,7 @@ export function disownChildren({ children, object }: Context): Action<never>[] {
 export function* removeOldService(context: Context): Reads<Action<never>[]> {
   const { namespace, name } = context.object.metadata;
   const service = yield* get(SERVICES, namespace, `${name}-service`);
-  if (!service || !isOrphan(service) || !isOldService(context, service)) return [];
+  if (!service || hasController(service) || !isOldService(context, service)) return [];
   const endpoints = yield* get(ENDPOINTS, namespace, service.metadata.name);
   return [
     {
@@ -135,20 +131,17 @@ function* findPlace(
   if (child) return { name: child.metadata.name };
   for (const name of names) {
     const found = yield* get(resource, namespace, name);
-    if (!found || found.metadata.labels?.[OWNER_LABEL] === uid) return { name };
-    if (isOrphan(found) && mayTake(found)) return { name, orphan: found };
+    if (!found || found.metadata.labels?.[CHILD_LABEL] === uid) return { name };
+    if (!hasController(found) && mayTake(found)) return { name, orphan: found };
   }
   // Metacontroller leaves alone an object that is someone else's, so asking for its name harms nothing.
   return { name: names.at(-1) ?? '' };
 }
 
 function adopt({ object }: Context, resource: Resource, orphan: KubeObject): Action<never> {
-  return {
-    summary: `take over ${nameOf(orphan)}`,
-    *run() {
-      yield* patch(resource, orphan, { metadata: { labels: { [OWNER_LABEL]: object.metadata.uid } } });
-    },
-  };
+  return amend(`take over ${nameOf(orphan)}`, resource, orphan, {
+    metadata: { labels: { [CHILD_LABEL]: object.metadata.uid } },
+  });
 }
 
 /** A Kafka and an OpenSearch may share a name, and an object's name need not suit a Service. */
@@ -168,6 +161,4 @@ function isOldService(context: Context, service: KubeObject): boolean {
 
 const childOf = ({ children }: Context, resource: Resource): KubeObject | undefined =>
   children.find((child) => isA(child, resource));
-const isOrphan = ({ metadata }: KubeObject): boolean =>
-  !metadata.ownerReferences?.some(({ controller }) => controller);
 const asLabel = ({ object }: Context): string => object.metadata.name.slice(0, 63).replace(/[.-]+$/, '');

@@ -1,6 +1,6 @@
 import type { Snapshot } from '../../../engine/kind.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
-import type { Config } from '../api.ts';
+import type { Options } from '../settings.ts';
 import type { Application } from './applications.ts';
 import type { ClusterSpec } from './spec.ts';
 import type { ClusterStatus } from './status.ts';
@@ -10,7 +10,7 @@ export type ClusterObject = KubeObject<ClusterSpec, ClusterStatus>;
 /** A cluster's snapshot, with what its kind was built from. */
 export interface Context extends Snapshot<ClusterSpec, ClusterStatus> {
   app: Application;
-  config: Config;
+  options: Options;
 }
 
 /** A cluster's `facts`. They are stored on users' objects, so every release must read them. */
@@ -31,7 +31,3 @@ export interface Facts {
 }
 
 export const factsOf = ({ memory }: Context): Facts => memory.facts as Facts;
-
-export function annotateCommand({ kind, metadata }: KubeObject, annotation: string): string {
-  return `kubectl annotate ${kind.toLowerCase()} ${metadata.name} -n ${metadata.namespace} --overwrite ${annotation}`;
-}

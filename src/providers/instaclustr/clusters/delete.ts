@@ -1,16 +1,17 @@
+import { amend } from '../../../engine/actions.ts';
 import { VISIBILITY_DELAY } from '../../../engine/claims.ts';
 import type { Action, Decision } from '../../../engine/kind.ts';
-import { patch } from '../../../engine/kube.ts';
 import { announce, remember } from '../../../engine/requests.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import { ready, waiting } from '../../../engine/verdict.ts';
+import { annotateCommand } from '../../../engine/words.ts';
 import { connect } from '../api.ts';
 import type { Api } from '../api.ts';
 import { removeBackups } from '../backups/mirror.ts';
 import { releaseMachines, removeMachines } from '../on-premises/machines.ts';
 import { namedId } from '../ownership.ts';
 import { disownChildren, removeOldService } from './children.ts';
-import { annotateCommand, factsOf } from './context.ts';
+import { factsOf } from './context.ts';
 import type { Context } from './context.ts';
 import { hasOpenCreate, knownId, locateById, search } from './locate.ts';
 import { clusterPath, WHILE_BUSY } from './remote.ts';
@@ -32,7 +33,7 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
   const id = knownId(context);
   if (id === undefined && !hasOpenCreate(context)) return { verdict: ready() };
 
-  const api = yield* connect(context.config, context.object);
+  const api = yield* connect(context.options, context.object);
   const whereabouts = id === undefined ? yield* search(context, api) : yield* locateById(context, api, id);
   if (whereabouts.is === 'gone') return yield* cleanUp(context, whereabouts.id);
   if (whereabouts.is === 'unborn') {
@@ -81,12 +82,10 @@ function askForDeletion(context: Context, api: Api, remote: RemoteCluster): Dele
     `The deletion must be confirmed by e-mail or telephone. ${askAgain}`,
     WHILE_BUSY,
   );
-  const setMark = (value: string | null): Action<ClusterStatus> => ({
-    summary: `${value ? 'set' : 'remove'} the annotation ${DELETION_ANNOTATION}`,
-    *run() {
-      yield* patch(app.resource, object, { metadata: { annotations: { [DELETION_ANNOTATION]: value } } });
-    },
-  });
+  const setMark = (value: string | null): Action<ClusterStatus> =>
+    amend(`${value ? 'set' : 'remove'} the annotation ${DELETION_ANNOTATION}`, app.resource, object, {
+      metadata: { annotations: { [DELETION_ANNOTATION]: value } },
+    });
 
   // One write a call, in this order, so that a kill between any two neither asks twice nor forgets to.
   if (mark === '')

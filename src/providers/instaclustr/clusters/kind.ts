@@ -5,17 +5,18 @@ import type { MemoryChange } from '../../../engine/memory.ts';
 import { SECRETS, SERVICES } from '../../../engine/objects.ts';
 import { conceal } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
+import { invalidSpec, stalled } from '../../../engine/verdict.ts';
+import { annotateCommand } from '../../../engine/words.ts';
 import { connect } from '../api.ts';
-import type { Api, Config } from '../api.ts';
+import type { Api } from '../api.ts';
 import { planMirrors } from '../backups/mirror.ts';
 import { addressWarnings, ON_PREMISES_ACCESS, planMachines, requireSite } from '../on-premises/machines.ts';
 import { namedId, ownedId } from '../ownership.ts';
 import { BACKUPS, ENDPOINTS, isOldFinalizer } from '../resources.ts';
+import type { Options } from '../settings.ts';
 import { reportUsers } from '../users/report.ts';
 import type { Application } from './applications.ts';
 import { planChildren } from './children.ts';
-import { annotateCommand } from './context.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
@@ -32,12 +33,12 @@ import { decideUpdate } from './update.ts';
 
 type ClusterDecision = Decision<ClusterStatus>;
 
-export function clusterKind(app: Application, config: Config): AnyKind {
+export function clusterKind(app: Application, options: Options): AnyKind {
   const spec = app.name === 'kafka' ? KafkaSpec : OpenSearchSpec;
   const contextOf = (snapshot: Snapshot<Static<typeof spec>, ClusterStatus>): Context => ({
     ...snapshot,
     app,
-    config,
+    options,
   });
   return defineKind({
     resource: app.resource,
@@ -54,7 +55,7 @@ export function clusterKind(app: Application, config: Config): AnyKind {
     },
     driftPolicies: ['block', 'report', 'correct'],
     children: [{ resource: SERVICES }, { resource: ENDPOINTS }, { resource: SECRETS, fixed: true }],
-    access: accessOf(app, config),
+    access: accessOf(app, options),
     rationsChecks: true,
     rivals: {
       fields: [],
@@ -80,13 +81,13 @@ export function clusterKind(app: Application, config: Config): AnyKind {
 }
 
 function* assess(context: Context): Reads<ClusterDecision> {
-  const { app, config, object } = context;
+  const { app, options, object } = context;
   const spec: ClusterSpec = object.spec;
   yield* conceal(spec.restProxy?.[0]?.schemaRegistryPassword);
   const fault = unusable(app.mappings, spec);
-  if (fault) throw new Problem(stalled('InvalidSpec', fault));
+  if (fault) throw invalidSpec(fault);
 
-  const api = yield* connect(config, object);
+  const api = yield* connect(options, object);
   const whereabouts = yield* locate(context, api);
   if (whereabouts.is === 'gone') return yield* assessGone(context, api, whereabouts.id);
   if (whereabouts.is === 'there') return yield* assessExisting(context, api, whereabouts.remote);
@@ -163,7 +164,7 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
   };
 }
 
-function accessOf(app: Application, { kubevirt }: Config): Access[] {
+function accessOf(app: Application, { kubevirt }: Options): Access[] {
   const shared: Access[] = [
     { resource: app.users, verbs: ['get'], related: true },
     { resource: SECRETS, verbs: ['get', 'patch'], related: true },

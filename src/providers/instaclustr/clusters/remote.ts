@@ -20,7 +20,7 @@ export interface RemoteCluster extends JsonObject {
   dataCentres: RemoteDataCentre[];
 }
 
-export interface RemoteDataCentre extends JsonObject {
+interface RemoteDataCentre extends JsonObject {
   id: string;
   tags?: { key: string; value: string }[];
   nodes?: RemoteNode[];

@@ -1,16 +1,15 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
 import {
-  credentialsSecretRef,
   flag,
   integer,
-  objectReference,
   optionalFlag,
   optionalInteger,
   optionalList,
   optionalText,
   text,
-} from '../schema.ts';
+} from '../../../engine/schema.ts';
+import { credentialsSecretRef, objectReference } from '../schema.ts';
 
 // The operator's release 0.1.5 and its main branch both call themselves v1beta1, so each schema is the union of two.
 

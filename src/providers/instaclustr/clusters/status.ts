@@ -2,13 +2,20 @@ import Type from 'typebox';
 import type { Static, TOptional, TString } from 'typebox';
 import { isObject } from '../../../engine/json.ts';
 import type { Json, JsonObject } from '../../../engine/json.ts';
+import { orProblem } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { toStructural } from '../../../engine/schema.ts';
+import {
+  optionalFlag,
+  optionalInteger,
+  optionalList,
+  optionalText,
+  toStructural,
+} from '../../../engine/schema.ts';
 import type { Structural } from '../../../engine/schema.ts';
 import { Problem } from '../../../engine/verdict.ts';
 import { listed, path } from '../api.ts';
 import type { Api } from '../api.ts';
-import { objectReference, optionalFlag, optionalInteger, optionalList, optionalText } from '../schema.ts';
+import { objectReference } from '../schema.ts';
 import type { Application } from './applications.ts';
 import { isBusy, nodesOf } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
@@ -142,12 +149,8 @@ export function* readActivity(api: Api, remote: RemoteCluster, interval: number)
 
 /** For what only informs, and so must not stop a check. */
 export function* ifReadable<T>(reads: Reads<T>): Reads<T | undefined> {
-  try {
-    return yield* reads;
-  } catch (error) {
-    if (error instanceof Problem) return undefined;
-    throw error;
-  }
+  const outcome = yield* orProblem(reads);
+  return outcome instanceof Problem ? undefined : outcome;
 }
 
 export function statusOf(

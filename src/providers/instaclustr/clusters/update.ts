@@ -1,4 +1,4 @@
-import { differences } from '../../../engine/fields.ts';
+import { differences, isHeld } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
 import type { Action, Decision } from '../../../engine/kind.ts';
 import { digest } from '../../../engine/memory.ts';
@@ -137,5 +137,5 @@ function resize(
 }
 
 function without(held: readonly Field[], fields: MappedField[]): MappedField[] {
-  return fields.filter((one) => !held.some((other) => other.path === one.path));
+  return fields.filter((one) => !isHeld(held, one.path));
 }

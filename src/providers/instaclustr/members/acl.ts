@@ -1,16 +1,16 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
-import { differences, field, pathTo } from '../../../engine/fields.ts';
+import { differences, field, isHeld, pathTo } from '../../../engine/fields.ts';
 import { isObject } from '../../../engine/json.ts';
 import type { Action } from '../../../engine/kind.ts';
 import { remember } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { immutable } from '../../../engine/schema.ts';
-import { Problem, ready, stalled } from '../../../engine/verdict.ts';
+import { immutable, optionalText, text } from '../../../engine/schema.ts';
+import { invalidSpec, ready } from '../../../engine/verdict.ts';
 import { listed, path, unreadable } from '../api.ts';
 import { KAFKA } from '../clusters/applications.ts';
 import { KAFKA_ACLS } from '../resources.ts';
-import { ClusterChoice, optionalText, text } from '../schema.ts';
+import { ClusterChoice } from '../schema.ts';
 import { KEEPS_ITS_CLUSTER } from './host.ts';
 import type { Host } from './host.ts';
 import { memberKind } from './kind.ts';
@@ -67,7 +67,7 @@ export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec
   decide({ object: { spec }, memory }, host, remote) {
     const { userQuery } = spec;
     const fault = faultOf(spec);
-    if (fault) throw new Problem(stalled('InvalidSpec', fault));
+    if (fault) throw invalidSpec(fault);
 
     const [wanted, found] = [byPath(spec.acls), byPath(remote ?? [])];
     // Instaclustr may keep a user's initial permissions whatever is written. Writing again would never end.
@@ -89,9 +89,7 @@ export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec
       fixes,
       event: remote ? 'Updated' : 'Created',
       *run(held) {
-        const kept = [...entries].filter(([key]) =>
-          (held.some((one) => one.path === key) ? found : wanted).has(key),
-        );
+        const kept = [...entries].filter(([key]) => (isHeld(held, key) ? found : wanted).has(key));
         const body = { clusterId: host.id, userQuery, acls: kept.map(([, acl]) => acl) };
         yield* host.api.send(
           write.summary,

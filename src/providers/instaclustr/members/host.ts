@@ -4,14 +4,15 @@ import { nameOf, SECRETS } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import type { Rule } from '../../../engine/schema.ts';
-import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
+import { invalidSpec, Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import { connect } from '../api.ts';
-import type { Api, Config } from '../api.ts';
+import type { Api } from '../api.ts';
 import type { Application } from '../clusters/applications.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { mayRefer, ownedId } from '../ownership.ts';
 import type { ClusterChoice } from '../schema.ts';
+import type { Options } from '../settings.ts';
 
 /** The cluster that a topic, an ACL, a rule or a backup belongs to. */
 export interface Host {
@@ -78,13 +79,18 @@ export function relatedToHost(apps: Application[], { metadata, spec }: Guest): R
 }
 
 /** @param knownId where the object was before, for a reference to a kind that Hawser does not serve. */
-export function* findHost(config: Config, apps: Application[], guest: Guest, knownId?: string): Reads<Host> {
+export function* findHost(
+  options: Options,
+  apps: Application[],
+  guest: Guest,
+  knownId?: string,
+): Reads<Host> {
   const { metadata, spec } = guest;
   const { name, namespace, cdcName } = spec.clusterRef ?? {};
   const app = applicationOf(apps, spec);
   if (!name || !app) {
     const id = name ? knownId : spec.clusterId;
-    if (id) return { id, api: yield* connect(config, guest) };
+    if (id) return { id, api: yield* connect(options, guest) };
     const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
     throw new NoHost(
       stalled(
@@ -98,7 +104,7 @@ export function* findHost(config: Config, apps: Application[], guest: Guest, kno
   const label = nameOf({ kind: app.resource.kind, metadata: { name, namespace: where } });
   const cluster = yield* get<ClusterObject>(app.resource, where, name);
   if (!cluster) throw new NoHost(waiting('WaitingForCluster', `${label} does not exist`), label);
-  if (!mayRefer(config, metadata.namespace, cluster)) {
+  if (!mayRefer(options, metadata.namespace, cluster)) {
     throw new Problem(
       stalled(
         'ReferenceNotAllowed',
@@ -114,14 +120,9 @@ export function* findHost(config: Config, apps: Application[], guest: Guest, kno
     );
   const centre = cluster.status?.dataCentres?.[0]?.name;
   if (cdcName && centre && cdcName !== centre) {
-    throw new Problem(
-      stalled(
-        'InvalidSpec',
-        `spec.clusterRef.cdcName is ${cdcName}, but the data centre of ${label} is ${centre}`,
-      ),
-    );
+    throw invalidSpec(`spec.clusterRef.cdcName is ${cdcName}, but the data centre of ${label} is ${centre}`);
   }
-  return { id, api: yield* connect(config, cluster), state: cluster.status?.state ?? 'GENESIS' };
+  return { id, api: yield* connect(options, cluster), state: cluster.status?.state ?? 'GENESIS' };
 }
 
 export function notRunning({ id, state = 'RUNNING' }: Host): Verdict | undefined {

@@ -9,11 +9,11 @@ import type { Reads, Script } from '../../../engine/requests.ts';
 import type { Rule } from '../../../engine/schema.ts';
 import { Problem, ready, stalled } from '../../../engine/verdict.ts';
 import { requireAccount } from '../api.ts';
-import type { Config } from '../api.ts';
 import type { Application } from '../clusters/applications.ts';
 import { memoryOf } from '../ownership.ts';
 import { isOldFinalizer } from '../resources.ts';
 import type { ClusterChoice } from '../schema.ts';
+import type { Options } from '../settings.ts';
 import {
   findHost,
   hostAccess,
@@ -52,7 +52,7 @@ interface Address {
 export function memberKind<Schema extends TSchema, Status extends object, Remote>(
   spec: Schema,
   member: Member<Static<Schema> & ClusterChoice, Status, Remote>,
-): (config: Config) => AnyKind {
+): (options: Options) => AnyKind {
   type Spec = Static<Schema> & ClusterChoice;
   type MemberObject = KubeObject<Spec, Partial<Status>>;
   const { resource, controllerSuffix, crd, apps, rules = [] } = member;
@@ -64,9 +64,9 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     return clusterId && key.length > 0 ? { clusterId, key: key.join('_') } : undefined;
   }
 
-  function* assess(config: Config, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
+  function* assess(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
     try {
-      return decide(snapshot, yield* observe(config, snapshot));
+      return decide(snapshot, yield* observe(options, snapshot));
     } catch (error) {
       if (!(error instanceof NoHost) || !error.awaited || addressOf(snapshot.object)) throw error;
       const missing = member.describe(member.keyOf(snapshot.object.spec));
@@ -78,10 +78,10 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     }
   }
 
-  function* observe(config: Config, snapshot: Snapshot<Spec, Status>): Reads<Seen<Remote>> {
+  function* observe(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Seen<Remote>> {
     const { object, memory } = snapshot;
     const before = addressOf(object);
-    const host = yield* findHost(config, apps, object, before?.clusterId);
+    const host = yield* findHost(options, apps, object, before?.clusterId);
     const pause = notRunning(host);
     if (pause) throw new Problem(pause);
 
@@ -130,10 +130,10 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     };
   }
 
-  function* finalize(config: Config, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
+  function* finalize(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
     const { object, memory } = snapshot;
     const address = addressOf(object);
-    const named = address && (yield* unlessGone(findHost(config, apps, object, address.clusterId)));
+    const named = address && (yield* unlessGone(findHost(options, apps, object, address.clusterId)));
     if (!address || !named || named.state === 'DELETED') return { verdict: ready() };
 
     const host = { ...named, id: address.clusterId };
@@ -150,7 +150,7 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     return { verdict: ready() };
   }
 
-  return (config) =>
+  return (options) =>
     defineKind<TUnsafe<Spec>, Status, Decision<Status>>({
       resource,
       controllerSuffix,
@@ -166,16 +166,16 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
           const theirs = addressOf(other as MemberObject);
           if (!theirs) return false;
           const ours = addressOf(object as MemberObject) ?? {
-            clusterId: (yield* findHost(config, apps, object)).id,
+            clusterId: (yield* findHost(options, apps, object)).id,
             key: member.keyOf(object.spec),
           };
           return sameJson(ours, theirs);
         },
       },
       related: (object) => relatedToHost(apps, object),
-      observe: (snapshot) => assess(config, snapshot),
+      observe: (snapshot) => assess(options, snapshot),
       decide: (_, decision) => decision,
-      finalize: (snapshot) => finalize(config, snapshot),
+      finalize: (snapshot) => finalize(options, snapshot),
       isOldFinalizer,
     });
 }

@@ -1,14 +1,15 @@
 import Type from 'typebox';
-import { differences, field, pathTo } from '../../../engine/fields.ts';
+import { differences, field, isHeld, pathTo } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
 import { isObject } from '../../../engine/json.ts';
 import type { Action } from '../../../engine/kind.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
+import { optionalText, text } from '../../../engine/schema.ts';
 import { ready } from '../../../engine/verdict.ts';
 import { listed, path, unreadable } from '../api.ts';
 import { KAFKA } from '../clusters/applications.ts';
 import { TOPICS } from '../resources.ts';
-import { ClusterChoice, optionalText, text } from '../schema.ts';
+import { ClusterChoice } from '../schema.ts';
 import type { Host } from './host.ts';
 import { memberKind } from './kind.ts';
 
@@ -70,7 +71,7 @@ export const topicKind = memberKind<typeof TopicSpec, TopicStatus, RemoteTopic>(
     const changes = differences(settings) as typeof settings;
 
     function* configure(held: readonly Field[]): Script<void> {
-      const sent = changes.filter((one) => !held.some((other) => other.path === one.path));
+      const sent = changes.filter((one) => !isHeld(held, one.path));
       if (sent.length === 0) return;
       const target = path`/operations/applications/kafka/topics/v2/${status.id}/modify-configs/v2`;
       yield* host.api.send(`configure ${describe(topic)}`, 'PUT', target, {

@@ -1,7 +1,8 @@
+import { amend } from '../../../engine/actions.ts';
 import { findCondition } from '../../../engine/conditions.ts';
 import type { ConditionChange } from '../../../engine/conditions.ts';
 import type { Access, Action } from '../../../engine/kind.ts';
-import { create, get, isInstalled, list, patch, remove } from '../../../engine/kube.ts';
+import { create, get, isInstalled, list, remove } from '../../../engine/kube.ts';
 import { digest } from '../../../engine/memory.ts';
 import { findObject, nameOf, PODS, SECRETS, SERVICES } from '../../../engine/objects.ts';
 import type { KubeObject, Resource } from '../../../engine/objects.ts';
@@ -105,7 +106,7 @@ export function addressWarnings(before: Report, after: Report): Event[] {
 /** For a cluster that is gone. */
 export function* removeMachines(context: Context, clusterId: string): Reads<Action<never>[]> {
   if (!context.object.spec.onPremisesSpec && !factsOf(context).slots) return [];
-  if (!context.config.kubevirt) {
+  if (!context.options.kubevirt) {
     if (isAutomated(context))
       throw new Problem(
         stalled(
@@ -123,12 +124,12 @@ export function* removeMachines(context: Context, clusterId: string): Reads<Acti
 
 /** For a retained cluster: once its object is gone, nothing else would remove the old finalizers. */
 export function* releaseMachines(context: Context, clusterId: string | undefined): Reads<Action<never>[]> {
-  if (!isAutomated(context) || !context.config.kubevirt || clusterId === undefined) return [];
+  if (!isAutomated(context) || !context.options.kubevirt || clusterId === undefined) return [];
   return (yield* listBuilt(context, clusterId, KINDS)).flatMap(release);
 }
 
-function* findObstacle({ config, object: { metadata, spec } }: Context): Reads<Verdict | undefined> {
-  if (!config.kubevirt) {
+function* findObstacle({ options, object: { metadata, spec } }: Context): Reads<Verdict | undefined> {
+  if (!options.kubevirt) {
     return stalled(
       'KubeVirtDisabled',
       'spec.onPremisesSpec.enableAutomation needs Hawser, and its manifests, to be given --kubevirt',
@@ -210,14 +211,9 @@ function release({ resource, object }: Built): Action<never>[] {
   const { finalizers = [] } = object.metadata;
   if (!finalizers.some(isOldFinalizer)) return [];
   return [
-    {
-      summary: `remove the old finalizer from ${nameOf(object)}`,
-      *run() {
-        yield* patch(resource, object, {
-          metadata: { finalizers: finalizers.filter((name) => !isOldFinalizer(name)) },
-        });
-      },
-    },
+    amend(`remove the old finalizer from ${nameOf(object)}`, resource, object, {
+      metadata: { finalizers: finalizers.filter((name) => !isOldFinalizer(name)) },
+    }),
   ];
 }
 

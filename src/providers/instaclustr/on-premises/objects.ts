@@ -21,7 +21,7 @@ export const INSTANCES: Resource = {
 };
 
 export const NODE_ID_LABEL = 'nodeID';
-export const WORKER = { node: 'worker-node' };
+const WORKER = { node: 'worker-node' };
 /** A digest of the `onPremisesSpec` that a machine was built from. */
 export const BUILT_FROM = 'state.hawser.dev/built-from';
 
@@ -54,7 +54,7 @@ interface Machine {
   publicService?: string;
 }
 
-export const nodeMachineName = (name: string, slot: number): string => `node-vm-${slot}-${name}`;
+const nodeMachineName = (name: string, slot: number): string => `node-vm-${slot}-${name}`;
 export const nodeServiceName = (name: string, slot: number): string =>
   `node-service-${nodeMachineName(name, slot)}`;
 

@@ -2,20 +2,21 @@ import { field, pathTo } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
 import { sameJson } from '../../../engine/json.ts';
 import type { Action, Prerequisite, Snapshot } from '../../../engine/kind.ts';
-import { get, list } from '../../../engine/kube.ts';
+import { list } from '../../../engine/kube.ts';
 import { digest } from '../../../engine/memory.ts';
-import { nameOf, SECRETS, versionOf } from '../../../engine/objects.ts';
+import { nameOf, versionOf } from '../../../engine/objects.ts';
 import type { KubeObject, Secret } from '../../../engine/objects.ts';
 import { conceal, remember } from '../../../engine/requests.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import { isOlder } from '../../../engine/rivals.ts';
-import { Postponed, Problem, ready, stalled } from '../../../engine/verdict.ts';
+import { confirmSecretUnmoved } from '../../../engine/secrets.ts';
+import { Problem, ready, stalled } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
+import { annotateCommand } from '../../../engine/words.ts';
 import { ApiRefusal } from '../api.ts';
-import type { Config } from '../api.ts';
-import { annotateCommand } from '../clusters/context.ts';
 import type { Host } from '../members/host.ts';
 import { memoryOf } from '../ownership.ts';
+import type { Options } from '../settings.ts';
 import type { Directory, UserSpec } from './directories.ts';
 import { credentialsIn, readSecret } from './secret.ts';
 
@@ -24,7 +25,7 @@ export interface UserStatus {
 }
 
 export interface UserContext extends Snapshot<UserSpec, UserStatus> {
-  config: Config;
+  options: Options;
   directory: Directory;
 }
 
@@ -74,7 +75,7 @@ export function wasMadeBefore({ object, memory }: UserContext, clusterId: string
 
 export function* attach(context: UserContext, host: Host): Reads<Step> {
   const { directory, controls } = context;
-  const secret = yield* readSecret(context.config, context.object);
+  const secret = yield* readSecret(context.options, context.object);
   const step = yield* plan(
     context,
     host,
@@ -91,7 +92,7 @@ export function* detach(context: UserContext, host: Host): Reads<Step> {
   if (controls.deletionPolicy === 'retain') return { verdict: ready(), account: null };
   const names = yield* directory.list(host);
   const account =
-    accountOn(object, host.id) ?? formerAccount(context, yield* readSecret(context.config, object), names);
+    accountOn(object, host.id) ?? formerAccount(context, yield* readSecret(context.options, object), names);
   const doomed = yield* unshared(
     context,
     host,
@@ -177,9 +178,7 @@ function* send(
   account: Account,
   creates: boolean,
 ): Script<void> {
-  // A password cannot be read back, so an old one sent from a stale snapshot would never be noticed.
-  const live = yield* get(SECRETS, secret.metadata.namespace, secret.metadata.name, { live: true });
-  if (!live || versionOf(live) !== versionOf(secret)) throw new Postponed('the Secret has moved');
+  yield* confirmSecretUnmoved(secret.metadata.namespace, secret.metadata.name, versionOf(secret));
   const credentials = credentialsIn(secret, account.clipped);
   const version = versionFor(object.spec, secret);
   yield* conceal(credentials.password);

@@ -1,12 +1,13 @@
 import Type from 'typebox';
 import type { Static, TObject } from 'typebox';
 import type { Reads, Script } from '../../../engine/requests.ts';
+import { optionalFlag, text } from '../../../engine/schema.ts';
 import { listed, path, unreadable } from '../api.ts';
-import type { Credentials } from '../api.ts';
 import { KAFKA, OPENSEARCH } from '../clusters/applications.ts';
 import type { Application } from '../clusters/applications.ts';
 import type { Host } from '../members/host.ts';
-import { objectReference, optionalFlag, text } from '../schema.ts';
+import { objectReference } from '../schema.ts';
+import type { Credentials } from '../settings.ts';
 
 const secretRef = Type.Object(objectReference, {
   description:

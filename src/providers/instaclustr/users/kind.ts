@@ -9,11 +9,11 @@ import { immutable } from '../../../engine/schema.ts';
 import { Problem, ready, stalled, waiting } from '../../../engine/verdict.ts';
 import type { State } from '../../../engine/verdict.ts';
 import { connect } from '../api.ts';
-import type { Config } from '../api.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { onceCreated } from '../members/host.ts';
 import { mayRefer, namedId, ownedId } from '../ownership.ts';
 import { isOldFinalizer } from '../resources.ts';
+import type { Options } from '../settings.ts';
 import { accountOn, attach, detach, FORGOTTEN, wasMadeBefore } from './account.ts';
 import type { Step, UserContext, UserStatus } from './account.ts';
 import type { Directory, UserSpec } from './directories.ts';
@@ -23,12 +23,12 @@ import { credentialsIn, readSecret, releaseSecret } from './secret.ts';
 const CLUSTER_LIST_MAX_AGE = 10_000;
 const WORST_FIRST: State[] = ['stalled', 'failed', 'waiting'];
 
-export function userKind(directory: Directory, config: Config): AnyKind {
+export function userKind(directory: Directory, options: Options): AnyKind {
   const { app } = directory;
   const contextOf = (snapshot: Snapshot<UserSpec, UserStatus>): UserContext => ({
     ...snapshot,
     directory,
-    config,
+    options,
   });
   const words = `For each cluster's id: \`creating\`, \`${directory.created}\` or \`deleting\`.`;
   return defineKind<TUnsafe<UserSpec>, UserStatus, Decision<UserStatus>>({
@@ -115,7 +115,7 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
 
 /** One cluster's trouble is its verdict, and no reason to neglect the others. */
 function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Reads<Step> {
-  const { object, config, memory } = context;
+  const { object, options, memory } = context;
   const isListed = lists(cluster, context);
   const isDeleted = object.metadata.deletionTimestamp !== undefined;
   const hasAccount = accountOn(object, id) !== undefined || wasMadeBefore(context, id);
@@ -130,7 +130,7 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
       word,
       verdict: waiting('StillAttached', `Remove this user from the userRefs of ${label} first`),
     };
-  if (isListed && !mayRefer(config, cluster.metadata.namespace, object)) {
+  if (isListed && !mayRefer(options, cluster.metadata.namespace, object)) {
     const message = `${label} lists this user, which must allow ${cluster.metadata.namespace} in hawser.dev/allowed-namespaces`;
     // A stranger's reference must not make a user that works look broken.
     return { word, verdict: hasAccount ? stalled('ReferenceNotAllowed', message) : ready('InSync', message) };
@@ -138,7 +138,7 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
   const notRunning = waiting('WaitingForCluster', `${label} is not running, or has not adopted its cluster`);
   try {
     if (context.isForecast && isListed && namedId(cluster) === undefined) {
-      const { username } = credentialsIn(yield* readSecret(config, object));
+      const { username } = credentialsIn(yield* readSecret(options, object));
       const {
         awaits,
         actions: [action],
@@ -147,7 +147,7 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
     }
     if (ownedId(cluster) === undefined || cluster.status?.state !== 'RUNNING')
       return { word, verdict: notRunning };
-    const host = { id, api: yield* connect(config, cluster) };
+    const host = { id, api: yield* connect(options, cluster) };
     return yield* isListed ? attach(context, host) : detach(context, host);
   } catch (error) {
     if (error instanceof Problem) return { word, verdict: error.verdict };

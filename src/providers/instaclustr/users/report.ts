@@ -16,13 +16,13 @@ export interface UsersReport {
 }
 
 /** What a cluster says of its `userRefs`. Each user makes its own account, so none holds up the cluster or another. */
-export function* reportUsers({ app, config, object }: Context, clusterId: string): Reads<UsersReport> {
+export function* reportUsers({ app, options, object }: Context, clusterId: string): Reads<UsersReport> {
   const available: ObjectReference[] = [];
   const troubles: string[] = [];
   for (const ref of object.spec.userRefs ?? []) {
     const label = nameOf({ kind: app.users.kind, metadata: ref });
     const user = yield* get<KubeObject<unknown, UserStatus>>(app.users, ref.namespace, ref.name);
-    if (!user || !mayRefer(config, object.metadata.namespace, user)) {
+    if (!user || !mayRefer(options, object.metadata.namespace, user)) {
       const isForeign = ref.namespace !== object.metadata.namespace;
       troubles.push(
         `${label} does not exist${isForeign ? ', or does not list this namespace in hawser.dev/allowed-namespaces' : ''}`,

@@ -1,12 +1,13 @@
+import { amend } from '../../../engine/actions.ts';
 import type { Action } from '../../../engine/kind.ts';
-import { get, patch } from '../../../engine/kube.ts';
+import { get } from '../../../engine/kube.ts';
 import { nameOf, SECRETS, secretValue } from '../../../engine/objects.ts';
 import type { KubeObject, Secret } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
-import type { Config, Credentials } from '../api.ts';
 import { mayRefer } from '../ownership.ts';
 import { OLD_FINALIZER } from '../resources.ts';
+import type { Credentials, Options } from '../settings.ts';
 import type { UserSpec } from './directories.ts';
 
 type User = KubeObject<UserSpec>;
@@ -20,13 +21,13 @@ export function* secretOf({ spec }: KubeObject<UserSpec | undefined>): Reads<Sec
   return spec && (yield* get<Secret>(SECRETS, spec.secretRef.namespace, spec.secretRef.name));
 }
 
-export function* readSecret(config: Config, { metadata, spec: { secretRef } }: User): Reads<Secret> {
+export function* readSecret(options: Options, { metadata, spec: { secretRef } }: User): Reads<Secret> {
   const label = nameOf({ kind: 'Secret', metadata: secretRef });
   const secret = yield* get<Secret>(SECRETS, secretRef.namespace, secretRef.name);
   // One message for both, so that a tenant cannot learn which Secrets another namespace has.
   if (
     secretRef.namespace !== metadata.namespace &&
-    !(secret && mayRefer(config, metadata.namespace, secret))
+    !(secret && mayRefer(options, metadata.namespace, secret))
   ) {
     throw new Problem(
       stalled(
@@ -57,11 +58,6 @@ export function* releaseSecret(user: User): Reads<Action<never>[]> {
   if (!secret?.metadata.finalizers?.includes(finalizer)) return [];
   const finalizers = secret.metadata.finalizers.filter((each) => each !== finalizer);
   return [
-    {
-      summary: `remove the old finalizer from ${nameOf(secret)}`,
-      *run() {
-        yield* patch(SECRETS, secret, { metadata: { finalizers } });
-      },
-    },
+    amend(`remove the old finalizer from ${nameOf(secret)}`, SECRETS, secret, { metadata: { finalizers } }),
   ];
 }

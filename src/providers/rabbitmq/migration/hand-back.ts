@@ -1,11 +1,11 @@
+import { amend } from '../../../engine/actions.ts';
 import { isRetained } from '../../../engine/controls.ts';
-import type { Action } from '../../../engine/kind.ts';
-import { get, patch } from '../../../engine/kube.ts';
+import { get } from '../../../engine/kube.ts';
 import type { HandBack } from '../../../engine/migration.ts';
 import { isA, nameOf, SECRETS, secretValue } from '../../../engine/objects.ts';
-import type { AnyObject, KubeObject, Resource, Secret } from '../../../engine/objects.ts';
+import type { AnyObject, KubeObject, Secret } from '../../../engine/objects.ts';
 import type { Settings } from '../../../engine/provider.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
+import type { Reads } from '../../../engine/requests.ts';
 import { path, read } from '../broker/api.ts';
 import { locateBroker } from '../broker/locate.ts';
 import { generatedName } from '../kinds/credentials.ts';
@@ -52,20 +52,6 @@ export function* handBack(object: AnyObject, settings: Settings): Reads<HandBack
     notes.push(`put ${settingsMade} into its manifest too`);
   }
   return { finalizers: [oldFinalizer(resource)], actions, notes };
-}
-
-function amend(
-  summary: string,
-  resource: Resource,
-  object: KubeObject,
-  changes: Record<string, object>,
-): Action<object> {
-  return {
-    summary,
-    *run(): Script<void> {
-      yield* patch(resource, object, changes);
-    },
-  };
 }
 
 function* isDurable(object: KubeObject, settings: Settings): Reads<boolean> {

@@ -4,6 +4,7 @@ import type { Finding, Predecessor } from '../../../engine/migration.ts';
 import { nameOf, type KubeObject } from '../../../engine/objects.ts';
 import type { Settings } from '../../../engine/provider.ts';
 import type { Reads } from '../../../engine/requests.ts';
+import { listSome } from '../../../engine/words.ts';
 import { generatedName } from '../kinds/credentials.ts';
 import { kinds } from '../kinds/index.ts';
 import type { UserObject } from '../kinds/user.ts';
@@ -70,8 +71,6 @@ function* namingClusters(settings: Settings): Reads<Loose[]> {
 
 function about(objects: KubeObject[], code: string, what: string, remedy: string): Finding[] {
   if (objects.length === 0) return [];
-  const more = objects.length - NAMED_IN_A_FINDING;
-  const names =
-    objects.slice(0, NAMED_IN_A_FINDING).map(nameOf).join(', ') + (more > 0 ? ` and ${more} more` : '');
+  const names = listSome(objects.map(nameOf), NAMED_IN_A_FINDING);
   return [{ severity: 'note', code, message: `${what}: ${names}`, remedy }];
 }

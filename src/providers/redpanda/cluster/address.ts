@@ -1,12 +1,12 @@
 import { get } from '../../../engine/kube.ts';
 import { SECRETS, secretValue, type Secret } from '../../../engine/objects.ts';
 import type { Reads, TlsOptions } from '../../../engine/requests.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
-import type { Broker } from '../admin.ts';
-import { credentialsIn, keyPairIn, requireSecret } from '../secrets.ts';
+import { failed, Problem, stalled } from '../../../engine/verdict.ts';
+import type { Broker } from '../api.ts';
+import { credentialsIn, keyPairIn } from '../secrets.ts';
 import { nameFor, type Cluster, type Listener } from './spec.ts';
 
-export const CREDENTIALS_ANNOTATION = 'redpanda.hawser.dev/credentials-secret';
+const CREDENTIALS_ANNOTATION = 'redpanda.hawser.dev/credentials-secret';
 
 const DEFAULT_PORT = 9644;
 const MAX_CERTIFICATE_NAME = 64;
@@ -45,17 +45,24 @@ function* tlsOf(cluster: Cluster, listeners: Listener[]): Reads<TlsOptions> {
   // The operator copies a Secret from another namespace into this one, so there is no need to look there.
   const node = secured[0]?.nodeSecretRef?.name || nameFor(cluster, '-admin-api-node', MAX_CERTIFICATE_NAME);
   // A public issuer leaves `ca.crt` out, and the system's roots apply.
-  const ca = secretValue(yield* requireSecret(namespace, node), 'ca.crt') || undefined;
+  const ca = secretValue(yield* readSecret(namespace, node), 'ca.crt') || undefined;
   if (!secured.some(({ requireClientAuth }) => requireClientAuth)) return { ca };
   const client = nameFor(cluster, '-admin-api-client', MAX_CERTIFICATE_NAME);
-  return { ca, ...keyPairIn(yield* requireSecret(namespace, client)) };
+  return { ca, ...keyPairIn(yield* readSecret(namespace, client)) };
 }
 
 function* credentialsOf(cluster: Cluster): Reads<Broker['basicAuth']> {
   const { metadata, spec } = cluster;
   const named = metadata.annotations?.[CREDENTIALS_ANNOTATION];
-  if (named !== undefined) return credentialsIn(yield* requireSecret(metadata.namespace, named));
+  if (named !== undefined) return credentialsIn(yield* readSecret(metadata.namespace, named));
   if (!spec.enableSasl && !spec.kafkaEnableAuthorization) return undefined;
   const secret = yield* get<Secret>(SECRETS, metadata.namespace, nameFor(cluster, '-rpk-sasl'));
   return secret && credentialsIn(secret);
+}
+
+/** A failure and not a wait: on a Cluster, waiting reads as a check that was rightly skipped. */
+function* readSecret(namespace: string, name: string): Reads<Secret> {
+  const secret = yield* get<Secret>(SECRETS, namespace, name);
+  if (!secret) throw new Problem(failed('SecretNotFound', `Secret ${namespace}/${name} does not exist`));
+  return secret;
 }

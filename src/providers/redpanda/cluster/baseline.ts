@@ -1,4 +1,4 @@
-import { isObject, JsonError, parseJson, type Json } from '../../../engine/json.ts';
+import { isObject, tryParseJson, type Json } from '../../../engine/json.ts';
 import type { ConfigMap } from '../../../engine/objects.ts';
 import { failed, Problem } from '../../../engine/verdict.ts';
 import type { Live } from '../live.ts';
@@ -27,16 +27,16 @@ export function baselineIn({ metadata, data = {} }: ConfigMap): Baseline | undef
 
   // One release has a template in another format, and no fixups.
   if (data[FIXUPS] !== undefined) {
-    const template = jsonOf(data[TEMPLATE] ?? '');
+    const template = tryParseJson(data[TEMPLATE] ?? '');
     if (!isObject(template)) throw malformed(`${TEMPLATE} is not a JSON object`);
-    const incomplete = fixedFields(jsonOf(data[FIXUPS]));
+    const incomplete = fixedFields(tryParseJson(data[FIXUPS]));
     if (!incomplete) throw malformed(`${FIXUPS} is not a JSON list of fixups`);
     return { source: 'template', values: propertiesOf(template), incomplete };
   }
 
   const annotation = metadata.annotations?.[LAST_APPLIED];
   if (annotation === undefined) return undefined;
-  const applied = jsonOf(annotation);
+  const applied = tryParseJson(annotation);
   if (!isObject(applied)) throw malformed(`annotation ${LAST_APPLIED} is not a JSON object`);
   return { source: 'annotation', values: propertiesOf(applied), incomplete: [] };
 }
@@ -97,13 +97,4 @@ function fixedFields(fixups: Json | undefined): string[] | undefined {
   if (!Array.isArray(fixups)) return undefined;
   const fields = fixups.map((fixup) => (isObject(fixup) ? fixup.field : undefined));
   return fields.every((field) => typeof field === 'string') ? [...new Set(fields)] : undefined;
-}
-
-function jsonOf(text: string): Json | undefined {
-  try {
-    return parseJson(text);
-  } catch (error) {
-    if (error instanceof JsonError) return undefined;
-    throw error;
-  }
 }

@@ -8,9 +8,11 @@ import { Problem, ready } from '../../../engine/verdict.ts';
 import { conditionsFor, findingEvents } from '../findings.ts';
 import { describePatch, type Compared } from '../merge.ts';
 import { confirm, rejection, send } from '../repair.ts';
+import { CLUSTERS } from '../resources.ts';
+import type { Options } from '../settings.ts';
 import { CONFIGURED } from './gates.ts';
-import { observe, type ClusterOptions, type ClusterSnapshot, type Seen } from './observe.ts';
-import { CLUSTERS, ClusterSpec, type ClusterStatus } from './spec.ts';
+import { observe, type ClusterSnapshot, type Seen } from './observe.ts';
+import { ClusterSpec, type ClusterStatus } from './spec.ts';
 
 const SIGNALLED = 'DriftSignalled';
 
@@ -22,7 +24,7 @@ const SIGNAL = {
   message: 'Drift detected by periodic check',
 };
 
-export function clusterKind(options: ClusterOptions): AnyKind {
+export function clusterKind(options: Options): AnyKind {
   return defineKind<typeof ClusterSpec, ClusterStatus, Seen>({
     resource: CLUSTERS,
     spec: ClusterSpec,

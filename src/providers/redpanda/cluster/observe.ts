@@ -3,9 +3,10 @@ import { get, list } from '../../../engine/kube.ts';
 import { CONFIG_MAPS, PODS, type ConfigMap } from '../../../engine/objects.ts';
 import { conceal, type Reads } from '../../../engine/requests.ts';
 import { Postponed, Problem } from '../../../engine/verdict.ts';
-import type { Broker } from '../admin.ts';
+import type { Broker } from '../api.ts';
 import { readLive, type Live } from '../live.ts';
 import { merge, secretsIn, type Merged } from '../merge.ts';
+import type { Options } from '../settings.ts';
 import { brokersOf } from './address.ts';
 import { baselineIn, desiredBy, type Baseline } from './baseline.ts';
 import {
@@ -22,12 +23,6 @@ import { nameFor, type Cluster, type ClusterStatus } from './spec.ts';
 
 export type ClusterSnapshot = Snapshot<Cluster['spec'], ClusterStatus>;
 
-export interface ClusterOptions {
-  clusterDomain: string;
-  /** Milliseconds; the interval when absent. */
-  settle: number | undefined;
-}
-
 export interface Seen {
   brokers: Broker[];
   live: Live;
@@ -40,7 +35,7 @@ export interface Seen {
  * The first gate that is shut ends the check. Pods and the ConfigMap are read from the API: relating them
  * would have Metacontroller cache every one in the cluster, for the sake of a few.
  */
-export function* observe(snapshot: ClusterSnapshot, { clusterDomain, settle }: ClusterOptions): Reads<Seen> {
+export function* observe(snapshot: ClusterSnapshot, { clusterDomain, settle }: Options): Reads<Seen> {
   const { object: cluster, controls, now } = snapshot;
   const skip = reasonToSkip(cluster);
   if (skip) throw new Problem(skip);

@@ -1,34 +1,24 @@
 import Type, { type Static } from 'typebox';
 import type { Condition } from '../../../engine/conditions.ts';
-import type { KubeObject, Resource } from '../../../engine/objects.ts';
+import type { KubeObject } from '../../../engine/objects.ts';
+import { optionalFlag, optionalInteger, optionalList, optionalText } from '../../../engine/schema.ts';
 
-const { Array: List, Boolean: Flag, Integer, Object: Fields, Optional, String: Text } = Type;
-
-export const CLUSTERS: Resource = {
-  apiVersion: 'redpanda.vectorized.io/v1alpha1',
-  kind: 'Cluster',
-  plural: 'clusters',
-  optional: true,
-};
-
-const flag = (description: string) => Optional(Flag({ description }));
-
-const Listener = Fields({
-  port: Optional(Integer({ description: 'The port to ask on; 9644 when 0 or absent.' })),
-  external: Optional(
-    Fields(
-      { enabled: flag('An external listener is never used.') },
+const Listener = Type.Object({
+  port: optionalInteger('The port to ask on; 9644 when 0 or absent.'),
+  external: Type.Optional(
+    Type.Object(
+      { enabled: optionalFlag('An external listener is never used.') },
       { description: 'How the listener is exposed.' },
     ),
   ),
-  tls: Optional(
-    Fields(
+  tls: Type.Optional(
+    Type.Object(
       {
-        enabled: flag('Whether the listener speaks HTTPS.'),
-        requireClientAuth: flag('Hawser presents the key pair in Secret `<name>-admin-api-client`.'),
-        nodeSecretRef: Optional(
-          Fields(
-            { name: Optional(Text({ description: "Looked up in the Cluster's own namespace." })) },
+        enabled: optionalFlag('Whether the listener speaks HTTPS.'),
+        requireClientAuth: optionalFlag('Hawser presents the key pair in Secret `<name>-admin-api-client`.'),
+        nodeSecretRef: Type.Optional(
+          Type.Object(
+            { name: optionalText("Looked up in the Cluster's own namespace.") },
             { description: 'The Secret whose `ca.crt` is trusted, instead of `<name>-admin-api-node`.' },
           ),
         ),
@@ -38,16 +28,16 @@ const Listener = Fields({
   ),
 });
 
-export const ClusterSpec = Fields(
+export const ClusterSpec = Type.Object(
   {
-    version: Optional(Text({ description: 'Releases before 22.1 are not checked. Any other tag is.' })),
-    replicas: Optional(Integer({ description: "Gives the brokers' names when no Pod is found." })),
-    dnsTrailingDotDisabled: flag("Leaves the final dot off the brokers' names."),
-    enableSasl: flag('Hawser signs in with Secret `<name>-rpk-sasl`, if it exists.'),
-    kafkaEnableAuthorization: flag('The same as `enableSasl`.'),
-    configuration: Optional(
-      Fields(
-        { adminApi: Optional(List(Listener, { description: 'The first internal listener is used.' })) },
+    version: optionalText('Releases before 22.1 are not checked. Any other tag is.'),
+    replicas: optionalInteger("Gives the brokers' names when no Pod is found."),
+    dnsTrailingDotDisabled: optionalFlag("Leaves the final dot off the brokers' names."),
+    enableSasl: optionalFlag('Hawser signs in with Secret `<name>-rpk-sasl`, if it exists.'),
+    kafkaEnableAuthorization: optionalFlag('The same as `enableSasl`.'),
+    configuration: Type.Optional(
+      Type.Object(
+        { adminApi: optionalList('The first internal listener is used.', Listener) },
         { description: "The brokers' listeners." },
       ),
     ),

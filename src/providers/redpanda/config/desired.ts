@@ -2,10 +2,11 @@ import { pathTo } from '../../../engine/fields.ts';
 import type { Json } from '../../../engine/json.ts';
 import { versionOf, type KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { Postponed, Problem, stalled } from '../../../engine/verdict.ts';
-import type { Broker } from '../admin.ts';
+import { confirmSecretUnmoved, requireKey, requireSecret } from '../../../engine/secrets.ts';
+import { invalidSpec } from '../../../engine/verdict.ts';
+import type { Broker } from '../api.ts';
 import { propertiesOf } from '../schema.ts';
-import { credentialsIn, keyPairIn, requireKey, requireSecret } from '../secrets.ts';
+import { credentialsIn, keyPairIn } from '../secrets.ts';
 import type { ConfigSpec } from './spec.ts';
 
 export type Config = KubeObject<ConfigSpec>;
@@ -25,17 +26,17 @@ export function* wantedBy({ metadata, spec }: Config): Reads<Map<string, Wanted>
   for (const [name, value] of propertiesOf(spec.properties ?? {})) {
     const path = pathTo('spec.properties', name);
     if (typeof value === 'bigint' && value >= 2n ** 63n) {
-      throw invalid(`${path} must be quoted, since Kubernetes rounds integers of 2^63 and more`);
+      throw invalidSpec(`${path} must be quoted, since Kubernetes rounds integers of 2^63 and more`);
     }
     wanted.set(name, { path, value, source: `generation ${metadata.generation}` });
   }
   for (const [name, { name: secretName, key }] of Object.entries(spec.secretProperties ?? {})) {
-    if (wanted.has(name)) throw invalid(`${name} is in both spec.properties and spec.secretProperties`);
+    if (wanted.has(name)) throw invalidSpec(`${name} is in both spec.properties and spec.secretProperties`);
     const secret = yield* requireSecret(metadata.namespace, secretName);
     const version = versionOf(secret);
     wanted.set(name, {
       path: pathTo('spec.secretProperties', name),
-      value: requireKey(secret, key),
+      value: requireKey(secret, key, { mayBeEmpty: true }),
       source: `${version}/${key}`,
       from: { secret: secretName, version },
     });
@@ -43,20 +44,16 @@ export function* wantedBy({ metadata, spec }: Config): Reads<Map<string, Wanted>
   return wanted;
 }
 
-/** Related Secrets come from a cache, and a value that was rotated away must not be sent over its successor. */
-export function* requireFresh(namespace: string, wanted: readonly Wanted[]): Reads<void> {
+export function* confirmSecrets(namespace: string, wanted: readonly Wanted[]): Reads<void> {
   const versions = new Map(
     wanted.flatMap(({ from }) => (from ? [[from.secret, from.version] as const] : [])),
   );
-  for (const [name, version] of versions) {
-    const secret = yield* requireSecret(namespace, name, { live: true });
-    if (versionOf(secret) !== version) throw new Postponed(`Secret ${name} has moved`);
-  }
+  for (const [name, version] of versions) yield* confirmSecretUnmoved(namespace, name, version);
 }
 
 export function* brokersOf({ metadata: { namespace }, spec }: Config): Reads<Broker[]> {
   const malformed = spec.adminUrls.findIndex((url) => !URL.canParse(url));
-  if (malformed !== -1) throw invalid(`spec.adminUrls[${malformed}] is not a URL`);
+  if (malformed !== -1) throw invalidSpec(`spec.adminUrls[${malformed}] is not a URL`);
 
   const { caSecretRef, clientCertSecretRef, serverName } = spec.tls ?? {};
   const ca = caSecretRef && requireKey(yield* requireSecret(namespace, caSecretRef.name), 'ca.crt');
@@ -75,8 +72,4 @@ export function secretNames({ secretProperties = {}, credentialsSecretRef, tls }
     tls?.clientCertSecretRef,
   ];
   return [...new Set(references.flatMap((reference) => reference?.name ?? []))];
-}
-
-function invalid(fault: string): Problem {
-  return new Problem(stalled('InvalidSpec', fault));
 }

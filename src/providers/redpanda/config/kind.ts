@@ -3,12 +3,13 @@ import { SECRETS } from '../../../engine/objects.ts';
 import { ready } from '../../../engine/verdict.ts';
 import { conditionsFor, findingEvents } from '../findings.ts';
 import { lockout } from '../repair.ts';
+import { REDPANDA_CONFIGS } from '../resources.ts';
 import { itemsOf, patchFor, type Item } from './changes.ts';
 import { secretNames } from './desired.ts';
 import { overlap } from './neighbours.ts';
 import { observe, type ConfigSnapshot, type Seen } from './observe.ts';
 import { asMemory, keepOnly, type Ownership } from './ownership.ts';
-import { CONFIG_RULES, ConfigSpec, ConfigStatus, REDPANDA_CONFIGS } from './spec.ts';
+import { CONFIG_RULES, ConfigSpec, ConfigStatus } from './spec.ts';
 import { write } from './write.ts';
 
 export const configKind = defineKind<typeof ConfigSpec, ConfigStatus, Seen>({

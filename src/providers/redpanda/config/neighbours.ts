@@ -1,8 +1,9 @@
 import { list } from '../../../engine/kube.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { originOf } from '../admin.ts';
+import { originOf } from '../api.ts';
+import { REDPANDA_CONFIGS } from '../resources.ts';
 import type { Config } from './desired.ts';
-import { REDPANDA_CONFIGS, type ConfigSpec } from './spec.ts';
+import { type ConfigSpec } from './spec.ts';
 
 // Several objects may describe one cluster, as long as no property is in two of them.
 

@@ -1,6 +1,6 @@
 import type { Snapshot } from '../../../engine/kind.ts';
 import { conceal, type Reads } from '../../../engine/requests.ts';
-import type { Broker } from '../admin.ts';
+import type { Broker } from '../api.ts';
 import { readLive, readOverrides, type Live } from '../live.ts';
 import { merge, secretsIn, type Merged } from '../merge.ts';
 import { byPrimaryName, primaryName } from '../schema.ts';

@@ -1,12 +1,5 @@
 import Type, { type Static } from 'typebox';
-import type { Resource } from '../../../engine/objects.ts';
 import { freeForm, type Rule } from '../../../engine/schema.ts';
-
-export const REDPANDA_CONFIGS: Resource = {
-  apiVersion: 'hawser.dev/v1alpha1',
-  kind: 'RedpandaConfig',
-  plural: 'redpandaconfigs',
-};
 
 /** No credentials, query or fragment. */
 export const ADMIN_URL = /^https?:[/][/][^/?#@\s]+([/][^?#\s]*)?$/;

@@ -1,8 +1,9 @@
+import { isHeld } from '../../../engine/fields.ts';
 import type { Action, ActionResult } from '../../../engine/kind.ts';
 import { announce, remember, type Script } from '../../../engine/requests.ts';
 import { confirm, rejection, send } from '../repair.ts';
 import { patchFor, type Item } from './changes.ts';
-import { requireFresh } from './desired.ts';
+import { confirmSecrets } from './desired.ts';
 import type { ConfigSnapshot, Seen } from './observe.ts';
 import { asMemory, keepOnly, traceOf, type Ownership } from './ownership.ts';
 import type { ConfigStatus } from './spec.ts';
@@ -13,8 +14,8 @@ export function write({ object }: ConfigSnapshot, seen: Seen, due: Item[]): Acti
     summary: 'change the cluster configuration, in one write',
     fixes: due.map(({ field }) => field),
     *run(held) {
-      const items = due.filter(({ field }) => !held.some(({ path }) => path === field.path));
-      yield* requireFresh(
+      const items = due.filter(({ field }) => !isHeld(held, field.path));
+      yield* confirmSecrets(
         object.metadata.namespace,
         items.flatMap(({ wanted }) => wanted ?? []),
       );

@@ -1,12 +1,12 @@
-import { isObject } from '../../engine/json.ts';
-import type { Json, JsonObject } from '../../engine/json.ts';
-import { objectName } from '../../engine/migration.ts';
-import type { Imported, Importer } from '../../engine/migration.ts';
-import { nameOf } from '../../engine/objects.ts';
-import type { Manifest } from '../../engine/objects.ts';
-import { SettingError } from '../../engine/provider.ts';
-import { CHARTS, GROUPS, MANIFESTS } from './resources.ts';
-import { DEPLOYED, PARKED } from './status.ts';
+import { isObject } from '../../../engine/json.ts';
+import type { Json, JsonObject } from '../../../engine/json.ts';
+import { objectName } from '../../../engine/migration.ts';
+import type { Imported, Importer } from '../../../engine/migration.ts';
+import { nameOf } from '../../../engine/objects.ts';
+import type { Manifest } from '../../../engine/objects.ts';
+import { SettingError } from '../../../engine/provider.ts';
+import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
+import { DEPLOYED, PARKED } from '../status.ts';
 
 type Note = (text: string) => undefined;
 

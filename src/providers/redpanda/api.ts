@@ -1,5 +1,5 @@
 import { isObject, type Json } from '../../engine/json.ts';
-import { httpRead, httpWrite, succeeded } from '../../engine/requests.ts';
+import { httpRead, httpWrite, orProblem, succeeded } from '../../engine/requests.ts';
 import type { HttpReply, HttpRequest, Reads, Script } from '../../engine/requests.ts';
 import { failed, Problem, waiting } from '../../engine/verdict.ts';
 import type { Patch } from './merge.ts';
@@ -54,20 +54,11 @@ export function* write(
 export function* failOver<T>(brokers: readonly Broker[], ask: (broker: Broker) => Reads<T>): Reads<T> {
   const problems: Problem[] = [];
   for (const broker of brokers) {
-    const outcome = yield* attempt(ask(broker));
+    const outcome = yield* orProblem(ask(broker));
     if (!(outcome instanceof Problem)) return outcome;
     problems.push(outcome);
   }
   throw mostTelling(problems);
-}
-
-export function* attempt<T>(reads: Reads<T>): Reads<T | Problem> {
-  try {
-    return yield* reads;
-  } catch (error) {
-    if (error instanceof Problem) return error;
-    throw error;
-  }
 }
 
 /** A broker that refuses the credentials says more than one that is down. */

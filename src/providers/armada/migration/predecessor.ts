@@ -1,10 +1,10 @@
-import { get, list } from '../../engine/kube.ts';
-import type { Finding, Predecessor } from '../../engine/migration.ts';
-import { nameOf } from '../../engine/objects.ts';
-import type { Chart } from './chart/spec.ts';
-import { readOptions } from './options.ts';
-import { CHARTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from './resources.ts';
-import { isLibrary, isParked } from './status.ts';
+import { get, list } from '../../../engine/kube.ts';
+import type { Finding, Predecessor } from '../../../engine/migration.ts';
+import { nameOf } from '../../../engine/objects.ts';
+import type { Chart } from '../chart/spec.ts';
+import { readOptions } from '../settings.ts';
+import { CHARTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../resources.ts';
+import { isLibrary, isParked } from '../status.ts';
 
 export const predecessor: Predecessor = {
   name: 'keleustes Armada operator',

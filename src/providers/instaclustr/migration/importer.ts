@@ -1,21 +1,21 @@
-import { objectName } from '../../engine/migration.ts';
-import type { Imported, Importer } from '../../engine/migration.ts';
-import type { Manifest, Resource } from '../../engine/objects.ts';
-import { SettingError } from '../../engine/provider.ts';
-import type { Reads } from '../../engine/requests.ts';
-import { Api, listed, path } from './api.ts';
-import { APPLICATIONS, KAFKA } from './clusters/applications.ts';
-import type { Application } from './clusters/applications.ts';
-import { specOf } from './clusters/mapping.ts';
-import { searchClusters } from './clusters/remote.ts';
-import type { RemoteCluster } from './clusters/remote.ts';
-import { entryOf } from './members/acl.ts';
-import type { Acl } from './members/acl.ts';
-import { readRules } from './members/firewall-rule.ts';
-import type { Host } from './members/host.ts';
-import { listTopics, readTopic } from './members/topic.ts';
-import { FIREWALL_RULES, KAFKA_ACLS, TOPICS } from './resources.ts';
-import { readConfig } from './settings.ts';
+import { objectName } from '../../../engine/migration.ts';
+import type { Imported, Importer } from '../../../engine/migration.ts';
+import type { Manifest, Resource } from '../../../engine/objects.ts';
+import { SettingError } from '../../../engine/provider.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { Api, listed, path } from '../api.ts';
+import { APPLICATIONS, KAFKA } from '../clusters/applications.ts';
+import type { Application } from '../clusters/applications.ts';
+import { specOf } from '../clusters/mapping.ts';
+import { searchClusters } from '../clusters/remote.ts';
+import type { RemoteCluster } from '../clusters/remote.ts';
+import { entryOf } from '../members/acl.ts';
+import type { Acl } from '../members/acl.ts';
+import { readRules } from '../members/firewall-rule.ts';
+import type { Host } from '../members/host.ts';
+import { listTopics, readTopic } from '../members/topic.ts';
+import { FIREWALL_RULES, KAFKA_ACLS, TOPICS } from '../resources.ts';
+import { readOptions } from '../settings.ts';
 
 /** Kafka's own topics, the add-ons', and Instaclustr's. */
 const BUILT_IN_TOPIC = /^(__|_schemas$|instaclustr-)/;
@@ -23,13 +23,13 @@ const BUILT_IN_TOPIC = /^(__|_schemas$|instaclustr-)/;
 export const importer: Importer = {
   settings: [],
   *run({ settings }) {
-    const config = readConfig(settings);
-    if (!config.defaultAccount) {
+    const options = readOptions(settings);
+    if (!options.defaultAccount) {
       throw new SettingError(
         'Set HAWSER_INSTACLUSTR_USERNAME and HAWSER_INSTACLUSTR_API_KEY; a read-only key will do',
       );
     }
-    const api = new Api(config, config.defaultAccount);
+    const api = new Api(options, options.defaultAccount);
     const imported: Imported = {
       manifests: [],
       notes: [

@@ -1,13 +1,14 @@
-import type { Json } from '../../engine/json.ts';
-import { objectName, type Imported, type Importer, type ImportSource } from '../../engine/migration.ts';
-import type { Manifest } from '../../engine/objects.ts';
-import { SettingError, type Settings } from '../../engine/provider.ts';
-import { readFile, type Reads } from '../../engine/requests.ts';
-import { mapValues } from '../../engine/schema.ts';
-import { ADMIN_URL, REDPANDA_CONFIGS, type ConfigSpec } from './config/spec.ts';
-import { readLive, readOverrides } from './live.ts';
-import type { PropertySchema } from './schema.ts';
-import { MASK, readable } from './values.ts';
+import type { Json } from '../../../engine/json.ts';
+import { objectName, type Imported, type Importer, type ImportSource } from '../../../engine/migration.ts';
+import type { Manifest } from '../../../engine/objects.ts';
+import { SettingError, type Settings } from '../../../engine/provider.ts';
+import { readFile, type Reads } from '../../../engine/requests.ts';
+import { secretData } from '../../../engine/secrets.ts';
+import { ADMIN_URL, type ConfigSpec } from '../config/spec.ts';
+import { readLive, readOverrides } from '../live.ts';
+import { REDPANDA_CONFIGS } from '../resources.ts';
+import type { PropertySchema } from '../schema.ts';
+import { MASK, readable } from '../values.ts';
 
 export const importer: Importer = {
   settings: [
@@ -71,8 +72,7 @@ const toCreate = ({ metadata, data }: SecretManifest): string =>
   `Create Secret ${metadata.name} with ${Object.keys(data).join(' and ')}, or import with --include-secrets`;
 
 function secret(name: string, values: Record<string, string>): SecretManifest {
-  const data = mapValues(values, (value) => Buffer.from(value).toString('base64'));
-  return { apiVersion: 'v1', kind: 'Secret', metadata: { name }, data };
+  return { apiVersion: 'v1', kind: 'Secret', metadata: { name }, data: secretData(values) };
 }
 
 /** On the way into a cluster a bare null is dropped, and a large number may be rounded. */

@@ -1,20 +1,20 @@
-import { annotation } from '../../engine/controls.ts';
-import { sameJson } from '../../engine/json.ts';
-import type { Action } from '../../engine/kind.ts';
-import { patch } from '../../engine/kube.ts';
-import type { HandBack } from '../../engine/migration.ts';
-import { isA, nameOf } from '../../engine/objects.ts';
-import type { AnyObject, KubeObject, Resource } from '../../engine/objects.ts';
-import type { Reads } from '../../engine/requests.ts';
-import { isUnadopted } from '../../engine/snapshot.ts';
-import { APPLICATIONS } from './clusters/applications.ts';
-import type { ClusterObject, Facts } from './clusters/context.ts';
-import { MARKER_TAG, valueAt } from './clusters/mapping.ts';
-import { memoryOf, ownedId } from './ownership.ts';
-import { BACKUPS, KAFKA_ACLS, KAFKA_USERS, OLD_FINALIZER, TOPICS } from './resources.ts';
-import { accountsOf } from './users/account.ts';
-import type { UserSpec } from './users/directories.ts';
-import { credentialsIn, oldUserFinalizer, secretOf } from './users/secret.ts';
+import { annotation } from '../../../engine/controls.ts';
+import { sameJson } from '../../../engine/json.ts';
+import type { Action } from '../../../engine/kind.ts';
+import { patch } from '../../../engine/kube.ts';
+import type { HandBack } from '../../../engine/migration.ts';
+import { isA, nameOf } from '../../../engine/objects.ts';
+import type { AnyObject, KubeObject, Resource } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { isUnadopted } from '../../../engine/snapshot.ts';
+import { APPLICATIONS } from '../clusters/applications.ts';
+import type { ClusterObject, Facts } from '../clusters/context.ts';
+import { MARKER_TAG, valueAt } from '../clusters/mapping.ts';
+import { memoryOf, ownedId } from '../ownership.ts';
+import { BACKUPS, KAFKA_ACLS, KAFKA_USERS, OLD_FINALIZER, TOPICS } from '../resources.ts';
+import { accountsOf } from '../users/account.ts';
+import type { UserSpec } from '../users/directories.ts';
+import { credentialsIn, oldUserFinalizer, secretOf } from '../users/secret.ts';
 
 /** A Kubernetes finalizer's name, after its prefix. */
 const MAX_FINALIZER_NAME = 63;

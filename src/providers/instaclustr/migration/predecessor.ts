@@ -1,21 +1,21 @@
-import { sameJson } from '../../engine/json.ts';
-import { discover, get, list } from '../../engine/kube.ts';
-import { MEMORY_ANNOTATION } from '../../engine/memory.ts';
-import type { Finding, Predecessor } from '../../engine/migration.ts';
-import { isA, nameOf } from '../../engine/objects.ts';
-import type { KubeObject } from '../../engine/objects.ts';
-import type { Reads } from '../../engine/requests.ts';
-import type { Config } from './api.ts';
-import { APPLICATIONS } from './clusters/applications.ts';
-import type { ClusterObject } from './clusters/context.ts';
-import { valueAt } from './clusters/mapping.ts';
+import { sameJson } from '../../../engine/json.ts';
+import { discover, get, list } from '../../../engine/kube.ts';
+import { MEMORY_ANNOTATION } from '../../../engine/memory.ts';
+import type { Finding, Predecessor } from '../../../engine/migration.ts';
+import { isA, nameOf } from '../../../engine/objects.ts';
+import type { KubeObject } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { APPLICATIONS } from '../clusters/applications.ts';
+import type { ClusterObject } from '../clusters/context.ts';
+import { valueAt } from '../clusters/mapping.ts';
 import { handBack } from './hand-back.ts';
-import { mayRefer } from './ownership.ts';
-import { BACKUPS, FIREWALL_RULES, KAFKA_ACLS, KAFKA_USERS, TOPICS } from './resources.ts';
-import { readConfig } from './settings.ts';
-import { accountsOf } from './users/account.ts';
-import type { UserSpec } from './users/directories.ts';
-import { credentialsIn, oldUserFinalizer, secretOf } from './users/secret.ts';
+import { mayRefer } from '../ownership.ts';
+import { BACKUPS, FIREWALL_RULES, KAFKA_ACLS, KAFKA_USERS, TOPICS } from '../resources.ts';
+import type { Options } from '../settings.ts';
+import { readOptions } from '../settings.ts';
+import { accountsOf } from '../users/account.ts';
+import type { UserSpec } from '../users/directories.ts';
+import { credentialsIn, oldUserFinalizer, secretOf } from '../users/secret.ts';
 
 const USERS = APPLICATIONS.map(({ users }) => users);
 const SERVED = [
@@ -31,11 +31,11 @@ export const predecessor: Predecessor = {
   name: 'Instaclustr operator',
   image: /instaclustr.*operator|(^|\/)icoperator\//,
   *examine(settings) {
-    const config = readConfig(settings);
+    const options = readOptions(settings);
     return [
       ...(yield* orphanedKinds()),
-      ...(yield* examineClusters(config)),
-      ...(yield* examineUsers(config)),
+      ...(yield* examineClusters(options)),
+      ...(yield* examineUsers(options)),
     ];
   },
   handBack,
@@ -60,11 +60,11 @@ function* orphanedKinds(): Reads<Finding[]> {
   return findings;
 }
 
-function* examineClusters(config: Config): Reads<Finding[]> {
+function* examineClusters(options: Options): Reads<Finding[]> {
   const findings: Finding[] = [];
   for (const app of APPLICATIONS) {
     for (const cluster of yield* list<ClusterObject>(app.resource)) {
-      if (valueAt(cluster, 'spec.onPremisesSpec.enableAutomation') && !config.kubevirt) {
+      if (valueAt(cluster, 'spec.onPremisesSpec.enableAutomation') && !options.kubevirt) {
         const remedy = 'Give --kubevirt to serve, to manifests and to this command.';
         findings.push({
           severity: 'problem',
@@ -79,20 +79,20 @@ function* examineClusters(config: Config): Reads<Finding[]> {
       }[]) {
         const user =
           namespace === cluster.metadata.namespace ? undefined : yield* get(app.users, namespace, name);
-        if (user) findings.push(...consentFinding(config, cluster, user));
+        if (user) findings.push(...consentFinding(options, cluster, user));
       }
     }
   }
   return findings;
 }
 
-function* examineUsers(config: Config): Reads<Finding[]> {
+function* examineUsers(options: Options): Reads<Finding[]> {
   const findings: Finding[] = [];
   for (const resource of USERS) {
     for (const user of yield* list<KubeObject<UserSpec | undefined>>(resource)) {
       const secret = yield* secretOf(user);
       if (!secret) continue;
-      findings.push(...consentFinding(config, user, secret));
+      findings.push(...consentFinding(options, user, secret));
       const clipped = credentialsIn(secret, true);
       const isOperators =
         user.metadata.finalizers?.includes(oldUserFinalizer(user)) &&
@@ -111,8 +111,8 @@ function* examineUsers(config: Config): Reads<Finding[]> {
   return findings;
 }
 
-function consentFinding(config: Config, from: KubeObject, target: KubeObject): Finding[] {
-  if (mayRefer(config, from.metadata.namespace, target)) return [];
+function consentFinding(options: Options, from: KubeObject, target: KubeObject): Finding[] {
+  if (mayRefer(options, from.metadata.namespace, target)) return [];
   return [
     {
       severity: 'problem',
