@@ -133,7 +133,8 @@ describe('plan', () => {
 
   it.each([
     ['limit of 32 MiB', () => Buffer.alloc(32 * MIB + 1, '#')],
-    ['limit of 200 levels', nested],
+    ['limit of 200 levels', () => '['.repeat(MIB)],
+    ['limit of two million values', flood],
     ['limit of a million values', () => doubling.join('\n')],
   ])('refuses a file past the %s', async (limit, text) => {
     expect(await plan(text())).toMatchObject({ code: 1, stderr: expect.stringContaining(limit) });

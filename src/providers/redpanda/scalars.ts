@@ -1,5 +1,6 @@
 import { parseDocument } from 'yaml';
 import type { Json } from '../../engine/json.ts';
+import { Problem, stalled } from '../../engine/verdict.ts';
 
 export const TOLERANCE = 1e-6;
 
@@ -33,11 +34,16 @@ export function booleanOf(value: Json): boolean | undefined {
 }
 
 /**
- * Undefined when the text is not YAML, or too long. Under `failsafe` every scalar stays text, so `007` keeps its zeros.
+ * Undefined when the text is not YAML. Under `failsafe` every scalar stays text, so `007` keeps its zeros.
  * Errors are dropped unread, since they quote the text.
  */
 export function yamlOf(text: string, schema: 'failsafe' | 'yaml-1.1' = 'failsafe'): Json | undefined {
-  if (text.length > LONGEST_YAML) return undefined;
+  // Read as plain text, a long list would pass for one item, and be written as that.
+  if (text.length > LONGEST_YAML) {
+    throw new Problem(
+      stalled('ValueTooLong', 'A value that is written as YAML text is past the limit of 64 KiB'),
+    );
+  }
   try {
     const document = parseDocument(text, {
       schema,

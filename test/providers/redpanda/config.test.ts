@@ -75,6 +75,13 @@ describe('properties', () => {
   });
 });
 
+test('a list written as a text past the limit is refused, and not sent as one item', async () => {
+  const { apply, condition, requests } = configRig();
+  await apply({ superusers: `[${'someone, '.repeat(8000)}admin]` });
+  expect(condition()).toMatchObject({ reason: 'ValueTooLong', message: expect.stringContaining('64 KiB') });
+  expect(requests.filter(({ method }) => method !== 'GET')).toEqual([]);
+});
+
 describe('dropped names', () => {
   test('one is reset once, and then belongs to anybody', async () => {
     const { rig, redpanda, apply, writes } = configRig();
