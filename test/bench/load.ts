@@ -66,7 +66,7 @@ export async function secondsToReady(cluster, objects) {
       headers: { authorization: `Bearer ${cluster.token}` },
     });
     let seen = version;
-    for await (const line of createInterface({ input: body.on('error', () => {}) })) {
+    for await (const line of createInterface({ input: body }).on('error', () => {})) {
       const { type, object } = JSON.parse(line);
       if (type === 'ERROR') throw new Error(object.message);
       seen = object.metadata.resourceVersion;
