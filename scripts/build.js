@@ -13,6 +13,11 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20',
+  // V8 keeps the source in memory, at two bytes a character if one comment in it is not ASCII. Names stay,
+  // for stack traces.
+  minifyWhitespace: true,
+  lineLimit: 200,
+  legalComments: 'external',
   // Some dependencies are CommonJS, and require Node's own modules.
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

@@ -4,6 +4,7 @@ import type { Settings } from '../engine/provider.ts';
 import type { Address } from '../server/service.ts';
 import { stopSignal } from './command.ts';
 import type { Command } from './command.ts';
+import { keepMemoryLow } from './memory-use.ts';
 import { choice, chosenDefaults, chosenKinds, ENGINE_SETTINGS, INTERVAL_SETTING } from './shared-settings.ts';
 
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
@@ -38,6 +39,7 @@ export const serve: Command = {
 
   async run(settings) {
     const stopped = stopSignal();
+    keepMemoryLow();
     const [{ default: pino }, { reachOutside }, { hookAccess }, { startService }] = await Promise.all([
       import('pino'),
       import('./outside.ts'),

@@ -9,6 +9,8 @@ linkLocal.addAddress('fd00:ec2::254', 'ipv6');
 /** Why a tenant may not name this address, if so. A name passes here, and is checked once resolved. */
 export function refusedAddress(host: string): string | undefined {
   const address = host.replace(/^\[|\]$/g, '').replace(/%.*/, '');
+  // Most addresses end here, and `BlockList` makes a native object for each one that it is asked about.
+  if (!/^169\.|:/.test(address)) return undefined;
   const family = isIP(address);
   if (family === 0 || !linkLocal.check(address, family === 4 ? 'ipv4' : 'ipv6')) return undefined;
   return `${address} is a link-local address`;

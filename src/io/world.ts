@@ -24,7 +24,7 @@ export function createWorld({ transport, apiServer, helm, clock = systemClock, m
   const kubernetes = new KubernetesClient(apiServer, clock, meter);
   return {
     now: clock.now,
-    randomBytes: (length) => randomBytes(length),
+    randomBytes: pooledRandomBytes(),
     perform(request, terms) {
       switch (request.type) {
         case 'http-read':
@@ -45,5 +45,18 @@ export function createWorld({ transport, apiServer, helm, clock = systemClock, m
           });
       }
     },
+  };
+}
+
+const POOL_SIZE = 4096;
+
+/** Every check draws a byte for its jitter, and a call into OpenSSL for each would be a fiftieth of its cost. */
+function pooledRandomBytes(): World['randomBytes'] {
+  let pool = Buffer.alloc(0);
+  return (length) => {
+    if (pool.length < length) pool = randomBytes(Math.max(length, POOL_SIZE));
+    const drawn = pool.subarray(0, length);
+    pool = pool.subarray(length);
+    return drawn;
   };
 }

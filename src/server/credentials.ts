@@ -1,4 +1,4 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
 import { SettingError } from '../engine/provider.ts';
@@ -94,5 +94,5 @@ function tokensIn(text: string): Buffer[] {
 
 /** Equal lengths, which a comparison in constant time needs. */
 function fingerprint(token: string): Buffer {
-  return createHash('sha256').update(token).digest();
+  return Buffer.from(hash('sha256', token));
 }

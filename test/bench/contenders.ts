@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readManifests, startCluster } from '../support/cluster.ts';
 import { MUTATING_ADMISSION } from '../support/install-chart.ts';
+import { installFromManifests } from '../support/install.ts';
 import { upstream } from '../support/needs.ts';
 import { freePort, startProcess } from '../support/process.ts';
 import { answersOk, restartable } from '../support/service.ts';
@@ -13,9 +14,13 @@ import { scrape } from './figures.ts';
 // - `own`, the id of its process, and `pids`, those of all whose CPU counts against it;
 // - `checks()`, how many times it has looked at a queue.
 
-/** As the chart installs it: every provider on, TLS, the token, and Metacontroller under its narrow role. */
-export async function hawser({ intervalSeconds, admission = false }) {
+/**
+ * As the chart installs it: every provider on, TLS, the token, and Metacontroller under its narrow role.
+ * @param plain over plain HTTP instead, as the floor hook is called.
+ */
+export async function hawser({ intervalSeconds, admission = false, plain = false }) {
   const stack = await startStack({
+    ...(plain && { install: installFromManifests }),
     interval: `${intervalSeconds}s`,
     apiServerArgs: admission ? MUTATING_ADMISSION : [],
   });

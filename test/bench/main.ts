@@ -23,7 +23,10 @@ const ratio = (measure, ours, theirs, limit, unit) =>
 
 const PARTS = {
   async race(broker) {
-    const { floor, hawser, operator, hawserWithAdmission, tunedOperator } = await race(broker, ROUNDS);
+    const { floor, hawser, plainHawser, operator, hawserWithAdmission, tunedOperator } = await race(
+      broker,
+      ROUNDS,
+    );
     return [
       ratio('1,000 new queues, to the floor', hawser.seconds, floor.seconds, 1.1, 's'),
       ratio("The same, to the operator's defaults", hawser.seconds, operator.seconds, 1, 's'),
@@ -51,6 +54,7 @@ const PARTS = {
         1.5,
         'ms',
       ),
+      ratio('The same, both over plain HTTP', plainHawser.ownCpuPerCheck, floor.ownCpuPerCheck, 1.5, 'ms'),
       row('Peak memory, 1,000 queues', hawser.memory, 110, ' MiB'),
     ];
   },

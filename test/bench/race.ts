@@ -14,6 +14,7 @@ const CALLS = {
 const CONTENDERS = {
   floor: { start: floor, rests: true },
   hawser: { start: hawser, rests: true },
+  plainHawser: { start: hawser, plain: true, rests: true },
   operator: { start: operator },
   hawserWithAdmission: { start: hawser, admission: true },
   tunedOperator: { start: operator, workers: 20, rests: true },
