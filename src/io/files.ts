@@ -11,9 +11,7 @@ const MANIFEST = /\.(ya?ml|json)$/i;
 class FileFault extends Error {}
 
 /** The documents in files, in folders at any depth, and on standard input (`-`), with every fault found. */
-export async function readDocuments(
-  paths: readonly string[],
-): Promise<Parsed> {
+export async function readDocuments(paths: readonly string[]): Promise<Parsed> {
   const found: Parsed[] = [];
   const visited = new Set<string>();
 

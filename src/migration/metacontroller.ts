@@ -48,7 +48,12 @@ export function* admissionOf(controller: string): Reads<{ resource: Resource; ob
   for (const version of ['v1', 'v1beta1']) {
     const found = [];
     for (const [kind, plural] of Object.entries(ADMISSION_KINDS)) {
-      const resource = { apiVersion: `admissionregistration.k8s.io/${version}`, kind, plural, clusterScoped: true };
+      const resource = {
+        apiVersion: `admissionregistration.k8s.io/${version}`,
+        kind,
+        plural,
+        clusterScoped: true,
+      };
       const object = yield* get(resource, undefined, controller);
       if (object) found.push({ resource, object });
     }

@@ -16,7 +16,9 @@ type Reader<Request> = (request: Request, terms: Terms) => Promise<HttpReply>;
 
 /** The world, with no way to change it. Without a cluster, Kubernetes has no objects. */
 export function readOnly(world: World, hasCluster: boolean): World {
-  const read = once<KubeRead | HttpRead>((request, terms) => world.perform(request, terms) as Promise<HttpReply>);
+  const read = once<KubeRead | HttpRead>(
+    (request, terms) => world.perform(request, terms) as Promise<HttpReply>,
+  );
   return {
     ...world,
     perform(request, terms) {
@@ -57,7 +59,9 @@ export function overlay(world: World, files: readonly AnyObject[]): World {
   return {
     ...world,
     perform: (request, terms) =>
-      request.type === 'kube-read' && !request.ifApplied ? read(request, terms) : world.perform(request, terms),
+      request.type === 'kube-read' && !request.ifApplied
+        ? read(request, terms)
+        : world.perform(request, terms),
   };
 }
 

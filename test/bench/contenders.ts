@@ -15,13 +15,15 @@ import { scrape } from './figures.ts';
 // - `checks()`, how many times it has looked at a queue.
 
 /**
- * As the chart installs it: every provider on, TLS, the token, and Metacontroller under its narrow role.
+ * As the chart installs it: every provider on, TLS and the token.
  * @param plain over plain HTTP instead, as the floor hook is called.
  */
 export async function hawser({ intervalSeconds, admission = false, plain = false }) {
   const stack = await startStack({
     ...(plain && { install: installFromManifests }),
     interval: `${intervalSeconds}s`,
+    // As for the other contenders: a ServiceAccount's requests cost the API server more.
+    metacontroller: ({ kubeconfig }) => ({ kubeconfig }),
     apiServerArgs: admission ? MUTATING_ADMISSION : [],
   });
   const { cluster, metacontroller } = stack;

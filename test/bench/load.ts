@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline';
 import { Client } from 'undici';
 import { conditionOf, manifest, named, secret } from '../providers/rabbitmq/manifests.ts';
+import { eventually } from '../support/eventually.ts';
 import { secondsFor } from './figures.ts';
 
 export const VHOST = 'bench';
@@ -35,7 +36,8 @@ export async function against(broker, starting, measure) {
   const contender = await starting();
   try {
     await contender.cluster.apply(connection(broker));
-    await secondsToReady(contender.cluster, [queue('first')]);
+    // Under an admission policy, the API server refuses a new kind until it has read its schema.
+    await eventually(() => secondsToReady(contender.cluster, [queue('first')]));
     return await measure(contender);
   } finally {
     await contender.stop();

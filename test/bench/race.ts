@@ -8,7 +8,7 @@ const intervalSeconds = 20;
 const COUNT = 1000;
 const CALLS = {
   verb: ['GET', 'LIST', 'POST', 'PUT', 'PATCH', 'APPLY', 'DELETE'],
-  resource: ['queues', 'secrets', 'events', 'namespaces', 'customresourcedefinitions'],
+  resource: ['queues', 'secrets', 'events', 'customresourcedefinitions'],
 };
 
 const CONTENDERS = {

@@ -61,7 +61,9 @@ proveInvariants({
       if (cluster.list(GROUPS).length === 0) return false;
       if (command === 'uninstall') return release === 'backend' && frontend !== undefined;
       if (release === 'backend') return false;
-      return backend?.spec.template.spec.containers[0].image !== values.image || unready(backend) !== undefined;
+      return (
+        backend?.spec.template.spec.containers[0].image !== values.image || unready(backend) !== undefined
+      );
     }
     const runs = {};
     helm.hook = (request) => {

@@ -27,12 +27,17 @@ it("removes Hawser's controllers and admission policies, swaps the finalizers, a
   const admission = ['MutatingAdmissionPolicy', 'MutatingAdmissionPolicyBinding'].map((kind) =>
     objectOf({ apiVersion: ADMISSION, kind }, 'hawser-rabbitmq-queues'),
   );
-  const others = ['hawser-rabbitmq-queues-east', 'hawser-armada-armadacharts', 'mine'].map((name) => objectOf(DECORATORS, name));
+  const others = ['hawser-rabbitmq-queues-east', 'hawser-armada-armadacharts', 'mine'].map((name) =>
+    objectOf(DECORATORS, name),
+  );
   for (const manifest of [...admission, ...others]) cluster.apply(manifest);
   const writes = broker.writes.length;
 
   expect(await run()).toMatchObject({ isRehearsal: false, failures: new Set() });
-  expect(cluster.list(DECORATORS).map(({ metadata }) => metadata.name)).toEqual(['hawser-armada-armadacharts', 'mine']);
+  expect(cluster.list(DECORATORS).map(({ metadata }) => metadata.name)).toEqual([
+    'hawser-armada-armadacharts',
+    'mine',
+  ]);
   expect(admission.filter((one) => cluster.find(one))).toEqual([]);
   expect(cluster.get(QUEUE)).toMatchObject({
     metadata: { finalizers: ['example.com/backup', 'deletion.finalizers.queues.rabbitmq.com'] },
@@ -63,17 +68,29 @@ it('names in a dry run what it then does, and changes nothing', async () => {
 
 describe('does not begin', () => {
   it.each([
-    ['an object is being deleted', (rig) => rig.cluster.delete(EXCHANGE), 'Exchange default/e: is being deleted'],
+    [
+      'an object is being deleted',
+      (rig) => rig.cluster.delete(EXCHANGE),
+      'Exchange default/e: is being deleted',
+    ],
     ['the broker is out of reach', (rig) => delete rig.upstreams[BROKER], 'refused the connection'],
     ['it may not change an object', (rig) => refuse(rig, /^PATCH .*exchanges/), 'patch exchanges default/e'],
     ['it may not label a Secret', (rig) => refuse(rig, /^PATCH .*secrets/), 'patch secrets default/rabbitmq'],
-    ['it may not delete a controller', (rig) => refuse(rig, /^DELETE .*superstreams/), 'delete compositecontrollers'],
+    [
+      'it may not delete a controller',
+      (rig) => refuse(rig, /^DELETE .*superstreams/),
+      'delete compositecontrollers',
+    ],
   ])('while %s', async (_, hinder, why) => {
     const { rig, cluster, run } = await served();
     hinder(rig);
     const { version } = cluster;
     const { isRehearsal, failures } = await run();
-    expect([isRehearsal, cluster.version, [...failures][0]]).toEqual([true, version, expect.stringContaining(why)]);
+    expect([isRehearsal, cluster.version, [...failures][0]]).toEqual([
+      true,
+      version,
+      expect.stringContaining(why),
+    ]);
   });
 });
 
@@ -90,15 +107,22 @@ describe('when a call that was under way puts the finalizer back', () => {
   }
 
   it('it is taken off again', async () => {
-    expect(await interrupted(2)).toEqual({ failures: [], finalizers: ['deletion.finalizers.queues.rabbitmq.com'] });
+    expect(await interrupted(2)).toEqual({
+      failures: [],
+      finalizers: ['deletion.finalizers.queues.rabbitmq.com'],
+    });
   });
 
   it('for ever, it says so', async () => {
-    expect((await interrupted(Infinity)).failures).toEqual([expect.stringContaining('Queue default/q: keeps changing')]);
+    expect((await interrupted(Infinity)).failures).toEqual([
+      expect.stringContaining('Queue default/q: keeps changing'),
+    ]);
   });
 });
 
 it('warns that the operator will not hold back where Hawser did', async () => {
   const { run } = await served(annotated(named('Exchange', 'watched'), 'drift-policy', 'report'));
-  expect([...(await run()).notes]).toContain('Exchange default/watched: the operator does not heed hawser.dev/drift-policy');
+  expect([...(await run()).notes]).toContain(
+    'Exchange default/watched: the operator does not heed hawser.dev/drift-policy',
+  );
 });

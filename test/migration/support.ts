@@ -33,13 +33,20 @@ export async function plan(rig, manifests, { hasCluster = true } = {}) {
   const result = await makePlan({ kinds: rig.kinds, runtime: rig.runtime, inputs, hasCluster });
   rig.intercept = intercept;
   const errors = rig.logs.filter(({ level }) => level === 'error');
-  expect({ faults, writes, errors, version: rig.cluster.version }).toEqual({ faults: [], writes: [], errors: [], version });
+  expect({ faults, writes, errors, version: rig.cluster.version }).toEqual({
+    faults: [],
+    writes: [],
+    errors: [],
+    version,
+  });
   return result;
 }
 
 /** What is not in step, as `{ 'Queue orders': 'create' }`. */
 export const actionsIn = ({ objects }) =>
-  Object.fromEntries(objects.filter(({ action }) => action !== 'none').map((entry) => [titleOf(entry), entry.action]));
+  Object.fromEntries(
+    objects.filter(({ action }) => action !== 'none').map((entry) => [titleOf(entry), entry.action]),
+  );
 
 export async function onLoopback(simulator) {
   const served = await serveSimulator(simulator);
@@ -60,30 +67,54 @@ export async function kubeconfigOf(api, namespace) {
 /** Makes the API server refuse the requests whose `METHOD path` matches. */
 export function refuse(rig, pattern, message = 'forbidden') {
   rig.intercept = async ({ method, path }, deliver) =>
-    pattern.test(`${method} ${path}`) ? { status: 403, headers: {}, body: JSON.stringify({ message }) } : deliver();
+    pattern.test(`${method} ${path}`)
+      ? { status: 403, headers: {}, body: JSON.stringify({ message }) }
+      : deliver();
 }
 
-const clusterWide = (apiVersion, kind, plural = `${kind.toLowerCase()}s`) => ({ apiVersion, kind, plural, clusterScoped: true });
+const clusterWide = (apiVersion, kind, plural = `${kind.toLowerCase()}s`) => ({
+  apiVersion,
+  kind,
+  plural,
+  clusterScoped: true,
+});
 export const ADMISSION = 'admissionregistration.k8s.io/v1';
-export const objectOf = ({ apiVersion, kind }, name, more = {}) => ({ apiVersion, kind, metadata: { name }, ...more });
+export const objectOf = ({ apiVersion, kind }, name, more = {}) => ({
+  apiVersion,
+  kind,
+  metadata: { name },
+  ...more,
+});
 export const METACONTROLLER_CRD = objectOf(CRDS, 'decoratorcontrollers.metacontroller.k8s.io', {
   spec: { properties: { endpointConfigs: {} } },
 });
 
 export const workload = (name, image, { args, replicas = 1, kind = 'Deployment' } = {}) =>
-  objectOf({ apiVersion: 'apps/v1', kind }, name, { spec: { replicas, template: { spec: { containers: [{ image, args }] } } } });
+  objectOf({ apiVersion: 'apps/v1', kind }, name, {
+    spec: { replicas, template: { spec: { containers: [{ image, args }] } } },
+  });
 
 /** Adds what a sound installation has around the objects: Metacontroller, and Hawser's CRDs and controllers. */
 export function install({ cluster, kinds }) {
   cluster.install(
     ...['CompositeController', 'DecoratorController'].map(controllerResource),
-    ...['Deployment', 'StatefulSet'].map((kind) => ({ ...clusterWide('apps/v1', kind), clusterScoped: false })),
-    ...['ValidatingWebhookConfiguration', 'MutatingWebhookConfiguration', 'MutatingAdmissionPolicyBinding'].map((kind) => clusterWide(ADMISSION, kind)),
+    ...['Deployment', 'StatefulSet'].map((kind) => ({
+      ...clusterWide('apps/v1', kind),
+      clusterScoped: false,
+    })),
+    ...[
+      'ValidatingWebhookConfiguration',
+      'MutatingWebhookConfiguration',
+      'MutatingAdmissionPolicyBinding',
+    ].map((kind) => clusterWide(ADMISSION, kind)),
     clusterWide(ADMISSION, 'MutatingAdmissionPolicy', 'mutatingadmissionpolicies'),
   );
   const manifests = [
     METACONTROLLER_CRD,
-    workload('metacontroller', 'metacontroller:v4.17.0', { kind: 'StatefulSet', args: ['--client-go-qps=2000'] }),
+    workload('metacontroller', 'metacontroller:v4.17.0', {
+      kind: 'StatefulSet',
+      args: ['--client-go-qps=2000'],
+    }),
     ...crds(kinds),
     ...controllers(kinds, { hookUrl: DEFAULT_HOOK_URL, interval: 60_000 }),
   ];
