@@ -98,7 +98,9 @@ async function retain(pass: Pass, because?: string): Promise<Decision<object>> {
 async function carryOut(pass: Pass, decision: Decision<object>): Promise<Outcome> {
   const { actions = [], remember, conditions, children } = decision;
   if (remember) await pass.store(changeMemory(pass.memory, remember));
-  if (actions.length > 0 || children) await pass.confirmUnmoved();
+  // Letting an owner go is a deletion too: the garbage collector takes what `retain` would have kept.
+  const releasesOwned = pass.kind.retain !== undefined && decision.verdict.state === 'ready';
+  if (actions.length > 0 || children || releasesOwned) await pass.confirmUnmoved();
   const acted = await act(pass, actions, []);
   const status = (decision.status ?? acted.status) && { ...decision.status, ...acted.status };
   const verdicts = [acted.verdict ?? decision.verdict, decision.verdict];

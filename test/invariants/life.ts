@@ -119,6 +119,10 @@ export class Life {
     this.rig.cluster.apply({ ...ref, spec });
   }
 
+  annotate(ref, key, value) {
+    this.rig.cluster.patch(ref, { metadata: { annotations: { [`hawser.dev/${key}`]: value } } });
+  }
+
   /** The invariants that need no other run to compare with. */
   faults() {
     const { cluster, logs } = this.rig;

@@ -131,6 +131,45 @@ export function proveInvariants(habitat) {
         expect(failures.slice(0, 3).join('\n\n'), `${failures.length} edits failed`).toBe('');
       });
 
+      it('changes nothing while a misspelt annotation stalls it, nor afterwards', async () => {
+        const story = await tell();
+        const { subject } = story;
+        const life = await story.upTo(story.phases[1]);
+        await life.comesToRest();
+        const [outcome, held] = [life.outcome(subject), life.place.data()];
+        life.annotate(subject, 'deletion-policy', 'retian');
+        await life.pass();
+        const faults = life.stateOf(subject) === 'stalled' ? [] : ['it did not stall'];
+        life.annotate(subject, 'deletion-policy', null);
+        if (!(await life.until(() => life.outcome(subject) === outcome)))
+          faults.push(`it became ${life.outcome(subject)}`);
+        expect(await judge('a misspelling', life, [...faults, ...lostData(life, held)])).toEqual([]);
+      });
+
+      it('deletes nothing on a call that is older than its retain', async () => {
+        const story = await tell();
+        const { subject } = story;
+        const life = await story.upTo(story.phases[1]);
+        await life.comesToRest();
+        const { cluster, driver } = life.rig;
+        const [outside, held] = [stringifyJson(life.place.outside()), life.place.data()];
+        cluster.delete(subject);
+        // A kind that deletes nothing has no finalizer, and is gone already.
+        if (cluster.find(subject)) {
+          const stale = await driver.prepare(subject);
+          life.annotate(subject, 'deletion-policy', 'retain');
+          await replay(life, stale);
+        }
+        const isGone = await life.until(() => life.stateOf(subject) === 'gone');
+        await life.pass();
+        const now = stringifyJson(life.place.outside());
+        const faults = [
+          ...(isGone ? [] : ['it never goes']),
+          ...(now === outside ? [] : [`the outside became ${now}`]),
+        ];
+        expect(await judge('a late retain', life, [...faults, ...lostData(life, held)])).toEqual([]);
+      });
+
       it('is not harmed by the calls for an earlier object of its name', async () => {
         const story = await tell();
         const { subject, phases } = story;
