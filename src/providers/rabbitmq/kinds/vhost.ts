@@ -51,6 +51,8 @@ const at = (spec: Spec): string => path`vhosts/${spec.name}`;
 const limitsAt = (spec: Spec): string => path`vhost-limits/${spec.name}`;
 const what = (spec: Spec): string => label('vhost', spec.name);
 
+const CHECKS_PER_INTERVAL = 4;
+
 export const vhost = defineTopology({
   resource: VHOSTS,
   spec: VhostSpec,
@@ -65,7 +67,7 @@ export const vhost = defineTopology({
     return { found, limits: limits?.[0]?.value };
   },
 
-  decide({ broker, spec }, { found, limits }) {
+  decide({ broker, spec, controls }, { found, limits }) {
     const { tracing = false, defaultQueueType } = spec;
     // Some versions spell "none" this way.
     const current = found?.default_queue_type === 'undefined' ? undefined : found?.default_queue_type;
@@ -87,7 +89,9 @@ export const vhost = defineTopology({
         }),
     });
     const desired = { connections: spec.limits?.connections, queues: spec.limits?.queues };
-    return withLimits(broker, decision, { what: what(spec), at: limitsAt(spec), desired, observed: limits });
+    // On a broker that lost its disk everything waits for its vhost, so that is looked for more often.
+    const verdict = { ...decision.verdict, retryAfter: controls.interval / CHECKS_PER_INTERVAL };
+    return withLimits(broker, { ...decision, verdict }, { what: what(spec), at: limitsAt(spec), desired, observed: limits });
   },
 
   *remove(context) {
