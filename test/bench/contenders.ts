@@ -22,6 +22,8 @@ export async function hawser({ intervalSeconds, admission = false, plain = false
   const stack = await startStack({
     ...(plain && { install: installFromManifests }),
     interval: `${intervalSeconds}s`,
+    // Without it Metacontroller keeps trying to start that controller, with an event each time.
+    before: (fresh) => fresh.apply(readManifests(upstream('redpanda/redpanda.vectorized.io_clusters.yaml'))),
     // As for the other contenders: a ServiceAccount's requests cost the API server more.
     metacontroller: ({ kubeconfig }) => ({ kubeconfig }),
     apiServerArgs: admission ? MUTATING_ADMISSION : [],

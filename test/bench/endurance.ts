@@ -54,12 +54,20 @@ const secondsToHave = (broker, list) =>
   );
 
 /** One run of each size, at the same interval. */
-export async function scale(broker) {
+export async function scale(broker, intervalSeconds) {
   const run = (count) =>
-    against(broker, start, async ({ cluster, own, host }) => {
-      const seconds = await secondsToReady(cluster, range(count).map(queue));
-      return progress(`${count} queues`, { seconds, memory: peakMemory(own), hostMemory: peakMemory(host) });
-    });
+    against(
+      broker,
+      () => hawser({ intervalSeconds }),
+      async ({ cluster, own, host }) => {
+        const seconds = await secondsToReady(cluster, range(count).map(queue));
+        return progress(`${count} queues`, {
+          seconds,
+          memory: peakMemory(own),
+          hostMemory: peakMemory(host),
+        });
+      },
+    );
   return { small: await run(1000), large: await run(10_000) };
 }
 

@@ -37,7 +37,7 @@ const PARTS = {
         0.85,
         's',
       ),
-      row('API requests for a new queue', hawser.requestsPerCreate, 4, ''),
+      row('API requests for a new queue', Number(hawser.requestsPerCreate.toFixed(1)), 4, ''),
       row('At rest: API requests a check', hawser.requestsPerCheck, 0, ''),
       row('At rest: broker requests a check', Number(hawser.brokerRequestsPerCheck.toFixed(1)), 1, ''),
       ratio(
@@ -85,7 +85,7 @@ const PARTS = {
     ];
   },
   async scale(broker) {
-    const { small, large } = await scale(broker);
+    const { small, large } = await scale(broker, INTERVAL_SECONDS);
     return [
       ratio('10,000 new queues, to 1,000', large.seconds, small.seconds, 12, 's'),
       row(
@@ -94,6 +94,18 @@ const PARTS = {
         150,
         ' MiB',
         `Metacontroller ${shown(large.hostMemory)}`,
+      ),
+    ];
+  },
+  async slowScale(broker) {
+    const { small, large } = await scale(broker, 600);
+    return [
+      ratio(
+        '10,000 new queues, to 1,000, at an interval of 10 minutes',
+        large.seconds,
+        small.seconds,
+        12,
+        's',
       ),
     ];
   },

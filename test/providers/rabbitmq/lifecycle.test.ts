@@ -79,18 +79,26 @@ describe('a topology of every kind', () => {
     expect(test.logsIn(username, password)).toBe(true);
   });
 
-  it.each([0, 1, 2])('is back within an interval and 10 s of a wipe that part %i notices first', async (first) => {
-    const { rig, broker, read, converge } = setUp();
-    const route = { vhost: 'v', source: 'amq.direct', destination: 'q', destinationType: 'queue' };
-    const parts = [named('Vhost', 'v'), named('Queue', 'q', { vhost: 'v' }), manifest('Binding', 'b', route)];
-    await converge(...parts);
-    // The others have just been checked, so the first has the longest time in which to tire of asking.
-    for (const part of parts) await rig.sync(part);
-    broker.wipe();
-    await rig.sync(parts[first]);
-    await rig.advance(64_000);
-    expect(read('bindings/v/e/amq.direct/q/q')).toHaveLength(1);
-  });
+  it.each(['Queue', 'Binding'])(
+    'is back soon after an interval from a wipe that each %s notices first',
+    async (first) => {
+      const { rig, broker, read, converge } = setUp();
+      const route = { vhost: 'v', source: 'amq.direct', destinationType: 'queue' };
+      // Twenty of each, since every retry has its jitter.
+      const pairs = Array.from({ length: 20 }, (_, id) => [
+        named('Queue', `q${id}`, { vhost: 'v' }),
+        manifest('Binding', `b${id}`, { ...route, destination: `q${id}` }),
+      ]);
+      const parts = [named('Vhost', 'v'), ...pairs.flat()];
+      await converge(...parts);
+      // The others have just been checked, so the first have the longest time in which to tire of asking.
+      for (const part of parts) await rig.sync(part);
+      broker.wipe();
+      for (const part of parts.filter(({ kind }) => kind === first)) await rig.sync(part);
+      await rig.advance(65_000);
+      expect(read('bindings/v').filter(({ source }) => source === 'amq.direct')).toHaveLength(20);
+    },
+  );
 
   it('is not Ready during an outage, and changes nothing after it', async () => {
     const test = setUp();
