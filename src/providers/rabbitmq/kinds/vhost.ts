@@ -91,7 +91,11 @@ export const vhost = defineTopology({
     const desired = { connections: spec.limits?.connections, queues: spec.limits?.queues };
     // On a broker that lost its disk everything waits for its vhost, so that is looked for more often.
     const verdict = { ...decision.verdict, retryAfter: controls.interval / CHECKS_PER_INTERVAL };
-    return withLimits(broker, { ...decision, verdict }, { what: what(spec), at: limitsAt(spec), desired, observed: limits });
+    return withLimits(
+      broker,
+      { ...decision, verdict },
+      { what: what(spec), at: limitsAt(spec), desired, observed: limits },
+    );
   },
 
   *remove(context) {
