@@ -6,6 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { createAuthority } from '../../support/certificates.ts';
 import { eventually } from '../../support/eventually.ts';
+import { lacks } from '../../support/needs.ts';
 import { temporaryFolder } from '../../support/process.ts';
 import { chartYaml, openHelm, serve, tar, tgz, treeOf, under, writeFiles } from './fixtures.ts';
 
@@ -146,7 +147,7 @@ describe('a tar source', () => {
     expect((await read(archive(redirect('/loop')))).message).toContain('redirects more than 5 times');
   });
 
-  test('needs a trusted certificate, also through a proxy', async () => {
+  test.skipIf(lacks('openssl'))('needs a trusted certificate, also through a proxy', async () => {
     const authority = await createAuthority();
     const { cert, key } = await authority.server(['127.0.0.1']);
     const secure = opened(await serve({ '/app.tgz': tgz(CHART), '/down': redirect(web.url) }, { cert, key }));
