@@ -1556,6 +1556,9 @@ spec:
                     namespace:
                       type: string
                       description: Its namespace.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: secretRef cannot be changed
                 initialPermissions:
                   type: string
                   description: "`standard`, `read-only` or `none`. Granted when the user is created, and not changed afterwards."
@@ -1568,10 +1571,6 @@ spec:
                 overrideExistingUser:
                   type: boolean
                   description: Replaces a user of this name that the cluster already has.
-              x-kubernetes-validations:
-                - rule: has(self.secretRef) == has(oldSelf.secretRef) && (!has(self.secretRef) || self.secretRef == oldSelf.secretRef)
-                  message: secretRef cannot be changed
-                  fieldPath: ".secretRef"
             status:
               type: object
               properties:
@@ -1694,10 +1693,9 @@ spec:
                     namespace:
                       type: string
                       description: Its namespace.
-              x-kubernetes-validations:
-                - rule: has(self.secretRef) == has(oldSelf.secretRef) && (!has(self.secretRef) || self.secretRef == oldSelf.secretRef)
-                  message: secretRef cannot be changed
-                  fieldPath: ".secretRef"
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: secretRef cannot be changed
             status:
               type: object
               properties:
@@ -1982,6 +1980,9 @@ spec:
                 clusterId:
                   type: string
                   description: Instaclustr's id of the cluster.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: clusterId cannot be changed
                 clusterRef:
                   type: object
                   description: The cluster object, whose id and account are then used. With a name, it wins over `clusterId` and `credentialsSecretRef`.
@@ -2010,6 +2011,9 @@ spec:
                 userQuery:
                   type: string
                   description: The user, without `User:`.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: userQuery cannot be changed
                 acls:
                   type: array
                   description: All of the user's rights, in any order. Others are removed.
@@ -2048,12 +2052,6 @@ spec:
               x-kubernetes-validations:
                 - rule: has(self.clusterId) || self.?clusterRef.?name.hasValue()
                   message: clusterId or clusterRef.name is required
-                - rule: "!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId"
-                  message: clusterId cannot be changed
-                  fieldPath: ".clusterId"
-                - rule: has(self.userQuery) == has(oldSelf.userQuery) && (!has(self.userQuery) || self.userQuery == oldSelf.userQuery)
-                  message: userQuery cannot be changed
-                  fieldPath: ".userQuery"
             status:
               type: object
               properties:
@@ -2174,6 +2172,9 @@ spec:
                 clusterId:
                   type: string
                   description: Instaclustr's id of the cluster.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: clusterId cannot be changed
                 clusterRef:
                   type: object
                   description: The cluster object, whose id and account are then used. With a name, it wins over `clusterId` and `credentialsSecretRef`.
@@ -2202,21 +2203,18 @@ spec:
                 network:
                   type: string
                   description: Who is let in, such as `192.0.2.0/24`.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: network cannot be changed
                 type:
                   type: string
                   description: To what, such as `KAFKA`, `OPENSEARCH` or `OPENSEARCH_DASHBOARDS`.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: type cannot be changed
               x-kubernetes-validations:
                 - rule: has(self.clusterId) || self.?clusterRef.?name.hasValue()
                   message: clusterId or clusterRef.name is required
-                - rule: "!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId"
-                  message: clusterId cannot be changed
-                  fieldPath: ".clusterId"
-                - rule: has(self.network) == has(oldSelf.network) && (!has(self.network) || self.network == oldSelf.network)
-                  message: network cannot be changed
-                  fieldPath: ".network"
-                - rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)
-                  message: type cannot be changed
-                  fieldPath: ".type"
             status:
               type: object
               properties:

@@ -58,6 +58,9 @@ spec:
                 name:
                   type: string
                   description: The vhost's name on the broker. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
                 tracing:
                   type: boolean
                   description: Whether every message is copied to the exchange `amq.rabbitmq.trace`.
@@ -111,16 +114,11 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
-              x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
-                  message: name cannot be changed
-                  fieldPath: ".name"
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
             status:
               type: object
               properties:
@@ -233,16 +231,25 @@ spec:
                 name:
                   type: string
                   description: The queue's name on the broker. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
                 vhost:
                   type: string
                   description: The vhost that it lives in. Cannot be changed.
                   default: /
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 type:
                   type: string
                   description: "`classic`, `quorum` or `stream`. If absent, a new queue gets the vhost's default and an existing one may be of any type. Cannot be changed."
                 durable:
                   type: boolean
                   description: Whether it survives a restart of the broker. If absent, a new queue is durable and an existing one may be either. Cannot be changed once set.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: durable cannot be changed
                 autoDelete:
                   type: boolean
                   description: Whether it goes with its last consumer. Cannot be changed.
@@ -282,19 +289,12 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
               x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
-                  message: name cannot be changed
-                  fieldPath: ".name"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
                 - rule: '(has(self.type) ? self.type : "") == (has(oldSelf.type) ? oldSelf.type : "")'
                   message: type cannot be changed
                   fieldPath: ".type"
@@ -304,9 +304,6 @@ spec:
                 - rule: has(self.arguments) == has(oldSelf.arguments) && (!has(self.arguments) || self.arguments == oldSelf.arguments)
                   message: arguments cannot be changed; use a Policy for settings that change
                   fieldPath: ".arguments"
-                - rule: "!has(self.durable) || !has(oldSelf.durable) || self.durable == oldSelf.durable"
-                  message: durable cannot be changed
-                  fieldPath: ".durable"
                 - rule: self.?type.orValue('') != 'quorum' || self.?durable.orValue(true)
                   message: a quorum queue must be durable
                   fieldPath: ".durable"
@@ -422,14 +419,23 @@ spec:
                 name:
                   type: string
                   description: The exchange's name on the broker. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
                 vhost:
                   type: string
                   description: The vhost that it lives in. Cannot be changed.
                   default: /
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 type:
                   type: string
                   description: "`direct`, `fanout`, `topic`, `headers` or a plugin's type. Cannot be changed."
                   default: direct
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: type cannot be changed
                 durable:
                   type: boolean
                   description: Whether it survives a restart of the broker; false if absent. Cannot be changed.
@@ -459,22 +465,12 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
               x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
-                  message: name cannot be changed
-                  fieldPath: ".name"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
-                - rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)
-                  message: type cannot be changed
-                  fieldPath: ".type"
                 - rule: "(has(self.durable) ? self.durable : false) == (has(oldSelf.durable) ? oldSelf.durable : false)"
                   message: durable cannot be changed
                   fieldPath: ".durable"
@@ -595,6 +591,9 @@ spec:
                   type: string
                   description: The vhost that it lives in. Cannot be changed.
                   default: /
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 source:
                   type: string
                   description: The exchange that messages come from. A binding without one stalls.
@@ -633,16 +632,12 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
               x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
                 - rule: '(has(self.source) ? self.source : "") == (has(oldSelf.source) ? oldSelf.source : "")'
                   message: source cannot be changed
                   fieldPath: ".source"
@@ -772,10 +767,16 @@ spec:
                 name:
                   type: string
                   description: The policy's name on the broker. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
                 vhost:
                   type: string
                   description: The vhost that it lives in. Cannot be changed.
                   default: /
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 pattern:
                   type: string
                   description: A regular expression for the names that it applies to.
@@ -817,19 +818,11 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
-              x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
-                  message: name cannot be changed
-                  fieldPath: ".name"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
             status:
               type: object
               properties:
@@ -944,10 +937,16 @@ spec:
                 name:
                   type: string
                   description: The operator policy's name on the broker. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
                 vhost:
                   type: string
                   description: The vhost that it lives in. Cannot be changed.
                   default: /
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 pattern:
                   type: string
                   description: A regular expression for the names that it applies to.
@@ -987,19 +986,11 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
-              x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
-                  message: name cannot be changed
-                  fieldPath: ".name"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
             status:
               type: object
               properties:
@@ -1151,13 +1142,11 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
-              x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
             status:
               type: object
               properties:
@@ -1282,6 +1271,9 @@ spec:
                 vhost:
                   type: string
                   description: The vhost that it applies in. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 user:
                   type: string
                   description: A username on the broker. Give this or `userReference`. Cannot be changed.
@@ -1326,19 +1318,15 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
               x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
                 - rule: (self.?user.orValue('') != '') != has(self.userReference)
                   message: exactly one of user and userReference must be set
                   fieldPath: ".user"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
                 - rule: '(has(self.user) ? self.user : "") == (has(oldSelf.user) ? oldSelf.user : "")'
                   message: user cannot be changed
                   fieldPath: ".user"
@@ -1458,6 +1446,9 @@ spec:
                 vhost:
                   type: string
                   description: The vhost that it applies in. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 user:
                   type: string
                   description: A username on the broker. Give this or `userReference`. Cannot be changed.
@@ -1504,19 +1495,15 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
               x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
                 - rule: (self.?user.orValue('') != '') != has(self.userReference)
                   message: exactly one of user and userReference must be set
                   fieldPath: ".user"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
                 - rule: '(has(self.user) ? self.user : "") == (has(oldSelf.user) ? oldSelf.user : "")'
                   message: user cannot be changed
                   fieldPath: ".user"
@@ -1639,10 +1626,16 @@ spec:
                 name:
                   type: string
                   description: The upstream's name on the broker. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
                 vhost:
                   type: string
                   description: The vhost that it lives in. Cannot be changed.
                   default: /
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 uriSecret:
                   type: object
                   description: A Secret in this namespace whose `uri` is the AMQP URI of the upstream, or several separated by commas.
@@ -1721,19 +1714,11 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
-              x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
-                  message: name cannot be changed
-                  fieldPath: ".name"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
             status:
               type: object
               properties:
@@ -1847,10 +1832,16 @@ spec:
                 name:
                   type: string
                   description: The shovel's name on the broker. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
                 vhost:
                   type: string
                   description: The vhost that it lives in. Cannot be changed.
                   default: /
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 uriSecret:
                   type: object
                   description: "A Secret in this namespace with `srcUri` and `destUri`: each an AMQP URI, or several separated by commas."
@@ -1981,19 +1972,12 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
               x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
-                  message: name cannot be changed
-                  fieldPath: ".name"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
                 - rule: self.?srcProtocol.orValue('') != 'amqp10' || self.?srcAddress.orValue('') != ''
                   message: srcProtocol amqp10 needs a srcAddress
                   fieldPath: ".srcAddress"
@@ -2148,13 +2132,12 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
               x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
                 - rule: "!has(self.secretBackend) || !has(self.secretBackend.vault) || (self.secretBackend.vault.?secretPath.orValue('') != '' && self.?endpoints.orValue('') != '')"
                   message: Vault needs both secretBackend.vault.secretPath and endpoints
                   fieldPath: ".secretBackend"
@@ -2267,10 +2250,16 @@ spec:
                 name:
                   type: string
                   description: "Required, but not used: what is on the broker is named after `metadata.name`. Cannot be changed."
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
                 vhost:
                   type: string
                   description: The vhost that it lives in. Cannot be changed.
                   default: /
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
                 partitions:
                   type: integer
                   description: How many streams, at most 1000. Can only grow.
@@ -2299,19 +2288,12 @@ spec:
                           type: string
                           description: Its name.
                           default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
               x-kubernetes-validations:
-                - rule: (self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)
-                  message: exactly one of name and connectionSecret must be set
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.rabbitmqClusterReference) == has(oldSelf.rabbitmqClusterReference) && (!has(self.rabbitmqClusterReference) || self.rabbitmqClusterReference == oldSelf.rabbitmqClusterReference)
-                  message: rabbitmqClusterReference cannot be changed
-                  fieldPath: ".rabbitmqClusterReference"
-                - rule: has(self.name) == has(oldSelf.name) && (!has(self.name) || self.name == oldSelf.name)
-                  message: name cannot be changed
-                  fieldPath: ".name"
-                - rule: has(self.vhost) == has(oldSelf.vhost) && (!has(self.vhost) || self.vhost == oldSelf.vhost)
-                  message: vhost cannot be changed
-                  fieldPath: ".vhost"
                 - rule: self.partitions >= oldSelf.partitions
                   message: partitions can only grow
                   fieldPath: ".partitions"

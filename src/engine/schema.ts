@@ -30,7 +30,12 @@ export interface Structural {
 
 export interface Rule<T> {
   /** For the API server. */
-  cel: string;
+  cel?: string;
+  /**
+   * The same with `field` as `self`. It costs the API server far less, since each `self.x` copies the schema
+   * of `self`. But it is skipped for an absent field, so it replaces `cel` only where that cannot be.
+   */
+  celOnField?: string;
   message: string;
   /** The same rule for objects that no CRD of ours admitted. A rule about `oldSelf` has none. */
   holds?(this: void, value: T): boolean;
@@ -81,6 +86,7 @@ export function immutable(name: string, zero?: string | number | boolean, advice
       zero === undefined
         ? `has(${now}) == has(${before}) && (!has(${now}) || ${now} == ${before})`
         : `${orZero(now)} == ${orZero(before)}`,
+    celOnField: 'self == oldSelf',
     message: `${name} cannot be changed${advice ? `; ${advice}` : ''}`,
     field: name,
     allowsEdit: (value, old) =>

@@ -108,10 +108,21 @@ function reportSchema({ conditionFields }: Crd): TObject {
   });
 }
 
-function withRules(schema: Structural, rules: readonly Omit<Rule<never>, 'holds'>[] = []): Structural {
-  const validations = [
-    ...(schema['x-kubernetes-validations'] ?? []),
-    ...rules.map(({ cel, message, field }) => ({ rule: cel, message, fieldPath: field && `.${field}` })),
-  ];
-  return validations.length > 0 ? { ...schema, 'x-kubernetes-validations': validations } : schema;
+function withRules(schema: Structural, rules: readonly Rule<never>[] = []): Structural {
+  return rules.reduce(withRule, schema);
+}
+
+function withRule(schema: Structural, { cel, celOnField, message, field = '' }: Rule<never>): Structural {
+  const property = schema.properties?.[field];
+  const isAlwaysThere = schema.required?.includes(field) || property?.default !== undefined;
+  if (property && celOnField && (isAlwaysThere || !cel)) {
+    const checked = withRule(property, { cel: celOnField, message });
+    return { ...schema, properties: { ...schema.properties, [field]: checked } };
+  }
+  if (!cel) throw new Error(`The rule "${message}" needs cel, or celOnField and a field of the schema`);
+  const validation = { rule: cel, message, fieldPath: field ? `.${field}` : undefined };
+  return {
+    ...schema,
+    'x-kubernetes-validations': [...(schema['x-kubernetes-validations'] ?? []), validation],
+  };
 }

@@ -2,7 +2,9 @@ import { toStructural } from '../../src/engine/schema.ts';
 
 /** A merge patch for each way to change, set or remove one field, but for those that the CRD keeps fixed. */
 export function editsOf(kind, spec) {
-  const fixed = (kind.rules ?? []).filter(({ cel }) => cel.includes('oldSelf')).map(({ field }) => field);
+  const fixed = (kind.rules ?? [])
+    .filter(({ cel, celOnField }) => (cel ?? celOnField).includes('oldSelf'))
+    .map(({ field }) => field);
   return [...variations(toStructural(kind.spec), spec)].filter(
     (patch) => !fixed.includes(Object.keys(patch)[0]),
   );

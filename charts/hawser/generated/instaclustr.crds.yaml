@@ -1554,6 +1554,9 @@ crds:
                         namespace:
                           type: string
                           description: Its namespace.
+                      x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: secretRef cannot be changed
                     initialPermissions:
                       type: string
                       description: "`standard`, `read-only` or `none`. Granted when the user is created, and not changed afterwards."
@@ -1566,10 +1569,6 @@ crds:
                     overrideExistingUser:
                       type: boolean
                       description: Replaces a user of this name that the cluster already has.
-                  x-kubernetes-validations:
-                    - rule: has(self.secretRef) == has(oldSelf.secretRef) && (!has(self.secretRef) || self.secretRef == oldSelf.secretRef)
-                      message: secretRef cannot be changed
-                      fieldPath: ".secretRef"
                 status:
                   type: object
                   properties:
@@ -1691,10 +1690,9 @@ crds:
                         namespace:
                           type: string
                           description: Its namespace.
-                  x-kubernetes-validations:
-                    - rule: has(self.secretRef) == has(oldSelf.secretRef) && (!has(self.secretRef) || self.secretRef == oldSelf.secretRef)
-                      message: secretRef cannot be changed
-                      fieldPath: ".secretRef"
+                      x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: secretRef cannot be changed
                 status:
                   type: object
                   properties:
@@ -1977,6 +1975,9 @@ crds:
                     clusterId:
                       type: string
                       description: Instaclustr's id of the cluster.
+                      x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: clusterId cannot be changed
                     clusterRef:
                       type: object
                       description: The cluster object, whose id and account are then used. With a name, it wins over `clusterId` and `credentialsSecretRef`.
@@ -2005,6 +2006,9 @@ crds:
                     userQuery:
                       type: string
                       description: The user, without `User:`.
+                      x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: userQuery cannot be changed
                     acls:
                       type: array
                       description: All of the user's rights, in any order. Others are removed.
@@ -2043,12 +2047,6 @@ crds:
                   x-kubernetes-validations:
                     - rule: has(self.clusterId) || self.?clusterRef.?name.hasValue()
                       message: clusterId or clusterRef.name is required
-                    - rule: "!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId"
-                      message: clusterId cannot be changed
-                      fieldPath: ".clusterId"
-                    - rule: has(self.userQuery) == has(oldSelf.userQuery) && (!has(self.userQuery) || self.userQuery == oldSelf.userQuery)
-                      message: userQuery cannot be changed
-                      fieldPath: ".userQuery"
                 status:
                   type: object
                   properties:
@@ -2168,6 +2166,9 @@ crds:
                     clusterId:
                       type: string
                       description: Instaclustr's id of the cluster.
+                      x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: clusterId cannot be changed
                     clusterRef:
                       type: object
                       description: The cluster object, whose id and account are then used. With a name, it wins over `clusterId` and `credentialsSecretRef`.
@@ -2196,21 +2197,18 @@ crds:
                     network:
                       type: string
                       description: Who is let in, such as `192.0.2.0/24`.
+                      x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: network cannot be changed
                     type:
                       type: string
                       description: To what, such as `KAFKA`, `OPENSEARCH` or `OPENSEARCH_DASHBOARDS`.
+                      x-kubernetes-validations:
+                        - rule: self == oldSelf
+                          message: type cannot be changed
                   x-kubernetes-validations:
                     - rule: has(self.clusterId) || self.?clusterRef.?name.hasValue()
                       message: clusterId or clusterRef.name is required
-                    - rule: "!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId"
-                      message: clusterId cannot be changed
-                      fieldPath: ".clusterId"
-                    - rule: has(self.network) == has(oldSelf.network) && (!has(self.network) || self.network == oldSelf.network)
-                      message: network cannot be changed
-                      fieldPath: ".network"
-                    - rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)
-                      message: type cannot be changed
-                      fieldPath: ".type"
                 status:
                   type: object
                   properties:

@@ -60,7 +60,7 @@ export interface Named extends InVhost {
 
 export const REFERENCE_RULES: Rule<Referring>[] = [
   {
-    cel: "(self.rabbitmqClusterReference.?name.orValue('') != '') != has(self.rabbitmqClusterReference.connectionSecret)",
+    celOnField: "(self.?name.orValue('') != '') != has(self.connectionSecret)",
     message: 'exactly one of name and connectionSecret must be set',
     field: 'rabbitmqClusterReference',
     holds: ({ rabbitmqClusterReference: { name, connectionSecret } }) =>

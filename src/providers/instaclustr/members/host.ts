@@ -54,7 +54,7 @@ export const NAMES_A_CLUSTER: Rule<ClusterChoice> = {
 
 /** It may still be added or removed, to go between an id and a reference. */
 export const KEEPS_ITS_CLUSTER: Rule<ClusterChoice> = {
-  cel: '!has(self.clusterId) || !has(oldSelf.clusterId) || self.clusterId == oldSelf.clusterId',
+  celOnField: 'self == oldSelf',
   message: 'clusterId cannot be changed',
   field: 'clusterId',
   allowsEdit: (spec, old) =>

@@ -64,7 +64,7 @@ export const queue = defineTopology({
     immutable('autoDelete', false),
     immutable('arguments', undefined, 'use a Policy for settings that change'),
     {
-      cel: '!has(self.durable) || !has(oldSelf.durable) || self.durable == oldSelf.durable',
+      celOnField: 'self == oldSelf',
       message: 'durable cannot be changed',
       field: 'durable',
       allowsEdit: (spec, old) =>
