@@ -32,6 +32,8 @@ function upgradeFlags({ labels, historyMax, wait, hooks, replace, takeOwnership 
     // Unforced, another writer's edit to any field fails the upgrade. The method is spelt out because
     // Helm would keep the last revision's, and each way of forcing is refused under the other method.
     ...(replace ? ['--force-replace', '--server-side=false'] : ['--force-conflicts', '--server-side=true']),
+    // The API server validates an apply strictly. Helm spends a third of a small install on finding that out.
+    ...(replace ? [] : ['--disable-openapi-validation']),
     ...(wait ? ['--wait=watcher'] : []),
     ...(hooks ? [] : ['--no-hooks']),
     ...(takeOwnership ? ['--take-ownership'] : []),

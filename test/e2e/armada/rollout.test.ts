@@ -363,6 +363,18 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
     expect(t.runs()).toEqual(['upgrade user']);
   });
 
+  test.concurrent("a misspelt field in a chart's template fails the install by name", async () => {
+    const t = await stack.tenant('misspelt');
+    sources.routes['/misspelt.tgz'] = tgz({
+      'Chart.yaml': chartYaml('misspelt'),
+      'templates/motto.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: motto}\ndatta: {a: b}',
+    });
+    const chart = t.chart('app', { source: { type: 'tar', location: `${sources.url}/misspelt.tgz` } });
+    await cluster.apply(chart);
+    await t.reaches(chart, 'failed', 'datta');
+    expect(await cluster.get(t.configMap('motto'))).toBeUndefined();
+  });
+
   test.concurrent('a release that a person installed is left alone until it is adopted', async () => {
     const t = await stack.tenant('adopting');
     const extra = [{ ...t.configMap('settings'), data: { kept: '1', dropped: '2' } }];

@@ -21,7 +21,8 @@ describe('the helm command', () => {
     };
     expect(helmArguments({ ...target, ...upgrade }, './chart').join(' ')).toBe(
       'upgrade --namespace=shop --timeout=9s --kube-as-user=system:serviceaccount:shop:deployer --install ' +
-        '--reset-values --values=- --history-max=3 --labels=a=b --force-conflicts --server-side=true -- app ./chart',
+        '--reset-values --values=- --history-max=3 --labels=a=b --force-conflicts --server-side=true ' +
+        '--disable-openapi-validation -- app ./chart',
     );
   });
 
