@@ -59,6 +59,8 @@ export interface HttpRead extends HttpRequest {
    * `reconcile-requested-at`, asks afresh, but another replica's write does not: never act on it alone.
    */
   maxAge?: number;
+  /** The reply only shows that something is there, so of the writes only a DELETE asks afresh. */
+  provesExistence?: boolean;
 }
 
 export interface HttpWrite extends HttpRequest {

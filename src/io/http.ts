@@ -26,6 +26,7 @@ export class HttpClient {
   readonly #breakers = new Breakers();
   readonly #budgets: Budgets;
   readonly #cache = new ReplyCache();
+  readonly #proofsOfExistence = new ReplyCache();
 
   constructor(transport: Transport, clock: Clock, meter?: Meter) {
     this.#transport = transport;
@@ -37,7 +38,7 @@ export class HttpClient {
   async perform(request: HttpRead | HttpWrite, terms: Terms): Promise<HttpReply> {
     const outgoing = prepare(request);
     const send = (): Promise<HttpReply> => this.#send(request, outgoing, terms);
-    if (request.type === 'http-write') return send().finally(() => this.#cache.invalidate(outgoing.origin));
+    if (request.type === 'http-write') return send().finally(() => this.#invalidate(outgoing));
     if (!request.maxAge) return send();
 
     // The key holds the credentials, so that one tenant is never handed another's reply.
@@ -49,7 +50,13 @@ export class HttpClient {
       now: this.#clock.now(),
       fresh: terms.fresh,
     };
-    return this.#cache.through(entry, () => send().then((reply) => [reply, succeeded(reply)]));
+    const cache = request.provesExistence ? this.#proofsOfExistence : this.#cache;
+    return cache.through(entry, () => send().then((reply) => [reply, succeeded(reply)]));
+  }
+
+  #invalidate({ origin, method }: Outgoing): void {
+    this.#cache.invalidate(origin);
+    if (method === 'DELETE') this.#proofsOfExistence.invalidate(origin);
   }
 
   async #send({ budget }: HttpRead | HttpWrite, outgoing: Outgoing, terms: Terms): Promise<HttpReply> {

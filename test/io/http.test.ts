@@ -135,6 +135,22 @@ it('a cached reply serves the same credentials only, until it is old or somethin
   expect(await read('a')).toBe('asked');
 });
 
+it('a proof that something exists outlasts every write but a DELETE, and absence is never kept', async () => {
+  const { ask, seen, clock } = await connect(({ path }) => jsonReply(path === '/gone' ? 404 : 200, {}));
+  const read = async (path = '/there') => {
+    const before = seen.length;
+    await ask({ path, maxAge: 1000, provesExistence: true });
+    return seen.length > before ? 'asked' : 'cached';
+  };
+  await read();
+  await ask({ method: 'PUT' });
+  expect(await read()).toBe('cached');
+  await ask({ method: 'DELETE' });
+  expect(await read()).toBe('asked');
+  clock.advance(1000);
+  expect([await read(), await read('/gone'), await read('/gone')]).toEqual(['asked', 'asked', 'asked']);
+});
+
 it('the cache lets go of its oldest replies when they are large', async () => {
   const { ask, seen } = await connect(() => jsonReply(200, 'x'.repeat(3 * 2 ** 20)));
   for (const path of ['/a', '/b', '/c', '/c', '/b', '/a']) await ask({ path, maxAge: 1000 });

@@ -1,6 +1,6 @@
 import { isObject, stringifyJson } from '../../../engine/json.ts';
 import { httpRead, httpWrite, segmentFault, succeeded } from '../../../engine/requests.ts';
-import type { HttpReply, HttpRequest, Reads, Script } from '../../../engine/requests.ts';
+import type { HttpRead, HttpReply, HttpRequest, Reads, Script } from '../../../engine/requests.ts';
 import { failed, Problem, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
 
 export interface Broker {
@@ -31,8 +31,12 @@ export function path(literals: TemplateStringsArray, ...names: string[]): string
 }
 
 /** Undefined when the broker itself says that there is no such thing. */
-export function* read<T extends object>(broker: Broker, at: string): Reads<T | undefined> {
-  const reply = yield* httpRead(request(broker, at));
+export function* read<T extends object>(
+  broker: Broker,
+  at: string,
+  reuse?: Pick<HttpRead, 'maxAge' | 'provesExistence'>,
+): Reads<T | undefined> {
+  const reply = yield* httpRead({ ...request(broker, at), ...reuse });
   if (isNotFound(reply)) return undefined;
   if (!succeeded(reply) || !isObject(reply.body)) throw new Refusal(broker, reply);
   return reply.body as T;

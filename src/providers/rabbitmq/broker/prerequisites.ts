@@ -7,6 +7,9 @@ export type Need =
   | { type: 'vhost' | 'user'; name: string; vhost?: undefined }
   | { type: 'queue' | 'exchange'; name: string; vhost: string };
 
+/** A large apply asks about one vhost for every object. If it has gone meanwhile, the broker refuses the create. */
+const VHOST_REUSE = { maxAge: 1000, provesExistence: true };
+
 export const inVhost = (name: string): Need => ({ type: 'vhost', name });
 
 /** `queue "orders" in vhost "shop"`. */
@@ -21,7 +24,8 @@ export function keyOf(broker: Broker, { type, name, vhost }: Need): string {
 export function* unmet(broker: Broker, needs: Need[]): Reads<Prerequisite[]> {
   const missing: Prerequisite[] = [];
   for (const need of needs) {
-    if (yield* read(broker, `${evidence(need)}?disable_stats=true&columns=name`)) continue;
+    const reuse = need.type === 'vhost' ? VHOST_REUSE : undefined;
+    if (yield* read(broker, `${evidence(need)}?disable_stats=true&columns=name`, reuse)) continue;
     missing.push({ key: keyOf(broker, need), name: label(need.type, need.name, need.vhost) });
   }
   if (missing.length > 0) yield* confirmApi(broker);
