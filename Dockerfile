@@ -18,8 +18,10 @@ WORKDIR /app
 # The bundle needs no node_modules. The lock file tells a scanner what went into it.
 COPY --from=build /app/package.json /app/package-lock.json ./
 COPY --from=build /app/dist dist
+ENV NODE_ENV=production HOME=/tmp
 # The replaced operators trusted whatever was mounted under /etc/ssl/certs.
-ENV NODE_ENV=production NODE_OPTIONS=--use-system-ca HOME=/tmp
+# The other two save 8 MiB, and can only be set before Node starts.
+ENV NODE_OPTIONS="--use-system-ca --max-semi-space-size=2" MALLOC_ARENA_MAX=1
 USER 1000:1000
 # Node does not reap what a git or Helm that was cut short leaves behind.
 ENTRYPOINT ["tini", "--", "node", "/app/dist/cli/main.js"]

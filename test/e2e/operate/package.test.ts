@@ -2,6 +2,7 @@ import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, realpathSync, s
 import { basename, dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { folderWith, NO_CLUSTER } from '../../support/cli.ts';
+import { given, imageEnvironment, stages } from '../../support/dockerfile.ts';
 import { lacks, programPath, ROOT } from '../../support/needs.ts';
 import { freePort, output, startProcess, temporaryFolder } from '../../support/process.ts';
 import { answersOk } from '../../support/service.ts';
@@ -58,13 +59,6 @@ describe.skipIf(lacks('git', 'npm'))('the npm package runs outside the checkout'
   });
 });
 
-/** The instructions of each stage, as `[name, rest of the line]`. */
-const stages = readFileSync(join(ROOT, 'Dockerfile'), 'utf8')
-  .replaceAll('\\\n', '')
-  .split(/^(?=FROM )/m)
-  .map((stage) => [...stage.matchAll(/^([A-Z]+) (.*)$/gm)].map(([, name, rest]) => [name, rest]));
-const given = (stage, wanted) => stage.filter(([name]) => name === wanted).map(([, rest]) => rest);
-
 /** What a COPY does. Both stages work in /app, which here is `into`. */
 function copy(words, from, into) {
   const [target, ...sources] = words.split(' ').reverse();
@@ -101,16 +95,11 @@ describe.skipIf(lacks('node24', 'npm'))("the Dockerfile's steps", () => {
     const entrypoint = JSON.parse(given(image, 'ENTRYPOINT')[0]);
     const [program, ...args] = entrypoint.slice(entrypoint.indexOf('--') + 1);
     const node = join(root, 'usr/bin', program);
-    const variables = Object.fromEntries(
-      given(image, 'ENV')[0]
-        .split(' ')
-        .map((pair) => pair.split('=')),
-    );
     // This Node would look for its OpenSSL settings where it was installed.
     const settings = {
       cwd: '/',
       user: { uid, gid },
-      env: { ...NO_CLUSTER, OPENSSL_CONF: '/dev/null', ...variables },
+      env: { ...NO_CLUSTER, OPENSSL_CONF: '/dev/null', ...imageEnvironment() },
     };
     expect(await output(node, ['-p', '`${process.version} ${process.getuid()}`'], settings)).toMatch(
       /^v24\S+ [1-9]/,

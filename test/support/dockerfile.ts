@@ -1,0 +1,17 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT } from './needs.ts';
+
+/** The instructions of each stage, as `[name, rest of the line]`. */
+export const stages = readFileSync(join(ROOT, 'Dockerfile'), 'utf8')
+  .replaceAll('\\\n', '')
+  .split(/^(?=FROM )/m)
+  .map((stage) => [...stage.matchAll(/^([A-Z]+) (.*)$/gm)].map(([, name, rest]) => [name, rest]));
+export const given = (stage, wanted) => stage.filter(([name]) => name === wanted).map(([, rest]) => rest);
+
+export function imageEnvironment() {
+  const pairs = given(stages.at(-1), 'ENV')
+    .join(' ')
+    .matchAll(/(\w+)=(?:"([^"]*)"|(\S*))/g);
+  return Object.fromEntries([...pairs].map(([, name, quoted, bare]) => [name, quoted ?? bare]));
+}
