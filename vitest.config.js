@@ -22,6 +22,8 @@ export default defineConfig({
         test: {
           name: 'e2e',
           include: ['test/e2e/**/*.test.ts'],
+          // Much of their time is spent waiting for other programs.
+          maxWorkers: Math.min(availableParallelism() + 1, 4),
           testTimeout: 240_000,
           hookTimeout: 240_000,
         },
