@@ -4,7 +4,15 @@ import { edited, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { eventually } from '../support/eventually.ts';
 import { startSilentServer } from '../support/silent-server.ts';
 import { hawser } from './contenders.ts';
-import { median, peakMemory, progress, residentMemory, secondsFor } from './figures.ts';
+import {
+  cpuMilliseconds,
+  median,
+  medians,
+  peakMemory,
+  progress,
+  residentMemory,
+  secondsFor,
+} from './figures.ts';
 import { against, binding, eachAtOnce, emptyVhost, queue, range, secondsToReady, VHOST } from './load.ts';
 
 export const INTERVAL_SECONDS = 60;
@@ -53,31 +61,35 @@ const secondsToHave = (broker, list) =>
     }),
   );
 
-/** One run of each size, at the same interval. */
-export async function scale(broker, intervalSeconds) {
-  const run = (count) =>
+/** 10,000 queues at the usual interval, and at one so long that none is checked again meanwhile. */
+export async function scale(broker) {
+  const run = (count, intervalSeconds = INTERVAL_SECONDS) =>
     against(
       broker,
       () => hawser({ intervalSeconds }),
-      async ({ cluster, own, host }) => {
+      async ({ cluster, pids }) => {
         const seconds = await secondsToReady(cluster, range(count).map(queue));
         return progress(`${count} queues`, {
           seconds,
-          memory: peakMemory(own),
-          hostMemory: peakMemory(host),
+          memory: peakMemory(pids.own),
+          hostMemory: peakMemory(pids.metacontroller),
         });
       },
     );
-  return { small: await run(1000), large: await run(10_000) };
+  // A short run is at the mercy of the machine's neighbours, so there is one on each side of a long one.
+  const [first, large, second] = [await run(1000), await run(10_000), await run(1000)];
+  const [unchecked, third] = [await run(10_000, 600), await run(1000)];
+  return { small: medians([first, second, third]), large, unchecked };
 }
 
 const CHURN = 50;
 
 /** 1,000 queues, of which every ten seconds 50 are replaced and 10 more are deleted on the broker. */
 export const soak = (broker, minutes) =>
-  against(broker, start, async ({ cluster, own }) => {
+  against(broker, start, async ({ cluster, pids: { own, apiServer } }) => {
     await secondsToReady(cluster, range(1000).map(queue));
     const samples = [];
+    const cpuBefore = cpuMilliseconds(apiServer);
     const end = performance.now() + minutes * 60_000;
     for (let oldest = 0; performance.now() < end; oldest += CHURN) {
       await Promise.all([
@@ -97,6 +109,7 @@ export const soak = (broker, minutes) =>
       third,
       last,
       peak: peakMemory(own),
+      apiServerCores: (cpuMilliseconds(apiServer) - cpuBefore) / (minutes * 60_000),
       replaced: samples.length * CHURN,
     });
   });

@@ -8,6 +8,8 @@ export function cpuMilliseconds(pid) {
   return (Number(fields[11]) + Number(fields[12])) * TICK_MS;
 }
 
+export const cpuOfAll = (pids) => Object.values(pids).reduce((sum, pid) => sum + cpuMilliseconds(pid), 0);
+
 const mebibytes = (field) => (pid) =>
   Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 export const residentMemory = mebibytes('VmRSS');

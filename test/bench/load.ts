@@ -1,8 +1,10 @@
+import assert from 'node:assert/strict';
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from 'undici';
 import { conditionOf, manifest, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { eventually } from '../support/eventually.ts';
-import { secondsFor } from './figures.ts';
+import { cpuOfAll, secondsFor } from './figures.ts';
 
 export const VHOST = 'bench';
 const AT_ONCE = 8;
@@ -38,10 +40,18 @@ export async function against(broker, starting, measure) {
     await contender.cluster.apply(connection(broker));
     // Under an admission policy, the API server refuses a new kind until it has read its schema.
     await eventually(() => secondsToReady(contender.cluster, [queue('first')]));
+    await eventually(() => assertIdle(contender));
     return await measure(contender);
   } finally {
     await contender.stop();
   }
+}
+
+/** After a start, the API server and Metacontroller have work of their own for some seconds. */
+async function assertIdle({ pids }) {
+  const before = cpuOfAll(pids);
+  await sleep(1000);
+  assert(cpuOfAll(pids) - before < 150, 'the contender is still busy');
 }
 
 export async function eachAtOnce(items, work) {

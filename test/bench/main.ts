@@ -23,10 +23,8 @@ const ratio = (measure, ours, theirs, limit, unit) =>
 
 const PARTS = {
   async race(broker) {
-    const { floor, hawser, plainHawser, operator, hawserWithAdmission, tunedOperator } = await race(
-      broker,
-      ROUNDS,
-    );
+    const { floor, floorWithAdmission, operator, tunedOperator, ...ours } = await race(broker, ROUNDS);
+    const { hawser, plainHawser, hawserWithAdmission } = ours;
     return [
       ratio('1,000 new queues, to the floor', hawser.seconds, floor.seconds, 1.1, 's'),
       ratio("The same, to the operator's defaults", hawser.seconds, operator.seconds, 1, 's'),
@@ -37,6 +35,7 @@ const PARTS = {
         0.85,
         's',
       ),
+      ratio('The same for the floor', floorWithAdmission.seconds, tunedOperator.seconds, 0.85, 's'),
       row('API requests for a new queue', Number(hawser.requestsPerCreate.toFixed(1)), 4, ''),
       row('At rest: API requests a check', hawser.requestsPerCheck, 0, ''),
       row('At rest: broker requests a check', Number(hawser.brokerRequestsPerCheck.toFixed(1)), 1, ''),
@@ -85,27 +84,16 @@ const PARTS = {
     ];
   },
   async scale(broker) {
-    const { small, large } = await scale(broker, INTERVAL_SECONDS);
+    const { small, large, unchecked } = await scale(broker);
     return [
       ratio('10,000 new queues, to 1,000', large.seconds, small.seconds, 12, 's'),
+      ratio('The same, at an interval of 10 minutes', unchecked.seconds, small.seconds, 12, 's'),
       row(
         'Peak memory, 10,000 queues',
         large.memory,
         150,
         ' MiB',
         `Metacontroller ${shown(large.hostMemory)}`,
-      ),
-    ];
-  },
-  async slowScale(broker) {
-    const { small, large } = await scale(broker, 600);
-    return [
-      ratio(
-        '10,000 new queues, to 1,000, at an interval of 10 minutes',
-        large.seconds,
-        small.seconds,
-        12,
-        's',
       ),
     ];
   },
@@ -140,6 +128,8 @@ const PARTS = {
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 const unknown = chosen.find((name) => !Object.hasOwn(PARTS, name));
 if (unknown) throw new Error(`No part "${unknown}"; there are ${Object.keys(PARTS).join(', ')}`);
+if (!process.allowedNodeEnvironmentFlags.has('--use-system-ca'))
+  throw new Error("Run this under Node 24: Hawser gets the image's options, and this Node lacks one");
 if (lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'topology-operator')) process.exit(1);
 
 const print = (cells) => process.stdout.write(`| ${cells.join(' | ')} |\n`);

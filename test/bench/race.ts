@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { mapValues } from '../../src/engine/schema.ts';
 import { floor, hawser, operator } from './contenders.ts';
-import { cpuMilliseconds, medians, peakMemory, progress } from './figures.ts';
+import { cpuMilliseconds, cpuOfAll, medians, peakMemory, progress } from './figures.ts';
 import { against, queue, range, secondsToReady } from './load.ts';
 
 /** Longer than it takes to make the queues, and short enough to watch a whole one at rest. */
@@ -16,6 +17,7 @@ const CONTENDERS = {
   hawser: { start: hawser, rests: true },
   plainHawser: { start: hawser, plain: true, rests: true },
   operator: { start: operator },
+  floorWithAdmission: { start: floor, admission: true },
   hawserWithAdmission: { start: hawser, admission: true },
   tunedOperator: { start: operator, workers: 20, rests: true },
 };
@@ -33,25 +35,28 @@ export async function race(broker, rounds, names = Object.keys(CONTENDERS)) {
         async (contender) => ({
           ...(await creating(contender)),
           ...(rests && (await resting(contender))),
-          memory: peakMemory(contender.own),
+          memory: peakMemory(contender.pids.own),
         }),
       );
       runs[name].push(progress(name, figures));
     }
   }
-  return Object.fromEntries(names.map((name) => [name, medians(runs[name])]));
+  return Object.fromEntries(names.map((name) => [name, progress(`${name}, median`, medians(runs[name]))]));
 }
 
-async function creating(contender) {
-  const { cluster, own, pids } = contender;
-  const tally = async () => [await cluster.requestCount(CALLS), cpuOf([own]), cpuOf(pids)];
-  const before = await tally();
+async function creating({ cluster, pids }) {
+  const requestsBefore = await cluster.requestCount(CALLS);
+  const before = mapValues(pids, cpuMilliseconds);
   const seconds = await secondsToReady(cluster, range(COUNT).map(queue));
-  const [requests, ownCpu, cpu] = (await tally()).map((value, at) => (value - before[at]) / COUNT);
-  return { seconds, requestsPerCreate: requests - 1, ownCpuPerCreate: ownCpu, cpuPerCreate: cpu };
+  const cpu = Object.keys(pids).map((name) => [
+    `${name}CpuPerCreate`,
+    (cpuMilliseconds(pids[name]) - before[name]) / COUNT,
+  ]);
+  const requests = (await cluster.requestCount(CALLS)) - requestsBefore;
+  return { seconds, requestsPerCreate: requests / COUNT - 1, ...Object.fromEntries(cpu) };
 }
 
-async function resting({ cluster, own, pids, checks, brokerRequests }) {
+async function resting({ cluster, pids, checks, brokerRequests }) {
   // Asking the API server for its counters costs it CPU, so that is done outside the window.
   const counters = async () => [
     await cluster.requestCount(CALLS),
@@ -59,9 +64,9 @@ async function resting({ cluster, own, pids, checks, brokerRequests }) {
     (await brokerRequests?.()) ?? NaN,
   ];
   await sleep(intervalSeconds * 1000);
-  const before = [...(await counters()), cpuOf([own]), cpuOf(pids)];
+  const before = [...(await counters()), cpuMilliseconds(pids.own), cpuOfAll(pids)];
   await sleep(1.5 * intervalSeconds * 1000);
-  const spent = [cpuOf([own]), cpuOf(pids)];
+  const spent = [cpuMilliseconds(pids.own), cpuOfAll(pids)];
   const [requests, made, reads, ownCpu, cpu] = [...(await counters()), ...spent].map(
     (value, at) => value - before[at],
   );
@@ -73,5 +78,3 @@ async function resting({ cluster, own, pids, checks, brokerRequests }) {
     cpuPerCheck: cpu / made,
   };
 }
-
-const cpuOf = (pids) => pids.reduce((sum, pid) => sum + cpuMilliseconds(pid), 0);
