@@ -3,8 +3,8 @@ import type { Authenticator } from '@kubernetes/client-node/dist/auth.js';
 import type { User } from '@kubernetes/client-node/dist/config_types.js';
 import { ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js';
 import { FileAuth } from '@kubernetes/client-node/dist/file_auth.js';
-import { Agent, ProxyAgent } from 'undici';
 import type { Dispatcher } from 'undici';
+import Agent from 'undici/lib/dispatcher/agent.js';
 import { KubeconfigError } from './kubeconfig.ts';
 import type { ClusterAccess } from './kubeconfig.ts';
 import type { ApiServer } from './kubernetes.ts';
@@ -28,13 +28,16 @@ export async function connectToApiServer({ cluster, user }: ClusterAccess): Prom
   };
   const identity = { cert: pem(user.certData, user.certFile), key: pem(user.keyData, user.keyFile) };
 
+  const ProxyAgent = cluster.proxyUrl ? (await import('undici')).default.ProxyAgent : undefined;
+
   let pool: { cert?: string; dispatcher: Dispatcher } | undefined;
   const transport = undiciTransport(({ cert, key } = {}) => {
     // A credential plugin can renew the client certificate.
     if (!pool || pool.cert !== cert) {
       pool?.dispatcher.close().catch(() => undefined);
       const connect = { ...trust, cert, key };
-      const proxy = cluster.proxyUrl && new ProxyAgent({ uri: cluster.proxyUrl, requestTls: connect });
+      const proxy =
+        cluster.proxyUrl && ProxyAgent && new ProxyAgent({ uri: cluster.proxyUrl, requestTls: connect });
       pool = { cert, dispatcher: proxy || new Agent({ connect, keepAliveTimeout: 60_000 }) };
     }
     return pool.dispatcher;

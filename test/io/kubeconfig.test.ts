@@ -1,4 +1,8 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { delimiter, join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { expect, it, onTestFinished } from 'vitest';
 import { connectToApiServer } from '../../src/io/api-server.ts';
 import { findCluster } from '../../src/io/kubeconfig.ts';
@@ -42,6 +46,29 @@ it.each([
     await connectToApiServer(access)
   )({ method: 'GET', path: '/api', headers: {}, timeout: 30_000 });
   expect(JSON.parse(reply.body)).toEqual(['/prefix/api', authorization]);
+});
+
+it("a cluster's proxy-url is tunnelled through", async () => {
+  const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('127.0.0.1', Date.now());
+  const server = await serveSimulator({ handle: () => jsonReply(200, 'through') }, { tls: { cert, key } });
+  const { host, port } = new URL(server.url);
+  const tunnels = [];
+  const proxy = createServer().on('connect', ({ url }, client) => {
+    tunnels.push(url);
+    client.write('HTTP/1.1 200 OK\r\n\r\n');
+    pipeline(client, connect(Number(port), '127.0.0.1'), client, () => {});
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close());
+  onTestFinished(() => void proxy.close());
+
+  const proxyUrl = `http://127.0.0.1:${proxy.address().port}`;
+  const ask = await connectToApiServer({
+    cluster: { server: server.url, caData: btoa(cert), proxyUrl },
+    user: {},
+  });
+  const reply = await ask({ method: 'GET', path: '/api', headers: {}, timeout: 30_000 });
+  expect([reply.body, tunnels]).toEqual(['"through"', [host]]);
 });
 
 it('a broken kubeconfig is named, and not quoted', async () => {

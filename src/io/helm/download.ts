@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
+// The entry point, which also gives the dialer's dispatchers their `request`.
 import { buildConnector, Client } from 'undici';
 import type { Dispatcher } from 'undici';
 import { refusedUrl } from '../address.ts';
