@@ -8,8 +8,7 @@ const FLAGS = [
   // Nothing outlives a hook call, so the young generation need not grow, and the old one not fourfold.
   '--semi-space-growth-factor=1',
   '--heap-growing-percent=30',
-  // Each of these compilers takes some 30 MiB for one large function, which the allocator then keeps.
-  '--no-maglev',
+  // Optimising undici's HTTP parser takes some 30 MiB, which the allocator then keeps.
   '--no-wasm-tier-up',
   '--no-wasm-dynamic-tiering',
 ];
