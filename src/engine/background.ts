@@ -77,7 +77,7 @@ interface Run extends Background {
 async function runUnder(lease: Lease, hook: Pass, { summary, script, stop, attempt }: Run): Promise<void> {
   // Each has a deadline of its own, and neither is served from the hook's aging snapshot.
   const call = { ...hook.call, related: [], children: [] };
-  const worker = new Pass(hook.kind, call, hook.runtime, { signal: stop.signal });
+  const worker = new Pass(hook.kind, call, hook.runtime, { unhurried: true, signal: stop.signal });
   const keeper = new Pass(hook.kind, call, hook.runtime);
   const done = new AbortController();
   const renewing = keepRenewed(lease, keeper, stop, done.signal);

@@ -19,7 +19,7 @@ import type { Log, Runtime, Terms } from './world.ts';
 const WORK_TIME = 7000;
 const RECORDING_TIME = 5000;
 const RECORDING_TRIES = 3;
-const BACKGROUND_REQUEST_TIME = 30_000;
+const UNHURRIED_REQUEST_TIME = 30_000;
 
 /** One hook request, whichever wire format it came in. */
 export interface Call {
@@ -53,7 +53,9 @@ export interface Launcher {
 
 interface PassOptions {
   launcher?: Launcher;
-  /** The pass runs in the background: it has no deadline of its own, and goes on until this is aborted. */
+  /** No hook waits for the pass, so only each request has a deadline. */
+  unhurried?: boolean;
+  /** Ends the pass at its next request. */
   signal?: AbortSignal;
 }
 
@@ -66,6 +68,7 @@ export class Pass {
   readonly events: Event[] = [];
   readonly launcher: Launcher | undefined;
   readonly #signal: AbortSignal | undefined;
+  readonly #unhurried: boolean;
   readonly #redactor = new Redactor();
   readonly redact = this.#redactor.redact;
 
@@ -76,9 +79,10 @@ export class Pass {
   #hasWritten = false;
   #overtaken = false;
 
-  constructor(kind: ServedKind, call: Call, runtime: Runtime, { launcher, signal }: PassOptions = {}) {
-    this.launcher = launcher;
-    this.#signal = signal;
+  constructor(kind: ServedKind, call: Call, runtime: Runtime, options: PassOptions = {}) {
+    this.launcher = options.launcher;
+    this.#signal = options.signal;
+    this.#unhurried = options.unhurried ?? false;
     this.kind = kind;
     this.call = call;
     this.runtime = runtime;
@@ -167,7 +171,7 @@ export class Pass {
 
   async #perform(request: Read | Write, interceptor?: Interceptor): Promise<unknown> {
     this.#signal?.throwIfAborted();
-    if (this.#signal) this.allow(BACKGROUND_REQUEST_TIME);
+    if (this.#unhurried) this.allow(UNHURRIED_REQUEST_TIME);
     this.#redactor.noteRequest(request);
     switch (request.type) {
       case 'conceal':

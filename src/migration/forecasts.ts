@@ -81,7 +81,7 @@ async function forecastOne(
       finalizer: '',
       finalizing: false,
     };
-    return { ...subject, around, ...(await forecast(new Pass(kind, call, runtime))) };
+    return { ...subject, around, ...(await forecast(new Pass(kind, call, runtime, { unhurried: true }))) };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     return without('unknown', error.verdict);

@@ -80,6 +80,21 @@ describe("importing Armada's documents", () => {
     expect([w.runs(), await plan(w, objects)]).toEqual([['upgrade one', 'upgrade two'], ['in-step']]);
   });
 
+  test('a plan waits for sources that take longer to fetch than a hook may', async () => {
+    const w = await openRig();
+    const objects = (await importing(w, SITE)).manifests.map((one) => asImported(one, w.rig.kinds, 'shop'));
+    await w.apply(...objects);
+    await w.ready('one', 'two');
+
+    const { kinds, runtime, clock } = w.rig;
+    async function perform(request, terms) {
+      if (request.type === 'chart') clock.advance(60_000);
+      return runtime.world.perform(request, terms);
+    }
+    const slow = { kinds, runtime: { ...runtime, world: { ...runtime.world, perform } } };
+    expect(await plan({ rig: slow }, objects)).toEqual(['in-step']);
+  });
+
   test('says what it leaves out', async () => {
     const { manifests, notes } = await importing(await openRig(), [
       document('Chart/v2', 'newer', {}),
