@@ -20,7 +20,7 @@ COPY --from=build /app/package.json /app/package-lock.json ./
 COPY --from=build /app/dist dist
 ENV NODE_ENV=production HOME=/tmp
 # The replaced operators trusted whatever was mounted under /etc/ssl/certs.
-# The rest saves about 15 MiB of garbage, and can only be set before Node starts.
+# The rest keeps garbage from piling up, and can only be set before Node starts.
 ENV NODE_OPTIONS="--use-system-ca --max-semi-space-size=2" MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=32768
 USER 1000:1000
 # Node does not reap what a git or Helm that was cut short leaves behind.

@@ -33,7 +33,8 @@ export interface Rule<T> {
   cel?: string;
   /**
    * The same with `field` as `self`. It costs the API server far less, since each `self.x` copies the schema
-   * of `self`. But it is skipped for an absent field, so it replaces `cel` only where that cannot be.
+   * of `self`. But it is skipped for an absent field, so beside `cel` it is used only for one that is
+   * required or has a default.
    */
   celOnField?: string;
   message: string;
