@@ -14,7 +14,7 @@ import { undiciTransport } from '../io/transport.ts';
 import { createWorld } from '../io/world.ts';
 import { readSetting } from '../server/credentials.ts';
 
-export interface Outside {
+interface Outside {
   /** Undefined when neither a kubeconfig nor a Pod names one. */
   cluster: ClusterAccess | undefined;
   world(this: void, meter?: Meter): World;

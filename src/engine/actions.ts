@@ -1,6 +1,8 @@
 import type { Action } from './kind.ts';
 import { patch } from './kube.ts';
+import { nameOf } from './objects.ts';
 import type { KubeObject, Resource } from './objects.ts';
+import { CHILD_LABEL } from './ownership.ts';
 
 /** The action that changes a Kubernetes object, if that is still as it was seen. */
 export function amend(
@@ -15,4 +17,11 @@ export function amend(
       yield* patch(resource, seen, changes);
     },
   };
+}
+
+/** Has Metacontroller take an object that exists already for this parent's child. */
+export function takeOver(resource: Resource, orphan: KubeObject, parent: KubeObject): Action<never> {
+  return amend(`take over ${nameOf(orphan)}`, resource, orphan, {
+    metadata: { labels: { [CHILD_LABEL]: parent.metadata.uid } },
+  });
 }

@@ -79,9 +79,9 @@ export function isCurrent(stored: Report, { call }: Pass): boolean {
 function report(pass: Pass, before: Report, outcome: Outcome, verdict: Verdict): Report {
   const { kind, call, now } = pass;
   const { controls, comparison, conditions } = outcome;
-  const findings = { verdict, comparison, conditions, generation: call.object.metadata.generation, now };
+  const checked = { verdict, comparison, conditions, generation: call.object.metadata.generation, now };
   const fields = kind.crd === 'foreign' ? before : { ...before, ...outcome.status };
-  const status = markPaused(pass, writeReport(fields, findings, pass.redact), outcome);
+  const status = markPaused(pass, writeReport(fields, checked, pass.redact), outcome);
   if (controls?.reconcileRequestedAt !== undefined && !controls.paused) {
     status.lastHandledReconcileAt = controls.reconcileRequestedAt;
   }

@@ -27,7 +27,7 @@ export class BackgroundRuns implements Launcher {
     script: Script<unknown>,
     terms: Background,
   ): Promise<ActionResult<object>> {
-    const { cap, started, patienceMs } = terms;
+    const { cap, started, patience } = terms;
     if (this.#stopped) throw new Postponed('Hawser is stopping');
     if (cap && [...this.#runs.values()].filter(({ capped }) => capped).length >= cap.runs) {
       throw new Problem(cap.full);
@@ -41,7 +41,7 @@ export class BackgroundRuns implements Launcher {
     this.#runs.set(ended, { capped: cap !== undefined, stop });
 
     await taken;
-    const isOver = await Promise.race([run.then(() => true), sleep(patienceMs, false, { ref: false })]);
+    const isOver = await Promise.race([run.then(() => true), sleep(patience, false, { ref: false })]);
     return { verdict: started && isOver ? { ...started, retryAfter: AT_ONCE } : started };
   }
 

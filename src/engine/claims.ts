@@ -4,6 +4,7 @@ import type { Interceptor, Pass } from './pass.ts';
 import { safeMessage } from './report.ts';
 import { succeeded } from './requests.ts';
 import type { HttpReply, HttpWrite, Script } from './requests.ts';
+import { backOff } from './timing.ts';
 import { failed, Problem, stalled, Unreachable, waiting } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 import type { Terms } from './world.ts';
@@ -47,19 +48,19 @@ export function standing(claim: Claim, memory: Memory, now: number): 'free' | 'd
 
 /** Runs a script whose first HTTP write is sent only once the claim is on the object. */
 export async function runClaimed<T>(pass: Pass, claim: Claim, script: Script<T>): Promise<T> {
-  const attempt = new Attempt(pass, claim);
+  const call = new ClaimedCall(pass, claim);
   try {
-    const result = await pass.run(script, attempt);
-    await attempt.close();
+    const result = await pass.run(script, call);
+    await call.close();
     return result;
   } catch (error) {
     // A create that succeeded without yielding its id stays open, so that the search settles it.
-    if (attempt.outcome === 'refused' || claim.ifUnsure !== 'search') await attempt.close(error);
+    if (call.outcome === 'refused' || claim.ifUnsure !== 'search') await call.close(error);
     throw error;
   }
 }
 
-class Attempt implements Interceptor {
+class ClaimedCall implements Interceptor {
   outcome: 'unsent' | 'unknown' | 'accepted' | 'refused' = 'unsent';
   readonly #pass: Pass;
   readonly #claim: Claim;
@@ -101,13 +102,12 @@ class Attempt implements Interceptor {
     const { state, reason, message } =
       error instanceof Problem ? error.verdict : failed('Refused', 'The request was refused');
     const refusals = (this.#record.refusals ?? 0) + 1;
-    const backOff = Math.min(FIRST_BACK_OFF * 2 ** (refusals - 1), LAST_BACK_OFF);
     await pass.store(
       this.#with(pass.memory, {
         ...this.#record,
         state: 'refused',
         refusals,
-        notBefore: pass.runtime.world.now() + backOff,
+        notBefore: pass.runtime.world.now() + backOff(refusals, FIRST_BACK_OFF, LAST_BACK_OFF),
         refusal: {
           reason,
           message: safeMessage(message, pass.redact),

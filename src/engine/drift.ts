@@ -9,7 +9,7 @@ import { stalled, waiting } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 import { listSome } from './words.ts';
 
-export const GONE = field('spec', 'present', 'missing');
+export const MISSING = field('spec', 'present', 'missing');
 
 /** What the drift policy makes of a decision. */
 export interface Ruling {
@@ -63,9 +63,9 @@ function ruleOnMissing(snapshot: Snapshot<unknown>, decision: Decision<object>):
     objection = stalled('Missing', `The ${missing} is missing`);
   }
   return {
-    drift: isFirstCreate ? [] : [GONE],
+    drift: isFirstCreate ? [] : [MISSING],
     edits: [],
-    held: mayCreate ? [] : [GONE],
+    held: mayCreate ? [] : [MISSING],
     unfixable: [],
     actions: mayCreate ? actions : [],
     isFirstCreate,

@@ -5,7 +5,7 @@ import { pathsFixedBy, pathsOf } from './drift.ts';
 import { compare, differences } from './fields.ts';
 import type { Field } from './fields.ts';
 import type { Action, Decision, Prerequisite } from './kind.ts';
-import { nameOf } from './objects.ts';
+import { titleOf } from './objects.ts';
 import type { Manifest } from './objects.ts';
 import type { Pass } from './pass.ts';
 import { driftEntry, safeMessage } from './report.ts';
@@ -116,13 +116,11 @@ function childSteps({ kind, call }: Pass, { children }: Decision<object>): strin
   if (!children) return [];
   const isFixed = (child: { kind: string }): boolean =>
     kind.children?.some(({ resource, fixed }) => fixed && resource.kind === child.kind) ?? false;
-  const label = (child: { kind: string; metadata: { name: string } }): string =>
-    nameOf({ kind: child.kind, metadata: { name: child.metadata.name } });
-  const observed = new Map([...call.related, ...call.children].map((child) => [label(child), child]));
-  const wanted = new Set(children.map(label));
+  const observed = new Map([...call.related, ...call.children].map((child) => [titleOf(child), child]));
+  const wanted = new Set(children.map(titleOf));
 
   const writes = children.flatMap(({ metadata, ...content }) => {
-    const name = label({ ...content, metadata });
+    const name = titleOf({ ...content, metadata });
     const found = observed.get(name);
     if (!found) return [`create ${name}`];
     const differing = differences(compare('', content, found)).filter(({ desired }) => desired !== undefined);
@@ -131,6 +129,6 @@ function childSteps({ kind, call }: Pass, { children }: Decision<object>): strin
       !Array.isArray(desired) || !Array.isArray(observed) || desired.length !== observed.length;
     return !isFixed(content) && differing.some(isSure) ? [`update ${name}`] : [];
   });
-  const unwanted = call.children.filter((child) => !wanted.has(label(child)) && !isFixed(child));
-  return [...writes, ...unwanted.map((child) => `delete ${label(child)}`)];
+  const unwanted = call.children.filter((child) => !wanted.has(titleOf(child)) && !isFixed(child));
+  return [...writes, ...unwanted.map((child) => `delete ${titleOf(child)}`)];
 }

@@ -8,7 +8,7 @@ export interface ChartRead {
   /** Any text. The answer comes from a fetch begun after this text was first seen. */
   occasion: string;
   /** Older sources are fetched again, while the last answer still stands. */
-  maxAgeMs: number;
+  maxAge: number;
 }
 
 export type ChartReply =
@@ -18,7 +18,7 @@ export type ChartReply =
   /** A refusal needs a change to the source; what is unavailable may come back. */
   | { state: 'refused' | 'unavailable'; message: string };
 
-export interface HelmTarget {
+interface HelmTarget {
   release: string;
   namespace: string;
   /** The user that Helm impersonates. */

@@ -72,6 +72,16 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Empty for anything but a string. */
+export function textIn(value: unknown): string {
+  return typeof value === 'string' ? value : '';
+}
+
+/** Empty for anything but a list. */
+export function stringsIn(list: unknown): string[] {
+  return Array.isArray(list) ? list.filter((item) => typeof item === 'string') : [];
+}
+
 /** RFC 7386: objects merge, null removes, anything else replaces. */
 export function mergePatch(target: unknown, patch: unknown): Json {
   if (!isObject(patch)) return patch as Json;

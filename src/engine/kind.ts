@@ -217,3 +217,10 @@ export function defineKind<Schema extends TSchema, Status extends object, Seen>(
 ): AnyKind {
   return kind as unknown as AnyKind;
 }
+
+/** `observe` and `decide` for a kind whose next read depends on what it has decided so far. */
+export function decideWhileReading<Spec, Status extends object>(
+  assess: (snapshot: Snapshot<Spec, Status>) => Reads<Decision<Status>>,
+): Pick<Kind<Spec, Status, Decision<Status>>, 'observe' | 'decide'> {
+  return { observe: assess, decide: (_snapshot, decision) => decision };
+}

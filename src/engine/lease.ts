@@ -49,7 +49,7 @@ export interface Background {
   /** With this many capped runs under way in the replica, it does not begin, and the verdict is `full`. */
   cap?: { runs: number; full: Verdict };
   /** How long the call waits for the run. Nothing announces the end of a longer one, so that is polled for. */
-  patienceMs: number;
+  patience: number;
 }
 
 export function* readLock(namespace: string, name: string, now: number): Reads<Lock> {

@@ -1,5 +1,6 @@
 import type { Field } from './fields.ts';
-import { digest, unlessEmpty } from './memory.ts';
+import { unlessEmpty } from './lists.ts';
+import { digest } from './memory.ts';
 import type { Ledger } from './memory.ts';
 
 // A generation cannot tell an edit from drift: a failed call is stamped with it too, and a changed

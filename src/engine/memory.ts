@@ -3,6 +3,7 @@ import { Ajv } from 'ajv';
 import type { ValidateFunction } from 'ajv';
 import { canonicalJson, isObject, tryParseJson } from './json.ts';
 import type { Json, JsonObject } from './json.ts';
+import { unlessEmpty } from './lists.ts';
 import type { KubeObject } from './objects.ts';
 import { Problem, stalled } from './verdict.ts';
 
@@ -89,10 +90,6 @@ export function changeMemory(memory: Memory, change: MemoryChange): Memory {
 /** Short and stable, for values that are no secret. */
 export function digest(value: unknown): string {
   return createHash('sha256').update(canonicalJson(value)).digest('hex').slice(0, 16);
-}
-
-export function unlessEmpty<T extends object>(record: T): T | undefined {
-  return Object.keys(record).length > 0 ? record : undefined;
 }
 
 let validate: ValidateFunction | undefined;

@@ -3,7 +3,9 @@ import type { Action } from './kind.ts';
 import { digest } from './memory.ts';
 import type { AnyObject, Manifest } from './objects.ts';
 import type { Setting, Settings } from './provider.ts';
-import type { Reads } from './requests.ts';
+import { readFile } from './requests.ts';
+import type { Login, Reads } from './requests.ts';
+import { together } from './settings.ts';
 
 /** Writes manifests for what already exists, for `hawser import`. */
 export interface Importer {
@@ -25,6 +27,20 @@ export interface Imported {
   manifests: Manifest[];
   /** What was left out or needs a hand, for standard error. */
   notes: string[];
+}
+
+/** @param who the rights that the user needs: `an administrator`. */
+export function loginSettings(who: string): Setting[] {
+  return [
+    { name: 'username', type: 'text', description: who },
+    { name: 'password-file', type: 'text', description: "a file with that user's password" },
+  ];
+}
+
+/** Undefined when neither of `loginSettings` is given. */
+export function* readLogin(settings: Settings): Reads<Login | undefined> {
+  const given = together(settings, 'username', 'password-file');
+  return given && { username: given[0], password: (yield* readFile(given[1])).replace(/\r?\n$/, '') };
 }
 
 /** The operator that a provider replaces, for `hawser doctor` and `hawser hand-back`. */

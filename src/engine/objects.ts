@@ -1,4 +1,5 @@
 import type { JsonObject } from './json.ts';
+import { commaList } from './lists.ts';
 
 export interface Resource {
   apiVersion: string;
@@ -105,6 +106,11 @@ export function nameOf({ kind, metadata }: Pick<Manifest, 'kind' | 'metadata'>):
   return `${kind} ${metadata.namespace ? `${metadata.namespace}/` : ''}${metadata.name}`;
 }
 
+/** `Queue orders`, where the namespace goes without saying. */
+export function titleOf({ kind, metadata }: Pick<Manifest, 'kind' | 'metadata'>): string {
+  return `${kind} ${metadata.name}`;
+}
+
 export function secretValue(secret: Secret, key: string): string | undefined {
   const encoded: unknown = secret.data?.[key];
   // The API server gives an empty value as null.
@@ -124,8 +130,9 @@ export function allowsNamespace(
   annotation = 'hawser.dev/allowed-namespaces',
 ): boolean {
   if (target.metadata.namespace === namespace) return true;
-  const allowed = target.metadata.annotations?.[annotation]?.split(',') ?? [];
-  return allowed.some((entry) => entry.trim() === namespace || entry.trim() === '*');
+  return commaList(target.metadata.annotations?.[annotation]).some(
+    (entry) => entry === namespace || entry === '*',
+  );
 }
 
 /** RFC 3339 in whole seconds, as Kubernetes writes it. */

@@ -2,6 +2,7 @@ import { changeConditions, findCondition } from './conditions.ts';
 import type { Condition, ConditionChange } from './conditions.ts';
 import type { Field } from './fields.ts';
 import { stringifyJson } from './json.ts';
+import { unlessEmpty } from './lists.ts';
 import type { Verdict } from './verdict.ts';
 
 const MAX_DRIFT_ENTRIES = 20;
@@ -32,7 +33,7 @@ export interface Comparison {
   appliedGeneration: number | undefined;
 }
 
-export interface Findings {
+interface Checked {
   verdict: Verdict;
   /** Absent when nothing was compared. */
   comparison?: Comparison;
@@ -41,17 +42,17 @@ export interface Findings {
   now: number;
 }
 
-export type Redact = (text: string) => string;
+type Redact = (text: string) => string;
 
-export function writeReport(before: Report, findings: Findings, redact: Redact): Report {
-  const { verdict, comparison, generation, now } = findings;
+export function writeReport(before: Report, checked: Checked, redact: Redact): Report {
+  const { verdict, comparison, generation, now } = checked;
   const { state, reason, message } = verdict;
   const said = { reason, message, observedGeneration: generation };
   const changes: ConditionChange[] = [
     { type: 'Ready', status: state === 'ready' ? 'True' : 'False', ...said },
     { type: 'Reconciling', status: state === 'waiting' || state === 'failed' ? 'True' : undefined, ...said },
     { type: 'Stalled', status: state === 'stalled' ? 'True' : undefined, ...said },
-    ...(findings.conditions ?? []).map((change) => ({
+    ...(checked.conditions ?? []).map((change) => ({
       ...change,
       message: change.message && safeMessage(change.message, redact),
     })),
@@ -60,7 +61,7 @@ export function writeReport(before: Report, findings: Findings, redact: Redact):
   if (comparison) {
     const { drift, appliedGeneration } = comparison;
     const listed = drift.slice(0, MAX_DRIFT_ENTRIES).map((one) => driftEntry(one, redact));
-    report.drift = listed.length > 0 ? listed : undefined;
+    report.drift = unlessEmpty(listed);
     report.driftOmitted = drift.length - listed.length || undefined;
     changes.push({
       type: 'Drifted',

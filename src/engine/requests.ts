@@ -18,13 +18,18 @@ export type Write = OutsideWrite | Remember | Announce;
 export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | Pause;
 export type OutsideWrite = HttpWrite | KubeWrite | HelmWrite;
 
+export interface Login {
+  username: string;
+  password: string;
+}
+
 export interface HttpRequest {
   /** Sent as written: encode each path segment first. Redirects are returned, never followed. */
   url: string;
   /** GET when absent. */
   method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   headers?: Record<string, string>;
-  basicAuth?: { username: string; password: string };
+  basicAuth?: Login;
   /** Sent as JSON, with exact integers. */
   body?: unknown;
   tls?: TlsOptions;

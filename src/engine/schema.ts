@@ -95,6 +95,19 @@ export function immutable(name: string, zero?: string | number | boolean, advice
   };
 }
 
+/** Like `immutable`, but the field may be added and removed. */
+export function immutableOnceSet(name: string): Rule<unknown> {
+  return {
+    celOnField: 'self == oldSelf',
+    message: `${name} cannot be changed`,
+    field: name,
+    allowsEdit(value, old) {
+      const [now, before] = [(value as JsonObject)[name], (old as JsonObject)[name]];
+      return now === undefined || before === undefined || sameJson(now, before);
+    },
+  };
+}
+
 /** A property with a default is always there for the code, and optional for the user. */
 export function toStructural(schema: TSchema): Structural {
   const { properties, patternProperties, items, required, ...node } = schema as Structural & {

@@ -1,20 +1,28 @@
 import { get } from './kube.ts';
 import { nameOf, SECRETS, secretValue, versionOf } from './objects.ts';
 import type { Secret } from './objects.ts';
-import type { Reads } from './requests.ts';
+import type { Login, Reads } from './requests.ts';
 import { mapValues } from './schema.ts';
 import { Postponed, Problem, stalled, waiting } from './verdict.ts';
 
 export function* requireSecret(namespace: string, name: string): Reads<Secret> {
   const secret = yield* get<Secret>(SECRETS, namespace, name);
-  if (!secret) throw new Problem(waiting('SecretNotFound', `Waiting for Secret ${namespace}/${name}`));
+  if (!secret) throw secretNotFound(namespace, name);
   return secret;
+}
+
+export function secretNotFound(namespace: string, name: string): Problem {
+  return new Problem(waiting('SecretNotFound', `Waiting for Secret ${namespace}/${name}`));
 }
 
 export function requireKey(secret: Secret, key: string, { mayBeEmpty = false } = {}): string {
   const value = secretValue(secret, key);
   if (value || (value === '' && mayBeEmpty)) return value;
   throw new Problem(stalled('InvalidSecret', `${nameOf(secret)} has no value for the key ${key}`));
+}
+
+export function requireLogin(secret: Secret): Login {
+  return { username: requireKey(secret, 'username'), password: requireKey(secret, 'password') };
 }
 
 /**

@@ -1,4 +1,6 @@
+import type { DeletionPolicy } from './controls.ts';
 import { parseDuration } from './duration.ts';
+import { commaList } from './lists.ts';
 import { SettingError } from './provider.ts';
 import type { Setting, Settings } from './provider.ts';
 
@@ -22,11 +24,7 @@ export function readSettings(
   return {
     text,
     env: (name) => environment[name],
-    list: (name) =>
-      (text(name) ?? '')
-        .split(',')
-        .map((entry) => entry.trim())
-        .filter(Boolean),
+    list: (name) => commaList(text(name)),
     duration(name) {
       const value = text(name);
       if (!value) return undefined;
@@ -41,4 +39,16 @@ export function readSettings(
       throw new SettingError(`${variableFor(name)} must be true or false, not "${value}"`);
     },
   };
+}
+
+export function together(settings: Settings, first: string, second: string): [string, string] | undefined {
+  const [a, b] = [settings.text(first), settings.text(second)];
+  if (a && b) return [a, b];
+  if (a || b) throw new SettingError(`--${first} and --${second} go together`);
+  return undefined;
+}
+
+/** For a provider that must tell whether another object is retained. */
+export function defaultDeletionPolicy(settings: Settings): DeletionPolicy {
+  return settings.text('default-deletion-policy') === 'retain' ? 'retain' : 'delete';
 }

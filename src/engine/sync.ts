@@ -1,7 +1,7 @@
 import { act } from './act.ts';
 import type { Acted } from './act.ts';
 import type { Controls } from './controls.ts';
-import { GONE, pathsFixedBy, pathsOf, rule } from './drift.ts';
+import { MISSING, pathsFixedBy, pathsOf, rule } from './drift.ts';
 import type { Ruling } from './drift.ts';
 import type { Field } from './fields.ts';
 import type { Decision, Snapshot } from './kind.ts';
@@ -21,7 +21,7 @@ import { annotateCommand } from './words.ts';
 
 const NEWBORN_AGE = 5 * 60_000;
 
-export interface Assessment {
+interface Assessment {
   snapshot: Snapshot<unknown>;
   decision: Decision<object>;
   ruling: Ruling;
@@ -107,7 +107,7 @@ function account(pass: Pass, assessment: Assessment, acted: Acted, verdict: Verd
 
   const [written, held] = [pathsFixedBy(acted.done), pathsOf(ruling.held)];
   const isFixed = (one: Field): boolean =>
-    one === GONE ? acted.done.some(({ fixes }) => fixes) : written.has(one.path) && !held.has(one.path);
+    one === MISSING ? acted.done.some(({ fixes }) => fixes) : written.has(one.path) && !held.has(one.path);
 
   const corrected = ruling.drift.filter(isFixed);
   if (corrected.length > 0) {

@@ -28,6 +28,11 @@ export function nextCheck(
   return Math.min(Math.max(age / 4 || 0, SOONEST_RETRY), latest, interval) * spread;
 }
 
+/** Doubles from `first` with each failure after the first, up to `last`. */
+export function backOff(failures: number, first: number, last: number): number {
+  return Math.min(first * 2 ** (failures - 1), last);
+}
+
 /** Metacontroller's own period: a net under the timers, for when a failed call has set none. */
 export function netPeriod(interval: number): number {
   return interval * 1.5;

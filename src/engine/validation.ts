@@ -13,7 +13,7 @@ export interface Fault {
   message: string;
 }
 
-export interface CheckedSpec {
+interface CheckedSpec {
   /** With its defaults. */
   spec: unknown;
   faults: Fault[];

@@ -13,7 +13,7 @@ import type { Detour } from './address.ts';
 const CONNECT_TIMEOUT = 4000;
 const MAX_AGENTS = 128;
 
-export interface DialerOptions {
+interface DialerOptions {
   /** PEM, trusted beside the system's roots. */
   extraRoots?: string;
   detours?: Detour[];

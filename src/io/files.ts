@@ -5,6 +5,7 @@ import type { Readable } from 'node:stream';
 import { MAX_BYTES } from '../engine/json.ts';
 import { parseDocuments } from './documents.ts';
 import type { Parsed } from './documents.ts';
+import { encodingOf } from './encoding.ts';
 
 const MANIFEST = /\.(ya?ml|json)$/i;
 
@@ -55,13 +56,9 @@ export async function readDocuments(paths: readonly string[]): Promise<Parsed> {
 
 /** UTF-8 or UTF-16, with or without a byte-order mark, and any line ending. */
 export function decodeText(bytes: Uint8Array): string {
-  const [first, second] = bytes;
-  let encoding = 'utf-8';
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) encoding = 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) encoding = 'utf-16be';
   let text: string | undefined;
   try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
   } catch {
     // Guessing a legacy code page could change a name, and so which thing is meant.
   }

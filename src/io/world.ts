@@ -5,13 +5,14 @@ import { failed, Problem } from '../engine/verdict.ts';
 import type { World } from '../engine/world.ts';
 import { systemClock } from './clock.ts';
 import type { Clock } from './clock.ts';
+import { encodingOf } from './encoding.ts';
 import { HttpClient } from './http.ts';
 import type { Meter } from './http.ts';
 import { KubernetesClient } from './kubernetes.ts';
 import type { ApiServer } from './kubernetes.ts';
 import type { Transport } from './transport.ts';
 
-export interface WorldParts {
+interface WorldParts {
   transport: Transport;
   apiServer: ApiServer;
   helm?: Helm;
@@ -40,9 +41,7 @@ export function createWorld({ transport, apiServer, helm, clock = systemClock, m
         case 'pause':
           return clock.sleep(request.milliseconds);
         case 'file-read':
-          return readFile(request.path, 'utf8').catch(({ code }: NodeJS.ErrnoException) => {
-            throw new Problem(failed('UnreadableFile', `Cannot read ${request.path} (${code})`));
-          });
+          return readText(request.path);
       }
     },
   };
@@ -59,4 +58,11 @@ function pooledRandomBytes(): World['randomBytes'] {
     pool = pool.subarray(length);
     return drawn;
   };
+}
+
+async function readText(path: string): Promise<string> {
+  const bytes = await readFile(path).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new Problem(failed('UnreadableFile', `Cannot read ${path} (${code})`));
+  });
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }

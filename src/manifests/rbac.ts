@@ -1,9 +1,10 @@
 import type { Access, AnyKind } from '../engine/kind.ts';
+import { byText } from '../engine/lists.ts';
 import { crdName, CRDS, EVENTS, groupOf } from '../engine/objects.ts';
 import type { Manifest } from '../engine/objects.ts';
 import { LABELS } from './labels.ts';
 
-export interface PolicyRule {
+interface PolicyRule {
   apiGroups: string[];
   resources: string[];
   resourceNames?: string[];
@@ -102,7 +103,7 @@ function toRules(grants: readonly Grant[]): PolicyRule[] {
     });
   }
   const rules = new Map<string, PolicyRule>();
-  for (const [, rule] of [...byResource].sort(([a], [b]) => (a < b ? -1 : 1))) {
+  for (const [, rule] of [...byResource].sort(byText(([key]) => key))) {
     const key = JSON.stringify({ ...rule, resources: undefined });
     if (rule.verbs.length === 0) continue;
     rules.set(key, { ...rule, resources: [...(rules.get(key)?.resources ?? []), ...rule.resources] });

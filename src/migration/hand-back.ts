@@ -18,7 +18,7 @@ import { admissionOf, controllerResource, controllersOf, OUR_FINALIZER } from '.
 const QUIET_TIME = 2000;
 const MAX_ROUNDS = 5;
 
-export interface HandBackRequest {
+interface HandBackRequest {
   kinds: readonly ServedKind[];
   predecessor: Predecessor | undefined;
   settings: Settings;
@@ -27,7 +27,7 @@ export interface HandBackRequest {
 }
 
 /** Each line names its object. */
-export interface HandBackReport {
+interface HandBackReport {
   /** Nothing was changed, since that was asked for or the rehearsal met a failure. */
   isRehearsal: boolean;
   steps: Set<string>;

@@ -51,7 +51,7 @@ export interface Plan {
   notes: string[];
 }
 
-export interface PlanRequest {
+interface PlanRequest {
   kinds: readonly ServedKind[];
   runtime: Runtime;
   /** Absent: the cluster's own objects. */

@@ -25,7 +25,7 @@ type Controller = KubeObject<{
   hooks?: { sync?: { webhook?: { timeout?: string } } };
 }>;
 
-export interface Rotation {
+interface Rotation {
   secret: SecretName;
   /** How long a changed Secret may take to reach every replica's files, or Metacontroller to restart its controllers. */
   wait: number;

@@ -9,13 +9,13 @@ import type { Authorize, KeyPair } from './credentials.ts';
 import type { Metrics } from './metrics.ts';
 import { handleHook, MalformedRequest } from './wire.ts';
 
-export interface Probes {
+interface Probes {
   metrics: Metrics;
   /** No upstream affects it: one broker's outage must not take the service from the others. */
   isReady(): boolean;
 }
 
-export interface AppOptions extends Probes {
+interface AppOptions extends Probes {
   engine: Engine;
   kinds: readonly ServedKind[];
   log: Log;

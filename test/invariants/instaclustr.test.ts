@@ -1,7 +1,7 @@
 import { stringifyJson } from '../../src/engine/json.ts';
 import { APPLICATIONS } from '../../src/providers/instaclustr/clusters/applications.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
-import { DATA_VOLUMES } from '../../src/providers/instaclustr/on-premises/objects.ts';
+import { DATA_VOLUMES } from '../../src/providers/instaclustr/resources.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { ADDRESS, core, CREDENTIALS, RESIZE } from '../providers/instaclustr/scene.ts';
 import { MINUTE, openSearchBody } from '../sandbox/instaclustr/vendor.ts';
@@ -23,9 +23,9 @@ class Vendor extends InstaclustrSimulator {
     // A new cluster is listed late, so that no search can hide a repeated create.
     super({
       now,
-      operationMs: MINUTE / 2,
+      operationTime: MINUTE / 2,
       requestsPerSecond: Infinity,
-      behaviour: { listingDelayMs: 3 * MINUTE },
+      behaviour: { listingDelay: 3 * MINUTE },
     });
     super.handle({
       method: 'POST',

@@ -126,7 +126,7 @@ export const INSTACLUSTR = {
   secrets: ['replace-this-password', 'second-password', SANDBOX_ACCOUNT.apiKey],
   start(provider = instaclustr) {
     const clock = new ManualClock();
-    const vendor = new InstaclustrSimulator({ now: clock.now, operationMs: 10_000 });
+    const vendor = new InstaclustrSimulator({ now: clock.now, operationTime: 10_000 });
     const rig = new Rig({
       providers: [provider],
       clock,

@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { copyFile, mkdir, readFile, readdir, realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { parse as parseYaml } from 'yaml';
-import { type Limits, Meter, Refusal, quoted } from './limits.ts';
+import { type Limits, Allowance, Refusal, quoted } from './limits.ts';
 
 const MAX_CHART_YAML_BYTES = 1024 * 1024;
 
@@ -33,11 +33,11 @@ export async function scanChart(
   folder: string,
   { root, rootName, limits }: { root: string; rootName: string; limits: Limits },
 ): Promise<ChartFiles> {
-  const meter = new Meter(limits);
+  const allowance = new Allowance(limits);
   const files = new Map<string, ChartFile>();
 
   async function visit(onDisk: string, path: string, ancestors: string[]): Promise<void> {
-    meter.entry();
+    allowance.entry();
     const subject = path === '' ? 'the path to the chart' : `the link ${quoted(path)}`;
     const origin = await realpath(onDisk).catch(() => undefined);
     if (origin === undefined && path === '') throw new Refusal('source.location and subpath name no folder');
@@ -48,7 +48,7 @@ export async function scanChart(
 
     const stats = await stat(origin);
     if (stats.isFile()) {
-      meter.unpacked(stats.size);
+      allowance.unpacked(stats.size);
       files.set(path, { origin, hash: await hashOf(origin), size: stats.size });
     } else if (stats.isDirectory()) {
       // A ConfigMap volume keeps its versions in folders named `..data` and the like.

@@ -58,8 +58,8 @@ export class Checkout {
     const folder = await this.#options.scratch.newFolder('source');
     const timeLimit = new AbortController();
     const timer = setTimeout(() => {
-      timeLimit.abort(new Error(`the fetch is past the limit of ${limits.fetchMs / 1000} s`));
-    }, limits.fetchMs);
+      timeLimit.abort(new Error(`the fetch is past the limit of ${limits.fetchTime / 1000} s`));
+    }, limits.fetchTime);
     const signal = AbortSignal.any([this.#options.signal, timeLimit.signal]);
     try {
       const fetching = { ...this.#options, folder, known: this.#copy?.version, signal };

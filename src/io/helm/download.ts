@@ -14,7 +14,7 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 
 class TunnelRefused extends Error {}
 
-export interface Download {
+interface Download {
   url: URL;
   proxy: string | undefined;
   method?: 'GET' | 'POST';

@@ -10,12 +10,12 @@ import type { GitSource, SshLocation } from '../../engine/chart-source.ts';
 import { destination, refusedAddress } from '../address.ts';
 import { download } from './download.ts';
 import type { Fetching } from './fetching.ts';
-import { Meter, Refusal } from './limits.ts';
+import { Allowance, Refusal } from './limits.ts';
 
 const PASSED_HEADERS = ['accept', 'content-type', 'content-encoding', 'git-protocol', 'user-agent'];
 
 /** The only way that git is given to reach a repository. */
-export interface Transport {
+interface GitTransport {
   url: string;
   env: NodeJS.ProcessEnv;
   close(): void;
@@ -26,7 +26,7 @@ export function openTransport(
   source: GitSource,
   fetching: Fetching,
   fail: (error: unknown) => void,
-): Promise<Transport> {
+): Promise<GitTransport> {
   const ssh = sshLocation(source.location);
   return ssh ? overSsh(ssh, fetching) : overRelay(source, fetching, fail);
 }
@@ -39,9 +39,9 @@ async function overRelay(
   source: GitSource,
   { dialer, limits, signal }: Fetching,
   fail: (error: unknown) => void,
-): Promise<Transport> {
+): Promise<GitTransport> {
   const prefix = `/${randomUUID()}`;
-  const meter = new Meter(limits);
+  const allowance = new Allowance(limits);
   let repository = source.location.replace(/\/+$/, '');
 
   async function relay(request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
@@ -63,7 +63,7 @@ async function overRelay(
       throw new Error(`the server answered ${statusCode}`);
     }
     if (isGreeting && url.href.endsWith(path)) repository = url.href.slice(0, -path.length);
-    await pipeline(meter.counting(body), response.writeHead(statusCode, passed(headers)));
+    await pipeline(allowance.counting(body), response.writeHead(statusCode, passed(headers)));
   }
 
   const server = http.createServer((request, response) => {
@@ -81,7 +81,7 @@ async function overRelay(
   };
 }
 
-async function overSsh(location: SshLocation, { dialer, ssh }: Fetching): Promise<Transport> {
+async function overSsh(location: SshLocation, { dialer, ssh }: Fetching): Promise<GitTransport> {
   if (!ssh.keyFile || !ssh.knownHostsFile) {
     throw new Refusal('an ssh source needs --armada-ssh-key and --armada-ssh-known-hosts');
   }

@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import type { GitSource } from '../../engine/chart-source.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { openTransport } from './git-transport.ts';
-import { Meter, quoted, tooLarge } from './limits.ts';
+import { Allowance, quoted, tooLarge } from './limits.ts';
 import { outputOf, ProgramFailed, runProgram } from './program.ts';
 import type { ProgramOptions } from './program.ts';
 import { unpack } from './unpack.ts';
 
-const SIZE_CHECK_MS = 200;
+const CHECK_SIZE_EVERY = 200;
 
 const CONFIG = [
   'http.followRedirects=false',
@@ -53,7 +53,7 @@ export async function fetchRepository(source: GitSource, fetching: Fetching): Pr
     if (size > limits.fetchedBytes) trouble.abort(tooLarge(limits.fetchedBytes, 'fetched'));
   };
   // Over ssh the bytes do not pass through Hawser.
-  const sizeWatch = setInterval(() => void checkSize(), SIZE_CHECK_MS);
+  const sizeWatch = setInterval(() => void checkSize(), CHECK_SIZE_EVERY);
 
   try {
     await git('init', '--bare', '--quiet', '--template=');
@@ -67,7 +67,7 @@ export async function fetchRepository(source: GitSource, fetching: Fetching): Pr
     await writeFile(join(repository, 'info/attributes'), '* -export-ignore -export-subst\n');
     await runProgram('git', ['archive', '--format=tar', commit], {
       ...options,
-      consume: (tar) => unpack(tar, folder, { meter: new Meter(limits), allowStrayLinks: true }),
+      consume: (tar) => unpack(tar, folder, { allowance: new Allowance(limits), allowStrayLinks: true }),
     });
     return { version, commit };
   } catch (error) {

@@ -10,17 +10,17 @@ import { ProgramFailed, runProgram } from './program.ts';
 import { remove, Scratch } from './scratch.ts';
 import { describe, Sources } from './sources.ts';
 
-const SWEEP_MS = 10 * 60_000;
+const SWEEP_EVERY = 10 * 60_000;
 /** Helm's timeout holds for each step. This is how long past it the whole run may go. */
-const OVERTIME_MS = 10_000;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const OVERTIME = 10_000;
+const LONGEST_TIMER = 2 ** 31 - 1;
 
-export interface HelmOptions {
+interface HelmOptions {
   dialer: Dialer;
   roots: string[];
   ssh: { keyFile?: string; knownHostsFile?: string };
   /** How long a read may wait for a fetch: a moment in a hook, `Infinity` in a command. */
-  patienceMs: number;
+  patience: number;
   env?: NodeJS.ProcessEnv;
   /** Where sources and runs get their folders. */
   temporaryFolder?: string;
@@ -45,7 +45,7 @@ export class RealHelm implements Helm {
       scratch: this.#scratch,
     });
     const sweep = (): void => void Promise.allSettled([this.#sources.forget(), this.#scratch.sweep()]);
-    this.#sweeper = setInterval(sweep, SWEEP_MS).unref();
+    this.#sweeper = setInterval(sweep, SWEEP_EVERY).unref();
   }
 
   read(request: ChartRead): Promise<ChartReply> {
@@ -58,7 +58,7 @@ export class RealHelm implements Helm {
     const overtime = new AbortController();
     const timer = setTimeout(
       () => overtime.abort(new Error(`Helm did not finish within ${request.timeoutSeconds} s`)),
-      Math.min(request.timeoutSeconds * 1000 + OVERTIME_MS, LONGEST_TIMER_MS),
+      Math.min(request.timeoutSeconds * 1000 + OVERTIME, LONGEST_TIMER),
     );
     try {
       await this.#runInFolder(request, AbortSignal.any([stopped, overtime.signal]));

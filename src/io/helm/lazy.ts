@@ -5,7 +5,7 @@ import type { Dialer } from '../dialer.ts';
 import type { RealHelm } from './index.ts';
 
 /** How long a hook waits for a fetch before it answers that one is under way. */
-const HOOK_PATIENCE_MS = 500;
+const HOOK_PATIENCE = 500;
 
 /**
  * The real Helm, loaded when a chart is first asked about. Close it to remove its files.
@@ -24,7 +24,7 @@ export function lazyHelm(
           dialer,
           roots: settings.list('armada-chart-root'),
           ssh: { keyFile: file('armada-ssh-key'), knownHostsFile: file('armada-ssh-known-hosts') },
-          patienceMs: within === 'hook' ? HOOK_PATIENCE_MS : Infinity,
+          patience: within === 'hook' ? HOOK_PATIENCE : Infinity,
         }),
     ));
   const file = (name: string): string | undefined => {

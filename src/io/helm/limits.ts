@@ -4,21 +4,21 @@ export interface Limits {
   fetchedBytes: number;
   unpackedBytes: number;
   entries: number;
-  fetchMs: number;
+  fetchTime: number;
 }
 
 export const LIMITS: Limits = {
   fetchedBytes: 100 * MIB,
   unpackedBytes: 500 * MIB,
   entries: 100_000,
-  fetchMs: 300_000,
+  fetchTime: 300_000,
 };
 
 /** The source itself is at fault, so trying again will not help until it changes. */
 export class Refusal extends Error {}
 
 /** Counts what a source uses up, and refuses it by the name of the limit that it passes. */
-export class Meter {
+export class Allowance {
   readonly #limits: Limits;
   #fetched = 0;
   #unpacked = 0;

@@ -1,16 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backOff } from '../../engine/timing.ts';
 
-const FIRST_RETRY_MS = 2_000;
+const FIRST_BACK_OFF = 2_000;
 const REMEMBERED_OCCASIONS = 200;
 
-export type Outcome<T> = { value: T } | { error: unknown };
+export type Loaded<T> = { value: T } | { error: unknown };
 
 /** A value that takes long to load, for callers who cannot wait. */
 export class Refreshing<T> {
   readonly #load: () => Promise<T>;
   /** When each occasion was first seen. */
   readonly #occasions = new Map<string, number>();
-  #last: { outcome: Outcome<T>; begunAt: number; endedAt: number } | undefined;
+  #last: { outcome: Loaded<T>; begunAt: number; endedAt: number } | undefined;
   #loading: { done: Promise<void>; begunAt: number } | undefined;
   #failures = 0;
 
@@ -20,27 +21,27 @@ export class Refreshing<T> {
 
   /**
    * The outcome of a load begun since `occasion` was first seen, or undefined while there is none.
-   * Nobody waits for a load that is older than `patienceMs`, so a slow one costs that time only once.
+   * Nobody waits for a load that is older than `patience`, so a slow one costs that time only once.
    */
-  async get(occasion: string, maxAgeMs: number, patienceMs: number): Promise<Outcome<T> | undefined> {
+  async get(occasion: string, maxAge: number, patience: number): Promise<Loaded<T> | undefined> {
     const since = this.#firstSeen(occasion);
-    const current = (): Outcome<T> | undefined =>
+    const current = (): Loaded<T> | undefined =>
       this.#last && this.#last.begunAt >= since ? this.#last.outcome : undefined;
-    if (current() && !this.#isDue(maxAgeMs)) return current();
+    if (current() && !this.#isDue(maxAge)) return current();
     do {
       const { done, begunAt } = this.#start();
-      if (!(await endsWithin(done, begunAt + patienceMs - performance.now()))) break;
+      if (!(await endsWithin(done, begunAt + patience - performance.now()))) break;
     } while (!current());
     return current();
   }
 
   /** Loads now, unless a load is under way, and waits however long it takes. */
-  async reload(): Promise<Outcome<T> | undefined> {
+  async reload(): Promise<Loaded<T> | undefined> {
     await this.#start().done;
     return this.#last?.outcome;
   }
 
-  get latest(): Outcome<T> | undefined {
+  get latest(): Loaded<T> | undefined {
     return this.#last?.outcome;
   }
 
@@ -53,15 +54,15 @@ export class Refreshing<T> {
     return since;
   }
 
-  #isDue(maxAgeMs: number): boolean {
-    const retryMs = this.#failures > 0 ? FIRST_RETRY_MS * 2 ** (this.#failures - 1) : Infinity;
-    return performance.now() - (this.#last?.endedAt ?? 0) >= Math.min(maxAgeMs, retryMs);
+  #isDue(maxAge: number): boolean {
+    const wait = this.#failures > 0 ? backOff(this.#failures, FIRST_BACK_OFF, maxAge) : maxAge;
+    return performance.now() - (this.#last?.endedAt ?? 0) >= wait;
   }
 
   #start(): { done: Promise<void>; begunAt: number } {
     if (this.#loading) return this.#loading;
     const begunAt = performance.now();
-    const settle = (outcome: Outcome<T>): void => {
+    const settle = (outcome: Loaded<T>): void => {
       this.#failures = 'error' in outcome ? this.#failures + 1 : 0;
       this.#last = { outcome, begunAt, endedAt: performance.now() };
       this.#loading = undefined;

@@ -2,7 +2,7 @@ import { mkdtemp, readdir, realpath, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 
 const PREFIX = 'hawser-helm-';
-const ABANDONED_MS = 60 * 60_000;
+const ABANDONED_AFTER = 60 * 60_000;
 
 export function remove(folder: string): Promise<void> {
   return rm(folder, { recursive: true, force: true, maxRetries: 3 });
@@ -37,7 +37,7 @@ export class Scratch {
     if (this.#folder) await utimes(await this.#folder, now, now);
     for (const name of (await readdir(this.#parent)).filter((one) => one.startsWith(PREFIX))) {
       const folder = join(this.#parent, name);
-      if (now.getTime() - (await stat(folder)).mtimeMs > ABANDONED_MS) await remove(folder);
+      if (now.getTime() - (await stat(folder)).mtimeMs > ABANDONED_AFTER) await remove(folder);
     }
   }
 

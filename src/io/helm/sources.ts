@@ -7,21 +7,21 @@ import { canonicalJson } from '../../engine/json.ts';
 import { copyChart, digestOf, hasSubchart, withSubchart } from './chart-files.ts';
 import { Checkout } from './checkout.ts';
 import type { Chart, CheckoutOptions } from './checkout.ts';
-import { Meter, quoted, Refusal } from './limits.ts';
+import { Allowance, quoted, Refusal } from './limits.ts';
 import { readLocal } from './local.ts';
 import { Refreshing } from './refreshing.ts';
-import type { Outcome } from './refreshing.ts';
+import type { Loaded } from './refreshing.ts';
 import { remove } from './scratch.ts';
 
-const IDLE_MS = 60 * 60_000;
+const IDLE_AFTER = 60 * 60_000;
 
-export interface SourcesOptions extends CheckoutOptions {
+interface SourcesOptions extends CheckoutOptions {
   roots: string[];
   /** How long a read may wait for a fetch. */
-  patienceMs: number;
+  patience: number;
 }
 
-type Lookup = (chart: Refreshing<Chart>) => Promise<Outcome<Chart> | undefined>;
+type Lookup = (chart: Refreshing<Chart>) => Promise<Loaded<Chart> | undefined>;
 
 /** Every chart source that this replica has lately been asked about. It is only a cache. */
 export class Sources {
@@ -33,11 +33,9 @@ export class Sources {
     this.#options = options;
   }
 
-  async read({ chart, occasion, maxAgeMs }: ChartRead): Promise<ChartReply> {
+  async read({ chart, occasion, maxAge }: ChartRead): Promise<ChartReply> {
     try {
-      const found = await this.#compose(chart, (one) =>
-        one.get(occasion, maxAgeMs, this.#options.patienceMs),
-      );
+      const found = await this.#compose(chart, (one) => one.get(occasion, maxAge, this.#options.patience));
       return found
         ? { state: 'ready', digest: digestOf(found), commit: found.commit }
         : { state: 'fetching' };
@@ -63,7 +61,7 @@ export class Sources {
   }
 
   /** Drops what has not been asked for since `before`, and waits for its fetches to end. */
-  async forget(before = Date.now() - IDLE_MS): Promise<void> {
+  async forget(before = Date.now() - IDLE_AFTER): Promise<void> {
     for (const [key, { usedAt }] of this.#charts) if (usedAt < before) this.#charts.delete(key);
     const used = new Set([...this.#charts.values()].map(({ checkout }) => checkout));
     const idle = [...this.#checkouts].filter(([, checkout]) => !used.has(checkout));
@@ -87,10 +85,10 @@ export class Sources {
       if (!subchart) return undefined;
       chart = { ...chart, ...withSubchart(chart, subchart) };
     }
-    const meter = new Meter(this.#options.limits);
+    const allowance = new Allowance(this.#options.limits);
     for (const { size } of chart.files.values()) {
-      meter.entry();
-      meter.unpacked(size);
+      allowance.entry();
+      allowance.unpacked(size);
     }
     return chart;
   }

@@ -1,7 +1,7 @@
 import type { TarSource } from '../../engine/chart-source.ts';
 import { download } from './download.ts';
 import type { Fetched, Fetching } from './fetching.ts';
-import { Meter, tooLarge } from './limits.ts';
+import { Allowance, tooLarge } from './limits.ts';
 import { unpack } from './unpack.ts';
 
 export async function fetchTarball(source: TarSource, fetching: Fetching): Promise<Fetched | 'unchanged'> {
@@ -17,8 +17,8 @@ export async function fetchTarball(source: TarSource, fetching: Fetching): Promi
     if (statusCode !== 200) throw new Error(`the server answered ${statusCode}`);
     if (Number(headers['content-length']) > limits.fetchedBytes)
       throw tooLarge(limits.fetchedBytes, 'fetched');
-    const meter = new Meter(limits);
-    await unpack(meter.counting(body), folder, { meter });
+    const allowance = new Allowance(limits);
+    await unpack(allowance.counting(body), folder, { allowance });
     return { version: typeof headers.etag === 'string' ? headers.etag : undefined };
   } finally {
     body.destroy();

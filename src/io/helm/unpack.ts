@@ -7,14 +7,14 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { leavesFolder } from '../../engine/chart-source.ts';
-import { type Meter, Refusal, quoted } from './limits.ts';
+import { type Allowance, Refusal, quoted } from './limits.ts';
 
 const UNSOUND = 'the source is not a sound tar archive';
 
 type Bytes = AsyncIterable<Buffer>;
 
-export interface UnpackOptions {
-  meter: Meter;
+interface UnpackOptions {
+  allowance: Allowance;
   /** A repository may hold links that no chart uses. Those that one does use are refused when it is read. */
   allowStrayLinks?: boolean;
 }
@@ -23,7 +23,7 @@ export interface UnpackOptions {
 export async function unpack(archive: Bytes, folder: string, options: UnpackOptions): Promise<void> {
   const links = new Map<string, string>();
   try {
-    await forEachEntry(inflate(archive), options.meter, (entry) => place(entry, folder, links, options));
+    await forEachEntry(inflate(archive), options.allowance, (entry) => place(entry, folder, links, options));
     // Links come last, and after every folder, so that nothing can be written through one.
     for (const [path, target] of links) await symlink(target, path);
   } catch (error) {
@@ -35,11 +35,11 @@ async function place(
   entry: ReadEntry,
   folder: string,
   links: Map<string, string>,
-  { meter, allowStrayLinks }: UnpackOptions,
+  { allowance, allowStrayLinks }: UnpackOptions,
 ): Promise<void> {
   const { path, type, linkpath = '' } = entry;
   if (leavesFolder(path)) throw new Refusal(`the archive's entry ${quoted(path)} leaves its folder`);
-  meter.entry();
+  allowance.entry();
   const destination = join(folder, path);
   await mkdir(type === 'Directory' ? destination : dirname(destination), { recursive: true });
   const strayLink = (): Refusal => new Refusal(`the archive's link ${quoted(path)} leaves its folder`);
@@ -61,7 +61,7 @@ async function place(
 /** Visits the entries one at a time, and settles only when no visit is still writing. */
 async function forEachEntry(
   tar: Bytes,
-  meter: Meter,
+  allowance: Allowance,
   visit: (entry: ReadEntry) => Promise<void>,
 ): Promise<void> {
   const parser = new Parser({ strict: true, brotli: false, zstd: false });
@@ -90,7 +90,7 @@ async function forEachEntry(
     parser.on('eof', () => (finished = true));
     for await (const chunk of tar) {
       failure.signal.throwIfAborted();
-      meter.unpacked(chunk.length);
+      allowance.unpacked(chunk.length);
       // What follows the end marker is padding, which the parser would only pile up.
       if (!finished && !parser.write(chunk) && !finished)
         await once(parser, 'drain', { signal: failure.signal });

@@ -1,6 +1,7 @@
 import type { DeletionPolicy } from '../../engine/controls.ts';
 import { SettingError } from '../../engine/provider.ts';
 import type { Setting, Settings } from '../../engine/provider.ts';
+import { defaultDeletionPolicy } from '../../engine/settings.ts';
 
 const DEFAULT_MAX_RUNS = '4';
 
@@ -8,51 +9,51 @@ export const SETTINGS: Setting[] = [
   {
     name: 'armada-chart-root',
     type: 'list',
-    description: 'A folder that `local` sources may read, and where unresolved dependencies are looked for.',
+    description: 'a folder that `local` sources may read, and where unresolved dependencies are looked for',
   },
   {
     name: 'armada-service-account',
     type: 'text',
     default: 'armada-deployer',
     shapesManifests: true,
-    description: "The ServiceAccount of a chart's namespace that Helm acts as. Empty acts as Hawser itself.",
+    description: "the ServiceAccount of a chart's namespace that Helm acts as; empty acts as Hawser itself",
   },
   {
     name: 'armada-max-runs',
     type: 'text',
     default: DEFAULT_MAX_RUNS,
-    description: 'How many Helm processes one replica runs at once. Allow about 100 MB for each.',
+    description: 'how many Helm processes one replica runs at once; allow about 100 MB for each',
   },
   {
     name: 'armada-settle',
     type: 'duration',
     default: '3s',
-    description: 'How long objects that are applied or deleted together may take to arrive.',
+    description: 'how long objects that are applied or deleted together may take to arrive',
   },
   {
     name: 'armada-cross-namespace',
     type: 'switch',
-    description: "Look for members and dependencies in every namespace, after the referrer's own.",
+    description: "look for members and dependencies in every namespace, after the referrer's own",
   },
   {
     name: 'armada-target-namespaces',
     type: 'switch',
-    description: "Install into a chart's `spec.namespace` instead of the namespace that the object is in.",
+    description: "install into a chart's `spec.namespace` instead of the namespace that the object is in",
   },
   {
     name: 'armada-release-prefix',
     type: 'switch',
-    description: "Start the names of new releases with their manifest's `release_prefix`.",
+    description: "start the names of new releases with their manifest's `release_prefix`",
   },
   {
     name: 'armada-ssh-key',
     type: 'text',
-    description: 'The file of the private key for `git` sources over ssh.',
+    description: 'the file of the private key for `git` sources over ssh',
   },
   {
     name: 'armada-ssh-known-hosts',
     type: 'text',
-    description: 'The file of the host keys that `git` sources over ssh may present.',
+    description: 'the file of the host keys that `git` sources over ssh may present',
   },
 ];
 
@@ -62,7 +63,7 @@ export interface Options {
   serviceAccount: string | undefined;
   deletionPolicy: DeletionPolicy;
   maxRuns: number;
-  settleMs: number;
+  settle: number;
   crossNamespace: boolean;
   targetNamespaces: boolean;
   releasePrefix: boolean;
@@ -82,9 +83,9 @@ export function readOptions(settings: Settings): Options {
   return {
     leaseNamespace: settings.text('namespace') ?? 'hawser-system',
     serviceAccount,
-    deletionPolicy: settings.text('default-deletion-policy') === 'retain' ? 'retain' : 'delete',
+    deletionPolicy: defaultDeletionPolicy(settings),
     maxRuns: Number(maxRuns),
-    settleMs: settings.duration('armada-settle') ?? 0,
+    settle: settings.duration('armada-settle') ?? 0,
     crossNamespace: settings.switch('armada-cross-namespace'),
     targetNamespaces: settings.switch('armada-target-namespaces'),
     releasePrefix: settings.switch('armada-release-prefix'),

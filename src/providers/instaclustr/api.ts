@@ -4,12 +4,12 @@ import { digest } from '../../engine/memory.ts';
 import { secretValue } from '../../engine/objects.ts';
 import type { KubeObject } from '../../engine/objects.ts';
 import { httpRead, httpWrite, segmentFault, succeeded } from '../../engine/requests.ts';
-import type { HttpReply, HttpRequest, Reads, Script } from '../../engine/requests.ts';
+import type { HttpReply, HttpRequest, Login, Reads, Script } from '../../engine/requests.ts';
 import { requireSecret } from '../../engine/secrets.ts';
 import { failed, invalidSpec, Problem, stalled } from '../../engine/verdict.ts';
-import type { Credentials, Options } from './settings.ts';
+import type { Options } from './settings.ts';
 
-export type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } }>;
+type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } }>;
 
 const BURST_SECONDS = 4;
 const MAX_QUOTED = 500;
@@ -45,7 +45,7 @@ export class Api {
   readonly #url: string;
   readonly #shared: Omit<HttpRequest, 'url'>;
 
-  constructor({ url, requestsPerSecond }: Options, basicAuth: Credentials) {
+  constructor({ url, requestsPerSecond }: Options, basicAuth: Login) {
     this.account = digest(basicAuth.username);
     this.#url = url;
     this.#shared = {
@@ -134,7 +134,7 @@ export function listed<T>(purpose: string, body: Json, key: string): T[] {
   });
 }
 
-function* readAccount(namespace: string, name: string): Reads<Credentials> {
+function* readAccount(namespace: string, name: string): Reads<Login> {
   const secret = yield* requireSecret(namespace, name);
   // The replaced operator's Secret has them in capitals.
   const value = (key: string): string =>

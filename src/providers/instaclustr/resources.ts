@@ -21,6 +21,24 @@ export const FIREWALL_RULES = inGroup(
 
 export const ENDPOINTS: Resource = { apiVersion: 'v1', kind: 'Endpoints', plural: 'endpoints' };
 
+export const DATA_VOLUMES: Resource = {
+  apiVersion: 'cdi.kubevirt.io/v1beta1',
+  kind: 'DataVolume',
+  plural: 'datavolumes',
+};
+
+export const MACHINES: Resource = {
+  apiVersion: 'kubevirt.io/v1',
+  kind: 'VirtualMachine',
+  plural: 'virtualmachines',
+};
+
+export const INSTANCES: Resource = {
+  apiVersion: 'kubevirt.io/v1',
+  kind: 'VirtualMachineInstance',
+  plural: 'virtualmachineinstances',
+};
+
 /** The keys of the replaced operator. Stored objects carry them, and users select by them. */
 export const CLUSTER_ID_LABEL = 'instaclustr.com/clusterID';
 export const CLUSTER_NAME_LABEL = 'instaclustr.com/clusterName';

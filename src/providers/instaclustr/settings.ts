@@ -1,18 +1,14 @@
 import { SettingError } from '../../engine/provider.ts';
 import type { Setting, Settings } from '../../engine/provider.ts';
+import type { Login } from '../../engine/requests.ts';
 
 const DEFAULT_URL = 'https://api.instaclustr.com';
 const DEFAULT_RATE = '5';
 
-export interface Credentials {
-  username: string;
-  password: string;
-}
-
 /** What the administrator set. */
 export interface Options {
   url: string;
-  defaultAccount: Credentials | undefined;
+  defaultAccount: Login | undefined;
   /** Who may use the default account. Empty for everyone. */
   namespaces: string[];
   requestsPerSecond: number;

@@ -1,7 +1,8 @@
 import { MIN_INTERVAL, type DeletionPolicy } from '../../engine/controls.ts';
 import { parseDuration } from '../../engine/duration.ts';
+import { commaList } from '../../engine/lists.ts';
 import { SettingError, type Setting, type Settings } from '../../engine/provider.ts';
-import { commaList } from './lists.ts';
+import { defaultDeletionPolicy } from '../../engine/settings.ts';
 
 export interface Options {
   /** What follows `.svc` in a Service's name: empty, or starting with a dot. */
@@ -43,7 +44,7 @@ export function readOptions(settings: Settings): Options {
     domain: domainSuffix(settings),
     prefersPlainHttp: isTrue(settings.env('CONNECT_USING_PLAIN_HTTP')),
     namespaces: commaList(settings.env('OPERATOR_SCOPE_NAMESPACE')),
-    deletionPolicy: settings.text('default-deletion-policy') === 'retain' ? 'retain' : 'delete',
+    deletionPolicy: defaultDeletionPolicy(settings),
     interval: syncPeriod(settings),
     vault: vaultOptions(settings),
   };

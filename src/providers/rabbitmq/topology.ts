@@ -1,4 +1,5 @@
 import type { Static, TSchema } from 'typebox';
+import { decideWhileReading } from '../../engine/kind.ts';
 import type { AnyKind, Crd, Decision, Kind, Rivals, Snapshot } from '../../engine/kind.ts';
 import { listWhere } from '../../engine/kube.ts';
 import { NAMESPACES, SECRETS, type KubeObject, type Resource } from '../../engine/objects.ts';
@@ -75,7 +76,7 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
         return [...relatedToBroker(object), secrets, ...(topology.related?.(object) ?? [])];
       },
       // What a thing needs is looked up only once it proves to be missing, so the decision is made here.
-      *observe(snapshot) {
+      ...decideWhileReading<Spec, Status>(function* (snapshot) {
         const context = contextOf(snapshot, yield* locateBroker(snapshot.object, options));
         const { broker, spec } = context;
         const seen = yield* topology.observe(context);
@@ -87,8 +88,7 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
           provides: provided && keyOf(broker, provided),
           awaits: yield* unmet(broker, needs),
         };
-      },
-      decide: (_snapshot, decision) => decision,
+      }),
       finalize: (snapshot) =>
         finalizeOnBroker(snapshot, options, (broker) => topology.remove(contextOf(snapshot, broker))),
       retain: retain && ((snapshot) => retain(snapshot, options)),

@@ -1,9 +1,9 @@
-import { isObject, type Json } from '../../engine/json.ts';
+import { isObject, stringsIn, type Json } from '../../engine/json.ts';
 import { orProblem } from '../../engine/requests.ts';
 import type { Reads } from '../../engine/requests.ts';
 import { Problem, waiting } from '../../engine/verdict.ts';
 import { CONFIG_PATH, failOver, mostTelling, read, type Broker } from './api.ts';
-import { parseSchema, propertiesOf, strings, type Properties, type Schema } from './schema.ts';
+import { parseSchema, propertiesOf, type Properties, type Schema } from './schema.ts';
 
 /** A cluster's configuration, from a node that is not behind. */
 export interface Live {
@@ -101,7 +101,7 @@ function parseStatus(body: Json | undefined): NodeStatus[] | undefined {
     if (!isObject(row) || typeof row.node_id !== 'number' || typeof row.config_version !== 'number') {
       return undefined;
     }
-    const invalid = [...strings(row.invalid), ...strings(row.unknown)];
+    const invalid = [...stringsIn(row.invalid), ...stringsIn(row.unknown)];
     rows.push({ id: row.node_id, version: row.config_version, restart: row.restart === true, invalid });
   }
   return rows;

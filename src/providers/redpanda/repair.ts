@@ -1,5 +1,7 @@
+import { stringsIn } from '../../engine/json.ts';
 import type { Json } from '../../engine/json.ts';
 import type { ActionResult } from '../../engine/kind.ts';
+import { byText } from '../../engine/lists.ts';
 import { mask, spellingsOf } from '../../engine/redaction.ts';
 import { shorten } from '../../engine/report.ts';
 import { announce, orProblem, type Reads, type Script } from '../../engine/requests.ts';
@@ -8,7 +10,6 @@ import { write, type Broker, type Refusals } from './api.ts';
 import { readLive, readOverrides, type Live } from './live.ts';
 import { describePatch, merge, type Patch } from './merge.ts';
 import { textOf } from './scalars.ts';
-import { strings } from './schema.ts';
 import { MASK } from './values.ts';
 
 const REQUIRE_AUTH = 'admin_api_require_auth';
@@ -22,7 +23,7 @@ export function lockout({ upsert, remove }: Patch, { values, broker }: Live): Ve
   const touchesAccess = upsert.has('superusers') || remove.includes('superusers') || upsert.has(REQUIRE_AUTH);
   if (!touchesAccess || after(REQUIRE_AUTH) !== true) return undefined;
   const user = broker.basicAuth?.username;
-  if (user !== undefined && strings(after('superusers')).includes(user)) return undefined;
+  if (user !== undefined && stringsIn(after('superusers')).includes(user)) return undefined;
   const fault =
     user === undefined ? 'it has no credentials' : 'superusers would not list the user it signs in as';
   return stalled(
@@ -40,7 +41,7 @@ export function* send(
 ): Script<Refusals> {
   const danger = lockout(patch, live);
   if (danger) throw new Problem(danger);
-  const refusals = [...(yield* write(live.broker, brokers, patch))].sort(([a], [b]) => (a < b ? -1 : 1));
+  const refusals = [...(yield* write(live.broker, brokers, patch))].sort(byText(([name]) => name));
   if (refusals.length === 0) {
     yield* announce({
       type: 'Normal',

@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../../engine/json.ts';
+import { isObject, stringsIn, type Json } from '../../engine/json.ts';
 
 /** What comparing and writing need to know of one property. */
 export interface PropertySchema {
@@ -32,7 +32,7 @@ export function parseSchema(body: Json | undefined): Schema | undefined {
       nullable: entry.nullable === true,
       secret: entry.is_secret === true,
       duration: entry.units === 'ms' || entry.units === 's',
-      aliases: strings(entry.aliases),
+      aliases: stringsIn(entry.aliases),
     });
   }
   return schema.size > 0 ? schema : undefined;
@@ -52,8 +52,4 @@ export function byPrimaryName<T>(given: ReadonlyMap<string, T>, schema: Schema):
     if (primary === name || !renamed.has(primary)) renamed.set(primary, value);
   }
   return renamed;
-}
-
-export function strings(list: Json | undefined): string[] {
-  return Array.isArray(list) ? list.filter((item) => typeof item === 'string') : [];
 }

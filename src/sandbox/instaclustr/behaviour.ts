@@ -1,7 +1,7 @@
 /** What no document of the vendor settles. A client has to work whichever way each point falls. */
 export interface Behaviour {
   /** How long a new cluster is missing from the list. */
-  listingDelayMs: number;
+  listingDelay: number;
   searchTerms: 'all-must-match' | 'any-may-match' | 'ignored';
   nodesListed: 'at-once' | 'when-provisioned';
   nodeOrder: 'stable' | 'changing';
@@ -9,7 +9,7 @@ export interface Behaviour {
   resizeReplacesNodes: boolean;
   failedOperationClears: 'by-itself' | 'with-next-resize';
   /** How long a deleted cluster or firewall rule reads as DELETED before it answers 404. */
-  deletedVisibleMs: number;
+  deletedVisibleFor: number;
   twoFactorDeleteStatus: 202 | 204;
   stateAwaitingConfirmation: 'RUNNING' | 'DELETING';
   repeatedTwoFactorDelete: 'asks-again' | 'refused';
@@ -27,14 +27,14 @@ export interface Behaviour {
 }
 
 export const LIKELY: Behaviour = {
-  listingDelayMs: 0,
+  listingDelay: 0,
   searchTerms: 'all-must-match',
   nodesListed: 'at-once',
   nodeOrder: 'stable',
   sizesDuringResize: 'old',
   resizeReplacesNodes: false,
   failedOperationClears: 'with-next-resize',
-  deletedVisibleMs: 0,
+  deletedVisibleFor: 0,
   twoFactorDeleteStatus: 202,
   stateAwaitingConfirmation: 'RUNNING',
   repeatedTwoFactorDelete: 'asks-again',
@@ -53,14 +53,14 @@ export const LIKELY: Behaviour = {
 
 /** Every point the other way. */
 export const CONTRARY: Behaviour = {
-  listingDelayMs: 10 * 60_000,
+  listingDelay: 10 * 60_000,
   searchTerms: 'ignored',
   nodesListed: 'when-provisioned',
   nodeOrder: 'changing',
   sizesDuringResize: 'new',
   resizeReplacesNodes: true,
   failedOperationClears: 'by-itself',
-  deletedVisibleMs: 24 * 3_600_000,
+  deletedVisibleFor: 24 * 3_600_000,
   twoFactorDeleteStatus: 204,
   stateAwaitingConfirmation: 'DELETING',
   repeatedTwoFactorDelete: 'refused',
@@ -80,6 +80,6 @@ export const CONTRARY: Behaviour = {
 export interface World {
   now(): number;
   /** How long a create, a resize, a backup or a deletion takes. */
-  operationMs: number;
+  operationTime: number;
   behaviour: Behaviour;
 }

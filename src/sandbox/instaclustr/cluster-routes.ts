@@ -84,7 +84,7 @@ export const clusterRoutes: Routes = {
     const combine = behaviour.searchTerms === 'any-may-match' && terms.length > 0 ? 'some' : 'every';
     const clusters = call.account.clusters
       .filter(
-        (each) => each.state !== 'DELETED' && call.world.now() >= each.createdAt + behaviour.listingDelayMs,
+        (each) => each.state !== 'DELETED' && call.world.now() >= each.createdAt + behaviour.listingDelay,
       )
       .filter((each) => terms[combine]((term) => matches(each, term)))
       .map(({ id, application }) => ({ id, application }));

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../engine/json.ts';
 import type { World } from './behaviour.ts';
 import { type Definition, isKafka, type Pool, poolsOf, racksOf } from './definition.ts';
 
-export interface ClusterNode {
+interface ClusterNode {
   id: string;
   /** Its pool's first role and its place there: what a replacement inherits. */
   slot: string;
@@ -93,8 +93,8 @@ export class SimulatedCluster {
 
   /** Whether the API answers 404 for it. */
   get forgotten(): boolean {
-    const { operationMs, behaviour } = this.#world;
-    return this.#world.now() >= (this.#deletedAt ?? Infinity) + operationMs + behaviour.deletedVisibleMs;
+    const { operationTime, behaviour } = this.#world;
+    return this.#world.now() >= (this.#deletedAt ?? Infinity) + operationTime + behaviour.deletedVisibleFor;
   }
 
   get awaitingConfirmation(): boolean {
@@ -107,7 +107,7 @@ export class SimulatedCluster {
     if (!resize || this.#progress(resize.start) < 1) return;
     this.#resize = undefined;
     if (resize.fails) {
-      this.#failedAt = resize.start + this.#world.operationMs;
+      this.#failedAt = resize.start + this.#world.operationTime;
       return;
     }
     this.definition = this.#withCurrentSettings(resize.target);
@@ -258,7 +258,7 @@ export class SimulatedCluster {
   }
 
   #progress(since: number): number {
-    const { operationMs } = this.#world;
-    return operationMs === 0 ? 1 : Math.min(1, (this.#world.now() - since) / operationMs);
+    const { operationTime } = this.#world;
+    return operationTime === 0 ? 1 : Math.min(1, (this.#world.now() - since) / operationTime);
   }
 }

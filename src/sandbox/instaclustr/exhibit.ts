@@ -34,7 +34,7 @@ export const exhibit: Exhibit = {
   title: 'Instaclustr (simulated API)',
 
   async play(stage) {
-    const vendor = new InstaclustrSimulator({ now: stage.clock.now, operationMs: 3 * MINUTE });
+    const vendor = new InstaclustrSimulator({ now: stage.clock.now, operationTime: 3 * MINUTE });
     const rig = await stage.start({
       upstreams: { [ADDRESS]: losingFirstCreate(vendor) },
       settings: { 'instaclustr-url': ADDRESS },
@@ -76,7 +76,7 @@ export const exhibit: Exhibit = {
   },
 
   async sandbox(serve) {
-    const url = await serve(new InstaclustrSimulator({ operationMs: 10_000 }));
+    const url = await serve(new InstaclustrSimulator({ operationTime: 10_000 }));
     const variables = Object.entries({ HAWSER_INSTACLUSTR_URL: url, ...CREDENTIALS });
     return [
       `The API is at ${url}. A create, a resize or a deletion takes ten seconds. For hawser serve:`,

@@ -44,7 +44,7 @@ export const firewallRoutes: Routes = {
 const isLive = (rule: FirewallRule): boolean => rule.deletedAt === undefined;
 
 const isVisible = (rule: FirewallRule, world: World): boolean =>
-  world.now() < (rule.deletedAt ?? Infinity) + world.behaviour.deletedVisibleMs;
+  world.now() < (rule.deletedAt ?? Infinity) + world.behaviour.deletedVisibleFor;
 
 function locate(call: Call, id: string): [string, FirewallRule] {
   const owner = call.account.clusters.find(({ firewallRules }) =>
@@ -56,7 +56,7 @@ function locate(call: Call, id: string): [string, FirewallRule] {
 }
 
 function describe(clusterId: string, rule: FirewallRule, world: World): JsonObject {
-  const settled = world.now() - rule.createdAt >= world.operationMs / 10;
+  const settled = world.now() - rule.createdAt >= world.operationTime / 10;
   const status = !isLive(rule) ? 'DELETED' : settled ? 'RUNNING' : 'PROVISIONING';
   return { id: rule.id, clusterId, type: rule.type, network: rule.network, status, deferredReason: null };
 }

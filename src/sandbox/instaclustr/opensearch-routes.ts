@@ -5,7 +5,7 @@ import { found, Refusal, type Routes } from './call.ts';
 import { SimulatedCluster } from './cluster.ts';
 import { clusterName } from './definition.ts';
 
-const BACKUPS_LISTED_MS = 7 * 24 * 3_600_000;
+const BACKUPS_LISTED_FOR = 7 * 24 * 3_600_000;
 
 const username = Type.String({ minLength: 1, maxLength: 255 });
 const Credentials = Type.Object({ username, password: Type.String({ minLength: 8 }) });
@@ -37,7 +37,7 @@ export const openSearchRoutes: Routes = {
   'GET /data-sources/applications/opensearch/clusters/v2/*/list-backups/v2'(call, id) {
     const cluster = call.cluster(id, 'opensearch');
     const events = cluster.backups
-      .filter(({ start }) => call.world.now() - start < BACKUPS_LISTED_MS)
+      .filter(({ start }) => call.world.now() - start < BACKUPS_LISTED_FOR)
       .map((backup) => describeBackup(backup, call.world));
     const nodes = cluster.nodes.map((node) => ({ id: node.id, ...cluster.addressesOf(node), events }));
     const { name, dataCentres } = cluster.definition;
@@ -78,10 +78,10 @@ export const openSearchRoutes: Routes = {
 };
 
 function describeBackup({ start, fails }: SimulatedCluster['backups'][number], world: World): JsonObject {
-  const end = start + world.operationMs;
+  const end = start + world.operationTime;
   const outcome =
     world.now() < end
-      ? { state: 'ACTIVE', progress: (world.now() - start) / world.operationMs, end: null }
+      ? { state: 'ACTIVE', progress: (world.now() - start) / world.operationTime, end: null }
       : { state: fails ? 'FAILED' : 'COMPLETED', progress: fails ? 0 : 1, end };
   return { type: 'snapshot-upload', start, ...outcome };
 }

@@ -15,9 +15,9 @@ import { openSearchRoutes } from './opensearch-routes.ts';
 
 export const SANDBOX_ACCOUNT = { username: 'sandbox', apiKey: 'sandbox-api-key' };
 
-export interface InstaclustrOptions {
+interface InstaclustrOptions {
   now?: () => number;
-  operationMs?: number;
+  operationTime?: number;
   behaviour?: Partial<Behaviour>;
   /** For each account, over a sliding second. */
   requestsPerSecond?: number;
@@ -37,14 +37,14 @@ const ROUTES = Object.entries({
 export class InstaclustrSimulator implements Simulator, World {
   readonly now: () => number;
   readonly behaviour: Behaviour;
-  operationMs: number;
+  operationTime: number;
   requestsPerSecond: number;
   readonly #accounts = new Map<string, Account & { recent: number[] }>();
 
   constructor(options: InstaclustrOptions = {}) {
     this.now = options.now ?? Date.now;
     this.behaviour = { ...LIKELY, ...options.behaviour };
-    this.operationMs = options.operationMs ?? 15 * 60_000;
+    this.operationTime = options.operationTime ?? 15 * 60_000;
     this.requestsPerSecond = options.requestsPerSecond ?? 35;
     this.addAccount(SANDBOX_ACCOUNT);
   }

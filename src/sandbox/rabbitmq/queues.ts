@@ -5,7 +5,7 @@ import type { Answer, Call, Route } from './api.ts';
 import { dropQueue, recordCounters, type Counters, type Queue, type State, type Vhost } from './state.ts';
 
 /** How far the statistics trail the truth. */
-const STATISTICS_LAG_MS = 5000;
+const STATISTICS_LAG = 5000;
 
 const INTEGER_ARGUMENTS = [
   'x-expires',
@@ -115,7 +115,7 @@ function totals({ ready, unacknowledged }: Counters): JsonObject {
 }
 
 function counters({ query, now }: Call, queue: Queue): JsonObject {
-  const lagging = queue.history.findLast(({ at }) => at <= now - STATISTICS_LAG_MS);
+  const lagging = queue.history.findLast(({ at }) => at <= now - STATISTICS_LAG);
   if (query.get('disable_stats') !== 'true') {
     return lagging ? { ...totals(lagging), consumers: lagging.consumers } : {};
   }

@@ -5,7 +5,7 @@ import { indexProperties, PROPERTIES, type Property } from './properties.ts';
 import { Settings, type Change } from './settings.ts';
 import { asGiven } from './values.ts';
 
-export interface RedpandaOptions {
+interface RedpandaOptions {
   now?: () => number;
   /** One node for each, with ids from 0. The first leads. */
   hosts?: string[];
@@ -20,7 +20,7 @@ export interface Broker {
   readonly id: number;
   readonly host: string;
   /** How long after a commit this node applies it, and hears of the others' progress. */
-  lagMs: number;
+  lag: number;
   /** Its connections break. */
   down: boolean;
   /** The version that it last started with. */
@@ -28,8 +28,7 @@ export interface Broker {
 }
 
 /** What can befall a write once it has passed validation. */
-export type WriteFault =
-  'throttled' | 'timeout-before-commit' | 'timeout-after-commit' | { leaderMovesTo: number };
+type WriteFault = 'throttled' | 'timeout-before-commit' | 'timeout-after-commit' | { leaderMovesTo: number };
 
 /** The configuration endpoints of a Redpanda cluster's Admin API. */
 export class RedpandaSimulator implements Simulator {
@@ -64,7 +63,7 @@ export class RedpandaSimulator implements Simulator {
     this.brokers = (hosts ?? ['redpanda-0', 'redpanda-1', 'redpanda-2']).map((host, id) => ({
       id,
       host,
-      lagMs: 0,
+      lag: 0,
       down: false,
       startedAt: 1,
     }));
@@ -133,15 +132,15 @@ export class RedpandaSimulator implements Simulator {
   }
 
   seenBy(broker: Broker): Settings {
-    return this.#settingsAt(this.#now() - broker.lagMs);
+    return this.#settingsAt(this.#now() - broker.lag);
   }
 
   statusSeenBy(observer: Broker): JsonObject[] {
-    return [...this.brokers.map((broker) => this.#row(broker, observer.lagMs)), ...this.#staleRows];
+    return [...this.brokers.map((broker) => this.#row(broker, observer.lag)), ...this.#staleRows];
   }
 
-  #row(broker: Broker, ageMs: number): JsonObject {
-    const settings = this.#settingsAt(this.#now() - Math.max(broker.lagMs, ageMs));
+  #row(broker: Broker, age: number): JsonObject {
+    const settings = this.#settingsAt(this.#now() - Math.max(broker.lag, age));
     return {
       node_id: broker.id,
       restart: settings.restartAsked > broker.startedAt,

@@ -3,7 +3,7 @@ import type { Property } from './properties.ts';
 import type { Change, Settings } from './settings.ts';
 import { readValue } from './values.ts';
 
-export interface Validation {
+interface Validation {
   properties: ReadonlyMap<string, Property>;
   current: Settings;
   /** The user whose credentials were right, if any. */

@@ -6,7 +6,7 @@ import { INT64, type Property } from './properties.ts';
 export type Given = null | string | Given[] | { [key: string]: Given };
 
 /** With both, the value is out of bounds: a forced write stores it clamped. */
-export interface Reading {
+interface Reading {
   value?: Json;
   problem?: string;
 }

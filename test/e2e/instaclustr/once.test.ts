@@ -40,7 +40,7 @@ describe.skipIf(lacks(...STACK_NEEDS))('a billed create, under two replicas', ()
   }
 
   function list(name) {
-    for (const each of vendor.named(name)) each.createdAt -= CONTRARY.listingDelayMs;
+    for (const each of vendor.named(name)) each.createdAt -= CONTRARY.listingDelay;
   }
 
   /** The quarter of an hour that an unknown outcome takes, played by moving the claim back. */

@@ -8,7 +8,7 @@ import { startStack } from '../../support/stack.ts';
 
 /** The simulator on loopback. Its operations take a second. */
 export async function startVendor(behaviour = {}) {
-  const vendor = new Vendor({ operationMs: 1000, behaviour });
+  const vendor = new Vendor({ operationTime: 1000, behaviour });
   return Object.assign(vendor, await serveSimulator(vendor));
 }
 

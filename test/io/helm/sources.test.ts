@@ -111,7 +111,7 @@ describe('a tar source', () => {
   });
 
   test('is unavailable on an error status, or when it takes too long', async () => {
-    const helm = opened(openHelm({ limits: { fetchMs: 200 } }));
+    const helm = opened(openHelm({ limits: { fetchTime: 200 } }));
     const stalling = (_, response) => response.write(tar({ big: randomBytes(9000) }).subarray(0, 2000));
     expect(await helm.read(archive(stalling))).toEqual({
       state: 'unavailable',
@@ -214,7 +214,7 @@ describe('fetched sources', () => {
   });
 
   test('keep no hook waiting, and no other source', async () => {
-    const { read } = opened(openHelm({ patienceMs: 1 }));
+    const { read } = opened(openHelm({ patience: 1 }));
     const waiting = [];
     const [slow, quick] = [archive((_, response) => waiting.push(response)), archive(tgz(CHART))];
     expect(await read(slow, 'now')).toEqual({ state: 'fetching' });

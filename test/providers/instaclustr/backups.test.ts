@@ -16,7 +16,7 @@ it('mirrors each backup to its own object, which can be deleted and goes with th
   const mirror = (start) => backup({}, { name: `snapshot-upload-${cluster.id}-${start}` });
   expect(status(mirror(first))).toMatchObject({
     start: first,
-    end: first + vendor.operationMs,
+    end: first + vendor.operationTime,
     progress: '1.000000',
     operationStatus: 'COMPLETED',
   });

@@ -126,7 +126,7 @@ describe('a create whose outcome is unknown', () => {
   });
 
   it('reports a duplicate that turns up later, and deletes neither', async () => {
-    const { rig, vendor, skip, message, reason } = scene({ behaviour: { listingDelayMs: 20 * 60_000 } });
+    const { rig, vendor, skip, message, reason } = scene({ behaviour: { listingDelay: 20 * 60_000 } });
     vendor.loseReply(CREATE);
     await rig.apply(kafka());
     await skip(16);

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { DATA_VOLUMES } from '../../../src/providers/instaclustr/on-premises/objects.ts';
+import { DATA_VOLUMES } from '../../../src/providers/instaclustr/resources.ts';
 import { kafkaBody, MINUTE } from '../../sandbox/instaclustr/vendor.ts';
 import {
   annotated,
@@ -162,7 +162,7 @@ describe('a 404 for the cluster', () => {
   });
 
   it('is no deletion while the cluster is too new to show', async () => {
-    const { rig, vendor, wait, reason } = scene({ behaviour: { listingDelayMs: 10 * MINUTE } });
+    const { rig, vendor, wait, reason } = scene({ behaviour: { listingDelay: 10 * MINUTE } });
     const heal = vendor.fail(READ, 404);
     await rig.apply(kafka());
     expect(reason(kafka())).toBe('Creating');

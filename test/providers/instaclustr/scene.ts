@@ -75,7 +75,7 @@ export function copyOf(
 /** Hawser and the simulator in memory. The test fails on an internal error or a departure from the OpenAPI document. */
 export function scene({ behaviour = {}, settings = {}, env = CREDENTIALS } = {}) {
   const clock = new ManualClock();
-  const vendor = new Vendor({ now: clock.now, operationMs: 0.5 * MINUTE, behaviour });
+  const vendor = new Vendor({ now: clock.now, operationTime: 0.5 * MINUTE, behaviour });
   const rig = new Rig({
     providers: [instaclustr],
     clock,

@@ -52,7 +52,7 @@ describe('reading', () => {
   ])('a lagging follower is not believed: values come from %s', async (_, leaderId) => {
     const { redpanda, apply, writes, condition } = configRig();
     redpanda.leaderId = leaderId;
-    redpanda.broker(0).lagMs = redpanda.broker(1).lagMs = 600_000;
+    redpanda.broker(0).lag = redpanda.broker(1).lag = 600_000;
     redpanda.set(ON);
     await apply(ON);
     expect([writes(), condition().status]).toEqual([[], 'True']);

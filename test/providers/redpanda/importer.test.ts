@@ -68,6 +68,19 @@ test('credentials become a Secret, which is printed only when asked for', async 
 });
 
 test.each([
+  ['a byte-order mark', Buffer.from('\uFEFFpässword\r\n')],
+  ['UTF-16', Buffer.from('\uFEFFpässword\r\n', 'utf16le')],
+  ['no final newline', Buffer.from('pässword')],
+])('a password file may have %s', async (_, bytes) => {
+  const values = { admin_api_require_auth: true, superusers: ['root'] };
+  const world = configRig({ values, users: { root: 'pässword' } });
+  const flags = { username: 'root', 'password-file': join(temporaryFolder(), 'password') };
+  writeFileSync(flags['password-file'], bytes);
+  const { manifests } = await importFrom(world, flags, { includeSecrets: true });
+  expect(Buffer.from(manifests[0].data.password, 'base64').toString()).toBe('pässword');
+});
+
+test.each([
   [{ url: '' }, {}, '--url must list'],
   [{ url: 'http://root:hunter2@redpanda-0:9644' }, {}, /^(?!.*hunter2).*no credentials/],
   [{ username: 'root' }, {}, '--username and --password-file go together'],

@@ -87,7 +87,7 @@ export class Vendor extends InstaclustrSimulator {
     const reply = this.console('POST', `/resources/applications/${app}/clusters/v2`, body, account);
     if (reply.status !== 202) throw new Error(JSON.stringify(reply.body));
     const cluster = this.everCreated(account?.username).at(-1);
-    cluster.createdAt -= this.operationMs + this.behaviour.listingDelayMs;
+    cluster.createdAt -= this.operationTime + this.behaviour.listingDelay;
     return cluster;
   }
 }

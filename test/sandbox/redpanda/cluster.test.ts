@@ -122,7 +122,7 @@ describe('several nodes', () => {
   test('a lagging follower shows old values and an old status, and the leader knows it', () => {
     const { admin, cluster, clock } = start();
     const follower = adminOf(cluster.node(2));
-    cluster.broker(2).lagMs = 1000;
+    cluster.broker(2).lag = 1000;
     expect(follower.put({ enable_sasl: true }).status).toBe(200);
     const versions = (node) => node.get('/status').map((row) => row.config_version);
     expect([follower.get().enable_sasl, versions(follower), versions(admin)]).toEqual([

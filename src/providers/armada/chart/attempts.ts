@@ -2,6 +2,7 @@ import type { Action, Decision } from '../../../engine/kind.ts';
 import type { Attempt, Lock } from '../../../engine/lease.ts';
 import { digest } from '../../../engine/memory.ts';
 import type { Script } from '../../../engine/requests.ts';
+import { backOff } from '../../../engine/timing.ts';
 import { failed, Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import type { Options } from '../settings.ts';
@@ -11,12 +12,12 @@ import { confirmLatest } from './place.ts';
 import type { Release } from './place.ts';
 import type { ChartSnapshot } from './spec.ts';
 
-const FIRST_RETRY_MS = 5_000;
-const LAST_RETRY_MS = 300_000;
-const QUEUE_POLL_MS = 1_000;
-const QUICK_RUN_MS = 4_000;
+const FIRST_BACK_OFF = 5_000;
+const LAST_BACK_OFF = 300_000;
+const QUEUE_POLL = 1_000;
+const QUICK_RUN_PATIENCE = 4_000;
 /** Most runs of Helm are over by then. The cap on runs limits how many of Metacontroller's workers wait. */
-const HELM_PATIENCE_MS = 1_500;
+const HELM_PATIENCE = 1_500;
 
 /** Something to do to a release under its Lease. */
 export interface Run extends Pick<Action<Status>, 'summary' | 'fixes'> {
@@ -37,7 +38,7 @@ export interface Run extends Pick<Action<Status>, 'summary' | 'fixes'> {
 /** What to say while a run holds the Lease. */
 export function whileRunning({ attempt }: Lock, { object, now }: ChartSnapshot): Verdict {
   if (attempt?.owner !== object.metadata.uid) {
-    return waiting('Queued', "Another object's run holds the release", QUEUE_POLL_MS);
+    return waiting('Queued', "Another object's run holds the release", QUEUE_POLL);
   }
   const retryAfter = pollAfter(attempt.startedAt, now);
   // A second try is no news: a group must not take it for a recovery.
@@ -66,25 +67,21 @@ export function attempt(
     return { verdict: stalled(run.failsAs, `${trouble.replace(/\.$/, '')}. ${advice}`) };
   }
   if (failure) {
-    const wait = failure.at + Math.min(FIRST_RETRY_MS * 2 ** (failure.count - 1), LAST_RETRY_MS) - now;
+    const wait = failure.at + backOff(failure.count, FIRST_BACK_OFF, LAST_BACK_OFF) - now;
     if (wait > 0) return { verdict: failed(failure.reason, failure.message, wait) };
   }
 
   const next: Attempt = { owner, key, doing: run.doing, startedAt: now, failure };
   const verdict = whileRunning({ ...lock, attempt: next }, snapshot);
-  const queued = waiting(
-    'Queued',
-    `Waiting for one of the ${options.maxRuns} Helm runs to end`,
-    QUEUE_POLL_MS,
-  );
-  const full = failure ? { ...verdict, retryAfter: QUEUE_POLL_MS } : queued;
+  const queued = waiting('Queued', `Waiting for one of the ${options.maxRuns} Helm runs to end`, QUEUE_POLL);
+  const full = failure ? { ...verdict, retryAfter: QUEUE_POLL } : queued;
   // What comes later believes a status of `deployed`, so that is taken back without delay.
   const pace = run.quick
-    ? { patienceMs: QUICK_RUN_MS }
+    ? { patience: QUICK_RUN_PATIENCE }
     : {
         cap: { runs: options.maxRuns, full },
         started: verdict,
-        patienceMs: wasDeployed(object) ? 0 : HELM_PATIENCE_MS,
+        patience: wasDeployed(object) ? 0 : HELM_PATIENCE,
       };
   const action: Action<Status> = {
     summary: run.summary,

@@ -2,6 +2,7 @@ import { findCondition } from '../../../engine/conditions.ts';
 import { field } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
 import type { Decision } from '../../../engine/kind.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
 import { nameOf } from '../../../engine/objects.ts';
 import { failed, Postponed, ready, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
@@ -21,16 +22,15 @@ import type { Inputs } from './runs.ts';
 import { timeouts } from './spec.ts';
 import type { ChartSnapshot } from './spec.ts';
 
-const SOON_MS = 500;
-const OVERDUE_POLL_MS = 5_000;
-const FETCHING = waiting('FetchingSource', 'Fetching the source', SOON_MS);
+const SOON = 500;
+const OVERDUE_POLL = 5_000;
+const FETCHING = waiting('FetchingSource', 'Fetching the source', SOON);
 
 export function decide(snapshot: ChartSnapshot, situation: Situation, options: Options): Decision<Status> {
   const { object } = snapshot;
   const found =
     situation.state === 'installed' ? [...situation.warnings, ...situation.workloads.warnings] : [];
-  const all = [...specWarnings(object, options), ...found];
-  const warnings = all.length > 0 ? all : undefined;
+  const warnings = unlessEmpty([...specWarnings(object, options), ...found]);
   if (situation.state === 'parked') return { verdict: parked(snapshot), status: { warnings } };
 
   const decision = decideOnRelease(snapshot, situation, options);
@@ -143,7 +143,7 @@ function keepInStep(
     if (byHand.length === 0) {
       const repair = attempt(correct(object, release, drifted), release, snapshot, options);
       // A repair may set off a rollout, which the next look will see.
-      const meanwhile = { ...tested.verdict, retryAfter: SOON_MS };
+      const meanwhile = { ...tested.verdict, retryAfter: SOON };
       return { ...repair, fields, verdict: repair.actions ? meanwhile : repair.verdict };
     }
     if (!inputs) return { fields, verdict: FETCHING };
@@ -166,14 +166,14 @@ function judge(
   if (!first) return ready('Deployed', `Revision ${latest.number} of release ${place.release} is ready`);
 
   const what = others.length > 0 ? `${first.why}, and ${others.length} more are not ready` : first.why;
-  if (first.broken) return failed('WorkloadFailed', what, OVERDUE_POLL_MS);
+  if (first.broken) return failed('WorkloadFailed', what, OVERDUE_POLL);
   // What was ready once gets the whole time again: a restart is not a failure.
   const wasReady = findCondition(object.status, 'Ready')?.status === 'True';
   const since = Math.max(record.deployedAt, wasReady ? now : (changedAt(object.status, 'Ready') ?? 0));
   const seconds = timeouts(object.spec).deploy;
   return now - since < seconds * 1000
     ? waiting('WaitingForWorkloads', what, pollAfter(since, now))
-    : failed('TimedOut', `After ${seconds} s, ${what}`, OVERDUE_POLL_MS);
+    : failed('TimedOut', `After ${seconds} s, ${what}`, OVERDUE_POLL);
 }
 
 /** A `helm upgrade` or `helm rollback` that someone ran. */

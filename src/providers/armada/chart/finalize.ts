@@ -1,13 +1,13 @@
 import type { Decision } from '../../../engine/kind.ts';
 import { get, KubeRefusal, remove } from '../../../engine/kube.ts';
 import { LEASES } from '../../../engine/lease.ts';
-import { NAMESPACES, SECRETS } from '../../../engine/objects.ts';
+import { NAMESPACES, SECRETS, titleOf } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { failed, ready, waiting } from '../../../engine/verdict.ts';
 import type { Options } from '../settings.ts';
 import { holdRemoval, sparedBecause } from '../order/removal.ts';
 import { Site } from '../order/site.ts';
-import { readObjects, titleOf } from '../release/objects.ts';
+import { readObjects } from '../release/objects.ts';
 import type { ReleaseObject } from '../release/objects.ts';
 import { pollAfter } from '../status.ts';
 import type { Status } from '../status.ts';

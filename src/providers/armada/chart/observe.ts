@@ -144,7 +144,7 @@ function* readInputs(
     const reply = yield* readChart({
       chart: tree,
       occasion: digest([uid, generation, controls.reconcileRequestedAt, ...occasion]),
-      maxAgeMs: controls.interval / 2,
+      maxAge: controls.interval / 2,
     });
     if (reply.state === 'fetching') return 'fetching';
     if (reply.state === 'refused') return refusal(reply.message);

@@ -2,16 +2,16 @@ import type { ChartTree } from '../../../engine/chart-source.ts';
 import { runHelm } from '../../../engine/helm.ts';
 import type { HelmCommand } from '../../../engine/helm.ts';
 import { get, list, patch, remove } from '../../../engine/kube.ts';
-import { SECRETS } from '../../../engine/objects.ts';
+import { SECRETS, titleOf } from '../../../engine/objects.ts';
 import type { KubeObject, Resource } from '../../../engine/objects.ts';
 import { pause } from '../../../engine/requests.ts';
 import type { Script } from '../../../engine/requests.ts';
 import { failed, Problem } from '../../../engine/verdict.ts';
 import { repair } from '../release/drift.ts';
 import type { Drifted } from '../release/drift.ts';
-import { isPending, labelsAfter, readSecret } from '../release/history.ts';
+import { isPending, labelsAfter, readRevision } from '../release/history.ts';
 import type { Place } from '../release/history.ts';
-import { readObjects, titleOf } from '../release/objects.ts';
+import { readObjects } from '../release/objects.ts';
 import { markedFailed } from '../release/record.ts';
 import type { ReleaseRecord } from '../release/record.ts';
 import type { Run } from './attempts.ts';
@@ -22,7 +22,7 @@ import { timeouts } from './spec.ts';
 import type { Chart, ChartSnapshot } from './spec.ts';
 
 const DEFAULT_HISTORY = 10;
-const REMOVAL_POLL_MS = 500;
+const REMOVAL_POLL = 500;
 
 /** What a revision is to be made from. */
 export interface Inputs {
@@ -58,7 +58,7 @@ export function deploy({ object: chart, controls }: ChartSnapshot, release: Rele
     *script() {
       const budget = timeouts(spec).deploy;
       if (latest && isPending(latest)) {
-        const secret = yield* readSecret(place, latest);
+        const secret = yield* readRevision(place, latest);
         yield* patch(SECRETS, secret, markedFailed(secret, 'Interrupted: Helm ended before it was done'), {
           as: place.as,
         });
@@ -172,20 +172,20 @@ function* removeEach({ as }: Place, doomed: readonly Doomed[]): Script<void> {
 /** Deletes the objects and waits until they are gone, not their successors. Returns the seconds waited. */
 function* removeAll(place: Place, doomed: readonly Doomed[], seconds: number): Script<number> {
   yield* removeEach(place, doomed);
-  let waitedMs = 0;
+  let waited = 0;
   for (const { resource, object } of doomed) {
     const { namespace, name, uid } = object.metadata;
     while (
       (yield* get(resource, namespace, name, { as: place.as, metadataOnly: true }))?.metadata.uid === uid
     ) {
-      if (waitedMs >= seconds * 1000) {
+      if (waited >= seconds * 1000) {
         throw new Problem(
           failed('TimedOut', `${titleOf(object)} was deleted, and is still there after ${seconds} s`),
         );
       }
-      yield* pause(REMOVAL_POLL_MS);
-      waitedMs += REMOVAL_POLL_MS;
+      yield* pause(REMOVAL_POLL);
+      waited += REMOVAL_POLL;
     }
   }
-  return Math.floor(waitedMs / 1000);
+  return Math.floor(waited / 1000);
 }

@@ -6,12 +6,12 @@ import { CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, JOBS, STATEFUL_SETS } from '../res
 import type { ChartSpec } from './spec.ts';
 
 /** Objects of one kind, chosen by label. */
-export interface Selection {
+interface Selection {
   resource: Resource;
   labelSelector: string;
 }
 
-export interface Awaited extends Selection {
+interface Awaited extends Selection {
   minReady?: MinReady;
   /** It was listed, so nothing matching is a reason to wait. */
   required: boolean;

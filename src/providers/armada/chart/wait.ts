@@ -1,8 +1,9 @@
 import { list } from '../../../engine/kube.ts';
+import { titleOf } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import type { Place } from '../release/history.ts';
-import { runsOnce, titleOf } from '../release/objects.ts';
+import { runsOnce } from '../release/objects.ts';
 import type { ReleaseObject } from '../release/objects.ts';
 import { isWorkload, unready } from '../release/readiness.ts';
 import type { MinReady, Unready } from '../release/readiness.ts';

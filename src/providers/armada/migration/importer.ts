@@ -1,5 +1,6 @@
 import { isObject } from '../../../engine/json.ts';
 import type { Json, JsonObject } from '../../../engine/json.ts';
+import { byText } from '../../../engine/lists.ts';
 import { objectName } from '../../../engine/migration.ts';
 import type { Imported, Importer } from '../../../engine/migration.ts';
 import { nameOf } from '../../../engine/objects.ts';
@@ -49,7 +50,7 @@ export const importer: Importer = {
     const kinds = [...SCHEMAS.values()].map(({ resource }) => resource.kind);
     const rank = ({ kind, metadata }: Manifest): string => `${kinds.indexOf(kind)} ${metadata.name}`;
     return {
-      manifests: imported.manifests.sort((a, b) => (rank(a) < rank(b) ? -1 : 1)),
+      manifests: imported.manifests.sort(byText(rank)),
       notes: [...imported.notes, ...DIFFERENCES],
     };
   },

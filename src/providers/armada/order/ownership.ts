@@ -1,12 +1,13 @@
 import { canonicalJson, isObject, sameJson, tryParseJson } from '../../../engine/json.ts';
 import type { JsonObject } from '../../../engine/json.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
 import type { KubeObject, OwnerReference } from '../../../engine/objects.ts';
 import { ownersWithout } from '../../../engine/ownership.ts';
 
 /** On a member: what each list that names it passes down, by the list's `namespace/name`. */
 const INHERITED = 'state.hawser.dev/inherited';
 
-export interface Inheritance {
+interface Inheritance {
   test?: true;
   prefix?: string;
 }
@@ -20,7 +21,7 @@ export interface Bond {
 
 export const NO_BOND: Bond = { owns: false, passesDown: {} };
 
-export interface MetadataPatch {
+interface MetadataPatch {
   ownerReferences?: OwnerReference[];
   annotations?: Record<string, string | null>;
 }
@@ -43,7 +44,7 @@ export function bondPatch(list: KubeObject, member: KubeObject, bond: Bond): Met
   if (!sameJson(before, after)) {
     patch.annotations = { [INHERITED]: sameJson(after, {}) ? null : canonicalJson(after) };
   }
-  return Object.keys(patch).length > 0 ? patch : undefined;
+  return unlessEmpty(patch);
 }
 
 /** The first owner is the controller. A reference across namespaces would get the member collected at once. */

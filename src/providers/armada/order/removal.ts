@@ -1,4 +1,5 @@
 import { mayBeRetained } from '../../../engine/controls.ts';
+import { titleOf } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import { isOwnedBy } from '../../../engine/ownership.ts';
 import { waiting } from '../../../engine/verdict.ts';
@@ -8,7 +9,6 @@ import { GROUPS, MANIFESTS } from '../resources.ts';
 import { pollAfter } from '../status.ts';
 import { same } from './site.ts';
 import type { Site } from './site.ts';
-import { label } from './standing.ts';
 
 export function deletedAt({ metadata }: KubeObject): number {
   return Date.parse(metadata.deletionTimestamp ?? '') || 0;
@@ -24,15 +24,15 @@ export function holdRemoval(
   object: KubeObject,
   site: Site,
   now: number,
-  { settleMs }: Options,
+  { settle }: Options,
 ): Verdict | undefined {
   const { earlier, later } = site.around(object);
   const next = later.find(isLeaving);
   if (next) {
-    const message = `Waiting for ${label(next)}, which comes later and is removed first`;
+    const message = `Waiting for ${titleOf(next)}, which comes later and is removed first`;
     return waiting('WaitingForTurn', message, pollAfter(deletedAt(object), now));
   }
-  const wait = Math.max(...[object, ...earlier].map(deletedAt)) + settleMs - now;
+  const wait = Math.max(...[object, ...earlier].map(deletedAt)) + settle - now;
   if (later.length === 0 || wait <= 0) return undefined;
   return waiting('Settling', 'Waiting a moment in case what comes later is deleted too', wait);
 }
@@ -51,7 +51,7 @@ export function sparedBecause(object: KubeObject, site: Site, options: Options):
   if (!owners.every(isLeaving)) return undefined;
 
   const keeper = site.listsNaming(object).find((list) => mayBeRetained(list, options));
-  if (keeper) return `${label(keeper)} is set to retain`;
+  if (keeper) return `${titleOf(keeper)} is set to retain`;
   return owners.map((owner) => sparedBecause(owner, site, options)).find(Boolean);
 }
 

@@ -1,6 +1,7 @@
 import { findCondition } from '../../../engine/conditions.ts';
 import type { Decision, Snapshot } from '../../../engine/kind.ts';
-import { isA } from '../../../engine/objects.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
+import { isA, titleOf } from '../../../engine/objects.ts';
 import type { Resource } from '../../../engine/objects.ts';
 import { isOwnedBy } from '../../../engine/ownership.ts';
 import type { Reads } from '../../../engine/requests.ts';
@@ -18,7 +19,7 @@ import type { Bond } from './ownership.ts';
 import { same, Site } from './site.ts';
 import { isSequenced, memberNames } from './spec.ts';
 import type { List, ListSpec } from './spec.ts';
-import { label, progressOf, standingOf } from './standing.ts';
+import { progressOf, standingOf } from './standing.ts';
 import type { Member, Progress } from './standing.ts';
 import { actsAsEnabled, holdEnabling } from './turn.ts';
 
@@ -89,13 +90,12 @@ export function decide(snapshot: ListSnapshot, rollout: Rollout, options: Option
       update(object, member, { owns: mayOwn, passesDown }, holds.has(member) && !holds.get(member)),
     );
 
-  const warnings = specWarnings(object);
   return {
     verdict:
       standstill(snapshot, rollout) ?? judge(progress, [...holds.values()].find(Boolean), members.length),
     actions: [...letGo(object, dropped ?? []), ...actions],
     remember: dropped?.length === 0 ? { facts: { tidied: `${uid}/${generation}` } } : undefined,
-    status: { warnings: warnings.length > 0 ? warnings : undefined },
+    status: { warnings: unlessEmpty(specWarnings(object)) },
   };
 }
 
@@ -129,10 +129,10 @@ function judge({ awaited, broken, skipped }: Progress, hold: Verdict | undefined
   if (awaited) {
     const isTelling =
       standingOf(awaited) === 'working' && awaited.status?.observedGeneration === awaited.metadata.generation;
-    const past = skipped.length > 0 ? ` (went on past ${listSome(skipped.map(label))})` : '';
+    const past = skipped.length > 0 ? ` (went on past ${listSome(skipped.map(titleOf))})` : '';
     return waiting(
       'WaitingForMember',
-      `Waiting for ${label(awaited)}${past}${isTelling ? ownWords(awaited) : ''}`,
+      `Waiting for ${titleOf(awaited)}${past}${isTelling ? ownWords(awaited) : ''}`,
       WHEN_WOKEN,
     );
   }
@@ -142,7 +142,7 @@ function judge({ awaited, broken, skipped }: Progress, hold: Verdict | undefined
 }
 
 function describeTrouble(first: Member, all: Member[]): string {
-  return `${listSome(all.map(label))} ${all.length > 1 ? 'are' : 'is'} broken${ownWords(first)}`;
+  return `${listSome(all.map(titleOf))} ${all.length > 1 ? 'are' : 'is'} broken${ownWords(first)}`;
 }
 
 /** So that a manifest's message leads all the way to the workload that it is waiting for. */

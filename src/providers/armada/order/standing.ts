@@ -8,7 +8,7 @@ import type { Stored } from '../status.ts';
 export type Member = KubeObject<unknown, Stored>;
 
 /** `skipped` is broken, with leave for the rollout to go on. */
-export type Standing = 'parked' | 'working' | 'ready' | 'skipped' | 'broken';
+type Standing = 'parked' | 'working' | 'ready' | 'skipped' | 'broken';
 
 export function standingOf(member: Member): Standing {
   const { metadata, status = {} } = member;
@@ -19,10 +19,6 @@ export function standingOf(member: Member): Standing {
   if (isParked(member)) return 'parked';
   if (isBrokenState(status.actual_state)) return maySkip(member) ? 'skipped' : 'broken';
   return status.actual_state === DEPLOYED ? 'ready' : 'working';
-}
-
-export function label({ kind, metadata }: KubeObject): string {
-  return `${kind} ${metadata.name}`;
 }
 
 export function isPassed(member: Member): boolean {
@@ -60,10 +56,10 @@ export function progressOf(members: readonly Member[], sequenced: boolean): Prog
  * Until when a parked member must wait although all before it are ready. Files are applied one object
  * at a time, so an earlier one whose readiness is older than this parking may be about to change too.
  */
-export function settlesAt(member: Member, earlier: readonly Member[], settleMs: number): number {
+export function settlesAt(member: Member, earlier: readonly Member[], settle: number): number {
   const parkedAt = changedAt(member.status, 'Initializing') ?? 0;
   const readyFromBefore = earlier.some((one) => passedAt(one) < parkedAt);
-  return readyFromBefore ? parkedAt + settleMs : 0;
+  return readyFromBefore ? parkedAt + settle : 0;
 }
 
 function passedAt({ status }: Member): number {

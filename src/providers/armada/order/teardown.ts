@@ -1,5 +1,6 @@
 import { findCondition } from '../../../engine/conditions.ts';
 import type { Decision } from '../../../engine/kind.ts';
+import { titleOf } from '../../../engine/objects.ts';
 import { isOwnedBy } from '../../../engine/ownership.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { failed, ready, waiting } from '../../../engine/verdict.ts';
@@ -12,7 +13,6 @@ import { deletedAt, holdRemoval, isNeededElsewhere, sparedBecause } from './remo
 import type { ListSnapshot } from './rollout.ts';
 import { same, Site } from './site.ts';
 import { isSequenced } from './spec.ts';
-import { label } from './standing.ts';
 import type { Member } from './standing.ts';
 
 /** Deletes the members that are this list's alone, last first, and stays until they are gone. */
@@ -31,7 +31,7 @@ export function* finalize({ object, now }: ListSnapshot, options: Options): Read
   const hold = next && holdRemoval(object, site, now, options);
   if (hold) return { verdict: hold };
   // Members that it does not own may be deleted with it, and take their order from it while it lasts.
-  const settling = members.length > 1 ? deletedAt(object) + options.settleMs - now : 0;
+  const settling = members.length > 1 ? deletedAt(object) + options.settle - now : 0;
   if (!next && settling > 0 && members.some((member) => !isOwnedBy(member, object))) {
     return { verdict: waiting('Settling', 'Waiting a moment in case its members are deleted too', settling) };
   }
@@ -55,7 +55,7 @@ export function* retain({ object }: ListSnapshot, options: Options): Reads<Decis
 /** Metacontroller relates nothing to an object that is being deleted, so this is polled. */
 function awaiting(member: Member, now: number): Verdict {
   const retryAfter = pollAfter(deletedAt(member) || now, now);
-  const message = `Waiting for ${label(member)} to be removed`;
+  const message = `Waiting for ${titleOf(member)} to be removed`;
   const isStuck = isBrokenState(member.status?.actual_state) && member.status?.reason === 'UninstallError';
   if (!isStuck) return waiting('Uninstalling', message, retryAfter);
   return failed(

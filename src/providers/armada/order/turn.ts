@@ -1,5 +1,6 @@
 import { findCondition } from '../../../engine/conditions.ts';
 import type { Snapshot } from '../../../engine/kind.ts';
+import { titleOf } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import { isOwnedBy } from '../../../engine/ownership.ts';
 import type { Reads } from '../../../engine/requests.ts';
@@ -11,7 +12,7 @@ import type { Status } from '../status.ts';
 import { same, Site } from './site.ts';
 import { isSequenced, memberNames } from './spec.ts';
 import type { List } from './spec.ts';
-import { isPassed, label, settlesAt } from './standing.ts';
+import { isPassed, settlesAt } from './standing.ts';
 import type { Member } from './standing.ts';
 
 /**
@@ -48,20 +49,20 @@ function hold(
   member: Member,
   earlier: (Member | string)[],
   now: number,
-  { settleMs }: Options,
+  { settle }: Options,
 ): Verdict | undefined {
   const blocker = earlier.find((one) => typeof one === 'string' || !isPassed(one));
   if (blocker !== undefined) return comesFirst(blocker);
-  const wait = settlesAt(member, earlier as Member[], settleMs) - now;
+  const wait = settlesAt(member, earlier as Member[], settle) - now;
   return wait > 0
-    ? waiting('Settling', `Waiting a moment for changes to what comes before ${label(member)}`, wait)
+    ? waiting('Settling', `Waiting a moment for changes to what comes before ${titleOf(member)}`, wait)
     : undefined;
 }
 
 function comesFirst(blocker: Member | string): Verdict {
   return waiting(
     'WaitingForTurn',
-    `Waiting for ${typeof blocker === 'string' ? blocker : label(blocker)}, which comes first`,
+    `Waiting for ${typeof blocker === 'string' ? blocker : titleOf(blocker)}, which comes first`,
   );
 }
 
@@ -101,7 +102,7 @@ export function* holdForSource(
   if (earlier.length === 0) return undefined;
   const blocker = earlier.find((one) => !isPassed(one));
   if (blocker) return waiting('SourceChanged', `Its source has changed. ${comesFirst(blocker).message}`);
-  const wait = (isHeld ? (changedAt(object.status, 'Ready') ?? 0) : now) + options.settleMs - now;
+  const wait = (isHeld ? (changedAt(object.status, 'Ready') ?? 0) : now) + options.settle - now;
   return wait > 0
     ? waiting('SourceChanged', 'Its source has changed. Waiting a moment for the charts before it', wait)
     : undefined;

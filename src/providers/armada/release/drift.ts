@@ -1,6 +1,6 @@
 import { field, pathTo } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
-import { isObject } from '../../../engine/json.ts';
+import { isObject, textIn } from '../../../engine/json.ts';
 import type { JsonObject } from '../../../engine/json.ts';
 import { apply, ifApplied } from '../../../engine/kube.ts';
 import { digest } from '../../../engine/memory.ts';
@@ -61,7 +61,7 @@ export function* repair({ as }: Place, drifted: readonly Drifted[]): Script<void
 
 /** Where `live` departs from what `desired` sets. Text may come from the values, so it is never shown. */
 export function compareObjects(desired: Manifest, live: KubeObject): Field[] {
-  const found = differences(pathOf(desired), comparable(desired), live);
+  const found = departures(pathOf(desired), comparable(desired), live);
   const isPlain = (value: unknown): boolean => ['number', 'boolean', 'undefined'].includes(typeof value);
   return found.map((one) =>
     desired.kind !== 'Secret' && isPlain(one.desired) && isPlain(one.observed)
@@ -84,26 +84,25 @@ function comparable({ metadata, status: _, stringData, ...rest }: Manifest): obj
     metadata: { labels: metadata.labels, annotations: metadata.annotations },
   };
   if (isObject(stringData)) {
-    const encode = (text: unknown): string =>
-      Buffer.from(typeof text === 'string' ? text : '').toString('base64');
+    const encode = (text: unknown): string => Buffer.from(textIn(text)).toString('base64');
     const encoded = Object.entries(stringData).map(([key, text]) => [key, encode(text)]);
     object.data = { ...(rest.data as JsonObject | undefined), ...Object.fromEntries(encoded) };
   }
   return object;
 }
 
-function differences(path: string, desired: unknown, observed: unknown): Field[] {
+function departures(path: string, desired: unknown, observed: unknown): Field[] {
   if (desired === null || desired === undefined) return [];
   if (isObject(desired)) {
     const members = new Map(Object.entries(isObject(observed) ? observed : {}));
     return Object.entries(desired).flatMap(([key, value]) =>
-      differences(pathTo(path, key), value, members.get(key)),
+      departures(pathTo(path, key), value, members.get(key)),
     );
   }
   if (Array.isArray(desired)) {
     const items: unknown[] = Array.isArray(observed) ? observed : [];
     if (items.length !== desired.length) return [drift(path, desired, observed)];
-    return desired.flatMap((item, index) => differences(`${path}[${index}]`, item, items[index]));
+    return desired.flatMap((item, index) => departures(`${path}[${index}]`, item, items[index]));
   }
   // A quantity written as a number is stored as text.
   const isSame = desired === observed || (typeof desired === 'number' && observed === String(desired));

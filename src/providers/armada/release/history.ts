@@ -84,7 +84,7 @@ export function sameRevision(a: Revision | undefined, b: Revision | undefined): 
   return (a && versionOf(a.secret)) === (b && versionOf(b.secret));
 }
 
-export function* readSecret({ namespace, as }: Place, revision: Revision): Reads<Secret> {
+export function* readRevision({ namespace, as }: Place, revision: Revision): Reads<Secret> {
   const secret = yield* get<Secret>(SECRETS, namespace, revision.secret.metadata.name, { as, live: true });
   if (!secret || versionOf(secret) !== versionOf(revision.secret))
     throw new Postponed('the release has moved');
@@ -98,7 +98,7 @@ export class Records {
 
   *read(place: Place, revision: Revision): Reads<ReleaseRecord> {
     const key = versionOf(revision.secret);
-    const record = this.#decoded.get(key) ?? decodeRecord(yield* readSecret(place, revision));
+    const record = this.#decoded.get(key) ?? decodeRecord(yield* readRevision(place, revision));
     if (!this.#decoded.delete(key)) this.#size += Math.max(record.size, LEAST_SIZE);
     this.#decoded.set(key, record);
     for (const [oldest, { size }] of this.#decoded) {

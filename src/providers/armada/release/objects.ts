@@ -25,11 +25,6 @@ export function* readObjects(place: Place, manifests: readonly Manifest[]): Read
   return objects;
 }
 
-/** `Deployment web`, for messages. */
-export function titleOf({ kind, metadata }: Pick<Manifest, 'kind' | 'metadata'>): string {
-  return `${kind} ${metadata.name}`;
-}
-
 /** Such an object is removed once it has run, so its absence says nothing, and making it would run it again. */
 export function runsOnce({ kind, spec }: Manifest): boolean {
   const restartPolicy = (spec as { restartPolicy?: string } | null | undefined)?.restartPolicy ?? 'Always';

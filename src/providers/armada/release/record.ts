@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { isObject, MAX_BYTES, parseJson, stringifyJson } from '../../../engine/json.ts';
+import { isObject, MAX_BYTES, parseJson, stringifyJson, textIn } from '../../../engine/json.ts';
 import type { JsonObject } from '../../../engine/json.ts';
 import { secretValue } from '../../../engine/objects.ts';
 import type { Manifest, Secret } from '../../../engine/objects.ts';
@@ -29,9 +29,9 @@ export function decodeRecord(secret: Secret): ReleaseRecord {
     const { info, manifest, hooks } = payloadOf(secret);
     const { last_deployed: deployedAt, deleted } = isObject(info) ? info : {};
     return {
-      deployedAt: Date.parse(textOf(deployedAt)) || 0,
-      deletedAt: Math.max(Date.parse(textOf(deleted)) || 0, 0),
-      objects: parseManifest(textOf(manifest), allowance),
+      deployedAt: Date.parse(textIn(deployedAt)) || 0,
+      deletedAt: Math.max(Date.parse(textIn(deleted)) || 0, 0),
+      objects: parseManifest(textIn(manifest), allowance),
       tests: (Array.isArray(hooks) ? hooks : []).filter(isObject).flatMap((hook) => testsIn(hook, allowance)),
       size: allowance.characters,
     };
@@ -67,11 +67,7 @@ function payloadOf(secret: Secret): JsonObject {
 function testsIn({ events, manifest, last_run: lastRun }: JsonObject, allowance: Allowance): TestHook[] {
   if (!Array.isArray(events) || !events.includes('test')) return [];
   const passed = isObject(lastRun) && lastRun.phase === 'Succeeded';
-  return parseManifest(textOf(manifest), allowance).map((object) => ({ object, passed }));
-}
-
-function textOf(value: unknown): string {
-  return typeof value === 'string' ? value : '';
+  return parseManifest(textIn(manifest), allowance).map((object) => ({ object, passed }));
 }
 
 function unreadable(

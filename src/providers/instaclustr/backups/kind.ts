@@ -1,7 +1,7 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
 import { amend } from '../../../engine/actions.ts';
-import { defineKind } from '../../../engine/kind.ts';
+import { decideWhileReading, defineKind } from '../../../engine/kind.ts';
 import type { Action, AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
 import { remember } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
@@ -70,8 +70,7 @@ export function backupKind(options: Options): AnyKind {
     driftPolicies: ['report'],
     access: hostAccess([OPENSEARCH]),
     related: (object) => relatedToHost([OPENSEARCH], object),
-    observe: (snapshot: BackupSnapshot) => assess(options, snapshot),
-    decide: (_, decision: BackupDecision) => decision,
+    ...decideWhileReading((snapshot: BackupSnapshot) => assess(options, snapshot)),
     isOldFinalizer,
   });
 }
@@ -133,8 +132,8 @@ function* request({ object, memory, now, isForecast }: BackupSnapshot, host: Hos
   // The replaced operator set `status.clusterId` as it asked. Hawser sets it only afterwards.
   const askedAt =
     claim?.at ?? (object.status?.clusterId ? Date.parse(object.metadata.creationTimestamp ?? '') : undefined);
-  const pause = notRunning(host);
-  if (pause) return { verdict: pause };
+  const obstacle = notRunning(host);
+  if (obstacle) return { verdict: obstacle };
   const backups = yield* readBackups(host.api, host.id);
   if (askedAt === undefined)
     return { verdict: REQUESTED, actions: [trigger(host, backups.at(-1)?.start ?? 0)] };

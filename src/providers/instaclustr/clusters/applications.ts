@@ -34,9 +34,9 @@ const PROTECT: Change = {
   possible: (_desired, _observed, remote) => !remote.twoFactorDelete?.length,
 };
 
-type Options = Omit<Mapping, 'spec' | 'api'>;
-const renamed = (spec: string, api: string, options?: Options): Mapping => ({ spec, api, ...options });
-const same = (path: string, options?: Options): Mapping => renamed(path, path, options);
+type Traits = Omit<Mapping, 'spec' | 'api'>;
+const renamed = (spec: string, api: string, traits?: Traits): Mapping => ({ spec, api, ...traits });
+const same = (path: string, traits?: Traits): Mapping => renamed(path, path, traits);
 const within = (list: string, ...members: Mapping[]): Mapping[] =>
   members.map((member) => ({
     ...member,
@@ -45,8 +45,8 @@ const within = (list: string, ...members: Mapping[]): Mapping[] =>
     older: member.older && `${list}[0].${member.older}`,
   }));
 
-const IF_SET: Options = { compared: 'if-set' };
-const OFF: Options = { fallback: false };
+const IF_SET: Traits = { compared: 'if-set' };
+const OFF: Traits = { fallback: false };
 
 const cloudSetting = (provider: RegExp, spec: string, older?: string, api = spec): Mapping =>
   renamed(spec, api, { ...IF_SET, provider, older: older && `cloudProviderSettings[0].${older}` });

@@ -1,4 +1,4 @@
-import { amend } from '../../../engine/actions.ts';
+import { amend, takeOver } from '../../../engine/actions.ts';
 import type { Action } from '../../../engine/kind.ts';
 import { get, remove } from '../../../engine/kube.ts';
 import { digest } from '../../../engine/memory.ts';
@@ -16,20 +16,20 @@ import type { RemoteCluster } from './remote.ts';
 
 const CHILDREN = [SERVICES, ENDPOINTS, SECRETS];
 
-export interface Children {
+interface Children {
   manifests: Manifest[];
   /** They take over what the replaced operator, or a retained object, left under the children's names. */
-  adoptions: Action<never>[];
+  takeovers: Action<never>[];
 }
 
 /** The expose Service with its Endpoints, and the default user's Secret. Without a cluster, no address is left. */
 export function* planChildren(context: Context, remote: RemoteCluster | undefined): Reads<Children> {
   const { app, object } = context;
-  const children: Children = { manifests: [], adoptions: [] };
+  const children: Children = { manifests: [], takeovers: [] };
   const add = (resource: Resource, { name, orphan }: Place, labels: object, body: object): void => {
     const metadata = { name, namespace: object.metadata.namespace, labels: { ...labels } };
     children.manifests.push({ apiVersion: resource.apiVersion, kind: resource.kind, metadata, ...body });
-    if (orphan) children.adoptions.push(adopt(context, resource, orphan));
+    if (orphan) children.takeovers.push(takeOver(resource, orphan, object));
   };
   const labels = { [CLUSTER_NAME_LABEL]: asLabel(context) };
   const port = { name: 'app', protocol: 'TCP', port: app.port };
@@ -136,12 +136,6 @@ function* findPlace(
   }
   // Metacontroller leaves alone an object that is someone else's, so asking for its name harms nothing.
   return { name: names.at(-1) ?? '' };
-}
-
-function adopt({ object }: Context, resource: Resource, orphan: KubeObject): Action<never> {
-  return amend(`take over ${nameOf(orphan)}`, resource, orphan, {
-    metadata: { labels: { [CHILD_LABEL]: object.metadata.uid } },
-  });
 }
 
 /** A Kafka and an OpenSearch may share a name, and an object's name need not suit a Service. */

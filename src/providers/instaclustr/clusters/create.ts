@@ -16,7 +16,7 @@ import type { RemoteCluster } from './remote.ts';
 import { creationFaults } from './rules.ts';
 import type { ClusterStatus } from './status.ts';
 
-export interface Unborn {
+interface Unborn {
   namesakes: RemoteCluster[];
   /** Empty when unknown. */
   versions: string[];

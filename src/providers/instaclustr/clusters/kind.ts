@@ -1,5 +1,5 @@
 import type { Static } from 'typebox';
-import { defineKind } from '../../../engine/kind.ts';
+import { decideWhileReading, defineKind } from '../../../engine/kind.ts';
 import type { Access, AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
 import type { MemoryChange } from '../../../engine/memory.ts';
 import { SECRETS, SERVICES } from '../../../engine/objects.ts';
@@ -70,9 +70,9 @@ export function clusterKind(app: Application, options: Options): AnyKind {
       ...userRefs.map(({ name, namespace }) => ({ resource: app.users, namespace, names: [name] })),
       { resource: SECRETS, namespace: metadata.namespace, names: [credentialsSecretRef?.name ?? ''] },
     ],
-    // What to read next depends on what was found, so each step decides as it goes.
-    observe: (snapshot) => assess(contextOf(snapshot)),
-    decide: (_, decision: ClusterDecision) => decision,
+    ...decideWhileReading((snapshot: Snapshot<Static<typeof spec>, ClusterStatus>) =>
+      assess(contextOf(snapshot)),
+    ),
     finalize: (snapshot) => finalizeCluster(contextOf(snapshot)),
     retain: (snapshot) => retainCluster(contextOf(snapshot)),
     isOldFinalizer,
@@ -124,7 +124,7 @@ function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Rea
     remember: recordOf(context, api, remote, update.remember),
     // Machines come last, since each of those actions depends on the one before.
     actions: [
-      ...[...(update.actions ?? []), ...(children?.adoptions ?? []), ...mirrors].map((action) => ({
+      ...[...(update.actions ?? []), ...(children?.takeovers ?? []), ...mirrors].map((action) => ({
         ...action,
         independent: true,
       })),

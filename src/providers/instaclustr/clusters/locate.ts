@@ -13,7 +13,7 @@ import { MARKER_TAG, tagsOf } from './mapping.ts';
 import { listClusterIds, readCluster, searchClusters, WHILE_BUSY } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
 
-export type Whereabouts =
+type Whereabouts =
   | { is: 'there'; remote: RemoteCluster }
   | { is: 'gone'; id: string }
   /** `namesakes` have the wanted name, and are someone else's. */

@@ -18,8 +18,8 @@ interface CreationRule {
   cel?: string;
 }
 
-const PROVIDERS = ['AWS_VPC', 'GCP', 'AZURE', 'AZURE_AZ', 'ONPREMISES'];
-const SETTINGS = ['awsSettings', 'gcpSettings', 'azureSettings', 'cloudProviderSettings'];
+const CLOUDS = ['AWS_VPC', 'GCP', 'AZURE', 'AZURE_AZ', 'ONPREMISES'];
+const CLOUD_SETTINGS = ['awsSettings', 'gcpSettings', 'azureSettings', 'cloudProviderSettings'];
 
 const centre = (spec: ClusterSpec, key: string): unknown => valueAt(spec, `dataCentres[0].${key}`);
 const racks = (spec: ClusterSpec): number =>
@@ -34,9 +34,9 @@ const COMMON: CreationRule[] = [
     cel: 'spec.?slaTier.orValue("") in ["PRODUCTION", "NON_PRODUCTION"]',
   },
   {
-    message: `spec.dataCentres[0].cloudProvider must be one of ${PROVIDERS.join(', ')}`,
-    holds: (spec) => PROVIDERS.includes(String(centre(spec, 'cloudProvider'))),
-    cel: `has(spec.dataCentres) && size(spec.dataCentres) > 0 && centre.cloudProvider in ${JSON.stringify(PROVIDERS)}`,
+    message: `spec.dataCentres[0].cloudProvider must be one of ${CLOUDS.join(', ')}`,
+    holds: (spec) => CLOUDS.includes(String(centre(spec, 'cloudProvider'))),
+    cel: `has(spec.dataCentres) && size(spec.dataCentres) > 0 && centre.cloudProvider in ${JSON.stringify(CLOUDS)}`,
   },
   {
     message: 'spec.dataCentres[0].network must be a private range such as 10.0.0.0/16',
@@ -48,7 +48,7 @@ const COMMON: CreationRule[] = [
     message: 'Cloud provider settings need spec.dataCentres[0].accountName to name an account of your own',
     holds: (spec) =>
       (centre(spec, 'accountName') ?? 'INSTACLUSTR') !== 'INSTACLUSTR' ||
-      !SETTINGS.some((key) => centre(spec, `${key}[0]`)),
+      !CLOUD_SETTINGS.some((key) => centre(spec, `${key}[0]`)),
   },
   {
     message: 'spec.dataCentres[0].privateLink needs AWS_VPC and a private network',

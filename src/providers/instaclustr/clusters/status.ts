@@ -2,6 +2,7 @@ import Type from 'typebox';
 import type { Static, TOptional, TString } from 'typebox';
 import { isObject } from '../../../engine/json.ts';
 import type { Json, JsonObject } from '../../../engine/json.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
 import { orProblem } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import {
@@ -132,7 +133,7 @@ const SHAPES = { kafka: toStructural(KafkaStatus), opensearch: toStructural(Open
 export type ClusterStatus = Static<typeof KafkaStatus> & Omit<Static<typeof OpenSearchStatus>, 'dataCentres'>;
 
 /** What takes calls of its own. A part that could not be read is absent, and its last report stands. */
-export interface Activity {
+interface Activity {
   maintenance?: JsonObject[];
   resizes?: Json;
 }
@@ -228,7 +229,7 @@ function project({ type, properties, items }: Structural, value: unknown): unkno
     const entries = Array.isArray(value)
       ? value.map((item) => project(items, item)).filter((item) => item !== undefined)
       : [];
-    return entries.length > 0 ? entries : undefined;
+    return unlessEmpty(entries);
   }
   if (properties) {
     if (!isObject(value)) return undefined;

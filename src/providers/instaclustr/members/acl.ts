@@ -3,6 +3,7 @@ import type { Static } from 'typebox';
 import { differences, field, isHeld, pathTo } from '../../../engine/fields.ts';
 import { isObject } from '../../../engine/json.ts';
 import type { Action } from '../../../engine/kind.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
 import { remember } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { immutable, optionalText, text } from '../../../engine/schema.ts';
@@ -126,7 +127,7 @@ function* readAcls(host: Host, user: string): Reads<Acl[] | undefined> {
   if (body === undefined) return undefined;
   if (!isObject(body) || body.userQuery !== user) throw unreadable(purpose);
   const acls = listed<Acl>(purpose, [body], 'acls');
-  return acls.length > 0 ? acls : undefined;
+  return unlessEmpty(acls);
 }
 
 /** Without whatever else a reply holds. */

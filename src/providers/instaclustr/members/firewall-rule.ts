@@ -19,7 +19,7 @@ interface RuleStatus {
   deferredReason: string;
 }
 
-export interface RemoteRule {
+interface RemoteRule {
   id: string;
   type: string;
   network: string;

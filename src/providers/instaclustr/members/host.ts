@@ -3,6 +3,7 @@ import { get } from '../../../engine/kube.ts';
 import { nameOf, SECRETS } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
+import { immutableOnceSet } from '../../../engine/schema.ts';
 import type { Rule } from '../../../engine/schema.ts';
 import { invalidSpec, Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
@@ -53,13 +54,7 @@ export const NAMES_A_CLUSTER: Rule<ClusterChoice> = {
 };
 
 /** It may still be added or removed, to go between an id and a reference. */
-export const KEEPS_ITS_CLUSTER: Rule<ClusterChoice> = {
-  celOnField: 'self == oldSelf',
-  message: 'clusterId cannot be changed',
-  field: 'clusterId',
-  allowsEdit: (spec, old) =>
-    spec.clusterId === undefined || old.clusterId === undefined || spec.clusterId === old.clusterId,
-};
+export const KEEPS_ITS_CLUSTER = immutableOnceSet('clusterId');
 
 export function hostAccess(apps: Application[]): Access[] {
   return [SECRETS, ...apps.map(({ resource }) => resource)].map((resource) => ({

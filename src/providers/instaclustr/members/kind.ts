@@ -2,7 +2,7 @@ import type { Static, TSchema, TUnsafe } from 'typebox';
 import { pathsFixedBy } from '../../../engine/drift.ts';
 import { differences } from '../../../engine/fields.ts';
 import { sameJson } from '../../../engine/json.ts';
-import { defineKind } from '../../../engine/kind.ts';
+import { decideWhileReading, defineKind } from '../../../engine/kind.ts';
 import type { AnyKind, Crd, Decision, Snapshot } from '../../../engine/kind.ts';
 import type { KubeObject, Resource } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
@@ -26,7 +26,7 @@ import {
 import type { Host } from './host.ts';
 
 /** Something that lives inside a cluster and is known there by a key: a topic, an ACL list, a firewall rule. */
-export interface Member<Spec, Status, Remote> {
+interface Member<Spec, Status, Remote> {
   resource: Resource;
   controllerSuffix?: string;
   rules?: Rule<Spec>[];
@@ -82,8 +82,8 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     const { object, memory } = snapshot;
     const before = addressOf(object);
     const host = yield* findHost(options, apps, object, before?.clusterId);
-    const pause = notRunning(host);
-    if (pause) throw new Problem(pause);
+    const obstacle = notRunning(host);
+    if (obstacle) throw new Problem(obstacle);
 
     const key = member.keyOf(object.spec);
     const moved = before && (before.clusterId !== host.id || before.key !== key);
@@ -173,8 +173,7 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
         },
       },
       related: (object) => relatedToHost(apps, object),
-      observe: (snapshot) => assess(options, snapshot),
-      decide: (_, decision) => decision,
+      ...decideWhileReading((snapshot) => assess(options, snapshot)),
       finalize: (snapshot) => finalize(options, snapshot),
       isOldFinalizer,
     });

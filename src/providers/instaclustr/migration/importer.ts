@@ -1,3 +1,4 @@
+import { byText } from '../../../engine/lists.ts';
 import { objectName } from '../../../engine/migration.ts';
 import type { Imported, Importer } from '../../../engine/migration.ts';
 import type { Manifest, Resource } from '../../../engine/objects.ts';
@@ -39,9 +40,7 @@ export const importer: Importer = {
     };
     for (const app of APPLICATIONS) {
       const clusters = yield* searchClusters(api, app.name, ['']);
-      for (const cluster of clusters.toSorted((a, b) =>
-        `${a.name} ${a.id}` < `${b.name} ${b.id}` ? -1 : 1,
-      )) {
+      for (const cluster of clusters.toSorted(byText(({ name, id }) => `${name} ${id}`))) {
         if (cluster.status === 'DELETING') continue;
         const isUnique = clusters.filter(({ name }) => name === cluster.name).length === 1;
         const name = isUnique ? objectName(cluster.name) : objectName(cluster.name, cluster.id);
@@ -98,5 +97,5 @@ function* membersOf(app: Application, host: Host, clusterName: string): Reads<Ma
     }
   }
   const rank = ({ kind, metadata }: Manifest): string => `${kind} ${metadata.name}`;
-  return manifests.sort((a, b) => (rank(a) < rank(b) ? -1 : 1));
+  return manifests.sort(byText(rank));
 }

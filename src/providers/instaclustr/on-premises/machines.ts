@@ -16,9 +16,9 @@ import type { Context } from '../clusters/context.ts';
 import { valueAt } from '../clusters/mapping.ts';
 import { nodesOf } from '../clusters/remote.ts';
 import type { RemoteCluster } from '../clusters/remote.ts';
-import { CLUSTER_ID_LABEL, isOldFinalizer } from '../resources.ts';
+import { CLUSTER_ID_LABEL, DATA_VOLUMES, INSTANCES, isOldFinalizer, MACHINES } from '../resources.ts';
 import { checkAddresses } from './addresses.ts';
-import { BUILT_FROM, DATA_VOLUMES, INSTANCES, MACHINES, NODE_ID_LABEL, partsOf } from './objects.ts';
+import { BUILT_FROM, NODE_ID_LABEL, partsOf } from './objects.ts';
 import type { Part, Site } from './objects.ts';
 
 // These objects have no owner, and actions write them. As children, a foreground deletion of the Kafka
@@ -39,7 +39,7 @@ export const ON_PREMISES_ACCESS: Access[] = [
   { resource: PODS, verbs: ['list'] },
 ];
 
-export interface MachinePlan {
+interface MachinePlan {
   actions: Action<never>[];
   condition: ConditionChange;
   /** Why no machine can be built. */

@@ -2,23 +2,7 @@ import { digest } from '../../../engine/memory.ts';
 import { SERVICES } from '../../../engine/objects.ts';
 import type { Manifest, Resource } from '../../../engine/objects.ts';
 import type { OnPremisesSpec } from '../clusters/spec.ts';
-import { CLUSTER_ID_LABEL } from '../resources.ts';
-
-export const DATA_VOLUMES: Resource = {
-  apiVersion: 'cdi.kubevirt.io/v1beta1',
-  kind: 'DataVolume',
-  plural: 'datavolumes',
-};
-export const MACHINES: Resource = {
-  apiVersion: 'kubevirt.io/v1',
-  kind: 'VirtualMachine',
-  plural: 'virtualmachines',
-};
-export const INSTANCES: Resource = {
-  apiVersion: 'kubevirt.io/v1',
-  kind: 'VirtualMachineInstance',
-  plural: 'virtualmachineinstances',
-};
+import { CLUSTER_ID_LABEL, DATA_VOLUMES, MACHINES } from '../resources.ts';
 
 export const NODE_ID_LABEL = 'nodeID';
 const WORKER = { node: 'worker-node' };

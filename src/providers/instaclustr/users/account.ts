@@ -3,6 +3,7 @@ import type { Field } from '../../../engine/fields.ts';
 import { sameJson } from '../../../engine/json.ts';
 import type { Action, Prerequisite, Snapshot } from '../../../engine/kind.ts';
 import { list } from '../../../engine/kube.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
 import { digest } from '../../../engine/memory.ts';
 import { nameOf, versionOf } from '../../../engine/objects.ts';
 import type { KubeObject, Secret } from '../../../engine/objects.ts';
@@ -30,7 +31,7 @@ export interface UserContext extends Snapshot<UserSpec, UserStatus> {
 }
 
 /** A user's account on one cluster. It is stored among the user's facts, under the cluster's id. */
-export type Account = {
+type Account = {
   /** Remembered before it is sent. */
   username: string;
   /** Which version of the Secret and of the spec the cluster has. Absent until it has any. */
@@ -149,7 +150,7 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
   const account: Account = {
     username,
     clipped,
-    retired: retired.length > 0 ? retired : undefined,
+    retired: unlessEmpty(retired),
     sent: made ? before.sent : undefined,
   };
   const creates = !exists || (!isKnown && object.spec.overrideExistingUser === true);

@@ -1,13 +1,12 @@
 import Type from 'typebox';
 import type { Static, TObject } from 'typebox';
-import type { Reads, Script } from '../../../engine/requests.ts';
+import type { Login, Reads, Script } from '../../../engine/requests.ts';
 import { optionalFlag, text } from '../../../engine/schema.ts';
 import { listed, path, unreadable } from '../api.ts';
 import { KAFKA, OPENSEARCH } from '../clusters/applications.ts';
 import type { Application } from '../clusters/applications.ts';
 import type { Host } from '../members/host.ts';
 import { objectReference } from '../schema.ts';
-import type { Credentials } from '../settings.ts';
 
 const secretRef = Type.Object(objectReference, {
   description:
@@ -42,10 +41,10 @@ export interface Directory {
   created: string;
   /** The replaced operator dropped the last byte of the name and of the password, whatever it was. */
   wasClipped: boolean;
-  fault(credentials: Credentials): string | undefined;
+  fault(credentials: Login): string | undefined;
   list(host: Host, maxAge?: number): Reads<string[]>;
-  create(host: Host, credentials: Credentials, spec: UserSpec): Script<unknown>;
-  update(host: Host, credentials: Credentials, spec: UserSpec): Script<unknown>;
+  create(host: Host, credentials: Login, spec: UserSpec): Script<unknown>;
+  update(host: Host, credentials: Login, spec: UserSpec): Script<unknown>;
   remove(host: Host, username: string): Script<void>;
 }
 
@@ -53,7 +52,7 @@ const KAFKA_USERS_PATH = '/resources/applications/kafka/users/v3/';
 const kafkaUserPath = ({ id }: Host, username: string): string =>
   KAFKA_USERS_PATH + path`${`${id}_${username}`}`;
 
-function kafkaUser({ id }: Host, credentials: Credentials, spec: UserSpec): object {
+function kafkaUser({ id }: Host, credentials: Login, spec: UserSpec): object {
   const { authMechanism, saslScramMechanism, overrideExistingUser = false } = spec;
   return { clusterId: id, ...credentials, authMechanism, saslScramMechanism, overrideExistingUser };
 }

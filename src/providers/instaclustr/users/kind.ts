@@ -1,8 +1,9 @@
 import Type from 'typebox';
 import type { TSchema, TUnsafe } from 'typebox';
-import { defineKind } from '../../../engine/kind.ts';
+import { decideWhileReading, defineKind } from '../../../engine/kind.ts';
 import type { AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
 import { list } from '../../../engine/kube.ts';
+import { byText } from '../../../engine/lists.ts';
 import { isA, nameOf, SECRETS } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { immutable } from '../../../engine/schema.ts';
@@ -50,8 +51,7 @@ export function userKind(directory: Directory, options: Options): AnyKind {
       { resource: SECRETS, namespace: secretRef.namespace, names: [secretRef.name] },
       { resource: app.resource, namespace: metadata.namespace, labels: {} },
     ],
-    observe: (snapshot) => assess(contextOf(snapshot)),
-    decide: (_, decision) => decision,
+    ...decideWhileReading((snapshot) => assess(contextOf(snapshot))),
     finalize: (snapshot) => assess(contextOf(snapshot)),
     *retain({ object }) {
       return { verdict: ready(), actions: yield* releaseSecret(object) };
@@ -83,7 +83,7 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
     steps.set(id, yield* stepFor(context, cluster, id));
   }
 
-  const all = [...steps].sort(([a], [b]) => (a < b ? -1 : 1));
+  const all = [...steps].sort(byText(([id]) => id));
   const verdicts = all.map(([, step]) => step.verdict);
   const trouble = WORST_FIRST.flatMap((state) => verdicts.filter((verdict) => verdict.state === state))[0];
   const words = all.flatMap(([id, { word }]) => (word ? [[id, word] as const] : []));

@@ -1,5 +1,6 @@
 import type { ConditionChange } from '../../../engine/conditions.ts';
 import { get } from '../../../engine/kube.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
 import { nameOf } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
@@ -10,7 +11,7 @@ import type { UserStatus } from './account.ts';
 
 const type = 'UsersReady';
 
-export interface UsersReport {
+interface UsersReport {
   available: ObjectReference[] | undefined;
   condition: ConditionChange;
 }
@@ -33,7 +34,7 @@ export function* reportUsers({ app, options, object }: Context, clusterId: strin
   }
   if (troubles.length > 0) {
     const condition = { type, status: 'False', reason: 'UsersPending', message: troubles.join('; ') };
-    return { available: available.length > 0 ? available : undefined, condition };
+    return { available: unlessEmpty(available), condition };
   }
   if (available.length === 0) return { available: undefined, condition: { type } };
   return { available, condition: { type, status: 'True', reason: 'UsersCreated' } };

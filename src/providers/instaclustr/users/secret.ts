@@ -3,11 +3,12 @@ import type { Action } from '../../../engine/kind.ts';
 import { get } from '../../../engine/kube.ts';
 import { nameOf, SECRETS, secretValue } from '../../../engine/objects.ts';
 import type { KubeObject, Secret } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
+import type { Login, Reads } from '../../../engine/requests.ts';
+import { secretNotFound } from '../../../engine/secrets.ts';
+import { Problem, stalled } from '../../../engine/verdict.ts';
 import { mayRefer } from '../ownership.ts';
 import { OLD_FINALIZER } from '../resources.ts';
-import type { Credentials, Options } from '../settings.ts';
+import type { Options } from '../settings.ts';
 import type { UserSpec } from './directories.ts';
 
 type User = KubeObject<UserSpec>;
@@ -36,7 +37,7 @@ export function* readSecret(options: Options, { metadata, spec: { secretRef } }:
       ),
     );
   }
-  if (!secret) throw new Problem(waiting('SecretNotFound', `${label} does not exist`));
+  if (!secret) throw secretNotFound(secretRef.namespace, secretRef.name);
   const { username, password } = credentialsIn(secret);
   if (!username || !password)
     throw new Problem(stalled('InvalidSecret', `${label} needs the keys username and password`));
@@ -44,7 +45,7 @@ export function* readSecret(options: Options, { metadata, spec: { secretRef } }:
 }
 
 /** @param clipped reads it as the replaced operator read a KafkaUser's. */
-export function credentialsIn(secret: Secret, clipped = false): Credentials {
+export function credentialsIn(secret: Secret, clipped = false): Login {
   const value = (key: string): string =>
     (secretValue(secret, key) ?? '').replace(clipped ? /.$/s : /\n+$/, '');
   return { username: value('username'), password: value('password') };

@@ -1,13 +1,12 @@
 import { isObject, stringifyJson } from '../../../engine/json.ts';
 import { httpRead, httpWrite, segmentFault, succeeded } from '../../../engine/requests.ts';
-import type { HttpRead, HttpReply, HttpRequest, Reads, Script } from '../../../engine/requests.ts';
+import type { HttpRead, HttpReply, HttpRequest, Login, Reads, Script } from '../../../engine/requests.ts';
 import { failed, Problem, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
 
-export interface Broker {
+export interface Broker extends Login {
   /** What comes before `/api/`. */
   url: string;
-  username: string;
-  password: string;
+
   /** Where the login comes from, for messages: `Secret shop/rabbit`. */
   source: string;
   ca?: string;

@@ -1,17 +1,12 @@
 import { isObject, type JsonObject } from '../../../engine/json.ts';
 import { conceal, httpRead, readFile, succeeded } from '../../../engine/requests.ts';
-import type { HttpReply, HttpRequest, Reads } from '../../../engine/requests.ts';
+import type { HttpReply, HttpRequest, Login, Reads } from '../../../engine/requests.ts';
 import { failed, Problem, stalled } from '../../../engine/verdict.ts';
 import type { VaultOptions } from '../settings.ts';
 import { brief } from './api.ts';
 
 const LOGIN_MAX_AGE = 10 * 60_000;
 const SECRET_MAX_AGE = 10_000;
-
-export interface Login {
-  username: string;
-  password: string;
-}
 
 /** Reads `username` and `password` from a KV version 2 secret. */
 export function* readVaultLogin(

@@ -1,10 +1,11 @@
 import { amend } from '../../../engine/actions.ts';
+import { stringsIn } from '../../../engine/json.ts';
 import type { Action, Snapshot } from '../../../engine/kind.ts';
 import { create, get } from '../../../engine/kube.ts';
 import { nameOf, SECRETS, secretValue, type KubeObject, type Secret } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
-import { requireKey, secretData } from '../../../engine/secrets.ts';
-import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
+import { requireKey, secretData, secretNotFound } from '../../../engine/secrets.ts';
+import { Problem, stalled } from '../../../engine/verdict.ts';
 import { nameFault } from '../broker/api.ts';
 import { disown, own, ownerReference } from '../ownership.ts';
 import { OPERATOR_LABEL } from '../resources.ts';
@@ -52,8 +53,7 @@ export function readGenerated({ object }: UserSnapshot): Reads<Secret | undefine
 /** The names that this object has sent to the broker and not yet deleted, oldest first. */
 export function rememberedNames({ memory }: UserSnapshot): string[] {
   // A copy's record tells of the original's user.
-  const names = memory.inherited ? undefined : memory.facts.usernames;
-  return Array.isArray(names) ? names.filter((name) => typeof name === 'string') : [];
+  return memory.inherited ? [] : stringsIn(memory.facts.usernames);
 }
 
 export function* readCredentials(snapshot: UserSnapshot): Reads<Sources> {
@@ -72,9 +72,7 @@ export function* readCredentials(snapshot: UserSnapshot): Reads<Sources> {
       upkeep: ownership(snapshot, generated),
     };
   }
-  if (importName && !imported) {
-    throw new Problem(waiting('SecretNotFound', `Waiting for Secret ${metadata.namespace}/${importName}`));
-  }
+  if (importName && !imported) throw secretNotFound(metadata.namespace, importName);
   if (imported && importedPassword) return { credentials: credentialsIn(imported), upkeep: [] };
 
   const chosen = imported && usernameIn(imported);

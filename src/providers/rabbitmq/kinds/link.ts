@@ -1,5 +1,6 @@
 import { isHeld, secretField } from '../../../engine/fields.ts';
-import { isObject, sameJson, type JsonObject } from '../../../engine/json.ts';
+import { isObject, sameJson, stringsIn, type JsonObject } from '../../../engine/json.ts';
+import { commaList } from '../../../engine/lists.ts';
 import { nameOf, versionOf, type Secret } from '../../../engine/objects.ts';
 import { storedVerdict } from '../../../engine/report.ts';
 import { conceal, type Reads } from '../../../engine/requests.ts';
@@ -9,13 +10,12 @@ import { brief, path, put, read, readList, Refusal, type Broker } from '../broke
 import { label } from '../broker/prerequisites.ts';
 import { converge, type Convergence } from '../converge.ts';
 import { eraseIfPresent, type Removal } from '../deletion.ts';
-import { commaList } from '../lists.ts';
 import type { Named } from '../schema.ts';
 import type { Context } from '../topology.ts';
 
 // What shovels and federation upstreams share: a parameter with URIs from a Secret, and links that can fail.
 
-export interface LinkSpec extends Named {
+interface LinkSpec extends Named {
   uriSecret: { name: string };
 }
 
@@ -165,7 +165,7 @@ function urisIn(secret: Secret, key: string): string[] {
 
 /** The broker takes one URI or a list, and returns whichever it was given. */
 export function urisOf(link: Link, value: JsonObject): Record<string, string[]> {
-  const listed = (key: string): string[] => [value[key]].flat().filter((uri) => typeof uri === 'string');
+  const listed = (key: string): string[] => stringsIn([value[key]].flat());
   return Object.fromEntries(Object.values(link.uriKeys).map((key) => [key, listed(key)]));
 }
 

@@ -1,7 +1,7 @@
 import Type, { type Static } from 'typebox';
 import { sameJson, type Json, type JsonObject } from '../../../engine/json.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { freeForm, immutable, optionalFlag, optionalText } from '../../../engine/schema.ts';
+import { freeForm, immutable, immutableOnceSet, optionalFlag, optionalText } from '../../../engine/schema.ts';
 import { path, put, read, type Broker } from '../broker/api.ts';
 import { readOccupancy } from '../broker/occupancy.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
@@ -63,13 +63,7 @@ export const queue = defineTopology({
     immutable('type', ''),
     immutable('autoDelete', false),
     immutable('arguments', undefined, 'use a Policy for settings that change'),
-    {
-      celOnField: 'self == oldSelf',
-      message: 'durable cannot be changed',
-      field: 'durable',
-      allowsEdit: (spec, old) =>
-        spec.durable === undefined || old.durable === undefined || spec.durable === old.durable,
-    },
+    immutableOnceSet('durable'),
     {
       cel: "self.?type.orValue('') != 'quorum' || self.?durable.orValue(true)",
       message: 'a quorum queue must be durable',

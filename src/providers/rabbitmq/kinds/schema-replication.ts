@@ -1,16 +1,16 @@
 import Type, { type Static } from 'typebox';
 import { isHeld, secretField } from '../../../engine/fields.ts';
 import { isObject, type JsonObject } from '../../../engine/json.ts';
+import { commaList } from '../../../engine/lists.ts';
 import { secretValue, versionOf } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import type { Login, Reads } from '../../../engine/requests.ts';
 import { optionalText } from '../../../engine/schema.ts';
-import { requireKey, requireSecret } from '../../../engine/secrets.ts';
+import { requireLogin, requireSecret } from '../../../engine/secrets.ts';
 import { invalidSpec } from '../../../engine/verdict.ts';
 import { put, read } from '../broker/api.ts';
-import { readVaultLogin, type Login } from '../broker/vault.ts';
+import { readVaultLogin } from '../broker/vault.ts';
 import { converge } from '../converge.ts';
 import { eraseIfPresent } from '../deletion.ts';
-import { commaList } from '../lists.ts';
 import { SCHEMA_REPLICATIONS } from '../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../schema.ts';
 import { defineTopology, type Context } from '../topology.ts';
@@ -111,8 +111,7 @@ function* readUpstream({
   }
   const secret = yield* requireSecret(object.metadata.namespace, spec.upstreamSecret.name);
   return {
-    username: requireKey(secret, 'username'),
-    password: requireKey(secret, 'password'),
+    ...requireLogin(secret),
     endpoints: secretValue(secret, 'endpoints'),
     version: versionOf(secret),
   };

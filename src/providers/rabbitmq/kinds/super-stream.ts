@@ -1,8 +1,8 @@
 import Type from 'typebox';
-import { amend } from '../../../engine/actions.ts';
+import { amend, takeOver } from '../../../engine/actions.ts';
 import { annotation } from '../../../engine/controls.ts';
 import { defineKind, type Action, type Decision, type Snapshot } from '../../../engine/kind.ts';
-import { findObject, isA, nameOf, type KubeObject } from '../../../engine/objects.ts';
+import { findObject, isA, nameOf, type KubeObject, type Resource } from '../../../engine/objects.ts';
 import { CHILD_LABEL, hasController, isOwnedBy } from '../../../engine/ownership.ts';
 import { storedVerdict, type Report } from '../../../engine/report.ts';
 import { invalidSpec, Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
@@ -69,7 +69,7 @@ export const superStream: KindFactory = (options) =>
     },
     children: PART_KINDS.map((resource) => ({ resource })),
     access: PART_KINDS.map((resource) => ({ resource, verbs: ['patch'], related: true })),
-    // Until they are claimed, the parts that the topology operator made are visible only this way.
+    // Until they are taken over, the parts that the topology operator made are visible only this way.
     related: (object) =>
       PART_KINDS.map((resource) => ({
         resource,
@@ -89,7 +89,9 @@ export const superStream: KindFactory = (options) =>
       const unretained = children.filter((child) => annotation(child, 'deletion-policy') !== 'retain');
       const annotations = { 'hawser.dev/deletion-policy': 'retain' };
       const actions = unretained.flatMap((child) =>
-        amendPart(`retain ${nameOf(child)}`, child, { annotations }),
+        resourcesOf(child).map((resource) =>
+          amend(`retain ${nameOf(child)}`, resource, child, { metadata: { annotations } }),
+        ),
       );
       return { verdict: ready(), actions };
     },
@@ -113,7 +115,7 @@ function decide(parent: Parent): Decision<{ partitions: string[] }> {
   const note = object.spec.name === name ? '' : `On the broker it is named "${name}": spec.name is not used`;
   return {
     verdict: unready ?? ready(undefined, note),
-    actions: strays.flatMap((stray) => claim(object, stray)),
+    actions: strays.flatMap((stray) => takeOverStray(object, stray)),
     children: parts.map(({ manifest }) => manifest),
     status: { partitions },
   };
@@ -154,17 +156,16 @@ function trouble({ manifest }: Part, child: KubeObject | undefined): Verdict | u
 }
 
 /** Takes a part that the topology operator made. Any other object of that name is someone else's. */
-function claim(parent: KubeObject, stray: KubeObject): Action<never>[] {
+function takeOverStray(parent: KubeObject, stray: KubeObject): Action<never>[] {
   const { labels = {} } = stray.metadata;
   if (labels[CHILD_LABEL] === parent.metadata.uid) return [];
   const isOurs =
     isOwnedBy(stray, parent) || (labels[PARENT_LABEL] === parent.metadata.name && !hasController(stray));
   if (!isOurs)
     throw new Problem(stalled('NameTaken', `${nameOf(stray)} exists, and is no part of this SuperStream`));
-  return amendPart(`take over ${nameOf(stray)}`, stray, { labels: { [CHILD_LABEL]: parent.metadata.uid } });
+  return resourcesOf(stray).map((resource) => takeOver(resource, stray, parent));
 }
 
-function amendPart(summary: string, part: KubeObject, metadata: object): Action<never>[] {
-  const resources = PART_KINDS.filter((resource) => isA(part, resource));
-  return resources.map((resource) => amend(summary, resource, part, { metadata }));
+function resourcesOf(part: KubeObject): Resource[] {
+  return PART_KINDS.filter((resource) => isA(part, resource));
 }

@@ -14,9 +14,9 @@ import { label } from '../broker/prerequisites.ts';
 import { converge, type Convergence } from '../converge.ts';
 import { erasing, GONE, leaving } from '../deletion.ts';
 import { withLimits } from '../limits.ts';
-import { tagSet } from '../lists.ts';
 import { USERS } from '../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../schema.ts';
+import { tagSet } from '../tags.ts';
 import { defineTopology, neighbours, type Context } from '../topology.ts';
 import { generatedName, ownership, readCredentials, readGenerated, rememberedNames } from './credentials.ts';
 import type { Credentials, Sources, UserSnapshot, UserSpec, UserStatus } from './credentials.ts';
@@ -123,7 +123,7 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
   *remove(context) {
     const { broker } = context;
     const current = yield* currentName(context);
-    const former = yield* unclaimed(
+    const former = yield* unshared(
       context,
       rememberedNames(context).filter((name) => name !== current),
     );
@@ -199,7 +199,7 @@ function retire(
       // With a Secret from before the rename, the new name would be taken for the former one.
       const live = yield* get(SECRETS, namedIn.metadata.namespace, namedIn.metadata.name, { live: true });
       if (!live || secretValue(live, 'username') !== username) throw new Postponed('the Secret has moved');
-      for (const name of yield* unclaimed(context, former)) {
+      for (const name of yield* unshared(context, former)) {
         if (name !== broker.username) yield* erase(broker, at(name));
       }
       yield* remember({ facts: { usernames: [username] } });
@@ -208,7 +208,7 @@ function retire(
 }
 
 /** Those of the names that no other User has. */
-function* unclaimed(context: UserContext, names: string[]): Reads<string[]> {
+function* unshared(context: UserContext, names: string[]): Reads<string[]> {
   if (names.length === 0) return [];
   const others = (yield* neighbours<UserObject>(context, USERS, {})).filter(
     ({ metadata }) => metadata.uid !== context.object.metadata.uid,

@@ -8,7 +8,7 @@ import { erasing, GONE, held } from '../deletion.ts';
 import { withLimits } from '../limits.ts';
 import { QUEUES, VHOSTS } from '../resources.ts';
 import { deletionPolicy, nameOnBroker, rabbitmqClusterReference } from '../schema.ts';
-import { tagSet } from '../lists.ts';
+import { tagSet } from '../tags.ts';
 import { defineTopology } from '../topology.ts';
 import { spareQueues } from './vhost-guards.ts';
 

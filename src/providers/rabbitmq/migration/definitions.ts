@@ -1,7 +1,8 @@
-import { isObject, type Json, type JsonObject } from '../../../engine/json.ts';
+import { isObject, textIn, type Json, type JsonObject } from '../../../engine/json.ts';
+import { readLogin } from '../../../engine/migration.ts';
 import type { ImportSource } from '../../../engine/migration.ts';
 import { SettingError } from '../../../engine/provider.ts';
-import { readFile, type Reads } from '../../../engine/requests.ts';
+import { type Reads } from '../../../engine/requests.ts';
 import { confirmApi, read, readList, type Broker } from '../broker/api.ts';
 import { baseUrl } from '../broker/locate.ts';
 
@@ -21,13 +22,11 @@ const SECTIONS = [
 /** What a broker exports of itself. Each entry that lives in a vhost names it. */
 export type Definitions = Record<(typeof SECTIONS)[number], JsonObject[]>;
 
-export const text = (value: Json | undefined): string => (typeof value === 'string' ? value : '');
-
 /** Older brokers write an empty table as `[]`, and some tables as lists of pairs. */
 export function table(value: Json | undefined): JsonObject {
   if (isObject(value)) return value;
   const pairs = Array.isArray(value) ? value.filter((pair) => Array.isArray(pair)) : [];
-  return Object.fromEntries(pairs.map(([key, member]) => [text(key), member]));
+  return Object.fromEntries(pairs.map(([key, member]) => [textIn(key), member]));
 }
 
 export function* readDefinitions({
@@ -42,10 +41,9 @@ export function* readDefinitions({
     return { definitions: bySection((name) => exports.flatMap((one) => one[name])) };
   }
 
-  const [username, passwordFile] = [settings.text('username'), settings.text('password-file')];
-  if (!username || !passwordFile) throw new SettingError('--url needs --username and --password-file');
-  const password = (yield* readFile(passwordFile)).replace(/^\uFEFF|\r?\n$/g, '');
-  const broker = { url: baseUrl(url, '--url'), username, password, source: '--username and --password-file' };
+  const login = yield* readLogin(settings);
+  if (!login) throw new SettingError('--url needs --username and --password-file');
+  const broker = { url: baseUrl(url, '--url'), ...login, source: '--username and --password-file' };
   yield* confirmApi(broker);
   const definitions = sectionsOf(
     yield* read<JsonObject>(broker, 'definitions'),
@@ -61,7 +59,7 @@ function sectionsOf(value: Json | undefined, origin: string, vhost: string | und
   if (!isObject(value) || !SECTIONS.some((name) => Array.isArray(value[name]))) {
     throw new SettingError(`${origin} is not a RabbitMQ definitions export`);
   }
-  const onlyVhost = text(value.original_vhost_name) || vhost;
+  const onlyVhost = textIn(value.original_vhost_name) || vhost;
   return bySection((name) => {
     const entries = value[name] ?? [];
     if (!Array.isArray(entries) || !entries.every(isObject)) {

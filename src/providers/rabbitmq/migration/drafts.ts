@@ -1,4 +1,5 @@
-import { canonicalJson, type JsonObject } from '../../../engine/json.ts';
+import { canonicalJson, textIn, type JsonObject } from '../../../engine/json.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
 import { objectName } from '../../../engine/migration.ts';
 import type { Resource } from '../../../engine/objects.ts';
 import { label } from '../broker/prerequisites.ts';
@@ -6,9 +7,9 @@ import { UPSTREAM } from '../kinds/federation.ts';
 import { inManifestsWords, urisOf, type Link } from '../kinds/link.ts';
 import { PARAMETER } from '../kinds/schema-replication.ts';
 import { isOneShot, SHOVEL } from '../kinds/shovel.ts';
-import { tagSet } from '../lists.ts';
 import * as resources from '../resources.ts';
-import { table, text, type Definitions } from './definitions.ts';
+import { tagSet } from '../tags.ts';
+import { table, type Definitions } from './definitions.ts';
 
 /** One thing on the broker, in a manifest's words. */
 export interface Draft {
@@ -32,15 +33,15 @@ export function draftsOf(definitions: Definitions, manager: string | undefined):
 
   return [
     ...definitions.vhosts.flatMap((one) => vhost(one, limits.get(one.name) ?? {})),
-    ...ends.filter(({ spec }) => !/^(amq\.|$)/.test(text(spec.name))),
+    ...ends.filter(({ spec }) => !/^(amq\.|$)/.test(textIn(spec.name))),
     ...definitions.bindings.filter(({ source }) => source !== '').map((one) => binding(one, leftOut)),
     ...definitions.policies.map((one) => policy(resources.POLICIES, 'policy', one, one)),
     ...parameters('operator_policy').map((one) =>
       policy(resources.OPERATOR_POLICIES, 'operator policy', one, table(one.value)),
     ),
-    ...definitions.users.filter(({ name }) => isManaged(text(name))).map(user),
-    ...definitions.permissions.filter((one) => isManaged(text(one.user))).map(permission),
-    ...definitions.topic_permissions.filter((one) => isManaged(text(one.user))).map(permission),
+    ...definitions.users.filter(({ name }) => isManaged(textIn(name))).map(user),
+    ...definitions.permissions.filter((one) => isManaged(textIn(one.user))).map(permission),
+    ...definitions.topic_permissions.filter((one) => isManaged(textIn(one.user))).map(permission),
     ...parameters(UPSTREAM.component).map((one) => link(resources.FEDERATIONS, UPSTREAM, one)),
     ...parameters(SHOVEL.component).map((one) => link(resources.SHOVELS, SHOVEL, one)),
     ...definitions.global_parameters.filter(({ name }) => name === PARAMETER).map(schemaReplication),
@@ -48,7 +49,7 @@ export function draftsOf(definitions: Definitions, manager: string | undefined):
 }
 
 function inVhost(resource: Resource, thing: string, entry: JsonObject, spec: JsonObject): Draft {
-  const [name, vhost] = [text(entry.name), text(entry.vhost)];
+  const [name, vhost] = [textIn(entry.name), textIn(entry.vhost)];
   return {
     resource,
     name: vhost === '/' ? objectName(name) : objectName(vhost, name),
@@ -57,16 +58,12 @@ function inVhost(resource: Resource, thing: string, entry: JsonObject, spec: Jso
   };
 }
 
-function unlessEmpty<T extends object>(value: T): T | undefined {
-  return Object.values(value).some((member) => member !== undefined) ? value : undefined;
-}
-
 function tagsOf({ tags }: JsonObject): string[] | undefined {
-  return unlessEmpty(tagSet(Array.isArray(tags) ? tags.map(text) : text(tags)));
+  return unlessEmpty(tagSet(Array.isArray(tags) ? tags.map(textIn) : textIn(tags)));
 }
 
 function vhost(entry: JsonObject, limits: JsonObject): Draft[] {
-  const name = text(entry.name);
+  const name = textIn(entry.name);
   const metadata = { ...entry, ...table(entry.metadata) };
   const type = metadata.default_queue_type;
   const settings = {
@@ -88,7 +85,7 @@ function vhost(entry: JsonObject, limits: JsonObject): Draft[] {
 
 function queue(entry: JsonObject): Draft {
   const { 'x-queue-type': type = entry.type, ...rest } = table(entry.arguments);
-  const isTemporary = text(entry.name).startsWith('amq.') || (entry.auto_delete === true && !entry.durable);
+  const isTemporary = textIn(entry.name).startsWith('amq.') || (entry.auto_delete === true && !entry.durable);
   const draft = inVhost(resources.QUEUES, 'queue', entry, {
     type: type === 'undefined' ? undefined : type,
     durable: entry.durable,
@@ -106,13 +103,13 @@ function exchange(entry: JsonObject): Draft {
     autoDelete: entry.auto_delete || undefined,
     arguments: unlessEmpty(table(entry.arguments)),
   });
-  const isOwnInternal = entry.internal === true && !text(entry.name).startsWith('amq.');
+  const isOwnInternal = entry.internal === true && !textIn(entry.name).startsWith('amq.');
   return isOwnInternal ? { ...draft, objection: 'an Exchange cannot be internal' } : draft;
 }
 
 function binding(entry: JsonObject, leftOut: Set<string>): Draft {
-  const [vhost, source, destination] = [text(entry.vhost), text(entry.source), text(entry.destination)];
-  const [destinationType, routingKey] = [text(entry.destination_type), text(entry.routing_key)];
+  const [vhost, source, destination] = [textIn(entry.vhost), textIn(entry.source), textIn(entry.destination)];
+  const [destinationType, routingKey] = [textIn(entry.destination_type), textIn(entry.routing_key)];
   const rest = {
     destinationType,
     routingKey: routingKey || undefined,
@@ -143,13 +140,13 @@ function policy(resource: Resource, thing: string, entry: JsonObject, value: Jso
 }
 
 function user(entry: JsonObject): Draft {
-  const username = text(entry.name);
+  const username = textIn(entry.name);
   const name = objectName(username);
   const limits = table(entry.limits);
   const data = {
     username,
-    passwordHash: text(entry.password_hash),
-    hashingAlgorithm: text(entry.hashing_algorithm),
+    passwordHash: textIn(entry.password_hash),
+    hashingAlgorithm: textIn(entry.hashing_algorithm),
   };
   return {
     resource: resources.USERS,
@@ -166,11 +163,11 @@ function user(entry: JsonObject): Draft {
 }
 
 function permission({ user, vhost, exchange, configure, write, read }: JsonObject): Draft {
-  const parts = [user, vhost, ...(exchange === undefined ? [] : [exchange])].map(text);
+  const parts = [user, vhost, ...(exchange === undefined ? [] : [exchange])].map(textIn);
   return {
     resource: exchange === undefined ? resources.PERMISSIONS : resources.TOPIC_PERMISSIONS,
     name: objectName(...parts),
-    what: `permission of ${label('user', text(user), text(vhost))}`,
+    what: `permission of ${label('user', textIn(user), textIn(vhost))}`,
     spec: { vhost, user, permissions: { exchange, configure, write, read } },
   };
 }
@@ -203,7 +200,7 @@ function schemaReplication(entry: JsonObject): Draft {
     resource: resources.SCHEMA_REPLICATIONS,
     name,
     what: 'schema replication upstream',
-    spec: { upstreamSecret: { name }, endpoints: [endpoints].flat().map(text).join(',') },
-    secret: { name, data: { username: text(username), password: text(password) } },
+    spec: { upstreamSecret: { name }, endpoints: [endpoints].flat().map(textIn).join(',') },
+    secret: { name, data: { username: textIn(username), password: textIn(password) } },
   };
 }

@@ -1,5 +1,6 @@
 import { amend } from '../../../engine/actions.ts';
 import { isRetained } from '../../../engine/controls.ts';
+import { textIn } from '../../../engine/json.ts';
 import { get } from '../../../engine/kube.ts';
 import type { HandBack } from '../../../engine/migration.ts';
 import { isA, nameOf, SECRETS, secretValue } from '../../../engine/objects.ts';
@@ -15,7 +16,7 @@ import { isOneShot } from '../kinds/shovel.ts';
 import { OPERATOR_LABEL, oldFinalizer, QUEUES, SHOVELS, SUPER_STREAMS, USERS } from '../resources.ts';
 import type { Named } from '../schema.ts';
 import { readOptions } from '../settings.ts';
-import { table, text } from './definitions.ts';
+import { table } from './definitions.ts';
 
 const OPERATORS_TAGS = ['management', 'policymaker', 'monitoring', 'administrator'];
 
@@ -69,13 +70,16 @@ function* unlabelledSecrets(object: AnyObject): Reads<Secret[]> {
   const { metadata, spec = {} } = object;
   const reference = table(spec.rabbitmqClusterReference);
   const own = [spec.importCredentialsSecret, spec.uriSecret, spec.upstreamSecret].map((one) =>
-    text(table(one).name),
+    textIn(table(one).name),
   );
   const named = [...own, isA(object, USERS) ? generatedName(object) : ''].map((name) => [
     metadata.namespace,
     name,
   ]);
-  named.push([text(reference.namespace) || metadata.namespace, text(table(reference.connectionSecret).name)]);
+  named.push([
+    textIn(reference.namespace) || metadata.namespace,
+    textIn(table(reference.connectionSecret).name),
+  ]);
 
   const secrets = new Map<string, Secret>();
   for (const [namespace, name = ''] of named) {
@@ -90,7 +94,7 @@ function* unlabelledSecrets(object: AnyObject): Reads<Secret[]> {
 
 function* userNotes(user: AnyObject): Reads<string[]> {
   const { metadata, spec = {}, status } = user;
-  const importName = text(table(spec.importCredentialsSecret).name);
+  const importName = textIn(table(spec.importCredentialsSecret).name);
   const imported = yield* get<Secret>(SECRETS, metadata.namespace, importName);
   const notes: string[] = [];
   if (importName && table(status?.credentials).name === generatedName(user)) {
@@ -103,7 +107,7 @@ function* userNotes(user: AnyObject): Reads<string[]> {
       `the operator takes every hash for SHA-512, which would lock the user out; put the password into Secret ${importName} instead`,
     );
   }
-  if (Array.isArray(spec.tags) && spec.tags.some((tag) => !OPERATORS_TAGS.includes(text(tag)))) {
+  if (Array.isArray(spec.tags) && spec.tags.some((tag) => !OPERATORS_TAGS.includes(textIn(tag)))) {
     notes.push(`the operator's CRD allows only the tags ${OPERATORS_TAGS.join(', ')}`);
   }
   return notes;

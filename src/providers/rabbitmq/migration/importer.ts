@@ -1,5 +1,7 @@
-import { parseJson, stringifyJson } from '../../../engine/json.ts';
+import { parseJson, stringifyJson, textIn } from '../../../engine/json.ts';
 import type { AnyKind } from '../../../engine/kind.ts';
+import { byText } from '../../../engine/lists.ts';
+import { loginSettings } from '../../../engine/migration.ts';
 import type { Imported, Importer, ImportSource } from '../../../engine/migration.ts';
 import { isA, type Manifest } from '../../../engine/objects.ts';
 import { SettingError, type Settings } from '../../../engine/provider.ts';
@@ -9,14 +11,13 @@ import { nameFault } from '../broker/api.ts';
 import { kinds } from '../kinds/index.ts';
 import { USERS, VHOSTS } from '../resources.ts';
 import type { ClusterReference } from '../schema.ts';
-import { readDefinitions, table, text } from './definitions.ts';
+import { readDefinitions, table } from './definitions.ts';
 import { draftsOf, type Draft } from './drafts.ts';
 
 export const importer: Importer = {
   settings: [
     { name: 'url', type: 'text', description: "the management API's address" },
-    { name: 'username', type: 'text', description: 'an administrator' },
-    { name: 'password-file', type: 'text', description: "a file with that user's password" },
+    ...loginSettings('an administrator'),
     { name: 'connection-secret', type: 'text', description: 'the Secret that the manifests are to name' },
     { name: 'cluster', type: 'text', description: 'the RabbitmqCluster that the manifests are to name' },
     { name: 'vhost', type: 'text', description: 'only this vhost, and the users with permissions in it' },
@@ -32,7 +33,8 @@ function* run(source: ImportSource): Reads<Imported> {
   const place = (draft: Draft): number => served.findIndex(({ resource }) => isA(resource, draft.resource));
   const drafts = onlyIn(settings.text('vhost'), draftsOf(definitions, broker?.username))
     .map((draft) => ({ ...draft, spec: { ...draft.spec, rabbitmqClusterReference } }) as Draft)
-    .sort((a, b) => place(a) - place(b) || (a.name < b.name ? -1 : 1));
+    .sort(byText(({ name }) => name))
+    .sort((a, b) => place(a) - place(b));
 
   const notes: string[] = [];
   const objects = new Map<string, Manifest>();
@@ -103,7 +105,7 @@ function faultIn({ spec, secret }: Draft, kind: AnyKind | undefined): string | u
     table(spec.permissions).exchange,
   ];
   const unaddressable = [...names, secret?.data.username]
-    .map((name) => (name === undefined ? undefined : nameFault(text(name))))
+    .map((name) => (name === undefined ? undefined : nameFault(textIn(name))))
     .find(Boolean);
   if (unaddressable) return `a name ${unaddressable}`;
   return kind && checkSpec(kind, parseJson(stringifyJson(spec))).faults[0]?.message;

@@ -1,9 +1,10 @@
 import { get } from '../../../engine/kube.ts';
 import { SECRETS, secretValue, type Secret } from '../../../engine/objects.ts';
 import type { Reads, TlsOptions } from '../../../engine/requests.ts';
+import { requireLogin } from '../../../engine/secrets.ts';
 import { failed, Problem, stalled } from '../../../engine/verdict.ts';
 import type { Broker } from '../api.ts';
-import { credentialsIn, keyPairIn } from '../secrets.ts';
+import { keyPairIn } from '../secrets.ts';
 import { nameFor, type Cluster, type Listener } from './spec.ts';
 
 const CREDENTIALS_ANNOTATION = 'redpanda.hawser.dev/credentials-secret';
@@ -54,10 +55,10 @@ function* tlsOf(cluster: Cluster, listeners: Listener[]): Reads<TlsOptions> {
 function* credentialsOf(cluster: Cluster): Reads<Broker['basicAuth']> {
   const { metadata, spec } = cluster;
   const named = metadata.annotations?.[CREDENTIALS_ANNOTATION];
-  if (named !== undefined) return credentialsIn(yield* readSecret(metadata.namespace, named));
+  if (named !== undefined) return requireLogin(yield* readSecret(metadata.namespace, named));
   if (!spec.enableSasl && !spec.kafkaEnableAuthorization) return undefined;
   const secret = yield* get<Secret>(SECRETS, metadata.namespace, nameFor(cluster, '-rpk-sasl'));
-  return secret && credentialsIn(secret);
+  return secret && requireLogin(secret);
 }
 
 /** A failure and not a wait: on a Cluster, waiting reads as a check that was rightly skipped. */

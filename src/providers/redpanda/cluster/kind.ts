@@ -5,7 +5,7 @@ import { CONFIG_MAPS, PODS, SECRETS } from '../../../engine/objects.ts';
 import type { Report } from '../../../engine/report.ts';
 import type { Event } from '../../../engine/requests.ts';
 import { Problem, ready } from '../../../engine/verdict.ts';
-import { conditionsFor, findingEvents } from '../findings.ts';
+import { conditionsFor, noticeEvents } from '../notices.ts';
 import { describePatch, type Compared } from '../merge.ts';
 import { confirm, rejection, send } from '../repair.ts';
 import { CLUSTERS } from '../resources.ts';
@@ -39,7 +39,7 @@ export function clusterKind(options: Options): AnyKind {
     decide,
     transitions: (before, after, usual) => [
       ...usual,
-      ...findingEvents(before, after),
+      ...noticeEvents(before, after),
       ...signalEvents(before, after),
     ],
   });

@@ -2,11 +2,11 @@ import { pathTo } from '../../../engine/fields.ts';
 import type { Json } from '../../../engine/json.ts';
 import { versionOf, type KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { confirmSecretUnmoved, requireKey, requireSecret } from '../../../engine/secrets.ts';
+import { confirmSecretUnmoved, requireKey, requireLogin, requireSecret } from '../../../engine/secrets.ts';
 import { invalidSpec } from '../../../engine/verdict.ts';
 import type { Broker } from '../api.ts';
 import { propertiesOf } from '../schema.ts';
-import { credentialsIn, keyPairIn } from '../secrets.ts';
+import { keyPairIn } from '../secrets.ts';
 import type { ConfigSpec } from './spec.ts';
 
 export type Config = KubeObject<ConfigSpec>;
@@ -59,7 +59,7 @@ export function* brokersOf({ metadata: { namespace }, spec }: Config): Reads<Bro
   const ca = caSecretRef && requireKey(yield* requireSecret(namespace, caSecretRef.name), 'ca.crt');
   const keyPair = clientCertSecretRef && keyPairIn(yield* requireSecret(namespace, clientCertSecretRef.name));
   const credentials = spec.credentialsSecretRef;
-  const basicAuth = credentials && credentialsIn(yield* requireSecret(namespace, credentials.name));
+  const basicAuth = credentials && requireLogin(yield* requireSecret(namespace, credentials.name));
   const tls = spec.tls && { ca, ...keyPair, servername: serverName };
   return spec.adminUrls.map((url) => ({ url: url.replace(/\/+$/, ''), tls, basicAuth }));
 }

@@ -1,7 +1,8 @@
 import { defineKind, type Decision } from '../../../engine/kind.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
 import { SECRETS } from '../../../engine/objects.ts';
 import { ready } from '../../../engine/verdict.ts';
-import { conditionsFor, findingEvents } from '../findings.ts';
+import { conditionsFor, noticeEvents } from '../notices.ts';
 import { lockout } from '../repair.ts';
 import { REDPANDA_CONFIGS } from '../resources.ts';
 import { itemsOf, patchFor, type Item } from './changes.ts';
@@ -43,7 +44,7 @@ export const configKind = defineKind<typeof ConfigSpec, ConfigStatus, Seen>({
   ],
   observe,
   decide,
-  transitions: (before, after, usual) => [...usual, ...findingEvents(before, after)],
+  transitions: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
 });
 
 function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
@@ -63,14 +64,12 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
     conditions: conditionsFor({ ...live, ...merged, unverifiable }),
     status: {
       rejected: undefined,
-      nodesAwaitingRestart: unlessNone(live.awaitingRestart),
-      unknownProperties: unlessNone(merged.unknown),
-      unverifiableProperties: unlessNone(unverifiable),
+      nodesAwaitingRestart: unlessEmpty(live.awaitingRestart),
+      unknownProperties: unlessEmpty(merged.unknown),
+      unverifiableProperties: unlessEmpty(unverifiable),
     },
   };
 }
-
-const unlessNone = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
 
 /** Takes on the names that match, and forgets the dropped ones that need no removal, or no more. */
 function afterReading({ ownership, wanted, merged }: Seen, items: readonly Item[]): Ownership {

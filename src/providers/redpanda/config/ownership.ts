@@ -1,8 +1,9 @@
-import { isObject, type Json } from '../../../engine/json.ts';
-import { digest, unlessEmpty, type Memory, type MemoryChange } from '../../../engine/memory.ts';
+import { isObject, stringsIn, type Json } from '../../../engine/json.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
+import { digest, type Memory, type MemoryChange } from '../../../engine/memory.ts';
 import type { Live } from '../live.ts';
 import { textOf } from '../scalars.ts';
-import { byPrimaryName, primaryName, strings } from '../schema.ts';
+import { byPrimaryName, primaryName } from '../schema.ts';
 
 /** Which properties are this object's to reset. Stored as facts of the memory annotation, by primary name. */
 export interface Ownership {
@@ -26,7 +27,7 @@ export function ownershipIn({ facts, inherited }: Memory, { values, schema }: Li
   const record = isForeign ? {} : facts;
   return {
     cluster,
-    managed: new Set(strings(record.managed).map((name) => primaryName(name, schema))),
+    managed: new Set(stringsIn(record.managed).map((name) => primaryName(name, schema))),
     attempted: byPrimaryName(textsIn(record.attempted), schema),
     sent: byPrimaryName(textsIn(record.sent), schema),
   };

@@ -1,9 +1,18 @@
 import type { Json } from '../../../engine/json.ts';
-import { objectName, type Imported, type Importer, type ImportSource } from '../../../engine/migration.ts';
+import { byText } from '../../../engine/lists.ts';
+import {
+  loginSettings,
+  objectName,
+  readLogin,
+  type Imported,
+  type Importer,
+  type ImportSource,
+} from '../../../engine/migration.ts';
 import type { Manifest } from '../../../engine/objects.ts';
 import { SettingError, type Settings } from '../../../engine/provider.ts';
 import { readFile, type Reads } from '../../../engine/requests.ts';
 import { secretData } from '../../../engine/secrets.ts';
+import { together } from '../../../engine/settings.ts';
 import { ADMIN_URL, type ConfigSpec } from '../config/spec.ts';
 import { readLive, readOverrides } from '../live.ts';
 import { REDPANDA_CONFIGS } from '../resources.ts';
@@ -13,8 +22,7 @@ import { MASK, readable } from '../values.ts';
 export const importer: Importer = {
   settings: [
     { name: 'url', type: 'text', description: "each broker's Admin API, comma-separated" },
-    { name: 'username', type: 'text', description: 'a superuser' },
-    { name: 'password-file', type: 'text', description: "a file with that user's password" },
+    ...loginSettings('a superuser'),
     { name: 'client-cert-file', type: 'text', description: 'a certificate to present, in PEM' },
     { name: 'client-key-file', type: 'text', description: "that certificate's key" },
     { name: 'name', type: 'text', description: 'the name of the RedpandaConfig (default: redpanda)' },
@@ -27,17 +35,17 @@ function* run({ settings, documents, includeSecrets }: ImportSource): Reads<Impo
   if (documents.length > 0)
     throw new SettingError('Redpanda is imported from a live cluster: give --url, not -f');
   const adminUrls = urlsIn(settings);
-  const basicAuth = yield* credentialsIn(settings);
-  const tls = yield* keyPairIn(settings, adminUrls);
+  const basicAuth = yield* readLogin(settings);
+  const tls = yield* readKeyPair(settings, adminUrls);
   const live = yield* readLive(adminUrls.map((url) => ({ url, basicAuth, tls })));
   const overrides = [...(yield* readOverrides(live.broker))]
     .filter(([name]) => name !== 'cluster_id')
-    .sort(([a], [b]) => (a < b ? -1 : 1));
+    .sort(byText(([name]) => name));
   const isSecret = ([name, value]: [string, Json]): boolean =>
     live.schema.get(name)?.secret ?? value === MASK;
 
   const name = objectName(settings.text('name') ?? 'redpanda');
-  const credentials = basicAuth && secret(`${name}-credentials`, basicAuth);
+  const credentials = basicAuth && secret(`${name}-credentials`, { ...basicAuth });
   const client = tls && secret(`${name}-client`, { 'tls.crt': tls.cert, 'tls.key': tls.key });
   const spec: ConfigSpec = {
     adminUrls,
@@ -92,22 +100,10 @@ function urlsIn(settings: Settings): string[] {
   );
 }
 
-function* credentialsIn(settings: Settings): Reads<{ username: string; password: string } | undefined> {
-  const given = together(settings, 'username', 'password-file');
-  return given && { username: given[0], password: (yield* readFile(given[1])).replace(/\r?\n$/, '') };
-}
-
-function* keyPairIn(settings: Settings, urls: string[]): Reads<{ cert: string; key: string } | undefined> {
+function* readKeyPair(settings: Settings, urls: string[]): Reads<{ cert: string; key: string } | undefined> {
   const files = together(settings, 'client-cert-file', 'client-key-file');
   if (files && !urls.every((url) => url.startsWith('https://'))) {
     throw new SettingError('--client-cert-file needs every --url to be https');
   }
   return files && { cert: yield* readFile(files[0]), key: yield* readFile(files[1]) };
-}
-
-function together(settings: Settings, first: string, second: string): [string, string] | undefined {
-  const [a, b] = [settings.text(first), settings.text(second)];
-  if (a && b) return [a, b];
-  if (a || b) throw new SettingError(`--${first} and --${second} go together`);
-  return undefined;
 }

@@ -3,7 +3,7 @@ import type { Report } from '../../engine/report.ts';
 import type { Event } from '../../engine/requests.ts';
 
 /** What is worth knowing about a cluster and is not drift. */
-export interface Findings {
+interface Notices {
   /** Node ids. */
   awaitingRestart: number[];
   unknown: string[];
@@ -13,7 +13,7 @@ export interface Findings {
 const WARNINGS = ['RestartRequired', 'UnknownProperties'];
 
 /** Each is there only while it is true. */
-export function conditionsFor({ awaitingRestart, unknown, unverifiable }: Findings): ConditionChange[] {
+export function conditionsFor({ awaitingRestart, unknown, unverifiable }: Notices): ConditionChange[] {
   const condition = (
     type: string,
     reason: string,
@@ -39,7 +39,7 @@ export function conditionsFor({ awaitingRestart, unknown, unverifiable }: Findin
 }
 
 /** One event for each of those conditions that is new, or says something new. */
-export function findingEvents(before: Report, after: Report): Event[] {
+export function noticeEvents(before: Report, after: Report): Event[] {
   return WARNINGS.flatMap((type): Event[] => {
     const message = findCondition(after, type)?.message;
     const isNews = message !== undefined && message !== findCondition(before, type)?.message;

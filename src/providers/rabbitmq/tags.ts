@@ -1,9 +1,4 @@
-export function commaList(text = ''): string[] {
-  return text
-    .split(',')
-    .map((entry) => entry.trim())
-    .filter(Boolean);
-}
+import { commaList } from '../../engine/lists.ts';
 
 /** Tags as the broker splits them, and sorted, since their order means nothing. */
 export function tagSet(tags: string[] | string = []): string[] {
