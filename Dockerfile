@@ -15,8 +15,8 @@ RUN apt-get update \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=helm /out/helm /usr/local/bin/helm
 WORKDIR /app
-# The bundle needs no node_modules. The lock file tells a scanner what went into it.
-COPY --from=build /app/package.json /app/package-lock.json ./
+# The bundle needs no node_modules.
+COPY --from=build /app/package.json ./
 COPY --from=build /app/dist dist
 ENV NODE_ENV=production HOME=/tmp
 # The replaced operators trusted whatever was mounted under /etc/ssl/certs.

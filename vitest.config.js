@@ -1,6 +1,9 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
+// The tests make much short-lived garbage, and memory is cheaper than collecting it often.
+const execArgv = ['--min-semi-space-size=32', '--max-semi-space-size=64'];
+
 export default defineConfig({
   test: {
     // The default leaves a core idle, which on two cores is half of them.
@@ -9,6 +12,7 @@ export default defineConfig({
       {
         test: {
           name: 'unit',
+          execArgv,
           include: ['test/**/*.test.ts'],
           exclude: ['test/e2e/**', 'test/invariants/**'],
           testTimeout: 60_000,
@@ -17,10 +21,21 @@ export default defineConfig({
           isolate: false,
         },
       },
-      { test: { name: 'invariants', include: ['test/invariants/*.test.ts'], isolate: false } },
+      {
+        test: {
+          name: 'invariants',
+          execArgv,
+          include: ['test/invariants/*.test.ts'],
+          // One for each provider, or the longest may start last and run alone.
+          maxWorkers: 4,
+        },
+      },
       {
         test: {
           name: 'e2e',
+          execArgv,
+          // The same for the programs in Go.
+          env: { GOGC: '400' },
           include: ['test/e2e/**/*.test.ts'],
           // Much of their time is spent waiting for other programs.
           maxWorkers: Math.min(availableParallelism() + 1, 4),

@@ -1,7 +1,9 @@
 // Bundles the command into dist/. Finding and compiling its two thousand modules one by one would be most
-// of the time that the service takes to start.
-import { chmodSync, rmSync } from 'node:fs';
+// of the time that the service takes to start. So every dependency is a development one, and installing the
+// package installs nothing else.
+import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { billOfMaterials } from './bill-of-materials.js';
 
 /** An `import` of one of Node's modules runs all its lazy getters, and so loads Web Crypto, WebSocket and more. */
 const requireBuiltins = {
@@ -17,7 +19,7 @@ const requireBuiltins = {
 };
 
 rmSync('dist', { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: { main: 'src/cli/main.ts', generate: 'src/cli/generate.ts' },
   outdir: 'dist/cli',
   bundle: true,
@@ -36,6 +38,8 @@ await build({
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
   plugins: [requireBuiltins],
+  metafile: true,
   logLevel: 'warning',
 });
 chmodSync('dist/cli/main.js', 0o755);
+writeFileSync('dist/hawser.cdx.json', `${JSON.stringify(billOfMaterials(metafile), null, 2)}\n`);

@@ -167,7 +167,8 @@ export interface Rivals<Spec> {
 
 /** Objects by name or by label. An empty list of names relates nothing. */
 export type Related = { resource: Resource; namespace?: string } & (
-  { names: string[] } | { labels: Record<string, string> }
+  | { names: string[] }
+  | { labels: Record<string, string> }
 );
 
 export interface ChildKind {

@@ -192,7 +192,9 @@ export class Life {
         : world.perform(request, terms);
     // Jitter decides which object is called first, and a schedule names its request by number.
     const randomBytes = (outputLength) =>
-      createHash('shake256', { outputLength }).update(`${SEED} ${this.#draws++}`).digest();
+      createHash('shake256', { outputLength })
+        .update(`${SEED} ${this.#draws++}`)
+        .digest();
     return { ...world, perform, randomBytes };
   }
 

@@ -24,127 +24,121 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
   const events = async (object) =>
     (await cluster.events(object)).map(({ type, reason, message }) => `${type} ${reason} ${message}`);
 
-  test.concurrent(
-    'a manifest of two groups installs in order, upgrades in order, and uninstalls in reverse',
-    async () => {
-      const t = await stack.tenant('ordered');
-      const names = ['db', 'cache', 'web'];
-      const source = { type: 'tar', location: `${sources.url}/app.tgz`, subpath: 'app' };
-      const manifest = t.manifest('site', ['data', 'apps']);
-      const site = (version) => [
-        manifest,
-        t.group('apps', ['web']),
-        t.group('data', ['db', 'cache']),
-        // Last first: the order of the files must not matter.
-        ...names.toReversed().map((name) => t.member(name, { source, values: { version } })),
-      ];
+  test.concurrent('a manifest of two groups installs in order, upgrades in order, and uninstalls in reverse', async () => {
+    const t = await stack.tenant('ordered');
+    const names = ['db', 'cache', 'web'];
+    const source = { type: 'tar', location: `${sources.url}/app.tgz`, subpath: 'app' };
+    const manifest = t.manifest('site', ['data', 'apps']);
+    const site = (version) => [
+      manifest,
+      t.group('apps', ['web']),
+      t.group('data', ['db', 'cache']),
+      // Last first: the order of the files must not matter.
+      ...names.toReversed().map((name) => t.member(name, { source, values: { version } })),
+    ];
 
-      for (const version of ['1', '2']) {
-        const earlier = t.runs().length;
-        await cluster.apply(site(version));
-        for (const [index, name] of names.entries()) {
-          await t.reaches(manifest, 'running', `ArmadaChart ${name}: Deployment ${name} has not begun`);
-          expect(t.runs().slice(earlier)).toEqual(names.slice(0, index + 1).map((one) => `upgrade ${one}`));
-          await t.rollOut(name, version);
-        }
-        expect((await t.reaches(manifest, 'deployed')).status.satisfied).toBe(true);
+    for (const version of ['1', '2']) {
+      const earlier = t.runs().length;
+      await cluster.apply(site(version));
+      for (const [index, name] of names.entries()) {
+        await t.reaches(manifest, 'running', `ArmadaChart ${name}: Deployment ${name} has not begun`);
+        expect(t.runs().slice(earlier)).toEqual(names.slice(0, index + 1).map((one) => `upgrade ${one}`));
+        await t.rollOut(name, version);
       }
-      expect(
-        JSON.parse(await t.helm('list', '-o', 'json')).map(({ name, revision, status }) => [
-          name,
-          revision,
-          status,
-        ]),
-      ).toEqual(['cache', 'db', 'web'].map((name) => [name, '2', 'deployed']));
-      const plan = async (version) => {
-        const input = site(version)
-          .map((one) => JSON.stringify(one))
-          .join('\n---\n');
-        const { code, stdout } = await stack.cli(['plan', '-f', '-', '-o', 'json'], { input });
-        return [code, JSON.parse(stdout).objects.flatMap(({ steps }) => steps).length];
-      };
-      expect(await Promise.all([plan('2'), plan('3')])).toEqual([
-        [0, 0],
-        [2, 3],
-      ]);
-      const db = await cluster.get(t.chart('db'));
-      expect(db.metadata.ownerReferences).toMatchObject([
-        { kind: 'ArmadaChartGroup', name: 'data', controller: true },
-      ]);
-      expect(db.status.conditions).toContainEqual(
-        expect.objectContaining({
-          type: 'Deployed',
-          reason: 'UnderlyingResourcesReady',
-          resourceName: 'db',
-          resourceVersion: 2,
-        }),
-      );
-      expect(await events(db)).toEqual(
-        expect.arrayContaining([
-          'Normal Running InstallSuccessful',
-          'Normal Running UpdateSuccessful',
-          'Normal Deployed UnderlyingResourcesReady',
-        ]),
-      );
+      expect((await t.reaches(manifest, 'deployed')).status.satisfied).toBe(true);
+    }
+    expect(
+      JSON.parse(await t.helm('list', '-o', 'json')).map(({ name, revision, status }) => [
+        name,
+        revision,
+        status,
+      ]),
+    ).toEqual(['cache', 'db', 'web'].map((name) => [name, '2', 'deployed']));
+    const plan = async (version) => {
+      const input = site(version)
+        .map((one) => JSON.stringify(one))
+        .join('\n---\n');
+      const { code, stdout } = await stack.cli(['plan', '-f', '-', '-o', 'json'], { input });
+      return [code, JSON.parse(stdout).objects.flatMap(({ steps }) => steps).length];
+    };
+    expect(await Promise.all([plan('2'), plan('3')])).toEqual([
+      [0, 0],
+      [2, 3],
+    ]);
+    const db = await cluster.get(t.chart('db'));
+    expect(db.metadata.ownerReferences).toMatchObject([
+      { kind: 'ArmadaChartGroup', name: 'data', controller: true },
+    ]);
+    expect(db.status.conditions).toContainEqual(
+      expect.objectContaining({
+        type: 'Deployed',
+        reason: 'UnderlyingResourcesReady',
+        resourceName: 'db',
+        resourceVersion: 2,
+      }),
+    );
+    expect(await events(db)).toEqual(
+      expect.arrayContaining([
+        'Normal Running InstallSuccessful',
+        'Normal Running UpdateSuccessful',
+        'Normal Deployed UnderlyingResourcesReady',
+      ]),
+    );
 
-      // A finalizer on one of its objects shows that the next release waits until they are really gone.
-      await cluster.patch(t.configMap('cache'), { metadata: { finalizers: ['example.com/hold'] } });
-      await cluster.delete(manifest);
-      await t.reaches(t.chart('cache'), 'running', 'ConfigMap cache is still there');
-      expect(t.runs().slice(6)).toEqual(['uninstall web', 'uninstall cache']);
-      await cluster.patch(t.configMap('cache'), { metadata: { finalizers: null } });
-      await t.gone(manifest);
-      expect(t.runs().slice(6)).toEqual(['uninstall web', 'uninstall cache', 'uninstall db']);
-      for (const [apiVersion, kind] of [
-        ['v1', 'Secret'],
-        ['apps/v1', 'Deployment'],
-        [API, 'ArmadaChart'],
-        [API, 'ArmadaChartGroup'],
-      ]) {
-        expect(await cluster.list(apiVersion, kind, t.namespace)).toEqual([]);
-      }
-    },
-  );
+    // A finalizer on one of its objects shows that the next release waits until they are really gone.
+    await cluster.patch(t.configMap('cache'), { metadata: { finalizers: ['example.com/hold'] } });
+    await cluster.delete(manifest);
+    await t.reaches(t.chart('cache'), 'running', 'ConfigMap cache is still there');
+    expect(t.runs().slice(6)).toEqual(['uninstall web', 'uninstall cache']);
+    await cluster.patch(t.configMap('cache'), { metadata: { finalizers: null } });
+    await t.gone(manifest);
+    expect(t.runs().slice(6)).toEqual(['uninstall web', 'uninstall cache', 'uninstall db']);
+    for (const [apiVersion, kind] of [
+      ['v1', 'Secret'],
+      ['apps/v1', 'Deployment'],
+      [API, 'ArmadaChart'],
+      [API, 'ArmadaChartGroup'],
+    ]) {
+      expect(await cluster.list(apiVersion, kind, t.namespace)).toEqual([]);
+    }
+  });
 
-  test.concurrent(
-    'a failed chart halts only what comes after it, keeps its objects, and goes on once fixed',
-    async () => {
-      const t = await stack.tenant('halted');
-      const [chain, other] = [
-        t.group('chain', ['a', 'b'], { target_state: 'deployed' }),
-        t.group('other', ['c'], { target_state: 'deployed' }),
-      ];
-      const members = (version, broken) => [
-        t.member('a', { values: { version, broken } }),
-        ...['b', 'c'].map((name) => t.member(name, { values: { version } })),
-      ];
-      await cluster.apply([...members('1'), chain, other]);
-      for (const name of ['a', 'b', 'c']) await t.rollOut(name);
-      await t.reaches(chain, 'deployed');
-      const running = await cluster.get(t.deployment('a'));
+  test.concurrent('a failed chart halts only what comes after it, keeps its objects, and goes on once fixed', async () => {
+    const t = await stack.tenant('halted');
+    const [chain, other] = [
+      t.group('chain', ['a', 'b'], { target_state: 'deployed' }),
+      t.group('other', ['c'], { target_state: 'deployed' }),
+    ];
+    const members = (version, broken) => [
+      t.member('a', { values: { version, broken } }),
+      ...['b', 'c'].map((name) => t.member(name, { values: { version } })),
+    ];
+    await cluster.apply([...members('1'), chain, other]);
+    for (const name of ['a', 'b', 'c']) await t.rollOut(name);
+    await t.reaches(chain, 'deployed');
+    const running = await cluster.get(t.deployment('a'));
 
-      await cluster.apply(members('2', 'hunter2-password'));
-      const broken = await t.reaches(chain, 'error', 'ArmadaChart a is broken: Helm says: execution error');
-      await t.rollOut('c', '2');
-      await t.reaches(other, 'deployed');
-      expect(readiness(broken).message).toContain('cannot use [value]');
-      expect((await cluster.get(t.chart('a'))).status).toMatchObject({
-        actual_state: 'failed',
-        reason: 'UpdateError',
-      });
-      expect(await events(chain)).toContain('Warning Error UnderlyingResourcesError');
-      expect(await cluster.get(t.deployment('a'))).toEqual(running);
-      expect(await t.revisions('b')).toEqual(['deployed']);
+    await cluster.apply(members('2', 'hunter2-password'));
+    const broken = await t.reaches(chain, 'error', 'ArmadaChart a is broken: Helm says: execution error');
+    await t.rollOut('c', '2');
+    await t.reaches(other, 'deployed');
+    expect(readiness(broken).message).toContain('cannot use [value]');
+    expect((await cluster.get(t.chart('a'))).status).toMatchObject({
+      actual_state: 'failed',
+      reason: 'UpdateError',
+    });
+    expect(await events(chain)).toContain('Warning Error UnderlyingResourcesError');
+    expect(await cluster.get(t.deployment('a'))).toEqual(running);
+    expect(await t.revisions('b')).toEqual(['deployed']);
 
-      await cluster.apply(members('2')[0]);
-      await t.rollOut('a', '2');
-      await t.rollOut('b', '2');
-      const { status } = await t.reaches(chain, 'deployed');
-      expect(status.conditions.map(({ type }) => type)).not.toContain('Error');
-      expect(t.runs().filter((run) => run.startsWith('uninstall'))).toEqual([]);
-      expect(stack.log() + JSON.stringify(t.helmLog())).not.toContain('hunter2');
-    },
-  );
+    await cluster.apply(members('2')[0]);
+    await t.rollOut('a', '2');
+    await t.rollOut('b', '2');
+    const { status } = await t.reaches(chain, 'deployed');
+    expect(status.conditions.map(({ type }) => type)).not.toContain('Error');
+    expect(t.runs().filter((run) => run.startsWith('uninstall'))).toEqual([]);
+    expect(stack.log() + JSON.stringify(t.helmLog())).not.toContain('hunter2');
+  });
 
   test.concurrent('a revision that Helm failed is upgraded over, never uninstalled', async () => {
     const t = await stack.tenant('failed');
@@ -190,65 +184,59 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
     for (const chart of charts) await t.gone(chart);
   });
 
-  test.concurrent(
-    "another writer's edit does not fail an upgrade, and drift follows the policy",
-    async () => {
-      const t = await stack.tenant('drifting');
-      const chart = (values, policy) =>
-        t.chart('app', { values }, { ...often, 'hawser.dev/drift-policy': policy });
-      await t.install(chart({}, 'report'));
+  test.concurrent("another writer's edit does not fail an upgrade, and drift follows the policy", async () => {
+    const t = await stack.tenant('drifting');
+    const chart = (values, policy) =>
+      t.chart('app', { values }, { ...often, 'hawser.dev/drift-policy': policy });
+    await t.install(chart({}, 'report'));
 
-      await cluster.patch(t.configMap('app'), { data: { version: 'by-hand', added: 'theirs' } });
-      await eventually(async () =>
-        expect((await cluster.get(chart())).status.drift).toEqual([{ path: 'ConfigMap/app.data.version' }]),
-      );
-      await cluster.apply(chart({ version: '2' }, 'block'));
-      await t.reaches(chart(), 'error', 'Edits are held while ConfigMap/app.data.version drifted');
-      await t.install(chart({ version: '2' }, 'report'));
-      expect((await cluster.get(t.configMap('app'))).data).toEqual({ version: '2', added: 'theirs' });
+    await cluster.patch(t.configMap('app'), { data: { version: 'by-hand', added: 'theirs' } });
+    await eventually(async () =>
+      expect((await cluster.get(chart())).status.drift).toEqual([{ path: 'ConfigMap/app.data.version' }]),
+    );
+    await cluster.apply(chart({ version: '2' }, 'block'));
+    await t.reaches(chart(), 'error', 'Edits are held while ConfigMap/app.data.version drifted');
+    await t.install(chart({ version: '2' }, 'report'));
+    expect((await cluster.get(t.configMap('app'))).data).toEqual({ version: '2', added: 'theirs' });
 
-      await cluster.delete(t.configMap('app'));
-      await cluster.patch(t.deployment('app'), { spec: { replicas: 5 } });
-      await cluster.apply(chart({ version: '2' }, 'correct'));
-      await eventually(async () => expect((await cluster.get(t.deployment('app'))).spec.replicas).toBe(1));
-      expect((await t.exists(t.configMap('app'))).data).toEqual({ version: '2' });
-      expect(await t.revisions('app')).toEqual(['superseded', 'deployed']);
+    await cluster.delete(t.configMap('app'));
+    await cluster.patch(t.deployment('app'), { spec: { replicas: 5 } });
+    await cluster.apply(chart({ version: '2' }, 'correct'));
+    await eventually(async () => expect((await cluster.get(t.deployment('app'))).spec.replicas).toBe(1));
+    expect((await t.exists(t.configMap('app'))).data).toEqual({ version: '2' });
+    expect(await t.revisions('app')).toEqual(['superseded', 'deployed']);
 
-      await t.helm('rollback', 'app', '1');
-      await eventually(async () =>
-        expect(await t.revisions('app')).toEqual(['superseded', 'superseded', 'superseded', 'deployed']),
-      );
-      expect((await cluster.get(t.configMap('app'))).data).toEqual({ version: '2' });
+    await t.helm('rollback', 'app', '1');
+    await eventually(async () =>
+      expect(await t.revisions('app')).toEqual(['superseded', 'superseded', 'superseded', 'deployed']),
+    );
+    expect((await cluster.get(t.configMap('app'))).data).toEqual({ version: '2' });
 
-      // No values must mean the chart's own, not the last revision's.
-      await t.install(chart(undefined, 'correct'));
-    },
-  );
+    // No values must mean the chart's own, not the last revision's.
+    await t.install(chart(undefined, 'correct'));
+  });
 
-  test.concurrent(
-    'tests run once the release is ready, fail the chart, and run again on request',
-    async () => {
-      const t = await stack.tenant('tested');
-      const chart = t.member('app', {
-        values: { extra: [testPod('probe')] },
-        test: { options: { cleanup: true } },
-        protected: {},
-      });
-      const pod = ref('v1', 'Pod', 'probe', t.namespace);
-      await cluster.apply([chart, t.group('all', ['app'], { test_charts: true, target_state: 'deployed' })]);
-      await t.reaches(chart, 'running', 'Deployment app');
-      expect(await cluster.get(pod)).toBeUndefined();
+  test.concurrent('tests run once the release is ready, fail the chart, and run again on request', async () => {
+    const t = await stack.tenant('tested');
+    const chart = t.member('app', {
+      values: { extra: [testPod('probe')] },
+      test: { options: { cleanup: true } },
+      protected: {},
+    });
+    const pod = ref('v1', 'Pod', 'probe', t.namespace);
+    await cluster.apply([chart, t.group('all', ['app'], { test_charts: true, target_state: 'deployed' })]);
+    await t.reaches(chart, 'running', 'Deployment app');
+    expect(await cluster.get(pod)).toBeUndefined();
 
-      await t.rollOut('app');
-      await cluster.patchStatus(await t.exists(pod), { phase: 'Failed' });
-      expect(readiness(await t.reaches(chart, 'failed')).reason).toBe('TestFailed');
-      await t.gone(pod);
-      await annotate(chart, { 'hawser.dev/reconcile-requested-at': 'again' });
-      await cluster.patchStatus(await t.exists(pod), { phase: 'Succeeded' });
-      await t.reaches(chart, 'deployed');
-      expect(t.runs()).toEqual(['upgrade app', 'test app', 'test app']);
-    },
-  );
+    await t.rollOut('app');
+    await cluster.patchStatus(await t.exists(pod), { phase: 'Failed' });
+    expect(readiness(await t.reaches(chart, 'failed')).reason).toBe('TestFailed');
+    await t.gone(pod);
+    await annotate(chart, { 'hawser.dev/reconcile-requested-at': 'again' });
+    await cluster.patchStatus(await t.exists(pod), { phase: 'Succeeded' });
+    await t.reaches(chart, 'deployed');
+    expect(t.runs()).toEqual(['upgrade app', 'test app', 'test app']);
+  });
 
   test.concurrent('a wait that times out fails the chart, which recovers by itself', async () => {
     const t = await stack.tenant('slow');
@@ -396,23 +384,20 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
     expect((await cluster.get(t.deployment('app'))).metadata.uid).toBe(metadata.uid);
   });
 
-  test.concurrent(
-    'objects with no record, as the old operator left them, are taken over in place',
-    async () => {
-      const t = await stack.tenant('inherited');
-      const { metadata } = await cluster.apply({ ...t.configMap('app'), data: { version: '0' } });
-      const chart = t.chart('app');
-      await cluster.apply(chart);
-      await t.reaches(chart, 'failed', 'hawser.dev/adopt=app');
-      await annotate(chart, { 'hawser.dev/adopt': 'app' });
-      await t.rollOut('app');
-      await t.reaches(chart, 'deployed');
-      expect(await cluster.get(t.configMap('app'))).toMatchObject({
-        metadata: { uid: metadata.uid },
-        data: { version: '1' },
-      });
-    },
-  );
+  test.concurrent('objects with no record, as the old operator left them, are taken over in place', async () => {
+    const t = await stack.tenant('inherited');
+    const { metadata } = await cluster.apply({ ...t.configMap('app'), data: { version: '0' } });
+    const chart = t.chart('app');
+    await cluster.apply(chart);
+    await t.reaches(chart, 'failed', 'hawser.dev/adopt=app');
+    await annotate(chart, { 'hawser.dev/adopt': 'app' });
+    await t.rollOut('app');
+    await t.reaches(chart, 'deployed');
+    expect(await cluster.get(t.configMap('app'))).toMatchObject({
+      metadata: { uid: metadata.uid },
+      data: { version: '1' },
+    });
+  });
 
   describe.concurrent('removal with the garbage collector at work', () => {
     async function deployed(namespace) {

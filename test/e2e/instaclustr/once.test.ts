@@ -87,20 +87,17 @@ describe.skipIf(lacks(...STACK_NEEDS))('a billed create, under two replicas', ()
     await expectOne('slow');
   });
 
-  it.concurrent(
-    'is sent once when both replicas get one snapshot, and not again for a stale one',
-    async () => {
-      const heal = vendor.fail(/search=name%3Astale/, 503);
-      await cluster.apply(named('stale'));
-      const snapshot = await site.expectReason(named('stale'), 'InstaclustrError');
-      heal();
-      await replay(snapshot);
-      await expectOne('stale');
-      await replay(snapshot);
-      await cluster.patchStatus(snapshot, { id: null, state: null, conditions: null });
-      await expectOne('stale');
-    },
-  );
+  it.concurrent('is sent once when both replicas get one snapshot, and not again for a stale one', async () => {
+    const heal = vendor.fail(/search=name%3Astale/, 503);
+    await cluster.apply(named('stale'));
+    const snapshot = await site.expectReason(named('stale'), 'InstaclustrError');
+    heal();
+    await replay(snapshot);
+    await expectOne('stale');
+    await replay(snapshot);
+    await cluster.patchStatus(snapshot, { id: null, state: null, conditions: null });
+    await expectOne('stale');
+  });
 
   it.concurrent.each([
     ['answered', true, 1],

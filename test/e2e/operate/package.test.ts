@@ -43,6 +43,14 @@ describe.skipIf(lacks('git', 'npm'))('the npm package runs outside the checkout'
     const archive = (await npm(['pack', '--silent'], checkout)).trim();
     await npm(['install', '--global', `--prefix=${prefix}`, join(checkout, archive)], prefix);
     await expectDemoAndServe(join(prefix, 'bin/hawser'));
+
+    const installed = join(prefix, 'lib/node_modules/hawser');
+    expect(existsSync(join(installed, 'node_modules'))).toBe(false);
+    const { components } = JSON.parse(readFileSync(join(installed, 'dist/hawser.cdx.json'), 'utf8'));
+    const { packages } = JSON.parse(readFileSync(join(ROOT, 'package-lock.json'), 'utf8'));
+    const urls = components.map(({ purl }) => purl);
+    expect(urls).toContain(`pkg:npm/%40fastify/error@${packages['node_modules/@fastify/error'].version}`);
+    expect(urls.join()).not.toContain('vitest');
   });
 
   it('installed from a git URL', async () => {
