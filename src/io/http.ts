@@ -110,7 +110,8 @@ function prepare({
     path: path?.[1] ?? '/',
     method,
     headers: {
-      accept: 'application/json',
+      // A route that answers with no body may not offer JSON: RabbitMQ's for limits would refuse with 406.
+      accept: 'application/json, */*;q=0.1',
       'user-agent': 'hawser',
       ...(body !== undefined && { 'content-type': 'application/json' }),
       ...(credentials && { authorization: `Basic ${credentials}` }),

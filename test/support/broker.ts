@@ -93,17 +93,17 @@ export async function startBroker({ tls, pathPrefix = '', links = false } = {}) 
   };
 }
 
-/** `api(method, path below /api/, body)` gives `{ status, body }`. The path is sent exactly as written. */
+/** `api(method, path below /api/, body, headers)` gives `{ status, body }`. The path is sent exactly as written. */
 function managementApi(url, auth = 'guest:guest') {
   const { hostname, port, pathname } = new URL(url);
-  return async (method, path, body) => {
+  return async (method, path, body, headers = {}) => {
     const call = request({
       hostname,
       port,
       auth,
       method,
       path: `${pathname.replace(/\/$/, '')}/api/${path}`,
-      headers: { 'content-type': 'application/json' },
+      headers: { 'content-type': 'application/json', ...headers },
       agent: false,
     });
     const [response] = await once(call.end(body === undefined ? '' : stringifyJson(body)), 'response');

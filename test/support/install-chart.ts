@@ -7,7 +7,7 @@ import { readManifests, ref } from './kube-api.ts';
 import { createKubelet } from './kubelet.ts';
 import { ROOT } from './needs.ts';
 import { freePort, output, temporaryFolder } from './process.ts';
-import { startRoundRobin } from './round-robin.ts';
+import { startProxy } from './proxy.ts';
 
 export const CHART = join(ROOT, 'charts/hawser');
 
@@ -54,7 +54,7 @@ export async function installFromChart(cluster, options) {
     if (replicas > 1) {
       const tls = { cert: mounted.tls['tls.crt'], key: mounted.tls['tls.key'], ca: mounted.tls['ca.crt'] };
       const running = () => kubelet.replicas.filter((each) => each.running()).map(({ port }) => port);
-      proxy = await startRoundRobin(running, { port: hookPort, tls });
+      proxy = await startProxy(running, { port: hookPort, tls });
     }
     return { ...kubelet, hookUrl, host, helm, upgrade, stop };
   } catch (error) {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { ROOT } from './needs.ts';
 import { freePort, output, startProcess } from './process.ts';
-import { startRoundRobin } from './round-robin.ts';
+import { startProxy } from './proxy.ts';
 import { answersOk, restartable } from './service.ts';
 
 export const CLI = join(ROOT, 'dist/cli/main.js');
@@ -40,7 +40,7 @@ export async function installFromManifests(
   const names = Array.from({ length: replicas }, (_, index) => `hawser-${index}`);
   const services = await Promise.all(names.map(createReplica));
   const runningPorts = () => services.filter((each) => each.running()).map(({ port }) => port);
-  const proxy = replicas > 1 ? await startRoundRobin(runningPorts) : undefined;
+  const proxy = replicas > 1 ? await startProxy(runningPorts) : undefined;
   const hookUrl = (proxy ?? services[0]).url;
 
   async function stop() {

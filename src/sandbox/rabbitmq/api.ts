@@ -23,6 +23,8 @@ export interface Route {
   path: string;
   /** The least tag that may call it. */
   tag: 'management' | 'policymaker' | 'monitoring' | 'administrator';
+  /** The broker's handler names no type of reply, so its web server offers HTML alone. */
+  offersHtml?: boolean;
   methods: Partial<Record<string, Handler>>;
 }
 

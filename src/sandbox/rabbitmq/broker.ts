@@ -31,8 +31,7 @@ const CORE_ROUTES = [
   ...policyRoutes,
   ...parameterRoutes,
 ];
-const LINK_ROUTES = [...linkParameterRoutes, ...linkRoutes];
-const DEFINITIONS = definitionsRoute([...LINK_ROUTES, ...CORE_ROUTES]);
+const DEFINITIONS = definitionsRoute([...linkParameterRoutes, ...linkRoutes, ...CORE_ROUTES]);
 
 const LACKS_TAG: Record<Route['tag'], string> = {
   management: 'Not management user',
@@ -41,6 +40,7 @@ const LACKS_TAG: Record<Route['tag'], string> = {
   administrator: 'Not administrator user',
 };
 
+const NOT_ACCEPTABLE: Answer = { status: 406 };
 const GUEST = `Basic ${Buffer.from('guest:guest').toString('base64')}`;
 
 /** RabbitMQ 4.2's management API, starting with the vhost `/` and the administrator guest/guest. */
@@ -51,6 +51,8 @@ export class SimulatedBroker implements Simulator {
   isDown = false;
   /** Whether the shovel and federation plugins are enabled. */
   hasLinkPlugins = true;
+  /** Whether their management plugins, which report on the links, are too. */
+  hasLinkReports = true;
   readonly #now: () => number;
   #state = blankState();
 
@@ -107,9 +109,10 @@ export class SimulatedBroker implements Simulator {
     // `URL` resolves `.` and `..` segments, percent-encoded or not, just as the broker does.
     const { pathname, searchParams: query } = new URL(`http://broker${request.path}`);
     const [, prefix, ...segments] = pathname.replace(/\/$/, '').split('/').map(decodeURIComponent);
-    const routes = [...(this.hasLinkPlugins ? LINK_ROUTES : []), ...CORE_ROUTES, DEFINITIONS];
+    const links = [...linkParameterRoutes, ...(this.hasLinkReports ? linkRoutes : [])];
+    const routes = [...(this.hasLinkPlugins ? links : []), ...CORE_ROUTES, DEFINITIONS];
     const route = routes.find(({ path }) => matches(path, segments));
-    if (prefix !== 'api' || !route) throw notFound();
+    if (prefix !== 'api' || !route) return noSuchFile(pathname, request);
     const handler = route.methods[request.method];
     if (!handler) return { status: 405 };
 
@@ -117,6 +120,7 @@ export class SimulatedBroker implements Simulator {
     const user = this.#state.users.get(username);
     if (!acceptsLogin(user, password)) throw new Refusal(401, 'not_authorized', 'Not_Authorized');
     requireTag(user, route.tag);
+    if (route.offersHtml && !acceptsHtml(request)) return NOT_ACCEPTABLE;
 
     const { method } = request;
     const call = {
@@ -139,6 +143,16 @@ function matches(path: string, segments: string[]): boolean {
   return (
     pattern.length === segments.length && pattern.every((part, at) => part === '*' || part === segments[at])
   );
+}
+
+/** What no route takes is looked for among the files of the broker's web interface. */
+function noSuchFile(pathname: string, request: SimulatedRequest): Answer {
+  if (/%2F|%5C/i.test(pathname)) return { status: 400 };
+  return acceptsHtml(request) ? notFound().answer : NOT_ACCEPTABLE;
+}
+
+function acceptsHtml({ headers: { accept = '*/*' } }: SimulatedRequest): boolean {
+  return /\*\/\*|text\/(\*|html)/.test(accept);
 }
 
 function requireTag({ tags }: User, needed: Route['tag']): void {

@@ -66,6 +66,7 @@ export const userRoutes: Route[] = [
   {
     path: 'user-limits/*/*',
     tag: 'administrator',
+    offersHtml: true,
     methods: {
       PUT({ state, body }, name, limit) {
         const user = state.users.get(name);

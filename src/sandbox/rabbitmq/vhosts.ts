@@ -71,6 +71,7 @@ export const vhostRoutes: Route[] = [
   {
     path: 'vhost-limits/*/*',
     tag: 'administrator',
+    offersHtml: true,
     methods: {
       PUT: (call, vhost, limit) =>
         setLimit(vhostOf(call, vhost).limits, ['max-connections', 'max-queues'], limit, call.body.value),

@@ -142,6 +142,23 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'openssl', 'vault'))(
         await expectReady(queue);
       });
 
+      it('a connection Secret with a wrong path, which is not taken for a queue that is gone', async () => {
+        const queue = named('Queue', 'astray', {
+          vhost: 'astray',
+          rabbitmqClusterReference: { connectionSecret: { name: 'astray' } },
+        });
+        await broker.api('PUT', 'vhosts/astray', {});
+        await cluster.apply([connection('astray'), queue]);
+        await expectReady(queue);
+        await cluster.apply(connection('astray', { uri: `${broker.url}/api` }));
+        await expectState(/^NotTheManagementApi: .*404/, queue);
+        await cluster.delete(queue);
+        await expectState(/^NotTheManagementApi: .*retain/, queue);
+        await cluster.apply(connection('astray'));
+        await expectState(/^Gone$/, queue);
+        expect(await read('queues/astray/astray')).toBeUndefined();
+      });
+
       it('a RabbitmqCluster in another namespace, while it consents, runs and exists', async () => {
         const parts = provisionedCluster('shared', await cluster.createNamespace('platform'), {
           spec: PREFIX,

@@ -1,11 +1,11 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { serveSimulator } from '../../../src/sandbox/simulator.ts';
 import { message, stateOf, TAKE_ALL } from '../../providers/rabbitmq/manifests.ts';
 import { readManifests } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
 import { upstream } from '../../support/needs.ts';
+import { startProxy } from '../../support/proxy.ts';
 
 export const inNamespace = (namespace) => (object) => ({
   ...object,
@@ -27,24 +27,14 @@ export function upstreamExamples() {
 export async function startRecorder(broker) {
   const requests = [];
   const waiters = [];
-  const served = await serveSimulator({
-    async handle({ method, path, headers, body }) {
-      requests.push(`${method} ${path}`);
+  const proxy = await startProxy(() => [broker.port], {
+    onRequest({ method, url }) {
+      requests.push(`${method} ${url}`);
       for (const { holds, resolve } of waiters) if (holds()) resolve();
-      const reply = await fetch(broker.url + path, {
-        method,
-        headers: { authorization: headers.authorization, 'content-type': 'application/json' },
-        body: body || undefined,
-      });
-      return {
-        status: reply.status,
-        headers: { 'content-type': 'application/json' },
-        body: await reply.text(),
-      };
     },
   });
   return {
-    ...served,
+    ...proxy,
     requests,
     writes: () => requests.filter((request) => !request.startsWith('GET')),
     /** Resolves on the request that makes this hold, before the broker has answered it. */

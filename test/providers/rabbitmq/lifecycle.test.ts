@@ -212,9 +212,10 @@ describe('teardown', () => {
     expect(read('queues?columns=name')).toEqual([{ name: 'second' }]);
   });
 
-  it('does not take a wrong path for a queue that is gone', async () => {
-    const { rig, state } = setUp();
-    const queue = named('Queue', 'q');
+  it.each(['/', 'shop'])('does not take a wrong path for a queue that is gone from %s', async (vhost) => {
+    const { rig, broker, state } = setUp();
+    broker.api('PUT', 'vhosts/shop', {});
+    const queue = named('Queue', 'q', { vhost });
     await rig.apply(queue);
     await rig.apply(secret('rabbitmq', { ...CONNECTION.stringData, uri: `${ADDRESS}/api` }));
     expect(state(queue)).toMatch(/^NotTheManagementApi/);

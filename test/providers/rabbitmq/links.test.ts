@@ -65,6 +65,22 @@ describe('a Shovel', () => {
     expect(state(shovel())).toMatch(/component shovel not found; enable its plugin/);
   });
 
+  it.each(['/', 'shop'])(
+    'is Ready once declared in %s of a broker that reports on no links',
+    async (vhost) => {
+      const { rig, broker, converge } = setUp();
+      broker.hasLinkReports = false;
+      broker.api('PUT', 'vhosts/shop', {});
+      await converge(uris(), shovel({ vhost }), federation({ vhost }));
+      for (const link of [shovel(), federation()]) {
+        expect(conditionOf(rig.cluster.get(link), 'Ready')).toMatchObject({
+          status: 'True',
+          message: expect.stringContaining('does not show'),
+        });
+      }
+    },
+  );
+
   it('says so when its login cannot see the link', async () => {
     const { rig, broker, converge } = setUp();
     broker.api('PUT', 'users/maker', { tags: 'policymaker', password: 'maker-password' });

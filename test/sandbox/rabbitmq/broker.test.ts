@@ -5,11 +5,11 @@ import { brokerContract } from './contract.ts';
 
 let clock, simulator;
 
-const apiAs = (username, password) => (method, path, body) => {
+const apiAs = (username, password) => (method, path, body, headers) => {
   const reply = simulator.handle({
     method,
     path: `/api/${path}`,
-    headers: { host: 'broker', authorization: `Basic ${btoa(`${username}:${password}`)}` },
+    headers: { host: 'broker', authorization: `Basic ${btoa(`${username}:${password}`)}`, ...headers },
     body: body === undefined ? '' : stringifyJson(body),
   });
   return { status: reply.status, body: reply.body && parseJson(reply.body) };

@@ -47,6 +47,22 @@ export function brokerContract(broker) {
       expect(await api('GET', 'no-such-thing')).toEqual(NOT_FOUND);
     });
 
+    it.each(['%2F', 'a%5Cb'])('answers an unknown path that holds %s with a bare 400', async (segment) => {
+      expect(await api('GET', `no-such-thing/${segment}`)).toEqual({ status: 400 });
+    });
+
+    it.each([
+      ['PUT', 'vhost-limits/%2F/max-queues', 204],
+      ['DELETE', 'vhost-limits/%2F/max-queues', 204],
+      ['PUT', 'user-limits/guest/max-channels', 204],
+      ['DELETE', 'user-limits/guest/max-channels', 204],
+      ['GET', 'no-such-thing', 404],
+    ])('refuses %s %s to a client that accepts only JSON', async (method, path, otherwise) => {
+      const body = method === 'PUT' ? { value: -1 } : undefined;
+      expect(await status(method, path, body, { accept: 'application/json' })).toBe(406);
+      expect(await status(method, path, body, { accept: 'application/json, */*;q=0.1' })).toBe(otherwise);
+    });
+
     it('spells a wrong password and too few rights differently', async () => {
       await api('PUT', `users/${user}`, { tags: 'management', password: 'right' });
       const as = (password, path) => broker().apiAs(user, password)('GET', path);

@@ -150,8 +150,9 @@ function* readStates(link: Link, broker: Broker, spec: Named): Reads<SeenLink['s
     );
     return entries?.map((entry) => link.stateOf(entry)).filter(({ name }) => name === spec.name);
   } catch (error) {
-    // Declaring takes the tag policymaker, but this takes monitoring.
-    if (error instanceof Refusal && error.status === 401) return undefined;
+    // Declaring takes the tag policymaker, but this takes monitoring, and a plugin of its own.
+    // Without that the path is unknown, which is a 400 and no 404 when the vhost's name has a slash.
+    if (error instanceof Refusal && [400, 401].includes(error.status)) return undefined;
     throw error;
   }
 }

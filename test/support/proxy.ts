@@ -4,16 +4,18 @@ import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
 
 /**
- * Stands in for a Service: each request goes to the next of `ports()`. By request and not by connection,
- * so that consecutive calls for one object are sure to meet different replicas.
+ * Passes each request, unchanged, to the next of `ports()`. By request and not by connection, so that
+ * consecutive calls for one object are sure to meet different replicas.
  */
-export async function startRoundRobin(ports, { port: ownPort = 0, tls } = {}) {
+export async function startProxy(ports, { port: ownPort = 0, tls, onRequest = (_request) => {} } = {}) {
   const protocol = tls ? https : http;
   let turn = 0;
-  const agent = new protocol.Agent({ keepAlive: true, ca: tls?.ca });
+  // RabbitMQ closes an idle connection after 5 s, and a request sent at that moment would be lost.
+  const agent = new protocol.Agent({ keepAlive: true, timeout: 2000, ca: tls?.ca });
 
   async function forward(request, response) {
     const body = await buffer(request);
+    onRequest(request);
     const candidates = ports();
     if (candidates.length === 0) throw new Error('No replica is running');
     const port = candidates[turn++ % candidates.length];
