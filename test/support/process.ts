@@ -86,8 +86,12 @@ export function startProcess(
 }
 
 /** Runs a program to its end: `{ code, stdout, stderr }`, whatever the code. */
-export async function run(command, args = [], { input = '', env = {}, cwd = process.cwd(), user = {} } = {}) {
-  const child = spawn(command, args, { ...user, cwd, env: { ...process.env, ...env }, timeout: 200_000 });
+export async function run(
+  command,
+  args = [],
+  { input = '', env = {}, cwd = process.cwd(), user = {}, timeout = 200_000 } = {},
+) {
+  const child = spawn(command, args, { ...user, cwd, env: { ...process.env, ...env }, timeout });
   // A program may exit without reading its input; its exit code tells the story.
   child.stdin.on('error', () => {}).end(input);
   const [[code], stdout, stderr] = await Promise.all([

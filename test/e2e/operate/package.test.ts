@@ -8,7 +8,9 @@ import { freePort, output, startProcess, temporaryFolder } from '../../support/p
 import { answersOk } from '../../support/service.ts';
 
 const NPM = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
-const npm = (args, cwd) => output('npm', args, { cwd, env: NPM });
+// Beside the other tests' servers, an install gets a small share of the processors.
+const PATIENTLY = { timeout: 600_000 };
+const npm = (args, cwd) => output('npm', args, { cwd, env: NPM, ...PATIENTLY });
 
 /** The working tree as a clone of it would be. Building in the checkout would take dist/ from other tests. */
 async function copyOfCheckout() {
@@ -36,7 +38,7 @@ async function expectServe(command, args, settings) {
   expect(await service.stop(60_000)).toMatchObject({ code: 0 });
 }
 
-describe.skipIf(lacks('git', 'npm'))('the npm package runs outside the checkout', () => {
+describe.skipIf(lacks('git', 'npm'))('the npm package runs outside the checkout', PATIENTLY, () => {
   it('installed globally from `npm pack`', async () => {
     const [checkout, prefix] = [await copyOfCheckout(), temporaryFolder('prefix')];
     symlinkSync(join(ROOT, 'node_modules'), join(checkout, 'node_modules'));
@@ -77,7 +79,7 @@ function copy(words, from, into) {
 }
 
 // No container engine is needed, so the base images, their packages and the Helm stage are not tried.
-describe.skipIf(lacks('node24', 'npm'))("the Dockerfile's steps", () => {
+describe.skipIf(lacks('node24', 'npm'))("the Dockerfile's steps", PATIENTLY, () => {
   it('leave an application that runs under Node 24, as an unprivileged user', async () => {
     const [build, image] = stages.slice(-2);
     const [builder, root] = [temporaryFolder('build'), temporaryFolder('image')];
@@ -90,7 +92,7 @@ describe.skipIf(lacks('node24', 'npm'))("the Dockerfile's steps", () => {
     }
     const path = `${join(installation, 'bin')}:${process.env.PATH}`;
     for (const script of given(build, 'RUN'))
-      await output('sh', ['-c', script], { cwd: builder, env: { ...NPM, PATH: path } });
+      await output('sh', ['-c', script], { cwd: builder, env: { ...NPM, PATH: path }, ...PATIENTLY });
     for (const words of given(image, 'COPY').filter((line) => line.startsWith('--from=build ')))
       copy(words.replace('--from=build ', ''), builder, join(root, 'app'));
 
