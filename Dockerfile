@@ -22,6 +22,7 @@ ENV NODE_ENV=production HOME=/tmp
 # The replaced operators trusted whatever was mounted under /etc/ssl/certs.
 # The rest keeps garbage from piling up, and can only be set before Node starts.
 ENV NODE_OPTIONS="--use-system-ca --max-semi-space-size=2" MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=32768
+# The base image's `node`: ssh refuses to run as a user who is not in /etc/passwd.
 USER 1000:1000
 # Node does not reap what a git or Helm that was cut short leaves behind.
 ENTRYPOINT ["tini", "--", "node", "/app/dist/cli/main.js"]
