@@ -28,7 +28,7 @@ replicas: 2
 intervalSeconds: 60
 logLevel: info
 defaultDriftPolicy: ""
-defaultDeletionPolicy: delete
+defaultDeletionPolicy: guarded
 clusterDomain: ""
 caBundleConfigMap: ""
 

@@ -1,4 +1,4 @@
-import { DELETION_POLICIES, MIN_INTERVAL } from '../engine/controls.ts';
+import { DEFAULT_DELETION_POLICY, DELETION_POLICIES, MIN_INTERVAL } from '../engine/controls.ts';
 import type { Defaults } from '../engine/controls.ts';
 import { kindsOf, SettingError } from '../engine/provider.ts';
 import type { Provider, ServedKind, Setting, Settings } from '../engine/provider.ts';
@@ -48,8 +48,8 @@ export const ENGINE_SETTINGS: Setting[] = [
   {
     name: 'default-deletion-policy',
     type: 'text',
-    default: 'delete',
-    description: 'delete or retain, for objects that do not say',
+    default: DEFAULT_DELETION_POLICY,
+    description: 'guarded, delete or retain, for objects that do not say',
   },
   ...NETWORK_SETTINGS,
   { name: 'cluster-domain', type: 'text', description: "the cluster's DNS domain, such as cluster.local" },
@@ -78,7 +78,7 @@ export function chosenDefaults(settings: Settings): Defaults {
   return {
     interval: chosenInterval(settings),
     driftPolicy: choice(settings, 'default-drift-policy', ['correct', 'report', 'block']),
-    deletionPolicy: choice(settings, 'default-deletion-policy', DELETION_POLICIES) ?? 'delete',
+    deletionPolicy: choice(settings, 'default-deletion-policy', DELETION_POLICIES) ?? DEFAULT_DELETION_POLICY,
   };
 }
 

@@ -5,9 +5,11 @@ import { Problem, stalled } from './verdict.ts';
 
 /** Under `signal` the engine writes nothing, and the kind tells whoever does the repairs. */
 export type DriftPolicy = 'correct' | 'report' | 'block' | 'signal';
-export type DeletionPolicy = 'delete' | 'retain';
+/** `guarded` deletes too, but no queue that holds a message, and no data that the object did not make. */
+export type DeletionPolicy = 'guarded' | 'delete' | 'retain';
 
-export const DELETION_POLICIES: DeletionPolicy[] = ['delete', 'retain'];
+export const DELETION_POLICIES: DeletionPolicy[] = ['guarded', 'delete', 'retain'];
+export const DEFAULT_DELETION_POLICY: DeletionPolicy = 'guarded';
 export const MIN_INTERVAL = 1000;
 
 /** What the object's `hawser.dev/` annotations ask for, over the service's defaults. */
@@ -55,7 +57,7 @@ export function readControls(object: KubeObject, kind: KindDefaults, defaults: D
   choice(object, 'deletion-policy', DELETION_POLICIES);
   return {
     driftPolicy: choice(object, 'drift-policy', driftPolicies) ?? defaultDriftPolicy ?? 'correct',
-    deletionPolicy: isRetained(object, defaults) ? 'retain' : 'delete',
+    deletionPolicy: deletionPolicyOf(object, defaults),
     paused: choice(object, 'paused', ['true', 'false']) === 'true',
     interval: interval(object) ?? kind.interval ?? defaults.interval,
     reconcileRequestedAt: annotation(object, 'reconcile-requested-at'),
@@ -63,25 +65,43 @@ export function readControls(object: KubeObject, kind: KindDefaults, defaults: D
   };
 }
 
-/** Needs nothing else about the object to be valid, so that `retain` is always a way out. */
+/**
+ * Needs nothing else about the object to be valid, so that `retain` is always a way out.
+ * `spec.deletionPolicy: delete` asks for nothing, since the CRD fills it in.
+ */
+export function deletionPolicyOf(
+  object: KubeObject,
+  defaults: Pick<Defaults, 'deletionPolicy'>,
+): DeletionPolicy {
+  if (isObject(object.spec) && object.spec.deletionPolicy === 'retain') return 'retain';
+  const asked = annotation(object, 'deletion-policy') ?? defaults.deletionPolicy;
+  return DELETION_POLICIES.find((policy) => policy === asked) ?? 'guarded';
+}
+
 export function isRetained(object: KubeObject, defaults: Pick<Defaults, 'deletionPolicy'>): boolean {
-  if (isObject(object.spec) && object.spec.deletionPolicy === 'retain') return true;
-  return (annotation(object, 'deletion-policy') ?? defaults.deletionPolicy) === 'retain';
+  return deletionPolicyOf(object, defaults) === 'retain';
 }
 
 /** For another object's deletion, which must not take a misspelt `retain` on this one for `delete`. */
 export function mayBeRetained(object: KubeObject, defaults: Pick<Defaults, 'deletionPolicy'>): boolean {
-  const isPlain = (annotation(object, 'deletion-policy') ?? 'delete') === 'delete' && !unknownKey(object);
-  return !isPlain || isRetained(object, defaults);
+  const asked = annotation(object, 'deletion-policy');
+  const isMisspelt = asked !== undefined && !DELETION_POLICIES.some((policy) => policy === asked);
+  return isMisspelt || unknownKey(object) !== undefined || isRetained(object, defaults);
+}
+
+/** For another object's deletion, which must take a misspelt value for a pause too. */
+export function mayBePaused(object: KubeObject): boolean {
+  return (annotation(object, 'paused') ?? 'false') !== 'false';
 }
 
 export function annotation(object: KubeObject, key: Key): string | undefined {
   return object.metadata.annotations?.[PREFIX + key];
 }
 
+/** Kubernetes accepts capitals in an annotation's prefix. */
 function unknownKey({ metadata }: KubeObject): string | undefined {
   return Object.keys(metadata.annotations ?? {}).find(
-    (key) => key.startsWith(PREFIX) && !KEYS.some((known) => key === PREFIX + known),
+    (key) => key.toLowerCase().startsWith(PREFIX) && !KEYS.some((known) => key === PREFIX + known),
   );
 }
 

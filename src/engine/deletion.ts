@@ -1,19 +1,37 @@
 import { act } from './act.ts';
-import { annotation, isRetained, mayBeRetained, readControls } from './controls.ts';
+import {
+  annotation,
+  deletionPolicyOf,
+  isRetained,
+  mayBePaused,
+  mayBeRetained,
+  readControls,
+} from './controls.ts';
 import type { Controls } from './controls.ts';
-import type { Decision } from './kind.ts';
+import { emit } from './events.ts';
+import { blocksNamespace, held } from './guards.ts';
+import type { Hold } from './guards.ts';
+import type { Decision, Snapshot } from './kind.ts';
 import { get } from './kube.ts';
-import { changeMemory, readMemory } from './memory.ts';
+import { BLANK_MEMORY, changeMemory, readMemory } from './memory.ts';
 import { crdName, CRDS, nameOf } from './objects.ts';
+import type { KubeObject } from './objects.ts';
 import type { Outcome } from './outcome.ts';
 import type { Pass } from './pass.ts';
-import { findRival } from './rivals.ts';
+import { orProblem } from './requests.ts';
+import type { Reads } from './requests.ts';
+import { findRivals } from './rivals.ts';
 import { hasExisted, specProblem, isUnadopted, takeSnapshot } from './snapshot.ts';
 import { checkSpec } from './validation.ts';
 import { Problem, ready, waiting } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 
 const WAY_OUT = 'To let the object go and delete nothing, annotate it hawser.dev/deletion-policy=retain';
+
+interface Deletion extends Decision<object> {
+  /** Says what stays outside, and why. */
+  leaves?: string;
+}
 
 const NOTHING_TO_DO: Decision<object> = { verdict: ready() };
 
@@ -48,15 +66,15 @@ export async function dropOldFinalizers(pass: Pass): Promise<void> {
 }
 
 /** What deleting the object takes. It only reads. */
-export async function decideDeletion(pass: Pass): Promise<Decision<object>> {
+export async function decideDeletion(pass: Pass): Promise<Deletion> {
   const { kind, runtime, latest: object } = pass;
-  if (isRetained(object, runtime.defaults)) return retain(pass);
+  if (isRetained(object, runtime.defaults)) return retain(pass, 'the deletion policy is retain');
   // Uninstalling an operator can delete its CRDs, and nobody means every queue and cluster by that.
   const crd = await pass.run(get(CRDS, undefined, crdName(kind.resource), { metadataOnly: true }));
   if (!crd || crd.metadata.deletionTimestamp) return retain(pass, 'its CRD is being deleted');
 
   pass.memory = readMemory(object);
-  if (isUnadopted(pass.memory, annotation(object, 'adopt'))) return retain(pass, 'it is a copy');
+  if (isUnadopted(pass.memory, annotation(object, 'adopt'))) return retain(pass, 'this object is a copy');
   const controls = readControls(object, kind, runtime.defaults);
   if (controls.paused)
     throw new Problem(waiting('Paused', 'The deletion waits while hawser.dev/paused is "true"'));
@@ -68,23 +86,55 @@ export async function decideDeletion(pass: Pass): Promise<Decision<object>> {
 
   const snapshot = takeSnapshot(pass, spec, controls);
   const decision = kind.finalize ? await pass.run(kind.finalize(snapshot)) : NOTHING_TO_DO;
+  if (decision.merelyFound && controls.deletionPolicy === 'guarded') {
+    return retain(pass, 'this object only found it, and the deletion policy is guarded');
+  }
   if (decision.verdict.state === 'ready' && !decision.actions?.length) return decision;
-  const rival = await pass.run(
-    findRival(
-      kind,
-      snapshot,
-      (other) => !other.metadata.deletionTimestamp || mayBeRetained(other, runtime.defaults),
-    ),
+
+  const rivals = await pass.run(findRivals(kind, snapshot));
+  const successor = rivals.find(
+    (one) => !one.metadata.deletionTimestamp || mayBeRetained(one, runtime.defaults),
   );
-  return rival ? retain(pass, `${nameOf(rival)} names the same thing`) : decision;
+  if (successor) return retain(pass, `${nameOf(successor)} names the same thing`, successor);
+
+  const hold = decision.isHeld ? decision : await pass.run(holdOfTwins(pass, snapshot, rivals));
+  if (hold && (await pass.run(blocksNamespace(snapshot)))) {
+    return retain(pass, 'its namespace is being deleted, and a guard has held for two minutes');
+  }
+  return hold ?? decision;
 }
 
-async function retain(pass: Pass, because?: string): Promise<Decision<object>> {
+/** Objects that name one thing and are deleted together wait for as long as any of them would. */
+function* holdOfTwins(
+  { kind, runtime }: Pass,
+  snapshot: Snapshot<unknown>,
+  twins: readonly KubeObject[],
+): Reads<Hold | undefined> {
+  for (const twin of twins) {
+    const alsoNamed = `${nameOf(twin)} names the same thing`;
+    if (mayBePaused(twin)) return held(`${alsoNamed}, and is paused`, 'end that pause');
+    const theirs: Snapshot<unknown> = {
+      ...snapshot,
+      object: twin as Snapshot<unknown>['object'],
+      children: [],
+      controls: { ...snapshot.controls, deletionPolicy: deletionPolicyOf(twin, runtime.defaults) },
+      // What its guards say depends on its spec and policy, so a record that it cannot read stops nothing here.
+      memory: BLANK_MEMORY,
+      existed: hasExisted(twin.status ?? {}, BLANK_MEMORY),
+    };
+    const decision = kind.finalize && (yield* orProblem(kind.finalize(theirs)));
+    if (!(decision instanceof Problem) && decision?.isHeld) {
+      return held(`${alsoNamed}, and a guard holds its deletion`, 'do what its message says');
+    }
+  }
+  return undefined;
+}
+
+/** Lets the object go, and leaves the thing. */
+async function retain(pass: Pass, because: string, successor?: KubeObject): Promise<Deletion> {
   const { kind, runtime, latest: object } = pass;
-  if (because) pass.log('warn', `Deleting nothing outside, since ${because}`);
-  if (!kind.retain) return NOTHING_TO_DO;
   const { spec, faults, wellTyped } = checkSpec(kind, object.spec);
-  if (!wellTyped) throw specProblem(faults);
+  if (!wellTyped && kind.retain) throw specProblem(faults);
   // Not read from the annotations, so that a misspelt one cannot close the way out.
   const controls: Controls = {
     driftPolicy: 'report',
@@ -92,11 +142,14 @@ async function retain(pass: Pass, because?: string): Promise<Decision<object>> {
     paused: false,
     interval: runtime.defaults.interval,
   };
-  return pass.run(kind.retain(takeSnapshot(pass, spec, controls)));
+  const snapshot = takeSnapshot(pass, spec, controls);
+  const decision = kind.retain ? await pass.run(kind.retain(snapshot, successor)) : NOTHING_TO_DO;
+  const thing = wellTyped && snapshot.existed ? kind.describe?.(snapshot.object) : undefined;
+  return { ...decision, leaves: thing && `The ${thing} is left as it is, since ${because}` };
 }
 
-async function carryOut(pass: Pass, decision: Decision<object>): Promise<Outcome> {
-  const { actions = [], remember, conditions, children } = decision;
+async function carryOut(pass: Pass, decision: Deletion): Promise<Outcome> {
+  const { actions = [], remember, conditions, children, leaves } = decision;
   if (remember) await pass.store(changeMemory(pass.memory, remember));
   // Letting an owner go is a deletion too: the garbage collector takes what `retain` would have kept.
   const releasesOwned = pass.kind.retain !== undefined && decision.verdict.state === 'ready';
@@ -105,6 +158,9 @@ async function carryOut(pass: Pass, decision: Decision<object>): Promise<Outcome
   const status = (decision.status ?? acted.status) && { ...decision.status, ...acted.status };
   const verdicts = [acted.verdict ?? decision.verdict, decision.verdict];
   const verdict = verdicts.find(({ state }) => state !== 'ready') ?? verdicts[0];
+  if (leaves && verdict?.state === 'ready') {
+    await emit(pass, { type: 'Normal', reason: 'Retained', message: leaves }, 'once');
+  }
   return { verdict, status, conditions, children };
 }
 

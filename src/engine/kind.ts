@@ -39,6 +39,8 @@ export interface Kind<Spec, Status extends object, Seen> {
   interval?: number;
   rivals?: Rivals<Spec>;
 
+  /** Names the outside thing, for the events that tell of taking it over and of leaving it: `queue "orders"`. */
+  describe?(object: KubeObject<Spec, Partial<Status>>): string;
   /** An object out of the provider's scope is left wholly alone, also when it is deleted. */
   ignores?(object: KubeObject): boolean;
   /** The objects whose changes bring a call, and which `get` then finds without asking the API. */
@@ -50,8 +52,11 @@ export interface Kind<Spec, Status extends object, Seen> {
    * and every action has succeeded. A kind without it gets no finalizer.
    */
   finalize?(this: void, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>>;
-  /** Runs instead of `finalize` for a retained object, to spare its children and members too. */
-  retain?(snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>>;
+  /**
+   * Runs instead of `finalize` when the thing is left, to spare the object's children and members too.
+   * @param successor the other object that names the thing, if that is why.
+   */
+  retain?(snapshot: Snapshot<Spec, Status>, successor?: KubeObject): Reads<Decision<Status>>;
   /** Which of the object's finalizers the replaced operator put there. */
   isOldFinalizer?(name: string): boolean;
   /** The last word on every status, failures included: required fields, and the replaced operator's words. */
@@ -95,6 +100,10 @@ export interface Decision<Status> {
   awaits?: Prerequisite[];
   /** The `Prerequisite.key` that this object satisfies, so that `plan` can see a set as a whole. */
   provides?: string;
+  /** From `finalize`: a guard holds the deletion. Made by `held`. */
+  isHeld?: boolean;
+  /** From `finalize`: the thing holds data that cannot be seen, and this object did not make it. `guarded` leaves it. */
+  merelyFound?: boolean;
   /** Stored before any action runs. */
   remember?: MemoryChange;
   /** In order, until one fails. */
@@ -121,7 +130,7 @@ export interface Action<Status> {
   independent?: boolean;
   /** For work that takes longer than a hook. Its failure is left on the Lease, for a later call to read. */
   background?: Background;
-  /** The reason of a Normal event to emit when it has succeeded. */
+  /** The reason of a Normal event to emit when it has succeeded: `Deleted`, for one that destroys something. */
   event?: string;
   /** @param held the differences that the drift policy leaves standing; see `keepHeld`. */
   run(held: readonly Field[]): Script<ActionResult<Status> | void>;

@@ -5,28 +5,29 @@ import type { Reads } from './requests.ts';
 import { checkSpec } from './validation.ts';
 
 /**
- * The oldest other object that names the same outside thing and `counts`. This is a list request, so
- * it is made only before an overwrite or a delete.
+ * The other objects that name the same outside thing and `count`, oldest first, with their specs'
+ * defaults. This is a list request, so it is made only before an overwrite or a delete.
  */
-export function* findRival(
+export function* findRivals(
   kind: AnyKind,
   snapshot: Snapshot<unknown>,
-  counts: (other: KubeObject) => boolean,
-): Reads<KubeObject | undefined> {
+  counts: (other: KubeObject) => boolean = () => true,
+): Reads<KubeObject[]> {
   const { rivals } = kind;
-  if (!rivals) return undefined;
+  if (!rivals) return [];
   const { object } = snapshot;
   const values = Object.fromEntries(rivals.fields.map((path) => [path, selectableValue(object, path)]));
   const others = (yield* listWhere(kind.resource, values))
     .filter((other) => other.metadata.uid !== object.metadata.uid && counts(other))
     .sort((a, b) => (isOlder(a, b) ? -1 : 1));
+  const found: KubeObject[] = [];
   for (const other of others) {
     const { spec, faults, wellTyped } = checkSpec(kind, other.spec);
     // One that a bad edit has stalled writes nothing, but still expects its thing to be there.
     const isEligible = object.metadata.deletionTimestamp ? wellTyped : faults.length === 0;
-    if (isEligible && (yield* rivals.sameThing(snapshot, { ...other, spec }))) return other;
+    if (isEligible && (yield* rivals.sameThing(snapshot, { ...other, spec }))) found.push({ ...other, spec });
   }
-  return undefined;
+  return found;
 }
 
 /** Timestamps have whole seconds, so the name breaks a tie, the same way for every replica. */

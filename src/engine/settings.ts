@@ -1,3 +1,4 @@
+import { DEFAULT_DELETION_POLICY, DELETION_POLICIES } from './controls.ts';
 import type { DeletionPolicy } from './controls.ts';
 import { parseDuration } from './duration.ts';
 import { commaList } from './lists.ts';
@@ -48,7 +49,8 @@ export function together(settings: Settings, first: string, second: string): [st
   return undefined;
 }
 
-/** For a provider that must tell whether another object is retained. */
+/** For a provider that must tell another object's policy. */
 export function defaultDeletionPolicy(settings: Settings): DeletionPolicy {
-  return settings.text('default-deletion-policy') === 'retain' ? 'retain' : 'delete';
+  const given = settings.text('default-deletion-policy');
+  return DELETION_POLICIES.find((policy) => policy === given) ?? DEFAULT_DELETION_POLICY;
 }

@@ -3,6 +3,7 @@ import type { Acted } from './act.ts';
 import type { Controls } from './controls.ts';
 import { MISSING, pathsFixedBy, pathsOf, rule } from './drift.ts';
 import type { Ruling } from './drift.ts';
+import { emit } from './events.ts';
 import type { Field } from './fields.ts';
 import type { Decision, Snapshot } from './kind.ts';
 import { changeMemory, readMemory } from './memory.ts';
@@ -12,7 +13,7 @@ import type { Outcome } from './outcome.ts';
 import type { Pass } from './pass.ts';
 import { appliedGeneration, describeFields } from './report.ts';
 import type { Comparison } from './report.ts';
-import { findRival, isOlder } from './rivals.ts';
+import { findRivals, isOlder } from './rivals.ts';
 import { specProblem, isUnadopted, takeSnapshot } from './snapshot.ts';
 import { checkSpec } from './validation.ts';
 import { stalled } from './verdict.ts';
@@ -27,14 +28,22 @@ interface Assessment {
   ruling: Ruling;
   /** As it must be stored before the actions run. Absent when the object has no right to it. */
   memory?: Memory;
+  /** Names the thing, if it was there before this object. */
+  takesOver?: string;
 }
 
 /** Brings the outside in line with a live object. */
 export async function sync(pass: Pass, controls: Controls): Promise<Outcome> {
   const assessment = await assess(pass, controls);
-  const { decision, ruling, memory } = assessment;
+  const { decision, ruling, memory, takesOver } = assessment;
   if (memory) await pass.store(memory);
-  if (ruling.actions.length > 0 && !(ruling.isFirstCreate && isNewborn(pass))) await pass.confirmUnmoved();
+  const overwrites = ruling.actions.length > 0 && !(ruling.isFirstCreate && isNewborn(pass));
+  // A call from before this object's own create was recorded would take that for someone else's work.
+  if (overwrites || takesOver) await pass.confirmUnmoved();
+  if (takesOver) {
+    const message = `The ${takesOver} already exists, and this object now manages it`;
+    await emit(pass, { type: 'Normal', reason: 'TakenOver', message }, 'once');
+  }
   const acted = await act(pass, ruling.actions, ruling.held);
 
   const failure = acted.verdict?.state === 'failed' || acted.verdict?.state === 'stalled';
@@ -75,15 +84,26 @@ export async function assess(
   const memory = changeMemory(pass.memory, decision.remember ?? {});
   if (!decision.missing && ruling.actions.some(({ fixes }) => fixes)) {
     const { object } = snapshot;
-    const elder = await pass.run(
-      findRival(kind, snapshot, (other) => !other.metadata.deletionTimestamp && isOlder(other, object)),
+    const [elder] = await pass.run(
+      findRivals(kind, snapshot, (other) => !other.metadata.deletionTimestamp && isOlder(other, object)),
     );
     if (elder) {
       const message = `${nameOf(elder)} names the same thing and is older, so only it may change it`;
       return { snapshot, decision, memory, ruling: overruled(stalled('NamedTwice', message)) };
     }
   }
-  return { snapshot, decision, ruling, memory: { ...memory, ledger: ruling.ledger } };
+  const isTakeover = isFirstSight(snapshot, decision) && !ruling.objection;
+  const takesOver = isTakeover ? kind.describe?.(snapshot.object) : undefined;
+  return { snapshot, decision, ruling, memory: { ...memory, ledger: ruling.ledger }, takesOver };
+}
+
+/** Whether the thing is there although nothing says that this object has seen it, or asked for it. */
+function isFirstSight(
+  { existed, memory }: Snapshot<unknown>,
+  { fields, missing }: Decision<object>,
+): boolean {
+  const wasAskedFor = memory.ledger !== undefined || Object.keys(memory.claims).length > 0;
+  return fields !== undefined && !missing && !existed && !wasAskedFor;
 }
 
 /**

@@ -1,3 +1,4 @@
+import { DELETION_POLICIES } from '../engine/controls.ts';
 import { kindsOf } from '../engine/provider.ts';
 import type { Provider, Setting } from '../engine/provider.ts';
 import { readSettings } from '../engine/settings.ts';
@@ -71,7 +72,7 @@ export function valuesSchema(providers: readonly Provider[]): object {
       intervalSeconds: { type: 'integer', minimum: 1 },
       logLevel: { enum: ['debug', 'info', 'warn', 'error', 'silent'] },
       defaultDriftPolicy: { enum: ['', 'correct', 'report', 'block'] },
-      defaultDeletionPolicy: { enum: ['delete', 'retain'] },
+      defaultDeletionPolicy: { enum: DELETION_POLICIES },
       clusterDomain: text,
       caBundleConfigMap: text,
       crds: closed({ install: flag }),

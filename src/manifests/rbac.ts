@@ -1,6 +1,6 @@
 import type { Access, AnyKind } from '../engine/kind.ts';
 import { byText } from '../engine/lists.ts';
-import { crdName, CRDS, EVENTS, groupOf } from '../engine/objects.ts';
+import { crdName, CRDS, EVENTS, groupOf, NAMESPACES } from '../engine/objects.ts';
 import type { Manifest } from '../engine/objects.ts';
 import { LABELS } from './labels.ts';
 
@@ -55,7 +55,12 @@ export function serviceRules(
       ...access,
     ]),
     { resource: EVENTS, verbs: ['create'] },
-    ...(finalized.length > 0 ? [{ resource: CRDS, verbs: ['get'], names: finalized }] : []),
+    ...(finalized.length > 0
+      ? [
+          { resource: CRDS, verbs: ['get'], names: finalized },
+          { resource: NAMESPACES, verbs: ['get'] },
+        ]
+      : []),
   ];
   const grants = needs.map((grant) => ({
     ...grant,

@@ -10,6 +10,7 @@ import { kindsOf } from '../engine/provider.ts';
 import type { Provider, ServedKind, Settings } from '../engine/provider.ts';
 import type { Reads } from '../engine/requests.ts';
 import { Problem } from '../engine/verdict.ts';
+import { defaultDeletionPolicy } from '../engine/settings.ts';
 import { listSome } from '../engine/words.ts';
 import type { World } from '../engine/world.ts';
 import { crds } from '../manifests/crds.ts';
@@ -180,7 +181,7 @@ function* examineObjects(kinds: readonly ServedKind[], settings: Settings): Read
   for (const { resource } of kinds.filter(({ finalize }) => finalize))
     lists.push(yield* list<AnyObject>(resource));
   const objects = lists.flat();
-  const deletionPolicy = settings.text('default-deletion-policy') === 'retain' ? 'retain' : 'delete';
+  const deletionPolicy = defaultDeletionPolicy(settings);
   const served = (yield* controllersOf(kinds)).map(({ kind, controller }) =>
     finalizerOf(controllerType(kind), controller.metadata.name),
   );

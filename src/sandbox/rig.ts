@@ -6,9 +6,9 @@ import { parseJson, stringifyJson } from '../engine/json.ts';
 import { nameOf } from '../engine/objects.ts';
 import type { AnyObject, Manifest } from '../engine/objects.ts';
 import { kindsOf } from '../engine/provider.ts';
-import type { Provider, ServedKind } from '../engine/provider.ts';
+import type { Provider, ServedKind, Settings } from '../engine/provider.ts';
 import type { Script } from '../engine/requests.ts';
-import { readSettings } from '../engine/settings.ts';
+import { defaultDeletionPolicy, readSettings } from '../engine/settings.ts';
 import type { SettingValue } from '../engine/settings.ts';
 import { netPeriod } from '../engine/timing.ts';
 import type { Log, Runtime, World } from '../engine/world.ts';
@@ -60,6 +60,7 @@ export class Rig {
   runtime: Runtime;
 
   readonly #options: RigOptions;
+  readonly #settings: Settings;
   /** By uid: what the last call saw, and when the next is due. */
   readonly #calls = new Map<string, { versions: string; due: number }>();
   #settledAt = -1;
@@ -69,7 +70,8 @@ export class Rig {
     this.#options = options;
     this.clock = options.clock ?? new ManualClock();
     const declared = providers.flatMap((provider) => provider.settings);
-    this.kinds = kindsOf(providers, readSettings(declared, { namespace: 'hawser-system', ...settings }, env));
+    this.#settings = readSettings(declared, { namespace: 'hawser-system', ...settings }, env);
+    this.kinds = kindsOf(providers, this.#settings);
     this.cluster = new SimulatedCluster(this.clock.now, this.kinds);
     this.api = new SimulatedApi(this.cluster);
     this.upstreams = { ...options.upstreams, [KUBERNETES_ORIGIN]: this.api };
@@ -178,7 +180,11 @@ export class Rig {
       void this.logs.push({ level, message, ...details });
     return {
       world: this.#options.wrapWorld?.(world) ?? world,
-      defaults: { interval: 60_000, deletionPolicy: 'delete', ...this.#options.defaults },
+      defaults: {
+        interval: 60_000,
+        deletionPolicy: defaultDeletionPolicy(this.#settings),
+        ...this.#options.defaults,
+      },
       log: { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') },
       countDrift: ({ resource }, outcome) => void this.driftCounts.push(`${resource.kind} ${outcome}`),
     };

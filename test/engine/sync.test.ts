@@ -52,7 +52,7 @@ describe('a new object', () => {
 
 describe('annotations', () => {
   it.each([
-    [{ 'deletion-policy': 'retian' }, 'the choices are delete, retain'],
+    [{ 'deletion-policy': 'retian' }, 'the choices are guarded, delete, retain'],
     [{ 'deletion-polcy': 'retain' }, 'the choices are drift-policy, deletion-policy'],
     [{ 'drift-policy': 'signal' }, 'the choices are correct, report, block'],
     [{ paused: 'yes' }, 'the choices are true, false'],

@@ -97,6 +97,7 @@ const widget = defineKind({
       return true;
     },
   },
+  describe: ({ spec }) => `widget ${spec.name}`,
   isOldFinalizer: (name) => name === 'old.dev/finalizer',
   observe: ({ object }) => call('GET', `/widgets/${object.spec.name}`),
   decide({ object: { spec } }, found) {

@@ -235,6 +235,12 @@ rules:
     - apiGroups:
         - ""
       resources:
+        - namespaces
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
         - pods
       verbs:
         - list

@@ -236,6 +236,12 @@ rules:
     - apiGroups:
         - ""
       resources:
+        - namespaces
+      verbs:
+        - get
+    - apiGroups:
+        - ""
+      resources:
         - secrets
       verbs:
         - get

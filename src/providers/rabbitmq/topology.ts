@@ -2,7 +2,7 @@ import type { Static, TSchema } from 'typebox';
 import { decideWhileReading } from '../../engine/kind.ts';
 import type { AnyKind, Crd, Decision, Kind, Rivals, Snapshot } from '../../engine/kind.ts';
 import { listWhere } from '../../engine/kube.ts';
-import { NAMESPACES, SECRETS, type KubeObject, type Resource } from '../../engine/objects.ts';
+import { SECRETS, type KubeObject, type Resource } from '../../engine/objects.ts';
 import type { Report } from '../../engine/report.ts';
 import type { Reads } from '../../engine/requests.ts';
 import { invalidSpec } from '../../engine/verdict.ts';
@@ -68,7 +68,7 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
       spec: topology.spec,
       rules: [...REFERENCE_RULES, ...(topology.rules ?? [])],
       crd: { categories: ['rabbitmq'], ...topology.crd },
-      access: [...LOCATING_ACCESS, { resource: NAMESPACES, verbs: ['get'] }, ...(topology.access ?? [])],
+      access: [...LOCATING_ACCESS, ...(topology.access ?? [])],
       rivals,
       related(object) {
         const names = (topology.secrets?.(object) ?? []).filter((name): name is string => Boolean(name));
