@@ -102,6 +102,16 @@ export class SimulatedCluster {
     return this.#store(this.#admit({ ...manifest, metadata: { ...manifest.metadata, ...identity } }));
   }
 
+  /** As from a backup of etcd: each object keeps its uid and its version. */
+  restore(stored: readonly AnyObject[]): void {
+    for (const object of stored) {
+      const { namespace, resourceVersion } = object.metadata;
+      this.#objects.set(this.#key(object), object);
+      this.#version = Math.max(this.#version, Number(resourceVersion));
+      if (namespace) this.#namespace(namespace);
+    }
+  }
+
   /** Creates, or replaces all but the metadata and the status, which are merged. A status may be given. */
   apply(manifest: Manifest): AnyObject {
     const old = this.find(manifest);

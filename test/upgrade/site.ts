@@ -1,0 +1,74 @@
+import { PROVIDERS } from '../../src/providers/index.ts';
+import { webChart, withHelm } from '../../src/sandbox/armada/rigging.ts';
+import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
+import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
+import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
+import { Rig } from '../../src/sandbox/rig.ts';
+
+export const MINUTE = 60_000;
+export const BROKER = 'http://rabbitmq.messaging.svc:15672';
+export const adminUrl = (host) => `http://${host}:9644`;
+export const OPERATED = 'payments-0.payments.default.svc.cluster.local.';
+const VENDOR = 'https://instaclustr.test';
+
+/**
+ * Each provider with blank upstreams. The settings are those that a release was recorded with, so one that has
+ * to be added here is an upgrade step for the changelog.
+ */
+const SITES = {
+  rabbitmq(makeRig, now) {
+    const broker = new SimulatedBroker({ now });
+    return { rig: makeRig({ upstreams: { [BROKER]: broker } }), broker, login: 'guest:guest' };
+  },
+
+  instaclustr(makeRig, now) {
+    const { username, apiKey } = SANDBOX_ACCOUNT;
+    const vendor = new InstaclustrSimulator({ now, operationTime: MINUTE, requestsPerSecond: Infinity });
+    const rig = makeRig({
+      upstreams: { [VENDOR]: vendor },
+      settings: { 'instaclustr-url': VENDOR, 'instaclustr-rate': '100', kubevirt: true },
+      env: { HAWSER_INSTACLUSTR_USERNAME: username, HAWSER_INSTACLUSTR_API_KEY: apiKey },
+    });
+    const chosen = () =>
+      vendor.everCreated().map(({ id, dataCentreId, defaultUserPassword, nodes, firewallRules }) => ({
+        id,
+        dataCentreId,
+        defaultUserPassword,
+        nodes: nodes.map((node) => ({ id: node.id })),
+        firewallRules: firewallRules.map((rule) => ({ id: rule.id })),
+      }));
+    return { rig, vendor, login: `${username}:${apiKey}`, chosen, choosers: () => vendor.everCreated() };
+  },
+
+  redpanda(makeRig, now) {
+    const simulate = (host) => new RedpandaSimulator({ now, hosts: [host], values: { cluster_id: host } });
+    const hosts = [OPERATED, 'corrected', 'reported', 'blocked'];
+    const clusters = Object.fromEntries(hosts.map((host) => [host, simulate(host)]));
+    const upstreams = Object.fromEntries(hosts.map((host) => [adminUrl(host), clusters[host]]));
+    return { rig: makeRig({ upstreams }), clusters };
+  },
+
+  async armada(makeRig) {
+    const { rig, helm } = await withHelm(makeRig);
+    helm.charts.set('/charts', webChart());
+    return { rig, helm };
+  },
+};
+
+export async function openSite(name, clock) {
+  const providers = PROVIDERS.filter((provider) => provider.name === name);
+  const site = await SITES[name]((options) => new Rig({ providers, clock, ...options }), clock.now);
+  return {
+    ...site,
+    /** A write by someone other than the Hawser under test. */
+    async send({ origin, method, path, body = '' }) {
+      const headers = {
+        host: new URL(origin).host,
+        'content-type': 'application/json',
+        authorization: site.login && `Basic ${btoa(site.login)}`,
+      };
+      const reply = await site.rig.upstreams[origin].handle({ method, path, headers, body });
+      if (reply.status >= 300) throw new Error(`${method} ${path}: ${reply.status} ${reply.body}`);
+    },
+  };
+}

@@ -1,0 +1,166 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { mergePatch } from '../../src/engine/json.ts';
+import { NoAnswer } from '../../src/io/transport.ts';
+import { DEPLOYMENTS } from '../../src/providers/armada/resources.ts';
+import { rollOut } from '../../src/sandbox/armada/rigging.ts';
+import { KUBERNETES_ORIGIN } from '../../src/sandbox/rig.ts';
+import { CONFIGURED, templateBaseline } from '../providers/redpanda/fixtures.ts';
+import { readManifests } from '../support/kube-api.ts';
+import { ROOT } from '../support/needs.ts';
+import { adminUrl, BROKER, MINUTE, OPERATED } from './site.ts';
+
+const examples = (provider, file) => readManifests(join(ROOT, 'examples', provider, file));
+const allExamples = (provider) =>
+  readdirSync(join(ROOT, 'examples', provider)).flatMap((file) => examples(provider, file));
+const control = (key, value, manifest) =>
+  mergePatch(manifest, { metadata: { annotations: { [`hawser.dev/${key}`]: value } } });
+const under = (policy, manifest) =>
+  manifest.kind === 'Secret' ? manifest : control('drift-policy', policy, manifest);
+const secret = (name, stringData) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
+
+/** The example of a kind, under another name. */
+const variantsOf = (provider) => (kind, name, spec) =>
+  mergePatch(examples(provider, `${kind.toLowerCase()}.yaml`).at(-1), {
+    metadata: { name },
+    spec: spec ?? {},
+  });
+
+/** Calls until a once-only request goes unanswered, whether it arrives or not. No call follows to settle it. */
+async function leaveOpen({ rig }, manifest, { arrives }) {
+  const { intercept } = rig;
+  let isLost = false;
+  rig.intercept = async (request, deliver) => {
+    if (request.method === 'GET' || request.origin === KUBERNETES_ORIGIN) return deliver();
+    if (arrives) await intercept(request, deliver);
+    isLost = true;
+    throw new NoAnswer('broke off the connection');
+  };
+  rig.cluster.apply(manifest);
+  for (let calls = 0; calls < 3; calls++) if (!isLost) await rig.sync(manifest);
+  if (!isLost) throw new Error(`${manifest.kind} ${manifest.metadata.name} sent nothing`);
+  rig.intercept = intercept;
+}
+
+/** What a release does before it is upgraded. upgrade.test.ts knows the objects by these names. */
+export const STORIES = {
+  async rabbitmq(site) {
+    const { rig } = site;
+    const variant = variantsOf('rabbitmq');
+    const named = (kind, name, spec) => variant(kind, name, { name, ...spec });
+    const byHand = (method, path, body) =>
+      site.send({ origin: BROKER, method, path: `/api/${path}`, body: JSON.stringify(body) });
+    const policy = (name) => named('Policy', name, { pattern: name, definition: { overflow: null } });
+    const oneShot = (name) => named('Shovel', name, { srcQueue: name, srcDeleteAfter: 'queue-length' });
+    const classic = { type: 'classic', arguments: null };
+    const [leaving, kept] = [
+      named('Queue', 'leaving', classic),
+      control('deletion-policy', 'retain', named('Queue', 'kept', { ...classic, vhost: 'archive' })),
+    ];
+
+    await rig.apply(
+      ...allExamples('rabbitmq').map((manifest) => under('report', manifest)),
+      secret('login', { username: 'reports', password: 'first' }),
+      variant('User', 'corrected', { importCredentialsSecret: { name: 'login' } }),
+      named('Queue', 'corrected', { deleteIfEmpty: null }),
+      under('report', policy('reported')),
+      under('block', policy('blocked')),
+      named('Vhost', 'archive'),
+      leaving,
+      kept,
+    );
+    await rig.advance();
+    await rig.apply(oneShot('finished'));
+    const message = { routing_key: 'leaving', payload: 'order', payload_encoding: 'string', properties: {} };
+    await byHand('POST', 'exchanges/shop/amq.default/publish', message);
+    await byHand('PUT', 'policies/shop/reported', {
+      pattern: 'reported',
+      'apply-to': 'queues',
+      priority: 9,
+      definition: { 'max-length': 100_000 },
+    });
+    await rig.delete(leaving, kept);
+    await rig.advance(2 * MINUTE);
+    await leaveOpen(site, oneShot('unsent'), { arrives: false });
+  },
+
+  async instaclustr(site) {
+    const { rig } = site;
+    const variant = variantsOf('instaclustr');
+    const kafka = (name, spec) => variant('Kafka', name, { userRefs: null, ...spec });
+    const topic = (name) => variant('Topic', name, { topic: name });
+    const leaving = kafka('leaving', { twoFactorDelete: [{ email: 'ops@example.com' }] });
+
+    await rig.apply(
+      ...allExamples('instaclustr').map((one) => (one.spec?.clusterRef ? under('report', one) : one)),
+      topic('corrected'),
+      under('report', topic('reported')),
+      under('block', topic('blocked')),
+      leaving,
+    );
+    await rig.advance(5 * MINUTE);
+    await rig.delete(leaving);
+    await rig.advance();
+    await leaveOpen(site, variant('ClusterBackup', 'unsent'), { arrives: false });
+    await leaveOpen(site, kafka('unsent'), { arrives: false });
+    await leaveOpen(site, kafka('unanswered'), { arrives: true });
+  },
+
+  async redpanda(site) {
+    const { rig } = site;
+    const byHand = (host, upsert) =>
+      site.send({
+        origin: adminUrl(host),
+        method: 'PUT',
+        path: '/v1/cluster_config',
+        body: JSON.stringify({ upsert, remove: [] }),
+      });
+    const config = (name) =>
+      variantsOf('redpanda')('RedpandaConfig', name, {
+        adminUrls: [adminUrl(name)],
+        secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } },
+      });
+    const cluster = variantsOf('redpanda')('Cluster', 'payments', { replicas: 1 });
+
+    await byHand(OPERATED, { default_topic_partitions: 12 });
+    await rig.apply(
+      secret('bucket', { key: 'first' }),
+      templateBaseline(cluster, { default_topic_partitions: '12' }),
+      mergePatch(cluster, { status: { conditions: [CONFIGURED] } }),
+      ...['corrected', 'reported', 'blocked'].map(config),
+    );
+    await rig.advance();
+    await rig.apply(under('report', config('reported')), under('block', config('blocked')));
+    await rig.advance();
+    await byHand(OPERATED, { default_topic_partitions: 1 });
+    await byHand('reported', { auto_create_topics_enabled: true });
+    await rig.advance(3 * MINUTE);
+  },
+
+  async armada({ rig, helm }) {
+    const chart = (name) =>
+      variantsOf('armada')('ArmadaChart', name, {
+        release: name,
+        target_state: 'deployed',
+        values: { greeting: null },
+      });
+    const lists = ['backend', 'armadachart', 'armadachartgroup', 'armadamanifest'];
+
+    await rig.apply(
+      ...lists.flatMap((name) => examples('armada', `${name}.yaml`)),
+      under('report', chart('reported')),
+      under('block', chart('blocked')),
+      chart('leaving'),
+    );
+    for (let turn = 0; turn < 6; turn++) {
+      await rig.advance(10_000);
+      for (const deployment of rig.cluster.list(DEPLOYMENTS)) rollOut(rig.cluster, deployment);
+    }
+    rig.cluster.patch({ ...DEPLOYMENTS, metadata: { name: 'reported' } }, { spec: { replicas: 2 } });
+    rollOut(rig.cluster, { ...DEPLOYMENTS, metadata: { name: 'reported' } });
+    await rig.advance(2 * MINUTE);
+    // The Pod is stopped while Helm waits for a pre-delete hook.
+    helm.hook = () => new Promise(() => {});
+    await rig.delete(chart('leaving'));
+  },
+};
