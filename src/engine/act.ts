@@ -36,11 +36,19 @@ export async function act(
     }
     if (!acted.verdict || acted.verdict.state === 'ready') acted.verdict = result.verdict ?? acted.verdict;
     acted.done.push(action);
-    if (event) pass.events.push({ type: 'Normal', reason: event, message: `Done: ${summary}` });
+    if (event) pass.events.push({ type: 'Normal', reason: event, message: doneMessage(action) });
     else pass.log('info', `${background ? 'Begun' : 'Done'}: ${summary}`);
   }
   return { ...acted, verdict: setback ?? acted.verdict };
 }
+
+/** Takes back the event of an action that proves to have done nothing. */
+export function retract({ events }: Pass, action: Action<object>): void {
+  const at = events.findIndex(({ message }) => message === doneMessage(action));
+  if (at >= 0) events.splice(at, 1);
+}
+
+const doneMessage = ({ summary }: Action<object>): string => `Done: ${summary}`;
 
 async function run(
   pass: Pass,

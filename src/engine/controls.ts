@@ -1,5 +1,7 @@
 import { parseDuration } from './duration.ts';
+import { matchesGlob } from './globs.ts';
 import { isObject } from './json.ts';
+import { commaList } from './lists.ts';
 import type { KubeObject } from './objects.ts';
 import { Problem, stalled } from './verdict.ts';
 
@@ -16,6 +18,8 @@ export const MIN_INTERVAL = 1000;
 export interface Controls {
   driftPolicy: DriftPolicy;
   deletionPolicy: DeletionPolicy;
+  /** Globs for the paths that are no drift. */
+  ignoreDrift: string[];
   paused: boolean;
   /** In milliseconds. */
   interval: number;
@@ -39,6 +43,7 @@ const PREFIX = 'hawser.dev/';
 const KEYS = [
   'drift-policy',
   'deletion-policy',
+  'ignore-drift',
   'paused',
   'interval',
   'reconcile-requested-at',
@@ -58,6 +63,7 @@ export function readControls(object: KubeObject, kind: KindDefaults, defaults: D
   return {
     driftPolicy: choice(object, 'drift-policy', driftPolicies) ?? defaultDriftPolicy ?? 'correct',
     deletionPolicy: deletionPolicyOf(object, defaults),
+    ignoreDrift: commaList(annotation(object, 'ignore-drift')),
     paused: choice(object, 'paused', ['true', 'false']) === 'true',
     interval: interval(object) ?? kind.interval ?? defaults.interval,
     reconcileRequestedAt: annotation(object, 'reconcile-requested-at'),
@@ -92,6 +98,10 @@ export function mayBeRetained(object: KubeObject, defaults: Pick<Defaults, 'dele
 /** For another object's deletion, which must take a misspelt value for a pause too. */
 export function mayBePaused(object: KubeObject): boolean {
   return (annotation(object, 'paused') ?? 'false') !== 'false';
+}
+
+export function isIgnored({ ignoreDrift }: Pick<Controls, 'ignoreDrift'>, path: string): boolean {
+  return ignoreDrift.some((glob) => matchesGlob(glob, path));
 }
 
 export function annotation(object: KubeObject, key: Key): string | undefined {

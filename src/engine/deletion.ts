@@ -139,6 +139,7 @@ async function retain(pass: Pass, because: string, successor?: KubeObject): Prom
   const controls: Controls = {
     driftPolicy: 'report',
     deletionPolicy: 'retain',
+    ignoreDrift: [],
     paused: false,
     interval: runtime.defaults.interval,
   };

@@ -1,4 +1,5 @@
 import { standing } from './claims.ts';
+import { isIgnored } from './controls.ts';
 import { differences, field } from './fields.ts';
 import type { Field } from './fields.ts';
 import type { Action, Decision, Snapshot } from './kind.ts';
@@ -16,8 +17,10 @@ export interface Ruling {
   /** Differences that came from the outside, and from the manifest. */
   drift: Field[];
   edits: Field[];
-  /** Differences that the policy leaves standing. */
+  /** Differences that no write may touch: the policy leaves them standing, or they are ignored or forbidden. */
   held: Field[];
+  /** Differences at the paths of `hawser.dev/ignore-drift`, which are neither drift nor edits. */
+  ignored: Field[];
   /** Differences that the kind has no action for, and is not waiting to act on. */
   unfixable: Field[];
   actions: Action<object>[];
@@ -66,6 +69,7 @@ function ruleOnMissing(snapshot: Snapshot<unknown>, decision: Decision<object>):
     drift: isFirstCreate ? [] : [MISSING],
     edits: [],
     held: mayCreate ? [] : [MISSING],
+    ignored: [],
     unfixable: [],
     actions: mayCreate ? actions : [],
     isFirstCreate,
@@ -84,19 +88,26 @@ function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<objec
   const isDrift = (one: Field): boolean =>
     policy === 'block' ? !(one.edited ?? isAccountedFor(ledger, one)) : policy === 'signal' || !edited(one);
 
-  const differing = differences(fields ?? []);
+  // What the kind knows to be an edit is never shown as drift, so a glob cannot have meant it.
+  const ignored = differences(fields ?? []).filter(
+    (one) => one.edited !== true && isIgnored(snapshot.controls, one.path),
+  );
+  const ignoredPaths = pathsOf(ignored);
+  const differing = differences(fields ?? []).filter(({ path }) => !ignoredPaths.has(path));
   const drift = differing.filter(isDrift);
   const edits = differing.filter((one) => !isDrift(one));
   const blocked = policy === 'block' && drift.length > 0;
-  const held = policy === 'correct' ? [] : blocked ? differing : drift;
-  const writable = policy === 'correct' ? differing : blocked ? [] : edits;
+  const left = policy === 'correct' ? [] : blocked ? differing : drift;
+  const due = policy === 'correct' ? differing : blocked ? [] : edits;
+  const refused = due.filter(({ forbidden }) => forbidden);
+  const writable = due.filter(({ forbidden }) => !forbidden);
 
   const fixable = pathsFixedBy(actions);
   const unfixable = verdict.state === 'ready' ? differing.filter(({ path }) => !fixable.has(path)) : [];
   const conflicting = within(writable, pathsOf(unfixable));
   const writablePaths = pathsOf(writable);
 
-  let objection: Verdict | undefined;
+  let objection = refused[0]?.forbidden;
   if (blocked && differing.some(edited) && verdict.state !== 'stalled') {
     const advice = 'make the spec match or undo the change outside';
     objection = stalled('EditsBlocked', `Edits are held while ${listPaths(drift)} drifted: ${advice}`);
@@ -109,7 +120,8 @@ function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<objec
   return {
     drift,
     edits,
-    held,
+    held: [...left, ...ignored, ...refused],
+    ignored,
     unfixable,
     actions: actions.filter(({ fixes }) => !fixes || fixes.some(({ path }) => writablePaths.has(path))),
     isFirstCreate: false,
@@ -121,6 +133,14 @@ function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<objec
         ? undefined
         : ledger,
   };
+}
+
+/** A value of the spec that is not acted on is never passed over in silence. */
+export function mentionIgnored(verdict: Verdict, { ignored }: Ruling): Verdict {
+  const unapplied = ignored.filter(({ desired, secret }) => secret || desired !== undefined);
+  if (verdict.state !== 'ready' || unapplied.length === 0) return verdict;
+  const note = `hawser.dev/ignore-drift leaves ${listPaths(unapplied)} unlike the spec`;
+  return { ...verdict, message: verdict.message ? `${verdict.message}; ${note}` : note };
 }
 
 function keepsLedger({ controls }: Snapshot<unknown>, fields: readonly Field[]): boolean {
@@ -141,6 +161,12 @@ function looksEdited({ object: { metadata, status = {} } }: Snapshot<unknown>, {
 
 export function pathsFixedBy(actions: readonly Action<object>[]): Set<string> {
   return pathsOf(actions.flatMap(({ fixes = [] }) => fixes));
+}
+
+/** Tells whether one of the actions is for a difference. */
+export function fixedBy(actions: readonly Action<object>[]): (one: Field) => boolean {
+  const paths = pathsFixedBy(actions);
+  return (one) => (one === MISSING ? actions.some(({ fixes }) => fixes) : paths.has(one.path));
 }
 
 export function pathsOf(fields: readonly Field[]): Set<string> {

@@ -1,4 +1,5 @@
 import { isObject, sameJson } from './json.ts';
+import type { Verdict } from './verdict.ts';
 
 /** One thing that the manifest and the outside system both have a say on. */
 export interface Field {
@@ -13,6 +14,8 @@ export interface Field {
   secret?: boolean;
   /** Set only where the kind knows that a difference is an edit (true) or drift (false). */
   edited?: boolean;
+  /** Why the desired value must not be written. It is held, and this is the verdict if a write was due. */
+  forbidden?: Verdict;
 }
 
 export function field(path: string, desired: unknown, observed: unknown, matches?: boolean): Field {

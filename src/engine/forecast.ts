@@ -74,6 +74,7 @@ async function look(pass: Pass): Promise<Forecast> {
   const { decision, ruling, memory } = await assess(pass, controls, { isForecast: true });
   const { due, holdUp } = unclaimed(pass, ruling.awaiting ?? ruling.actions);
   const [written, held, drift] = [pathsFixedBy(due), pathsOf(ruling.held), pathsOf(ruling.drift)];
+  const ignored = pathsOf(ruling.ignored);
   // Under `signal` no action runs: the status that the kind returns has the operator make the repair.
   const signals = controls.driftPolicy === 'signal' && drift.size > 0 && decision.status !== undefined;
   const change = (one: Field): Change => ({
@@ -89,7 +90,9 @@ async function look(pass: Pass): Promise<Forecast> {
   return {
     state: decision.missing ? 'missing' : 'present',
     verdict: holdUp ?? (ruling.awaiting ? undefined : ruling.objection) ?? own,
-    changes: differences(decision.fields ?? []).map(change),
+    changes: differences(decision.fields ?? [])
+      .filter(({ path }) => !ignored.has(path))
+      .map(change),
     steps,
     awaits: ruling.awaiting ? (decision.awaits ?? []) : [],
     provides: decision.provides,

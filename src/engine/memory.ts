@@ -20,6 +20,7 @@ export interface Memory {
   facts: JsonObject;
   claims: Record<string, ClaimRecord>;
   ledger?: Ledger;
+  setback?: Setback;
 }
 
 export interface ClaimRecord {
@@ -42,6 +43,15 @@ export interface Ledger {
   pending?: Record<string, string[]>;
 }
 
+/** Writes that the outside accepted, and did not show afterwards. */
+export interface Setback {
+  /** A digest of each difference that outlasted them. */
+  differences: string[];
+  tries: number;
+  /** Milliseconds since the epoch. */
+  notBefore: number;
+}
+
 export interface MemoryChange {
   /** Null forgets, here and in `facts`. */
   id?: string | null;
@@ -61,13 +71,13 @@ export function readMemory(object: KubeObject): Memory {
     const fault = newer ? 'is from a newer Hawser; upgrade again' : 'is damaged; restore it from a backup';
     throw new Problem(stalled('UnreadableMemory', `Annotation ${MEMORY_ANNOTATION} ${fault}`));
   }
-  const { uid, id, facts = {}, claims = {}, ledger } = record as unknown as Partial<Memory> & { uid: string };
-  return { inherited: uid !== object.metadata.uid, id, facts, claims, ledger };
+  const { id, facts = {}, claims = {}, ledger, setback } = record as Partial<Memory>;
+  return { inherited: record.uid !== object.metadata.uid, id, facts, claims, ledger, setback };
 }
 
 /** The annotation's text, or undefined when there is nothing to remember. */
-export function writeMemory({ id, facts, claims, ledger }: Memory, uid: string): string | undefined {
-  const record = { id, facts: unlessEmpty(facts), claims: unlessEmpty(claims), ledger };
+export function writeMemory({ id, facts, claims, ledger, setback }: Memory, uid: string): string | undefined {
+  const record = { id, facts: unlessEmpty(facts), claims: unlessEmpty(claims), ledger, setback };
   if (Object.values(record).every((value) => value === undefined)) return undefined;
   return canonicalJson({ version: VERSION, uid, ...record });
 }
@@ -122,6 +132,11 @@ function isWellFormed(record: JsonObject): boolean {
           ),
         ),
         ledger: mapOf(mapOf({ type: 'array', items: text })),
+        setback: shape({ differences: { type: 'array', items: text }, tries: time, notBefore: time }, [
+          'differences',
+          'tries',
+          'notBefore',
+        ]),
       },
       ['uid'],
     ),

@@ -1,7 +1,7 @@
 import { act } from './act.ts';
 import type { Acted } from './act.ts';
 import type { Controls } from './controls.ts';
-import { MISSING, pathsFixedBy, pathsOf, rule } from './drift.ts';
+import { fixedBy, mentionIgnored, pathsOf, rule } from './drift.ts';
 import type { Ruling } from './drift.ts';
 import { emit } from './events.ts';
 import type { Field } from './fields.ts';
@@ -11,6 +11,7 @@ import type { Memory } from './memory.ts';
 import { nameOf } from './objects.ts';
 import type { Outcome } from './outcome.ts';
 import type { Pass } from './pass.ts';
+import { holdBack, readBack } from './read-back.ts';
 import { appliedGeneration, describeFields } from './report.ts';
 import type { Comparison } from './report.ts';
 import { findRivals, isOlder } from './rivals.ts';
@@ -45,12 +46,14 @@ export async function sync(pass: Pass, controls: Controls): Promise<Outcome> {
     await emit(pass, { type: 'Normal', reason: 'TakenOver', message }, 'once');
   }
   const acted = await act(pass, ruling.actions, ruling.held);
+  const unheld = await readBack(pass, assessment, acted);
 
   const failure = acted.verdict?.state === 'failed' || acted.verdict?.state === 'stalled';
-  const verdict = (failure ? acted.verdict : (ruling.objection ?? acted.verdict)) ?? decision.verdict;
+  const verdict =
+    (failure ? acted.verdict : (ruling.objection ?? unheld.verdict ?? acted.verdict)) ?? decision.verdict;
   return {
-    verdict,
-    comparison: account(pass, assessment, acted, verdict),
+    verdict: mentionIgnored(verdict, ruling),
+    comparison: account(pass, assessment, { ...acted, unheld: unheld.fields }, verdict),
     status: (decision.status ?? acted.status) && { ...decision.status, ...acted.status },
     conditions: decision.conditions,
     children: memory && decision.children,
@@ -70,7 +73,7 @@ export async function assess(
 
   const snapshot = { ...takeSnapshot(pass, spec, controls), isForecast };
   const decision = kind.decide(snapshot, await pass.run(kind.observe(snapshot)));
-  const ruling = rule(snapshot, decision);
+  const { ruling, setback } = holdBack(pass, { snapshot, ruling: rule(snapshot, decision) }, decision);
   const overruled = (objection: Verdict): Ruling => ({
     ...ruling,
     actions: [],
@@ -94,7 +97,7 @@ export async function assess(
   }
   const isTakeover = isFirstSight(snapshot, decision) && !ruling.objection;
   const takesOver = isTakeover ? kind.describe?.(snapshot.object) : undefined;
-  return { snapshot, decision, ruling, memory: { ...memory, ledger: ruling.ledger }, takesOver };
+  return { snapshot, decision, ruling, memory: { ...memory, ledger: ruling.ledger, setback }, takesOver };
 }
 
 /** Whether the thing is there although nothing says that this object has seen it, or asked for it. */
@@ -117,7 +120,12 @@ function isNewborn({ call: { object }, now }: Pass): boolean {
 }
 
 /** Announces what the actions changed, and returns what still differs. */
-function account(pass: Pass, assessment: Assessment, acted: Acted, verdict: Verdict): Comparison | undefined {
+function account(
+  pass: Pass,
+  assessment: Assessment,
+  acted: Acted & { unheld: Field[] },
+  verdict: Verdict,
+): Comparison | undefined {
   const { snapshot, decision, ruling } = assessment;
   const { metadata, status = {} } = snapshot.object;
   const isReady = verdict.state === 'ready';
@@ -125,9 +133,9 @@ function account(pass: Pass, assessment: Assessment, acted: Acted, verdict: Verd
     return isReady ? { drift: [], appliedGeneration: metadata.generation } : undefined;
   if (!decision.fields && !decision.missing) return undefined;
 
-  const [written, held] = [pathsFixedBy(acted.done), pathsOf(ruling.held)];
-  const isFixed = (one: Field): boolean =>
-    one === MISSING ? acted.done.some(({ fixes }) => fixes) : written.has(one.path) && !held.has(one.path);
+  const standing = pathsOf([...ruling.held, ...acted.unheld]);
+  const isWritten = fixedBy(acted.done);
+  const isFixed = (one: Field): boolean => isWritten(one) && !standing.has(one.path);
 
   const corrected = ruling.drift.filter(isFixed);
   if (corrected.length > 0) {

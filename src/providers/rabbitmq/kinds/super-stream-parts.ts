@@ -17,9 +17,13 @@ export const PARENT_LABEL = 'rabbitmq.com/super-stream';
 const KEY_LABEL = 'rabbitmq.com/super-stream-routing-key';
 
 /** The parts do the work, so these annotations are theirs to obey. */
-const PASSED_ON = ['deletion-policy', 'drift-policy', 'interval', 'reconcile-requested-at'].map(
-  (key) => `hawser.dev/${key}`,
-);
+const PASSED_ON = [
+  'deletion-policy',
+  'drift-policy',
+  'ignore-drift',
+  'interval',
+  'reconcile-requested-at',
+].map((key) => `hawser.dev/${key}`);
 
 export function routingKeysOf({ partitions, routingKeys }: SuperStreamSpec): string[] {
   const keys = routingKeys?.length ? routingKeys : undefined;

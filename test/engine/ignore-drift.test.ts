@@ -1,0 +1,81 @@
+import { describe, expect, it } from 'vitest';
+import { isAllowedFor, matchesGlob } from '../../src/engine/globs.ts';
+import { aWidget, setUp } from './widgets.ts';
+
+const one = aWidget();
+
+async function forced(policy, paths = 'spec.shape, spec.settings.ha-*') {
+  const test = setUp();
+  const edit = (settings) =>
+    test.rig.apply(aWidget({ settings }, { 'drift-policy': policy, 'ignore-drift': paths }));
+  const outside = () => test.store.widgets.get('w');
+  await edit({ a: 1 });
+  outside().shape = 'square';
+  outside().settings['ha-mode'] = 'all';
+  test.store.writes.length = 0;
+  await test.rig.advance(180_000);
+  return { ...test, edit, outside };
+}
+
+describe.each(['correct', 'report', 'block'])('an ignored path under %s', (policy) => {
+  it('is no drift, and keeps its value through an edit', async () => {
+    const { store, edit, outside, condition, reasons } = await forced(policy);
+    expect(store.writes).toEqual([]);
+    await edit({ a: 2 });
+    expect(outside().settings).toEqual({ a: 2, 'ha-mode': 'all' });
+    expect([condition(one, 'Ready').status, condition(one, 'Drifted').status]).toEqual(['True', 'False']);
+    expect(reasons(one)).toEqual([]);
+  });
+});
+
+describe('hawser.dev/ignore-drift', () => {
+  it('leaves other drift to be corrected', async () => {
+    const { rig, outside } = await forced('correct');
+    outside().settings.a = 9;
+    await rig.advance();
+    expect(outside().settings).toEqual({ a: 1, 'ha-mode': 'all' });
+    expect(rig.cluster.events(one)[0].message).toBe('Corrected spec.settings.a: desired 1, observed 9');
+  });
+
+  it('says so where it passes over a value of the spec', async () => {
+    const { edit, outside, condition } = await forced('correct', '*');
+    await edit({ a: 2 });
+    expect(outside().settings.a).toBe(1);
+    expect(condition(one, 'Ready').message).toBe(
+      'hawser.dev/ignore-drift leaves spec.settings.a, spec.shape unlike the spec',
+    );
+  });
+
+  it('does not hide that the thing is missing', async () => {
+    const { rig, store, outside } = await forced('correct', '*');
+    store.widgets.clear();
+    await rig.advance();
+    expect(outside().settings).toEqual({ a: 1 });
+  });
+
+  it('once removed, shows the differences as drift and not as edits', async () => {
+    const { rig, store, annotate, status } = await forced('report');
+    annotate(one, { 'ignore-drift': null });
+    await rig.settle();
+    expect(status(one).drift.map(({ path }) => path)).toEqual(['spec.settings.ha-mode', 'spec.shape']);
+    expect(store.writes).toEqual([]);
+  });
+});
+
+describe('a glob', () => {
+  it.each([
+    ['spec.a', 'spec.a', true],
+    ['spec.a', 'spec.ab', false],
+    ['spec.a', 'specxa', false],
+    ['spec.list[*].size', 'spec.list[10].size', true],
+    ['*', '', true],
+    ['ab*ba', 'aba', false],
+    ['a*b*b', 'ab', false],
+    [`${'*a'.repeat(50)}*b`, 'a'.repeat(5000), false],
+  ])('case %#', (glob, text, matches) => expect(matchesGlob(glob, text)).toBe(matches));
+
+  it('stands for the namespace that asks', () => {
+    const allows = (path) => isAllowedFor('shop', ['kv/{namespace}/*'], path);
+    expect(['kv/shop/a/b', 'kv/shop-2/a', 'kv/bank/a'].map(allows)).toEqual([true, false, false]);
+  });
+});
