@@ -78,7 +78,7 @@ crds:
                       description: The type of a durable queue that is declared without one. If absent, it is left as it is.
                     limits:
                       type: object
-                      description: A limit that is absent is removed from the broker; a negative one means no limit.
+                      description: A negative limit means none. One that is taken out is removed from the broker; one that was never set here is left as it is.
                       properties:
                         connections:
                           type: integer
@@ -1107,7 +1107,7 @@ crds:
                           default: ""
                     limits:
                       type: object
-                      description: A limit that is absent is removed from the broker; a negative one means no limit.
+                      description: A negative limit means none. One that is taken out is removed from the broker; one that was never set here is left as it is.
                       properties:
                         connections:
                           type: integer

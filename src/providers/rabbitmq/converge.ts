@@ -4,7 +4,7 @@ import type { Script } from '../../engine/requests.ts';
 import { ready, type Verdict } from '../../engine/verdict.ts';
 
 /** A decision that has nothing to say about the status, and so suits any kind. */
-export type Convergence = Pick<Decision<never>, 'verdict' | 'missing'> &
+export type Convergence = Pick<Decision<never>, 'verdict' | 'missing' | 'remember'> &
   Required<Pick<Decision<never>, 'fields' | 'actions'>>;
 
 interface Replaceable<Value> {
@@ -14,6 +14,8 @@ interface Replaceable<Value> {
   observed: Value | undefined;
   /** Fields beside those of the two values, such as secret ones. */
   fields?: Field[];
+  /** Why the difference at a path must not be written, by path. */
+  forbidden?: Record<string, Verdict | undefined>;
   put(value: Value, held: readonly Field[]): Script<void>;
   /** What holds right after a write, if not that it is ready. */
   afterwards?: Verdict;
@@ -21,8 +23,10 @@ interface Replaceable<Value> {
 
 /** The decision for a thing that one call both creates and replaces. */
 export function converge<Value extends object>(thing: Replaceable<Value>): Convergence {
-  const { what, desired, observed } = thing;
-  const fields = [...compare('spec', desired, observed), ...(thing.fields ?? [])];
+  const { what, desired, observed, forbidden = {} } = thing;
+  const fields = [...compare('spec', desired, observed), ...(thing.fields ?? [])].map((one) =>
+    forbidden[one.path] ? { ...one, forbidden: forbidden[one.path] } : one,
+  );
   const fixes = differences(fields);
   if (observed && fixes.length === 0) return { verdict: ready(), fields, actions: [] };
   const action = {

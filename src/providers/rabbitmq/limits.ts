@@ -1,5 +1,7 @@
 import { field } from '../../engine/fields.ts';
-import type { JsonObject } from '../../engine/json.ts';
+import { stringsIn, type JsonObject } from '../../engine/json.ts';
+import { unlessEmpty } from '../../engine/lists.ts';
+import type { Memory } from '../../engine/memory.ts';
 import { erase, put, type Broker } from './broker/api.ts';
 import type { Convergence } from './converge.ts';
 
@@ -7,22 +9,31 @@ interface Limits {
   what: string;
   /** The path that each limit's name is added to. */
   at: string;
-  /** By the manifest's names; one that is undefined is removed from the broker. */
+  /** By the manifest's names; undefined where it sets none. */
   desired: Record<string, number | undefined>;
   /** By the broker's names. */
   observed: JsonObject | undefined;
 }
 
-/** Adds a vhost's or a user's limits, each of which is a call of its own, to the decision about it. */
+/**
+ * Adds a vhost's or a user's limits, each of which is a call of its own, to the decision about it. The broker
+ * sets default limits of its own, so only one that the manifest once had is ever removed.
+ */
 export function withLimits(
-  broker: Broker,
+  { broker, memory }: { broker: Broker; memory: Memory },
   decision: Convergence,
   { what, at, desired, observed }: Limits,
 ): Convergence {
   const [fields, actions] = [[...decision.fields], [...decision.actions]];
+  const wereSet = stringsIn(memory.facts.limits);
+  const managed: string[] = [];
   for (const [name, value] of Object.entries(desired)) {
     const limit = `max-${name}`;
-    const compared = field(`spec.limits.${name}`, value, observed?.[limit]);
+    const found = observed?.[limit];
+    const isManaged = value !== undefined || (found !== undefined && wereSet.includes(name));
+    if (isManaged) managed.push(name);
+    // Another's limit is recorded too, so that setting it in the manifest counts as an edit.
+    const compared = field(`spec.limits.${name}`, isManaged ? value : found, found);
     fields.push(compared);
     if (compared.matches) continue;
     actions.push({
@@ -32,5 +43,6 @@ export function withLimits(
         value === undefined ? erase(broker, `${at}/${limit}`) : put(broker, `${at}/${limit}`, { value }),
     });
   }
-  return { ...decision, fields, actions };
+  const facts = { ...decision.remember?.facts, limits: unlessEmpty(managed) ?? null };
+  return { ...decision, fields, actions, remember: { ...decision.remember, facts } };
 }

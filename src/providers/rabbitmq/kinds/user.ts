@@ -42,7 +42,10 @@ const Schema = Type.Object(
           connections: optionalInteger('The most connections.', 'int32'),
           channels: optionalInteger('The most channels, over all connections.', 'int32'),
         },
-        { description: 'A limit that is absent is removed from the broker; a negative one means no limit.' },
+        {
+          description:
+            'A negative limit means none. One that is taken out is removed from the broker; one that was never set here is left as it is.',
+        },
       ),
     ),
     rabbitmqClusterReference,
@@ -115,7 +118,13 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
           ? waiting('Renaming', 'The user is being renamed')
           : ready(undefined, passedOver && note),
       actions: [...decision.actions, ...upkeep, ...(mayRetire ? [retire(context, credentials, former)] : [])],
-      remember: { facts: { usernames: [...former, username], passedOver: passedOver ?? null } },
+      remember: {
+        facts: {
+          ...decision.remember?.facts,
+          usernames: [...former, username],
+          passedOver: passedOver ?? null,
+        },
+      },
       status: { username, credentials: { name: secret.metadata.name } },
     };
   },
@@ -178,7 +187,7 @@ function declare(
     },
   });
   const desired = { connections: spec.limits?.connections, channels: spec.limits?.channels };
-  return withLimits(broker, decision, {
+  return withLimits(context, decision, {
     what,
     at: path`user-limits/${username}`,
     desired,

@@ -29,7 +29,10 @@ const VhostSpec = Type.Object(
           connections: optionalInteger('The most client connections.', 'int32'),
           queues: optionalInteger('The most queues.', 'int32'),
         },
-        { description: 'A limit that is absent is removed from the broker; a negative one means no limit.' },
+        {
+          description:
+            'A negative limit means none. One that is taken out is removed from the broker; one that was never set here is left as it is.',
+        },
       ),
     ),
     deletionPolicy,
@@ -67,7 +70,7 @@ export const vhost = defineTopology({
     return { found, limits: limits?.[0]?.value };
   },
 
-  decide({ broker, spec, controls }, { found, limits }) {
+  decide({ broker, spec, controls, memory }, { found, limits }) {
     const { tracing = false, defaultQueueType } = spec;
     // Some versions spell "none" this way.
     const current = found?.default_queue_type === 'undefined' ? undefined : found?.default_queue_type;
@@ -92,7 +95,7 @@ export const vhost = defineTopology({
     // On a broker that lost its disk everything waits for its vhost, so that is looked for more often.
     const verdict = { ...decision.verdict, retryAfter: controls.interval / CHECKS_PER_INTERVAL };
     return withLimits(
-      broker,
+      { broker, memory },
       { ...decision, verdict },
       { what: what(spec), at: limitsAt(spec), desired, observed: limits },
     );
