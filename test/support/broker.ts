@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { rmSync, writeFileSync } from 'node:fs';
+import { realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { parseJson, stringifyJson } from '../../src/engine/json.ts';
+import { programPath } from './needs.ts';
 import { freePort, output, startProcess, temporaryFolder } from './process.ts';
 import { restartable } from './service.ts';
 
@@ -16,13 +18,41 @@ export const BROKER_NEEDS = ['rabbitmq-server', 'epmd'];
  * - `tls`: a server certificate from `createAuthority`; adds `tlsUrl`.
  * - `pathPrefix`: such as `/rabbit`; it is part of `url` and `tlsUrl`.
  * - `links`: enables the shovel and federation plugins.
+ * - `settings`: further lines of rabbitmq.conf, by key.
+ * - `programs`: the folder of another version's programs, in place of those on PATH.
  */
-export async function startBroker({ tls, pathPrefix = '', links = false } = {}) {
+export async function startBroker({ programs = '', ...options } = {}) {
+  const erlang = await startErlang(programs);
+  const node = await createNode('rabbit@localhost', erlang, options);
+  const stop = () => Promise.all([node.dispose(), erlang.stop()]);
+  await node.start().catch(async (error) => {
+    await stop();
+    throw error;
+  });
+  return { ...node, stop };
+}
+
+/** What the nodes of one cluster share: their programs, their cookie, and the daemon that finds them by name. */
+export async function startErlang(programs) {
+  const env = {
+    PATH: [programs, process.env.PATH].filter(Boolean).join(delimiter),
+    ERL_EPMD_ADDRESS: '127.0.0.1',
+    ERL_EPMD_PORT: String(await freePort()),
+  };
+  // Left to the broker, epmd would be started as a daemon and outlive the run.
+  const epmd = startProcess('epmd', [], { env });
+  await epmd.until(() => output('epmd', ['-names'], { env }));
+  // It is installed beside `erl`, but is not linked into PATH as that is.
+  const caller = () =>
+    join(dirname(realpathSync(programs ? join(programs, 'erl') : programPath('erl'))), 'erl_call');
+  return { env, caller, cookie: randomUUID(), stop: () => epmd.kill() };
+}
+
+/** A node that is ready to `start`. */
+export async function createNode(name, erlang, { tls, pathPrefix = '', links = false, settings = {} }) {
   const folder = temporaryFolder('broker');
-  const [amqpPort, port, tlsPort, distributionPort, epmdPort] = await Promise.all(
-    Array.from({ length: 5 }, freePort),
-  );
-  const settings = {
+  const [amqpPort, port, tlsPort, distributionPort] = await Promise.all(Array.from({ length: 4 }, freePort));
+  const lines = Object.entries({
     'listeners.tcp.1': `127.0.0.1:${amqpPort}`,
     'distribution.listener.interface': '127.0.0.1',
     'management.tcp.ip': '127.0.0.1',
@@ -34,13 +64,13 @@ export async function startBroker({ tls, pathPrefix = '', links = false } = {}) 
       'management.ssl.certfile': tls.certFile,
       'management.ssl.keyfile': tls.keyFile,
     }),
-  };
+    ...settings,
+  }).map(([key, value]) => `${key} = ${String(value)}\n`);
   const plugins = ['management', ...(links ? ['shovel_management', 'federation_management'] : [])];
   const env = {
+    ...erlang.env,
     HOME: folder,
-    ERL_EPMD_ADDRESS: '127.0.0.1',
-    ERL_EPMD_PORT: String(epmdPort),
-    RABBITMQ_NODENAME: 'rabbit@localhost',
+    RABBITMQ_NODENAME: name,
     RABBITMQ_DIST_PORT: String(distributionPort),
     RABBITMQ_CONFIG_FILE: join(folder, 'rabbitmq.conf'),
     RABBITMQ_ENABLED_PLUGINS_FILE: join(folder, 'plugins'),
@@ -49,39 +79,46 @@ export async function startBroker({ tls, pathPrefix = '', links = false } = {}) 
     // Idle schedulers spin by default, and would starve the other programs of a test.
     RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: '+sbwt none +sbwtdcpu none +sbwtdio none',
   };
-  const lines = Object.entries(settings).map(([key, value]) => `${key} = ${String(value)}\n`);
+  writeFileSync(join(folder, '.erlang.cookie'), erlang.cookie, { mode: 0o400 });
   writeFileSync(env.RABBITMQ_CONFIG_FILE, lines.join(''));
-  writeFileSync(env.RABBITMQ_ENABLED_PLUGINS_FILE, `[${plugins.map((name) => `rabbitmq_${name}`).join()}].`);
-
-  // Left to the broker, epmd would be started as a daemon and outlive the run.
-  const epmd = startProcess('epmd', [], { env });
-  await epmd.until(() => output('epmd', ['-names'], { env }));
+  writeFileSync(env.RABBITMQ_ENABLED_PLUGINS_FILE, `[${plugins.map((each) => `rabbitmq_${each}`).join()}].`);
 
   const url = `http://127.0.0.1:${port}${pathPrefix}`;
   const api = managementApi(url);
+  let life;
   const server = restartable(
-    'rabbitmq-server',
-    () => startProcess('rabbitmq-server', [], { env }),
+    name,
+    () => (life = startProcess('rabbitmq-server', [], { env })),
     async () => {
-      const { status } = await api('GET', 'health/checks/is-in-service');
-      if (status !== 200) throw new Error(`its health check answered ${status}`);
+      // A node answers requests before it has finished starting, and 3.13 has no health check that tells.
+      if (!life.log().includes('completed with')) throw new Error('it is still starting');
+      await api('GET', 'whoami');
     },
   );
-  await server.start().catch(async (error) => {
-    await epmd.kill();
-    throw error;
-  });
 
   return {
+    name,
     url,
     port,
     tlsUrl: tls && `https://localhost:${tlsPort}${pathPrefix}`,
     tlsPort,
+    dataFolder: join(env.RABBITMQ_MNESIA_BASE, name),
     api,
     apiAs: (username, password) => managementApi(url, `${username}:${password}`),
     amqpUri: (vhost, login = 'guest:guest') =>
       `amqp://${login}@127.0.0.1:${amqpPort}/${encodeURIComponent(vhost)}`,
+    /** Evaluates an Erlang expression in the node, and gives its value as Erlang prints it. */
+    async evaluate(expression) {
+      const args = ['-address', `127.0.0.1:${distributionPort}`, '-c', erlang.cookie, '-R', '-e'];
+      const printed = await output(erlang.caller(), args, { env, input: `${expression}.\n` });
+      const [, value] = /^\{ok, (.*)\}\s*$/s.exec(printed) ?? [];
+      if (value === undefined) throw new Error(`${name} could not evaluate ${expression}: ${printed}`);
+      return value;
+    },
+    running: () => server.running(),
     kill: () => server.kill(),
+    /** Stops it cleanly, as a rolling restart does. */
+    shutDown: () => life.stop(120_000),
     start: () => server.start(),
     /** Kills it, and starts it on the same ports with an empty disk. */
     async wipe() {
@@ -89,7 +126,7 @@ export async function startBroker({ tls, pathPrefix = '', links = false } = {}) 
       rmSync(env.RABBITMQ_MNESIA_BASE, { recursive: true });
       await server.start();
     },
-    stop: () => Promise.all([server.dispose(), epmd.kill()]),
+    dispose: () => server.dispose(),
   };
 }
 
