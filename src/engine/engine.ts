@@ -94,6 +94,7 @@ export class Engine {
     try {
       const outcome = await outcomeOf(pass);
       const result = await answer(pass, outcome);
+      logCheck(pass, outcome);
       if (mayRest(pass, outcome, result)) this.#rests.begin(pass.call, pass.now, result.resyncAfter ?? 0);
       return result;
     } catch (error) {
@@ -130,6 +131,10 @@ async function outcomeOf(pass: Pass): Promise<Outcome> {
   } catch (error) {
     return { controls, verdict: pass.verdictFor(error) };
   }
+}
+
+function logCheck(pass: Pass, { verdict, comparison }: Outcome): void {
+  if (verdict) pass.log('debug', 'Checked', { outcome: verdict.reason, drifted: comparison?.drift.length });
 }
 
 function mayRest({ kind, call, runtime }: Pass, { verdict, controls }: Outcome, { status }: Answer): boolean {

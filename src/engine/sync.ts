@@ -87,8 +87,13 @@ export async function assess(
   const memory = changeMemory(pass.memory, decision.remember ?? {});
   if (!decision.missing && ruling.actions.some(({ fixes }) => fixes)) {
     const { object } = snapshot;
+    // What has just been learnt, such as the id of a cluster, may be what tells a rival.
     const [elder] = await pass.run(
-      findRivals(kind, snapshot, (other) => !other.metadata.deletionTimestamp && isOlder(other, object)),
+      findRivals(
+        kind,
+        { ...snapshot, memory },
+        (other) => !other.metadata.deletionTimestamp && isOlder(other, object),
+      ),
     );
     if (elder) {
       const message = `${nameOf(elder)} names the same thing and is older, so only it may change it`;

@@ -16,12 +16,13 @@ describe('a new object', () => {
       ],
     });
 
-    const [version, logs] = [rig.cluster.version, rig.logs.length];
+    const said = () => rig.logs.filter(({ level }) => level !== 'debug');
+    const [version, logs] = [rig.cluster.version, said()];
     await rig.advance(600_000);
     expect(store.reads).toBeGreaterThan(10);
     expect(store.writes).toEqual(['PUT /widgets/w']);
     expect(rig.api.requests).toEqual([]);
-    expect([rig.cluster.version, rig.logs.length]).toEqual([version, logs]);
+    expect([rig.cluster.version, said()]).toEqual([version, logs]);
   });
 
   it('keeps a 64-bit integer exact, and sees a difference in its last digit', async () => {

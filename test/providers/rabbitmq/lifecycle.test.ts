@@ -52,12 +52,13 @@ describe('a topology of every kind', () => {
     const test = setUp();
     const { rig } = test;
     await test.converge(...ALL);
-    const [version, logged] = [rig.cluster.version, rig.logs.length];
+    const said = () => rig.logs.filter(({ level }) => level !== 'debug');
+    const [version, logged] = [rig.cluster.version, said()];
     test.writes();
     rig.api.requests.length = 0;
     await rig.advance(180_000);
     expect([...test.writes(), ...rig.api.requests]).toEqual([]);
-    expect([rig.cluster.version, rig.logs.length]).toEqual([version, logged]);
+    expect([rig.cluster.version, said()]).toEqual([version, logged]);
   });
 
   it("keeps the topology operator's reasons on Ready", async () => {
