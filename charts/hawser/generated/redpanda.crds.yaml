@@ -69,7 +69,7 @@ crds:
                     properties:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
-                      description: Cluster properties by name. Quote an integer of 2^63 or more. A name taken out of here is reset to its default; a property never listed is left alone.
+                      description: Cluster properties by name. Quote an integer of 2^63 or more. A name taken out of here is reset to its default, unless it is about retention, cleanup or protected topics; a property never listed is left alone.
                     secretProperties:
                       type: object
                       description: Cluster properties whose values are in Secrets, by name. They are never shown, and are sent again when their Secret changes.

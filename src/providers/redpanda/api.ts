@@ -18,6 +18,9 @@ export type Broker = Pick<HttpRequest, 'url' | 'tls' | 'basicAuth'>;
 /** The reason that Redpanda gave for each property that it refused. Nothing was written. */
 export type Refusals = ReadonlyMap<string, string>;
 
+/** What Redpanda said to a write. With the version that it gave, that is a promise and not yet a proof. */
+export type Receipt = { version: number } | { refusals: Refusals };
+
 /** @param parse undefined for a body that Redpanda would not send. */
 export function* read<T>(
   broker: Broker,
@@ -26,9 +29,14 @@ export function* read<T>(
 ): Reads<T> {
   const reply = yield* httpRead({ ...broker, url: broker.url + path, timeout: READ_TIMEOUT });
   if (!succeeded(reply)) throw problemOf(broker, `GET ${path}`, reply);
-  const parsed = parse(reply.body);
-  if (parsed !== undefined) return parsed;
-  throw new Problem(failed('UnexpectedReply', `The reply to GET ${path} is not a Redpanda Admin API's`));
+  return expected(`GET ${path}`, parse(reply.body));
+}
+
+export function numberAt(key: string): (body: Json | undefined) => number | undefined {
+  return (body) => {
+    const value = isObject(body) ? body[key] : undefined;
+    return typeof value === 'number' ? value : undefined;
+  };
 }
 
 /** Never forced. A follower forwards it to the leader, and redirects only if leadership moves meanwhile. */
@@ -36,14 +44,15 @@ export function* write(
   first: Broker,
   brokers: readonly Broker[],
   { upsert, remove }: Patch,
-): Script<Refusals> {
+): Script<Receipt> {
   const body = { upsert: Object.fromEntries(upsert), remove };
   let broker = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const url = broker.url + CONFIG_PATH + (redirects > 0 ? `?redirect=${redirects}` : '');
     const reply = yield* httpWrite({ ...broker, url, method: 'PUT', body, timeout: WRITE_TIMEOUT });
-    if (succeeded(reply)) return new Map();
-    if (reply.status !== 307) return refusalsIn(broker, reply);
+    if (succeeded(reply))
+      return { version: expected(`PUT ${CONFIG_PATH}`, numberAt('config_version')(reply.body)) };
+    if (reply.status !== 307) return { refusals: refusalsIn(broker, reply) };
     broker = redirectTarget(reply, brokers);
     if (reply.headers['retry-after'] !== undefined) break;
   }
@@ -61,10 +70,24 @@ export function* failOver<T>(brokers: readonly Broker[], ask: (broker: Broker) =
   throw mostTelling(problems);
 }
 
-/** A broker that refuses the credentials says more than one that is down. */
+/** A broker that refuses the credentials says more than one that is starting, and that more than one that is down. */
 export function mostTelling(problems: readonly Problem[]): Problem {
   const answered = problems.find(({ verdict }) => verdict.reason !== 'Unreachable');
-  return answered ?? problems[0] ?? new Problem(waiting('NoBrokers', 'There is no broker to ask'));
+  return (
+    problems.find(isUnauthorized) ??
+    answered ??
+    problems[0] ??
+    new Problem(waiting('NoBrokers', 'There is no broker to ask'))
+  );
+}
+
+export function isUnauthorized({ verdict }: Problem): boolean {
+  return verdict.reason === 'Unauthorized';
+}
+
+function expected<T>(request: string, parsed: T | undefined): T {
+  if (parsed !== undefined) return parsed;
+  throw new Problem(failed('UnexpectedReply', `The reply to ${request} is not a Redpanda Admin API's`));
 }
 
 /** The body and the credentials go along, so only a broker that we would have asked anyway will do. */
@@ -105,5 +128,10 @@ function problemOf({ basicAuth }: Broker, request: string, { status, body }: Htt
     return new Problem(failed('Unauthorized', `${answered}: ${why}`));
   }
   const said = isObject(body) && typeof body.message === 'string' ? `: ${body.message}` : '';
+  if (basicAuth && said.endsWith('Unsupported Authorization method')) {
+    return new Problem(
+      failed('Unauthorized', `${answered}: it takes no password, as http_authentication lacks BASIC`),
+    );
+  }
   return new Problem(failed('UnexpectedReply', answered + said));
 }

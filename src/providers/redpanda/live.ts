@@ -2,7 +2,7 @@ import { isObject, stringsIn, type Json } from '../../engine/json.ts';
 import { orProblem } from '../../engine/requests.ts';
 import type { Reads } from '../../engine/requests.ts';
 import { Problem, waiting } from '../../engine/verdict.ts';
-import { CONFIG_PATH, failOver, mostTelling, read, type Broker } from './api.ts';
+import { CONFIG_PATH, failOver, mostTelling, numberAt, read, type Broker } from './api.ts';
 import { parseSchema, propertiesOf, type Properties, type Schema } from './schema.ts';
 
 /** A cluster's configuration, from a node that is not behind. */
@@ -50,13 +50,17 @@ export function* readLive(brokers: readonly Broker[]): Reads<Live> {
   return yield* failOver(trusted.map(({ broker }) => broker).toReversed(), function* (broker) {
     return {
       broker,
-      schema: yield* read(broker, `${CONFIG_PATH}/schema`, parseSchema),
+      schema: yield* readSchema(broker),
       values: yield* read(broker, CONFIG_PATH, parseValues),
       version,
       awaitingRestart: [...restarting].sort((a, b) => a - b),
       invalid: [...new Set(current.flatMap(({ invalid }) => invalid))],
     };
   });
+}
+
+export function readSchema(broker: Broker): Reads<Schema> {
+  return read(broker, `${CONFIG_PATH}/schema`, parseSchema);
 }
 
 /** The properties that differ from their defaults. */
@@ -84,11 +88,6 @@ function* ask(broker: Broker): Reads<Witness> {
   const leader = yield* read(broker, '/v1/partitions/redpanda/controller/0', numberAt('leader_id'));
   return { broker, id, leads: id === leader, rows };
 }
-
-const numberAt = (key: string) => (body: Json | undefined) => {
-  const value = isObject(body) ? body[key] : undefined;
-  return typeof value === 'number' ? value : undefined;
-};
 
 function parseValues(body: Json | undefined): Properties | undefined {
   return isObject(body) ? propertiesOf(body) : undefined;

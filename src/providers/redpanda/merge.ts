@@ -65,6 +65,11 @@ export function describePatch({ upsert, remove }: Patch): string {
   return [...set, ...remove.toSorted().map((name) => `-${name}`)].join(' ');
 }
 
+/** The names whose values Redpanda never shows. */
+export function maskedIn({ compared }: Merged): string[] {
+  return compared.filter(({ secret }) => secret).map(({ name }) => name);
+}
+
 /** The desired values that no output may hold. */
 export function secretsIn({ compared }: Merged): (string | undefined)[] {
   return compared

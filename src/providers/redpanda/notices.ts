@@ -7,20 +7,30 @@ interface Notices {
   /** Node ids. */
   awaitingRestart: number[];
   unknown: string[];
+  /** Dropped names that are not reset while any is unknown. */
+  deferred?: string[];
   unverifiable: string[];
 }
 
 const WARNINGS = ['RestartRequired', 'UnknownProperties'];
 
 /** Each is there only while it is true. */
-export function conditionsFor({ awaitingRestart, unknown, unverifiable }: Notices): ConditionChange[] {
+export function conditionsFor({
+  awaitingRestart,
+  unknown,
+  deferred = [],
+  unverifiable,
+}: Notices): ConditionChange[] {
   const condition = (
     type: string,
     reason: string,
     about: (string | number)[],
     words: string,
+    sequel = '',
   ): ConditionChange =>
-    about.length > 0 ? { type, status: 'True', reason, message: `${words}: ${about.join(', ')}` } : { type };
+    about.length > 0
+      ? { type, status: 'True', reason, message: `${words}: ${about.join(', ')}${sequel}` }
+      : { type };
   return [
     condition(
       'RestartRequired',
@@ -33,6 +43,7 @@ export function conditionsFor({ awaitingRestart, unknown, unverifiable }: Notice
       'SetAside',
       unknown,
       'Unknown to this Redpanda or deprecated, and set aside',
+      deferred.length > 0 ? `. Meanwhile these dropped names are not reset: ${deferred.join(', ')}` : '',
     ),
     condition('Unverifiable', 'NotComparable', unverifiable, 'Could not be compared'),
   ];

@@ -20,8 +20,10 @@ const ORDERED_LISTS = [
  * is: Redpanda's refusal says best what is wrong with it.
  */
 export function typed(name: string, value: Json, property: PropertySchema | undefined): Json {
-  if (!property || value === null) return value;
-  if (value === 'null' && property.nullable) return null;
+  if (!property) return value;
+  // The schema calls it nullable, and Redpanda holds -1 as null, but it can neither parse nor print null.
+  if (RETENTION.includes(name) && (value === null || value === 'null')) return -1;
+  if (value === null || (value === 'null' && property.nullable)) return null;
   switch (property.type) {
     case 'integer':
       return typedInteger(name, value, property) ?? value;
@@ -62,6 +64,12 @@ export function sameValue(
     return respelt(name, left) === respelt(name, right);
   }
   return looselySame(left, right);
+}
+
+/** Text that is no YAML list, and cannot be meant as one item either. */
+export function isBrokenList(value: Json, property: PropertySchema | undefined): boolean {
+  if (property?.type !== 'array' || typeof value !== 'string') return false;
+  return !Array.isArray(yamlOf(value)) && /^\s*(\[|$)|,/.test(value);
 }
 
 function typedInteger(name: string, value: Json, { duration }: PropertySchema): Json | undefined {

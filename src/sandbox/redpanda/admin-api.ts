@@ -1,4 +1,4 @@
-import { sameJson } from '../../engine/json.ts';
+import { sameJson, type Json } from '../../engine/json.ts';
 import { basicCredentials, jsonReply, type SimulatedReply, type SimulatedRequest } from '../simulator.ts';
 import { describeProperty, type Property } from './properties.ts';
 import type { Change, Settings } from './settings.ts';
@@ -43,9 +43,13 @@ export function answer(
   if (!route) return failure(404, 'Not found');
 
   const settings = cluster.seenBy(broker);
+  const { authorization } = request.headers;
+  // A header is judged even where none is required.
+  if (authorization && !(authorization.startsWith('Basic ') && settings.takesBasic())) {
+    return failure(400, 'Unsupported Authorization method');
+  }
   const given = basicCredentials(request);
-  if (request.headers.authorization !== undefined && !given)
-    return failure(400, 'Malformed Authorization header');
+  if (authorization && !given?.password) return failure(400, 'Malformed Authorization header');
   const caller = given && cluster.users.get(given.username) === given.password ? given.username : undefined;
   if (settings.get('admin_api_require_auth')) {
     if (given && caller === undefined) return failure(401, 'Unauthorized');
@@ -61,20 +65,18 @@ const visible = (cluster: RedpandaSimulator): Property[] =>
   cluster.properties.filter((each) => !each.deprecated);
 
 function readConfig({ cluster, settings, query }: Call): SimulatedReply {
+  const print = (each: Property): Json => printValue(each, settings.get(each.name), cluster.signedDurations);
   const key = query.get('key');
   if (key !== null) {
     const property = cluster.byName.get(key);
     if (!property || property.deprecated) return failure(400, `Unknown property {${key}}`);
-    return jsonReply(200, { [key]: printValue(property, settings.get(key)) });
+    return jsonReply(200, { [key]: print(property) });
   }
   const withDefaults = !['0', 'false', 'False'].includes(query.get('include_defaults') ?? '');
   const shown = visible(cluster).filter(
     (each) => withDefaults || !sameJson(settings.get(each.name), each.default),
   );
-  return jsonReply(
-    200,
-    Object.fromEntries(shown.map((each) => [each.name, printValue(each, settings.get(each.name))])),
-  );
+  return jsonReply(200, Object.fromEntries(shown.map((each) => [each.name, print(each)])));
 }
 
 function writeConfig(call: Call): SimulatedReply {
@@ -118,6 +120,7 @@ function commit(call: Call, change: Change): SimulatedReply {
   if (cluster.leaderId === -1) return failure(503, 'Leader not available');
   const fault = cluster.writeFaults.shift();
   if (fault === 'throttled') return failure(429, 'Too many requests');
+  if (fault === 'lost') return jsonReply(200, { config_version: cluster.version + 1 });
   if (typeof fault === 'object') {
     cluster.leaderId = fault.leaderMovesTo;
     return redirect(call, cluster.broker(fault.leaderMovesTo));

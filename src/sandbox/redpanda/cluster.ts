@@ -27,8 +27,13 @@ export interface Broker {
   startedAt: number;
 }
 
-/** What can befall a write once it has passed validation. */
-type WriteFault = 'throttled' | 'timeout-before-commit' | 'timeout-after-commit' | { leaderMovesTo: number };
+/** What can befall a write once it has passed validation. A `lost` one is answered as if it had been applied. */
+type WriteFault =
+  | 'throttled'
+  | 'lost'
+  | 'timeout-before-commit'
+  | 'timeout-after-commit'
+  | { leaderMovesTo: number };
 
 /** The configuration endpoints of a Redpanda cluster's Admin API. */
 export class RedpandaSimulator implements Simulator {
@@ -45,6 +50,8 @@ export class RedpandaSimulator implements Simulator {
   centralConfig = true;
   /** Since April 2026 an unknown name may be removed. */
   removesUnknown = false;
+  /** Up to v24.3 a duration of -1 is printed as unsigned. Later releases may do either. */
+  signedDurations = false;
   /** Each of the next writes meets one. */
   readonly writeFaults: WriteFault[] = [];
   /** Told of every request that reaches a live node. */
@@ -68,7 +75,8 @@ export class RedpandaSimulator implements Simulator {
       startedAt: 1,
     }));
     this.#empty = new Settings(this.byName);
-    const bootstrap = { cluster_id: 'simulated-cluster', ...values };
+    // Each cluster has an id of its own, which is the same from one run to the next.
+    const bootstrap = { cluster_id: `cluster-of-${this.broker(0).host}`, ...values };
     this.#log.push({ at: -Infinity, settings: this.#empty.after(changeOf(bootstrap, [])) });
   }
 

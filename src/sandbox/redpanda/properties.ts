@@ -12,7 +12,10 @@ export interface Property {
   /** Accepted, and then invisible. */
   deprecated?: boolean;
   units?: 'ms' | 's';
+  /** Holds any negative value as null, prints that as -1, and cannot parse null. */
+  retentionDuration?: boolean;
   aliases?: string[];
+  /** The values that a string, or each item of a list, may have. */
   choices?: string[];
   /** The type of an array's items; `string` by default. */
   items?: string;
@@ -71,6 +74,7 @@ export const PROPERTIES: Property[] = [
   property('enable_rack_awareness', 'boolean', false),
   property('enable_sasl', 'boolean', false),
   property('group_topic_partitions', 'integer', 16, { range: INT32 }),
+  property('http_authentication', 'array', ['BASIC'], { choices: ['BASIC', 'OIDC'] }),
   property('kafka_client_group_byte_rate_quota', 'array', [], { items: 'config::client_group_quota' }),
   property('kafka_enable_authorization', 'boolean', null),
   property('kafka_mtls_principal_mapping_rules', 'array', null),
@@ -83,6 +87,7 @@ export const PROPERTIES: Property[] = [
   property('log_retention_ms', 'integer', 604800000, {
     nullable: true,
     units: 'ms',
+    retentionDuration: true,
     aliases: ['delete_retention_ms'],
   }),
   property('log_segment_size', 'integer', 134217728, {
@@ -100,6 +105,11 @@ export const PROPERTIES: Property[] = [
   property('superusers', 'array', []),
   property('write_caching_default', 'string', 'false', { choices: ['true', 'false', 'disabled'] }),
 ];
+
+/** Before v23.3, retention had only the name that is now its alias. */
+export const PROPERTIES_BEFORE_23_3: Property[] = PROPERTIES.map((each) =>
+  each.retentionDuration ? { ...each, name: 'delete_retention_ms', aliases: undefined } : each,
+);
 
 /** Finds a property by its name or an alias. */
 export function indexProperties(properties: Property[]): ReadonlyMap<string, Property> {
@@ -119,7 +129,7 @@ export function describeProperty(each: Property): Json {
     visibility: 'user',
     units: each.units,
     example: each.example,
-    enum_values: each.choices,
+    enum_values: each.type === 'array' ? undefined : each.choices,
     items: each.type === 'array' ? { type: each.items ?? 'string' } : undefined,
     aliases: each.aliases,
   };

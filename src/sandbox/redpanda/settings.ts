@@ -33,6 +33,10 @@ export class Settings {
     return (this.get('superusers') ?? []) as string[];
   }
 
+  takesBasic(): boolean {
+    return ((this.get('http_authentication') ?? ['BASIC']) as string[]).includes('BASIC');
+  }
+
   sameValues(other: Settings): boolean {
     const names = [...this.#values.keys(), ...other.#values.keys()];
     return names.every((name) => sameJson(this.get(name), other.get(name)));

@@ -17,9 +17,11 @@ type Problems = [name: string, reason: string][];
 /** The body of a validation 400; empty when the change is acceptable. */
 export function validate(change: Change, context: Validation): Record<string, string> {
   const problems = singleProblems(change, context);
-  if (problems.length > 0) return Object.fromEntries(problems);
-  const next = context.current.after(change);
-  return Object.fromEntries([...authProblems(change, next, context), ...storageProblems(next)]);
+  const sound = Object.entries(change.upsert).filter(
+    ([name]) => !problems.some(([faulty]) => faulty === name),
+  );
+  const next = context.current.after({ ...change, upsert: Object.fromEntries(sound) });
+  return Object.fromEntries([...problems, ...authProblems(change, next, context), ...storageProblems(next)]);
 }
 
 function singleProblems(change: Change, { properties, licensed, removesUnknown }: Validation): Problems {
@@ -43,13 +45,13 @@ function authProblems({ upsert }: Change, next: Settings, { current, caller }: V
   return current.get(key) || isListed ? [] : [[key, 'May only be set by a superuser']];
 }
 
+/** As with keys in the configuration, which is the default source of credentials. */
 function storageProblems(next: Settings): Problems {
-  if (!next.get('cloud_storage_enabled')) return [];
-  const missing = (...names: string[]): string[] =>
-    names.map((name) => `cloud_storage_${name}`).filter((name) => next.get(name) === null);
-  if (missing('azure_storage_account', 'azure_container', 'azure_shared_key').length === 0) return [];
-  return missing('region', 'bucket', 'access_key', 'secret_key').map((name) => [
-    name,
-    'Must be set when cloud storage enabled',
-  ]);
+  const hasAll = (...names: string[]): boolean =>
+    names.every((name) => next.get(`cloud_storage_${name}`) !== null);
+  const isComplete =
+    hasAll('region', 'bucket', 'access_key', 'secret_key') ||
+    hasAll('azure_storage_account', 'azure_container', 'azure_shared_key');
+  if (isComplete || !next.get('cloud_storage_enabled')) return [];
+  return [['cloud_storage_enabled', 'Cloud storage needs all the settings of S3, or all those of Azure']];
 }

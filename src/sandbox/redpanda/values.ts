@@ -38,7 +38,7 @@ export function asGiven(value: unknown): Given {
 export function readValue(property: Property, given: Given): Reading {
   if (property.deprecated) return { value: null };
   if (given === null) {
-    return property.nullable && property.name !== 'log_retention_ms' ? { value: null } : wrongType(property);
+    return property.nullable && !property.retentionDuration ? { value: null } : wrongType(property);
   }
   if (property.type === 'array') return readList(property, given);
   if (typeof given !== 'string') return wrongType(property);
@@ -49,9 +49,9 @@ export function readValue(property: Property, given: Given): Reading {
 }
 
 /** How `GET /v1/cluster_config` shows a stored value. */
-export function printValue(property: Property, value: Json): Json {
+export function printValue(property: Property, value: Json, signedDurations: boolean): Json {
   if (property.secret && value !== property.default) return '[secret]';
-  if (property.units && (typeof value === 'number' || typeof value === 'bigint')) {
+  if (property.units && !signedDurations && (typeof value === 'number' || typeof value === 'bigint')) {
     return BigInt.asUintN(64, BigInt(value));
   }
   // These are kept in a hash table.
@@ -73,7 +73,7 @@ function readInteger(property: Property, text: string): Reading {
       ? { problem: `out of range: '${value}'` }
       : wrongType(property);
   }
-  if (property.name === 'log_retention_ms' && value < 0n) return { value: -1 };
+  if (property.retentionDuration && value < 0n) return { value: -1 };
   const { min, max, align, odd } = property.bounds ?? {};
   if (min !== undefined && value < min) return { value: min, problem: `too small, must be at least ${min}` };
   if (max !== undefined && value > max) return { value: max, problem: `too large, must be at most ${max}` };
@@ -110,9 +110,12 @@ function readString(property: Property, text: string): Reading {
 
 function readList(property: Property, given: Given): Reading {
   if (property.name === 'superusers' && typeof given === 'string') return { value: [given] };
+  if (property.name.startsWith('kafka_client_group_') && isMapping(given)) return readList(property, [given]);
   if (!Array.isArray(given)) return wrongType(property);
   if ((property.items ?? 'string') === 'string') {
-    return given.every((item) => typeof item === 'string') ? { value: given } : wrongType(property);
+    if (!given.every((item) => typeof item === 'string')) return wrongType(property);
+    const stranger = given.find((item) => property.choices?.includes(item) === false);
+    return stranger === undefined ? { value: given } : { problem: `'${stranger}' is not supported` };
   }
   if (!given.every(isMapping)) return wrongType(property);
   const withQuota = (item: Given): Json =>

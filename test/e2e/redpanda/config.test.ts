@@ -98,7 +98,7 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
 
     await site.api.patch(object, { spec: { properties: { cloud_storage_bucket: null } } });
     const { status } = await reaches(object, 'Rejected');
-    expect(status.rejected).toMatchObject([{ property: 'cloud_storage_bucket' }]);
+    expect(status.rejected).toMatchObject([{ property: 'cloud_storage_enabled' }]);
 
     await site.api.patch(object, {
       spec: { properties: { cloud_storage_bucket: 'b', superusers: ['other'] } },

@@ -136,5 +136,27 @@ describe('writing', () => {
       method === 'PUT' ? { status: 200, headers: {}, body: '{"config_version": 9}' } : deliver();
     await rig.advance();
     expect([condition().reason, events('DriftCorrected')]).toEqual(['Confirming', []]);
+    expect(events('ConfigurationWritten')).toEqual([]);
+    expect(events('ConfigurationSent')[0].message).toContain('+enable_sasl');
+  });
+
+  test.each([
+    ['a version that the cluster never reaches', '{"config_version": 9}', 'Confirming'],
+    ['no version', '{"status": "ok"}', 'UnexpectedReply'],
+  ])('a rotated secret that is answered with %s is sent again', async (_, body, reason) => {
+    const { rig, redpanda, apply, condition } = configRig();
+    await rig.apply(secretManifest('shop', 'bucket', { key: 'first-secret' }));
+    await apply({}, { secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } } });
+    rig.intercept = async ({ method }, deliver) =>
+      method === 'PUT' ? { status: 200, headers: {}, body } : deliver();
+    await rig.apply(secretManifest('shop', 'bucket', { key: 'second-secret' }));
+    await rig.advance();
+    expect(condition().reason).toBe(reason);
+    rig.intercept = (_request, deliver) => deliver();
+    await rig.advance();
+    expect([redpanda.value('cloud_storage_secret_key'), condition().status]).toEqual([
+      'second-secret',
+      'True',
+    ]);
   });
 });

@@ -208,6 +208,7 @@ describe('baselines', () => {
     ['a string that the operator reads as a number', 'cloud_storage_region', '1.10', '1.1'],
     ['a string that looks like a mapping', 'cloud_storage_region', 'a: b', 'a: b'],
     ['a quoted integer', 'retention_bytes', '"1800"', 1800],
+    ['a retention of null', 'log_retention_ms', 'null', -1],
     ["Go's boolean", 'enable_sasl', 't', true],
     ['null', 'cloud_storage_segment_max_upload_interval_sec', 'null', null],
     ['an ordered list, as given', 'sasl_kerberos_principal_mapping', '["b","a"]', ['b', 'a']],
@@ -216,6 +217,35 @@ describe('baselines', () => {
     const others = [templateBaseline(CLUSTER, { [name]: text })];
     const { checks, events } = await start({ others, values: { [name]: live } });
     expect([checks(), events()]).toEqual([1, []]);
+  });
+
+  describe.each([
+    ['an annotation', annotationBaseline],
+    ['a template', templateBaseline],
+  ])('in %s, a list with spaces for commas', (_, baseline) => {
+    const NAME = 'kafka_nodelete_topics';
+    const TOPICS = ['_schemas', '_audit', '__consumer_offsets'];
+    const others = [baseline(CLUSTER, { [NAME]: `[${TOPICS.join(' ')}]` })];
+    const annotations = { 'hawser.dev/drift-policy': 'correct' };
+
+    test.each([[TOPICS], [[TOPICS.join(' ')]]])('is in sync with %j', async (live) => {
+      const { checks, events } = await start({ others, values: { [NAME]: live } });
+      expect([checks(), events()]).toEqual([1, []]);
+    });
+
+    test('is shown and written as the longer list', async () => {
+      expect((await start({ others })).report().drift).toMatchObject([{ desired: JSON.stringify(TOPICS) }]);
+      expect((await start({ others, annotations })).redpanda.value(NAME)).toEqual(TOPICS);
+    });
+
+    test.each([
+      ['["a b"]', ['a b']],
+      ['[a b, c]', ['a b', 'c']],
+      ['- a b', ['a b']],
+    ])('is not what %j is', async (text, list) => {
+      const { redpanda } = await start({ others: [baseline(CLUSTER, { [NAME]: text })], annotations });
+      expect(redpanda.value(NAME)).toEqual(list);
+    });
   });
 
   test('a list of superusers that an old operator sent as text is in sync', async () => {
@@ -320,4 +350,66 @@ describe('addresses', () => {
     expect(configured().status).toBe(status);
     expect(events('Unauthorized')).toHaveLength(status === 'True' ? 1 : 0);
   });
+});
+
+describe('credentials that are found by convention', () => {
+  const RPK = { username: 'rpk', password: 'rpk-password' };
+  const underSasl = (baseline, options = {}, login = RPK) =>
+    start({
+      spec: { enableSasl: true },
+      users: { rpk: RPK.password },
+      others: [baseline, secretManifest('shop', 'rp-rpk-sasl', login)],
+      ...options,
+    });
+  const signedIn = ({ requests }) => requests.map(({ headers }) => headers.authorization !== undefined);
+
+  test.each([
+    ['by default', SIZE, {}],
+    ['where only OIDC is taken', SIZE, { http_authentication: ['OIDC'] }],
+    ['where the baseline asks for no login', { ...SIZE, admin_api_require_auth: 'false' }, {}],
+  ])('are not sent %s', async (_, baseline, values) => {
+    const world = await underSasl(annotationBaseline(CLUSTER, baseline), { values });
+    expect(world.configured().reason).toBe('Drift');
+    expect(signedIn(world)).not.toContain(true);
+  });
+
+  test('are not even read until they are needed', async () => {
+    const { configured } = await underSasl(annotationBaseline(CLUSTER, SIZE), {}, { username: 'rpk' });
+    expect(configured().reason).toBe('Drift');
+  });
+
+  const annotations = { 'hawser.dev/drift-policy': 'correct' };
+
+  test('are sent after a refusal, and with the repair', async () => {
+    const values = { admin_api_require_auth: true, superusers: ['rpk'] };
+    const world = await underSasl(annotationBaseline(CLUSTER, SIZE), { values, annotations });
+    expect([signedIn(world)[0], world.redpanda.value('log_segment_size')]).toEqual([false, 536870912]);
+  });
+
+  test.each([
+    ['an annotation', annotationBaseline, true],
+    ['a template', templateBaseline, '"true"\n'],
+  ])('are sent at once where %s requires a login', async (_, baseline, value) => {
+    const required = baseline(CLUSTER, { admin_api_require_auth: value });
+    const world = await underSasl(required, { values: { superusers: ['rpk'] }, annotations });
+    expect(signedIn(world)).not.toContain(false);
+    expect(world.redpanda.value('admin_api_require_auth')).toBe(true);
+  });
+
+  test('differ from named ones, which are always sent', async () => {
+    const named = { 'redpanda.hawser.dev/credentials-secret': 'rp-rpk-sasl' };
+    const world = await underSasl(annotationBaseline(CLUSTER, SIZE), { annotations: named });
+    expect(new Set(signedIn(world))).toEqual(new Set([true]));
+  });
+});
+
+test.each([
+  [{ values: SIZE }, { outcome: 'InSync', drifted: 0 }],
+  [{ annotations: { 'hawser.dev/drift-policy': 'report' } }, { outcome: 'InSync', drifted: 1 }],
+  [{ status: {} }, { outcome: 'AwaitingOperator' }],
+])('each check leaves a debug line with the object and the outcome: %j', async (options, outcome) => {
+  const { rig } = await start(options);
+  rig.logs.length = 0;
+  await rig.sync(CLUSTER);
+  expect(rig.logs).toMatchObject([{ level: 'debug', object: 'Cluster shop/rp', ...outcome }]);
 });

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { NoAnswer } from '../../../src/io/transport.ts';
+import { PROPERTIES, PROPERTIES_BEFORE_23_3 } from '../../../src/sandbox/redpanda/properties.ts';
 import { conditionOf, secretManifest } from './fixtures.ts';
 import { configRig } from './rig.ts';
 
@@ -39,14 +40,22 @@ describe('properties', () => {
   });
 
   test('block holds edits and removals while something has drifted', async () => {
-    const values = { retention_bytes: 1, enable_sasl: true };
+    const values = { retention_bytes: 1 };
     const { redpanda, apply, writes, condition } = configRig({ policy: 'block', values });
-    await apply(values);
+    await apply({ retention_bytes: 1 });
+    await apply({ retention_bytes: 1, enable_sasl: true });
     redpanda.set({ retention_bytes: 2 });
     await apply({ retention_bytes: 1 });
-    expect([writes(), condition().reason]).toEqual([[], 'EditsBlocked']);
+    expect([writes().slice(1), condition().reason]).toEqual([[], 'EditsBlocked']);
     await apply({ retention_bytes: 2 });
-    expect(writes()).toEqual([put({}, ['enable_sasl'])]);
+    expect(writes().slice(1)).toEqual([put({}, ['enable_sasl'])]);
+  });
+
+  test('block does not let a new name overwrite what someone else has set', async () => {
+    const { apply, writes, condition } = configRig({ policy: 'block', values: { retention_bytes: 1 } });
+    await apply({ enable_sasl: false });
+    await apply({ enable_sasl: false, retention_bytes: 2 });
+    expect([writes(), condition().reason]).toEqual([[], 'EditsBlocked']);
   });
 
   test('a refusal is reported for each property, until the manifest is fixed', async () => {
@@ -82,19 +91,74 @@ test('a list written as a text past the limit is refused, and not sent as one it
   expect(requests.filter(({ method }) => method !== 'GET')).toEqual([]);
 });
 
+describe('a list given as text', () => {
+  const NAME = 'kafka_nodelete_topics';
+
+  test.each(['orders,_schemas', '[orders, _schemas', '[orders', ' [orders', '[a] b', '', ' \n'])(
+    '%j stalls, and nothing is written',
+    async (text) => {
+      const { apply, condition, writes } = configRig();
+      await apply({ [NAME]: text, enable_sasl: true });
+      expect(condition('Stalled').message).toContain(`spec.properties.${NAME} takes a list`);
+      expect(writes()).toEqual([]);
+    },
+  );
+
+  test('one from a Secret stalls too, and is not quoted', async () => {
+    const { rig, apply, condition, everythingSaid } = configRig();
+    await rig.apply(secretManifest('shop', 'admins', { all: 'alice,bob' }));
+    await apply({}, { secretProperties: { superusers: { name: 'admins', key: 'all' } } });
+    expect(condition('Stalled').message).toContain('spec.secretProperties.superusers takes a list');
+    expect(everythingSaid()).not.toContain('alice');
+  });
+
+  test.each([
+    ['orders', ['orders']],
+    ['[orders, _schemas]', ['orders', '_schemas']],
+    ['- a,b', ['a,b']],
+    ['[a b]', ['a b']],
+    ['[]', []],
+  ])('%j is written as %j', async (text, list) => {
+    const { apply, writes } = configRig();
+    await apply({ [NAME]: text });
+    expect(writes()).toEqual([put({ [NAME]: list })]);
+  });
+});
+
+describe.each([
+  ['unsigned', false],
+  ['signed', true],
+])('where durations are printed %s', (_, signedDurations) => {
+  test.each([
+    ['log_retention_ms', 'null', PROPERTIES],
+    ['log_retention_ms', null, PROPERTIES],
+    ['delete_retention_ms', 'null', PROPERTIES],
+    ['delete_retention_ms', 'null', PROPERTIES_BEFORE_23_3],
+    ['segment_appender_flush_timeout_ms', -1, PROPERTIES],
+  ])('%s: %j is -1, to write and to compare', async (name, value, properties) => {
+    const { rig, redpanda, apply, writes, condition } = configRig({ properties });
+    redpanda.signedDurations = signedDurations;
+    await apply({ [name]: value });
+    await apply({ [name]: value, enable_sasl: true });
+    await rig.advance();
+    expect([redpanda.value(name), condition().status]).toEqual([-1, 'True']);
+    expect(writes().slice(1)).toEqual([put({ enable_sasl: true })]);
+  });
+});
+
 describe('dropped names', () => {
   test('one is reset once, and then belongs to anybody', async () => {
     const { rig, redpanda, apply, writes } = configRig();
-    await apply({ retention_bytes: 1 });
+    await apply({ group_topic_partitions: 1 });
     await apply({});
-    redpanda.set({ retention_bytes: 2 });
+    redpanda.set({ group_topic_partitions: 2 });
     await rig.advance();
-    expect(writes()).toEqual([put({ retention_bytes: 1 }), put({}, ['retention_bytes'])]);
+    expect(writes()).toEqual([put({ group_topic_partitions: 1 }), put({}, ['group_topic_partitions'])]);
   });
 
   test('one at its default, cluster_id and a new name for the same property are not removed', async () => {
-    const { apply, writes } = configRig({ values: { log_retention_ms: 5 } });
-    await apply({ disable_metrics: false, cluster_id: 'simulated-cluster', delete_retention_ms: 5 });
+    const { apply, writes } = configRig({ values: { log_retention_ms: 5, cluster_id: 'ours' } });
+    await apply({ disable_metrics: false, cluster_id: 'ours', delete_retention_ms: 5 });
     await apply({ log_retention_ms: 5 });
     expect(writes()).toEqual([]);
   });
@@ -117,10 +181,10 @@ describe('dropped names', () => {
   test('one whose write landed unheard is ours', async () => {
     const { rig, redpanda, manifest, apply } = configRig();
     redpanda.writeFaults.push('timeout-after-commit');
-    await rig.sync(rig.cluster.apply(manifest({ retention_bytes: 1 })));
-    expect(redpanda.value('retention_bytes')).toBe(1);
+    await rig.sync(rig.cluster.apply(manifest({ group_topic_partitions: 1 })));
+    expect(redpanda.value('group_topic_partitions')).toBe(1);
     await apply({});
-    expect(redpanda.value('retention_bytes')).toBeNull();
+    expect(redpanda.value('group_topic_partitions')).toBe(16);
   });
 
   test.each([
@@ -128,7 +192,7 @@ describe('dropped names', () => {
     [false, ['retired']],
   ])('an unknown one, where its removal is allowed: %s', async (removesUnknown, unknown) => {
     const { rig, redpanda, apply, object, writes, condition } = configRig();
-    await apply({ retention_bytes: 1 });
+    await apply({ group_topic_partitions: 1 });
     const memory = object().metadata.annotations['state.hawser.dev/memory'].replace(
       '"managed":[',
       '$&"retired",',
@@ -136,11 +200,11 @@ describe('dropped names', () => {
     rig.cluster.patch(object(), { metadata: { annotations: { 'state.hawser.dev/memory': memory } } });
     redpanda.removesUnknown = removesUnknown;
     redpanda.set({ retired: 1 });
-    await apply({ retention_bytes: 2 });
+    await apply({ group_topic_partitions: 2 });
     const count = writes().length;
     await rig.advance(300_000);
     expect([...redpanda.committed.unknown]).toEqual(unknown);
-    expect([redpanda.value('retention_bytes'), writes().length, condition().status]).toEqual([
+    expect([redpanda.value('group_topic_partitions'), writes().length, condition().status]).toEqual([
       2,
       count,
       'True',
@@ -149,42 +213,42 @@ describe('dropped names', () => {
 
   test('none is reset by a copy of the object, on another cluster, or by deleting the object', async () => {
     const { rig, redpanda, apply, manifest, object } = configRig();
-    await apply({ retention_bytes: 1 });
+    await apply({ group_topic_partitions: 1 });
     const { annotations } = object().metadata;
     await rig.delete(object());
     await rig.apply({ ...manifest({}), metadata: { ...manifest({}).metadata, annotations } });
-    expect(redpanda.value('retention_bytes')).toBe(1);
+    expect(redpanda.value('group_topic_partitions')).toBe(1);
 
-    await apply({ retention_bytes: 1 });
+    await apply({ group_topic_partitions: 1 });
     redpanda.set({ cluster_id: 'another' });
     await apply({});
-    expect(redpanda.value('retention_bytes')).toBe(1);
+    expect(redpanda.value('group_topic_partitions')).toBe(1);
   });
 
   test('of two objects with one property the older writes, and it can be handed over without a reset', async () => {
     const { rig, apply, manifest, writes } = configRig();
-    await apply({ retention_bytes: 1 });
-    await apply({ retention_bytes: 2 }, {}, 'younger');
+    await apply({ group_topic_partitions: 1 });
+    await apply({ group_topic_partitions: 2 }, {}, 'younger');
     expect(conditionOf(rig.cluster.get(manifest({}, {}, 'younger'))).reason).toBe('NamedTwice');
     await apply({});
     await rig.advance();
-    expect(writes()).toEqual([put({ retention_bytes: 1 }), put({ retention_bytes: 2 })]);
+    expect(writes()).toEqual([put({ group_topic_partitions: 1 }), put({ group_topic_partitions: 2 })]);
   });
 
   test('whichever request is lost, before or after it acts, an edit ends in the same state', async () => {
     await fc.assert(
       fc.asyncProperty(fc.nat(24), fc.boolean(), async (doomed, acts) => {
         const { rig, redpanda, apply, condition } = configRig();
-        await apply({ retention_bytes: 1, enable_sasl: true });
+        await apply({ group_topic_partitions: 1, enable_sasl: true });
         let count = 0;
         rig.intercept = async (_, deliver) => {
           if (count++ !== doomed) return deliver();
           if (acts) await deliver();
           throw new NoAnswer('broke off the connection');
         };
-        await apply({ retention_bytes: 2, default_topic_partitions: 3 });
+        await apply({ group_topic_partitions: 2, default_topic_partitions: 3 });
         await rig.advance();
-        const values = ['retention_bytes', 'enable_sasl', 'default_topic_partitions'].map((name) =>
+        const values = ['group_topic_partitions', 'enable_sasl', 'default_topic_partitions'].map((name) =>
           redpanda.value(name),
         );
         expect([values, redpanda.version, condition().status]).toEqual([[2, false, 3], 3, 'True']);
@@ -300,6 +364,9 @@ describe('locking out', () => {
 
   test.each([
     ['a list without the caller', secured, { ...secured, superusers: ['other'] }, asRoot],
+    ['leaving BASIC out', secured, { ...secured, http_authentication: ['OIDC'] }, asRoot],
+    ['leaving BASIC out where no login is required', {}, { http_authentication: '[OIDC]' }, asRoot],
+    ['leaving no mechanism', {}, { http_authentication: [] }, asRoot],
     ['dropping the list', secured, { admin_api_require_auth: true }, asRoot],
     ['switching it on without credentials', { superusers: ['root', 'other'] }, secured, {}],
   ])('%s is refused', async (_, values, properties, spec) => {
@@ -311,6 +378,7 @@ describe('locking out', () => {
 
   test.each([
     ['switching it on with the caller listed', {}, secured],
+    ['adding OIDC', secured, { http_authentication: ['BASIC', 'OIDC'] }],
     ['dropping others', secured, { superusers: ['root'] }],
     [
       'dropping the caller while switching it off',
@@ -321,5 +389,14 @@ describe('locking out', () => {
     const { apply, writes, condition } = await start(values);
     await apply(properties, asRoot);
     expect([writes(), condition().status]).toEqual([[put(properties)], 'True']);
+  });
+
+  test('an object without credentials may leave BASIC out, and one with them is then told why it fails', async () => {
+    const { redpanda, apply, condition } = await start({});
+    const properties = { http_authentication: ['OIDC'] };
+    await apply(properties);
+    expect([redpanda.value('http_authentication'), condition().status]).toEqual([['OIDC'], 'True']);
+    await apply(properties, asRoot);
+    expect(condition()).toMatchObject({ reason: 'Unauthorized', message: expect.stringContaining('BASIC') });
   });
 });

@@ -2,7 +2,6 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readSettings } from '../../../src/engine/settings.ts';
-import { makePlan } from '../../../src/migration/plan.ts';
 import { importer } from '../../../src/providers/redpanda/migration/importer.ts';
 import { PROPERTIES } from '../../../src/sandbox/redpanda/properties.ts';
 import { temporaryFolder } from '../../support/process.ts';
@@ -44,8 +43,7 @@ test('the plan of an import is empty and applying it writes nothing, whatever th
     const world = configRig({ values: configurationFor(PROPERTIES, round) });
     const { rig, writes } = world;
     for (const manifest of (await importFrom(world)).manifests) rig.cluster.apply(manifest);
-    const plan = await makePlan({ kinds: rig.kinds, runtime: rig.runtime, hasCluster: true });
-    expect(plan.objects).toMatchObject([{ action: 'none', changes: [] }]);
+    expect((await world.plan()).objects).toMatchObject([{ action: 'none', changes: [] }]);
     await rig.advance();
     expect(writes()).toEqual([]);
   }

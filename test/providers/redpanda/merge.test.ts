@@ -143,7 +143,8 @@ describe('for any configuration', () => {
     if (property.type === 'integer' && !property.bounds) return fc.oneof(listed, fc.bigInt({ min, max }));
     if (property.type === 'number')
       return fc.oneof(listed, fc.double({ noNaN: true, noDefaultInfinity: true }));
-    if (property.type === 'array' && !property.items) return fc.oneof(listed, fc.array(fc.string()));
+    if (property.type === 'array' && !property.items && !property.choices)
+      return fc.oneof(listed, fc.array(fc.string()));
     return property.type === 'string' && property.nullable ? fc.oneof(listed, fc.string()) : listed;
   }
   const configurations = fc.record(

@@ -1,3 +1,4 @@
+import { makePlan } from '../../../src/migration/plan.ts';
 import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
@@ -19,6 +20,7 @@ export function rigAround(subject, hosts, { settings = {}, ...options } = {}) {
     report: () => reportOf(object()),
     condition: (type = 'Ready') => conditionOf(object(), type),
     events: (reason = '') => rig.cluster.events(subject).filter((event) => event.reason.startsWith(reason)),
+    plan: () => makePlan({ kinds: rig.kinds, runtime: rig.runtime, hasCluster: true }),
     everythingSaid: () =>
       JSON.stringify([object().status, object().metadata, rig.cluster.events(subject), rig.logs]),
     kubernetesWrites: () => rig.api.requests.filter((request) => !request.startsWith('GET')),

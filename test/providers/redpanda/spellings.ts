@@ -9,7 +9,7 @@ const LEFT_OFF = ['admin_api_require_auth', 'cloud_storage_enabled'];
 
 /** Values of a simulated property in every spelling that Redpanda accepts. */
 export function spellingsOf(property) {
-  const canBeNull = property.nullable && property.name !== 'log_retention_ms';
+  const canBeNull = property.nullable && !property.retentionDuration;
   return [...nonNull(property), ...(canBeNull ? [null] : [])];
 }
 
@@ -37,6 +37,7 @@ function nonNull(property) {
     return ['compact', 'compact,delete', 'delete,compact', ' delete , compact'];
   if (name === 'log_compression_type') return [...choices, 'uncompressed'];
   if (name === 'write_caching_default') return [...choices, true, false];
+  if (name === 'http_authentication') return [['BASIC'], ['OIDC', 'BASIC']];
   if (choices) return choices;
   if (type === 'leaders_preference') return ['none', 'racks:a,b', 'racks: b , a'];
   if (type === 'boolean') return BOOLEANS;

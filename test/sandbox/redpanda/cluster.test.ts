@@ -60,7 +60,7 @@ describe('values', () => {
     const { admin } = start();
     admin.put({ delete_retention_ms: 5, enable_auto_rebalance_on_node_add: true, enable_sasl: false });
     expect(admin.get('?include_defaults=false')).toEqual({
-      cluster_id: 'simulated-cluster',
+      cluster_id: 'cluster-of-redpanda-0',
       log_retention_ms: 5,
     });
     expect(admin.get('?key=delete_retention_ms')).toEqual({ delete_retention_ms: 5 });
@@ -110,7 +110,11 @@ describe('writes', () => {
 
   test('cloud storage and enterprise values are checked against the whole configuration', () => {
     const { admin, cluster } = start();
-    expect(admin.put({ cloud_storage_enabled: true }).body).toHaveProperty('cloud_storage_bucket');
+    expect(admin.put({ cloud_storage_enabled: true }).body).toHaveProperty('cloud_storage_enabled');
+    expect(Object.keys(admin.put({ cloud_storage_enabled: true, typo: 1 }).body)).toEqual([
+      'typo',
+      'cloud_storage_enabled',
+    ]);
     cluster.licensed = false;
     expect(admin.put({ partition_autobalancing_mode: 'continuous' }).status).toBe(400);
     cluster.centralConfig = false;
@@ -165,6 +169,15 @@ describe('authentication', () => {
     const callers = ['root:right', 'root:wrong', 'guest:right', ''];
     expect(callers.map((as) => statusAs(cluster, as))).toEqual([200, 401, 403, 403]);
     expect(callers.map((as) => statusAs(cluster, as, '/schema'))).toEqual([200, 401, 200, 200]);
+  });
+
+  test('a password is refused once BASIC is left out, even where none is required', () => {
+    const { cluster } = start({ users });
+    const root = adminOf(cluster, { as: 'root:right' });
+    expect(root.put({ http_authentication: ['PLAIN'] }).body).toHaveProperty('http_authentication');
+    expect(root.put({ http_authentication: ['OIDC'] }).status).toBe(200);
+    expect(root.get('/schema')).toEqual({ message: 'Unsupported Authorization method', code: 400 });
+    expect(statusAs(cluster, '')).toBe(200);
   });
 
   test('only a listed user can switch it on, but can then lock itself out', () => {

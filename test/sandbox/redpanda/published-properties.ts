@@ -8,7 +8,8 @@ const MILLISECONDS = { millisecond: 1, second: 1000, minute: 60_000, week: 604_8
 
 /** Where the documentation data is not what a broker does. */
 const CORRECTIONS = {
-  log_retention_ms: { type: 'integer', nullable: true, units: 'ms', range: INT64 },
+  log_retention_ms: { type: 'integer', nullable: true, units: 'ms', range: INT64, retentionDuration: true },
+  http_authentication: { choices: ['BASIC', 'OIDC'] },
   default_leaders_preference: { type: 'leaders_preference' },
   sasl_mechanisms: { default: ['SCRAM'] },
   log_cleanup_policy: { choices: undefined },

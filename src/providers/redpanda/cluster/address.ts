@@ -1,6 +1,6 @@
 import { get } from '../../../engine/kube.ts';
 import { SECRETS, secretValue, type Secret } from '../../../engine/objects.ts';
-import type { Reads, TlsOptions } from '../../../engine/requests.ts';
+import type { Login, Reads, TlsOptions } from '../../../engine/requests.ts';
 import { requireLogin } from '../../../engine/secrets.ts';
 import { failed, Problem, stalled } from '../../../engine/verdict.ts';
 import type { Broker } from '../api.ts';
@@ -14,7 +14,7 @@ const MAX_CERTIFICATE_NAME = 64;
 /** `spec.replicas` is a tenant's number, and no check could get through more than this. */
 const MAX_ORDINALS = 100;
 
-/** The Admin API of each broker, with what it takes to be let in. */
+/** The Admin API of each broker, with its certificates and the login that the Cluster names. */
 export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: string): Reads<Broker[]> {
   const { metadata, spec } = cluster;
   const listeners = spec.configuration?.adminApi ?? [];
@@ -23,7 +23,7 @@ export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: 
     throw new Problem(stalled('NoAdminListener', 'spec.configuration.adminApi has no internal listener'));
   }
   const tls = listener.tls?.enabled ? yield* tlsOf(cluster, listeners) : undefined;
-  const basicAuth = yield* credentialsOf(cluster);
+  const basicAuth = yield* namedLogin(cluster);
 
   const domain = `${metadata.name}.${metadata.namespace}.svc.${clusterDomain.replace(/\.$/, '')}`;
   const dot = spec.dnsTrailingDotDisabled ? '' : '.';
@@ -52,10 +52,15 @@ function* tlsOf(cluster: Cluster, listeners: Listener[]): Reads<TlsOptions> {
   return { ca, ...keyPairIn(yield* readSecret(namespace, client)) };
 }
 
-function* credentialsOf(cluster: Cluster): Reads<Broker['basicAuth']> {
-  const { metadata, spec } = cluster;
+function* namedLogin({ metadata }: Cluster): Reads<Login | undefined> {
   const named = metadata.annotations?.[CREDENTIALS_ANNOTATION];
-  if (named !== undefined) return requireLogin(yield* readSecret(metadata.namespace, named));
+  return named === undefined ? undefined : requireLogin(yield* readSecret(metadata.namespace, named));
+}
+
+/** The superuser that the operator keeps for `rpk`, unless the Cluster names a login of its own. */
+export function* conventionalLogin(cluster: Cluster): Reads<Login | undefined> {
+  const { metadata, spec } = cluster;
+  if (metadata.annotations?.[CREDENTIALS_ANNOTATION] !== undefined) return undefined;
   if (!spec.enableSasl && !spec.kafkaEnableAuthorization) return undefined;
   const secret = yield* get<Secret>(SECRETS, metadata.namespace, nameFor(cluster, '-rpk-sasl'));
   return secret && requireLogin(secret);

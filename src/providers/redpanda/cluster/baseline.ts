@@ -2,9 +2,10 @@ import { isObject, tryParseJson, type Json } from '../../../engine/json.ts';
 import type { ConfigMap } from '../../../engine/objects.ts';
 import { failed, Problem } from '../../../engine/verdict.ts';
 import type { Live } from '../live.ts';
-import { textOf, yamlOf } from '../scalars.ts';
+import { REQUIRE_AUTH } from '../repair.ts';
+import { booleanOf, textOf, yamlOf } from '../scalars.ts';
 import { byPrimaryName, primaryName, propertiesOf } from '../schema.ts';
-import type { Properties, PropertySchema } from '../schema.ts';
+import type { Properties } from '../schema.ts';
 import { sameValue, typed } from '../values.ts';
 
 const LAST_APPLIED = 'redpanda.vectorized.io/last-applied-configuration';
@@ -54,42 +55,54 @@ export function desiredBy(
   for (const [name, stored] of byPrimaryName(baseline.values, schema)) {
     if (incomplete.has(name)) continue;
     const property = schema.get(name);
-    const value = baseline.source === 'template' ? decoded(stored, property) : stored;
     const isLive = (reading: Json): boolean => sameValue(name, reading, live.get(name) ?? null, property);
-    desired.set(
-      name,
-      isLive(value) ? value : (otherReadings(name, stored, value, property).find(isLive) ?? value),
-    );
+    const value = baseline.source === 'template' ? decoded(stored, property?.type) : stored;
+    const readings =
+      property?.type === 'array'
+        ? listReadings(name, stored, typed(name, value, property))
+        : [value, ...retyped(stored)];
+    desired.set(name, readings.find(isLive) ?? readings[0] ?? value);
   }
   return desired;
 }
 
-function decoded(text: Json, property: PropertySchema | undefined): Json {
+export function requiresLogin({ values }: Baseline): boolean {
+  return booleanOf(decoded(values.get(REQUIRE_AUTH) ?? false, 'boolean')) === true;
+}
+
+function decoded(text: Json, type: string | undefined): Json {
   if (typeof text !== 'string') return text;
   const value = yamlOf(text) ?? text;
   // The operator reads booleans as Go does.
-  if (property?.type === 'boolean' && typeof value === 'string' && /^[01tf]$/i.test(value)) {
+  if (type === 'boolean' && typeof value === 'string' && /^[01tf]$/i.test(value)) {
     return /[1t]/i.test(value);
   }
-  return isObject(value) && property?.type !== 'array' ? text : value;
+  return isObject(value) && type !== 'array' ? text : value;
 }
 
-function otherReadings(
-  name: string,
-  stored: Json,
-  value: Json,
-  property: PropertySchema | undefined,
-): Json[] {
-  if (property?.type !== 'array') {
-    // Read as YAML 1.1 and printed again, `1.10` is sent as "1.1" and `yes` as "true".
-    const retyped = typeof stored === 'string' ? textOf(yamlOf(stored, 'yaml-1.1')) : undefined;
-    return retyped === undefined ? [] : [retyped];
-  }
-  const list = typed(name, value, property);
-  const sorted =
-    Array.isArray(list) && list.every((item) => typeof item === 'string') ? [list.toSorted()] : [];
+/** Read as YAML 1.1 and printed again, `1.10` is sent as "1.1" and `yes` as "true". */
+function retyped(stored: Json): Json[] {
+  const text = typeof stored === 'string' ? textOf(yamlOf(stored, 'yaml-1.1')) : undefined;
+  return text === undefined ? [] : [text];
+}
+
+/** The one to show and write comes first. */
+function listReadings(name: string, stored: Json, list: Json): Json[] {
+  const lists = [...splitAtSpaces(stored), list];
+  const sorted = lists.flatMap((one) =>
+    Array.isArray(one) && one.every((item) => typeof item === 'string') ? [one.toSorted()] : [],
+  );
   // Sent as it is stored, the text `[a, b]` makes one superuser of that name.
-  return name === 'superusers' && typeof stored === 'string' ? [[stored]] : sorted;
+  return [...lists, ...sorted, ...(name === 'superusers' && typeof stored === 'string' ? [[stored]] : [])];
+}
+
+/** Go prints a list as `[a b]`, so the operator tries a list of one again with commas for its spaces. */
+function splitAtSpaces(stored: Json): Json[] {
+  if (typeof stored !== 'string') return [];
+  const [whole, split] = [yamlOf(stored), yamlOf(stored.replaceAll(' ', ','))];
+  return Array.isArray(whole) && whole.length === 1 && Array.isArray(split) && split.length > 1
+    ? [split]
+    : [];
 }
 
 function fixedFields(fixups: Json | undefined): string[] | undefined {

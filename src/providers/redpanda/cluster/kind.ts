@@ -6,7 +6,7 @@ import type { Report } from '../../../engine/report.ts';
 import type { Event } from '../../../engine/requests.ts';
 import { Problem, ready } from '../../../engine/verdict.ts';
 import { conditionsFor, noticeEvents } from '../notices.ts';
-import { describePatch, type Compared } from '../merge.ts';
+import { describePatch, maskedIn, type Compared } from '../merge.ts';
 import { confirm, rejection, send } from '../repair.ts';
 import { CLUSTERS } from '../resources.ts';
 import type { Options } from '../settings.ts';
@@ -73,10 +73,9 @@ function repair({ merged, live, brokers }: Seen, fixes: Field[]): Action<Cluster
     summary: `write the operator's values: ${describePatch(merged)}`,
     fixes,
     *run() {
-      const secrets = merged.compared.filter(({ secret }) => secret).map(({ name }) => name);
-      const refusals = yield* send(merged, live, brokers, secrets);
-      if (refusals.size > 0) throw new Problem(rejection(refusals));
-      return yield* confirm(merged, brokers);
+      const receipt = yield* send(merged, live, brokers, maskedIn(merged));
+      if ('refusals' in receipt) throw new Problem(rejection(receipt.refusals));
+      return yield* confirm(merged, receipt.version, brokers);
     },
   };
 }

@@ -1,14 +1,14 @@
 import type { Snapshot } from '../../../engine/kind.ts';
 import { get, list } from '../../../engine/kube.ts';
 import { CONFIG_MAPS, PODS, type ConfigMap } from '../../../engine/objects.ts';
-import { conceal, type Reads } from '../../../engine/requests.ts';
+import { conceal, orProblem, type Reads } from '../../../engine/requests.ts';
 import { Postponed, Problem } from '../../../engine/verdict.ts';
-import type { Broker } from '../api.ts';
+import { isUnauthorized, type Broker } from '../api.ts';
 import { readLive, type Live } from '../live.ts';
 import { merge, secretsIn, type Merged } from '../merge.ts';
 import type { Options } from '../settings.ts';
-import { brokersOf } from './address.ts';
-import { baselineIn, desiredBy, type Baseline } from './baseline.ts';
+import { brokersOf, conventionalLogin } from './address.ts';
+import { baselineIn, desiredBy, requiresLogin, type Baseline } from './baseline.ts';
 import {
   CONFIGURED,
   isReady,
@@ -43,12 +43,31 @@ export function* observe(snapshot: ClusterSnapshot, { clusterDomain, settle }: O
   const podNames = yield* readyPods(cluster);
   const baseline = yield* readBaseline(cluster);
 
-  const brokers = yield* brokersOf(cluster, podNames, clusterDomain);
-  const live = yield* readLive(brokers);
+  const { brokers, live } = yield* connect(
+    cluster,
+    yield* brokersOf(cluster, podNames, clusterDomain),
+    baseline,
+  );
   const desired = desiredBy(baseline, live);
   const merged = merge(desired, live.values, desired.keys(), [], live.schema);
   yield* conceal(...secretsIn(merged));
   return { brokers, live, merged, incomplete: baseline.incomplete };
+}
+
+/** A superuser's password that nobody told Hawser to use may travel in clear text, so it is sent only on demand. */
+function* connect(
+  cluster: Cluster,
+  brokers: Broker[],
+  baseline: Baseline,
+): Reads<Pick<Seen, 'brokers' | 'live'>> {
+  const first = requiresLogin(baseline) ? undefined : yield* orProblem(readLive(brokers));
+  if (first && !(first instanceof Problem)) return { brokers, live: first };
+  if (first && !isUnauthorized(first)) throw first;
+
+  const basicAuth = yield* conventionalLogin(cluster);
+  if (first && !basicAuth) throw first;
+  const signedIn = basicAuth ? brokers.map((broker) => ({ ...broker, basicAuth })) : brokers;
+  return { brokers: signedIn, live: yield* readLive(signedIn) };
 }
 
 function requireSettled(cluster: Cluster, remaining: number): void {

@@ -33,7 +33,7 @@ export const ClusterSpec = Type.Object(
     version: optionalText('Releases before 22.1 are not checked. Any other tag is.'),
     replicas: optionalInteger("Gives the brokers' names when no Pod is found."),
     dnsTrailingDotDisabled: optionalFlag("Leaves the final dot off the brokers' names."),
-    enableSasl: optionalFlag('Hawser signs in with Secret `<name>-rpk-sasl`, if it exists.'),
+    enableSasl: optionalFlag('If the Admin API requires a login, Hawser uses Secret `<name>-rpk-sasl`.'),
     kafkaEnableAuthorization: optionalFlag('The same as `enableSasl`.'),
     configuration: Type.Optional(
       Type.Object(

@@ -22,7 +22,7 @@ export function itemsOf(snapshot: ConfigSnapshot, seen: Seen): Item[] {
     const wanted = seen.wanted.get(name);
     return wanted ? [{ name, wanted, value, field: desiredField(snapshot, seen, compared, wanted) }] : [];
   });
-  return [...desired, ...seen.merged.remove.map((name) => ({ name, field: droppedField(name, seen) }))];
+  return [...desired, ...seen.dropped.reset.map((name) => ({ name, field: droppedField(name, seen) }))];
 }
 
 export function patchFor(items: readonly Item[]): Patch {
@@ -36,7 +36,7 @@ export function patchFor(items: readonly Item[]): Patch {
 
 function desiredField(
   snapshot: ConfigSnapshot,
-  { ownership }: Seen,
+  { ownership, atDefault }: Seen,
   compared: Compared,
   wanted: Wanted,
 ): Field {
@@ -48,10 +48,15 @@ function desiredField(
   }
   const matches = outcome !== 'different';
   const compares = secret || from ? secretField(path, source, matches) : field(path, desired, live, matches);
+  // The ledger would take the default of a name that is new to the manifest for a value that someone chose.
+  const applied = snapshot.memory.ledger?.applied;
+  if (atDefault.includes(name) && applied && !(path in applied)) return { ...compares, edited: true };
   // Under the other policies the engine's ledger tells an edit from drift. This one can do without.
   if (snapshot.controls.driftPolicy !== 'correct') return compares;
   if (compares.secret) return { ...compares, edited: sentFrom !== source };
-  return ownership.managed.has(name) ? compares : { ...compares, edited: true };
+  const isFamiliar =
+    ownership.managed.has(name) || snapshot.object.status?.drift?.some((one) => one.path === path);
+  return isFamiliar ? compares : { ...compares, edited: true };
 }
 
 /** A secret that was set before this object came is sent only by a policy that overwrites what it finds. */

@@ -5,8 +5,9 @@ import type { Reads } from '../../../engine/requests.ts';
 import { confirmSecretUnmoved, requireKey, requireLogin, requireSecret } from '../../../engine/secrets.ts';
 import { invalidSpec } from '../../../engine/verdict.ts';
 import type { Broker } from '../api.ts';
-import { propertiesOf } from '../schema.ts';
+import { propertiesOf, type Schema } from '../schema.ts';
 import { keyPairIn } from '../secrets.ts';
+import { isBrokenList } from '../values.ts';
 import type { ConfigSpec } from './spec.ts';
 
 export type Config = KubeObject<ConfigSpec>;
@@ -42,6 +43,15 @@ export function* wantedBy({ metadata, spec }: Config): Reads<Map<string, Wanted>
     });
   }
   return wanted;
+}
+
+/** @param wanted by primary name. No value is quoted, since one may come from a Secret. */
+export function requireSoundLists(wanted: ReadonlyMap<string, Wanted>, schema: Schema): void {
+  for (const [name, { path, value }] of wanted) {
+    if (isBrokenList(value, schema.get(name))) {
+      throw invalidSpec(`${path} takes a list, and its text is not one: write [a, b], or [] for none`);
+    }
+  }
 }
 
 export function* confirmSecrets(namespace: string, wanted: readonly Wanted[]): Reads<void> {

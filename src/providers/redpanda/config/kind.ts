@@ -2,14 +2,16 @@ import { defineKind, type Decision } from '../../../engine/kind.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
 import { SECRETS } from '../../../engine/objects.ts';
 import { ready } from '../../../engine/verdict.ts';
+import { maskedIn } from '../merge.ts';
 import { conditionsFor, noticeEvents } from '../notices.ts';
 import { lockout } from '../repair.ts';
 import { REDPANDA_CONFIGS } from '../resources.ts';
 import { itemsOf, patchFor, type Item } from './changes.ts';
 import { secretNames } from './desired.ts';
-import { overlap } from './neighbours.ts';
+import { leaveInPlace } from './dropped.ts';
+import { overlaps } from './neighbours.ts';
 import { observe, type ConfigSnapshot, type Seen } from './observe.ts';
-import { asMemory, keepOnly, type Ownership } from './ownership.ts';
+import { asMemory, hasLanded, keepOnly, traceOf, type Ownership } from './ownership.ts';
 import { CONFIG_RULES, ConfigSpec, ConfigStatus } from './spec.ts';
 import { write } from './write.ts';
 
@@ -33,12 +35,7 @@ export const configKind = defineKind<typeof ConfigSpec, ConfigStatus, Seen>({
     { resource: SECRETS, verbs: ['get'], related: true },
     { resource: REDPANDA_CONFIGS, verbs: ['list'] },
   ],
-  rivals: {
-    fields: [],
-    *sameThing({ object }, other) {
-      return overlap(object.spec, other.spec);
-    },
-  },
+  rivals: { fields: [], sameThing: overlaps },
   related: ({ metadata, spec }) => [
     { resource: SECRETS, namespace: metadata.namespace, names: secretNames(spec) },
   ],
@@ -48,10 +45,11 @@ export const configKind = defineKind<typeof ConfigSpec, ConfigStatus, Seen>({
 });
 
 function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
-  const { live, merged } = seen;
+  const { live, merged, dropped } = seen;
   const items = itemsOf(snapshot, seen);
   const due = items.filter(({ field }) => !field.matches);
-  const ownership = afterReading(seen, items);
+  const read = afterReading(snapshot, seen, items);
+  const ownership = keepOnly(read, (name) => !dropped.left.includes(name));
   const danger = lockout(patchFor(due), live);
   const unverifiable = merged.compared
     .filter(({ outcome }) => outcome === 'unverifiable')
@@ -59,9 +57,12 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
   return {
     verdict: danger ?? ready(),
     fields: items.map(({ field }) => field),
-    remember: asMemory(ownership),
-    actions: due.length === 0 || danger ? [] : [write(snapshot, { ...seen, ownership }, due)],
-    conditions: conditionsFor({ ...live, ...merged, unverifiable }),
+    remember: asMemory(read),
+    actions: [
+      ...(dropped.left.length > 0 ? [leaveInPlace(dropped.left, ownership)] : []),
+      ...(due.length > 0 && !danger ? [write(snapshot, { ...seen, ownership }, due)] : []),
+    ],
+    conditions: conditionsFor({ ...live, ...merged, ...dropped, unverifiable }),
     status: {
       rejected: undefined,
       nodesAwaitingRestart: unlessEmpty(live.awaitingRestart),
@@ -71,14 +72,26 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
   };
 }
 
-/** Takes on the names that match, and forgets the dropped ones that need no removal, or no more. */
-function afterReading({ ownership, wanted, merged }: Seen, items: readonly Item[]): Ownership {
-  const next = keepOnly(ownership, (name) => wanted.has(name) || merged.remove.includes(name));
-  const masked = new Set(merged.compared.filter(({ secret }) => secret).map(({ name }) => name));
+/** Takes on the names that have become the object's, and forgets the dropped ones that need nothing more. */
+function afterReading({ controls }: ConfigSnapshot, seen: Seen, items: readonly Item[]): Ownership {
+  const { ownership, wanted, merged, dropped, live } = seen;
+  const open = new Set([...wanted.keys(), ...dropped.reset, ...dropped.left, ...dropped.deferred]);
+  const next = keepOnly(ownership, (name) => open.has(name));
+  const masked = maskedIn(merged);
   for (const { name, wanted, field } of items) {
+    if (!wanted) continue;
+    if (!field.matches) {
+      // If the value has moved to something else than is wanted, that may be someone else's doing.
+      if (next.attempted.has(name))
+        next.attempted.set(name, traceOf(live.values.get(name), field.secret === true));
+      continue;
+    }
     // That a secret is set does not make it ours.
-    if (!wanted || !field.matches || (masked.has(name) && !next.sent.has(name))) continue;
-    next.managed.add(name);
+    if (masked.includes(name) && !next.sent.has(name)) continue;
+    // The trace of a secret need not move when the secret does.
+    const wasSent = next.attempted.has(name) && next.sent.get(name) === wanted.source;
+    if (wasSent || hasLanded(name, ownership, live)) next.written.add(name);
+    if (next.written.has(name) || controls.driftPolicy === 'correct') next.managed.add(name);
     next.attempted.delete(name);
     if (field.secret) next.sent.set(name, wanted.source);
   }

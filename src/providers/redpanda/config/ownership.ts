@@ -1,16 +1,19 @@
+import type { DriftPolicy } from '../../../engine/controls.ts';
 import { isObject, stringsIn, type Json } from '../../../engine/json.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
 import { digest, type Memory, type MemoryChange } from '../../../engine/memory.ts';
 import type { Live } from '../live.ts';
 import { textOf } from '../scalars.ts';
-import { byPrimaryName, primaryName } from '../schema.ts';
+import { byPrimaryName, primaryName, type Properties } from '../schema.ts';
 
 /** Which properties are this object's to reset. Stored as facts of the memory annotation, by primary name. */
 export interface Ownership {
   /** The `cluster_id` that all this is about. */
   cluster: string | undefined;
-  /** Seen to hold the desired value, at some time. */
+  /** Seen to hold the desired value, after a write or under the policy `correct`. */
   managed: Set<string>;
+  /** Those of them that got their value from this object. */
+  written: Set<string>;
   /**
    * Sent, or about to be, and not seen yet; with a trace of the value before. While that value stands the
    * write never happened, as when it is refused, and the property is still someone else's.
@@ -22,35 +25,49 @@ export interface Ownership {
 
 /** A record from another object, or about another cluster, gives no right to reset anything. */
 export function ownershipIn({ facts, inherited }: Memory, { values, schema }: Live): Ownership {
-  const cluster = textOf(values.get('cluster_id'));
+  const cluster = clusterIdIn(values);
   const isForeign = inherited || (facts.cluster !== undefined && facts.cluster !== cluster);
   const record = isForeign ? {} : facts;
+  const namesIn = (fact: Json | undefined): Set<string> =>
+    new Set(stringsIn(fact).map((name) => primaryName(name, schema)));
   return {
     cluster,
-    managed: new Set(stringsIn(record.managed).map((name) => primaryName(name, schema))),
+    managed: namesIn(record.managed),
+    written: namesIn(record.written),
     attempted: byPrimaryName(textsIn(record.attempted), schema),
     sent: byPrimaryName(textsIn(record.sent), schema),
   };
 }
 
-export function asMemory({ cluster, managed, attempted, sent }: Ownership): MemoryChange {
+/** A young cluster has none yet. */
+export function clusterIdIn(values: Properties): string | undefined {
+  return textOf(values.get('cluster_id'));
+}
+
+export function asMemory({ cluster, managed, written, attempted, sent }: Ownership): MemoryChange {
   return {
     facts: {
       cluster: cluster ?? null,
       managed: managed.size > 0 ? [...managed].sort() : null,
+      written: written.size > 0 ? [...written].sort() : null,
       attempted: unlessEmpty(Object.fromEntries(attempted)) ?? null,
       sent: unlessEmpty(Object.fromEntries(sent)) ?? null,
     },
   };
 }
 
-/** The names that this object has, or may have, given their values. */
-export function lastApplied({ managed, attempted }: Ownership, { values }: Live): string[] {
-  const landed = [...attempted].filter(
-    ([name, before]) =>
-      before !== traceOf(values.get(name), true) && before !== traceOf(values.get(name), false),
+/** Only a policy that overwrites what it finds may reset a value that it merely found. */
+export function resettable(ownership: Ownership, live: Live, policy: DriftPolicy): string[] {
+  const landed = [...ownership.attempted.keys()].filter((name) => hasLanded(name, ownership, live));
+  return [...(policy === 'correct' ? ownership.managed : ownership.written), ...landed];
+}
+
+/** Whether the value has moved since this object sent one. */
+export function hasLanded(name: string, { attempted }: Ownership, { values }: Live): boolean {
+  const before = attempted.get(name);
+  return (
+    before !== undefined && [true, false].every((secret) => before !== traceOf(values.get(name), secret))
   );
-  return [...managed, ...landed.map(([name]) => name)];
 }
 
 /** Of a secret, only whether it is set: a digest could be guessed against. */
@@ -65,6 +82,7 @@ export function keepOnly(ownership: Ownership, isKept: (name: string) => boolean
   return {
     cluster: ownership.cluster,
     managed: new Set([...ownership.managed].filter(isKept)),
+    written: new Set([...ownership.written].filter(isKept)),
     attempted: kept(ownership.attempted),
     sent: kept(ownership.sent),
   };

@@ -23,7 +23,7 @@ export const ConfigSpec = Type.Object(
     properties: Type.Optional(
       freeForm({
         description:
-          'Cluster properties by name. Quote an integer of 2^63 or more. A name taken out of here is reset to its default; a property never listed is left alone.',
+          'Cluster properties by name. Quote an integer of 2^63 or more. A name taken out of here is reset to its default, unless it is about retention, cleanup or protected topics; a property never listed is left alone.',
       }),
     ),
     secretProperties: Type.Optional(

@@ -1,6 +1,7 @@
 import { isHeld } from '../../../engine/fields.ts';
 import type { Action, ActionResult } from '../../../engine/kind.ts';
 import { announce, remember, type Script } from '../../../engine/requests.ts';
+import { maskedIn } from '../merge.ts';
 import { confirm, rejection, send } from '../repair.ts';
 import { patchFor, type Item } from './changes.ts';
 import { confirmSecrets } from './desired.ts';
@@ -28,34 +29,40 @@ export function write({ object }: ConfigSnapshot, seen: Seen, due: Item[]): Acti
 
 function beforeSending({ ownership, live }: Seen, items: readonly Item[]): Ownership {
   const attempted = new Map(ownership.attempted);
-  for (const { name, field } of items) {
-    if (ownership.managed.has(name) || attempted.has(name)) continue;
+  for (const { name, field, wanted } of items) {
+    if (!wanted || ownership.written.has(name)) continue;
     attempted.set(name, traceOf(live.values.get(name), field.secret === true));
   }
   return { ...ownership, attempted };
 }
 
 function* apply(seen: Seen, items: Item[]): Script<ActionResult<ConfigStatus>> {
-  const { live, brokers, ownership } = seen;
+  const { live, brokers, ownership, merged } = seen;
   const patch = patchFor(items);
   const secrets = items.filter(({ field }) => field.secret);
-  const refusals = yield* send(
+  const receipt = yield* send(
     patch,
     live,
     brokers,
     secrets.map(({ name }) => name),
   );
 
-  const stuck = patch.remove.filter((name) => refusals.has(name) && !live.schema.has(name));
-  if (stuck.length > 0) return yield* applyWithout(stuck, seen, items);
-  if (refusals.size > 0) {
+  if ('refusals' in receipt) {
+    const { refusals } = receipt;
+    const stuck = patch.remove.filter((name) => refusals.has(name) && !live.schema.has(name));
+    if (stuck.length > 0) return yield* applyWithout(stuck, seen, items);
     const rejected = [...refusals].map(([property, reason]) => ({ property, reason }));
     return { failed: true, verdict: rejection(refusals), status: { rejected } };
   }
 
-  const sources = secrets.flatMap(({ name, wanted }) => (wanted ? [[name, wanted.source] as const] : []));
+  const result = yield* confirm(patch, receipt.version, brokers);
+  // No later read could tell that a masked value never arrived, so one in doubt is sent again.
+  const inDoubt = result.failed ? maskedIn(merged) : [];
+  const sources = secrets.flatMap(({ name, wanted }) =>
+    wanted && !inDoubt.includes(name) ? [[name, wanted.source] as const] : [],
+  );
   yield* remember(asMemory({ ...ownership, sent: new Map([...ownership.sent, ...sources]) }));
-  return yield* confirm(patch, brokers);
+  return result;
 }
 
 /** Releases before 2026 refuse to remove a name that an upgrade took away, and with it the whole write. */
