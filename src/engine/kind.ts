@@ -40,7 +40,9 @@ export interface Kind<Spec, Status extends object, Seen> {
   rivals?: Rivals<Spec>;
 
   /** Names the outside thing, for the events that tell of taking it over and of leaving it: `queue "orders"`. */
-  describe?(object: KubeObject<Spec, Partial<Status>>): string;
+  describe?(object: KubeObject<Spec, Partial<Status>>): string | undefined;
+  /** Says why this cluster cannot serve the kind, where another project's CRD has its name. For `doctor` and `plan`. */
+  namesake?(): Reads<{ message: string; remedy: string } | undefined>;
   /** An object out of the provider's scope is left wholly alone, also when it is deleted. */
   ignores?(object: KubeObject): boolean;
   /** The objects whose changes bring a call, and which `get` then finds without asking the API. */

@@ -124,13 +124,13 @@ export function* apply(resource: Resource, manifest: Manifest, { manager, as }: 
 export function* ifApplied(
   resource: Resource,
   manifest: Manifest,
-  { manager, as }: ApplyOptions,
+  { manager, as, merge }: ApplyOptions & { merge?: boolean },
 ): Reads<KubeObject | undefined> {
   const target = { resource, namespace: manifest.metadata.namespace, name: manifest.metadata.name, as };
   const reply = (yield {
     type: 'kube-read',
     live: true,
-    ifApplied: { manager, manifest },
+    ifApplied: { manager, manifest, merge },
     ...target,
   }) as HttpReply;
   if (succeeded(reply) && isObject(reply.body)) return reply.body as unknown as KubeObject;

@@ -20,6 +20,7 @@ const PASSWORD_IN_URL = /:\/\/[^\s/:@]{0,256}:(\S{1,1024})@/g;
 export class Redactor {
   readonly #secrets = new Set<Secret>();
   readonly #values = new Set<string>();
+  readonly #publicNames = new Set<string>();
   #spellings: string[] | undefined;
 
   noteObject(object: KubeObject): void {
@@ -30,7 +31,10 @@ export class Redactor {
   }
 
   noteRequest(request: Read | Write): void {
-    if (request.type === 'conceal') this.#note(request.values);
+    if (request.type === 'conceal') {
+      for (const name of request.except ?? []) this.#publicNames.add(name);
+      this.#note(request.values);
+    }
     if (request.type === 'kube-write' && request.resource.kind === 'Secret') {
       this.noteObject({ ...(request.body as KubeObject), kind: 'Secret' });
     }
@@ -52,10 +56,14 @@ export class Redactor {
     this.#spellings = undefined;
   }
 
+  #valuesOfSecrets(): string[] {
+    const names = [...this.#publicNames];
+    const isPublic = (value: string): boolean => names.some((name) => name.includes(value.trim()));
+    return [...this.#secrets].flatMap(valuesOf).filter((value) => !isPublic(value));
+  }
+
   readonly redact = (text: string): string => {
-    this.#spellings ??= [...new Set([...this.#values, ...[...this.#secrets].flatMap(valuesOf)])].flatMap(
-      spellingsOf,
-    );
+    this.#spellings ??= [...new Set([...this.#values, ...this.#valuesOfSecrets()])].flatMap(spellingsOf);
     return mask(text, this.#spellings, MASK);
   };
 }

@@ -107,6 +107,8 @@ export interface KubeRead extends KubeTarget {
 export interface Applied {
   manager: string;
   manifest: unknown;
+  /** As a JSON merge patch, for an object that a server-side apply cannot take. */
+  merge?: boolean;
 }
 
 export interface KubeWrite extends KubeTarget {
@@ -136,6 +138,8 @@ interface Pause {
 interface Conceal {
   type: 'conceal';
   values: string[];
+  /** Names that anyone who reads the messages may know. */
+  except?: string[];
 }
 
 interface Remember {
@@ -207,6 +211,11 @@ export function* pause(milliseconds: number): Reads<void> {
 /** Keeps values out of every message. Secrets' data and Basic passwords are concealed without asking. */
 export function* conceal(...values: (string | undefined)[]): Reads<void> {
   yield { type: 'conceal', values: values.filter((value) => value !== undefined) };
+}
+
+/** Keeps these names readable in messages, although a Secret holds one of them, or a part of one. */
+export function* disclose(names: string[]): Reads<void> {
+  yield { type: 'conceal', values: [], except: names };
 }
 
 /** Stores a change on the object before the script goes on. One that changes nothing is free. */

@@ -2,7 +2,7 @@ import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, 
 import type { CST, Document as YamlDocument, Node, Scalar, YAMLMap } from 'yaml';
 import { isObject, MAX_DEPTH, stringifyJson, tryParseJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
-import { plainScalar } from './scalars.ts';
+import { plainScalar } from '../engine/scalars.ts';
 
 /** Values that aliases may add to one file. Honest reuse stays far below it; a bomb is stopped at once. */
 const MAX_ALIASED_VALUES = 1_000_000;

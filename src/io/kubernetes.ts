@@ -127,12 +127,19 @@ function writing(request: KubeWrite): Prepared {
   };
 }
 
-function applying(request: KubeRead | KubeWrite, { manager, manifest }: Applied, options = {}): Prepared {
-  const query = new URLSearchParams({ fieldManager: manager, force: 'true', ...options });
+function applying(
+  request: KubeRead | KubeWrite,
+  { manager, manifest, merge }: Applied,
+  options = {},
+): Prepared {
+  const query = new URLSearchParams({ fieldManager: manager, ...(!merge && { force: 'true' }), ...options });
   return {
     method: 'PATCH',
     path: `${pathOf(request)}?${query.toString()}`,
-    headers: { accept: 'application/json', 'content-type': 'application/apply-patch+yaml' },
+    headers: {
+      accept: 'application/json',
+      'content-type': `application/${merge ? 'merge-patch+json' : 'apply-patch+yaml'}`,
+    },
     body: stringifyJson(manifest),
   };
 }

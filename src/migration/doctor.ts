@@ -16,6 +16,7 @@ import type { World } from '../engine/world.ts';
 import { crds } from '../manifests/crds.ts';
 import { LABELS } from '../manifests/labels.ts';
 import { controllersOf, examineMetacontroller, OUR_FINALIZER } from './metacontroller.ts';
+import { namesakesOf } from './namesakes.ts';
 import { runningImage } from './workloads.ts';
 
 type Crd = KubeObject<{ versions: { schema?: unknown }[] }>;
@@ -70,6 +71,10 @@ export async function examine(
       });
       continue;
     }
+    const namesakes = await runErrand(namesakesOf(kinds), world);
+    findings.push(...namesakes);
+    // Whatever else could be said of this provider would be advice that cannot work.
+    if (namesakes.length > 0) continue;
     findings.push(...crdFindings(name, kinds, installed));
     if (predecessor?.image)
       await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));

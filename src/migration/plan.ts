@@ -6,6 +6,7 @@ import type { Runtime, World } from '../engine/world.ts';
 import { forecastAll } from './forecasts.ts';
 import type { Foreseen } from './forecasts.ts';
 import type { Input } from './inputs.ts';
+import { namesakesOf } from './namesakes.ts';
 import { isStored, overlay, readOnly } from './overlay.ts';
 import { findSubjects } from './subjects.ts';
 import type { Subject } from './subjects.ts';
@@ -62,7 +63,7 @@ interface PlanRequest {
 
 export async function makePlan(request: PlanRequest): Promise<Plan> {
   const { kinds, inputs = [], runtime, onProgress } = request;
-  const { subjects, world, notes } = await survey(request);
+  const { subjects, world, notes, isBarred } = await survey(request);
   const files = inputs.map(({ object }) => object);
   const forecasts = await forecastAll(
     kinds,
@@ -80,19 +81,31 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
   const isInStep = summary.none + summary.skipped === objects.length;
   return {
     version: 1,
-    result: summary.unknown > 0 ? 'error' : isInStep ? 'in-step' : 'differences',
+    result: isBarred || summary.unknown > 0 ? 'error' : isInStep ? 'in-step' : 'differences',
     summary,
     objects,
     notes,
   };
 }
 
+interface Survey {
+  subjects: Subject[];
+  world: World;
+  notes: string[];
+  /** The cluster cannot serve one of the kinds, and a note says why. */
+  isBarred: boolean;
+}
+
 /** Files that hold all they need require no cluster, so one that cannot be read is left out. */
-async function survey(request: PlanRequest): Promise<{ subjects: Subject[]; world: World; notes: string[] }> {
+async function survey(request: PlanRequest): Promise<Survey> {
   const { kinds, inputs, runtime, hasCluster } = request;
   const world = readOnly(runtime.world, hasCluster);
   try {
-    return { subjects: await runErrand(findSubjects(kinds, inputs), world), world, notes: [] };
+    const subjects = await runErrand(findSubjects(kinds, inputs), world);
+    const concerned = kinds.filter((kind) => !inputs || subjects.some((one) => one.kind === kind));
+    const namesakes = await runErrand(namesakesOf(concerned), world);
+    const notes = namesakes.map(({ message, remedy }) => `${message}. ${remedy}`);
+    return { subjects, world, notes, isBarred: namesakes.length > 0 };
   } catch (error) {
     if (!inputs || !hasCluster || !(error instanceof Problem)) throw error;
     const note = `Planned from the files alone, without the live objects' ids and memory. ${error.message}`;

@@ -3,6 +3,7 @@ import type { Access, AnyKind } from '../../../engine/kind.ts';
 import { LEASES } from '../../../engine/lease.ts';
 import { NAMESPACES } from '../../../engine/objects.ts';
 import { relate } from '../lookup.ts';
+import { namesake } from '../migration/namesake.ts';
 import type { Options } from '../settings.ts';
 import { DriftFinder } from '../release/drift.ts';
 import { Records } from '../release/history.ts';
@@ -35,6 +36,7 @@ export function chartKind(options: Options): AnyKind {
       { resource: LEASES, verbs: ['get', 'create', 'patch', 'delete'], ownNamespace: true },
       ...impersonation,
     ],
+    namesake,
     related: ({ metadata, spec }) => [relate(CHARTS, metadata.namespace, spec.dependencies ?? [], options)],
     observe: (snapshot) => observe(snapshot, context),
     decide: (snapshot, situation) => decide(snapshot, situation, options),

@@ -1,5 +1,6 @@
 import { discover, get } from '../../../engine/kube.ts';
 import type { KubeObject, Manifest, Resource } from '../../../engine/objects.ts';
+import { disclose } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import type { Place } from './history.ts';
 
@@ -13,6 +14,7 @@ export interface ReleaseObject {
 }
 
 export function* readObjects(place: Place, manifests: readonly Manifest[]): Reads<ReleaseObject[]> {
+  yield* discloseNames(place, manifests);
   const objects: ReleaseObject[] = [];
   for (const rendered of manifests) {
     const resource = yield* resourceOf(rendered);
@@ -23,6 +25,11 @@ export function* readObjects(place: Place, manifests: readonly Manifest[]): Read
     objects.push({ manifest, resource, live });
   }
   return objects;
+}
+
+/** A release's Secrets often hold its name, as that of a user or a database, and every message needs it. */
+export function discloseNames({ release, namespace }: Place, manifests: readonly Manifest[]): Reads<void> {
+  return disclose([release, namespace, ...manifests.map(({ metadata }) => metadata.name)]);
 }
 
 /** Such an object is removed once it has run, so its absence says nothing, and making it would run it again. */

@@ -1,5 +1,5 @@
-import { parseJson } from '../engine/json.ts';
-import type { Json } from '../engine/json.ts';
+import { parseJson } from './json.ts';
+import type { Json } from './json.ts';
 
 const TRUE = /^(y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/;
 const FALSE = /^(n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/;
