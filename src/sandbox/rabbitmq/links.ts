@@ -74,8 +74,9 @@ function federatedExchanges(vhost: Vhost, upstream: string): string[] {
 }
 
 export const linkRoutes: Route[] = [
-  ...listRoutes('shovels', 'monitoring', ({ shovels }, vhost, { state }) =>
-    [...shovels].map(([name, shovel]) => {
+  ...listRoutes('shovels', 'monitoring', ({ shovels, permissions }, vhost, { state, username }) =>
+    // Not even an administrator is shown the shovels of a vhost in which it has no permission.
+    (permissions.has(username) ? [...shovels] : []).map(([name, shovel]) => {
       const reason = shovelFailure(state, shovel);
       return { name, vhost, type: 'dynamic', state: reason ? 'terminated' : 'running', reason };
     }),

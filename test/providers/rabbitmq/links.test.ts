@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { MEMORY_ANNOTATION } from '../../../src/engine/memory.ts';
 import { NoAnswer } from '../../../src/io/transport.ts';
 import { annotated, conditionOf, edited, manifest, named, secret } from './manifests.ts';
 import { ADDRESS, setUp } from './setup.ts';
@@ -13,6 +14,12 @@ const shovel = (spec) => named('Shovel', 's', { uriSecret, srcQueue: 'from', des
 const UPSTREAM = 'parameters/federation-upstream/%2F/f';
 const federation = (spec) => named('Federation', 'f', { uriSecret, ...spec });
 const federate = named('Policy', 'p', { pattern: '^amq.topic$', definition: { 'federation-upstream': 'f' } });
+
+const BARE = { 'src-uri': [URI], 'dest-uri': [URI], 'src-queue': 'from', 'dest-exchange': 'x' };
+const toExchange = (spec) => shovel({ destQueue: undefined, destExchange: 'x', ...spec });
+
+const memoryOf = ({ rig }, object) =>
+  JSON.parse(rig.cluster.get(object).metadata.annotations[MEMORY_ANNOTATION]);
 
 describe('a Shovel', () => {
   it('sends its settings in kebab case, leaves out unset ones, and trims its URIs', async () => {
@@ -81,6 +88,25 @@ describe('a Shovel', () => {
     },
   );
 
+  it('is Ready, and names the permission, for an administrator that has none in its vhost', async () => {
+    const { rig, broker, converge } = setUp();
+    broker.api('PUT', 'users/admin', { tags: 'administrator', password: 'admin-password' });
+    const login = secret('rabbitmq', { uri: ADDRESS, username: 'admin', password: 'admin-password' });
+    await converge(login, uris(), shovel());
+    expect(conditionOf(rig.cluster.get(shovel()), 'Ready')).toMatchObject({
+      status: 'True',
+      message: expect.stringContaining('no permission in vhost "/"'),
+    });
+  });
+
+  it('is starting while a login that would be shown it is not', async () => {
+    const { rig, state, converge } = setUp();
+    rig.intercept = async (request, deliver) =>
+      request.path.includes('/api/shovels/') ? { status: 200, headers: {}, body: '[]' } : deliver();
+    await converge(uris(), shovel());
+    expect(state(shovel())).toMatch(/^LinkStarting/);
+  });
+
   it('says so when its login cannot see the link', async () => {
     const { rig, broker, converge } = setUp();
     broker.api('PUT', 'users/maker', { tags: 'policymaker', password: 'maker-password' });
@@ -131,6 +157,77 @@ describe.each([
     await converge(uris(), object);
     await rig.delete(uris(), object);
     expect(read(at)).toBeUndefined();
+  });
+});
+
+describe('an empty or zero setting on the broker', () => {
+  async function addedByHand(object, at, setting) {
+    const test = setUp();
+    await test.converge(uris(), object);
+    const { value } = test.read(at);
+    test.broker.api('PUT', at, { value: { ...value, ...setting } });
+    test.writes();
+    await test.rig.advance();
+    return { ...test, value };
+  }
+
+  it.each([
+    [{ 'dest-exchange-key': '' }, toExchange(), SHOVEL],
+    [{ 'dest-exchange': '' }, shovel({ destQueue: undefined }), SHOVEL],
+    [{ 'reconnect-delay': 0 }, shovel(), SHOVEL],
+    [{ 'src-prefetch-count': 0 }, shovel(), SHOVEL],
+    [{ 'dest-add-forward-headers': false }, shovel({ addForwardHeaders: true }), SHOVEL],
+    [{ 'message-ttl': 0 }, federation(), UPSTREAM],
+    [{ 'reconnect-delay': 0 }, federation(), UPSTREAM],
+    [{ exchange: '' }, federation(), UPSTREAM],
+  ])('is drift where the broker acts on it: %j', async (setting, object, at) => {
+    const { read, reasons, value } = await addedByHand(object, at, setting);
+    expect(read(at).value).toEqual(value);
+    expect(reasons(object)).toContain('DriftCorrected');
+  });
+
+  it.each([
+    { 'src-exchange-key': '' },
+    { 'dest-exchange-key': '' },
+    { 'dest-add-forward-headers': false, 'src-predeclared': false },
+    { 'src-queue-args': {}, 'dest-queue-args': [] },
+  ])('is none where it does not: %j', async (setting) => {
+    const { writes, state } = await addedByHand(shovel(), SHOVEL, setting);
+    expect([state(shovel()), ...writes()]).toEqual(['Ready']);
+  });
+
+  it('is not added for a manifest that spells it out, and not removed either', async () => {
+    const spelt = toExchange({ destExchangeKey: '', reconnectDelay: 0 });
+    const { broker, read, converge, writes, inherit } = setUp();
+    broker.api('PUT', SHOVEL, { value: BARE });
+    inherit(spelt);
+    await converge(uris());
+    expect(writes()).toEqual([]);
+
+    broker.api('PUT', SHOVEL, { value: { ...BARE, 'dest-exchange-key': '' } });
+    await converge(edited(spelt, { srcPrefetchCount: 10 }));
+    expect(read(SHOVEL).value).toEqual({ ...BARE, 'dest-exchange-key': '', 'src-prefetch-count': 10 });
+  });
+
+  it('that an earlier release passed over stays, through an edit too, and is mentioned', async () => {
+    const test = setUp();
+    const { rig, broker, read, converge, writes } = test;
+    await converge(uris(), toExchange());
+    const value = { ...BARE, 'dest-exchange-key': '', 'reconnect-delay': 0 };
+    broker.api('PUT', SHOVEL, { value });
+    const annotations = {
+      [MEMORY_ANNOTATION]: JSON.stringify({ ...memoryOf(test, shovel()), facts: undefined }),
+    };
+    writes();
+    await converge({ ...toExchange(), metadata: { name: 's', annotations } });
+    await rig.advance(120_000);
+    expect(writes()).toEqual([]);
+    expect(conditionOf(rig.cluster.get(shovel()), 'Ready').message).toContain('"destExchangeKey":""');
+
+    await converge(toExchange({ srcPrefetchCount: 10, reconnectDelay: 3 }));
+    expect(read(SHOVEL).value).toEqual({ ...value, 'src-prefetch-count': 10, 'reconnect-delay': 3 });
+    await converge(toExchange());
+    expect(read(SHOVEL).value).toEqual({ ...BARE, 'dest-exchange-key': '' });
   });
 });
 
@@ -212,6 +309,28 @@ describe('a one-shot Shovel', () => {
     test.publish('from');
     await test.rig.advance();
     expect([runs(test), test.state(once)]).toEqual([1, 'Ready']);
+  });
+
+  it('with a count of zero moves nothing, and ends', async () => {
+    const test = setUp();
+    test.broker.api('PUT', 'queues/%2F/from', { durable: true });
+    test.publish('from');
+    await test.converge(uris(), shovel({ srcDeleteAfter: '0' }));
+    await test.rig.advance();
+    expect([runs(test), test.read(SHOVEL), test.read('queues/%2F/from').messages]).toEqual([1, undefined, 1]);
+  });
+
+  it.each([
+    [
+      { srcDeleteAfter: 'queue-length', destExchangeKey: '', reconnectDelay: 0, destQueueArgs: {} },
+      '289c59c740a4b28f',
+    ],
+    [{ srcDeleteAfter: '0' }, 'f793ebf03fe5201e'],
+    [{ deleteAfter: '5', srcDeleteAfter: '', ackMode: 'on-publish' }, '8f537a0ac924397c'],
+  ])('with %j keeps the digest that released versions stored', async (spec, digest) => {
+    const test = setUp();
+    await test.converge(uris(), shovel(spec));
+    expect(memoryOf(test, once).claims.run.subject).toBe(digest);
   });
 
   it('that cannot connect takes a corrected Secret', async () => {

@@ -33,7 +33,8 @@ describe('an import', () => {
     await converge(...manifests);
     const objects = manifests.filter(({ kind }) => kind !== 'Secret');
     expect(new Set(objects.map((object) => stateOf(rig.cluster.get(object))))).toEqual(new Set(['Ready']));
-    expect([...writes(), ...notes]).toEqual([]);
+    expect(writes()).toEqual([]);
+    expect(notes).toEqual([expect.stringContaining('Left out the description of vhost "shop"')]);
     expect(objects).toHaveLength(BY_HAND.length - 2);
 
     broker.wipe();
@@ -44,7 +45,7 @@ describe('an import', () => {
   it('prints no secret unless asked, and says which Secrets are needed', async () => {
     const { manifests, notes } = await byHand().run(LIVE, { includeSecrets: false });
     expect(manifests.map(({ kind }) => kind)).not.toContain('Secret');
-    expect(notes).toEqual([expect.stringContaining('certificate-only-login')]);
+    expect(notes.at(-1)).toContain('certificate-only-login');
   });
 
   it('of one vhost has what is in it and the users who may use it', async () => {
@@ -79,6 +80,21 @@ describe('an import', () => {
       expect.stringMatching(/binding .*one of its ends/),
       expect.stringMatching(/shovel "newer".*src-predeclared is not a known field/),
       expect.stringMatching(/shovel "once".*run it again/),
+      expect.stringMatching(/description of vhost/),
+    ]);
+  });
+
+  it('says where its login could not declare a queue', async () => {
+    const { run } = byHand(
+      ['PUT', 'users/admin', { tags: 'administrator', password: 'guest' }],
+      ['PUT', 'permissions/%2F/admin', { configure: '.*', write: '.*', read: '.*' }],
+    );
+    const { notes } = await run({ ...LIVE, username: 'admin', vhost: 'shop' });
+    expect(notes).toContainEqual(
+      expect.stringMatching(/^The login "admin" has no permission .* vhost "shop"/),
+    );
+    expect((await run({ ...LIVE, username: 'admin', vhost: '/' })).notes).toEqual([
+      expect.stringMatching(/^Left out the user "admin", with its permissions: it is the login/),
     ]);
   });
 

@@ -6,6 +6,7 @@ import { ackMode, deletionPolicy, localReference, NAME_RULES, nameOnBroker } fro
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
 import { convergeLink, observeLink, readParameter, removeLink, type Link } from './link.ts';
+import { settingsOf } from './link-settings.ts';
 
 export const UPSTREAM: Link = {
   thing: 'federation upstream',
@@ -24,6 +25,9 @@ export const UPSTREAM: Link = {
     resourceCleanupMode: 'resource-cleanup-mode',
   },
   uriKeys: { uri: 'uri' },
+  // The topology operator sends these two keys always, and a delay of zero for none.
+  meansUnset: (key, parameter) =>
+    parameter[key] === false || (key === 'reconnect-delay' && parameter['trust-user-id'] !== undefined),
   statusPath: 'federation-links',
   stateOf: ({ upstream, status, error }) => ({ name: upstream, state: status, why: error ?? status }),
 };
@@ -71,6 +75,6 @@ export const federation = defineTopology({
   *observe(context) {
     return yield* observeLink(UPSTREAM, context, yield* readParameter(UPSTREAM, context));
   },
-  decide: (context, seen) => convergeLink(UPSTREAM, context, { ...context.spec }, seen),
+  decide: (context, seen) => convergeLink(UPSTREAM, context, settingsOf(UPSTREAM, { ...context.spec }), seen),
   remove: (context) => removeLink(UPSTREAM, context),
 });

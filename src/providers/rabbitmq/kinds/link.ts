@@ -1,5 +1,6 @@
 import { isHeld, secretField } from '../../../engine/fields.ts';
-import { isObject, sameJson, stringsIn, type JsonObject } from '../../../engine/json.ts';
+import { isObject, sameJson, stringifyJson, stringsIn, type JsonObject } from '../../../engine/json.ts';
+import type { Decision } from '../../../engine/kind.ts';
 import { commaList } from '../../../engine/lists.ts';
 import { nameOf, versionOf, type Secret } from '../../../engine/objects.ts';
 import { storedVerdict } from '../../../engine/report.ts';
@@ -8,10 +9,18 @@ import { requireKey, requireSecret } from '../../../engine/secrets.ts';
 import { failed, Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
 import { brief, path, put, read, readList, Refusal, type Broker } from '../broker/api.ts';
 import { label } from '../broker/prerequisites.ts';
-import { converge, type Convergence } from '../converge.ts';
+import { converge } from '../converge.ts';
 import { eraseIfPresent, type Removal } from '../deletion.ts';
 import type { Named } from '../schema.ts';
 import type { Context } from '../topology.ts';
+import {
+  blankSettings,
+  inBrokersWords,
+  inManifestsWords,
+  pick,
+  urisOf,
+  type Vocabulary,
+} from './link-settings.ts';
 
 // What shovels and federation upstreams share: a parameter with URIs from a Secret, and links that can fail.
 
@@ -19,13 +28,9 @@ interface LinkSpec extends Named {
   uriSecret: { name: string };
 }
 
-export interface Link {
+export interface Link extends Vocabulary {
   thing: string;
   component: string;
-  /** The broker's key for each setting, by the manifest's name for it. */
-  keys: Record<string, string>;
-  /** The broker's key for each list of URIs, by its key in the Secret. */
-  uriKeys: Record<string, string>;
   /** Where the broker reports on the links, and how to read one entry. */
   statusPath: string;
   stateOf(entry: JsonObject): { name: unknown; state: unknown; why: unknown };
@@ -38,6 +43,8 @@ export interface SeenLink {
   found?: JsonObject;
   /** Undefined when the broker does not tell. */
   states?: ReturnType<Link['stateOf']>[];
+  /** It does not tell because the login has no permission in the vhost. */
+  lacksPermission?: boolean;
 }
 
 /** One list serves all of a vhost's links, which are checked at about the same time. */
@@ -72,46 +79,60 @@ export function* observeLink(
   return { secret, uris, found, states: yield* readStates(link, broker, spec) };
 }
 
-/** @param settings by the manifest's names. */
+/** @param settings those that the spec gives a value, by the manifest's names. */
 export function convergeLink(
   link: Link,
   context: Context<LinkSpec>,
   settings: JsonObject,
   seen: SeenLink,
-): Convergence {
+): Decision<never> {
   const { broker, spec } = context;
   const { secret, uris, found } = seen;
+  const blanks = pick(blankSettings(link, found ?? {}), (name) => !Object.hasOwn(settings, name));
+  const inherited = inheritedBlanks(context, blanks);
+  // One that the spec spells out is never sent unasked, but neither is it taken off the broker.
+  const spelt = pick(blanks, (name, value) => sameJson(value, ({ ...spec } as JsonObject)[name]));
   const decision = converge({
     what: nameOfLink(link, spec),
-    desired: settingsOf(link, settings),
+    desired: { ...inherited, ...spelt, ...settings },
     observed: found && inManifestsWords(link, found),
     fields: [
       secretField(URIS, versionOf(secret), found !== undefined && sameJson(uris, urisOf(link, found))),
     ],
     put: (value, held) =>
       put(broker, at(link, spec), {
-        value: { ...rename(value, link.keys), ...(found && isHeld(held, URIS) ? urisOf(link, found) : uris) },
+        value: {
+          ...inBrokersWords(link, value),
+          ...(found && isHeld(held, URIS) ? urisOf(link, found) : uris),
+        },
       }),
     afterwards: starting(link, spec),
   });
-  return { ...decision, verdict: found ? health(link, context, seen) : decision.verdict };
+  if (!found) return decision;
+  return {
+    ...decision,
+    verdict: mentioning({ ...inherited, ...spelt }, health(link, context, seen)),
+    remember: { facts: { keptBlank: Object.keys(inherited) } },
+  };
+}
+
+/**
+ * A record without `keptBlank` was written when such settings were not compared, and when an import dropped
+ * them from its manifests. Taking one away now could send the messages elsewhere.
+ */
+function inheritedBlanks({ memory: { facts, ledger } }: Context<LinkSpec>, blanks: JsonObject): JsonObject {
+  if (facts.keptBlank === undefined && ledger?.applied) return blanks;
+  return pick(blanks, (name) => stringsIn(facts.keptBlank).includes(name));
+}
+
+function mentioning(kept: JsonObject, verdict: Verdict): Verdict {
+  if (verdict.state !== 'ready' || Object.keys(kept).length === 0) return verdict;
+  const note = `The broker has ${stringifyJson(kept)}, which is kept, but would not be declared again`;
+  return { ...verdict, message: [verdict.message, note].filter(Boolean).join('. ') };
 }
 
 export function removeLink(link: Link, { broker, spec }: Context<LinkSpec>): Reads<Removal> {
   return eraseIfPresent(broker, nameOfLink(link, spec), at(link, spec));
-}
-
-export function settingsOf(link: Link, spec: JsonObject): JsonObject {
-  return withoutUnset(spec, (name) => Object.hasOwn(link.keys, name));
-}
-
-/** All but the URIs. A key that the manifest has no name for keeps the broker's. */
-export function inManifestsWords(link: Link, value: JsonObject): JsonObject {
-  const names = Object.fromEntries(Object.entries(link.keys).map(([name, key]) => [key, name]));
-  return rename(
-    withoutUnset(value, (key) => !Object.values(link.uriKeys).includes(key)),
-    names,
-  );
 }
 
 export function hasFailed({ states }: SeenLink): boolean {
@@ -121,9 +142,12 @@ export function hasFailed({ states }: SeenLink): boolean {
 const isFailure = ({ state }: { state: unknown }): boolean =>
   state === 'terminated' || state === 'error' || state === 'shutdown';
 
-function health(link: Link, { spec, object }: Context<LinkSpec>, { states }: SeenLink): Verdict {
-  if (!states)
-    return ready(undefined, 'Declared; the broker does not show this login whether the link works');
+function health(link: Link, { spec, object }: Context<LinkSpec>, seen: SeenLink): Verdict {
+  const { states, lacksPermission } = seen;
+  if (!states) {
+    const cause = lacksPermission ? `, since it has no permission in ${label('vhost', spec.vhost)}` : '';
+    return ready(undefined, `Declared; the broker does not show this login whether the link works${cause}`);
+  }
   // The same one of several each time, so that the message holds still.
   const [why] = states
     .filter(isFailure)
@@ -162,22 +186,4 @@ function urisIn(secret: Secret, key: string): string[] {
   if (uris.length > 0 && uris.every((uri) => /^amqps?:\/\//.test(uri))) return uris;
   const fault = `${key} in ${nameOf(secret)} must be amqp:// or amqps:// URIs, separated by commas`;
   throw new Problem(stalled('InvalidSecret', fault));
-}
-
-/** The broker takes one URI or a list, and returns whichever it was given. */
-export function urisOf(link: Link, value: JsonObject): Record<string, string[]> {
-  const listed = (key: string): string[] => stringsIn([value[key]].flat());
-  return Object.fromEntries(Object.values(link.uriKeys).map((key) => [key, listed(key)]));
-}
-
-/** To the topology operator these all meant "not set", though it sent some of them. */
-function withoutUnset(value: JsonObject, isWanted: (key: string) => boolean): JsonObject {
-  const isSet = (member: unknown): boolean => Boolean(member) && !sameJson(member, {});
-  return Object.fromEntries(Object.entries(value).filter(([key, member]) => isWanted(key) && isSet(member)));
-}
-
-function rename(value: JsonObject, names: Record<string, string>): JsonObject {
-  return Object.fromEntries(
-    Object.entries(value).map(([key, member]) => [Object.hasOwn(names, key) ? names[key] : key, member]),
-  );
 }

@@ -6,20 +6,14 @@ import { versionOf } from '../../../engine/objects.ts';
 import { appliedGeneration } from '../../../engine/report.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { ready } from '../../../engine/verdict.ts';
+import { path, readList, Refusal, type Broker } from '../broker/api.ts';
 import { inVhost, type Need } from '../broker/prerequisites.ts';
 import { QUEUES, SHOVELS } from '../resources.ts';
 import { NAME_RULES } from '../schema.ts';
 import { defineTopology, neighbours, type Context } from '../topology.ts';
-import {
-  convergeLink,
-  hasFailed,
-  nameOfLink,
-  observeLink,
-  readParameter,
-  removeLink,
-  settingsOf,
-} from './link.ts';
+import { convergeLink, hasFailed, nameOfLink, observeLink, readParameter, removeLink } from './link.ts';
 import type { Link, SeenLink } from './link.ts';
+import { pick, settingsOf, vhostIn } from './link-settings.ts';
 import { ADDRESS_RULES, SHOVEL_SETTINGS, ShovelSchema, type ShovelSpec } from './shovel-schema.ts';
 
 const kebabCase = (name: string): string => name.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -29,6 +23,14 @@ export const SHOVEL: Link = {
   component: 'shovel',
   keys: Object.fromEntries(Object.keys(SHOVEL_SETTINGS).map((name) => [name, kebabCase(name)])),
   uriKeys: { srcUri: 'src-uri', destUri: 'dest-uri' },
+  meansUnset(key, parameter) {
+    // Each of these wins over its older name.
+    if (key === 'dest-add-forward-headers' || key === 'dest-add-timestamp-header')
+      return !parameter[key.replace('dest-', '')];
+    // To a queue, the key is the queue's name.
+    if (key === 'dest-exchange-key') return parameter['dest-queue'] !== undefined;
+    return parameter[key] === false || key === 'src-exchange-key' || key === 'src-consumer-name';
+  },
   statusPath: 'shovels',
   stateOf: ({ name, state, reason }) => ({ name, state, why: reason }),
 };
@@ -52,10 +54,12 @@ export const shovel = defineTopology({
     if (!found && isOneShot(context.spec) && hasRun(context)) return 'finished';
     const seen = yield* observeLink(SHOVEL, context, found);
     if (!found) return { ...seen, queues: yield* declaredQueues(context, seen) };
-    // A shovel is listed from when it starts; a federation upstream may rightly have no link at all.
-    const states =
-      seen.states?.length === 0 ? [{ name: context.spec.name, state: 'starting', why: '' }] : seen.states;
-    return { ...seen, states, queues: [] };
+    if (seen.states?.length !== 0) return { ...seen, queues: [] };
+    // A shovel is listed from when it starts, but only to a login that could connect to its vhost.
+    const { broker, spec } = context;
+    if (yield* lacksPermission(broker, spec.vhost))
+      return { ...seen, states: undefined, lacksPermission: true, queues: [] };
+    return { ...seen, states: [{ name: spec.name, state: 'starting', why: '' }], queues: [] };
   },
 
   decide(context, seen) {
@@ -66,26 +70,35 @@ export const shovel = defineTopology({
     }
     const decision = convergeLink(SHOVEL, context, settings(spec), seen);
     if (isOneShot(spec)) return runOnce(context, seen, decision);
-    return { ...decision, remember: { facts: { ran: null }, claims: { [RUN]: 'forget' } } };
+    return {
+      ...decision,
+      remember: { facts: { ...decision.remember?.facts, ran: null }, claims: { [RUN]: 'forget' } },
+    };
   },
 
   remove: (context) => removeLink(SHOVEL, context),
 });
 
-/** The broker wants a count as a number, and the schema has it as text. */
+/** The broker wants a count as a number, and the schema has it as text. So `"0"` is set, and is sent. */
 function settings(spec: ShovelSpec): JsonObject {
-  const count = (text?: string): string | number | undefined =>
-    /^[+-]?\d+$/.test(text ?? '') ? Number(text) : text;
-  return { ...spec, deleteAfter: count(spec.deleteAfter), srcDeleteAfter: count(spec.srcDeleteAfter) };
+  const given = settingsOf(SHOVEL, { ...spec });
+  for (const name of ['deleteAfter', 'srcDeleteAfter'] as const) {
+    if (/^[+-]?\d+$/.test(spec[name] ?? '')) given[name] = Number(spec[name]);
+  }
+  return given;
 }
 
 export function isOneShot(spec: { srcDeleteAfter?: unknown; deleteAfter?: unknown }): boolean {
-  return (spec.srcDeleteAfter || spec.deleteAfter || 'never') !== 'never';
+  const after = [spec.srcDeleteAfter, spec.deleteAfter].find((one) => one !== undefined && one !== '');
+  return (after ?? 'never') !== 'never';
 }
 
-/** Leaves out the URIs, since a rotated password is no request to move more messages. */
+/**
+ * Leaves out the URIs, since a rotated password is no request to move more messages, and a count of zero,
+ * which stored digests do not cover.
+ */
 function subjectOf(spec: ShovelSpec): string {
-  return digest(settingsOf(SHOVEL, settings(spec)));
+  return digest(pick(settings(spec), (_, value) => value !== 0));
 }
 
 function hasRun({ spec, memory, object }: Context<ShovelSpec>): boolean {
@@ -120,7 +133,7 @@ function runOnce(context: Context<ShovelSpec>, seen: SeenLink, decision: Decisio
   return {
     ...decision,
     remember: {
-      facts: { ran: subject },
+      facts: { ...decision.remember?.facts, ran: subject },
       claims: context.memory.claims[RUN]?.subject === subject ? { [RUN]: 'done' } : {},
     },
     actions: mayRepair ? claimed(repair) : [],
@@ -141,11 +154,13 @@ function* declaredQueues(context: Context<ShovelSpec>, { uris }: SeenLink): Read
   return needs;
 }
 
-function vhostIn(uri = ''): string | undefined {
+/** Only an administrator gets this far without one. The broker has no record of a login from LDAP or OAuth. */
+function* lacksPermission(broker: Broker, vhost: string): Reads<boolean> {
   try {
-    return decodeURIComponent(/^amqps?:\/\/[^/?]*\/([^?]*)/.exec(uri)?.[1] ?? '%2F');
-  } catch {
-    // The broker will say what is wrong with it.
-    return undefined;
+    const granted = yield* readList<JsonObject>(broker, path`users/${broker.username}/permissions`);
+    return granted?.every((one) => one.vhost !== vhost) ?? false;
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 401) return false;
+    throw error;
   }
 }

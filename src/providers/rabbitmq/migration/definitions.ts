@@ -1,14 +1,12 @@
 import { isObject, textIn, type Json, type JsonObject } from '../../../engine/json.ts';
-import { readLogin } from '../../../engine/migration.ts';
-import type { ImportSource } from '../../../engine/migration.ts';
+import { readLogin, type ImportSource } from '../../../engine/migration.ts';
 import { SettingError } from '../../../engine/provider.ts';
-import { type Reads } from '../../../engine/requests.ts';
+import type { Reads } from '../../../engine/requests.ts';
 import { confirmApi, read, readList, type Broker } from '../broker/api.ts';
 import { baseUrl } from '../broker/locate.ts';
 
-const SECTIONS = [
-  'vhosts',
-  'users',
+const BROKER_WIDE = ['vhosts', 'users', 'global_parameters'] as const;
+const IN_A_VHOST = [
   'permissions',
   'topic_permissions',
   'queues',
@@ -16,11 +14,17 @@ const SECTIONS = [
   'bindings',
   'policies',
   'parameters',
-  'global_parameters',
 ] as const;
+const SECTIONS = [...BROKER_WIDE, ...IN_A_VHOST];
 
-/** What a broker exports of itself. Each entry that lives in a vhost names it. */
+/** What a broker exports of itself, or loads. Each entry that lives in a vhost names it. */
 export type Definitions = Record<(typeof SECTIONS)[number], JsonObject[]>;
+
+interface Source {
+  definitions: Definitions;
+  broker?: Broker;
+  notes: string[];
+}
 
 /** Older brokers write an empty table as `[]`, and some tables as lists of pairs. */
 export function table(value: Json | undefined): JsonObject {
@@ -29,16 +33,17 @@ export function table(value: Json | undefined): JsonObject {
   return Object.fromEntries(pairs.map(([key, member]) => [textIn(key), member]));
 }
 
-export function* readDefinitions({
-  settings,
-  documents,
-}: ImportSource): Reads<{ definitions: Definitions; broker?: Broker }> {
+export function* readDefinitions({ settings, documents }: ImportSource): Reads<Source> {
   const [url, vhost] = [settings.text('url'), settings.text('vhost')];
   if (Boolean(url) === documents.length > 0)
     throw new SettingError('Give either --url, or a definitions export with -f');
   if (!url) {
     const exports = documents.map(({ value, origin }) => sectionsOf(value, origin, vhost));
-    return { definitions: bySection((name) => exports.flatMap((one) => one[name])) };
+    const notes = documents.flatMap(({ value, origin }) => strayLists(table(value), origin));
+    return {
+      definitions: bySection((name) => exports.flatMap((one) => one[name])),
+      notes: [...notes, 'An export does not say which vhosts are traced; set spec.tracing where one is'],
+    };
   }
 
   const login = yield* readLogin(settings);
@@ -52,7 +57,22 @@ export function* readDefinitions({
   );
   // An export does not say which vhosts are traced.
   const vhosts = yield* readList<JsonObject>(broker, 'vhosts?disable_stats=true');
-  return { definitions: { ...definitions, vhosts: vhosts ?? definitions.vhosts }, broker };
+  return { definitions: { ...definitions, vhosts: vhosts ?? definitions.vhosts }, broker, notes: [] };
+}
+
+/** One vhost, what is in it, and the users who may use it. */
+export function onlyIn(vhost: string, definitions: Definitions): Definitions {
+  const inside = bySection((name) => definitions[name].filter((entry) => entry.vhost === vhost));
+  const vhosts = definitions.vhosts.filter(({ name }) => name === vhost);
+  if (vhost !== '/' && [...vhosts, ...Object.values(inside).flat()].length === 0)
+    throw new SettingError(`There is no vhost ${JSON.stringify(vhost)} to import`);
+  const grantees = new Set([...inside.permissions, ...inside.topic_permissions].map(({ user }) => user));
+  return { ...inside, vhosts, users: definitions.users.filter(({ name }) => grantees.has(name)) };
+}
+
+/** The vhosts that something is in. */
+export function inhabitedVhosts(definitions: Definitions): Set<string> {
+  return new Set(IN_A_VHOST.flatMap((name) => definitions[name].map(({ vhost }) => textIn(vhost))));
 }
 
 function sectionsOf(value: Json | undefined, origin: string, vhost: string | undefined): Definitions {
@@ -60,12 +80,12 @@ function sectionsOf(value: Json | undefined, origin: string, vhost: string | und
     throw new SettingError(`${origin} is not a RabbitMQ definitions export`);
   }
   const onlyVhost = textIn(value.original_vhost_name) || vhost;
-  return bySection((name) => {
+  const sections = bySection((name) => {
     const entries = value[name] ?? [];
     if (!Array.isArray(entries) || !entries.every(isObject)) {
       throw new SettingError(`${origin}: ${name} must be a list of objects`);
     }
-    if (name === 'vhosts' || name === 'users' || name === 'global_parameters') return entries;
+    if (BROKER_WIDE.some((one) => one === name)) return entries;
     if (!onlyVhost && entries.some((entry) => entry.vhost === undefined)) {
       throw new SettingError(
         `${origin} is the export of one vhost and does not say which; name it with --vhost`,
@@ -73,6 +93,30 @@ function sectionsOf(value: Json | undefined, origin: string, vhost: string | und
     }
     return entries.map((entry) => ({ vhost: onlyVhost, ...entry }));
   });
+  sections.permissions.unshift(...sections.users.flatMap(permissionsWithin));
+  // The export of one vhost describes it at its top level.
+  if (onlyVhost && value.vhosts === undefined && value.metadata !== undefined) {
+    sections.vhosts.push({ name: onlyVhost, metadata: value.metadata });
+    const limits = { vhost: onlyVhost, component: 'vhost-limits', name: 'limits', value: value.limits };
+    if (value.limits !== undefined) sections.parameters.unshift(limits);
+  }
+  return sections;
+}
+
+/** A user's entry may hold its permissions, by vhost. */
+function permissionsWithin({ name, permissions }: JsonObject): JsonObject[] {
+  return Object.entries(table(permissions)).map(([vhost, patterns]) => ({
+    ...table(patterns),
+    user: name,
+    vhost,
+  }));
+}
+
+function strayLists(file: JsonObject, origin: string): string[] {
+  const known = new Set<string>([...SECTIONS, 'limits', 'metadata']);
+  return Object.entries(file)
+    .filter(([name, entries]) => !known.has(name) && Array.isArray(entries) && entries.length > 0)
+    .map(([name]) => `Left out ${JSON.stringify(name)} of ${origin}: the broker loads no such section`);
 }
 
 function bySection(entries: (name: keyof Definitions) => JsonObject[]): Definitions {

@@ -1,18 +1,17 @@
-import { parseJson, stringifyJson, textIn } from '../../../engine/json.ts';
-import type { AnyKind } from '../../../engine/kind.ts';
-import { byText } from '../../../engine/lists.ts';
+import { textIn } from '../../../engine/json.ts';
 import { loginSettings } from '../../../engine/migration.ts';
 import type { Imported, Importer, ImportSource } from '../../../engine/migration.ts';
-import { isA, type Manifest } from '../../../engine/objects.ts';
+import type { Manifest } from '../../../engine/objects.ts';
 import { SettingError, type Settings } from '../../../engine/provider.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { checkSpec } from '../../../engine/validation.ts';
-import { nameFault } from '../broker/api.ts';
+import { label } from '../broker/prerequisites.ts';
 import { kinds } from '../kinds/index.ts';
-import { USERS, VHOSTS } from '../resources.ts';
+import { BINDINGS, EXCHANGES, QUEUES } from '../resources.ts';
 import type { ClusterReference } from '../schema.ts';
-import { readDefinitions, table } from './definitions.ts';
-import { draftsOf, type Draft } from './drafts.ts';
+import { onlyIn, readDefinitions, type Definitions } from './definitions.ts';
+import type { Draft } from '../drafts/draft.ts';
+import { draftsOf } from '../drafts/index.ts';
+import { isClustersOwn } from '../drafts/users.ts';
 
 export const importer: Importer = {
   settings: [
@@ -28,35 +27,31 @@ export const importer: Importer = {
 function* run(source: ImportSource): Reads<Imported> {
   const { settings, includeSecrets } = source;
   const rabbitmqClusterReference = referenceIn(settings);
-  const { definitions, broker } = yield* readDefinitions(source);
-  const served = kinds(settings);
-  const place = (draft: Draft): number => served.findIndex(({ resource }) => isA(resource, draft.resource));
-  const drafts = onlyIn(settings.text('vhost'), draftsOf(definitions, broker?.username))
-    .map((draft) => ({ ...draft, spec: { ...draft.spec, rabbitmqClusterReference } }) as Draft)
-    .sort(byText(({ name }) => name))
-    .sort((a, b) => place(a) - place(b));
+  const { definitions, broker, notes: ofSource } = yield* readDefinitions(source);
+  const vhost = settings.text('vhost');
+  const { drafts, notes: ofDrafts } = draftsOf(
+    vhost === undefined ? definitions : onlyIn(vhost, definitions),
+    {
+      kinds: kinds(settings),
+      rabbitmqClusterReference,
+      manager: broker?.username,
+    },
+  );
+  // Hawser logs in to a RabbitmqCluster as its default user, whoever made the import.
+  const users = definitions.users.map(({ name }) => textIn(name));
+  const clustersOwn = rabbitmqClusterReference.name ? users.find(isClustersOwn) : undefined;
+  const login = clustersOwn ?? users.find((name) => name === broker?.username);
+  const notes = [...ofDrafts, ...(login ? closedVhosts(login, definitions, drafts) : []), ...ofSource];
 
-  const notes: string[] = [];
-  const objects = new Map<string, Manifest>();
-  const secrets = new Map<string, Record<string, string>>();
-  for (const draft of drafts) {
-    const { resource, name, spec, secret } = draft;
-    const objection = draft.objection ?? faultIn(draft, served[place(draft)]);
-    if (objection) {
-      notes.push(`Left out the ${draft.what}: ${objection}`);
-      continue;
-    }
-    const { apiVersion, kind } = resource;
-    objects.set(`${kind} ${name}`, { apiVersion, kind, metadata: { name }, spec });
-    if (secret) secrets.set(secret.name, secret.data);
-  }
-
-  if (!broker) notes.push('An export does not say which vhosts are traced; set spec.tracing where one is');
+  const objects = drafts.map(manifestOf);
+  const secrets = new Map(
+    drafts.flatMap(({ secret }) => (secret ? [[secret.name, secret.data] as const] : [])),
+  );
   if (!includeSecrets) {
     const names = [...secrets.keys()].join(', ');
     if (names)
       notes.push(`Some objects wait until these Secrets exist, which --include-secrets prints: ${names}`);
-    return { manifests: [...objects.values()], notes };
+    return { manifests: objects, notes };
   }
   const connection = rabbitmqClusterReference.connectionSecret?.name;
   if (broker && connection)
@@ -67,7 +62,30 @@ function* run(source: ImportSource): Reads<Imported> {
     metadata: { name },
     stringData,
   }));
-  return { manifests: [...printed, ...objects.values()], notes };
+  return { manifests: [...printed, ...objects], notes };
+}
+
+function manifestOf({ resource: { apiVersion, kind }, name, spec, onlyReported }: Draft): Manifest {
+  const metadata = onlyReported ? { name, annotations: { 'hawser.dev/drift-policy': 'report' } } : { name };
+  return { apiVersion, kind, metadata, spec };
+}
+
+/** An administrator can read a vhost without a permission in it, so nothing would tell until the first repair. */
+function closedVhosts(login: string, { permissions }: Definitions, drafts: Draft[]): string[] {
+  const usable = permissions.filter(
+    ({ user, configure, write, read }) => user === login && configure && write && read,
+  );
+  const open = new Set(usable.map(({ vhost }) => vhost));
+  const needed = drafts
+    .filter(({ resource }) => [QUEUES, EXCHANGES, BINDINGS].includes(resource))
+    .map(({ spec }) => textIn(spec.vhost));
+  return [...new Set(needed)]
+    .filter((vhost) => !open.has(vhost))
+    .map(
+      (vhost) =>
+        `The ${label('login', login)} has no permission to configure, write and read in ${label('vhost', vhost)}. ` +
+        'Grant it one, or Hawser cannot declare a queue, exchange or binding there',
+    );
 }
 
 function referenceIn(settings: Settings): ClusterReference {
@@ -78,35 +96,4 @@ function referenceIn(settings: Settings): ClusterReference {
     );
   }
   return secret ? { connectionSecret: { name: secret } } : { name: cluster };
-}
-
-function onlyIn(vhost: string | undefined, drafts: Draft[]): Draft[] {
-  if (vhost === undefined) return drafts;
-  const inside = drafts.filter(
-    ({ resource, spec }) => (resource === VHOSTS ? spec.name : spec.vhost) === vhost,
-  );
-  if (inside.length === 0 && vhost !== '/')
-    throw new SettingError(`There is no vhost ${JSON.stringify(vhost)} to import`);
-  const grantees = new Set(inside.map(({ spec }) => spec.user));
-  return [
-    ...inside,
-    ...drafts.filter(({ resource, secret }) => resource === USERS && grantees.has(secret?.data.username)),
-  ];
-}
-
-/** A setting that a manifest cannot hold would be taken off the broker as soon as the manifest was applied. */
-function faultIn({ spec, secret }: Draft, kind: AnyKind | undefined): string | undefined {
-  const names = [
-    spec.name,
-    spec.vhost,
-    spec.source,
-    spec.destination,
-    spec.user,
-    table(spec.permissions).exchange,
-  ];
-  const unaddressable = [...names, secret?.data.username]
-    .map((name) => (name === undefined ? undefined : nameFault(textIn(name))))
-    .find(Boolean);
-  if (unaddressable) return `a name ${unaddressable}`;
-  return kind && checkSpec(kind, parseJson(stringifyJson(spec))).faults[0]?.message;
 }
