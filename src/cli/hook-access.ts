@@ -11,7 +11,7 @@ export async function hookAccess(
   settings: Settings,
   world: World,
 ): Promise<Pick<ServiceOptions, 'authorize' | 'tls'>> {
-  const tokenFiles = settings.list('token-file');
+  const tokenFiles = settings.list('token-file', existsSync);
   const [cert, key, name, host, namespace = ''] = [
     'tls-cert',
     'tls-key',

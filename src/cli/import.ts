@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { runErrand } from '../engine/errand.ts';
 import { kindsOf, SettingError } from '../engine/provider.ts';
 import type { Setting } from '../engine/provider.ts';
@@ -20,7 +21,7 @@ export const importCommand: Command = {
   settings: [
     { ...FILES_SETTING, description: 'an export to read instead of a live system; - is standard input' },
     { name: 'include-secrets', type: 'switch', description: 'also print Secrets, with their values' },
-    { name: 'namespace', short: 'n', type: 'text', description: 'the namespace to put in the manifests' },
+    { name: 'namespace', short: 'n', type: 'text', description: "the namespace to put in the manifests; HAWSER_NAMESPACE sets it too, though to other commands that is Hawser's own" },
     ...importerSettings(),
     ...NETWORK_SETTINGS,
     ...IMPORTERS.flatMap(({ settings }) => settings),
@@ -34,7 +35,7 @@ export const importCommand: Command = {
       import('../manifests/yaml.ts'),
       import('./outside.ts'),
     ]);
-    const paths = settings.list('filename');
+    const paths = settings.list('filename', existsSync);
     const files = await readDocuments(paths);
     files.faults.forEach(complain);
     if (files.faults.length > 0) return 1;
@@ -46,10 +47,11 @@ export const importCommand: Command = {
     const { world } = await reachOutside(settings);
     const { manifests, notes } = await runErrand(provider.importer.run(source), unhurried(world()), name);
     const kinds = kindsOf([provider], settings);
-    process.stdout.write(
-      toYamlStream(manifests.map((one) => asImported(one, kinds, settings.text('namespace')))),
-    );
+    const namespace = settings.text('namespace') || undefined;
+    process.stdout.write(toYamlStream(manifests.map((one) => asImported(one, kinds, namespace))));
     notes.forEach(complain);
+    if (namespace && settings.source('namespace') === 'variable')
+      complain(`The manifests are in namespace ${namespace}, from HAWSER_NAMESPACE; -n chooses another`);
     return 0;
   },
 };

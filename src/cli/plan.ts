@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { stringifyJson } from '../engine/json.ts';
 import { isA } from '../engine/objects.ts';
 import { SettingError } from '../engine/provider.ts';
@@ -22,7 +23,7 @@ export const plan: Command = {
     const [kinds, defaults, paths] = [
       chosenKinds(settings),
       chosenDefaults(settings),
-      settings.list('filename'),
+      settings.list('filename', existsSync),
     ];
     const { cluster, world } = await (await import('./outside.ts')).reachOutside(settings);
     if (paths.length === 0 && !cluster)

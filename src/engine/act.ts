@@ -20,14 +20,10 @@ export async function act(
 ): Promise<Acted> {
   const acted: Acted = { done: [] };
   let setback: Verdict | undefined;
-  for (const action of actions) {
-    const { once, background, summary, event } = action;
-    const claim = once ? standing(once, pass.memory, pass.now) : 'free';
-    if (claim === 'done') continue;
-    const outcome =
-      claim === 'free' ? run(pass, action, held) : Promise.resolve({ verdict: claim, failed: true });
+  for (const action of dueActions(pass, actions, (holdUp) => (setback ??= holdUp))) {
+    const { background, summary, event } = action;
     const result: ActionResult<object> =
-      (await outcome.catch((error: unknown) => ({ verdict: pass.verdictFor(error), failed: true }))) ?? {};
+      (await run(pass, action, held).catch((error: unknown) => ({ verdict: pass.verdictFor(error), failed: true }))) ?? {};
     if (result.status) acted.status = { ...acted.status, ...result.status };
     if (result.failed) {
       setback ??= result.verdict ?? failed('ActionFailed', `Could not ${summary}`);
@@ -40,6 +36,25 @@ export async function act(
     else pass.log('info', `${background ? 'Begun' : 'Done'}: ${summary}`);
   }
   return { ...acted, verdict: setback ?? acted.verdict };
+}
+
+/**
+ * The actions that their claims let run, for `serve` and `plan` alike. Each is judged only when it is asked
+ * for, since the one before may have changed the memory.
+ */
+export function* dueActions(
+  pass: Pass,
+  actions: readonly Action<object>[],
+  onHoldUp: (verdict: Verdict) => void,
+): Generator<Action<object>> {
+  for (const action of actions) {
+    const claim = action.once ? standing(action.once, pass.memory, pass.now) : 'free';
+    if (claim === 'free') yield action;
+    else if (claim !== 'done') {
+      onHoldUp(claim);
+      if (!action.independent) return;
+    }
+  }
 }
 
 /** Takes back the event of an action that proves to have done nothing. */

@@ -37,10 +37,8 @@ const NOTHING_TO_DO: Decision<object> = { verdict: ready() };
 
 /** Settles an object that has a `deletionTimestamp`. */
 export async function finalize(pass: Pass): Promise<Outcome> {
-  const { kind, call } = pass;
-  const ours = pass.latest.metadata.finalizers?.includes(call.finalizer) ?? false;
-  // Without a finalizer the object was handed back, or this call is older than the one that let it go.
-  if (!ours && oldFinalizers(pass).length === 0) return { finalized: true };
+  const { kind } = pass;
+  if (!isOursToFinalize(pass)) return { finalized: true };
 
   let outcome: Outcome;
   try {
@@ -54,6 +52,11 @@ export async function finalize(pass: Pass): Promise<Outcome> {
   await dropOldFinalizers(pass);
   // Writing a status to an object that is about to go is worth it only if the kind has something to say.
   return { ...outcome, verdict: outcome.status && outcome.verdict, finalized: true };
+}
+
+/** Without a finalizer the object was handed back, or this call is older than the one that let it go. */
+export function isOursToFinalize(pass: Pass): boolean {
+  return pass.latest.metadata.finalizers?.includes(pass.call.finalizer) || oldFinalizers(pass).length > 0;
 }
 
 /** Call it only once our own finalizer guards the object, or finalizing is done. */

@@ -1,6 +1,6 @@
-import { standing } from './claims.ts';
+import { dueActions } from './act.ts';
 import { readControls } from './controls.ts';
-import { decideDeletion } from './deletion.ts';
+import { decideDeletion, isOursToFinalize } from './deletion.ts';
 import { pathsFixedBy, pathsOf } from './drift.ts';
 import { compare, differences } from './fields.ts';
 import type { Field } from './fields.ts';
@@ -11,7 +11,7 @@ import type { Pass } from './pass.ts';
 import { driftEntry, safeMessage } from './report.ts';
 import type { DriftEntry } from './report.ts';
 import { assess } from './sync.ts';
-import { waiting } from './verdict.ts';
+import { ready, waiting } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 
 /** What a hook call would do for one object. Every text that is for showing is redacted. */
@@ -58,16 +58,7 @@ export async function forecast(pass: Pass): Promise<Forecast> {
 async function look(pass: Pass): Promise<Forecast> {
   const { kind, call, runtime } = pass;
   if (kind.ignores?.(call.object)) return { ...NOTHING, state: 'skipped' };
-  if (call.object.metadata.deletionTimestamp) {
-    const { actions = [], verdict } = await decideDeletion(pass);
-    const { due, holdUp } = unclaimed(pass, actions);
-    return {
-      ...NOTHING,
-      state: 'deleting',
-      verdict: holdUp ?? verdict,
-      steps: due.map(({ summary }) => summary),
-    };
-  }
+  if (call.object.metadata.deletionTimestamp) return lookAtDeletion(pass);
   const controls = readControls(call.object, kind, runtime.defaults);
   if (controls.paused) return { ...NOTHING, state: 'skipped', verdict: waiting('Paused', 'It is paused') };
 
@@ -101,17 +92,28 @@ async function look(pass: Pass): Promise<Forecast> {
   };
 }
 
+async function lookAtDeletion(pass: Pass): Promise<Forecast> {
+  if (!isOursToFinalize(pass)) {
+    const message = "It is being deleted without Hawser's finalizer, so nothing is done outside";
+    return { ...NOTHING, state: 'skipped', verdict: ready('NoFinalizer', message) };
+  }
+  const { actions = [], verdict, leaves } = await decideDeletion(pass);
+  const { due, holdUp } = unclaimed(pass, actions);
+  return {
+    ...NOTHING,
+    state: 'deleting',
+    verdict: holdUp ?? (leaves && verdict.state === 'ready' ? ready('Retained', leaves) : verdict),
+    steps: due.map(({ summary }) => summary),
+  };
+}
+
 function unclaimed(
   pass: Pass,
   actions: readonly Action<object>[],
 ): { due: Action<object>[]; holdUp?: Verdict } {
-  const due: Action<object>[] = [];
-  for (const action of actions) {
-    const claim = action.once ? standing(action.once, pass.memory, pass.now) : 'free';
-    if (claim === 'free') due.push(action);
-    else if (claim !== 'done') return { due, holdUp: claim };
-  }
-  return { due };
+  let holdUp: Verdict | undefined;
+  const due = [...dueActions(pass, actions, (verdict) => (holdUp ??= verdict))];
+  return { due, holdUp };
 }
 
 /** What Metacontroller would do with the children that the kind asks for. */

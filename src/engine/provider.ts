@@ -24,7 +24,10 @@ export interface Setting {
 /** The provider's own settings, and the shared ones such as `cluster-domain` and `namespace` (Hawser's own). */
 export interface Settings {
   text(name: string): string | undefined;
-  list(name: string): string[];
+  /** @param isWhole spares an entry from being split at its commas, such as the path of a file that exists. */
+  list(name: string, isWhole?: (entry: string) => boolean): string[];
+  /** How the user gave it. Undefined where it has its default. */
+  source(name: string): 'flag' | 'variable' | undefined;
   /** In milliseconds. */
   duration(name: string): number | undefined;
   switch(name: string): boolean;

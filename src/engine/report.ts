@@ -1,7 +1,7 @@
 import { changeConditions, findCondition } from './conditions.ts';
 import type { Condition, ConditionChange } from './conditions.ts';
 import type { Field } from './fields.ts';
-import { stringifyJson } from './json.ts';
+import { stringifyJson, tryParseJson } from './json.ts';
 import { unlessEmpty } from './lists.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -9,6 +9,9 @@ const MAX_DRIFT_ENTRIES = 20;
 const MAX_VALUE_LENGTH = 256;
 const MAX_MESSAGE_LENGTH = 1024;
 const FIELDS_IN_A_MESSAGE = 5;
+const NOT_SET = '(not set)';
+/** Empty, seemingly quoted, or with characters that do not show. */
+const UNCLEAR_TEXT = /^$|^["\s]|\s$|\p{Cc}/u;
 
 /** The part of a status that the engine writes. */
 export interface Report {
@@ -101,12 +104,17 @@ export function oldOperatorSucceeded(report: Report): boolean {
   return readiness.status === 'True' || (report.observedGeneration ?? 0) > 0;
 }
 
+/** Text is bare, unless it could then be taken for another value: `5` against `"5"`. */
 export function driftEntry({ path, desired, observed, secret }: Field, redact: Redact): DriftEntry {
-  const show = (value: unknown): string => {
-    if (value === undefined) return '(not set)';
-    const text = typeof value === 'string' && value !== '' ? value : stringifyJson(value);
-    return shorten(redact(text), MAX_VALUE_LENGTH);
+  const areBothText = typeof desired === 'string' && typeof observed === 'string';
+  const spell = (value: unknown): string => {
+    if (value === undefined) return NOT_SET;
+    if (typeof value !== 'string') return redact(stringifyJson(value));
+    const text = redact(value);
+    const passesForAnother = !areBothText && (text === NOT_SET || tryParseJson(text) !== undefined);
+    return passesForAnother || UNCLEAR_TEXT.test(text) ? stringifyJson(text) : text;
   };
+  const show = (value: unknown): string => shorten(spell(value), MAX_VALUE_LENGTH);
   const entry = { path: shorten(path, MAX_VALUE_LENGTH) };
   return secret ? entry : { ...entry, desired: show(desired), observed: show(observed) };
 }

@@ -25,7 +25,15 @@ export function readSettings(
   return {
     text,
     env: (name) => environment[name],
-    list: (name) => commaList(text(name)),
+    list: (name, isWhole) =>
+      [raw(name) ?? []]
+        .flat()
+        .map(String)
+        .flatMap((entry) => (isWhole?.(entry) ? entry : commaList(entry))),
+    source(name) {
+      if (flags[name] !== undefined) return 'flag';
+      return environment[variableFor(name)] === undefined ? undefined : 'variable';
+    },
     duration(name) {
       const value = text(name);
       if (!value) return undefined;

@@ -1,3 +1,4 @@
+import { controllerName, controllerType, finalizerOf } from '../engine/controller.ts';
 import { patiently, runErrand } from '../engine/errand.ts';
 import { forecast } from '../engine/forecast.ts';
 import type { Forecast } from '../engine/forecast.ts';
@@ -78,7 +79,7 @@ async function forecastOne(
       ...around,
       object,
       related: around.related.map(asForeseen),
-      finalizer: '',
+      finalizer: finalizerOf(controllerType(kind), controllerName(kind)),
       finalizing: false,
     };
     return { ...subject, around, ...(await forecast(new Pass(kind, call, runtime, { unhurried: true }))) };

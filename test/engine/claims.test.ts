@@ -254,7 +254,7 @@ describe('memory', () => {
   it('gives a copy no rights: it stalls, and deleting it deletes nothing', async () => {
     const { rig, store, condition, copy } = await restored();
     expect(condition(copy, 'Stalled').message).toContain(
-      'kubectl annotate order copy -n default --overwrite hawser.dev/adopt=order-1',
+      'kubectl annotate orders.test.dev copy -n default --overwrite hawser.dev/adopt=order-1',
     );
     await rig.delete(copy);
     expect([rig.cluster.find(copy), store.writes]).toEqual([undefined, ['POST /orders']]);

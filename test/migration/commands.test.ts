@@ -87,6 +87,17 @@ describe('plan', () => {
     expect(await hawser(['plan', '-f', folder], { env })).toEqual(clean);
   });
 
+  it('reads a path with a comma as one file if there is such a file, and otherwise as a list', async () => {
+    const { connection } = await onPorts();
+    const folder = folderWith({
+      'a,b.json': stringifyJson([connection, QUEUE]),
+      'c.json': stringifyJson(connection),
+      'd.json': stringifyJson(QUEUE),
+    });
+    for (const paths of [`${folder}/a,b.json`, `${folder}/c.json,${folder}/d.json`])
+      expect(await hawser(['plan', '-f', paths])).toMatchObject({ code: 2, stderr: '' });
+  });
+
   it('names the faults of all files, and plans nothing', async () => {
     const folder = folderWith({
       'a.yaml': 'a: [',
@@ -142,6 +153,19 @@ it('import prints retained manifests whose plan is empty, and Secrets only when 
     stdout: 'Plan: 2 in step.\n',
     stderr: '',
   });
+});
+
+it('import says so when its namespace comes from HAWSER_NAMESPACE', async () => {
+  const input = stringifyJson({ vhosts: [{ name: 'shop' }] });
+  const run = (...more) =>
+    hawser(['import', 'rabbitmq', '-f', '-', '--connection-secret=rabbitmq', ...more], {
+      input,
+      env: { HAWSER_NAMESPACE: 'ops' },
+    });
+  const [unnamed, told] = await Promise.all([run(), run('-n', 'shop')]);
+  expect(unnamed.stderr).toContain('in namespace ops, from HAWSER_NAMESPACE');
+  expect(told.stderr).not.toContain('HAWSER_NAMESPACE');
+  expect(parseManifests(told.stdout)).toMatchObject([{ metadata: { namespace: 'shop' } }]);
 });
 
 it('import waits longer for an export than a hook would', async () => {

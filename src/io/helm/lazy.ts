@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Helm } from '../../engine/helm.ts';
 import type { Settings } from '../../engine/provider.ts';
@@ -22,7 +23,7 @@ export function lazyHelm(
       ({ RealHelm }) =>
         new RealHelm({
           dialer,
-          roots: settings.list('armada-chart-root'),
+          roots: settings.list('armada-chart-root', existsSync),
           ssh: { keyFile: file('armada-ssh-key'), knownHostsFile: file('armada-ssh-known-hosts') },
           patience: within === 'hook' ? HOOK_PATIENCE : Infinity,
         }),

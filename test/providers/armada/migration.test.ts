@@ -166,7 +166,7 @@ test('the doctor finds a missing ServiceAccount, and charts that the old operato
       severity: 'problem',
       message: expect.stringContaining('Namespace bare'),
     },
-    { code: 'NotAdopted', remedy: expect.stringContaining('old -n shop hawser.dev/adopt=old') },
+    { code: 'NotAdopted', remedy: expect.stringContaining('old -n shop --overwrite hawser.dev/adopt=old') },
   ]);
 });
 

@@ -80,7 +80,7 @@ describe.each(BOTH_WAYS)('creating a cluster, the %s way', (_, behaviour) => {
     const { id } = vendor.existing(kafkaBody());
     await rig.apply(kafka());
     expect(message(kafka())).toContain(
-      `kubectl annotate kafka orders -n default --overwrite hawser.dev/adopt=${id}`,
+      `kubectl annotate kafkas.clusters.instaclustr.com orders -n default --overwrite hawser.dev/adopt=${id}`,
     );
     await rig.apply(control(kafka(), 'adopt', id));
     expect([reason(kafka()), status(kafka()).id, vendor.writes]).toEqual(['Running', id, []]);

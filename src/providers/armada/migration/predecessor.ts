@@ -1,6 +1,7 @@
 import { get, list } from '../../../engine/kube.ts';
 import type { Finding, Predecessor } from '../../../engine/migration.ts';
 import { nameOf } from '../../../engine/objects.ts';
+import { annotateCommand } from '../../../engine/words.ts';
 import type { Chart } from '../chart/spec.ts';
 import { readOptions } from '../settings.ts';
 import { CHARTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../resources.ts';
@@ -27,12 +28,11 @@ export const predecessor: Predecessor = {
       });
     }
     for (const chart of charts.filter(needsAdoption)) {
-      const { name, namespace } = chart.metadata;
       findings.push({
         severity: 'note',
         code: 'NotAdopted',
         message: `${nameOf(chart)} was deployed by the old operator, which left no Helm record, so Helm will refuse its objects`,
-        remedy: `Run: kubectl annotate armadachart ${name} -n ${namespace} hawser.dev/adopt=${chart.spec.release}`,
+        remedy: `Run: ${annotateCommand(CHARTS, chart, `hawser.dev/adopt=${chart.spec.release}`)}`,
       });
     }
     return findings;

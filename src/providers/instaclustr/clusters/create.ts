@@ -42,6 +42,7 @@ function objectionTo({ app, object }: Context, { namesakes, versions }: Unborn):
   const [namesake] = namesakes;
   if (namesake) {
     const adopt = annotateCommand(
+      app.resource,
       object,
       `hawser.dev/adopt=${namesakes.length === 1 ? namesake.id : '<id>'}`,
     );

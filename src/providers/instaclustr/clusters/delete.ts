@@ -76,7 +76,7 @@ function askForDeletion(context: Context, api: Api, remote: RemoteCluster): Dele
   const { object, memory, app } = context;
   const mark = object.metadata.annotations?.[DELETION_ANNOTATION];
   const claim = memory.claims.delete;
-  const askAgain = `To ask again, run: ${annotateCommand(object, `${DELETION_ANNOTATION}=""`)}`;
+  const askAgain = `To ask again, run: ${annotateCommand(app.resource, object, `${DELETION_ANNOTATION}=""`)}`;
   const verdict = waiting(
     'AwaitingConfirmation',
     `The deletion must be confirmed by e-mail or telephone. ${askAgain}`,

@@ -137,7 +137,7 @@ function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Rea
 }
 
 function* assessGone(context: Context, api: Api, id: string): Reads<ClusterDecision> {
-  const other = annotateCommand(context.object, 'hawser.dev/adopt=<id>');
+  const other = annotateCommand(context.app.resource, context.object, 'hawser.dev/adopt=<id>');
   const advice = `Delete this object and apply it again for a new, empty cluster, or point it at another with: ${other}`;
   return {
     verdict: stalled(

@@ -77,7 +77,7 @@ export function* search(context: Context, api: Api): Reads<Whereabouts> {
 
   if (first && more.length > 0) {
     const ids = [first, ...more].map(({ id }) => id).join(', ');
-    const choose = annotateCommand(object, 'hawser.dev/adopt=<id>');
+    const choose = annotateCommand(app.resource, object, 'hawser.dev/adopt=<id>');
     const message = `Several clusters were created for this object: ${ids}. Delete all but one in the console, or choose one with: ${choose}`;
     throw new Problem(stalled('DuplicateClusters', message));
   }

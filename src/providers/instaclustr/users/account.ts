@@ -242,7 +242,7 @@ function* objectionTo(
   if (holder)
     return stalled('NamedTwice', `${nameOf(holder)} manages user "${username}" on cluster ${host.id}`);
   if (!isStrangers || object.spec.overrideExistingUser || controls.adopt === username) return undefined;
-  const adopt = annotateCommand(object, `hawser.dev/adopt=${username}`);
+  const adopt = annotateCommand(context.directory.app.users, object, `hawser.dev/adopt=${username}`);
   return stalled(
     'AdoptionRequired',
     `Cluster ${host.id} already has a user "${username}". To set its password and manage it, run: ${adopt}`,
