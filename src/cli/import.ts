@@ -21,7 +21,13 @@ export const importCommand: Command = {
   settings: [
     { ...FILES_SETTING, description: 'an export to read instead of a live system; - is standard input' },
     { name: 'include-secrets', type: 'switch', description: 'also print Secrets, with their values' },
-    { name: 'namespace', short: 'n', type: 'text', description: "the namespace to put in the manifests; HAWSER_NAMESPACE sets it too, though to other commands that is Hawser's own" },
+    {
+      name: 'namespace',
+      short: 'n',
+      type: 'text',
+      description:
+        "the namespace to put in the manifests; HAWSER_NAMESPACE sets it too, though to other commands that is Hawser's own",
+    },
     ...importerSettings(),
     ...NETWORK_SETTINGS,
     ...IMPORTERS.flatMap(({ settings }) => settings),

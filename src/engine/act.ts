@@ -23,7 +23,10 @@ export async function act(
   for (const action of dueActions(pass, actions, (holdUp) => (setback ??= holdUp))) {
     const { background, summary, event } = action;
     const result: ActionResult<object> =
-      (await run(pass, action, held).catch((error: unknown) => ({ verdict: pass.verdictFor(error), failed: true }))) ?? {};
+      (await run(pass, action, held).catch((error: unknown) => ({
+        verdict: pass.verdictFor(error),
+        failed: true,
+      }))) ?? {};
     if (result.status) acted.status = { ...acted.status, ...result.status };
     if (result.failed) {
       setback ??= result.verdict ?? failed('ActionFailed', `Could not ${summary}`);

@@ -32,27 +32,30 @@ describe('for an object that is being deleted, plan agrees with serve', () => {
 it.each([
   [true, ['sweep']],
   [false, []],
-])('past a held claim (independent: %s), plan lists the steps that serve takes', async (independent, steps) => {
-  const taken = [];
-  const ring = {
-    summary: 'ring',
-    independent,
-    once: { key: 'ring', ifUnsure: { askAgain: 'Apply it anew' } },
-    run: () => httpWrite({ method: 'POST', url: `${STORE}/bell` }),
-  };
-  const sweep = {
-    summary: 'sweep',
-    *run() {
-      taken.push('sweep');
-    },
-  };
-  const { rig } = setUp(widgetWith({ decide: () => ({ verdict: ready(), actions: [ring, sweep] }) }));
-  rig.intercept = async (request, deliver) =>
-    request.path === '/bell' ? { status: 500, headers: {}, body: '' } : deliver();
-  await rig.apply(aWidget());
+])(
+  'past a held claim (independent: %s), plan lists the steps that serve takes',
+  async (independent, steps) => {
+    const taken = [];
+    const ring = {
+      summary: 'ring',
+      independent,
+      once: { key: 'ring', ifUnsure: { askAgain: 'Apply it anew' } },
+      run: () => httpWrite({ method: 'POST', url: `${STORE}/bell` }),
+    };
+    const sweep = {
+      summary: 'sweep',
+      *run() {
+        taken.push('sweep');
+      },
+    };
+    const { rig } = setUp(widgetWith({ decide: () => ({ verdict: ready(), actions: [ring, sweep] }) }));
+    rig.intercept = async (request, deliver) =>
+      request.path === '/bell' ? { status: 500, headers: {}, body: '' } : deliver();
+    await rig.apply(aWidget());
 
-  expect((await plan(rig)).objects).toMatchObject([{ steps, reason: 'AwaitingOutcome' }]);
-  taken.length = 0;
-  await rig.sync(aWidget());
-  expect(taken).toEqual(steps);
-});
+    expect((await plan(rig)).objects).toMatchObject([{ steps, reason: 'AwaitingOutcome' }]);
+    taken.length = 0;
+    await rig.sync(aWidget());
+    expect(taken).toEqual(steps);
+  },
+);
