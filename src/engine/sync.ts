@@ -157,10 +157,10 @@ function account(
   return { drift, appliedGeneration: isApplied ? metadata.generation : before };
 }
 
-function adoptionRequired({ latest, memory: { id } }: Pass): Verdict {
+function adoptionRequired({ kind, latest, memory: { id } }: Pass): Verdict {
   return stalled(
     'AdoptionRequired',
     `This object is a copy or was restored, so it only observes ${id}. If no other object manages ` +
-      `that, run: ${annotateCommand(latest, `hawser.dev/adopt=${id}`)}`,
+      `that, run: ${annotateCommand(kind.resource, latest, `hawser.dev/adopt=${id}`)}`,
   );
 }
