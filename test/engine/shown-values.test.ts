@@ -47,5 +47,6 @@ it('the status, the events and the plan all tell text from a number', async () =
   expect(status(widget('report')).drift).toEqual([entry]);
   expect((await plan(rig)).objects[0].changes).toMatchObject([entry]);
   await rig.apply(widget('correct'));
-  expect(rig.cluster.events(widget('correct')).at(-1).message).toContain('desired "5", observed 5');
+  const corrected = rig.cluster.events(widget('correct')).find(({ reason }) => reason === 'DriftCorrected');
+  expect(corrected.message).toContain('desired "5", observed 5');
 });
