@@ -1,9 +1,15 @@
 import { isObject, type Json, type JsonObject } from '../../engine/json.ts';
+import type { Node, Nodes } from './nodes.ts';
 import type { State, User, Vhost } from './state.ts';
 
 export interface Call {
   state: State;
   now: number;
+  version: string;
+  hasCollector: boolean;
+  nodes: Nodes;
+  /** The one that answers. */
+  node: Node;
   method: string;
   username: string;
   user: User;
@@ -25,6 +31,8 @@ export interface Route {
   tag: 'management' | 'policymaker' | 'monitoring' | 'administrator';
   /** The broker's handler names no type of reply, so its web server offers HTML alone. */
   offersHtml?: boolean;
+  /** It moves messages and changes no metadata, so it needs no majority of the nodes. */
+  movesMessages?: boolean;
   methods: Partial<Record<string, Handler>>;
 }
 
@@ -44,6 +52,15 @@ export const notAuthorised = (reason: string): Refusal => new Refusal(401, 'not_
 
 export const NO_CONTENT: Answer = { status: 204 };
 export const ok = (body: unknown): Answer => ({ status: 200, body });
+
+export const isBefore = ({ version }: Pick<Call, 'version'>, other: string): boolean =>
+  version.localeCompare(other, 'en', { numeric: true }) < 0;
+
+export const isMonitor = ({ user }: Call): boolean =>
+  user.tags.includes('monitoring') || user.tags.includes('administrator');
+
+export const keepsStatistics = ({ hasCollector, query }: Call): boolean =>
+  hasCollector && query.get('disable_stats') !== 'true';
 
 export function found<T>(value: T | undefined): T {
   if (value === undefined) throw notFound();
@@ -68,6 +85,7 @@ export function vhostOf(call: Call, name: string): Vhost {
     throw isDeclare ? new Refusal(404, 'not_found', 'vhost_not_found') : notFound();
   }
   if (!call.user.tags.includes('administrator') && !vhost.permissions.has(call.username)) {
+    if (!isBefore(call, '4.2.9')) throw new Refusal(404, 'not_found', 'Not Found');
     throw notAuthorised('User not authorised to access virtual host');
   }
   return vhost;

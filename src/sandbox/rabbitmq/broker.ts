@@ -6,13 +6,15 @@ import {
   type Json,
   type JsonObject,
 } from '../../engine/json.ts';
+import { NoAnswer, TIMED_OUT } from '../../io/transport.ts';
 import { basicCredentials, jsonReply } from '../simulator.ts';
 import type { SimulatedReply, SimulatedRequest, Simulator } from '../simulator.ts';
-import { badRequest, notAuthorised, notFound, Refusal, type Answer, type Route } from './api.ts';
+import { badRequest, isBefore, notAuthorised, notFound, Refusal, type Answer, type Route } from './api.ts';
 import { bindingRoutes } from './bindings.ts';
 import { definitionsRoute } from './definitions.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { linkRoutes, runShovels } from './links.ts';
+import { copyOf, nodeRoutes, Nodes, type Node } from './nodes.ts';
 import { linkParameterRoutes, parameterRoutes } from './parameters.ts';
 import { permissionRoutes } from './permissions.ts';
 import { policyRoutes } from './policies.ts';
@@ -22,6 +24,7 @@ import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
 const CORE_ROUTES = [
+  ...nodeRoutes,
   ...vhostRoutes,
   ...queueRoutes,
   ...exchangeRoutes,
@@ -41,6 +44,8 @@ const LACKS_TAG: Record<Route['tag'], string> = {
 };
 
 const NOT_ACCEPTABLE: Answer = { status: 406 };
+/** What a write gets from a node without a majority, after 30 s. */
+const NOT_AGREED = badRequest('timeout').answer;
 const GUEST = `Basic ${Buffer.from('guest:guest').toString('base64')}`;
 
 /** RabbitMQ 4.2's management API, starting with the vhost `/` and the administrator guest/guest. */
@@ -53,28 +58,50 @@ export class SimulatedBroker implements Simulator {
   hasLinkPlugins = true;
   /** Whether their management plugins, which report on the links, are too. */
   hasLinkReports = true;
+  /** Whether the metrics collector is on. Without it there are no statistics. */
+  hasCollector = true;
+  /** Changes only how it refuses, and what it shows of a stopped vhost. */
+  version = '4.2.5';
+  /** One at first. */
+  readonly nodes: Nodes;
+  /** The number of the node that the broker's address leads to. */
+  answering = 1;
   readonly #now: () => number;
   #state = blankState();
 
   constructor({ now = Date.now }: { now?: () => number } = {}) {
     this.#now = now;
+    this.nodes = new Nodes(now, () => this.#state);
   }
 
   handle(request: SimulatedRequest): SimulatedReply {
-    if (this.isDown) throw new Error('The simulated broker is down');
+    const node = this.nodes.get(this.answering);
+    if (this.isDown || !node.isRunning) throw new Error('The simulated broker is down');
     if (request.method !== 'GET') this.writes.push(request);
-    const { status, body } = this.#answer(request);
+    const answer = this.#answer(request, node);
+    if (answer === NOT_AGREED) throw new NoAnswer(TIMED_OUT, { timedOut: true });
+    const { status, body } = answer;
     return body === undefined ? { status } : jsonReply(status, body);
   }
 
-  /** What a person does by hand: a call as guest to a path below `/api/`, left out of `writes`. */
-  api(method: string, path: string, body?: unknown): { status: number; body: Json | undefined } {
-    const answer = this.#answer({
+  /**
+   * What a person does by hand: a call as guest to a path below `/api/`, left out of `writes`.
+   * @param via the number of the node to ask; by default the first that is up and not cut off.
+   */
+  api(
+    method: string,
+    path: string,
+    body?: unknown,
+    via?: number,
+  ): { status: number; body: Json | undefined } {
+    const request = {
       method,
       path: `/api/${path}`,
       headers: { authorization: GUEST },
       body: body === undefined ? '' : stringifyJson(body),
-    });
+    };
+    const connected = this.nodes.all.findIndex((node) => node.isRunning && !node.staleCopy) + 1;
+    const answer = this.#answer(request, this.nodes.get(via ?? connected));
     return {
       status: answer.status,
       body: answer.body === undefined ? undefined : parseJson(stringifyJson(answer.body)),
@@ -88,24 +115,41 @@ export class SimulatedBroker implements Simulator {
     recordCounters(Object.assign(queue, clients), this.#now());
   }
 
+  /** The messages that each queue really holds, by `vhost/name`, whatever the API says of it. */
+  depths(): Record<string, number> {
+    return Object.fromEntries(
+      [...this.#state.vhosts].flatMap(([vhost, { queues }]) =>
+        [...queues].map(([name, queue]) => [`${vhost}/${name}`, queue.ready.length + queue.unacknowledged]),
+      ),
+    );
+  }
+
+  /** As if the vhost had failed to start on every node. Gives the function that starts it. */
+  stopVhost(name: string): () => void {
+    const vhost = this.#state.vhosts.get(name);
+    if (!vhost) throw new Error(`There is no vhost ${name}`);
+    vhost.isStopped = true;
+    return () => void (vhost.isStopped = false);
+  }
+
   /** As if the broker had come back with an empty disk. */
   wipe(): void {
     this.#state = blankState();
   }
 
-  #answer(request: SimulatedRequest): Answer {
+  #answer(request: SimulatedRequest, node: Node): Answer {
     expireQueues(this.#state, this.#now());
     try {
-      return this.#dispatch(request);
+      return this.#dispatch(request, node);
     } catch (error) {
-      if (error instanceof Refusal) return error.answer;
+      if (error instanceof Refusal) return isBefore(this, '4.2') ? escaped(error.answer) : error.answer;
       throw error;
     } finally {
       runShovels(this.#state, this.#now());
     }
   }
 
-  #dispatch(request: SimulatedRequest): Answer {
+  #dispatch(request: SimulatedRequest, node: Node): Answer {
     // `URL` resolves `.` and `..` segments, percent-encoded or not, just as the broker does.
     const { pathname, searchParams: query } = new URL(`http://broker${request.path}`);
     const [, prefix, ...segments] = pathname.replace(/\/$/, '').split('/').map(decodeURIComponent);
@@ -117,15 +161,22 @@ export class SimulatedBroker implements Simulator {
     if (!handler) return { status: 405 };
 
     const { username = '', password = '' } = basicCredentials(request) ?? {};
-    const user = this.#state.users.get(username);
+    const known = node.staleCopy ?? this.#state;
+    const user = known.users.get(username);
     if (!acceptsLogin(user, password)) throw new Refusal(401, 'not_authorized', 'Not_Authorized');
     requireTag(user, route.tag);
     if (route.offersHtml && !acceptsHtml(request)) return NOT_ACCEPTABLE;
 
     const { method } = request;
+    // Such a write is still refused for all that the node can see by itself, so it is tried on a copy.
+    const isInVain = method !== 'GET' && !route.movesMessages && !this.nodes.hasMajority(node);
     const call = {
-      state: this.#state,
+      state: isInVain ? copyOf(known) : known,
       now: this.#now(),
+      version: this.version,
+      hasCollector: this.hasCollector,
+      nodes: this.nodes,
+      node,
       method,
       username,
       user,
@@ -134,8 +185,15 @@ export class SimulatedBroker implements Simulator {
     };
     const pattern = route.path.split('/');
     const answer = handler(call, ...segments.filter((_, index) => pattern[index] === '*'));
+    if (isInVain) return NOT_AGREED;
     return { ...answer, body: selectColumns(answer.body, query.get('columns')?.split(',')) };
   }
+}
+
+function escaped({ status, body }: Answer): Answer {
+  if (!isObject(body) || typeof body.reason !== 'string') return { status, body };
+  const reason = body.reason.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  return { status, body: { ...body, reason } };
 }
 
 function matches(path: string, segments: string[]): boolean {

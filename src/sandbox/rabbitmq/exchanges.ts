@@ -8,12 +8,16 @@ import {
   notAuthorised,
 } from './api.ts';
 import { ok, requireAccess, store, text, vhostOf, type Answer, type Call, type Route } from './api.ts';
+import { isForgotten, isUsable } from './queue-views.ts';
 import { requireEquivalent } from './queues.ts';
 import { dropExchange, recordCounters, type Exchange, type Vhost } from './state.ts';
 
 function view(vhost: string, name: string, { autoDelete, ...exchange }: Exchange): unknown {
   return { name, vhost, ...exchange, auto_delete: autoDelete };
 }
+
+const find = (call: Call, vhost: Vhost, name: string): Exchange =>
+  found(isForgotten(call, vhost) ? undefined : vhost.exchanges.get(name));
 
 function declare(call: Call, vhostName: string, given: string): Answer {
   const vhost = vhostOf(call, vhostName);
@@ -46,7 +50,7 @@ function declare(call: Call, vhostName: string, given: string): Answer {
 
 function destroy(call: Call, vhostName: string, name: string): Answer {
   const vhost = vhostOf(call, vhostName);
-  found(vhost.exchanges.get(name));
+  find(call, vhost, name);
   requireAccess(call, vhost, 'configure', name);
   if (name.startsWith('amq.')) throw notAuthorised('Access refused.');
   dropExchange(vhost, name);
@@ -67,7 +71,9 @@ function publish(call: Call, vhostName: string, exchange: string): Answer {
   const vhost = vhostOf(call, vhostName);
   requireAccess(call, vhost, 'write', exchange);
   const names = new Set(destinations(vhost, exchange, text(call.body.routing_key)));
-  const queues = [...names].flatMap((name) => vhost.queues.get(name) ?? []);
+  const queues = [...names]
+    .flatMap((name) => vhost.queues.get(name) ?? [])
+    .filter((queue) => isUsable(call, vhost, queue));
   for (const queue of queues) {
     queue.ready.push(text(call.body.payload));
     recordCounters(queue, call.now);
@@ -83,10 +89,10 @@ export const exchangeRoutes: Route[] = [
     path: 'exchanges/*/*',
     tag: 'management',
     methods: {
-      GET: (call, vhost, name) => ok(view(vhost, name, found(vhostOf(call, vhost).exchanges.get(name)))),
+      GET: (call, vhost, name) => ok(view(vhost, name, find(call, vhostOf(call, vhost), name))),
       PUT: declare,
       DELETE: destroy,
     },
   },
-  { path: 'exchanges/*/*/publish', tag: 'management', methods: { POST: publish } },
+  { path: 'exchanges/*/*/publish', tag: 'management', movesMessages: true, methods: { POST: publish } },
 ];

@@ -1,11 +1,12 @@
-import { sameJson, stringifyJson, type Json, type JsonObject } from '../../engine/json.ts';
+import { sameJson, stringifyJson, type Json } from '../../engine/json.ts';
 import { argumentsOf, badRequest, declaredName, found, isInteger, listRoutes, NO_CONTENT } from './api.ts';
-import { notAuthorised, ok, requireAccess, text, vhostOf } from './api.ts';
+import { keepsStatistics, notAuthorised, notFound, ok, requireAccess, text, vhostOf } from './api.ts';
 import type { Answer, Call, Route } from './api.ts';
-import { dropQueue, recordCounters, type Counters, type Queue, type State, type Vhost } from './state.ts';
+import { isForgotten, isUsable, listQueues, showQueue } from './queue-views.ts';
+import { dropQueue, FIRST_NODE, recordCounters, type Queue, type State, type Vhost } from './state.ts';
 
-/** How far the statistics trail the truth. */
-const STATISTICS_LAG = 5000;
+const DEFAULT_REPLICAS = 3;
+const DEFAULT_DELIVERY_LIMIT = 20;
 
 const INTEGER_ARGUMENTS = [
   'x-expires',
@@ -23,6 +24,14 @@ const KNOWN_ARGUMENTS = [
   'x-single-active-consumer',
   'x-max-age',
 ];
+
+interface Place {
+  vhostName: string;
+  name: string;
+  now: number;
+  /** Where its replicas may go, the leader's node first. */
+  nodes?: string[];
+}
 
 type Declaration = Pick<Queue, 'durable' | 'autoDelete' | 'arguments'>;
 
@@ -60,7 +69,7 @@ function requireValid(label: string, type: string, wanted: Declaration): void {
 
 export function declareQueue(
   vhost: Vhost,
-  { vhostName, name, now }: { vhostName: string; name: string; now: number },
+  { vhostName, name, now, nodes = [FIRST_NODE] }: Place,
   wanted: Declaration,
 ): Answer {
   const label = `queue '${name}' in vhost '${vhostName}'`;
@@ -87,10 +96,15 @@ export function declareQueue(
       `cannot declare queue '${name}': queue limit in vhost '${vhostName}' (${limit}) is reached`,
     );
   }
+  const size = wanted.arguments[type === 'quorum' ? 'x-quorum-initial-group-size' : 'x-initial-cluster-size'];
   const queue: Queue = {
     ...wanted,
     type,
+    members: nodes.slice(0, type === 'classic' ? 1 : Number(size ?? DEFAULT_REPLICAS)).sort(),
+    leader: nodes[0] ?? FIRST_NODE,
+    electedAt: now,
     ready: [],
+    returns: [],
     unacknowledged: 0,
     consumers: 0,
     declaredAt: now,
@@ -110,42 +124,20 @@ export function expireQueues(state: State, now: number): void {
   }
 }
 
-function totals({ ready, unacknowledged }: Counters): JsonObject {
-  return { messages: ready + unacknowledged, messages_ready: ready, messages_unacknowledged: unacknowledged };
-}
-
-function counters({ query, now }: Call, queue: Queue): JsonObject {
-  const lagging = queue.history.findLast(({ at }) => at <= now - STATISTICS_LAG);
-  if (query.get('disable_stats') !== 'true') {
-    return lagging ? { ...totals(lagging), consumers: lagging.consumers } : {};
-  }
-  if (query.get('enable_queue_totals') !== 'true' || queue.type === 'stream') return {};
-  const known = queue.type === 'classic' ? queue.history.at(-1) : (lagging ?? queue.history[0]);
-  return known ? totals(known) : {};
-}
-
-function view(call: Call, vhost: string, name: string, queue: Queue): JsonObject {
-  return {
-    name,
-    vhost,
-    type: queue.type,
-    durable: queue.durable,
-    auto_delete: queue.autoDelete,
-    exclusive: false,
-    state: 'running',
-    arguments: { ...queue.arguments, 'x-queue-type': queue.type },
-    ...counters(call, queue),
-  };
-}
-
 function declare(call: Call, vhostName: string, given: string): Answer {
   const vhost = vhostOf(call, vhostName);
   const name = declaredName(given);
   requireAccess(call, vhost, 'configure', name);
   if (name.startsWith('amq.')) throw notAuthorised('Access refused.');
+  if (vhost.isStopped) {
+    throw badRequest(
+      `Cannot declare a queue 'queue '${name}' in vhost '${vhostName}'' on node '${call.node.name}': {vhost_supervisor_not_running,<<"${vhostName}">>}`,
+    );
+  }
+  const nodes = new Set([call.node, ...call.nodes.seenFrom(call.node), ...call.nodes.all]);
   return declareQueue(
     vhost,
-    { vhostName, name, now: call.now },
+    { vhostName, name, now: call.now, nodes: [...nodes].map((node) => node.name) },
     {
       durable: call.body.durable === true,
       autoDelete: call.body.auto_delete === true,
@@ -157,6 +149,7 @@ function declare(call: Call, vhostName: string, given: string): Answer {
 function destroy(call: Call, vhostName: string, name: string): Answer {
   const vhost = vhostOf(call, vhostName);
   const queue = found(vhost.queues.get(name));
+  if (isForgotten(call, vhost, queue)) throw notFound();
   requireAccess(call, vhost, 'configure', name);
   const label = `queue '${name}' in vhost '${vhostName}'`;
   const flags = ['if-empty', 'if-unused'].filter((flag) => call.query.get(flag) === 'true');
@@ -165,10 +158,13 @@ function destroy(call: Call, vhostName: string, name: string): Answer {
       `cannot delete ${label}. queue.delete operations with ${flags[0]} flag set are not supported by quorum queues`,
     );
   }
-  // A stream ignores both flags, and a classic queue overlooks unacknowledged messages.
-  if (queue.type === 'classic') {
-    if (flags.includes('if-empty') && queue.ready.length > 0) throw badRequest(`${label} not empty`);
-    if (flags.includes('if-unused') && queue.consumers > 0) throw badRequest(`${label} in use`);
+  // A stream ignores both flags, and so does a classic queue whose vhost is stopped, whatever it holds.
+  if (queue.type === 'classic' && !vhost.isStopped) {
+    const isUp = isUsable(call, vhost, queue);
+    if (flags.includes('if-unused') && isUp && queue.consumers > 0) throw badRequest(`${label} in use`);
+    // Unacknowledged messages are overlooked.
+    if (flags.includes('if-empty') && (!isUp || queue.ready.length > 0))
+      throw badRequest(`${label} not empty`);
   }
   dropQueue(vhost, name);
   return NO_CONTENT;
@@ -181,27 +177,44 @@ function getMessages(call: Call, vhostName: string, name: string): Answer {
   if (queue.type === 'stream') {
     throw badRequest(`540 basic.get not supported by stream queues queue '${name}' in vhost '${vhostName}'`);
   }
+  if (!isUsable(call, vhost, queue)) throw badRequest('nodedown');
   const held = queue.ready.length;
   const payloads = queue.ready.slice(0, Number(call.body.count));
   if (text(call.body.ackmode).endsWith('requeue_false')) {
     queue.ready.splice(0, payloads.length);
-    recordCounters(queue, call.now);
-  }
+    queue.returns.splice(0, payloads.length);
+  } else if (queue.type === 'quorum') putBack(queue, payloads.length);
+  recordCounters(queue, call.now);
   return ok(payloads.map((payload, index) => ({ payload, message_count: held - index - 1 })));
 }
 
+/** To look at a message of a quorum queue is to deliver it, and one that comes back too often is dropped. */
+function putBack(queue: Queue, count: number): void {
+  const limit = Number(queue.arguments['x-delivery-limit'] ?? DEFAULT_DELIVERY_LIMIT);
+  const returns = queue.ready.map((_, at) => (queue.returns[at] ?? 0) + (at < count ? 1 : 0));
+  const isKept = (_: unknown, at: number): boolean => limit < 0 || (returns[at] ?? 0) <= limit;
+  queue.ready = queue.ready.filter(isKept);
+  queue.returns = returns.filter(isKept);
+}
+
+function listConsumers(vhost: Vhost, vhostName: string, call: Call): unknown[] {
+  if (!keepsStatistics(call)) throw badRequest('Stats in management UI are disabled on this node');
+  return listQueues(vhost, vhostName, call).flatMap(({ name, consumers }) =>
+    Array.from({ length: Number(consumers ?? 0) }, () => ({ queue: { name, vhost: vhostName } })),
+  );
+}
+
 export const queueRoutes: Route[] = [
-  ...listRoutes('queues', 'management', ({ queues }, vhost, call) =>
-    [...queues].map(([name, queue]) => view(call, vhost, name, queue)),
-  ),
+  ...listRoutes('queues', 'management', listQueues),
+  ...listRoutes('consumers', 'management', listConsumers),
   {
     path: 'queues/*/*',
     tag: 'management',
     methods: {
-      GET: (call, vhost, name) => ok(view(call, vhost, name, found(vhostOf(call, vhost).queues.get(name)))),
+      GET: (call, vhost, name) => showQueue(call, vhostOf(call, vhost), vhost, name),
       PUT: declare,
       DELETE: destroy,
     },
   },
-  { path: 'queues/*/*/get', tag: 'management', methods: { POST: getMessages } },
+  { path: 'queues/*/*/get', tag: 'management', movesMessages: true, methods: { POST: getMessages } },
 ];

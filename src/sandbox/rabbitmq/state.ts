@@ -12,7 +12,13 @@ export interface Queue {
   autoDelete: boolean;
   type: string;
   arguments: JsonObject;
+  /** The nodes that have a replica. A classic queue has one. */
+  members: string[];
+  leader: string;
+  electedAt: number;
   ready: string[];
+  /** How often each of the first ready messages has been put back. */
+  returns: number[];
   unacknowledged: number;
   consumers: number;
   declaredAt: number;
@@ -42,6 +48,8 @@ export interface Vhost {
   tags: string[];
   defaultQueueType: string;
   isProtected: boolean;
+  /** It failed to start, on every node. */
+  isStopped: boolean;
   limits: Map<string, Json>;
   queues: Map<string, Queue>;
   exchanges: Map<string, Exchange>;
@@ -71,6 +79,9 @@ export interface State {
   traced: Set<string>;
 }
 
+export const nodeName = (number: number): string => `rabbit${number}@localhost`;
+export const FIRST_NODE = nodeName(1);
+
 export const DEFAULT_ALGORITHM = 'rabbit_password_hashing_sha256';
 
 const BUILT_IN_EXCHANGES = {
@@ -93,7 +104,10 @@ export function blankState(): State {
   return {
     vhosts: new Map([['/', { ...newVhost('guest'), description: 'Default virtual host' }]]),
     users: new Map([['guest', guest]]),
-    globalParameters: new Map(),
+    globalParameters: new Map<string, Json>([
+      ['cluster_tags', []],
+      ['internal_cluster_id', `rabbitmq-cluster-id-${randomBytes(16).toString('base64url')}`],
+    ]),
     traced: new Set(),
   };
 }
@@ -108,6 +122,7 @@ export function newVhost(creator: string): Vhost {
     tags: [],
     defaultQueueType: 'classic',
     isProtected: false,
+    isStopped: false,
     limits: new Map(),
     queues: new Map(),
     exchanges: new Map(exchanges),

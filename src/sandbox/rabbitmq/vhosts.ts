@@ -1,10 +1,11 @@
 import type { Json } from '../../engine/json.ts';
 import { badRequest, found, isInteger, listRoutes, NO_CONTENT, ok, Refusal, remove } from './api.ts';
-import { store, tagsOf, text, vhostOf, type Answer, type Call, type Route } from './api.ts';
+import { isMonitor, store, tagsOf, text, vhostOf, type Answer, type Call, type Route } from './api.ts';
 import { newVhost } from './state.ts';
 
-function view({ state }: Call, name: string): unknown {
+function view({ state, nodes, node }: Call, name: string): unknown {
   const vhost = found(state.vhosts.get(name));
+  const states = nodes.servingFor(node).map((each) => [each, vhost.isStopped ? 'stopped' : 'running']);
   const metadata = {
     description: vhost.description,
     tags: vhost.tags,
@@ -16,7 +17,16 @@ function view({ state }: Call, name: string): unknown {
     metadata,
     protected_from_deletion: vhost.isProtected,
     tracing: state.traced.has(name),
+    // Erlang cannot tell an empty object from an empty list.
+    cluster_state: states.length > 0 ? Object.fromEntries(states) : [],
   };
+}
+
+function list(call: Call): Answer {
+  const shown = [...call.state.vhosts].filter(
+    ([, { permissions }]) => isMonitor(call) || permissions.has(call.username),
+  );
+  return ok(shown.map(([name]) => view(call, name)));
 }
 
 function declare({ state, body, username }: Call, name: string): Answer {
@@ -54,11 +64,7 @@ export function setLimit(
 }
 
 export const vhostRoutes: Route[] = [
-  {
-    path: 'vhosts',
-    tag: 'administrator',
-    methods: { GET: (call) => ok([...call.state.vhosts.keys()].map((name) => view(call, name))) },
-  },
+  { path: 'vhosts', tag: 'management', methods: { GET: list } },
   {
     path: 'vhosts/*',
     tag: 'administrator',
