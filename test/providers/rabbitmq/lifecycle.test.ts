@@ -27,6 +27,7 @@ function contents({ read }) {
   ];
   const sorted = (path) =>
     read(path)
+      .filter(({ name }) => name !== 'internal_cluster_id')
       .map((entry) => JSON.stringify(entry))
       .sort();
   return [...lists, ...more, 'queues?disable_stats=true', 'users?columns=name,tags,limits'].flatMap(sorted);

@@ -328,7 +328,7 @@ describe('Vault', () => {
     const { rig, read } = withVault();
     const secretBackend = { vault: { secretPath: 'secret/data/main' } };
     await rig.apply(manifest('SchemaReplication', 'r', { secretBackend, endpoints: 'a:5672' }));
-    expect(read('global-parameters')[0].value).toEqual({
+    expect(read('global-parameters/schema_definition_sync_upstream').value).toEqual({
       username: 'guest',
       password: 'guest',
       endpoints: ['a:5672'],
