@@ -41,7 +41,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A virtual host. Deleting one destroys all that is in it.
+          description: A virtual host. Deleting one destroys all that is in it, so by default that waits until it holds no messages.
           properties:
             apiVersion:
               type: string
@@ -259,10 +259,10 @@ spec:
                   description: Such as `x-message-ttl`. Cannot be changed, so prefer a Policy.
                 deleteIfEmpty:
                   type: boolean
-                  description: Deleting this object waits until the queue holds no messages.
+                  description: Deleting this object waits until the queue holds no messages, even under the deletion policy `delete`.
                 deleteIfUnused:
                   type: boolean
-                  description: Deleting this object waits until the queue has no consumers.
+                  description: Deleting this object waits until the queue has no consumers, even under the deletion policy `delete`.
                 deletionPolicy:
                   type: string
                   enum:

@@ -25,7 +25,7 @@ export function childrenToKeep(
  * Echoing an observed child would put its `resourceVersion` into Metacontroller's record, and update it
  * for ever. One that has no record is named and no more, which changes none of its fields.
  */
-function asLastApplied({ apiVersion, kind, metadata }: KubeObject): Manifest {
+export function asLastApplied({ apiVersion, kind, metadata }: KubeObject): Manifest {
   const { name, namespace, annotations } = metadata;
   const record = tryParseJson(annotations?.[LAST_APPLIED]);
   const applied = (isObject(record) ? record : {}) as Partial<Manifest>;

@@ -13,7 +13,7 @@ import { blocksNamespace, held } from './guards.ts';
 import type { Hold } from './guards.ts';
 import type { Decision, Snapshot } from './kind.ts';
 import { get } from './kube.ts';
-import { BLANK_MEMORY, changeMemory, readMemory } from './memory.ts';
+import { changeMemory, readMemory } from './memory.ts';
 import { crdName, CRDS, nameOf } from './objects.ts';
 import type { KubeObject } from './objects.ts';
 import type { Outcome } from './outcome.ts';
@@ -43,6 +43,15 @@ export async function finalize(pass: Pass): Promise<Outcome> {
   let outcome: Outcome;
   try {
     outcome = await carryOut(pass, kind.finalize ? await decideDeletion(pass) : NOTHING_TO_DO);
+    if (
+      outcome.verdict?.isHeld &&
+      (await pass.run(blocksNamespace({ object: pass.latest, now: pass.now })))
+    ) {
+      outcome = await carryOut(
+        pass,
+        await retain(pass, 'its namespace is being deleted, and a guard has held for two minutes'),
+      );
+    }
   } catch (error) {
     outcome = { verdict: pass.verdictFor(error) };
   }
@@ -100,11 +109,8 @@ export async function decideDeletion(pass: Pass): Promise<Deletion> {
   );
   if (successor) return retain(pass, `${nameOf(successor)} names the same thing`, successor);
 
-  const hold = decision.isHeld ? decision : await pass.run(holdOfTwins(pass, snapshot, rivals));
-  if (hold && (await pass.run(blocksNamespace(snapshot)))) {
-    return retain(pass, 'its namespace is being deleted, and a guard has held for two minutes');
-  }
-  return hold ?? decision;
+  if (decision.verdict.state !== 'ready') return decision;
+  return (await pass.run(holdOfTwins(pass, snapshot, rivals))) ?? decision;
 }
 
 /** Objects that name one thing and are deleted together wait for as long as any of them would. */
@@ -113,20 +119,20 @@ function* holdOfTwins(
   snapshot: Snapshot<unknown>,
   twins: readonly KubeObject[],
 ): Reads<Hold | undefined> {
+  function* verdictOf(object: Snapshot<unknown>['object']): Reads<Verdict | undefined> {
+    const memory = readMemory(object);
+    const controls = { ...snapshot.controls, deletionPolicy: deletionPolicyOf(object, runtime.defaults) };
+    const existed = hasExisted(object.status ?? {}, memory);
+    return (
+      kind.finalize &&
+      (yield* kind.finalize({ ...snapshot, object, children: [], controls, memory, existed })).verdict
+    );
+  }
   for (const twin of twins) {
     const alsoNamed = `${nameOf(twin)} names the same thing`;
     if (mayBePaused(twin)) return held(`${alsoNamed}, and is paused`, 'end that pause');
-    const theirs: Snapshot<unknown> = {
-      ...snapshot,
-      object: twin as Snapshot<unknown>['object'],
-      children: [],
-      controls: { ...snapshot.controls, deletionPolicy: deletionPolicyOf(twin, runtime.defaults) },
-      // What its guards say depends on its spec and policy, so a record that it cannot read stops nothing here.
-      memory: BLANK_MEMORY,
-      existed: hasExisted(twin.status ?? {}, BLANK_MEMORY),
-    };
-    const decision = kind.finalize && (yield* orProblem(kind.finalize(theirs)));
-    if (!(decision instanceof Problem) && decision?.isHeld) {
+    const verdict = yield* orProblem(verdictOf(twin as Snapshot<unknown>['object']));
+    if (!(verdict instanceof Problem) && verdict?.isHeld) {
       return held(`${alsoNamed}, and a guard holds its deletion`, 'do what its message says');
     }
   }

@@ -14,34 +14,36 @@ const IF_ACCIDENTAL =
 /** The way out of a guard that only the policy `guarded` sets. */
 export const ANNOTATE_DELETE = 'annotate the object hawser.dev/deletion-policy=delete';
 
-export type Hold = Required<Pick<Decision<never>, 'verdict' | 'isHeld'>>;
+type Moment = Pick<Snapshot<unknown>, 'object' | 'now'>;
+
+export type Hold = Pick<Decision<never>, 'verdict'>;
 
 /**
  * The deletion waits, because going on could destroy something that is meant to be kept.
  * @param otherwise how to let it go on, as an imperative: `drain the queue`.
  */
 export function held(why: string, otherwise: string, retryAfter?: number): Hold {
-  return { verdict: waiting('DeletionHeld', advise(why, otherwise), retryAfter), isHeld: true };
+  return { verdict: { ...waiting('DeletionHeld', advise(why, otherwise), retryAfter), isHeld: true } };
 }
 
 /** For a guard that no amount of waiting will satisfy. */
 export function heldForGood(reason: string, why: string, otherwise: string): Hold {
-  return { verdict: stalled(reason, advise(why, otherwise)), isHeld: true };
+  return { verdict: { ...stalled(reason, advise(why, otherwise)), isHeld: true } };
 }
 
 /** Milliseconds since the object's deletion was asked for. */
-export function deletingFor({ object, now }: Snapshot<unknown>): number {
+export function deletingFor({ object, now }: Moment): number {
   return now - Date.parse(object.metadata.deletionTimestamp ?? '');
 }
 
-export function* isNamespaceEnding({ object }: Snapshot<unknown>): Reads<boolean> {
+export function* isNamespaceEnding({ object }: Moment): Reads<boolean> {
   const namespace = yield* get(NAMESPACES, undefined, object.metadata.namespace, { metadataOnly: true });
   return namespace?.metadata.deletionTimestamp !== undefined;
 }
 
 /** A guard never blocks a namespace: in time the object goes, and the thing is left. */
-export function* blocksNamespace(snapshot: Snapshot<unknown>): Reads<boolean> {
-  return deletingFor(snapshot) >= PATIENCE && (yield* isNamespaceEnding(snapshot));
+export function* blocksNamespace(moment: Moment): Reads<boolean> {
+  return deletingFor(moment) >= PATIENCE && (yield* isNamespaceEnding(moment));
 }
 
 function advise(why: string, otherwise: string): string {

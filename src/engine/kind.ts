@@ -102,8 +102,6 @@ export interface Decision<Status> {
   awaits?: Prerequisite[];
   /** The `Prerequisite.key` that this object satisfies, so that `plan` can see a set as a whole. */
   provides?: string;
-  /** From `finalize`: a guard holds the deletion. Made by `held`. */
-  isHeld?: boolean;
   /** From `finalize`: the thing holds data that cannot be seen, and this object did not make it. `guarded` leaves it. */
   merelyFound?: boolean;
   /** Stored before any action runs. */

@@ -14,6 +14,8 @@ export interface Verdict {
   message: string;
   /** Milliseconds to the next check, capped at the interval. By default, sooner the newer the trouble. */
   retryAfter?: number;
+  /** A guard holds a deletion. Made by `held`. */
+  isHeld?: boolean;
 }
 
 export const ready = (reason = 'InSync', message = ''): Verdict => ({ state: 'ready', reason, message });

@@ -1,35 +1,37 @@
-import type { Decision, Snapshot } from '../../engine/kind.ts';
-import { get } from '../../engine/kube.ts';
-import { NAMESPACES } from '../../engine/objects.ts';
+import { isNamespaceEnding } from '../../engine/guards.ts';
+import type { Action, Decision, Snapshot } from '../../engine/kind.ts';
 import { appliedGeneration } from '../../engine/report.ts';
-import { announce, type Reads } from '../../engine/requests.ts';
-import { Problem, ready, waiting } from '../../engine/verdict.ts';
-import { confirmApi, erase, read, type Broker } from './broker/api.ts';
-import { AccessGone, ClusterGone, locateBroker } from './broker/locate.ts';
-import { deletingFor } from './broker/occupancy.ts';
+import { announce, type Reads, type Script } from '../../engine/requests.ts';
+import { Postponed, Problem, ready } from '../../engine/verdict.ts';
+import { confirmApi, eraseFound, read, type Broker } from './broker/api.ts';
+import { AccessGone, ClusterGone, locateBroker, target } from './broker/locate.ts';
+import { fromMajority, isWhole } from './broker/nodes.ts';
+import { ParentGone } from './dependencies.ts';
 import type { Referring } from './schema.ts';
 import type { Options } from './settings.ts';
 
-/** Long enough for the namespace's own consumers to stop. */
-const GUARD_PATIENCE = 2 * 60_000;
-const HELD = 'DeletionHeld';
-
-export type Removal = Pick<Decision<never>, 'verdict' | 'actions'>;
+export type Removal = Pick<Decision<never>, 'verdict' | 'actions' | 'remember'>;
 
 export const GONE: Removal = { verdict: ready() };
 
 export function erasing(broker: Broker, what: string, ...paths: string[]): Removal {
-  const actions = paths.map((at) => ({ summary: `delete ${what}`, run: () => erase(broker, at) }));
-  return { verdict: ready(), actions };
+  return { verdict: ready(), actions: paths.map((at) => eraseAction(broker, what, at)) };
+}
+
+export function eraseAction(broker: Broker, what: string, at: string): Action<never> {
+  return {
+    summary: `delete ${what}`,
+    event: 'Deleted',
+    *run(): Script<void> {
+      // It was just seen, so this 404 may come from a node that is cut off. The next call looks again.
+      if (!(yield* eraseFound(broker, at)) && !(yield* isWhole(broker)))
+        throw new Postponed('two nodes disagree');
+    },
+  };
 }
 
 export function* eraseIfPresent(broker: Broker, what: string, at: string): Reads<Removal> {
   return (yield* read(broker, at)) ? erasing(broker, what, at) : GONE;
-}
-
-/** The deletion waits, because going on would destroy something that is meant to be kept. */
-export function held(why: string): Removal {
-  return { verdict: waiting(HELD, why) };
 }
 
 /** The object goes and the broker keeps the thing. */
@@ -52,31 +54,42 @@ export function* finalizeOnBroker(
   options: Options,
   remove: (broker: Broker) => Reads<Removal>,
 ): Reads<Removal> {
+  const { object } = snapshot;
+  // A namespace's contents go in no order, so whether the broker could still be reached would be chance.
+  if (target(object).namespace === object.metadata.namespace && (yield* isNamespaceEnding(snapshot))) {
+    return leaving('the namespace is being deleted, and the way to the broker with it');
+  }
   try {
-    const broker = yield* locateBroker(snapshot.object, options);
-    const removal = yield* remove(broker);
-    if (removal === GONE) yield* confirmApi(broker);
-    const isOverdue = removal.verdict.reason === HELD && deletingFor(snapshot) >= GUARD_PATIENCE;
-    if (isOverdue && (yield* isNamespaceEnding(snapshot))) {
-      return leaving(`the namespace is being deleted. ${removal.verdict.message}`);
-    }
-    return removal;
+    const broker = yield* locateBroker(object, options);
+    return yield* fromMajority(
+      broker,
+      () => confirmed(broker, remove),
+      ({ verdict }) => verdict.state === 'ready',
+    );
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     if (error instanceof ClusterGone || !mayBeOnBroker(snapshot)) return GONE;
-    if (error instanceof AccessGone && (yield* isNamespaceEnding(snapshot))) {
+    if (!(error instanceof AccessGone)) return { verdict: error.verdict };
+    if (yield* isNamespaceEnding(snapshot)) {
       return leaving('the namespace is being deleted, and the way to the broker went first');
     }
-    return { verdict: error.verdict };
+    const message = `${error.message}, without which the broker cannot be reached. Restore it, and the deletion goes on`;
+    return { verdict: { ...error.verdict, message } };
   }
+}
+
+function* confirmed(broker: Broker, remove: (broker: Broker) => Reads<Removal>): Reads<Removal> {
+  try {
+    const removal = yield* remove(broker);
+    if (removal !== GONE) return removal;
+  } catch (error) {
+    if (!(error instanceof ParentGone)) throw error;
+  }
+  yield* confirmApi(broker);
+  return GONE;
 }
 
 /** What is remembered, such as a username, is remembered before it is sent, and that reply may have been lost. */
 function mayBeOnBroker({ existed, memory }: Snapshot<unknown>): boolean {
-  return existed || Object.keys({ ...memory.facts, ...memory.claims }).length > 0;
-}
-
-function* isNamespaceEnding({ object }: Snapshot<unknown>): Reads<boolean> {
-  const namespace = yield* get(NAMESPACES, undefined, object.metadata.namespace);
-  return namespace?.metadata.deletionTimestamp !== undefined;
+  return existed || Object.keys({ ...memory.facts, ...memory.claims, ...memory.ledger }).length > 0;
 }

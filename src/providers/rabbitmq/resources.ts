@@ -23,6 +23,20 @@ export const SUPER_STREAMS = {
   apiVersion: 'rabbitmq.com/v1alpha1',
 };
 
+/** What is written over a channel, and so takes a permission even of an administrator, and a vhost that runs. */
+export const CHANNEL_KINDS = [QUEUES, EXCHANGES, BINDINGS];
+
+/** The kinds that stand for something in a vhost, which their `spec.vhost` names. */
+export const IN_A_VHOST = [
+  ...CHANNEL_KINDS,
+  POLICIES,
+  OPERATOR_POLICIES,
+  PERMISSIONS,
+  TOPIC_PERMISSIONS,
+  FEDERATIONS,
+  SHOVELS,
+];
+
 /** The cluster operator's kind, which Hawser only reads. */
 export const CLUSTERS: Resource = { ...resource('RabbitmqCluster', 'rabbitmqclusters'), optional: true };
 

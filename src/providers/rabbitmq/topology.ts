@@ -1,17 +1,22 @@
 import type { Static, TSchema } from 'typebox';
+import { differences } from '../../engine/fields.ts';
 import { decideWhileReading } from '../../engine/kind.ts';
-import type { AnyKind, Crd, Decision, Kind, Rivals, Snapshot } from '../../engine/kind.ts';
-import { listWhere } from '../../engine/kube.ts';
+import type { Access, AnyKind, Crd, Decision, Kind, Rivals, Snapshot } from '../../engine/kind.ts';
 import { SECRETS, type KubeObject, type Resource } from '../../engine/objects.ts';
 import type { Report } from '../../engine/report.ts';
 import type { Reads } from '../../engine/requests.ts';
-import { invalidSpec } from '../../engine/verdict.ts';
+import { invalidSpec, ready } from '../../engine/verdict.ts';
 import { nameFault, type Broker } from './broker/api.ts';
-import { locateBroker, LOCATING_ACCESS, onSameBroker, relatedToBroker } from './broker/locate.ts';
-import { keyOf, unmet, type Need } from './broker/prerequisites.ts';
-import { finalizeOnBroker, type Removal } from './deletion.ts';
-import { oldFinalizer } from './resources.ts';
-import { REFERENCE_RULES, type Referring } from './schema.ts';
+import { requireVhostRunning } from './broker/health.ts';
+import { onSameBroker } from './broker/identity.ts';
+import { locateBroker, LOCATING_ACCESS, relatedToBroker } from './broker/locate.ts';
+import { fromMajority } from './broker/nodes.ts';
+import { inVhost, keyOf, label, unmet, type Need } from './broker/prerequisites.ts';
+import { finalizeOnBroker, GONE, type Removal } from './deletion.ts';
+import { blamingParents } from './dependencies.ts';
+import { CHANNEL_KINDS, IN_A_VHOST, oldFinalizer, VHOSTS } from './resources.ts';
+import { markVhosts } from './retention.ts';
+import { REFERENCE_RULES, type InVhost, type Named, type Referring } from './schema.ts';
 import type { Options } from './settings.ts';
 
 export interface Context<Spec, Status = object> extends Snapshot<Spec, Status> {
@@ -23,7 +28,7 @@ export interface Context<Spec, Status = object> extends Snapshot<Spec, Status> {
 /** A kind that stands for one thing on a broker. Finding that broker and outliving it are common to all. */
 export interface Topology<Spec, Status extends object, Seen> extends Pick<
   Kind<Spec, Status, Seen>,
-  'resource' | 'rules' | 'access' | 'related' | 'present'
+  'resource' | 'rules' | 'access' | 'related' | 'present' | 'describe' | 'retain'
 > {
   crd?: Crd;
   /** The spec fields that are equal in two objects that name one thing. */
@@ -33,28 +38,70 @@ export interface Topology<Spec, Status extends object, Seen> extends Pick<
   /** The Secrets that it reads in its own namespace. */
   secrets?(object: KubeObject<Spec>): (string | undefined)[];
   provides?(spec: Spec, seen: Seen): Need | undefined;
+  /** What the thing cannot outlive, beside its vhost. */
+  parents?(spec: Spec): Need[];
   /** What must exist before the thing can be created. */
   needs?(spec: Spec, seen: Seen): Need[];
   observe(context: Context<Spec, Status>): Reads<Seen>;
   decide(context: Context<Spec, Status>, seen: Seen): Decision<Status>;
   remove(context: Context<Spec, Status>): Reads<Removal>;
-  retain?(this: void, snapshot: Snapshot<Spec, Status>, options: Options): Reads<Decision<Status>>;
 }
 
 export type KindFactory = (options: Options) => AnyKind;
 
 const NAME_FIELDS = ['name', 'vhost', 'source', 'destination'];
 
+const MARKING_ACCESS: Access[] = [{ resource: VHOSTS, verbs: ['list', 'patch'] }];
+
 export function defineTopology<Schema extends TSchema, Seen, Status extends object = object>(
   topology: Topology<Static<Schema> & Referring, Status, Seen> & { spec: Schema },
 ): KindFactory {
   type Spec = Static<Schema> & Referring;
-  const { resource, retain } = topology;
+  const { resource } = topology;
+  const isInAVhost = IN_A_VHOST.includes(resource);
+
+  // What a thing needs is looked up only once it proves to be missing, so the decision is made here.
+  function* assess(context: Context<Spec, Status>): Reads<Decision<Status>> {
+    const { broker, spec } = context;
+    const seen = yield* topology.observe(context);
+    const decision = topology.decide(context, seen);
+    if (decision.missing && context.existed) yield* confirmAbsence(context);
+    const provided = topology.provides?.(spec, seen);
+    const needs = decision.missing ? (topology.needs?.(spec, seen) ?? []) : [];
+    return {
+      ...decision,
+      provides: provided && keyOf(broker, provided),
+      awaits: yield* unmet(broker, needs),
+    };
+  }
+
+  function* remove(context: Context<Spec, Status>): Reads<Removal> {
+    const removal = yield* topology.remove(context);
+    if (removal === GONE) yield* confirmAbsence(context);
+    return removal;
+  }
+
+  function* confirmAbsence({ broker }: Context<Spec, Status>): Reads<void> {
+    if (CHANNEL_KINDS.includes(resource) && broker.vhost) yield* requireVhostRunning(broker, broker.vhost);
+  }
+
+  function withinParents<T extends Pick<Decision<Status>, 'actions'>>(
+    context: Context<Spec, Status>,
+    reads: Reads<T>,
+  ): Reads<T> {
+    const { vhost } = context.broker;
+    const parents = [
+      ...(vhost === undefined ? [] : [inVhost(vhost)]),
+      ...(topology.parents?.(context.spec) ?? []),
+    ];
+    return blamingParents(context, parents, reads);
+  }
 
   return (options) => {
     const contextOf = (snapshot: Snapshot<Spec, Status>, broker: Broker): Context<Spec, Status> => {
-      requireAddressable(snapshot.object.spec);
-      return { ...snapshot, spec: snapshot.object.spec, broker, options };
+      const { spec } = snapshot.object;
+      requireAddressable(spec);
+      return { ...snapshot, spec, broker: { ...broker, vhost: (spec as Partial<InVhost>).vhost }, options };
     };
     const rivals: Rivals<Spec> = {
       fields: topology.identity.map((name) => `spec.${name}`),
@@ -68,30 +115,35 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
       spec: topology.spec,
       rules: [...REFERENCE_RULES, ...(topology.rules ?? [])],
       crd: { categories: ['rabbitmq'], ...topology.crd },
-      access: [...LOCATING_ACCESS, ...(topology.access ?? [])],
+      access: [...LOCATING_ACCESS, ...(isInAVhost ? MARKING_ACCESS : []), ...(topology.access ?? [])],
       rivals,
       related(object) {
         const names = (topology.secrets?.(object) ?? []).filter((name): name is string => Boolean(name));
         const secrets = { resource: SECRETS, namespace: object.metadata.namespace, names };
         return [...relatedToBroker(object), secrets, ...(topology.related?.(object) ?? [])];
       },
-      // What a thing needs is looked up only once it proves to be missing, so the decision is made here.
+      describe: (object) =>
+        topology.describe?.(object) ?? describeByName(object.kind, object.spec as Partial<Named>),
       ...decideWhileReading<Spec, Status>(function* (snapshot) {
         const context = contextOf(snapshot, yield* locateBroker(snapshot.object, options));
-        const { broker, spec } = context;
-        const seen = yield* topology.observe(context);
-        const decision = topology.decide(context, seen);
-        const provided = topology.provides?.(spec, seen);
-        const needs = decision.missing ? (topology.needs?.(spec, seen) ?? []) : [];
-        return {
-          ...decision,
-          provides: provided && keyOf(broker, provided),
-          awaits: yield* unmet(broker, needs),
-        };
+        const isDrift = ({ missing, fields = [] }: Decision<Status>): boolean =>
+          snapshot.existed && (missing !== undefined || differences(fields).length > 0);
+        return yield* fromMajority(context.broker, () => withinParents(context, assess(context)), isDrift);
       }),
       finalize: (snapshot) =>
-        finalizeOnBroker(snapshot, options, (broker) => topology.remove(contextOf(snapshot, broker))),
-      retain: retain && ((snapshot) => retain(snapshot, options)),
+        finalizeOnBroker(snapshot, options, (broker) => {
+          const context = contextOf(snapshot, broker);
+          return withinParents(context, remove(context));
+        }),
+      retain: isInAVhost
+        ? function* ({ object }, successor) {
+            // What another object goes on managing is not left behind.
+            const actions = successor
+              ? []
+              : yield* markVhosts(object as KubeObject as KubeObject<InVhost>, options);
+            return { verdict: ready(), actions };
+          }
+        : topology.retain,
       present: (status, context) => inOperatorsWords(topology.present?.(status, context) ?? status),
     };
     return kind as unknown as AnyKind;
@@ -124,6 +176,12 @@ export function inOperatorsWords<Status extends Report>(status: Status): Status 
   return { ...status, conditions };
 }
 
+/** `operator policy "cap" in vhost "/"`. */
+function describeByName(kind: string, spec: Partial<Named>): string {
+  const thing = kind.replaceAll(/\B[A-Z]/g, ' $&').toLowerCase();
+  return spec.name === undefined ? thing : label(thing, spec.name, spec.vhost);
+}
+
 function requireAddressable(spec: object): void {
   for (const [field, name] of Object.entries(spec)) {
     if (NAME_FIELDS.includes(field) && typeof name === 'string') requireName(`spec.${field}`, name);
@@ -135,16 +193,4 @@ export function requireName(field: string, name: string): void {
   if (fault) throw invalidSpec(`${field} ${fault}`);
 }
 
-/** The objects of a kind, in any namespace, that have these field values and are on the same broker. */
-export function* neighbours<T extends KubeObject<Referring>>(
-  { object, options }: Pick<Context<Referring>, 'object' | 'options'>,
-  resource: Resource,
-  values: Record<string, string>,
-): Reads<T[]> {
-  const found: T[] = [];
-  for (const other of yield* listWhere<T>(resource, values)) {
-    if (other.spec?.rabbitmqClusterReference && (yield* onSameBroker(object, other, options)))
-      found.push(other);
-  }
-  return found;
-}
+export { neighbours } from './neighbours.ts';

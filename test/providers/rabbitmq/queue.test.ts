@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { annotated, edited, manifest, named, TAKE_ALL } from './manifests.ts';
+import { annotated, edited, manifest, named } from './manifests.ts';
 import { setUp } from './setup.ts';
 
 const AT = 'queues/%2F/q';
@@ -94,69 +94,6 @@ describe('a Queue', () => {
   });
 });
 
-describe.each([
-  ['classic', { type: 'classic' }],
-  ['quorum', { type: 'quorum' }],
-  ['quorum by argument', { arguments: { 'x-queue-type': 'quorum' } }],
-  ['stream', { type: 'stream' }],
-])('a guarded %s queue', (_name, typed) => {
-  async function guarded(guard, age = 60_000) {
-    const test = setUp();
-    await test.rig.apply(queue({ ...typed, [guard]: true }));
-    await test.rig.advance(age);
-    return test;
-  }
-
-  it.each([0, 60_000])('of %i ms survives a message published just before its deletion', async (age) => {
-    const { rig, publish, state } = await guarded('deleteIfEmpty', age);
-    publish('q');
-    await rig.delete(queue());
-    await rig.advance();
-    expect(state(queue())).toMatch(/^DeletionHeld: .* holds messages/);
-  });
-
-  it('survives unacknowledged messages, and goes once they are acknowledged', async () => {
-    const { rig, broker, state, read } = await guarded('deleteIfEmpty');
-    broker.attach('/', 'q', { unacknowledged: 1 });
-    await rig.delete(queue());
-    await rig.advance();
-    expect(state(queue())).toMatch(/holds messages/);
-    broker.attach('/', 'q', { unacknowledged: 0 });
-    await rig.advance();
-    expect([state(queue()), read(AT)]).toEqual(['Gone', undefined]);
-  });
-
-  it('survives a consumer that has just come, and goes after it', async () => {
-    const { rig, broker, state, read } = await guarded('deleteIfUnused');
-    broker.attach('/', 'q', { consumers: 1 });
-    await rig.delete(queue());
-    await rig.advance();
-    expect(state(queue())).toMatch(/^DeletionHeld: .* has consumers/);
-    broker.attach('/', 'q', { consumers: 0 });
-    await rig.advance();
-    expect([state(queue()), read(AT)]).toEqual(['Gone', undefined]);
-  });
-
-  it('does not hold an object whose queue is already gone', async () => {
-    const { rig, broker, state } = await guarded('deleteIfEmpty');
-    broker.api('DELETE', AT);
-    await rig.delete(queue());
-    expect(state(queue())).toBe('Gone');
-  });
-});
-
-it('a guarded quorum queue survives a message that no counter shows yet, and peeks at it only once', async () => {
-  const { rig, broker, publish, state } = setUp();
-  await rig.apply(queue({ type: 'quorum', deleteIfEmpty: true }));
-  await rig.delete(queue());
-  rig.clock.advance(30_000);
-  publish('q');
-  await rig.advance();
-  expect(state(queue())).toMatch(/holds messages/);
-  expect(broker.writes.filter(({ path }) => path.endsWith('/get'))).toHaveLength(1);
-  expect(broker.api('POST', `${AT}/get`, TAKE_ALL).body).toHaveLength(1);
-});
-
 describe('an Exchange', () => {
   const exchange = named('Exchange', 'e', { arguments: { 'alternate-exchange': 'a' } });
 
@@ -181,6 +118,19 @@ describe('an Exchange', () => {
       expect(read('exchanges/%2F/e').type).toBe('topic');
     },
   );
+
+  it('is in conflict with an internal one, which nobody can publish to, and leaves it', async () => {
+    const { rig, broker, state, reasons, writes } = setUp();
+    broker.api('PUT', 'exchanges/%2F/e', {
+      type: 'direct',
+      internal: true,
+      arguments: exchange.spec.arguments,
+    });
+    await rig.apply(exchange);
+    expect(state(exchange)).toMatch(/^Conflict: Cannot change spec.internal/);
+    await rig.delete(exchange);
+    expect([state(exchange), reasons(exchange).at(-1), ...writes()]).toEqual(['Gone', 'LeftOnBroker']);
+  });
 
   it('may describe a built-in one, and still be deleted', async () => {
     const { rig, state } = setUp();

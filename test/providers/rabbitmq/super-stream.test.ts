@@ -32,6 +32,7 @@ describe('a SuperStream', () => {
         .map(({ metadata }) => metadata.labels['rabbitmq.com/super-stream-routing-key']),
     ).toEqual(['eu', undefined]);
     await test.rig.delete(stream());
+    await test.rig.advance();
     expect([streams(test), test.read('exchanges/%2F/s')]).toEqual([[], undefined]);
   });
 

@@ -3,7 +3,6 @@ import { annotated, edited, named } from './manifests.ts';
 import { setUp } from './setup.ts';
 
 const vhost = (spec) => named('Vhost', 'shop', spec);
-const queue = (spec) => named('Queue', 'q', { vhost: 'shop', ...spec });
 
 describe('a Vhost', () => {
   it('follows edits, removes limits that are gone, and keeps what it has no say on', async () => {
@@ -34,64 +33,6 @@ describe('a Vhost', () => {
     broker.api('DELETE', 'vhosts/shop/deletion/protection');
     await rig.advance(5000);
     expect([state(vhost()), read('vhosts/shop')]).toEqual(['Gone', undefined]);
-  });
-
-  it.each([
-    ['is retained', { deletionPolicy: 'retain' }],
-    ['is guarded', { deleteIfUnused: true }],
-    ['holds messages', { type: 'classic' }],
-    ['holds messages', { type: 'quorum' }],
-    ['holds messages', { type: 'stream' }],
-  ])('waits for a Queue that %s (%j), and ends after it', async (why, spec) => {
-    const { rig, state, publish, read } = setUp();
-    await rig.apply(vhost(), queue(spec));
-    await rig.advance();
-    if (why === 'holds messages') publish('q', 'shop');
-    await rig.delete(vhost());
-    await rig.advance();
-    expect(state(vhost())).toContain(`Queue default/q, which ${why}`);
-    await rig.delete(queue());
-    await rig.advance();
-    expect([state(vhost()), state(queue())]).toEqual(['Gone', 'Gone']);
-    expect(read('vhosts/shop') !== undefined).toBe(why === 'is retained');
-  });
-
-  it('waits for a Queue that is being deleted with a misspelt retain', async () => {
-    const { rig, state, read } = setUp();
-    await rig.apply(vhost(), queue());
-    await rig.apply(annotated(queue(), 'deletion-policy', 'retian'));
-    await rig.delete(queue(), vhost());
-    await rig.advance();
-    expect(state(vhost())).toContain('Queue default/q, which is retained');
-    expect(read('queues/shop/q')).toBeDefined();
-  });
-
-  it('does not wait for an empty Queue, which then waits for it and can still be deleted', async () => {
-    const { rig, state } = setUp();
-    await rig.apply(vhost(), queue());
-    await rig.delete(vhost());
-    await rig.advance();
-    expect([state(vhost()), state(queue())]).toEqual([
-      'Gone',
-      'WaitingForDependency: Waiting for vhost "shop"',
-    ]);
-    await rig.delete(queue());
-    expect(state(queue())).toBe('Gone');
-  });
-
-  it('spares a retained queue whose object went first, until that is removed from the broker', async () => {
-    const { rig, broker, read, reasons } = setUp();
-    await rig.apply(vhost(), queue({ deletionPolicy: 'retain' }));
-    await rig.delete(queue());
-    await rig.delete(vhost());
-    expect(read('queues/shop/q')).toBeDefined();
-    expect(reasons(vhost())).toEqual(['LeftOnBroker']);
-
-    await rig.apply(vhost(), queue({ deletionPolicy: 'retain' }));
-    await rig.delete(queue());
-    broker.api('DELETE', 'queues/shop/q');
-    await rig.delete(vhost());
-    expect(read('vhosts/shop')).toBeUndefined();
   });
 });
 

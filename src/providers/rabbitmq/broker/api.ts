@@ -10,9 +10,15 @@ export interface Broker extends Login {
   /** Where the login comes from, for messages: `Secret shop/rabbit`. */
   source: string;
   ca?: string;
+  /** Where the object at hand lives, for messages. */
+  vhost?: string;
 }
 
+type Reuse = Pick<HttpRead, 'maxAge' | 'provesExistence'>;
+
 const MAX_REASON_LENGTH = 300;
+/** Some versions write their reasons for the web interface. */
+const ESCAPES: Record<string, string> = { '&lt;': '<', '&gt;': '>', '&amp;': '&' };
 
 /** Why the management API cannot address something of this name, if it cannot. */
 export function nameFault(name: string): string | undefined {
@@ -30,11 +36,7 @@ export function path(literals: TemplateStringsArray, ...names: string[]): string
 }
 
 /** Undefined when the broker itself says that there is no such thing. */
-export function* read<T extends object>(
-  broker: Broker,
-  at: string,
-  reuse?: Pick<HttpRead, 'maxAge' | 'provesExistence'>,
-): Reads<T | undefined> {
+export function* read<T extends object>(broker: Broker, at: string, reuse?: Reuse): Reads<T | undefined> {
   const reply = yield* httpRead({ ...request(broker, at), ...reuse });
   if (isNotFound(reply)) return undefined;
   if (!succeeded(reply) || !isObject(reply.body)) throw new Refusal(broker, reply);
@@ -44,9 +46,9 @@ export function* read<T extends object>(
 export function* readList<T extends object>(
   broker: Broker,
   at: string,
-  maxAge?: number,
+  reuse?: Reuse,
 ): Reads<T[] | undefined> {
-  const reply = yield* httpRead({ ...request(broker, at), maxAge });
+  const reply = yield* httpRead({ ...request(broker, at), ...reuse });
   if (isNotFound(reply)) return undefined;
   if (!succeeded(reply) || !Array.isArray(reply.body)) throw new Refusal(broker, reply);
   return reply.body.filter(isObject) as T[];
@@ -65,8 +67,14 @@ export function* post(broker: Broker, at: string, body: object): Script<unknown>
 
 /** Already gone is success. */
 export function* erase(broker: Broker, at: string): Script<void> {
+  yield* eraseFound(broker, at);
+}
+
+/** Returns whether it was there. */
+export function* eraseFound(broker: Broker, at: string): Script<boolean> {
   const reply = yield* httpWrite({ ...request(broker, at), method: 'DELETE' });
   if (!succeeded(reply) && !isNotFound(reply)) throw new Refusal(broker, reply);
+  return succeeded(reply);
 }
 
 /** A wrong path gets the same 404 as a missing thing, so ask for something that is always there. */
@@ -76,17 +84,21 @@ export function* confirmApi(broker: Broker): Reads<void> {
 
 export class Refusal extends Problem {
   readonly status: number;
+  /** The login works, and lacks a tag or a permission. */
+  readonly isAboutAccess: boolean;
 
   constructor(broker: Broker, reply: HttpReply) {
     super(explain(broker, reply));
     this.status = reply.status;
+    this.isAboutAccess = lacksRights(reply);
   }
 }
 
 /** The broker's own words, less Erlang's process ids and line breaks, which differ from try to try. */
 export function brief(reason: unknown): string {
   const text = typeof reason === 'string' ? reason : stringifyJson(reason ?? 'no reason given');
-  const steady = text.replaceAll(/(#\w+)?<[\w@.-]+\.\d+>/g, '_').replaceAll(/\s+/g, ' ');
+  const plain = text.replaceAll(/&(lt|gt|amp);/g, (escape) => ESCAPES[escape] ?? escape);
+  const steady = plain.replaceAll(/(#\w+)?<[\w@.-]+\.\d+>/g, '_').replaceAll(/\s+/g, ' ');
   // Cut between words: half a password would not be recognised and redacted.
   return (
     steady.length > MAX_REASON_LENGTH ? steady.slice(0, MAX_REASON_LENGTH).replace(/\S*$/, '…') : steady
@@ -98,9 +110,16 @@ function request({ url, username, password, ca }: Broker, at: string): HttpReque
 }
 
 function isNotFound({ status, body }: HttpReply): boolean {
-  return (
-    status === 404 && isObject(body) && (body.error === 'Object Not Found' || body.error === 'not_found')
-  );
+  if (status !== 404 || !isObject(body) || lacksRights({ status, body })) return false;
+  return body.error === 'Object Not Found' || body.error === 'not_found';
+}
+
+function lacksRights({ status, body }: Pick<HttpReply, 'status' | 'body'>): boolean {
+  const { error, reason } = isObject(body) ? body : {};
+  // From 4.2.9 on, a vhost in which the login has no permission gets a 404 that no missing thing does.
+  if (status === 404) return error === 'not_found' && reason === 'Not Found';
+  // The broker spells it with a z for a wrong password, and with an s for too few rights.
+  return status === 401 && error === 'not_authorised';
 }
 
 function notTheApi(status: number): Verdict {
@@ -110,15 +129,17 @@ function notTheApi(status: number): Verdict {
   );
 }
 
-function explain({ source }: Broker, { status, body }: HttpReply): Verdict {
+function explain({ source, vhost }: Broker, { status, body }: HttpReply): Verdict {
   if (status >= 500) return failed('BrokerError', `The broker answered ${status}`);
   const { error, reason: given } = isObject(body) ? body : {};
   const reason = brief(given);
-  // The broker spells it with a z for a wrong password, and with an s for too few rights.
-  if (status === 401 && error === 'not_authorised') {
+  if (lacksRights({ status, body })) {
+    const where = vhost === undefined ? '' : ` in vhost ${JSON.stringify(vhost)}`;
+    const lacksPermission = status === 404 || reason === 'Access refused.';
+    const why = lacksPermission ? 'it needs a permission there that covers this name' : reason;
     return failed(
       'AccessRefused',
-      `The user in ${source} logged in, but lacks the rights for this: ${reason}`,
+      `The user in ${source} logged in, but lacks the rights for this${where}: ${why}`,
     );
   }
   if (status === 401)
@@ -126,6 +147,10 @@ function explain({ source }: Broker, { status, body }: HttpReply): Verdict {
   if (error === undefined || status < 400) return notTheApi(status);
   if (status === 404 || reason === 'vhost_or_user_not_found') {
     return waiting('WaitingForDependency', `Waiting for something that the broker does not have: ${reason}`);
+  }
+  // A node that is cut off, or whose vhost is stopped, blames the request.
+  if (/^timeout$|operation .*timed out|vhost_supervisor_not_running/.test(reason)) {
+    return failed('BrokerError', `The broker could not carry this out: ${reason}`);
   }
   // This one quotes the URI whole and in pieces, password included.
   if (/not a valid URI/.test(stringifyJson(given ?? ''))) {

@@ -69,17 +69,8 @@ export function* locateBroker(object: Referrer, options: Options): Reads<Broker>
   return { url, ...login, ca: url.startsWith('https:') ? yield* clusterRoots(object, cluster) : undefined };
 }
 
-/** By the same reference, or by two that lead to the same address. One that leads nowhere is elsewhere. */
-export function* onSameBroker(one: Referrer, other: Referrer, options: Options): Reads<boolean> {
-  const [mine, theirs] = [target(one), target(other)];
-  const isSameReference =
-    mine.namespace === theirs.namespace && mine.name === theirs.name && mine.secret === theirs.secret;
-  if (isSameReference && one.metadata.namespace === other.metadata.namespace) return true;
-  const address = yield* addressOf(one, options);
-  return address !== undefined && address === (yield* addressOf(other, options));
-}
-
-function* addressOf(object: Referrer, options: Options): Reads<string | undefined> {
+/** Undefined when the reference leads nowhere. */
+export function* addressOf(object: Referrer, options: Options): Reads<string | undefined> {
   try {
     const url =
       target(object).secret === undefined
@@ -94,7 +85,7 @@ function* addressOf(object: Referrer, options: Options): Reads<string | undefine
   }
 }
 
-function target({ metadata, spec }: Referrer): { namespace: string; name: string; secret?: string } {
+export function target({ metadata, spec }: Referrer): { namespace: string; name: string; secret?: string } {
   const { name = '', namespace, connectionSecret } = spec.rabbitmqClusterReference;
   return { namespace: namespace || metadata.namespace, name, secret: connectionSecret?.name };
 }

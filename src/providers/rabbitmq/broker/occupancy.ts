@@ -1,48 +1,96 @@
-import type { Snapshot } from '../../../engine/kind.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { path, read, readList, type Broker } from './api.ts';
+import { path, read, readList, Refusal, type Broker } from './api.ts';
 
-/** The broker gathers statistics every 5 s. Twice that shows all that happened before a deletion was asked. */
-const SETTLE_TIME = 10_000;
-
-const STATISTICS = 'columns=name,type,messages,consumers';
-/** Exact for a classic queue, late for a quorum queue, absent for a stream, and without consumers. */
+/** Lists the queues that are down too. The counters lag, and a broker may keep none. */
+const STATISTICS = 'columns=name,type,state,messages,consumers';
+/**
+ * Exact for a classic queue, up to 5 s late for a quorum queue, absent for a stream, and without
+ * consumers. The list leaves out a queue that is down.
+ */
 const TOTALS = `${STATISTICS}&disable_stats=true&enable_queue_totals=true`;
 
-/** A counter is absent for the first seconds of a queue's life, and says nothing of the last few. */
-export interface Occupancy {
+const RUNNING = ['running', 'idle', 'flow', 'syncing'];
+const SETTINGS_REUSE = { maxAge: 10_000, provesExistence: true };
+
+export interface QueueState {
   name: string;
   type: string;
+  state?: string;
+}
+
+interface Counted extends QueueState {
   messages?: number;
   consumers?: number;
 }
 
+/** What a queue holds. A counter that is absent is unknown, which is never zero. */
+export interface Occupancy {
+  vhost: string;
+  name: string;
+  type: string;
+  isDown: boolean;
+  /** Unacknowledged ones included. */
+  messages?: number;
+  consumers?: number;
+  /** False in the first seconds of a queue's life or of a new leader's, and on a broker that keeps none. */
+  hasStatistics: boolean;
+}
+
+export function isRunning(queue: QueueState | undefined): boolean {
+  return queue !== undefined && RUNNING.includes(queue.state ?? 'running');
+}
+
+/** Undefined when there is no such queue. */
 export function* readOccupancy(broker: Broker, vhost: string, name: string): Reads<Occupancy | undefined> {
-  const at = path`queues/${vhost}/${name}`;
-  const totals = yield* read<Occupancy>(broker, `${at}?${TOTALS}`);
-  return totals && merge(totals, yield* read<Occupancy>(broker, `${at}?${STATISTICS}`));
+  const statistics = yield* read<Counted>(broker, `${path`queues/${vhost}/${name}`}?${STATISTICS}`);
+  if (!statistics) return undefined;
+  if (statistics.type === 'classic')
+    return merge(vhost, statistics, yield* readClassicTotals(broker, vhost, name));
+  // Asked for one quorum queue, every node but its leader answers zero. The list is right, and costs more.
+  const isDecided = statistics.type === 'stream' || Boolean(statistics.messages);
+  return merge(vhost, statistics, isDecided ? statistics : (yield* readTotals(broker, vhost)).get(name));
 }
 
+/** Every queue of the vhost, by name. Either list may be short, and a queue that one lacks counts as down. */
 export function* readOccupancies(broker: Broker, vhost: string): Reads<Map<string, Occupancy>> {
-  const at = path`queues/${vhost}`;
-  const totals = (yield* readList<Occupancy>(broker, `${at}?${TOTALS}`)) ?? [];
-  const statistics = (yield* readList<Occupancy>(broker, `${at}?${STATISTICS}`)) ?? [];
-  const byName = new Map(statistics.map((queue) => [queue.name, queue]));
-  return new Map(totals.map((queue) => [queue.name, merge(queue, byName.get(queue.name))]));
+  const totals = yield* readTotals(broker, vhost);
+  const listed = (yield* readList<Counted>(broker, `${path`queues/${vhost}`}?${STATISTICS}`)) ?? [];
+  const queues = new Map<string, Counted>(
+    [...totals].map(([name, { type }]) => [name, { name, type, state: 'down' }]),
+  );
+  for (const queue of listed) queues.set(queue.name, queue);
+  return new Map([...queues].map(([name, queue]) => [name, merge(vhost, queue, totals.get(name))]));
 }
 
-/** Milliseconds since the object's deletion was asked. */
-export function deletingFor({ object, now }: Snapshot<unknown>): number {
-  return now - Date.parse(object.metadata.deletionTimestamp ?? '');
+/** Undefined when the queue does not answer, which the broker tells with a 500. */
+function* readClassicTotals(broker: Broker, vhost: string, name: string): Reads<Counted | undefined> {
+  try {
+    return yield* read<Counted>(broker, `${path`queues/${vhost}/${name}`}?${TOTALS}`);
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 500) return undefined;
+    throw error;
+  }
 }
 
-/** Whether a zero can be believed yet. @param contradictedAt when one was last found to be wrong. */
-export function haveCountersSettled(snapshot: Snapshot<unknown>, contradictedAt?: unknown): boolean {
-  const trustedFor = typeof contradictedAt === 'number' ? snapshot.now - contradictedAt : Infinity;
-  return Math.min(deletingFor(snapshot), trustedFor) >= SETTLE_TIME;
+export function* keepsStatistics(broker: Broker): Reads<boolean> {
+  const overview = yield* read<{ disable_stats?: boolean }>(
+    broker,
+    'overview?columns=disable_stats',
+    SETTINGS_REUSE,
+  );
+  return overview?.disable_stats !== true;
 }
 
-function merge(totals: Occupancy, statistics: Occupancy | undefined): Occupancy {
-  const messages = totals.type === 'classic' ? totals.messages : totals.messages || statistics?.messages;
-  return { ...totals, messages: messages ?? totals.messages, consumers: statistics?.consumers };
+function* readTotals(broker: Broker, vhost: string): Reads<Map<string, Counted>> {
+  const listed = (yield* readList<Counted>(broker, `${path`queues/${vhost}`}?${TOTALS}`)) ?? [];
+  return new Map(listed.map((queue) => [queue.name, queue]));
+}
+
+function merge(vhost: string, statistics: Counted, totals: Counted | undefined): Occupancy {
+  const { name, type, consumers } = statistics;
+  const isDown = !isRunning(statistics) || !isRunning(totals);
+  const messages =
+    type === 'classic' ? totals?.messages : totals?.messages || (statistics.messages ?? totals?.messages);
+  const hasStatistics = statistics.messages !== undefined && consumers !== undefined;
+  return { vhost, name, type, isDown, hasStatistics, ...(!isDown && { messages, consumers }) };
 }

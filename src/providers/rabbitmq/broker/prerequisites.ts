@@ -1,6 +1,7 @@
 import type { Prerequisite } from '../../../engine/kind.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { confirmApi, path, read, type Broker } from './api.ts';
+import { readOwnTags } from './nodes.ts';
 
 /** Something on the broker that another thing cannot be declared without. */
 export type Need =
@@ -9,6 +10,8 @@ export type Need =
 
 /** A large apply asks about one vhost for every object. If it has gone meanwhile, the broker refuses the create. */
 const VHOST_REUSE = { maxAge: 1000, provesExistence: true };
+
+const NAME_ALONE = 'disable_stats=true&columns=name';
 
 export const inVhost = (name: string): Need => ({ type: 'vhost', name });
 
@@ -25,11 +28,17 @@ export function* unmet(broker: Broker, needs: Need[]): Reads<Prerequisite[]> {
   const missing: Prerequisite[] = [];
   for (const need of needs) {
     const reuse = need.type === 'vhost' ? VHOST_REUSE : undefined;
-    if (yield* read(broker, `${evidence(need)}?disable_stats=true&columns=name`, reuse)) continue;
+    if (yield* read(broker, `${evidence(need)}?${NAME_ALONE}`, reuse)) continue;
     missing.push({ key: keyOf(broker, need), name: label(need.type, need.name, need.vhost) });
   }
   if (missing.length > 0) yield* confirmApi(broker);
   return missing;
+}
+
+/** Asks for the vhost itself where the login may, since some brokers fail on anything in a missing one. */
+export function* isGone(broker: Broker, need: Need): Reads<boolean> {
+  const isDirect = need.type === 'vhost' && (yield* readOwnTags(broker)).includes('administrator');
+  return !(yield* read(broker, `${isDirect ? path`vhosts/${need.name}` : evidence(need)}?${NAME_ALONE}`));
 }
 
 function evidence(need: Need): string {

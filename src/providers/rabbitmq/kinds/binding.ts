@@ -4,7 +4,7 @@ import type { Reads, Script } from '../../../engine/requests.ts';
 import { freeForm, immutable, oneOf, optionalText } from '../../../engine/schema.ts';
 import { invalidSpec } from '../../../engine/verdict.ts';
 import { nameFault, path, post, readList, type Broker } from '../broker/api.ts';
-import { inVhost, label } from '../broker/prerequisites.ts';
+import { inVhost, label, type Need } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
 import { erasing, GONE, leaving } from '../deletion.ts';
 import { BINDINGS } from '../resources.ts';
@@ -50,14 +50,9 @@ export const binding = defineTopology({
   *sameThing({ object }, other) {
     return sameJson(filled(object.spec), filled(other.spec));
   },
-  needs(spec) {
-    const { vhost, source, destination, destinationType } = filled(spec);
-    return [
-      inVhost(vhost),
-      { type: 'exchange', name: source, vhost },
-      { type: destinationType, name: destination, vhost },
-    ];
-  },
+  describe: ({ spec }) => what(spec),
+  parents: ends,
+  needs: (spec) => [inVhost(spec.vhost), ...ends(spec)],
 
   observe: ({ broker, spec }) => readKeys(broker, spec),
   decide({ broker, spec }, keys) {
@@ -85,6 +80,14 @@ function filled(spec: Spec): Required<Omit<Spec, 'rabbitmqClusterReference'>> {
   return { vhost, source, destination, destinationType, routingKey, arguments: spec.arguments ?? {} };
 }
 
+function ends(spec: Spec): Need[] {
+  const { vhost, source, destination, destinationType } = filled(spec);
+  return [
+    { type: 'exchange', name: source, vhost },
+    { type: destinationType, name: destination, vhost },
+  ];
+}
+
 function at(spec: Spec): string {
   const { vhost, source, destination, destinationType } = filled(spec);
   return path`bindings/${vhost}/e/${source}/${destinationType.charAt(0)}/${destination}`;
@@ -92,8 +95,8 @@ function at(spec: Spec): string {
 
 function what(spec: Spec): string {
   const { vhost, source, destination, destinationType, routingKey } = filled(spec);
-  const ends = `from ${label('exchange', source)} to ${label(destinationType, destination, vhost)}`;
-  return `${routingKey ? label('binding', routingKey) : 'binding'} ${ends}`;
+  const route = `from ${label('exchange', source)} to ${label(destinationType, destination, vhost)}`;
+  return `${routingKey ? label('binding', routingKey) : 'binding'} ${route}`;
 }
 
 /** The broker's names for it. One made over AMQP can look the same and yet be a second binding. */

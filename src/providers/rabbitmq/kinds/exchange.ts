@@ -36,10 +36,14 @@ interface Properties {
   durable: boolean;
   autoDelete: boolean;
   arguments: JsonObject;
+  /** No spec can ask for it, and nobody can publish to such an exchange. */
+  internal?: true;
 }
 
 const at = (spec: Spec): string => path`exchanges/${spec.vhost}/${spec.name}`;
 const what = (spec: Spec): string => label('exchange', spec.name, spec.vhost);
+
+const isBuiltIn = (spec: Spec): boolean => spec.name.startsWith('amq.');
 
 export const exchange = defineTopology({
   resource: EXCHANGES,
@@ -67,8 +71,8 @@ export const exchange = defineTopology({
     const { broker, spec } = context;
     const observed = yield* readExchange(broker, spec);
     if (!observed) return GONE;
-    if (spec.name.startsWith('amq.')) return leaving(`${what(spec)} is built in`);
-    if (!sameJson(observed, desired(spec)) && mayBeAnothers(context)) {
+    if (isBuiltIn(spec)) return leaving(`${what(spec)} is built in`);
+    if (!sameJson(observed, desired(spec)) && (observed.internal || mayBeAnothers(context))) {
       return leaving(`${what(spec)} is not the one that this object describes`);
     }
     return erasing(broker, what(spec), at(spec));
@@ -87,6 +91,7 @@ function* readExchange(broker: Broker, spec: Spec): Reads<Properties | undefined
       durable: found.durable,
       autoDelete: found.auto_delete,
       arguments: found.arguments,
+      ...(found.internal && !isBuiltIn(spec) && { internal: true }),
     }
   );
 }

@@ -167,11 +167,9 @@ function starting(link: Link, spec: Named): Verdict {
 
 function* readStates(link: Link, broker: Broker, spec: Named): Reads<SeenLink['states']> {
   try {
-    const entries = yield* readList<JsonObject>(
-      broker,
-      path`${link.statusPath}/${spec.vhost}`,
-      STATUS_MAX_AGE,
-    );
+    const entries = yield* readList<JsonObject>(broker, path`${link.statusPath}/${spec.vhost}`, {
+      maxAge: STATUS_MAX_AGE,
+    });
     return entries?.map((entry) => link.stateOf(entry)).filter(({ name }) => name === spec.name);
   } catch (error) {
     // Declaring takes the tag policymaker, but this takes monitoring, and a plugin of its own.

@@ -1,63 +1,161 @@
-import type { ActionResult } from '../../../engine/kind.ts';
-import { remember, type Reads, type Script } from '../../../engine/requests.ts';
+import type { DeletionPolicy } from '../../../engine/controls.ts';
+import { ANNOTATE_DELETE, deletingFor, held, heldForGood } from '../../../engine/guards.ts';
+import type { ActionResult, Snapshot } from '../../../engine/kind.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
 import { ready } from '../../../engine/verdict.ts';
-import { erase, path, post, Refusal, type Broker } from '../broker/api.ts';
-import { haveCountersSettled, readOccupancy } from '../broker/occupancy.ts';
+import { listSome } from '../../../engine/words.ts';
+import { path, Refusal, type Broker } from '../broker/api.ts';
+import { keepsStatistics, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
-import { GONE, held, type Removal } from '../deletion.ts';
-import type { Named } from '../schema.ts';
-import type { Context } from '../topology.ts';
+import { eraseAction, type Removal } from '../deletion.ts';
 
-export interface Guarded extends Named {
+// The broker's own guards cannot be relied on: a classic queue overlooks unacknowledged messages, a quorum
+// queue refuses the flags, a stream ignores them, and a vhost has none. So the counters are read, allowing
+// for their lag. A queue is never peeked at, since that uses up a message's deliveries.
+
+/** The broker gathers statistics every 5 s. Twice that shows all that happened before a deletion was asked. */
+const SETTLE_TIME = 10_000;
+
+/** What must be true of a queue before it is destroyed. */
+export interface Conditions {
+  ifEmpty: boolean;
+  ifUnused: boolean;
+  /** `ifUnused` was asked for by name, so it does not give way where consumers cannot be counted. */
+  mustCountConsumers?: boolean;
+  /** How to lift them, as an imperative. */
+  override: string;
+}
+
+export interface Guard extends Conditions {
+  queue: Occupancy;
+}
+
+export interface Flags {
   deleteIfEmpty?: boolean;
   deleteIfUnused?: boolean;
 }
 
-/**
- * The broker's own guards cannot be relied on: a classic queue overlooks unacknowledged messages, a quorum
- * queue refuses the flags, and a stream ignores them. So the counters are read too, allowing for their lag.
- */
-export function* deleteGuarded(context: Context<Guarded>): Reads<Removal> {
-  const { broker, spec } = context;
-  const { deleteIfEmpty = false, deleteIfUnused = false } = spec;
-  const queue = yield* readOccupancy(broker, spec.vhost, spec.name);
-  if (!queue) return GONE;
+type Deleting = Snapshot<unknown> & { broker: Broker };
 
-  const what = label('queue', spec.name, spec.vhost);
-  const notEmpty = held(`The ${what} holds messages, and spec.deleteIfEmpty is set`);
-  if (deleteIfEmpty && queue.messages) return notEmpty;
-  if (deleteIfUnused && queue.consumers)
-    return held(`The ${what} has consumers, and spec.deleteIfUnused is set`);
+/** What the policy `guarded` asks of every queue. */
+export const GUARDED: Conditions = { ifEmpty: true, ifUnused: true, override: ANNOTATE_DELETE };
 
-  const isClassic = queue.type === 'classic';
-  const isUncounted =
-    (deleteIfEmpty && queue.messages === undefined) ||
-    (deleteIfUnused && !isClassic && queue.consumers === undefined);
-  if (isUncounted || (!isClassic && !haveCountersSettled(context, context.memory.facts.peekedAt))) {
-    return held(`Waiting for the broker's statistics on ${what} to catch up`);
-  }
-
-  const at = path`queues/${spec.vhost}/${spec.name}`;
-  function* run(): Script<ActionResult<never> | void> {
-    if (deleteIfEmpty && queue?.type === 'quorum' && (yield* hasReadyMessage(broker, at))) {
-      // Each peek counts towards the message's delivery limit, so the counters get time to show it instead.
-      yield* remember({ facts: { peekedAt: context.now } });
-      return notEmpty;
-    }
-    yield* erase(broker, isClassic ? `${at}?if-empty=${deleteIfEmpty}&if-unused=${deleteIfUnused}` : at);
-  }
-  return { verdict: ready(), actions: [{ summary: `delete ${what}`, run }] };
+export function conditionsOf(
+  { deleteIfEmpty = false, deleteIfUnused = false }: Flags,
+  policy: DeletionPolicy,
+): Conditions {
+  const byPolicy = policy === 'guarded';
+  const flags = [deleteIfEmpty && 'spec.deleteIfEmpty', deleteIfUnused && 'spec.deleteIfUnused'].filter(
+    Boolean,
+  );
+  const overrides = [flags.length > 0 && `unset ${flags.join(' and ')}`, byPolicy && ANNOTATE_DELETE];
+  return {
+    ifEmpty: byPolicy || deleteIfEmpty,
+    ifUnused: byPolicy || deleteIfUnused,
+    mustCountConsumers: deleteIfUnused,
+    override: overrides.filter(Boolean).join(' and '),
+  };
 }
 
-/** Sees what was published since the counters were. The message is put back, marked as redelivered. */
-function* hasReadyMessage(broker: Broker, at: string): Script<boolean> {
-  try {
-    const peek = { count: 1, ackmode: 'ack_requeue_true', encoding: 'auto', truncate: 1 };
-    const messages = yield* post(broker, `${at}/get`, peek);
-    return !Array.isArray(messages) || messages.length > 0;
-  } catch (error) {
-    // A queue with a single active consumer allows no peek, nor does a login without read access.
-    if (error instanceof Refusal && error.status < 500) return false;
-    throw error;
+export const isGuarded = ({ ifEmpty, ifUnused }: Conditions): boolean => ifEmpty || ifUnused;
+
+export function* deleteQueue(context: Deleting, guard: Guard): Reads<Removal> {
+  const { queue, ifEmpty, ifUnused } = guard;
+  const isClassic = queue.type === 'classic';
+  // A classic queue's total is exact, and the broker refuses what comes between that and the deletion.
+  const hold = isClassic ? occupied([guard]) : yield* holdFor(context, [guard]);
+  if (hold) return hold;
+
+  const flags = isClassic ? `?if-empty=${ifEmpty}&if-unused=${ifUnused}` : '';
+  const action = eraseAction(
+    context.broker,
+    named([guard]),
+    path`queues/${queue.vhost}/${queue.name}` + flags,
+  );
+  function* run(): Script<ActionResult<never> | void> {
+    try {
+      return yield* action.run([]);
+    } catch (error) {
+      const refusal = error instanceof Refusal && error.status === 400 ? error.message : '';
+      const hold = refusal.endsWith('in use')
+        ? inUse([guard])
+        : refusal.endsWith('not empty') && notEmpty([guard]);
+      if (!hold) throw error;
+      return { verdict: hold.verdict, failed: true };
+    }
   }
+  return { verdict: ready(), actions: [{ ...action, run }] };
+}
+
+/** Holds a deletion that would destroy these queues, until each is known to meet its conditions. */
+export function* holdFor(context: Deleting, all: readonly Guard[]): Reads<Removal | undefined> {
+  const guards = all.filter(isGuarded);
+  const hold = occupied(guards);
+  if (hold) return { ...hold, remember: { facts: { emptySince: null } } };
+  if (guards.length === 0) return undefined;
+
+  const uncounted = guards.filter(({ queue }) => !queue.hasStatistics);
+  if (uncounted.length === 0) return settling(guards, SETTLE_TIME - deletingFor(context));
+  if (yield* keepsStatistics(context.broker)) return settling(uncounted, SETTLE_TIME);
+
+  const uncountable = uncounted.filter(
+    ({ queue, ifEmpty, mustCountConsumers }) =>
+      mustCountConsumers || (ifEmpty && queue.messages === undefined),
+  );
+  if (uncountable.length > 0) {
+    const why = `This broker keeps no statistics, so it cannot tell whether ${named(uncountable)} is in use or holds messages`;
+    return heldForGood('StatisticsDisabled', why, overrideOf(uncountable));
+  }
+  // A leader that has just started says zero until it has counted, and only statistics would give that away.
+  const { emptySince } = context.memory.facts;
+  const since = typeof emptySince === 'number' ? emptySince : context.now;
+  const wait = settling(guards, since + SETTLE_TIME - context.now);
+  return wait && { ...wait, remember: { facts: { emptySince: since } } };
+}
+
+/** What can be told at once, however new the counters are. */
+function occupied(guards: readonly Guard[]): Removal | undefined {
+  const full = guards.filter(({ queue, ifEmpty }) => ifEmpty && queue.messages);
+  if (full.length > 0) return notEmpty(full);
+  const used = guards.filter(({ queue, ifUnused }) => ifUnused && queue.consumers);
+  if (used.length > 0) return inUse(used);
+  const down = guards.filter(
+    ({ queue }) => queue.isDown || (queue.type === 'classic' && queue.messages === undefined),
+  );
+  if (down.length === 0) return undefined;
+  const why = `The ${named(down)} ${verb(down, 'is', 'are')} down, and may hold messages`;
+  return held(why, `wait until the broker is whole again, or ${overrideOf(down)}`);
+}
+
+function notEmpty(guards: readonly Guard[]): Removal {
+  const why = `The ${named(guards)} ${verb(guards, 'holds', 'hold')} messages`;
+  return guards.some(({ queue }) => queue.type === 'stream')
+    ? held(why, `${overrideOf(guards)}; reading does not empty a stream`)
+    : held(why, `drain the ${verb(guards, 'queue', 'queues')}, or ${overrideOf(guards)}`);
+}
+
+function inUse(guards: readonly Guard[]): Removal {
+  return held(
+    `The ${named(guards)} ${verb(guards, 'has', 'have')} consumers`,
+    `stop them, or ${overrideOf(guards)}`,
+  );
+}
+
+function settling(guards: readonly Guard[], remaining: number): Removal | undefined {
+  if (remaining <= 0) return undefined;
+  const why = `Waiting for the broker's statistics on ${named(guards)} to catch up`;
+  return held(why, 'wait a few seconds', Math.min(remaining, SETTLE_TIME / 2));
+}
+
+/** `queue "a" in vhost "v"`, or `queues "a", "b" in vhost "v"`, the same on every try. */
+function named(guards: readonly Guard[]): string {
+  const names = listSome(guards.map(({ queue }) => JSON.stringify(queue.name)).sort());
+  return `${verb(guards, 'queue', 'queues')} ${names} in ${label('vhost', guards[0]?.queue.vhost ?? '')}`;
+}
+
+const verb = (guards: readonly Guard[], one: string, many: string): string =>
+  guards.length > 1 ? many : one;
+
+function overrideOf(guards: readonly Guard[]): string {
+  return listSome([...new Set(guards.map(({ override }) => override))].sort(), 2);
 }

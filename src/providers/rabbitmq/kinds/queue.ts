@@ -3,16 +3,16 @@ import { sameJson, type Json, type JsonObject } from '../../../engine/json.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { freeForm, immutable, immutableOnceSet, optionalFlag, optionalText } from '../../../engine/schema.ts';
 import { path, put, read, type Broker } from '../broker/api.ts';
-import { readOccupancy } from '../broker/occupancy.ts';
+import { queueTrouble } from '../broker/health.ts';
+import { readOccupancy, type QueueState } from '../broker/occupancy.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { declareOnce } from '../converge.ts';
 import { erasing, GONE, leaving, mayBeAnothers } from '../deletion.ts';
-import { QUEUES, VHOSTS } from '../resources.ts';
+import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker } from '../schema.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
-import { deleteGuarded } from './queue-guards.ts';
-import { markVhosts } from './vhost-guards.ts';
+import { conditionsOf, deleteQueue, isGuarded } from './queue-guards.ts';
 
 const QueueSpec = Type.Object(
   {
@@ -30,8 +30,12 @@ const QueueSpec = Type.Object(
     arguments: Type.Optional(
       freeForm({ description: 'Such as `x-message-ttl`. Cannot be changed, so prefer a Policy.' }),
     ),
-    deleteIfEmpty: optionalFlag('Deleting this object waits until the queue holds no messages.'),
-    deleteIfUnused: optionalFlag('Deleting this object waits until the queue has no consumers.'),
+    deleteIfEmpty: optionalFlag(
+      'Deleting this object waits until the queue holds no messages, even under the deletion policy `delete`.',
+    ),
+    deleteIfUnused: optionalFlag(
+      'Deleting this object waits until the queue has no consumers, even under the deletion policy `delete`.',
+    ),
     deletionPolicy,
     rabbitmqClusterReference,
   },
@@ -48,6 +52,16 @@ interface Properties {
   durable: boolean | undefined;
   autoDelete: boolean;
   arguments: JsonObject;
+  /** No spec can ask for it: such a queue belongs to one connection, and goes with it. */
+  exclusive?: true;
+}
+
+interface BrokerQueue extends QueueState {
+  node?: string;
+  durable: boolean;
+  auto_delete: boolean;
+  exclusive?: boolean;
+  arguments?: JsonObject;
 }
 
 const TYPE_ARGUMENT = 'x-queue-type';
@@ -71,39 +85,50 @@ export const queue = defineTopology({
       holds: ({ type, durable }) => type !== 'quorum' || durable !== false,
     },
   ],
-  access: [{ resource: VHOSTS, verbs: ['list', 'patch'] }],
   identity: ['name', 'vhost'],
   provides: ({ name, vhost }) => ({ type: 'queue', name, vhost }),
   needs: (spec) => [inVhost(spec.vhost)],
 
-  observe: ({ broker, spec }) => readQueue(broker, spec),
-  decide({ broker, spec }, observed) {
+  *observe({ broker, spec }) {
+    const found = yield* readQueue(broker, spec);
+    return { found, trouble: found && (yield* queueTrouble(broker, spec.vhost, found)) };
+  },
+  decide({ broker, spec }, { found, trouble }) {
     const { type, durable = true, autoDelete, arguments: table } = desired(spec);
     const body = { durable, auto_delete: autoDelete, arguments: { ...table, [TYPE_ARGUMENT]: type } };
-    return declareOnce({
+    const decision = declareOnce({
       what: what(spec),
       desired: desired(spec),
-      observed,
+      observed: found && propertiesOf(found, spec),
       put: () => put(broker, at(spec), body),
       conflict:
         'a queue keeps what it was declared with, and deleting it would lose its messages. Use a Policy for ' +
-        'what has to change, or drain the queue and delete it on the broker to have it declared anew',
+        'what has to change, or move the messages to a new queue',
     });
+    return { ...decision, verdict: trouble ?? decision.verdict };
   },
 
   *remove(context) {
-    const { broker, spec } = context;
-    const observed = yield* readQueue(broker, spec);
-    if (!observed) return GONE;
-    if (!sameJson(observed, desired(spec))) {
-      const isEmpty = (yield* readOccupancy(broker, spec.vhost, spec.name))?.messages === 0;
-      if (mayBeAnothers(context) || !isEmpty)
-        return leaving(`${what(spec)} is not the one that this object describes`);
+    const { broker, spec, controls } = context;
+    const found = yield* readQueue(broker, spec);
+    if (!found) return GONE;
+    const conditions = conditionsOf(spec, controls.deletionPolicy);
+    const differs = !sameJson(propertiesOf(found, spec), desired(spec));
+    if (!differs && !isGuarded(conditions)) return erasing(broker, what(spec), at(spec));
+
+    const queue = yield* readOccupancy(broker, spec.vhost, spec.name);
+    if (!queue) return GONE;
+    if (!differs) return yield* deleteQueue(context, { ...conditions, queue });
+    if (mayBeAnothers(context) || found.exclusive || queue.messages !== 0) {
+      return leaving(`${what(spec)} is not the one that this object describes`);
     }
-    const isGuarded = spec.deleteIfEmpty || spec.deleteIfUnused;
-    return isGuarded ? yield* deleteGuarded(context) : erasing(broker, what(spec), at(spec));
+    return yield* deleteQueue(context, {
+      ...conditions,
+      ifEmpty: true,
+      override: conditions.override || 'wait',
+      queue,
+    });
   },
-  retain: markVhosts,
 });
 
 function desired({ type, durable, autoDelete = false, arguments: given = {} }: Spec): Properties {
@@ -111,13 +136,12 @@ function desired({ type, durable, autoDelete = false, arguments: given = {} }: S
   return { type: type || typeByArgument, durable, autoDelete, arguments: table };
 }
 
-function* readQueue(broker: Broker, spec: Spec): Reads<Properties | undefined> {
-  const columns = 'columns=type,durable,auto_delete,arguments';
-  const found = yield* read<Properties & { auto_delete: boolean }>(
-    broker,
-    `${at(spec)}?disable_stats=true&${columns}`,
-  );
-  if (!found) return undefined;
+function readQueue(broker: Broker, spec: Spec): Reads<BrokerQueue | undefined> {
+  const columns = 'columns=name,type,state,node,durable,auto_delete,exclusive,arguments';
+  return read<BrokerQueue>(broker, `${at(spec)}?disable_stats=true&${columns}`);
+}
+
+function propertiesOf(found: BrokerQueue, spec: Spec): Properties {
   const { [TYPE_ARGUMENT]: _, ...table } = found.arguments ?? {};
   const { type, durable } = desired(spec);
   return {
@@ -125,5 +149,6 @@ function* readQueue(broker: Broker, spec: Spec): Reads<Properties | undefined> {
     durable: durable === undefined ? undefined : found.durable,
     autoDelete: found.auto_delete,
     arguments: table,
+    ...(found.exclusive && { exclusive: true }),
   };
 }

@@ -1,4 +1,4 @@
-import type { KubeObject, Manifest, Resource } from '../../../engine/objects.ts';
+import { isA, type KubeObject, type Manifest, type Resource } from '../../../engine/objects.ts';
 import { BINDINGS, EXCHANGES, QUEUES } from '../resources.ts';
 import type { Named } from '../schema.ts';
 
@@ -12,6 +12,7 @@ export interface Part {
   manifest: Manifest & { spec: Record<string, unknown> };
 }
 
+export const PART_KINDS = [EXCHANGES, QUEUES, BINDINGS];
 export const MAX_PARTITIONS = 1000;
 export const PARENT_LABEL = 'rabbitmq.com/super-stream';
 const KEY_LABEL = 'rabbitmq.com/super-stream-routing-key';
@@ -71,6 +72,10 @@ export function partsOf({ metadata, spec }: KubeObject<SuperStreamSpec>): Part[]
       ];
     }),
   ];
+}
+
+export function resourcesOf(part: KubeObject): Resource[] {
+  return PART_KINDS.filter((resource) => isA(part, resource));
 }
 
 /** A routing key can be any text; a label cannot. */

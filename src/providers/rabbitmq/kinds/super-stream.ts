@@ -1,21 +1,26 @@
 import Type from 'typebox';
-import { amend, takeOver } from '../../../engine/actions.ts';
-import { annotation } from '../../../engine/controls.ts';
-import { defineKind, type Action, type Decision, type Snapshot } from '../../../engine/kind.ts';
-import { findObject, isA, nameOf, type KubeObject, type Resource } from '../../../engine/objects.ts';
+import { takeOver } from '../../../engine/actions.ts';
+import { defineKind, type Access, type Action, type Decision, type Snapshot } from '../../../engine/kind.ts';
+import { findObject, isA, nameOf, type KubeObject } from '../../../engine/objects.ts';
 import { CHILD_LABEL, hasController, isOwnedBy } from '../../../engine/ownership.ts';
 import { storedVerdict, type Report } from '../../../engine/report.ts';
 import { invalidSpec, Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
-import { GONE } from '../deletion.ts';
-import { BINDINGS, EXCHANGES, QUEUES, SUPER_STREAMS } from '../resources.ts';
+import { LOCATING_ACCESS } from '../broker/locate.ts';
+import { QUEUES, SUPER_STREAMS } from '../resources.ts';
 import { NAME_RULES, rabbitmqClusterReference, REFERENCE_RULES, vhost } from '../schema.ts';
 import { commonParts, inOperatorsWords, type KindFactory } from '../topology.ts';
-import { MAX_PARTITIONS, PARENT_LABEL, partsOf, routingKeysOf } from './super-stream-parts.ts';
+import { finalizeSuperStream, retainSuperStream } from './super-stream-deletion.ts';
+import {
+  MAX_PARTITIONS,
+  PARENT_LABEL,
+  PART_KINDS,
+  partsOf,
+  resourcesOf,
+  routingKeysOf,
+} from './super-stream-parts.ts';
 import type { Part, SuperStreamSpec } from './super-stream-parts.ts';
 
 type Parent = Snapshot<SuperStreamSpec, { partitions: string[] }>;
-
-const PART_KINDS = [EXCHANGES, QUEUES, BINDINGS];
 
 const Schema = Type.Object(
   {
@@ -68,7 +73,10 @@ export const superStream: KindFactory = (options) =>
       }),
     },
     children: PART_KINDS.map((resource) => ({ resource })),
-    access: PART_KINDS.map((resource) => ({ resource, verbs: ['patch'], related: true })),
+    access: [
+      ...LOCATING_ACCESS,
+      ...PART_KINDS.map((resource): Access => ({ resource, verbs: ['list', 'patch'], related: true })),
+    ],
     // Until they are taken over, the parts that the topology operator made are visible only this way.
     related: (object) =>
       PART_KINDS.map((resource) => ({
@@ -81,20 +89,8 @@ export const superStream: KindFactory = (options) =>
 
     *observe() {},
     decide,
-    // The garbage collector deletes the parts. The finalizer is there for `retain` to reach them first.
-    *finalize() {
-      return GONE;
-    },
-    *retain({ children }) {
-      const unretained = children.filter((child) => annotation(child, 'deletion-policy') !== 'retain');
-      const annotations = { 'hawser.dev/deletion-policy': 'retain' };
-      const actions = unretained.flatMap((child) =>
-        resourcesOf(child).map((resource) =>
-          amend(`retain ${nameOf(child)}`, resource, child, { metadata: { annotations } }),
-        ),
-      );
-      return { verdict: ready(), actions };
-    },
+    finalize: (parent) => finalizeSuperStream(parent, options),
+    retain: retainSuperStream,
     present: inOperatorsWords,
   });
 
@@ -164,8 +160,4 @@ function takeOverStray(parent: KubeObject, stray: KubeObject): Action<never>[] {
   if (!isOurs)
     throw new Problem(stalled('NameTaken', `${nameOf(stray)} exists, and is no part of this SuperStream`));
   return resourcesOf(stray).map((resource) => takeOver(resource, stray, parent));
-}
-
-function resourcesOf(part: KubeObject): Resource[] {
-  return PART_KINDS.filter((resource) => isA(part, resource));
 }

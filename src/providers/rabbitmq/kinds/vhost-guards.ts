@@ -1,68 +1,110 @@
-import { amend } from '../../../engine/actions.ts';
-import { isRetained, mayBeRetained } from '../../../engine/controls.ts';
-import type { Snapshot } from '../../../engine/kind.ts';
-import { nameOf, type KubeObject } from '../../../engine/objects.ts';
+import { deletionPolicyOf, mayBePaused, mayBeRetained } from '../../../engine/controls.ts';
+import { held } from '../../../engine/guards.ts';
+import { get } from '../../../engine/kube.ts';
+import { byText } from '../../../engine/lists.ts';
+import { isA, nameOf, type KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { ready } from '../../../engine/verdict.ts';
-import { haveCountersSettled, readOccupancies, type Occupancy } from '../broker/occupancy.ts';
+import { nameFault } from '../broker/api.ts';
+import { readOccupancies, readOccupancy, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
-import { held, leaving, type Removal } from '../deletion.ts';
-import { QUEUES, VHOSTS } from '../resources.ts';
+import { leaving, type Removal } from '../deletion.ts';
+import { neighbours } from '../neighbours.ts';
+import { IN_A_VHOST, QUEUES, SUPER_STREAMS, USERS } from '../resources.ts';
+import { RETAINED_OBJECT, RETAINED_QUEUE } from '../retention.ts';
 import type { Named, Referring } from '../schema.ts';
-import type { Options } from '../settings.ts';
-import { neighbours, type Context } from '../topology.ts';
-import type { Guarded } from './queue-guards.ts';
+import type { Context } from '../topology.ts';
+import { GUARDED, holdFor, type Flags, type Guard } from './queue-guards.ts';
 
-// Deleting a vhost destroys its queues, whatever their objects say about being deleted.
+// Deleting a vhost destroys all that is in it, whatever the objects in it say about being deleted.
 
-/** On a Vhost: the name of a queue in it that was retained when its object was deleted. */
-const RETAINED_QUEUE = 'state.hawser.dev/retained-queue';
+type VhostContext = Context<Referring & { name: string }>;
+type Resident = KubeObject<Named & Flags>;
 
-/** A retained Queue's object goes at once, so in a prune of both, the Vhost would never learn of it. */
-export function* markVhosts({ object }: Snapshot<Named>, options: Options): Reads<Removal> {
-  const vhosts = yield* neighbours({ object, options }, VHOSTS, { 'spec.name': object.spec.vhost });
-  const actions = vhosts
-    .filter(
-      (vhost) => vhost.metadata.annotations?.[RETAINED_QUEUE] === undefined && !isRetained(vhost, options),
-    )
-    .map((vhost) =>
-      amend(`note on ${nameOf(vhost)} that a queue in it is retained`, VHOSTS, vhost, {
-        metadata: { annotations: { [RETAINED_QUEUE]: object.spec.name } },
-      }),
-    );
-  return { verdict: ready(), actions };
-}
+/** The kinds that own objects in a vhost. */
+export const OWNERS = [USERS, SUPER_STREAMS];
 
-/** What to do instead of deleting the vhost, if its queues stand in the way. */
-export function* spareQueues(context: Context<Referring & { name: string }>): Reads<Removal | undefined> {
-  const { broker, spec, object, options } = context;
+/** What to do instead of deleting the vhost, if what is in it stands in the way. */
+export function* spareContents(context: VhostContext): Reads<Removal | undefined> {
+  const { spec, object, controls } = context;
   const what = label('vhost', spec.name);
-  const objects = yield* neighbours<KubeObject<Guarded>>(context, QUEUES, { 'spec.vhost': spec.name });
-  const isMarked = object.metadata.annotations?.[RETAINED_QUEUE] !== undefined;
-  if (objects.length === 0 && !isMarked) return undefined;
-
-  const queues = yield* readOccupancies(broker, spec.name);
-  let isUnsure = false;
-  for (const one of objects) {
-    const queue = queues.get(one.spec.name);
-    if (!queue) continue;
-    const why = objection(one, queue, options);
+  const residents = yield* residentsOf(context);
+  for (const resident of residents) {
+    const why = yield* objection(context, resident);
     if (why)
       return held(
-        `Deleting ${what} would destroy the queue of ${nameOf(one)}, which ${why}. Delete that first`,
+        `Deleting ${what} would destroy what belongs to ${nameOf(resident)}, which ${why}`,
+        'delete that object first',
       );
-    const isCounted = queue.messages === 0 && (queue.type === 'classic' || haveCountersSettled(context));
-    if (!isCounted && !one.metadata.deletionTimestamp) isUnsure = true;
   }
-  if (isUnsure) return held(`Waiting for the broker's statistics on the queues in ${what} to catch up`);
 
-  const named = new Set(objects.map((one) => one.spec.name));
-  const hasUnnamed = [...queues.keys()].some((name) => !named.has(name));
-  return isMarked && hasUnnamed ? leaving(`a queue in ${what} was retained`) : undefined;
+  const marks = object.metadata.annotations ?? {};
+  if (marks[RETAINED_OBJECT] !== undefined)
+    return leaving(`${marks[RETAINED_OBJECT]} in ${what} was retained`);
+  const objects = new Map(residents.filter((one) => isA(one, QUEUES)).map((one) => [one.spec.name, one]));
+  const isMarked = marks[RETAINED_QUEUE] !== undefined;
+  if (controls.deletionPolicy === 'delete' && objects.size === 0 && !isMarked) return undefined;
+
+  const queues = yield* queuesOf(context, [...objects.keys()]);
+  if (isMarked && queues.some(({ name }) => !objects.has(name)))
+    return leaving(`a queue in ${what} was retained`);
+  return yield* holdFor(
+    context,
+    queues.flatMap((queue) => guardOf(context, queue, objects.get(queue.name))),
+  );
 }
 
-function objection(object: KubeObject<Guarded>, queue: Occupancy, options: Options): string | undefined {
-  if (mayBeRetained(object, options)) return 'is retained';
-  if (object.spec.deleteIfEmpty || object.spec.deleteIfUnused) return 'is guarded';
-  return queue.messages && !object.metadata.deletionTimestamp ? 'holds messages' : undefined;
+function* residentsOf(context: VhostContext): Reads<Resident[]> {
+  const residents: Resident[][] = [];
+  for (const resource of IN_A_VHOST) {
+    const found = yield* neighbours<Resident>(context, resource, { 'spec.vhost': context.spec.name });
+    residents.push(found.sort(byText(nameOf)));
+  }
+  return residents.flat();
+}
+
+function* objection({ controls, options }: VhostContext, resident: Resident): Reads<string | undefined> {
+  if (mayBeRetained(resident, options)) return 'is retained';
+  if (mayBePaused(resident)) return 'is paused';
+  if (resident.spec.deleteIfEmpty || resident.spec.deleteIfUnused) return 'is guarded';
+  const isGuardedQueue = isA(resident, QUEUES) && deletionPolicyOf(resident, options) === 'guarded';
+  const counts = controls.deletionPolicy === 'guarded' || isGuardedQueue;
+  return counts && (yield* isAlive(resident)) ? 'is not being deleted' : undefined;
+}
+
+/** The garbage collector takes an object once its owners have gone, and those may wait for the vhost's queues too. */
+function* isAlive({ metadata }: Resident): Reads<boolean> {
+  const { deletionTimestamp, namespace, ownerReferences = [] } = metadata;
+  if (deletionTimestamp) return false;
+  for (const reference of ownerReferences) {
+    const resource = OWNERS.find((one) => isA(reference, one));
+    if (!resource) return true;
+    const owner = yield* get(resource, namespace, reference.name, { maxAge: 1000, metadataOnly: true });
+    if (owner?.metadata.uid === reference.uid && !owner.metadata.deletionTimestamp) return true;
+  }
+  return ownerReferences.length === 0;
+}
+
+/** A list may be short, so a queue that an object expects and the list lacks is asked for by name. */
+function* queuesOf({ broker, spec }: VhostContext, expected: string[]): Reads<Occupancy[]> {
+  const queues = yield* readOccupancies(broker, spec.name);
+  for (const name of expected.filter((one) => !queues.has(one) && !nameFault(one))) {
+    const queue = yield* readOccupancy(broker, spec.name, name);
+    if (queue) queues.set(name, queue);
+  }
+  return [...queues.values()];
+}
+
+/** Under `delete` a Vhost still spares the messages that a Queue object would. */
+function guardOf(
+  { controls, options }: VhostContext,
+  queue: Occupancy,
+  object: Resident | undefined,
+): Guard[] {
+  if (!object) return controls.deletionPolicy === 'guarded' ? [{ ...GUARDED, queue }] : [];
+  const isGuarded = deletionPolicyOf(object, options) === 'guarded';
+  if (object.metadata.deletionTimestamp && !isGuarded && controls.deletionPolicy === 'delete') return [];
+  const override = isGuarded
+    ? `annotate ${nameOf(object)} hawser.dev/deletion-policy=delete`
+    : `let ${nameOf(object)} go first`;
+  return [{ queue, ifEmpty: true, ifUnused: isGuarded, override }];
 }

@@ -1,16 +1,18 @@
 import Type, { type Static } from 'typebox';
+import { held } from '../../../engine/guards.ts';
 import type { JsonObject } from '../../../engine/json.ts';
 import { immutable, oneOf, optionalFlag, optionalInteger } from '../../../engine/schema.ts';
 import { path, put, read, readList } from '../broker/api.ts';
+import { vhostTrouble, type VhostState } from '../broker/health.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
-import { erasing, GONE, held } from '../deletion.ts';
+import { erasing, GONE } from '../deletion.ts';
 import { withLimits } from '../limits.ts';
-import { QUEUES, VHOSTS } from '../resources.ts';
+import { IN_A_VHOST, VHOSTS } from '../resources.ts';
 import { deletionPolicy, nameOnBroker, rabbitmqClusterReference } from '../schema.ts';
 import { tagSet } from '../tags.ts';
 import { defineTopology } from '../topology.ts';
-import { spareQueues } from './vhost-guards.ts';
+import { OWNERS, spareContents } from './vhost-guards.ts';
 
 const VhostSpec = Type.Object(
   {
@@ -38,11 +40,14 @@ const VhostSpec = Type.Object(
     deletionPolicy,
     rabbitmqClusterReference,
   },
-  { description: 'A virtual host. Deleting one destroys all that is in it.' },
+  {
+    description:
+      'A virtual host. Deleting one destroys all that is in it, so by default that waits until it holds no messages.',
+  },
 );
 type Spec = Static<typeof VhostSpec>;
 
-interface BrokerVhost {
+interface BrokerVhost extends VhostState {
   description?: string;
   tags?: string[];
   tracing?: boolean;
@@ -60,17 +65,17 @@ export const vhost = defineTopology({
   resource: VHOSTS,
   spec: VhostSpec,
   rules: [immutable('name')],
-  access: [{ resource: QUEUES, verbs: ['list'] }],
+  access: [...IN_A_VHOST, ...OWNERS].map((resource) => ({ resource, verbs: ['get', 'list'] })),
   identity: ['name'],
   provides: (spec) => inVhost(spec.name),
 
   *observe({ broker, spec }) {
     const found = yield* read<BrokerVhost>(broker, `${at(spec)}?disable_stats=true`);
     const limits = found && (yield* readList<{ value: JsonObject }>(broker, limitsAt(spec)));
-    return { found, limits: limits?.[0]?.value };
+    return { found, limits: limits?.[0]?.value, trouble: yield* vhostTrouble(broker, found) };
   },
 
-  decide({ broker, spec, controls, memory }, { found, limits }) {
+  decide({ broker, spec, controls, memory }, { found, limits, trouble }) {
     const { tracing = false, defaultQueueType } = spec;
     // Some versions spell "none" this way.
     const current = found?.default_queue_type === 'undefined' ? undefined : found?.default_queue_type;
@@ -93,7 +98,7 @@ export const vhost = defineTopology({
     });
     const desired = { connections: spec.limits?.connections, queues: spec.limits?.queues };
     // On a broker that lost its disk everything waits for its vhost, so that is looked for more often.
-    const verdict = { ...decision.verdict, retryAfter: controls.interval / CHECKS_PER_INTERVAL };
+    const verdict = { ...(trouble ?? decision.verdict), retryAfter: controls.interval / CHECKS_PER_INTERVAL };
     return withLimits(
       { broker, memory },
       { ...decision, verdict },
@@ -105,7 +110,8 @@ export const vhost = defineTopology({
     const { broker, spec } = context;
     const found = yield* read<BrokerVhost>(broker, `${at(spec)}?disable_stats=true`);
     if (!found) return GONE;
-    if (found.protected_from_deletion) return held(`The broker protects ${what(spec)} from deletion`);
-    return (yield* spareQueues(context)) ?? erasing(broker, what(spec), at(spec));
+    if (found.protected_from_deletion)
+      return held(`The broker protects ${what(spec)} from deletion`, 'lift that protection');
+    return (yield* spareContents(context)) ?? erasing(broker, what(spec), at(spec));
   },
 });

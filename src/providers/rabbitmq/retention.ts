@@ -1,0 +1,32 @@
+import { amend } from '../../engine/actions.ts';
+import { isRetained } from '../../engine/controls.ts';
+import type { Action } from '../../engine/kind.ts';
+import { isA, nameOf, type KubeObject } from '../../engine/objects.ts';
+import type { Reads } from '../../engine/requests.ts';
+import { neighbours } from './neighbours.ts';
+import { QUEUES, VHOSTS } from './resources.ts';
+import type { InVhost } from './schema.ts';
+import type { Options } from './settings.ts';
+
+/** On a Vhost: the name of a queue in it that was retained when its object was deleted. */
+export const RETAINED_QUEUE = 'state.hawser.dev/retained-queue';
+/** The same for any other kind, with the object's kind and name. */
+export const RETAINED_OBJECT = 'state.hawser.dev/retained-object';
+
+/** A retained object goes at once, so in a prune of both, its Vhost would never learn of it. */
+export function* markVhosts(
+  object: KubeObject<InVhost & { name?: string }>,
+  options: Options,
+): Reads<Action<never>[]> {
+  const [mark, value] = isA(object, QUEUES)
+    ? [RETAINED_QUEUE, object.spec.name]
+    : [RETAINED_OBJECT, nameOf(object)];
+  const vhosts = yield* neighbours({ object, options }, VHOSTS, { 'spec.name': object.spec.vhost });
+  return vhosts
+    .filter((vhost) => vhost.metadata.annotations?.[mark] === undefined && !isRetained(vhost, options))
+    .map((vhost) =>
+      amend(`note on ${nameOf(vhost)} that something in it is retained`, VHOSTS, vhost, {
+        metadata: { annotations: { [mark]: value } },
+      }),
+    );
+}
