@@ -1,8 +1,8 @@
-import { isObject, sameJson, stringifyJson } from '../engine/json.ts';
+import { isObject, sameJson, stringifyJson, tryParseJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
 import { digest } from '../engine/memory.ts';
-import { isA, nameOf } from '../engine/objects.ts';
-import type { AnyObject } from '../engine/objects.ts';
+import { isA, nameOf, SECRETS } from '../engine/objects.ts';
+import type { AnyObject, KubeObject, Secret } from '../engine/objects.ts';
 import { succeeded } from '../engine/requests.ts';
 import type { HttpRead, HttpReply, KubeRead } from '../engine/requests.ts';
 import { isSelected } from '../engine/selectors.ts';
@@ -101,17 +101,18 @@ export function overLive(filed: AnyObject, live: AnyObject | undefined): AnyObje
     type,
     ...rest
   }: AnyObject & { type?: string }): object => rest;
-  const isSame = sameJson(content(filed), content(live));
+  const applied = isA(filed, SECRETS) ? (withKeptKeys(filed, live) as AnyObject) : filed;
+  const isSame = sameJson(content(applied), content(live));
   const { labels, annotations = {}, generation = 0, resourceVersion } = live.metadata;
   const state = Object.entries(annotations).filter(([key]) => key.startsWith('state.hawser.dev/'));
   return {
-    ...filed,
+    ...applied,
     status: live.status ?? filed.status,
     metadata: {
       ...live.metadata,
       labels: { ...labels, ...filed.metadata.labels },
       annotations: {
-        ...keptByApply(annotations),
+        ...keptByApply(live),
         ...filed.metadata.annotations,
         ...Object.fromEntries(state),
       },
@@ -122,17 +123,23 @@ export function overLive(filed: AnyObject, live: AnyObject | undefined): AnyObje
 }
 
 /** `kubectl apply` removes the annotations that it set last time, and leaves those set by other means. */
-function keptByApply(annotations: Record<string, string>): Record<string, string> {
-  let applied: object = {};
-  try {
-    const last = JSON.parse(
-      annotations['kubectl.kubernetes.io/last-applied-configuration'] ?? '{}',
-    ) as Partial<AnyObject>;
-    applied = last.metadata?.annotations ?? {};
-  } catch {
-    // Without a readable record, all of them stay.
-  }
-  return Object.fromEntries(Object.entries(annotations).filter(([key]) => !Object.hasOwn(applied, key)));
+function keptByApply(live: AnyObject): Record<string, string> {
+  return without(live.metadata.annotations, lastApplied(live)?.metadata?.annotations);
+}
+
+/** Likewise a Secret's keys, except that those which it gave in `stringData` stay in `data` for ever. */
+function withKeptKeys(filed: Secret, live: Secret): Secret {
+  const last = lastApplied(live);
+  return last ? { ...filed, data: { ...without(live.data, last.data), ...filed.data } } : filed;
+}
+
+function lastApplied({ metadata }: KubeObject): Partial<Secret> | undefined {
+  const last = tryParseJson(metadata.annotations?.['kubectl.kubernetes.io/last-applied-configuration'] ?? '');
+  return isObject(last) ? last : undefined;
+}
+
+function without(map: Record<string, string> = {}, keys: object | undefined): Record<string, string> {
+  return Object.fromEntries(Object.entries(map).filter(([key]) => !Object.hasOwn(keys ?? {}, key)));
 }
 
 export function keyOf(

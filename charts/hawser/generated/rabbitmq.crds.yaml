@@ -1098,7 +1098,7 @@ crds:
                         type: string
                     importCredentialsSecret:
                       type: object
-                      description: A Secret in this namespace with a `username`, and a `password` or a `passwordHash` (salted SHA-512, unless `hashingAlgorithm` says otherwise). What it does not give is generated once, into the Secret `<name>-user-credentials`.
+                      description: A Secret in this namespace with a `username`, and a `password` or a `passwordHash` (salted SHA-512, SHA-256 or MD5). What it does not give is generated once, into the Secret `<name>-user-credentials`.
                       x-kubernetes-map-type: atomic
                       properties:
                         name:

@@ -4,3 +4,13 @@ import { commaList } from '../../engine/lists.ts';
 export function tagSet(tags: string[] | string = []): string[] {
   return [...new Set(commaList(String(tags)))].sort();
 }
+
+/** The broker gives a user's tag back as one character for each of its bytes, `é` as `Ã©`. */
+export function userTagSet(shown: string[] | string = []): string[] {
+  return tagSet(
+    [shown].flat().map((tag) => {
+      const meant = Buffer.from(tag, 'latin1').toString();
+      return Buffer.from(meant).toString('latin1') === tag ? meant : tag;
+    }),
+  );
+}

@@ -8,14 +8,21 @@ function view(name: string, user: User): unknown {
     name,
     password_hash: user.passwordHash,
     hashing_algorithm: user.algorithm,
-    tags: user.tags,
+    // The broker makes a tag's atom from its bytes, one character each.
+    tags: user.tags.map((tag) => Buffer.from(tag).toString('latin1')),
     limits: Object.fromEntries(user.limits),
   };
+}
+
+function requireUnprotected(user: User | undefined): void {
+  if (user?.tags.includes('protected'))
+    throw badRequest('Protected users cannot be modified via the HTTP API');
 }
 
 function declare({ state, body }: Call, name: string): Answer {
   if (body.tags === undefined) throw badRequest('tags_not_present');
   const existing = state.users.get(name);
+  requireUnprotected(existing);
   const given = body.password_hash;
   if (typeof given === 'string' && !/^[A-Za-z0-9+/]*={0,2}$/.test(given))
     throw badRequest(['not_base64', given]);
@@ -30,6 +37,7 @@ function declare({ state, body }: Call, name: string): Answer {
 }
 
 function destroy({ state }: Call, name: string): Answer {
+  requireUnprotected(state.users.get(name));
   for (const vhost of state.vhosts.values()) {
     vhost.permissions.delete(name);
     vhost.topicPermissions.delete(name);

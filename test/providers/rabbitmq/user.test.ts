@@ -119,13 +119,13 @@ describe('imported credentials', () => {
     expect(logsIn('alice', 'rotated')).toBe(true);
   });
 
-  it('prefer a hash, and an empty one allows no password', async () => {
+  it('may be a hash, and an empty one allows no password', async () => {
     const { rig, logsIn, read, writes } = setUp();
     const salt = Buffer.from('salt');
     const hash = Buffer.concat([salt, createHash('sha512').update('salthashed').digest()]).toString('base64');
-    await rig.apply(login({ ...ALICE, passwordHash: hash }), importing);
+    await rig.apply(login({ username: 'alice', passwordHash: hash }), importing);
     expect([logsIn('alice', 'hashed'), logsIn('alice', ALICE.password)]).toEqual([true, false]);
-    await rig.apply(login({ ...ALICE, passwordHash: '' }));
+    await rig.apply(login({ username: 'alice', passwordHash: '' }));
     expect(read('users/alice').password_hash).toBe('');
     writes();
     await rig.advance();
@@ -193,7 +193,8 @@ describe('a User', () => {
     const { annotations } = rig.cluster.get(importing).metadata;
     await rig.apply(annotated(importing, 'deletion-policy', 'retain'));
     await rig.delete(importing);
-    await converge(manifest('User', 'copy', {}, { annotations }));
+    const copy = manifest('User', 'copy', { importCredentialsSecret: { name: 'other' } }, { annotations });
+    await converge(secret('other', { username: 'bob', password: 'other-password' }), copy);
     expect(read('users')).toHaveLength(3);
   });
 

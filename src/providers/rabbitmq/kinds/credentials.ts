@@ -2,20 +2,23 @@ import { amend } from '../../../engine/actions.ts';
 import { stringsIn } from '../../../engine/json.ts';
 import type { Action, Snapshot } from '../../../engine/kind.ts';
 import { create, get } from '../../../engine/kube.ts';
+import { MEMORY_ANNOTATION } from '../../../engine/memory.ts';
 import { nameOf, SECRETS, secretValue, type KubeObject, type Secret } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import { requireKey, secretData, secretNotFound } from '../../../engine/secrets.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
+import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
+import { annotateCommand } from '../../../engine/words.ts';
 import { nameFault } from '../broker/api.ts';
 import { disown, own, ownerReference } from '../ownership.ts';
-import { OPERATOR_LABEL } from '../resources.ts';
+import { OPERATOR_LABEL, USERS } from '../resources.ts';
 import type { Referring } from '../schema.ts';
-import { ALGORITHMS, SHA_512, type Password } from './password.ts';
+import { admits, algorithmOf, ALGORITHMS, SHA_512, type Password } from './password.ts';
 
 // The generated Secret is written by actions, not as a child. Metacontroller would take the owner off one
 // that the topology operator made, and copy the password into an annotation that `kubectl describe` prints.
 
 export interface UserSpec extends Referring {
+  tags?: string[];
   importCredentialsSecret?: { name: string };
 }
 
@@ -40,6 +43,8 @@ export interface Credentials {
 export interface Sources {
   /** Absent until the generated Secret exists. */
   credentials?: Credentials;
+  /** The imported username, if its password is generated or is about to be. */
+  generatedFor?: string;
   /** What the generated Secret needs. */
   upkeep: Action<never>[];
 }
@@ -61,7 +66,7 @@ export function* readCredentials(snapshot: UserSnapshot): Reads<Sources> {
   const importName = spec.importCredentialsSecret?.name;
   const imported = importName ? yield* get<Secret>(SECRETS, metadata.namespace, importName) : undefined;
   const isUsingCopy = importName !== undefined && usesOldCopy(snapshot, importName);
-  const importedPassword = imported && passwordIn(imported);
+  const importedPassword = imported && hasPassword(imported);
   if (imported && importedPassword && !isUsingCopy)
     return { credentials: credentialsIn(imported), upkeep: [] };
 
@@ -77,17 +82,42 @@ export function* readCredentials(snapshot: UserSnapshot): Reads<Sources> {
 
   const chosen = imported && usernameIn(imported);
   if (!generated) {
+    requireNotRestored(snapshot);
     // If the Secret was lost, the name stays, so that what was granted to it stays too.
-    const username = chosen ?? (status?.username || rememberedNames(snapshot).at(-1));
+    const username =
+      chosen ?? (status?.username || rememberedNames(snapshot).at(-1) || snapshot.controls.adopt);
     const upkeep = [generate(snapshot, username)];
-    return snapshot.isForecast ? { credentials: foreseen(snapshot, username), upkeep } : { upkeep };
+    const credentials = snapshot.isForecast ? foreseen(snapshot, username) : undefined;
+    return { credentials, generatedFor: chosen, upkeep };
   }
   const credentials = credentialsIn(generated);
   if (!imported || !chosen) return { credentials, upkeep: ownership(snapshot, generated) };
   return {
     credentials: { ...credentials, username: chosen, namedIn: imported },
+    generatedFor: chosen,
     upkeep: chosen === credentials.username ? ownership(snapshot, generated) : [rename(generated, chosen)],
   };
+}
+
+/** A backup's objects arrive in any order, and a new password would lock out every client of the saved one. */
+function requireNotRestored({ object, memory }: UserSnapshot): void {
+  const username = memory.inherited ? stringsIn(memory.facts.usernames).at(-1) : undefined;
+  if (username === undefined) return;
+  const secret = `Secret ${object.metadata.namespace}/${generatedName(object)}`;
+  const forget = annotateCommand(USERS, object, `${MEMORY_ANNOTATION}-`);
+  throw new Problem(
+    waiting(
+      'SecretNotFound',
+      `Waiting for ${secret}, since this User was restored or copied. If it is lost, ask for a new password: ` +
+        `${forget} ${adoption(username)}. For a new user instead, leave out the last argument`,
+    ),
+  );
+}
+
+/** The argument of `kubectl annotate` that lets a User give this name a generated password. */
+export function adoption(username: string): string {
+  const argument = `hawser.dev/adopt=${username}`;
+  return /^[\w.@-]+$/.test(username) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
 }
 
 /** Before v1.20 the copy was the truth and the import Secret was ignored, so applications may rely on the copy. */
@@ -98,30 +128,63 @@ function usesOldCopy(snapshot: UserSnapshot, importName: string): boolean {
 }
 
 function agree(imported: Secret, copy: Secret): boolean {
-  const keys = ['username', ...(passwordIn(imported) ? ['password', 'passwordHash'] : [])];
+  const keys = ['username', ...(hasPassword(imported) ? ['password', 'passwordHash'] : [])];
   return keys.every((key) => secretValue(imported, key) === secretValue(copy, key));
 }
 
 function credentialsIn(secret: Secret): Credentials {
-  const password = passwordIn(secret) ?? { clear: requireKey(secret, 'password') };
-  return { username: usernameIn(secret), password, secret, namedIn: secret };
+  return { username: usernameIn(secret), password: passwordIn(secret), secret, namedIn: secret };
 }
 
 function usernameIn(secret: Secret): string {
   const username = requireKey(secret, 'username');
   const fault = nameFault(username);
-  if (fault) throw new Problem(stalled('InvalidSecret', `The username in ${nameOf(secret)} ${fault}`));
+  if (fault) throw invalidSecret(`The username in ${nameOf(secret)} ${fault}`);
   return username;
 }
 
-function passwordIn(secret: Secret): Password | undefined {
-  const [hash, clear] = [secretValue(secret, 'passwordHash'), secretValue(secret, 'password')];
-  if (hash === undefined) return clear ? { clear } : undefined;
-  const algorithm = secretValue(secret, 'hashingAlgorithm')?.trim() || SHA_512;
-  if (ALGORITHMS.includes(algorithm)) return { hash: hash.trim(), algorithm };
-  const fault = `hashingAlgorithm in ${nameOf(secret)} must be one of ${ALGORITHMS.join(', ')}`;
-  throw new Problem(stalled('InvalidSecret', fault));
+function hasPassword(secret: Secret): boolean {
+  return secretValue(secret, 'passwordHash') !== undefined || Boolean(secretValue(secret, 'password'));
 }
+
+/** Throws for a password that would be passed over, and for a hash that no password can match. */
+function passwordIn(secret: Secret): Password {
+  // `base64` breaks its output into lines.
+  const hash = secretValue(secret, 'passwordHash')?.replaceAll(/\s/g, '');
+  if (hash === undefined) return { clear: requireKey(secret, 'password') };
+  const password = { hash, algorithm: algorithmFor(hash, secret) };
+  const clear = secretValue(secret, 'password');
+  if (!clear || admits(password, clear)) return password;
+  // Either may be the stale one: applying a manifest removes no key that was given in `stringData`.
+  const { name, namespace } = secret.metadata;
+  const removal = `kubectl patch secret ${name} -n ${namespace} -p '{"data":{"passwordHash":null}}'`;
+  throw invalidSecret(
+    `The keys password and passwordHash in ${nameOf(secret)} disagree, so neither is used. ` +
+      `Remove one; to use the password, run: ${removal}`,
+  );
+}
+
+function algorithmFor(hash: string, secret: Secret): string {
+  const stated = secretValue(secret, 'hashingAlgorithm')?.trim();
+  if (stated && !ALGORITHMS.includes(stated)) {
+    throw invalidSecret(`hashingAlgorithm in ${nameOf(secret)} must be one of ${ALGORITHMS.join(', ')}`);
+  }
+  if (hash === '') return stated || SHA_512;
+  const algorithm = algorithmOf(hash);
+  if (!algorithm || Buffer.from(hash, 'base64').toString('base64') !== hash) {
+    throw invalidSecret(
+      `passwordHash in ${nameOf(secret)} is not a salted SHA-512, SHA-256 or MD5 hash in base64, ` +
+        'such as rabbitmqctl hash_password prints',
+    );
+  }
+  if (!stated || stated === algorithm) return algorithm;
+  throw invalidSecret(
+    `passwordHash in ${nameOf(secret)} has a length that its hashingAlgorithm cannot have made. ` +
+      'Correct that key, or remove it',
+  );
+}
+
+const invalidSecret = (fault: string): Problem => new Problem(stalled('InvalidSecret', fault));
 
 /** A retained user's password must outlive the object, and foreground deletion does not wait for a hook. */
 export function ownership({ object, controls }: UserSnapshot, generated: Secret): Action<never>[] {

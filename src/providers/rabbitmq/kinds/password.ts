@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 
 const PREFIX = 'rabbit_password_hashing_';
 export const SHA_512 = `${PREFIX}sha512`;
-export const ALGORITHMS = [SHA_512, `${PREFIX}sha256`, `${PREFIX}md5`];
+const DIGEST_BYTES: Record<string, number> = { [SHA_512]: 64, [`${PREFIX}sha256`]: 32, [`${PREFIX}md5`]: 16 };
+export const ALGORITHMS = Object.keys(DIGEST_BYTES);
 const SALT_BYTES = 4;
 
 /** A password as the broker stores it: base64 of a salt, then the digest of salt and password. */
@@ -13,6 +14,18 @@ export interface StoredPassword {
 
 /** An empty hash allows no login by password. */
 export type Password = { clear: string } | { hash: string; algorithm: string };
+
+/** The one algorithm that can have made this hash, which its length tells. */
+export function algorithmOf(hash: string): string | undefined {
+  const length = Buffer.from(hash, 'base64').length - SALT_BYTES;
+  return ALGORITHMS.find((algorithm) => DIGEST_BYTES[algorithm] === length);
+}
+
+/** Whether a client that sends `clear` gets in. */
+export function admits(password: Password, clear: string): boolean {
+  if ('clear' in password) return password.clear === clear;
+  return isHashOf(clear, { password_hash: password.hash, hashing_algorithm: password.algorithm });
+}
 
 export function toStored(password: Password, randomBytes: (length: number) => Buffer): StoredPassword {
   if ('hash' in password) return { password_hash: password.hash, hashing_algorithm: password.algorithm };

@@ -3,15 +3,15 @@ import { field } from '../../../engine/fields.ts';
 import type { Decision, Snapshot } from '../../../engine/kind.ts';
 import { get } from '../../../engine/kube.ts';
 import { nameOf, type KubeObject } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import { remember, type Reads } from '../../../engine/requests.ts';
 import { immutable, optionalText, type Rule } from '../../../engine/schema.ts';
-import { Problem, waiting } from '../../../engine/verdict.ts';
+import { Problem, waiting, type Verdict } from '../../../engine/verdict.ts';
 import { path, put, read, readList, type Broker } from '../broker/api.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
 import { erasing, GONE, leaving, type Removal } from '../deletion.ts';
 import { own } from '../ownership.ts';
-import { BINDINGS, EXCHANGES, PERMISSIONS, QUEUES, TOPIC_PERMISSIONS, USERS } from '../resources.ts';
+import { BINDINGS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../resources.ts';
 import { localReference, rabbitmqClusterReference, type InVhost } from '../schema.ts';
 import {
   defineTopology,
@@ -21,9 +21,8 @@ import {
   type KindFactory,
   type Topology,
 } from '../topology.ts';
+import { CHANNEL_USES, rightsInUse, topicUses, type Patterns, type Use } from './lockout.ts';
 import type { UserObject } from './user.ts';
-
-type Patterns = Partial<Record<string, string>>;
 
 interface Spec extends InVhost {
   user?: string;
@@ -39,6 +38,8 @@ interface Grantee {
 
 interface Seen extends Grantee {
   found?: Patterns;
+  /** By path, the patterns that would lock Hawser out. */
+  forbidden?: Record<string, Verdict>;
 }
 
 interface Flavour extends Pick<Topology<Spec, object, Seen>, 'resource' | 'rules' | 'access' | 'identity'> {
@@ -46,14 +47,17 @@ interface Flavour extends Pick<Topology<Spec, object, Seen>, 'resource' | 'rules
   permissions: TObject;
   /** The fields of `permissions`, which the broker knows by the same names. */
   keys: string[];
+  /** What the user may do while there is no such permission. */
+  without: Patterns;
+  /** What Hawser's own login needs of it. */
+  uses(spec: Spec): Use[];
   what(spec: Spec, username: string): string;
   at(spec: Spec, username: string): string;
   read(broker: Broker, at: string, spec: Spec): Reads<Patterns | undefined>;
   revoke(context: Context<Spec>, username: string, what: string, at: string): Reads<Removal>;
 }
 
-/** What is written over a channel, and so takes a permission even of an administrator. */
-const CHANNEL_KINDS = [QUEUES, EXCHANGES, BINDINGS];
+const CHANNEL_KINDS = [...new Set(CHANNEL_USES.map(({ resource }) => resource))];
 const RIVAL_MAX_AGE = 5000;
 
 const GRANTEE_RULES: Rule<Spec>[] = [
@@ -80,6 +84,8 @@ export const permission = definePermission({
     { description: 'Regular expressions for names. One that is absent or empty allows nothing.' },
   ),
   keys: ['configure', 'write', 'read'],
+  without: {},
+  uses: () => CHANNEL_USES,
   identity: ['vhost'],
   access: CHANNEL_KINDS.map((resource) => ({ resource, verbs: ['list'] })),
   what: (spec, username) => `permission of ${label('user', username, spec.vhost)}`,
@@ -107,7 +113,11 @@ export const topicPermission = definePermission({
     { description: 'An exchange, and regular expressions. One that is absent or empty allows nothing.' },
   ),
   keys: ['exchange', 'write', 'read'],
+  without: { write: '.*', read: '.*' },
+  // With variables such as `{username}` a pattern is none that JavaScript reads, and is left to the broker.
+  uses: ({ permissions }) => topicUses(permissions.exchange ?? ''),
   identity: ['vhost', 'permissions.exchange'],
+  access: [{ resource: BINDINGS, verbs: ['list'] }],
   rules: [
     {
       cel: 'self.permissions.exchange == oldSelf.permissions.exchange',
@@ -135,8 +145,8 @@ function definePermission(flavour: Flavour): KindFactory {
     Object.fromEntries(keys.map((key) => [key, given[key] ?? '']));
 
   function decide(
-    { broker, spec, object, memory }: Context<Spec>,
-    { username, owner, found }: Seen,
+    { broker, spec, object, memory, existed }: Context<Spec>,
+    { username, owner, found, forbidden = {} }: Seen,
   ): Decision<object> {
     const { grantedTo = username } = memory.facts;
     // After a rename it is missing because of an edit, not through drift.
@@ -146,8 +156,15 @@ function definePermission(flavour: Flavour): KindFactory {
       desired: { permissions: patterns(spec.permissions) },
       observed: found && { permissions: patterns(found) },
       fields: found || renamed.matches ? [] : [renamed],
-      put: (value) => put(broker, flavour.at(spec, username), value.permissions),
+      forbidden,
+      *put(value) {
+        // If the reply is lost, this is all that keeps a deletion from leaving the rights behind.
+        if (!existed) yield* remember({ facts: { sent: true } });
+        yield* put(broker, flavour.at(spec, username), value.permissions);
+      },
     });
+    const [lockout] = Object.values(forbidden);
+    if (!found && lockout) return { ...decision, verdict: lockout, actions: [] };
     if (!owner || !found) return decision;
     // Changing the object twice in one call would conflict, so the owner waits for the record.
     const adoption = memory.facts.grantedTo === username ? own(resource, object, owner) : [];
@@ -187,13 +204,17 @@ function definePermission(flavour: Flavour): KindFactory {
     sameThing: haveSameGrantee,
     needs: (spec, { username }) => [inVhost(spec.vhost), { type: 'user', name: username }],
 
-    *observe({ broker, spec, object }): Reads<Seen> {
+    *observe(context): Reads<Seen> {
+      const { broker, spec, object } = context;
       const grantee = yield* granteeOf(object);
       if (!grantee) {
         const message = `Waiting for User ${object.metadata.namespace}/${spec.userReference?.name}`;
         throw new Problem(waiting('WaitingForDependency', message));
       }
-      return { ...grantee, found: yield* flavour.read(broker, flavour.at(spec, grantee.username), spec) };
+      const found = yield* flavour.read(broker, flavour.at(spec, grantee.username), spec);
+      if (grantee.username !== broker.username) return { ...grantee, found };
+      const change = { before: patterns(found ?? flavour.without), after: patterns(spec.permissions) };
+      return { ...grantee, found, forbidden: yield* rightsInUse(context, flavour.uses(spec), change) };
     },
     decide,
 

@@ -1,26 +1,37 @@
 import Type, { type Static } from 'typebox';
-import { changeConditions, findCondition } from '../../../engine/conditions.ts';
+import { changeConditions, findCondition, type ConditionChange } from '../../../engine/conditions.ts';
+import { annotation, isIgnored } from '../../../engine/controls.ts';
 import { field, isHeld, secretField } from '../../../engine/fields.ts';
-import type { JsonObject } from '../../../engine/json.ts';
-import type { Action, Decision } from '../../../engine/kind.ts';
+import { sameJson } from '../../../engine/json.ts';
+import type { Action, Decision, Presenting } from '../../../engine/kind.ts';
 import { get } from '../../../engine/kube.ts';
+import { commaList } from '../../../engine/lists.ts';
 import { SECRETS, secretValue, versionOf, type KubeObject } from '../../../engine/objects.ts';
 import type { Report } from '../../../engine/report.ts';
-import { remember, type Reads, type Script } from '../../../engine/requests.ts';
+import { orProblem, remember, type Reads, type Script } from '../../../engine/requests.ts';
 import { optionalInteger } from '../../../engine/schema.ts';
-import { Postponed, ready, waiting } from '../../../engine/verdict.ts';
+import { Postponed, Problem, ready, waiting } from '../../../engine/verdict.ts';
 import { erase, path, put, read } from '../broker/api.ts';
 import { label } from '../broker/prerequisites.ts';
 import { converge, type Convergence } from '../converge.ts';
-import { erasing, GONE, leaving } from '../deletion.ts';
+import { erasing, GONE, leaving, type Removal } from '../deletion.ts';
 import { withLimits } from '../limits.ts';
 import { USERS } from '../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../schema.ts';
-import { tagSet } from '../tags.ts';
+import { tagSet, userTagSet } from '../tags.ts';
 import { defineTopology, neighbours, type Context } from '../topology.ts';
 import { generatedName, ownership, readCredentials, readGenerated, rememberedNames } from './credentials.ts';
 import type { Credentials, Sources, UserSnapshot, UserSpec, UserStatus } from './credentials.ts';
-import { isStoredAs, toStored, type StoredPassword } from './password.ts';
+import { OWN_PASSWORD_ADVICE } from './lockout.ts';
+import { isStoredAs, toStored } from './password.ts';
+import {
+  forbiddenFor,
+  PASSWORD,
+  reasonToKeep,
+  requireNoStranger,
+  TAGS,
+  type BrokerUser,
+} from './user-guards.ts';
 
 const Schema = Type.Object(
   {
@@ -32,7 +43,7 @@ const Schema = Type.Object(
     importCredentialsSecret: Type.Optional(
       localReference(
         'A Secret in this namespace with a `username`, and a `password` or a `passwordHash` (salted SHA-512, ' +
-          'unless `hashingAlgorithm` says otherwise). ' +
+          'SHA-256 or MD5). ' +
           'What it does not give is generated once, into the Secret `<name>-user-credentials`.',
       ),
     ),
@@ -55,16 +66,11 @@ const Schema = Type.Object(
 type UserContext = Context<Static<typeof Schema>, UserStatus>;
 export type UserObject = KubeObject<UserSpec, Partial<UserStatus>>;
 
-interface BrokerUser extends StoredPassword {
-  tags: string[] | string;
-  limits?: JsonObject;
-}
-
 interface Seen extends Sources {
   found?: BrokerUser;
+  /** The former names that go with a rename. */
+  doomed: string[];
 }
-
-const PASSWORD = 'credentials.password';
 
 const at = (username: string): string => path`users/${username}`;
 
@@ -89,27 +95,25 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
 
   *observe(context) {
     const sources = yield* readCredentials(context);
-    const { credentials } = sources;
-    return {
-      ...sources,
-      found: credentials && (yield* read<BrokerUser>(context.broker, at(credentials.username))),
-    };
+    const username = sources.credentials?.username ?? sources.generatedFor;
+    const found = username === undefined ? undefined : yield* readUser(context, username);
+    if (found) requireNoStranger(context, sources, found);
+    return { ...sources, found, doomed: yield* deletable(context, formerNames(context, username)) };
   },
 
-  decide(context, { credentials, upkeep, found }): Decision<UserStatus> {
+  decide(context, { credentials, upkeep, found, doomed }): Decision<UserStatus> {
     if (!credentials) {
       return {
         verdict: waiting('GeneratingCredentials', 'Waiting for the generated Secret'),
         actions: upkeep,
-        // Once it is stored again, a copied record would pass for this object's own.
-        remember: context.memory.inherited ? { facts: { usernames: null } } : undefined,
       };
     }
     const { username, secret, passedOver } = credentials;
-    const former = rememberedNames(context).filter((name) => name !== username);
+    const former = formerNames(context, username);
     const decision = declare(context, credentials, found, former.length > 0);
     // Permissions follow status.username, so the old login goes only once the new one is announced there.
-    const mayRetire = found && context.object.status?.username === username && former.length > 0;
+    const isAnnounced = found !== undefined && context.object.status?.username === username;
+    const mayRetire = former.length > 0 && (isAnnounced || context.isForecast);
     const note = `Secret ${passedOver} is not used: it differs from the copy in ${secret.metadata.name}, which is. Delete the copy to switch`;
     return {
       ...decision,
@@ -117,7 +121,11 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
         former.length > 0 && !mayRetire
           ? waiting('Renaming', 'The user is being renamed')
           : ready(undefined, passedOver && note),
-      actions: [...decision.actions, ...upkeep, ...(mayRetire ? [retire(context, credentials, former)] : [])],
+      actions: [
+        ...decision.actions,
+        ...upkeep,
+        ...(mayRetire ? [retire(context, credentials, former, doomed)] : []),
+      ],
       remember: {
         facts: {
           ...decision.remember?.facts,
@@ -132,20 +140,15 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
   *remove(context) {
     const { broker } = context;
     const current = yield* currentName(context);
-    const former = yield* unshared(
-      context,
-      rememberedNames(context).filter((name) => name !== current),
-    );
-    const present: string[] = [];
+    const former = yield* unshared(context, formerNames(context, current));
+    const removals: Removal[] = [];
     for (const name of current ? [...former, current] : former) {
-      if (yield* read(broker, at(name))) present.push(name);
+      const found = yield* read<BrokerUser>(broker, at(name));
+      if (!found) continue;
+      const why = reasonToKeep(broker, name, found);
+      removals.push(why ? leaving(why) : erasing(broker, label('user', name), at(name)));
     }
-    if (present.length === 0) return GONE;
-    const removals = present.map((name) =>
-      name === broker.username
-        ? leaving(`${label('user', name)} is the login with which the broker is managed`)
-        : erasing(broker, label('user', name), at(name)),
-    );
+    if (removals.length === 0) return GONE;
     return { verdict: ready(), actions: removals.flatMap(({ actions = [] }) => actions) };
   },
 
@@ -155,8 +158,21 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
   },
 
   // The schema requires a username, whatever went wrong.
-  present: (status, { now }) => ({ username: '', ...status, conditions: withPasswordSynced(status, now) }),
+  present: (status, context) => ({
+    username: '',
+    ...status,
+    conditions: withPasswordSynced(status, context),
+  }),
 });
+
+function* readUser({ broker }: UserContext, username: string): Reads<BrokerUser | undefined> {
+  const found = yield* orProblem(read<BrokerUser>(broker, at(username)));
+  if (!(found instanceof Problem)) return found;
+  const { verdict } = found;
+  if (verdict.reason !== 'LoginRefused' || username !== broker.username) throw found;
+  const message = `${verdict.message}. Hawser cannot change the password that it logs in with. ${OWN_PASSWORD_ADVICE}`;
+  throw new Problem({ ...verdict, message });
+}
 
 function declare(
   context: UserContext,
@@ -168,10 +184,16 @@ function declare(
   const { username, password, secret } = credentials;
   const what = label('user', username);
   const isInStep = found !== undefined && isStoredAs(password, found);
+  const forbidden = forbiddenFor(context, credentials, found);
+  // A login that LDAP or another backend answers for would be hidden by a new user of its name.
+  if (!found && forbidden[TAGS]) throw new Problem(forbidden[TAGS]);
+  const wanted = tagSet(spec.tags);
   const decision = converge({
     what,
-    desired: { tags: tagSet(spec.tags) },
-    observed: found && { tags: tagSet(found.tags) },
+    desired: { tags: wanted },
+    // A manifest that was made from an export may spell a tag as the broker shows it.
+    observed: found && { tags: sameJson(wanted, tagSet(found.tags)) ? wanted : userTagSet(found.tags) },
+    forbidden,
     fields: [
       secretField(PASSWORD, versionOf(secret), isInStep),
       // A new name is missing from the broker because of an edit, not through drift.
@@ -199,21 +221,35 @@ function retire(
   context: UserContext,
   { username, namedIn }: Credentials,
   former: string[],
+  doomed: string[],
 ): Action<UserStatus> {
   const { broker } = context;
+  const [verb, names] = doomed.length > 0 ? ['delete', doomed] : ['let go of', former];
   return {
-    summary: `delete ${former.map((name) => label('user', name)).join(' and ')}, now named ${JSON.stringify(username)}`,
+    summary: `${verb} ${names.map((name) => label('user', name)).join(' and ')}, now named ${JSON.stringify(username)}`,
     event: 'Renamed',
     *run(): Script<void> {
       // With a Secret from before the rename, the new name would be taken for the former one.
       const live = yield* get(SECRETS, namedIn.metadata.namespace, namedIn.metadata.name, { live: true });
       if (!live || secretValue(live, 'username') !== username) throw new Postponed('the Secret has moved');
-      for (const name of yield* unshared(context, former)) {
-        if (name !== broker.username) yield* erase(broker, at(name));
-      }
+      for (const name of doomed) yield* erase(broker, at(name));
       yield* remember({ facts: { usernames: [username] } });
     },
   };
+}
+
+function formerNames(context: UserContext, username: string | undefined): string[] {
+  return rememberedNames(context).filter((name) => name !== username);
+}
+
+function* deletable(context: UserContext, names: string[]): Reads<string[]> {
+  const { broker } = context;
+  const doomed: string[] = [];
+  for (const name of yield* unshared(context, names)) {
+    const found = yield* read<BrokerUser>(broker, at(name));
+    if (!(found && reasonToKeep(broker, name, found))) doomed.push(name);
+  }
+  return doomed;
 }
 
 /** Those of the names that no other User has. */
@@ -236,15 +272,16 @@ function* currentName(snapshot: UserSnapshot): Reads<string | undefined> {
   return generated && secretValue(generated, 'username');
 }
 
-function withPasswordSynced(status: Report, now: number): Report['conditions'] {
+/** True only after a check that has seen the password, or set it. */
+function withPasswordSynced(status: Report, { object, now }: Presenting): Report['conditions'] {
   const type = 'PasswordSynced';
-  if (status.drift?.some((one) => one.path === PASSWORD)) {
-    return changeConditions(status.conditions, [{ type, status: 'False', reason: 'PasswordDiffers' }], now);
+  const set = (change: Omit<ConditionChange, 'type'>): Report['conditions'] =>
+    changeConditions(status.conditions, [{ type, ...change }], now);
+  if (status.drift?.some((one) => one.path === PASSWORD))
+    return set({ status: 'False', reason: 'PasswordDiffers' });
+  const ignoreDrift = commaList(annotation(object, 'ignore-drift'));
+  if (findCondition(status, 'Ready')?.status === 'True' && !isIgnored({ ignoreDrift }, PASSWORD)) {
+    return set({ status: 'True', reason: 'SuccessfulPasswordSync' });
   }
-  if (findCondition(status, 'Ready')?.status !== 'True') return status.conditions;
-  return changeConditions(
-    status.conditions,
-    [{ type, status: 'True', reason: 'SuccessfulPasswordSync' }],
-    now,
-  );
+  return findCondition(status, type) ? set({ status: 'Unknown', reason: 'NotChecked' }) : status.conditions;
 }

@@ -11,7 +11,7 @@ import { path, read } from '../broker/api.ts';
 import { locateBroker } from '../broker/locate.ts';
 import { generatedName } from '../kinds/credentials.ts';
 import { kinds } from '../kinds/index.ts';
-import { SHA_512 } from '../kinds/password.ts';
+import { algorithmOf, SHA_512 } from '../kinds/password.ts';
 import { isOneShot } from '../kinds/shovel.ts';
 import { OPERATOR_LABEL, oldFinalizer, QUEUES, SHOVELS, SUPER_STREAMS, USERS } from '../resources.ts';
 import type { Named } from '../schema.ts';
@@ -102,7 +102,8 @@ function* userNotes(user: AnyObject): Reads<string[]> {
       `from v1.20 the operator reads only Secret ${importName}; copy the credentials in ${generatedName(user)} there`,
     );
   }
-  if (imported && (secretValue(imported, 'hashingAlgorithm') || SHA_512) !== SHA_512) {
+  const hash = imported && secretValue(imported, 'passwordHash');
+  if (hash && (algorithmOf(hash) ?? SHA_512) !== SHA_512) {
     notes.push(
       `the operator takes every hash for SHA-512, which would lock the user out; put the password into Secret ${importName} instead`,
     );
