@@ -1,9 +1,13 @@
+import { describe, expect, it } from 'vitest';
 import { changeConditions } from '../../src/engine/conditions.ts';
 import { stringifyJson } from '../../src/engine/json.ts';
+import { kindsOf } from '../../src/engine/provider.ts';
+import { readSettings } from '../../src/engine/settings.ts';
 import { redpanda } from '../../src/providers/redpanda/index.ts';
 import { CLUSTERS } from '../../src/providers/redpanda/resources.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
 import { configuredOf, secretManifest, templateBaseline } from '../providers/redpanda/fixtures.ts';
+import { examplesOf, plotsOf, storyOf } from './story.ts';
 import { proveInvariants } from './suite.ts';
 
 const PASSWORD = 'admin/pass word';
@@ -14,7 +18,7 @@ const FOREIGN = { admin_api_require_auth: true, superusers: ['hawser', 'someone'
 
 const hostsOf = (name, domain) => [0, 1, 2].map((id) => `${name}-${id}.${domain}`);
 
-proveInvariants({
+const habitat = {
   provider: redpanda,
   secrets: [PASSWORD, BUCKET_KEY],
   editsMayRepeat: true,
@@ -26,7 +30,10 @@ proveInvariants({
     },
     RedpandaConfig: {
       needs: [],
-      edit: { properties: { log_retention_ms: -1, kafka_nodelete_topics: null } },
+      // A change, a reset, and a name that is left in place.
+      edit: {
+        properties: { log_retention_ms: -1, default_topic_replications: null, kafka_nodelete_topics: null },
+      },
     },
   },
   adapt: ({ metadata, spec, ...manifest }) =>
@@ -74,6 +81,7 @@ proveInvariants({
 
     return {
       rig,
+      simulators: both,
       outside: () =>
         both.map((one) => one.properties.map(({ name }) => stringifyJson(one.value(name))).join()),
       data: () =>
@@ -99,4 +107,52 @@ proveInvariants({
       },
     };
   },
+};
+
+proveInvariants(habitat);
+
+describe('a write that is accepted and not carried out', { timeout: 240_000 }, () => {
+  const kinds = kindsOf([redpanda], readSettings(redpanda.settings));
+  const OTHER_PHASES = {
+    rotation: ({ rig }) => rig.cluster.apply(secretManifest('default', 'bucket', { key: 'rotated' })),
+    reset: (life, subject) => life.edit(subject, { properties: { default_topic_replications: null } }),
+  };
+
+  it.each([
+    ['RedpandaConfig', 'create'],
+    ['RedpandaConfig', 'edit'],
+    ['RedpandaConfig', 'drift'],
+    ['RedpandaConfig', 'rotation'],
+    ['RedpandaConfig', 'reset'],
+    ['Cluster under correct', 'drift'],
+  ])('is never reported as done, and is made up for: %s, %s', async (plotName, phaseName) => {
+    const plot = plotsOf(habitat, kinds).find(({ name }) => name === plotName);
+    const story = await storyOf(habitat, plot, examplesOf(habitat, kinds));
+    const { subject, phases } = story;
+    const own = phases.find(({ name }) => name === phaseName);
+    const phase = own ?? { name: phaseName, begin: (life) => OTHER_PHASES[phaseName](life, subject) };
+    const calm = await story.upTo(own ?? phases[1]);
+    await story.live(calm, phase);
+
+    const life = await story.upTo(own ?? phases[1]);
+    const { rig, simulators } = life.place;
+    const claims = () =>
+      rig.cluster
+        .events(subject)
+        .filter(({ reason }) => /^(ConfigurationWritten|Drift(Corrected|Resolved))$/.test(reason));
+    const before = claims();
+    for (const { writeFaults } of simulators) writeFaults.push(...Array(1000).fill('lost'));
+    await phase.begin(life);
+    await life.until(() => simulators.some(({ writeFaults }) => writeFaults.length < 1000));
+    const states = new Set();
+    for (let second = 0; second < 300; second++) {
+      states.add(life.stateOf(subject));
+      await life.pass(1000);
+    }
+    expect([[...states], claims()]).toEqual([['busy'], before]);
+
+    for (const { writeFaults } of simulators) writeFaults.length = 0;
+    await life.until(() => life.stateOf(subject) === 'ready');
+    expect([life.outcome(subject), life.faults()]).toEqual([calm.outcome(subject), []]);
+  });
 });

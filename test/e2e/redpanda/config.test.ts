@@ -80,6 +80,36 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
     expect([redpanda.value('log_retention_ms'), redpanda.value('enable_sasl')]).toEqual([2592000000, true]);
   });
 
+  test('a null or a misspelling in an applied manifest resets nothing that matters, and a rival stalls', async () => {
+    const { redpanda, writes } = site.redpanda(['kept-0.test', 'kept-1.test']);
+    const config = (name, broker, properties) =>
+      configManifest('default', name, { adminUrls: [`http://kept-${broker}.test:9644`], properties });
+    const object = config('kept', 0, {});
+    async function apply(properties) {
+      await site.api.kubectl(['apply', '-f', '-'], JSON.stringify(config('kept', 0, properties)));
+      return reaches(object, 'InSync');
+    }
+    await apply({ log_retention_ms: -1, enable_sasl: true });
+
+    const rival = await site.api.apply(config('rival', 1, { delete_retention_ms: 3600000 }));
+    await reaches(rival, 'NamedTwice');
+    await site.api.delete(rival);
+
+    await apply({ log_retention_ms: null, enable_sasl: true });
+    const warnings = () => site.messages(object, 'LeftInPlace');
+    await eventually(async () =>
+      expect(await warnings()).toEqual([expect.stringContaining('log_retention_ms')]),
+    );
+
+    const misspelt = await apply({ enable_sals: true });
+    expect(conditionOf(misspelt, 'UnknownProperties').message).toMatch(/not reset: enable_sasl$/);
+    expect([redpanda.value('log_retention_ms'), writes().length, (await warnings()).length]).toEqual([
+      -1, 1, 1,
+    ]);
+    expect(site.stack.log()).toMatch(/"object":"RedpandaConfig default\/kept","outcome":"InSync"/);
+    await site.api.delete(object);
+  });
+
   test('the tiered storage example: mutual TLS, a rotated secret, a refusal and the lock-out guard', async () => {
     const client = await authority.client();
     const stored = await site.api.apply([
