@@ -145,6 +145,9 @@ describe.skipIf(lacks(...STACK_NEEDS))('under the CRD of 2022', () => {
         { ...SIZE, retired: '1' },
         { annotations: CORRECT, values: { retired: 1 } },
       );
+      await eventually(async () =>
+        expect(await site.messages(cluster.object, 'UnknownProperties')).not.toEqual([]),
+      );
       await moreChecks(cluster);
       expect(cluster.writes()).toEqual([{ upsert: SIZE, remove: [] }]);
       expect(await site.messages(cluster.object, 'UnknownProperties')).toEqual([

@@ -100,7 +100,16 @@ describe.each(['report', 'block'])('under %s', (policy) => {
     expect([writes(), condition().status]).toEqual([[], 'True']);
   });
 
-  test('nor is it when the policy becomes correct in the same edit', async () => {
+  test('a name that is added after the last one was taken out is an edit', async () => {
+    const { rig, apply, writes } = configRig({ policy, values: SIZE });
+    await apply(SIZE);
+    await apply({});
+    await rig.advance();
+    await apply({ enable_sasl: true });
+    expect(writes()).toEqual([put({ enable_sasl: true })]);
+  });
+
+  test('a value that only matched is not reset when the policy becomes correct in the same edit', async () => {
     const { rig, apply, manifest, writes } = configRig({ policy, values: SIZE });
     await apply(SIZE);
     const emptied = manifest({});

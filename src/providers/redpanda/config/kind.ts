@@ -1,3 +1,4 @@
+import { field } from '../../../engine/fields.ts';
 import { defineKind, type Decision } from '../../../engine/kind.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
 import { SECRETS } from '../../../engine/objects.ts';
@@ -14,6 +15,9 @@ import { observe, type ConfigSnapshot, type Seen } from './observe.ts';
 import { asMemory, hasLanded, keepOnly, traceOf, type Ownership } from './ownership.ts';
 import { CONFIG_RULES, ConfigSpec, ConfigStatus } from './spec.ts';
 import { write } from './write.ts';
+
+/** With no field the engine would keep no ledger, and take the next name that is added for drift. */
+const NO_PROPERTIES = field('spec.properties', undefined, undefined);
 
 export const configKind = defineKind<typeof ConfigSpec, ConfigStatus, Seen>({
   resource: REDPANDA_CONFIGS,
@@ -56,7 +60,7 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
     .map(({ name }) => name);
   return {
     verdict: danger ?? ready(),
-    fields: items.map(({ field }) => field),
+    fields: items.length > 0 ? items.map(({ field }) => field) : [NO_PROPERTIES],
     remember: asMemory(read),
     actions: [
       ...(dropped.left.length > 0 ? [leaveInPlace(dropped.left, ownership)] : []),
