@@ -2101,7 +2101,7 @@ crds:
                           properties:
                             secretPath:
                               type: string
-                              description: The path of a KV version 2 secret with a `username` and a `password`.
+                              description: The path of a KV version 2 secret with a `username` and a `password`. `--rabbitmq-vault-paths` must allow it.
                     rabbitmqClusterReference:
                       type: object
                       description: "The broker: give either `name` or `connectionSecret`. Cannot be changed."

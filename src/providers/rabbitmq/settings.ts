@@ -18,6 +18,8 @@ export interface Options {
 
 export interface VaultOptions {
   address: string;
+  /** What may be read, and for which namespace; see `isPathAllowed`. */
+  paths: string[];
   role: string;
   authPath: string;
   namespace?: string;
@@ -29,7 +31,16 @@ export interface VaultOptions {
   servername?: string;
 }
 
+export const VAULT_PATHS = 'rabbitmq-vault-paths';
+
 export const SETTINGS: Setting[] = [
+  {
+    name: VAULT_PATHS,
+    description:
+      "the Vault paths that objects may name, as globs; {namespace} stands for the object's namespace, " +
+      'and PATH@NAMESPACE is for that one alone (default: none)',
+    type: 'list',
+  },
   {
     name: 'rabbitmq-vault-token-file',
     description: 'the ServiceAccount token with which to log in to Vault',
@@ -78,6 +89,7 @@ function vaultOptions(settings: Settings): VaultOptions | undefined {
   }
   return {
     address: address.replace(/\/+$/, ''),
+    paths: settings.list(VAULT_PATHS),
     role: env('OPERATOR_VAULT_ROLE') ?? 'messaging-topology-operator',
     authPath: env('OPERATOR_VAULT_AUTH_PATH') ?? 'auth/kubernetes',
     namespace: env('OPERATOR_VAULT_NAMESPACE') ?? env('VAULT_NAMESPACE'),

@@ -43,6 +43,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'openssl', 'vault'))(
         `--connect-to=*.svc:15672:127.0.0.1:${broker.port}`,
         `--connect-to=*.svc:15671:127.0.0.1:${broker.tlsPort}`,
         `--rabbitmq-vault-token-file=${tokenFile}`,
+        '--rabbitmq-vault-paths=secret/data/*@default,secret/data/rabbitmq/{namespace}/*',
       ];
       async function before(fresh) {
         await fresh.createNamespace(NAMESPACE);
@@ -204,6 +205,31 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'openssl', 'vault'))(
           /^VaultError: Vault answered 403 .*permission denied/,
           await cluster.apply(queueOn('forbidden', { name: 'forbidden' })),
         );
+      });
+
+      it("a Vault path only if it is allowed for the object's namespace", async () => {
+        const place = inNamespace(await cluster.createNamespace('tenant'));
+        const replication = (secretPath) =>
+          place(
+            manifest('SchemaReplication', 'r', {
+              secretBackend: { vault: { secretPath } },
+              endpoints: 'a:1',
+            }),
+          );
+        await cluster.apply([place(connection('rabbitmq')), replication(VAULT_PATH)]);
+        await expectState(/^VaultPathNotAllowed: .*namespace tenant/, replication());
+        await cluster.delete(replication());
+        await expectState(/^Gone$/, replication());
+
+        const ownPath = 'secret/data/rabbitmq/tenant/main';
+        await vault.api('POST', ownPath, { data: { username: 'guest', password: 'guest' } });
+        for (const [name, defaultUserPath] of Object.entries({ own: ownPath, another: VAULT_PATH })) {
+          const spec = { ...PREFIX, secretBackend: { vault: { defaultUserPath } } };
+          await provision(cluster, { ...provisionedCluster(name, 'tenant', { spec }), login: undefined });
+          await cluster.apply(place(queueOn(name, { name })));
+        }
+        await expectReady(place(queueOn('own')));
+        await expectState(/^VaultPathNotAllowed/, place(queueOn('another')));
       });
     });
 

@@ -282,7 +282,11 @@ describe('Vault', () => {
       perform: async (request, terms) =>
         request.type === 'file-read' ? 'the-jwt\n' : world.perform(request, terms),
     });
-    const test = withCluster(inVault, { env: { VAULT_ADDR: 'http://vault:8200/', ...env }, wrapWorld });
+    const test = withCluster(inVault, {
+      env: { VAULT_ADDR: 'http://vault:8200/', ...env },
+      settings: { 'rabbitmq-vault-paths': 'secret/*' },
+      wrapWorld,
+    });
     test.rig.upstreams['http://vault:8200'] = vault;
     test.rig.cluster.delete(test.login);
     return { ...test, vault };

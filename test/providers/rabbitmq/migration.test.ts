@@ -184,5 +184,10 @@ it('doctor finds what behaves differently after a takeover', async () => {
     provisionedCluster('main', 'default', { spec: { secretBackend: { vault: { defaultUserPath: 'a' } } } })
       .cluster,
   );
-  expect(await codes()).toEqual(['note VaultInUse', 'note CopiedCredentials', 'note SelfDeletingQueue']);
+  expect(await codes()).toEqual([
+    'note VaultInUse',
+    'problem VaultPathNotAllowed',
+    'note CopiedCredentials',
+    'note SelfDeletingQueue',
+  ]);
 });

@@ -141,7 +141,11 @@ function loginIn(secret: Secret): Omit<Broker, 'url'> {
 function* clusterLogin(object: Referrer, cluster: Cluster, options: Options): Reads<Omit<Broker, 'url'>> {
   const vaultPath = cluster.spec?.secretBackend?.vault?.defaultUserPath;
   if (vaultPath) {
-    const { username, password } = yield* readVaultLogin(options.vault, vaultPath);
+    const { username, password } = yield* readVaultLogin(
+      options.vault,
+      vaultPath,
+      cluster.metadata.namespace,
+    );
     return { username, password, source: `Vault's ${vaultPath}` };
   }
   const name = cluster.status?.binding?.name;

@@ -1,22 +1,51 @@
+import { isAllowedFor } from '../../../engine/globs.ts';
 import { isObject, type JsonObject } from '../../../engine/json.ts';
 import { conceal, httpRead, readFile, succeeded } from '../../../engine/requests.ts';
 import type { HttpReply, HttpRequest, Login, Reads } from '../../../engine/requests.ts';
 import { failed, Problem, stalled } from '../../../engine/verdict.ts';
-import type { VaultOptions } from '../settings.ts';
+import { VAULT_PATHS, type VaultOptions } from '../settings.ts';
 import { brief } from './api.ts';
 
 const LOGIN_MAX_AGE = 10 * 60_000;
 const SECRET_MAX_AGE = 10_000;
 
-/** Reads `username` and `password` from a KV version 2 secret. */
+/**
+ * Hawser's one role can read every broker's password, so Vault's own policy cannot keep tenants apart.
+ * @param entries globs, each for any namespace or, if it ends in `@` and a name, for that one.
+ */
+export function isPathAllowed(entries: readonly string[], path: string, namespace: string): boolean {
+  const globs = entries.flatMap((entry) => {
+    const [, glob = entry, only = namespace] = /^(.*)@([a-z\d-]+)$/.exec(entry) ?? [];
+    return only === namespace ? [tidy(glob)] : [];
+  });
+  return isAllowedFor(namespace, globs, tidy(path));
+}
+
+/** The entry that allows just this. Undefined for a path that would mean more to a glob, a list or a shell. */
+export function allowanceFor(path: string, namespace: string): string | undefined {
+  return /^[\w./@:=+-]+$/.test(path) ? `${tidy(path)}@${namespace}` : undefined;
+}
+
+const segmentsOf = (path: string): string[] => path.split('/').filter(Boolean);
+const tidy = (path: string): string => segmentsOf(path).join('/');
+
+/**
+ * Reads `username` and `password` from a KV version 2 secret.
+ * @param namespace that of the object which names the path.
+ */
 export function* readVaultLogin(
   vault: VaultOptions | undefined,
   secretPath: string,
+  namespace: string,
 ): Reads<Login & { version: string }> {
   if (!vault) {
     throw new Problem(
       stalled('VaultNotConfigured', 'The credentials are in Vault, but Hawser has no VAULT_ADDR'),
     );
+  }
+  if (!isPathAllowed(vault.paths, secretPath, namespace)) {
+    const message = `Vault's ${secretPath} is not allowed for the namespace ${namespace}; an administrator can add it to --${VAULT_PATHS}`;
+    throw new Problem(stalled('VaultPathNotAllowed', message));
   }
   let reply = yield* readSecret(vault, secretPath, LOGIN_MAX_AGE);
   // The token may have lapsed or been revoked.
@@ -53,8 +82,11 @@ function* readSecret(vault: VaultOptions, secretPath: string, loginMaxAge: numbe
 }
 
 function* request(vault: VaultOptions, at: string): Reads<HttpRequest> {
-  const segments = at.split('/').filter(Boolean);
-  if (segments.includes('..')) throw new Problem(stalled('InvalidName', 'A Vault path must not hold ".."'));
+  const segments = segmentsOf(at);
+  // A URL drops these, and would then lead to another path than the one that was allowed.
+  if (segments.includes('.') || segments.includes('..')) {
+    throw new Problem(stalled('InvalidName', 'A Vault path must not hold "." or ".."'));
+  }
   const tls = {
     ca: vault.caFile ? yield* readFile(vault.caFile) : vault.ca,
     cert: vault.certFile && (yield* readFile(vault.certFile)),

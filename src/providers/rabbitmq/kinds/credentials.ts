@@ -164,6 +164,17 @@ function passwordIn(secret: Secret): Password {
   );
 }
 
+/** Why the Secret's `passwordHash` cannot be used, if it has one. */
+export function hashFault(secret: Secret): string | undefined {
+  try {
+    if (hasPassword(secret)) passwordIn(secret);
+    return undefined;
+  } catch (error) {
+    if (error instanceof Problem) return error.message;
+    throw error;
+  }
+}
+
 function algorithmFor(hash: string, secret: Secret): string {
   const stated = secretValue(secret, 'hashingAlgorithm')?.trim();
   if (stated && !ALGORITHMS.includes(stated)) {

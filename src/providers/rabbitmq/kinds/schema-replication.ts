@@ -32,7 +32,7 @@ const Schema = Type.Object(
             Type.Object(
               {
                 secretPath: optionalText(
-                  'The path of a KV version 2 secret with a `username` and a `password`.',
+                  'The path of a KV version 2 secret with a `username` and a `password`. `--rabbitmq-vault-paths` must allow it.',
                 ),
               },
               { description: 'Credentials from Vault. Needs `endpoints`.' },
@@ -105,7 +105,7 @@ function* readUpstream({
   options,
 }: Context<Spec>): Reads<Login & { version: string; endpoints?: string }> {
   const vaultPath = spec.secretBackend?.vault?.secretPath;
-  if (vaultPath) return yield* readVaultLogin(options.vault, vaultPath);
+  if (vaultPath) return yield* readVaultLogin(options.vault, vaultPath, object.metadata.namespace);
   if (!spec.upstreamSecret?.name) {
     throw invalidSpec('spec.upstreamSecret or spec.secretBackend.vault is required');
   }

@@ -1,16 +1,18 @@
 import type { JsonObject } from '../../../engine/json.ts';
-import { isInstalled, list } from '../../../engine/kube.ts';
+import { get, isInstalled, list } from '../../../engine/kube.ts';
 import type { Finding, Predecessor } from '../../../engine/migration.ts';
-import { nameOf, type KubeObject } from '../../../engine/objects.ts';
+import { nameOf, SECRETS, type KubeObject, type Secret } from '../../../engine/objects.ts';
 import type { Settings } from '../../../engine/provider.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import { orProblem, type Reads } from '../../../engine/requests.ts';
+import { Problem } from '../../../engine/verdict.ts';
 import { listSome } from '../../../engine/words.ts';
-import { generatedName } from '../kinds/credentials.ts';
+import { generatedName, hashFault } from '../kinds/credentials.ts';
 import { kinds } from '../kinds/index.ts';
 import type { UserObject } from '../kinds/user.ts';
-import { CLUSTERS, QUEUES, SCHEMA_REPLICATIONS, USERS } from '../resources.ts';
+import { CLUSTERS, QUEUES, USERS } from '../resources.ts';
 import { table } from './definitions.ts';
 import { handBack } from './hand-back.ts';
+import { examineVault } from './vault-findings.ts';
 
 type Loose = KubeObject<JsonObject | undefined>;
 
@@ -26,19 +28,11 @@ export const predecessor: Predecessor = {
 function* examine(settings: Settings): Reads<Finding[]> {
   const queues = yield* list<Loose>(QUEUES);
   const users = yield* list<UserObject>(USERS);
-  const secretive = [...(yield* list<Loose>(CLUSTERS)), ...(yield* list<Loose>(SCHEMA_REPLICATIONS))];
   const hasClusters = yield* isInstalled(CLUSTERS);
 
   return [
-    ...about(
-      secretive.filter(({ spec }) => {
-        const { defaultUserPath, secretPath } = table(table(spec?.secretBackend).vault);
-        return defaultUserPath || secretPath;
-      }),
-      'VaultInUse',
-      'These keep their credentials in Vault',
-      "Give Hawser the operator's VAULT_* and OPERATOR_VAULT_* variables, and bind the Vault role to Hawser's ServiceAccount.",
-    ),
+    ...(yield* examineVault(settings)),
+    ...(yield* examinePasswords(users)),
     ...about(
       users.filter(
         (user) =>
@@ -61,6 +55,26 @@ function* examine(settings: Settings): Reads<Finding[]> {
       'Install the RabbitMQ Cluster Operator, or apply them anew with a connectionSecret.',
     ).map((finding): Finding => ({ ...finding, severity: 'problem' })),
   ];
+}
+
+/** The operator would send such a hash without a word, and its User stalls. */
+function* examinePasswords(users: UserObject[]): Reads<Finding[]> {
+  const findings: Finding[] = [];
+  for (const user of users) {
+    const name = user.spec?.importCredentialsSecret?.name;
+    if (!name || user.status?.credentials?.name === generatedName(user)) continue;
+    const secret = yield* orProblem(get<Secret>(SECRETS, user.metadata.namespace, name));
+    if (secret instanceof Problem) {
+      const message = `Could not check the Users' password hashes. ${secret.message}`;
+      const remedy = 'Run again with the right to read Secrets.';
+      return [...findings, { severity: 'note', code: 'NotChecked', message, remedy }];
+    }
+    const fault = secret && hashFault(secret);
+    if (!fault) continue;
+    const message = `${nameOf(user)} stalls, and its login stays as it is`;
+    findings.push({ severity: 'problem', code: 'UnusablePassword', message, remedy: fault });
+  }
+  return findings;
 }
 
 function* namingClusters(settings: Settings): Reads<Loose[]> {
