@@ -49,10 +49,13 @@ export function kubeStateMetricsValues(kinds: readonly AnyKind[]): object {
       labelsFromPath: { type: ['type'] },
       valueFrom: ['status'],
     }),
-    gauge('resource_deletion_timestamp_seconds', 'When the deletion of an object was asked for, or 0.', {
-      path: ['metadata', 'deletionTimestamp'],
-      nilIsZero: true,
-    }),
+    {
+      ...gauge('resource_deletion_timestamp_seconds', 'When the deletion of an object was asked for, or 0.', {
+        path: ['metadata', 'deletionTimestamp'],
+        nilIsZero: true,
+      }),
+      labelsFromPath: { reason: ['status', 'conditions', '[type=Reconciling]', 'reason'] },
+    },
   ];
   return {
     rbac: {

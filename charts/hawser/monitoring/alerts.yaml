@@ -22,6 +22,15 @@ groups:
           summary: "Drift of kind {{ $labels.kind }} keeps coming back"
           description: Something else undoes Hawser's corrections. The DriftCorrected events name the objects and fields.
 
+      - alert: HawserDeletionHeld
+        expr: hawser_resource_deletion_timestamp_seconds{reason="DeletionHeld"} > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "A guard holds the deletion of {{ $labels.customresource_kind }} {{ $labels.namespace }}/{{ $labels.name }}"
+          description: It may have been deleted by accident. Its Ready message says what would be lost, and how to go on or back.
+
       - alert: HawserDeletionStuck
         expr: time() - (hawser_resource_deletion_timestamp_seconds > 0) > 3600
         labels:

@@ -103,6 +103,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -138,6 +144,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -173,6 +185,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -208,6 +226,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -243,6 +267,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -278,6 +308,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -313,6 +349,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -348,6 +390,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -383,6 +431,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -418,6 +472,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -453,6 +513,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1beta1
@@ -488,6 +554,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: rabbitmq.com
             version: v1alpha1
@@ -523,6 +595,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: clusters.instaclustr.com
             version: v1beta1
@@ -558,6 +636,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: clusters.instaclustr.com
             version: v1beta1
@@ -593,6 +677,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: kafkamanagement.instaclustr.com
             version: v1beta1
@@ -628,6 +718,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: clusterresources.instaclustr.com
             version: v1beta1
@@ -663,6 +759,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: kafkamanagement.instaclustr.com
             version: v1beta1
@@ -698,6 +800,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: kafkamanagement.instaclustr.com
             version: v1beta1
@@ -733,6 +841,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: clusterresources.instaclustr.com
             version: v1beta1
@@ -768,6 +882,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: clusterresources.instaclustr.com
             version: v1beta1
@@ -803,6 +923,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: hawser.dev
             version: v1alpha1
@@ -838,6 +964,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: armada.airshipit.org
             version: v1alpha1
@@ -873,6 +1005,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: armada.airshipit.org
             version: v1alpha1
@@ -908,6 +1046,12 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
         - groupVersionKind:
             group: armada.airshipit.org
             version: v1alpha1
@@ -943,3 +1087,9 @@ customResourceState:
                     - metadata
                     - deletionTimestamp
                   nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason

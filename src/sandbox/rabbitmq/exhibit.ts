@@ -26,7 +26,6 @@ const queue = manifest('Queue', 'orders', {
   name: 'orders',
   vhost: 'shop',
   type: 'quorum',
-  deleteIfEmpty: true,
 });
 const exchange = manifest('Exchange', 'events', { name: 'events', vhost: 'shop', durable: true });
 const binding = manifest('Binding', 'orders', {
@@ -78,7 +77,7 @@ export const exhibit: Exhibit = {
     stage.show(policy);
     stage.note(`the broker still has ${onBroker('policies/shop/cap', 'definition')}`);
 
-    stage.say('Delete everything while the queue holds a message. Its guard holds the vhost too.');
+    stage.say('Delete everything while the queue holds a message. The queue and its vhost wait.');
     broker.api('POST', 'exchanges/shop/events/publish', { routing_key: 'order', payload: 'one order' });
     await rig.delete(vhost, queue, exchange, binding, policy);
     await rig.advance(15_000);

@@ -58,6 +58,30 @@ tests:
               summary: Kafka shop/events has been terminating for an hour
               description: Its Ready message says what the deletion waits for.
 
+  - name: a held deletion pages after five minutes, and a slow one does not
+    interval: 1m
+    input_series:
+      - series: hawser_resource_deletion_timestamp_seconds{customresource_kind="Queue",namespace="shop",name="orders",reason="DeletionHeld"}
+        values: 1x10
+      - series: hawser_resource_deletion_timestamp_seconds{customresource_kind="Kafka",namespace="shop",name="events",reason="Deleting"}
+        values: 1x10
+    alert_rule_test:
+      - { alertname: HawserDeletionHeld, eval_time: 4m }
+      - alertname: HawserDeletionHeld
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels:
+              {
+                severity: warning,
+                customresource_kind: Queue,
+                namespace: shop,
+                name: orders,
+                reason: DeletionHeld,
+              }
+            exp_annotations:
+              summary: A guard holds the deletion of Queue shop/orders
+              description: It may have been deleted by accident. Its Ready message says what would be lost, and how to go on or back.
+
   - name: one busy replica is enough, and silence pages
     interval: 1m
     input_series:

@@ -248,7 +248,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
         await expectReady(await cluster.apply([queue, place(manifest('Binding', 'b', route))]));
         await broker.api('DELETE', 'queues/lost/q');
         // The second check begins only when the first, which may have been under way, and its successor are over.
-        await recorder.checks('queues/lost/q?disable_stats=true&columns=type', 3);
+        await recorder.checks('queues/lost/q?disable_stats=true&columns=name,type', 3);
         expect(await read('queues/lost/q')).toBeDefined();
         await expectOnBroker('bindings/lost/e/amq.direct/q/q', [{ routing_key: '' }]);
       });

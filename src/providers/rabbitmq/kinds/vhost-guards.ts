@@ -33,7 +33,7 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
     if (why)
       return held(
         `Deleting ${what} would destroy what belongs to ${nameOf(resident)}, which ${why}`,
-        'delete that object first',
+        resident.metadata.deletionTimestamp ? 'see what that object waits for' : 'delete that object first',
       );
   }
 
