@@ -32,7 +32,7 @@ export function definitionsRoute(routes: Route[]): Route {
       ],
       global_parameters: list('global-parameters'),
       policies: list('policies'),
-      queues: list('queues'),
+      queues: list('queues').filter(({ exclusive }) => !exclusive),
       exchanges: list('exchanges').filter(({ name }) => typeof name === 'string' && !/^(amq\.|$)/.test(name)),
       bindings: list('bindings').filter(({ source }) => source !== ''),
     });

@@ -1,16 +1,29 @@
+import { createHash } from 'node:crypto';
 import { isObject, type Json, type JsonObject } from '../../engine/json.ts';
 import { listRoutes, Refusal, text, type Route } from './api.ts';
 import { declareQueue } from './queues.ts';
-import { acceptsLogin, recordCounters, type Queue, type State, type Vhost } from './state.ts';
+import {
+  acceptsLogin,
+  CLUSTER_NAME,
+  dropQueue,
+  recordCounters,
+  type Queue,
+  type State,
+  type Vhost,
+} from './state.ts';
 
 const AMQP_URI = /^amqps?:\/\/(?:([^:@/]*):([^@/]*)@)?[^/?\s]*(?:\/([^/?\s]*))?(?:\?\S*)?$/;
 
 /** Whatever host a URI names, it leads to this broker: the login and the vhost decide whether it opens. */
-function connect(state: State, uris: Json | undefined): { vhostName: string; vhost: Vhost } | undefined {
+function connect(
+  state: State,
+  uris: Json | undefined,
+  defaultVhost = '/',
+): { vhostName: string; vhost: Vhost } | undefined {
   const match = AMQP_URI.exec(text([uris].flat()[0]));
   if (!match) return undefined;
-  const [, username, password = '', path = '%2F'] = match;
-  const vhostName = decodeURIComponent(path);
+  const [, username, password = '', path] = match;
+  const vhostName = path === undefined ? defaultVhost : decodeURIComponent(path);
   const vhost = state.vhosts.get(vhostName);
   if (!vhost) return undefined;
   if (username === undefined) return { vhostName, vhost };
@@ -34,16 +47,21 @@ function shovelQueue(state: State, shovel: JsonObject, end: 'src' | 'dest', now:
   const { vhost, vhostName } = connection;
   const table = shovel[`${end}-queue-args`];
   const wanted = { durable: true, autoDelete: false, arguments: isObject(table) ? table : {} };
+  declareUnlessRefused(vhost, { vhostName, name, now }, wanted);
+  return vhost.queues.get(name);
+}
+
+function declareUnlessRefused(...[vhost, place, wanted]: Parameters<typeof declareQueue>): void {
   try {
-    if (!vhost.queues.has(name)) declareQueue(vhost, { vhostName, name, now }, wanted);
+    if (!vhost.queues.has(place.name)) declareQueue(vhost, place, wanted);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
   }
-  return vhost.queues.get(name);
 }
 
 /** Only shovels from a queue to a queue move anything here. */
 export function runShovels(state: State, now: number): void {
+  keepLinkQueues(state, now);
   for (const { shovels } of state.vhosts.values()) {
     for (const [name, shovel] of shovels) {
       if (shovelFailure(state, shovel)) continue;
@@ -73,6 +91,66 @@ function federatedExchanges(vhost: Vhost, upstream: string): string[] {
   return [...vhost.exchanges.keys()].filter((name) => name && patterns.some((pattern) => pattern.test(name)));
 }
 
+interface LinkQueue {
+  vhost: Vhost;
+  vhostName: string;
+  name: string;
+  arguments: JsonObject;
+  link: NonNullable<Queue['link']>;
+}
+
+/** Nothing is routed to these queues here. Each is declared as its link starts, and destroyed as it stops. */
+function keepLinkQueues(state: State, now: number): void {
+  const wanted = [...state.vhosts].flatMap(([name, held]) => [
+    ...shovelQueues(state, name, held),
+    ...federationQueues(state, name, held),
+  ]);
+  for (const vhost of state.vhosts.values()) {
+    for (const [name, queue] of vhost.queues) {
+      if (!queue.link || wanted.some((one) => one.vhost === vhost && one.name === name)) continue;
+      if (!queue.link.outlivesIt) dropQueue(vhost, name);
+      else recordCounters(Object.assign(queue, { link: undefined, consumers: 0 }), now);
+    }
+  }
+  for (const { vhost, vhostName, name, link, ...declaration } of wanted) {
+    const properties = { ...declaration, durable: !link.isExclusive, autoDelete: false };
+    declareUnlessRefused(vhost, { vhostName, name, now }, properties);
+    const queue = vhost.queues.get(name);
+    if (queue && !queue.link) recordCounters(Object.assign(queue, { consumers: 1 }), now);
+    if (queue) queue.link = link;
+  }
+}
+
+function shovelQueues(state: State, vhostName: string, { shovels }: Vhost): LinkQueue[] {
+  return [...shovels].flatMap(([name, shovel]) => {
+    const source = connect(state, shovel['src-uri']);
+    if (!source || shovel['src-exchange'] === undefined || shovelFailure(state, shovel)) return [];
+    const unique = createHash('md5').update(`${vhostName}/${name}`).digest('base64url');
+    const link = { connection: `Shovel ${name}`, isExclusive: true, outlivesIt: false };
+    return [{ ...source, name: `amq.gen-${unique}`, arguments: {}, link }];
+  });
+}
+
+function federationQueues(state: State, vhostName: string, held: Vhost): LinkQueue[] {
+  return [...held.upstreams].flatMap(([upstream, value]) => {
+    const source = connect(state, value.uri, vhostName);
+    if (!source) return [];
+    const outlivesIt = value['resource-cleanup-mode'] === 'never';
+    const link = { connection: `Federation link (upstream: ${upstream})`, isExclusive: false, outlivesIt };
+    const table = { 'x-internal-purpose': 'federation', 'x-queue-type': value['queue-type'] ?? 'classic' };
+    return federatedExchanges(held, upstream).map((exchange) => {
+      const from = text(value.exchange, exchange);
+      const isLocal = source.vhostName === vhostName;
+      const to = [
+        CLUSTER_NAME,
+        ...(isLocal ? [] : [vhostName]),
+        ...(isLocal && from === exchange ? [] : [exchange]),
+      ];
+      return { ...source, name: `federation: ${from} -> ${to.join(':')}`, arguments: table, link };
+    });
+  });
+}
+
 export const linkRoutes: Route[] = [
   ...listRoutes('shovels', 'monitoring', ({ shovels, permissions }, vhost, { state, username }) =>
     // Not even an administrator is shown the shovels of a vhost in which it has no permission.
@@ -82,8 +160,8 @@ export const linkRoutes: Route[] = [
     }),
   ),
   ...listRoutes('federation-links', 'monitoring', (held, vhost, { state }) =>
-    [...held.upstreams].flatMap(([upstream, { uri }]) => {
-      const health = connect(state, uri)
+    [...held.upstreams].flatMap(([upstream, { uri, exchange: from }]) => {
+      const health = connect(state, uri, vhost)
         ? { status: 'running' }
         : { status: 'error', error: '{auth_failure,"ACCESS_REFUSED - Login was refused"}' };
       return federatedExchanges(held, upstream).map((exchange) => ({
@@ -91,6 +169,8 @@ export const linkRoutes: Route[] = [
         upstream,
         type: 'exchange',
         exchange,
+        upstream_exchange: from ?? exchange,
+        uri: text([uri].flat()[0]).replace(/\/\/[^/]*@/, '//'),
         ...health,
       }));
     }),

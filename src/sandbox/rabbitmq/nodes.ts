@@ -1,5 +1,5 @@
 import { isMonitor, keepsStatistics, ok, type Call, type Route } from './api.ts';
-import { FIRST_NODE, nodeName, type State } from './state.ts';
+import { CLUSTER_NAME, FIRST_NODE, nodeName, type State } from './state.ts';
 
 /** How long a node answers requests before its queues are back. */
 const BOOT_TIME = 1000;
@@ -118,6 +118,7 @@ export const nodeRoutes: Route[] = [
       GET: (call) =>
         ok({
           rabbitmq_version: call.version,
+          cluster_name: CLUSTER_NAME,
           disable_stats: !keepsStatistics(call),
           ...(isMonitor(call) && { node: call.node.name }),
         }),

@@ -30,7 +30,7 @@ function sight(call: Call, vhost: Vhost, vhostName: string, name: string, queue:
       type: queue.type,
       durable: queue.durable,
       auto_delete: queue.autoDelete,
-      exclusive: false,
+      exclusive: queue.link?.isExclusive ?? false,
       arguments: { ...queue.arguments, 'x-queue-type': queue.type },
     },
     online: queue.members.filter((member) => serving.includes(member)),

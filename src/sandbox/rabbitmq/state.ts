@@ -1,6 +1,8 @@
 import { createHash, randomBytes } from 'node:crypto';
 import type { Json, JsonObject } from '../../engine/json.ts';
 
+export const CLUSTER_NAME = 'rabbit@simulated';
+
 export interface Counters {
   ready: number;
   unacknowledged: number;
@@ -22,6 +24,8 @@ export interface Queue {
   unacknowledged: number;
   consumers: number;
   declaredAt: number;
+  /** The shovel or federation link that declared it and consumes from it, as its connection is named. */
+  link?: { connection: string; isExclusive: boolean; outlivesIt: boolean };
   /** Every change of the counters, oldest first: statistics answer from the past. */
   history: (Counters & { at: number })[];
 }

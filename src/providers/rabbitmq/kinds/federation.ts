@@ -5,7 +5,8 @@ import { FEDERATIONS } from '../resources.ts';
 import { ackMode, deletionPolicy, localReference, NAME_RULES, nameOnBroker } from '../schema.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
-import { convergeLink, observeLink, readParameter, removeLink, type Link } from './link.ts';
+import { convergeLink, observeLink, readParameter, readReports, removeLink, type Link } from './link.ts';
+import { upstreamBuffers } from './link-guards.ts';
 import { settingsOf } from './link-settings.ts';
 
 export const UPSTREAM: Link = {
@@ -76,5 +77,11 @@ export const federation = defineTopology({
     return yield* observeLink(UPSTREAM, context, yield* readParameter(UPSTREAM, context));
   },
   decide: (context, seen) => convergeLink(UPSTREAM, context, settingsOf(UPSTREAM, { ...context.spec }), seen),
-  remove: (context) => removeLink(UPSTREAM, context),
+  *remove(context) {
+    const isGuarded = context.controls.deletionPolicy === 'guarded';
+    const links = isGuarded ? yield* readReports(UPSTREAM, context.broker, context.spec.vhost) : undefined;
+    return yield* removeLink(UPSTREAM, context, (parameter) =>
+      upstreamBuffers(context, parameter, links ?? []),
+    );
+  },
 });

@@ -42,10 +42,14 @@ export function urisOf(link: Vocabulary, parameter: JsonObject): Record<string, 
   return Object.fromEntries(Object.values(link.uriKeys).map((key) => [key, listed(key)]));
 }
 
-/** The vhost that an AMQP URI leads to. Undefined for a malformed one, which the broker will explain. */
-export function vhostIn(uri = ''): string | undefined {
+/**
+ * The vhost that an AMQP URI leads to. Undefined for a malformed one, which the broker will explain.
+ * @param otherwise where one without a path leads: `/` for a shovel, and its own vhost for an upstream.
+ */
+export function vhostIn(uri = '', otherwise = '/'): string | undefined {
   try {
-    return decodeURIComponent(/^amqps?:\/\/[^/?]*\/([^?]*)/.exec(uri)?.[1] ?? '%2F');
+    const [, vhost] = /^amqps?:\/\/[^/?]*\/([^?]*)/.exec(uri) ?? [];
+    return vhost === undefined ? otherwise : decodeURIComponent(vhost);
   } catch {
     return undefined;
   }

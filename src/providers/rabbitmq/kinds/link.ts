@@ -7,12 +7,13 @@ import { storedVerdict } from '../../../engine/report.ts';
 import { conceal, type Reads } from '../../../engine/requests.ts';
 import { requireKey, requireSecret } from '../../../engine/secrets.ts';
 import { failed, Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
-import { brief, path, put, read, readList, Refusal, type Broker } from '../broker/api.ts';
+import { brief, path, put, read, readList, type Broker } from '../broker/api.ts';
 import { label } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
-import { eraseIfPresent, type Removal } from '../deletion.ts';
+import { erasing, GONE, type Removal } from '../deletion.ts';
 import type { Named } from '../schema.ts';
 import type { Context } from '../topology.ts';
+import { spareBuffers, unlessRefused, type Buffers } from './link-guards.ts';
 import {
   blankSettings,
   inBrokersWords,
@@ -76,7 +77,9 @@ export function* observeLink(
   // The broker may quote a password that the Secret no longer has.
   const current = Object.values(urisOf(link, found)).flat();
   yield* conceal(...current.map((uri) => /:\/\/[^:]*:(.*)@/.exec(uri)?.[1]));
-  return { secret, uris, found, states: yield* readStates(link, broker, spec) };
+  const reports = yield* readReports(link, broker, spec.vhost);
+  const states = reports?.map((one) => link.stateOf(one)).filter(({ name }) => name === spec.name);
+  return { secret, uris, found, states };
 }
 
 /** @param settings those that the spec gives a value, by the manifest's names. */
@@ -131,8 +134,19 @@ function mentioning(kept: JsonObject, verdict: Verdict): Verdict {
   return { ...verdict, message: [verdict.message, note].filter(Boolean).join('. ') };
 }
 
-export function removeLink(link: Link, { broker, spec }: Context<LinkSpec>): Reads<Removal> {
-  return eraseIfPresent(broker, nameOfLink(link, spec), at(link, spec));
+/** @param buffersOf where the link, as the broker has it, may hold messages that would go with it. */
+export function* removeLink(
+  link: Link,
+  context: Context<LinkSpec>,
+  buffersOf: (parameter: JsonObject) => Buffers,
+): Reads<Removal> {
+  const { broker, spec, controls } = context;
+  const found = yield* readParameter(link, context);
+  if (!found) return GONE;
+  const what = nameOfLink(link, spec);
+  const isGuarded = controls.deletionPolicy === 'guarded';
+  const hold = isGuarded ? yield* spareBuffers(context, what, buffersOf(found)) : undefined;
+  return hold ?? erasing(broker, what, at(link, spec));
 }
 
 export function hasFailed({ states }: SeenLink): boolean {
@@ -165,18 +179,15 @@ function starting(link: Link, spec: Named): Verdict {
   return waiting('LinkStarting', `The ${nameOfLink(link, spec)} is starting`);
 }
 
-function* readStates(link: Link, broker: Broker, spec: Named): Reads<SeenLink['states']> {
-  try {
-    const entries = yield* readList<JsonObject>(broker, path`${link.statusPath}/${spec.vhost}`, {
-      maxAge: STATUS_MAX_AGE,
-    });
-    return entries?.map((entry) => link.stateOf(entry)).filter(({ name }) => name === spec.name);
-  } catch (error) {
-    // Declaring takes the tag policymaker, but this takes monitoring, and a plugin of its own.
-    // Without that the path is unknown, which is a 400 and no 404 when the vhost's name has a slash.
-    if (error instanceof Refusal && [400, 401].includes(error.status)) return undefined;
-    throw error;
-  }
+/**
+ * The broker's reports on the links of a vhost. Declaring takes the tag policymaker, but this takes
+ * monitoring, and a plugin of its own. Without that the path is unknown, which is a 400 and no 404 when the
+ * vhost's name has a slash.
+ */
+export function readReports(link: Link, broker: Broker, vhost: string): Reads<JsonObject[] | undefined> {
+  return unlessRefused(
+    readList<JsonObject>(broker, path`${link.statusPath}/${vhost}`, { maxAge: STATUS_MAX_AGE }),
+  );
 }
 
 function urisIn(secret: Secret, key: string): string[] {

@@ -6,13 +6,14 @@ import { versionOf } from '../../../engine/objects.ts';
 import { appliedGeneration } from '../../../engine/report.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { ready } from '../../../engine/verdict.ts';
-import { path, readList, Refusal, type Broker } from '../broker/api.ts';
+import { path, readList, type Broker } from '../broker/api.ts';
 import { inVhost, type Need } from '../broker/prerequisites.ts';
 import { QUEUES, SHOVELS } from '../resources.ts';
 import { NAME_RULES } from '../schema.ts';
 import { defineTopology, neighbours, type Context } from '../topology.ts';
 import { convergeLink, hasFailed, nameOfLink, observeLink, readParameter, removeLink } from './link.ts';
 import type { Link, SeenLink } from './link.ts';
+import { shovelBuffers, unlessRefused } from './link-guards.ts';
 import { pick, settingsOf, vhostIn } from './link-settings.ts';
 import { ADDRESS_RULES, SHOVEL_SETTINGS, ShovelSchema, type ShovelSpec } from './shovel-schema.ts';
 
@@ -76,7 +77,7 @@ export const shovel = defineTopology({
     };
   },
 
-  remove: (context) => removeLink(SHOVEL, context),
+  remove: (context) => removeLink(SHOVEL, context, (parameter) => shovelBuffers(context, parameter)),
 });
 
 /** The broker wants a count as a number, and the schema has it as text. So `"0"` is set, and is sent. */
@@ -156,11 +157,8 @@ function* declaredQueues(context: Context<ShovelSpec>, { uris }: SeenLink): Read
 
 /** Only an administrator gets this far without one. The broker has no record of a login from LDAP or OAuth. */
 function* lacksPermission(broker: Broker, vhost: string): Reads<boolean> {
-  try {
-    const granted = yield* readList<JsonObject>(broker, path`users/${broker.username}/permissions`);
-    return granted?.every((one) => one.vhost !== vhost) ?? false;
-  } catch (error) {
-    if (error instanceof Refusal && error.status === 401) return false;
-    throw error;
-  }
+  const granted = yield* unlessRefused(
+    readList<JsonObject>(broker, path`users/${broker.username}/permissions`),
+  );
+  return granted?.every((one) => one.vhost !== vhost) ?? false;
 }

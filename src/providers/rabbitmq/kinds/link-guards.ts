@@ -1,0 +1,149 @@
+import { ANNOTATE_DELETE, held } from '../../../engine/guards.ts';
+import { stringsIn, textIn, type JsonObject } from '../../../engine/json.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { nameFault, path, read, readList, Refusal, type Broker } from '../broker/api.ts';
+import { readOccupancies, type Occupancy } from '../broker/occupancy.ts';
+import { label } from '../broker/prerequisites.ts';
+import type { Removal } from '../deletion.ts';
+import type { Named } from '../schema.ts';
+import { tagSet } from '../tags.ts';
+import type { Context } from '../topology.ts';
+import { vhostIn } from './link-settings.ts';
+import { GUARDED, holdFor } from './queue-guards.ts';
+
+// A link from an exchange collects its messages in a queue at its source, and that queue goes with the link.
+// Nothing in a URI with a host tells whether the source is this broker, so the queue is always looked for.
+
+/** For each vhost that the link may take from, how to tell its queues there from the others. */
+export type Buffers = Map<string, (queues: Occupancy[]) => Reads<Occupancy[]>>;
+
+interface Connection {
+  name: string;
+  client_properties?: { connection_name?: string };
+}
+
+interface Consumer {
+  queue: { name: string };
+  channel_details?: { connection_name?: string };
+}
+
+/** Holds the deletion of a link until its queues are known to be empty. Their consumer is the link itself. */
+export function* spareBuffers(
+  context: Context<Named>,
+  what: string,
+  buffers: Buffers,
+): Reads<Removal | undefined> {
+  let settling: Removal | undefined;
+  for (const [vhost, ownAmong] of buffers) {
+    if (nameFault(vhost)) continue;
+    const queues = yield* unlessRefused(readOccupancies(context.broker, vhost));
+    if (!queues) {
+      const why = `The ${what} may have messages waiting in ${label('vhost', vhost)}, where the login may not look`;
+      return held(why, `grant it a permission there, or ${ANNOTATE_DELETE}`);
+    }
+    const own = yield* ownAmong([...queues.values()]);
+    const hold = yield* holdFor(
+      context,
+      own.map((queue) => ({ ...GUARDED, ifUnused: false, queue })),
+    );
+    if (hold && own.some(({ messages }) => messages)) {
+      const message = `Deleting the ${what} would destroy its queue. ${hold.verdict.message}`;
+      return { ...hold, verdict: { ...hold.verdict, message } };
+    }
+    settling ??= hold;
+  }
+  return settling;
+}
+
+/** A shovel's queue is exclusive, and the broker names it. Only the connection that consumes from it is telling. */
+export function shovelBuffers({ broker, spec }: Context<Named>, parameter: JsonObject): Buffers {
+  function* ownIn(vhost: string, queues: Occupancy[]): Reads<Occupancy[]> {
+    const unnamed = queues.filter(({ name }) => name.startsWith('amq.gen-'));
+    const clients = unnamed.length > 0 ? yield* readClients(broker, vhost) : undefined;
+    if (!clients) return unnamed;
+    const shovel = `Shovel ${spec.name}`;
+    if (!clients.connected.includes(shovel)) return [];
+    const own = unnamed.filter(({ name }) => clients.byQueue.get(name) === shovel);
+    // A consumer is listed a moment after its queue.
+    return own.length > 0 ? own : unnamed.filter(({ name }) => !clients.byQueue.has(name));
+  }
+  const uris = parameter['src-exchange'] === undefined ? [] : stringsIn([parameter['src-uri']].flat());
+  const vhosts = uris.flatMap((uri) => vhostIn(uri) ?? []);
+  return new Map(vhosts.map((vhost) => [vhost, (queues) => ownIn(vhost, queues)]));
+}
+
+/** Clients by the names that they give themselves. Undefined when the broker does not show this login all. */
+function* readClients(
+  broker: Broker,
+  vhost: string,
+): Reads<{ connected: string[]; byQueue: Map<string, string> } | undefined> {
+  const tags = tagSet((yield* read<{ tags?: string[] }>(broker, 'whoami'))?.tags);
+  if (!tags.includes('administrator') && !tags.includes('monitoring')) return undefined;
+  const consumers = yield* unlessRefused(
+    readList<Consumer>(broker, path`consumers/${vhost}?columns=queue,channel_details`),
+  );
+  const connections =
+    consumers &&
+    (yield* unlessRefused(
+      readList<Connection>(broker, path`vhosts/${vhost}/connections?columns=name,client_properties`),
+    ));
+  if (!consumers || !connections) return undefined;
+  const names = new Map(connections.map((one) => [one.name, one.client_properties?.connection_name ?? '']));
+  const byQueue = consumers.flatMap(({ queue, channel_details: channel }) => {
+    const client = names.get(channel?.connection_name ?? '');
+    return client === undefined ? [] : [[queue.name, client] as const];
+  });
+  return { connected: [...names.values()], byQueue: new Map(byQueue) };
+}
+
+/**
+ * A federated exchange's queue is named after both ends. A federated queue has none.
+ * @param links those of the whole vhost, as far as the broker shows them.
+ */
+export function upstreamBuffers(
+  { broker, spec }: Context<Named>,
+  parameter: JsonObject,
+  links: JsonObject[],
+): Buffers {
+  if (parameter['resource-cleanup-mode'] === 'never' && parameter.expires === undefined) return new Map();
+  const ofExchanges = links.filter(({ type }) => type === 'exchange');
+  const ownLinks = ofExchanges.filter(({ upstream }) => upstream === spec.name);
+  const vhostOf = (uri: unknown): string | undefined => vhostIn(textIn(uri), spec.vhost);
+
+  function* ownIn(vhost: string, queues: Occupancy[]): Reads<Occupancy[]> {
+    if (!queues.some(({ name }) => name.startsWith('federation: '))) return [];
+    const overview = yield* read<JsonObject>(broker, 'overview?columns=cluster_name');
+    const queueOf = (from: string, to: string): string => {
+      const downstream = vhost === spec.vhost ? (from === to ? '' : `:${to}`) : `:${spec.vhost}:${to}`;
+      return `federation: ${from} -> ${textIn(overview?.cluster_name)}${downstream}`;
+    };
+    const queuesOf = (some: JsonObject[]): string[] =>
+      some
+        .filter(({ uri }) => vhostOf(uri) === vhost)
+        .map((link) => queueOf(textIn(link.upstream_exchange), textIn(link.exchange)));
+    // The list of links may be hidden or short, so any exchange may have one, unless its queue is another's.
+    const exchanges = yield* readList<{ name: string }>(
+      broker,
+      path`exchanges/${spec.vhost}?disable_stats=true&columns=name`,
+    );
+    const accountedFor = new Set(queuesOf(ofExchanges));
+    const possible = (exchanges ?? []).map(({ name }) => queueOf(textIn(parameter.exchange ?? name), name));
+    const own = new Set([...queuesOf(ownLinks), ...possible.filter((name) => !accountedFor.has(name))]);
+    return queues.filter(({ name }) => own.has(name));
+  }
+  // An upstream set may give a link another URI.
+  const vhosts = [parameter.uri, ...ownLinks.map(({ uri }) => uri)]
+    .flat()
+    .flatMap((uri) => vhostOf(uri) ?? []);
+  return new Map(vhosts.map((vhost) => [vhost, (queues) => ownIn(vhost, queues)]));
+}
+
+/** Undefined for want of rights, or of what the broker needs to answer: statistics, or a plugin. */
+export function* unlessRefused<T>(reads: Reads<T>): Reads<T | undefined> {
+  try {
+    return yield* reads;
+  } catch (error) {
+    if (error instanceof Refusal && (error.isAboutAccess || error.status === 400)) return undefined;
+    throw error;
+  }
+}
