@@ -1,4 +1,4 @@
-import { retract, type Acted } from './act.ts';
+import { CONFIRMING, retract, type Acted } from './act.ts';
 import { fixedBy, MISSING, pathsOf, type Ruling } from './drift.ts';
 import { differences, type Field } from './fields.ts';
 import type { Decision, Snapshot } from './kind.ts';
@@ -30,7 +30,9 @@ export interface Unheld {
 /** Looks at the outside again after the actions, and records the writes that it does not show. */
 export async function readBack(pass: Pass, { snapshot, ruling }: Judged, acted: Acted): Promise<Unheld> {
   // The status of a first create brings another check at once. Claims and Leases follow up their own calls.
-  const done = ruling.isFirstCreate ? [] : acted.done.filter(({ once, background }) => !once && !background);
+  const done = ruling.isFirstCreate
+    ? []
+    : [...acted.done, ...acted.unconfirmed].filter(({ once, background }) => !once && !background);
   const written = toWrite(ruling).filter(fixedBy(done));
   const after = written.length > 0 ? await lookAgain(pass, snapshot) : undefined;
   if (!after) return { fields: [] };
@@ -99,6 +101,6 @@ function fingerprint({ path, desired, observed }: Field): string {
 
 function verdictOn({ redact }: Pass, fields: readonly Field[], { tries }: Setback): Verdict {
   const what = fields.includes(MISSING) ? 'it is still missing' : describeFields(fields, redact);
-  if (tries === 1) return waiting('Confirming', `A write was accepted, but does not show yet: ${what}`);
+  if (tries === 1) return waiting(CONFIRMING, `A write was accepted, but does not show yet: ${what}`);
   return stalled('WriteHadNoEffect', `Writes are accepted, but have no effect: ${what}`);
 }

@@ -1,3 +1,4 @@
+import { CONFIRMING } from '../../engine/act.ts';
 import { stringsIn } from '../../engine/json.ts';
 import type { Json } from '../../engine/json.ts';
 import type { ActionResult } from '../../engine/kind.ts';
@@ -101,7 +102,7 @@ export function* confirm(
   });
   return {
     failed: true,
-    verdict: waiting('Confirming', 'Redpanda took the change, but does not show it yet'),
+    verdict: waiting(CONFIRMING, 'Redpanda took the change, but does not show it yet'),
   };
 }
 

@@ -8,7 +8,10 @@ import { lacks } from '../../support/needs.ts';
 import { using } from './support.ts';
 
 const ALL = { configure: '.*', write: '.*', read: '.*' };
-const DEFAULT_LIMITS = { 'default_limits.vhosts.1.pattern': '^shop', 'default_limits.vhosts.1.max_queues': 50 };
+const DEFAULT_LIMITS = {
+  'default_limits.vhosts.1.pattern': '^shop',
+  'default_limits.vhosts.1.max_queues': 50,
+};
 const userIn = (name, tags) => manifest('User', name, { tags, importCredentialsSecret: { name } });
 
 describe.skipIf(lacks(...BROKER_NEEDS))('users and limits on a real broker', () => {
@@ -54,7 +57,10 @@ describe.skipIf(lacks(...BROKER_NEEDS))('users and limits on a real broker', () 
     await rig.apply(edited(vhost, { limits: { connections: 5 } }));
     await rig.apply(vhost);
     await rig.advance(120_000);
-    expect([state(vhost), (await read('vhost-limits/shop'))[0].value]).toEqual(['Ready', { 'max-queues': 50 }]);
+    expect([state(vhost), (await read('vhost-limits/shop'))[0].value]).toEqual([
+      'Ready',
+      { 'max-queues': 50 },
+    ]);
   });
 
   it('a protected user is left, and its object goes', async () => {
@@ -70,7 +76,11 @@ describe.skipIf(lacks(...BROKER_NEEDS))('users and limits on a real broker', () 
     await broker.api('PUT', 'users/hawser', { tags: 'administrator', password: 'first-one' });
     await broker.api('PUT', 'permissions/%2F/hawser', ALL);
     const { rig, state } = connect({ username: 'hawser', password: 'first-one' });
-    const permission = manifest('Permission', 'own', { vhost: '/', user: 'hawser', permissions: { read: '.*' } });
+    const permission = manifest('Permission', 'own', {
+      vhost: '/',
+      user: 'hawser',
+      permissions: { read: '.*' },
+    });
     const queue = named('Queue', 'needed');
     await rig.apply(userIn('rabbitmq'), permission, queue);
     expect([userIn('rabbitmq'), permission, queue].map((one) => state(one).split(':')[0])).toEqual([

@@ -70,6 +70,7 @@ export const schemaReplication = defineTopology({
     },
   ],
   identity: [],
+  describe: () => WHAT,
   secrets: ({ spec }) => [spec.upstreamSecret?.name],
 
   *observe(context) {
