@@ -5,12 +5,8 @@ import type { Pass } from './pass.ts';
 import { failed } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 
-/** The reason with which an action fails if its write was accepted, and its own read does not show it. */
-export const CONFIRMING = 'Confirming';
-
 export interface Acted {
   done: Action<object>[];
-  unconfirmed: Action<object>[];
   status?: object;
   /** That of the first action that failed, or else the first that is not ready, or else the last. */
   verdict?: Verdict;
@@ -22,7 +18,7 @@ export async function act(
   actions: readonly Action<object>[],
   held: readonly Field[],
 ): Promise<Acted> {
-  const acted: Acted = { done: [], unconfirmed: [] };
+  const acted: Acted = { done: [] };
   let setback: Verdict | undefined;
   for (const action of dueActions(pass, actions, (holdUp) => (setback ??= holdUp))) {
     const { background, summary, event } = action;
@@ -33,7 +29,6 @@ export async function act(
       }))) ?? {};
     if (result.status) acted.status = { ...acted.status, ...result.status };
     if (result.failed) {
-      if (result.verdict?.reason === CONFIRMING) acted.unconfirmed.push(action);
       setback ??= result.verdict ?? failed('ActionFailed', `Could not ${summary}`);
       if (action.independent) continue;
       break;

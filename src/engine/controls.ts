@@ -1,3 +1,4 @@
+import { adoptionOf } from './adoption.ts';
 import { parseDuration } from './duration.ts';
 import { matchesGlob } from './globs.ts';
 import { isObject } from './json.ts';
@@ -24,6 +25,7 @@ export interface Controls {
   /** In milliseconds. */
   interval: number;
   reconcileRequestedAt?: string;
+  /** Absent for one that only came along with a copy. */
   adopt?: string;
 }
 
@@ -67,7 +69,7 @@ export function readControls(object: KubeObject, kind: KindDefaults, defaults: D
     paused: choice(object, 'paused', ['true', 'false']) === 'true',
     interval: interval(object) ?? kind.interval ?? defaults.interval,
     reconcileRequestedAt: annotation(object, 'reconcile-requested-at'),
-    adopt: annotation(object, 'adopt'),
+    adopt: adoptionOf(object),
   };
 }
 

@@ -1,12 +1,6 @@
 import { act } from './act.ts';
-import {
-  annotation,
-  deletionPolicyOf,
-  isRetained,
-  mayBePaused,
-  mayBeRetained,
-  readControls,
-} from './controls.ts';
+import { adoptionOf } from './adoption.ts';
+import { deletionPolicyOf, isRetained, mayBePaused, mayBeRetained, readControls } from './controls.ts';
 import type { Controls } from './controls.ts';
 import { emit } from './events.ts';
 import { blocksNamespace, held } from './guards.ts';
@@ -27,11 +21,6 @@ import { Problem, ready, waiting } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
 
 const WAY_OUT = 'To let the object go and delete nothing, annotate it hawser.dev/deletion-policy=retain';
-
-interface Deletion extends Decision<object> {
-  /** Says what stays outside, and why. */
-  leaves?: string;
-}
 
 const NOTHING_TO_DO: Decision<object> = { verdict: ready() };
 
@@ -78,7 +67,7 @@ export async function dropOldFinalizers(pass: Pass): Promise<void> {
 }
 
 /** What deleting the object takes. It only reads. */
-export async function decideDeletion(pass: Pass): Promise<Deletion> {
+export async function decideDeletion(pass: Pass): Promise<Decision<object>> {
   const { kind, runtime, latest: object } = pass;
   if (isRetained(object, runtime.defaults)) return retain(pass, 'the deletion policy is retain');
   // Uninstalling an operator can delete its CRDs, and nobody means every queue and cluster by that.
@@ -86,7 +75,7 @@ export async function decideDeletion(pass: Pass): Promise<Deletion> {
   if (!crd || crd.metadata.deletionTimestamp) return retain(pass, 'its CRD is being deleted');
 
   pass.memory = readMemory(object);
-  if (isUnadopted(pass.memory, annotation(object, 'adopt'))) return retain(pass, 'this object is a copy');
+  if (isUnadopted(pass.memory, adoptionOf(object))) return retain(pass, 'this object is a copy');
   const controls = readControls(object, kind, runtime.defaults);
   if (controls.paused)
     throw new Problem(waiting('Paused', 'The deletion waits while hawser.dev/paused is "true"'));
@@ -140,7 +129,7 @@ function* holdOfTwins(
 }
 
 /** Lets the object go, and leaves the thing. */
-async function retain(pass: Pass, because: string, successor?: KubeObject): Promise<Deletion> {
+async function retain(pass: Pass, because: string, successor?: KubeObject): Promise<Decision<object>> {
   const { kind, runtime, latest: object } = pass;
   const { spec, faults, wellTyped } = checkSpec(kind, object.spec);
   if (!wellTyped && kind.retain) throw specProblem(faults);
@@ -158,7 +147,7 @@ async function retain(pass: Pass, because: string, successor?: KubeObject): Prom
   return { ...decision, leaves: thing && `The ${thing} is left as it is, since ${because}` };
 }
 
-async function carryOut(pass: Pass, decision: Deletion): Promise<Outcome> {
+async function carryOut(pass: Pass, decision: Decision<object>): Promise<Outcome> {
   const { actions = [], remember, conditions, children, leaves } = decision;
   if (remember) await pass.store(changeMemory(pass.memory, remember));
   // Letting an owner go is a deletion too: the garbage collector takes what `retain` would have kept.

@@ -88,7 +88,10 @@ function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<objec
   const isDrift = (one: Field): boolean =>
     policy === 'block' ? !(one.edited ?? isAccountedFor(ledger, one)) : policy === 'signal' || !edited(one);
 
-  const ignored = differences(fields ?? []).filter(({ path }) => isIgnored(snapshot.controls, path));
+  // What the kind knows to be an edit is never shown as drift, so a glob cannot have meant it.
+  const ignored = differences(fields ?? []).filter(
+    (one) => one.edited !== true && isIgnored(snapshot.controls, one.path),
+  );
   const ignoredPaths = pathsOf(ignored);
   const differing = differences(fields ?? []).filter(({ path }) => !ignoredPaths.has(path));
   const drift = differing.filter(isDrift);

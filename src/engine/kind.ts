@@ -37,6 +37,8 @@ export interface Kind<Spec, Status extends object, Seen> {
   rationsChecks?: boolean;
   /** Milliseconds between checks, where the provider's settings overrule the service's default. */
   interval?: number;
+  /** A write without effect may leave a right standing, so it is repeated within 1 to 10 intervals. */
+  insistsOnWrites?: boolean;
   rivals?: Rivals<Spec>;
 
   /** Names the outside thing, for the events that tell of taking it over and of leaving it: `queue "orders"`. */
@@ -104,6 +106,10 @@ export interface Decision<Status> {
   provides?: string;
   /** From `finalize`: the thing holds data that cannot be seen, and this object did not make it. `guarded` leaves it. */
   merelyFound?: boolean;
+  /** From `finalize`: says what stays outside and why, for the event `Retained`. */
+  leaves?: string;
+  /** Whether the object now takes over a thing that it did not make, where the kind can tell better than the engine. */
+  isTakeover?: boolean;
   /** Stored before any action runs. */
   remember?: MemoryChange;
   /** In order, until one fails. */

@@ -8,6 +8,7 @@ import type { KubeObject } from './objects.ts';
 import { Problem, stalled } from './verdict.ts';
 
 export const MEMORY_ANNOTATION = 'state.hawser.dev/memory';
+export const ADOPT_ANNOTATION = 'hawser.dev/adopt';
 const VERSION = 1;
 
 /** What must outlast a call. It lives in an annotation, since a status can be dropped or overwritten. */
@@ -76,10 +77,15 @@ export function readMemory(object: KubeObject): Memory {
 }
 
 /** The annotation's text, or undefined when there is nothing to remember. */
-export function writeMemory({ id, facts, claims, ledger, setback }: Memory, uid: string): string | undefined {
-  const record = { id, facts: unlessEmpty(facts), claims: unlessEmpty(claims), ledger, setback };
+export function writeMemory(
+  { id, facts, claims, ledger, setback }: Memory,
+  { metadata }: KubeObject,
+): string | undefined {
+  // A copy can then tell an annotation that came along from one that was given to it.
+  const adopt = metadata.annotations?.[ADOPT_ANNOTATION] ?? (id === undefined ? undefined : '');
+  const record = { id, adopt, facts: unlessEmpty(facts), claims: unlessEmpty(claims), ledger, setback };
   if (Object.values(record).every((value) => value === undefined)) return undefined;
-  return canonicalJson({ version: VERSION, uid, ...record });
+  return canonicalJson({ version: VERSION, uid: metadata.uid, ...record });
 }
 
 export function changeMemory(memory: Memory, change: MemoryChange): Memory {

@@ -123,7 +123,7 @@ export class Pass {
   async store(memory: Memory): Promise<void> {
     const storedOn = ({ metadata }: AnyObject): string | undefined =>
       metadata.annotations?.[MEMORY_ANNOTATION];
-    const [before, text] = [storedOn(this.latest), writeMemory(memory, this.latest.metadata.uid)];
+    const [before, text] = [storedOn(this.latest), writeMemory(memory, this.latest)];
     if (text === before) return;
     if (this.#hasWritten) this.allow(RECORDING_TIME);
     for (let tries = 1; storedOn(this.latest) !== text; tries++) {

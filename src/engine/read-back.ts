@@ -1,4 +1,4 @@
-import { CONFIRMING, retract, type Acted } from './act.ts';
+import { retract, type Acted } from './act.ts';
 import { fixedBy, MISSING, pathsOf, type Ruling } from './drift.ts';
 import { differences, type Field } from './fields.ts';
 import type { Decision, Snapshot } from './kind.ts';
@@ -30,9 +30,7 @@ export interface Unheld {
 /** Looks at the outside again after the actions, and records the writes that it does not show. */
 export async function readBack(pass: Pass, { snapshot, ruling }: Judged, acted: Acted): Promise<Unheld> {
   // The status of a first create brings another check at once. Claims and Leases follow up their own calls.
-  const done = ruling.isFirstCreate
-    ? []
-    : [...acted.done, ...acted.unconfirmed].filter(({ once, background }) => !once && !background);
+  const done = ruling.isFirstCreate ? [] : acted.done.filter(({ once, background }) => !once && !background);
   const written = toWrite(ruling).filter(fixedBy(done));
   const after = written.length > 0 ? await lookAgain(pass, snapshot) : undefined;
   if (!after) return { fields: [] };
@@ -47,7 +45,7 @@ export async function readBack(pass: Pass, { snapshot, ruling }: Judged, acted: 
   const setback = {
     differences: [...new Set([...(before?.differences ?? []), ...fields.map(fingerprint)])],
     tries,
-    notBefore: pass.now + (tries === 1 ? GRACE : backOff(tries - 1, FIRST_BACK_OFF, LAST_BACK_OFF)),
+    notBefore: pass.now + gapAfter(tries, pass, snapshot),
   };
   for (const action of done) if (fields.some(fixedBy([action]))) retract(pass, action);
   await pass.store({ ...pass.memory, setback });
@@ -79,6 +77,18 @@ export function holdBack(
   return { ruling: { ...ruling, actions, objection }, setback };
 }
 
+/** Whether writes have had their time, and the difference has outlasted them. An edit is then drift too. */
+export function outlastsWrites({ memory: { setback } }: Pass, one: Field): boolean {
+  return setback !== undefined && setback.tries > 1 && setback.differences.includes(fingerprint(one));
+}
+
+function gapAfter(tries: number, { kind }: Pass, { controls }: Snapshot<unknown>): number {
+  if (!kind.insistsOnWrites) return tries === 1 ? GRACE : backOff(tries - 1, FIRST_BACK_OFF, LAST_BACK_OFF);
+  // Checks come up to a tenth early.
+  const interval = 0.9 * controls.interval;
+  return tries === 1 ? Math.min(GRACE, interval) : backOff(tries - 1, interval, 10 * interval);
+}
+
 /** Undefined if the outside cannot be read just now. Its word for the write then stands until the next check. */
 async function lookAgain(pass: Pass, before: Snapshot<unknown>): Promise<Decision<object> | undefined> {
   const snapshot = { ...before, memory: pass.memory };
@@ -101,6 +111,6 @@ function fingerprint({ path, desired, observed }: Field): string {
 
 function verdictOn({ redact }: Pass, fields: readonly Field[], { tries }: Setback): Verdict {
   const what = fields.includes(MISSING) ? 'it is still missing' : describeFields(fields, redact);
-  if (tries === 1) return waiting(CONFIRMING, `A write was accepted, but does not show yet: ${what}`);
+  if (tries === 1) return waiting('Confirming', `A write was accepted, but does not show yet: ${what}`);
   return stalled('WriteHadNoEffect', `Writes are accepted, but have no effect: ${what}`);
 }

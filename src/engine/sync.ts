@@ -1,5 +1,7 @@
 import { act } from './act.ts';
 import type { Acted } from './act.ts';
+import { withoutSpentAdoption } from './adoption.ts';
+import { annotation } from './controls.ts';
 import type { Controls } from './controls.ts';
 import { fixedBy, mentionIgnored, pathsOf, rule } from './drift.ts';
 import type { Ruling } from './drift.ts';
@@ -11,7 +13,7 @@ import type { Memory } from './memory.ts';
 import { nameOf } from './objects.ts';
 import type { Outcome } from './outcome.ts';
 import type { Pass } from './pass.ts';
-import { holdBack, readBack } from './read-back.ts';
+import { holdBack, outlastsWrites, readBack } from './read-back.ts';
 import { appliedGeneration, describeFields } from './report.ts';
 import type { Comparison } from './report.ts';
 import { findRivals, isOlder } from './rivals.ts';
@@ -35,6 +37,7 @@ interface Assessment {
 
 /** Brings the outside in line with a live object. */
 export async function sync(pass: Pass, controls: Controls): Promise<Outcome> {
+  await dropSpentAdoption(pass);
   const assessment = await assess(pass, controls);
   const { decision, ruling, memory, takesOver } = assessment;
   if (memory) await pass.store(memory);
@@ -58,6 +61,19 @@ export async function sync(pass: Pass, controls: Controls): Promise<Outcome> {
     conditions: decision.conditions,
     children: memory && decision.children,
   };
+}
+
+/** Before anything is stored under a copy's own uid, which would make the annotation its own. */
+async function dropSpentAdoption(pass: Pass): Promise<void> {
+  const annotations = withoutSpentAdoption(pass.latest);
+  if (!annotations) return;
+  // A record that cannot be read is not rewritten.
+  readMemory(pass.latest);
+  const spent = annotation(pass.latest, 'adopt');
+  await pass.patchMetadata({ annotations });
+  if (spent === undefined) return;
+  const message = `This object is a copy or was restored, so hawser.dev/adopt=${spent}, which came with it, was removed. To adopt, set it again`;
+  pass.events.push({ type: 'Warning', reason: 'AdoptionSpent', message });
 }
 
 /** All that comes before the first write, which is as far as `plan` goes. */
@@ -100,7 +116,9 @@ export async function assess(
       return { snapshot, decision, memory, ruling: overruled(stalled('NamedTwice', message)) };
     }
   }
-  const isTakeover = isFirstSight(snapshot, decision) && !ruling.objection;
+  const isAdoptedCopy = pass.memory.inherited && pass.memory.id !== undefined;
+  const isTakeover =
+    isAdoptedCopy || (decision.isTakeover ?? (isFirstSight(snapshot, decision) && !ruling.objection));
   const takesOver = isTakeover ? kind.describe?.(snapshot.object) : undefined;
   return { snapshot, decision, ruling, memory: { ...memory, ledger: ruling.ledger, setback }, takesOver };
 }
@@ -151,7 +169,8 @@ function account(
     pass.runtime.countDrift(pass.kind, 'corrected');
   }
 
-  const drift = [...new Set([...ruling.drift, ...ruling.unfixable])].filter((one) => !isFixed(one));
+  const stuck = ruling.edits.filter((one) => outlastsWrites(pass, one));
+  const drift = [...new Set([...ruling.drift, ...ruling.unfixable, ...stuck])].filter((one) => !isFixed(one));
   const before = appliedGeneration(status);
   const isApplied = isReady || (ruling.edits.length === 0 && (before !== undefined || drift.length === 0));
   return { drift, appliedGeneration: isApplied ? metadata.generation : before };
