@@ -119,6 +119,9 @@ spec:
                       concurrency:
                         type: integer
                         description: How many nodes are resized at a time.
+                      downsizeAcknowledged:
+                        type: boolean
+                        description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                 userRefs:
                   type: array
                   description: The user objects that get an account on this cluster.
@@ -862,6 +865,9 @@ spec:
                       concurrency:
                         type: integer
                         description: How many nodes are resized at a time.
+                      downsizeAcknowledged:
+                        type: boolean
+                        description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                 userRefs:
                   type: array
                   description: The user objects that get an account on this cluster.
@@ -1029,19 +1035,18 @@ spec:
                         description: How many. Can grow.
                 opensearchDashboards:
                   type: array
-                  description: OpenSearch Dashboards. One entry, which can be added later and changed.
+                  description: OpenSearch Dashboards. One entry, which can be added later.
                   items:
                     type: object
                     required:
                       - nodeSize
-                      - version
                     properties:
                       nodeSize:
                         type: string
                         description: Instaclustr's name of the node size. Can be changed.
                       version:
                         type: string
-                        description: Such as `opensearch-dashboards:2.19.5`.
+                        description: Such as `opensearch-dashboards:2.19.5`. Compared only if Instaclustr reports one.
                       oidcProvider:
                         type: string
                         description: Instaclustr's id of an OpenID Connect provider.
@@ -1797,7 +1802,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A topic of a Kafka cluster at Instaclustr. Deleting the object deletes its messages.
+          description: A topic of a Kafka cluster at Instaclustr. Deleting the object deletes a topic that it made or adopted, with its messages.
           properties:
             apiVersion:
               type: string
@@ -1846,7 +1851,7 @@ spec:
                 partitions:
                   type: integer
                   format: int32
-                  description: Fixed at creation.
+                  description: Can grow.
                 replicationFactor:
                   type: integer
                   format: int32
@@ -1867,7 +1872,7 @@ spec:
                   description: "`<cluster id>_<topic>`."
                 configs:
                   type: object
-                  description: All of the topic's configs.
+                  description: The configs that Instaclustr shows, which may leave out those at their defaults.
                   additionalProperties:
                     type: string
                 observedGeneration:

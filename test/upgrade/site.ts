@@ -23,7 +23,14 @@ const SITES = {
 
   instaclustr(makeRig, now) {
     const { username, apiKey } = SANDBOX_ACCOUNT;
-    const vendor = new InstaclustrSimulator({ now, operationTime: MINUTE, requestsPerSecond: Infinity });
+    // As the simulator answered when the first release was recorded.
+    const behaviour = { topicConfigsShown: 'all' };
+    const vendor = new InstaclustrSimulator({
+      now,
+      operationTime: MINUTE,
+      requestsPerSecond: Infinity,
+      behaviour,
+    });
     const rig = makeRig({
       upstreams: { [VENDOR]: vendor },
       settings: { 'instaclustr-url': VENDOR, 'instaclustr-rate': '100', kubevirt: true },

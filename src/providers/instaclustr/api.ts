@@ -6,7 +6,8 @@ import type { KubeObject } from '../../engine/objects.ts';
 import { httpRead, httpWrite, segmentFault, succeeded } from '../../engine/requests.ts';
 import type { HttpReply, HttpRequest, Login, Reads, Script } from '../../engine/requests.ts';
 import { requireSecret } from '../../engine/secrets.ts';
-import { failed, invalidSpec, Problem, stalled } from '../../engine/verdict.ts';
+import { failed, invalidSpec, Problem, stalled, waiting } from '../../engine/verdict.ts';
+import type { Verdict } from '../../engine/verdict.ts';
 import type { Options } from './settings.ts';
 
 type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } }>;
@@ -52,7 +53,8 @@ export class Api {
       basicAuth,
       headers: { 'instaclustr-source': 'hawser' },
       budget: {
-        key: `instaclustr ${this.account}`,
+        // A user name is no secret, so with a wrong key it must not spend the account's budget.
+        key: `instaclustr ${digest([basicAuth.username, basicAuth.password])}`,
         perSecond: requestsPerSecond,
         burst: Math.ceil(BURST_SECONDS * requestsPerSecond),
       },
@@ -62,16 +64,19 @@ export class Api {
   /** Undefined only when Instaclustr itself says that there is no such thing. */
   *find(purpose: string, target: string, maxAge?: number): Reads<Json | undefined> {
     const reply = yield* httpRead({ ...this.#request(target), maxAge });
-    if (isNotFound(reply)) return undefined;
-    if (!succeeded(reply)) throw new ApiRefusal(purpose, reply);
-    if (reply.body === undefined) throw unreadable(purpose);
-    return reply.body;
+    return isNotFound(reply) ? undefined : bodyOf(purpose, reply);
+  }
+
+  /** Undefined for any 404, a gateway's too. That proves nothing, so the caller must settle it by a list. */
+  *lookUp(purpose: string, target: string): Reads<Json | undefined> {
+    const reply = yield* httpRead(this.#request(target));
+    return reply.status === 404 ? undefined : bodyOf(purpose, reply);
   }
 
   /** For a list, whose absence must never pass for an empty one. */
   *read(purpose: string, target: string, maxAge?: number): Reads<Json> {
     const body = yield* this.find(purpose, target, maxAge);
-    if (body === undefined) throw new ApiRefusal(purpose, { status: 404, headers: {} });
+    if (body === undefined) throw notFound(purpose);
     return body;
   }
 
@@ -81,7 +86,7 @@ export class Api {
     return reply.body;
   }
 
-  /** Already gone is success. */
+  /** Success means only that it was requested, or that nothing was found to delete: read again to know. */
   *delete(purpose: string, target: string, body?: unknown): Script<void> {
     const reply = yield* httpWrite({ ...this.#request(target), method: 'DELETE', body });
     if (!succeeded(reply) && !isNotFound(reply)) throw new ApiRefusal(purpose, reply);
@@ -118,6 +123,13 @@ export function requireAccount(api: Api, remembered: Json | undefined, thing: st
   throw new Problem(stalled('AccountChanged', message));
 }
 
+export const notFound = (purpose: string): Problem => new ApiRefusal(purpose, { status: 404, headers: {} });
+
+/** For a create or a deletion that a read does not bear out. The engine reads back the other writes. */
+export function unconfirmed(purpose: string): Verdict {
+  return waiting('Confirming', `Instaclustr accepted the request to ${purpose}, but that does not show yet`);
+}
+
 export function unreadable(purpose: string): Problem {
   return new Problem(
     failed('UnreadableReply', `Instaclustr's reply made no sense when it was asked to ${purpose}`),
@@ -144,6 +156,12 @@ function* readAccount(namespace: string, name: string): Reads<Login> {
   throw new Problem(
     stalled('InvalidSecret', `Secret ${namespace}/${name} needs the keys username and apiKey`),
   );
+}
+
+function bodyOf(purpose: string, reply: HttpReply): Json {
+  if (!succeeded(reply)) throw new ApiRefusal(purpose, reply);
+  if (reply.body === undefined) throw unreadable(purpose);
+  return reply.body;
 }
 
 const isNotFound = ({ status, body }: HttpReply): boolean => status === 404 && isObject(body);

@@ -1,4 +1,3 @@
-import { CONFIRMING } from '../../engine/act.ts';
 import { stringsIn } from '../../engine/json.ts';
 import type { Json } from '../../engine/json.ts';
 import type { ActionResult } from '../../engine/kind.ts';
@@ -102,7 +101,7 @@ export function* confirm(
   });
   return {
     failed: true,
-    verdict: waiting(CONFIRMING, 'Redpanda took the change, but does not show it yet'),
+    verdict: waiting('Confirming', 'Redpanda took the change, but does not show it yet'),
   };
 }
 

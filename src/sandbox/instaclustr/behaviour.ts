@@ -20,6 +20,22 @@ export interface Behaviour {
   aclWriteKeepsInitialPermissions: boolean;
   missingAcl: 'not-found' | 'empty-list';
   modifyConfigsStatus: 200 | 202;
+  /** The schema says that a topic shows its non-default configs, and the examples show all. */
+  topicConfigsShown: 'non-default' | 'set' | 'all';
+  configWrite: 'replaces' | 'merges';
+  topicCreateTakesConfigs: boolean;
+  /** Of the 404 for a topic or an ACL. */
+  notFoundHasBody: boolean;
+  /** What a resize does about members of the data centre that it leaves out. */
+  omittedMembers: 'reset' | 'refused';
+  /** What a PUT does about a description or a two-factor contact that it leaves out. */
+  omittedSettings: 'kept' | 'cleared';
+  downsizeNeedsAcknowledgement: boolean;
+  showsDashboardsVersion: boolean;
+  /** The example replies give nodes the role OPENSEARCH, which the list of roles lacks. */
+  openSearchRoles: 'as-listed' | 'as-in-examples';
+  /** How much later than the one before each node starts its upload of a backup. */
+  uploadStagger: number;
   learnsOnPremisesAddresses: boolean;
   badInputStatus: 400 | 422;
   badCredentialsStatus: 401 | 403;
@@ -45,6 +61,16 @@ export const LIKELY: Behaviour = {
   aclWriteKeepsInitialPermissions: false,
   missingAcl: 'not-found',
   modifyConfigsStatus: 202,
+  topicConfigsShown: 'non-default',
+  configWrite: 'replaces',
+  topicCreateTakesConfigs: true,
+  notFoundHasBody: true,
+  omittedMembers: 'reset',
+  omittedSettings: 'kept',
+  downsizeNeedsAcknowledgement: false,
+  showsDashboardsVersion: true,
+  openSearchRoles: 'as-listed',
+  uploadStagger: 0,
   learnsOnPremisesAddresses: true,
   badInputStatus: 400,
   badCredentialsStatus: 401,
@@ -71,6 +97,16 @@ export const CONTRARY: Behaviour = {
   aclWriteKeepsInitialPermissions: true,
   missingAcl: 'empty-list',
   modifyConfigsStatus: 200,
+  topicConfigsShown: 'set',
+  configWrite: 'merges',
+  topicCreateTakesConfigs: false,
+  notFoundHasBody: false,
+  omittedMembers: 'refused',
+  omittedSettings: 'cleared',
+  downsizeNeedsAcknowledgement: true,
+  showsDashboardsVersion: false,
+  openSearchRoles: 'as-in-examples',
+  uploadStagger: 40,
   learnsOnPremisesAddresses: false,
   badInputStatus: 422,
   badCredentialsStatus: 403,

@@ -78,6 +78,18 @@ export class Call {
       throw new Refusal(this.world.behaviour.busyStatus, 'The cluster is not running');
     return cluster;
   }
+
+  /** The id of a topic, a user or an ACL is its cluster's, an underscore, and its name. */
+  inKafka(id: string): [SimulatedCluster, string] {
+    const [clusterId = '', ...name] = id.split('_');
+    return [this.runningCluster(clusterId, 'kafka'), name.join('_')];
+  }
+
+  /** For a route whose document defines no 404. */
+  notFound(name: string): Answer {
+    if (this.world.behaviour.notFoundHasBody) throw new Refusal(404, `${name} not found`);
+    return [404];
+  }
 }
 
 export function found<T>(thing: T | undefined, name: string): T {

@@ -4,19 +4,17 @@ import { type Answer, type Call, found, Refusal, type Routes } from './call.ts';
 import { type MaintenanceEvent, SimulatedCluster } from './cluster.ts';
 import {
   type Definition,
-  isKafka,
   KafkaDefinition,
-  KafkaUpdate,
   objectionTo,
   OpenSearchDefinition,
-  OpenSearchUpdate,
   poolsOf,
   TwoFactorDelete,
 } from './definition.ts';
+import { resized } from './resize.ts';
 
 const VERSIONS: Record<string, string[]> = {
-  KAFKA: ['3.3.1', '3.5.1', '3.9.2', '4.1.2', '4.2.1'],
-  OPENSEARCH: ['2.11.1', '2.19.4', '2.19.5', '3.3.2', '3.5.0', '3.6.0'],
+  kafka: ['3.3.1', '3.5.1', '3.9.2', '4.1.2', '4.2.1'],
+  opensearch: ['2.11.1', '2.19.4', '2.19.5', '3.3.2', '3.5.0', '3.6.0'],
 };
 
 const Settings = Type.Object({
@@ -31,23 +29,23 @@ export const clusterRoutes: Routes = {
     if (call.world.behaviour.defaultsToKraft && sinceKraft && !definition.dedicatedZookeeper?.length) {
       definition.kraft = [{ controllerNodeCount: 3 }];
     }
-    return create(call, definition, 'KAFKA', definition.kafkaVersion);
+    return create(call, definition, 'kafka', definition.kafkaVersion);
   },
 
   'POST /resources/applications/opensearch/clusters/v2'(call) {
     const definition = call.body(OpenSearchDefinition);
-    return create(call, definition, 'OPENSEARCH', definition.opensearchVersion);
+    return create(call, definition, 'opensearch', definition.opensearchVersion);
   },
 
   'GET /resources/applications/*/clusters/v2/*': (call, app, id) => [200, call.cluster(id, app).describe()],
 
   'PUT /resources/applications/*/clusters/v2/*'(call, app, id) {
     const cluster = call.cluster(id, app);
-    const target = updated(call, cluster.definition);
+    const target = resized(call, cluster.definition);
     if (cluster.state !== 'RUNNING' || cluster.operation === 'OPERATION_IN_PROGRESS') {
       throw new Refusal(call.world.behaviour.busyStatus, 'The cluster is not ready to resize');
     }
-    const objection = objectionTo(target) ?? shrinkage(cluster.definition, target);
+    const objection = objectionTo(target);
     if (objection) throw call.badInput(objection);
     cluster.definition.description = target.description;
     cluster.definition.twoFactorDelete = target.twoFactorDelete;
@@ -75,6 +73,7 @@ export const clusterRoutes: Routes = {
     const settings = call.body(Settings);
     definition.description = settings.description;
     if (settings.twoFactorDelete) definition.twoFactorDelete = [settings.twoFactorDelete];
+    else if (call.world.behaviour.omittedSettings === 'cleared') definition.twoFactorDelete = undefined;
     return [202, settings];
   },
 
@@ -93,10 +92,7 @@ export const clusterRoutes: Routes = {
 
   'GET /data-sources/applications/*/versions/v2'(_, app) {
     const application = app.toUpperCase();
-    return [
-      200,
-      [{ applicationVersions: [{ application, versions: found(VERSIONS[application], 'Application') }] }],
-    ];
+    return [200, [{ applicationVersions: [{ application, versions: found(VERSIONS[app], 'Application') }] }]];
   },
 
   'GET /data-sources/cluster/*/maintenance-events/v2/*/v2'(call, clusterId, period) {
@@ -132,37 +128,6 @@ function create(call: Call, definition: Definition, application: string, version
   const cluster = new SimulatedCluster(definition, call.world);
   call.account.clusters.push(cluster);
   return [202, cluster.describe()];
-}
-
-function updated(call: Call, current: Definition): Definition {
-  if (!isKafka(current)) {
-    const update = call.body(OpenSearchUpdate);
-    const [manager] = update.clusterManagerNodes ?? [];
-    if (manager && manager.dedicatedManager !== current.clusterManagerNodes[0]?.dedicatedManager) {
-      throw call.badInput('dedicatedManager cannot be changed');
-    }
-    return { ...current, ...update };
-  }
-  const update = call.body(KafkaUpdate);
-  const fixedPart = ({ dataCentres }: Pick<KafkaDefinition, 'dataCentres'>): unknown =>
-    dataCentres.map(({ name, region, cloudProvider, network, tags = [] }) => [
-      [name, region, cloudProvider, network],
-      Object.fromEntries(tags.map(({ key, value }) => [key, value])),
-    ]);
-  if (!sameJson(fixedPart(update), fixedPart(current))) {
-    throw call.badInput('Of a data centre, only nodeSize and numberOfNodes can be changed');
-  }
-  const dedicatedZookeeper = current.dedicatedZookeeper?.map((each) => ({
-    ...each,
-    ...update.dedicatedZookeeper?.[0],
-  }));
-  return { ...current, ...update, dedicatedZookeeper };
-}
-
-function shrinkage(current: Definition, target: Definition): string | undefined {
-  const nodes = (definition: Definition): number =>
-    poolsOf(definition).reduce((sum, { count }) => sum + count, 0);
-  return nodes(target) < nodes(current) ? 'Nodes cannot be removed' : undefined;
 }
 
 function matches({ id, application, definition }: SimulatedCluster, term: string): boolean {

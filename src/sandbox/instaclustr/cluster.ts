@@ -20,6 +20,20 @@ export interface MaintenanceEvent {
   end: number;
 }
 
+export interface Topic {
+  partitions: number;
+  replicationFactor: number;
+  /** Those that were set. */
+  configs: Map<string, string>;
+}
+
+export interface Backup {
+  start: number;
+  fails?: boolean;
+  /** By the node's place, where its upload differs from the rest. */
+  uploads?: Record<number, { delay?: number; takes?: number; fails?: boolean }>;
+}
+
 export interface FirewallRule {
   id: string;
   type: string;
@@ -46,13 +60,10 @@ export class SimulatedCluster {
   confirmationsAsked = 0;
 
   readonly users = new Map<string, { password?: string; mechanism?: string; authMechanism?: string }>();
-  readonly topics = new Map<
-    string,
-    { partitions: number; replicationFactor: number; configs: Map<string, string> }
-  >();
+  readonly topics = new Map<string, Topic>();
   readonly acls = new Map<string, { written: JsonObject[]; initial: JsonObject[] }>();
   readonly firewallRules: FirewallRule[] = [];
-  readonly backups: { start: number; fails?: boolean }[] = [];
+  readonly backups: Backup[] = [];
   readonly maintenance: MaintenanceEvent[] = [];
 
   readonly #world: World;
@@ -189,6 +200,10 @@ export class SimulatedCluster {
       defaultUserPassword: this.defaultUserPassword,
       dataCentres: shown.dataCentres.map((centre) => this.#describeDataCentre(centre)),
       ...(isKafka(shown) ? {} : this.#openSearchEndpoints(shown.loadBalancer, shown.ingestNodes?.length)),
+      ...(!isKafka(shown) &&
+        !behaviour.showsDashboardsVersion && {
+          opensearchDashboards: shown.opensearchDashboards?.map(({ version: _, ...rest }) => rest),
+        }),
     } as JsonObject;
   }
 
@@ -216,7 +231,10 @@ export class SimulatedCluster {
       tags: (centre.tags ?? []).toSorted((a, b) => a.key.localeCompare(b.key)),
       deletedNodes: [],
       nodes: (reversed ? listed.toReversed() : listed).map((node) => {
-        const { id, rack, nodeSize, nodeRoles } = node;
+        const { id, rack, nodeSize } = node;
+        const isPlain =
+          behaviour.openSearchRoles === 'as-in-examples' && /^OPENSEARCH_(?!DASHBOARDS)/.test(node.slot);
+        const nodeRoles = isPlain ? ['OPENSEARCH'] : node.nodeRoles;
         return { id, rack, nodeSize, nodeRoles, status: this.state, ...this.addressesOf(node) };
       }),
     };

@@ -26,7 +26,12 @@ const dataCentre = {
 const settings = {
   description: optionalText,
   twoFactorDelete: oneOf(TwoFactorDelete),
-  resizeSettings: oneOf(Type.Object({ concurrency: Type.Optional(Type.Integer()) })),
+  resizeSettings: oneOf(
+    Type.Object({
+      concurrency: Type.Optional(Type.Integer()),
+      downsizeAcknowledged: Type.Optional(Type.Boolean()),
+    }),
+  ),
 };
 
 const cluster = {
@@ -60,12 +65,16 @@ export const KafkaDefinition = Type.Object({
     Type.Object({ zookeeperNodeSize: Type.String(), zookeeperNodeCount: Type.Enum([3, 5]) }),
   ),
   kraft: oneOf(Type.Object({ controllerNodeCount: Type.Literal(3) })),
+  dedicatedKraftController: oneOf(
+    Type.Object({ controllerNodeSize: Type.String(), controllerNodeCount: Type.Enum([3, 5]) }),
+  ),
 });
 
 export const KafkaUpdate = Type.Object({
   ...settings,
   dataCentres: kafkaDataCentres,
   dedicatedZookeeper: oneOf(Type.Object({ zookeeperNodeSize: Type.String() })),
+  dedicatedKraftController: oneOf(Type.Object({ controllerNodeSize: Type.String() })),
 });
 
 const searchSize = Type.String({ pattern: '^SRH-' });
@@ -75,7 +84,11 @@ const pools = {
   dataNodes: oneOf(pool),
   ingestNodes: oneOf(pool),
   opensearchDashboards: oneOf(
-    Type.Object({ nodeSize: searchSize, version: Type.String({ pattern: '^opensearch-dashboards:' }) }),
+    Type.Object({
+      nodeSize: searchSize,
+      version: Type.Optional(Type.String({ pattern: '^opensearch-dashboards:' })),
+      oidcProvider: optionalText,
+    }),
   ),
 };
 
@@ -125,6 +138,9 @@ export function poolsOf(definition: Definition): Pool[] {
       ...definition.dataCentres.map((centre) => of('KAFKA_BROKER', centre.nodeSize, centre.numberOfNodes)),
       ...(definition.dedicatedZookeeper ?? []).map((each) =>
         of('KAFKA_DEDICATED_ZOOKEEPER', each.zookeeperNodeSize, each.zookeeperNodeCount),
+      ),
+      ...(definition.dedicatedKraftController ?? []).map((each) =>
+        of('KAFKA_DEDICATED_KRAFT_CONTROLLER', each.controllerNodeSize, each.controllerNodeCount),
       ),
     ];
   }

@@ -2,7 +2,6 @@ import Type from 'typebox';
 import type { JsonObject } from '../../engine/json.ts';
 import { type Answer, type Call, found, Refusal, type Routes } from './call.ts';
 import type { SimulatedCluster } from './cluster.ts';
-import { isKafka, racksOf } from './definition.ts';
 
 const user = {
   clusterId: Type.String(),
@@ -13,25 +12,6 @@ const user = {
   overrideExistingUser: Type.Optional(Type.Boolean()),
 };
 const NewUser = Type.Object({ ...user, initialPermissions: Type.Enum(['standard', 'read-only', 'none']) });
-
-const NewTopic = Type.Object({
-  clusterId: Type.String(),
-  topic: Type.String({ pattern: '^[a-zA-Z0-9._-]{1,249}$' }),
-  partitions: Type.Integer({ minimum: 1 }),
-  replicationFactor: Type.Integer({ minimum: 1 }),
-});
-const Configs = Type.Object({
-  configs: Type.Array(Type.Object({ key: Type.String(), value: Type.String() })),
-});
-const DEFAULT_CONFIGS = {
-  'cleanup.policy': 'delete',
-  'compression.type': 'producer',
-  'max.message.bytes': '1048588',
-  'min.insync.replicas': '1',
-  'retention.bytes': '-1',
-  'retention.ms': '604800000',
-  'segment.bytes': '1073741824',
-};
 
 const AclList = Type.Object({
   clusterId: Type.String(),
@@ -70,17 +50,17 @@ export const kafkaRoutes: Routes = {
     return [202, { ...describeUser(cluster, username), initialPermissions: options.initialPermissions }];
   },
 
-  'GET /resources/applications/kafka/users/v3/*': (call, id) => [200, describeUser(...locate(call, id))],
+  'GET /resources/applications/kafka/users/v3/*': (call, id) => [200, describeUser(...call.inKafka(id))],
 
   'PUT /resources/applications/kafka/users/v3/*'(call, id) {
-    const [cluster, name] = locate(call, id);
+    const [cluster, name] = call.inKafka(id);
     const { password, authMechanism, saslScramMechanism: mechanism } = call.body(Type.Object(user));
     Object.assign(found(cluster.users.get(name), 'User'), { password, mechanism, authMechanism });
     return [202, describeUser(cluster, name)];
   },
 
   'DELETE /resources/applications/kafka/users/v3/*'(call, id) {
-    const [cluster, name] = locate(call, id);
+    const [cluster, name] = call.inKafka(id);
     return removed(cluster.users, name);
   },
 
@@ -90,54 +70,17 @@ export const kafkaRoutes: Routes = {
     return [200, [{ clusterId, kafkaUsers }]];
   },
 
-  'POST /resources/applications/kafka/topics/v2'(call) {
-    const { clusterId, topic, partitions, replicationFactor } = call.body(NewTopic);
-    const cluster = call.runningCluster(clusterId, 'kafka');
-    if (cluster.topics.has(topic)) throw call.badInput('The topic exists');
-    if (replicationFactor > Math.max(cluster.nodes.length, racksOf(cluster.definition))) {
-      throw call.badInput('The replication factor is larger than the number of brokers');
-    }
-    cluster.topics.set(topic, {
-      partitions,
-      replicationFactor,
-      configs: new Map(Object.entries(DEFAULT_CONFIGS)),
-    });
-    return [202, describeTopic(cluster, topic)];
-  },
-
-  'GET /resources/applications/kafka/topics/v2/*': (call, id) => [200, describeTopic(...locate(call, id))],
-
-  'PUT /operations/applications/kafka/topics/v2/*/modify-configs/v2'(call, id) {
-    const [cluster, name] = locate(call, id);
-    const topic = found(cluster.topics.get(name), 'Topic');
-    const { configs } = call.body(Configs);
-    for (const { key, value } of configs) topic.configs.set(key, value);
-    return [call.world.behaviour.modifyConfigsStatus, describeTopic(cluster, name)];
-  },
-
-  'DELETE /resources/applications/kafka/topics/v2/*'(call, id) {
-    const [cluster, name] = locate(call, id);
-    if (isKafka(cluster.definition) && !cluster.definition.allowDeleteTopics) {
-      throw call.badInput('Topic deletion is disabled');
-    }
-    return removed(cluster.topics, name);
-  },
-
-  'GET /data-sources/kafka_cluster/*/topics/v2'(call, clusterId) {
-    return [200, [{ clusterId, topicNames: [...call.runningCluster(clusterId, 'kafka').topics.keys()] }]];
-  },
-
   'POST /resources/applications/kafka/acls/v2': writeAcls,
   'PUT /resources/applications/kafka/acls/v2/*': writeAcls,
 
   'GET /resources/applications/kafka/acls/v2/*'(call, id) {
-    const list = describeAcls(...locate(call, id));
+    const list = describeAcls(...call.inKafka(id));
     const missing = list.acls.length === 0 && call.world.behaviour.missingAcl === 'not-found';
-    return [200, found(missing ? undefined : list, 'ACL')];
+    return missing ? call.notFound('ACL') : [200, list];
   },
 
   'DELETE /resources/applications/kafka/acls/v2/*'(call, id) {
-    const [cluster, name] = locate(call, id);
+    const [cluster, name] = call.inKafka(id);
     return removed(cluster.acls, name);
   },
 
@@ -149,12 +92,6 @@ export const kafkaRoutes: Routes = {
     ];
   },
 };
-
-/** An id is the cluster's, an underscore, and a name. */
-function locate(call: Call, id: string): [SimulatedCluster, string] {
-  const [clusterId = '', ...name] = id.split('_');
-  return [call.runningCluster(clusterId, 'kafka'), name.join('_')];
-}
 
 function removed(things: Map<string, unknown>, name: string): Answer {
   if (!things.delete(name)) throw new Refusal(404, 'Not found');
@@ -177,12 +114,6 @@ function writeAcls(call: Call): Answer {
 function describeUser({ id, users }: SimulatedCluster, username: string): JsonObject {
   const { authMechanism = 'SASL' } = found(users.get(username), 'User');
   return { id: `${id}_${username}`, clusterId: id, username, authMechanism };
-}
-
-function describeTopic({ id, topics }: SimulatedCluster, topic: string): JsonObject {
-  const { configs, ...shape } = found(topics.get(topic), 'Topic');
-  const list = [...configs].map(([key, value]) => ({ key, value }));
-  return { id: `${id}_${topic}`, clusterId: id, topic, ...shape, configs: list };
 }
 
 function describeAcls(

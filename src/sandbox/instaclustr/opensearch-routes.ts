@@ -2,7 +2,7 @@ import Type from 'typebox';
 import type { JsonObject } from '../../engine/json.ts';
 import type { World } from './behaviour.ts';
 import { found, Refusal, type Routes } from './call.ts';
-import { SimulatedCluster } from './cluster.ts';
+import { type Backup, SimulatedCluster } from './cluster.ts';
 import { clusterName } from './definition.ts';
 
 const BACKUPS_LISTED_FOR = 7 * 24 * 3_600_000;
@@ -36,10 +36,14 @@ export const openSearchRoutes: Routes = {
 
   'GET /data-sources/applications/opensearch/clusters/v2/*/list-backups/v2'(call, id) {
     const cluster = call.cluster(id, 'opensearch');
-    const events = cluster.backups
-      .filter(({ start }) => call.world.now() - start < BACKUPS_LISTED_FOR)
-      .map((backup) => describeBackup(backup, call.world));
-    const nodes = cluster.nodes.map((node) => ({ id: node.id, ...cluster.addressesOf(node), events }));
+    const now = call.world.now();
+    const nodes = cluster.nodes.map((node, place) => ({
+      id: node.id,
+      ...cluster.addressesOf(node),
+      events: cluster.backups
+        .map((backup) => describeUpload(backup, place, call.world))
+        .filter(({ start }) => start <= now && now - start < BACKUPS_LISTED_FOR),
+    }));
     const { name, dataCentres } = cluster.definition;
     return [
       200,
@@ -77,11 +81,16 @@ export const openSearchRoutes: Routes = {
   },
 };
 
-function describeBackup({ start, fails }: SimulatedCluster['backups'][number], world: World): JsonObject {
-  const end = start + world.operationTime;
+function describeUpload(backup: Backup, place: number, world: World): JsonObject & { start: number } {
+  const {
+    delay = place * world.behaviour.uploadStagger,
+    takes = world.operationTime,
+    fails = backup.fails,
+  } = backup.uploads?.[place] ?? {};
+  const start = backup.start + delay;
   const outcome =
-    world.now() < end
-      ? { state: 'ACTIVE', progress: (world.now() - start) / world.operationTime, end: null }
-      : { state: fails ? 'FAILED' : 'COMPLETED', progress: fails ? 0 : 1, end };
+    world.now() < start + takes
+      ? { state: 'ACTIVE', progress: (world.now() - start) / takes, end: null }
+      : { state: fails ? 'FAILED' : 'COMPLETED', progress: fails ? 0 : 1, end: start + takes };
   return { type: 'snapshot-upload', start, ...outcome };
 }

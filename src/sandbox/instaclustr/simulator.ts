@@ -12,6 +12,7 @@ import { clusterRoutes } from './cluster-routes.ts';
 import { firewallRoutes } from './firewall-routes.ts';
 import { kafkaRoutes } from './kafka-routes.ts';
 import { openSearchRoutes } from './opensearch-routes.ts';
+import { topicRoutes } from './topic-routes.ts';
 
 export const SANDBOX_ACCOUNT = { username: 'sandbox', apiKey: 'sandbox-api-key' };
 
@@ -26,6 +27,7 @@ interface InstaclustrOptions {
 const ROUTES = Object.entries({
   ...clusterRoutes,
   ...kafkaRoutes,
+  ...topicRoutes,
   ...openSearchRoutes,
   ...firewallRoutes,
 }).map(([route, answer]) => {

@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { BACKUPS } from '../../../src/providers/instaclustr/resources.ts';
 import { MINUTE, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
 import { backup, copyOf, formerly, openSearch, scene } from './scene.ts';
@@ -94,4 +94,45 @@ it('says that it backs up only OpenSearch', async () => {
   const { rig, vendor, reason } = scene();
   await rig.apply(backup({ clusterId: 'abc', clusterRef: { name: null, clusterKind: 'Redis' } }));
   expect([reason(backup()), vendor.calls]).toEqual(['UnsupportedCluster', []]);
+});
+
+describe("a requested backup whose nodes' uploads start apart", () => {
+  async function requested(uploads) {
+    const world = scene({ behaviour: { uploadStagger: 40 } });
+    const cluster = await world.running(openSearch());
+    world.vendor.intercept(TRIGGER, (serve) => {
+      const reply = serve();
+      cluster.backups[0].uploads = uploads;
+      return reply;
+    });
+    await world.rig.apply(backup());
+    await world.wait();
+    return { ...world, cluster };
+  }
+
+  it('has failed when one has', async () => {
+    const { rig, wait, reason } = await requested({ 1: { fails: true }, 2: { takes: 60 * MINUTE } });
+    await wait(8);
+    expect([reason(backup()), Object.keys(starts(rig))]).toEqual(['BackupFailed', ['before-reindex']]);
+  });
+
+  it.each([
+    ['runs longer', { takes: 2 * MINUTE }],
+    ['starts after the others have ended', { delay: 1.5 * MINUTE }],
+  ])('waits for one that %s', async (_, upload) => {
+    const { rig, wait, reason } = await requested({ 2: upload });
+    expect(reason(backup())).toBe('BackupRunning');
+    await wait(8);
+    expect([reason(backup()), Object.keys(starts(rig))]).toEqual(['Completed', ['before-reindex']]);
+  });
+
+  it("leaves a later backup to mirrors with the operator's names", async () => {
+    const { rig, clock, wait, cluster } = await requested({});
+    const start = clock.now();
+    cluster.backups.push({ start });
+    await wait(8);
+    expect(Object.keys(starts(rig)).slice(1)).toEqual(
+      cluster.nodes.map((_, place) => `snapshot-upload-${cluster.id}-${start + 40 * place}`),
+    );
+  });
 });

@@ -117,7 +117,15 @@ it('sends every field of a Kafka, and of a resize only what the API takes', asyn
   expect(status(kafka()).dataCentres[0].privateLink[0].endPointServiceName).toMatch(/vpce/);
   await rig.apply(manifest('KDZ-large'));
   expect(JSON.parse(vendor.sent(RESIZE)[0].body)).toEqual({
-    dataCentres: [{ ...centre, tags: tags.toReversed() }],
+    description: 'All of it',
+    twoFactorDelete: [{ confirmationEmail: 'ops@example.com', confirmationPhoneNumber: '1' }],
+    dataCentres: [
+      {
+        ...centre,
+        tags: tags.toReversed(),
+        awsSettings: [{ customVirtualNetworkId: null, ebsEncryptionKey: null }],
+      },
+    ],
     dedicatedZookeeper: [{ zookeeperNodeSize: 'KDZ-large' }],
   });
 });

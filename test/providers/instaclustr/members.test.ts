@@ -71,18 +71,15 @@ describe.each(BOTH_WAYS)('topics, ACLs and rules, the %s way', (_, behaviour) =>
       expect(events(member)).toContain(policy === 'correct' ? 'DriftCorrected' : 'Missing');
   });
 
-  it("an ACL comes to rest beside its user's initial permissions, and still removes a stray right", async () => {
-    const { vendor, running, wait, condition } = scene({ behaviour });
+  it('an ACL reports initial permissions that outlast it, and still removes a stray right', async () => {
+    const { running, wait, condition } = scene({ behaviour });
     const manifests = [
       kafka({ userRefs: [{ name: 'checkout', namespace: 'default' }] }),
       examples('kafkauser')[0],
     ];
     const cluster = await running(...manifests, kafkaUser({ initialPermissions: 'standard' }), acl());
     await wait(3);
-    const writes = vendor.writes.length;
-    await wait(3);
-    expect([vendor.writes.length, condition(acl()).status]).toEqual([writes, 'True']);
-    expect(/keeps rights/.test(condition(acl()).message)).toBe(behaviour.aclWriteKeepsInitialPermissions);
+    expect(condition(acl(), 'Drifted').status === 'True').toBe(behaviour.aclWriteKeepsInitialPermissions);
     cluster.acls.get('checkout').written.push({ ...acl().spec.acls[0], operation: 'ALL' });
     await wait(2);
     expect(cluster.acls.get('checkout').written).toEqual(acl().spec.acls);

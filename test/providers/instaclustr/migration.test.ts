@@ -216,3 +216,16 @@ describe('handing back', () => {
     expect(await said(kafka({}, { name: 'copy' }))).toContain('will create one, though one may exist');
   });
 });
+
+it('advises to orphan what an unserved object owns', async () => {
+  const { rig } = scene();
+  const certificates = {
+    apiVersion: 'kafkamanagement.instaclustr.com/v1beta1',
+    kind: 'UserCertificate',
+    plural: 'usercertificates',
+  };
+  rig.cluster.install(certificates);
+  rig.cluster.apply({ ...certificates, metadata: { name: 'checkout' } });
+  const [{ remedy }] = await rig.run(instaclustr.predecessor.examine(settings));
+  expect(remedy).toMatch(/--cascade=orphan.*private key/);
+});

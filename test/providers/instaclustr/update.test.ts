@@ -24,7 +24,7 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
     await rig.apply(kafka({ twoFactorDelete: [{ email: 'ops@example.com' }] }));
     expect(vendor.writes.slice(1).map(({ body }) => JSON.parse(body))).toEqual([
       { description: 'old', twoFactorDelete: { confirmationEmail: 'ops@example.com' } },
-      { description: '' },
+      { description: '', twoFactorDelete: { confirmationEmail: 'ops@example.com' } },
     ]);
     expect(events(kafka())).toEqual(['Created', 'Updated', 'Updated']);
   });
@@ -86,7 +86,9 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
       loadBalancerConnectionURL: expect.stringContaining('search.'),
       ingestNodesLoadBalancerConnectionURL: expect.stringContaining('ingest.'),
     });
-    expect(rig.cluster.get(core('Endpoints', 'catalogue-service')).subsets[0].addresses).toHaveLength(9);
+    expect(rig.cluster.get(core('Endpoints', 'catalogue-service')).subsets[0].addresses).toHaveLength(
+      behaviour.openSearchRoles === 'as-listed' ? 9 : 12,
+    );
   });
 
   it('says that a resize failed, blocks no other edit, and tries again only when asked', async () => {

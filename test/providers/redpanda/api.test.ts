@@ -141,7 +141,7 @@ describe('writing', () => {
   });
 
   test.each([
-    ['a version that the cluster never reaches', '{"config_version": 9}', 'WriteHadNoEffect'],
+    ['a version that the cluster never reaches', '{"config_version": 9}', 'Confirming'],
     ['no version', '{"status": "ok"}', 'UnexpectedReply'],
   ])('a rotated secret that is answered with %s is sent again', async (_, body, reason) => {
     const { rig, redpanda, apply, condition } = configRig();
@@ -153,7 +153,7 @@ describe('writing', () => {
     await rig.advance();
     expect(condition().reason).toBe(reason);
     rig.intercept = (_request, deliver) => deliver();
-    await rig.advance(300_000);
+    await rig.advance();
     expect([redpanda.value('cloud_storage_secret_key'), condition().status]).toEqual([
       'second-secret',
       'True',

@@ -63,6 +63,44 @@ const EXCEPTIONS = {
     }
     schemas.OpenSearchDataCentreV2.properties.privateLinkEndpointServiceName = text;
   },
+  "The document of 2026 has more members, raises a topic's partitions, and needs no dashboards version"({
+    paths,
+    schemas,
+  }) {
+    const [flag, anyList] = [{ type: 'boolean' }, { type: 'array' }];
+    Object.assign(schemas.KafkaDataCentreV2.properties, {
+      customSubjectAlternativeNames: { type: 'array', items: text },
+      zeroInboundAccess: flag,
+      tagManagementEnabled: flag,
+    });
+    schemas.ProviderAwsSettingsV2.properties.storageNetwork = text;
+    Object.assign(schemas.KafkaClusterV2.properties, {
+      tieredStorage: anyList,
+      dedicatedKraftController: anyList,
+    });
+    schemas.KafkaClusterUpdateV2.properties.dedicatedKraftController = anyList;
+    schemas.ResizeSettingsV2.properties.downsizeAcknowledged = flag;
+    schemas.OpenSearchDashboardV2.required = ['nodeSize'];
+    const { configs, partitions } = schemas.KafkaTopicV2.properties;
+    schemas.KafkaTopicUpdateV3 = {
+      type: 'object',
+      required: ['configs'],
+      properties: { configs, partitions },
+    };
+    paths[`${V2}/resources/applications/kafka/topics/v3/{id}`] = {
+      put: {
+        requestBody: json(named('KafkaTopicUpdateV3')),
+        responses: { 202: json(named('KafkaTopicV2')) },
+      },
+    };
+  },
+  'Its example replies have a node role that its list lacks, and the list lacks KRaft controllers'({
+    schemas,
+  }) {
+    const { items } = schemas.NodeDetailsV2.properties.nodeRoles;
+    const roles = items.$ref ? schemas[items.$ref.split('/').at(-1)] : items;
+    roles.enum.push('OPENSEARCH', 'KAFKA_DEDICATED_KRAFT_CONTROLLER');
+  },
   'pointInTime is a string in the schema, but a number in its examples and in the operator'({ schemas }) {
     schemas.OpenSearchClusterRestoreV2.properties.pointInTime = { type: ['string', 'integer'] };
   },
@@ -74,13 +112,16 @@ const EXCEPTIONS = {
     for (const field of [ebsEncryptionKey, customVirtualNetworkId, end, completed, deferredReason])
       field.nullable = true;
   },
-  'It lists almost no errors, so each is held to the error body of its API version'({ paths }) {
+  'It lists almost no errors, so each is held to the error body of its API version, which a missing topic or ACL may lack'({
+    paths,
+  }) {
     for (const [path, methods] of Object.entries(paths)) {
       const body = json(named(path.startsWith(V2) ? 'ErrorListResponseV2' : 'ErrorMessage'));
       for (const { responses } of Object.values(methods).filter((each) => each.responses)) {
         for (const status of [400, 401, 403, 404, 409, 415, 422, 429]) {
           if (!responses[status]?.content) responses[status] = body;
         }
+        if (/kafka\/(topics|acls)\//.test(path)) responses[404] = { ...body, mayBeEmpty: true };
       }
     }
   },
@@ -98,6 +139,7 @@ function load() {
   const validators = new Map();
   const problem = (part, body) => {
     const schema = part?.content?.['application/json']?.schema;
+    if (!body && part?.mayBeEmpty) return undefined;
     if (!schema) return body ? 'has a body, but the document gives none' : undefined;
     if (!validators.has(schema)) {
       validators.set(schema, ajv.compile(JSON.parse(JSON.stringify(schema).replaceAll('"#/', '"api#/'))));

@@ -3,6 +3,8 @@ import { violations } from './openapi.ts';
 
 export const MINUTE = 60_000;
 
+export const accepted = ({ method }) => ({ status: method === 'DELETE' ? 204 : 202, headers: {}, body: '' });
+
 /** The simulator as tests use it: it records each exchange, holds it to the OpenAPI document, and fails on cue. */
 export class Vendor extends InstaclustrSimulator {
   calls = [];
@@ -28,6 +30,11 @@ export class Vendor extends InstaclustrSimulator {
       serve();
       throw new Error('The reply was lost');
     });
+  }
+
+  /** Accepts the writes, and carries none of them out. */
+  ignore(pattern, noted = () => {}) {
+    return this.intercept(pattern, (_, request) => (noted(), accepted(request)), Infinity);
   }
 
   fail(pattern, status, times = Infinity) {

@@ -23,8 +23,8 @@ import type { Host } from '../members/host.ts';
 import { BACKUPS, CLUSTER_ID_LABEL, isOldFinalizer } from '../resources.ts';
 import { ClusterChoice } from '../schema.ts';
 import type { Options } from '../settings.ts';
-import { readBackups, START_ANNOTATION, startOf } from './events.ts';
-import type { Backup } from './events.ts';
+import { backupOf, readUploads, START_ANNOTATION, startOf, startsIn } from './events.ts';
+import type { Backup, Uploads } from './events.ts';
 
 const BackupSpec = Type.Object(ClusterChoice.properties, {
   description:
@@ -104,10 +104,10 @@ function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecisi
   }
   if (start === undefined) return yield* request(snapshot, host);
   // Mirrors are made in batches, and one reply serves them all.
-  const find = (backups: Backup[]): Backup | undefined => backups.find((each) => each.start === start);
+  const find = (uploads: Uploads): Backup | undefined => backupOf(object, host.id, uploads, now);
   const backup =
-    find(yield* readBackups(host.api, host.id, Math.min(controls.interval, 5000))) ??
-    find(yield* readBackups(host.api, host.id));
+    find(yield* readUploads(host.api, host.id, Math.min(controls.interval, 5000))) ??
+    find(yield* readUploads(host.api, host.id));
   if (!backup) return { verdict: EXPIRED, status: { start } };
   const { state, progress, end } = backup;
   return {
@@ -134,16 +134,15 @@ function* request({ object, memory, now, isForecast }: BackupSnapshot, host: Hos
     claim?.at ?? (object.status?.clusterId ? Date.parse(object.metadata.creationTimestamp ?? '') : undefined);
   const obstacle = notRunning(host);
   if (obstacle) return { verdict: obstacle };
-  const backups = yield* readBackups(host.api, host.id);
-  if (askedAt === undefined)
-    return { verdict: REQUESTED, actions: [trigger(host, backups.at(-1)?.start ?? 0)] };
+  const starts = startsIn(yield* readUploads(host.api, host.id));
+  if (askedAt === undefined) return { verdict: REQUESTED, actions: [trigger(host, starts.at(-1) ?? 0)] };
 
   const after = typeof memory.facts.after === 'number' ? memory.facts.after : askedAt;
   const deadline = askedAt + STARTS_WITHIN;
-  const ours = backups.find(({ start }) => start > after && Math.min(start, now) <= deadline);
+  const ours = starts.find((start) => start > after && Math.min(start, now) <= deadline);
   const status = { clusterId: host.id };
   if (ours) {
-    const annotations = { [START_ANNOTATION]: String(ours.start) };
+    const annotations = { [START_ANNOTATION]: String(ours) };
     return { verdict: REQUESTED, status, actions: [mark('tie it to its backup', { annotations })] };
   }
   const unseen = stalled('BackupNotSeen', `No backup started within 30 minutes of the request. ${ASK_AGAIN}`);

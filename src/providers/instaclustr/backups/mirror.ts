@@ -11,7 +11,7 @@ import { factsOf } from '../clusters/context.ts';
 import type { Context } from '../clusters/context.ts';
 import type { RemoteCluster } from '../clusters/remote.ts';
 import { BACKUPS, CLUSTER_ID_LABEL } from '../resources.ts';
-import { readBackups, START_ANNOTATION, startOf } from './events.ts';
+import { mirrorName, readUploads, START_ANNOTATION, startOf, startsIn, uploadsOf } from './events.ts';
 
 type BackupObject = KubeObject<unknown, Report & { start?: number; clusterId?: string }>;
 
@@ -21,17 +21,19 @@ const MIRRORS_A_CALL = 25;
 
 /** Gives each new backup an object. Only new ones, so that an object that a user deletes stays deleted. */
 export function* planMirrors(context: Context, api: Api, remote: RemoteCluster): Reads<Action<never>[]> {
-  if (context.app.name !== 'opensearch' || remote.status !== 'RUNNING') return [];
+  if (context.app.name !== 'opensearch' || !['RUNNING', 'DELETING'].includes(remote.status)) return [];
   const { mirroredUntil = 0 } = factsOf(context);
-  const backups = yield* readBackups(api, remote.id, LISTING_INTERVALS * context.controls.interval);
-  const starts = backups.map(({ start }) => start).filter((start) => start > mirroredUntil);
+  const uploads = yield* readUploads(api, remote.id, LISTING_INTERVALS * context.controls.interval);
+  const starts = startsIn(uploads).filter((start) => start > mirroredUntil);
   if (starts.length === 0) return [];
 
   const objects = yield* listBackups(context, remote.id);
   // A request that is still looking for its backup gets the first pick.
   if (objects.some((each) => startOf(each) === undefined && !findCondition(each.status, 'Stalled')))
     return [];
-  const taken = new Set(objects.map(startOf));
+  const taken = new Set(
+    objects.flatMap((each) => uploadsOf(each, remote.id, uploads)).map(({ start }) => start),
+  );
   const unmirrored = starts.filter((start) => !taken.has(start));
   const batch = unmirrored.slice(0, MIRRORS_A_CALL);
   return [
@@ -68,7 +70,7 @@ function mirrorOf({ object }: Context, clusterId: string, start: number): Manife
     apiVersion: BACKUPS.apiVersion,
     kind: BACKUPS.kind,
     metadata: {
-      name: `snapshot-upload-${clusterId}-${start}`,
+      name: mirrorName(clusterId, start),
       namespace,
       labels: { [CLUSTER_ID_LABEL]: clusterId },
       annotations: { [START_ANNOTATION]: String(start) },

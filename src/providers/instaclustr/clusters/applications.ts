@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../../engine/json.ts';
 import type { Resource } from '../../../engine/objects.ts';
 import { KAFKA_USERS, KAFKAS, OPENSEARCH_USERS, OPENSEARCHES } from '../resources.ts';
-import { setAt, valueAt } from './mapping.ts';
+import { setAt, valueAt, writable } from './mapping.ts';
 import type { Change, Mapping } from './mapping.ts';
 
 /** All that differs between a Kafka and an OpenSearch cluster, apart from their schemas. */
@@ -14,7 +14,7 @@ export interface Application {
   /** Where the API does not say. */
   defaultUsername: string;
   mappings: Mapping[];
-  /** The part of a cluster that a resize takes. */
+  /** The part of a cluster that a resize takes. What it leaves out of an entry may be reset. */
   resizable(cluster: JsonObject): JsonObject;
   /** The roles that serve clients. The first that any node has is taken. */
   clientRoles: RegExp[];
@@ -27,6 +27,10 @@ const REPLACE: Change = {
 };
 const ADD_OR_REPLACE: Change = { by: 'resize', possible: (desired) => desired !== undefined };
 const GROW: Change = { by: 'resize', possible: grown };
+const WITH_NEW_DASHBOARDS: Change = {
+  by: 'resize',
+  possible: (_desired, _observed, remote) => valueAt(remote, 'opensearchDashboards[0]') === undefined,
+};
 const EDIT: Change = { by: 'settings', possible: () => true };
 /** Whoever can edit the manifest must not be able to choose who confirms its deletion. */
 const PROTECT: Change = {
@@ -98,9 +102,12 @@ const PLUGINS = [
   'alerting',
 ];
 
+/** A resize takes them too, and so may clear them. */
+const SETTINGS = ['description', 'twoFactorDelete[0]'];
+
 function only(cluster: JsonObject, ...paths: string[]): JsonObject {
   const part: JsonObject = {};
-  for (const path of paths) setAt(part, path, valueAt(cluster, path));
+  for (const path of paths) setAt(part, path, writable(valueAt(cluster, path)));
   return part;
 }
 
@@ -144,7 +151,14 @@ export const KAFKA: Application = {
       same('schemaRegistryPassword', { compared: 'never' }),
     ),
   ],
-  resizable: (cluster) => only(cluster, 'dataCentres', 'dedicatedZookeeper[0].zookeeperNodeSize'),
+  resizable: (cluster) =>
+    only(
+      cluster,
+      ...SETTINGS,
+      'dataCentres',
+      'dedicatedZookeeper[0].zookeeperNodeSize',
+      'dedicatedKraftController[0].controllerNodeSize',
+    ),
   clientRoles: [/^KAFKA_BROKER$/],
 };
 
@@ -173,11 +187,13 @@ export const OPENSEARCH: Application = {
     ),
     ...within(
       'opensearchDashboards',
-      ...['nodeSize', 'version', 'oidcProvider'].map((name) => same(name, { change: ADD_OR_REPLACE })),
+      same('nodeSize', { change: ADD_OR_REPLACE }),
+      same('version', { compared: 'if-both-set', change: WITH_NEW_DASHBOARDS }),
+      same('oidcProvider', { change: WITH_NEW_DASHBOARDS }),
     ),
   ],
   resizable: (cluster) =>
-    only(cluster, 'clusterManagerNodes', 'dataNodes', 'ingestNodes', 'opensearchDashboards'),
+    only(cluster, ...SETTINGS, 'clusterManagerNodes', 'dataNodes', 'ingestNodes', 'opensearchDashboards'),
   clientRoles: [/^OPENSEARCH_(DATA|INGEST|COORDINATOR)/, /^OPENSEARCH_MASTER$/],
 };
 

@@ -1,4 +1,5 @@
 import { amend, takeOver } from '../../../engine/actions.ts';
+import { asLastApplied } from '../../../engine/children.ts';
 import type { Action } from '../../../engine/kind.ts';
 import { get, remove } from '../../../engine/kube.ts';
 import { digest } from '../../../engine/memory.ts';
@@ -15,21 +16,22 @@ import { nodesOf } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
 
 const CHILDREN = [SERVICES, ENDPOINTS, SECRETS];
+const SERVES_NO_CLIENTS = /DASHBOARDS|ZOOKEEPER|CONTROLLER/;
 
 interface Children {
   manifests: Manifest[];
-  /** They take over what the replaced operator, or a retained object, left under the children's names. */
-  takeovers: Action<never>[];
+  /** What Metacontroller does not do: take over what was left under a child's name, and replace a Secret. */
+  actions: Action<never>[];
 }
 
 /** The expose Service with its Endpoints, and the default user's Secret. Without a cluster, no address is left. */
 export function* planChildren(context: Context, remote: RemoteCluster | undefined): Reads<Children> {
   const { app, object } = context;
-  const children: Children = { manifests: [], takeovers: [] };
+  const children: Children = { manifests: [], actions: [] };
   const add = (resource: Resource, { name, orphan }: Place, labels: object, body: object): void => {
     const metadata = { name, namespace: object.metadata.namespace, labels: { ...labels } };
     children.manifests.push({ apiVersion: resource.apiVersion, kind: resource.kind, metadata, ...body });
-    if (orphan) children.takeovers.push(takeOver(resource, orphan, object));
+    if (orphan) children.actions.push(takeOver(resource, orphan, object));
   };
   const labels = { [CLUSTER_NAME_LABEL]: asLabel(context) };
   const port = { name: 'app', protocol: 'TCP', port: app.port };
@@ -50,7 +52,18 @@ export function* planChildren(context: Context, remote: RemoteCluster | undefine
     add(ENDPOINTS, place, labels, addresses.length > 0 ? { subsets: [{ addresses, ports: [port] }] } : {});
   }
 
-  if (remote?.defaultUserPassword && !childOf(context, SECRETS)) {
+  const secret = childOf(context, SECRETS);
+  if (secret) children.manifests.push(asLastApplied(secret));
+  if (!remote?.defaultUserPassword) return children;
+  const data = secretData({
+    username: remote.defaultUsername || app.defaultUsername,
+    password: remote.defaultUserPassword,
+  });
+  if (secret && (secret.metadata.labels?.[CLUSTER_ID_LABEL] ?? remote.id) !== remote.id) {
+    const replacement = { metadata: { labels: { [CLUSTER_ID_LABEL]: remote.id } }, data };
+    const summary = `put the login of cluster ${remote.id} into ${nameOf(secret)}`;
+    children.actions.push({ ...amend(summary, SECRETS, secret, replacement), event: 'Updated' });
+  } else if (!secret) {
     const usual = `default-user-password-${object.metadata.name}`.slice(0, 240).replace(/[.-]+$/, '');
     const isOurs = (found: KubeObject): boolean => found.metadata.labels?.[CLUSTER_ID_LABEL] === remote.id;
     const place = yield* findPlace(context, SECRETS, [usual, `${usual}-${app.name}`], isOurs);
@@ -62,12 +75,7 @@ export function* planChildren(context: Context, remote: RemoteCluster | undefine
         'instaclustr.com/defaultSecret': 'true',
         [CLUSTER_ID_LABEL]: remote.id,
       },
-      {
-        data: secretData({
-          username: remote.defaultUsername || app.defaultUsername,
-          password: remote.defaultUserPassword,
-        }),
-      },
+      { data },
     );
   }
   return children;
@@ -77,9 +85,14 @@ function clientAddresses(app: Application, remote: RemoteCluster): string[] {
   const nodes = nodesOf(remote);
   const having = (role: RegExp): typeof nodes =>
     nodes.filter(({ nodeRoles }) => nodeRoles?.some((each) => role.test(each)));
-  const serving = app.clientRoles.map(having).find((some) => some.length > 0) ?? [];
+  const serving =
+    app.clientRoles.map(having).find((some) => some.length > 0) ??
+    nodes.filter(
+      ({ nodeRoles }) => !nodeRoles?.length || !nodeRoles.every((role) => SERVES_NO_CLIENTS.test(role)),
+    );
+  // A cluster may read as DELETING while it runs on, awaiting a confirmation.
   const addresses = serving
-    .filter(({ status }) => status === 'RUNNING')
+    .filter(({ status }) => status === 'RUNNING' || (status === 'DELETING' && remote.status === 'DELETING'))
     .map((node) => (remote.privateNetworkCluster ? node.privateAddress : node.publicAddress) ?? '');
   return [...new Set(addresses)].filter((address) => /^(\d+\.){3}\d+$/.test(address)).sort();
 }

@@ -1,5 +1,6 @@
 import { amend } from '../../../engine/actions.ts';
 import { VISIBILITY_DELAY } from '../../../engine/claims.ts';
+import { isNamespaceEnding } from '../../../engine/guards.ts';
 import type { Action, Decision } from '../../../engine/kind.ts';
 import { announce, remember } from '../../../engine/requests.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
@@ -7,16 +8,16 @@ import { ready, waiting } from '../../../engine/verdict.ts';
 import { annotateCommand } from '../../../engine/words.ts';
 import { connect } from '../api.ts';
 import type { Api } from '../api.ts';
-import { removeBackups } from '../backups/mirror.ts';
+import { planMirrors, removeBackups } from '../backups/mirror.ts';
 import { releaseMachines, removeMachines } from '../on-premises/machines.ts';
 import { namedId } from '../ownership.ts';
-import { disownChildren, removeOldService } from './children.ts';
+import { disownChildren, planChildren, removeOldService } from './children.ts';
 import { factsOf } from './context.ts';
 import type { Context } from './context.ts';
 import { hasOpenCreate, knownId, locateById, search } from './locate.ts';
 import { clusterPath, WHILE_BUSY } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
-import { goneStatus, statusOf } from './status.ts';
+import { goneStatus, ifReadable, readActivity, statusOf } from './status.ts';
 import type { ClusterStatus } from './status.ts';
 
 /** The replaced operator's: `triggered` once a person was asked, and emptied by a user to ask again. */
@@ -44,14 +45,28 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
   }
 
   const { remote } = whereabouts;
-  const status = statusOf(context.app, remote, {}, context.object.status);
+  const activity = yield* readActivity(api, remote, context.controls.interval);
+  const status = statusOf(context.app, remote, activity, context.object.status);
   if (id === undefined)
     return { verdict: DELETING, status, remember: { id: remote.id, claims: { create: 'done' } } };
   // The cluster decides, not the spec: the protection may have been switched on in the console.
   const decision = remote.twoFactorDelete?.length
     ? askForDeletion(context, api, remote)
     : deleteNow(context, api, remote);
-  return { ...decision, status };
+  const { children, actions = [] } = yield* upkeep(context, api, remote);
+  return { ...decision, status, children, actions: [...actions, ...(decision.actions ?? [])] };
+}
+
+/** A deletion may wait for days, or be refused, and the cluster has clients all the while. */
+function* upkeep(context: Context, api: Api, remote: RemoteCluster): Reads<Partial<Deletion>> {
+  // Nothing can be created there, and what there was is being deleted.
+  if (yield* isNamespaceEnding(context)) return {};
+  const { manifests, actions } = yield* planChildren(context, remote);
+  const mirrors = (yield* ifReadable(planMirrors(context, api, remote))) ?? [];
+  return {
+    children: manifests,
+    actions: [...actions, ...mirrors].map((action) => ({ ...action, independent: true })),
+  };
 }
 
 export function* retainCluster(context: Context): Reads<Deletion> {

@@ -2,7 +2,7 @@ import type { Static } from 'typebox';
 import { decideWhileReading, defineKind } from '../../../engine/kind.ts';
 import type { Access, AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
 import type { MemoryChange } from '../../../engine/memory.ts';
-import { SECRETS, SERVICES } from '../../../engine/objects.ts';
+import { NAMESPACES, SECRETS, SERVICES } from '../../../engine/objects.ts';
 import { conceal } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { invalidSpec, stalled } from '../../../engine/verdict.ts';
@@ -20,7 +20,7 @@ import { planChildren } from './children.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
-import { findDuplicates, hasOpenCreate, locate } from './locate.ts';
+import { findDuplicates, hasOpenCreate, locate, wantedName } from './locate.ts';
 import { MARKER_TAG, tagsOf, unusable } from './mapping.ts';
 import { offeredVersions } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
@@ -66,6 +66,7 @@ export function clusterKind(app: Application, options: Options): AnyKind {
         return id !== undefined && id === idOf(other as ClusterObject);
       },
     },
+    describe: (object) => `cluster ${namedId(object) ?? `"${wantedName(object)}"`}`,
     related: ({ metadata, spec: { userRefs = [], credentialsSecretRef } }) => [
       ...userRefs.map(({ name, namespace }) => ({ resource: app.users, namespace, names: [name] })),
       { resource: SECRETS, namespace: metadata.namespace, names: [credentialsSecretRef?.name ?? ''] },
@@ -121,10 +122,11 @@ function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Rea
       duplicates.length > 0
         ? stalled('DuplicateClusters', duplicated)
         : (machines.obstacle ?? update.verdict),
+    isTakeover: controls.adopt === remote.id && namedId(object) !== remote.id,
     remember: recordOf(context, api, remote, update.remember),
     // Machines come last, since each of those actions depends on the one before.
     actions: [
-      ...[...(update.actions ?? []), ...(children?.takeovers ?? []), ...mirrors].map((action) => ({
+      ...[...(update.actions ?? []), ...(children?.actions ?? []), ...mirrors].map((action) => ({
         ...action,
         independent: true,
       })),
@@ -156,6 +158,8 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
   return {
     id: remote.id,
     facts: {
+      // Another cluster has other backups.
+      mirroredUntil: context.memory.id === remote.id ? undefined : null,
       account: api.account,
       marker: tagsOf(remote).get(MARKER_TAG) ?? null,
       createInDoubt: adoptsInstead || undefined,
@@ -170,6 +174,7 @@ function accessOf(app: Application, { kubevirt }: Options): Access[] {
     { resource: SECRETS, verbs: ['get', 'patch'], related: true },
     { resource: SERVICES, verbs: ['get', 'patch', 'delete'] },
     { resource: ENDPOINTS, verbs: ['get', 'patch', 'delete'] },
+    { resource: NAMESPACES, verbs: ['get'] },
   ];
   if (app.name === 'opensearch')
     return [...shared, { resource: BACKUPS, verbs: ['list', 'create', 'delete'] }];

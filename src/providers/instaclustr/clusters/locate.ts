@@ -10,7 +10,7 @@ import { ownedId } from '../ownership.ts';
 import { factsOf } from './context.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { MARKER_TAG, tagsOf } from './mapping.ts';
-import { listClusterIds, readCluster, searchClusters, WHILE_BUSY } from './remote.ts';
+import { isListed, readCluster, searchClusters, WHILE_BUSY } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
 
 type Whereabouts =
@@ -56,11 +56,11 @@ export function* locateById(context: Context, api: Api, id: string): Reads<Where
  * would leave a cluster on the bill without its object, and delete the disks of one on premises.
  */
 function* confirmGone(context: Context, api: Api, id: string): Reads<void> {
-  const { app, object, memory, now } = context;
+  const { object, memory, now } = context;
   const wasSeen = object.status?.state !== undefined || factsOf(context).deleteSentAt !== undefined;
   if (!wasSeen && now < (memory.claims.create?.at ?? -Infinity) + VISIBILITY_DELAY)
     throw new Problem(waiting('Creating', `Cluster ${id} was requested, and does not show yet`, WHILE_BUSY));
-  if ((yield* listClusterIds(api, app.name, `id:${id}`)).includes(id))
+  if (yield* isListed(api, id))
     throw new Problem(failed('InstaclustrError', `Instaclustr lists cluster ${id}, but does not show it`));
 }
 

@@ -11,6 +11,21 @@ export const MARKER_TAG = 'hawser-uid';
 
 const CENTRE = 'dataCentres[0]';
 
+const READ_ONLY = new Set([
+  'id',
+  'status',
+  'nodes',
+  'deletedNodes',
+  'currentOperations',
+  'networks',
+  'endPointServiceId',
+  'endPointServiceName',
+  'dedicatedDataNode',
+]);
+/** What else a reply tells of the running cluster, and is no setting. */
+const REPORTED =
+  /^(currentClusterOperationStatus|defaultUser\w+)$|(Endpoint(ServiceName)?|(Connection|RestApi)Url)$/i;
+
 /**
  * One value, by its path in the manifest and in the API. Every list on either side has at most one
  * entry, so a table of these gives the request bodies, the comparison and the import.
@@ -24,8 +39,11 @@ export interface Mapping {
   provider?: RegExp;
   /** Sent when the manifest is silent. */
   fallback?: Json | ((object: KubeObject<ClusterSpec>) => Json | undefined);
-  /** `if-set`: Instaclustr may fill it in, so a silent manifest accepts any value. */
-  compared?: 'if-set' | 'never';
+  /**
+   * - `if-set`: Instaclustr may fill it in, so a silent manifest accepts any value.
+   * - `if-both-set`: a reply may also leave it out of its entry, which then stands for any value.
+   */
+  compared?: 'if-set' | 'if-both-set' | 'never';
   /** How it is changed on an existing cluster. Without this, it cannot be. */
   change?: Change;
 }
@@ -75,19 +93,19 @@ export function createBody(mappings: Mapping[], object: KubeObject<ClusterSpec>)
   return { ...body, resizeSettings: resizeSettings(object.spec) };
 }
 
-/** The cluster as it is, without what is read-only, and with `changes` made. */
-export function changedCluster(
-  mappings: Mapping[],
-  remote: RemoteCluster,
-  changes: readonly MappedField[],
-): JsonObject {
-  const body: JsonObject = {};
-  for (const { api } of mappings) {
-    const change = changes.find((one) => one.api === api);
-    setAt(body, api, change ? change.desired : valueAt(remote, api));
-  }
-  setAt(body, `${CENTRE}.tags`, valueAt(remote, `${CENTRE}.tags`));
-  return body;
+/** The cluster as it was read, with `changes` made. It holds the default user's password, so send only parts. */
+export function changedCluster(remote: RemoteCluster, changes: readonly MappedField[]): JsonObject {
+  const cluster = structuredClone(remote);
+  for (const { api, desired } of changes) setAt(cluster, api, desired ?? null);
+  return cluster;
+}
+
+/** The same, without the members that only Instaclustr sets, at any depth. */
+export function writable(value: Json | undefined): Json | undefined {
+  if (Array.isArray(value)) return value.map(writable) as Json[];
+  if (!isObject(value)) return value;
+  const members = Object.entries(value).filter(([key]) => !READ_ONLY.has(key));
+  return Object.fromEntries(members.map(([key, member]) => [key, writable(member)]));
 }
 
 export function resizeSettings({ resizeSettings }: ClusterSpec): Json | undefined {
@@ -107,8 +125,9 @@ export function compareCluster(
     const { path, value } = written(mapping, spec);
     const { api, compared, change } = mapping;
     if (compared === 'never' || (restored && api === 'name')) return [];
-    const found = valueAt(remote, api);
-    const unsaid = value === undefined && (restored || compared === 'if-set');
+    const isUntold = compared === 'if-both-set' && valueAt(remote, api.replace(/\.\w+$/, '')) !== undefined;
+    const found = valueAt(remote, api) ?? (isUntold ? value : undefined);
+    const unsaid = value === undefined && (restored || compared !== undefined);
     // What goes unsaid is still recorded, so that saying it later counts as an edit.
     const desired = unsaid ? found : (value ?? fallbackOf(mapping, object));
     const observed = found ?? (remote && typeof desired === 'boolean' ? false : undefined);
@@ -129,6 +148,22 @@ export function specOf(mappings: Mapping[], remote: RemoteCluster): JsonObject {
   const tags = [...tagsOf(remote)].filter(([key]) => key !== MARKER_TAG);
   if (tags.length > 0) setAt(spec, `${CENTRE}.tags`, Object.fromEntries(tags));
   return spec;
+}
+
+/** The API's paths of the cluster's settings that `specOf` leaves out. */
+export function settingsLeftOut(mappings: Mapping[], remote: RemoteCluster): string[] {
+  const held = applicable(mappings, remote).filter(({ compared }) => compared !== 'never');
+  const paths = [...held.map(({ api }) => api), `${CENTRE}.tags`];
+  function within(path: string, value: unknown): string[] {
+    const isOff =
+      [undefined, null, false, ''].includes(value as null) || (Array.isArray(value) && value.length === 0);
+    if (isOff || paths.includes(path) || REPORTED.test(path)) return [];
+    if (!paths.some((each) => each.startsWith(`${path}.`) || each.startsWith(`${path}[`))) return [path];
+    return Array.isArray(value)
+      ? value.flatMap((item, index) => within(`${path}[${index}]`, item))
+      : Object.entries(value as object).flatMap(([key, member]) => within(`${path}.${key}`, member));
+  }
+  return Object.entries(writable(remote) as JsonObject).flatMap(([key, value]) => within(key, value));
 }
 
 /** What the manifest says that could not be acted on, and would otherwise be dropped in silence. */

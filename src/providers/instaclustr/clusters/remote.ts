@@ -74,7 +74,10 @@ export function* searchClusters(
   maxAge?: number,
 ): Reads<RemoteCluster[]> {
   const ids = new Set<string>();
-  for (const term of terms) for (const id of yield* listClusterIds(api, app, term, maxAge)) ids.add(id);
+  for (const term of terms) {
+    for (const { id, application } of yield* listClusters(api, term, maxAge))
+      if (application === app.toUpperCase()) ids.add(id);
+  }
   const clusters: RemoteCluster[] = [];
   for (const id of [...ids].sort()) {
     const cluster = yield* readCluster(api, app, id, CANDIDATE_MAX_AGE);
@@ -83,25 +86,27 @@ export function* searchClusters(
   return clusters;
 }
 
+/** Whether the account has the cluster, of whichever application. */
+export function* isListed(api: Api, id: string): Reads<boolean> {
+  return (yield* listClusters(api, `id:${id}`)).some((cluster) => cluster.id === id);
+}
+
 /** Those that are not deleted, and that the API takes to match the term. */
-export function* listClusterIds(api: Api, app: string, term: string, maxAge?: number): Reads<string[]> {
+function* listClusters(
+  api: Api,
+  term: string,
+  maxAge?: number,
+): Reads<{ id: string; application: string }[]> {
   const purpose = 'list the clusters';
   const query = term && `?search=${encodeURIComponent(term)}`;
-  const body = yield* api.read(purpose, `/data-sources/clusters/v2${query}`, maxAge);
-  return listed<{ id: string; application: string }>(purpose, body, 'clusters')
-    .filter(({ application }) => application === app.toUpperCase())
-    .map(({ id }) => id);
+  return listed(purpose, yield* api.read(purpose, `/data-sources/clusters/v2${query}`, maxAge), 'clusters');
 }
 
 /** Empty when the API will not say, in which case a create speaks for itself. */
 export function* offeredVersions(api: Api, app: string): Reads<string[]> {
   const purpose = 'list the versions';
   const application = app.toUpperCase();
-  const body = yield* api.find(
-    purpose,
-    path`/data-sources/applications/${application}/versions/v2/`,
-    600_000,
-  );
+  const body = yield* api.find(purpose, path`/data-sources/applications/${app}/versions/v2/`, 600_000);
   return listed<{ application: string; versions?: string[] }>(purpose, body ?? [], 'applicationVersions')
     .filter((entry) => entry.application === application)
     .flatMap(({ versions }) => versions ?? []);

@@ -31,6 +31,9 @@ const common = {
     Type.Object({
       notifySupportContacts: optionalFlag("Tells the account's support contacts when it is done."),
       concurrency: optionalInteger('How many nodes are resized at a time.'),
+      downsizeAcknowledged: optionalFlag(
+        'Accepts the risks of a smaller node size, which Instaclustr may ask for.',
+      ),
     }),
   ),
   userRefs: optionalList(
@@ -215,10 +218,12 @@ export const OpenSearchSpec = Type.Object(
       Type.Object({ nodeSize, nodeCount: integer('How many. Can grow.') }),
     ),
     opensearchDashboards: optionalList(
-      'OpenSearch Dashboards. One entry, which can be added later and changed.',
+      'OpenSearch Dashboards. One entry, which can be added later.',
       Type.Object({
         nodeSize,
-        version: text('Such as `opensearch-dashboards:2.19.5`.'),
+        version: optionalText(
+          'Such as `opensearch-dashboards:2.19.5`. Compared only if Instaclustr reports one.',
+        ),
         oidcProvider: optionalText("Instaclustr's id of an OpenID Connect provider."),
       }),
     ),

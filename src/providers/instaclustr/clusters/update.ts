@@ -27,6 +27,8 @@ export function decideUpdate(context: Context, api: Api, remote: RemoteCluster):
   const subject = digest([
     toResize.map(({ api, desired }) => [api, desired]),
     context.controls.reconcileRequestedAt,
+    // It answers a refusal, so the resize is then a new request.
+    ...(context.object.spec.resizeSettings?.[0]?.downsizeAcknowledged ? ['acknowledged'] : []),
   ]);
   const claim = context.memory.claims.resize;
   const sent = claim?.subject === subject && claim.state !== 'refused' ? claim : undefined;
@@ -37,7 +39,7 @@ export function decideUpdate(context: Context, api: Api, remote: RemoteCluster):
   }
 
   const hasFailed = remote.currentClusterOperationStatus === 'OPERATION_FAILED';
-  const settings = toSet.length > 0 ? [changeSettings(context, api, remote, toSet)] : [];
+  const settings = toSet.length > 0 ? [changeSettings(api, remote, toSet)] : [];
   const decision = { fields, conflict: CONFLICT, actions: settings };
   if (sent?.state === 'done' && (hasFailed || context.now >= sent.at + RESIZE_SHOWS_WITHIN)) {
     const retry = 'change the spec, or give hawser.dev/reconcile-requested-at a new value';
@@ -55,7 +57,10 @@ export function decideUpdate(context: Context, api: Api, remote: RemoteCluster):
           "Instaclustr says that the cluster's last operation failed; edits are still applied",
         )
       : ready('Running'),
-    actions: toResize.length > 0 ? [...settings, resize(context, api, remote, toResize, subject)] : settings,
+    actions:
+      toResize.length > 0
+        ? [...settings, resize(context, api, remote, { toResize, toSet }, subject)]
+        : settings,
     // Either it has taken effect, or its reply was lost and the idle cluster shows that it never arrived.
     remember: sent || toResize.length === 0 ? { claims: { resize: 'forget' } } : undefined,
   };
@@ -83,25 +88,18 @@ function whileBusy({ memory }: Context, { status }: RemoteCluster, hasDifference
   return waiting('OperationInProgress', `Instaclustr is working on the cluster${queued}`, WHILE_BUSY);
 }
 
-function changeSettings(
-  { app }: Context,
-  api: Api,
-  remote: RemoteCluster,
-  fixes: MappedField[],
-): Action<ClusterStatus> {
+function changeSettings(api: Api, remote: RemoteCluster, fixes: MappedField[]): Action<ClusterStatus> {
   const summary = `change the settings of cluster "${remote.name}"`;
   return {
     summary,
     fixes,
     event: 'Updated',
     *run(held) {
-      const changes = without(held, fixes);
-      const target = changedCluster(app.mappings, remote, changes);
-      const protects = changes.some((one) => one.api.startsWith('twoFactorDelete'));
+      const target = changedCluster(remote, without(held, fixes));
+      // Either may be cleared if it is left out.
       yield* api.send(summary, 'PUT', path`/operations/clusters/v2/${remote.id}/change-settings/v2`, {
-        // Left out, it would be cleared.
         description: target.description ?? '',
-        twoFactorDelete: protects ? valueAt(target, 'twoFactorDelete[0]') : undefined,
+        twoFactorDelete: valueAt(target, 'twoFactorDelete[0]'),
       });
     },
   };
@@ -111,14 +109,14 @@ function resize(
   context: Context,
   api: Api,
   remote: RemoteCluster,
-  fixes: MappedField[],
+  { toResize, toSet }: Record<'toResize' | 'toSet', MappedField[]>,
   subject: string,
 ): Action<ClusterStatus> {
   const { app, object } = context;
   const summary = `resize cluster "${remote.name}"`;
   return {
     summary,
-    fixes,
+    fixes: toResize,
     event: 'ResizeStarted',
     once: {
       key: 'resize',
@@ -126,7 +124,8 @@ function resize(
       ifUnsure: { askAgain: 'It is sent again once the cluster is seen idle' },
     },
     *run(held) {
-      const target = app.resizable(changedCluster(app.mappings, remote, without(held, fixes)));
+      // With the settings that have just been sent, which would otherwise be put back.
+      const target = app.resizable(changedCluster(remote, without(held, [...toResize, ...toSet])));
       yield* api.send(summary, 'PUT', clusterPath(app.name, remote.id), {
         ...target,
         resizeSettings: resizeSettings(object.spec),

@@ -4,7 +4,6 @@ import { differences, field, isHeld, pathTo } from '../../../engine/fields.ts';
 import { isObject } from '../../../engine/json.ts';
 import type { Action } from '../../../engine/kind.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
-import { remember } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { immutable, optionalText, text } from '../../../engine/schema.ts';
 import { invalidSpec, ready } from '../../../engine/verdict.ts';
@@ -12,7 +11,7 @@ import { listed, path, unreadable } from '../api.ts';
 import { KAFKA } from '../clusters/applications.ts';
 import { KAFKA_ACLS } from '../resources.ts';
 import { ClusterChoice } from '../schema.ts';
-import { KEEPS_ITS_CLUSTER } from './host.ts';
+import { KEEPS_ITS_CLUSTER, readList } from './host.ts';
 import type { Host } from './host.ts';
 import { memberKind } from './kind.ts';
 
@@ -59,33 +58,29 @@ export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec
     status: Type.Object({ id: optionalText('`<cluster id>_<userQuery>`.') }),
     columns: [{ name: 'ID', type: 'string', jsonPath: '.status.id' }],
   },
+  insistsOnWrites: true,
   keyFields: ['spec.userQuery'],
   keyOf: ({ userQuery }) => userQuery,
   describe,
   formerId: ({ status }) => status?.id,
   read: readAcls,
 
-  decide({ object: { spec }, memory }, host, remote) {
+  decide({ object: { spec } }, { host, remote }) {
     const { userQuery } = spec;
     const fault = faultOf(spec);
     if (fault) throw invalidSpec(fault);
 
     const [wanted, found] = [byPath(spec.acls), byPath(remote ?? [])];
-    // Instaclustr may keep a user's initial permissions whatever is written. Writing again would never end.
-    const survivors = ((memory.facts.survivors ?? []) as string[]).filter(
-      (key) => found.has(key) && !wanted.has(key),
-    );
     const entries = new Map([...found, ...wanted]);
     const presence = (side: Map<string, Acl>, key: string): string | undefined =>
       side.has(key) ? 'present' : undefined;
     const fields = [...entries.keys()]
-      .filter((key) => !survivors.includes(key))
       .sort()
       .map((key) => field(key, presence(wanted, key), presence(found, key)));
     const fixes = differences(fields);
 
-    const status = { id: `${host.id}_${userQuery}` };
-    const write: Action<typeof status> = {
+    // A right that outlasts this is never got rid of by deleting the list, which would cut the user off.
+    const write: Action<never> = {
       summary: `${remote ? 'replace' : 'create'} the ${describe(userQuery)}`,
       fixes,
       event: remote ? 'Updated' : 'Created',
@@ -98,23 +93,13 @@ export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec
           remote ? aclPath(host, userQuery) : ACLS_PATH,
           body,
         );
-        const after = byPath((yield* readAcls(host, userQuery)) ?? []);
-        const left = [...after.keys()].filter((key) => !kept.some(([sent]) => sent === key));
-        yield* remember({ facts: { survivors: left.length > 0 ? left.sort() : null } });
-        return { status };
       },
     };
     return {
-      verdict: ready(
-        'InSync',
-        survivors.length > 0
-          ? `Instaclustr keeps rights that a write did not remove: ${survivors.join(', ')}`
-          : '',
-      ),
+      verdict: ready(),
       fields,
       actions: fixes.length > 0 ? [write] : [],
-      remember: { facts: { survivors: survivors.length > 0 ? survivors : null } },
-      status: remote && status,
+      status: remote && { id: `${host.id}_${userQuery}` },
     };
   },
 
@@ -123,11 +108,21 @@ export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec
 
 function* readAcls(host: Host, user: string): Reads<Acl[] | undefined> {
   const purpose = `read the ${describe(user)}`;
-  const body = yield* host.api.find(purpose, aclPath(host, user));
-  if (body === undefined) return undefined;
+  const body = yield* host.api.lookUp(purpose, aclPath(host, user));
+  if (body === undefined) return (yield* listAcls(host)).get(user);
   if (!isObject(body) || body.userQuery !== user) throw unreadable(purpose);
   const acls = listed<Acl>(purpose, [body], 'acls');
   return unlessEmpty(acls);
+}
+
+/** By user, for those who have any. */
+export function* listAcls(host: Host): Reads<Map<string, Acl[]>> {
+  const purpose = `list the ACLs of cluster ${host.id}`;
+  const body = yield* readList(host, purpose, path`/data-sources/kafka_cluster/${host.id}/acls/v2/`);
+  const lists = listed<{ userQuery: string }>(purpose, body, 'aclLists').map(
+    (each) => [each.userQuery, listed<Acl>(purpose, [each], 'acls')] as const,
+  );
+  return new Map(lists.filter(([, acls]) => acls.length > 0));
 }
 
 /** Without whatever else a reply holds. */

@@ -8,7 +8,7 @@ import { listed, path } from '../api.ts';
 import { APPLICATIONS } from '../clusters/applications.ts';
 import { FIREWALL_RULES } from '../resources.ts';
 import { ClusterChoice } from '../schema.ts';
-import { KEEPS_ITS_CLUSTER } from './host.ts';
+import { KEEPS_ITS_CLUSTER, readList } from './host.ts';
 import type { Host } from './host.ts';
 import { memberKind } from './kind.ts';
 
@@ -71,7 +71,7 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
     return (yield* readRules(host)).find((rule) => keyOf(rule) === key);
   },
 
-  decide({ object: { spec } }, host, remote) {
+  decide({ object: { spec } }, { host, remote }) {
     const { type, network } = spec;
     const fields = [field('spec.network', network, remote?.network)];
     const pending = (why?: string) =>
@@ -89,7 +89,7 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
         },
       };
     }
-    const create: Action<RuleStatus> = {
+    const create: Action<never> = {
       summary: `create ${describe(keyOf(spec))}`,
       fixes: fields,
       event: 'Created',
@@ -108,10 +108,9 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
   remove: ({ api }, key, { id }) => api.delete(`delete ${describe(key)}`, RULES_PATH + path`${id}`),
 });
 
-export function* readRules({ api, id }: Host): Reads<RemoteRule[]> {
+export function* readRules(host: Host): Reads<RemoteRule[]> {
+  const { id } = host;
   const purpose = `list the firewall rules of cluster ${id}`;
-  const body = yield* api.find(purpose, path`/data-sources/cluster/${id}/network-firewall-rules/v2`);
-  return listed<RemoteRule>(purpose, body ?? [], 'firewallRules').filter(
-    ({ status }) => status !== 'DELETED',
-  );
+  const body = yield* readList(host, purpose, path`/data-sources/cluster/${id}/network-firewall-rules/v2`);
+  return listed<RemoteRule>(purpose, body, 'firewallRules').filter(({ status }) => status !== 'DELETED');
 }

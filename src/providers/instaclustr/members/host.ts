@@ -1,5 +1,6 @@
+import type { Json } from '../../../engine/json.ts';
 import type { Access, Action, Prerequisite, Related } from '../../../engine/kind.ts';
-import { get } from '../../../engine/kube.ts';
+import { get, list } from '../../../engine/kube.ts';
 import { nameOf, SECRETS } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
@@ -7,10 +8,12 @@ import { immutableOnceSet } from '../../../engine/schema.ts';
 import type { Rule } from '../../../engine/schema.ts';
 import { invalidSpec, Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
-import { connect } from '../api.ts';
+import { connect, notFound } from '../api.ts';
 import type { Api } from '../api.ts';
+import { APPLICATIONS } from '../clusters/applications.ts';
 import type { Application } from '../clusters/applications.ts';
 import type { ClusterObject } from '../clusters/context.ts';
+import { isListed, readCluster } from '../clusters/remote.ts';
 import { mayRefer, ownedId } from '../ownership.ts';
 import type { ClusterChoice } from '../schema.ts';
 import type { Options } from '../settings.ts';
@@ -118,6 +121,22 @@ export function* findHost(
     throw invalidSpec(`spec.clusterRef.cdcName is ${cdcName}, but the data centre of ${label} is ${centre}`);
   }
   return { id, api: yield* connect(options, cluster), state: cluster.status?.state ?? 'GENESIS' };
+}
+
+export function* objectsOwning(apps: Application[], id: string, maxAge?: number): Reads<ClusterObject[]> {
+  const objects: ClusterObject[] = [];
+  for (const { resource } of apps) objects.push(...(yield* list<ClusterObject>(resource, { maxAge })));
+  return objects.filter((object) => ownedId(object) === id);
+}
+
+/** One of the cluster's lists. A wrong address answers 404 too, so that is an empty list only if the cluster is gone. */
+export function* readList({ api, id }: Host, purpose: string, target: string): Reads<Json> {
+  const body = yield* api.lookUp(purpose, target);
+  if (body !== undefined) return body;
+  if (yield* isListed(api, id)) throw notFound(purpose);
+  // A new cluster takes a while to be listed.
+  for (const app of APPLICATIONS) if (yield* readCluster(api, app.name, id)) throw notFound(purpose);
+  return [];
 }
 
 export function notRunning({ id, state = 'RUNNING' }: Host): Verdict | undefined {

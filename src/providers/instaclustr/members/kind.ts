@@ -1,52 +1,38 @@
 import type { Static, TSchema, TUnsafe } from 'typebox';
-import { pathsFixedBy } from '../../../engine/drift.ts';
-import { differences } from '../../../engine/fields.ts';
+import { isIgnored } from '../../../engine/controls.ts';
 import { sameJson } from '../../../engine/json.ts';
 import { decideWhileReading, defineKind } from '../../../engine/kind.ts';
-import type { AnyKind, Crd, Decision, Snapshot } from '../../../engine/kind.ts';
-import type { KubeObject, Resource } from '../../../engine/objects.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
-import type { Rule } from '../../../engine/schema.ts';
-import { Problem, ready, stalled } from '../../../engine/verdict.ts';
+import type { Access, AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
+import { NAMESPACES } from '../../../engine/objects.ts';
+import type { KubeObject } from '../../../engine/objects.ts';
+import type { Reads } from '../../../engine/requests.ts';
+import { Problem, stalled } from '../../../engine/verdict.ts';
 import { requireAccount } from '../api.ts';
-import type { Application } from '../clusters/applications.ts';
-import { memoryOf } from '../ownership.ts';
 import { isOldFinalizer } from '../resources.ts';
 import type { ClusterChoice } from '../schema.ts';
 import type { Options } from '../settings.ts';
+import { confirmingCreate } from './create.ts';
+import { finalizeMember } from './delete.ts';
 import {
   findHost,
   hostAccess,
   NAMES_A_CLUSTER,
   NoHost,
   notRunning,
+  objectsOwning,
   onceCreated,
   relatedToHost,
 } from './host.ts';
 import type { Host } from './host.ts';
+import { addressOf, cannotFit, factsOf, idOf, originOf, unmatched } from './member.ts';
+import type { Member } from './member.ts';
 
-/** Something that lives inside a cluster and is known there by a key: a topic, an ACL list, a firewall rule. */
-interface Member<Spec, Status, Remote> {
-  resource: Resource;
-  controllerSuffix?: string;
-  rules?: Rule<Spec>[];
-  crd: Crd;
-  apps: Application[];
-  /** The fields that the key is made of. */
-  keyFields: string[];
-  keyOf(spec: Spec): string;
-  /** For messages: `topic "orders"`. */
-  describe(key: string): string;
-  /** `<cluster id>_<key>`, from a status that the replaced operator wrote. */
-  formerId(object: KubeObject<Spec, Partial<Status>>): string | undefined;
-  read(host: Host, key: string): Reads<Remote | undefined>;
-  decide(snapshot: Snapshot<Spec, Status>, host: Host, remote: Remote | undefined): Decision<Status>;
-  remove(host: Host, key: string, remote: Remote): Script<void>;
-}
-
-interface Address {
-  clusterId: string;
-  key: string;
+interface Observed<Remote> {
+  host: Host;
+  remote: Remote | undefined;
+  /** The object has not stood for this thing before. */
+  isNew: boolean;
+  hasClusterObject: boolean;
 }
 
 export function memberKind<Schema extends TSchema, Status extends object, Remote>(
@@ -57,18 +43,11 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
   type MemberObject = KubeObject<Spec, Partial<Status>>;
   const { resource, controllerSuffix, crd, apps, rules = [] } = member;
 
-  /** What the object has made or taken, which is all that it may delete. */
-  function addressOf(object: MemberObject): Address | undefined {
-    const id = memoryOf(object).id ?? member.formerId(object);
-    const [clusterId, ...key] = id?.split('_') ?? [];
-    return clusterId && key.length > 0 ? { clusterId, key: key.join('_') } : undefined;
-  }
-
   function* assess(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
     try {
       return decide(snapshot, yield* observe(options, snapshot));
     } catch (error) {
-      if (!(error instanceof NoHost) || !error.awaited || addressOf(snapshot.object)) throw error;
+      if (!(error instanceof NoHost) || !error.awaited || addressOf(member, snapshot.object)) throw error;
       const missing = member.describe(member.keyOf(snapshot.object.spec));
       const {
         awaits,
@@ -78,9 +57,9 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     }
   }
 
-  function* observe(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Seen<Remote>> {
-    const { object, memory } = snapshot;
-    const before = addressOf(object);
+  function* observe(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Observed<Remote>> {
+    const { object, controls } = snapshot;
+    const before = addressOf(member, object);
     const host = yield* findHost(options, apps, object, before?.clusterId);
     const obstacle = notRunning(host);
     if (obstacle) throw new Problem(obstacle);
@@ -97,57 +76,48 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
       );
     }
     const remote = yield* member.read(host, key);
-    if (!remote && !moved && !memory.facts.creating)
-      requireAccount(host.api, memory.facts.account, member.describe(key));
-    return { host, remote, isNew: !before || Boolean(moved) };
+    const { creating, account } = factsOf(snapshot);
+    if (!remote && !moved && !creating) requireAccount(host.api, account, member.describe(key));
+    const hasClusterObject =
+      host.state !== undefined || (yield* objectsOwning(apps, host.id, controls.interval)).length > 0;
+    return { host, remote, isNew: !before || Boolean(moved), hasClusterObject };
   }
 
-  function decide(snapshot: Snapshot<Spec, Status>, { host, remote, isNew }: Seen<Remote>): Decision<Status> {
+  function decide(snapshot: Snapshot<Spec, Status>, observed: Observed<Remote>): Decision<Status> {
+    const { host, remote, isNew } = observed;
     const key = member.keyOf(snapshot.object.spec);
-    const decision = member.decide(snapshot, host, remote);
-    const { fields = [] } = decision;
-    const unmatched = differences(fields);
-    const isUnsettled = isNew || snapshot.memory.facts.creating === true;
+    const address = { clusterId: host.id, key };
+    const isUnsettled = isNew || factsOf(snapshot).creating === true;
+    // Recorded before a create, so that one whose reply is lost is still deleted with the object.
+    const origin = originOf(snapshot, address, isNew) ?? (isNew && !remote ? 'created' : 'found');
+    const seen = { host, remote, isStrangers: isUnsettled && origin !== 'adopted' };
+
+    const decision = member.decide(snapshot, seen);
     // Someone else made it and it cannot be made to fit, so deleting the object must not delete it.
-    if (isUnsettled && remote && cannotFit(decision)) {
-      const remember = { id: null, facts: { creating: null } };
+    if (isUnsettled && remote && cannotFit(snapshot, decision)) {
+      const remember = { id: null, facts: { creating: null, origin: null, createSentAt: null } };
       return { ...decision, actions: [], remember, status: { id: undefined } as object };
     }
 
-    // A create may be refused or take two calls. Until it is complete, a difference is no drift.
-    const creating = remote ? !isNew && isUnsettled && unmatched.length > 0 : isUnsettled;
+    const creating = remote ? !isNew && isUnsettled && unmatched(snapshot, decision).length > 0 : isUnsettled;
     const facts = {
       ...decision.remember?.facts,
       account: host.api.account,
-      creating: creating ? true : null,
+      creating: creating || null,
+      // While it is missing, only the outcome of a create says more.
+      origin: member.holdsData && (remote || isNew || origin === 'operator') ? origin : undefined,
+      createSentAt: remote ? null : undefined,
+      hasClusterObject: observed.hasClusterObject || null,
     };
     return {
-      ...decision,
+      ...(remote ? decision : confirmingCreate(member, snapshot, seen, decision)),
       missing: remote ? undefined : member.describe(key),
-      fields: creating ? fields.map((one) => ({ ...one, edited: true })) : fields,
-      // Before a create too, so that one whose reply is lost is still deleted with the object.
-      remember: { id: `${host.id}_${key}`, facts },
+      isTakeover: remote !== undefined && isNew,
+      fields: decision.fields?.map((one) =>
+        creating && !isIgnored(snapshot.controls, one.path) ? { ...one, edited: true } : one,
+      ),
+      remember: { id: idOf(address), facts },
     };
-  }
-
-  function* finalize(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
-    const { object, memory } = snapshot;
-    const address = addressOf(object);
-    const named = address && (yield* unlessGone(findHost(options, apps, object, address.clusterId)));
-    if (!address || !named || named.state === 'DELETED') return { verdict: ready() };
-
-    const host = { ...named, id: address.clusterId };
-    const thing = member.describe(address.key);
-    const remote = yield* member.read(host, address.key);
-    // The create may have failed, and someone else made it since the last check.
-    if (remote && memory.facts.creating && cannotFit(member.decide(snapshot, host, remote)))
-      return { verdict: ready() };
-    if (remote) {
-      const run = (): Script<void> => member.remove(host, address.key, remote);
-      return { verdict: ready(), actions: [{ summary: `delete ${thing}`, event: 'Deleted', run }] };
-    }
-    requireAccount(host.api, memory.facts.account, thing);
-    return { verdict: ready() };
   }
 
   return (options) =>
@@ -158,44 +128,29 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
       rules: [NAMES_A_CLUSTER, ...rules],
       crd,
       driftPolicies: ['correct', 'report', 'block'],
-      access: hostAccess(apps),
+      access: [
+        ...hostAccess(apps),
+        ...apps.map((app): Access => ({ resource: app.resource, verbs: ['list'] })),
+        { resource: NAMESPACES, verbs: ['get'] },
+      ],
       rationsChecks: true,
+      insistsOnWrites: member.insistsOnWrites,
       rivals: {
         fields: member.keyFields,
         *sameThing({ object }, other) {
-          const theirs = addressOf(other as MemberObject);
+          const theirs = addressOf(member, other as MemberObject);
           if (!theirs) return false;
-          const ours = addressOf(object as MemberObject) ?? {
+          const ours = addressOf(member, object as MemberObject) ?? {
             clusterId: (yield* findHost(options, apps, object)).id,
             key: member.keyOf(object.spec),
           };
           return sameJson(ours, theirs);
         },
       },
+      describe: (object) => member.describe(addressOf(member, object)?.key ?? member.keyOf(object.spec)),
       related: (object) => relatedToHost(apps, object),
       ...decideWhileReading((snapshot) => assess(options, snapshot)),
-      finalize: (snapshot) => finalize(options, snapshot),
+      finalize: (snapshot) => finalizeMember(member, options, snapshot),
       isOldFinalizer,
     });
-}
-
-interface Seen<Remote> {
-  host: Host;
-  remote: Remote | undefined;
-  /** The object has not stood for this thing before. */
-  isNew: boolean;
-}
-
-function cannotFit({ fields = [], actions = [] }: Decision<object>): boolean {
-  const fixable = pathsFixedBy(actions);
-  return differences(fields).some(({ path }) => !fixable.has(path));
-}
-
-function* unlessGone(reads: Reads<Host>): Reads<Host | undefined> {
-  try {
-    return yield* reads;
-  } catch (error) {
-    if (error instanceof NoHost) return undefined;
-    throw error;
-  }
 }

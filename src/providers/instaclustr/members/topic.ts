@@ -1,17 +1,22 @@
 import Type from 'typebox';
+import type { Static } from 'typebox';
 import { differences, field, isHeld, pathTo } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
 import { isObject } from '../../../engine/json.ts';
-import type { Action } from '../../../engine/kind.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
+import type { Action, Decision, Snapshot } from '../../../engine/kind.ts';
+import { unlessEmpty } from '../../../engine/lists.ts';
+import { remember } from '../../../engine/requests.ts';
+import type { Reads } from '../../../engine/requests.ts';
 import { optionalText, text } from '../../../engine/schema.ts';
-import { ready } from '../../../engine/verdict.ts';
+import { failed, Problem, ready } from '../../../engine/verdict.ts';
 import { listed, path, unreadable } from '../api.ts';
 import { KAFKA } from '../clusters/applications.ts';
 import { TOPICS } from '../resources.ts';
 import { ClusterChoice } from '../schema.ts';
+import { readList } from './host.ts';
 import type { Host } from './host.ts';
 import { memberKind } from './kind.ts';
+import type { Seen } from './member.ts';
 
 type Configs = Record<string, string>;
 
@@ -26,6 +31,17 @@ interface RemoteTopic {
   configs: Configs;
 }
 
+/**
+ * A reply may leave out a config that is at its default, and each cluster has defaults of its own. So
+ * what is known of the manifest's values is remembered.
+ */
+interface ConfigFacts {
+  /** Written, and never seen since. While one does not show, the topic has it. */
+  defaults?: Configs;
+  /** Seen at some time, and so no default. */
+  shown?: Configs;
+}
+
 const configs = (description: string) =>
   Type.Optional(Type.Record(Type.String(), Type.String(), { description }));
 
@@ -33,11 +49,14 @@ const TopicSpec = Type.Object(
   {
     ...ClusterChoice.properties,
     topic: text("The topic's name."),
-    partitions: Type.Integer({ format: 'int32', description: 'Fixed at creation.' }),
+    partitions: Type.Integer({ format: 'int32', description: 'Can grow.' }),
     replicationFactor: Type.Integer({ format: 'int32', description: 'Fixed at creation.' }),
     configs: configs('Kafka topic configs. One that is left out, or removed, keeps the value that it has.'),
   },
-  { description: 'A topic of a Kafka cluster at Instaclustr. Deleting the object deletes its messages.' },
+  {
+    description:
+      'A topic of a Kafka cluster at Instaclustr. Deleting the object deletes a topic that it made or adopted, with its messages.',
+  },
 );
 
 const TOPICS_PATH = '/resources/applications/kafka/topics/v2/';
@@ -50,76 +69,114 @@ export const topicKind = memberKind<typeof TopicSpec, TopicStatus, RemoteTopic>(
   crd: {
     status: Type.Object({
       id: optionalText('`<cluster id>_<topic>`.'),
-      configs: configs("All of the topic's configs."),
+      configs: configs('The configs that Instaclustr shows, which may leave out those at their defaults.'),
     }),
     columns: [{ name: 'ID', type: 'string', jsonPath: '.status.id' }],
   },
+  holdsData: true,
   keyFields: ['spec.topic'],
   keyOf: ({ topic }) => topic,
   describe,
   formerId: ({ status }) => status?.id,
   read: readTopic,
-
-  decide({ object: { spec } }, host, remote) {
-    const { topic, partitions, replicationFactor } = spec;
-    const status = { id: `${host.id}_${topic}`, configs: remote?.configs };
-    // Configs that the manifest leaves out are recorded too, so that adding one counts as an edit.
-    const settings = Object.entries({ ...remote?.configs, ...spec.configs }).map(([key, value]) => ({
-      ...field(pathTo('spec.configs', key), value, remote?.configs[key]),
-      key,
-    }));
-    const changes = differences(settings) as typeof settings;
-
-    function* configure(held: readonly Field[]): Script<void> {
-      const sent = changes.filter((one) => !isHeld(held, one.path));
-      if (sent.length === 0) return;
-      const target = path`/operations/applications/kafka/topics/v2/${status.id}/modify-configs/v2`;
-      yield* host.api.send(`configure ${describe(topic)}`, 'PUT', target, {
-        configs: sent.map(({ key, desired }) => ({ key, value: desired })),
-      });
-    }
-    const create: Action<TopicStatus> = {
-      summary: `create ${describe(topic)}`,
-      fixes: changes,
-      event: 'Created',
-      *run(held) {
-        yield* host.api.send(create.summary, 'POST', TOPICS_PATH, {
-          clusterId: host.id,
-          topic,
-          partitions,
-          replicationFactor,
-        });
-        yield* configure(held);
-        return { status };
-      },
-    };
-    const update = {
-      summary: `configure ${describe(topic)}`,
-      fixes: changes,
-      event: 'Updated',
-      run: configure,
-    };
-
-    return {
-      verdict: ready(),
-      fields: [
-        field('spec.partitions', partitions, remote?.partitions),
-        field('spec.replicationFactor', replicationFactor, remote?.replicationFactor),
-        ...settings,
-      ],
-      conflict:
-        "this API cannot change it, and Hawser never deletes a topic to make it fit. Change it with Kafka's tools, or make the spec match",
-      actions: remote ? (changes.length > 0 ? [update] : []) : [create],
-      status: remote && status,
-    };
-  },
-
+  decide,
   remove: (host, name) => host.api.delete(`delete ${describe(name)}`, topicPath(host, name)),
 });
 
-export function* listTopics({ api, id }: Host): Reads<string[]> {
-  const purpose = `list the topics of cluster ${id}`;
-  const body = yield* api.read(purpose, path`/data-sources/kafka_cluster/${id}/topics/v2`);
+function decide(
+  { object: { spec }, memory }: Snapshot<Static<typeof TopicSpec>>,
+  { host, remote, isStrangers }: Seen<RemoteTopic>,
+): Decision<TopicStatus> {
+  const { topic, partitions, replicationFactor } = spec;
+  const id = `${host.id}_${topic}`;
+  const known = memory.facts as ConfigFacts;
+  const wanted = Object.entries(spec.configs ?? {});
+  const shown = wanted.filter(([key, value]) => [remote?.configs[key], known.shown?.[key]].includes(value));
+  const unseen = wanted.filter((entry) => !shown.includes(entry));
+  // One that the manifest has since changed is still what the topic has, until the edit is written.
+  const defaults = Object.entries(known.defaults ?? {}).filter(([key]) =>
+    unseen.some(([name]) => name === key),
+  );
+  const actual = new Map(remote ? [...defaults, ...Object.entries(remote.configs)] : []);
+
+  // Configs that the manifest leaves out are recorded too, so that adding one counts as an edit.
+  const settings = [...new Map([...actual, ...wanted])].map(([key, value]) =>
+    field(configPath(key), value, actual.get(key)),
+  );
+  const count = field('spec.partitions', partitions, remote?.partitions);
+  const fields = [
+    count,
+    field('spec.replicationFactor', replicationFactor, remote?.replicationFactor),
+    ...settings,
+  ];
+  // It cannot be undone, and sends keys to other partitions, so finding a topic is not reason enough.
+  const grows = partitions > Number(remote?.partitions) && !isStrangers;
+
+  /** A write may replace the whole list, so each has all that was read, with the manifest's on top. */
+  function allConfigs(held: readonly Field[]): { key: string; value: string }[] {
+    const all = new Map([
+      ...Object.entries(remote?.configs ?? {}),
+      ...wanted.filter(([key]) => !isHeld(held, configPath(key))),
+    ]);
+    return [...all].map(([key, value]) => ({ key, value }));
+  }
+  const create: Action<never> = {
+    summary: `create ${describe(topic)}`,
+    event: 'Created',
+    fixes: differences(settings),
+    *run(held) {
+      const body = {
+        clusterId: host.id,
+        topic,
+        partitions,
+        replicationFactor,
+        configs: unlessEmpty(allConfigs(held)),
+      };
+      yield* host.api.send(create.summary, 'POST', TOPICS_PATH, body);
+    },
+  };
+  const update: Action<never> = {
+    summary: `${grows ? 'add partitions to' : 'configure'} ${describe(topic)}`,
+    event: 'Updated',
+    fixes: differences(grows ? [count, ...settings] : settings),
+    *run(held) {
+      const body = { configs: allConfigs(held) };
+      yield* grows && !isHeld(held, count.path)
+        ? host.api.send(update.summary, 'PUT', path`/resources/applications/kafka/topics/v3/${id}`, {
+            ...body,
+            partitions,
+          })
+        : host.api.send(
+            update.summary,
+            'PUT',
+            path`/operations/applications/kafka/topics/v2/${id}/modify-configs/v2`,
+            body,
+          );
+      const written = unseen.filter(([key]) => !isHeld(held, configPath(key)));
+      yield* remember({ facts: { defaults: asFact([...defaults, ...written]) } });
+    },
+  };
+
+  return {
+    verdict: ready(),
+    fields,
+    conflict:
+      isStrangers && partitions > Number(remote?.partitions)
+        ? `the topic was there before this object. Make the spec match, or to add the partitions annotate the object hawser.dev/adopt=${topic}`
+        : "partitions can only be added, the API cannot change a replication factor, and Hawser never deletes a topic to make it fit. Make the spec match, or use Kafka's tools",
+    actions: remote ? (update.fixes?.length ? [update] : []) : [create],
+    remember: { facts: { defaults: asFact(defaults), shown: asFact(shown) } },
+    status: remote && { id, configs: remote.configs },
+  };
+}
+
+const configPath = (key: string): string => pathTo('spec.configs', key);
+const asFact = (entries: [string, string][]): Configs | null =>
+  unlessEmpty(Object.fromEntries(entries)) ?? null;
+
+export function* listTopics(host: Host): Reads<string[]> {
+  const purpose = `list the topics of cluster ${host.id}`;
+  const body = yield* readList(host, purpose, path`/data-sources/kafka_cluster/${host.id}/topics/v2`);
   if (!Array.isArray(body) || !body.every(isObject)) throw unreadable(purpose);
   const names = body.flatMap(({ topicNames }) => topicNames ?? []);
   if (!names.every((name) => typeof name === 'string')) throw unreadable(purpose);
@@ -128,8 +185,13 @@ export function* listTopics({ api, id }: Host): Reads<string[]> {
 
 export function* readTopic(host: Host, name: string): Reads<RemoteTopic | undefined> {
   const purpose = `read ${describe(name)}`;
-  const body = yield* host.api.find(purpose, topicPath(host, name));
-  if (body === undefined) return undefined;
+  const body = yield* host.api.lookUp(purpose, topicPath(host, name));
+  if (body === undefined) {
+    if (!(yield* listTopics(host)).includes(name)) return undefined;
+    throw new Problem(
+      failed('InstaclustrError', `Instaclustr lists ${describe(name)}, but does not show it`),
+    );
+  }
   if (!isObject(body) || body.topic !== name) throw unreadable(purpose);
   const entries = listed<{ key: string; value?: string }>(purpose, [body], 'configs');
   const { partitions, replicationFactor } = body;

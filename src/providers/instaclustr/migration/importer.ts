@@ -1,17 +1,16 @@
-import { byText } from '../../../engine/lists.ts';
+import { byText, unlessEmpty } from '../../../engine/lists.ts';
 import { objectName } from '../../../engine/migration.ts';
 import type { Imported, Importer } from '../../../engine/migration.ts';
 import type { Manifest, Resource } from '../../../engine/objects.ts';
 import { SettingError } from '../../../engine/provider.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { Api, listed, path } from '../api.ts';
+import { Api } from '../api.ts';
 import { APPLICATIONS, KAFKA } from '../clusters/applications.ts';
 import type { Application } from '../clusters/applications.ts';
-import { specOf } from '../clusters/mapping.ts';
+import { settingsLeftOut, specOf } from '../clusters/mapping.ts';
 import { searchClusters } from '../clusters/remote.ts';
 import type { RemoteCluster } from '../clusters/remote.ts';
-import { entryOf } from '../members/acl.ts';
-import type { Acl } from '../members/acl.ts';
+import { entryOf, listAcls } from '../members/acl.ts';
 import { readRules } from '../members/firewall-rule.ts';
 import type { Host } from '../members/host.ts';
 import { listTopics, readTopic } from '../members/topic.ts';
@@ -33,10 +32,7 @@ export const importer: Importer = {
     const api = new Api(options, options.defaultAccount);
     const imported: Imported = {
       manifests: [],
-      notes: [
-        'Users are left out, since their passwords cannot be read.',
-        "Topic configs are left out, since the API does not say which are the brokers' defaults. They keep their values.",
-      ],
+      notes: ['Users are left out, since their passwords cannot be read.'],
     };
     for (const app of APPLICATIONS) {
       const clusters = yield* searchClusters(api, app.name, ['']);
@@ -45,6 +41,11 @@ export const importer: Importer = {
         const isUnique = clusters.filter(({ name }) => name === cluster.name).length === 1;
         const name = isUnique ? objectName(cluster.name) : objectName(cluster.name, cluster.id);
         imported.manifests.push(clusterManifest(app, cluster, name));
+        for (const setting of settingsLeftOut(app.mappings, cluster)) {
+          imported.notes.push(
+            `Cluster "${cluster.name}" has the setting ${setting}, which its manifest does not hold. It keeps it, but a cluster created from the manifest would lack it.`,
+          );
+        }
         if (cluster.status === 'RUNNING')
           imported.manifests.push(...(yield* membersOf(app, { id: cluster.id, api }, name)));
         else
@@ -84,15 +85,11 @@ function* membersOf(app: Application, host: Host, clusterName: string): Reads<Ma
           topic,
           partitions: found.partitions,
           replicationFactor: found.replicationFactor,
+          ...(unlessEmpty(found.configs) && { configs: found.configs }),
         });
     }
-    const body = yield* host.api.read('list the ACLs', path`/data-sources/kafka_cluster/${host.id}/acls/v2/`);
-    for (const { userQuery, acls } of listed<{ userQuery: string; acls: Acl[] }>(
-      'list the ACLs',
-      body,
-      'aclLists',
-    )) {
-      if (acls.length > 0 && userQuery !== app.defaultUsername)
+    for (const [userQuery, acls] of yield* listAcls(host)) {
+      if (userQuery !== app.defaultUsername)
         add(KAFKA_ACLS, [userQuery], { userQuery, acls: acls.map(entryOf) });
     }
   }

@@ -53,7 +53,7 @@ function* orphanedKinds(): Reads<Finding[]> {
         code: 'UnservedKind',
         message: `Hawser does not serve ${resource.kind}, and the operator cannot keep running for that alone: ${objects.slice(0, 5).map(nameOf).join(', ')}`,
         remedy:
-          'Manage these another way. Once the operator is stopped, remove their finalizers and delete the objects, which leaves them at Instaclustr.',
+          'Manage these another way. Once the operator is stopped, remove their finalizers and delete the objects with kubectl delete --cascade=orphan, which leaves them at Instaclustr. Without that flag the Secrets that they own are deleted too, and one may hold the only copy of a private key or a password.',
       });
     }
   }

@@ -7,14 +7,14 @@ import { unlessEmpty } from '../../../engine/lists.ts';
 import { digest } from '../../../engine/memory.ts';
 import { nameOf, versionOf } from '../../../engine/objects.ts';
 import type { KubeObject, Secret } from '../../../engine/objects.ts';
-import { conceal, remember } from '../../../engine/requests.ts';
+import { announce, conceal, remember } from '../../../engine/requests.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import { isOlder } from '../../../engine/rivals.ts';
 import { confirmSecretUnmoved } from '../../../engine/secrets.ts';
 import { Problem, ready, stalled } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import { annotateCommand } from '../../../engine/words.ts';
-import { ApiRefusal } from '../api.ts';
+import { ApiRefusal, unconfirmed } from '../api.ts';
 import type { Host } from '../members/host.ts';
 import { memoryOf } from '../ownership.ts';
 import type { Options } from '../settings.ts';
@@ -90,17 +90,34 @@ export function* attach(context: UserContext, host: Host): Reads<Step> {
 
 export function* detach(context: UserContext, host: Host): Reads<Step> {
   const { directory, object, controls } = context;
-  if (controls.deletionPolicy === 'retain') return { verdict: ready(), account: null };
+  const known = accountOn(object, host.id);
+  const user = known ? `user "${known.username}"` : 'the user';
+  const forget = (reason: string, message: string): Step => ({
+    verdict: ready(),
+    action: {
+      summary: `let go of ${user} on cluster ${host.id}`,
+      independent: true,
+      *run() {
+        yield* remember({ facts: { [host.id]: FORGOTTEN } });
+        yield* announce({ type: 'Normal', reason, message: `On cluster ${host.id}, ${user} ${message}` });
+      },
+    },
+  });
+  if (controls.deletionPolicy === 'retain')
+    return forget('Retained', 'is left, since the deletion policy is retain');
   const names = yield* directory.list(host);
-  const account =
-    accountOn(object, host.id) ?? formerAccount(context, yield* readSecret(context.options, object), names);
+  const account = known ?? formerAccount(context, yield* readSecret(context.options, object), names);
   const doomed = yield* unshared(
     context,
     host,
     [account.username, ...(account.retired ?? [])].filter((name) => names.includes(name)),
   );
-  if (doomed.length === 0) return { verdict: ready(), account: null };
-  return { verdict: ready(), word: 'deleting', action: removal(context, host, doomed, null) };
+  if (doomed.length > 0)
+    return { verdict: ready(), word: 'deleting', action: removal(context, host, doomed, null) };
+  if (names.includes(account.username))
+    return forget('Retained', "is left, since it is not this object's alone");
+  const wasAskedFor = object.status?.clustersEvents?.[host.id] === 'deleting';
+  return wasAskedFor ? forget('Deleted', 'is gone') : { verdict: ready(), account: null };
 }
 
 function* plan(context: UserContext, host: Host, secret: Secret, names: string[]): Reads<Step> {
@@ -164,7 +181,7 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
     verdict: isDrift && controls.driftPolicy !== 'correct' ? missing : step.verdict,
     action: {
       summary: `${creates ? 'create' : 'set the password of'} user "${username}" on cluster ${host.id}`,
-      event: creates ? 'Created' : 'Updated',
+      event: exists && !isKnown ? 'TakenOver' : creates ? 'Created' : 'Updated',
       fixes: isDrift && step.field ? [step.field] : undefined,
       independent: true,
       run: () => send(context, host, secret, account, creates),
@@ -201,6 +218,8 @@ function* send(
     });
     throw new Problem(notRotated(host));
   }
+  if (creates && !(yield* directory.list(host)).includes(account.username))
+    throw new Problem(unconfirmed(`create user "${account.username}" on cluster ${host.id}`));
   yield* remember({ facts: { [host.id]: { ...account, sent: version } } });
 }
 
@@ -210,15 +229,18 @@ function removal(
   names: string[],
   after: Account | null,
 ): Action<UserStatus> {
+  const summary =
+    names.length > 0
+      ? `delete user "${names.join('", "')}" from cluster ${host.id}`
+      : 'forget an earlier name';
   return {
-    summary:
-      names.length > 0
-        ? `delete user "${names.join('", "')}" from cluster ${host.id}`
-        : 'forget an earlier name',
+    summary,
     event: names.length > 0 ? 'Deleted' : undefined,
     independent: true,
     *run() {
       for (const name of names) yield* directory.remove(host, name);
+      const remaining = names.length > 0 ? yield* directory.list(host) : [];
+      if (names.some((name) => remaining.includes(name))) throw new Problem(unconfirmed(summary));
       yield* remember({ facts: { [host.id]: after ?? FORGOTTEN } });
     },
   };

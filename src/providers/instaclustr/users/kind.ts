@@ -15,7 +15,7 @@ import { onceCreated } from '../members/host.ts';
 import { mayRefer, namedId, ownedId } from '../ownership.ts';
 import { isOldFinalizer } from '../resources.ts';
 import type { Options } from '../settings.ts';
-import { accountOn, attach, detach, FORGOTTEN, wasMadeBefore } from './account.ts';
+import { accountOn, accountsOf, attach, detach, FORGOTTEN, wasMadeBefore } from './account.ts';
 import type { Step, UserContext, UserStatus } from './account.ts';
 import type { Directory, UserSpec } from './directories.ts';
 import { credentialsIn, readSecret, releaseSecret } from './secret.ts';
@@ -51,6 +51,12 @@ export function userKind(directory: Directory, options: Options): AnyKind {
       { resource: SECRETS, namespace: secretRef.namespace, names: [secretRef.name] },
       { resource: app.resource, namespace: metadata.namespace, labels: {} },
     ],
+    describe(object) {
+      const names = new Set(accountsOf(object).map(({ username }) => `"${username}"`));
+      if (names.size > 0) return `user ${[...names].join(', ')}`;
+      // The replaced operator's accounts are known only from its status.
+      return object.status?.clustersEvents && `user of ${nameOf(object)}`;
+    },
     ...decideWhileReading((snapshot) => assess(contextOf(snapshot))),
     finalize: (snapshot) => assess(contextOf(snapshot)),
     *retain({ object }) {
@@ -95,6 +101,8 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
   return {
     verdict: trouble ?? verdicts.find(({ message }) => message) ?? (words.length > 0 ? ready() : unattached),
     fields: all.flatMap(([, { field }]) => field ?? []),
+    // Each account tells of its own.
+    isTakeover: false,
     awaits: all.flatMap(([, { awaits = [] }]) => awaits),
     remember: {
       facts: Object.fromEntries(

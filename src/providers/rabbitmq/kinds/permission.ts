@@ -201,7 +201,6 @@ function definePermission(flavour: Flavour): KindFactory {
       },
     ],
     identity,
-    describe: ({ spec }) => flavour.what(spec, spec.user || `(that of User ${spec.userReference?.name})`),
     sameThing: haveSameGrantee,
     needs: (spec, { username }) => [inVhost(spec.vhost), { type: 'user', name: username }],
 

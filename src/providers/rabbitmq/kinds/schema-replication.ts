@@ -70,7 +70,6 @@ export const schemaReplication = defineTopology({
     },
   ],
   identity: [],
-  describe: () => WHAT,
   secrets: ({ spec }) => [spec.upstreamSecret?.name],
 
   *observe(context) {

@@ -86,11 +86,6 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
   access: [{ resource: SECRETS, verbs: ['create', 'patch'] }],
   secrets: (object) => [object.spec.importCredentialsSecret?.name, generatedName(object)],
   provides: (_spec, { credentials }) => credentials && { type: 'user', name: credentials.username },
-  describe: ({ spec, status }) => {
-    const known = (status as Partial<UserStatus> | undefined)?.username;
-    const imported = spec.importCredentialsSecret?.name;
-    return known ? label('user', known) : `user${imported ? ` named in Secret ${imported}` : ''}`;
-  },
   // The name is in a Secret, so there is no field to select by.
   identity: [],
   *sameThing(snapshot, other) {

@@ -1,5 +1,4 @@
 import { changeConditions, findCondition } from '../../../engine/conditions.ts';
-import { isIgnored } from '../../../engine/controls.ts';
 import { differences, field, secretField, type Field } from '../../../engine/fields.ts';
 import { defineKind, type Action, type AnyKind, type Decision } from '../../../engine/kind.ts';
 import { CONFIG_MAPS, PODS, SECRETS } from '../../../engine/objects.ts';
@@ -47,17 +46,14 @@ export function clusterKind(options: Options): AnyKind {
 }
 
 function decide({ object, controls, now }: ClusterSnapshot, seen: Seen): Decision<ClusterStatus> {
-  const { live, incomplete } = seen;
-  const upsert = new Map([...seen.merged.upsert].filter(([name]) => !isIgnored(controls, name)));
-  const merged = { ...seen.merged, upsert };
+  const { live, merged, incomplete } = seen;
   const fields = merged.compared.map(fieldOf);
   const masked = merged.compared.filter(({ outcome }) => outcome === 'unverifiable').map(({ name }) => name);
   const conditions = conditionsFor({ ...live, ...merged, unverifiable: [...masked, ...incomplete].sort() });
   const found = { verdict: ready(), fields, conditions };
 
   if (merged.upsert.size === 0 || controls.driftPolicy === 'report') return found;
-  if (controls.driftPolicy === 'correct')
-    return { ...found, actions: [repair({ ...seen, merged }, differences(fields))] };
+  if (controls.driftPolicy === 'correct') return { ...found, actions: [repair(seen, differences(fields))] };
   return {
     ...found,
     verdict: ready(SIGNALLED, `Asked the operator, by ${CONFIGURED}=False, for ${describePatch(merged)}`),

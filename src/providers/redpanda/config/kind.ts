@@ -1,5 +1,4 @@
 import { field } from '../../../engine/fields.ts';
-import { isIgnored } from '../../../engine/controls.ts';
 import { defineKind, type Decision } from '../../../engine/kind.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
 import { SECRETS } from '../../../engine/objects.ts';
@@ -52,7 +51,7 @@ export const configKind = defineKind<typeof ConfigSpec, ConfigStatus, Seen>({
 function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
   const { live, merged, dropped } = seen;
   const items = itemsOf(snapshot, seen);
-  const due = items.filter(({ field }) => !field.matches && !isIgnored(snapshot.controls, field.path));
+  const due = items.filter(({ field }) => !field.matches);
   const read = afterReading(snapshot, seen, items);
   const ownership = keepOnly(read, (name) => !dropped.left.includes(name));
   const danger = lockout(patchFor(due), live);

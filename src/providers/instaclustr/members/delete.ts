@@ -1,0 +1,90 @@
+import { isNamespaceEnding } from '../../../engine/guards.ts';
+import type { Decision, Snapshot } from '../../../engine/kind.ts';
+import { nameOf } from '../../../engine/objects.ts';
+import { announce, orProblem, remember } from '../../../engine/requests.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
+import { Problem, ready, waiting } from '../../../engine/verdict.ts';
+import { requireAccount } from '../api.ts';
+import type { ClusterObject } from '../clusters/context.ts';
+import type { ClusterChoice } from '../schema.ts';
+import type { Options } from '../settings.ts';
+import { findHost, NoHost, objectsOwning } from './host.ts';
+import { addressOf, cannotFit, factsOf, originOf } from './member.ts';
+import type { Address, Member } from './member.ts';
+
+/** One that is still there by then is asked for again. */
+const DELETION_SHOWS_WITHIN = 30_000;
+
+export function* finalizeMember<Spec extends ClusterChoice, Status extends object, Remote>(
+  member: Member<Spec, Status, Remote>,
+  options: Options,
+  snapshot: Snapshot<Spec, Status>,
+): Reads<Decision<Status>> {
+  const address = addressOf(member, snapshot.object);
+  if (!address) return { verdict: ready() };
+  const owners = yield* objectsOwning(member.apps, address.clusterId);
+  if (owners.some(({ status }) => status?.state === 'DELETED')) return { verdict: ready() };
+
+  const leave = (because: string): Decision<Status> => ({
+    verdict: ready(),
+    leaves: `The ${member.describe(address.key)} is left to share its cluster's fate, since ${because}`,
+  });
+  // The cluster's deletion may be refused, or it may be retained. It must then still have what is in it.
+  const departure = yield* departureOf(snapshot, owners);
+  if (departure) return leave(departure);
+
+  const outcome = yield* orProblem(remove(member, options, snapshot, address));
+  if (outcome instanceof NoHost) return leave(outcome.message);
+  const decision = outcome instanceof Problem ? { verdict: outcome.verdict } : outcome;
+  const isFound = member.holdsData && (originOf(snapshot, address, false) ?? 'found') === 'found';
+  return { ...decision, merelyFound: isFound && decision.verdict.state !== 'ready' };
+}
+
+/** Why no object will be left to manage the cluster, if one did. */
+function* departureOf(snapshot: Snapshot<unknown>, owners: ClusterObject[]): Reads<string | undefined> {
+  // A retained cluster's object goes at once, and so may be gone before the objects that were deleted with it.
+  let why = factsOf(snapshot).hasClusterObject && "the cluster's object is gone";
+  for (const object of owners) {
+    if (object.metadata.deletionTimestamp) why = `${nameOf(object)} is being deleted`;
+    else if (yield* isNamespaceEnding({ ...snapshot, object }))
+      why = `the namespace of ${nameOf(object)} is being deleted`;
+    else return undefined;
+  }
+  return why;
+}
+
+/** Ready only once a read shows that the thing is gone. */
+function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
+  member: Member<Spec, Status, Remote>,
+  options: Options,
+  snapshot: Snapshot<Spec, Status>,
+  { clusterId, key }: Address,
+): Reads<Decision<Status>> {
+  const { object, controls, now } = snapshot;
+  const { account, creating, deleteSentAt } = factsOf(snapshot);
+  const host = { ...(yield* findHost(options, member.apps, object, clusterId)), id: clusterId };
+  const thing = member.describe(key);
+  const remote = yield* member.read(host, key);
+  if (!remote) {
+    requireAccount(host.api, account, thing);
+    const run = (): Script<void> =>
+      announce({ type: 'Normal', reason: 'Deleted', message: `The ${thing} is gone` });
+    return { verdict: ready(), actions: deleteSentAt ? [{ summary: `let go of ${thing}`, run }] : [] };
+  }
+  // The create may have failed, and someone else made it since the last check.
+  if (creating && cannotFit(snapshot, member.decide(snapshot, { host, remote, isStrangers: true })))
+    return { verdict: ready(), leaves: `The ${thing} is left as it is, since someone else made it` };
+
+  const verdict = waiting('Deleting', `Waiting until Instaclustr has deleted the ${thing}`);
+  if (deleteSentAt && now < deleteSentAt + Math.min(DELETION_SHOWS_WITHIN, controls.interval))
+    return { verdict };
+  const action = {
+    summary: `delete ${thing}`,
+    event: deleteSentAt ? undefined : 'DeletionStarted',
+    *run() {
+      yield* member.remove(host, key, remote);
+      yield* remember({ facts: { deleteSentAt: now } });
+    },
+  };
+  return { verdict, actions: [action] };
+}

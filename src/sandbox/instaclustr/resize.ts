@@ -1,0 +1,90 @@
+import { sameJson } from '../../engine/json.ts';
+import type { Call } from './call.ts';
+import {
+  type Definition,
+  isKafka,
+  type KafkaDefinition,
+  KafkaUpdate,
+  type OpenSearchDefinition,
+  OpenSearchUpdate,
+  poolsOf,
+} from './definition.ts';
+
+/** The one member of a data centre that is promised to survive being left out. */
+const SURVIVES = 'tagManagementEnabled';
+
+/** What the cluster is to become by the call's PUT. Throws if that is refused. */
+export function resized(call: Call, current: Definition): Definition {
+  const { behaviour } = call.world;
+  const base = {
+    ...current,
+    resizeSettings: undefined,
+    ...(behaviour.omittedSettings === 'cleared' && { description: undefined, twoFactorDelete: undefined }),
+  };
+  const target = isKafka(base) ? resizedKafka(call, base) : resizedOpenSearch(call, base);
+
+  const [before, after] = [poolsOf(current), poolsOf(target)];
+  const nodes = (pools: typeof before): number => pools.reduce((sum, { count }) => sum + count, 0);
+  if (nodes(after) < nodes(before)) throw call.badInput('Nodes cannot be removed');
+  // A size ends in its disk's gigabytes.
+  const disk = (size: string): number => Number(size.split('-').at(-1));
+  const isDownsize = after.some(({ roles, size }) =>
+    before.some((old) => old.roles[0] === roles[0] && disk(size) < disk(old.size)),
+  );
+  if (
+    isDownsize &&
+    behaviour.downsizeNeedsAcknowledgement &&
+    !target.resizeSettings?.[0]?.downsizeAcknowledged
+  )
+    throw call.badInput('A smaller node size needs downsizeAcknowledged');
+  return target;
+}
+
+function resizedKafka(call: Call, current: KafkaDefinition): KafkaDefinition {
+  const update = call.body(KafkaUpdate);
+  const fixedPart = ({ dataCentres }: Pick<KafkaDefinition, 'dataCentres'>): unknown =>
+    dataCentres.map(({ name, region, cloudProvider, network, tags = [] }) => [
+      [name, region, cloudProvider, network],
+      Object.fromEntries(tags.map(({ key, value }) => [key, value])),
+    ]);
+  if (!sameJson(fixedPart(update), fixedPart(current))) {
+    throw call.badInput("A data centre's name, place, network and tags cannot be changed");
+  }
+  const [centre = {}] = current.dataCentres;
+  const omitted = Object.keys(centre).find(
+    (key) => key !== SURVIVES && !(key in (update.dataCentres[0] ?? {})),
+  );
+  if (omitted && call.world.behaviour.omittedMembers === 'refused')
+    throw call.badInput(`The data centre lacks ${omitted}`);
+
+  const surviving = Object.fromEntries(Object.entries(centre).filter(([key]) => key === SURVIVES));
+  return {
+    ...current,
+    ...update,
+    dataCentres: update.dataCentres.map((each) => ({ ...surviving, ...each })),
+    dedicatedZookeeper: current.dedicatedZookeeper?.map((each) => ({
+      ...each,
+      ...update.dedicatedZookeeper?.[0],
+    })),
+    dedicatedKraftController: current.dedicatedKraftController?.map((each) => ({
+      ...each,
+      ...update.dedicatedKraftController?.[0],
+    })),
+  };
+}
+
+function resizedOpenSearch(call: Call, current: OpenSearchDefinition): OpenSearchDefinition {
+  const update = call.body(OpenSearchUpdate);
+  const [manager] = update.clusterManagerNodes ?? [];
+  if (manager && manager.dedicatedManager !== current.clusterManagerNodes[0]?.dedicatedManager) {
+    throw call.badInput('dedicatedManager cannot be changed');
+  }
+  const [had] = current.opensearchDashboards ?? [];
+  const [asked] = update.opensearchDashboards ?? [];
+  if (!had || !asked) return { ...current, ...update };
+  if (
+    (['version', 'oidcProvider'] as const).some((key) => asked[key] !== undefined && asked[key] !== had[key])
+  )
+    throw call.badInput('Of the dashboards, only nodeSize can be changed');
+  return { ...current, ...update, opensearchDashboards: [{ ...had, ...asked }] };
+}
