@@ -4,7 +4,7 @@ import type { Script } from '../../engine/requests.ts';
 import { ready, type Verdict } from '../../engine/verdict.ts';
 
 /** A decision that has nothing to say about the status, and so suits any kind. */
-export type Convergence = Pick<Decision<never>, 'verdict' | 'missing' | 'remember'> &
+export type Convergence = Pick<Decision<never>, 'verdict' | 'missing' | 'remember' | 'isTakeover'> &
   Required<Pick<Decision<never>, 'fields' | 'actions'>>;
 
 interface Replaceable<Value> {

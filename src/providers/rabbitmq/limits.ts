@@ -44,5 +44,7 @@ export function withLimits(
     });
   }
   const facts = { ...decision.remember?.facts, limits: unlessEmpty(managed) ?? null };
-  return { ...decision, fields, actions, remember: { ...decision.remember, facts } };
+  // Storing the record costs that call its status, and the next must not take the create for a stranger's.
+  const isTakeover = wereSet.length > 0 ? false : undefined;
+  return { ...decision, fields, actions, isTakeover, remember: { ...decision.remember, facts } };
 }

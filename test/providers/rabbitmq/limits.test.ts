@@ -31,8 +31,9 @@ describe.each(KINDS)('a limit of a $plain.kind', ({ plain, at }) => {
   });
 
   it('is removed though it was taken out during an outage', async () => {
-    const { rig, read } = setUp();
+    const { rig, read, reasons } = setUp();
     await rig.apply(LOGIN, edited(plain, { limits: { connections: 5 } }));
+    expect(reasons(plain)).toEqual([]);
     rig.intercept = (request, deliver) =>
       request.method === 'DELETE' ? { status: 503, headers: {}, body: '' } : deliver();
     await rig.apply(plain);

@@ -1,3 +1,4 @@
+import { isIgnored } from '../../../engine/controls.ts';
 import { differences, isHeld } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
 import type { Action, Decision } from '../../../engine/kind.ts';
@@ -21,7 +22,9 @@ const CONFLICT = 'Instaclustr cannot make that change to an existing cluster; ma
 /** What it takes to bring an existing cluster in line with its spec. */
 export function decideUpdate(context: Context, api: Api, remote: RemoteCluster): Decision<ClusterStatus> {
   const fields = compare(context, remote);
-  const differing = differences(fields) as MappedField[];
+  const differing = (differences(fields) as MappedField[]).filter(
+    (one) => !isIgnored(context.controls, one.path),
+  );
   const toResize = differing.filter(({ fixedBy }) => fixedBy === 'resize');
   const toSet = differing.filter(({ fixedBy }) => fixedBy === 'settings');
   const subject = digest([

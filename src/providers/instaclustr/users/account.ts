@@ -172,6 +172,15 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
   };
   const creates = !exists || (!isKnown && object.spec.overrideExistingUser === true);
   const isDrift = made && !exists;
+  // A later call deletes the earlier names, and a plan must not hide that.
+  const doomed = context.isForecast
+    ? yield* unshared(
+        context,
+        host,
+        retired.filter((name) => names.includes(name)),
+      )
+    : [];
+  const sequel = doomed.length > 0 ? `, and then ${removal(context, host, doomed, null).summary}` : '';
   const missing = stalled(
     'Missing',
     `User "${username}" is missing from cluster ${host.id}, and drift policy ${controls.driftPolicy} leaves it so`,
@@ -180,7 +189,7 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
     ...step,
     verdict: isDrift && controls.driftPolicy !== 'correct' ? missing : step.verdict,
     action: {
-      summary: `${creates ? 'create' : 'set the password of'} user "${username}" on cluster ${host.id}`,
+      summary: `${creates ? 'create' : 'set the password of'} user "${username}" on cluster ${host.id}${sequel}`,
       event: exists && !isKnown ? 'TakenOver' : creates ? 'Created' : 'Updated',
       fixes: isDrift && step.field ? [step.field] : undefined,
       independent: true,

@@ -5,6 +5,7 @@ import { label } from '../broker/prerequisites.ts';
 import { ALGORITHMS, isStoredAs } from '../kinds/password.ts';
 import { PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../resources.ts';
 import { table, type Definitions } from '../migration/definitions.ts';
+import { userTagSet } from '../tags.ts';
 import { lacking, leftOut, tagsOf, type Draft, type Drafted } from './draft.ts';
 
 /** As the cluster operator names the user that it generates. */
@@ -73,7 +74,7 @@ function user(entry: JsonObject): Draft {
     name,
     what: label('user', username),
     spec: {
-      tags: isFlagged ? ['administrator'] : tagsOf(entry),
+      tags: isFlagged ? ['administrator'] : unlessEmpty(userTagSet([entry.tags].flat().map(textIn))),
       importCredentialsSecret: { name: `${name}-login` },
       limits: unlessEmpty({ connections: limits['max-connections'], channels: limits['max-channels'] }),
     },

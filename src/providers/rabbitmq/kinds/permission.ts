@@ -151,7 +151,7 @@ function definePermission(flavour: Flavour): KindFactory {
     const { grantedTo = username } = memory.facts;
     // After a rename it is missing because of an edit, not through drift.
     const renamed = { ...field('spec.userReference', username, grantedTo), edited: true };
-    const decision = converge({
+    const convergence = converge({
       what: flavour.what(spec, username),
       desired: { permissions: patterns(spec.permissions) },
       observed: found && { permissions: patterns(found) },
@@ -163,6 +163,7 @@ function definePermission(flavour: Flavour): KindFactory {
         yield* put(broker, flavour.at(spec, username), value.permissions);
       },
     });
+    const decision = { ...convergence, isTakeover: memory.facts.sent ? false : undefined };
     const [lockout] = Object.values(forbidden);
     if (!found && lockout) return { ...decision, verdict: lockout, actions: [] };
     if (!owner || !found) return decision;
