@@ -14,7 +14,7 @@ export default defineConfig({
           name: 'unit',
           execArgv,
           include: ['test/**/*.test.ts'],
-          exclude: ['test/e2e/**', 'test/invariants/**'],
+          exclude: ['test/e2e/**', 'test/invariants/**', 'test/slow/**'],
           testTimeout: 60_000,
           hookTimeout: 60_000,
           // No test mocks a module or keeps state in one, so loading each once a worker is safe.
@@ -39,6 +39,18 @@ export default defineConfig({
           include: ['test/e2e/**/*.test.ts'],
           // Much of their time is spent waiting for other programs.
           maxWorkers: Math.min(availableParallelism() + 1, 4),
+          testTimeout: 240_000,
+          hookTimeout: 240_000,
+        },
+      },
+      {
+        test: {
+          name: 'slow',
+          execArgv,
+          env: { GOGC: '400' },
+          include: ['test/slow/*.test.ts'],
+          // Most cases wait for a guard, and can do that together.
+          maxConcurrency: 20,
           testTimeout: 240_000,
           hookTimeout: 240_000,
         },

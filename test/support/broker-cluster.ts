@@ -62,23 +62,29 @@ export async function startBrokerCluster({ size = 3, programs = '', settings = {
 }
 
 /**
- * Restarts a node with a file where a vhost's message store belongs, so that the vhost fails to start
- * there. Gives the function that puts the store back and starts the vhost.
+ * Restarts a node with a file where each vhost's message store belongs, so that these fail to start
+ * there. Gives the function that puts the stores back and starts them.
  */
-export async function breakVhost(node, vhost) {
+export async function breakVhosts(node, ...vhosts) {
   await node.shutDown();
-  const stores = join(node.dataFolder, 'msg_stores/vhosts');
-  const own = readdirSync(stores).find((id) => readFileSync(join(stores, id, '.vhost'), 'utf8') === vhost);
-  const store = join(stores, own, 'msg_store_persistent');
-  const aside = join(node.dataFolder, `${own}.aside`);
-  renameSync(store, aside);
-  writeFileSync(store, '');
+  const root = join(node.dataFolder, 'msg_stores/vhosts');
+  const stores = readdirSync(root)
+    .filter((id) => vhosts.includes(readFileSync(join(root, id, '.vhost'), 'utf8')))
+    .map((id) => join(root, id, 'msg_store_persistent'));
+  for (const store of stores) {
+    renameSync(store, `${store}.aside`);
+    writeFileSync(store, '');
+  }
   await node.start();
   return async () => {
-    rmSync(store);
-    renameSync(aside, store);
-    const { status } = await node.api('POST', `vhosts/${encodeURIComponent(vhost)}/start/${node.name}`);
-    if (status !== 204) throw new Error(`Starting the vhost ${vhost} was answered with ${status}`);
+    for (const store of stores) {
+      rmSync(store);
+      renameSync(`${store}.aside`, store);
+    }
+    for (const vhost of vhosts) {
+      const { status } = await node.api('POST', `vhosts/${encodeURIComponent(vhost)}/start/${node.name}`);
+      if (status !== 204) throw new Error(`Starting the vhost ${vhost} was answered with ${status}`);
+    }
   };
 }
 

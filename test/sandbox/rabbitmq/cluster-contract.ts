@@ -59,7 +59,13 @@ export function failingNodeContract(cluster) {
   describe('with a node killed', () => {
     it('lists every queue without totals, and with them only those that have a leader', async () => {
       await cluster().kill(3);
-      const states = { classic: 'down', lone: 'down', pair: 'minority', trio: 'running', streams: 'minority' };
+      const states = {
+        classic: 'down',
+        lone: 'down',
+        pair: 'minority',
+        trio: 'running',
+        streams: 'minority',
+      };
       await eventually(async () => {
         expect(await first.list(PLAIN, 'state')).toEqual(states);
         expect(await first.list('', 'state')).toEqual(states);
@@ -133,7 +139,9 @@ export function noCollectorContract(cluster) {
     expect(await follower.list('', 'messages')).toEqual({});
     expect(await follower.list('', 'consumers')).toEqual({});
     expect(await follower.queue('quorum', TOTALS)).toMatchObject({ state: 'running', messages: 0 });
-    expect(await follower.remove('classic', '?if-empty=true&if-unused=true')).toMatchObject(refused(400, /in use/));
+    expect(await follower.remove('classic', '?if-empty=true&if-unused=true')).toMatchObject(
+      refused(400, /in use/),
+    );
   });
 
   it('drops a message that is looked at more often than its delivery limit allows', async () => {
@@ -152,13 +160,16 @@ export function versionContract(version, cluster) {
     ['management', [401, 401, 200, 200]],
     ['policymaker', [200, 401, 200, 200]],
     ['monitoring', [401, 200, 200, 200]],
-  ])("shows a login tagged %s some of the cluster's id, nodes, overview and vhosts", async (tag, statuses) => {
-    await node.api('PUT', `users/${tag}`, { tags: tag, password: 'p' });
-    const api = cluster().nodes[0].apiAs(tag, 'p');
-    const paths = ['global-parameters/internal_cluster_id', 'nodes', 'overview', 'vhosts'];
-    expect(await Promise.all(paths.map(async (path) => (await api('GET', path)).status))).toEqual(statuses);
-    await node.api('DELETE', `users/${tag}`);
-  });
+  ])(
+    "shows a login tagged %s some of the cluster's id, nodes, overview and vhosts",
+    async (tag, statuses) => {
+      await node.api('PUT', `users/${tag}`, { tags: tag, password: 'p' });
+      const api = cluster().nodes[0].apiAs(tag, 'p');
+      const paths = ['global-parameters/internal_cluster_id', 'nodes', 'overview', 'vhosts'];
+      expect(await Promise.all(paths.map(async (path) => (await api('GET', path)).status))).toEqual(statuses);
+      await node.api('DELETE', `users/${tag}`);
+    },
+  );
 
   it(`quotes Erlang terms ${isOld ? 'with' : 'without'} HTML escapes`, async () => {
     const { body } = await node.api('PUT', 'policies/%2F/p', { pattern: 'a', definition: { odd: 1 } });
@@ -188,7 +199,9 @@ export function versionContract(version, cluster) {
           counts: { quorum: 0 },
           exchange: 200,
         };
-    await cluster().eventually(async () => expect(await answers()).toEqual({ vhost: ['stopped'], ...expected }));
+    await cluster().eventually(async () =>
+      expect(await answers()).toEqual({ vhost: ['stopped'], ...expected }),
+    );
     expect(await node.api('PUT', 'queues/contract/new', { durable: true })).toMatchObject(
       refused(400, /vhost_supervisor_not_running/),
     );
