@@ -1,7 +1,22 @@
+import fc from 'fast-check';
 import { stringifyJson } from '../../src/engine/json.ts';
 import { NoAnswer, TIMED_OUT } from '../../src/io/transport.ts';
+import { SEED } from './life.ts';
 
 // A schedule is one disturbance of one phase, so the trace of a failure is already the shortest.
+
+/** Drawn for each phase of each kind, beside the vital ones. `SCHEDULES=all` is the long mode. */
+export const SCHEDULES = process.env.SCHEDULES === 'all' ? Infinity : Number(process.env.SCHEDULES ?? 3);
+export const TIMEOUT = SCHEDULES > 10 ? 3_600_000 : 240_000;
+
+export function drawSome(items, count, seed = SEED) {
+  if (count >= items.length) return items;
+  return fc.sample(fc.subarray(items, { minLength: count, maxLength: count }), {
+    seed,
+    numRuns: 1,
+    unbiased: true,
+  })[0];
+}
 
 const page = (status) => () => ({
   status,

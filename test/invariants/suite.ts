@@ -5,21 +5,8 @@ import { isA, nameOf } from '../../src/engine/objects.ts';
 import { kindsOf } from '../../src/engine/provider.ts';
 import { readSettings } from '../../src/engine/settings.ts';
 import { Life, SEED } from './life.ts';
-import { replay, schedulesFor } from './schedules.ts';
+import { drawSome, replay, SCHEDULES, schedulesFor, TIMEOUT } from './schedules.ts';
 import { examplesOf, plotsOf, storyOf } from './story.ts';
-
-/** Drawn for each phase of each kind, beside the vital ones. `SCHEDULES=all` is the long mode. */
-const SCHEDULES = process.env.SCHEDULES === 'all' ? Infinity : Number(process.env.SCHEDULES ?? 3);
-const TIMEOUT = SCHEDULES > 10 ? 3_600_000 : 240_000;
-
-function drawSome(items, count) {
-  if (count >= items.length) return items;
-  return fc.sample(fc.subarray(items, { minLength: count, maxLength: count }), {
-    seed: SEED,
-    numRuns: 1,
-    unbiased: true,
-  })[0];
-}
 
 /** Holds every kind of the habitat's provider to the invariants, under every sort of disturbance. */
 export function proveInvariants(habitat) {

@@ -38,7 +38,11 @@ export function livesThroughExamples(site) {
     const password = join(temporaryFolder('import'), 'password');
     writeFileSync(password, 'guest');
     const imported = await cli([
-      ...['import', 'rabbitmq', '--connection-secret=rabbitmq', '--include-secrets', '--username=guest'],
+      'import',
+      'rabbitmq',
+      '--connection-secret=rabbitmq',
+      '--include-secrets',
+      '--username=guest',
       `--namespace=${connection.metadata.namespace}-imported`,
       `--url=${recorder.url}`,
       `--password-file=${password}`,

@@ -20,7 +20,9 @@ describe.skipIf(lacks(...SLOW_NEEDS))('three nodes', () => {
   });
   afterAll(() => Promise.all([stack?.stop(), brokers?.stop(), site?.recorder.close()]));
 
-  describe('the examples', () => livesThroughExamples(() => site));
+  describe('the examples', () => {
+    livesThroughExamples(() => site);
+  });
 
   it('lose their empty guarded queues whichever node has them, and a vhost with its empty queue', async () => {
     const objects = [site.object('Vhost', 'together'), await site.fill(third, 'together', 'q', { count: 0 })];
@@ -97,6 +99,7 @@ describe.skipIf(lacks(...SLOW_NEEDS))('three nodes', () => {
       it('declare a new quorum queue', async () => {
         await site.establish(site.object('Queue', 'used', 'new', { type: 'quorum', durable: true }));
         await site.publish('used', 'amq.default', 'new', 'taken');
+        await site.expectDepth('used', 'new', 1);
       });
     });
 

@@ -66,7 +66,9 @@ describe.skipIf(lacks(...SLOW_NEEDS))('one node', () => {
         return site.object('Shovel', vhost, name, { ...ends, ...spec });
       }
 
-      describe('the examples', () => livesThroughExamples(() => site));
+      describe('the examples', () => {
+        livesThroughExamples(() => site);
+      });
 
       describe.concurrent('by itself', () => {
         it('has a Shovel Ready that it runs, but does not show to an administrator without permission', async () => {
