@@ -11,8 +11,8 @@ export interface Node {
 const TAGS_REUSE = { maxAge: 60_000, provesExistence: true };
 /** If all nodes ran a second ago, none has an old copy yet. */
 const WHOLE_MAX_AGE = 1000;
-/** A Service may lead each request to another node. */
-const SECOND_LOOKS = 2;
+/** A Service may lead each request to another node, in turn or by chance. */
+const TRIES = 3;
 
 /** Asking for what the login may not see would put a refusal into the broker's log at every check. */
 export function* readOwnTags(broker: Broker): Reads<string[]> {
@@ -42,10 +42,8 @@ export function* fromMajority<T>(
 ): Reads<T> {
   let seen = yield* look();
   if (!hasConsequences(seen) || (yield* isWhole(broker))) return seen;
-  for (let looks = 0; looks < SECOND_LOOKS && hasConsequences(seen); looks++) {
-    yield* requireMajority(broker);
-    seen = yield* look();
-  }
+  for (let tries = 0; tries < TRIES; tries++) yield* requireMajority(broker);
+  for (let tries = 1; tries < TRIES && hasConsequences(seen); tries++) seen = yield* look();
   return seen;
 }
 

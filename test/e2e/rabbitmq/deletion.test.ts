@@ -1,0 +1,112 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { annotated, edited, manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
+import { eventually } from '../../support/eventually.ts';
+import { parseManifests } from '../../support/kube-api.ts';
+import { lacks, ROOT } from '../../support/needs.ts';
+import { STACK_NEEDS, startStack } from '../../support/stack.ts';
+import { prune } from './prune.ts';
+import { inNamespace, using, watching } from './support.ts';
+
+/** The listings and commands of a page of the manual, in order. */
+function blocksOf(page) {
+  const text = readFileSync(join(ROOT, 'docs', page), 'utf8');
+  return [...text.matchAll(/^( *)```\w+\n([^`]*)```/gm)].map(([, indent, body]) =>
+    body.replaceAll(new RegExp(`^${indent}`, 'gm'), '').trim(),
+  );
+}
+
+describe
+  .skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'))
+  .concurrent('Deleting RabbitMQ objects', () => {
+    let stack, broker;
+    const connection = (uri = broker.url) =>
+      secret('rabbitmq', { uri, username: 'guest', password: 'guest' });
+
+    beforeAll(async () => {
+      [broker, stack] = await Promise.all([
+        startBroker({ links: true }),
+        startStack({ providers: 'rabbitmq', controllerManager: true }),
+      ]);
+    });
+    afterAll(() => Promise.all([stack?.stop(), broker?.stop()]));
+
+    it.each([
+      { id: 'pruned', cascade: 'background' },
+      { id: 'foreground', cascade: 'foreground', losesSecret: true },
+    ])('loses no message of the examples, and ends once that is settled: %o', (options) =>
+      prune({ cluster: stack.cluster, broker }, options),
+    );
+
+    it('keeps a queue that moves to a namespace where the broker has another address', async () => {
+      const { cluster } = stack;
+      const { expectReady, expectGone } = watching(cluster);
+      const { publish, take } = using(broker);
+      const [from, to] = [await cluster.createNamespace('from'), await cluster.createNamespace('to')].map(
+        inNamespace,
+      );
+      const queue = annotated(named('Queue', 'moved'), 'deletion-policy', 'delete');
+      await cluster.apply([
+        from(connection()),
+        to(connection(`http://localhost:${broker.port}`)),
+        from(queue),
+      ]);
+      await expectReady(from(queue));
+      await publish('%2F', 'amq.default', 'moved', 'kept');
+      await expectReady(await cluster.apply(to(queue)));
+      await cluster.delete(from(queue));
+      await expectGone(from(queue));
+      expect(await take('%2F', 'moved')).toEqual(['kept']);
+      expect(await cluster.events(to(queue))).toMatchObject([{ reason: 'TakenOver' }]);
+    });
+
+    it('warns of nothing while vhosts come and go together with their queues', async () => {
+      const { cluster } = stack;
+      const { expectReady, expectGone } = watching(cluster);
+      const place = inNamespace(await cluster.createNamespace('together'));
+      const objects = ['a', 'b', 'c']
+        .flatMap((vhost) => [
+          named('Queue', vhost, { vhost }),
+          named('Exchange', vhost, { vhost }),
+          named('Vhost', vhost),
+        ])
+        .map(place);
+      await cluster.apply([place(connection()), ...objects]);
+      await expectReady(objects);
+      await Promise.all(objects.map((object) => cluster.delete(object)));
+      await expectGone(objects);
+      const events = await Promise.all(objects.map((object) => cluster.events(object)));
+      expect(
+        events.flat().filter(({ source, type }) => source.component === 'hawser' && type === 'Warning'),
+      ).toEqual([]);
+    });
+
+    it("replaces a queue and keeps its messages, by the manual's steps", async () => {
+      const { cluster } = stack;
+      const { expectReady } = watching(cluster);
+      const { publish, take, expectOnBroker } = using(broker);
+      const [out, dropOld, back, dropRest] = blocksOf('rabbitmq-replacing-a-queue.md');
+      const run = (command) => cluster.kubectl(command.split(' ').slice(1));
+      const queue = named('Queue', 'orders', { vhost: 'shop', type: 'classic' });
+      const route = { vhost: 'shop', source: 'amq.fanout', destination: 'orders', destinationType: 'queue' };
+      await cluster.apply(connection());
+      await expectReady(
+        await cluster.apply([named('Vhost', 'shop'), queue, manifest('Binding', 'orders', route)]),
+      );
+      for (const payload of ['one', 'two']) await publish('shop', 'amq.fanout', '', payload);
+
+      await cluster.apply(parseManifests(out));
+      await expectOnBroker('queues/shop/orders-holding', { messages: 2 });
+      await run(dropOld);
+      await cluster.apply([
+        edited(queue, { type: 'quorum', arguments: { 'x-message-ttl': 600_000 } }),
+        ...parseManifests(back),
+      ]);
+      await expectOnBroker('queues/shop/orders', { type: 'quorum', messages: 2 });
+      await run(dropRest);
+      await eventually(() => publish('shop', 'amq.fanout', '', 'three'));
+      expect(await take('shop', 'orders')).toEqual(['one', 'two', 'three']);
+    });
+  });
