@@ -32,7 +32,7 @@ export function heldForGood(reason: string, why: string, otherwise: string): Hol
 }
 
 /** Milliseconds since the object's deletion was asked for. */
-export function deletingFor({ object, now }: Moment): number {
+function deletingFor({ object, now }: Moment): number {
   return now - Date.parse(object.metadata.deletionTimestamp ?? '');
 }
 

@@ -16,7 +16,7 @@ describe('a wrong setting is named, with exit code 1', () => {
     [['serve', '--providers', 'kafka'], 'the choices are rabbitmq'],
     [['serve', '--interval', '60'], '--interval must be a duration such as 90s'],
     [['serve', '--listen', '8080'], '--listen must be HOST:PORT'],
-    [['serve', '--default-deletion-policy', 'keep'], 'the choices are delete, retain'],
+    [['serve', '--default-deletion-policy', 'keep'], 'the choices are guarded, delete, retain'],
     [['serve', '--token-file', '/nonexistent'], '--token-file /nonexistent cannot be read'],
     [['manifests', 'controllers', '--shard', 'a'], '--shard needs a --selector'],
     [['doctor'], 'there is no kubeconfig'],

@@ -83,6 +83,14 @@ describe('a Vhost', () => {
     },
   );
 
+  it('that has waited long still gives the counters time once nothing else holds it', async () => {
+    const { state, remove, publish } = await withShop(queue({ type: 'quorum' }));
+    await remove(vhost);
+    publish('q', 'shop');
+    await remove(queue());
+    expect(state(vhost)).toMatch(/holds messages/);
+  });
+
   it('waits for the consumer of an empty queue', async () => {
     const { broker, state, remove } = await withShop();
     broker.api('PUT', 'queues/shop/theirs', { durable: true });

@@ -1,5 +1,5 @@
 import type { DeletionPolicy } from '../../../engine/controls.ts';
-import { ANNOTATE_DELETE, deletingFor, held, heldForGood } from '../../../engine/guards.ts';
+import { ANNOTATE_DELETE, held, heldForGood } from '../../../engine/guards.ts';
 import type { ActionResult, Snapshot } from '../../../engine/kind.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import { ready } from '../../../engine/verdict.ts';
@@ -13,7 +13,7 @@ import { eraseAction, type Removal } from '../deletion.ts';
 // queue refuses the flags, a stream ignores them, and a vhost has none. So the counters are read, allowing
 // for their lag. A queue is never peeked at, since that uses up a message's deliveries.
 
-/** The broker gathers statistics every 5 s. Twice that shows all that happened before a deletion was asked. */
+/** The broker gathers statistics every 5 s. Twice that shows all that happened before the wait began. */
 const SETTLE_TIME = 10_000;
 
 /** What must be true of a queue before it is destroyed. */
@@ -90,27 +90,34 @@ export function* deleteQueue(context: Deleting, guard: Guard): Reads<Removal> {
 /** Holds a deletion that would destroy these queues, until each is known to meet its conditions. */
 export function* holdFor(context: Deleting, all: readonly Guard[]): Reads<Removal | undefined> {
   const guards = all.filter(isGuarded);
-  const hold = occupied(guards);
-  if (hold) return { ...hold, remember: { facts: { emptySince: null } } };
   if (guards.length === 0) return undefined;
+  const hold = occupied(guards);
+  if (hold) return startingOver(hold);
 
   const uncounted = guards.filter(({ queue }) => !queue.hasStatistics);
-  if (uncounted.length === 0) return settling(guards, SETTLE_TIME - deletingFor(context));
-  if (yield* keepsStatistics(context.broker)) return settling(uncounted, SETTLE_TIME);
-
+  const willBeCounted = uncounted.length > 0 && (yield* keepsStatistics(context.broker));
   const uncountable = uncounted.filter(
     ({ queue, ifEmpty, mustCountConsumers }) =>
       mustCountConsumers || (ifEmpty && queue.messages === undefined),
   );
-  if (uncountable.length > 0) {
+  if (!willBeCounted && uncountable.length > 0) {
     const why = `This broker keeps no statistics, so it cannot tell whether ${named(uncountable)} is in use or holds messages`;
     return heldForGood('StatisticsDisabled', why, overrideOf(uncountable));
   }
-  // A leader that has just started says zero until it has counted, and only statistics would give that away.
+
+  // Counted from the last thing that held it, and not from the deletion, which may have been asked for long ago.
   const { emptySince } = context.memory.facts;
   const since = typeof emptySince === 'number' ? emptySince : context.now;
-  const wait = settling(guards, since + SETTLE_TIME - context.now);
-  return wait && { ...wait, remember: { facts: { emptySince: since } } };
+  const remaining = since + SETTLE_TIME - context.now;
+  if (remaining <= 0 && !willBeCounted) return undefined;
+  const why = `Waiting for the broker's statistics on ${named(guards)} to catch up`;
+  const wait = held(why, 'wait a few seconds', remaining > 0 ? remaining : undefined);
+  return { ...wait, remember: { facts: { emptySince: since } } };
+}
+
+/** For whatever else holds a deletion: when that ends, the counters get their time again. */
+export function startingOver(hold: Removal): Removal {
+  return { ...hold, remember: { facts: { emptySince: null } } };
 }
 
 /** What can be told at once, however new the counters are. */
@@ -139,12 +146,6 @@ function inUse(guards: readonly Guard[]): Removal {
     `The ${named(guards)} ${verb(guards, 'has', 'have')} consumers`,
     `stop them, or ${overrideOf(guards)}`,
   );
-}
-
-function settling(guards: readonly Guard[], remaining: number): Removal | undefined {
-  if (remaining <= 0) return undefined;
-  const why = `Waiting for the broker's statistics on ${named(guards)} to catch up`;
-  return held(why, 'wait a few seconds', Math.min(remaining, SETTLE_TIME / 2));
 }
 
 /** `queue "a" in vhost "v"`, or `queues "a", "b" in vhost "v"`, the same on every try. */

@@ -13,7 +13,7 @@ import { IN_A_VHOST, QUEUES, SUPER_STREAMS, USERS } from '../resources.ts';
 import { RETAINED_OBJECT, RETAINED_QUEUE } from '../retention.ts';
 import type { Named, Referring } from '../schema.ts';
 import type { Context } from '../topology.ts';
-import { GUARDED, holdFor, type Flags, type Guard } from './queue-guards.ts';
+import { GUARDED, holdFor, startingOver, type Flags, type Guard } from './queue-guards.ts';
 
 // Deleting a vhost destroys all that is in it, whatever the objects in it say about being deleted.
 
@@ -30,11 +30,13 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
   const residents = yield* residentsOf(context);
   for (const resident of residents) {
     const why = yield* objection(context, resident);
-    if (why)
-      return held(
-        `Deleting ${what} would destroy what belongs to ${nameOf(resident)}, which ${why}`,
-        resident.metadata.deletionTimestamp ? 'see what that object waits for' : 'delete that object first',
-      );
+    if (!why) continue;
+    const otherwise = resident.metadata.deletionTimestamp
+      ? 'see what that object waits for'
+      : 'delete that object first';
+    return startingOver(
+      held(`Deleting ${what} would destroy what belongs to ${nameOf(resident)}, which ${why}`, otherwise),
+    );
   }
 
   const marks = object.metadata.annotations ?? {};
