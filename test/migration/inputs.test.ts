@@ -78,7 +78,7 @@ stringData: { username: 0123 }
         "f:10: spec.durabel is not a known field",
         "f:11: sepc is not a known field",
         "f:13: this must be apiVersion rabbitmq.com/v1beta1, kind Queue",
-        "f:23: Annotation hawser.dev/deletion-policy is "keep"; the choices are delete, retain",
+        "f:23: Annotation hawser.dev/deletion-policy is "keep"; the choices are guarded, delete, retain",
         "f:24: spec.rabbitmqClusterReference: exactly one of name and connectionSecret must be set",
         "f:29: data.password is not base64; plain text goes in stringData",
         "f:30: stringData.username must be text; put it in quotes",
