@@ -2,10 +2,12 @@ import { existsSync } from 'node:fs';
 import { stringifyJson } from '../engine/json.ts';
 import { isA } from '../engine/objects.ts';
 import { SettingError } from '../engine/provider.ts';
+import type { Settings } from '../engine/provider.ts';
 import type { Log } from '../engine/world.ts';
 import { planText } from '../migration/plan-text.ts';
 import { makePlan } from '../migration/plan.ts';
-import { passedOver, readInputs } from '../migration/inputs.ts';
+import { concerns, isNamespaceName, passedOver, readInputs } from '../migration/inputs.ts';
+import type { Input } from '../migration/inputs.ts';
 import { painter, progress } from '../migration/terminal.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING } from './command.ts';
 import type { Command } from './command.ts';
@@ -16,7 +18,17 @@ const EXIT_CODES = { 'in-step': 0, error: 1, differences: 2 };
 export const plan: Command = {
   name: 'plan',
   summary: 'show what would change, and change nothing; exits 0 in step, 2 on differences, 1 on error',
-  settings: [FILES_SETTING, OUTPUT_SETTING, ...ENGINE_SETTINGS],
+  settings: [
+    FILES_SETTING,
+    {
+      name: 'default-namespace',
+      short: 'n',
+      type: 'text',
+      description: "the namespace of the files' objects that name none (default: the kubeconfig's)",
+    },
+    OUTPUT_SETTING,
+    ...ENGINE_SETTINGS,
+  ],
 
   async run(settings) {
     const output = choice(settings, 'output', ['text', 'json']);
@@ -29,25 +41,13 @@ export const plan: Command = {
     if (paths.length === 0 && !cluster)
       throw new SettingError('There is no kubeconfig; name manifests with -f');
 
-    let inputs;
-    if (paths.length > 0) {
-      const files = await (await import('../io/files.ts')).readDocuments(paths);
-      const read = readInputs(files.documents, {
-        kinds,
-        defaults,
-        namespace: cluster?.namespace ?? 'default',
-      });
-      const faults = [...files.faults, ...read.faults];
-      if (
-        faults.length === 0 &&
-        !read.inputs.some(({ object }) => kinds.some(({ resource }) => isA(object, resource)))
-      ) {
-        faults.push(`${paths.join(', ')}: no object of a kind that Hawser serves`);
-      }
-      faults.forEach(complain);
-      if (faults.length > 0) return EXIT_CODES.error;
-      inputs = read.inputs;
-    }
+    const namespace = settings.text('default-namespace') || cluster?.namespace || 'default';
+    if (!isNamespaceName(namespace))
+      throw new SettingError(`--default-namespace is "${namespace}", which is no name of a namespace`);
+    const { inputs, faults = [] } =
+      paths.length > 0 ? await readFiles(paths, { kinds, defaults, namespace }) : {};
+    faults.forEach(complain);
+    if (faults.length > 0) return EXIT_CODES.error;
 
     const runtime = { world: world(), defaults, log: ERRORS_ONLY, countDrift: () => undefined };
     const made = await makePlan({
@@ -57,7 +57,8 @@ export const plan: Command = {
       hasCluster: Boolean(cluster),
       onProgress: progress(process.stderr, Date.now),
     });
-    const result = { ...made, notes: [...passedOver(inputs ?? [], kinds), ...made.notes] };
+    const notes = [...passedOver(inputs ?? [], kinds), ...namespaceNotes(settings, inputs, namespace)];
+    const result = { ...made, notes: [...notes, ...made.notes] };
     result.notes.forEach(complain);
     process.stdout.write(
       output === 'json'
@@ -67,6 +68,35 @@ export const plan: Command = {
     return EXIT_CODES[result.result];
   },
 };
+
+async function readFiles(
+  paths: readonly string[],
+  context: Parameters<typeof readInputs>[1],
+): Promise<{ inputs: Input[]; faults: string[] }> {
+  const { kinds } = context;
+  const { readDocuments } = await import('../io/files.ts');
+  const files = await readDocuments(paths, (value) => concerns(value, kinds));
+  const { inputs, ...read } = readInputs(files.documents, context);
+  const faults = [...files.faults, ...read.faults];
+  const isServed = ({ object }: Input): boolean => kinds.some(({ resource }) => isA(object, resource));
+  if (faults.length === 0 && !inputs.some(isServed))
+    faults.push(`${paths.join(', ')}: no object of a kind that Hawser serves`, ...passedOver(inputs, kinds));
+  return { inputs, faults };
+}
+
+/** Either flag is easily taken for kubectl's. */
+function namespaceNotes(
+  settings: Settings,
+  inputs: readonly Input[] | undefined,
+  namespace: string,
+): string[] {
+  if (settings.text('default-namespace'))
+    return inputs ? [] : ['-n only places the objects of files; without -f, all namespaces are planned'];
+  if (!settings.source('namespace') || !inputs?.some(({ isPlaced }) => isPlaced)) return [];
+  return [
+    `--namespace is Hawser's own. Objects that name no namespace are planned in ${namespace}; -n chooses another`,
+  ];
+}
 
 const quiet = (): void => undefined;
 const ERRORS_ONLY: Log = {

@@ -5,8 +5,9 @@ import { pathsFixedBy, pathsOf } from './drift.ts';
 import { compare, differences } from './fields.ts';
 import type { Field } from './fields.ts';
 import type { Action, Decision, Prerequisite } from './kind.ts';
+import { digest, MEMORY_ANNOTATION, writeMemory } from './memory.ts';
 import { titleOf } from './objects.ts';
-import type { Manifest } from './objects.ts';
+import type { KubeObject, Manifest } from './objects.ts';
 import type { Pass } from './pass.ts';
 import { driftEntry, safeMessage } from './report.ts';
 import type { DriftEntry } from './report.ts';
@@ -27,6 +28,18 @@ export interface Forecast {
   /** What other objects will come to see of this one. Never shown. */
   status?: object;
   children?: Manifest[];
+  /** Names the thing, if it is there before this object. */
+  takesOver?: string;
+  thing?: Thing;
+}
+
+/** What it takes to see that two objects stand for one thing. Never shown. */
+export interface Thing extends Pick<Decision<object>, 'missing' | 'identity'> {
+  /** A digest of what the object wants it to be. */
+  wish: string;
+  /** The object with the status and the memory that it will have. */
+  holder: KubeObject;
+  isNamedBy(other: KubeObject): Promise<boolean>;
 }
 
 export interface Change extends DriftEntry {
@@ -34,6 +47,8 @@ export interface Change extends DriftEntry {
   /** False where the drift policy leaves it, or it cannot be changed. */
   applied: boolean;
 }
+
+type Assessment = Awaited<ReturnType<typeof assess>>;
 
 const NOTHING = { changes: [], steps: [], awaits: [] };
 
@@ -46,11 +61,12 @@ export async function forecast(pass: Pass): Promise<Forecast> {
     return { ...NOTHING, state: isSkipped ? 'skipped' : 'unknown', verdict };
   });
   const safe = (text: string): string => safeMessage(text, pass.redact);
-  const { verdict, steps, awaits } = result;
+  const { verdict, steps, awaits, takesOver } = result;
   return {
     ...result,
     verdict: verdict && { ...verdict, message: safe(verdict.message) },
     steps: steps.map(safe),
+    takesOver: takesOver && safe(takesOver),
     awaits: awaits.map(({ key, name }) => ({ key, name: safe(name) })),
   };
 }
@@ -62,7 +78,8 @@ async function look(pass: Pass): Promise<Forecast> {
   const controls = readControls(call.object, kind, runtime.defaults);
   if (controls.paused) return { ...NOTHING, state: 'skipped', verdict: waiting('Paused', 'It is paused') };
 
-  const { decision, ruling, memory } = await assess(pass, controls, { isForecast: true });
+  const assessment = await assess(pass, controls, { isForecast: true });
+  const { decision, ruling, memory, takesOver } = assessment;
   const { due, holdUp } = unclaimed(pass, ruling.awaiting ?? ruling.actions);
   const [written, held, drift] = [pathsFixedBy(due), pathsOf(ruling.held), pathsOf(ruling.drift)];
   const ignored = pathsOf(ruling.ignored);
@@ -89,6 +106,32 @@ async function look(pass: Pass): Promise<Forecast> {
     provides: decision.provides,
     status: decision.status,
     children: memory && decision.children,
+    takesOver,
+    thing: thingOf(pass, assessment),
+  };
+}
+
+function thingOf(pass: Pass, { snapshot, decision, memory = pass.memory }: Assessment): Thing {
+  const { rivals } = pass.kind;
+  const { object } = snapshot;
+  const { missing, identity, fields, status } = decision;
+  const remembered = writeMemory(memory, object);
+  const annotations = {
+    ...object.metadata.annotations,
+    ...(remembered && { [MEMORY_ANNOTATION]: remembered }),
+  };
+  const holder = {
+    ...object,
+    metadata: { ...object.metadata, annotations },
+    status: { ...object.status, ...status },
+  };
+  return {
+    missing,
+    identity,
+    wish: digest(fields?.map(({ path, desired }) => ({ path, desired })) ?? object.spec),
+    holder,
+    isNamedBy: async (other) =>
+      rivals !== undefined && pass.run(rivals.sameThing({ ...snapshot, memory }, other)),
   };
 }
 

@@ -104,6 +104,11 @@ export interface Decision<Status> {
   awaits?: Prerequisite[];
   /** The `Prerequisite.key` that this object satisfies, so that `plan` can see a set as a whole. */
   provides?: string;
+  /**
+   * With `missing`, where `rivals` can tell only once the thing exists: `plan` takes objects with one key for
+   * rivals. Of an exclusive thing, not even objects that agree can both have it.
+   */
+  identity?: { key: string; isExclusive?: boolean };
   /** From `finalize`: the thing holds data that cannot be seen, and this object did not make it. `guarded` leaves it. */
   merelyFound?: boolean;
   /** From `finalize`: says what stays outside and why, for the event `Retained`. */

@@ -1,13 +1,16 @@
-import { Composer, isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from 'yaml';
+import { Composer, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, Parser } from 'yaml';
 import type { CST, Document as YamlDocument, Node, Scalar, YAMLMap } from 'yaml';
 import { isObject, MAX_DEPTH, stringifyJson, tryParseJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
+import { KubectlLexer } from './lexer.ts';
 import { plainScalar } from '../engine/scalars.ts';
 
 /** Values that aliases may add to one file. Honest reuse stays far below it; a bomb is stopped at once. */
 const MAX_ALIASED_VALUES = 1_000_000;
 const MAX_VALUES = 2_000_000;
 const TOO_DEEP = `nested deeper than the limit of ${MAX_DEPTH} levels`;
+/** kubectl takes a comment right after a quote or a bracket. */
+const FORGIVEN = 'Comments must be separated';
 
 export interface Document {
   value: Json;
@@ -29,16 +32,21 @@ export interface Parsed {
   faults: string[];
 }
 
+/** Of a key that is given twice kubectl takes the last. That is a fault only in a document that matters. */
+export type Matters = (value: Json) => boolean;
+
 /** The documents of a YAML or JSON text, as kubectl would read them, and all of its faults. */
-export function parseDocuments(text: string, file: string): Parsed {
+export function parseDocuments(given: string, file: string, matters: Matters = () => true): Parsed {
+  const text = given.replace(/^---#.*/gm, '---');
   const value = soundJson(text);
   if (value === undefined) {
-    if (!hasTooManyValues(text)) return parseYaml(text, file);
+    if (!hasTooManyValues(text)) return parseYaml(text, file, matters);
     return { documents: [], faults: [`${file}: has more than the limit of two million values`] };
   }
   let positions: Parsed | undefined;
   const locate = (keys: readonly string[] = []): string =>
-    (keys.length > 0 && (positions ??= parseYaml(text, file)).documents[0]?.locate(keys)) || `${file}:1`;
+    (keys.length > 0 && (positions ??= parseYaml(text, file, matters)).documents[0]?.locate(keys)) ||
+    `${file}:1`;
   return { documents: [{ value, locate }], faults: [] };
 }
 
@@ -68,18 +76,18 @@ function countKeys(value: Json | undefined): number {
   );
 }
 
-function parseYaml(text: string, file: string): Parsed {
+function parseYaml(text: string, file: string, matters: Matters): Parsed {
   const lines = new LineCounter();
   const at = (offset: number): string => `${file}:${lines.linePos(offset).line}`;
   const documents: Document[] = [];
   const faults: string[] = [];
   const report = (offset: number, message: string): void => void faults.push(`${at(offset)}: ${message}`);
-  const reader = new Reader(report);
+  const reader = new Reader(report, matters);
   let from = 0;
 
   try {
     for (const { contents, errors, range } of compose(text, lines)) {
-      const [error] = errors;
+      const error = errors.find(({ message }) => !message.startsWith(FORGIVEN));
       // The library's messages can quote the text, which may be a secret.
       if (error) report(error.pos[0], `not valid YAML: ${error.message.replace(/(: |").*/s, '').trim()}`);
       const value = error ? null : reader.document(contents);
@@ -122,7 +130,7 @@ function* tokens(text: string, lines: LineCounter): Generator<CST.Token> {
   const isJson = /^\s*\{\s*"/.test(text);
   let braces = 0;
   lines.addNewLine(0);
-  for (const lexeme of new Lexer().lex(text)) {
+  for (const lexeme of new KubectlLexer().lex(text)) {
     yield* parser.next(lexeme);
     if (parser.stack.length > MAX_DEPTH + 2) throw new Fault(parser.offset, TOO_DEEP);
     if (isJson && lexeme === '{') braces++;
@@ -147,18 +155,25 @@ interface Anchor {
 
 class Reader {
   readonly #report: (offset: number, message: string) => void;
+  readonly #matters: Matters;
   readonly #anchors = new Map<string, Anchor>();
   #values = 0;
   #aliased = 0;
   #deepest = 0;
+  #repeated: { offset: number; name: string }[] = [];
 
-  constructor(report: (offset: number, message: string) => void) {
+  constructor(report: (offset: number, message: string) => void, matters: Matters) {
     this.#report = report;
+    this.#matters = matters;
   }
 
   document(contents: unknown): Json {
     this.#anchors.clear();
-    return this.#read(contents, 0);
+    this.#repeated = [];
+    const value = this.#read(contents, 0);
+    for (const { offset, name } of this.#repeated.length > 0 && this.#matters(value) ? this.#repeated : [])
+      this.#report(offset, `the key ${JSON.stringify(name.slice(0, 64))} is given twice`);
+    return value;
   }
 
   #read(node: unknown, depth: number): Json {
@@ -207,8 +222,7 @@ class Reader {
       } else if (typeof key === 'object') {
         this.#report(offset, 'a key must be text, a number or a boolean');
       } else {
-        if (own.has(name))
-          this.#report(offset, `the key ${JSON.stringify(name.slice(0, 64))} is given twice`);
+        if (own.has(name)) this.#repeated.push({ offset, name });
         own.add(name);
         members.set(name, value);
       }

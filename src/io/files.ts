@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { MAX_BYTES } from '../engine/json.ts';
 import { parseDocuments } from './documents.ts';
-import type { Parsed } from './documents.ts';
+import type { Matters, Parsed } from './documents.ts';
 import { encodingOf } from './encoding.ts';
 
 const MANIFEST = /\.(ya?ml|json)$/i;
@@ -12,7 +12,7 @@ const MANIFEST = /\.(ya?ml|json)$/i;
 class FileFault extends Error {}
 
 /** The documents in files, in folders at any depth, and on standard input (`-`), with every fault found. */
-export async function readDocuments(paths: readonly string[]): Promise<Parsed> {
+export async function readDocuments(paths: readonly string[], matters?: Matters): Promise<Parsed> {
   const found: Parsed[] = [];
   const visited = new Set<string>();
 
@@ -36,6 +36,7 @@ export async function readDocuments(paths: readonly string[]): Promise<Parsed> {
         parseDocuments(
           decodeText(await readLimited(path === '-' ? process.stdin : createReadStream(path))),
           name,
+          matters,
         ),
       );
     } catch (error) {

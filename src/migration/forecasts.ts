@@ -9,13 +9,18 @@ import type { ServedKind } from '../engine/provider.ts';
 import { Problem } from '../engine/verdict.ts';
 import type { Verdict } from '../engine/verdict.ts';
 import type { Runtime } from '../engine/world.ts';
+import { keyOf } from './applying.ts';
 import { inParallel } from './in-parallel.ts';
-import { keyOf } from './overlay.ts';
 import { refusalOf, servedChildren, surroundings } from './subjects.ts';
 import type { Subject, Surroundings } from './subjects.ts';
 import type { Progress } from './terminal.ts';
 
-export type Foreseen = Subject & Forecast & { around?: Surroundings };
+export type Foreseen = Subject &
+  Forecast & {
+    around?: Surroundings;
+    /** Other objects that name the same thing, oldest first. */
+    twins?: KubeObject[];
+  };
 
 /**
  * Forecasts a set of objects one kind after another, so that each sees what the earlier ones bring about:

@@ -10,11 +10,17 @@ import { checkSpec } from '../engine/validation.ts';
 import type { Fault } from '../engine/validation.ts';
 import { Problem } from '../engine/verdict.ts';
 import type { Document } from '../io/documents.ts';
+import { overLive } from './applying.ts';
+import { encryptionOf } from './encryption.ts';
 
 export interface Input {
   object: AnyObject;
   /** `file:line`. */
   origin: string;
+  /** Set where only the object's name can be read: `is encrypted with SOPS`. */
+  encryption?: string;
+  /** Its file names no namespace. */
+  isPlaced?: boolean;
 }
 
 interface Context {
@@ -42,7 +48,13 @@ export function readInputs(
 ): { inputs: Input[]; faults: string[] } {
   const inputs = new Map<string, Input>();
   const faults: string[] = [];
-  for (const { value, locate } of documents.flatMap(unwrapLists)) {
+  for (const { value: given, locate } of documents.flatMap(unwrapLists)) {
+    const encryption = encryptionOf(given);
+    if (encryption && isServed(given, context)) {
+      faults.push(`${locate()}: this object ${encryption}; decrypt it for the plan`);
+      continue;
+    }
+    const value = encryption ? identityOf(given) : given;
     const found = faultsOf(value, context);
     if (!found) continue;
     const lines = found.map(({ keys, message }) => `${locate(keys)}: ${message}`);
@@ -50,26 +62,65 @@ export function readInputs(
     if (found.length > 0) continue;
 
     const object = asStored(value as unknown as AnyObject, context);
+    const isPlaced = !(value as unknown as AnyObject).metadata.namespace;
     const key = `${groupOf(object)} ${nameOf(object)}`;
-    const earlier = inputs.get(key);
+    // A folder may hold both forms of a Secret, and then the decrypted one counts.
+    if (encryption && inputs.has(key)) continue;
+    const earlier = inputs.get(key)?.encryption ? undefined : inputs.get(key);
     if (earlier && isRelevant(object, context) && !sameJson(earlier.object, object)) {
       faults.push(`${locate()}: ${nameOf(object)} is already defined differently at ${earlier.origin}`);
     }
-    inputs.set(key, earlier ?? { object, origin: locate() });
+    inputs.set(key, earlier ?? { object, origin: locate(), encryption, isPlaced });
   }
   return { inputs: [...inputs.values()], faults };
 }
 
 /** A misspelt kind or group looks like someone else's object, so those are at least named. */
 export function passedOver(inputs: readonly Input[], kinds: readonly ServedKind[]): string[] {
-  const read = kinds.flatMap(({ resource, access = [] }) => [resource, ...access.map((one) => one.resource)]);
-  const others = inputs.filter(({ object }) => !read.some((resource) => isA(object, resource)));
+  const others = inputs.filter(({ object, encryption }) => !encryption && !isRead(object, kinds));
   const firsts = new Map<string, string>();
   for (const { object, origin } of others) {
     const kind = `${object.kind} of ${object.apiVersion}`;
     firsts.set(kind, firsts.get(kind) ?? `${kind} (${origin})`);
   }
-  return others.length > 0 ? [`Passed over other kinds: ${[...firsts.values()].join(', ')}`] : [];
+  const encrypted = inputs.flatMap(({ object, origin, encryption }) => {
+    if (!encryption) return [];
+    return isRead(object, kinds)
+      ? `${nameOf(object)} (${origin}) ${encryption}, so the cluster's is used`
+      : `Passed over ${origin}, which ${encryption}`;
+  });
+  return [
+    ...(others.length > 0 ? [`Passed over other kinds: ${[...firsts.values()].join(', ')}`] : []),
+    ...encrypted,
+  ];
+}
+
+export function isNamespaceName(name: string): boolean {
+  return NAME_SHAPES.namespace.test(name);
+}
+
+/** Whether a document holds anything that a plan reads. */
+export function concerns(value: Json, kinds: readonly ServedKind[]): boolean {
+  return unwrapLists({ value, locate: () => '' }).some(
+    (one) => isObject(one.value) && isRead(one.value as unknown as AnyObject, kinds),
+  );
+}
+
+function isRead(object: AnyObject, kinds: readonly ServedKind[]): boolean {
+  return kinds.some(
+    ({ resource, access = [] }) => isA(object, resource) || access.some((one) => isA(object, one.resource)),
+  );
+}
+
+function isServed(value: Json, { kinds }: Context): boolean {
+  return kinds.some(({ resource }) => isA(value as unknown as AnyObject, resource));
+}
+
+/** All that is of use in an encrypted document. */
+function identityOf(value: Json): Json {
+  const { apiVersion, kind, metadata } = value as JsonObject;
+  const { name, namespace } = isObject(metadata) ? metadata : ({} as JsonObject);
+  return { apiVersion, kind, metadata: { name, namespace } };
 }
 
 function unwrapLists({ value, locate }: Document): Document[] {
@@ -163,7 +214,7 @@ function faultsAsKind(
     ...checkSpec(kind, value.spec).faults,
   ];
   try {
-    if (hasMetadata) readControls(value as unknown as AnyObject, kind, defaults);
+    if (hasMetadata) readControls(overLive(value as unknown as AnyObject, undefined), kind, defaults);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     const key = /hawser\.dev\/\S+/.exec(error.message)?.[0] ?? '';

@@ -1,16 +1,16 @@
-import { isObject, sameJson, stringifyJson, tryParseJson } from '../engine/json.ts';
+import { isObject, stringifyJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
-import { digest } from '../engine/memory.ts';
-import { isA, nameOf, SECRETS } from '../engine/objects.ts';
-import type { AnyObject, KubeObject, Secret } from '../engine/objects.ts';
+import { isA, nameOf } from '../engine/objects.ts';
+import type { AnyObject } from '../engine/objects.ts';
 import { succeeded } from '../engine/requests.ts';
 import type { HttpRead, HttpReply, KubeRead } from '../engine/requests.ts';
 import { isSelected } from '../engine/selectors.ts';
+import { Problem, stalled } from '../engine/verdict.ts';
 import type { Terms, World } from '../engine/world.ts';
+import { keyOf, overLive } from './applying.ts';
+import type { Input } from './inputs.ts';
 
 const NOT_FOUND: HttpReply = { status: 404, headers: {} };
-/** No stored object has this version. */
-const UNSTORED = '0';
 
 type Reader<Request> = (request: Request, terms: Terms) => Promise<HttpReply>;
 
@@ -30,18 +30,26 @@ export function readOnly(world: World, hasCluster: boolean): World {
   };
 }
 
-/** The world as it would be with the files applied: their objects stand in front of the cluster's. */
-export function overlay(world: World, files: readonly AnyObject[]): World {
-  const byName = new Map(files.map((object) => [keyOf(object), object]));
+/** The world as it would be with the files applied: their objects stand in front of the cluster's, unless encrypted. */
+export function overlay(world: World, inputs: readonly Input[]): World {
+  const files = inputs.filter(({ encryption }) => !encryption).map(({ object }) => object);
+  const byName = new Map(inputs.map((input) => [keyOf(input.object), input]));
 
   const read = once<KubeRead>(async (request, terms) => {
     const { resource, namespace, name, discovery } = request;
     const filed = name ? byName.get(keyOf({ ...resource, metadata: { name, namespace } })) : undefined;
     const live = world.perform(request, terms) as Promise<HttpReply>;
-    if (filed) {
+    if (filed?.encryption && (await live).status === 404) {
+      const { object, origin, encryption } = filed;
+      const message = `${nameOf(object)} (${origin}) ${encryption}, and no cluster has it: decrypt it for the plan`;
+      throw new Problem(stalled('Encrypted', message));
+    }
+    if (filed && !filed.encryption) {
       // The files are enough; the live object only adds its identity.
       const reply = await live.catch(() => NOT_FOUND);
-      return found(overLive(filed, succeeded(reply) ? (reply.body as unknown as AnyObject) : undefined));
+      return found(
+        overLive(filed.object, succeeded(reply) ? (reply.body as unknown as AnyObject) : undefined),
+      );
     }
     const reply = await live;
     if (name || discovery || !(succeeded(reply) || reply.status === 404)) return reply;
@@ -78,74 +86,6 @@ function once<Request>(read: Reader<Request>): Reader<Request> {
     }
     return reply;
   };
-}
-
-export function isStored({ metadata }: AnyObject): boolean {
-  return metadata.resourceVersion !== UNSTORED;
-}
-
-/** A file's object as it would be once applied: the live one keeps its identity, status and memory. */
-export function overLive(filed: AnyObject, live: AnyObject | undefined): AnyObject {
-  if (!live) {
-    // A uid in a file is ignored on creation, so a remembered id in it is someone else's.
-    const uid = `planned-${digest(keyOf(filed))}`;
-    const { name, namespace, labels, annotations, ownerReferences } = filed.metadata;
-    const identity = { uid, resourceVersion: UNSTORED, generation: 1 };
-    return { ...filed, metadata: { name, namespace, labels, annotations, ownerReferences, ...identity } };
-  }
-  const content = ({
-    apiVersion: _,
-    kind: __,
-    metadata,
-    status,
-    type,
-    ...rest
-  }: AnyObject & { type?: string }): object => rest;
-  const applied = isA(filed, SECRETS) ? (withKeptKeys(filed, live) as AnyObject) : filed;
-  const isSame = sameJson(content(applied), content(live));
-  const { labels, annotations = {}, generation = 0, resourceVersion } = live.metadata;
-  const state = Object.entries(annotations).filter(([key]) => key.startsWith('state.hawser.dev/'));
-  return {
-    ...applied,
-    status: live.status ?? filed.status,
-    metadata: {
-      ...live.metadata,
-      labels: { ...labels, ...filed.metadata.labels },
-      annotations: {
-        ...keptByApply(live),
-        ...filed.metadata.annotations,
-        ...Object.fromEntries(state),
-      },
-      generation: generation + (isSame ? 0 : 1),
-      resourceVersion: isSame ? resourceVersion : `${resourceVersion}+`,
-    },
-  };
-}
-
-/** `kubectl apply` removes the annotations that it set last time, and leaves those set by other means. */
-function keptByApply(live: AnyObject): Record<string, string> {
-  return without(live.metadata.annotations, lastApplied(live)?.metadata?.annotations);
-}
-
-/** Likewise a Secret's keys, except that those which it gave in `stringData` stay in `data` for ever. */
-function withKeptKeys(filed: Secret, live: Secret): Secret {
-  const last = lastApplied(live);
-  return last ? { ...filed, data: { ...without(live.data, last.data), ...filed.data } } : filed;
-}
-
-function lastApplied({ metadata }: KubeObject): Partial<Secret> | undefined {
-  const last = tryParseJson(metadata.annotations?.['kubectl.kubernetes.io/last-applied-configuration'] ?? '');
-  return isObject(last) ? last : undefined;
-}
-
-function without(map: Record<string, string> = {}, keys: object | undefined): Record<string, string> {
-  return Object.fromEntries(Object.entries(map).filter(([key]) => !Object.hasOwn(keys ?? {}, key)));
-}
-
-export function keyOf(
-  object: Pick<AnyObject, 'apiVersion' | 'kind'> & { metadata: { name: string; namespace?: string } },
-): string {
-  return `${object.apiVersion} ${nameOf(object)}`;
 }
 
 function found(body: object): HttpReply {

@@ -1,5 +1,6 @@
 import type { Change } from '../engine/forecast.ts';
 import { nameOf } from '../engine/objects.ts';
+import { listSome } from '../engine/words.ts';
 import { PLAN_ACTIONS } from './plan.ts';
 import type { Plan, PlanAction, PlanEntry } from './plan.ts';
 import { printable } from './terminal.ts';
@@ -13,23 +14,38 @@ const LOOKS: Record<PlanAction, { mark: string; colour: Colour; counted: string 
   blocked: { mark: '!', colour: 'red', counted: 'blocked' },
   unknown: { mark: '?', colour: 'cyan', counted: 'unknown' },
   skipped: { mark: '=', colour: 'gray', counted: 'skipped' },
-  none: { mark: ' ', colour: 'gray', counted: 'in step' },
+  none: { mark: '>', colour: 'cyan', counted: 'in step' },
 };
 
-export function planText({ objects, summary }: Plan, paint: Paint): string {
-  const blocks = objects.filter(({ action }) => action !== 'none').map((entry) => block(entry, paint));
+export function planText({ objects, summary, clusterRead }: Plan, paint: Paint): string {
+  // With no cluster to say which objects are applied already, each would look like a takeover.
+  const entries = clusterRead ? objects : objects.map((entry) => ({ ...entry, takesOver: undefined }));
+  const blocks = entries
+    .filter(({ action, takesOver, sameThingAs }) => action !== 'none' || takesOver || sameThingAs)
+    .map((entry) => block(entry, paint));
+  const found = clusterRead ? [] : objects.flatMap(({ takesOver }) => takesOver ?? []);
+  if (found.length > 0)
+    blocks.push(
+      printable(
+        `No cluster was read. These exist already, and any new object takes over its own: ${listSome(found)}`,
+      ),
+    );
   const counts = PLAN_ACTIONS.filter((action) => summary[action] > 0 || action === 'none').map(
     (action) => `${summary[action]} ${LOOKS[action].counted}`,
   );
   return [...blocks, paint('bold', `Plan: ${counts.join(', ')}.`)].join('\n\n') + '\n';
 }
 
-function block({ kind, namespace, name, action, steps, changes, message }: PlanEntry, paint: Paint): string {
-  const { mark, colour } = LOOKS[action];
-  const title = `${mark} ${nameOf({ kind, metadata: { namespace, name } })}: ${action}`;
+function block(entry: PlanEntry, paint: Paint): string {
+  const { kind, action, steps, changes, message, takesOver, sameThingAs = [] } = entry;
+  const { mark, colour, counted } = LOOKS[action];
+  const title = `${mark} ${nameOf({ kind, metadata: entry })}: ${action === 'none' ? counted : action}`;
+  const twins = sameThingAs.map((metadata) => `${nameOf({ kind, metadata })} names the same thing`);
   const lines = [
+    ...(takesOver ? [`take over the ${takesOver}, which exists already`] : []),
     ...steps,
     ...changes.map((change) => `  ${describe(change, action)}`),
+    ...twins.filter((line) => !message?.startsWith(line)),
     ...(message ? [message] : []),
   ];
   return [paint(colour, printable(title)), ...lines.map((line) => `    ${printable(line)}`)].join('\n');

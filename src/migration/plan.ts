@@ -1,16 +1,19 @@
+import type { Defaults } from '../engine/controls.ts';
 import { runErrand } from '../engine/errand.ts';
 import type { Change, Forecast } from '../engine/forecast.ts';
 import type { ServedKind } from '../engine/provider.ts';
 import { Problem, waiting } from '../engine/verdict.ts';
 import type { Runtime, World } from '../engine/world.ts';
+import { isStored } from './applying.ts';
 import { forecastAll } from './forecasts.ts';
 import type { Foreseen } from './forecasts.ts';
 import type { Input } from './inputs.ts';
 import { namesakesOf } from './namesakes.ts';
-import { isStored, overlay, readOnly } from './overlay.ts';
-import { findSubjects } from './subjects.ts';
+import { overlay, readOnly } from './overlay.ts';
+import { findSubjects, weakeningOf } from './subjects.ts';
 import type { Subject } from './subjects.ts';
 import type { Progress } from './terminal.ts';
+import { reconcileTwins } from './twins.ts';
 
 /**
  * - `drift`: it differs, and the drift policy leaves it so.
@@ -41,6 +44,10 @@ export interface PlanEntry {
   changes: Change[];
   reason?: string;
   message?: string;
+  /** Names the thing, if it exists already and this object is new. */
+  takesOver?: string;
+  /** The older objects of the same kind that name the same thing. */
+  sameThingAs?: { namespace: string; name: string }[];
 }
 
 /** The JSON form. Within a version, fields are only ever added. */
@@ -48,6 +55,8 @@ export interface Plan {
   version: 1;
   result: 'in-step' | 'differences' | 'error';
   summary: Record<PlanAction, number>;
+  /** Without a cluster, every object counts as new. */
+  clusterRead: boolean;
   objects: PlanEntry[];
   notes: string[];
 }
@@ -63,16 +72,12 @@ interface PlanRequest {
 
 export async function makePlan(request: PlanRequest): Promise<Plan> {
   const { kinds, inputs = [], runtime, onProgress } = request;
-  const { subjects, world, notes, isBarred } = await survey(request);
-  const files = inputs.map(({ object }) => object);
-  const forecasts = await forecastAll(
-    kinds,
-    subjects,
-    { ...runtime, world: overlay(world, files) },
-    onProgress,
-  );
+  const { subjects, world, notes, isBarred, clusterRead } = await survey(request);
+  const applied = overlay(world, inputs);
+  const separately = await forecastAll(kinds, subjects, { ...runtime, world: applied }, onProgress);
+  const { forecasts, notes: doubts } = await reconcileTwins(separately, applied);
   const provided = providedBy(forecasts);
-  const objects = forecasts.map((one) => toEntry(one, provided));
+  const objects = forecasts.map((one) => toEntry(one, provided, runtime.defaults));
 
   const count = (action: PlanAction): number => objects.filter((entry) => entry.action === action).length;
   const summary = Object.fromEntries(
@@ -83,8 +88,9 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     version: 1,
     result: isBarred || summary.unknown > 0 ? 'error' : isInStep ? 'in-step' : 'differences',
     summary,
+    clusterRead,
     objects,
-    notes,
+    notes: [...notes, ...doubts],
   };
 }
 
@@ -94,6 +100,7 @@ interface Survey {
   notes: string[];
   /** The cluster cannot serve one of the kinds, and a note says why. */
   isBarred: boolean;
+  clusterRead: boolean;
 }
 
 /** Files that hold all they need require no cluster, so one that cannot be read is left out. */
@@ -105,7 +112,7 @@ async function survey(request: PlanRequest): Promise<Survey> {
     const concerned = kinds.filter((kind) => !inputs || subjects.some((one) => one.kind === kind));
     const namesakes = await runErrand(namesakesOf(concerned), world);
     const notes = namesakes.map(({ message, remedy }) => `${message}. ${remedy}`);
-    return { subjects, world, notes, isBarred: namesakes.length > 0 };
+    return { subjects, world, notes, isBarred: namesakes.length > 0, clusterRead: hasCluster };
   } catch (error) {
     if (!inputs || !hasCluster || !(error instanceof Problem)) throw error;
     const note = `Planned from the files alone, without the live objects' ids and memory. ${error.message}`;
@@ -126,7 +133,7 @@ function providedBy(forecasts: readonly Forecast[]): Set<string> {
   return provided;
 }
 
-function toEntry(subject: Foreseen, provided: ReadonlySet<string>): PlanEntry {
+function toEntry(subject: Foreseen, provided: ReadonlySet<string>, defaults: Defaults): PlanEntry {
   const { apiVersion, kind, metadata } = subject.object;
   const unmet = subject.awaits.filter(({ key }) => !provided.has(key)).map(({ name }) => name);
   const isStuck = unmet.length > 0;
@@ -135,16 +142,21 @@ function toEntry(subject: Foreseen, provided: ReadonlySet<string>): PlanEntry {
     : subject.verdict;
   const steps = isStuck ? [] : subject.steps;
   const changes = subject.changes.map((change) => ({ ...change, applied: change.applied && !isStuck }));
+  const action = actionFor({ ...subject, verdict, steps });
+  const weakening = weakeningOf(subject, defaults);
+  const isIdle = ['none', 'drift', 'skipped'].includes(action);
   return {
     apiVersion,
     kind,
     namespace: metadata.namespace,
     name: metadata.name,
     origin: subject.origin,
-    action: actionFor({ ...subject, verdict, steps }),
+    action: weakening && isIdle ? 'update' : action,
     steps,
-    changes,
+    changes: weakening ? [...changes, weakening] : changes,
     ...(verdict?.message && { reason: verdict.reason, message: verdict.message }),
+    takesOver: subject.takesOver,
+    sameThingAs: subject.twins?.map(({ metadata: { namespace, name } }) => ({ namespace, name })),
   };
 }
 

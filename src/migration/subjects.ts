@@ -1,3 +1,7 @@
+import { deletionPolicyOf } from '../engine/controls.ts';
+import type { Defaults, DeletionPolicy } from '../engine/controls.ts';
+import { pathTo } from '../engine/fields.ts';
+import type { Change } from '../engine/forecast.ts';
 import { get, list } from '../engine/kube.ts';
 import { isA, nameOf } from '../engine/objects.ts';
 import type { AnyObject, KubeObject, Manifest } from '../engine/objects.ts';
@@ -6,8 +10,10 @@ import type { Reads } from '../engine/requests.ts';
 import { checkSpec } from '../engine/validation.ts';
 import { stalled } from '../engine/verdict.ts';
 import type { Verdict } from '../engine/verdict.ts';
+import { keyOf, overLive } from './applying.ts';
 import type { Input } from './inputs.ts';
-import { keyOf, overLive } from './overlay.ts';
+
+const SAFEST_FIRST: DeletionPolicy[] = ['retain', 'guarded', 'delete'];
 
 /** An object to plan for. */
 export interface Subject {
@@ -76,6 +82,19 @@ export function refusalOf({ kind, object, live }: Subject): Verdict | undefined 
   if (!broken?.length) return undefined;
   const faults = broken.map(({ message }) => message).join('; ');
   return stalled('EditRefused', `The API server would refuse this edit: ${faults}`);
+}
+
+/** An edit that writes nothing outside, and lets a later deletion destroy more. */
+export function weakeningOf(subject: Subject, defaults: Defaults): Change | undefined {
+  const { kind, object, live } = subject;
+  if (!live || !kind.finalize || kind.ignores?.(object)) return undefined;
+  const [observed, desired] = [deletionPolicyOf(live, defaults), deletionPolicyOf(object, defaults)];
+  if (SAFEST_FIRST.indexOf(desired) <= SAFEST_FIRST.indexOf(observed)) return undefined;
+  const path =
+    live.spec?.deletionPolicy === 'retain'
+      ? 'spec.deletionPolicy'
+      : pathTo('metadata.annotations', 'hawser.dev/deletion-policy');
+  return { path, desired, observed, cause: 'edit', applied: !refusalOf(subject) };
 }
 
 /** What Metacontroller would send along with the object. */

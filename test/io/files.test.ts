@@ -6,6 +6,7 @@ import { parseDocuments } from '../../src/io/documents.ts';
 import { readDocuments } from '../../src/io/files.ts';
 import { toYaml } from '../../src/manifests/yaml.ts';
 import { folderWith } from '../support/cli.ts';
+import { inSpec, LAYOUTS } from './layouts.ts';
 import { SCALARS } from './scalars.ts';
 
 const values = (text) => parseDocuments(text, 'f').documents.map(({ value }) => value);
@@ -14,6 +15,25 @@ const faults = (text) => parseDocuments(text, 'f').faults;
 describe('a document', () => {
   it.each(SCALARS)('reads %s as kubectl does', (text, value) => {
     expect(values(`v: ${text}`)).toEqual([{ v: value }]);
+  });
+
+  it.each(LAYOUTS)('reads the layout %j as kubectl does, and still knows its lines', (layout, a) => {
+    const text = `${inSpec(layout)}---#comment\nnext: 1\nlast: 2`;
+    expect([faults(text), values(text)]).toEqual([[], [{ spec: { a, z: 1 } }, { next: 1, last: 2 }]]);
+    expect(parseDocuments(text, 'f').documents[1].locate(['last'])).toBe(`f:${text.split('\n').length}`);
+  });
+
+  it.each(["a: 'open\nb: 1\n---\nc: 'x'", 'a: [1\nb: 1\n---\nc: [2]'])(
+    'that leaves %j open is still at fault',
+    (text) => {
+      expect(faults(text)).toEqual([expect.stringContaining('not valid YAML')]);
+      expect(values(text)).toEqual([{ c: expect.anything() }]);
+    },
+  );
+
+  it('that does not matter may give a key twice, and the last counts', () => {
+    const { documents, faults } = parseDocuments('a: 1\na: 2\n---\nb: 1\nb: 2', 'f', (value) => 'b' in value);
+    expect([documents[0].value, faults]).toEqual([{ a: 2 }, ['f:5: the key "b" is given twice']]);
   });
 
   it('may be empty, a comment, or use anchors and merges', () => {

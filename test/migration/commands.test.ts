@@ -33,6 +33,7 @@ describe('plan', () => {
       version: 1,
       result: 'differences',
       summary: { create: 1, update: 0, delete: 0, drift: 0, blocked: 0, unknown: 0, skipped: 0, none: 0 },
+      clusterRead: false,
       objects: [
         {
           apiVersion: 'rabbitmq.com/v1beta1',
@@ -87,6 +88,36 @@ describe('plan', () => {
     expect(await hawser(['plan', '-f', folder], { env })).toEqual(clean);
   });
 
+  it('places objects with -n, and says that --namespace does not', async () => {
+    const { rig, connection, env } = await onPorts();
+    await rig.apply(
+      ...[connection, QUEUE].map((one) => ({ ...one, metadata: { ...one.metadata, namespace: 'c1' } })),
+    );
+    const run = (...flags) => hawser(['plan', '-f', '-', ...flags], { env, input: toYaml(QUEUE) });
+    const [short, long, own] = await Promise.all([
+      run('-n', 'c1'),
+      run('--default-namespace=c1'),
+      run('--namespace=c1'),
+    ]);
+    for (const result of [short, long])
+      expect(result).toEqual({ code: 0, stdout: 'Plan: 1 in step.\n', stderr: '' });
+    expect(own.stdout).toContain('Queue default/orders');
+    expect(own.stderr).toMatch(/--namespace is Hawser's own.* in default; -n chooses another/);
+    expect((await hawser(['plan', '-n', 'other'], { env })).stderr).toContain('all namespaces are planned');
+  });
+
+  it("takes another project's files as kubectl does, and a key that one of its own repeats for a fault", async () => {
+    const { connection } = await onPorts();
+    const other =
+      "apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: a\n  name: b\nnote: 'one\ntwo'\n---\n";
+    const input = other + toYamlStream([connection, QUEUE]);
+    expect(await hawser(['plan', '-f', '-'], { input })).toMatchObject({ code: 2 });
+    expect(await hawser(['plan', '-f', '-'], { input: `${input}  name: again\n` })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('the key "name" is given twice'),
+    });
+  });
+
   it('reads a path with a comma as one file if there is such a file, and otherwise as a list', async () => {
     const { connection } = await onPorts();
     const folder = folderWith({
@@ -117,6 +148,7 @@ describe('plan', () => {
   it.each([
     [['plan'], 'There is no kubeconfig; name manifests with -f'],
     [['plan', '-f', '-'], 'no object of a kind that Hawser serves'],
+    [['plan', '-f', '-', '-n', 'My Shop'], 'no name of a namespace'],
     [['plan', '-o', 'yaml'], 'the choices are text, json'],
   ])('%j is refused', async (args, why) => {
     expect(await hawser(args)).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining(why) });
@@ -126,7 +158,8 @@ describe('plan', () => {
 it('import prints retained manifests whose plan is empty, and Secrets only when asked', async () => {
   const { rig, broker, url, connection } = await onPorts();
   await rig.apply(connection, QUEUE);
-  broker.api('PUT', 'users/clerk', { tags: '', password_hash: 'aGFzaA==' });
+  broker.api('PUT', 'users/clerk', { tags: '', password: 'a-password' });
+  const hash = broker.api('GET', 'users/clerk').body.password_hash;
   const password = join(folderWith({ password: '\uFEFFguest\r\n' }), 'password');
   const args = [
     'import',
@@ -147,10 +180,10 @@ it('import prints retained manifests whose plan is empty, and Secrets only when 
     { kind: 'Queue', metadata, spec: QUEUE.spec },
     { kind: 'User', metadata },
   ]);
-  expect(bare.stdout + bare.stderr).not.toMatch(/guest|aGFzaA/);
+  for (const hidden of ['guest', hash]) expect(bare.stdout + bare.stderr).not.toContain(hidden);
   expect(await hawser(['plan', '-f', '-'], { input: whole.stdout })).toEqual({
     code: 0,
-    stdout: 'Plan: 2 in step.\n',
+    stdout: expect.stringMatching(/^No cluster was read.*\n\nPlan: 2 in step.\n$/),
     stderr: '',
   });
 });

@@ -237,7 +237,7 @@ describe('the text', () => {
     expect(planText(await plan(rig), PLAIN)).toMatchInlineSnapshot(`
       "! Queue default/held: blocked
             spec.durable: false -> true  (drift, left as it is)
-          Cannot change spec.durable: a queue keeps what it was declared with, and deleting it would lose its messages. Use a Policy for what has to change, or drain the queue and delete it on the broker to have it declared anew
+          Cannot change spec.durable: a queue keeps what it was declared with, and deleting it would lose its messages. Use a Policy for what has to change, or move the messages to a new queue
 
       + Queue default/new: create
           create queue "new" in vhost "/"

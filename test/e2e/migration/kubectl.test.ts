@@ -1,11 +1,16 @@
-import { describe, expect, it } from 'vitest';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { parseJson } from '../../../src/engine/json.ts';
 import { parseDocuments } from '../../../src/io/documents.ts';
 import { decodeText } from '../../../src/io/files.ts';
 import { toYaml } from '../../../src/manifests/yaml.ts';
+import { overLive } from '../../../src/migration/applying.ts';
+import { inSpec, LAYOUTS } from '../../io/layouts.ts';
 import { SCALARS } from '../../io/scalars.ts';
-import { kubeconfigOf } from '../../migration/support.ts';
-import { lacks } from '../../support/needs.ts';
+import { RABBITMQ } from '../../migration/sites.ts';
+import { inputsOf, kubeconfigOf } from '../../migration/support.ts';
+import { CLUSTER_NEEDS, readManifests, startCluster } from '../../support/cluster.ts';
+import { lacks, ROOT } from '../../support/needs.ts';
 import { output } from '../../support/process.ts';
 
 const HEAD = 'apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: thing\n';
@@ -27,6 +32,14 @@ describe.skipIf(lacks('kubectl'))('the real kubectl', () => {
   it('reads each scalar as the table says', async () => {
     const read = await readByKubectl(`${HEAD}spec:\n${SCALARS.map(([text]) => `- ${text}\n`).join('')}`);
     expect(SCALARS.map(([text], at) => [text, read[at]])).toEqual(SCALARS);
+  });
+
+  it.each(LAYOUTS)('reads the layout %j as the table says', async (layout, a) => {
+    expect(await readByKubectl(`${HEAD}${inSpec(layout)}---#comment\n`)).toEqual({ a, z: 1 });
+  });
+
+  it('takes the last of a key that is given twice', async () => {
+    expect(await readByKubectl(`${HEAD}spec: {a: 1, a: 2}`)).toEqual({ a: 2 });
   });
 
   it('agrees with Hawser on every short spelling that might be a number', async () => {
@@ -59,5 +72,64 @@ describe.skipIf(lacks('kubectl'))('the real kubectl', () => {
   it('reads back what an import writes', async () => {
     const spec = [...SCALARS.flat(), '<<', '=', '', ' a', 'a\u2028b', '\x85', 'a\n---\nb', '😀'];
     expect(await readByKubectl(HEAD + toYaml({ spec }))).toEqual(spec);
+  });
+});
+
+describe.skipIf(lacks(...CLUSTER_NEEDS))('what the real kubectl stores on a real API server', () => {
+  const [APPLY, SERVER_SIDE] = [['apply'], ['apply', '--server-side']];
+  const NULLS = '{a: , b: {c: }, d: {e: , f: 1}, g: [null, {h: , i: 1}], j: {}}';
+  const VALUES = '{a: 1, b: {c: 1}}';
+  const RETAIN = '{hawser.dev/deletion-policy: retain}';
+  const { rig } = RABBITMQ.start();
+  let cluster;
+  let count = 0;
+
+  beforeAll(async () => {
+    cluster = await startCluster();
+    await cluster.apply(readManifests(join(ROOT, 'metacontroller/rabbitmq/crds.yaml')));
+  });
+  afterAll(() => cluster?.stop());
+
+  const essence = ({ spec, metadata: { annotations = {} } }) => ({
+    spec,
+    controls: Object.entries(annotations).filter(([key]) => key.startsWith('hawser.dev/')),
+  });
+
+  it.each([
+    ['nulls, applied twice', [APPLY, NULLS], [APPLY, NULLS]],
+    ['nulls, applied over values', [APPLY, VALUES], [APPLY, NULLS]],
+    ['nulls, applied over values on the server', [SERVER_SIDE, VALUES], [SERVER_SIDE, NULLS]],
+    [
+      'an annotation that loses its value',
+      [APPLY, VALUES, RETAIN],
+      [APPLY, NULLS, '{hawser.dev/deletion-policy: }'],
+    ],
+    ['an annotation that leaves the file', [APPLY, VALUES, RETAIN], [APPLY, VALUES]],
+    ['the same on the server', [SERVER_SIDE, VALUES, RETAIN], [SERVER_SIDE, VALUES]],
+    ['an annotation that no apply set', [APPLY, VALUES], [APPLY, VALUES], 'hawser.dev/paused=true'],
+    [
+      'the same beside a server-side apply',
+      [SERVER_SIDE, VALUES],
+      [SERVER_SIDE, VALUES],
+      'hawser.dev/paused=true',
+    ],
+  ])('is what plan expects: %s', async (_, first, second, byHand) => {
+    const name = `policy-${++count}`;
+    const fileOf = ([, definition, annotations = '{}']) =>
+      `apiVersion: rabbitmq.com/v1beta1\nkind: Policy\nmetadata: {name: ${name}, annotations: ${annotations}}\n` +
+      `spec: {name: p, pattern: a, rabbitmqClusterReference: {name: r}, definition: ${definition}}\n`;
+    const apply = async (step) => {
+      await cluster.kubectl([...step[0], '--filename=-'], fileOf(step));
+      return cluster.get(filed(step));
+    };
+    const filed = (step) => inputsOf(rig, fileOf(step)).inputs[0].object;
+
+    let live = await apply(first);
+    expect(essence(live)).toEqual(essence(overLive(filed(first), undefined)));
+    if (byHand) {
+      await cluster.kubectl(['annotate', 'policies.rabbitmq.com', name, byHand]);
+      live = await cluster.get(live);
+    }
+    expect(essence(await apply(second))).toEqual(essence(overLive(filed(second), live)));
   });
 });

@@ -117,7 +117,9 @@ function bringUpToDate(
   const wasThere =
     last?.name === place.release && last.namespace === place.namespace && last.digest === inputs.digest;
   if (isGone && (wasThere || !snapshot.existed)) {
-    return { ...attempt({ ...run, fixes: [] }, release, snapshot, options), missing: describe(place) };
+    const missing = describe(place);
+    const identity = { key: missing, isExclusive: true };
+    return { ...attempt({ ...run, fixes: [] }, release, snapshot, options), missing, identity };
   }
   return attempt(run, release, snapshot, options);
 }

@@ -31,6 +31,7 @@ export function decideCreation(context: Context, api: Api, seen: Unborn): Decisi
   return {
     verdict: waiting('Creating', 'The cluster is being created', WHILE_BUSY),
     missing: `cluster "${wantedName(object)}"`,
+    identity: { key: `${api.account} ${wantedName(object)}`, isExclusive: true },
     // A restore sends none of them.
     fields: object.spec.restoreFrom ? [] : compareCluster(app.mappings, object),
     actions: [create(context, api)],

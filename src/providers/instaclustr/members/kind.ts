@@ -53,7 +53,8 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
         awaits,
         actions: [create],
       } = onceCreated(error.awaited, `create ${missing}`);
-      return { verdict: error.verdict, missing, awaits, actions: [{ ...create, fixes: [] }] };
+      const identity = { key: `${error.awaited} ${missing}` };
+      return { verdict: error.verdict, missing, identity, awaits, actions: [{ ...create, fixes: [] }] };
     }
   }
 
