@@ -201,6 +201,14 @@ describe('what becomes no manifest', () => {
       'deletion protection of vhost "/"',
       { vhosts: [{ name: '/', metadata: { protected_from_deletion: true } }] },
     ],
+    [
+      'default_queue_type of vhost "/": "Quorum" is not',
+      { vhosts: [{ name: '/', metadata: { default_queue_type: 'Quorum' } }] },
+    ],
+    [
+      'queue "q" in vhost "/": its x-message-ttl is null',
+      { queues: [{ name: 'q', vhost: '/', arguments: { 'x-message-ttl': null } }] },
+    ],
     ['"queue" of export.json', { users: [], queue: [{ name: 'q' }] }],
     ['queue "amq.gen-1" in vhost "/"', { queues: [{ name: 'amq.gen-1', vhost: '/' }] }],
     ['exchange "x" in vhost "/": it has no type', { exchanges: [{ name: 'x', vhost: '/' }] }],

@@ -87,6 +87,14 @@ describe.each([
   });
 });
 
+it("a Shovel's deletion waits though the broker does not list its connection yet", async () => {
+  const test = await linked([shovel()]);
+  test.fill(3);
+  test.rig.intercept = async (request, deliver) =>
+    request.path.includes('/connections') ? { status: 200, headers: {}, body: '[]' } : deliver();
+  expect(await test.remove(shovel())).toMatch(/^DeletionHeld: .* holds messages/);
+});
+
 describe("another link's queue", () => {
   it('does not hold a Shovel', async () => {
     const test = await linked([shovel('other')]);

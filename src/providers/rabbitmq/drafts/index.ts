@@ -87,5 +87,8 @@ function faultIn({ spec, secret }: Draft, kind: AnyKind | undefined): string | u
     const fault = name !== undefined && nameFault(textIn(name));
     if (fault) return `its ${which} ${fault}`;
   }
+  const [unset] =
+    Object.entries(table(spec.arguments ?? spec.definition)).find(([, value]) => value === null) ?? [];
+  if (unset !== undefined) return `its ${unset} is null, which Kubernetes would drop`;
   return kind && checkSpec(kind, parseJson(stringifyJson(spec))).faults[0]?.message;
 }

@@ -2,7 +2,7 @@ import { textIn, type JsonObject } from '../../../engine/json.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
 import { objectName } from '../../../engine/migration.ts';
 import { label } from '../broker/prerequisites.ts';
-import { ALGORITHMS, isStoredAs } from '../kinds/password.ts';
+import { algorithmOf, ALGORITHMS, isStoredAs } from '../kinds/password.ts';
 import { PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../resources.ts';
 import { table, type Definitions } from '../migration/definitions.ts';
 import { userTagSet } from '../tags.ts';
@@ -113,11 +113,6 @@ function passwordOf({ password, password_hash: hash, hashing_algorithm: stated }
     };
   }
   return { data: { passwordHash: given, hashingAlgorithm: algorithm } };
-}
-
-function algorithmOf(hash: string): string | undefined {
-  const digest = { 20: 'md5', 36: 'sha256', 68: 'sha512' }[Buffer.from(hash, 'base64').length];
-  return digest && `rabbit_password_hashing_${digest}`;
 }
 
 function permission(entry: JsonObject): Draft {

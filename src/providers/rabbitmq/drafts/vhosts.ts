@@ -1,4 +1,4 @@
-import { textIn, type JsonObject } from '../../../engine/json.ts';
+import { stringifyJson, textIn, type JsonObject } from '../../../engine/json.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
 import { objectName } from '../../../engine/migration.ts';
 import { label } from '../broker/prerequisites.ts';
@@ -54,6 +54,10 @@ function* eachOmission(entry: JsonObject, hasLimits: boolean): Generator<[string
   const noField = 'a Vhost has no field for it, so the broker keeps it but would not get it back';
   if (description && description !== STOCK_DESCRIPTION) yield ['description', noField];
   if (isProtected === true) yield ['deletion protection', noField];
+  const stated = metadata.default_queue_type ?? 'classic';
+  // Some versions spell "none" as the last of these.
+  if (!['quorum', 'stream', 'classic', 'undefined'].includes(textIn(stated)))
+    yield ['default_queue_type', `${stringifyJson(stated)} is not quorum, classic or stream`];
   const type = entry.default_queue_type;
   if ((type === 'quorum' || type === 'stream') && type !== metadata.default_queue_type)
     yield ['default_queue_type', 'the broker reads it only from metadata'];

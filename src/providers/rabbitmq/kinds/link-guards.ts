@@ -6,7 +6,6 @@ import { readOccupancies, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
 import type { Removal } from '../deletion.ts';
 import type { Named } from '../schema.ts';
-import { tagSet } from '../tags.ts';
 import type { Context } from '../topology.ts';
 import { vhostIn } from './link-settings.ts';
 import { GUARDED, holdFor } from './queue-guards.ts';
@@ -59,41 +58,33 @@ export function* spareBuffers(
 export function shovelBuffers({ broker, spec }: Context<Named>, parameter: JsonObject): Buffers {
   function* ownIn(vhost: string, queues: Occupancy[]): Reads<Occupancy[]> {
     const unnamed = queues.filter(({ name }) => name.startsWith('amq.gen-'));
-    const clients = unnamed.length > 0 ? yield* readClients(broker, vhost) : undefined;
-    if (!clients) return unnamed;
-    const shovel = `Shovel ${spec.name}`;
-    if (!clients.connected.includes(shovel)) return [];
-    const own = unnamed.filter(({ name }) => clients.byQueue.get(name) === shovel);
-    // A consumer is listed a moment after its queue.
-    return own.length > 0 ? own : unnamed.filter(({ name }) => !clients.byQueue.has(name));
+    // Such a queue is classic, so its zero is exact.
+    const occupied = unnamed.filter(({ messages }) => messages !== 0);
+    const clients = occupied.length > 0 ? yield* readClients(broker, vhost) : new Map<string, string>();
+    const isOwn = ({ name }: Occupancy): boolean => clients.get(name) === `Shovel ${spec.name}`;
+    // Connections are listed seconds late, so until its own is found, any that is not another's may be it.
+    return occupied.filter(unnamed.some(isOwn) ? isOwn : ({ name }) => !clients.has(name));
   }
   const uris = parameter['src-exchange'] === undefined ? [] : stringsIn([parameter['src-uri']].flat());
   const vhosts = uris.flatMap((uri) => vhostIn(uri) ?? []);
   return new Map(vhosts.map((vhost) => [vhost, (queues) => ownIn(vhost, queues)]));
 }
 
-/** Clients by the names that they give themselves. Undefined when the broker does not show this login all. */
-function* readClients(
-  broker: Broker,
-  vhost: string,
-): Reads<{ connected: string[]; byQueue: Map<string, string> } | undefined> {
-  const tags = tagSet((yield* read<{ tags?: string[] }>(broker, 'whoami'))?.tags);
-  if (!tags.includes('administrator') && !tags.includes('monitoring')) return undefined;
+/** By queue, the name that its consumer gives itself. That takes statistics, and the tag monitoring. */
+function* readClients(broker: Broker, vhost: string): Reads<Map<string, string>> {
   const consumers = yield* unlessRefused(
     readList<Consumer>(broker, path`consumers/${vhost}?columns=queue,channel_details`),
   );
-  const connections =
-    consumers &&
-    (yield* unlessRefused(
-      readList<Connection>(broker, path`vhosts/${vhost}/connections?columns=name,client_properties`),
-    ));
-  if (!consumers || !connections) return undefined;
-  const names = new Map(connections.map((one) => [one.name, one.client_properties?.connection_name ?? '']));
-  const byQueue = consumers.flatMap(({ queue, channel_details: channel }) => {
-    const client = names.get(channel?.connection_name ?? '');
-    return client === undefined ? [] : [[queue.name, client] as const];
-  });
-  return { connected: [...names.values()], byQueue: new Map(byQueue) };
+  const connections = yield* unlessRefused(
+    readList<Connection>(broker, path`vhosts/${vhost}/connections?columns=name,client_properties`),
+  );
+  const names = new Map(connections?.map((one) => [one.name, one.client_properties?.connection_name ?? '']));
+  return new Map(
+    consumers?.flatMap(({ queue, channel_details: channel }) => {
+      const client = names.get(channel?.connection_name ?? '');
+      return client === undefined ? [] : [[queue.name, client] as const];
+    }),
+  );
 }
 
 /**

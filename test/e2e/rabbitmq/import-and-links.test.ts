@@ -1,0 +1,214 @@
+import { getGlobalDispatcher } from 'undici';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { readSettings } from '../../../src/engine/settings.ts';
+import { undiciTransport } from '../../../src/io/transport.ts';
+import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
+import { HAND_WRITTEN } from '../../providers/rabbitmq/exports.ts';
+import { annotated, conditionOf, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { ADDRESS, setUp } from '../../providers/rabbitmq/setup.ts';
+import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
+import { eventually } from '../../support/eventually.ts';
+import { lacks } from '../../support/needs.ts';
+import { using } from './support.ts';
+
+const uriSecret = { name: 'uris' };
+const REJECTING = { durable: true, arguments: { 'x-max-length': 0, 'x-overflow': 'reject-publish' } };
+
+describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated cluster', () => {
+  let broker, read, publish, logsIn;
+  beforeAll(async () => {
+    broker = await startBroker({ links: true });
+    ({ read, publish, logsIn } = using(broker));
+  });
+  afterAll(() => broker?.stop());
+
+  async function byHand(...calls) {
+    for (const call of calls) expect((await broker.api(...call)).status, call[1]).toBeLessThan(300);
+  }
+
+  function connect() {
+    const { rig, state } = setUp();
+    const send = undiciTransport(getGlobalDispatcher);
+    const writes = [];
+    rig.intercept = (request, deliver) => {
+      if (request.origin !== ADDRESS) return deliver();
+      if (request.method !== 'GET') writes.push(`${request.method} ${request.path}`);
+      return send({ ...request, origin: broker.url });
+    };
+    const until = (check) => eventually(() => rig.advance(20_000).then(check), { every: 500 });
+    return {
+      rig,
+      writes,
+      until,
+      expectState: (expected, ...objects) =>
+        until(() => expect(objects.map(state).filter((one) => !expected.test(one))).toEqual([])),
+      imported: async (value) => {
+        const { importer } = rabbitmq;
+        const settings = readSettings(importer.settings, { 'connection-secret': 'rabbitmq' });
+        const documents = [{ value, origin: 'export.json' }];
+        const result = await rig.run(importer.run({ settings, documents, includeSecrets: true }));
+        return { ...result, objects: result.manifests.filter(({ kind }) => kind !== 'Secret') };
+      },
+    };
+  }
+
+  it('hand-written definitions are imported as what the broker makes of them', async () => {
+    const made = async () => {
+      const { vhosts, queues, exchanges, bindings, policies, permissions } = await read('definitions');
+      const sections = [vhosts, queues, exchanges, bindings, policies, permissions];
+      return sections.map((entries) => new Set(entries.map(({ tags: _, ...entry }) => entry)));
+    };
+    const logins = () =>
+      Promise.all(['hashed', 'plain', 'flagged'].map((username) => logsIn({ username, password: 'pw' })));
+    await byHand(['POST', 'definitions', HAND_WRITTEN]);
+    const loaded = await made();
+
+    const { rig, imported, expectState, writes } = connect();
+    const { manifests, objects } = await imported(HAND_WRITTEN);
+    await rig.apply(...manifests);
+    await expectState(/^Ready$/, ...objects);
+    expect([writes, await logins()]).toEqual([[], [true, true, true]]);
+
+    await byHand(
+      ...HAND_WRITTEN.vhosts.map(({ name }) => ['DELETE', `vhosts/${name}`]),
+      ...HAND_WRITTEN.users.map(({ name }) => ['DELETE', `users/${name}`]),
+    );
+    const anew = connect();
+    await anew.rig.apply(...manifests);
+    await anew.expectState(/^Ready$/, ...objects);
+    expect([await made(), await logins()]).toEqual([loaded, [true, true, true]]);
+  });
+
+  it('the export of one vhost builds it again, and names what it does not', async () => {
+    await byHand(
+      ['PUT', 'vhosts/one', { tags: 'a', default_queue_type: 'quorum', description: 'Ours' }],
+      ['PUT', 'vhost-limits/one/max-queues', { value: 50 }],
+      ['PUT', 'parameters/federation-upstream-set/one/both', { value: [{ upstream: 'east' }] }],
+      ['PUT', 'queues/one/q', { durable: true }],
+    );
+    const { rig, imported, expectState } = connect();
+    const { manifests, notes } = await imported(await read('definitions/one'));
+    expect(notes.join('\n')).toMatch(
+      /description of vhost "one"[^]+federation-upstream-set parameter "both"/,
+    );
+    await byHand(['DELETE', 'vhosts/one']);
+    await rig.apply(...manifests);
+    await expectState(/^Ready$/, ...manifests);
+    expect(await read('definitions/one')).toMatchObject({
+      metadata: { tags: ['a'], default_queue_type: 'quorum' },
+      limits: { 'max-queues': 50 },
+      queues: [{ name: 'q' }],
+    });
+  });
+
+  it('an empty key is taken off a shovel, which is Ready for an administrator without a permission', async () => {
+    await byHand(['PUT', 'vhosts/closed', {}], ['DELETE', 'permissions/closed/guest']);
+    const { rig, until } = connect();
+    const uri = broker.amqpUri('/');
+    const shovel = named('Shovel', 's', {
+      vhost: 'closed',
+      uriSecret,
+      srcQueue: 'q',
+      destExchange: 'amq.direct',
+    });
+    await rig.apply(secret('uris', { srcUri: uri, destUri: uri }), shovel);
+    await until(() =>
+      expect(conditionOf(rig.cluster.get(shovel), 'Ready')).toMatchObject({
+        status: 'True',
+        message: expect.stringContaining('no permission in vhost "closed"'),
+      }),
+    );
+    const at = 'parameters/shovel/closed/s';
+    const { value } = await read(at);
+    await byHand(['PUT', at, { value: { ...value, 'dest-exchange-key': '' } }]);
+    await until(async () => expect((await read(at)).value).toEqual(value));
+  });
+
+  it("another shovel's messages do not hold a Shovel's deletion", async () => {
+    const ends = { 'src-uri': 'amqp:///shared', 'dest-uri': broker.amqpUri('shared') };
+    await byHand(
+      ['PUT', 'vhosts/shared', {}],
+      ['PUT', 'queues/shared/full', REJECTING],
+      [
+        'PUT',
+        'parameters/shovel/shared/other',
+        { value: { ...ends, 'src-exchange': 'amq.fanout', 'dest-queue': 'full' } },
+      ],
+    );
+    await eventually(() => publish('shared', 'amq.fanout', 'key', 'hello'));
+    const { rig, expectState } = connect();
+    const shovel = named('Shovel', 's', {
+      vhost: 'shared',
+      uriSecret,
+      srcExchange: 'amq.topic',
+      destQueue: 'q',
+    });
+    await rig.apply(secret('uris', { srcUri: ends['src-uri'], destUri: ends['dest-uri'] }), shovel);
+    await expectState(/^Ready$/, shovel);
+    await rig.delete(shovel);
+    await expectState(/^Gone$/, shovel);
+    await byHand(['DELETE', 'parameters/shovel/shared/other']);
+  });
+
+  describe.each([
+    [
+      'Shovel',
+      (vhost) => [
+        named('Shovel', 'link', { vhost, uriSecret, srcExchange: 'amq.fanout', destExchange: 'amq.fanout' }),
+      ],
+    ],
+    [
+      'Federation',
+      (vhost) => [
+        named('Federation', 'link', { vhost, uriSecret }),
+        named('Policy', 'link', {
+          vhost,
+          pattern: '^amq.fanout$',
+          definition: { 'federation-upstream': 'link' },
+        }),
+      ],
+    ],
+  ])('deleting a %s whose destination refuses its messages', (kind, objectsIn) => {
+    async function blocked(name, uriOf) {
+      const [up, down] = [`${kind}-${name}-up`, `${kind}-${name}-down`];
+      await byHand(
+        ['PUT', `vhosts/${up}`, {}],
+        ['PUT', `vhosts/${down}`, {}],
+        ['PUT', `queues/${down}/full`, REJECTING],
+        ['POST', `bindings/${down}/e/amq.fanout/q/full`, {}],
+      );
+      const test = connect();
+      const [link, ...others] = objectsIn(down);
+      await test.rig.apply(
+        secret('uris', { uri: uriOf(up), srcUri: uriOf(up), destUri: uriOf(down) }),
+        link,
+        ...others,
+      );
+      await eventually(() => publish(up, 'amq.fanout', 'key', 'hello'));
+      const queues = () => read(`queues/${up}?disable_stats=true&enable_queue_totals=true`);
+      await eventually(async () => expect(await queues()).toMatchObject([{ messages: 1 }]));
+      await test.rig.delete(link);
+      await test.expectState(/^DeletionHeld: Deleting the .* would destroy its queue/, link);
+      expect(await queues()).toMatchObject([{ messages: 1 }]);
+      return { ...test, link, down, queues };
+    }
+
+    it('waits until they are through', async () => {
+      const { link, down, expectState } = await blocked('network', broker.amqpUri);
+      await byHand(
+        ['PUT', `queues/${down}/roomy`, { durable: true }],
+        ['POST', `bindings/${down}/e/amq.fanout/q/roomy`, {}],
+        ['DELETE', `queues/${down}/full`],
+      );
+      await expectState(/^Gone$/, link);
+      expect((await using(broker).take(down, 'roomy'))[0]).toBe('hello');
+    });
+
+    it('destroys them under the policy delete', async () => {
+      const { rig, link, queues, expectState } = await blocked('direct', (vhost) => `amqp:///${vhost}`);
+      await rig.apply(annotated(link, 'deletion-policy', 'delete'));
+      await expectState(/^Gone$/, link);
+      await eventually(async () => expect(await queues()).toEqual([]));
+    });
+  });
+});
