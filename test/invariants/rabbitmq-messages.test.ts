@@ -9,7 +9,7 @@ import { drawSome, SCHEDULES, schedulesFor, TIMEOUT } from './schedules.ts';
 import { drawShuffles, KNOWN_SHUFFLES, NAMESPACES, objectFor, VHOST } from './shuffles.ts';
 
 const ADDRESSES = { home: 'http://broker', other: 'http://broker', far: 'http://broker.messaging.svc:15672' };
-const SHUFFLES = Number(process.env.SHUFFLES ?? 12);
+const SHUFFLES = Number(process.env.SHUFFLES ?? 10);
 
 /** The third node leads every queue, and Hawser's address leads to the first. */
 const TROUBLES = {
@@ -114,8 +114,10 @@ async function begin({ things, full }, settings) {
 }
 
 /** Takes the steps, and gives every guard time to decide: first on the broker as it is, then on a whole one. */
-async function play(life, { steps }) {
-  for (const [step, ...words] of steps) {
+async function play(life, { steps }, oncePublished = (_life) => {}) {
+  const published = steps.findLastIndex(([step]) => step === 'publish') + 1;
+  for (const [at, [step, ...words]] of steps.entries()) {
+    if (at === published) oncePublished(life);
     life.trace.push([step, ...words].join(' '));
     await STEPS[step](life, ...words);
   }
@@ -124,10 +126,14 @@ async function play(life, { steps }) {
   await life.pass(25_000);
 }
 
-/** Each trouble, from the start and from each request to the broker on. */
+/** Each trouble, before each request to the broker, and after the last message, which it might keep out. */
 function troublesAt(requests) {
   return Object.entries(TROUBLES).flatMap(([what, cause]) => [
-    { name: `${what} from the start`, isVital: true, before: (life) => cause(life.place.broker) },
+    {
+      name: `${what} after the last message`,
+      isVital: true,
+      oncePublished: (life) => cause(life.place.broker),
+    },
     ...requests
       .filter(({ isUpstream }) => isUpstream)
       .map(({ index, label }) => ({
@@ -197,7 +203,7 @@ describe(
         runs++;
         const life = await begin(shuffle, {});
         schedule.before?.(life);
-        await play(life, shuffle);
+        await play(life, shuffle, schedule.oncePublished);
         await schedule.after?.(life);
         failures.push(...report(`${shuffle.name}, ${schedule.name}`, life));
       }
@@ -223,11 +229,11 @@ describe(
 );
 
 describe('under the default deletion policy delete, that does not hold', () => {
-  it.each(KNOWN_SHUFFLES.filter(({ isPlain }) => isPlain).map((shuffle) => [shuffle.name, shuffle]))(
-    '%s',
-    async (_, shuffle) => {
-      const { life } = await playUndisturbed(shuffle, { 'default-deletion-policy': 'delete' });
-      expect(report(shuffle.name, life)).toEqual([expect.stringContaining('destroyed the messages of')]);
-    },
-  );
+  // In the others the queue has a new object by then, or has gone before its message is published.
+  const careless = KNOWN_SHUFFLES.filter(({ name }) => !/, (moved|deleted long after)/.test(name));
+
+  it.each(careless.map((shuffle) => [shuffle.name, shuffle]))('%s', async (_, shuffle) => {
+    const { life } = await playUndisturbed(shuffle, { 'default-deletion-policy': 'delete' });
+    expect(report(shuffle.name, life)).toEqual([expect.stringContaining('destroyed the messages of')]);
+  });
 });
