@@ -1,10 +1,15 @@
+import { describe, expect, it } from 'vitest';
+import { findCondition } from '../../src/engine/conditions.ts';
 import { stringifyJson } from '../../src/engine/json.ts';
+import { kindsOf } from '../../src/engine/provider.ts';
+import { readSettings } from '../../src/engine/settings.ts';
 import { APPLICATIONS } from '../../src/providers/instaclustr/clusters/applications.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
 import { DATA_VOLUMES } from '../../src/providers/instaclustr/resources.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { ADDRESS, core, CREDENTIALS, RESIZE } from '../providers/instaclustr/scene.ts';
-import { MINUTE, openSearchBody } from '../sandbox/instaclustr/vendor.ts';
+import { accepted, MINUTE, openSearchBody } from '../sandbox/instaclustr/vendor.ts';
+import { examplesOf, plotsOf, storyOf } from './story.ts';
 import { proveInvariants } from './suite.ts';
 
 const USER_PASSWORD = 'user/pass word';
@@ -79,7 +84,7 @@ const rotate =
 
 const inside = (example) => ({ needs: [example], othersAreMinor: true });
 
-proveInvariants({
+const habitat = {
   provider: instaclustr,
   draws: 1,
   secrets: [SANDBOX_ACCOUNT.apiKey, USER_PASSWORD, NEW_PASSWORD, DEFAULT_PASSWORD, REGISTRY_PASSWORD],
@@ -110,6 +115,13 @@ proveInvariants({
     KafkaUser: { ...inside('kafka'), edit: rotate('checkout-login'), driftShowsAfter: 6 },
     OpenSearchUser: { ...inside('opensearch'), edit: rotate('indexer-login'), driftShowsAfter: 6 },
     Topic: { ...inside('kafka'), edit: { configs: { 'retention.ms': '3600000' } } },
+    'A Topic that gains partitions': {
+      ...inside('kafka'),
+      kind: 'Topic',
+      spec: { configs: { 'cleanup.policy': 'delete' } },
+      edit: { partitions: 12 },
+      phases: ['edit'],
+    },
     KafkaACL: { ...inside('kafka') },
     ClusterNetworkFirewallRule: { ...inside('kafka') },
     ClusterBackup: { ...inside('opensearch'), driftShowsAfter: 4 },
@@ -207,4 +219,65 @@ proveInvariants({
       },
     };
   },
+};
+
+proveInvariants(habitat);
+
+describe('a write that is accepted and not carried out', { timeout: 240_000 }, () => {
+  const kinds = kindsOf([instaclustr], readSettings(instaclustr.settings));
+  const DONE = /^(Updated|Deleted|Drift(Corrected|Resolved))$/;
+
+  // A new password cannot be read back, so a user has no edit here.
+  it.each(
+    Object.entries({
+      Kafka: ['create', 'edit', 'delete'],
+      OpenSearch: ['edit'],
+      KafkaUser: ['create', 'drift', 'delete'],
+      OpenSearchUser: ['create', 'drift', 'delete'],
+      Topic: ['create', 'edit', 'drift', 'delete'],
+      'A Topic that gains partitions': ['edit'],
+      KafkaACL: ['create', 'edit', 'drift', 'delete'],
+      ClusterNetworkFirewallRule: ['create', 'drift', 'delete'],
+      ClusterBackup: ['create'],
+    }).flatMap(([plot, phases]) => phases.map((phase) => [plot, phase])),
+  )('is never reported as done: %s, %s', async (plotName, phaseName) => {
+    const plot = plotsOf(habitat, kinds).find(({ name }) => name === plotName);
+    const story = await storyOf(habitat, plot, examplesOf(habitat, kinds));
+    const { subject, phases } = story;
+    const phase = phases.find(({ name }) => name === phaseName);
+    const calm = await story.upTo(phase);
+    await story.live(calm, phase);
+
+    const life = await story.upTo(phase);
+    const { cluster, driver } = life.rig;
+    const done = () => cluster.events(subject).filter(({ reason }) => DONE.test(reason));
+    const before = done();
+    let ignored = 0;
+    life.disturb = (request, deliver) =>
+      request.isUpstream && request.isWrite ? (ignored++, accepted(request)) : deliver();
+    // Every answer counts, since even a moment of Ready lets a pipeline go on.
+    const claims = [];
+    const commit = driver.commit.bind(driver);
+    driver.commit = (call, response) => {
+      const isDone = response.finalized || findCondition(response.status, 'Ready')?.status === 'True';
+      if (isDone && ignored > 0 && call.object.kind === subject.kind) claims.push(response);
+      commit(call, response);
+    };
+    await phase.begin(life);
+    await life.until(() => ignored > 0);
+    await life.pass(3 * MINUTE);
+    expect(ignored).toBeGreaterThan(0);
+    expect([claims, done()]).toEqual([[], before]);
+    expect(life.stateOf(subject)).toMatch(/busy|stalled/);
+
+    life.disturb = undefined;
+    const isMadeUpFor = await life.until(() => life.outcome(subject) === calm.outcome(subject));
+    // A resize or a backup is not sent twice unasked.
+    const mayStall =
+      plotName === 'ClusterBackup' || (phaseName === 'edit' && /^(Kafka|OpenSearch)$/.test(plotName));
+    expect([isMadeUpFor || (mayStall && life.stateOf(subject) === 'stalled'), life.faults()]).toEqual([
+      true,
+      [],
+    ]);
+  });
 });

@@ -280,7 +280,6 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))(
         'clusters',
         'clusters',
         'clusters',
-        'configs',
         'rules',
         'topics',
         'users',

@@ -84,6 +84,12 @@ describe.each(WAYS)('a topic, the %s way', (_, behaviour) => {
   });
 });
 
+it('names a config that it takes to be at its default', async () => {
+  const { running, message } = scene();
+  await running(kafka(), withConfigs({ 'retention.ms': WEEK, 'segment.bytes': '7' }));
+  expect(message(topic())).toMatch(/^Instaclustr does not show retention\.ms, so/);
+});
+
 it('never loses partitions', async () => {
   const { rig, vendor, running, reason } = scene();
   await running(kafka(), topic());

@@ -9,6 +9,7 @@ import { remember } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { optionalText, text } from '../../../engine/schema.ts';
 import { failed, Problem, ready } from '../../../engine/verdict.ts';
+import { listSome } from '../../../engine/words.ts';
 import { listed, path, unreadable } from '../api.ts';
 import { KAFKA } from '../clusters/applications.ts';
 import { TOPICS } from '../resources.ts';
@@ -157,8 +158,10 @@ function decide(
     },
   };
 
+  const presumed = unseen.filter(([key, value]) => actual.get(key) === value).map(([key]) => key);
+  const note = `Instaclustr does not show ${listSome(presumed)}, so the value is taken to be the cluster's default`;
   return {
-    verdict: ready(),
+    verdict: ready('InSync', presumed.length > 0 ? note : ''),
     fields,
     conflict:
       isStrangers && partitions > Number(remote?.partitions)
