@@ -1080,7 +1080,8 @@ spec:
         - name: Age
           type: date
           jsonPath: ".metadata.creationTimestamp"
-      selectableFields: []
+      selectableFields:
+        - jsonPath: ".status.username"
       schema:
         openAPIV3Schema:
           type: object

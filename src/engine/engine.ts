@@ -8,6 +8,7 @@ import { emit } from './events.ts';
 import { sameJson } from './json.ts';
 import type { Related } from './kind.ts';
 import { isInstalled } from './kube.ts';
+import { LateAnswers } from './late-answers.ts';
 import type { AnyObject } from './objects.ts';
 import type { Outcome } from './outcome.ts';
 import { Pass } from './pass.ts';
@@ -16,11 +17,10 @@ import type { ServedKind } from './provider.ts';
 import { Rests } from './rests.ts';
 import { sync } from './sync.ts';
 import { checkSpec } from './validation.ts';
-import { Postponed, waiting } from './verdict.ts';
+import { Postponed, Problem, waiting } from './verdict.ts';
+import { Workload } from './workload.ts';
 import type { Runtime } from './world.ts';
 
-/** Metacontroller gives up after ten seconds. */
-const HOOK_TIME = 8000;
 const RETRY_SOON = 1000;
 
 /** The one loop that serves every kind: snapshot, observe, decide, act, answer. */
@@ -28,26 +28,33 @@ export class Engine {
   readonly #runtime: Runtime;
   readonly #rests = new Rests();
   readonly #background = new BackgroundRuns();
-  readonly #unfinished = new Set<Promise<unknown>>();
+  readonly #unfinished = new Map<Pass, Promise<unknown>>();
+  readonly #workload: Workload;
+  readonly #late: LateAnswers;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
+    this.#workload = new Workload(() => runtime.world.now());
+    this.#late = new LateAnswers(() => runtime.world.now());
   }
 
   /** Answers a sync or finalize call, in time and without throwing, whatever the upstream does. */
   async reconcile(kind: ServedKind, call: Call): Promise<Answer> {
-    const pass = new Pass(kind, call, this.#runtime, { launcher: this.#background });
-    const remaining = call.finalizing ? 0 : this.#rests.remaining(call, pass.now);
-    if (remaining > 0) return standStill(pass, remaining);
-
-    const work = this.#work(pass).finally(() => this.#unfinished.delete(work));
-    this.#unfinished.add(work);
-    let timer: NodeJS.Timeout | undefined;
-    // A claimed call is worth waiting for after the hook has had to answer.
-    const overdue = new Promise<undefined>((resolve) => (timer = setTimeout(resolve, HOOK_TIME, undefined)));
-    return (
-      (await Promise.race([work, overdue]).finally(() => clearTimeout(timer))) ?? standStill(pass, RETRY_SOON)
-    );
+    const bystander = (): Pass => new Pass(kind, call, this.#runtime);
+    const resting = call.finalizing ? 0 : this.#rests.remaining(call, this.#runtime.world.now());
+    const wait = this.#late.pending(call) ?? resting;
+    const late = this.#late.collect(call);
+    if (!late && wait > 0) return standStill(bystander(), wait);
+    try {
+      // `retain` may have been set while the answer lay here.
+      if (late?.finalized) await bystander().confirmUnmoved();
+      return late ?? (await this.#check(kind, call));
+    } catch (error) {
+      if (!(error instanceof Postponed || error instanceof Problem)) throw error;
+      const pass = bystander();
+      pass.log('debug', `Postponed: ${error.message}`);
+      return standStill(pass, error instanceof Postponed ? error.retryAfter : RETRY_SOON);
+    }
   }
 
   /** Answers a customize call. */
@@ -80,14 +87,25 @@ export class Engine {
 
   /** Resolves when no call is at work any more, those that outlived their hook included. */
   async idle(): Promise<void> {
-    while (this.#unfinished.size > 0) await Promise.allSettled(this.#unfinished);
+    while (this.#unfinished.size > 0) await Promise.allSettled(this.#unfinished.values());
     await this.#background.idle();
   }
 
   /** For shutdown: ends what runs in the background, which could take minutes, and waits for the rest. */
   stop(): Promise<void> {
     this.#background.stop();
+    for (const pass of this.#unfinished.keys()) pass.hurry();
     return this.idle();
+  }
+
+  async #check(kind: ServedKind, call: Call): Promise<Answer> {
+    const share = this.#workload.admit(call.object);
+    const pass = new Pass(kind, call, this.#runtime, { launcher: this.#background, share });
+    const work = this.#work(pass).finally(() => this.#unfinished.delete(pass));
+    this.#unfinished.set(pass, work);
+    if (await share.waitFor(work)) return work;
+    this.#late.expect(call, work);
+    return standStill(pass, RETRY_SOON);
   }
 
   async #work(pass: Pass): Promise<Answer> {
@@ -105,7 +123,8 @@ export class Engine {
       pass.log('warn', `Could not report: ${pass.verdictFor(error).message}`);
       return standStill(pass, 10 * RETRY_SOON);
     } finally {
-      await Promise.all(pass.events.map((event) => emit(pass, event)));
+      const distinct = new Map(pass.events.map((event) => [`${event.reason} ${event.message}`, event]));
+      await Promise.all([...distinct.values()].map((event) => emit(pass, event)));
     }
   }
 }

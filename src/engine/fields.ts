@@ -1,6 +1,9 @@
 import { isObject, sameJson } from './json.ts';
 import type { Verdict } from './verdict.ts';
 
+/** Below this an object is one value, or an upstream could have a long key repeated in thousands of paths. */
+const MAX_PATH_LENGTH = 256;
+
 /** One thing that the manifest and the outside system both have a say on. */
 export interface Field {
   /** In the manifest's words: `spec.dataCentres[0].nodeSize`. */
@@ -29,7 +32,7 @@ export function secretField(path: string, source: string, matches: boolean): Fie
 
 /** A field for every leaf that either side has. Objects are entered; a list is one value. */
 export function compare(path: string, desired: unknown, observed: unknown): Field[] {
-  const sides = enterable(desired, observed);
+  const sides = path.length < MAX_PATH_LENGTH ? enterable(desired, observed) : undefined;
   if (!sides) return desired === undefined && observed === undefined ? [] : [field(path, desired, observed)];
   return sides.flatMap(([key, wanted, found]) => compare(pathTo(path, key), wanted, found));
 }

@@ -7,7 +7,7 @@ export interface JsonObject {
 export const MAX_BYTES = 32 * 1024 * 1024;
 export const MAX_DEPTH = 200;
 /** 32 MiB of `{},` would take 600 MiB to hold. */
-const MAX_VALUES = 2_000_000;
+export const MAX_VALUES = 2_000_000;
 
 /** From here on, doubles skip integers. */
 const INEXACT = 2 ** 53;
@@ -16,12 +16,19 @@ const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 /** Never quotes the text, which may hold a secret. */
 export class JsonError extends Error {}
 
+interface Bounds {
+  maxValues?: number;
+  /** Is told the number of values before any is built, and may throw. */
+  beforeBuilding?(this: void, values: number): void;
+}
+
 /**
  * The built-in parser, with each number that it might round swapped for a stand-in and back. A parser
  * written in JavaScript needs over thirty bytes of heap for each character of a long string.
  */
-export function parseJson(text: string): Json {
-  const large = scan(text);
+export function parseJson(text: string, { maxValues = MAX_VALUES, beforeBuilding }: Bounds = {}): Json {
+  const { large, values } = scan(text, maxValues);
+  beforeBuilding?.(values);
   try {
     if (large.length === 0) return JSON.parse(text) as Json;
     const exact = (standIn: number): Json => exactNumber(numberAt(text, large[(standIn - INEXACT) / 2] ?? 0));
@@ -29,6 +36,10 @@ export function parseJson(text: string): Json {
   } catch {
     throw new JsonError('is not valid JSON');
   }
+}
+
+export function countValues(text: string): number {
+  return scan(text, Infinity).values;
 }
 
 /** Undefined for a text that `parseJson` refuses, or none. */
@@ -127,8 +138,8 @@ function exactNumber(literal: string): number | bigint {
   return /^-?\d{1,40}$/.test(literal) ? BigInt(literal) : Number(literal);
 }
 
-/** Enforces the limits before anything is built, and returns where the large numbers start. */
-function scan(text: string): number[] {
+/** Enforces the limits before anything is built, and finds where the large numbers start. */
+function scan(text: string, maxValues: number): { large: number[]; values: number } {
   const large: number[] = [];
   let depth = 0;
   let values = 0;
@@ -145,10 +156,13 @@ function scan(text: string): number[] {
       if (Math.abs(Number(literal)) >= INEXACT && NUMBER.test(literal)) large.push(at);
       at += literal.length - 1;
     }
-    if (Math.max(values, large.length) > MAX_VALUES)
-      throw new JsonError('has more than the limit of two million values');
+    if (Math.max(values, large.length) > maxValues) {
+      const limit =
+        maxValues === MAX_VALUES ? 'two million' : String(maxValues).replace(/\B(?=(\d{3})+$)/g, ',');
+      throw new JsonError(`has more than the limit of ${limit} values`);
+    }
   }
-  return large;
+  return { large, values };
 }
 
 function numberAt(text: string, start: number): string {

@@ -181,6 +181,8 @@ export interface Prerequisite {
 export interface Rivals<Spec> {
   /** String fields that must be equal, such as `spec.name`. The CRD makes them selectable. */
   fields: string[];
+  /** For a name that is not in the spec: the field in which a rival's status shows it. That is selectable too. */
+  inStatus?: { field: string; nameOf(snapshot: Snapshot<Spec>): Reads<string | undefined> };
   /** Whether a candidate really does, for instance on the same broker. */
   sameThing(snapshot: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean>;
 }

@@ -5,7 +5,11 @@ import type { HttpReply, KubeRead, KubeTarget, KubeWrite, Reads, Script } from '
 import { failed, Postponed, Problem } from './verdict.ts';
 
 type GetOptions = Pick<KubeRead, 'live' | 'maxAge' | 'metadataOnly' | 'as'>;
-type ListOptions = Pick<KubeRead, 'namespace' | 'labelSelector' | 'fieldSelector'> & GetOptions;
+type ListOptions = Pick<
+  KubeRead,
+  'namespace' | 'labelSelector' | 'fieldSelector' | 'where' | 'notOlderThan'
+> &
+  GetOptions;
 
 type ApplyOptions = Pick<KubeWrite, 'as'> & { manager: string };
 
@@ -169,16 +173,21 @@ export function* remove(
 export function* listWhere<T extends KubeObject = KubeObject>(
   resource: Resource,
   values: Record<string, string>,
+  options: Pick<KubeRead, 'notOlderThan'> = {},
 ): Reads<T[]> {
   const terms = Object.entries(values);
   const fieldSelector = terms.map(([path, value]) => `${path}=${value.replace(/[\\,=]/g, '\\$&')}`).join(',');
   try {
-    return yield* list<T>(resource, { fieldSelector });
+    return yield* list<T>(resource, { ...options, fieldSelector });
   } catch (error) {
     if (!(error instanceof KubeRefusal) || error.status !== 400) throw error;
-    const all = yield* list<T>(resource);
-    return all.filter((object) => terms.every(([path, value]) => selectableValue(object, path) === value));
+    // A plan adds the objects of its files to any list.
+    return (yield* list<T>(resource, { ...options, where: values })).filter((one) => hasValues(one, values));
   }
+}
+
+export function hasValues(object: KubeObject, values: Record<string, string>): boolean {
+  return Object.entries(values).every(([path, value]) => selectableValue(object, path) === value);
 }
 
 /** A field as a field selector sees it: absent reads as empty. */

@@ -13,10 +13,14 @@ import { drive } from './requests.ts';
 import type { Event, HttpReply, HttpWrite, KubeRead, Read, Script, Write } from './requests.ts';
 import { failed, Postponed, Problem } from './verdict.ts';
 import type { Verdict } from './verdict.ts';
+import type { Share } from './workload.ts';
 import type { Log, Runtime, Terms } from './world.ts';
 
-/** Leaves a second of the hook's eight for events. */
-const WORK_TIME = 7000;
+const REQUEST_TIME = 7000;
+/** For all the requests of a check, which goes on after its hook call has been answered. */
+const CHECK_TIME = 5 * 60_000;
+/** A write goes by no older sight of the object than this. */
+const SIGHT_MAX_AGE = 7000;
 const RECORDING_TIME = 5000;
 const RECORDING_TRIES = 3;
 const UNHURRIED_REQUEST_TIME = 30_000;
@@ -53,13 +57,15 @@ export interface Launcher {
 
 interface PassOptions {
   launcher?: Launcher;
+  /** Makes it a check of the service, in which each request has a deadline of its own. */
+  share?: Share;
   /** No hook waits for the pass, so only each request has a deadline. */
   unhurried?: boolean;
   /** Ends the pass at its next request. */
   signal?: AbortSignal;
 }
 
-/** The state of one call: it runs scripts, and keeps track of the object as they change it. */
+/** The state of one check: it runs scripts, and keeps track of the object as they change it. */
 export class Pass {
   readonly kind: ServedKind;
   readonly call: Call;
@@ -69,6 +75,7 @@ export class Pass {
   readonly launcher: Launcher | undefined;
   readonly #signal: AbortSignal | undefined;
   readonly #unhurried: boolean;
+  readonly #share: Share | undefined;
   readonly #redactor = new Redactor();
   readonly redact = this.#redactor.redact;
 
@@ -76,6 +83,9 @@ export class Pass {
   latest: AnyObject;
   memory: Memory = BLANK_MEMORY;
   deadline: number;
+  /** Until then, each request moves the deadline. */
+  #patientUntil: number;
+  #seenAt: number;
   #hasWritten = false;
   #overtaken = false;
 
@@ -87,7 +97,10 @@ export class Pass {
     this.call = call;
     this.runtime = runtime;
     this.now = runtime.world.now();
-    this.deadline = this.now + WORK_TIME;
+    this.deadline = this.now + REQUEST_TIME;
+    this.#share = options.share;
+    this.#patientUntil = options.share ? this.now + CHECK_TIME : 0;
+    this.#seenAt = this.now;
     this.latest = call.object;
     // Masking a stranger's Secret that was only named, and never read, would confirm a guess at its value.
     for (const object of [...call.children, ...call.related]) {
@@ -105,6 +118,7 @@ export class Pass {
     const live = await this.#readAgain();
     if (live) this.latest = live;
     if (!live || live.metadata.resourceVersion !== known) throw new Postponed('the object has moved');
+    this.#seenAt = this.runtime.world.now();
   }
 
   /** Stops the call if a record had to be stored over someone's edit, which it has not judged. */
@@ -114,6 +128,7 @@ export class Pass {
 
   async patchMetadata(metadata: object): Promise<void> {
     this.latest = await this.run(patch(this.kind.resource, this.latest, { metadata }));
+    this.#seenAt = this.runtime.world.now();
   }
 
   /**
@@ -146,6 +161,11 @@ export class Pass {
     this.deadline = Math.max(this.deadline, this.runtime.world.now() + time);
   }
 
+  /** For shutdown: the deadline stays where it is, but for a claimed call and its record. */
+  hurry(): void {
+    this.#patientUntil = 0;
+  }
+
   /** A fault of Hawser's own goes to the log, and fails this object alone. */
   verdictFor(error: unknown): Verdict {
     if (error instanceof Postponed) throw error;
@@ -172,6 +192,8 @@ export class Pass {
   async #perform(request: Read | Write, interceptor?: Interceptor): Promise<unknown> {
     this.#signal?.throwIfAborted();
     if (this.#unhurried) this.allow(UNHURRIED_REQUEST_TIME);
+    if (this.runtime.world.now() < this.#patientUntil) this.allow(REQUEST_TIME);
+    if ('url' in request) this.#share?.approach(request.base ?? request.url.split('/', 3).join('/'));
     this.#redactor.noteRequest(request);
     switch (request.type) {
       case 'conceal':
@@ -206,6 +228,10 @@ export class Pass {
 
   async #send(request: HttpWrite, beforeSend?: Terms['beforeSend']): Promise<HttpReply> {
     this.confirmNotOvertaken();
+    if (this.#share && this.runtime.world.now() - this.#seenAt > SIGHT_MAX_AGE) {
+      await this.confirmUnmoved();
+      this.allow(REQUEST_TIME);
+    }
     // A claim is an intent, even after an earlier write of this call.
     this.#hasWritten = false;
     try {
@@ -219,6 +245,8 @@ export class Pass {
     const { object } = this.call;
     const requested = annotation(object, 'reconcile-requested-at');
     const fresh = requested !== undefined && requested !== object.status?.lastHandledReconcileAt;
-    return { provider: this.kind.provider, deadline: this.deadline, fresh, signal: this.#signal };
+    // A plan has room for any reply, and refuses those that the service would.
+    const hold = this.#share?.hold ?? ((): void => {});
+    return { provider: this.kind.provider, deadline: this.deadline, fresh, hold, signal: this.#signal };
   }
 }

@@ -26,6 +26,8 @@ export interface Login {
 export interface HttpRequest {
   /** Sent as written: encode each path segment first. Redirects are returned, never followed. */
   url: string;
+  /** The start of `url` that tells this upstream from others behind one gateway. The origin when absent. */
+  base?: string;
   /** GET when absent. */
   method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   headers?: Record<string, string>;
@@ -33,7 +35,7 @@ export interface HttpRequest {
   /** Sent as JSON, with exact integers. */
   body?: unknown;
   tls?: TlsOptions;
-  /** Milliseconds, 5,000 when absent. The hook's deadline caps it. */
+  /** Milliseconds, 5,000 when absent, and in a check at most 7,000. */
   timeout?: number;
   budget?: Budget;
 }
@@ -66,6 +68,10 @@ export interface HttpRead extends HttpRequest {
   maxAge?: number;
   /** The reply only shows that something is there, so of the writes only a DELETE asks afresh. */
   provesExistence?: boolean;
+  /** The reply may be larger than that for one thing. */
+  isList?: boolean;
+  /** The reply to another check's read will do if that began at this time or later, whatever was written since. */
+  sharedSince?: number;
 }
 
 export interface HttpWrite extends HttpRequest {
@@ -95,6 +101,10 @@ export interface KubeRead extends KubeTarget {
   discovery?: boolean;
   labelSelector?: string;
   fieldSelector?: string;
+  /** Of a list, keeps the objects whose fields have these values. Hawser does that itself, page by page. */
+  where?: Record<string, string>;
+  /** A list may come from the API server's cache, once that has all up to this version of one of its objects. */
+  notOlderThan?: string;
   metadataOnly?: boolean;
   /** Asks what the object would be after this server-side apply, which is not stored. */
   ifApplied?: Applied;

@@ -26,7 +26,7 @@ export class Rests {
   }
 }
 
-function versionsIn({ object, children, related }: Call): string {
+export function versionsIn({ object, children, related }: Call): string {
   const versions = [object, ...children, ...related].map(({ metadata }) => metadata.resourceVersion);
   return JSON.stringify([versions, object.metadata.generation, annotation(object, 'reconcile-requested-at')]);
 }

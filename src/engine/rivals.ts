@@ -17,7 +17,15 @@ export function* findRivals(
   if (!rivals) return [];
   const { object } = snapshot;
   const values = Object.fromEntries(rivals.fields.map((path) => [path, selectableValue(object, path)]));
-  const others = (yield* listWhere(kind.resource, values))
+  if (rivals.inStatus) {
+    const name = yield* rivals.inStatus.nameOf(snapshot);
+    if (name === undefined) return [];
+    values[rivals.inStatus.field] = name;
+  }
+  // The latest state would take a read of the whole kind from etcd, for each object. This one has all that
+  // was applied before the object's own last change, such as its deletion.
+  const notOlderThan = snapshot.isForecast ? undefined : object.metadata.resourceVersion;
+  const others = (yield* listWhere(kind.resource, values, { notOlderThan }))
     .filter((other) => other.metadata.uid !== object.metadata.uid && counts(other))
     .sort((a, b) => (isOlder(a, b) ? -1 : 1));
   const found: KubeObject[] = [];

@@ -16,6 +16,11 @@ export interface Terms {
   deadline: number;
   /** No cached reply will do. */
   fresh?: boolean;
+  /**
+   * Is told how many bytes of heap an upstream's reply is about to take, and may throw. Without it the
+   * request is a command's, and the reply may be as large as a file.
+   */
+  hold?(this: void, bytes: number): void;
   /** Ends a program that is still running, for a script in the background. */
   signal?: AbortSignal;
   /**

@@ -9,27 +9,27 @@ interface Circuit {
 }
 
 /**
- * Metacontroller has few workers, and an upstream that never answers would hold them all. So after a
+ * Each request to an upstream that never answers would keep a check and a connection waiting. So after a
  * few timeouts in a row its requests fail at once, but for one probe at a time.
  */
 export class Breakers {
-  readonly #byOrigin = new Map<string, Circuit>();
+  readonly #byUpstream = new Map<string, Circuit>();
 
   /** @param timeout how long the request may take, during which no other is a probe. */
-  admits(origin: string, now: number, timeout: number): boolean {
-    const circuit = this.#byOrigin.get(origin);
+  admits(upstream: string, now: number, timeout: number): boolean {
+    const circuit = this.#byUpstream.get(upstream);
     if (!circuit || circuit.timeouts < TIMEOUTS_TO_OPEN) return true;
     if (now < circuit.nextProbe) return false;
     circuit.nextProbe = now + timeout;
     return true;
   }
 
-  record(origin: string, now: number, timedOut: boolean): void {
-    if (!timedOut) return void this.#byOrigin.delete(origin);
-    const timeouts = (this.#byOrigin.get(origin)?.timeouts ?? 0) + 1;
-    this.#byOrigin.set(origin, { timeouts, nextProbe: now + PAUSE });
-    for (const [other, { nextProbe }] of this.#byOrigin) {
-      if (nextProbe + FORGET_AFTER < now) this.#byOrigin.delete(other);
+  record(upstream: string, now: number, timedOut: boolean): void {
+    if (!timedOut) return void this.#byUpstream.delete(upstream);
+    const timeouts = (this.#byUpstream.get(upstream)?.timeouts ?? 0) + 1;
+    this.#byUpstream.set(upstream, { timeouts, nextProbe: now + PAUSE });
+    for (const [other, { nextProbe }] of this.#byUpstream) {
+      if (nextProbe + FORGET_AFTER < now) this.#byUpstream.delete(other);
     }
   }
 }

@@ -8,8 +8,10 @@ import { Breakers } from './breaker.ts';
 import { Budgets } from './budgets.ts';
 import type { Clock } from './clock.ts';
 import { ReplyCache } from './reply-cache.ts';
+import { LIST, ONE_THING, WIDEST } from './reply-limits.ts';
+import { SharedReads } from './shared-reads.ts';
 import { decode, NoAnswer, TIMED_OUT } from './transport.ts';
-import type { Outgoing, Transport } from './transport.ts';
+import type { Intake, Outgoing, Transport } from './transport.ts';
 
 const DEFAULT_TIMEOUT = 5000;
 /** A timeout shorter than this says more about our deadline than about the upstream. */
@@ -25,6 +27,7 @@ export class HttpClient {
   readonly #meter: Meter | undefined;
   readonly #breakers = new Breakers();
   readonly #budgets: Budgets;
+  readonly #shared: SharedReads;
   readonly #cache = new ReplyCache();
   readonly #proofsOfExistence = new ReplyCache();
 
@@ -33,20 +36,28 @@ export class HttpClient {
     this.#clock = clock;
     this.#meter = meter;
     this.#budgets = new Budgets(clock);
+    this.#shared = new SharedReads(clock);
   }
 
   async perform(request: HttpRead | HttpWrite, terms: Terms): Promise<HttpReply> {
     const outgoing = prepare(request);
     const send = (): Promise<HttpReply> => this.#send(request, outgoing, terms);
     if (request.type === 'http-write') return send().finally(() => this.#invalidate(outgoing));
-    if (!request.maxAge) return send();
+    if (!request.maxAge && request.sharedSince === undefined) return send();
 
     // The key holds the credentials, so that one tenant is never handed another's reply.
     const key = JSON.stringify(outgoing);
+    if (request.sharedSince !== undefined) {
+      // The wait for another's read is not this request's time.
+      const time = terms.deadline - this.#clock.now();
+      return this.#shared.through(key, request.sharedSince, () =>
+        this.#send(request, outgoing, { ...terms, deadline: this.#clock.now() + time }),
+      );
+    }
     const entry = {
       key,
       scope: outgoing.origin,
-      maxAge: request.maxAge,
+      maxAge: request.maxAge ?? 0,
       now: this.#clock.now(),
       fresh: terms.fresh,
     };
@@ -59,12 +70,16 @@ export class HttpClient {
     if (method === 'DELETE') this.#proofsOfExistence.invalidate(origin);
   }
 
-  async #send({ budget }: HttpRead | HttpWrite, outgoing: Outgoing, terms: Terms): Promise<HttpReply> {
-    const { origin, method } = outgoing;
+  async #send(request: HttpRead | HttpWrite, outgoing: Outgoing, terms: Terms): Promise<HttpReply> {
+    const { origin, method, headers } = outgoing;
+    const { budget, base = origin } = request;
+    // One login may hang in the upstream's directory, and must not fail the others.
+    const upstream = `${base} ${headers.authorization}`;
+    const intake = intakeFor(request, terms);
     if (budget) await this.#budgets.take(budget, origin, terms.deadline);
     let timeout = Math.min(outgoing.timeout, terms.deadline - this.#clock.now());
     // In the words of a real timeout, so that failing fast does not change the object's status.
-    if (timeout <= 0 || !this.#breakers.admits(origin, this.#clock.now(), timeout)) {
+    if (timeout <= 0 || !this.#breakers.admits(upstream, this.#clock.now(), timeout)) {
       throw new NoAnswer(TIMED_OUT, { sent: false }).at(origin);
     }
     if (terms.beforeSend) timeout = await terms.beforeSend();
@@ -72,21 +87,26 @@ export class HttpClient {
     const started = performance.now();
     let outcome = 'error';
     try {
-      const incoming = await this.#transport({ ...outgoing, timeout });
+      const incoming = await this.#transport({ ...outgoing, timeout, intake });
       outcome = String(incoming.status);
-      this.#breakers.record(origin, this.#clock.now(), false);
+      this.#breakers.record(upstream, this.#clock.now(), false);
       if (budget) this.#budgets.record(budget, origin, incoming.status, incoming.headers['retry-after']);
-      return decode(incoming);
+      return decode(incoming, intake);
     } catch (error) {
       if (!(error instanceof NoAnswer)) throw error;
       if (timeout >= Math.min(FAIR_CHANCE, outgoing.timeout)) {
-        this.#breakers.record(origin, this.#clock.now(), error.timedOut);
+        this.#breakers.record(upstream, this.#clock.now(), error.timedOut);
       }
       throw error.at(origin);
     } finally {
       this.#meter?.(terms.provider, method, outcome, (performance.now() - started) / 1000);
     }
   }
+}
+
+function intakeFor(request: HttpRead | HttpWrite, { hold }: Terms): Intake {
+  if (!hold) return { limit: WIDEST };
+  return { limit: request.type === 'http-read' && request.isList ? LIST : ONE_THING, hold };
 }
 
 function prepare({

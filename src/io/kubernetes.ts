@@ -1,16 +1,24 @@
 import { isObject, stringifyJson } from '../engine/json.ts';
 import type { Json } from '../engine/json.ts';
+import { hasValues } from '../engine/kube.ts';
+import type { KubeObject } from '../engine/objects.ts';
 import { succeeded } from '../engine/requests.ts';
 import type { Applied, HttpReply, KubeRead, KubeWrite } from '../engine/requests.ts';
 import type { Terms } from '../engine/world.ts';
 import type { Clock } from './clock.ts';
 import type { Meter } from './http.ts';
 import { ReplyCache } from './reply-cache.ts';
-import { decode, NoAnswer, TIMED_OUT } from './transport.ts';
+import { WIDEST } from './reply-limits.ts';
+import { decode, NoAnswer, TIMED_OUT, TooLarge } from './transport.ts';
 import type { Incoming, Outgoing } from './transport.ts';
 
-/** Keeps a list of large objects within the limit on one reply. */
 const PAGE_SIZE = 500;
+/** A page that is larger is asked for again with fewer objects, down to one. */
+const PAGE_LIMIT = { ...WIDEST, bytes: 2 * 2 ** 20 };
+const PAGE_SHRINKAGE = 8;
+/** Characters of other programs' annotations that a check keeps of a listed object. */
+const FOREIGN_ANNOTATIONS = 4096;
+const OWN_ANNOTATION = /^(state\.)?hawser\.dev\//;
 const ALWAYS_SERVED = /^\/(api|apis\/apiextensions\.k8s\.io)\/v1\//;
 
 /** Reaches the API server with Hawser's credentials. It throws `NoAnswer` and nothing else. */
@@ -38,50 +46,91 @@ export class KubernetesClient {
     const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
     const isList = request.type === 'kube-read' && !request.name && !request.discovery;
     const send = (): Promise<HttpReply> =>
-      isList ? this.#list(outgoing, terms) : this.#send(outgoing, terms);
+      (isList
+        ? this.#list(request, outgoing, terms)
+        : this.#send(outgoing, terms.deadline - this.#clock.now())
+      ).catch((error: unknown) => {
+        throw error instanceof NoAnswer ? error.at('The Kubernetes API') : error;
+      });
     if (request.type === 'kube-write') return send().finally(() => this.#cache.invalidate(scope));
     if (!request.maxAge) return send();
 
-    const key = JSON.stringify(outgoing);
+    const key = JSON.stringify([outgoing, request.where]);
     const entry = { key, scope, maxAge: request.maxAge, now: this.#clock.now(), fresh: terms.fresh };
     return this.#cache.through(entry, () =>
       send().then((reply) => [reply, succeeded(reply) || reply.status === 404]),
     );
   }
 
-  /** All pages as one reply, or else the failure of any. */
-  async #list(outgoing: Prepared, terms: Terms): Promise<HttpReply> {
-    let items: Json[] = [];
-    let reply = await this.#send(outgoing, terms);
-    while (succeeded(reply) && isObject(reply.body) && Array.isArray(reply.body.items)) {
-      items = items.concat(reply.body.items);
+  /** All pages as one reply, or else the failure of any. Each page has the time of a request. */
+  async #list(request: KubeRead, outgoing: Prepared, { deadline, hold }: Terms): Promise<HttpReply> {
+    const timeout = deadline - this.#clock.now();
+    const items: KubeObject[] = [];
+    let position = startOf(request);
+    for (let size = PAGE_SIZE; ;) {
+      const query = new URLSearchParams({ limit: String(size), ...position }).toString();
+      const path = `${outgoing.path}${outgoing.path.includes('?') ? '&' : '?'}${query}`;
+      const intake = { limit: size > 1 ? PAGE_LIMIT : WIDEST };
+      let reply: HttpReply;
+      try {
+        reply = await this.#send({ ...outgoing, path, intake }, timeout);
+      } catch (error) {
+        if (!(error instanceof TooLarge) || size === 1) throw error;
+        size = Math.ceil(size / PAGE_SHRINKAGE);
+        continue;
+      }
+      if (!succeeded(reply) || !isObject(reply.body) || !Array.isArray(reply.body.items)) return reply;
+
+      const page = reply.body.items as unknown as KubeObject[];
+      // A command may need an object whole, and shares its memory with nobody.
+      for (const item of page)
+        if (hasValues(item, request.where ?? {})) items.push(hold ? withoutBulk(item) : item);
       const next = isObject(reply.body.metadata) && reply.body.metadata.continue;
-      if (typeof next !== 'string' || next === '') return { ...reply, body: { items } };
-      const path = `${outgoing.path}&continue=${encodeURIComponent(next)}`;
-      reply = await this.#send({ ...outgoing, path }, terms);
+      if (typeof next !== 'string' || next === '')
+        return { ...reply, body: { items: items as unknown as Json } };
+      position = { continue: next };
+      // A few large objects must not leave thousands of small ones to be read by the handful.
+      if (stringifyJson(page).length < PAGE_LIMIT.bytes / PAGE_SHRINKAGE)
+        size = Math.min(size * PAGE_SHRINKAGE, PAGE_SIZE);
     }
-    return reply;
   }
 
-  async #send(outgoing: Prepared, { deadline }: Terms): Promise<HttpReply> {
+  async #send(outgoing: Prepared, timeout: number): Promise<HttpReply> {
     const started = performance.now();
     let outcome = 'error';
     try {
-      const timeout = deadline - this.#clock.now();
       if (timeout <= 0) throw new NoAnswer(TIMED_OUT, { sent: false });
       const incoming = await this.#apiServer({ ...outgoing, timeout });
       outcome = String(incoming.status);
-      const reply = decode(incoming);
+      const reply = decode(incoming, outgoing.intake);
       if (reply.status === 404 && !isOwnNotFound(outgoing.path, incoming.body, reply)) {
         throw new NoAnswer("answered 404, but not in the API server's words");
       }
       return reply;
-    } catch (error) {
-      throw error instanceof NoAnswer ? error.at('The Kubernetes API') : error;
     } finally {
       this.#meter?.('kubernetes', outgoing.method, outcome, (performance.now() - started) / 1000);
     }
   }
+}
+
+function startOf({ notOlderThan = '' }: KubeRead): Record<string, string> {
+  // A plan makes up versions for the objects of its files, and zero would mean any state at all.
+  const isStored = /^[1-9]\d*$/.test(notOlderThan);
+  return isStored ? { resourceVersion: notOlderThan, resourceVersionMatch: 'NotOlderThan' } : {};
+}
+
+/** Anyone may hang a quarter of a megabyte on each of their objects. The shortest annotations stay. */
+function withoutBulk(object: KubeObject): KubeObject {
+  if (!isObject(object.metadata)) return object;
+  const { managedFields: _, ...metadata } = object.metadata as KubeObject['metadata'] & {
+    managedFields?: Json;
+  };
+  if (!metadata.annotations) return { ...object, metadata };
+  let room = FOREIGN_ANNOTATIONS;
+  const kept = Object.entries(metadata.annotations)
+    .sort(([, a], [, b]) => a.length - b.length)
+    .filter(([key, value]) => OWN_ANNOTATION.test(key) || (room -= key.length + value.length) >= 0);
+  return { ...object, metadata: { ...metadata, annotations: Object.fromEntries(kept) } };
 }
 
 /** A proxy's 404 proves nothing. The API server's is a Status, or plain text for a group that it lacks. */
@@ -90,7 +139,7 @@ function isOwnNotFound(path: string, text: string, { body }: HttpReply): boolean
   return text.trim() === '404 page not found' && !ALWAYS_SERVED.test(path);
 }
 
-type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body'>;
+type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body' | 'intake'>;
 
 function reading(request: KubeRead): Prepared {
   const { labelSelector, fieldSelector, metadataOnly, name, discovery, resource } = request;
@@ -98,7 +147,6 @@ function reading(request: KubeRead): Prepared {
   const query = new URLSearchParams({
     ...(labelSelector && { labelSelector }),
     ...(fieldSelector && { fieldSelector }),
-    ...(!name && { limit: String(PAGE_SIZE) }),
   });
   const partial = `;as=PartialObjectMetadata${name ? '' : 'List'};g=meta.k8s.io;v=v1`;
   return {

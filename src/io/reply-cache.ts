@@ -1,9 +1,10 @@
-import { stringifyJson } from '../engine/json.ts';
+import { countValues, stringifyJson } from '../engine/json.ts';
 import type { HttpReply } from '../engine/requests.ts';
+import { weigh } from './reply-limits.ts';
 
 const MAX_ENTRIES = 4096;
-/** Characters of JSON in all. A tenant's upstream chooses how large its replies are. */
-const MAX_SIZE = 8 * 2 ** 20;
+/** Bytes of heap in all. A tenant's upstream chooses how large its replies are. */
+const MAX_SIZE = 16 * 2 ** 20;
 
 interface Entry {
   scope: string;
@@ -13,34 +14,36 @@ interface Entry {
   maxAge: number;
 }
 
+interface Lookup {
+  key: string;
+  /** What a write must name to make this reply stale. */
+  scope: string;
+  maxAge: number;
+  now: number;
+  /** A reply that was asked for before this will not do, however young. */
+  since?: number;
+  fresh?: boolean;
+}
+
 /** Replies to reads that said how old an answer may be. */
 export class ReplyCache {
   readonly #entries = new Map<string, Entry>();
   #size = 0;
   #writes = 0;
 
-  /**
-   * @param scope what a write must name to make this reply stale.
-   * @param read returns the reply, and whether it may be kept.
-   */
+  /** @param read returns the reply, and whether it may be kept. */
   async through(
-    {
-      key,
-      scope,
-      maxAge,
-      now,
-      fresh,
-    }: { key: string; scope: string; maxAge: number; now: number; fresh?: boolean },
+    { key, scope, maxAge, now, since = -Infinity, fresh }: Lookup,
     read: () => Promise<[reply: HttpReply, keep: boolean]>,
   ): Promise<HttpReply> {
     const known = this.#entries.get(key);
-    if (known && !fresh && now - known.askedAt < maxAge) return known.reply;
+    if (known && !fresh && now - known.askedAt < maxAge && known.askedAt >= since) return known.reply;
 
     const writes = this.#writes;
     const [reply, keep] = await read();
     this.#forget(key);
     // A reply that crossed a write may show the state before it.
-    const size = keep && writes === this.#writes ? stringifyJson(reply).length : Infinity;
+    const size = keep && writes === this.#writes ? weightOf(reply) : Infinity;
     if (size <= MAX_SIZE) {
       this.#entries.set(key, { scope, reply, size, askedAt: now, maxAge });
       this.#size += size;
@@ -62,4 +65,9 @@ export class ReplyCache {
     this.#size -= this.#entries.get(key)?.size ?? 0;
     this.#entries.delete(key);
   }
+}
+
+function weightOf({ headers, body = null }: HttpReply): number {
+  const text = stringifyJson(body);
+  return weigh(text.length + stringifyJson(headers).length, countValues(text));
 }

@@ -1,8 +1,10 @@
 import type { Dispatcher } from 'undici';
-import { JsonError, MAX_BYTES, parseJson } from '../engine/json.ts';
+import { JsonError, parseJson } from '../engine/json.ts';
 import type { HttpReply, TlsOptions } from '../engine/requests.ts';
 import { Unreachable } from '../engine/verdict.ts';
 import { ConnectError, RefusedAddress } from './dialer.ts';
+import { weigh, WIDEST } from './reply-limits.ts';
+import type { ReplyLimit } from './reply-limits.ts';
 
 export interface Outgoing {
   origin: string;
@@ -14,6 +16,14 @@ export interface Outgoing {
   tls?: TlsOptions;
   /** Milliseconds for the whole exchange. */
   timeout: number;
+  intake?: Intake;
+}
+
+/** How much of a reply is taken in. */
+export interface Intake {
+  limit: ReplyLimit;
+  /** Is told the bytes of heap that the reply is about to take. What it throws ends the exchange. */
+  hold?(this: void, bytes: number): void;
 }
 
 export interface Incoming {
@@ -22,7 +32,7 @@ export interface Incoming {
   body: string;
 }
 
-/** One exchange of bytes. It throws `NoAnswer` and nothing else. */
+/** One exchange of bytes. It throws `NoAnswer`, or what `hold` does, and nothing else. */
 export type Transport = (request: Outgoing) => Promise<Incoming>;
 
 /** Its message completes "The upstream ...", and is the same on every try. */
@@ -44,21 +54,28 @@ export class NoAnswer extends Error {
   }
 }
 
+export class TooLarge extends NoAnswer {
+  constructor({ bytes }: ReplyLimit) {
+    super(`sent a reply over the limit of ${bytes / 2 ** 20} MiB`);
+  }
+}
+
 export const TIMED_OUT = 'did not answer in time';
 
 export function undiciTransport(dispatcherFor: (tls?: TlsOptions) => Dispatcher): Transport {
-  return ({ origin, path, method, headers, body, tls, timeout }) =>
+  return ({ origin, path, method, headers, body, tls, timeout, intake = { limit: WIDEST } }) =>
     // undici's lowest level: no stream and no abort signal for each of the small replies that are the rule.
     new Promise((resolve, reject) => {
       let exchange: Dispatcher.DispatchController | undefined;
-      let failure: NoAnswer | undefined;
+      let failure: Error | undefined;
       let head: Omit<Incoming, 'body'> = { status: 0, headers: {} };
       let size = 0;
       const chunks: Buffer[] = [];
-      const fail = (error: NoAnswer): void => {
+      const fail = (error: Error): void => {
         if (failure) return;
         failure = error;
         clearTimeout(timer);
+        chunks.length = 0;
         exchange?.abort(error);
         reject(error);
       };
@@ -74,11 +91,17 @@ export function undiciTransport(dispatcherFor: (tls?: TlsOptions) => Dispatcher)
           },
           onResponseStart(_, status, received) {
             head = { status, headers: received as Incoming['headers'] };
+            if (Number(received['content-length']) > intake.limit.bytes) fail(new TooLarge(intake.limit));
           },
           onResponseData(_, chunk) {
             size += chunk.length;
-            if (size > MAX_BYTES) fail(new NoAnswer('sent a reply over the limit of 32 MiB'));
-            else chunks.push(chunk);
+            try {
+              if (size > intake.limit.bytes) throw new TooLarge(intake.limit);
+              intake.hold?.(weigh(size, 0));
+              chunks.push(chunk);
+            } catch (error) {
+              fail(error as Error);
+            }
           },
           onResponseEnd() {
             clearTimeout(timer);
@@ -91,10 +114,15 @@ export function undiciTransport(dispatcherFor: (tls?: TlsOptions) => Dispatcher)
 }
 
 /** An error page need not be JSON, but a success that cannot be read is no answer. */
-export function decode({ status, headers, body }: Incoming): HttpReply {
+export function decode(
+  { status, headers, body }: Incoming,
+  { limit, hold }: Intake = { limit: WIDEST },
+): HttpReply {
   if (body === '') return { status, headers };
+  if (body.length > limit.bytes) throw new TooLarge(limit);
+  const beforeBuilding = (values: number): void => hold?.(weigh(body.length, values, limit));
   try {
-    return { status, headers, body: parseJson(body) };
+    return { status, headers, body: parseJson(body, { maxValues: limit.values, beforeBuilding }) };
   } catch (error) {
     if (!(error instanceof JsonError)) throw error;
     if (status < 300) throw new NoAnswer(`sent a reply that ${error.message}`);

@@ -47,7 +47,11 @@ function crdFor(kind: AnyKind, crd: Crd): Manifest {
           storage: true,
           subresources: { status: {} },
           additionalPrinterColumns: [...ownColumns, ...COLUMNS],
-          selectableFields: rivals?.fields.map((path) => ({ jsonPath: `.${path}` })),
+          selectableFields:
+            rivals &&
+            [...rivals.fields, ...(rivals.inStatus ? [rivals.inStatus.field] : [])].map((path) => ({
+              jsonPath: `.${path}`,
+            })),
           schema: {
             openAPIV3Schema: withRules(
               {

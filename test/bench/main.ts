@@ -6,7 +6,9 @@ import { STACK_NEEDS } from '../support/stack.ts';
 import { plan, startUp } from './commands.ts';
 import { besideSilence, INTERVAL_SECONDS, outage, scale, soak, wipe } from './endurance.ts';
 import { race } from './race.ts';
+import { largeReplies } from './replies.ts';
 import { measureRollout } from './rollout.ts';
+import { besideLargeUsers, besideSlowness, deletions, slowLives } from './tenants.ts';
 
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
 const SOAK_MINUTES = Number(process.env.SOAK_MINUTES ?? 20);
@@ -82,6 +84,44 @@ const PARTS = {
         ' s',
       ),
     ];
+  },
+  async replies(broker) {
+    const { memory, healthSeconds, failedCalls, inStep } = await largeReplies(broker);
+    return [
+      row('Peak memory under large replies, for 20 objects at once', memory, 256, ' MiB'),
+      row('The slowest `/healthz` meanwhile', healthSeconds, 2, ' s'),
+      row('Hook calls that failed meanwhile', failedCalls, 0, ''),
+      row('Objects that such a reply made Ready', inStep, 0, ''),
+    ];
+  },
+  async users(broker) {
+    const { seconds, memory } = await besideLargeUsers(broker);
+    return [
+      row('A new password and a deletion, beside 140 Users of 250 kB', seconds, 15, ' s'),
+      row('Peak memory meanwhile', memory, 256, ' MiB'),
+    ];
+  },
+  async slowness(broker) {
+    const { seconds, crowdSeconds } = await besideSlowness(broker);
+    const { slowBroker, slowApiServer } = await slowLives(broker);
+    const others = `the 200 take ${shown(crowdSeconds)} s`;
+    return [
+      row('A new queue, behind 200 on a broker that takes 4.5 s a request', seconds, 15, ' s', others),
+      row('The slowest create or deletion on such a broker', slowBroker, 60, ' s'),
+      row('The same with an API server that takes 2.5 s', slowApiServer, 120, ' s'),
+    ];
+  },
+  async deletions(broker) {
+    const rows = [];
+    for (const type of ['classic', 'quorum']) {
+      const [few, many] = [await deletions(broker, type, 250), await deletions(broker, type, 1000)];
+      rows.push(
+        row(`A new queue, behind the deletion of 1,000 ${type} queues`, many.newQueueSeconds, 15, ' s'),
+        ratio('Those deletions, to 250: time', many.seconds, few.seconds, 5, 's'),
+        ratio('The same: all CPU', many.cpuSeconds, few.cpuSeconds, 5, 's'),
+      );
+    }
+    return rows;
   },
   async scale(broker) {
     const { small, large, unchecked } = await scale(broker);

@@ -19,7 +19,7 @@ const MIB = 2 ** 20;
 const flood = () => `[${'{},'.repeat(10 * MIB)}0]`;
 const nested = () => '['.repeat(31 * MIB);
 /** A long string beside an integer that needs exact parsing. */
-const padded = (text) => `{"n":9007199254740993,"padding":"${'x'.repeat(31 * MIB)}",${text.slice(1)}`;
+const padded = (text, length) => `{"n":9007199254740993,"padding":"${'x'.repeat(length)}",${text.slice(1)}`;
 
 /** A reply of `first`, and then `rest` until the reader has had enough. */
 const endless =
@@ -91,9 +91,9 @@ describe('the service', () => {
   });
 
   it.each([
-    ['limit of 32 MiB', () => endless(Buffer.alloc(MIB, ' '))],
-    ['limit of 200 levels', nested],
-    ['limit of two million values', flood],
+    ['limit of 1 MiB', () => endless(Buffer.alloc(MIB, ' '))],
+    ['limit of 200 levels', () => nested().slice(0, MIB)],
+    ['limit of 20,000 values', () => flood().slice(0, MIB)],
   ])('refuses a reply past the %s', async (limit, reply) => {
     broker.routes['*'] = reply();
     expect(readiness(await post(callFor())).message).toContain(limit);
@@ -104,9 +104,9 @@ describe('the service', () => {
     expect(readiness(await post(callFor())).message).toContain('did not answer in time');
   });
 
-  it('takes a body and a reply just under 32 MiB', async () => {
-    broker.routes['*'] = padded('{"auto_delete":false}');
-    expect(readiness(await post(padded(callFor()))).status).toBe('True');
+  it('takes a body just under 32 MiB, and a reply just under 1 MiB', async () => {
+    broker.routes['*'] = padded('{"auto_delete":false}', MIB - 100);
+    expect(readiness(await post(padded(callFor(), 31 * MIB))).status).toBe('True');
   });
 
   it('names the first few of many faults in a spec', async () => {
@@ -116,10 +116,10 @@ describe('the service', () => {
   });
 
   it('lists 20 differences of 256 characters, and counts the rest', async () => {
-    const entries = Array.from({ length: 20_000 }, (_, index) => [`k${index}`, 'x'.repeat(300)]);
+    const entries = Array.from({ length: 3000 }, (_, index) => [`k${index}`, 'x'.repeat(300)]);
     broker.routes['*'] = JSON.stringify({ auto_delete: false, arguments: Object.fromEntries(entries) });
     const { status } = await post(callFor());
-    expect(status).toMatchObject({ drift: { length: 20 }, driftOmitted: 19_980 });
+    expect(status).toMatchObject({ drift: { length: 20 }, driftOmitted: 2980 });
     expect(status.drift[0].observed).toHaveLength(256);
   });
 });

@@ -4,7 +4,7 @@ import { httpRead } from '../../src/engine/requests.ts';
 import { NoAnswer } from '../../src/io/transport.ts';
 import { jsonReply } from '../../src/sandbox/simulator.ts';
 import { eventually } from '../support/eventually.ts';
-import { anOrder, setUp, STORE } from './widgets.ts';
+import { anOrder, setUp, STORE, PASSWORD } from './widgets.ts';
 
 const order = anOrder();
 const MINUTE = 60_000;
@@ -126,7 +126,7 @@ describe('a billed create', () => {
 
   it('is not claimed when the search has used up the deadline', async () => {
     const { rig, store } = setUp();
-    store.override = () => rig.clock.advance(7000);
+    store.override = () => rig.clock.advance(5 * 60_000);
     rig.cluster.apply(order);
     await rig.sync(order);
     expect([memoryOf(rig).claims, store.writes]).toEqual([{}, []]);
@@ -138,7 +138,10 @@ describe('a billed create', () => {
       if (request.path !== '/slow') return deliver();
       throw new NoAnswer('did not answer in time', { timedOut: true });
     };
-    const timeOut = () => rig.run(httpRead({ url: `${STORE}/slow` })).catch(() => {});
+    const timeOut = () =>
+      rig
+        .run(httpRead({ url: `${STORE}/slow`, basicAuth: { username: 'admin', password: PASSWORD } }))
+        .catch(() => {});
     const perform = rig.runtime.world.perform.bind(undefined);
     rig.runtime.world.perform = async (request, terms) => {
       if (request.type === 'http-write') await Promise.all([timeOut(), timeOut(), timeOut()]);

@@ -37,6 +37,8 @@ export async function startCluster({ apiServerArgs = [] } = {}) {
     token,
     /** The path of an administrator's kubeconfig. */
     kubeconfig,
+    /** The path of the key to `ca`, which is the API server's own certificate. */
+    keyFile: join(folder, 'apiserver.key'),
     /** A `restartable`. */
     apiServer: apiServer.service,
 

@@ -2,12 +2,16 @@ import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 /**
  * Passes each request, unchanged, to the next of `ports()`. By request and not by connection, so that
- * consecutive calls for one object are sure to meet different replicas.
+ * consecutive calls for one object are sure to meet different replicas. Each request is kept for `delay` first.
  */
-export async function startProxy(ports, { port: ownPort = 0, tls, onRequest = (_request) => {} } = {}) {
+export async function startProxy(
+  ports,
+  { port: ownPort = 0, tls, delay = 0, onRequest = (_request) => {} } = {},
+) {
   const protocol = tls ? https : http;
   let turn = 0;
   // RabbitMQ closes an idle connection after 5 s, and a request sent at that moment would be lost.
@@ -16,6 +20,7 @@ export async function startProxy(ports, { port: ownPort = 0, tls, onRequest = (_
   async function forward(request, response) {
     const body = await buffer(request);
     onRequest(request);
+    if (delay > 0) await sleep(delay);
     const candidates = ports();
     if (candidates.length === 0) throw new Error('No replica is running');
     const port = candidates[turn++ % candidates.length];

@@ -1074,7 +1074,8 @@ crds:
             - name: Age
               type: date
               jsonPath: ".metadata.creationTimestamp"
-          selectableFields: []
+          selectableFields:
+            - jsonPath: ".status.username"
           schema:
             openAPIV3Schema:
               type: object

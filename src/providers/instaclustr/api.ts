@@ -63,7 +63,7 @@ export class Api {
 
   /** Undefined only when Instaclustr itself says that there is no such thing. */
   *find(purpose: string, target: string, maxAge?: number): Reads<Json | undefined> {
-    const reply = yield* httpRead({ ...this.#request(target), maxAge });
+    const reply = yield* httpRead({ ...this.#request(target), maxAge, isList: true });
     return isNotFound(reply) ? undefined : bodyOf(purpose, reply);
   }
 

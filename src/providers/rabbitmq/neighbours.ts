@@ -1,5 +1,5 @@
 import { listWhere } from '../../engine/kube.ts';
-import type { KubeObject, Resource } from '../../engine/objects.ts';
+import { isA, type KubeObject, type Resource } from '../../engine/objects.ts';
 import type { Reads } from '../../engine/requests.ts';
 import { onSameBroker, referenceKey } from './broker/identity.ts';
 import type { Referring } from './schema.ts';
@@ -13,7 +13,9 @@ export function* neighbours<T extends KubeObject<Referring>>(
 ): Reads<T[]> {
   const isHere = new Map<string, boolean>();
   const found: T[] = [];
-  for (const other of yield* listWhere<T>(resource, values)) {
+  // As for rivals. A version says nothing of how far the API server's cache of another kind has come.
+  const notOlderThan = isA(object, resource) ? object.metadata.resourceVersion : undefined;
+  for (const other of yield* listWhere<T>(resource, values, { notOlderThan })) {
     if (!other.spec?.rabbitmqClusterReference) continue;
     const key = referenceKey(other);
     if (!isHere.has(key)) isHere.set(key, yield* onSameBroker(object, other, options));

@@ -33,6 +33,7 @@ export interface Topology<Spec, Status extends object, Seen> extends Pick<
   crd?: Crd;
   /** The spec fields that are equal in two objects that name one thing. */
   identity: string[];
+  identityInStatus?: Rivals<Spec>['inStatus'];
   /** Whatever else must hold for that. */
   sameThing?(snapshot: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean>;
   /** The Secrets that it reads in its own namespace. */
@@ -105,6 +106,7 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
     };
     const rivals: Rivals<Spec> = {
       fields: topology.identity.map((name) => `spec.${name}`),
+      inStatus: topology.identityInStatus,
       *sameThing(snapshot, other) {
         if (topology.sameThing && !(yield* topology.sameThing(snapshot, other))) return false;
         return yield* onSameBroker(snapshot.object, other, options);

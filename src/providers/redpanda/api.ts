@@ -4,7 +4,7 @@ import type { HttpReply, HttpRequest, Reads, Script } from '../../engine/request
 import { failed, Problem, waiting } from '../../engine/verdict.ts';
 import type { Patch } from './merge.ts';
 
-/** Short enough to leave the hook time for other brokers. */
+/** Short, since other brokers can answer instead. */
 const READ_TIMEOUT = 2000;
 /** Redpanda itself gives up on a commit after 5 s. */
 const WRITE_TIMEOUT = 5500;
@@ -27,7 +27,12 @@ export function* read<T>(
   path: string,
   parse: (body: Json | undefined) => T | undefined,
 ): Reads<T> {
-  const reply = yield* httpRead({ ...broker, url: broker.url + path, timeout: READ_TIMEOUT });
+  const reply = yield* httpRead({
+    ...broker,
+    base: broker.url,
+    url: broker.url + path,
+    timeout: READ_TIMEOUT,
+  });
   if (!succeeded(reply)) throw problemOf(broker, `GET ${path}`, reply);
   return expected(`GET ${path}`, parse(reply.body));
 }
@@ -49,7 +54,14 @@ export function* write(
   let broker = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     const url = broker.url + CONFIG_PATH + (redirects > 0 ? `?redirect=${redirects}` : '');
-    const reply = yield* httpWrite({ ...broker, url, method: 'PUT', body, timeout: WRITE_TIMEOUT });
+    const reply = yield* httpWrite({
+      ...broker,
+      base: broker.url,
+      url,
+      method: 'PUT',
+      body,
+      timeout: WRITE_TIMEOUT,
+    });
     if (succeeded(reply))
       return { version: expected(`PUT ${CONFIG_PATH}`, numberAt('config_version')(reply.body)) };
     if (reply.status !== 307) return { refusals: refusalsIn(broker, reply) };

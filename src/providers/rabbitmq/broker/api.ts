@@ -14,9 +14,11 @@ export interface Broker extends Login {
   vhost?: string;
 }
 
-type Reuse = Pick<HttpRead, 'maxAge' | 'provesExistence'>;
+type Reuse = Pick<HttpRead, 'maxAge' | 'provesExistence' | 'sharedSince'>;
 
 const MAX_REASON_LENGTH = 300;
+/** How much of a reason is looked at. Erlang's terms are mostly indentation. */
+const MAX_RAW_REASON_LENGTH = 2048;
 /** Some versions write their reasons for the web interface. */
 const ESCAPES: Record<string, string> = { '&lt;': '<', '&gt;': '>', '&amp;': '&' };
 
@@ -48,7 +50,7 @@ export function* readList<T extends object>(
   at: string,
   reuse?: Reuse,
 ): Reads<T[] | undefined> {
-  const reply = yield* httpRead({ ...request(broker, at), ...reuse });
+  const reply = yield* httpRead({ ...request(broker, at), ...reuse, isList: true });
   if (isNotFound(reply)) return undefined;
   if (!succeeded(reply) || !Array.isArray(reply.body)) throw new Refusal(broker, reply);
   return reply.body.filter(isObject) as T[];
@@ -97,16 +99,26 @@ export class Refusal extends Problem {
 /** The broker's own words, less Erlang's process ids and line breaks, which differ from try to try. */
 export function brief(reason: unknown): string {
   const text = typeof reason === 'string' ? reason : stringifyJson(reason ?? 'no reason given');
-  const plain = text.replaceAll(/&(lt|gt|amp);/g, (escape) => ESCAPES[escape] ?? escape);
+  const plain = cut(text, MAX_RAW_REASON_LENGTH).replaceAll(
+    /&(lt|gt|amp);/g,
+    (escape) => ESCAPES[escape] ?? escape,
+  );
   const steady = plain.replaceAll(/(#\w+)?<[\w@.-]+\.\d+>/g, '_').replaceAll(/\s+/g, ' ');
-  // Cut between words: half a password would not be recognised and redacted.
-  return (
-    steady.length > MAX_REASON_LENGTH ? steady.slice(0, MAX_REASON_LENGTH).replace(/\S*$/, '…') : steady
-  ).trim();
+  return cut(steady, MAX_REASON_LENGTH).trim();
+}
+
+/** Between words: half a password would not be recognised and redacted. */
+function cut(text: string, length: number): string {
+  return text.length > length ? text.slice(0, length).replace(/\S*$/, '…') : text;
 }
 
 function request({ url, username, password, ca }: Broker, at: string): HttpRequest {
-  return { url: `${url}/api/${at}`, basicAuth: { username, password }, tls: ca ? { ca } : undefined };
+  return {
+    url: `${url}/api/${at}`,
+    base: url,
+    basicAuth: { username, password },
+    tls: ca ? { ca } : undefined,
+  };
 }
 
 function isNotFound({ status, body }: HttpReply): boolean {

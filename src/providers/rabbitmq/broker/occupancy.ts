@@ -40,15 +40,27 @@ export function isRunning(queue: QueueState | undefined): boolean {
   return queue !== undefined && RUNNING.includes(queue.state ?? 'running');
 }
 
-/** Undefined when there is no such queue. */
-export function* readOccupancy(broker: Broker, vhost: string, name: string): Reads<Occupancy | undefined> {
+/**
+ * Undefined when there is no such queue.
+ * @param sharedSince lets the deletions of many quorum queues go by one list, read at this time or later.
+ */
+export function* readOccupancy(
+  broker: Broker,
+  vhost: string,
+  name: string,
+  sharedSince?: number,
+): Reads<Occupancy | undefined> {
   const statistics = yield* read<Counted>(broker, `${path`queues/${vhost}/${name}`}?${STATISTICS}`);
   if (!statistics) return undefined;
   if (statistics.type === 'classic')
     return merge(vhost, statistics, yield* readClassicTotals(broker, vhost, name));
   // Asked for one quorum queue, every node but its leader answers zero. The list is right, and costs more.
   const isDecided = statistics.type === 'stream' || Boolean(statistics.messages);
-  return merge(vhost, statistics, isDecided ? statistics : (yield* readTotals(broker, vhost)).get(name));
+  return merge(
+    vhost,
+    statistics,
+    isDecided ? statistics : (yield* readTotals(broker, vhost, sharedSince)).get(name),
+  );
 }
 
 /** Every queue of the vhost, by name. Either list may be short, and a queue that one lacks counts as down. */
@@ -81,8 +93,9 @@ export function* keepsStatistics(broker: Broker): Reads<boolean> {
   return overview?.disable_stats !== true;
 }
 
-function* readTotals(broker: Broker, vhost: string): Reads<Map<string, Counted>> {
-  const listed = (yield* readList<Counted>(broker, `${path`queues/${vhost}`}?${TOTALS}`)) ?? [];
+function* readTotals(broker: Broker, vhost: string, sharedSince?: number): Reads<Map<string, Counted>> {
+  const listed =
+    (yield* readList<Counted>(broker, `${path`queues/${vhost}`}?${TOTALS}`, { sharedSince })) ?? [];
   return new Map(listed.map((queue) => [queue.name, queue]));
 }
 

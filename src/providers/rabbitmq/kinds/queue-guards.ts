@@ -15,6 +15,7 @@ import { eraseAction, type Removal } from '../deletion.ts';
 
 /** The broker gathers statistics every 5 s. Twice that shows all that happened before the wait began. */
 const SETTLE_TIME = 10_000;
+const COUNT_MAX_AGE = 1000;
 
 /** What must be true of a queue before it is destroyed. */
 export interface Conditions {
@@ -113,6 +114,12 @@ export function* holdFor(context: Deleting, all: readonly Guard[]): Reads<Remova
   const why = `Waiting for the broker's statistics on ${named(guards)} to catch up`;
   const wait = held(why, 'wait a few seconds', remaining > 0 ? remaining : undefined);
   return { ...wait, remember: { facts: { emptySince: since } } };
+}
+
+/** The oldest count that will do. The one that ends a wait is never from before its end. */
+export function countedSince({ now, memory: { facts } }: Snapshot<unknown>): number {
+  const settledAt = typeof facts.emptySince === 'number' ? facts.emptySince + SETTLE_TIME : Infinity;
+  return Math.max(now - COUNT_MAX_AGE, settledAt <= now ? settledAt : 0);
 }
 
 /** For whatever else holds a deletion: when that ends, the counters get their time again. */

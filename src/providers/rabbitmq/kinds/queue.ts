@@ -12,7 +12,7 @@ import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker } from '../schema.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
-import { conditionsOf, deleteQueue, isGuarded } from './queue-guards.ts';
+import { conditionsOf, countedSince, deleteQueue, isGuarded } from './queue-guards.ts';
 
 const QueueSpec = Type.Object(
   {
@@ -116,7 +116,7 @@ export const queue = defineTopology({
     const differs = !sameJson(propertiesOf(found, spec), desired(spec));
     if (!differs && !isGuarded(conditions)) return erasing(broker, what(spec), at(spec));
 
-    const queue = yield* readOccupancy(broker, spec.vhost, spec.name);
+    const queue = yield* readOccupancy(broker, spec.vhost, spec.name, countedSince(context));
     if (!queue) return GONE;
     if (!differs) return yield* deleteQueue(context, { ...conditions, queue });
     if (mayBeAnothers(context) || found.exclusive || queue.messages !== 0) {

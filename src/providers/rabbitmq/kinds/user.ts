@@ -72,6 +72,8 @@ interface Seen extends Sources {
   doomed: string[];
 }
 
+const USERNAME_FIELD = 'status.username';
+
 const at = (username: string): string => path`users/${username}`;
 
 export const user = defineTopology<typeof Schema, Seen, UserStatus>({
@@ -86,8 +88,9 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
   access: [{ resource: SECRETS, verbs: ['create', 'patch'] }],
   secrets: (object) => [object.spec.importCredentialsSecret?.name, generatedName(object)],
   provides: (_spec, { credentials }) => credentials && { type: 'user', name: credentials.username },
-  // The name is in a Secret, so there is no field to select by.
+  // The name is in a Secret, so the spec has no field to select by.
   identity: [],
+  identityInStatus: { field: USERNAME_FIELD, nameOf: (snapshot) => currentName(snapshot) },
   *sameThing(snapshot, other) {
     const theirs = (other as UserObject).status?.username;
     return theirs !== undefined && theirs === (yield* currentName(snapshot));
@@ -254,11 +257,12 @@ function* deletable(context: UserContext, names: string[]): Reads<string[]> {
 
 /** Those of the names that no other User has. */
 function* unshared(context: UserContext, names: string[]): Reads<string[]> {
-  if (names.length === 0) return [];
-  const others = (yield* neighbours<UserObject>(context, USERS, {})).filter(
-    ({ metadata }) => metadata.uid !== context.object.metadata.uid,
-  );
-  return names.filter((name) => !others.some(({ status }) => status?.username === name));
+  const own: string[] = [];
+  for (const name of names) {
+    const holders = yield* neighbours<UserObject>(context, USERS, { [USERNAME_FIELD]: name });
+    if (holders.every(({ metadata }) => metadata.uid === context.object.metadata.uid)) own.push(name);
+  }
+  return own;
 }
 
 /** For an object being deleted, the name last used: its Secret may be gone, or name a user it never made. */

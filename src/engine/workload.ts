@@ -1,0 +1,158 @@
+import type { AnyObject } from './objects.ts';
+import { Postponed } from './verdict.ts';
+
+// Metacontroller has twenty workers for a kind, and one queue for all tenants. So a worker is never kept
+// for long while others are, and work that there is no room for is sent to the back of that queue.
+
+/** Metacontroller gives up after ten seconds. */
+const HOOK_TIME = 8000;
+/** A check that takes longer is slow. */
+const SLOW = 1000;
+/** Of a kind's workers, how many may go on waiting for slow checks. */
+const MAX_WAITING_ON_SLOW = 5;
+/** How long the other calls wait, while that many checks are slow. */
+const BRIEFLY = 250;
+
+/** Deletions come by the thousand, and each costs the API server several requests. */
+const MAX_DELETIONS = 10;
+/** Of the checks that have outlived their calls. */
+const MAX_PER_UPSTREAM = 64;
+const MAX_PER_NAMESPACE = 256;
+
+/** Bytes of heap for replies. A namespace's share has room for the largest, and leaves some for the others. */
+const REPLY_ROOM = 54 * 2 ** 20;
+const REPLY_ROOM_PER_NAMESPACE = 36 * 2 ** 20;
+/** An ordinary reply never waits for room. */
+const SMALL_REPLY = 128 * 2 ** 10;
+
+/** Calls that were turned away come back one by one, so that they cost the same however many they are. */
+const RETURN_SPACING = 20;
+const SOONEST_RETURN = 1000;
+const LATEST_RETURN = 60_000;
+
+/** What one check may use of all that the checks share. Each method throws `Postponed` if there is no room. */
+export interface Share {
+  /** Before each request to an upstream. Only the first can be refused, so that no progress is lost. */
+  approach(upstream: string): void;
+  /** Before a reply takes this many bytes of heap. The largest counts until the check ends. */
+  hold(this: void, bytes: number): void;
+}
+
+export interface Admission extends Share {
+  /** Whether the work ends while a hook call can afford to wait. If not, it goes on without one. */
+  waitFor(work: Promise<unknown>): Promise<boolean>;
+}
+
+interface Check {
+  kind: string;
+  namespace: string | undefined;
+  isDeletion: boolean;
+  isSlow: boolean;
+  /** A hook call is waiting for it. */
+  isAwaited: boolean;
+  upstream?: string;
+  held: number;
+}
+
+/** The checks that one replica has under way. */
+export class Workload {
+  readonly #checks = new Set<Check>();
+  readonly #lastReturns = new Map<string, number>();
+  readonly #now: () => number;
+
+  constructor(now: () => number) {
+    this.#now = now;
+  }
+
+  /** Throws `Postponed` if there is no room for a check of this object. Otherwise `waitFor` must follow. */
+  admit({ apiVersion, kind, metadata }: AnyObject): Admission {
+    const check: Check = {
+      kind: `${apiVersion} ${kind}`,
+      namespace: metadata.namespace,
+      isDeletion: Boolean(metadata.deletionTimestamp),
+      isSlow: false,
+      isAwaited: true,
+      held: 0,
+    };
+    const unattended = this.#where((one) => !one.isAwaited && one.namespace === check.namespace);
+    if (unattended.length >= MAX_PER_NAMESPACE) {
+      throw this.#turnAway(check, `its namespace has ${MAX_PER_NAMESPACE} slow checks under way`);
+    }
+    // One that a slow upstream keeps counts against that upstream instead.
+    const isDeleting = (one: Check): boolean =>
+      one.isDeletion && one.kind === check.kind && !(one.upstream && (one.isSlow || !one.isAwaited));
+    if (check.isDeletion && isCrowdedOut(check, this.#where(isDeleting), MAX_DELETIONS)) {
+      throw this.#turnAway(check, `${MAX_DELETIONS} deletions are under way`);
+    }
+    this.#checks.add(check);
+    return {
+      approach: (upstream) => this.#approach(check, upstream),
+      hold: (bytes) => this.#hold(check, bytes),
+      waitFor: (work) => this.#waitFor(check, work),
+    };
+  }
+
+  #approach(check: Check, upstream: string): void {
+    if (check.upstream === undefined) {
+      const there = this.#where((one) => !one.isAwaited && one.upstream === upstream);
+      if (isCrowdedOut(check, there, MAX_PER_UPSTREAM)) {
+        throw this.#turnAway(check, `its upstream has ${MAX_PER_UPSTREAM} slow checks under way`);
+      }
+    }
+    check.upstream = upstream;
+  }
+
+  #hold(check: Check, bytes: number): void {
+    if (bytes <= Math.max(check.held, SMALL_REPLY)) return;
+    const heldWith = (others: Check[]): number => others.reduce((sum, { held }) => sum + held, bytes);
+    const others = this.#where((one) => one !== check);
+    const neighbours = others.filter(({ namespace }) => namespace === check.namespace);
+    if (heldWith(others) > REPLY_ROOM || heldWith(neighbours) > REPLY_ROOM_PER_NAMESPACE) {
+      // At once, or the replies that arrive together with it would all be refused too.
+      check.held = 0;
+      throw this.#turnAway(check, 'other large replies are being read');
+    }
+    check.held = bytes;
+  }
+
+  #waitFor(check: Check, work: Promise<unknown>): Promise<boolean> {
+    const slow = (): Check[] => this.#where((one) => one.isSlow && one.kind === check.kind);
+    const hasSpareWorker = (): boolean => slow().filter((one) => one.isAwaited).length < MAX_WAITING_ON_SLOW;
+    const first = slow().length < MAX_WAITING_ON_SLOW ? SLOW : BRIEFLY;
+    return new Promise((resolve) => {
+      const leave = (): void => {
+        check.isAwaited = false;
+        resolve(false);
+      };
+      let timer = setTimeout(() => {
+        if (hasSpareWorker()) timer = setTimeout(leave, HOOK_TIME - first);
+        else leave();
+        check.isSlow = true;
+      }, first);
+      const end = (): void => {
+        clearTimeout(timer);
+        this.#checks.delete(check);
+        resolve(true);
+      };
+      work.then(end, end);
+    });
+  }
+
+  #turnAway({ kind, namespace }: Check, why: string): Postponed {
+    const [line, now] = [`${kind} ${namespace} ${why}`, this.#now()];
+    for (const [other, at] of this.#lastReturns) if (at < now) this.#lastReturns.delete(other);
+    const next = (this.#lastReturns.get(line) ?? 0) + RETURN_SPACING;
+    const wait = Math.min(Math.max(next - now, SOONEST_RETURN), LATEST_RETURN);
+    this.#lastReturns.set(line, now + wait);
+    return new Postponed(why, wait);
+  }
+
+  #where(matches: (check: Check) => boolean): Check[] {
+    return [...this.#checks].filter(matches);
+  }
+}
+
+/** Each namespace may always have one check of each kind, so that no crowd can shut it out. */
+function isCrowdedOut({ kind, namespace }: Check, crowd: readonly Check[], limit: number): boolean {
+  return crowd.length >= limit && crowd.some((one) => one.kind === kind && one.namespace === namespace);
+}
