@@ -9,7 +9,7 @@ const MAX_DRIFT_ENTRIES = 20;
 const MAX_VALUE_LENGTH = 256;
 const MAX_MESSAGE_LENGTH = 1024;
 const FIELDS_IN_A_MESSAGE = 5;
-const NOT_SET = '(not set)';
+export const NOT_SET = '(not set)';
 /** Empty, seemingly quoted, or with characters that do not show. */
 const UNCLEAR_TEXT = /^$|^["\s]|\s$|\p{Cc}/u;
 

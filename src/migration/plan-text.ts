@@ -1,5 +1,6 @@
 import type { Change } from '../engine/forecast.ts';
 import { nameOf } from '../engine/objects.ts';
+import { NOT_SET } from '../engine/report.ts';
 import { listSome } from '../engine/words.ts';
 import { PLAN_ACTIONS } from './plan.ts';
 import type { Plan, PlanAction, PlanEntry } from './plan.ts';
@@ -52,7 +53,7 @@ function block(entry: PlanEntry, paint: Paint): string {
 }
 
 function describe({ path, desired, observed, cause, applied }: Change, action: PlanAction): string {
-  if (action === 'create') return `${path}: ${desired ?? '(secret)'}`;
+  if (action === 'create' && (observed ?? NOT_SET) === NOT_SET) return `${path}: ${desired ?? '(secret)'}`;
   const values = desired === undefined ? '(secret) differs' : `${observed} -> ${desired}`;
   const remarks = [cause === 'drift' && 'drift', !applied && 'left as it is'].filter(Boolean);
   return `${path}: ${values}${remarks.length > 0 ? `  (${remarks.join(', ')})` : ''}`;
