@@ -10,6 +10,7 @@ import { lazyHelm } from '../io/helm/lazy.ts';
 import type { Meter } from '../io/http.ts';
 import { findCluster } from '../io/kubeconfig.ts';
 import type { ClusterAccess } from '../io/kubeconfig.ts';
+import { proxiesIn } from '../io/proxies.ts';
 import { undiciTransport } from '../io/transport.ts';
 import { createWorld } from '../io/world.ts';
 import { readSetting } from '../server/credentials.ts';
@@ -25,13 +26,17 @@ export async function reachOutside(
   settings: Settings,
   within: 'hook' | 'command' = 'command',
 ): Promise<Outside> {
+  const proxies = proxiesIn(process.env);
   const dialer = new Dialer({
+    proxies,
     extraRoots: extraRoots(settings),
     detours: settings.list('connect-to').map(detour),
   });
   const cluster = await findCluster(process.env);
-  const apiServer = cluster ? await connectToApiServer(cluster) : noApiServer;
-  const transport = undiciTransport((tls) => dialer.dispatcher(tls));
+  const apiServer = cluster
+    ? await connectToApiServer(cluster, { proxies, attended: within === 'command' })
+    : noApiServer;
+  const transport = undiciTransport((tls, proxy) => dialer.dispatcher(tls, proxy));
   const helm = lazyHelm(settings, dialer, within);
   // Fetched chart sources are on disk.
   process.once('beforeExit', () => void helm.close());

@@ -16,6 +16,19 @@ export function refusedAddress(host: string): string | undefined {
   return `${address} is a link-local address`;
 }
 
+/** The clouds' names for their metadata service, which a proxy may resolve where Hawser does not. */
+const METADATA_NAMES = /^(metadata(\.google\.internal|\.goog)?|instance-data(\.[\w.-]+\.internal)?)$/;
+
+/**
+ * Why a proxy may not be asked for this host on a tenant's behalf, if so.
+ * @param addresses what the host resolves to here. It may be nothing, since the proxy resolves it itself.
+ */
+export function refusedThroughProxy(host: string, addresses: readonly string[]): string | undefined {
+  const name = plainHost(host);
+  if (METADATA_NAMES.test(name)) return `${name} stands for a link-local address`;
+  return [name, ...addresses].map(refusedAddress).find(Boolean);
+}
+
 /** Why a tenant may not name this URL, if so. */
 export function refusedUrl(text: string): string | undefined {
   if (!URL.canParse(text)) return 'it is not a valid URL';

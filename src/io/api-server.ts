@@ -1,14 +1,33 @@
-import { readFileSync } from 'node:fs';
-import type { Authenticator } from '@kubernetes/client-node/dist/auth.js';
-import type { User } from '@kubernetes/client-node/dist/config_types.js';
-import { ExecAuth } from '@kubernetes/client-node/dist/exec_auth.js';
-import { FileAuth } from '@kubernetes/client-node/dist/file_auth.js';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
+import buildConnector from 'undici/lib/core/connect.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
-import { KubeconfigError } from './kubeconfig.ts';
-import type { ClusterAccess } from './kubeconfig.ts';
+import type { TlsOptions } from '../engine/requests.ts';
+import { PROXY_FORMS, proxyUrl } from '../engine/proxy-url.ts';
+import { credentialsFor, impersonation } from './cluster-credentials.ts';
+import type { Credentials, CredentialSource } from './cluster-credentials.ts';
+import { trusting } from './dialer.ts';
+import { KubeconfigError, pem } from './kubeconfig.ts';
+import type { Cluster, ClusterAccess } from './kubeconfig.ts';
 import type { ApiServer } from './kubernetes.ts';
+import { connections } from './proxied.ts';
+import type { Connections } from './proxied.ts';
+import type { ProxyChoice } from './proxies.ts';
 import { NoAnswer, undiciTransport } from './transport.ts';
+import type { Incoming } from './transport.ts';
+
+/** As many as client-go makes. */
+const MAX_RETRIES = 10;
+/** With less time than this left for it, another try would only turn an answer into a timeout. */
+const FAIR_CHANCE = 500;
+const TUNNEL_TIMEOUT = 10_000;
+
+interface Circumstances {
+  /** For a cluster without a `proxy-url`. */
+  proxies?: ProxyChoice;
+  /** A person may be signing in, so the time that a credential plugin takes is not the request's. */
+  attended?: boolean;
+}
 
 /** Stands in when no cluster is configured: objects that need none still work. */
 export const noApiServer: ApiServer = () =>
@@ -16,74 +35,108 @@ export const noApiServer: ApiServer = () =>
     new NoAnswer('is not configured: there is no kubeconfig, and this is no Pod', { sent: false }),
   );
 
-export async function connectToApiServer({ cluster, user }: ClusterAccess): Promise<ApiServer> {
+export async function connectToApiServer(
+  access: ClusterAccess,
+  { proxies, attended = false }: Circumstances = {},
+): Promise<ApiServer> {
+  const { cluster, user } = access;
   if (!URL.canParse(cluster.server))
     throw new KubeconfigError(`The kubeconfig's server "${cluster.server}" is no URL`);
   const { origin, pathname } = new URL(cluster.server);
-  const authenticator = await authenticatorFor(user);
+  const source = await credentialsFor(access);
+  const transport = undiciTransport(dispatchersFor(cluster, ownProxy(cluster) ?? proxies));
+  const actingAs = impersonation(user);
+
+  return async (request) => {
+    let deadline = performance.now() + request.timeout;
+    const timeLeft = (): number => deadline - performance.now();
+    const obtain: CredentialSource = async (refused) => {
+      if (!user.exec) return source(refused);
+      const left = timeLeft();
+      if (!attended) return inTime(source(refused), left);
+      return source(refused).finally(() => (deadline = performance.now() + left));
+    };
+    const send = ({ authorization, cert, key }: Credentials): Promise<Incoming> =>
+      transport({
+        ...request,
+        origin,
+        path: pathname.replace(/\/$/, '') + request.path,
+        timeout: timeLeft(),
+        tls: { cert, key },
+        headers: {
+          'user-agent': 'hawser',
+          ...(authorization && { authorization: authorization.trim() }),
+          // The kubeconfig's groups would add their rights to those of a tenant's ServiceAccount.
+          ...(!request.headers['impersonate-user'] && actingAs),
+          ...request.headers,
+        },
+      });
+    const authenticated = async (): Promise<Incoming> => {
+      const first = await obtain();
+      const reply = await send(first);
+      if (reply.status !== 401) return reply;
+      const second = await obtain(first);
+      return second.authorization === first.authorization && second.cert === first.cert
+        ? reply
+        : send(second);
+    };
+
+    // undici's own retries know no deadline.
+    for (let retries = 0; ; retries++) {
+      const reply = await authenticated();
+      const wait = retryAfter(request.method, reply);
+      if (wait === undefined || retries === MAX_RETRIES || wait + FAIR_CHANCE > timeLeft()) return reply;
+      await sleep(wait);
+    }
+  };
+}
+
+/** A 429 was turned away unseen. After a 5xx a write may have been carried out, so only a read is repeated. */
+function retryAfter(method: string, { status, headers }: Incoming): number | undefined {
+  if (status !== 429 && !(status >= 500 && method === 'GET')) return undefined;
+  const seconds = headers['retry-after'] ?? '';
+  return /^\d+$/.test(seconds) ? Number(seconds) * 1000 : undefined;
+}
+
+function inTime(credentials: Promise<Credentials>, milliseconds: number): Promise<Credentials> {
+  return new Promise((resolve, reject) => {
+    const late = "cannot be asked: the kubeconfig's credential plugin has not finished";
+    const timer = setTimeout(() => reject(new NoAnswer(late, { sent: false })), milliseconds);
+    credentials.finally(() => clearTimeout(timer)).then(resolve, reject);
+  });
+}
+
+function ownProxy(cluster: Cluster): ProxyChoice | undefined {
+  if (!cluster.proxyUrl) return undefined;
+  const proxy = proxyUrl(cluster.proxyUrl);
+  if (!proxy) throw new KubeconfigError(`The kubeconfig's proxy-url must be ${PROXY_FORMS}`);
+  return () => proxy;
+}
+
+function dispatchersFor(
+  cluster: Cluster,
+  proxyFor: ProxyChoice | undefined,
+): (tls?: TlsOptions) => Dispatcher {
   const trust = {
     ca: pem(cluster.caData, cluster.caFile),
     servername: cluster.tlsServerName,
     rejectUnauthorized: !cluster.skipTLSVerify,
   };
-  const identity = { cert: pem(user.certData, user.certFile), key: pem(user.keyData, user.keyFile) };
-
-  const ProxyAgent = cluster.proxyUrl ? (await import('undici')).default.ProxyAgent : undefined;
-
-  let pool: { cert?: string; dispatcher: Dispatcher } | undefined;
-  const transport = undiciTransport(({ cert, key } = {}) => {
+  let pool: (Connections & { cert?: string }) | undefined;
+  return ({ cert, key } = {}) => {
     // A credential plugin can renew the client certificate.
     if (!pool || pool.cert !== cert) {
-      pool?.dispatcher.close().catch(() => undefined);
+      pool?.end('close').catch(() => undefined);
       const connect = { ...trust, cert, key };
-      const proxy =
-        cluster.proxyUrl && ProxyAgent && new ProxyAgent({ uri: cluster.proxyUrl, requestTls: connect });
-      pool = { cert, dispatcher: proxy || new Agent({ connect, keepAliveTimeout: 60_000 }) };
+      const routes = proxyFor && {
+        proxyFor,
+        // kubectl expects a proxy's certificate to come from the cluster's authority.
+        connect: buildConnector({ secureContext: trusting([trust.ca], {}) }),
+        timeout: TUNNEL_TIMEOUT,
+        requestTls: () => connect,
+      };
+      pool = { cert, ...connections(new Agent({ connect, keepAliveTimeout: 60_000 }), routes) };
     }
     return pool.dispatcher;
-  });
-
-  return async (request) => {
-    const credentials = { ...identity, headers: { Authorization: staticAuthorization(user) } };
-    await authenticator?.applyAuthentication(user, credentials).catch(() => {
-      throw new NoAnswer("cannot be asked: the kubeconfig's credentials could not be obtained", {
-        sent: false,
-      });
-    });
-    const { cert, key, headers } = credentials;
-    return transport({
-      ...request,
-      origin,
-      path: pathname.replace(/\/$/, '') + request.path,
-      tls: { cert, key },
-      headers: {
-        'user-agent': 'hawser',
-        ...(headers.Authorization && { authorization: headers.Authorization.trim() }),
-        ...(user.impersonateUser && { 'impersonate-user': user.impersonateUser }),
-        ...request.headers,
-      },
-    });
   };
-}
-
-async function authenticatorFor(user: User): Promise<Authenticator | undefined> {
-  if ((user.authProvider as { name?: string } | undefined)?.name === 'oidc') {
-    const { OpenIDConnectAuth } = await import('@kubernetes/client-node/dist/oidc_auth.js');
-    return new OpenIDConnectAuth();
-  }
-  return [new ExecAuth(), new FileAuth()].find((authenticator) => authenticator.isAuthProvider(user));
-}
-
-function staticAuthorization({ token, username, password }: User): string | undefined {
-  if (token) return `Bearer ${token}`;
-  return username ? `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}` : undefined;
-}
-
-function pem(base64: string | undefined, file: string | undefined): string | undefined {
-  if (base64) return Buffer.from(base64, 'base64').toString();
-  try {
-    return file && readFileSync(file, 'utf8');
-  } catch (error) {
-    throw new KubeconfigError(`The kubeconfig names a file that cannot be read: ${(error as Error).message}`);
-  }
 }

@@ -6,8 +6,13 @@ import type { Dispatcher } from 'undici';
 import buildConnector from 'undici/lib/core/connect.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
 import type { TlsOptions } from '../engine/requests.ts';
-import { destination, plainHost, refusedAddress } from './address.ts';
+import { destination, plainHost, refusedAddress, refusedThroughProxy } from './address.ts';
 import type { Detour } from './address.ts';
+import { ConnectError, RefusedAddress } from './connect-errors.ts';
+import { connections } from './proxied.ts';
+import type { Connections } from './proxied.ts';
+import type { ProxyChoice } from './proxies.ts';
+import { addressesOf, recentAddresses } from './resolver.ts';
 
 /** Under a request's own timeout, so that a host that drops packets is known not to have been sent anything. */
 const CONNECT_TIMEOUT = 4000;
@@ -17,56 +22,96 @@ interface DialerOptions {
   /** PEM, trusted beside the system's roots. */
   extraRoots?: string;
   detours?: Detour[];
+  proxies?: ProxyChoice;
+  /** The system's resolver when absent. */
+  lookup?: LookupFunction;
 }
 
-/** No connection came about, so nothing was sent. */
-export class ConnectError extends Error {}
-
-export class RefusedAddress extends Error {}
-
-/** Connections to addresses that tenants name: pooled, rerouted as asked, and never link-local. */
+/** Connections to addresses that tenants name: pooled, rerouted or proxied as asked, and never link-local. */
 export class Dialer {
   readonly options: DialerOptions;
-  readonly #agents = new Map<string, Agent>();
+  readonly #agents = new Map<string, Connections>();
+  readonly #lookup: LookupFunction;
+  readonly #resolve: (host: string) => Promise<string[]>;
 
   constructor(options: DialerOptions = {}) {
     this.options = options;
+    const { lookup = dns.lookup } = options;
+    this.#lookup = checked(lookup);
+    this.#resolve = recentAddresses(lookup);
   }
 
-  dispatcher({ ca = '', cert = '', key = '', servername = '' }: TlsOptions = {}): Dispatcher {
-    const identity = [ca, cert, key, servername].join('\0');
-    const agent =
-      this.#agents.get(identity) ?? new Agent({ connect: this.#connector({ ca, cert, key, servername }) });
+  /** @param proxy a URL, which takes the place of the environment's proxies and their exemptions. */
+  dispatcher({ ca = '', cert = '', key = '', servername = '' }: TlsOptions = {}, proxy = ''): Dispatcher {
+    const identity = [ca, cert, key, servername, proxy].join('\0');
+    const agent = this.#agents.get(identity) ?? this.#connections({ ca, cert, key, servername }, proxy);
     this.#agents.delete(identity);
     this.#agents.set(identity, agent);
     // Rotated certificates would otherwise pile up. The first is the one unused for longest.
     for (const [oldest, unused] of this.#agents) {
       if (this.#agents.size <= MAX_AGENTS) break;
       this.#agents.delete(oldest);
-      unused.close().catch(() => undefined);
+      unused.end('close').catch(() => undefined);
     }
-    return agent;
+    return agent.dispatcher;
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.#agents.values()].map((agent) => agent.destroy()));
+    await Promise.all([...this.#agents.values()].map((agent) => agent.end('destroy')));
     this.#agents.clear();
   }
 
-  #connector({ ca, cert, key, servername }: Required<TlsOptions>): buildConnector.connector {
-    const { extraRoots, detours = [] } = this.options;
+  #connections(options: TlsOptions, proxy: string): Connections {
+    const proxyFor = proxy ? () => new URL(proxy) : this.#environmentsProxies();
+    return connections(
+      new Agent({ connect: this.#connector(options) }),
+      proxyFor && {
+        proxyFor,
+        vet: async (host) => {
+          const refusal = refusedThroughProxy(host, await this.#resolve(host));
+          if (refusal) throw new RefusedAddress(refusal);
+        },
+        connect: this.#connector({}),
+        timeout: CONNECT_TIMEOUT,
+        requestTls: () => ({
+          timeout: CONNECT_TIMEOUT,
+          secureContext: this.#secureContext(options),
+          servername: isIP(options.servername ?? '') ? undefined : options.servername,
+          checkServerIdentity: (host, certificate) =>
+            tls.checkServerIdentity(plainHost(options.servername || host), certificate),
+        }),
+      },
+    );
+  }
+
+  /** A detour says where to connect, so it wins over a proxy that was set for everything. */
+  #environmentsProxies(): ProxyChoice | undefined {
+    const { proxies, detours = [] } = this.options;
+    if (!proxies) return undefined;
+    return (origin) => {
+      const port = portOf(origin);
+      const to = destination(detours, origin.hostname, port);
+      return to.host === origin.hostname && to.port === port ? proxies(origin) : undefined;
+    };
+  }
+
+  #secureContext({ ca, cert, key }: TlsOptions): tls.SecureContext {
+    return trusting([this.options.extraRoots, ca], cert && key ? { cert, key } : {});
+  }
+
+  #connector(identity: TlsOptions): buildConnector.connector {
+    const { detours = [] } = this.options;
     let secureContext: tls.SecureContext | undefined;
     const connect: buildConnector.connector = (options, callback) => {
-      const secure = options.protocol === 'https:';
-      const { host, port } = destination(detours, options.hostname, options.port || (secure ? '443' : '80'));
+      const { host, port } = destination(detours, options.hostname, portOf(options));
       const refusal = refusedAddress(host);
       if (refusal) throw new RefusedAddress(refusal);
 
-      const name = plainHost(servername || options.hostname);
-      if (secure) secureContext ??= trusting([extraRoots, ca], cert && key ? { cert, key } : {});
+      const name = plainHost(identity.servername || options.hostname);
+      if (options.protocol === 'https:') secureContext ??= this.#secureContext(identity);
       const open = buildConnector({
         timeout: CONNECT_TIMEOUT,
-        lookup: checkedLookup,
+        lookup: this.#lookup,
         secureContext,
         checkServerIdentity: (_, certificate) => tls.checkServerIdentity(name, certificate),
       });
@@ -94,12 +139,17 @@ export function trusting(
   return secureContext;
 }
 
+function portOf({ protocol, port }: { protocol: string; port: string }): string {
+  return port || (protocol === 'https:' ? '443' : '80');
+}
+
 /** Checks the addresses that are then connected to, so that a name cannot change its answer in between. */
-const checkedLookup: LookupFunction = (hostname, options, callback) => {
-  dns.lookup(hostname, options, (error, found, family) => {
-    if (error) return callback(error, found, family);
-    const addresses = typeof found === 'string' ? [found] : found.map(({ address }) => address);
-    const refusal = addresses.map(refusedAddress).find(Boolean);
-    return callback(refusal ? new RefusedAddress(refusal) : null, found, family);
-  });
-};
+function checked(lookup: LookupFunction): LookupFunction {
+  return (hostname, options, callback) => {
+    lookup(hostname, options, (error, found, family) => {
+      if (error) return callback(error, found, family);
+      const refusal = addressesOf(found).map(refusedAddress).find(Boolean);
+      return callback(refusal ? new RefusedAddress(refusal) : null, found, family);
+    });
+  };
+}

@@ -1,16 +1,37 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import { newClusters, newContexts, newUsers } from '@kubernetes/client-node/dist/config_types.js';
-import type { Cluster, Context, User } from '@kubernetes/client-node/dist/config_types.js';
+import type * as library from '@kubernetes/client-node/dist/config_types.js';
 import { SettingError } from '../engine/provider.ts';
+import type { Environment } from './proxies.ts';
 
 // The library's own `KubeConfig` imports its whole generated client, so only its parts are used.
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-type Environment = Record<string, string | undefined>;
+const PLUGIN_EXTENSION = 'client.authentication.k8s.io/exec';
+
+export interface Cluster extends library.Cluster {
+  /** What the cluster's entry has to say to a credential plugin. */
+  pluginConfig?: unknown;
+}
+
+export interface User extends library.User {
+  exec?: ExecConfig;
+  impersonate?: { user: string; uid?: string; groups?: string[]; extra?: Record<string, string[]> };
+}
+
+export interface ExecConfig {
+  apiVersion?: string;
+  command: string;
+  args?: string[] | null;
+  env?: { name: string; value: string }[] | null;
+  installHint?: string;
+  interactiveMode?: 'Never' | 'IfAvailable' | 'Always';
+  provideClusterInfo?: boolean;
+}
 
 export interface ClusterAccess {
   cluster: Cluster;
@@ -47,10 +68,12 @@ export async function findCluster(environment: Environment): Promise<ClusterAcce
       context.cluster,
     ),
     user: context.user
-      ? named(
-          'user',
-          files.flatMap((file) => file.users),
-          context.user,
+      ? usable(
+          named(
+            'user',
+            files.flatMap((file) => file.users),
+            context.user,
+          ),
         )
       : { name: '' },
     namespace: context.namespace,
@@ -59,9 +82,19 @@ export async function findCluster(environment: Environment): Promise<ClusterAcce
 
 interface Kubeconfig {
   current?: string;
-  contexts: Context[];
+  contexts: library.Context[];
   clusters: Cluster[];
   users: User[];
+}
+
+/** What the library leaves out of a user. */
+interface WrittenUser {
+  tokenFile?: string;
+  exec?: ExecConfig;
+  as?: string;
+  'as-uid'?: string;
+  'as-groups'?: string[];
+  'as-user-extra'?: Record<string, string[]>;
 }
 
 async function readKubeconfig(path: string): Promise<Kubeconfig> {
@@ -72,22 +105,66 @@ async function readKubeconfig(path: string): Promise<Kubeconfig> {
     const file = (parse(readFileSync(path, 'utf8'), { prettyErrors: false }) ?? {}) as {
       'current-context'?: string;
       contexts?: unknown;
-      clusters?: unknown;
-      users?: { user?: { tokenFile?: string } }[];
+      clusters?: { cluster: { extensions?: { name: string; extension: unknown }[] } }[];
+      users?: { user?: WrittenUser }[];
     };
     return {
       current: file['current-context'],
       contexts: newContexts(file.contexts),
-      clusters: newClusters(file.clusters).map((cluster) => ({ ...cluster, caFile: beside(cluster.caFile) })),
+      clusters: newClusters(file.clusters).map((cluster, index) => ({
+        ...cluster,
+        caFile: beside(cluster.caFile),
+        pluginConfig: file.clusters?.[index]?.cluster.extensions?.find(
+          ({ name }) => name === PLUGIN_EXTENSION,
+        )?.extension,
+      })),
       users: newUsers(file.users).map((user, index) => ({
         ...user,
-        ...fromTokenFile(beside(file.users?.[index]?.user?.tokenFile)),
+        ...restOfUser(file.users?.[index]?.user ?? {}, dirname(path)),
         certFile: beside(user.certFile),
         keyFile: beside(user.keyFile),
       })),
     };
   } catch (error) {
     throw new KubeconfigError(`The kubeconfig ${path} cannot be read: ${(error as Error).message}`);
+  }
+}
+
+function restOfUser(written: WrittenUser, folder: string): Partial<User> {
+  const { tokenFile, exec, as: user, 'as-uid': uid, 'as-groups': groups, 'as-user-extra': extra } = written;
+  const isImpersonating = user || uid || groups?.length || Object.keys(extra ?? {}).length > 0;
+  return {
+    ...fromTokenFile(tokenFile && resolve(folder, tokenFile)),
+    // A bare name is looked for on the PATH.
+    exec: exec?.command?.includes(sep) ? { ...exec, command: resolve(folder, exec.command) } : exec,
+    impersonate: isImpersonating ? { user: user ?? '', uid, groups, extra } : undefined,
+  };
+}
+
+/** Only the user in use has to make sense. */
+function usable(user: User): User {
+  const refuse = (fault: string): never => {
+    throw new KubeconfigError(`The kubeconfig's user "${user.name}" ${fault}`);
+  };
+  if (user.exec && !user.exec.command) refuse('has an exec without a command');
+  if (user.impersonate?.user === '') refuse('has as-groups, as-uid or as-user-extra, but no as');
+  const { groups, extra } = user.impersonate ?? {};
+  const lists = [user.exec?.args, groups, ...Object.values(extra ?? {})];
+  if (
+    !lists.every((list) => !list || (Array.isArray(list) && list.every((one) => typeof one === 'string')))
+  ) {
+    refuse('needs lists of strings in exec.args, as-groups and as-user-extra');
+  }
+  return user;
+}
+
+/** A certificate or key, which a kubeconfig gives in either of two ways. */
+export function pem(base64: string | undefined, file: string | undefined): string | undefined {
+  if (base64) return Buffer.from(base64, 'base64').toString();
+  try {
+    return file && readFileSync(file, 'utf8');
+  } catch (error) {
+    throw new KubeconfigError(`The kubeconfig names a file that cannot be read: ${(error as Error).message}`);
   }
 }
 

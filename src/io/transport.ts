@@ -2,7 +2,7 @@ import type { Dispatcher } from 'undici';
 import { JsonError, parseJson } from '../engine/json.ts';
 import type { HttpReply, TlsOptions } from '../engine/requests.ts';
 import { Unreachable } from '../engine/verdict.ts';
-import { ConnectError, RefusedAddress } from './dialer.ts';
+import { ConnectError, ProxyUnreachable, RefusedAddress, tunnelRefusal } from './connect-errors.ts';
 import { weigh, WIDEST } from './reply-limits.ts';
 import type { ReplyLimit } from './reply-limits.ts';
 
@@ -14,6 +14,7 @@ export interface Outgoing {
   headers: Record<string, string>;
   body?: string;
   tls?: TlsOptions;
+  proxy?: string;
   /** Milliseconds for the whole exchange. */
   timeout: number;
   intake?: Intake;
@@ -62,8 +63,13 @@ export class TooLarge extends NoAnswer {
 
 export const TIMED_OUT = 'did not answer in time';
 
-export function undiciTransport(dispatcherFor: (tls?: TlsOptions) => Dispatcher): Transport {
-  return ({ origin, path, method, headers, body, tls, timeout, intake = { limit: WIDEST } }) =>
+/** A header with several values is sent once for each. */
+type Repeating = Omit<Outgoing, 'headers'> & { headers: Record<string, string | string[]> };
+
+export function undiciTransport(
+  dispatcherFor: (tls?: TlsOptions, proxy?: string) => Dispatcher,
+): (request: Repeating) => Promise<Incoming> {
+  return ({ origin, path, method, headers, body, tls, proxy, timeout, intake = { limit: WIDEST } }) =>
     // undici's lowest level: no stream and no abort signal for each of the small replies that are the rule.
     new Promise((resolve, reject) => {
       let exchange: Dispatcher.DispatchController | undefined;
@@ -81,7 +87,7 @@ export function undiciTransport(dispatcherFor: (tls?: TlsOptions) => Dispatcher)
       };
       const timer = setTimeout(() => fail(new NoAnswer(TIMED_OUT, { timedOut: true })), timeout);
 
-      dispatcherFor(tls).dispatch(
+      dispatcherFor(tls, proxy).dispatch(
         { origin, path, method, headers, body, idempotent: false },
         {
           onRequestStart(controller) {
@@ -118,6 +124,7 @@ export function decode(
   { status, headers, body }: Incoming,
   { limit, hold }: Intake = { limit: WIDEST },
 ): HttpReply {
+  if (status === 407) throw refusedByProxy(status);
   if (body === '') return { status, headers };
   if (body.length > limit.bytes) throw new TooLarge(limit);
   const beforeBuilding = (values: number): void => hold?.(weigh(body.length, values, limit));
@@ -136,10 +143,12 @@ const BY_CODE: Record<string, string> = {
   ENOTFOUND: 'has a host name that does not resolve',
   EAI_AGAIN: 'has a host name that does not resolve',
   UND_ERR_CONNECT_TIMEOUT: TIMED_OUT,
+  UND_ERR_HEADERS_TIMEOUT: TIMED_OUT,
   ETIMEDOUT: TIMED_OUT,
   ECONNRESET: 'broke off the connection',
   EPIPE: 'broke off the connection',
   UND_ERR_SOCKET: 'broke off the connection',
+  UND_ERR_PRX_CONN: 'cannot be reached: its proxy broke off the connection',
   UND_ERR_RES_CONTENT_LENGTH_MISMATCH: 'broke off the connection',
   UND_ERR_INVALID_ARG: 'cannot be sent this request: its path or a header holds a forbidden character',
   CERT_HAS_EXPIRED: 'has an expired certificate',
@@ -151,8 +160,21 @@ const BY_CODE: Record<string, string> = {
   UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
 };
 
+function refusedByProxy(status: number | string): NoAnswer {
+  return new NoAnswer(`cannot be reached: its proxy answered ${status}`, { sent: false });
+}
+
 /** Node's own messages hold ports and addresses that vary, so only the code is used. */
 export function explain(error: Error, sent: boolean): NoAnswer {
+  const status = tunnelRefusal(error);
+  if (status) return refusedByProxy(status);
+  if (error instanceof ProxyUnreachable) {
+    const fault = explain(error.cause as Error, false);
+    // A timeout keeps its words, which are also those of failing fast.
+    return fault.timedOut
+      ? fault
+      : new NoAnswer(`cannot be reached: its proxy ${fault.message}`, { sent: false });
+  }
   const cause = (error instanceof ConnectError ? error.cause : error) as Error & { code?: string };
   if (cause instanceof RefusedAddress) return new NoAnswer(`is refused: ${cause.message}`, { sent });
   const code = cause.code ?? cause.name;

@@ -1,5 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { destination, parseDetour, refusedAddress, refusedUrl } from '../../src/io/address.ts';
+import {
+  destination,
+  parseDetour,
+  refusedAddress,
+  refusedThroughProxy,
+  refusedUrl,
+} from '../../src/io/address.ts';
 
 // Only the pure check is tested: nothing is ever sent to these addresses.
 describe("a tenant's URL", () => {
@@ -27,6 +33,27 @@ describe("a tenant's URL", () => {
 
   it('is judged again by what its name resolves to, zone and all', () => {
     expect(refusedAddress('fe80::1%eth0')).toContain('link-local');
+  });
+});
+
+describe('a host that a proxy would be asked for', () => {
+  it.each([
+    ['169.254.1.1', []],
+    ['[fe80::1]', []],
+    ['broker.test', ['10.0.0.1', '169.254.1.1']],
+    ['broker.test', ['::ffff:169.254.1.1']],
+    ['Metadata.Google.Internal.', []],
+    ['instance-data.eu-west-1.compute.internal', []],
+  ])('is refused as %s, resolving to %j', (host, addresses) => {
+    expect(refusedThroughProxy(host, addresses)).toContain('link-local');
+  });
+
+  it.each([
+    ['broker.test', ['10.0.0.1']],
+    ['broker.test', []],
+    ['metadata.shop.svc', []],
+  ])('passes as %s, resolving to %j', (host, addresses) => {
+    expect(refusedThroughProxy(host, addresses)).toBeUndefined();
   });
 });
 

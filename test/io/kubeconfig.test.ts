@@ -1,14 +1,11 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { connect } from 'node:net';
 import { delimiter, join } from 'node:path';
-import { pipeline } from 'node:stream';
 import { expect, it, onTestFinished } from 'vitest';
 import { connectToApiServer } from '../../src/io/api-server.ts';
 import { findCluster } from '../../src/io/kubeconfig.ts';
 import { jsonReply, serveSimulator } from '../../src/sandbox/simulator.ts';
 import { newCredentials } from '../../src/server/hook-secret.ts';
 import { folderWith } from '../support/cli.ts';
+import { startForwardProxy } from '../support/forward-proxy.ts';
 
 const PLUGIN = 'console.log(JSON.stringify({ status: { token: "from-a-plugin" } }))';
 
@@ -51,24 +48,14 @@ it.each([
 it("a cluster's proxy-url is tunnelled through", async () => {
   const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('127.0.0.1', Date.now());
   const server = await serveSimulator({ handle: () => jsonReply(200, 'through') }, { tls: { cert, key } });
-  const { host, port } = new URL(server.url);
-  const tunnels = [];
-  const proxy = createServer().on('connect', ({ url }, client) => {
-    tunnels.push(url);
-    client.write('HTTP/1.1 200 OK\r\n\r\n');
-    pipeline(client, connect(Number(port), '127.0.0.1'), client, () => {});
-  });
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close());
-  onTestFinished(() => void proxy.close());
-
-  const proxyUrl = `http://127.0.0.1:${proxy.address().port}`;
+  const { url: proxyUrl, asked } = await startForwardProxy();
   const ask = await connectToApiServer({
     cluster: { server: server.url, caData: btoa(cert), proxyUrl },
     user: {},
   });
   const reply = await ask({ method: 'GET', path: '/api', headers: {}, timeout: 30_000 });
-  expect([reply.body, tunnels]).toEqual(['"through"', [host]]);
+  expect([reply.body, ...asked]).toEqual(['"through"', `CONNECT ${new URL(server.url).host}`]);
 });
 
 it('a broken kubeconfig is named, and not quoted', async () => {

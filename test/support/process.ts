@@ -9,6 +9,14 @@ import { basename, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { eventually, Hopeless } from './eventually.ts';
 
+/** This machine's own proxy settings. A program under test gets them only if they are passed in `env`. */
+export const OWN_PROXIES = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => /^(https?|no)_proxy$/i.test(name)),
+);
+
+const inherited = () =>
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => !(name in OWN_PROXIES)));
+
 /**
  * Starts a long-running program in a process group of its own. `env` adds to this process's.
  * `user` is `{ uid, gid }`. The group ends with this process, however that ends.
@@ -21,7 +29,7 @@ export function startProcess(
   const child = spawn(command, args, {
     cwd,
     ...user,
-    env: { ...process.env, ...env },
+    env: { ...inherited(), ...env },
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
@@ -91,7 +99,7 @@ export async function run(
   args = [],
   { input = '', env = {}, cwd = process.cwd(), user = {}, timeout = 200_000 } = {},
 ) {
-  const child = spawn(command, args, { ...user, cwd, env: { ...process.env, ...env }, timeout });
+  const child = spawn(command, args, { ...user, cwd, env: { ...inherited(), ...env }, timeout });
   // A program may exit without reading its input; its exit code tells the story.
   child.stdin.on('error', () => {}).end(input);
   const [[code], stdout, stderr] = await Promise.all([

@@ -1,18 +1,15 @@
-import type { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 // The entry point, which also gives the dialer's dispatchers their `request`.
-import { buildConnector, Client } from 'undici';
+import 'undici';
 import type { Dispatcher } from 'undici';
 import { refusedUrl } from '../address.ts';
-import { ConnectError, RefusedAddress, trusting } from '../dialer.ts';
+import { ConnectError, RefusedAddress } from '../connect-errors.ts';
 import type { Dialer } from '../dialer.ts';
 import { explain } from '../transport.ts';
 import { Refusal } from './limits.ts';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
-
-class TunnelRefused extends Error {}
 
 interface Download {
   url: URL;
@@ -37,8 +34,7 @@ export async function download(
       request.signal.throwIfAborted();
       const cause = error instanceof ConnectError ? error.cause : error;
       if (cause instanceof RefusedAddress) throw new Refusal(cause.message);
-      if (error instanceof TunnelRefused) throw error;
-      throw new Error(`the server${request.proxy ? ' or its proxy' : ''} ${explain(error, false).message}`);
+      throw new Error(`the server ${explain(error, false).message}`);
     });
     // The caller may stop reading at any point, which undici reports as an error on the body.
     response.body.on('error', () => {});
@@ -55,38 +51,11 @@ export async function download(
 
 function send(dialer: Dialer, request: Download): Promise<Dispatcher.ResponseData> {
   const { url, method = 'GET', body, signal } = request;
-  const headers = { 'user-agent': 'hawser', ...request.headers, ...credentials('authorization', url) };
-  const direct = { origin: url.origin, path: url.pathname + url.search, method, headers, body, signal };
-  if (request.proxy === undefined) return dialer.dispatcher().request(direct);
-
-  const proxy = new URL(request.proxy);
-  if (url.protocol === 'https:') return tunnel(dialer, proxy, request).request({ ...direct, reset: true });
-  return dialer.dispatcher().request({
-    ...direct,
-    origin: proxy.origin,
-    path: url.origin + direct.path,
-    headers: { ...headers, host: url.host, ...credentials('proxy-authorization', proxy) },
-  });
-}
-
-/** undici's own ProxyAgent would reach the proxy without the dialer, and so without its address check. */
-function tunnel(dialer: Dialer, proxy: URL, { url, signal }: Download): Dispatcher {
-  const authority = `${url.hostname}:${url.port || 443}`;
-  const headers = { host: authority, ...credentials('proxy-authorization', proxy) };
-  const secure = buildConnector({ secureContext: trusting([dialer.options.extraRoots], {}) });
-  return new Client(url.origin, {
-    connect(options, callback) {
-      dialer
-        .dispatcher()
-        .connect({ origin: proxy.origin, path: authority, headers, signal }, (error, opened) => {
-          if (error) return callback(error, null);
-          if (opened.statusCode === 200)
-            return secure({ ...options, httpSocket: opened.socket as Socket }, callback);
-          opened.socket.on('error', () => {}).destroy();
-          callback(new TunnelRefused(`the proxy answered ${opened.statusCode}`), null);
-        });
-    },
-  });
+  const headers = { 'user-agent': 'hawser', ...request.headers, ...credentials(url) };
+  const path = url.pathname + url.search;
+  return dialer
+    .dispatcher({}, request.proxy)
+    .request({ origin: url.origin, path, method, headers, body, signal });
 }
 
 function redirected(from: URL, location: string): URL {
@@ -103,7 +72,7 @@ function redirected(from: URL, location: string): URL {
   return to;
 }
 
-function credentials(header: string, { username, password }: URL): Record<string, string> {
+function credentials({ username, password }: URL): Record<string, string> {
   if (username === '' && password === '') return {};
-  return { [header]: `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}` };
+  return { authorization: `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}` };
 }

@@ -4,10 +4,15 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { folderWith, NO_CLUSTER } from '../../support/cli.ts';
 import { given, imageEnvironment, stages } from '../../support/dockerfile.ts';
 import { lacks, programPath, ROOT } from '../../support/needs.ts';
-import { freePort, output, startProcess, temporaryFolder } from '../../support/process.ts';
+import { freePort, output, OWN_PROXIES, startProcess, temporaryFolder } from '../../support/process.ts';
 import { answersOk } from '../../support/service.ts';
 
-const NPM = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
+const NPM = {
+  ...OWN_PROXIES,
+  npm_config_prefer_offline: 'true',
+  npm_config_audit: 'false',
+  npm_config_fund: 'false',
+};
 // Beside the other tests' servers, an install gets a small share of the processors.
 const PATIENTLY = { timeout: 600_000 };
 const npm = (args, cwd) => output('npm', args, { cwd, env: NPM, ...PATIENTLY });
