@@ -392,5 +392,16 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
     for (const object of topology) await cluster.delete(object);
     await expectGone(topology);
     expect(recorder.writes().slice(writes)).toEqual([]);
+
+    // The manual's way to end the trial.
+    const trial = objects.filter(({ metadata }) => metadata.name.startsWith('certificate-only'));
+    const user = trial.find(({ kind }) => kind === 'User');
+    await cluster.apply(trial);
+    await expectReady(user);
+    const trialFile = file('trial.yaml', trial.map(stringifyJson).join('\n'));
+    await cluster.kubectl(['annotate', '-f', trialFile, 'hawser.dev/deletion-policy-']);
+    await cluster.delete(user);
+    await expectGone(user);
+    expect(await read('users/certificate-only')).toBeUndefined();
   });
 });
