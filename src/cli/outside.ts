@@ -39,8 +39,12 @@ export async function reachOutside(
   const transport = undiciTransport((tls, proxy) => dialer.dispatcher(tls, proxy));
   const helm = lazyHelm(settings, dialer, within);
   // Fetched chart sources are on disk.
-  process.once('beforeExit', () => void helm.close());
-  return { cluster, world: (meter) => createWorld({ transport, apiServer, helm, meter }) };
+  atEnd(() => helm.close());
+  return { cluster, world: (meter) => createWorld({ transport, apiServer, helm, meter, atEnd }) };
+}
+
+function atEnd(task: () => Promise<void>): void {
+  process.once('beforeExit', () => void task());
 }
 
 function extraRoots(settings: Settings): string | undefined {

@@ -35,6 +35,8 @@ export interface HttpRequest {
   /** Sent as JSON, with exact integers. */
   body?: unknown;
   tls?: TlsOptions;
+  /** The URL of a proxy, in place of what the environment says. */
+  proxy?: string;
   /** Milliseconds, 5,000 when absent, and in a check at most 7,000. */
   timeout?: number;
   budget?: Budget;
@@ -72,6 +74,27 @@ export interface HttpRead extends HttpRequest {
   isList?: boolean;
   /** The reply to another check's read will do if that began at this time or later, whatever was written since. */
   sharedSince?: number;
+  /** Makes this a login: a POST, but a read in spirit. */
+  session?: Session;
+}
+
+/**
+ * A replica keeps one token for each key, and answers further logins with the reply that brought it. It logs
+ * out of a token when it has the next, and when it ends.
+ */
+export interface Session {
+  key: string;
+  /** Milliseconds after which the token is replaced. */
+  maxAge: number;
+  /** A token that did not work. Any other is then good enough, whatever its age. */
+  refused?: string;
+  /** The keys that lead to the token in the reply. */
+  tokenAt: string[];
+  /** The header in which the token is sent. */
+  header: string;
+  /** Tells which token the upstream was sent. A proxy may put its own in, which must not be logged out. */
+  lookup: { url: string; tokenAt: string[] };
+  logoutUrl: string;
 }
 
 export interface HttpWrite extends HttpRequest {

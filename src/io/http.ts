@@ -116,6 +116,7 @@ function prepare({
   basicAuth,
   body,
   tls,
+  proxy,
   timeout,
 }: HttpRead | HttpWrite): Outgoing {
   // Cut from the text: `URL` would resolve `%2E` as a path segment, and so address something else.
@@ -141,6 +142,7 @@ function prepare({
     },
     body: body === undefined ? undefined : stringifyJson(body),
     tls,
+    proxy,
     timeout: timeout ?? DEFAULT_TIMEOUT,
   };
 }

@@ -10,6 +10,7 @@ import { HttpClient } from './http.ts';
 import type { Meter } from './http.ts';
 import { KubernetesClient } from './kubernetes.ts';
 import type { ApiServer } from './kubernetes.ts';
+import { Sessions } from './sessions.ts';
 import type { Transport } from './transport.ts';
 
 interface WorldParts {
@@ -18,17 +19,31 @@ interface WorldParts {
   helm?: Helm;
   clock?: Clock;
   meter?: Meter;
+  /** Is handed what has to be done before the process ends. */
+  atEnd?(this: void, task: () => Promise<void>): void;
 }
 
-export function createWorld({ transport, apiServer, helm, clock = systemClock, meter }: WorldParts): World {
+export function createWorld({
+  transport,
+  apiServer,
+  helm,
+  clock = systemClock,
+  meter,
+  atEnd,
+}: WorldParts): World {
   const http = new HttpClient(transport, clock, meter);
   const kubernetes = new KubernetesClient(apiServer, clock, meter);
+  const sessions = new Sessions(http, clock);
+  atEnd?.(() => sessions.close());
   return {
     now: clock.now,
     randomBytes: pooledRandomBytes(),
     perform(request, terms) {
       switch (request.type) {
         case 'http-read':
+          return request.session
+            ? sessions.logIn(request, request.session, terms)
+            : http.perform(request, terms);
         case 'http-write':
           return http.perform(request, terms);
         case 'kube-read':

@@ -2,6 +2,7 @@ import { MIN_INTERVAL, type DeletionPolicy } from '../../engine/controls.ts';
 import { parseDuration } from '../../engine/duration.ts';
 import { commaList } from '../../engine/lists.ts';
 import { SettingError, type Setting, type Settings } from '../../engine/provider.ts';
+import { PROXY_FORMS, proxyUrl } from '../../engine/proxy-url.ts';
 import { defaultDeletionPolicy } from '../../engine/settings.ts';
 
 export interface Options {
@@ -18,6 +19,9 @@ export interface Options {
 
 export interface VaultOptions {
   address: string;
+  /** The URL of an HTTP proxy for Vault alone. */
+  proxy?: string;
+  followsRedirects: boolean;
   /** What may be read, and for which namespace; see `isPathAllowed`. */
   paths: string[];
   role: string;
@@ -80,8 +84,15 @@ function domainSuffix(settings: Settings): string {
 
 function vaultOptions(settings: Settings): VaultOptions | undefined {
   const env = (name: string): string | undefined => settings.env(name) || undefined;
-  const address = env('VAULT_ADDR');
-  if (!address) return undefined;
+  const addressName = ['VAULT_AGENT_ADDR', 'VAULT_ADDR'].find(env);
+  if (!addressName) return undefined;
+  const address = settings.env(addressName)?.trim() ?? '';
+  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+    throw new SettingError(`${addressName} must be an http or https URL`);
+  }
+  const proxyName = ['VAULT_PROXY_ADDR', 'VAULT_HTTP_PROXY'].find(env);
+  const proxy = proxyName && proxyUrl(env(proxyName) ?? '')?.href;
+  if (proxyName && !proxy) throw new SettingError(`${proxyName} must be ${PROXY_FORMS}`);
   if (isTrue(env('VAULT_SKIP_VERIFY')) || (env('VAULT_CAPATH') && !env('VAULT_CACERT'))) {
     throw new SettingError(
       "VAULT_SKIP_VERIFY and VAULT_CAPATH are not supported; name Vault's CA in VAULT_CACERT",
@@ -89,6 +100,8 @@ function vaultOptions(settings: Settings): VaultOptions | undefined {
   }
   return {
     address: address.replace(/\/+$/, ''),
+    proxy,
+    followsRedirects: !isTrue(env('VAULT_DISABLE_REDIRECTS')),
     paths: settings.list(VAULT_PATHS),
     role: env('OPERATOR_VAULT_ROLE') ?? 'messaging-topology-operator',
     authPath: env('OPERATOR_VAULT_AUTH_PATH') ?? 'auth/kubernetes',

@@ -30,6 +30,7 @@ export async function startVault(cluster) {
     });
     const text = await reply.text();
     if (statusCode >= 300) throw new Error(`${method} ${path}: ${statusCode} ${text}`);
+    return text && JSON.parse(text);
   }
   await program.until(() => api('GET', 'secret/config'));
 
