@@ -1,4 +1,4 @@
-import type { ChartRead, HelmWrite } from './helm.ts';
+import type { ChartRead, CrdRead, HelmWrite } from './helm.ts';
 import type { Json } from './json.ts';
 import type { MemoryChange } from './memory.ts';
 import type { Resource } from './objects.ts';
@@ -15,7 +15,7 @@ export type Read = OutsideRead | Conceal;
 export type Write = OutsideWrite | Remember | Announce;
 
 /** The requests that a `World` carries out. The engine answers the others itself. */
-export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | Pause;
+export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | CrdRead | Pause;
 export type OutsideWrite = HttpWrite | KubeWrite | HelmWrite;
 
 export interface Login {

@@ -50,8 +50,10 @@ export function createWorld({
         case 'kube-write':
           return kubernetes.perform(request, terms);
         case 'chart':
+        case 'chart-crds':
         case 'helm':
           if (!helm) throw new Error('This world has no Helm');
+          if (request.type === 'chart-crds') return helm.readCrds(request);
           return request.type === 'chart' ? helm.read(request) : helm.run(request, terms.signal);
         case 'pause':
           return clock.sleep(request.milliseconds);

@@ -2,16 +2,26 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { copyFile, mkdir, readFile, readdir, realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
-import { parse as parseYaml } from 'yaml';
+import { readHelmYaml } from '../../engine/helm-yaml.ts';
+import { isObject } from '../../engine/json.ts';
+import type { JsonObject } from '../../engine/json.ts';
+import { helmIgnore } from './ignore.ts';
+import type { Ignores } from './ignore.ts';
 import { type Limits, Allowance, Refusal, quoted } from './limits.ts';
 
 const MAX_CHART_YAML_BYTES = 1024 * 1024;
+const MAX_CHART_YAML_VALUES = 100_000;
+const MAX_IGNORE_BYTES = 64 * 1024;
+const MAX_POINTER_BYTES = 1024;
+const LFS_POINTER = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\n[^]*^oid sha256:/m;
 
 interface ChartFile {
   /** Where it is on disk, with links resolved. */
   origin: string;
   hash: string;
   size: number;
+  /** By `.helmignore`. It still counts in the digest, which releases have stored. */
+  ignored: boolean;
 }
 
 export interface ChartFiles {
@@ -19,6 +29,18 @@ export interface ChartFiles {
   name: string;
   /** By their paths inside the chart. */
   files: Map<string, ChartFile>;
+  /** What stands in for content that a fetch does not bring, by path: `a git submodule`. */
+  standIns: Map<string, string>;
+}
+
+interface Bounds {
+  root: string;
+  rootName: string;
+  limits: Limits;
+  /** It is as `helm package` made it, so its `.helmignore` has had its say. */
+  isPackaged?: boolean;
+  /** Their folders on disk, which are empty. */
+  submodules?: readonly string[];
 }
 
 export function isInside(root: string, path: string): boolean {
@@ -31,12 +53,16 @@ export function isInside(root: string, path: string): boolean {
  */
 export async function scanChart(
   folder: string,
-  { root, rootName, limits }: { root: string; rootName: string; limits: Limits },
+  { root, rootName, limits, isPackaged, submodules = [] }: Bounds,
 ): Promise<ChartFiles> {
   const allowance = new Allowance(limits);
   const files = new Map<string, ChartFile>();
+  const standIns = new Map<string, string>();
+  const submodule = submodules.find((one) => isInside(one, folder));
+  if (submodule) throw notFetched(relative(root, submodule), 'a git submodule');
+  const ignores = isPackaged ? () => false : await ignoreRules(folder, root);
 
-  async function visit(onDisk: string, path: string, ancestors: string[]): Promise<void> {
+  async function visit(onDisk: string, path: string, ancestors: string[], within = false): Promise<void> {
     allowance.entry();
     const subject = path === '' ? 'the path to the chart' : `the link ${quoted(path)}`;
     const origin = await realpath(onDisk).catch(() => undefined);
@@ -47,20 +73,39 @@ export async function scanChart(
     if (ancestors.includes(origin)) throw new Refusal(`${subject} makes a loop`);
 
     const stats = await stat(origin);
+    const ignored = within || (path !== '' && ignores(path, stats.isDirectory()));
     if (stats.isFile()) {
       allowance.unpacked(stats.size);
-      files.set(path, { origin, hash: await hashOf(origin), size: stats.size });
+      files.set(path, { origin, hash: await hashOf(origin), size: stats.size, ignored });
+      const mayPoint = !ignored && !isPackaged && stats.size <= MAX_POINTER_BYTES;
+      if (mayPoint && LFS_POINTER.exec(await readFile(origin, 'utf8'))?.index === 0)
+        standIns.set(path, 'a Git LFS pointer');
     } else if (stats.isDirectory()) {
+      if (!ignored && submodules.includes(origin)) standIns.set(path, 'a git submodule');
       // A ConfigMap volume keeps its versions in folders named `..data` and the like.
       const names = (await readdir(origin)).filter((name) => name !== '.git' && !name.startsWith('..'));
-      for (const name of names) await visit(join(origin, name), join(path, name), [...ancestors, origin]);
+      for (const name of names)
+        await visit(join(origin, name), join(path, name), [...ancestors, origin], ignored);
     } else {
       throw new Refusal(`${quoted(path)} is not a file, a folder or a link`);
     }
   }
 
   await visit(folder, '', []);
-  return { name: await chartName(files.get('Chart.yaml')), files };
+  return { name: nameIn(await readChartYaml(files)), files, standIns };
+}
+
+export function notFetched(path: string, what: string): Refusal {
+  return new Refusal(`${quoted(path)} is ${what}, whose content Hawser does not fetch`);
+}
+
+async function ignoreRules(folder: string, root: string): Promise<Ignores> {
+  const file = await realpath(join(folder, '.helmignore')).catch(() => undefined);
+  // The scan refuses one that leads out of the root, or is no file.
+  const stats = file && isInside(root, file) ? await stat(file) : undefined;
+  if (!file || !stats?.isFile()) return helmIgnore('');
+  if (stats.size > MAX_IGNORE_BYTES) throw new Refusal('.helmignore is past the limit of 64 KiB');
+  return helmIgnore(await readFile(file, 'utf8'));
 }
 
 export function hasSubchart(chart: ChartFiles, name: string): boolean {
@@ -69,9 +114,22 @@ export function hasSubchart(chart: ChartFiles, name: string): boolean {
 
 /** A subchart replaces a vendored one of its name, and leaves the others. */
 export function withSubchart(chart: ChartFiles, subchart: ChartFiles): ChartFiles {
-  const kept = [...chart.files].filter(([path]) => !belongsToSubchart(path, subchart.name));
-  const added = [...subchart.files].map(([path, file]) => [`charts/${subchart.name}/${path}`, file] as const);
-  return { name: chart.name, files: new Map([...kept, ...added]) };
+  const { name } = subchart;
+  const merged = <T>(own: Map<string, T>, added: Map<string, T>): Map<string, T> =>
+    new Map([
+      ...[...own].filter(([path]) => !belongsToSubchart(path, name) && path !== `charts/${name}`),
+      ...[...added].map(([path, one]) => [`charts/${name}/${path}`, one] as const),
+    ]);
+  return {
+    name: chart.name,
+    files: merged(chart.files, subchart.files),
+    standIns: merged(chart.standIns, subchart.standIns),
+  };
+}
+
+/** The files that Helm is to see. */
+export function contentOf({ files }: ChartFiles): [string, ChartFile][] {
+  return [...files].filter(([, { ignored }]) => !ignored);
 }
 
 /** Depends on paths and contents alone: packing the same chart again changes nothing. */
@@ -81,7 +139,7 @@ export function digestOf({ files }: ChartFiles): string {
   return hash.digest('hex');
 }
 
-export async function copyChart({ files }: ChartFiles, folder: string): Promise<void> {
+export async function copyFiles(files: readonly [string, ChartFile][], folder: string): Promise<void> {
   for (const [path, { origin, hash }] of files) {
     const copy = join(folder, path);
     await mkdir(dirname(copy), { recursive: true });
@@ -105,16 +163,23 @@ async function hashOf(file: string): Promise<string> {
   return hash.digest('hex');
 }
 
-async function chartName(file: ChartFile | undefined): Promise<string> {
+export async function readChartYaml(files: ChartFiles['files']): Promise<JsonObject> {
+  const file = files.get('Chart.yaml');
   if (!file) throw new Refusal('there is no Chart.yaml at source.subpath');
   if (file.size > MAX_CHART_YAML_BYTES) throw new Refusal('Chart.yaml is past the limit of 1 MiB');
   const text = await readFile(file.origin, 'utf8');
-  let name: unknown;
+  let left = MAX_CHART_YAML_VALUES;
   try {
-    name = (parseYaml(text, { uniqueKeys: false, logLevel: 'error' }) as { name?: unknown } | null)?.name;
+    const metadata = readHelmYaml(text, (_, values) => {
+      if ((left -= values) < 0) throw new Error('too many values');
+    });
+    return isObject(metadata) ? metadata : {};
   } catch {
     throw new Refusal('Chart.yaml is not valid YAML');
   }
+}
+
+function nameIn({ name }: JsonObject): string {
   // The name becomes a folder when the chart is a subchart.
   if (typeof name === 'string' && /^\w[\w.-]*$/.test(name)) return name;
   throw new Refusal('Chart.yaml has no usable name');

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { GitSource, TarSource } from '../../engine/chart-source.ts';
 import { scanChart } from './chart-files.ts';
 import type { ChartFiles } from './chart-files.ts';
@@ -38,7 +38,7 @@ export class Checkout {
       const recent = this.#last && this.#last.begunAt > askedAt ? this.#last : undefined;
       if (recent?.failure) throw recent.failure.error;
       const copy = (recent && this.#copy) ?? (await this.#fetch(source));
-      return copy.charts.get(source.subpath) ?? this.#scan(copy, source.subpath);
+      return copy.charts.get(source.subpath) ?? this.#scan(copy, source);
     });
   }
 
@@ -80,10 +80,18 @@ export class Checkout {
     }
   }
 
-  async #scan(copy: Copy, subpath: string): Promise<Chart> {
-    const bounds = { root: copy.folder, rootName: 'the source', limits: this.#options.limits };
+  async #scan(copy: Copy, { type, subpath }: TarSource | GitSource): Promise<Chart> {
+    const folder = resolve(join(copy.folder, subpath));
+    const bounds = {
+      root: copy.folder,
+      rootName: 'the source',
+      limits: this.#options.limits,
+      // The one layout that Helm itself takes as an archive.
+      isPackaged: type === 'tar' && dirname(folder) === copy.folder,
+      submodules: copy.submodules?.map((path) => join(copy.folder, path)),
+    };
     try {
-      const chart = { ...(await scanChart(join(copy.folder, subpath), bounds)), commit: copy.commit };
+      const chart = { ...(await scanChart(folder, bounds)), commit: copy.commit };
       copy.charts.set(subpath, chart);
       return chart;
     } catch (error) {

@@ -2,18 +2,25 @@ import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import type { HelmUpgrade, HelmWrite } from '../../engine/helm.ts';
+import type { HelmDeploy, HelmWrite } from '../../engine/helm.ts';
+import { exactIntegerFlags } from './values.ts';
 
 const POD_CREDENTIALS = '/var/run/secrets/kubernetes.io/serviceaccount';
 
-/** A tenant's text is either joined to its flag or stands after `--`. Values are never arguments. */
-export function helmArguments(request: HelmWrite, chartFolder: string): string[] {
+/** A tenant's text is either joined to its flag or stands after `--`. Values go to standard input. */
+export function helmArguments(request: HelmWrite, chart: string): string[] {
   const { command, release, namespace, as, timeoutSeconds } = request;
   const common = [command, `--namespace=${namespace}`, `--timeout=${timeoutSeconds}s`];
   if (as !== undefined) common.push(`--kube-as-user=${as}`);
   switch (request.command) {
-    case 'upgrade':
-      return [...common, ...upgradeFlags(request), '--', release, chartFolder];
+    case 'install':
+      // Helm would apply the CRDs over those that exist.
+      return [...common, '--replace', '--skip-crds', ...deployFlags(request), '--', release, chart];
+    case 'upgrade': {
+      // Without a reset, empty values mean the last revision's.
+      const own = ['--reset-values', `--history-max=${request.historyMax}`];
+      return [...common, ...own, ...deployFlags(request), '--', release, chart];
+    }
     case 'uninstall':
       return [...common, '--ignore-not-found', '--keep-history', '--', release];
     case 'test':
@@ -21,19 +28,17 @@ export function helmArguments(request: HelmWrite, chartFolder: string): string[]
   }
 }
 
-function upgradeFlags({ labels, historyMax, wait, hooks, replace, takeOwnership }: HelmUpgrade): string[] {
+function deployFlags(request: HelmDeploy): string[] {
+  const { values, labels, serverSide, wait, hooks, replace, takeOwnership } = request;
   return [
-    '--install',
-    // Without it, empty values mean the last revision's.
-    '--reset-values',
     '--values=-',
-    `--history-max=${historyMax}`,
+    ...exactIntegerFlags(values),
     ...Object.entries(labels).map(([name, value]) => `--labels=${name}=${value}`),
-    // Unforced, another writer's edit to any field fails the upgrade. The method is spelt out because
-    // Helm would keep the last revision's, and each way of forcing is refused under the other method.
-    ...(replace ? ['--force-replace', '--server-side=false'] : ['--force-conflicts', '--server-side=true']),
-    // The API server validates an apply strictly. Helm spends a third of a small install on finding that out.
-    ...(replace ? [] : ['--disable-openapi-validation']),
+    `--server-side=${serverSide}`,
+    // Unforced, another writer's edit to any field fails the upgrade. And the API server validates an
+    // apply strictly, which Helm spends a third of a small install on finding out.
+    ...(serverSide ? ['--force-conflicts', '--disable-openapi-validation'] : []),
+    ...(replace ? ['--force-replace'] : []),
     ...(wait ? ['--wait=watcher'] : []),
     ...(hooks ? [] : ['--no-hooks']),
     ...(takeOwnership ? ['--take-ownership'] : []),

@@ -17,4 +17,6 @@ export interface Fetched {
   /** Lets the next fetch find out cheaply that nothing has changed. */
   version?: string;
   commit?: string;
+  /** Their paths in the repository. */
+  submodules?: string[];
 }

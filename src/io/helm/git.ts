@@ -69,7 +69,7 @@ export async function fetchRepository(source: GitSource, fetching: Fetching): Pr
       ...options,
       consume: (tar) => unpack(tar, folder, { allowance: new Allowance(limits), allowStrayLinks: true }),
     });
-    return { version, commit };
+    return { version, commit, submodules: submodulesIn(await git('ls-tree', '-r', '-d', '-z', commit)) };
   } catch (error) {
     if (!(error instanceof ProgramFailed)) throw error;
     const complaint = COMPLAINTS.find(([pattern]) => pattern.test(error.stderr))?.[1];
@@ -111,6 +111,11 @@ async function fetchCommit(
   // No server gives out a shortened hash, and some give out no commit that is not a tip.
   await fetch('--', url, '+refs/heads/*:refs/remotes/heads/*', '+refs/tags/*:refs/remotes/tags/*');
   return commitOf(reference);
+}
+
+/** An archive has an empty folder for each, and nothing else to tell them by. */
+function submodulesIn(tree: string): string[] {
+  return tree.split('\0').flatMap((entry) => /^160000 [^\t]*\t([^]*)/.exec(entry)?.[1] ?? []);
 }
 
 async function sizeOf(folder: string): Promise<number> {

@@ -1,18 +1,31 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { ChartRead, ChartReply, Helm, HelmReply, HelmWrite } from '../../engine/helm.ts';
-import { stringifyJson } from '../../engine/json.ts';
+import type {
+  ChartRead,
+  ChartReply,
+  CrdRead,
+  CrdReply,
+  Helm,
+  HelmReply,
+  HelmWrite,
+} from '../../engine/helm.ts';
 import type { Dialer } from '../dialer.ts';
 import { helmArguments, helmEnvironment } from './command.ts';
+import { CrdLists, printedCrds, writeCrdChart } from './crds.ts';
 import { LIMITS } from './limits.ts';
 import type { Limits } from './limits.ts';
+import { pack } from './pack.ts';
 import { ProgramFailed, runProgram } from './program.ts';
+import type { ProgramOptions } from './program.ts';
 import { remove, Scratch } from './scratch.ts';
 import { describe, Sources } from './sources.ts';
+import { valuesText } from './values.ts';
 
 const SWEEP_EVERY = 10 * 60_000;
+const IDLE_AFTER = 60 * 60_000;
 /** Helm's timeout holds for each step. This is how long past it the whole run may go. */
 const OVERTIME = 10_000;
+const CRD_LISTING_TIME = 60_000;
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 interface HelmOptions {
@@ -31,6 +44,8 @@ interface HelmOptions {
 export class RealHelm implements Helm {
   readonly #options: HelmOptions;
   readonly #sources: Sources;
+  readonly #crds: CrdLists;
+  readonly #limits: Limits;
   readonly #closing = new AbortController();
   readonly #sweeper: NodeJS.Timeout;
   readonly #scratch: Scratch;
@@ -38,18 +53,31 @@ export class RealHelm implements Helm {
   constructor(options: HelmOptions) {
     this.#options = options;
     this.#scratch = new Scratch(options.temporaryFolder ?? tmpdir());
+    this.#limits = { ...LIMITS, ...options.limits };
+    this.#crds = new CrdLists((request) => this.#listCrds(request), options.patience);
     this.#sources = new Sources({
       ...options,
-      limits: { ...LIMITS, ...options.limits },
+      limits: this.#limits,
       signal: this.#closing.signal,
       scratch: this.#scratch,
     });
-    const sweep = (): void => void Promise.allSettled([this.#sources.forget(), this.#scratch.sweep()]);
+    const sweep = (): void => {
+      const idleSince = Date.now() - IDLE_AFTER;
+      void Promise.allSettled([
+        this.#sources.forget(idleSince),
+        this.#crds.forget(idleSince),
+        this.#scratch.sweep(),
+      ]);
+    };
     this.#sweeper = setInterval(sweep, SWEEP_EVERY).unref();
   }
 
   read(request: ChartRead): Promise<ChartReply> {
     return this.#sources.read(request);
+  }
+
+  readCrds(request: CrdRead): Promise<CrdReply> {
+    return this.#crds.read(request);
   }
 
   /** Throws only the signal's reason, and only once Helm has ended. */
@@ -61,14 +89,11 @@ export class RealHelm implements Helm {
       Math.min(request.timeoutSeconds * 1000 + OVERTIME, LONGEST_TIMER),
     );
     try {
-      await this.#runInFolder(request, AbortSignal.any([stopped, overtime.signal]));
+      await this.#carryOut(request, AbortSignal.any([stopped, overtime.signal]));
       return { ok: true };
     } catch (error) {
       stopped.throwIfAborted();
-      return {
-        ok: false,
-        message: error instanceof ProgramFailed ? complaint(error.stderr) : describe(error),
-      };
+      return { ok: false, message: complaint(error) };
     } finally {
       clearTimeout(timer);
     }
@@ -77,26 +102,49 @@ export class RealHelm implements Helm {
   async close(): Promise<void> {
     clearInterval(this.#sweeper);
     this.#closing.abort(new Error('Hawser is stopping'));
+    await this.#crds.forget(Infinity);
     await this.#sources.forget(Infinity);
     await this.#scratch.close();
   }
 
-  async #runInFolder(request: HelmWrite, signal: AbortSignal): Promise<void> {
+  #carryOut(request: HelmWrite, signal: AbortSignal): Promise<void> {
+    return this.#inFolder(async (folder) => {
+      const deploy = 'chart' in request ? request : undefined;
+      if (deploy) await this.#sources.assemble(deploy, join(folder, 'chart'), pack);
+      const input = deploy && valuesText(deploy.values);
+      await this.#helm(helmArguments(request, './chart.tgz'), { cwd: folder, input, signal });
+    });
+  }
+
+  #listCrds(request: CrdRead): Promise<string[]> {
+    return this.#inFolder(async (folder) => {
+      let documents: string[] = [];
+      const hasCrds = await this.#sources.assemble(request, join(folder, 'chart'), (chart, to) =>
+        writeCrdChart(chart, to, this.#limits),
+      );
+      if (!hasCrds) return documents;
+      await this.#helm(['template', '--values=-', '--', 'crds', './chart'], {
+        cwd: folder,
+        input: valuesText(request.values),
+        signal: AbortSignal.any([this.#closing.signal, AbortSignal.timeout(CRD_LISTING_TIME)]),
+        consume: async (output) => void (documents = await printedCrds(output)),
+      });
+      return documents;
+    }).catch((cause: unknown) => {
+      throw new Error(complaint(cause), { cause });
+    });
+  }
+
+  async #helm(args: string[], options: Omit<ProgramOptions, 'env'>): Promise<void> {
+    const apiCache = await this.#scratch.pathOf('api');
+    const env = await helmEnvironment(this.#options.env ?? process.env, options.cwd, apiCache);
+    await runProgram('helm', args, { ...options, env });
+  }
+
+  async #inFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
     const folder = await this.#scratch.newFolder('run');
     try {
-      const chartFolder = join(folder, 'chart');
-      const upgrade = request.command === 'upgrade' ? request : undefined;
-      if (upgrade) await this.#sources.assemble(upgrade.chart, upgrade.digest, chartFolder);
-      await runProgram('helm', helmArguments(request, './chart'), {
-        cwd: folder,
-        env: await helmEnvironment(
-          this.#options.env ?? process.env,
-          folder,
-          await this.#scratch.pathOf('api'),
-        ),
-        input: upgrade && stringifyJson(upgrade.values),
-        signal,
-      });
+      return await work(folder);
     } finally {
       await remove(folder);
     }
@@ -104,7 +152,8 @@ export class RealHelm implements Helm {
 }
 
 /** Helm's log lines and warnings come first, and its verdict last. */
-function complaint(stderr: string): string {
-  const verdict = /^Error: (?:(?:UPGRADE|INSTALLATION) FAILED: )?([^]*)/m.exec(stderr)?.[1];
-  return (verdict ?? stderr).trim() || 'Helm ended without saying why';
+function complaint(error: unknown): string {
+  if (!(error instanceof ProgramFailed)) return describe(error);
+  const verdict = /^Error: (?:(?:UPGRADE|INSTALLATION) FAILED: )?([^]*)/m.exec(error.stderr)?.[1];
+  return (verdict ?? error.stderr).trim() || 'Helm ended without saying why';
 }

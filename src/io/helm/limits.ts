@@ -49,7 +49,7 @@ export class Allowance {
   }
 }
 
-export function tooLarge(limit: number, how: 'fetched' | 'unpacked'): Refusal {
+export function tooLarge(limit: number, how: 'fetched' | 'unpacked' | 'of CRDs'): Refusal {
   return new Refusal(`the source is past the limit of ${limit / MIB} MiB ${how}`);
 }
 

@@ -75,7 +75,7 @@ export class Refreshing<T> {
   }
 }
 
-async function endsWithin(work: Promise<void>, ms: number): Promise<boolean> {
+export async function endsWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
   if (ms <= 0) return false;
   const ended = work.then(() => true);
   if (ms === Infinity) return ended;

@@ -4,7 +4,8 @@ import { refusedSource } from '../../engine/chart-source.ts';
 import type { ChartSource, ChartTree } from '../../engine/chart-source.ts';
 import type { ChartRead, ChartReply } from '../../engine/helm.ts';
 import { canonicalJson } from '../../engine/json.ts';
-import { copyChart, digestOf, hasSubchart, withSubchart } from './chart-files.ts';
+import { digestOf, hasSubchart, notFetched, withSubchart } from './chart-files.ts';
+import type { ChartFiles } from './chart-files.ts';
 import { Checkout } from './checkout.ts';
 import type { Chart, CheckoutOptions } from './checkout.ts';
 import { Allowance, quoted, Refusal } from './limits.ts';
@@ -12,8 +13,6 @@ import { readLocal } from './local.ts';
 import { Refreshing } from './refreshing.ts';
 import type { Loaded } from './refreshing.ts';
 import { remove } from './scratch.ts';
-
-const IDLE_AFTER = 60 * 60_000;
 
 interface SourcesOptions extends CheckoutOptions {
   roots: string[];
@@ -44,24 +43,28 @@ export class Sources {
     }
   }
 
-  /** Writes the chart and its subcharts into `folder`, provided that they are what `digest` stands for. */
-  async assemble(tree: ChartTree, digest: string, folder: string): Promise<void> {
-    const write = async (lookup: Lookup): Promise<void> => {
+  /** Has `copy` write from the chart and its subcharts into `folder`, if they are what `digest` stands for. */
+  async assemble<T>(
+    { chart: tree, digest }: { chart: ChartTree; digest: string },
+    folder: string,
+    copy: (chart: ChartFiles, folder: string) => Promise<T>,
+  ): Promise<T> {
+    const write = async (lookup: Lookup): Promise<T> => {
       const chart = await this.#compose(tree, lookup);
       if (!chart || digestOf(chart) !== digest) throw new Error('the source changed while it was being read');
-      await copyChart(chart, folder);
+      return copy(chart, folder);
     };
     try {
-      await write((one) => Promise.resolve(one.latest));
+      return await write((one) => Promise.resolve(one.latest));
     } catch {
       // A fetch for another chart may have replaced the files with equal ones in another folder.
       await remove(folder);
-      await write((one) => one.reload());
+      return write((one) => one.reload());
     }
   }
 
   /** Drops what has not been asked for since `before`, and waits for its fetches to end. */
-  async forget(before = Date.now() - IDLE_AFTER): Promise<void> {
+  async forget(before: number): Promise<void> {
     for (const [key, { usedAt }] of this.#charts) if (usedAt < before) this.#charts.delete(key);
     const used = new Set([...this.#charts.values()].map(({ checkout }) => checkout));
     const idle = [...this.#checkouts].filter(([, checkout]) => !used.has(checkout));
@@ -85,6 +88,9 @@ export class Sources {
       if (!subchart) return undefined;
       chart = { ...chart, ...withSubchart(chart, subchart) };
     }
+    // Only now, since a dependency may have taken the place of a submodule.
+    const [standIn] = chart.standIns;
+    if (standIn) throw notFetched(...standIn);
     const allowance = new Allowance(this.#options.limits);
     for (const { size } of chart.files.values()) {
       allowance.entry();

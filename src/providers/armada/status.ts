@@ -13,6 +13,8 @@ import { CHARTS } from './resources.ts';
 
 export const PARKED = 'uninitialized';
 export const DEPLOYED = 'deployed';
+/** The release is gone, and a `post-delete` hook has not done its work. */
+export const HOOK_FAILED = 'HookFailed';
 
 const sharedFields = {
   actual_state: Type.String({
@@ -113,7 +115,11 @@ function phaseOf({ state, reason }: Verdict, status: Stored, deleting: boolean):
   const step = (status.release?.revision ?? 1) > 1 ? 'Update' : 'Install';
   if (state === 'ready') {
     return deleting
-      ? { type: 'Deployed', reason: 'UninstallSuccessful', status: 'False' }
+      ? {
+          type: 'Deployed',
+          reason: reason === HOOK_FAILED ? 'UninstallError' : 'UninstallSuccessful',
+          status: 'False',
+        }
       : { type: 'Deployed', reason: 'UnderlyingResourcesReady' };
   }
   if (deleting && state !== 'waiting') return { type: 'Failed', reason: 'UninstallError' };
@@ -192,7 +198,9 @@ export function isBrokenState(state: string | undefined): boolean {
 
 /** As upstream: an event's reason is the condition's type, and its message the condition's reason. */
 export function transitions(before: Stored, after: Stored): Event[] {
-  const type = isBrokenState(after.actual_state) ? 'Warning' : 'Normal';
+  const isTrouble =
+    isBrokenState(after.actual_state) || findCondition(after, 'Ready')?.reason === HOOK_FAILED;
+  const type = isTrouble ? 'Warning' : 'Normal';
   const entered = (after.conditions ?? []).filter(isPhase).filter((condition) => {
     const earlier = findCondition(before, condition.type);
     return condition.type !== 'Pending' && earlier?.reason !== condition.reason;

@@ -1,7 +1,16 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { ChartTree } from '../../engine/chart-source.ts';
-import type { ChartRead, ChartReply, Helm, HelmReply, HelmUpgrade, HelmWrite } from '../../engine/helm.ts';
+import type {
+  ChartRead,
+  ChartReply,
+  CrdRead,
+  CrdReply,
+  Helm,
+  HelmDeploy,
+  HelmReply,
+  HelmWrite,
+} from '../../engine/helm.ts';
 import { parseJson, stringifyJson } from '../../engine/json.ts';
 import type { JsonObject } from '../../engine/json.ts';
 import { nameOf, SECRETS, secretValue } from '../../engine/objects.ts';
@@ -9,12 +18,17 @@ import type { AnyObject, Manifest, Secret } from '../../engine/objects.ts';
 import type { SimulatedCluster } from '../kubernetes/cluster.ts';
 
 const RELEASE_ANNOTATION = 'meta.helm.sh/release-name';
+const POLICY = 'helm.sh/resource-policy';
 
 /** Stands for a chart's files. */
 export interface SimulatedChart {
   /** Changing it is changing a file. */
   version: string;
-  /** Throwing is a template's `fail`. Objects annotated `helm.sh/hook: test` are its tests. */
+  /** For a `git` source. */
+  commit?: string;
+  /** What is under `crds/`. */
+  crds?: Manifest[];
+  /** Throwing is a template's `fail`. Objects annotated `helm.sh/hook` are its hooks and tests. */
   render(values: JsonObject, release: string): Manifest[];
 }
 
@@ -22,6 +36,7 @@ interface Payload {
   version: number;
   info: { status: string; last_deployed: string; deleted?: string };
   manifest: string;
+  apply_method: 'ssa' | 'csa';
   hooks: { events: string[]; manifest: string; last_run?: { phase: string } }[];
 }
 
@@ -54,8 +69,12 @@ export class SimulatedHelm implements Helm {
     return Promise.resolve(
       all.includes(undefined)
         ? { state: 'unavailable', message: 'the server answered 404' }
-        : { state: 'ready', digest },
+        : { state: 'ready', digest, commit: this.charts.get(chart.source.location)?.commit },
     );
+  }
+
+  readCrds({ chart }: CrdRead): Promise<CrdReply> {
+    return Promise.resolve({ state: 'ready', objects: this.charts.get(chart.source.location)?.crds ?? [] });
   }
 
   async run(request: HelmWrite, signal?: AbortSignal): Promise<HelmReply> {
@@ -66,7 +85,7 @@ export class SimulatedHelm implements Helm {
     stopped.catch(() => {});
     const hook = async (): Promise<void> => Promise.race([this.hook(request), stopped]);
     try {
-      if (request.command === 'upgrade') await this.#upgrade(request, hook);
+      if ('chart' in request) await this.#deploy(request, hook);
       else if (request.command === 'test') await this.#test(request, hook);
       else await this.#uninstall(request, hook);
       return { ok: true };
@@ -84,16 +103,27 @@ export class SimulatedHelm implements Helm {
       .sort((a, b) => payloadOf(b).version - payloadOf(a).version);
   }
 
-  async #upgrade(request: Target & HelmUpgrade, hook: () => Promise<void>): Promise<void> {
+  async #deploy(request: Target & HelmDeploy, hook: () => Promise<void>): Promise<void> {
     const { release, namespace } = request;
     const history = this.history(request);
     const [last] = history;
-    if (last && payloadOf(last).info.status.startsWith('pending')) {
+    const status = last && payloadOf(last).info.status;
+    const isInstall = request.command === 'install';
+    if (isInstall && status && !['failed', 'uninstalled'].includes(status))
+      throw new Error('cannot reuse a name that is still in use');
+    if (!isInstall && (!status || status === 'uninstalled'))
+      throw new Error(`"${release}" has no deployed releases`);
+    if (status?.startsWith('pending')) {
       throw new Error('another operation (install/upgrade/rollback) is in progress');
     }
     const rendered = this.charts.get(request.chart.source.location)?.render(request.values, release) ?? [];
     const objects = rendered.filter(({ metadata }) => !metadata.annotations?.['helm.sh/hook']);
-    for (const live of request.takeOwnership ? [] : this.#live(objects, namespace)) {
+    // An upgrade looks only at the deployed revision: for what is new, and for what is to go.
+    const deployed = isInstall
+      ? undefined
+      : history.map(payloadOf).find(({ info }) => info.status === 'deployed');
+    const former = deployed ? objectsOf(deployed) : [];
+    for (const live of request.takeOwnership ? [] : this.#live(without(objects, former), namespace)) {
       if (live.metadata.annotations?.[RELEASE_ANNOTATION] === release) continue;
       throw new Error(`${nameOf(live)} exists and cannot be imported into the current release`);
     }
@@ -102,12 +132,17 @@ export class SimulatedHelm implements Helm {
       version: last ? payloadOf(last).version + 1 : 1,
       info: { status: '', last_deployed: new Date(this.#now()).toISOString() },
       manifest: objects.map((object) => `---\n${stringifyJson(object)}\n`).join(''),
+      apply_method: request.serverSide ? 'ssa' : 'csa',
       hooks: rendered
         .filter((one) => !objects.includes(one))
-        .map((one) => ({ events: ['test'], manifest: stringifyJson(one) })),
+        .map((one) => ({
+          events: [one.metadata.annotations?.['helm.sh/hook'] ?? ''],
+          manifest: stringifyJson(one),
+        })),
     };
-    const labels = { ...last?.metadata.labels, ...request.labels };
-    this.#store(request, payload, last ? 'pending-upgrade' : 'pending-install', labels);
+    if (last && status === 'uninstalled') this.#store(request, payloadOf(last), 'superseded');
+    const labels = { ...(!isInstall && last?.metadata.labels), ...request.labels };
+    this.#store(request, payload, `pending-${request.command}`, labels);
     try {
       await hook();
     } catch (error) {
@@ -121,20 +156,16 @@ export class SimulatedHelm implements Helm {
       const annotations = { ...metadata.annotations, ...ownership };
       this.#cluster.apply({ ...object, metadata: { ...metadata, namespace, labels, annotations } });
     }
-    for (const earlier of history.map(payloadOf).filter(({ info }) => info.status === 'deployed')) {
-      this.#deleteAll(
-        objectsOf(earlier).filter((old) => !objects.some((one) => nameOf(one) === nameOf(old))),
-        namespace,
-      );
-      this.#store(request, earlier, 'superseded');
-    }
+    for (const live of this.#live(without(former, objects), namespace))
+      if (live.metadata.annotations?.[POLICY] !== 'keep') this.#cluster.delete(live);
+    if (deployed) this.#store(request, deployed, 'superseded');
     this.#store(request, payload, 'deployed');
   }
 
   async #test(target: Target, hook: () => Promise<void>): Promise<void> {
     const payload = this.#latest(target);
     let phase = 'Failed';
-    for (const { manifest } of payload.hooks) {
+    for (const { manifest } of payload.hooks.filter(({ events }) => events.includes('test'))) {
       const pod = parseJson(manifest) as unknown as Manifest;
       this.#cluster.create({ ...pod, metadata: { ...pod.metadata, namespace: target.namespace } });
     }
@@ -142,8 +173,7 @@ export class SimulatedHelm implements Helm {
       await hook();
       phase = 'Succeeded';
     } finally {
-      const hooks = payload.hooks.map((one) => ({ ...one, last_run: { phase } }));
-      this.#store(target, { ...payload, hooks }, payload.info.status);
+      this.#store(target, afterHooks(payload, 'test', phase), payload.info.status);
     }
   }
 
@@ -152,8 +182,9 @@ export class SimulatedHelm implements Helm {
     const payload = { ...latest, info: { ...latest.info, deleted: new Date(this.#now()).toISOString() } };
     this.#store(target, payload, 'uninstalling');
     await hook();
-    this.#deleteAll(objectsOf(payload), target.namespace);
-    this.#store(target, payload, 'uninstalled');
+    const unkept = objectsOf(payload).filter(({ metadata }) => metadata.annotations?.[POLICY] === undefined);
+    for (const live of this.#live(unkept, target.namespace)) this.#cluster.delete(live);
+    this.#store(target, afterHooks(payload, 'post-delete', 'Succeeded'), 'uninstalled');
   }
 
   #latest(target: Target): Payload {
@@ -166,13 +197,6 @@ export class SimulatedHelm implements Helm {
     return objects.flatMap(
       (one) => this.#cluster.find({ ...one, metadata: { ...one.metadata, namespace } }) ?? [],
     );
-  }
-
-  #deleteAll(objects: Manifest[], namespace: string): void {
-    const unkept = objects.filter(
-      ({ metadata }) => metadata.annotations?.['helm.sh/resource-policy'] !== 'keep',
-    );
-    for (const live of this.#live(unkept, namespace)) this.#cluster.delete(live);
   }
 
   #store({ release, namespace }: Target, payload: Payload, status: string, labels = {}): void {
@@ -201,4 +225,15 @@ function objectsOf({ manifest }: Payload): Manifest[] {
     .split('---\n')
     .slice(1)
     .map((text) => parseJson(text) as unknown as Manifest);
+}
+
+function without(objects: Manifest[], others: Manifest[]): Manifest[] {
+  return objects.filter((object) => !others.some((other) => nameOf(other) === nameOf(object)));
+}
+
+function afterHooks(payload: Payload, event: string, phase: string): Payload {
+  const hooks = payload.hooks.map((one) =>
+    one.events.includes(event) ? { ...one, last_run: { phase } } : one,
+  );
+  return { ...payload, hooks };
 }

@@ -22,6 +22,7 @@ export async function withHelm(
     ...world,
     perform(request, terms) {
       if (request.type === 'chart') return helm.read(request);
+      if (request.type === 'chart-crds') return helm.readCrds(request);
       return request.type === 'helm' ? helm.run(request, terms.signal) : world.perform(request, terms);
     },
   });

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { chmodSync, readFileSync, symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { chartYaml, openHelm, serve, tgz, under, writeFiles } from '../../io/helm/fixtures.ts';
+import { chartYaml, openHelm, serve, tgz, treeOf, under, writeFiles } from '../../io/helm/fixtures.ts';
 import { lacks } from '../../support/needs.ts';
 import { temporaryFolder } from '../../support/process.ts';
 import { createRepository, smartServer } from './git-server.ts';
@@ -50,6 +50,36 @@ describe.skipIf(lacks('git'))('a git source', () => {
       expect(await read(source({ reference })), reference).toEqual({ state: 'ready', digest, commit: first });
     }
     expect((await read(source())).commit).toBe(second);
+  });
+
+  test('is refused, by path, for an LFS pointer or a submodule that is in the chart', async () => {
+    const { read } = helmWith();
+    const { git, commit } = await repository('hollow');
+    const pointer = `version https://git-lfs.github.com/spec/v1\noid sha256:${'0'.repeat(64)}\nsize 9\n`;
+    await commit({
+      ...under('lfs', { ...chart(1), 'files/big.bin': pointer }),
+      ...under('ignored', { ...chart(1), 'logo.png': pointer, '.helmignore': '*.png' }),
+      ...under('modular', chart(1)),
+      ...under('lib', { 'Chart.yaml': chartYaml('lib') }),
+    });
+    for (const path of ['modular/charts/lib', 'vendor'])
+      await git('update-index', '--add', '--cacheinfo', `160000,${first},${path}`);
+    await git('commit', '-m', 'submodules');
+
+    const at = (subpath) => source({ location: `${web.url}/hollow`, subpath });
+    const replaced = treeOf(at('modular'), { subcharts: [treeOf(at('lib'))] });
+    const said = [];
+    for (const one of [at('lfs'), at('modular'), at('vendor/app'), at('ignored'), replaced]) {
+      const { state, message } = await read(one);
+      said.push(message ? `${state}: ${message.split(',')[0]}` : state);
+    }
+    expect(said).toEqual([
+      'refused: "files/big.bin" is a Git LFS pointer',
+      'refused: "charts/lib" is a git submodule',
+      'refused: "vendor" is a git submodule',
+      'ready',
+      'ready',
+    ]);
   });
 
   test('follows a branch, changes digest only with its own folder, and asks once for a commit', async () => {

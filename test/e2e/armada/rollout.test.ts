@@ -38,11 +38,11 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
     ];
 
     for (const version of ['1', '2']) {
-      const earlier = t.runs().length;
+      const [earlier, verb] = [t.runs().length, version === '1' ? 'install' : 'upgrade'];
       await cluster.apply(site(version));
       for (const [index, name] of names.entries()) {
         await t.reaches(manifest, 'running', `ArmadaChart ${name}: Deployment ${name} has not begun`);
-        expect(t.runs().slice(earlier)).toEqual(names.slice(0, index + 1).map((one) => `upgrade ${one}`));
+        expect(t.runs().slice(earlier)).toEqual(names.slice(0, index + 1).map((one) => `${verb} ${one}`));
         await t.rollOut(name, version);
       }
       expect((await t.reaches(manifest, 'deployed')).status.satisfied).toBe(true);
@@ -235,7 +235,7 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
     await annotate(chart, { 'hawser.dev/reconcile-requested-at': 'again' });
     await cluster.patchStatus(await t.exists(pod), { phase: 'Succeeded' });
     await t.reaches(chart, 'deployed');
-    expect(t.runs()).toEqual(['upgrade app', 'test app', 'test app']);
+    expect(t.runs()).toEqual(['install app', 'test app', 'test app']);
   });
 
   test.concurrent('a wait that times out fails the chart, which recovers by itself', async () => {
@@ -245,7 +245,7 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
     await t.reaches(chart, 'failed', 'After 8 s, Deployment app has not begun its rollout');
     await t.rollOut('app');
     await t.reaches(chart, 'deployed');
-    expect(t.runs()).toEqual(['upgrade app']);
+    expect(t.runs()).toEqual(['install app']);
   });
 
   test.concurrent("Helm's own wait, a forced upgrade and skipped hooks reach Helm", async () => {
@@ -348,7 +348,7 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
     await cluster.apply(t.chart('user-htk', { source: from('lib.tgz') }));
     await t.reaches(user, 'deployed');
     expect((await cluster.get(t.configMap('motto'))).data).toEqual({ motto: 'from-the-toolkit' });
-    expect(t.runs()).toEqual(['upgrade user']);
+    expect(t.runs()).toEqual(['install user']);
   });
 
   test.concurrent("a misspelt field in a chart's template fails the install by name", async () => {

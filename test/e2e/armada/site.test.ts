@@ -39,7 +39,7 @@ describe.skipIf(lacks(...NEEDS))('An Airship site, with the switches that give i
     });
     await target.rollOut('old-db');
     await home.reaches(home.manifest('site'), 'deployed');
-    expect([home.runs(), target.runs()]).toEqual([[], ['upgrade old-db']]);
+    expect([home.runs(), target.runs()]).toEqual([[], ['install old-db']]);
 
     const flags = [...SWITCHES, '--armada-chart-root', stack.root];
     const { code, stdout } = await stack.cli(['plan', '-f', '-', '-o', 'json', ...flags], {

@@ -19,9 +19,9 @@ describe('the helm command', () => {
       historyMax: 3,
       hooks: true,
     };
-    expect(helmArguments({ ...target, ...upgrade }, './chart').join(' ')).toBe(
-      'upgrade --namespace=shop --timeout=9s --kube-as-user=system:serviceaccount:shop:deployer --install ' +
-        '--reset-values --values=- --history-max=3 --labels=a=b --force-conflicts --server-side=true ' +
+    expect(helmArguments({ ...target, ...upgrade, serverSide: true }, './chart').join(' ')).toBe(
+      'upgrade --namespace=shop --timeout=9s --kube-as-user=system:serviceaccount:shop:deployer ' +
+        '--reset-values --history-max=3 --values=- --labels=a=b --server-side=true --force-conflicts ' +
         '--disable-openapi-validation -- app ./chart',
     );
   });

@@ -113,7 +113,7 @@ describe('a run', () => {
   test('that is short is followed by another call at once, with no poll in between', async () => {
     const w = await openRig();
     w.cluster.apply(app());
-    expect([(await w.rig.sync(app())).resyncAfterSeconds, w.runs()]).toEqual([0.001, ['upgrade app']]);
+    expect([(await w.rig.sync(app())).resyncAfterSeconds, w.runs()]).toEqual([0.001, ['install app']]);
   });
 
   test('for a changed source takes back `deployed` before it is over', async () => {
@@ -199,10 +199,10 @@ describe('a run', () => {
     const finish = w.stall();
     await w.apply(app());
     await w.remove(app());
-    expect(w.runs()).toEqual(['upgrade app']);
+    expect(w.runs()).toEqual(['install app']);
     await finish();
     expect([w.runs(), w.cluster.find(app()), w.cluster.list(SECRETS)]).toEqual([
-      ['upgrade app', 'uninstall app'],
+      ['install app', 'uninstall app'],
       undefined,
       [],
     ]);
@@ -245,7 +245,7 @@ describe('a run', () => {
           }
         }
         expect([w.runs(), w.cluster.find(app()), w.cluster.list(SECRETS)], `write ${doomed}`).toEqual([
-          ['upgrade app', 'uninstall app'],
+          ['install app', 'uninstall app'],
           undefined,
           [],
         ]);
@@ -260,7 +260,7 @@ describe('a release', () => {
     await w.apply(app({ release: 'renamed' }));
     expect(w.says(app())).toContain('ReleaseMoved: It made release app, which is still installed');
     await w.remove(app());
-    expect(w.runs()).toEqual(['upgrade app', 'uninstall app']);
+    expect(w.runs()).toEqual(['install app', 'uninstall app']);
   });
 
   test('of another object is neither changed nor uninstalled', async () => {
@@ -269,7 +269,7 @@ describe('a release', () => {
     await w.apply(rival);
     expect(w.says(rival)).toContain('ReleaseNotOwned');
     await w.remove(rival);
-    expect([w.runs(), revisions(w)]).toEqual([['upgrade app'], ['deployed']]);
+    expect([w.runs(), revisions(w)]).toEqual([['install app'], ['deployed']]);
   });
 
   test('passes from stage to stage, and never back', async () => {
@@ -285,7 +285,7 @@ describe('a release', () => {
       'deployed HandedOver: ArmadaChart shop/stage-3 has taken over release app',
     );
     await w.remove(all);
-    expect(w.runs()).toEqual(['upgrade app', 'upgrade app', 'upgrade app', 'uninstall app']);
+    expect(w.runs()).toEqual(['install app', 'upgrade app', 'upgrade app', 'uninstall app']);
   });
 
   test('that someone uninstalled is drift', async () => {

@@ -53,7 +53,7 @@ describe('a group', () => {
     expect([w.status(all).reason, w.runs(), owners(w, 'a')]).toEqual(['ReconcileError', [], undefined]);
 
     await w.apply(member('b'));
-    expect(w.runs()).toEqual(['upgrade a', 'upgrade b']);
+    expect(w.runs()).toEqual(['install a', 'install b']);
     await w.ready('a', 'b');
     const holding = w.status(all).conditions.filter(({ status }) => status === 'True');
     expect(holding.map(({ type }) => type).sort()).toEqual(['Deployed', 'Initializing', 'Ready']);
@@ -82,7 +82,7 @@ describe('a group', () => {
     w.cluster.setStatus(deployment('a'), { observedGeneration: 1, updatedReplicas: 1, availableReplicas: 1 });
     await w.rig.sync(chart('a'));
     await w.rig.settle();
-    expect(w.runs()).toEqual(['upgrade a', 'upgrade b']);
+    expect(w.runs()).toEqual(['install a', 'install b']);
   });
 
   test('goes on past a protected chart that may be skipped, and still reports it', async () => {
@@ -99,7 +99,7 @@ describe('a group', () => {
     );
     await w.ready('b', 'c');
     await w.rig.advance(120_000);
-    expect(w.runs()).toEqual(['upgrade a', 'upgrade b', 'upgrade c']);
+    expect(w.runs()).toEqual(['install a', 'install b', 'install c']);
     expect(w.says(site)).toMatch(/^error MemberSkipped: .*ArmadaChart a is broken: Helm says/);
   });
 
@@ -107,7 +107,7 @@ describe('a group', () => {
     const w = await openRig();
     await w.apply(member('a', { ...BROKEN, protected: {} }), member('b'), group('all', ['a', 'b']));
     await w.rig.advance(120_000);
-    expect([w.runs(), w.status(group('all')).actual_state]).toEqual([['upgrade a'], 'error']);
+    expect([w.runs(), w.status(group('all')).actual_state]).toEqual([['install a'], 'error']);
   });
 
   test('shares a member, and lets go of one that it no longer lists', async () => {
@@ -118,7 +118,7 @@ describe('a group', () => {
     expect(owners(w, 'a')).toEqual(['two!']);
     await w.apply(group('two', [], PARKED));
     await w.remove(group('one'), group('two'));
-    expect([owners(w, 'a'), w.runs()]).toEqual([undefined, ['upgrade a']]);
+    expect([owners(w, 'a'), w.runs()]).toEqual([undefined, ['install a']]);
   });
 
   test('finds a member in another namespace only by opt-in, if its name is unique, and never owns it', async () => {
@@ -145,7 +145,7 @@ describe('a group', () => {
     await w.apply(member('a'), group('all', ['a', 'early'], PARKED), manifest('site', ['all']));
     await w.ready('early', 'site-a');
     expect([w.runs(), w.status(manifest('site')).actual_state]).toEqual([
-      ['upgrade early', 'upgrade site-a'],
+      ['install early', 'install site-a'],
       'deployed',
     ]);
   });
@@ -211,7 +211,7 @@ describe('upgrades keep the order', () => {
     await w.ready('a');
     await w.apply(member('a', image(2)));
     expect([w.runs(), w.status(chart('a'))]).toMatchObject([
-      ['upgrade a'],
+      ['install a'],
       { actual_state: 'deployed', satisfied: false },
     ]);
   });

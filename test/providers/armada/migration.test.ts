@@ -77,7 +77,7 @@ describe("importing Armada's documents", () => {
     ]);
     await w.apply(...objects);
     await w.ready('one', 'two');
-    expect([w.runs(), await plan(w, objects)]).toEqual([['upgrade one', 'upgrade two'], ['in-step']]);
+    expect([w.runs(), await plan(w, objects)]).toEqual([['install one', 'install two'], ['in-step']]);
   });
 
   test('a plan waits for sources that take longer to fetch than a hook may', async () => {

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { withoutValues } from '../../../src/providers/armada/chart/secrecy.ts';
-import { compareObjects } from '../../../src/providers/armada/release/drift.ts';
-import { parseManifest } from '../../../src/providers/armada/release/manifest.ts';
+import { compareObjects } from '../../../src/providers/armada/release/compare.ts';
+import { amendManifest, parseManifest } from '../../../src/providers/armada/release/manifest.ts';
 import { unready } from '../../../src/providers/armada/release/readiness.ts';
 import { decodeRecord } from '../../../src/providers/armada/release/record.ts';
 import { object } from './support.ts';
@@ -88,15 +88,15 @@ describe('a record', () => {
 
   test('has scalars that mean what they do to Kubernetes', () => {
     const [{ data }] = parseManifest(
-      `${head}data: [on, 0644, 2024-01-01, 1:30, ., e5, 1.5, 9007199254740993]`,
-    );
-    expect(data).toEqual([true, 420, '2024-01-01', '1:30', '.', 'e5', 1.5, 9007199254740993n]);
+      `${head}data: [on, 0644, 0o440, 2024-01-01, 1:30, ., e5, 1.5, 9007199254740993]`,
+    ).objects;
+    expect(data).toEqual([true, 420, 288, '2024-01-01', '1:30', '.', 'e5', 1.5, 9007199254740993n]);
   });
 
   test('has the items of a List, and nothing for an empty document', () => {
     const list =
       'apiVersion: v1\nkind: List\nitems: [{ apiVersion: v1, kind: Secret, metadata: { name: b } }]';
-    const objects = parseManifest(
+    const { objects } = parseManifest(
       `---\n# Source: empty.yaml\n---\n${head}data:\n  a: |\n    ---\n---\n${list}`,
     );
     expect(objects.map(({ kind, data }) => [kind, data])).toEqual([
@@ -118,15 +118,43 @@ describe('a record', () => {
     },
   );
 
+  const bomb = 'abcdefgh'.split('').map(
+    (name, at, all) =>
+      `${name}: &${name} [${Array(9)
+        .fill(at ? `*${all[at - 1]}` : 1)
+        .join()}]`,
+  );
+
   test.each([
-    ['a long text', `x: ${'a'.repeat(2 ** 21)}`, '2 MiB or 250000 tokens of YAML for one object'],
-    ['many tokens', `x: [${'1,'.repeat(130_000)}]`, '2 MiB or 250000 tokens of YAML for one object'],
-    ['many documents', '---\n'.repeat(100_000), '8 MiB or 1000000 tokens of YAML for one release'],
-  ])('with %s is refused by the name of the limit', (_, manifest, limit) => {
-    const release = btoa(gzipSync(JSON.stringify({ manifest })).toString('base64'));
-    expect(() => decodeRecord({ metadata: { name: 'a' }, data: { release } })).toThrow(
-      `Secret a is past the limit of ${limit}`,
-    );
+    ['broken YAML', 'x: [hunter2', 'cannot be read'],
+    [
+      'a long text',
+      `x: ${'a'.repeat(2 ** 21)}`,
+      'is past the limit of 2 MiB or 250000 values of YAML for one object',
+    ],
+    [
+      'aliases that multiply',
+      bomb.join('\n'),
+      'is past the limit of 2 MiB or 250000 values of YAML for one object',
+    ],
+    ['an alias of itself', 'x: &x [*x]', 'cannot be read'],
+  ])('with %s names the template, and has the other objects', (_, text, fault) => {
+    const { objects, unread } = parseManifest(`---\n# Source: app/a.yaml\n${text}\n---\n${head}`);
+    expect([objects.length, unread]).toEqual([1, [`app/a.yaml ${fault}`]]);
+  });
+
+  test('is read no further than the limit for a release', () => {
+    expect(parseManifest('---\n'.repeat(200_000)).unread).toEqual([
+      'a template is past the limit of 8 MiB or 1000000 values of YAML for one release',
+    ]);
+  });
+
+  test('can lose an item of a List and gain an object, and keeps the rest as written', () => {
+    const [b, c, d] = ['b', 'c', 'd'].map((name) => object('v1', 'Secret', name));
+    const first = `---\n# Source: a.yaml\n${head}---\nunread: [\n`;
+    const list = `---\n${JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [b, c] })}\n`;
+    const text = amendManifest(first + list, { drop: [b], add: [d] });
+    expect([text.startsWith(first), parseManifest(text).objects.slice(1)]).toEqual([true, [c, d]]);
   });
 });
 

@@ -13,10 +13,10 @@ test('a copy of a chart that adopted its release takes nothing until it asks aga
   await w.apply(copy);
   expect(w.says(copy)).toContain('ReleaseNotOwned');
   await w.remove(copy);
-  expect(w.runs()).toEqual(['upgrade app']);
+  expect(w.runs()).toEqual(['install app']);
 
   await w.apply(copy);
   w.cluster.patch(copy, { metadata: { annotations: { 'hawser.dev/adopt': 'app' } } });
   await w.apply();
-  expect(w.runs()).toEqual(['upgrade app', 'upgrade app']);
+  expect(w.runs()).toEqual(['install app', 'upgrade app']);
 });

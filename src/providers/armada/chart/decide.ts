@@ -1,4 +1,5 @@
 import { findCondition } from '../../../engine/conditions.ts';
+import { isIgnored } from '../../../engine/controls.ts';
 import { field } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
 import type { Decision } from '../../../engine/kind.ts';
@@ -6,21 +7,26 @@ import { unlessEmpty } from '../../../engine/lists.ts';
 import { nameOf } from '../../../engine/objects.ts';
 import { failed, Postponed, ready, stalled, waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
+import { listSome } from '../../../engine/words.ts';
 import type { Options } from '../settings.ts';
 import { inheritedBy } from '../order/ownership.ts';
-import { drift } from '../release/drift.ts';
+import { drift } from '../release/compare.ts';
+import { sparing } from '../release/drift.ts';
 import type { Drifted } from '../release/drift.ts';
 import { changedAt, parked, pollAfter } from '../status.ts';
 import type { Status } from '../status.ts';
 import { attempt, whileRunning } from './attempts.ts';
+import { deploy } from './deploy.ts';
+import { trackFailures } from './failures.ts';
 import { specWarnings } from './inputs.ts';
+import type { Inputs } from './inputs.ts';
 import type { Installed, Situation } from './observe.ts';
 import { rememberPlace } from './place.ts';
 import type { Release } from './place.ts';
-import { correct, deploy, describe, test } from './runs.ts';
-import type { Inputs } from './runs.ts';
+import { correct, describe, test } from './runs.ts';
 import { timeouts } from './spec.ts';
 import type { ChartSnapshot } from './spec.ts';
+import { adopting, hasTakenOver } from './takeover.ts';
 
 const SOON = 500;
 const OVERDUE_POLL = 5_000;
@@ -43,12 +49,20 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
     digest: own.digest,
     commit: own.commit,
   };
+  const isInstalled = situation.state === 'installed';
+  const runsHelm = situation.state === 'outdated' && decision.actions !== undefined;
+  const facts = {
+    // Before Helm runs, so that a deletion or a change of name finds the release whatever happens next.
+    ...((own || runsHelm) && rememberPlace(place, object).facts),
+    ...(runsHelm && { adopting: adopting(snapshot, situation.release) }),
+    ...(isInstalled && { adopting: null, failed: trackFailures(snapshot, situation).fact }),
+  };
   return {
     ...decision,
-    // Before Helm runs, so that a deletion or a change of name finds the release whatever happens next.
-    remember: own || decision.actions ? rememberPlace(place, object) : undefined,
+    isTakeover: isInstalled && hasTakenOver(snapshot, situation.release, situation),
+    remember: { facts },
     // What was there stays on record while it is missing: that is how the next call knows it for drift.
-    status: decision.missing ? { warnings } : { warnings, release },
+    status: decision.missing || (situation.state === 'held' && !own) ? { warnings } : { warnings, release },
   };
 }
 
@@ -82,7 +96,7 @@ function decideOnRelease(
     case 'fetching':
       return { verdict: FETCHING };
     case 'held':
-      return { verdict: situation.verdict };
+      return situation.turn;
     case 'outdated':
       return bringUpToDate(snapshot, release, situation, options);
     case 'installed':
@@ -101,7 +115,7 @@ function bringUpToDate(
   const differences = [...fieldsOf(drifted), ...(latest?.status === 'deployed' ? madeByHand(release) : [])];
   if (
     snapshot.controls.driftPolicy === 'block' &&
-    differences.length > 0 &&
+    differences.some(({ path }) => !isIgnored(snapshot.controls, path)) &&
     latest?.owner === snapshot.object.metadata.uid
   ) {
     const edit = { ...field('spec', inputs.digest, latest.digest, false), edited: true };
@@ -141,9 +155,11 @@ function keepInStep(
     ? attempt(test(object, release, record), release, snapshot, options)
     : { verdict: readiness };
 
-  if (fields.length > 0 && controls.driftPolicy === 'correct') {
-    if (byHand.length === 0) {
-      const repair = attempt(correct(object, release, drifted), release, snapshot, options);
+  const counts = ({ path }: Field): boolean => !isIgnored(controls, path);
+  if (fields.some(counts) && controls.driftPolicy === 'correct') {
+    if (!byHand.some(counts)) {
+      const due = drifted.filter((one) => one.fields.some(counts)).map((one) => sparing(one, counts));
+      const repair = attempt(correct(object, release, due), release, snapshot, options);
       // A repair may set off a rollout, which the next look will see.
       const meanwhile = { ...tested.verdict, retryAfter: SOON };
       return { ...repair, fields, verdict: repair.actions ? meanwhile : repair.verdict };
@@ -154,16 +170,22 @@ function keepInStep(
       fields,
     };
   }
-  return { ...tested, fields };
+  const isOpen = installed.isIncomplete && tested.verdict.state === 'ready';
+  return { ...tested, fields, ...(isOpen && { verdict: { ...tested.verdict, retryAfter: SOON } }) };
 }
 
-function judge(
-  { object, now }: ChartSnapshot,
-  { place }: Release,
-  { latest, record, workloads }: Installed,
-): Verdict {
+function judge(snapshot: ChartSnapshot, { place }: Release, installed: Installed): Verdict {
+  const { object, now } = snapshot;
+  const { latest, record, workloads } = installed;
   if (latest.status !== 'deployed')
     return failed('UpdateError', `Revision ${latest.number}, made by hand, is ${latest.status}`);
+  const { gone } = trackFailures(snapshot, installed);
+  if (gone.length > 0) {
+    const what = `${listSome(gone)} ${gone.length > 1 ? 'have failed, and are' : 'has failed, and is'} gone`;
+    const advice =
+      'Change the chart or its values to run it again, or set hawser.dev/reconcile-requested-at to go on without';
+    return failed('WorkloadFailed', `${what}. ${advice}`, OVERDUE_POLL);
+  }
   const [first, ...others] = workloads.unready;
   if (!first) return ready('Deployed', `Revision ${latest.number} of release ${place.release} is ready`);
 

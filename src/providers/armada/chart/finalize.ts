@@ -1,15 +1,17 @@
-import type { Decision } from '../../../engine/kind.ts';
+import type { Action, Decision } from '../../../engine/kind.ts';
 import { get, KubeRefusal, remove } from '../../../engine/kube.ts';
 import { LEASES } from '../../../engine/lease.ts';
 import { NAMESPACES, SECRETS, titleOf } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import { announce } from '../../../engine/requests.ts';
+import type { Event, Reads } from '../../../engine/requests.ts';
 import { failed, ready, waiting } from '../../../engine/verdict.ts';
+import { listSome } from '../../../engine/words.ts';
 import type { Options } from '../settings.ts';
 import { holdRemoval, sparedBecause } from '../order/removal.ts';
 import { Site } from '../order/site.ts';
-import { readObjects } from '../release/objects.ts';
-import type { ReleaseObject } from '../release/objects.ts';
-import { pollAfter } from '../status.ts';
+import { belongsTo, readObjects } from '../release/objects.ts';
+import type { ReleaseRecord } from '../release/record.ts';
+import { HOOK_FAILED, pollAfter } from '../status.ts';
 import type { Status } from '../status.ts';
 import { attempt, whileRunning } from './attempts.ts';
 import type { Context } from './observe.ts';
@@ -27,24 +29,30 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
   const isOurs = latest?.owner === object.metadata.uid;
   if (lock.held && (isOurs || lock.attempt?.owner === object.metadata.uid))
     return { verdict: whileRunning(lock, snapshot) };
-  if (!isOurs) return forget(snapshot, { ...release, history: [] });
+  if (!isOurs) {
+    // Under every policy: `delete` is no leave to uninstall what a person or another chart has installed.
+    const isThere = latest !== undefined && latest.status !== 'uninstalled';
+    return leave(snapshot, release, isThere ? 'it belongs to someone else' : undefined);
+  }
 
-  const record = yield* records.read(place, latest);
   if (latest.status !== 'uninstalled') {
     const site = yield* Site.read(object.metadata.namespace, options);
     const spared = sparedBecause(object, site, options);
-    if (spared) {
-      const summary = `leave ${describe(place)} installed, since ${spared}`;
-      return { verdict: ready(), actions: [{ summary, event: 'Retained', *run() {} }] };
-    }
+    if (spared) return leave(snapshot, release, spared);
     const verdict = holdRemoval(object, site, now, options);
-    return verdict ? { verdict } : attempt(uninstall(object, release, record), release, snapshot, options);
+    if (verdict) return { verdict };
+    return attempt(
+      uninstall(object, release, yield* records.read(place, latest)),
+      release,
+      snapshot,
+      options,
+    );
   }
 
-  const remaining = (yield* readObjects(place, record.objects)).find((one) =>
-    isStillToGo(one, place.release),
-  );
-  if (!remaining) return { ...forget(snapshot, release), status: {} };
+  const record = yield* records.read(place, latest);
+  const doomed = record.objects.filter((one) => !record.kept.includes(one));
+  const remaining = (yield* readObjects(place, doomed)).find(({ live }) => belongsTo(place, live));
+  if (!remaining) return conclude(snapshot, release, record);
   const seconds = timeouts(object.spec).uninstall;
   const what = `${titleOf(remaining.manifest)} is still there`;
   const retryAfter = pollAfter(record.deletedAt, now);
@@ -72,23 +80,48 @@ function* reachableRelease(snapshot: ChartSnapshot, options: Options): Reads<Rel
   }
 }
 
-function isStillToGo({ manifest, live }: ReleaseObject, release: string): boolean {
-  const isKept = manifest.metadata.annotations?.['helm.sh/resource-policy']?.trim().toLowerCase() === 'keep';
-  return !isKept && live?.metadata.annotations?.['meta.helm.sh/release-name'] === release;
+/** Helm calls a release uninstalled although a `post-delete` hook has failed, and never runs that again. */
+function conclude(
+  snapshot: ChartSnapshot,
+  release: Release,
+  { kept, postDelete }: ReleaseRecord,
+): Decision<Status> {
+  const done = `The ${describe(release.place)} is uninstalled`;
+  const stays = kept.length > 0 ? `, but for ${listSome(kept.map(titleOf))}, by helm.sh/resource-policy` : '';
+  const events: Event[] = [{ type: 'Normal', reason: 'Deleted', message: done + stays }];
+  const undone = postDelete.filter(({ passed }) => !passed).map(({ object }) => titleOf(object));
+  if (undone.length === 0)
+    return { verdict: ready('Uninstalled', done), actions: forget(snapshot, release, events), status: {} };
+
+  const message = `${done}, but these post-delete hooks failed or did not run: ${listSome(undone)}`;
+  events.push({ type: 'Warning', reason: HOOK_FAILED, message });
+  return { verdict: ready(HOOK_FAILED, message), actions: forget(snapshot, release, events), status: {} };
 }
 
-/** Removes the last traces: the history, and the note of a failed run. */
-function forget({ object }: ChartSnapshot, { place, history, lock }: Release): Decision<Status> {
+function leave(snapshot: ChartSnapshot, release: Release, because: string | undefined): Decision<Status> {
+  return {
+    verdict: ready(),
+    actions: forget(snapshot, { ...release, history: [] }, []),
+    leaves: because && `The ${describe(release.place)} is left as it is, since ${because}`,
+  };
+}
+
+/** Removes the last traces, which are the history and the note of a failed run, and tells how it ended. */
+function forget(
+  { object }: ChartSnapshot,
+  { place, history, lock }: Release,
+  events: Event[],
+): Action<Status>[] {
   const note = lock.attempt?.owner === object.metadata.uid ? lock.lease : undefined;
-  const verdict = ready('Uninstalled', `Release ${place.release} is uninstalled`);
-  if (history.length === 0 && !note) return { verdict };
+  if (history.length === 0 && !note) return [];
   const action = {
     summary: `remove the records of ${describe(place)}`,
     *run() {
       if (note) yield* remove(LEASES, note, { unchanged: true });
       // Oldest first: should this stop half way, the latest still says that the release is uninstalled.
       for (const { secret } of history.toReversed()) yield* remove(SECRETS, secret, { as: place.as });
+      for (const event of events) yield* announce(event);
     },
   };
-  return { verdict, actions: [action] };
+  return [action];
 }

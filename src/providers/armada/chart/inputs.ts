@@ -1,8 +1,11 @@
 import { refusedSource, sshLocation } from '../../../engine/chart-source.ts';
 import type { ChartSource, ChartTree } from '../../../engine/chart-source.ts';
+import { readChart, readCrds } from '../../../engine/helm.ts';
+import type { ChartRead, CrdReply } from '../../../engine/helm.ts';
+import { digest } from '../../../engine/memory.ts';
 import { nameOf } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { invalidSpec, Problem, stalled } from '../../../engine/verdict.ts';
+import { failed, invalidSpec, Problem, stalled } from '../../../engine/verdict.ts';
 import { lookUp } from '../lookup.ts';
 import type { Options } from '../settings.ts';
 import { CHARTS } from '../resources.ts';
@@ -11,8 +14,42 @@ import type { Chart, ChartSnapshot, ChartSpec } from './spec.ts';
 
 const MAX_CHARTS_IN_A_TREE = 100;
 
+/** What a revision is to be made from. */
+export interface Inputs {
+  tree: ChartTree;
+  /** Of the files alone. */
+  files: string;
+  commit: string | undefined;
+  /** Of the files and the values. */
+  digest: string;
+}
+
+export function* fetchInputs(
+  { spec }: Chart,
+  request: Omit<ChartRead, 'type'>,
+): Reads<Inputs | Problem | 'fetching'> {
+  const reply = yield* readChart(request);
+  if (reply.state === 'fetching') return 'fetching';
+  if (reply.state === 'refused') return refusal(reply.message);
+  if (reply.state !== 'ready')
+    return new Problem(failed('SourceUnavailable', `The source is unavailable: ${reply.message}`));
+  return {
+    tree: request.chart,
+    files: reply.digest,
+    commit: reply.commit,
+    digest: digest([reply.digest, spec.values ?? {}]),
+  };
+}
+
+export function* crdsOf({ metadata, spec }: Chart, { tree, files }: Inputs): Reads<CrdReply> {
+  return yield* readCrds({ asker: metadata.uid, chart: tree, digest: files, values: spec.values ?? {} });
+}
+
 /** The chart's source with those of its dependencies, checked as far as text can be. Nothing is fetched. */
-export function* chartTree({ object, related }: ChartSnapshot, options: Options): Reads<ChartTree> {
+export function* chartTree(
+  { object, related }: Pick<ChartSnapshot, 'object' | 'related'>,
+  options: Options,
+): Reads<ChartTree> {
   let size = 0;
 
   function* visit(chart: Chart, ancestors: Chart[]): Reads<ChartTree> {
@@ -41,7 +78,7 @@ export function* chartTree({ object, related }: ChartSnapshot, options: Options)
   return yield* visit(object, []);
 }
 
-export function refusal(message: string): Problem {
+function refusal(message: string): Problem {
   return new Problem(stalled('SourceRefused', `The source is refused: ${message}`));
 }
 

@@ -5,6 +5,7 @@ import { NAMESPACES } from '../../../engine/objects.ts';
 import { relate } from '../lookup.ts';
 import { namesake } from '../migration/namesake.ts';
 import type { Options } from '../settings.ts';
+import { CrdComparer } from '../release/crds.ts';
 import { DriftFinder } from '../release/drift.ts';
 import { Records } from '../release/history.ts';
 import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../resources.ts';
@@ -14,10 +15,12 @@ import { decide } from './decide.ts';
 import { finalize } from './finalize.ts';
 import { observe } from './observe.ts';
 import type { Situation } from './observe.ts';
+import { wantedPlace } from './place.ts';
+import { describe } from './runs.ts';
 import { ChartSpec } from './spec.ts';
 
 export function chartKind(options: Options): AnyKind {
-  const context = { options, records: new Records(), drift: new DriftFinder() };
+  const context = { options, records: new Records(), drift: new DriftFinder(), crds: new CrdComparer() };
   const { serviceAccount } = options;
   const impersonation: Access[] = serviceAccount
     ? [{ resource: SERVICE_ACCOUNTS, verbs: ['impersonate'], names: [serviceAccount] }]
@@ -29,7 +32,7 @@ export function chartKind(options: Options): AnyKind {
     crd: crd('act', ChartStatus),
     driftPolicies: ['correct', 'report', 'block'],
     access: [
-      { resource: CHARTS, verbs: ['get', 'list'], related: true },
+      { resource: CHARTS, verbs: ['get', 'list', 'patch'], related: true },
       { resource: GROUPS, verbs: ['list'] },
       { resource: MANIFESTS, verbs: ['list'] },
       { resource: NAMESPACES, verbs: ['get'] },
@@ -37,6 +40,11 @@ export function chartKind(options: Options): AnyKind {
       ...impersonation,
     ],
     namesake,
+    describe(chart) {
+      const { release } = chart.status ?? {};
+      const place = release ? { ...release, release: release.name } : wantedPlace(chart, options);
+      return place && describe(place);
+    },
     related: ({ metadata, spec }) => [relate(CHARTS, metadata.namespace, spec.dependencies ?? [], options)],
     observe: (snapshot) => observe(snapshot, context),
     decide: (snapshot, situation) => decide(snapshot, situation, options),

@@ -1,33 +1,42 @@
 import type { ChartTree } from '../../../engine/chart-source.ts';
-import { readChart } from '../../../engine/helm.ts';
 import { digest } from '../../../engine/memory.ts';
+import { titleOf } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { failed, Problem } from '../../../engine/verdict.ts';
-import type { Verdict } from '../../../engine/verdict.ts';
+import { Problem } from '../../../engine/verdict.ts';
 import { listInScope } from '../lookup.ts';
 import type { Options } from '../settings.ts';
-import { actsAsEnabled, holdForRemoval, holdForSource } from '../order/turn.ts';
+import { actsAsEnabled, holdForRemoval } from '../order/turn.ts';
+import { isAboutCrds } from '../release/crds.ts';
+import type { CrdComparer } from '../release/crds.ts';
 import type { Drifted, DriftFinder } from '../release/drift.ts';
 import { isPending, wasTakenFrom } from '../release/history.ts';
-import type { Records, Revision } from '../release/history.ts';
-import { readObjects } from '../release/objects.ts';
+import type { Place, Records, Revision } from '../release/history.ts';
+import { readObjects, takenBy } from '../release/objects.ts';
+import type { ReleaseObject } from '../release/objects.ts';
 import type { ReleaseRecord } from '../release/record.ts';
 import { CHARTS } from '../resources.ts';
 import { wasDeployed } from '../status.ts';
-import { chartTree, refusal } from './inputs.ts';
+import { chartTree, crdsOf, fetchInputs } from './inputs.ts';
+import type { Inputs } from './inputs.ts';
 import { findRelease, requirePlace } from './place.ts';
 import type { Release } from './place.ts';
-import type { Inputs } from './runs.ts';
+import { describe } from './runs.ts';
+import { withoutValues } from './secrecy.ts';
 import { awaited, deletedBeforeUpgrade } from './selection.ts';
 import type { ChartSnapshot } from './spec.ts';
+import { holdForSource, SOURCE_SEEN } from './turn.ts';
+import type { Turn } from './turn.ts';
 import { judgeWorkloads } from './wait.ts';
 import type { Workloads } from './wait.ts';
+
+const MOST_WARNINGS_OF_A_KIND = 20;
 
 export interface Context {
   options: Options;
   records: Records;
   drift: DriftFinder;
+  crds: CrdComparer;
 }
 
 /** The one state that a chart is in. */
@@ -40,7 +49,7 @@ type ReleaseState =
   /** Someone is running Helm by hand, or died doing so. */
   | { state: 'busy'; latest: Revision }
   | { state: 'fetching' }
-  | { state: 'held'; verdict: Verdict }
+  | { state: 'held'; turn: Turn }
   | { state: 'outdated'; inputs: Inputs; drifted: Drifted[] }
   | Installed;
 
@@ -51,8 +60,11 @@ export interface Installed {
   /** Undefined while the source cannot be read. */
   inputs: Inputs | undefined;
   drifted: Drifted[];
+  objects: ReleaseObject[];
   workloads: Workloads;
   warnings: string[];
+  /** The chart's CRDs are still being listed, so their warnings are the last check's. */
+  isIncomplete: boolean;
 }
 
 export function* observe(snapshot: ChartSnapshot, context: Context): Reads<Situation> {
@@ -109,21 +121,23 @@ function* compare(
   if (inputs === 'fetching' || inputs instanceof Problem) {
     // A restart or an outage of the source is no reason to doubt what was deployed from this very spec.
     if (standing && wasDeployed(object)) {
-      const warnings = inputs instanceof Problem ? [inputs.message] : [];
-      return { ...(yield* inspect(snapshot, release, standing, context)), warnings };
+      const installed = yield* inspect(snapshot, release, standing, undefined, context);
+      return inputs instanceof Problem
+        ? { ...installed, warnings: [inputs.message, ...installed.warnings] }
+        : installed;
     }
     if (inputs instanceof Problem) throw inputs;
     return { state: 'fetching' };
   }
-  if (standing && lastOwn?.digest === inputs.digest) {
-    return { ...(yield* inspect(snapshot, release, standing, context)), inputs };
-  }
+  if (standing && lastOwn?.digest === inputs.digest)
+    return yield* inspect(snapshot, release, standing, inputs, context);
 
-  let verdict: Verdict | undefined;
-  if (standing) verdict = yield* holdForSource(snapshot, context.options);
-  else if (!isOurs && snapshot.memory.facts.release)
-    verdict = yield* holdForRemoval(snapshot, context.options);
-  if (verdict) return { state: 'held', verdict };
+  const verdict =
+    !isOurs && snapshot.memory.facts.release && (yield* holdForRemoval(snapshot, context.options));
+  const turn = verdict
+    ? { verdict }
+    : yield* holdForSource(snapshot, inputs, isOurs ? latest : undefined, context.options);
+  if (turn) return { state: 'held', turn };
   if (!standing || controls.driftPolicy !== 'block') return { state: 'outdated', inputs, drifted: [] };
   const { objects } = yield* context.records.read(place, standing);
   return {
@@ -139,24 +153,19 @@ function* readInputs(
   { latest }: Release,
   deployed: string | undefined,
 ): Reads<Inputs | Problem | 'fetching'> {
-  function* read(...occasion: unknown[]): Reads<Inputs | Problem | 'fetching'> {
-    const { uid, generation } = object.metadata;
-    const reply = yield* readChart({
+  const { uid, generation, annotations } = object.metadata;
+  const read = (...occasion: unknown[]): Reads<Inputs | Problem | 'fetching'> =>
+    fetchInputs(object, {
       chart: tree,
-      occasion: digest([uid, generation, controls.reconcileRequestedAt, ...occasion]),
+      occasion: digest([
+        uid,
+        generation,
+        controls.reconcileRequestedAt,
+        annotations?.[SOURCE_SEEN],
+        ...occasion,
+      ]),
       maxAge: controls.interval / 2,
     });
-    if (reply.state === 'fetching') return 'fetching';
-    if (reply.state === 'refused') return refusal(reply.message);
-    if (reply.state !== 'ready')
-      return new Problem(failed('SourceUnavailable', `The source is unavailable: ${reply.message}`));
-    return {
-      tree,
-      files: reply.digest,
-      commit: reply.commit,
-      digest: digest([reply.digest, object.spec.values ?? {}]),
-    };
-  }
 
   const inputs = yield* read();
   const differs = typeof inputs === 'object' && 'digest' in inputs && inputs.digest !== deployed;
@@ -165,20 +174,58 @@ function* readInputs(
 }
 
 function* inspect(
-  { object }: ChartSnapshot,
+  snapshot: ChartSnapshot,
   { place }: Release,
   latest: Revision,
-  { records, drift }: Context,
+  inputs: Inputs | undefined,
+  { records, drift, crds }: Context,
 ): Reads<Installed> {
+  const { object } = snapshot;
   const record = yield* records.read(place, latest);
   const objects = yield* readObjects(place, record.objects);
+  const aboutCrds = inputs && (yield* crdWarnings(snapshot, place, inputs, crds));
   return {
     state: 'installed',
     latest,
     record,
-    inputs: undefined,
+    inputs,
+    objects,
     drifted: latest.status === 'deployed' ? yield* drift.find(place, objects) : [],
     workloads: yield* judgeWorkloads(object.spec, place, objects),
-    warnings: [],
+    warnings: [
+      ...atMostSome(
+        record.unread.map((fault) => `${fault}, so its objects are neither waited for nor checked`),
+      ),
+      ...atMostSome(objects.flatMap((one) => takenWarning(place, one) ?? [])),
+      ...(aboutCrds ?? object.status?.warnings?.filter(isAboutCrds) ?? []),
+    ],
+    isIncomplete: inputs !== undefined && aboutCrds === undefined,
   };
+}
+
+function takenWarning(place: Place, { manifest, live }: ReleaseObject): string | undefined {
+  const taker = takenBy(place, live);
+  const advice = 'so it is neither repaired nor deleted from here: drop it from this chart';
+  return taker && `${titleOf(manifest)} now belongs to ${describe(taker)}, ${advice}`;
+}
+
+/** Undefined while it is not known. */
+function* crdWarnings(
+  { object, isForecast }: ChartSnapshot,
+  place: Place,
+  inputs: Inputs,
+  crds: CrdComparer,
+): Reads<string[] | undefined> {
+  // A plan shows no warnings, and needs no Helm.
+  if (isForecast) return [];
+  const reply = yield* crdsOf(object, inputs);
+  if (reply.state === 'fetching') return undefined;
+  if (reply.state === 'ready') return yield* crds.warnings(place, reply.objects, inputs.digest);
+  return [
+    `CustomResourceDefinitions under crds/ are not checked: ${withoutValues(reply.message, object.spec, [])}`,
+  ];
+}
+
+function atMostSome(warnings: readonly string[]): string[] {
+  return [...new Set(warnings)].slice(0, MOST_WARNINGS_OF_A_KIND);
 }

@@ -3,13 +3,14 @@ import { readLock } from '../../../engine/lease.ts';
 import type { Lock } from '../../../engine/lease.ts';
 import { digest } from '../../../engine/memory.ts';
 import type { MemoryChange } from '../../../engine/memory.ts';
+import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { invalidSpec, Postponed, Problem, stalled } from '../../../engine/verdict.ts';
 import type { Options } from '../settings.ts';
 import { inheritedBy } from '../order/ownership.ts';
-import { isPending, readHistory, sameRevision } from '../release/history.ts';
+import { isPending, lastDeployed, readHistory, sameRevision } from '../release/history.ts';
 import type { Place, Revision } from '../release/history.ts';
-import type { Chart, ChartSnapshot } from './spec.ts';
+import type { Chart, ChartSnapshot, ChartSpec } from './spec.ts';
 
 const RELEASE_NAME = /^(?=.{1,53}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
 const NAMESPACE_NAME = /^(?=.{1,63}$)[a-z\d]([a-z\d-]*[a-z\d])?$/;
@@ -20,11 +21,13 @@ export interface Release {
   /** Latest first. */
   history: Revision[];
   latest: Revision | undefined;
+  /** The last revision that was deployed, unless it has been uninstalled since. */
+  base: Revision | undefined;
   lock: Lock;
 }
 
 /** Where the spec puts the release. Undefined when no release could be there. */
-export function wantedPlace(chart: Chart, options: Options): Place | undefined {
+export function wantedPlace(chart: KubeObject<ChartSpec>, options: Options): Place | undefined {
   const { prefix } = options.releasePrefix ? inheritedBy(chart) : {};
   const release = prefix ? `${prefix}-${chart.spec.release}` : chart.spec.release;
   const namespace = (options.targetNamespaces && chart.spec.namespace) || chart.metadata.namespace;
@@ -88,7 +91,7 @@ export function* readRelease(place: Place, options: Options, now: number): Reads
   const lock = yield* readLock(options.leaseNamespace, name, now);
   // A run that ended between the two reads would pass for one that died.
   if (latest && isPending(latest) && !lock.held) yield* confirmLatest(place, latest);
-  return { place, history, latest, lock };
+  return { place, history, latest, base: yield* lastDeployed(place, history), lock };
 }
 
 export function* confirmLatest(place: Place, seen: Revision | undefined): Reads<void> {
@@ -99,7 +102,7 @@ export function* confirmLatest(place: Place, seen: Revision | undefined): Reads<
 function placeAt(
   release: string,
   namespace: string,
-  chart: Chart,
+  chart: KubeObject,
   { serviceAccount }: Options,
 ): Place | undefined {
   if (!RELEASE_NAME.test(release) || !NAMESPACE_NAME.test(namespace)) return undefined;

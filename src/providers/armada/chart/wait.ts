@@ -3,7 +3,7 @@ import { titleOf } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import type { Place } from '../release/history.ts';
-import { runsOnce } from '../release/objects.ts';
+import { runsOnce, takenBy } from '../release/objects.ts';
 import type { ReleaseObject } from '../release/objects.ts';
 import { isWorkload, unready } from '../release/readiness.ts';
 import type { MinReady, Unready } from '../release/readiness.ts';
@@ -14,6 +14,8 @@ export interface Workloads {
   /** Each `why` is a whole sentence. Broken ones come first. */
   unready: Unready[];
   warnings: string[];
+  /** Of the objects that run once and are there, by title. */
+  outcomes: Map<string, 'failed' | 'running' | 'done'>;
 }
 
 /** Judges the release's own workloads, and those that `spec.wait` selects. */
@@ -24,9 +26,12 @@ export function* judgeWorkloads(
 ): Reads<Workloads> {
   const found: Unready[] = [];
   const selected = new Set<string>();
+  const outcomes: Workloads['outcomes'] = new Map();
   const judge = (object: KubeObject, minReady?: MinReady): void => {
     const fault = unready(object, minReady);
     if (fault) found.push({ ...fault, why: `${titleOf(object)} ${fault.why}` });
+    if (runsOnce(object))
+      outcomes.set(titleOf(object), fault?.broken ? 'failed' : fault ? 'running' : 'done');
   };
 
   const selections = awaited(spec);
@@ -44,6 +49,7 @@ export function* judgeWorkloads(
   }
 
   for (const { manifest, live } of spec.wait?.native?.enabled === false ? [] : own) {
+    if (takenBy(place, live)) continue;
     if (live && !selected.has(live.metadata.uid)) judge(live);
     if (!live && isWorkload(manifest) && !runsOnce(manifest))
       found.push({ why: `${titleOf(manifest)} is missing` });
@@ -55,6 +61,7 @@ export function* judgeWorkloads(
   return {
     unready: found.sort((a, b) => Number(b.broken ?? false) - Number(a.broken ?? false)),
     warnings: matchesNothing ? [`spec.wait.labels (${byDefault.labelSelector}) match no Job or Pod`] : [],
+    outcomes,
   };
 }
 

@@ -1,12 +1,13 @@
 import { amend } from '../../../engine/actions.ts';
+import { annotation } from '../../../engine/controls.ts';
 import type { Action } from '../../../engine/kind.ts';
-import { remove } from '../../../engine/kube.ts';
+import { patch, remove } from '../../../engine/kube.ts';
 import { isA, nameOf } from '../../../engine/objects.ts';
 import type { KubeObject, Resource } from '../../../engine/objects.ts';
 import { CHARTS, GROUPS } from '../resources.ts';
 import { DEPLOYED } from '../status.ts';
 import type { Status } from '../status.ts';
-import { bondPatch, NO_BOND } from './ownership.ts';
+import { bondPatch, NO_BOND, policyPassedBy } from './ownership.ts';
 import type { Bond } from './ownership.ts';
 
 const resourceOf = (member: KubeObject): Resource => (isA(member, CHARTS) ? CHARTS : GROUPS);
@@ -24,10 +25,15 @@ export function letGo(list: KubeObject, members: readonly KubeObject[]): Action<
   return members.flatMap((member) => update(list, member, NO_BOND, false));
 }
 
-/** Only if it is unchanged: another list may just have adopted it. */
-export function removal(member: KubeObject): Action<Status> {
+/** Only if it is unchanged: another list may just have adopted it. Without a policy of its own, it gets the list's. */
+export function removal(list: KubeObject, member: KubeObject): Action<Status> {
+  const policy = annotation(member, 'deletion-policy') ? undefined : policyPassedBy(list);
+  const changes = { metadata: { annotations: { 'hawser.dev/deletion-policy': policy } } };
   return {
     summary: `delete ${nameOf(member)}`,
-    run: () => remove(resourceOf(member), member, { unchanged: true }),
+    *run() {
+      const seen = policy ? yield* patch(resourceOf(member), member, changes) : member;
+      yield* remove(resourceOf(member), seen, { unchanged: true });
+    },
   };
 }

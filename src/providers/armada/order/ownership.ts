@@ -1,3 +1,5 @@
+import { annotation, DELETION_POLICIES, mayBeRetained } from '../../../engine/controls.ts';
+import type { DeletionPolicy } from '../../../engine/controls.ts';
 import { canonicalJson, isObject, sameJson, tryParseJson } from '../../../engine/json.ts';
 import type { JsonObject } from '../../../engine/json.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
@@ -10,6 +12,8 @@ const INHERITED = 'state.hawser.dev/inherited';
 interface Inheritance {
   test?: true;
   prefix?: string;
+  /** For a member with no deletion policy of its own. */
+  deletionPolicy?: DeletionPolicy;
 }
 
 /** What a list should have written on a member. */
@@ -30,6 +34,23 @@ export function inheritedBy(member: KubeObject): Inheritance {
   const all = Object.values(inheritances(member)).filter(isObject);
   const prefix = all.map((one) => one.prefix).find((one) => typeof one === 'string');
   return { ...(all.some(({ test }) => test === true) && { test: true }), ...(prefix && { prefix }) };
+}
+
+/** The `namespace/name` of a list that has passed `retain` down, unless the member has a policy of its own. */
+export function retainedThrough(member: KubeObject): string | undefined {
+  if (annotation(member, 'deletion-policy') !== undefined) return undefined;
+  return Object.entries(inheritances(member)).find(
+    ([, one]) => isObject(one) && one.deletionPolicy === 'retain',
+  )?.[0];
+}
+
+/** The deletion policy that was asked for, on the list or above it. A misspelt one counts as `retain`. */
+export function policyPassedBy(list: KubeObject): DeletionPolicy | undefined {
+  if (mayBeRetained(list, { deletionPolicy: 'guarded' }) || retainedThrough(list)) return 'retain';
+  const inherited = Object.values(inheritances(list)).filter(isObject);
+  const asked =
+    annotation(list, 'deletion-policy') ?? inherited.find((one) => one.deletionPolicy)?.deletionPolicy;
+  return DELETION_POLICIES.find((policy) => policy === asked);
 }
 
 /** Undefined when the member is as the bond wants it. */

@@ -7,6 +7,7 @@ import type { Verdict } from '../../../engine/verdict.ts';
 import type { Options } from '../settings.ts';
 import { GROUPS, MANIFESTS } from '../resources.ts';
 import { pollAfter } from '../status.ts';
+import { retainedThrough } from './ownership.ts';
 import { same } from './site.ts';
 import type { Site } from './site.ts';
 
@@ -38,10 +39,12 @@ export function holdRemoval(
 }
 
 /**
- * Whether it was garbage collection that deleted the object, against its owner's wish. A list that
- * means its members to go stays until they have, so one that is gone never asked for this.
+ * Whether the object was deleted against the wish of a list that names it: by a prune, or by garbage
+ * collection. A list that means its members to go stays until they have, so an owner that is gone never asked.
  */
 export function sparedBecause(object: KubeObject, site: Site, options: Options): string | undefined {
+  const retainer = retainedThrough(object);
+  if (retainer) return `its list ${retainer} is set to retain`;
   const references = (object.metadata.ownerReferences ?? []).filter(
     ({ kind }) => kind === GROUPS.kind || kind === MANIFESTS.kind,
   );

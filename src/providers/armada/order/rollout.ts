@@ -14,7 +14,7 @@ import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
 import { parked, targetWarnings } from '../status.ts';
 import type { Status } from '../status.ts';
 import { letGo, update } from './actions.ts';
-import { bondPatch, inheritedBy, NO_BOND } from './ownership.ts';
+import { bondPatch, inheritedBy, NO_BOND, policyPassedBy } from './ownership.ts';
 import type { Bond } from './ownership.ts';
 import { same, Site } from './site.ts';
 import { isSequenced, memberNames } from './spec.ts';
@@ -81,11 +81,11 @@ export function decide(snapshot: ListSnapshot, rollout: Rollout, options: Option
   );
 
   // Garbage collection does not ask, so a list that retains must own nothing beforehand.
-  const mayOwn = controls.deletionPolicy !== 'retain';
+  const mayOwn = (policyPassedBy(object) ?? controls.deletionPolicy) !== 'retain';
   const passesDown = inheritance(object, options);
   const actions = members
     .filter(({ metadata }) => !metadata.deletionTimestamp)
-    .filter((member) => isActive || isOwnedBy(member, object))
+    .filter((member) => isActive || passesDown.deletionPolicy === 'retain' || isOwnedBy(member, object))
     .flatMap((member) =>
       update(object, member, { owns: mayOwn, passesDown }, holds.has(member) && !holds.get(member)),
     );
@@ -101,7 +101,11 @@ export function decide(snapshot: ListSnapshot, rollout: Rollout, options: Option
 
 function inheritance(list: List, options: Options): Bond['passesDown'] {
   const prefix = options.releasePrefix ? (list.spec.release_prefix ?? inheritedBy(list).prefix) : undefined;
-  return { test: list.spec.test_charts || undefined, prefix: prefix || undefined };
+  return {
+    test: list.spec.test_charts || undefined,
+    prefix: prefix || undefined,
+    deletionPolicy: policyPassedBy(list),
+  };
 }
 
 function specWarnings(list: List): string[] {

@@ -1,4 +1,3 @@
-import { findCondition } from '../../../engine/conditions.ts';
 import type { Snapshot } from '../../../engine/kind.ts';
 import { titleOf } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
@@ -7,7 +6,7 @@ import type { Reads } from '../../../engine/requests.ts';
 import { waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import type { Options } from '../settings.ts';
-import { changedAt, isParked } from '../status.ts';
+import { isParked } from '../status.ts';
 import type { Status } from '../status.ts';
 import { same, Site } from './site.ts';
 import { isSequenced, memberNames } from './spec.ts';
@@ -59,7 +58,7 @@ function hold(
     : undefined;
 }
 
-function comesFirst(blocker: Member | string): Verdict {
+export function comesFirst(blocker: Member | string): Verdict {
   return waiting(
     'WaitingForTurn',
     `Waiting for ${typeof blocker === 'string' ? blocker : titleOf(blocker)}, which comes first`,
@@ -77,35 +76,6 @@ export function* actsAsEnabled(
   const enables = (list: List): boolean => site.resolve(list).every(Boolean) && isEnabled(list);
   const isEnabled = (one: KubeObject): boolean => !isParked(one) || site.listsNaming(one).some(enables);
   return isEnabled(object);
-}
-
-/**
- * A branch that moves, or a dependency that changes, reaches many enabled charts at once and parks none.
- * Each gives the earlier ones a moment to notice too, and then waits for them.
- */
-export function* holdForSource(
-  { object, now, isForecast }: Snapshot<unknown, Status>,
-  options: Options,
-): Reads<Verdict | undefined> {
-  const readiness = findCondition(object.status, 'Ready');
-  const isHeld = readiness?.reason === 'SourceChanged';
-  const isSameSpec = readiness?.observedGeneration === object.metadata.generation;
-  if (isForecast || !isSameSpec || !(isHeld || readiness?.status === 'True')) return undefined;
-
-  const { charts, groups, manifests } = yield* Site.read(object.metadata.namespace, options);
-  // A parked manifest may put groups first that nobody means to deploy yet.
-  const { earlier } = new Site(
-    charts,
-    groups,
-    manifests.filter((one) => !isParked(one)),
-  ).around(object);
-  if (earlier.length === 0) return undefined;
-  const blocker = earlier.find((one) => !isPassed(one));
-  if (blocker) return waiting('SourceChanged', `Its source has changed. ${comesFirst(blocker).message}`);
-  const wait = (isHeld ? (changedAt(object.status, 'Ready') ?? 0) : now) + options.settle - now;
-  return wait > 0
-    ? waiting('SourceChanged', 'Its source has changed. Waiting a moment for the charts before it', wait)
-    : undefined;
 }
 
 /** Of two charts that share a release, the earlier must not install it again while their group is removed. */

@@ -1,13 +1,14 @@
-import { field, pathTo } from '../../../engine/fields.ts';
 import type { Field } from '../../../engine/fields.ts';
-import { isObject, textIn } from '../../../engine/json.ts';
-import type { JsonObject } from '../../../engine/json.ts';
-import { apply, ifApplied } from '../../../engine/kube.ts';
+import { isObject } from '../../../engine/json.ts';
+import { apply, create, get, ifApplied, KubeRefusal, patch } from '../../../engine/kube.ts';
 import { digest } from '../../../engine/memory.ts';
 import type { KubeObject, Manifest, Resource } from '../../../engine/objects.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
+import { failed, Postponed, Problem } from '../../../engine/verdict.ts';
+import { holdsData, withBlanksFilled } from './blanks.ts';
+import { comparable, compareObjects, drift, keeping, looksDifferent, pathOf } from './compare.ts';
 import type { Place } from './history.ts';
-import { runsOnce } from './objects.ts';
+import { ownershipOf, runsOnce, takenBy } from './objects.ts';
 import type { ReleaseObject } from './objects.ts';
 
 /** Under Helm's name, so that a later upgrade still owns every field and can remove it. */
@@ -19,6 +20,7 @@ const AUTOSCALERS = ['kube-controller-manager', 'keda'];
 export interface Drifted {
   resource: Resource;
   manifest: Manifest;
+  live: KubeObject | undefined;
   fields: Field[];
 }
 
@@ -30,102 +32,97 @@ export class DriftFinder {
   *find(place: Place, objects: readonly ReleaseObject[]): Reads<Drifted[]> {
     const drifted: Drifted[] = [];
     for (const { manifest: rendered, resource, live } of objects) {
-      if (!resource || runsOnce(rendered)) continue;
+      if (!resource || runsOnce(rendered) || takenBy(place, live)) continue;
       const manifest = asHelmApplies(rendered, place, live);
       const fields = live
         ? yield* this.#edits(place, resource, manifest, live)
         : [drift(pathOf(manifest), 'present', 'missing')];
-      if (fields.length > 0) drifted.push({ resource, manifest, fields });
+      if (fields.length > 0) drifted.push({ resource, manifest, live, fields });
     }
     return drifted;
   }
 
-  *#edits({ as }: Place, resource: Resource, manifest: Manifest, live: KubeObject): Reads<Field[]> {
-    const apparent = compareObjects(manifest, live);
-    if (apparent.length === 0) return [];
+  *#edits(place: Place, resource: Resource, manifest: Manifest, live: KubeObject): Reads<Field[]> {
+    if (!looksDifferent(manifest, live)) return [];
     const pair = digest([manifest, comparable({ ...live })]);
     if (this.#alike.has(pair)) return [];
 
     // Only the API server knows that `0.5` is `500m`, and what its webhooks will change again.
-    const repaired = yield* ifApplied(resource, manifest, { manager: MANAGER, as });
-    const fields = repaired ? compareObjects({ ...repaired }, live) : apparent;
+    const repaired = yield* ifRepaired(place, resource, manifest);
+    const fields = compareObjects(manifest, live, repaired);
     if (this.#alike.size >= REMEMBERED_PAIRS) this.#alike.clear();
-    if (fields.length === 0) this.#alike.add(pair);
+    if (repaired && fields.length === 0) this.#alike.add(pair);
     return fields;
   }
 }
 
-export function* repair({ as }: Place, drifted: readonly Drifted[]): Script<void> {
-  for (const { resource, manifest } of drifted) yield* apply(resource, manifest, { manager: MANAGER, as });
+/** The same repair, but for the differences that do not count. Those keep the values that are there. */
+export function sparing(drifted: Drifted, counts: (field: Field) => boolean): Drifted {
+  const { manifest, live, fields } = drifted;
+  const paths = new Set(fields.filter((one) => !counts(one)).map(({ path }) => path));
+  return { ...drifted, manifest: keeping(pathOf(manifest), manifest, live, paths) as Manifest };
 }
 
-/** Where `live` departs from what `desired` sets. Text may come from the values, so it is never shown. */
-export function compareObjects(desired: Manifest, live: KubeObject): Field[] {
-  const found = departures(pathOf(desired), comparable(desired), live);
-  const isPlain = (value: unknown): boolean => ['number', 'boolean', 'undefined'].includes(typeof value);
-  return found.map((one) =>
-    desired.kind !== 'Secret' && isPlain(one.desired) && isPlain(one.observed)
-      ? one
-      : { ...drift(one.path, undefined, undefined), secret: true },
-  );
+/** Reads the object back, since the engine does not do so for a run under a Lease. */
+export function* repair(place: Place, drifted: Drifted): Script<void> {
+  yield* write(place, drifted);
+  const { resource, manifest, fields } = drifted;
+  const { namespace, name } = manifest.metadata;
+  const live = yield* get(resource, namespace, name, { as: place.as, live: true });
+  const left =
+    live && looksDifferent(manifest, live)
+      ? compareObjects(manifest, live, yield* ifRepaired(place, resource, manifest))
+      : [];
+  if (!live || left.some(({ path }) => fields.some((one) => one.path === path)))
+    throw new Problem(failed('RepairFailed', 'Kubernetes accepted the write, and does not show it'));
 }
 
-export function drift(path: string, desired: unknown, observed: unknown): Field {
-  return { ...field(path, desired, observed, false), edited: false };
-}
-
-function pathOf({ kind, metadata }: Manifest): string {
-  return `${kind}/${metadata.name}`;
-}
-
-function comparable({ metadata, status: _, stringData, ...rest }: Manifest): object {
-  const object: Record<string, unknown> = {
-    ...rest,
-    metadata: { labels: metadata.labels, annotations: metadata.annotations },
-  };
-  if (isObject(stringData)) {
-    const encode = (text: unknown): string => Buffer.from(textIn(text)).toString('base64');
-    const encoded = Object.entries(stringData).map(([key, text]) => [key, encode(text)]);
-    object.data = { ...(rest.data as JsonObject | undefined), ...Object.fromEntries(encoded) };
+function* write({ as }: Place, { resource, manifest, live }: Drifted): Script<void> {
+  // A blank may have been filled since it was read.
+  const resourceVersion = holdsData(manifest) ? live?.metadata.resourceVersion : undefined;
+  const conditional = { ...manifest, metadata: { ...manifest.metadata, resourceVersion } };
+  try {
+    yield* apply(resource, conditional, { manager: MANAGER, as });
+  } catch (error) {
+    const hasMoved = new Postponed(`${pathOf(manifest)} has moved`);
+    if (error instanceof KubeRefusal && error.status === 409) throw hasMoved;
+    if (!cannotBeApplied(error)) throw error;
+    if (live) yield* patch(resource, live, manifest, { as });
+    else if (!(yield* create(resource, manifest, { as }))) throw hasMoved;
   }
-  return object;
 }
 
-function departures(path: string, desired: unknown, observed: unknown): Field[] {
-  if (desired === null || desired === undefined) return [];
-  if (isObject(desired)) {
-    const members = new Map(Object.entries(isObject(observed) ? observed : {}));
-    return Object.entries(desired).flatMap(([key, value]) =>
-      departures(pathTo(path, key), value, members.get(key)),
-    );
+/** Undefined when a repair would be refused, which must not keep the other objects from theirs. */
+function* ifRepaired({ as }: Place, resource: Resource, manifest: Manifest): Reads<KubeObject | undefined> {
+  for (const merge of [false, true]) {
+    try {
+      return yield* ifApplied(resource, manifest, { manager: MANAGER, as, merge });
+    } catch (error) {
+      if (!cannotBeApplied(error)) throw error;
+    }
   }
-  if (Array.isArray(desired)) {
-    const items: unknown[] = Array.isArray(observed) ? observed : [];
-    if (items.length !== desired.length) return [drift(path, desired, observed)];
-    return desired.flatMap((item, index) => departures(`${path}[${index}]`, item, items[index]));
-  }
-  // A quantity written as a number is stored as text.
-  const isSame = desired === observed || (typeof desired === 'number' && observed === String(desired));
-  return isSame ? [] : [drift(path, desired, observed)];
+  return undefined;
+}
+
+/** The answer to what only a client-side release can hold, such as a variable that is listed twice. */
+function cannotBeApplied(error: unknown): boolean {
+  return error instanceof KubeRefusal && error.status === 500;
 }
 
 function asHelmApplies(rendered: Manifest, place: Place, live: KubeObject | undefined): Manifest {
   const { labels, annotations } = rendered.metadata;
-  const ownership = {
-    'meta.helm.sh/release-name': place.release,
-    'meta.helm.sh/release-namespace': place.namespace,
-  };
   const metadata = {
     ...rendered.metadata,
     labels: { ...labels, 'app.kubernetes.io/managed-by': 'Helm' },
-    annotations: { ...annotations, ...ownership },
+    annotations: { ...annotations, ...ownershipOf(place) },
   };
   const leavesReplicas = live && isAutoscaled(live) && isObject(rendered.spec);
-  return {
+  const manifest = {
     ...rendered,
     metadata,
     ...(leavesReplicas && { spec: { ...(rendered.spec as object), replicas: undefined } }),
   };
+  return live ? withBlanksFilled(manifest, live) : manifest;
 }
 
 /** An autoscaler's count is no drift. `kubectl scale` uses the same subresource, and is. */

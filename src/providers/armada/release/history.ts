@@ -63,7 +63,12 @@ export function labelsAfter(
   latest: Revision | undefined,
   { owner, digest, commit }: { owner: string; digest: string; commit: string | undefined },
 ): Record<string, string> {
+  // An install inherits none.
+  const formerOwners = Object.entries(latest?.secret.metadata.labels ?? {}).filter(([name]) =>
+    name.startsWith(FORMER_OWNER),
+  );
   return {
+    ...(latest?.status !== 'uninstalled' && Object.fromEntries(formerOwners)),
     [OWNER]: owner,
     [DIGEST]: digest,
     [COMMIT]: commit ?? '',
@@ -80,6 +85,25 @@ export function isPending({ status }: Revision): boolean {
   return status.startsWith('pending');
 }
 
+/** Helm began it and did not finish, so its objects may or may not have been made. */
+export function isUnfinished(revision: Revision): boolean {
+  return revision.status === 'failed' || isPending(revision);
+}
+
+/** Those since the last revision that Helm did finish. */
+export function latestTries(history: readonly Revision[]): Revision[] {
+  const finished = history.findIndex((one) => !isUnfinished(one));
+  return history.slice(0, finished === -1 ? undefined : finished);
+}
+
+/** The revision that an upgrade would start from. Undefined when none was deployed since the last uninstall. */
+export function* lastDeployed(place: Place, history: readonly Revision[]): Reads<Revision | undefined> {
+  const finished = history.find((one) => !isUnfinished(one));
+  if (finished?.status !== 'superseded') return finished?.status === 'deployed' ? finished : undefined;
+  // An install supersedes what was uninstalled, and an upgrade may die just after superseding what was not.
+  return (yield* readRecord(place, finished)).deletedAt > 0 ? undefined : finished;
+}
+
 export function sameRevision(a: Revision | undefined, b: Revision | undefined): boolean {
   return (a && versionOf(a.secret)) === (b && versionOf(b.secret));
 }
@@ -91,6 +115,10 @@ export function* readRevision({ namespace, as }: Place, revision: Revision): Rea
   return secret;
 }
 
+export function* readRecord(place: Place, revision: Revision): Reads<ReleaseRecord> {
+  return decodeRecord(yield* readRevision(place, revision));
+}
+
 /** A chart that waits is looked at several times a second, and a large manifest takes longer to parse. */
 export class Records {
   readonly #decoded = new Map<string, ReleaseRecord>();
@@ -98,7 +126,7 @@ export class Records {
 
   *read(place: Place, revision: Revision): Reads<ReleaseRecord> {
     const key = versionOf(revision.secret);
-    const record = this.#decoded.get(key) ?? decodeRecord(yield* readRevision(place, revision));
+    const record = this.#decoded.get(key) ?? (yield* readRecord(place, revision));
     if (!this.#decoded.delete(key)) this.#size += Math.max(record.size, LEAST_SIZE);
     this.#decoded.set(key, record);
     for (const [oldest, { size }] of this.#decoded) {

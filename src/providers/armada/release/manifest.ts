@@ -1,103 +1,122 @@
-import { Lexer, parseDocument } from 'yaml';
-import type { Tags } from 'yaml';
-import { isObject } from '../../../engine/json.ts';
+import { objectsIn, readHelmYaml } from '../../../engine/helm-yaml.ts';
+import { isObject, stringifyJson } from '../../../engine/json.ts';
 import type { Manifest } from '../../../engine/objects.ts';
 
 const MIB = 1024 * 1024;
+const SEPARATOR = /^---[ \t]*(?:#.*)?\r?$/m;
+/** What a document costs beside its values, so that a million empty ones are not free. */
+const DOCUMENT_WEIGHT = 10;
 
 /**
- * A tenant can write a record, and parsing takes a hundred times its size in memory. These leave room for
+ * A tenant can write a record, and parsing takes many times its size in memory. These leave room for
  * the largest object that Kubernetes stores, and for all that fits into a record once compressed.
  */
 const LIMITS = {
-  object: { characters: 2 * MIB, tokens: 250_000 },
-  release: { characters: 8 * MIB, tokens: 1_000_000 },
+  object: { characters: 2 * MIB, values: 250_000 },
+  release: { characters: 8 * MIB, values: 1_000_000 },
 };
 
-/** Its message is the limit that was passed. */
-export class TooLarge extends Error {}
+/** What Helm rendered. */
+export interface Rendered {
+  objects: Manifest[];
+  /** Those that an uninstall leaves. */
+  kept: Manifest[];
+  /** For each document that gave no objects for want of being read: `app/templates/a.yaml is not valid YAML`. */
+  unread: string[];
+}
 
-/** Counts the YAML of one object or release, before it is parsed. */
+/** A change to the list of objects by which Helm decides what to delete. */
+export interface Amendment {
+  drop: readonly Manifest[];
+  add: readonly Manifest[];
+}
+
+/** Its message is the limit that was passed. */
+class TooLarge extends Error {}
+
+/** Counts the YAML of one object or release. */
 export class Allowance {
   characters = 0;
-  #tokens = 0;
+  #values = 0;
   readonly #scope: keyof typeof LIMITS;
 
   constructor(scope: keyof typeof LIMITS) {
     this.#scope = scope;
   }
 
-  spend(characters: number, tokens: number): void {
+  get isSpent(): boolean {
     const limit = LIMITS[this.#scope];
+    return this.characters > limit.characters || this.#values > limit.values;
+  }
+
+  spend(characters: number, values: number): void {
     this.characters += characters;
-    this.#tokens += tokens;
-    if (this.characters <= limit.characters && this.#tokens <= limit.tokens) return;
+    this.#values += values;
+    if (!this.isSpent) return;
+    const limit = LIMITS[this.#scope];
     throw new TooLarge(
-      `${limit.characters / MIB} MiB or ${limit.tokens} tokens of YAML for one ${this.#scope}`,
+      `${limit.characters / MIB} MiB or ${limit.values} values of YAML for one ${this.#scope}`,
     );
   }
 }
 
-/** The objects in the text that Helm rendered. Throws if it is not YAML. */
-export function parseManifest(text: string, release = new Allowance('release')): Manifest[] {
-  release.spend(text.length, 0);
-  const parts = text.split(/^---[ \t]*(?:#.*)?\r?$/m);
-  for (const part of parts) release.spend(0, weigh(part));
-  return parts.flatMap((part) => objectsIn(parse(part)));
-}
-
-function parse(part: string): unknown {
-  // The library makes an Error for every wrong token, and their stacks would fill the heap.
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 0;
-  try {
-    const document = parseDocument(part, {
-      version: '1.1',
-      customTags: asKubernetesReads,
-      // Both take quadratic time.
-      uniqueKeys: false,
-      prettyErrors: false,
-      intAsBigInt: true,
-      logLevel: 'error',
-    });
-    if (document.errors.length > 0) throw new Error('the manifest is not valid YAML');
-    return document.toJS({ reviver: (_, value) => narrowed(value) });
-  } finally {
-    Error.stackTraceLimit = stackTraceLimit;
+export function parseManifest(text: string, release = new Allowance('release')): Rendered {
+  const rendered: Rendered = { objects: [], kept: [], unread: [] };
+  for (const part of release.isSpent ? [] : text.split(SEPARATOR)) {
+    const document = parse(part, release);
+    if (document instanceof Error) {
+      const template = /^# Source: (.{1,200})/m.exec(part)?.[1] ?? 'a template';
+      const fault =
+        document instanceof TooLarge ? `is past the limit of ${document.message}` : 'cannot be read';
+      rendered.unread.push(`${template} ${fault}`);
+      if (release.isSpent) break;
+      continue;
+    }
+    for (const object of objectsIn(document)) {
+      rendered.objects.push(object);
+      if (hasResourcePolicy(document)) rendered.kept.push(object);
+    }
   }
+  return rendered;
 }
 
-/** In tokens. Each line of a long text costs the parser as much as one, and an empty document as ten. */
-function weigh(part: string): number {
-  const object = new Allowance('object');
-  object.spend(part.length, 0);
-  let tokens = 10;
-  for (const lexeme of new Lexer().lex(part)) {
-    const cost = lexeme.length > 1 ? lexeme.split('\n').length : 1;
-    object.spend(0, cost);
-    tokens += cost;
-  }
-  return tokens;
+/** Helm's uninstall leaves whatever has the annotation, although it means to do so only for `keep`. */
+export function hasResourcePolicy(object: unknown): boolean {
+  const annotations = isObject(object) && isObject(object.metadata) ? object.metadata.annotations : undefined;
+  return isObject(annotations) && annotations['helm.sh/resource-policy'] !== undefined;
 }
 
-/** Kubernetes reads YAML 1.1 (`on` is true, `0644` is octal), but has no dates and no base 60. */
-function asKubernetesReads(tags: Tags): Tags {
-  return tags.flatMap<Tags[number]>((tag) => {
-    if (typeof tag === 'string' || tag.collection) return [tag];
-    if (tag.format === 'TIME' || tag.tag.endsWith(':timestamp')) return [];
-    if (!tag.tag.endsWith(':float') || !tag.test) return [tag];
-    // The library would take `.` and `e5` for numbers.
-    return [{ ...tag, test: new RegExp(`(?=[-+]?\\.?\\d)${tag.test.source}`) }];
+/** A document that loses no object stays as it was written. */
+export function amendManifest(text: string, { drop, add }: Amendment): string {
+  const dropped = new Set(drop.map(stringifyJson));
+  const asDocument = (object: unknown): string => `\n${stringifyJson(object)}\n`;
+  const allowance = new Allowance('release');
+  const parts = text.split(SEPARATOR).map((part) => {
+    const document = allowance.isSpent ? undefined : parse(part, allowance);
+    const objects = objectsIn(document);
+    const items = objects.filter((object) => !dropped.has(stringifyJson(object)));
+    if (items.length === objects.length) return part;
+    return items.length > 0 ? asDocument({ ...(document as object), items }) : '';
   });
+  const added = add.map(({ apiVersion, kind, metadata: { name, namespace } }) =>
+    asDocument({ apiVersion, kind, metadata: { name, namespace } }),
+  );
+  return [...parts, ...added]
+    .filter((part) => part.trim() !== '')
+    .map((part) => `---${part.replace(/^\n?/, '\n')}${part.endsWith('\n') ? '' : '\n'}`)
+    .join('');
 }
 
-function narrowed(value: unknown): unknown {
-  return typeof value === 'bigint' && Number.isSafeInteger(Number(value)) ? Number(value) : value;
-}
-
-function objectsIn(value: unknown): Manifest[] {
-  if (!isObject(value) || typeof value.kind !== 'string' || typeof value.apiVersion !== 'string') return [];
-  if (value.kind.endsWith('List') && Array.isArray(value.items)) return value.items.flatMap(objectsIn);
-  const isNamed = isObject(value.metadata) && typeof value.metadata.name === 'string';
-  return isNamed ? [value as unknown as Manifest] : [];
+/** The error is returned, and never shown: the parser's words quote the text. */
+function parse(part: string, release: Allowance): unknown {
+  const object = new Allowance('object');
+  try {
+    release.spend(0, DOCUMENT_WEIGHT);
+    return readHelmYaml(part, (characters, values) => {
+      release.spend(characters, values);
+      object.spend(characters, values);
+    });
+  } catch (error) {
+    return error;
+  }
 }

@@ -4,6 +4,9 @@ import { disclose } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import type { Place } from './history.ts';
 
+const RELEASE_NAME = 'meta.helm.sh/release-name';
+const RELEASE_NAMESPACE = 'meta.helm.sh/release-namespace';
+
 /** An object that a release holds, and what the cluster has under its name. */
 export interface ReleaseObject {
   /** With its namespace filled in, or removed. */
@@ -32,8 +35,25 @@ export function discloseNames({ release, namespace }: Place, manifests: readonly
   return disclose([release, namespace, ...manifests.map(({ metadata }) => metadata.name)]);
 }
 
+/** What Helm marks each object of a release with. */
+export function ownershipOf({ release, namespace }: Place): Record<string, string> {
+  return { [RELEASE_NAME]: release, [RELEASE_NAMESPACE]: namespace };
+}
+
+export function belongsTo(place: Place, live: KubeObject | undefined): boolean {
+  return Object.entries(ownershipOf(place)).every(
+    ([key, value]) => live?.metadata.annotations?.[key] === value,
+  );
+}
+
+/** The other release that has taken the object, as with `--take-ownership`. */
+export function takenBy(place: Place, live: KubeObject | undefined): Omit<Place, 'as'> | undefined {
+  const { [RELEASE_NAME]: release, [RELEASE_NAMESPACE]: namespace } = live?.metadata.annotations ?? {};
+  return release && namespace && !belongsTo(place, live) ? { release, namespace } : undefined;
+}
+
 /** Such an object is removed once it has run, so its absence says nothing, and making it would run it again. */
-export function runsOnce({ kind, spec }: Manifest): boolean {
+export function runsOnce({ kind, spec }: { kind: string; spec?: unknown }): boolean {
   const restartPolicy = (spec as { restartPolicy?: string } | null | undefined)?.restartPolicy ?? 'Always';
   return kind === 'Job' || kind === 'Workflow' || (kind === 'Pod' && restartPolicy !== 'Always');
 }

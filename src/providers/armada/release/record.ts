@@ -4,53 +4,61 @@ import type { JsonObject } from '../../../engine/json.ts';
 import { secretValue } from '../../../engine/objects.ts';
 import type { Manifest, Secret } from '../../../engine/objects.ts';
 import { Problem, stalled } from '../../../engine/verdict.ts';
-import { Allowance, parseManifest, TooLarge } from './manifest.ts';
+import { Allowance, amendManifest, parseManifest } from './manifest.ts';
+import type { Amendment, Rendered } from './manifest.ts';
 
 /** What Helm stores of one revision, in a Secret. */
-export interface ReleaseRecord {
+export interface ReleaseRecord extends Rendered {
   /** When the revision was begun, in milliseconds since the epoch. */
   deployedAt: number;
   /** Zero until it is uninstalled. */
   deletedAt: number;
-  objects: Manifest[];
-  tests: TestHook[];
+  serverSide: boolean;
+  tests: Hook[];
+  postDelete: Hook[];
   /** Of the YAML that these came from. */
   size: number;
 }
 
-interface TestHook {
+interface Hook {
   object: Manifest;
   passed: boolean;
 }
 
 export function decodeRecord(secret: Secret): ReleaseRecord {
   const allowance = new Allowance('release');
-  try {
-    const { info, manifest, hooks } = payloadOf(secret);
-    const { last_deployed: deployedAt, deleted } = isObject(info) ? info : {};
-    return {
-      deployedAt: Date.parse(textIn(deployedAt)) || 0,
-      deletedAt: Math.max(Date.parse(textIn(deleted)) || 0, 0),
-      objects: parseManifest(textIn(manifest), allowance),
-      tests: (Array.isArray(hooks) ? hooks : []).filter(isObject).flatMap((hook) => testsIn(hook, allowance)),
-      size: allowance.characters,
-    };
-  } catch (error) {
-    throw error instanceof TooLarge
-      ? unreadable(secret, `is past the limit of ${error.message}`)
-      : unreadable(secret);
-  }
+  const { info, manifest, hooks, apply_method: method } = payloadOf(secret);
+  const { last_deployed: deployedAt, deleted } = isObject(info) ? info : {};
+  const hooksOf = (event: string): Hook[] =>
+    (Array.isArray(hooks) ? hooks : []).filter(isObject).flatMap((hook) => hooksIn(hook, event, allowance));
+  return {
+    deployedAt: Date.parse(textIn(deployedAt)) || 0,
+    deletedAt: Math.max(Date.parse(textIn(deleted)) || 0, 0),
+    ...parseManifest(textIn(manifest), allowance),
+    // Helm 3 wrote none.
+    serverSide: method === 'ssa',
+    tests: hooksOf('test'),
+    postDelete: hooksOf('post-delete'),
+    size: allowance.characters,
+  };
 }
 
 /** The patch that unlocks a release whose Helm died. Helm believes the payload, and lists by the label. */
 export function markedFailed(secret: Secret, description: string): { metadata: object; data: object } {
   const payload = payloadOf(secret);
   const info = { ...(isObject(payload.info) ? payload.info : {}), status: 'failed', description };
-  const encoded = gzipSync(stringifyJson({ ...payload, info })).toString('base64');
-  return {
-    metadata: { labels: { status: 'failed' } },
-    data: { release: Buffer.from(encoded).toString('base64') },
-  };
+  return { metadata: { labels: { status: 'failed' } }, data: dataOf({ ...payload, info }) };
+}
+
+/** The patch that changes which objects a revision lists. */
+export function amended(secret: Secret, amendment: Amendment): { data: object } {
+  const payload = payloadOf(secret);
+  return { data: dataOf({ ...payload, manifest: amendManifest(textIn(payload.manifest), amendment) }) };
+}
+
+function dataOf(payload: JsonObject): { release: string } {
+  const encoded = gzipSync(stringifyJson(payload)).toString('base64');
+  return { release: Buffer.from(encoded).toString('base64') };
 }
 
 function payloadOf(secret: Secret): JsonObject {
@@ -61,18 +69,16 @@ function payloadOf(secret: Secret): JsonObject {
   } catch {
     // Neither zlib's words nor the parser's would help, and the payload holds the values.
   }
-  throw unreadable(secret);
+  const fault = 'is not a Helm record, or is past the limit of 32 MiB unpacked';
+  throw new Problem(stalled('UnreadableRelease', `Secret ${secret.metadata.name} ${fault}`));
 }
 
-function testsIn({ events, manifest, last_run: lastRun }: JsonObject, allowance: Allowance): TestHook[] {
-  if (!Array.isArray(events) || !events.includes('test')) return [];
+function hooksIn(
+  { events, manifest, last_run: lastRun }: JsonObject,
+  event: string,
+  allowance: Allowance,
+): Hook[] {
+  if (!Array.isArray(events) || !events.includes(event)) return [];
   const passed = isObject(lastRun) && lastRun.phase === 'Succeeded';
-  return parseManifest(textIn(manifest), allowance).map((object) => ({ object, passed }));
-}
-
-function unreadable(
-  { metadata }: Secret,
-  fault = 'is not a Helm record, or is past the limit of 32 MiB unpacked',
-): Problem {
-  return new Problem(stalled('UnreadableRelease', `Secret ${metadata.name} ${fault}`));
+  return parseManifest(textIn(manifest), allowance).objects.map((object) => ({ object, passed }));
 }

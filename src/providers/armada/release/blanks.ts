@@ -1,0 +1,84 @@
+import { isObject } from '../../../engine/json.ts';
+import { get, patch } from '../../../engine/kube.ts';
+import type { ConfigMap, KubeObject, Manifest } from '../../../engine/objects.ts';
+import type { Script } from '../../../engine/requests.ts';
+import { Postponed } from '../../../engine/verdict.ts';
+import { asStored, counterpart, memberOf } from './compare.ts';
+import type { Place } from './history.ts';
+import type { ReleaseObject } from './objects.ts';
+
+/** A newline in base64, from when the field could not be empty. */
+const PLACEHOLDER_BUNDLE = 'Cg==';
+const REFILL_TRIES = 3;
+
+/** The lists that controllers fill. Any other empty list says that there is to be nothing. */
+const FILLED_LISTS = new Map([
+  ['ServiceAccount', ['secrets', 'imagePullSecrets']],
+  ['Endpoints', ['subsets']],
+]);
+
+/** Nothing could make again what a workload has stored in one of these. */
+export function holdsData({ apiVersion, kind }: Manifest): boolean {
+  return apiVersion === 'v1' && (kind === 'Secret' || kind === 'ConfigMap');
+}
+
+/** The manifest with what others have put where it is empty, so that neither a comparison nor a repair sees that. */
+export function withBlanksFilled(manifest: Manifest, live: KubeObject): Manifest {
+  const isAggregated = manifest.kind === 'ClusterRole' && isObject(manifest.aggregationRule);
+  const emptyLists = (FILLED_LISTS.get(manifest.kind) ?? []).filter(
+    (key) => Array.isArray(manifest[key]) && manifest[key].length === 0,
+  );
+  const theirs = (isAggregated ? ['rules'] : emptyLists).map((key) => [key, undefined]);
+  return { ...(filled(asStored(manifest), live) as Manifest), ...Object.fromEntries(theirs) };
+}
+
+/** The value is repeated, not left out: an apply replaces some lists and maps whole. */
+function filled(desired: unknown, observed: unknown, key?: string): unknown {
+  if (observed === undefined || observed === null) return desired;
+  if (desired === null) return typeof observed === 'string' ? observed : undefined;
+  if (desired === '' || (key === 'caBundle' && desired === PLACEHOLDER_BUNDLE)) return observed;
+  // An empty text in a list, such as the core API group, is a value like any other.
+  if (Array.isArray(desired))
+    return desired.map((item, at) => (isObject(item) ? filled(item, counterpart(item, at, observed)) : item));
+  if (!isObject(desired)) return desired;
+  return Object.fromEntries(
+    Object.entries(desired).map(([name, value]) => [name, filled(value, memberOf(observed, name), name)]),
+  );
+}
+
+/**
+ * Helm has no way to leave a field alone, and empties the keys that others had filled. This puts them back.
+ * @param before the release's objects as they were before Helm ran.
+ */
+export function* refill(place: Place, before: readonly ReleaseObject[]): Script<void> {
+  for (const object of before.filter(({ manifest }) => holdsData(manifest))) {
+    for (let tries = 1; ; tries++) {
+      try {
+        yield* refillOne(place, object);
+        break;
+      } catch (error) {
+        if (!(error instanceof Postponed) || tries === REFILL_TRIES) throw error;
+      }
+    }
+  }
+}
+
+function* refillOne({ as }: Place, { manifest, resource, live }: ReleaseObject): Script<void> {
+  const isBlankIn = (object: unknown, section: string, key: string): boolean =>
+    ['', null].includes(memberOf(memberOf(object, section), key) as string | null);
+  const stored = asStored(manifest);
+  const theirs = ['data', 'binaryData'].flatMap((section) =>
+    Object.entries(memberOf(live, section) ?? {})
+      .filter(([key, value]) => value && isBlankIn(stored, section, key))
+      .map(([key, value]) => ({ section, key, value })),
+  );
+  if (!resource || theirs.length === 0) return;
+
+  const { namespace, name } = manifest.metadata;
+  const now = yield* get<ConfigMap>(resource, namespace, name, { as, live: true });
+  const changes: Record<string, object> = {};
+  for (const { section, key, value } of theirs) {
+    if (isBlankIn(now, section, key)) changes[section] = { ...changes[section], [key]: value };
+  }
+  if (now && Object.keys(changes).length > 0) yield* patch(resource, now, changes, { as });
+}

@@ -1,0 +1,118 @@
+import { isObject, sameJson, textIn } from '../../../engine/json.ts';
+import { create, discover, get, KubeRefusal } from '../../../engine/kube.ts';
+import { CRDS, isA, titleOf } from '../../../engine/objects.ts';
+import type { Manifest } from '../../../engine/objects.ts';
+import { pause } from '../../../engine/requests.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
+import { failed, Problem } from '../../../engine/verdict.ts';
+import { memberOf } from './compare.ts';
+import type { Place } from './history.ts';
+import { readObjects } from './objects.ts';
+
+/** As long as Helm would wait. */
+const SERVED_WITHIN = 60_000;
+const SERVED_POLL = 250;
+const REMEMBERED_PAIRS = 10_000;
+
+/** Makes the objects under `crds/` that are missing. One that exists may be another release's, and holds data. */
+export function* createMissing(place: Place, objects: readonly Manifest[]): Script<void> {
+  const definitions = objects.filter((one) => isA(one, CRDS));
+  const made: Manifest[] = [];
+  for (const definition of definitions) if (yield* createIfMissing(place, definition)) made.push(definition);
+  for (const definition of made) yield* untilServed(definition);
+  for (const other of objects.filter((one) => !isA(one, CRDS))) yield* createIfMissing(place, other);
+}
+
+function* createIfMissing(place: Place, rendered: Manifest): Script<boolean> {
+  const [{ manifest, resource, live } = {}] = yield* readObjects(place, [rendered]);
+  if (!manifest || !resource)
+    throw new Problem(
+      failed(
+        'InstallError',
+        `The cluster has no ${rendered.kind} in ${rendered.apiVersion}, which crds/ holds`,
+      ),
+    );
+  if (!live) yield* create(resource, manifest, { as: place.as });
+  return !live;
+}
+
+function* untilServed(definition: Manifest): Reads<void> {
+  const { spec } = definition;
+  const versions = [memberOf(spec, 'versions')].flat().filter((one) => memberOf(one, 'served') === true);
+  const plural = memberOf(memberOf(spec, 'names'), 'plural');
+  for (const version of versions) {
+    const apiVersion = `${textIn(memberOf(spec, 'group'))}/${textIn(memberOf(version, 'name'))}`;
+    for (
+      let waited = 0;
+      !(yield* discover(apiVersion, 0)).some((one) => one.plural === plural);
+      waited += SERVED_POLL
+    ) {
+      if (waited >= SERVED_WITHIN)
+        throw new Problem(
+          failed('InstallError', `${titleOf(definition)} was made, and is not served after 60 s`),
+        );
+      yield* pause(SERVED_POLL);
+    }
+  }
+}
+
+/** Tells which of a chart's CRDs the cluster has otherwise. */
+export class CrdComparer {
+  /** A CRD can have a megabyte, so it is read whole only once for each of its generations. */
+  readonly #isAlike = new Map<string, boolean>();
+
+  /** @param inputs stands for the chart's files and values. */
+  *warnings(place: Place, objects: readonly Manifest[], inputs: string): Reads<string[]> {
+    const warnings: string[] = [];
+    for (const definition of objects.filter((one) => isA(one, CRDS))) {
+      const fault = yield* this.#fault(place, definition, inputs);
+      if (fault) warnings.push(`${titleOf(definition)} ${fault}`);
+    }
+    return warnings;
+  }
+
+  *#fault({ as }: Place, { metadata: { name }, spec }: Manifest, inputs: string): Reads<string | undefined> {
+    try {
+      const seen = yield* get(CRDS, undefined, name, { as, live: true, metadataOnly: true });
+      if (!seen)
+        return "is under the chart's crds/ and not in the cluster. Only an install makes it: apply it yourself";
+      const pair = [inputs, seen.metadata.uid, seen.metadata.generation].join();
+      const isAlike =
+        this.#isAlike.get(pair) ??
+        sameJson(meaningOf(spec), meaningOf((yield* get(CRDS, undefined, name, { as, live: true }))?.spec));
+      if (this.#isAlike.size >= REMEMBERED_PAIRS) this.#isAlike.clear();
+      this.#isAlike.set(pair, isAlike);
+      return isAlike
+        ? undefined
+        : "differs from the one under the chart's crds/, which is never applied over it: apply it yourself";
+    } catch (error) {
+      if (!(error instanceof KubeRefusal) || error.status !== 403) throw error;
+      return "cannot be compared with the one under the chart's crds/, since the deployer may not get it";
+    }
+  }
+}
+
+export function isAboutCrds(warning: string): boolean {
+  return warning.startsWith(CRDS.kind);
+}
+
+/** Without what the API server fills in, or drops. A conversion webhook is often set by its operator. */
+function meaningOf(spec: unknown): unknown {
+  const { versions, scope, names } = isObject(spec) ? spec : {};
+  const { kind, shortNames, categories } = isObject(names) ? names : {};
+  return withoutEmpty({ versions, scope, kind, shortNames, categories });
+}
+
+function withoutEmpty(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutEmpty);
+  if (!isObject(value)) return value;
+  const says = (key: string, member: unknown): boolean => {
+    if (key === 'default') return member !== null;
+    if (isObject(member))
+      return Object.keys(member).length > 0 || !['properties', 'subresources'].includes(key);
+    if (Array.isArray(member)) return member.length > 0;
+    return Boolean(member) || (member === 0 && key !== 'priority');
+  };
+  const members = Object.entries(value).map(([key, member]) => [key, withoutEmpty(member)] as const);
+  return Object.fromEntries(members.filter(([key, member]) => says(key, member)));
+}

@@ -1,0 +1,91 @@
+import { patch, remove } from '../../../engine/kube.ts';
+import { SECRETS } from '../../../engine/objects.ts';
+import type { Manifest } from '../../../engine/objects.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
+import { isUnfinished, latestTries, readRecord, readRevision } from './history.ts';
+import type { Place, Revision } from './history.ts';
+import { hasResourcePolicy } from './manifest.ts';
+import { belongsTo, readObjects, takenBy } from './objects.ts';
+import type { ReleaseObject } from './objects.ts';
+import { amended, decodeRecord } from './record.ts';
+import type { ReleaseRecord } from './record.ts';
+
+// Helm deletes by one revision's list of objects: whoever has them now, and whatever other revisions made.
+
+/**
+ * Strikes from a revision's list what another release has taken, and adds `strays` to it.
+ * Returns the objects that were on it and still are.
+ */
+export function* correctList(
+  place: Place,
+  revision: Revision,
+  strays: readonly ReleaseObject[] = [],
+): Script<ReleaseObject[]> {
+  const secret = yield* readRevision(place, revision);
+  const listed = decodeRecord(secret).objects;
+  const objects = yield* readObjects(place, listed);
+  const drop = listed.filter((_, index) => takenBy(place, objects[index]?.live));
+  const add = strays.map(({ manifest }) => manifest);
+  if (drop.length + add.length > 0)
+    yield* patch(SECRETS, secret, amended(secret, { drop, add }), { as: place.as });
+  return objects.filter(({ live }) => !takenBy(place, live));
+}
+
+/** What these records list and `others` do not, if it is still the release's and nobody asks to keep it. */
+export function* straysOf(
+  place: Place,
+  records: readonly ReleaseRecord[],
+  others: readonly Pick<ReleaseRecord, 'objects' | 'unread'>[],
+): Reads<ReleaseObject[]> {
+  if (others.some(({ unread }) => unread.length > 0)) return [];
+  // Without the group and namespace, which two revisions may spell differently for one object.
+  const keyOf = ({ kind, metadata }: Manifest): string => `${kind}/${metadata.name}`;
+  const spared = new Set(
+    [...others.flatMap(({ objects }) => objects), ...records.flatMap(({ kept }) => kept)].map(keyOf),
+  );
+  const unlisted = records.flatMap(({ objects }) => objects).filter((one) => !spared.has(keyOf(one)));
+  const distinct = new Map(unlisted.map((one) => [`${one.metadata.namespace}/${keyOf(one)}`, one]));
+  return (yield* readObjects(place, [...distinct.values()])).filter(
+    ({ live }) => belongsTo(place, live) && !hasResourcePolicy(live),
+  );
+}
+
+/** What an uninstall would miss, since the latest revision does not list it. */
+export function* missedByUninstall(place: Place, history: readonly Revision[]): Reads<ReleaseObject[]> {
+  if (!history.some(isUnfinished)) return [];
+  const latest = yield* readRecords(place, history.slice(0, 1));
+  const tries = latestTries(history);
+  const deployed = history.filter(({ status }) => status === 'deployed');
+  const recent = [...tries, ...deployed].filter((one) => one !== history[0]);
+  const strays = yield* straysOf(place, yield* readRecords(place, recent), latest);
+
+  const older = history.slice(1).filter((one) => isUnfinished(one) && !tries.includes(one));
+  if (older.length === 0) return strays;
+  // What a finished revision listed and is still there, an upgrade has left on purpose.
+  const rest = yield* readRecords(
+    place,
+    history.filter((one) => !older.includes(one)),
+  );
+  return [...strays, ...(yield* straysOf(place, yield* readRecords(place, older), rest))];
+}
+
+export function* readRecords(place: Place, revisions: readonly Revision[]): Reads<ReleaseRecord[]> {
+  const records: ReleaseRecord[] = [];
+  for (const revision of revisions) records.push(yield* readRecord(place, revision));
+  return records;
+}
+
+/** Failed revisions that a later try of the same inputs has made redundant. */
+export function repeats(history: readonly Revision[]): Revision[] {
+  const tries = latestTries(history);
+  return tries.filter(
+    ({ digest, byHand }, index) => !byHand && tries.slice(0, index).some((later) => later.digest === digest),
+  );
+}
+
+/** Deletes `count` of these revisions, or all: the failed ones first, and of those the oldest. */
+export function* prune(place: Place, revisions: readonly Revision[], count: number): Script<void> {
+  const inOrder = revisions.toReversed().sort((a, b) => Number(isUnfinished(b)) - Number(isUnfinished(a)));
+  for (const { secret } of inOrder.slice(0, Math.max(count, 0)))
+    yield* remove(SECRETS, secret, { as: place.as });
+}

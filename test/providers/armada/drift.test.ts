@@ -1,0 +1,59 @@
+import { describe, expect, test } from 'vitest';
+import { annotated, chart, deployment, object, openRig } from './support.ts';
+
+const secret = object('v1', 'Secret', 'keys', { data: { key: '', fixed: btoa('chart') } });
+const app = (image = 'web:1') => chart('app', { values: { image, extra: [secret] } });
+const corrections = (w) => w.cluster.events(app()).filter(({ reason }) => reason === 'DriftCorrected');
+
+async function installed(given = app()) {
+  const w = await openRig();
+  await w.apply(given);
+  await w.ready('app');
+  return w;
+}
+
+describe('a repair', () => {
+  test('does not blank a key that is filled just before it', async () => {
+    const w = await installed();
+    w.cluster.patch(secret, { data: { fixed: btoa('by hand') } });
+    w.rig.intercept = (request, deliver) => {
+      if (request.method === 'PATCH' && /secrets\/keys(?!.*dryRun)/.test(request.path))
+        w.cluster.patch(secret, { data: { key: btoa('made') } });
+      return deliver();
+    };
+    await w.rig.advance(70_000);
+    expect(w.cluster.get(secret).data).toEqual({ key: btoa('made'), fixed: btoa('chart') });
+  });
+
+  test('that was accepted and not carried out is not reported as done', async () => {
+    const w = await installed();
+    w.cluster.patch(deployment('app'), { spec: { replicas: 9 } });
+    w.rig.intercept = (request, deliver) => {
+      const reply = deliver();
+      return Promise.resolve(reply).finally(() => {
+        if (request.method === 'PATCH' && request.path.includes('/deployments/'))
+          w.cluster.patch(deployment('app'), { spec: { replicas: 9 } });
+      });
+    };
+    await w.rig.advance(70_000);
+    expect([corrections(w), w.status(app()).actual_state]).toEqual([[], 'error']);
+  });
+
+  test('keeps the values at the paths that are ignored', async () => {
+    const w = await installed(annotated(app(), 'ignore-drift', 'Deployment/*.spec.replicas'));
+    const template = { spec: { containers: [{ name: 'main', image: 'by:hand' }] } };
+    w.cluster.patch(deployment('app'), { spec: { replicas: 9, template } });
+    await w.rig.advance(70_000);
+    const { spec } = w.cluster.get(deployment('app'));
+    expect([spec.replicas, spec.template.spec.containers[0].image]).toEqual([9, 'web:1']);
+  });
+});
+
+test('an ignored difference blocks no upgrade', async () => {
+  const annotations = { 'hawser.dev/ignore-drift': '*.replicas', 'hawser.dev/drift-policy': 'block' };
+  const blocking = (given) => ({ ...given, metadata: { ...given.metadata, annotations } });
+  const w = await installed(blocking(app()));
+  w.cluster.patch(deployment('app'), { spec: { replicas: 9 } });
+  await w.apply(blocking(app('web:2')));
+  expect(w.runs()).toEqual(['install app', 'upgrade app']);
+});
