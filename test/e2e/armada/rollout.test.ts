@@ -435,6 +435,18 @@ describe.skipIf(lacks(...NEEDS, 'kube-controller-manager', 'git'))('Armada with 
       ).toEqual(['start b', 'end b', 'start a', 'end a']);
     });
 
+    test('leaves the releases of a manifest that retains, when everything is deleted at once', async () => {
+      const { t, objects, manifest } = await deployed('pruned');
+      await annotate(manifest, { 'hawser.dev/deletion-policy': 'retain' });
+      for (const name of ['a', 'b'])
+        await eventually(async () =>
+          expect((await cluster.get(t.chart(name))).metadata.ownerReferences ?? []).toEqual([]),
+        );
+      await Promise.all(objects.map((object) => cluster.delete(object)));
+      for (const object of objects) await t.gone(object);
+      expect([await t.revisions('a'), await t.revisions('b')]).toEqual([['deployed'], ['deployed']]);
+    });
+
     test('leaves the members of an orphaning deletion', async () => {
       const { t, objects, manifest } = await deployed('orphaning');
       await cluster.delete(manifest, { propagationPolicy: 'Orphan' });
