@@ -12,8 +12,14 @@ import { isForgotten, isUsable } from './queue-views.ts';
 import { requireEquivalent } from './queues.ts';
 import { dropExchange, recordCounters, type Exchange, type Vhost } from './state.ts';
 
-function view(vhost: string, name: string, { autoDelete, ...exchange }: Exchange): unknown {
-  return { name, vhost, ...exchange, auto_delete: autoDelete };
+function view({ state }: Call, vhost: string, name: string, { autoDelete, ...exchange }: Exchange): unknown {
+  const [policy] = [...(state.vhosts.get(vhost)?.policies ?? [])]
+    .filter(
+      ([, one]) =>
+        ['all', 'exchanges'].includes(text(one['apply-to'])) && new RegExp(text(one.pattern)).test(name),
+    )
+    .sort(([, a], [, b]) => Number(b.priority) - Number(a.priority));
+  return { name, vhost, ...exchange, auto_delete: autoDelete, policy: policy?.[0] };
 }
 
 const find = (call: Call, vhost: Vhost, name: string): Exchange =>
@@ -82,14 +88,14 @@ function publish(call: Call, vhostName: string, exchange: string): Answer {
 }
 
 export const exchangeRoutes: Route[] = [
-  ...listRoutes('exchanges', 'management', ({ exchanges }, vhost) =>
-    [...exchanges].map(([name, exchange]) => view(vhost, name, exchange)),
+  ...listRoutes('exchanges', 'management', ({ exchanges }, vhost, call) =>
+    [...exchanges].map(([name, exchange]) => view(call, vhost, name, exchange)),
   ),
   {
     path: 'exchanges/*/*',
     tag: 'management',
     methods: {
-      GET: (call, vhost, name) => ok(view(vhost, name, find(call, vhostOf(call, vhost), name))),
+      GET: (call, vhost, name) => ok(view(call, vhost, name, find(call, vhostOf(call, vhost), name))),
       PUT: declare,
       DELETE: destroy,
     },

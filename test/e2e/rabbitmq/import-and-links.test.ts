@@ -187,8 +187,10 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       await eventually(() => publish(up, 'amq.fanout', 'key', 'hello'));
       const queues = () => read(`queues/${up}?disable_stats=true&enable_queue_totals=true`);
       await eventually(async () => expect(await queues()).toMatchObject([{ messages: 1 }]));
-      await test.rig.delete(link);
-      await test.expectState(/^DeletionHeld: Deleting the .* would destroy its queue/, link);
+      await test.rig.delete(...others, link);
+      for (const object of [link, ...others]) {
+        await test.expectState(/^DeletionHeld: Deleting the .* would destroy its queue/, object);
+      }
       expect(await queues()).toMatchObject([{ messages: 1 }]);
       return { ...test, link, down, queues };
     }

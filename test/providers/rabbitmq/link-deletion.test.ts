@@ -87,6 +87,24 @@ describe.each([
   });
 });
 
+describe.each(['Policy', 'Exchange'])('deleting the %s of a federation link', (kind) => {
+  const [policy, exchange] = [federate('e'), named('Exchange', 'e')];
+  const [target, bystander] =
+    kind === 'Policy' ? [policy, federate('other', 'g')] : [exchange, named('Exchange', 'other')];
+
+  it("waits while the link's queue holds messages, and holds up nothing else", async () => {
+    const test = await linked([federation(), policy, exchange, bystander]);
+    test.fill(3);
+    expect(await test.remove(target)).toMatch(
+      /^DeletionHeld: Deleting the .* would destroy .*"federation: e ->/,
+    );
+    expect([await test.remove(bystander), test.depth()]).toEqual(['Gone', 3]);
+    test.fill(0);
+    await test.rig.advance();
+    expect([test.state(target), test.depth()]).toEqual(['Gone', undefined]);
+  });
+});
+
 it("a Shovel's deletion waits though the broker does not list its connection yet", async () => {
   const test = await linked([shovel()]);
   test.fill(3);

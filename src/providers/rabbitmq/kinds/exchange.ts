@@ -9,6 +9,7 @@ import { erasing, GONE, leaving, mayBeAnothers } from '../deletion.ts';
 import { EXCHANGES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
+import { spareFederated } from './federated.ts';
 
 const ExchangeSpec = Type.Object(
   {
@@ -75,7 +76,8 @@ export const exchange = defineTopology({
     if (!sameJson(observed, desired(spec)) && (observed.internal || mayBeAnothers(context))) {
       return leaving(`${what(spec)} is not the one that this object describes`);
     }
-    return erasing(broker, what(spec), at(spec));
+    const hold = yield* spareFederated(context, what(spec), ({ name }) => name === spec.name);
+    return hold ?? erasing(broker, what(spec), at(spec));
   },
 });
 

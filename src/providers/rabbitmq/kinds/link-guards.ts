@@ -14,7 +14,13 @@ import { GUARDED, holdFor } from './queue-guards.ts';
 // Nothing in a URI with a host tells whether the source is this broker, so the queue is always looked for.
 
 /** For each vhost that the link may take from, how to tell its queues there from the others. */
-export type Buffers = Map<string, (queues: Occupancy[]) => Reads<Occupancy[]>>;
+export type Buffers = Map<string, OwnAmong>;
+type OwnAmong = (queues: Occupancy[]) => Reads<Occupancy[]>;
+
+export interface Exchange {
+  name: string;
+  policy?: string;
+}
 
 interface Connection {
   name: string;
@@ -30,7 +36,7 @@ interface Consumer {
 export function* spareBuffers(
   context: Context<Named>,
   what: string,
-  buffers: Buffers,
+  buffers: Iterable<[vhost: string, ownAmong: OwnAmong]>,
 ): Reads<Removal | undefined> {
   let settling: Removal | undefined;
   for (const [vhost, ownAmong] of buffers) {
@@ -90,11 +96,13 @@ function* readClients(broker: Broker, vhost: string): Reads<Map<string, string>>
 /**
  * A federated exchange's queue is named after both ends. A federated queue has none.
  * @param links those of the whole vhost, as far as the broker shows them.
+ * @param isAffected whose links are in question, if not all of this upstream's.
  */
 export function upstreamBuffers(
   { broker, spec }: Context<Named>,
   parameter: JsonObject,
   links: JsonObject[],
+  isAffected: (exchange: Exchange) => boolean = () => true,
 ): Buffers {
   if (parameter['resource-cleanup-mode'] === 'never' && parameter.expires === undefined) return new Map();
   const ofExchanges = links.filter(({ type }) => type === 'exchange');
@@ -113,13 +121,18 @@ export function upstreamBuffers(
         .filter(({ uri }) => vhostOf(uri) === vhost)
         .map((link) => queueOf(textIn(link.upstream_exchange), textIn(link.exchange)));
     // The list of links may be hidden or short, so any exchange may have one, unless its queue is another's.
-    const exchanges = yield* readList<{ name: string }>(
+    const exchanges = yield* readList<Exchange>(
       broker,
-      path`exchanges/${spec.vhost}?disable_stats=true&columns=name`,
+      path`exchanges/${spec.vhost}?disable_stats=true&columns=name,policy`,
     );
+    const affected = (exchanges ?? []).filter(isAffected).map(({ name }) => name);
+    const spared = new Set((exchanges ?? []).filter((one) => !isAffected(one)).map(({ name }) => name));
     const accountedFor = new Set(queuesOf(ofExchanges));
-    const possible = (exchanges ?? []).map(({ name }) => queueOf(textIn(parameter.exchange ?? name), name));
-    const own = new Set([...queuesOf(ownLinks), ...possible.filter((name) => !accountedFor.has(name))]);
+    const possible = affected.map((name) => queueOf(textIn(parameter.exchange ?? name), name));
+    const own = new Set([
+      ...queuesOf(ownLinks.filter(({ exchange }) => !spared.has(textIn(exchange)))),
+      ...possible.filter((name) => !accountedFor.has(name)),
+    ]);
     return queues.filter(({ name }) => own.has(name));
   }
   // An upstream set may give a link another URI.

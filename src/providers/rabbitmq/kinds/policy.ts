@@ -5,10 +5,11 @@ import { freeForm, oneOf } from '../../../engine/schema.ts';
 import { path, put, read } from '../broker/api.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
-import { eraseIfPresent } from '../deletion.ts';
+import { erasing, GONE } from '../deletion.ts';
 import { OPERATOR_POLICIES, POLICIES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../schema.ts';
 import { defineTopology, type KindFactory } from '../topology.ts';
+import { spareFederated } from './federated.ts';
 
 interface Flavour {
   resource: Resource;
@@ -86,6 +87,15 @@ function definePolicy({ resource, thing, collection, description, targets }: Fla
         },
         put: ({ applyTo, ...rest }) => put(broker, at(spec), { ...rest, 'apply-to': applyTo }),
       }),
-    remove: ({ broker, spec }) => eraseIfPresent(broker, what(spec), at(spec)),
+    *remove(context) {
+      const { broker, spec } = context;
+      const found = yield* read<BrokerPolicy>(broker, at(spec));
+      if (!found) return GONE;
+      const federates = Object.keys(found.definition).some((key) => key.startsWith('federation-upstream'));
+      const hold = federates
+        ? yield* spareFederated(context, what(spec), (one) => one.policy === spec.name)
+        : undefined;
+      return hold ?? erasing(broker, what(spec), at(spec));
+    },
   });
 }
