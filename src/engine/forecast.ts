@@ -34,7 +34,7 @@ export interface Forecast {
 }
 
 /** What it takes to see that two objects stand for one thing. Never shown. */
-export interface Thing extends Pick<Decision<object>, 'missing' | 'identity'> {
+export interface Thing extends Pick<Decision<object>, 'missing' | 'identity' | 'owner'> {
   /** A digest of what the object wants it to be. */
   wish: string;
   /** The object with the status and the memory that it will have. */
@@ -114,7 +114,7 @@ async function look(pass: Pass): Promise<Forecast> {
 function thingOf(pass: Pass, { snapshot, decision, memory = pass.memory }: Assessment): Thing {
   const { rivals } = pass.kind;
   const { object } = snapshot;
-  const { missing, identity, fields, status } = decision;
+  const { missing, identity, owner, fields, status } = decision;
   const remembered = writeMemory(memory, object);
   const annotations = {
     ...object.metadata.annotations,
@@ -128,10 +128,11 @@ function thingOf(pass: Pass, { snapshot, decision, memory = pass.memory }: Asses
   return {
     missing,
     identity,
+    owner,
     wish: digest(fields?.map(({ path, desired }) => ({ path, desired })) ?? object.spec),
     holder,
     isNamedBy: async (other) =>
-      rivals !== undefined && pass.run(rivals.sameThing({ ...snapshot, memory }, other)),
+      rivals ? pass.run(rivals.sameThing({ ...snapshot, memory }, other)) : other.metadata.uid === owner,
   };
 }
 

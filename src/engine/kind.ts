@@ -109,6 +109,8 @@ export interface Decision<Status> {
    * rivals. Of an exclusive thing, not even objects that agree can both have it.
    */
   identity?: { key: string; isExclusive?: boolean };
+  /** For a kind without `rivals`: the uid of the object that the thing names as its owner, so that `plan` can name it. */
+  owner?: string;
   /** From `finalize`: the thing holds data that cannot be seen, and this object did not make it. `guarded` leaves it. */
   merelyFound?: boolean;
   /** From `finalize`: says what stays outside and why, for the event `Retained`. */

@@ -40,7 +40,9 @@ export async function reconcileTwins(
 
   const settled: Foreseen[] = [];
   for (const [kind, ofKind] of groupBy(forecasts, (one) => one.kind)) {
-    const mayMeetOthers = kind.rivals && ofKind.some(({ object, thing }) => thing && !isStored(object));
+    const mayMeetOthers = ofKind.some(
+      ({ object, thing }) => thing && (kind.rivals || thing.owner) && !isStored(object),
+    );
     const unplanned = mayMeetOthers ? await orNote(kind, () => othersInCluster(kind, ofKind, world)) : [];
     const fieldsOf = (object: AnyObject): string =>
       JSON.stringify(kind.rivals?.fields.map((path) => selectableValue(object, path)) ?? []);
@@ -98,7 +100,8 @@ function yieldToElder(one: Foreseen, twins: readonly Twin[]): Foreseen {
   const named = { ...one, twins: twins.map(({ object }) => object) };
   const writer = twins.find(({ planned }) => planned?.steps.length)?.planned;
   const { thing, verdict } = one;
-  if (!writer || !thing || verdict?.state === 'stalled') return named;
+  // Where the thing names its owner, the kind has settled who may write.
+  if (!writer || !thing || thing.owner || verdict?.state === 'stalled') return named;
 
   const isAgreed = thing.missing
     ? thing.wish === writer.thing?.wish && !thing.identity?.isExclusive

@@ -160,6 +160,17 @@ describe('a new object whose thing exists', () => {
     });
   });
 
+  it('says so for a release that it adopts, and names the chart that has it now', async () => {
+    const { rig, serve } = await ARMADA.start();
+    const chart = exampleOf(ARMADA, 'ArmadaChart');
+    await rig.apply(chart);
+    await serve();
+    const made = await plan(rig, [annotated(twinOf(chart), 'adopt', 'alone')]);
+    expect(made.objects).toMatchObject([
+      { takesOver: 'release "alone" in namespace "default"', sameThingAs: [{ name: 'alone' }] },
+    ]);
+  });
+
   it('names the live object for a topic too', async () => {
     const { rig, serve } = INSTACLUSTR.start();
     await rig.apply(...INSTACLUSTR.manifests);

@@ -59,7 +59,11 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
   };
   return {
     ...decision,
-    isTakeover: isInstalled && hasTakenOver(snapshot, situation.release, situation),
+    // The service tells of a takeover once it has happened, and a plan beforehand.
+    isTakeover: isInstalled
+      ? hasTakenOver(snapshot, situation.release, situation)
+      : snapshot.isForecast === true && facts.adopting === 'release',
+    owner: latest?.status === 'uninstalled' ? undefined : latest?.owner,
     remember: { facts },
     // What was there stays on record while it is missing: that is how the next call knows it for drift.
     status: decision.missing || (situation.state === 'held' && !own) ? { warnings } : { warnings, release },
