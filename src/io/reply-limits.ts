@@ -12,11 +12,11 @@ export interface ReplyLimit {
 
 /** Each of its values may become a field, with a path. */
 export const ONE_THING: ReplyLimit = { bytes: MIB, values: 20_000, valueWeight: 512 };
-export const LIST: ReplyLimit = { bytes: 8 * MIB, values: 300_000, valueWeight: 64 };
+export const LIST: ReplyLimit = { bytes: 4 * MIB, values: 200_000, valueWeight: 64 };
 /** For the API server, and for a command, whose process serves nobody else. */
 export const WIDEST: ReplyLimit = { bytes: MAX_BYTES, values: MAX_VALUES, valueWeight: 64 };
 
-/** An estimate of the heap that a reply takes, as text and parsed. */
+/** An estimate of the heap that a reply takes, as text and parsed, at two bytes a character. */
 export function weigh(length: number, values: number, { valueWeight }: ReplyLimit = LIST): number {
-  return 2 * length + values * valueWeight;
+  return 4 * length + values * valueWeight;
 }

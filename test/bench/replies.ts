@@ -36,13 +36,13 @@ const REPLIES = {
   ],
   'a reason of 1 MiB': [queue, 400, () => refusal(MIB - 100)],
   'a list of 30 MiB': [binding, 200, () => `["${'x'.repeat(30 * MIB)}"]`],
-  'a list of 8 MiB': [binding, 200, () => `["€${'x'.repeat(8 * MIB - 100)}"]`],
-  'a list of 149,000 shapes': [
+  'a list of 4 MiB': [binding, 200, () => `["€${'x'.repeat(4 * MIB - 100)}"]`],
+  'a list of 99,000 shapes': [
     binding,
     200,
     () =>
-      `[${range(149_000)
-        .map((id) => `{"${String(id).padEnd(45, 'k')}":0}`)
+      `[${range(99_000)
+        .map((id) => `{"${String(id).padEnd(34, 'k')}":0}`)
         .join()}]`,
   ],
 };
@@ -62,7 +62,9 @@ export const largeReplies = (broker) =>
       // Without a length, so that each reply has to be read to learn its size.
       const server = createServer(({ url }, response) => {
         const { status, body } = replies[url.split('/')[1]];
-        response.writeHead(status, { 'transfer-encoding': 'chunked' }).end(body);
+        // Or the check of a queue would end before it has compared anything.
+        if (/whoami|vhosts/.test(url)) response.end('{"tags":["administrator"]}');
+        else response.writeHead(status, { 'transfer-encoding': 'chunked' }).end(body);
       });
       await once(server.listen(0, '127.0.0.1'), 'listening');
       const health = watchHealth(`${service.url}/healthz`);

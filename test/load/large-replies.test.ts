@@ -28,8 +28,8 @@ describe.each([
   ['1 MiB', queue, () => jsonReply(200, { auto_delete: false, padding: 'x'.repeat(MIB) })],
   ['1 MiB', queue, () => jsonReply(404, { error: 'Object Not Found', reason: 'x '.repeat(MIB) })],
   ['20,000 values', queue, () => jsonReply(200, { auto_delete: false, arguments: members(20_000) })],
-  ['8 MiB', binding('b'), () => jsonReply(200, ['x'.repeat(8 * MIB)])],
-  ['300,000 values', binding('b'), () => jsonReply(200, range(300_001))],
+  ['4 MiB', binding('b'), () => jsonReply(200, ['x'.repeat(4 * MIB)])],
+  ['200,000 values', binding('b'), () => jsonReply(200, range(200_001))],
 ])('a reply past the limit of %s', (limit, object, reply) => {
   it('is refused by name, and is neither "in step" nor "absent"', async () => {
     const { rig, state, inherit } = setUp();
@@ -54,7 +54,7 @@ it('a list of 10,000 bindings is read', async () => {
 
 it("a namespace's large replies take turns, and leave room for another's", async () => {
   const { rig, state } = setUp();
-  const [huge, usual] = [jsonReply(200, range(290_000)), jsonReply(200, bindings(10_000))];
+  const [huge, usual] = [jsonReply(200, range(199_000)), jsonReply(200, bindings(10_000))];
   rig.upstreams[ADDRESS] = { handle: () => usual };
   let held = 0;
   rig.upstreams['http://hog'] = { handle: () => huge };
