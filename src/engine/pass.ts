@@ -211,6 +211,7 @@ export class Pass {
           ? interceptor.send(request, (beforeSend) => this.#send(request, beforeSend))
           : this.#send(request);
       default:
+        if (request.type === 'kube-write' && request.method === 'DELETE') await this.#confirmSeenLately();
         return this.runtime.world.perform(request, this.#terms());
     }
   }
@@ -228,10 +229,7 @@ export class Pass {
 
   async #send(request: HttpWrite, beforeSend?: Terms['beforeSend']): Promise<HttpReply> {
     this.confirmNotOvertaken();
-    if (this.#share && this.runtime.world.now() - this.#seenAt > SIGHT_MAX_AGE) {
-      await this.confirmUnmoved();
-      this.allow(REQUEST_TIME);
-    }
+    await this.#confirmSeenLately();
     // A claim is an intent, even after an earlier write of this call.
     this.#hasWritten = false;
     try {
@@ -239,6 +237,12 @@ export class Pass {
     } finally {
       this.#hasWritten = true;
     }
+  }
+
+  async #confirmSeenLately(): Promise<void> {
+    if (!this.#share || this.runtime.world.now() - this.#seenAt <= SIGHT_MAX_AGE) return;
+    await this.confirmUnmoved();
+    this.allow(REQUEST_TIME);
   }
 
   #terms(): Terms {
