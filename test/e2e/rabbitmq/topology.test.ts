@@ -182,7 +182,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
         };
         const tampering = [
           ['PUT', 'vhosts/shop', { tags: 'by-hand', default_queue_type: 'classic' }],
-          ['PUT', 'vhost-limits/shop/max-connections', { value: 99 }],
+          ['PUT', 'vhost-limits/shop/max-queues', { value: 99 }],
           ['PUT', 'parameters/shovel/shop/legacy-orders', { value: link }],
           ['DELETE', 'queues/shop/invoices-europe'],
           ['PUT', 'policies/shop/orders', POLICY],
