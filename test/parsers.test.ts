@@ -58,7 +58,7 @@ it('a record is refused, or can be written and read again', () => {
   expectAlways(fc.nat(), JUNK, (place, junk) => {
     const memory = unlessRefused(() => read(stringifyJson(damage(sound, place, junk))));
     fc.pre(memory !== undefined);
-    expect(read(writeMemory(memory, 'u'))).toEqual({ ...memory, inherited: false });
+    expect(read(writeMemory(memory, { metadata: { uid: 'u' } }))).toEqual({ ...memory, inherited: false });
   });
 });
 

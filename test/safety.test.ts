@@ -15,7 +15,12 @@ const login = (username) => secret('login', { username, password: 'first-passwor
 
 it('a plain RabbitMQ object under correct has no memory', async () => {
   const { rig, converge } = setUp();
-  await converge(...examples());
+  // Limits are remembered, to tell one that was taken out from one that the broker sets.
+  await converge(
+    ...examples().map((one) =>
+      one.kind === 'Vhost' ? { ...one, spec: { ...one.spec, limits: undefined } } : one,
+    ),
+  );
   const plain = rig.cluster.list().filter(({ kind }) => /^(Vhost|Queue|Exchange|Binding|Policy)$/.test(kind));
   expect(plain.length).toBeGreaterThan(4);
   expect(plain.filter(({ metadata }) => metadata.annotations?.[MEMORY_ANNOTATION])).toEqual([]);
