@@ -98,7 +98,8 @@ function* ifRepaired({ as }: Place, resource: Resource, manifest: Manifest): Rea
     try {
       return yield* ifApplied(resource, manifest, { manager: MANAGER, as, merge });
     } catch (error) {
-      if (!cannotBeApplied(error)) throw error;
+      if (!(error instanceof KubeRefusal) || error.status !== 500) throw error;
+      if (!cannotBeApplied(error)) break;
     }
   }
   return undefined;
@@ -106,7 +107,7 @@ function* ifRepaired({ as }: Place, resource: Resource, manifest: Manifest): Rea
 
 /** The answer to what only a client-side release can hold, such as a variable that is listed twice. */
 function cannotBeApplied(error: unknown): boolean {
-  return error instanceof KubeRefusal && error.status === 500;
+  return error instanceof KubeRefusal && /failed to create typed|smd typed/.test(error.message);
 }
 
 function asHelmApplies(rendered: Manifest, place: Place, live: KubeObject | undefined): Manifest {
