@@ -122,6 +122,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -310,6 +313,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -480,6 +486,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -656,6 +665,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -826,6 +838,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -994,6 +1009,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1163,6 +1181,9 @@ spec:
                       type: string
                       description: Its name.
                       default: ""
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1337,6 +1358,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1517,6 +1541,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1723,6 +1750,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1988,6 +2018,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -2145,6 +2178,9 @@ spec:
             status:
               type: object
               properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                 observedGeneration:
                   type: integer
                   format: int64

@@ -111,9 +111,10 @@ export function annotation(object: KubeObject, key: Key): string | undefined {
 }
 
 /** Kubernetes accepts capitals in an annotation's prefix. */
-function unknownKey({ metadata }: KubeObject): string | undefined {
+export function unknownKey({ metadata }: KubeObject, alsoKnown: string[] = []): string | undefined {
+  const known = [...KEYS.map((key) => PREFIX + key), ...alsoKnown];
   return Object.keys(metadata.annotations ?? {}).find(
-    (key) => key.toLowerCase().startsWith(PREFIX) && !KEYS.some((known) => key === PREFIX + known),
+    (key) => key.toLowerCase().startsWith(PREFIX) && !known.includes(key),
   );
 }
 

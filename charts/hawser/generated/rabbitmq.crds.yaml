@@ -122,6 +122,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -309,6 +312,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -478,6 +484,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -653,6 +662,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -822,6 +834,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -989,6 +1004,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1157,6 +1175,9 @@ crds:
                           type: string
                           description: Its name.
                           default: ""
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1330,6 +1351,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1509,6 +1533,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1714,6 +1741,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1978,6 +2008,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -2134,6 +2167,9 @@ crds:
                 status:
                   type: object
                   properties:
+                    accessedBroker:
+                      type: string
+                      description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
                     observedGeneration:
                       type: integer
                       format: int64

@@ -4,8 +4,10 @@ import { appliedGeneration } from '../../engine/report.ts';
 import { announce, type Reads, type Script } from '../../engine/requests.ts';
 import { Postponed, Problem, ready } from '../../engine/verdict.ts';
 import { confirmApi, eraseFound, read, type Broker } from './broker/api.ts';
-import { AccessGone, ClusterGone, locateBroker, target } from './broker/locate.ts';
+import { AccessGone, ClusterGone, isBorrowed, locateBroker } from './broker/locate.ts';
 import { fromMajority, isWhole } from './broker/nodes.ts';
+import { OutOfScope } from './broker/scope.ts';
+import { withSteadyView } from './broker/steady-view.ts';
 import { ParentGone } from './dependencies.ts';
 import type { Referring } from './schema.ts';
 import type { Options } from './settings.ts';
@@ -56,24 +58,28 @@ export function* finalizeOnBroker(
 ): Reads<Removal> {
   const { object } = snapshot;
   // A namespace's contents go in no order, so whether the broker could still be reached would be chance.
-  if (target(object).namespace === object.metadata.namespace && (yield* isNamespaceEnding(snapshot))) {
+  if (!isBorrowed(object) && (yield* isNamespaceEnding(snapshot))) {
     return leaving('the namespace is being deleted, and the way to the broker with it');
   }
-  try {
+  function* look(): Reads<Removal> {
     const broker = yield* locateBroker(object, options);
     return yield* fromMajority(
       broker,
       () => confirmed(broker, remove),
       ({ verdict }) => verdict.state === 'ready',
     );
+  }
+  try {
+    return yield* withSteadyView(object, look());
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     if (error instanceof ClusterGone || !mayBeOnBroker(snapshot)) return GONE;
+    if (error instanceof OutOfScope) return leaving(`it is out of scope. ${error.message}`);
     if (!(error instanceof AccessGone)) return { verdict: error.verdict };
     if (yield* isNamespaceEnding(snapshot)) {
       return leaving('the namespace is being deleted, and the way to the broker went first');
     }
-    const message = `${error.message}, without which the broker cannot be reached. Restore it, and the deletion goes on`;
+    const message = `${error.message}. Without that the broker cannot be reached. Restore it, and the deletion goes on`;
     return { verdict: { ...error.verdict, message } };
   }
 }

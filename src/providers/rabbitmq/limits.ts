@@ -25,7 +25,8 @@ export function withLimits(
   { what, at, desired, observed }: Limits,
 ): Convergence {
   const [fields, actions] = [[...decision.fields], [...decision.actions]];
-  const wereSet = stringsIn(memory.facts.limits);
+  // A tenant can edit the record, and would have a limit removed that was set for it.
+  const wereSet = broker.scope ? [] : stringsIn(memory.facts.limits);
   const managed: string[] = [];
   for (const [name, value] of Object.entries(desired)) {
     const limit = `max-${name}`;

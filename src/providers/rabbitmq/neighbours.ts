@@ -1,13 +1,31 @@
 import { listWhere } from '../../engine/kube.ts';
 import { isA, type KubeObject, type Resource } from '../../engine/objects.ts';
 import type { Reads } from '../../engine/requests.ts';
-import { onSameBroker, referenceKey } from './broker/identity.ts';
+import { hasSay, onSameBroker, referenceKey } from './broker/identity.ts';
 import type { Referring } from './schema.ts';
 import type { Options } from './settings.ts';
 
-/** The objects of a kind, in any namespace, that have these field values and are on the same broker. */
+interface Asker {
+  object: KubeObject<Referring>;
+  options: Options;
+}
+
+/** The objects of a kind, in any namespace, that have these field values and a say on the same broker. */
 export function* neighbours<T extends KubeObject<Referring>>(
-  { object, options }: { object: KubeObject<Referring>; options: Options },
+  asker: Asker,
+  resource: Resource,
+  values: Record<string, string>,
+): Reads<T[]> {
+  const found: T[] = [];
+  for (const other of yield* onItsBroker<T>(asker, resource, values)) {
+    if (yield* hasSay(other, asker.object, asker.options)) found.push(other);
+  }
+  return found;
+}
+
+/** The same, with those that merely have the broker's address. */
+export function* onItsBroker<T extends KubeObject<Referring>>(
+  { object, options }: Asker,
   resource: Resource,
   values: Record<string, string>,
 ): Reads<T[]> {

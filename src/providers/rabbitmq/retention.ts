@@ -2,11 +2,15 @@ import { amend } from '../../engine/actions.ts';
 import { isRetained } from '../../engine/controls.ts';
 import type { Action } from '../../engine/kind.ts';
 import { isA, nameOf, type KubeObject } from '../../engine/objects.ts';
-import type { Reads } from '../../engine/requests.ts';
-import { neighbours } from './neighbours.ts';
+import { orProblem, type Reads } from '../../engine/requests.ts';
+import { Problem } from '../../engine/verdict.ts';
+import { hasSay, mayConcern } from './broker/identity.ts';
+import { onItsBroker } from './neighbours.ts';
 import { QUEUES, VHOSTS } from './resources.ts';
-import type { InVhost } from './schema.ts';
+import type { InVhost, Referring } from './schema.ts';
 import type { Options } from './settings.ts';
+
+type Referrer = KubeObject<Referring>;
 
 /** On a Vhost: the name of a queue in it that was retained when its object was deleted. */
 export const RETAINED_QUEUE = 'state.hawser.dev/retained-queue';
@@ -21,12 +25,21 @@ export function* markVhosts(
   const [mark, value] = isA(object, QUEUES)
     ? [RETAINED_QUEUE, object.spec.name]
     : [RETAINED_OBJECT, nameOf(object)];
-  const vhosts = yield* neighbours({ object, options }, VHOSTS, { 'spec.name': object.spec.vhost });
-  return vhosts
-    .filter((vhost) => vhost.metadata.annotations?.[mark] === undefined && !isRetained(vhost, options))
-    .map((vhost) =>
-      amend(`note on ${nameOf(vhost)} that something in it is retained`, VHOSTS, vhost, {
-        metadata: { annotations: { [mark]: value } },
-      }),
-    );
+  const vhosts: Referrer[] = [];
+  for (const vhost of yield* onItsBroker({ object, options }, VHOSTS, { 'spec.name': object.spec.vhost })) {
+    if (vhost.metadata.annotations?.[mark] !== undefined || isRetained(vhost, options)) continue;
+    const isShared = yield* orProblem(haveAccess(object, vhost, options));
+    // `retain` is the way out of an outage too, so it does not wait for a broker to say who has access.
+    if (isShared instanceof Problem && isShared.verdict.reason === 'KubernetesError') throw isShared;
+    if (isShared === true) vhosts.push(vhost);
+  }
+  return vhosts.map((vhost) =>
+    amend(`note on ${nameOf(vhost)} that something in it is retained`, VHOSTS, vhost, {
+      metadata: { annotations: { [mark]: value } },
+    }),
+  );
+}
+
+function* haveAccess(object: Referrer, vhost: Referrer, options: Options): Reads<boolean> {
+  return (yield* mayConcern(object, vhost, options)) && (yield* hasSay(vhost, object, options));
 }

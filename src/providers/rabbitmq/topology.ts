@@ -1,4 +1,4 @@
-import type { Static, TSchema } from 'typebox';
+import Type, { type Static, type TSchema } from 'typebox';
 import { differences } from '../../engine/fields.ts';
 import { decideWhileReading } from '../../engine/kind.ts';
 import type { Access, AnyKind, Crd, Decision, Kind, Rivals, Snapshot } from '../../engine/kind.ts';
@@ -6,12 +6,14 @@ import { SECRETS, type KubeObject, type Resource } from '../../engine/objects.ts
 import type { Report } from '../../engine/report.ts';
 import type { Reads } from '../../engine/requests.ts';
 import { invalidSpec, ready } from '../../engine/verdict.ts';
+import { ACCESS_RECORD, accessRecord } from './broker/access.ts';
 import { nameFault, type Broker } from './broker/api.ts';
 import { requireVhostRunning } from './broker/health.ts';
-import { onSameBroker } from './broker/identity.ts';
+import { hasSay, mayConcern, onSameBroker } from './broker/identity.ts';
 import { locateBroker, LOCATING_ACCESS, relatedToBroker } from './broker/locate.ts';
 import { fromMajority } from './broker/nodes.ts';
 import { inVhost, keyOf, label, unmet, type Need } from './broker/prerequisites.ts';
+import { withSteadyView } from './broker/steady-view.ts';
 import { finalizeOnBroker, GONE, type Removal } from './deletion.ts';
 import { blamingParents } from './dependencies.ts';
 import { CHANNEL_KINDS, IN_A_VHOST, oldFinalizer, VHOSTS } from './resources.ts';
@@ -69,10 +71,14 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
     if (decision.missing && context.existed) yield* confirmAbsence(context);
     const provided = topology.provides?.(spec, seen);
     const needs = decision.missing ? (topology.needs?.(spec, seen) ?? []) : [];
+    const awaits = yield* unmet(broker, needs);
+    // Any login is told that a vhost is missing, so only a comparison inside one shows access.
+    const record = decision.fields && awaits.length === 0 && accessRecord(broker, context.options);
     return {
       ...decision,
+      status: record ? ({ ...decision.status, ...record } as Partial<Status>) : decision.status,
       provides: provided && keyOf(broker, provided),
-      awaits: yield* unmet(broker, needs),
+      awaits,
     };
   }
 
@@ -109,14 +115,29 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
       inStatus: topology.identityInStatus,
       *sameThing(snapshot, other) {
         if (topology.sameThing && !(yield* topology.sameThing(snapshot, other))) return false;
-        return yield* onSameBroker(snapshot.object, other, options);
+        const { object } = snapshot;
+        return (
+          (yield* onSameBroker(object, other, options)) &&
+          (yield* hasSay(other, object, options)) &&
+          (yield* mayConcern(object, other, options))
+        );
       },
     };
+    function* check(snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
+      const context = contextOf(snapshot, yield* locateBroker(snapshot.object, options));
+      const isDrift = ({ missing, fields = [] }: Decision<Status>): boolean =>
+        snapshot.existed && (missing !== undefined || differences(fields).length > 0);
+      return yield* fromMajority(context.broker, () => withinParents(context, assess(context)), isDrift);
+    }
     const kind: Kind<Spec, Status, Decision<Status>> = {
       ...commonParts(resource, options),
       spec: topology.spec,
       rules: [...REFERENCE_RULES, ...(topology.rules ?? [])],
-      crd: { categories: ['rabbitmq'], ...topology.crd },
+      crd: {
+        categories: ['rabbitmq'],
+        ...topology.crd,
+        status: Type.Object({ ...topology.crd?.status?.properties, ...ACCESS_RECORD }),
+      },
       access: [...LOCATING_ACCESS, ...(isInAVhost ? MARKING_ACCESS : []), ...(topology.access ?? [])],
       rivals,
       related(object) {
@@ -126,12 +147,7 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
       },
       describe: (object) =>
         topology.describe?.(object) ?? describeByName(object.kind, object.spec as Partial<Named>),
-      ...decideWhileReading<Spec, Status>(function* (snapshot) {
-        const context = contextOf(snapshot, yield* locateBroker(snapshot.object, options));
-        const isDrift = ({ missing, fields = [] }: Decision<Status>): boolean =>
-          snapshot.existed && (missing !== undefined || differences(fields).length > 0);
-        return yield* fromMajority(context.broker, () => withinParents(context, assess(context)), isDrift);
-      }),
+      ...decideWhileReading<Spec, Status>((snapshot) => withSteadyView(snapshot.object, check(snapshot))),
       finalize: (snapshot) =>
         finalizeOnBroker(snapshot, options, (broker) => {
           const context = contextOf(snapshot, broker);
@@ -194,5 +210,3 @@ export function requireName(field: string, name: string): void {
   const fault = nameFault(name);
   if (fault) throw invalidSpec(`${field} ${fault}`);
 }
-
-export { neighbours } from './neighbours.ts';

@@ -12,6 +12,16 @@ export interface Broker extends Login {
   ca?: string;
   /** Where the object at hand lives, for messages. */
   vhost?: string;
+  /** Absent for an object that may do all that the login can. */
+  scope?: Scope;
+}
+
+/** The vhosts and users that a namespace may manage through another's connection. */
+export interface Scope {
+  namespace: string;
+  globs: string[];
+  /** What sets it, for messages. */
+  source: string;
 }
 
 type Reuse = Pick<HttpRead, 'maxAge' | 'provesExistence' | 'sharedSince'>;

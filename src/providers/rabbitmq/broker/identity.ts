@@ -4,6 +4,7 @@ import { orProblem, type Reads } from '../../../engine/requests.ts';
 import { Problem } from '../../../engine/verdict.ts';
 import type { Referring } from '../schema.ts';
 import type { Options } from '../settings.ts';
+import { hasAccess } from './access.ts';
 import { read, type Broker } from './api.ts';
 import { addressOf, locateBroker, target } from './locate.ts';
 import { readNodes } from './nodes.ts';
@@ -15,6 +16,19 @@ const ID_MAX_AGE = 10_000;
 /** Equal for two objects that reach their broker in the same way. */
 export function referenceKey(object: Referrer): string {
   return JSON.stringify([object.metadata.namespace, target(object)]);
+}
+
+/**
+ * Whether `one` must take account of `other`, which is on its broker. A namespace answers for its own objects,
+ * so among those a login that does not work yet costs no queue.
+ */
+export function* hasSay(other: Referrer, one: Referrer, options: Options): Reads<boolean> {
+  return other.metadata.namespace === one.metadata.namespace || (yield* hasAccess(other, one, options));
+}
+
+/** Whether `one`, whose own login may not have been tried, may be told of `other` or write on it. */
+export function* mayConcern(one: Referrer, other: Referrer, options: Options): Reads<boolean> {
+  return other.metadata.namespace === one.metadata.namespace || (yield* hasAccess(one, one, options));
 }
 
 /**

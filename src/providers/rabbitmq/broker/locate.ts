@@ -1,14 +1,18 @@
 import type { Access, Related } from '../../../engine/kind.ts';
 import { get, isInstalled } from '../../../engine/kube.ts';
-import { allowsNamespace, nameOf, SECRETS, secretValue, SERVICES } from '../../../engine/objects.ts';
+import { BLANK_MEMORY } from '../../../engine/memory.ts';
+import { allowsNamespace, isA, nameOf, SECRETS, secretValue, SERVICES } from '../../../engine/objects.ts';
 import type { KubeObject, Resource, Secret } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import type { Report } from '../../../engine/report.ts';
+import { orProblem, type Reads } from '../../../engine/requests.ts';
 import { requireKey } from '../../../engine/secrets.ts';
+import { hasExisted } from '../../../engine/snapshot.ts';
 import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import { CLUSTERS } from '../resources.ts';
 import type { Referring } from '../schema.ts';
 import type { Options } from '../settings.ts';
 import type { Broker } from './api.ts';
+import { requireInScope, requireOrdinaryUsers } from './scope.ts';
 import { readVaultLogin } from './vault.ts';
 
 const ALLOWED_NAMESPACES = 'rabbitmq.com/topology-allowed-namespaces';
@@ -36,7 +40,7 @@ type Referrer = KubeObject<Referring>;
 /** The RabbitmqCluster does not exist, and so neither does anything that was on it. */
 export class ClusterGone extends Problem {}
 
-/** A Secret or Service that leads to the broker does not exist. The broker may well. */
+/** A Secret or Service that leads to the broker does not exist, or may not be used. The broker may well. */
 export class AccessGone extends Problem {}
 
 export const LOCATING_ACCESS: Access[] = [SECRETS, SERVICES, CLUSTERS].map((resource) => ({
@@ -55,34 +59,49 @@ export function relatedToBroker(object: Referrer): Related[] {
   ];
 }
 
+/** The only way to a login, so that no kind can pass over the consent or the scope of another namespace. */
 export function* locateBroker(object: Referrer, options: Options): Reads<Broker> {
-  if (target(object).secret !== undefined) {
-    const secret = yield* connectionSecret(object);
-    return { url: secretUrl(secret), ...loginIn(secret), ca: secretValue(secret, 'ca.crt') };
-  }
-  const cluster = yield* namedCluster(object);
-  if (cluster.spec?.replicas === 0) {
-    throw new Problem(waiting('ClusterScaledToZero', `${nameOf(cluster)} is scaled to zero`));
-  }
-  const url = yield* clusterUrl(object, cluster, options);
-  const login = yield* clusterLogin(object, cluster, options);
-  return { url, ...login, ca: url.startsWith('https:') ? yield* clusterRoots(object, cluster) : undefined };
+  const connection = yield* connectionOf(object);
+  const bounds = yield* requireInScope(object, connection);
+  const broker = isSecret(connection)
+    ? { url: secretUrl(connection), ...loginIn(connection), ca: secretValue(connection, 'ca.crt') }
+    : yield* clusterBroker(object, connection, options);
+  if (!bounds) return broker;
+  yield* requireOrdinaryUsers(broker, bounds.scope, bounds.users);
+  return { ...broker, scope: bounds.scope };
+}
+
+/** For a kind that only makes other objects. Whatever else is wrong with the reference, those will say. */
+export function* requireScopeKept(object: Referrer): Reads<void> {
+  if (!isBorrowed(object)) return;
+  const connection = yield* orProblem(connectionOf(object));
+  if (!(connection instanceof Problem)) yield* requireInScope(object, connection);
 }
 
 /** Undefined when the reference leads nowhere. */
 export function* addressOf(object: Referrer, options: Options): Reads<string | undefined> {
   try {
-    const url =
-      target(object).secret === undefined
-        ? yield* clusterUrl(object, yield* namedCluster(object), options)
-        : secretUrl(yield* connectionSecret(object));
-    // One Service goes by several names.
-    return url.replace(/\.svc(\.[^:/]*)?(?=[:/]|$)/, '.svc');
+    const connection = yield* connectionOf(object);
+    const url = isSecret(connection) ? secretUrl(connection) : yield* clusterUrl(object, connection, options);
+    return canonicalAddress(url, options);
   } catch (error) {
     // Kubernetes not answering is no evidence that two brokers differ.
     if (error instanceof Problem && error.verdict.state !== 'failed') return undefined;
     throw error;
   }
+}
+
+/** One Service goes by several names. Under any other domain, such a name may be anyone's server. */
+export function canonicalAddress(address: string, { domain }: Options): string {
+  const url = new URL(address);
+  const [, service, suffix = ''] = /^([^.]+\.[^.]+\.svc)(\..+?)?\.?$/.exec(url.hostname) ?? [];
+  if (!service || !['', '.cluster.local', domain.replace(/\.$/, '')].includes(suffix)) return address;
+  return address.replace(url.hostname, service);
+}
+
+/** Whether the object uses the connection of another namespace. */
+export function isBorrowed(object: Referrer): boolean {
+  return target(object).namespace !== object.metadata.namespace;
 }
 
 export function target({ metadata, spec }: Referrer): { namespace: string; name: string; secret?: string } {
@@ -104,29 +123,49 @@ function* lookUp<T extends KubeObject>(
 function* needed<T extends KubeObject>(object: Referrer, resource: Resource, name: string): Reads<T> {
   const found = yield* lookUp<T>(object, resource, name);
   if (found) return found;
-  const message = `Waiting for ${resource.kind} ${target(object).namespace}/${name}`;
-  throw new AccessGone(waiting(`${resource.kind}NotFound`, message));
+  throw notFound(object, resource, name);
 }
 
-function requireConsent<T extends KubeObject>(object: Referrer, found: T): T {
-  const { namespace } = object.metadata;
-  if (allowsNamespace(found, namespace, ALLOWED_NAMESPACES)) return found;
-  const message = `${nameOf(found)} does not list the namespace ${namespace} in its annotation ${ALLOWED_NAMESPACES}`;
-  throw new Problem(stalled('NamespaceNotAllowed', message));
-}
-
-function* connectionSecret(object: Referrer): Reads<Secret> {
-  return requireConsent(object, yield* needed<Secret>(object, SECRETS, target(object).secret ?? ''));
-}
-
-function* namedCluster(object: Referrer): Reads<Cluster> {
-  const { namespace, name } = target(object);
-  const cluster = yield* lookUp<Cluster>(object, CLUSTERS, name);
-  if (cluster) return requireConsent(object, cluster);
-  const hint = (yield* isInstalled(CLUSTERS)) ? '' : ', whose CRD is not installed';
-  throw new ClusterGone(
-    waiting('ClusterNotFound', `Waiting for RabbitmqCluster ${namespace}/${name}${hint}`),
+function notFound(object: Referrer, { kind }: Resource, name: string): Problem {
+  return new AccessGone(
+    waiting(`${kind}NotFound`, `Waiting for ${kind} ${target(object).namespace}/${name}`),
   );
+}
+
+/** The Secret or RabbitmqCluster. Without consent, nothing tells whether another namespace has it. */
+function* connectionOf(object: Referrer): Reads<Secret | Cluster> {
+  const { namespace, name: clusterName, secret } = target(object);
+  const [resource, name] = secret === undefined ? [CLUSTERS, clusterName] : [SECRETS, secret];
+  const found = yield* lookUp<Secret | Cluster>(object, resource, name);
+  if (found && allowsNamespace(found, object.metadata.namespace, ALLOWED_NAMESPACES)) return found;
+
+  const what = `${resource.kind} ${namespace}/${name}`;
+  if (!found && resource === CLUSTERS) {
+    const hint = (yield* isInstalled(CLUSTERS)) ? '' : ', whose CRD is not installed';
+    if (hint || !isBorrowed(object) || isLeavingAfterUse(object))
+      throw new ClusterGone(waiting('ClusterNotFound', `Waiting for ${what}${hint}`));
+  }
+  if (!isBorrowed(object)) throw notFound(object, resource, name);
+  const message = `${what} does not exist, or does not list the namespace ${object.metadata.namespace} in its annotation ${ALLOWED_NAMESPACES}`;
+  throw new AccessGone(stalled('NamespaceNotAllowed', message));
+}
+
+/** Such an object has had consent, and may learn that its cluster is gone. Memory is no proof: it can be edited. */
+function isLeavingAfterUse({ metadata, status = {} }: Referrer): boolean {
+  return metadata.deletionTimestamp !== undefined && hasExisted(status as Report, BLANK_MEMORY);
+}
+
+function isSecret(connection: Secret | Cluster): connection is Secret {
+  return isA(connection, SECRETS);
+}
+
+function* clusterBroker(object: Referrer, cluster: Cluster, options: Options): Reads<Broker> {
+  if (cluster.spec?.replicas === 0) {
+    throw new Problem(waiting('ClusterScaledToZero', `${nameOf(cluster)} is scaled to zero`));
+  }
+  const url = yield* clusterUrl(object, cluster, options);
+  const login = yield* clusterLogin(object, cluster, options);
+  return { url, ...login, ca: url.startsWith('https:') ? yield* clusterRoots(object, cluster) : undefined };
 }
 
 function notProvisioned(cluster: Cluster, field: string): Problem {

@@ -8,7 +8,7 @@ import type { Reads, Script } from '../../../engine/requests.ts';
 import { requireKey, secretData, secretNotFound } from '../../../engine/secrets.ts';
 import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import { annotateCommand } from '../../../engine/words.ts';
-import { nameFault } from '../broker/api.ts';
+import { nameFault, type Scope } from '../broker/api.ts';
 import { disown, own, ownerReference } from '../ownership.ts';
 import { OPERATOR_LABEL, USERS } from '../resources.ts';
 import type { Referring } from '../schema.ts';
@@ -61,7 +61,8 @@ export function rememberedNames({ memory }: UserSnapshot): string[] {
   return memory.inherited ? [] : stringsIn(memory.facts.usernames);
 }
 
-export function* readCredentials(snapshot: UserSnapshot): Reads<Sources> {
+/** @param scope makes a generated name one of the namespace's own. */
+export function* readCredentials(snapshot: UserSnapshot, scope?: Scope): Reads<Sources> {
   const { metadata, spec, status } = snapshot.object;
   const importName = spec.importCredentialsSecret?.name;
   const imported = importName ? yield* get<Secret>(SECRETS, metadata.namespace, importName) : undefined;
@@ -86,8 +87,9 @@ export function* readCredentials(snapshot: UserSnapshot): Reads<Sources> {
     // If the Secret was lost, the name stays, so that what was granted to it stays too.
     const username =
       chosen ?? (status?.username || rememberedNames(snapshot).at(-1) || snapshot.controls.adopt);
-    const upkeep = [generate(snapshot, username)];
-    const credentials = snapshot.isForecast ? foreseen(snapshot, username) : undefined;
+    const prefix = scope ? `${scope.namespace}.` : '';
+    const upkeep = [generate(snapshot, username, prefix)];
+    const credentials = snapshot.isForecast ? foreseen(snapshot, username, prefix) : undefined;
     return { credentials, generatedFor: chosen, upkeep };
   }
   const credentials = credentialsIn(generated);
@@ -205,6 +207,7 @@ export function ownership({ object, controls }: UserSnapshot, generated: Secret)
 function generate(
   { object, controls, randomBytes }: UserSnapshot,
   username: string | undefined,
+  prefix: string,
 ): Action<never> {
   const name = generatedName(object);
   const { namespace } = object.metadata;
@@ -222,17 +225,21 @@ function generate(
           ownerReferences: controls.deletionPolicy === 'retain' ? undefined : [ownerReference(object)],
         },
         type: 'Opaque',
-        data: secretData({ username: username ?? random(), password: random() }),
+        data: secretData({ username: username ?? prefix + random(), password: random() }),
       });
     },
   };
 }
 
 /** Stands in for what will be generated, so that a plan can go on to the user and its permissions. */
-function foreseen({ object, randomBytes }: UserSnapshot, username: string | undefined): Credentials {
+function foreseen(
+  { object, randomBytes }: UserSnapshot,
+  username: string | undefined,
+  prefix: string,
+): Credentials {
   const secret = { ...object, metadata: { ...object.metadata, name: generatedName(object) } };
   return {
-    username: username ?? `(generated for ${nameOf(object)})`,
+    username: username ?? `${prefix}(generated for ${nameOf(object)})`,
     password: { clear: randomBytes(24).toString('base64url') },
     secret,
     namedIn: secret,

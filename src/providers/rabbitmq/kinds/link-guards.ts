@@ -4,6 +4,7 @@ import type { Reads } from '../../../engine/requests.ts';
 import { nameFault, path, read, readList, Refusal, type Broker } from '../broker/api.ts';
 import { readOccupancies, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
+import { isInScope } from '../broker/scope.ts';
 import type { Removal } from '../deletion.ts';
 import type { Named } from '../schema.ts';
 import type { Context } from '../topology.ts';
@@ -40,7 +41,8 @@ export function* spareBuffers(
 ): Reads<Removal | undefined> {
   let settling: Removal | undefined;
   for (const [vhost, ownAmong] of buffers) {
-    if (nameFault(vhost)) continue;
+    // Another tenant's vhost is as closed to it as another broker.
+    if (nameFault(vhost) || !isInScope(context.broker.scope, vhost)) continue;
     const queues = yield* unlessRefused(readOccupancies(context.broker, vhost));
     if (!queues) {
       const why = `The ${what} may have messages waiting in ${label('vhost', vhost)}, where the login may not look`;

@@ -6,9 +6,10 @@ import { Problem, stalled, type Verdict } from '../../../engine/verdict.ts';
 import type { Broker } from '../broker/api.ts';
 import { locateBroker } from '../broker/locate.ts';
 import { label } from '../broker/prerequisites.ts';
+import { neighbours } from '../neighbours.ts';
 import { BINDINGS, EXCHANGES, QUEUES } from '../resources.ts';
 import type { InVhost } from '../schema.ts';
-import { neighbours, type Context } from '../topology.ts';
+import type { Context } from '../topology.ts';
 
 // What keeps a User or a permission from taking away the access with which the broker is managed.
 

@@ -10,17 +10,11 @@ import { path, put, read, readList, type Broker } from '../broker/api.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
 import { erasing, GONE, leaving, type Removal } from '../deletion.ts';
+import { neighbours } from '../neighbours.ts';
 import { own } from '../ownership.ts';
 import { BINDINGS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../resources.ts';
 import { localReference, rabbitmqClusterReference, type InVhost } from '../schema.ts';
-import {
-  defineTopology,
-  neighbours,
-  requireName,
-  type Context,
-  type KindFactory,
-  type Topology,
-} from '../topology.ts';
+import { defineTopology, requireName, type Context, type KindFactory, type Topology } from '../topology.ts';
 import { CHANNEL_USES, rightsInUse, topicUses, type Patterns, type Use } from './lockout.ts';
 import type { UserObject } from './user.ts';
 

@@ -8,9 +8,11 @@ import type { Reads } from '../../../engine/requests.ts';
 import { ready } from '../../../engine/verdict.ts';
 import { path, readList, type Broker } from '../broker/api.ts';
 import { inVhost, type Need } from '../broker/prerequisites.ts';
+import { isInScope } from '../broker/scope.ts';
+import { neighbours } from '../neighbours.ts';
 import { QUEUES, SHOVELS } from '../resources.ts';
 import { NAME_RULES } from '../schema.ts';
-import { defineTopology, neighbours, type Context } from '../topology.ts';
+import { defineTopology, type Context } from '../topology.ts';
 import { convergeLink, hasFailed, nameOfLink, observeLink, readParameter, removeLink } from './link.ts';
 import type { Link, SeenLink } from './link.ts';
 import { shovelBuffers, unlessRefused } from './link-guards.ts';
@@ -147,7 +149,7 @@ function* declaredQueues(context: Context<ShovelSpec>, { uris }: SeenLink): Read
   const needs: Need[] = [];
   for (const end of ['src', 'dest'] as const) {
     const [name, vhost] = [context.spec[`${end}Queue`], vhostIn(uris[`${end}-uri`]?.[0])];
-    if (!name || !vhost) continue;
+    if (!name || !vhost || !isInScope(context.broker.scope, vhost)) continue;
     const objects = yield* neighbours(context, QUEUES, { 'spec.name': name, 'spec.vhost': vhost });
     if (objects.some(({ metadata }) => !metadata.deletionTimestamp))
       needs.push({ type: 'queue', name, vhost });

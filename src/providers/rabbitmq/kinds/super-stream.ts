@@ -5,7 +5,7 @@ import { findObject, isA, nameOf, type KubeObject } from '../../../engine/object
 import { CHILD_LABEL, hasController, isOwnedBy } from '../../../engine/ownership.ts';
 import { storedVerdict, type Report } from '../../../engine/report.ts';
 import { invalidSpec, Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
-import { LOCATING_ACCESS } from '../broker/locate.ts';
+import { isBorrowed, LOCATING_ACCESS, relatedToBroker, requireScopeKept } from '../broker/locate.ts';
 import { QUEUES, SUPER_STREAMS } from '../resources.ts';
 import { NAME_RULES, rabbitmqClusterReference, REFERENCE_RULES, vhost } from '../schema.ts';
 import { commonParts, inOperatorsWords, type KindFactory } from '../topology.ts';
@@ -77,17 +77,19 @@ export const superStream: KindFactory = (options) =>
       ...LOCATING_ACCESS,
       ...PART_KINDS.map((resource): Access => ({ resource, verbs: ['list', 'patch'], related: true })),
     ],
-    // Until they are taken over, the parts that the topology operator made are visible only this way.
-    related: (object) =>
-      PART_KINDS.map((resource) => ({
+    related: (object) => [
+      ...(isBorrowed(object) ? relatedToBroker(object) : []),
+      // Until they are taken over, the parts that the topology operator made are visible only this way.
+      ...PART_KINDS.map((resource) => ({
         resource,
         namespace: object.metadata.namespace,
         names: partsOf(object)
           .filter((part) => part.resource === resource)
           .map(({ manifest }) => manifest.metadata.name),
       })),
+    ],
 
-    *observe() {},
+    observe: ({ object }) => requireScopeKept(object),
     decide,
     finalize: (parent) => finalizeSuperStream(parent, options),
     retain: retainSuperStream,

@@ -16,10 +16,11 @@ import { label } from '../broker/prerequisites.ts';
 import { converge, type Convergence } from '../converge.ts';
 import { erasing, GONE, leaving, type Removal } from '../deletion.ts';
 import { withLimits } from '../limits.ts';
+import { neighbours } from '../neighbours.ts';
 import { USERS } from '../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../schema.ts';
 import { tagSet, userTagSet } from '../tags.ts';
-import { defineTopology, neighbours, type Context } from '../topology.ts';
+import { defineTopology, type Context } from '../topology.ts';
 import { generatedName, ownership, readCredentials, readGenerated, rememberedNames } from './credentials.ts';
 import type { Credentials, Sources, UserSnapshot, UserSpec, UserStatus } from './credentials.ts';
 import { OWN_PASSWORD_ADVICE } from './lockout.ts';
@@ -97,7 +98,7 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
   },
 
   *observe(context) {
-    const sources = yield* readCredentials(context);
+    const sources = yield* readCredentials(context, context.broker.scope);
     const username = sources.credentials?.username ?? sources.generatedFor;
     const found = username === undefined ? undefined : yield* readUser(context, username);
     if (found) requireNoStranger(context, sources, found);
