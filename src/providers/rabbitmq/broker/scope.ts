@@ -64,7 +64,7 @@ function scopeFor(namespace: string, connection: KubeObject): Scope | undefined 
   const refusal = (fault: string): Problem =>
     new Problem(stalled('OutOfScope', `${source} refuses other namespaces, since its annotation ${fault}`));
   const unknown = unknownKey(connection, [TENANT_SCOPE]);
-  if (unknown) throw refusal(`${unknown} is not known; is ${TENANT_SCOPE} meant?`);
+  if (unknown) throw refusal(`${unknown} is not known, and may be meant as ${TENANT_SCOPE}`);
   const text = connection.metadata.annotations?.[TENANT_SCOPE];
   if (text === undefined) return undefined;
   const globs = commaList(text);

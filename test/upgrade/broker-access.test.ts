@@ -1,0 +1,38 @@
+import { describe, expect, it } from 'vitest';
+import { mergePatch } from '../../src/engine/json.ts';
+import { releases, upgradedFrom } from './fixtures.ts';
+import { MINUTE } from './site.ts';
+
+/** As the release would have stored it in another namespace. Paused, it gains no record of its access. */
+function copied({ metadata: { name, finalizers, annotations }, ...object }) {
+  const paused = object.kind === 'Secret' ? {} : { 'hawser.dev/paused': 'true' };
+  return {
+    ...object,
+    metadata: { name, namespace: 'other', finalizers, annotations: { ...annotations, ...paused } },
+  };
+}
+
+describe.each(releases())('after an upgrade from %s', (release) => {
+  it('each object on a broker records its access, with no write there', async () => {
+    const { rig, objects, writes } = await upgradedFrom(release, 'rabbitmq');
+    await rig.advance(2 * MINUTE);
+    const unrecorded = objects
+      .filter(({ kind, spec, metadata }) => spec && kind !== 'SuperStream' && !metadata.deletionTimestamp)
+      .filter((object) => !rig.cluster.get(object).status.accessedBroker);
+    expect([...unrecorded.map(({ metadata }) => metadata.name), ...writes()]).toEqual([]);
+  });
+
+  it.each([
+    ['keeps its say if its login works', {}, []],
+    ['has none if it does not', { password: btoa('wrong') }, ['DELETE /api/policies/shop/orders']],
+  ])('an object without that record %s', async (_, data, deletions) => {
+    const { rig, stored, now, writes } = await upgradedFrom(release, 'rabbitmq');
+    rig.cluster.apply(mergePatch(copied(stored('Secret/rabbitmq')), { data }));
+    const twin = rig.cluster.apply(copied(stored('Policy/orders')));
+    await rig.delete(stored('Policy/orders'));
+    await rig.advance(2 * MINUTE);
+    expect(rig.cluster.get(twin).status).toMatchObject({ observedGeneration: 1 });
+    expect(rig.cluster.get(twin).status).not.toHaveProperty('accessedBroker');
+    expect([now('Policy/orders'), writes()]).toEqual([undefined, deletions]);
+  });
+});
