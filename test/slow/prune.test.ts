@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, it } from 'vitest';
-import { prune } from '../e2e/rabbitmq/prune.ts';
+import { prune as expectSafePrune } from '../e2e/rabbitmq/prune.ts';
 import { startBrokerCluster } from '../support/broker-cluster.ts';
 import { lacks } from '../support/needs.ts';
 import { SLOW_NEEDS, startHawser } from './site.ts';
@@ -18,6 +18,6 @@ describe.skipIf(lacks(...SLOW_NEEDS)).concurrent('The examples on three nodes, d
     { id: 'background-no-secret', cascade: 'background', losesSecret: true },
     { id: 'foreground-no-secret', cascade: 'foreground', losesSecret: true },
   ])('lose no message, and go once that is settled: %o', (options) =>
-    prune({ cluster: stack.cluster, broker: brokers.nodes[0] }, options),
+    expectSafePrune({ cluster: stack.cluster, broker: brokers.nodes[0] }, options),
   );
 });

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { annotated, conditionOf } from '../providers/rabbitmq/manifests.ts';
 import { startBrokerCluster } from '../support/broker-cluster.ts';
+import { eventually } from '../support/eventually.ts';
 import { lacks } from '../support/needs.ts';
 import { livesThroughExamples } from './examples.ts';
 import { HELD, openSite, SLOW_NEEDS, startHawser, WAITING } from './site.ts';
@@ -161,20 +162,35 @@ describe.skipIf(lacks(...SLOW_NEEDS))('three nodes', () => {
       await site.expectWaiting(WAITING, queue);
     });
 
-    it('see no drift in what this node has not heard of', async () => {
-      await site.untilChecked('cut');
+    async function expectNoDrift() {
       for (const exchange of exchanges) {
         expect(conditionOf(await site.cluster.get(exchange), 'Drifted')?.status).not.toBe('True');
         expect((await site.reasons(exchange)).filter((reason) => reason.startsWith('Drift'))).toEqual([]);
       }
+    }
+
+    it('see no drift in what this node has not heard of', async () => {
+      await site.untilChecked('cut');
+      await expectNoDrift();
       expect(site.recorder.writes().slice(writes)).toEqual([]);
     });
 
     it('delete the queue, and have all else Ready, once they are whole', async () => {
-      await brokers.heal();
+      // For a moment the node sees its peers and still has its old copy. Each edit brings a call, so one meets that.
+      let edits = 0;
+      const edit = (object) =>
+        site.cluster
+          .patch(object, { metadata: { annotations: { edits: String(++edits) } } })
+          .catch((error) => expect(error.status).toBe(404));
+      const editAndAsk = async () => {
+        await Promise.all([queue, ...exchanges].map(edit));
+        expect((await third.api('GET', 'exchanges/cut/report')).status).toBe(200);
+      };
+      await Promise.all([brokers.heal(), eventually(editAndAsk, { every: 100 })]);
       await site.expectGone(queue);
       await site.expectReady(exchanges);
       expect(await site.read('queues/cut/newer')).toBeUndefined();
+      await expectNoDrift();
     });
   });
 });

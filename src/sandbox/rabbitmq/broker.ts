@@ -100,7 +100,7 @@ export class SimulatedBroker implements Simulator {
       headers: { authorization: GUEST },
       body: body === undefined ? '' : stringifyJson(body),
     };
-    const connected = this.nodes.all.findIndex((node) => node.isRunning && !node.staleCopy) + 1;
+    const connected = this.nodes.all.findIndex((node) => node.isRunning && !node.isCutOff) + 1;
     const answer = this.#answer(request, this.nodes.get(via ?? connected));
     return {
       status: answer.status,
@@ -161,17 +161,15 @@ export class SimulatedBroker implements Simulator {
     if (!handler) return { status: 405 };
 
     const { username = '', password = '' } = basicCredentials(request) ?? {};
-    const known = node.staleCopy ?? this.#state;
+    const known = this.nodes.staleCopyOf(node) ?? this.#state;
     const user = known.users.get(username);
     if (!acceptsLogin(user, password)) throw new Refusal(401, 'not_authorized', 'Not_Authorized');
     requireTag(user, route.tag);
     if (route.offersHtml && !acceptsHtml(request)) return NOT_ACCEPTABLE;
 
     const { method } = request;
-    // Such a write is still refused for all that the node can see by itself, so it is tried on a copy.
-    const isInVain = method !== 'GET' && !route.movesMessages && !this.nodes.hasMajority(node);
     const call = {
-      state: isInVain ? copyOf(known) : known,
+      state: known,
       now: this.#now(),
       version: this.version,
       hasCollector: this.hasCollector,
@@ -184,8 +182,15 @@ export class SimulatedBroker implements Simulator {
       body: bodyOf(request),
     };
     const pattern = route.path.split('/');
-    const answer = handler(call, ...segments.filter((_, index) => pattern[index] === '*'));
-    if (isInVain) return NOT_AGREED;
+    const names = segments.filter((_, index) => pattern[index] === '*');
+    const hasMajority = this.nodes.hasMajority(node);
+    if (method !== 'GET' && !route.movesMessages && (known !== this.#state || !hasMajority)) {
+      // The node first refuses what it can by its own knowledge, and only then turns to the others.
+      handler({ ...call, state: copyOf(known) }, ...names);
+      if (!hasMajority) return NOT_AGREED;
+      call.state = this.#state;
+    }
+    const answer = handler(call, ...names);
     return { ...answer, body: selectColumns(answer.body, query.get('columns')?.split(',')) };
   }
 }

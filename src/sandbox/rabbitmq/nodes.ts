@@ -3,17 +3,20 @@ import { CLUSTER_NAME, FIRST_NODE, nodeName, type State } from './state.ts';
 
 /** How long a node answers requests before its queues are back. */
 const BOOT_TIME = 1000;
+/** How long a node that is connected again still answers from its old copy. */
+const CATCH_UP_TIME = 600;
 
 export interface Node {
   readonly name: string;
   isRunning: boolean;
   /** When it has, or will have, finished starting. */
   bootedAt: number;
-  /** While it is cut off: all that it knew at that moment. */
-  staleCopy?: State;
+  isCutOff: boolean;
+  /** All that it knew when it was cut off, and when it will have learnt the rest. */
+  stale?: { copy: State; until: number };
 }
 
-const newNode = (name: string): Node => ({ name, isRunning: true, bootedAt: -Infinity });
+const newNode = (name: string): Node => ({ name, isRunning: true, isCutOff: false, bootedAt: -Infinity });
 
 /** The nodes of one broker, and which of them can reach each other. They are numbered from 1. */
 export class Nodes {
@@ -50,23 +53,38 @@ export class Nodes {
 
   /** Parts a node from its peers. Its clients still reach it. */
   cutOff(number: number): void {
-    this.get(number).staleCopy ??= copyOf(this.#state());
+    const node = this.get(number);
+    node.stale = { copy: this.staleCopyOf(node) ?? copyOf(this.#state()), until: Infinity };
+    node.isCutOff = true;
     this.#electLeaders();
   }
 
-  /** Every node is up, has finished starting, and reaches all others. */
+  /** Ends a cut. The node sees its peers at once, and what they did meanwhile a moment later. */
+  reconnect(number: number): void {
+    const node = this.get(number);
+    if (node.isCutOff && node.stale) node.stale.until = this.#now() + CATCH_UP_TIME;
+    node.isCutOff = false;
+  }
+
+  /** What the node answers from, while that is not what the cluster has agreed on. */
+  staleCopyOf({ stale }: Node): State | undefined {
+    return stale && this.#now() < stale.until ? stale.copy : undefined;
+  }
+
+  /** Every node is up, has finished starting, reaches all others, and knows what they do. */
   heal(): void {
     const now = this.#now();
     for (const node of this.all) {
       node.bootedAt = node.isRunning ? Math.min(node.bootedAt, now) : now;
       node.isRunning = true;
-      node.staleCopy = undefined;
+      node.isCutOff = false;
+      node.stale = undefined;
     }
   }
 
   /** The nodes that this one is connected to, itself included. */
   seenFrom(node: Node): Node[] {
-    return node.staleCopy ? [node] : this.all.filter((each) => each.isRunning && !each.staleCopy);
+    return node.isCutOff ? [node] : this.all.filter((each) => each.isRunning && !each.isCutOff);
   }
 
   /** The names of those among them that have finished starting. */
@@ -83,7 +101,7 @@ export class Nodes {
 
   /** A queue that has lost its leader gets another, if most of its members are left. */
   #electLeaders(): void {
-    const connected = this.all.find((node) => node.isRunning && !node.staleCopy);
+    const connected = this.all.find((node) => node.isRunning && !node.isCutOff);
     const serving = connected ? this.servingFor(connected) : [];
     for (const { queues } of this.#state().vhosts.values()) {
       for (const queue of queues.values()) {

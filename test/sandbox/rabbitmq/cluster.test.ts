@@ -28,7 +28,7 @@ function simulate(size, settings = {}) {
       const { body } = broker.api('POST', `queues/${vhost}/${name}/get`, TAKE_ALL);
       broker.attach(vhost, name, { consumers: 1, unacknowledged: body.length });
     },
-    eventually(check) {
+    eventually: (check) => {
       clock += 10_000;
       return check();
     },
@@ -62,6 +62,17 @@ describe('the simulated broker', () => {
     expect(read('queues/%2F?disable_stats=true')).toMatchObject([{ state: 'down' }]);
     expect(read(totals)).toEqual([]);
     expect(read(totals)).toMatchObject([{ state: 'running', messages: 0 }]);
+  });
+
+  it('has a node that is connected again see its peers before it knows what they did', () => {
+    const { broker, eventually } = simulate(3);
+    const ask = (method, path) => broker.api(method, path, {}, 3);
+    broker.nodes.cutOff(3);
+    broker.api('PUT', 'vhosts/newer', {});
+    broker.nodes.reconnect(3);
+    expect(ask('GET', 'nodes').body.map(({ running }) => running)).toEqual([true, true, true]);
+    expect([ask('GET', 'vhosts/newer').status, ask('DELETE', 'vhosts/newer').status]).toEqual([404, 404]);
+    eventually(() => expect(ask('GET', 'vhosts/newer').status).toBe(200));
   });
 
   it('refuses a vhost with a 404 of its own from 4.2.9 on', () => {
