@@ -179,11 +179,10 @@ describe.skipIf(lacks(...SLOW_NEEDS))('three nodes', () => {
       // For a moment the node sees its peers and still has its old copy. Each edit brings a call, so one meets that.
       let edits = 0;
       const edit = (object) =>
-        site.cluster
-          .patch(object, { metadata: { annotations: { edits: String(++edits) } } })
-          .catch((error) => expect(error.status).toBe(404));
+        site.cluster.patch(object, { metadata: { annotations: { edits: String(++edits) } } });
       const editAndAsk = async () => {
-        await Promise.all([queue, ...exchanges].map(edit));
+        // The Queue may have gone already.
+        await Promise.all([edit(queue).catch(() => {}), ...exchanges.map(edit)]);
         expect((await third.api('GET', 'exchanges/cut/report')).status).toBe(200);
       };
       await Promise.all([brokers.heal(), eventually(editAndAsk, { every: 100 })]);
