@@ -29,6 +29,7 @@ proveInvariants({
   editsMayRepeat: true,
   adapt: (manifest) =>
     manifest.kind === CHARTS.kind ? { ...manifest, spec: { ...manifest.spec, values: VALUES } } : manifest,
+  guises: { "in the owner's namespace": ({ kind }) => kind === CHARTS.kind && { namespace: 'default' } },
   plots: {
     ArmadaChart: { spec: ENABLED, needs: [], edit: { values: { image: 'web:2' } } },
     ArmadaChartGroup: {
@@ -52,9 +53,11 @@ proveInvariants({
     helm.charts.set('/charts', webChart());
     startWorkloadsAsTimePasses(cluster, clock);
 
+    const owned = (resource) =>
+      cluster.list(resource).filter(({ metadata }) => metadata.namespace === 'default');
     const objects = () =>
-      cluster.list().filter(({ metadata }) => metadata.annotations?.['meta.helm.sh/release-name']);
-    const deployment = (name) => cluster.list(DEPLOYMENTS).find(({ metadata }) => metadata.name === name);
+      owned().filter(({ metadata }) => metadata.annotations?.['meta.helm.sh/release-name']);
+    const deployment = (name) => owned(DEPLOYMENTS).find(({ metadata }) => metadata.name === name);
 
     function isOutOfTurn({ command, release, values }) {
       const [backend, frontend] = RELEASES.map(deployment);
@@ -82,7 +85,7 @@ proveInvariants({
         ),
       }),
       data: () =>
-        cluster.list(DEPLOYMENTS).map(({ metadata }) => `${metadata.name} of ${metadata.creationTimestamp}`),
+        owned(DEPLOYMENTS).map(({ metadata }) => `${metadata.name} of ${metadata.creationTimestamp}`),
       // Each run sets off the chart's hooks, which may be a migration.
       onceOnly: () => ({ ...runs }),
       tamper() {

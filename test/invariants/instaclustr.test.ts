@@ -92,6 +92,24 @@ const habitat = {
     manifest.stringData?.password
       ? { ...manifest, stringData: { ...manifest.stringData, password: USER_PASSWORD } }
       : manifest,
+  openToIntruders: [
+    'Kafka',
+    'OpenSearch',
+    'KafkaUser',
+    'OpenSearchUser',
+    'Topic',
+    'KafkaACL',
+    'ClusterNetworkFirewallRule',
+  ],
+  guises: {
+    "by the owner's cluster object": ({ spec }) =>
+      spec.clusterRef && { clusterRef: { namespace: 'default' } },
+    "by the cluster's id": ({ spec }, { rig }) =>
+      spec.clusterRef && {
+        clusterRef: null,
+        clusterId: rig.cluster.list().find(({ kind }) => /^(Kafka|OpenSearch)$/.test(kind)).status.id,
+      },
+  },
 
   plots: {
     Kafka: {
@@ -158,7 +176,12 @@ const habitat = {
     const vendor = new Vendor(clock.now);
     const rig = makeRig({
       upstreams: { [ADDRESS]: vendor },
-      settings: { 'instaclustr-url': ADDRESS, 'instaclustr-rate': '100', kubevirt: true },
+      settings: {
+        'instaclustr-url': ADDRESS,
+        'instaclustr-rate': '100',
+        'instaclustr-namespaces': ['default'],
+        kubevirt: true,
+      },
       env: CREDENTIALS,
     });
     const total = (count) => vendor.everCreated().reduce((sum, cluster) => sum + count(cluster), 0);

@@ -15,8 +15,8 @@ const PATIENCE = 60 * 60_000;
  * One object's life in memory, with every request passing a gate where a schedule can disturb it.
  *
  * A habitat is what a provider adds: `{ provider, secrets, start }`, and optionally `adapt(manifest)` to
- * point an example at the simulator, `alsoNeeds` for example files not named after a kind, and `plots` (story.ts).
- * `secrets` are planted values that must appear nowhere. `start(makeRig, clock)` resolves to:
+ * point an example at the simulator, `alsoNeeds` for example files not named after a kind, `plots` (story.ts) and
+ * `guises` (intruder.ts). `secrets` are planted values that must appear nowhere. `start(makeRig, clock)` resolves to:
  * - `rig`, made by `makeRig(options)`;
  * - `outside()`: the upstream's state, equal between two runs that ended alike;
  * - `data()`: the identities of the things that hold data;

@@ -35,6 +35,7 @@ proveInvariants({
   provider: rabbitmq,
   alsoNeeds: ['connection'],
   secrets: [PASSWORD, LINK_PASSWORD],
+  guises: { "by the owner's Secret": () => ({ rabbitmqClusterReference: { namespace: 'default' } }) },
   adapt: (manifest) =>
     manifest.kind === 'Secret'
       ? { ...manifest, stringData: { ...manifest.stringData, ...PLANTED[manifest.metadata.name] } }

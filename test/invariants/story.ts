@@ -120,5 +120,6 @@ export async function storyOf(habitat, plot, examples) {
   const isMinor = (object, { label }) =>
     (plot.othersAreMinor && !isA(object, subject)) || plot.minor?.test(label);
 
-  return { subject, edits, phases, upTo, live, isMinor };
+  const patch = typeof effective === 'function' ? undefined : effective;
+  return { subject, edits, patch, phases, upTo, live, isMinor };
 }

@@ -4,6 +4,7 @@ import { stringifyJson } from '../../src/engine/json.ts';
 import { isA, nameOf } from '../../src/engine/objects.ts';
 import { kindsOf } from '../../src/engine/provider.ts';
 import { readSettings } from '../../src/engine/settings.ts';
+import { harmDone, sayHad } from './intruder.ts';
 import { Life, SEED } from './life.ts';
 import { drawSome, replay, SCHEDULES, schedulesFor, TIMEOUT } from './schedules.ts';
 import { examplesOf, plotsOf, storyOf } from './story.ts';
@@ -173,6 +174,20 @@ export function proveInvariants(habitat) {
           await judge('replays', life, [...changed, ...lostData(life, held), ...repeats(life, onceOnly)]),
         ).toEqual([]);
       });
+
+      const { kind } = plot.kind.resource;
+      const isPassedOver = plot.name !== kind || habitat.openToIntruders?.includes(kind);
+
+      it.skipIf(isPassedOver)('is not harmed by a copy in a namespace without a login', async () => {
+        expect(await harmDone(habitat, await tell())).toEqual([]);
+      });
+
+      it.skipIf(isPassedOver)(
+        'lives as it does alone beside an older copy in a namespace without a login',
+        async () => {
+          expect(await sayHad(habitat, await tell())).toEqual([]);
+        },
+      );
 
       it('makes nothing twice and loses nothing when restored under a new uid', async () => {
         const story = await tell();
