@@ -4,6 +4,7 @@ kind: RedpandaConfig
 metadata:
   name: events
 spec:
+  # These ask for no login, so the object must be in the namespace of their Service: streaming.
   adminUrls:
     - http://redpanda-0.redpanda.streaming:9644
     - http://redpanda-1.redpanda.streaming:9644

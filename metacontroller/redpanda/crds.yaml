@@ -136,6 +136,9 @@ spec:
             status:
               type: object
               properties:
+                accessedCluster:
+                  type: string
+                  description: A digest that stands for the cluster that it last read. With it, objects of other namespaces respect its properties.
                 rejected:
                   type: array
                   description: "Why Redpanda refused the last change: at most 20 reasons."

@@ -1,5 +1,6 @@
 import type { AnyKind } from './kind.ts';
-import type { Importer, Predecessor } from './migration.ts';
+import type { Finding, Importer, Predecessor } from './migration.ts';
+import type { Reads } from './requests.ts';
 
 export interface Provider {
   name: string;
@@ -8,6 +9,8 @@ export interface Provider {
   kinds(settings: Settings): AnyKind[];
   importer?: Importer;
   predecessor?: Predecessor;
+  /** For `doctor`: the objects that its settings would refuse. */
+  examine?(settings: Settings): Reads<Finding[]>;
 }
 
 /** Given as `--<name>` or as `HAWSER_<NAME>`. */

@@ -80,6 +80,7 @@ export async function examine(
       await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));
     await check(`the controllers of ${name}`, missingControllers(name, kinds, installed));
     await check(`the objects of ${name}`, examineObjects([...installed.keys()], settings));
+    if (provider.examine) await check(`the settings of ${name}`, provider.examine(settings));
     if (predecessor?.examine) await check(`the provider ${name}`, predecessor.examine(settings));
   }
   return findings;

@@ -74,7 +74,7 @@ const habitat = {
     const upstreams = Object.fromEntries(
       both.flatMap((one) => one.brokers.map(({ host }) => [`http://${host}:9644`, one])),
     );
-    const rig = makeRig({ upstreams });
+    const rig = makeRig({ upstreams, settings: { 'redpanda-hosts': '*' } });
     const { cluster } = rig;
     cluster.apply(secretManifest('default', 'admin', { username: 'hawser', password: PASSWORD }));
     cluster.apply(secretManifest('default', 'bucket', { key: BUCKET_KEY }));

@@ -131,7 +131,7 @@ export const INSTACLUSTR = {
       providers: [provider],
       clock,
       upstreams: { [VENDOR]: vendor },
-      settings: { 'instaclustr-url': VENDOR, 'instaclustr-rate': '100' },
+      settings: { 'instaclustr-url': VENDOR, 'instaclustr-rate': '100', 'instaclustr-namespaces': '*' },
       env: {
         HAWSER_INSTACLUSTR_USERNAME: SANDBOX_ACCOUNT.username,
         HAWSER_INSTACLUSTR_API_KEY: SANDBOX_ACCOUNT.apiKey,
@@ -170,7 +170,12 @@ export const REDPANDA = {
       hosts: adminUrls.map((url) => new URL(url).hostname),
     });
     const upstreams = Object.fromEntries(adminUrls.map((url) => [url, cluster]));
-    const rig = new Rig({ providers: [provider], clock, upstreams });
+    const rig = new Rig({
+      providers: [provider],
+      clock,
+      upstreams,
+      settings: { 'redpanda-hosts': '*.streaming' },
+    });
     return { rig, cluster, serve: () => inRounds(rig, 2) };
   },
 };

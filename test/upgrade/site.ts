@@ -33,7 +33,12 @@ const SITES = {
     });
     const rig = makeRig({
       upstreams: { [VENDOR]: vendor },
-      settings: { 'instaclustr-url': VENDOR, 'instaclustr-rate': '100', kubevirt: true },
+      settings: {
+        'instaclustr-url': VENDOR,
+        'instaclustr-rate': '100',
+        kubevirt: true,
+        'instaclustr-namespaces': 'default',
+      },
       env: { HAWSER_INSTACLUSTR_USERNAME: username, HAWSER_INSTACLUSTR_API_KEY: apiKey },
     });
     const chosen = () =>
@@ -52,7 +57,10 @@ const SITES = {
     const hosts = [OPERATED, 'corrected', 'reported', 'blocked'];
     const clusters = Object.fromEntries(hosts.map((host) => [host, simulate(host)]));
     const upstreams = Object.fromEntries(hosts.map((host) => [adminUrl(host), clusters[host]]));
-    return { rig: makeRig({ upstreams }), clusters };
+    return {
+      rig: makeRig({ upstreams, settings: { 'redpanda-hosts': 'corrected,reported,blocked' } }),
+      clusters,
+    };
   },
 
   async armada(makeRig) {

@@ -43,6 +43,7 @@ rules:
       resources:
         - configmaps
         - secrets
+        - services
       verbs:
         - get
     - apiGroups:

@@ -8,9 +8,10 @@ import type { HttpReply, HttpRequest, Login, Reads, Script } from '../../engine/
 import { requireSecret } from '../../engine/secrets.ts';
 import { failed, invalidSpec, Problem, stalled, waiting } from '../../engine/verdict.ts';
 import type { Verdict } from '../../engine/verdict.ts';
+import { mayUseDefaultAccount } from './settings.ts';
 import type { Options } from './settings.ts';
 
-type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } }>;
+type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } } | undefined>;
 
 const BURST_SECONDS = 4;
 const MAX_QUOTED = 500;
@@ -99,7 +100,7 @@ export class Api {
 }
 
 export function* connect(options: Options, { metadata: { namespace }, spec }: AccountHolder): Reads<Api> {
-  const name = spec.credentialsSecretRef?.name;
+  const name = spec?.credentialsSecretRef?.name;
   if (name !== undefined) return new Api(options, yield* readAccount(namespace, name));
   if (!options.defaultAccount) {
     const ways = 'give Hawser HAWSER_INSTACLUSTR_USERNAME and HAWSER_INSTACLUSTR_API_KEY';
@@ -107,7 +108,7 @@ export function* connect(options: Options, { metadata: { namespace }, spec }: Ac
       stalled('NoCredentials', `There is no account: set spec.credentialsSecretRef, or ${ways}`),
     );
   }
-  if (options.namespaces.length > 0 && !options.namespaces.includes(namespace)) {
+  if (!mayUseDefaultAccount(options, namespace)) {
     const ways = 'set spec.credentialsSecretRef, or add it to --instaclustr-namespaces';
     throw new Problem(
       stalled('NamespaceNotAllowed', `Namespace ${namespace} may not use the default account: ${ways}`),

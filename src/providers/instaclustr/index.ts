@@ -2,6 +2,7 @@ import type { Provider } from '../../engine/provider.ts';
 import { backupKind } from './backups/kind.ts';
 import { APPLICATIONS } from './clusters/applications.ts';
 import { clusterKind } from './clusters/kind.ts';
+import { examineAccess } from './migration/access-findings.ts';
 import { importer } from './migration/importer.ts';
 import { aclKind } from './members/acl.ts';
 import { firewallRuleKind } from './members/firewall-rule.ts';
@@ -16,6 +17,7 @@ export const instaclustr: Provider = {
   settings: SETTINGS,
   importer,
   predecessor,
+  examine: examineAccess,
   kinds(settings) {
     const options = readOptions(settings);
     return [

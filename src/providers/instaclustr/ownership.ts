@@ -5,6 +5,8 @@ import type { KubeObject } from '../../engine/objects.ts';
 import { Problem } from '../../engine/verdict.ts';
 import type { Options } from './settings.ts';
 
+type Owner = KubeObject<unknown, { id?: string; state?: string }>;
+
 /** Another object's memory. One that cannot be read gives that object no rights, and stalls nobody else. */
 export function memoryOf(object: KubeObject): Memory {
   try {
@@ -23,6 +25,30 @@ export function namedId(cluster: KubeObject<unknown, { id?: string }>): string |
 /** The cluster that an object may change: none, for a copy that has not adopted it. */
 export function ownedId(cluster: KubeObject<unknown, { id?: string }>): string | undefined {
   return memoryOf(cluster).inherited ? undefined : namedId(cluster);
+}
+
+/**
+ * The cluster that an object owns and was seen to have access to. Whoever may edit an object may edit its
+ * memory, but not its status, so only this counts in another namespace.
+ */
+export function provenId(cluster: Owner): string | undefined {
+  const { id, state } = cluster.status ?? {};
+  // A cluster of another account looks deleted.
+  return state !== 'DELETED' && id === ownedId(cluster) ? id : undefined;
+}
+
+export const isSameNamespace = (a: KubeObject, b: KubeObject): boolean =>
+  a.metadata.namespace === b.metadata.namespace;
+
+/** The object whose consent a namespace needs for the cluster of this id, and lacks. */
+export function withholder<T extends Owner>(
+  options: Options,
+  namespace: string,
+  id: string,
+  clusters: T[],
+): T | undefined {
+  const owners = clusters.filter((cluster) => provenId(cluster) === id);
+  return owners.some((owner) => mayRefer(options, namespace, owner)) ? undefined : owners[0];
 }
 
 export function mayRefer(options: Options, namespace: string, target: KubeObject): boolean {

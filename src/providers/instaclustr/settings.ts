@@ -5,11 +5,13 @@ import type { Login } from '../../engine/requests.ts';
 const DEFAULT_URL = 'https://api.instaclustr.com';
 const DEFAULT_RATE = '5';
 
+export const NAMESPACES_SETTING = 'instaclustr-namespaces';
+
 /** What the administrator set. */
 export interface Options {
   url: string;
   defaultAccount: Login | undefined;
-  /** Who may use the default account. Empty for everyone. */
+  /** Who may use the default account. `*` is everyone. */
   namespaces: string[];
   requestsPerSecond: number;
   allowsCrossNamespace: boolean;
@@ -34,9 +36,9 @@ export const SETTINGS: Setting[] = [
     description: 'the provisioning key of the default Instaclustr account',
   },
   {
-    name: 'instaclustr-namespaces',
+    name: NAMESPACES_SETTING,
     type: 'list',
-    description: 'the namespaces that may use the default account; all, if empty',
+    description: 'the namespaces that may use the default account, or * for all (default: none)',
   },
   {
     name: 'instaclustr-rate',
@@ -56,6 +58,10 @@ export const SETTINGS: Setting[] = [
     description: 'build the machines of on-premises Kafka clusters with KubeVirt',
   },
 ];
+
+export function mayUseDefaultAccount({ namespaces }: Options, namespace: string): boolean {
+  return namespaces.includes('*') || namespaces.includes(namespace);
+}
 
 export function readOptions(settings: Settings): Options {
   // A command that makes no request, such as `manifests`, does not declare these.
@@ -81,7 +87,7 @@ export function readOptions(settings: Settings): Options {
   return {
     url,
     defaultAccount: username && password ? { username, password } : undefined,
-    namespaces: settings.list('instaclustr-namespaces'),
+    namespaces: settings.list(NAMESPACES_SETTING),
     requestsPerSecond,
     allowsCrossNamespace: settings.switch('instaclustr-allow-cross-namespace'),
     kubevirt: settings.switch('kubevirt'),

@@ -1,7 +1,7 @@
 import { isObject, type Json } from '../../engine/json.ts';
 import { httpRead, httpWrite, orProblem, succeeded } from '../../engine/requests.ts';
 import type { HttpReply, HttpRequest, Reads, Script } from '../../engine/requests.ts';
-import { failed, Problem, waiting } from '../../engine/verdict.ts';
+import { failed, Problem, stalled, Unreachable, waiting } from '../../engine/verdict.ts';
 import type { Patch } from './merge.ts';
 
 /** Short, since other brokers can answer instead. */
@@ -9,11 +9,16 @@ const READ_TIMEOUT = 2000;
 /** Redpanda itself gives up on a commit after 5 s. */
 const WRITE_TIMEOUT = 5500;
 const MAX_REDIRECTS = 3;
+/** How a listener that requires a certificate ends a connection without one, unlike one that is down. */
+const TURNED_AWAY = /failed the TLS handshake|broke off the connection/;
 
 export const CONFIG_PATH = '/v1/cluster_config';
 
 /** One node's Admin API. `url` has no final slash. */
-export type Broker = Pick<HttpRequest, 'url' | 'tls' | 'basicAuth'>;
+export interface Broker extends Pick<HttpRequest, 'url' | 'tls' | 'basicAuth'> {
+  /** Only its login entitles the object to this host, so the host must insist on one. */
+  isForeign?: boolean;
+}
 
 /** The reason that Redpanda gave for each property that it refused. Nothing was written. */
 export type Refusals = ReadonlyMap<string, string>;
@@ -28,13 +33,35 @@ export function* read<T>(
   parse: (body: Json | undefined) => T | undefined,
 ): Reads<T> {
   const reply = yield* httpRead({
-    ...broker,
-    base: broker.url,
-    url: broker.url + path,
+    ...requestTo(broker, path),
     timeout: READ_TIMEOUT,
   });
   if (!succeeded(reply)) throw problemOf(broker, `GET ${path}`, reply);
   return expected(`GET ${path}`, parse(reply.body));
+}
+
+/** Redpanda lets anyone in while it requires no login, whatever password they offer. So this asks with none. */
+export function* requireEntitlement({ url, tls, isForeign }: Broker): Reads<void> {
+  if (!isForeign) return;
+  const stranger = { url, tls: tls && { ca: tls.ca, servername: tls.servername } };
+  const outcome = yield* orProblem(read(stranger, `${CONFIG_PATH}/status`, () => true));
+  if (!(outcome instanceof Problem))
+    throw hostNotAllowed(new URL(url).hostname, 'it answers without a login');
+  const wantsCertificate = tls?.cert && outcome instanceof Unreachable && TURNED_AWAY.test(outcome.message);
+  if (!isUnauthorized(outcome) && !wantsCertificate) throw outcome;
+}
+
+export function hostNotAllowed(host: string, and: string): Problem {
+  return new Problem(
+    stalled(
+      'HostNotAllowed',
+      `${host} is neither a Service of this namespace with a selector nor in --redpanda-hosts, and ${and}`,
+    ),
+  );
+}
+
+function requestTo({ url, tls, basicAuth }: Broker, path: string): HttpRequest {
+  return { base: url, url: url + path, tls, basicAuth };
 }
 
 export function numberAt(key: string): (body: Json | undefined) => number | undefined {
@@ -53,11 +80,8 @@ export function* write(
   const body = { upsert: Object.fromEntries(upsert), remove };
   let broker = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const url = broker.url + CONFIG_PATH + (redirects > 0 ? `?redirect=${redirects}` : '');
     const reply = yield* httpWrite({
-      ...broker,
-      base: broker.url,
-      url,
+      ...requestTo(broker, CONFIG_PATH + (redirects > 0 ? `?redirect=${redirects}` : '')),
       method: 'PUT',
       body,
       timeout: WRITE_TIMEOUT,
@@ -67,6 +91,7 @@ export function* write(
     if (reply.status !== 307) return { refusals: refusalsIn(broker, reply) };
     broker = redirectTarget(reply, brokers);
     if (reply.headers['retry-after'] !== undefined) break;
+    yield* requireEntitlement(broker);
   }
   throw new Problem(waiting('TryLater', 'Leadership keeps moving between brokers', 1000));
 }

@@ -1,12 +1,14 @@
 import type { Provider } from '../../engine/provider.ts';
 import { clusterKind } from './cluster/kind.ts';
 import { configKind } from './config/kind.ts';
+import { examineHosts } from './migration/host-findings.ts';
 import { importer } from './migration/importer.ts';
 import { readOptions, SETTINGS } from './settings.ts';
 
 export const redpanda: Provider = {
   name: 'redpanda',
   settings: SETTINGS,
-  kinds: (settings) => [clusterKind(readOptions(settings)), configKind],
+  kinds: (settings) => [clusterKind(readOptions(settings)), configKind(readOptions(settings))],
+  examine: examineHosts,
   importer,
 };

@@ -2,7 +2,15 @@ import { isObject, stringsIn, type Json } from '../../engine/json.ts';
 import { orProblem } from '../../engine/requests.ts';
 import type { Reads } from '../../engine/requests.ts';
 import { Problem, waiting } from '../../engine/verdict.ts';
-import { CONFIG_PATH, failOver, mostTelling, numberAt, read, type Broker } from './api.ts';
+import {
+  CONFIG_PATH,
+  failOver,
+  mostTelling,
+  numberAt,
+  read,
+  requireEntitlement,
+  type Broker,
+} from './api.ts';
 import { parseSchema, propertiesOf, type Properties, type Schema } from './schema.ts';
 
 /** A cluster's configuration, from a node that is not behind. */
@@ -83,6 +91,7 @@ function* askUpToLeader(brokers: readonly Broker[]): Reads<Witness[]> {
 }
 
 function* ask(broker: Broker): Reads<Witness> {
+  yield* requireEntitlement(broker);
   const rows = yield* read(broker, `${CONFIG_PATH}/status`, parseStatus);
   const id = yield* read(broker, '/v1/node_config', numberAt('node_id'));
   const leader = yield* read(broker, '/v1/partitions/redpanda/controller/0', numberAt('leader_id'));

@@ -1,6 +1,10 @@
 import type { Setting, Settings } from '../../engine/provider.ts';
 
+export const HOSTS = 'redpanda-hosts';
+
 export interface Options {
+  /** Globs for the hosts that may be used without a login. */
+  hosts: string[];
   clusterDomain: string;
   /** Milliseconds; the interval when absent. */
   settle: number | undefined;
@@ -12,10 +16,17 @@ export const SETTINGS: Setting[] = [
     type: 'duration',
     description: 'how long to wait after ClusterConfigured last moved before a check (default: the interval)',
   },
+  {
+    name: HOSTS,
+    type: 'list',
+    description:
+      "hosts, beside its own namespace's Services, whose Admin API a RedpandaConfig may use without a login; * stands for any text, and {namespace} for the object's",
+  },
 ];
 
-export function readOptions(settings: Settings): Options {
+export function readOptions(settings: Settings, hosts = settings.list(HOSTS)): Options {
   return {
+    hosts: hosts.map((glob) => glob.toLowerCase().replace(/\.$/, '')),
     clusterDomain: settings.text('cluster-domain') ?? 'cluster.local',
     settle: settings.duration('redpanda-settle'),
   };

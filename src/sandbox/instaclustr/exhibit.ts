@@ -6,7 +6,8 @@ import { InstaclustrSimulator, SANDBOX_ACCOUNT } from './simulator.ts';
 
 const ADDRESS = 'https://instaclustr.example';
 const MINUTE = 60_000;
-const CREDENTIALS = {
+const ACCOUNT = {
+  HAWSER_INSTACLUSTR_NAMESPACES: '*',
   HAWSER_INSTACLUSTR_USERNAME: SANDBOX_ACCOUNT.username,
   HAWSER_INSTACLUSTR_API_KEY: SANDBOX_ACCOUNT.apiKey,
 };
@@ -38,7 +39,7 @@ export const exhibit: Exhibit = {
     const rig = await stage.start({
       upstreams: { [ADDRESS]: losingFirstCreate(vendor) },
       settings: { 'instaclustr-url': ADDRESS },
-      env: CREDENTIALS,
+      env: ACCOUNT,
     });
     const kafka = orders('KFK-DEV-t4g.small-5', 3);
 
@@ -77,10 +78,10 @@ export const exhibit: Exhibit = {
 
   async sandbox(serve) {
     const url = await serve(new InstaclustrSimulator({ operationTime: 10_000 }));
-    const variables = Object.entries({ HAWSER_INSTACLUSTR_URL: url, ...CREDENTIALS });
+    const variables = Object.entries({ HAWSER_INSTACLUSTR_URL: url, ...ACCOUNT });
     return [
       `The API is at ${url}. A create, a resize or a deletion takes ten seconds. For hawser serve:`,
-      ...variables.map(([name, value]) => `  export ${name}=${value}`),
+      ...variables.map(([name, value]) => `  export ${name}=${value === '*' ? "'*'" : value}`),
     ];
   },
 };

@@ -25,6 +25,7 @@ export const exhibit: Exhibit = {
     const change = '{"upsert": {"log_retention_ms": 1000}, "remove": []}';
     return [
       `A RedpandaConfig's adminUrls: [${urls.join(', ')}]`,
+      'For hawser serve: export HAWSER_REDPANDA_HOSTS=127.0.0.1',
       `Make it drift: curl -X PUT -d '${change}' ${urls[0]}/v1/cluster_config`,
     ];
   },
@@ -63,6 +64,7 @@ async function play(stage: Stage): Promise<void> {
     adminUrls: [EVENTS_URL],
     properties: { log_retention_ms: 2592000000, disable_metrics: true },
   });
+  rig.cluster.apply(manifest('v1', 'Service', 'redpanda', { selector: { app: 'redpanda' } }));
   await rig.apply(config);
   await rig.advance();
   stage.show(config);

@@ -32,6 +32,7 @@ export async function startSite({ crd = '', connectTo = [] } = {}) {
   });
   const argsWith = (...rules) => [
     '--log-level=debug',
+    '--redpanda-hosts=*.test',
     ...[...rules, ...connectTo, `::127.0.0.1:${router.port}`].map((rule) => `--connect-to=${rule}`),
   ];
   const stack = await startStack({

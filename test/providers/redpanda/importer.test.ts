@@ -35,7 +35,10 @@ test('only what differs from its default is imported, in a form that survives ku
       spec: { adminUrls: ADMIN_URLS, properties },
     },
   ]);
-  expect(notes).toEqual([expect.stringMatching(/^cloud_storage_secret_key is set/)]);
+  expect(notes).toEqual([
+    expect.stringMatching(/^cloud_storage_secret_key is set/),
+    expect.stringContaining('--redpanda-hosts'),
+  ]);
 });
 
 test('the plan of an import is empty and applying it writes nothing, whatever the values', async () => {

@@ -10,7 +10,12 @@ export function rigAround(subject, hosts, { settings = {}, ...options } = {}) {
   const clock = new ManualClock();
   const redpanda = new RedpandaSimulator({ now: clock.now, hosts, ...options });
   const upstreams = Object.fromEntries(hosts.map((host) => [`http://${host}:9644`, redpanda]));
-  const rig = new Rig({ providers: [provider], clock, upstreams, settings });
+  const rig = new Rig({
+    providers: [provider],
+    clock,
+    upstreams,
+    settings: { 'redpanda-hosts': '*', ...settings },
+  });
   const object = () => rig.cluster.get(subject);
   return {
     rig,

@@ -14,7 +14,7 @@ import { namedId } from '../ownership.ts';
 import { disownChildren, planChildren, removeOldService } from './children.ts';
 import { factsOf } from './context.ts';
 import type { Context } from './context.ts';
-import { hasOpenCreate, knownId, locateById, search } from './locate.ts';
+import { hasOpenCreate, isManagedElsewhere, knownId, locateById, search } from './locate.ts';
 import { clusterPath, WHILE_BUSY } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
 import { goneStatus, ifReadable, readActivity, statusOf } from './status.ts';
@@ -33,6 +33,7 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
   if (context.memory.inherited) return yield* retainCluster(context);
   const id = knownId(context);
   if (id === undefined && !hasOpenCreate(context)) return { verdict: ready() };
+  if (id !== undefined && (yield* isManagedElsewhere(context, id))) return yield* retainCluster(context);
 
   const api = yield* connect(context.options, context.object);
   const whereabouts = id === undefined ? yield* search(context, api) : yield* locateById(context, api, id);

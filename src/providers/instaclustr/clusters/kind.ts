@@ -5,13 +5,14 @@ import type { MemoryChange } from '../../../engine/memory.ts';
 import { NAMESPACES, SECRETS, SERVICES } from '../../../engine/objects.ts';
 import { conceal } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { invalidSpec, stalled } from '../../../engine/verdict.ts';
+import { invalidSpec, Problem, stalled } from '../../../engine/verdict.ts';
 import { annotateCommand } from '../../../engine/words.ts';
 import { connect } from '../api.ts';
 import type { Api } from '../api.ts';
 import { planMirrors } from '../backups/mirror.ts';
+import { requireConsent } from '../members/host.ts';
 import { addressWarnings, ON_PREMISES_ACCESS, planMachines, requireSite } from '../on-premises/machines.ts';
-import { namedId, ownedId } from '../ownership.ts';
+import { namedId } from '../ownership.ts';
 import { BACKUPS, ENDPOINTS, isOldFinalizer } from '../resources.ts';
 import type { Options } from '../settings.ts';
 import { reportUsers } from '../users/report.ts';
@@ -20,7 +21,7 @@ import { planChildren } from './children.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
-import { findDuplicates, hasOpenCreate, locate, wantedName } from './locate.ts';
+import { findDuplicates, hasOpenCreate, isManagedElsewhere, isRival, locate, wantedName } from './locate.ts';
 import { MARKER_TAG, tagsOf, unusable } from './mapping.ts';
 import { offeredVersions } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
@@ -59,12 +60,7 @@ export function clusterKind(app: Application, options: Options): AnyKind {
     rationsChecks: true,
     rivals: {
       fields: [],
-      *sameThing({ object }, other) {
-        const id = namedId(object as ClusterObject);
-        // A copy has no say in edits, but whoever restored it would not expect the cluster to be deleted.
-        const idOf = object.metadata.deletionTimestamp ? namedId : ownedId;
-        return id !== undefined && id === idOf(other as ClusterObject);
-      },
+      sameThing: (snapshot, other) => isRival(contextOf(snapshot), other as ClusterObject),
     },
     describe: (object) => `cluster ${namedId(object) ?? `"${wantedName(object)}"`}`,
     related: ({ metadata, spec: { userRefs = [], credentialsSecretRef } }) => [
@@ -93,6 +89,11 @@ function* assess(context: Context): Reads<ClusterDecision> {
   if (whereabouts.is === 'gone') return yield* assessGone(context, api, whereabouts.id);
   if (whereabouts.is === 'there') return yield* assessExisting(context, api, whereabouts.remote);
 
+  for (const { id, name } of whereabouts.namesakes) {
+    const message = `Nothing was created, since another namespace has a cluster named "${name}". Choose another name`;
+    if (yield* isManagedElsewhere(context, id)) throw new Problem(stalled('AdoptionRequired', message));
+  }
+  if (spec.restoreFrom) yield* requireConsent(options, [app], object, spec.restoreFrom.clusterId);
   // Before the bill starts: a cluster whose machines cannot be built would never run.
   yield* requireSite(context);
   const versions = spec.restoreFrom ? [] : ((yield* ifReadable(offeredVersions(api, app.name))) ?? []);

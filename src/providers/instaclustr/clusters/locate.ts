@@ -1,12 +1,13 @@
 import { VISIBILITY_DELAY } from '../../../engine/claims.ts';
 import { list } from '../../../engine/kube.ts';
 import { nameOf } from '../../../engine/objects.ts';
+import { orProblem } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { failed, Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import { annotateCommand } from '../../../engine/words.ts';
-import { requireAccount } from '../api.ts';
+import { connect, requireAccount } from '../api.ts';
 import type { Api } from '../api.ts';
-import { ownedId } from '../ownership.ts';
+import { isSameNamespace, namedId, ownedId, provenId } from '../ownership.ts';
 import { factsOf } from './context.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { MARKER_TAG, tagsOf } from './mapping.ts';
@@ -18,6 +19,8 @@ type Whereabouts =
   | { is: 'gone'; id: string }
   /** `namesakes` have the wanted name, and are someone else's. */
   | { is: 'unborn'; namesakes: RemoteCluster[] };
+
+const HOW_TO_MOVE = 'to move it here, annotate that one hawser.dev/deletion-policy=retain and delete it';
 
 export const knownId = ({ memory, object }: Context): string | undefined =>
   memory.id ?? (object.status?.id || undefined);
@@ -33,6 +36,7 @@ export function* locate(context: Context, api: Api): Reads<Whereabouts> {
   const id = knownId(context);
   if (id === undefined) return adopt ? yield* adopted(context, api, adopt) : yield* search(context, api);
   if (context.memory.inherited && adopt === id) yield* requireUnmanaged(context, id);
+  if (!context.memory.inherited && (yield* isManagedElsewhere(context, id))) throw managedElsewhere();
 
   const whereabouts = yield* locateById(context, api, id);
   if (!adopt || adopt === id) return whereabouts;
@@ -116,8 +120,38 @@ function* adopted(context: Context, api: Api, id: string): Reads<Whereabouts> {
 function* requireUnmanaged(context: Context, id: string): Reads<void> {
   const manager = (yield* managers(context)).get(id);
   if (!manager) return;
-  const advice = 'to move it here, annotate that one hawser.dev/deletion-policy=retain and delete it';
-  throw new Problem(stalled('AlreadyManaged', `${nameOf(manager)} manages cluster ${id}; ${advice}`));
+  if (!isSameNamespace(manager, context.object)) throw managedElsewhere();
+  throw new Problem(stalled('AlreadyManaged', `${nameOf(manager)} manages cluster ${id}; ${HOW_TO_MOVE}`));
+}
+
+/** A tenant can write any id into its object's memory, and one account may serve several namespaces. */
+export function* isManagedElsewhere(context: Context, id: string): Reads<boolean> {
+  if (provenId(context.object) === id) return false;
+  const manager = (yield* managers(context)).get(id);
+  return manager !== undefined && !isSameNamespace(manager, context.object);
+}
+
+function managedElsewhere(): Problem {
+  return new Problem(
+    stalled('AlreadyManaged', `An object of another namespace manages that cluster; ${HOW_TO_MOVE}`),
+  );
+}
+
+/** Whether another object stands for the same cluster, and has a say in it. */
+export function* isRival({ app, options, object }: Context, other: ClusterObject): Reads<boolean> {
+  const id = namedId(object);
+  const isDeleted = object.metadata.deletionTimestamp !== undefined;
+  // A copy has no say in edits, but whoever restored it would not expect the cluster to be deleted.
+  if (id === undefined || id !== (isDeleted ? namedId : ownedId)(other)) return false;
+  if (isSameNamespace(object, other) || provenId(other) === id) return true;
+  if (!isDeleted) return false;
+
+  const api = yield* orProblem(connect(options, other));
+  const seen = api instanceof Problem ? api : yield* orProblem(readCluster(api, app.name, id));
+  if (!(seen instanceof Problem)) return seen !== undefined;
+  // An outage is no refusal.
+  if (['Unreachable', 'InstaclustrError', 'KubernetesError'].includes(seen.verdict.reason)) throw seen;
+  return false;
 }
 
 /** The other objects of this kind, by the id of the cluster that each owns. */
@@ -125,7 +159,9 @@ function* managers({ app, object }: Context): Reads<Map<string | undefined, Clus
   const others = (yield* list<ClusterObject>(app.resource)).filter(
     ({ metadata }) => metadata.uid !== object.metadata.uid,
   );
-  return new Map(others.map((other) => [ownedId(other), other]));
+  return new Map(
+    others.map((other) => [(isSameNamespace(other, object) ? ownedId : provenId)(other), other]),
+  );
 }
 
 function restoredName(context: Context): string | undefined {

@@ -6,9 +6,10 @@ import type { Reads, Script } from '../../../engine/requests.ts';
 import { Problem, ready, waiting } from '../../../engine/verdict.ts';
 import { requireAccount } from '../api.ts';
 import type { ClusterObject } from '../clusters/context.ts';
+import { mayRefer } from '../ownership.ts';
 import type { ClusterChoice } from '../schema.ts';
 import type { Options } from '../settings.ts';
-import { findHost, NoHost, objectsOwning } from './host.ts';
+import { findHost, NoHost, objectsOwning, recordedHost } from './host.ts';
 import { addressOf, cannotFit, factsOf, originOf } from './member.ts';
 import type { Address, Member } from './member.ts';
 
@@ -22,7 +23,7 @@ export function* finalizeMember<Spec extends ClusterChoice, Status extends objec
 ): Reads<Decision<Status>> {
   const address = addressOf(member, snapshot.object);
   if (!address) return { verdict: ready() };
-  const owners = yield* objectsOwning(member.apps, address.clusterId);
+  const owners = yield* objectsOwning(member.apps, snapshot.object, address.clusterId);
   if (owners.some(({ status }) => status?.state === 'DELETED')) return { verdict: ready() };
 
   const leave = (because: string): Decision<Status> => ({
@@ -30,7 +31,7 @@ export function* finalizeMember<Spec extends ClusterChoice, Status extends objec
     leaves: `The ${member.describe(address.key)} is left to share its cluster's fate, since ${because}`,
   });
   // The cluster's deletion may be refused, or it may be retained. It must then still have what is in it.
-  const departure = yield* departureOf(snapshot, owners);
+  const departure = yield* departureOf(options, snapshot, owners);
   if (departure) return leave(departure);
 
   const outcome = yield* orProblem(remove(member, options, snapshot, address));
@@ -41,13 +42,20 @@ export function* finalizeMember<Spec extends ClusterChoice, Status extends objec
 }
 
 /** Why no object will be left to manage the cluster, if one did. */
-function* departureOf(snapshot: Snapshot<unknown>, owners: ClusterObject[]): Reads<string | undefined> {
+function* departureOf(
+  options: Options,
+  snapshot: Snapshot<unknown>,
+  owners: ClusterObject[],
+): Reads<string | undefined> {
   // A retained cluster's object goes at once, and so may be gone before the objects that were deleted with it.
   let why = factsOf(snapshot).hasClusterObject && "the cluster's object is gone";
   for (const object of owners) {
-    if (object.metadata.deletionTimestamp) why = `${nameOf(object)} is being deleted`;
+    const label = mayRefer(options, snapshot.object.metadata.namespace, object)
+      ? nameOf(object)
+      : "the cluster's object";
+    if (object.metadata.deletionTimestamp) why = `${label} is being deleted`;
     else if (yield* isNamespaceEnding({ ...snapshot, object }))
-      why = `the namespace of ${nameOf(object)} is being deleted`;
+      why = `the namespace of ${label} is being deleted`;
     else return undefined;
   }
   return why;
@@ -62,8 +70,14 @@ function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
 ): Reads<Decision<Status>> {
   const { object, controls, now } = snapshot;
   const { account, creating, deleteSentAt } = factsOf(snapshot);
-  const host = { ...(yield* findHost(options, member.apps, object, clusterId)), id: clusterId };
+  const named = yield* findHost(options, member.apps, object, clusterId);
+  const host = yield* recordedHost(options, member.apps, object, named, clusterId);
   const thing = member.describe(key);
+  if (!host)
+    return {
+      verdict: ready(),
+      leaves: `The ${thing} is left as it is, since this namespace may not use its cluster`,
+    };
   const remote = yield* member.read(host, key);
   if (!remote) {
     requireAccount(host.api, account, thing);

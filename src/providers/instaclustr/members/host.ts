@@ -3,6 +3,7 @@ import type { Access, Action, Prerequisite, Related } from '../../../engine/kind
 import { get, list } from '../../../engine/kube.ts';
 import { nameOf, SECRETS } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
+import { orProblem } from '../../../engine/requests.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import { immutableOnceSet } from '../../../engine/schema.ts';
 import type { Rule } from '../../../engine/schema.ts';
@@ -14,9 +15,12 @@ import { APPLICATIONS } from '../clusters/applications.ts';
 import type { Application } from '../clusters/applications.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { isListed, readCluster } from '../clusters/remote.ts';
-import { mayRefer, ownedId } from '../ownership.ts';
+import { isSameNamespace, mayRefer, ownedId, provenId, withholder } from '../ownership.ts';
 import type { ClusterChoice } from '../schema.ts';
 import type { Options } from '../settings.ts';
+
+/** Every object that names its cluster by id reads that list, so they share it. */
+const OWNERS_MAX_AGE = 10_000;
 
 /** The cluster that a topic, an ACL, a rule or a backup belongs to. */
 export interface Host {
@@ -60,11 +64,10 @@ export const NAMES_A_CLUSTER: Rule<ClusterChoice> = {
 export const KEEPS_ITS_CLUSTER = immutableOnceSet('clusterId');
 
 export function hostAccess(apps: Application[]): Access[] {
-  return [SECRETS, ...apps.map(({ resource }) => resource)].map((resource) => ({
-    resource,
-    verbs: ['get'],
-    related: true,
-  }));
+  return [
+    { resource: SECRETS, verbs: ['get'], related: true },
+    ...apps.map(({ resource }): Access => ({ resource, verbs: ['get', 'list'], related: true })),
+  ];
 }
 
 export function relatedToHost(apps: Application[], { metadata, spec }: Guest): Related[] {
@@ -88,7 +91,7 @@ export function* findHost(
   const app = applicationOf(apps, spec);
   if (!name || !app) {
     const id = name ? knownId : spec.clusterId;
-    if (id) return { id, api: yield* connect(options, guest) };
+    if (id) return yield* hostById(options, apps, guest, id);
     const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
     throw new NoHost(
       stalled(
@@ -101,15 +104,19 @@ export function* findHost(
   const where = namespace || metadata.namespace;
   const label = nameOf({ kind: app.resource.kind, metadata: { name, namespace: where } });
   const cluster = yield* get<ClusterObject>(app.resource, where, name);
-  if (!cluster) throw new NoHost(waiting('WaitingForCluster', `${label} does not exist`), label);
-  if (!mayRefer(options, metadata.namespace, cluster)) {
+  // One answer for both, so that a tenant cannot learn which clusters another namespace has.
+  if (
+    where !== metadata.namespace &&
+    !(cluster ? mayRefer(options, metadata.namespace, cluster) : options.allowsCrossNamespace)
+  ) {
     throw new Problem(
       stalled(
         'ReferenceNotAllowed',
-        `${label} must list ${metadata.namespace} in hawser.dev/allowed-namespaces`,
+        `${label} must exist, and list ${metadata.namespace} in hawser.dev/allowed-namespaces`,
       ),
     );
   }
+  if (!cluster) throw new NoHost(waiting('WaitingForCluster', `${label} does not exist`), label);
   const id = ownedId(cluster);
   if (id === undefined)
     throw new NoHost(
@@ -120,13 +127,75 @@ export function* findHost(
   if (cdcName && centre && cdcName !== centre) {
     throw invalidSpec(`spec.clusterRef.cdcName is ${cdcName}, but the data centre of ${label} is ${centre}`);
   }
-  return { id, api: yield* connect(options, cluster), state: cluster.status?.state ?? 'GENESIS' };
+  const api = yield* connect(options, cluster);
+  if (provenId(cluster) !== id) yield* requireConsent(options, apps, guest, id);
+  return { id, api, state: cluster.status?.state ?? 'GENESIS' };
 }
 
-export function* objectsOwning(apps: Application[], id: string, maxAge?: number): Reads<ClusterObject[]> {
+/**
+ * The cluster that an object's record names. A tenant can edit that, so it is reached only in a way that the
+ * spec could have asked for. Undefined when there is none.
+ * @param named the cluster that the spec names.
+ */
+export function* recordedHost(
+  options: Options,
+  apps: Application[],
+  guest: Guest,
+  named: Host,
+  id: string,
+): Reads<Host | undefined> {
+  if (id === named.id) return named;
+  const { namespace } = guest.metadata;
+  const clusters = yield* listClusterObjects(apps);
+  if (withholder(options, namespace, id, clusters)) return undefined;
+  const owner = clusters.find((one) => provenId(one) === id && mayRefer(options, namespace, one));
+  if (owner) return { id, api: yield* connect(options, owner) };
+  if ((guest.spec.clusterRef?.namespace || namespace) === namespace) return { ...named, id };
+  const api = yield* orProblem(connect(options, guest));
+  if (!(api instanceof Problem)) return { id, api };
+  if (api.verdict.state === 'stalled') return undefined;
+  throw api;
+}
+
+function* hostById(options: Options, apps: Application[], guest: Guest, id: string): Reads<Host> {
+  const api = yield* connect(options, guest);
+  yield* requireConsent(options, apps, guest, id);
+  return { id, api };
+}
+
+/** An id needs the consent that a reference to its cluster's object would. */
+export function* requireConsent(
+  options: Options,
+  apps: Application[],
+  { metadata: { namespace } }: KubeObject,
+  id: string,
+): Reads<void> {
+  if (!withholder(options, namespace, id, yield* listClusterObjects(apps, OWNERS_MAX_AGE))) return;
+  const message = `An object of another namespace manages that cluster, and must list ${namespace} in hawser.dev/allowed-namespaces`;
+  throw new Problem(stalled('ReferenceNotAllowed', message));
+}
+
+/** Those whose word counts for the guest: of its namespace, named by it, or known to have access. */
+export function* objectsOwning(
+  apps: Application[],
+  guest: Guest,
+  id: string,
+  maxAge?: number,
+): Reads<ClusterObject[]> {
+  const { name, namespace } = guest.spec.clusterRef ?? {};
+  const counts = (object: ClusterObject): boolean =>
+    isSameNamespace(object, guest) ||
+    (object.metadata.name === name && object.metadata.namespace === namespace) ||
+    provenId(object) === id;
+  return (yield* listClusterObjects(apps, maxAge)).filter(
+    (object) => ownedId(object) === id && counts(object),
+  );
+}
+
+function* listClusterObjects(apps: Application[], maxAge?: number): Reads<ClusterObject[]> {
   const objects: ClusterObject[] = [];
   for (const { resource } of apps) objects.push(...(yield* list<ClusterObject>(resource, { maxAge })));
-  return objects.filter((object) => ownedId(object) === id);
+  return objects;
 }
 
 /** One of the cluster's lists. A wrong address answers 404 too, so that is an empty list only if the cluster is gone. */

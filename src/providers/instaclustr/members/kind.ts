@@ -2,12 +2,13 @@ import type { Static, TSchema, TUnsafe } from 'typebox';
 import { isIgnored } from '../../../engine/controls.ts';
 import { sameJson } from '../../../engine/json.ts';
 import { decideWhileReading, defineKind } from '../../../engine/kind.ts';
-import type { Access, AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
+import type { AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
 import { NAMESPACES } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { Problem, stalled } from '../../../engine/verdict.ts';
 import { requireAccount } from '../api.ts';
+import { isSameNamespace } from '../ownership.ts';
 import { isOldFinalizer } from '../resources.ts';
 import type { ClusterChoice } from '../schema.ts';
 import type { Options } from '../settings.ts';
@@ -21,6 +22,7 @@ import {
   notRunning,
   objectsOwning,
   onceCreated,
+  recordedHost,
   relatedToHost,
 } from './host.ts';
 import type { Host } from './host.ts';
@@ -67,7 +69,8 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
 
     const key = member.keyOf(object.spec);
     const moved = before && (before.clusterId !== host.id || before.key !== key);
-    if (moved && (yield* member.read({ ...host, id: before.clusterId }, before.key))) {
+    const former = moved && (yield* recordedHost(options, apps, object, host, before.clusterId));
+    if (former && (yield* member.read(former, before.key))) {
       const thing = `${member.describe(before.key)} of cluster ${before.clusterId}`;
       throw new Problem(
         stalled(
@@ -80,7 +83,7 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     const { creating, account } = factsOf(snapshot);
     if (!remote && !moved && !creating) requireAccount(host.api, account, member.describe(key));
     const hasClusterObject =
-      host.state !== undefined || (yield* objectsOwning(apps, host.id, controls.interval)).length > 0;
+      host.state !== undefined || (yield* objectsOwning(apps, object, host.id, controls.interval)).length > 0;
     return { host, remote, isNew: !before || Boolean(moved), hasClusterObject };
   }
 
@@ -129,11 +132,7 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
       rules: [NAMES_A_CLUSTER, ...rules],
       crd,
       driftPolicies: ['correct', 'report', 'block'],
-      access: [
-        ...hostAccess(apps),
-        ...apps.map((app): Access => ({ resource: app.resource, verbs: ['list'] })),
-        { resource: NAMESPACES, verbs: ['get'] },
-      ],
+      access: [...hostAccess(apps), { resource: NAMESPACES, verbs: ['get'] }],
       rationsChecks: true,
       insistsOnWrites: member.insistsOnWrites,
       rivals: {
@@ -141,6 +140,9 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
         *sameThing({ object }, other) {
           const theirs = addressOf(member, other as MemberObject);
           if (!theirs) return false;
+          // Only a status shows that an object has had access to the thing.
+          if (!isSameNamespace(object, other) && member.formerId(other as MemberObject) !== idOf(theirs))
+            return false;
           const ours = addressOf(member, object as MemberObject) ?? {
             clusterId: (yield* findHost(options, apps, object)).id,
             key: member.keyOf(object.spec),

@@ -25,7 +25,7 @@ export interface Member<Spec, Status, Remote> {
   keyOf(spec: Spec): string;
   /** For messages: `topic "orders"`. */
   describe(key: string): string;
-  /** `<cluster id>_<key>`, from a status that the replaced operator wrote. */
+  /** `<cluster id>_<key>`, as the status has it. Of the replaced operator's objects, nothing else tells. */
   formerId(object: KubeObject<Spec, Partial<Status>>): string | undefined;
   /** Undefined only when a list confirms that there is none. */
   read(host: Host, key: string): Reads<Remote | undefined>;

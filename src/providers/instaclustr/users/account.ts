@@ -16,7 +16,7 @@ import type { Verdict } from '../../../engine/verdict.ts';
 import { annotateCommand } from '../../../engine/words.ts';
 import { ApiRefusal, unconfirmed } from '../api.ts';
 import type { Host } from '../members/host.ts';
-import { memoryOf } from '../ownership.ts';
+import { isSameNamespace, memoryOf } from '../ownership.ts';
 import type { Options } from '../settings.ts';
 import type { Directory, UserSpec } from './directories.ts';
 import { credentialsIn, readSecret } from './secret.ts';
@@ -266,7 +266,7 @@ function* objectionTo(
     return stalled('InvalidSecret', `"${username}" is the cluster's default user, which Instaclustr manages`);
   }
   // A copy comes with the original's records, so both may think that they made the account.
-  const holder = (yield* otherUsers(context)).find(
+  const holder = (yield* otherUsers(context, host)).find(
     (other) =>
       holds(other, host, username) && accountOn(other, host.id)?.sent && (!made || isOlder(other, object)),
   );
@@ -299,15 +299,20 @@ function isStillClipped(secret: Secret, username: string): boolean {
 }
 
 function* unshared(context: UserContext, host: Host, names: string[]): Reads<string[]> {
-  const others = names.length > 0 ? yield* otherUsers(context) : [];
+  const others = names.length > 0 ? yield* otherUsers(context, host) : [];
   return names.filter(
     (name) =>
       name !== context.directory.app.defaultUsername && !others.some((other) => holds(other, host, name)),
   );
 }
 
-function* otherUsers({ directory, object }: UserContext): Reads<KubeObject[]> {
-  return (yield* list(directory.app.users)).filter(({ metadata }) => metadata.uid !== object.metadata.uid);
+/** Of another namespace, only those whose status shows that this cluster has listed them. */
+function* otherUsers({ directory, object }: UserContext, host: Host): Reads<KubeObject[]> {
+  return (yield* list<KubeObject<unknown, UserStatus>>(directory.app.users)).filter(
+    (other) =>
+      other.metadata.uid !== object.metadata.uid &&
+      (isSameNamespace(other, object) || other.status?.clustersEvents?.[host.id] !== undefined),
+  );
 }
 
 const holds = (user: KubeObject, host: Host, username: string): boolean =>

@@ -12,7 +12,7 @@ import type { State } from '../../../engine/verdict.ts';
 import { connect } from '../api.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { onceCreated } from '../members/host.ts';
-import { mayRefer, namedId, ownedId } from '../ownership.ts';
+import { isSameNamespace, mayRefer, namedId, ownedId, provenId } from '../ownership.ts';
 import { isOldFinalizer } from '../resources.ts';
 import type { Options } from '../settings.ts';
 import { accountOn, accountsOf, attach, detach, FORGOTTEN, wasMadeBefore } from './account.ts';
@@ -81,9 +81,7 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
   const clusters = yield* findClusters(context, ids);
   const steps = new Map<string, Step>(ids.map((id) => [id, { verdict: ready(), account: null }]));
   // Where a copy names the same cluster as its owner, the owner comes last and has the say.
-  for (const cluster of clusters.toSorted(
-    (a, b) => Number(Boolean(ownedId(a))) - Number(Boolean(ownedId(b))),
-  )) {
+  for (const cluster of clusters.toSorted((a, b) => standingOf(a) - standingOf(b))) {
     const id = namedId(cluster) ?? nameOf(cluster);
     if (cluster.status?.state === 'DELETED' || !(lists(cluster, context) || ids.includes(id))) continue;
     steps.set(id, yield* stepFor(context, cluster, id));
@@ -140,8 +138,7 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
     };
   if (isListed && !mayRefer(options, cluster.metadata.namespace, object)) {
     const message = `${label} lists this user, which must allow ${cluster.metadata.namespace} in hawser.dev/allowed-namespaces`;
-    // A stranger's reference must not make a user that works look broken.
-    return { word, verdict: hasAccount ? stalled('ReferenceNotAllowed', message) : ready('InSync', message) };
+    return { word, verdict: stalled('ReferenceNotAllowed', message) };
   }
   const notRunning = waiting('WaitingForCluster', `${label} is not running, or has not adopted its cluster`);
   try {
@@ -153,7 +150,7 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
       } = onceCreated(label, `create user "${username}" on the cluster of ${label}`);
       return { verdict: notRunning, awaits, action };
     }
-    if (ownedId(cluster) === undefined || cluster.status?.state !== 'RUNNING')
+    if (provenId(cluster) === undefined || cluster.status?.state !== 'RUNNING')
       return { word, verdict: notRunning };
     const host = { id, api: yield* connect(options, cluster) };
     return yield* isListed ? attach(context, host) : detach(context, host);
@@ -169,14 +166,33 @@ function* findClusters(context: UserContext, ids: string[]): Reads<ClusterObject
   const cached = yield* list<ClusterObject>(resource, {
     maxAge: Math.min(CLUSTER_LIST_MAX_AGE, context.controls.interval),
   });
-  const clusters = [...new Map([...cached, ...watched].map((each) => [each.metadata.uid, each])).values()];
+  const clusters = [
+    ...new Map([...cached, ...watched].map((each) => [each.metadata.uid, each])).values(),
+  ].filter((each) => hasSay(each, context));
   const isStillListed = (id: string): boolean =>
     clusters.some((each) => namedId(each) === id && lists(each, context));
   // An account is deleted or forgotten only on the API server's own word.
   return ids.every(isStillListed) && !context.object.metadata.deletionTimestamp
     ? clusters
-    : yield* list<ClusterObject>(resource);
+    : (yield* list<ClusterObject>(resource)).filter((each) => hasSay(each, context));
 }
+
+/**
+ * Either side can write what it likes into its own spec and memory. So a cluster of another namespace counts
+ * only if both ask for each other, or if the user's status shows that they once did.
+ */
+function hasSay(cluster: ClusterObject, context: UserContext): boolean {
+  const { object, options } = context;
+  if (isSameNamespace(cluster, object)) return true;
+  const wasListedBy = (id: string | undefined): boolean =>
+    id !== undefined && object.status?.clustersEvents?.[id] !== undefined;
+  return mayRefer(options, cluster.metadata.namespace, object)
+    ? lists(cluster, context) || wasListedBy(namedId(cluster))
+    : wasListedBy(provenId(cluster));
+}
+
+const standingOf = (cluster: ClusterObject): number =>
+  [ownedId(cluster), provenId(cluster)].filter(Boolean).length;
 
 function lists({ spec }: ClusterObject, { object: { metadata } }: UserContext): boolean {
   // An object without a spec passes the CRD.

@@ -1,18 +1,14 @@
+import { givenOrInstalled } from '../../../engine/installed-settings.ts';
 import { textIn, type JsonObject } from '../../../engine/json.ts';
 import { list } from '../../../engine/kube.ts';
-import { commaList } from '../../../engine/lists.ts';
 import type { Finding } from '../../../engine/migration.ts';
-import { nameOf, type KubeObject, type Resource } from '../../../engine/objects.ts';
+import { nameOf, type KubeObject } from '../../../engine/objects.ts';
 import type { Settings } from '../../../engine/provider.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { allowanceFor, isPathAllowed } from '../broker/vault.ts';
 import { CLUSTERS, SCHEMA_REPLICATIONS } from '../resources.ts';
 import { VAULT_PATHS } from '../settings.ts';
 import { table } from './definitions.ts';
-
-const DEPLOYMENTS: Resource = { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' };
-
-type Deployment = KubeObject<{ template?: { spec?: { containers?: { args?: string[] }[] } } }>;
 
 interface PathInUse {
   path: string;
@@ -33,7 +29,7 @@ export function* examineVault(settings: Settings): Reads<Finding[]> {
         `Check that each path belongs to its object's namespace, and allow them: ${flagFor(inUse)}`,
     },
   ];
-  const allowed = [...settings.list(VAULT_PATHS), ...(yield* allowedAsInstalled())];
+  const allowed = yield* givenOrInstalled(settings, VAULT_PATHS);
   const refused = inUse.filter(
     ({ path, object }) => !isPathAllowed(allowed, path, object.metadata.namespace),
   );
@@ -56,14 +52,6 @@ function* pathsInUse(): Reads<PathInUse[]> {
     const path = textIn(defaultUserPath ?? secretPath);
     return path ? [{ path, object }] : [];
   });
-}
-
-function* allowedAsInstalled(): Reads<string[]> {
-  const flag = `--${VAULT_PATHS}=`;
-  return (yield* list<Deployment>(DEPLOYMENTS, { maxAge: 60_000 }))
-    .flatMap(({ spec }) => spec.template?.spec?.containers ?? [])
-    .flatMap(({ args = [] }) => args.filter((argument) => argument.startsWith(flag)))
-    .flatMap((argument) => commaList(argument.slice(flag.length)));
 }
 
 function describe(uses: PathInUse[]): string {

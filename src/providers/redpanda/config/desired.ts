@@ -4,10 +4,12 @@ import { versionOf, type KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { confirmSecretUnmoved, requireKey, requireLogin, requireSecret } from '../../../engine/secrets.ts';
 import { invalidSpec } from '../../../engine/verdict.ts';
-import type { Broker } from '../api.ts';
+import { hostNotAllowed, type Broker } from '../api.ts';
 import { propertiesOf, type Schema } from '../schema.ts';
 import { keyPairIn } from '../secrets.ts';
+import type { Options } from '../settings.ts';
 import { isBrokenList } from '../values.ts';
+import { foreignHosts } from './hosts.ts';
 import type { ConfigSpec } from './spec.ts';
 
 export type Config = KubeObject<ConfigSpec>;
@@ -61,9 +63,11 @@ export function* confirmSecrets(namespace: string, wanted: readonly Wanted[]): R
   for (const [name, version] of versions) yield* confirmSecretUnmoved(namespace, name, version);
 }
 
-export function* brokersOf({ metadata: { namespace }, spec }: Config): Reads<Broker[]> {
+export function* brokersOf({ metadata: { namespace }, spec }: Config, options: Options): Reads<Broker[]> {
   const malformed = spec.adminUrls.findIndex((url) => !URL.canParse(url));
   if (malformed !== -1) throw invalidSpec(`spec.adminUrls[${malformed}] is not a URL`);
+  const foreign = yield* foreignHosts(namespace, spec.adminUrls, options);
+  if (foreign[0] && !hasLogin(spec)) throw hostNotAllowed(foreign[0], 'this object has no login for it');
 
   const { caSecretRef, clientCertSecretRef, serverName } = spec.tls ?? {};
   const ca = caSecretRef && requireKey(yield* requireSecret(namespace, caSecretRef.name), 'ca.crt');
@@ -71,7 +75,16 @@ export function* brokersOf({ metadata: { namespace }, spec }: Config): Reads<Bro
   const credentials = spec.credentialsSecretRef;
   const basicAuth = credentials && requireLogin(yield* requireSecret(namespace, credentials.name));
   const tls = spec.tls && { ca, ...keyPair, servername: serverName };
-  return spec.adminUrls.map((url) => ({ url: url.replace(/\/+$/, ''), tls, basicAuth }));
+  return spec.adminUrls.map((url) => ({
+    url: url.replace(/\/+$/, ''),
+    tls,
+    basicAuth,
+    isForeign: foreign.includes(new URL(url).hostname),
+  }));
+}
+
+export function hasLogin({ credentialsSecretRef, tls }: ConfigSpec): boolean {
+  return Boolean(credentialsSecretRef ?? tls?.clientCertSecretRef);
 }
 
 export function secretNames({ secretProperties = {}, credentialsSecretRef, tls }: ConfigSpec): string[] {

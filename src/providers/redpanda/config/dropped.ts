@@ -3,6 +3,7 @@ import { announce, remember, type Reads } from '../../../engine/requests.ts';
 import { readOverrides, type Live } from '../live.ts';
 import type { Merged } from '../merge.ts';
 import { primaryName } from '../schema.ts';
+import type { Options } from '../settings.ts';
 import type { Config } from './desired.ts';
 import { namedByOthers } from './neighbours.ts';
 import { asMemory, type Ownership } from './ownership.ts';
@@ -17,11 +18,16 @@ export interface Dropped {
   deferred: string[];
 }
 
-export function* sortDropped({ remove, unknown }: Merged, object: Config, live: Live): Reads<Dropped> {
+export function* sortDropped(
+  { remove, unknown }: Merged,
+  object: Config,
+  live: Live,
+  options: Options,
+): Reads<Dropped> {
   if (remove.length === 0 || unknown.length > 0) return { reset: [], left: [], deferred: remove };
   const overrides = yield* readOverrides(live.broker);
   const marked = live.invalid.map((name) => primaryName(name, live.schema));
-  const taken = yield* namedByOthers(object, live);
+  const taken = yield* namedByOthers(object, live, options);
   // Removing a property that is at its default would still raise the version, and perhaps ask for a restart.
   const due = remove.filter((name) => (overrides.has(name) || marked.includes(name)) && !taken.has(name));
   return { reset: due.filter((name) => !keepsData(name)), left: due.filter(keepsData), deferred: [] };

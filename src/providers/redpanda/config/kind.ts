@@ -1,16 +1,17 @@
 import { field } from '../../../engine/fields.ts';
-import { defineKind, type Decision } from '../../../engine/kind.ts';
+import { defineKind, type AnyKind, type Decision } from '../../../engine/kind.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
-import { SECRETS } from '../../../engine/objects.ts';
+import { SECRETS, SERVICES } from '../../../engine/objects.ts';
 import { ready } from '../../../engine/verdict.ts';
 import { maskedIn } from '../merge.ts';
 import { conditionsFor, noticeEvents } from '../notices.ts';
 import { lockout } from '../repair.ts';
 import { REDPANDA_CONFIGS } from '../resources.ts';
+import type { Options } from '../settings.ts';
 import { itemsOf, patchFor, type Item } from './changes.ts';
 import { secretNames } from './desired.ts';
 import { leaveInPlace } from './dropped.ts';
-import { overlaps } from './neighbours.ts';
+import { accessRecord, overlaps } from './neighbours.ts';
 import { observe, type ConfigSnapshot, type Seen } from './observe.ts';
 import { asMemory, hasLanded, keepOnly, traceOf, type Ownership } from './ownership.ts';
 import { CONFIG_RULES, ConfigSpec, ConfigStatus } from './spec.ts';
@@ -19,34 +20,36 @@ import { write } from './write.ts';
 /** With no field the engine would keep no ledger, and take the next name that is added for drift. */
 const NO_PROPERTIES = field('spec.properties', undefined, undefined);
 
-export const configKind = defineKind<typeof ConfigSpec, ConfigStatus, Seen>({
-  resource: REDPANDA_CONFIGS,
-  spec: ConfigSpec,
-  rules: CONFIG_RULES,
-  crd: {
-    status: ConfigStatus,
-    shortNames: ['rpconfig'],
-    columns: [
-      {
-        name: 'Restart',
-        type: 'string',
-        jsonPath: '.status.conditions[?(@.type=="RestartRequired")].status',
-      },
+export const configKind = (options: Options): AnyKind =>
+  defineKind<typeof ConfigSpec, ConfigStatus, Seen>({
+    resource: REDPANDA_CONFIGS,
+    spec: ConfigSpec,
+    rules: CONFIG_RULES,
+    crd: {
+      status: ConfigStatus,
+      shortNames: ['rpconfig'],
+      columns: [
+        {
+          name: 'Restart',
+          type: 'string',
+          jsonPath: '.status.conditions[?(@.type=="RestartRequired")].status',
+        },
+      ],
+    },
+    driftPolicies: ['correct', 'report', 'block'],
+    access: [
+      { resource: SECRETS, verbs: ['get'], related: true },
+      { resource: SERVICES, verbs: ['get'] },
+      { resource: REDPANDA_CONFIGS, verbs: ['list'] },
     ],
-  },
-  driftPolicies: ['correct', 'report', 'block'],
-  access: [
-    { resource: SECRETS, verbs: ['get'], related: true },
-    { resource: REDPANDA_CONFIGS, verbs: ['list'] },
-  ],
-  rivals: { fields: [], sameThing: overlaps },
-  related: ({ metadata, spec }) => [
-    { resource: SECRETS, namespace: metadata.namespace, names: secretNames(spec) },
-  ],
-  observe,
-  decide,
-  transitions: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
-});
+    rivals: { fields: [], sameThing: (snapshot, other) => overlaps(snapshot, other, options) },
+    related: ({ metadata, spec }) => [
+      { resource: SECRETS, namespace: metadata.namespace, names: secretNames(spec) },
+    ],
+    observe: (snapshot) => observe(snapshot, options),
+    decide,
+    transitions: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
+  });
 
 function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
   const { live, merged, dropped } = seen;
@@ -68,6 +71,7 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
     ],
     conditions: conditionsFor({ ...live, ...merged, ...dropped, unverifiable }),
     status: {
+      accessedCluster: accessRecord(live),
       rejected: undefined,
       nodesAwaitingRestart: unlessEmpty(live.awaitingRestart),
       unknownProperties: unlessEmpty(merged.unknown),

@@ -1,33 +1,53 @@
-import { isObject, type Json } from '../../../engine/json.ts';
+import { isObject, textIn, type Json } from '../../../engine/json.ts';
 import type { Snapshot } from '../../../engine/kind.ts';
-import { list } from '../../../engine/kube.ts';
-import { readMemory } from '../../../engine/memory.ts';
+import { KubeRefusal, list } from '../../../engine/kube.ts';
+import { digest, readMemory } from '../../../engine/memory.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import { orProblem, type Reads } from '../../../engine/requests.ts';
 import { Problem } from '../../../engine/verdict.ts';
 import { failOver, originOf } from '../api.ts';
-import { readSchema, type Live } from '../live.ts';
+import { readLive, readSchema, type Live } from '../live.ts';
 import { REDPANDA_CONFIGS } from '../resources.ts';
 import { primaryName, type Schema } from '../schema.ts';
+import type { Options } from '../settings.ts';
 import { brokersOf, type Config } from './desired.ts';
 import { clusterIdIn } from './ownership.ts';
-import type { ConfigSpec } from './spec.ts';
+import type { ConfigSpec, ConfigStatus } from './spec.ts';
 
 // Several objects may describe one cluster, as long as no property is in two of them.
 
-export function* overlaps({ object, memory }: Snapshot<ConfigSpec>, other: Config): Reads<boolean> {
-  if (!isNeighbour(object, memory.facts.cluster, other)) return false;
-  const schema = yield* failOver(yield* brokersOf(object), readSchema);
+/** Of another object's brokers, since its check is not the one that waits for them. */
+const MOST_TRIED = 3;
+
+export function* overlaps(
+  { object, memory }: Snapshot<ConfigSpec>,
+  other: Config,
+  options: Options,
+): Reads<boolean> {
+  if (!(yield* isNeighbour(object, textIn(memory.facts.cluster), other, options))) return false;
+  const schema = yield* failOver(yield* brokersOf(object, options), readSchema);
   const theirs = new Set(namesIn(other, schema));
   return namesIn(object, schema).some((name) => theirs.has(name));
 }
 
 /** So that a property which moves from one object to another is not reset on the way. */
-export function* namedByOthers(object: Config, { values, schema }: Live): Reads<Set<string>> {
-  const others = (yield* list<Config>(REDPANDA_CONFIGS))
-    .filter((other) => other.metadata.uid !== object.metadata.uid && namesBrokers(other))
-    .filter((other) => isNeighbour(object, clusterIdIn(values), other));
-  return new Set(others.flatMap((other) => namesIn(other, schema)));
+export function* namedByOthers(
+  object: Config,
+  { values, schema }: Live,
+  options: Options,
+): Reads<Set<string>> {
+  const names: string[] = [];
+  for (const other of yield* list<Config>(REDPANDA_CONFIGS)) {
+    if (other.metadata.uid === object.metadata.uid || !namesBrokers(other)) continue;
+    if (yield* isNeighbour(object, clusterIdIn(values), other, options))
+      names.push(...namesIn(other, schema));
+  }
+  return new Set(names);
+}
+
+/** For the status, which a tenant cannot write. The id itself would let a reader pose as the cluster. */
+export function accessRecord({ values, broker }: Live): string {
+  return digest(clusterIdIn(values) || addressOf(broker.url));
 }
 
 /** The CRD lets an object go without a spec. */
@@ -39,9 +59,33 @@ function namesIn({ spec: { properties, secretProperties } }: Config, schema: Sch
   return Object.keys({ ...properties, ...secretProperties }).map((name) => primaryName(name, schema));
 }
 
-/** @param cluster the `cluster_id` that `object` has just read. */
-function isNeighbour(object: Config, cluster: Json | undefined, other: Config): boolean {
-  return shareABroker(object.spec, other.spec) || (Boolean(cluster) && cluster === rememberedCluster(other));
+/**
+ * Anyone can write an address or a memory, so an object of another namespace must also have had access.
+ * @param cluster the `cluster_id` that `object` has just read.
+ */
+function* isNeighbour(
+  object: Config,
+  cluster: string | undefined,
+  other: Config,
+  options: Options,
+): Reads<boolean> {
+  const ours = object.spec.adminUrls.map(addressOf);
+  const shared = other.spec.adminUrls.filter((url) => URL.canParse(url) && ours.includes(addressOf(url)));
+  if (shared.length === 0 && (!cluster || cluster !== rememberedCluster(other))) return false;
+  if (other.metadata.namespace === object.metadata.namespace) return true;
+
+  const records = (cluster ? [cluster] : ours).map(digest);
+  const recorded = (other.status as ConfigStatus | undefined)?.accessedCluster;
+  if (recorded !== undefined) return records.includes(recorded);
+  // It may be new, paused or from an earlier release.
+  const adminUrls = (shared.length > 0 ? shared : other.spec.adminUrls).slice(0, MOST_TRIED);
+  const live = yield* orProblem(readAs({ ...other, spec: { ...other.spec, adminUrls } }, options));
+  if (live instanceof KubeRefusal) throw live;
+  return !(live instanceof Problem) && records.includes(accessRecord(live));
+}
+
+function* readAs(config: Config, options: Options): Reads<Live> {
+  return yield* readLive(yield* brokersOf(config, options));
 }
 
 function rememberedCluster(other: Config): Json | undefined {
@@ -54,11 +98,6 @@ function rememberedCluster(other: Config): Json | undefined {
   }
 }
 
-function shareABroker(a: ConfigSpec, b: ConfigSpec): boolean {
-  const addresses = ({ adminUrls }: ConfigSpec): string[] =>
-    adminUrls
-      .filter((url) => URL.canParse(url))
-      .map((url) => originOf(url) + new URL(url).pathname.replace(/\/+$/, ''));
-  const theirs = new Set(addresses(b));
-  return addresses(a).some((address) => theirs.has(address));
+function addressOf(url: string): string {
+  return originOf(url) + new URL(url).pathname.replace(/\/+$/, '');
 }

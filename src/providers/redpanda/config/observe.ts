@@ -4,6 +4,7 @@ import type { Broker } from '../api.ts';
 import { readLive, readOverrides, type Live } from '../live.ts';
 import { merge, secretsIn, type Merged } from '../merge.ts';
 import { byPrimaryName } from '../schema.ts';
+import type { Options } from '../settings.ts';
 import { brokersOf, requireSoundLists, wantedBy, type Wanted } from './desired.ts';
 import { sortDropped, type Dropped } from './dropped.ts';
 import { ownershipIn, resettable, type Ownership } from './ownership.ts';
@@ -23,9 +24,9 @@ export interface Seen {
   atDefault: string[];
 }
 
-export function* observe({ object, memory, controls }: ConfigSnapshot): Reads<Seen> {
+export function* observe({ object, memory, controls }: ConfigSnapshot, options: Options): Reads<Seen> {
   const given = yield* wantedBy(object);
-  const brokers = yield* brokersOf(object);
+  const brokers = yield* brokersOf(object, options);
   const live = yield* readLive(brokers);
 
   const wanted = byPrimaryName(given, live.schema);
@@ -35,7 +36,7 @@ export function* observe({ object, memory, controls }: ConfigSnapshot): Reads<Se
   const ours = resettable(ownership, live, controls.driftPolicy);
   const merged = merge(desired, live.values, ours, live.invalid, live.schema);
   yield* conceal(...secretsIn(merged));
-  const dropped = yield* sortDropped(merged, object, live);
+  const dropped = yield* sortDropped(merged, object, live, options);
   const atDefault =
     controls.driftPolicy === 'block' ? yield* unsetAmong([...merged.upsert.keys()], live) : [];
   return { brokers, live, wanted, ownership, merged, dropped, atDefault };

@@ -73,6 +73,12 @@ export const CONFIG_RULES: Rule<ConfigSpec>[] = [
 ];
 
 export const ConfigStatus = Type.Object({
+  accessedCluster: Type.Optional(
+    Type.String({
+      description:
+        'A digest that stands for the cluster that it last read. With it, objects of other namespaces respect its properties.',
+    }),
+  ),
   rejected: Type.Optional(
     Type.Array(
       Type.Object({

@@ -64,6 +64,7 @@ function* run({ settings, documents, includeSecrets }: ImportSource): Reads<Impo
     notes: [
       ...overrides.filter(isSecret).map(([property]) => leftOut(property)),
       ...(includeSecrets ? [] : secrets.map(toCreate)),
+      ...(basicAuth || tls ? [] : [HOSTS_NOTE]),
       ...(settings.text('ca-file') ? [CA_NOTE] : []),
     ],
   };
@@ -72,6 +73,9 @@ function* run({ settings, documents, includeSecrets }: ImportSource): Reads<Impo
 type SecretManifest = Manifest & { data: Record<string, string> };
 
 const CA_NOTE = 'Give hawser serve the same --ca-file, or name a Secret with it in spec.tls.caSecretRef';
+
+const HOSTS_NOTE =
+  "Unless each host is a Service of the object's namespace, list it in --redpanda-hosts for plan and serve";
 
 const leftOut = (property: string): string =>
   `${property} is set, and Redpanda does not say to what. To manage it, add it to spec.secretProperties`;
