@@ -92,15 +92,6 @@ const habitat = {
     manifest.stringData?.password
       ? { ...manifest, stringData: { ...manifest.stringData, password: USER_PASSWORD } }
       : manifest,
-  openToIntruders: [
-    'Kafka',
-    'OpenSearch',
-    'KafkaUser',
-    'OpenSearchUser',
-    'Topic',
-    'KafkaACL',
-    'ClusterNetworkFirewallRule',
-  ],
   guises: {
     "by the owner's cluster object": ({ spec }) =>
       spec.clusterRef && { clusterRef: { namespace: 'default' } },

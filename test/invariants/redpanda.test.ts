@@ -22,7 +22,6 @@ const habitat = {
   provider: redpanda,
   secrets: [PASSWORD, BUCKET_KEY],
   editsMayRepeat: true,
-  openToIntruders: ['RedpandaConfig'],
   plots: {
     'Cluster under correct': {
       kind: 'Cluster',

@@ -175,8 +175,7 @@ export function proveInvariants(habitat) {
         ).toEqual([]);
       });
 
-      const { kind } = plot.kind.resource;
-      const isPassedOver = plot.name !== kind || habitat.openToIntruders?.includes(kind);
+      const isPassedOver = plot.name !== plot.kind.resource.kind;
 
       it.skipIf(isPassedOver)('is not harmed by a copy in a namespace without a login', async () => {
         expect(await harmDone(habitat, await tell())).toEqual([]);
