@@ -162,7 +162,7 @@ interface FileRead {
   path: string;
 }
 
-/** Only for a command, or a script in the background: a hook has no time to spare. */
+/** In a check, only for a few seconds: it takes up a place among the slow ones. */
 interface Pause {
   type: 'pause';
   milliseconds: number;

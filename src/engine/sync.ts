@@ -119,7 +119,9 @@ export async function assess(
   const isAdoptedCopy = pass.memory.inherited && pass.memory.id !== undefined;
   const isTakeover =
     isAdoptedCopy || (decision.isTakeover ?? (isFirstSight(snapshot, decision) && !ruling.objection));
-  const takesOver = isTakeover ? kind.describe?.(snapshot.object) : undefined;
+  const takesOver = isTakeover
+    ? kind.describe?.({ ...snapshot.object, status: { ...snapshot.object.status, ...decision.status } })
+    : undefined;
   return { snapshot, decision, ruling, memory: { ...memory, ledger: ruling.ledger, setback }, takesOver };
 }
 

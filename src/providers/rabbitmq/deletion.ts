@@ -1,5 +1,6 @@
 import { isNamespaceEnding } from '../../engine/guards.ts';
 import type { Action, Decision, Snapshot } from '../../engine/kind.ts';
+import { isA } from '../../engine/objects.ts';
 import { appliedGeneration } from '../../engine/report.ts';
 import { announce, type Reads, type Script } from '../../engine/requests.ts';
 import { Postponed, Problem, ready } from '../../engine/verdict.ts';
@@ -9,6 +10,7 @@ import { fromMajority, isWhole } from './broker/nodes.ts';
 import { OutOfScope } from './broker/scope.ts';
 import { withSteadyView } from './broker/steady-view.ts';
 import { ParentGone } from './dependencies.ts';
+import { VHOSTS } from './resources.ts';
 import type { Referring } from './schema.ts';
 import type { Options } from './settings.ts';
 
@@ -63,11 +65,11 @@ export function* finalizeOnBroker(
   }
   function* look(): Reads<Removal> {
     const broker = yield* locateBroker(object, options);
-    return yield* fromMajority(
-      broker,
-      () => confirmed(broker, remove),
-      ({ verdict }) => verdict.state === 'ready',
-    );
+    return yield* fromMajority(broker, () => confirmed(broker, remove), {
+      hasConsequences: ({ verdict }) => verdict.state === 'ready',
+      // An old copy would let the object go without its thing, or a vhost with a queue that it does not list.
+      deservesPatience: (removal) => snapshot.existed && (removal === GONE || isA(object, VHOSTS)),
+    });
   }
   try {
     return yield* withSteadyView(object, look());

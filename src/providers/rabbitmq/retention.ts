@@ -40,6 +40,17 @@ export function* markVhosts(
   );
 }
 
+/** What a Vhost remembers must outlast its rename. */
+export function passMarksOn(vhost: KubeObject, successor: KubeObject): Action<never>[] {
+  const marks = Object.entries(vhost.metadata.annotations ?? {}).filter(
+    ([key]) =>
+      [RETAINED_QUEUE, RETAINED_OBJECT].includes(key) && successor.metadata.annotations?.[key] === undefined,
+  );
+  const changes = { metadata: { annotations: Object.fromEntries(marks) } };
+  const summary = `note on ${nameOf(successor)} that something in it is retained`;
+  return marks.length > 0 ? [amend(summary, VHOSTS, successor, changes)] : [];
+}
+
 function* haveAccess(object: Referrer, vhost: Referrer, options: Options): Reads<boolean> {
   return (yield* mayConcern(object, vhost, options)) && (yield* hasSay(vhost, object, options));
 }

@@ -3,7 +3,7 @@ import { differences } from '../../engine/fields.ts';
 import { decideWhileReading } from '../../engine/kind.ts';
 import type { Access, AnyKind, Crd, Decision, Kind, Rivals, Snapshot } from '../../engine/kind.ts';
 import { SECRETS, type KubeObject, type Resource } from '../../engine/objects.ts';
-import type { Report } from '../../engine/report.ts';
+import { storedVerdict, type Report } from '../../engine/report.ts';
 import type { Reads } from '../../engine/requests.ts';
 import { invalidSpec, ready } from '../../engine/verdict.ts';
 import { ACCESS_RECORD, accessRecord } from './broker/access.ts';
@@ -11,7 +11,7 @@ import { nameFault, type Broker } from './broker/api.ts';
 import { requireVhostRunning } from './broker/health.ts';
 import { hasSay, mayConcern, onSameBroker } from './broker/identity.ts';
 import { locateBroker, LOCATING_ACCESS, relatedToBroker } from './broker/locate.ts';
-import { fromMajority } from './broker/nodes.ts';
+import { fromMajority, IN_MINORITY } from './broker/nodes.ts';
 import { inVhost, keyOf, label, unmet, type Need } from './broker/prerequisites.ts';
 import { withSteadyView } from './broker/steady-view.ts';
 import { finalizeOnBroker, GONE, type Removal } from './deletion.ts';
@@ -127,7 +127,10 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
       const context = contextOf(snapshot, yield* locateBroker(snapshot.object, options));
       const isDrift = ({ missing, fields = [] }: Decision<Status>): boolean =>
         snapshot.existed && (missing !== undefined || differences(fields).length > 0);
-      return yield* fromMajority(context.broker, () => withinParents(context, assess(context)), isDrift);
+      return yield* fromMajority(context.broker, () => withinParents(context, assess(context)), {
+        hasConsequences: isDrift,
+        deservesPatience: () => isWary(snapshot),
+      });
     }
     const kind: Kind<Spec, Status, Decision<Status>> = {
       ...commonParts(resource, options),
@@ -192,6 +195,12 @@ export function inOperatorsWords<Status extends Report>(status: Status): Status 
       : condition,
   );
   return { ...status, conditions };
+}
+
+/** A needless repair does no harm, and a broker that lost its disk is waiting for thousands. A false alarm does. */
+function isWary({ object: { status = {} }, controls, isForecast }: Snapshot<unknown>): boolean {
+  const wouldAlarm = controls.driftPolicy !== 'correct' && !status.drift;
+  return !isForecast && (wouldAlarm || storedVerdict(status)?.reason === IN_MINORITY);
 }
 
 /** `operator policy "cap" in vhost "/"`. */

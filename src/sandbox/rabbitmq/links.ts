@@ -59,20 +59,32 @@ function declareUnlessRefused(...[vhost, place, wanted]: Parameters<typeof decla
   }
 }
 
+function lacksQueue(state: State, shovel: JsonObject, end: 'src' | 'dest'): boolean {
+  const name = text(shovel[`${end}-queue`]);
+  return name !== '' && !connect(state, shovel[`${end}-uri`])?.vhost.queues.has(name);
+}
+
+/** By their parameters, which a declare replaces. */
+const started = new WeakSet<JsonObject>();
+
 /** Only shovels from a queue to a queue move anything here. */
 export function runShovels(state: State, now: number): void {
   keepLinkQueues(state, now);
   for (const { shovels } of state.vhosts.values()) {
     for (const [name, shovel] of shovels) {
       if (shovelFailure(state, shovel)) continue;
+      // It declares its queues as it starts, and starts again when its source queue is deleted.
+      const isRunning = started.has(shovel) && !lacksQueue(state, shovel, 'src');
+      const isDiscarding = isRunning && lacksQueue(state, shovel, 'dest');
+      started.add(shovel);
       const source = shovelQueue(state, shovel, 'src', now);
-      const destination = shovelQueue(state, shovel, 'dest', now);
-      if (!source || !destination) continue;
+      const destination = isDiscarding ? undefined : shovelQueue(state, shovel, 'dest', now);
+      if (!source || !(destination || isDiscarding)) continue;
       const after = shovel['src-delete-after'] ?? shovel['delete-after'];
       if (typeof after === 'number' && source.ready.length < after) continue;
       const moved = source.ready.splice(0, typeof after === 'number' ? after : Infinity);
-      destination.ready.push(...moved);
-      if (moved.length > 0) for (const queue of [source, destination]) recordCounters(queue, now);
+      destination?.ready.push(...moved);
+      if (moved.length > 0) for (const queue of [source, destination ?? source]) recordCounters(queue, now);
       if (after !== undefined && after !== 'never') shovels.delete(name);
     }
   }

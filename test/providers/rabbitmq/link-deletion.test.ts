@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { EVERYTHING } from './exports.ts';
-import { annotated, named, secret } from './manifests.ts';
+import { annotated, manifest, named, secret, TAKE_ALL } from './manifests.ts';
 import { ADDRESS, setUp } from './setup.ts';
 
 const uriSecret = { name: 'uris' };
@@ -103,6 +103,50 @@ describe.each(['Policy', 'Exchange'])('deleting the %s of a federation link', (k
     await test.rig.advance();
     expect([test.state(target), test.depth()]).toEqual(['Gone', undefined]);
   });
+});
+
+describe("a Shovel's destination queue", () => {
+  const mover = named('Shovel', 's', { uriSecret, srcQueue: 'from', destQueue: 'to' });
+  const to = named('Queue', 'to');
+
+  it('is not deleted before the shovel, which would discard its messages', async () => {
+    const { rig, broker, converge, publish, state } = setUp();
+    await converge(uris('amqp://'), mover, to);
+    await rig.delete(to);
+    expect(state(to)).toMatch(/^DeletionHeld: The shovel "s" delivers to queue "to"/);
+    publish('from');
+    expect(broker.depths()).toEqual({ '//from': 0, '//to': 1 });
+    broker.api('POST', 'queues/%2F/to/get', TAKE_ALL);
+    await rig.delete(mover);
+    await rig.advance();
+    expect(state(to)).toBe('Gone');
+  });
+
+  it('that is deleted by hand makes the Shovel say so', async () => {
+    const { rig, broker, converge, state } = setUp();
+    await converge(uris('amqp://'), mover);
+    broker.api('DELETE', 'queues/%2F/to');
+    await rig.advance();
+    expect(state(mover)).toMatch(/^DestinationMissing: .*queue "to"/);
+  });
+});
+
+it('a Shovel to an exchange starts only once the Bindings from that are there', async () => {
+  const { rig, converge, state, read } = setUp();
+  const mover = named('Shovel', 's', { uriSecret, srcQueue: 'from', destExchange: 'amq.fanout' });
+  const route = manifest('Binding', 'b', {
+    source: 'amq.fanout',
+    destination: 'to',
+    destinationType: 'queue',
+  });
+  await converge(uris('amqp://'), route, mover);
+  expect([state(mover), read('parameters/shovel')]).toEqual([
+    'WaitingForDependency: Waiting for Binding default/b',
+    [],
+  ]);
+  await converge(named('Queue', 'to'));
+  await rig.advance();
+  expect(state(mover)).toBe('Ready');
 });
 
 it("a Shovel's deletion waits though the broker does not list its connection yet", async () => {

@@ -181,6 +181,21 @@ describe('a node that is cut off', () => {
     expect(exchanges.flatMap(reasons)).toEqual(['NodeInMinority', 'NodeInMinority']);
   });
 
+  it('is not believed in the moment when it is connected again, and still catching up', async () => {
+    for (const one of [...exchanges, CLASSIC]) {
+      const { rig, broker, state, reasons } = await behind();
+      if (one === CLASSIC) rig.cluster.delete(one);
+      // An object under correct is not held up unless it has seen the trouble.
+      if (one === exchanges[0]) await rig.advance();
+      broker.nodes.reconnect(3);
+      await rig.sync(one);
+      expect(reasons(one).filter((reason) => reason.startsWith('Drift'))).toEqual([]);
+      expect([state(one), 'v/q' in broker.depths()]).toEqual(
+        one === CLASSIC ? ['Gone', false] : ['Ready', true],
+      );
+    }
+  });
+
   it('does not end a deletion, even if it gets only every other request', async () => {
     const { rig, broker, state, remove } = await behind();
     for (const one of exchanges) rig.cluster.apply(annotated(one, 'paused', 'true'));

@@ -19,6 +19,23 @@ const topicPermission = (exchange, spec = { userReference: { name: 'app' } }) =>
     ...spec,
   });
 
+it('names the user and the permission that it leaves', async () => {
+  const { rig, converge } = setUp();
+  const [login, grant] = [
+    manifest('User', 'u', { importCredentialsSecret: { name: 'ann' } }),
+    manifest('Permission', 'p', { vhost: '/', user: 'ann', permissions: {} }),
+  ].map((object) => annotated(object, 'deletion-policy', 'retain'));
+  await converge(secret('ann', { username: 'ann', password: 'her-password' }), login, grant);
+  await rig.delete(login, grant);
+  expect([login, grant].flatMap((object) => rig.cluster.events(object))).toMatchObject([
+    { reason: 'Retained', message: expect.stringContaining('The user "ann" is left') },
+    {
+      reason: 'Retained',
+      message: expect.stringContaining('The permission of user "ann" in vhost "/" is left'),
+    },
+  ]);
+});
+
 describe('generated credentials', () => {
   it('reach the broker only as a hash, and never change', async () => {
     const { rig, broker, logsIn, statusOf } = setUp();

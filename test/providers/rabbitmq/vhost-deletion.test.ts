@@ -146,6 +146,16 @@ describe('a Vhost', () => {
     expect(hasShop()).toBe(false);
   });
 
+  it('that is renamed passes on what was retained in it', async () => {
+    const renamed = { ...vhost, metadata: { name: 'renamed' } };
+    const { rig, remove, hasShop } = await withShop(under('retain', policy));
+    await remove(policy);
+    await rig.apply(renamed);
+    await remove(vhost);
+    await remove(renamed);
+    expect(hasShop()).toBe(true);
+  });
+
   it('is not kept by an object that was only renamed', async () => {
     const renamed = { ...policy, metadata: { name: 'renamed' } };
     const { remove, hasShop } = await withShop(policy, renamed);

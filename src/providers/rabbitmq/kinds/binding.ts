@@ -1,5 +1,7 @@
 import Type, { type Static } from 'typebox';
 import { sameJson, type JsonObject } from '../../../engine/json.ts';
+import type { KubeObject } from '../../../engine/objects.ts';
+import type { Report } from '../../../engine/report.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
 import { freeForm, immutable, oneOf, optionalText } from '../../../engine/schema.ts';
 import { invalidSpec } from '../../../engine/verdict.ts';
@@ -28,6 +30,7 @@ const BindingSpec = Type.Object(
   { description: 'A route from an exchange to a queue or to another exchange. No field can be changed.' },
 );
 type Spec = Static<typeof BindingSpec>;
+export type BindingObject = KubeObject<Spec, Report>;
 
 interface BrokerBinding {
   routing_key: string;
@@ -100,7 +103,7 @@ function what(spec: Spec): string {
 }
 
 /** The broker's names for it. One made over AMQP can look the same and yet be a second binding. */
-function* readKeys(broker: Broker, spec: Spec): Reads<string[]> {
+export function* readKeys(broker: Broker, spec: Spec): Reads<string[]> {
   const { source, destination, routingKey, arguments: table } = filled(spec);
   if (!source || !destination) throw invalidSpec(`spec.${source ? 'destination' : 'source'} is required`);
   if (routingKey.includes('~') && Object.keys(table).length > 0) {

@@ -45,7 +45,8 @@ interface Flavour extends Pick<Topology<Spec, object, Seen>, 'resource' | 'rules
   without: Patterns;
   /** What Hawser's own login needs of it. */
   uses(spec: Spec): Use[];
-  what(spec: Spec, username: string): string;
+  /** @param grantee in words: `user "app"`. */
+  what(spec: Spec, grantee: string): string;
   at(spec: Spec, username: string): string;
   read(broker: Broker, at: string, spec: Spec): Reads<Patterns | undefined>;
   revoke(context: Context<Spec>, username: string, what: string, at: string): Reads<Removal>;
@@ -82,7 +83,7 @@ export const permission = definePermission({
   uses: () => CHANNEL_USES,
   identity: ['vhost'],
   access: CHANNEL_KINDS.map((resource) => ({ resource, verbs: ['list'] })),
-  what: (spec, username) => `permission of ${label('user', username, spec.vhost)}`,
+  what: (spec, grantee) => `permission of ${grantee} in ${label('vhost', spec.vhost)}`,
   at: (spec, username) => path`permissions/${spec.vhost}/${username}`,
   read: (broker, at) => read(broker, at),
   *revoke(context, username, what, at) {
@@ -120,8 +121,8 @@ export const topicPermission = definePermission({
       allowsEdit: (spec, old) => spec.permissions.exchange === old.permissions.exchange,
     },
   ],
-  what: ({ vhost, permissions: { exchange = '' } }, username) =>
-    `topic permission of ${label('user', username)} on ${label('exchange', exchange, vhost)}`,
+  what: ({ vhost, permissions: { exchange = '' } }, grantee) =>
+    `topic permission of ${grantee} on ${label('exchange', exchange, vhost)}`,
   at: (spec, username) => path`topic-permissions/${spec.vhost}/${username}`,
   *read(broker, at, { permissions: { exchange = '' } }) {
     // Without an addressable exchange, its deletion would take all the user's topic permissions along.
@@ -146,7 +147,7 @@ function definePermission(flavour: Flavour): KindFactory {
     // After a rename it is missing because of an edit, not through drift.
     const renamed = { ...field('spec.userReference', username, grantedTo), edited: true };
     const convergence = converge({
-      what: flavour.what(spec, username),
+      what: flavour.what(spec, label('user', username)),
       desired: { permissions: patterns(spec.permissions) },
       observed: found && { permissions: patterns(found) },
       fields: found || renamed.matches ? [] : [renamed],
@@ -196,6 +197,11 @@ function definePermission(flavour: Flavour): KindFactory {
       },
     ],
     identity,
+    describe: ({ spec }) =>
+      flavour.what(
+        spec,
+        spec.userReference ? `User ${spec.userReference.name}` : label('user', spec.user ?? ''),
+      ),
     sameThing: haveSameGrantee,
     needs: (spec, { username }) => [inVhost(spec.vhost), { type: 'user', name: username }],
 
@@ -221,7 +227,7 @@ function definePermission(flavour: Flavour): KindFactory {
       const { username } = grantee;
       const at = flavour.at(spec, username);
       if (!(yield* flavour.read(broker, at, spec))) return GONE;
-      return yield* flavour.revoke(context, username, flavour.what(spec, username), at);
+      return yield* flavour.revoke(context, username, flavour.what(spec, label('user', username)), at);
     },
   });
 }

@@ -12,7 +12,8 @@ import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker } from '../schema.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
-import { conditionsOf, countedSince, deleteQueue, isGuarded } from './queue-guards.ts';
+import { conditionsOf, countedSince, deleteQueue, isGuarded, startingOver } from './queue-guards.ts';
+import { spareDestination } from './shovel-destination.ts';
 
 const QueueSpec = Type.Object(
   {
@@ -118,13 +119,16 @@ export const queue = defineTopology({
 
     const queue = yield* readOccupancy(broker, spec.vhost, spec.name, countedSince(context));
     if (!queue) return GONE;
-    if (!differs) return yield* deleteQueue(context, { ...conditions, queue });
-    if (mayBeAnothers(context) || found.exclusive || queue.messages !== 0) {
+    if (differs && (mayBeAnothers(context) || found.exclusive || queue.messages !== 0)) {
       return leaving(`${what(spec)} is not the one that this object describes`);
     }
+    const hold =
+      controls.deletionPolicy === 'guarded' && !queue.messages && (yield* spareDestination(broker, spec));
+    if (hold) return startingOver(hold);
+    const ifEmpty = conditions.ifEmpty || differs;
     return yield* deleteQueue(context, {
       ...conditions,
-      ifEmpty: true,
+      ifEmpty,
       override: conditions.override || 'wait',
       queue,
     });

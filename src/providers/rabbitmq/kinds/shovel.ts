@@ -5,18 +5,19 @@ import { digest } from '../../../engine/memory.ts';
 import { versionOf } from '../../../engine/objects.ts';
 import { appliedGeneration } from '../../../engine/report.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { ready } from '../../../engine/verdict.ts';
+import { ready, type Verdict } from '../../../engine/verdict.ts';
 import { path, readList, type Broker } from '../broker/api.ts';
 import { inVhost, type Need } from '../broker/prerequisites.ts';
 import { isInScope } from '../broker/scope.ts';
 import { neighbours } from '../neighbours.ts';
-import { QUEUES, SHOVELS } from '../resources.ts';
+import { BINDINGS, QUEUES, SHOVELS } from '../resources.ts';
 import { NAME_RULES } from '../schema.ts';
 import { defineTopology, type Context } from '../topology.ts';
 import { convergeLink, hasFailed, nameOfLink, observeLink, readParameter, removeLink } from './link.ts';
 import type { Link, SeenLink } from './link.ts';
 import { shovelBuffers, unlessRefused } from './link-guards.ts';
 import { pick, settingsOf, vhostIn } from './link-settings.ts';
+import { awaitRoutes, destinationTrouble } from './shovel-destination.ts';
 import { ADDRESS_RULES, SHOVEL_SETTINGS, ShovelSchema, type ShovelSpec } from './shovel-schema.ts';
 
 const kebabCase = (name: string): string => name.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -38,7 +39,7 @@ export const SHOVEL: Link = {
   stateOf: ({ name, state, reason }) => ({ name, state, why: reason }),
 };
 
-type Seen = 'finished' | (SeenLink & { queues: Need[] });
+type Seen = 'finished' | (SeenLink & { queues: Need[]; trouble?: Verdict });
 
 const RUN = 'run';
 
@@ -46,7 +47,7 @@ export const shovel = defineTopology({
   resource: SHOVELS,
   spec: ShovelSchema,
   rules: [...NAME_RULES, ...ADDRESS_RULES],
-  access: [{ resource: QUEUES, verbs: ['list'] }],
+  access: [QUEUES, BINDINGS].map((resource) => ({ resource, verbs: ['list'] })),
   identity: ['name', 'vhost'],
   secrets: ({ spec }) => [spec.uriSecret.name],
   needs: (spec, seen: Seen) => [inVhost(spec.vhost), ...(seen === 'finished' ? [] : seen.queues)],
@@ -56,8 +57,12 @@ export const shovel = defineTopology({
     // A finished shovel no longer needs its Secret.
     if (!found && isOneShot(context.spec) && hasRun(context)) return 'finished';
     const seen = yield* observeLink(SHOVEL, context, found);
-    if (!found) return { ...seen, queues: yield* declaredQueues(context, seen) };
-    if (seen.states?.length !== 0) return { ...seen, queues: [] };
+    if (!found) {
+      yield* awaitRoutes(context, seen.uris['dest-uri']?.[0]);
+      return { ...seen, queues: yield* declaredQueues(context, seen) };
+    }
+    if (seen.states?.length !== 0)
+      return { ...seen, queues: [], trouble: yield* destinationTrouble(context.broker, found) };
     // A shovel is listed from when it starts, but only to a login that could connect to its vhost.
     const { broker, spec } = context;
     if (yield* lacksPermission(broker, spec.vhost))
@@ -71,7 +76,10 @@ export const shovel = defineTopology({
       const verdict = ready('Completed', `The ${nameOfLink(SHOVEL, spec)} has finished and removed itself`);
       return { verdict, fields: [], remember: { facts: { ran: subjectOf(spec) } } };
     }
-    const decision = convergeLink(SHOVEL, context, settings(spec), seen);
+    const link = convergeLink(SHOVEL, context, settings(spec), seen);
+    // A declare starts it again, and with that it makes its queues.
+    const seemsWell = link.verdict.state === 'ready' && !link.actions?.length;
+    const decision = { ...link, verdict: (seemsWell && seen.trouble) || link.verdict };
     if (isOneShot(spec)) return runOnce(context, seen, decision);
     return {
       ...decision,

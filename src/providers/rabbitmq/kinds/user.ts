@@ -87,6 +87,7 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
     }),
   },
   access: [{ resource: SECRETS, verbs: ['create', 'patch'] }],
+  describe: ({ status }) => (status?.username ? label('user', status.username) : undefined),
   secrets: (object) => [object.spec.importCredentialsSecret?.name, generatedName(object)],
   provides: (_spec, { credentials }) => credentials && { type: 'user', name: credentials.username },
   // The name is in a Secret, so the spec has no field to select by.

@@ -41,7 +41,9 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
 
   const marks = object.metadata.annotations ?? {};
   if (marks[RETAINED_OBJECT] !== undefined)
-    return leaving(`${marks[RETAINED_OBJECT]} in ${what} was retained`);
+    return leaving(
+      `${marks[RETAINED_OBJECT]} in ${what} was retained. If that no longer holds, delete the vhost there`,
+    );
   const objects = new Map(residents.filter((one) => isA(one, QUEUES)).map((one) => [one.spec.name, one]));
   const isMarked = marks[RETAINED_QUEUE] !== undefined;
   if (controls.deletionPolicy === 'delete' && objects.size === 0 && !isMarked) return undefined;

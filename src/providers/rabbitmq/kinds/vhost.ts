@@ -2,6 +2,7 @@ import Type, { type Static } from 'typebox';
 import { held } from '../../../engine/guards.ts';
 import type { JsonObject } from '../../../engine/json.ts';
 import { immutable, oneOf, optionalFlag, optionalInteger } from '../../../engine/schema.ts';
+import { ready } from '../../../engine/verdict.ts';
 import { path, put, read, readList } from '../broker/api.ts';
 import { vhostTrouble, type VhostState } from '../broker/health.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
@@ -9,6 +10,7 @@ import { converge } from '../converge.ts';
 import { erasing, GONE } from '../deletion.ts';
 import { withLimits } from '../limits.ts';
 import { IN_A_VHOST, VHOSTS } from '../resources.ts';
+import { passMarksOn } from '../retention.ts';
 import { deletionPolicy, nameOnBroker, rabbitmqClusterReference } from '../schema.ts';
 import { tagSet } from '../tags.ts';
 import { defineTopology } from '../topology.ts';
@@ -104,6 +106,10 @@ export const vhost = defineTopology({
       { ...decision, verdict },
       { what: what(spec), at: limitsAt(spec), desired, observed: limits },
     );
+  },
+
+  *retain({ object }, successor) {
+    return { verdict: ready(), actions: successor ? passMarksOn(object, successor) : [] };
   },
 
   *remove(context) {
