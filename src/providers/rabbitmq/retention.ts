@@ -1,5 +1,4 @@
 import { amend } from '../../engine/actions.ts';
-import { isRetained } from '../../engine/controls.ts';
 import type { Action } from '../../engine/kind.ts';
 import { isA, nameOf, type KubeObject } from '../../engine/objects.ts';
 import { orProblem, type Reads } from '../../engine/requests.ts';
@@ -27,7 +26,7 @@ export function* markVhosts(
     : [RETAINED_OBJECT, nameOf(object)];
   const vhosts: Referrer[] = [];
   for (const vhost of yield* onItsBroker({ object, options }, VHOSTS, { 'spec.name': object.spec.vhost })) {
-    if (vhost.metadata.annotations?.[mark] !== undefined || isRetained(vhost, options)) continue;
+    if (vhost.metadata.annotations?.[mark] !== undefined) continue;
     const isShared = yield* orProblem(haveAccess(object, vhost, options));
     // `retain` is the way out of an outage too, so it does not wait for a broker to say who has access.
     if (isShared instanceof Problem && isShared.verdict.reason === 'KubernetesError') throw isShared;

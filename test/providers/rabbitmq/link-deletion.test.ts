@@ -61,6 +61,14 @@ describe.each([
     expect([test.state(link), test.depth()]).toEqual(['Gone', undefined]);
   });
 
+  it('is not the only way to lose the queue, so a new URI says that it does', async () => {
+    const { rig, converge } = await linked([link, ...others]);
+    await converge(uris('amqp://guest:guest@alias/up'));
+    expect(rig.cluster.events(link)).toContainEqual(
+      expect.objectContaining({ reason: 'LinkRestarted', message: expect.stringContaining('discards') }),
+    );
+  });
+
   it('waits while the queue is down', async () => {
     const test = await linked([link, ...others]);
     test.fill(3);

@@ -156,6 +156,14 @@ describe('a Vhost', () => {
     expect(hasShop()).toBe(true);
   });
 
+  it('remembers what was retained in it while it was retained itself', async () => {
+    const { rig, remove, hasShop } = await withShop(under('retain', vhost), under('retain', policy));
+    await remove(policy);
+    rig.cluster.patch(vhost, under(null, { metadata: {} }));
+    await remove(vhost);
+    expect(hasShop()).toBe(true);
+  });
+
   it('is not kept by an object that was only renamed', async () => {
     const renamed = { ...policy, metadata: { name: 'renamed' } };
     const { remove, hasShop } = await withShop(policy, renamed);

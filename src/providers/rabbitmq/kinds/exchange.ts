@@ -62,9 +62,10 @@ export const exchange = defineTopology({
       desired: desired(spec),
       observed,
       put: () => put(broker, at(spec), { ...rest, auto_delete: autoDelete }),
-      conflict:
-        'an exchange keeps what it was declared with. Use a Policy for what has to change, or delete the ' +
-        'exchange on the broker to have it declared anew',
+      conflict: observed?.internal
+        ? 'the exchange on the broker is internal, so no client can publish to it. Use another name, or delete it there'
+        : 'an exchange keeps what it was declared with. Use a Policy for what has to change, or delete the ' +
+          'exchange on the broker to have it declared anew',
     });
   },
 

@@ -6,7 +6,7 @@ import { ackMode, deletionPolicy, localReference, NAME_RULES, nameOnBroker } fro
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
 import { convergeLink, observeLink, readParameter, readReports, removeLink, type Link } from './link.ts';
-import { upstreamBuffers } from './link-guards.ts';
+import { announcingRestart, keepsItsQueues, upstreamBuffers } from './link-guards.ts';
 import { settingsOf } from './link-settings.ts';
 
 export const UPSTREAM: Link = {
@@ -76,7 +76,11 @@ export const federation = defineTopology({
   *observe(context) {
     return yield* observeLink(UPSTREAM, context, yield* readParameter(UPSTREAM, context));
   },
-  decide: (context, seen) => convergeLink(UPSTREAM, context, settingsOf(UPSTREAM, { ...context.spec }), seen),
+  decide(context, seen) {
+    const decision = convergeLink(UPSTREAM, context, settingsOf(UPSTREAM, { ...context.spec }), seen);
+    const mayHaveQueue = seen.found !== undefined && seen.states?.length !== 0 && !keepsItsQueues(seen.found);
+    return mayHaveQueue ? announcingRestart(decision) : decision;
+  },
   *remove(context) {
     const isGuarded = context.controls.deletionPolicy === 'guarded';
     const links = isGuarded ? yield* readReports(UPSTREAM, context.broker, context.spec.vhost) : undefined;

@@ -1,5 +1,6 @@
 import { ANNOTATE_DELETE, held } from '../../../engine/guards.ts';
 import { stringsIn, textIn, type JsonObject } from '../../../engine/json.ts';
+import type { Decision } from '../../../engine/kind.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { nameFault, path, read, readList, Refusal, type Broker } from '../broker/api.ts';
 import { readOccupancies, type Occupancy } from '../broker/occupancy.ts';
@@ -62,6 +63,19 @@ export function* spareBuffers(
   return settling;
 }
 
+/**
+ * Declaring a link again destroys its queue too. That cannot wait for the queue to be empty, since the
+ * edit may be what it takes to empty it.
+ */
+export function announcingRestart(decision: Decision<never>): Decision<never> {
+  const actions = decision.actions?.map((action) => ({
+    ...action,
+    summary: `${action.summary}, which discards any messages in the link's own queue`,
+    event: 'LinkRestarted',
+  }));
+  return { ...decision, actions };
+}
+
 /** A shovel's queue is exclusive, and the broker names it. Only the connection that consumes from it is telling. */
 export function shovelBuffers({ broker, spec }: Context<Named>, parameter: JsonObject): Buffers {
   function* ownIn(vhost: string, queues: Occupancy[]): Reads<Occupancy[]> {
@@ -95,6 +109,10 @@ function* readClients(broker: Broker, vhost: string): Reads<Map<string, string>>
   );
 }
 
+export function keepsItsQueues(upstream: JsonObject): boolean {
+  return upstream['resource-cleanup-mode'] === 'never' && upstream.expires === undefined;
+}
+
 /**
  * A federated exchange's queue is named after both ends. A federated queue has none.
  * @param links those of the whole vhost, as far as the broker shows them.
@@ -106,7 +124,7 @@ export function upstreamBuffers(
   links: JsonObject[],
   isAffected: (exchange: Exchange) => boolean = () => true,
 ): Buffers {
-  if (parameter['resource-cleanup-mode'] === 'never' && parameter.expires === undefined) return new Map();
+  if (keepsItsQueues(parameter)) return new Map();
   const ofExchanges = links.filter(({ type }) => type === 'exchange');
   const ownLinks = ofExchanges.filter(({ upstream }) => upstream === spec.name);
   const vhostOf = (uri: unknown): string | undefined => vhostIn(textIn(uri), spec.vhost);

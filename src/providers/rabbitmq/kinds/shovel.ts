@@ -15,7 +15,7 @@ import { NAME_RULES } from '../schema.ts';
 import { defineTopology, type Context } from '../topology.ts';
 import { convergeLink, hasFailed, nameOfLink, observeLink, readParameter, removeLink } from './link.ts';
 import type { Link, SeenLink } from './link.ts';
-import { shovelBuffers, unlessRefused } from './link-guards.ts';
+import { announcingRestart, shovelBuffers, unlessRefused } from './link-guards.ts';
 import { pick, settingsOf, vhostIn } from './link-settings.ts';
 import { awaitRoutes, destinationTrouble } from './shovel-destination.ts';
 import { ADDRESS_RULES, SHOVEL_SETTINGS, ShovelSchema, type ShovelSpec } from './shovel-schema.ts';
@@ -76,7 +76,8 @@ export const shovel = defineTopology({
       const verdict = ready('Completed', `The ${nameOfLink(SHOVEL, spec)} has finished and removed itself`);
       return { verdict, fields: [], remember: { facts: { ran: subjectOf(spec) } } };
     }
-    const link = convergeLink(SHOVEL, context, settings(spec), seen);
+    const declared = convergeLink(SHOVEL, context, settings(spec), seen);
+    const link = seen.found?.['src-exchange'] === undefined ? declared : announcingRestart(declared);
     // A declare starts it again, and with that it makes its queues.
     const seemsWell = link.verdict.state === 'ready' && !link.actions?.length;
     const decision = { ...link, verdict: (seemsWell && seen.trouble) || link.verdict };

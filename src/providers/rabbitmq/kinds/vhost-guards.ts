@@ -69,7 +69,8 @@ function* residentsOf(context: VhostContext): Reads<Resident[]> {
 function* objection({ controls, options }: VhostContext, resident: Resident): Reads<string | undefined> {
   if (mayBeRetained(resident, options)) return 'is retained';
   if (mayBePaused(resident)) return 'is paused';
-  if (resident.spec.deleteIfEmpty || resident.spec.deleteIfUnused) return 'is guarded';
+  if (resident.spec.deleteIfEmpty) return 'is guarded by spec.deleteIfEmpty';
+  if (resident.spec.deleteIfUnused) return 'is guarded by spec.deleteIfUnused';
   const isGuardedQueue = isA(resident, QUEUES) && deletionPolicyOf(resident, options) === 'guarded';
   const counts = controls.deletionPolicy === 'guarded' || isGuardedQueue;
   return counts && (yield* isAlive(resident)) ? 'is not being deleted' : undefined;
@@ -109,6 +110,6 @@ function guardOf(
   if (object.metadata.deletionTimestamp && !isGuarded && controls.deletionPolicy === 'delete') return [];
   const override = isGuarded
     ? `annotate ${nameOf(object)} hawser.dev/deletion-policy=delete`
-    : `let ${nameOf(object)} go first`;
+    : `have ${nameOf(object)} deleted first, which destroys them`;
   return [{ queue, ifEmpty: true, ifUnused: isGuarded, override }];
 }
