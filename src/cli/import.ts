@@ -20,7 +20,11 @@ export const importCommand: Command = {
   },
   settings: [
     { ...FILES_SETTING, description: 'an export to read instead of a live system; - is standard input' },
-    { name: 'include-secrets', type: 'switch', description: 'also print Secrets, with their values' },
+    {
+      name: 'include-secrets',
+      type: 'switch',
+      description: 'also print Secrets, and whatever else may hold a password',
+    },
     {
       name: 'namespace',
       short: 'n',

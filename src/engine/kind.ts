@@ -25,6 +25,8 @@ export interface Kind<Spec, Status extends object, Seen> {
    * by `Decision.status`, and conditions and drift go to the annotation `state.hawser.dev/drift`.
    */
   crd: Crd | 'foreign';
+  /** Keeps the kind from the `view` role, which may not read Secrets either. */
+  specMayHoldSecrets?: boolean;
   /** The default first. */
   driftPolicies: DriftPolicy[];
   /** With any, the controller is a composite. */

@@ -206,6 +206,8 @@ export class Pass {
       }
       case 'kube-read':
         return this.#readKubernetes(request);
+      case 'http-read':
+        return this.#redactor.screen((await this.runtime.world.perform(request, this.#terms())) as HttpReply);
       case 'http-write':
         return interceptor
           ? interceptor.send(request, (beforeSend) => this.#send(request, beforeSend))
@@ -233,7 +235,8 @@ export class Pass {
     // A claim is an intent, even after an earlier write of this call.
     this.#hasWritten = false;
     try {
-      return (await this.runtime.world.perform(request, { ...this.#terms(), beforeSend })) as HttpReply;
+      const reply = await this.runtime.world.perform(request, { ...this.#terms(), beforeSend });
+      return this.#redactor.screen(reply as HttpReply);
     } finally {
       this.#hasWritten = true;
     }

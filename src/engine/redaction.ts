@@ -14,6 +14,11 @@ const MIN_LENGTH = 4;
 const PUBLIC_KEYS = /^(username|endpoints|host|port|provider|type|ca\.crt|tls\.crt)$/;
 const URL_KEYS = /(^uri|Uri|^url|Url)$/;
 
+const PASSWORD_KEYS = /password|apikey/i;
+
+/** In place of an upstream's words, where `HttpReply.mustNotBeQuoted` is set. */
+export const NOT_QUOTED = 'its words are left out, since a password is too short to mask in them';
+
 const PASSWORD_IN_URL = /:\/\/[^\s/:@]{0,256}:(\S{1,1024})@/g;
 
 /** Collects the secrets that one call has come across. It does no work until there is text to redact. */
@@ -59,7 +64,18 @@ export class Redactor {
   #valuesOfSecrets(): string[] {
     const names = [...this.#publicNames];
     const isPublic = (value: string): boolean => names.some((name) => name.includes(value.trim()));
-    return [...this.#secrets].flatMap(valuesOf).filter((value) => !isPublic(value));
+    return [...this.#secrets].flatMap((secret) => valuesOf(secret)).filter((value) => !isPublic(value));
+  }
+
+  /** Marks a refusal that may quote a password which `redact` would leave in it. */
+  screen(reply: HttpReply): HttpReply {
+    if (reply.status < 400) return reply;
+    const isPassword = (key: string): boolean => PASSWORD_KEYS.test(key) || URL_KEYS.test(key);
+    const passwords = [
+      ...this.#values,
+      ...[...this.#secrets].flatMap((secret) => valuesOf(secret, isPassword)),
+    ];
+    return passwords.some(isTooShortToMask) ? { ...reply, mustNotBeQuoted: true } : reply;
   }
 
   readonly redact = (text: string): string => {
@@ -96,9 +112,14 @@ export function mask(text: string, secrets: readonly string[], marker: string): 
   return text.length > MAX_LENGTH ? `${masked}…` : masked;
 }
 
-function valuesOf(secret: Secret): string[] {
+export function isTooShortToMask(secret: string): boolean {
+  const { length } = secret.trim();
+  return length > 0 && length < MIN_LENGTH;
+}
+
+function valuesOf(secret: Secret, counts = (key: string): boolean => !PUBLIC_KEYS.test(key)): string[] {
   return Object.entries(secret.data ?? {}).flatMap(([key, encoded]) => {
-    if (PUBLIC_KEYS.test(key) || typeof encoded !== 'string') return [];
+    if (!counts(key) || typeof encoded !== 'string') return [];
     const value = Buffer.from(encoded, 'base64').toString();
     const passwords = value.split(',').flatMap(passwordsIn);
     return URL_KEYS.test(key) ? passwords : [value, ...passwords];

@@ -106,6 +106,8 @@ export interface HttpReply {
   headers: Record<string, string | undefined>;
   /** Absent when empty, or when an error page is not JSON: a proxy's 404 must not pass for the upstream's. */
   body?: Json;
+  /** The check knows a password that is too short to mask, so no message may hold any of the body. */
+  mustNotBeQuoted?: boolean;
 }
 
 export interface KubeTarget {

@@ -88,8 +88,16 @@ export function metacontrollerRules(kinds: readonly AnyKind[]): PolicyRule[] {
 
 /** For the built-in `view` and `edit` roles. Someone else's CRD is theirs to grant. */
 export function tenantRules(kinds: readonly AnyKind[], role: 'view' | 'edit'): PolicyRule[] {
-  const verbs = role === 'view' ? READ : [...WRITE, 'deletecollection'];
-  return toRules(kinds.filter(({ crd }) => crd !== 'foreign').map(({ resource }) => ({ resource, verbs })));
+  const verbsFor = ({ specMayHoldSecrets }: AnyKind): string[] => {
+    const reader = specMayHoldSecrets ? 'edit' : 'view';
+    // Kubernetes gives `edit` all that `view` has.
+    return [...(role === reader ? READ : []), ...(role === 'edit' ? [...WRITE, 'deletecollection'] : [])];
+  };
+  return toRules(
+    kinds
+      .filter(({ crd }) => crd !== 'foreign')
+      .map((kind) => ({ resource: kind.resource, verbs: verbsFor(kind) })),
+  );
 }
 
 /** One rule for each group and set of verbs, in a stable order. */

@@ -17,6 +17,7 @@ import { crds } from '../manifests/crds.ts';
 import { LABELS } from '../manifests/labels.ts';
 import { controllersOf, examineMetacontroller, OUR_FINALIZER } from './metacontroller.ts';
 import { namesakesOf } from './namesakes.ts';
+import { examineViewers } from './viewers.ts';
 import { runningImage } from './workloads.ts';
 
 type Crd = KubeObject<{ versions: { schema?: unknown }[] }>;
@@ -80,6 +81,7 @@ export async function examine(
       await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));
     await check(`the controllers of ${name}`, missingControllers(name, kinds, installed));
     await check(`the objects of ${name}`, examineObjects([...installed.keys()], settings));
+    await check(`who may view the objects of ${name}`, examineViewers(kinds));
     if (provider.examine) await check(`the settings of ${name}`, provider.examine(settings));
     if (predecessor?.examine) await check(`the provider ${name}`, predecessor.examine(settings));
   }

@@ -193,7 +193,7 @@ const habitat = {
     /** A user cannot go while a cluster lists it, so its owner takes it off the list, and puts a new one on. */
     const unlisted = new Map();
     function followUsers({ resource, users }) {
-      const [[host], [user]] = [resource, users].map((each) => rig.cluster.list(each));
+      const [[host], [user]] = [resource, users].map((each) => rig.cluster.list(each, 'default'));
       if (!host || !user) return;
       if (user.metadata.deletionTimestamp && host.spec.userRefs) {
         unlisted.set(users, host.spec.userRefs);

@@ -157,7 +157,6 @@ rules:
         - armada.airshipit.org
       resources:
         - armadachartgroups
-        - armadacharts
         - armadamanifests
       verbs:
         - get
@@ -168,7 +167,6 @@ rules:
         - armada.airshipit.org
       resources:
         - armadachartgroups
-        - armadacharts
         - armadamanifests
       verbs:
         - create
@@ -176,3 +174,16 @@ rules:
         - deletecollection
         - patch
         - update
+    - apiGroups:
+        - armada.airshipit.org
+      resources:
+        - armadacharts
+      verbs:
+        - create
+        - delete
+        - deletecollection
+        - get
+        - list
+        - patch
+        - update
+        - watch

@@ -428,7 +428,6 @@ rules:
     - apiGroups:
         - clusters.instaclustr.com
       resources:
-        - kafkas
         - opensearches
       verbs:
         - get
@@ -461,6 +460,18 @@ rules:
         - clusters.instaclustr.com
       resources:
         - kafkas
+      verbs:
+        - create
+        - delete
+        - deletecollection
+        - get
+        - list
+        - patch
+        - update
+        - watch
+    - apiGroups:
+        - clusters.instaclustr.com
+      resources:
         - opensearches
       verbs:
         - create

@@ -114,15 +114,7 @@ rules:
         - clusters/status
       verbs:
         - update
-  view:
-    - apiGroups:
-        - hawser.dev
-      resources:
-        - redpandaconfigs
-      verbs:
-        - get
-        - list
-        - watch
+  view: []
   edit:
     - apiGroups:
         - hawser.dev
@@ -132,5 +124,8 @@ rules:
         - create
         - delete
         - deletecollection
+        - get
+        - list
         - patch
         - update
+        - watch

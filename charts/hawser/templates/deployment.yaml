@@ -118,7 +118,8 @@ spec:
         - name: tls
           secret: { secretName: {{ include "hawser.tlsSecret" . | quote }}, defaultMode: 288 }
         - name: tmp
-          emptyDir: {}
+          # Hawser keeps chart sources and Helm's runs under 2 GiB. Past this, the Pod would be evicted.
+          emptyDir: { sizeLimit: 3Gi }
         {{- with .Values.caBundleConfigMap }}
         - name: roots
           configMap: { name: {{ quote . }} }

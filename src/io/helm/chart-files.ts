@@ -9,6 +9,8 @@ import { helmIgnore } from './ignore.ts';
 import type { Ignores } from './ignore.ts';
 import { type Limits, Allowance, Refusal, quoted } from './limits.ts';
 
+export const PACKAGED_SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/;
+
 const MAX_CHART_YAML_BYTES = 1024 * 1024;
 const MAX_CHART_YAML_VALUES = 100_000;
 const MAX_IGNORE_BYTES = 64 * 1024;
@@ -130,6 +132,10 @@ export function withSubchart(chart: ChartFiles, subchart: ChartFiles): ChartFile
 /** The files that Helm is to see. */
 export function contentOf({ files }: ChartFiles): [string, ChartFile][] {
   return [...files].filter(([, { ignored }]) => !ignored);
+}
+
+export function sizeOf(chart: ChartFiles): number {
+  return contentOf(chart).reduce((sum, [, { size }]) => sum + size, 0);
 }
 
 /** Depends on paths and contents alone: packing the same chart again changes nothing. */

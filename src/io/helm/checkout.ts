@@ -2,6 +2,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { GitSource, TarSource } from '../../engine/chart-source.ts';
 import { scanChart } from './chart-files.ts';
 import type { ChartFiles } from './chart-files.ts';
+import type { Disk, Space } from './disk.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { fetchRepository } from './git.ts';
 import { Refusal } from './limits.ts';
@@ -13,10 +14,11 @@ export interface Chart extends ChartFiles {
   commit?: string;
 }
 
-export type CheckoutOptions = Omit<Fetching, 'folder' | 'known'> & { scratch: Scratch };
+export type CheckoutOptions = Omit<Fetching, 'folder' | 'known' | 'take'> & { scratch: Scratch; disk: Disk };
 
 interface Copy extends Fetched {
   folder: string;
+  space: Space;
   charts: Map<string, Chart>;
 }
 
@@ -26,6 +28,7 @@ export class Checkout {
   #copy: Copy | undefined;
   #last: { begunAt: number; failure?: { error: unknown } } | undefined;
   #queue: Promise<unknown> = Promise.resolve();
+  #piecesOfWork = 0;
 
   constructor(options: CheckoutOptions) {
     this.#options = options;
@@ -38,6 +41,7 @@ export class Checkout {
       const recent = this.#last && this.#last.begunAt > askedAt ? this.#last : undefined;
       if (recent?.failure) throw recent.failure.error;
       const copy = (recent && this.#copy) ?? (await this.#fetch(source));
+      copy.space.touch();
       return copy.charts.get(source.subpath) ?? this.#scan(copy, source);
     });
   }
@@ -47,7 +51,8 @@ export class Checkout {
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(work);
+    this.#piecesOfWork++;
+    const result = this.#queue.then(work).finally(() => this.#piecesOfWork--);
     this.#queue = result.catch(() => {});
     return result;
   }
@@ -56,19 +61,20 @@ export class Checkout {
     const { limits } = this.#options;
     const begunAt = performance.now();
     const folder = await this.#options.scratch.newFolder('source');
+    const space = this.#options.disk.space(() => this.#evict());
     const timeLimit = new AbortController();
     const timer = setTimeout(() => {
       timeLimit.abort(new Error(`the fetch is past the limit of ${limits.fetchTime / 1000} s`));
     }, limits.fetchTime);
     const signal = AbortSignal.any([this.#options.signal, timeLimit.signal]);
     try {
-      const fetching = { ...this.#options, folder, known: this.#copy?.version, signal };
+      const fetching = { ...this.#options, folder, take: space.take, known: this.#copy?.version, signal };
       const fetched = await (source.type === 'git'
         ? fetchRepository(source, fetching)
         : fetchTarball(source, fetching));
       this.#last = { begunAt };
       if (fetched === 'unchanged' && this.#copy) return this.#copy;
-      const copy = { ...(fetched === 'unchanged' ? {} : fetched), folder, charts: new Map() };
+      const copy = { ...(fetched === 'unchanged' ? {} : fetched), folder, space, charts: new Map() };
       await this.#replace(copy);
       return copy;
     } catch (error) {
@@ -76,8 +82,15 @@ export class Checkout {
       throw error;
     } finally {
       clearTimeout(timer);
-      if (this.#copy?.folder !== folder) await remove(folder);
+      if (this.#copy?.folder !== folder) await remove(folder).finally(() => space.release());
     }
+  }
+
+  /** What was read from the copy stays valid, and a run that misses its files fetches them again. */
+  #evict(): boolean {
+    if (this.#piecesOfWork > 0) return false;
+    this.discard().catch(() => {});
+    return true;
   }
 
   async #scan(copy: Copy, { type, subpath }: TarSource | GitSource): Promise<Chart> {
@@ -103,6 +116,6 @@ export class Checkout {
   async #replace(copy: Copy | undefined): Promise<void> {
     const old = this.#copy;
     this.#copy = copy;
-    if (old) await remove(old.folder);
+    if (old) await remove(old.folder).finally(() => old.space.release());
   }
 }

@@ -6,8 +6,9 @@ import type { CrdRead, CrdReply } from '../../engine/helm.ts';
 import { MAX_BYTES, parseJson, stringifyJson } from '../../engine/json.ts';
 import { digest } from '../../engine/memory.ts';
 import { objectsIn } from '../../engine/helm-yaml.ts';
-import { contentOf, copyFiles, readChartYaml, scanChart } from './chart-files.ts';
+import { contentOf, copyFiles, PACKAGED_SUBCHART, readChartYaml, scanChart, sizeOf } from './chart-files.ts';
 import type { ChartFiles } from './chart-files.ts';
+import type { Space } from './disk.ts';
 import { Allowance, tooLarge } from './limits.ts';
 import type { Limits } from './limits.ts';
 import { endsWithin } from './refreshing.ts';
@@ -15,7 +16,6 @@ import { unpack } from './unpack.ts';
 
 const CRD_FILE = /^(charts\/[^/]+\/)*crds\//;
 const DECIDING_FILE = /^(charts\/[^/]+\/)*(Chart|requirements|values)\.yaml$/;
-const PACKAGED_SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/;
 const RETRY_AFTER = 5_000;
 
 /** Prints each document under `crds/` as a comment of JSON, which is many times quicker to read than YAML. */
@@ -40,8 +40,15 @@ const TEMPLATE = `
  * the subcharts that are off, and `helm template` fails for a chart that needs the cluster.
  * False when there are no CRDs, and so no need to run Helm.
  */
-export async function writeCrdChart(chart: ChartFiles, folder: string, limits: Limits): Promise<boolean> {
-  const allowance = new Allowance(limits);
+export async function writeCrdChart(
+  chart: ChartFiles,
+  folder: string,
+  limits: Limits,
+  { take }: Space,
+): Promise<boolean> {
+  // The chart itself is copied once at most, and a packaged subchart is unpacked and then copied.
+  take(sizeOf(chart));
+  const allowance = new Allowance(limits, (bytes) => take(2 * bytes));
 
   async function copyBare(from: ChartFiles, to: string): Promise<boolean> {
     const files = contentOf(from);

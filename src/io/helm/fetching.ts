@@ -9,6 +9,8 @@ export interface Fetching {
   known: string | undefined;
   dialer: Dialer;
   limits: Limits;
+  /** Takes room on the disk, before it is written to. */
+  take(this: void, bytes: number): void;
   ssh: { keyFile?: string; knownHostsFile?: string };
   signal: AbortSignal;
 }

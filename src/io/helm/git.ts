@@ -48,9 +48,16 @@ export async function fetchRepository(source: GitSource, fetching: Fetching): Pr
     },
   };
   const git = (...args: string[]): Promise<string> => outputOf('git', [...CONFIG, ...args], options);
+  let counted = 0;
   const checkSize = async (): Promise<void> => {
     const size = await sizeOf(join(repository, 'objects/pack'));
-    if (size > limits.fetchedBytes) trouble.abort(tooLarge(limits.fetchedBytes, 'fetched'));
+    try {
+      if (size > limits.fetchedBytes) throw tooLarge(limits.fetchedBytes, 'fetched');
+      fetching.take(Math.max(0, size - counted));
+      counted = Math.max(size, counted);
+    } catch (error) {
+      trouble.abort(error);
+    }
   };
   // Over ssh the bytes do not pass through Hawser.
   const sizeWatch = setInterval(() => void checkSize(), CHECK_SIZE_EVERY);
@@ -67,7 +74,8 @@ export async function fetchRepository(source: GitSource, fetching: Fetching): Pr
     await writeFile(join(repository, 'info/attributes'), '* -export-ignore -export-subst\n');
     await runProgram('git', ['archive', '--format=tar', commit], {
       ...options,
-      consume: (tar) => unpack(tar, folder, { allowance: new Allowance(limits), allowStrayLinks: true }),
+      consume: (tar) =>
+        unpack(tar, folder, { allowance: new Allowance(limits, fetching.take), allowStrayLinks: true }),
     });
     return { version, commit, submodules: submodulesIn(await git('ls-tree', '-r', '-d', '-z', commit)) };
   } catch (error) {

@@ -10,13 +10,17 @@ import type {
   HelmWrite,
 } from '../../engine/helm.ts';
 import type { Dialer } from '../dialer.ts';
+import { sizeOf } from './chart-files.ts';
 import { helmArguments, helmEnvironment } from './command.ts';
 import { CrdLists, printedCrds, writeCrdChart } from './crds.ts';
-import { LIMITS } from './limits.ts';
+import { Disk } from './disk.ts';
+import type { Space } from './disk.ts';
+import { Allowance, LIMITS } from './limits.ts';
 import type { Limits } from './limits.ts';
 import { pack } from './pack.ts';
 import { ProgramFailed, runProgram } from './program.ts';
 import type { ProgramOptions } from './program.ts';
+import { Schemas } from './schemas.ts';
 import { remove, Scratch } from './scratch.ts';
 import { describe, Sources } from './sources.ts';
 import { valuesText } from './values.ts';
@@ -49,17 +53,20 @@ export class RealHelm implements Helm {
   readonly #closing = new AbortController();
   readonly #sweeper: NodeJS.Timeout;
   readonly #scratch: Scratch;
+  readonly #disk: Disk;
 
   constructor(options: HelmOptions) {
     this.#options = options;
     this.#scratch = new Scratch(options.temporaryFolder ?? tmpdir());
     this.#limits = { ...LIMITS, ...options.limits };
+    this.#disk = new Disk(this.#limits.diskBytes);
     this.#crds = new CrdLists((request) => this.#listCrds(request), options.patience);
     this.#sources = new Sources({
       ...options,
       limits: this.#limits,
       signal: this.#closing.signal,
       scratch: this.#scratch,
+      disk: this.#disk,
     });
     const sweep = (): void => {
       const idleSince = Date.now() - IDLE_AFTER;
@@ -108,19 +115,32 @@ export class RealHelm implements Helm {
   }
 
   #carryOut(request: HelmWrite, signal: AbortSignal): Promise<void> {
-    return this.#inFolder(async (folder) => {
+    return this.#inFolder(async (folder, { take }) => {
       const deploy = 'chart' in request ? request : undefined;
-      if (deploy) await this.#sources.assemble(deploy, join(folder, 'chart'), pack);
+      // Whatever is written is there twice: as files, and in an archive.
+      const allowance = new Allowance(this.#limits, (bytes) => take(2 * bytes));
+      const schemas = new Schemas({ folder, dialer: this.#options.dialer, allowance, signal });
+      if (deploy) {
+        await this.#sources.assemble(deploy, join(folder, 'chart'), (chart, to) => {
+          take(2 * sizeOf(chart));
+          return pack(chart, to, (copy) => schemas.confine(copy));
+        });
+      }
       const input = deploy && valuesText(deploy.values);
-      await this.#helm(helmArguments(request, './chart.tgz'), { cwd: folder, input, signal });
+      await this.#helm(helmArguments(request, './chart.tgz'), { cwd: folder, input, signal }).catch(
+        (cause: unknown) => {
+          const fault = cause instanceof ProgramFailed && schemas.explain(cause.stderr);
+          throw fault ? new Error(fault, { cause }) : cause;
+        },
+      );
     });
   }
 
   #listCrds(request: CrdRead): Promise<string[]> {
-    return this.#inFolder(async (folder) => {
+    return this.#inFolder(async (folder, space) => {
       let documents: string[] = [];
       const hasCrds = await this.#sources.assemble(request, join(folder, 'chart'), (chart, to) =>
-        writeCrdChart(chart, to, this.#limits),
+        writeCrdChart(chart, to, this.#limits, space),
       );
       if (!hasCrds) return documents;
       await this.#helm(['template', '--values=-', '--', 'crds', './chart'], {
@@ -141,12 +161,13 @@ export class RealHelm implements Helm {
     await runProgram('helm', args, { ...options, env });
   }
 
-  async #inFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  async #inFolder<T>(work: (folder: string, space: Space) => Promise<T>): Promise<T> {
     const folder = await this.#scratch.newFolder('run');
+    const space = this.#disk.space();
     try {
-      return await work(folder);
+      return await work(folder, space);
     } finally {
-      await remove(folder);
+      await remove(folder).finally(() => space.release());
     }
   }
 }

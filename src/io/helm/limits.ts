@@ -1,9 +1,13 @@
-const MIB = 1024 * 1024;
+export const MIB = 1024 * 1024;
+/** What the smallest file takes on disk. */
+const BLOCK = 4096;
 
 export interface Limits {
   fetchedBytes: number;
   unpackedBytes: number;
   entries: number;
+  /** For all sources and runs together. The chart's `sizeLimit` must stay well above it. */
+  diskBytes: number;
   fetchTime: number;
 }
 
@@ -11,6 +15,7 @@ export const LIMITS: Limits = {
   fetchedBytes: 100 * MIB,
   unpackedBytes: 500 * MIB,
   entries: 100_000,
+  diskBytes: 2048 * MIB,
   fetchTime: 300_000,
 };
 
@@ -20,12 +25,15 @@ export class Refusal extends Error {}
 /** Counts what a source uses up, and refuses it by the name of the limit that it passes. */
 export class Allowance {
   readonly #limits: Limits;
+  readonly #take: ((bytes: number) => void) | undefined;
   #fetched = 0;
   #unpacked = 0;
   #entries = 0;
 
-  constructor(limits: Limits) {
+  /** @param take is told of the bytes that are about to be written. */
+  constructor(limits: Limits, take?: (bytes: number) => void) {
     this.#limits = limits;
+    this.#take = take;
   }
 
   /** Passes on what is being fetched, until there is too much of it. */
@@ -40,12 +48,14 @@ export class Allowance {
   unpacked(bytes: number): void {
     this.#unpacked += bytes;
     if (this.#unpacked > this.#limits.unpackedBytes) throw tooLarge(this.#limits.unpackedBytes, 'unpacked');
+    this.#take?.(bytes);
   }
 
   entry(): void {
     if (++this.#entries > this.#limits.entries) {
       throw new Refusal(`the source is past the limit of ${this.#limits.entries} files`);
     }
+    this.#take?.(BLOCK);
   }
 }
 

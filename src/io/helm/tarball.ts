@@ -17,7 +17,7 @@ export async function fetchTarball(source: TarSource, fetching: Fetching): Promi
     if (statusCode !== 200) throw new Error(`the server answered ${statusCode}`);
     if (Number(headers['content-length']) > limits.fetchedBytes)
       throw tooLarge(limits.fetchedBytes, 'fetched');
-    const allowance = new Allowance(limits);
+    const allowance = new Allowance(limits, fetching.take);
     await unpack(allowance.counting(body), folder, { allowance });
     return { version: typeof headers.etag === 'string' ? headers.etag : undefined };
   } finally {

@@ -3,6 +3,7 @@ import type { Json } from '../../engine/json.ts';
 import { digest } from '../../engine/memory.ts';
 import { secretValue } from '../../engine/objects.ts';
 import type { KubeObject } from '../../engine/objects.ts';
+import { NOT_QUOTED } from '../../engine/redaction.ts';
 import { httpRead, httpWrite, segmentFault, succeeded } from '../../engine/requests.ts';
 import type { HttpReply, HttpRequest, Login, Reads, Script } from '../../engine/requests.ts';
 import { requireSecret } from '../../engine/secrets.ts';
@@ -28,13 +29,14 @@ export class ApiRefusal extends Problem {
   /** Instaclustr itself answered, and no gateway on the way. */
   readonly isVendors: boolean;
 
-  constructor(purpose: string, { status, body }: HttpReply) {
+  constructor(purpose: string, { status, body, mustNotBeQuoted }: HttpReply) {
+    const words = mustNotBeQuoted ? `: ${NOT_QUOTED}` : quote(body);
     const said = `Instaclustr answered ${status} when asked to ${purpose}`;
     // Only a complaint about the request is quoted: other errors may vary from try to try.
     if (status === 401 || status === 403)
       super(failed('Unauthorized', `${said}; check the account's API key`));
-    else if (status === 400 || status === 422) super(failed('Refused', `${said}${quote(body)}`));
-    else super(failed('InstaclustrError', `${said}${status < 500 ? quote(body) : ''}`));
+    else if (status === 400 || status === 422) super(failed('Refused', `${said}${words}`));
+    else super(failed('InstaclustrError', `${said}${status < 500 ? words : ''}`));
     this.status = status;
     this.isVendors = isObject(body);
   }

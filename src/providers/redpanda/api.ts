@@ -1,4 +1,5 @@
 import { isObject, type Json } from '../../engine/json.ts';
+import { NOT_QUOTED } from '../../engine/redaction.ts';
 import { httpRead, httpWrite, orProblem, succeeded } from '../../engine/requests.ts';
 import type { HttpReply, HttpRequest, Reads, Script } from '../../engine/requests.ts';
 import { failed, Problem, stalled, Unreachable, waiting } from '../../engine/verdict.ts';
@@ -88,7 +89,7 @@ export function* write(
     });
     if (succeeded(reply))
       return { version: expected(`PUT ${CONFIG_PATH}`, numberAt('config_version')(reply.body)) };
-    if (reply.status !== 307) return { refusals: refusalsIn(broker, reply) };
+    if (reply.status !== 307) return { refusals: refusalsIn(broker, reply, [...upsert.keys(), ...remove]) };
     broker = redirectTarget(reply, brokers);
     if (reply.headers['retry-after'] !== undefined) break;
     yield* requireEntitlement(broker);
@@ -146,15 +147,22 @@ export function originOf(url: string): string {
   return `${protocol}//${hostname.replace(/\.$/, '')}:${port}`;
 }
 
-function refusalsIn(broker: Broker, reply: HttpReply): Refusals {
+/** @param sent the names in the write, which are not the reply's own words. */
+function refusalsIn(broker: Broker, reply: HttpReply, sent: string[]): Refusals {
   const entries = reply.status === 400 && isObject(reply.body) ? Object.entries(reply.body) : [];
   // An ordinary error has a numeric `code`; a validation error has only reasons.
   const reasons = entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string');
-  if (reasons.length > 0 && reasons.length === entries.length) return new Map(reasons);
-  throw problemOf(broker, `PUT ${CONFIG_PATH}`, reply);
+  if (reasons.length === 0 || reasons.length < entries.length)
+    throw problemOf(broker, `PUT ${CONFIG_PATH}`, reply);
+  if (!reply.mustNotBeQuoted) return new Map(reasons);
+  return new Map(reasons.map(([name]) => [sent.includes(name) ? name : 'another property', NOT_QUOTED]));
 }
 
-function problemOf({ basicAuth }: Broker, request: string, { status, body }: HttpReply): Problem {
+function problemOf(
+  { basicAuth }: Broker,
+  request: string,
+  { status, body, mustNotBeQuoted }: HttpReply,
+): Problem {
   const answered = `Redpanda answered ${status} to ${request}`;
   if ([429, 503, 504].includes(status)) return new Problem(waiting('TryLater', answered));
   if (status === 401) return new Problem(failed('Unauthorized', `${answered}: wrong user name or password`));
@@ -170,5 +178,7 @@ function problemOf({ basicAuth }: Broker, request: string, { status, body }: Htt
       failed('Unauthorized', `${answered}: it takes no password, as http_authentication lacks BASIC`),
     );
   }
-  return new Problem(failed('UnexpectedReply', answered + said));
+  return new Problem(
+    failed('UnexpectedReply', mustNotBeQuoted ? `${answered}: ${NOT_QUOTED}` : answered + said),
+  );
 }

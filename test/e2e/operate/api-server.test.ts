@@ -111,6 +111,8 @@ describe.skipIf(lacks(...CLUSTER_NEEDS, 'helm', 'upstream'))('the API server', (
         edit: [true, true],
       }),
     );
+    const readsCharts = (user) => may(user, 'get', 'armadacharts.armada.airshipit.org');
+    expect([await readsCharts('view'), await readsCharts('edit')]).toEqual([false, true]);
   });
 
   it('loses no CRD and no object when a provider is turned off, or the chart uninstalled', async () => {

@@ -23,7 +23,8 @@ describe('reading', () => {
     const started = rig.clock.now();
     await rig.sync(rig.cluster.apply(manifest(ON)));
     expect(redpanda.value('enable_sasl')).toBe(true);
-    expect(rig.clock.now() - started).toBeLessThanOrEqual(8000);
+    // Each costs 2 s in the read before the write, in the one that confirms it, and in the engine's.
+    expect(rig.clock.now() - started).toBeLessThanOrEqual(2 * 2000 * 3);
   });
 
   test('an outage is neither drift nor in sync, and is said once', async () => {

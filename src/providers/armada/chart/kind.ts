@@ -30,6 +30,7 @@ export function chartKind(options: Options): AnyKind {
     resource: CHARTS,
     spec: ChartSpec,
     crd: crd('act', ChartStatus),
+    specMayHoldSecrets: true,
     driftPolicies: ['correct', 'report', 'block'],
     access: [
       { resource: CHARTS, verbs: ['get', 'list', 'patch'], related: true },

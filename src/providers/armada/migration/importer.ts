@@ -1,4 +1,4 @@
-import { isObject } from '../../../engine/json.ts';
+import { isObject, sameJson } from '../../../engine/json.ts';
 import type { Json, JsonObject } from '../../../engine/json.ts';
 import { byText } from '../../../engine/lists.ts';
 import { objectName } from '../../../engine/migration.ts';
@@ -20,7 +20,6 @@ const SCHEMAS = new Map([
 
 /** Where Armada's defaults are Hawser's opt-ins. */
 const DIFFERENCES = [
-  'Values are copied as they are, with any passwords in them.',
   'Armada put release_prefix before each release name, and installed into spec.namespace. For the same, ' +
     'run Hawser with --armada-release-prefix and --armada-target-namespaces.',
   "Armada ran a chart's tests unless told not to. Hawser runs them only under test.enabled or test_charts.",
@@ -30,7 +29,7 @@ const DIFFERENCES = [
 /** Turns Airship Armada's own documents into objects. It reads nothing else. */
 export const importer: Importer = {
   settings: [],
-  *run({ documents }) {
+  *run({ documents, includeSecrets }) {
     if (documents.length === 0) throw new SettingError('Name the files of Armada documents with -f');
     const imported: Imported = { manifests: [], notes: [] };
     for (const { value, origin } of documents) {
@@ -42,7 +41,7 @@ export const importer: Importer = {
           `${origin}: ${nameOf(manifest)} is defined twice; render the site's layers first`,
         );
       }
-      if (manifest) imported.manifests.push(manifest);
+      if (manifest) imported.manifests.push(includeSecrets ? manifest : withoutSecrets(manifest, note));
     }
     if (imported.manifests.length === 0) {
       throw new SettingError(`The files hold no document whose schema is ${[...SCHEMAS.keys()].join(', ')}`);
@@ -83,6 +82,38 @@ function convert(document: Json, note: Note): Manifest | undefined {
     metadata: { name: objectName(metadata.name) },
     spec,
   };
+}
+
+/** Paused if anything is missing, since it would be deployed with the chart's defaults in place of its values. */
+function withoutSecrets(manifest: Manifest, note: Note): Manifest {
+  const { values, ...spec } = manifest.spec as JsonObject;
+  const omitted = values && !sameJson(values, {}) ? ['values'] : [];
+  if (isObject(spec.source)) {
+    const source = (spec.source = { ...spec.source });
+    for (const key of ['location', 'proxy_server']) {
+      const url = source[key];
+      if (typeof url !== 'string' || url === withoutCredentials(url)) continue;
+      source[key] = withoutCredentials(url);
+      omitted.push(`the credentials and query of source.${key}`);
+    }
+  }
+  if (omitted.length === 0) return manifest;
+  note(
+    `paused, and printed without what may hold a password: ${omitted.join(', ')}. Import with --include-secrets to have it whole`,
+  );
+  return {
+    ...manifest,
+    metadata: { ...manifest.metadata, annotations: { 'hawser.dev/paused': 'true' } },
+    spec,
+  };
+}
+
+/** Over http a user name alone is often a token. Over ssh it is `git`. */
+function withoutCredentials(url: string): string {
+  return url
+    .replace(/^(?!ssh:\/\/[^:/]*@)([a-z+]+:\/\/)[^]*@/i, '$1')
+    .replace(/^([^/:@]+):[^/@]*@/, '')
+    .replace(/\?[^]*/, '');
 }
 
 function chartSpec({ install, ...spec }: JsonObject, note: Note): JsonObject {

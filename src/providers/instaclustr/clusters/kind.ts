@@ -54,6 +54,8 @@ export function clusterKind(app: Application, options: Options): AnyKind {
         { name: 'Node count', type: 'string', jsonPath: '.status.nodeCount' },
       ],
     },
+    // The password of the REST proxy's schema registry.
+    specMayHoldSecrets: app.name === 'kafka',
     driftPolicies: ['block', 'report', 'correct'],
     children: [{ resource: SERVICES }, { resource: ENDPOINTS }, { resource: SECRETS, fixed: true }],
     access: accessOf(app, options),

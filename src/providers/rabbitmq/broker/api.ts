@@ -1,4 +1,5 @@
 import { isObject, stringifyJson } from '../../../engine/json.ts';
+import { NOT_QUOTED } from '../../../engine/redaction.ts';
 import { httpRead, httpWrite, segmentFault, succeeded } from '../../../engine/requests.ts';
 import type { HttpRead, HttpReply, HttpRequest, Login, Reads, Script } from '../../../engine/requests.ts';
 import { failed, Problem, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
@@ -151,14 +152,15 @@ function notTheApi(status: number): Verdict {
   );
 }
 
-function explain({ source, vhost }: Broker, { status, body }: HttpReply): Verdict {
+function explain({ source, vhost }: Broker, { status, body, mustNotBeQuoted }: HttpReply): Verdict {
   if (status >= 500) return failed('BrokerError', `The broker answered ${status}`);
   const { error, reason: given } = isObject(body) ? body : {};
   const reason = brief(given);
+  const said = mustNotBeQuoted ? NOT_QUOTED : reason;
   if (lacksRights({ status, body })) {
     const where = vhost === undefined ? '' : ` in vhost ${JSON.stringify(vhost)}`;
     const lacksPermission = status === 404 || reason === 'Access refused.';
-    const why = lacksPermission ? 'it needs a permission there that covers this name' : reason;
+    const why = lacksPermission ? 'it needs a permission there that covers this name' : said;
     return failed(
       'AccessRefused',
       `The user in ${source} logged in, but lacks the rights for this${where}: ${why}`,
@@ -168,16 +170,17 @@ function explain({ source, vhost }: Broker, { status, body }: HttpReply): Verdic
     return failed('LoginRefused', `The broker refused the username and password in ${source}`);
   if (error === undefined || status < 400) return notTheApi(status);
   if (status === 404 || reason === 'vhost_or_user_not_found') {
-    return waiting('WaitingForDependency', `Waiting for something that the broker does not have: ${reason}`);
+    return waiting('WaitingForDependency', `Waiting for something that the broker does not have: ${said}`);
   }
   // A node that is cut off, or whose vhost is stopped, blames the request.
   if (/^timeout$|operation .*timed out|vhost_supervisor_not_running/.test(reason)) {
-    return failed('BrokerError', `The broker could not carry this out: ${reason}`);
+    return failed('BrokerError', `The broker could not carry this out: ${said}`);
   }
   // This one quotes the URI whole and in pieces, password included.
   if (/not a valid URI/.test(stringifyJson(given ?? ''))) {
     return stalled('Rejected', 'The broker refused a URI in the Secret as malformed');
   }
   const hint = /component \S+ not found/.test(reason) ? '; enable its plugin on the broker' : '';
-  return stalled('Rejected', `The broker answered ${status} ${brief(error)}: ${reason}${hint}`);
+  const what = mustNotBeQuoted ? status : `${status} ${brief(error)}`;
+  return stalled('Rejected', `The broker answered ${what}: ${said}${hint}`);
 }

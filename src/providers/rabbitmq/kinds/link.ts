@@ -4,6 +4,7 @@ import type { Decision } from '../../../engine/kind.ts';
 import { commaList } from '../../../engine/lists.ts';
 import { nameOf, versionOf, type Secret } from '../../../engine/objects.ts';
 import { storedVerdict } from '../../../engine/report.ts';
+import { isTooShortToMask, NOT_QUOTED } from '../../../engine/redaction.ts';
 import { conceal, type Reads } from '../../../engine/requests.ts';
 import { requireKey, requireSecret } from '../../../engine/secrets.ts';
 import { failed, Problem, ready, stalled, waiting, type Verdict } from '../../../engine/verdict.ts';
@@ -76,9 +77,13 @@ export function* observeLink(
   if (!found) return { secret, uris };
   // The broker may quote a password that the Secret no longer has.
   const current = Object.values(urisOf(link, found)).flat();
-  yield* conceal(...current.map((uri) => /:\/\/[^:]*:(.*)@/.exec(uri)?.[1]));
+  const passwords = current.flatMap((uri) => /:\/\/[^:]*:(.*)@/.exec(uri)?.[1] ?? []);
+  yield* conceal(...passwords);
   const reports = yield* readReports(link, broker, spec.vhost);
-  const states = reports?.map((one) => link.stateOf(one)).filter(({ name }) => name === spec.name);
+  const states = reports
+    ?.map((one) => link.stateOf(one))
+    .filter(({ name }) => name === spec.name)
+    .map((one) => (passwords.some(isTooShortToMask) ? { ...one, why: NOT_QUOTED } : one));
   return { secret, uris, found, states };
 }
 

@@ -36,6 +36,7 @@ export const configKind = (options: Options): AnyKind =>
         },
       ],
     },
+    specMayHoldSecrets: true,
     driftPolicies: ['correct', 'report', 'block'],
     access: [
       { resource: SECRETS, verbs: ['get'], related: true },

@@ -1,0 +1,42 @@
+import { expect, test } from 'vitest';
+import { tenantRules } from '../../src/manifests/rbac.ts';
+import { CLUSTER_ROLES, examineViewers } from '../../src/migration/viewers.ts';
+import { PROVIDERS } from '../../src/providers/index.ts';
+import { Rig } from '../../src/sandbox/rig.ts';
+import { configManifest } from '../providers/redpanda/fixtures.ts';
+
+const readBy = (rules) =>
+  rules
+    .filter(({ verbs }) => verbs.includes('get'))
+    .flatMap(({ resources }) => resources)
+    .sort();
+
+test('a kind whose spec may hold a password is read by editors, and not by viewers', () => {
+  const { kinds } = new Rig({ providers: PROVIDERS });
+  const [viewed, edited] = [readBy(tenantRules(kinds, 'view')), readBy(tenantRules(kinds, 'edit'))];
+  expect(edited).toEqual(['armadacharts', 'kafkas', 'redpandaconfigs']);
+  expect(viewed).toContain('queues');
+  expect(viewed.filter((resource) => edited.includes(resource))).toEqual([]);
+});
+
+test('doctor names what viewers are about to lose', async () => {
+  const rig = new Rig({ providers: PROVIDERS });
+  rig.cluster.install(CLUSTER_ROLES);
+  const install = (rules) =>
+    rig.cluster.apply({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: 'ClusterRole',
+      metadata: { name: 'hawser-view' },
+      rules,
+    });
+  rig.cluster.apply(configManifest('shop', 'events', { adminUrls: ['http://redpanda:9644'] }));
+  install([{ apiGroups: ['hawser.dev'], resources: ['redpandaconfigs'], verbs: ['get'] }]);
+  expect(await rig.run(examineViewers(rig.kinds))).toMatchObject([
+    {
+      message: expect.stringContaining('RedpandaConfig shop/events'),
+      remedy: expect.stringContaining('--resource=redpandaconfigs.hawser.dev'),
+    },
+  ]);
+  install(tenantRules(rig.kinds, 'view'));
+  expect(await rig.run(examineViewers(rig.kinds))).toEqual([]);
+});

@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { armada } from '../../../src/providers/armada/index.ts';
+import { withoutValues } from '../../../src/providers/armada/chart/secrecy.ts';
+
+test.each([
+  ['port: Invalid value: 73914: must be lower', 'port: Invalid value: [value]: must be lower'],
+  ['selector: Invalid value: {"a":"x: y"}: immutable', 'selector: Invalid value: [value]'],
+  ['.ports[port=73914,protocol="TCP"].x: unknown', '.ports[port=[value],protocol="[value]"].x: unknown'],
+  [`at '/key': 'abc' does not match pattern '^x'`, `at '/key': '[value]' does not match pattern '^x'`],
+  [`at '/pin': maximum: got 73,914, want 5`, `at '/pin': maximum: got [value], want 5`],
+  ['cannot unmarshal !!str `abc` into int', 'cannot unmarshal !!str `[value]` into int'],
+  ['error calling atoi: parsing "a\\"bc', 'error calling atoi: parsing "[value]"'],
+  ['execution error at (a.yaml:1:7): cannot use pw1.', 'execution error at (a.yaml:1:7): cannot use [value]'],
+])('a rejected value is dropped from: %s', (words, shown) => {
+  expect(withoutValues(words, { values: { password: 'pw1', replicas: 1 } }, [])).toBe(shown);
+});
+
+test.each([
+  'secrets "db" is forbidden: User "deployer" cannot get resource "secrets" in API group "" in the namespace "shop"',
+  'no matches for kind "Widget" in version "example.com/v1"',
+  'template: app/a.yaml:1:7: executing "app/a.yaml" at <.Values.x.y>: nil pointer evaluating interface {}.y',
+  'ConfigMap "app" in namespace "shop" exists: missing key "app.kubernetes.io/managed-by": must be set to "Helm"',
+])('names stay in: %s', (words) => {
+  expect(withoutValues(words, { values: { replicas: 1 } }, [])).toBe(words);
+});
+
+function imported(data, includeSecrets) {
+  const value = { schema: 'armada/Chart/v1', metadata: { name: 'db' }, data };
+  return armada.importer.run({ documents: [{ value, origin: 'site.yaml' }], includeSecrets }).next().value;
+}
+
+test.each([
+  { values: { password: 'hunter2' } },
+  { source: { location: 'https://me:hunter2@charts.test/db.tgz' } },
+  { source: { location: 'https://hunter2@charts.test/db.git' } },
+  { source: { location: 'https://charts.test/db.tgz?token=hunter2' } },
+  { source: { location: 'https://charts.test/db.tgz', proxy_server: 'http://me:hunter2@proxy.test' } },
+])('an import prints %j only when asked to, and pauses a chart that lacks it', (data) => {
+  const [bare, whole] = [imported(data, false), imported(data, true)];
+  expect(JSON.stringify(bare)).not.toContain('hunter2');
+  expect(bare.manifests[0].metadata.annotations).toEqual({ 'hawser.dev/paused': 'true' });
+  expect(bare.notes[0]).toContain('--include-secrets');
+  expect([whole.manifests[0].spec, whole.manifests[0].metadata]).toEqual([
+    expect.objectContaining(data),
+    { name: 'db' },
+  ]);
+});
+
+test.each(['git@git.test:db.git', 'ssh://git@git.test/db.git'])('%s holds no password', (location) => {
+  expect(imported({ source: { location } }, false)).toEqual(imported({ source: { location } }, true));
+});
