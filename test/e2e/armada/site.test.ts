@@ -29,7 +29,10 @@ describe.skipIf(lacks(...NEEDS))('An Airship site, with the switches that give i
         test: false,
       }),
     ].join('\n---\n');
-    const { stdout: imported } = await stack.cli(['import', 'armada', '-f', '-', '-n', 'home'], { input });
+    const { stdout: imported } = await stack.cli(
+      ['import', 'armada', '-f', '-', '-n', 'home', '--include-secrets'],
+      { input },
+    );
     await cluster.kubectl(['apply', '-f', '-'], imported);
 
     // The target namespace consents by its RBAC.

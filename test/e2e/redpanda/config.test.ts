@@ -47,7 +47,18 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
   test('the example is applied, rests, is repaired past a dead broker, and outlives its deletion', async () => {
     const simulated = site.redpanda([0, 1, 2].map((index) => `redpanda-${index}.redpanda.streaming`));
     const { redpanda, writes } = simulated;
-    const [object] = await site.api.apply(example('redpandaconfig'));
+    const [manifest] = example('redpandaconfig');
+    const namespace = 'streaming';
+    await site.api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    const object = await site.api.apply({ ...manifest, metadata: { ...manifest.metadata, namespace } });
+    await reaches(object, 'HostNotAllowed');
+    const spec = { clusterIP: 'None', selector: { app: 'redpanda' } };
+    await site.api.apply({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name: 'redpanda', namespace },
+      spec,
+    });
     await reaches(object, 'InSync');
     await moreChecks(simulated, 1);
     const kubernetesWrites = () => site.api.writeCount({ resource: 'redpandaconfigs' });
@@ -181,6 +192,30 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
       await expectRest(site, { ...simulated, object });
       await site.api.delete(object);
     }
+  });
+
+  test('a client certificate is a login only where the listener requires one', async () => {
+    const [{ cert, key }, client] = [await authority.server(), await authority.client()];
+    const keys = { 'ca.crt': authority.cert, 'tls.crt': client.cert, 'tls.key': client.key };
+    await site.api.apply(secretManifest('default', 'keys', keys));
+    const tls = { caSecretRef: { name: 'keys' }, clientCertSecretRef: { name: 'keys' } };
+    const listen = async (requestCert) => {
+      const redpanda = new RedpandaSimulator();
+      const served = await serveSimulator(redpanda, { tls: { cert, key, ca: authority.cert, requestCert } });
+      onTestFinished(() => served.close());
+      return { redpanda, ...served };
+    };
+    const [strict, open] = [await listen(true), await listen(false)];
+    await site.stack.hawser.restart({
+      args: site.argsWith(...[strict, open].map(({ port }) => `127.0.0.1:${port}::`)),
+    });
+    const configure = (name, { url }) =>
+      site.api.apply(
+        configManifest('default', name, { adminUrls: [url], tls, properties: { enable_sasl: true } }),
+      );
+    await reaches(await configure('strict', strict), 'InSync');
+    await reaches(await configure('open', open), 'HostNotAllowed');
+    expect([strict, open].map(({ redpanda }) => redpanda.value('enable_sasl'))).toEqual([true, false]);
   });
 
   test('an import of all 577 properties has an empty plan, and applying it writes nothing', async () => {
