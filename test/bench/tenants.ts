@@ -4,7 +4,7 @@ import { eventually } from '../support/eventually.ts';
 import { startProxy } from '../support/proxy.ts';
 import { hawser } from './contenders.ts';
 import { INTERVAL_SECONDS } from './endurance.ts';
-import { cpuMilliseconds, cpuOfAll, peakMemory, progress, secondsFor } from './figures.ts';
+import { cpuMilliseconds, cpuOfAll, peakMemory, progress, scrape, secondsFor } from './figures.ts';
 import { against, binding, eachAtOnce, queue, range, secondsToReady, VHOST } from './load.ts';
 import { slowApiServer } from './slow-api-server.ts';
 
@@ -69,9 +69,9 @@ async function lives(cluster, broker, id, spec) {
 const untilState = (cluster, object, state) =>
   eventually(async () => assert.equal(stateOf(await cluster.get(object)), state), PATIENTLY);
 
-/** One request deletes them all. The new queue is applied when that has been answered. */
+/** Metacontroller is suspended while they are deleted, so that it has them all before the new queue. */
 export const deletions = (broker, type, count) =>
-  against(broker, start, async ({ cluster, pids }) => {
+  against(broker, start, async ({ cluster, pids, service }) => {
     const labelled = (object) => ({ ...object, metadata: { ...object.metadata, labels: { doomed: 'yes' } } });
     await secondsToReady(
       cluster,
@@ -80,7 +80,9 @@ export const deletions = (broker, type, count) =>
     const [before, apiBefore] = [cpuOfAll(pids), cpuMilliseconds(pids.apiServer)];
     let newQueueSeconds;
     const seconds = await secondsFor(async () => {
+      process.kill(pids.metacontroller, 'SIGSTOP');
       await cluster.request('DELETE', `${QUEUES}?labelSelector=doomed`);
+      process.kill(pids.metacontroller, 'SIGCONT');
       newQueueSeconds = await secondsToReady(cluster, [queue('new')]);
       const left = `${QUEUES}?labelSelector=doomed&limit=1&resourceVersion=1&resourceVersionMatch=NotOlderThan`;
       await eventually(
@@ -96,6 +98,7 @@ export const deletions = (broker, type, count) =>
       newQueueSeconds,
       cpuSeconds,
       apiServerSeconds,
+      calls: await scrape(`${service.url}/metrics`, 'hawser_hook_duration_seconds_count', 'hook="finalize"'),
       memory: peakMemory(pids.own),
     });
   });
