@@ -104,7 +104,7 @@ export class Engine {
     const work = this.#work(pass).finally(() => this.#unfinished.delete(pass));
     this.#unfinished.set(pass, work);
     if (await share.waitFor(work)) return work;
-    this.#late.expect(call, work);
+    this.#late.expect(pass, work);
     return standStill(pass, RETRY_SOON);
   }
 

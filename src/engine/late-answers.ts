@@ -1,15 +1,16 @@
 import type { Answer } from './answer.ts';
-import type { Call } from './pass.ts';
+import type { Call, Pass } from './pass.ts';
 import { versionsIn } from './rests.ts';
 
 /** An older answer would say too little about the present. */
 const SHELF_LIFE = 30_000;
 const SOONEST_RETURN = 1000;
-const LATEST_RETURN = 3000;
+const LATEST_RETURN = 2000;
 
 interface Late {
   versions: string;
   since: number;
+  pass: Pass;
   ended?: { answer: Answer; at: number };
 }
 
@@ -25,9 +26,10 @@ export class LateAnswers {
     this.#now = now;
   }
 
-  expect(call: Call, work: Promise<Answer>): void {
+  expect(pass: Pass, work: Promise<Answer>): void {
+    const { call } = pass;
     const { uid } = call.object.metadata;
-    const late: Late = { versions: versionsIn(call), since: this.#now() };
+    const late: Late = { versions: versionsIn(call), since: this.#now(), pass };
     this.#byUid.set(uid, late);
     const forget = (): unknown => this.#byUid.get(uid) === late && this.#byUid.delete(uid);
     work.then((answer) => {
@@ -37,10 +39,14 @@ export class LateAnswers {
     }, forget);
   }
 
-  /** Milliseconds after which to ask again, while a check of the object is under way. */
+  /** Milliseconds after which to ask again, while a check of the object is under way. One that is out of date is cut short. */
   pending({ object }: Call): number | undefined {
     const late = this.#byUid.get(object.metadata.uid);
     if (!late || late.ended) return undefined;
+    if ((object.metadata.generation ?? 0) > (late.pass.call.object.metadata.generation ?? 0)) {
+      late.pass.supersede();
+      return SOONEST_RETURN;
+    }
     return Math.min(Math.max((this.#now() - late.since) / 2, SOONEST_RETURN), LATEST_RETURN);
   }
 

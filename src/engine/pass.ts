@@ -88,6 +88,7 @@ export class Pass {
   #seenAt: number;
   #hasWritten = false;
   #overtaken = false;
+  #isSuperseded = false;
 
   constructor(kind: ServedKind, call: Call, runtime: Runtime, options: PassOptions = {}) {
     this.launcher = options.launcher;
@@ -161,6 +162,11 @@ export class Pass {
     this.deadline = Math.max(this.deadline, this.runtime.world.now() + time);
   }
 
+  /** The object was edited or deleted. Unless there is a write to follow up, no upstream is asked again. */
+  supersede(): void {
+    this.#isSuperseded = true;
+  }
+
   /** For shutdown: the deadline stays where it is, but for a claimed call and its record. */
   hurry(): void {
     this.#patientUntil = 0;
@@ -191,6 +197,8 @@ export class Pass {
 
   async #perform(request: Read | Write, interceptor?: Interceptor): Promise<unknown> {
     this.#signal?.throwIfAborted();
+    if (this.#isSuperseded && !this.#hasWritten && 'url' in request)
+      throw new Postponed('the object has moved');
     if (this.#unhurried) this.allow(UNHURRIED_REQUEST_TIME);
     if (this.runtime.world.now() < this.#patientUntil) this.allow(REQUEST_TIME);
     if ('url' in request) this.#share?.approach(request.base ?? request.url.split('/', 3).join('/'));

@@ -26,7 +26,8 @@ const REPLY_ROOM_PER_NAMESPACE = 30 * 2 ** 20;
 const SMALL_REPLY = 128 * 2 ** 10;
 
 /** Calls that were turned away come back one by one, so that they cost the same however many they are. */
-const RETURN_SPACING = 20;
+const CLOSEST_RETURNS = 20;
+const WIDEST_RETURNS = 250;
 const SOONEST_RETURN = 1000;
 const LATEST_RETURN = 60_000;
 
@@ -47,6 +48,7 @@ interface Check {
   kind: string;
   namespace: string | undefined;
   isDeletion: boolean;
+  startedAt: number;
   isSlow: boolean;
   /** A hook call is waiting for it. */
   isAwaited: boolean;
@@ -70,19 +72,21 @@ export class Workload {
       kind: `${apiVersion} ${kind}`,
       namespace: metadata.namespace,
       isDeletion: Boolean(metadata.deletionTimestamp),
+      startedAt: this.#now(),
       isSlow: false,
       isAwaited: true,
       held: 0,
     };
     const unattended = this.#where((one) => !one.isAwaited && one.namespace === check.namespace);
     if (unattended.length >= MAX_PER_NAMESPACE) {
-      throw this.#turnAway(check, `its namespace has ${MAX_PER_NAMESPACE} slow checks under way`);
+      throw this.#turnAway(check, `its namespace has ${MAX_PER_NAMESPACE} slow checks under way`, unattended);
     }
     // One that a slow upstream keeps counts against that upstream instead.
     const isDeleting = (one: Check): boolean =>
       one.isDeletion && one.kind === check.kind && !(one.upstream && (one.isSlow || !one.isAwaited));
-    if (check.isDeletion && isCrowdedOut(check, this.#where(isDeleting), MAX_DELETIONS)) {
-      throw this.#turnAway(check, `${MAX_DELETIONS} deletions are under way`);
+    const deletions = check.isDeletion ? this.#where(isDeleting) : [];
+    if (isCrowdedOut(check, deletions, MAX_DELETIONS)) {
+      throw this.#turnAway(check, `${MAX_DELETIONS} deletions are under way`, deletions);
     }
     this.#checks.add(check);
     return {
@@ -96,7 +100,7 @@ export class Workload {
     if (check.upstream === undefined) {
       const there = this.#where((one) => !one.isAwaited && one.upstream === upstream);
       if (isCrowdedOut(check, there, MAX_PER_UPSTREAM)) {
-        throw this.#turnAway(check, `its upstream has ${MAX_PER_UPSTREAM} slow checks under way`);
+        throw this.#turnAway(check, `its upstream has ${MAX_PER_UPSTREAM} slow checks under way`, there);
       }
     }
     check.upstream = upstream;
@@ -110,7 +114,11 @@ export class Workload {
     if (heldWith(others) > REPLY_ROOM || heldWith(neighbours) > REPLY_ROOM_PER_NAMESPACE) {
       // At once, or the replies that arrive together with it would all be refused too.
       check.held = 0;
-      throw this.#turnAway(check, 'other large replies are being read');
+      throw this.#turnAway(
+        check,
+        'other large replies are being read',
+        others.filter(({ held }) => held > 0),
+      );
     }
     check.held = bytes;
   }
@@ -138,10 +146,13 @@ export class Workload {
     });
   }
 
-  #turnAway({ kind, namespace }: Check, why: string): Postponed {
+  #turnAway({ kind, namespace }: Check, why: string, crowd: readonly Check[]): Postponed {
     const [line, now] = [`${kind} ${namespace} ${why}`, this.#now()];
     for (const [other, at] of this.#lastReturns) if (at < now) this.#lastReturns.delete(other);
-    const next = (this.#lastReturns.get(line) ?? 0) + RETURN_SPACING;
+    // At the pace at which the crowd's checks end. On average they are half-way through.
+    const duration = (2 * crowd.reduce((sum, { startedAt }) => sum + now - startedAt, 0)) / crowd.length;
+    const spacing = Math.min(Math.max(duration / crowd.length || 0, CLOSEST_RETURNS), WIDEST_RETURNS);
+    const next = (this.#lastReturns.get(line) ?? 0) + spacing;
     const wait = Math.min(Math.max(next - now, SOONEST_RETURN), LATEST_RETURN);
     this.#lastReturns.set(line, now + wait);
     return new Postponed(why, wait);

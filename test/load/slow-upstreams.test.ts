@@ -79,6 +79,20 @@ describe('a check that has outlived its call', () => {
     expect(writes()).toEqual([]);
   });
 
+  it('asks the upstream nothing more once its object is deleted', async () => {
+    const { rig, state } = setUp();
+    const paths = [];
+    const host = startHost(rig, (request) => {
+      if (request.origin === ADDRESS) paths.push(request.path);
+      return taking(ADDRESS, 4500)(request);
+    });
+    rig.cluster.apply(binding);
+    await host.runUntil(() => false, 8.5);
+    rig.cluster.delete(binding);
+    expect(await host.runUntil(() => state(binding) === 'Gone')).toBeLessThan(60);
+    expect(paths.filter((path) => path.includes('/exchanges/'))).toHaveLength(1);
+  });
+
   it('does not answer for a spec that was edited meanwhile', async () => {
     const { rig, state, read } = setUp();
     const host = startHost(rig, taking(ADDRESS, 4500));
