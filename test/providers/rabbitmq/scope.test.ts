@@ -1,6 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { mergePatch } from '../../../src/engine/json.ts';
+import { readSettings } from '../../../src/engine/settings.ts';
+import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
 import { CLUSTERS } from '../../../src/providers/rabbitmq/resources.ts';
 import { plan } from '../../migration/support.ts';
 import { readManifests } from '../../support/kube-api.ts';
@@ -246,6 +248,14 @@ it.each([
   await converge(SHARED);
   await rig.advance();
   expect([state(queue), read('queues/shop/shop')]).toEqual(['Gone', undefined]);
+});
+
+it('doctor names the objects that a scope refuses', async () => {
+  const { rig } = withSharedBroker();
+  for (const vhost of ['shop', 'billing']) rig.cluster.apply(shop(named('Queue', vhost, { vhost })));
+  expect(await rig.run(rabbitmq.predecessor.examine(readSettings([])))).toMatchObject([
+    { code: 'OutOfScope', message: expect.stringMatching(/: Queue shop\/billing$/) },
+  ]);
 });
 
 it("a RabbitmqCluster's scope binds as a Secret's does", async () => {

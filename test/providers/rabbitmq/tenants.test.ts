@@ -1,4 +1,7 @@
 import { describe, expect, it } from 'vitest';
+import { readSettings } from '../../../src/engine/settings.ts';
+import { tenantRules } from '../../../src/manifests/rbac.ts';
+import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
 import { CLUSTERS } from '../../../src/providers/rabbitmq/resources.ts';
 import { SimulatedBroker } from '../../../src/sandbox/rabbitmq/broker.ts';
 import { annotated, edited, manifest, named, provisionedCluster, secret } from './manifests.ts';
@@ -175,6 +178,23 @@ describe.each([ADDRESS, 'http://alias:15672'])('an object of another namespace t
   });
 });
 
+it('doctor names an object that has worked, has no record of it, and cannot log in', async () => {
+  const { rig, converge, inherit } = await withNeighbour();
+  await converge(inOther(POLICY));
+  await converge(connection({ password: 'wrong' }), RETAINED);
+  inherit(inOther(QUEUE));
+  await rig.settle();
+  expect(await rig.run(rabbitmq.predecessor.examine(readSettings([])))).toMatchObject([
+    { code: 'AccessUnproven', message: expect.stringMatching(/: Queue other\/orders$/) },
+  ]);
+});
+
+it('the role edit cannot write the record, nor any other of a status', () => {
+  const resources = tenantRules(setUp().rig.kinds, 'edit').flatMap((rule) => rule.resources);
+  expect(resources).toContain('queues');
+  expect(resources.filter((name) => /[/*]/.test(name))).toEqual([]);
+});
+
 describe('a queue is kept', () => {
   it('for an object that has worked on the broker, and whose password is refused for now', async () => {
     const { converge, remove, state, writes } = await withNeighbour();
@@ -276,6 +296,22 @@ describe.each([
     await rig.apply(queue);
     await rig.delete(target, queue);
     expect(state(queue)).toMatch(kind === 'Secret' ? /^NamespaceNotAllowed: .*retain/ : /^Gone/);
+  });
+
+  it.each([
+    ['worked', 'other'],
+    ['never had consent', 'nobody'],
+  ])('that is gone holds a SuperStream that %s no longer than its streams', async (_how, allowed) => {
+    const { rig, target, allow, state } = withTarget();
+    const stream = inOther(
+      named('SuperStream', 's', { rabbitmqClusterReference: queue.spec.rabbitmqClusterReference }),
+    );
+    await allow(allowed);
+    await rig.apply(stream);
+    await rig.delete(target, stream);
+    expect(state(stream)).toMatch(
+      kind === 'Secret' && allowed === 'other' ? /^NamespaceNotAllowed/ : /^Gone/,
+    );
   });
 
   it('that takes its consent back holds a deletion, but not that of the namespace', async () => {

@@ -150,9 +150,15 @@ function* connectionOf(object: Referrer): Reads<Secret | Cluster> {
   throw new AccessGone(stalled('NamespaceNotAllowed', message));
 }
 
-/** Such an object has had consent, and may learn that its cluster is gone. Memory is no proof: it can be edited. */
-function isLeavingAfterUse({ metadata, status = {} }: Referrer): boolean {
-  return metadata.deletionTimestamp !== undefined && hasExisted(status as Report, BLANK_MEMORY);
+/** Such an object has had consent, and may learn that its cluster is gone. */
+function isLeavingAfterUse(object: Referrer): boolean {
+  return object.metadata.deletionTimestamp !== undefined && hasUsedBroker(object);
+}
+
+/** By its status alone, since memory can be edited. */
+export function hasUsedBroker(object: Referrer): boolean {
+  const status = (object.status ?? {}) as Report;
+  return 'accessedBroker' in status || hasExisted(status, BLANK_MEMORY);
 }
 
 function isSecret(connection: Secret | Cluster): connection is Secret {

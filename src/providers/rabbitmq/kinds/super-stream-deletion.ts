@@ -4,9 +4,12 @@ import { annotation, deletionPolicyOf, mayBeRetained } from '../../../engine/con
 import type { Action, Decision, Snapshot } from '../../../engine/kind.ts';
 import { unlessEmpty } from '../../../engine/lists.ts';
 import { isA, nameOf, type KubeObject, type Manifest } from '../../../engine/objects.ts';
+import type { Report } from '../../../engine/report.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { ready } from '../../../engine/verdict.ts';
 import type { Broker } from '../broker/api.ts';
+import { referenceKey } from '../broker/identity.ts';
+import { hasUsedBroker } from '../broker/locate.ts';
 import { readOccupancies } from '../broker/occupancy.ts';
 import { finalizeOnBroker, GONE, type Removal } from '../deletion.ts';
 import { neighbours } from '../neighbours.ts';
@@ -34,7 +37,7 @@ export function* finalizeSuperStream(parent: Parent, options: Options): Reads<De
   const { verdict, remember } =
     streams.length === 0
       ? GONE
-      : yield* finalizeOnBroker({ ...parent, existed: true }, options, (broker) =>
+      : yield* finalizeOnBroker(withPastOf(streams, parent), options, (broker) =>
           holdForStreams(parent, streams, broker, options),
         );
   return {
@@ -50,6 +53,13 @@ export function* finalizeSuperStream(parent: Parent, options: Options): Reads<De
 
 export function* retainSuperStream({ children }: Parent): Reads<Decision<never>> {
   return { verdict: ready(), actions: children.flatMap((child) => passOn(child, 'retain')) };
+}
+
+/** A SuperStream never meets the broker itself, so the status of a stream says whether it has been there. */
+function withPastOf(streams: Stream[], parent: Parent): Parent {
+  const { object } = parent;
+  const used = streams.find((one) => referenceKey(one) === referenceKey(object) && hasUsedBroker(one));
+  return used ? { ...parent, existed: true, object: { ...object, status: used.status as Report } } : parent;
 }
 
 function* holdForStreams(

@@ -12,6 +12,7 @@ import type { UserObject } from '../kinds/user.ts';
 import { CLUSTERS, QUEUES, USERS } from '../resources.ts';
 import { table } from './definitions.ts';
 import { handBack } from './hand-back.ts';
+import { examineTenants } from './tenant-findings.ts';
 import { examineVault } from './vault-findings.ts';
 
 type Loose = KubeObject<JsonObject | undefined>;
@@ -32,6 +33,7 @@ function* examine(settings: Settings): Reads<Finding[]> {
 
   return [
     ...(yield* examineVault(settings)),
+    ...(yield* examineTenants(settings)),
     ...(yield* examinePasswords(users)),
     ...about(
       users.filter(
