@@ -55,7 +55,7 @@ metadata:
   labels:
     {{- include "hawser.labels" $ | nindent 4 }}
     rbac.authorization.k8s.io/aggregate-to-{{ . }}: "true"
-rules: {{- toYaml (get $rules .) | nindent 2 }}
+rules: {{- toYaml (get $rules . | default list) | nindent 2 }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -81,7 +81,7 @@ export const exhibit: Exhibit = {
     const variables = Object.entries({ HAWSER_INSTACLUSTR_URL: url, ...ACCOUNT });
     return [
       `The API is at ${url}. A create, a resize or a deletion takes ten seconds. For hawser serve:`,
-      ...variables.map(([name, value]) => `  export ${name}=${value === '*' ? "'*'" : value}`),
+      ...variables.map(([name, value]) => `  export ${name}=${value}`),
     ];
   },
 };

@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { mergePatch } from '../../../src/engine/json.ts';
 import { readMemory } from '../../../src/engine/memory.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
 import { serveSimulator } from '../../../src/sandbox/simulator.ts';
@@ -50,7 +51,7 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
     const [manifest] = example('redpandaconfig');
     const namespace = 'streaming';
     await site.api.apply({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
-    const object = await site.api.apply({ ...manifest, metadata: { ...manifest.metadata, namespace } });
+    const object = await site.api.apply(mergePatch(manifest, { metadata: { namespace } }));
     await reaches(object, 'HostNotAllowed');
     const spec = { clusterIP: 'None', selector: { app: 'redpanda' } };
     await site.api.apply({
