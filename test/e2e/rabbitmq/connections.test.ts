@@ -43,7 +43,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'openssl', 'vault'))(
         `--connect-to=*.svc:15672:127.0.0.1:${broker.port}`,
         `--connect-to=*.svc:15671:127.0.0.1:${broker.tlsPort}`,
         `--rabbitmq-vault-token-file=${tokenFile}`,
-        '--rabbitmq-vault-paths=secret/data/*@default,secret/data/rabbitmq/{namespace}/*',
+        `--rabbitmq-vault-paths=secret/data/*@default,secret/data/rabbitmq/{namespace}/*,${VAULT_PATH}@vault-support`,
       ];
       async function before(fresh) {
         await fresh.createNamespace(NAMESPACE);

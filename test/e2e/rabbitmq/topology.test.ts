@@ -315,7 +315,8 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
         ]);
         await expectGone(queues.slice(0, 2));
         expect(await read('queues/guarded?columns=name')).toEqual([{ name: 'stream' }]);
-        await cluster.patch(queues[2], { spec: { deleteIfEmpty: false } });
+        const annotations = { 'hawser.dev/deletion-policy': 'delete' };
+        await cluster.patch(queues[2], { metadata: { annotations }, spec: { deleteIfEmpty: false } });
         await expectGone(queues, vhost);
         expect(await read('vhosts/guarded')).toBeUndefined();
       });
