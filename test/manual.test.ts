@@ -20,7 +20,9 @@ const missingFrom = (text, names) => names.filter((name) => !text.includes(`\`${
 const section = (path, heading) => read(path).split(`\n## ${heading}\n`)[1].split('\n## ')[0];
 const firstColumn = (text) => found(found(text, /^\| (`.*?) \|/gm).join(), /`(.+?)`/g);
 
-const pages = ['README.md', 'CHANGELOG.md', ...filesIn('docs', '.md')].filter((path) => existsSync(join(ROOT, path)));
+const pages = ['README.md', 'CHANGELOG.md', ...filesIn('docs', '.md')].filter((path) =>
+  existsSync(join(ROOT, path)),
+);
 const manual = pages.map(read).join('\n');
 const FLAG = /(?<![\w-])(--[a-z][\w-]*)/g;
 

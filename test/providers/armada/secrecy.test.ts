@@ -24,6 +24,15 @@ test.each([
   expect(withoutValues(words, { values: { replicas: 1 } }, [])).toBe(words);
 });
 
+test('the kind and name of a manifest among the values stay, and its data does not', () => {
+  const extraObjects = [
+    { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'login' }, data: { a: 'hunter2' } },
+  ];
+  expect(withoutValues('Secret "login" exists, with hunter2', { values: { extraObjects } }, [])).toBe(
+    'Secret "login" exists, with [value]',
+  );
+});
+
 function imported(data, includeSecrets) {
   const value = { schema: 'armada/Chart/v1', metadata: { name: 'db' }, data };
   return armada.importer.run({ documents: [{ value, origin: 'site.yaml' }], includeSecrets }).next().value;

@@ -18,6 +18,20 @@ describe('properties', () => {
     expect([rig.cluster.version, object().metadata.finalizers]).toEqual([version, undefined]);
   });
 
+  test('one that moves to another object in the same apply is not reset in between', async () => {
+    const { rig, apply, manifest, writes } = configRig();
+    await apply({ enable_sasl: true });
+    const before = writes().length;
+    const { sleep } = rig.clock;
+    rig.clock.sleep = (time) => {
+      rig.cluster.apply(manifest({ enable_sasl: true }, {}, 'security'));
+      return sleep(time);
+    };
+    await apply({});
+    await rig.advance();
+    expect(writes().slice(before)).toEqual([]);
+  });
+
   test("drift is corrected, and named in the manifest's words", async () => {
     const { rig, redpanda, apply, events } = configRig();
     await apply({ delete_retention_ms: 5000 });

@@ -74,6 +74,13 @@ function withoutShort(text: string, short: ReadonlySet<string>): string {
 
 function leaves(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(leaves);
-  if (isObject(value)) return Object.values(value).flatMap(leaves);
+  if (isObject(value)) {
+    const { apiVersion, kind, metadata, ...content } = value;
+    // Many charts take whole manifests, and an error is of no use without the kind and the name.
+    const isManifest = typeof apiVersion === 'string' && typeof kind === 'string' && isObject(metadata);
+    return Object.values(
+      isManifest ? { ...content, metadata: { ...metadata, name: undefined } } : value,
+    ).flatMap(leaves);
+  }
   return ['string', 'number', 'bigint'].includes(typeof value) ? [String(value)] : [];
 }

@@ -1,5 +1,5 @@
 import type { Action } from '../../../engine/kind.ts';
-import { announce, remember, type Reads } from '../../../engine/requests.ts';
+import { announce, pause, remember, type Reads } from '../../../engine/requests.ts';
 import { readOverrides, type Live } from '../live.ts';
 import type { Merged } from '../merge.ts';
 import { primaryName } from '../schema.ts';
@@ -8,6 +8,9 @@ import type { Config } from './desired.ts';
 import { namedByOthers } from './neighbours.ts';
 import { asMemory, type Ownership } from './ownership.ts';
 import type { ConfigStatus } from './spec.ts';
+
+/** The objects of one apply arrive one by one, and a name may be on its way to the next. */
+const APPLY_TIME = 3000;
 
 /** What becomes of the names that were the object's and have left its manifest. Any other is just forgotten. */
 export interface Dropped {
@@ -27,9 +30,11 @@ export function* sortDropped(
   if (remove.length === 0 || unknown.length > 0) return { reset: [], left: [], deferred: remove };
   const overrides = yield* readOverrides(live.broker);
   const marked = live.invalid.map((name) => primaryName(name, live.schema));
-  const taken = yield* namedByOthers(object, live, options);
   // Removing a property that is at its default would still raise the version, and perhaps ask for a restart.
-  const due = remove.filter((name) => (overrides.has(name) || marked.includes(name)) && !taken.has(name));
+  const set = remove.filter((name) => overrides.has(name) || marked.includes(name));
+  if (set.length > 0) yield* pause(APPLY_TIME);
+  const taken = yield* namedByOthers(object, live, options);
+  const due = set.filter((name) => !taken.has(name));
   return { reset: due.filter((name) => !keepsData(name)), left: due.filter(keepsData), deferred: [] };
 }
 
