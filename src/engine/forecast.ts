@@ -17,8 +17,8 @@ import type { Verdict } from './verdict.ts';
 
 /** What a hook call would do for one object. Every text that is for showing is redacted. */
 export interface Forecast {
-  /** `unknown`: the outside could not be looked at, and the verdict says why. */
-  state: 'present' | 'missing' | 'deleting' | 'skipped' | 'unknown';
+  /** `blocked`: a person must act first. `unknown`: the outside could not be looked at. The verdict says why. */
+  state: 'present' | 'missing' | 'deleting' | 'skipped' | 'blocked' | 'unknown';
   verdict?: Verdict;
   changes: Change[];
   steps: string[];
@@ -52,10 +52,36 @@ type Assessment = Awaited<ReturnType<typeof assess>>;
 
 const NOTHING = { changes: [], steps: [], awaits: [] };
 
+/** The stalls that are findings about the object or the outside. Any other stopped the look, as a refused access does. */
+const FINDINGS = new Set([
+  'AdoptionRequired',
+  'AlreadyManaged',
+  'AmbiguousName',
+  'ClusterNotFound',
+  'Conflict',
+  'DuplicateClusters',
+  'InvalidAnnotation',
+  'InvalidName',
+  'InvalidSpec',
+  'KubeVirtDisabled',
+  'NamedTwice',
+  'NameTaken',
+  'PartitionWouldBeLost',
+  'ReleaseMoved',
+  'Renamed',
+  'UnsupportedCluster',
+  'UserExists',
+  'UserProtected',
+  'ValueTooLong',
+  'WouldLockOut',
+]);
+
 /** The loop of `serve`, stopped before its first write. */
 export async function forecast(pass: Pass): Promise<Forecast> {
   const result = await look(pass).catch((error: unknown): Forecast => {
     const verdict = pass.verdictFor(error);
+    if (verdict.state === 'stalled' && FINDINGS.has(verdict.reason))
+      return { ...NOTHING, state: 'blocked', verdict };
     // Someone else's object may be none of our business just now, and that is no fault.
     const isSkipped = pass.kind.crd === 'foreign' && verdict.state === 'waiting';
     return { ...NOTHING, state: isSkipped ? 'skipped' : 'unknown', verdict };

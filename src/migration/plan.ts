@@ -161,7 +161,7 @@ function toEntry(subject: Foreseen, provided: ReadonlySet<string>, defaults: Def
 }
 
 function actionFor({ state, steps, verdict, changes, object }: Foreseen): PlanAction {
-  if (state === 'unknown' || state === 'skipped') return state;
+  if (state === 'blocked' || state === 'unknown' || state === 'skipped') return state;
   if (state === 'deleting') return steps.length > 0 || verdict?.state === 'ready' ? 'delete' : 'blocked';
   const isNew = state === 'missing' || (!isStored(object) && changes.length === 0);
   if (steps.length > 0) return isNew ? 'create' : 'update';

@@ -2,6 +2,8 @@ import { BLANK_MEMORY, readMemory } from '../../engine/memory.ts';
 import type { Memory } from '../../engine/memory.ts';
 import { allowsNamespace } from '../../engine/objects.ts';
 import type { KubeObject } from '../../engine/objects.ts';
+import { orProblem } from '../../engine/requests.ts';
+import type { Reads } from '../../engine/requests.ts';
 import { Problem } from '../../engine/verdict.ts';
 import type { Options } from './settings.ts';
 
@@ -49,6 +51,14 @@ export function withholder<T extends Owner>(
 ): T | undefined {
   const owners = clusters.filter((cluster) => provenId(cluster) === id);
   return owners.some((owner) => mayRefer(options, namespace, owner)) ? undefined : owners[0];
+}
+
+/** A look with another object's access. An outage is no refusal, and is thrown. */
+export function* unlessRefused<T>(look: Reads<T>): Reads<T | 'refused'> {
+  const seen = yield* orProblem(look);
+  if (!(seen instanceof Problem)) return seen;
+  if (['Unreachable', 'InstaclustrError', 'KubernetesError'].includes(seen.verdict.reason)) throw seen;
+  return 'refused';
 }
 
 export function mayRefer(options: Options, namespace: string, target: KubeObject): boolean {

@@ -48,7 +48,7 @@ describe('a release', () => {
     const heir = annotated(chart('heir', { release: 'app' }), 'adopt', 'app');
     await w.apply(heir);
     await w.rig.advance(130_000);
-    await w.remove(heir);
+    await w.remove(chart('app'), heir);
     expect(fate(w, heir)).toEqual([
       `TakenOver: ${RELEASE} already exists, and this object now manages it`,
       `Deleted: ${RELEASE} is uninstalled`,

@@ -3,7 +3,7 @@ import { SECRETS } from '../../../engine/objects.ts';
 import type { Manifest } from '../../../engine/objects.ts';
 import { pause } from '../../../engine/requests.ts';
 import type { Reads, Script } from '../../../engine/requests.ts';
-import { refill } from '../release/blanks.ts';
+import { adoptedOf, readAdoptable, refill } from '../release/blanks.ts';
 import { createMissing } from '../release/crds.ts';
 import {
   isPending,
@@ -79,6 +79,8 @@ function* makeRevision(
   const isSettled = latest?.owner === metadata.uid && latest.status === 'deployed';
   // Helm does not prune in an install, and would forget what failed tries have made.
   const helmPrunes = base !== undefined && tries.length === 0;
+  const takeOwnership = controls.adopt === place.release && !isSettled;
+  const adoptable = takeOwnership ? yield* readAdoptable(place) : [];
   try {
     yield* helm(chart, place, Math.max(budget - waited, 1), {
       command: base ? 'upgrade' : 'install',
@@ -91,10 +93,11 @@ function* makeRevision(
       wait: spec.wait?.native?.enabled === true,
       hooks: !(base && spec.upgrade?.no_hooks),
       replace,
-      takeOwnership: controls.adopt === place.release && !isSettled,
+      takeOwnership,
     });
   } finally {
     yield* refill(place, before);
+    yield* refill(place, yield* adoptedOf(place, adoptable));
   }
   if (helmPrunes || !latest) return;
 

@@ -1,7 +1,10 @@
+import { findCondition } from '../../../engine/conditions.ts';
 import type { Action, Decision } from '../../../engine/kind.ts';
 import { get, KubeRefusal, remove } from '../../../engine/kube.ts';
 import { LEASES } from '../../../engine/lease.ts';
-import { NAMESPACES, SECRETS, titleOf } from '../../../engine/objects.ts';
+import { nameOf, NAMESPACES, SECRETS, titleOf } from '../../../engine/objects.ts';
+import type { KubeObject } from '../../../engine/objects.ts';
+import type { Report } from '../../../engine/report.ts';
 import { announce } from '../../../engine/requests.ts';
 import type { Event, Reads } from '../../../engine/requests.ts';
 import { failed, ready, waiting } from '../../../engine/verdict.ts';
@@ -14,6 +17,7 @@ import type { ReleaseRecord } from '../release/record.ts';
 import { HOOK_FAILED, pollAfter } from '../status.ts';
 import type { Status } from '../status.ts';
 import { attempt, whileRunning } from './attempts.ts';
+import { findHeir } from './heirs.ts';
 import type { Context } from './observe.ts';
 import { readRelease, rememberedPlace, wantedPlace } from './place.ts';
 import type { Release } from './place.ts';
@@ -30,6 +34,10 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
   if (lock.held && (isOurs || lock.attempt?.owner === object.metadata.uid))
     return { verdict: whileRunning(lock, snapshot) };
   if (!isOurs) {
+    // Someone has installed it anew since this chart's uninstall.
+    const own = release.history.find(({ owner, byHand }) => owner === object.metadata.uid && !byHand);
+    const record = own && (yield* records.read(place, own));
+    if (record && record.deletedAt > 0) return conclude(snapshot, { ...release, history: [] }, record);
     // Under every policy: `delete` is no leave to uninstall what a person or another chart has installed.
     const isThere = latest !== undefined && latest.status !== 'uninstalled';
     return leave(snapshot, release, isThere ? 'it belongs to someone else' : undefined);
@@ -39,6 +47,9 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
     const site = yield* Site.read(object.metadata.namespace, options);
     const spared = sparedBecause(object, site, options);
     if (spared) return leave(snapshot, release, spared);
+    // Half a release is nothing to leave.
+    const heir = latest.status !== 'uninstalling' && (yield* findHeir(object, place, options));
+    if (heir) return leave(snapshot, release, `${nameOf(heir)} names the same release`);
     const verdict = holdRemoval(object, site, now, options);
     if (verdict) return { verdict };
     return attempt(
@@ -61,7 +72,14 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
     verdict: isOverdue
       ? failed('UninstallError', `After ${seconds} s, ${what}`, retryAfter)
       : waiting('Uninstalling', what, retryAfter),
+    status: { release: undefined },
   };
+}
+
+/** Whether the status tells of an uninstall, after which there is no release to retain. */
+export function hasUninstalled({ status }: KubeObject<unknown, Partial<Status> & Report>): boolean {
+  const reason = findCondition(status, 'Ready')?.reason;
+  return reason === 'Uninstalling' || (reason === 'UninstallError' && !status?.release);
 }
 
 /** Undefined when this object cannot have left a release. */
@@ -113,7 +131,7 @@ function forget(
   events: Event[],
 ): Action<Status>[] {
   const note = lock.attempt?.owner === object.metadata.uid ? lock.lease : undefined;
-  if (history.length === 0 && !note) return [];
+  if (history.length === 0 && !note && events.length === 0) return [];
   const action = {
     summary: `remove the records of ${describe(place)}`,
     *run() {

@@ -1,6 +1,7 @@
 import { defineKind } from '../../../engine/kind.ts';
 import type { Access, AnyKind } from '../../../engine/kind.ts';
 import { LEASES } from '../../../engine/lease.ts';
+import { readMemory } from '../../../engine/memory.ts';
 import { NAMESPACES } from '../../../engine/objects.ts';
 import { relate } from '../lookup.ts';
 import { namesake } from '../migration/namesake.ts';
@@ -12,7 +13,7 @@ import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../
 import { ChartStatus, crd, present, transitions } from '../status.ts';
 import type { Status } from '../status.ts';
 import { decide } from './decide.ts';
-import { finalize } from './finalize.ts';
+import { finalize, hasUninstalled } from './finalize.ts';
 import { observe } from './observe.ts';
 import type { Situation } from './observe.ts';
 import { wantedPlace } from './place.ts';
@@ -44,7 +45,10 @@ export function chartKind(options: Options): AnyKind {
     describe(chart) {
       const { release } = chart.status ?? {};
       const place = release ? { ...release, release: release.name } : wantedPlace(chart, options);
-      return place && describe(place);
+      if (!place || hasUninstalled(chart)) return undefined;
+      const takesObjects =
+        !chart.metadata.deletionTimestamp && readMemory(chart).facts.adopting === 'objects';
+      return takesObjects ? `content of ${describe(place)}` : describe(place);
     },
     related: ({ metadata, spec }) => [relate(CHARTS, metadata.namespace, spec.dependencies ?? [], options)],
     observe: (snapshot) => observe(snapshot, context),

@@ -3,8 +3,7 @@ import { digest } from '../../../engine/memory.ts';
 import { titleOf } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
-import { Problem } from '../../../engine/verdict.ts';
-import { listInScope } from '../lookup.ts';
+import { Problem, waiting } from '../../../engine/verdict.ts';
 import type { Options } from '../settings.ts';
 import { actsAsEnabled, holdForRemoval } from '../order/turn.ts';
 import { isAboutCrds } from '../release/crds.ts';
@@ -15,8 +14,8 @@ import type { Place, Records, Revision } from '../release/history.ts';
 import { readObjects, takenBy } from '../release/objects.ts';
 import type { ReleaseObject } from '../release/objects.ts';
 import type { ReleaseRecord } from '../release/record.ts';
-import { CHARTS } from '../resources.ts';
 import { wasDeployed } from '../status.ts';
+import { listPeers } from './heirs.ts';
 import { chartTree, crdsOf, fetchInputs } from './inputs.ts';
 import type { Inputs } from './inputs.ts';
 import { findRelease, requirePlace } from './place.ts';
@@ -31,6 +30,7 @@ import { judgeWorkloads } from './wait.ts';
 import type { Workloads } from './wait.ts';
 
 const MOST_WARNINGS_OF_A_KIND = 20;
+const AFTER_UNINSTALL = waiting('Queued', 'Another chart is still uninstalling the release', 2000);
 
 export interface Context {
   options: Options;
@@ -89,13 +89,14 @@ function* barrier(
   { options }: Context,
 ): Reads<ReleaseState | undefined> {
   const { place, latest, lock } = release;
-  const { uid, namespace } = snapshot.object.metadata;
+  const { uid } = snapshot.object.metadata;
   const isOurs = latest?.owner === uid;
-  if (latest && !isOurs && wasTakenFrom(latest, uid)) {
-    const scope = { crossNamespace: options.targetNamespaces };
-    const charts = yield* listInScope(CHARTS, namespace, scope, { metadataOnly: true });
-    const to = charts.find(({ metadata }) => metadata.uid === latest.owner);
-    if (to) return { state: 'handed-over', to };
+  if (latest && !isOurs && (wasTakenFrom(latest, uid) || latest.status === 'uninstalled')) {
+    const charts = yield* listPeers(snapshot.object, options, { metadataOnly: true });
+    const owner = charts.find(({ metadata }) => metadata.uid === latest.owner);
+    if (owner && wasTakenFrom(latest, uid)) return { state: 'handed-over', to: owner };
+    // An install would count on objects that are about to go, such as a claim that a Pod still holds.
+    if (owner?.metadata.deletionTimestamp) return { state: 'held', turn: { verdict: AFTER_UNINSTALL } };
   }
   if (lock.held) return { state: 'locked' };
   if (!latest || latest.status === 'uninstalled') return undefined;

@@ -58,6 +58,14 @@ export function sparedBecause(object: KubeObject, site: Site, options: Options):
   return owners.map((owner) => sparedBecause(owner, site, options)).find(Boolean);
 }
 
+/** Whether every list that names the member is being removed, and will take it along. */
+export function leavesWithItsLists(member: KubeObject, site: Site): boolean {
+  const lists = site.listsNaming(member);
+  const takesIt = (list: KubeObject): boolean =>
+    isOwnedBy(member, list) && (isLeaving(list) || leavesWithItsLists(list, site));
+  return lists.length > 0 && lists.every(takesIt);
+}
+
 /** Whether a list that is being deleted must leave this member to another. */
 export function isNeededElsewhere(
   member: KubeObject,

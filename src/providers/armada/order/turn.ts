@@ -1,13 +1,13 @@
 import type { Snapshot } from '../../../engine/kind.ts';
 import { titleOf } from '../../../engine/objects.ts';
 import type { KubeObject } from '../../../engine/objects.ts';
-import { isOwnedBy } from '../../../engine/ownership.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { waiting } from '../../../engine/verdict.ts';
 import type { Verdict } from '../../../engine/verdict.ts';
 import type { Options } from '../settings.ts';
 import { isParked } from '../status.ts';
 import type { Status } from '../status.ts';
+import { leavesWithItsLists } from './removal.ts';
 import { same, Site } from './site.ts';
 import { isSequenced, memberNames } from './spec.ts';
 import type { List } from './spec.ts';
@@ -84,13 +84,7 @@ export function* holdForRemoval(
   options: Options,
 ): Reads<Verdict | undefined> {
   const site = yield* Site.read(object.metadata.namespace, options);
-  const isLeaving = (member: KubeObject): boolean => {
-    const lists = site.listsNaming(member);
-    const takesIt = (list: List): boolean =>
-      isOwnedBy(member, list) && (list.metadata.deletionTimestamp !== undefined || isLeaving(list));
-    return lists.length > 0 && lists.every(takesIt);
-  };
-  return isLeaving(object)
+  return leavesWithItsLists(object, site)
     ? waiting('WaitingForTurn', 'Its release is gone, and its group is being removed')
     : undefined;
 }

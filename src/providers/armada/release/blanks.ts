@@ -1,11 +1,15 @@
 import { isObject } from '../../../engine/json.ts';
-import { get, patch } from '../../../engine/kube.ts';
+import { get, KubeRefusal, list, patch } from '../../../engine/kube.ts';
+import { CONFIG_MAPS, SECRETS, titleOf } from '../../../engine/objects.ts';
 import type { ConfigMap, KubeObject, Manifest } from '../../../engine/objects.ts';
-import type { Script } from '../../../engine/requests.ts';
+import type { Reads, Script } from '../../../engine/requests.ts';
 import { Postponed } from '../../../engine/verdict.ts';
 import { asStored, counterpart, memberOf } from './compare.ts';
+import { readHistory } from './history.ts';
 import type { Place } from './history.ts';
+import { readObjects } from './objects.ts';
 import type { ReleaseObject } from './objects.ts';
+import { readRecords } from './upkeep.ts';
 
 /** A newline in base64, from when the field could not be empty. */
 const PLACEHOLDER_BUNDLE = 'Cg==';
@@ -61,6 +65,30 @@ export function* refill(place: Place, before: readonly ReleaseObject[]): Script<
       }
     }
   }
+}
+
+/** What a run that takes ownership could blank. Which of them it takes is known only once Helm has rendered. */
+export function* readAdoptable({ namespace, as }: Place): Reads<KubeObject[]> {
+  const found: KubeObject[] = [];
+  for (const resource of [SECRETS, CONFIG_MAPS]) {
+    try {
+      found.push(...(yield* list(resource, { namespace, labelSelector: 'owner!=helm', as })));
+    } catch (error) {
+      // A chart that has none of the kind needs no right to it.
+      if (!(error instanceof KubeRefusal) || error.status !== 403) throw error;
+    }
+  }
+  return found;
+}
+
+/** Those of `adoptable` that the latest revision holds, as they were before it. */
+export function* adoptedOf(place: Place, adoptable: readonly KubeObject[]): Reads<ReleaseObject[]> {
+  if (adoptable.length === 0) return [];
+  const [record] = yield* readRecords(place, (yield* readHistory(place)).slice(0, 1));
+  const before = new Map(adoptable.map((one) => [titleOf(one), one]));
+  return (yield* readObjects(place, record?.objects.filter(holdsData) ?? []))
+    .filter(({ manifest }) => manifest.metadata.namespace === place.namespace)
+    .map((one) => ({ ...one, live: before.get(titleOf(one.manifest)) }));
 }
 
 function* refillOne({ as }: Place, { manifest, resource, live }: ReleaseObject): Script<void> {

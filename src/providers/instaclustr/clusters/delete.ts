@@ -75,10 +75,15 @@ export function* retainCluster(context: Context): Reads<Deletion> {
   return { verdict: ready(), actions: [...disownChildren(context), ...machines] };
 }
 
+/** Whether a deletion was sent that has shown, or still may. One that awaits a confirmation does not count. */
+export function isDeletionSent(context: Context): boolean {
+  const { deleteSentAt } = factsOf(context);
+  const hasShown = ['DELETING', 'DELETED'].includes(context.object.status?.state ?? '');
+  return deleteSentAt !== undefined && (hasShown || context.now < deleteSentAt + DELETION_SHOWS_WITHIN);
+}
+
 function deleteNow(context: Context, api: Api, remote: RemoteCluster): Deletion {
-  const { deleteSentAt = -Infinity } = factsOf(context);
-  if (remote.status === 'DELETING' || context.now < deleteSentAt + DELETION_SHOWS_WITHIN)
-    return { verdict: DELETING };
+  if (remote.status === 'DELETING' || isDeletionSent(context)) return { verdict: DELETING };
   const summary = `delete cluster "${remote.name}"`;
   function* run(): Script<void> {
     yield* api.delete(summary, clusterPath(context.app.name, remote.id));

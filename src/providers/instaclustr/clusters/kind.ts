@@ -21,10 +21,11 @@ import { planChildren } from './children.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
-import { findDuplicates, hasOpenCreate, isManagedElsewhere, isRival, locate, wantedName } from './locate.ts';
+import { findDuplicates, hasOpenCreate, isManagedElsewhere, locate, wantedName } from './locate.ts';
 import { MARKER_TAG, tagsOf, unusable } from './mapping.ts';
 import { offeredVersions } from './remote.ts';
 import type { RemoteCluster } from './remote.ts';
+import { isRival } from './rivals.ts';
 import { admissionRules } from './rules.ts';
 import { KafkaSpec, OpenSearchSpec } from './spec.ts';
 import type { ClusterSpec } from './spec.ts';
@@ -64,7 +65,7 @@ export function clusterKind(app: Application, options: Options): AnyKind {
       fields: [],
       sameThing: (snapshot, other) => isRival(contextOf(snapshot), other as ClusterObject),
     },
-    describe: (object) => `cluster ${namedId(object) ?? `"${wantedName(object)}"`}`,
+    describe: (object) => `cluster ${(object.status?.id || namedId(object)) ?? `"${wantedName(object)}"`}`,
     related: ({ metadata, spec: { userRefs = [], credentialsSecretRef } }) => [
       ...userRefs.map(({ name, namespace }) => ({ resource: app.users, namespace, names: [name] })),
       { resource: SECRETS, namespace: metadata.namespace, names: [credentialsSecretRef?.name ?? ''] },

@@ -1,13 +1,12 @@
 import { VISIBILITY_DELAY } from '../../../engine/claims.ts';
 import { list } from '../../../engine/kube.ts';
 import { nameOf } from '../../../engine/objects.ts';
-import { orProblem } from '../../../engine/requests.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { failed, Problem, stalled, waiting } from '../../../engine/verdict.ts';
 import { annotateCommand } from '../../../engine/words.ts';
-import { connect, requireAccount } from '../api.ts';
+import { requireAccount } from '../api.ts';
 import type { Api } from '../api.ts';
-import { isSameNamespace, namedId, ownedId, provenId } from '../ownership.ts';
+import { isSameNamespace, ownedId, provenId } from '../ownership.ts';
 import { factsOf } from './context.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { MARKER_TAG, tagsOf } from './mapping.ts';
@@ -135,23 +134,6 @@ function managedElsewhere(): Problem {
   return new Problem(
     stalled('AlreadyManaged', `An object of another namespace manages that cluster; ${HOW_TO_MOVE}`),
   );
-}
-
-/** Whether another object stands for the same cluster, and has a say in it. */
-export function* isRival({ app, options, object }: Context, other: ClusterObject): Reads<boolean> {
-  const id = namedId(object);
-  const isDeleted = object.metadata.deletionTimestamp !== undefined;
-  // A copy has no say in edits, but whoever restored it would not expect the cluster to be deleted.
-  if (id === undefined || id !== (isDeleted ? namedId : ownedId)(other)) return false;
-  if (isSameNamespace(object, other) || provenId(other) === id) return true;
-  if (!isDeleted) return false;
-
-  const api = yield* orProblem(connect(options, other));
-  const seen = api instanceof Problem ? api : yield* orProblem(readCluster(api, app.name, id));
-  if (!(seen instanceof Problem)) return seen !== undefined;
-  // An outage is no refusal.
-  if (['Unreachable', 'InstaclustrError', 'KubernetesError'].includes(seen.verdict.reason)) throw seen;
-  return false;
 }
 
 /** The other objects of this kind, by the id of the cluster that each owns. */

@@ -212,7 +212,7 @@ export function notRunning({ id, state = 'RUNNING' }: Host): Verdict | undefined
   return state === 'RUNNING' ? undefined : waiting('WaitingForCluster', `Cluster ${id} is ${state}`);
 }
 
-function applicationOf(apps: Application[], { clusterRef }: ClusterChoice): Application | undefined {
+export function applicationOf(apps: Application[], { clusterRef }: ClusterChoice): Application | undefined {
   if (!clusterRef?.clusterKind) return apps.length === 1 ? apps[0] : undefined;
   return apps.find(({ resource }) => resource.kind === clusterRef.clusterKind);
 }

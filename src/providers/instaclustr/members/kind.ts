@@ -1,6 +1,6 @@
 import type { Static, TSchema, TUnsafe } from 'typebox';
 import { isIgnored } from '../../../engine/controls.ts';
-import { sameJson } from '../../../engine/json.ts';
+import { pathsFixedBy } from '../../../engine/drift.ts';
 import { decideWhileReading, defineKind } from '../../../engine/kind.ts';
 import type { AnyKind, Decision, Snapshot } from '../../../engine/kind.ts';
 import { NAMESPACES } from '../../../engine/objects.ts';
@@ -8,7 +8,6 @@ import type { KubeObject } from '../../../engine/objects.ts';
 import type { Reads } from '../../../engine/requests.ts';
 import { Problem, stalled } from '../../../engine/verdict.ts';
 import { requireAccount } from '../api.ts';
-import { isSameNamespace } from '../ownership.ts';
 import { isOldFinalizer } from '../resources.ts';
 import type { ClusterChoice } from '../schema.ts';
 import type { Options } from '../settings.ts';
@@ -28,6 +27,7 @@ import {
 import type { Host } from './host.ts';
 import { addressOf, cannotFit, factsOf, idOf, originOf, unmatched } from './member.ts';
 import type { Member } from './member.ts';
+import { isRival } from './rivals.ts';
 
 interface Observed<Remote> {
   host: Host;
@@ -100,7 +100,9 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     // Someone else made it and it cannot be made to fit, so deleting the object must not delete it.
     if (isUnsettled && remote && cannotFit(snapshot, decision)) {
       const remember = { id: null, facts: { creating: null, origin: null, createSentAt: null } };
-      return { ...decision, actions: [], remember, status: { id: undefined } as object };
+      const fixable = pathsFixedBy(decision.actions ?? []);
+      const fields = decision.fields?.filter(({ path }) => !fixable.has(path));
+      return { ...decision, fields, actions: [], remember, status: { id: undefined } as object };
     }
 
     const creating = remote ? !isNew && isUnsettled && unmatched(snapshot, decision).length > 0 : isUnsettled;
@@ -137,18 +139,7 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
       insistsOnWrites: member.insistsOnWrites,
       rivals: {
         fields: member.keyFields,
-        *sameThing({ object }, other) {
-          const theirs = addressOf(member, other as MemberObject);
-          if (!theirs) return false;
-          // Only a status shows that an object has had access to the thing.
-          if (!isSameNamespace(object, other) && member.formerId(other as MemberObject) !== idOf(theirs))
-            return false;
-          const ours = addressOf(member, object as MemberObject) ?? {
-            clusterId: (yield* findHost(options, apps, object)).id,
-            key: member.keyOf(object.spec),
-          };
-          return sameJson(ours, theirs);
-        },
+        sameThing: (snapshot, other) => isRival(member, options, snapshot, other as MemberObject),
       },
       describe: (object) => member.describe(addressOf(member, object)?.key ?? member.keyOf(object.spec)),
       related: (object) => relatedToHost(apps, object),

@@ -83,8 +83,13 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
   // Where a copy names the same cluster as its owner, the owner comes last and has the say.
   for (const cluster of clusters.toSorted((a, b) => standingOf(a) - standingOf(b))) {
     const id = namedId(cluster) ?? nameOf(cluster);
-    if (cluster.status?.state === 'DELETED' || !(lists(cluster, context) || ids.includes(id))) continue;
-    steps.set(id, yield* stepFor(context, cluster, id));
+    const isListed = lists(cluster, context);
+    if (cluster.status?.state !== 'DELETED') {
+      if (isListed || ids.includes(id)) steps.set(id, yield* stepFor(context, cluster, id));
+    } else if (isListed && !isDeleted) {
+      const verdict = waiting('WaitingForCluster', `The cluster of ${nameOf(cluster)} is gone`);
+      steps.set(nameOf(cluster), { verdict, account: null });
+    }
   }
 
   const all = [...steps].sort(byText(([id]) => id));
@@ -99,6 +104,7 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
   return {
     verdict: trouble ?? verdicts.find(({ message }) => message) ?? (words.length > 0 ? ready() : unattached),
     fields: all.flatMap(([, { field }]) => field ?? []),
+    leaves: isDeleted ? leftBehind(context, ids, clusters) : undefined,
     // Each account tells of its own.
     isTakeover: false,
     awaits: all.flatMap(([, { awaits = [] }]) => awaits),
@@ -117,6 +123,17 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
         : actions,
     status: { clustersEvents: words.length > 0 ? Object.fromEntries(words) : undefined },
   };
+}
+
+/** Without its cluster's object, an account cannot be reached. */
+function leftBehind({ object }: UserContext, ids: string[], clusters: ClusterObject[]): string | undefined {
+  const [left] = ids
+    .filter((id) => !clusters.some((cluster) => namedId(cluster) === id))
+    .flatMap((id) => accountOn(object, id) ?? []);
+  return (
+    left &&
+    `The user "${left.username}" is left to share its cluster's fate, since the cluster's object is gone`
+  );
 }
 
 /** One cluster's trouble is its verdict, and no reason to neglect the others. */
