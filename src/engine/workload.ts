@@ -20,8 +20,8 @@ const MAX_PER_UPSTREAM = 64;
 const MAX_PER_NAMESPACE = 256;
 
 /** Bytes of heap for replies. A namespace's share has room for the largest, and leaves some for the others. */
-const REPLY_ROOM = 46 * 2 ** 20;
-const REPLY_ROOM_PER_NAMESPACE = 30 * 2 ** 20;
+const REPLY_ROOM = 54 * 2 ** 20;
+const REPLY_ROOM_PER_NAMESPACE = 42 * 2 ** 20;
 /** An ordinary reply never waits for room. */
 const SMALL_REPLY = 128 * 2 ** 10;
 

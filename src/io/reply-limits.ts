@@ -16,7 +16,7 @@ export const LIST: ReplyLimit = { bytes: 4 * MIB, values: 200_000, valueWeight: 
 /** For the API server, and for a command, whose process serves nobody else. */
 export const WIDEST: ReplyLimit = { bytes: MAX_BYTES, values: MAX_VALUES, valueWeight: 64 };
 
-/** An estimate of the heap that a reply takes, as text and parsed, at two bytes a character. */
+/** An estimate of the heap that a reply takes, on the wire, as text and parsed, at two bytes a character. */
 export function weigh(length: number, values: number, { valueWeight }: ReplyLimit = LIST): number {
-  return 4 * length + values * valueWeight;
+  return 7 * length + values * valueWeight;
 }

@@ -152,7 +152,7 @@ it('a proof that something exists outlasts every write but a DELETE, and absence
 });
 
 it('the cache lets go of its oldest replies when they are large', async () => {
-  const { ask, seen } = await connect(() => jsonReply(200, 'x'.repeat(1.5 * 2 ** 20)));
+  const { ask, seen } = await connect(() => jsonReply(200, 'x'.repeat(2 ** 20)));
   for (const path of ['/a', '/b', '/c', '/c', '/b', '/a']) await ask({ path, maxAge: 1000 });
   expect(seen.map(({ path }) => path)).toEqual(['/a', '/b', '/c', '/a']);
 });

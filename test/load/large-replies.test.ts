@@ -54,7 +54,13 @@ it('a list of 10,000 bindings is read', async () => {
 
 it("a namespace's large replies take turns, and leave room for another's", async () => {
   const { rig, state } = setUp();
-  const [huge, usual] = [jsonReply(200, range(199_000)), jsonReply(200, bindings(10_000))];
+  const [huge, usual] = [
+    jsonReply(
+      200,
+      range(199_000).map((id) => 1e9 + id),
+    ),
+    jsonReply(200, bindings(10_000)),
+  ];
   rig.upstreams[ADDRESS] = { handle: () => usual };
   let held = 0;
   rig.upstreams['http://hog'] = { handle: () => huge };
