@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { control, kafka, kafkaUser, openSearch, scene, secret, topic } from './scene.ts';
+import { acl, control, kafka, kafkaUser, openSearch, rule, scene, secret, topic } from './scene.ts';
 
 const told = ({ rig }, ref, ...reasons) =>
   rig.cluster
@@ -88,6 +88,31 @@ describe('a renamed Topic', () => {
     const w = await start();
     const next = control(kafka({ name }, { name: 'new' }), 'paused', 'true');
     await w.rig.apply(next, topic(on('new'), { name: 'new' }));
+    await w.rig.delete(old);
+    expect(fate(w, old)).toMatch(end);
+  });
+});
+
+describe.each([
+  ['Topic', topic],
+  ['KafkaACL', acl],
+  ['ClusterNetworkFirewallRule', rule],
+])('a renamed %s', (_, make) => {
+  const [old, heir] = ['old', 'new'].map((name) => make(on('old'), { name }));
+
+  test.each([
+    ['is paused', control(heir, 'paused', 'true'), /^Retained/],
+    ['has not been checked yet', heir, /^Retained/],
+    [
+      'lacks the consent of the cluster',
+      make(on('old'), { name: 'new', namespace: 'other' }),
+      /^DeletionStarted/,
+    ],
+  ])('beside an object that %s', async (_, other, end) => {
+    const w = scene();
+    await w.running(CLUSTER, old);
+    await w.wait(2);
+    w.rig.cluster.apply(other);
     await w.rig.delete(old);
     expect(fate(w, old)).toMatch(end);
   });
