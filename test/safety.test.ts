@@ -4,7 +4,7 @@ import { digest, MEMORY_ANNOTATION, readMemory } from '../src/engine/memory.ts';
 import { versionOf } from '../src/engine/objects.ts';
 import { NoAnswer } from '../src/io/transport.ts';
 import { chart, openRig } from './providers/armada/support.ts';
-import { annotated, manifest, named, secret } from './providers/rabbitmq/manifests.ts';
+import { edited, annotated, manifest, named, secret } from './providers/rabbitmq/manifests.ts';
 import { ADDRESS, examples, setUp } from './providers/rabbitmq/setup.ts';
 
 // The safety rules of docs/architecture.md that take a real provider to show, and are no part of its own story.
@@ -17,9 +17,7 @@ it('a plain RabbitMQ object under correct has no memory', async () => {
   const { rig, converge } = setUp();
   // Limits are remembered, to tell one that was taken out from one that the broker sets.
   await converge(
-    ...examples().map((one) =>
-      one.kind === 'Vhost' ? { ...one, spec: { ...one.spec, limits: undefined } } : one,
-    ),
+    ...examples().map((one) => (one.kind === 'Vhost' ? edited(one, { limits: undefined }) : one)),
   );
   const plain = rig.cluster.list().filter(({ kind }) => /^(Vhost|Queue|Exchange|Binding|Policy)$/.test(kind));
   expect(plain.length).toBeGreaterThan(4);

@@ -7,7 +7,7 @@ import { eventually } from '../../support/eventually.ts';
 import { parseManifests } from '../../support/kube-api.ts';
 import { lacks, ROOT } from '../../support/needs.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
-import { prune } from './prune.ts';
+import { expectSafePrune } from './prune.ts';
 import { inNamespace, using, watching } from './support.ts';
 
 /** The listings and commands of a page of the manual, in order. */
@@ -37,7 +37,7 @@ describe
       { id: 'pruned', cascade: 'background' },
       { id: 'foreground', cascade: 'foreground', losesSecret: true },
     ])('loses no message of the examples, and ends once that is settled: %o', (options) =>
-      prune({ cluster: stack.cluster, broker }, options),
+      expectSafePrune({ cluster: stack.cluster, broker }, options),
     );
 
     it('keeps a queue that moves to a namespace where the broker has another address', async () => {

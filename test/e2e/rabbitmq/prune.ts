@@ -8,7 +8,7 @@ import { inNamespace, using, watching } from './support.ts';
  * The examples, in a namespace and a vhost called `id`, in use and after a repair. Then they are deleted
  * by accident: with `cascade`, and with their connection Secret too if `losesSecret`.
  */
-export async function prune({ cluster, broker }, { id, cascade, losesSecret = false }) {
+export async function expectSafePrune({ cluster, broker }, { id, cascade, losesSecret = false }) {
   const { expectState, expectReady, expectGone } = watching(cluster);
   const { read, expectOnBroker, publish, take } = using(broker);
   const place = inNamespace(await cluster.createNamespace(id));

@@ -12,7 +12,7 @@ import { converge } from '../converge.ts';
 import { erasing, GONE, leaving, type Removal } from '../deletion.ts';
 import { neighbours } from '../neighbours.ts';
 import { own } from '../ownership.ts';
-import { BINDINGS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../resources.ts';
+import { CHANNEL_KINDS, BINDINGS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../resources.ts';
 import { localReference, rabbitmqClusterReference, type InVhost } from '../schema.ts';
 import { defineTopology, requireName, type Context, type KindFactory, type Topology } from '../topology.ts';
 import { CHANNEL_USES, rightsInUse, topicUses, type Patterns, type Use } from './lockout.ts';
@@ -52,7 +52,6 @@ interface Flavour extends Pick<Topology<Spec, object, Seen>, 'resource' | 'rules
   revoke(context: Context<Spec>, username: string, what: string, at: string): Reads<Removal>;
 }
 
-const CHANNEL_KINDS = [...new Set(CHANNEL_USES.map(({ resource }) => resource))];
 const RIVAL_MAX_AGE = 5000;
 
 const GRANTEE_RULES: Rule<Spec>[] = [
