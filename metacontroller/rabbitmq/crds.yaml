@@ -125,6 +125,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -316,6 +319,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -489,6 +495,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -668,6 +677,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -841,6 +853,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1012,6 +1027,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1184,6 +1202,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1361,6 +1382,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1544,6 +1568,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -1753,6 +1780,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -2021,6 +2051,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64
@@ -2181,6 +2214,9 @@ spec:
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64

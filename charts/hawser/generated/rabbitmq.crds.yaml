@@ -125,6 +125,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -315,6 +318,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -487,6 +493,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -665,6 +674,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -837,6 +849,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1007,6 +1022,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1178,6 +1196,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1354,6 +1375,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1536,6 +1560,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -1744,6 +1771,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -2011,6 +2041,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64
@@ -2170,6 +2203,9 @@ crds:
                     accessedBroker:
                       type: string
                       description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                    accessedBrokerProof:
+                      type: string
+                      description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                     observedGeneration:
                       type: integer
                       format: int64

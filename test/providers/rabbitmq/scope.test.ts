@@ -216,6 +216,26 @@ describe('a tenant', () => {
     expect(state(vhost)).toMatch(/^DeletionHeld: .*Queue shop\/q/);
   });
 
+  it('deletes nothing from the moment in which the scope is set', async () => {
+    const { rig, converge, writes } = withSharedBroker(scoped({ [SCOPE]: null }));
+    const [first, second] = ['a', 'b'].map((name) => shop(named('Queue', name)));
+    await converge(first, second);
+    await rig.delete(first);
+    await rig.apply(SHARED);
+    writes();
+    await rig.delete(second);
+    expect(writes()).toEqual([]);
+  });
+
+  it('has its login revoked, though its last edit asked for a tag and was refused', async () => {
+    const { rig, converge, state, read } = withSharedBroker();
+    await converge(shop(login('shop.app')), shop(user()));
+    await converge(shop(user({ tags: ['monitoring'] })));
+    expect(state(shop(user()))).toMatch(/^OutOfScope/);
+    await rig.delete(shop(user()));
+    expect(read('users/shop.app')).toBeUndefined();
+  });
+
   it('leaves what it made before the scope was set, with a warning', async () => {
     const { rig, converge, state, reasons, writes } = withSharedBroker(scoped({ [SCOPE]: null }));
     const queue = shop(named('Queue', 'q'));
@@ -230,6 +250,7 @@ describe('a tenant', () => {
 
 it.each([
   ['is empty', { [SCOPE]: ' , ' }, /tenant-scope is empty/],
+  ['has an unknown placeholder', { [SCOPE]: '{Namespace}' }, /tenant-scope has braces/],
   ['is misspelt', { [SCOPE]: null, 'hawser.dev/tenant-scopes': '*' }, /tenant-scopes is not known/],
   [
     'has capitals',

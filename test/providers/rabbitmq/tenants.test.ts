@@ -206,6 +206,24 @@ describe('a queue is kept', () => {
     expect([state(QUEUE), ...writes()]).toEqual(['Gone']);
   });
 
+  it.each([
+    ['this broker', (broker) => broker, []],
+    ['another broker', () => new SimulatedBroker(), [expect.stringMatching(/^DELETE queues/)]],
+  ])(
+    'by what an object last met at its other address, now that it is refused: %s',
+    async (_, behind, expected) => {
+      const uri = 'http://alias:15672';
+      const { rig, broker, converge, remove, state, writes } = await withNeighbour({ uri });
+      rig.upstreams[uri] = behind(broker);
+      await converge(QUEUE, inOther(VHOST), inOther(QUEUE));
+      await converge(connection({ uri, password: 'rotated' }));
+      expect(state(inOther(QUEUE))).toMatch(/^LoginRefused/);
+      writes();
+      await remove(QUEUE);
+      expect([state(QUEUE), ...writes()]).toEqual(['Gone', ...expected]);
+    },
+  );
+
   it('for an object of the same namespace, whether or not its login works', async () => {
     const { converge, remove, state, writes } = await withNeighbour();
     const renamed = manifest('Queue', 'renamed', {

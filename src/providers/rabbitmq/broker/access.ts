@@ -1,4 +1,5 @@
 import Type from 'typebox';
+import type { Json } from '../../../engine/json.ts';
 import { digest } from '../../../engine/memory.ts';
 import { isA, type KubeObject, type Resource } from '../../../engine/objects.ts';
 import { orProblem, type Reads } from '../../../engine/requests.ts';
@@ -7,7 +8,7 @@ import { CHANNEL_KINDS, FEDERATIONS, POLICIES, SCHEMA_REPLICATIONS } from '../re
 import { SHOVELS, SUPER_STREAMS } from '../resources.ts';
 import type { InVhost, Referring } from '../schema.ts';
 import type { Options } from '../settings.ts';
-import { nameFault, Refusal, type Broker } from './api.ts';
+import { nameFault, read, Refusal, type Broker } from './api.ts';
 import { addressOf, canonicalAddress, locateBroker, target } from './locate.ts';
 import { readOwnTags } from './nodes.ts';
 import { inVhost, isGone } from './prerequisites.ts';
@@ -20,6 +21,7 @@ type Referrer = KubeObject<Referring & Partial<InVhost>>;
 /** In the status, since whoever may edit an object may edit its memory, but not that. */
 export interface AccessRecord {
   accessedBroker?: string;
+  accessedBrokerProof?: string;
 }
 
 export const ACCESS_RECORD = {
@@ -30,7 +32,14 @@ export const ACCESS_RECORD = {
         'on sparing what this one names while that login is refused.',
     }),
   ),
+  accessedBrokerProof: Type.Optional(
+    Type.String({
+      description: 'Lets an object that reaches the same broker at another address recognise it meanwhile.',
+    }),
+  ),
 };
+
+export const ID_MAX_AGE = 10_000;
 
 /** The broker's server may hang up on a longer header, which would pass for an outage. */
 const MAX_LOGIN_BYTES = 3000;
@@ -46,8 +55,33 @@ const LESSER_TAGS: [Resource[], string[]][] = [
   [[POLICIES, FEDERATIONS, SHOVELS, SCHEMA_REPLICATIONS], ['policymaker']],
 ];
 
-export function accessRecord({ url }: Broker, options: Options): AccessRecord {
-  return { accessedBroker: digest(canonicalAddress(url, options)) };
+export function* accessRecord(object: KubeObject, broker: Broker, options: Options): Reads<AccessRecord> {
+  const address = canonicalAddress(broker.url, options);
+  const id = yield* orProblem(readId(broker));
+  // A broker that withholds its id just now costs neither the check nor the earlier proof.
+  const isKnown = id !== undefined && !(id instanceof Problem);
+  return {
+    accessedBroker: digest(address),
+    ...(isKnown && { accessedBrokerProof: proofOf(object, address, id) }),
+  };
+}
+
+/** Whether the broker with this id is the one that the object last met at its address. */
+export function hasMet(object: KubeObject, address: string, id: Json): boolean {
+  return (object.status as AccessRecord | undefined)?.accessedBrokerProof === proofOf(object, address, id);
+}
+
+/** Random, and shown only to a login, unlike the cluster's name. */
+export function* readId(broker: Broker): Reads<Json | undefined> {
+  if (!(yield* readOwnTags(broker)).some((tag) => tag === 'administrator' || tag === 'policymaker'))
+    return undefined;
+  const reuse = { maxAge: ID_MAX_AGE, provesExistence: true };
+  return (yield* read<{ value?: Json }>(broker, 'global-parameters/internal_cluster_id', reuse))?.value;
+}
+
+/** Only who knows the id can make it, and it tells nothing that a server of a tenant's could repeat. */
+function proofOf({ metadata }: KubeObject, address: string, id: Json): string {
+  return digest([metadata.uid, address, id]);
 }
 
 /**

@@ -4,14 +4,11 @@ import { orProblem, type Reads } from '../../../engine/requests.ts';
 import { Problem } from '../../../engine/verdict.ts';
 import type { Referring } from '../schema.ts';
 import type { Options } from '../settings.ts';
-import { hasAccess } from './access.ts';
-import { read, type Broker } from './api.ts';
+import { hasAccess, hasMet, ID_MAX_AGE, readId } from './access.ts';
 import { addressOf, locateBroker, target } from './locate.ts';
 import { readNodes } from './nodes.ts';
 
 type Referrer = KubeObject<Referring>;
-
-const ID_MAX_AGE = 10_000;
 
 /** Equal for two objects that reach their broker in the same way. */
 export function referenceKey(object: Referrer): string {
@@ -33,30 +30,33 @@ export function* mayConcern(one: Referrer, other: Referrer, options: Options): R
 
 /**
  * By the same reference, by two that lead to the same address, or by two addresses at which the same
- * broker answers. One that leads nowhere is elsewhere: an outage of one broker must not stop the others.
+ * broker answers, or last did. One that leads nowhere is elsewhere: an outage of one broker must not stop the others.
  */
 export function* onSameBroker(one: Referrer, other: Referrer, options: Options): Reads<boolean> {
   if (referenceKey(one) === referenceKey(other)) return true;
   const [address, theirs] = [yield* addressOf(one, options), yield* addressOf(other, options)];
   if (address === undefined || theirs === undefined) return false;
   if (address === theirs) return true;
-  const isSame = yield* orProblem(haveSameId(one, other, options));
-  if (isSame instanceof Problem && isSame.verdict.reason === 'KubernetesError') throw isSame;
-  return isSame === true;
-}
-
-function* haveSameId(one: Referrer, other: Referrer, options: Options): Reads<boolean> {
-  const [mine, theirs] = [yield* locateBroker(one, options), yield* locateBroker(other, options)];
-  const id = yield* readId(mine);
-  if (id === undefined || !sameJson(id, yield* readId(theirs))) return false;
+  const mine = yield* unlessFailing(identify(one, options));
+  if (mine?.id === undefined) return false;
+  const met = yield* unlessFailing(identify(other, options));
+  if (met?.id === undefined) return hasMet(other, theirs, mine.id);
   // A broker that was filled from another's definitions has that one's id, but nodes of its own.
-  const [myNodes, theirNodes] = [yield* readNodes(mine, ID_MAX_AGE), yield* readNodes(theirs, ID_MAX_AGE)];
-  if (!myNodes || !theirNodes) return true;
-  return myNodes.some(({ name }) => theirNodes.some((node) => node.name === name));
+  const shareANode = !mine.nodes || !met.nodes || mine.nodes.some((name) => met.nodes?.includes(name));
+  return sameJson(mine.id, met.id) && shareANode;
 }
 
-/** Random, and shown only to a login, unlike the cluster's name. */
-function* readId(broker: Broker): Reads<Json | undefined> {
-  const reuse = { maxAge: ID_MAX_AGE, provesExistence: true };
-  return (yield* read<{ value?: Json }>(broker, 'global-parameters/internal_cluster_id', reuse))?.value;
+function* identify(object: Referrer, options: Options): Reads<{ id?: Json; nodes?: string[] }> {
+  const broker = yield* locateBroker(object, options);
+  return {
+    id: yield* readId(broker),
+    nodes: (yield* readNodes(broker, ID_MAX_AGE))?.map(({ name }) => name),
+  };
+}
+
+function* unlessFailing<T>(reads: Reads<T>): Reads<T | undefined> {
+  const result = yield* orProblem(reads);
+  if (!(result instanceof Problem)) return result;
+  if (result.verdict.reason === 'KubernetesError') throw result;
+  return undefined;
 }

@@ -109,13 +109,15 @@ export function target({ metadata, spec }: Referrer): { namespace: string; name:
   return { namespace: namespace || metadata.namespace, name, secret: connectionSecret?.name };
 }
 
-/** What is found may come from a cache. For a deletion, that something is missing may not. */
+/** What is found may come from a cache. For a deletion, neither its absence may, nor another namespace's consent. */
 function* lookUp<T extends KubeObject>(
   object: Referrer,
   resource: Resource,
   name: string,
 ): Reads<T | undefined> {
   const { namespace } = target(object);
+  if (object.metadata.deletionTimestamp && isBorrowed(object))
+    return yield* get<T>(resource, namespace, name);
   const cached = yield* get<T>(resource, namespace, name, { maxAge: LOOKUP_MAX_AGE });
   return cached ?? (object.metadata.deletionTimestamp ? yield* get<T>(resource, namespace, name) : undefined);
 }

@@ -59,7 +59,9 @@ function* grantees({ metadata, spec }: Subject): Reads<string[]> {
 
 /** Every name that a User might create, rename or delete. */
 function* ofUser(object: Subject): Reads<Reach> {
-  if (tagSet(object.spec.tags).some((tag) => tag !== TENANT_TAG))
+  // A refused edit must not keep a login alive. The tags that the user really has are read from the broker.
+  const isRevoking = object.metadata.deletionTimestamp !== undefined && Boolean(object.status?.username);
+  if (!isRevoking && tagSet(object.spec.tags).some((tag) => tag !== TENANT_TAG))
     return { privilege: `give a user any tag but ${TENANT_TAG}` };
   const users = present([
     ...(yield* valuesIn(object, object.spec.importCredentialsSecret?.name, ['username'])),

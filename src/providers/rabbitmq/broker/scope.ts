@@ -45,7 +45,10 @@ export function* requireInScope(
 /** A name that matches is not enough: a password for an administrator is a way out of any scope. */
 export function* requireOrdinaryUsers(broker: Broker, scope: Scope, users: string[]): Reads<void> {
   const refusal = (name: string): Problem =>
-    new OutOfScope(scope, `name ${label('user', name)}, which has more rights than a tenant's user may`);
+    new OutOfScope(
+      scope,
+      `name ${label('user', name)}, which is the connection's login or has a tag other than ${TENANT_TAG} on the broker`,
+    );
   if (users.includes(broker.username)) throw refusal(broker.username);
   for (const name of new Set(users.filter((one) => !nameFault(one)))) {
     const found = yield* read<{ tags?: string[] | string }>(broker, path`users/${name}`);
@@ -69,5 +72,7 @@ function scopeFor(namespace: string, connection: KubeObject): Scope | undefined 
   if (text === undefined) return undefined;
   const globs = commaList(text);
   if (globs.length === 0) throw refusal(`${TENANT_SCOPE} is empty`);
+  if (/[{}]/.test(text.replaceAll('{namespace}', '')))
+    throw refusal(`${TENANT_SCOPE} has braces other than {namespace}`);
   return { source, namespace, globs };
 }
