@@ -25,10 +25,11 @@ export function* queueTrouble(
     failed('QueueDown', `The ${label('queue', queue.name, vhost)} exists, but cannot be used: ${why}`);
   if (queue.state === 'minority') return down('a majority of its members is not running');
   if (!isRunning(queue)) return down(`the broker reports it as ${queue.state}`);
+  if (!queue.node) return undefined;
 
   // Asked for alone, a queue may be "running" though its node is not, or its vhost.
   const states = (yield* readVhostState(broker, vhost, STATE_MAX_AGE))?.cluster_state;
-  if (!states || !queue.node || states[queue.node] === 'running') return undefined;
+  if (!states || states[queue.node] === 'running') return undefined;
   return down(states[queue.node] === 'stopped' ? 'its vhost is stopped' : 'its node is not running');
 }
 
