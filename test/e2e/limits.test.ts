@@ -68,6 +68,8 @@ describe('the service', () => {
         kind: 'Queue',
         metadata: named('orders'),
         spec: { name: 'orders', rabbitmqClusterReference: { connectionSecret: { name: 'login' } }, ...spec },
+        // Taking a queue over would need the API server.
+        status: { conditions: [{ type: 'Drifted', status: 'False' }] },
       },
       related: {
         'Secret.v1': { login: { apiVersion: 'v1', kind: 'Secret', metadata: named('login'), data } },

@@ -109,7 +109,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS))('with the real programs 
 
     await expectAll('default', 1, /^Ready$/);
     await expectAll('silent', 200, /^Unreachable: .* did not answer in time$/);
-    // Each of the 20 workers may wait twice before the third timeout is in. The rest are single probes.
-    expect(silent.requests()).toBeLessThan(60);
+    // Until the breaker opens, 20 workers and 64 checks without one may wait. After that only its probes do.
+    expect(silent.requests()).toBeLessThan(20 + 64 + 36);
   });
 });
