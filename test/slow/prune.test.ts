@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, it } from 'vitest';
-import { prune as expectSafePrune } from '../e2e/rabbitmq/prune.ts';
+import { expectSafePrune } from '../e2e/rabbitmq/prune.ts';
 import { startBrokerCluster } from '../support/broker-cluster.ts';
 import { lacks } from '../support/needs.ts';
 import { SLOW_NEEDS, startHawser } from './site.ts';
