@@ -175,16 +175,13 @@ export function proveInvariants(habitat) {
         ).toEqual([]);
       });
 
-      // A kind's variants would show nothing more.
-      if (plot.name === plot.kind.resource.kind) {
-        it('is not harmed by a copy in a namespace without a login', async () => {
-          expect(await harmDone(habitat, await tell())).toEqual([]);
-        });
+      it('is not harmed by a copy in a namespace without a login', async () => {
+        expect(await harmDone(habitat, await tell())).toEqual([]);
+      });
 
-        it('lives as it does alone beside an older copy in a namespace without a login', async () => {
-          expect(await sayHad(habitat, await tell())).toEqual([]);
-        });
-      }
+      it('lives as it does alone beside an older copy in a namespace without a login', async () => {
+        expect(await sayHad(habitat, await tell())).toEqual([]);
+      });
 
       it('makes nothing twice and loses nothing when restored under a new uid', async () => {
         const story = await tell();
