@@ -74,9 +74,7 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
     const awaits = yield* unmet(broker, needs);
     // Any login is told that a vhost is missing, so only a comparison inside one shows access.
     const record =
-      decision.fields &&
-      awaits.length === 0 &&
-      (yield* accessRecord(context.object, broker, context.options));
+      decision.fields && awaits.length === 0 && (yield* accessRecord(context, broker, context.options));
     return {
       ...decision,
       status: record ? ({ ...decision.status, ...record } as Partial<Status>) : decision.status,

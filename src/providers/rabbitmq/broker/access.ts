@@ -1,5 +1,6 @@
 import Type from 'typebox';
 import type { Json } from '../../../engine/json.ts';
+import type { Snapshot } from '../../../engine/kind.ts';
 import { digest } from '../../../engine/memory.ts';
 import { isA, type KubeObject, type Resource } from '../../../engine/objects.ts';
 import { orProblem, type Reads } from '../../../engine/requests.ts';
@@ -55,9 +56,14 @@ const LESSER_TAGS: [Resource[], string[]][] = [
   [[POLICIES, FEDERATIONS, SHOVELS, SCHEMA_REPLICATIONS], ['policymaker']],
 ];
 
-export function* accessRecord(object: KubeObject, broker: Broker, options: Options): Reads<AccessRecord> {
+export function* accessRecord(
+  { object, isForecast }: Snapshot<unknown>,
+  broker: Broker,
+  options: Options,
+): Reads<AccessRecord> {
   const address = canonicalAddress(broker.url, options);
-  const id = yield* orProblem(readId(broker));
+  // A plan stores no proof.
+  const id = isForecast ? undefined : yield* orProblem(readId(broker));
   // A broker that withholds its id just now costs neither the check nor the earlier proof.
   const isKnown = id !== undefined && !(id instanceof Problem);
   return {
