@@ -18,10 +18,6 @@ spec:
     name: legacy-orders
   srcQueue: legacy-orders
   destQueue: orders
-  # As in queue.yaml, in case the shovel is applied first and declares the queue.
-  destQueueArgs:
-    x-queue-type: quorum
-    x-delivery-limit: 5
   ackMode: on-confirm
   rabbitmqClusterReference:
     connectionSecret:

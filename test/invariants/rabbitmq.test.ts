@@ -32,6 +32,8 @@ const PATHS = {
 const VARYING = ['password_hash', 'messages', 'messages_ready', 'messages_unacknowledged', 'consumers'];
 
 proveInvariants({
+  // A shovel declares a queue in its own way if no Queue object for it exists yet.
+  arrivesLast: 'Shovel',
   provider: rabbitmq,
   alsoNeeds: ['connection'],
   secrets: [PASSWORD, LINK_PASSWORD],

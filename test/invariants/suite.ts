@@ -218,7 +218,9 @@ export function proveInvariants(habitat) {
     await fc.assert(
       fc.asyncProperty(orders(all), orders(served), async (arriving, leaving) => {
         const life = await Life.begin(habitat, []);
-        for (const manifest of arriving) await life.rig.apply(manifest);
+        const isLate = ({ kind }) => Number(habitat.arrivesLast === kind);
+        for (const manifest of arriving.toSorted((a, b) => isLate(a) - isLate(b)))
+          await life.rig.apply(manifest);
         await life.until(() => notIn(life, 'ready').length === 0);
         const faults = notIn(life, 'ready');
         for (const manifest of leaving) await life.rig.delete(manifest);
