@@ -1,0 +1,41 @@
+import { describe, expect, it } from 'vitest';
+import { digest, readMemory } from '../../src/engine/memory.ts';
+import { kindsOf } from '../../src/engine/provider.ts';
+import { readSettings } from '../../src/engine/settings.ts';
+import { crds } from '../../src/manifests/crds.ts';
+import { PROVIDERS } from '../../src/providers/index.ts';
+import { ManualClock } from '../../src/sandbox/clock.ts';
+import { openSite } from './site.ts';
+import { STORIES } from './stories.ts';
+
+/** These digests are of a Secret's uid, which each run draws anew. upgrade.test.ts has recorded ones. */
+const FROM_A_SECRET = /password|secret|uri/i;
+
+// A ledger keeps field paths and digests on users' objects. If either changed, the next edit would pass for drift.
+describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
+  it('stores the field paths and digests that it always has', async () => {
+    const site = await openSite(provider, new ManualClock());
+    await STORIES[provider](site);
+    const lines = site.rig.cluster
+      .list()
+      .flatMap((object) =>
+        Object.entries(readMemory(object).ledger?.applied ?? {}).map(
+          ([path, digests]) =>
+            `${object.kind} ${object.metadata.name} ${path} ${FROM_A_SECRET.test(path) ? '*' : digests.join(' ')}\n`,
+        ),
+      );
+    await expect(lines.sort().join('')).toMatchFileSnapshot(`pinned/${provider}.txt`);
+  });
+});
+
+it('a CRD changes only on purpose, and then only to accept more', async () => {
+  const declared = PROVIDERS.flatMap(({ settings }) => settings);
+  const withoutProse = (crd) =>
+    JSON.stringify(crd, (key, value) =>
+      key === 'description' && typeof value === 'string' ? undefined : value,
+    );
+  const lines = crds(kindsOf(PROVIDERS, readSettings(declared, {}))).map(
+    (crd) => `${crd.metadata.name} ${digest(JSON.parse(withoutProse(crd)))}\n`,
+  );
+  await expect(lines.sort().join('')).toMatchFileSnapshot('pinned/crds.txt');
+});
