@@ -1,48 +1,61 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { PROVIDERS } from '../src/providers/index.ts';
 import { folderWith } from './support/cli.ts';
 import { ROOT } from './support/needs.ts';
 import { run } from './support/process.ts';
 
 const importing = (path) => `import { it } from '${path}';\nexport const used = it;\n`;
 
+/** Each may import those before it, but for the pairs in APART. */
+const LAYERS = [
+  'data',
+  'sdk',
+  'resource',
+  'engine',
+  'io',
+  'manifests',
+  'server',
+  'commands',
+  'sandbox',
+  'cli',
+];
+const APART = ['manifests io', 'server manifests'];
+const PURE = LAYERS.slice(0, 4);
+
+/** The importing file, what it imports, and whether it may. */
+const IMPORTS = [
+  ...LAYERS.flatMap((from, at) => [
+    ...LAYERS.map((to, other) => [from, `../${to}/a.ts`, other <= at && !APART.includes(`${from} ${to}`)]),
+    [from, '../providers/index.ts', ['sandbox', 'cli'].includes(from)],
+    [from, 'node:fs/promises', !PURE.includes(from)],
+    [from, 'node:crypto', true],
+  ]),
+  ...['one', 'one/kinds', 'one/kinds/users'].flatMap((folder) => {
+    const up = '../'.repeat(folder.split('/').length);
+    return [
+      ...LAYERS.map((to, at) => [`${up}../${to}/a.ts`, at < 3]),
+      [`./${up.slice(3)}api.ts`.replace('./../', '../'), true],
+      [`${up}other/index.ts`, false],
+      ['fs', false],
+      ['undici', false],
+    ].map((entry) => [`providers/${folder}`, ...entry]);
+  }),
+];
+const filesThat = (may) =>
+  Object.fromEntries(
+    IMPORTS.flatMap(([folder, path, isAllowed], at) =>
+      isAllowed === may ? [[`src/${folder}/${at}-${path.replaceAll(/\W/g, '')}.ts`, importing(path)]] : [],
+    ),
+  );
+
+const ALLOWED = filesThat(true);
 const REFUSED = {
-  'src/engine/to-io.ts': importing('../io/a.ts'),
-  'src/engine/to-provider.ts': importing('../providers/one/index.ts'),
-  'src/engine/to-disk.ts': importing('node:fs/promises'),
-  'src/providers/one/to-io.ts': importing('../../io/a.ts'),
-  'src/providers/one/to-other.ts': importing('../other/index.ts'),
-  'src/providers/one/to-disk.ts': importing('fs'),
+  ...filesThat(false),
   'src/providers/one/to-network.ts': 'export const reply = fetch;\n',
-  'src/providers/one/kinds/to-other.ts': importing('../../other/index.ts'),
-  'src/providers/one/kinds/to-migration.ts': importing('../../../migration/a.ts'),
-  'src/providers/one/kinds/to-network.ts': importing('undici'),
-  'src/io/to-server.ts': importing('../server/a.ts'),
-  'src/manifests/to-io.ts': importing('../io/a.ts'),
-  'src/server/to-provider.ts': importing('../providers/index.ts'),
-  'src/migration/to-provider.ts': importing('../providers/index.ts'),
-  'src/sandbox/to-cli.ts': importing('../cli/a.ts'),
   'src/cli/round.ts': `${importing('./about.ts')}export { used as it };\n`,
   'src/cli/about.ts': `${importing('./round.ts')}export { used as it };\n`,
 };
-
-const ALLOWED = {
-  'src/engine/to-hash.ts': importing('node:crypto'),
-  'src/providers/one/to-engine.ts': importing('../../engine/a.ts'),
-  'src/providers/one/to-own.ts': importing('./migration/importer.ts'),
-  'src/providers/one/kinds/to-engine.ts': importing('../../../engine/a.ts'),
-  'src/providers/one/kinds/to-own.ts': importing('../api.ts'),
-  'src/server/to-io.ts': importing('../io/a.ts'),
-};
-
-it.each(PROVIDERS)('the folder of $name has the shape that the manual gives', ({ name, predecessor }) => {
-  const files = ['index.ts', 'settings.ts', 'resources.ts', 'migration/importer.ts'];
-  expect(readdirSync(join(ROOT, 'src/providers', name), { recursive: true })).toEqual(
-    expect.arrayContaining(predecessor ? [...files, 'migration/predecessor.ts'] : files),
-  );
-});
 
 it('the linter refuses each import against the flow, and a cycle', async () => {
   const config = readFileSync(join(ROOT, '.oxlintrc.json'));

@@ -71,11 +71,11 @@ describe('the manual', () => {
     const sourceOf = (...folders) =>
       folders.flatMap((folder) => filesIn(`src/${folder}`, '.ts').map(read)).join();
     const verdicts = /\b(?:waiting|failed|stalled)\(\s*'([A-Z]\w+)'/g;
-    const [common, table] = [sourceOf('engine', 'io'), section('docs/troubleshooting.md', 'Reasons')];
+    const [common, table] = [sourceOf('sdk', 'engine', 'io'), section('docs/troubleshooting.md', 'Reasons')];
     // No status shows this one: the run that met it gives its own.
     const shown = found(common + sourceOf('providers'), verdicts).filter((reason) => reason !== 'HelmError');
     expect(missingFrom(manual, shown)).toEqual([]);
-    expect(missingFrom(table, found(sourceOf('engine'), verdicts))).toEqual([]);
+    expect(missingFrom(table, found(sourceOf('sdk', 'engine'), verdicts))).toEqual([]);
     expect(firstColumn(table).filter((reason) => !common.includes(`'${reason}'`))).toEqual([]);
   });
 

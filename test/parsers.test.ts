@@ -2,18 +2,18 @@ import { posix } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { leavesFolder, refusedSource, sshLocation } from '../src/engine/chart-source.ts';
-import { parseDuration } from '../src/engine/duration.ts';
-import { stringifyJson } from '../src/engine/json.ts';
-import { MEMORY_ANNOTATION, readMemory, writeMemory } from '../src/engine/memory.ts';
-import { isSelected } from '../src/engine/selectors.ts';
-import { Problem } from '../src/engine/verdict.ts';
-import { destination, parseDetour, refusedUrl } from '../src/io/address.ts';
+import { parseDuration } from '../src/data/duration.ts';
+import { stringifyJson } from '../src/data/json.ts';
+import { destination, parseDetour, refusedUrl } from '../src/io/http/address.ts';
 import { parseSelector } from '../src/manifests/labels.ts';
 import { decodeRecord } from '../src/providers/armada/release/record.ts';
 import { baseUrl } from '../src/providers/rabbitmq/broker/locate.ts';
-import { baselineIn } from '../src/providers/redpanda/cluster/baseline.ts';
+import { baselineIn } from '../src/providers/redpanda/kinds/cluster/baseline.ts';
 import { sameValue, typed } from '../src/providers/redpanda/values.ts';
+import { leavesFolder, refusedSource, sshLocation } from '../src/sdk/helm/chart-source.ts';
+import { isSelected } from '../src/sdk/kube/selectors.ts';
+import { MEMORY_ANNOTATION, readMemory, writeMemory } from '../src/sdk/memory.ts';
+import { Problem } from '../src/sdk/verdict.ts';
 import { damage, fuzzing, JUNK, textOf } from './support/fuzz.ts';
 
 // The parsers of JSON and of manifest files are fuzzed beside their other tests. Nothing here makes a request.

@@ -1,10 +1,11 @@
 import { expect, it } from 'vitest';
-import { LEASES } from '../src/engine/lease.ts';
-import { digest, MEMORY_ANNOTATION, readMemory } from '../src/engine/memory.ts';
-import { versionOf } from '../src/engine/objects.ts';
-import { NoAnswer } from '../src/io/transport.ts';
+import { digest } from '../src/data/digest.ts';
+import { NoAnswer } from '../src/io/http/transport.ts';
+import { LEASES } from '../src/sdk/kube/lease.ts';
+import { versionOf } from '../src/sdk/kube/objects.ts';
+import { MEMORY_ANNOTATION, readMemory } from '../src/sdk/memory.ts';
 import { chart, openRig } from './providers/armada/support.ts';
-import { edited, annotated, manifest, named, secret } from './providers/rabbitmq/manifests.ts';
+import { annotated, edited, manifest, named, secret } from './providers/rabbitmq/manifests.ts';
 import { ADDRESS, examples, setUp } from './providers/rabbitmq/setup.ts';
 
 // The safety rules of docs/architecture.md that take a real provider to show, and are no part of its own story.

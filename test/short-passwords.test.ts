@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { rabbitmq } from '../src/providers/rabbitmq/index.ts';
-import { Rig } from '../src/sandbox/rig.ts';
+import { Rig } from '../src/sandbox/test-bed.ts';
 import { ADDRESS, kafka, scene, secret } from './providers/instaclustr/scene.ts';
-import { ADMIN_URLS, configRig } from './providers/redpanda/rig.ts';
+import { ADMIN_URLS, configRig } from './providers/redpanda/setup.ts';
 
 const refusing = (body) => ({
   handle: () => ({

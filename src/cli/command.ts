@@ -1,5 +1,5 @@
-import type { Setting, Settings } from '../engine/provider.ts';
-import { printable } from '../migration/terminal.ts';
+import { printable } from '../data/words.ts';
+import type { Setting, Settings } from '../sdk/provider.ts';
 
 export interface Command {
   name: string;

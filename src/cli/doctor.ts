@@ -1,9 +1,9 @@
-import { stringifyJson } from '../engine/json.ts';
-import type { Finding } from '../engine/migration.ts';
-import { painter, printable } from '../migration/terminal.ts';
-import { OUTPUT_SETTING } from './command.ts';
-import type { Command } from './command.ts';
+import { stringifyJson } from '../data/json.ts';
+import { printable } from '../data/words.ts';
+import type { Finding } from '../sdk/predecessor.ts';
+import { OUTPUT_SETTING, type Command } from './command.ts';
 import { choice, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
+import { painter } from './terminal.ts';
 
 export const doctor: Command = {
   name: 'doctor',
@@ -13,8 +13,8 @@ export const doctor: Command = {
   async run(settings) {
     const output = choice(settings, 'output', ['text', 'json']);
     const [{ examine }, { reachOutside }] = await Promise.all([
-      import('../migration/doctor.ts'),
-      import('./outside.ts'),
+      import('../commands/doctor/doctor.ts'),
+      import('./io.ts'),
     ]);
     const { world } = await reachOutside(settings);
     const findings = await examine(chosenProviders(settings), settings, world());

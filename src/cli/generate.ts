@@ -1,8 +1,7 @@
 // `npm run generate`: writes the repository's files that derive from the kinds, or those of the providers named.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { commonFiles, providerFiles } from '../manifests/generated.ts';
-import type { Files } from '../manifests/generated.ts';
+import { commonFiles, providerFiles, type Files } from '../manifests/generated.ts';
 import { PROVIDERS } from '../providers/index.ts';
 import { COMMANDS } from './program.ts';
 import { commandsPage } from './reference.ts';

@@ -1,8 +1,7 @@
-import { kindsOf } from '../engine/provider.ts';
-import { printable } from '../migration/terminal.ts';
+import { printable } from '../data/words.ts';
 import { PROVIDERS } from '../providers/index.ts';
-import { complain } from './command.ts';
-import type { Command } from './command.ts';
+import { kindsOf } from '../sdk/provider.ts';
+import { complain, type Command } from './command.ts';
 import { ENGINE_SETTINGS, PROVIDER_NAMES, PROVIDERS_SETTING } from './shared-settings.ts';
 
 export const handBack: Command = {
@@ -20,8 +19,8 @@ export const handBack: Command = {
 
   async run(settings, name) {
     const [migration, { reachOutside }] = await Promise.all([
-      import('../migration/hand-back.ts'),
-      import('./outside.ts'),
+      import('../commands/hand-back.ts'),
+      import('./io.ts'),
     ]);
     const providers = PROVIDERS.filter((provider) => provider.name === name);
     const dryRun = settings.switch('dry-run');

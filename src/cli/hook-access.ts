@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
-import { SettingError } from '../engine/provider.ts';
-import type { Settings } from '../engine/provider.ts';
-import type { World } from '../engine/world.ts';
+import type { World } from '../engine/io.ts';
+import { SettingError, type Settings } from '../sdk/provider.ts';
 import { bearerTokens, keyPair } from '../server/credentials.ts';
 import { bootstrap } from '../server/hook-secret.ts';
 import type { ServiceOptions } from '../server/service.ts';

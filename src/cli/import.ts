@@ -1,11 +1,9 @@
 import { existsSync } from 'node:fs';
-import { runErrand } from '../engine/errand.ts';
-import { kindsOf, SettingError } from '../engine/provider.ts';
-import type { Setting } from '../engine/provider.ts';
-import { asImported, unhurried } from '../migration/import.ts';
+import { asImported, unhurried } from '../commands/import.ts';
+import { runErrand } from '../engine/run-script.ts';
 import { PROVIDERS } from '../providers/index.ts';
-import { complain, FILES_SETTING } from './command.ts';
-import type { Command } from './command.ts';
+import { kindsOf, SettingError, type Setting } from '../sdk/provider.ts';
+import { complain, FILES_SETTING, type Command } from './command.ts';
 import { NETWORK_SETTINGS } from './shared-settings.ts';
 
 const IMPORTERS = PROVIDERS.filter(({ importer }) => importer);
@@ -41,9 +39,9 @@ export const importCommand: Command = {
     const provider = IMPORTERS.find((one) => one.name === name);
     if (!provider?.importer) throw new SettingError(`There is nothing to import from ${name}`);
     const [{ readDocuments }, { toYamlStream }, { reachOutside }] = await Promise.all([
-      import('../io/files.ts'),
+      import('../io/yaml/files.ts'),
       import('../manifests/yaml.ts'),
-      import('./outside.ts'),
+      import('./io.ts'),
     ]);
     const paths = settings.list('filename', existsSync);
     const files = await readDocuments(paths);

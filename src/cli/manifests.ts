@@ -1,11 +1,9 @@
-import type { Manifest } from '../engine/objects.ts';
-import { SettingError } from '../engine/provider.ts';
-import type { Settings } from '../engine/provider.ts';
-import { controllers, DEFAULT_HOOK_URL } from '../manifests/controllers.ts';
-import type { ControllerOptions } from '../manifests/controllers.ts';
+import { controllers, DEFAULT_HOOK_URL, type ControllerOptions } from '../manifests/controllers.ts';
 import { crds } from '../manifests/crds.ts';
 import { parseSelector } from '../manifests/labels.ts';
 import { rbac } from '../manifests/rbac.ts';
+import type { Manifest } from '../sdk/kube/objects.ts';
+import { SettingError, type Settings } from '../sdk/provider.ts';
 import type { Command } from './command.ts';
 import {
   chosenInterval,

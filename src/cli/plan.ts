@@ -1,17 +1,14 @@
 import { existsSync } from 'node:fs';
-import { stringifyJson } from '../engine/json.ts';
-import { isA } from '../engine/objects.ts';
-import { SettingError } from '../engine/provider.ts';
-import type { Settings } from '../engine/provider.ts';
-import type { Log } from '../engine/world.ts';
-import { planText } from '../migration/plan-text.ts';
-import { makePlan } from '../migration/plan.ts';
-import { concerns, isNamespaceName, passedOver, readInputs } from '../migration/inputs.ts';
-import type { Input } from '../migration/inputs.ts';
-import { painter, progress } from '../migration/terminal.ts';
-import { complain, FILES_SETTING, OUTPUT_SETTING } from './command.ts';
-import type { Command } from './command.ts';
+import { concerns, isNamespaceName, passedOver, readInputs, type Input } from '../commands/plan/inputs.ts';
+import { makePlan } from '../commands/plan/plan.ts';
+import { stringifyJson } from '../data/json.ts';
+import type { Log } from '../engine/io.ts';
+import { isA } from '../sdk/kube/objects.ts';
+import { SettingError, type Settings } from '../sdk/provider.ts';
+import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
+import { planText } from './plan-text.ts';
 import { choice, chosenDefaults, chosenKinds, ENGINE_SETTINGS } from './shared-settings.ts';
+import { painter, progress } from './terminal.ts';
 
 const EXIT_CODES = { 'in-step': 0, error: 1, differences: 2 };
 
@@ -37,7 +34,7 @@ export const plan: Command = {
       chosenDefaults(settings),
       settings.list('filename', existsSync),
     ];
-    const { cluster, world } = await (await import('./outside.ts')).reachOutside(settings);
+    const { cluster, world } = await (await import('./io.ts')).reachOutside(settings);
     if (paths.length === 0 && !cluster)
       throw new SettingError('There is no kubeconfig; name manifests with -f');
 
@@ -74,7 +71,7 @@ async function readFiles(
   context: Parameters<typeof readInputs>[1],
 ): Promise<{ inputs: Input[]; faults: string[] }> {
   const { kinds } = context;
-  const { readDocuments } = await import('../io/files.ts');
+  const { readDocuments } = await import('../io/yaml/files.ts');
   const files = await readDocuments(paths, (value) => concerns(value, kinds));
   const { inputs, ...read } = readInputs(files.documents, context);
   const faults = [...files.faults, ...read.faults];

@@ -1,11 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { Argument, Command as Program, CommanderError, Option } from 'commander';
-import { SettingError } from '../engine/provider.ts';
-import { readSettings, variableFor } from '../engine/settings.ts';
-import type { SettingValue } from '../engine/settings.ts';
-import { Postponed, Problem } from '../engine/verdict.ts';
-import { complain } from './command.ts';
-import type { Command, CommandSetting } from './command.ts';
+import { SettingError } from '../sdk/provider.ts';
+import { readSettings, variableFor, type SettingValue } from '../sdk/settings.ts';
+import { Postponed, Problem } from '../sdk/verdict.ts';
+import { complain, type Command, type CommandSetting } from './command.ts';
 import { demo } from './demo.ts';
 import { doctor } from './doctor.ts';
 import { handBack } from './hand-back.ts';

@@ -1,4 +1,4 @@
-import { variableFor } from '../engine/settings.ts';
+import { variableFor } from '../sdk/settings.ts';
 import type { Command, CommandSetting } from './command.ts';
 
 /** The manual's page of commands, from what `--help` is made of. */

@@ -17,8 +17,8 @@ export const rotate: Command = {
 
   async run(settings) {
     const [rotation, { reachOutside }] = await Promise.all([
-      import('../migration/rotate.ts'),
-      import('./outside.ts'),
+      import('../commands/rotate.ts'),
+      import('./io.ts'),
     ]);
     const say = (line: string): void => void process.stdout.write(`${line}\n`);
     await rotation.rotate({

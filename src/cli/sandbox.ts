@@ -1,6 +1,5 @@
-import { SettingError } from '../engine/provider.ts';
-import { stopSignal } from './command.ts';
-import type { Command } from './command.ts';
+import { SettingError } from '../sdk/provider.ts';
+import { stopSignal, type Command } from './command.ts';
 import { chosenProviders, PROVIDERS_SETTING } from './shared-settings.ts';
 
 export const sandbox: Command = {
@@ -21,7 +20,7 @@ export const sandbox: Command = {
     const port = settings.text('port') ?? '';
     if (!/^\d+$/.test(port) || Number(port) > 65_500)
       throw new SettingError(`--port must be a port, not "${port}"`);
-    const { openSandbox } = await import('../sandbox/exhibits.ts');
+    const { openSandbox } = await import('../sandbox/scenarios.ts');
     const names = chosenProviders(settings).map(({ name }) => name);
     const { guide, close } = await openSandbox(names, Number(port));
     process.stdout.write(`${guide}\n`);

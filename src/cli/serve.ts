@@ -1,9 +1,7 @@
 import { networkInterfaces } from 'node:os';
-import { SettingError } from '../engine/provider.ts';
-import type { Settings } from '../engine/provider.ts';
+import { SettingError, type Settings } from '../sdk/provider.ts';
 import type { Address } from '../server/service.ts';
-import { stopSignal } from './command.ts';
-import type { Command } from './command.ts';
+import { stopSignal, type Command } from './command.ts';
 import { keepMemoryLow } from './memory-use.ts';
 import { choice, chosenDefaults, chosenKinds, ENGINE_SETTINGS, INTERVAL_SETTING } from './shared-settings.ts';
 
@@ -42,7 +40,7 @@ export const serve: Command = {
     keepMemoryLow();
     const [{ default: pino }, { reachOutside }, { hookAccess }, { startService }] = await Promise.all([
       import('pino'),
-      import('./outside.ts'),
+      import('./io.ts'),
       import('./hook-access.ts'),
       import('../server/service.ts'),
     ]);

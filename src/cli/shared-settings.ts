@@ -1,8 +1,18 @@
-import { DEFAULT_DELETION_POLICY, DELETION_POLICIES, MIN_INTERVAL } from '../engine/controls.ts';
-import type { Defaults } from '../engine/controls.ts';
-import { kindsOf, SettingError } from '../engine/provider.ts';
-import type { Provider, ServedKind, Setting, Settings } from '../engine/provider.ts';
 import { PROVIDERS } from '../providers/index.ts';
+import {
+  DEFAULT_DELETION_POLICY,
+  DELETION_POLICIES,
+  MIN_INTERVAL,
+  type Defaults,
+} from '../sdk/object-options.ts';
+import {
+  kindsOf,
+  SettingError,
+  type Provider,
+  type ServedKind,
+  type Setting,
+  type Settings,
+} from '../sdk/provider.ts';
 
 const DEFAULT_INTERVAL = 60_000;
 export const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);

@@ -1,9 +1,8 @@
+import type { Field } from '../sdk/fields.ts';
+import type { Action, ActionResult } from '../sdk/kind.ts';
+import { failed, type Verdict } from '../sdk/verdict.ts';
 import { runClaimed, standing } from './claims.ts';
-import type { Field } from './fields.ts';
-import type { Action, ActionResult } from './kind.ts';
-import type { Pass } from './pass.ts';
-import { failed } from './verdict.ts';
-import type { Verdict } from './verdict.ts';
+import type { Pass } from './reconciliation.ts';
 
 export interface Acted {
   done: Action<object>[];

@@ -1,12 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { ActionResult } from './kind.ts';
-import { acquire, release, renew } from './lease.ts';
-import type { Attempt, Background, Lease } from './lease.ts';
-import { Pass } from './pass.ts';
-import type { Launcher } from './pass.ts';
-import { safeMessage } from './report.ts';
-import type { Script } from './requests.ts';
-import { Postponed, Problem } from './verdict.ts';
+import type { ActionResult } from '../sdk/kind.ts';
+import { acquire, release, renew, type Attempt, type Background, type Lease } from '../sdk/kube/lease.ts';
+import type { Script } from '../sdk/requests.ts';
+import { Postponed, Problem } from '../sdk/verdict.ts';
+import { Pass, type Launcher } from './reconciliation.ts';
+import { safeMessage } from './status/conditions.ts';
 
 /** With the time a program is given to end, a run that cannot renew is over before its Lease is. */
 const RENEW_EVERY = 4000;

@@ -1,20 +1,16 @@
-import type { Claim } from './kind.ts';
-import type { ClaimRecord, Memory } from './memory.ts';
-import type { Interceptor, Pass } from './pass.ts';
-import { safeMessage } from './report.ts';
-import { succeeded } from './requests.ts';
-import type { HttpReply, HttpWrite, Script } from './requests.ts';
-import { backOff } from './timing.ts';
-import { failed, Problem, stalled, Unreachable, waiting } from './verdict.ts';
-import type { Verdict } from './verdict.ts';
-import type { Terms } from './world.ts';
+import { backOff } from '../data/back-off.ts';
+import { VISIBILITY_DELAY, type Claim } from '../sdk/kind.ts';
+import type { ClaimRecord, Memory } from '../sdk/memory.ts';
+import { succeeded, type HttpReply, type HttpWrite, type Script } from '../sdk/requests.ts';
+import { failed, Problem, stalled, Unreachable, waiting, type Verdict } from '../sdk/verdict.ts';
+import type { Terms } from './io.ts';
+import type { Interceptor, Pass } from './reconciliation.ts';
+import { safeMessage } from './status/conditions.ts';
 
 /** Giving up on a billed call sooner would only turn a slow answer into an unknown outcome. */
 const SEND_TIME = 60_000;
 /** After this, the call that made a claim has recorded its outcome or never will. */
 const IN_FLIGHT = SEND_TIME + 10_000;
-/** How long something just created may take to show up in a search. */
-export const VISIBILITY_DELAY = 15 * 60_000;
 const FIRST_BACK_OFF = 10_000;
 const LAST_BACK_OFF = 10 * 60_000;
 

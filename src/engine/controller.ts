@@ -1,5 +1,5 @@
-import { groupOf } from './objects.ts';
-import type { ServedKind } from './provider.ts';
+import { groupOf } from '../sdk/kube/objects.ts';
+import type { ServedKind } from '../sdk/provider.ts';
 
 // A controller's type and name make up the finalizer stored on every object, so neither may ever change.
 

@@ -1,8 +1,8 @@
-import type { ConditionChange } from './conditions.ts';
-import type { Controls } from './controls.ts';
-import type { Manifest } from './objects.ts';
-import type { Comparison } from './report.ts';
-import type { Verdict } from './verdict.ts';
+import type { ConditionChange } from '../sdk/kube/conditions.ts';
+import type { Manifest } from '../sdk/kube/objects.ts';
+import type { Controls } from '../sdk/object-options.ts';
+import type { Verdict } from '../sdk/verdict.ts';
+import type { Comparison } from './status/conditions.ts';
 
 /** What a call found and did, before it is put into a status. */
 export interface Outcome {

@@ -1,5 +1,5 @@
-import type { AnyObject } from './objects.ts';
-import { Postponed } from './verdict.ts';
+import type { AnyObject } from '../sdk/kube/objects.ts';
+import { Postponed } from '../sdk/verdict.ts';
 
 // Metacontroller has twenty workers for a kind, and one queue for all tenants. So a worker is never kept
 // for long while others are, and work that there is no room for is sent to the back of that queue.

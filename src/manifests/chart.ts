@@ -1,8 +1,6 @@
-import { DELETION_POLICIES } from '../engine/controls.ts';
-import { kindsOf } from '../engine/provider.ts';
-import type { Provider, Setting } from '../engine/provider.ts';
-import { readSettings } from '../engine/settings.ts';
-import type { SettingValue } from '../engine/settings.ts';
+import { DELETION_POLICIES } from '../sdk/object-options.ts';
+import { kindsOf, type Provider, type Setting } from '../sdk/provider.ts';
+import { readSettings, type SettingValue } from '../sdk/settings.ts';
 import { controllers, DEFAULT_HOOK_URL } from './controllers.ts';
 import { crds } from './crds.ts';
 import { metacontrollerRules, serviceRules, tenantRules } from './rbac.ts';

@@ -1,10 +1,8 @@
-import { controllerName, controllerType, hookPath } from '../engine/controller.ts';
-import type { Hook } from '../engine/controller.ts';
-import type { Manifest } from '../engine/objects.ts';
-import type { ServedKind } from '../engine/provider.ts';
-import { netPeriod } from '../engine/timing.ts';
-import { LABELS, SHARD_LABEL } from './labels.ts';
-import type { LabelSelector } from './labels.ts';
+import { controllerName, controllerType, hookPath, type Hook } from '../engine/controller.ts';
+import { netPeriod } from '../engine/status/schedule.ts';
+import type { Manifest } from '../sdk/kube/objects.ts';
+import type { ServedKind } from '../sdk/provider.ts';
+import { LABELS, SHARD_LABEL, type LabelSelector } from './labels.ts';
 
 export const DEFAULT_HOOK_URL = 'http://127.0.0.1:8080';
 

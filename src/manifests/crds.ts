@@ -1,10 +1,8 @@
 import Type from 'typebox';
 import type { TObject } from 'typebox';
-import type { AnyKind, Crd } from '../engine/kind.ts';
-import { crdName, CRDS, groupOf } from '../engine/objects.ts';
-import type { Manifest } from '../engine/objects.ts';
-import { toStructural } from '../engine/schema.ts';
-import type { Rule, Structural } from '../engine/schema.ts';
+import type { AnyKind, Crd } from '../sdk/kind.ts';
+import { crdName, CRDS, groupOf, type Manifest } from '../sdk/kube/objects.ts';
+import { toStructural, type Rule, type Structural } from '../sdk/schema.ts';
 import { LABELS } from './labels.ts';
 
 const condition = (type: string, field: string): string =>

@@ -1,6 +1,5 @@
-import { kindsOf } from '../engine/provider.ts';
-import type { Provider, ServedKind } from '../engine/provider.ts';
-import { readSettings } from '../engine/settings.ts';
+import { kindsOf, type Provider, type ServedKind } from '../sdk/provider.ts';
+import { readSettings } from '../sdk/settings.ts';
 import { chartData, valuesSchema } from './chart.ts';
 import { controllers, DEFAULT_HOOK_URL } from './controllers.ts';
 import { crds } from './crds.ts';

@@ -1,7 +1,6 @@
-import type { Access, AnyKind } from '../engine/kind.ts';
-import { byText } from '../engine/lists.ts';
-import { crdName, CRDS, EVENTS, groupOf, NAMESPACES } from '../engine/objects.ts';
-import type { Manifest } from '../engine/objects.ts';
+import { byText } from '../data/lists.ts';
+import type { Access, AnyKind } from '../sdk/kind.ts';
+import { crdName, CRDS, EVENTS, groupOf, NAMESPACES, type Manifest } from '../sdk/kube/objects.ts';
 import { LABELS } from './labels.ts';
 
 interface PolicyRule {

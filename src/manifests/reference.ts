@@ -1,8 +1,7 @@
+import { stringifyJson } from '../data/json.ts';
 import { controllerName, controllerType, finalizerOf } from '../engine/controller.ts';
-import { stringifyJson } from '../engine/json.ts';
-import type { ServedKind } from '../engine/provider.ts';
-import { toStructural } from '../engine/schema.ts';
-import type { Structural } from '../engine/schema.ts';
+import type { ServedKind } from '../sdk/provider.ts';
+import { toStructural, type Structural } from '../sdk/schema.ts';
 
 /** A kind's page of the manual, in Markdown. */
 export function referencePage(kind: ServedKind, example: string | undefined): string {

@@ -1,4 +1,4 @@
-import type { Provider } from '../engine/provider.ts';
+import type { Provider } from '../sdk/provider.ts';
 import { armada } from './armada/index.ts';
 import { instaclustr } from './instaclustr/index.ts';
 import { rabbitmq } from './rabbitmq/index.ts';

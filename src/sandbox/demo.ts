@@ -1,11 +1,10 @@
-import { parseJson, stringifyJson } from '../engine/json.ts';
-import type { Provider } from '../engine/provider.ts';
-import { startService } from '../server/service.ts';
-import type { Service } from '../server/service.ts';
+import { parseJson, stringifyJson } from '../data/json.ts';
+import type { Provider } from '../sdk/provider.ts';
+import { startService, type Service } from '../server/service.ts';
 import { ManualClock } from './clock.ts';
-import { exhibitOf } from './exhibits.ts';
-import { Rig } from './rig.ts';
+import { exhibitOf } from './scenarios.ts';
 import { portray } from './stage.ts';
+import { Rig } from './test-bed.ts';
 
 /** Each provider's scene, with every hook call sent over HTTP to the real server. */
 export async function playDemo(providers: readonly Provider[], print: (line: string) => void): Promise<void> {

@@ -1,12 +1,10 @@
-import { Ajv } from 'ajv';
-import type { ValidateFunction } from 'ajv';
+import { Ajv, type ValidateFunction } from 'ajv';
 import { controllerName, controllerType, finalizerOf, hookPath } from '../engine/controller.ts';
-import { isA, nameOf } from '../engine/objects.ts';
-import type { AnyObject, Manifest, Resource } from '../engine/objects.ts';
-import type { ServedKind } from '../engine/provider.ts';
-import { toJsonSchema, withoutBigints } from '../engine/validation.ts';
 import { controllers, DEFAULT_HOOK_URL } from '../manifests/controllers.ts';
 import { statusSchema } from '../manifests/crds.ts';
+import { isA, nameOf, type AnyObject, type Manifest, type Resource } from '../sdk/kube/objects.ts';
+import type { ServedKind } from '../sdk/provider.ts';
+import { toJsonSchema, withoutBigints } from '../sdk/validation.ts';
 import { claimChildren, manageChildren } from './kubernetes/children.ts';
 import type { Ref, SimulatedCluster } from './kubernetes/cluster.ts';
 

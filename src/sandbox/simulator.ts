@@ -3,7 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { stringifyJson } from '../engine/json.ts';
+import { stringifyJson } from '../data/json.ts';
 
 export interface SimulatedRequest {
   method: string;

@@ -1,9 +1,9 @@
-import { findCondition } from '../engine/conditions.ts';
-import type { Report } from '../engine/report.ts';
+import { findCondition } from '../sdk/kube/conditions.ts';
+import type { Report } from '../sdk/status.ts';
 import type { ManualClock } from './clock.ts';
 import type { Ref } from './kubernetes/cluster.ts';
-import type { Rig, RigOptions } from './rig.ts';
 import type { Simulator } from './simulator.ts';
+import type { Rig, RigOptions } from './test-bed.ts';
 
 /** What a provider shows of itself without a real upstream. */
 export interface Exhibit {

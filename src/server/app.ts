@@ -1,10 +1,10 @@
 import Fastify from 'fastify';
 import type { FastifyError, FastifyInstance, FastifyServerOptions } from 'fastify';
+import { JsonError, MAX_BYTES, parseJson, stringifyJson } from '../data/json.ts';
 import { hookPath, HOOKS } from '../engine/controller.ts';
 import type { Engine } from '../engine/engine.ts';
-import { JsonError, MAX_BYTES, parseJson, stringifyJson } from '../engine/json.ts';
-import type { ServedKind } from '../engine/provider.ts';
-import type { Log } from '../engine/world.ts';
+import type { Log } from '../engine/io.ts';
+import type { ServedKind } from '../sdk/provider.ts';
 import type { Authorize, KeyPair } from './credentials.ts';
 import type { Metrics } from './metrics.ts';
 import { handleHook, MalformedRequest } from './wire.ts';

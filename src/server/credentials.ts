@@ -1,7 +1,7 @@
 import { hash, timingSafeEqual } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
-import { SettingError } from '../engine/provider.ts';
+import { SettingError } from '../sdk/provider.ts';
 
 const RELOAD_AFTER = 1000;
 

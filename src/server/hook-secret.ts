@@ -1,13 +1,12 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
-import { runErrand, patiently } from '../engine/errand.ts';
-import { get, patch } from '../engine/kube.ts';
-import { secretValue, SECRETS } from '../engine/objects.ts';
-import type { Secret } from '../engine/objects.ts';
-import { SettingError } from '../engine/provider.ts';
-import type { Reads, Script } from '../engine/requests.ts';
-import { mapValues } from '../engine/schema.ts';
-import type { World } from '../engine/world.ts';
+import { mapValues } from '../data/lists.ts';
+import type { World } from '../engine/io.ts';
+import { patiently, runErrand } from '../engine/run-script.ts';
+import { get, patch } from '../sdk/kube/client.ts';
+import { SECRETS, secretValue, type Secret } from '../sdk/kube/objects.ts';
+import { SettingError } from '../sdk/provider.ts';
+import type { Reads, Script } from '../sdk/requests.ts';
 
 // The chart ships this Secret empty, and Hawser fills it. Were the chart to draw the values, each
 // render would differ, and a GitOps tool would replace them on every sync.

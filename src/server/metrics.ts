@@ -1,8 +1,8 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Hook } from '../engine/controller.ts';
-import type { ServedKind } from '../engine/provider.ts';
-import type { Runtime } from '../engine/world.ts';
-import type { Meter } from '../io/http.ts';
+import type { Runtime } from '../engine/io.ts';
+import type { Meter } from '../io/http/client.ts';
+import type { ServedKind } from '../sdk/provider.ts';
 
 const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 5, 8];
 

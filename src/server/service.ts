@@ -1,12 +1,11 @@
 import type { Http2SecureServer, ServerHttp2Session } from 'node:http2';
 import { BlockList, isIP } from 'node:net';
 import type { FastifyInstance } from 'fastify';
-import type { Defaults } from '../engine/controls.ts';
 import { Engine } from '../engine/engine.ts';
-import { SettingError } from '../engine/provider.ts';
-import type { ServedKind } from '../engine/provider.ts';
-import type { Log, World } from '../engine/world.ts';
-import type { Meter } from '../io/http.ts';
+import type { Log, World } from '../engine/io.ts';
+import type { Meter } from '../io/http/client.ts';
+import type { Defaults } from '../sdk/object-options.ts';
+import { SettingError, type ServedKind } from '../sdk/provider.ts';
 import { createApp, createProbeApp } from './app.ts';
 import type { Authorize, KeyPair, Reloading } from './credentials.ts';
 import { Metrics } from './metrics.ts';

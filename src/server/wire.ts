@@ -1,13 +1,10 @@
-import { Ajv } from 'ajv';
-import type { ValidateFunction } from 'ajv';
-import type { Answer } from '../engine/answer.ts';
-import { controllerName, controllerType, finalizerOf } from '../engine/controller.ts';
-import type { Hook } from '../engine/controller.ts';
+import { Ajv, type ValidateFunction } from 'ajv';
+import { controllerName, controllerType, finalizerOf, type Hook } from '../engine/controller.ts';
 import type { Engine } from '../engine/engine.ts';
-import type { Related } from '../engine/kind.ts';
-import { isA } from '../engine/objects.ts';
-import type { AnyObject, KubeObject } from '../engine/objects.ts';
-import type { ServedKind } from '../engine/provider.ts';
+import type { Answer } from '../engine/status/response.ts';
+import type { Related } from '../sdk/kind.ts';
+import { isA, type AnyObject, type KubeObject } from '../sdk/kube/objects.ts';
+import type { ServedKind } from '../sdk/provider.ts';
 
 /** Metacontroller copies the answer into an event, so the message names fields and quotes no values. */
 export class MalformedRequest extends Error {}

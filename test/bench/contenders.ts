@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readManifests, ref, startCluster } from '../support/cluster.ts';
-import { MUTATING_ADMISSION } from '../support/install-chart.ts';
-import { installFromManifests } from '../support/install.ts';
 import { imageEnvironment } from '../support/dockerfile.ts';
+import { installFromManifests } from '../support/install.ts';
+import { MUTATING_ADMISSION } from '../support/install-chart.ts';
 import { ROOT, upstream } from '../support/needs.ts';
 import { freePort, startProcess } from '../support/process.ts';
 import { answersOk, restartable } from '../support/service.ts';

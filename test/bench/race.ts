@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { mapValues } from '../../src/engine/schema.ts';
+import { mapValues } from '../../src/data/lists.ts';
 import { floor, hawser, operator } from './contenders.ts';
 import { cpuMilliseconds, cpuOfAll, medians, peakMemory, progress } from './figures.ts';
 import { against, queue, range, secondsToReady } from './load.ts';

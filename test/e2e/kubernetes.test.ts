@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { runErrand } from '../../src/engine/errand.ts';
-import { create, discover, get, list } from '../../src/engine/kube.ts';
-import { CONFIG_MAPS, CRDS } from '../../src/engine/objects.ts';
-import { connectToApiServer } from '../../src/io/api-server.ts';
-import { findCluster } from '../../src/io/kubeconfig.ts';
-import { createWorld } from '../../src/io/world.ts';
-import { inParallel } from '../../src/migration/in-parallel.ts';
+import { inParallel } from '../../src/commands/in-parallel.ts';
+import { runErrand } from '../../src/engine/run-script.ts';
+import { createWorld } from '../../src/io/io.ts';
+import { connectToApiServer } from '../../src/io/kube/api-server.ts';
+import { findCluster } from '../../src/io/kube/kubeconfig.ts';
+import { create, discover, get, list } from '../../src/sdk/kube/client.ts';
+import { CONFIG_MAPS, CRDS } from '../../src/sdk/kube/objects.ts';
 import { CLUSTER_NEEDS, startCluster } from '../support/cluster.ts';
 import { lacks } from '../support/needs.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { MEMORY_ANNOTATION, readMemory } from '../../src/engine/memory.ts';
+import { MEMORY_ANNOTATION, readMemory } from '../../src/sdk/memory.ts';
 import { anOrder, setUp } from './widgets.ts';
 
 const ADOPT = 'hawser.dev/adopt';

@@ -1,10 +1,10 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { MEMORY_ANNOTATION, readMemory } from '../../src/engine/memory.ts';
-import { httpRead } from '../../src/engine/requests.ts';
-import { NoAnswer } from '../../src/io/transport.ts';
+import { NoAnswer } from '../../src/io/http/transport.ts';
 import { jsonReply } from '../../src/sandbox/simulator.ts';
+import { MEMORY_ANNOTATION, readMemory } from '../../src/sdk/memory.ts';
+import { httpRead } from '../../src/sdk/requests.ts';
 import { eventually } from '../support/eventually.ts';
-import { anOrder, setUp, STORE, PASSWORD } from './widgets.ts';
+import { anOrder, PASSWORD, setUp, STORE } from './widgets.ts';
 
 const order = anOrder();
 const MINUTE = 60_000;

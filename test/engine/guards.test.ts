@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { ANNOTATE_DELETE, held } from '../../src/engine/guards.ts';
-import { httpWrite } from '../../src/engine/requests.ts';
-import { ready } from '../../src/engine/verdict.ts';
+import { ANNOTATE_DELETE, held } from '../../src/sdk/guards.ts';
+import { httpWrite } from '../../src/sdk/requests.ts';
+import { ready } from '../../src/sdk/verdict.ts';
 import { aWidget, setUp, STORE, widgetWith } from './widgets.ts';
 
 const one = aWidget();

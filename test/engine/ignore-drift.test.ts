@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { isAllowedFor, matchesGlob } from '../../src/engine/globs.ts';
+import { isAllowedFor, matchesGlob } from '../../src/data/globs.ts';
 import { aWidget, setUp } from './widgets.ts';
 
 const one = aWidget();

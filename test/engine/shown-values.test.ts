@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { field } from '../../src/engine/fields.ts';
-import { driftEntry } from '../../src/engine/report.ts';
-import { plan } from '../migration/support.ts';
+import { driftEntry } from '../../src/engine/status/conditions.ts';
+import { field } from '../../src/sdk/fields.ts';
+import { plan } from '../commands/support.ts';
 import { aWidget, setUp } from './widgets.ts';
 
 const shown = (desired, observed, redact = (text) => text) => {

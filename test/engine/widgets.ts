@@ -1,15 +1,15 @@
 import Type from 'typebox';
-import { findCondition } from '../../src/engine/conditions.ts';
-import { compare, keepHeld } from '../../src/engine/fields.ts';
-import { parseJson } from '../../src/engine/json.ts';
-import { defineKind } from '../../src/engine/kind.ts';
-import { get } from '../../src/engine/kube.ts';
-import { CONFIG_MAPS, secretValue, SECRETS } from '../../src/engine/objects.ts';
-import { httpRead, httpWrite, remember, succeeded } from '../../src/engine/requests.ts';
-import { freeForm, oneOf } from '../../src/engine/schema.ts';
-import { failed, Problem, ready } from '../../src/engine/verdict.ts';
-import { Rig } from '../../src/sandbox/rig.ts';
+import { parseJson } from '../../src/data/json.ts';
 import { jsonReply } from '../../src/sandbox/simulator.ts';
+import { Rig } from '../../src/sandbox/test-bed.ts';
+import { compare, keepHeld } from '../../src/sdk/fields.ts';
+import { defineKind } from '../../src/sdk/kind.ts';
+import { get } from '../../src/sdk/kube/client.ts';
+import { findCondition } from '../../src/sdk/kube/conditions.ts';
+import { CONFIG_MAPS, SECRETS, secretValue } from '../../src/sdk/kube/objects.ts';
+import { httpRead, httpWrite, remember, succeeded } from '../../src/sdk/requests.ts';
+import { freeForm, oneOf } from '../../src/sdk/schema.ts';
+import { failed, Problem, ready } from '../../src/sdk/verdict.ts';
 
 // The smallest provider that uses each of the engine's parts, so that they are tested apart from any real one.
 

@@ -1,8 +1,8 @@
-import { stringifyJson } from '../../src/engine/json.ts';
+import { stringifyJson } from '../../src/data/json.ts';
 import { armada } from '../../src/providers/armada/index.ts';
 import { unready } from '../../src/providers/armada/release/readiness.ts';
 import { CHARTS, DEPLOYMENTS, GROUPS } from '../../src/providers/armada/resources.ts';
-import { rollOut, unhurried, webChart, withHelm } from '../../src/sandbox/armada/rigging.ts';
+import { rollOut, unhurried, webChart, withHelm } from '../../src/sandbox/armada/setup.ts';
 import { proveInvariants } from './suite.ts';
 
 const PASSWORD = 'database/pass word';

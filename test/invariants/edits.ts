@@ -1,4 +1,4 @@
-import { toStructural } from '../../src/engine/schema.ts';
+import { toStructural } from '../../src/sdk/schema.ts';
 
 /** A merge patch for each way to change, set or remove one field, but for those that the CRD keeps fixed. */
 export function editsOf(kind, spec) {

@@ -1,12 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { findCondition } from '../../src/engine/conditions.ts';
-import { stringifyJson } from '../../src/engine/json.ts';
-import { kindsOf } from '../../src/engine/provider.ts';
-import { readSettings } from '../../src/engine/settings.ts';
-import { APPLICATIONS } from '../../src/providers/instaclustr/clusters/applications.ts';
+import { stringifyJson } from '../../src/data/json.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
+import { APPLICATIONS } from '../../src/providers/instaclustr/kinds/clusters/applications.ts';
 import { DATA_VOLUMES } from '../../src/providers/instaclustr/resources.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
+import { findCondition } from '../../src/sdk/kube/conditions.ts';
+import { kindsOf } from '../../src/sdk/provider.ts';
+import { readSettings } from '../../src/sdk/settings.ts';
 import { ADDRESS, core, CREDENTIALS, RESIZE } from '../providers/instaclustr/scene.ts';
 import { accepted, MINUTE, openSearchBody } from '../sandbox/instaclustr/vendor.ts';
 import { examplesOf, plotsOf, storyOf } from './story.ts';

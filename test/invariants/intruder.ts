@@ -1,6 +1,7 @@
-import { canonicalJson, mergePatch, stringifyJson } from '../../src/engine/json.ts';
-import { MEMORY_ANNOTATION } from '../../src/engine/memory.ts';
-import { isA, nameOf, SECRETS } from '../../src/engine/objects.ts';
+import { canonicalJson, stringifyJson } from '../../src/data/json.ts';
+import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
+import { isA, nameOf, SECRETS } from '../../src/sdk/kube/objects.ts';
+import { MEMORY_ANNOTATION } from '../../src/sdk/memory.ts';
 
 const OWNER = 'default';
 const INTRUDER = 'intruder';

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { findCondition } from '../../src/engine/conditions.ts';
-import { canonicalJson, mergePatch, stringifyJson } from '../../src/engine/json.ts';
-import { nameOf } from '../../src/engine/objects.ts';
-import { NoAnswer } from '../../src/io/transport.ts';
+import { canonicalJson, stringifyJson } from '../../src/data/json.ts';
+import { NoAnswer } from '../../src/io/http/transport.ts';
 import { ManualClock } from '../../src/sandbox/clock.ts';
-import { KUBERNETES_ORIGIN, Rig } from '../../src/sandbox/rig.ts';
+import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
+import { KUBERNETES_ORIGIN, Rig } from '../../src/sandbox/test-bed.ts';
+import { findCondition } from '../../src/sdk/kube/conditions.ts';
+import { nameOf } from '../../src/sdk/kube/objects.ts';
 
 export const SEED = Number(process.env.SEED ?? 1);
 const INTERVAL = 120_000;

@@ -1,4 +1,4 @@
-import { stringifyJson } from '../../src/engine/json.ts';
+import { stringifyJson } from '../../src/data/json.ts';
 import { rabbitmq } from '../../src/providers/rabbitmq/index.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
 import { proveInvariants } from './suite.ts';

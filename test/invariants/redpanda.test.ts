@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { changeConditions } from '../../src/engine/conditions.ts';
-import { stringifyJson } from '../../src/engine/json.ts';
-import { kindsOf } from '../../src/engine/provider.ts';
-import { readSettings } from '../../src/engine/settings.ts';
+import { stringifyJson } from '../../src/data/json.ts';
 import { redpanda } from '../../src/providers/redpanda/index.ts';
 import { CLUSTERS } from '../../src/providers/redpanda/resources.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
+import { changeConditions } from '../../src/sdk/kube/conditions.ts';
+import { kindsOf } from '../../src/sdk/provider.ts';
+import { readSettings } from '../../src/sdk/settings.ts';
 import { configuredOf, secretManifest, templateBaseline } from '../providers/redpanda/fixtures.ts';
 import { examplesOf, plotsOf, storyOf } from './story.ts';
 import { proveInvariants } from './suite.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { stringifyJson } from '../../src/engine/json.ts';
-import { NoAnswer, TIMED_OUT } from '../../src/io/transport.ts';
+import { stringifyJson } from '../../src/data/json.ts';
+import { NoAnswer, TIMED_OUT } from '../../src/io/http/transport.ts';
 import { SEED } from './life.ts';
 
 // A schedule is one disturbance of one phase, so the trace of a failure is already the shortest.

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { mergePatch } from '../../src/engine/json.ts';
-import { isA } from '../../src/engine/objects.ts';
+import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
+import { isA } from '../../src/sdk/kube/objects.ts';
 import { readManifests } from '../support/kube-api.ts';
 import { ROOT } from '../support/needs.ts';
 import { editsOf } from './edits.ts';

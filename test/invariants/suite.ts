@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
-import { stringifyJson } from '../../src/engine/json.ts';
-import { isA, nameOf } from '../../src/engine/objects.ts';
-import { kindsOf } from '../../src/engine/provider.ts';
-import { readSettings } from '../../src/engine/settings.ts';
+import { stringifyJson } from '../../src/data/json.ts';
+import { isA, nameOf } from '../../src/sdk/kube/objects.ts';
+import { kindsOf } from '../../src/sdk/provider.ts';
+import { readSettings } from '../../src/sdk/settings.ts';
 import { harmDone, sayHad } from './intruder.ts';
 import { Life, SEED } from './life.ts';
 import { drawSome, replay, SCHEDULES, schedulesFor, TIMEOUT } from './schedules.ts';

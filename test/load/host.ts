@@ -1,5 +1,5 @@
 import { onTestFinished, vi } from 'vitest';
-import { NoAnswer, TIMED_OUT } from '../../src/io/transport.ts';
+import { NoAnswer, TIMED_OUT } from '../../src/io/http/transport.ts';
 
 const WORKERS = 20;
 const TICK = 50;

@@ -1,9 +1,9 @@
 import { expect, it } from 'vitest';
-import { list } from '../../src/engine/kube.ts';
-import { drive } from '../../src/engine/requests.ts';
 import { USERS } from '../../src/providers/rabbitmq/resources.ts';
-import { KUBERNETES_ORIGIN } from '../../src/sandbox/rig.ts';
 import { jsonReply } from '../../src/sandbox/simulator.ts';
+import { KUBERNETES_ORIGIN } from '../../src/sandbox/test-bed.ts';
+import { list } from '../../src/sdk/kube/client.ts';
+import { drive } from '../../src/sdk/requests.ts';
 import { manifest, secret } from '../providers/rabbitmq/manifests.ts';
 import { setUp } from '../providers/rabbitmq/setup.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { compare } from '../../src/engine/fields.ts';
-import { brief } from '../../src/providers/rabbitmq/broker/api.ts';
+import { brief } from '../../src/providers/rabbitmq/api.ts';
 import { jsonReply } from '../../src/sandbox/simulator.ts';
+import { compare } from '../../src/sdk/fields.ts';
 import { manifest, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { ADDRESS, CONNECTION, setUp } from '../providers/rabbitmq/setup.ts';
 import { startHost } from './host.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
-import { KUBERNETES_ORIGIN } from '../../src/sandbox/rig.ts';
+import { KUBERNETES_ORIGIN } from '../../src/sandbox/test-bed.ts';
 import { annotated, manifest, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { ADDRESS, setUp } from '../providers/rabbitmq/setup.ts';
 import { startHost } from './host.ts';

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { ADDRESS, kafka, scene, topic } from '../providers/instaclustr/scene.ts';
 import { conditionOf } from '../providers/redpanda/fixtures.ts';
-import { configRig } from '../providers/redpanda/rig.ts';
+import { configRig } from '../providers/redpanda/setup.ts';
 import { startHost } from './host.ts';
 
 // All times are the manual clock's.

@@ -4,12 +4,12 @@ import { describe, expect, it } from 'vitest';
 import { COMMANDS } from '../../src/cli/program.ts';
 import { commandsPage } from '../../src/cli/reference.ts';
 import { controllerName, controllerType, finalizerOf } from '../../src/engine/controller.ts';
-import { kindsOf } from '../../src/engine/provider.ts';
-import { readSettings } from '../../src/engine/settings.ts';
 import { commonFiles, providerFiles } from '../../src/manifests/generated.ts';
 import { parseSelector } from '../../src/manifests/labels.ts';
 import { metacontrollerRules, serviceRules } from '../../src/manifests/rbac.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
+import { kindsOf } from '../../src/sdk/provider.ts';
+import { readSettings } from '../../src/sdk/settings.ts';
 import { ROOT } from '../support/needs.ts';
 
 const kindsWith = (flags) =>

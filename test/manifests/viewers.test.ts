@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
+import { CLUSTER_ROLES, examineViewers } from '../../src/commands/doctor/viewers.ts';
 import { tenantRules } from '../../src/manifests/rbac.ts';
-import { CLUSTER_ROLES, examineViewers } from '../../src/migration/viewers.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
-import { Rig } from '../../src/sandbox/rig.ts';
+import { Rig } from '../../src/sandbox/test-bed.ts';
 import { configManifest } from '../providers/redpanda/fixtures.ts';
 
 const readBy = (rules) =>

@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { parseJson } from '../../src/engine/json.ts';
-import { defineKind } from '../../src/engine/kind.ts';
-import { SECRETS } from '../../src/engine/objects.ts';
-import { freeForm } from '../../src/engine/schema.ts';
-import { ready } from '../../src/engine/verdict.ts';
+import { parseJson } from '../../src/data/json.ts';
 import { rabbitmq } from '../../src/providers/rabbitmq/index.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
-import { Rig } from '../../src/sandbox/rig.ts';
+import { Rig } from '../../src/sandbox/test-bed.ts';
+import { defineKind } from '../../src/sdk/kind.ts';
+import { SECRETS } from '../../src/sdk/kube/objects.ts';
+import { freeForm } from '../../src/sdk/schema.ts';
+import { ready } from '../../src/sdk/verdict.ts';
 import { lacks, upstream } from '../support/needs.ts';
 
 const recorded = (name) =>

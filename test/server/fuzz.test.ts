@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { stringifyJson } from '../../src/data/json.ts';
 import { Engine } from '../../src/engine/engine.ts';
-import { stringifyJson } from '../../src/engine/json.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
 import { ManualClock } from '../../src/sandbox/clock.ts';
-import { exhibitOf } from '../../src/sandbox/exhibits.ts';
-import { KUBERNETES_ORIGIN, Rig } from '../../src/sandbox/rig.ts';
+import { exhibitOf } from '../../src/sandbox/scenarios.ts';
+import { KUBERNETES_ORIGIN, Rig } from '../../src/sandbox/test-bed.ts';
 import { createApp } from '../../src/server/app.ts';
 import { damage, fuzzing, JUNK } from '../support/fuzz.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { controllerResource } from '../../src/migration/metacontroller.ts';
-import { rotate } from '../../src/migration/rotate.ts';
-import { Rig } from '../../src/sandbox/rig.ts';
+import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
+import { rotate } from '../../src/commands/rotate.ts';
+import { Rig } from '../../src/sandbox/test-bed.ts';
 import { bootstrap, credentialsIn } from '../../src/server/hook-secret.ts';
 
 const NAME = { namespace: 'hawser-system', name: 'hawser-hook' };

@@ -4,8 +4,13 @@ import {
   noCollectorContract,
   versionContract,
 } from '../sandbox/rabbitmq/cluster-contract.ts';
-import { breakVhosts, BROKER_CLUSTER_NEEDS, consume } from '../support/broker-cluster.ts';
-import { startBrokerCluster, WITHOUT_COLLECTOR } from '../support/broker-cluster.ts';
+import {
+  breakVhosts,
+  BROKER_CLUSTER_NEEDS,
+  consume,
+  startBrokerCluster,
+  WITHOUT_COLLECTOR,
+} from '../support/broker-cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { lacks } from '../support/needs.ts';
 import { VERSIONS } from './site.ts';

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { serveSimulator } from '../../src/sandbox/simulator.ts';
 import { conditionOf, edited, manifest, secret } from '../providers/rabbitmq/manifests.ts';
-import { breakVhosts } from '../support/broker-cluster.ts';
 import { startBroker } from '../support/broker.ts';
+import { breakVhosts } from '../support/broker-cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { lacks } from '../support/needs.ts';
 import { livesThroughExamples } from './examples.ts';

@@ -4,7 +4,7 @@ import { realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { delimiter, dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { parseJson, stringifyJson } from '../../src/engine/json.ts';
+import { parseJson, stringifyJson } from '../../src/data/json.ts';
 import { programPath } from './needs.ts';
 import { freePort, output, startProcess, temporaryFolder } from './process.ts';
 import { restartable } from './service.ts';

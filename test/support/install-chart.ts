@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseDuration } from '../../src/engine/duration.ts';
+import { parseDuration } from '../../src/data/duration.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
 import { NAMESPACE } from './install.ts';
 import { readManifests, ref } from './kube-api.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Pool } from 'undici';
 import { parseAllDocuments } from 'yaml';
-import { parseJson, stringifyJson } from '../../src/engine/json.ts';
+import { parseJson, stringifyJson } from '../../src/data/json.ts';
 import { eventually } from './eventually.ts';
 
 /** The objects in a YAML text, with exact integers. */

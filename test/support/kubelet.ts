@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { mapValues } from '../../src/engine/schema.ts';
+import { mapValues } from '../../src/data/lists.ts';
 import { CLI, NAMESPACE } from './install.ts';
 import { ref } from './kube-api.ts';
 import { freePort, startProcess, temporaryFolder } from './process.ts';

@@ -1,6 +1,6 @@
 import { CLUSTER_NEEDS, startCluster } from './cluster.ts';
-import { installFromChart } from './install-chart.ts';
 import { CLI } from './install.ts';
+import { installFromChart } from './install-chart.ts';
 import { run } from './process.ts';
 
 /** For `describe.skipIf(lacks(...STACK_NEEDS))`. */

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { mergePatch } from '../../src/engine/json.ts';
+import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { releases, upgradedFrom } from './fixtures.ts';
 import { MINUTE } from './site.ts';
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import { ManualClock } from '../../src/sandbox/clock.ts';
-import { KUBERNETES_ORIGIN } from '../../src/sandbox/rig.ts';
+import { KUBERNETES_ORIGIN } from '../../src/sandbox/test-bed.ts';
 import { ROOT } from '../support/needs.ts';
 import { openSite } from './site.ts';
 

@@ -1,10 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { digest, readMemory } from '../../src/engine/memory.ts';
-import { kindsOf } from '../../src/engine/provider.ts';
-import { readSettings } from '../../src/engine/settings.ts';
+import { digest } from '../../src/data/digest.ts';
 import { crds } from '../../src/manifests/crds.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
 import { ManualClock } from '../../src/sandbox/clock.ts';
+import { readMemory } from '../../src/sdk/memory.ts';
+import { kindsOf } from '../../src/sdk/provider.ts';
+import { readSettings } from '../../src/sdk/settings.ts';
 import { openSite } from './site.ts';
 import { STORIES } from './stories.ts';
 

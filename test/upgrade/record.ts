@@ -2,9 +2,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Document, visit } from 'yaml';
-import { CRDS, EVENTS, isA, NAMESPACES } from '../../src/engine/objects.ts';
 import { ManualClock } from '../../src/sandbox/clock.ts';
-import { KUBERNETES_ORIGIN } from '../../src/sandbox/rig.ts';
+import { KUBERNETES_ORIGIN } from '../../src/sandbox/test-bed.ts';
+import { CRDS, EVENTS, isA, NAMESPACES } from '../../src/sdk/kube/objects.ts';
 import { FIXTURES } from './fixtures.ts';
 import { openSite } from './site.ts';
 import { STORIES } from './stories.ts';

@@ -1,9 +1,9 @@
 import { PROVIDERS } from '../../src/providers/index.ts';
-import { webChart, withHelm } from '../../src/sandbox/armada/rigging.ts';
+import { webChart, withHelm } from '../../src/sandbox/armada/setup.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
-import { Rig } from '../../src/sandbox/rig.ts';
+import { Rig } from '../../src/sandbox/test-bed.ts';
 
 export const MINUTE = 60_000;
 export const BROKER = 'http://rabbitmq.messaging.svc:15672';

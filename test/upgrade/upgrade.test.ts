@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { findCondition } from '../../src/engine/conditions.ts';
-import { isA } from '../../src/engine/objects.ts';
+import { findCondition } from '../../src/sdk/kube/conditions.ts';
+import { isA } from '../../src/sdk/kube/objects.ts';
 import { releases, upgradedFrom } from './fixtures.ts';
 import { MINUTE } from './site.ts';
 

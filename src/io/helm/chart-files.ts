@@ -1,13 +1,11 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { copyFile, mkdir, readFile, readdir, realpath, stat } from 'node:fs/promises';
+import { copyFile, mkdir, readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
-import { readHelmYaml } from '../../engine/helm-yaml.ts';
-import { isObject } from '../../engine/json.ts';
-import type { JsonObject } from '../../engine/json.ts';
-import { helmIgnore } from './ignore.ts';
-import type { Ignores } from './ignore.ts';
-import { type Limits, Allowance, Refusal, quoted } from './limits.ts';
+import { isObject, type JsonObject } from '../../data/json.ts';
+import { readHelmYaml } from '../../sdk/helm/yaml.ts';
+import { helmIgnore, type Ignores } from './ignore.ts';
+import { Allowance, quoted, Refusal, type Limits } from './limits.ts';
 
 export const PACKAGED_SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/;
 

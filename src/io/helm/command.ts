@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import type { HelmDeploy, HelmWrite } from '../../engine/helm.ts';
+import type { HelmDeploy, HelmWrite } from '../../sdk/helm/requests.ts';
 import { exactIntegerFlags } from './values.ts';
 
 const POD_CREDENTIALS = '/var/run/secrets/kubernetes.io/serviceaccount';

@@ -2,17 +2,23 @@ import { createReadStream } from 'node:fs';
 import { mkdir, mkdtemp, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import type { CrdRead, CrdReply } from '../../engine/helm.ts';
-import { MAX_BYTES, parseJson, stringifyJson } from '../../engine/json.ts';
-import { digest } from '../../engine/memory.ts';
-import { objectsIn } from '../../engine/helm-yaml.ts';
-import { contentOf, copyFiles, PACKAGED_SUBCHART, readChartYaml, scanChart, sizeOf } from './chart-files.ts';
-import type { ChartFiles } from './chart-files.ts';
+import { digest } from '../../data/digest.ts';
+import { MAX_BYTES, parseJson, stringifyJson } from '../../data/json.ts';
+import type { CrdRead, CrdReply } from '../../sdk/helm/requests.ts';
+import { objectsIn } from '../../sdk/helm/yaml.ts';
+import {
+  contentOf,
+  copyFiles,
+  PACKAGED_SUBCHART,
+  readChartYaml,
+  scanChart,
+  sizeOf,
+  type ChartFiles,
+} from './chart-files.ts';
 import type { Space } from './disk.ts';
-import { Allowance, tooLarge } from './limits.ts';
-import type { Limits } from './limits.ts';
-import { endsWithin } from './refreshing.ts';
-import { unpack } from './unpack.ts';
+import { Allowance, tooLarge, type Limits } from './limits.ts';
+import { endsWithin } from './sources/refreshing.ts';
+import { unpack } from './sources/unpack.ts';
 
 const CRD_FILE = /^(charts\/[^/]+\/)*crds\//;
 const DECIDING_FILE = /^(charts\/[^/]+\/)*(Chart|requirements|values)\.yaml$/;

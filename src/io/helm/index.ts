@@ -8,21 +8,18 @@ import type {
   Helm,
   HelmReply,
   HelmWrite,
-} from '../../engine/helm.ts';
-import type { Dialer } from '../dialer.ts';
+} from '../../sdk/helm/requests.ts';
+import type { Dialer } from '../http/dialer.ts';
 import { sizeOf } from './chart-files.ts';
 import { helmArguments, helmEnvironment } from './command.ts';
 import { CrdLists, printedCrds, writeCrdChart } from './crds.ts';
-import { Disk } from './disk.ts';
-import type { Space } from './disk.ts';
-import { Allowance, LIMITS } from './limits.ts';
-import type { Limits } from './limits.ts';
+import { Disk, type Space } from './disk.ts';
+import { Allowance, LIMITS, type Limits } from './limits.ts';
 import { pack } from './pack.ts';
-import { ProgramFailed, runProgram } from './program.ts';
-import type { ProgramOptions } from './program.ts';
+import { ProgramFailed, runProgram, type ProgramOptions } from './program.ts';
 import { Schemas } from './schemas.ts';
 import { remove, Scratch } from './scratch.ts';
-import { describe, Sources } from './sources.ts';
+import { describe, Sources } from './sources/index.ts';
 import { valuesText } from './values.ts';
 
 const SWEEP_EVERY = 10 * 60_000;

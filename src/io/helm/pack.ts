@@ -1,7 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { create } from 'tar';
-import { contentOf, copyFiles } from './chart-files.ts';
-import type { ChartFiles } from './chart-files.ts';
+import { contentOf, copyFiles, type ChartFiles } from './chart-files.ts';
 
 /**
  * Writes `<folder>.tgz`. Helm takes all that an archive holds, and would apply `.helmignore` to a folder.

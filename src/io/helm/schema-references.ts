@@ -1,5 +1,4 @@
-import { isObject } from '../../engine/json.ts';
-import type { Json, JsonObject } from '../../engine/json.ts';
+import { isObject, type Json, type JsonObject } from '../../data/json.ts';
 
 /** Where Helm takes a chart's own schema to be. */
 export const CHART_SCHEMA = 'file:///values.schema.json';

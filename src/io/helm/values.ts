@@ -1,5 +1,4 @@
-import { isObject } from '../../engine/json.ts';
-import type { Json, JsonObject } from '../../engine/json.ts';
+import { isObject, type Json, type JsonObject } from '../../data/json.ts';
 
 /** JSON leaves these as they are. To YAML they are line breaks, or not allowed. */
 const UNFIT_FOR_YAML = /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;

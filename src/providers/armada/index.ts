@@ -1,9 +1,9 @@
-import type { Provider } from '../../engine/provider.ts';
-import { chartKind } from './chart/kind.ts';
+import type { Provider } from '../../sdk/provider.ts';
+import { chartKind } from './kinds/chart/kind.ts';
+import { groupKind, manifestKind } from './kinds/order/kinds.ts';
 import { importer } from './migration/importer.ts';
-import { readOptions, SETTINGS } from './settings.ts';
-import { groupKind, manifestKind } from './order/kinds.ts';
 import { predecessor } from './migration/predecessor.ts';
+import { readOptions, SETTINGS } from './settings.ts';
 
 export const armada: Provider = {
   name: 'armada',

@@ -1,9 +1,8 @@
-import type { Related } from '../../engine/kind.ts';
-import { get, list } from '../../engine/kube.ts';
-import { isA } from '../../engine/objects.ts';
-import type { KubeObject, Resource } from '../../engine/objects.ts';
-import type { Reads } from '../../engine/requests.ts';
-import { Problem, stalled } from '../../engine/verdict.ts';
+import type { Related } from '../../sdk/kind.ts';
+import { get, list } from '../../sdk/kube/client.ts';
+import { isA, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
+import type { Reads } from '../../sdk/requests.ts';
+import { Problem, stalled } from '../../sdk/verdict.ts';
 import type { Options } from './settings.ts';
 
 type Scope = Pick<Options, 'crossNamespace'>;

@@ -1,4 +1,4 @@
-import type { Resource } from '../../engine/objects.ts';
+import type { Resource } from '../../sdk/kube/objects.ts';
 
 const apiVersion = 'armada.airshipit.org/v1alpha1';
 

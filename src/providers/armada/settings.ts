@@ -1,7 +1,6 @@
-import type { DeletionPolicy } from '../../engine/controls.ts';
-import { SettingError } from '../../engine/provider.ts';
-import type { Setting, Settings } from '../../engine/provider.ts';
-import { defaultDeletionPolicy } from '../../engine/settings.ts';
+import type { DeletionPolicy } from '../../sdk/object-options.ts';
+import { SettingError, type Setting, type Settings } from '../../sdk/provider.ts';
+import { defaultDeletionPolicy } from '../../sdk/settings.ts';
 
 const DEFAULT_MAX_RUNS = '4';
 

@@ -1,14 +1,12 @@
 import Type from 'typebox';
 import type { Static, TOptional, TString } from 'typebox';
-import { changeConditions, findCondition } from '../../engine/conditions.ts';
-import type { Condition } from '../../engine/conditions.ts';
-import { isObject } from '../../engine/json.ts';
-import type { Crd, Presenting, Snapshot } from '../../engine/kind.ts';
-import type { KubeObject } from '../../engine/objects.ts';
-import type { Report } from '../../engine/report.ts';
-import type { Event } from '../../engine/requests.ts';
-import { ready, waiting } from '../../engine/verdict.ts';
-import type { Verdict } from '../../engine/verdict.ts';
+import { isObject } from '../../data/json.ts';
+import type { Crd, Presenting, Snapshot } from '../../sdk/kind.ts';
+import { changeConditions, findCondition, type Condition } from '../../sdk/kube/conditions.ts';
+import type { KubeObject } from '../../sdk/kube/objects.ts';
+import type { Event } from '../../sdk/requests.ts';
+import type { Report } from '../../sdk/status.ts';
+import { ready, waiting, type Verdict } from '../../sdk/verdict.ts';
 import { CHARTS } from './resources.ts';
 
 export const PARKED = 'uninitialized';

@@ -1,16 +1,21 @@
-import { isObject } from '../../engine/json.ts';
-import type { Json } from '../../engine/json.ts';
-import { digest } from '../../engine/memory.ts';
-import { secretValue } from '../../engine/objects.ts';
-import type { KubeObject } from '../../engine/objects.ts';
-import { NOT_QUOTED } from '../../engine/redaction.ts';
-import { httpRead, httpWrite, segmentFault, succeeded } from '../../engine/requests.ts';
-import type { HttpReply, HttpRequest, Login, Reads, Script } from '../../engine/requests.ts';
-import { requireSecret } from '../../engine/secrets.ts';
-import { failed, invalidSpec, Problem, stalled, waiting } from '../../engine/verdict.ts';
-import type { Verdict } from '../../engine/verdict.ts';
-import { mayUseDefaultAccount } from './settings.ts';
-import type { Options } from './settings.ts';
+import { digest } from '../../data/digest.ts';
+import { isObject, type Json } from '../../data/json.ts';
+import { secretValue, type KubeObject } from '../../sdk/kube/objects.ts';
+import { requireSecret } from '../../sdk/kube/secrets.ts';
+import { NOT_QUOTED } from '../../sdk/redaction.ts';
+import {
+  httpRead,
+  httpWrite,
+  segmentFault,
+  succeeded,
+  type HttpReply,
+  type HttpRequest,
+  type Login,
+  type Reads,
+  type Script,
+} from '../../sdk/requests.ts';
+import { failed, invalidSpec, Problem, stalled, waiting, type Verdict } from '../../sdk/verdict.ts';
+import { mayUseDefaultAccount, type Options } from './settings.ts';
 
 type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } } | undefined>;
 

@@ -1,16 +1,16 @@
-import type { Provider } from '../../engine/provider.ts';
-import { backupKind } from './backups/kind.ts';
-import { APPLICATIONS } from './clusters/applications.ts';
-import { clusterKind } from './clusters/kind.ts';
+import type { Provider } from '../../sdk/provider.ts';
+import { backupKind } from './kinds/backups/kind.ts';
+import { APPLICATIONS } from './kinds/clusters/applications.ts';
+import { clusterKind } from './kinds/clusters/kind.ts';
+import { aclKind } from './kinds/members/acl.ts';
+import { firewallRuleKind } from './kinds/members/firewall-rule.ts';
+import { topicKind } from './kinds/members/topic.ts';
+import { userKind } from './kinds/users/kind.ts';
+import { KAFKA_DIRECTORY, OPENSEARCH_DIRECTORY } from './kinds/users/user-apis.ts';
 import { examineAccess } from './migration/access-findings.ts';
 import { importer } from './migration/importer.ts';
-import { aclKind } from './members/acl.ts';
-import { firewallRuleKind } from './members/firewall-rule.ts';
-import { topicKind } from './members/topic.ts';
 import { predecessor } from './migration/predecessor.ts';
 import { readOptions, SETTINGS } from './settings.ts';
-import { KAFKA_DIRECTORY, OPENSEARCH_DIRECTORY } from './users/directories.ts';
-import { userKind } from './users/kind.ts';
 
 export const instaclustr: Provider = {
   name: 'instaclustr',

@@ -1,10 +1,7 @@
-import { BLANK_MEMORY, readMemory } from '../../engine/memory.ts';
-import type { Memory } from '../../engine/memory.ts';
-import { allowsNamespace } from '../../engine/objects.ts';
-import type { KubeObject } from '../../engine/objects.ts';
-import { orProblem } from '../../engine/requests.ts';
-import type { Reads } from '../../engine/requests.ts';
-import { Problem } from '../../engine/verdict.ts';
+import { allowsNamespace, type KubeObject } from '../../sdk/kube/objects.ts';
+import { BLANK_MEMORY, readMemory, type Memory } from '../../sdk/memory.ts';
+import { orProblem, type Reads } from '../../sdk/requests.ts';
+import { Problem } from '../../sdk/verdict.ts';
 import type { Options } from './settings.ts';
 
 type Owner = KubeObject<unknown, { id?: string; state?: string }>;

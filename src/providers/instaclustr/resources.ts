@@ -1,4 +1,4 @@
-import type { Resource } from '../../engine/objects.ts';
+import type { Resource } from '../../sdk/kube/objects.ts';
 
 const inGroup = (group: string, kind: string, plural: string): Resource => ({
   apiVersion: `${group}.instaclustr.com/v1beta1`,

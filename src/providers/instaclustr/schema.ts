@@ -1,6 +1,6 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
-import { optionalText, text } from '../../engine/schema.ts';
+import { optionalText, text } from '../../sdk/schema.ts';
 
 export const objectReference = { name: text('Its name.'), namespace: text('Its namespace.') };
 export interface ObjectReference {

@@ -1,6 +1,5 @@
-import { SettingError } from '../../engine/provider.ts';
-import type { Setting, Settings } from '../../engine/provider.ts';
-import type { Login } from '../../engine/requests.ts';
+import { SettingError, type Setting, type Settings } from '../../sdk/provider.ts';
+import type { Login } from '../../sdk/requests.ts';
 
 const DEFAULT_URL = 'https://api.instaclustr.com';
 const DEFAULT_RATE = '5';

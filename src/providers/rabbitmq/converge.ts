@@ -1,7 +1,7 @@
-import { compare, differences, keepHeld, type Field } from '../../engine/fields.ts';
-import type { ActionResult, Decision } from '../../engine/kind.ts';
-import type { Script } from '../../engine/requests.ts';
-import { ready, type Verdict } from '../../engine/verdict.ts';
+import { compare, differences, keepHeld, type Field } from '../../sdk/fields.ts';
+import type { ActionResult, Decision } from '../../sdk/kind.ts';
+import type { Script } from '../../sdk/requests.ts';
+import { ready, type Verdict } from '../../sdk/verdict.ts';
 
 /** A decision that has nothing to say about the status, and so suits any kind. */
 export type Convergence = Pick<Decision<never>, 'verdict' | 'missing' | 'remember' | 'isTakeover'> &

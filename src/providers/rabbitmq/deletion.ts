@@ -1,10 +1,10 @@
-import { isNamespaceEnding } from '../../engine/guards.ts';
-import type { Action, Decision, Snapshot } from '../../engine/kind.ts';
-import { isA } from '../../engine/objects.ts';
-import { appliedGeneration } from '../../engine/report.ts';
-import { announce, type Reads, type Script } from '../../engine/requests.ts';
-import { Postponed, Problem, ready } from '../../engine/verdict.ts';
-import { confirmApi, eraseFound, read, type Broker } from './broker/api.ts';
+import { isNamespaceEnding } from '../../sdk/guards.ts';
+import type { Action, Decision, Snapshot } from '../../sdk/kind.ts';
+import { isA } from '../../sdk/kube/objects.ts';
+import { announce, type Reads, type Script } from '../../sdk/requests.ts';
+import { appliedGeneration } from '../../sdk/status.ts';
+import { Postponed, Problem, ready } from '../../sdk/verdict.ts';
+import { confirmApi, eraseFound, read, type Broker } from './api.ts';
 import { AccessGone, ClusterGone, isBorrowed, locateBroker } from './broker/locate.ts';
 import { fromMajority, isWhole } from './broker/nodes.ts';
 import { OutOfScope } from './broker/scope.ts';

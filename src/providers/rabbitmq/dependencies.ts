@@ -1,10 +1,10 @@
-import { findCondition } from '../../engine/conditions.ts';
-import type { Action } from '../../engine/kind.ts';
-import { nameOf, type KubeObject } from '../../engine/objects.ts';
-import { storedVerdict, type Report } from '../../engine/report.ts';
-import { orProblem, type Read, type Reads } from '../../engine/requests.ts';
-import { Problem, waiting } from '../../engine/verdict.ts';
-import { Refusal } from './broker/api.ts';
+import type { Action } from '../../sdk/kind.ts';
+import { findCondition } from '../../sdk/kube/conditions.ts';
+import { nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
+import { orProblem, type Read, type Reads } from '../../sdk/requests.ts';
+import { storedVerdict, type Report } from '../../sdk/status.ts';
+import { Problem, waiting } from '../../sdk/verdict.ts';
+import { Refusal } from './api.ts';
 import { isGone, label, type Need } from './broker/prerequisites.ts';
 import { neighbours } from './neighbours.ts';
 import { PERMISSIONS, VHOSTS } from './resources.ts';

@@ -1,4 +1,4 @@
-import type { Provider } from '../../engine/provider.ts';
+import type { Provider } from '../../sdk/provider.ts';
 import { kinds } from './kinds/index.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';

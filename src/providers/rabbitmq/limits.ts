@@ -1,8 +1,8 @@
-import { field } from '../../engine/fields.ts';
-import { stringsIn, type JsonObject } from '../../engine/json.ts';
-import { unlessEmpty } from '../../engine/lists.ts';
-import type { Memory } from '../../engine/memory.ts';
-import { erase, put, type Broker } from './broker/api.ts';
+import { stringsIn, type JsonObject } from '../../data/json.ts';
+import { unlessEmpty } from '../../data/lists.ts';
+import { field } from '../../sdk/fields.ts';
+import type { Memory } from '../../sdk/memory.ts';
+import { erase, put, type Broker } from './api.ts';
 import type { Convergence } from './converge.ts';
 
 interface Limits {

@@ -1,6 +1,6 @@
-import { listWhere } from '../../engine/kube.ts';
-import { isA, type KubeObject, type Resource } from '../../engine/objects.ts';
-import type { Reads } from '../../engine/requests.ts';
+import { listWhere } from '../../sdk/kube/client.ts';
+import { isA, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
+import type { Reads } from '../../sdk/requests.ts';
 import { hasSay, onSameBroker, referenceKey } from './broker/identity.ts';
 import type { Referring } from './schema.ts';
 import type { Options } from './settings.ts';

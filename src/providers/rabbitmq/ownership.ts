@@ -1,7 +1,7 @@
-import { amend } from '../../engine/actions.ts';
-import type { Action } from '../../engine/kind.ts';
-import { nameOf, type KubeObject, type OwnerReference, type Resource } from '../../engine/objects.ts';
-import { hasController, isOwnedBy, ownersWithout } from '../../engine/ownership.ts';
+import type { Action } from '../../sdk/kind.ts';
+import { amend } from '../../sdk/kube/actions.ts';
+import { nameOf, type KubeObject, type OwnerReference, type Resource } from '../../sdk/kube/objects.ts';
+import { hasController, isOwnedBy, ownersWithout } from '../../sdk/kube/ownership.ts';
 
 /** It does not block the owner's deletion, which on OpenShift takes a further right. */
 export function ownerReference({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference {

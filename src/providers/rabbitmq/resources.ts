@@ -1,4 +1,4 @@
-import type { Resource } from '../../engine/objects.ts';
+import type { Resource } from '../../sdk/kube/objects.ts';
 
 const resource = (kind: string, plural: string): Resource => ({
   apiVersion: 'rabbitmq.com/v1beta1',

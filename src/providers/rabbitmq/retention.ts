@@ -1,8 +1,8 @@
-import { amend } from '../../engine/actions.ts';
-import type { Action } from '../../engine/kind.ts';
-import { isA, nameOf, type KubeObject } from '../../engine/objects.ts';
-import { orProblem, type Reads } from '../../engine/requests.ts';
-import { Problem } from '../../engine/verdict.ts';
+import type { Action } from '../../sdk/kind.ts';
+import { amend } from '../../sdk/kube/actions.ts';
+import { isA, nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
+import { orProblem, type Reads } from '../../sdk/requests.ts';
+import { Problem } from '../../sdk/verdict.ts';
 import { hasSay, mayConcern } from './broker/identity.ts';
 import { onItsBroker } from './neighbours.ts';
 import { QUEUES, VHOSTS } from './resources.ts';

@@ -1,6 +1,6 @@
 import Type from 'typebox';
 import type { Static, TObject, TString } from 'typebox';
-import { immutable, oneOf, optionalText, type Rule } from '../../engine/schema.ts';
+import { immutable, oneOf, optionalText, type Rule } from '../../sdk/schema.ts';
 
 export function localReference(description: string): TObject<{ name: TString }> {
   return Type.Object(

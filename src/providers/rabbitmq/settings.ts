@@ -1,9 +1,9 @@
-import { MIN_INTERVAL, type DeletionPolicy } from '../../engine/controls.ts';
-import { parseDuration } from '../../engine/duration.ts';
-import { commaList } from '../../engine/lists.ts';
-import { SettingError, type Setting, type Settings } from '../../engine/provider.ts';
-import { PROXY_FORMS, proxyUrl } from '../../engine/proxy-url.ts';
-import { defaultDeletionPolicy } from '../../engine/settings.ts';
+import { parseDuration } from '../../data/duration.ts';
+import { commaList } from '../../data/lists.ts';
+import { PROXY_FORMS, proxyUrl } from '../../data/proxy-url.ts';
+import { MIN_INTERVAL, type DeletionPolicy } from '../../sdk/object-options.ts';
+import { SettingError, type Setting, type Settings } from '../../sdk/provider.ts';
+import { defaultDeletionPolicy } from '../../sdk/settings.ts';
 
 export interface Options {
   /** What follows `.svc` in a Service's name: empty, or starting with a dot. */

@@ -1,4 +1,4 @@
-import { commaList } from '../../engine/lists.ts';
+import { commaList } from '../../data/lists.ts';
 
 /** Tags as the broker splits them, and sorted, since their order means nothing. */
 export function tagSet(tags: string[] | string = []): string[] {

@@ -1,13 +1,21 @@
 import Type, { type Static, type TSchema } from 'typebox';
-import { differences } from '../../engine/fields.ts';
-import { decideWhileReading } from '../../engine/kind.ts';
-import type { Access, AnyKind, Crd, Decision, Kind, Rivals, Snapshot } from '../../engine/kind.ts';
-import { SECRETS, type KubeObject, type Resource } from '../../engine/objects.ts';
-import { storedVerdict, type Report } from '../../engine/report.ts';
-import type { Reads } from '../../engine/requests.ts';
-import { invalidSpec, ready } from '../../engine/verdict.ts';
+import { differences } from '../../sdk/fields.ts';
+import {
+  decideWhileReading,
+  type Access,
+  type AnyKind,
+  type Crd,
+  type Decision,
+  type Kind,
+  type Rivals,
+  type Snapshot,
+} from '../../sdk/kind.ts';
+import { SECRETS, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
+import type { Reads } from '../../sdk/requests.ts';
+import { storedVerdict, type Report } from '../../sdk/status.ts';
+import { invalidSpec, ready } from '../../sdk/verdict.ts';
+import { nameFault, type Broker } from './api.ts';
 import { ACCESS_RECORD, accessRecord } from './broker/access.ts';
-import { nameFault, type Broker } from './broker/api.ts';
 import { requireVhostRunning } from './broker/health.ts';
 import { hasSay, mayConcern, onSameBroker } from './broker/identity.ts';
 import { locateBroker, LOCATING_ACCESS, relatedToBroker } from './broker/locate.ts';

@@ -1,8 +1,16 @@
-import { isObject, type Json } from '../../engine/json.ts';
-import { NOT_QUOTED } from '../../engine/redaction.ts';
-import { httpRead, httpWrite, orProblem, succeeded } from '../../engine/requests.ts';
-import type { HttpReply, HttpRequest, Reads, Script } from '../../engine/requests.ts';
-import { failed, Problem, stalled, Unreachable, waiting } from '../../engine/verdict.ts';
+import { isObject, type Json } from '../../data/json.ts';
+import { NOT_QUOTED } from '../../sdk/redaction.ts';
+import {
+  httpRead,
+  httpWrite,
+  orProblem,
+  succeeded,
+  type HttpReply,
+  type HttpRequest,
+  type Reads,
+  type Script,
+} from '../../sdk/requests.ts';
+import { failed, Problem, stalled, Unreachable, waiting } from '../../sdk/verdict.ts';
 import type { Patch } from './merge.ts';
 
 /** Short, since other brokers can answer instead. */

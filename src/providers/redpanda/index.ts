@@ -1,6 +1,6 @@
-import type { Provider } from '../../engine/provider.ts';
-import { clusterKind } from './cluster/kind.ts';
-import { configKind } from './config/kind.ts';
+import type { Provider } from '../../sdk/provider.ts';
+import { clusterKind } from './kinds/cluster/kind.ts';
+import { configKind } from './kinds/config/kind.ts';
 import { examineHosts } from './migration/host-findings.ts';
 import { importer } from './migration/importer.ts';
 import { readOptions, SETTINGS } from './settings.ts';

@@ -1,7 +1,6 @@
-import { isObject, stringsIn, type Json } from '../../engine/json.ts';
-import { orProblem } from '../../engine/requests.ts';
-import type { Reads } from '../../engine/requests.ts';
-import { Problem, waiting } from '../../engine/verdict.ts';
+import { isObject, stringsIn, type Json } from '../../data/json.ts';
+import { orProblem, type Reads } from '../../sdk/requests.ts';
+import { Problem, waiting } from '../../sdk/verdict.ts';
 import {
   CONFIG_PATH,
   failOver,

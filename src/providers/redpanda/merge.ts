@@ -1,4 +1,4 @@
-import type { Json } from '../../engine/json.ts';
+import type { Json } from '../../data/json.ts';
 import { textOf } from './scalars.ts';
 import { byPrimaryName, primaryName, type Properties, type Schema } from './schema.ts';
 import { MASK, readable, sameValue, typed } from './values.ts';

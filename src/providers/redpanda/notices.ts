@@ -1,6 +1,6 @@
-import { findCondition, type ConditionChange } from '../../engine/conditions.ts';
-import type { Report } from '../../engine/report.ts';
-import type { Event } from '../../engine/requests.ts';
+import { findCondition, type ConditionChange } from '../../sdk/kube/conditions.ts';
+import type { Event } from '../../sdk/requests.ts';
+import type { Report } from '../../sdk/status.ts';
 
 /** What is worth knowing about a cluster and is not drift. */
 interface Notices {

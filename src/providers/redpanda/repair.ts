@@ -1,11 +1,10 @@
-import { stringsIn } from '../../engine/json.ts';
-import type { Json } from '../../engine/json.ts';
-import type { ActionResult } from '../../engine/kind.ts';
-import { byText } from '../../engine/lists.ts';
-import { mask, spellingsOf } from '../../engine/redaction.ts';
-import { shorten } from '../../engine/report.ts';
-import { announce, orProblem, type Reads, type Script } from '../../engine/requests.ts';
-import { Problem, ready, stalled, waiting, type Verdict } from '../../engine/verdict.ts';
+import { stringsIn, type Json } from '../../data/json.ts';
+import { byText } from '../../data/lists.ts';
+import { shorten } from '../../data/words.ts';
+import type { ActionResult } from '../../sdk/kind.ts';
+import { mask, spellingsOf } from '../../sdk/redaction.ts';
+import { announce, orProblem, type Reads, type Script } from '../../sdk/requests.ts';
+import { Problem, ready, stalled, waiting, type Verdict } from '../../sdk/verdict.ts';
 import { write, type Broker, type Receipt, type Refusals } from './api.ts';
 import { readLive, readOverrides, type Live } from './live.ts';
 import { describePatch, merge, type Compared, type Patch } from './merge.ts';

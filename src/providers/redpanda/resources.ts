@@ -1,4 +1,4 @@
-import type { Resource } from '../../engine/objects.ts';
+import type { Resource } from '../../sdk/kube/objects.ts';
 
 export const CLUSTERS: Resource = {
   apiVersion: 'redpanda.vectorized.io/v1alpha1',

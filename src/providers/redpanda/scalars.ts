@@ -1,6 +1,6 @@
 import { parseDocument } from 'yaml';
-import type { Json } from '../../engine/json.ts';
-import { Problem, stalled } from '../../engine/verdict.ts';
+import type { Json } from '../../data/json.ts';
+import { Problem, stalled } from '../../sdk/verdict.ts';
 
 export const TOLERANCE = 1e-6;
 

@@ -1,4 +1,4 @@
-import { isObject, stringsIn, type Json } from '../../engine/json.ts';
+import { isObject, stringsIn, type Json } from '../../data/json.ts';
 
 /** What comparing and writing need to know of one property. */
 export interface PropertySchema {

@@ -1,6 +1,6 @@
-import { type Secret } from '../../engine/objects.ts';
-import type { TlsOptions } from '../../engine/requests.ts';
-import { requireKey } from '../../engine/secrets.ts';
+import type { Secret } from '../../sdk/kube/objects.ts';
+import { requireKey } from '../../sdk/kube/secrets.ts';
+import type { TlsOptions } from '../../sdk/requests.ts';
 
 export function keyPairIn(secret: Secret): TlsOptions {
   return { cert: requireKey(secret, 'tls.crt'), key: requireKey(secret, 'tls.key') };

@@ -1,4 +1,4 @@
-import type { Setting, Settings } from '../../engine/provider.ts';
+import type { Setting, Settings } from '../../sdk/provider.ts';
 
 export const HOSTS = 'redpanda-hosts';
 

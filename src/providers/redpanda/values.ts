@@ -1,4 +1,4 @@
-import { canonicalJson, isObject, sameJson, type Json } from '../../engine/json.ts';
+import { canonicalJson, isObject, sameJson, type Json } from '../../data/json.ts';
 import { booleanOf, floatOf, integerOf, textOf, TOLERANCE, yamlOf } from './scalars.ts';
 import type { PropertySchema } from './schema.ts';
 

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import type { ChartTree } from '../../engine/chart-source.ts';
+import { parseJson, stringifyJson, type JsonObject } from '../../data/json.ts';
+import type { ChartTree } from '../../sdk/helm/chart-source.ts';
 import type {
   ChartRead,
   ChartReply,
@@ -10,11 +11,15 @@ import type {
   HelmDeploy,
   HelmReply,
   HelmWrite,
-} from '../../engine/helm.ts';
-import { parseJson, stringifyJson } from '../../engine/json.ts';
-import type { JsonObject } from '../../engine/json.ts';
-import { nameOf, SECRETS, secretValue } from '../../engine/objects.ts';
-import type { AnyObject, Manifest, Secret } from '../../engine/objects.ts';
+} from '../../sdk/helm/requests.ts';
+import {
+  nameOf,
+  SECRETS,
+  secretValue,
+  type AnyObject,
+  type Manifest,
+  type Secret,
+} from '../../sdk/kube/objects.ts';
 import type { SimulatedCluster } from '../kubernetes/cluster.ts';
 
 const RELEASE_ANNOTATION = 'meta.helm.sh/release-name';

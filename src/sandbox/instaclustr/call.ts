@@ -1,6 +1,6 @@
 import type { Static, TSchema } from 'typebox';
 import Value from 'typebox/value';
-import { isObject } from '../../engine/json.ts';
+import { isObject } from '../../data/json.ts';
 import type { World } from './behaviour.ts';
 import type { SimulatedCluster } from './cluster.ts';
 

@@ -1,14 +1,14 @@
 import Type from 'typebox';
-import { sameJson } from '../../engine/json.ts';
-import { type Answer, type Call, found, Refusal, type Routes } from './call.ts';
-import { type MaintenanceEvent, SimulatedCluster } from './cluster.ts';
+import { sameJson } from '../../data/json.ts';
+import { found, Refusal, type Answer, type Call, type Routes } from './call.ts';
+import { SimulatedCluster, type MaintenanceEvent } from './cluster.ts';
 import {
-  type Definition,
   KafkaDefinition,
   objectionTo,
   OpenSearchDefinition,
   poolsOf,
   TwoFactorDelete,
+  type Definition,
 } from './definition.ts';
 import { resized } from './resize.ts';
 

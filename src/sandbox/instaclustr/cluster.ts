@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import type { JsonObject } from '../../engine/json.ts';
+import type { JsonObject } from '../../data/json.ts';
 import type { World } from './behaviour.ts';
-import { type Definition, isKafka, type Pool, poolsOf, racksOf } from './definition.ts';
+import { isKafka, poolsOf, racksOf, type Definition, type Pool } from './definition.ts';
 
 interface ClusterNode {
   id: string;

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import Type from 'typebox';
-import type { JsonObject } from '../../engine/json.ts';
+import type { JsonObject } from '../../data/json.ts';
 import type { World } from './behaviour.ts';
-import { type Call, found, type Routes } from './call.ts';
+import { found, type Call, type Routes } from './call.ts';
 import type { FirewallRule } from './cluster.ts';
 
 const NewRule = Type.Object({

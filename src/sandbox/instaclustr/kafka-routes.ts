@@ -1,6 +1,6 @@
 import Type from 'typebox';
-import type { JsonObject } from '../../engine/json.ts';
-import { type Answer, type Call, found, Refusal, type Routes } from './call.ts';
+import type { JsonObject } from '../../data/json.ts';
+import { found, Refusal, type Answer, type Call, type Routes } from './call.ts';
 import type { SimulatedCluster } from './cluster.ts';
 
 const user = {

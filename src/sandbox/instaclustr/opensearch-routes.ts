@@ -1,8 +1,8 @@
 import Type from 'typebox';
-import type { JsonObject } from '../../engine/json.ts';
+import type { JsonObject } from '../../data/json.ts';
 import type { World } from './behaviour.ts';
 import { found, Refusal, type Routes } from './call.ts';
-import { type Backup, SimulatedCluster } from './cluster.ts';
+import { SimulatedCluster, type Backup } from './cluster.ts';
 import { clusterName } from './definition.ts';
 
 const BACKUPS_LISTED_FOR = 7 * 24 * 3_600_000;

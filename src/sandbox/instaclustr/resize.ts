@@ -1,13 +1,13 @@
-import { sameJson } from '../../engine/json.ts';
+import { sameJson } from '../../data/json.ts';
 import type { Call } from './call.ts';
 import {
-  type Definition,
   isKafka,
-  type KafkaDefinition,
   KafkaUpdate,
-  type OpenSearchDefinition,
   OpenSearchUpdate,
   poolsOf,
+  type Definition,
+  type KafkaDefinition,
+  type OpenSearchDefinition,
 } from './definition.ts';
 
 /** The one member of a data centre that is promised to survive being left out. */

@@ -5,8 +5,8 @@ import {
   type SimulatedRequest,
   type Simulator,
 } from '../simulator.ts';
-import { type Behaviour, LIKELY, type World } from './behaviour.ts';
-import { type Account, type Answer, Call, Refusal } from './call.ts';
+import { LIKELY, type Behaviour, type World } from './behaviour.ts';
+import { Call, Refusal, type Account, type Answer } from './call.ts';
 import type { SimulatedCluster } from './cluster.ts';
 import { clusterRoutes } from './cluster-routes.ts';
 import { firewallRoutes } from './firewall-routes.ts';

@@ -1,6 +1,6 @@
 import Type, { type Static } from 'typebox';
-import type { JsonObject } from '../../engine/json.ts';
-import { type Call, found, type Routes } from './call.ts';
+import type { JsonObject } from '../../data/json.ts';
+import { found, type Call, type Routes } from './call.ts';
 import type { SimulatedCluster, Topic } from './cluster.ts';
 import { isKafka, racksOf } from './definition.ts';
 

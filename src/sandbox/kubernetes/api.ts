@@ -1,10 +1,9 @@
-import { mergePatch, parseJson } from '../../engine/json.ts';
-import type { Manifest, Resource } from '../../engine/objects.ts';
-import { isSelected } from '../../engine/selectors.ts';
-import { jsonReply } from '../simulator.ts';
-import type { SimulatedReply, SimulatedRequest, Simulator } from '../simulator.ts';
-import { ApiError } from './cluster.ts';
-import type { SimulatedCluster } from './cluster.ts';
+import { parseJson } from '../../data/json.ts';
+import type { Manifest, Resource } from '../../sdk/kube/objects.ts';
+import { isSelected } from '../../sdk/kube/selectors.ts';
+import { jsonReply, type SimulatedReply, type SimulatedRequest, type Simulator } from '../simulator.ts';
+import { ApiError, type SimulatedCluster } from './cluster.ts';
+import { mergePatch } from './merge-patch.ts';
 
 const PATH =
   /^\/(?:api|apis\/(?<group>[^/]+))\/(?<version>[^/]+)(?:\/namespaces\/(?<namespace>[^/]+)(?=\/))?(?:\/(?<plural>[^/]+)(?:\/(?<name>[^/]+)(?<status>\/status)?)?)?$/;

@@ -1,10 +1,14 @@
-import { isObject, parseJson, stringifyJson } from '../../engine/json.ts';
-import type { JsonObject } from '../../engine/json.ts';
-import type { ChildKind } from '../../engine/kind.ts';
-import { findObject, isA } from '../../engine/objects.ts';
-import type { AnyObject, KubeObject, Manifest, OwnerReference } from '../../engine/objects.ts';
-import { ApiError } from './cluster.ts';
-import type { SimulatedCluster } from './cluster.ts';
+import { isObject, parseJson, stringifyJson, type JsonObject } from '../../data/json.ts';
+import type { ChildKind } from '../../sdk/kind.ts';
+import {
+  findObject,
+  isA,
+  type AnyObject,
+  type KubeObject,
+  type Manifest,
+  type OwnerReference,
+} from '../../sdk/kube/objects.ts';
+import { ApiError, type SimulatedCluster } from './cluster.ts';
 
 // A CompositeController's dealings with children, under `generateSelector` and the default apply strategy.
 

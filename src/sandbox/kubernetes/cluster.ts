@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import { mergePatch, parseJson, sameJson, stringifyJson } from '../../engine/json.ts';
-import type { AnyKind } from '../../engine/kind.ts';
-import * as objects from '../../engine/objects.ts';
-import type { AnyObject, Manifest, Resource } from '../../engine/objects.ts';
-import type { Event } from '../../engine/requests.ts';
-import { mapValues, toStructural, withDefaults } from '../../engine/schema.ts';
-import type { Structural } from '../../engine/schema.ts';
+import { parseJson, sameJson, stringifyJson } from '../../data/json.ts';
+import { mapValues } from '../../data/lists.ts';
 import { LABELS } from '../../manifests/labels.ts';
+import type { AnyKind } from '../../sdk/kind.ts';
+import * as objects from '../../sdk/kube/objects.ts';
+import type { AnyObject, Manifest, Resource } from '../../sdk/kube/objects.ts';
+import type { Event } from '../../sdk/requests.ts';
+import { toStructural, withDefaults, type Structural } from '../../sdk/schema.ts';
+import { mergePatch } from './merge-patch.ts';
 
 export interface Ref {
   apiVersion: string;

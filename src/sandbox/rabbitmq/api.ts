@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from '../../engine/json.ts';
+import { isObject, type Json, type JsonObject } from '../../data/json.ts';
 import type { Node, Nodes } from './nodes.ts';
 import type { State, User, Vhost } from './state.ts';
 

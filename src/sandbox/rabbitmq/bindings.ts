@@ -1,7 +1,20 @@
 import { createHash } from 'node:crypto';
-import { canonicalJson, type JsonObject } from '../../engine/json.ts';
-import { argumentsOf, found, listRoutes, NO_CONTENT, notAuthorised, ok, Refusal } from './api.ts';
-import { requireAccess, text, vhostOf, type Answer, type Call, type Route } from './api.ts';
+import { canonicalJson, type JsonObject } from '../../data/json.ts';
+import {
+  argumentsOf,
+  found,
+  listRoutes,
+  NO_CONTENT,
+  notAuthorised,
+  ok,
+  Refusal,
+  requireAccess,
+  text,
+  vhostOf,
+  type Answer,
+  type Call,
+  type Route,
+} from './api.ts';
 import { dropBindings, type Binding, type Vhost } from './state.ts';
 
 function propertiesKey(routingKey: string, table: JsonObject): string {

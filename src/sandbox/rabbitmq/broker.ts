@@ -5,10 +5,15 @@ import {
   stringifyJson,
   type Json,
   type JsonObject,
-} from '../../engine/json.ts';
-import { NoAnswer, TIMED_OUT } from '../../io/transport.ts';
-import { basicCredentials, jsonReply } from '../simulator.ts';
-import type { SimulatedReply, SimulatedRequest, Simulator } from '../simulator.ts';
+} from '../../data/json.ts';
+import { NoAnswer, TIMED_OUT } from '../../io/http/transport.ts';
+import {
+  basicCredentials,
+  jsonReply,
+  type SimulatedReply,
+  type SimulatedRequest,
+  type Simulator,
+} from '../simulator.ts';
 import { badRequest, isBefore, notAuthorised, notFound, Refusal, type Answer, type Route } from './api.ts';
 import { bindingRoutes } from './bindings.ts';
 import { definitionsRoute } from './definitions.ts';

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../../engine/json.ts';
+import { isObject, type JsonObject } from '../../data/json.ts';
 import { ok, type Answer, type Call, type Route } from './api.ts';
 
 /** The cluster-wide export, put together from what the other routes list. */

@@ -6,8 +6,15 @@ import {
   listRoutes,
   NO_CONTENT,
   notAuthorised,
+  ok,
+  requireAccess,
+  store,
+  text,
+  vhostOf,
+  type Answer,
+  type Call,
+  type Route,
 } from './api.ts';
-import { ok, requireAccess, store, text, vhostOf, type Answer, type Call, type Route } from './api.ts';
 import { isForgotten, isUsable } from './queue-views.ts';
 import { requireEquivalent } from './queues.ts';
 import { dropExchange, recordCounters, type Exchange, type Vhost } from './state.ts';

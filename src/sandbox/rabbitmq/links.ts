@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { isObject, type Json, type JsonObject } from '../../engine/json.ts';
+import { isObject, type Json, type JsonObject } from '../../data/json.ts';
 import { listRoutes, Refusal, text, type Route } from './api.ts';
 import { declareQueue } from './queues.ts';
 import {

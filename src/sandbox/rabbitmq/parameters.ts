@@ -1,6 +1,18 @@
-import { isObject, type JsonObject } from '../../engine/json.ts';
-import { found, invalid, isInteger, listRoutes, ok, remove, requireKeys, store, text } from './api.ts';
-import { vhostOf, type Call, type Route } from './api.ts';
+import { isObject, type JsonObject } from '../../data/json.ts';
+import {
+  found,
+  invalid,
+  isInteger,
+  listRoutes,
+  ok,
+  remove,
+  requireKeys,
+  store,
+  text,
+  vhostOf,
+  type Call,
+  type Route,
+} from './api.ts';
 
 function requireUris(value: JsonObject, key: string): void {
   if (value[key] === undefined) throw invalid(`Key "${key}" not found`);

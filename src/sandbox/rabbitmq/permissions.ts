@@ -1,6 +1,19 @@
-import type { JsonObject } from '../../engine/json.ts';
-import { badRequest, found, isRegExp, NO_CONTENT, ok, remove, requireKeys, store, text } from './api.ts';
-import { vhostOf, type Answer, type Call, type Route } from './api.ts';
+import type { JsonObject } from '../../data/json.ts';
+import {
+  badRequest,
+  found,
+  isRegExp,
+  NO_CONTENT,
+  ok,
+  remove,
+  requireKeys,
+  store,
+  text,
+  vhostOf,
+  type Answer,
+  type Call,
+  type Route,
+} from './api.ts';
 import type { Vhost } from './state.ts';
 
 function grantingVhost({ state }: Call, name: string, user: string): Vhost {

@@ -1,6 +1,18 @@
-import { isObject, stringifyJson, type Json, type JsonObject } from '../../engine/json.ts';
-import { found, invalid, isInteger, isRegExp, listRoutes, ok, remove, requireKeys, store } from './api.ts';
-import { vhostOf, type Call, type Route } from './api.ts';
+import { isObject, stringifyJson, type Json, type JsonObject } from '../../data/json.ts';
+import {
+  found,
+  invalid,
+  isInteger,
+  isRegExp,
+  listRoutes,
+  ok,
+  remove,
+  requireKeys,
+  store,
+  vhostOf,
+  type Call,
+  type Route,
+} from './api.ts';
 
 type Settings = Map<string, (value: Json | undefined) => boolean>;
 

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../engine/json.ts';
+import type { JsonObject } from '../../data/json.ts';
 import { found, isBefore, keepsStatistics, notFound, ok, type Answer, type Call } from './api.ts';
 import type { Counters, Queue, Vhost } from './state.ts';
 

@@ -1,16 +1,24 @@
-import { sameJson, stringifyJson, type Json } from '../../engine/json.ts';
-import { argumentsOf, badRequest, declaredName, found, isInteger, listRoutes, NO_CONTENT } from './api.ts';
+import { sameJson, stringifyJson, type Json } from '../../data/json.ts';
 import {
+  argumentsOf,
+  badRequest,
+  declaredName,
+  found,
+  isInteger,
   isMonitor,
   keepsStatistics,
+  listRoutes,
+  NO_CONTENT,
   notAuthorised,
   notFound,
   ok,
   requireAccess,
   text,
   vhostOf,
+  type Answer,
+  type Call,
+  type Route,
 } from './api.ts';
-import type { Answer, Call, Route } from './api.ts';
 import { isForgotten, isUsable, listQueues, showQueue } from './queue-views.ts';
 import { dropQueue, FIRST_NODE, recordCounters, type Queue, type State, type Vhost } from './state.ts';
 

@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import type { Json, JsonObject } from '../../engine/json.ts';
+import type { Json, JsonObject } from '../../data/json.ts';
 
 export const CLUSTER_NAME = 'rabbit@simulated';
 

@@ -1,5 +1,16 @@
-import { badRequest, found, NO_CONTENT, ok, remove, store, tagsOf, text } from './api.ts';
-import type { Answer, Call, Route } from './api.ts';
+import {
+  badRequest,
+  found,
+  NO_CONTENT,
+  ok,
+  remove,
+  store,
+  tagsOf,
+  text,
+  type Answer,
+  type Call,
+  type Route,
+} from './api.ts';
 import { DEFAULT_ALGORITHM, hashPassword, type User } from './state.ts';
 import { setLimit } from './vhosts.ts';
 

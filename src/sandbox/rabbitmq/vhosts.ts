@@ -1,6 +1,22 @@
-import type { Json } from '../../engine/json.ts';
-import { badRequest, found, isInteger, listRoutes, NO_CONTENT, ok, Refusal, remove } from './api.ts';
-import { isMonitor, store, tagsOf, text, vhostOf, type Answer, type Call, type Route } from './api.ts';
+import type { Json } from '../../data/json.ts';
+import {
+  badRequest,
+  found,
+  isInteger,
+  isMonitor,
+  listRoutes,
+  NO_CONTENT,
+  ok,
+  Refusal,
+  remove,
+  store,
+  tagsOf,
+  text,
+  vhostOf,
+  type Answer,
+  type Call,
+  type Route,
+} from './api.ts';
 import { newVhost } from './state.ts';
 
 function view({ state, nodes, node }: Call, name: string): unknown {

@@ -1,8 +1,8 @@
-import { sameJson, type Json } from '../../engine/json.ts';
+import { sameJson, type Json } from '../../data/json.ts';
 import { basicCredentials, jsonReply, type SimulatedReply, type SimulatedRequest } from '../simulator.ts';
+import type { Broker, RedpandaSimulator } from './cluster.ts';
 import { describeProperty, type Property } from './properties.ts';
 import type { Change, Settings } from './settings.ts';
-import type { Broker, RedpandaSimulator } from './cluster.ts';
 import { validate } from './validate.ts';
 import { asGiven, isMapping, parseBody, printValue } from './values.ts';
 

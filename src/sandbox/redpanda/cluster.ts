@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../engine/json.ts';
+import type { Json, JsonObject } from '../../data/json.ts';
 import type { SimulatedReply, SimulatedRequest, Simulator } from '../simulator.ts';
 import { answer } from './admin-api.ts';
 import { indexProperties, PROPERTIES, type Property } from './properties.ts';

@@ -1,4 +1,4 @@
-import type { Json } from '../../engine/json.ts';
+import type { Json } from '../../data/json.ts';
 
 /** What a broker knows of one cluster property. */
 export interface Property {

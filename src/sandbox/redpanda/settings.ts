@@ -1,4 +1,4 @@
-import { sameJson, type Json } from '../../engine/json.ts';
+import { sameJson, type Json } from '../../data/json.ts';
 import type { Property } from './properties.ts';
 import { readValue, type Given } from './values.ts';
 

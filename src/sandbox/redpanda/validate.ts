@@ -1,4 +1,4 @@
-import { sameJson } from '../../engine/json.ts';
+import { sameJson } from '../../data/json.ts';
 import type { Property } from './properties.ts';
 import type { Change, Settings } from './settings.ts';
 import { readValue } from './values.ts';

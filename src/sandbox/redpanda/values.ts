@@ -1,5 +1,5 @@
 import { parse as parseLossless } from 'lossless-json';
-import { isObject, type Json } from '../../engine/json.ts';
+import { isObject, type Json } from '../../data/json.ts';
 import { INT64, type Property } from './properties.ts';
 
 /** A broker reads every value again as YAML, where a scalar is only its text: `7` and `"7"` are one. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { withoutValues } from '../../../src/providers/armada/chart/secrecy.ts';
+import { withoutValues } from '../../../src/providers/armada/kinds/chart/secrecy.ts';
 import { chartYaml, openHelm, serve, tgz, treeOf, under, writeFiles } from '../../io/helm/fixtures.ts';
 import { startCluster } from '../../support/cluster.ts';
 import { lacks } from '../../support/needs.ts';

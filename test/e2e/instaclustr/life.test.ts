@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { findCondition } from '../../../src/engine/conditions.ts';
-import { mergePatch } from '../../../src/engine/json.ts';
 import { SANDBOX_ACCOUNT } from '../../../src/sandbox/instaclustr/simulator.ts';
+import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
+import { findCondition } from '../../../src/sdk/kube/conditions.ts';
 import {
   backup,
   control,

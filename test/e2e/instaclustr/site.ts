@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { findCondition } from '../../../src/engine/conditions.ts';
 import { serveSimulator } from '../../../src/sandbox/simulator.ts';
+import { findCondition } from '../../../src/sdk/kube/conditions.ts';
 import { CREDENTIALS } from '../../providers/instaclustr/scene.ts';
 import { Vendor } from '../../sandbox/instaclustr/vendor.ts';
 import { eventually } from '../../support/eventually.ts';

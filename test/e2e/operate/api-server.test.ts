@@ -4,8 +4,8 @@ import { PROVIDERS } from '../../../src/providers/index.ts';
 import { named } from '../../providers/rabbitmq/manifests.ts';
 import { CLUSTER_NEEDS, ref, startCluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { CHART, installFromChart, MUTATING_ADMISSION } from '../../support/install-chart.ts';
 import { NAMESPACE } from '../../support/install.ts';
+import { CHART, installFromChart, MUTATING_ADMISSION } from '../../support/install-chart.ts';
 import { lacks, ROOT } from '../../support/needs.ts';
 
 const HAWSER = `system:serviceaccount:${NAMESPACE}:hawser`;

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import http2 from 'node:http2';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { findCondition } from '../../../src/engine/conditions.ts';
 import { SimulatedBroker } from '../../../src/sandbox/rabbitmq/broker.ts';
 import { serveSimulator } from '../../../src/sandbox/simulator.ts';
+import { findCondition } from '../../../src/sdk/kube/conditions.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { readManifests, ref } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';

@@ -1,10 +1,10 @@
 import { getGlobalDispatcher } from 'undici';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { readSettings } from '../../../src/engine/settings.ts';
-import { undiciTransport } from '../../../src/io/transport.ts';
+import { undiciTransport } from '../../../src/io/http/transport.ts';
 import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
-import { HAND_WRITTEN } from '../../providers/rabbitmq/exports.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { annotated, conditionOf, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { HAND_WRITTEN } from '../../providers/rabbitmq/migration/exports.ts';
 import { ADDRESS, setUp } from '../../providers/rabbitmq/setup.ts';
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { eventually } from '../../support/eventually.ts';

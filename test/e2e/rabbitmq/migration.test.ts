@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { stringifyJson } from '../../../src/engine/json.ts';
+import { stringifyJson } from '../../../src/data/json.ts';
 import {
   conditionOf,
   decoded,
@@ -15,8 +15,8 @@ import { BY_HAND, examples } from '../../providers/rabbitmq/setup.ts';
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { parseManifests, readManifests, startCluster } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { installFromChart, MUTATING_ADMISSION } from '../../support/install-chart.ts';
 import { CLI, NAMESPACE } from '../../support/install.ts';
+import { installFromChart, MUTATING_ADMISSION } from '../../support/install-chart.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { freePort, run, startProcess, temporaryFolder } from '../../support/process.ts';
 import { answersOk, restartable } from '../../support/service.ts';

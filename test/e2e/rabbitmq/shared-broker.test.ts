@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { mergePatch } from '../../../src/engine/json.ts';
+import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import { annotated, decoded, manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { readManifests } from '../../support/cluster.ts';

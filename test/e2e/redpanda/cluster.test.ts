@@ -8,8 +8,10 @@ import {
   configuredOf,
   podManifest,
   podStatus,
+  record,
+  secretManifest,
+  templateBaseline,
 } from '../../providers/redpanda/fixtures.ts';
-import { record, secretManifest, templateBaseline } from '../../providers/redpanda/fixtures.ts';
 import { asTemplate } from '../../providers/redpanda/spellings.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { readManifests } from '../../support/cluster.ts';

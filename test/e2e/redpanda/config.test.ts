@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { mergePatch } from '../../../src/engine/json.ts';
-import { readMemory } from '../../../src/engine/memory.ts';
+import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
 import { serveSimulator } from '../../../src/sandbox/simulator.ts';
+import { readMemory } from '../../../src/sdk/memory.ts';
 import {
   annotationBaseline,
   conditionOf,

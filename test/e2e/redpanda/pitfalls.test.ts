@@ -4,8 +4,8 @@ import {
   conditionOf,
   configManifest,
   CONFIGURED,
+  reportOf,
 } from '../../providers/redpanda/fixtures.ts';
-import { reportOf } from '../../providers/redpanda/fixtures.ts';
 import { eventually } from '../../support/eventually.ts';
 import { lacks } from '../../support/needs.ts';
 import { STACK_NEEDS } from '../../support/stack.ts';

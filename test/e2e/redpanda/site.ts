@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { stringifyJson } from '../../../src/engine/json.ts';
+import { stringifyJson } from '../../../src/data/json.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
 import { serveSimulator } from '../../../src/sandbox/simulator.ts';
 import {

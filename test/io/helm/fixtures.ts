@@ -5,8 +5,8 @@ import https from 'node:https';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { Header } from 'tar';
-import { Dialer } from '../../../src/io/dialer.ts';
 import { RealHelm } from '../../../src/io/helm/index.ts';
+import { Dialer } from '../../../src/io/http/dialer.ts';
 import { temporaryFolder } from '../../support/process.ts';
 
 export const chartYaml = (name) => `apiVersion: v2\nname: ${name}\nversion: 1.0.0\n`;

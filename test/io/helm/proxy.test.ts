@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { proxiesIn } from '../../../src/io/proxies.ts';
+import { proxiesIn } from '../../../src/io/http/proxies.ts';
 import { createRepository, smartServer } from '../../e2e/armada/git-server.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { offLoopback, startForwardProxy } from '../../support/forward-proxy.ts';

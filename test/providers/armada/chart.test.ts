@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { LEASES } from '../../../src/engine/lease.ts';
-import { SECRETS } from '../../../src/engine/objects.ts';
-import { NoAnswer } from '../../../src/io/transport.ts';
-import { unhurried } from '../../../src/sandbox/armada/rigging.ts';
+import { NoAnswer } from '../../../src/io/http/transport.ts';
+import { unhurried } from '../../../src/sandbox/armada/setup.ts';
+import { LEASES } from '../../../src/sdk/kube/lease.ts';
+import { SECRETS } from '../../../src/sdk/kube/objects.ts';
 import {
   annotated,
   chart,

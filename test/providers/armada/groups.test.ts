@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { CRDS } from '../../../src/engine/objects.ts';
-import { webChart } from '../../../src/sandbox/armada/rigging.ts';
+import { webChart } from '../../../src/sandbox/armada/setup.ts';
+import { CRDS } from '../../../src/sdk/kube/objects.ts';
 import {
   annotated,
   chart,

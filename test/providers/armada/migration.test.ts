@@ -1,12 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { readSettings } from '../../../src/engine/settings.ts';
-import { checkSpec } from '../../../src/engine/validation.ts';
-import { handBack } from '../../../src/migration/hand-back.ts';
-import { asImported } from '../../../src/migration/import.ts';
-import { makePlan } from '../../../src/migration/plan.ts';
+import { handBack } from '../../../src/commands/hand-back.ts';
+import { asImported } from '../../../src/commands/import.ts';
+import { makePlan } from '../../../src/commands/plan/plan.ts';
 import { armada } from '../../../src/providers/armada/index.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
+import { checkSpec } from '../../../src/sdk/validation.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { chart, group, manifest, member, object, openRig, PARKED, WEB, withMetadata } from './support.ts';
 

@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { withoutValues } from '../../../src/providers/armada/chart/secrecy.ts';
+import { withoutValues } from '../../../src/providers/armada/kinds/chart/secrecy.ts';
 import { compareObjects } from '../../../src/providers/armada/release/compare.ts';
 import { amendManifest, parseManifest } from '../../../src/providers/armada/release/manifest.ts';
 import { unready } from '../../../src/providers/armada/release/readiness.ts';

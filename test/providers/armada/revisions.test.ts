@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { SECRETS } from '../../../src/engine/objects.ts';
 import { markedFailed } from '../../../src/providers/armada/release/record.ts';
+import { SECRETS } from '../../../src/sdk/kube/objects.ts';
 import { annotated, chart, group, member, object, openRig, WEB } from './support.ts';
 
 const app = (spec) => chart('app', spec);

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { armada } from '../../../src/providers/armada/index.ts';
-import { withoutValues } from '../../../src/providers/armada/chart/secrecy.ts';
+import { withoutValues } from '../../../src/providers/armada/kinds/chart/secrecy.ts';
 
 test.each([
   ['port: Invalid value: 73914: must be lower', 'port: Invalid value: [value]: must be lower'],

@@ -1,6 +1,6 @@
 import { armada } from '../../../src/providers/armada/index.ts';
-import { rollOut, webChart, withHelm } from '../../../src/sandbox/armada/rigging.ts';
-import { Rig } from '../../../src/sandbox/rig.ts';
+import { rollOut, webChart, withHelm } from '../../../src/sandbox/armada/setup.ts';
+import { Rig } from '../../../src/sandbox/test-bed.ts';
 
 const API = 'armada.airshipit.org/v1alpha1';
 export const WEB = '/charts/web';

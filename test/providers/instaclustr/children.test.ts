@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { mergePatch } from '../../../src/engine/json.ts';
-import { PODS, secretValue, SERVICES } from '../../../src/engine/objects.ts';
 import { DATA_VOLUMES, MACHINES } from '../../../src/providers/instaclustr/resources.ts';
+import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
+import { PODS, secretValue, SERVICES } from '../../../src/sdk/kube/objects.ts';
 import { kafkaBody } from '../../sandbox/instaclustr/vendor.ts';
 import {
   BOTH_WAYS,

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { NoAnswer } from '../../../src/io/transport.ts';
+import { NoAnswer } from '../../../src/io/http/transport.ts';
 import { CONTRARY } from '../../../src/sandbox/instaclustr/behaviour.ts';
 import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
 import { BOTH_WAYS, control, copyOf, CREATE, kafka, openSearch, scene, secret } from './scene.ts';

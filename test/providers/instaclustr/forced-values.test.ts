@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { plan } from '../../migration/support.ts';
+import { plan } from '../../commands/support.ts';
 import { control, kafka, kafkaUser, RESIZE, scene, secret } from './scene.ts';
 
 it('an ignored node size is no drift, and holds no edit of a cluster', async () => {

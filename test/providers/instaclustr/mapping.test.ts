@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { readSettings } from '../../../src/engine/settings.ts';
 import { crds } from '../../../src/manifests/crds.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { readManifests } from '../../support/kube-api.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { kafka, openSearch, RESIZE, scene } from './scene.ts';

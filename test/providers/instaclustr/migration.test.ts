@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { mapValues } from '../../../src/engine/schema.ts';
-import { readSettings } from '../../../src/engine/settings.ts';
-import { handBack } from '../../../src/migration/hand-back.ts';
-import { makePlan } from '../../../src/migration/plan.ts';
+import { handBack } from '../../../src/commands/hand-back.ts';
+import { makePlan } from '../../../src/commands/plan/plan.ts';
+import { mapValues } from '../../../src/data/lists.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
 import {
   acl,

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { findCondition } from '../../../src/engine/conditions.ts';
-import { mergePatch } from '../../../src/engine/json.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { CONTRARY, LIKELY } from '../../../src/sandbox/instaclustr/behaviour.ts';
 import { SANDBOX_ACCOUNT } from '../../../src/sandbox/instaclustr/simulator.ts';
-import { Rig } from '../../../src/sandbox/rig.ts';
+import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
+import { Rig } from '../../../src/sandbox/test-bed.ts';
+import { findCondition } from '../../../src/sdk/kube/conditions.ts';
 import { MINUTE, Vendor } from '../../sandbox/instaclustr/vendor.ts';
 import { readManifests } from '../../support/kube-api.ts';
 import { ROOT } from '../../support/needs.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { runErrand } from '../../../src/engine/errand.ts';
-import { mergePatch } from '../../../src/engine/json.ts';
-import { readSettings } from '../../../src/engine/settings.ts';
+import { runErrand } from '../../../src/engine/run-script.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
+import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { acl, annotated, control, kafka, kafkaUser, MEMORY, rule, scene, secret, topic } from './scene.ts';
 
 const inA = (name) => ({ namespace: 'a', name });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { readSettings } from '../../../src/engine/settings.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
 import { ADDRESS, BOTH_WAYS, control, CREDENTIALS, kafka, openSearch, RESIZE, scene } from './scene.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { NoAnswer } from '../../../src/io/transport.ts';
+import { NoAnswer } from '../../../src/io/http/transport.ts';
 import { annotated, conditionOf, decoded, manifest, named, secret, TAKE_ALL } from './manifests.ts';
 import { ADDRESS, CONNECTION, crd, examples, namespace, setUp } from './setup.ts';
 

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { controllerName, controllerType, finalizerOf } from '../../../src/engine/controller.ts';
-import { kindsOf } from '../../../src/engine/provider.ts';
-import { readSettings } from '../../../src/engine/settings.ts';
 import { crds } from '../../../src/manifests/crds.ts';
 import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
+import { kindsOf } from '../../../src/sdk/provider.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { readManifests } from '../../support/kube-api.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { examples } from './setup.ts';

@@ -4,7 +4,7 @@ import { expect, onTestFinished } from 'vitest';
 import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { SimulatedBroker } from '../../../src/sandbox/rabbitmq/broker.ts';
-import { Rig } from '../../../src/sandbox/rig.ts';
+import { Rig } from '../../../src/sandbox/test-bed.ts';
 import { readManifests } from '../../support/kube-api.ts';
 import { ROOT } from '../../support/needs.ts';
 import { message, secret, stateOf } from './manifests.ts';

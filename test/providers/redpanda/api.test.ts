@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { NoAnswer, TIMED_OUT } from '../../../src/io/transport.ts';
+import { NoAnswer, TIMED_OUT } from '../../../src/io/http/transport.ts';
 import { secretManifest } from './fixtures.ts';
-import { ADMIN_URLS, configRig } from './rig.ts';
+import { ADMIN_URLS, configRig } from './setup.ts';
 
 const ON = { enable_sasl: true };
 

@@ -1,9 +1,17 @@
 import { describe, expect, test } from 'vitest';
-import { timestamp } from '../../../src/engine/objects.ts';
-import { predatesCentralConfig } from '../../../src/providers/redpanda/cluster/gates.ts';
-import { annotationBaseline, clusterManifest, CONFIGURED, configuredOf } from './fixtures.ts';
-import { podManifest, podStatus, secretManifest, templateBaseline } from './fixtures.ts';
-import { rigAround } from './rig.ts';
+import { predatesCentralConfig } from '../../../src/providers/redpanda/kinds/cluster/gates.ts';
+import { timestamp } from '../../../src/sdk/kube/objects.ts';
+import {
+  annotationBaseline,
+  clusterManifest,
+  CONFIGURED,
+  configuredOf,
+  podManifest,
+  podStatus,
+  secretManifest,
+  templateBaseline,
+} from './fixtures.ts';
+import { rigAround } from './setup.ts';
 
 const CLUSTER = clusterManifest('shop', 'rp');
 const HOSTS = [0, 1, 2].map((index) => `rp-${index}.rp.shop.svc.cluster.local.`);

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { NoAnswer } from '../../../src/io/transport.ts';
+import { NoAnswer } from '../../../src/io/http/transport.ts';
 import { PROPERTIES, PROPERTIES_BEFORE_23_3 } from '../../../src/sandbox/redpanda/properties.ts';
 import { conditionOf, secretManifest } from './fixtures.ts';
-import { configRig } from './rig.ts';
+import { configRig } from './setup.ts';
 
 const put = (upsert, remove = []) => ({ upsert, remove });
 

@@ -1,5 +1,5 @@
-import { findCondition } from '../../../src/engine/conditions.ts';
-import { parseJson, stringifyJson } from '../../../src/engine/json.ts';
+import { parseJson, stringifyJson } from '../../../src/data/json.ts';
+import { findCondition } from '../../../src/sdk/kube/conditions.ts';
 
 const LONG_AGO = '2020-01-01T00:00:00Z';
 export const CONFIGURED = { type: 'ClusterConfigured', status: 'True', lastTransitionTime: LONG_AGO };

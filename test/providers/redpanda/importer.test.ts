@@ -1,11 +1,11 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readSettings } from '../../../src/engine/settings.ts';
 import { importer } from '../../../src/providers/redpanda/migration/importer.ts';
 import { PROPERTIES } from '../../../src/sandbox/redpanda/properties.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { temporaryFolder } from '../../support/process.ts';
-import { ADMIN_URLS, configRig } from './rig.ts';
+import { ADMIN_URLS, configRig } from './setup.ts';
 import { configurationFor, roundsFor } from './spellings.ts';
 
 function importFrom({ rig }, flags = {}, source = {}) {

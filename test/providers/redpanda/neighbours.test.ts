@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { MEMORY_ANNOTATION } from '../../../src/engine/memory.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
+import { MEMORY_ANNOTATION } from '../../../src/sdk/memory.ts';
 import { conditionOf } from './fixtures.ts';
-import { ADMIN_URLS, configRig } from './rig.ts';
+import { ADMIN_URLS, configRig } from './setup.ts';
 
 const [FIRST, SECOND] = ADMIN_URLS;
 const LONG_FORM = 'http://redpanda-0.shop.svc.cluster.local:9644';

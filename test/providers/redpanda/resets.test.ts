@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { MEMORY_ANNOTATION, readMemory } from '../../../src/engine/memory.ts';
-import { planText } from '../../../src/migration/plan-text.ts';
+import { planText } from '../../../src/cli/plan-text.ts';
 import { PROPERTIES, PROPERTIES_BEFORE_23_3 } from '../../../src/sandbox/redpanda/properties.ts';
+import { MEMORY_ANNOTATION, readMemory } from '../../../src/sdk/memory.ts';
 import { secretManifest } from './fixtures.ts';
-import { configRig } from './rig.ts';
+import { configRig } from './setup.ts';
 
 const put = (upsert, remove = []) => ({ upsert, remove });
 const SIZE = { log_segment_size: 536870912 };

@@ -1,4 +1,4 @@
-import { stringifyJson } from '../../../src/engine/json.ts';
+import { stringifyJson } from '../../../src/data/json.ts';
 import { INT64 } from '../../../src/sandbox/redpanda/properties.ts';
 
 const cases = (word) => [word, word.toUpperCase(), word[0].toUpperCase() + word.slice(1)];

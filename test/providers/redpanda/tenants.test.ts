@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { runErrand } from '../../../src/engine/errand.ts';
-import { MEMORY_ANNOTATION } from '../../../src/engine/memory.ts';
-import { readSettings } from '../../../src/engine/settings.ts';
+import { runErrand } from '../../../src/engine/run-script.ts';
 import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
+import { MEMORY_ANNOTATION } from '../../../src/sdk/memory.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { conditionOf, configManifest } from './fixtures.ts';
-import { rigAround } from './rig.ts';
+import { rigAround } from './setup.ts';
 
 const HOST = 'redpanda.a.svc';
 const SHORT = { log_retention_ms: 1000 };

@@ -1,5 +1,5 @@
 import { beforeEach, describe, expect, it } from 'vitest';
-import { parseJson, stringifyJson } from '../../../src/engine/json.ts';
+import { parseJson, stringifyJson } from '../../../src/data/json.ts';
 import { SimulatedBroker } from '../../../src/sandbox/rabbitmq/broker.ts';
 import { brokerContract } from './contract.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { parseJson } from '../../../src/engine/json.ts';
+import { parseJson } from '../../../src/data/json.ts';
 import { SimulatedBroker } from '../../../src/sandbox/rabbitmq/broker.ts';
 import { TAKE_ALL } from '../../providers/rabbitmq/manifests.ts';
 import { failingNodeContract, noCollectorContract, versionContract } from './cluster-contract.ts';

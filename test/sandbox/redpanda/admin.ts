@@ -1,4 +1,4 @@
-import { parseJson, stringifyJson } from '../../../src/engine/json.ts';
+import { parseJson, stringifyJson } from '../../../src/data/json.ts';
 
 /** Calls a simulated cluster or node as `curl` would. A string body is sent as it is. */
 export function adminOf(simulator, { as = '', headers = {} } = {}) {

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { parseJson } from '../../../src/engine/json.ts';
+import { parseJson } from '../../../src/data/json.ts';
 import { INT64, UINT64 } from '../../../src/sandbox/redpanda/properties.ts';
 import { upstream } from '../../support/needs.ts';
 

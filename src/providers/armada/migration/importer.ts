@@ -1,11 +1,8 @@
-import { isObject, sameJson } from '../../../engine/json.ts';
-import type { Json, JsonObject } from '../../../engine/json.ts';
-import { byText } from '../../../engine/lists.ts';
-import { objectName } from '../../../engine/migration.ts';
-import type { Imported, Importer } from '../../../engine/migration.ts';
-import { nameOf } from '../../../engine/objects.ts';
-import type { Manifest } from '../../../engine/objects.ts';
-import { SettingError } from '../../../engine/provider.ts';
+import { isObject, sameJson, type Json, type JsonObject } from '../../../data/json.ts';
+import { byText } from '../../../data/lists.ts';
+import { objectName, type Imported, type Importer } from '../../../sdk/importer.ts';
+import { nameOf, type Manifest } from '../../../sdk/kube/objects.ts';
+import { SettingError } from '../../../sdk/provider.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
 import { DEPLOYED, PARKED } from '../status.ts';
 

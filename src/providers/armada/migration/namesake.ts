@@ -1,6 +1,6 @@
-import { isInstalled } from '../../../engine/kube.ts';
-import { crdName } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import { isInstalled } from '../../../sdk/kube/client.ts';
+import { crdName } from '../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../sdk/requests.ts';
 import { CHARTS } from '../resources.ts';
 
 const NEWER_CHARTS = { ...CHARTS, apiVersion: 'armada.airshipit.org/v1' };

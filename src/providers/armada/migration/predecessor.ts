@@ -1,10 +1,9 @@
-import { get, list } from '../../../engine/kube.ts';
-import type { Finding, Predecessor } from '../../../engine/migration.ts';
-import { nameOf } from '../../../engine/objects.ts';
-import { annotateCommand } from '../../../engine/words.ts';
-import type { Chart } from '../chart/spec.ts';
-import { readOptions } from '../settings.ts';
+import { get, list } from '../../../sdk/kube/client.ts';
+import { annotateCommand, nameOf } from '../../../sdk/kube/objects.ts';
+import type { Finding, Predecessor } from '../../../sdk/predecessor.ts';
+import type { Chart } from '../kinds/chart/spec.ts';
 import { CHARTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../resources.ts';
+import { readOptions } from '../settings.ts';
 import { isLibrary, isParked } from '../status.ts';
 
 export const predecessor: Predecessor = {

@@ -1,14 +1,18 @@
-import { isObject } from '../../../engine/json.ts';
-import { get, KubeRefusal, list, patch } from '../../../engine/kube.ts';
-import { CONFIG_MAPS, SECRETS, titleOf } from '../../../engine/objects.ts';
-import type { ConfigMap, KubeObject, Manifest } from '../../../engine/objects.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
-import { Postponed } from '../../../engine/verdict.ts';
+import { isObject } from '../../../data/json.ts';
+import { get, KubeRefusal, list, patch } from '../../../sdk/kube/client.ts';
+import {
+  CONFIG_MAPS,
+  SECRETS,
+  titleOf,
+  type ConfigMap,
+  type KubeObject,
+  type Manifest,
+} from '../../../sdk/kube/objects.ts';
+import type { Reads, Script } from '../../../sdk/requests.ts';
+import { Postponed } from '../../../sdk/verdict.ts';
 import { asStored, counterpart, memberOf } from './compare.ts';
-import { readHistory } from './history.ts';
-import type { Place } from './history.ts';
-import { readObjects } from './objects.ts';
-import type { ReleaseObject } from './objects.ts';
+import { readHistory, type Place } from './history.ts';
+import { readObjects, type ReleaseObject } from './objects.ts';
 import { readRecords } from './upkeep.ts';
 
 /** A newline in base64, from when the field could not be empty. */

@@ -1,7 +1,6 @@
-import { field, pathTo } from '../../../engine/fields.ts';
-import type { Field } from '../../../engine/fields.ts';
-import { isObject, textIn } from '../../../engine/json.ts';
-import type { KubeObject, Manifest } from '../../../engine/objects.ts';
+import { isObject, textIn } from '../../../data/json.ts';
+import { field, pathTo, type Field } from '../../../sdk/fields.ts';
+import type { KubeObject, Manifest } from '../../../sdk/kube/objects.ts';
 
 export function drift(path: string, desired: unknown, observed: unknown): Field {
   return { ...field(path, desired, observed, false), edited: false };

@@ -1,10 +1,8 @@
-import { isObject, sameJson, textIn } from '../../../engine/json.ts';
-import { create, discover, get, KubeRefusal } from '../../../engine/kube.ts';
-import { CRDS, isA, titleOf } from '../../../engine/objects.ts';
-import type { Manifest } from '../../../engine/objects.ts';
-import { pause } from '../../../engine/requests.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
-import { failed, Problem } from '../../../engine/verdict.ts';
+import { isObject, sameJson, textIn } from '../../../data/json.ts';
+import { create, discover, get, KubeRefusal } from '../../../sdk/kube/client.ts';
+import { CRDS, isA, titleOf, type Manifest } from '../../../sdk/kube/objects.ts';
+import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
+import { failed, Problem } from '../../../sdk/verdict.ts';
 import { memberOf } from './compare.ts';
 import type { Place } from './history.ts';
 import { readObjects } from './objects.ts';

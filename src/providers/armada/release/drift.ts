@@ -1,15 +1,14 @@
-import type { Field } from '../../../engine/fields.ts';
-import { isObject } from '../../../engine/json.ts';
-import { apply, create, get, ifApplied, KubeRefusal, patch } from '../../../engine/kube.ts';
-import { digest } from '../../../engine/memory.ts';
-import type { KubeObject, Manifest, Resource } from '../../../engine/objects.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
-import { failed, Postponed, Problem } from '../../../engine/verdict.ts';
+import { digest } from '../../../data/digest.ts';
+import { isObject } from '../../../data/json.ts';
+import type { Field } from '../../../sdk/fields.ts';
+import { apply, create, get, ifApplied, KubeRefusal, patch } from '../../../sdk/kube/client.ts';
+import type { KubeObject, Manifest, Resource } from '../../../sdk/kube/objects.ts';
+import type { Reads, Script } from '../../../sdk/requests.ts';
+import { failed, Postponed, Problem } from '../../../sdk/verdict.ts';
 import { holdsData, withBlanksFilled } from './blanks.ts';
 import { comparable, compareObjects, drift, keeping, looksDifferent, pathOf } from './compare.ts';
 import type { Place } from './history.ts';
-import { ownershipOf, runsOnce, takenBy } from './objects.ts';
-import type { ReleaseObject } from './objects.ts';
+import { ownershipOf, runsOnce, takenBy, type ReleaseObject } from './objects.ts';
 
 /** Under Helm's name, so that a later upgrade still owns every field and can remove it. */
 const MANAGER = 'helm';

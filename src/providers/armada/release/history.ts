@@ -1,10 +1,8 @@
-import { get, list } from '../../../engine/kube.ts';
-import { SECRETS, versionOf } from '../../../engine/objects.ts';
-import type { Secret } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { Postponed } from '../../../engine/verdict.ts';
-import { decodeRecord } from './record.ts';
-import type { ReleaseRecord } from './record.ts';
+import { get, list } from '../../../sdk/kube/client.ts';
+import { SECRETS, versionOf, type Secret } from '../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { Postponed } from '../../../sdk/verdict.ts';
+import { decodeRecord, type ReleaseRecord } from './record.ts';
 
 // Stored on every revision, so their names and meanings are fixed.
 const OWNER = 'hawser.dev/owner';

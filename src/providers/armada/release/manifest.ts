@@ -1,6 +1,6 @@
-import { objectsIn, readHelmYaml } from '../../../engine/helm-yaml.ts';
-import { isObject, stringifyJson } from '../../../engine/json.ts';
-import type { Manifest } from '../../../engine/objects.ts';
+import { isObject, stringifyJson } from '../../../data/json.ts';
+import { objectsIn, readHelmYaml } from '../../../sdk/helm/yaml.ts';
+import type { Manifest } from '../../../sdk/kube/objects.ts';
 
 const MIB = 1024 * 1024;
 const SEPARATOR = /^---[ \t]*(?:#.*)?\r?$/m;

@@ -1,7 +1,6 @@
-import { discover, get } from '../../../engine/kube.ts';
-import type { KubeObject, Manifest, Resource } from '../../../engine/objects.ts';
-import { disclose } from '../../../engine/requests.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import { discover, get } from '../../../sdk/kube/client.ts';
+import type { KubeObject, Manifest, Resource } from '../../../sdk/kube/objects.ts';
+import { disclose, type Reads } from '../../../sdk/requests.ts';
 import type { Place } from './history.ts';
 
 const RELEASE_NAME = 'meta.helm.sh/release-name';

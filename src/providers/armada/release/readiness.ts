@@ -1,7 +1,5 @@
-import { findCondition } from '../../../engine/conditions.ts';
-import type { Condition } from '../../../engine/conditions.ts';
-import { groupOf } from '../../../engine/objects.ts';
-import type { KubeObject } from '../../../engine/objects.ts';
+import { findCondition, type Condition } from '../../../sdk/kube/conditions.ts';
+import { groupOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 
 /** Why an object is not ready. A `broken` one will not become so by waiting. */
 export interface Unready {

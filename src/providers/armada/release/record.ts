@@ -1,11 +1,15 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { isObject, MAX_BYTES, parseJson, stringifyJson, textIn } from '../../../engine/json.ts';
-import type { JsonObject } from '../../../engine/json.ts';
-import { secretValue } from '../../../engine/objects.ts';
-import type { Manifest, Secret } from '../../../engine/objects.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
-import { Allowance, amendManifest, parseManifest } from './manifest.ts';
-import type { Amendment, Rendered } from './manifest.ts';
+import {
+  isObject,
+  MAX_BYTES,
+  parseJson,
+  stringifyJson,
+  textIn,
+  type JsonObject,
+} from '../../../data/json.ts';
+import { secretValue, type Manifest, type Secret } from '../../../sdk/kube/objects.ts';
+import { Problem, stalled } from '../../../sdk/verdict.ts';
+import { Allowance, amendManifest, parseManifest, type Amendment, type Rendered } from './manifest.ts';
 
 /** What Helm stores of one revision, in a Secret. */
 export interface ReleaseRecord extends Rendered {

@@ -1,14 +1,10 @@
-import { patch, remove } from '../../../engine/kube.ts';
-import { SECRETS } from '../../../engine/objects.ts';
-import type { Manifest } from '../../../engine/objects.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
-import { isUnfinished, latestTries, readRecord, readRevision } from './history.ts';
-import type { Place, Revision } from './history.ts';
+import { patch, remove } from '../../../sdk/kube/client.ts';
+import { SECRETS, type Manifest } from '../../../sdk/kube/objects.ts';
+import type { Reads, Script } from '../../../sdk/requests.ts';
+import { isUnfinished, latestTries, readRecord, readRevision, type Place, type Revision } from './history.ts';
 import { hasResourcePolicy } from './manifest.ts';
-import { belongsTo, readObjects, takenBy } from './objects.ts';
-import type { ReleaseObject } from './objects.ts';
-import { amended, decodeRecord } from './record.ts';
-import type { ReleaseRecord } from './record.ts';
+import { belongsTo, readObjects, takenBy, type ReleaseObject } from './objects.ts';
+import { amended, decodeRecord, type ReleaseRecord } from './record.ts';
 
 // Helm deletes by one revision's list of objects: whoever has them now, and whatever other revisions made.
 

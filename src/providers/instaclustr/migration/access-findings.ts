@@ -1,17 +1,15 @@
-import { givenOrInstalled } from '../../../engine/installed-settings.ts';
-import { list } from '../../../engine/kube.ts';
-import type { Finding } from '../../../engine/migration.ts';
-import { nameOf } from '../../../engine/objects.ts';
-import type { KubeObject } from '../../../engine/objects.ts';
-import type { Settings } from '../../../engine/provider.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { APPLICATIONS } from '../clusters/applications.ts';
-import type { ClusterObject } from '../clusters/context.ts';
+import { givenOrInstalled } from '../../../sdk/installed-settings.ts';
+import { list } from '../../../sdk/kube/client.ts';
+import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
+import type { Finding } from '../../../sdk/predecessor.ts';
+import type { Settings } from '../../../sdk/provider.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { APPLICATIONS } from '../kinds/clusters/applications.ts';
+import type { ClusterObject } from '../kinds/clusters/context.ts';
 import { withholder } from '../ownership.ts';
 import { BACKUPS, FIREWALL_RULES, KAFKA_ACLS, TOPICS } from '../resources.ts';
 import type { ClusterChoice } from '../schema.ts';
-import { mayUseDefaultAccount, NAMESPACES_SETTING, readOptions } from '../settings.ts';
-import type { Options } from '../settings.ts';
+import { mayUseDefaultAccount, NAMESPACES_SETTING, readOptions, type Options } from '../settings.ts';
 
 type Holder = KubeObject<ClusterChoice | undefined>;
 

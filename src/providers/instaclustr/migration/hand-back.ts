@@ -1,20 +1,19 @@
-import { annotation } from '../../../engine/controls.ts';
-import { sameJson } from '../../../engine/json.ts';
-import type { Action } from '../../../engine/kind.ts';
-import { patch } from '../../../engine/kube.ts';
-import type { HandBack } from '../../../engine/migration.ts';
-import { isA, nameOf } from '../../../engine/objects.ts';
-import type { AnyObject, KubeObject, Resource } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { isUnadopted } from '../../../engine/snapshot.ts';
-import { APPLICATIONS } from '../clusters/applications.ts';
-import type { ClusterObject, Facts } from '../clusters/context.ts';
-import { MARKER_TAG, valueAt } from '../clusters/mapping.ts';
+import { sameJson } from '../../../data/json.ts';
+import { isUnadopted } from '../../../sdk/adoption.ts';
+import type { Action } from '../../../sdk/kind.ts';
+import { patch } from '../../../sdk/kube/client.ts';
+import { isA, nameOf, type AnyObject, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
+import { annotation } from '../../../sdk/object-options.ts';
+import type { HandBack } from '../../../sdk/predecessor.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { APPLICATIONS } from '../kinds/clusters/applications.ts';
+import type { ClusterObject, Facts } from '../kinds/clusters/context.ts';
+import { MARKER_TAG, valueAt } from '../kinds/clusters/mapping.ts';
+import { accountsOf } from '../kinds/users/account.ts';
+import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
+import type { UserSpec } from '../kinds/users/user-apis.ts';
 import { memoryOf, ownedId } from '../ownership.ts';
 import { BACKUPS, KAFKA_ACLS, KAFKA_USERS, OLD_FINALIZER, TOPICS } from '../resources.ts';
-import { accountsOf } from '../users/account.ts';
-import type { UserSpec } from '../users/directories.ts';
-import { credentialsIn, oldUserFinalizer, secretOf } from '../users/secret.ts';
 
 /** A Kubernetes finalizer's name, after its prefix. */
 const MAX_FINALIZER_NAME = 63;

@@ -1,21 +1,19 @@
-import { sameJson } from '../../../engine/json.ts';
-import { discover, get, list } from '../../../engine/kube.ts';
-import { MEMORY_ANNOTATION } from '../../../engine/memory.ts';
-import type { Finding, Predecessor } from '../../../engine/migration.ts';
-import { isA, nameOf } from '../../../engine/objects.ts';
-import type { KubeObject } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { APPLICATIONS } from '../clusters/applications.ts';
-import type { ClusterObject } from '../clusters/context.ts';
-import { valueAt } from '../clusters/mapping.ts';
-import { handBack } from './hand-back.ts';
+import { sameJson } from '../../../data/json.ts';
+import { discover, get, list } from '../../../sdk/kube/client.ts';
+import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
+import { MEMORY_ANNOTATION } from '../../../sdk/memory.ts';
+import type { Finding, Predecessor } from '../../../sdk/predecessor.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { APPLICATIONS } from '../kinds/clusters/applications.ts';
+import type { ClusterObject } from '../kinds/clusters/context.ts';
+import { valueAt } from '../kinds/clusters/mapping.ts';
+import { accountsOf } from '../kinds/users/account.ts';
+import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
+import type { UserSpec } from '../kinds/users/user-apis.ts';
 import { mayRefer } from '../ownership.ts';
 import { BACKUPS, FIREWALL_RULES, KAFKA_ACLS, KAFKA_USERS, TOPICS } from '../resources.ts';
-import type { Options } from '../settings.ts';
-import { readOptions } from '../settings.ts';
-import { accountsOf } from '../users/account.ts';
-import type { UserSpec } from '../users/directories.ts';
-import { credentialsIn, oldUserFinalizer, secretOf } from '../users/secret.ts';
+import { readOptions, type Options } from '../settings.ts';
+import { handBack } from './hand-back.ts';
 
 const USERS = APPLICATIONS.map(({ users }) => users);
 const SERVED = [

@@ -1,15 +1,21 @@
 import Type from 'typebox';
-import type { Json } from '../../../engine/json.ts';
-import type { Snapshot } from '../../../engine/kind.ts';
-import { digest } from '../../../engine/memory.ts';
-import { isA, type KubeObject, type Resource } from '../../../engine/objects.ts';
-import { orProblem, type Reads } from '../../../engine/requests.ts';
-import { Problem } from '../../../engine/verdict.ts';
-import { CHANNEL_KINDS, FEDERATIONS, POLICIES, SCHEMA_REPLICATIONS } from '../resources.ts';
-import { SHOVELS, SUPER_STREAMS } from '../resources.ts';
+import { digest } from '../../../data/digest.ts';
+import type { Json } from '../../../data/json.ts';
+import type { Snapshot } from '../../../sdk/kind.ts';
+import { isA, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
+import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { Problem } from '../../../sdk/verdict.ts';
+import { nameFault, read, Refusal, type Broker } from '../api.ts';
+import {
+  CHANNEL_KINDS,
+  FEDERATIONS,
+  POLICIES,
+  SCHEMA_REPLICATIONS,
+  SHOVELS,
+  SUPER_STREAMS,
+} from '../resources.ts';
 import type { InVhost, Referring } from '../schema.ts';
 import type { Options } from '../settings.ts';
-import { nameFault, read, Refusal, type Broker } from './api.ts';
 import { addressOf, canonicalAddress, locateBroker, target } from './locate.ts';
 import { readOwnTags } from './nodes.ts';
 import { inVhost, isGone } from './prerequisites.ts';

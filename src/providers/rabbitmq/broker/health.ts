@@ -1,7 +1,7 @@
-import type { Reads } from '../../../engine/requests.ts';
-import { failed, Problem, type Verdict } from '../../../engine/verdict.ts';
-import { listSome } from '../../../engine/words.ts';
-import { path, read, readList, type Broker } from './api.ts';
+import { listSome } from '../../../data/words.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { failed, Problem, type Verdict } from '../../../sdk/verdict.ts';
+import { path, read, readList, type Broker } from '../api.ts';
 import { readNodes, readOwnTags } from './nodes.ts';
 import { isRunning, type QueueState } from './occupancy.ts';
 import { label } from './prerequisites.ts';

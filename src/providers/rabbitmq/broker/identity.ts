@@ -1,7 +1,7 @@
-import { sameJson, type Json } from '../../../engine/json.ts';
-import type { KubeObject } from '../../../engine/objects.ts';
-import { orProblem, type Reads } from '../../../engine/requests.ts';
-import { Problem } from '../../../engine/verdict.ts';
+import { sameJson, type Json } from '../../../data/json.ts';
+import type { KubeObject } from '../../../sdk/kube/objects.ts';
+import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { Problem } from '../../../sdk/verdict.ts';
 import type { Referring } from '../schema.ts';
 import type { Options } from '../settings.ts';
 import { hasAccess, hasMet, ID_MAX_AGE, readId } from './access.ts';

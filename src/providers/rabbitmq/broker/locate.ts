@@ -1,17 +1,25 @@
-import type { Access, Related } from '../../../engine/kind.ts';
-import { get, isInstalled } from '../../../engine/kube.ts';
-import { BLANK_MEMORY } from '../../../engine/memory.ts';
-import { allowsNamespace, isA, nameOf, SECRETS, secretValue, SERVICES } from '../../../engine/objects.ts';
-import type { KubeObject, Resource, Secret } from '../../../engine/objects.ts';
-import type { Report } from '../../../engine/report.ts';
-import { orProblem, type Reads } from '../../../engine/requests.ts';
-import { requireKey } from '../../../engine/secrets.ts';
-import { hasExisted } from '../../../engine/snapshot.ts';
-import { Problem, stalled, waiting } from '../../../engine/verdict.ts';
+import type { Access, Related } from '../../../sdk/kind.ts';
+import { get, isInstalled } from '../../../sdk/kube/client.ts';
+import {
+  allowsNamespace,
+  isA,
+  nameOf,
+  SECRETS,
+  secretValue,
+  SERVICES,
+  type KubeObject,
+  type Resource,
+  type Secret,
+} from '../../../sdk/kube/objects.ts';
+import { requireKey } from '../../../sdk/kube/secrets.ts';
+import { BLANK_MEMORY } from '../../../sdk/memory.ts';
+import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { hasExisted, type Report } from '../../../sdk/status.ts';
+import { Problem, stalled, waiting } from '../../../sdk/verdict.ts';
+import type { Broker } from '../api.ts';
 import { CLUSTERS } from '../resources.ts';
 import type { Referring } from '../schema.ts';
 import type { Options } from '../settings.ts';
-import type { Broker } from './api.ts';
 import { requireInScope, requireOrdinaryUsers } from './scope.ts';
 import { readVaultLogin } from './vault.ts';
 

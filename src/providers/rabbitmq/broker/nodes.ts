@@ -1,7 +1,7 @@
-import { pause, type Reads } from '../../../engine/requests.ts';
-import { failed, Problem } from '../../../engine/verdict.ts';
+import { pause, type Reads } from '../../../sdk/requests.ts';
+import { failed, Problem } from '../../../sdk/verdict.ts';
+import { read, readList, type Broker } from '../api.ts';
 import { tagSet } from '../tags.ts';
-import { read, readList, type Broker } from './api.ts';
 
 export interface Node {
   name: string;

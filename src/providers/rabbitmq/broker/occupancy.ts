@@ -1,5 +1,5 @@
-import type { Reads } from '../../../engine/requests.ts';
-import { path, read, readList, Refusal, type Broker } from './api.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { path, read, readList, Refusal, type Broker } from '../api.ts';
 
 /** Lists the queues that are down too. The counters lag, and a broker may keep none. */
 const STATISTICS = 'columns=name,type,state,messages,consumers';

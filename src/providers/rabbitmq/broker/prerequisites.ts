@@ -1,6 +1,6 @@
-import type { Prerequisite } from '../../../engine/kind.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { confirmApi, path, read, type Broker } from './api.ts';
+import type { Prerequisite } from '../../../sdk/kind.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { confirmApi, path, read, type Broker } from '../api.ts';
 import { readOwnTags } from './nodes.ts';
 
 /** Something on the broker that another thing cannot be declared without. */

@@ -1,15 +1,30 @@
-import { annotation } from '../../../engine/controls.ts';
-import { stringsIn } from '../../../engine/json.ts';
-import { get } from '../../../engine/kube.ts';
-import { commaList } from '../../../engine/lists.ts';
-import { readMemory } from '../../../engine/memory.ts';
-import { isA, SECRETS, secretValue } from '../../../engine/objects.ts';
-import type { KubeObject, Resource, Secret } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { generatedName } from '../kinds/credentials.ts';
-import { vhostIn } from '../kinds/link-settings.ts';
-import { CHANNEL_KINDS, FEDERATIONS, PERMISSIONS, POLICIES, SHOVELS } from '../resources.ts';
-import { SUPER_STREAMS, TOPIC_PERMISSIONS, USERS, VHOSTS } from '../resources.ts';
+import { stringsIn } from '../../../data/json.ts';
+import { commaList } from '../../../data/lists.ts';
+import { get } from '../../../sdk/kube/client.ts';
+import {
+  isA,
+  SECRETS,
+  secretValue,
+  type KubeObject,
+  type Resource,
+  type Secret,
+} from '../../../sdk/kube/objects.ts';
+import { readMemory } from '../../../sdk/memory.ts';
+import { annotation } from '../../../sdk/object-options.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { vhostIn } from '../kinds/links/settings.ts';
+import { generatedName } from '../kinds/users/credentials.ts';
+import {
+  CHANNEL_KINDS,
+  FEDERATIONS,
+  PERMISSIONS,
+  POLICIES,
+  SHOVELS,
+  SUPER_STREAMS,
+  TOPIC_PERMISSIONS,
+  USERS,
+  VHOSTS,
+} from '../resources.ts';
 import { tagSet } from '../tags.ts';
 
 /** All that an object could touch on its broker, as far as Kubernetes tells. */

@@ -1,11 +1,11 @@
-import { unknownKey } from '../../../engine/controls.ts';
-import { isAllowedFor } from '../../../engine/globs.ts';
-import { commaList } from '../../../engine/lists.ts';
-import { nameOf, type KubeObject } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
+import { isAllowedFor } from '../../../data/globs.ts';
+import { commaList } from '../../../data/lists.ts';
+import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
+import { unknownKey } from '../../../sdk/object-options.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { Problem, stalled } from '../../../sdk/verdict.ts';
+import { nameFault, path, read, type Broker, type Scope } from '../api.ts';
 import { tagSet } from '../tags.ts';
-import { nameFault, path, read, type Broker, type Scope } from './api.ts';
 import { label } from './prerequisites.ts';
 import { reachOf, TENANT_TAG } from './reach.ts';
 

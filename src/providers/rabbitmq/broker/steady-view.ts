@@ -1,5 +1,5 @@
-import type { KubeObject } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import type { KubeObject } from '../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../sdk/requests.ts';
 
 /**
  * Runs the reads so that all in the object's namespace is seen in one version. A tenant could otherwise change a

@@ -1,9 +1,17 @@
-import { isObject, type JsonObject } from '../../../engine/json.ts';
-import { conceal, httpRead, readFile, succeeded } from '../../../engine/requests.ts';
-import type { HttpRead, HttpReply, Reads, Session } from '../../../engine/requests.ts';
-import { failed, Problem, stalled } from '../../../engine/verdict.ts';
+import { isObject, type JsonObject } from '../../../data/json.ts';
+import {
+  conceal,
+  httpRead,
+  readFile,
+  succeeded,
+  type HttpRead,
+  type HttpReply,
+  type Reads,
+  type Session,
+} from '../../../sdk/requests.ts';
+import { failed, Problem, stalled } from '../../../sdk/verdict.ts';
+import { brief } from '../api.ts';
 import type { VaultOptions } from '../settings.ts';
-import { brief } from './api.ts';
 
 /** A token has the policies that its role had at the login, so it is replaced and not renewed. */
 const TOKEN_MAX_AGE = 10 * 60_000;

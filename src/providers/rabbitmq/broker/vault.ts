@@ -1,9 +1,8 @@
-import { isAllowedFor } from '../../../engine/globs.ts';
-import { conceal } from '../../../engine/requests.ts';
-import type { Login, Reads } from '../../../engine/requests.ts';
-import { Problem, stalled } from '../../../engine/verdict.ts';
+import { isAllowedFor } from '../../../data/globs.ts';
+import { conceal, type Login, type Reads } from '../../../sdk/requests.ts';
+import { Problem, stalled } from '../../../sdk/verdict.ts';
+import { brief } from '../api.ts';
 import { VAULT_PATHS, type VaultOptions } from '../settings.ts';
-import { brief } from './api.ts';
 import { member, readFromVault, segmentsOf } from './vault-client.ts';
 
 /**

@@ -1,11 +1,11 @@
 import Type, { type Static } from 'typebox';
-import { sameJson, type JsonObject } from '../../../engine/json.ts';
-import type { KubeObject } from '../../../engine/objects.ts';
-import type { Report } from '../../../engine/report.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
-import { freeForm, immutable, oneOf, optionalText } from '../../../engine/schema.ts';
-import { invalidSpec } from '../../../engine/verdict.ts';
-import { nameFault, path, post, readList, type Broker } from '../broker/api.ts';
+import { sameJson, type JsonObject } from '../../../data/json.ts';
+import type { KubeObject } from '../../../sdk/kube/objects.ts';
+import type { Reads, Script } from '../../../sdk/requests.ts';
+import { freeForm, immutable, oneOf, optionalText } from '../../../sdk/schema.ts';
+import type { Report } from '../../../sdk/status.ts';
+import { invalidSpec } from '../../../sdk/verdict.ts';
+import { nameFault, path, post, readList, type Broker } from '../api.ts';
 import { inVhost, label, type Need } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
 import { erasing, GONE, leaving } from '../deletion.ts';

@@ -1,15 +1,15 @@
 import Type, { type Static } from 'typebox';
-import { sameJson, type JsonObject } from '../../../engine/json.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { freeForm, immutable, optionalFlag } from '../../../engine/schema.ts';
-import { path, put, read, type Broker } from '../broker/api.ts';
+import { sameJson, type JsonObject } from '../../../data/json.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { freeForm, immutable, optionalFlag } from '../../../sdk/schema.ts';
+import { path, put, read, type Broker } from '../api.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { declareOnce } from '../converge.ts';
 import { erasing, GONE, leaving, mayBeAnothers } from '../deletion.ts';
 import { EXCHANGES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
-import { spareFederated } from './federated.ts';
+import { spareFederated } from './links/federated.ts';
 
 const ExchangeSpec = Type.Object(
   {

@@ -1,16 +1,16 @@
-import type { AnyKind } from '../../../engine/kind.ts';
-import type { Settings } from '../../../engine/provider.ts';
+import type { AnyKind } from '../../../sdk/kind.ts';
+import type { Settings } from '../../../sdk/provider.ts';
 import { readOptions } from '../settings.ts';
 import { binding } from './binding.ts';
 import { exchange } from './exchange.ts';
-import { federation } from './federation.ts';
-import { permission, topicPermission } from './permission.ts';
+import { federation } from './links/federation.ts';
+import { shovel } from './links/shovel.ts';
 import { operatorPolicy, policy } from './policy.ts';
 import { queue } from './queue.ts';
 import { schemaReplication } from './schema-replication.ts';
-import { shovel } from './shovel.ts';
-import { superStream } from './super-stream.ts';
-import { user } from './user.ts';
+import { superStream } from './super-stream/kind.ts';
+import { permission, topicPermission } from './users/permission.ts';
+import { user } from './users/user.ts';
 import { vhost } from './vhost.ts';
 
 const KINDS = [

@@ -1,15 +1,15 @@
 import Type from 'typebox';
-import type { JsonObject } from '../../../engine/json.ts';
-import type { Resource } from '../../../engine/objects.ts';
-import { freeForm, oneOf } from '../../../engine/schema.ts';
-import { path, put, read } from '../broker/api.ts';
+import type { JsonObject } from '../../../data/json.ts';
+import type { Resource } from '../../../sdk/kube/objects.ts';
+import { freeForm, oneOf } from '../../../sdk/schema.ts';
+import { path, put, read } from '../api.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';
 import { erasing, GONE } from '../deletion.ts';
 import { OPERATOR_POLICIES, POLICIES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../schema.ts';
 import { defineTopology, type KindFactory } from '../topology.ts';
-import { spareFederated } from './federated.ts';
+import { spareFederated } from './links/federated.ts';
 
 interface Flavour {
   resource: Resource;

@@ -1,10 +1,10 @@
-import type { DeletionPolicy } from '../../../engine/controls.ts';
-import { ANNOTATE_DELETE, held, heldForGood } from '../../../engine/guards.ts';
-import type { ActionResult, Snapshot } from '../../../engine/kind.ts';
-import type { Reads, Script } from '../../../engine/requests.ts';
-import { ready } from '../../../engine/verdict.ts';
-import { listSome } from '../../../engine/words.ts';
-import { path, Refusal, type Broker } from '../broker/api.ts';
+import { listSome } from '../../../data/words.ts';
+import { ANNOTATE_DELETE, held, heldForGood } from '../../../sdk/guards.ts';
+import type { ActionResult, Snapshot } from '../../../sdk/kind.ts';
+import type { DeletionPolicy } from '../../../sdk/object-options.ts';
+import type { Reads, Script } from '../../../sdk/requests.ts';
+import { ready } from '../../../sdk/verdict.ts';
+import { path, Refusal, type Broker } from '../api.ts';
 import { keepsStatistics, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
 import { eraseAction, type Removal } from '../deletion.ts';

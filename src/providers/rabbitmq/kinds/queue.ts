@@ -1,19 +1,18 @@
 import Type, { type Static } from 'typebox';
-import { sameJson, type Json, type JsonObject } from '../../../engine/json.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { freeForm, immutable, immutableOnceSet, optionalFlag, optionalText } from '../../../engine/schema.ts';
-import { path, put, read, type Broker } from '../broker/api.ts';
+import { sameJson, type Json, type JsonObject } from '../../../data/json.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { freeForm, immutable, immutableOnceSet, optionalFlag, optionalText } from '../../../sdk/schema.ts';
+import { path, put, read, type Broker } from '../api.ts';
 import { queueTrouble } from '../broker/health.ts';
 import { readOccupancy, type QueueState } from '../broker/occupancy.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { declareOnce } from '../converge.ts';
 import { erasing, GONE, leaving, mayBeAnothers } from '../deletion.ts';
 import { QUEUES } from '../resources.ts';
-import { deletionPolicy, NAME_RULES, nameOnBroker } from '../schema.ts';
-import { rabbitmqClusterReference, vhost } from '../schema.ts';
+import { deletionPolicy, NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
 import { defineTopology } from '../topology.ts';
+import { spareDestination } from './links/shovel-destination.ts';
 import { conditionsOf, countedSince, deleteQueue, isGuarded, startingOver } from './queue-guards.ts';
-import { spareDestination } from './shovel-destination.ts';
 
 const QueueSpec = Type.Object(
   {

@@ -1,10 +1,10 @@
-import { deletionPolicyOf, mayBePaused, mayBeRetained } from '../../../engine/controls.ts';
-import { held } from '../../../engine/guards.ts';
-import { get } from '../../../engine/kube.ts';
-import { byText } from '../../../engine/lists.ts';
-import { isA, nameOf, type KubeObject } from '../../../engine/objects.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { nameFault } from '../broker/api.ts';
+import { byText } from '../../../data/lists.ts';
+import { held } from '../../../sdk/guards.ts';
+import { get } from '../../../sdk/kube/client.ts';
+import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
+import { deletionPolicyOf, mayBePaused, mayBeRetained } from '../../../sdk/object-options.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { nameFault } from '../api.ts';
 import { readOccupancies, readOccupancy, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
 import { leaving, type Removal } from '../deletion.ts';

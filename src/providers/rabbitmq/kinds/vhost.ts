@@ -1,9 +1,9 @@
 import Type, { type Static } from 'typebox';
-import { held } from '../../../engine/guards.ts';
-import type { JsonObject } from '../../../engine/json.ts';
-import { immutable, oneOf, optionalFlag, optionalInteger } from '../../../engine/schema.ts';
-import { ready } from '../../../engine/verdict.ts';
-import { path, put, read, readList } from '../broker/api.ts';
+import type { JsonObject } from '../../../data/json.ts';
+import { held } from '../../../sdk/guards.ts';
+import { immutable, oneOf, optionalFlag, optionalInteger } from '../../../sdk/schema.ts';
+import { ready } from '../../../sdk/verdict.ts';
+import { path, put, read, readList } from '../api.ts';
 import { vhostTrouble, type VhostState } from '../broker/health.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
 import { converge } from '../converge.ts';

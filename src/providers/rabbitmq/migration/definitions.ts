@@ -1,8 +1,8 @@
-import { isObject, textIn, type Json, type JsonObject } from '../../../engine/json.ts';
-import { readLogin, type ImportSource } from '../../../engine/migration.ts';
-import { SettingError } from '../../../engine/provider.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { confirmApi, read, readList, type Broker } from '../broker/api.ts';
+import { isObject, textIn, type Json, type JsonObject } from '../../../data/json.ts';
+import { readLogin, type ImportSource } from '../../../sdk/importer.ts';
+import { SettingError } from '../../../sdk/provider.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { confirmApi, read, readList, type Broker } from '../api.ts';
 import { baseUrl } from '../broker/locate.ts';
 
 const BROKER_WIDE = ['vhosts', 'users', 'global_parameters'] as const;

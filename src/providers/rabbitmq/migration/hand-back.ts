@@ -1,19 +1,26 @@
-import { amend } from '../../../engine/actions.ts';
-import { isRetained } from '../../../engine/controls.ts';
-import { textIn } from '../../../engine/json.ts';
-import { get } from '../../../engine/kube.ts';
-import type { HandBack } from '../../../engine/migration.ts';
-import { isA, nameOf, SECRETS, secretValue } from '../../../engine/objects.ts';
-import type { AnyObject, KubeObject, Secret } from '../../../engine/objects.ts';
-import type { Settings } from '../../../engine/provider.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { path, read } from '../broker/api.ts';
+import { textIn } from '../../../data/json.ts';
+import { amend } from '../../../sdk/kube/actions.ts';
+import { get } from '../../../sdk/kube/client.ts';
+import {
+  isA,
+  nameOf,
+  SECRETS,
+  secretValue,
+  type AnyObject,
+  type KubeObject,
+  type Secret,
+} from '../../../sdk/kube/objects.ts';
+import { isRetained } from '../../../sdk/object-options.ts';
+import type { HandBack } from '../../../sdk/predecessor.ts';
+import type { Settings } from '../../../sdk/provider.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { path, read } from '../api.ts';
 import { locateBroker } from '../broker/locate.ts';
-import { generatedName } from '../kinds/credentials.ts';
 import { kinds } from '../kinds/index.ts';
-import { algorithmOf, SHA_512 } from '../kinds/password.ts';
-import { isOneShot } from '../kinds/shovel.ts';
-import { OPERATOR_LABEL, oldFinalizer, QUEUES, SHOVELS, SUPER_STREAMS, USERS } from '../resources.ts';
+import { isOneShot } from '../kinds/links/shovel.ts';
+import { generatedName } from '../kinds/users/credentials.ts';
+import { algorithmOf, SHA_512 } from '../kinds/users/password.ts';
+import { oldFinalizer, OPERATOR_LABEL, QUEUES, SHOVELS, SUPER_STREAMS, USERS } from '../resources.ts';
 import type { Named } from '../schema.ts';
 import { readOptions } from '../settings.ts';
 import { table } from './definitions.ts';

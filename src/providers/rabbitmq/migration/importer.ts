@@ -1,17 +1,16 @@
-import { textIn } from '../../../engine/json.ts';
-import { loginSettings } from '../../../engine/migration.ts';
-import type { Imported, Importer, ImportSource } from '../../../engine/migration.ts';
-import type { Manifest } from '../../../engine/objects.ts';
-import { SettingError, type Settings } from '../../../engine/provider.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import { textIn } from '../../../data/json.ts';
+import { loginSettings, type Imported, type Importer, type ImportSource } from '../../../sdk/importer.ts';
+import type { Manifest } from '../../../sdk/kube/objects.ts';
+import { SettingError, type Settings } from '../../../sdk/provider.ts';
+import type { Reads } from '../../../sdk/requests.ts';
 import { label } from '../broker/prerequisites.ts';
 import { kinds } from '../kinds/index.ts';
 import { BINDINGS, EXCHANGES, QUEUES } from '../resources.ts';
 import type { ClusterReference } from '../schema.ts';
 import { onlyIn, readDefinitions, type Definitions } from './definitions.ts';
-import type { Draft } from '../drafts/draft.ts';
-import { draftsOf } from '../drafts/index.ts';
-import { isClustersOwn } from '../drafts/users.ts';
+import type { Draft } from './drafts/draft.ts';
+import { draftsOf } from './drafts/index.ts';
+import { isClustersOwn } from './drafts/users.ts';
 
 export const importer: Importer = {
   settings: [

@@ -1,10 +1,10 @@
-import { givenOrInstalled } from '../../../engine/installed-settings.ts';
-import { textIn, type JsonObject } from '../../../engine/json.ts';
-import { list } from '../../../engine/kube.ts';
-import type { Finding } from '../../../engine/migration.ts';
-import { nameOf, type KubeObject } from '../../../engine/objects.ts';
-import type { Settings } from '../../../engine/provider.ts';
-import type { Reads } from '../../../engine/requests.ts';
+import { textIn, type JsonObject } from '../../../data/json.ts';
+import { givenOrInstalled } from '../../../sdk/installed-settings.ts';
+import { list } from '../../../sdk/kube/client.ts';
+import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
+import type { Finding } from '../../../sdk/predecessor.ts';
+import type { Settings } from '../../../sdk/provider.ts';
+import type { Reads } from '../../../sdk/requests.ts';
 import { allowanceFor, isPathAllowed } from '../broker/vault.ts';
 import { CLUSTERS, SCHEMA_REPLICATIONS } from '../resources.ts';
 import { VAULT_PATHS } from '../settings.ts';

@@ -1,13 +1,13 @@
-import { givenOrInstalled } from '../../../engine/installed-settings.ts';
-import { stringsIn } from '../../../engine/json.ts';
-import { list } from '../../../engine/kube.ts';
-import type { Finding } from '../../../engine/migration.ts';
-import { nameOf, type KubeObject } from '../../../engine/objects.ts';
-import type { Settings } from '../../../engine/provider.ts';
-import type { Reads } from '../../../engine/requests.ts';
-import { hasLogin } from '../config/desired.ts';
-import { foreignHosts, withoutFinalDot } from '../config/hosts.ts';
-import type { ConfigSpec } from '../config/spec.ts';
+import { stringsIn } from '../../../data/json.ts';
+import { givenOrInstalled } from '../../../sdk/installed-settings.ts';
+import { list } from '../../../sdk/kube/client.ts';
+import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
+import type { Finding } from '../../../sdk/predecessor.ts';
+import type { Settings } from '../../../sdk/provider.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { hasLogin } from '../kinds/config/desired.ts';
+import { foreignHosts, withoutFinalDot } from '../kinds/config/hosts.ts';
+import type { ConfigSpec } from '../kinds/config/spec.ts';
 import { REDPANDA_CONFIGS } from '../resources.ts';
 import { HOSTS, readOptions } from '../settings.ts';
 

@@ -1,5 +1,5 @@
-import type { Json } from '../../../engine/json.ts';
-import { byText } from '../../../engine/lists.ts';
+import type { Json } from '../../../data/json.ts';
+import { byText } from '../../../data/lists.ts';
 import {
   loginSettings,
   objectName,
@@ -7,13 +7,13 @@ import {
   type Imported,
   type Importer,
   type ImportSource,
-} from '../../../engine/migration.ts';
-import type { Manifest } from '../../../engine/objects.ts';
-import { SettingError, type Settings } from '../../../engine/provider.ts';
-import { readFile, type Reads } from '../../../engine/requests.ts';
-import { secretData } from '../../../engine/secrets.ts';
-import { together } from '../../../engine/settings.ts';
-import { ADMIN_URL, type ConfigSpec } from '../config/spec.ts';
+} from '../../../sdk/importer.ts';
+import type { Manifest } from '../../../sdk/kube/objects.ts';
+import { secretData } from '../../../sdk/kube/secrets.ts';
+import { SettingError, type Settings } from '../../../sdk/provider.ts';
+import { readFile, type Reads } from '../../../sdk/requests.ts';
+import { together } from '../../../sdk/settings.ts';
+import { ADMIN_URL, type ConfigSpec } from '../kinds/config/spec.ts';
 import { readLive, readOverrides } from '../live.ts';
 import { REDPANDA_CONFIGS } from '../resources.ts';
 import type { PropertySchema } from '../schema.ts';

@@ -1,0 +1,81 @@
+import { X509Certificate } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { World } from '../engine/io.ts';
+import { lazyHelm } from '../io/helm/lazy.ts';
+import { parseDetour, type Detour } from '../io/http/address.ts';
+import type { Meter } from '../io/http/client.ts';
+import { Dialer } from '../io/http/dialer.ts';
+import { proxiesIn } from '../io/http/proxies.ts';
+import { undiciTransport } from '../io/http/transport.ts';
+import { createWorld } from '../io/io.ts';
+import { connectToApiServer, noApiServer } from '../io/kube/api-server.ts';
+import { findCluster, type ClusterAccess } from '../io/kube/kubeconfig.ts';
+import { SettingError, type Settings } from '../sdk/provider.ts';
+import { readSetting } from '../server/credentials.ts';
+
+/** How long a hook waits for a chart's fetch before it answers that one is under way. A command waits it out. */
+const HOOK_PATIENCE = 500;
+
+interface Outside {
+  /** Undefined when neither a kubeconfig nor a Pod names one. */
+  cluster: ClusterAccess | undefined;
+  world(this: void, meter?: Meter): World;
+}
+
+/** The real world, as the settings describe it. Nothing is connected to until it is asked for. */
+export async function reachOutside(
+  settings: Settings,
+  within: 'hook' | 'command' = 'command',
+): Promise<Outside> {
+  const proxies = proxiesIn(process.env);
+  const dialer = new Dialer({
+    proxies,
+    extraRoots: extraRoots(settings),
+    detours: settings.list('connect-to').map(detour),
+  });
+  const cluster = await findCluster(process.env);
+  const apiServer = cluster
+    ? await connectToApiServer(cluster, { proxies, attended: within === 'command' })
+    : noApiServer;
+  const transport = undiciTransport((tls, proxy) => dialer.dispatcher(tls, proxy));
+  const helm = lazyHelm({
+    dialer,
+    roots: settings.list('armada-chart-root', existsSync),
+    ssh: {
+      keyFile: pathIn(settings, 'armada-ssh-key'),
+      knownHostsFile: pathIn(settings, 'armada-ssh-known-hosts'),
+    },
+    patience: within === 'hook' ? HOOK_PATIENCE : Infinity,
+  });
+  // Fetched chart sources are on disk.
+  atEnd(() => helm.close());
+  return { cluster, world: (meter) => createWorld({ transport, apiServer, helm, meter, atEnd }) };
+}
+
+function atEnd(task: () => Promise<void>): void {
+  process.once('beforeExit', () => void task());
+}
+
+function pathIn(settings: Settings, name: string): string | undefined {
+  const path = settings.text(name);
+  return path && resolve(path);
+}
+
+function extraRoots(settings: Settings): string | undefined {
+  const path = settings.text('ca-file');
+  if (!path) return undefined;
+  const pem = readSetting('ca-file', path);
+  try {
+    new X509Certificate(pem);
+  } catch {
+    throw new SettingError(`--ca-file ${path} holds no PEM certificate`);
+  }
+  return pem;
+}
+
+function detour(text: string): Detour {
+  const parsed = parseDetour(text);
+  if (!parsed) throw new SettingError(`--connect-to must be HOST:PORT:HOST2:PORT2, not "${text}"`);
+  return parsed;
+}

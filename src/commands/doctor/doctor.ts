@@ -1,0 +1,226 @@
+import { sameJson } from '../../data/json.ts';
+import { listSome } from '../../data/words.ts';
+import { controllerName, controllerType, finalizerOf } from '../../engine/controller.ts';
+import type { World } from '../../engine/io.ts';
+import { runErrand } from '../../engine/run-script.ts';
+import { crds } from '../../manifests/crds.ts';
+import { LABELS } from '../../manifests/labels.ts';
+import { get, list } from '../../sdk/kube/client.ts';
+import {
+  crdName,
+  CRDS,
+  groupOf,
+  nameOf,
+  type AnyObject,
+  type KubeObject,
+  type Resource,
+} from '../../sdk/kube/objects.ts';
+import { isRetained } from '../../sdk/object-options.ts';
+import type { Finding, Predecessor } from '../../sdk/predecessor.ts';
+import { kindsOf, type Provider, type ServedKind, type Settings } from '../../sdk/provider.ts';
+import type { Reads } from '../../sdk/requests.ts';
+import { defaultDeletionPolicy } from '../../sdk/settings.ts';
+import { Problem } from '../../sdk/verdict.ts';
+import { controllersOf, examineMetacontroller, OUR_FINALIZER } from './metacontroller.ts';
+import { namesakesOf } from './namesakes.ts';
+import { examineViewers } from './viewers.ts';
+import { runningImage } from './workloads.ts';
+
+type Crd = KubeObject<{ versions: { schema?: unknown }[] }>;
+type WebhookRule = { apiGroups?: string[]; resources?: string[] };
+type WebhookConfiguration = KubeObject & {
+  webhooks?: { rules?: WebhookRule[] }[];
+};
+
+const NAMES_SHOWN = 15;
+const WEBHOOKS: Resource[] = ['Validating', 'Mutating'].map((type) => ({
+  apiVersion: 'admissionregistration.k8s.io/v1',
+  kind: `${type}WebhookConfiguration`,
+  plural: `${type.toLowerCase()}webhookconfigurations`,
+  clusterScoped: true,
+}));
+
+/** Everything in the cluster that would hurt. A check that cannot be made is a finding, never a pass. */
+export async function examine(
+  providers: readonly Provider[],
+  settings: Settings,
+  world: World,
+): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  async function check(what: string, script: Reads<Finding[]>): Promise<void> {
+    try {
+      findings.push(...(await runErrand(script, world)));
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      const message = `Could not check ${what}. ${error.message}`;
+      findings.push({
+        severity: 'problem',
+        code: 'NotChecked',
+        message,
+        remedy: 'Run again with the right to read it.',
+      });
+    }
+  }
+
+  await check('Metacontroller', examineMetacontroller());
+  for (const provider of providers) {
+    const { name, predecessor } = provider;
+    const kinds = kindsOf([provider], settings);
+    // An unreachable cluster ends the command here, instead of being said once for every check.
+    const installed = await runErrand(installedCrds(kinds), world);
+    if (installed.size === 0) {
+      const message = `The cluster has no CRD of the provider ${name}, so it was not checked`;
+      findings.push({
+        severity: 'note',
+        code: 'ProviderAbsent',
+        message,
+        remedy: 'Nothing, unless you mean to use it.',
+      });
+      continue;
+    }
+    const namesakes = await runErrand(namesakesOf(kinds), world);
+    findings.push(...namesakes);
+    // Whatever else could be said of this provider would be advice that cannot work.
+    if (namesakes.length > 0) continue;
+    findings.push(...crdFindings(name, kinds, installed));
+    if (predecessor?.image)
+      await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));
+    await check(`the controllers of ${name}`, missingControllers(name, kinds, installed));
+    await check(`the objects of ${name}`, examineObjects([...installed.keys()], settings));
+    await check(`who may view the objects of ${name}`, examineViewers(kinds));
+    if (provider.examine) await check(`the settings of ${name}`, provider.examine(settings));
+    if (predecessor?.examine) await check(`the provider ${name}`, predecessor.examine(settings));
+  }
+  return findings;
+}
+
+function* installedCrds(kinds: readonly ServedKind[]): Reads<Map<ServedKind, Crd>> {
+  const installed = new Map<ServedKind, Crd>();
+  for (const kind of kinds) {
+    const crd = yield* get<Crd>(CRDS, undefined, crdName(kind.resource));
+    if (crd) installed.set(kind, crd);
+  }
+  return installed;
+}
+
+function isOurs(crd: Crd | undefined): boolean {
+  return Object.entries(LABELS).every(([key, value]) => crd?.metadata.labels?.[key] === value);
+}
+
+function crdFindings(
+  provider: string,
+  kinds: readonly ServedKind[],
+  installed: Map<ServedKind, Crd>,
+): Finding[] {
+  const shipped = kinds.filter(({ crd }) => crd !== 'foreign');
+  const isCurrent = (kind: ServedKind): boolean => {
+    const [wanted] = crds([kind]) as unknown as Crd[];
+    return sameJson(wanted?.spec.versions[0]?.schema, installed.get(kind)?.spec.versions[0]?.schema);
+  };
+  const remedy =
+    `Install or upgrade the chart (with --take-ownership --force-conflicts the first time), or run: hawser manifests crds ` +
+    `--providers ${provider} | kubectl apply --server-side --force-conflicts -f -. Never delete a CRD: its objects go with it.`;
+  const finding = (code: string, which: ServedKind[], what: string): Finding[] =>
+    problemWith(
+      which.map(({ resource }) => crdName(resource)),
+      code,
+      what,
+      remedy,
+    );
+  const present = shipped.filter((kind) => installed.has(kind));
+  const ours = present.filter((kind) => isOurs(installed.get(kind)));
+  return [
+    ...finding(
+      'ForeignCrd',
+      present.filter((kind) => !ours.includes(kind)),
+      "These CRDs are not Hawser's, so they would drop its status and every check would write",
+    ),
+    ...finding(
+      'OutdatedCrd',
+      ours.filter((kind) => !isCurrent(kind)),
+      'These CRDs differ from those of this version of Hawser',
+    ),
+    ...finding(
+      'MissingCrd',
+      shipped.filter((kind) => !installed.has(kind)),
+      'These CRDs are not installed',
+    ),
+  ];
+}
+
+function* oldOperator({ name }: Predecessor, image: RegExp, kinds: readonly ServedKind[]): Reads<Finding[]> {
+  const findings: Finding[] = (yield* runningImage(image)).map(({ workload }) => ({
+    severity: 'problem',
+    code: 'OldOperatorRunning',
+    message: `The ${name} is running as ${nameOf(workload)}, and would fight Hawser over every object`,
+    remedy:
+      `Run: kubectl scale ${workload.kind.toLowerCase()} ${workload.metadata.name} -n ${workload.metadata.namespace} ` +
+      '--replicas=0. Do not uninstall it yet: that can delete its CRDs.',
+  }));
+  const guardsOurs = ({ apiGroups = [], resources = [] }: WebhookRule): boolean =>
+    kinds.some(
+      ({ resource }) => apiGroups.includes(groupOf(resource)) && resources.includes(resource.plural),
+    );
+  for (const resource of WEBHOOKS) {
+    for (const { metadata, webhooks = [] } of yield* list<WebhookConfiguration>(resource)) {
+      if (!webhooks.some(({ rules = [] }) => rules.some(guardsOurs))) continue;
+      findings.push({
+        severity: 'problem',
+        code: 'OldWebhooks',
+        message: `${resource.kind} ${metadata.name} guards these kinds. If it is the ${name}'s, it blocks every edit once that stops`,
+        remedy: `Save it for a rollback, then run: kubectl delete ${resource.kind.toLowerCase()} ${metadata.name}`,
+      });
+    }
+  }
+  return findings;
+}
+
+function* missingControllers(
+  provider: string,
+  kinds: readonly ServedKind[],
+  installed: Map<ServedKind, Crd>,
+): Reads<Finding[]> {
+  const expected = kinds.filter((kind) => isOurs(installed.get(kind)));
+  const served = new Set((yield* controllersOf(expected)).map(({ kind }) => kind));
+  return problemWith(
+    expected.filter((kind) => !served.has(kind)).map(controllerName),
+    'MissingController',
+    'Nothing calls Hawser for some kinds, since these controllers are missing',
+    `Enable providers.${provider} in the chart, or apply the output of hawser manifests controllers.`,
+  );
+}
+
+function* examineObjects(kinds: readonly ServedKind[], settings: Settings): Reads<Finding[]> {
+  const lists: AnyObject[][] = [];
+  for (const { resource } of kinds.filter(({ finalize }) => finalize))
+    lists.push(yield* list<AnyObject>(resource));
+  const objects = lists.flat();
+  const deletionPolicy = defaultDeletionPolicy(settings);
+  const served = (yield* controllersOf(kinds)).map(({ kind, controller }) =>
+    finalizerOf(controllerType(kind), controller.metadata.name),
+  );
+  const isOrphaned = (finalizer: string): boolean =>
+    OUR_FINALIZER.test(finalizer) && !served.includes(finalizer);
+  return [
+    ...problemWith(
+      objects
+        .filter((one) => one.metadata.deletionTimestamp && !isRetained(one, { deletionPolicy }))
+        .map(nameOf),
+      'Terminating',
+      'These objects are being deleted, and Hawser will delete what they name',
+      'To keep what one names, annotate it hawser.dev/deletion-policy=retain first. hawser plan shows each deletion.',
+    ),
+    ...problemWith(
+      objects.filter(({ metadata }) => metadata.finalizers?.some(isOrphaned)).map(nameOf),
+      'OrphanedFinalizer',
+      'These objects have the finalizer of a Hawser controller that is gone, so their deletion would never end',
+      'Bring that controller back, or take the finalizer off. hawser hand-back does so for a whole provider.',
+    ),
+  ];
+}
+
+/** One problem for all the names, if there are any. */
+function problemWith(names: readonly string[], code: string, what: string, remedy: string): Finding[] {
+  if (names.length === 0) return [];
+  return [{ severity: 'problem', code, message: `${what}: ${listSome(names, NAMES_SHOWN)}`, remedy }];
+}

@@ -1,0 +1,116 @@
+import { stringifyJson } from '../../data/json.ts';
+import { controllerName, controllerType, type ControllerType } from '../../engine/controller.ts';
+import { get, list } from '../../sdk/kube/client.ts';
+import { crdName, CRDS, nameOf, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
+import type { Finding } from '../../sdk/predecessor.ts';
+import type { ServedKind } from '../../sdk/provider.ts';
+import type { Reads } from '../../sdk/requests.ts';
+import { runningImage, type Container } from './workloads.ts';
+
+export const OUR_FINALIZER = /^metacontroller\.io\/(composite|decorator)controller-hawser-/;
+
+const ADMISSION_KINDS = {
+  MutatingAdmissionPolicyBinding: 'mutatingadmissionpolicybindings',
+  MutatingAdmissionPolicy: 'mutatingadmissionpolicies',
+};
+const [MAJOR, MINOR] = [4, 17];
+const DEFAULT_RATE = 5;
+const INSTALL = `Install Metacontroller ${MAJOR}.${MINOR} or later, with the values in charts/metacontroller-values.yaml.`;
+
+export function controllerResource(type: ControllerType): Resource {
+  return {
+    apiVersion: 'metacontroller.k8s.io/v1alpha1',
+    kind: type,
+    plural: `${type.toLowerCase()}s`,
+    clusterScoped: true,
+  };
+}
+
+/** The controller objects that serve these kinds, those of shards included. */
+export function* controllersOf(
+  kinds: readonly ServedKind[],
+): Reads<{ kind: ServedKind; controller: KubeObject }[]> {
+  const found = [];
+  for (const type of new Set(kinds.map(controllerType))) {
+    for (const controller of yield* list(controllerResource(type))) {
+      const kind = kinds.find((one) => `${controller.metadata.name}-`.startsWith(`${controllerName(one)}-`));
+      if (kind) found.push({ kind, controller });
+    }
+  }
+  return found;
+}
+
+/** The chart's admission policy that puts this controller's finalizer on new objects, after its binding. */
+export function* admissionOf(controller: string): Reads<{ resource: Resource; object: KubeObject }[]> {
+  for (const version of ['v1', 'v1beta1']) {
+    const found = [];
+    for (const [kind, plural] of Object.entries(ADMISSION_KINDS)) {
+      const resource = {
+        apiVersion: `admissionregistration.k8s.io/${version}`,
+        kind,
+        plural,
+        clusterScoped: true,
+      };
+      const object = yield* get(resource, undefined, controller);
+      if (object) found.push({ resource, object });
+    }
+    if (found.length > 0) return found;
+  }
+  return [];
+}
+
+export function* examineMetacontroller(): Reads<Finding[]> {
+  const crd = yield* get(CRDS, undefined, crdName(controllerResource('DecoratorController')));
+  if (!crd) return [problem('MetacontrollerMissing', 'Metacontroller is not installed', INSTALL)];
+  const findings: Finding[] = [];
+  if (!stringifyJson(crd.spec).includes('"endpointConfigs"')) {
+    const remedy = `${INSTALL} Helm does not upgrade its CRDs: apply them with kubectl.`;
+    findings.push(
+      problem('MetacontrollerTooOld', "Metacontroller's CRDs have no place for a hook's token", remedy),
+    );
+  }
+  const running = yield* runningImage(/(^|\/)metacontroller(:|@|$)/);
+  if (running.length === 0) {
+    findings.push({
+      severity: 'note',
+      code: 'MetacontrollerNotFound',
+      message:
+        "Metacontroller's CRDs are there, but nothing in the cluster runs its image, so its version and rate are unchecked",
+      remedy: `Nothing, if it runs elsewhere or under another name. Otherwise: ${INSTALL}`,
+    });
+  }
+  return [
+    ...findings,
+    ...running.flatMap(({ workload, container }) => examineContainer(nameOf(workload), container)),
+  ];
+}
+
+function examineContainer(name: string, { image = '', command = [], args = [] }: Container): Finding[] {
+  const line = [...command, ...args].join(' ');
+  const flag = (key: string): string | undefined =>
+    [...line.matchAll(new RegExp(`-${key}[= ](\\S+)`, 'g'))].at(-1)?.[1];
+  const [major = MAJOR, minor = MINOR] = /:v?(\d+)\.(\d+)[^/]*$/.exec(image)?.slice(1).map(Number) ?? [];
+  const findings: Finding[] = [];
+  if (major < MAJOR || (major === MAJOR && minor < MINOR)) {
+    findings.push(problem('MetacontrollerTooOld', `${name} runs Metacontroller ${major}.${minor}`, INSTALL));
+  }
+  if (Number(flag('client-go-qps') ?? DEFAULT_RATE) <= DEFAULT_RATE) {
+    const message = `${name} makes at most ${DEFAULT_RATE} API requests a second, which is about one new object a second`;
+    findings.push(
+      problem(
+        'MetacontrollerSlow',
+        message,
+        'Give it --client-go-qps=2000 --client-go-burst=4000 --workers=20.',
+      ),
+    );
+  }
+  if (flag('apply-strategy') === 'server-side-apply') {
+    const message = `${name} applies children server-side, and so keeps no record from which Hawser could keep them as they are`;
+    findings.push(problem('MetacontrollerApplyStrategy', message, 'Remove its --apply-strategy flag.'));
+  }
+  return findings;
+}
+
+function problem(code: string, message: string, remedy: string): Finding {
+  return { severity: 'problem', code, message, remedy };
+}

@@ -1,0 +1,92 @@
+import { controllerName, controllerType, finalizerOf } from '../../engine/controller.ts';
+import type { Runtime } from '../../engine/io.ts';
+import { forecast, type Forecast } from '../../engine/plan.ts';
+import { Pass } from '../../engine/reconciliation.ts';
+import { patiently, runErrand } from '../../engine/run-script.ts';
+import { isA, nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
+import type { ServedKind } from '../../sdk/provider.ts';
+import { Problem, type Verdict } from '../../sdk/verdict.ts';
+import { inParallel } from '../in-parallel.ts';
+import { keyOf } from './applying.ts';
+import { refusalOf, servedChildren, surroundings, type Subject, type Surroundings } from './subjects.ts';
+
+export type Foreseen = Subject &
+  Forecast & {
+    around?: Surroundings;
+    /** Other objects that name the same thing, oldest first. */
+    twins?: KubeObject[];
+  };
+
+/**
+ * Forecasts a set of objects one kind after another, so that each sees what the earlier ones bring about:
+ * a parent's children, or the name that a User will announce. In the order of the kinds, and then by name.
+ */
+export async function forecastAll(
+  kinds: readonly ServedKind[],
+  given: readonly Subject[],
+  runtime: Runtime,
+  onProgress?: Progress,
+): Promise<Foreseen[]> {
+  const subjects = new Map(given.map((subject) => [keyOf(subject.object), subject]));
+  const results = new Map<string, Foreseen>();
+  const isParent = ({ children = [] }: ServedKind): boolean =>
+    children.some((child) => kinds.some(({ resource }) => isA(child.resource, resource)));
+  const withForeseenStatus = (object: KubeObject): KubeObject => {
+    const status = results.get(keyOf(object))?.status;
+    return status ? { ...object, status: { ...(object.status as object), ...status } } : object;
+  };
+  let done = 0;
+
+  for (const kind of [...kinds.filter(isParent), ...kinds.filter((one) => !isParent(one))]) {
+    const batch = [...subjects.values()].filter((subject) => subject.kind === kind);
+    const foreseen = await inParallel(batch, async (subject) => {
+      const result = await patiently(() => forecastOne(subject, runtime, withForeseenStatus), runtime.world);
+      onProgress?.(++done, subjects.size);
+      return result;
+    });
+    for (const result of foreseen) {
+      results.set(keyOf(result.object), result);
+      for (const child of result.around ? servedChildren(kinds, result.children ?? [], result.around) : []) {
+        const key = keyOf(child.object);
+        subjects.set(key, { ...child, origin: subjects.get(key)?.origin ?? result.origin });
+      }
+    }
+  }
+  return [...results.values()].sort(
+    (a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || (nameOf(a.object) < nameOf(b.object) ? -1 : 1),
+  );
+}
+
+async function forecastOne(
+  subject: Subject,
+  runtime: Runtime,
+  asForeseen: (object: KubeObject) => KubeObject,
+): Promise<Foreseen> {
+  const without = (state: Forecast['state'], verdict: Verdict): Foreseen => ({
+    ...subject,
+    state,
+    verdict,
+    changes: [],
+    steps: [],
+    awaits: [],
+  });
+  const refusal = refusalOf(subject);
+  if (refusal) return without('present', refusal);
+  try {
+    const { kind, object } = subject;
+    const around = await runErrand(surroundings(subject), runtime.world);
+    const call = {
+      ...around,
+      object,
+      related: around.related.map(asForeseen),
+      finalizer: finalizerOf(controllerType(kind), controllerName(kind)),
+      finalizing: false,
+    };
+    return { ...subject, around, ...(await forecast(new Pass(kind, call, runtime, { unhurried: true }))) };
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return without('unknown', error.verdict);
+  }
+}
+
+export type Progress = (done: number, total: number) => void;

@@ -1,0 +1,90 @@
+import { isObject, stringifyJson, type Json } from '../../data/json.ts';
+import type { Terms, World } from '../../engine/io.ts';
+import { isA, nameOf, type AnyObject } from '../../sdk/kube/objects.ts';
+import { isSelected } from '../../sdk/kube/selectors.ts';
+import { succeeded, type HttpRead, type HttpReply, type KubeRead } from '../../sdk/requests.ts';
+import { Problem, stalled } from '../../sdk/verdict.ts';
+import { keyOf, overLive } from './applying.ts';
+import type { Input } from './inputs.ts';
+
+const NOT_FOUND: HttpReply = { status: 404, headers: {} };
+
+type Reader<Request> = (request: Request, terms: Terms) => Promise<HttpReply>;
+
+/** The world, with no way to change it. Without a cluster, Kubernetes has no objects. */
+export function readOnly(world: World, hasCluster: boolean): World {
+  const read = once<KubeRead | HttpRead>(
+    (request, terms) => world.perform(request, terms) as Promise<HttpReply>,
+  );
+  return {
+    ...world,
+    perform(request, terms) {
+      if (request.type.endsWith('-write') || request.type === 'helm')
+        throw new Error(`A plan must not make a ${request.type} request`);
+      if (request.type === 'kube-read') return hasCluster ? read(request, terms) : Promise.resolve(NOT_FOUND);
+      return request.type === 'http-read' ? read(request, terms) : world.perform(request, terms);
+    },
+  };
+}
+
+/** The world as it would be with the files applied: their objects stand in front of the cluster's, unless encrypted. */
+export function overlay(world: World, inputs: readonly Input[]): World {
+  const files = inputs.filter(({ encryption }) => !encryption).map(({ object }) => object);
+  const byName = new Map(inputs.map((input) => [keyOf(input.object), input]));
+
+  const read = once<KubeRead>(async (request, terms) => {
+    const { resource, namespace, name, discovery } = request;
+    const filed = name ? byName.get(keyOf({ ...resource, metadata: { name, namespace } })) : undefined;
+    const live = world.perform(request, terms) as Promise<HttpReply>;
+    if (filed?.encryption && (await live).status === 404) {
+      const { object, origin, encryption } = filed;
+      const message = `${nameOf(object)} (${origin}) ${encryption}, and no cluster has it: decrypt it for the plan`;
+      throw new Problem(stalled('Encrypted', message));
+    }
+    if (filed && !filed.encryption) {
+      // The files are enough; the live object only adds its identity.
+      const reply = await live.catch(() => NOT_FOUND);
+      return found(
+        overLive(filed.object, succeeded(reply) ? (reply.body as unknown as AnyObject) : undefined),
+      );
+    }
+    const reply = await live;
+    if (name || discovery || !(succeeded(reply) || reply.status === 404)) return reply;
+
+    const items = ((isObject(reply.body) && reply.body.items) || []) as unknown as AnyObject[];
+    const merged = new Map(items.map((item) => [keyOf({ ...resource, metadata: item.metadata }), item]));
+    const inScope = files.filter(
+      (one) => isA(one, resource) && (!namespace || one.metadata.namespace === namespace),
+    );
+    for (const object of inScope.filter((one) => isSelected(one, request))) {
+      merged.set(keyOf(object), overLive(object, merged.get(keyOf(object))));
+    }
+    return found({ items: [...merged.values()] });
+  });
+  return {
+    ...world,
+    perform: (request, terms) =>
+      request.type === 'kube-read' && !request.ifApplied
+        ? read(request, terms)
+        : world.perform(request, terms),
+  };
+}
+
+/** A thousand queues name one Secret and one vhost. What may go better another time is asked again. */
+function once<Request>(read: Reader<Request>): Reader<Request> {
+  const replies = new Map<string, Promise<HttpReply>>();
+  return (request, terms) => {
+    const key = stringifyJson(request);
+    let reply = replies.get(key);
+    if (!reply) {
+      replies.set(key, (reply = read(request, terms)));
+      const forget = (): unknown => replies.delete(key);
+      reply.then(({ status }) => (status === 429 || status >= 500) && forget(), forget);
+    }
+    return reply;
+  };
+}
+
+function found(body: object): HttpReply {
+  return { status: 200, headers: {}, body: body as Json };
+}

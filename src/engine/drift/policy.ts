@@ -1,0 +1,172 @@
+import { listSome } from '../../data/words.ts';
+import { differences, field, pathsOf, type Field } from '../../sdk/fields.ts';
+import { pathsFixedBy, type Action, type Decision, type Snapshot } from '../../sdk/kind.ts';
+import { afterReading, beforeWriting, isAccountedFor, isEdit } from '../../sdk/ledger.ts';
+import type { Ledger } from '../../sdk/memory.ts';
+import { isIgnored } from '../../sdk/object-options.ts';
+import { appliedGeneration } from '../../sdk/status.ts';
+import { stalled, waiting, type Verdict } from '../../sdk/verdict.ts';
+import { standing } from '../claims.ts';
+
+export const MISSING = field('spec', 'present', 'missing');
+
+/** What the drift policy makes of a decision. */
+export interface Ruling {
+  /** Differences that came from the outside, and from the manifest. */
+  drift: Field[];
+  edits: Field[];
+  /** Differences that no write may touch: the policy leaves them standing, or they are ignored or forbidden. */
+  held: Field[];
+  /** Differences at the paths of `hawser.dev/ignore-drift`, which are neither drift nor edits. */
+  ignored: Field[];
+  /** Differences that the kind has no action for, and is not waiting to act on. */
+  unfixable: Field[];
+  actions: Action<object>[];
+  /** The actions that would run but for a missing prerequisite. */
+  awaiting?: Action<object>[];
+  /** The thing never existed, so making it is no repair. */
+  isFirstCreate: boolean;
+  /** Replaces the kind's verdict. */
+  objection?: Verdict;
+  /** As it must be stored before the actions run. */
+  ledger: Ledger | undefined;
+}
+
+export function rule(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
+  const ruling = decision.missing ? ruleOnMissing(snapshot, decision) : ruleOnDifferences(snapshot, decision);
+  if (!decision.awaits?.length || ruling.objection) return ruling;
+  const names = decision.awaits.map(({ name }) => name).join(' and ');
+  return {
+    ...ruling,
+    actions: [],
+    awaiting: ruling.actions,
+    objection: waiting('WaitingForDependency', `Waiting for ${names}`),
+  };
+}
+
+function ruleOnMissing(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
+  const { controls, memory, existed, now } = snapshot;
+  const { fields = [], actions = [], missing, verdict } = decision;
+  const isFirstCreate = !existed || fields.some(({ edited }) => edited);
+  const mayCreate = isFirstCreate || controls.driftPolicy === 'correct';
+  const canCreate = actions.some(
+    ({ fixes, once }) => fixes && (!once || standing(once, memory, now) !== 'done'),
+  );
+  const creates = mayCreate && canCreate;
+
+  let objection: Verdict | undefined;
+  if (!mayCreate && canCreate) {
+    objection = stalled(
+      'Missing',
+      `The ${missing} is missing, and drift policy ${controls.driftPolicy} leaves it so`,
+    );
+  } else if (!canCreate && verdict.state === 'ready') {
+    objection = stalled('Missing', `The ${missing} is missing`);
+  }
+  return {
+    drift: isFirstCreate ? [] : [MISSING],
+    edits: [],
+    held: mayCreate ? [] : [MISSING],
+    ignored: [],
+    unfixable: [],
+    actions: mayCreate ? actions : [],
+    isFirstCreate,
+    objection,
+    ledger: creates && keepsLedger(snapshot, fields) ? beforeWriting(memory.ledger, fields) : memory.ledger,
+  };
+}
+
+function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
+  const policy = snapshot.controls.driftPolicy;
+  const { ledger } = snapshot.memory;
+  const { fields, actions = [], verdict, conflict } = decision;
+  const tracked = fields !== undefined && keepsLedger(snapshot, fields);
+  const edited = (one: Field): boolean =>
+    one.edited ?? (tracked ? isEdit(ledger, one) : looksEdited(snapshot, one));
+  const isDrift = (one: Field): boolean =>
+    policy === 'block' ? !(one.edited ?? isAccountedFor(ledger, one)) : policy === 'signal' || !edited(one);
+
+  // What the kind knows to be an edit is never shown as drift, so a glob cannot have meant it.
+  const ignored = differences(fields ?? []).filter(
+    (one) => one.edited !== true && isIgnored(snapshot.controls, one.path),
+  );
+  const ignoredPaths = pathsOf(ignored);
+  const differing = differences(fields ?? []).filter(({ path }) => !ignoredPaths.has(path));
+  const drift = differing.filter(isDrift);
+  const edits = differing.filter((one) => !isDrift(one));
+  const blocked = policy === 'block' && drift.length > 0;
+  const left = policy === 'correct' ? [] : blocked ? differing : drift;
+  const due = policy === 'correct' ? differing : blocked ? [] : edits;
+  const refused = due.filter(({ forbidden }) => forbidden);
+  const writable = due.filter(({ forbidden }) => !forbidden);
+
+  const fixable = pathsFixedBy(actions);
+  const unfixable = verdict.state === 'ready' ? differing.filter(({ path }) => !fixable.has(path)) : [];
+  const conflicting = within(writable, pathsOf(unfixable));
+  const writablePaths = pathsOf(writable);
+
+  let objection = refused[0]?.forbidden;
+  if (blocked && differing.some(edited) && verdict.state !== 'stalled') {
+    const advice = 'make the spec match or undo the change outside';
+    objection = stalled('EditsBlocked', `Edits are held while ${listPaths(drift)} drifted: ${advice}`);
+  } else if (conflicting.length > 0) {
+    objection = stalled(
+      'Conflict',
+      `Cannot change ${listPaths(conflicting)}${conflict ? `: ${conflict}` : ''}`,
+    );
+  }
+  return {
+    drift,
+    edits,
+    held: [...left, ...ignored, ...refused],
+    ignored,
+    unfixable,
+    actions: actions.filter(({ fixes }) => !fixes || fixes.some(({ path }) => writablePaths.has(path))),
+    isFirstCreate: false,
+    objection,
+    // One that is no longer kept is dropped: it would be wrong by the time it was needed again.
+    ledger: tracked
+      ? beforeWriting(afterReading(ledger, fields), within(writable, fixable))
+      : fields
+        ? undefined
+        : ledger,
+  };
+}
+
+/** A value of the spec that is not acted on is never passed over in silence. */
+export function mentionIgnored(verdict: Verdict, { ignored }: Ruling): Verdict {
+  const unapplied = ignored.filter(({ desired, secret }) => secret || desired !== undefined);
+  if (verdict.state !== 'ready' || unapplied.length === 0) return verdict;
+  const note = `hawser.dev/ignore-drift leaves ${listPaths(unapplied)} unlike the spec`;
+  return { ...verdict, message: verdict.message ? `${verdict.message}; ${note}` : note };
+}
+
+function keepsLedger({ controls }: Snapshot<unknown>, fields: readonly Field[]): boolean {
+  const undecided = fields.filter(({ edited }) => edited === undefined);
+  if (controls.driftPolicy === 'correct') return undecided.some(({ secret }) => secret);
+  return controls.driftPolicy !== 'signal' && (undecided.length > 0 || fields.some(({ edited }) => edited));
+}
+
+/** Under `correct` both are written, and this only chooses the event, so a guess is good enough. */
+function looksEdited({ object: { metadata, status = {} } }: Snapshot<unknown>, { path }: Field): boolean {
+  const applied = appliedGeneration(status);
+  return (
+    applied !== undefined &&
+    applied !== metadata.generation &&
+    !status.drift?.some((one) => one.path === path)
+  );
+}
+
+/** Tells whether one of the actions is for a difference. */
+export function fixedBy(actions: readonly Action<object>[]): (one: Field) => boolean {
+  const paths = pathsFixedBy(actions);
+  return (one) => (one === MISSING ? actions.some(({ fixes }) => fixes) : paths.has(one.path));
+}
+
+function within(fields: readonly Field[], paths: Set<string>): Field[] {
+  return fields.filter(({ path }) => paths.has(path));
+}
+
+function listPaths(fields: readonly Field[]): string {
+  return listSome(fields.map(({ path }) => path));
+}

@@ -1,0 +1,48 @@
+import type { Defaults } from '../sdk/object-options.ts';
+import type { ServedKind } from '../sdk/provider.ts';
+import type { OutsideRead, OutsideWrite } from '../sdk/requests.ts';
+
+/** Everything impure. `io/` has the real one; tests and `plan` wrap it. */
+export interface World {
+  now(): number;
+  randomBytes(this: void, length: number): Buffer;
+  perform(request: OutsideRead | OutsideWrite, terms: Terms): Promise<unknown>;
+}
+
+export interface Terms {
+  /** For metrics. */
+  provider: string;
+  /** When the reply is needed by, in the world's time. */
+  deadline: number;
+  /** No cached reply will do. */
+  fresh?: boolean;
+  /**
+   * Is told how many bytes of heap an upstream's reply is about to take, and may throw. Without it the
+   * request is a command's, and the reply may be as large as a file.
+   */
+  hold?(this: void, bytes: number): void;
+  /** Ends a program that is still running, for a script in the background. */
+  signal?: AbortSignal;
+  /**
+   * Runs once nothing on our side (breaker, budget, deadline) can stop an HTTP write any more. If it
+   * throws, nothing is sent. It returns how long the request may then take, whatever the deadline.
+   */
+  beforeSend?(): Promise<number>;
+}
+
+type LogMethod = (details: object, message: string) => void;
+
+export interface Log {
+  debug: LogMethod;
+  info: LogMethod;
+  warn: LogMethod;
+  error: LogMethod;
+}
+
+/** What the engine runs on. */
+export interface Runtime {
+  world: World;
+  defaults: Defaults;
+  log: Log;
+  countDrift(kind: ServedKind, outcome: 'corrected' | 'reported'): void;
+}

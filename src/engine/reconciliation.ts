@@ -1,0 +1,272 @@
+import type { ActionResult } from '../sdk/kind.ts';
+import { get, patch } from '../sdk/kube/client.ts';
+import type { Background } from '../sdk/kube/lease.ts';
+import { findObject, nameOf, type AnyObject, type KubeObject } from '../sdk/kube/objects.ts';
+import { BLANK_MEMORY, changeMemory, MEMORY_ANNOTATION, writeMemory, type Memory } from '../sdk/memory.ts';
+import { annotation } from '../sdk/object-options.ts';
+import type { ServedKind } from '../sdk/provider.ts';
+import { Redactor } from '../sdk/redaction.ts';
+import {
+  drive,
+  type Event,
+  type HttpReply,
+  type HttpWrite,
+  type KubeRead,
+  type Read,
+  type Script,
+  type Write,
+} from '../sdk/requests.ts';
+import { failed, Postponed, Problem, type Verdict } from '../sdk/verdict.ts';
+import type { Log, Runtime, Terms } from './io.ts';
+import { safeMessage } from './status/conditions.ts';
+import type { Share } from './workload.ts';
+
+const REQUEST_TIME = 7000;
+/** For all the requests of a check, which goes on after its hook call has been answered. */
+const CHECK_TIME = 5 * 60_000;
+/** A write goes by no older sight of the object than this. */
+const SIGHT_MAX_AGE = 7000;
+const RECORDING_TIME = 5000;
+const RECORDING_TRIES = 3;
+const UNHURRIED_REQUEST_TIME = 30_000;
+
+/** One hook request, whichever wire format it came in. */
+export interface Call {
+  object: AnyObject;
+  children: KubeObject[];
+  related: KubeObject[];
+  /** The calling controller's finalizer. */
+  finalizer: string;
+  /** Also true for an object that only left the controller's selector. */
+  finalizing: boolean;
+}
+
+/** Lets a claim stand between a script and its writes. */
+export interface Interceptor {
+  send(
+    request: HttpWrite,
+    send: (beforeSend?: Terms['beforeSend']) => Promise<HttpReply>,
+  ): Promise<HttpReply>;
+  /** Rides on the script's own writes to memory. */
+  amend(memory: Memory): Memory;
+}
+
+export interface Launcher {
+  launch(
+    pass: Pass,
+    summary: string,
+    script: Script<unknown>,
+    terms: Background,
+  ): Promise<ActionResult<object>>;
+}
+
+interface PassOptions {
+  launcher?: Launcher;
+  /** Makes it a check of the service, in which each request has a deadline of its own. */
+  share?: Share;
+  /** No hook waits for the pass, so only each request has a deadline. */
+  unhurried?: boolean;
+  /** Ends the pass at its next request. */
+  signal?: AbortSignal;
+}
+
+/** The state of one check: it runs scripts, and keeps track of the object as they change it. */
+export class Pass {
+  readonly kind: ServedKind;
+  readonly call: Call;
+  readonly runtime: Runtime;
+  readonly now: number;
+  readonly events: Event[] = [];
+  readonly launcher: Launcher | undefined;
+  readonly #signal: AbortSignal | undefined;
+  readonly #unhurried: boolean;
+  readonly #share: Share | undefined;
+  readonly #redactor = new Redactor();
+  readonly redact = this.#redactor.redact;
+
+  /** The newest version of the object that this call knows of. */
+  latest: AnyObject;
+  memory: Memory = BLANK_MEMORY;
+  deadline: number;
+  /** Until then, each request moves the deadline. */
+  #patientUntil: number;
+  #seenAt: number;
+  #hasWritten = false;
+  #overtaken = false;
+  #isSuperseded = false;
+
+  constructor(kind: ServedKind, call: Call, runtime: Runtime, options: PassOptions = {}) {
+    this.launcher = options.launcher;
+    this.#signal = options.signal;
+    this.#unhurried = options.unhurried ?? false;
+    this.kind = kind;
+    this.call = call;
+    this.runtime = runtime;
+    this.now = runtime.world.now();
+    this.deadline = this.now + REQUEST_TIME;
+    this.#share = options.share;
+    this.#patientUntil = options.share ? this.now + CHECK_TIME : 0;
+    this.#seenAt = this.now;
+    this.latest = call.object;
+    // Masking a stranger's Secret that was only named, and never read, would confirm a guess at its value.
+    for (const object of [...call.children, ...call.related]) {
+      if (object.metadata.namespace === call.object.metadata.namespace) this.#redactor.noteObject(object);
+    }
+  }
+
+  run<T>(script: Script<T>, interceptor?: Interceptor): Promise<T> {
+    return drive(script, (request) => this.#perform(request, interceptor));
+  }
+
+  /** Stops the call unless the object is still as the snapshot has it: `retain` may just have been set. */
+  async confirmUnmoved(): Promise<void> {
+    const known = this.latest.metadata.resourceVersion;
+    const live = await this.#readAgain();
+    if (live) this.latest = live;
+    if (!live || live.metadata.resourceVersion !== known) throw new Postponed('the object has moved');
+    this.#seenAt = this.runtime.world.now();
+  }
+
+  /** Stops the call if a record had to be stored over someone's edit, which it has not judged. */
+  confirmNotOvertaken(): void {
+    if (this.#overtaken) throw new Postponed('the object has moved');
+  }
+
+  async patchMetadata(metadata: object): Promise<void> {
+    this.latest = await this.run(patch(this.kind.resource, this.latest, { metadata }));
+    this.#seenAt = this.runtime.world.now();
+  }
+
+  /**
+   * An intent is stored only on an unmoved object. The record of something already done outside must
+   * not be lost to a hiccup or an unrelated edit, so it is tried again. After an edit nothing more is sent.
+   */
+  async store(memory: Memory): Promise<void> {
+    const storedOn = ({ metadata }: AnyObject): string | undefined =>
+      metadata.annotations?.[MEMORY_ANNOTATION];
+    const [before, text] = [storedOn(this.latest), writeMemory(memory, this.latest)];
+    if (text === before) return;
+    if (this.#hasWritten) this.allow(RECORDING_TIME);
+    for (let tries = 1; storedOn(this.latest) !== text; tries++) {
+      try {
+        await this.patchMetadata({ annotations: { [MEMORY_ANNOTATION]: text ?? null } });
+        break;
+      } catch (error) {
+        const live = this.#hasWritten && tries < RECORDING_TRIES ? await this.#readAgain() : undefined;
+        // Another call's record is newer than anything that this one knows, now or on a later try.
+        if (!live || ![before, text].includes(storedOn(live))) throw error;
+        this.#overtaken ||= live.metadata.resourceVersion !== this.latest.metadata.resourceVersion;
+        this.latest = live;
+      }
+    }
+    this.memory = memory;
+  }
+
+  /** Moves the deadline so that this much time is left. The hook answers on time regardless. */
+  allow(time: number): void {
+    this.deadline = Math.max(this.deadline, this.runtime.world.now() + time);
+  }
+
+  /** The object was edited or deleted. Unless there is a write to follow up, no upstream is asked again. */
+  supersede(): void {
+    this.#isSuperseded = true;
+  }
+
+  /** For shutdown: the deadline stays where it is, but for a claimed call and its record. */
+  hurry(): void {
+    this.#patientUntil = 0;
+  }
+
+  /** A fault of Hawser's own goes to the log, and fails this object alone. */
+  verdictFor(error: unknown): Verdict {
+    if (error instanceof Postponed) throw error;
+    if (error instanceof Problem) return error.verdict;
+    const stack = this.redact(error instanceof Error ? (error.stack ?? error.message) : String(error));
+    this.log('error', 'internal error', { stack });
+    return failed('InternalError', 'Hawser ran into a fault of its own; its log has the details');
+  }
+
+  log(level: keyof Log, message: string, details: object = {}): void {
+    this.runtime.log[level](
+      { object: nameOf(this.call.object), ...details },
+      safeMessage(message, this.redact),
+    );
+  }
+
+  /** Undefined when the object is gone, or replaced by another of its name. */
+  async #readAgain(): Promise<AnyObject | undefined> {
+    const { namespace, name, uid } = this.latest.metadata;
+    const live = await this.run(get<AnyObject>(this.kind.resource, namespace, name, { live: true }));
+    return live?.metadata.uid === uid ? live : undefined;
+  }
+
+  async #perform(request: Read | Write, interceptor?: Interceptor): Promise<unknown> {
+    this.#signal?.throwIfAborted();
+    if (this.#isSuperseded && !this.#hasWritten && 'url' in request)
+      throw new Postponed('the object has moved');
+    if (this.#unhurried) this.allow(UNHURRIED_REQUEST_TIME);
+    if (this.runtime.world.now() < this.#patientUntil) this.allow(REQUEST_TIME);
+    if ('url' in request) this.#share?.approach(request.base ?? request.url.split('/', 3).join('/'));
+    this.#redactor.noteRequest(request);
+    switch (request.type) {
+      case 'conceal':
+        return undefined;
+      case 'announce':
+        return void this.events.push(request.event);
+      case 'remember': {
+        const memory = changeMemory(this.memory, request.change);
+        return this.store(interceptor?.amend(memory) ?? memory);
+      }
+      case 'kube-read':
+        return this.#readKubernetes(request);
+      case 'http-read':
+        return this.#redactor.screen((await this.runtime.world.perform(request, this.#terms())) as HttpReply);
+      case 'http-write':
+        return interceptor
+          ? interceptor.send(request, (beforeSend) => this.#send(request, beforeSend))
+          : this.#send(request);
+      default:
+        if (request.type === 'kube-write' && request.method === 'DELETE') await this.#confirmSeenLately();
+        return this.runtime.world.perform(request, this.#terms());
+    }
+  }
+
+  async #readKubernetes(request: KubeRead): Promise<HttpReply> {
+    const { resource, namespace, name, live, as } = request;
+    const { children, related } = this.call;
+    const atHand = name && !live && !as && findObject([...children, ...related], resource, namespace, name);
+    const reply = atHand
+      ? { status: 200, headers: {}, body: atHand as unknown as HttpReply['body'] }
+      : ((await this.runtime.world.perform(request, this.#terms())) as HttpReply);
+    this.#redactor.noteReply(request, reply);
+    return reply;
+  }
+
+  async #send(request: HttpWrite, beforeSend?: Terms['beforeSend']): Promise<HttpReply> {
+    this.confirmNotOvertaken();
+    await this.#confirmSeenLately();
+    // A claim is an intent, even after an earlier write of this call.
+    this.#hasWritten = false;
+    try {
+      const reply = await this.runtime.world.perform(request, { ...this.#terms(), beforeSend });
+      return this.#redactor.screen(reply as HttpReply);
+    } finally {
+      this.#hasWritten = true;
+    }
+  }
+
+  async #confirmSeenLately(): Promise<void> {
+    if (!this.#share || this.runtime.world.now() - this.#seenAt <= SIGHT_MAX_AGE) return;
+    await this.confirmUnmoved();
+    this.allow(REQUEST_TIME);
+  }
+
+  #terms(): Terms {
+    const { object } = this.call;
+    const requested = annotation(object, 'reconcile-requested-at');
+    const fresh = requested !== undefined && requested !== object.status?.lastHandledReconcileAt;
+    // A plan has room for any reply, and refuses those that the service would.
+    const hold = this.#share?.hold ?? ((): void => {});
+    return { provider: this.kind.provider, deadline: this.deadline, fresh, hold, signal: this.#signal };
+  }
+}

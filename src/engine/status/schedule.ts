@@ -1,0 +1,34 @@
+import { findCondition } from '../../sdk/kube/conditions.ts';
+import type { Report } from '../../sdk/status.ts';
+import type { Verdict } from '../../sdk/verdict.ts';
+
+const JITTER = 0.1;
+const SOONEST_RETRY = 1000;
+const LATEST_RETRY = 30_000;
+/** A prerequisite that was lost comes back at its own next check, and what needs it should follow at once. */
+const DEPENDENCY_RETRY = 4000;
+const DEPENDENCY_PATIENCE = 3 * 60_000;
+
+/**
+ * Milliseconds to the next check, never more than the interval. With no counter to keep, the back-off
+ * grows with the age of the trouble, which the status already tells.
+ * @param chance from 0 to 1; it spreads out objects that were applied together.
+ */
+export function nextCheck(
+  verdict: Verdict | undefined,
+  report: Report,
+  { interval, now, chance }: { interval: number; now: number; chance: number },
+): number {
+  const spread = 1 - JITTER * chance;
+  if (verdict?.retryAfter !== undefined) return Math.min(verdict.retryAfter, interval * spread);
+  if (verdict?.state !== 'waiting' && verdict?.state !== 'failed') return interval * spread;
+  const age = now - Date.parse(findCondition(report, 'Reconciling')?.lastTransitionTime ?? '');
+  const isExpected = verdict.reason === 'WaitingForDependency' && age < DEPENDENCY_PATIENCE;
+  const latest = isExpected ? DEPENDENCY_RETRY : LATEST_RETRY;
+  return Math.min(Math.max(age / 4 || 0, SOONEST_RETRY), latest, interval) * spread;
+}
+
+/** Metacontroller's own period: a net under the timers, for when a failed call has set none. */
+export function netPeriod(interval: number): number {
+  return interval * 1.5;
+}

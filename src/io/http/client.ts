@@ -1,0 +1,146 @@
+import { stringifyJson } from '../../data/json.ts';
+import type { Terms } from '../../engine/io.ts';
+import { succeeded, type HttpRead, type HttpReply, type HttpWrite } from '../../sdk/requests.ts';
+import { Problem, stalled } from '../../sdk/verdict.ts';
+import type { Clock } from '../clock.ts';
+import { refusedUrl } from './address.ts';
+import { Breakers } from './breaker.ts';
+import { Budgets } from './rate-limits.ts';
+import { ReplyCache } from './reply-cache.ts';
+import { LIST, ONE_THING, WIDEST } from './reply-limits.ts';
+import { SharedReads } from './shared-reads.ts';
+import { decode, NoAnswer, TIMED_OUT, type Intake, type Outgoing, type Transport } from './transport.ts';
+
+const DEFAULT_TIMEOUT = 5000;
+/** A timeout shorter than this says more about our deadline than about the upstream. */
+const FAIR_CHANCE = 1000;
+
+/** @param outcome the status code, or `error`. */
+export type Meter = (upstream: string, method: string, outcome: string, seconds: number) => void;
+
+/** Requests to upstreams, each behind its breaker, budget and cache. */
+export class HttpClient {
+  readonly #transport: Transport;
+  readonly #clock: Clock;
+  readonly #meter: Meter | undefined;
+  readonly #breakers = new Breakers();
+  readonly #budgets: Budgets;
+  readonly #shared: SharedReads;
+  readonly #cache = new ReplyCache();
+  readonly #proofsOfExistence = new ReplyCache();
+
+  constructor(transport: Transport, clock: Clock, meter?: Meter) {
+    this.#transport = transport;
+    this.#clock = clock;
+    this.#meter = meter;
+    this.#budgets = new Budgets(clock);
+    this.#shared = new SharedReads(clock);
+  }
+
+  async perform(request: HttpRead | HttpWrite, terms: Terms): Promise<HttpReply> {
+    const outgoing = prepare(request);
+    const send = (): Promise<HttpReply> => this.#send(request, outgoing, terms);
+    if (request.type === 'http-write') return send().finally(() => this.#invalidate(outgoing));
+    if (!request.maxAge && request.sharedSince === undefined) return send();
+
+    // The key holds the credentials, so that one tenant is never handed another's reply.
+    const key = JSON.stringify(outgoing);
+    if (request.sharedSince !== undefined) {
+      // The wait for another's read is not this request's time.
+      const time = terms.deadline - this.#clock.now();
+      return this.#shared.through(key, request.sharedSince, () =>
+        this.#send(request, outgoing, { ...terms, deadline: this.#clock.now() + time }),
+      );
+    }
+    const entry = {
+      key,
+      scope: outgoing.origin,
+      maxAge: request.maxAge ?? 0,
+      now: this.#clock.now(),
+      fresh: terms.fresh,
+    };
+    const cache = request.provesExistence ? this.#proofsOfExistence : this.#cache;
+    return cache.through(entry, () => send().then((reply) => [reply, succeeded(reply)]));
+  }
+
+  #invalidate({ origin, method }: Outgoing): void {
+    this.#cache.invalidate(origin);
+    if (method === 'DELETE') this.#proofsOfExistence.invalidate(origin);
+  }
+
+  async #send(request: HttpRead | HttpWrite, outgoing: Outgoing, terms: Terms): Promise<HttpReply> {
+    const { origin, method, headers } = outgoing;
+    const { budget, base = origin } = request;
+    // One login may hang in the upstream's directory, and must not fail the others.
+    const upstream = `${base} ${headers.authorization}`;
+    const intake = intakeFor(request, terms);
+    if (budget) await this.#budgets.take(budget, origin, terms.deadline);
+    let timeout = Math.min(outgoing.timeout, terms.deadline - this.#clock.now());
+    // In the words of a real timeout, so that failing fast does not change the object's status.
+    if (timeout <= 0 || !this.#breakers.admits(upstream, this.#clock.now(), timeout)) {
+      throw new NoAnswer(TIMED_OUT, { sent: false }).at(origin);
+    }
+    if (terms.beforeSend) timeout = await terms.beforeSend();
+
+    const started = performance.now();
+    let outcome = 'error';
+    try {
+      const incoming = await this.#transport({ ...outgoing, timeout, intake });
+      outcome = String(incoming.status);
+      this.#breakers.record(upstream, this.#clock.now(), false);
+      if (budget) this.#budgets.record(budget, origin, incoming.status, incoming.headers['retry-after']);
+      return decode(incoming, intake);
+    } catch (error) {
+      if (!(error instanceof NoAnswer)) throw error;
+      if (timeout >= Math.min(FAIR_CHANCE, outgoing.timeout)) {
+        this.#breakers.record(upstream, this.#clock.now(), error.timedOut);
+      }
+      throw error.at(origin);
+    } finally {
+      this.#meter?.(terms.provider, method, outcome, (performance.now() - started) / 1000);
+    }
+  }
+}
+
+function intakeFor(request: HttpRead | HttpWrite, { hold }: Terms): Intake {
+  if (!hold) return { limit: WIDEST };
+  return { limit: request.type === 'http-read' && request.isList ? LIST : ONE_THING, hold };
+}
+
+function prepare({
+  url,
+  method = 'GET',
+  headers,
+  basicAuth,
+  body,
+  tls,
+  proxy,
+  timeout,
+}: HttpRead | HttpWrite): Outgoing {
+  // Cut from the text: `URL` would resolve `%2E` as a path segment, and so address something else.
+  const path = /^https?:\/\/[^/?#\\]+(\/[^#]*)?$/i.exec(url);
+  const refusal = refusedUrl(url) ?? (path ? undefined : 'it is not a plain http or https URL');
+  if (refusal) throw new Problem(stalled('InvalidAddress', `The upstream's address is refused: ${refusal}`));
+
+  const credentials =
+    basicAuth && Buffer.from(`${basicAuth.username}:${basicAuth.password}`).toString('base64');
+  return {
+    origin: new URL(url).origin,
+    path: path?.[1] ?? '/',
+    method,
+    headers: {
+      // A route that answers with no body may not offer JSON: RabbitMQ's for limits would refuse with 406.
+      accept: 'application/json, */*;q=0.1',
+      'user-agent': 'hawser',
+      ...(body !== undefined && { 'content-type': 'application/json' }),
+      ...(credentials && { authorization: `Basic ${credentials}` }),
+      ...Object.fromEntries(
+        Object.entries(headers ?? {}).map(([name, value]) => [name.toLowerCase(), value]),
+      ),
+    },
+    body: body === undefined ? undefined : stringifyJson(body),
+    tls,
+    proxy,
+    timeout: timeout ?? DEFAULT_TIMEOUT,
+  };
+}

@@ -1,0 +1,152 @@
+import dns from 'node:dns';
+import { isIP, type LookupFunction } from 'node:net';
+import tls from 'node:tls';
+import type { Dispatcher } from 'undici';
+import buildConnector from 'undici/lib/core/connect.js';
+import Agent from 'undici/lib/dispatcher/agent.js';
+import type { TlsOptions } from '../../sdk/requests.ts';
+import { destination, plainHost, refusedAddress, refusedThroughProxy, type Detour } from './address.ts';
+import { ConnectError, RefusedAddress } from './connect-errors.ts';
+import { connections, type Connections } from './proxied.ts';
+import type { ProxyChoice } from './proxies.ts';
+import { addressesOf, recentAddresses } from './resolver.ts';
+
+/** Under a request's own timeout, so that a host that drops packets is known not to have been sent anything. */
+const CONNECT_TIMEOUT = 4000;
+const MAX_AGENTS = 128;
+
+interface DialerOptions {
+  /** PEM, trusted beside the system's roots. */
+  extraRoots?: string;
+  detours?: Detour[];
+  proxies?: ProxyChoice;
+  /** The system's resolver when absent. */
+  lookup?: LookupFunction;
+}
+
+/** Connections to addresses that tenants name: pooled, rerouted or proxied as asked, and never link-local. */
+export class Dialer {
+  readonly options: DialerOptions;
+  readonly #agents = new Map<string, Connections>();
+  readonly #lookup: LookupFunction;
+  readonly #resolve: (host: string) => Promise<string[]>;
+
+  constructor(options: DialerOptions = {}) {
+    this.options = options;
+    const { lookup = dns.lookup } = options;
+    this.#lookup = checked(lookup);
+    this.#resolve = recentAddresses(lookup);
+  }
+
+  /** @param proxy a URL, which takes the place of the environment's proxies and their exemptions. */
+  dispatcher({ ca = '', cert = '', key = '', servername = '' }: TlsOptions = {}, proxy = ''): Dispatcher {
+    const identity = [ca, cert, key, servername, proxy].join('\0');
+    const agent = this.#agents.get(identity) ?? this.#connections({ ca, cert, key, servername }, proxy);
+    this.#agents.delete(identity);
+    this.#agents.set(identity, agent);
+    // Rotated certificates would otherwise pile up. The first is the one unused for longest.
+    for (const [oldest, unused] of this.#agents) {
+      if (this.#agents.size <= MAX_AGENTS) break;
+      this.#agents.delete(oldest);
+      unused.end('close').catch(() => undefined);
+    }
+    return agent.dispatcher;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#agents.values()].map((agent) => agent.end('destroy')));
+    this.#agents.clear();
+  }
+
+  #connections(options: TlsOptions, proxy: string): Connections {
+    const proxyFor = proxy ? () => new URL(proxy) : this.#environmentsProxies();
+    return connections(
+      new Agent({ connect: this.#connector(options) }),
+      proxyFor && {
+        proxyFor,
+        vet: async (host) => {
+          const refusal = refusedThroughProxy(host, await this.#resolve(host));
+          if (refusal) throw new RefusedAddress(refusal);
+        },
+        connect: this.#connector({}),
+        timeout: CONNECT_TIMEOUT,
+        requestTls: () => ({
+          timeout: CONNECT_TIMEOUT,
+          secureContext: this.#secureContext(options),
+          servername: isIP(options.servername ?? '') ? undefined : options.servername,
+          checkServerIdentity: (host, certificate) =>
+            tls.checkServerIdentity(plainHost(options.servername || host), certificate),
+        }),
+      },
+    );
+  }
+
+  /** A detour says where to connect, so it wins over a proxy that was set for everything. */
+  #environmentsProxies(): ProxyChoice | undefined {
+    const { proxies, detours = [] } = this.options;
+    if (!proxies) return undefined;
+    return (origin) => {
+      const port = portOf(origin);
+      const to = destination(detours, origin.hostname, port);
+      return to.host === origin.hostname && to.port === port ? proxies(origin) : undefined;
+    };
+  }
+
+  #secureContext({ ca, cert, key }: TlsOptions): tls.SecureContext {
+    return trusting([this.options.extraRoots, ca], cert && key ? { cert, key } : {});
+  }
+
+  #connector(identity: TlsOptions): buildConnector.connector {
+    const { detours = [] } = this.options;
+    let secureContext: tls.SecureContext | undefined;
+    const connect: buildConnector.connector = (options, callback) => {
+      const { host, port } = destination(detours, options.hostname, portOf(options));
+      const refusal = refusedAddress(host);
+      if (refusal) throw new RefusedAddress(refusal);
+
+      const name = plainHost(identity.servername || options.hostname);
+      if (options.protocol === 'https:') secureContext ??= this.#secureContext(identity);
+      const open = buildConnector({
+        timeout: CONNECT_TIMEOUT,
+        lookup: this.#lookup,
+        secureContext,
+        checkServerIdentity: (_, certificate) => tls.checkServerIdentity(name, certificate),
+      });
+      open({ ...options, hostname: host, port, servername: isIP(name) ? undefined : name }, callback);
+    };
+    return (options, callback) => {
+      const fail = (cause: unknown): void => callback(new ConnectError('no connection', { cause }), null);
+      try {
+        connect(options, (error, socket) => (error ? fail(error) : callback(null, socket)));
+      } catch (error) {
+        fail(error);
+      }
+    };
+  }
+}
+
+export function trusting(
+  roots: (string | undefined)[],
+  identity: tls.SecureContextOptions,
+): tls.SecureContext {
+  const secureContext = tls.createSecureContext({ minVersion: 'TLSv1.2', ...identity });
+  // The `ca` option would replace the roots that Node was started with; this adds to them.
+  const native = secureContext.context as { addCACert(pem: string): void };
+  for (const pem of roots) if (pem) native.addCACert(pem);
+  return secureContext;
+}
+
+function portOf({ protocol, port }: { protocol: string; port: string }): string {
+  return port || (protocol === 'https:' ? '443' : '80');
+}
+
+/** Checks the addresses that are then connected to, so that a name cannot change its answer in between. */
+function checked(lookup: LookupFunction): LookupFunction {
+  return (hostname, options, callback) => {
+    lookup(hostname, options, (error, found, family) => {
+      if (error) return callback(error, found, family);
+      const refusal = addressesOf(found).map(refusedAddress).find(Boolean);
+      return callback(refusal ? new RefusedAddress(refusal) : null, found, family);
+    });
+  };
+}

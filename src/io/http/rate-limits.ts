@@ -1,0 +1,89 @@
+import type { Budget } from '../../sdk/requests.ts';
+import { Postponed, Unreachable } from '../../sdk/verdict.ts';
+import type { Clock } from '../clock.ts';
+
+/** A longer wait would hold one of Metacontroller's workers; the call comes back later instead. */
+const LONGEST_WAIT = 2000;
+const FIRST_PAUSE = 2000;
+const LONGEST_PAUSE = 120_000;
+/** Requests a second. Any slower, and a check of a few requests would not fit into one hook call. */
+const SLOWEST = 0.9;
+/** How long a rate of nothing takes to grow back to the whole budget. */
+const RECOVERY_TIME = 10 * 60_000;
+
+interface Bucket {
+  /** Below zero while requests wait their turn. */
+  tokens: number;
+  filledAt: number;
+  /** Below the budget's after a 429. */
+  perSecond: number;
+  refusals: number;
+  pausedUntil: number;
+}
+
+/**
+ * Token buckets. A 429 stops one for a while, and then it runs slower and without bursts: otherwise a
+ * check with more requests than the upstream takes at once would be refused half-way for ever.
+ */
+export class Budgets {
+  readonly #byKey = new Map<string, Bucket>();
+  readonly #clock: Clock;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  async take(budget: Budget, origin: string, deadline: number): Promise<void> {
+    const now = this.#clock.now();
+    const bucket = this.#bucket(budget);
+    if (now < bucket.pausedUntil) throw rateLimited(origin, bucket.pausedUntil - now);
+
+    const elapsed = now - bucket.filledAt;
+    const recovered = bucket.perSecond + (budget.perSecond * elapsed) / RECOVERY_TIME;
+    bucket.perSecond = Math.min(budget.perSecond, recovered);
+    const burst = bucket.perSecond < budget.perSecond ? 1 : budget.burst;
+    bucket.tokens = Math.min(burst, bucket.tokens + (elapsed / 1000) * bucket.perSecond);
+    bucket.filledAt = now;
+    const wait = ((1 - bucket.tokens) / bucket.perSecond) * 1000;
+    if (wait > 0 && wait > Math.min(LONGEST_WAIT, (deadline - now) / 2)) {
+      // Spread out, or all who were turned away would come back together.
+      throw new Postponed(`the request budget for ${origin} is spent`, wait * (1 + 2 * Math.random()));
+    }
+    bucket.tokens--;
+    if (wait > 0) await this.#clock.sleep(wait);
+  }
+
+  /** Throws for a 429. */
+  record(budget: Budget, origin: string, status: number, retryAfter: string | undefined): void {
+    const bucket = this.#bucket(budget);
+    const now = this.#clock.now();
+    if (status !== 429) {
+      bucket.refusals = 0;
+      return;
+    }
+    // Requests that were under way together count as one refusal.
+    if (now >= bucket.pausedUntil) {
+      const pause = Math.max(FIRST_PAUSE * 2 ** bucket.refusals++, Number(retryAfter) * 1000 || 0);
+      bucket.pausedUntil = now + Math.min(pause, LONGEST_PAUSE);
+      bucket.perSecond = Math.min(budget.perSecond, Math.max(SLOWEST, bucket.perSecond / 2));
+    }
+    throw rateLimited(origin, bucket.pausedUntil - now);
+  }
+
+  #bucket({ key, burst, perSecond }: Budget): Bucket {
+    const bucket = this.#byKey.get(key) ?? {
+      tokens: burst,
+      filledAt: this.#clock.now(),
+      perSecond,
+      refusals: 0,
+      pausedUntil: 0,
+    };
+    this.#byKey.set(key, bucket);
+    return bucket;
+  }
+}
+
+function rateLimited(origin: string, retryAfter: number): Unreachable {
+  const message = `${origin} is limiting the rate of requests (429)`;
+  return new Unreachable(message, { mayHaveActed: false, reason: 'RateLimited', retryAfter });
+}

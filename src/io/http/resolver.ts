@@ -1,0 +1,34 @@
+import type { LookupAddress } from 'node:dns';
+import { isIP, type LookupFunction } from 'node:net';
+import { plainHost } from './address.ts';
+
+/** Where only the proxy can resolve outside names, the local resolver may not answer at all. */
+const PATIENCE = 1000;
+const MAX_AGE = 30_000;
+
+export function addressesOf(found: string | LookupAddress[]): string[] {
+  return typeof found === 'string' ? [found] : found.map(({ address }) => address);
+}
+
+/** What a name that a proxy will be asked for resolves to here: nothing, if it does not. */
+export function recentAddresses(lookup: LookupFunction): (host: string) => Promise<string[]> {
+  const known = new Map<string, Promise<string[]>>();
+  const ask = (host: string): Promise<string[]> =>
+    new Promise((resolve) => {
+      const timer = setTimeout(resolve, PATIENCE, []);
+      lookup(host, { all: true }, (error, found) => {
+        const addresses = error ? [] : addressesOf(found);
+        clearTimeout(timer);
+        resolve(addresses);
+        // An answer that came too late for this request still counts for the next.
+        known.set(host, Promise.resolve(addresses));
+        setTimeout(() => known.delete(host), MAX_AGE).unref();
+      });
+    });
+  return (host) => {
+    if (isIP(plainHost(host))) return Promise.resolve([]);
+    const addresses = known.get(host) ?? ask(host);
+    known.set(host, addresses);
+    return addresses;
+  };
+}

@@ -1,0 +1,207 @@
+import { isObject, stringifyJson, type Json } from '../../data/json.ts';
+import type { Terms } from '../../engine/io.ts';
+import { hasValues } from '../../sdk/kube/client.ts';
+import type { KubeObject } from '../../sdk/kube/objects.ts';
+import {
+  succeeded,
+  type Applied,
+  type HttpReply,
+  type KubeRead,
+  type KubeWrite,
+} from '../../sdk/requests.ts';
+import type { Clock } from '../clock.ts';
+import type { Meter } from '../http/client.ts';
+import { ReplyCache } from '../http/reply-cache.ts';
+import { WIDEST } from '../http/reply-limits.ts';
+import { decode, NoAnswer, TIMED_OUT, TooLarge, type Incoming, type Outgoing } from '../http/transport.ts';
+
+const PAGE_SIZE = 500;
+/** A page that is larger is asked for again with fewer objects, down to one. */
+const PAGE_LIMIT = { ...WIDEST, bytes: 2 * 2 ** 20 };
+const PAGE_SHRINKAGE = 8;
+/** Characters of other programs' annotations that a check keeps of a listed object. */
+const FOREIGN_ANNOTATIONS = 4096;
+const OWN_ANNOTATION = /^(state\.)?hawser\.dev\//;
+const ALWAYS_SERVED = /^\/(api|apis\/apiextensions\.k8s\.io)\/v1\//;
+
+/** Reaches the API server with Hawser's credentials. It throws `NoAnswer` and nothing else. */
+export type ApiServer = (request: Omit<Outgoing, 'origin' | 'tls'>) => Promise<Incoming>;
+
+/**
+ * Kubernetes requests as plain HTTP. The generated client would round 64-bit integers, and costs more
+ * memory than the rest of the service.
+ */
+export class KubernetesClient {
+  readonly #apiServer: ApiServer;
+  readonly #clock: Clock;
+  readonly #meter: Meter | undefined;
+  readonly #cache = new ReplyCache();
+
+  constructor(apiServer: ApiServer, clock: Clock, meter?: Meter) {
+    this.#apiServer = apiServer;
+    this.#clock = clock;
+    this.#meter = meter;
+  }
+
+  async perform(request: KubeRead | KubeWrite, terms: Terms): Promise<HttpReply> {
+    const outgoing = request.type === 'kube-read' ? reading(request) : writing(request);
+    if (request.as) outgoing.headers['impersonate-user'] = request.as;
+    const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
+    const isList = request.type === 'kube-read' && !request.name && !request.discovery;
+    const send = (): Promise<HttpReply> =>
+      (isList
+        ? this.#list(request, outgoing, terms)
+        : this.#send(outgoing, terms.deadline - this.#clock.now())
+      ).catch((error: unknown) => {
+        throw error instanceof NoAnswer ? error.at('The Kubernetes API') : error;
+      });
+    if (request.type === 'kube-write') return send().finally(() => this.#cache.invalidate(scope));
+    if (!request.maxAge) return send();
+
+    const key = JSON.stringify([outgoing, request.where]);
+    const entry = { key, scope, maxAge: request.maxAge, now: this.#clock.now(), fresh: terms.fresh };
+    return this.#cache.through(entry, () =>
+      send().then((reply) => [reply, succeeded(reply) || reply.status === 404]),
+    );
+  }
+
+  /** All pages as one reply, or else the failure of any. Each page has the time of a request. */
+  async #list(request: KubeRead, outgoing: Prepared, { deadline, hold }: Terms): Promise<HttpReply> {
+    const timeout = deadline - this.#clock.now();
+    const items: KubeObject[] = [];
+    let position = startOf(request);
+    for (let size = PAGE_SIZE; ;) {
+      const query = new URLSearchParams({ limit: String(size), ...position }).toString();
+      const path = `${outgoing.path}${outgoing.path.includes('?') ? '&' : '?'}${query}`;
+      const intake = { limit: size > 1 ? PAGE_LIMIT : WIDEST };
+      let reply: HttpReply;
+      try {
+        reply = await this.#send({ ...outgoing, path, intake }, timeout);
+      } catch (error) {
+        if (!(error instanceof TooLarge) || size === 1) throw error;
+        size = Math.ceil(size / PAGE_SHRINKAGE);
+        continue;
+      }
+      if (!succeeded(reply) || !isObject(reply.body) || !Array.isArray(reply.body.items)) return reply;
+
+      const page = reply.body.items as unknown as KubeObject[];
+      // A command may need an object whole, and shares its memory with nobody.
+      for (const item of page)
+        if (hasValues(item, request.where ?? {})) items.push(hold ? withoutBulk(item) : item);
+      const next = isObject(reply.body.metadata) && reply.body.metadata.continue;
+      if (typeof next !== 'string' || next === '')
+        return { ...reply, body: { items: items as unknown as Json } };
+      position = { continue: next };
+      // A few large objects must not leave thousands of small ones to be read by the handful.
+      if (stringifyJson(page).length < PAGE_LIMIT.bytes / PAGE_SHRINKAGE)
+        size = Math.min(size * PAGE_SHRINKAGE, PAGE_SIZE);
+    }
+  }
+
+  async #send(outgoing: Prepared, timeout: number): Promise<HttpReply> {
+    const started = performance.now();
+    let outcome = 'error';
+    try {
+      if (timeout <= 0) throw new NoAnswer(TIMED_OUT, { sent: false });
+      const incoming = await this.#apiServer({ ...outgoing, timeout });
+      outcome = String(incoming.status);
+      const reply = decode(incoming, outgoing.intake);
+      if (reply.status === 404 && !isOwnNotFound(outgoing.path, incoming.body, reply)) {
+        throw new NoAnswer("answered 404, but not in the API server's words");
+      }
+      return reply;
+    } finally {
+      this.#meter?.('kubernetes', outgoing.method, outcome, (performance.now() - started) / 1000);
+    }
+  }
+}
+
+function startOf({ notOlderThan = '' }: KubeRead): Record<string, string> {
+  // A plan makes up versions for the objects of its files, and zero would mean any state at all.
+  const isStored = /^[1-9]\d*$/.test(notOlderThan);
+  return isStored ? { resourceVersion: notOlderThan, resourceVersionMatch: 'NotOlderThan' } : {};
+}
+
+/** Anyone may hang a quarter of a megabyte on each of their objects. The shortest annotations stay. */
+function withoutBulk(object: KubeObject): KubeObject {
+  if (!isObject(object.metadata)) return object;
+  const { managedFields: _, ...metadata } = object.metadata as KubeObject['metadata'] & {
+    managedFields?: Json;
+  };
+  if (!metadata.annotations) return { ...object, metadata };
+  let room = FOREIGN_ANNOTATIONS;
+  const kept = Object.entries(metadata.annotations)
+    .sort(([, a], [, b]) => a.length - b.length)
+    .filter(([key, value]) => OWN_ANNOTATION.test(key) || (room -= key.length + value.length) >= 0);
+  return { ...object, metadata: { ...metadata, annotations: Object.fromEntries(kept) } };
+}
+
+/** A proxy's 404 proves nothing. The API server's is a Status, or plain text for a group that it lacks. */
+function isOwnNotFound(path: string, text: string, { body }: HttpReply): boolean {
+  if (isObject(body)) return body.kind === 'Status';
+  return text.trim() === '404 page not found' && !ALWAYS_SERVED.test(path);
+}
+
+type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body' | 'intake'>;
+
+function reading(request: KubeRead): Prepared {
+  const { labelSelector, fieldSelector, metadataOnly, name, discovery, resource } = request;
+  if (request.ifApplied) return applying(request, request.ifApplied, { dryRun: 'All' });
+  const query = new URLSearchParams({
+    ...(labelSelector && { labelSelector }),
+    ...(fieldSelector && { fieldSelector }),
+  });
+  const partial = `;as=PartialObjectMetadata${name ? '' : 'List'};g=meta.k8s.io;v=v1`;
+  return {
+    method: 'GET',
+    path: discovery
+      ? versionPath(resource.apiVersion)
+      : pathOf(request) + (query.size > 0 ? `?${query.toString()}` : ''),
+    headers: { accept: `application/json${metadataOnly ? partial : ''}` },
+  };
+}
+
+function writing(request: KubeWrite): Prepared {
+  const { method, subresource, body, applyAs, dryRun } = request;
+  const options = dryRun ? { dryRun: 'All' } : undefined;
+  if (applyAs) return applying(request, { manager: applyAs, manifest: body }, options);
+  const query = new URLSearchParams({ fieldManager: 'hawser', ...options });
+  return {
+    method,
+    path: `${pathOf(request)}${subresource ? `/${subresource}` : ''}${method === 'DELETE' ? '' : `?${query.toString()}`}`,
+    headers: {
+      accept: 'application/json',
+      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    },
+    // A deletion that has a body takes its options from there alone.
+    body: stringifyJson(method === 'DELETE' && dryRun ? { ...(body as object), dryRun: ['All'] } : body),
+  };
+}
+
+function applying(
+  request: KubeRead | KubeWrite,
+  { manager, manifest, merge }: Applied,
+  options = {},
+): Prepared {
+  const query = new URLSearchParams({ fieldManager: manager, ...(!merge && { force: 'true' }), ...options });
+  return {
+    method: 'PATCH',
+    path: `${pathOf(request)}?${query.toString()}`,
+    headers: {
+      accept: 'application/json',
+      'content-type': `application/${merge ? 'merge-patch+json' : 'apply-patch+yaml'}`,
+    },
+    body: stringifyJson(manifest),
+  };
+}
+
+function pathOf({ resource, namespace, name }: KubeRead | KubeWrite): string {
+  const scope = namespace && !resource.clusterScoped ? ['namespaces', namespace] : [];
+  const segments = [...scope, resource.plural, ...(name ? [name] : [])];
+  return `${versionPath(resource.apiVersion)}/${segments.map(encodeURIComponent).join('/')}`;
+}
+
+function versionPath(apiVersion: string): string {
+  const segments = apiVersion.split('/').map(encodeURIComponent);
+  return `/${segments.length > 1 ? 'apis' : 'api'}/${segments.join('/')}`;
+}

@@ -1,0 +1,190 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { isIPv6 } from 'node:net';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join, resolve, sep } from 'node:path';
+import type * as library from '@kubernetes/client-node/dist/config_types.js';
+import { newClusters, newContexts, newUsers } from '@kubernetes/client-node/dist/config_types.js';
+import { SettingError } from '../../sdk/provider.ts';
+import type { Environment } from '../http/proxies.ts';
+
+// The library's own `KubeConfig` imports its whole generated client, so only its parts are used.
+
+const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+
+const PLUGIN_EXTENSION = 'client.authentication.k8s.io/exec';
+
+export interface Cluster extends library.Cluster {
+  /** What the cluster's entry has to say to a credential plugin. */
+  pluginConfig?: unknown;
+}
+
+export interface User extends library.User {
+  exec?: ExecConfig;
+  impersonate?: { user: string; uid?: string; groups?: string[]; extra?: Record<string, string[]> };
+}
+
+export interface ExecConfig {
+  apiVersion?: string;
+  command: string;
+  args?: string[] | null;
+  env?: { name: string; value: string }[] | null;
+  installHint?: string;
+  interactiveMode?: 'Never' | 'IfAvailable' | 'Always';
+  provideClusterInfo?: boolean;
+}
+
+export interface ClusterAccess {
+  cluster: Cluster;
+  user: User;
+  /** The context's, or the Pod's. */
+  namespace?: string;
+}
+
+export class KubeconfigError extends SettingError {}
+
+/** Finds the cluster as kubectl does, or else from the Pod. Undefined when there is none. */
+export async function findCluster(environment: Environment): Promise<ClusterAccess | undefined> {
+  const candidates = environment.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  if (candidates.length === 0) candidates.push(join(environment.HOME ?? homedir(), '.kube', 'config'));
+  const files = await Promise.all(candidates.filter((path) => existsSync(path)).map(readKubeconfig));
+  const current = files.map((file) => file.current).find(Boolean);
+  if (!current) return fromPod(environment);
+
+  // The first file that defines a name wins.
+  const named = <T extends { name: string }>(what: string, all: T[], name: string): T => {
+    const found = all.find((one) => one.name === name);
+    if (found) return found;
+    throw new KubeconfigError(`The kubeconfig has no ${what} named "${name}"`);
+  };
+  const context = named(
+    'context',
+    files.flatMap((file) => file.contexts),
+    current,
+  );
+  return {
+    cluster: named(
+      'cluster',
+      files.flatMap((file) => file.clusters),
+      context.cluster,
+    ),
+    user: context.user
+      ? usable(
+          named(
+            'user',
+            files.flatMap((file) => file.users),
+            context.user,
+          ),
+        )
+      : { name: '' },
+    namespace: context.namespace,
+  };
+}
+
+interface Kubeconfig {
+  current?: string;
+  contexts: library.Context[];
+  clusters: Cluster[];
+  users: User[];
+}
+
+/** What the library leaves out of a user. */
+interface WrittenUser {
+  tokenFile?: string;
+  exec?: ExecConfig;
+  as?: string;
+  'as-uid'?: string;
+  'as-groups'?: string[];
+  'as-user-extra'?: Record<string, string[]>;
+}
+
+async function readKubeconfig(path: string): Promise<Kubeconfig> {
+  const { parse } = (await import('yaml')).default;
+  const beside = (file: string | undefined): string | undefined => file && resolve(dirname(path), file);
+  try {
+    // A pretty error would quote the line, and that may be a token.
+    const file = (parse(readFileSync(path, 'utf8'), { prettyErrors: false }) ?? {}) as {
+      'current-context'?: string;
+      contexts?: unknown;
+      clusters?: { cluster: { extensions?: { name: string; extension: unknown }[] } }[];
+      users?: { user?: WrittenUser }[];
+    };
+    return {
+      current: file['current-context'],
+      contexts: newContexts(file.contexts),
+      clusters: newClusters(file.clusters).map((cluster, index) => ({
+        ...cluster,
+        caFile: beside(cluster.caFile),
+        pluginConfig: file.clusters?.[index]?.cluster.extensions?.find(
+          ({ name }) => name === PLUGIN_EXTENSION,
+        )?.extension,
+      })),
+      users: newUsers(file.users).map((user, index) => ({
+        ...user,
+        ...restOfUser(file.users?.[index]?.user ?? {}, dirname(path)),
+        certFile: beside(user.certFile),
+        keyFile: beside(user.keyFile),
+      })),
+    };
+  } catch (error) {
+    throw new KubeconfigError(`The kubeconfig ${path} cannot be read: ${(error as Error).message}`);
+  }
+}
+
+function restOfUser(written: WrittenUser, folder: string): Partial<User> {
+  const { tokenFile, exec, as: user, 'as-uid': uid, 'as-groups': groups, 'as-user-extra': extra } = written;
+  const isImpersonating = user || uid || groups?.length || Object.keys(extra ?? {}).length > 0;
+  return {
+    ...fromTokenFile(tokenFile && resolve(folder, tokenFile)),
+    // A bare name is looked for on the PATH.
+    exec: exec?.command?.includes(sep) ? { ...exec, command: resolve(folder, exec.command) } : exec,
+    impersonate: isImpersonating ? { user: user ?? '', uid, groups, extra } : undefined,
+  };
+}
+
+/** Only the user in use has to make sense. */
+function usable(user: User): User {
+  const refuse = (fault: string): never => {
+    throw new KubeconfigError(`The kubeconfig's user "${user.name}" ${fault}`);
+  };
+  if (user.exec && !user.exec.command) refuse('has an exec without a command');
+  if (user.impersonate?.user === '') refuse('has as-groups, as-uid or as-user-extra, but no as');
+  const { groups, extra } = user.impersonate ?? {};
+  const lists = [user.exec?.args, groups, ...Object.values(extra ?? {})];
+  if (
+    !lists.every((list) => !list || (Array.isArray(list) && list.every((one) => typeof one === 'string')))
+  ) {
+    refuse('needs lists of strings in exec.args, as-groups and as-user-extra');
+  }
+  return user;
+}
+
+/** A certificate or key, which a kubeconfig gives in either of two ways. */
+export function pem(base64: string | undefined, file: string | undefined): string | undefined {
+  if (base64) return Buffer.from(base64, 'base64').toString();
+  try {
+    return file && readFileSync(file, 'utf8');
+  } catch (error) {
+    throw new KubeconfigError(`The kubeconfig names a file that cannot be read: ${(error as Error).message}`);
+  }
+}
+
+function fromPod({
+  KUBERNETES_SERVICE_HOST: host,
+  KUBERNETES_SERVICE_PORT: port,
+}: Environment): ClusterAccess | undefined {
+  if (!host || !existsSync(`${SERVICE_ACCOUNT}/token`)) return undefined;
+  return {
+    cluster: {
+      name: 'in-cluster',
+      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port ?? 443}`,
+      caFile: `${SERVICE_ACCOUNT}/ca.crt`,
+      skipTLSVerify: false,
+    },
+    user: { name: 'in-cluster', ...fromTokenFile(`${SERVICE_ACCOUNT}/token`) },
+    namespace: readFileSync(`${SERVICE_ACCOUNT}/namespace`, 'utf8').trim(),
+  };
+}
+
+function fromTokenFile(tokenFile: string | undefined): Pick<User, 'authProvider'> {
+  return tokenFile ? { authProvider: { name: 'tokenFile', config: { tokenFile } } } : {};
+}

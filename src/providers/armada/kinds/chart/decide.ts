@@ -1,0 +1,208 @@
+import { unlessEmpty } from '../../../../data/lists.ts';
+import { listSome } from '../../../../data/words.ts';
+import { field, type Field } from '../../../../sdk/fields.ts';
+import type { Decision } from '../../../../sdk/kind.ts';
+import { findCondition } from '../../../../sdk/kube/conditions.ts';
+import { nameOf } from '../../../../sdk/kube/objects.ts';
+import { isIgnored } from '../../../../sdk/object-options.ts';
+import { failed, Postponed, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { drift } from '../../release/compare.ts';
+import { sparing, type Drifted } from '../../release/drift.ts';
+import type { Options } from '../../settings.ts';
+import { changedAt, parked, pollAfter, type Status } from '../../status.ts';
+import { inheritedBy } from '../order/ownership.ts';
+import { attempt, whileRunning } from './attempts.ts';
+import { deploy } from './deploy.ts';
+import { trackFailures } from './failures.ts';
+import { specWarnings, type Inputs } from './inputs.ts';
+import type { Installed, Situation } from './observe.ts';
+import { rememberPlace, type Release } from './place.ts';
+import { correct, describe, test } from './runs.ts';
+import { timeouts, type ChartSnapshot } from './spec.ts';
+import { adopting, hasTakenOver } from './takeover.ts';
+
+const SOON = 500;
+const OVERDUE_POLL = 5_000;
+const FETCHING = waiting('FetchingSource', 'Fetching the source', SOON);
+
+export function decide(snapshot: ChartSnapshot, situation: Situation, options: Options): Decision<Status> {
+  const { object } = snapshot;
+  const found =
+    situation.state === 'installed' ? [...situation.warnings, ...situation.workloads.warnings] : [];
+  const warnings = unlessEmpty([...specWarnings(object, options), ...found]);
+  if (situation.state === 'parked') return { verdict: parked(snapshot), status: { warnings } };
+
+  const decision = decideOnRelease(snapshot, situation, options);
+  const { place, latest } = situation.release;
+  const own = latest?.owner === object.metadata.uid && latest.status !== 'uninstalled' ? latest : undefined;
+  const release = own && {
+    name: place.release,
+    namespace: place.namespace,
+    revision: own.number,
+    digest: own.digest,
+    commit: own.commit,
+  };
+  const isInstalled = situation.state === 'installed';
+  const runsHelm = situation.state === 'outdated' && decision.actions !== undefined;
+  const facts = {
+    // Before Helm runs, so that a deletion or a change of name finds the release whatever happens next.
+    ...((own || runsHelm) && rememberPlace(place, object).facts),
+    ...(runsHelm && { adopting: adopting(snapshot, situation.release) }),
+    ...(isInstalled && { adopting: null, failed: trackFailures(snapshot, situation).fact }),
+  };
+  return {
+    ...decision,
+    // The service tells of a takeover once it has happened, and a plan beforehand.
+    isTakeover: isInstalled
+      ? hasTakenOver(snapshot, situation.release, situation)
+      : snapshot.isForecast === true && facts.adopting === 'release',
+    owner: latest?.status === 'uninstalled' ? undefined : latest?.owner,
+    remember: { facts },
+    // What was there stays on record while it is missing: that is how the next call knows it for drift.
+    status: decision.missing || (situation.state === 'held' && !own) ? { warnings } : { warnings, release },
+  };
+}
+
+function decideOnRelease(
+  snapshot: ChartSnapshot,
+  situation: Exclude<Situation, { state: 'parked' }>,
+  options: Options,
+): Decision<Status> {
+  const { release } = situation;
+  const { place, lock } = release;
+  switch (situation.state) {
+    case 'locked':
+      if (lock.attempt?.doing.reason === 'Repairing') throw new Postponed('drift is being corrected', 300);
+      return { verdict: whileRunning(lock, snapshot) };
+    case 'foreign': {
+      const advice = `To take it over, annotate this object hawser.dev/adopt=${place.release}`;
+      return {
+        verdict: stalled('ReleaseNotOwned', `The ${describe(place)} belongs to someone else. ${advice}`),
+      };
+    }
+    case 'handed-over':
+      return {
+        verdict: ready('HandedOver', `${nameOf(situation.to)} has taken over release ${place.release}`),
+        fields: [],
+      };
+    case 'busy': {
+      const { number, status } = situation.latest;
+      const message = `Revision ${number} is ${status}, by someone else's Helm. If that has died, finish its work by hand`;
+      return { verdict: waiting('ReleaseBusy', message) };
+    }
+    case 'fetching':
+      return { verdict: FETCHING };
+    case 'held':
+      return situation.turn;
+    case 'outdated':
+      return bringUpToDate(snapshot, release, situation, options);
+    case 'installed':
+      return keepInStep(snapshot, release, situation, options);
+  }
+}
+
+function bringUpToDate(
+  snapshot: ChartSnapshot,
+  release: Release,
+  { inputs, drifted }: { inputs: Inputs; drifted: Drifted[] },
+  options: Options,
+): Decision<Status> {
+  const { place, latest } = release;
+  const run = deploy(snapshot, release, inputs);
+  const differences = [...fieldsOf(drifted), ...(latest?.status === 'deployed' ? madeByHand(release) : [])];
+  if (
+    snapshot.controls.driftPolicy === 'block' &&
+    differences.some(({ path }) => !isIgnored(snapshot.controls, path)) &&
+    latest?.owner === snapshot.object.metadata.uid
+  ) {
+    const edit = { ...field('spec', inputs.digest, latest.digest, false), edited: true };
+    return {
+      verdict: waiting('EditsBlocked', 'The upgrade is held by drift'),
+      fields: [edit, ...differences],
+    };
+  }
+
+  const last = snapshot.object.status?.release;
+  const isGone = !latest || latest.status === 'uninstalled';
+  // If it was there with these very inputs, installing it again is a repair, and for the policy to allow.
+  const wasThere =
+    last?.name === place.release && last.namespace === place.namespace && last.digest === inputs.digest;
+  if (isGone && (wasThere || !snapshot.existed)) {
+    const missing = describe(place);
+    const identity = { key: missing, isExclusive: true };
+    return { ...attempt({ ...run, fixes: [] }, release, snapshot, options), missing, identity };
+  }
+  return attempt(run, release, snapshot, options);
+}
+
+function keepInStep(
+  snapshot: ChartSnapshot,
+  release: Release,
+  installed: Installed,
+  options: Options,
+): Decision<Status> {
+  const { object, controls } = snapshot;
+  const { record, inputs, drifted } = installed;
+  const byHand = madeByHand(release);
+  const fields = [...byHand, ...fieldsOf(drifted)];
+  const readiness = judge(snapshot, release, installed);
+  const isTested = object.spec.test?.enabled ?? inheritedBy(object).test ?? false;
+  const isTestDue = readiness.state === 'ready' && isTested && record.tests.some(({ passed }) => !passed);
+  const tested = isTestDue
+    ? attempt(test(object, release, record), release, snapshot, options)
+    : { verdict: readiness };
+
+  const counts = ({ path }: Field): boolean => !isIgnored(controls, path);
+  if (fields.some(counts) && controls.driftPolicy === 'correct') {
+    if (!byHand.some(counts)) {
+      const due = drifted.filter((one) => one.fields.some(counts)).map((one) => sparing(one, counts));
+      const repair = attempt(correct(object, release, due), release, snapshot, options);
+      // A repair may set off a rollout, which the next look will see.
+      const meanwhile = { ...tested.verdict, retryAfter: SOON };
+      return { ...repair, fields, verdict: repair.actions ? meanwhile : repair.verdict };
+    }
+    if (!inputs) return { fields, verdict: FETCHING };
+    return {
+      ...attempt({ ...deploy(snapshot, release, inputs), fixes: fields }, release, snapshot, options),
+      fields,
+    };
+  }
+  const isOpen = installed.isIncomplete && tested.verdict.state === 'ready';
+  return { ...tested, fields, ...(isOpen && { verdict: { ...tested.verdict, retryAfter: SOON } }) };
+}
+
+function judge(snapshot: ChartSnapshot, { place }: Release, installed: Installed): Verdict {
+  const { object, now } = snapshot;
+  const { latest, record, workloads } = installed;
+  if (latest.status !== 'deployed')
+    return failed('UpdateError', `Revision ${latest.number}, made by hand, is ${latest.status}`);
+  const { gone } = trackFailures(snapshot, installed);
+  if (gone.length > 0) {
+    const what = `${listSome(gone)} ${gone.length > 1 ? 'have failed, and are' : 'has failed, and is'} gone`;
+    const advice =
+      'Change the chart or its values to run it again, or set hawser.dev/reconcile-requested-at to go on without';
+    return failed('WorkloadFailed', `${what}. ${advice}`, OVERDUE_POLL);
+  }
+  const [first, ...others] = workloads.unready;
+  if (!first) return ready('Deployed', `Revision ${latest.number} of release ${place.release} is ready`);
+
+  const what = others.length > 0 ? `${first.why}, and ${others.length} more are not ready` : first.why;
+  if (first.broken) return failed('WorkloadFailed', what, OVERDUE_POLL);
+  // What was ready once gets the whole time again: a restart is not a failure.
+  const wasReady = findCondition(object.status, 'Ready')?.status === 'True';
+  const since = Math.max(record.deployedAt, wasReady ? now : (changedAt(object.status, 'Ready') ?? 0));
+  const seconds = timeouts(object.spec).deploy;
+  return now - since < seconds * 1000
+    ? waiting('WaitingForWorkloads', what, pollAfter(since, now))
+    : failed('TimedOut', `After ${seconds} s, ${what}`, OVERDUE_POLL);
+}
+
+/** A `helm upgrade` or `helm rollback` that someone ran. */
+function madeByHand({ history, latest }: Release): Field[] {
+  const lastOwn = history.find(({ byHand }) => !byHand);
+  return latest?.byHand ? [drift('release.revision', lastOwn?.number, latest.number)] : [];
+}
+
+function fieldsOf(drifted: readonly Drifted[]): Field[] {
+  return drifted.flatMap(({ fields }) => fields);
+}

@@ -1,0 +1,132 @@
+import { list, patch, remove } from '../../../../sdk/kube/client.ts';
+import { SECRETS, type Manifest } from '../../../../sdk/kube/objects.ts';
+import { pause, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { adoptedOf, readAdoptable, refill } from '../../release/blanks.ts';
+import { createMissing } from '../../release/crds.ts';
+import {
+  isPending,
+  isUnfinished,
+  labelsAfter,
+  latestTries,
+  readHistory,
+  readRevision,
+  type Place,
+  type Revision,
+} from '../../release/history.ts';
+import { discloseNames, type ReleaseObject } from '../../release/objects.ts';
+import { markedFailed } from '../../release/record.ts';
+import { correctList, prune, readRecords, repeats, straysOf } from '../../release/upkeep.ts';
+import type { Run } from './attempts.ts';
+import { crdsOf, type Inputs } from './inputs.ts';
+import type { Release } from './place.ts';
+import { describe, helm, quoting, removeAll, type Doomed } from './runs.ts';
+import { deletedBeforeUpgrade } from './selection.ts';
+import { timeouts, type Chart, type ChartSnapshot } from './spec.ts';
+
+const DEFAULT_HISTORY = 10;
+const CRD_POLL = 200;
+
+/** An upgrade once a revision has been deployed. Until then each try is an install, with its hooks. */
+export function deploy(snapshot: ChartSnapshot, release: Release, inputs: Inputs): Run {
+  const { place, latest, base } = release;
+  const [verb, reason] = base ? ['upgrade', 'Upgrading'] : ['install', 'Installing'];
+  const wasTried = latest && isUnfinished(latest) && latest.digest === inputs.digest;
+  return {
+    summary: `${verb} ${describe(place)}`,
+    doing: { reason, message: `${reason} release ${place.release}` },
+    subject: inputs.digest,
+    failsAs: base ? 'UpdateError' : 'InstallError',
+    guarded: true,
+    leftUndone: wasTried ? `Revision ${latest.number} was left ${latest.status}` : undefined,
+    script: () => makeRevision(snapshot, release, inputs),
+  };
+}
+
+function* makeRevision(
+  { object: chart, controls }: ChartSnapshot,
+  release: Release,
+  inputs: Inputs,
+): Script<void> {
+  const { place, latest, base } = release;
+  const { spec, metadata } = chart;
+  const budget = timeouts(spec).deploy;
+  const limit = Math.max(spec.revisionHistoryLimit ?? DEFAULT_HISTORY, 0);
+  yield* discloseNames(place, []);
+  const crds = base ? [] : yield* awaitCrds(chart, place, inputs);
+  yield* createMissing(place, crds);
+
+  const history = yield* unlock(release);
+  const tries = latestTries(history);
+  const standing = history.find(({ number }) => number === base?.number) ?? tries[0];
+  // A failed try does not count where there is better: it may have failed by its method.
+  const [record] = yield* readRecords(place, standing ? [standing] : []);
+  const tried = yield* readRecords(
+    place,
+    tries.filter((one) => !repeats(history).includes(one)),
+  );
+  const before: ReleaseObject[] = [];
+  for (const revision of new Set([standing, tries[0]]))
+    if (revision) before.push(...(yield* correctList(place, revision)));
+  if (limit > 0) yield* prune(place, repeats(history), history.length + 1 - limit);
+
+  const waited = standing ? yield* removeAll(place, yield* selectedForDeletion(chart, place), budget) : 0;
+  const replace = base !== undefined && spec.upgrade?.options?.force === true;
+  const isSettled = latest?.owner === metadata.uid && latest.status === 'deployed';
+  // Helm does not prune in an install, and would forget what failed tries have made.
+  const helmPrunes = base !== undefined && tries.length === 0;
+  const takeOwnership = controls.adopt === place.release && !isSettled;
+  const adoptable = takeOwnership ? yield* readAdoptable(place) : [];
+  try {
+    yield* helm(chart, place, Math.max(budget - waited, 1), {
+      command: base ? 'upgrade' : 'install',
+      chart: inputs.tree,
+      digest: inputs.files,
+      values: spec.values ?? {},
+      labels: labelsAfter(latest, { ...inputs, owner: metadata.uid }),
+      historyMax: helmPrunes ? limit : 0,
+      serverSide: !replace && (record?.serverSide ?? true),
+      wait: spec.wait?.native?.enabled === true,
+      hooks: !(base && spec.upgrade?.no_hooks),
+      replace,
+      takeOwnership,
+    });
+  } finally {
+    yield* refill(place, before);
+    yield* refill(place, yield* adoptedOf(place, adoptable));
+  }
+  if (helmPrunes || !latest) return;
+
+  const [made, ...earlier] = yield* readHistory(place);
+  if (made?.status !== 'deployed') return;
+  const wanted = [...(yield* readRecords(place, [made])), { objects: crds, unread: [] }];
+  for (const { resource, live } of yield* straysOf(place, tried, wanted))
+    if (resource && live) yield* remove(resource, live, { as: place.as });
+  if (limit > 0) yield* prune(place, earlier, earlier.length + 1 - limit);
+}
+
+/** Marks a revision failed whose Helm died, and returns the history as it is then. */
+function* unlock({ place, history, latest }: Release): Script<Revision[]> {
+  if (!latest || !isPending(latest)) return history;
+  const secret = yield* readRevision(place, latest);
+  const changes = markedFailed(secret, 'Interrupted: Helm ended before it was done');
+  yield* patch(SECRETS, secret, changes, { as: place.as });
+  return yield* readHistory(place);
+}
+
+function* awaitCrds(chart: Chart, place: Place, inputs: Inputs): Reads<Manifest[]> {
+  for (;;) {
+    const reply = yield* crdsOf(chart, inputs);
+    if (reply.state === 'ready') return reply.objects;
+    if (reply.state === 'unavailable') throw quoting(reply.message, chart, place, 'Helm says: ');
+    yield* pause(CRD_POLL);
+  }
+}
+
+function* selectedForDeletion({ spec }: Chart, { namespace, as }: Place): Script<Doomed[]> {
+  const doomed: Doomed[] = [];
+  for (const { resource, labelSelector } of deletedBeforeUpgrade(spec)) {
+    const objects = yield* list(resource, { namespace, labelSelector, metadataOnly: true, as });
+    doomed.push(...objects.map((object) => ({ resource, object })));
+  }
+  return doomed;
+}

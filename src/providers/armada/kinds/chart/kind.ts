@@ -1,0 +1,58 @@
+import { defineKind, type Access, type AnyKind } from '../../../../sdk/kind.ts';
+import { LEASES } from '../../../../sdk/kube/lease.ts';
+import { NAMESPACES } from '../../../../sdk/kube/objects.ts';
+import { readMemory } from '../../../../sdk/memory.ts';
+import { relate } from '../../lookup.ts';
+import { namesake } from '../../migration/namesake.ts';
+import { CrdComparer } from '../../release/crds.ts';
+import { DriftFinder } from '../../release/drift.ts';
+import { Records } from '../../release/history.ts';
+import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../../resources.ts';
+import type { Options } from '../../settings.ts';
+import { ChartStatus, crd, present, transitions, type Status } from '../../status.ts';
+import { decide } from './decide.ts';
+import { finalize, hasUninstalled } from './finalize.ts';
+import { observe, type Situation } from './observe.ts';
+import { wantedPlace } from './place.ts';
+import { describe } from './runs.ts';
+import { ChartSpec } from './spec.ts';
+
+export function chartKind(options: Options): AnyKind {
+  const context = { options, records: new Records(), drift: new DriftFinder(), crds: new CrdComparer() };
+  const { serviceAccount } = options;
+  const impersonation: Access[] = serviceAccount
+    ? [{ resource: SERVICE_ACCOUNTS, verbs: ['impersonate'], names: [serviceAccount] }]
+    : [];
+
+  return defineKind<typeof ChartSpec, Status, Situation>({
+    resource: CHARTS,
+    spec: ChartSpec,
+    crd: crd('act', ChartStatus),
+    specMayHoldSecrets: true,
+    driftPolicies: ['correct', 'report', 'block'],
+    access: [
+      { resource: CHARTS, verbs: ['get', 'list', 'patch'], related: true },
+      { resource: GROUPS, verbs: ['list'] },
+      { resource: MANIFESTS, verbs: ['list'] },
+      { resource: NAMESPACES, verbs: ['get'] },
+      { resource: LEASES, verbs: ['get', 'create', 'patch', 'delete'], ownNamespace: true },
+      ...impersonation,
+    ],
+    namesake,
+    describe(chart) {
+      const { release } = chart.status ?? {};
+      const place = release ? { ...release, release: release.name } : wantedPlace(chart, options);
+      if (!place || hasUninstalled(chart)) return undefined;
+      const takesObjects =
+        !chart.metadata.deletionTimestamp && readMemory(chart).facts.adopting === 'objects';
+      return takesObjects ? `content of ${describe(place)}` : describe(place);
+    },
+    related: ({ metadata, spec }) => [relate(CHARTS, metadata.namespace, spec.dependencies ?? [], options)],
+    observe: (snapshot) => observe(snapshot, context),
+    decide: (snapshot, situation) => decide(snapshot, situation, options),
+    finalize: (snapshot) => finalize(snapshot, context),
+    isOldFinalizer: (name) => name === OLD_FINALIZERS[CHARTS.kind],
+    present,
+    transitions,
+  });
+}

@@ -1,0 +1,117 @@
+import { digest } from '../../../../data/digest.ts';
+import { isObject } from '../../../../data/json.ts';
+import { readLock, type Lock } from '../../../../sdk/kube/lease.ts';
+import type { KubeObject } from '../../../../sdk/kube/objects.ts';
+import type { MemoryChange } from '../../../../sdk/memory.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { invalidSpec, Postponed, Problem, stalled } from '../../../../sdk/verdict.ts';
+import {
+  isPending,
+  lastDeployed,
+  readHistory,
+  sameRevision,
+  type Place,
+  type Revision,
+} from '../../release/history.ts';
+import type { Options } from '../../settings.ts';
+import { inheritedBy } from '../order/ownership.ts';
+import type { Chart, ChartSnapshot, ChartSpec } from './spec.ts';
+
+const RELEASE_NAME = /^(?=.{1,53}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
+const NAMESPACE_NAME = /^(?=.{1,63}$)[a-z\d]([a-z\d-]*[a-z\d])?$/;
+
+/** A release as one call saw it. */
+export interface Release {
+  place: Place;
+  /** Latest first. */
+  history: Revision[];
+  latest: Revision | undefined;
+  /** The last revision that was deployed, unless it has been uninstalled since. */
+  base: Revision | undefined;
+  lock: Lock;
+}
+
+/** Where the spec puts the release. Undefined when no release could be there. */
+export function wantedPlace(chart: KubeObject<ChartSpec>, options: Options): Place | undefined {
+  const { prefix } = options.releasePrefix ? inheritedBy(chart) : {};
+  const release = prefix ? `${prefix}-${chart.spec.release}` : chart.spec.release;
+  const namespace = (options.targetNamespaces && chart.spec.namespace) || chart.metadata.namespace;
+  return placeAt(release, namespace, chart, options);
+}
+
+export function requirePlace(chart: Chart, options: Options): Place {
+  const place = wantedPlace(chart, options);
+  if (place) return place;
+  throw invalidSpec(
+    RELEASE_NAME.test(chart.spec.release)
+      ? 'spec.namespace, or spec.release with its prefix, is not a valid name'
+      : 'spec.release must be at most 53 lower-case letters, digits, dashes and dots',
+  );
+}
+
+/** Where this object last ran Helm, and what `spec.release` said then. */
+export function rememberedPlace(
+  { object, memory }: ChartSnapshot,
+  options: Options,
+): (Place & { asked: unknown }) | undefined {
+  const { release } = memory.facts;
+  if (!isObject(release) || typeof release.name !== 'string' || typeof release.namespace !== 'string')
+    return undefined;
+  // A tenant can edit the annotation, so it opens no namespace that the spec could not name.
+  if (release.namespace !== object.metadata.namespace && !options.targetNamespaces) {
+    const message = `Its release is in ${release.namespace}, which needs --armada-target-namespaces`;
+    throw new Problem(stalled('ReleaseMoved', message));
+  }
+  const place = placeAt(release.name, release.namespace, object, options);
+  return place && { ...place, asked: release.asked };
+}
+
+export function rememberPlace({ release, namespace }: Place, chart: Chart): MemoryChange {
+  return { facts: { release: { name: release, namespace, asked: chart.spec.release } } };
+}
+
+/** The release that this object is about. One that it made under another name is neither stranded nor removed. */
+export function* findRelease(snapshot: ChartSnapshot, options: Options): Reads<Release> {
+  const { object, now } = snapshot;
+  const wanted = requirePlace(object, options);
+  const earlier = rememberedPlace(snapshot, options);
+  if (earlier && (earlier.release !== wanted.release || earlier.namespace !== wanted.namespace)) {
+    const old = yield* readRelease(earlier, options, now);
+    const isInstalled = old.latest?.owner === object.metadata.uid && old.latest.status !== 'uninstalled';
+    if (isInstalled || old.lock.held) {
+      // Only the prefix differs, and that is for new releases.
+      if (earlier.asked === object.spec.release && earlier.namespace === wanted.namespace) return old;
+      const command = `helm uninstall ${earlier.release} -n ${earlier.namespace}`;
+      const message = `It made release ${earlier.release}, which is still installed: change the spec back, or run ${command}`;
+      throw new Problem(stalled('ReleaseMoved', message));
+    }
+  }
+  return yield* readRelease(wanted, options, now);
+}
+
+export function* readRelease(place: Place, options: Options, now: number): Reads<Release> {
+  const history = yield* readHistory(place);
+  const [latest] = history;
+  const name = `armada-${place.release.slice(0, 38).replace(/[.-]+$/, '')}-${digest([place.namespace, place.release])}`;
+  const lock = yield* readLock(options.leaseNamespace, name, now);
+  // A run that ended between the two reads would pass for one that died.
+  if (latest && isPending(latest) && !lock.held) yield* confirmLatest(place, latest);
+  return { place, history, latest, base: yield* lastDeployed(place, history), lock };
+}
+
+export function* confirmLatest(place: Place, seen: Revision | undefined): Reads<void> {
+  const [latest] = yield* readHistory(place);
+  if (!sameRevision(latest, seen)) throw new Postponed('the release has moved', 200);
+}
+
+function placeAt(
+  release: string,
+  namespace: string,
+  chart: KubeObject,
+  { serviceAccount }: Options,
+): Place | undefined {
+  if (!RELEASE_NAME.test(release) || !NAMESPACE_NAME.test(namespace)) return undefined;
+  // The object's own namespace, wherever the release goes: that is whose word Hawser acts on.
+  const as = serviceAccount && `system:serviceaccount:${chart.metadata.namespace}:${serviceAccount}`;
+  return { release, namespace, as };
+}

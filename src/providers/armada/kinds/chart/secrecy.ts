@@ -1,0 +1,86 @@
+import { isObject } from '../../../../data/json.ts';
+import { isTooShortToMask, mask, spellingsOf } from '../../../../sdk/redaction.ts';
+import type { ChartSpec } from './spec.ts';
+
+const LONGEST_QUOTE = 500;
+const GONE = '[value]';
+
+/** As Go quotes a text. One that is never closed was cut short. */
+const QUOTED = /"(?:[^"\\]|\\.)*(?:"|\\?$)|`[^`]*`|(?<!\w)'(?:[^'\\]|\\.)*'/gs;
+
+/** The words after which a quoted text names an object or a field. Any other may be a value. */
+const BEFORE_A_NAME =
+  /(\b(User|resource|group|namespace|kind|version|webhook|executing|template|function|release|field|key|at|propert(y|ies)|patch|host|entry|link|dependency|must equal|must be set to|[A-Z][a-z]+[A-Za-z]*)|(^|: |\()[a-z][a-z.\d]*s(\.[a-z.\d]+)?) $/;
+
+/** The examples and rules that follow a rejection. */
+const BEFORE_A_HINT = /(characters,|',|',? +or|e\.g\.|validation is|pattern) +$/;
+
+/** Where a value is printed with no quotes. The first group is kept. */
+const UNQUOTED = [
+  // Nothing tells where a structure ends, so the rest goes with it.
+  /(\b(?:(?:Invalid|Unsupported|Duplicate) value|Not found): )(?!"|\[value\]:)(?:[-+\w.]+(?=[:,\]]|$)|[^]*)/g,
+  /([[,]\w+=)(?!["[])[^,\]]+/g,
+  /(\bgot )(?:&|map\[|\[|\{)[^]*/g,
+  /(\b(?:cannot unmarshal number|got) )[-+]?\d[\d.,e+-]*(?<!,)/g,
+  /(\binvalid map key: |\bunsupported map key |\bexpected [\w ()]+, got (?!\[value\]))[^]*/g,
+];
+
+/**
+ * Helm and the API server quote what they reject, and any value may be a password, also one that a template has
+ * looked up. So whatever stands where they print a value goes. So do the spec's own values, wherever they stand,
+ * except one that only repeats a name in `names`.
+ */
+export function withoutValues(text: string, { values }: ChartSpec, names: string[]): string {
+  const own = leaves(values)
+    .filter((value) => !names.includes(value))
+    .flatMap((value) => [value, ...value.split('\n').map((line) => line.trim())]);
+  const masked = mask(text, own.flatMap(spellingsOf), GONE);
+  const short = new Set(own.filter(isTooShortToMask));
+  const clean = withoutShort(withoutQuoted(withoutUnquoted(masked), names), short).replace(/\s+/g, ' ');
+  return clean.length > LONGEST_QUOTE ? `${clean.slice(0, LONGEST_QUOTE)}…` : clean;
+}
+
+function withoutUnquoted(text: string): string {
+  return UNQUOTED.reduce((rest, pattern) => rest.replace(pattern, `$1${GONE}`), text);
+}
+
+function withoutQuoted(text: string, names: string[]): string {
+  const isName = (at: number): boolean => {
+    const before = text.slice(Math.max(0, at - 100), at);
+    return BEFORE_A_NAME.test(before) || (text[at] === "'" && BEFORE_A_HINT.test(before));
+  };
+  // A name that is rejected is quoted both as a name and as a value.
+  const rejected = new Set(
+    [...text.matchAll(QUOTED)].filter(({ index }) => !isName(index)).map(([quote]) => quote),
+  );
+  const words = [...rejected].map((quote) => quote.slice(1, -1)).filter((word) => !names.includes(word));
+  const rest = text.replace(QUOTED, (quote) =>
+    rejected.has(quote) && quote.length > 2 && !names.includes(quote.slice(1, -1))
+      ? `${quote[0]}${GONE}${quote[0]}`
+      : quote,
+  );
+  // An object's name also stands bare, after its namespace.
+  return words.reduce((left, word) => (word ? left.replaceAll(`/${word} `, `/${GONE} `) : left), rest);
+}
+
+/** Only in a template's own message, and as whole words: elsewhere a `1` is a line or an index. */
+function withoutShort(text: string, short: ReadonlySet<string>): string {
+  const holdsOne = (word: string): boolean =>
+    [...short].some((value) => (/\W/.test(value) ? word : word.split(/\W+/)).includes(value));
+  return text.replace(/(?<=execution error at \([^)]*\): )[^]*/, (message) =>
+    message.replace(/\S+/g, (word) => (holdsOne(word) ? GONE : word)),
+  );
+}
+
+function leaves(value: unknown): string[] {
+  if (Array.isArray(value)) return value.flatMap(leaves);
+  if (isObject(value)) {
+    const { apiVersion, kind, metadata, ...content } = value;
+    // Many charts take whole manifests, and an error is of no use without the kind and the name.
+    const isManifest = typeof apiVersion === 'string' && typeof kind === 'string' && isObject(metadata);
+    return Object.values(
+      isManifest ? { ...content, metadata: { ...metadata, name: undefined } } : value,
+    ).flatMap(leaves);
+  }
+  return ['string', 'number', 'bigint'].includes(typeof value) ? [String(value)] : [];
+}

@@ -1,0 +1,143 @@
+import Type from 'typebox';
+import type { Static, TOptional, TSchema } from 'typebox';
+import type { Snapshot } from '../../../../sdk/kind.ts';
+import type { KubeObject } from '../../../../sdk/kube/objects.ts';
+import {
+  freeForm,
+  integerOrString,
+  optionalFlag,
+  optionalInteger,
+  optionalText,
+} from '../../../../sdk/schema.ts';
+import { targetState, type Status, type Stored } from '../../status.ts';
+
+const { Optional } = Type;
+const seconds = (description: string) => optionalInteger(description, 'int64');
+const labels = (description: string) => Optional(Type.Record(Type.String(), Type.String(), { description }));
+
+function section<Fields extends Record<string, TSchema>>(
+  description: string,
+  fields: Fields,
+): TOptional<Type.TObject<Fields>> {
+  return Optional(Type.Object(fields, { description })) as TOptional<Type.TObject<Fields>>;
+}
+
+const steps = (description: string) =>
+  Optional(
+    Type.Array(
+      Type.Object({
+        type: Type.String({ description: '`job` (CronJobs too), `cronjob` or `pod`.' }),
+        name: optionalText('A note for the reader. It selects nothing.'),
+        labels: labels('Selects the objects. At least one label is needed.'),
+      }),
+      { description },
+    ),
+  );
+
+const NOT_ACTED_ON = 'Not acted on; a warning says so.';
+
+export const ChartSpec = Type.Object(
+  {
+    chart_name: Type.String({
+      description: "A name for people. Helm uses the one in the chart's Chart.yaml.",
+    }),
+    release: Type.String({ description: "The Helm release's name." }),
+    namespace: optionalText(
+      'Where to install, under `--armada-target-namespaces`. Otherwise a warning if it differs.',
+    ),
+    target_state: targetState('its group'),
+    source: Type.Object(
+      {
+        type: Type.String({ description: '`local`, `tar` or `git`.' }),
+        location: Type.String({
+          description:
+            "A folder in a chart root, an archive's URL, or a repository's http, https or ssh URL.",
+        }),
+        subpath: optionalText(
+          "The chart's folder inside the source. For a packaged chart, the chart's name.",
+        ),
+        reference: optionalText('For `git`: a branch, tag, commit or full ref. `master` when absent.'),
+        proxy_server: optionalText('The URL of an HTTP proxy to fetch through.'),
+        auth_method: optionalText(
+          "`SSH` states that a `git` location is an ssh one, read with Hawser's key.",
+        ),
+      },
+      { description: "Where the chart's files are." },
+    ),
+    dependencies: Optional(
+      Type.Array(Type.String(), {
+        description: 'ArmadaCharts whose sources become subcharts of this one. It is not an ordering.',
+      }),
+    ),
+    values: Optional(freeForm({ description: "Merged over the chart's own values." })),
+    timeout: Optional(Type.Integer({ description: 'Stands in for `wait.timeout`.' })),
+    wait: section('What must be ready before the chart counts as deployed.', {
+      timeout: seconds('Seconds for Helm and the wait together. 900 when absent.'),
+      labels: labels('Also wait for the Jobs and Pods with these labels, or narrow `resources` by them.'),
+      native: section("The wait for the release's own workloads.", {
+        enabled: optionalFlag(
+          'False skips it. True makes Helm wait as well, so that post hooks run after it.',
+        ),
+      }),
+      resources: Optional(
+        Type.Array(
+          Type.Object({
+            type: Type.String({ description: '`job`, `pod`, `deployment`, `daemonset` or `statefulset`.' }),
+            labels: labels('Added to `wait.labels`.'),
+            min_ready: Optional(
+              integerOrString({ description: 'Replicas that must be available: a count, or such as `80%`.' }),
+            ),
+          }),
+          { description: 'Wait for these instead of Jobs and Pods. Each entry must match an object.' },
+        ),
+      ),
+    }),
+    test: section("The chart's own tests, run once for each revision when it is ready.", {
+      enabled: optionalFlag("When absent, its group's `test_charts` decides."),
+      timeout: seconds('Seconds for the tests. 300 when absent.'),
+      options: section('Test options.', { cleanup: optionalFlag('Delete the test Pods afterwards.') }),
+    }),
+    install: Optional(freeForm({ description: 'Accepted for older manifests, and not acted on.' })),
+    upgrade: section('How an installed release is upgraded.', {
+      no_hooks: optionalFlag("Skip the chart's hooks on an upgrade."),
+      options: section('Upgrade options.', {
+        force: optionalFlag("Replace objects instead of patching them (Helm's `--force-replace`)."),
+        recreate_pods: optionalFlag(NOT_ACTED_ON),
+      }),
+      pre: section('Steps before an upgrade.', {
+        delete: steps('Objects to delete first, such as Jobs, whose templates cannot change.'),
+        update: steps(NOT_ACTED_ON),
+        create: steps(NOT_ACTED_ON),
+      }),
+      post: section('Steps after an upgrade.', { create: steps(NOT_ACTED_ON) }),
+    }),
+    protected: section('With this, a run that failed is not repeated until someone asks.', {
+      continue_processing: optionalFlag('Let the rollout go on past this chart when it has failed.'),
+    }),
+    delete: section('How the release is uninstalled.', {
+      timeout: seconds('Seconds for the release and its objects to go. 300 when absent.'),
+    }),
+    revisionHistoryLimit: Optional(
+      Type.Integer({
+        format: 'int32',
+        description: 'Revisions that Helm keeps. 10 when absent; 0 keeps all.',
+      }),
+    ),
+  },
+  { description: 'One Helm release.' },
+);
+
+export type ChartSpec = Static<typeof ChartSpec>;
+export type Chart = KubeObject<ChartSpec, Stored>;
+export type ChartSnapshot = Snapshot<ChartSpec, Status>;
+
+/** In seconds. Zero means "not set", as it did to the Go operator. */
+export function timeouts(spec: ChartSpec): Record<'deploy' | 'test' | 'uninstall', number> {
+  const given = (value: number | undefined): number | undefined =>
+    value !== undefined && value > 0 ? Math.min(Number(value), 2 ** 31) : undefined;
+  return {
+    deploy: given(spec.wait?.timeout) ?? given(spec.timeout) ?? 900,
+    test: given(spec.test?.timeout) ?? 300,
+    uninstall: given(spec.delete?.timeout) ?? 300,
+  };
+}

@@ -1,0 +1,110 @@
+import { digest } from '../../../../data/digest.ts';
+import type { Decision } from '../../../../sdk/kind.ts';
+import { amend } from '../../../../sdk/kube/actions.ts';
+import { findCondition } from '../../../../sdk/kube/conditions.ts';
+import { nameOf, titleOf } from '../../../../sdk/kube/objects.ts';
+import { orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { Problem, waiting } from '../../../../sdk/verdict.ts';
+import type { Revision } from '../../release/history.ts';
+import { CHARTS } from '../../resources.ts';
+import type { Options } from '../../settings.ts';
+import { changedAt, isParked, type Status } from '../../status.ts';
+import { Site } from '../order/site.ts';
+import { isPassed, standingOf } from '../order/standing.ts';
+import { comesFirst } from '../order/turn.ts';
+import { chartTree, fetchInputs, type Inputs } from './inputs.ts';
+import type { Chart, ChartSnapshot } from './spec.ts';
+
+/** On a chart whose source a later one has seen to change. A new value brings a call, and a fetch. */
+export const SOURCE_SEEN = 'state.hawser.dev/source-seen';
+
+/** The reasons of a chart for which Helm has done what the present spec asks. */
+const AFTER_HELM = ['Deployed', 'WaitingForWorkloads', 'WorkloadFailed', 'TimedOut', 'TestFailed'];
+const POLL = 1_000;
+
+export type Turn = Pick<Decision<Status>, 'verdict' | 'actions'>;
+
+/**
+ * A branch that moves, or a dependency that changes, reaches many enabled charts at once and parks none.
+ * So a chart that is about to run Helm waits until the earlier ones have deployed what their sources hold.
+ */
+export function* holdForSource(
+  snapshot: ChartSnapshot,
+  inputs: Inputs,
+  latest: Revision | undefined,
+  options: Options,
+): Reads<Turn | undefined> {
+  const { object, now, isForecast } = snapshot;
+  const { reason = '', observedGeneration } = findCondition(object.status, 'Ready') ?? {};
+  const isHeld = reason === 'SourceChanged';
+  const isSameSpec = observedGeneration === object.metadata.generation;
+  const isUnasked = latest !== undefined && isSameSpec && (isHeld || AFTER_HELM.includes(reason));
+  const isNewCommit = inputs.commit !== latest?.commit && inputs.commit !== object.spec.source.reference;
+  if (isForecast || !(isUnasked || isNewCommit)) return undefined;
+
+  const earlier = yield* chartsBefore(object, options);
+  const occasion = digest([object.metadata.uid, latest?.number, inputs.digest]);
+  const after = (chart: Chart): string => comesFirst(chart).message;
+  if (!isUnasked) {
+    // An edit is the way past a broken chart, but takes the new commit with it.
+    const peers = earlier.filter((one) => isOnSameBranch(one, object));
+    const busy = peers.find((one) => standingOf(one) === 'working');
+    if (busy) return { verdict: waiting('WaitingForTurn', after(busy), POLL) };
+    const doubtful = peers.filter(({ status }) => status?.release?.commit !== inputs.commit);
+    return yield* holdForLaggard(snapshot, doubtful, { occasion, reason: 'WaitingForTurn' }, options);
+  }
+
+  const blocker = earlier.find((one) => !isPassed(one));
+  if (blocker) return { verdict: waiting('SourceChanged', `Its source has changed. ${after(blocker)}`) };
+  const wait = (isHeld ? (changedAt(object.status, 'Ready') ?? 0) : now) + options.settle - now;
+  if (earlier.length > 0 && wait > 0) {
+    const message = 'Its source has changed. Waiting a moment for the charts before it';
+    return { verdict: waiting('SourceChanged', message, wait) };
+  }
+  return yield* holdForLaggard(snapshot, earlier, { occasion, reason: 'SourceChanged' }, options);
+}
+
+function* chartsBefore(chart: Chart, options: Options): Reads<Chart[]> {
+  const { charts, groups, manifests } = yield* Site.read(chart.metadata.namespace, options);
+  // A parked manifest may put groups first that nobody means to deploy yet.
+  const enabled = manifests.filter((one) => !isParked(one));
+  return new Site(charts, groups, enabled).around(chart).earlier as Chart[];
+}
+
+/** A chart's own word that it is ready may be an interval old, so its source is read afresh here. */
+function* holdForLaggard(
+  { related, controls }: ChartSnapshot,
+  earlier: readonly Chart[],
+  { occasion, reason }: { occasion: string; reason: string },
+  options: Options,
+): Reads<Turn | undefined> {
+  for (const chart of earlier) {
+    const { release, drift } = chart.status ?? {};
+    // A revision that a person made says nothing of the source.
+    if (!release || standingOf(chart) !== 'ready' || drift?.some(({ path }) => path === 'release.revision'))
+      continue;
+    const tree = yield* orProblem(chartTree({ object: chart, related }, options));
+    const inputs =
+      tree instanceof Problem
+        ? tree
+        : yield* fetchInputs(chart, { chart: tree, occasion, maxAge: controls.interval });
+    const message = `Its source has changed. Waiting for ${titleOf(chart)}, which comes first, to check its own`;
+    if (inputs instanceof Problem)
+      return { verdict: waiting(reason, `${message}, which cannot be read now`) };
+    if (inputs === 'fetching') return { verdict: waiting(reason, message, POLL) };
+    if (inputs.digest === release.digest) continue;
+
+    const seen = digest([inputs.digest, release.revision]);
+    const changes = { metadata: { annotations: { [SOURCE_SEEN]: seen } } };
+    const wake = amend(`have ${nameOf(chart)} check its source`, CHARTS, chart, changes);
+    const isAwake = chart.metadata.annotations?.[SOURCE_SEEN] === seen;
+    return { verdict: waiting(reason, message), actions: isAwake ? [] : [wake] };
+  }
+  return undefined;
+}
+
+function isOnSameBranch(a: Chart, b: Chart): boolean {
+  const branchOf = ({ spec: { source } }: Chart): string =>
+    [source.type, source.location, source.reference || 'master'].join('\n');
+  return branchOf(a) === branchOf(b);
+}

@@ -1,0 +1,73 @@
+import { list } from '../../../../sdk/kube/client.ts';
+import { titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import type { Place } from '../../release/history.ts';
+import { runsOnce, takenBy, type ReleaseObject } from '../../release/objects.ts';
+import { isWorkload, unready, type MinReady, type Unready } from '../../release/readiness.ts';
+import { awaited } from './selection.ts';
+import type { ChartSpec } from './spec.ts';
+
+export interface Workloads {
+  /** Each `why` is a whole sentence. Broken ones come first. */
+  unready: Unready[];
+  warnings: string[];
+  /** Of the objects that run once and are there, by title. */
+  outcomes: Map<string, 'failed' | 'running' | 'done'>;
+}
+
+/** Judges the release's own workloads, and those that `spec.wait` selects. */
+export function* judgeWorkloads(
+  spec: ChartSpec,
+  place: Place,
+  own: readonly ReleaseObject[],
+): Reads<Workloads> {
+  const found: Unready[] = [];
+  const selected = new Set<string>();
+  const outcomes: Workloads['outcomes'] = new Map();
+  const judge = (object: KubeObject, minReady?: MinReady): void => {
+    const fault = unready(object, minReady);
+    if (fault) found.push({ ...fault, why: `${titleOf(object)} ${fault.why}` });
+    if (runsOnce(object))
+      outcomes.set(titleOf(object), fault?.broken ? 'failed' : fault ? 'running' : 'done');
+  };
+
+  const selections = awaited(spec);
+  for (const { resource, labelSelector, minReady, required } of selections) {
+    const { namespace, as } = place;
+    const matching = yield* list(resource, { namespace, labelSelector: labelSelector || undefined, as });
+    const objects = matching.filter((object) => !isIncidental(object));
+    if (required && objects.length === 0) {
+      found.push({ why: `no ${resource.kind} matches ${labelSelector || 'spec.wait.resources'}` });
+    }
+    for (const object of objects) {
+      selected.add(object.metadata.uid);
+      judge(object, minReady);
+    }
+  }
+
+  for (const { manifest, live } of spec.wait?.native?.enabled === false ? [] : own) {
+    if (takenBy(place, live)) continue;
+    if (live && !selected.has(live.metadata.uid)) judge(live);
+    if (!live && isWorkload(manifest) && !runsOnce(manifest))
+      found.push({ why: `${titleOf(manifest)} is missing` });
+  }
+
+  // While the release's own workloads are starting, their Pods may simply not exist yet.
+  const [byDefault] = selections.filter(({ required }) => !required);
+  const matchesNothing = byDefault && selected.size === 0 && found.length === 0;
+  return {
+    unready: found.sort((a, b) => Number(b.broken ?? false) - Number(a.broken ?? false)),
+    warnings: matchesNothing ? [`spec.wait.labels (${byDefault.labelSelector}) match no Job or Pod`] : [],
+    outcomes,
+  };
+}
+
+/** What comes and goes for reasons of its own: tests, a Job's tries, a CronJob's runs, evicted replicas. */
+function isIncidental({ kind, metadata, status }: KubeObject): boolean {
+  const owners = metadata.ownerReferences?.map((owner) => owner.kind) ?? [];
+  const isTest = /\btest\b/.test(metadata.annotations?.['helm.sh/hook'] ?? '');
+  if (isTest || metadata.deletionTimestamp !== undefined) return true;
+  if (kind === 'Job') return owners.includes('CronJob');
+  const wasReplaced = owners.length > 0 && (status as { phase?: string } | undefined)?.phase === 'Failed';
+  return kind === 'Pod' && (owners.includes('Job') || wasReplaced);
+}

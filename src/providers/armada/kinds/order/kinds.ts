@@ -1,0 +1,61 @@
+import { defineKind, type AnyKind, type Kind } from '../../../../sdk/kind.ts';
+import { relate } from '../../lookup.ts';
+import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS } from '../../resources.ts';
+import type { Options } from '../../settings.ts';
+import { crd, ListStatus, present, transitions, type Status } from '../../status.ts';
+import { decide, observe, type Rollout } from './rollout.ts';
+import { GroupSpec, ManifestSpec, memberNames, type ListSpec } from './spec.ts';
+import { finalize, retain } from './teardown.ts';
+
+type Behaviour = Omit<
+  Kind<ListSpec, Status, Rollout>,
+  'resource' | 'spec' | 'crd' | 'related' | 'rules' | 'rivals'
+>;
+
+function behaviour(options: Options): Behaviour {
+  return {
+    // A list has nothing outside to drift. The choices are there so that a whole site can carry one.
+    driftPolicies: ['correct', 'report', 'block'],
+    access: [
+      { resource: CHARTS, verbs: ['get', 'list', 'patch', 'delete'], related: true },
+      { resource: GROUPS, verbs: ['get', 'list', 'patch', 'delete'], related: true },
+      { resource: MANIFESTS, verbs: ['list'], related: true },
+    ],
+    observe: (snapshot) => observe(snapshot, options),
+    decide: (snapshot, rollout) => decide(snapshot, rollout, options),
+    finalize: (snapshot) => finalize(snapshot, options),
+    retain: (snapshot) => retain(snapshot, options),
+    present,
+    transitions,
+  };
+}
+
+export function groupKind(options: Options): AnyKind {
+  return defineKind<typeof GroupSpec, Status, Rollout>({
+    ...behaviour(options),
+    resource: GROUPS,
+    spec: GroupSpec,
+    crd: crd('acg', ListStatus),
+    related: (group) => [
+      relate(CHARTS, group.metadata.namespace, memberNames(group), options),
+      // A manifest's status moves when an earlier group is done, which may make it this one's turn.
+      {
+        resource: MANIFESTS,
+        namespace: options.crossNamespace ? undefined : group.metadata.namespace,
+        labels: {},
+      },
+    ],
+    isOldFinalizer: (name) => name === OLD_FINALIZERS[GROUPS.kind],
+  });
+}
+
+export function manifestKind(options: Options): AnyKind {
+  return defineKind<typeof ManifestSpec, Status, Rollout>({
+    ...behaviour(options),
+    resource: MANIFESTS,
+    spec: ManifestSpec,
+    crd: crd('amf', ListStatus),
+    related: (manifest) => [relate(GROUPS, manifest.metadata.namespace, memberNames(manifest), options)],
+    isOldFinalizer: (name) => name === OLD_FINALIZERS[MANIFESTS.kind],
+  });
+}

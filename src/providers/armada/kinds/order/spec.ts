@@ -1,0 +1,55 @@
+import Type from 'typebox';
+import type { Static } from 'typebox';
+import type { KubeObject } from '../../../../sdk/kube/objects.ts';
+import { targetState, type Stored } from '../../status.ts';
+
+const revisionHistoryLimit = Type.Optional(
+  Type.Integer({
+    format: 'int32',
+    description: 'Not acted on here; a warning says so. Set it on the charts.',
+  }),
+);
+
+export const GroupSpec = Type.Object(
+  {
+    chart_group: Type.Array(Type.String(), { description: 'The names of its ArmadaCharts.' }),
+    sequenced: Type.Optional(
+      Type.Boolean({
+        description: 'Enable each chart only once those before it are ready, not all at once.',
+      }),
+    ),
+    test_charts: Type.Optional(
+      Type.Boolean({ description: 'Run the tests of those charts that do not set `test.enabled`.' }),
+    ),
+    target_state: targetState('its manifest'),
+    name: Type.Optional(Type.String({ description: 'A name for people.' })),
+    description: Type.Optional(Type.String({ description: 'A note for people.' })),
+    revisionHistoryLimit,
+  },
+  { description: 'Charts that are rolled out together or in order, and removed in reverse.' },
+);
+
+export const ManifestSpec = Type.Object(
+  {
+    chart_groups: Type.Array(Type.String(), { description: 'The names of its ArmadaChartGroups, in order.' }),
+    release_prefix: Type.String({
+      description:
+        'Starts the names of new releases under `--armada-release-prefix`, and is otherwise unused.',
+    }),
+    target_state: targetState('someone'),
+    revisionHistoryLimit,
+  },
+  { description: 'Groups that are rolled out one after another, and removed in reverse.' },
+);
+
+/** Groups and manifests are both lists of members, and behave alike. */
+export type ListSpec = Partial<Static<typeof GroupSpec> & Static<typeof ManifestSpec>>;
+export type List = KubeObject<ListSpec, Stored>;
+
+export function memberNames({ spec }: KubeObject<ListSpec | undefined>): string[] {
+  return [...new Set(spec?.chart_groups ?? spec?.chart_group)];
+}
+
+export function isSequenced({ spec }: KubeObject<ListSpec | undefined>): boolean {
+  return spec?.chart_groups !== undefined || spec?.sequenced === true;
+}

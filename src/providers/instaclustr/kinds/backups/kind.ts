@@ -1,0 +1,189 @@
+import Type from 'typebox';
+import type { Static } from 'typebox';
+import {
+  decideWhileReading,
+  defineKind,
+  type Action,
+  type AnyKind,
+  type Decision,
+  type Snapshot,
+} from '../../../../sdk/kind.ts';
+import { amend } from '../../../../sdk/kube/actions.ts';
+import { remember, type Reads } from '../../../../sdk/requests.ts';
+import { optionalText } from '../../../../sdk/schema.ts';
+import { ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { path } from '../../api.ts';
+import { BACKUPS, CLUSTER_ID_LABEL, isOldFinalizer } from '../../resources.ts';
+import { ClusterChoice } from '../../schema.ts';
+import type { Options } from '../../settings.ts';
+import { OPENSEARCH } from '../clusters/applications.ts';
+import {
+  findHost,
+  hostAccess,
+  NAMES_A_CLUSTER,
+  NoHost,
+  notRunning,
+  onceCreated,
+  relatedToHost,
+  type Host,
+} from '../members/parent-cluster.ts';
+import {
+  backupOf,
+  readUploads,
+  START_ANNOTATION,
+  startOf,
+  startsIn,
+  type Backup,
+  type Uploads,
+} from './events.ts';
+
+const BackupSpec = Type.Object(ClusterChoice.properties, {
+  description:
+    'A backup of an OpenSearch cluster at Instaclustr. Creating one asks for a backup; deleting one deletes none.',
+});
+
+const time = (what: string) =>
+  Type.Optional(Type.Integer({ description: `When it ${what}, in milliseconds since the epoch.` }));
+const BackupStatus = Type.Object({
+  clusterId: optionalText('The id of its cluster.'),
+  operationStatus: optionalText('`ACTIVE`, `COMPLETED` or `FAILED`.'),
+  progress: optionalText('From `0.000000` to `1.000000`.'),
+  start: time('started'),
+  end: time('ended'),
+});
+
+type BackupStatus = Static<typeof BackupStatus>;
+type BackupSnapshot = Snapshot<ClusterChoice, BackupStatus>;
+type BackupDecision = Decision<BackupStatus>;
+
+/** A backup that starts later than this after a request is taken for a scheduled one. */
+const STARTS_WITHIN = 30 * 60_000;
+const LISTED_FOR = 7 * 24 * 3_600_000;
+const ASK_AGAIN = 'To ask again, create another ClusterBackup';
+const REQUESTED = waiting('BackupRequested', 'Waiting for the backup to start');
+const EXPIRED = stalled(
+  'BackupExpired',
+  'Instaclustr no longer lists this backup, so how it ended is not known',
+);
+
+export function backupKind(options: Options): AnyKind {
+  return defineKind({
+    resource: BACKUPS,
+    spec: BackupSpec,
+    rules: [NAMES_A_CLUSTER],
+    crd: {
+      status: BackupStatus,
+      columns: [
+        { name: 'Progress', type: 'string', jsonPath: '.status.progress' },
+        { name: 'OperationStatus', type: 'string', jsonPath: '.status.operationStatus' },
+      ],
+    },
+    driftPolicies: ['report'],
+    access: hostAccess([OPENSEARCH]),
+    related: (object) => relatedToHost([OPENSEARCH], object),
+    ...decideWhileReading((snapshot: BackupSnapshot) => assess(options, snapshot)),
+    isOldFinalizer,
+  });
+}
+
+function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecision> {
+  const { object, controls, now } = snapshot;
+  const { operationStatus, clusterId } = object.status ?? {};
+  if (operationStatus === 'COMPLETED' || operationStatus === 'FAILED')
+    return { verdict: verdictOn(operationStatus) };
+  const kind = object.spec.clusterRef?.clusterKind || OPENSEARCH.resource.kind;
+  if (kind !== OPENSEARCH.resource.kind) {
+    return {
+      verdict: stalled(
+        'UnsupportedCluster',
+        `Hawser backs up OpenSearch clusters, and spec.clusterRef.clusterKind is ${kind}`,
+      ),
+    };
+  }
+  const start = startOf(object);
+  if (start !== undefined && now > start + LISTED_FOR) return { verdict: EXPIRED, status: { start } };
+
+  let host: Host;
+  try {
+    host = yield* findHost(options, [OPENSEARCH], object, clusterId);
+  } catch (error) {
+    if (!(error instanceof NoHost) || !error.awaited || start !== undefined || clusterId) throw error;
+    return {
+      verdict: error.verdict,
+      ...onceCreated(error.awaited, `back up the cluster of ${error.awaited}`),
+    };
+  }
+  if (start === undefined) return yield* request(snapshot, host);
+  // Mirrors are made in batches, and one reply serves them all.
+  const find = (uploads: Uploads): Backup | undefined => backupOf(object, host.id, uploads, now);
+  const backup =
+    find(yield* readUploads(host.api, host.id, Math.min(controls.interval, 5000))) ??
+    find(yield* readUploads(host.api, host.id));
+  if (!backup) return { verdict: EXPIRED, status: { start } };
+  const { state, progress, end } = backup;
+  return {
+    verdict: verdictOn(state),
+    status: { clusterId: host.id, start, end, operationStatus: state, progress: progress.toFixed(6) },
+  };
+}
+
+/** The API gives a requested backup no id, so it is the first that starts after those that were there. */
+function* request({ object, memory, now, isForecast }: BackupSnapshot, host: Host): Reads<BackupDecision> {
+  const mark = (summary: string, metadata: object): Action<BackupStatus> =>
+    amend(summary, BACKUPS, object, { metadata });
+  // The label tells the cluster to leave the coming backup to this object, instead of mirroring it.
+  if (object.metadata.labels?.[CLUSTER_ID_LABEL] !== host.id && !isForecast) {
+    return {
+      verdict: REQUESTED,
+      actions: [mark("label it with its cluster's id", { labels: { [CLUSTER_ID_LABEL]: host.id } })],
+    };
+  }
+
+  const claim = memory.claims.backup?.state === 'refused' ? undefined : memory.claims.backup;
+  // The replaced operator set `status.clusterId` as it asked. Hawser sets it only afterwards.
+  const askedAt =
+    claim?.at ?? (object.status?.clusterId ? Date.parse(object.metadata.creationTimestamp ?? '') : undefined);
+  const obstacle = notRunning(host);
+  if (obstacle) return { verdict: obstacle };
+  const starts = startsIn(yield* readUploads(host.api, host.id));
+  if (askedAt === undefined) return { verdict: REQUESTED, actions: [trigger(host, starts.at(-1) ?? 0)] };
+
+  const after = typeof memory.facts.after === 'number' ? memory.facts.after : askedAt;
+  const deadline = askedAt + STARTS_WITHIN;
+  const ours = starts.find((start) => start > after && Math.min(start, now) <= deadline);
+  const status = { clusterId: host.id };
+  if (ours) {
+    const annotations = { [START_ANNOTATION]: String(ours) };
+    return { verdict: REQUESTED, status, actions: [mark('tie it to its backup', { annotations })] };
+  }
+  const unseen = stalled('BackupNotSeen', `No backup started within 30 minutes of the request. ${ASK_AGAIN}`);
+  if (now > deadline) return { verdict: unseen, status };
+  // The engine knows what to say of a request whose answer was lost, and does not send it again.
+  return claim?.state === 'open'
+    ? { verdict: REQUESTED, actions: [trigger(host, after)] }
+    : { verdict: REQUESTED, status };
+}
+
+function trigger({ api, id }: Host, after: number): Action<BackupStatus> {
+  const summary = `back up cluster ${id}`;
+  return {
+    summary,
+    event: 'Created',
+    once: { key: 'backup', ifUnsure: { askAgain: ASK_AGAIN } },
+    *run() {
+      yield* remember({ facts: { after } });
+      yield* api.send(
+        summary,
+        'POST',
+        path`/operations/applications/opensearch/clusters/v2/${id}/trigger-backup/v2`,
+      );
+    },
+  };
+}
+
+function verdictOn(state: Backup['state']): Verdict {
+  if (state === 'ACTIVE') return waiting('BackupRunning', 'The backup is running');
+  return state === 'COMPLETED'
+    ? ready('Completed')
+    : stalled('BackupFailed', `The backup failed. ${ASK_AGAIN}`);
+}

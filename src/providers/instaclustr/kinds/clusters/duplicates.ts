@@ -1,0 +1,41 @@
+import { adoptionOf } from '../../../../sdk/adoption.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { connect } from '../../api.ts';
+import { isSameNamespace, namedId, ownedId, provenId, unlessRefused } from '../../ownership.ts';
+import type { ClusterObject, Context } from './context.ts';
+import { isDeletionSent } from './delete.ts';
+import { wantedName } from './locate.ts';
+import { readCluster, type RemoteCluster } from './remote.ts';
+
+/** Whether another object stands for the same cluster, or is waiting to, and has a say in it. */
+export function* isRival(context: Context, other: ClusterObject): Reads<boolean> {
+  const { app, options, object } = context;
+  const id = namedId(object);
+  if (id === undefined) return false;
+  const isNeighbour = isSameNamespace(object, other);
+  const isTrusted = isNeighbour || provenId(other) === id;
+  // A copy has no say in edits, but whoever restored it would not expect the cluster to be deleted.
+  if (!object.metadata.deletionTimestamp) return ownedId(other) === id && isTrusted;
+  // It is too late to leave the cluster to anyone.
+  if (isDeletionSent(context)) return false;
+  const isCopy = namedId(other) === id;
+  if (isCopy && isTrusted) return true;
+  const wants = (name: string): boolean => isCopy || asksFor(other, id, name);
+  // Only the cluster can tell whether the other's name is its own.
+  if (!wants(wantedName(other))) return false;
+
+  function* lookAsOther(clusterId: string): Reads<RemoteCluster | undefined> {
+    return yield* readCluster(yield* connect(options, other), app.name, clusterId);
+  }
+  const seen = yield* unlessRefused(lookAsOther(id));
+  // A new object's Secret may be yet to come.
+  return seen === 'refused'
+    ? isNeighbour && wants(wantedName(object))
+    : seen !== undefined && wants(seen.name);
+}
+
+/** Whether an object that does not have this cluster names it, by its id or by its name. */
+export function asksFor(object: ClusterObject, id: string, name: string): boolean {
+  const adopt = adoptionOf(object);
+  return adopt ? adopt === id : namedId(object) === undefined && wantedName(object) === name;
+}

@@ -1,0 +1,193 @@
+import type { Static } from 'typebox';
+import {
+  decideWhileReading,
+  defineKind,
+  type Access,
+  type AnyKind,
+  type Decision,
+  type Snapshot,
+} from '../../../../sdk/kind.ts';
+import { annotateCommand, NAMESPACES, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
+import type { MemoryChange } from '../../../../sdk/memory.ts';
+import { conceal, type Reads } from '../../../../sdk/requests.ts';
+import { invalidSpec, Problem, stalled } from '../../../../sdk/verdict.ts';
+import { connect, type Api } from '../../api.ts';
+import { namedId } from '../../ownership.ts';
+import { BACKUPS, ENDPOINTS, isOldFinalizer } from '../../resources.ts';
+import type { Options } from '../../settings.ts';
+import { planMirrors } from '../backups/mirror.ts';
+import { requireConsent } from '../members/parent-cluster.ts';
+import { addressWarnings, ON_PREMISES_ACCESS, planMachines, requireSite } from '../on-premises/machines.ts';
+import { reportUsers } from '../users/report.ts';
+import type { Application } from './applications.ts';
+import { planChildren } from './children.ts';
+import type { ClusterObject, Context } from './context.ts';
+import { decideCreation } from './create.ts';
+import { finalizeCluster, retainCluster } from './delete.ts';
+import { isRival } from './duplicates.ts';
+import { findDuplicates, hasOpenCreate, isManagedElsewhere, locate, wantedName } from './locate.ts';
+import { MARKER_TAG, tagsOf, unusable } from './mapping.ts';
+import { offeredVersions, type RemoteCluster } from './remote.ts';
+import { admissionRules } from './rules.ts';
+import { KafkaSpec, OpenSearchSpec, type ClusterSpec } from './spec.ts';
+import {
+  goneStatus,
+  ifReadable,
+  readActivity,
+  STATUS_SCHEMAS,
+  statusOf,
+  type ClusterStatus,
+} from './status.ts';
+import { decideUpdate } from './update.ts';
+
+type ClusterDecision = Decision<ClusterStatus>;
+
+export function clusterKind(app: Application, options: Options): AnyKind {
+  const spec = app.name === 'kafka' ? KafkaSpec : OpenSearchSpec;
+  const contextOf = (snapshot: Snapshot<Static<typeof spec>, ClusterStatus>): Context => ({
+    ...snapshot,
+    app,
+    options,
+  });
+  return defineKind({
+    resource: app.resource,
+    spec,
+    crd: {
+      status: STATUS_SCHEMAS[app.name],
+      rules: admissionRules(app),
+      columns: [
+        { name: 'Version', type: 'string', jsonPath: '.spec.version' },
+        { name: 'ID', type: 'string', jsonPath: '.status.id' },
+        { name: 'State', type: 'string', jsonPath: '.status.state' },
+        { name: 'Node count', type: 'string', jsonPath: '.status.nodeCount' },
+      ],
+    },
+    // The password of the REST proxy's schema registry.
+    specMayHoldSecrets: app.name === 'kafka',
+    driftPolicies: ['block', 'report', 'correct'],
+    children: [{ resource: SERVICES }, { resource: ENDPOINTS }, { resource: SECRETS, fixed: true }],
+    access: accessOf(app, options),
+    rationsChecks: true,
+    rivals: {
+      fields: [],
+      sameThing: (snapshot, other) => isRival(contextOf(snapshot), other as ClusterObject),
+    },
+    describe: (object) => `cluster ${(object.status?.id || namedId(object)) ?? `"${wantedName(object)}"`}`,
+    related: ({ metadata, spec: { userRefs = [], credentialsSecretRef } }) => [
+      ...userRefs.map(({ name, namespace }) => ({ resource: app.users, namespace, names: [name] })),
+      { resource: SECRETS, namespace: metadata.namespace, names: [credentialsSecretRef?.name ?? ''] },
+    ],
+    ...decideWhileReading((snapshot: Snapshot<Static<typeof spec>, ClusterStatus>) =>
+      assess(contextOf(snapshot)),
+    ),
+    finalize: (snapshot) => finalizeCluster(contextOf(snapshot)),
+    retain: (snapshot) => retainCluster(contextOf(snapshot)),
+    isOldFinalizer,
+    transitions: (before, after, usual) => [...usual, ...addressWarnings(before, after)],
+  });
+}
+
+function* assess(context: Context): Reads<ClusterDecision> {
+  const { app, options, object } = context;
+  const spec: ClusterSpec = object.spec;
+  yield* conceal(spec.restProxy?.[0]?.schemaRegistryPassword);
+  const fault = unusable(app.mappings, spec);
+  if (fault) throw invalidSpec(fault);
+
+  const api = yield* connect(options, object);
+  const whereabouts = yield* locate(context, api);
+  if (whereabouts.is === 'gone') return yield* assessGone(context, api, whereabouts.id);
+  if (whereabouts.is === 'there') return yield* assessExisting(context, api, whereabouts.remote);
+
+  for (const { id, name } of whereabouts.namesakes) {
+    const message = `Nothing was created, since another namespace has a cluster named "${name}". Choose another name`;
+    if (yield* isManagedElsewhere(context, id)) throw new Problem(stalled('AdoptionRequired', message));
+  }
+  if (spec.restoreFrom) yield* requireConsent(options, [app], object, spec.restoreFrom.clusterId);
+  // Before the bill starts: a cluster whose machines cannot be built would never run.
+  yield* requireSite(context);
+  const versions = spec.restoreFrom ? [] : ((yield* ifReadable(offeredVersions(api, app.name))) ?? []);
+  return decideCreation(context, api, { namesakes: whereabouts.namesakes, versions });
+}
+
+function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Reads<ClusterDecision> {
+  const { app, object, controls, memory } = context;
+  const update = decideUpdate(context, api, remote);
+  const status = statusOf(app, remote, yield* readActivity(api, remote, controls.interval), object.status);
+  // A status id with no memory beside it is how a takeover looks, so a copy must not be left with one.
+  if (memory.inherited && memory.id !== undefined && controls.adopt !== memory.id) {
+    return { verdict: update.verdict, fields: update.fields, status: { ...status, id: undefined } };
+  }
+
+  // Recording the id brings another call at once, and nothing is published for a cluster before that.
+  const isRecorded = memory.id === remote.id;
+  const children = isRecorded ? yield* planChildren(context, remote) : undefined;
+  const users = yield* reportUsers(context, remote.id);
+  const machines = yield* planMachines(context, remote);
+  const mirrors = (isRecorded && (yield* ifReadable(planMirrors(context, api, remote)))) || [];
+  const duplicates = (yield* ifReadable(findDuplicates(context, api, remote))) ?? [];
+  const duplicated = `A create was repeated, and these clusters are billed too: ${duplicates.join(', ')}. Delete them in the console`;
+  return {
+    ...update,
+    verdict:
+      duplicates.length > 0
+        ? stalled('DuplicateClusters', duplicated)
+        : (machines.obstacle ?? update.verdict),
+    isTakeover: controls.adopt === remote.id && namedId(object) !== remote.id,
+    remember: recordOf(context, api, remote, update.remember),
+    // Machines come last, since each of those actions depends on the one before.
+    actions: [
+      ...[...(update.actions ?? []), ...(children?.actions ?? []), ...mirrors].map((action) => ({
+        ...action,
+        independent: true,
+      })),
+      ...machines.actions,
+    ],
+    status: { ...status, availableUsers: users.available },
+    conditions: [users.condition, machines.condition],
+    children: children?.manifests,
+  };
+}
+
+function* assessGone(context: Context, api: Api, id: string): Reads<ClusterDecision> {
+  const other = annotateCommand(context.app.resource, context.object, 'hawser.dev/adopt=<id>');
+  const advice = `Delete this object and apply it again for a new, empty cluster, or point it at another with: ${other}`;
+  return {
+    verdict: stalled(
+      'ExternalDeleted',
+      `Cluster ${id} was deleted outside Kubernetes, and is not created again. ${advice}`,
+    ),
+    missing: `cluster ${id}`,
+    remember: { id, facts: { account: api.account } },
+    status: goneStatus(id),
+    children: (yield* planChildren(context, undefined)).manifests,
+  };
+}
+
+function recordOf(context: Context, api: Api, remote: RemoteCluster, more: MemoryChange = {}): MemoryChange {
+  const adoptsInstead = hasOpenCreate(context) && context.controls.adopt !== undefined;
+  return {
+    id: remote.id,
+    facts: {
+      // Another cluster has other backups.
+      mirroredUntil: context.memory.id === remote.id ? undefined : null,
+      account: api.account,
+      marker: tagsOf(remote).get(MARKER_TAG) ?? null,
+      createInDoubt: adoptsInstead || undefined,
+    },
+    claims: { create: 'done', ...more.claims },
+  };
+}
+
+function accessOf(app: Application, { kubevirt }: Options): Access[] {
+  const shared: Access[] = [
+    { resource: app.users, verbs: ['get'], related: true },
+    { resource: SECRETS, verbs: ['get', 'patch'], related: true },
+    { resource: SERVICES, verbs: ['get', 'patch', 'delete'] },
+    { resource: ENDPOINTS, verbs: ['get', 'patch', 'delete'] },
+    { resource: NAMESPACES, verbs: ['get'] },
+  ];
+  if (app.name === 'opensearch')
+    return [...shared, { resource: BACKUPS, verbs: ['list', 'create', 'delete'] }];
+  return kubevirt ? [...shared, ...ON_PREMISES_ACCESS] : shared;
+}

@@ -1,0 +1,118 @@
+import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
+import { conceal, type Reads } from '../../../../sdk/requests.ts';
+import { listed, path, unreadable, type Api } from '../../api.ts';
+
+/** Any optional member may also be null. */
+export interface RemoteCluster extends JsonObject {
+  id: string;
+  name: string;
+  status: string;
+  currentClusterOperationStatus?: string;
+  privateNetworkCluster?: boolean;
+  clientToClusterEncryption?: boolean;
+  twoFactorDelete?: JsonObject[];
+  restProxy?: { schemaRegistryPassword?: string }[];
+  defaultUsername?: string;
+  defaultUserPassword?: string;
+  dataCentres: RemoteDataCentre[];
+}
+
+interface RemoteDataCentre extends JsonObject {
+  id: string;
+  tags?: { key: string; value: string }[];
+  nodes?: RemoteNode[];
+}
+
+export interface RemoteNode extends JsonObject {
+  id: string;
+  status?: string;
+  rack?: string;
+  nodeRoles?: string[];
+  publicAddress?: string;
+  privateAddress?: string;
+}
+
+/** An operation takes minutes, and each look at it counts against the rate limit. */
+export const WHILE_BUSY = 15_000;
+/** A search reads only what never changes: a cluster's name and its marker. */
+const CANDIDATE_MAX_AGE = 3_600_000;
+
+export const clustersPath = (app: string): string => path`/resources/applications/${app}/clusters/v2/`;
+export const clusterPath = (app: string, id: string): string => `${clustersPath(app)}${path`${id}`}`;
+
+export const nodesOf = (remote: RemoteCluster): RemoteNode[] =>
+  remote.dataCentres.flatMap(({ nodes }) => nodes ?? []);
+export const isBusy = (remote: RemoteCluster): boolean =>
+  remote.currentClusterOperationStatus === 'OPERATION_IN_PROGRESS';
+
+/** Undefined once the cluster is gone, which the API says in two ways. */
+export function* readCluster(
+  api: Api,
+  app: string,
+  id: string,
+  maxAge?: number,
+): Reads<RemoteCluster | undefined> {
+  const purpose = `read cluster ${id}`;
+  const body = yield* api.find(purpose, clusterPath(app, id), maxAge);
+  if (body === undefined || (isObject(body) && body.status === 'DELETED')) return undefined;
+  if (!isCluster(body) || body.id !== id) throw unreadable(purpose);
+  yield* conceal(
+    body.defaultUserPassword ?? undefined,
+    body.restProxy?.[0]?.schemaRegistryPassword ?? undefined,
+  );
+  return body;
+}
+
+/** The clusters that may match: the API matches substrings, or perhaps not at all, so the caller must compare. */
+export function* searchClusters(
+  api: Api,
+  app: string,
+  terms: string[],
+  maxAge?: number,
+): Reads<RemoteCluster[]> {
+  const ids = new Set<string>();
+  for (const term of terms) {
+    for (const { id, application } of yield* listClusters(api, term, maxAge))
+      if (application === app.toUpperCase()) ids.add(id);
+  }
+  const clusters: RemoteCluster[] = [];
+  for (const id of [...ids].sort()) {
+    const cluster = yield* readCluster(api, app, id, CANDIDATE_MAX_AGE);
+    if (cluster) clusters.push(cluster);
+  }
+  return clusters;
+}
+
+/** Whether the account has the cluster, of whichever application. */
+export function* isListed(api: Api, id: string): Reads<boolean> {
+  return (yield* listClusters(api, `id:${id}`)).some((cluster) => cluster.id === id);
+}
+
+/** Those that are not deleted, and that the API takes to match the term. */
+function* listClusters(
+  api: Api,
+  term: string,
+  maxAge?: number,
+): Reads<{ id: string; application: string }[]> {
+  const purpose = 'list the clusters';
+  const query = term && `?search=${encodeURIComponent(term)}`;
+  return listed(purpose, yield* api.read(purpose, `/data-sources/clusters/v2${query}`, maxAge), 'clusters');
+}
+
+/** Empty when the API will not say, in which case a create speaks for itself. */
+export function* offeredVersions(api: Api, app: string): Reads<string[]> {
+  const purpose = 'list the versions';
+  const application = app.toUpperCase();
+  const body = yield* api.find(purpose, path`/data-sources/applications/${app}/versions/v2/`, 600_000);
+  return listed<{ application: string; versions?: string[] }>(purpose, body ?? [], 'applicationVersions')
+    .filter((entry) => entry.application === application)
+    .flatMap(({ versions }) => versions ?? []);
+}
+
+function isCluster(body: Json): body is RemoteCluster {
+  const isList = (list: Json | undefined): boolean => Array.isArray(list) && list.every(isObject);
+  if (!isObject(body) || typeof body.status !== 'string' || !isList(body.dataCentres)) return false;
+  return (body.dataCentres as JsonObject[]).every(
+    ({ nodes, tags }) => isList(nodes ?? []) && isList(tags ?? []),
+  );
+}

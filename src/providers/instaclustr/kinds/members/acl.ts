@@ -1,0 +1,146 @@
+import Type from 'typebox';
+import type { Static } from 'typebox';
+import { isObject } from '../../../../data/json.ts';
+import { unlessEmpty } from '../../../../data/lists.ts';
+import { differences, field, isHeld, pathTo } from '../../../../sdk/fields.ts';
+import type { Action } from '../../../../sdk/kind.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { immutable, optionalText, text } from '../../../../sdk/schema.ts';
+import { invalidSpec, ready } from '../../../../sdk/verdict.ts';
+import { listed, path, unreadable } from '../../api.ts';
+import { KAFKA_ACLS } from '../../resources.ts';
+import { ClusterChoice } from '../../schema.ts';
+import { KAFKA } from '../clusters/applications.ts';
+import { memberKind } from './kind.ts';
+import { KEEPS_ITS_CLUSTER, readList, type Host } from './parent-cluster.ts';
+
+const CHOICES = {
+  permissionType: ['ALLOW', 'DENY'],
+  operation:
+    'ALL READ WRITE CREATE DELETE ALTER DESCRIBE CLUSTER_ACTION DESCRIBE_CONFIGS ALTER_CONFIGS IDEMPOTENT_WRITE'.split(
+      ' ',
+    ),
+  resourceType: ['CLUSTER', 'TOPIC', 'GROUP', 'DELEGATION_TOKEN', 'TRANSACTIONAL_ID'],
+  patternType: ['LITERAL', 'PREFIXED'],
+};
+const choice = (key: keyof typeof CHOICES) => text(`One of ${CHOICES[key].join(', ')}.`);
+
+const Acl = Type.Object({
+  principal: text('`User:` followed by `userQuery`.'),
+  permissionType: choice('permissionType'),
+  operation: choice('operation'),
+  resourceType: choice('resourceType'),
+  patternType: choice('patternType'),
+  resourceName: text("The resource's name, its prefix, or `*`."),
+  host: text("The client's address, or `*`."),
+});
+export type Acl = Static<typeof Acl>;
+
+const AclSpec = Type.Object(
+  {
+    ...ClusterChoice.properties,
+    userQuery: text('The user, without `User:`.'),
+    acls: Type.Array(Acl, { description: "All of the user's rights, in any order. Others are removed." }),
+  },
+  { description: 'The access control list of one user of a Kafka cluster at Instaclustr.' },
+);
+
+const ACLS_PATH = '/resources/applications/kafka/acls/v2/';
+const aclPath = (host: Host, user: string): string => ACLS_PATH + path`${`${host.id}_${user}`}`;
+const describe = (user: string): string => `ACL of user "${user}"`;
+
+export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec, {
+  resource: KAFKA_ACLS,
+  apps: [KAFKA],
+  rules: [KEEPS_ITS_CLUSTER, immutable('userQuery')],
+  crd: {
+    status: Type.Object({ id: optionalText('`<cluster id>_<userQuery>`.') }),
+    columns: [{ name: 'ID', type: 'string', jsonPath: '.status.id' }],
+  },
+  insistsOnWrites: true,
+  keyFields: ['spec.userQuery'],
+  keyOf: ({ userQuery }) => userQuery,
+  describe,
+  formerId: ({ status }) => status?.id,
+  read: readAcls,
+
+  decide({ object: { spec } }, { host, remote }) {
+    const { userQuery } = spec;
+    const fault = faultOf(spec);
+    if (fault) throw invalidSpec(fault);
+
+    const [wanted, found] = [byPath(spec.acls), byPath(remote ?? [])];
+    const entries = new Map([...found, ...wanted]);
+    const presence = (side: Map<string, Acl>, key: string): string | undefined =>
+      side.has(key) ? 'present' : undefined;
+    const fields = [...entries.keys()]
+      .sort()
+      .map((key) => field(key, presence(wanted, key), presence(found, key)));
+    const fixes = differences(fields);
+
+    // A right that outlasts this is never got rid of by deleting the list, which would cut the user off.
+    const write: Action<never> = {
+      summary: `${remote ? 'replace' : 'create'} the ${describe(userQuery)}`,
+      fixes,
+      event: remote ? 'Updated' : 'Created',
+      *run(held) {
+        const kept = [...entries].filter(([key]) => (isHeld(held, key) ? found : wanted).has(key));
+        const body = { clusterId: host.id, userQuery, acls: kept.map(([, acl]) => acl) };
+        yield* host.api.send(
+          write.summary,
+          remote ? 'PUT' : 'POST',
+          remote ? aclPath(host, userQuery) : ACLS_PATH,
+          body,
+        );
+      },
+    };
+    return {
+      verdict: ready(),
+      fields,
+      actions: fixes.length > 0 ? [write] : [],
+      status: remote && { id: `${host.id}_${userQuery}` },
+    };
+  },
+
+  remove: (host, user) => host.api.delete(`delete the ${describe(user)}`, aclPath(host, user)),
+});
+
+function* readAcls(host: Host, user: string): Reads<Acl[] | undefined> {
+  const purpose = `read the ${describe(user)}`;
+  const body = yield* host.api.lookUp(purpose, aclPath(host, user));
+  if (body === undefined) return (yield* listAcls(host)).get(user);
+  if (!isObject(body) || body.userQuery !== user) throw unreadable(purpose);
+  const acls = listed<Acl>(purpose, [body], 'acls');
+  return unlessEmpty(acls);
+}
+
+/** By user, for those who have any. */
+export function* listAcls(host: Host): Reads<Map<string, Acl[]>> {
+  const purpose = `list the ACLs of cluster ${host.id}`;
+  const body = yield* readList(host, purpose, path`/data-sources/kafka_cluster/${host.id}/acls/v2/`);
+  const lists = listed<{ userQuery: string }>(purpose, body, 'aclLists').map(
+    (each) => [each.userQuery, listed<Acl>(purpose, [each], 'acls')] as const,
+  );
+  return new Map(lists.filter(([, acls]) => acls.length > 0));
+}
+
+/** Without whatever else a reply holds. */
+export const entryOf = (acl: Acl): Acl =>
+  Object.fromEntries(Object.keys(Acl.properties).map((key) => [key, acl[key as keyof Acl]])) as Acl;
+
+/** Kafka keeps a set, so an entry is known by what it says. */
+function byPath(acls: Acl[]): Map<string, Acl> {
+  const words = (acl: Acl): string =>
+    `${acl.permissionType} ${acl.operation} on ${acl.patternType} ${acl.resourceType} ${acl.resourceName} from ${acl.host}`;
+  return new Map(acls.map((acl) => [pathTo('spec.acls', words(acl)), entryOf(acl)]));
+}
+
+function faultOf({ acls, userQuery }: Static<typeof AclSpec>): string | undefined {
+  if (acls.length === 0) return 'spec.acls needs at least one entry';
+  const allowed = Object.entries({ ...CHOICES, principal: [`User:${userQuery}`] });
+  for (const [index, acl] of acls.entries()) {
+    const [key, values] = allowed.find(([name, choices]) => !choices.includes(acl[name as keyof Acl])) ?? [];
+    if (values) return `spec.acls[${index}].${key} must be ${values.join(' or ')}`;
+  }
+  return undefined;
+}

@@ -1,0 +1,102 @@
+import { isNamespaceEnding } from '../../../../sdk/guards.ts';
+import type { Decision, Snapshot } from '../../../../sdk/kind.ts';
+import { nameOf } from '../../../../sdk/kube/objects.ts';
+import { announce, orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
+import { requireAccount } from '../../api.ts';
+import { mayRefer } from '../../ownership.ts';
+import type { ClusterChoice } from '../../schema.ts';
+import type { Options } from '../../settings.ts';
+import type { ClusterObject } from '../clusters/context.ts';
+import { addressOf, cannotFit, factsOf, originOf, type Address, type Member } from './member.ts';
+import { findHost, NoHost, objectsOwning, recordedHost } from './parent-cluster.ts';
+
+/** One that is still there by then is asked for again. */
+const DELETION_SHOWS_WITHIN = 30_000;
+
+export function* finalizeMember<Spec extends ClusterChoice, Status extends object, Remote>(
+  member: Member<Spec, Status, Remote>,
+  options: Options,
+  snapshot: Snapshot<Spec, Status>,
+): Reads<Decision<Status>> {
+  const address = addressOf(member, snapshot.object);
+  if (!address) return { verdict: ready() };
+  const owners = yield* objectsOwning(member.apps, snapshot.object, address.clusterId);
+  if (owners.some(({ status }) => status?.state === 'DELETED')) return { verdict: ready() };
+
+  const leave = (because: string): Decision<Status> => ({
+    verdict: ready(),
+    leaves: `The ${member.describe(address.key)} is left to share its cluster's fate, since ${because}`,
+  });
+  // The cluster's deletion may be refused, or it may be retained. It must then still have what is in it.
+  const departure = yield* departureOf(options, snapshot, owners);
+  if (departure) return leave(departure);
+
+  const outcome = yield* orProblem(remove(member, options, snapshot, address));
+  if (outcome instanceof NoHost) return leave(outcome.message);
+  const decision = outcome instanceof Problem ? { verdict: outcome.verdict } : outcome;
+  const isFound = member.holdsData && (originOf(snapshot, address, false) ?? 'found') === 'found';
+  return { ...decision, merelyFound: isFound && decision.verdict.state !== 'ready' };
+}
+
+/** Why no object will be left to manage the cluster, if one did. */
+function* departureOf(
+  options: Options,
+  snapshot: Snapshot<unknown>,
+  owners: ClusterObject[],
+): Reads<string | undefined> {
+  // A retained cluster's object goes at once, and so may be gone before the objects that were deleted with it.
+  let why = factsOf(snapshot).hasClusterObject && "the cluster's object is gone";
+  for (const object of owners) {
+    const label = mayRefer(options, snapshot.object.metadata.namespace, object)
+      ? nameOf(object)
+      : "the cluster's object";
+    if (object.metadata.deletionTimestamp) why = `${label} is being deleted`;
+    else if (yield* isNamespaceEnding({ ...snapshot, object }))
+      why = `the namespace of ${label} is being deleted`;
+    else return undefined;
+  }
+  return why;
+}
+
+/** Ready only once a read shows that the thing is gone. */
+function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
+  member: Member<Spec, Status, Remote>,
+  options: Options,
+  snapshot: Snapshot<Spec, Status>,
+  { clusterId, key }: Address,
+): Reads<Decision<Status>> {
+  const { object, controls, now } = snapshot;
+  const { account, creating, deleteSentAt } = factsOf(snapshot);
+  const named = yield* findHost(options, member.apps, object, clusterId);
+  const host = yield* recordedHost(options, member.apps, object, named, clusterId);
+  const thing = member.describe(key);
+  if (!host)
+    return {
+      verdict: ready(),
+      leaves: `The ${thing} is left as it is, since this namespace may not use its cluster`,
+    };
+  const remote = yield* member.read(host, key);
+  if (!remote) {
+    requireAccount(host.api, account, thing);
+    const run = (): Script<void> =>
+      announce({ type: 'Normal', reason: 'Deleted', message: `The ${thing} is gone` });
+    return { verdict: ready(), actions: deleteSentAt ? [{ summary: `let go of ${thing}`, run }] : [] };
+  }
+  // The create may have failed, and someone else made it since the last check.
+  if (creating && cannotFit(snapshot, member.decide(snapshot, { host, remote, isStrangers: true })))
+    return { verdict: ready(), leaves: `The ${thing} is left as it is, since someone else made it` };
+
+  const verdict = waiting('Deleting', `Waiting until Instaclustr has deleted the ${thing}`);
+  if (deleteSentAt && now < deleteSentAt + Math.min(DELETION_SHOWS_WITHIN, controls.interval))
+    return { verdict };
+  const action = {
+    summary: `delete ${thing}`,
+    event: deleteSentAt ? undefined : 'DeletionStarted',
+    *run() {
+      yield* member.remove(host, key, remote);
+      yield* remember({ facts: { deleteSentAt: now } });
+    },
+  };
+  return { verdict, actions: [action] };
+}

@@ -1,0 +1,153 @@
+import type { Static, TSchema, TUnsafe } from 'typebox';
+import {
+  decideWhileReading,
+  defineKind,
+  pathsFixedBy,
+  type AnyKind,
+  type Decision,
+  type Snapshot,
+} from '../../../../sdk/kind.ts';
+import { NAMESPACES, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isIgnored } from '../../../../sdk/object-options.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { Problem, stalled } from '../../../../sdk/verdict.ts';
+import { requireAccount } from '../../api.ts';
+import { isOldFinalizer } from '../../resources.ts';
+import type { ClusterChoice } from '../../schema.ts';
+import type { Options } from '../../settings.ts';
+import { confirmingCreate } from './create.ts';
+import { finalizeMember } from './delete.ts';
+import { isRival } from './duplicates.ts';
+import { addressOf, cannotFit, factsOf, idOf, originOf, unmatched, type Member } from './member.ts';
+import {
+  findHost,
+  hostAccess,
+  NAMES_A_CLUSTER,
+  NoHost,
+  notRunning,
+  objectsOwning,
+  onceCreated,
+  recordedHost,
+  relatedToHost,
+  type Host,
+} from './parent-cluster.ts';
+
+interface Observed<Remote> {
+  host: Host;
+  remote: Remote | undefined;
+  /** The object has not stood for this thing before. */
+  isNew: boolean;
+  hasClusterObject: boolean;
+}
+
+export function memberKind<Schema extends TSchema, Status extends object, Remote>(
+  spec: Schema,
+  member: Member<Static<Schema> & ClusterChoice, Status, Remote>,
+): (options: Options) => AnyKind {
+  type Spec = Static<Schema> & ClusterChoice;
+  type MemberObject = KubeObject<Spec, Partial<Status>>;
+  const { resource, controllerSuffix, crd, apps, rules = [] } = member;
+
+  function* assess(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
+    try {
+      return decide(snapshot, yield* observe(options, snapshot));
+    } catch (error) {
+      if (!(error instanceof NoHost) || !error.awaited || addressOf(member, snapshot.object)) throw error;
+      const missing = member.describe(member.keyOf(snapshot.object.spec));
+      const {
+        awaits,
+        actions: [create],
+      } = onceCreated(error.awaited, `create ${missing}`);
+      const identity = { key: `${error.awaited} ${missing}` };
+      return { verdict: error.verdict, missing, identity, awaits, actions: [{ ...create, fixes: [] }] };
+    }
+  }
+
+  function* observe(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Observed<Remote>> {
+    const { object, controls } = snapshot;
+    const before = addressOf(member, object);
+    const host = yield* findHost(options, apps, object, before?.clusterId);
+    const obstacle = notRunning(host);
+    if (obstacle) throw new Problem(obstacle);
+
+    const key = member.keyOf(object.spec);
+    const moved = before && (before.clusterId !== host.id || before.key !== key);
+    const former = moved && (yield* recordedHost(options, apps, object, host, before.clusterId));
+    if (former && (yield* member.read(former, before.key))) {
+      const thing = `${member.describe(before.key)} of cluster ${before.clusterId}`;
+      throw new Problem(
+        stalled(
+          'Renamed',
+          `This object stands for ${thing}, and cannot become another: undo the edit, and make a new object`,
+        ),
+      );
+    }
+    const remote = yield* member.read(host, key);
+    const { creating, account } = factsOf(snapshot);
+    if (!remote && !moved && !creating) requireAccount(host.api, account, member.describe(key));
+    const hasClusterObject =
+      host.state !== undefined || (yield* objectsOwning(apps, object, host.id, controls.interval)).length > 0;
+    return { host, remote, isNew: !before || Boolean(moved), hasClusterObject };
+  }
+
+  function decide(snapshot: Snapshot<Spec, Status>, observed: Observed<Remote>): Decision<Status> {
+    const { host, remote, isNew } = observed;
+    const key = member.keyOf(snapshot.object.spec);
+    const address = { clusterId: host.id, key };
+    const isUnsettled = isNew || factsOf(snapshot).creating === true;
+    // Recorded before a create, so that one whose reply is lost is still deleted with the object.
+    const origin = originOf(snapshot, address, isNew) ?? (isNew && !remote ? 'created' : 'found');
+    const seen = { host, remote, isStrangers: isUnsettled && origin !== 'adopted' };
+
+    const decision = member.decide(snapshot, seen);
+    // Someone else made it and it cannot be made to fit, so deleting the object must not delete it.
+    if (isUnsettled && remote && cannotFit(snapshot, decision)) {
+      const remember = { id: null, facts: { creating: null, origin: null, createSentAt: null } };
+      const fixable = pathsFixedBy(decision.actions ?? []);
+      const fields = decision.fields?.filter(({ path }) => !fixable.has(path));
+      return { ...decision, fields, actions: [], remember, status: { id: undefined } as object };
+    }
+
+    const creating = remote ? !isNew && isUnsettled && unmatched(snapshot, decision).length > 0 : isUnsettled;
+    const facts = {
+      ...decision.remember?.facts,
+      account: host.api.account,
+      creating: creating || null,
+      // While it is missing, only the outcome of a create says more.
+      origin: member.holdsData && (remote || isNew || origin === 'operator') ? origin : undefined,
+      createSentAt: remote ? null : undefined,
+      hasClusterObject: observed.hasClusterObject || null,
+    };
+    return {
+      ...(remote ? decision : confirmingCreate(member, snapshot, seen, decision)),
+      missing: remote ? undefined : member.describe(key),
+      isTakeover: remote !== undefined && isNew,
+      fields: decision.fields?.map((one) =>
+        creating && !isIgnored(snapshot.controls, one.path) ? { ...one, edited: true } : one,
+      ),
+      remember: { id: idOf(address), facts },
+    };
+  }
+
+  return (options) =>
+    defineKind<TUnsafe<Spec>, Status, Decision<Status>>({
+      resource,
+      controllerSuffix,
+      spec: spec as TSchema as TUnsafe<Spec>,
+      rules: [NAMES_A_CLUSTER, ...rules],
+      crd,
+      driftPolicies: ['correct', 'report', 'block'],
+      access: [...hostAccess(apps), { resource: NAMESPACES, verbs: ['get'] }],
+      rationsChecks: true,
+      insistsOnWrites: member.insistsOnWrites,
+      rivals: {
+        fields: member.keyFields,
+        sameThing: (snapshot, other) => isRival(member, options, snapshot, other as MemberObject),
+      },
+      describe: (object) => member.describe(addressOf(member, object)?.key ?? member.keyOf(object.spec)),
+      related: (object) => relatedToHost(apps, object),
+      ...decideWhileReading((snapshot) => assess(options, snapshot)),
+      finalize: (snapshot) => finalizeMember(member, options, snapshot),
+      isOldFinalizer,
+    });
+}

@@ -1,0 +1,212 @@
+import type { Json } from '../../../../data/json.ts';
+import type { Access, Action, Prerequisite, Related } from '../../../../sdk/kind.ts';
+import { get, list } from '../../../../sdk/kube/client.ts';
+import { nameOf, SECRETS, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { orProblem, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { immutableOnceSet, type Rule } from '../../../../sdk/schema.ts';
+import { invalidSpec, Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { connect, notFound, type Api } from '../../api.ts';
+import { isSameNamespace, mayRefer, ownedId, provenId, withholder } from '../../ownership.ts';
+import type { ClusterChoice } from '../../schema.ts';
+import type { Options } from '../../settings.ts';
+import { APPLICATIONS, type Application } from '../clusters/applications.ts';
+import type { ClusterObject } from '../clusters/context.ts';
+import { isListed, readCluster } from '../clusters/remote.ts';
+
+/** Every object that names its cluster by id reads that list, so they share it. */
+const OWNERS_MAX_AGE = 10_000;
+
+/** The cluster that a topic, an ACL, a rule or a backup belongs to. */
+export interface Host {
+  id: string;
+  api: Api;
+  /** As its object last saw it. Unknown for a cluster that is named by its id. */
+  state?: string;
+}
+
+/** There is no cluster to ask: its object does not exist, or has none that it may change. */
+export class NoHost extends Problem {
+  /** The cluster object that would cure it. */
+  readonly awaited: string | undefined;
+
+  constructor(verdict: Verdict, awaited?: string) {
+    super(verdict);
+    this.awaited = awaited;
+  }
+}
+
+/** The engine runs nothing that awaits. Listing what is to come lets `plan` see a set of new objects as a whole. */
+export function onceCreated(
+  cluster: string,
+  summary: string,
+): { awaits: Prerequisite[]; actions: [Action<never>] } {
+  function* run(): Script<void> {
+    throw new Problem(waiting('WaitingForCluster', `${cluster} has no cluster yet`));
+  }
+  return { awaits: [{ key: cluster, name: `the cluster of ${cluster}` }], actions: [{ summary, run }] };
+}
+
+type Guest = KubeObject<ClusterChoice>;
+
+export const NAMES_A_CLUSTER: Rule<ClusterChoice> = {
+  cel: 'has(self.clusterId) || self.?clusterRef.?name.hasValue()',
+  message: 'clusterId or clusterRef.name is required',
+  holds: ({ clusterId, clusterRef }) => Boolean(clusterId || clusterRef?.name),
+};
+
+/** It may still be added or removed, to go between an id and a reference. */
+export const KEEPS_ITS_CLUSTER = immutableOnceSet('clusterId');
+
+export function hostAccess(apps: Application[]): Access[] {
+  return [
+    { resource: SECRETS, verbs: ['get'], related: true },
+    ...apps.map(({ resource }): Access => ({ resource, verbs: ['get', 'list'], related: true })),
+  ];
+}
+
+export function relatedToHost(apps: Application[], { metadata, spec }: Guest): Related[] {
+  const { name = '', namespace } = spec.clusterRef ?? {};
+  const app = applicationOf(apps, spec);
+  return [
+    { resource: SECRETS, namespace: metadata.namespace, names: [spec.credentialsSecretRef?.name ?? ''] },
+    ...(app ? [{ resource: app.resource, namespace: namespace || metadata.namespace, names: [name] }] : []),
+  ];
+}
+
+/** @param knownId where the object was before, for a reference to a kind that Hawser does not serve. */
+export function* findHost(
+  options: Options,
+  apps: Application[],
+  guest: Guest,
+  knownId?: string,
+): Reads<Host> {
+  const { metadata, spec } = guest;
+  const { name, namespace, cdcName } = spec.clusterRef ?? {};
+  const app = applicationOf(apps, spec);
+  if (!name || !app) {
+    const id = name ? knownId : spec.clusterId;
+    if (id) return yield* hostById(options, apps, guest, id);
+    const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
+    throw new NoHost(
+      stalled(
+        'UnsupportedCluster',
+        `spec.clusterRef.clusterKind must be ${kinds}; name any other cluster by spec.clusterId`,
+      ),
+    );
+  }
+
+  const where = namespace || metadata.namespace;
+  const label = nameOf({ kind: app.resource.kind, metadata: { name, namespace: where } });
+  const cluster = yield* get<ClusterObject>(app.resource, where, name);
+  // One answer for both, so that a tenant cannot learn which clusters another namespace has.
+  if (
+    where !== metadata.namespace &&
+    !(cluster ? mayRefer(options, metadata.namespace, cluster) : options.allowsCrossNamespace)
+  ) {
+    throw new Problem(
+      stalled(
+        'ReferenceNotAllowed',
+        `${label} must exist, and list ${metadata.namespace} in hawser.dev/allowed-namespaces`,
+      ),
+    );
+  }
+  if (!cluster) throw new NoHost(waiting('WaitingForCluster', `${label} does not exist`), label);
+  const id = ownedId(cluster);
+  if (id === undefined)
+    throw new NoHost(
+      waiting('WaitingForCluster', `${label} has not created or adopted its cluster yet`),
+      label,
+    );
+  const centre = cluster.status?.dataCentres?.[0]?.name;
+  if (cdcName && centre && cdcName !== centre) {
+    throw invalidSpec(`spec.clusterRef.cdcName is ${cdcName}, but the data centre of ${label} is ${centre}`);
+  }
+  const api = yield* connect(options, cluster);
+  if (provenId(cluster) !== id) yield* requireConsent(options, apps, guest, id);
+  return { id, api, state: cluster.status?.state ?? 'GENESIS' };
+}
+
+/**
+ * The cluster that an object's record names. A tenant can edit that, so it is reached only in a way that the
+ * spec could have asked for. Undefined when there is none.
+ * @param named the cluster that the spec names.
+ */
+export function* recordedHost(
+  options: Options,
+  apps: Application[],
+  guest: Guest,
+  named: Host,
+  id: string,
+): Reads<Host | undefined> {
+  if (id === named.id) return named;
+  const { namespace } = guest.metadata;
+  const clusters = yield* listClusterObjects(apps);
+  if (withholder(options, namespace, id, clusters)) return undefined;
+  const owner = clusters.find((one) => provenId(one) === id && mayRefer(options, namespace, one));
+  if (owner) return { id, api: yield* connect(options, owner) };
+  if ((guest.spec.clusterRef?.namespace || namespace) === namespace) return { ...named, id };
+  const api = yield* orProblem(connect(options, guest));
+  if (!(api instanceof Problem)) return { id, api };
+  if (api.verdict.state === 'stalled') return undefined;
+  throw api;
+}
+
+function* hostById(options: Options, apps: Application[], guest: Guest, id: string): Reads<Host> {
+  const api = yield* connect(options, guest);
+  yield* requireConsent(options, apps, guest, id);
+  return { id, api };
+}
+
+/** An id needs the consent that a reference to its cluster's object would. */
+export function* requireConsent(
+  options: Options,
+  apps: Application[],
+  { metadata: { namespace } }: KubeObject,
+  id: string,
+): Reads<void> {
+  if (!withholder(options, namespace, id, yield* listClusterObjects(apps, OWNERS_MAX_AGE))) return;
+  const message = `An object of another namespace manages that cluster, and must list ${namespace} in hawser.dev/allowed-namespaces`;
+  throw new Problem(stalled('ReferenceNotAllowed', message));
+}
+
+/** Those whose word counts for the guest: of its namespace, named by it, or known to have access. */
+export function* objectsOwning(
+  apps: Application[],
+  guest: Guest,
+  id: string,
+  maxAge?: number,
+): Reads<ClusterObject[]> {
+  const { name, namespace } = guest.spec.clusterRef ?? {};
+  const counts = (object: ClusterObject): boolean =>
+    isSameNamespace(object, guest) ||
+    (object.metadata.name === name && object.metadata.namespace === namespace) ||
+    provenId(object) === id;
+  return (yield* listClusterObjects(apps, maxAge)).filter(
+    (object) => ownedId(object) === id && counts(object),
+  );
+}
+
+function* listClusterObjects(apps: Application[], maxAge?: number): Reads<ClusterObject[]> {
+  const objects: ClusterObject[] = [];
+  for (const { resource } of apps) objects.push(...(yield* list<ClusterObject>(resource, { maxAge })));
+  return objects;
+}
+
+/** One of the cluster's lists. A wrong address answers 404 too, so that is an empty list only if the cluster is gone. */
+export function* readList({ api, id }: Host, purpose: string, target: string): Reads<Json> {
+  const body = yield* api.lookUp(purpose, target);
+  if (body !== undefined) return body;
+  if (yield* isListed(api, id)) throw notFound(purpose);
+  // A new cluster takes a while to be listed.
+  for (const app of APPLICATIONS) if (yield* readCluster(api, app.name, id)) throw notFound(purpose);
+  return [];
+}
+
+export function notRunning({ id, state = 'RUNNING' }: Host): Verdict | undefined {
+  return state === 'RUNNING' ? undefined : waiting('WaitingForCluster', `Cluster ${id} is ${state}`);
+}
+
+export function applicationOf(apps: Application[], { clusterRef }: ClusterChoice): Application | undefined {
+  if (!clusterRef?.clusterKind) return apps.length === 1 ? apps[0] : undefined;
+  return apps.find(({ resource }) => resource.kind === clusterRef.clusterKind);
+}

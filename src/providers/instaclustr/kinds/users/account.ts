@@ -1,0 +1,333 @@
+import { digest } from '../../../../data/digest.ts';
+import { sameJson } from '../../../../data/json.ts';
+import { unlessEmpty } from '../../../../data/lists.ts';
+import { field, pathTo, type Field } from '../../../../sdk/fields.ts';
+import type { Action, Prerequisite, Snapshot } from '../../../../sdk/kind.ts';
+import { list } from '../../../../sdk/kube/client.ts';
+import {
+  annotateCommand,
+  isOlder,
+  nameOf,
+  versionOf,
+  type KubeObject,
+  type Secret,
+} from '../../../../sdk/kube/objects.ts';
+import { confirmSecretUnmoved } from '../../../../sdk/kube/secrets.ts';
+import { announce, conceal, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { Problem, ready, stalled, type Verdict } from '../../../../sdk/verdict.ts';
+import { ApiRefusal, unconfirmed } from '../../api.ts';
+import { isSameNamespace, memoryOf } from '../../ownership.ts';
+import type { Options } from '../../settings.ts';
+import type { Host } from '../members/parent-cluster.ts';
+import { credentialsIn, readSecret } from './secret.ts';
+import type { Directory, UserSpec } from './user-apis.ts';
+
+export interface UserStatus {
+  clustersEvents?: Record<string, string>;
+}
+
+export interface UserContext extends Snapshot<UserSpec, UserStatus> {
+  options: Options;
+  directory: Directory;
+}
+
+/** A user's account on one cluster. It is stored among the user's facts, under the cluster's id. */
+type Account = {
+  /** Remembered before it is sent. */
+  username: string;
+  /** Which version of the Secret and of the spec the cluster has. Absent until it has any. */
+  sent?: string;
+  /** Earlier names, which are deleted once the new one exists. */
+  retired?: string[];
+  /** The replaced operator made it, from all but the last character of each value. */
+  clipped?: true;
+  /** The version whose password the cluster would not take. */
+  refused?: string;
+};
+
+/** What one cluster needs of a user. */
+export interface Step {
+  verdict: Verdict;
+  /** For `status.clustersEvents`. */
+  word?: string;
+  /** To remember; null forgets. */
+  account?: Account | null;
+  field?: Field;
+  action?: Action<UserStatus>;
+  /** Only in a forecast: in a real call, it would hold up the other clusters. */
+  awaits?: Prerequisite[];
+}
+
+/** Stands in for a forgotten account while the status still tells of it, which would pass for the operator's. */
+export const FORGOTTEN = false;
+const LISTING_INTERVALS = 5;
+const FORMERLY_MADE = new Set(['created', 'Created', 'updated', 'deleting']);
+
+export const accountOn = (user: KubeObject, clusterId: string): Account | undefined =>
+  (memoryOf(user).facts[clusterId] || undefined) as Account | undefined;
+
+export const accountsOf = (user: KubeObject): Account[] =>
+  Object.values(memoryOf(user).facts).filter(Boolean) as Account[];
+
+/** Whether the replaced operator made an account that Hawser has no record of yet. */
+export function wasMadeBefore({ object, memory }: UserContext, clusterId: string): boolean {
+  if (memory.inherited || memory.facts[clusterId] !== undefined) return false;
+  return FORMERLY_MADE.has(object.status?.clustersEvents?.[clusterId] ?? '');
+}
+
+export function* attach(context: UserContext, host: Host): Reads<Step> {
+  const { directory, controls } = context;
+  const secret = yield* readSecret(context.options, context.object);
+  const step = yield* plan(
+    context,
+    host,
+    secret,
+    yield* directory.list(host, LISTING_INTERVALS * controls.interval),
+  );
+  // A cached list is enough to do nothing, and for nothing else.
+  if (!step.action && !step.account && step.verdict.state === 'ready') return step;
+  return yield* plan(context, host, secret, yield* directory.list(host));
+}
+
+export function* detach(context: UserContext, host: Host): Reads<Step> {
+  const { directory, object, controls } = context;
+  const known = accountOn(object, host.id);
+  const user = known ? `user "${known.username}"` : 'the user';
+  const forget = (reason: string, message: string): Step => ({
+    verdict: ready(),
+    action: {
+      summary: `let go of ${user} on cluster ${host.id}`,
+      independent: true,
+      *run() {
+        yield* remember({ facts: { [host.id]: FORGOTTEN } });
+        yield* announce({ type: 'Normal', reason, message: `On cluster ${host.id}, ${user} ${message}` });
+      },
+    },
+  });
+  if (controls.deletionPolicy === 'retain')
+    return forget('Retained', 'is left, since the deletion policy is retain');
+  const names = yield* directory.list(host);
+  const account = known ?? formerAccount(context, yield* readSecret(context.options, object), names);
+  const doomed = yield* unshared(
+    context,
+    host,
+    [account.username, ...(account.retired ?? [])].filter((name) => names.includes(name)),
+  );
+  if (doomed.length > 0)
+    return { verdict: ready(), word: 'deleting', action: removal(context, host, doomed, null) };
+  if (names.includes(account.username))
+    return forget('Retained', "is left, since it is not this object's alone");
+  const wasAskedFor = object.status?.clustersEvents?.[host.id] === 'deleting';
+  return wasAskedFor ? forget('Deleted', 'is gone') : { verdict: ready(), account: null };
+}
+
+function* plan(context: UserContext, host: Host, secret: Secret, names: string[]): Reads<Step> {
+  const { directory, object, controls } = context;
+  const stored = accountOn(object, host.id);
+  const before =
+    stored ?? (wasMadeBefore(context, host.id) ? formerAccount(context, secret, names) : undefined);
+  const clipped = before?.clipped && isStillClipped(secret, before.username) ? true : undefined;
+  const credentials = credentialsIn(secret, clipped);
+  const { username } = credentials;
+  const version = versionFor(object.spec, secret);
+  const isKnown = before?.username === username;
+  const exists = names.includes(username);
+  const made = isKnown && before.sent !== undefined;
+  const step: Step = {
+    verdict: ready(
+      'InSync',
+      clipped &&
+        `As the Instaclustr operator did, the last character of the Secret's values is dropped: the user is "${username}"`,
+    ),
+    word: made && exists ? directory.created : 'creating',
+    account: stored ? undefined : before,
+    field: {
+      ...field(pathTo('clusters', host.id), username, made && !exists ? undefined : username),
+      edited: false,
+    },
+  };
+
+  if (made && exists && before.sent === version) {
+    if (!before.retired) return step;
+    const doomed = yield* unshared(
+      context,
+      host,
+      before.retired.filter((name) => names.includes(name)),
+    );
+    return { ...step, action: removal(context, host, doomed, { ...before, retired: undefined }) };
+  }
+  const fault = directory.fault(credentials);
+  if (fault) return { ...step, verdict: stalled('InvalidSecret', `In ${nameOf(secret)}, ${fault}`) };
+  if (made && exists && before.refused === version) return { ...step, verdict: notRotated(host) };
+  const objection = yield* objectionTo(context, host, username, { made, isStrangers: exists && !isKnown });
+  if (objection) return { ...step, verdict: objection };
+
+  const retired = [...(before?.retired ?? []), ...(before ? [before.username] : [])].filter(
+    (name) => name !== username,
+  );
+  const account: Account = {
+    username,
+    clipped,
+    retired: unlessEmpty(retired),
+    sent: made ? before.sent : undefined,
+  };
+  const creates = !exists || (!isKnown && object.spec.overrideExistingUser === true);
+  const isDrift = made && !exists;
+  // A later call deletes the earlier names, and a plan must not hide that.
+  const doomed = context.isForecast
+    ? yield* unshared(
+        context,
+        host,
+        retired.filter((name) => names.includes(name)),
+      )
+    : [];
+  const sequel = doomed.length > 0 ? `, and then ${removal(context, host, doomed, null).summary}` : '';
+  const missing = stalled(
+    'Missing',
+    `User "${username}" is missing from cluster ${host.id}, and drift policy ${controls.driftPolicy} leaves it so`,
+  );
+  return {
+    ...step,
+    verdict: isDrift && controls.driftPolicy !== 'correct' ? missing : step.verdict,
+    action: {
+      summary: `${creates ? 'create' : 'set the password of'} user "${username}" on cluster ${host.id}${sequel}`,
+      event: exists && !isKnown ? 'TakenOver' : creates ? 'Created' : 'Updated',
+      fixes: isDrift && step.field ? [step.field] : undefined,
+      independent: true,
+      run: () => send(context, host, secret, account, creates),
+    },
+  };
+}
+
+function* send(
+  { directory, object }: UserContext,
+  host: Host,
+  secret: Secret,
+  account: Account,
+  creates: boolean,
+): Script<void> {
+  yield* confirmSecretUnmoved(secret.metadata.namespace, secret.metadata.name, versionOf(secret));
+  const credentials = credentialsIn(secret, account.clipped);
+  const version = versionFor(object.spec, secret);
+  yield* conceal(credentials.password);
+  yield* remember({ facts: { [host.id]: account } });
+  try {
+    yield* creates
+      ? directory.create(host, credentials, object.spec)
+      : directory.update(host, credentials, object.spec);
+  } catch (error) {
+    const isUnsupported =
+      !creates &&
+      directory.app.name === 'opensearch' &&
+      error instanceof ApiRefusal &&
+      error.isVendors &&
+      [400, 404, 405].includes(error.status);
+    if (!isUnsupported) throw error;
+    yield* remember({
+      facts: { [host.id]: { ...account, sent: account.sent ?? 'never', refused: version } },
+    });
+    throw new Problem(notRotated(host));
+  }
+  if (creates && !(yield* directory.list(host)).includes(account.username))
+    throw new Problem(unconfirmed(`create user "${account.username}" on cluster ${host.id}`));
+  yield* remember({ facts: { [host.id]: { ...account, sent: version } } });
+}
+
+function removal(
+  { directory }: UserContext,
+  host: Host,
+  names: string[],
+  after: Account | null,
+): Action<UserStatus> {
+  const summary =
+    names.length > 0
+      ? `delete user "${names.join('", "')}" from cluster ${host.id}`
+      : 'forget an earlier name';
+  return {
+    summary,
+    event: names.length > 0 ? 'Deleted' : undefined,
+    independent: true,
+    *run() {
+      for (const name of names) yield* directory.remove(host, name);
+      const remaining = names.length > 0 ? yield* directory.list(host) : [];
+      if (names.some((name) => remaining.includes(name))) throw new Problem(unconfirmed(summary));
+      yield* remember({ facts: { [host.id]: after ?? FORGOTTEN } });
+    },
+  };
+}
+
+function* objectionTo(
+  context: UserContext,
+  host: Host,
+  username: string,
+  { made, isStrangers }: { made: boolean; isStrangers: boolean },
+): Reads<Verdict | undefined> {
+  const { directory, object, controls } = context;
+  if (!made && username === directory.app.defaultUsername) {
+    return stalled('InvalidSecret', `"${username}" is the cluster's default user, which Instaclustr manages`);
+  }
+  // A copy comes with the original's records, so both may think that they made the account.
+  const holder = (yield* otherUsers(context, host)).find(
+    (other) =>
+      holds(other, host, username) && accountOn(other, host.id)?.sent && (!made || isOlder(other, object)),
+  );
+  if (holder)
+    return stalled('NamedTwice', `${nameOf(holder)} manages user "${username}" on cluster ${host.id}`);
+  if (!isStrangers || object.spec.overrideExistingUser || controls.adopt === username) return undefined;
+  const adopt = annotateCommand(context.directory.app.users, object, `hawser.dev/adopt=${username}`);
+  return stalled(
+    'AdoptionRequired',
+    `Cluster ${host.id} already has a user "${username}". To set its password and manage it, run: ${adopt}`,
+  );
+}
+
+/** The account as the replaced operator left it. Its password is taken on trust, since clients depend on it. */
+function formerAccount({ directory, object }: UserContext, secret: Secret, names: string[]): Account {
+  const { username } = credentialsIn(secret, true);
+  const clipped =
+    directory.wasClipped && names.includes(username) && isStillClipped(secret, username) ? true : undefined;
+  return {
+    username: credentialsIn(secret, clipped).username,
+    clipped,
+    sent: versionFor(object.spec, secret),
+  };
+}
+
+/** It ends once the Secret holds the name that the cluster has, or a newline after each value. */
+function isStillClipped(secret: Secret, username: string): boolean {
+  const clipped = credentialsIn(secret, true);
+  return clipped.username === username && !sameJson(clipped, credentialsIn(secret));
+}
+
+function* unshared(context: UserContext, host: Host, names: string[]): Reads<string[]> {
+  const others = names.length > 0 ? yield* otherUsers(context, host) : [];
+  return names.filter(
+    (name) =>
+      name !== context.directory.app.defaultUsername && !others.some((other) => holds(other, host, name)),
+  );
+}
+
+/** Of another namespace, only those whose status shows that this cluster has listed them. */
+function* otherUsers({ directory, object }: UserContext, host: Host): Reads<KubeObject[]> {
+  return (yield* list<KubeObject<unknown, UserStatus>>(directory.app.users)).filter(
+    (other) =>
+      other.metadata.uid !== object.metadata.uid &&
+      (isSameNamespace(other, object) || other.status?.clustersEvents?.[host.id] !== undefined),
+  );
+}
+
+const holds = (user: KubeObject, host: Host, username: string): boolean =>
+  accountOn(user, host.id)?.username === username;
+
+function versionFor({ authMechanism, saslScramMechanism }: UserSpec, secret: Secret): string {
+  return `${versionOf(secret)} ${digest([authMechanism, saslScramMechanism])}`;
+}
+
+function notRotated({ id }: Host): Verdict {
+  const advice =
+    "Try another password, or remove the user from the cluster's userRefs and add it again, which deletes and creates it";
+  return stalled(
+    'PasswordNotChanged',
+    `Instaclustr refused to change the password on cluster ${id}, so the old one still works. ${advice}`,
+  );
+}

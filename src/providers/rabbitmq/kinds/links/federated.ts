@@ -1,0 +1,32 @@
+import { isObject, textIn, type JsonObject } from '../../../../data/json.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { path, readList } from '../../api.ts';
+import type { Removal } from '../../deletion.ts';
+import type { Named } from '../../schema.ts';
+import type { Context } from '../../topology.ts';
+import { UPSTREAM } from './federation.ts';
+import { spareBuffers, unlessRefused, upstreamBuffers, type Exchange } from './guards.ts';
+import { readReports } from './link.ts';
+
+/**
+ * A federation link also ends with its exchange, and with the policy that federates that. In a prune
+ * they would take the link's queue along while the Federation's own guard still holds.
+ */
+export function* spareFederated(
+  context: Context<Named>,
+  what: string,
+  isAffected: (exchange: Exchange) => boolean,
+): Reads<Removal | undefined> {
+  const { broker, spec, controls } = context;
+  if (controls.deletionPolicy !== 'guarded') return undefined;
+  const at = path`parameters/${UPSTREAM.component}/${spec.vhost}`;
+  const upstreams = (yield* unlessRefused(readList<JsonObject>(broker, at))) ?? [];
+  if (upstreams.length === 0) return undefined;
+
+  const links = (yield* readReports(UPSTREAM, broker, spec.vhost)) ?? [];
+  const buffers = upstreams.flatMap(({ name, value }) => {
+    const upstream = { ...context, spec: { ...spec, name: textIn(name) } };
+    return [...upstreamBuffers(upstream, isObject(value) ? value : {}, links, isAffected)];
+  });
+  return yield* spareBuffers(context, `${what}, and with it a federation link,`, buffers);
+}

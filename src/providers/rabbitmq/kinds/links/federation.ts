@@ -1,0 +1,98 @@
+import Type from 'typebox';
+import { oneOf, optionalFlag, optionalInteger, optionalText } from '../../../../sdk/schema.ts';
+import { inVhost } from '../../broker/prerequisites.ts';
+import { FEDERATIONS } from '../../resources.ts';
+import {
+  ackMode,
+  deletionPolicy,
+  localReference,
+  NAME_RULES,
+  nameOnBroker,
+  rabbitmqClusterReference,
+  vhost,
+} from '../../schema.ts';
+import { defineTopology } from '../../topology.ts';
+import { announcingRestart, keepsItsQueues, upstreamBuffers } from './guards.ts';
+import { convergeLink, observeLink, readParameter, readReports, removeLink, type Link } from './link.ts';
+import { settingsOf } from './settings.ts';
+
+export const UPSTREAM: Link = {
+  thing: 'federation upstream',
+  component: 'federation-upstream',
+  keys: {
+    'prefetch-count': 'prefetch-count',
+    ackMode: 'ack-mode',
+    expires: 'expires',
+    messageTTL: 'message-ttl',
+    maxHops: 'max-hops',
+    reconnectDelay: 'reconnect-delay',
+    trustUserId: 'trust-user-id',
+    exchange: 'exchange',
+    queue: 'queue',
+    queueType: 'queue-type',
+    resourceCleanupMode: 'resource-cleanup-mode',
+  },
+  uriKeys: { uri: 'uri' },
+  // The topology operator sends these two keys always, and a delay of zero for none.
+  meansUnset: (key, parameter) =>
+    parameter[key] === false || (key === 'reconnect-delay' && parameter['trust-user-id'] !== undefined),
+  statusPath: 'federation-links',
+  stateOf: ({ upstream, status, error }) => ({ name: upstream, state: status, why: error ?? status }),
+};
+
+export const federation = defineTopology({
+  resource: FEDERATIONS,
+  spec: Type.Object(
+    {
+      name: nameOnBroker('upstream'),
+      vhost,
+      uriSecret: localReference(
+        'A Secret in this namespace whose `uri` is the AMQP URI of the upstream, or several separated by commas.',
+      ),
+      'prefetch-count': optionalInteger('The most unacknowledged messages on a link.'),
+      ackMode,
+      expires: optionalInteger("Milliseconds for which a broken link's queue on the upstream is kept."),
+      messageTTL: optionalInteger(
+        "Milliseconds for which a message waits in a link's queue on the upstream.",
+      ),
+      maxHops: optionalInteger('The most links that a message may cross.'),
+      reconnectDelay: optionalInteger('Seconds to wait before connecting again.'),
+      trustUserId: optionalFlag("Whether a message's `user-id` from the upstream is passed on."),
+      exchange: optionalText('The exchange on the upstream, if its name is not that of the federated one.'),
+      queue: optionalText('The queue on the upstream, if its name is not that of the federated one.'),
+      queueType: Type.Optional(
+        oneOf(['classic', 'quorum'], { description: "The type of a link's queue on the upstream." }),
+      ),
+      resourceCleanupMode: Type.Optional(
+        oneOf(['default', 'never'], { description: 'With `never`, that queue is kept when its link stops.' }),
+      ),
+      deletionPolicy,
+      rabbitmqClusterReference,
+    },
+    {
+      description:
+        'A federation upstream. Messages flow once a Policy applies it to exchanges or queues. A setting that ' +
+        'is absent, zero or empty is left to the broker.',
+    },
+  ),
+  rules: NAME_RULES,
+  identity: ['name', 'vhost'],
+  secrets: ({ spec }) => [spec.uriSecret.name],
+  needs: (spec) => [inVhost(spec.vhost)],
+
+  *observe(context) {
+    return yield* observeLink(UPSTREAM, context, yield* readParameter(UPSTREAM, context));
+  },
+  decide(context, seen) {
+    const decision = convergeLink(UPSTREAM, context, settingsOf(UPSTREAM, { ...context.spec }), seen);
+    const mayHaveQueue = seen.found !== undefined && seen.states?.length !== 0 && !keepsItsQueues(seen.found);
+    return mayHaveQueue ? announcingRestart(decision) : decision;
+  },
+  *remove(context) {
+    const isGuarded = context.controls.deletionPolicy === 'guarded';
+    const links = isGuarded ? yield* readReports(UPSTREAM, context.broker, context.spec.vhost) : undefined;
+    return yield* removeLink(UPSTREAM, context, (parameter) =>
+      upstreamBuffers(context, parameter, links ?? []),
+    );
+  },
+});

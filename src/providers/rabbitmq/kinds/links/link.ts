@@ -1,0 +1,203 @@
+import { isObject, sameJson, stringifyJson, stringsIn, type JsonObject } from '../../../../data/json.ts';
+import { commaList } from '../../../../data/lists.ts';
+import { isHeld, secretField } from '../../../../sdk/fields.ts';
+import type { Decision } from '../../../../sdk/kind.ts';
+import { nameOf, versionOf, type Secret } from '../../../../sdk/kube/objects.ts';
+import { requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
+import { isTooShortToMask, NOT_QUOTED } from '../../../../sdk/redaction.ts';
+import { conceal, type Reads } from '../../../../sdk/requests.ts';
+import { storedVerdict } from '../../../../sdk/status.ts';
+import { failed, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { brief, path, put, read, readList, type Broker } from '../../api.ts';
+import { label } from '../../broker/prerequisites.ts';
+import { converge } from '../../converge.ts';
+import { erasing, GONE, type Removal } from '../../deletion.ts';
+import type { Named } from '../../schema.ts';
+import type { Context } from '../../topology.ts';
+import { spareBuffers, unlessRefused, type Buffers } from './guards.ts';
+import {
+  blankSettings,
+  inBrokersWords,
+  inManifestsWords,
+  pick,
+  urisOf,
+  type Vocabulary,
+} from './settings.ts';
+
+// What shovels and federation upstreams share: a parameter with URIs from a Secret, and links that can fail.
+
+interface LinkSpec extends Named {
+  uriSecret: { name: string };
+}
+
+export interface Link extends Vocabulary {
+  thing: string;
+  component: string;
+  /** Where the broker reports on the links, and how to read one entry. */
+  statusPath: string;
+  stateOf(entry: JsonObject): { name: unknown; state: unknown; why: unknown };
+}
+
+export interface SeenLink {
+  secret: Secret;
+  /** By the broker's keys, as is `found`. */
+  uris: Record<string, string[]>;
+  found?: JsonObject;
+  /** Undefined when the broker does not tell. */
+  states?: ReturnType<Link['stateOf']>[];
+  /** It does not tell because the login has no permission in the vhost. */
+  lacksPermission?: boolean;
+}
+
+/** One list serves all of a vhost's links, which are checked at about the same time. */
+const STATUS_MAX_AGE = 1000;
+const URIS = 'spec.uriSecret';
+
+const at = (link: Link, spec: Named): string => path`parameters/${link.component}/${spec.vhost}/${spec.name}`;
+export const nameOfLink = (link: Link, spec: Named): string => label(link.thing, spec.name, spec.vhost);
+
+export function* readParameter(
+  link: Link,
+  { broker, spec }: Context<LinkSpec>,
+): Reads<JsonObject | undefined> {
+  const parameter = yield* read<JsonObject>(broker, at(link, spec));
+  return parameter && (isObject(parameter.value) ? parameter.value : {});
+}
+
+export function* observeLink(
+  link: Link,
+  context: Context<LinkSpec>,
+  found: JsonObject | undefined,
+): Reads<SeenLink> {
+  const { broker, spec, object } = context;
+  const secret = yield* requireSecret(object.metadata.namespace, spec.uriSecret.name);
+  const uris = Object.fromEntries(
+    Object.entries(link.uriKeys).map(([key, name]) => [name, urisIn(secret, key)]),
+  );
+  if (!found) return { secret, uris };
+  // The broker may quote a password that the Secret no longer has.
+  const current = Object.values(urisOf(link, found)).flat();
+  const passwords = current.flatMap((uri) => /:\/\/[^:]*:(.*)@/.exec(uri)?.[1] ?? []);
+  yield* conceal(...passwords);
+  const reports = yield* readReports(link, broker, spec.vhost);
+  const states = reports
+    ?.map((one) => link.stateOf(one))
+    .filter(({ name }) => name === spec.name)
+    .map((one) => (passwords.some(isTooShortToMask) ? { ...one, why: NOT_QUOTED } : one));
+  return { secret, uris, found, states };
+}
+
+/** @param settings those that the spec gives a value, by the manifest's names. */
+export function convergeLink(
+  link: Link,
+  context: Context<LinkSpec>,
+  settings: JsonObject,
+  seen: SeenLink,
+): Decision<never> {
+  const { broker, spec } = context;
+  const { secret, uris, found } = seen;
+  const blanks = pick(blankSettings(link, found ?? {}), (name) => !Object.hasOwn(settings, name));
+  const inherited = inheritedBlanks(context, blanks);
+  // One that the spec spells out is never sent unasked, but neither is it taken off the broker.
+  const spelt = pick(blanks, (name, value) => sameJson(value, ({ ...spec } as JsonObject)[name]));
+  const decision = converge({
+    what: nameOfLink(link, spec),
+    desired: { ...inherited, ...spelt, ...settings },
+    observed: found && inManifestsWords(link, found),
+    fields: [
+      secretField(URIS, versionOf(secret), found !== undefined && sameJson(uris, urisOf(link, found))),
+    ],
+    put: (value, held) =>
+      put(broker, at(link, spec), {
+        value: {
+          ...inBrokersWords(link, value),
+          ...(found && isHeld(held, URIS) ? urisOf(link, found) : uris),
+        },
+      }),
+    afterwards: starting(link, spec),
+  });
+  if (!found) return decision;
+  return {
+    ...decision,
+    verdict: mentioning({ ...inherited, ...spelt }, health(link, context, seen)),
+    remember: { facts: { keptBlank: Object.keys(inherited) } },
+  };
+}
+
+/**
+ * A record without `keptBlank` was written when such settings were not compared, and when an import dropped
+ * them from its manifests. Taking one away now could send the messages elsewhere.
+ */
+function inheritedBlanks({ memory: { facts, ledger } }: Context<LinkSpec>, blanks: JsonObject): JsonObject {
+  if (facts.keptBlank === undefined && ledger?.applied) return blanks;
+  return pick(blanks, (name) => stringsIn(facts.keptBlank).includes(name));
+}
+
+function mentioning(kept: JsonObject, verdict: Verdict): Verdict {
+  if (verdict.state !== 'ready' || Object.keys(kept).length === 0) return verdict;
+  const note = `The broker has ${stringifyJson(kept)}, which is kept, but would not be declared again`;
+  return { ...verdict, message: [verdict.message, note].filter(Boolean).join('. ') };
+}
+
+/** @param buffersOf where the link, as the broker has it, may hold messages that would go with it. */
+export function* removeLink(
+  link: Link,
+  context: Context<LinkSpec>,
+  buffersOf: (parameter: JsonObject) => Buffers,
+): Reads<Removal> {
+  const { broker, spec, controls } = context;
+  const found = yield* readParameter(link, context);
+  if (!found) return GONE;
+  const what = nameOfLink(link, spec);
+  const isGuarded = controls.deletionPolicy === 'guarded';
+  const hold = isGuarded ? yield* spareBuffers(context, what, buffersOf(found)) : undefined;
+  return hold ?? erasing(broker, what, at(link, spec));
+}
+
+export function hasFailed({ states }: SeenLink): boolean {
+  return states?.some(isFailure) ?? false;
+}
+
+const isFailure = ({ state }: { state: unknown }): boolean =>
+  state === 'terminated' || state === 'error' || state === 'shutdown';
+
+function health(link: Link, { spec, object }: Context<LinkSpec>, seen: SeenLink): Verdict {
+  const { states, lacksPermission } = seen;
+  if (!states) {
+    const cause = lacksPermission ? `, since it has no permission in ${label('vhost', spec.vhost)}` : '';
+    return ready(undefined, `Declared; the broker does not show this login whether the link works${cause}`);
+  }
+  // The same one of several each time, so that the message holds still.
+  const [why] = states
+    .filter(isFailure)
+    .map((one) => brief(one.why))
+    .sort();
+  if (why)
+    return failed('LinkFailed', `The broker reports that the ${nameOfLink(link, spec)} failed: ${why}`);
+  if (!states.some(({ state }) => state === 'starting')) return ready();
+  // A failing link is started again every few seconds, which is no news.
+  const last = storedVerdict(object.status ?? {});
+  return last?.reason === 'LinkFailed' ? failed(last.reason, last.message) : starting(link, spec);
+}
+
+function starting(link: Link, spec: Named): Verdict {
+  return waiting('LinkStarting', `The ${nameOfLink(link, spec)} is starting`);
+}
+
+/**
+ * The broker's reports on the links of a vhost. Declaring takes the tag policymaker, but this takes
+ * monitoring, and a plugin of its own. Without that the path is unknown, which is a 400 and no 404 when the
+ * vhost's name has a slash.
+ */
+export function readReports(link: Link, broker: Broker, vhost: string): Reads<JsonObject[] | undefined> {
+  return unlessRefused(
+    readList<JsonObject>(broker, path`${link.statusPath}/${vhost}`, { maxAge: STATUS_MAX_AGE }),
+  );
+}
+
+function urisIn(secret: Secret, key: string): string[] {
+  const uris = commaList(requireKey(secret, key));
+  if (uris.length > 0 && uris.every((uri) => /^amqps?:\/\//.test(uri))) return uris;
+  const fault = `${key} in ${nameOf(secret)} must be amqp:// or amqps:// URIs, separated by commas`;
+  throw new Problem(stalled('InvalidSecret', fault));
+}

@@ -1,0 +1,79 @@
+import { isObject, stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
+import { byText } from '../../../../data/lists.ts';
+import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
+import { nameOf } from '../../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { storedVerdict } from '../../../../sdk/status.ts';
+import { failed, Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { nameFault, readList, type Broker } from '../../api.ts';
+import { isGone, label } from '../../broker/prerequisites.ts';
+import type { Removal } from '../../deletion.ts';
+import { neighbours } from '../../neighbours.ts';
+import { BINDINGS } from '../../resources.ts';
+import type { Named } from '../../schema.ts';
+import type { Context } from '../../topology.ts';
+import { readKeys, type BindingObject } from '../binding.ts';
+import { unlessRefused } from './guards.ts';
+import { vhostIn } from './settings.ts';
+
+// A shovel declares its destination queue when it starts, and never looks again. If that queue goes, the
+// broker confirms each message and routes it nowhere, so the shovel empties its source into nothing.
+
+/** One list serves the queues that are deleted together. */
+const SHOVELS_MAX_AGE = 1000;
+
+const hasNoHost = (uri: string): boolean => /^amqps?:\/\/([^/?]*@)?([/?]|$)/.test(uri);
+const destinationsOf = (shovel: JsonObject): string[] => stringsIn([shovel['dest-uri']].flat());
+
+/** Holds the deletion of a queue while a shovel may deliver to it. */
+export function* spareDestination(broker: Broker, queue: Named): Reads<Removal | undefined> {
+  const listed = yield* unlessRefused(
+    readList<JsonObject>(broker, 'parameters/shovel', { maxAge: SHOVELS_MAX_AGE }),
+  );
+  const feeder = listed?.find(({ vhost, value }) => {
+    if (!isObject(value) || value['dest-queue'] !== queue.name) return false;
+    // A host may be this broker's or another's. Only a shovel in the queue's own vhost gets that doubt.
+    return destinationsOf(value).some(
+      (uri) => vhostIn(uri) === queue.vhost && (hasNoHost(uri) || vhost === queue.vhost),
+    );
+  });
+  if (!feeder) return undefined;
+  // Another vhost may be another tenant's.
+  const shovel =
+    feeder.vhost === queue.vhost
+      ? `The ${label('shovel', textIn(feeder.name))}`
+      : 'A shovel in another vhost';
+  const why = `${shovel} delivers to ${label('queue', queue.name, queue.vhost)}, and without it would discard what it moves`;
+  return held(why, `delete the shovel first, or ${ANNOTATE_DELETE}`);
+}
+
+/** Says so if a shovel's destination queue is missing, where that is certainly on this broker. */
+export function* destinationTrouble(broker: Broker, shovel: JsonObject): Reads<Verdict | undefined> {
+  const [uri = '', ...others] = destinationsOf(shovel);
+  const [name, vhost = ''] = [textIn(shovel['dest-queue']), vhostIn(uri)];
+  if (others.length > 0 || !hasNoHost(uri) || nameFault(name) || nameFault(vhost)) return undefined;
+  if (!(yield* unlessRefused(isGone(broker, { type: 'queue', name, vhost })))) return undefined;
+  return failed(
+    'DestinationMissing',
+    `The shovel discards what it moves, because ${label('queue', name, vhost)} is missing`,
+  );
+}
+
+/** An exchange confirms what it cannot route too, so a shovel lets the Binding objects from it go first. */
+export function* awaitRoutes(
+  context: Context<Named & { destExchange?: string }>,
+  uri: string | undefined,
+): Reads<void> {
+  const { broker, spec, isForecast } = context;
+  const vhost = vhostIn(uri);
+  if (!spec.destExchange || !vhost || isForecast) return;
+  const routes = yield* neighbours<BindingObject>(context, BINDINGS, {
+    'spec.vhost': vhost,
+    'spec.source': spec.destExchange,
+  });
+  for (const route of routes.sort(byText(nameOf))) {
+    if (route.metadata.deletionTimestamp || storedVerdict(route.status ?? {})?.state === 'stalled') continue;
+    if ((yield* unlessRefused(readKeys(broker, route.spec)))?.length !== 0) continue;
+    throw new Problem(waiting('WaitingForDependency', `Waiting for ${nameOf(route)}`));
+  }
+}

@@ -1,0 +1,83 @@
+import Type, { type Static, type TOptional, type TUnsafe } from 'typebox';
+import type { JsonObject } from '../../../../data/json.ts';
+import {
+  freeForm,
+  oneOf,
+  optionalFlag,
+  optionalInteger,
+  optionalText,
+  type Rule,
+} from '../../../../sdk/schema.ts';
+import {
+  ackMode,
+  deletionPolicy,
+  localReference,
+  nameOnBroker,
+  rabbitmqClusterReference,
+  vhost,
+} from '../../schema.ts';
+
+const table = (description: string): TOptional<TUnsafe<JsonObject>> =>
+  Type.Optional(freeForm({ description }));
+
+const protocol = (end: string): TOptional<TUnsafe<'amqp091' | 'amqp10'>> =>
+  Type.Optional(oneOf(['amqp091', 'amqp10'], { description: `The protocol of the ${end}.` }));
+
+/** Each goes to the broker under its name in kebab case. */
+export const SHOVEL_SETTINGS = {
+  ackMode,
+  reconnectDelay: optionalInteger('Seconds to wait before connecting again.'),
+  srcProtocol: protocol('source'),
+  srcQueue: optionalText('The queue to take from, which the broker declares if it is missing.'),
+  srcQueueArgs: table('The arguments with which a missing source queue is declared.'),
+  srcExchange: optionalText('The exchange to take from, instead of a queue.'),
+  srcExchangeKey: optionalText('The routing key with which to bind to the source exchange.'),
+  srcAddress: optionalText('The AMQP 1.0 address to take from.'),
+  srcConsumerArgs: table("The consumer's arguments, such as `x-priority`."),
+  srcPrefetchCount: optionalInteger('The most unacknowledged messages.'),
+  srcDeleteAfter: optionalText(
+    '`never`, `queue-length` or a number of messages, after which the shovel removes itself. It is then ' +
+      'not run again until its settings change.',
+  ),
+  destProtocol: protocol('destination'),
+  destQueue: optionalText('The queue to publish to, which the broker declares if it is missing.'),
+  destQueueArgs: table('The arguments with which a missing destination queue is declared.'),
+  destExchange: optionalText('The exchange to publish to, instead of a queue.'),
+  destExchangeKey: optionalText("The routing key to publish with, instead of each message's own."),
+  destAddress: optionalText('The AMQP 1.0 address to publish to.'),
+  destPublishProperties: table('AMQP 0-9-1 properties to overwrite on each message.'),
+  destProperties: table('AMQP 1.0 properties to overwrite on each message.'),
+  destApplicationProperties: table('AMQP 1.0 application properties to set on each message.'),
+  destMessageAnnotations: table('AMQP 1.0 annotations to set on each message.'),
+  destAddForwardHeaders: optionalFlag('Whether each message gets a header that says where it came from.'),
+  destAddTimestampHeader: optionalFlag('Whether each message gets a header that says when it was moved.'),
+  prefetchCount: optionalInteger('The older name of `srcPrefetchCount`.'),
+  deleteAfter: optionalText('The older name of `srcDeleteAfter`.'),
+  addForwardHeaders: optionalFlag('The older name of `destAddForwardHeaders`.'),
+};
+
+export const ShovelSchema = Type.Object(
+  {
+    name: nameOnBroker('shovel'),
+    vhost,
+    uriSecret: localReference(
+      'A Secret in this namespace with `srcUri` and `destUri`: each an AMQP URI, or several separated by commas.',
+    ),
+    ...SHOVEL_SETTINGS,
+    deletionPolicy,
+    rabbitmqClusterReference,
+  },
+  {
+    description:
+      'A dynamic shovel, which moves messages from a source to a destination. A setting that is absent, zero ' +
+      'or empty is left to the broker.',
+  },
+);
+export type ShovelSpec = Static<typeof ShovelSchema>;
+
+export const ADDRESS_RULES = (['src', 'dest'] as const).map((end): Rule<ShovelSpec> => ({
+  cel: `self.?${end}Protocol.orValue('') != 'amqp10' || self.?${end}Address.orValue('') != ''`,
+  message: `${end}Protocol amqp10 needs a ${end}Address`,
+  field: `${end}Address`,
+  holds: (spec) => spec[`${end}Protocol`] !== 'amqp10' || Boolean(spec[`${end}Address`]),
+}));

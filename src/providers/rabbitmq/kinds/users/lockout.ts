@@ -1,0 +1,97 @@
+// oxlint-disable-next-line no-restricted-imports -- It touches nothing: it is the only way to put a time limit on a match.
+import { runInNewContext } from 'node:vm';
+import { nameOf, type KubeObject, type Resource } from '../../../../sdk/kube/objects.ts';
+import { orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { Problem, stalled, type Verdict } from '../../../../sdk/verdict.ts';
+import type { Broker } from '../../api.ts';
+import { locateBroker } from '../../broker/locate.ts';
+import { label } from '../../broker/prerequisites.ts';
+import { neighbours } from '../../neighbours.ts';
+import { BINDINGS, EXCHANGES, QUEUES } from '../../resources.ts';
+import type { InVhost } from '../../schema.ts';
+import type { Context } from '../../topology.ts';
+
+// What keeps a User or a permission from taking away the access with which the broker is managed.
+
+/** Patterns by right: `configure`, `write` and `read`. */
+export type Patterns = Partial<Record<string, string>>;
+
+type Declared = KubeObject<
+  InVhost & Partial<Record<'name' | 'source' | 'destination' | 'routingKey', string>>
+>;
+
+/** The name that one of the login's patterns must match for the objects of a kind to be declared. */
+export interface Use {
+  resource: Resource;
+  right: string;
+  /** Undefined where the object does not need the right. */
+  nameIn(spec: Declared['spec']): string | undefined;
+}
+
+/** These are declared over a channel, and so take a permission even of an administrator. */
+export const CHANNEL_USES: Use[] = [
+  { resource: QUEUES, right: 'configure', nameIn: ({ name }) => name },
+  { resource: EXCHANGES, right: 'configure', nameIn: ({ name }) => name },
+  { resource: BINDINGS, right: 'read', nameIn: ({ source }) => source },
+  { resource: BINDINGS, right: 'write', nameIn: ({ destination }) => destination },
+];
+
+export const topicUses = (exchange: string): Use[] => [
+  {
+    resource: BINDINGS,
+    right: 'read',
+    nameIn: ({ source, routingKey = '' }) => (source === exchange ? routingKey : undefined),
+  },
+];
+
+export const OWN_PASSWORD_ADVICE =
+  'To rotate it, run rabbitmqctl change_password on the broker, and then put the new password into the Secret';
+
+const MATCHING_TIME = 250;
+
+/** @param loss what the write would do to the login, and what to do instead. */
+export function wouldLockOut({ username, source }: Broker, loss: string): Verdict {
+  return stalled(
+    'WouldLockOut',
+    `Hawser logs in as ${label('user', username)}, by ${source}, so it will not ${loss}`,
+  );
+}
+
+/** By path, the patterns of the login's own permission that would no longer allow what an object needs. */
+export function* rightsInUse(
+  context: Context<InVhost>,
+  uses: Use[],
+  { before, after }: Record<'before' | 'after', Patterns>,
+): Reads<Record<string, Verdict>> {
+  const { broker, spec, options } = context;
+  const forbidden: Record<string, Verdict> = {};
+  for (const use of uses.filter(({ right }) => before[right] !== after[right])) {
+    const objects = yield* neighbours<Declared>(context, use.resource, { 'spec.vhost': spec.vhost });
+    const names = objects.flatMap((object) => use.nameIn(object.spec) ?? []);
+    const [wereDenied, denied] = [deniedBy(before[use.right], names), deniedBy(after[use.right], names)];
+    for (const object of objects) {
+      const name = use.nameIn(object.spec);
+      if (name === undefined || !denied.has(name) || wereDenied.has(name)) continue;
+      const theirs = yield* orProblem(locateBroker(object, options));
+      if (theirs instanceof Problem || theirs.username !== broker.username) continue;
+      const loss = `take away the right ${use.right} on ${JSON.stringify(name)}, which ${nameOf(object)} needs`;
+      forbidden[`spec.permissions.${use.right}`] ??= wouldLockOut(broker, loss);
+      break;
+    }
+  }
+  return forbidden;
+}
+
+/**
+ * None if the pattern is in a syntax that only the broker reads, or takes too long, as a tenant's may. The
+ * write then goes ahead, which is safe enough: an administrator can always set its own permission again.
+ */
+function deniedBy(pattern: string | undefined, names: string[]): Set<string> {
+  try {
+    const allowed = new RegExp(pattern || '^$', 'u');
+    const script = 'names.filter((name) => !allowed.test(name))';
+    return new Set(runInNewContext(script, { names, allowed }, { timeout: MATCHING_TIME }) as string[]);
+  } catch {
+    return new Set();
+  }
+}

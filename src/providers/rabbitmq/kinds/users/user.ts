@@ -1,0 +1,296 @@
+import Type, { type Static } from 'typebox';
+import { sameJson } from '../../../../data/json.ts';
+import { commaList } from '../../../../data/lists.ts';
+import { field, isHeld, secretField } from '../../../../sdk/fields.ts';
+import type { Action, Decision, Presenting } from '../../../../sdk/kind.ts';
+import { get } from '../../../../sdk/kube/client.ts';
+import { changeConditions, findCondition, type ConditionChange } from '../../../../sdk/kube/conditions.ts';
+import { SECRETS, secretValue, versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { annotation, isIgnored } from '../../../../sdk/object-options.ts';
+import { orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { optionalInteger } from '../../../../sdk/schema.ts';
+import type { Report } from '../../../../sdk/status.ts';
+import { Postponed, Problem, ready, waiting } from '../../../../sdk/verdict.ts';
+import { erase, path, put, read } from '../../api.ts';
+import { label } from '../../broker/prerequisites.ts';
+import { converge, type Convergence } from '../../converge.ts';
+import { erasing, GONE, leaving, type Removal } from '../../deletion.ts';
+import { withLimits } from '../../limits.ts';
+import { neighbours } from '../../neighbours.ts';
+import { USERS } from '../../resources.ts';
+import { localReference, rabbitmqClusterReference } from '../../schema.ts';
+import { tagSet, userTagSet } from '../../tags.ts';
+import { defineTopology, type Context } from '../../topology.ts';
+import {
+  generatedName,
+  ownership,
+  readCredentials,
+  readGenerated,
+  rememberedNames,
+  type Credentials,
+  type Sources,
+  type UserSnapshot,
+  type UserSpec,
+  type UserStatus,
+} from './credentials.ts';
+import { forbiddenFor, PASSWORD, reasonToKeep, requireNoStranger, TAGS, type BrokerUser } from './guards.ts';
+import { OWN_PASSWORD_ADVICE } from './lockout.ts';
+import { isStoredAs, toStored } from './password.ts';
+
+const Schema = Type.Object(
+  {
+    tags: Type.Optional(
+      Type.Array(Type.String(), {
+        description: '`management`, `policymaker`, `monitoring`, `administrator`, or tags of your own.',
+      }),
+    ),
+    importCredentialsSecret: Type.Optional(
+      localReference(
+        'A Secret in this namespace with a `username`, and a `password` or a `passwordHash` (salted SHA-512, ' +
+          'SHA-256 or MD5). ' +
+          'What it does not give is generated once, into the Secret `<name>-user-credentials`.',
+      ),
+    ),
+    limits: Type.Optional(
+      Type.Object(
+        {
+          connections: optionalInteger('The most connections.', 'int32'),
+          channels: optionalInteger('The most channels, over all connections.', 'int32'),
+        },
+        {
+          description:
+            'A negative limit means none. One that is taken out is removed from the broker; one that was never set here is left as it is.',
+        },
+      ),
+    ),
+    rabbitmqClusterReference,
+  },
+  { description: 'A user of the broker, with imported or generated credentials.' },
+);
+type UserContext = Context<Static<typeof Schema>, UserStatus>;
+export type UserObject = KubeObject<UserSpec, Partial<UserStatus>>;
+
+interface Seen extends Sources {
+  found?: BrokerUser;
+  /** The former names that go with a rename. */
+  doomed: string[];
+}
+
+const USERNAME_FIELD = 'status.username';
+
+const at = (username: string): string => path`users/${username}`;
+
+export const user = defineTopology<typeof Schema, Seen, UserStatus>({
+  resource: USERS,
+  spec: Schema,
+  crd: {
+    status: Type.Object({
+      username: Type.String({ description: 'The name on the broker; empty until it is known.' }),
+      credentials: Type.Optional(localReference('The Secret that holds the password in use.')),
+    }),
+  },
+  access: [{ resource: SECRETS, verbs: ['create', 'patch'] }],
+  describe: ({ status }) => (status?.username ? label('user', status.username) : undefined),
+  secrets: (object) => [object.spec.importCredentialsSecret?.name, generatedName(object)],
+  provides: (_spec, { credentials }) => credentials && { type: 'user', name: credentials.username },
+  // The name is in a Secret, so the spec has no field to select by.
+  identity: [],
+  identityInStatus: { field: USERNAME_FIELD, nameOf: (snapshot) => currentName(snapshot) },
+  *sameThing(snapshot, other) {
+    const theirs = (other as UserObject).status?.username;
+    return theirs !== undefined && theirs === (yield* currentName(snapshot));
+  },
+
+  *observe(context) {
+    const sources = yield* readCredentials(context, context.broker.scope);
+    const username = sources.credentials?.username ?? sources.generatedFor;
+    const found = username === undefined ? undefined : yield* readUser(context, username);
+    if (found) requireNoStranger(context, sources, found);
+    return { ...sources, found, doomed: yield* deletable(context, formerNames(context, username)) };
+  },
+
+  decide(context, { credentials, upkeep, found, doomed }): Decision<UserStatus> {
+    if (!credentials) {
+      return {
+        verdict: waiting('GeneratingCredentials', 'Waiting for the generated Secret'),
+        actions: upkeep,
+      };
+    }
+    const { username, secret, passedOver } = credentials;
+    const former = formerNames(context, username);
+    const decision = declare(context, credentials, found, former.length > 0);
+    // Permissions follow status.username, so the old login goes only once the new one is announced there.
+    const isAnnounced = found !== undefined && context.object.status?.username === username;
+    const mayRetire = former.length > 0 && (isAnnounced || context.isForecast);
+    const note = `Secret ${passedOver} is not used: it differs from the copy in ${secret.metadata.name}, which is. Delete the copy to switch`;
+    return {
+      ...decision,
+      verdict:
+        former.length > 0 && !mayRetire
+          ? waiting('Renaming', 'The user is being renamed')
+          : ready(undefined, passedOver && note),
+      actions: [
+        ...decision.actions,
+        ...upkeep,
+        ...(mayRetire ? [retire(context, credentials, former, doomed)] : []),
+      ],
+      remember: {
+        facts: {
+          ...decision.remember?.facts,
+          usernames: [...former, username],
+          passedOver: passedOver ?? null,
+        },
+      },
+      status: { username, credentials: { name: secret.metadata.name } },
+    };
+  },
+
+  *remove(context) {
+    const { broker } = context;
+    const current = yield* currentName(context);
+    const former = yield* unshared(context, formerNames(context, current));
+    const removals: Removal[] = [];
+    for (const name of current ? [...former, current] : former) {
+      const found = yield* read<BrokerUser>(broker, at(name));
+      if (!found) continue;
+      const why = reasonToKeep(broker, name, found);
+      removals.push(why ? leaving(why) : erasing(broker, label('user', name), at(name)));
+    }
+    if (removals.length === 0) return GONE;
+    return { verdict: ready(), actions: removals.flatMap(({ actions = [] }) => actions) };
+  },
+
+  *retain(snapshot) {
+    const generated = yield* readGenerated(snapshot);
+    return { verdict: ready(), actions: generated ? ownership(snapshot, generated) : [] };
+  },
+
+  // The schema requires a username, whatever went wrong.
+  present: (status, context) => ({
+    username: '',
+    ...status,
+    conditions: withPasswordSynced(status, context),
+  }),
+});
+
+function* readUser({ broker }: UserContext, username: string): Reads<BrokerUser | undefined> {
+  const found = yield* orProblem(read<BrokerUser>(broker, at(username)));
+  if (!(found instanceof Problem)) return found;
+  const { verdict } = found;
+  if (verdict.reason !== 'LoginRefused' || username !== broker.username) throw found;
+  const message = `${verdict.message}. Hawser cannot change the password that it logs in with. ${OWN_PASSWORD_ADVICE}`;
+  throw new Problem({ ...verdict, message });
+}
+
+function declare(
+  context: UserContext,
+  credentials: Credentials,
+  found: BrokerUser | undefined,
+  isRenamed: boolean,
+): Convergence {
+  const { broker, spec, randomBytes } = context;
+  const { username, password, secret } = credentials;
+  const what = label('user', username);
+  const isInStep = found !== undefined && isStoredAs(password, found);
+  const forbidden = forbiddenFor(context, credentials, found);
+  // A login that LDAP or another backend answers for would be hidden by a new user of its name.
+  if (!found && forbidden[TAGS]) throw new Problem(forbidden[TAGS]);
+  const wanted = tagSet(spec.tags);
+  const decision = converge({
+    what,
+    desired: { tags: wanted },
+    // A manifest that was made from an export may spell a tag as the broker shows it.
+    observed: found && { tags: sameJson(wanted, tagSet(found.tags)) ? wanted : userTagSet(found.tags) },
+    forbidden,
+    fields: [
+      secretField(PASSWORD, versionOf(secret), isInStep),
+      // A new name is missing from the broker because of an edit, not through drift.
+      ...(isRenamed && !found
+        ? [{ ...field('credentials.username', username, undefined), edited: true }]
+        : []),
+    ],
+    // A declare without a password would wipe it.
+    put({ tags }, held) {
+      const isKept = found && (isInStep || isHeld(held, PASSWORD));
+      const { password_hash, hashing_algorithm } = isKept ? found : toStored(password, randomBytes);
+      return put(broker, at(username), { tags: tags.join(','), password_hash, hashing_algorithm });
+    },
+  });
+  const desired = { connections: spec.limits?.connections, channels: spec.limits?.channels };
+  return withLimits(context, decision, {
+    what,
+    at: path`user-limits/${username}`,
+    desired,
+    observed: found?.limits,
+  });
+}
+
+function retire(
+  context: UserContext,
+  { username, namedIn }: Credentials,
+  former: string[],
+  doomed: string[],
+): Action<UserStatus> {
+  const { broker } = context;
+  const [verb, names] = doomed.length > 0 ? ['delete', doomed] : ['let go of', former];
+  return {
+    summary: `${verb} ${names.map((name) => label('user', name)).join(' and ')}, now named ${JSON.stringify(username)}`,
+    event: 'Renamed',
+    *run(): Script<void> {
+      // With a Secret from before the rename, the new name would be taken for the former one.
+      const live = yield* get(SECRETS, namedIn.metadata.namespace, namedIn.metadata.name, { live: true });
+      if (!live || secretValue(live, 'username') !== username) throw new Postponed('the Secret has moved');
+      for (const name of doomed) yield* erase(broker, at(name));
+      yield* remember({ facts: { usernames: [username] } });
+    },
+  };
+}
+
+function formerNames(context: UserContext, username: string | undefined): string[] {
+  return rememberedNames(context).filter((name) => name !== username);
+}
+
+function* deletable(context: UserContext, names: string[]): Reads<string[]> {
+  const { broker } = context;
+  const doomed: string[] = [];
+  for (const name of yield* unshared(context, names)) {
+    const found = yield* read<BrokerUser>(broker, at(name));
+    if (!(found && reasonToKeep(broker, name, found))) doomed.push(name);
+  }
+  return doomed;
+}
+
+/** Those of the names that no other User has. */
+function* unshared(context: UserContext, names: string[]): Reads<string[]> {
+  const own: string[] = [];
+  for (const name of names) {
+    const holders = yield* neighbours<UserObject>(context, USERS, { [USERNAME_FIELD]: name });
+    if (holders.every(({ metadata }) => metadata.uid === context.object.metadata.uid)) own.push(name);
+  }
+  return own;
+}
+
+/** For an object being deleted, the name last used: its Secret may be gone, or name a user it never made. */
+function* currentName(snapshot: UserSnapshot): Reads<string | undefined> {
+  const { metadata, status } = snapshot.object;
+  if (!metadata.deletionTimestamp) return (yield* readCredentials(snapshot)).credentials?.username;
+  const known = rememberedNames(snapshot).at(-1) ?? status?.username;
+  if (known || !snapshot.existed) return known || undefined;
+  // The oldest operators recorded no username.
+  const generated = yield* readGenerated(snapshot);
+  return generated && secretValue(generated, 'username');
+}
+
+/** True only after a check that has seen the password, or set it. */
+function withPasswordSynced(status: Report, { object, now }: Presenting): Report['conditions'] {
+  const type = 'PasswordSynced';
+  const set = (change: Omit<ConditionChange, 'type'>): Report['conditions'] =>
+    changeConditions(status.conditions, [{ type, ...change }], now);
+  if (status.drift?.some((one) => one.path === PASSWORD))
+    return set({ status: 'False', reason: 'PasswordDiffers' });
+  const ignoreDrift = commaList(annotation(object, 'ignore-drift'));
+  if (findCondition(status, 'Ready')?.status === 'True' && !isIgnored({ ignoreDrift }, PASSWORD)) {
+    return set({ status: 'True', reason: 'SuccessfulPasswordSync' });
+  }
+  return findCondition(status, type) ? set({ status: 'Unknown', reason: 'NotChecked' }) : status.conditions;
+}

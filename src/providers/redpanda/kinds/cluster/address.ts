@@ -1,0 +1,74 @@
+import { get } from '../../../../sdk/kube/client.ts';
+import { SECRETS, secretValue, type Secret } from '../../../../sdk/kube/objects.ts';
+import { requireLogin } from '../../../../sdk/kube/secrets.ts';
+import type { Login, Reads, TlsOptions } from '../../../../sdk/requests.ts';
+import { failed, Problem, stalled } from '../../../../sdk/verdict.ts';
+import type { Broker } from '../../api.ts';
+import { keyPairIn } from '../../secrets.ts';
+import { nameFor, type Cluster, type Listener } from './spec.ts';
+
+const CREDENTIALS_ANNOTATION = 'redpanda.hawser.dev/credentials-secret';
+
+const DEFAULT_PORT = 9644;
+const MAX_CERTIFICATE_NAME = 64;
+/** `spec.replicas` is a tenant's number, and no check could get through more than this. */
+const MAX_ORDINALS = 100;
+
+/** The Admin API of each broker, with its certificates and the login that the Cluster names. */
+export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: string): Reads<Broker[]> {
+  const { metadata, spec } = cluster;
+  const listeners = spec.configuration?.adminApi ?? [];
+  const listener = listeners.find(({ external }) => !external?.enabled);
+  if (!listener) {
+    throw new Problem(stalled('NoAdminListener', 'spec.configuration.adminApi has no internal listener'));
+  }
+  const tls = listener.tls?.enabled ? yield* tlsOf(cluster, listeners) : undefined;
+  const basicAuth = yield* namedLogin(cluster);
+
+  const domain = `${metadata.name}.${metadata.namespace}.svc.${clusterDomain.replace(/\.$/, '')}`;
+  const dot = spec.dnsTrailingDotDisabled ? '' : '.';
+  return (podNames.length > 0 ? podNames.toSorted() : ordinalNames(cluster)).map((pod) => ({
+    url: `${tls ? 'https' : 'http'}://${pod}.${domain}${dot}:${listener.port || DEFAULT_PORT}`,
+    // Certificates name the brokers without the final dot.
+    tls: tls && { ...tls, servername: `${pod}.${domain}` },
+    basicAuth,
+  }));
+}
+
+function ordinalNames({ metadata, spec, status }: Cluster): string[] {
+  const count = status?.currentReplicas || (spec.replicas ?? 1);
+  return Array.from({ length: Math.min(count, MAX_ORDINALS) }, (_, index) => `${metadata.name}-${index}`);
+}
+
+function* tlsOf(cluster: Cluster, listeners: Listener[]): Reads<TlsOptions> {
+  const { namespace } = cluster.metadata;
+  const secured = listeners.flatMap(({ tls }) => (tls?.enabled ? [tls] : []));
+  // The operator copies a Secret from another namespace into this one, so there is no need to look there.
+  const node = secured[0]?.nodeSecretRef?.name || nameFor(cluster, '-admin-api-node', MAX_CERTIFICATE_NAME);
+  // A public issuer leaves `ca.crt` out, and the system's roots apply.
+  const ca = secretValue(yield* readSecret(namespace, node), 'ca.crt') || undefined;
+  if (!secured.some(({ requireClientAuth }) => requireClientAuth)) return { ca };
+  const client = nameFor(cluster, '-admin-api-client', MAX_CERTIFICATE_NAME);
+  return { ca, ...keyPairIn(yield* readSecret(namespace, client)) };
+}
+
+function* namedLogin({ metadata }: Cluster): Reads<Login | undefined> {
+  const named = metadata.annotations?.[CREDENTIALS_ANNOTATION];
+  return named === undefined ? undefined : requireLogin(yield* readSecret(metadata.namespace, named));
+}
+
+/** The superuser that the operator keeps for `rpk`, unless the Cluster names a login of its own. */
+export function* conventionalLogin(cluster: Cluster): Reads<Login | undefined> {
+  const { metadata, spec } = cluster;
+  if (metadata.annotations?.[CREDENTIALS_ANNOTATION] !== undefined) return undefined;
+  if (!spec.enableSasl && !spec.kafkaEnableAuthorization) return undefined;
+  const secret = yield* get<Secret>(SECRETS, metadata.namespace, nameFor(cluster, '-rpk-sasl'));
+  return secret && requireLogin(secret);
+}
+
+/** A failure and not a wait: on a Cluster, waiting reads as a check that was rightly skipped. */
+function* readSecret(namespace: string, name: string): Reads<Secret> {
+  const secret = yield* get<Secret>(SECRETS, namespace, name);
+  if (!secret) throw new Problem(failed('SecretNotFound', `Secret ${namespace}/${name} does not exist`));
+  return secret;
+}

@@ -1,0 +1,108 @@
+import { unlessEmpty } from '../../../../data/lists.ts';
+import { field } from '../../../../sdk/fields.ts';
+import { defineKind, type AnyKind, type Decision } from '../../../../sdk/kind.ts';
+import { SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
+import { ready } from '../../../../sdk/verdict.ts';
+import { maskedIn } from '../../merge.ts';
+import { conditionsFor, noticeEvents } from '../../notices.ts';
+import { lockout } from '../../repair.ts';
+import { REDPANDA_CONFIGS } from '../../resources.ts';
+import type { Options } from '../../settings.ts';
+import { itemsOf, patchFor, type Item } from './changes.ts';
+import { secretNames } from './desired.ts';
+import { leaveInPlace } from './dropped.ts';
+import { accessRecord, overlaps } from './neighbours.ts';
+import { observe, type ConfigSnapshot, type Seen } from './observe.ts';
+import { asMemory, hasLanded, keepOnly, traceOf, type Ownership } from './ownership.ts';
+import { CONFIG_RULES, ConfigSpec, ConfigStatus } from './spec.ts';
+import { write } from './write.ts';
+
+/** With no field the engine would keep no ledger, and take the next name that is added for drift. */
+const NO_PROPERTIES = field('spec.properties', undefined, undefined);
+
+export const configKind = (options: Options): AnyKind =>
+  defineKind<typeof ConfigSpec, ConfigStatus, Seen>({
+    resource: REDPANDA_CONFIGS,
+    spec: ConfigSpec,
+    rules: CONFIG_RULES,
+    crd: {
+      status: ConfigStatus,
+      shortNames: ['rpconfig'],
+      columns: [
+        {
+          name: 'Restart',
+          type: 'string',
+          jsonPath: '.status.conditions[?(@.type=="RestartRequired")].status',
+        },
+      ],
+    },
+    specMayHoldSecrets: true,
+    driftPolicies: ['correct', 'report', 'block'],
+    access: [
+      { resource: SECRETS, verbs: ['get'], related: true },
+      { resource: SERVICES, verbs: ['get'] },
+      { resource: REDPANDA_CONFIGS, verbs: ['list'] },
+    ],
+    rivals: { fields: [], sameThing: (snapshot, other) => overlaps(snapshot, other, options) },
+    related: ({ metadata, spec }) => [
+      { resource: SECRETS, namespace: metadata.namespace, names: secretNames(spec) },
+    ],
+    observe: (snapshot) => observe(snapshot, options),
+    decide,
+    transitions: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
+  });
+
+function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
+  const { live, merged, dropped } = seen;
+  const items = itemsOf(snapshot, seen);
+  const due = items.filter(({ field }) => !field.matches);
+  const read = afterReading(snapshot, seen, items);
+  const ownership = keepOnly(read, (name) => !dropped.left.includes(name));
+  const danger = lockout(patchFor(due), live);
+  const unverifiable = merged.compared
+    .filter(({ outcome }) => outcome === 'unverifiable')
+    .map(({ name }) => name);
+  return {
+    verdict: danger ?? ready(),
+    fields: items.length > 0 ? items.map(({ field }) => field) : [NO_PROPERTIES],
+    remember: asMemory(read),
+    actions: [
+      ...(dropped.left.length > 0 ? [leaveInPlace(dropped.left, ownership)] : []),
+      ...(due.length > 0 && !danger ? [write(snapshot, { ...seen, ownership }, due)] : []),
+    ],
+    conditions: conditionsFor({ ...live, ...merged, ...dropped, unverifiable }),
+    status: {
+      accessedCluster: accessRecord(live),
+      rejected: undefined,
+      nodesAwaitingRestart: unlessEmpty(live.awaitingRestart),
+      unknownProperties: unlessEmpty(merged.unknown),
+      unverifiableProperties: unlessEmpty(unverifiable),
+    },
+  };
+}
+
+/** Takes on the names that have become the object's, and forgets the dropped ones that need nothing more. */
+function afterReading({ controls }: ConfigSnapshot, seen: Seen, items: readonly Item[]): Ownership {
+  const { ownership, wanted, merged, dropped, live } = seen;
+  const open = new Set([...wanted.keys(), ...dropped.reset, ...dropped.left, ...dropped.deferred]);
+  const next = keepOnly(ownership, (name) => open.has(name));
+  const masked = maskedIn(merged);
+  for (const { name, wanted, field } of items) {
+    if (!wanted) continue;
+    if (!field.matches) {
+      // If the value has moved to something else than is wanted, that may be someone else's doing.
+      if (next.attempted.has(name))
+        next.attempted.set(name, traceOf(live.values.get(name), field.secret === true));
+      continue;
+    }
+    // That a secret is set does not make it ours.
+    if (masked.includes(name) && !next.sent.has(name)) continue;
+    // The trace of a secret need not move when the secret does.
+    const wasSent = next.attempted.has(name) && next.sent.get(name) === wanted.source;
+    if (wasSent || hasLanded(name, ownership, live)) next.written.add(name);
+    if (next.written.has(name) || controls.driftPolicy === 'correct') next.managed.add(name);
+    next.attempted.delete(name);
+    if (field.secret) next.sent.set(name, wanted.source);
+  }
+  return next;
+}

@@ -1,0 +1,49 @@
+import type { Snapshot } from '../../../../sdk/kind.ts';
+import { conceal, type Reads } from '../../../../sdk/requests.ts';
+import type { Broker } from '../../api.ts';
+import { readLive, readOverrides, type Live } from '../../live.ts';
+import { merge, secretsIn, type Merged } from '../../merge.ts';
+import { byPrimaryName } from '../../schema.ts';
+import type { Options } from '../../settings.ts';
+import { brokersOf, requireSoundLists, wantedBy, type Wanted } from './desired.ts';
+import { sortDropped, type Dropped } from './dropped.ts';
+import { ownershipIn, resettable, type Ownership } from './ownership.ts';
+import type { ConfigSpec, ConfigStatus } from './spec.ts';
+
+export type ConfigSnapshot = Snapshot<ConfigSpec, ConfigStatus>;
+
+export interface Seen {
+  brokers: Broker[];
+  live: Live;
+  /** By primary name. */
+  wanted: ReadonlyMap<string, Wanted>;
+  ownership: Ownership;
+  merged: Merged;
+  dropped: Dropped;
+  /** Under `block`, the differing names that nobody has set. */
+  atDefault: string[];
+}
+
+export function* observe({ object, memory, controls }: ConfigSnapshot, options: Options): Reads<Seen> {
+  const given = yield* wantedBy(object);
+  const brokers = yield* brokersOf(object, options);
+  const live = yield* readLive(brokers);
+
+  const wanted = byPrimaryName(given, live.schema);
+  requireSoundLists(wanted, live.schema);
+  const desired = new Map([...wanted].map(([name, { value }]) => [name, value]));
+  const ownership = ownershipIn(memory, live);
+  const ours = resettable(ownership, live, controls.driftPolicy);
+  const merged = merge(desired, live.values, ours, live.invalid, live.schema);
+  yield* conceal(...secretsIn(merged));
+  const dropped = yield* sortDropped(merged, object, live, options);
+  const atDefault =
+    controls.driftPolicy === 'block' ? yield* unsetAmong([...merged.upsert.keys()], live) : [];
+  return { brokers, live, wanted, ownership, merged, dropped, atDefault };
+}
+
+function* unsetAmong(names: string[], { broker }: Live): Reads<string[]> {
+  if (names.length === 0) return [];
+  const overrides = yield* readOverrides(broker);
+  return names.filter((name) => !overrides.has(name));
+}

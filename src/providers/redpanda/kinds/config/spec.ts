@@ -1,0 +1,104 @@
+import Type, { type Static } from 'typebox';
+import { freeForm, type Rule } from '../../../../sdk/schema.ts';
+
+/** No credentials, query or fragment. */
+export const ADMIN_URL = /^https?:[/][/][^/?#@\s]+([/][^?#\s]*)?$/;
+
+const secretName = Type.String({
+  description: 'The name of a Secret in the same namespace.',
+  minLength: 1,
+  maxLength: 253,
+});
+
+const secretRef = (description: string) => Type.Optional(Type.Object({ name: secretName }, { description }));
+
+export const ConfigSpec = Type.Object(
+  {
+    adminUrls: Type.Array(Type.String({ pattern: ADMIN_URL.source, maxLength: 512 }), {
+      description:
+        'The Admin API of each broker, such as `http://redpanda-0.redpanda.streaming:9644`. They are tried in order. List brokers rather than a load balancer, which hides whether the one that answers is behind.',
+      minItems: 1,
+      maxItems: 100,
+    }),
+    properties: Type.Optional(
+      freeForm({
+        description:
+          'Cluster properties by name. Quote an integer of 2^63 or more. A name taken out of here is reset to its default, unless it is about retention, cleanup or protected topics; a property never listed is left alone.',
+      }),
+    ),
+    secretProperties: Type.Optional(
+      Type.Record(
+        Type.String(),
+        Type.Object({
+          name: secretName,
+          key: Type.String({
+            description: 'The key that holds the value, which is used as it is.',
+            minLength: 1,
+          }),
+        }),
+        {
+          description:
+            'Cluster properties whose values are in Secrets, by name. They are never shown, and are sent again when their Secret changes.',
+        },
+      ),
+    ),
+    credentialsSecretRef: secretRef('A Secret with the `username` and `password` of a superuser.'),
+    tls: Type.Optional(
+      Type.Object(
+        {
+          caSecretRef: secretRef("A Secret whose `ca.crt` is trusted beside the system's roots."),
+          clientCertSecretRef: secretRef(
+            'A Secret whose `tls.crt` and `tls.key` are presented to the brokers.',
+          ),
+          serverName: Type.Optional(
+            Type.String({ description: "The name to verify, if not each URL's host.", minLength: 1 }),
+          ),
+        },
+        { description: 'How to connect to `https` URLs. Certificates are always verified.' },
+      ),
+    ),
+  },
+  { description: 'The cluster configuration of a Redpanda that no operator runs.' },
+);
+
+export type ConfigSpec = Static<typeof ConfigSpec>;
+
+export const CONFIG_RULES: Rule<ConfigSpec>[] = [
+  {
+    cel: "!has(self.tls) || self.adminUrls.all(url, url.startsWith('https://'))",
+    message: 'tls is set, so every URL must be https',
+    field: 'adminUrls',
+    holds: ({ tls, adminUrls }) => !tls || adminUrls.every((url) => url.startsWith('https://')),
+  },
+];
+
+export const ConfigStatus = Type.Object({
+  accessedCluster: Type.Optional(
+    Type.String({
+      description:
+        'A digest that stands for the cluster that it last read. With it, objects of other namespaces respect its properties.',
+    }),
+  ),
+  rejected: Type.Optional(
+    Type.Array(
+      Type.Object({
+        property: Type.String({
+          description: 'It may be one that the change depends on, and does not name.',
+        }),
+        reason: Type.String({ description: "In Redpanda's words." }),
+      }),
+      { description: 'Why Redpanda refused the last change: at most 20 reasons.' },
+    ),
+  ),
+  nodesAwaitingRestart: Type.Optional(
+    Type.Array(Type.Integer(), { description: 'The ids of the nodes on which a change awaits a restart.' }),
+  ),
+  unknownProperties: Type.Optional(
+    Type.Array(Type.String(), { description: 'Names that this Redpanda does not have, or has deprecated.' }),
+  ),
+  unverifiableProperties: Type.Optional(
+    Type.Array(Type.String(), { description: 'Secrets that are set. Redpanda does not say to what.' }),
+  ),
+});
+
+export type ConfigStatus = Static<typeof ConfigStatus>;

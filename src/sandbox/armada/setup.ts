@@ -1,0 +1,66 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { World } from '../../engine/io.ts';
+import {
+  CRON_JOBS,
+  DAEMON_SETS,
+  DEPLOYMENTS,
+  JOBS,
+  STATEFUL_SETS,
+} from '../../providers/armada/resources.ts';
+import type { Manifest } from '../../sdk/kube/objects.ts';
+import type { Post } from '../driver.ts';
+import type { Ref, SimulatedCluster } from '../kubernetes/cluster.ts';
+import type { Rig, RigOptions } from '../test-bed.ts';
+import { SimulatedHelm, type SimulatedChart } from './helm.ts';
+
+/** A rig whose Helm is simulated. */
+export async function withHelm(
+  start: (options: Pick<RigOptions, 'wrapWorld'>) => Rig | Promise<Rig>,
+): Promise<{ rig: Rig; helm: SimulatedHelm }> {
+  const wrapWorld = (world: World): World => ({
+    ...world,
+    perform(request, terms) {
+      if (request.type === 'chart') return helm.read(request);
+      if (request.type === 'chart-crds') return helm.readCrds(request);
+      return request.type === 'helm' ? helm.run(request, terms.signal) : world.perform(request, terms);
+    },
+  });
+  const rig = await start({ wrapWorld });
+  const helm = new SimulatedHelm(rig.cluster, rig.clock.now);
+  rig.cluster.install(DEPLOYMENTS, DAEMON_SETS, STATEFUL_SETS, JOBS, CRON_JOBS);
+  rig.driver.post = unhurried(rig.driver.post);
+  return { rig, helm };
+}
+
+/** Nothing simulated takes time, so one turn of the event loop lets a background run go as far as it can. */
+export function unhurried(post: Post): Post {
+  return async (path, body) => {
+    const response = await post(path, body);
+    await nextTurn();
+    return response;
+  };
+}
+
+/** A Deployment and its ConfigMap, both named after the release. It refuses an `image` without a tag. */
+export function webChart(version = '1.0.0'): SimulatedChart {
+  return {
+    version,
+    render({ image = 'web:1', replicas = 1, config = {} }, name): Manifest[] {
+      if (typeof image !== 'string' || !image.includes(':'))
+        throw new Error('execution error: image needs a tag');
+      const template = { spec: { containers: [{ name: 'main', image }] } };
+      return [
+        { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: config },
+        { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name }, spec: { replicas, template } },
+      ];
+    },
+  };
+}
+
+/** What the Deployment controller and a kubelet would bring about. */
+export function rollOut(cluster: SimulatedCluster, deployment: Ref): void {
+  const { metadata, spec } = cluster.get(deployment);
+  const replicas = spec?.replicas ?? 1;
+  const counts = { replicas, updatedReplicas: replicas, availableReplicas: replicas };
+  cluster.setStatus(deployment, { observedGeneration: metadata.generation, ...counts });
+}

@@ -1,0 +1,85 @@
+import type { JsonObject } from '../../data/json.ts';
+import type { Manifest } from '../kube/objects.ts';
+import type { ChartTree } from './chart-source.ts';
+
+/** What do this chart's sources hold? Starts a fetch if need be, and does not wait long for it. */
+export interface ChartRead {
+  type: 'chart';
+  chart: ChartTree;
+  /** Any text. The answer comes from a fetch begun after this text was first seen. */
+  occasion: string;
+  /** Older sources are fetched again, while the last answer still stands. */
+  maxAge: number;
+}
+
+export type ChartReply =
+  | { state: 'fetching' }
+  /** The digest covers the paths and contents of every file, subcharts included. */
+  | { state: 'ready'; digest: string; commit?: string }
+  /** A refusal needs a change to the source; what is unavailable may come back. */
+  | { state: 'refused' | 'unavailable'; message: string };
+
+/** What is under `crds/`, in the chart and in the subcharts that these values leave on? It does not wait long. */
+export interface CrdRead extends Pick<HelmDeploy, 'chart' | 'digest' | 'values'> {
+  type: 'chart-crds';
+  /** Who asks. One answer is kept for each. */
+  asker: string;
+}
+
+/** The message is Helm's own, and may quote values. */
+export type CrdReply =
+  | { state: 'fetching' }
+  | { state: 'ready'; objects: Manifest[] }
+  | { state: 'unavailable'; message: string };
+
+interface HelmTarget {
+  release: string;
+  namespace: string;
+  /** The user that Helm impersonates. */
+  as: string | undefined;
+  timeoutSeconds: number;
+}
+
+/** An install goes over a failed or uninstalled revision too. Neither command touches what is under `crds/`. */
+export interface HelmDeploy {
+  command: 'install' | 'upgrade';
+  chart: ChartTree;
+  /** From a `ChartRead`. Helm is not run on files that have changed since. */
+  digest: string;
+  values: JsonObject;
+  labels: Record<string, string>;
+  /** Helm prunes only in an upgrade. Zero keeps all. */
+  historyMax: number;
+  serverSide: boolean;
+  wait: boolean;
+  hooks: boolean;
+  /** Only for a client-side upgrade. */
+  replace: boolean;
+  takeOwnership: boolean;
+}
+
+/** An uninstall keeps the history, which tells what objects are still to go. */
+export type HelmCommand = HelmDeploy | { command: 'uninstall' } | { command: 'test' };
+export type HelmWrite = { type: 'helm' } & HelmTarget & HelmCommand;
+
+/** The message is Helm's own, and may quote values. */
+export type HelmReply = { ok: true } | { ok: false; message: string };
+
+/** Carries out these requests: with the real programs, or in a simulation. */
+export interface Helm {
+  read(request: ChartRead): Promise<ChartReply>;
+  readCrds(request: CrdRead): Promise<CrdReply>;
+  run(request: HelmWrite, signal?: AbortSignal): Promise<HelmReply>;
+}
+
+export function* readChart(request: Omit<ChartRead, 'type'>): Generator<ChartRead, ChartReply> {
+  return (yield { type: 'chart', ...request }) as ChartReply;
+}
+
+export function* readCrds(request: Omit<CrdRead, 'type'>): Generator<CrdRead, CrdReply> {
+  return (yield { type: 'chart-crds', ...request }) as CrdReply;
+}
+
+export function* runHelm(target: HelmTarget, command: HelmCommand): Generator<HelmWrite, HelmReply> {
+  return (yield { type: 'helm', ...target, ...command }) as HelmReply;
+}

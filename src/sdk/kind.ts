@@ -1,0 +1,260 @@
+import type { Static, TObject, TProperties, TSchema } from 'typebox';
+import { pathsOf, type Field } from './fields.ts';
+import type { ConditionChange } from './kube/conditions.ts';
+import type { Background } from './kube/lease.ts';
+import type { KubeObject, Manifest, Resource } from './kube/objects.ts';
+import type { Memory, MemoryChange } from './memory.ts';
+import type { Controls, DriftPolicy } from './object-options.ts';
+import type { Event, Reads, Script } from './requests.ts';
+import type { Rule } from './schema.ts';
+import type { Report } from './status.ts';
+import type { Verdict } from './verdict.ts';
+
+/**
+ * All that the engine knows of one kind of object: data and pure functions. Any of them may throw a
+ * `Problem`, which becomes the verdict and leaves the status fields and children as they were.
+ */
+export interface Kind<Spec, Status extends object, Seen> {
+  resource: Resource;
+  /** Gives the type, the validator, the CRD and the reference page. Its description is the kind's. */
+  spec: TSchema;
+  /** Rules across the spec's fields, and on changing them. */
+  rules?: Rule<Spec>[];
+  /**
+   * `foreign` for a CRD that someone else ships: unknown spec fields pass, the status is touched only
+   * by `Decision.status`, and conditions and drift go to the annotation `state.hawser.dev/drift`.
+   */
+  crd: Crd | 'foreign';
+  /** Keeps the kind from the `view` role, which may not read Secrets either. */
+  specMayHoldSecrets?: boolean;
+  /** The default first. */
+  driftPolicies: DriftPolicy[];
+  /** With any, the controller is a composite. */
+  children?: ChildKind[];
+  /** What its scripts ask of Kubernetes, and what it relates. The engine adds its own needs. */
+  access?: Access[];
+  /** For the controller's name, where the plural would make it longer than 43 characters. */
+  controllerSuffix?: string;
+  /** Checks cost rate-limited calls, so one that is not yet due is skipped while nothing has changed. */
+  rationsChecks?: boolean;
+  /** Milliseconds between checks, where the provider's settings overrule the service's default. */
+  interval?: number;
+  /** A write without effect may leave a right standing, so it is repeated within 1 to 10 intervals. */
+  insistsOnWrites?: boolean;
+  rivals?: Rivals<Spec>;
+
+  /** Names the outside thing, for the events that tell of taking it over and of leaving it: `queue "orders"`. */
+  describe?(object: KubeObject<Spec, Partial<Status>>): string | undefined;
+  /** Says why this cluster cannot serve the kind, where another project's CRD has its name. For `doctor` and `plan`. */
+  namesake?(): Reads<{ message: string; remedy: string } | undefined>;
+  /** An object out of the provider's scope is left wholly alone, also when it is deleted. */
+  ignores?(object: KubeObject): boolean;
+  /** The objects whose changes bring a call, and which `get` then finds without asking the API. */
+  related?(object: KubeObject<Spec>): Related[];
+  observe(snapshot: Snapshot<Spec, Status>): Reads<Seen>;
+  decide(snapshot: Snapshot<Spec, Status>, seen: Seen): Decision<Status>;
+  /**
+   * Runs for an object being deleted, unless it is retained. The object goes once the verdict is ready
+   * and every action has succeeded. A kind without it gets no finalizer.
+   */
+  finalize?(this: void, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>>;
+  /**
+   * Runs instead of `finalize` when the thing is left, to spare the object's children and members too.
+   * @param successor the other object that names the thing, if that is why.
+   */
+  retain?(snapshot: Snapshot<Spec, Status>, successor?: KubeObject): Reads<Decision<Status>>;
+  /** Which of the object's finalizers the replaced operator put there. */
+  isOldFinalizer?(name: string): boolean;
+  /** The last word on every status, failures included: required fields, and the replaced operator's words. */
+  present?(status: Partial<Status> & Report, context: Presenting): Partial<Status> & Report;
+  /** The events for a change of status, in place of `usual`: the engine's word about a new failure. */
+  transitions?(before: Partial<Status> & Report, after: Partial<Status> & Report, usual: Event[]): Event[];
+}
+
+export interface Snapshot<Spec, Status = object> {
+  /** Its spec is valid and has its defaults. It comes from a cache, so it may be out of date. */
+  object: KubeObject<Spec, Partial<Status> & Report>;
+  children: readonly KubeObject[];
+  related: readonly KubeObject[];
+  controls: Controls;
+  memory: Memory;
+  /** Whether the outside thing was ever seen, by Hawser or the operator before it. */
+  existed: boolean;
+  /** `plan` is asking, so a kind that waits for its turn should say what it will do when that comes. */
+  isForecast?: boolean;
+  /** Milliseconds since the epoch, taken before the first read. */
+  now: number;
+  randomBytes(this: void, length: number): Buffer;
+}
+
+export interface Decision<Status> {
+  /**
+   * What holds if no action fails, whether or not the drift policy lets each run. What holds only after
+   * a write is that action's result. The engine overrules `ready` where a difference calls for it.
+   */
+  verdict: Verdict;
+  /**
+   * Every field compared, matching or not: telling an edit from drift needs both. Absent when nothing
+   * could be compared, which leaves the drift last reported.
+   */
+  fields?: Field[];
+  /** Names the thing (`queue "orders"`) when it does not exist. `fields` then hold what is desired. */
+  missing?: string;
+  /** Why the differences that no action fixes cannot be fixed, and what to do about them. */
+  conflict?: string;
+  /** Missing things that the actions need. Until they exist no action runs, and the object says so. */
+  awaits?: Prerequisite[];
+  /** The `Prerequisite.key` that this object satisfies, so that `plan` can see a set as a whole. */
+  provides?: string;
+  /**
+   * With `missing`, where `rivals` can tell only once the thing exists: `plan` takes objects with one key for
+   * rivals. Of an exclusive thing, not even objects that agree can both have it.
+   */
+  identity?: { key: string; isExclusive?: boolean };
+  /** For a kind without `rivals`: the uid of the object that the thing names as its owner, so that `plan` can name it. */
+  owner?: string;
+  /** From `finalize`: the thing holds data that cannot be seen, and this object did not make it. `guarded` leaves it. */
+  merelyFound?: boolean;
+  /** From `finalize`: says what stays outside and why, for the event `Retained`. */
+  leaves?: string;
+  /** Whether the object now takes over a thing that it did not make, where the kind can tell better than the engine. */
+  isTakeover?: boolean;
+  /** Stored before any action runs. */
+  remember?: MemoryChange;
+  /** In order, until one fails. */
+  actions?: Action<Status>[];
+  /** Merged over the old status, key by key; `undefined` removes a key. */
+  status?: Partial<Status>;
+  /** Conditions beside the engine's own. */
+  conditions?: ConditionChange[];
+  /** Absent: keep them as last applied. Present: one that is left out is deleted, unless `fixed`. */
+  children?: Manifest[];
+}
+
+export interface Action<Status> {
+  /** An imperative, for `plan` and the log: `create queue "orders" in vhost "/"`. */
+  summary: string;
+  /**
+   * The differences that it removes, which puts it under the drift policy. The action that creates a
+   * missing thing has this too, if only as an empty list.
+   */
+  fixes?: Field[];
+  /** For a call that must not be repeated. It guards the script's first write to the outside. */
+  once?: Claim;
+  /** No later action needs it, so they run even if it fails or has to wait. Its verdict still stands. */
+  independent?: boolean;
+  /** For work that takes longer than a hook. Its failure is left on the Lease, for a later call to read. */
+  background?: Background;
+  /** The reason of a Normal event to emit when it has succeeded: `Deleted`, for one that destroys something. */
+  event?: string;
+  /** @param held the differences that the drift policy leaves standing; see `keepHeld`. */
+  run(held: readonly Field[]): Script<ActionResult<Status> | void>;
+}
+
+export interface ActionResult<Status> {
+  status?: Partial<Status>;
+  verdict?: Verdict;
+  /** It failed, as if it had thrown, but has a status to report: nothing is fixed, and no later action runs. */
+  failed?: boolean;
+}
+
+/**
+ * Recorded on the object before the call is sent, and closed when its outcome is known. A done claim
+ * skips the action. A refused one holds it back for a while, and repeats the refusal meanwhile.
+ */
+export interface Claim {
+  key: string;
+  /** What is asked for, such as a digest of the spec. Another subject is a new request. */
+  subject?: string;
+  /**
+   * What happens when the outcome is unknown.
+   * - `search`: this is a create, and `observe` has just looked for its result, uncached. It is sent
+   *   again only when a search begun 15 minutes later finds nothing, and never once there is an id.
+   * - `askAgain`: the object stalls with these words, which say how a person asks again.
+   */
+  ifUnsure: 'search' | { askAgain: string };
+}
+
+export interface Prerequisite {
+  key: string;
+  /** For the message: `vhost "shop"`. */
+  name: string;
+}
+
+/** How to find other objects of this kind that name the same outside thing. */
+export interface Rivals<Spec> {
+  /** String fields that must be equal, such as `spec.name`. The CRD makes them selectable. */
+  fields: string[];
+  /** For a name that is not in the spec: the field in which a rival's status shows it. That is selectable too. */
+  inStatus?: { field: string; nameOf(snapshot: Snapshot<Spec>): Reads<string | undefined> };
+  /** Whether a candidate really does, for instance on the same broker. */
+  sameThing(snapshot: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean>;
+}
+
+/** Objects by name or by label. An empty list of names relates nothing. */
+export type Related = { resource: Resource; namespace?: string } & (
+  | { names: string[] }
+  | { labels: Record<string, string> }
+);
+
+export interface ChildKind {
+  resource: Resource;
+  /** Never updated, and never deleted while the parent lives: Secrets, machines, volumes. */
+  fixed?: boolean;
+}
+
+type Verb = 'get' | 'list' | 'create' | 'patch' | 'delete' | 'impersonate';
+
+export interface Access {
+  resource: Resource;
+  subresource?: 'status';
+  verbs: Verb[];
+  /** Only objects with these names. */
+  names?: string[];
+  /** Only in Hawser's own namespace. */
+  ownNamespace?: boolean;
+  /** `related` names it, so Metacontroller must be allowed to watch it. */
+  related?: boolean;
+}
+
+export interface Crd {
+  /** Status fields beside the engine's. */
+  status?: TObject;
+  /** Condition fields beside the usual ones. */
+  conditionFields?: TProperties;
+  shortNames?: string[];
+  categories?: string[];
+  columns?: { name: string; type: string; jsonPath: string; priority?: number }[];
+  /** CEL on the whole object, for a rule that needs the status. */
+  rules?: Pick<Rule<unknown>, 'cel' | 'message'>[];
+}
+
+export interface Presenting {
+  verdict: Verdict;
+  /** As it arrived: its spec may be invalid. */
+  object: KubeObject;
+  now: number;
+}
+
+export type AnyKind = Kind<unknown, object, unknown>;
+
+/** Ties a kind's types to its schema, then forgets them, since the engine treats all kinds alike. */
+export function defineKind<Schema extends TSchema, Status extends object, Seen>(
+  kind: Kind<Static<Schema>, Status, Seen> & { spec: Schema },
+): AnyKind {
+  return kind as unknown as AnyKind;
+}
+
+/** `observe` and `decide` for a kind whose next read depends on what it has decided so far. */
+export function decideWhileReading<Spec, Status extends object>(
+  assess: (snapshot: Snapshot<Spec, Status>) => Reads<Decision<Status>>,
+): Pick<Kind<Spec, Status, Decision<Status>>, 'observe' | 'decide'> {
+  return { observe: assess, decide: (_snapshot, decision) => decision };
+}
+
+/** How long something just created may take to show up in a search. */
+export const VISIBILITY_DELAY = 15 * 60_000;
+
+export function pathsFixedBy(actions: readonly Action<object>[]): Set<string> {
+  return pathsOf(actions.flatMap(({ fixes = [] }) => fixes));
+}

@@ -1,0 +1,33 @@
+import type { Action } from './kind.ts';
+import type { AnyObject } from './kube/objects.ts';
+import type { Settings } from './provider.ts';
+import type { Reads } from './requests.ts';
+
+/** The operator that a provider replaces, for `hawser doctor` and `hawser hand-back`. */
+export interface Predecessor {
+  name: string;
+  /** Matches its container image. Absent when it is meant to keep running beside Hawser. */
+  image?: RegExp;
+  /** Findings beyond those that `doctor` makes for every provider. */
+  examine?(settings: Settings): Reads<Finding[]>;
+  /** What the operator needs of one live object. Asked again afterwards, it must have no actions. */
+  handBack?(object: AnyObject, settings: Settings): Reads<HandBack>;
+}
+
+export interface Finding {
+  /** Only a `problem` makes `doctor` exit with 1. */
+  severity: 'problem' | 'note';
+  /** CamelCase and stable. */
+  code: string;
+  message: string;
+  /** What to do about it. */
+  remedy: string;
+}
+
+export interface HandBack {
+  /** The operator's own, which take the place of Hawser's once the actions have run. */
+  finalizers: string[];
+  actions?: Action<object>[];
+  /** What is left for a person, such as a change to the manifests. */
+  notes?: string[];
+}

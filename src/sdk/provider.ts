@@ -1,0 +1,50 @@
+import type { Importer } from './importer.ts';
+import type { AnyKind } from './kind.ts';
+import type { Finding, Predecessor } from './predecessor.ts';
+import type { Reads } from './requests.ts';
+
+export interface Provider {
+  name: string;
+  settings: Setting[];
+  /** Throws `SettingError` for a value that it cannot use. */
+  kinds(settings: Settings): AnyKind[];
+  importer?: Importer;
+  predecessor?: Predecessor;
+  /** For `doctor`: the objects that its settings would refuse. */
+  examine?(settings: Settings): Reads<Finding[]>;
+}
+
+/** Given as `--<name>` or as `HAWSER_<NAME>`. */
+export interface Setting {
+  name: string;
+  description: string;
+  /** A `list` is comma-separated or repeated. A `secret` has no flag, since any process can read those. */
+  type: 'text' | 'list' | 'duration' | 'switch' | 'secret';
+  default?: string;
+  /** It changes the CRDs, controllers or RBAC, so `hawser manifests` takes it too. */
+  shapesManifests?: boolean;
+}
+
+/** The provider's own settings, and the shared ones such as `cluster-domain` and `namespace` (Hawser's own). */
+export interface Settings {
+  text(name: string): string | undefined;
+  /** @param isWhole spares an entry from being split at its commas, such as the path of a file that exists. */
+  list(name: string, isWhole?: (entry: string) => boolean): string[];
+  /** How the user gave it. Undefined where it has its default. */
+  source(name: string): 'flag' | 'variable' | undefined;
+  /** In milliseconds. */
+  duration(name: string): number | undefined;
+  switch(name: string): boolean;
+  /** A variable under the name that the replaced operator gave it. */
+  env(name: string): string | undefined;
+}
+
+export class SettingError extends Error {}
+
+export type ServedKind = AnyKind & { provider: string };
+
+export function kindsOf(providers: readonly Provider[], settings: Settings): ServedKind[] {
+  return providers.flatMap((provider) =>
+    provider.kinds(settings).map((kind) => ({ ...kind, provider: provider.name })),
+  );
+}

@@ -1,0 +1,267 @@
+import type { Json } from '../data/json.ts';
+import type { ChartRead, CrdRead, HelmWrite } from './helm/requests.ts';
+import type { Resource } from './kube/objects.ts';
+import type { MemoryChange } from './memory.ts';
+import { Problem } from './verdict.ts';
+
+/**
+ * Whatever talks to the outside is a generator: it yields requests as plain data and is handed the
+ * replies. `Reads` cannot change anything, which is what lets `plan` run the same code as `serve`.
+ */
+export type Reads<T> = Generator<Read, T, unknown>;
+export type Script<T> = Generator<Read | Write, T, unknown>;
+
+export type Read = OutsideRead | Conceal;
+export type Write = OutsideWrite | Remember | Announce;
+
+/** The requests that a `World` carries out. The engine answers the others itself. */
+export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | CrdRead | Pause;
+export type OutsideWrite = HttpWrite | KubeWrite | HelmWrite;
+
+export interface Login {
+  username: string;
+  password: string;
+}
+
+export interface HttpRequest {
+  /** Sent as written: encode each path segment first. Redirects are returned, never followed. */
+  url: string;
+  /** The start of `url` that tells this upstream from others behind one gateway. The origin when absent. */
+  base?: string;
+  /** GET when absent. */
+  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  headers?: Record<string, string>;
+  basicAuth?: Login;
+  /** Sent as JSON, with exact integers. */
+  body?: unknown;
+  tls?: TlsOptions;
+  /** The URL of a proxy, in place of what the environment says. */
+  proxy?: string;
+  /** Milliseconds, 5,000 when absent, and in a check at most 7,000. */
+  timeout?: number;
+  budget?: Budget;
+}
+
+export interface TlsOptions {
+  /** PEM roots, trusted beside the system's and `--ca-file`. */
+  ca?: string;
+  cert?: string;
+  key?: string;
+  /** The name to verify, if not the URL's host. */
+  servername?: string;
+}
+
+/**
+ * A rate shared by all requests with this key in one replica. Past it, the call is postponed. After a
+ * 429, they all fail with reason `RateLimited` for a growing while.
+ */
+export interface Budget {
+  key: string;
+  perSecond: number;
+  burst: number;
+}
+
+export interface HttpRead extends HttpRequest {
+  type: 'http-read';
+  /**
+   * Milliseconds for which an earlier 2xx reply will do. A write to the same origin, or a
+   * `reconcile-requested-at`, asks afresh, but another replica's write does not: never act on it alone.
+   */
+  maxAge?: number;
+  /** The reply only shows that something is there, so of the writes only a DELETE asks afresh. */
+  provesExistence?: boolean;
+  /** The reply may be larger than that for one thing. */
+  isList?: boolean;
+  /** The reply to another check's read will do if that began at this time or later, whatever was written since. */
+  sharedSince?: number;
+  /** Makes this a login: a POST, but a read in spirit. */
+  session?: Session;
+}
+
+/**
+ * A replica keeps one token for each key, and answers further logins with the reply that brought it. It logs
+ * out of a token when it has the next, and when it ends.
+ */
+export interface Session {
+  key: string;
+  /** Milliseconds after which the token is replaced. */
+  maxAge: number;
+  /** A token that did not work. Any other is then good enough, whatever its age. */
+  refused?: string;
+  /** The keys that lead to the token in the reply. */
+  tokenAt: string[];
+  /** The header in which the token is sent. */
+  header: string;
+  /** Tells which token the upstream was sent. A proxy may put its own in, which must not be logged out. */
+  lookup: { url: string; tokenAt: string[] };
+  logoutUrl: string;
+}
+
+export interface HttpWrite extends HttpRequest {
+  type: 'http-write';
+}
+
+export interface HttpReply {
+  status: number;
+  headers: Record<string, string | undefined>;
+  /** Absent when empty, or when an error page is not JSON: a proxy's 404 must not pass for the upstream's. */
+  body?: Json;
+  /** The check knows a password that is too short to mask, so no message may hold any of the body. */
+  mustNotBeQuoted?: boolean;
+}
+
+export interface KubeTarget {
+  resource: Resource;
+  /** Absent for all namespaces, or a cluster-scoped resource. */
+  namespace?: string;
+  /** Absent for a collection. */
+  name?: string;
+  /** The user to impersonate. */
+  as?: string;
+}
+
+export interface KubeRead extends KubeTarget {
+  type: 'kube-read';
+  /** Asks which resources the API version has, instead of for objects. */
+  discovery?: boolean;
+  labelSelector?: string;
+  fieldSelector?: string;
+  /** Of a list, keeps the objects whose fields have these values. Hawser does that itself, page by page. */
+  where?: Record<string, string>;
+  /** A list may come from the API server's cache, once that has all up to this version of one of its objects. */
+  notOlderThan?: string;
+  metadataOnly?: boolean;
+  /** Asks what the object would be after this server-side apply, which is not stored. */
+  ifApplied?: Applied;
+  /** Asks the API server even when the snapshot holds the object. */
+  live?: boolean;
+  /** Milliseconds for which an earlier reply, found or not, will do. */
+  maxAge?: number;
+}
+
+export interface Applied {
+  manager: string;
+  manifest: unknown;
+  /** As a JSON merge patch, for an object that a server-side apply cannot take. */
+  merge?: boolean;
+}
+
+export interface KubeWrite extends KubeTarget {
+  type: 'kube-write';
+  /** PATCH is a JSON merge patch, unless `applyAs` is set. */
+  method: 'POST' | 'PATCH' | 'DELETE';
+  /** Makes a PATCH a forced server-side apply by this field manager. */
+  applyAs?: string;
+  subresource?: 'status';
+  /** The API server checks the rights, admission and the object, and stores nothing. */
+  dryRun?: boolean;
+  body: unknown;
+}
+
+/** A file that an administrator's setting names, never a tenant. */
+interface FileRead {
+  type: 'file-read';
+  path: string;
+}
+
+/** In a check, only for a few seconds: it takes up a place among the slow ones. */
+interface Pause {
+  type: 'pause';
+  milliseconds: number;
+}
+
+interface Conceal {
+  type: 'conceal';
+  values: string[];
+  /** Names that anyone who reads the messages may know. */
+  except?: string[];
+}
+
+interface Remember {
+  type: 'remember';
+  change: MemoryChange;
+}
+
+interface Announce {
+  type: 'announce';
+  event: Event;
+}
+
+export interface Event {
+  type: 'Normal' | 'Warning';
+  reason: string;
+  message: string;
+}
+
+/** Runs a script to its end. A request that fails is thrown into it, since it may have another way. */
+export async function drive<T>(
+  script: Script<T>,
+  perform: (request: Read | Write) => Promise<unknown>,
+): Promise<T> {
+  let step = script.next();
+  while (!step.done) {
+    step = await perform(step.value).then(
+      (reply) => script.next(reply),
+      (error: unknown) => script.throw(error),
+    );
+  }
+  return step.value;
+}
+
+/** Why a tenant's text cannot be one segment of a path, even when it is encoded, if it cannot. */
+export function segmentFault(name: string): string | undefined {
+  if (name === '') return 'must not be empty';
+  // Servers resolve these after decoding, so a DELETE would land on the parent.
+  if (name === '.' || name === '..') return 'must not be "." or ".."';
+  return /\p{Cs}/u.test(name) ? 'must be valid Unicode' : undefined;
+}
+
+/** For reads whose failure need not end the check. */
+export function* orProblem<T>(reads: Reads<T>): Reads<T | Problem> {
+  try {
+    return yield* reads;
+  } catch (error) {
+    if (error instanceof Problem) return error;
+    throw error;
+  }
+}
+
+/** Any reply is returned, whatever its status. No reply throws `Unreachable`. */
+export function* httpRead(request: Omit<HttpRead, 'type'>): Reads<HttpReply> {
+  return (yield { type: 'http-read', ...request }) as HttpReply;
+}
+
+export function* httpWrite(request: HttpRequest): Script<HttpReply> {
+  return (yield { type: 'http-write', ...request }) as HttpReply;
+}
+
+export function* readFile(path: string): Reads<string> {
+  return (yield { type: 'file-read', path }) as string;
+}
+
+export function* pause(milliseconds: number): Reads<void> {
+  yield { type: 'pause', milliseconds };
+}
+
+/** Keeps values out of every message. Secrets' data and Basic passwords are concealed without asking. */
+export function* conceal(...values: (string | undefined)[]): Reads<void> {
+  yield { type: 'conceal', values: values.filter((value) => value !== undefined) };
+}
+
+/** Keeps these names readable in messages, although a Secret holds one of them, or a part of one. */
+export function* disclose(names: string[]): Reads<void> {
+  yield { type: 'conceal', values: [], except: names };
+}
+
+/** Stores a change on the object before the script goes on. One that changes nothing is free. */
+export function* remember(change: MemoryChange): Script<void> {
+  yield { type: 'remember', change };
+}
+
+export function* announce(event: Event): Script<void> {
+  yield { type: 'announce', event };
+}
+
+export function succeeded({ status }: HttpReply): boolean {
+  return status >= 200 && status < 300;
+}

@@ -1,0 +1,164 @@
+import { expect, it } from 'vitest';
+import { examine } from '../../src/commands/doctor/doctor.ts';
+import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
+import { PROVIDERS } from '../../src/providers/index.ts';
+import { CRDS } from '../../src/sdk/kube/objects.ts';
+import { readSettings } from '../../src/sdk/settings.ts';
+import { annotated, named } from '../providers/rabbitmq/manifests.ts';
+import { ARMADA, INSTACLUSTR, RABBITMQ } from './sites.ts';
+import { ADMISSION, install, METACONTROLLER_CRD, objectOf, refuse, workload } from './support.ts';
+
+const SETTINGS = readSettings(PROVIDERS.flatMap(({ settings }) => settings));
+const OPERATOR = 'rabbitmqoperator/messaging-topology-operator:1.20.0';
+const QUEUES_CRD = objectOf(CRDS, 'queues.rabbitmq.com');
+
+const adding = (manifest) => (rig) => rig.cluster.apply(manifest);
+const removing = (ref) => (rig) => rig.cluster.delete(ref);
+const patching = (ref, changes) => (rig) => rig.cluster.patch(ref, changes);
+const metacontroller = (tag, ...args) =>
+  adding(workload('metacontroller', `metacontroller${tag}`, { kind: 'StatefulSet', args }));
+const webhook = (kind, apiGroups, resources) =>
+  adding(
+    objectOf({ apiVersion: ADMISSION, kind }, 'hooks', { webhooks: [{ rules: [{ apiGroups, resources }] }] }),
+  );
+const guarded = (finalizer) => named('Queue', 'q', {}, { finalizers: [finalizer] });
+const leaving = (manifest) => (rig) => rig.cluster.delete(rig.cluster.apply(manifest));
+const OLD_QUEUE = guarded('deletion.finalizers.queues.rabbitmq.com');
+
+async function findingsAfter(change, site = RABBITMQ, providers = [site.provider]) {
+  const { rig } = await Promise.resolve(site.start());
+  install(rig);
+  change(rig);
+  const version = rig.cluster.version;
+  const findings = await examine(providers, SETTINGS, rig.runtime.world);
+  expect(rig.cluster.version).toBe(version);
+  return findings;
+}
+
+it.each([
+  ['a sound installation', () => {}],
+  ['an operator that is scaled to zero', adding(workload('operator', OPERATOR, { replicas: 0 }))],
+  [
+    "the cluster operator's webhook",
+    webhook('ValidatingWebhookConfiguration', ['rabbitmq.com'], ['rabbitmqclusters']),
+  ],
+  ['a later Metacontroller', metacontroller(':v5.0.1-distroless', '--client-go-qps', '50')],
+  ['a Metacontroller by its digest', metacontroller('@sha256:0123', '--client-go-qps=50')],
+  ['a retained object that is being deleted', leaving(annotated(OLD_QUEUE, 'deletion-policy', 'retain'))],
+  [
+    'an object under its controller',
+    adding(guarded('metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues')),
+  ],
+])('finds nothing in %s', async (_, change) => {
+  expect(await findingsAfter(change)).toEqual([]);
+});
+
+it.each([
+  [
+    'OldOperatorRunning',
+    adding(workload('operator', OPERATOR)),
+    'Deployment default/operator',
+    'kubectl scale deployment operator -n default --replicas=0',
+  ],
+  [
+    'OldOperatorRunning',
+    adding({ ...workload('operator', OPERATOR, { replicas: 0 }), status: { replicas: 1 } }),
+    'is running',
+    'Do not uninstall',
+  ],
+  [
+    'OldWebhooks',
+    webhook('MutatingWebhookConfiguration', ['rabbitmq.com'], ['queues']),
+    'blocks every edit',
+    'kubectl delete mutatingwebhookconfiguration hooks',
+  ],
+  [
+    'ForeignCrd',
+    patching(QUEUES_CRD, { metadata: { labels: null } }),
+    'queues.rabbitmq.com',
+    'Never delete a CRD',
+  ],
+  [
+    'OutdatedCrd',
+    patching(QUEUES_CRD, { spec: { versions: [{ schema: {} }] } }),
+    'queues.rabbitmq.com',
+    'hawser manifests crds',
+  ],
+  ['MissingCrd', removing(QUEUES_CRD), 'queues.rabbitmq.com', 'hawser manifests crds'],
+  [
+    'MissingController',
+    removing(objectOf(controllerResource('DecoratorController'), 'hawser-rabbitmq-queues')),
+    'hawser-rabbitmq-queues',
+    'providers.rabbitmq',
+  ],
+  [
+    'MetacontrollerTooOld',
+    patching(METACONTROLLER_CRD, { spec: { properties: null } }),
+    'CRDs',
+    'apply them with kubectl',
+  ],
+  [
+    'MetacontrollerTooOld',
+    metacontroller(':v4.9.3', '--client-go-qps=50'),
+    'runs Metacontroller 4.9',
+    '4.17 or later',
+  ],
+  ['MetacontrollerSlow', metacontroller(':v4.17.0'), '5 API requests a second', '--client-go-qps=2000'],
+  [
+    'MetacontrollerApplyStrategy',
+    metacontroller(':v4.17.0', '--client-go-qps=50', '--apply-strategy=server-side-apply'),
+    'server-side',
+    'Remove',
+  ],
+  ['Terminating', leaving(OLD_QUEUE), 'Queue default/q', 'deletion-policy=retain'],
+  [
+    'OrphanedFinalizer',
+    adding(guarded('metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues-east')),
+    'Queue default/q',
+    'hand-back',
+  ],
+  ['NotChecked', (rig) => refuse(rig, /webhookconfigurations/), '403', 'the right to read it'],
+])('finds %s, and says what to do', async (code, change, message, remedy) => {
+  expect(await findingsAfter(change)).toEqual([
+    {
+      severity: 'problem',
+      code,
+      message: expect.stringContaining(message),
+      remedy: expect.stringContaining(remedy),
+    },
+  ]);
+});
+
+it.each([
+  ['Instaclustr', INSTACLUSTR, 'icoperator/instaclustr-operator:0.2.6'],
+  ['keleustes Armada', ARMADA, 'keleustes/armada-operator:v0.1'],
+])('knows the %s operator by its image', async (name, site, image) => {
+  expect(await findingsAfter(adding(workload('operator', image)), site)).toMatchObject([
+    { code: 'OldOperatorRunning', message: expect.stringContaining(`The ${name} operator is running`) },
+  ]);
+});
+
+it('finds Metacontroller missing, and with it every controller', async () => {
+  expect(await findingsAfter(removing(METACONTROLLER_CRD))).toMatchObject([
+    { code: 'MetacontrollerMissing', remedy: expect.stringContaining('4.17 or later') },
+    { code: 'MissingController' },
+  ]);
+});
+
+it("adds each provider's own findings", async () => {
+  expect(await findingsAfter(adding(ARMADA.manifests[0]), ARMADA)).toMatchObject([
+    { code: 'MissingServiceAccount' },
+  ]);
+});
+
+it('only notes a provider that is not installed, and a Metacontroller that it cannot see', async () => {
+  const findings = await findingsAfter(
+    adding(workload('metacontroller', 'renamed', { kind: 'StatefulSet' })),
+    RABBITMQ,
+    PROVIDERS,
+  );
+  expect(findings.map(({ severity, code }) => `${severity} ${code}`)).toEqual([
+    'note MetacontrollerNotFound',
+    ...Array(3).fill('note ProviderAbsent'),
+  ]);
+});

@@ -1,0 +1,128 @@
+import { describe, expect, it } from 'vitest';
+import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
+import { handBack } from '../../src/commands/hand-back.ts';
+import { readSettings } from '../../src/sdk/settings.ts';
+import { annotated, named, secret } from '../providers/rabbitmq/manifests.ts';
+import { BROKER, RABBITMQ } from './sites.ts';
+import { ADMISSION, install, objectOf, refuse } from './support.ts';
+
+const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
+const QUEUE = named('Queue', 'q', {}, { finalizers: ['example.com/backup'] });
+const EXCHANGE = named('Exchange', 'e');
+const DECORATORS = controllerResource('DecoratorController');
+const OURS = 'metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues';
+
+async function served(...more) {
+  const { rig, broker } = RABBITMQ.start();
+  install(rig);
+  await rig.apply(CONNECTION, QUEUE, EXCHANGE, ...more);
+  const { predecessor } = RABBITMQ.provider;
+  const run = (dryRun = false) =>
+    handBack({ kinds: rig.kinds, predecessor, settings: readSettings([]), world: rig.runtime.world, dryRun });
+  return { rig, broker, cluster: rig.cluster, run };
+}
+
+it("removes Hawser's controllers and admission policies, swaps the finalizers, and leaves all else", async () => {
+  const { cluster, broker, run } = await served();
+  const admission = ['MutatingAdmissionPolicy', 'MutatingAdmissionPolicyBinding'].map((kind) =>
+    objectOf({ apiVersion: ADMISSION, kind }, 'hawser-rabbitmq-queues'),
+  );
+  const others = ['hawser-rabbitmq-queues-east', 'hawser-armada-armadacharts', 'mine'].map((name) =>
+    objectOf(DECORATORS, name),
+  );
+  for (const manifest of [...admission, ...others]) cluster.apply(manifest);
+  const writes = broker.writes.length;
+
+  expect(await run()).toMatchObject({ isRehearsal: false, failures: new Set() });
+  expect(cluster.list(DECORATORS).map(({ metadata }) => metadata.name)).toEqual([
+    'hawser-armada-armadacharts',
+    'mine',
+  ]);
+  expect(admission.filter((one) => cluster.find(one))).toEqual([]);
+  expect(cluster.get(QUEUE)).toMatchObject({
+    metadata: { finalizers: ['example.com/backup', 'deletion.finalizers.queues.rabbitmq.com'] },
+    spec: { durable: true },
+  });
+  expect(cluster.get(CONNECTION).metadata.labels).toEqual({ 'rabbitmq.com/topology-operator': 'true' });
+  expect(broker.writes).toHaveLength(writes);
+});
+
+it('changes nothing the second time', async () => {
+  const { cluster, run } = await served();
+  await run();
+  const { version } = cluster;
+  expect([await run(), cluster.version]).toMatchObject([{ steps: new Set(), failures: new Set() }, version]);
+});
+
+it('names in a dry run what it then does, and changes nothing', async () => {
+  const { cluster, run } = await served();
+  const { version } = cluster;
+  const { steps, notes } = await run(true);
+  expect(cluster.version).toBe(version);
+  expect([...steps]).toContain('Queue default/q: set spec.durable: true');
+  // Whichever object comes first labels the Secret that they share.
+  const butLabels = (lines) => new Set([...lines].filter((line) => !line.includes(': label ')));
+  const made = await run();
+  expect([butLabels(made.steps), made.notes]).toEqual([butLabels(steps), notes]);
+});
+
+describe('does not begin', () => {
+  it.each([
+    [
+      'an object is being deleted',
+      (rig) => rig.cluster.delete(EXCHANGE),
+      'Exchange default/e: is being deleted',
+    ],
+    ['the broker is out of reach', (rig) => delete rig.upstreams[BROKER], 'refused the connection'],
+    ['it may not change an object', (rig) => refuse(rig, /^PATCH .*exchanges/), 'patch exchanges default/e'],
+    ['it may not label a Secret', (rig) => refuse(rig, /^PATCH .*secrets/), 'patch secrets default/rabbitmq'],
+    [
+      'it may not delete a controller',
+      (rig) => refuse(rig, /^DELETE .*superstreams/),
+      'delete compositecontrollers',
+    ],
+  ])('while %s', async (_, hinder, why) => {
+    const { rig, cluster, run } = await served();
+    hinder(rig);
+    const { version } = cluster;
+    const { isRehearsal, failures } = await run();
+    expect([isRehearsal, cluster.version, [...failures][0]]).toEqual([
+      true,
+      version,
+      expect.stringContaining(why),
+    ]);
+  });
+});
+
+describe('when a call that was under way puts the finalizer back', () => {
+  async function interrupted(times) {
+    const { rig, cluster, run } = await served();
+    rig.intercept = async (request, deliver) => {
+      const reply = await deliver();
+      if (!cluster.get(QUEUE).metadata.finalizers.includes(OURS) && times-- > 0)
+        cluster.patch(QUEUE, { metadata: { finalizers: [OURS] } });
+      return reply;
+    };
+    return { failures: [...(await run()).failures], finalizers: cluster.get(QUEUE).metadata.finalizers };
+  }
+
+  it('it is taken off again', async () => {
+    expect(await interrupted(2)).toEqual({
+      failures: [],
+      finalizers: ['deletion.finalizers.queues.rabbitmq.com'],
+    });
+  });
+
+  it('for ever, it says so', async () => {
+    expect((await interrupted(Infinity)).failures).toEqual([
+      expect.stringContaining('Queue default/q: keeps changing'),
+    ]);
+  });
+});
+
+it('warns that the operator will not hold back where Hawser did', async () => {
+  const { run } = await served(annotated(named('Exchange', 'watched'), 'drift-policy', 'report'));
+  expect([...(await run()).notes]).toContain(
+    'Exchange default/watched: the operator does not heed hawser.dev/drift-policy',
+  );
+});

@@ -1,0 +1,226 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { armada } from '../../src/providers/armada/index.ts';
+import { DEPLOYMENTS } from '../../src/providers/armada/resources.ts';
+import { instaclustr } from '../../src/providers/instaclustr/index.ts';
+import { rabbitmq } from '../../src/providers/rabbitmq/index.ts';
+import { redpanda } from '../../src/providers/redpanda/index.ts';
+import { rollOut, webChart, withHelm } from '../../src/sandbox/armada/setup.ts';
+import { ManualClock } from '../../src/sandbox/clock.ts';
+import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
+import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
+import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
+import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
+import { Rig } from '../../src/sandbox/test-bed.ts';
+import { readManifests } from '../support/kube-api.ts';
+import { ROOT } from '../support/needs.ts';
+
+// A site is one provider in memory, with manifests for it, edits to them, and ways to tamper by hand.
+
+const inDefault = (manifest) => mergePatch({ metadata: { namespace: 'default' } }, manifest);
+export const examples = (provider, files = readdirSync(join(ROOT, 'examples', provider))) =>
+  readManifests(...files.map((file) => join(ROOT, 'examples', provider, file))).map(inDefault);
+const secret = (name, stringData) =>
+  inDefault({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
+
+/** Calls for every object, round after round. The retries in between would only cost time. */
+async function inRounds(rig, rounds, between = () => {}) {
+  for (let round = 0; round < rounds; round++) {
+    rig.clock.advance(2 * rig.runtime.defaults.interval);
+    await rig.settle();
+    between();
+  }
+}
+
+export const BROKER = 'http://rabbitmq.messaging.svc:15672';
+
+const ON_BROKER = {
+  vhost: 'vhosts/shop',
+  queue: 'queues/shop/orders',
+  stream: 'queues/shop/invoices-europe',
+  exchange: 'exchanges/shop/events',
+  user: 'users/clerk',
+  federation: 'parameters/federation-upstream/shop/head-office',
+};
+
+export const RABBITMQ = {
+  provider: rabbitmq,
+  manifests: [
+    // A shovel declares its queues, so what becomes of them would be a race.
+    ...examples('rabbitmq').map((one) =>
+      one.kind === 'Shovel' ? mergePatch(one, { spec: { destQueue: 'moved' } }) : one,
+    ),
+    secret('clerk-login', { username: 'clerk', password: 'first-password' }),
+    ...examples('rabbitmq', ['user.yaml', 'permission.yaml']).map((one) =>
+      mergePatch(one, {
+        metadata: { name: 'clerk' },
+        spec:
+          one.kind === 'User'
+            ? { importCredentialsSecret: { name: 'clerk-login' } }
+            : { userReference: { name: 'clerk' } },
+      }),
+    ),
+  ],
+  edits: {
+    'Vhost shop': { spec: { tags: ['edited'], limits: { connections: 7 } } },
+    'Policy orders': { spec: { definition: { 'max-length': 7 } } },
+    'Permission clerk': { spec: { permissions: { read: '.*' } } },
+    'User checkout': { spec: { tags: [] } },
+    'Secret clerk-login': { stringData: { password: 'second-password' } },
+    'Federation head-office': { spec: { maxHops: 2 } },
+    'SuperStream invoices': { spec: { partitions: 3, routingKeys: ['europe', 'america', 'asia'] } },
+  },
+  deletable: ['Binding orders', 'Policy orders', 'Federation head-office', 'TopicPermission checkout'],
+  tampering: {
+    ...Object.fromEntries(
+      Object.entries(ON_BROKER).map(([name, path]) => [
+        `delete the ${name}`,
+        ({ broker }) => broker.api('DELETE', path),
+      ]),
+    ),
+    'edit the policy': ({ broker }) =>
+      broker.api('PUT', 'policies/shop/orders', { pattern: 'other', definition: { 'max-length': 1 } }),
+    'set a password': ({ broker }) =>
+      broker.api('PUT', 'users/clerk', { tags: '', password: 'hand-made-password' }),
+    'declare the queue otherwise': ({ broker }) => {
+      broker.api('DELETE', ON_BROKER.queue);
+      broker.api('PUT', ON_BROKER.queue, { durable: true, arguments: { 'x-queue-type': 'classic' } });
+    },
+  },
+  secrets: ['first-password', 'second-password', 'change-me'],
+  start(provider = rabbitmq) {
+    const clock = new ManualClock();
+    const broker = new SimulatedBroker({ now: clock.now });
+    const rig = new Rig({ providers: [provider], clock, upstreams: { [BROKER]: broker } });
+    return { rig, broker, serve: () => inRounds(rig, 3) };
+  },
+};
+
+const VENDOR = 'https://instaclustr.test';
+const [kafka] = examples('instaclustr', ['kafka.yaml']);
+const onCluster =
+  (tamper) =>
+  ({ vendor }) =>
+    vendor.clusters().forEach(tamper);
+
+export const INSTACLUSTR = {
+  provider: instaclustr,
+  manifests: examples(
+    'instaclustr',
+    ['kafka', 'kafkauser', 'topic', 'kafkaacl', 'clusternetworkfirewallrule'].map((name) => `${name}.yaml`),
+  ),
+  edits: {
+    'Kafka orders': { spec: { dataCentres: [{ ...kafka.spec.dataCentres[0], nodesNumber: 6 }] } },
+    'Topic payments': { spec: { configs: { 'retention.ms': '1000' } } },
+    'Secret checkout-login': { stringData: { password: 'second-password' } },
+  },
+  deletable: ['Topic payments', 'KafkaACL checkout', 'ClusterNetworkFirewallRule office'],
+  tampering: {
+    'delete the topic': onCluster(({ topics }) => topics.clear()),
+    'delete the ACL': onCluster(({ acls }) => acls.clear()),
+    'delete the rule': onCluster(({ firewallRules }) => firewallRules.splice(0)),
+    'pick larger nodes': onCluster(
+      ({ definition }) => (definition.dataCentres[0].nodeSize = 'KFK-DEV-t4g.medium-80'),
+    ),
+  },
+  secrets: ['replace-this-password', 'second-password', SANDBOX_ACCOUNT.apiKey],
+  start(provider = instaclustr) {
+    const clock = new ManualClock();
+    const vendor = new InstaclustrSimulator({ now: clock.now, operationTime: 10_000 });
+    const rig = new Rig({
+      providers: [provider],
+      clock,
+      upstreams: { [VENDOR]: vendor },
+      settings: { 'instaclustr-url': VENDOR, 'instaclustr-rate': '100', 'instaclustr-namespaces': '*' },
+      env: {
+        HAWSER_INSTACLUSTR_USERNAME: SANDBOX_ACCOUNT.username,
+        HAWSER_INSTACLUSTR_API_KEY: SANDBOX_ACCOUNT.apiKey,
+      },
+    });
+    return { rig, vendor, serve: () => inRounds(rig, 6) };
+  },
+};
+
+const [config] = examples('redpanda', ['redpandaconfig.yaml']);
+
+export const REDPANDA = {
+  provider: redpanda,
+  manifests: [
+    secret('bucket', { key: 'first-bucket-key' }),
+    mergePatch(config, {
+      spec: { secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } } },
+    }),
+  ],
+  edits: {
+    'RedpandaConfig events': { spec: { properties: { log_retention_ms: 7, log_segment_size: 2 ** 28 } } },
+    'Secret bucket': { stringData: { key: 'second-bucket-key' } },
+  },
+  deletable: [],
+  tampering: {
+    'cut the retention': ({ cluster }) => cluster.set({ log_retention_ms: 1000 }),
+    'create topics on demand': ({ cluster }) => cluster.set({ auto_create_topics_enabled: true }),
+    'set what no manifest names': ({ cluster }) => cluster.set({ default_topic_partitions: 9 }),
+  },
+  secrets: ['first-bucket-key', 'second-bucket-key'],
+  start(provider = redpanda) {
+    const clock = new ManualClock();
+    const { adminUrls } = config.spec;
+    const cluster = new RedpandaSimulator({
+      now: clock.now,
+      hosts: adminUrls.map((url) => new URL(url).hostname),
+    });
+    const upstreams = Object.fromEntries(adminUrls.map((url) => [url, cluster]));
+    const rig = new Rig({
+      providers: [provider],
+      clock,
+      upstreams,
+      settings: { 'redpanda-hosts': '*.streaming' },
+    });
+    return { rig, cluster, serve: () => inRounds(rig, 2) };
+  },
+};
+
+const armadas = (kind, name, spec) =>
+  inDefault({ apiVersion: 'armada.airshipit.org/v1alpha1', kind, metadata: { name }, spec });
+const chart = (name, more) =>
+  armadas('ArmadaChart', name, {
+    chart_name: name,
+    release: name,
+    source: { type: 'local', location: '/charts/web' },
+    ...more,
+  });
+const released = (apiVersion, kind, name) => inDefault({ apiVersion, kind, metadata: { name } });
+
+export const ARMADA = {
+  provider: armada,
+  manifests: [
+    chart('alone'),
+    ...['first', 'second'].map((name) => chart(name, { target_state: 'uninitialized' })),
+    armadas('ArmadaChartGroup', 'both', {
+      chart_group: ['first', 'second'],
+      sequenced: true,
+      target_state: 'deployed',
+    }),
+  ],
+  edits: {
+    'ArmadaChart alone': { spec: { values: { image: 'web:2' } } },
+    'ArmadaChart second': { spec: { values: { replicas: 2 } } },
+  },
+  deletable: ['ArmadaChart alone'],
+  tampering: {
+    'delete a ConfigMap': ({ rig }) => rig.cluster.delete(released('v1', 'ConfigMap', 'first')),
+    'scale a Deployment': ({ rig: { cluster } }) => {
+      const deployment = cluster.find(released('apps/v1', 'Deployment', 'alone'));
+      if (deployment) rollOut(cluster, cluster.patch(deployment, { spec: { replicas: 9 } }));
+    },
+  },
+  secrets: [],
+  async start(provider = armada) {
+    const { rig, helm } = await withHelm((options) => new Rig({ providers: [provider], ...options }));
+    helm.charts.set('/charts/web', webChart());
+    const startWorkloads = () => rig.cluster.list(DEPLOYMENTS).forEach((one) => rollOut(rig.cluster, one));
+    return { rig, helm, serve: () => inRounds(rig, 7, startWorkloads) };
+  },
+};
+
+export const SITES = [RABBITMQ, INSTACLUSTR, REDPANDA, ARMADA].map((site) => [site.provider.name, site]);

@@ -1,0 +1,122 @@
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
+import { readInputs } from '../../src/commands/plan/inputs.ts';
+import { makePlan } from '../../src/commands/plan/plan.ts';
+import { parseDocuments } from '../../src/io/yaml/documents.ts';
+import { controllers, DEFAULT_HOOK_URL } from '../../src/manifests/controllers.ts';
+import { crds } from '../../src/manifests/crds.ts';
+import { toYamlStream } from '../../src/manifests/yaml.ts';
+import { serveSimulator } from '../../src/sandbox/simulator.ts';
+import { CRDS } from '../../src/sdk/kube/objects.ts';
+import { folderWith } from '../support/cli.ts';
+
+export const titleOf = ({ kind, name, metadata }) => `${kind} ${name ?? metadata.name}`;
+
+export function inputsOf({ kinds, runtime }, text) {
+  const { documents, faults } = parseDocuments(text, 'f');
+  const read = readInputs(documents, { kinds, defaults: runtime.defaults, namespace: 'default' });
+  return { inputs: read.inputs, faults: [...faults, ...read.faults] };
+}
+
+/** Plans these manifests, or the cluster's own objects, and holds the plan to changing nothing. */
+export async function plan(rig, manifests, { hasCluster = true } = {}) {
+  const { inputs, faults = [] } = manifests ? inputsOf(rig, toYamlStream(manifests)) : {};
+  const { intercept } = rig;
+  const writes = [];
+  rig.intercept = (request, deliver) => {
+    const { method, path } = request;
+    if (method !== 'GET' && !path.includes('dryRun=All')) writes.push(`${method} ${path}`);
+    return intercept(request, deliver);
+  };
+  const version = rig.cluster.version;
+  const result = await makePlan({ kinds: rig.kinds, runtime: rig.runtime, inputs, hasCluster });
+  rig.intercept = intercept;
+  const errors = rig.logs.filter(({ level }) => level === 'error');
+  expect({ faults, writes, errors, version: rig.cluster.version }).toEqual({
+    faults: [],
+    writes: [],
+    errors: [],
+    version,
+  });
+  return result;
+}
+
+/** What is not in step, as `{ 'Queue orders': 'create' }`. */
+export const actionsIn = ({ objects }) =>
+  Object.fromEntries(
+    objects.filter(({ action }) => action !== 'none').map((entry) => [titleOf(entry), entry.action]),
+  );
+
+export async function onLoopback(simulator) {
+  const served = await serveSimulator(simulator);
+  onTestFinished(() => served.close());
+  return served;
+}
+
+/** The environment in which a command finds this simulated API server. */
+export async function kubeconfigOf(api, namespace) {
+  const config = {
+    clusters: [{ name: 'test', cluster: { server: (await onLoopback(api)).url } }],
+    contexts: [{ name: 'test', context: { cluster: 'test', namespace } }],
+    'current-context': 'test',
+  };
+  return { KUBECONFIG: join(folderWith({ config: JSON.stringify(config) }), 'config') };
+}
+
+/** Makes the API server refuse the requests whose `METHOD path` matches. */
+export function refuse(rig, pattern, message = 'forbidden') {
+  rig.intercept = async ({ method, path }, deliver) =>
+    pattern.test(`${method} ${path}`)
+      ? { status: 403, headers: {}, body: JSON.stringify({ message }) }
+      : deliver();
+}
+
+const clusterWide = (apiVersion, kind, plural = `${kind.toLowerCase()}s`) => ({
+  apiVersion,
+  kind,
+  plural,
+  clusterScoped: true,
+});
+export const ADMISSION = 'admissionregistration.k8s.io/v1';
+export const objectOf = ({ apiVersion, kind }, name, more = {}) => ({
+  apiVersion,
+  kind,
+  metadata: { name },
+  ...more,
+});
+export const METACONTROLLER_CRD = objectOf(CRDS, 'decoratorcontrollers.metacontroller.k8s.io', {
+  spec: { properties: { endpointConfigs: {} } },
+});
+
+export const workload = (name, image, { args, replicas = 1, kind = 'Deployment' } = {}) =>
+  objectOf({ apiVersion: 'apps/v1', kind }, name, {
+    spec: { replicas, template: { spec: { containers: [{ image, args }] } } },
+  });
+
+/** Adds what a sound installation has around the objects: Metacontroller, and Hawser's CRDs and controllers. */
+export function install({ cluster, kinds }) {
+  cluster.install(
+    ...['CompositeController', 'DecoratorController'].map(controllerResource),
+    ...['Deployment', 'StatefulSet'].map((kind) => ({
+      ...clusterWide('apps/v1', kind),
+      clusterScoped: false,
+    })),
+    ...[
+      'ValidatingWebhookConfiguration',
+      'MutatingWebhookConfiguration',
+      'MutatingAdmissionPolicyBinding',
+    ].map((kind) => clusterWide(ADMISSION, kind)),
+    clusterWide(ADMISSION, 'MutatingAdmissionPolicy', 'mutatingadmissionpolicies'),
+  );
+  const manifests = [
+    METACONTROLLER_CRD,
+    workload('metacontroller', 'metacontroller:v4.17.0', {
+      kind: 'StatefulSet',
+      args: ['--client-go-qps=2000'],
+    }),
+    ...crds(kinds),
+    ...controllers(kinds, { hookUrl: DEFAULT_HOOK_URL, interval: 60_000 }),
+  ];
+  for (const manifest of manifests) cluster.apply(manifest);
+}

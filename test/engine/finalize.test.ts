@@ -1,0 +1,245 @@
+import { describe, expect, it } from 'vitest';
+import { get, remove } from '../../src/sdk/kube/client.ts';
+import { CRDS, SECRETS } from '../../src/sdk/kube/objects.ts';
+import { httpWrite, remember } from '../../src/sdk/requests.ts';
+import { ready, waiting } from '../../src/sdk/verdict.ts';
+import { anOrder, aWidget, setUp, STORE, widgetWith } from './widgets.ts';
+
+const one = aWidget();
+const DRAINING = waiting('Draining', 'It is not empty yet');
+const OLD = 'old.dev/finalizer';
+const OURS = 'metacontroller.io/decoratorcontroller-hawser-test-widgets';
+
+async function settled(options) {
+  const setup = setUp(options);
+  await setup.rig.apply(one);
+  return {
+    ...setup,
+    isGone: () => !setup.rig.cluster.find(one),
+    isOutside: () => setup.store.widgets.has('w'),
+  };
+}
+
+describe('deleting an object', () => {
+  it('deletes the thing', async () => {
+    const { rig, isGone, isOutside } = await settled();
+    await rig.delete(one);
+    expect([isGone(), isOutside()]).toEqual([true, false]);
+  });
+
+  it('waits through an outage and names the way out, which needs no upstream', async () => {
+    const { rig, condition, annotate, isGone, isOutside } = await settled();
+    delete rig.upstreams[STORE];
+    await rig.delete(one);
+    await rig.advance(600_000);
+    expect(condition(one, 'Ready').message).toMatch(/refused the connection.*deletion-policy=retain/);
+    annotate(one, { 'deletion-policy': 'retain', misspelt: 'too' });
+    await rig.settle();
+    expect([isGone(), isOutside()]).toEqual([true, true]);
+  });
+
+  it.each([
+    [{}, true],
+    [{ 'deletion-policy': 'delete' }, false],
+  ])('under a default of retain, with %o, keeps the thing: %s', async (annotations, kept) => {
+    const { rig, annotate, isGone, isOutside } = await settled({ defaults: { deletionPolicy: 'retain' } });
+    annotate(one, annotations);
+    await rig.delete(one);
+    expect([isGone(), isOutside()]).toEqual([true, kept]);
+  });
+
+  it.each([{ 'deletion-policy': 'Retain' }, { deletionpolicy: 'retain' }, { paused: 'true' }])(
+    'does nothing under %o, and says why',
+    async (annotations) => {
+      const { rig, annotate, condition, isOutside } = await settled();
+      annotate(one, annotations);
+      await rig.delete(one);
+      await rig.advance();
+      expect(isOutside()).toBe(true);
+      expect(condition(one, 'Ready').message).toContain(`hawser.dev/${Object.keys(annotations)[0]}`);
+    },
+  );
+
+  it('stops when retain was set after the snapshot was taken', async () => {
+    const { rig, annotate, isOutside } = await settled();
+    rig.cluster.delete(one);
+    const stale = await rig.driver.prepare(one);
+    annotate(one, { 'deletion-policy': 'retain' });
+    expect((await rig.driver.send(stale)).finalized).toBeUndefined();
+    expect(isOutside()).toBe(true);
+  });
+
+  it("does not delete a successor's thing when the call is replayed", async () => {
+    const { rig, isOutside } = await settled();
+    rig.cluster.delete(one);
+    const stale = await rig.driver.prepare(one);
+    await rig.settle();
+    await rig.apply(one);
+    await rig.driver.send(stale);
+    expect(isOutside()).toBe(true);
+  });
+
+  it('retains everything while the CRD is being deleted, paused or not', async () => {
+    const { rig, annotate, isGone, isOutside } = await settled();
+    annotate(one, { paused: 'true' });
+    await rig.delete({ ...CRDS, metadata: { name: 'widgets.test.dev' } });
+    expect([isGone(), isOutside()]).toEqual([true, true]);
+  });
+
+  it('deletes nothing that a retaining object names, though that is terminating too', async () => {
+    const { rig, isGone, isOutside } = await settled();
+    const keeper = aWidget({}, { 'deletion-policy': 'retain' }, { name: 'keeper' });
+    await rig.apply(keeper);
+    await rig.delete(one, keeper);
+    expect([isGone(), isOutside()]).toEqual([true, true]);
+  });
+
+  it.each([{ 'deletion-policy': 'retian' }, { 'deletion-polcy': 'retain' }])(
+    'deletes nothing that a terminating object with %o names',
+    async (annotations) => {
+      const { rig, isGone, isOutside } = await settled();
+      const keeper = aWidget({}, annotations, { name: 'keeper' });
+      await rig.apply(keeper);
+      await rig.delete(one, keeper);
+      expect([isGone(), isOutside()]).toEqual([true, true]);
+    },
+  );
+
+  it('deletes nothing that a live object names, though a bad edit has stalled that', async () => {
+    const { rig, condition, isGone, isOutside } = await settled();
+    const keeper = aWidget({ notes: ['a', 'a'] }, {}, { name: 'keeper' });
+    await rig.apply(keeper);
+    expect(condition(keeper, 'Stalled').reason).toBe('InvalidSpec');
+    await rig.delete(one);
+    expect([isGone(), isOutside()]).toEqual([true, true]);
+  });
+
+  it.each([
+    ['an action fails without a word', ready(), [{ failed: true }], 'ActionFailed'],
+    [
+      'an action waits and the next does not',
+      ready(),
+      [{ verdict: DRAINING }, { verdict: ready() }],
+      'Draining',
+    ],
+    ['the kind waits and its action does not', DRAINING, [{ verdict: ready() }], 'Draining'],
+  ])('keeps the object when %s', async (_, verdict, results, reason) => {
+    const actions = results.map((result) => ({
+      summary: 'drain it',
+      *run() {
+        return result;
+      },
+    }));
+    const { rig, condition } = await settled(
+      widgetWith({
+        *finalize() {
+          return { verdict, actions };
+        },
+      }),
+    );
+    await rig.delete(one);
+    expect(condition(one, 'Ready').reason).toBe(reason);
+  });
+
+  it('changes nothing in Kubernetes either, once retain was set while a request was out', async () => {
+    const first = {
+      summary: 'drain it',
+      *run() {
+        yield* httpWrite({ method: 'DELETE', url: `${STORE}/widgets/drain` });
+        yield* remember({ facts: { drained: true } });
+      },
+    };
+    const { rig, store, annotate } = await settled(
+      widgetWith({
+        *finalize() {
+          const login = yield* get(SECRETS, 'default', 'login');
+          return {
+            verdict: ready(),
+            actions: [first, { summary: 'delete it', run: () => remove(SECRETS, login) }],
+          };
+        },
+      }),
+    );
+    store.override = () => void annotate(one, { 'deletion-policy': 'retain' });
+    await rig.delete(one);
+    expect(store.writes.at(-1)).toBe('DELETE /widgets/drain');
+    expect(rig.cluster.list(SECRETS)).toHaveLength(1);
+  });
+
+  it('deletes the thing when all who name it go together', async () => {
+    const { rig, isOutside } = await settled();
+    const twin = aWidget({}, {}, { name: 'twin' });
+    await rig.apply(twin);
+    await rig.delete(one, twin);
+    expect(isOutside()).toBe(false);
+  });
+
+  it('lets an object that was never valid go, and leaves what it names', async () => {
+    const { rig, store } = setUp();
+    store.widgets.set('root', { shape: 'round' });
+    await rig.apply(aWidget({ name: 'root' }));
+    await rig.delete(one);
+    expect([rig.cluster.find(one), store.writes]).toEqual([undefined, []]);
+  });
+
+  it("does nothing when the only finalizer is someone else's", async () => {
+    const { rig, isOutside } = await settled();
+    rig.cluster.patch(one, { metadata: { finalizers: ['someone.else/finalizer'] } });
+    await rig.delete(one);
+    expect(isOutside()).toBe(true);
+  });
+});
+
+describe('the finalize hook', () => {
+  it('deletes nothing, children included, for an object that only left the selector', async () => {
+    const { rig, store } = setUp();
+    const order = anOrder({ receipts: ['a'] });
+    await rig.apply(order);
+    const call = await rig.driver.prepare(order);
+    const response = await rig.driver.post(call.path.replace('sync', 'finalize'), {
+      ...call.body,
+      finalizing: true,
+    });
+    expect(response).toMatchObject({ finalized: true, status: call.object.status, children: { length: 2 } });
+    expect(store.orders.size).toBe(1);
+  });
+
+  it('is known by the deletionTimestamp, whatever the route says', async () => {
+    const { rig, isOutside } = await settled();
+    rig.cluster.delete(one);
+    const { path, body } = await rig.driver.prepare(one);
+    const response = await rig.driver.post(path.replace('finalize', 'sync'), { ...body, finalizing: false });
+    expect([response.finalized, isOutside()]).toEqual([true, false]);
+  });
+
+  it('relates nothing to an object being deleted', async () => {
+    const { rig } = await settled();
+    expect((await rig.driver.prepare(one)).related).toHaveLength(1);
+    rig.cluster.delete(one);
+    expect((await rig.driver.prepare(one)).related).toEqual([]);
+  });
+});
+
+describe("the old operator's finalizer", () => {
+  const inherited = aWidget({}, {}, { finalizers: [OLD, 'someone.else/finalizer'] });
+
+  it('goes once ours is there', async () => {
+    const { rig } = setUp();
+    await rig.apply(inherited);
+    expect(rig.cluster.get(one).metadata.finalizers).toEqual(['someone.else/finalizer', OURS]);
+  });
+
+  it('stays while ours is not', async () => {
+    const { rig } = setUp();
+    await rig.driver.post('/hooks/test.dev/widgets/sync', { object: rig.cluster.apply(inherited) });
+    expect(rig.cluster.get(one).metadata.finalizers).toContain(OLD);
+  });
+
+  it('is honoured and removed on an object that was already terminating', async () => {
+    const { rig, store } = setUp();
+    store.widgets.set('w', { shape: 'round' });
+    rig.cluster.apply(aWidget({}, {}, { finalizers: [OLD] }));
+    await rig.delete(one);
+    expect([rig.cluster.find(one), store.widgets.size]).toEqual([undefined, 0]);
+  });
+});

@@ -1,0 +1,70 @@
+import { delimiter, join } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
+import { connectToApiServer } from '../../../src/io/kube/api-server.ts';
+import { findCluster } from '../../../src/io/kube/kubeconfig.ts';
+import { jsonReply, serveSimulator } from '../../../src/sandbox/simulator.ts';
+import { newCredentials } from '../../../src/server/hook-secret.ts';
+import { folderWith } from '../../support/cli.ts';
+import { startForwardProxy } from '../../support/forward-proxy.ts';
+
+const PLUGIN = 'console.log(JSON.stringify({ status: { token: "from-a-plugin" } }))';
+
+it.each([
+  [{ token: 'inline' }, 'Bearer inline'],
+  [{ tokenFile: 'token' }, 'Bearer from-a-file'],
+  [{ exec: { command: process.execPath, args: ['-e', PLUGIN] } }, 'Bearer from-a-plugin'],
+])('a user of %o is sent as "%s", with several files merged as kubectl does', async (user, authorization) => {
+  const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('127.0.0.1', Date.now());
+  const server = await serveSimulator(
+    { handle: ({ path, headers }) => jsonReply(200, [path, headers.authorization]) },
+    { tls: { cert, key } },
+  );
+  onTestFinished(() => server.close());
+  const folder = folderWith({
+    first: JSON.stringify({
+      'current-context': 'c',
+      contexts: [{ name: 'c', context: { cluster: 'k', user: 'u', namespace: 'shop' } }],
+    }),
+    'sub/second': JSON.stringify({
+      'current-context': 'ignored',
+      clusters: [
+        { name: 'k', cluster: { server: `${server.url}/prefix/`, 'certificate-authority': 'ca.crt' } },
+      ],
+      users: [{ name: 'u', user }],
+    }),
+    'sub/ca.crt': cert,
+    'sub/token': 'from-a-file\n',
+  });
+  const access = await findCluster({
+    KUBECONFIG: ['absent', 'first', 'sub/second'].map((name) => join(folder, name)).join(delimiter),
+  });
+  expect(access.namespace).toBe('shop');
+  const reply = await (
+    await connectToApiServer(access)
+  )({ method: 'GET', path: '/api', headers: {}, timeout: 30_000 });
+  expect(JSON.parse(reply.body)).toEqual(['/prefix/api', authorization]);
+});
+
+it("a cluster's proxy-url is tunnelled through", async () => {
+  const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('127.0.0.1', Date.now());
+  const server = await serveSimulator({ handle: () => jsonReply(200, 'through') }, { tls: { cert, key } });
+  onTestFinished(() => server.close());
+  const { url: proxyUrl, asked } = await startForwardProxy();
+  const ask = await connectToApiServer({
+    cluster: { server: server.url, caData: btoa(cert), proxyUrl },
+    user: {},
+  });
+  const reply = await ask({ method: 'GET', path: '/api', headers: {}, timeout: 30_000 });
+  expect([reply.body, ...asked]).toEqual(['"through"', `CONNECT ${new URL(server.url).host}`]);
+});
+
+it('a broken kubeconfig is named, and not quoted', async () => {
+  const KUBECONFIG = join(folderWith({ config: 'users:\n- user:\n    token: "s3cret\n  name: [' }), 'config');
+  const { message } = await findCluster({ KUBECONFIG }).catch((error) => error);
+  expect(message).toContain(KUBECONFIG);
+  expect(message).not.toContain('s3cret');
+});
+
+it('no kubeconfig and no Pod is no cluster', async () => {
+  expect(await findCluster({ HOME: folderWith({}) })).toBeUndefined();
+});

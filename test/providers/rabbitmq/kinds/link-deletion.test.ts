@@ -1,0 +1,199 @@
+import { describe, expect, it } from 'vitest';
+import { annotated, manifest, named, secret, TAKE_ALL } from '../manifests.ts';
+import { EVERYTHING } from '../migration/exports.ts';
+import { ADDRESS, setUp } from '../setup.ts';
+
+const uriSecret = { name: 'uris' };
+const uris = (source) => secret('uris', { uri: source, srcUri: source, destUri: 'amqp://' });
+const shovel = (name = 's') =>
+  named('Shovel', name, { uriSecret, srcExchange: 'amq.topic', destQueue: 'to' });
+const federation = (spec = {}, name = 'f') => named('Federation', name, { uriSecret, ...spec });
+const federate = (exchange, upstream = 'f') =>
+  named('Policy', upstream, { pattern: `^${exchange}$`, definition: { 'federation-upstream': upstream } });
+
+/** The link takes from the vhost `up`, where its queue is the only one. */
+async function linked(objects, source = 'amqp://guest:guest@broker/up') {
+  const test = setUp();
+  const { broker, rig, read } = test;
+  broker.api('PUT', 'vhosts/up', {});
+  await test.converge(uris(source), ...objects);
+  const [{ name: queue }] = read('queues/up');
+  return {
+    ...test,
+    queue,
+    fill: (unacknowledged) => broker.attach('up', queue, { unacknowledged }),
+    depth: () => broker.depths()[`up/${queue}`],
+    async remove(object) {
+      await rig.delete(object);
+      await rig.advance(30_000);
+      return test.state(object);
+    },
+    async logInAsPolicymaker(...vhosts) {
+      broker.api('PUT', 'users/maker', { tags: 'policymaker', password: 'maker-password' });
+      for (const one of vhosts) broker.api('PUT', `permissions/${one}/maker`, EVERYTHING);
+      await test.converge(
+        secret('rabbitmq', { uri: ADDRESS, username: 'maker', password: 'maker-password' }),
+      );
+    },
+  };
+}
+
+describe.each([
+  ['a Shovel from an exchange', shovel(), []],
+  ['a Federation', federation(), [federate('amq.topic')]],
+  ['a Federation with a quorum queue', federation({ queueType: 'quorum' }), [federate('amq.topic')]],
+])('deleting %s', (_, link, others) => {
+  it.each([
+    ['as an administrator', () => {}],
+    ['on a broker without statistics', ({ broker }) => void (broker.hasCollector = false)],
+    ['on a broker that reports on no links', ({ broker }) => void (broker.hasLinkReports = false)],
+    ['as a policymaker', (test) => test.logInAsPolicymaker('%2F', 'up')],
+  ])('waits while its queue holds messages, %s', async (_how, prepare) => {
+    const test = await linked([link, ...others]);
+    await prepare(test);
+    test.fill(3);
+    test.writes();
+    expect(await test.remove(link)).toMatch(/^DeletionHeld: Deleting the .* would destroy its queue/);
+    expect(test.state(link)).toContain(`"${test.queue}" in vhost "up" holds messages`);
+    expect([test.depth(), ...test.writes()]).toEqual([3]);
+    test.fill(0);
+    await test.rig.advance();
+    expect([test.state(link), test.depth()]).toEqual(['Gone', undefined]);
+  });
+
+  it('is not the only way to lose the queue, so a new URI says that it does', async () => {
+    const { rig, converge } = await linked([link, ...others]);
+    await converge(uris('amqp://guest:guest@alias/up'));
+    expect(rig.cluster.events(link)).toContainEqual(
+      expect.objectContaining({ reason: 'LinkRestarted', message: expect.stringContaining('discards') }),
+    );
+  });
+
+  it('waits while the queue is down', async () => {
+    const test = await linked([link, ...others]);
+    test.fill(3);
+    test.broker.stopVhost('up');
+    expect(await test.remove(link)).toMatch(/^DeletionHeld: .* is down/);
+  });
+
+  it('waits while the login may not look into the vhost', async () => {
+    const test = await linked([link, ...others]);
+    await test.logInAsPolicymaker('%2F');
+    expect(await test.remove(link)).toMatch(/^DeletionHeld: .* vhost "up", where the login may not look/);
+  });
+
+  it('destroys the messages only under the policy delete', async () => {
+    const test = await linked([annotated(link, 'deletion-policy', 'delete'), ...others]);
+    test.fill(3);
+    expect([await test.remove(link), test.depth()]).toEqual(['Gone', undefined]);
+  });
+
+  it('goes ahead if the source is a vhost that this broker does not have', async () => {
+    const test = await linked([link, ...others]);
+    await test.converge(uris('amqp://guest:guest@elsewhere/far'));
+    expect(await test.remove(link)).toBe('Gone');
+  });
+});
+
+describe.each(['Policy', 'Exchange'])('deleting the %s of a federation link', (kind) => {
+  const [policy, exchange] = [federate('e'), named('Exchange', 'e')];
+  const [target, bystander] =
+    kind === 'Policy' ? [policy, federate('other', 'g')] : [exchange, named('Exchange', 'other')];
+
+  it("waits while the link's queue holds messages, and holds up nothing else", async () => {
+    const test = await linked([federation(), policy, exchange, bystander]);
+    test.fill(3);
+    expect(await test.remove(target)).toMatch(
+      /^DeletionHeld: Deleting the .* would destroy .*"federation: e ->/,
+    );
+    expect([await test.remove(bystander), test.depth()]).toEqual(['Gone', 3]);
+    test.fill(0);
+    await test.rig.advance();
+    expect([test.state(target), test.depth()]).toEqual(['Gone', undefined]);
+  });
+});
+
+describe("a Shovel's destination queue", () => {
+  const mover = named('Shovel', 's', { uriSecret, srcQueue: 'from', destQueue: 'to' });
+  const to = named('Queue', 'to');
+
+  it('is not deleted before the shovel, which would discard its messages', async () => {
+    const { rig, broker, converge, publish, state } = setUp();
+    await converge(uris('amqp://'), mover, to);
+    await rig.delete(to);
+    expect(state(to)).toMatch(/^DeletionHeld: The shovel "s" delivers to queue "to"/);
+    publish('from');
+    expect(broker.depths()).toEqual({ '//from': 0, '//to': 1 });
+    broker.api('POST', 'queues/%2F/to/get', TAKE_ALL);
+    await rig.delete(mover);
+    await rig.advance();
+    expect(state(to)).toBe('Gone');
+  });
+
+  it('that is deleted by hand makes the Shovel say so', async () => {
+    const { rig, broker, converge, state } = setUp();
+    await converge(uris('amqp://'), mover);
+    broker.api('DELETE', 'queues/%2F/to');
+    await rig.advance();
+    expect(state(mover)).toMatch(/^DestinationMissing: .*queue "to"/);
+  });
+});
+
+it('a Shovel to an exchange starts only once the Bindings from that are there', async () => {
+  const { rig, converge, state, read } = setUp();
+  const mover = named('Shovel', 's', { uriSecret, srcQueue: 'from', destExchange: 'amq.fanout' });
+  const route = manifest('Binding', 'b', {
+    source: 'amq.fanout',
+    destination: 'to',
+    destinationType: 'queue',
+  });
+  await converge(uris('amqp://'), route, mover);
+  expect([state(mover), read('parameters/shovel')]).toEqual([
+    'WaitingForDependency: Waiting for Binding default/b',
+    [],
+  ]);
+  await converge(named('Queue', 'to'));
+  await rig.advance();
+  expect(state(mover)).toBe('Ready');
+});
+
+it("a Shovel's deletion waits though the broker does not list its connection yet", async () => {
+  const test = await linked([shovel()]);
+  test.fill(3);
+  test.rig.intercept = async (request, deliver) =>
+    request.path.includes('/connections') ? { status: 200, headers: {}, body: '[]' } : deliver();
+  expect(await test.remove(shovel())).toMatch(/^DeletionHeld: .* holds messages/);
+});
+
+describe("another link's queue", () => {
+  it('does not hold a Shovel', async () => {
+    const test = await linked([shovel('other')]);
+    test.fill(3);
+    await test.converge(shovel());
+    expect([await test.remove(shovel()), test.depth()]).toEqual(['Gone', 3]);
+  });
+
+  it('does not hold a Federation', async () => {
+    const test = await linked([federation({}, 'other'), federate('amq.direct', 'other')]);
+    test.fill(3);
+    await test.converge(federation(), federate('amq.topic'));
+    expect([await test.remove(federation()), test.depth()]).toEqual(['Gone', 3]);
+  });
+});
+
+describe("a Federation's queue", () => {
+  it("is found in the Federation's own vhost when the URI names none", async () => {
+    const link = federation({ vhost: 'up', exchange: 'amq.direct' });
+    const policy = federate('amq.topic');
+    const test = await linked([link, { ...policy, spec: { ...policy.spec, vhost: 'up' } }], 'amqp://');
+    test.fill(3);
+    expect(await test.remove(link)).toContain('"federation: amq.direct -> rabbit@simulated:amq.topic"');
+  });
+
+  it('holds nothing if it outlives the link', async () => {
+    const link = federation({ resourceCleanupMode: 'never' });
+    const test = await linked([link, federate('amq.topic')]);
+    test.fill(3);
+    expect([await test.remove(link), test.depth()]).toEqual(['Gone', 3]);
+  });
+});

@@ -1,0 +1,87 @@
+import { describe, expect, it } from 'vitest';
+import { annotated, edited, named } from '../manifests.ts';
+import { setUp } from '../setup.ts';
+
+const vhost = (spec) => named('Vhost', 'shop', spec);
+
+describe('a Vhost', () => {
+  it('follows edits, removes limits that are gone, and keeps what it has no say on', async () => {
+    const { rig, broker, read, writes } = setUp();
+    broker.api('PUT', 'vhosts/shop', { description: 'by hand', default_queue_type: 'quorum' });
+    await rig.apply(vhost({ tracing: true, tags: ['b', 'a, c'], limits: { connections: 0, queues: -1 } }));
+    expect(read('vhosts/shop')).toMatchObject({
+      description: 'by hand',
+      default_queue_type: 'quorum',
+      tracing: true,
+      tags: ['a', 'b', 'c'],
+    });
+    expect(read('vhost-limits/shop')[0].value).toEqual({ 'max-connections': 0, 'max-queues': -1 });
+    await rig.apply(vhost({ defaultQueueType: 'stream', limits: { queues: 5 } }));
+    expect(read('vhosts/shop')).toMatchObject({ default_queue_type: 'stream', tracing: false, tags: [] });
+    expect(read('vhost-limits/shop')[0].value).toEqual({ 'max-queues': 5 });
+    writes();
+    await rig.advance();
+    expect(writes()).toEqual([]);
+  });
+
+  it('respects and reports protection on the broker', async () => {
+    const { rig, broker, state, read } = setUp();
+    await rig.apply(vhost());
+    broker.api('POST', 'vhosts/shop/deletion/protection');
+    await rig.delete(vhost());
+    expect(state(vhost())).toMatch(/^DeletionHeld: The broker protects vhost "shop"/);
+    broker.api('DELETE', 'vhosts/shop/deletion/protection');
+    await rig.advance(5000);
+    expect([state(vhost()), read('vhosts/shop')]).toEqual(['Gone', undefined]);
+  });
+});
+
+describe.each([
+  ['Policy', 'policies', 'all'],
+  ['OperatorPolicy', 'operator-policies', 'queues'],
+])('a %s', (kind, collection, target) => {
+  const at = `${collection}/%2F/cap`;
+  const policy = named(kind, 'cap', { pattern: '^a', definition: { 'max-length': 10, expires: 5 } });
+  const tampered = { pattern: '^b', definition: { 'max-length': 1, expires: 5 }, 'apply-to': target };
+
+  it('follows every edit, and is corrected with an event that names the field', async () => {
+    const { rig, broker, read } = setUp();
+    await rig.apply(policy);
+    expect(read(at)).toMatchObject({ 'apply-to': target, priority: 0 });
+    broker.api('PUT', at, tampered);
+    await rig.advance();
+    expect(rig.cluster.events(policy)).toMatchObject([
+      { reason: 'DriftCorrected', message: expect.stringContaining('spec.definition.max-length') },
+    ]);
+    await rig.apply(
+      edited(policy, { pattern: '^c', priority: 2, applyTo: 'streams', definition: { expires: 6 } }),
+    );
+    expect(read(at)).toEqual({
+      vhost: '/',
+      name: 'cap',
+      pattern: '^c',
+      priority: 2,
+      'apply-to': 'streams',
+      definition: { expires: 6 },
+    });
+  });
+
+  it('under report applies an edit and leaves the drift beside it', async () => {
+    const { rig, broker, read, statusOf } = setUp();
+    const reported = annotated(policy, 'drift-policy', 'report');
+    await rig.apply(reported);
+    broker.api('PUT', at, tampered);
+    await rig.apply(edited(reported, { definition: { 'max-length': 10, expires: 9 } }));
+    expect(read(at)).toMatchObject({ pattern: '^b', definition: { 'max-length': 1, expires: 9 } });
+    expect(statusOf(policy).drift.map(({ path }) => path)).toEqual([
+      'spec.definition.max-length',
+      'spec.pattern',
+    ]);
+  });
+
+  it("quotes the broker's refusal", async () => {
+    const { rig, state } = setUp();
+    await rig.apply(edited(policy, { definition: { 'ha-mode': 'all' } }));
+    expect(state(policy)).toMatch(/^Rejected: .*ha-mode.*not recognised policy settings/);
+  });
+});

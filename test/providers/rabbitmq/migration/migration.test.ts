@@ -1,0 +1,193 @@
+import { describe, expect, it } from 'vitest';
+import { rabbitmq } from '../../../../src/providers/rabbitmq/index.ts';
+import { CLUSTERS } from '../../../../src/providers/rabbitmq/resources.ts';
+import { readSettings } from '../../../../src/sdk/settings.ts';
+import { annotated, manifest, named, provisionedCluster, secret, stateOf } from '../manifests.ts';
+import { ADDRESS, BY_HAND, CONNECTION, setUp } from '../setup.ts';
+
+const { importer, predecessor } = rabbitmq;
+const NO_SETTINGS = readSettings([]);
+
+describe('an import', () => {
+  const LIVE = { url: ADDRESS, username: 'guest', 'password-file': 'password' };
+
+  function byHand(...more) {
+    const wrapWorld = (world) => ({
+      ...world,
+      perform: async (request, terms) =>
+        request.type === 'file-read' ? 'guest\n' : world.perform(request, terms),
+    });
+    const test = setUp({ wrapWorld });
+    for (const call of [...BY_HAND, ...more]) expect(test.broker.api(...call).status).toBeLessThan(300);
+    const run = (flags = LIVE, { values = [], includeSecrets = true } = {}) => {
+      const settings = readSettings(importer.settings, { 'connection-secret': 'rabbitmq', ...flags });
+      const documents = values.map((value) => ({ value, origin: 'export.json' }));
+      return test.rig.run(importer.run({ settings, documents, includeSecrets }));
+    };
+    return { ...test, run };
+  }
+
+  it('applied changes nothing, and builds the same again on a blank broker', async () => {
+    const { rig, broker, run, converge, writes } = byHand();
+    const { manifests, notes } = await run();
+    await converge(...manifests);
+    const objects = manifests.filter(({ kind }) => kind !== 'Secret');
+    expect(new Set(objects.map((object) => stateOf(rig.cluster.get(object))))).toEqual(new Set(['Ready']));
+    expect(writes()).toEqual([]);
+    expect(notes).toEqual([expect.stringContaining('Left out the description of vhost "shop"')]);
+    expect(objects).toHaveLength(BY_HAND.length - 2);
+
+    broker.wipe();
+    await rig.advance(90_000);
+    expect((await run()).manifests).toEqual(manifests);
+  });
+
+  it('prints no secret unless asked, and says which Secrets are needed', async () => {
+    const { manifests, notes } = await byHand().run(LIVE, { includeSecrets: false });
+    expect(manifests.map(({ kind }) => kind)).not.toContain('Secret');
+    expect(notes.at(-1)).toContain('certificate-only-login');
+  });
+
+  it('of one vhost has what is in it and the users who may use it', async () => {
+    const { run } = byHand();
+    const { manifests } = await run({ ...LIVE, vhost: 'shop' }, { includeSecrets: false });
+    expect(manifests.filter(({ spec }) => spec.vhost !== 'shop').map(({ kind }) => kind)).toEqual([
+      'Vhost',
+      'User',
+    ]);
+    await expect(run({ ...LIVE, vhost: 'typo' })).rejects.toThrow('no vhost "typo"');
+  });
+
+  it('leaves out what a manifest would spoil, and says why', async () => {
+    const shovel = (name, more) => [
+      'PUT',
+      `parameters/shovel/%2F/${name}`,
+      { value: { 'src-uri': 'amqp://', 'dest-uri': 'amqp://', 'src-exchange': 'amq.topic', ...more } },
+    ];
+    const { run } = byHand(
+      ['PUT', 'queues/%2F/reply', { auto_delete: true }],
+      ['POST', 'bindings/%2F/e/amq.direct/q/reply', {}],
+      ['PUT', 'exchanges/%2F/inner', { internal: true }],
+      shovel('once', { 'src-delete-after': 5 }),
+      shovel('newer', { 'src-predeclared': true }),
+    );
+    const { manifests, notes } = await run();
+    const names = (objects) => objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`);
+    expect(names(manifests)).toEqual(names((await byHand().run()).manifests));
+    expect(notes).toEqual([
+      expect.stringMatching(/queue "reply".*temporary/),
+      expect.stringMatching(/exchange "inner".*internal/),
+      expect.stringMatching(/binding .*one of its ends/),
+      expect.stringMatching(/shovel "newer".*src-predeclared is not a known field/),
+      expect.stringMatching(/shovel "once".*run it again/),
+      expect.stringMatching(/description of vhost/),
+    ]);
+  });
+
+  it('says where its login could not declare a queue', async () => {
+    const { run } = byHand(
+      ['PUT', 'users/admin', { tags: 'administrator', password: 'guest' }],
+      ['PUT', 'permissions/%2F/admin', { configure: '.*', write: '.*', read: '.*' }],
+    );
+    const { notes } = await run({ ...LIVE, username: 'admin', vhost: 'shop' });
+    expect(notes).toContainEqual(
+      expect.stringMatching(/^The login "admin" has no permission .* vhost "shop"/),
+    );
+    expect((await run({ ...LIVE, username: 'admin', vhost: '/' })).notes).toEqual([
+      expect.stringMatching(/^Left out the user "admin", with its permissions: it is the login/),
+    ]);
+  });
+
+  it("reads an old broker's export of one vhost", async () => {
+    const { run } = byHand();
+    const values = [{ queues: [{ name: 'q', durable: true, auto_delete: false, arguments: [] }] }];
+    await expect(run({}, { values })).rejects.toThrow('name it with --vhost');
+    const { manifests } = await run(
+      { vhost: 'old', 'connection-secret': undefined, cluster: 'main' },
+      { values },
+    );
+    expect(manifests).toMatchObject([
+      { spec: { name: 'q', vhost: 'old', rabbitmqClusterReference: { name: 'main' } } },
+    ]);
+  });
+
+  it.each([
+    [{}, [], 'either --url'],
+    [{ url: ADDRESS }, [], '--username and --password-file'],
+    [{ ...LIVE, cluster: 'main' }, [], 'either --connection-secret or --cluster'],
+    [{ ...LIVE, username: 'nobody' }, [], 'refused the username and password'],
+    [{}, [{ kind: 'Queue' }], 'export.json is not a RabbitMQ definitions export'],
+    [{}, [{ queues: ['q'] }], 'queues must be a list of objects'],
+  ])('with %j and %j is refused', async (flags, values, why) => {
+    await expect(byHand().run(flags, { values })).rejects.toThrow(why);
+  });
+});
+
+describe('handing back', () => {
+  async function handBack({ rig }, object) {
+    const ask = () => rig.run(predecessor.handBack(rig.cluster.get(object), NO_SETTINGS));
+    const needs = await ask();
+    for (const action of needs.actions ?? []) await rig.run(action.run([]));
+    expect((await ask()).actions ?? []).toEqual([]);
+    return needs;
+  }
+
+  it.each([true, false])(
+    "spells out a queue's durable: %s and its retention, and labels its Secret",
+    async (durable) => {
+      const test = setUp();
+      const queue = annotated(named('Queue', 'q'), 'deletion-policy', 'retain');
+      test.broker.api('PUT', 'queues/%2F/q', { durable });
+      await test.rig.apply(queue);
+      expect((await handBack(test, queue)).finalizers).toEqual(['deletion.finalizers.queues.rabbitmq.com']);
+      expect(test.rig.cluster.get(queue).spec).toMatchObject({ durable, deletionPolicy: 'retain' });
+      expect(test.rig.cluster.get(CONNECTION).metadata.labels).toEqual({
+        'rabbitmq.com/topology-operator': 'true',
+      });
+    },
+  );
+
+  it('warns of what the operator cannot do for a User', async () => {
+    const test = setUp();
+    const user = annotated(
+      manifest('User', 'u', { tags: ['mine'], importCredentialsSecret: { name: 'login' } }),
+      'deletion-policy',
+      'retain',
+    );
+    await test.rig.apply(secret('login', { username: 'alice' }), user);
+    expect((await handBack(test, user)).notes).toEqual([
+      expect.stringContaining('copy the credentials in u-user-credentials'),
+      expect.stringContaining('allows only the tags'),
+      expect.stringContaining('cannot retain this kind'),
+    ]);
+  });
+});
+
+it('doctor finds what behaves differently after a takeover', async () => {
+  const { rig, inherit } = setUp();
+  const codes = async () =>
+    (await rig.run(predecessor.examine(NO_SETTINGS))).map(({ severity, code }) => `${severity} ${code}`);
+  inherit(named('Queue', 'plain'));
+  expect(await codes()).toEqual([]);
+  inherit(named('Queue', 'q', { arguments: { 'x-expires': 9 }, rabbitmqClusterReference: { name: 'main' } }));
+  inherit(manifest('User', 'u', { importCredentialsSecret: { name: 'login' } }), {
+    credentials: { name: 'u-user-credentials' },
+  });
+  expect(await codes()).toEqual([
+    'note CopiedCredentials',
+    'note SelfDeletingQueue',
+    'problem ClusterCrdMissing',
+  ]);
+  rig.cluster.install(CLUSTERS);
+  rig.clock.advance(60_000);
+  rig.cluster.apply(
+    provisionedCluster('main', 'default', { spec: { secretBackend: { vault: { defaultUserPath: 'a' } } } })
+      .cluster,
+  );
+  expect(await codes()).toEqual([
+    'note VaultInUse',
+    'problem VaultPathNotAllowed',
+    'note CopiedCredentials',
+    'note SelfDeletingQueue',
+  ]);
+});

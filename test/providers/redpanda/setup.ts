@@ -1,0 +1,48 @@
+import { makePlan } from '../../../src/commands/plan/plan.ts';
+import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
+import { ManualClock } from '../../../src/sandbox/clock.ts';
+import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
+import { Rig } from '../../../src/sandbox/test-bed.ts';
+import { conditionOf, configManifest, record, reportOf } from './fixtures.ts';
+
+/** Hawser in memory, and a three-node Redpanda at `hosts`. */
+export function rigAround(subject, hosts, { settings = {}, ...options } = {}) {
+  const clock = new ManualClock();
+  const redpanda = new RedpandaSimulator({ now: clock.now, hosts, ...options });
+  const upstreams = Object.fromEntries(hosts.map((host) => [`http://${host}:9644`, redpanda]));
+  const rig = new Rig({
+    providers: [provider],
+    clock,
+    upstreams,
+    settings: { 'redpanda-hosts': '*', ...settings },
+  });
+  const object = () => rig.cluster.get(subject);
+  return {
+    rig,
+    redpanda,
+    ...record(redpanda),
+    object,
+    report: () => reportOf(object()),
+    condition: (type = 'Ready') => conditionOf(object(), type),
+    events: (reason = '') => rig.cluster.events(subject).filter((event) => event.reason.startsWith(reason)),
+    plan: () => makePlan({ kinds: rig.kinds, runtime: rig.runtime, hasCluster: true }),
+    everythingSaid: () =>
+      JSON.stringify([object().status, object().metadata, rig.cluster.events(subject), rig.logs]),
+    kubernetesWrites: () => rig.api.requests.filter((request) => !request.startsWith('GET')),
+  };
+}
+
+const HOSTS = ['redpanda-0', 'redpanda-1', 'redpanda-2'];
+export const ADMIN_URLS = HOSTS.map((host) => `http://${host}:9644`);
+
+export function configRig({ policy = 'correct', ...options } = {}) {
+  const manifest = (properties, spec = {}, name = 'events') =>
+    configManifest(
+      'shop',
+      name,
+      { adminUrls: ADMIN_URLS, properties, ...spec },
+      { 'hawser.dev/drift-policy': policy },
+    );
+  const world = rigAround(manifest({}), HOSTS, options);
+  return { ...world, manifest, apply: (...args) => world.rig.apply(manifest(...args)) };
+}
