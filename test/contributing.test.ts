@@ -34,18 +34,18 @@ it("the manual's example of a kind compiles", async () => {
 it("the manual's example of a kind is created, corrected, edited and deleted", async () => {
   const { globalParameter } = await import(join(project(), 'kind.ts'));
   const provider = { ...rabbitmq, kinds: (settings) => [globalParameter(readOptions(settings))] };
-  const { rig, broker, read, state, reasons } = setUp({ providers: [provider] });
+  const { bed, broker, read, state, reasons } = setUp({ providers: [provider] });
   const manifest = parse(listing('yaml'));
   const at = `global-parameters/${manifest.spec.name}`;
-  expect(crds(rig.kinds)[0].metadata.name).toBe('globalparameters.hawser.dev');
+  expect(crds(bed.kinds)[0].metadata.name).toBe('globalparameters.hawser.dev');
 
-  await rig.apply(manifest);
+  await bed.apply(manifest);
   expect([state(manifest), read(at).value]).toEqual(['Ready', { 1883: 'shop' }]);
   broker.api('PUT', at, { value: { 1883: 'elsewhere' } });
-  await rig.advance();
+  await bed.advance();
   expect([reasons(manifest), read(at).value]).toEqual([['DriftCorrected'], { 1883: 'shop' }]);
-  await rig.apply(edited(manifest, { value: { 8883: 'shop' } }));
+  await bed.apply(edited(manifest, { value: { 8883: 'shop' } }));
   expect(read(at).value).toEqual({ 8883: 'shop' });
-  await rig.delete(manifest);
+  await bed.delete(manifest);
   expect([state(manifest), read(at)]).toEqual(['Gone', undefined]);
 });

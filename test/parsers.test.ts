@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parseDuration } from '../src/data/duration.ts';
 import { stringifyJson } from '../src/data/json.ts';
-import { destination, parseDetour, refusedUrl } from '../src/io/http/address.ts';
+import { destination, parseConnectTo, refusedUrl } from '../src/io/http/address.ts';
 import { parseSelector } from '../src/manifests/labels.ts';
 import { decodeRecord } from '../src/providers/armada/release/record.ts';
 import { baseUrl } from '../src/providers/rabbitmq/broker/locate.ts';
@@ -116,7 +116,7 @@ it('an address that passes is plain http or https, and a refusal does not quote 
 
 it('a --connect-to rule leads to a port that is a number', () => {
   expectAlways(textOf('a.svc', '*.svc', ':', '::', '80', '[::1]', '[', '.'), (text) => {
-    expect(destination([parseDetour(text)].filter(Boolean), 'a.svc', '80').port).toMatch(/^\d+$/);
+    expect(destination([parseConnectTo(text)].filter(Boolean), 'a.svc', '80').port).toMatch(/^\d+$/);
   });
 });
 

@@ -15,18 +15,18 @@ const user = manifest('User', 'app', { importCredentialsSecret: { name: 'login' 
 const login = (username) => secret('login', { username, password: 'first-password' });
 
 it('a plain RabbitMQ object under correct has no memory', async () => {
-  const { rig, converge } = setUp();
+  const { bed, converge } = setUp();
   // Limits are remembered, to tell one that was taken out from one that the broker sets.
   await converge(
     ...examples().map((one) => (one.kind === 'Vhost' ? edited(one, { limits: undefined }) : one)),
   );
-  const plain = rig.cluster.list().filter(({ kind }) => /^(Vhost|Queue|Exchange|Binding|Policy)$/.test(kind));
+  const plain = bed.cluster.list().filter(({ kind }) => /^(Vhost|Queue|Exchange|Binding|Policy)$/.test(kind));
   expect(plain.length).toBeGreaterThan(4);
   expect(plain.filter(({ metadata }) => metadata.annotations?.[MEMORY_ANNOTATION])).toEqual([]);
 });
 
 it('a one-shot that has finished stays finished when it is restored under a new uid', async () => {
-  const { rig, converge, writes, state } = setUp();
+  const { bed, converge, writes, state } = setUp();
   const spec = {
     uriSecret: { name: 'uris' },
     srcQueue: 'from',
@@ -35,76 +35,76 @@ it('a one-shot that has finished stays finished when it is restored under a new 
   };
   const shovel = named('Shovel', 's', spec);
   await converge(secret('uris', { srcUri: URI, destUri: URI }), shovel);
-  await rig.advance();
+  await bed.advance();
   expect(writes()).toEqual(['PUT parameters/shovel/%2F/s']);
 
-  const { annotations } = rig.cluster.get(shovel).metadata;
-  await rig.delete(shovel);
+  const { annotations } = bed.cluster.get(shovel).metadata;
+  await bed.delete(shovel);
   await converge(named('Shovel', 's', spec, { annotations }));
-  await rig.advance();
+  await bed.advance();
   expect([writes(), state(shovel)]).toEqual([[], 'Ready']);
 });
 
 it("a password is remembered by its Secret's uid and version, and not by anything made from it", async () => {
-  const { rig, converge } = setUp();
-  const applied = () => readMemory(rig.cluster.get(user)).ledger.applied['credentials.password'];
+  const { bed, converge } = setUp();
+  const applied = () => readMemory(bed.cluster.get(user)).ledger.applied['credentials.password'];
   await converge(login('alice'), annotated(user, 'drift-policy', 'report'));
-  expect(applied()).toEqual([digest(versionOf(rig.cluster.get(login('alice'))))]);
+  expect(applied()).toEqual([digest(versionOf(bed.cluster.get(login('alice'))))]);
 });
 
 it('a username is remembered before it is sent, so that its login goes with the object after a kill', async () => {
-  const { rig, read } = setUp();
-  await rig.apply(login('alice'), user);
-  rig.cluster.apply(login('bob'));
+  const { bed, read } = setUp();
+  await bed.apply(login('alice'), user);
+  bed.cluster.apply(login('bob'));
   let isDead = false;
-  rig.intercept = async (request, deliver) => {
+  bed.intercept = async (request, deliver) => {
     if (isDead) throw new NoAnswer('broke off the connection');
     isDead = request.origin === ADDRESS && request.method === 'PUT';
     return deliver();
   };
-  await rig.driver.send(await rig.driver.prepare(user));
+  await bed.driver.send(await bed.driver.prepare(user));
   expect(read('users/bob')).toBeDefined();
 
-  rig.intercept = (_, deliver) => deliver();
-  rig.driver.post = rig.replica();
-  await rig.delete(login('bob'), user);
+  bed.intercept = (_, deliver) => deliver();
+  bed.driver.post = bed.replica();
+  await bed.delete(login('bob'), user);
   expect(read('users').map(({ name }) => name)).toEqual(['guest']);
 });
 
 it('a generated password is not sent until its Secret has been read back', async () => {
-  const { rig, writes } = setUp();
-  const generating = rig.cluster.apply(manifest('User', 'app'));
-  await rig.sync(generating);
-  expect([rig.cluster.find(secret('app-user-credentials')) !== undefined, writes()]).toEqual([true, []]);
-  await rig.sync(generating);
+  const { bed, writes } = setUp();
+  const generating = bed.cluster.apply(manifest('User', 'app'));
+  await bed.sync(generating);
+  expect([bed.cluster.find(secret('app-user-credentials')) !== undefined, writes()]).toEqual([true, []]);
+  await bed.sync(generating);
   expect(writes()).toEqual([expect.stringMatching(/^PUT users\//)]);
 });
 
 it('a missing vhost lets every object in it go', async () => {
-  const { rig, broker, converge, state, writes } = setUp();
+  const { bed, broker, converge, state, writes } = setUp();
   await converge(...examples());
   const inside = examples().filter(({ spec }) => spec?.vhost === 'shop');
   expect(new Set(inside.map(({ kind }) => kind)).size).toBeGreaterThan(8);
   broker.api('DELETE', 'vhosts/shop');
-  rig.cluster.apply(annotated(named('Vhost', 'shop'), 'paused', 'true'));
+  bed.cluster.apply(annotated(named('Vhost', 'shop'), 'paused', 'true'));
   writes();
-  await rig.delete(...inside);
+  await bed.delete(...inside);
   expect([[...new Set(inside.map(state))], writes()]).toEqual([['Gone'], []]);
 });
 
 it("a Helm run takes its Lease in Hawser's namespace, and then stops if the object has moved", async () => {
-  const { rig, runs } = await openRig();
-  const app = rig.cluster.apply(chart('app'));
+  const { bed, runs } = await openRig();
+  const app = bed.cluster.apply(chart('app'));
   const leases = [];
-  rig.intercept = async (request, deliver) => {
+  bed.intercept = async (request, deliver) => {
     const reply = await deliver();
     if (request.method === 'POST' && request.path.includes('/leases')) {
-      leases.push(...rig.cluster.list(LEASES));
-      rig.cluster.patch(app, { metadata: { annotations: { 'hawser.dev/paused': 'true' } } });
+      leases.push(...bed.cluster.list(LEASES));
+      bed.cluster.patch(app, { metadata: { annotations: { 'hawser.dev/paused': 'true' } } });
     }
     return reply;
   };
-  await rig.advance(10_000);
+  await bed.advance(10_000);
   expect(leases.map(({ metadata }) => metadata.namespace)).toEqual(['hawser-system']);
   expect(runs()).toEqual([]);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { rabbitmq } from '../src/providers/rabbitmq/index.ts';
-import { Rig } from '../src/sandbox/test-bed.ts';
+import { TestBed } from '../src/sandbox/test-bed.ts';
 import { ADDRESS, kafka, scene, secret } from './providers/instaclustr/scene.ts';
 import { ADMIN_URLS, configRig } from './providers/redpanda/setup.ts';
 
@@ -17,7 +17,7 @@ const UPSTREAMS = {
   async RabbitMQ(password, words) {
     const uri = 'http://broker:15672';
     const upstreams = { [uri]: refusing({ error: 'bad_request', reason: words }) };
-    const rig = new Rig({ providers: [rabbitmq], upstreams });
+    const bed = new TestBed({ providers: [rabbitmq], upstreams });
     const spec = { name: 'shop', rabbitmqClusterReference: { connectionSecret: { name: 'login' } } };
     const object = {
       apiVersion: 'rabbitmq.com/v1beta1',
@@ -25,22 +25,22 @@ const UPSTREAMS = {
       metadata: { name: 'shop', namespace: 'default' },
       spec,
     };
-    await rig.apply(secret('login', { uri, username: 'admin', password }), object);
-    return { rig, object };
+    await bed.apply(secret('login', { uri, username: 'admin', password }), object);
+    return { bed, object };
   },
   async Instaclustr(apiKey, message) {
-    const { rig } = scene();
-    rig.upstreams[ADDRESS] = refusing({ message });
+    const { bed } = scene();
+    bed.upstreams[ADDRESS] = refusing({ message });
     const object = kafka({ credentialsSecretRef: { name: 'login' } });
-    await rig.apply(secret('login', { username: 'admin', apiKey }), object);
-    return { rig, object };
+    await bed.apply(secret('login', { username: 'admin', apiKey }), object);
+    return { bed, object };
   },
   async Redpanda(password, message) {
-    const { rig, manifest } = configRig();
-    for (const url of ADMIN_URLS) rig.upstreams[url] = refusing({ message, code: 400 });
+    const { bed, manifest } = configRig();
+    for (const url of ADMIN_URLS) bed.upstreams[url] = refusing({ message, code: 400 });
     const object = manifest({}, { credentialsSecretRef: { name: 'login' } });
-    await rig.apply(secret('login', { username: 'admin', password }, { namespace: 'shop' }), object);
-    return { rig, object };
+    await bed.apply(secret('login', { username: 'admin', password }, { namespace: 'shop' }), object);
+    return { bed, object };
   },
 };
 
@@ -48,8 +48,8 @@ test.each(Object.entries(UPSTREAMS))(
   '%s is quoted only where the password can be masked',
   async (_, refused) => {
     async function said(password) {
-      const { rig, object } = await refused(password, `cannot use ${password} here`);
-      return JSON.stringify([rig.cluster.get(object).status, rig.cluster.events(object), rig.logs]);
+      const { bed, object } = await refused(password, `cannot use ${password} here`);
+      return JSON.stringify([bed.cluster.get(object).status, bed.cluster.events(object), bed.logs]);
     }
     expect(await said('x!z-and-more')).toContain('cannot use [redacted] here');
     const short = await said('x!z');

@@ -9,22 +9,22 @@ import { hawser } from './support/cli.ts';
 // The promises of docs/security.md that no one module keeps alone.
 
 it("a tenant's text stays one segment of a URL path", async () => {
-  const { rig, read, writes } = setUp();
+  const { bed, read, writes } = setUp();
   const name = '../../users/guest?x=1#';
-  await rig.apply(named('Queue', 'q', { name }));
+  await bed.apply(named('Queue', 'q', { name }));
   expect(writes()).toEqual(['PUT queues/%2F/..%2F..%2Fusers%2Fguest%3Fx%3D1%23']);
   expect(read('queues').map((queue) => queue.name)).toEqual([name]);
 });
 
 it("a tenant's text adds no term or parameter to a search", async () => {
-  const { rig } = scene();
+  const { bed } = scene();
   const queries = [];
-  rig.intercept = (request, deliver) => {
+  bed.intercept = (request, deliver) => {
     const query = new URL(request.path, request.origin).searchParams;
     if (query.has('search')) queries.push(...query);
     return deliver();
   };
-  await rig.apply(kafka({ name: 'mine status:RUNNING&accountIds=other' }));
+  await bed.apply(kafka({ name: 'mine status:RUNNING&accountIds=other' }));
   expect(queries).toContainEqual(['search', 'name:mine']);
   expect(JSON.stringify(queries)).not.toMatch(/RUNNING|accountIds/);
 });
@@ -45,9 +45,9 @@ it.each([
   ['a long reason', jsonReply(400, { error: 'bad_request', reason: 'private '.repeat(1000) }), 1024],
   ['a page that is no reason', { status: 500, body: `<html>${'private '.repeat(1000)}</html>` }, 0],
 ])('of %s, little or nothing is quoted', async (_, reply, limit) => {
-  const { rig, state } = setUp();
-  rig.upstreams[ADDRESS] = { handle: () => reply };
-  await rig.apply(named('Queue', 'q'));
+  const { bed, state } = setUp();
+  bed.upstreams[ADDRESS] = { handle: () => reply };
+  await bed.apply(named('Queue', 'q'));
   const told = state(named('Queue', 'q'));
   expect(told).toContain(String(reply.status));
   expect((told.match(/private /g) ?? []).join('').length).toBeLessThanOrEqual(limit);

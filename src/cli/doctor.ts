@@ -12,12 +12,12 @@ export const doctor: Command = {
 
   async run(settings) {
     const output = choice(settings, 'output', ['text', 'json']);
-    const [{ examine }, { reachOutside }] = await Promise.all([
+    const [{ examine }, { openIo }] = await Promise.all([
       import('../commands/doctor/doctor.ts'),
       import('./io.ts'),
     ]);
-    const { world } = await reachOutside(settings);
-    const findings = await examine(chosenProviders(settings), settings, world());
+    const { io } = await openIo(settings);
+    const findings = await examine(chosenProviders(settings), settings, io());
     process.stdout.write(
       `${output === 'json' ? stringifyJson({ version: 1, findings }) : findingsText(findings)}\n`,
     );

@@ -18,7 +18,7 @@ export const handBack: Command = {
   ],
 
   async run(settings, name) {
-    const [migration, { reachOutside }] = await Promise.all([
+    const [migration, { openIo }] = await Promise.all([
       import('../commands/hand-back.ts'),
       import('./io.ts'),
     ]);
@@ -28,7 +28,7 @@ export const handBack: Command = {
       kinds: kindsOf(providers, settings),
       predecessor: providers[0]?.predecessor,
       settings,
-      world: (await reachOutside(settings)).world(),
+      io: (await openIo(settings)).io(),
       dryRun,
     });
     const lines = [

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { World } from '../engine/io.ts';
+import type { Io } from '../engine/io.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
 import { bearerTokens, keyPair } from '../server/credentials.ts';
 import { bootstrap } from '../server/hook-secret.ts';
@@ -8,7 +8,7 @@ import type { ServiceOptions } from '../server/service.ts';
 /** The hook's token and TLS: from the files, or from the Secret while the kubelet has yet to write them. */
 export async function hookAccess(
   settings: Settings,
-  world: World,
+  io: Io,
 ): Promise<Pick<ServiceOptions, 'authorize' | 'tls'>> {
   const tokenFiles = settings.list('token-file', existsSync);
   const [cert, key, name, host, namespace = ''] = [
@@ -22,7 +22,7 @@ export async function hookAccess(
   if (!name !== !host) throw new SettingError('--bootstrap-secret and --bootstrap-host go together');
 
   const isMissing = [tokenFiles[0], cert].some((path) => path && !existsSync(path));
-  const stored = name && host && isMissing ? await bootstrap({ namespace, name }, host, world) : undefined;
+  const stored = name && host && isMissing ? await bootstrap({ namespace, name }, host, io) : undefined;
   return {
     authorize: tokenFiles.length > 0 ? bearerTokens(tokenFiles, stored?.token) : undefined,
     tls:

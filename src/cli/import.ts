@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { asImported, unhurried } from '../commands/import.ts';
-import { runErrand } from '../engine/run-script.ts';
+import { asImported, retryingPostponed } from '../commands/import.ts';
+import { runScript } from '../engine/run-script.ts';
 import { PROVIDERS } from '../providers/index.ts';
 import { kindsOf, SettingError, type Setting } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, type Command } from './command.ts';
@@ -38,7 +38,7 @@ export const importCommand: Command = {
   async run(settings, name) {
     const provider = IMPORTERS.find((one) => one.name === name);
     if (!provider?.importer) throw new SettingError(`There is nothing to import from ${name}`);
-    const [{ readDocuments }, { toYamlStream }, { reachOutside }] = await Promise.all([
+    const [{ readDocuments }, { toYamlStream }, { openIo }] = await Promise.all([
       import('../io/yaml/files.ts'),
       import('../manifests/yaml.ts'),
       import('./io.ts'),
@@ -52,8 +52,12 @@ export const importCommand: Command = {
 
     const documents = files.documents.map(({ value, locate }) => ({ value, origin: locate() }));
     const source = { settings, documents, includeSecrets: settings.switch('include-secrets') };
-    const { world } = await reachOutside(settings);
-    const { manifests, notes } = await runErrand(provider.importer.run(source), unhurried(world()), name);
+    const { io } = await openIo(settings);
+    const { manifests, notes } = await runScript(
+      provider.importer.run(source),
+      retryingPostponed(io()),
+      name,
+    );
     const kinds = kindsOf([provider], settings);
     const namespace = settings.text('namespace') || undefined;
     process.stdout.write(toYamlStream(manifests.map((one) => asImported(one, kinds, namespace))));

@@ -1,14 +1,14 @@
 import { X509Certificate } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { World } from '../engine/io.ts';
+import type { Io } from '../engine/io.ts';
 import { lazyHelm } from '../io/helm/lazy.ts';
-import { parseDetour, type Detour } from '../io/http/address.ts';
+import { parseConnectTo, type ConnectTo } from '../io/http/address.ts';
 import type { Meter } from '../io/http/client.ts';
 import { Dialer } from '../io/http/dialer.ts';
 import { proxiesIn } from '../io/http/proxies.ts';
 import { undiciTransport } from '../io/http/transport.ts';
-import { createWorld } from '../io/io.ts';
+import { createIo } from '../io/io.ts';
 import { connectToApiServer, noApiServer } from '../io/kube/api-server.ts';
 import { findCluster, type ClusterAccess } from '../io/kube/kubeconfig.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
@@ -20,19 +20,16 @@ const HOOK_PATIENCE = 500;
 interface Outside {
   /** Undefined when neither a kubeconfig nor a Pod names one. */
   cluster: ClusterAccess | undefined;
-  world(this: void, meter?: Meter): World;
+  io(this: void, meter?: Meter): Io;
 }
 
 /** The real world, as the settings describe it. Nothing is connected to until it is asked for. */
-export async function reachOutside(
-  settings: Settings,
-  within: 'hook' | 'command' = 'command',
-): Promise<Outside> {
+export async function openIo(settings: Settings, within: 'hook' | 'command' = 'command'): Promise<Outside> {
   const proxies = proxiesIn(process.env);
   const dialer = new Dialer({
     proxies,
     extraRoots: extraRoots(settings),
-    detours: settings.list('connect-to').map(detour),
+    connectTo: settings.list('connect-to').map(connectToRule),
   });
   const cluster = await findCluster(process.env);
   const apiServer = cluster
@@ -50,7 +47,7 @@ export async function reachOutside(
   });
   // Fetched chart sources are on disk.
   atEnd(() => helm.close());
-  return { cluster, world: (meter) => createWorld({ transport, apiServer, helm, meter, atEnd }) };
+  return { cluster, io: (meter) => createIo({ transport, apiServer, helm, meter, atEnd }) };
 }
 
 function atEnd(task: () => Promise<void>): void {
@@ -74,8 +71,8 @@ function extraRoots(settings: Settings): string | undefined {
   return pem;
 }
 
-function detour(text: string): Detour {
-  const parsed = parseDetour(text);
+function connectToRule(text: string): ConnectTo {
+  const parsed = parseConnectTo(text);
   if (!parsed) throw new SettingError(`--connect-to must be HOST:PORT:HOST2:PORT2, not "${text}"`);
   return parsed;
 }

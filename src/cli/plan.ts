@@ -34,7 +34,7 @@ export const plan: Command = {
       chosenDefaults(settings),
       settings.list('filename', existsSync),
     ];
-    const { cluster, world } = await (await import('./io.ts')).reachOutside(settings);
+    const { cluster, io } = await (await import('./io.ts')).openIo(settings);
     if (paths.length === 0 && !cluster)
       throw new SettingError('There is no kubeconfig; name manifests with -f');
 
@@ -46,7 +46,7 @@ export const plan: Command = {
     faults.forEach(complain);
     if (faults.length > 0) return EXIT_CODES.error;
 
-    const runtime = { world: world(), defaults, log: ERRORS_ONLY, countDrift: () => undefined };
+    const runtime = { io: io(), defaults, log: ERRORS_ONLY, countDrift: () => undefined };
     const made = await makePlan({
       kinds,
       runtime,

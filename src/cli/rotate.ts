@@ -16,15 +16,12 @@ export const rotate: Command = {
   ],
 
   async run(settings) {
-    const [rotation, { reachOutside }] = await Promise.all([
-      import('../commands/rotate.ts'),
-      import('./io.ts'),
-    ]);
+    const [rotation, { openIo }] = await Promise.all([import('../commands/rotate.ts'), import('./io.ts')]);
     const say = (line: string): void => void process.stdout.write(`${line}\n`);
     await rotation.rotate({
       secret: { namespace: settings.text('namespace') ?? '', name: settings.text('secret') ?? '' },
       wait: settings.duration('wait') ?? 0,
-      world: (await reachOutside(settings)).world(),
+      io: (await openIo(settings)).io(),
       say,
     });
     say('Rotated.');

@@ -38,7 +38,7 @@ export const serve: Command = {
   async run(settings) {
     const stopped = stopSignal();
     keepMemoryLow();
-    const [{ default: pino }, { reachOutside }, { hookAccess }, { startService }] = await Promise.all([
+    const [{ default: pino }, { openIo }, { hookAccess }, { startService }] = await Promise.all([
       import('pino'),
       import('./io.ts'),
       import('./hook-access.ts'),
@@ -51,16 +51,16 @@ export const serve: Command = {
       formatters: { level: (level) => ({ level }) },
     });
     const kinds = chosenKinds(settings);
-    const { cluster, world } = await reachOutside(settings, 'hook');
+    const { cluster, io } = await openIo(settings, 'hook');
 
     const service = await startService({
       kinds,
       log,
-      world,
+      io,
       defaults: chosenDefaults(settings),
       listen: address(settings, 'listen'),
       probeListen: settings.text('probe-listen') ? address(settings, 'probe-listen') : undefined,
-      ...(await hookAccess(settings, world())),
+      ...(await hookAccess(settings, io())),
     });
     const providers = [...new Set(kinds.map(({ provider }) => provider))];
     log.info({ url: service.url, providers, cluster: cluster?.cluster.server }, 'Listening');

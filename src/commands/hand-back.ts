@@ -1,7 +1,7 @@
 import { sameJson } from '../data/json.ts';
 import type { ControllerType } from '../engine/controller.ts';
-import type { World } from '../engine/io.ts';
-import { runErrand } from '../engine/run-script.ts';
+import type { Io } from '../engine/io.ts';
+import { runScript } from '../engine/run-script.ts';
 import { get, list, patch, remove } from '../sdk/kube/client.ts';
 import { nameOf, type AnyObject } from '../sdk/kube/objects.ts';
 import { annotation } from '../sdk/object-options.ts';
@@ -20,7 +20,7 @@ interface HandBackRequest {
   kinds: readonly ServedKind[];
   predecessor: Predecessor | undefined;
   settings: Settings;
-  world: World;
+  io: Io;
   dryRun: boolean;
 }
 
@@ -39,17 +39,17 @@ interface HandBackReport {
  */
 export async function handBack(request: HandBackRequest): Promise<HandBackReport> {
   const rehearsal = blankReport(true);
-  const dry = { ...request, world: dryRunning(request.world) };
+  const dry = { ...request, io: dryRunning(request.io) };
   await removeControllers(dry, rehearsal);
   await handBackAll(dry, rehearsal);
   if (request.dryRun || rehearsal.failures.size > 0) return rehearsal;
 
-  const { world } = request;
+  const { io } = request;
   const report = blankReport(false);
   // While they exist, Metacontroller puts its finalizer back, and Hawser takes the old one off again.
   await removeControllers(request, report);
   if (report.failures.size > 0) return report;
-  if (report.steps.size > 0) await runErrand(pause(QUIET_TIME), world);
+  if (report.steps.size > 0) await runScript(pause(QUIET_TIME), io);
 
   // A hook call that was under way may undo a change, so it ends only with a round that finds nothing to do.
   for (let round = 1; ; round++) {
@@ -61,7 +61,7 @@ export async function handBack(request: HandBackRequest): Promise<HandBackReport
         report.failures.add(`${name}: keeps changing; does something restore Hawser's controllers?`);
       return report;
     }
-    await runErrand(pause(QUIET_TIME / 4), world);
+    await runScript(pause(QUIET_TIME / 4), io);
   }
 }
 
@@ -69,26 +69,26 @@ function blankReport(isRehearsal: boolean): HandBackReport {
   return { isRehearsal, steps: new Set(), notes: new Set(), failures: new Set() };
 }
 
-function dryRunning(world: World): World {
+function dryRunning(io: Io): Io {
   return {
-    ...world,
+    ...io,
     perform(request, terms) {
       if (request.type === 'http-write' || request.type === 'helm')
         throw new Error(`A ${request.type} request cannot be rehearsed`);
-      return world.perform(request.type === 'kube-write' ? { ...request, dryRun: true } : request, terms);
+      return io.perform(request.type === 'kube-write' ? { ...request, dryRun: true } : request, terms);
     },
   };
 }
 
 /** A controller goes after its admission policy, so that a second run finds what a first one left. */
-async function removeControllers({ kinds, world }: HandBackRequest, report: HandBackReport): Promise<void> {
-  for (const { controller } of await runErrand(controllersOf(kinds), world)) {
+async function removeControllers({ kinds, io }: HandBackRequest, report: HandBackReport): Promise<void> {
+  for (const { controller } of await runScript(controllersOf(kinds), io)) {
     try {
       for (const { resource, object } of [
-        ...(await runErrand(admissionOf(controller.metadata.name), world)),
+        ...(await runScript(admissionOf(controller.metadata.name), io)),
         { resource: controllerResource(controller.kind as ControllerType), object: controller },
       ]) {
-        await runErrand(remove(resource, object), world);
+        await runScript(remove(resource, object), io);
         report.steps.add(`${nameOf(object)}: delete`);
       }
     } catch (error) {
@@ -102,12 +102,12 @@ async function removeControllers({ kinds, world }: HandBackRequest, report: Hand
 async function handBackAll(request: HandBackRequest, report: HandBackReport): Promise<string[]> {
   const changed: string[] = [];
   for (const kind of request.kinds.filter(({ crd }) => crd !== 'foreign')) {
-    const objects = await runErrand(list<AnyObject>(kind.resource), request.world);
+    const objects = await runScript(list<AnyObject>(kind.resource), request.io);
     await inParallel(
       objects.filter((object) => !kind.ignores?.(object) || isGuarded(object)),
       async (object) => {
         try {
-          if (await runErrand(handBackOne(kind, object, request, report), request.world, kind.provider))
+          if (await runScript(handBackOne(kind, object, request, report), request.io, kind.provider))
             changed.push(nameOf(object));
         } catch (error) {
           if (error instanceof Postponed) changed.push(nameOf(object));

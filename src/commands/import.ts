@@ -1,15 +1,15 @@
-import type { World } from '../engine/io.ts';
+import type { Io } from '../engine/io.ts';
 import { isA, type Manifest } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
 
 const EXPORT_TIME = 60_000;
 
 /** A hook gives an upstream a few seconds, and a large broker takes longer to export all that it has. */
-export function unhurried(world: World): World {
+export function retryingPostponed(io: Io): Io {
   return {
-    ...world,
+    ...io,
     perform: (request, terms) =>
-      world.perform(request.type === 'http-read' ? { ...request, timeout: EXPORT_TIME } : request, terms),
+      io.perform(request.type === 'http-read' ? { ...request, timeout: EXPORT_TIME } : request, terms),
   };
 }
 

@@ -1,5 +1,5 @@
-import type { World } from '../engine/io.ts';
-import { runErrand } from '../engine/run-script.ts';
+import type { Io } from '../engine/io.ts';
+import { runScript } from '../engine/run-script.ts';
 import { list, patch } from '../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../sdk/kube/objects.ts';
 import { SettingError } from '../sdk/provider.ts';
@@ -28,7 +28,7 @@ interface Rotation {
   secret: SecretName;
   /** How long a changed Secret may take to reach every replica's files, or Metacontroller to restart its controllers. */
   wait: number;
-  world: World;
+  io: Io;
   say(this: void, step: string): void;
 }
 
@@ -36,17 +36,17 @@ interface Rotation {
  * Replaces the hook's token and certificate so that at every moment each side accepts what the other
  * offers. Stopped halfway, it leaves both working, and can be run again.
  */
-export async function rotate({ secret: name, wait, world, say }: Rotation): Promise<void> {
-  let secret = await runErrand(readHookSecret(name), world);
+export async function rotate({ secret: name, wait, io, say }: Rotation): Promise<void> {
+  let secret = await runScript(readHookSecret(name), io);
   const old = credentialsIn(secret);
   if (!old) throw new SettingError(`${nameOf(secret)} is still empty; Hawser fills it when it first starts`);
-  const fresh = await newCredentials(hostOf(old['tls.crt']), world.now());
+  const fresh = await newCredentials(hostOf(old['tls.crt']), io.now());
   const oldTokens = [old.token, old['other-tokens']].filter(Boolean).join('\n');
 
   async function step(what: string, changes: Partial<HookCredentials>, delay: number): Promise<void> {
     say(what);
-    secret = await runErrand(storeCredentials(secret, changes), world);
-    await runErrand(pause(delay), world);
+    secret = await runScript(storeCredentials(secret, changes), io);
+    await runScript(pause(delay), io);
   }
 
   await step(
@@ -60,8 +60,8 @@ export async function rotate({ secret: name, wait, world, say }: Rotation): Prom
     { token: fresh.token, 'ca.crt': trusted },
     CATCH_UP,
   );
-  await runErrand(reload(name), world);
-  await runErrand(pause(wait), world);
+  await runScript(reload(name), io);
+  await runScript(pause(wait), io);
   const { 'tls.crt': cert, 'tls.key': key } = fresh;
   await step(
     'Serving the new certificate, and refusing the old token',
@@ -69,7 +69,7 @@ export async function rotate({ secret: name, wait, world, say }: Rotation): Prom
     wait,
   );
   await step('Having Metacontroller distrust the old certificate', { 'ca.crt': fresh['ca.crt'] }, CATCH_UP);
-  await runErrand(reload(name), world);
+  await runScript(reload(name), io);
 }
 
 /**

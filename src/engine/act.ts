@@ -1,8 +1,8 @@
 import type { Field } from '../sdk/fields.ts';
 import type { Action, ActionResult } from '../sdk/kind.ts';
 import { failed, type Verdict } from '../sdk/verdict.ts';
-import { runClaimed, standing } from './claims.ts';
-import type { Pass } from './reconciliation.ts';
+import { runClaimed, claimState } from './claims.ts';
+import type { Reconciliation } from './reconciliation.ts';
 
 export interface Acted {
   done: Action<object>[];
@@ -13,17 +13,17 @@ export interface Acted {
 
 /** Runs actions in order, until one that is not `independent` fails or has to wait. */
 export async function act(
-  pass: Pass,
+  reconciliation: Reconciliation,
   actions: readonly Action<object>[],
   held: readonly Field[],
 ): Promise<Acted> {
   const acted: Acted = { done: [] };
   let setback: Verdict | undefined;
-  for (const action of dueActions(pass, actions, (holdUp) => (setback ??= holdUp))) {
+  for (const action of dueActions(reconciliation, actions, (holdUp) => (setback ??= holdUp))) {
     const { background, summary, event } = action;
     const result: ActionResult<object> =
-      (await run(pass, action, held).catch((error: unknown) => ({
-        verdict: pass.verdictFor(error),
+      (await run(reconciliation, action, held).catch((error: unknown) => ({
+        verdict: reconciliation.verdictFor(error),
         failed: true,
       }))) ?? {};
     if (result.status) acted.status = { ...acted.status, ...result.status };
@@ -34,8 +34,8 @@ export async function act(
     }
     if (!acted.verdict || acted.verdict.state === 'ready') acted.verdict = result.verdict ?? acted.verdict;
     acted.done.push(action);
-    if (event) pass.events.push({ type: 'Normal', reason: event, message: doneMessage(action) });
-    else pass.log('info', `${background ? 'Begun' : 'Done'}: ${summary}`);
+    if (event) reconciliation.events.push({ type: 'Normal', reason: event, message: doneMessage(action) });
+    else reconciliation.log('info', `${background ? 'Begun' : 'Done'}: ${summary}`);
   }
   return { ...acted, verdict: setback ?? acted.verdict };
 }
@@ -45,12 +45,12 @@ export async function act(
  * for, since the one before may have changed the memory.
  */
 export function* dueActions(
-  pass: Pass,
+  reconciliation: Reconciliation,
   actions: readonly Action<object>[],
   onHoldUp: (verdict: Verdict) => void,
 ): Generator<Action<object>> {
   for (const action of actions) {
-    const claim = action.once ? standing(action.once, pass.memory, pass.now) : 'free';
+    const claim = action.once ? claimState(action.once, reconciliation.memory, reconciliation.now) : 'free';
     if (claim === 'free') yield action;
     else if (claim !== 'done') {
       onHoldUp(claim);
@@ -60,7 +60,7 @@ export function* dueActions(
 }
 
 /** Takes back the event of an action that proves to have done nothing. */
-export function retract({ events }: Pass, action: Action<object>): void {
+export function retract({ events }: Reconciliation, action: Action<object>): void {
   const at = events.findIndex(({ message }) => message === doneMessage(action));
   if (at >= 0) events.splice(at, 1);
 }
@@ -68,15 +68,15 @@ export function retract({ events }: Pass, action: Action<object>): void {
 const doneMessage = ({ summary }: Action<object>): string => `Done: ${summary}`;
 
 async function run(
-  pass: Pass,
+  reconciliation: Reconciliation,
   action: Action<object>,
   held: readonly Field[],
 ): Promise<ActionResult<object> | void> {
   const { once, background, summary } = action;
-  pass.confirmNotOvertaken();
+  reconciliation.confirmNotOvertaken();
   const script = action.run(held);
-  if (once) return runClaimed(pass, once, script);
-  if (!background) return pass.run(script);
-  if (!pass.launcher) throw new Error(`This call cannot ${summary} in the background`);
-  return pass.launcher.launch(pass, summary, script, background);
+  if (once) return runClaimed(reconciliation, once, script);
+  if (!background) return reconciliation.run(script);
+  if (!reconciliation.launcher) throw new Error(`This call cannot ${summary} in the background`);
+  return reconciliation.launcher.launch(reconciliation, summary, script, background);
 }

@@ -3,7 +3,7 @@ import type { ActionResult } from '../sdk/kind.ts';
 import { acquire, release, renew, type Attempt, type Background, type Lease } from '../sdk/kube/lease.ts';
 import type { Script } from '../sdk/requests.ts';
 import { Postponed, Problem } from '../sdk/verdict.ts';
-import { Pass, type Launcher } from './reconciliation.ts';
+import { Reconciliation, type Launcher } from './reconciliation.ts';
 import { safeMessage } from './status/conditions.ts';
 
 /** With the time a program is given to end, a run that cannot renew is over before its Lease is. */
@@ -20,7 +20,7 @@ export class BackgroundRuns implements Launcher {
 
   /** Takes the Lease, makes sure that the object has not moved meanwhile, and lets the script go. */
   async launch(
-    pass: Pass,
+    reconciliation: Reconciliation,
     summary: string,
     script: Script<unknown>,
     terms: Background,
@@ -32,8 +32,8 @@ export class BackgroundRuns implements Launcher {
     }
 
     const stop = new AbortController();
-    const taken = take(pass, terms);
-    const run = taken.then((lease) => runUnder(lease, pass, { ...terms, summary, script, stop }));
+    const taken = take(reconciliation, terms);
+    const run = taken.then((lease) => runUnder(lease, reconciliation, { ...terms, summary, script, stop }));
     // Counted from now on, so that calls that arrive together cannot all pass the cap.
     const ended: Promise<unknown> = run.catch(() => {}).finally(() => this.#runs.delete(ended));
     this.#runs.set(ended, { capped: cap !== undefined, stop });
@@ -54,14 +54,14 @@ export class BackgroundRuns implements Launcher {
   }
 }
 
-async function take(pass: Pass, terms: Background): Promise<Lease> {
-  const { world } = pass.runtime;
-  const lease = await pass.run(acquire(terms, world.randomBytes(8).toString('hex'), world.now()));
+async function take(reconciliation: Reconciliation, terms: Background): Promise<Lease> {
+  const { io } = reconciliation.runtime;
+  const lease = await reconciliation.run(acquire(terms, io.randomBytes(8).toString('hex'), io.now()));
   try {
-    await pass.confirmUnmoved();
+    await reconciliation.confirmUnmoved();
     return lease;
   } catch (error) {
-    await pass.run(release(lease, terms.lock.attempt));
+    await reconciliation.run(release(lease, terms.lock.attempt));
     throw error;
   }
 }
@@ -72,11 +72,18 @@ interface Run extends Background {
   stop: AbortController;
 }
 
-async function runUnder(lease: Lease, hook: Pass, { summary, script, stop, attempt }: Run): Promise<void> {
+async function runUnder(
+  lease: Lease,
+  hook: Reconciliation,
+  { summary, script, stop, attempt }: Run,
+): Promise<void> {
   // Each has a deadline of its own, and neither is served from the hook's aging snapshot.
   const call = { ...hook.call, related: [], children: [] };
-  const worker = new Pass(hook.kind, call, hook.runtime, { unhurried: true, signal: stop.signal });
-  const keeper = new Pass(hook.kind, call, hook.runtime);
+  const worker = new Reconciliation(hook.kind, call, hook.runtime, {
+    perRequestDeadline: true,
+    signal: stop.signal,
+  });
+  const keeper = new Reconciliation(hook.kind, call, hook.runtime);
   const done = new AbortController();
   const renewing = keepRenewed(lease, keeper, stop, done.signal);
 
@@ -99,27 +106,27 @@ async function runUnder(lease: Lease, hook: Pass, { summary, script, stop, attem
   }
 }
 
-function withFailure(attempt: Attempt, pass: Pass, error: unknown): Attempt {
-  const { reason, message } = pass.verdictFor(error);
+function withFailure(attempt: Attempt, reconciliation: Reconciliation, error: unknown): Attempt {
+  const { reason, message } = reconciliation.verdictFor(error);
   const count = (attempt.failure?.count ?? 0) + 1;
-  const at = pass.runtime.world.now();
-  return { ...attempt, failure: { reason, message: safeMessage(message, pass.redact), count, at } };
+  const at = reconciliation.runtime.io.now();
+  return { ...attempt, failure: { reason, message: safeMessage(message, reconciliation.redact), count, at } };
 }
 
 async function keepRenewed(
   lease: Lease,
-  pass: Pass,
+  reconciliation: Reconciliation,
   stop: AbortController,
   done: AbortSignal,
 ): Promise<void> {
-  const { world } = pass.runtime;
+  const { io } = reconciliation.runtime;
   let renewedAt = Date.parse(lease.spec.renewTime ?? '');
   while (await sleep(RENEW_EVERY, true, { signal: done }).catch(() => false)) {
-    const now = world.now();
-    pass.deadline = now + RENEWAL_TIME;
-    const isOurs = await pass.run(renew(lease, now)).catch(() => undefined);
+    const now = io.now();
+    reconciliation.deadline = now + RENEWAL_TIME;
+    const isOurs = await reconciliation.run(renew(lease, now)).catch(() => undefined);
     if (isOurs) renewedAt = now;
-    else if (isOurs === false || world.now() - renewedAt > GIVE_UP_AFTER) {
+    else if (isOurs === false || io.now() - renewedAt > GIVE_UP_AFTER) {
       return stop.abort(new Postponed(`Lease ${lease.metadata.name} could not be renewed`));
     }
   }

@@ -3,8 +3,8 @@ import { VISIBILITY_DELAY, type Claim } from '../sdk/kind.ts';
 import type { ClaimRecord, Memory } from '../sdk/memory.ts';
 import { succeeded, type HttpReply, type HttpWrite, type Script } from '../sdk/requests.ts';
 import { failed, Problem, stalled, Unreachable, waiting, type Verdict } from '../sdk/verdict.ts';
-import type { Terms } from './io.ts';
-import type { Interceptor, Pass } from './reconciliation.ts';
+import type { RequestOptions } from './io.ts';
+import type { Interceptor, Reconciliation } from './reconciliation.ts';
 import { safeMessage } from './status/conditions.ts';
 
 /** Giving up on a billed call sooner would only turn a slow answer into an unknown outcome. */
@@ -15,7 +15,7 @@ const FIRST_BACK_OFF = 10_000;
 const LAST_BACK_OFF = 10 * 60_000;
 
 /** Whether the call may be made now, was made already, or has to wait. */
-export function standing(claim: Claim, memory: Memory, now: number): 'free' | 'done' | Verdict {
+export function claimState(claim: Claim, memory: Memory, now: number): 'free' | 'done' | Verdict {
   const record = memory.claims[claim.key];
   if (claim.ifUnsure === 'search') {
     if (memory.id !== undefined) return 'done';
@@ -43,10 +43,14 @@ export function standing(claim: Claim, memory: Memory, now: number): 'free' | 'd
 }
 
 /** Runs a script whose first HTTP write is sent only once the claim is on the object. */
-export async function runClaimed<T>(pass: Pass, claim: Claim, script: Script<T>): Promise<T> {
-  const call = new ClaimedCall(pass, claim);
+export async function runClaimed<T>(
+  reconciliation: Reconciliation,
+  claim: Claim,
+  script: Script<T>,
+): Promise<T> {
+  const call = new ClaimedCall(reconciliation, claim);
   try {
-    const result = await pass.run(script, call);
+    const result = await reconciliation.run(script, call);
     await call.close();
     return result;
   } catch (error) {
@@ -58,18 +62,18 @@ export async function runClaimed<T>(pass: Pass, claim: Claim, script: Script<T>)
 
 class ClaimedCall implements Interceptor {
   outcome: 'unsent' | 'unknown' | 'accepted' | 'refused' = 'unsent';
-  readonly #pass: Pass;
+  readonly #pass: Reconciliation;
   readonly #claim: Claim;
   #record: ClaimRecord | undefined;
 
-  constructor(pass: Pass, claim: Claim) {
-    this.#pass = pass;
+  constructor(reconciliation: Reconciliation, claim: Claim) {
+    this.#pass = reconciliation;
     this.#claim = claim;
   }
 
   async send(
     _: HttpWrite,
-    send: (beforeSend?: Terms['beforeSend']) => Promise<HttpReply>,
+    send: (beforeSend?: RequestOptions['beforeSend']) => Promise<HttpReply>,
   ): Promise<HttpReply> {
     if (this.outcome !== 'unsent') return send();
     try {
@@ -91,22 +95,22 @@ class ClaimedCall implements Interceptor {
   }
 
   async close(error?: unknown): Promise<void> {
-    const pass = this.#pass;
-    if (this.outcome === 'accepted') await pass.store(this.amend(pass.memory));
+    const reconciliation = this.#pass;
+    if (this.outcome === 'accepted') await reconciliation.store(this.amend(reconciliation.memory));
     if (this.outcome !== 'refused' || !this.#record) return;
 
     const { state, reason, message } =
       error instanceof Problem ? error.verdict : failed('Refused', 'The request was refused');
     const refusals = (this.#record.refusals ?? 0) + 1;
-    await pass.store(
-      this.#with(pass.memory, {
+    await reconciliation.store(
+      this.#with(reconciliation.memory, {
         ...this.#record,
         state: 'refused',
         refusals,
-        notBefore: pass.runtime.world.now() + backOff(refusals, FIRST_BACK_OFF, LAST_BACK_OFF),
+        notBefore: reconciliation.runtime.io.now() + backOff(refusals, FIRST_BACK_OFF, LAST_BACK_OFF),
         refusal: {
           reason,
-          message: safeMessage(message, pass.redact),
+          message: safeMessage(message, reconciliation.redact),
           stalls: state === 'stalled' || undefined,
         },
       }),
@@ -114,22 +118,22 @@ class ClaimedCall implements Interceptor {
   }
 
   async #open(): Promise<number> {
-    const pass = this.#pass;
-    const { world } = pass.runtime;
+    const reconciliation = this.#pass;
+    const { io } = reconciliation.runtime;
     const { key, subject } = this.#claim;
-    const earlier = pass.memory.claims[key];
+    const earlier = reconciliation.memory.claims[key];
     const record: ClaimRecord = {
       state: 'open',
       // Without it, two calls could write the same text, and each take the other's claim for its own.
-      nonce: world.randomBytes(8).toString('hex'),
-      at: world.now(),
+      nonce: io.randomBytes(8).toString('hex'),
+      at: io.now(),
       subject,
       refusals: earlier?.subject === subject ? earlier?.refusals : undefined,
     };
-    await pass.store(this.#with(pass.memory, record));
+    await reconciliation.store(this.#with(reconciliation.memory, record));
     this.#record = record;
     this.outcome = 'unknown';
-    pass.allow(SEND_TIME);
+    reconciliation.allow(SEND_TIME);
     return SEND_TIME;
   }
 

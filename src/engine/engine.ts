@@ -2,19 +2,19 @@ import { sameJson } from '../data/json.ts';
 import type { Related } from '../sdk/kind.ts';
 import { isInstalled } from '../sdk/kube/client.ts';
 import type { AnyObject } from '../sdk/kube/objects.ts';
-import { readControls, type Controls } from '../sdk/object-options.ts';
+import { readObjectOptions, type ObjectOptions } from '../sdk/object-options.ts';
 import type { ServedKind } from '../sdk/provider.ts';
 import { checkSpec } from '../sdk/validation.ts';
 import { Postponed, Problem, waiting } from '../sdk/verdict.ts';
 import { BackgroundRuns } from './background.ts';
 import { dropOldFinalizers, finalize } from './finalize.ts';
 import type { Runtime } from './io.ts';
-import { LateAnswers } from './late-responses.ts';
+import { LateResponses } from './late-responses.ts';
 import type { Outcome } from './outcome.ts';
-import { Pass, type Call } from './reconciliation.ts';
+import { Reconciliation, type ReconcileRequest } from './reconciliation.ts';
 import { emit } from './status/events.ts';
-import { Rests } from './status/poll-schedule.ts';
-import { answer, isCurrent, standStill, type Answer } from './status/response.ts';
+import { PollSchedule } from './status/poll-schedule.ts';
+import { respond, isCurrent, unchangedResponse, type ReconcileResponse } from './status/response.ts';
 import { sync } from './sync.ts';
 import { Workload } from './workload.ts';
 
@@ -23,34 +23,34 @@ const RETRY_SOON = 1000;
 /** The one loop that serves every kind: snapshot, observe, decide, act, answer. */
 export class Engine {
   readonly #runtime: Runtime;
-  readonly #rests = new Rests();
+  readonly #polls = new PollSchedule();
   readonly #background = new BackgroundRuns();
-  readonly #unfinished = new Map<Pass, Promise<unknown>>();
+  readonly #unfinished = new Map<Reconciliation, Promise<unknown>>();
   readonly #workload: Workload;
-  readonly #late: LateAnswers;
+  readonly #late: LateResponses;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
-    this.#workload = new Workload(() => runtime.world.now());
-    this.#late = new LateAnswers(() => runtime.world.now());
+    this.#workload = new Workload(() => runtime.io.now());
+    this.#late = new LateResponses(() => runtime.io.now());
   }
 
   /** Answers a sync or finalize call, in time and without throwing, whatever the upstream does. */
-  async reconcile(kind: ServedKind, call: Call): Promise<Answer> {
-    const bystander = (): Pass => new Pass(kind, call, this.#runtime);
-    const resting = call.finalizing ? 0 : this.#rests.remaining(call, this.#runtime.world.now());
+  async reconcile(kind: ServedKind, call: ReconcileRequest): Promise<ReconcileResponse> {
+    const bystander = (): Reconciliation => new Reconciliation(kind, call, this.#runtime);
+    const resting = call.finalizing ? 0 : this.#polls.remaining(call, this.#runtime.io.now());
     const wait = this.#late.pending(call) ?? resting;
     const late = this.#late.collect(call);
-    if (!late && wait > 0) return standStill(bystander(), wait);
+    if (!late && wait > 0) return unchangedResponse(bystander(), wait);
     try {
       // `retain` may have been set while the answer lay here.
       if (late?.finalized) await bystander().confirmUnmoved();
       return late ?? (await this.#check(kind, call));
     } catch (error) {
       if (!(error instanceof Postponed || error instanceof Problem)) throw error;
-      const pass = bystander();
-      pass.log('debug', `Postponed: ${error.message}`);
-      return standStill(pass, error instanceof Postponed ? error.retryAfter : RETRY_SOON);
+      const reconciliation = bystander();
+      reconciliation.log('debug', `Postponed: ${error.message}`);
+      return unchangedResponse(reconciliation, error instanceof Postponed ? error.retryAfter : RETRY_SOON);
     }
   }
 
@@ -61,7 +61,7 @@ export class Engine {
     const { spec, wellTyped } = checkSpec(kind, object.spec);
     if (!wellTyped) return [];
 
-    const pass = new Pass(
+    const reconciliation = new Reconciliation(
       kind,
       { object, children: [], related: [], finalizer: '', finalizing: false },
       this.#runtime,
@@ -72,12 +72,15 @@ export class Engine {
         // To Metacontroller, no names means all of them.
         if ('names' in rule && !rule.names.some(Boolean)) continue;
         // What is not related is read from the API instead, so doubt costs only promptness.
-        if (rule.resource.optional && !(await pass.run(isInstalled(rule.resource)).catch(() => false)))
+        if (
+          rule.resource.optional &&
+          !(await reconciliation.run(isInstalled(rule.resource)).catch(() => false))
+        )
           continue;
         rules.push(rule);
       }
     } catch (error) {
-      pass.verdictFor(error);
+      reconciliation.verdictFor(error);
     }
     return rules;
   }
@@ -91,70 +94,82 @@ export class Engine {
   /** For shutdown: ends what runs in the background, which could take minutes, and waits for the rest. */
   stop(): Promise<void> {
     this.#background.stop();
-    for (const pass of this.#unfinished.keys()) pass.hurry();
+    for (const reconciliation of this.#unfinished.keys()) reconciliation.hurry();
     return this.idle();
   }
 
-  async #check(kind: ServedKind, call: Call): Promise<Answer> {
+  async #check(kind: ServedKind, call: ReconcileRequest): Promise<ReconcileResponse> {
     const share = this.#workload.admit(call.object);
-    const pass = new Pass(kind, call, this.#runtime, { launcher: this.#background, share });
-    const work = this.#work(pass).finally(() => this.#unfinished.delete(pass));
-    this.#unfinished.set(pass, work);
+    const reconciliation = new Reconciliation(kind, call, this.#runtime, {
+      launcher: this.#background,
+      share,
+    });
+    const work = this.#work(reconciliation).finally(() => this.#unfinished.delete(reconciliation));
+    this.#unfinished.set(reconciliation, work);
     if (await share.waitFor(work)) return work;
-    this.#late.expect(pass, work);
-    return standStill(pass, RETRY_SOON);
+    this.#late.expect(reconciliation, work);
+    return unchangedResponse(reconciliation, RETRY_SOON);
   }
 
-  async #work(pass: Pass): Promise<Answer> {
+  async #work(reconciliation: Reconciliation): Promise<ReconcileResponse> {
     try {
-      const outcome = await outcomeOf(pass);
-      const result = await answer(pass, outcome);
-      logCheck(pass, outcome);
-      if (mayRest(pass, outcome, result)) this.#rests.begin(pass.call, pass.now, result.resyncAfter ?? 0);
+      const outcome = await outcomeOf(reconciliation);
+      const result = await respond(reconciliation, outcome);
+      logCheck(reconciliation, outcome);
+      if (maySkipPolls(reconciliation, outcome, result))
+        this.#polls.begin(reconciliation.call, reconciliation.now, result.resyncAfter ?? 0);
       return result;
     } catch (error) {
       if (error instanceof Postponed) {
-        pass.log('debug', `Postponed: ${error.message}`);
-        return standStill(pass, error.retryAfter);
+        reconciliation.log('debug', `Postponed: ${error.message}`);
+        return unchangedResponse(reconciliation, error.retryAfter);
       }
-      pass.log('warn', `Could not report: ${pass.verdictFor(error).message}`);
-      return standStill(pass, 10 * RETRY_SOON);
+      reconciliation.log('warn', `Could not report: ${reconciliation.verdictFor(error).message}`);
+      return unchangedResponse(reconciliation, 10 * RETRY_SOON);
     } finally {
-      const distinct = new Map(pass.events.map((event) => [`${event.reason} ${event.message}`, event]));
-      await Promise.all([...distinct.values()].map((event) => emit(pass, event)));
+      const distinct = new Map(
+        reconciliation.events.map((event) => [`${event.reason} ${event.message}`, event]),
+      );
+      await Promise.all([...distinct.values()].map((event) => emit(reconciliation, event)));
     }
   }
 }
 
-async function outcomeOf(pass: Pass): Promise<Outcome> {
-  const { kind, call, runtime } = pass;
+async function outcomeOf(reconciliation: Reconciliation): Promise<Outcome> {
+  const { kind, call, runtime } = reconciliation;
   const { deletionTimestamp, finalizers } = call.object.metadata;
-  let controls: Controls | undefined;
+  let objectOptions: ObjectOptions | undefined;
   try {
     if (kind.ignores?.(call.object)) return { finalized: call.finalizing };
-    if (deletionTimestamp) return await finalize(pass);
+    if (deletionTimestamp) return await finalize(reconciliation);
     // The object has only left this controller's selector, perhaps for another shard.
     if (call.finalizing) return { finalized: true };
-    if (!kind.finalize || finalizers?.includes(call.finalizer)) await dropOldFinalizers(pass);
+    if (!kind.finalize || finalizers?.includes(call.finalizer)) await dropOldFinalizers(reconciliation);
 
-    controls = readControls(call.object, kind, runtime.defaults);
-    if (!controls.paused) return { ...(await sync(pass, controls)), controls };
-    if (kind.crd === 'foreign' || isCurrent(call.object.status ?? {}, pass)) return { controls };
+    objectOptions = readObjectOptions(call.object, kind, runtime.defaults);
+    if (!objectOptions.paused) return { ...(await sync(reconciliation, objectOptions)), objectOptions };
+    if (kind.crd === 'foreign' || isCurrent(call.object.status ?? {}, reconciliation))
+      return { objectOptions };
     return {
-      controls,
+      objectOptions,
       verdict: waiting('Paused', 'The spec is not applied while the object is paused', Infinity),
     };
   } catch (error) {
-    return { controls, verdict: pass.verdictFor(error) };
+    return { objectOptions, verdict: reconciliation.verdictFor(error) };
   }
 }
 
-function logCheck(pass: Pass, { verdict, comparison }: Outcome): void {
-  if (verdict) pass.log('debug', 'Checked', { outcome: verdict.reason, drifted: comparison?.drift.length });
+function logCheck(reconciliation: Reconciliation, { verdict, comparison }: Outcome): void {
+  if (verdict)
+    reconciliation.log('debug', 'Checked', { outcome: verdict.reason, drifted: comparison?.drift.length });
 }
 
-function mayRest({ kind, call, runtime }: Pass, { verdict, controls }: Outcome, { status }: Answer): boolean {
-  const isRationed = kind.rationsChecks || (controls?.interval ?? 0) > runtime.defaults.interval;
+function maySkipPolls(
+  { kind, call, runtime }: Reconciliation,
+  { verdict, objectOptions }: Outcome,
+  { status }: ReconcileResponse,
+): boolean {
+  const isRationed = kind.skipsEarlyPolls || (objectOptions?.interval ?? 0) > runtime.defaults.interval;
   return (
     isRationed && verdict?.state === 'ready' && (status === null || sameJson(status, call.object.status))
   );

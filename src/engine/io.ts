@@ -3,13 +3,13 @@ import type { ServedKind } from '../sdk/provider.ts';
 import type { OutsideRead, OutsideWrite } from '../sdk/requests.ts';
 
 /** Everything impure. `io/` has the real one; tests and `plan` wrap it. */
-export interface World {
+export interface Io {
   now(): number;
   randomBytes(this: void, length: number): Buffer;
-  perform(request: OutsideRead | OutsideWrite, terms: Terms): Promise<unknown>;
+  perform(request: OutsideRead | OutsideWrite, terms: RequestOptions): Promise<unknown>;
 }
 
-export interface Terms {
+export interface RequestOptions {
   /** For metrics. */
   provider: string;
   /** When the reply is needed by, in the world's time. */
@@ -41,7 +41,7 @@ export interface Log {
 
 /** What the engine runs on. */
 export interface Runtime {
-  world: World;
+  io: Io;
   defaults: Defaults;
   log: Log;
   countDrift(kind: ServedKind, outcome: 'corrected' | 'reported'): void;

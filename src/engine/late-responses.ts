@@ -1,6 +1,6 @@
-import type { Call, Pass } from './reconciliation.ts';
+import type { ReconcileRequest, Reconciliation } from './reconciliation.ts';
 import { versionsIn } from './status/poll-schedule.ts';
-import type { Answer } from './status/response.ts';
+import type { ReconcileResponse } from './status/response.ts';
 
 /** An older answer would say too little about the present. */
 const SHELF_LIFE = 30_000;
@@ -10,15 +10,15 @@ const LATEST_RETURN = 2000;
 interface Late {
   versions: string;
   since: number;
-  pass: Pass;
-  ended?: { answer: Answer; at: number };
+  reconciliation: Reconciliation;
+  ended?: { answer: ReconcileResponse; at: number };
 }
 
 /**
  * The checks that outlived their hook calls, and their answers, for a later call to collect. This is a
  * cache: a replica that lacks an entry makes the check itself, as for any call that overlaps another.
  */
-export class LateAnswers {
+export class LateResponses {
   readonly #byUid = new Map<string, Late>();
   readonly #now: () => number;
 
@@ -26,10 +26,10 @@ export class LateAnswers {
     this.#now = now;
   }
 
-  expect(pass: Pass, work: Promise<Answer>): void {
-    const { call } = pass;
+  expect(reconciliation: Reconciliation, work: Promise<ReconcileResponse>): void {
+    const { call } = reconciliation;
     const { uid } = call.object.metadata;
-    const late: Late = { versions: versionsIn(call), since: this.#now(), pass };
+    const late: Late = { versions: versionsIn(call), since: this.#now(), reconciliation };
     this.#byUid.set(uid, late);
     const forget = (): unknown => this.#byUid.get(uid) === late && this.#byUid.delete(uid);
     work.then((answer) => {
@@ -40,18 +40,18 @@ export class LateAnswers {
   }
 
   /** Milliseconds after which to ask again, while a check of the object is under way. One that is out of date is cut short. */
-  pending({ object }: Call): number | undefined {
+  pending({ object }: ReconcileRequest): number | undefined {
     const late = this.#byUid.get(object.metadata.uid);
     if (!late || late.ended) return undefined;
-    if ((object.metadata.generation ?? 0) > (late.pass.call.object.metadata.generation ?? 0)) {
-      late.pass.supersede();
+    if ((object.metadata.generation ?? 0) > (late.reconciliation.call.object.metadata.generation ?? 0)) {
+      late.reconciliation.supersede();
       return SOONEST_RETURN;
     }
     return Math.min(Math.max((this.#now() - late.since) / 2, SOONEST_RETURN), LATEST_RETURN);
   }
 
   /** An answer is given once, and only to a call that is like the one that it was worked out for. */
-  collect(call: Call): Answer | undefined {
+  collect(call: ReconcileRequest): ReconcileResponse | undefined {
     const { uid } = call.object.metadata;
     const late = this.#byUid.get(uid);
     if (!late?.ended) return undefined;

@@ -1,6 +1,6 @@
 import type { ConditionChange } from '../sdk/kube/conditions.ts';
 import type { Manifest } from '../sdk/kube/objects.ts';
-import type { Controls } from '../sdk/object-options.ts';
+import type { ObjectOptions } from '../sdk/object-options.ts';
 import type { Verdict } from '../sdk/verdict.ts';
 import type { Comparison } from './status/conditions.ts';
 
@@ -9,7 +9,7 @@ export interface Outcome {
   /** Absent: nothing was checked, and the last verdict stands. */
   verdict?: Verdict;
   /** Absent when the annotations could not be read. */
-  controls?: Controls;
+  objectOptions?: ObjectOptions;
   comparison?: Comparison;
   status?: object;
   conditions?: ConditionChange[];

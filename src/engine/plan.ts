@@ -3,17 +3,17 @@ import { compare, differences, pathsOf, type Field } from '../sdk/fields.ts';
 import { pathsFixedBy, type Action, type Decision, type Prerequisite } from '../sdk/kind.ts';
 import { titleOf, type KubeObject, type Manifest } from '../sdk/kube/objects.ts';
 import { MEMORY_ANNOTATION, writeMemory } from '../sdk/memory.ts';
-import { readControls } from '../sdk/object-options.ts';
+import { readObjectOptions } from '../sdk/object-options.ts';
 import type { DriftEntry } from '../sdk/status.ts';
 import { ready, waiting, type Verdict } from '../sdk/verdict.ts';
 import { dueActions } from './act.ts';
 import { decideDeletion, isOursToFinalize } from './finalize.ts';
-import type { Pass } from './reconciliation.ts';
+import type { Reconciliation } from './reconciliation.ts';
 import { driftEntry, safeMessage } from './status/conditions.ts';
 import { assess } from './sync.ts';
 
 /** What a hook call would do for one object. Every text that is for showing is redacted. */
-export interface Forecast {
+export interface ObjectPlan {
   /** `blocked`: a person must act first. `unknown`: the outside could not be looked at. The verdict says why. */
   state: 'present' | 'missing' | 'deleting' | 'skipped' | 'blocked' | 'unknown';
   verdict?: Verdict;
@@ -74,16 +74,16 @@ const FINDINGS = new Set([
 ]);
 
 /** The loop of `serve`, stopped before its first write. */
-export async function forecast(pass: Pass): Promise<Forecast> {
-  const result = await look(pass).catch((error: unknown): Forecast => {
-    const verdict = pass.verdictFor(error);
+export async function planObject(reconciliation: Reconciliation): Promise<ObjectPlan> {
+  const result = await look(reconciliation).catch((error: unknown): ObjectPlan => {
+    const verdict = reconciliation.verdictFor(error);
     if (verdict.state === 'stalled' && FINDINGS.has(verdict.reason))
       return { ...NOTHING, state: 'blocked', verdict };
     // Someone else's object may be none of our business just now, and that is no fault.
-    const isSkipped = pass.kind.crd === 'foreign' && verdict.state === 'waiting';
+    const isSkipped = reconciliation.kind.crd === 'foreign' && verdict.state === 'waiting';
     return { ...NOTHING, state: isSkipped ? 'skipped' : 'unknown', verdict };
   });
-  const safe = (text: string): string => safeMessage(text, pass.redact);
+  const safe = (text: string): string => safeMessage(text, reconciliation.redact);
   const { verdict, steps, awaits, takesOver } = result;
   return {
     ...result,
@@ -94,48 +94,55 @@ export async function forecast(pass: Pass): Promise<Forecast> {
   };
 }
 
-async function look(pass: Pass): Promise<Forecast> {
-  const { kind, call, runtime } = pass;
+async function look(reconciliation: Reconciliation): Promise<ObjectPlan> {
+  const { kind, call, runtime } = reconciliation;
   if (kind.ignores?.(call.object)) return { ...NOTHING, state: 'skipped' };
-  if (call.object.metadata.deletionTimestamp) return lookAtDeletion(pass);
-  const controls = readControls(call.object, kind, runtime.defaults);
-  if (controls.paused) return { ...NOTHING, state: 'skipped', verdict: waiting('Paused', 'It is paused') };
+  if (call.object.metadata.deletionTimestamp) return lookAtDeletion(reconciliation);
+  const objectOptions = readObjectOptions(call.object, kind, runtime.defaults);
+  if (objectOptions.paused)
+    return { ...NOTHING, state: 'skipped', verdict: waiting('Paused', 'It is paused') };
 
-  const assessment = await assess(pass, controls, { isForecast: true });
-  const { decision, ruling, memory, takesOver } = assessment;
-  const { due, holdUp } = unclaimed(pass, ruling.awaiting ?? ruling.actions);
-  const [written, held, drift] = [pathsFixedBy(due), pathsOf(ruling.held), pathsOf(ruling.drift)];
-  const ignored = pathsOf(ruling.ignored);
+  const assessment = await assess(reconciliation, objectOptions, { dryRun: true });
+  const { decision, policyResult, memory, takesOver } = assessment;
+  const { due, holdUp } = unclaimed(reconciliation, policyResult.awaiting ?? policyResult.actions);
+  const [written, held, drift] = [pathsFixedBy(due), pathsOf(policyResult.held), pathsOf(policyResult.drift)];
+  const ignored = pathsOf(policyResult.ignored);
   // Under `signal` no action runs: the status that the kind returns has the operator make the repair.
-  const signals = controls.driftPolicy === 'signal' && drift.size > 0 && decision.status !== undefined;
+  const signals = objectOptions.driftPolicy === 'signal' && drift.size > 0 && decision.status !== undefined;
   const change = (one: Field): Change => ({
-    ...driftEntry(one, pass.redact),
-    cause: drift.has(one.path) || (decision.missing && !ruling.isFirstCreate) ? 'drift' : 'edit',
+    ...driftEntry(one, reconciliation.redact),
+    cause: drift.has(one.path) || (decision.missing && !policyResult.isFirstCreate) ? 'drift' : 'edit',
     applied: signals || (decision.missing ? due.length > 0 : written.has(one.path) && !held.has(one.path)),
   });
-  const steps = [...due.map(({ summary }) => summary), ...(memory ? childSteps(pass, decision) : [])];
+  const steps = [
+    ...due.map(({ summary }) => summary),
+    ...(memory ? childSteps(reconciliation, decision) : []),
+  ];
   if (signals) steps.push('ask the operator to repair it');
   // These verdicts tell of the time after the steps.
   const isLater = signals || (steps.length > 0 && decision.verdict.state === 'waiting');
   const own = isLater ? undefined : decision.verdict;
   return {
     state: decision.missing ? 'missing' : 'present',
-    verdict: holdUp ?? (ruling.awaiting ? undefined : ruling.objection) ?? own,
+    verdict: holdUp ?? (policyResult.awaiting ? undefined : policyResult.override) ?? own,
     changes: differences(decision.fields ?? [])
       .filter(({ path }) => !ignored.has(path))
       .map(change),
     steps,
-    awaits: ruling.awaiting ? (decision.awaits ?? []) : [],
+    awaits: policyResult.awaiting ? (decision.awaits ?? []) : [],
     provides: decision.provides,
     status: decision.status,
     children: memory && decision.children,
     takesOver,
-    thing: thingOf(pass, assessment),
+    thing: thingOf(reconciliation, assessment),
   };
 }
 
-function thingOf(pass: Pass, { snapshot, decision, memory = pass.memory }: Assessment): Thing {
-  const { rivals } = pass.kind;
+function thingOf(
+  reconciliation: Reconciliation,
+  { snapshot, decision, memory = reconciliation.memory }: Assessment,
+): Thing {
+  const { identity: kindIdentity } = reconciliation.kind;
   const { object } = snapshot;
   const { missing, identity, owner, fields, status } = decision;
   const remembered = writeMemory(memory, object);
@@ -155,17 +162,19 @@ function thingOf(pass: Pass, { snapshot, decision, memory = pass.memory }: Asses
     wish: digest(fields?.map(({ path, desired }) => ({ path, desired })) ?? object.spec),
     holder,
     isNamedBy: async (other) =>
-      rivals ? pass.run(rivals.sameThing({ ...snapshot, memory }, other)) : other.metadata.uid === owner,
+      kindIdentity
+        ? reconciliation.run(kindIdentity.sameTarget({ ...snapshot, memory }, other))
+        : other.metadata.uid === owner,
   };
 }
 
-async function lookAtDeletion(pass: Pass): Promise<Forecast> {
-  if (!isOursToFinalize(pass)) {
+async function lookAtDeletion(reconciliation: Reconciliation): Promise<ObjectPlan> {
+  if (!isOursToFinalize(reconciliation)) {
     const message = "It is being deleted without Hawser's finalizer, so nothing is done outside";
     return { ...NOTHING, state: 'skipped', verdict: ready('NoFinalizer', message) };
   }
-  const { actions = [], verdict, leaves } = await decideDeletion(pass);
-  const { due, holdUp } = unclaimed(pass, actions);
+  const { actions = [], verdict, leaves } = await decideDeletion(reconciliation);
+  const { due, holdUp } = unclaimed(reconciliation, actions);
   return {
     ...NOTHING,
     state: 'deleting',
@@ -175,16 +184,16 @@ async function lookAtDeletion(pass: Pass): Promise<Forecast> {
 }
 
 function unclaimed(
-  pass: Pass,
+  reconciliation: Reconciliation,
   actions: readonly Action<object>[],
 ): { due: Action<object>[]; holdUp?: Verdict } {
   let holdUp: Verdict | undefined;
-  const due = [...dueActions(pass, actions, (verdict) => (holdUp ??= verdict))];
+  const due = [...dueActions(reconciliation, actions, (verdict) => (holdUp ??= verdict))];
   return { due, holdUp };
 }
 
 /** What Metacontroller would do with the children that the kind asks for. */
-function childSteps({ kind, call }: Pass, { children }: Decision<object>): string[] {
+function childSteps({ kind, call }: Reconciliation, { children }: Decision<object>): string[] {
   if (!children) return [];
   const isFixed = (child: { kind: string }): boolean =>
     kind.children?.some(({ resource, fixed }) => fixed && resource.kind === child.kind) ?? false;

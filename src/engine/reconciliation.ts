@@ -17,7 +17,7 @@ import {
   type Write,
 } from '../sdk/requests.ts';
 import { failed, Postponed, Problem, type Verdict } from '../sdk/verdict.ts';
-import type { Log, Runtime, Terms } from './io.ts';
+import type { Log, Runtime, RequestOptions } from './io.ts';
 import { safeMessage } from './status/conditions.ts';
 import type { Share } from './workload.ts';
 
@@ -28,10 +28,10 @@ const CHECK_TIME = 5 * 60_000;
 const SIGHT_MAX_AGE = 7000;
 const RECORDING_TIME = 5000;
 const RECORDING_TRIES = 3;
-const UNHURRIED_REQUEST_TIME = 30_000;
+const BACKGROUND_REQUEST_TIME = 30_000;
 
 /** One hook request, whichever wire format it came in. */
-export interface Call {
+export interface ReconcileRequest {
   object: AnyObject;
   children: KubeObject[];
   related: KubeObject[];
@@ -45,7 +45,7 @@ export interface Call {
 export interface Interceptor {
   send(
     request: HttpWrite,
-    send: (beforeSend?: Terms['beforeSend']) => Promise<HttpReply>,
+    send: (beforeSend?: RequestOptions['beforeSend']) => Promise<HttpReply>,
   ): Promise<HttpReply>;
   /** Rides on the script's own writes to memory. */
   amend(memory: Memory): Memory;
@@ -53,33 +53,33 @@ export interface Interceptor {
 
 export interface Launcher {
   launch(
-    pass: Pass,
+    reconciliation: Reconciliation,
     summary: string,
     script: Script<unknown>,
     terms: Background,
   ): Promise<ActionResult<object>>;
 }
 
-interface PassOptions {
+interface ReconciliationOptions {
   launcher?: Launcher;
   /** Makes it a check of the service, in which each request has a deadline of its own. */
   share?: Share;
   /** No hook waits for the pass, so only each request has a deadline. */
-  unhurried?: boolean;
+  perRequestDeadline?: boolean;
   /** Ends the pass at its next request. */
   signal?: AbortSignal;
 }
 
 /** The state of one check: it runs scripts, and keeps track of the object as they change it. */
-export class Pass {
+export class Reconciliation {
   readonly kind: ServedKind;
-  readonly call: Call;
+  readonly call: ReconcileRequest;
   readonly runtime: Runtime;
   readonly now: number;
   readonly events: Event[] = [];
   readonly launcher: Launcher | undefined;
   readonly #signal: AbortSignal | undefined;
-  readonly #unhurried: boolean;
+  readonly #perRequestDeadline: boolean;
   readonly #share: Share | undefined;
   readonly #redactor = new Redactor();
   readonly redact = this.#redactor.redact;
@@ -95,14 +95,19 @@ export class Pass {
   #overtaken = false;
   #isSuperseded = false;
 
-  constructor(kind: ServedKind, call: Call, runtime: Runtime, options: PassOptions = {}) {
+  constructor(
+    kind: ServedKind,
+    call: ReconcileRequest,
+    runtime: Runtime,
+    options: ReconciliationOptions = {},
+  ) {
     this.launcher = options.launcher;
     this.#signal = options.signal;
-    this.#unhurried = options.unhurried ?? false;
+    this.#perRequestDeadline = options.perRequestDeadline ?? false;
     this.kind = kind;
     this.call = call;
     this.runtime = runtime;
-    this.now = runtime.world.now();
+    this.now = runtime.io.now();
     this.deadline = this.now + REQUEST_TIME;
     this.#share = options.share;
     this.#patientUntil = options.share ? this.now + CHECK_TIME : 0;
@@ -124,7 +129,7 @@ export class Pass {
     const live = await this.#readAgain();
     if (live) this.latest = live;
     if (!live || live.metadata.resourceVersion !== known) throw new Postponed('the object has moved');
-    this.#seenAt = this.runtime.world.now();
+    this.#seenAt = this.runtime.io.now();
   }
 
   /** Stops the call if a record had to be stored over someone's edit, which it has not judged. */
@@ -134,7 +139,7 @@ export class Pass {
 
   async patchMetadata(metadata: object): Promise<void> {
     this.latest = await this.run(patch(this.kind.resource, this.latest, { metadata }));
-    this.#seenAt = this.runtime.world.now();
+    this.#seenAt = this.runtime.io.now();
   }
 
   /**
@@ -164,7 +169,7 @@ export class Pass {
 
   /** Moves the deadline so that this much time is left. The hook answers on time regardless. */
   allow(time: number): void {
-    this.deadline = Math.max(this.deadline, this.runtime.world.now() + time);
+    this.deadline = Math.max(this.deadline, this.runtime.io.now() + time);
   }
 
   /** The object was edited or deleted. Unless there is a write to follow up, no upstream is asked again. */
@@ -204,14 +209,14 @@ export class Pass {
     this.#signal?.throwIfAborted();
     if (this.#isSuperseded && !this.#hasWritten && 'url' in request)
       throw new Postponed('the object has moved');
-    if (this.#unhurried) this.allow(UNHURRIED_REQUEST_TIME);
-    if (this.runtime.world.now() < this.#patientUntil) this.allow(REQUEST_TIME);
+    if (this.#perRequestDeadline) this.allow(BACKGROUND_REQUEST_TIME);
+    if (this.runtime.io.now() < this.#patientUntil) this.allow(REQUEST_TIME);
     if ('url' in request) this.#share?.approach(request.base ?? request.url.split('/', 3).join('/'));
     this.#redactor.noteRequest(request);
     switch (request.type) {
-      case 'conceal':
+      case 'mark-secret':
         return undefined;
-      case 'announce':
+      case 'emit-event':
         return void this.events.push(request.event);
       case 'remember': {
         const memory = changeMemory(this.memory, request.change);
@@ -220,14 +225,16 @@ export class Pass {
       case 'kube-read':
         return this.#readKubernetes(request);
       case 'http-read':
-        return this.#redactor.screen((await this.runtime.world.perform(request, this.#terms())) as HttpReply);
+        return this.#redactor.screen(
+          (await this.runtime.io.perform(request, this.#requestOptions())) as HttpReply,
+        );
       case 'http-write':
         return interceptor
           ? interceptor.send(request, (beforeSend) => this.#send(request, beforeSend))
           : this.#send(request);
       default:
         if (request.type === 'kube-write' && request.method === 'DELETE') await this.#confirmSeenLately();
-        return this.runtime.world.perform(request, this.#terms());
+        return this.runtime.io.perform(request, this.#requestOptions());
     }
   }
 
@@ -237,18 +244,18 @@ export class Pass {
     const atHand = name && !live && !as && findObject([...children, ...related], resource, namespace, name);
     const reply = atHand
       ? { status: 200, headers: {}, body: atHand as unknown as HttpReply['body'] }
-      : ((await this.runtime.world.perform(request, this.#terms())) as HttpReply);
+      : ((await this.runtime.io.perform(request, this.#requestOptions())) as HttpReply);
     this.#redactor.noteReply(request, reply);
     return reply;
   }
 
-  async #send(request: HttpWrite, beforeSend?: Terms['beforeSend']): Promise<HttpReply> {
+  async #send(request: HttpWrite, beforeSend?: RequestOptions['beforeSend']): Promise<HttpReply> {
     this.confirmNotOvertaken();
     await this.#confirmSeenLately();
     // A claim is an intent, even after an earlier write of this call.
     this.#hasWritten = false;
     try {
-      const reply = await this.runtime.world.perform(request, { ...this.#terms(), beforeSend });
+      const reply = await this.runtime.io.perform(request, { ...this.#requestOptions(), beforeSend });
       return this.#redactor.screen(reply as HttpReply);
     } finally {
       this.#hasWritten = true;
@@ -256,12 +263,12 @@ export class Pass {
   }
 
   async #confirmSeenLately(): Promise<void> {
-    if (!this.#share || this.runtime.world.now() - this.#seenAt <= SIGHT_MAX_AGE) return;
+    if (!this.#share || this.runtime.io.now() - this.#seenAt <= SIGHT_MAX_AGE) return;
     await this.confirmUnmoved();
     this.allow(REQUEST_TIME);
   }
 
-  #terms(): Terms {
+  #requestOptions(): RequestOptions {
     const { object } = this.call;
     const requested = annotation(object, 'reconcile-requested-at');
     const fresh = requested !== undefined && requested !== object.status?.lastHandledReconcileAt;

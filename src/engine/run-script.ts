@@ -1,23 +1,23 @@
 import { Redactor } from '../sdk/redaction.ts';
 import { drive, pause, type HttpReply, type Script } from '../sdk/requests.ts';
 import { Postponed, Problem } from '../sdk/verdict.ts';
-import type { World } from './io.ts';
+import type { Io } from './io.ts';
 
 const REQUEST_TIME = 60_000;
 
 /** Runs a script that belongs to no hook call, as the commands do. What it throws is redacted. */
-export async function runErrand<T>(script: Script<T>, world: World, provider = 'hawser'): Promise<T> {
+export async function runScript<T>(script: Script<T>, io: Io, provider = 'hawser'): Promise<T> {
   const redactor = new Redactor();
   try {
     return await drive(script, async (request) => {
       redactor.noteRequest(request);
-      if (request.type === 'conceal') return undefined;
-      if (request.type === 'remember' || request.type === 'announce') {
+      if (request.type === 'mark-secret') return undefined;
+      if (request.type === 'remember' || request.type === 'emit-event') {
         throw new Error(`A script without an object cannot ${request.type}`);
       }
       const perform = (): Promise<unknown> =>
-        world.perform(request, { provider, deadline: world.now() + REQUEST_TIME });
-      const reply = await patiently(perform, world);
+        io.perform(request, { provider, deadline: io.now() + REQUEST_TIME });
+      const reply = await retryPostponed(perform, io);
       if (request.type === 'kube-read') redactor.noteReply(request, reply as HttpReply);
       return reply;
     });
@@ -28,12 +28,12 @@ export async function runErrand<T>(script: Script<T>, world: World, provider = '
 }
 
 /** With no hook to answer, a spent request budget is simply waited out. */
-export async function patiently<T>(attempt: () => Promise<T>, world: World, tries = 100): Promise<T> {
+export async function retryPostponed<T>(attempt: () => Promise<T>, io: Io, tries = 100): Promise<T> {
   try {
     return await attempt();
   } catch (error) {
     if (!(error instanceof Postponed) || tries <= 1) throw error;
-    await runErrand(pause(error.retryAfter), world);
-    return patiently(attempt, world, tries - 1);
+    await runScript(pause(error.retryAfter), io);
+    return retryPostponed(attempt, io, tries - 1);
   }
 }

@@ -1,21 +1,25 @@
 import type { Snapshot } from '../sdk/kind.ts';
-import type { Controls } from '../sdk/object-options.ts';
+import type { ObjectOptions } from '../sdk/object-options.ts';
 import { hasExisted } from '../sdk/status.ts';
 import type { Fault } from '../sdk/validation.ts';
 import { invalidSpec, type Problem } from '../sdk/verdict.ts';
-import type { Pass } from './reconciliation.ts';
+import type { Reconciliation } from './reconciliation.ts';
 
-export function takeSnapshot(pass: Pass, spec: unknown, controls: Controls): Snapshot<unknown> {
-  const { call, memory, now, runtime, latest } = pass;
+export function takeSnapshot(
+  reconciliation: Reconciliation,
+  spec: unknown,
+  objectOptions: ObjectOptions,
+): Snapshot<unknown> {
+  const { call, memory, now, runtime, latest } = reconciliation;
   return {
     object: { ...latest, spec },
     children: call.children,
     related: call.related,
-    controls,
+    objectOptions,
     memory,
     existed: hasExisted(latest.status ?? {}, memory),
     now,
-    randomBytes: runtime.world.randomBytes,
+    randomBytes: runtime.io.randomBytes,
   };
 }
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import type { World } from '../engine/io.ts';
+import type { Io } from '../engine/io.ts';
 import type { Helm } from '../sdk/helm/requests.ts';
 import { failed, Problem } from '../sdk/verdict.ts';
 import { systemClock, type Clock } from './clock.ts';
@@ -20,14 +20,7 @@ interface WorldParts {
   atEnd?(this: void, task: () => Promise<void>): void;
 }
 
-export function createWorld({
-  transport,
-  apiServer,
-  helm,
-  clock = systemClock,
-  meter,
-  atEnd,
-}: WorldParts): World {
+export function createIo({ transport, apiServer, helm, clock = systemClock, meter, atEnd }: WorldParts): Io {
   const http = new HttpClient(transport, clock, meter);
   const kubernetes = new KubernetesClient(apiServer, clock, meter);
   const sessions = new Sessions(http, clock);
@@ -64,7 +57,7 @@ export function createWorld({
 const POOL_SIZE = 4096;
 
 /** Every check draws a byte for its jitter, and a call into OpenSSL for each would be a fiftieth of its cost. */
-function pooledRandomBytes(): World['randomBytes'] {
+function pooledRandomBytes(): Io['randomBytes'] {
   let pool = Buffer.alloc(0);
   return (length) => {
     if (pool.length < length) pool = randomBytes(Math.max(length, POOL_SIZE));

@@ -1,5 +1,5 @@
 import { controllerName, controllerType, hookPath, type Hook } from '../engine/controller.ts';
-import { netPeriod } from '../engine/status/schedule.ts';
+import { resyncPeriod } from '../engine/status/schedule.ts';
 import type { Manifest } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
 import { LABELS, SHARD_LABEL, type LabelSelector } from './labels.ts';
@@ -51,7 +51,7 @@ function controllerFor(kind: ServedKind, options: ControllerOptions): Manifest {
       ...(type === 'CompositeController'
         ? { parentResource: parent, childResources, generateSelector: true }
         : { resources: [parent] }),
-      resyncPeriodSeconds: Math.ceil(netPeriod(interval) / 1000),
+      resyncPeriodSeconds: Math.ceil(resyncPeriod(interval) / 1000),
       hooks: {
         sync: webhook('sync'),
         ...(kind.finalize && finalizers && { finalize: webhook('finalize') }),

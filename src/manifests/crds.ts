@@ -20,7 +20,7 @@ export function crds(kinds: readonly AnyKind[]): Manifest[] {
 }
 
 function crdFor(kind: AnyKind, crd: Crd): Manifest {
-  const { resource, rivals } = kind;
+  const { resource, identity } = kind;
   const { description, ...spec } = toStructural(kind.spec);
   const ownColumns = crd.columns?.filter(({ name }) => !COLUMNS.some((common) => common.name === name)) ?? [];
   return {
@@ -46,8 +46,8 @@ function crdFor(kind: AnyKind, crd: Crd): Manifest {
           subresources: { status: {} },
           additionalPrinterColumns: [...ownColumns, ...COLUMNS],
           selectableFields:
-            rivals &&
-            [...rivals.fields, ...(rivals.inStatus ? [rivals.inStatus.field] : [])].map((path) => ({
+            identity &&
+            [...identity.fields, ...(identity.inStatus ? [identity.inStatus.field] : [])].map((path) => ({
               jsonPath: `.${path}`,
             })),
           schema: {

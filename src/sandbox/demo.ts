@@ -2,9 +2,9 @@ import { parseJson, stringifyJson } from '../data/json.ts';
 import type { Provider } from '../sdk/provider.ts';
 import { startService, type Service } from '../server/service.ts';
 import { ManualClock } from './clock.ts';
-import { exhibitOf } from './scenarios.ts';
+import { scenarioOf } from './scenarios.ts';
 import { portray } from './stage.ts';
-import { Rig } from './test-bed.ts';
+import { TestBed } from './test-bed.ts';
 
 /** Each provider's scene, with every hook call sent over HTTP to the real server. */
 export async function playDemo(providers: readonly Provider[], print: (line: string) => void): Promise<void> {
@@ -13,34 +13,34 @@ export async function playDemo(providers: readonly Provider[], print: (line: str
   let calls = 0;
 
   for (const provider of providers) {
-    const exhibit = await exhibitOf(provider.name);
+    const scenario = await scenarioOf(provider.name);
     const clock = new ManualClock();
     const told = new Set<string>();
-    let rig: Rig | undefined;
+    let bed: TestBed | undefined;
     let service: Service | undefined;
     let step = 0;
     const note = (text: string): void => print(`   ${text}`);
 
-    print(`\n${exhibit.title}\n${'='.repeat(exhibit.title.length)}`);
+    print(`\n${scenario.title}\n${'='.repeat(scenario.title.length)}`);
     try {
-      await exhibit.play({
+      await scenario.play({
         clock,
         note,
         say: (text) => print(`\n${++step}. ${text}`),
-        show: (...refs) => refs.forEach((ref) => rig && portray(rig, ref, told).forEach(note)),
+        show: (...refs) => refs.forEach((ref) => bed && portray(bed, ref, told).forEach(note)),
         async start(options) {
-          rig = new Rig({ ...options, providers: [provider], clock });
-          const { world, defaults, log } = rig.runtime;
+          bed = new TestBed({ ...options, providers: [provider], clock });
+          const { io, defaults, log } = bed.runtime;
           const listen = { host: '127.0.0.1', port: 0 };
           const { url } = (service = await startService({
-            kinds: rig.kinds,
-            world: () => world,
+            kinds: bed.kinds,
+            io: () => io,
             defaults,
             log,
             listen,
           }));
-          rig.driver.post = (path, body) => (calls++, post(url + path, body));
-          return rig;
+          bed.driver.post = (path, body) => (calls++, post(url + path, body));
+          return bed;
         },
       });
     } finally {

@@ -1,18 +1,18 @@
 import { SettingError } from '../sdk/provider.ts';
 import { serveSimulator, type Served } from './simulator.ts';
-import type { Exhibit } from './stage.ts';
+import type { Scenario } from './stage.ts';
 
-const EXHIBITS: Record<string, () => Promise<{ exhibit: Exhibit }>> = {
+const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
   rabbitmq: () => import('./rabbitmq/scenario.ts'),
   instaclustr: () => import('./instaclustr/scenario.ts'),
   redpanda: () => import('./redpanda/scenario.ts'),
   armada: () => import('./armada/scenario.ts'),
 };
 
-export async function exhibitOf(provider: string): Promise<Exhibit> {
-  const load = EXHIBITS[provider];
+export async function scenarioOf(provider: string): Promise<Scenario> {
+  const load = SCENARIOS[provider];
   if (!load) throw new SettingError(`The provider ${provider} has no simulator`);
-  return (await load()).exhibit;
+  return (await load()).scenario;
 }
 
 /** Serves the providers' simulators, on consecutive ports from `firstPort`, or on free ones if that is 0. */
@@ -27,7 +27,7 @@ export async function openSandbox(
   const sections: string[] = [];
   for (const provider of providers) {
     const lines = await (
-      await exhibitOf(provider)
+      await scenarioOf(provider)
     ).sandbox?.(async (simulator) => {
       const port = firstPort && firstPort + served.length;
       const server = await serveSimulator(simulator, { port }).catch(

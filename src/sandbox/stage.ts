@@ -3,10 +3,10 @@ import type { Report } from '../sdk/status.ts';
 import type { ManualClock } from './clock.ts';
 import type { Ref } from './kubernetes/cluster.ts';
 import type { Simulator } from './simulator.ts';
-import type { Rig, RigOptions } from './test-bed.ts';
+import type { TestBed, TestBedOptions } from './test-bed.ts';
 
 /** What a provider shows of itself without a real upstream. */
-export interface Exhibit {
+export interface Scenario {
   /** Says what is simulated. */
   title: string;
   /** Its scene in `hawser demo`. */
@@ -18,7 +18,7 @@ export interface Exhibit {
 export interface Stage {
   clock: ManualClock;
   /** Starts the real server for this provider, with a simulated cluster and Metacontroller calling it. */
-  start(options: Omit<RigOptions, 'providers' | 'clock'>): Promise<Rig>;
+  start(options: Omit<TestBedOptions, 'providers' | 'clock'>): Promise<TestBed>;
   /** Opens a step of the story. */
   say(text: string): void;
   /** An indented line within a step, such as what the upstream now holds. */
@@ -28,16 +28,16 @@ export interface Stage {
 }
 
 /** @param told the events already printed; it grows. */
-export function portray(rig: Rig, ref: Ref, told: Set<string>): string[] {
+export function portray(bed: TestBed, ref: Ref, told: Set<string>): string[] {
   const label = `${ref.kind}/${ref.metadata.name}`.padEnd(30);
-  const object = rig.cluster.find(ref);
+  const object = bed.cluster.find(ref);
   const status: Report = object?.status ?? {};
   const conditions = status.conditions ?? [];
   const ours = conditions.filter(({ type }) => type === 'Ready' || type === 'Drifted');
   const summary = (ours.length > 0 ? ours : conditions)
     .map(({ type, status }) => `${type}=${status}`)
     .join('  ');
-  const events = rig.cluster.events(ref).filter(({ id }) => !told.has(id) && told.add(id));
+  const events = bed.cluster.events(ref).filter(({ id }) => !told.has(id) && told.add(id));
   const message = findCondition(status, 'Ready')?.message;
   return [
     `${label} ${object ? summary : 'gone'}`,

@@ -1,11 +1,11 @@
 import { parseJson, stringifyJson } from '../data/json.ts';
 import { hookPath, HOOKS } from '../engine/controller.ts';
 import { Engine } from '../engine/engine.ts';
-import type { Log, Runtime, World } from '../engine/io.ts';
-import { runErrand } from '../engine/run-script.ts';
-import { netPeriod } from '../engine/status/schedule.ts';
+import type { Log, Runtime, Io } from '../engine/io.ts';
+import { runScript } from '../engine/run-script.ts';
+import { resyncPeriod } from '../engine/status/schedule.ts';
 import { NoAnswer, type Incoming, type Outgoing } from '../io/http/transport.ts';
-import { createWorld } from '../io/io.ts';
+import { createIo } from '../io/io.ts';
 import { nameOf, type AnyObject, type Manifest } from '../sdk/kube/objects.ts';
 import type { Defaults } from '../sdk/object-options.ts';
 import { kindsOf, type Provider, type ServedKind, type Settings } from '../sdk/provider.ts';
@@ -21,7 +21,7 @@ import type { Simulator } from './simulator.ts';
 export const KUBERNETES_ORIGIN = 'https://kubernetes';
 const MAX_ROUNDS = 100;
 
-export interface RigOptions {
+export interface TestBedOptions {
   providers: readonly Provider[];
   /** By origin, such as `http://broker:15672`. Any other refuses the connection. */
   upstreams?: Record<string, Simulator>;
@@ -31,14 +31,14 @@ export interface RigOptions {
   defaults?: Partial<Defaults>;
   clock?: ManualClock;
   /** Stands between the engine and the simulators, for requests that are not HTTP. */
-  wrapWorld?(world: World): World;
+  wrapIo?(io: Io): Io;
 }
 
 /**
  * Hawser with all around it in memory: the real engine, wire formats and clients, and a simulated
  * cluster, Metacontroller, network and clock.
  */
-export class Rig {
+export class TestBed {
   readonly clock: ManualClock;
   readonly kinds: ServedKind[];
   readonly cluster: SimulatedCluster;
@@ -53,13 +53,13 @@ export class Rig {
     deliver();
   runtime: Runtime;
 
-  readonly #options: RigOptions;
+  readonly #options: TestBedOptions;
   readonly #settings: Settings;
   /** By uid: what the last call saw, and when the next is due. */
   readonly #calls = new Map<string, { versions: string; due: number }>();
   #settledAt = -1;
 
-  constructor(options: RigOptions) {
+  constructor(options: TestBedOptions) {
     const { providers, settings, env } = options;
     this.#options = options;
     this.clock = options.clock ?? new ManualClock();
@@ -105,7 +105,7 @@ export class Rig {
 
   /** Runs a script that belongs to no object, such as an importer. */
   run<T>(script: Script<T>): Promise<T> {
-    return runErrand(script, this.runtime.world);
+    return runScript(script, this.runtime.io);
   }
 
   /** One hook call for one object, due or not. */
@@ -155,7 +155,7 @@ export class Rig {
     const response = await this.driver.send(call);
     const wait = Math.min(
       (response.resyncAfterSeconds || Infinity) * 1000,
-      netPeriod(this.runtime.defaults.interval),
+      resyncPeriod(this.runtime.defaults.interval),
     );
     this.#calls.set(call.object.metadata.uid, { versions: versionsIn(call), due: this.clock.now() + wait });
     this.driver.commit(call, response);
@@ -165,7 +165,7 @@ export class Rig {
   #newRuntime(): Runtime {
     const transport = (request: Outgoing): Promise<Incoming> =>
       this.intercept(request, () => this.#deliver(request));
-    const world = createWorld({
+    const io = createIo({
       clock: this.clock,
       transport,
       apiServer: (request) => transport({ ...request, origin: KUBERNETES_ORIGIN }),
@@ -173,7 +173,7 @@ export class Rig {
     const at = (level: keyof Log) => (details: object, message: string) =>
       void this.logs.push({ level, message, ...details });
     return {
-      world: this.#options.wrapWorld?.(world) ?? world,
+      io: this.#options.wrapIo?.(io) ?? io,
       defaults: {
         interval: 60_000,
         deletionPolicy: defaultDeletionPolicy(this.#settings),

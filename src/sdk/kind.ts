@@ -4,7 +4,7 @@ import type { ConditionChange } from './kube/conditions.ts';
 import type { Background } from './kube/lease.ts';
 import type { KubeObject, Manifest, Resource } from './kube/objects.ts';
 import type { Memory, MemoryChange } from './memory.ts';
-import type { Controls, DriftPolicy } from './object-options.ts';
+import type { ObjectOptions, DriftPolicy } from './object-options.ts';
 import type { Event, Reads, Script } from './requests.ts';
 import type { Rule } from './schema.ts';
 import type { Report } from './status.ts';
@@ -36,12 +36,12 @@ export interface Kind<Spec, Status extends object, Seen> {
   /** For the controller's name, where the plural would make it longer than 43 characters. */
   controllerSuffix?: string;
   /** Checks cost rate-limited calls, so one that is not yet due is skipped while nothing has changed. */
-  rationsChecks?: boolean;
+  skipsEarlyPolls?: boolean;
   /** Milliseconds between checks, where the provider's settings overrule the service's default. */
   interval?: number;
   /** A write without effect may leave a right standing, so it is repeated within 1 to 10 intervals. */
   insistsOnWrites?: boolean;
-  rivals?: Rivals<Spec>;
+  identity?: Identity<Spec>;
 
   /** Names the outside thing, for the events that tell of taking it over and of leaving it: `queue "orders"`. */
   describe?(object: KubeObject<Spec, Partial<Status>>): string | undefined;
@@ -66,9 +66,9 @@ export interface Kind<Spec, Status extends object, Seen> {
   /** Which of the object's finalizers the replaced operator put there. */
   isOldFinalizer?(name: string): boolean;
   /** The last word on every status, failures included: required fields, and the replaced operator's words. */
-  present?(status: Partial<Status> & Report, context: Presenting): Partial<Status> & Report;
+  formatStatus?(status: Partial<Status> & Report, context: StatusContext): Partial<Status> & Report;
   /** The events for a change of status, in place of `usual`: the engine's word about a new failure. */
-  transitions?(before: Partial<Status> & Report, after: Partial<Status> & Report, usual: Event[]): Event[];
+  events?(before: Partial<Status> & Report, after: Partial<Status> & Report, usual: Event[]): Event[];
 }
 
 export interface Snapshot<Spec, Status = object> {
@@ -76,12 +76,12 @@ export interface Snapshot<Spec, Status = object> {
   object: KubeObject<Spec, Partial<Status> & Report>;
   children: readonly KubeObject[];
   related: readonly KubeObject[];
-  controls: Controls;
+  objectOptions: ObjectOptions;
   memory: Memory;
   /** Whether the outside thing was ever seen, by Hawser or the operator before it. */
   existed: boolean;
   /** `plan` is asking, so a kind that waits for its turn should say what it will do when that comes. */
-  isForecast?: boolean;
+  dryRun?: boolean;
   /** Milliseconds since the epoch, taken before the first read. */
   now: number;
   randomBytes(this: void, length: number): Buffer;
@@ -182,13 +182,13 @@ export interface Prerequisite {
 }
 
 /** How to find other objects of this kind that name the same outside thing. */
-export interface Rivals<Spec> {
+export interface Identity<Spec> {
   /** String fields that must be equal, such as `spec.name`. The CRD makes them selectable. */
   fields: string[];
   /** For a name that is not in the spec: the field in which a rival's status shows it. That is selectable too. */
   inStatus?: { field: string; nameOf(snapshot: Snapshot<Spec>): Reads<string | undefined> };
   /** Whether a candidate really does, for instance on the same broker. */
-  sameThing(snapshot: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean>;
+  sameTarget(snapshot: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean>;
 }
 
 /** Objects by name or by label. An empty list of names relates nothing. */
@@ -229,7 +229,7 @@ export interface Crd {
   rules?: Pick<Rule<unknown>, 'cel' | 'message'>[];
 }
 
-export interface Presenting {
+export interface StatusContext {
   verdict: Verdict;
   /** As it arrived: its spec may be invalid. */
   object: KubeObject;

@@ -16,7 +16,7 @@ export const DEFAULT_DELETION_POLICY: DeletionPolicy = 'guarded';
 export const MIN_INTERVAL = 1000;
 
 /** What the object's `hawser.dev/` annotations ask for, over the service's defaults. */
-export interface Controls {
+export interface ObjectOptions {
   driftPolicy: DriftPolicy;
   deletionPolicy: DeletionPolicy;
   /** Globs for the paths that are no drift. */
@@ -55,7 +55,7 @@ const KEYS = [
 type Key = (typeof KEYS)[number];
 
 /** A misspelling stalls the object: read as "not set", `retian` would mean `delete`. */
-export function readControls(object: KubeObject, kind: KindDefaults, defaults: Defaults): Controls {
+export function readObjectOptions(object: KubeObject, kind: KindDefaults, defaults: Defaults): ObjectOptions {
   const { driftPolicies } = kind;
   const unknown = unknownKey(object);
   if (unknown) throw invalid(`${unknown} is not known; after ${PREFIX} the choices are ${KEYS.join(', ')}`);
@@ -102,7 +102,7 @@ export function mayBePaused(object: KubeObject): boolean {
   return (annotation(object, 'paused') ?? 'false') !== 'false';
 }
 
-export function isIgnored({ ignoreDrift }: Pick<Controls, 'ignoreDrift'>, path: string): boolean {
+export function isIgnored({ ignoreDrift }: Pick<ObjectOptions, 'ignoreDrift'>, path: string): boolean {
   return ignoreDrift.some((glob) => matchesGlob(glob, path));
 }
 

@@ -36,7 +36,7 @@ export class Redactor {
   }
 
   noteRequest(request: Read | Write): void {
-    if (request.type === 'conceal') {
+    if (request.type === 'mark-secret') {
       for (const name of request.except ?? []) this.#publicNames.add(name);
       this.#note(request.values);
     }

@@ -11,8 +11,8 @@ import { Problem } from './verdict.ts';
 export type Reads<T> = Generator<Read, T, unknown>;
 export type Script<T> = Generator<Read | Write, T, unknown>;
 
-export type Read = OutsideRead | Conceal;
-export type Write = OutsideWrite | Remember | Announce;
+export type Read = OutsideRead | MarkSecret;
+export type Write = OutsideWrite | Remember | EmitEvent;
 
 /** The requests that a `World` carries out. The engine answers the others itself. */
 export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | CrdRead | Pause;
@@ -39,7 +39,7 @@ export interface HttpRequest {
   proxy?: string;
   /** Milliseconds, 5,000 when absent, and in a check at most 7,000. */
   timeout?: number;
-  budget?: Budget;
+  rateLimit?: RateLimit;
 }
 
 export interface TlsOptions {
@@ -55,7 +55,7 @@ export interface TlsOptions {
  * A rate shared by all requests with this key in one replica. Past it, the call is postponed. After a
  * 429, they all fail with reason `RateLimited` for a growing while.
  */
-export interface Budget {
+export interface RateLimit {
   key: string;
   perSecond: number;
   burst: number;
@@ -170,8 +170,8 @@ interface Pause {
   milliseconds: number;
 }
 
-interface Conceal {
-  type: 'conceal';
+interface MarkSecret {
+  type: 'mark-secret';
   values: string[];
   /** Names that anyone who reads the messages may know. */
   except?: string[];
@@ -182,8 +182,8 @@ interface Remember {
   change: MemoryChange;
 }
 
-interface Announce {
-  type: 'announce';
+interface EmitEvent {
+  type: 'emit-event';
   event: Event;
 }
 
@@ -244,13 +244,13 @@ export function* pause(milliseconds: number): Reads<void> {
 }
 
 /** Keeps values out of every message. Secrets' data and Basic passwords are concealed without asking. */
-export function* conceal(...values: (string | undefined)[]): Reads<void> {
-  yield { type: 'conceal', values: values.filter((value) => value !== undefined) };
+export function* markSecret(...values: (string | undefined)[]): Reads<void> {
+  yield { type: 'mark-secret', values: values.filter((value) => value !== undefined) };
 }
 
 /** Keeps these names readable in messages, although a Secret holds one of them, or a part of one. */
 export function* disclose(names: string[]): Reads<void> {
-  yield { type: 'conceal', values: [], except: names };
+  yield { type: 'mark-secret', values: [], except: names };
 }
 
 /** Stores a change on the object before the script goes on. One that changes nothing is free. */
@@ -258,8 +258,8 @@ export function* remember(change: MemoryChange): Script<void> {
   yield { type: 'remember', change };
 }
 
-export function* announce(event: Event): Script<void> {
-  yield { type: 'announce', event };
+export function* emitEvent(event: Event): Script<void> {
+  yield { type: 'emit-event', event };
 }
 
 export function succeeded({ status }: HttpReply): boolean {

@@ -1,8 +1,8 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import { mapValues } from '../data/lists.ts';
-import type { World } from '../engine/io.ts';
-import { patiently, runErrand } from '../engine/run-script.ts';
+import type { Io } from '../engine/io.ts';
+import { retryPostponed, runScript } from '../engine/run-script.ts';
 import { get, patch } from '../sdk/kube/client.ts';
 import { SECRETS, secretValue, type Secret } from '../sdk/kube/objects.ts';
 import { SettingError } from '../sdk/provider.ts';
@@ -50,15 +50,15 @@ export async function newCredentials(host: string, now: number): Promise<HookCre
 }
 
 /** Fills the Secret if it is empty. Of replicas that start together one wins, and all use what it wrote. */
-export function bootstrap(name: SecretName, host: string, world: World): Promise<HookCredentials> {
-  return patiently(async () => {
-    const secret = await runErrand(readHookSecret(name), world);
+export function bootstrap(name: SecretName, host: string, io: Io): Promise<HookCredentials> {
+  return retryPostponed(async () => {
+    const secret = await runScript(readHookSecret(name), io);
     const stored = credentialsIn(secret);
     if (stored) return stored;
-    const credentials = await newCredentials(host, world.now());
-    await runErrand(storeCredentials(secret, credentials), world);
+    const credentials = await newCredentials(host, io.now());
+    await runScript(storeCredentials(secret, credentials), io);
     return credentials;
-  }, world);
+  }, io);
 }
 
 export function* readHookSecret({ namespace, name }: SecretName): Reads<Secret> {

@@ -2,7 +2,7 @@ import type { Http2SecureServer, ServerHttp2Session } from 'node:http2';
 import { BlockList, isIP } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { Engine } from '../engine/engine.ts';
-import type { Log, World } from '../engine/io.ts';
+import type { Log, Io } from '../engine/io.ts';
 import type { Meter } from '../io/http/client.ts';
 import type { Defaults } from '../sdk/object-options.ts';
 import { SettingError, type ServedKind } from '../sdk/provider.ts';
@@ -21,7 +21,7 @@ export interface ServiceOptions {
   kinds: readonly ServedKind[];
   defaults: Defaults;
   log: Log;
-  world(meter: Meter): World;
+  io(meter: Meter): Io;
   listen: Address;
   probeListen?: Address;
   authorize?: Authorize;
@@ -43,7 +43,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   }
   const metrics = new Metrics(kinds);
   const engine = new Engine({
-    world: options.world(metrics.countRequest),
+    io: options.io(metrics.countRequest),
     defaults,
     log,
     countDrift: metrics.countDrift,

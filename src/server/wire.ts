@@ -1,7 +1,7 @@
 import { Ajv, type ValidateFunction } from 'ajv';
 import { controllerName, controllerType, finalizerOf, type Hook } from '../engine/controller.ts';
 import type { Engine } from '../engine/engine.ts';
-import type { Answer } from '../engine/status/response.ts';
+import type { ReconcileResponse } from '../engine/status/response.ts';
 import type { Related } from '../sdk/kind.ts';
 import { isA, type AnyObject, type KubeObject } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
@@ -60,7 +60,7 @@ export async function handleHook(
 }
 
 function toResponse(
-  { status, children, resyncAfter, finalized }: Answer,
+  { status, children, resyncAfter, finalized }: ReconcileResponse,
   object: AnyObject,
   isComposite: boolean,
 ): object {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { unhurried } from '../../src/commands/import.ts';
 import { stringifyJson } from '../../src/data/json.ts';
-import { runErrand } from '../../src/engine/run-script.ts';
+import { runScript } from '../../src/engine/run-script.ts';
 import { toYaml, toYamlStream } from '../../src/manifests/yaml.ts';
 import { httpRead } from '../../src/sdk/requests.ts';
 import { named, secret } from '../providers/rabbitmq/manifests.ts';
@@ -15,11 +15,11 @@ const QUEUE = named('Queue', 'orders', { arguments: { 'x-max-length-bytes': 2n *
 
 /** A simulated broker and API server where the built command can reach them. */
 async function onPorts() {
-  const { rig, broker } = RABBITMQ.start();
+  const { bed, broker } = RABBITMQ.start();
   const { url } = await onLoopback(broker);
-  rig.upstreams[url] = broker;
+  bed.upstreams[url] = broker;
   const connection = secret('rabbitmq', { uri: url, username: 'guest', password: 'guest' });
-  return { rig, broker, url, connection, env: await kubeconfigOf(rig.api) };
+  return { bed, broker, url, connection, env: await kubeconfigOf(bed.api) };
 }
 
 describe('plan', () => {
@@ -59,10 +59,10 @@ describe('plan', () => {
   });
 
   it("exits with 0 for the cluster's own objects in step, and with 1 once it cannot tell", async () => {
-    const { rig, connection, env } = await onPorts();
-    await rig.apply(connection, QUEUE);
+    const { bed, connection, env } = await onPorts();
+    await bed.apply(connection, QUEUE);
     expect(await hawser(['plan'], { env })).toEqual({ code: 0, stdout: 'Plan: 1 in step.\n', stderr: '' });
-    rig.cluster.delete(connection);
+    bed.cluster.delete(connection);
     expect(await hawser(['plan'], { env })).toMatchObject({
       code: 1,
       stdout: expect.stringContaining('? Queue default/orders: unknown'),
@@ -70,7 +70,7 @@ describe('plan', () => {
   });
 
   it("reads files as people save them, into the context's namespace", async () => {
-    const { rig, connection } = await onPorts();
+    const { bed, connection } = await onPorts();
     const folder = folderWith({
       'a/b/connection.json': `\uFEFF${stringifyJson({ kind: 'List', items: [connection] })}`,
       'queue.yml': Buffer.from(
@@ -79,7 +79,7 @@ describe('plan', () => {
       ),
       'kustomization.yaml': 'resources: [queue.yml]\n',
     });
-    const env = await kubeconfigOf(rig.api, 'shop');
+    const env = await kubeconfigOf(bed.api, 'shop');
     const clean = await hawser(['plan', '-f', '-'], { env, input: toYamlStream([connection, QUEUE]) });
     expect(clean).toMatchObject({
       code: 2,
@@ -89,8 +89,8 @@ describe('plan', () => {
   });
 
   it('places objects with -n, and says that --namespace does not', async () => {
-    const { rig, connection, env } = await onPorts();
-    await rig.apply(
+    const { bed, connection, env } = await onPorts();
+    await bed.apply(
       ...[connection, QUEUE].map((one) => ({ ...one, metadata: { ...one.metadata, namespace: 'c1' } })),
     );
     const run = (...flags) => hawser(['plan', '-f', '-', ...flags], { env, input: toYaml(QUEUE) });
@@ -156,8 +156,8 @@ describe('plan', () => {
 });
 
 it('import prints retained manifests whose plan is empty, and Secrets only when asked', async () => {
-  const { rig, broker, url, connection } = await onPorts();
-  await rig.apply(connection, QUEUE);
+  const { bed, broker, url, connection } = await onPorts();
+  await bed.apply(connection, QUEUE);
   broker.api('PUT', 'users/clerk', { tags: '', password: 'a-password' });
   const hash = broker.api('GET', 'users/clerk').body.password_hash;
   const password = join(folderWith({ password: '\uFEFFguest\r\n' }), 'password');
@@ -202,21 +202,21 @@ it('import says so when its namespace comes from HAWSER_NAMESPACE', async () => 
 });
 
 it('import waits longer for an export than a hook would', async () => {
-  const { rig } = RABBITMQ.start();
+  const { bed } = RABBITMQ.start();
   const timeouts = [];
-  rig.intercept = (request, deliver) => (timeouts.push(request.timeout), deliver());
-  await runErrand(httpRead({ url: `${BROKER}/api/definitions` }), unhurried(rig.runtime.world));
+  bed.intercept = (request, deliver) => (timeouts.push(request.timeout), deliver());
+  await runScript(httpRead({ url: `${BROKER}/api/definitions` }), unhurried(bed.runtime.io));
   expect(timeouts).toEqual([60_000]);
 });
 
 it('doctor exits with 1 for a problem, and with 0 for notes alone', async () => {
-  const { rig, env } = await onPorts();
-  install(rig);
+  const { bed, env } = await onPorts();
+  install(bed);
   expect(await hawser(['doctor'], { env })).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/^note: [^]+No problems found.\n$/),
   });
-  rig.cluster.apply(workload('operator', 'messaging-topology-operator:1'));
+  bed.cluster.apply(workload('operator', 'messaging-topology-operator:1'));
   const { code, stdout } = await hawser(['doctor', '--providers=rabbitmq', '-o', 'json'], { env });
   expect([code, JSON.parse(stdout)]).toMatchObject([
     1,
@@ -225,17 +225,17 @@ it('doctor exits with 1 for a problem, and with 0 for notes alone', async () => 
 });
 
 it('hand-back says what it would do, what holds it up, and what it did', async () => {
-  const { rig, connection, env } = await onPorts();
+  const { bed, connection, env } = await onPorts();
   const exchange = named('Exchange', 'leaving');
-  await rig.apply(connection, QUEUE, exchange);
-  rig.cluster.delete(exchange);
+  await bed.apply(connection, QUEUE, exchange);
+  bed.cluster.delete(exchange);
   expect(await hawser(['hand-back', 'rabbitmq'], { env })).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(
       /Exchange default\/leaving: is being deleted.*\nhawser: Nothing was changed/,
     ),
   });
-  await rig.settle();
+  await bed.settle();
   const dry = await hawser(['hand-back', 'rabbitmq', '--dry-run'], { env });
   expect(dry).toMatchObject({
     code: 0,

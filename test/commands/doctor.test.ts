@@ -12,9 +12,9 @@ const SETTINGS = readSettings(PROVIDERS.flatMap(({ settings }) => settings));
 const OPERATOR = 'rabbitmqoperator/messaging-topology-operator:1.20.0';
 const QUEUES_CRD = objectOf(CRDS, 'queues.rabbitmq.com');
 
-const adding = (manifest) => (rig) => rig.cluster.apply(manifest);
-const removing = (ref) => (rig) => rig.cluster.delete(ref);
-const patching = (ref, changes) => (rig) => rig.cluster.patch(ref, changes);
+const adding = (manifest) => (bed) => bed.cluster.apply(manifest);
+const removing = (ref) => (bed) => bed.cluster.delete(ref);
+const patching = (ref, changes) => (bed) => bed.cluster.patch(ref, changes);
 const metacontroller = (tag, ...args) =>
   adding(workload('metacontroller', `metacontroller${tag}`, { kind: 'StatefulSet', args }));
 const webhook = (kind, apiGroups, resources) =>
@@ -22,16 +22,16 @@ const webhook = (kind, apiGroups, resources) =>
     objectOf({ apiVersion: ADMISSION, kind }, 'hooks', { webhooks: [{ rules: [{ apiGroups, resources }] }] }),
   );
 const guarded = (finalizer) => named('Queue', 'q', {}, { finalizers: [finalizer] });
-const leaving = (manifest) => (rig) => rig.cluster.delete(rig.cluster.apply(manifest));
+const leaving = (manifest) => (bed) => bed.cluster.delete(bed.cluster.apply(manifest));
 const OLD_QUEUE = guarded('deletion.finalizers.queues.rabbitmq.com');
 
 async function findingsAfter(change, site = RABBITMQ, providers = [site.provider]) {
-  const { rig } = await Promise.resolve(site.start());
-  install(rig);
-  change(rig);
-  const version = rig.cluster.version;
-  const findings = await examine(providers, SETTINGS, rig.runtime.world);
-  expect(rig.cluster.version).toBe(version);
+  const { bed } = await Promise.resolve(site.start());
+  install(bed);
+  change(bed);
+  const version = bed.cluster.version;
+  const findings = await examine(providers, SETTINGS, bed.runtime.io);
+  expect(bed.cluster.version).toBe(version);
   return findings;
 }
 
@@ -117,7 +117,7 @@ it.each([
     'Queue default/q',
     'hand-back',
   ],
-  ['NotChecked', (rig) => refuse(rig, /webhookconfigurations/), '403', 'the right to read it'],
+  ['NotChecked', (bed) => refuse(bed, /webhookconfigurations/), '403', 'the right to read it'],
 ])('finds %s, and says what to do', async (code, change, message, remedy) => {
   expect(await findingsAfter(change)).toEqual([
     {

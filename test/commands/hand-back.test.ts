@@ -13,13 +13,13 @@ const DECORATORS = controllerResource('DecoratorController');
 const OURS = 'metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues';
 
 async function served(...more) {
-  const { rig, broker } = RABBITMQ.start();
-  install(rig);
-  await rig.apply(CONNECTION, QUEUE, EXCHANGE, ...more);
+  const { bed, broker } = RABBITMQ.start();
+  install(bed);
+  await bed.apply(CONNECTION, QUEUE, EXCHANGE, ...more);
   const { predecessor } = RABBITMQ.provider;
   const run = (dryRun = false) =>
-    handBack({ kinds: rig.kinds, predecessor, settings: readSettings([]), world: rig.runtime.world, dryRun });
-  return { rig, broker, cluster: rig.cluster, run };
+    handBack({ kinds: bed.kinds, predecessor, settings: readSettings([]), io: bed.runtime.io, dryRun });
+  return { bed, broker, cluster: bed.cluster, run };
 }
 
 it("removes Hawser's controllers and admission policies, swaps the finalizers, and leaves all else", async () => {
@@ -70,20 +70,20 @@ describe('does not begin', () => {
   it.each([
     [
       'an object is being deleted',
-      (rig) => rig.cluster.delete(EXCHANGE),
+      (bed) => bed.cluster.delete(EXCHANGE),
       'Exchange default/e: is being deleted',
     ],
-    ['the broker is out of reach', (rig) => delete rig.upstreams[BROKER], 'refused the connection'],
-    ['it may not change an object', (rig) => refuse(rig, /^PATCH .*exchanges/), 'patch exchanges default/e'],
-    ['it may not label a Secret', (rig) => refuse(rig, /^PATCH .*secrets/), 'patch secrets default/rabbitmq'],
+    ['the broker is out of reach', (bed) => delete bed.upstreams[BROKER], 'refused the connection'],
+    ['it may not change an object', (bed) => refuse(bed, /^PATCH .*exchanges/), 'patch exchanges default/e'],
+    ['it may not label a Secret', (bed) => refuse(bed, /^PATCH .*secrets/), 'patch secrets default/rabbitmq'],
     [
       'it may not delete a controller',
-      (rig) => refuse(rig, /^DELETE .*superstreams/),
+      (bed) => refuse(bed, /^DELETE .*superstreams/),
       'delete compositecontrollers',
     ],
   ])('while %s', async (_, hinder, why) => {
-    const { rig, cluster, run } = await served();
-    hinder(rig);
+    const { bed, cluster, run } = await served();
+    hinder(bed);
     const { version } = cluster;
     const { isRehearsal, failures } = await run();
     expect([isRehearsal, cluster.version, [...failures][0]]).toEqual([
@@ -96,8 +96,8 @@ describe('does not begin', () => {
 
 describe('when a call that was under way puts the finalizer back', () => {
   async function interrupted(times) {
-    const { rig, cluster, run } = await served();
-    rig.intercept = async (request, deliver) => {
+    const { bed, cluster, run } = await served();
+    bed.intercept = async (request, deliver) => {
       const reply = await deliver();
       if (!cluster.get(QUEUE).metadata.finalizers.includes(OURS) && times-- > 0)
         cluster.patch(QUEUE, { metadata: { finalizers: [OURS] } });

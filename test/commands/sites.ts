@@ -11,7 +11,7 @@ import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instacl
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
-import { Rig } from '../../src/sandbox/test-bed.ts';
+import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { readManifests } from '../support/kube-api.ts';
 import { ROOT } from '../support/needs.ts';
 
@@ -24,10 +24,10 @@ const secret = (name, stringData) =>
   inDefault({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
 
 /** Calls for every object, round after round. The retries in between would only cost time. */
-async function inRounds(rig, rounds, between = () => {}) {
+async function inRounds(bed, rounds, between = () => {}) {
   for (let round = 0; round < rounds; round++) {
-    rig.clock.advance(2 * rig.runtime.defaults.interval);
-    await rig.settle();
+    bed.clock.advance(2 * bed.runtime.defaults.interval);
+    await bed.settle();
     between();
   }
 }
@@ -91,8 +91,8 @@ export const RABBITMQ = {
   start(provider = rabbitmq) {
     const clock = new ManualClock();
     const broker = new SimulatedBroker({ now: clock.now });
-    const rig = new Rig({ providers: [provider], clock, upstreams: { [BROKER]: broker } });
-    return { rig, broker, serve: () => inRounds(rig, 3) };
+    const bed = new TestBed({ providers: [provider], clock, upstreams: { [BROKER]: broker } });
+    return { bed, broker, serve: () => inRounds(bed, 3) };
   },
 };
 
@@ -127,7 +127,7 @@ export const INSTACLUSTR = {
   start(provider = instaclustr) {
     const clock = new ManualClock();
     const vendor = new InstaclustrSimulator({ now: clock.now, operationTime: 10_000 });
-    const rig = new Rig({
+    const bed = new TestBed({
       providers: [provider],
       clock,
       upstreams: { [VENDOR]: vendor },
@@ -137,7 +137,7 @@ export const INSTACLUSTR = {
         HAWSER_INSTACLUSTR_API_KEY: SANDBOX_ACCOUNT.apiKey,
       },
     });
-    return { rig, vendor, serve: () => inRounds(rig, 6) };
+    return { bed, vendor, serve: () => inRounds(bed, 6) };
   },
 };
 
@@ -170,13 +170,13 @@ export const REDPANDA = {
       hosts: adminUrls.map((url) => new URL(url).hostname),
     });
     const upstreams = Object.fromEntries(adminUrls.map((url) => [url, cluster]));
-    const rig = new Rig({
+    const bed = new TestBed({
       providers: [provider],
       clock,
       upstreams,
       settings: { 'redpanda-hosts': '*.streaming' },
     });
-    return { rig, cluster, serve: () => inRounds(rig, 2) };
+    return { bed, cluster, serve: () => inRounds(bed, 2) };
   },
 };
 
@@ -208,18 +208,18 @@ export const ARMADA = {
   },
   deletable: ['ArmadaChart alone'],
   tampering: {
-    'delete a ConfigMap': ({ rig }) => rig.cluster.delete(released('v1', 'ConfigMap', 'first')),
-    'scale a Deployment': ({ rig: { cluster } }) => {
+    'delete a ConfigMap': ({ bed }) => bed.cluster.delete(released('v1', 'ConfigMap', 'first')),
+    'scale a Deployment': ({ bed: { cluster } }) => {
       const deployment = cluster.find(released('apps/v1', 'Deployment', 'alone'));
       if (deployment) rollOut(cluster, cluster.patch(deployment, { spec: { replicas: 9 } }));
     },
   },
   secrets: [],
   async start(provider = armada) {
-    const { rig, helm } = await withHelm((options) => new Rig({ providers: [provider], ...options }));
+    const { bed, helm } = await withHelm((options) => new TestBed({ providers: [provider], ...options }));
     helm.charts.set('/charts/web', webChart());
-    const startWorkloads = () => rig.cluster.list(DEPLOYMENTS).forEach((one) => rollOut(rig.cluster, one));
-    return { rig, helm, serve: () => inRounds(rig, 7, startWorkloads) };
+    const startWorkloads = () => bed.cluster.list(DEPLOYMENTS).forEach((one) => rollOut(bed.cluster, one));
+    return { bed, helm, serve: () => inRounds(bed, 7, startWorkloads) };
   },
 };
 

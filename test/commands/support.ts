@@ -20,20 +20,20 @@ export function inputsOf({ kinds, runtime }, text) {
 }
 
 /** Plans these manifests, or the cluster's own objects, and holds the plan to changing nothing. */
-export async function plan(rig, manifests, { hasCluster = true } = {}) {
-  const { inputs, faults = [] } = manifests ? inputsOf(rig, toYamlStream(manifests)) : {};
-  const { intercept } = rig;
+export async function plan(bed, manifests, { hasCluster = true } = {}) {
+  const { inputs, faults = [] } = manifests ? inputsOf(bed, toYamlStream(manifests)) : {};
+  const { intercept } = bed;
   const writes = [];
-  rig.intercept = (request, deliver) => {
+  bed.intercept = (request, deliver) => {
     const { method, path } = request;
     if (method !== 'GET' && !path.includes('dryRun=All')) writes.push(`${method} ${path}`);
     return intercept(request, deliver);
   };
-  const version = rig.cluster.version;
-  const result = await makePlan({ kinds: rig.kinds, runtime: rig.runtime, inputs, hasCluster });
-  rig.intercept = intercept;
-  const errors = rig.logs.filter(({ level }) => level === 'error');
-  expect({ faults, writes, errors, version: rig.cluster.version }).toEqual({
+  const version = bed.cluster.version;
+  const result = await makePlan({ kinds: bed.kinds, runtime: bed.runtime, inputs, hasCluster });
+  bed.intercept = intercept;
+  const errors = bed.logs.filter(({ level }) => level === 'error');
+  expect({ faults, writes, errors, version: bed.cluster.version }).toEqual({
     faults: [],
     writes: [],
     errors: [],
@@ -65,8 +65,8 @@ export async function kubeconfigOf(api, namespace) {
 }
 
 /** Makes the API server refuse the requests whose `METHOD path` matches. */
-export function refuse(rig, pattern, message = 'forbidden') {
-  rig.intercept = async ({ method, path }, deliver) =>
+export function refuse(bed, pattern, message = 'forbidden') {
+  bed.intercept = async ({ method, path }, deliver) =>
     pattern.test(`${method} ${path}`)
       ? { status: 403, headers: {}, body: JSON.stringify({ message }) }
       : deliver();

@@ -17,7 +17,7 @@ const twinOf = (one, spec = {}) => mergePatch(one, { metadata: { name: 'twin' },
 
 async function serving(...manifests) {
   const place = RABBITMQ.start();
-  await place.rig.apply(CONNECTION, ...manifests);
+  await place.bed.apply(CONNECTION, ...manifests);
   return place;
 }
 
@@ -35,9 +35,9 @@ describe('of two new objects for one thing', () => {
     ['User', [...login('a'), ...login('b')]],
     ['Permission', [grant('a', 'x'), grant('b', 'y')]],
   ])('the second %s is blocked and names the first, and serve stalls it too', async (kind, files) => {
-    const { rig, broker } = await serving();
+    const { bed, broker } = await serving();
     broker.api('PUT', 'users/guest2', { tags: '', password: 'unused' });
-    const made = await plan(rig, files);
+    const made = await plan(bed, files);
     expect(actionsIn(made)).toEqual({ [`${kind} a`]: 'create', [`${kind} b`]: 'blocked' });
     expect(entryOf(made, `${kind} b`)).toMatchObject({
       steps: [],
@@ -46,9 +46,9 @@ describe('of two new objects for one thing', () => {
       sameThingAs: [{ namespace: 'default', name: 'a' }],
     });
 
-    await rig.apply(...files.toSorted((x, y) => x.metadata.name.localeCompare(y.metadata.name)));
-    await rig.advance();
-    expect(actionsIn(await plan(rig))).toEqual({ [`${kind} b`]: 'blocked' });
+    await bed.apply(...files.toSorted((x, y) => x.metadata.name.localeCompare(y.metadata.name)));
+    await bed.advance();
+    expect(actionsIn(await plan(bed))).toEqual({ [`${kind} b`]: 'blocked' });
   });
 
   it('also in a vhost that the plan creates, and with no cluster', async () => {
@@ -57,7 +57,7 @@ describe('of two new objects for one thing', () => {
       named('Vhost', 'v'),
       ...[policy('a', 1), policy('b', 2)].map((one) => edited(one, { vhost: 'v' })),
     ];
-    expect(actionsIn(await plan(RABBITMQ.start().rig, files, { hasCluster: false }))).toEqual({
+    expect(actionsIn(await plan(RABBITMQ.start().bed, files, { hasCluster: false }))).toEqual({
       'Vhost v': 'create',
       'Policy a': 'create',
       'Policy b': 'blocked',
@@ -65,16 +65,16 @@ describe('of two new objects for one thing', () => {
   });
 
   it('the second is blocked if it matches a thing that the first is about to change', async () => {
-    const { rig, broker } = await serving();
+    const { bed, broker } = await serving();
     broker.api('PUT', 'policies/%2F/z', { pattern: 'a', definition: { 'max-length': 2 } });
-    expect(actionsIn(await plan(rig, [policy('a', 1), policy('b', 2)]))).toEqual({
+    expect(actionsIn(await plan(bed, [policy('a', 1), policy('b', 2)]))).toEqual({
       'Policy a': 'update',
       'Policy b': 'blocked',
     });
   });
 
   it('both work if they agree, and the thing is created once', async () => {
-    const made = await plan((await serving()).rig, [policy('a', 1), policy('b', 1)]);
+    const made = await plan((await serving()).bed, [policy('a', 1), policy('b', 1)]);
     expect(actionsIn(made)).toEqual({ 'Policy a': 'create' });
     expect(textOf(made)).toContain(
       '> Policy default/b: in step\n    Policy default/a names the same thing\n',
@@ -82,11 +82,11 @@ describe('of two new objects for one thing', () => {
   });
 
   it('a namesake on another broker is another thing', async () => {
-    const { rig } = await serving();
-    rig.upstreams['http://far'] = RABBITMQ.start().broker;
+    const { bed } = await serving();
+    bed.upstreams['http://far'] = RABBITMQ.start().broker;
     const far = edited(policy('b', 2), { rabbitmqClusterReference: { connectionSecret: { name: 'far' } } });
     const login = secret('far', { uri: 'http://far', username: 'guest', password: 'guest' });
-    expect((await plan(rig, [policy('a', 1), far, login])).summary.create).toBe(2);
+    expect((await plan(bed, [policy('a', 1), far, login])).summary.create).toBe(2);
   });
 
   const [kafka, topic] = ['Kafka', 'Topic'].map((kind) => exampleOf(INSTACLUSTR, kind));
@@ -107,10 +107,10 @@ describe('of two new objects for one thing', () => {
     ],
     ['a release', ARMADA, [], [chart, twinOf(chart)]],
   ])('the second is blocked for %s', async (_, site, applied, files) => {
-    const { rig, serve } = await site.start();
-    await rig.apply(...applied);
+    const { bed, serve } = await site.start();
+    await bed.apply(...applied);
     await serve();
-    const made = await plan(rig, files);
+    const made = await plan(bed, files);
     expect(made.objects.filter(({ action }) => action === 'blocked')).toMatchObject([
       { name: 'twin', reason: 'NamedTwice', steps: [], sameThingAs: [{ namespace: 'default' }] },
     ]);
@@ -119,9 +119,9 @@ describe('of two new objects for one thing', () => {
 
 describe('a new object whose thing exists', () => {
   it('is in step, and says that it takes the thing over until it has been applied', async () => {
-    const { rig, broker } = await serving();
+    const { bed, broker } = await serving();
     broker.api('PUT', 'queues/%2F/q', { durable: true });
-    const made = await plan(rig, [queue('payments')]);
+    const made = await plan(bed, [queue('payments')]);
     expect(made).toMatchObject({ result: 'in-step', objects: [{ takesOver: 'queue "q" in vhost "/"' }] });
     expect(textOf(made)).toMatchInlineSnapshot(`
       "> Queue default/payments: in step
@@ -130,13 +130,13 @@ describe('a new object whose thing exists', () => {
       Plan: 1 in step.
       "
     `);
-    await rig.apply(queue('payments'));
-    expect(textOf(await plan(rig, [queue('payments')]))).toBe('Plan: 1 in step.\n');
+    await bed.apply(queue('payments'));
+    expect(textOf(await plan(bed, [queue('payments')]))).toBe('Plan: 1 in step.\n');
   });
 
   it('gets one line for all where no cluster says which objects are new', async () => {
-    const { rig } = await serving(queue('a'), policy('b', 1));
-    const made = await plan(rig, [CONNECTION, queue('a'), policy('b', 1)], { hasCluster: false });
+    const { bed } = await serving(queue('a'), policy('b', 1));
+    const made = await plan(bed, [CONNECTION, queue('a'), policy('b', 1)], { hasCluster: false });
     expect(made).toMatchObject({ result: 'in-step', clusterRead: false });
     expect(textOf(made)).toMatch(/^No cluster was read.*queue "q".*policy "z".*\n\nPlan: 2 in step.\n$/);
   });
@@ -145,37 +145,37 @@ describe('a new object whose thing exists', () => {
     ['renamed', queue('new')],
     ['moved', mergePatch(queue('old'), { metadata: { namespace: 'other' } })],
   ])('names the live object that it is %s from', async (_, successor) => {
-    const { rig } = await serving(queue('old'), mergePatch(CONNECTION, { metadata: { namespace: 'other' } }));
-    const made = await plan(rig, [successor]);
+    const { bed } = await serving(queue('old'), mergePatch(CONNECTION, { metadata: { namespace: 'other' } }));
+    const made = await plan(bed, [successor]);
     expect(made.objects).toMatchObject([{ sameThingAs: [{ namespace: 'default', name: 'old' }] }]);
     expect(textOf(made)).toContain('Queue default/old names the same thing');
   });
 
   it('says so if it may not look for such an object', async () => {
-    const { rig } = await serving(queue('old'));
-    refuse(rig, /v1beta1\/queues/);
-    expect(await plan(rig, [queue('new')])).toMatchObject({
+    const { bed } = await serving(queue('old'));
+    refuse(bed, /v1beta1\/queues/);
+    expect(await plan(bed, [queue('new')])).toMatchObject({
       result: 'in-step',
       notes: [expect.stringMatching(/^Could not look for other queues.*403/)],
     });
   });
 
   it('says so for a release that it adopts, and names the chart that has it now', async () => {
-    const { rig, serve } = await ARMADA.start();
+    const { bed, serve } = await ARMADA.start();
     const chart = exampleOf(ARMADA, 'ArmadaChart');
-    await rig.apply(chart);
+    await bed.apply(chart);
     await serve();
-    const made = await plan(rig, [annotated(twinOf(chart), 'adopt', 'alone')]);
+    const made = await plan(bed, [annotated(twinOf(chart), 'adopt', 'alone')]);
     expect(made.objects).toMatchObject([
       { takesOver: 'release "alone" in namespace "default"', sameThingAs: [{ name: 'alone' }] },
     ]);
   });
 
   it('names the live object for a topic too', async () => {
-    const { rig, serve } = INSTACLUSTR.start();
-    await rig.apply(...INSTACLUSTR.manifests);
+    const { bed, serve } = INSTACLUSTR.start();
+    await bed.apply(...INSTACLUSTR.manifests);
     await serve();
-    expect((await plan(rig, [twinOf(exampleOf(INSTACLUSTR, 'Topic'))])).objects).toMatchObject([
+    expect((await plan(bed, [twinOf(exampleOf(INSTACLUSTR, 'Topic'))])).objects).toMatchObject([
       { takesOver: expect.stringContaining('topic "payments"'), sameThingAs: [{ name: 'payments' }] },
     ]);
   });
@@ -208,7 +208,7 @@ describe('a weaker deletion policy', () => {
     ],
     ['an annotation', queue('q'), under('delete'), `["${ANNOTATION}"]: guarded -> delete`],
   ])('is an update when it comes from %s', async (_, live, file, change) => {
-    const made = await plan((await serving(live)).rig, [file]);
+    const made = await plan((await serving(live)).bed, [file]);
     expect([made.result, actionsIn(made)]).toEqual(['differences', { 'Queue q': 'update' }]);
     expect(textOf(made)).toContain(change);
   });
@@ -225,19 +225,19 @@ describe('a weaker deletion policy', () => {
       queue('q'),
     ],
   ])('is not %s', async (_, live, file) => {
-    expect((await plan((await serving(live)).rig, [file])).result).toBe('in-step');
+    expect((await plan((await serving(live)).bed, [file])).result).toBe('in-step');
   });
 
   it.each([
     [INSTACLUSTR, 'Kafka'],
     [ARMADA, 'ArmadaChart'],
   ])('is shown for every provider that deletes (%#)', async (site, kind) => {
-    const { rig, serve } = await site.start();
+    const { bed, serve } = await site.start();
     const subject = exampleOf(site, kind);
-    await rig.apply(
+    await bed.apply(
       ...site.manifests.map((one) => (one === subject ? byKubectl(under('retain', one)) : one)),
     );
     await serve();
-    expect(actionsIn(await plan(rig, site.manifests))).toEqual({ [titleOf(subject)]: 'update' });
+    expect(actionsIn(await plan(bed, site.manifests))).toEqual({ [titleOf(subject)]: 'update' });
   });
 });

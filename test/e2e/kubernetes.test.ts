@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { inParallel } from '../../src/commands/in-parallel.ts';
-import { runErrand } from '../../src/engine/run-script.ts';
-import { createWorld } from '../../src/io/io.ts';
+import { runScript } from '../../src/engine/run-script.ts';
+import { createIo } from '../../src/io/io.ts';
 import { connectToApiServer } from '../../src/io/kube/api-server.ts';
 import { findCluster } from '../../src/io/kube/kubeconfig.ts';
 import { create, discover, get, list } from '../../src/sdk/kube/client.ts';
@@ -14,8 +14,8 @@ describe.skipIf(lacks(...CLUSTER_NEEDS))('the Kubernetes client, against a real 
   beforeAll(async () => {
     cluster = await startCluster();
     const apiServer = await connectToApiServer(await findCluster({ KUBECONFIG: cluster.kubeconfig }));
-    const world = createWorld({ apiServer });
-    run = (script) => runErrand(script, world);
+    const io = createIo({ apiServer });
+    run = (script) => runScript(script, io);
   });
   afterAll(() => cluster?.stop());
 

@@ -6,47 +6,47 @@ const one = aWidget();
 
 async function settled(policy, settings = { a: 1, b: 1 }) {
   const setup = setUp();
-  const edit = (next) => setup.rig.apply(aWidget({ settings: next }, { 'drift-policy': policy }));
+  const edit = (next) => setup.bed.apply(aWidget({ settings: next }, { 'drift-policy': policy }));
   await edit(settings);
   const outside = () => setup.store.widgets.get('w').settings;
   const tamper = async (changes) => {
     Object.assign(outside(), changes);
-    await setup.rig.advance();
+    await setup.bed.advance();
   };
   return { ...setup, edit, outside, tamper };
 }
 
 describe('correct', () => {
   it('undoes drift, names the field, and needs no memory', async () => {
-    const { rig, outside, tamper, condition } = await settled('correct');
+    const { bed, outside, tamper, condition } = await settled('correct');
     await tamper({ a: 9, extra: true });
     expect(outside()).toEqual({ a: 1, b: 1 });
-    expect(rig.cluster.events(one)).toMatchObject([
+    expect(bed.cluster.events(one)).toMatchObject([
       {
         reason: 'DriftCorrected',
         message:
           'Corrected spec.settings.a: desired 1, observed 9; spec.settings.extra: desired (not set), observed true',
       },
     ]);
-    expect(rig.driftCounts).toEqual(['Widget corrected']);
+    expect(bed.driftCounts).toEqual(['Widget corrected']);
     expect(condition(one, 'Drifted').status).toBe('False');
-    expect(Object.keys(rig.cluster.get(one).metadata.annotations)).toEqual(['hawser.dev/drift-policy']);
+    expect(Object.keys(bed.cluster.get(one).metadata.annotations)).toEqual(['hawser.dev/drift-policy']);
   });
 
   it('does not call an edit drift, even one that failed at first', async () => {
-    const { rig, store, edit, outside, reasons } = await settled('correct');
+    const { bed, store, edit, outside, reasons } = await settled('correct');
     store.override = ({ method }) => (method === 'PUT' ? jsonReply(503, { error: 'busy' }) : undefined);
     await edit({ a: 2 });
     store.override = () => undefined;
-    await rig.advance();
+    await bed.advance();
     expect(outside()).toEqual({ a: 2 });
     expect(reasons(one)).toEqual(['StoreError']);
   });
 
   it('says why when a difference cannot be fixed, and deletes nothing to fix it', async () => {
-    const { rig, store, condition, status } = await settled('correct');
+    const { bed, store, condition, status } = await settled('correct');
     store.widgets.get('w').shape = 'square';
-    await rig.advance(300_000);
+    await bed.advance(300_000);
     expect(condition(one, 'Stalled').message).toBe('Cannot change spec.shape: a shape is for life');
     expect(status(one).drift).toEqual([{ path: 'spec.shape', desired: 'round', observed: 'square' }]);
     expect(store.writes).toHaveLength(1);
@@ -55,9 +55,9 @@ describe('correct', () => {
 
 describe('report', () => {
   it('shows drift once, stays ready, and sees it clear', async () => {
-    const { rig, outside, tamper, condition, status, reasons } = await settled('report');
+    const { bed, outside, tamper, condition, status, reasons } = await settled('report');
     await tamper({ a: 9 });
-    await rig.advance(300_000);
+    await bed.advance(300_000);
     expect(outside().a).toBe(9);
     expect(status(one).drift).toEqual([{ path: 'spec.settings.a', desired: '1', observed: '9' }]);
     expect([condition(one, 'Ready').status, condition(one, 'Drifted').reason]).toEqual([
@@ -67,7 +67,7 @@ describe('report', () => {
     await tamper({ a: 1 });
     expect(status(one).drift).toBeUndefined();
     expect(reasons(one)).toEqual(['DriftDetected', 'DriftResolved']);
-    expect(rig.driftCounts).toEqual(['Widget reported']);
+    expect(bed.driftCounts).toEqual(['Widget reported']);
   });
 
   it('applies an edit, an addition and a removal, and leaves the drift beside them', async () => {
@@ -78,39 +78,39 @@ describe('report', () => {
   });
 
   it('applies an edit whose first write failed, though the generation is stamped by then', async () => {
-    const { rig, store, edit, outside } = await settled('report');
+    const { bed, store, edit, outside } = await settled('report');
     store.override = ({ method }) => (method === 'PUT' ? jsonReply(503, { error: 'busy' }) : undefined);
     await edit({ a: 2, b: 1 });
     store.override = () => undefined;
-    await rig.advance();
+    await bed.advance();
     expect(outside().a).toBe(2);
   });
 
   it('applies a revert, when the edit before it was written but never read back', async () => {
-    const { rig, edit, outside } = await settled('report');
-    rig.cluster.apply(aWidget({ settings: { a: 2, b: 1 } }));
-    await rig.driver.send(await rig.driver.prepare(one));
+    const { bed, edit, outside } = await settled('report');
+    bed.cluster.apply(aWidget({ settings: { a: 2, b: 1 } }));
+    await bed.driver.send(await bed.driver.prepare(one));
     expect(outside().a).toBe(2);
     await edit({ a: 1, b: 1 });
     expect(outside().a).toBe(1);
   });
 
   it('takes a difference at first sight for drift, until that field is edited', async () => {
-    const { rig, store } = setUp();
+    const { bed, store } = setUp();
     store.widgets.set('w', { shape: 'round', settings: { a: 9 } });
-    await rig.apply(aWidget({ settings: { a: 1 } }, { 'drift-policy': 'report' }));
-    await rig.advance();
+    await bed.apply(aWidget({ settings: { a: 1 } }, { 'drift-policy': 'report' }));
+    await bed.advance();
     expect(store.writes).toEqual([]);
-    await rig.apply(aWidget({ settings: { a: 2 } }));
+    await bed.apply(aWidget({ settings: { a: 2 } }));
     expect(store.widgets.get('w').settings).toEqual({ a: 2 });
   });
 
   it('does not trust a record from before a spell under correct', async () => {
-    const { rig, outside, annotate } = await settled('report');
-    await rig.apply(aWidget({ settings: { a: 2, b: 1 } }, { 'drift-policy': 'correct' }));
+    const { bed, outside, annotate } = await settled('report');
+    await bed.apply(aWidget({ settings: { a: 2, b: 1 } }, { 'drift-policy': 'correct' }));
     outside().a = 9;
     annotate(one, { 'drift-policy': 'report' });
-    await rig.advance();
+    await bed.advance();
     expect(outside().a).toBe(9);
   });
 
@@ -133,9 +133,9 @@ describe('block', () => {
   });
 
   it('applies an edit over one that was written but never read back', async () => {
-    const { rig, edit, outside } = await settled('block');
-    rig.cluster.apply(aWidget({ settings: { a: 2, b: 1 } }));
-    await rig.driver.send(await rig.driver.prepare(one));
+    const { bed, edit, outside } = await settled('block');
+    bed.cluster.apply(aWidget({ settings: { a: 2, b: 1 } }));
+    await bed.driver.send(await bed.driver.prepare(one));
     expect(outside().a).toBe(2);
     await edit({ a: 3, b: 1 });
     expect(outside().a).toBe(3);
@@ -160,24 +160,24 @@ describe('block', () => {
 
 describe('a thing that has gone', () => {
   it.each(['report', 'block'])('stays gone under %s, even when the status is lost too', async (policy) => {
-    const { rig, store, condition } = await settled(policy);
+    const { bed, store, condition } = await settled(policy);
     store.widgets.clear();
-    await rig.advance();
-    rig.cluster.setStatus(one, {});
-    await rig.advance(300_000);
+    await bed.advance();
+    bed.cluster.setStatus(one, {});
+    await bed.advance(300_000);
     expect(store.widgets.size).toBe(0);
     expect([condition(one, 'Ready').reason, condition(one, 'Drifted').status]).toEqual(['Missing', 'True']);
   });
 
   it('is known to have existed from the status of the operator before, also after a failed first call', async () => {
-    const { rig, store, condition } = setUp({ defaults: { driftPolicy: 'report' } });
+    const { bed, store, condition } = setUp({ defaults: { driftPolicy: 'report' } });
     store.override = () => jsonReply(500, {});
-    await rig.apply({
+    await bed.apply({
       ...one,
       status: { observedGeneration: 1, conditions: [{ type: 'Ready', status: 'True' }] },
     });
     store.override = () => undefined;
-    await rig.advance();
+    await bed.advance();
     expect(condition(one, 'Stalled').reason).toBe('Missing');
   });
 });

@@ -12,29 +12,29 @@ const OURS = 'metacontroller.io/decoratorcontroller-hawser-test-widgets';
 
 async function settled(options) {
   const setup = setUp(options);
-  await setup.rig.apply(one);
+  await setup.bed.apply(one);
   return {
     ...setup,
-    isGone: () => !setup.rig.cluster.find(one),
+    isGone: () => !setup.bed.cluster.find(one),
     isOutside: () => setup.store.widgets.has('w'),
   };
 }
 
 describe('deleting an object', () => {
   it('deletes the thing', async () => {
-    const { rig, isGone, isOutside } = await settled();
-    await rig.delete(one);
+    const { bed, isGone, isOutside } = await settled();
+    await bed.delete(one);
     expect([isGone(), isOutside()]).toEqual([true, false]);
   });
 
   it('waits through an outage and names the way out, which needs no upstream', async () => {
-    const { rig, condition, annotate, isGone, isOutside } = await settled();
-    delete rig.upstreams[STORE];
-    await rig.delete(one);
-    await rig.advance(600_000);
+    const { bed, condition, annotate, isGone, isOutside } = await settled();
+    delete bed.upstreams[STORE];
+    await bed.delete(one);
+    await bed.advance(600_000);
     expect(condition(one, 'Ready').message).toMatch(/refused the connection.*deletion-policy=retain/);
     annotate(one, { 'deletion-policy': 'retain', misspelt: 'too' });
-    await rig.settle();
+    await bed.settle();
     expect([isGone(), isOutside()]).toEqual([true, true]);
   });
 
@@ -42,75 +42,75 @@ describe('deleting an object', () => {
     [{}, true],
     [{ 'deletion-policy': 'delete' }, false],
   ])('under a default of retain, with %o, keeps the thing: %s', async (annotations, kept) => {
-    const { rig, annotate, isGone, isOutside } = await settled({ defaults: { deletionPolicy: 'retain' } });
+    const { bed, annotate, isGone, isOutside } = await settled({ defaults: { deletionPolicy: 'retain' } });
     annotate(one, annotations);
-    await rig.delete(one);
+    await bed.delete(one);
     expect([isGone(), isOutside()]).toEqual([true, kept]);
   });
 
   it.each([{ 'deletion-policy': 'Retain' }, { deletionpolicy: 'retain' }, { paused: 'true' }])(
     'does nothing under %o, and says why',
     async (annotations) => {
-      const { rig, annotate, condition, isOutside } = await settled();
+      const { bed, annotate, condition, isOutside } = await settled();
       annotate(one, annotations);
-      await rig.delete(one);
-      await rig.advance();
+      await bed.delete(one);
+      await bed.advance();
       expect(isOutside()).toBe(true);
       expect(condition(one, 'Ready').message).toContain(`hawser.dev/${Object.keys(annotations)[0]}`);
     },
   );
 
   it('stops when retain was set after the snapshot was taken', async () => {
-    const { rig, annotate, isOutside } = await settled();
-    rig.cluster.delete(one);
-    const stale = await rig.driver.prepare(one);
+    const { bed, annotate, isOutside } = await settled();
+    bed.cluster.delete(one);
+    const stale = await bed.driver.prepare(one);
     annotate(one, { 'deletion-policy': 'retain' });
-    expect((await rig.driver.send(stale)).finalized).toBeUndefined();
+    expect((await bed.driver.send(stale)).finalized).toBeUndefined();
     expect(isOutside()).toBe(true);
   });
 
   it("does not delete a successor's thing when the call is replayed", async () => {
-    const { rig, isOutside } = await settled();
-    rig.cluster.delete(one);
-    const stale = await rig.driver.prepare(one);
-    await rig.settle();
-    await rig.apply(one);
-    await rig.driver.send(stale);
+    const { bed, isOutside } = await settled();
+    bed.cluster.delete(one);
+    const stale = await bed.driver.prepare(one);
+    await bed.settle();
+    await bed.apply(one);
+    await bed.driver.send(stale);
     expect(isOutside()).toBe(true);
   });
 
   it('retains everything while the CRD is being deleted, paused or not', async () => {
-    const { rig, annotate, isGone, isOutside } = await settled();
+    const { bed, annotate, isGone, isOutside } = await settled();
     annotate(one, { paused: 'true' });
-    await rig.delete({ ...CRDS, metadata: { name: 'widgets.test.dev' } });
+    await bed.delete({ ...CRDS, metadata: { name: 'widgets.test.dev' } });
     expect([isGone(), isOutside()]).toEqual([true, true]);
   });
 
   it('deletes nothing that a retaining object names, though that is terminating too', async () => {
-    const { rig, isGone, isOutside } = await settled();
+    const { bed, isGone, isOutside } = await settled();
     const keeper = aWidget({}, { 'deletion-policy': 'retain' }, { name: 'keeper' });
-    await rig.apply(keeper);
-    await rig.delete(one, keeper);
+    await bed.apply(keeper);
+    await bed.delete(one, keeper);
     expect([isGone(), isOutside()]).toEqual([true, true]);
   });
 
   it.each([{ 'deletion-policy': 'retian' }, { 'deletion-polcy': 'retain' }])(
     'deletes nothing that a terminating object with %o names',
     async (annotations) => {
-      const { rig, isGone, isOutside } = await settled();
+      const { bed, isGone, isOutside } = await settled();
       const keeper = aWidget({}, annotations, { name: 'keeper' });
-      await rig.apply(keeper);
-      await rig.delete(one, keeper);
+      await bed.apply(keeper);
+      await bed.delete(one, keeper);
       expect([isGone(), isOutside()]).toEqual([true, true]);
     },
   );
 
   it('deletes nothing that a live object names, though a bad edit has stalled that', async () => {
-    const { rig, condition, isGone, isOutside } = await settled();
+    const { bed, condition, isGone, isOutside } = await settled();
     const keeper = aWidget({ notes: ['a', 'a'] }, {}, { name: 'keeper' });
-    await rig.apply(keeper);
+    await bed.apply(keeper);
     expect(condition(keeper, 'Stalled').reason).toBe('InvalidSpec');
-    await rig.delete(one);
+    await bed.delete(one);
     expect([isGone(), isOutside()]).toEqual([true, true]);
   });
 
@@ -130,14 +130,14 @@ describe('deleting an object', () => {
         return result;
       },
     }));
-    const { rig, condition } = await settled(
+    const { bed, condition } = await settled(
       widgetWith({
         *finalize() {
           return { verdict, actions };
         },
       }),
     );
-    await rig.delete(one);
+    await bed.delete(one);
     expect(condition(one, 'Ready').reason).toBe(reason);
   });
 
@@ -149,7 +149,7 @@ describe('deleting an object', () => {
         yield* remember({ facts: { drained: true } });
       },
     };
-    const { rig, store, annotate } = await settled(
+    const { bed, store, annotate } = await settled(
       widgetWith({
         *finalize() {
           const login = yield* get(SECRETS, 'default', 'login');
@@ -161,42 +161,42 @@ describe('deleting an object', () => {
       }),
     );
     store.override = () => void annotate(one, { 'deletion-policy': 'retain' });
-    await rig.delete(one);
+    await bed.delete(one);
     expect(store.writes.at(-1)).toBe('DELETE /widgets/drain');
-    expect(rig.cluster.list(SECRETS)).toHaveLength(1);
+    expect(bed.cluster.list(SECRETS)).toHaveLength(1);
   });
 
   it('deletes the thing when all who name it go together', async () => {
-    const { rig, isOutside } = await settled();
+    const { bed, isOutside } = await settled();
     const twin = aWidget({}, {}, { name: 'twin' });
-    await rig.apply(twin);
-    await rig.delete(one, twin);
+    await bed.apply(twin);
+    await bed.delete(one, twin);
     expect(isOutside()).toBe(false);
   });
 
   it('lets an object that was never valid go, and leaves what it names', async () => {
-    const { rig, store } = setUp();
+    const { bed, store } = setUp();
     store.widgets.set('root', { shape: 'round' });
-    await rig.apply(aWidget({ name: 'root' }));
-    await rig.delete(one);
-    expect([rig.cluster.find(one), store.writes]).toEqual([undefined, []]);
+    await bed.apply(aWidget({ name: 'root' }));
+    await bed.delete(one);
+    expect([bed.cluster.find(one), store.writes]).toEqual([undefined, []]);
   });
 
   it("does nothing when the only finalizer is someone else's", async () => {
-    const { rig, isOutside } = await settled();
-    rig.cluster.patch(one, { metadata: { finalizers: ['someone.else/finalizer'] } });
-    await rig.delete(one);
+    const { bed, isOutside } = await settled();
+    bed.cluster.patch(one, { metadata: { finalizers: ['someone.else/finalizer'] } });
+    await bed.delete(one);
     expect(isOutside()).toBe(true);
   });
 });
 
 describe('the finalize hook', () => {
   it('deletes nothing, children included, for an object that only left the selector', async () => {
-    const { rig, store } = setUp();
+    const { bed, store } = setUp();
     const order = anOrder({ receipts: ['a'] });
-    await rig.apply(order);
-    const call = await rig.driver.prepare(order);
-    const response = await rig.driver.post(call.path.replace('sync', 'finalize'), {
+    await bed.apply(order);
+    const call = await bed.driver.prepare(order);
+    const response = await bed.driver.post(call.path.replace('sync', 'finalize'), {
       ...call.body,
       finalizing: true,
     });
@@ -205,18 +205,18 @@ describe('the finalize hook', () => {
   });
 
   it('is known by the deletionTimestamp, whatever the route says', async () => {
-    const { rig, isOutside } = await settled();
-    rig.cluster.delete(one);
-    const { path, body } = await rig.driver.prepare(one);
-    const response = await rig.driver.post(path.replace('finalize', 'sync'), { ...body, finalizing: false });
+    const { bed, isOutside } = await settled();
+    bed.cluster.delete(one);
+    const { path, body } = await bed.driver.prepare(one);
+    const response = await bed.driver.post(path.replace('finalize', 'sync'), { ...body, finalizing: false });
     expect([response.finalized, isOutside()]).toEqual([true, false]);
   });
 
   it('relates nothing to an object being deleted', async () => {
-    const { rig } = await settled();
-    expect((await rig.driver.prepare(one)).related).toHaveLength(1);
-    rig.cluster.delete(one);
-    expect((await rig.driver.prepare(one)).related).toEqual([]);
+    const { bed } = await settled();
+    expect((await bed.driver.prepare(one)).related).toHaveLength(1);
+    bed.cluster.delete(one);
+    expect((await bed.driver.prepare(one)).related).toEqual([]);
   });
 });
 
@@ -224,22 +224,22 @@ describe("the old operator's finalizer", () => {
   const inherited = aWidget({}, {}, { finalizers: [OLD, 'someone.else/finalizer'] });
 
   it('goes once ours is there', async () => {
-    const { rig } = setUp();
-    await rig.apply(inherited);
-    expect(rig.cluster.get(one).metadata.finalizers).toEqual(['someone.else/finalizer', OURS]);
+    const { bed } = setUp();
+    await bed.apply(inherited);
+    expect(bed.cluster.get(one).metadata.finalizers).toEqual(['someone.else/finalizer', OURS]);
   });
 
   it('stays while ours is not', async () => {
-    const { rig } = setUp();
-    await rig.driver.post('/hooks/test.dev/widgets/sync', { object: rig.cluster.apply(inherited) });
-    expect(rig.cluster.get(one).metadata.finalizers).toContain(OLD);
+    const { bed } = setUp();
+    await bed.driver.post('/hooks/test.dev/widgets/sync', { object: bed.cluster.apply(inherited) });
+    expect(bed.cluster.get(one).metadata.finalizers).toContain(OLD);
   });
 
   it('is honoured and removed on an object that was already terminating', async () => {
-    const { rig, store } = setUp();
+    const { bed, store } = setUp();
     store.widgets.set('w', { shape: 'round' });
-    rig.cluster.apply(aWidget({}, {}, { finalizers: [OLD] }));
-    await rig.delete(one);
-    expect([rig.cluster.find(one), store.widgets.size]).toEqual([undefined, 0]);
+    bed.cluster.apply(aWidget({}, {}, { finalizers: [OLD] }));
+    await bed.delete(one);
+    expect([bed.cluster.find(one), store.widgets.size]).toEqual([undefined, 0]);
   });
 });

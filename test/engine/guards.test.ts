@@ -27,10 +27,10 @@ async function settled(decide, ...others) {
       },
     }),
   );
-  await setup.rig.apply(one, ...others);
+  await setup.bed.apply(one, ...others);
   return {
     ...setup,
-    outcome: () => ({ object: Boolean(setup.rig.cluster.find(one)), thing: setup.store.widgets.has('w') }),
+    outcome: () => ({ object: Boolean(setup.bed.cluster.find(one)), thing: setup.store.widgets.has('w') }),
   };
 }
 
@@ -39,9 +39,9 @@ const guard = ({ controls }) =>
 
 describe('a guard', () => {
   it('holds by default, and names retain before the other ways out', async () => {
-    const { rig, condition, outcome } = await settled(guard);
-    await rig.delete(one);
-    await rig.advance(600_000);
+    const { bed, condition, outcome } = await settled(guard);
+    await bed.delete(one);
+    await bed.advance(600_000);
     expect(outcome()).toEqual({ object: true, thing: true });
     expect(condition(one, 'Reconciling')).toMatchObject({
       reason: 'DeletionHeld',
@@ -53,47 +53,47 @@ describe('a guard', () => {
     ['delete', false, 'Deleted'],
     ['retain', true, 'Retained'],
   ])('ends with the annotation %s', async (policy, thing, event) => {
-    const { rig, annotate, outcome, reasons } = await settled(guard);
-    await rig.delete(one);
+    const { bed, annotate, outcome, reasons } = await settled(guard);
+    await bed.delete(one);
     annotate(one, { 'deletion-policy': policy });
-    await rig.settle();
+    await bed.settle();
     expect([outcome(), reasons(one)]).toEqual([{ object: false, thing }, [event]]);
   });
 
   it('ends, deleting nothing, when another object comes to name the thing', async () => {
-    const { rig, outcome } = await settled(guard);
-    await rig.delete(one);
-    await rig.apply(twin());
-    await rig.advance(2000);
+    const { bed, outcome } = await settled(guard);
+    await bed.delete(one);
+    await bed.apply(twin());
+    await bed.advance(2000);
     expect(outcome()).toEqual({ object: false, thing: true });
-    expect(rig.cluster.events(one)).toMatchObject([
+    expect(bed.cluster.events(one)).toMatchObject([
       { reason: 'Retained', message: expect.stringMatching(/widget w .*default\/twin/) },
     ]);
   });
 
   it('lets a namespace go after two minutes, and leaves the thing', async () => {
-    const { rig, outcome } = await settled(guard);
-    rig.cluster.apply(DEFAULT);
-    await rig.delete(DEFAULT);
-    await rig.advance(110_000);
+    const { bed, outcome } = await settled(guard);
+    bed.cluster.apply(DEFAULT);
+    await bed.delete(DEFAULT);
+    await bed.advance(110_000);
     expect(outcome()).toEqual({ object: true, thing: true });
-    await rig.advance(45_000);
+    await bed.advance(45_000);
     expect(outcome()).toEqual({ object: false, thing: true });
   });
 
   it.each([{}, { 'deletion-policy': 'delete', paused: 'true' }])(
     'of a twin with %o that is deleted too holds this deletion as well',
     async (annotations) => {
-      const { rig, annotate, outcome, condition } = await settled(guard, twin(annotations));
+      const { bed, annotate, outcome, condition } = await settled(guard, twin(annotations));
       annotate(one, { 'deletion-policy': 'delete' });
-      await rig.delete(one, twin());
-      await rig.advance();
+      await bed.delete(one, twin());
+      await bed.advance();
       expect(outcome()).toEqual({ object: true, thing: true });
       expect(condition(one, 'Reconciling').message).toContain('Widget default/twin');
 
       annotate(twin(), { 'deletion-policy': 'delete', paused: null });
-      await rig.advance();
-      expect([outcome(), rig.cluster.find(twin())]).toEqual([{ object: false, thing: false }, undefined]);
+      await bed.advance();
+      expect([outcome(), bed.cluster.find(twin())]).toEqual([{ object: false, thing: false }, undefined]);
     },
   );
 });
@@ -103,36 +103,36 @@ describe('a thing that the object merely found', () => {
     [{}, true, 'Retained'],
     [{ 'deletion-policy': 'delete' }, false, 'Deleted'],
   ])('with %o is left: %s', async (annotations, thing, event) => {
-    const { rig, annotate, outcome, reasons } = await settled(() => ({ ...deleting, merelyFound: true }));
+    const { bed, annotate, outcome, reasons } = await settled(() => ({ ...deleting, merelyFound: true }));
     annotate(one, annotations);
-    await rig.delete(one);
+    await bed.delete(one);
     expect([outcome(), reasons(one)]).toEqual([{ object: false, thing }, [event]]);
   });
 });
 
 describe('the event TakenOver', () => {
   it('is posted once for a thing that was there first', async () => {
-    const { rig, store, reasons } = setUp();
+    const { bed, store, reasons } = setUp();
     store.widgets.set('w', { shape: 'round' });
-    await rig.apply(one);
-    await rig.advance(600_000);
+    await bed.apply(one);
+    await bed.advance(600_000);
     expect(reasons(one)).toEqual(['TakenOver']);
   });
 
   it("is not posted by a stale call that finds the object's own work", async () => {
-    const { rig, reasons } = setUp();
-    rig.cluster.apply(one);
-    const stale = await rig.driver.prepare(one);
-    await rig.settle();
-    await rig.driver.send(stale);
+    const { bed, reasons } = setUp();
+    bed.cluster.apply(one);
+    const stale = await bed.driver.prepare(one);
+    await bed.settle();
+    await bed.driver.send(stale);
     expect(reasons(one)).toEqual([]);
   });
 });
 
 it('takes an annotation whose prefix has capitals for a misspelt one', async () => {
-  const { rig, condition, outcome } = await settled(() => deleting);
-  rig.cluster.patch(one, { metadata: { annotations: { 'Hawser.dev/deletion-policy': 'retain' } } });
-  await rig.delete(one);
+  const { bed, condition, outcome } = await settled(() => deleting);
+  bed.cluster.patch(one, { metadata: { annotations: { 'Hawser.dev/deletion-policy': 'retain' } } });
+  await bed.delete(one);
   expect(outcome()).toEqual({ object: true, thing: true });
   expect(condition(one, 'Stalled').reason).toBe('InvalidAnnotation');
 });

@@ -7,13 +7,13 @@ const one = aWidget();
 async function forced(policy, paths = 'spec.shape, spec.settings.ha-*') {
   const test = setUp();
   const edit = (settings) =>
-    test.rig.apply(aWidget({ settings }, { 'drift-policy': policy, 'ignore-drift': paths }));
+    test.bed.apply(aWidget({ settings }, { 'drift-policy': policy, 'ignore-drift': paths }));
   const outside = () => test.store.widgets.get('w');
   await edit({ a: 1 });
   outside().shape = 'square';
   outside().settings['ha-mode'] = 'all';
   test.store.writes.length = 0;
-  await test.rig.advance(180_000);
+  await test.bed.advance(180_000);
   return { ...test, edit, outside };
 }
 
@@ -30,11 +30,11 @@ describe.each(['correct', 'report', 'block'])('an ignored path under %s', (polic
 
 describe('hawser.dev/ignore-drift', () => {
   it('leaves other drift to be corrected', async () => {
-    const { rig, outside } = await forced('correct');
+    const { bed, outside } = await forced('correct');
     outside().settings.a = 9;
-    await rig.advance();
+    await bed.advance();
     expect(outside().settings).toEqual({ a: 1, 'ha-mode': 'all' });
-    expect(rig.cluster.events(one)[0].message).toBe('Corrected spec.settings.a: desired 1, observed 9');
+    expect(bed.cluster.events(one)[0].message).toBe('Corrected spec.settings.a: desired 1, observed 9');
   });
 
   it('says so where it passes over a value of the spec', async () => {
@@ -47,16 +47,16 @@ describe('hawser.dev/ignore-drift', () => {
   });
 
   it('does not hide that the thing is missing', async () => {
-    const { rig, store, outside } = await forced('correct', '*');
+    const { bed, store, outside } = await forced('correct', '*');
     store.widgets.clear();
-    await rig.advance();
+    await bed.advance();
     expect(outside().settings).toEqual({ a: 1 });
   });
 
   it('once removed, shows the differences as drift and not as edits', async () => {
-    const { rig, store, annotate, status } = await forced('report');
+    const { bed, store, annotate, status } = await forced('report');
     annotate(one, { 'ignore-drift': null });
-    await rig.settle();
+    await bed.settle();
     expect(status(one).drift.map(({ path }) => path)).toEqual(['spec.settings.ha-mode', 'spec.shape']);
     expect(store.writes).toEqual([]);
   });

@@ -8,7 +8,7 @@ const HOUR = 3_600_000;
 /** A store that answers every write with success, and does nothing. */
 async function deaf(widget = one) {
   const test = setUp();
-  await test.rig.apply(widget);
+  await test.bed.apply(widget);
   test.store.writes.length = 0;
   test.store.override = ({ method }) => (method === 'PUT' ? { status: 204 } : undefined);
   return test;
@@ -23,26 +23,26 @@ describe('a write that is accepted and not done', () => {
     ],
     ['a repair', (widgets) => widgets.clear(), 'it is still missing'],
   ])('is not reported as %s, and is repeated ever more slowly', async (_name, tamper, what) => {
-    const { rig, store, condition, reasons } = await deaf();
+    const { bed, store, condition, reasons } = await deaf();
     tamper(store.widgets);
-    await rig.advance(HOUR);
+    await bed.advance(HOUR);
     expect(condition(one, 'Stalled').message).toBe(`Writes are accepted, but have no effect: ${what}`);
     expect(condition(one, 'Drifted').status).toBe('True');
     expect(reasons(one)).toEqual(['DriftDetected', 'WriteHadNoEffect']);
-    expect(rig.driftCounts).not.toContain('Widget corrected');
+    expect(bed.driftCounts).not.toContain('Widget corrected');
     expect(store.writes).toHaveLength(5);
 
     store.override = () => undefined;
-    await rig.advance(HOUR);
+    await bed.advance(HOUR);
     expect(condition(one, 'Ready').status).toBe('True');
     expect(reasons(one).at(-1)).toBe('DriftCorrected');
-    expect(rig.cluster.get(one).metadata.annotations?.['state.hawser.dev/memory']).toBeUndefined();
+    expect(bed.cluster.get(one).metadata.annotations?.['state.hawser.dev/memory']).toBeUndefined();
   });
 
   it.each(['correct', 'report', 'block'])('leaves an edit under %s not Ready', async (policy) => {
     const widget = (a) => aWidget({ settings: { a } }, { 'drift-policy': policy });
-    const { rig, store, condition } = await deaf(widget(1));
-    await rig.apply(widget(2));
+    const { bed, store, condition } = await deaf(widget(1));
+    await bed.apply(widget(2));
     expect([condition(one, 'Reconciling').reason, store.writes.length]).toEqual(['Confirming', 1]);
   });
 
@@ -50,28 +50,28 @@ describe('a write that is accepted and not done', () => {
     ['the spec changes', aWidget({ settings: { a: 3 } }), 3],
     ['a check is asked for', aWidget({ settings: { a: 2 } }, { 'reconcile-requested-at': 'now' }), 2],
   ])('is tried again at once when %s', async (_name, next, a) => {
-    const { rig, store, condition } = await deaf();
-    await rig.apply(aWidget({ settings: { a: 2 } }));
-    await rig.advance(60_000);
+    const { bed, store, condition } = await deaf();
+    await bed.apply(aWidget({ settings: { a: 2 } }));
+    await bed.advance(60_000);
     store.override = () => undefined;
-    await rig.apply(next);
+    await bed.apply(next);
     expect([store.widgets.get('w').settings.a, condition(one, 'Ready').status]).toEqual([a, 'True']);
   });
 
   it('is not repeated if it only shows late', async () => {
-    const { rig, store, condition } = await deaf();
-    await rig.apply(aWidget({ settings: { a: 2 } }));
+    const { bed, store, condition } = await deaf();
+    await bed.apply(aWidget({ settings: { a: 2 } }));
     store.widgets.get('w').settings.a = 2;
-    await rig.advance(3000);
+    await bed.advance(3000);
     expect([condition(one, 'Ready').status, store.writes.length]).toEqual(['True', 1]);
   });
 });
 
 it('a correction that cannot be read back is taken at its word', async () => {
-  const { rig, store, reasons } = await deaf();
+  const { bed, store, reasons } = await deaf();
   store.widgets.get('w').settings.a = 9;
   store.override = ({ method }) =>
     method === 'GET' && store.writes.length > 0 ? jsonReply(503, { error: 'busy' }) : undefined;
-  await rig.advance();
+  await bed.advance();
   expect(reasons(one)[0]).toBe('DriftCorrected');
 });

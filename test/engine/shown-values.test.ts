@@ -37,16 +37,16 @@ it('a secret is masked before quoting would change its spelling', () => {
 });
 
 it('the status, the events and the plan all tell text from a number', async () => {
-  const { rig, store, status } = setUp();
+  const { bed, store, status } = setUp();
   const widget = (policy) => aWidget({ settings: { size: '5' } }, { 'drift-policy': policy });
-  await rig.apply(widget('report'));
-  await rig.advance();
+  await bed.apply(widget('report'));
+  await bed.advance();
   store.widgets.get('w').settings.size = 5;
-  await rig.advance();
+  await bed.advance();
   const entry = { path: 'spec.settings.size', desired: '"5"', observed: '5' };
   expect(status(widget('report')).drift).toEqual([entry]);
-  expect((await plan(rig)).objects[0].changes).toMatchObject([entry]);
-  await rig.apply(widget('correct'));
-  const corrected = rig.cluster.events(widget('correct')).find(({ reason }) => reason === 'DriftCorrected');
+  expect((await plan(bed)).objects[0].changes).toMatchObject([entry]);
+  await bed.apply(widget('correct'));
+  const corrected = bed.cluster.events(widget('correct')).find(({ reason }) => reason === 'DriftCorrected');
   expect(corrected.message).toContain('desired "5", observed 5');
 });

@@ -1,7 +1,7 @@
 import Type from 'typebox';
 import { parseJson } from '../../src/data/json.ts';
 import { jsonReply } from '../../src/sandbox/simulator.ts';
-import { Rig } from '../../src/sandbox/test-bed.ts';
+import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { compare, keepHeld } from '../../src/sdk/fields.ts';
 import { defineKind } from '../../src/sdk/kind.ts';
 import { get } from '../../src/sdk/kube/client.ts';
@@ -91,9 +91,9 @@ const widget = defineKind({
       holds: ({ notes = [] }) => new Set(notes).size === notes.length,
     },
   ],
-  rivals: {
+  identity: {
     fields: ['spec.name'],
-    *sameThing() {
+    *sameTarget() {
       return true;
     },
   },
@@ -188,16 +188,20 @@ const LOGIN = {
 
 export function setUp(options = {}) {
   const store = new Store();
-  const rig = new Rig({ providers: [providerOf(widget, order)], upstreams: { [STORE]: store }, ...options });
-  rig.cluster.apply(LOGIN);
+  const bed = new TestBed({
+    providers: [providerOf(widget, order)],
+    upstreams: { [STORE]: store },
+    ...options,
+  });
+  bed.cluster.apply(LOGIN);
   return {
-    rig,
+    bed,
     store,
-    status: (ref) => rig.cluster.get(ref).status,
-    condition: (ref, type) => findCondition(rig.cluster.get(ref).status, type),
-    reasons: (ref) => rig.cluster.events(ref).map(({ reason }) => reason),
+    status: (ref) => bed.cluster.get(ref).status,
+    condition: (ref, type) => findCondition(bed.cluster.get(ref).status, type),
+    reasons: (ref) => bed.cluster.events(ref).map(({ reason }) => reason),
     annotate: (ref, annotations) =>
-      rig.cluster.patch(ref, { metadata: { annotations: prefixed(annotations) } }),
+      bed.cluster.patch(ref, { metadata: { annotations: prefixed(annotations) } }),
   };
 }
 

@@ -16,9 +16,9 @@ const LIST = { phases: ['create', 'edit', 'delete'], othersAreMinor: true };
 const upgrading =
   (...resources) =>
   (life) => {
-    for (const member of resources.flatMap((resource) => life.rig.cluster.list(resource))) {
+    for (const member of resources.flatMap((resource) => life.bed.cluster.list(resource))) {
       const values = member.spec.values && { image: 'web:2' };
-      life.rig.cluster.patch(member, { spec: { target_state: 'uninitialized', values } });
+      life.bed.cluster.patch(member, { spec: { target_state: 'uninitialized', values } });
     }
   };
 
@@ -45,11 +45,11 @@ proveInvariants({
     },
   },
 
-  async start(makeRig, clock) {
-    const { rig, helm } = await withHelm(makeRig);
-    const { cluster } = rig;
-    const replica = rig.replica.bind(rig);
-    rig.replica = () => unhurried(replica());
+  async start(makeBed, clock) {
+    const { bed, helm } = await withHelm(makeBed);
+    const { cluster } = bed;
+    const replica = bed.replica.bind(bed);
+    bed.replica = () => unhurried(replica());
     helm.charts.set('/charts', webChart());
     startWorkloadsAsTimePasses(cluster, clock);
 
@@ -75,7 +75,7 @@ proveInvariants({
     };
 
     return {
-      rig,
+      bed,
       outside: () => ({
         objects: objects()
           .map(({ kind, metadata, spec, data }) => stringifyJson([kind, metadata.name, spec ?? data]))

@@ -79,8 +79,8 @@ const TAMPERING = {
 
 const rotate =
   (name) =>
-  ({ rig }) =>
-    rig.cluster.patch(core('Secret', name), { data: { password: btoa(NEW_PASSWORD) } });
+  ({ bed }) =>
+    bed.cluster.patch(core('Secret', name), { data: { password: btoa(NEW_PASSWORD) } });
 
 const inside = (example) => ({ needs: [example], othersAreMinor: true });
 
@@ -95,10 +95,10 @@ const habitat = {
   guises: {
     "by the owner's cluster object": ({ spec }) =>
       spec.clusterRef && { clusterRef: { namespace: 'default' } },
-    "by the cluster's id": ({ spec }, { rig }) =>
+    "by the cluster's id": ({ spec }, { bed }) =>
       spec.clusterRef && {
         clusterRef: null,
-        clusterId: rig.cluster.list().find(({ kind }) => /^(Kafka|OpenSearch)$/.test(kind)).status.id,
+        clusterId: bed.cluster.list().find(({ kind }) => /^(Kafka|OpenSearch)$/.test(kind)).status.id,
       },
   },
 
@@ -163,9 +163,9 @@ const habitat = {
     },
   },
 
-  start(makeRig, clock) {
+  start(makeBed, clock) {
     const vendor = new Vendor(clock.now);
-    const rig = makeRig({
+    const bed = makeBed({
       upstreams: { [ADDRESS]: vendor },
       settings: {
         'instaclustr-url': ADDRESS,
@@ -193,19 +193,19 @@ const habitat = {
     /** A user cannot go while a cluster lists it, so its owner takes it off the list, and puts a new one on. */
     const unlisted = new Map();
     function followUsers({ resource, users }) {
-      const [[host], [user]] = [resource, users].map((each) => rig.cluster.list(each, 'default'));
+      const [[host], [user]] = [resource, users].map((each) => bed.cluster.list(each, 'default'));
       if (!host || !user) return;
       if (user.metadata.deletionTimestamp && host.spec.userRefs) {
         unlisted.set(users, host.spec.userRefs);
-        rig.cluster.patch(host, { spec: { userRefs: null } });
+        bed.cluster.patch(host, { spec: { userRefs: null } });
       } else if (!user.metadata.deletionTimestamp && unlisted.has(users)) {
-        rig.cluster.patch(host, { spec: { userRefs: unlisted.get(users) } });
+        bed.cluster.patch(host, { spec: { userRefs: unlisted.get(users) } });
         unlisted.delete(users);
       }
     }
 
     return {
-      rig,
+      bed,
       outside: () => vendor.clusters().map(describeCluster),
       data: () => [
         ...vendor
@@ -214,7 +214,7 @@ const habitat = {
             `cluster ${ordinal(cluster)}`,
             ...[...cluster.topics].map(([name, topic]) => `topic ${name} #${identityOf(topic)}`),
           ]),
-        ...rig.cluster
+        ...bed.cluster
           .list(DATA_VOLUMES)
           .map(({ metadata }) => `disk ${metadata.name} #${identityOf(metadata.uid)}`),
       ],
@@ -263,7 +263,7 @@ describe('a write that is accepted and not carried out', { timeout: 240_000 }, (
     await story.live(calm, phase);
 
     const life = await story.upTo(phase);
-    const { cluster, driver } = life.rig;
+    const { cluster, driver } = life.bed;
     const done = () => cluster.events(subject).filter(({ reason }) => DONE.test(reason));
     const before = done();
     let ignored = 0;

@@ -22,7 +22,7 @@ class Intruder {
     const spec = guise ? guise(subject, life) : {};
     if (!spec) return undefined;
     const intruder = new Intruder();
-    const isServed = (object) => life.rig.kinds.some(({ resource }) => isA(object, resource));
+    const isServed = (object) => life.bed.kinds.some(({ resource }) => isA(object, resource));
     const around = ownersObjects(life)
       .filter((object) => !object.metadata.ownerReferences && nameOf(object) !== nameOf(subject))
       .filter((object) =>
@@ -30,7 +30,7 @@ class Intruder {
       );
     intruder.#life = life;
     intruder.#copies = [...around, mergePatch(subject, { spec })].map((one) => copyOf(one, life.habitat));
-    for (const copy of intruder.#copies) life.rig.cluster.apply(copy);
+    for (const copy of intruder.#copies) life.bed.cluster.apply(copy);
     return intruder;
   }
 
@@ -40,7 +40,7 @@ class Intruder {
 
   /** Gives each copy the memory of its original, as if it were its own, and adopts what that names. */
   forge() {
-    const { cluster } = this.#life.rig;
+    const { cluster } = this.#life.bed;
     for (const copy of this.#copies.filter((one) => cluster.find(one))) {
       const original = cluster.find(mergePatch(copy, { metadata: { namespace: OWNER } }));
       const text = original?.metadata.annotations?.[MEMORY_ANNOTATION];
@@ -55,13 +55,13 @@ class Intruder {
   leave() {
     this.forge();
     this.#life.annotate(this.copy, 'deletion-policy', 'delete');
-    this.#life.rig.cluster.delete(this.copy);
+    this.#life.bed.cluster.delete(this.copy);
   }
 }
 
 /** The owner's objects as they stand, events included. */
-function ownersObjects({ rig }) {
-  return rig.cluster.list().filter(({ metadata }) => metadata.namespace === OWNER);
+function ownersObjects({ bed }) {
+  return bed.cluster.list().filter(({ metadata }) => metadata.namespace === OWNER);
 }
 
 function copyOf({ status: _, metadata: { name, labels, annotations }, ...object }, { secrets }) {
@@ -102,9 +102,9 @@ export async function harmDone(habitat, story) {
       faults.push(...changed.map((key) => `by ${step} ${name}, it changed ${key} to ${after[key]}`));
       if (changed.length > 0) return faults;
     }
-    for (const object of life.rig.cluster.list().filter(({ metadata }) => metadata.namespace === INTRUDER)) {
-      if (life.rig.cluster.find(object)) life.rig.cluster.patch(object, { metadata: { finalizers: null } });
-      if (life.rig.cluster.find(object)) life.rig.cluster.delete(object);
+    for (const object of life.bed.cluster.list().filter(({ metadata }) => metadata.namespace === INTRUDER)) {
+      if (life.bed.cluster.find(object)) life.bed.cluster.patch(object, { metadata: { finalizers: null } });
+      if (life.bed.cluster.find(object)) life.bed.cluster.delete(object);
     }
   }
   return [...faults, ...life.faults()];
@@ -130,7 +130,7 @@ export async function sayHad(habitat, story) {
     for (const [index, phase] of phases.entries()) {
       await story.live(life, phase);
       if (!(await life.until(() => stakes(life) === ends[index]))) {
-        const status = stringifyJson(life.rig.cluster.find(subject)?.status?.conditions?.[0] ?? 'no status');
+        const status = stringifyJson(life.bed.cluster.find(subject)?.status?.conditions?.[0] ?? 'no status');
         faults.push(
           `${name}, the owner's ${phase.name} ended with ${status}\nas ${stakes(life)}\ninstead of ${ends[index]}`,
         );

@@ -3,7 +3,7 @@ import { canonicalJson, stringifyJson } from '../../src/data/json.ts';
 import { NoAnswer } from '../../src/io/http/transport.ts';
 import { ManualClock } from '../../src/sandbox/clock.ts';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
-import { KUBERNETES_ORIGIN, Rig } from '../../src/sandbox/test-bed.ts';
+import { KUBERNETES_ORIGIN, TestBed } from '../../src/sandbox/test-bed.ts';
 import { findCondition } from '../../src/sdk/kube/conditions.ts';
 import { nameOf } from '../../src/sdk/kube/objects.ts';
 
@@ -40,22 +40,22 @@ export class Life {
   #isDead = false;
   #draws = 0;
 
-  static async begin(habitat, surroundings) {
+  static async begin(habitat, hookInputsOf) {
     const life = new Life();
     const clock = new ManualClock();
-    const makeRig = (options) =>
-      new Rig({
+    const makeBed = (options) =>
+      new TestBed({
         ...options,
         clock,
         providers: [habitat.provider],
         defaults: { interval: INTERVAL },
-        wrapWorld: (world) => life.#gated(options.wrapWorld?.(world) ?? world),
+        wrapIo: (io) => life.#gated(options.wrapIo?.(io) ?? io),
       });
     life.habitat = habitat;
-    life.place = await habitat.start(makeRig, clock);
-    life.rig = life.place.rig;
+    life.place = await habitat.start(makeBed, clock);
+    life.bed = life.place.bed;
     life.#attach();
-    await life.rig.apply(...surroundings);
+    await life.bed.apply(...hookInputsOf);
     return life;
   }
 
@@ -67,7 +67,7 @@ export class Life {
 
   /** Lets time pass until `isDone()`, and says whether it came to that. */
   async until(isDone) {
-    await this.rig.settle();
+    await this.bed.settle();
     for (let waited = 0, step = 2000; !isDone(); waited += step, step = Math.min(step * 2, INTERVAL)) {
       if (waited > PATIENCE) return false;
       await this.pass(step);
@@ -77,24 +77,24 @@ export class Life {
 
   async pass(milliseconds = INTERVAL) {
     await this.place.tick?.();
-    await this.rig.advance(milliseconds);
+    await this.bed.advance(milliseconds);
   }
 
   /** Whether a whole interval comes in which nothing at all is written. */
   async comesToRest() {
     for (let round = 0; round < 12; round++) {
-      const before = [this.writes, this.rig.cluster.version].join();
+      const before = [this.writes, this.bed.cluster.version].join();
       await this.pass();
-      if ([this.writes, this.rig.cluster.version].join() === before) return true;
+      if ([this.writes, this.bed.cluster.version].join() === before) return true;
     }
     return false;
   }
 
   /** `gone`, `ready`, `stalled` or `busy`, for the spec as it is now. */
   stateOf(ref) {
-    const object = this.rig.cluster.find(ref);
+    const object = this.bed.cluster.find(ref);
     if (!object) return 'gone';
-    const isForeign = this.rig.kinds.find(({ resource }) => resource.kind === ref.kind)?.crd === 'foreign';
+    const isForeign = this.bed.kinds.find(({ resource }) => resource.kind === ref.kind)?.crd === 'foreign';
     const status = isForeign
       ? JSON.parse(object.metadata.annotations?.['state.hawser.dev/drift'] ?? '{}')
       : object.status;
@@ -108,7 +108,7 @@ export class Life {
 
   /** What must be the same at the end of two runs. */
   outcome(ref) {
-    const objects = this.rig.cluster
+    const objects = this.bed.cluster
       .list()
       .filter(({ kind }) => !['Event', 'Lease', 'Namespace'].includes(kind));
     const kinds = objects.map(({ kind }) => kind).sort();
@@ -116,17 +116,17 @@ export class Life {
   }
 
   edit(ref, patch) {
-    const { spec } = mergePatch({ spec: this.rig.cluster.get(ref).spec }, { spec: patch });
-    this.rig.cluster.apply({ ...ref, spec });
+    const { spec } = mergePatch({ spec: this.bed.cluster.get(ref).spec }, { spec: patch });
+    this.bed.cluster.apply({ ...ref, spec });
   }
 
   annotate(ref, key, value) {
-    this.rig.cluster.patch(ref, { metadata: { annotations: { [`hawser.dev/${key}`]: value } } });
+    this.bed.cluster.patch(ref, { metadata: { annotations: { [`hawser.dev/${key}`]: value } } });
   }
 
   /** The invariants that need no other run to compare with. */
   faults() {
-    const { cluster, logs } = this.rig;
+    const { cluster, logs } = this.bed;
     const visible = cluster
       .list()
       .map(({ kind, metadata, status, message }) => kind !== 'Secret' && [metadata, status, message]);
@@ -146,11 +146,11 @@ export class Life {
   }
 
   #attach() {
-    const { rig } = this;
-    const { driver } = rig;
+    const { bed } = this;
+    const { driver } = bed;
     const [send, commit] = [driver.send.bind(driver), driver.commit.bind(driver)];
     const lost = new WeakSet();
-    rig.intercept = (request, deliver) => {
+    bed.intercept = (request, deliver) => {
       const isUpstream = request.origin !== KUBERNETES_ORIGIN;
       const isWrite = request.method !== 'GET' && !request.path.includes('dryRun');
       return this.#gate(
@@ -179,24 +179,24 @@ export class Life {
     // What the dead process left running in the background must find the gate shut.
     for (let turn = 0; turn < 5; turn++) await new Promise(setImmediate);
     this.#isDead = false;
-    this.rig.driver.post = this.rig.replica();
+    this.bed.driver.post = this.bed.replica();
   }
 
-  #gated(world) {
+  #gated(io) {
     const perform = (request, terms) =>
       request.type === 'helm'
         ? this.#gate({ isProgram: true, isWrite: true, label: `helm ${request.command}` }, () =>
-            world.perform(request, terms),
+            io.perform(request, terms),
           ).catch((error) => {
             throw error instanceof NoAnswer ? error.at('Helm') : error;
           })
-        : world.perform(request, terms);
+        : io.perform(request, terms);
     // Jitter decides which object is called first, and a schedule names its request by number.
     const randomBytes = (outputLength) =>
       createHash('shake256', { outputLength })
         .update(`${SEED} ${this.#draws++}`)
         .digest();
-    return { ...world, perform, randomBytes };
+    return { ...io, perform, randomBytes };
   }
 
   async #gate(request, deliver) {

@@ -33,7 +33,7 @@ function stopVhost(broker, version) {
 const habitatWith = (settings) => ({
   provider: rabbitmq,
   secrets: [],
-  start(makeRig, clock) {
+  start(makeBed, clock) {
     const broker = new SimulatedBroker({ now: clock.now });
     broker.nodes.growTo(3);
     const [losses, deletions] = [[], []];
@@ -48,17 +48,17 @@ const habitatWith = (settings) => ({
       },
     };
     const upstreams = Object.fromEntries(Object.values(ADDRESSES).map((address) => [address, witness]));
-    const rig = makeRig({ upstreams, settings });
-    rig.cluster.install(CLUSTERS);
-    return { rig, broker, losses, deletions };
+    const bed = makeBed({ upstreams, settings });
+    bed.cluster.install(CLUSTERS);
+    return { bed, broker, losses, deletions };
   },
 });
 
 const publish = ({ place }, queue) =>
   place.broker.api('POST', `exchanges/${VHOST}/amq.default/publish`, message(queue));
 
-const topologyIn = ({ rig }, namespace) =>
-  rig.kinds.flatMap(({ resource }) => rig.cluster.list(resource, namespace));
+const topologyIn = ({ bed }, namespace) =>
+  bed.kinds.flatMap(({ resource }) => bed.cluster.list(resource, namespace));
 
 /**
  * Only a classic queue is counted exactly. What reaches another in the last seconds before it is deleted
@@ -70,23 +70,23 @@ function isOpenForPublishing(life, queue) {
   return queue === 'classic' || queue === 'unowned' || topologyIn(life).some(isAlive);
 }
 
-const isOrphaned = ({ rig }, { namespace, ownerReferences = [] }) =>
+const isOrphaned = ({ bed }, { namespace, ownerReferences = [] }) =>
   ownerReferences.some(({ apiVersion, kind, name }) => {
-    const owner = rig.cluster.find({ apiVersion, kind, metadata: { name, namespace } });
+    const owner = bed.cluster.find({ apiVersion, kind, metadata: { name, namespace } });
     return !owner || owner.metadata.deletionTimestamp;
   });
 
 const STEPS = {
-  apply({ rig: { cluster } }, thing, namespace, suffix) {
+  apply({ bed: { cluster } }, thing, namespace, suffix) {
     const home = cluster.find(namespaceNamed(namespace));
     if (home && !home.metadata.deletionTimestamp) cluster.apply(objectFor(thing, namespace, suffix));
   },
-  delete: ({ rig }, ...object) => rig.cluster.delete(objectFor(...object)),
+  delete: ({ bed }, ...object) => bed.cluster.delete(objectFor(...object)),
   prune(life, namespace) {
     const applied = topologyIn(life, namespace).filter(({ metadata }) => !metadata.ownerReferences);
-    for (const object of applied) life.rig.cluster.delete(object);
+    for (const object of applied) life.bed.cluster.delete(object);
   },
-  end: ({ rig }, namespace) => rig.cluster.delete(namespaceNamed(namespace)),
+  end: ({ bed }, namespace) => bed.cluster.delete(namespaceNamed(namespace)),
   publish: (life, queue) => isOpenForPublishing(life, queue) && publish(life, queue),
   drain: ({ place }, queue) => place.broker.api('POST', `queues/${VHOST}/${queue}/get`, TAKE_ALL),
   wait: (life, seconds) => life.pass(seconds * 1000),
@@ -103,7 +103,7 @@ async function begin({ things, full }, settings) {
   const { broker } = life.place;
   const objects = things.map((thing) => objectFor(thing, NAMESPACES[0]));
   broker.answering = 3;
-  for (const object of objects) await life.rig.apply(object);
+  for (const object of objects) await life.bed.apply(object);
   if (!(await life.until(() => objects.every((object) => life.stateOf(object) === 'ready'))))
     throw new Error('The objects never become ready');
   broker.api('PUT', `queues/${VHOST}/unowned`, { durable: true }, 3);

@@ -43,7 +43,7 @@ proveInvariants({
       ? { ...manifest, stringData: { ...manifest.stringData, ...PLANTED[manifest.metadata.name] } }
       : manifest,
 
-  start(makeRig, clock) {
+  start(makeBed, clock) {
     const broker = new SimulatedBroker({ now: clock.now });
     broker.api('PUT', 'users/link', { tags: '', password: LINK_PASSWORD });
     broker.api('PUT', 'permissions/%2F/link', { configure: '.*', write: '.*', read: '.*' });
@@ -75,7 +75,7 @@ proveInvariants({
       ).length;
 
     return {
-      rig: makeRig({ upstreams: { 'http://broker': broker } }),
+      bed: makeBed({ upstreams: { 'http://broker': broker } }),
       outside: () =>
         present()
           .map((entry) => stringifyJson(entry).replace(/(?<=["/])[\w-]{32}(?=")/g, 'GENERATED'))

@@ -56,7 +56,7 @@ const habitat = {
           },
         },
 
-  start(makeRig, { now }) {
+  start(makeBed, { now }) {
     const simulate = (hosts, values) =>
       new RedpandaSimulator({ now, hosts, values: { ...FOREIGN, ...values }, users: { hawser: PASSWORD } });
     const operated = simulate(hostsOf('payments', 'payments.default.svc.cluster.local.'), BASELINE);
@@ -73,14 +73,14 @@ const habitat = {
     const upstreams = Object.fromEntries(
       both.flatMap((one) => one.brokers.map(({ host }) => [`http://${host}:9644`, one])),
     );
-    const rig = makeRig({ upstreams, settings: { 'redpanda-hosts': '*' } });
-    const { cluster } = rig;
+    const bed = makeBed({ upstreams, settings: { 'redpanda-hosts': '*' } });
+    const { cluster } = bed;
     cluster.apply(secretManifest('default', 'admin', { username: 'hawser', password: PASSWORD }));
     cluster.apply(secretManifest('default', 'bucket', { key: BUCKET_KEY }));
     cluster.apply(templateBaseline({ metadata: { name: 'payments', namespace: 'default' } }, BASELINE));
 
     return {
-      rig,
+      bed,
       simulators: both,
       outside: () =>
         both.map((one) => one.properties.map(({ name }) => stringifyJson(one.value(name))).join()),
@@ -114,7 +114,7 @@ proveInvariants(habitat);
 describe('a write that is accepted and not carried out', { timeout: 240_000 }, () => {
   const kinds = kindsOf([redpanda], readSettings(redpanda.settings));
   const OTHER_PHASES = {
-    rotation: ({ rig }) => rig.cluster.apply(secretManifest('default', 'bucket', { key: 'rotated' })),
+    rotation: ({ bed }) => bed.cluster.apply(secretManifest('default', 'bucket', { key: 'rotated' })),
     reset: (life, subject) => life.edit(subject, { properties: { default_topic_replications: null } }),
   };
 
@@ -135,9 +135,9 @@ describe('a write that is accepted and not carried out', { timeout: 240_000 }, (
     await story.live(calm, phase);
 
     const life = await story.upTo(own ?? phases[1]);
-    const { rig, simulators } = life.place;
+    const { bed, simulators } = life.place;
     const claims = () =>
-      rig.cluster
+      bed.cluster
         .events(subject)
         .filter(({ reason }) => /^(ConfigurationWritten|Drift(Corrected|Resolved))$/.test(reason));
     const before = claims();

@@ -59,7 +59,7 @@ const ANSWERS = {
 const overlap = (order) => async (_, deliver, life) => {
   const { path, body } = life.calls.at(-1);
   const reply = order === 'after' ? await deliver() : undefined;
-  await life.rig.replica()(path, body);
+  await life.bed.replica()(path, body);
   return reply ?? deliver();
 };
 
@@ -105,13 +105,13 @@ export function schedulesFor({ requests, calls }) {
   return [...atRequests, ...drops, ...replays];
 }
 
-export async function replay({ rig: { driver } }, call) {
+export async function replay({ bed: { driver } }, call) {
   driver.commit(call, await driver.send(call));
 }
 
 async function replayAround(life, old) {
-  if (life.rig.cluster.find(old.object)?.metadata.uid !== old.object.metadata.uid) return;
-  const call = await life.rig.driver.prepare(old.object);
+  if (life.bed.cluster.find(old.object)?.metadata.uid !== old.object.metadata.uid) return;
+  const call = await life.bed.driver.prepare(old.object);
   const { children, related } = old.body;
   await replay(life, {
     ...call,

@@ -52,9 +52,9 @@ export async function storyOf(habitat, plot, examples) {
   const around = (others) =>
     [own, ...others].flatMap(({ manifests }) => manifests).filter((one) => one !== written);
 
-  async function created(surroundings) {
-    const life = await Life.begin(habitat, surroundings);
-    life.rig.cluster.apply(subject);
+  async function created(hookInputsOf) {
+    const life = await Life.begin(habitat, hookInputsOf);
+    life.bed.cluster.apply(subject);
     await life.until(() => isSettled(life, subject));
     return life;
   }
@@ -64,18 +64,18 @@ export async function storyOf(habitat, plot, examples) {
     needed.delete(example);
     if ((await created(around([...needed]))).stateOf(subject) !== 'ready') needed.add(example);
   }
-  const surroundings = around(examples.filter((example) => needed.has(example)));
-  const first = await created(surroundings);
+  const hookInputsOf = around(examples.filter((example) => needed.has(example)));
+  const first = await created(hookInputsOf);
   if (first.stateOf(subject) !== 'ready')
     throw new Error(
-      `The example never becomes ready: ${JSON.stringify(first.rig.cluster.get(subject).status)}`,
+      `The example never becomes ready: ${JSON.stringify(first.bed.cluster.get(subject).status)}`,
     );
 
-  const edits = editsOf(kind, first.rig.cluster.get(subject).spec);
+  const edits = editsOf(kind, first.bed.cluster.get(subject).spec);
   const edit = (life, change) => (typeof change === 'function' ? change(life) : life.edit(subject, change));
   let effective;
   for (const patch of plot.edit ? [plot.edit] : edits) {
-    const life = await created(surroundings);
+    const life = await created(hookInputsOf);
     const before = life.outcome(subject);
     edit(life, patch);
     await life.until(() => isSettled(life, subject));
@@ -86,16 +86,16 @@ export async function storyOf(habitat, plot, examples) {
   if (plot.edit && !effective) throw new Error("The plot's edit never takes effect");
 
   const phases = [
-    { name: 'create', begin: (life) => life.rig.cluster.apply(subject) },
+    { name: 'create', begin: (life) => life.bed.cluster.apply(subject) },
     effective && { name: 'edit', begin: (life) => edit(life, effective) },
-    { name: 'drift', begin: (life) => life.place.tamper(life.rig.cluster.get(subject)) },
-    { name: 'delete', begin: (life) => life.rig.cluster.delete(subject) },
+    { name: 'drift', begin: (life) => life.place.tamper(life.bed.cluster.get(subject)) },
+    { name: 'delete', begin: (life) => life.bed.cluster.delete(subject) },
   ].filter(Boolean);
 
   /** Runs a phase to its end. The first interval is what brings drift to light. */
   async function live(life, phase) {
     await phase.begin(life);
-    await life.rig.settle();
+    await life.bed.settle();
     for (let left = (phase.name === 'drift' && plot.driftShowsAfter) || 1; left > 0; left--)
       await life.pass();
     await life.until(() =>
@@ -105,10 +105,10 @@ export async function storyOf(habitat, plot, examples) {
 
   /** A new life, undisturbed up to the start of the phase. */
   async function upTo(phase) {
-    const life = await Life.begin(habitat, surroundings);
+    const life = await Life.begin(habitat, hookInputsOf);
     await life.until(() =>
-      surroundings.every(
-        (one) => !life.rig.kinds.some(({ resource }) => isA(one, resource)) || isSettled(life, one),
+      hookInputsOf.every(
+        (one) => !life.bed.kinds.some(({ resource }) => isA(one, resource)) || isSettled(life, one),
       ),
     );
     // Drift may be left standing, so only the phases that a user causes lead to a later one.

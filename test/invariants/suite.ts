@@ -65,7 +65,7 @@ export function proveInvariants(habitat) {
       const isStalled = () => life.stateOf(subject) === 'stalled';
       await life.until(() => life.outcome(subject) === calm.outcome);
       const differs = life.outcome(subject) !== calm.outcome && !isStalled();
-      const status = stringifyJson(life.rig.cluster.find(subject)?.status?.conditions);
+      const status = stringifyJson(life.bed.cluster.find(subject)?.status?.conditions);
       const faults = [
         ...(differs
           ? [`it ended as ${life.outcome(subject)}\ninstead of ${calm.outcome}\nwith ${status}`]
@@ -110,7 +110,7 @@ export function proveInvariants(habitat) {
             ...lostData(life, held),
             ...(habitat.editsMayRepeat ? [] : repeats(life, onceOnly)),
           ];
-          life.rig.cluster.apply(subject);
+          life.bed.cluster.apply(subject);
           await life.until(() => life.stateOf(subject) !== 'busy');
           failures.push(
             ...(await judge(`the edit ${stringifyJson(patch)}`, life, [...faults, ...lostData(life, held)])),
@@ -139,7 +139,7 @@ export function proveInvariants(habitat) {
         const { subject } = story;
         const life = await story.upTo(story.phases[1]);
         await life.comesToRest();
-        const { cluster, driver } = life.rig;
+        const { cluster, driver } = life.bed;
         const [outside, held] = [stringifyJson(life.place.outside()), life.place.data()];
         cluster.delete(subject);
         // A kind that deletes nothing has no finalizer, and is gone already.
@@ -187,7 +187,7 @@ export function proveInvariants(habitat) {
         const story = await tell();
         const { subject } = story;
         const life = await story.upTo(story.phases[1]);
-        const { cluster } = life.rig;
+        const { cluster } = life.bed;
         const [held, onceOnly] = [life.place.data(), life.place.onceOnly()];
         const { uid, annotations } = cluster.get(subject).metadata;
         for (const object of cluster
@@ -220,10 +220,10 @@ export function proveInvariants(habitat) {
         const life = await Life.begin(habitat, []);
         const isLate = ({ kind }) => Number(habitat.arrivesLast === kind);
         for (const manifest of arriving.toSorted((a, b) => isLate(a) - isLate(b)))
-          await life.rig.apply(manifest);
+          await life.bed.apply(manifest);
         await life.until(() => notIn(life, 'ready').length === 0);
         const faults = notIn(life, 'ready');
-        for (const manifest of leaving) await life.rig.delete(manifest);
+        for (const manifest of leaving) await life.bed.delete(manifest);
         await life.until(() => notIn(life, 'gone').length === 0);
         expect(await judge('a random order', life, [...faults, ...notIn(life, 'gone')])).toEqual([]);
       }),

@@ -11,13 +11,13 @@ const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
  * another, and so never keep each other waiting.
  * @param latencyOf the milliseconds that a request takes.
  */
-export function startHost(rig, latencyOf, posts = [rig.driver.post]) {
+export function startHost(bed, latencyOf, posts = [bed.driver.post]) {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   onTestFinished(() => void vi.useRealTimers());
   const host = { calls: 0, longestCall: 0, runUntil };
   const [queue, busy, versions, due] = [new Map(), new Set(), new Map(), new Map()];
 
-  rig.intercept = async (request, deliver) => {
+  bed.intercept = async (request, deliver) => {
     const latency = latencyOf(request) ?? 0;
     if (latency > 0) await sleep(Math.min(latency, request.timeout));
     if (latency > request.timeout) throw new NoAnswer(TIMED_OUT, { timedOut: true });
@@ -25,21 +25,21 @@ export function startHost(rig, latencyOf, posts = [rig.driver.post]) {
   };
 
   async function call(object) {
-    const prepared = await rig.driver.prepare(object);
+    const prepared = await bed.driver.prepare(object);
     const { uid } = object.metadata;
-    const started = rig.clock.now();
+    const started = bed.clock.now();
     versions.set(uid, prepared.object.metadata.resourceVersion);
     const response = await posts[host.calls++ % posts.length](prepared.path, prepared.body);
-    host.longestCall = Math.max(host.longestCall, rig.clock.now() - started);
-    due.set(uid, rig.clock.now() + (response.resyncAfterSeconds ?? Infinity) * 1000);
-    rig.driver.commit(prepared, response);
+    host.longestCall = Math.max(host.longestCall, bed.clock.now() - started);
+    due.set(uid, bed.clock.now() + (response.resyncAfterSeconds ?? Infinity) * 1000);
+    bed.driver.commit(prepared, response);
   }
 
   function dispatch() {
     for (const [uid, object] of queue) {
       if (busy.size === WORKERS) return;
       queue.delete(uid);
-      if (!rig.cluster.find(object)) continue;
+      if (!bed.cluster.find(object)) continue;
       busy.add(uid);
       void call(object).then(() => (busy.delete(uid), dispatch()));
     }
@@ -49,14 +49,14 @@ export function startHost(rig, latencyOf, posts = [rig.driver.post]) {
   async function runUntil(isDone, limitSeconds = 600) {
     for (let elapsed = 0; elapsed <= limitSeconds * 1000; elapsed += TICK) {
       if (isDone()) return elapsed / 1000;
-      for (const object of rig.kinds.flatMap(({ resource }) => rig.cluster.list(resource))) {
+      for (const object of bed.kinds.flatMap(({ resource }) => bed.cluster.list(resource))) {
         const { uid, resourceVersion } = object.metadata;
-        const isDue = versions.get(uid) !== resourceVersion || due.get(uid) <= rig.clock.now();
+        const isDue = versions.get(uid) !== resourceVersion || due.get(uid) <= bed.clock.now();
         if (isDue && !busy.has(uid)) queue.set(uid, object);
       }
       dispatch();
       await vi.advanceTimersByTimeAsync(0);
-      rig.clock.advance(TICK);
+      bed.clock.advance(TICK);
       await vi.advanceTimersByTimeAsync(TICK);
     }
     return Infinity;

@@ -13,20 +13,20 @@ const login = (password) => secret('login', { username: 'app', password });
 /** 140 Users of 250 kB in another namespace, behind an API server that serves lists in pages. */
 function crowded({ selectsByField }) {
   const site = setUp();
-  const { rig } = site;
+  const { bed } = site;
   const annotations = { note: 'x'.repeat(250_000), team: 'b', 'hawser.dev/deletion-policy': 'retain' };
   for (let id = 0; id < 140; id++) {
-    rig.cluster.apply({ ...user, metadata: { name: `u-${id}`, namespace: 'bulky', annotations } });
+    bed.cluster.apply({ ...user, metadata: { name: `u-${id}`, namespace: 'bulky', annotations } });
   }
   const listed = { bytes: 0 };
-  rig.upstreams[KUBERNETES_ORIGIN] = {
+  bed.upstreams[KUBERNETES_ORIGIN] = {
     handle(request) {
       const { pathname, searchParams: query } = new URL(request.path, KUBERNETES_ORIGIN);
-      if (!pathname.endsWith('/users')) return rig.api.handle(request);
+      if (!pathname.endsWith('/users')) return bed.api.handle(request);
       if (query.has('fieldSelector') && !selectsByField) return jsonReply(400, { kind: 'Status' });
       const all = query.has('fieldSelector')
-        ? JSON.parse(rig.api.handle(request).body).items
-        : rig.cluster.list(USERS);
+        ? JSON.parse(bed.api.handle(request).body).items
+        : bed.cluster.list(USERS);
       const from = Number(query.get('continue'));
       const to = from + Number(query.get('limit'));
       const reply = jsonReply(200, {
@@ -38,7 +38,7 @@ function crowded({ selectsByField }) {
     },
   };
   const sync = async () => {
-    for (let calls = 0; calls < 4 && rig.cluster.find(user); calls++) await rig.sync(user);
+    for (let calls = 0; calls < 4 && bed.cluster.find(user); calls++) await bed.sync(user);
   };
   return { ...site, sync, listed };
 }
@@ -50,23 +50,23 @@ it.each([
   'under %s, large Users elsewhere block neither a new password nor a deletion',
   { timeout: 120_000 },
   async (_, selectsByField, mostBytes) => {
-    const { rig, sync, logsIn, read, listed } = crowded({ selectsByField });
-    for (const object of [login('first-password'), user]) rig.cluster.apply(object);
+    const { bed, sync, logsIn, read, listed } = crowded({ selectsByField });
+    for (const object of [login('first-password'), user]) bed.cluster.apply(object);
     await sync();
-    rig.cluster.apply(login('second-password'));
+    bed.cluster.apply(login('second-password'));
     await sync();
     expect(logsIn('app', 'second-password')).toBe(true);
-    rig.cluster.delete(user);
+    bed.cluster.delete(user);
     await sync();
-    expect([rig.cluster.find(user), read('users/app')]).toEqual([undefined, undefined]);
+    expect([bed.cluster.find(user), read('users/app')]).toEqual([undefined, undefined]);
     expect(listed.bytes).toBeLessThan(mostBytes);
   },
 );
 
 it("a check lists every object, without the bulk of other programs' annotations", async () => {
-  const { rig } = crowded({ selectsByField: true });
-  const terms = { provider: 'test', deadline: rig.clock.now() + 7000, hold() {} };
-  const all = await drive(list(USERS), (request) => rig.runtime.world.perform(request, terms));
+  const { bed } = crowded({ selectsByField: true });
+  const terms = { provider: 'test', deadline: bed.clock.now() + 7000, hold() {} };
+  const all = await drive(list(USERS), (request) => bed.runtime.io.perform(request, terms));
   expect(all.map(({ metadata }) => metadata.annotations)).toEqual(
     Array.from({ length: 140 }, () => ({ team: 'b', 'hawser.dev/deletion-policy': 'retain' })),
   );

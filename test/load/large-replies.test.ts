@@ -32,28 +32,28 @@ describe.each([
   ['200,000 values', binding('b'), () => jsonReply(200, range(200_001))],
 ])('a reply past the limit of %s', (limit, object, reply) => {
   it('is refused by name, and is neither "in step" nor "absent"', async () => {
-    const { rig, state, inherit } = setUp();
+    const { bed, state, inherit } = setUp();
     const methods = new Set();
     const answer = reply();
-    rig.upstreams[ADDRESS] = { handle: ({ method }) => (methods.add(method), answer) };
+    bed.upstreams[ADDRESS] = { handle: ({ method }) => (methods.add(method), answer) };
     inherit(object);
-    await rig.settle();
+    await bed.settle();
     expect(state(object)).toContain(`the limit of ${limit}`);
-    await rig.delete(object);
+    await bed.delete(object);
     expect(state(object)).toContain(`the limit of ${limit}`);
     expect([...methods]).toEqual(['GET']);
   });
 });
 
 it('a list of 10,000 bindings is read', async () => {
-  const { rig, state } = setUp();
-  rig.upstreams[ADDRESS] = { handle: () => jsonReply(200, bindings(10_000)) };
-  await rig.apply(binding('b'));
+  const { bed, state } = setUp();
+  bed.upstreams[ADDRESS] = { handle: () => jsonReply(200, bindings(10_000)) };
+  await bed.apply(binding('b'));
   expect(state(binding('b'))).toBe('Ready');
 });
 
 it("a namespace's large replies take turns, and leave room for another's", async () => {
-  const { rig, state } = setUp();
+  const { bed, state } = setUp();
   const [huge, usual] = [
     jsonReply(
       200,
@@ -61,21 +61,21 @@ it("a namespace's large replies take turns, and leave room for another's", async
     ),
     jsonReply(200, bindings(10_000)),
   ];
-  rig.upstreams[ADDRESS] = { handle: () => usual };
+  bed.upstreams[ADDRESS] = { handle: () => usual };
   let held = 0;
-  rig.upstreams['http://hog'] = { handle: () => huge };
+  bed.upstreams['http://hog'] = { handle: () => huge };
   // What follows the list is slow, so the check keeps its room.
-  const host = startHost(rig, ({ origin, path }) => {
+  const host = startHost(bed, ({ origin, path }) => {
     if (origin !== 'http://hog' || path.includes('/bindings/')) return 0;
     held++;
     return 4000;
   });
-  rig.cluster.apply(
+  bed.cluster.apply(
     secret('rabbitmq', { ...CONNECTION.stringData, uri: 'http://hog' }, { namespace: 'hog' }),
   );
-  const hogs = range(2).map((id) => rig.cluster.apply(binding(`b-${id}`, { namespace: 'hog' })));
+  const hogs = range(2).map((id) => bed.cluster.apply(binding(`b-${id}`, { namespace: 'hog' })));
   await host.runUntil(() => false, 0.2);
-  rig.cluster.apply(binding('b'));
+  bed.cluster.apply(binding('b'));
   expect(await host.runUntil(() => state(binding('b')) === 'Ready')).toBeLessThan(0.5);
   expect(held).toBe(1);
   expect(await host.runUntil(() => hogs.every((one) => state(one) !== 'Unchecked'), 20)).toBeLessThan(20);

@@ -9,58 +9,58 @@ const queues = (count, spec) => [...Array(count).keys()].map((id) => named('Queu
 const isVhostsList = ({ path }) => path.startsWith('/api/queues/%2F?');
 
 it("a crowd of deletions leaves workers for a new queue, and for another namespace's deletion", async () => {
-  const { rig, state } = setUp();
+  const { bed, state } = setUp();
   const [crowd, theirs] = [queues(200), named('Queue', 'theirs', {}, { namespace: 'shop' })];
-  await rig.apply({ ...CONNECTION, metadata: { name: 'rabbitmq', namespace: 'shop' } }, theirs, ...crowd);
-  const host = startHost(rig, () => 50);
-  for (const object of crowd) rig.cluster.delete(object);
+  await bed.apply({ ...CONNECTION, metadata: { name: 'rabbitmq', namespace: 'shop' } }, theirs, ...crowd);
+  const host = startHost(bed, () => 50);
+  for (const object of crowd) bed.cluster.delete(object);
   await host.runUntil(() => false, 0);
-  rig.cluster.delete(theirs);
-  const fresh = rig.cluster.apply(named('Queue', 'fresh'));
+  bed.cluster.delete(theirs);
+  const fresh = bed.cluster.apply(named('Queue', 'fresh'));
   expect(await host.runUntil(() => state(fresh) === 'Ready' && state(theirs) === 'Gone')).toBeLessThan(2);
   expect(await host.runUntil(() => crowd.every((one) => state(one) === 'Gone'))).toBeLessThan(30);
   expect(host.calls).toBeLessThan(4 * crowd.length);
 });
 
 it("a deletion asks the API server's cache for rivals, as of its own version at least", async () => {
-  const { rig } = setUp();
+  const { bed } = setUp();
   const [queue] = queues(1);
-  await rig.apply(queue);
-  rig.cluster.delete(queue);
-  const { resourceVersion } = rig.cluster.get(queue).metadata;
-  await rig.settle();
-  expect(rig.api.requests.filter((line) => line.includes('/queues?'))).toEqual([
+  await bed.apply(queue);
+  bed.cluster.delete(queue);
+  const { resourceVersion } = bed.cluster.get(queue).metadata;
+  await bed.settle();
+  expect(bed.api.requests.filter((line) => line.includes('/queues?'))).toEqual([
     expect.stringContaining(`resourceVersion=${resourceVersion}&resourceVersionMatch=NotOlderThan`),
   ]);
 });
 
 it('the deletions of many quorum queues share their lists', { timeout: 120_000 }, async () => {
-  const { rig, state, read } = setUp();
-  await rig.apply(...queues(250, { type: 'quorum' }));
-  await rig.advance(10_000);
+  const { bed, state, read } = setUp();
+  await bed.apply(...queues(250, { type: 'quorum' }));
+  await bed.advance(10_000);
   let lists = 0;
-  const host = startHost(rig, (request) => {
+  const host = startHost(bed, (request) => {
     if (isVhostsList(request)) lists++;
     return request.origin === ADDRESS ? 50 : 0;
   });
   const doomed = queues(150);
-  for (const object of doomed) rig.cluster.delete(object);
+  for (const object of doomed) bed.cluster.delete(object);
   expect(await host.runUntil(() => doomed.every((one) => state(one) === 'Gone'))).toBeLessThan(60);
   expect(read('queues/%2F')).toHaveLength(100);
   expect(lists).toBeLessThan(doomed.length / 2);
 });
 
 it('the list that ends a wait is never one from before its end', async () => {
-  const { rig, broker, state } = setUp();
+  const { bed, broker, state } = setUp();
   for (let id = 0; id < 100; id++) broker.api('PUT', `queues/%2F/other-${id}`, { durable: true });
   const [first, second] = queues(2, { type: 'quorum' });
-  await rig.apply(first, second);
-  await rig.advance(10_000);
-  await rig.delete(first);
-  await rig.advance(9900);
-  await rig.delete(second);
+  await bed.apply(first, second);
+  await bed.advance(10_000);
+  await bed.delete(first);
+  await bed.advance(9900);
+  await bed.delete(second);
   const seen = [];
-  rig.intercept = (request, deliver) => (seen.push(request), deliver());
-  await rig.advance(100);
+  bed.intercept = (request, deliver) => (seen.push(request), deliver());
+  await bed.advance(100);
   expect([state(first), seen.filter(isVhostsList).length]).toEqual(['Gone', 1]);
 });

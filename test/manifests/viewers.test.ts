@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { CLUSTER_ROLES, examineViewers } from '../../src/commands/doctor/viewers.ts';
 import { tenantRules } from '../../src/manifests/rbac.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
-import { Rig } from '../../src/sandbox/test-bed.ts';
+import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { configManifest } from '../providers/redpanda/fixtures.ts';
 
 const readBy = (rules) =>
@@ -12,7 +12,7 @@ const readBy = (rules) =>
     .sort();
 
 test('a kind whose spec may hold a password is read by editors, and not by viewers', () => {
-  const { kinds } = new Rig({ providers: PROVIDERS });
+  const { kinds } = new TestBed({ providers: PROVIDERS });
   const [viewed, edited] = [readBy(tenantRules(kinds, 'view')), readBy(tenantRules(kinds, 'edit'))];
   expect(edited).toEqual(['armadacharts', 'kafkas', 'redpandaconfigs']);
   expect(viewed).toContain('queues');
@@ -20,23 +20,23 @@ test('a kind whose spec may hold a password is read by editors, and not by viewe
 });
 
 test('doctor names what viewers are about to lose', async () => {
-  const rig = new Rig({ providers: PROVIDERS });
-  rig.cluster.install(CLUSTER_ROLES);
+  const bed = new TestBed({ providers: PROVIDERS });
+  bed.cluster.install(CLUSTER_ROLES);
   const install = (rules) =>
-    rig.cluster.apply({
+    bed.cluster.apply({
       apiVersion: 'rbac.authorization.k8s.io/v1',
       kind: 'ClusterRole',
       metadata: { name: 'hawser-view' },
       rules,
     });
-  rig.cluster.apply(configManifest('shop', 'events', { adminUrls: ['http://redpanda:9644'] }));
+  bed.cluster.apply(configManifest('shop', 'events', { adminUrls: ['http://redpanda:9644'] }));
   install([{ apiGroups: ['hawser.dev'], resources: ['redpandaconfigs'], verbs: ['get'] }]);
-  expect(await rig.run(examineViewers(rig.kinds))).toMatchObject([
+  expect(await bed.run(examineViewers(bed.kinds))).toMatchObject([
     {
       message: expect.stringContaining('RedpandaConfig shop/events'),
       remedy: expect.stringContaining('--resource=redpandaconfigs.hawser.dev'),
     },
   ]);
-  install(tenantRules(rig.kinds, 'view'));
-  expect(await rig.run(examineViewers(rig.kinds))).toEqual([]);
+  install(tenantRules(bed.kinds, 'view'));
+  expect(await bed.run(examineViewers(bed.kinds))).toEqual([]);
 });

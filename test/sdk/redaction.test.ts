@@ -25,15 +25,15 @@ it('leaves no part of a secret, wherever a long text is cut', () => {
 });
 
 it('masks a generated value that an admission webhook quotes', async () => {
-  const { rig } = setUp();
-  rig.intercept = async ({ body }) =>
+  const { bed } = setUp();
+  bed.intercept = async ({ body }) =>
     jsonReply(400, { message: `denied: ${JSON.parse(body).data.password}` });
   const secret = { metadata: { name: 'new', namespace: 'default' }, data: { password: btoa('fresh one') } };
-  await expect(rig.run(create(SECRETS, secret))).rejects.toThrow(/denied: \[redacted\]$/);
+  await expect(bed.run(create(SECRETS, secret))).rejects.toThrow(/denied: \[redacted\]$/);
 });
 
 it("masks another namespace's Secret once it is read, and confirms no guess at it before", async () => {
-  const { rig, condition, annotate } = setUp(
+  const { bed, condition, annotate } = setUp(
     widgetWith({
       related: () => [{ resource: SECRETS, namespace: 'other', names: ['theirs'] }],
       *observe() {
@@ -43,9 +43,9 @@ it("masks another namespace's Secret once it is read, and confirms no guess at i
     }),
   );
   const metadata = { name: 'theirs', namespace: 'other' };
-  await rig.apply({ apiVersion: 'v1', kind: 'Secret', metadata, stringData: { password: 'swordfish' } }, one);
+  await bed.apply({ apiVersion: 'v1', kind: 'Secret', metadata, stringData: { password: 'swordfish' } }, one);
   expect(condition(one, 'Ready').message).toBe('It is [redacted]');
   annotate(one, { paused: 'swordfish' });
-  await rig.settle();
+  await bed.settle();
   expect(condition(one, 'Ready').message).toContain('is "swordfish"');
 });

@@ -4,8 +4,8 @@ import { stringifyJson } from '../../src/data/json.ts';
 import { Engine } from '../../src/engine/engine.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
 import { ManualClock } from '../../src/sandbox/clock.ts';
-import { exhibitOf } from '../../src/sandbox/scenarios.ts';
-import { KUBERNETES_ORIGIN, Rig } from '../../src/sandbox/test-bed.ts';
+import { scenarioOf } from '../../src/sandbox/scenarios.ts';
+import { KUBERNETES_ORIGIN, TestBed } from '../../src/sandbox/test-bed.ts';
 import { createApp } from '../../src/server/app.ts';
 import { damage, fuzzing, JUNK } from '../support/fuzz.ts';
 
@@ -14,28 +14,28 @@ class Enough extends Error {}
 /** Plays a provider's demo up to its first deletion, and keeps the hook calls. */
 async function record(provider) {
   const [calls, clock, quiet] = [[], new ManualClock(), () => {}];
-  let rig;
+  let bed;
   async function start(options) {
-    rig = new Rig({ ...options, providers: [provider], clock });
-    const { post } = rig.driver;
-    rig.driver.post = (path, { controller: _, ...body }) => {
+    bed = new TestBed({ ...options, providers: [provider], clock });
+    const { post } = bed.driver;
+    bed.driver.post = (path, { controller: _, ...body }) => {
       if ((body.parent ?? body.object).metadata.deletionTimestamp) throw new Enough();
       calls.push({ path, body });
       return post(path, body);
     };
-    return rig;
+    return bed;
   }
-  const exhibit = await exhibitOf(provider.name);
-  await exhibit.play({ clock, start, say: quiet, note: quiet, show: quiet }).catch((error) => {
+  const scenario = await scenarioOf(provider.name);
+  await scenario.play({ clock, start, say: quiet, note: quiet, show: quiet }).catch((error) => {
     if (!(error instanceof Enough)) throw error;
   });
 
-  const { kinds, runtime } = rig;
+  const { kinds, runtime } = bed;
   const metrics = { countHook: quiet };
   const app = createApp({ engine: new Engine(runtime), kinds, log: runtime.log, metrics });
   const headers = { 'content-type': 'application/json' };
   const post = (url, body) => app.inject({ method: 'POST', url, headers, payload: stringifyJson(body) });
-  return { rig, calls, post };
+  return { bed, calls, post };
 }
 
 describe.each(PROVIDERS)('the hooks of $name', (provider) => {
@@ -54,7 +54,7 @@ describe.each(PROVIDERS)('the hooks of $name', (provider) => {
   });
 
   it('meet no fault of their own with a damaged spec or record, which a tenant can write', async () => {
-    const { rig, calls, post } = await record(provider);
+    const { bed, calls, post } = await record(provider);
     await fc.assert(
       fc.asyncProperty(anyCall(calls), fc.nat(), JUNK, async ({ path, body }, place, junk) => {
         const role = body.parent ? 'parent' : 'object';
@@ -67,17 +67,17 @@ describe.each(PROVIDERS)('the hooks of $name', (provider) => {
           ? { metadata: { ...metadata, annotations } }
           : { spec: damage(spec, place, junk) };
 
-        rig.logs.length = 0;
+        bed.logs.length = 0;
         const reply = await post(path, { ...body, [role]: { ...body[role], ...changes } });
         expect(reply.statusCode).toBe(200);
-        expect(rig.logs.filter(({ level }) => level === 'error')).toEqual([]);
+        expect(bed.logs.filter(({ level }) => level === 'error')).toEqual([]);
       }),
       fuzzing(100),
     );
   });
 
   it("answer 200 and delete nothing with any one part of an upstream's reply damaged", async () => {
-    const { rig, calls, post } = await record(provider);
+    const { bed, calls, post } = await record(provider);
     await fc.assert(
       fc.asyncProperty(
         anyCall(calls.slice(-12)),
@@ -87,14 +87,14 @@ describe.each(PROVIDERS)('the hooks of $name', (provider) => {
         async (call, nth, place, junk) => {
           const deletes = [];
           let reads = 0;
-          rig.intercept = async (request, deliver) => {
+          bed.intercept = async (request, deliver) => {
             if (request.method === 'DELETE' && request.origin !== KUBERNETES_ORIGIN)
               deletes.push(request.path);
             const reply = await deliver();
             if (request.method !== 'GET' || !reply.body || reads++ !== nth) return reply;
             return { ...reply, body: stringifyJson(damage(JSON.parse(reply.body), place, junk)) };
           };
-          rig.clock.advance(60_000);
+          bed.clock.advance(60_000);
           expect([(await post(call.path, call.body)).statusCode, deletes]).toEqual([200, []]);
         },
       ),

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
 import { rotate } from '../../src/commands/rotate.ts';
-import { Rig } from '../../src/sandbox/test-bed.ts';
+import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { bootstrap, credentialsIn } from '../../src/server/hook-secret.ts';
 
 const NAME = { namespace: 'hawser-system', name: 'hawser-hook' };
@@ -24,11 +24,11 @@ const THEIRS = controller('theirs', { ...NAME, namespace: 'elsewhere' });
  * to its controller.
  */
 async function setUp() {
-  const rig = new Rig({ providers: [] });
-  rig.cluster.install(controllerResource('DecoratorController'));
-  for (const object of [SECRET, OURS, THEIRS]) rig.cluster.apply(object);
-  const first = await bootstrap(NAME, 'hawser.svc', rig.runtime.world);
-  const stored = () => credentialsIn(rig.cluster.get(SECRET));
+  const bed = new TestBed({ providers: [] });
+  bed.cluster.install(controllerResource('DecoratorController'));
+  for (const object of [SECRET, OURS, THEIRS]) bed.cluster.apply(object);
+  const first = await bootstrap(NAME, 'hawser.svc', bed.runtime.io);
+  const stored = () => credentialsIn(bed.cluster.get(SECRET));
   let [replicas, callers] = [[first], [first]];
   let reloadedAt;
 
@@ -53,27 +53,27 @@ async function setUp() {
   }
 
   function run(writesAllowed = Infinity) {
-    const { world } = rig.runtime;
+    const { io } = bed.runtime;
     async function perform(request, terms) {
       if (request.type === 'kube-write' && writesAllowed-- === 0) throw new Error('Interrupted');
-      const reply = request.type === 'pause' ? undefined : await world.perform(request, terms);
+      const reply = request.type === 'pause' ? undefined : await io.perform(request, terms);
       observe(request);
       return reply;
     }
-    return rotate({ secret: NAME, wait: WAIT, world: { ...world, perform }, say: () => {} });
+    return rotate({ secret: NAME, wait: WAIT, io: { ...io, perform }, say: () => {} });
   }
-  return { rig, first, stored, run };
+  return { bed, first, stored, run };
 }
 
 describe('a rotation', () => {
   it('leaves each side accepting what the other offers, however late a change reaches it', async () => {
-    const { rig, first, stored, run } = await setUp();
-    const theirs = rig.cluster.get(THEIRS);
+    const { bed, first, stored, run } = await setUp();
+    const theirs = bed.cluster.get(THEIRS);
     await run();
     expect(JSON.stringify(stored())).not.toContain(first.token);
     expect(stored()['ca.crt']).toBe(stored()['tls.crt']);
     expect(stored()['tls.key']).not.toBe(first['tls.key']);
-    expect(rig.cluster.get(THEIRS)).toEqual(theirs);
+    expect(bed.cluster.get(THEIRS)).toEqual(theirs);
   });
 
   it.each(Array.from({ length: STEPS }, (_, writes) => writes))(

@@ -15,9 +15,9 @@ const SYNC = '/hooks/test.dev/widgets/sync';
 
 async function serve(options = {}) {
   const setup = setUp();
-  const { kinds, runtime, cluster, driver } = setup.rig;
+  const { kinds, runtime, cluster, driver } = setup.bed;
   const listen = { host: '127.0.0.1', port: 0 };
-  const service = await startService({ ...runtime, kinds, world: () => runtime.world, listen, ...options });
+  const service = await startService({ ...runtime, kinds, io: () => runtime.io, listen, ...options });
   onTestFinished(() => service.stop());
   async function post(body, { path = SYNC, headers = {} } = {}) {
     const reply = await fetch(service.url + path, {
@@ -82,8 +82,8 @@ describe('a hook', () => {
   });
 
   it('answers 200 or 400, and meets no fault of its own, whatever is put into a request', async () => {
-    const { post, call, rig } = await serve();
-    await rig.apply(
+    const { post, call, bed } = await serve();
+    await bed.apply(
       aWidget({ settings: { a: 1 } }, { 'drift-policy': 'report' }),
       anOrder({ receipts: ['a'] }),
     );
@@ -105,7 +105,7 @@ describe('a hook', () => {
           const mutant = structuredClone(body);
           keys.slice(0, -1).reduce((at, key) => at[key], mutant)[keys.at(-1)] = junk;
           expect([200, 400]).toContain((await post(mutant, { path })).code);
-          expect(rig.logs.filter(({ level }) => level === 'error')).toEqual([]);
+          expect(bed.logs.filter(({ level }) => level === 'error')).toEqual([]);
         },
       ),
       { seed: 1, numRuns: 600 },
@@ -140,12 +140,10 @@ describe('the token', () => {
   });
 
   it('is drawn once by replicas that start together', async () => {
-    const { rig } = setUp();
+    const { bed } = setUp();
     const name = { namespace: 'hawser-system', name: 'hawser-hook' };
-    rig.cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata: name });
-    const [one, other] = await Promise.all(
-      [1, 2].map(() => bootstrap(name, 'hawser.svc', rig.runtime.world)),
-    );
+    bed.cluster.apply({ apiVersion: 'v1', kind: 'Secret', metadata: name });
+    const [one, other] = await Promise.all([1, 2].map(() => bootstrap(name, 'hawser.svc', bed.runtime.io)));
     expect(one.token).toHaveLength(43);
     expect(other).toEqual(one);
   });
@@ -165,9 +163,9 @@ it('metrics count calls and drift, and name no object', async () => {
 });
 
 it('a stop lets the call under way finish', async () => {
-  const { post, request, rig, service } = await serve();
+  const { post, request, bed, service } = await serve();
   let stopped;
-  rig.intercept = (_, deliver) => ((stopped ??= service.stop()), deliver());
+  bed.intercept = (_, deliver) => ((stopped ??= service.stop()), deliver());
   expect(await post(request)).toMatchObject({ code: 200, status: { observedGeneration: 1 } });
   await Promise.resolve(stopped);
   await expect(post(request)).rejects.toThrow('fetch failed');

@@ -14,11 +14,11 @@ function copied({ metadata: { name, finalizers, annotations }, ...object }) {
 
 describe.each(releases())('after an upgrade from %s', (release) => {
   it('each object on a broker records its access, with no write there', async () => {
-    const { rig, objects, writes } = await upgradedFrom(release, 'rabbitmq');
-    await rig.advance(2 * MINUTE);
+    const { bed, objects, writes } = await upgradedFrom(release, 'rabbitmq');
+    await bed.advance(2 * MINUTE);
     const unrecorded = objects
       .filter(({ kind, spec, metadata }) => spec && kind !== 'SuperStream' && !metadata.deletionTimestamp)
-      .filter((object) => !rig.cluster.get(object).status.accessedBroker);
+      .filter((object) => !bed.cluster.get(object).status.accessedBroker);
     expect([...unrecorded.map(({ metadata }) => metadata.name), ...writes()]).toEqual([]);
   });
 
@@ -26,13 +26,13 @@ describe.each(releases())('after an upgrade from %s', (release) => {
     ['keeps its say if its login works', {}, []],
     ['has none if it does not', { password: btoa('wrong') }, ['DELETE /api/policies/shop/orders']],
   ])('an object without that record %s', async (_, data, deletions) => {
-    const { rig, stored, now, writes } = await upgradedFrom(release, 'rabbitmq');
-    rig.cluster.apply(mergePatch(copied(stored('Secret/rabbitmq')), { data }));
-    const twin = rig.cluster.apply(copied(stored('Policy/orders')));
-    await rig.delete(stored('Policy/orders'));
-    await rig.advance(2 * MINUTE);
-    expect(rig.cluster.get(twin).status).toMatchObject({ observedGeneration: 1 });
-    expect(rig.cluster.get(twin).status).not.toHaveProperty('accessedBroker');
+    const { bed, stored, now, writes } = await upgradedFrom(release, 'rabbitmq');
+    bed.cluster.apply(mergePatch(copied(stored('Secret/rabbitmq')), { data }));
+    const twin = bed.cluster.apply(copied(stored('Policy/orders')));
+    await bed.delete(stored('Policy/orders'));
+    await bed.advance(2 * MINUTE);
+    expect(bed.cluster.get(twin).status).toMatchObject({ observedGeneration: 1 });
+    expect(bed.cluster.get(twin).status).not.toHaveProperty('accessedBroker');
     expect([now('Policy/orders'), writes()]).toEqual([undefined, deletions]);
   });
 });

@@ -17,7 +17,7 @@ export async function upgradedFrom(release, provider) {
   const fixture = parse(readFileSync(join(FIXTURES, release, `${provider}.yaml`), 'utf8'));
   const clock = new ManualClock();
   const site = await openSite(provider, clock);
-  const { rig, helm } = site;
+  const { bed, helm } = site;
   const skipTo = (time) => clock.advance(Date.parse(time) - clock.now());
 
   for (const { at, request, body } of fixture.writes) {
@@ -27,10 +27,10 @@ export async function upgradedFrom(release, provider) {
     impose(site.choosers?.() ?? [], fixture.chosen);
   }
   skipTo(fixture.stoppedAt);
-  rig.cluster.restore(fixture.objects);
+  bed.cluster.restore(fixture.objects);
 
   const sent = [];
-  rig.intercept = (request, deliver) => {
+  bed.intercept = (request, deliver) => {
     const { origin, method, path } = request;
     if (method !== 'GET' && origin !== KUBERNETES_ORIGIN) sent.push(`${method} ${path}`);
     return deliver();
@@ -41,8 +41,8 @@ export async function upgradedFrom(release, provider) {
     ...site,
     objects: fixture.objects,
     stored,
-    now: (title) => rig.cluster.find(stored(title)),
-    edit: (title, changes) => rig.cluster.patch(stored(title), changes),
+    now: (title) => bed.cluster.find(stored(title)),
+    edit: (title, changes) => bed.cluster.patch(stored(title), changes),
     /** All that this version has written outside. */
     writes: () => [...sent, ...(helm?.runs ?? []).map((run) => `helm ${run.command} ${run.release}`)],
   };

@@ -17,7 +17,7 @@ describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
   it('stores the field paths and digests that it always has', async () => {
     const site = await openSite(provider, new ManualClock());
     await STORIES[provider](site);
-    const lines = site.rig.cluster
+    const lines = site.bed.cluster
       .list()
       .flatMap((object) =>
         Object.entries(readMemory(object).ledger?.applied ?? {}).map(

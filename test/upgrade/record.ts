@@ -29,14 +29,14 @@ async function record(provider, story) {
   const keep = ({ origin, method, path, body }) =>
     writes.push({ at: time(), request: `${method} ${origin}${path}`, body: body || undefined });
 
-  site.rig.intercept = async (request, deliver) => {
+  site.bed.intercept = async (request, deliver) => {
     const reply = await deliver();
     if (request.method !== 'GET' && request.origin !== KUBERNETES_ORIGIN && reply.status < 300) keep(request);
     return reply;
   };
   await story({ ...site, send: (request) => site.send(request).then(() => keep(request)) });
 
-  const objects = site.rig.cluster
+  const objects = site.bed.cluster
     .list()
     .filter((one) => ![CRDS, EVENTS, NAMESPACES].some((r) => isA(one, r)));
   return { stoppedAt: time(), objects, writes, chosen: site.chosen?.() };

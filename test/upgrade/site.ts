@@ -3,7 +3,7 @@ import { webChart, withHelm } from '../../src/sandbox/armada/setup.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
-import { Rig } from '../../src/sandbox/test-bed.ts';
+import { TestBed } from '../../src/sandbox/test-bed.ts';
 
 export const MINUTE = 60_000;
 export const BROKER = 'http://rabbitmq.messaging.svc:15672';
@@ -16,12 +16,12 @@ const VENDOR = 'https://instaclustr.test';
  * to be added here is an upgrade step for the changelog.
  */
 const SITES = {
-  rabbitmq(makeRig, now) {
+  rabbitmq(makeBed, now) {
     const broker = new SimulatedBroker({ now });
-    return { rig: makeRig({ upstreams: { [BROKER]: broker } }), broker, login: 'guest:guest' };
+    return { bed: makeBed({ upstreams: { [BROKER]: broker } }), broker, login: 'guest:guest' };
   },
 
-  instaclustr(makeRig, now) {
+  instaclustr(makeBed, now) {
     const { username, apiKey } = SANDBOX_ACCOUNT;
     // As the simulator answered when the first release was recorded.
     const behaviour = { topicConfigsShown: 'all' };
@@ -31,7 +31,7 @@ const SITES = {
       requestsPerSecond: Infinity,
       behaviour,
     });
-    const rig = makeRig({
+    const bed = makeBed({
       upstreams: { [VENDOR]: vendor },
       settings: {
         'instaclustr-url': VENDOR,
@@ -49,30 +49,30 @@ const SITES = {
         nodes: nodes.map((node) => ({ id: node.id })),
         firewallRules: firewallRules.map((rule) => ({ id: rule.id })),
       }));
-    return { rig, vendor, login: `${username}:${apiKey}`, chosen, choosers: () => vendor.everCreated() };
+    return { bed, vendor, login: `${username}:${apiKey}`, chosen, choosers: () => vendor.everCreated() };
   },
 
-  redpanda(makeRig, now) {
+  redpanda(makeBed, now) {
     const simulate = (host) => new RedpandaSimulator({ now, hosts: [host], values: { cluster_id: host } });
     const hosts = [OPERATED, 'corrected', 'reported', 'blocked'];
     const clusters = Object.fromEntries(hosts.map((host) => [host, simulate(host)]));
     const upstreams = Object.fromEntries(hosts.map((host) => [adminUrl(host), clusters[host]]));
     return {
-      rig: makeRig({ upstreams, settings: { 'redpanda-hosts': 'corrected,reported,blocked' } }),
+      bed: makeBed({ upstreams, settings: { 'redpanda-hosts': 'corrected,reported,blocked' } }),
       clusters,
     };
   },
 
-  async armada(makeRig) {
-    const { rig, helm } = await withHelm(makeRig);
+  async armada(makeBed) {
+    const { bed, helm } = await withHelm(makeBed);
     helm.charts.set('/charts', webChart());
-    return { rig, helm };
+    return { bed, helm };
   },
 };
 
 export async function openSite(name, clock) {
   const providers = PROVIDERS.filter((provider) => provider.name === name);
-  const site = await SITES[name]((options) => new Rig({ providers, clock, ...options }), clock.now);
+  const site = await SITES[name]((options) => new TestBed({ providers, clock, ...options }), clock.now);
   return {
     ...site,
     /** A write by someone other than the Hawser under test. */
@@ -82,7 +82,7 @@ export async function openSite(name, clock) {
         'content-type': 'application/json',
         authorization: site.login && `Basic ${btoa(site.login)}`,
       };
-      const reply = await site.rig.upstreams[origin].handle({ method, path, headers, body });
+      const reply = await site.bed.upstreams[origin].handle({ method, path, headers, body });
       if (reply.status >= 300) throw new Error(`${method} ${path}: ${reply.status} ${reply.body}`);
     },
   };

@@ -27,25 +27,25 @@ const variantsOf = (provider) => (kind, name, spec) =>
   });
 
 /** Calls until a once-only request goes unanswered, whether it arrives or not. No call follows to settle it. */
-async function leaveOpen({ rig }, manifest, { arrives }) {
-  const { intercept } = rig;
+async function leaveOpen({ bed }, manifest, { arrives }) {
+  const { intercept } = bed;
   let isLost = false;
-  rig.intercept = async (request, deliver) => {
+  bed.intercept = async (request, deliver) => {
     if (request.method === 'GET' || request.origin === KUBERNETES_ORIGIN) return deliver();
     if (arrives) await intercept(request, deliver);
     isLost = true;
     throw new NoAnswer('broke off the connection');
   };
-  rig.cluster.apply(manifest);
-  for (let calls = 0; calls < 3; calls++) if (!isLost) await rig.sync(manifest);
+  bed.cluster.apply(manifest);
+  for (let calls = 0; calls < 3; calls++) if (!isLost) await bed.sync(manifest);
   if (!isLost) throw new Error(`${manifest.kind} ${manifest.metadata.name} sent nothing`);
-  rig.intercept = intercept;
+  bed.intercept = intercept;
 }
 
 /** What a release does before it is upgraded. upgrade.test.ts knows the objects by these names. */
 export const STORIES = {
   async rabbitmq(site) {
-    const { rig } = site;
+    const { bed } = site;
     const variant = variantsOf('rabbitmq');
     const named = (kind, name, spec) => variant(kind, name, { name, ...spec });
     const byHand = (method, path, body) =>
@@ -58,7 +58,7 @@ export const STORIES = {
       control('deletion-policy', 'retain', named('Queue', 'kept', { ...classic, vhost: 'archive' })),
     ];
 
-    await rig.apply(
+    await bed.apply(
       ...allExamples('rabbitmq').map((manifest) => under('report', manifest)),
       secret('login', { username: 'reports', password: 'first' }),
       variant('User', 'corrected', { importCredentialsSecret: { name: 'login' } }),
@@ -69,8 +69,8 @@ export const STORIES = {
       leaving,
       kept,
     );
-    await rig.advance();
-    await rig.apply(oneShot('finished'));
+    await bed.advance();
+    await bed.apply(oneShot('finished'));
     const message = { routing_key: 'leaving', payload: 'order', payload_encoding: 'string', properties: {} };
     await byHand('POST', 'exchanges/shop/amq.default/publish', message);
     await byHand('PUT', 'policies/shop/reported', {
@@ -79,35 +79,35 @@ export const STORIES = {
       priority: 9,
       definition: { 'max-length': 100_000 },
     });
-    await rig.delete(leaving, kept);
-    await rig.advance(2 * MINUTE);
+    await bed.delete(leaving, kept);
+    await bed.advance(2 * MINUTE);
     await leaveOpen(site, oneShot('unsent'), { arrives: false });
   },
 
   async instaclustr(site) {
-    const { rig } = site;
+    const { bed } = site;
     const variant = variantsOf('instaclustr');
     const kafka = (name, spec) => variant('Kafka', name, { userRefs: null, ...spec });
     const topic = (name) => variant('Topic', name, { topic: name });
     const leaving = kafka('leaving', { twoFactorDelete: [{ email: 'ops@example.com' }] });
 
-    await rig.apply(
+    await bed.apply(
       ...allExamples('instaclustr').map((one) => (one.spec?.clusterRef ? under('report', one) : one)),
       topic('corrected'),
       under('report', topic('reported')),
       under('block', topic('blocked')),
       leaving,
     );
-    await rig.advance(5 * MINUTE);
-    await rig.delete(leaving);
-    await rig.advance();
+    await bed.advance(5 * MINUTE);
+    await bed.delete(leaving);
+    await bed.advance();
     await leaveOpen(site, variant('ClusterBackup', 'unsent'), { arrives: false });
     await leaveOpen(site, kafka('unsent'), { arrives: false });
     await leaveOpen(site, kafka('unanswered'), { arrives: true });
   },
 
   async redpanda(site) {
-    const { rig } = site;
+    const { bed } = site;
     const byHand = (host, upsert) =>
       site.send({
         origin: adminUrl(host),
@@ -123,21 +123,21 @@ export const STORIES = {
     const cluster = variantsOf('redpanda')('Cluster', 'payments', { replicas: 1 });
 
     await byHand(OPERATED, { default_topic_partitions: 12 });
-    await rig.apply(
+    await bed.apply(
       secret('bucket', { key: 'first' }),
       templateBaseline(cluster, { default_topic_partitions: '12' }),
       mergePatch(cluster, { status: { conditions: [CONFIGURED] } }),
       ...['corrected', 'reported', 'blocked'].map(config),
     );
-    await rig.advance();
-    await rig.apply(under('report', config('reported')), under('block', config('blocked')));
-    await rig.advance();
+    await bed.advance();
+    await bed.apply(under('report', config('reported')), under('block', config('blocked')));
+    await bed.advance();
     await byHand(OPERATED, { default_topic_partitions: 1 });
     await byHand('reported', { auto_create_topics_enabled: true });
-    await rig.advance(3 * MINUTE);
+    await bed.advance(3 * MINUTE);
   },
 
-  async armada({ rig, helm }) {
+  async armada({ bed, helm }) {
     const chart = (name) =>
       variantsOf('armada')('ArmadaChart', name, {
         release: name,
@@ -146,21 +146,21 @@ export const STORIES = {
       });
     const lists = ['backend', 'armadachart', 'armadachartgroup', 'armadamanifest'];
 
-    await rig.apply(
+    await bed.apply(
       ...lists.flatMap((name) => examples('armada', `${name}.yaml`)),
       under('report', chart('reported')),
       under('block', chart('blocked')),
       chart('leaving'),
     );
     for (let turn = 0; turn < 6; turn++) {
-      await rig.advance(10_000);
-      for (const deployment of rig.cluster.list(DEPLOYMENTS)) rollOut(rig.cluster, deployment);
+      await bed.advance(10_000);
+      for (const deployment of bed.cluster.list(DEPLOYMENTS)) rollOut(bed.cluster, deployment);
     }
-    rig.cluster.patch({ ...DEPLOYMENTS, metadata: { name: 'reported' } }, { spec: { replicas: 2 } });
-    rollOut(rig.cluster, { ...DEPLOYMENTS, metadata: { name: 'reported' } });
-    await rig.advance(2 * MINUTE);
+    bed.cluster.patch({ ...DEPLOYMENTS, metadata: { name: 'reported' } }, { spec: { replicas: 2 } });
+    rollOut(bed.cluster, { ...DEPLOYMENTS, metadata: { name: 'reported' } });
+    await bed.advance(2 * MINUTE);
     // The Pod is stopped while Helm waits for a pre-delete hook.
     helm.hook = () => new Promise(() => {});
-    await rig.delete(chart('leaving'));
+    await bed.delete(chart('leaving'));
   },
 };

@@ -56,12 +56,12 @@ const LEDGERS = {
 
 describe.each(releases())('after an upgrade from %s', (release) => {
   describe.each(Object.keys(OWED))('%s', (provider) => {
-    const served = ({ rig, objects }) =>
-      objects.filter((object) => rig.kinds.some(({ resource }) => isA(object, resource)));
+    const served = ({ bed, objects }) =>
+      objects.filter((object) => bed.kinds.some(({ resource }) => isA(object, resource)));
 
     it('writes nothing new outside, and no object stops being ready or changes its mind on drift', async () => {
       const site = await upgradedFrom(release, provider);
-      const { rig } = site;
+      const { bed } = site;
       const ready = served(site).filter((object) => condition(object, 'Ready')?.status === 'True');
       const standing = (object) => [
         titleOf(object),
@@ -71,11 +71,11 @@ describe.each(releases())('after an upgrade from %s', (release) => {
       expect(ready).not.toEqual([]);
 
       for (const wait of [0, 1000, MINUTE, 10 * MINUTE]) {
-        await rig.advance(wait);
-        expect(standings((object) => rig.cluster.get(object))).toEqual(standings((object) => object));
+        await bed.advance(wait);
+        expect(standings((object) => bed.cluster.get(object))).toEqual(standings((object) => object));
       }
       expect(site.writes()).toEqual(OWED[provider]);
-      expect(rig.logs.filter(({ level }) => level === 'error')).toEqual([]);
+      expect(bed.logs.filter(({ level }) => level === 'error')).toEqual([]);
     });
 
     it('leaves the Secrets, machines and other objects that it made or reads as they are', async () => {
@@ -83,17 +83,17 @@ describe.each(releases())('after an upgrade from %s', (release) => {
       const others = site.objects.filter(
         (object) => !served(site).includes(object) && !object.metadata.name.includes('leaving'),
       );
-      await site.rig.advance(2 * MINUTE);
+      await site.bed.advance(2 * MINUTE);
       const content = ({ metadata, spec, data }) => ({ uid: metadata.uid, spec, data });
-      expect(others.map((object) => content(site.rig.cluster.get(object)))).toEqual(others.map(content));
+      expect(others.map((object) => content(site.bed.cluster.get(object)))).toEqual(others.map(content));
     });
 
     it('knows each finalizer, so that every object can go', async () => {
       const site = await upgradedFrom(release, provider);
       const annotations = { 'hawser.dev/deletion-policy': 'retain' };
-      for (const object of served(site)) site.rig.cluster.patch(object, { metadata: { annotations } });
-      await site.rig.delete(...served(site));
-      await site.rig.advance(2 * MINUTE);
+      for (const object of served(site)) site.bed.cluster.patch(object, { metadata: { annotations } });
+      await site.bed.delete(...served(site));
+      await site.bed.advance(2 * MINUTE);
       expect(served(site).map(titleOf).filter(site.now)).toEqual([]);
       expect(site.writes()).toEqual([]);
     });
@@ -109,7 +109,7 @@ describe.each(releases())('after an upgrade from %s', (release) => {
       const { title, edit, tamper, isEdited, isTampered } = LEDGERS[provider](site, name);
       if (edits) site.edit(title, { spec: edit });
       if (tampers) tamper();
-      await site.rig.advance();
+      await site.bed.advance();
       expect({ isEdited: isEdited(), isTampered: isTampered() }).toEqual(outcome);
     });
   });
@@ -123,26 +123,26 @@ describe.each(releases())('after an upgrade from %s', (release) => {
       const applied = (of) =>
         Object.fromEntries(kept.map((one) => [titleOf(one), ledgerOf(of(one))?.applied]));
       expect(kept).not.toEqual([]);
-      await site.rig.advance();
-      expect(applied((one) => site.rig.cluster.get(one))).toMatchObject(applied((one) => one));
+      await site.bed.advance();
+      expect(applied((one) => site.bed.cluster.get(one))).toMatchObject(applied((one) => one));
     },
   );
 
   it('sends a password again only once its Secret has changed', async () => {
     const site = await upgradedFrom(release, 'instaclustr');
     site.edit('Secret/checkout-login', { data: { password: btoa('second') } });
-    await site.rig.advance(2 * MINUTE);
+    await site.bed.advance(2 * MINUTE);
     const users = site.vendor.clusters().flatMap((cluster) => cluster.users.get('checkout') ?? []);
     expect(users).toMatchObject([{ password: 'second' }]);
     expect(site.writes().filter((write) => !write.includes('/kafka/'))).toEqual([]);
   });
 
   it('finds the cluster of an unanswered create, and repeats a lost one only after 15 minutes', async () => {
-    const { rig, vendor, now } = await upgradedFrom(release, 'instaclustr');
+    const { bed, vendor, now } = await upgradedFrom(release, 'instaclustr');
     const named = (name) => vendor.everCreated().filter(({ definition }) => definition.name === name);
-    await rig.advance(14 * MINUTE);
+    await bed.advance(14 * MINUTE);
     expect(named('unsent')).toEqual([]);
-    await rig.advance(5 * MINUTE);
+    await bed.advance(5 * MINUTE);
     for (const name of ['unanswered', 'unsent']) {
       expect(named(name).map(({ id }) => id)).toEqual([now(`Kafka/${name}`).status.id]);
       expect(condition(now(`Kafka/${name}`), 'Ready').status).toBe('True');
@@ -153,47 +153,47 @@ describe.each(releases())('after an upgrade from %s', (release) => {
     ['rabbitmq', 'Shovel/unsent'],
     ['instaclustr', 'ClusterBackup/unsent'],
   ])('%s never repeats the request of %s, whose outcome cannot be looked up', async (provider, title) => {
-    const { rig, now, writes } = await upgradedFrom(release, provider);
-    await rig.advance(20 * MINUTE);
+    const { bed, now, writes } = await upgradedFrom(release, provider);
+    await bed.advance(20 * MINUTE);
     expect(condition(now(title), 'Stalled')?.reason).toBe('OutcomeUnknown');
     expect(writes().filter((write) => /shovel|backup/.test(write))).toEqual([]);
   });
 
   it('holds the deletion of a queue until it is empty, and then finishes it', async () => {
-    const { rig, broker, now } = await upgradedFrom(release, 'rabbitmq');
-    await rig.advance(2 * MINUTE);
+    const { bed, broker, now } = await upgradedFrom(release, 'rabbitmq');
+    await bed.advance(2 * MINUTE);
     expect(broker.api('GET', 'queues/shop/leaving').body.messages).toBe(1);
     broker.api('POST', 'queues/shop/leaving/get', {
       count: 1,
       ackmode: 'ack_requeue_false',
       encoding: 'auto',
     });
-    await rig.advance(3 * MINUTE);
+    await bed.advance(3 * MINUTE);
     expect([now('Queue/leaving'), broker.api('GET', 'queues/shop/leaving').status]).toEqual([undefined, 404]);
   });
 
   it('leaves a vhost in which a queue was retained', async () => {
-    const { rig, broker, stored } = await upgradedFrom(release, 'rabbitmq');
-    await rig.delete(stored('Vhost/archive'));
-    await rig.advance(3 * MINUTE);
+    const { bed, broker, stored } = await upgradedFrom(release, 'rabbitmq');
+    await bed.delete(stored('Vhost/archive'));
+    await bed.advance(3 * MINUTE);
     expect(broker.api('GET', 'queues/archive/kept').status).toBe(200);
   });
 
   it('asks nobody again to confirm the deletion of a cluster, and lets the object go after it', async () => {
-    const { rig, vendor, now } = await upgradedFrom(release, 'instaclustr');
+    const { bed, vendor, now } = await upgradedFrom(release, 'instaclustr');
     const cluster = vendor.clusters().find(({ definition }) => definition.name === 'leaving');
-    await rig.advance(3 * MINUTE);
+    await bed.advance(3 * MINUTE);
     expect(now('Kafka/leaving')).toBeDefined();
     cluster.delete();
-    await rig.advance(6 * MINUTE);
+    await bed.advance(6 * MINUTE);
     expect([now('Kafka/leaving'), cluster.confirmationsAsked]).toEqual([undefined, 1]);
   });
 
   it('finishes an uninstall once the Lease of the stopped run has lapsed', async () => {
-    const { rig, now, writes } = await upgradedFrom(release, 'armada');
-    await rig.advance(20_000);
+    const { bed, now, writes } = await upgradedFrom(release, 'armada');
+    await bed.advance(20_000);
     expect(writes()).toEqual([]);
-    await rig.advance(2 * MINUTE);
+    await bed.advance(2 * MINUTE);
     expect([now('ArmadaChart/leaving'), now('Deployment/leaving')]).toEqual([undefined, undefined]);
   });
 });

@@ -1,8 +1,8 @@
 import { sameJson } from '../../data/json.ts';
 import { listSome } from '../../data/words.ts';
 import { controllerName, controllerType, finalizerOf } from '../../engine/controller.ts';
-import type { World } from '../../engine/io.ts';
-import { runErrand } from '../../engine/run-script.ts';
+import type { Io } from '../../engine/io.ts';
+import { runScript } from '../../engine/run-script.ts';
 import { crds } from '../../manifests/crds.ts';
 import { LABELS } from '../../manifests/labels.ts';
 import { get, list } from '../../sdk/kube/client.ts';
@@ -44,12 +44,12 @@ const WEBHOOKS: Resource[] = ['Validating', 'Mutating'].map((type) => ({
 export async function examine(
   providers: readonly Provider[],
   settings: Settings,
-  world: World,
+  io: Io,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
   async function check(what: string, script: Reads<Finding[]>): Promise<void> {
     try {
-      findings.push(...(await runErrand(script, world)));
+      findings.push(...(await runScript(script, io)));
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       const message = `Could not check ${what}. ${error.message}`;
@@ -67,7 +67,7 @@ export async function examine(
     const { name, predecessor } = provider;
     const kinds = kindsOf([provider], settings);
     // An unreachable cluster ends the command here, instead of being said once for every check.
-    const installed = await runErrand(installedCrds(kinds), world);
+    const installed = await runScript(installedCrds(kinds), io);
     if (installed.size === 0) {
       const message = `The cluster has no CRD of the provider ${name}, so it was not checked`;
       findings.push({
@@ -78,7 +78,7 @@ export async function examine(
       });
       continue;
     }
-    const namesakes = await runErrand(namesakesOf(kinds), world);
+    const namesakes = await runScript(namesakesOf(kinds), io);
     findings.push(...namesakes);
     // Whatever else could be said of this provider would be advice that cannot work.
     if (namesakes.length > 0) continue;

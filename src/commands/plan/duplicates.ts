@@ -1,5 +1,5 @@
-import type { World } from '../../engine/io.ts';
-import { patiently, runErrand } from '../../engine/run-script.ts';
+import type { Io } from '../../engine/io.ts';
+import { retryPostponed, runScript } from '../../engine/run-script.ts';
 import { list, selectableValue } from '../../sdk/kube/client.ts';
 import { isOlder, nameOf, type AnyObject } from '../../sdk/kube/objects.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
@@ -7,26 +7,26 @@ import { checkSpec } from '../../sdk/validation.ts';
 import { Problem, stalled } from '../../sdk/verdict.ts';
 import { inParallel } from '../in-parallel.ts';
 import { isStored, keyOf } from './applying.ts';
-import type { Foreseen } from './objects.ts';
+import type { PlannedObject } from './objects.ts';
 
 /** Another object for the same thing. `planned` is absent for one that only the cluster has. */
 interface Twin {
   object: AnyObject;
-  planned?: Foreseen;
+  planned?: PlannedObject;
 }
 
 /**
  * Each forecast was made as if no other object acted first. This names the objects that stand for one thing,
  * and lets only the oldest write it, as the service will.
  */
-export async function reconcileTwins(
-  forecasts: readonly Foreseen[],
-  world: World,
-): Promise<{ forecasts: Foreseen[]; notes: string[] }> {
+export async function reconcileDuplicates(
+  forecasts: readonly PlannedObject[],
+  io: Io,
+): Promise<{ forecasts: PlannedObject[]; notes: string[] }> {
   const notes = new Set<string>();
   const orNote = async <T>(kind: ServedKind, read: () => Promise<T[]>): Promise<T[]> => {
     try {
-      return await patiently(read, world);
+      return await retryPostponed(read, io);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       notes.add(
@@ -36,15 +36,15 @@ export async function reconcileTwins(
     }
   };
 
-  const settled: Foreseen[] = [];
+  const settled: PlannedObject[] = [];
   for (const [kind, ofKind] of groupBy(forecasts, (one) => one.kind)) {
     const mayMeetOthers = ofKind.some(
-      ({ object, thing }) => thing && (kind.rivals || thing.owner) && !isStored(object),
+      ({ object, thing }) => thing && (kind.identity || thing.owner) && !isStored(object),
     );
-    const unplanned = mayMeetOthers ? await orNote(kind, () => othersInCluster(kind, ofKind, world)) : [];
+    const unplanned = mayMeetOthers ? await orNote(kind, () => othersInCluster(kind, ofKind, io)) : [];
     const fieldsOf = (object: AnyObject): string =>
-      JSON.stringify(kind.rivals?.fields.map((path) => selectableValue(object, path)) ?? []);
-    const keyFor = ({ object, thing }: Foreseen): string =>
+      JSON.stringify(kind.identity?.fields.map((path) => selectableValue(object, path)) ?? []);
+    const keyFor = ({ object, thing }: PlannedObject): string =>
       thing?.identity?.key ?? `${fieldsOf(object)} ${thing?.missing ?? ''}`;
     const [inPlan, inCluster] = [groupBy(ofKind, keyFor), groupBy(unplanned, fieldsOf)];
 
@@ -60,11 +60,11 @@ export async function reconcileTwins(
 
 async function othersInCluster(
   kind: ServedKind,
-  planned: readonly Foreseen[],
-  world: World,
+  planned: readonly PlannedObject[],
+  io: Io,
 ): Promise<AnyObject[]> {
   const known = new Set(planned.map(({ object }) => keyOf(object)));
-  return (await runErrand(list<AnyObject>(kind.resource), world))
+  return (await runScript(list<AnyObject>(kind.resource), io))
     .filter((object) => !known.has(keyOf(object)) && !object.metadata.deletionTimestamp)
     .flatMap((object) => {
       const { spec, wellTyped } = checkSpec(kind, object.spec);
@@ -73,14 +73,14 @@ async function othersInCluster(
 }
 
 /** Comparing every pair would take quadratic time, so two objects are asked only if there is news of them. */
-function mayClash(one: Foreseen, other: Foreseen): boolean {
+function mayClash(one: PlannedObject, other: PlannedObject): boolean {
   if (one === other || !isOlder(other.object, one.object)) return false;
   return other.steps.length > 0 || (isStored(other.object) && !isStored(one.object));
 }
 
 async function twinsAmong(
-  { thing }: Foreseen,
-  planned: readonly Foreseen[],
+  { thing }: PlannedObject,
+  planned: readonly PlannedObject[],
   others: readonly AnyObject[],
 ): Promise<Twin[]> {
   if (!thing) return [];
@@ -93,7 +93,7 @@ async function twinsAmong(
   return twins.sort((a, b) => (isOlder(a.object, b.object) ? -1 : 1));
 }
 
-function yieldToElder(one: Foreseen, twins: readonly Twin[]): Foreseen {
+function yieldToElder(one: PlannedObject, twins: readonly Twin[]): PlannedObject {
   if (twins.length === 0) return one;
   const named = { ...one, twins: twins.map(({ object }) => object) };
   const writer = twins.find(({ planned }) => planned?.steps.length)?.planned;

@@ -2,7 +2,7 @@ import { isObject, sameJson, type Json, type JsonObject } from '../../data/json.
 import { mapValues } from '../../data/lists.ts';
 import type { Document } from '../../io/yaml/documents.ts';
 import { groupOf, isA, nameOf, SECRETS, type AnyObject } from '../../sdk/kube/objects.ts';
-import { readControls, type Defaults } from '../../sdk/object-options.ts';
+import { readObjectOptions, type Defaults } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import { checkSpec, type Fault } from '../../sdk/validation.ts';
 import { Problem } from '../../sdk/verdict.ts';
@@ -210,7 +210,7 @@ function faultsAsKind(
     ...checkSpec(kind, value.spec).faults,
   ];
   try {
-    if (hasMetadata) readControls(overLive(value as unknown as AnyObject, undefined), kind, defaults);
+    if (hasMetadata) readObjectOptions(overLive(value as unknown as AnyObject, undefined), kind, defaults);
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     const key = /hawser\.dev\/\S+/.exec(error.message)?.[0] ?? '';

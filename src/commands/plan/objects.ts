@@ -1,18 +1,18 @@
 import { controllerName, controllerType, finalizerOf } from '../../engine/controller.ts';
 import type { Runtime } from '../../engine/io.ts';
-import { forecast, type Forecast } from '../../engine/plan.ts';
-import { Pass } from '../../engine/reconciliation.ts';
-import { patiently, runErrand } from '../../engine/run-script.ts';
+import { planObject, type ObjectPlan } from '../../engine/plan.ts';
+import { Reconciliation } from '../../engine/reconciliation.ts';
+import { retryPostponed, runScript } from '../../engine/run-script.ts';
 import { isA, nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import { Problem, type Verdict } from '../../sdk/verdict.ts';
 import { inParallel } from '../in-parallel.ts';
 import { keyOf } from './applying.ts';
-import { refusalOf, servedChildren, surroundings, type Subject, type Surroundings } from './subjects.ts';
+import { refusalOf, servedChildren, hookInputsOf, type Subject, type HookInputs } from './subjects.ts';
 
-export type Foreseen = Subject &
-  Forecast & {
-    around?: Surroundings;
+export type PlannedObject = Subject &
+  ObjectPlan & {
+    around?: HookInputs;
     /** Other objects that name the same thing, oldest first. */
     twins?: KubeObject[];
   };
@@ -21,14 +21,14 @@ export type Foreseen = Subject &
  * Forecasts a set of objects one kind after another, so that each sees what the earlier ones bring about:
  * a parent's children, or the name that a User will announce. In the order of the kinds, and then by name.
  */
-export async function forecastAll(
+export async function planObjects(
   kinds: readonly ServedKind[],
   given: readonly Subject[],
   runtime: Runtime,
   onProgress?: Progress,
-): Promise<Foreseen[]> {
+): Promise<PlannedObject[]> {
   const subjects = new Map(given.map((subject) => [keyOf(subject.object), subject]));
-  const results = new Map<string, Foreseen>();
+  const results = new Map<string, PlannedObject>();
   const isParent = ({ children = [] }: ServedKind): boolean =>
     children.some((child) => kinds.some(({ resource }) => isA(child.resource, resource)));
   const withForeseenStatus = (object: KubeObject): KubeObject => {
@@ -40,7 +40,10 @@ export async function forecastAll(
   for (const kind of [...kinds.filter(isParent), ...kinds.filter((one) => !isParent(one))]) {
     const batch = [...subjects.values()].filter((subject) => subject.kind === kind);
     const foreseen = await inParallel(batch, async (subject) => {
-      const result = await patiently(() => forecastOne(subject, runtime, withForeseenStatus), runtime.world);
+      const result = await retryPostponed(
+        () => forecastOne(subject, runtime, withForeseenStatus),
+        runtime.io,
+      );
       onProgress?.(++done, subjects.size);
       return result;
     });
@@ -61,8 +64,8 @@ async function forecastOne(
   subject: Subject,
   runtime: Runtime,
   asForeseen: (object: KubeObject) => KubeObject,
-): Promise<Foreseen> {
-  const without = (state: Forecast['state'], verdict: Verdict): Foreseen => ({
+): Promise<PlannedObject> {
+  const without = (state: ObjectPlan['state'], verdict: Verdict): PlannedObject => ({
     ...subject,
     state,
     verdict,
@@ -74,7 +77,7 @@ async function forecastOne(
   if (refusal) return without('present', refusal);
   try {
     const { kind, object } = subject;
-    const around = await runErrand(surroundings(subject), runtime.world);
+    const around = await runScript(hookInputsOf(subject), runtime.io);
     const call = {
       ...around,
       object,
@@ -82,7 +85,11 @@ async function forecastOne(
       finalizer: finalizerOf(controllerType(kind), controllerName(kind)),
       finalizing: false,
     };
-    return { ...subject, around, ...(await forecast(new Pass(kind, call, runtime, { unhurried: true }))) };
+    return {
+      ...subject,
+      around,
+      ...(await planObject(new Reconciliation(kind, call, runtime, { perRequestDeadline: true }))),
+    };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     return without('unknown', error.verdict);

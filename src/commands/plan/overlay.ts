@@ -1,5 +1,5 @@
 import { isObject, stringifyJson, type Json } from '../../data/json.ts';
-import type { Terms, World } from '../../engine/io.ts';
+import type { RequestOptions, Io } from '../../engine/io.ts';
 import { isA, nameOf, type AnyObject } from '../../sdk/kube/objects.ts';
 import { isSelected } from '../../sdk/kube/selectors.ts';
 import { succeeded, type HttpRead, type HttpReply, type KubeRead } from '../../sdk/requests.ts';
@@ -9,33 +9,33 @@ import type { Input } from './inputs.ts';
 
 const NOT_FOUND: HttpReply = { status: 404, headers: {} };
 
-type Reader<Request> = (request: Request, terms: Terms) => Promise<HttpReply>;
+type Reader<Request> = (request: Request, terms: RequestOptions) => Promise<HttpReply>;
 
 /** The world, with no way to change it. Without a cluster, Kubernetes has no objects. */
-export function readOnly(world: World, hasCluster: boolean): World {
+export function readOnly(io: Io, hasCluster: boolean): Io {
   const read = once<KubeRead | HttpRead>(
-    (request, terms) => world.perform(request, terms) as Promise<HttpReply>,
+    (request, terms) => io.perform(request, terms) as Promise<HttpReply>,
   );
   return {
-    ...world,
+    ...io,
     perform(request, terms) {
       if (request.type.endsWith('-write') || request.type === 'helm')
         throw new Error(`A plan must not make a ${request.type} request`);
       if (request.type === 'kube-read') return hasCluster ? read(request, terms) : Promise.resolve(NOT_FOUND);
-      return request.type === 'http-read' ? read(request, terms) : world.perform(request, terms);
+      return request.type === 'http-read' ? read(request, terms) : io.perform(request, terms);
     },
   };
 }
 
 /** The world as it would be with the files applied: their objects stand in front of the cluster's, unless encrypted. */
-export function overlay(world: World, inputs: readonly Input[]): World {
+export function overlay(io: Io, inputs: readonly Input[]): Io {
   const files = inputs.filter(({ encryption }) => !encryption).map(({ object }) => object);
   const byName = new Map(inputs.map((input) => [keyOf(input.object), input]));
 
   const read = once<KubeRead>(async (request, terms) => {
     const { resource, namespace, name, discovery } = request;
     const filed = name ? byName.get(keyOf({ ...resource, metadata: { name, namespace } })) : undefined;
-    const live = world.perform(request, terms) as Promise<HttpReply>;
+    const live = io.perform(request, terms) as Promise<HttpReply>;
     if (filed?.encryption && (await live).status === 404) {
       const { object, origin, encryption } = filed;
       const message = `${nameOf(object)} (${origin}) ${encryption}, and no cluster has it: decrypt it for the plan`;
@@ -62,11 +62,9 @@ export function overlay(world: World, inputs: readonly Input[]): World {
     return found({ items: [...merged.values()] });
   });
   return {
-    ...world,
+    ...io,
     perform: (request, terms) =>
-      request.type === 'kube-read' && !request.ifApplied
-        ? read(request, terms)
-        : world.perform(request, terms),
+      request.type === 'kube-read' && !request.ifApplied ? read(request, terms) : io.perform(request, terms),
   };
 }
 

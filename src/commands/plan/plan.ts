@@ -1,14 +1,14 @@
-import type { Runtime, World } from '../../engine/io.ts';
-import type { Change, Forecast } from '../../engine/plan.ts';
-import { runErrand } from '../../engine/run-script.ts';
+import type { Runtime, Io } from '../../engine/io.ts';
+import type { Change, ObjectPlan } from '../../engine/plan.ts';
+import { runScript } from '../../engine/run-script.ts';
 import type { Defaults } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import { Problem, waiting } from '../../sdk/verdict.ts';
 import { namesakesOf } from '../doctor/namesakes.ts';
 import { isStored } from './applying.ts';
-import { reconcileTwins } from './duplicates.ts';
+import { reconcileDuplicates } from './duplicates.ts';
 import type { Input } from './inputs.ts';
-import { forecastAll, type Foreseen, type Progress } from './objects.ts';
+import { planObjects, type PlannedObject, type Progress } from './objects.ts';
 import { overlay, readOnly } from './overlay.ts';
 import { findSubjects, weakeningOf, type Subject } from './subjects.ts';
 
@@ -69,10 +69,10 @@ interface PlanRequest {
 
 export async function makePlan(request: PlanRequest): Promise<Plan> {
   const { kinds, inputs = [], runtime, onProgress } = request;
-  const { subjects, world, notes, isBarred, clusterRead } = await survey(request);
-  const applied = overlay(world, inputs);
-  const separately = await forecastAll(kinds, subjects, { ...runtime, world: applied }, onProgress);
-  const { forecasts, notes: doubts } = await reconcileTwins(separately, applied);
+  const { subjects, io, notes, isBarred, clusterRead } = await survey(request);
+  const applied = overlay(io, inputs);
+  const separately = await planObjects(kinds, subjects, { ...runtime, io: applied }, onProgress);
+  const { forecasts, notes: doubts } = await reconcileDuplicates(separately, applied);
   const provided = providedBy(forecasts);
   const objects = forecasts.map((one) => toEntry(one, provided, runtime.defaults));
 
@@ -93,7 +93,7 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
 
 interface Survey {
   subjects: Subject[];
-  world: World;
+  io: Io;
   notes: string[];
   /** The cluster cannot serve one of the kinds, and a note says why. */
   isBarred: boolean;
@@ -103,13 +103,13 @@ interface Survey {
 /** Files that hold all they need require no cluster, so one that cannot be read is left out. */
 async function survey(request: PlanRequest): Promise<Survey> {
   const { kinds, inputs, runtime, hasCluster } = request;
-  const world = readOnly(runtime.world, hasCluster);
+  const io = readOnly(runtime.io, hasCluster);
   try {
-    const subjects = await runErrand(findSubjects(kinds, inputs), world);
+    const subjects = await runScript(findSubjects(kinds, inputs), io);
     const concerned = kinds.filter((kind) => !inputs || subjects.some((one) => one.kind === kind));
-    const namesakes = await runErrand(namesakesOf(concerned), world);
+    const namesakes = await runScript(namesakesOf(concerned), io);
     const notes = namesakes.map(({ message, remedy }) => `${message}. ${remedy}`);
-    return { subjects, world, notes, isBarred: namesakes.length > 0, clusterRead: hasCluster };
+    return { subjects, io, notes, isBarred: namesakes.length > 0, clusterRead: hasCluster };
   } catch (error) {
     if (!inputs || !hasCluster || !(error instanceof Problem)) throw error;
     const note = `Planned from the files alone, without the live objects' ids and memory. ${error.message}`;
@@ -118,7 +118,7 @@ async function survey(request: PlanRequest): Promise<Survey> {
 }
 
 /** What the plan brings about, step by step: a vhost, then its queues, then their bindings. */
-function providedBy(forecasts: readonly Forecast[]): Set<string> {
+function providedBy(forecasts: readonly ObjectPlan[]): Set<string> {
   const provided = new Set<string>();
   for (let known = -1; known < provided.size;) {
     known = provided.size;
@@ -130,7 +130,7 @@ function providedBy(forecasts: readonly Forecast[]): Set<string> {
   return provided;
 }
 
-function toEntry(subject: Foreseen, provided: ReadonlySet<string>, defaults: Defaults): PlanEntry {
+function toEntry(subject: PlannedObject, provided: ReadonlySet<string>, defaults: Defaults): PlanEntry {
   const { apiVersion, kind, metadata } = subject.object;
   const unmet = subject.awaits.filter(({ key }) => !provided.has(key)).map(({ name }) => name);
   const isStuck = unmet.length > 0;
@@ -157,7 +157,7 @@ function toEntry(subject: Foreseen, provided: ReadonlySet<string>, defaults: Def
   };
 }
 
-function actionFor({ state, steps, verdict, changes, object }: Foreseen): PlanAction {
+function actionFor({ state, steps, verdict, changes, object }: PlannedObject): PlanAction {
   if (state === 'blocked' || state === 'unknown' || state === 'skipped') return state;
   if (state === 'deleting') return steps.length > 0 || verdict?.state === 'ready' ? 'delete' : 'blocked';
   const isNew = state === 'missing' || (!isStored(object) && changes.length === 0);

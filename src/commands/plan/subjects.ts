@@ -22,7 +22,7 @@ export interface Subject {
   origin?: string;
 }
 
-export interface Surroundings {
+export interface HookInputs {
   children: KubeObject[];
   related: KubeObject[];
 }
@@ -58,7 +58,7 @@ export function* findSubjects(
 export function servedChildren(
   kinds: readonly ServedKind[],
   wanted: readonly Manifest[],
-  { children, related }: Surroundings,
+  { children, related }: HookInputs,
 ): Subject[] {
   const stored = new Map([...related, ...children].map((object) => [keyOf(object), object as AnyObject]));
   return wanted.flatMap((child) => {
@@ -95,7 +95,7 @@ export function weakeningOf(subject: Subject, defaults: Defaults): Change | unde
 }
 
 /** What Metacontroller would send along with the object. */
-export function* surroundings({ kind, object }: Subject): Reads<Surroundings> {
+export function* hookInputsOf({ kind, object }: Subject): Reads<HookInputs> {
   const { namespace, uid } = object.metadata;
   const children: KubeObject[] = [];
   for (const { resource } of kind.children ?? []) {

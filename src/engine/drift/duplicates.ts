@@ -8,23 +8,23 @@ import { checkSpec } from '../../sdk/validation.ts';
  * The other objects that name the same outside thing and `count`, oldest first, with their specs'
  * defaults. This is a list request, so it is made only before an overwrite or a delete.
  */
-export function* findRivals(
+export function* findDuplicates(
   kind: AnyKind,
   snapshot: Snapshot<unknown>,
   counts: (other: KubeObject) => boolean = () => true,
 ): Reads<KubeObject[]> {
-  const { rivals } = kind;
-  if (!rivals) return [];
+  const { identity } = kind;
+  if (!identity) return [];
   const { object } = snapshot;
-  const values = Object.fromEntries(rivals.fields.map((path) => [path, selectableValue(object, path)]));
-  if (rivals.inStatus) {
-    const name = yield* rivals.inStatus.nameOf(snapshot);
+  const values = Object.fromEntries(identity.fields.map((path) => [path, selectableValue(object, path)]));
+  if (identity.inStatus) {
+    const name = yield* identity.inStatus.nameOf(snapshot);
     if (name === undefined) return [];
-    values[rivals.inStatus.field] = name;
+    values[identity.inStatus.field] = name;
   }
   // The latest state would take a read of the whole kind from etcd, for each object. This one has all that
   // was applied before the object's own last change, such as its deletion.
-  const notOlderThan = snapshot.isForecast ? undefined : object.metadata.resourceVersion;
+  const notOlderThan = snapshot.dryRun ? undefined : object.metadata.resourceVersion;
   const others = (yield* listWhere(kind.resource, values, { notOlderThan }))
     .filter((other) => other.metadata.uid !== object.metadata.uid && counts(other))
     .sort((a, b) => (isOlder(a, b) ? -1 : 1));
@@ -33,7 +33,8 @@ export function* findRivals(
     const { spec, faults, wellTyped } = checkSpec(kind, other.spec);
     // One that a bad edit has stalled writes nothing, but still expects its thing to be there.
     const isEligible = object.metadata.deletionTimestamp ? wellTyped : faults.length === 0;
-    if (isEligible && (yield* rivals.sameThing(snapshot, { ...other, spec }))) found.push({ ...other, spec });
+    if (isEligible && (yield* identity.sameTarget(snapshot, { ...other, spec })))
+      found.push({ ...other, spec });
   }
   return found;
 }

@@ -6,12 +6,12 @@ import type { Ledger } from '../../sdk/memory.ts';
 import { isIgnored } from '../../sdk/object-options.ts';
 import { appliedGeneration } from '../../sdk/status.ts';
 import { stalled, waiting, type Verdict } from '../../sdk/verdict.ts';
-import { standing } from '../claims.ts';
+import { claimState } from '../claims.ts';
 
 export const MISSING = field('spec', 'present', 'missing');
 
 /** What the drift policy makes of a decision. */
-export interface Ruling {
+export interface PolicyResult {
   /** Differences that came from the outside, and from the manifest. */
   drift: Field[];
   edits: Field[];
@@ -27,41 +27,43 @@ export interface Ruling {
   /** The thing never existed, so making it is no repair. */
   isFirstCreate: boolean;
   /** Replaces the kind's verdict. */
-  objection?: Verdict;
+  override?: Verdict;
   /** As it must be stored before the actions run. */
   ledger: Ledger | undefined;
 }
 
-export function rule(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
-  const ruling = decision.missing ? ruleOnMissing(snapshot, decision) : ruleOnDifferences(snapshot, decision);
-  if (!decision.awaits?.length || ruling.objection) return ruling;
+export function applyDriftPolicy(snapshot: Snapshot<unknown>, decision: Decision<object>): PolicyResult {
+  const policyResult = decision.missing
+    ? applyToMissing(snapshot, decision)
+    : applyToDifferences(snapshot, decision);
+  if (!decision.awaits?.length || policyResult.override) return policyResult;
   const names = decision.awaits.map(({ name }) => name).join(' and ');
   return {
-    ...ruling,
+    ...policyResult,
     actions: [],
-    awaiting: ruling.actions,
-    objection: waiting('WaitingForDependency', `Waiting for ${names}`),
+    awaiting: policyResult.actions,
+    override: waiting('WaitingForDependency', `Waiting for ${names}`),
   };
 }
 
-function ruleOnMissing(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
-  const { controls, memory, existed, now } = snapshot;
+function applyToMissing(snapshot: Snapshot<unknown>, decision: Decision<object>): PolicyResult {
+  const { objectOptions, memory, existed, now } = snapshot;
   const { fields = [], actions = [], missing, verdict } = decision;
   const isFirstCreate = !existed || fields.some(({ edited }) => edited);
-  const mayCreate = isFirstCreate || controls.driftPolicy === 'correct';
+  const mayCreate = isFirstCreate || objectOptions.driftPolicy === 'correct';
   const canCreate = actions.some(
-    ({ fixes, once }) => fixes && (!once || standing(once, memory, now) !== 'done'),
+    ({ fixes, once }) => fixes && (!once || claimState(once, memory, now) !== 'done'),
   );
   const creates = mayCreate && canCreate;
 
-  let objection: Verdict | undefined;
+  let override: Verdict | undefined;
   if (!mayCreate && canCreate) {
-    objection = stalled(
+    override = stalled(
       'Missing',
-      `The ${missing} is missing, and drift policy ${controls.driftPolicy} leaves it so`,
+      `The ${missing} is missing, and drift policy ${objectOptions.driftPolicy} leaves it so`,
     );
   } else if (!canCreate && verdict.state === 'ready') {
-    objection = stalled('Missing', `The ${missing} is missing`);
+    override = stalled('Missing', `The ${missing} is missing`);
   }
   return {
     drift: isFirstCreate ? [] : [MISSING],
@@ -71,13 +73,13 @@ function ruleOnMissing(snapshot: Snapshot<unknown>, decision: Decision<object>):
     unfixable: [],
     actions: mayCreate ? actions : [],
     isFirstCreate,
-    objection,
+    override,
     ledger: creates && keepsLedger(snapshot, fields) ? beforeWriting(memory.ledger, fields) : memory.ledger,
   };
 }
 
-function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<object>): Ruling {
-  const policy = snapshot.controls.driftPolicy;
+function applyToDifferences(snapshot: Snapshot<unknown>, decision: Decision<object>): PolicyResult {
+  const policy = snapshot.objectOptions.driftPolicy;
   const { ledger } = snapshot.memory;
   const { fields, actions = [], verdict, conflict } = decision;
   const tracked = fields !== undefined && keepsLedger(snapshot, fields);
@@ -88,7 +90,7 @@ function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<objec
 
   // What the kind knows to be an edit is never shown as drift, so a glob cannot have meant it.
   const ignored = differences(fields ?? []).filter(
-    (one) => one.edited !== true && isIgnored(snapshot.controls, one.path),
+    (one) => one.edited !== true && isIgnored(snapshot.objectOptions, one.path),
   );
   const ignoredPaths = pathsOf(ignored);
   const differing = differences(fields ?? []).filter(({ path }) => !ignoredPaths.has(path));
@@ -105,12 +107,12 @@ function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<objec
   const conflicting = within(writable, pathsOf(unfixable));
   const writablePaths = pathsOf(writable);
 
-  let objection = refused[0]?.forbidden;
+  let override = refused[0]?.forbidden;
   if (blocked && differing.some(edited) && verdict.state !== 'stalled') {
     const advice = 'make the spec match or undo the change outside';
-    objection = stalled('EditsBlocked', `Edits are held while ${listPaths(drift)} drifted: ${advice}`);
+    override = stalled('EditsBlocked', `Edits are held while ${listPaths(drift)} drifted: ${advice}`);
   } else if (conflicting.length > 0) {
-    objection = stalled(
+    override = stalled(
       'Conflict',
       `Cannot change ${listPaths(conflicting)}${conflict ? `: ${conflict}` : ''}`,
     );
@@ -123,7 +125,7 @@ function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<objec
     unfixable,
     actions: actions.filter(({ fixes }) => !fixes || fixes.some(({ path }) => writablePaths.has(path))),
     isFirstCreate: false,
-    objection,
+    override,
     // One that is no longer kept is dropped: it would be wrong by the time it was needed again.
     ledger: tracked
       ? beforeWriting(afterReading(ledger, fields), within(writable, fixable))
@@ -134,17 +136,19 @@ function ruleOnDifferences(snapshot: Snapshot<unknown>, decision: Decision<objec
 }
 
 /** A value of the spec that is not acted on is never passed over in silence. */
-export function mentionIgnored(verdict: Verdict, { ignored }: Ruling): Verdict {
+export function mentionIgnored(verdict: Verdict, { ignored }: PolicyResult): Verdict {
   const unapplied = ignored.filter(({ desired, secret }) => secret || desired !== undefined);
   if (verdict.state !== 'ready' || unapplied.length === 0) return verdict;
   const note = `hawser.dev/ignore-drift leaves ${listPaths(unapplied)} unlike the spec`;
   return { ...verdict, message: verdict.message ? `${verdict.message}; ${note}` : note };
 }
 
-function keepsLedger({ controls }: Snapshot<unknown>, fields: readonly Field[]): boolean {
+function keepsLedger({ objectOptions }: Snapshot<unknown>, fields: readonly Field[]): boolean {
   const undecided = fields.filter(({ edited }) => edited === undefined);
-  if (controls.driftPolicy === 'correct') return undecided.some(({ secret }) => secret);
-  return controls.driftPolicy !== 'signal' && (undecided.length > 0 || fields.some(({ edited }) => edited));
+  if (objectOptions.driftPolicy === 'correct') return undecided.some(({ secret }) => secret);
+  return (
+    objectOptions.driftPolicy !== 'signal' && (undecided.length > 0 || fields.some(({ edited }) => edited))
+  );
 }
 
 /** Under `correct` both are written, and this only chooses the event, so a guess is good enough. */

@@ -6,28 +6,37 @@ import { EVENTS, timestamp } from '../../sdk/kube/objects.ts';
 import type { Event } from '../../sdk/requests.ts';
 import { storedVerdict, type Report } from '../../sdk/status.ts';
 import type { Verdict } from '../../sdk/verdict.ts';
-import type { Pass } from '../reconciliation.ts';
+import type { Reconciliation } from '../reconciliation.ts';
 import { safeMessage } from './conditions.ts';
 
 const SENDING_TIME = 800;
 
 /** The events that a change of status calls for. An unchanged status has none. */
-export function transitions(pass: Pass, before: Report, after: Report, verdict: Verdict): Event[] {
-  const usual = verdictEvents(pass, before, verdict);
-  const events = pass.kind.transitions?.(before, after, usual) ?? usual;
+export function eventsFor(
+  reconciliation: Reconciliation,
+  before: Report,
+  after: Report,
+  verdict: Verdict,
+): Event[] {
+  const usual = verdictEvents(reconciliation, before, verdict);
+  const events = reconciliation.kind.events?.(before, after, usual) ?? usual;
   if (sameJson(before.drift, after.drift)) return events;
   if (after.drift) {
     const message = findCondition(after, 'Drifted')?.message ?? '';
     return [...events, { type: 'Warning', reason: 'DriftDetected', message }];
   }
-  if (pass.events.some(({ reason }) => reason === 'DriftCorrected')) return events;
+  if (reconciliation.events.some(({ reason }) => reason === 'DriftCorrected')) return events;
   return [
     ...events,
     { type: 'Normal', reason: 'DriftResolved', message: 'The outside matches the spec again' },
   ];
 }
 
-function verdictEvents({ kind }: Pass, before: Report, { state, reason, message }: Verdict): Event[] {
+function verdictEvents(
+  { kind }: Reconciliation,
+  before: Report,
+  { state, reason, message }: Verdict,
+): Event[] {
   const last = storedVerdict(before);
   // Waiting is ordinary, and worth an event only where there is no status to say so.
   const isQuiet = state === 'ready' || (state === 'waiting' && kind.crd !== 'foreign');
@@ -39,22 +48,22 @@ function verdictEvents({ kind }: Pass, before: Report, { state, reason, message 
  * Logs the event and posts it. Losing one is no reason to fail the call.
  * @param occasion the same for calls that see the same change, so that only one of them posts it.
  */
-export async function emit(pass: Pass, event: Event, occasion?: string): Promise<void> {
-  const { apiVersion, kind, metadata } = pass.call.object;
+export async function emit(reconciliation: Reconciliation, event: Event, dedupeKey?: string): Promise<void> {
+  const { apiVersion, kind, metadata } = reconciliation.call.object;
   const { name, namespace, uid } = metadata;
   const { type, reason } = event;
-  const message = safeMessage(event.message, pass.redact);
+  const message = safeMessage(event.message, reconciliation.redact);
   const suffix = digest([
     uid,
     reason,
     message,
-    occasion ?? pass.runtime.world.randomBytes(8).toString('hex'),
+    dedupeKey ?? reconciliation.runtime.io.randomBytes(8).toString('hex'),
   ]);
-  const now = timestamp(pass.now);
-  pass.log(type === 'Warning' ? 'warn' : 'info', message, { reason });
-  pass.allow(SENDING_TIME);
+  const now = timestamp(reconciliation.now);
+  reconciliation.log(type === 'Warning' ? 'warn' : 'info', message, { reason });
+  reconciliation.allow(SENDING_TIME);
   try {
-    await pass.run(
+    await reconciliation.run(
       create(EVENTS, {
         apiVersion: 'v1',
         kind: 'Event',
@@ -71,7 +80,7 @@ export async function emit(pass: Pass, event: Event, occasion?: string): Promise
     );
   } catch (error) {
     // A namespace that is being deleted takes no events.
-    pass.log(
+    reconciliation.log(
       metadata.deletionTimestamp ? 'debug' : 'warn',
       `Could not post the event: ${(error as Error).message}`,
     );

@@ -29,6 +29,6 @@ export function nextCheck(
 }
 
 /** Metacontroller's own period: a net under the timers, for when a failed call has set none. */
-export function netPeriod(interval: number): number {
+export function resyncPeriod(interval: number): number {
   return interval * 1.5;
 }

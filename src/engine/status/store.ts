@@ -1,7 +1,7 @@
 import { canonicalJson, isObject, tryParseJson } from '../../data/json.ts';
 import type { KubeObject } from '../../sdk/kube/objects.ts';
 import { storedVerdict, type Report } from '../../sdk/status.ts';
-import type { Pass } from '../reconciliation.ts';
+import type { Reconciliation } from '../reconciliation.ts';
 
 // A CRD that someone else ships has no room for Hawser's conditions, so they go beside the status.
 
@@ -18,12 +18,12 @@ export function readSideReport(object: KubeObject): Report {
 }
 
 /** An object with nothing to tell has no annotation, and so is never written to. */
-export async function storeSideReport(pass: Pass, report: Report): Promise<void> {
+export async function storeSideReport(reconciliation: Reconciliation, report: Report): Promise<void> {
   const verdict = storedVerdict(report);
   const isNews = report.conditions?.some(({ type, message }) => message && type !== 'Drifted');
   const isBlank =
     (verdict?.state ?? 'ready') === 'ready' && !isNews && !report.drift && !report.lastHandledReconcileAt;
   const text = isBlank ? undefined : canonicalJson({ version: VERSION, ...report });
-  if (text === pass.latest.metadata.annotations?.[DRIFT_ANNOTATION]) return;
-  await pass.patchMetadata({ annotations: { [DRIFT_ANNOTATION]: text ?? null } });
+  if (text === reconciliation.latest.metadata.annotations?.[DRIFT_ANNOTATION]) return;
+  await reconciliation.patchMetadata({ annotations: { [DRIFT_ANNOTATION]: text ?? null } });
 }

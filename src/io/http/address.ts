@@ -39,14 +39,14 @@ export function refusedUrl(text: string): string | undefined {
 }
 
 /** One of curl's `--connect-to` rules. An empty part matches anything, or changes nothing. */
-export interface Detour {
+export interface ConnectTo {
   host: string;
   port: string;
   toHost: string;
   toPort: string;
 }
 
-export function parseDetour(text: string): Detour | undefined {
+export function parseConnectTo(text: string): ConnectTo | undefined {
   const parts = /^(\[[^\]]*\]|[^:]*):(\d*):(\[[^\]]*\]|[^:]*):(\d*)$/.exec(text);
   if (!parts) return undefined;
   const [, host = '', port = '', toHost = '', toPort = ''] = parts;
@@ -54,12 +54,12 @@ export function parseDetour(text: string): Detour | undefined {
 }
 
 export function destination(
-  detours: readonly Detour[],
+  connectTo: readonly ConnectTo[],
   host: string,
   port: string,
 ): { host: string; port: string } {
   const name = plainHost(host);
-  const detour = detours.find(
+  const detour = connectTo.find(
     (one) =>
       (one.port === '' || one.port === port) &&
       (one.host === '' ||

@@ -1,11 +1,11 @@
 import { stringifyJson } from '../../data/json.ts';
-import type { Terms } from '../../engine/io.ts';
+import type { RequestOptions } from '../../engine/io.ts';
 import { succeeded, type HttpRead, type HttpReply, type HttpWrite } from '../../sdk/requests.ts';
 import { Problem, stalled } from '../../sdk/verdict.ts';
 import type { Clock } from '../clock.ts';
 import { refusedUrl } from './address.ts';
 import { Breakers } from './breaker.ts';
-import { Budgets } from './rate-limits.ts';
+import { RateLimits } from './rate-limits.ts';
 import { ReplyCache } from './reply-cache.ts';
 import { LIST, ONE_THING, WIDEST } from './reply-limits.ts';
 import { SharedReads } from './shared-reads.ts';
@@ -24,7 +24,7 @@ export class HttpClient {
   readonly #clock: Clock;
   readonly #meter: Meter | undefined;
   readonly #breakers = new Breakers();
-  readonly #budgets: Budgets;
+  readonly #rateLimits: RateLimits;
   readonly #shared: SharedReads;
   readonly #cache = new ReplyCache();
   readonly #proofsOfExistence = new ReplyCache();
@@ -33,11 +33,11 @@ export class HttpClient {
     this.#transport = transport;
     this.#clock = clock;
     this.#meter = meter;
-    this.#budgets = new Budgets(clock);
+    this.#rateLimits = new RateLimits(clock);
     this.#shared = new SharedReads(clock);
   }
 
-  async perform(request: HttpRead | HttpWrite, terms: Terms): Promise<HttpReply> {
+  async perform(request: HttpRead | HttpWrite, terms: RequestOptions): Promise<HttpReply> {
     const outgoing = prepare(request);
     const send = (): Promise<HttpReply> => this.#send(request, outgoing, terms);
     if (request.type === 'http-write') return send().finally(() => this.#invalidate(outgoing));
@@ -68,13 +68,13 @@ export class HttpClient {
     if (method === 'DELETE') this.#proofsOfExistence.invalidate(origin);
   }
 
-  async #send(request: HttpRead | HttpWrite, outgoing: Outgoing, terms: Terms): Promise<HttpReply> {
+  async #send(request: HttpRead | HttpWrite, outgoing: Outgoing, terms: RequestOptions): Promise<HttpReply> {
     const { origin, method, headers } = outgoing;
-    const { budget, base = origin } = request;
+    const { rateLimit, base = origin } = request;
     // One login may hang in the upstream's directory, and must not fail the others.
     const upstream = `${base} ${headers.authorization}`;
     const intake = intakeFor(request, terms);
-    if (budget) await this.#budgets.take(budget, origin, terms.deadline);
+    if (rateLimit) await this.#rateLimits.take(rateLimit, origin, terms.deadline);
     let timeout = Math.min(outgoing.timeout, terms.deadline - this.#clock.now());
     // In the words of a real timeout, so that failing fast does not change the object's status.
     if (timeout <= 0 || !this.#breakers.admits(upstream, this.#clock.now(), timeout)) {
@@ -88,7 +88,8 @@ export class HttpClient {
       const incoming = await this.#transport({ ...outgoing, timeout, intake });
       outcome = String(incoming.status);
       this.#breakers.record(upstream, this.#clock.now(), false);
-      if (budget) this.#budgets.record(budget, origin, incoming.status, incoming.headers['retry-after']);
+      if (rateLimit)
+        this.#rateLimits.record(rateLimit, origin, incoming.status, incoming.headers['retry-after']);
       return decode(incoming, intake);
     } catch (error) {
       if (!(error instanceof NoAnswer)) throw error;
@@ -102,7 +103,7 @@ export class HttpClient {
   }
 }
 
-function intakeFor(request: HttpRead | HttpWrite, { hold }: Terms): Intake {
+function intakeFor(request: HttpRead | HttpWrite, { hold }: RequestOptions): Intake {
   if (!hold) return { limit: WIDEST };
   return { limit: request.type === 'http-read' && request.isList ? LIST : ONE_THING, hold };
 }

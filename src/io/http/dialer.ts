@@ -5,7 +5,7 @@ import type { Dispatcher } from 'undici';
 import buildConnector from 'undici/lib/core/connect.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
 import type { TlsOptions } from '../../sdk/requests.ts';
-import { destination, plainHost, refusedAddress, refusedThroughProxy, type Detour } from './address.ts';
+import { destination, plainHost, refusedAddress, refusedThroughProxy, type ConnectTo } from './address.ts';
 import { ConnectError, RefusedAddress } from './connect-errors.ts';
 import { connections, type Connections } from './proxied.ts';
 import type { ProxyChoice } from './proxies.ts';
@@ -18,7 +18,7 @@ const MAX_AGENTS = 128;
 interface DialerOptions {
   /** PEM, trusted beside the system's roots. */
   extraRoots?: string;
-  detours?: Detour[];
+  connectTo?: ConnectTo[];
   proxies?: ProxyChoice;
   /** The system's resolver when absent. */
   lookup?: LookupFunction;
@@ -83,11 +83,11 @@ export class Dialer {
 
   /** A detour says where to connect, so it wins over a proxy that was set for everything. */
   #environmentsProxies(): ProxyChoice | undefined {
-    const { proxies, detours = [] } = this.options;
+    const { proxies, connectTo = [] } = this.options;
     if (!proxies) return undefined;
     return (origin) => {
       const port = portOf(origin);
-      const to = destination(detours, origin.hostname, port);
+      const to = destination(connectTo, origin.hostname, port);
       return to.host === origin.hostname && to.port === port ? proxies(origin) : undefined;
     };
   }
@@ -97,10 +97,10 @@ export class Dialer {
   }
 
   #connector(identity: TlsOptions): buildConnector.connector {
-    const { detours = [] } = this.options;
+    const { connectTo = [] } = this.options;
     let secureContext: tls.SecureContext | undefined;
     const connect: buildConnector.connector = (options, callback) => {
-      const { host, port } = destination(detours, options.hostname, portOf(options));
+      const { host, port } = destination(connectTo, options.hostname, portOf(options));
       const refusal = refusedAddress(host);
       if (refusal) throw new RefusedAddress(refusal);
 

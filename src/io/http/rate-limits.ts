@@ -1,4 +1,4 @@
-import type { Budget } from '../../sdk/requests.ts';
+import type { RateLimit } from '../../sdk/requests.ts';
 import { Postponed, Unreachable } from '../../sdk/verdict.ts';
 import type { Clock } from '../clock.ts';
 
@@ -25,7 +25,7 @@ interface Bucket {
  * Token buckets. A 429 stops one for a while, and then it runs slower and without bursts: otherwise a
  * check with more requests than the upstream takes at once would be refused half-way for ever.
  */
-export class Budgets {
+export class RateLimits {
   readonly #byKey = new Map<string, Bucket>();
   readonly #clock: Clock;
 
@@ -33,15 +33,15 @@ export class Budgets {
     this.#clock = clock;
   }
 
-  async take(budget: Budget, origin: string, deadline: number): Promise<void> {
+  async take(rateLimit: RateLimit, origin: string, deadline: number): Promise<void> {
     const now = this.#clock.now();
-    const bucket = this.#bucket(budget);
+    const bucket = this.#bucket(rateLimit);
     if (now < bucket.pausedUntil) throw rateLimited(origin, bucket.pausedUntil - now);
 
     const elapsed = now - bucket.filledAt;
-    const recovered = bucket.perSecond + (budget.perSecond * elapsed) / RECOVERY_TIME;
-    bucket.perSecond = Math.min(budget.perSecond, recovered);
-    const burst = bucket.perSecond < budget.perSecond ? 1 : budget.burst;
+    const recovered = bucket.perSecond + (rateLimit.perSecond * elapsed) / RECOVERY_TIME;
+    bucket.perSecond = Math.min(rateLimit.perSecond, recovered);
+    const burst = bucket.perSecond < rateLimit.perSecond ? 1 : rateLimit.burst;
     bucket.tokens = Math.min(burst, bucket.tokens + (elapsed / 1000) * bucket.perSecond);
     bucket.filledAt = now;
     const wait = ((1 - bucket.tokens) / bucket.perSecond) * 1000;
@@ -54,8 +54,8 @@ export class Budgets {
   }
 
   /** Throws for a 429. */
-  record(budget: Budget, origin: string, status: number, retryAfter: string | undefined): void {
-    const bucket = this.#bucket(budget);
+  record(rateLimit: RateLimit, origin: string, status: number, retryAfter: string | undefined): void {
+    const bucket = this.#bucket(rateLimit);
     const now = this.#clock.now();
     if (status !== 429) {
       bucket.refusals = 0;
@@ -65,12 +65,12 @@ export class Budgets {
     if (now >= bucket.pausedUntil) {
       const pause = Math.max(FIRST_PAUSE * 2 ** bucket.refusals++, Number(retryAfter) * 1000 || 0);
       bucket.pausedUntil = now + Math.min(pause, LONGEST_PAUSE);
-      bucket.perSecond = Math.min(budget.perSecond, Math.max(SLOWEST, bucket.perSecond / 2));
+      bucket.perSecond = Math.min(rateLimit.perSecond, Math.max(SLOWEST, bucket.perSecond / 2));
     }
     throw rateLimited(origin, bucket.pausedUntil - now);
   }
 
-  #bucket({ key, burst, perSecond }: Budget): Bucket {
+  #bucket({ key, burst, perSecond }: RateLimit): Bucket {
     const bucket = this.#byKey.get(key) ?? {
       tokens: burst,
       filledAt: this.#clock.now(),

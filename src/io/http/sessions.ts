@@ -1,5 +1,5 @@
 import { isObject, type Json } from '../../data/json.ts';
-import type { Terms } from '../../engine/io.ts';
+import type { RequestOptions } from '../../engine/io.ts';
 import { succeeded, type HttpRead, type HttpReply, type Session } from '../../sdk/requests.ts';
 import type { Clock } from '../clock.ts';
 import type { HttpClient } from './client.ts';
@@ -29,7 +29,7 @@ export class Sessions {
     this.#clock = clock;
   }
 
-  async logIn(request: HttpRead, session: Session, terms: Terms): Promise<HttpReply> {
+  async logIn(request: HttpRead, session: Session, terms: RequestOptions): Promise<HttpReply> {
     const open = this.#open.get(session.key);
     if (open) {
       const isReplaced = session.refused !== undefined && session.refused !== open.token;
@@ -49,7 +49,7 @@ export class Sessions {
     await Promise.all(all.map((open) => open.logOut()));
   }
 
-  async #replace(request: HttpRead, session: Session, terms: Terms): Promise<HttpReply> {
+  async #replace(request: HttpRead, session: Session, terms: RequestOptions): Promise<HttpReply> {
     const reply = await this.#http.perform(request, terms);
     const token = textAt(reply, session.tokenAt);
     if (token === undefined) return reply;

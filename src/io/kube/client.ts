@@ -1,5 +1,5 @@
 import { isObject, stringifyJson, type Json } from '../../data/json.ts';
-import type { Terms } from '../../engine/io.ts';
+import type { RequestOptions } from '../../engine/io.ts';
 import { hasValues } from '../../sdk/kube/client.ts';
 import type { KubeObject } from '../../sdk/kube/objects.ts';
 import {
@@ -43,7 +43,7 @@ export class KubernetesClient {
     this.#meter = meter;
   }
 
-  async perform(request: KubeRead | KubeWrite, terms: Terms): Promise<HttpReply> {
+  async perform(request: KubeRead | KubeWrite, terms: RequestOptions): Promise<HttpReply> {
     const outgoing = request.type === 'kube-read' ? reading(request) : writing(request);
     if (request.as) outgoing.headers['impersonate-user'] = request.as;
     const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
@@ -66,7 +66,7 @@ export class KubernetesClient {
   }
 
   /** All pages as one reply, or else the failure of any. Each page has the time of a request. */
-  async #list(request: KubeRead, outgoing: Prepared, { deadline, hold }: Terms): Promise<HttpReply> {
+  async #list(request: KubeRead, outgoing: Prepared, { deadline, hold }: RequestOptions): Promise<HttpReply> {
     const timeout = deadline - this.#clock.now();
     const items: KubeObject[] = [];
     let position = startOf(request);

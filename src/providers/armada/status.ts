@@ -1,7 +1,7 @@
 import Type from 'typebox';
 import type { Static, TOptional, TString } from 'typebox';
 import { isObject } from '../../data/json.ts';
-import type { Crd, Presenting, Snapshot } from '../../sdk/kind.ts';
+import type { Crd, StatusContext, Snapshot } from '../../sdk/kind.ts';
 import { changeConditions, findCondition, type Condition } from '../../sdk/kube/conditions.ts';
 import type { KubeObject } from '../../sdk/kube/objects.ts';
 import type { Event } from '../../sdk/requests.ts';
@@ -84,11 +84,11 @@ function targetOf(object: KubeObject): string {
 }
 
 /** Not ready, so that nobody who waits for a rollout takes it for done. To a plan it is in step. */
-export function parked({ object, isForecast }: Snapshot<unknown, Status>): Verdict {
+export function parked({ object, dryRun }: Snapshot<unknown, Status>): Verdict {
   if (isLibrary(object)) return ready('Library', 'It is a dependency of other charts, and is not installed');
   const stays = object.status?.release ? ', and its release stays installed' : '';
   const message = `Parked until target_state is ${DEPLOYED}${stays}`;
-  return isForecast ? ready('Parked', message) : waiting('Parked', message, Infinity);
+  return dryRun ? ready('Parked', message) : waiting('Parked', message, Infinity);
 }
 
 export function targetWarnings(object: KubeObject): string[] {
@@ -148,7 +148,7 @@ function phaseOf({ state, reason }: Verdict, status: Stored, deleting: boolean):
 }
 
 /** Says in the replaced operator's words what the verdict says, and drops whatever no longer holds. */
-export function present(status: Stored, { verdict, object, now }: Presenting): Stored {
+export function formatStatus(status: Stored, { verdict, object, now }: StatusContext): Stored {
   const deleting = object.metadata.deletionTimestamp !== undefined;
   const parked = isParked(object) && !deleting;
   const resting = parked && (verdict.reason === 'Parked' || verdict.reason === 'Library');
@@ -195,7 +195,7 @@ export function isBrokenState(state: string | undefined): boolean {
 }
 
 /** As upstream: an event's reason is the condition's type, and its message the condition's reason. */
-export function transitions(before: Stored, after: Stored): Event[] {
+export function events(before: Stored, after: Stored): Event[] {
   const isTrouble =
     isBrokenState(after.actual_state) || findCondition(after, 'Ready')?.reason === HOOK_FAILED;
   const type = isTrouble ? 'Warning' : 'Normal';

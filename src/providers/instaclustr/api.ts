@@ -60,7 +60,7 @@ export class Api {
     this.#shared = {
       basicAuth,
       headers: { 'instaclustr-source': 'hawser' },
-      budget: {
+      rateLimit: {
         // A user name is no secret, so with a wrong key it must not spend the account's budget.
         key: `instaclustr ${digest([basicAuth.username, basicAuth.password])}`,
         perSecond: requestsPerSecond,

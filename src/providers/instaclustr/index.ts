@@ -22,7 +22,7 @@ export const instaclustr: Provider = {
     const options = readOptions(settings);
     return [
       ...APPLICATIONS.map((app) => clusterKind(app, options)),
-      ...[KAFKA_DIRECTORY, OPENSEARCH_DIRECTORY].map((directory) => userKind(directory, options)),
+      ...[KAFKA_DIRECTORY, OPENSEARCH_DIRECTORY].map((userApi) => userKind(userApi, options)),
       ...[topicKind, aclKind, firewallRuleKind, backupKind].map((kind) => kind(options)),
     ];
   },

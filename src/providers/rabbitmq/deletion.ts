@@ -1,7 +1,7 @@
 import { isNamespaceEnding } from '../../sdk/guards.ts';
 import type { Action, Decision, Snapshot } from '../../sdk/kind.ts';
 import { isA } from '../../sdk/kube/objects.ts';
-import { announce, type Reads, type Script } from '../../sdk/requests.ts';
+import { emitEvent, type Reads, type Script } from '../../sdk/requests.ts';
 import { appliedGeneration } from '../../sdk/status.ts';
 import { Postponed, Problem, ready } from '../../sdk/verdict.ts';
 import { confirmApi, eraseFound, read, type Broker } from './api.ts';
@@ -41,15 +41,15 @@ export function* eraseIfPresent(broker: Broker, what: string, at: string): Reads
 /** The object goes and the broker keeps the thing. */
 export function leaving(why: string): Removal {
   const event = { type: 'Warning', reason: 'LeftOnBroker', message: `Left on the broker: ${why}` } as const;
-  return { verdict: ready(), actions: [{ summary: 'leave it on the broker', run: () => announce(event) }] };
+  return { verdict: ready(), actions: [{ summary: 'leave it on the broker', run: () => emitEvent(event) }] };
 }
 
 /**
  * For a queue or exchange that differs from its object. Deleting the object is how an immutable spec gets
  * corrected, and that must not cost someone else's queue. Where drift is left standing, nothing says whose it is.
  */
-export function mayBeAnothers({ object, controls }: Snapshot<unknown>): boolean {
-  return appliedGeneration(object.status ?? {}) === undefined || controls.driftPolicy !== 'correct';
+export function mayBeAnothers({ object, objectOptions }: Snapshot<unknown>): boolean {
+  return appliedGeneration(object.status ?? {}) === undefined || objectOptions.driftPolicy !== 'correct';
 }
 
 /** Makes every order of teardown end, without ever taking an outage for a deletion. */

@@ -1,5 +1,5 @@
 import type { Action } from '../../sdk/kind.ts';
-import { amend } from '../../sdk/kube/actions.ts';
+import { patchAction } from '../../sdk/kube/actions.ts';
 import { nameOf, type KubeObject, type OwnerReference, type Resource } from '../../sdk/kube/objects.ts';
 import { hasController, isOwnedBy, ownersWithout } from '../../sdk/kube/ownership.ts';
 
@@ -14,7 +14,7 @@ export function own(resource: Resource, object: KubeObject, owner: KubeObject): 
   if (hasController(object) || isOwnedBy(object, owner) || !owner.metadata.uid) return [];
   const ownerReferences = [...(object.metadata.ownerReferences ?? []), ownerReference(owner)];
   return [
-    amend(`make ${nameOf(owner)} the owner of ${nameOf(object)}`, resource, object, {
+    patchAction(`make ${nameOf(owner)} the owner of ${nameOf(object)}`, resource, object, {
       metadata: { ownerReferences },
     }),
   ];
@@ -24,7 +24,7 @@ export function disown(resource: Resource, object: KubeObject, owner: KubeObject
   if (!isOwnedBy(object, owner)) return [];
   const ownerReferences = ownersWithout(object, owner);
   return [
-    amend(`let ${nameOf(object)} outlive ${nameOf(owner)}`, resource, object, {
+    patchAction(`let ${nameOf(object)} outlive ${nameOf(owner)}`, resource, object, {
       metadata: { ownerReferences },
     }),
   ];

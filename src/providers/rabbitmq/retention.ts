@@ -1,5 +1,5 @@
 import type { Action } from '../../sdk/kind.ts';
-import { amend } from '../../sdk/kube/actions.ts';
+import { patchAction } from '../../sdk/kube/actions.ts';
 import { isA, nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../sdk/requests.ts';
 import { Problem } from '../../sdk/verdict.ts';
@@ -33,7 +33,7 @@ export function* markVhosts(
     if (isShared === true) vhosts.push(vhost);
   }
   return vhosts.map((vhost) =>
-    amend(`note on ${nameOf(vhost)} that something in it is retained`, VHOSTS, vhost, {
+    patchAction(`note on ${nameOf(vhost)} that something in it is retained`, VHOSTS, vhost, {
       metadata: { annotations: { [mark]: value } },
     }),
   );
@@ -47,7 +47,7 @@ export function passMarksOn(vhost: KubeObject, successor: KubeObject): Action<ne
   );
   const changes = { metadata: { annotations: Object.fromEntries(marks) } };
   const summary = `note on ${nameOf(successor)} that something in it is retained`;
-  return marks.length > 0 ? [amend(summary, VHOSTS, successor, changes)] : [];
+  return marks.length > 0 ? [patchAction(summary, VHOSTS, successor, changes)] : [];
 }
 
 function* haveAccess(object: Referrer, vhost: Referrer, options: Options): Reads<boolean> {

@@ -7,7 +7,7 @@ import {
   type Crd,
   type Decision,
   type Kind,
-  type Rivals,
+  type Identity,
   type Snapshot,
 } from '../../sdk/kind.ts';
 import { SECRETS, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
@@ -38,14 +38,14 @@ export interface Context<Spec, Status = object> extends Snapshot<Spec, Status> {
 /** A kind that stands for one thing on a broker. Finding that broker and outliving it are common to all. */
 export interface Topology<Spec, Status extends object, Seen> extends Pick<
   Kind<Spec, Status, Seen>,
-  'resource' | 'rules' | 'access' | 'related' | 'present' | 'describe' | 'retain'
+  'resource' | 'rules' | 'access' | 'related' | 'formatStatus' | 'describe' | 'retain'
 > {
   crd?: Crd;
   /** The spec fields that are equal in two objects that name one thing. */
   identity: string[];
-  identityInStatus?: Rivals<Spec>['inStatus'];
+  identityInStatus?: Identity<Spec>['inStatus'];
   /** Whatever else must hold for that. */
-  sameThing?(snapshot: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean>;
+  sameTarget?(snapshot: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean>;
   /** The Secrets that it reads in its own namespace. */
   secrets?(object: KubeObject<Spec>): (string | undefined)[];
   provides?(spec: Spec, seen: Seen): Need | undefined;
@@ -119,11 +119,11 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
       requireAddressable(spec);
       return { ...snapshot, spec, broker: { ...broker, vhost: (spec as Partial<InVhost>).vhost }, options };
     };
-    const rivals: Rivals<Spec> = {
+    const identity: Identity<Spec> = {
       fields: topology.identity.map((name) => `spec.${name}`),
       inStatus: topology.identityInStatus,
-      *sameThing(snapshot, other) {
-        if (topology.sameThing && !(yield* topology.sameThing(snapshot, other))) return false;
+      *sameTarget(snapshot, other) {
+        if (topology.sameTarget && !(yield* topology.sameTarget(snapshot, other))) return false;
         const { object } = snapshot;
         return (
           (yield* onSameBroker(object, other, options)) &&
@@ -151,7 +151,7 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
         status: Type.Object({ ...topology.crd?.status?.properties, ...ACCESS_RECORD }),
       },
       access: [...LOCATING_ACCESS, ...(isInAVhost ? MARKING_ACCESS : []), ...(topology.access ?? [])],
-      rivals,
+      identity,
       related(object) {
         const names = (topology.secrets?.(object) ?? []).filter((name): name is string => Boolean(name));
         const secrets = { resource: SECRETS, namespace: object.metadata.namespace, names };
@@ -174,7 +174,7 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
             return { verdict: ready(), actions };
           }
         : topology.retain,
-      present: (status, context) => inOperatorsWords(topology.present?.(status, context) ?? status),
+      formatStatus: (status, context) => inOperatorsWords(topology.formatStatus?.(status, context) ?? status),
     };
     return kind as unknown as AnyKind;
   };
@@ -207,9 +207,9 @@ export function inOperatorsWords<Status extends Report>(status: Status): Status 
 }
 
 /** A needless repair does no harm, and a broker that lost its disk is waiting for thousands. A false alarm does. */
-function isWary({ object: { status = {} }, controls, isForecast }: Snapshot<unknown>): boolean {
-  const wouldAlarm = controls.driftPolicy !== 'correct' && !status.drift;
-  return !isForecast && (wouldAlarm || storedVerdict(status)?.reason === IN_MINORITY);
+function isWary({ object: { status = {} }, objectOptions, dryRun }: Snapshot<unknown>): boolean {
+  const wouldAlarm = objectOptions.driftPolicy !== 'correct' && !status.drift;
+  return !dryRun && (wouldAlarm || storedVerdict(status)?.reason === IN_MINORITY);
 }
 
 /** `operator policy "cap" in vhost "/"`. */

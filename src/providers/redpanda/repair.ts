@@ -3,7 +3,7 @@ import { byText } from '../../data/lists.ts';
 import { shorten } from '../../data/words.ts';
 import type { ActionResult } from '../../sdk/kind.ts';
 import { mask, spellingsOf } from '../../sdk/redaction.ts';
-import { announce, orProblem, type Reads, type Script } from '../../sdk/requests.ts';
+import { emitEvent, orProblem, type Reads, type Script } from '../../sdk/requests.ts';
 import { Problem, ready, stalled, waiting, type Verdict } from '../../sdk/verdict.ts';
 import { write, type Broker, type Receipt, type Refusals } from './api.ts';
 import { readLive, readOverrides, type Live } from './live.ts';
@@ -89,11 +89,11 @@ export function* confirm(
 ): Script<ActionResult<never>> {
   const names = describePatch(patch);
   if ((yield* orProblem(shows(patch, version, brokers))) === true) {
-    yield* announce({ type: 'Normal', reason: 'ConfigurationWritten', message: `Wrote ${names}` });
+    yield* emitEvent({ type: 'Normal', reason: 'ConfigurationWritten', message: `Wrote ${names}` });
     // Nodes say a moment later whether they need a restart.
     return { verdict: { ...ready(), retryAfter: 1000 } };
   }
-  yield* announce({
+  yield* emitEvent({
     type: 'Normal',
     reason: 'ConfigurationSent',
     message: `Sent ${names}, which no read shows yet`,

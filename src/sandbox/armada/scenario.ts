@@ -2,7 +2,7 @@ import { CHARTS, DEPLOYMENTS, GROUPS, MANIFESTS } from '../../providers/armada/r
 import type { Stored } from '../../providers/armada/status.ts';
 import { findCondition } from '../../sdk/kube/conditions.ts';
 import type { Manifest, Resource } from '../../sdk/kube/objects.ts';
-import type { Exhibit } from '../stage.ts';
+import type { Scenario } from '../stage.ts';
 import { rollOut, webChart, withHelm } from './setup.ts';
 
 const LOCATION = '/charts/web';
@@ -32,11 +32,11 @@ function site(images: Record<string, string>): Manifest[] {
   ];
 }
 
-export const exhibit: Exhibit = {
+export const scenario: Scenario = {
   title: 'Armada: ordered Helm rollouts (Helm and the workloads are simulated)',
 
   async play(stage) {
-    const { rig, helm } = await withHelm((options) => stage.start(options));
+    const { bed, helm } = await withHelm((options) => stage.start(options));
     helm.charts.set(LOCATION, webChart());
     const manifest = object(MANIFESTS, 'shop');
     let told = 0;
@@ -45,19 +45,19 @@ export const exhibit: Exhibit = {
       const runs = helm.runs.slice(told).map(({ command, release }) => `${command} ${release}`);
       told = helm.runs.length;
       if (runs.length > 0) stage.note(`helm: ${runs.join(', ')}`);
-      const status: Stored | undefined = rig.cluster.find(manifest)?.status;
+      const status: Stored | undefined = bed.cluster.find(manifest)?.status;
       const state = status && `${status.actual_state}: ${findCondition(status, 'Ready')?.message}`;
       stage.note(`ArmadaManifest shop is ${state ?? 'gone'}`);
     }
     async function becomeReady(...names: string[]): Promise<void> {
       for (const name of names) {
-        rollOut(rig.cluster, object(DEPLOYMENTS, name));
-        await rig.advance(MOMENT);
+        rollOut(bed.cluster, object(DEPLOYMENTS, name));
+        await bed.advance(MOMENT);
       }
     }
     async function apply(images: Record<string, string>): Promise<void> {
-      await rig.apply(...site(images));
-      await rig.advance(MOMENT);
+      await bed.apply(...site(images));
+      await bed.advance(MOMENT);
     }
 
     stage.say(
@@ -82,18 +82,18 @@ export const exhibit: Exhibit = {
 
     stage.say('Someone scales the API by hand. Hawser puts it back, without a new revision.');
     const api = object(DEPLOYMENTS, 'api');
-    rig.cluster.patch(api, { spec: { replicas: 9 } });
-    await rig.advance();
+    bed.cluster.patch(api, { spec: { replicas: 9 } });
+    await bed.advance();
     await becomeReady('api');
-    const corrections = rig.cluster
+    const corrections = bed.cluster
       .events(object(CHARTS, 'api'))
       .filter(({ reason }) => reason === 'DriftCorrected');
     for (const { reason, message } of corrections) stage.note(`event ${reason}: ${message}`);
     report();
 
     stage.say('Delete the manifest. The releases go in reverse, each gone before the next.');
-    await rig.delete(manifest);
-    await rig.advance(4 * MOMENT);
+    await bed.delete(manifest);
+    await bed.advance(4 * MOMENT);
     report();
   },
 };

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { World } from '../../engine/io.ts';
+import type { Io } from '../../engine/io.ts';
 import {
   CRON_JOBS,
   DAEMON_SETS,
@@ -10,26 +10,26 @@ import {
 import type { Manifest } from '../../sdk/kube/objects.ts';
 import type { Post } from '../driver.ts';
 import type { Ref, SimulatedCluster } from '../kubernetes/cluster.ts';
-import type { Rig, RigOptions } from '../test-bed.ts';
+import type { TestBed, TestBedOptions } from '../test-bed.ts';
 import { SimulatedHelm, type SimulatedChart } from './helm.ts';
 
 /** A rig whose Helm is simulated. */
 export async function withHelm(
-  start: (options: Pick<RigOptions, 'wrapWorld'>) => Rig | Promise<Rig>,
-): Promise<{ rig: Rig; helm: SimulatedHelm }> {
-  const wrapWorld = (world: World): World => ({
-    ...world,
+  start: (options: Pick<TestBedOptions, 'wrapIo'>) => TestBed | Promise<TestBed>,
+): Promise<{ bed: TestBed; helm: SimulatedHelm }> {
+  const wrapIo = (io: Io): Io => ({
+    ...io,
     perform(request, terms) {
       if (request.type === 'chart') return helm.read(request);
       if (request.type === 'chart-crds') return helm.readCrds(request);
-      return request.type === 'helm' ? helm.run(request, terms.signal) : world.perform(request, terms);
+      return request.type === 'helm' ? helm.run(request, terms.signal) : io.perform(request, terms);
     },
   });
-  const rig = await start({ wrapWorld });
-  const helm = new SimulatedHelm(rig.cluster, rig.clock.now);
-  rig.cluster.install(DEPLOYMENTS, DAEMON_SETS, STATEFUL_SETS, JOBS, CRON_JOBS);
-  rig.driver.post = unhurried(rig.driver.post);
-  return { rig, helm };
+  const bed = await start({ wrapIo });
+  const helm = new SimulatedHelm(bed.cluster, bed.clock.now);
+  bed.cluster.install(DEPLOYMENTS, DAEMON_SETS, STATEFUL_SETS, JOBS, CRON_JOBS);
+  bed.driver.post = unhurried(bed.driver.post);
+  return { bed, helm };
 }
 
 /** Nothing simulated takes time, so one turn of the event loop lets a background run go as far as it can. */

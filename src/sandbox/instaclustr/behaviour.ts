@@ -113,7 +113,7 @@ export const CONTRARY: Behaviour = {
   busyStatus: 400,
 };
 
-export interface World {
+export interface Io {
   now(): number;
   /** How long a create, a resize, a backup or a deletion takes. */
   operationTime: number;

@@ -1,7 +1,7 @@
 import type { Static, TSchema } from 'typebox';
 import Value from 'typebox/value';
 import { isObject } from '../../data/json.ts';
-import type { World } from './behaviour.ts';
+import type { Io } from './behaviour.ts';
 import type { SimulatedCluster } from './cluster.ts';
 
 export interface Account {
@@ -28,13 +28,13 @@ export type Routes = Record<string, (call: Call, ...segments: string[]) => Answe
 
 /** One authenticated request, with the checks that routes share. */
 export class Call {
-  readonly world: World;
+  readonly io: Io;
   readonly account: Account;
   readonly query: URLSearchParams;
   readonly #text: string;
 
-  constructor(world: World, account: Account, query: URLSearchParams, text: string) {
-    this.world = world;
+  constructor(io: Io, account: Account, query: URLSearchParams, text: string) {
+    this.io = io;
     this.account = account;
     this.query = query;
     this.#text = text;
@@ -58,7 +58,7 @@ export class Call {
   }
 
   badInput(message: string): Refusal {
-    return new Refusal(this.world.behaviour.badInputStatus, message);
+    return new Refusal(this.io.behaviour.badInputStatus, message);
   }
 
   cluster(id: string, application?: string): SimulatedCluster {
@@ -75,7 +75,7 @@ export class Call {
     const cluster = this.cluster(id, application);
     if (cluster.state === 'DELETED') throw new Refusal(404, 'Cluster not found');
     if (cluster.state !== 'RUNNING')
-      throw new Refusal(this.world.behaviour.busyStatus, 'The cluster is not running');
+      throw new Refusal(this.io.behaviour.busyStatus, 'The cluster is not running');
     return cluster;
   }
 
@@ -87,7 +87,7 @@ export class Call {
 
   /** For a route whose document defines no 404. */
   notFound(name: string): Answer {
-    if (this.world.behaviour.notFoundHasBody) throw new Refusal(404, `${name} not found`);
+    if (this.io.behaviour.notFoundHasBody) throw new Refusal(404, `${name} not found`);
     return [404];
   }
 }

@@ -26,7 +26,7 @@ export const clusterRoutes: Routes = {
   'POST /resources/applications/kafka/clusters/v2'(call) {
     const definition = call.body(KafkaDefinition);
     const sinceKraft = definition.kafkaVersion.localeCompare('3.6.1', 'en', { numeric: true }) >= 0;
-    if (call.world.behaviour.defaultsToKraft && sinceKraft && !definition.dedicatedZookeeper?.length) {
+    if (call.io.behaviour.defaultsToKraft && sinceKraft && !definition.dedicatedZookeeper?.length) {
       definition.kraft = [{ controllerNodeCount: 3 }];
     }
     return create(call, definition, 'kafka', definition.kafkaVersion);
@@ -43,7 +43,7 @@ export const clusterRoutes: Routes = {
     const cluster = call.cluster(id, app);
     const target = resized(call, cluster.definition);
     if (cluster.state !== 'RUNNING' || cluster.operation === 'OPERATION_IN_PROGRESS') {
-      throw new Refusal(call.world.behaviour.busyStatus, 'The cluster is not ready to resize');
+      throw new Refusal(call.io.behaviour.busyStatus, 'The cluster is not ready to resize');
     }
     const objection = objectionTo(target);
     if (objection) throw call.badInput(objection);
@@ -56,7 +56,7 @@ export const clusterRoutes: Routes = {
 
   'DELETE /resources/applications/*/clusters/v2/*'(call, app, id) {
     const cluster = call.cluster(id, app);
-    const { behaviour } = call.world;
+    const { behaviour } = call.io;
     if (!cluster.definition.twoFactorDelete?.length) {
       cluster.delete();
       return [204];
@@ -73,18 +73,16 @@ export const clusterRoutes: Routes = {
     const settings = call.body(Settings);
     definition.description = settings.description;
     if (settings.twoFactorDelete) definition.twoFactorDelete = [settings.twoFactorDelete];
-    else if (call.world.behaviour.omittedSettings === 'cleared') definition.twoFactorDelete = undefined;
+    else if (call.io.behaviour.omittedSettings === 'cleared') definition.twoFactorDelete = undefined;
     return [202, settings];
   },
 
   'GET /data-sources/clusters/v2'(call) {
-    const { behaviour } = call.world;
+    const { behaviour } = call.io;
     const terms = behaviour.searchTerms === 'ignored' ? [] : (call.query.get('search')?.match(/\S+/g) ?? []);
     const combine = behaviour.searchTerms === 'any-may-match' && terms.length > 0 ? 'some' : 'every';
     const clusters = call.account.clusters
-      .filter(
-        (each) => each.state !== 'DELETED' && call.world.now() >= each.createdAt + behaviour.listingDelay,
-      )
+      .filter((each) => each.state !== 'DELETED' && call.io.now() >= each.createdAt + behaviour.listingDelay)
       .filter((each) => terms[combine]((term) => matches(each, term)))
       .map(({ id, application }) => ({ id, application }));
     return [200, [{ accountId: call.account.username, clusters }]];
@@ -96,7 +94,7 @@ export const clusterRoutes: Routes = {
   },
 
   'GET /data-sources/cluster/*/maintenance-events/v2/*/v2'(call, clusterId, period) {
-    const now = call.world.now();
+    const now = call.io.now();
     const periodOf = ({ start, end }: MaintenanceEvent): string =>
       now < start ? 'upcoming' : now < end ? 'in-progress' : 'past';
     const maintenanceEvents = call
@@ -125,7 +123,7 @@ function create(call: Call, definition: Definition, application: string, version
     : `Version ${version} is not available`;
   if (objection) throw call.badInput(objection);
   // Names are not unique and nothing is idempotent: each request is another cluster on the bill.
-  const cluster = new SimulatedCluster(definition, call.world);
+  const cluster = new SimulatedCluster(definition, call.io);
   call.account.clusters.push(cluster);
   return [202, cluster.describe()];
 }

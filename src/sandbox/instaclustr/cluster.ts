@@ -1,6 +1,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import type { JsonObject } from '../../data/json.ts';
-import type { World } from './behaviour.ts';
+import type { Io } from './behaviour.ts';
 import { isKafka, poolsOf, racksOf, type Definition, type Pool } from './definition.ts';
 
 interface ClusterNode {
@@ -66,7 +66,7 @@ export class SimulatedCluster {
   readonly backups: Backup[] = [];
   readonly maintenance: MaintenanceEvent[] = [];
 
-  readonly #world: World;
+  readonly #world: Io;
   #resize: { id: string; target: Definition; start: number; fails: boolean } | undefined;
   #failedAt: number | undefined;
   #deletedAt: number | undefined;
@@ -74,10 +74,10 @@ export class SimulatedCluster {
   #serials = 0;
   #reads = 0;
 
-  constructor(definition: Definition, world: World) {
-    this.#world = world;
+  constructor(definition: Definition, io: Io) {
+    this.#world = io;
     this.definition = definition;
-    this.createdAt = world.now();
+    this.createdAt = io.now();
     this.#fitNodes();
   }
 

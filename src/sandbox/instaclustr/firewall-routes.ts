@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import Type from 'typebox';
 import type { JsonObject } from '../../data/json.ts';
-import type { World } from './behaviour.ts';
+import type { Io } from './behaviour.ts';
 import { found, type Call, type Routes } from './call.ts';
 import type { FirewallRule } from './cluster.ts';
 
@@ -19,44 +19,41 @@ export const firewallRoutes: Routes = {
       // The one error of this API that is not wrapped in a list.
       return [409, { name: 'Conflict', message: 'The firewall rule exists' }];
     }
-    const rule = { id: randomUUID(), type, network, createdAt: call.world.now() };
+    const rule = { id: randomUUID(), type, network, createdAt: call.io.now() };
     firewallRules.push(rule);
-    return [202, describe(clusterId, rule, call.world)];
+    return [202, describe(clusterId, rule, call.io)];
   },
 
-  'GET /resources/network-firewall-rules/v2/*': (call, id) => [
-    200,
-    describe(...locate(call, id), call.world),
-  ],
+  'GET /resources/network-firewall-rules/v2/*': (call, id) => [200, describe(...locate(call, id), call.io)],
 
   'DELETE /resources/network-firewall-rules/v2/*'(call, id) {
     const [, rule] = locate(call, id);
-    rule.deletedAt ??= call.world.now();
+    rule.deletedAt ??= call.io.now();
     return [204];
   },
 
   'GET /data-sources/cluster/*/network-firewall-rules/v2'(call, clusterId) {
-    const rules = call.cluster(clusterId).firewallRules.filter((rule) => isVisible(rule, call.world));
-    return [200, [{ clusterId, firewallRules: rules.map((rule) => describe(clusterId, rule, call.world)) }]];
+    const rules = call.cluster(clusterId).firewallRules.filter((rule) => isVisible(rule, call.io));
+    return [200, [{ clusterId, firewallRules: rules.map((rule) => describe(clusterId, rule, call.io)) }]];
   },
 };
 
 const isLive = (rule: FirewallRule): boolean => rule.deletedAt === undefined;
 
-const isVisible = (rule: FirewallRule, world: World): boolean =>
-  world.now() < (rule.deletedAt ?? Infinity) + world.behaviour.deletedVisibleFor;
+const isVisible = (rule: FirewallRule, io: Io): boolean =>
+  io.now() < (rule.deletedAt ?? Infinity) + io.behaviour.deletedVisibleFor;
 
 function locate(call: Call, id: string): [string, FirewallRule] {
   const owner = call.account.clusters.find(({ firewallRules }) =>
     firewallRules.some((rule) => rule.id === id),
   );
   const cluster = call.cluster(found(owner, 'Firewall rule').id);
-  const rule = cluster.firewallRules.find((each) => each.id === id && isVisible(each, call.world));
+  const rule = cluster.firewallRules.find((each) => each.id === id && isVisible(each, call.io));
   return [cluster.id, found(rule, 'Firewall rule')];
 }
 
-function describe(clusterId: string, rule: FirewallRule, world: World): JsonObject {
-  const settled = world.now() - rule.createdAt >= world.operationTime / 10;
+function describe(clusterId: string, rule: FirewallRule, io: Io): JsonObject {
+  const settled = io.now() - rule.createdAt >= io.operationTime / 10;
   const status = !isLive(rule) ? 'DELETED' : settled ? 'RUNNING' : 'PROVISIONING';
   return { id: rule.id, clusterId, type: rule.type, network: rule.network, status, deferredReason: null };
 }

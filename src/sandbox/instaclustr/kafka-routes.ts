@@ -75,7 +75,7 @@ export const kafkaRoutes: Routes = {
 
   'GET /resources/applications/kafka/acls/v2/*'(call, id) {
     const list = describeAcls(...call.inKafka(id));
-    const missing = list.acls.length === 0 && call.world.behaviour.missingAcl === 'not-found';
+    const missing = list.acls.length === 0 && call.io.behaviour.missingAcl === 'not-found';
     return missing ? call.notFound('ACL') : [200, list];
   },
 
@@ -104,9 +104,7 @@ function writeAcls(call: Call): Answer {
   if (acls.some(({ principal }) => principal !== `User:${userQuery}`)) {
     throw call.badInput('Every principal must match userQuery');
   }
-  const kept = call.world.behaviour.aclWriteKeepsInitialPermissions
-    ? cluster.acls.get(userQuery)?.initial
-    : [];
+  const kept = call.io.behaviour.aclWriteKeepsInitialPermissions ? cluster.acls.get(userQuery)?.initial : [];
   cluster.acls.set(userQuery, { written: acls, initial: kept ?? [] });
   return [202, describeAcls(cluster, userQuery)];
 }

@@ -1,6 +1,6 @@
 import Type from 'typebox';
 import type { JsonObject } from '../../data/json.ts';
-import type { World } from './behaviour.ts';
+import type { Io } from './behaviour.ts';
 import { found, Refusal, type Routes } from './call.ts';
 import { SimulatedCluster, type Backup } from './cluster.ts';
 import { clusterName } from './definition.ts';
@@ -20,28 +20,28 @@ export const openSearchRoutes: Routes = {
     const request = call.body(Restore);
     const definition = structuredClone(call.cluster(request.clusterId, 'opensearch').definition);
     definition.name =
-      request.restoredClusterName ?? `${definition.name}-restored-${call.world.now()}`.slice(0, 48);
-    if (!call.world.behaviour.restoreInheritsTags) {
+      request.restoredClusterName ?? `${definition.name}-restored-${call.io.now()}`.slice(0, 48);
+    if (!call.io.behaviour.restoreInheritsTags) {
       for (const centre of definition.dataCentres) centre.tags = [];
     }
-    const copy = new SimulatedCluster(definition, call.world);
+    const copy = new SimulatedCluster(definition, call.io);
     call.account.clusters.push(copy);
     return [202, { ...request, restoredClusterId: copy.id }];
   },
 
   'POST /operations/applications/opensearch/clusters/v2/*/trigger-backup/v2'(call, id) {
-    call.runningCluster(id, 'opensearch').backups.push({ start: call.world.now() });
+    call.runningCluster(id, 'opensearch').backups.push({ start: call.io.now() });
     return [202];
   },
 
   'GET /data-sources/applications/opensearch/clusters/v2/*/list-backups/v2'(call, id) {
     const cluster = call.cluster(id, 'opensearch');
-    const now = call.world.now();
+    const now = call.io.now();
     const nodes = cluster.nodes.map((node, place) => ({
       id: node.id,
       ...cluster.addressesOf(node),
       events: cluster.backups
-        .map((backup) => describeUpload(backup, place, call.world))
+        .map((backup) => describeUpload(backup, place, call.io))
         .filter(({ start }) => start <= now && now - start < BACKUPS_LISTED_FOR),
     }));
     const { name, dataCentres } = cluster.definition;
@@ -73,24 +73,23 @@ export const openSearchRoutes: Routes = {
 
   'POST /provisioning/v1/*/opensearch/users/reset-password'(call, id) {
     const { users } = call.runningCluster(id, 'opensearch');
-    if (!call.world.behaviour.resetsOpenSearchPasswords)
-      throw new Refusal(400, 'Not supported for this bundle');
+    if (!call.io.behaviour.resetsOpenSearchPasswords) throw new Refusal(400, 'Not supported for this bundle');
     const { username, password } = call.body(Credentials);
     found(users.get(username), 'User').password = password;
     return [200, { message: 'Password reset' }];
   },
 };
 
-function describeUpload(backup: Backup, place: number, world: World): JsonObject & { start: number } {
+function describeUpload(backup: Backup, place: number, io: Io): JsonObject & { start: number } {
   const {
-    delay = place * world.behaviour.uploadStagger,
-    takes = world.operationTime,
+    delay = place * io.behaviour.uploadStagger,
+    takes = io.operationTime,
     fails = backup.fails,
   } = backup.uploads?.[place] ?? {};
   const start = backup.start + delay;
   const outcome =
-    world.now() < start + takes
-      ? { state: 'ACTIVE', progress: (world.now() - start) / takes, end: null }
+    io.now() < start + takes
+      ? { state: 'ACTIVE', progress: (io.now() - start) / takes, end: null }
       : { state: fails ? 'FAILED' : 'COMPLETED', progress: fails ? 0 : 1, end: start + takes };
   return { type: 'snapshot-upload', start, ...outcome };
 }

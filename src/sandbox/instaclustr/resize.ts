@@ -15,7 +15,7 @@ const SURVIVES = 'tagManagementEnabled';
 
 /** What the cluster is to become by the call's PUT. Throws if that is refused. */
 export function resized(call: Call, current: Definition): Definition {
-  const { behaviour } = call.world;
+  const { behaviour } = call.io;
   const base = {
     ...current,
     resizeSettings: undefined,
@@ -54,7 +54,7 @@ function resizedKafka(call: Call, current: KafkaDefinition): KafkaDefinition {
   const omitted = Object.keys(centre).find(
     (key) => key !== SURVIVES && !(key in (update.dataCentres[0] ?? {})),
   );
-  if (omitted && call.world.behaviour.omittedMembers === 'refused')
+  if (omitted && call.io.behaviour.omittedMembers === 'refused')
     throw call.badInput(`The data centre lacks ${omitted}`);
 
   const surviving = Object.fromEntries(Object.entries(centre).filter(([key]) => key === SURVIVES));

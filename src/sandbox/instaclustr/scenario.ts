@@ -1,6 +1,6 @@
 import type { Manifest } from '../../sdk/kube/objects.ts';
 import type { Simulator } from '../simulator.ts';
-import type { Exhibit } from '../stage.ts';
+import type { Scenario } from '../stage.ts';
 import { isKafka } from './definition.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from './simulator.ts';
 
@@ -31,12 +31,12 @@ const orders = (nodeSize: string, nodesNumber: number): Manifest => ({
   },
 });
 
-export const exhibit: Exhibit = {
+export const scenario: Scenario = {
   title: 'Instaclustr (simulated API)',
 
   async play(stage) {
     const vendor = new InstaclustrSimulator({ now: stage.clock.now, operationTime: 3 * MINUTE });
-    const rig = await stage.start({
+    const bed = await stage.start({
       upstreams: { [ADDRESS]: losingFirstCreate(vendor) },
       settings: { 'instaclustr-url': ADDRESS },
       env: ACCOUNT,
@@ -44,8 +44,8 @@ export const exhibit: Exhibit = {
     const kafka = orders('KFK-DEV-t4g.small-5', 3);
 
     stage.say('Apply a Kafka cluster. Instaclustr creates it, but its reply is lost.');
-    await rig.apply(kafka);
-    await rig.advance(4 * MINUTE);
+    await bed.apply(kafka);
+    await bed.advance(4 * MINUTE);
     stage.show(kafka);
     stage.note(`Hawser found it again by its tag. Clusters on the bill: ${vendor.everCreated().length}`);
     const [cluster] = vendor.clusters();
@@ -54,24 +54,24 @@ export const exhibit: Exhibit = {
 
     stage.say('Someone picks larger nodes in the console, and someone else asks for six in the manifest.');
     centre.nodeSize = 'KFK-DEV-t4g.medium-80';
-    await rig.apply(orders('KFK-DEV-t4g.small-5', 6));
+    await bed.apply(orders('KFK-DEV-t4g.small-5', 6));
     stage.show(kafka);
 
     stage.say('The manifest takes up the larger size, so the edit that was held goes through.');
-    await rig.apply(orders('KFK-DEV-t4g.medium-80', 6));
-    await rig.advance(4 * MINUTE);
+    await bed.apply(orders('KFK-DEV-t4g.medium-80', 6));
+    await bed.advance(4 * MINUTE);
     stage.show(kafka);
     stage.note(`Brokers: ${cluster.nodes.length}`);
 
     stage.say('Delete the object. The cluster has two-factor delete, and half an hour passes.');
-    await rig.delete(kafka);
-    await rig.advance(30 * MINUTE);
+    await bed.delete(kafka);
+    await bed.advance(30 * MINUTE);
     stage.show(kafka);
     stage.note(`Times that a person was asked: ${cluster.confirmationsAsked}`);
 
     stage.say('They confirm. The object goes only once the cluster has.');
     cluster.delete();
-    await rig.advance(4 * MINUTE);
+    await bed.advance(4 * MINUTE);
     stage.show(kafka);
     stage.note(`Clusters left: ${vendor.clusters().length}`);
   },

@@ -5,7 +5,7 @@ import {
   type SimulatedRequest,
   type Simulator,
 } from '../simulator.ts';
-import { LIKELY, type Behaviour, type World } from './behaviour.ts';
+import { LIKELY, type Behaviour, type Io } from './behaviour.ts';
 import { Call, Refusal, type Account, type Answer } from './call.ts';
 import type { SimulatedCluster } from './cluster.ts';
 import { clusterRoutes } from './cluster-routes.ts';
@@ -36,7 +36,7 @@ const ROUTES = Object.entries({
 });
 
 /** The part of Instaclustr's API that concerns Kafka and OpenSearch. */
-export class InstaclustrSimulator implements Simulator, World {
+export class InstaclustrSimulator implements Simulator, Io {
   readonly now: () => number;
   readonly behaviour: Behaviour;
   operationTime: number;

@@ -34,7 +34,7 @@ export const topicRoutes: Routes = {
     }
     const topic = { partitions, replicationFactor, configs: new Map<string, string>() };
     cluster.topics.set(name, topic);
-    if (call.world.behaviour.topicCreateTakesConfigs) configure(call, topic, configs);
+    if (call.io.behaviour.topicCreateTakesConfigs) configure(call, topic, configs);
     return [202, describe(call, cluster, name)];
   },
 
@@ -47,7 +47,7 @@ export const topicRoutes: Routes = {
     const [cluster, name] = call.inKafka(id);
     const { configs } = call.body(Type.Object({ configs: Configs }));
     configure(call, found(cluster.topics.get(name), 'Topic'), configs);
-    return [call.world.behaviour.modifyConfigsStatus, describe(call, cluster, name)];
+    return [call.io.behaviour.modifyConfigsStatus, describe(call, cluster, name)];
   },
 
   'PUT /resources/applications/kafka/topics/v3/*'(call, id) {
@@ -75,18 +75,18 @@ export const topicRoutes: Routes = {
   },
 };
 
-function configure({ world }: Call, topic: Topic, configs: Static<typeof Configs>): void {
-  if (world.behaviour.configWrite === 'replaces') topic.configs.clear();
+function configure({ io }: Call, topic: Topic, configs: Static<typeof Configs>): void {
+  if (io.behaviour.configWrite === 'replaces') topic.configs.clear();
   for (const { key, value } of configs) topic.configs.set(key, value);
 }
 
-function describe({ world }: Call, { id, topics }: SimulatedCluster, topic: string): JsonObject {
+function describe({ io }: Call, { id, topics }: SimulatedCluster, topic: string): JsonObject {
   const { configs, ...shape } = found(topics.get(topic), 'Topic');
   const shown = {
     'non-default': [...configs].filter(([key, value]) => DEFAULT_CONFIGS.get(key) !== value),
     set: [...configs],
     all: [...new Map([...DEFAULT_CONFIGS, ...configs])],
-  }[world.behaviour.topicConfigsShown];
+  }[io.behaviour.topicConfigsShown];
   const list = shown.map(([key, value]) => ({ key, value }));
   return { id: `${id}_${topic}`, clusterId: id, topic, ...shape, configs: list };
 }

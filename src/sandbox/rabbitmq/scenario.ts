@@ -1,6 +1,6 @@
 import { isObject, stringifyJson } from '../../data/json.ts';
 import type { Manifest } from '../../sdk/kube/objects.ts';
-import type { Exhibit } from '../stage.ts';
+import type { Scenario } from '../stage.ts';
 import { SimulatedBroker } from './broker.ts';
 
 const ADDRESS = 'http://rabbitmq:15672';
@@ -38,54 +38,54 @@ const binding = manifest('Binding', 'orders', {
 const cap = (length: number): object => ({ pattern: '^orders$', definition: { 'max-length': length } });
 const policy = manifest('Policy', 'cap', { name: 'cap', vhost: 'shop', ...cap(10_000) });
 
-export const exhibit: Exhibit = {
+export const scenario: Scenario = {
   title: 'RabbitMQ topology',
 
   async play(stage) {
     const broker = new SimulatedBroker({ now: stage.clock.now });
-    const rig = await stage.start({ upstreams: { [ADDRESS]: broker } });
+    const bed = await stage.start({ upstreams: { [ADDRESS]: broker } });
     const onBroker = (path: string, field: string): string => {
       const { body } = broker.api('GET', path);
       return stringifyJson(isObject(body) ? body[field] : null);
     };
 
     stage.say('Apply a Queue before its Vhost. It says what it waits for.');
-    await rig.apply(connection, queue);
+    await bed.apply(connection, queue);
     stage.show(queue);
 
     stage.say('Apply the rest, in any order.');
-    await rig.apply(binding, policy, exchange, vhost);
-    await rig.advance(5000);
+    await bed.apply(binding, policy, exchange, vhost);
+    await bed.advance(5000);
     stage.show(vhost, queue, exchange, binding, policy);
 
     stage.say('Let ten minutes pass.');
     const writes = broker.writes.length;
-    await rig.advance(10 * 60_000);
+    await bed.advance(10 * 60_000);
     stage.note(`writes to the broker: ${broker.writes.length - writes}`);
 
     stage.say('Someone deletes the queue and edits the policy on the broker. A minute later:');
     broker.api('DELETE', 'queues/shop/orders');
     broker.api('PUT', 'policies/shop/cap', cap(5));
-    await rig.advance(70_000);
+    await bed.advance(70_000);
     stage.show(queue, binding, policy);
 
     stage.say('With hawser.dev/drift-policy: report, the same edit is shown and left.');
-    rig.cluster.patch(policy, { metadata: { annotations: { 'hawser.dev/drift-policy': 'report' } } });
-    await rig.settle();
+    bed.cluster.patch(policy, { metadata: { annotations: { 'hawser.dev/drift-policy': 'report' } } });
+    await bed.settle();
     broker.api('PUT', 'policies/shop/cap', cap(5));
-    await rig.advance();
+    await bed.advance();
     stage.show(policy);
     stage.note(`the broker still has ${onBroker('policies/shop/cap', 'definition')}`);
 
     stage.say('Delete everything while the queue holds a message. The queue and its vhost wait.');
     broker.api('POST', 'exchanges/shop/events/publish', { routing_key: 'order', payload: 'one order' });
-    await rig.delete(vhost, queue, exchange, binding, policy);
-    await rig.advance(15_000);
+    await bed.delete(vhost, queue, exchange, binding, policy);
+    await bed.advance(15_000);
     stage.show(vhost, queue, exchange);
 
     stage.say('A consumer takes the message, and the deletion ends.');
     broker.api('POST', 'queues/shop/orders/get', { count: 1, ackmode: 'ack_requeue_false' });
-    await rig.advance();
+    await bed.advance();
     stage.show(vhost, queue);
     stage.note(`the broker answers ${broker.api('GET', 'vhosts/shop').status} for the vhost`);
   },

@@ -1,6 +1,6 @@
 import { stringifyJson, type JsonObject } from '../../data/json.ts';
 import { timestamp, type Manifest } from '../../sdk/kube/objects.ts';
-import type { Exhibit, Stage } from '../stage.ts';
+import type { Scenario, Stage } from '../stage.ts';
 import { RedpandaSimulator } from './cluster.ts';
 
 const NAMESPACE = 'streaming';
@@ -15,7 +15,7 @@ const BASELINE = {
   cloud_storage_secret_key: 'never-shown',
 };
 
-export const exhibit: Exhibit = {
+export const scenario: Scenario = {
   title: 'Redpanda (a simulated Admin API)',
   play,
   async sandbox(serve) {
@@ -35,7 +35,7 @@ async function play(stage: Stage): Promise<void> {
   const { now } = stage.clock;
   const payments = new RedpandaSimulator({ now, values: BASELINE });
   const events = new RedpandaSimulator({ now });
-  const rig = await stage.start({ upstreams: { [PAYMENTS_URL]: payments, [EVENTS_URL]: events } });
+  const bed = await stage.start({ upstreams: { [PAYMENTS_URL]: payments, [EVENTS_URL]: events } });
 
   stage.say("An operator's Cluster with an alias, a secret and a duration of -1. None of them is drift.");
   const cluster = manifest('redpanda.vectorized.io/v1alpha1', 'Cluster', 'payments', {
@@ -44,19 +44,19 @@ async function play(stage: Stage): Promise<void> {
     configuration: { adminApi: [{ port: 9644 }] },
   });
   const annotations = { 'redpanda.vectorized.io/last-applied-configuration': stringifyJson(BASELINE) };
-  rig.cluster.apply({
+  bed.cluster.apply({
     apiVersion: 'v1',
     kind: 'ConfigMap',
     metadata: { name: 'payments-base', namespace: NAMESPACE, annotations },
   });
   const configured = { type: 'ClusterConfigured', status: 'True', lastTransitionTime: timestamp(0) };
-  rig.cluster.setStatus(rig.cluster.apply(cluster), { conditions: [configured] });
-  await rig.advance();
+  bed.cluster.setStatus(bed.cluster.apply(cluster), { conditions: [configured] });
+  await bed.advance();
   stage.show(cluster);
 
   stage.say('Someone changes a property by hand. Hawser names it, and signals the operator.');
   payments.set({ log_segment_size: 1073741824 });
-  await rig.advance();
+  await bed.advance();
   stage.show(cluster);
 
   stage.say('A Redpanda with no operator gets a RedpandaConfig. One property needs a restart.');
@@ -64,14 +64,14 @@ async function play(stage: Stage): Promise<void> {
     adminUrls: [EVENTS_URL],
     properties: { log_retention_ms: 2592000000, disable_metrics: true },
   });
-  rig.cluster.apply(manifest('v1', 'Service', 'redpanda', { selector: { app: 'redpanda' } }));
-  await rig.apply(config);
-  await rig.advance();
+  bed.cluster.apply(manifest('v1', 'Service', 'redpanda', { selector: { app: 'redpanda' } }));
+  await bed.apply(config);
+  await bed.advance();
   stage.show(config);
 
   stage.say('Its retention is cut to a second by hand. Hawser puts it back.');
   events.set({ log_retention_ms: 1000 });
-  await rig.advance();
+  await bed.advance();
   stage.show(config);
   stage.note(`Redpanda now has log_retention_ms ${stringifyJson(events.value('log_retention_ms'))}`);
 }

@@ -7,7 +7,7 @@ export interface ChartRead {
   type: 'chart';
   chart: ChartTree;
   /** Any text. The answer comes from a fetch begun after this text was first seen. */
-  occasion: string;
+  dedupeKey: string;
   /** Older sources are fetched again, while the last answer still stands. */
   maxAge: number;
 }

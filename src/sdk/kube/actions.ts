@@ -4,7 +4,7 @@ import { nameOf, type KubeObject, type Resource } from './objects.ts';
 import { CHILD_LABEL } from './ownership.ts';
 
 /** The action that changes a Kubernetes object, if that is still as it was seen. */
-export function amend(
+export function patchAction(
   summary: string,
   resource: Resource,
   seen: KubeObject,
@@ -20,7 +20,7 @@ export function amend(
 
 /** Has Metacontroller take an object that exists already for this parent's child. */
 export function takeOver(resource: Resource, orphan: KubeObject, parent: KubeObject): Action<never> {
-  return amend(`take over ${nameOf(orphan)}`, resource, orphan, {
+  return patchAction(`take over ${nameOf(orphan)}`, resource, orphan, {
     metadata: { labels: { [CHILD_LABEL]: parent.metadata.uid } },
   });
 }

@@ -10,7 +10,7 @@ test.each([
   ['ClusterNotFound', 'blocked', 'differences', control(fresh(), 'adopt', crypto.randomUUID())],
   ['NamespaceNotAllowed', 'unknown', 'error', fresh({}, 'other')],
 ])('a Kafka that would stall with %s is %s', async (reason, action, result, manifest) => {
-  const { rig, running } = scene({ settings: { 'instaclustr-namespaces': 'default' } });
+  const { bed, running } = scene({ settings: { 'instaclustr-namespaces': 'default' } });
   await running(kafka({ name: 'shop' }));
-  expect(await plan(rig, [manifest])).toMatchObject({ result, objects: [{ action, reason }] });
+  expect(await plan(bed, [manifest])).toMatchObject({ result, objects: [{ action, reason }] });
 });

@@ -8,9 +8,9 @@ import { actionsIn, inputsOf, plan } from '../support.ts';
 const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
 
 async function serving(...manifests) {
-  const { rig } = RABBITMQ.start();
-  await rig.apply(CONNECTION, ...manifests);
-  return rig;
+  const { bed } = RABBITMQ.start();
+  await bed.apply(CONNECTION, ...manifests);
+  return bed;
 }
 
 describe('a key without a value', () => {
@@ -18,8 +18,8 @@ describe('a key without a value', () => {
   const templated = queue({ 'x-dead-letter-routing-key': null });
 
   it('is in step with the object that kubectl apply made of it', async () => {
-    const rig = await serving(queue());
-    expect((await plan(rig, [annotated(templated, 'drift-policy', null)])).result).toBe('in-step');
+    const bed = await serving(queue());
+    expect((await plan(bed, [annotated(templated, 'drift-policy', null)])).result).toBe('in-step');
   });
 
   it('is no part of a create', async () => {
@@ -51,9 +51,9 @@ describe('a Secret that a GitOps tool decrypts', () => {
   ];
 
   it.each(FORMS)("gives way to the cluster's, with a note: %s", async (_, encrypted, tool) => {
-    const rig = await serving(plain, user);
-    expect((await plan(rig, [encrypted, user])).result).toBe('in-step');
-    const notes = passedOver(inputsOf(rig, toYamlStream([encrypted])).inputs, rig.kinds);
+    const bed = await serving(plain, user);
+    expect((await plan(bed, [encrypted, user])).result).toBe('in-step');
+    const notes = passedOver(inputsOf(bed, toYamlStream([encrypted])).inputs, bed.kinds);
     expect(notes).toEqual([
       expect.stringMatching(/^Secret default\/login \(f:2\) .*, so the cluster's is used$/),
     ]);
@@ -81,9 +81,9 @@ describe('a Secret that a GitOps tool decrypts', () => {
   });
 
   it('is passed over with a note if even its kind is encrypted', async () => {
-    const rig = await serving();
+    const bed = await serving();
     const sealed = { apiVersion: CIPHER, kind: CIPHER, metadata: { name: CIPHER }, ...SOPS };
-    expect(passedOver(inputsOf(rig, toYamlStream([sealed])).inputs, rig.kinds)).toEqual([
+    expect(passedOver(inputsOf(bed, toYamlStream([sealed])).inputs, bed.kinds)).toEqual([
       'Passed over f:2, which is encrypted with SOPS',
     ]);
   });

@@ -6,9 +6,9 @@ import { named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { RABBITMQ } from '../sites.ts';
 import { inputsOf } from '../support.ts';
 
-const { rig } = RABBITMQ.start();
+const { bed } = RABBITMQ.start();
 const objectsIn = (text) => {
-  const { inputs, faults } = inputsOf(rig, text);
+  const { inputs, faults } = inputsOf(bed, text);
   expect(faults).toEqual([]);
   return inputs.map(({ object }) => object);
 };
@@ -68,7 +68,7 @@ metadata: { name: login }
 data: { password: not-encoded }
 stringData: { username: 0123 }
 `;
-    expect(inputsOf(rig, text).faults).toMatchInlineSnapshot(`
+    expect(inputsOf(bed, text).faults).toMatchInlineSnapshot(`
       [
         "f:4: metadata.name must be a DNS name: lower-case letters, digits and inner hyphens",
         "f:5: metadata.annotation is not a known field",
@@ -87,7 +87,7 @@ stringData: { username: 0123 }
   });
 
   it('include an object that is defined twice differently', () => {
-    const { faults } = inputsOf(rig, toYamlStream([OBJECTS[0], named('Queue', 'a', { durable: true })]));
+    const { faults } = inputsOf(bed, toYamlStream([OBJECTS[0], named('Queue', 'a', { durable: true })]));
     expect(faults).toEqual([
       expect.stringMatching(/^f:\d\d: Queue default\/a is already defined differently at f:2$/),
     ]);
@@ -96,9 +96,9 @@ stringData: { username: 0123 }
 
 it('other kinds are passed over by name, since one may be a misspelling', () => {
   const misspelt = [named('Qeueu', 'a'), named('Qeueu', 'b')];
-  const { inputs } = inputsOf(rig, toYamlStream([...misspelt, secret('s'), ...OBJECTS]));
-  expect(passedOver(inputs, rig.kinds)).toEqual([
+  const { inputs } = inputsOf(bed, toYamlStream([...misspelt, secret('s'), ...OBJECTS]));
+  expect(passedOver(inputs, bed.kinds)).toEqual([
     'Passed over other kinds: Qeueu of rabbitmq.com/v1beta1 (f:2)',
   ]);
-  expect(passedOver(inputs.slice(2), rig.kinds)).toEqual([]);
+  expect(passedOver(inputs.slice(2), bed.kinds)).toEqual([]);
 });

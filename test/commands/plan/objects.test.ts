@@ -10,20 +10,20 @@ describe('for an object that is being deleted, plan agrees with serve', () => {
     ["the old operator's", ['old.dev/finalizer'], 'delete', ['delete widget']],
     ["Hawser's", undefined, 'delete', ['delete widget']],
   ])('when the finalizer is %s', async (_, finalizers, action, steps) => {
-    const { rig, store } = setUp();
-    await rig.apply(aWidget());
-    rig.cluster.patch(aWidget(), { metadata: { finalizers } });
-    rig.cluster.delete(aWidget());
-    expect((await plan(rig)).objects).toMatchObject([{ action, steps }]);
-    await rig.settle();
+    const { bed, store } = setUp();
+    await bed.apply(aWidget());
+    bed.cluster.patch(aWidget(), { metadata: { finalizers } });
+    bed.cluster.delete(aWidget());
+    expect((await plan(bed)).objects).toMatchObject([{ action, steps }]);
+    await bed.settle();
     expect(store.widgets.has('w')).toBe(steps.length === 0);
   });
 
   it('and says what a retained one leaves', async () => {
-    const { rig } = setUp();
-    await rig.apply(aWidget({}, { 'deletion-policy': 'retain' }));
-    rig.cluster.delete(aWidget());
-    expect((await plan(rig)).objects).toMatchObject([
+    const { bed } = setUp();
+    await bed.apply(aWidget({}, { 'deletion-policy': 'retain' }));
+    bed.cluster.delete(aWidget());
+    expect((await plan(bed)).objects).toMatchObject([
       { steps: [], message: 'The widget w is left as it is, since the deletion policy is retain' },
     ]);
   });
@@ -48,14 +48,14 @@ it.each([
         taken.push('sweep');
       },
     };
-    const { rig } = setUp(widgetWith({ decide: () => ({ verdict: ready(), actions: [ring, sweep] }) }));
-    rig.intercept = async (request, deliver) =>
+    const { bed } = setUp(widgetWith({ decide: () => ({ verdict: ready(), actions: [ring, sweep] }) }));
+    bed.intercept = async (request, deliver) =>
       request.path === '/bell' ? { status: 500, headers: {}, body: '' } : deliver();
-    await rig.apply(aWidget());
+    await bed.apply(aWidget());
 
-    expect((await plan(rig)).objects).toMatchObject([{ steps, reason: 'AwaitingOutcome' }]);
+    expect((await plan(bed)).objects).toMatchObject([{ steps, reason: 'AwaitingOutcome' }]);
     taken.length = 0;
-    await rig.sync(aWidget());
+    await bed.sync(aWidget());
     expect(taken).toEqual(steps);
   },
 );

@@ -80,35 +80,35 @@ it.each(SITES)(
     const property = fc.asyncProperty(stories(site), async (story) => {
       const deeds = [];
       const place = await site.start(watched(site.provider, deeds));
-      const { rig } = place;
+      const { bed } = place;
       const among = (titles) => (manifest) => titles.includes(titleOf(manifest));
       const wanted = site.manifests
         .filter((one) => !among(story.absent)(one))
         .map((one) => {
           const policy = story.policies[titleOf(one)];
-          const isOffered = rig.kinds
+          const isOffered = bed.kinds
             .find(({ resource }) => resource.kind === one.kind)
             ?.driftPolicies.includes(policy);
           return isOffered
             ? mergePatch(one, { metadata: { annotations: { 'hawser.dev/drift-policy': policy } } })
             : one;
         });
-      await rig.apply(...wanted.filter((one) => !among(story.added)(one)));
+      await bed.apply(...wanted.filter((one) => !among(story.added)(one)));
       await place.serve();
       for (const name of story.tampered) site.tampering[name](place);
       // A plan is another process, with none of the service's cached replies.
-      rig.clock.advance(60 * 60_000);
+      bed.clock.advance(60 * 60_000);
 
       const files = wanted.map((one) =>
         among(story.edited)(one) ? mergePatch(one, site.edits[titleOf(one)]) : one,
       );
       const changed = files.filter(among([...story.added, ...story.edited]));
-      const apply = () => changed.forEach((one) => rig.cluster.apply(one));
+      const apply = () => changed.forEach((one) => bed.cluster.apply(one));
       if (story.from === 'cluster') {
         apply();
-        for (const one of files.filter(among(story.deleted))) rig.cluster.delete(one);
+        for (const one of files.filter(among(story.deleted))) bed.cluster.delete(one);
       }
-      const announced = await plan(rig, story.from === 'files' ? files : undefined);
+      const announced = await plan(bed, story.from === 'files' ? files : undefined);
       if (story.from === 'files') apply();
       deeds.length = 0;
       await place.serve();
@@ -118,9 +118,9 @@ it.each(SITES)(
       );
       const unknown = announced.objects.filter(({ action }) => action === 'unknown').map(titleOf);
       const done = deeds.map(({ title, step }) => line(title, step));
-      const stored = rig.cluster.list().map(titleOf);
+      const stored = bed.cluster.list().map(titleOf);
       const isMadeChild = (step) => stored.includes(/: (?:create|update) ([A-Z].*)/.exec(step)?.[1]);
-      const after = await plan(rig);
+      const after = await plan(bed);
       const leftAlone = ({ objects }) =>
         objects.flatMap((entry) =>
           entry.changes.filter(({ applied }) => !applied).map(({ path }) => `${titleOf(entry)} ${path}`),

@@ -15,20 +15,20 @@ const entryOf = ({ objects }, title) => objects.find((entry) => titleOf(entry) =
 
 async function serving(...manifests) {
   const place = RABBITMQ.start();
-  await place.rig.apply(CONNECTION, ...manifests);
+  await place.bed.apply(CONNECTION, ...manifests);
   return place;
 }
 
 describe.each(SITES)('%s', (_, site) => {
   it('has differences before it is applied, and none after, from the files and from the cluster', async () => {
-    const { rig, serve } = await site.start();
-    expect(await plan(rig, site.manifests)).toMatchObject({ result: 'differences', summary: { blocked: 0 } });
-    await rig.apply(...site.manifests);
+    const { bed, serve } = await site.start();
+    expect(await plan(bed, site.manifests)).toMatchObject({ result: 'differences', summary: { blocked: 0 } });
+    await bed.apply(...site.manifests);
     await serve();
     for (const result of [
-      await plan(rig, site.manifests),
-      await plan(rig),
-      await plan(rig, rig.cluster.list()),
+      await plan(bed, site.manifests),
+      await plan(bed),
+      await plan(bed, bed.cluster.list()),
     ]) {
       expect([result.result, actionsIn(result)]).toEqual(['in-step', {}]);
     }
@@ -45,7 +45,7 @@ describe('a set is planned as a whole', () => {
       destinationType: 'exchange',
     });
     const files = [...RABBITMQ.manifests, toStream];
-    const result = await plan(RABBITMQ.start().rig, files, { hasCluster: false });
+    const result = await plan(RABBITMQ.start().bed, files, { hasCluster: false });
     expect(result.summary.create).toBe(files.filter(({ kind }) => kind !== 'Secret').length + 5);
     expect(entryOf(result, 'Permission checkout').steps).toEqual([
       'create permission of user "(generated for User default/checkout)" in vhost "shop"',
@@ -53,7 +53,7 @@ describe('a set is planned as a whole', () => {
     expect(entryOf(result, 'Queue invoices-partition-1').origin).toBe(
       entryOf(result, 'SuperStream invoices').origin,
     );
-    expect((await plan(RABBITMQ.start().rig, files.toReversed())).objects.map(titleOf)).toEqual(
+    expect((await plan(RABBITMQ.start().bed, files.toReversed())).objects.map(titleOf)).toEqual(
       result.objects.map(titleOf),
     );
   });
@@ -62,7 +62,7 @@ describe('a set is planned as a whole', () => {
     const files = RABBITMQ.manifests.filter(({ kind }) =>
       ['Secret', 'Queue', 'Exchange', 'Binding'].includes(kind),
     );
-    const result = await plan(RABBITMQ.start().rig, files);
+    const result = await plan(RABBITMQ.start().bed, files);
     expect(actionsIn(result)).toEqual({
       'Queue orders': 'blocked',
       'Exchange events': 'blocked',
@@ -76,7 +76,7 @@ describe('a set is planned as a whole', () => {
 
   it('with a cluster, and the backup that waits for it', async () => {
     const result = await plan(
-      INSTACLUSTR.start().rig,
+      INSTACLUSTR.start().bed,
       examples('instaclustr', ['opensearch.yaml', 'clusterbackup.yaml']),
     );
     expect([result.result, actionsIn(result)]).toEqual([
@@ -88,12 +88,12 @@ describe('a set is planned as a whole', () => {
 
 describe('where it cannot tell, it says unknown', () => {
   it('for an upstream that does not answer, and goes on with the others', async () => {
-    const { rig } = await serving();
+    const { bed } = await serving();
     const away = edited(named('Queue', 'away'), {
       rabbitmqClusterReference: { connectionSecret: { name: 'away' } },
     });
     const login = secret('away', { uri: 'http://away', username: 'guest', password: 'guest' });
-    const result = await plan(rig, [away, login, named('Queue', 'here')]);
+    const result = await plan(bed, [away, login, named('Queue', 'here')]);
     expect([result.result, actionsIn(result)]).toEqual([
       'error',
       { 'Queue away': 'unknown', 'Queue here': 'create' },
@@ -105,7 +105,7 @@ describe('where it cannot tell, it says unknown', () => {
     const lost = edited(named('Queue', 'lost'), {
       rabbitmqClusterReference: { connectionSecret: { name: 'typo' } },
     });
-    const result = await plan((await serving()).rig, [lost, named('Queue', 'here')]);
+    const result = await plan((await serving()).bed, [lost, named('Queue', 'here')]);
     expect([result.result, actionsIn(result)]).toEqual([
       'error',
       { 'Queue here': 'create', 'Queue lost': 'unknown' },
@@ -113,9 +113,9 @@ describe('where it cannot tell, it says unknown', () => {
   });
 
   it('for a Secret that it may not read', async () => {
-    const { rig } = await serving(named('Queue', 'q'));
-    refuse(rig, /secrets/);
-    expect((await plan(rig)).objects).toMatchObject([
+    const { bed } = await serving(named('Queue', 'q'));
+    refuse(bed, /secrets/);
+    expect((await plan(bed)).objects).toMatchObject([
       { action: 'unknown', message: expect.stringContaining('403') },
     ]);
   });
@@ -123,27 +123,27 @@ describe('where it cannot tell, it says unknown', () => {
 
 describe('files are laid over the live objects', () => {
   it('which lend them their id, without which the same cluster would have to be adopted', async () => {
-    const { rig, serve } = INSTACLUSTR.start();
+    const { bed, serve } = INSTACLUSTR.start();
     const kafka = INSTACLUSTR.manifests.find(({ kind }) => kind === 'Kafka');
-    await rig.apply(kafka);
+    await bed.apply(kafka);
     await serve();
     const larger = mergePatch(kafka, INSTACLUSTR.edits['Kafka orders']);
-    expect((await plan(rig, [larger])).objects).toMatchObject([
+    expect((await plan(bed, [larger])).objects).toMatchObject([
       {
         action: 'update',
         changes: [{ path: 'spec.dataCentres[0].nodesNumber', observed: '3', desired: '6', cause: 'edit' }],
       },
     ]);
-    expect((await plan(rig, [larger], { hasCluster: false })).objects).toMatchObject([
+    expect((await plan(bed, [larger], { hasCluster: false })).objects).toMatchObject([
       { steps: [], message: expect.stringContaining('adopt') },
     ]);
   });
 
   it('and their memory, which tells an edit from drift', async () => {
     const reporting = (spec) => annotated(edited(policy(5), spec), 'drift-policy', 'report');
-    const { rig, broker } = await serving(reporting({}));
+    const { bed, broker } = await serving(reporting({}));
     broker.api('PUT', 'policies/%2F/cap', { pattern: '.*', definition: { 'max-length': 9 } });
-    expect(entryOf(await plan(rig, [reporting({ priority: 1 })]), 'Policy cap').changes).toEqual([
+    expect(entryOf(await plan(bed, [reporting({ priority: 1 })]), 'Policy cap').changes).toEqual([
       { path: 'spec.definition.max-length', desired: '5', observed: '9', cause: 'drift', applied: false },
       { path: 'spec.priority', desired: '1', observed: '0', cause: 'edit', applied: true },
     ]);
@@ -155,50 +155,50 @@ describe('files are laid over the live objects', () => {
     [{ arguments: { 'x-max-length': 1 } }, 'arguments cannot be changed'],
   ])('so the edit %j, which the API server would refuse, is blocked', async (spec, why) => {
     const queue = named('Queue', 'q', { durable: true });
-    const { rig } = await serving(queue);
-    expect((await plan(rig, [edited(queue, spec)])).objects).toMatchObject([
+    const { bed } = await serving(queue);
+    expect((await plan(bed, [edited(queue, spec)])).objects).toMatchObject([
       { action: 'blocked', steps: [], reason: 'EditRefused', message: expect.stringContaining(why) },
     ]);
-    expect((await plan(rig, [edited(queue, { vhost: '/', autoDelete: false })])).result).toBe('in-step');
+    expect((await plan(bed, [edited(queue, { vhost: '/', autoDelete: false })])).result).toBe('in-step');
   });
 
   it('unless the cluster cannot be read, which it says', async () => {
-    const { rig } = await serving();
-    refuse(rig, /\/apis?\/(v1|rabbitmq)/);
-    expect(await plan(rig, [CONNECTION, named('Queue', 'q')])).toMatchObject({
+    const { bed } = await serving();
+    refuse(bed, /\/apis?\/(v1|rabbitmq)/);
+    expect(await plan(bed, [CONNECTION, named('Queue', 'q')])).toMatchObject({
       summary: { create: 1 },
       notes: [expect.stringMatching(/^Planned from the files alone.*403/)],
     });
-    await expect(plan(rig)).rejects.toThrow('403');
+    await expect(plan(bed)).rejects.toThrow('403');
   });
 
   it('and an exported status is not taken for a sign that the thing was ever there', async () => {
     const queue = annotated(named('Queue', 'q'), 'drift-policy', 'report');
-    const { status } = (await serving(queue)).rig.cluster.get(queue);
-    expect(actionsIn(await plan((await serving()).rig, [{ ...queue, status }]))).toEqual({
+    const { status } = (await serving(queue)).bed.cluster.get(queue);
+    expect(actionsIn(await plan((await serving()).bed, [{ ...queue, status }]))).toEqual({
       'Queue q': 'create',
     });
   });
 });
 
 it('asks once for what many objects share', async () => {
-  const { rig } = await serving();
+  const { bed } = await serving();
   const paths = [];
-  rig.intercept = (request, deliver) => (paths.push(request.path), deliver());
+  bed.intercept = (request, deliver) => (paths.push(request.path), deliver());
   const queues = Array.from({ length: 50 }, (_, at) => named('Queue', `q-${at}`, { vhost: 'new' }));
-  expect((await plan(rig, [named('Vhost', 'new'), ...queues])).summary.create).toBe(51);
+  expect((await plan(bed, [named('Vhost', 'new'), ...queues])).summary.create).toBe(51);
   expect(paths.filter((path) => !path.startsWith('/api/queues/')).length).toBeLessThan(10);
   expect(new Set(paths).size).toBe(paths.length);
 });
 
 it("shows the drift of an operator's Redpanda Cluster, and skips one that the operator is busy with", async () => {
-  const { rig, cluster } = REDPANDA.start();
-  rig.upstreams['http://redpanda-0.redpanda.default.svc.cluster.local.:9644'] = cluster.node(0);
+  const { bed, cluster } = REDPANDA.start();
+  bed.upstreams['http://redpanda-0.redpanda.default.svc.cluster.local.:9644'] = cluster.node(0);
   const [settled, busy] = ['redpanda', 'busy'].map((name) => clusterManifest('default', name));
-  rig.cluster.apply(annotationBaseline(settled, { log_segment_size: 2 ** 28 }));
-  rig.cluster.apply({ ...settled, status: { conditions: [CONFIGURED] } });
-  rig.cluster.apply({ ...busy, status: { conditions: [{ ...CONFIGURED, status: 'False' }] } });
-  const result = await plan(rig);
+  bed.cluster.apply(annotationBaseline(settled, { log_segment_size: 2 ** 28 }));
+  bed.cluster.apply({ ...settled, status: { conditions: [CONFIGURED] } });
+  bed.cluster.apply({ ...busy, status: { conditions: [{ ...CONFIGURED, status: 'False' }] } });
+  const result = await plan(bed);
   expect(actionsIn(result)).toEqual({ 'Cluster busy': 'skipped', 'Cluster redpanda': 'update' });
   expect(entryOf(result, 'Cluster redpanda').changes).toMatchObject([
     { desired: '268435456', cause: 'drift' },
@@ -228,13 +228,13 @@ describe('the text', () => {
       named('Queue', 'held', { durable: true }),
     ];
     const paused = annotated(named('Queue', 'paused'), 'paused', 'true');
-    const { rig, broker } = await serving(policy(5), left, gone, paused, named('Queue', 'fine'));
+    const { bed, broker } = await serving(policy(5), left, gone, paused, named('Queue', 'fine'));
     for (const name of ['cap', 'left'])
       broker.api('PUT', `policies/%2F/${name}`, { pattern: '.*', definition: { 'max-length': 9 } });
     broker.api('PUT', 'queues/%2F/held', { durable: false });
-    for (const manifest of [held, named('Queue', 'new')]) rig.cluster.apply(manifest);
-    rig.cluster.delete(gone);
-    expect(planText(await plan(rig), PLAIN)).toMatchInlineSnapshot(`
+    for (const manifest of [held, named('Queue', 'new')]) bed.cluster.apply(manifest);
+    bed.cluster.delete(gone);
+    expect(planText(await plan(bed), PLAIN)).toMatchInlineSnapshot(`
       "! Queue default/held: blocked
             spec.durable: false -> true  (drift, left as it is)
           Cannot change spec.durable: a queue keeps what it was declared with, and deleting it would lose its messages. Use a Policy for what has to change, or move the messages to a new queue
@@ -262,7 +262,7 @@ describe('the text', () => {
   });
 
   it('has colour on a terminal alone, and not against NO_COLOR', async () => {
-    const result = await plan((await serving()).rig, [named('Queue', 'q')]);
+    const result = await plan((await serving()).bed, [named('Queue', 'q')]);
     expect(planText(result, painter({ isTTY: true }, {}))).toContain(
       '\x1b[32m+ Queue default/q: create\x1b[0m',
     );
@@ -273,7 +273,7 @@ describe('the text', () => {
   it("keeps a tenant's words from steering the terminal", async () => {
     const name = 'a\x1b[2J\u202eb';
     const text = planText(
-      await plan((await serving()).rig, [edited(policy(1), { name, pattern: name })]),
+      await plan((await serving()).bed, [edited(policy(1), { name, pattern: name })]),
       PLAIN,
     );
     expect(text).toContain('\\u202eb');
@@ -287,13 +287,13 @@ describe('no secret is shown', () => {
     [INSTACLUSTR, 'Secret checkout-login', 'set the password of user'],
     [REDPANDA, 'Secret bucket', 'cloud_storage_secret_key: (secret) differs'],
   ])('when it changes (%#)', async (site, title, change) => {
-    const { rig, serve } = site.start();
-    await rig.apply(...site.manifests);
+    const { bed, serve } = site.start();
+    await bed.apply(...site.manifests);
     await serve();
     const files = site.manifests.map((one) =>
       titleOf(one) === title ? mergePatch(one, site.edits[title]) : one,
     );
-    const result = await plan(rig, files);
+    const result = await plan(bed, files);
     const shown = planText(result, PLAIN) + JSON.stringify(result);
     expect(shown).toContain(change);
     expect(
@@ -302,22 +302,22 @@ describe('no secret is shown', () => {
   });
 
   it('when an upstream quotes it', async () => {
-    const { rig } = RABBITMQ.start();
+    const { bed } = RABBITMQ.start();
     const body = JSON.stringify({ error: 'bad_request', reason: 'not with quoted-password' });
-    rig.upstreams[BROKER] = { handle: () => ({ status: 400, body }) };
+    bed.upstreams[BROKER] = { handle: () => ({ status: 400, body }) };
     const login = mergePatch(CONNECTION, { stringData: { password: 'quoted-password' } });
-    expect((await plan(rig, [login, named('Queue', 'q')])).objects[0].message).toMatch(
+    expect((await plan(bed, [login, named('Queue', 'q')])).objects[0].message).toMatch(
       /not with \[redacted\]$/,
     );
   });
 
   it("when it is among a chart's values", async () => {
-    const { rig, serve } = await ARMADA.start();
+    const { bed, serve } = await ARMADA.start();
     const chart = (password) =>
       mergePatch(ARMADA.manifests[0], { spec: { values: { config: { password } } } });
-    await rig.apply(chart('first-password'));
+    await bed.apply(chart('first-password'));
     await serve();
-    const result = await plan(rig, [chart('second-password')]);
+    const result = await plan(bed, [chart('second-password')]);
     expect([result.summary.update, JSON.stringify(result)]).toEqual([
       1,
       expect.not.stringMatching(/(first|second)-password/),

@@ -5,21 +5,21 @@ import { setUp } from '../../providers/rabbitmq/setup.ts';
 import { plan } from '../support.ts';
 
 const user = manifest('User', 'app', { importCredentialsSecret: { name: 'login' } });
-const planned = async (rig, ...files) => (await plan(rig, files)).objects[0];
+const planned = async (bed, ...files) => (await plan(bed, files)).objects[0];
 
 it("lists the deletion of a renamed user's old login", async () => {
-  const { rig } = setUp();
-  await rig.apply(secret('login', { username: 'alice', password: 'a-password' }), user);
-  const { steps } = await planned(rig, secret('login', { username: 'bob', password: 'a-password' }), user);
+  const { bed } = setUp();
+  await bed.apply(secret('login', { username: 'alice', password: 'a-password' }), user);
+  const { steps } = await planned(bed, secret('login', { username: 'bob', password: 'a-password' }), user);
   expect(steps).toEqual(['create user "bob"', 'delete user "alice", now named "bob"']);
 });
 
 it('lists no deletion of an old login that another User has too', async () => {
-  const { rig } = setUp();
+  const { bed } = setUp();
   const alice = { username: 'alice', password: 'a-password' };
   const twin = manifest('User', 'twin', { importCredentialsSecret: { name: 'twin' } });
-  await rig.apply(secret('login', alice), secret('twin', alice), user, twin);
-  const { steps } = await planned(rig, secret('login', { ...alice, username: 'bob' }), user);
+  await bed.apply(secret('login', alice), secret('twin', alice), user, twin);
+  const { steps } = await planned(bed, secret('login', { ...alice, username: 'bob' }), user);
   expect(steps).toEqual(['create user "bob"', 'let go of user "alice", now named "bob"']);
 });
 
@@ -27,7 +27,7 @@ it.each([
   ['stringData', { action: 'unknown', reason: 'InvalidSecret' }],
   ['data', { action: 'update' }],
 ])('knows what kubectl apply does with a passwordHash that was given in %s', async (field, outcome) => {
-  const { rig } = setUp();
+  const { bed } = setUp();
   const digest = createHash('sha512').update('saltold').digest();
   const keys = {
     username: 'alice',
@@ -36,14 +36,14 @@ it.each([
   const annotations = {
     'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify({ [field]: keys }),
   };
-  await rig.apply(secret('login', keys, { annotations }), user);
+  await bed.apply(secret('login', keys, { annotations }), user);
   const rotated = secret('login', { username: 'alice', password: 'new-password' });
-  expect(await planned(rig, rotated, user)).toMatchObject(outcome);
+  expect(await planned(bed, rotated, user)).toMatchObject(outcome);
 });
 
 it('does not plan a write that would lock Hawser out', async () => {
   const own = manifest('User', 'own', { importCredentialsSecret: { name: 'rabbitmq' } });
-  expect(await planned(setUp().rig, own)).toMatchObject({
+  expect(await planned(setUp().bed, own)).toMatchObject({
     action: 'blocked',
     reason: 'WouldLockOut',
     steps: [],
@@ -51,11 +51,11 @@ it('does not plan a write that would lock Hawser out', async () => {
 });
 
 it('passes over an ignored path', async () => {
-  const { rig, broker } = setUp();
+  const { bed, broker } = setUp();
   const policy = named('Policy', 'cap', { pattern: '.*', definition: { 'max-length': 5 } });
-  await rig.apply(policy);
+  await bed.apply(policy);
   broker.api('PUT', 'policies/%2F/cap', { pattern: '.*', definition: { 'max-length': 5, 'message-ttl': 1 } });
-  expect((await planned(rig, policy)).action).toBe('update');
+  expect((await planned(bed, policy)).action).toBe('update');
   const ignoring = annotated(policy, 'ignore-drift', 'spec.definition.message-*');
-  expect(await planned(rig, ignoring)).toMatchObject({ action: 'none', changes: [] });
+  expect(await planned(bed, ignoring)).toMatchObject({ action: 'none', changes: [] });
 });

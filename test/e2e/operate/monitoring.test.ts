@@ -58,29 +58,29 @@ describe.skipIf(lacks('lua'))("Argo CD's health check", () => {
     });
 
   it('follows an object through the statuses that the engine gives it', async () => {
-    const { rig, store } = setUp();
+    const { bed, store } = setUp();
     const widget = (size, controls = {}) =>
       aWidget({ settings: { size } }, { 'drift-policy': 'report', ...controls });
-    const health = () => healthOf(rig.cluster.get(widget(1)));
+    const health = () => healthOf(bed.cluster.get(widget(1)));
 
-    rig.cluster.apply(widget(1));
+    bed.cluster.apply(widget(1));
     expect(await health()).toBe('Progressing: Waiting for Hawser');
-    await rig.settle();
+    await bed.settle();
     expect(await health()).toMatch(/^Healthy/);
 
-    rig.cluster.apply(widget(2));
+    bed.cluster.apply(widget(2));
     expect(await health()).toBe('Progressing: Waiting for Hawser');
-    await rig.settle();
+    await bed.settle();
     store.widgets.get('w').settings.size = 3;
-    await rig.advance();
+    await bed.advance();
     expect(await health()).toBe('Healthy: spec.settings.size: desired 2, observed 3');
 
     store.override = () => ({ status: 503 });
-    await rig.advance();
+    await bed.advance();
     expect(await health()).toMatch(/^Progressing: .*503/);
-    await rig.apply(widget(2, { paused: 'maybe' }));
+    await bed.apply(widget(2, { paused: 'maybe' }));
     expect(await health()).toMatch(/^Degraded: .*the choices are/);
-    await rig.apply(widget(2, { paused: 'true' }));
+    await bed.apply(widget(2, { paused: 'true' }));
     expect(await health()).toMatch(/^Suspended/);
   });
 });

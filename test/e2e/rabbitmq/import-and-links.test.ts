@@ -27,17 +27,17 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
   }
 
   function connect() {
-    const { rig, state } = setUp();
+    const { bed, state } = setUp();
     const send = undiciTransport(getGlobalDispatcher);
     const writes = [];
-    rig.intercept = (request, deliver) => {
+    bed.intercept = (request, deliver) => {
       if (request.origin !== ADDRESS) return deliver();
       if (request.method !== 'GET') writes.push(`${request.method} ${request.path}`);
       return send({ ...request, origin: broker.url });
     };
-    const until = (check) => eventually(() => rig.advance(20_000).then(check), { every: 500 });
+    const until = (check) => eventually(() => bed.advance(20_000).then(check), { every: 500 });
     return {
-      rig,
+      bed,
       writes,
       until,
       expectState: (expected, ...objects) =>
@@ -46,7 +46,7 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
         const { importer } = rabbitmq;
         const settings = readSettings(importer.settings, { 'connection-secret': 'rabbitmq' });
         const documents = [{ value, origin: 'export.json' }];
-        const result = await rig.run(importer.run({ settings, documents, includeSecrets: true }));
+        const result = await bed.run(importer.run({ settings, documents, includeSecrets: true }));
         return { ...result, objects: result.manifests.filter(({ kind }) => kind !== 'Secret') };
       },
     };
@@ -63,9 +63,9 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     await byHand(['POST', 'definitions', HAND_WRITTEN]);
     const loaded = await made();
 
-    const { rig, imported, expectState, writes } = connect();
+    const { bed, imported, expectState, writes } = connect();
     const { manifests, objects } = await imported(HAND_WRITTEN);
-    await rig.apply(...manifests);
+    await bed.apply(...manifests);
     await expectState(/^Ready$/, ...objects);
     expect([writes, await logins()]).toEqual([[], [true, true, true]]);
 
@@ -74,7 +74,7 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       ...HAND_WRITTEN.users.map(({ name }) => ['DELETE', `users/${name}`]),
     );
     const anew = connect();
-    await anew.rig.apply(...manifests);
+    await anew.bed.apply(...manifests);
     await anew.expectState(/^Ready$/, ...objects);
     expect([await made(), await logins()]).toEqual([loaded, [true, true, true]]);
   });
@@ -86,13 +86,13 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       ['PUT', 'parameters/federation-upstream-set/one/both', { value: [{ upstream: 'east' }] }],
       ['PUT', 'queues/one/q', { durable: true }],
     );
-    const { rig, imported, expectState } = connect();
+    const { bed, imported, expectState } = connect();
     const { manifests, notes } = await imported(await read('definitions/one'));
     expect(notes.join('\n')).toMatch(
       /description of vhost "one"[^]+federation-upstream-set parameter "both"/,
     );
     await byHand(['DELETE', 'vhosts/one']);
-    await rig.apply(...manifests);
+    await bed.apply(...manifests);
     await expectState(/^Ready$/, ...manifests);
     expect(await read('definitions/one')).toMatchObject({
       metadata: { tags: ['a'], default_queue_type: 'quorum' },
@@ -103,7 +103,7 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
 
   it('an empty key is taken off a shovel, which is Ready for an administrator without a permission', async () => {
     await byHand(['PUT', 'vhosts/closed', {}], ['DELETE', 'permissions/closed/guest']);
-    const { rig, until } = connect();
+    const { bed, until } = connect();
     const uri = broker.amqpUri('/');
     const shovel = named('Shovel', 's', {
       vhost: 'closed',
@@ -111,9 +111,9 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       srcQueue: 'q',
       destExchange: 'amq.direct',
     });
-    await rig.apply(secret('uris', { srcUri: uri, destUri: uri }), shovel);
+    await bed.apply(secret('uris', { srcUri: uri, destUri: uri }), shovel);
     await until(() =>
-      expect(conditionOf(rig.cluster.get(shovel), 'Ready')).toMatchObject({
+      expect(conditionOf(bed.cluster.get(shovel), 'Ready')).toMatchObject({
         status: 'True',
         message: expect.stringContaining('no permission in vhost "closed"'),
       }),
@@ -136,16 +136,16 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       ],
     );
     await eventually(() => publish('shared', 'amq.fanout', 'key', 'hello'));
-    const { rig, expectState } = connect();
+    const { bed, expectState } = connect();
     const shovel = named('Shovel', 's', {
       vhost: 'shared',
       uriSecret,
       srcExchange: 'amq.topic',
       destQueue: 'q',
     });
-    await rig.apply(secret('uris', { srcUri: ends['src-uri'], destUri: ends['dest-uri'] }), shovel);
+    await bed.apply(secret('uris', { srcUri: ends['src-uri'], destUri: ends['dest-uri'] }), shovel);
     await expectState(/^Ready$/, shovel);
-    await rig.delete(shovel);
+    await bed.delete(shovel);
     await expectState(/^Gone$/, shovel);
     await byHand(['DELETE', 'parameters/shovel/shared/other']);
   });
@@ -179,7 +179,7 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       );
       const test = connect();
       const [link, ...others] = objectsIn(down);
-      await test.rig.apply(
+      await test.bed.apply(
         secret('uris', { uri: uriOf(up), srcUri: uriOf(up), destUri: uriOf(down) }),
         link,
         ...others,
@@ -187,7 +187,7 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       await eventually(() => publish(up, 'amq.fanout', 'key', 'hello'));
       const queues = () => read(`queues/${up}?disable_stats=true&enable_queue_totals=true`);
       await eventually(async () => expect(await queues()).toMatchObject([{ messages: 1 }]));
-      await test.rig.delete(...others, link);
+      await test.bed.delete(...others, link);
       for (const object of [link, ...others]) {
         await test.expectState(/^DeletionHeld: Deleting the .* would destroy its queue/, object);
       }
@@ -207,8 +207,8 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     });
 
     it('destroys them under the policy delete', async () => {
-      const { rig, link, queues, expectState } = await blocked('direct', (vhost) => `amqp:///${vhost}`);
-      await rig.apply(annotated(link, 'deletion-policy', 'delete'));
+      const { bed, link, queues, expectState } = await blocked('direct', (vhost) => `amqp:///${vhost}`);
+      await bed.apply(annotated(link, 'deletion-policy', 'delete'));
       await expectState(/^Gone$/, link);
       await eventually(async () => expect(await queues()).toEqual([]));
     });

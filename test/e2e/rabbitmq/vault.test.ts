@@ -1,10 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it, onTestFinished } from 'vitest';
-import { runErrand } from '../../../src/engine/run-script.ts';
+import { runScript } from '../../../src/engine/run-script.ts';
 import { Dialer } from '../../../src/io/http/dialer.ts';
 import { undiciTransport } from '../../../src/io/http/transport.ts';
-import { createWorld } from '../../../src/io/io.ts';
+import { createIo } from '../../../src/io/io.ts';
 import { readVaultLogin } from '../../../src/providers/rabbitmq/broker/vault.ts';
 import { readOptions, SETTINGS } from '../../../src/providers/rabbitmq/settings.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
@@ -58,10 +58,10 @@ describe.skipIf(lacks(...CLUSTER_NEEDS, 'vault'))('with a real Vault', () => {
   function replica() {
     const [clock, dialer] = [new ManualClock(), new Dialer()];
     onTestFinished(() => dialer.close());
-    const world = createWorld({ clock, transport: undiciTransport((tls) => dialer.dispatcher(tls)) });
+    const io = createIo({ clock, transport: undiciTransport((tls) => dialer.dispatcher(tls)) });
     const options = readOptions(readSettings(SETTINGS, {}, environment)).vault;
     const read = (path) =>
-      runErrand(readVaultLogin(options, path, 'default'), world).then(
+      runScript(readVaultLogin(options, path, 'default'), io).then(
         ({ password }) => password,
         ({ message }) => message,
       );

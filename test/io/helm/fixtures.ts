@@ -82,8 +82,8 @@ export function openHelm({ dialing = {}, ...options } = {}) {
   return {
     helm,
     /** Fetches afresh, unless an occasion is given. */
-    read: (chart, occasion = String(++occasions), maxAge = 60_000) =>
-      helm.read({ type: 'chart', chart: chart.source ? chart : treeOf(chart), occasion, maxAge }),
+    read: (chart, dedupeKey = String(++occasions), maxAge = 60_000) =>
+      helm.read({ type: 'chart', chart: chart.source ? chart : treeOf(chart), dedupeKey, maxAge }),
     /** Whatever is inside its scratch folder. */
     onDisk: () => readdirSync(folder).flatMap((scratch) => readdirSync(join(folder, scratch))),
     folder,

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import {
   destination,
-  parseDetour,
+  parseConnectTo,
   refusedAddress,
   refusedThroughProxy,
   refusedUrl,
@@ -66,11 +66,11 @@ describe('--connect-to', () => {
     ['*.svc:80:127.0.0.1:9', 'asvc', '80', 'asvc:80'],
     ['::[::1]:9', 'any', '80', '::1:9'],
   ])('%s sends %s:%s to %s', (rule, host, port, expected) => {
-    const to = destination([parseDetour(rule)], host, port);
+    const to = destination([parseConnectTo(rule)], host, port);
     expect(`${to.host}:${to.port}`).toBe(expected);
   });
 
   it('refuses a rule with too few parts', () => {
-    expect(parseDetour('a:80:b')).toBeUndefined();
+    expect(parseConnectTo('a:80:b')).toBeUndefined();
   });
 });

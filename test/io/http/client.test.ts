@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { parseDetour } from '../../../src/io/http/address.ts';
+import { parseConnectTo } from '../../../src/io/http/address.ts';
 import { HttpClient } from '../../../src/io/http/client.ts';
 import { Dialer } from '../../../src/io/http/dialer.ts';
 import { undiciTransport } from '../../../src/io/http/transport.ts';
@@ -84,8 +84,8 @@ describe('a request', () => {
 describe('TLS', () => {
   async function secure(dial) {
     const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('broker.svc', Date.now());
-    const detour = (port) => [parseDetour(`*.svc:443:127.0.0.1:${port}`)];
-    const options = { tls: { cert, key }, dial: (port) => ({ detours: detour(port), ...dial?.(cert) }) };
+    const detour = (port) => [parseConnectTo(`*.svc:443:127.0.0.1:${port}`)];
+    const options = { tls: { cert, key }, dial: (port) => ({ connectTo: detour(port), ...dial?.(cert) }) };
     return { ...(await connect(() => jsonReply(200, {}), options)), cert };
   }
 
@@ -160,17 +160,17 @@ it('the cache lets go of its oldest replies when they are large', async () => {
 describe('a budget', () => {
   it('postpones what it has no room for', async () => {
     const { ask, seen } = await connect(() => jsonReply(200, {}));
-    const budget = { key: 'account', perSecond: 0.1, burst: 2 };
-    await Promise.all([ask({ budget }), ask({ budget })]);
-    await expect(ask({ budget })).rejects.toBeInstanceOf(Postponed);
-    await ask({ budget: { ...budget, key: 'another' } });
+    const rateLimit = { key: 'account', perSecond: 0.1, burst: 2 };
+    await Promise.all([ask({ rateLimit }), ask({ rateLimit })]);
+    await expect(ask({ rateLimit })).rejects.toBeInstanceOf(Postponed);
+    await ask({ rateLimit: { ...rateLimit, key: 'another' } });
     expect(seen).toHaveLength(3);
   });
 
   it('sends nothing for as long as a 429 asks', async () => {
     const { ask, seen, clock } = await connect(() => ({ status: 429, headers: { 'retry-after': '30' } }));
     const limited = () =>
-      ask({ budget: { key: 'account', perSecond: 5, burst: 5 } }).catch(({ verdict }) => verdict.reason);
+      ask({ rateLimit: { key: 'account', perSecond: 5, burst: 5 } }).catch(({ verdict }) => verdict.reason);
     await limited();
     clock.advance(29_000);
     expect([await limited(), seen.length]).toEqual(['RateLimited', 1]);

@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { systemClock } from '../../../src/io/clock.ts';
-import { parseDetour } from '../../../src/io/http/address.ts';
+import { parseConnectTo } from '../../../src/io/http/address.ts';
 import { HttpClient } from '../../../src/io/http/client.ts';
 import { Dialer } from '../../../src/io/http/dialer.ts';
 import { proxiesIn } from '../../../src/io/http/proxies.ts';
@@ -77,9 +77,9 @@ describe.each(['https', 'http'])('an upstream on %s', (protocol) => {
   it('is reached directly under NO_PROXY, or --connect-to', async () => {
     const [upstream, proxy] = [await startUpstream(protocol), await startForwardProxy()];
     const lookup = (_host, _options, done) => done(null, [{ address: '127.0.0.1', family: 4 }]);
-    const detours = [parseDetour('broker.test::127.0.0.1:')];
+    const connectTo = [parseConnectTo('broker.test::127.0.0.1:')];
     const exempt = await clientUnder({ ...everything(proxy.url), NO_PROXY: '.test' }, { lookup })(upstream);
-    const detoured = await clientUnder(everything(proxy.url), { detours })(upstream);
+    const detoured = await clientUnder(everything(proxy.url), { connectTo })(upstream);
     expect([exempt.host, detoured.host, ...proxy.asked]).toEqual([upstream.host, upstream.host]);
   });
 

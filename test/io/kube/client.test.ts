@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { runErrand } from '../../../src/engine/run-script.ts';
-import { createWorld } from '../../../src/io/io.ts';
+import { runScript } from '../../../src/engine/run-script.ts';
+import { createIo } from '../../../src/io/io.ts';
 import { jsonReply } from '../../../src/sandbox/simulator.ts';
 import { get, ifApplied, list } from '../../../src/sdk/kube/client.ts';
 import { CRDS, SECRETS } from '../../../src/sdk/kube/objects.ts';
@@ -8,7 +8,7 @@ import { CRDS, SECRETS } from '../../../src/sdk/kube/objects.ts';
 const QUEUES = { apiVersion: 'rabbitmq.com/v1beta1', kind: 'Queue', plural: 'queues' };
 
 const ask = (script, answer) =>
-  runErrand(script, createWorld({ apiServer: async (request) => ({ headers: {}, ...answer(request) }) }));
+  runScript(script, createIo({ apiServer: async (request) => ({ headers: {}, ...answer(request) }) }));
 
 describe('a 404', () => {
   const notFound = (body) => () => ({ status: 404, body });

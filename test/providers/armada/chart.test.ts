@@ -83,14 +83,14 @@ describe('a spec', () => {
   test('is read and written only as that ServiceAccount', async () => {
     const w = await openRig();
     const identities = new Set();
-    w.rig.intercept = (request, deliver) => {
+    w.bed.intercept = (request, deliver) => {
       if (/secrets|deployments|configmaps/.test(request.path))
         identities.add(request.headers['impersonate-user']);
       return deliver();
     };
     await w.apply(app());
     w.cluster.delete(deployment('app'));
-    await w.rig.advance(2000);
+    await w.bed.advance(2000);
     await w.remove(app());
     expect([...identities]).toEqual(['system:serviceaccount:shop:armada-deployer']);
   });
@@ -100,7 +100,7 @@ describe('a run', () => {
   test('that fails is tried again ever more slowly, and the chart stays failed meanwhile', async () => {
     const w = await openRig();
     await w.apply(app({ values: { image: 'untagged' } }));
-    await w.rig.advance(80_000);
+    await w.bed.advance(80_000);
     // After 0, 5, 15, 35 and 75 seconds.
     expect(w.runs()).toHaveLength(5);
     expect(w.cluster.events(app()).map(({ reason, message }) => `${reason} ${message}`)).toEqual([
@@ -113,7 +113,7 @@ describe('a run', () => {
   test('that is short is followed by another call at once, with no poll in between', async () => {
     const w = await openRig();
     w.cluster.apply(app());
-    expect([(await w.rig.sync(app())).resyncAfterSeconds, w.runs()]).toEqual([0.001, ['install app']]);
+    expect([(await w.bed.sync(app())).resyncAfterSeconds, w.runs()]).toEqual([0.001, ['install app']]);
   });
 
   test('for a changed source takes back `deployed` before it is over', async () => {
@@ -122,7 +122,7 @@ describe('a run', () => {
     await w.ready('app');
     w.helm.charts.set(WEB, { ...w.helm.charts.get(WEB), version: '2.0.0' });
     w.helm.hook = () => sleep(1000);
-    await w.rig.sync(app());
+    await w.bed.sync(app());
     const [latest] = w.helm.history({ release: 'app', namespace: 'shop' });
     expect([w.status(app()).actual_state, latest.metadata.labels.status]).toEqual([
       'running',
@@ -145,47 +145,47 @@ describe('a run', () => {
   test('starts once when two replicas get the same call', async () => {
     const w = await installed();
     w.cluster.apply(app(image(2)));
-    const { path, body } = await w.rig.driver.prepare(app());
+    const { path, body } = await w.bed.driver.prepare(app());
     const finish = w.stall();
-    await Promise.all([w.rig.replica(), w.rig.replica()].map((post) => unhurried(post)(path, body)));
+    await Promise.all([w.bed.replica(), w.bed.replica()].map((post) => unhurried(post)(path, body)));
     await finish();
     expect(revisions(w)).toEqual(['deployed', 'superseded']);
   });
 
   test('is not started by a call about an older spec', async () => {
     const w = await installed();
-    const stale = await w.rig.driver.prepare(app());
+    const stale = await w.bed.driver.prepare(app());
     await w.apply(app(image(2)));
-    await w.rig.driver.send(stale);
+    await w.bed.driver.send(stale);
     expect(w.runs()).toHaveLength(2);
   });
 
   describe('whose replica died', () => {
     async function abandoned(spec) {
       const w = await installed();
-      const { world } = w.rig.runtime;
+      const { io } = w.bed.runtime;
       let isDead = false;
-      const perform = (...request) => (isDead ? new Promise(() => {}) : world.perform(...request));
-      w.rig.driver.post = unhurried(w.rig.replica({ ...w.rig.runtime, world: { ...world, perform } }));
+      const perform = (...request) => (isDead ? new Promise(() => {}) : io.perform(...request));
+      w.bed.driver.post = unhurried(w.bed.replica({ ...w.bed.runtime, io: { ...io, perform } }));
       w.stall();
       await w.apply(app({ ...image(2), ...spec }));
       isDead = true;
       w.helm.hook = () => {};
-      w.rig.driver.post = unhurried(w.rig.replica());
+      w.bed.driver.post = unhurried(w.bed.replica());
       return w;
     }
 
     test('is upgraded over once its Lease has expired, and no sooner', async () => {
       const w = await abandoned();
-      await w.rig.advance(20_000);
+      await w.bed.advance(20_000);
       expect(revisions(w)).toEqual(['pending-upgrade', 'deployed']);
-      await w.rig.advance(15_000);
+      await w.bed.advance(15_000);
       expect(revisions(w)).toEqual(['deployed', 'failed', 'superseded']);
     });
 
     test('is left alone if protected, until someone asks', async () => {
       const w = await abandoned({ protected: {} });
-      await w.rig.advance(120_000);
+      await w.bed.advance(120_000);
       expect(w.says(app())).toContain(
         'failed UpdateError: Revision 2 was left pending-upgrade. It is protected',
       );
@@ -220,7 +220,7 @@ describe('a run', () => {
       1,
     ]);
     w.cluster.patch(doomed, { metadata: { finalizers: null } });
-    await w.rig.advance(10_000);
+    await w.bed.advance(10_000);
     expect([w.runs().length, w.cluster.get(other).metadata.deletionTimestamp]).toEqual([2, undefined]);
   });
 
@@ -230,18 +230,18 @@ describe('a run', () => {
       for (let doomed = 1, writes = Infinity; doomed <= writes; doomed++) {
         const w = await openRig();
         writes = 0;
-        w.rig.intercept = async (request, deliver) => {
+        w.bed.intercept = async (request, deliver) => {
           if (request.method === 'GET' || request.path.includes('/events') || ++writes !== doomed)
             return deliver();
           if (when === 'lost after') await deliver();
           throw new NoAnswer('broke off the connection');
         };
-        for (const change of [() => w.rig.apply(app()), () => w.rig.delete(app())]) {
+        for (const change of [() => w.bed.apply(app()), () => w.bed.delete(app())]) {
           await change();
           // Each step outlasts a Lease.
           for (let step = 0; step < 3; step++) {
-            w.rig.clock.advance(31_000);
-            await w.rig.settle();
+            w.bed.clock.advance(31_000);
+            await w.bed.settle();
           }
         }
         expect([w.runs(), w.cluster.find(app()), w.cluster.list(SECRETS)], `write ${doomed}`).toEqual([
@@ -280,7 +280,7 @@ describe('a release', () => {
     const all = group('all', ['stage-1', 'stage-2', 'stage-3']);
     await w.apply(...stages, all);
     await w.ready('app', 'app', 'app');
-    await w.rig.advance(120_000);
+    await w.bed.advance(120_000);
     expect(w.says(stages[0])).toBe(
       'deployed HandedOver: ArmadaChart shop/stage-3 has taken over release app',
     );
@@ -291,7 +291,7 @@ describe('a release', () => {
   test('that someone uninstalled is drift', async () => {
     const w = await installed(annotated(app(), 'drift-policy', 'report'));
     for (const one of [...w.cluster.list(SECRETS), deployment('app')]) w.cluster.delete(one);
-    await w.rig.advance(130_000);
+    await w.bed.advance(130_000);
     expect([w.says(app()), w.runs().length]).toEqual([expect.stringContaining('error Missing'), 1]);
     await w.apply(annotated(app(), 'drift-policy', 'correct'));
     expect(revisions(w)).toEqual(['deployed']);
@@ -300,7 +300,7 @@ describe('a release', () => {
   test('stays deployed while its source is unavailable, but takes no edit', async () => {
     const w = await installed();
     w.helm.charts.delete(WEB);
-    await w.rig.advance();
+    await w.bed.advance();
     expect(w.status(app())).toMatchObject({
       actual_state: 'deployed',
       warnings: [expect.stringContaining('unavailable')],
@@ -314,7 +314,7 @@ describe('a release', () => {
     const w = await installed(app({ values: { extra: [job] } }));
     expect(w.says(app())).toContain('Job once has not completed');
     w.cluster.delete(job);
-    await w.rig.advance();
+    await w.bed.advance();
     expect([w.status(app()).actual_state, w.cluster.find(job)]).toEqual(['deployed', undefined]);
   });
 
@@ -322,17 +322,17 @@ describe('a release', () => {
     const w = await installed();
     const managedFields = [{ manager: 'kube-controller-manager', subresource: 'scale' }];
     w.cluster.patch(deployment('app'), { metadata: { managedFields }, spec: { replicas: 7 } });
-    await w.rig.advance();
-    expect([w.cluster.get(deployment('app')).spec.replicas, w.rig.driftCounts]).toEqual([7, []]);
+    await w.bed.advance();
+    expect([w.cluster.get(deployment('app')).spec.replicas, w.bed.driftCounts]).toEqual([7, []]);
   });
 
   test('that was ready gets the whole timeout again when a workload restarts', async () => {
     const w = await installed(app({ timeout: 100 }));
-    await w.rig.advance(300_000);
+    await w.bed.advance(300_000);
     w.cluster.patch(deployment('app'), { status: { availableReplicas: 0 } });
-    await w.rig.advance();
+    await w.bed.advance();
     expect(w.says(app())).toBe('running WaitingForWorkloads: Deployment app has 0 of 1 replicas available');
-    await w.rig.advance(110_000);
+    await w.bed.advance(110_000);
     expect(w.says(app())).toContain('failed TimedOut');
   });
 
@@ -345,7 +345,7 @@ describe('a release', () => {
     await w.remove(app());
     expect(w.says(app())).toContain('failed UninstallError: After 5 s, Deployment app is still there');
     w.cluster.patch(deployment('app'), { metadata: { finalizers: null } });
-    await w.rig.advance(2000);
+    await w.bed.advance(2000);
     expect([w.cluster.find(app()), w.cluster.get(kept).kind]).toEqual([undefined, 'ConfigMap']);
   });
 });

@@ -47,7 +47,7 @@ describe('a release', () => {
     const w = await installed();
     const heir = annotated(chart('heir', { release: 'app' }), 'adopt', 'app');
     await w.apply(heir);
-    await w.rig.advance(130_000);
+    await w.bed.advance(130_000);
     await w.remove(chart('app'), heir);
     expect(fate(w, heir)).toEqual([
       `TakenOver: ${RELEASE} already exists, and this object now manages it`,
@@ -74,7 +74,7 @@ describe("a list's deletion policy", () => {
     ];
     await w.apply(...objects);
     await w.ready('a', 'b');
-    await w.rig.advance(5000);
+    await w.bed.advance(5000);
     w.helm.runs.length = 0;
     return { w, objects };
   }
@@ -84,8 +84,8 @@ describe("a list's deletion policy", () => {
     ['charts first', (objects) => objects.toReversed()],
   ])('of retain keeps the releases through a prune, %s', async (_, order) => {
     const { w, objects } = await site('retain');
-    for (const object of order(objects)) await w.rig.delete(object);
-    await w.rig.advance(20_000);
+    for (const object of order(objects)) await w.bed.delete(object);
+    await w.bed.advance(20_000);
     expect([w.runs(), objects.filter((one) => w.cluster.find(one))]).toEqual([[], []]);
     expect(fate(w, member('a'))).toEqual([expect.stringContaining('its list shop/all is set to retain')]);
   });

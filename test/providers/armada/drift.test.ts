@@ -16,26 +16,26 @@ describe('a repair', () => {
   test('does not blank a key that is filled just before it', async () => {
     const w = await installed();
     w.cluster.patch(secret, { data: { fixed: btoa('by hand') } });
-    w.rig.intercept = (request, deliver) => {
+    w.bed.intercept = (request, deliver) => {
       if (request.method === 'PATCH' && /secrets\/keys(?!.*dryRun)/.test(request.path))
         w.cluster.patch(secret, { data: { key: btoa('made') } });
       return deliver();
     };
-    await w.rig.advance(70_000);
+    await w.bed.advance(70_000);
     expect(w.cluster.get(secret).data).toEqual({ key: btoa('made'), fixed: btoa('chart') });
   });
 
   test('that was accepted and not carried out is not reported as done', async () => {
     const w = await installed();
     w.cluster.patch(deployment('app'), { spec: { replicas: 9 } });
-    w.rig.intercept = (request, deliver) => {
+    w.bed.intercept = (request, deliver) => {
       const reply = deliver();
       return Promise.resolve(reply).finally(() => {
         if (request.method === 'PATCH' && request.path.includes('/deployments/'))
           w.cluster.patch(deployment('app'), { spec: { replicas: 9 } });
       });
     };
-    await w.rig.advance(70_000);
+    await w.bed.advance(70_000);
     expect([corrections(w), w.status(app()).actual_state]).toEqual([[], 'error']);
   });
 
@@ -43,7 +43,7 @@ describe('a repair', () => {
     const w = await installed(annotated(app(), 'ignore-drift', 'Deployment/*.spec.replicas'));
     const template = { spec: { containers: [{ name: 'main', image: 'by:hand' }] } };
     w.cluster.patch(deployment('app'), { spec: { replicas: 9, template } });
-    await w.rig.advance(70_000);
+    await w.bed.advance(70_000);
     const { spec } = w.cluster.get(deployment('app'));
     expect([spec.replicas, spec.template.spec.containers[0].image]).toEqual([9, 'web:1']);
   });

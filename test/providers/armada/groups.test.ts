@@ -77,11 +77,11 @@ describe('a group', () => {
     expect(w.says(all)).toBe(
       'running WaitingForMember: Waiting for ArmadaChart a: Deployment a has not begun its rollout',
     );
-    expect((await w.rig.sync(all)).resyncAfterSeconds).toBeGreaterThan(50);
+    expect((await w.bed.sync(all)).resyncAfterSeconds).toBeGreaterThan(50);
 
     w.cluster.setStatus(deployment('a'), { observedGeneration: 1, updatedReplicas: 1, availableReplicas: 1 });
-    await w.rig.sync(chart('a'));
-    await w.rig.settle();
+    await w.bed.sync(chart('a'));
+    await w.bed.settle();
     expect(w.runs()).toEqual(['install a', 'install b']);
   });
 
@@ -98,7 +98,7 @@ describe('a group', () => {
       site,
     );
     await w.ready('b', 'c');
-    await w.rig.advance(120_000);
+    await w.bed.advance(120_000);
     expect(w.runs()).toEqual(['install a', 'install b', 'install c']);
     expect(w.says(site)).toMatch(/^error MemberSkipped: .*ArmadaChart a is broken: Helm says/);
   });
@@ -106,7 +106,7 @@ describe('a group', () => {
   test('halts at a protected chart that may not', async () => {
     const w = await openRig();
     await w.apply(member('a', { ...BROKEN, protected: {} }), member('b'), group('all', ['a', 'b']));
-    await w.rig.advance(120_000);
+    await w.bed.advance(120_000);
     expect([w.runs(), w.status(group('all')).actual_state]).toEqual([['install a'], 'error']);
   });
 
@@ -162,20 +162,20 @@ describe('upgrades keep the order', () => {
   test('when a later chart is written a moment before an earlier one', async () => {
     const { w } = await deployedSite();
     for (const name of ['c', 'b', 'a']) {
-      await w.rig.apply(member(name, image(2)));
-      await w.rig.advance(900);
+      await w.bed.apply(member(name, image(2)));
+      await w.bed.advance(900);
     }
-    await w.rig.advance(10_000);
+    await w.bed.advance(10_000);
     await expectInOrder(w, ['a', 'b', 'c']);
   });
 
   test('when a group is called with an earlier member as it used to be', async () => {
     const { w } = await deployedSite({ 'armada-settle': '0s' });
     w.cluster.apply(member('b', image(2)));
-    await w.rig.sync(chart('b'));
-    const stale = await w.rig.driver.prepare(group('first'));
+    await w.bed.sync(chart('b'));
+    const stale = await w.bed.driver.prepare(group('first'));
     w.cluster.apply(member('a', image(2)));
-    await w.rig.driver.send(stale);
+    await w.bed.driver.send(stale);
     expect(w.cluster.get(chart('b')).spec).toMatchObject(PARKED);
   });
 
@@ -183,8 +183,8 @@ describe('upgrades keep the order', () => {
     const { w } = await deployedSite();
     const next = webChart('2.0.0');
     w.helm.charts.set(WEB, { ...next, render: (_, name) => next.render(image(2).values, name) });
-    for (const name of ['c', 'b', 'a']) await w.rig.sync(chart(name));
-    await w.rig.advance(4000);
+    for (const name of ['c', 'b', 'a']) await w.bed.sync(chart(name));
+    await w.bed.advance(4000);
     expect(w.says(chart('c'))).toBe(
       'pending SourceChanged: Its source has changed. Waiting for ArmadaChart a, which comes first',
     );
@@ -236,7 +236,7 @@ describe('removal', () => {
     );
     expect(w.runs()).not.toContain('uninstall a');
     w.helm.hook = () => {};
-    await w.rig.advance(30_000);
+    await w.bed.advance(30_000);
     expect([[...new Set(w.runs())], w.cluster.find(site)]).toEqual([REVERSED, undefined]);
   });
 

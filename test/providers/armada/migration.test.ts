@@ -24,18 +24,18 @@ const chartData = (release, more) => ({
 });
 
 const importing = (w, values) =>
-  w.rig.run(
+  w.bed.run(
     armada.importer.run({
       settings,
       documents: values.map((value, index) => ({ value, origin: `site.yaml:${index}` })),
     }),
   );
 
-async function plan({ rig }, objects) {
+async function plan({ bed }, objects) {
   const inputs = objects.map((one) => ({ object: one, origin: 'site.yaml' }));
   const { result, objects: entries } = await makePlan({
-    kinds: rig.kinds,
-    runtime: rig.runtime,
+    kinds: bed.kinds,
+    runtime: bed.runtime,
     inputs,
     hasCluster: true,
   });
@@ -69,7 +69,7 @@ describe("importing Armada's documents", () => {
       ...PARKED,
     });
 
-    const objects = manifests.map((one) => asImported(one, w.rig.kinds, 'shop'));
+    const objects = manifests.map((one) => asImported(one, w.bed.kinds, 'shop'));
     expect(await plan(w, objects)).toEqual([
       'differences',
       'create: install release "two" in namespace "shop"',
@@ -82,17 +82,17 @@ describe("importing Armada's documents", () => {
 
   test('a plan waits for sources that take longer to fetch than a hook may', async () => {
     const w = await openRig();
-    const objects = (await importing(w, SITE)).manifests.map((one) => asImported(one, w.rig.kinds, 'shop'));
+    const objects = (await importing(w, SITE)).manifests.map((one) => asImported(one, w.bed.kinds, 'shop'));
     await w.apply(...objects);
     await w.ready('one', 'two');
 
-    const { kinds, runtime, clock } = w.rig;
+    const { kinds, runtime, clock } = w.bed;
     async function perform(request, terms) {
       if (request.type === 'chart') clock.advance(60_000);
-      return runtime.world.perform(request, terms);
+      return runtime.io.perform(request, terms);
     }
-    const slow = { kinds, runtime: { ...runtime, world: { ...runtime.world, perform } } };
-    expect(await plan({ rig: slow }, objects)).toEqual(['in-step']);
+    const slow = { kinds, runtime: { ...runtime, io: { ...runtime.io, perform } } };
+    expect(await plan({ bed: slow }, objects)).toEqual(['in-step']);
   });
 
   test('says what it leaves out', async () => {
@@ -125,7 +125,7 @@ describe("importing Armada's documents", () => {
       const text = readFileSync(upstream('armada/examples/armada-v1', file), 'utf8');
       const values = parseAllDocuments(text).map((one) => one.toJS());
       const { manifests } = await importing(w, values);
-      const kindOf = ({ kind }) => w.rig.kinds.find(({ resource }) => resource.kind === kind);
+      const kindOf = ({ kind }) => w.bed.kinds.find(({ resource }) => resource.kind === kind);
       expect(manifests.map((one) => checkSpec(kindOf(one), one.spec).faults)).toEqual(values.map(() => []));
     }
   });
@@ -160,7 +160,7 @@ test('the doctor finds a missing ServiceAccount, and charts that the old operato
   ]) {
     w.cluster.apply(one);
   }
-  expect(await w.rig.run(armada.predecessor.examine(settings))).toMatchObject([
+  expect(await w.bed.run(armada.predecessor.examine(settings))).toMatchObject([
     {
       code: 'MissingServiceAccount',
       severity: 'problem',
@@ -175,10 +175,10 @@ test("handing back restores the old operator's finalizers, once", async () => {
   const objects = [member('a'), group('all', ['a']), manifest('site', ['all'])];
   await w.apply(...objects);
   const request = {
-    kinds: w.rig.kinds,
+    kinds: w.bed.kinds,
     predecessor: armada.predecessor,
     settings,
-    world: w.rig.runtime.world,
+    io: w.bed.runtime.io,
   };
   expect([...(await handBack(request)).notes]).toEqual([
     expect.stringContaining('its release stays installed'),

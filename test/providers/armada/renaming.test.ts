@@ -42,7 +42,7 @@ describe('a renamed chart', () => {
     await w.apply(adopting());
     await w.remove(NEW);
     expect(w.runs()).toEqual(['install app', 'upgrade app']);
-    await w.rig.advance(130_000);
+    await w.bed.advance(130_000);
     expect(w.says(OLD)).toContain('hawser.dev/adopt=app');
   });
 
@@ -67,7 +67,7 @@ describe('an uninstall that waits for an object to go', () => {
     await w.apply(NEW);
     expect(w.runs()).toEqual(['install app', 'uninstall app']);
     w.cluster.patch(DATA, { metadata: { finalizers: null } });
-    await w.rig.advance(60_000);
+    await w.bed.advance(60_000);
     expect([w.runs().at(-1), fate(w, OLD)]).toEqual(['install app', [`Deleted: ${RELEASE} is uninstalled`]]);
   });
 
@@ -85,7 +85,7 @@ test('an install that adopts objects keeps the keys that a workload has filled',
   await w.apply(chart('old', { values }));
   w.cluster.patch(blank, { data: { key: btoa('filled') } });
   const heir = annotated(chart('new', { values }), 'adopt', 'new');
-  await w.rig.advance(2000);
+  await w.bed.advance(2000);
   await w.apply(heir);
   expect(w.cluster.get(blank).data).toEqual({ key: btoa('filled') });
   expect(fate(w, heir)).toEqual([expect.stringMatching(/^TakenOver: The content of release "new"/)]);

@@ -15,10 +15,10 @@ describe('an install that fails', () => {
     const w = await openRig();
     w.helm.hook = failing;
     await w.apply(app({ revisionHistoryLimit: 3 }));
-    await w.rig.advance(80_000);
+    await w.bed.advance(80_000);
     expect(revisions(w)).toEqual(['5 failed', '4 failed', '3 failed']);
     w.helm.hook = () => {};
-    await w.rig.advance(90_000);
+    await w.bed.advance(90_000);
     expect([new Set(w.runs()), revisions(w)]).toEqual([
       new Set(['install app']),
       ['6 deployed', '5 failed', '4 failed'],
@@ -31,7 +31,7 @@ describe('an install that fails', () => {
     await w.helm.run({ command: 'uninstall', release: 'app', namespace: 'shop' });
     w.helm.hook = failing;
     await w.apply(app({ values: { image: 'web:2' } }));
-    await w.rig.advance(5000);
+    await w.bed.advance(5000);
     expect([w.runs().slice(2), revisions(w)]).toEqual([
       ['install app', 'install app'],
       ['3 failed', '2 failed', '1 superseded'],
@@ -45,7 +45,7 @@ test('an upgrade that died after superseding the last revision is not taken for 
   await w.apply(app({ values: { image: 'web:2' } }));
   const [latest] = w.cluster.list(SECRETS).filter(({ metadata }) => metadata.labels.version === '2');
   w.cluster.patch(latest, markedFailed(latest, 'killed'));
-  await w.rig.advance(5000);
+  await w.bed.advance(5000);
   expect(w.runs()).toEqual(['install app', 'upgrade app', 'upgrade app']);
 });
 
@@ -59,7 +59,7 @@ describe('a Job that was seen to fail', () => {
     w.cluster.setStatus(job, { conditions: [{ type: 'Failed', status: 'True' }] });
     await w.ready('app');
     w.cluster.delete(job);
-    await w.rig.advance(130_000);
+    await w.bed.advance(130_000);
     return w;
   }
 
@@ -79,7 +79,7 @@ describe('a Job that was seen to fail', () => {
   ])('is forgotten after %s', async (_, change) => {
     const w = await cleanedUp();
     await w.apply(change());
-    await w.rig.advance(10_000);
+    await w.bed.advance(10_000);
     expect(w.runs()).toEqual(['install app', 'install next']);
   });
 });
@@ -111,14 +111,14 @@ describe('a commit that changes two charts of a sequence', () => {
 
   test('reaches the first before the second, which noticed it', async () => {
     const w = await moved();
-    await w.rig.advance(120_000);
+    await w.bed.advance(120_000);
     expect(w.runs()).toEqual(['upgrade db', 'upgrade web']);
   });
 
   test('does so too when an edit of the second takes it along', async () => {
     const w = await moved();
     await w.apply(web({ image: 'web:2' }));
-    await w.rig.advance(30_000);
+    await w.bed.advance(30_000);
     expect(w.runs()).toEqual(['upgrade db', 'upgrade web']);
   });
 });

@@ -1,6 +1,6 @@
 import { armada } from '../../../src/providers/armada/index.ts';
 import { rollOut, webChart, withHelm } from '../../../src/sandbox/armada/setup.ts';
-import { Rig } from '../../../src/sandbox/test-bed.ts';
+import { TestBed } from '../../../src/sandbox/test-bed.ts';
 
 const API = 'armada.airshipit.org/v1alpha1';
 export const WEB = '/charts/web';
@@ -33,17 +33,19 @@ export const annotated = (given, key, value) =>
 
 /** The provider with a simulated Helm. Its chart also renders whatever the value `extra` lists. */
 export async function openRig(settings = {}) {
-  const { rig, helm } = await withHelm((options) => new Rig({ providers: [armada], settings, ...options }));
+  const { bed, helm } = await withHelm(
+    (options) => new TestBed({ providers: [armada], settings, ...options }),
+  );
   const web = webChart();
   helm.charts.set(WEB, {
     ...web,
     render: (values, name) => web.render(values, name).concat(values.extra ?? []),
   });
-  const status = (ref) => rig.cluster.get(ref).status;
-  const world = {
-    rig,
+  const status = (ref) => bed.cluster.get(ref).status;
+  const io = {
+    bed,
     helm,
-    cluster: rig.cluster,
+    cluster: bed.cluster,
     status,
     runs: () => helm.runs.map(({ command, release }) => `${command} ${release}`),
     /** `state reason: message`. */
@@ -53,17 +55,17 @@ export async function openRig(settings = {}) {
     },
     /** Applies, and lets polls and the settling time pass. */
     async apply(...objects) {
-      await rig.apply(...objects);
-      await rig.advance(4000);
+      await bed.apply(...objects);
+      await bed.advance(4000);
     },
     async remove(...objects) {
-      await rig.delete(...objects);
-      await rig.advance(10_000);
+      await bed.delete(...objects);
+      await bed.advance(10_000);
     },
     async ready(...names) {
       for (const name of names) {
-        rollOut(rig.cluster, deployment(name));
-        await rig.advance(1500);
+        rollOut(bed.cluster, deployment(name));
+        await bed.advance(1500);
       }
     },
     /** Holds Helm in the middle of each run until the function returned is called. */
@@ -74,9 +76,9 @@ export async function openRig(settings = {}) {
       return async () => {
         release();
         await new Promise((resolve) => setImmediate(resolve));
-        await rig.advance(2000);
+        await bed.advance(2000);
       };
     },
   };
-  return world;
+  return io;
 }

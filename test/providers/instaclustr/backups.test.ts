@@ -4,11 +4,11 @@ import { MINUTE, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
 import { backup, copyOf, formerly, openSearch, scene } from './scene.ts';
 
 const TRIGGER = /trigger-backup/;
-const starts = (rig) =>
-  Object.fromEntries(rig.cluster.list(BACKUPS).map(({ metadata, status }) => [metadata.name, status.start]));
+const starts = (bed) =>
+  Object.fromEntries(bed.cluster.list(BACKUPS).map(({ metadata, status }) => [metadata.name, status.start]));
 
 it('mirrors each backup to its own object, which can be deleted and goes with the cluster', async () => {
-  const { rig, vendor, clock, running, wait, status, reason } = scene();
+  const { bed, vendor, clock, running, wait, status, reason } = scene();
   const cluster = await running(openSearch());
   const [first, second] = [clock.now() - 90 * MINUTE, clock.now() - 30 * MINUTE];
   cluster.backups.push({ start: first }, { start: second, fails: true });
@@ -22,41 +22,41 @@ it('mirrors each backup to its own object, which can be deleted and goes with th
   });
   expect(reason(mirror(second))).toBe('BackupFailed');
 
-  await rig.delete(mirror(first));
+  await bed.delete(mirror(first));
   await wait(8);
-  expect([Object.values(starts(rig)), vendor.sent(TRIGGER)]).toEqual([[second], []]);
-  await rig.delete(openSearch());
+  expect([Object.values(starts(bed)), vendor.sent(TRIGGER)]).toEqual([[second], []]);
+  await bed.delete(openSearch());
   await wait();
-  expect(starts(rig)).toEqual({});
+  expect(starts(bed)).toEqual({});
 });
 
 it('backs up a cluster that is named only by its id', async () => {
-  const { rig, vendor, wait, reason } = scene();
+  const { bed, vendor, wait, reason } = scene();
   const cluster = vendor.existing(openSearchBody());
-  await rig.apply(backup({ clusterRef: null, clusterId: cluster.id }));
+  await bed.apply(backup({ clusterRef: null, clusterId: cluster.id }));
   await wait(2);
   expect([reason(backup()), cluster.backups.length]).toEqual(['Completed', 1]);
 });
 
 it('takes one backup on demand, which is neither an old one nor mirrored too', async () => {
-  const { rig, vendor, clock, running, wait, skip, status, reason } = scene();
+  const { bed, vendor, clock, running, wait, skip, status, reason } = scene();
   const cluster = await running(openSearch());
   const old = clock.now() - 1000;
   cluster.backups.push({ start: old });
-  await rig.apply(backup());
+  await bed.apply(backup());
   await wait(0.25);
   expect(status(backup())).toMatchObject({
     operationStatus: 'ACTIVE',
     progress: expect.stringMatching(/^0\.\d{6}$/),
   });
   await wait(8);
-  expect(starts(rig)).toEqual({
+  expect(starts(bed)).toEqual({
     'before-reindex': cluster.backups[1].start,
     [`snapshot-upload-${cluster.id}-${old}`]: old,
   });
 
-  rig.driver.post = rig.replica();
-  await rig.apply({ ...copyOf(rig.cluster.get(backup()), { name: 'copy' }), status: undefined });
+  bed.driver.post = bed.replica();
+  await bed.apply({ ...copyOf(bed.cluster.get(backup()), { name: 'copy' }), status: undefined });
   await skip(8 * 24 * 60);
   expect([vendor.sent(TRIGGER).length, reason(backup())]).toEqual([1, 'Completed']);
 });
@@ -65,10 +65,10 @@ it.each([
   ['arrived', (vendor) => vendor.loseReply(TRIGGER), 'Completed', 'Completed'],
   ['never arrived', (vendor) => vendor.fail(TRIGGER, 502, 1), 'OutcomeUnknown', 'BackupNotSeen'],
 ])('never repeats a request of unknown outcome that %s', async (_, disturb, soon, later) => {
-  const { rig, vendor, clock, running, wait, skip, reason } = scene();
+  const { bed, vendor, clock, running, wait, skip, reason } = scene();
   const cluster = await running(openSearch());
   disturb(vendor);
-  await rig.apply(backup());
+  await bed.apply(backup());
   await wait(2);
   expect(reason(backup())).toBe(soon);
   cluster.backups.push({ start: clock.now() + 40 * MINUTE });
@@ -77,13 +77,13 @@ it.each([
 });
 
 it("finishes the operator's request without sending it again", async () => {
-  const { rig, vendor, clock, running, wait, reason } = scene();
+  const { bed, vendor, clock, running, wait, reason } = scene();
   const cluster = await running(openSearch());
   cluster.backups.push({ start: clock.now() + 1000 });
   clock.advance(500);
-  await rig.apply(formerly(backup(), { clusterId: cluster.id }));
+  await bed.apply(formerly(backup(), { clusterId: cluster.id }));
   await wait();
-  expect([reason(backup()), vendor.sent(TRIGGER), rig.cluster.get(backup()).metadata.finalizers]).toEqual([
+  expect([reason(backup()), vendor.sent(TRIGGER), bed.cluster.get(backup()).metadata.finalizers]).toEqual([
     'Completed',
     [],
     undefined,
@@ -91,47 +91,47 @@ it("finishes the operator's request without sending it again", async () => {
 });
 
 it('says that it backs up only OpenSearch', async () => {
-  const { rig, vendor, reason } = scene();
-  await rig.apply(backup({ clusterId: 'abc', clusterRef: { name: null, clusterKind: 'Redis' } }));
+  const { bed, vendor, reason } = scene();
+  await bed.apply(backup({ clusterId: 'abc', clusterRef: { name: null, clusterKind: 'Redis' } }));
   expect([reason(backup()), vendor.calls]).toEqual(['UnsupportedCluster', []]);
 });
 
 describe("a requested backup whose nodes' uploads start apart", () => {
   async function requested(uploads) {
-    const world = scene({ behaviour: { uploadStagger: 40 } });
-    const cluster = await world.running(openSearch());
-    world.vendor.intercept(TRIGGER, (serve) => {
+    const io = scene({ behaviour: { uploadStagger: 40 } });
+    const cluster = await io.running(openSearch());
+    io.vendor.intercept(TRIGGER, (serve) => {
       const reply = serve();
       cluster.backups[0].uploads = uploads;
       return reply;
     });
-    await world.rig.apply(backup());
-    await world.wait();
-    return { ...world, cluster };
+    await io.bed.apply(backup());
+    await io.wait();
+    return { ...io, cluster };
   }
 
   it('has failed when one has', async () => {
-    const { rig, wait, reason } = await requested({ 1: { fails: true }, 2: { takes: 60 * MINUTE } });
+    const { bed, wait, reason } = await requested({ 1: { fails: true }, 2: { takes: 60 * MINUTE } });
     await wait(8);
-    expect([reason(backup()), Object.keys(starts(rig))]).toEqual(['BackupFailed', ['before-reindex']]);
+    expect([reason(backup()), Object.keys(starts(bed))]).toEqual(['BackupFailed', ['before-reindex']]);
   });
 
   it.each([
     ['runs longer', { takes: 2 * MINUTE }],
     ['starts after the others have ended', { delay: 1.5 * MINUTE }],
   ])('waits for one that %s', async (_, upload) => {
-    const { rig, wait, reason } = await requested({ 2: upload });
+    const { bed, wait, reason } = await requested({ 2: upload });
     expect(reason(backup())).toBe('BackupRunning');
     await wait(8);
-    expect([reason(backup()), Object.keys(starts(rig))]).toEqual(['Completed', ['before-reindex']]);
+    expect([reason(backup()), Object.keys(starts(bed))]).toEqual(['Completed', ['before-reindex']]);
   });
 
   it("leaves a later backup to mirrors with the operator's names", async () => {
-    const { rig, clock, wait, cluster } = await requested({});
+    const { bed, clock, wait, cluster } = await requested({});
     const start = clock.now();
     cluster.backups.push({ start });
     await wait(8);
-    expect(Object.keys(starts(rig)).slice(1)).toEqual(
+    expect(Object.keys(starts(bed)).slice(1)).toEqual(
       cluster.nodes.map((_, place) => `snapshot-upload-${cluster.id}-${start + 40 * place}`),
     );
   });

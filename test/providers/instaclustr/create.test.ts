@@ -13,9 +13,9 @@ describe.each(BOTH_WAYS)('creating a cluster, the %s way', (_, behaviour) => {
   it.each([kafka(), openSearch()])(
     'makes one $kind, tagged with its uid, and leaves the spec alone',
     async (manifest) => {
-      const { rig, vendor, running, status, reason, events } = scene({ behaviour });
+      const { bed, vendor, running, status, reason, events } = scene({ behaviour });
       const cluster = await running(manifest);
-      const { metadata, spec } = rig.cluster.get(manifest);
+      const { metadata, spec } = bed.cluster.get(manifest);
       expect(vendor.writes).toHaveLength(1);
       expect(cluster.definition.dataCentres[0].tags).toEqual([{ key: 'hawser-uid', value: metadata.uid }]);
       expect(spec).toEqual(manifest.spec);
@@ -31,10 +31,10 @@ describe.each(BOTH_WAYS)('creating a cluster, the %s way', (_, behaviour) => {
     ['create', () => kafka(), CREATE],
     ['restore', (source) => restore(source), /restore/],
   ])('finds it again after the reply to a %s is lost', async (_, make, request) => {
-    const { rig, vendor, skip, status, reason } = scene({ behaviour });
+    const { bed, vendor, skip, status, reason } = scene({ behaviour });
     const manifest = make(vendor.existing(openSearchBody()));
     vendor.loseReply(request);
-    await rig.apply(manifest);
+    await bed.apply(manifest);
     for (const minutes of [1, 10, 20]) await skip(minutes);
     expect(vendor.writes).toHaveLength(1);
     expect([status(manifest).id, reason(manifest)]).toEqual([vendor.everCreated()[1].id, 'Running']);
@@ -42,19 +42,19 @@ describe.each(BOTH_WAYS)('creating a cluster, the %s way', (_, behaviour) => {
 
   it('ends with one cluster wherever a kill strikes', async () => {
     for (let survives = 0, killed = true; killed; survives++) {
-      const { rig, vendor, skip, reason } = scene({ behaviour });
+      const { bed, vendor, skip, reason } = scene({ behaviour });
       let requests = 0;
-      rig.cluster.apply(kafka());
+      bed.cluster.apply(kafka());
       // The last request that gets out is never answered, and none follows it.
-      rig.intercept = async (_, deliver) => {
+      bed.intercept = async (_, deliver) => {
         if (requests++ < survives) return deliver();
         if (requests === survives + 1) await deliver();
         throw new NoAnswer('was killed');
       };
-      await rig.driver.send(await rig.driver.prepare(kafka()));
+      await bed.driver.send(await bed.driver.prepare(kafka()));
       killed = requests > survives;
-      rig.intercept = (_, deliver) => deliver();
-      rig.driver.post = rig.replica();
+      bed.intercept = (_, deliver) => deliver();
+      bed.driver.post = bed.replica();
       for (const minutes of [0, 11, 5, 1]) await skip(minutes);
       expect([vendor.everCreated().length, reason(kafka())], `killed at request ${survives}`).toEqual([
         1,
@@ -64,25 +64,25 @@ describe.each(BOTH_WAYS)('creating a cluster, the %s way', (_, behaviour) => {
   });
 
   it('creates once from two replicas and from a stale snapshot', async () => {
-    const { rig, vendor, wait, status } = scene({ behaviour });
-    rig.cluster.apply(kafka());
-    const call = await rig.driver.prepare(kafka());
-    await Promise.all([rig.replica(), rig.replica()].map((post) => post(call.path, call.body)));
+    const { bed, vendor, wait, status } = scene({ behaviour });
+    bed.cluster.apply(kafka());
+    const call = await bed.driver.prepare(kafka());
+    await Promise.all([bed.replica(), bed.replica()].map((post) => post(call.path, call.body)));
     await wait();
-    rig.driver.commit(call, await rig.driver.send(call));
+    bed.driver.commit(call, await bed.driver.send(call));
     await wait();
     expect(vendor.everCreated().map(({ id }) => id)).toEqual([status(kafka()).id]);
   });
 
   it('creates nothing beside a cluster of the same name, and adopts it when told to', async () => {
-    const { rig, vendor, message, reason, status } = scene({ behaviour });
+    const { bed, vendor, message, reason, status } = scene({ behaviour });
     vendor.existing(kafkaBody({ name: 'orders-2' }));
     const { id } = vendor.existing(kafkaBody());
-    await rig.apply(kafka());
+    await bed.apply(kafka());
     expect(message(kafka())).toContain(
       `kubectl annotate kafkas.clusters.instaclustr.com orders -n default --overwrite hawser.dev/adopt=${id}`,
     );
-    await rig.apply(control(kafka(), 'adopt', id));
+    await bed.apply(control(kafka(), 'adopt', id));
     expect([reason(kafka()), status(kafka()).id, vendor.writes]).toEqual(['Running', id, []]);
   });
 
@@ -112,9 +112,9 @@ it('applies what the manifest of a restore adds, once the cluster runs', async (
 
 describe('a create whose outcome is unknown', () => {
   it('is sent again only after an empty search 15 minutes later, and never after a failed one', async () => {
-    const { rig, vendor, skip, reason } = scene();
+    const { bed, vendor, skip, reason } = scene();
     vendor.fail(CREATE, 503, 1);
-    await rig.apply(kafka());
+    await bed.apply(kafka());
     await skip(14);
     expect([vendor.writes.length, reason(kafka())]).toEqual([1, 'AwaitingOutcome']);
     const heal = vendor.fail(/data-sources\/clusters/, 404);
@@ -126,9 +126,9 @@ describe('a create whose outcome is unknown', () => {
   });
 
   it('reports a duplicate that turns up later, and deletes neither', async () => {
-    const { rig, vendor, skip, message, reason } = scene({ behaviour: { listingDelay: 20 * 60_000 } });
+    const { bed, vendor, skip, message, reason } = scene({ behaviour: { listingDelay: 20 * 60_000 } });
     vendor.loseReply(CREATE);
-    await rig.apply(kafka());
+    await bed.apply(kafka());
     await skip(16);
     await skip(11);
     const [first] = vendor.everCreated();
@@ -140,11 +140,11 @@ describe('a create whose outcome is unknown', () => {
   });
 
   it('is not repeated in another account', async () => {
-    const { rig, vendor, skip, reason } = scene({ behaviour: CONTRARY });
+    const { bed, vendor, skip, reason } = scene({ behaviour: CONTRARY });
     vendor.addAccount({ username: 'team', apiKey: 'team-key' });
     vendor.loseReply(CREATE);
-    await rig.apply(kafka());
-    await rig.apply(
+    await bed.apply(kafka());
+    await bed.apply(
       secret('team', { username: 'team', apiKey: 'team-key' }),
       kafka({ credentialsSecretRef: { name: 'team' } }),
     );
@@ -172,16 +172,16 @@ describe('a create that cannot succeed', () => {
     [openSearch({ centre: { numberOfRacks: 0 } }), /from 2 to 5/],
     [openSearch({ dataNodes: null }), /needs spec.dataNodes/],
   ])('is not sent: case %#', async (manifest, why) => {
-    const { rig, vendor, message, reason } = scene();
-    await rig.apply(manifest);
+    const { bed, vendor, message, reason } = scene();
+    await bed.apply(manifest);
     expect([reason(manifest), vendor.writes]).toEqual(['InvalidSpec', []]);
     expect(message(manifest)).toMatch(why);
-    await rig.delete(manifest);
-    expect(rig.cluster.find(manifest)).toBeUndefined();
+    await bed.delete(manifest);
+    expect(bed.cluster.find(manifest)).toBeUndefined();
   });
 
   it('backs off once refused, quotes no password, and goes again at an edit', async () => {
-    const { rig, vendor, wait, message } = scene();
+    const { bed, vendor, wait, message } = scene();
     const restProxy = [
       {
         version: '5.0.0',
@@ -191,56 +191,56 @@ describe('a create that cannot succeed', () => {
     ];
     const body = JSON.stringify({ errors: [{ message: 'registry-secret is too weak' }] });
     const heal = vendor.intercept(CREATE, () => ({ status: 400, body }), Infinity);
-    await rig.apply(kafka({ restProxy }));
+    await bed.apply(kafka({ restProxy }));
     await wait(5);
     expect(vendor.writes.length).toBeLessThan(7);
     expect(message(kafka())).toMatch(/400 .*: \[redacted\] is too weak/);
     heal();
-    await rig.apply(kafka());
+    await bed.apply(kafka());
     expect(vendor.everCreated()).toHaveLength(1);
   });
 });
 
 describe('a copy of an object', () => {
   it('only observes, and cannot adopt while the original manages the cluster', async () => {
-    const { rig, vendor, running, reason, status } = scene();
+    const { bed, vendor, running, reason, status } = scene();
     const { id } = await running(kafka());
-    const copy = copyOf(rig.cluster.get(kafka()), { namespace: 'drill' });
-    await rig.apply({ ...copy, spec: kafka({ description: 'edited' }).spec });
+    const copy = copyOf(bed.cluster.get(kafka()), { namespace: 'drill' });
+    await bed.apply({ ...copy, spec: kafka({ description: 'edited' }).spec });
     expect([reason(copy), status(copy).state, status(copy).id]).toEqual([
       'AdoptionRequired',
       'RUNNING',
       undefined,
     ]);
-    await rig.apply(control(copy, 'adopt', id));
+    await bed.apply(control(copy, 'adopt', id));
     expect(reason(copy)).toBe('AlreadyManaged');
-    await rig.delete(copy);
-    expect([rig.cluster.find(copy), vendor.writes.length]).toEqual([undefined, 1]);
+    await bed.delete(copy);
+    expect([bed.cluster.find(copy), vendor.writes.length]).toEqual([undefined, 1]);
   });
 
   it('keeps the cluster alive when the original is deleted, and can then adopt it', async () => {
-    const { rig, running, reason } = scene();
+    const { bed, running, reason } = scene();
     const cluster = await running(kafka());
-    const copy = copyOf(rig.cluster.get(kafka()), { namespace: 'new-home' });
-    await rig.apply(copy);
-    await rig.delete(kafka());
-    await rig.apply(control(copy, 'adopt', cluster.id));
+    const copy = copyOf(bed.cluster.get(kafka()), { namespace: 'new-home' });
+    await bed.apply(copy);
+    await bed.delete(kafka());
+    await bed.apply(control(copy, 'adopt', cluster.id));
     expect([cluster.state, reason(copy)]).toEqual(['RUNNING', 'Running']);
-    await rig.delete(copy);
+    await bed.delete(copy);
     expect(cluster.state).toBe('DELETING');
   });
 
   it("does not take the original's unfinished restore for its own", async () => {
-    const { rig, vendor, skip } = scene({ behaviour: CONTRARY });
+    const { bed, vendor, skip } = scene({ behaviour: CONTRARY });
     const manifest = restore(vendor.existing(openSearchBody()));
     vendor.loseReply(/restore/);
-    await rig.apply(manifest);
-    const copy = copyOf(rig.cluster.get(manifest), { namespace: 'drill' });
-    await rig.apply(control(manifest, 'paused', 'true'), copy);
+    await bed.apply(manifest);
+    const copy = copyOf(bed.cluster.get(manifest), { namespace: 'drill' });
+    await bed.apply(control(manifest, 'paused', 'true'), copy);
     await skip(11);
-    await rig.delete(copy);
+    await bed.delete(copy);
     await skip(5);
-    expect([rig.cluster.find(copy), vendor.clusters().length, vendor.writes.length]).toEqual([
+    expect([bed.cluster.find(copy), vendor.clusters().length, vendor.writes.length]).toEqual([
       undefined,
       2,
       1,
@@ -254,22 +254,22 @@ describe('credentials', () => {
     ['NamespaceNotAllowed', { settings: { 'instaclustr-namespaces': 'a,b' } }, {}],
     ['SecretNotFound', {}, { credentialsSecretRef: { name: 'absent' } }],
   ])('no request is made under %s', async (expected, options, spec) => {
-    const { rig, vendor, reason } = scene(options);
-    await rig.apply(kafka(spec));
+    const { bed, vendor, reason } = scene(options);
+    await bed.apply(kafka(spec));
     expect([reason(kafka()), vendor.calls]).toEqual([expected, []]);
   });
 
   it("uses a namespace's own account, and takes no other account's 404 for a deletion", async () => {
-    const { rig, vendor, wait, reason, status } = scene();
+    const { bed, vendor, wait, reason, status } = scene();
     vendor.addAccount({ username: 'team', apiKey: 'team-key' });
-    await rig.apply(
+    await bed.apply(
       secret('team', { USERNAME: 'team', APIKEY: 'team-key\n' }),
       kafka({ credentialsSecretRef: { name: 'team' } }),
     );
     await wait();
     expect([vendor.clusters('team').length, vendor.clusters().length]).toEqual([1, 0]);
-    await rig.apply(kafka());
-    await rig.delete(kafka());
+    await bed.apply(kafka());
+    await bed.delete(kafka());
     expect([reason(kafka()), status(kafka()).state]).toEqual(['AccountChanged', 'RUNNING']);
   });
 

@@ -22,7 +22,7 @@ const membersOf = (spec, metadata) => [topic, acl, rule].map((make) => make(spec
 const byId = ({ id }) => ({ clusterRef: null, clusterId: id });
 const plant = ({ topics }) =>
   topics.set('payments', { partitions: 6, replicationFactor: 3, configs: new Map() });
-const remaining = (rig, objects) => objects.filter((each) => rig.cluster.find(each));
+const remaining = (bed, objects) => objects.filter((each) => bed.cluster.find(each));
 
 describe.each([
   ['a reference', () => ({})],
@@ -32,21 +32,21 @@ describe.each([
     ['awaits confirmation', kafka(PROTECTED)],
     ['is retained', control(kafka(), 'deletion-policy', 'retain')],
   ])('is left to a cluster that %s', async (_name, manifest) => {
-    const { rig, vendor, running, events } = scene();
+    const { bed, vendor, running, events } = scene();
     const members = membersOf(naming(await running(manifest)));
-    await rig.apply(...members);
-    await rig.delete(manifest);
-    await rig.delete(...members);
-    expect([remaining(rig, members), vendor.sent(MEMBER_DELETE)]).toEqual([[], []]);
+    await bed.apply(...members);
+    await bed.delete(manifest);
+    await bed.delete(...members);
+    expect([remaining(bed, members), vendor.sent(MEMBER_DELETE)]).toEqual([[], []]);
     expect(members.map((member) => events(member).at(-1))).toEqual(['Retained', 'Retained', 'Retained']);
   });
 
   it('is left if it goes first from a namespace that is being deleted', async () => {
-    const { rig, vendor, running } = scene();
+    const { bed, vendor, running } = scene();
     const members = membersOf(naming(await running(kafka(PROTECTED))));
-    await rig.apply(...members);
+    await bed.apply(...members);
     // Kubernetes marks the namespace at once, and then gets to its objects one kind at a time.
-    rig.intercept = (request, deliver) =>
+    bed.intercept = (request, deliver) =>
       request.path.endsWith('/namespaces/default')
         ? Promise.resolve({
             status: 200,
@@ -57,44 +57,44 @@ describe.each([
             }),
           })
         : deliver();
-    await rig.delete(...members);
-    expect([remaining(rig, members), vendor.sent(/^DELETE/)]).toEqual([[], []]);
+    await bed.delete(...members);
+    expect([remaining(bed, members), vendor.sent(/^DELETE/)]).toEqual([[], []]);
   });
 
   it('is not taken for gone under a wrong address', async () => {
-    const { rig, vendor, running, wait, events } = scene();
+    const { bed, vendor, running, wait, events } = scene();
     const members = membersOf(naming(await running(kafka())));
-    await rig.apply(...members);
+    await bed.apply(...members);
     const heal = vendor.fail(/./, 404);
-    await rig.delete(...members);
+    await bed.delete(...members);
     await wait(2);
-    expect(remaining(rig, members)).toHaveLength(3);
+    expect(remaining(bed, members)).toHaveLength(3);
     heal();
     await wait();
-    expect([remaining(rig, members), vendor.sent(MEMBER_DELETE).length]).toEqual([[], 3]);
+    expect([remaining(bed, members), vendor.sent(MEMBER_DELETE).length]).toEqual([[], 3]);
     expect(members.map((member) => events(member).at(-1))).toEqual(['Deleted', 'Deleted', 'Deleted']);
   });
 });
 
 it('deletes a rule again once its cluster has long been without an object', async () => {
-  const { rig, vendor, running, wait } = scene();
+  const { bed, vendor, running, wait } = scene();
   const manifest = rule(byId(await running(control(kafka(), 'deletion-policy', 'retain'))));
-  await rig.apply(manifest);
-  await rig.delete(kafka());
+  await bed.apply(manifest);
+  await bed.delete(kafka());
   await wait(3);
-  await rig.delete(manifest);
+  await bed.delete(manifest);
   expect(vendor.sent(MEMBER_DELETE)).toHaveLength(1);
 });
 
 it.each(BOTH_WAYS)('lets go of what was in a cluster that is gone, the %s way', async (_, behaviour) => {
-  const { rig, vendor, wait } = scene({ behaviour });
+  const { bed, vendor, wait } = scene({ behaviour });
   const cluster = vendor.existing(kafkaBody());
   const members = membersOf(byId(cluster));
-  await rig.apply(...members);
+  await bed.apply(...members);
   cluster.delete();
   await wait();
-  await rig.delete(...members);
-  expect(remaining(rig, members)).toEqual([]);
+  await bed.delete(...members);
+  expect(remaining(bed, members)).toEqual([]);
 });
 
 describe('under guarded', () => {
@@ -119,58 +119,58 @@ describe('under guarded', () => {
       0,
     ],
   ])('a topic that was %s', async (_, adapt, told, left) => {
-    const { rig, running, wait, events } = scene();
+    const { bed, running, wait, events } = scene();
     const cluster = await running(kafka());
     plant(cluster);
-    await rig.apply(adapt(topic(), cluster));
+    await bed.apply(adapt(topic(), cluster));
     await wait(2);
-    await rig.delete(topic());
-    expect([rig.cluster.find(topic()), cluster.topics.size]).toEqual([undefined, left]);
+    await bed.delete(topic());
+    expect([bed.cluster.find(topic()), cluster.topics.size]).toEqual([undefined, left]);
     expect(events(topic())).toEqual(expect.arrayContaining(told));
     expect(events(topic()).includes('Retained')).toBe(left === 1);
   });
 
   it('a topic that a client made in the same shape, just before the create, is left', async () => {
-    const { rig, vendor, running, wait } = scene();
+    const { bed, vendor, running, wait } = scene();
     const cluster = await running(kafka());
     vendor.intercept(/^POST/, (serve) => (plant(cluster), serve()));
-    await rig.apply(topic());
+    await bed.apply(topic());
     await wait();
-    await rig.delete(topic());
-    expect([rig.cluster.find(topic()), cluster.topics.size]).toEqual([undefined, 1]);
+    await bed.delete(topic());
+    expect([bed.cluster.find(topic()), cluster.topics.size]).toEqual([undefined, 1]);
   });
 
   it('a topic whose record does not say who made it is left, even during an outage', async () => {
-    const { rig, vendor, running, wait } = scene();
+    const { bed, vendor, running, wait } = scene();
     const cluster = await running(kafka(), topic());
-    const record = JSON.parse(rig.cluster.get(topic()).metadata.annotations[MEMORY]);
+    const record = JSON.parse(bed.cluster.get(topic()).metadata.annotations[MEMORY]);
     const older = JSON.stringify({ ...record, facts: { account: record.facts.account } });
-    rig.cluster.patch(topic(), { metadata: { annotations: { [MEMORY]: older } } });
+    bed.cluster.patch(topic(), { metadata: { annotations: { [MEMORY]: older } } });
     await wait(2);
     vendor.fail(/_payments/, 503);
-    await rig.delete(topic());
-    expect([rig.cluster.find(topic()), cluster.topics.size]).toEqual([undefined, 1]);
+    await bed.delete(topic());
+    expect([bed.cluster.find(topic()), cluster.topics.size]).toEqual([undefined, 1]);
   });
 
   it('an ACL and a rule that were found are deleted', async () => {
-    const { rig, vendor, running, events } = scene();
+    const { bed, vendor, running, events } = scene();
     const found = [acl(), rule()];
     await running(kafka(), ...found.map((each) => control(each, 'deletion-policy', 'retain')));
-    await rig.delete(...found);
-    await rig.apply(...found);
-    await rig.delete(...found);
+    await bed.delete(...found);
+    await bed.apply(...found);
+    await bed.delete(...found);
     const told = ['Created', 'Retained', 'TakenOver', 'DeletionStarted', 'Deleted'];
     expect([found.map(events), vendor.sent(MEMBER_DELETE).length]).toEqual([[told, told], 2]);
   });
 
   it('a cluster is left by an object that met its name, and deleted by one that adopted it', async () => {
-    const { rig, vendor, wait, events } = scene();
+    const { bed, vendor, wait, events } = scene();
     const cluster = vendor.existing(kafkaBody());
-    await rig.apply(kafka());
-    await rig.delete(kafka());
+    await bed.apply(kafka());
+    await bed.delete(kafka());
     expect(vendor.writes).toEqual([]);
-    await rig.apply(control(kafka(), 'adopt', cluster.id));
-    await rig.delete(kafka());
+    await bed.apply(control(kafka(), 'adopt', cluster.id));
+    await bed.delete(kafka());
     await wait();
     expect([cluster.state, events(kafka()).slice(-3)]).toEqual([
       'DELETED',
@@ -179,46 +179,46 @@ describe('under guarded', () => {
   });
 
   it('a user tells of being taken over and of being left', async () => {
-    const { rig, running, events } = scene();
+    const { bed, running, events } = scene();
     const { users } = await running(kafka());
     users.set('checkout', {});
     const user = control(control(kafkaUser(), 'adopt', 'checkout'), 'deletion-policy', 'retain');
-    await rig.apply(
+    await bed.apply(
       examples('kafkauser')[0],
       user,
       kafka({ userRefs: [{ name: 'checkout', namespace: 'default' }] }),
     );
-    await rig.apply(kafka());
-    await rig.delete(user);
+    await bed.apply(kafka());
+    await bed.delete(user);
     expect([users.size, events(user)]).toEqual([1, ['TakenOver', 'Retained']]);
   });
 });
 
 describe('an adopted cluster, restored with its annotations', () => {
   async function restored() {
-    const world = scene();
-    const { rig, vendor } = world;
+    const io = scene();
+    const { bed, vendor } = io;
     const cluster = vendor.existing(kafkaBody());
-    await rig.apply(control(kafka(), 'adopt', cluster.id));
-    const copy = copyOf(rig.cluster.get(kafka()));
-    await rig.apply(control(kafka(), 'deletion-policy', 'retain'));
-    await rig.delete(kafka());
-    await rig.apply(copy);
-    return { ...world, cluster };
+    await bed.apply(control(kafka(), 'adopt', cluster.id));
+    const copy = copyOf(bed.cluster.get(kafka()));
+    await bed.apply(control(kafka(), 'deletion-policy', 'retain'));
+    await bed.delete(kafka());
+    await bed.apply(copy);
+    return { ...io, cluster };
   }
 
   it('is not destroyed with the copy', async () => {
-    const { rig, wait, reason, cluster } = await restored();
+    const { bed, wait, reason, cluster } = await restored();
     expect(reason(kafka())).toBe('AdoptionRequired');
-    await rig.delete(kafka());
+    await bed.delete(kafka());
     await wait();
-    expect([rig.cluster.find(kafka()), cluster.state]).toEqual([undefined, 'RUNNING']);
+    expect([bed.cluster.find(kafka()), cluster.state]).toEqual([undefined, 'RUNNING']);
   });
 
   it('passes to the copy that asks again', async () => {
-    const { rig, reason, events, cluster } = await restored();
-    rig.cluster.patch(kafka(), { metadata: { annotations: { 'hawser.dev/adopt': cluster.id } } });
-    await rig.settle();
+    const { bed, reason, events, cluster } = await restored();
+    bed.cluster.patch(kafka(), { metadata: { annotations: { 'hawser.dev/adopt': cluster.id } } });
+    await bed.settle();
     expect([reason(kafka()), events(kafka()).at(-1)]).toEqual(['Running', 'TakenOver']);
   });
 });

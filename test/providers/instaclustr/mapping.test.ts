@@ -37,8 +37,8 @@ it.each([
   ],
   ['AZURE_AZ', { azureSettings: [{ storageNetwork: 's' }] }, { azureSettings: [{ storageNetwork: 's' }] }],
 ])('sends on %s the settings %j', async (cloudProvider, settings, sent) => {
-  const { rig, vendor } = scene();
-  await rig.apply(openSearch({ centre: { cloudProvider, accountName: 'ours', ...settings } }));
+  const { bed, vendor } = scene();
+  await bed.apply(openSearch({ centre: { cloudProvider, accountName: 'ours', ...settings } }));
   const {
     name: _,
     region,
@@ -52,7 +52,7 @@ it.each([
 });
 
 it('sends every field of a Kafka, and of a resize only what the API takes', async () => {
-  const { rig, vendor, running, status } = scene();
+  const { bed, vendor, running, status } = scene();
   const addOns = {
     schemaRegistry: [{ version: '5.0.0' }],
     karapaceSchemaRegistry: [{ version: '3.6.2' }],
@@ -96,7 +96,7 @@ it('sends every field of a Kafka, and of a resize only what the API takes', asyn
   };
   const tags = [
     { key: 'team', value: 'shop' },
-    { key: 'hawser-uid', value: rig.cluster.get(kafka()).metadata.uid },
+    { key: 'hawser-uid', value: bed.cluster.get(kafka()).metadata.uid },
   ];
   expect(JSON.parse(vendor.writes[0].body)).toEqual({
     ...addOns,
@@ -115,7 +115,7 @@ it('sends every field of a Kafka, and of a resize only what the API takes', asyn
     dataCentres: [{ ...centre, tags }],
   });
   expect(status(kafka()).dataCentres[0].privateLink[0].endPointServiceName).toMatch(/vpce/);
-  await rig.apply(manifest('KDZ-large'));
+  await bed.apply(manifest('KDZ-large'));
   expect(JSON.parse(vendor.sent(RESIZE)[0].body)).toEqual({
     description: 'All of it',
     twoFactorDelete: [{ confirmationEmail: 'ops@example.com', confirmationPhoneNumber: '1' }],

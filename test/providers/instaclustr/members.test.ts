@@ -28,8 +28,8 @@ describe.each(BOTH_WAYS)('topics, ACLs and rules, the %s way', (_, behaviour) =>
   it.each(['correct', 'report', 'block'])(
     'wait for their cluster and are made once, under %s',
     async (policy) => {
-      const { rig, vendor, running, wait, condition, events, status } = scene({ behaviour });
-      await rig.apply(...members().map((member) => control(member, 'drift-policy', policy)));
+      const { bed, vendor, running, wait, condition, events, status } = scene({ behaviour });
+      await bed.apply(...members().map((member) => control(member, 'drift-policy', policy)));
       vendor.fail(/modify-configs/, 404, 1);
       const cluster = await running(kafka());
       await wait(5);
@@ -46,9 +46,9 @@ describe.each(BOTH_WAYS)('topics, ACLs and rules, the %s way', (_, behaviour) =>
           .filter((reason) => reason.startsWith('Drift')),
       ).toEqual([]);
 
-      await rig.apply(topic({ configs: { 'cleanup.policy': 'compact' } }));
+      await bed.apply(topic({ configs: { 'cleanup.policy': 'compact' } }));
       expect(cluster.topics.get('payments').configs.get('cleanup.policy')).toBe('compact');
-      await rig.delete(...members());
+      await bed.delete(...members());
       expect(contents(cluster)).toEqual([0, 0, 0]);
     },
   );
@@ -86,26 +86,26 @@ describe.each(BOTH_WAYS)('topics, ACLs and rules, the %s way', (_, behaviour) =>
   });
 
   it('go with their cluster', async () => {
-    const { rig, running, wait } = scene({ behaviour });
+    const { bed, running, wait } = scene({ behaviour });
     const cluster = await running(kafka(), ...members());
     const direct = byId(topic, cluster, { topic: 'direct' }, { name: 'direct' });
-    await rig.apply(direct);
-    await rig.delete(kafka());
-    await rig.delete(direct, ...members());
+    await bed.apply(direct);
+    await bed.delete(kafka());
+    await bed.delete(direct, ...members());
     await wait(2);
-    expect([direct, ...members()].filter((member) => rig.cluster.find(member))).toEqual([]);
+    expect([direct, ...members()].filter((member) => bed.cluster.find(member))).toEqual([]);
   });
 });
 
 describe('a topic', () => {
   const existing = () => {
-    const world = scene();
-    return { ...world, cluster: world.vendor.existing(kafkaBody()) };
+    const io = scene();
+    return { ...io, cluster: io.vendor.existing(kafkaBody()) };
   };
 
   it('has its configs put back, and its shape only reported', async () => {
-    const { rig, cluster, wait, reason, status } = existing();
-    await rig.apply(byId(topic, cluster));
+    const { bed, cluster, wait, reason, status } = existing();
+    await bed.apply(byId(topic, cluster));
     const remote = cluster.topics.get('payments');
     remote.configs.set('retention.ms', '1').set('segment.bytes', '2');
     remote.partitions = 12;
@@ -121,57 +121,57 @@ describe('a topic', () => {
   });
 
   it('cannot be renamed, and the object deletes only what it made', async () => {
-    const { rig, vendor, cluster, reason } = existing();
+    const { bed, vendor, cluster, reason } = existing();
     vendor.console('POST', '/resources/applications/kafka/topics/v2', {
       clusterId: cluster.id,
       topic: 'other',
       partitions: 6,
       replicationFactor: 3,
     });
-    await rig.apply(byId(topic, cluster));
-    await rig.apply(byId(topic, cluster, { topic: 'other' }));
+    await bed.apply(byId(topic, cluster));
+    await bed.apply(byId(topic, cluster, { topic: 'other' }));
     expect(reason(topic())).toBe('Renamed');
-    await rig.delete(topic());
-    await rig.apply(byId(topic, cluster, { topic: 'other', partitions: 1 }));
+    await bed.delete(topic());
+    await bed.apply(byId(topic, cluster, { topic: 'other', partitions: 1 }));
     expect(reason(topic())).toBe('Conflict');
-    await rig.delete(topic());
+    await bed.delete(topic());
     expect([...cluster.topics.keys()]).toEqual(['other']);
   });
 
   it('is neither changed nor deleted through a younger twin or a restored copy', async () => {
-    const { rig, cluster, wait, reason } = existing();
-    await rig.apply(control(byId(topic, cluster), 'deletion-policy', 'delete'));
+    const { bed, cluster, wait, reason } = existing();
+    await bed.apply(control(byId(topic, cluster), 'deletion-policy', 'delete'));
     await wait();
     const twin = byId(topic, cluster, { configs: { 'retention.ms': '1' } }, { name: 'twin' });
-    await rig.apply(twin);
+    await bed.apply(twin);
     expect(reason(twin)).toBe('NamedTwice');
-    await rig.delete(twin);
-    const copy = copyOf(rig.cluster.get(topic()));
-    await rig.apply(control(byId(topic, cluster), 'deletion-policy', 'retain'));
-    await rig.delete(topic());
-    await rig.apply(copy);
+    await bed.delete(twin);
+    const copy = copyOf(bed.cluster.get(topic()));
+    await bed.apply(control(byId(topic, cluster), 'deletion-policy', 'retain'));
+    await bed.delete(topic());
+    await bed.apply(copy);
     expect(reason(copy)).toBe('AdoptionRequired');
-    await rig.delete(copy);
+    await bed.delete(copy);
     expect(cluster.topics.get('payments').configs.get('retention.ms')).toBe('86400000');
   });
 
   it('that a client made first, in another shape, is not deleted with the object', async () => {
-    const { rig, vendor, cluster, wait, reason } = existing();
+    const { bed, vendor, cluster, wait, reason } = existing();
     vendor.intercept(/^POST/, (serve) => {
       cluster.topics.set('payments', { partitions: 1, replicationFactor: 3, configs: new Map() });
       return serve();
     });
-    await rig.apply(byId(topic, cluster));
+    await bed.apply(byId(topic, cluster));
     await wait();
     expect(reason(topic())).toBe('Conflict');
-    await rig.delete(topic());
-    expect([rig.cluster.find(topic()), cluster.topics.size]).toEqual([undefined, 1]);
+    await bed.delete(topic());
+    expect([bed.cluster.find(topic()), cluster.topics.size]).toEqual([undefined, 1]);
   });
 
   it('that a client made after its create was refused is not deleted with the object', async () => {
-    const { rig, vendor, running, reason } = scene();
+    const { bed, vendor, running, reason } = scene();
     const { id: clusterId, topics } = await running(kafka());
-    await rig.apply(topic({ replicationFactor: 9 }));
+    await bed.apply(topic({ replicationFactor: 9 }));
     expect(reason(topic())).toBe('Refused');
     vendor.console('POST', '/resources/applications/kafka/topics/v2', {
       clusterId,
@@ -179,38 +179,38 @@ describe('a topic', () => {
       partitions: 1,
       replicationFactor: 3,
     });
-    await rig.delete(topic());
-    expect([rig.cluster.find(topic()), topics.size]).toEqual([undefined, 1]);
+    await bed.delete(topic());
+    expect([bed.cluster.find(topic()), topics.size]).toEqual([undefined, 1]);
   });
 
   it('whose create lost its reply is still deleted with the object', async () => {
-    const { rig, vendor, cluster } = existing();
+    const { bed, vendor, cluster } = existing();
     vendor.loseReply(/^POST/);
-    rig.cluster.apply(byId(topic, cluster));
-    await rig.sync(topic());
-    await rig.delete(topic());
+    bed.cluster.apply(byId(topic, cluster));
+    await bed.sync(topic());
+    await bed.delete(topic());
     expect([vendor.writes.length, cluster.topics.size]).toEqual([2, 0]);
   });
 
   it('keeps its name one path segment', async () => {
-    const { rig, vendor, cluster } = existing();
-    await rig.apply(byId(topic, cluster, { topic: 'a/../b?c' }));
+    const { bed, vendor, cluster } = existing();
+    await bed.apply(byId(topic, cluster, { topic: 'a/../b?c' }));
     expect(vendor.calls[0].path).toMatch(/_a%2F\.\.%2Fb%3Fc$/);
     vendor.violations.length = 0;
   });
 
   it('follows a reference into another namespace only with consent', async () => {
-    const { rig, running, reason } = scene();
+    const { bed, running, reason } = scene();
     const foreign = topic({ clusterRef: { namespace: 'default' } }, { namespace: 'team' });
     const cluster = await running(kafka(), foreign);
     expect([reason(foreign), cluster.topics.size]).toEqual(['ReferenceNotAllowed', 0]);
-    await rig.apply(control(kafka(), 'allowed-namespaces', 'team'));
+    await bed.apply(control(kafka(), 'allowed-namespaces', 'team'));
     expect(cluster.topics.size).toBe(1);
   });
 });
 
 it("takes over the operator's rule, even for a cluster kind that Hawser does not serve", async () => {
-  const { rig, vendor, wait, reason } = scene();
+  const { bed, vendor, wait, reason } = scene();
   const cluster = vendor.existing(kafkaBody());
   const { type, network } = rule().spec;
   const { id } = vendor.console('POST', '/resources/network-firewall-rules/v2', {
@@ -220,10 +220,10 @@ it("takes over the operator's rule, even for a cluster kind that Hawser does not
   }).body;
   const spec = { clusterRef: { clusterKind: 'KafkaConnect' } };
   const fresh = rule(spec, { name: 'fresh' });
-  await rig.apply(formerly(rule(spec), { id, clusterId: cluster.id }), fresh);
+  await bed.apply(formerly(rule(spec), { id, clusterId: cluster.id }), fresh);
   await wait();
   expect([reason(rule()), reason(fresh), vendor.writes]).toEqual(['InSync', 'UnsupportedCluster', []]);
-  await rig.delete(rule(), fresh);
+  await bed.delete(rule(), fresh);
   expect(liveRules(cluster)).toEqual([]);
 });
 
@@ -232,7 +232,7 @@ it.each([
   [{ acls: [{ ...acl().spec.acls[0], principal: 'User:admin' }] }, /principal must be User:checkout/],
   [{ acls: [{ ...acl().spec.acls[0], operation: 'FLY' }] }, /operation must be ALL or/],
 ])('refuses the ACL %j', async (spec, why) => {
-  const { rig, vendor, message } = scene();
-  await rig.apply(byId(acl, vendor.existing(kafkaBody()), spec));
+  const { bed, vendor, message } = scene();
+  await bed.apply(byId(acl, vendor.existing(kafkaBody()), spec));
   expect([message(acl()), vendor.writes]).toEqual([expect.stringMatching(why), []]);
 });

@@ -41,7 +41,7 @@ const plan = ({ kinds, runtime }, manifests) =>
   });
 
 it('imports an account so that the plan is empty, and applying it writes nothing', async () => {
-  const { rig, vendor, wait, condition } = scene();
+  const { bed, vendor, wait, condition } = scene();
   const restProxy = [
     {
       version: '5.0.0',
@@ -67,7 +67,7 @@ it('imports an account so that the plan is empty, and applying it writes nothing
   vendor.existing(kafkaBody());
   vendor
     .existing(openSearchBody({ knnPlugin: true, dataNodes: [{ nodeSize: 'SRH-big', nodeCount: 3 }] }))
-    .backups.push({ start: rig.clock.now() });
+    .backups.push({ start: bed.clock.now() });
   for (const name of ['A.b', 'a_b', '__consumer_offsets']) {
     vendor.console('POST', '/resources/applications/kafka/topics/v2', {
       clusterId,
@@ -88,13 +88,13 @@ it('imports an account so that the plan is empty, and applying it writes nothing
   });
   await wait();
 
-  const { manifests } = await rig.run(
+  const { manifests } = await bed.run(
     instaclustr.importer.run({ settings, documents: [], includeSecrets: false }),
   );
   expect(new Set(manifests.map(({ kind, metadata }) => `${kind} ${metadata.name}`)).size).toBe(8);
   expect(JSON.stringify(manifests)).not.toMatch(/registry-secret|hawser-uid|assword/);
-  expect(await plan(rig, manifests)).toMatchObject({ result: 'in-step', summary: { none: 8 } });
-  await rig.apply(...manifests);
+  expect(await plan(bed, manifests)).toMatchObject({ result: 'in-step', summary: { none: 8 } });
+  await bed.apply(...manifests);
   expect([new Set(manifests.map((each) => condition(each).status)), vendor.writes]).toEqual([
     new Set(['True']),
     [],
@@ -102,9 +102,9 @@ it('imports an account so that the plan is empty, and applying it writes nothing
 });
 
 it('plans new clusters and what goes into them as creates', async () => {
-  const { rig, vendor } = scene();
+  const { bed, vendor } = scene();
   const clusters = ['kafka', 'opensearch', 'kafkauser', 'opensearchuser'].flatMap(examples);
-  const { objects } = await plan(rig, [...clusters, topic(), acl(), rule(), backup()]);
+  const { objects } = await plan(bed, [...clusters, topic(), acl(), rule(), backup()]);
   expect(objects.map(({ action, message }) => [action, message])).toEqual(
     Array.from({ length: 8 }, () => ['create', undefined]),
   );
@@ -118,10 +118,10 @@ it('plans new clusters and what goes into them as creates', async () => {
 });
 
 it('plans a backup of a cluster that exists, and nothing for a user whose cluster cannot be created', async () => {
-  const { rig, vendor } = scene();
+  const { bed, vendor } = scene();
   const { id } = vendor.existing(openSearchBody());
   const unoffered = kafka({ version: '0.1', userRefs: [{ name: 'checkout', namespace: 'default' }] });
-  const { objects } = await plan(rig, [
+  const { objects } = await plan(bed, [
     unoffered,
     ...examples('kafkauser'),
     backup({ clusterRef: null, clusterId: id }),
@@ -133,15 +133,15 @@ it('plans a backup of a cluster that exists, and nothing for a user whose cluste
 });
 
 it('finds what a takeover would trip over', async () => {
-  const { rig } = scene();
+  const { bed } = scene();
   const cassandra = {
     apiVersion: 'clusters.instaclustr.com/v1beta1',
     kind: 'Cassandra',
     plural: 'cassandras',
   };
-  rig.cluster.install(cassandra);
+  bed.cluster.install(cassandra);
   const findings = async () =>
-    (await rig.run(instaclustr.predecessor.examine(settings))).map(
+    (await bed.run(instaclustr.predecessor.examine(settings))).map(
       ({ code, message }) => `${code}: ${message}`,
     );
   expect(await findings()).toEqual([]);
@@ -152,7 +152,7 @@ it('finds what a takeover would trip over', async () => {
     formerly(kafkaUser(), {}, `${OLD_FINALIZER}_default_checkout`),
     secret('checkout-login', { username: 'alice', password: 'password' }),
   ]) {
-    rig.cluster.apply(object);
+    bed.cluster.apply(object);
   }
   expect(await findings()).toEqual(
     [
@@ -166,7 +166,7 @@ it('finds what a takeover would trip over', async () => {
 
 describe('handing back', () => {
   it("restores the operator's finalizers and a lost id, says what to edit, and is harmless twice", async () => {
-    const { rig, running, status } = scene();
+    const { bed, running, status } = scene();
     const login = secret('checkout-login', { username: 'alice', password: 'password' });
     const cluster = await running(
       kafka({ userRefs: [{ name: 'checkout', namespace: 'default' }] }),
@@ -174,24 +174,24 @@ describe('handing back', () => {
       login,
       topic(),
     );
-    rig.cluster.setStatus(kafka(), {});
+    bed.cluster.setStatus(kafka(), {});
     const run = () =>
       handBack({
-        kinds: rig.kinds,
+        kinds: bed.kinds,
         predecessor: instaclustr.predecessor,
         settings,
-        world: rig.runtime.world,
+        io: bed.runtime.io,
         dryRun: false,
       });
 
     const { notes, failures } = await run();
     expect([status(kafka()).id, failures.size]).toEqual([cluster.id, 0]);
     expect(
-      [kafka(), topic(), kafkaUser()].flatMap((each) => rig.cluster.get(each).metadata.finalizers),
+      [kafka(), topic(), kafkaUser()].flatMap((each) => bed.cluster.get(each).metadata.finalizers),
     ).toEqual([OLD_FINALIZER, OLD_FINALIZER, `${OLD_FINALIZER}_default_checkout`]);
     expect([...notes]).toEqual(
       [
-        `hawser-uid: ${rig.cluster.get(kafka()).metadata.uid}`,
+        `hawser-uid: ${bed.cluster.get(kafka()).metadata.uid}`,
         'with a newline',
         `spec.clusterId to ${cluster.id}`,
       ].map((words) => expect.stringContaining(words)),
@@ -200,16 +200,16 @@ describe('handing back', () => {
   });
 
   it('warns where the operator would delete or create what Hawser would not', async () => {
-    const { rig, running } = scene();
+    const { bed, running } = scene();
     const byId = topic({ clusterRef: null, clusterId: (await running(kafka())).id });
-    await rig.apply(control(byId, 'deletion-policy', 'retain'));
-    await rig.apply(
-      copyOf(rig.cluster.get(kafka()), { name: 'copy' }),
-      copyOf(rig.cluster.get(byId), { name: 'copy' }),
+    await bed.apply(control(byId, 'deletion-policy', 'retain'));
+    await bed.apply(
+      copyOf(bed.cluster.get(kafka()), { name: 'copy' }),
+      copyOf(bed.cluster.get(byId), { name: 'copy' }),
       control(kafkaUser(), 'deletion-policy', 'retain'),
     );
     const said = async (ref) =>
-      (await rig.run(instaclustr.predecessor.handBack(rig.cluster.get(ref), settings))).notes.join();
+      (await bed.run(instaclustr.predecessor.handBack(bed.cluster.get(ref), settings))).notes.join();
     for (const spared of [byId, topic({}, { name: 'copy' }), kafkaUser()])
       expect(await said(spared)).toContain('deleting the object deletes what it names');
     expect(await said(kafka())).not.toContain('deletes');
@@ -218,14 +218,14 @@ describe('handing back', () => {
 });
 
 it('advises to orphan what an unserved object owns', async () => {
-  const { rig } = scene();
+  const { bed } = scene();
   const certificates = {
     apiVersion: 'kafkamanagement.instaclustr.com/v1beta1',
     kind: 'UserCertificate',
     plural: 'usercertificates',
   };
-  rig.cluster.install(certificates);
-  rig.cluster.apply({ ...certificates, metadata: { name: 'checkout' } });
-  const [{ remedy }] = await rig.run(instaclustr.predecessor.examine(settings));
+  bed.cluster.install(certificates);
+  bed.cluster.apply({ ...certificates, metadata: { name: 'checkout' } });
+  const [{ remedy }] = await bed.run(instaclustr.predecessor.examine(settings));
   expect(remedy).toMatch(/--cascade=orphan.*private key/);
 });

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { acl, control, kafka, kafkaUser, openSearch, rule, scene, secret, topic } from './scene.ts';
 
-const told = ({ rig }, ref, ...reasons) =>
-  rig.cluster
+const told = ({ bed }, ref, ...reasons) =>
+  bed.cluster
     .events(ref)
     .filter(({ reason }) => reasons.includes(reason))
     .map(({ reason, message }) => `${reason}: ${message}`);
@@ -25,14 +25,14 @@ describe.each([
     const w = scene();
     const { id } = await w.running(old);
     const next = named('new', namespace);
-    await w.rig.apply(adopts ? control(next, 'adopt', id) : next);
-    await w.rig.delete(old);
+    await w.bed.apply(adopts ? control(next, 'adopt', id) : next);
+    await w.bed.delete(old);
     await w.wait(3);
     expect(fate(w, old)).toBe(
       `Retained: The cluster ${id} is left as it is, since ${kind} ${namespace}/new names the same thing`,
     );
     expect(w.message(next) ?? w.reason(next)).toContain(adopts ? 'Running' : `hawser.dev/adopt=${id}`);
-    await w.rig.apply(control(next, 'adopt', id));
+    await w.bed.apply(control(next, 'adopt', id));
     await w.wait();
     expect([w.reason(next), w.status(next).id, w.vendor.everCreated().length]).toEqual(['Running', id, 1]);
   });
@@ -40,8 +40,8 @@ describe.each([
   test('is not called retained once its deletion has been sent', async () => {
     const w = scene();
     await w.running(old);
-    await w.rig.delete(old);
-    await w.rig.apply(heir);
+    await w.bed.delete(old);
+    await w.bed.apply(heir);
     await w.wait(3);
     expect(fate(w, old)).toMatch(/^DeletionStarted.*,Deleted[^,]*$/);
   });
@@ -49,8 +49,8 @@ describe.each([
   test('is not kept by a namesake without access to the account', async () => {
     const w = scene({ settings: { 'instaclustr-namespaces': 'default' } });
     const { id } = await w.running(old);
-    await w.rig.apply(named('new', 'other'), control(named('adopter', 'other'), 'adopt', id));
-    await w.rig.delete(old);
+    await w.bed.apply(named('new', 'other'), control(named('adopter', 'other'), 'adopt', id));
+    await w.bed.delete(old);
     await w.wait(3);
     expect(fate(w, old)).toMatch(/^DeletionStarted/);
   });
@@ -71,12 +71,12 @@ describe('a renamed Topic', () => {
   test('keeps its messages although the new object wants more partitions', async () => {
     const w = await start();
     const heir = topic({ ...on('old'), partitions: 6, configs: { 'retention.ms': '77' } }, { name: 'new' });
-    await w.rig.apply(heir);
-    await w.rig.delete(old);
+    await w.bed.apply(heir);
+    await w.bed.delete(old);
     await w.wait(2);
     expect(fate(w, old)).toMatch(/^Retained: .* Topic default\/new names the same thing$/);
     expect(w.message(heir)).toMatch(/^Cannot change spec.partitions: .*hawser.dev\/adopt=/);
-    await w.rig.apply(control(heir, 'adopt', heir.spec.topic));
+    await w.bed.apply(control(heir, 'adopt', heir.spec.topic));
     await w.wait();
     expect([w.reason(heir), told(w, heir, 'Created')]).toEqual(['InSync', []]);
   });
@@ -87,8 +87,8 @@ describe('a renamed Topic', () => {
   ])('whose heir waits for a new Kafka of cluster %s ends as %s', async (name, end) => {
     const w = await start();
     const next = control(kafka({ name }, { name: 'new' }), 'paused', 'true');
-    await w.rig.apply(next, topic(on('new'), { name: 'new' }));
-    await w.rig.delete(old);
+    await w.bed.apply(next, topic(on('new'), { name: 'new' }));
+    await w.bed.delete(old);
     expect(fate(w, old)).toMatch(end);
   });
 });
@@ -112,8 +112,8 @@ describe.each([
     const w = scene();
     await w.running(CLUSTER, old);
     await w.wait(2);
-    w.rig.cluster.apply(other);
-    await w.rig.delete(old);
+    w.bed.cluster.apply(other);
+    await w.bed.delete(old);
     expect(fate(w, old)).toMatch(end);
   });
 });
@@ -132,7 +132,7 @@ describe('a user', () => {
 
   test('that goes with its retained Kafka says that the login is left', async () => {
     const w = await start(control(cluster, 'deletion-policy', 'retain'));
-    await w.rig.delete(user, cluster);
+    await w.bed.delete(user, cluster);
     await w.wait();
     expect(fate(w, user)).toMatch(/^Retained: The user "clerk" is left/);
   });
@@ -141,11 +141,11 @@ describe('a user', () => {
     const w = await start();
     const spare = control(kafka({ name: 'spare' }, { name: 'spare' }), 'deletion-policy', 'retain');
     const { id } = await w.running(spare);
-    await w.rig.delete(spare);
+    await w.bed.delete(spare);
     w.remote.delete();
     await w.wait(5);
     expect([w.reason(cluster), w.reason(user)]).toEqual(['ExternalDeleted', 'WaitingForCluster']);
-    await w.rig.apply(control(cluster, 'adopt', id));
+    await w.bed.apply(control(cluster, 'adopt', id));
     expect(told(w, cluster, 'TakenOver')).toEqual([expect.stringContaining(id)]);
   });
 });

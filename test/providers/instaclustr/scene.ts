@@ -5,7 +5,7 @@ import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { CONTRARY, LIKELY } from '../../../src/sandbox/instaclustr/behaviour.ts';
 import { SANDBOX_ACCOUNT } from '../../../src/sandbox/instaclustr/simulator.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
-import { Rig } from '../../../src/sandbox/test-bed.ts';
+import { TestBed } from '../../../src/sandbox/test-bed.ts';
 import { findCondition } from '../../../src/sdk/kube/conditions.ts';
 import { MINUTE, Vendor } from '../../sandbox/instaclustr/vendor.ts';
 import { readManifests } from '../../support/kube-api.ts';
@@ -77,7 +77,7 @@ export function copyOf(
 export function scene({ behaviour = {}, settings = {}, env = CREDENTIALS } = {}) {
   const clock = new ManualClock();
   const vendor = new Vendor({ now: clock.now, operationTime: 0.5 * MINUTE, behaviour });
-  const rig = new Rig({
+  const bed = new TestBed({
     providers: [instaclustr],
     clock,
     upstreams: { [ADDRESS]: vendor },
@@ -86,29 +86,29 @@ export function scene({ behaviour = {}, settings = {}, env = CREDENTIALS } = {})
   });
   onTestFinished(() => {
     expect(vendor.violations).toEqual([]);
-    expect(rig.logs.filter(({ level }) => level === 'error')).toEqual([]);
+    expect(bed.logs.filter(({ level }) => level === 'error')).toEqual([]);
   });
-  const status = (ref) => rig.cluster.get(ref).status;
+  const status = (ref) => bed.cluster.get(ref).status;
   const condition = (ref, type = 'Ready') => findCondition(status(ref), type);
   return {
-    rig,
+    bed,
     vendor,
     clock,
     status,
     condition,
     reason: (ref) => condition(ref)?.reason,
     message: (ref) => condition(ref)?.message,
-    events: (ref) => rig.cluster.events(ref).map(({ reason }) => reason),
-    wait: (minutes = 1) => rig.advance(minutes * MINUTE),
+    events: (ref) => bed.cluster.events(ref).map(({ reason }) => reason),
+    wait: (minutes = 1) => bed.advance(minutes * MINUTE),
     /** Lets time pass with no calls in between, as if Hawser were down. */
     skip: async (minutes) => {
       clock.advance(minutes * MINUTE);
-      await rig.settle();
+      await bed.settle();
     },
     /** Applies, and returns the first manifest's cluster once it runs. */
     running: async (...manifests) => {
-      await rig.apply(...manifests);
-      await rig.advance(MINUTE);
+      await bed.apply(...manifests);
+      await bed.advance(MINUTE);
       return vendor.everCreated().find(({ id }) => id === status(manifests[0]).id);
     },
   };

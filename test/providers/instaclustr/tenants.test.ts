@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { runErrand } from '../../../src/engine/run-script.ts';
+import { runScript } from '../../../src/engine/run-script.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
@@ -21,37 +21,37 @@ const NAME = ORDERS.spec.topic;
 
 /** A has both clusters, with a topic and a user on the closed one. */
 async function start(namespaces = 'a') {
-  const world = scene({ settings: { 'instaclustr-namespaces': namespaces } });
-  const { rig, running, wait, status } = world;
+  const io = scene({ settings: { 'instaclustr-namespaces': namespaces } });
+  const { bed, running, wait, status } = io;
   const open = await running(OPEN);
   const closed = await running(CLOSED, login('a'), user(inA('clerk')));
-  await rig.apply(ORDERS);
+  await bed.apply(ORDERS);
   await wait();
-  expect(world.reason(ORDERS)).toBe('InSync');
+  expect(io.reason(ORDERS)).toBe('InSync');
 
   const requests = [];
-  const { vendor } = world;
-  const [origin] = Object.keys(rig.upstreams);
-  rig.upstreams[origin] = {
+  const { vendor } = io;
+  const [origin] = Object.keys(bed.upstreams);
+  bed.upstreams[origin] = {
     handle(request) {
       if (request.method !== 'GET') requests.push(`${request.method} ${request.path} ${request.body}`);
       return vendor.handle(request);
     },
   };
   return {
-    ...world,
+    ...io,
     open,
     closed,
     writesTo: ({ id }) => requests.filter((request) => request.includes(id)),
-    said: (ref) => JSON.stringify([status(ref), rig.cluster.events(ref)]),
+    said: (ref) => JSON.stringify([status(ref), bed.cluster.events(ref)]),
     /** Rewrites its memory, under its own uid. */
     forge: (ref, changes) => {
-      const { uid, annotations = {} } = rig.cluster.get(ref).metadata;
+      const { uid, annotations = {} } = bed.cluster.get(ref).metadata;
       const record = mergePatch(JSON.parse(annotations[MEMORY] ?? '{}'), { version: 1, uid, ...changes });
-      rig.cluster.apply(annotated(ref, { [MEMORY]: JSON.stringify(record) }));
+      bed.cluster.apply(annotated(ref, { [MEMORY]: JSON.stringify(record) }));
     },
     remove: async (ref) => {
-      await rig.delete(ref);
+      await bed.delete(ref);
       await wait(2);
     },
   };
@@ -61,38 +61,38 @@ describe('an edited record', () => {
   test.each(['a', 'a,b'])(
     'deletes no topic on a closed cluster, with the account open to %s',
     async (namespaces) => {
-      const { rig, wait, closed, forge, remove, writesTo } = await start(namespaces);
+      const { bed, wait, closed, forge, remove, writesTo } = await start(namespaces);
       const theirs = topic(on('open'), inB());
-      await rig.apply(theirs);
+      await bed.apply(theirs);
       await wait();
       // Or the object would be spared as a second name for the topic.
-      await rig.apply(control(ORDERS, 'deletion-policy', 'retain'));
+      await bed.apply(control(ORDERS, 'deletion-policy', 'retain'));
       await remove(ORDERS);
       forge(theirs, { id: `${closed.id}_${NAME}` });
       await remove(theirs);
-      expect([writesTo(closed), rig.cluster.find(theirs)]).toEqual([[], undefined]);
+      expect([writesTo(closed), bed.cluster.find(theirs)]).toEqual([[], undefined]);
     },
   );
 
   test('deletes no user from a cluster that never listed its object', async () => {
-    const { rig, closed, forge, remove, writesTo } = await start();
-    await rig.apply(control(user(inA('clerk')), 'deletion-policy', 'retain'));
-    await rig.apply(mergePatch(CLOSED, { spec: { userRefs: [] } }));
+    const { bed, closed, forge, remove, writesTo } = await start();
+    await bed.apply(control(user(inA('clerk')), 'deletion-policy', 'retain'));
+    await bed.apply(mergePatch(CLOSED, { spec: { userRefs: [] } }));
     await remove(user(inA('clerk')));
     const theirs = control(user(inB()), 'allowed-namespaces', 'a');
-    await rig.apply(login('b'), theirs);
+    await bed.apply(login('b'), theirs);
     forge(theirs, { facts: { [closed.id]: { username: 'clerk', sent: 'once' } } });
     await remove(theirs);
-    expect([writesTo(closed), rig.cluster.find(theirs)]).toEqual([[], undefined]);
+    expect([writesTo(closed), bed.cluster.find(theirs)]).toEqual([[], undefined]);
   });
 
   test('gives no cluster to a namespace that shares the account', async () => {
-    const { rig, wait, running, closed, forge, reason, remove, writesTo } = await start('a,b');
+    const { bed, wait, running, closed, forge, reason, remove, writesTo } = await start('a,b');
     const theirs = kafka({ name: 'theirs', twoFactorDelete: null }, inB());
     await running(theirs);
     forge(theirs, { id: closed.id });
     const opening = rule({ ...on('of-b'), clusterRef: { ...inB(), clusterKind: 'Kafka' } }, inB());
-    await rig.apply(opening);
+    await bed.apply(opening);
     await wait(2);
     expect([reason(theirs), reason(opening)]).toEqual(['AlreadyManaged', 'ReferenceNotAllowed']);
     await remove(theirs);
@@ -100,10 +100,10 @@ describe('an edited record', () => {
   });
 
   test("has no say over the owner's deletions, and is not named in its status or events", async () => {
-    const { rig, wait, closed, forge, remove, writesTo, said, reason } = await start();
+    const { bed, wait, closed, forge, remove, writesTo, said, reason } = await start();
     const cluster = kafka({ name: 'closed', userRefs: [inA('clerk')] }, inB());
     const [twin, account] = [topic(byId(closed), inB()), user(inB())];
-    await rig.apply(cluster, twin, login('b'), account);
+    await bed.apply(cluster, twin, login('b'), account);
     forge(cluster, { id: closed.id });
     forge(twin, { id: `${closed.id}_${NAME}` });
     forge(account, { facts: { [closed.id]: { username: 'clerk', sent: 'once' } } });
@@ -112,7 +112,7 @@ describe('an edited record', () => {
     expect([CLOSED, ORDERS, user(inA('clerk'))].map(said).join()).not.toContain('of-b');
 
     await remove(ORDERS);
-    await rig.apply(mergePatch(CLOSED, { spec: { userRefs: [] } }));
+    await bed.apply(mergePatch(CLOSED, { spec: { userRefs: [] } }));
     await wait(2);
     await remove(CLOSED);
     expect(
@@ -123,12 +123,12 @@ describe('an edited record', () => {
 
 describe('with consent', () => {
   test("a namespace's own topic goes with its object, unless another namespace names it too", async () => {
-    const { rig, wait, open, remove, writesTo } = await start();
+    const { bed, wait, open, remove, writesTo } = await start();
     const [first, second] = [topic(on('open'), inB()), topic(on('open'), inA('twin'))];
     const deletions = () => writesTo(open).filter((write) => write.startsWith('DELETE'));
-    await rig.apply(first);
+    await bed.apply(first);
     await wait();
-    await rig.apply(control(second, 'deletion-policy', 'delete'));
+    await bed.apply(control(second, 'deletion-policy', 'delete'));
     await wait();
     await remove(second);
     expect(deletions()).toEqual([]);
@@ -137,10 +137,10 @@ describe('with consent', () => {
   });
 
   test('a user goes when it is taken out of userRefs', async () => {
-    const { rig, wait, open, writesTo } = await start();
-    await rig.apply(login('b'), control(user(inB()), 'allowed-namespaces', 'a'));
+    const { bed, wait, open, writesTo } = await start();
+    await bed.apply(login('b'), control(user(inB()), 'allowed-namespaces', 'a'));
     for (const userRefs of [[inB()], []]) {
-      await rig.apply(mergePatch(OPEN, { spec: { userRefs } }));
+      await bed.apply(mergePatch(OPEN, { spec: { userRefs } }));
       await wait(2);
     }
     expect(writesTo(open).map((write) => write.split(' ')[0])).toEqual(['POST', 'DELETE']);
@@ -148,44 +148,44 @@ describe('with consent', () => {
 });
 
 test.each([topic, acl, rule])('an id needs the consent that a reference does (%#)', async (member) => {
-  const { rig, wait, closed, reason, said, writesTo } = await start('*');
+  const { bed, wait, closed, reason, said, writesTo } = await start('*');
   const theirs = member(byId(closed), inB());
-  await rig.apply(theirs);
+  await bed.apply(theirs);
   expect([reason(theirs), writesTo(closed)]).toEqual(['ReferenceNotAllowed', []]);
   expect(said(theirs)).not.toMatch(new RegExp(`closed|${closed.id}`));
-  await rig.apply(control(CLOSED, 'allowed-namespaces', 'b'));
+  await bed.apply(control(CLOSED, 'allowed-namespaces', 'b'));
   await wait(3);
   expect(reason(theirs)).toBe('InSync');
 });
 
 test("a namesake does not learn the id of another namespace's cluster", async () => {
-  const { rig, closed, reason, said } = await start('*');
+  const { bed, closed, reason, said } = await start('*');
   const theirs = kafka({ name: 'closed' }, inB());
-  await rig.apply(theirs);
+  await bed.apply(theirs);
   expect(reason(theirs)).toBe('AdoptionRequired');
   expect(said(theirs)).not.toContain(closed.id);
 });
 
 test('a refusal does not tell whether the cluster object exists', async () => {
-  const { rig, reason, message, events } = await start();
+  const { bed, reason, message, events } = await start();
   const [real, unreal] = ['closed', 'unheard-of'].map((name) => topic(on(name), inB(name)));
-  await rig.apply(real, unreal);
+  await bed.apply(real, unreal);
   const told = (ref) => [reason(ref), message(ref).replace(ref.metadata.name, ''), events(ref)];
   expect(told(unreal)).toEqual(told(real));
   expect(message(real)).toContain('hawser.dev/allowed-namespaces');
 });
 
 test('the default account is for nobody until it is given out', async () => {
-  const { rig, vendor, reason } = scene({ settings: { 'instaclustr-namespaces': '' } });
-  await rig.apply(OPEN);
+  const { bed, vendor, reason } = scene({ settings: { 'instaclustr-namespaces': '' } });
+  await bed.apply(OPEN);
   expect([reason(OPEN), vendor.everCreated()]).toEqual(['NamespaceNotAllowed', []]);
 });
 
 test('doctor names the objects that would stop, and what keeps them', async () => {
-  const { rig, closed } = await start();
-  rig.cluster.apply(topic(byId(closed), inB()));
+  const { bed, closed } = await start();
+  bed.cluster.apply(topic(byId(closed), inB()));
   const examine = (flags) =>
-    runErrand(instaclustr.examine(readSettings(instaclustr.settings, flags)), rig.runtime.world);
+    runScript(instaclustr.examine(readSettings(instaclustr.settings, flags)), bed.runtime.io);
   const [account, consent] = await examine({});
   expect(account.message).toMatch(/: Kafka a\/\w+, Kafka a\/\w+, Topic b\/of-b$/);
   expect(account.remedy).toContain('--instaclustr-namespaces=a,b ');

@@ -11,15 +11,15 @@ describe.each(WAYS)('a topic, the %s way', (_, behaviour) => {
   it.each(['correct', 'report', 'block'])(
     'is in step with a config at its default, under %s',
     async (policy) => {
-      const { rig, vendor, running, wait, reason, status, events } = scene({ behaviour });
+      const { bed, vendor, running, wait, reason, status, events } = scene({ behaviour });
       const retaining = (time) => control(withConfigs({ 'retention.ms': time }), 'drift-policy', policy);
       const cluster = await running(kafka(), retaining(WEEK));
       await wait(5);
       expect(reason(topic())).toBe('InSync');
       expect(vendor.sent(PUT).length).toBeLessThanOrEqual(1);
 
-      await rig.apply(retaining('1000'));
-      await rig.apply(retaining(WEEK));
+      await bed.apply(retaining('1000'));
+      await bed.apply(retaining(WEEK));
       const writes = vendor.writes.length;
       await wait(5);
       expect([reason(topic()), vendor.writes.length, events(topic())]).toEqual([
@@ -55,7 +55,7 @@ describe.each(WAYS)('a topic, the %s way', (_, behaviour) => {
     ['a config is edited', {}, 6],
     ['partitions are added', { partitions: 12 }, 12],
   ])('keeps its other configs, and one that is held, when %s', async (_name, spec, partitions) => {
-    const { rig, running, wait, reason } = scene({ behaviour });
+    const { bed, running, wait, reason } = scene({ behaviour });
     const limited = (bytes, more) =>
       control(
         withConfigs({ 'retention.ms': '-1', 'segment.bytes': '7', 'max.message.bytes': bytes }, more),
@@ -66,7 +66,7 @@ describe.each(WAYS)('a topic, the %s way', (_, behaviour) => {
     const remote = cluster.topics.get('payments');
     remote.configs.set('cleanup.policy', 'compact').set('segment.bytes', '8');
     await wait(2);
-    await rig.apply(limited('200', spec));
+    await bed.apply(limited('200', spec));
     expect([reason(topic()), remote.partitions, configsOf(cluster)]).toMatchObject([
       'InSync',
       partitions,
@@ -91,22 +91,22 @@ it('names a config that it takes to be at its default', async () => {
 });
 
 it('never loses partitions', async () => {
-  const { rig, vendor, running, reason } = scene();
+  const { bed, vendor, running, reason } = scene();
   await running(kafka(), topic());
-  await rig.apply(topic({ partitions: 3 }));
+  await bed.apply(topic({ partitions: 3 }));
   expect([reason(topic()), vendor.sent(PUT)]).toEqual(['Conflict', []]);
 });
 
 it('adds partitions to a topic that it found only when told to adopt it', async () => {
-  const { rig, running, message, reason } = scene();
+  const { bed, running, message, reason } = scene();
   const { topics } = await running(kafka());
   topics.set('payments', { partitions: 3, replicationFactor: 3, configs: new Map() });
-  await rig.apply(topic());
+  await bed.apply(topic());
   expect([message(topic()), topics.get('payments').partitions]).toEqual([
     expect.stringContaining('hawser.dev/adopt=payments'),
     3,
   ]);
-  await rig.apply(control(topic(), 'adopt', 'payments'));
+  await bed.apply(control(topic(), 'adopt', 'payments'));
   expect([reason(topic()), topics.get('payments').partitions]).toEqual(['InSync', 6]);
 });
 

@@ -11,16 +11,16 @@ const MEMBERS = [
 
 describe.each(BOTH_WAYS)('a write that is accepted and not carried out, the %s way', (_, behaviour) => {
   it.each(MEMBERS)('keeps the object of a deleted %s, and is sent again', async (_name, member, count) => {
-    const { rig, vendor, running, wait, reason, events } = scene({ behaviour });
+    const { bed, vendor, running, wait, reason, events } = scene({ behaviour });
     const cluster = await running(kafka(), member);
     const heal = vendor.ignore(/^DELETE/);
-    await rig.delete(member);
+    await bed.delete(member);
     await wait(2);
     expect([reason(member), events(member).includes('Deleted')]).toEqual(['Deleting', false]);
     expect(vendor.sent(/^DELETE/).length).toSatisfy((times) => times > 1 && times < 6);
     heal();
     await wait();
-    expect([rig.cluster.find(member), count(cluster), events(member).slice(-2)]).toEqual([
+    expect([bed.cluster.find(member), count(cluster), events(member).slice(-2)]).toEqual([
       undefined,
       0,
       ['DeletionStarted', 'Deleted'],
@@ -28,10 +28,10 @@ describe.each(BOTH_WAYS)('a write that is accepted and not carried out, the %s w
   });
 
   it.each(MEMBERS)('does not count as the create of a %s', async (_name, member, count) => {
-    const { rig, vendor, running, wait, reason, events, condition } = scene({ behaviour });
+    const { bed, vendor, running, wait, reason, events, condition } = scene({ behaviour });
     const cluster = await running(kafka());
     const heal = vendor.ignore(/^POST/);
-    await rig.apply(member);
+    await bed.apply(member);
     await wait(2);
     expect([reason(member), events(member)]).toEqual(['Confirming', []]);
     expect(vendor.sent(/^POST/).length).toBeLessThan(7);
@@ -43,13 +43,13 @@ describe.each(BOTH_WAYS)('a write that is accepted and not carried out, the %s w
   it.each(['correct', 'report', 'block'])(
     'leaves a right that was not revoked as drift, under %s',
     async (policy) => {
-      const { rig, vendor, clock, running, wait, condition, status } = scene({ behaviour });
+      const { bed, vendor, clock, running, wait, condition, status } = scene({ behaviour });
       const read = { ...acl().spec.acls[0], operation: 'READ' };
       const granting = (...acls) => control(acl({ acls }), 'drift-policy', policy);
       const cluster = await running(kafka(), granting(read, { ...read, operation: 'WRITE' }));
       const times = [];
       const heal = vendor.ignore(/^PUT/, () => times.push(clock.now() / MINUTE));
-      await rig.apply(granting(read));
+      await bed.apply(granting(read));
       await wait();
       expect([
         condition(acl()).status,
@@ -73,7 +73,7 @@ describe.each(BOTH_WAYS)('a write that is accepted and not carried out, the %s w
   );
 
   it('does not count as the create or the deletion of a user', async () => {
-    const { rig, vendor, running, wait, reason, events } = scene({ behaviour });
+    const { bed, vendor, running, wait, reason, events } = scene({ behaviour });
     const healCreate = vendor.ignore(/^POST \S+users/);
     const cluster = await running(listing, ...examples('kafkauser'));
     expect([reason(kafkaUser()), events(kafkaUser())]).toEqual(['Confirming', []]);
@@ -81,13 +81,13 @@ describe.each(BOTH_WAYS)('a write that is accepted and not carried out, the %s w
     await wait();
 
     const healDelete = vendor.ignore(/^DELETE/);
-    await rig.apply(kafka());
-    await rig.delete(kafkaUser());
+    await bed.apply(kafka());
+    await bed.delete(kafkaUser());
     await wait(2);
     expect([reason(kafkaUser()), events(kafkaUser())]).toEqual(['Confirming', ['Created']]);
     healDelete();
     await wait();
-    expect([rig.cluster.find(kafkaUser()), cluster.users.size, events(kafkaUser())]).toEqual([
+    expect([bed.cluster.find(kafkaUser()), cluster.users.size, events(kafkaUser())]).toEqual([
       undefined,
       0,
       ['Created', 'Deleted'],
@@ -95,25 +95,25 @@ describe.each(BOTH_WAYS)('a write that is accepted and not carried out, the %s w
   });
 
   it("does not count as a change of a cluster's settings", async () => {
-    const { rig, vendor, running, wait, reason, events } = scene({ behaviour });
+    const { bed, vendor, running, wait, reason, events } = scene({ behaviour });
     await running(kafka());
     vendor.ignore(/change-settings/);
-    await rig.apply(kafka({ twoFactorDelete: [{ email: 'ops@example.com' }] }));
+    await bed.apply(kafka({ twoFactorDelete: [{ email: 'ops@example.com' }] }));
     await wait();
     expect([reason(kafka()), events(kafka()).includes('Updated')]).toEqual(['WriteHadNoEffect', false]);
   });
 });
 
 it('sends a create that is only late once, and the topic is still its own', async () => {
-  const { rig, vendor, running, wait, reason } = scene();
+  const { bed, vendor, running, wait, reason } = scene();
   const { topics } = await running(kafka());
   let carryOut;
   vendor.intercept(/^POST/, (serve) => ((carryOut = serve), { status: 202 }));
-  await rig.apply(topic());
+  await bed.apply(topic());
   await wait(0.1);
   carryOut();
   await wait(0.2);
   expect([reason(topic()), vendor.sent(/^POST \S+topics/).length]).toEqual(['InSync', 1]);
-  await rig.delete(topic());
+  await bed.delete(topic());
   expect(topics.size).toBe(0);
 });

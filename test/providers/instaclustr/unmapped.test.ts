@@ -18,17 +18,17 @@ const NEWER = {
 };
 const DASHBOARDS = { nodeSize: 'SRH-DEV-t4g.small-5', version: 'opensearch-dashboards:2.19.5' };
 const settings = readSettings(instaclustr.settings, { 'instaclustr-url': ADDRESS }, CREDENTIALS);
-const imported = (rig) =>
-  rig.run(instaclustr.importer.run({ settings, documents: [], includeSecrets: false }));
+const imported = (bed) =>
+  bed.run(instaclustr.importer.run({ settings, documents: [], includeSecrets: false }));
 
 describe.each(BOTH_WAYS)('what a manifest does not say, the %s way', (_, behaviour) => {
   it('outlasts a resize, which sends nothing read-only', async () => {
-    const { rig, vendor, wait, reason } = scene({ behaviour });
+    const { bed, vendor, wait, reason } = scene({ behaviour });
     const cluster = vendor.existing(kafkaBody({ ...NEWER, twoFactorDelete: CONTACT }, NEWER_CENTRE));
     const manifest = (spec) =>
       control(kafka({ twoFactorDelete: [{ email: 'ops@example.com' }], ...spec }), 'adopt', cluster.id);
-    await rig.apply(manifest());
-    await rig.apply(manifest({ description: 'larger', centre: { nodeSize: LARGE } }));
+    await bed.apply(manifest());
+    await bed.apply(manifest({ description: 'larger', centre: { nodeSize: LARGE } }));
     await wait(2);
     expect([reason(kafka()), cluster.definition]).toMatchObject([
       'Running',
@@ -47,17 +47,17 @@ describe.each(BOTH_WAYS)('what a manifest does not say, the %s way', (_, behavio
   });
 
   it('outlasts a new description, if it is two-factor delete', async () => {
-    const { rig, running } = scene({ behaviour });
+    const { bed, running } = scene({ behaviour });
     const twoFactorDelete = [{ email: 'ops@example.com' }];
     const cluster = await running(kafka({ twoFactorDelete }));
-    await rig.apply(kafka({ twoFactorDelete, description: 'new' }));
+    await bed.apply(kafka({ twoFactorDelete, description: 'new' }));
     expect(cluster.definition).toMatchObject({ description: 'new', twoFactorDelete: CONTACT });
   });
 
   it("is no drift and holds no edit, if it is the dashboards' version", async () => {
-    const { rig, vendor, wait, reason, status } = scene({ behaviour });
+    const { bed, vendor, wait, reason, status } = scene({ behaviour });
     const cluster = vendor.existing(openSearchBody({ opensearchDashboards: [DASHBOARDS] }));
-    const [manifest] = (await imported(rig)).manifests;
+    const [manifest] = (await imported(bed)).manifests;
     const withDashboards = (entry) => ({
       ...manifest,
       spec: { ...manifest.spec, opensearchDashboards: [entry] },
@@ -67,7 +67,7 @@ describe.each(BOTH_WAYS)('what a manifest does not say, the %s way', (_, behavio
       withDashboards(DASHBOARDS),
       withDashboards({ nodeSize: 'SRH-DEV-t4g.small-30' }),
     ]) {
-      await rig.apply(each);
+      await bed.apply(each);
       await wait(2);
       expect([reason(manifest), status(manifest).drift]).toEqual(['Running', undefined]);
     }
@@ -77,9 +77,9 @@ describe.each(BOTH_WAYS)('what a manifest does not say, the %s way', (_, behavio
   });
 
   it('a smaller size is sent with its acknowledgement', async () => {
-    const { rig, vendor, running, wait } = scene({ behaviour });
+    const { bed, vendor, running, wait } = scene({ behaviour });
     const cluster = await running(kafka({ centre: { nodeSize: LARGE } }));
-    await rig.apply(kafka({ resizeSettings: [{ downsizeAcknowledged: true }] }));
+    await bed.apply(kafka({ resizeSettings: [{ downsizeAcknowledged: true }] }));
     await wait(2);
     expect([JSON.parse(vendor.sent(RESIZE)[0].body).resizeSettings, cluster.nodes[0].nodeSize]).toEqual([
       [{ downsizeAcknowledged: true }],
@@ -89,10 +89,10 @@ describe.each(BOTH_WAYS)('what a manifest does not say, the %s way', (_, behavio
 });
 
 it("a resize sends back what the vendor may add to OpenSearch's node groups", async () => {
-  const { rig, vendor, running } = scene();
+  const { bed, vendor, running } = scene();
   const cluster = await running(openSearch());
   Object.assign(cluster.definition.dataNodes[0], { ofTheFuture: 1, dedicatedDataNode: true });
-  await rig.apply(openSearch({ dataNodes: [{ nodeSize: 'SRH-DEV-t4g.small-30', nodesNumber: 6 }] }));
+  await bed.apply(openSearch({ dataNodes: [{ nodeSize: 'SRH-DEV-t4g.small-30', nodesNumber: 6 }] }));
   expect(JSON.parse(vendor.sent(RESIZE)[0].body).dataNodes).toEqual([
     { nodeSize: 'SRH-DEV-t4g.small-30', nodeCount: 6, ofTheFuture: 1 },
   ]);
@@ -100,11 +100,11 @@ it("a resize sends back what the vendor may add to OpenSearch's node groups", as
 });
 
 it('a resize that was refused is sent at once when it is acknowledged', async () => {
-  const { rig, running, reason } = scene({ behaviour: { downsizeNeedsAcknowledgement: true } });
+  const { bed, running, reason } = scene({ behaviour: { downsizeNeedsAcknowledgement: true } });
   await running(kafka({ centre: { nodeSize: LARGE } }));
-  await rig.apply(kafka());
+  await bed.apply(kafka());
   expect(reason(kafka())).toBe('Refused');
-  await rig.apply(kafka({ resizeSettings: [{ downsizeAcknowledged: true }] }));
+  await bed.apply(kafka({ resizeSettings: [{ downsizeAcknowledged: true }] }));
   expect(reason(kafka())).toBe('Resizing');
 });
 
@@ -112,25 +112,25 @@ it.each([
   { version: 'opensearch-dashboards:3.3.2' },
   { oidcProvider: '0b2450ba-0d72-4a57-a8ed-0790ddb73dc5' },
 ])('new dashboards can have %j, and existing ones cannot be given it', async (change) => {
-  const { rig, vendor, running, wait, reason } = scene();
+  const { bed, vendor, running, wait, reason } = scene();
   const cluster = await running(openSearch());
-  await rig.apply(openSearch({ opensearchDashboards: [{ ...DASHBOARDS, ...change }] }));
+  await bed.apply(openSearch({ opensearchDashboards: [{ ...DASHBOARDS, ...change }] }));
   await wait(2);
   expect(cluster.definition.opensearchDashboards).toEqual([{ ...DASHBOARDS, ...change }]);
 
   const other = (entry) => openSearch({ opensearchDashboards: [entry] }, { name: 'other' });
   await running(other(DASHBOARDS));
-  await rig.apply(other({ ...DASHBOARDS, ...change }));
+  await bed.apply(other({ ...DASHBOARDS, ...change }));
   expect([reason(other(DASHBOARDS)), vendor.sent(RESIZE).length]).toEqual(['Conflict', 1]);
 });
 
 it("imports a topic's configs, and names each setting that it leaves out", async () => {
-  const { rig, vendor } = scene();
+  const { bed, vendor } = scene();
   const { topics } = vendor.existing(kafkaBody(NEWER, NEWER_CENTRE));
   topics.set('ledger', { partitions: 1, replicationFactor: 3, configs: new Map([['retention.ms', '-1']]) });
   vendor.existing(kafkaBody({ name: 'plain' }, { privateLink: [{ advertisedHostname: 'kafka.example' }] }));
   vendor.existing(openSearchBody({ loadBalancer: true }, { privateLink: true }));
-  const { manifests, notes } = await imported(rig);
+  const { manifests, notes } = await imported(bed);
   expect(manifests.find(({ kind }) => kind === 'Topic').spec.configs).toEqual({ 'retention.ms': '-1' });
   expect(
     notes

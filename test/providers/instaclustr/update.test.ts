@@ -18,10 +18,10 @@ const centreOf = (cluster) => cluster.definition.dataCentres[0];
 
 describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
   it('changes settings without a resize', async () => {
-    const { rig, vendor, running, events } = scene({ behaviour });
+    const { bed, vendor, running, events } = scene({ behaviour });
     await running(kafka({ description: 'old' }));
-    await rig.apply(kafka({ description: 'old', twoFactorDelete: [{ email: 'ops@example.com' }] }));
-    await rig.apply(kafka({ twoFactorDelete: [{ email: 'ops@example.com' }] }));
+    await bed.apply(kafka({ description: 'old', twoFactorDelete: [{ email: 'ops@example.com' }] }));
+    await bed.apply(kafka({ twoFactorDelete: [{ email: 'ops@example.com' }] }));
     expect(vendor.writes.slice(1).map(({ body }) => JSON.parse(body))).toEqual([
       { description: 'old', twoFactorDelete: { confirmationEmail: 'ops@example.com' } },
       { description: '', twoFactorDelete: { confirmationEmail: 'ops@example.com' } },
@@ -30,10 +30,10 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
   });
 
   it('queues edits while the cluster is busy, and sends each once', async () => {
-    const { rig, vendor, wait, message, status, reason, events } = scene({ behaviour });
+    const { bed, vendor, wait, message, status, reason, events } = scene({ behaviour });
     const resizeSettings = [{ concurrency: 1, notifySupportContacts: true }];
-    await rig.apply(kafka({ centre: { tags: { team: 'shop' } } }));
-    await rig.apply(kafka({ resizeSettings, centre: { tags: { team: 'shop' }, nodeSize: LARGE } }));
+    await bed.apply(kafka({ centre: { tags: { team: 'shop' } } }));
+    await bed.apply(kafka({ resizeSettings, centre: { tags: { team: 'shop' }, nodeSize: LARGE } }));
     expect([message(kafka()), vendor.sent(RESIZE)]).toEqual([
       expect.stringMatching(/GENESIS; edits are queued/),
       [],
@@ -42,7 +42,7 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
     expect(status(kafka()).dataCentres[0].resizeOperations).toMatchObject([
       { newNodeSize: LARGE, status: 'IN_PROGRESS' },
     ]);
-    await rig.apply(kafka({ centre: { tags: { team: 'shop' }, nodeSize: LARGE, nodesNumber: 6 } }));
+    await bed.apply(kafka({ centre: { tags: { team: 'shop' }, nodeSize: LARGE, nodesNumber: 6 } }));
     expect([message(kafka()), vendor.sent(RESIZE).length]).toEqual([
       expect.stringMatching(/resized; edits are queued/),
       1,
@@ -58,10 +58,10 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
   });
 
   it('applies an edit that was made while Hawser was down, through an outage, and calls it no drift', async () => {
-    const { rig, vendor, running, wait, reason, events } = scene({ behaviour });
+    const { bed, vendor, running, wait, reason, events } = scene({ behaviour });
     const cluster = await running(kafka());
-    rig.cluster.apply(kafka({ centre: { nodeSize: LARGE } }));
-    rig.driver.post = rig.replica();
+    bed.cluster.apply(kafka({ centre: { nodeSize: LARGE } }));
+    bed.driver.post = bed.replica();
     vendor.fail(RESIZE, 503, 4);
     await wait(8);
     expect([reason(kafka()), centreOf(cluster).nodeSize]).toEqual(['Running', LARGE]);
@@ -69,9 +69,9 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
   });
 
   it('resizes and adds OpenSearch pools', async () => {
-    const { rig, vendor, running, wait, reason, status } = scene({ behaviour });
+    const { bed, vendor, running, wait, reason, status } = scene({ behaviour });
     await running(openSearch({ loadBalancer: true }));
-    await rig.apply(
+    await bed.apply(
       openSearch({
         loadBalancer: true,
         dataNodes: [{ nodeSize: 'SRH-big', nodesNumber: 6 }],
@@ -86,26 +86,26 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
       loadBalancerConnectionURL: expect.stringContaining('search.'),
       ingestNodesLoadBalancerConnectionURL: expect.stringContaining('ingest.'),
     });
-    expect(rig.cluster.get(core('Endpoints', 'catalogue-service')).subsets[0].addresses).toHaveLength(
+    expect(bed.cluster.get(core('Endpoints', 'catalogue-service')).subsets[0].addresses).toHaveLength(
       behaviour.openSearchRoles === 'as-listed' ? 9 : 12,
     );
   });
 
   it('says that a resize failed, blocks no other edit, and tries again only when asked', async () => {
-    const { rig, vendor, running, wait, reason, events } = scene({ behaviour });
+    const { bed, vendor, running, wait, reason, events } = scene({ behaviour });
     const cluster = await running(kafka());
     cluster.failNextResize = true;
-    await rig.apply(kafka({ centre: { nodeSize: LARGE } }));
+    await bed.apply(kafka({ centre: { nodeSize: LARGE } }));
     await wait(4);
     const edited = kafka({ description: 'new', centre: { nodeSize: LARGE } });
-    await rig.apply(edited);
+    await bed.apply(edited);
     expect([reason(kafka()), vendor.sent(RESIZE).length, cluster.definition.description]).toEqual([
       'ResizeFailed',
       1,
       'new',
     ]);
     expect(events(kafka())).toContain('ResizeFailed');
-    await rig.apply(control(edited, 'reconcile-requested-at', 'now'));
+    await bed.apply(control(edited, 'reconcile-requested-at', 'now'));
     await wait();
     expect([reason(kafka()), centreOf(cluster).nodeSize]).toEqual(['Running', LARGE]);
   });
@@ -115,10 +115,10 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
     ['never arrived', 2, (vendor) => vendor.fail(RESIZE, 502, 1)],
     ['was refused as too early', 2, (vendor) => vendor.fail(RESIZE, behaviour.busyStatus, 1)],
   ])('completes a resize that %s', async (_, requests, disturb) => {
-    const { rig, vendor, running, wait, reason } = scene({ behaviour });
+    const { bed, vendor, running, wait, reason } = scene({ behaviour });
     const cluster = await running(kafka());
     disturb(vendor);
-    await rig.apply(kafka({ centre: { nodesNumber: 6 } }));
+    await bed.apply(kafka({ centre: { nodesNumber: 6 } }));
     await wait(3);
     expect([reason(kafka()), cluster.nodes.length, vendor.sent(RESIZE).length]).toEqual([
       'Running',
@@ -130,12 +130,12 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
   it.each([kafka(), openSearch()])(
     'costs a resting $kind under two calls a minute, and no write',
     async (manifest) => {
-      const { rig, vendor, running, wait } = scene({ behaviour });
+      const { bed, vendor, running, wait } = scene({ behaviour });
       await running(manifest);
-      const [calls, version] = [vendor.calls.length, rig.cluster.version];
+      const [calls, version] = [vendor.calls.length, bed.cluster.version];
       await wait(30);
       expect((vendor.calls.length - calls) / 30).toBeLessThan(manifest.kind === 'Kafka' ? 1.45 : 1.8);
-      expect([rig.cluster.version, vendor.writes.length]).toEqual([version, 1]);
+      expect([bed.cluster.version, vendor.writes.length]).toEqual([version, 1]);
     },
   );
 });
@@ -143,18 +143,18 @@ describe.each(BOTH_WAYS)('editing a cluster, the %s way', (_, behaviour) => {
 describe('an external change', () => {
   it.each([
     ['in the console', (cluster) => void (centreOf(cluster).nodeSize = kafka().spec.dataCentres[0].nodeSize)],
-    ['in the manifest', (_, rig) => rig.apply(kafka({ description: 'new', centre: { nodeSize: LARGE } }))],
+    ['in the manifest', (_, bed) => bed.apply(kafka({ description: 'new', centre: { nodeSize: LARGE } }))],
   ])('is reported once, holds edits, and clears %s', async (_, resolve) => {
-    const { rig, vendor, running, wait, status, reason, events } = scene();
+    const { bed, vendor, running, wait, status, reason, events } = scene();
     const cluster = await running(kafka());
     centreOf(cluster).nodeSize = LARGE;
     await wait(3);
     expect(status(kafka()).drift).toEqual([
       { path: 'spec.dataCentres[0].nodeSize', desired: 'KFK-DEV-t4g.small-5', observed: LARGE },
     ]);
-    await rig.apply(kafka({ description: 'new' }));
+    await bed.apply(kafka({ description: 'new' }));
     expect([reason(kafka()), vendor.writes.length]).toEqual(['EditsBlocked', 1]);
-    await resolve(cluster, rig);
+    await resolve(cluster, bed);
     await wait();
     expect([reason(kafka()), cluster.definition.description, vendor.sent(RESIZE)]).toEqual([
       'Running',
@@ -168,10 +168,10 @@ describe('an external change', () => {
     ['report', LARGE],
     ['correct', 'KFK-DEV-t4g.small-5'],
   ])('under %s leaves the size %s, while an edit goes through', async (policy, nodeSize) => {
-    const { rig, running, wait } = scene();
+    const { bed, running, wait } = scene();
     const cluster = await running(control(kafka(), 'drift-policy', policy));
     centreOf(cluster).nodeSize = LARGE;
-    await rig.apply(kafka({ centre: { nodesNumber: 6 } }));
+    await bed.apply(kafka({ centre: { nodesNumber: 6 } }));
     await wait(3);
     expect(centreOf(cluster)).toMatchObject({ nodeSize, numberOfNodes: 6 });
   });
@@ -206,15 +206,15 @@ describe('an external change', () => {
   });
 
   it('that deletes the cluster is said once, and never answered with a create', async () => {
-    const { rig, vendor, running, wait, status, events } = scene();
+    const { bed, vendor, running, wait, status, events } = scene();
     const cluster = await running(control(kafka(), 'drift-policy', 'correct'));
     cluster.delete();
     await wait(20);
     expect(status(kafka())).toMatchObject({ id: cluster.id, state: 'DELETED' });
     expect(events(kafka()).filter((reason) => reason === 'ExternalDeleted')).toHaveLength(1);
-    expect(rig.cluster.get(core('Endpoints', 'orders-service')).subsets).toBeUndefined();
-    await rig.delete(kafka());
-    expect([rig.cluster.find(kafka()), vendor.writes.length]).toEqual([undefined, 1]);
+    expect(bed.cluster.get(core('Endpoints', 'orders-service')).subsets).toBeUndefined();
+    await bed.delete(kafka());
+    expect([bed.cluster.find(kafka()), vendor.writes.length]).toEqual([undefined, 1]);
   });
 });
 
@@ -225,10 +225,10 @@ it.each([
   [{ twoFactorDelete: null }, 'twoFactorDelete[0].email'],
   [{ dedicatedZookeeper: [{ nodeSize: 'KDZ', nodesNumber: 3 }] }, 'dedicatedZookeeper'],
 ])('says that %j cannot be applied', async (edit, path) => {
-  const { rig, vendor, running, message, reason } = scene();
+  const { bed, vendor, running, message, reason } = scene();
   const spec = { twoFactorDelete: [{ email: 'ops@example.com' }], centre: { nodesNumber: 6 } };
   await running(kafka(spec));
-  await rig.apply(kafka({ ...spec, ...edit }));
+  await bed.apply(kafka({ ...spec, ...edit }));
   expect([reason(kafka()), message(kafka()), vendor.writes.length]).toEqual([
     'Conflict',
     expect.stringContaining(path),
@@ -244,20 +244,20 @@ describe('a failed read', () => {
     [200, '{}'],
     [401, ''],
   ])('of %i %s loses nothing, and is not taken for a deletion', async (code, body) => {
-    const { rig, vendor, running, wait, status, condition, reason } = scene();
+    const { bed, vendor, running, wait, status, condition, reason } = scene();
     const { id } = await running(openSearch());
     const heal = vendor.intercept(/./, () => ({ status: code, body }), Infinity);
     await wait(3);
     expect(status(openSearch())).toMatchObject({ id, state: 'RUNNING' });
     expect(condition(openSearch()).status).toBe('False');
-    expect(rig.cluster.get(core('Endpoints', 'catalogue-service')).subsets[0].addresses).toHaveLength(3);
+    expect(bed.cluster.get(core('Endpoints', 'catalogue-service')).subsets[0].addresses).toHaveLength(3);
     heal();
     await wait(3);
     expect([reason(openSearch()), vendor.writes.length]).toEqual(['Running', 1]);
   });
 
   it('of maintenance events keeps the last ones, and hides no resize', async () => {
-    const { rig, vendor, clock, running, wait, status } = scene();
+    const { bed, vendor, clock, running, wait, status } = scene();
     const cluster = await running(kafka());
     const event = (id, minutes) => ({
       id,
@@ -276,7 +276,7 @@ describe('a failed read', () => {
       },
     ]);
     vendor.fail(/maintenance/, 500);
-    await rig.apply(kafka({ centre: { nodesNumber: 6 } }));
+    await bed.apply(kafka({ centre: { nodesNumber: 6 } }));
     expect(status(kafka())).toMatchObject({
       maintenanceEvents,
       dataCentres: [{ resizeOperations: [{ status: 'IN_PROGRESS' }] }],
@@ -287,10 +287,10 @@ describe('a failed read', () => {
 it.each([1, 10])(
   'brings up several clusters, each once, when the vendor allows %i requests a second',
   async (limit) => {
-    const { rig, vendor, wait, reason } = scene({ settings: { 'instaclustr-rate': '5' } });
+    const { bed, vendor, wait, reason } = scene({ settings: { 'instaclustr-rate': '5' } });
     vendor.requestsPerSecond = limit;
     const manifests = Array.from({ length: 4 }, (_, index) => kafka({}, { name: `fleet-${index}` }));
-    await rig.apply(...manifests);
+    await bed.apply(...manifests);
     expect(manifests.map(reason)).toContain('RateLimited');
     await wait(3);
     expect([vendor.everCreated().length, new Set(manifests.map(reason))]).toEqual([4, new Set(['Running'])]);
@@ -299,16 +299,16 @@ it.each([1, 10])(
 
 describe("the operator's cluster", () => {
   const takeOver = async (spec, annotations = {}) => {
-    const world = scene();
-    const cluster = world.vendor.existing(kafkaBody());
-    await world.rig.apply(annotated(formerly(kafka(spec), { id: cluster.id, cdcid: 'old' }), annotations));
-    return { ...world, cluster };
+    const io = scene();
+    const cluster = io.vendor.existing(kafkaBody());
+    await io.bed.apply(annotated(formerly(kafka(spec), { id: cluster.id, cdcid: 'old' }), annotations));
+    return { ...io, cluster };
   };
 
   it('is taken over in place, with no write', async () => {
-    const { rig, vendor, reason } = await takeOver({}, { 'instaclustr.com/resourceState': 'creating' });
+    const { bed, vendor, reason } = await takeOver({}, { 'instaclustr.com/resourceState': 'creating' });
     expect([reason(kafka()), vendor.writes]).toEqual(['Running', []]);
-    expect(rig.cluster.get(kafka()).metadata.finalizers).not.toContain(OLD_FINALIZER);
+    expect(bed.cluster.get(kafka()).metadata.finalizers).not.toContain(OLD_FINALIZER);
   });
 
   it.each([

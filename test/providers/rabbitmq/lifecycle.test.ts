@@ -40,9 +40,9 @@ describe('a topology of every kind', () => {
     await fc.assert(
       fc.asyncProperty(anyOrder(ALL), async (order) => {
         const test = setUp();
-        test.rig.cluster.apply(ALL.find(({ kind }) => kind === 'Queue'));
-        for (const object of order) await test.rig.apply(object);
-        await test.rig.advance(5000);
+        test.bed.cluster.apply(ALL.find(({ kind }) => kind === 'Queue'));
+        for (const object of order) await test.bed.apply(object);
+        await test.bed.advance(5000);
         expect(states(test)).toEqual(new Set(['Ready']));
       }),
       { numRuns: 3 },
@@ -51,32 +51,32 @@ describe('a topology of every kind', () => {
 
   it('at rest writes nothing and asks Kubernetes nothing', async () => {
     const test = setUp();
-    const { rig } = test;
+    const { bed } = test;
     await test.converge(...ALL);
-    const said = () => rig.logs.filter(({ level }) => level !== 'debug');
-    const [version, logged] = [rig.cluster.version, said()];
+    const said = () => bed.logs.filter(({ level }) => level !== 'debug');
+    const [version, logged] = [bed.cluster.version, said()];
     test.writes();
-    rig.api.requests.length = 0;
-    await rig.advance(180_000);
-    expect([...test.writes(), ...rig.api.requests]).toEqual([]);
-    expect([rig.cluster.version, said()]).toEqual([version, logged]);
+    bed.api.requests.length = 0;
+    await bed.advance(180_000);
+    expect([...test.writes(), ...bed.api.requests]).toEqual([]);
+    expect([bed.cluster.version, said()]).toEqual([version, logged]);
   });
 
   it("keeps the topology operator's reasons on Ready", async () => {
-    const { rig } = setUp();
+    const { bed } = setUp();
     const [good, bad] = [named('Queue', 'good'), named('Queue', 'bad', { vhost: 'none' })];
-    await rig.apply(good, bad);
-    expect(conditionOf(rig.cluster.get(good), 'Ready').reason).toBe('SuccessfulCreateOrUpdate');
-    expect(conditionOf(rig.cluster.get(bad), 'Ready').reason).toBe('FailedCreateOrUpdate');
+    await bed.apply(good, bad);
+    expect(conditionOf(bed.cluster.get(good), 'Ready').reason).toBe('SuccessfulCreateOrUpdate');
+    expect(conditionOf(bed.cluster.get(bad), 'Ready').reason).toBe('FailedCreateOrUpdate');
   });
 
   it('comes back on a broker wiped blank, with the same password', async () => {
     const test = setUp();
     await test.converge(...ALL);
     const before = contents(test);
-    const { username, password } = decoded(test.rig.cluster.get(CREDENTIALS));
+    const { username, password } = decoded(test.bed.cluster.get(CREDENTIALS));
     test.broker.wipe();
-    await test.rig.advance(90_000);
+    await test.bed.advance(90_000);
     expect(contents(test)).toEqual(before);
     expect(test.logsIn(username, password)).toBe(true);
   });
@@ -84,7 +84,7 @@ describe('a topology of every kind', () => {
   it.each(['Queue', 'Binding'])(
     'is back soon after an interval from a wipe that each %s notices first',
     async (first) => {
-      const { rig, broker, read, converge } = setUp();
+      const { bed, broker, read, converge } = setUp();
       const route = { vhost: 'v', source: 'amq.direct', destinationType: 'queue' };
       // Twenty of each, since every retry has its jitter.
       const pairs = Array.from({ length: 20 }, (_, id) => [
@@ -94,10 +94,10 @@ describe('a topology of every kind', () => {
       const parts = [named('Vhost', 'v'), ...pairs.flat()];
       await converge(...parts);
       // The others have just been checked, so the first have the longest time in which to tire of asking.
-      for (const part of parts) await rig.sync(part);
+      for (const part of parts) await bed.sync(part);
       broker.wipe();
-      for (const part of parts.filter(({ kind }) => kind === first)) await rig.sync(part);
-      await rig.advance(65_000);
+      for (const part of parts.filter(({ kind }) => kind === first)) await bed.sync(part);
+      await bed.advance(65_000);
       expect(read('bindings/v').filter(({ source }) => source === 'amq.direct')).toHaveLength(20);
     },
   );
@@ -107,10 +107,10 @@ describe('a topology of every kind', () => {
     await test.converge(...ALL);
     test.writes();
     test.broker.isDown = true;
-    await test.rig.advance(61_000);
+    await test.bed.advance(61_000);
     expect(states(test)).not.toContain('Ready');
     test.broker.isDown = false;
-    await test.rig.advance(31_000);
+    await test.bed.advance(31_000);
     expect(states(test)).toEqual(new Set(['Ready']));
     expect(test.writes()).toEqual([]);
   });
@@ -118,15 +118,15 @@ describe('a topology of every kind', () => {
   it('arrives although the first reply to every write is lost', async () => {
     const test = setUp();
     const seen = new Set();
-    test.rig.intercept = async (request, deliver) => {
+    test.bed.intercept = async (request, deliver) => {
       const reply = await deliver();
       const key = `${request.method} ${request.path}`;
       if (request.origin !== ADDRESS || request.method === 'GET' || seen.has(key)) return reply;
       seen.add(key);
       throw new NoAnswer('broke off the connection');
     };
-    await test.rig.apply(...ALL);
-    await test.rig.advance(15_000);
+    await test.bed.apply(...ALL);
+    await test.bed.advance(15_000);
     expect(states(test)).toEqual(new Set(['Ready']));
     expect(test.read('users')).toHaveLength(2);
   });
@@ -140,8 +140,8 @@ describe('teardown', () => {
         test.broker.api('PUT', 'queues/%2F/legacy-orders', { durable: true });
         const blank = contents(test);
         await test.converge(...ALL);
-        for (const object of order) await test.rig.delete(object);
-        await test.rig.advance(30_000);
+        for (const object of order) await test.bed.delete(object);
+        await test.bed.advance(30_000);
         expect(states(test)).toEqual(new Set(['Gone']));
         expect(contents(test)).toEqual(blank);
       }),
@@ -153,14 +153,14 @@ describe('teardown', () => {
     const test = setUp();
     await test.converge(...ALL);
     test.writes();
-    await test.rig.delete(namespace('default'));
-    expect(test.rig.cluster.find(namespace('default'))).toBeUndefined();
+    await test.bed.delete(namespace('default'));
+    expect(test.bed.cluster.find(namespace('default'))).toBeUndefined();
     expect(test.writes()).toEqual([]);
-    expect(test.rig.logs).toContainEqual(expect.objectContaining({ level: 'warn', reason: 'LeftOnBroker' }));
+    expect(test.bed.logs).toContainEqual(expect.objectContaining({ level: 'warn', reason: 'LeftOnBroker' }));
   });
 
   it('of a namespace gives up on a guard after two minutes, and keeps the messages', async () => {
-    const { rig, state, publish, broker } = setUp();
+    const { bed, state, publish, broker } = setUp();
     const reference = { namespace: 'default', connectionSecret: { name: 'rabbitmq' } };
     const queue = named(
       'Queue',
@@ -168,15 +168,15 @@ describe('teardown', () => {
       { deleteIfEmpty: true, rabbitmqClusterReference: reference },
       { namespace: 'shop' },
     );
-    rig.cluster.patch(CONNECTION, {
+    bed.cluster.patch(CONNECTION, {
       metadata: { annotations: { 'rabbitmq.com/topology-allowed-namespaces': '*' } },
     });
-    await rig.apply(queue);
+    await bed.apply(queue);
     publish('q');
-    await rig.delete(namespace('shop'));
-    await rig.advance(100_000);
+    await bed.delete(namespace('shop'));
+    await bed.advance(100_000);
     expect(state(queue)).toMatch(/^DeletionHeld/);
-    await rig.advance(60_000);
+    await bed.advance(60_000);
     expect(state(queue)).toBe('Gone');
     expect(broker.api('POST', 'queues/%2F/q/get', TAKE_ALL).body).toHaveLength(1);
   });
@@ -186,42 +186,42 @@ describe('teardown', () => {
     async (plural) => {
       const test = setUp();
       await test.converge(...ALL);
-      const credentials = test.rig.cluster.get(CREDENTIALS).data;
+      const credentials = test.bed.cluster.get(CREDENTIALS).data;
       test.writes();
-      await test.rig.delete(crd(plural));
-      expect(test.rig.cluster.find(crd(plural))).toBeUndefined();
+      await test.bed.delete(crd(plural));
+      expect(test.bed.cluster.find(crd(plural))).toBeUndefined();
       expect(test.writes()).toEqual([]);
-      expect(test.rig.cluster.get(CREDENTIALS).data).toEqual(credentials);
+      expect(test.bed.cluster.get(CREDENTIALS).data).toEqual(credentials);
     },
   );
 
   it('waits out a missing Secret and an outage, and retain needs neither', async () => {
-    const { rig, broker, state, read } = setUp();
+    const { bed, broker, state, read } = setUp();
     const [first, second] = [named('Queue', 'first'), named('Queue', 'second')];
-    await rig.apply(first, second);
-    await rig.delete(CONNECTION, first, second);
+    await bed.apply(first, second);
+    await bed.delete(CONNECTION, first, second);
     expect(state(first)).toMatch(/^SecretNotFound: .*deletion-policy=retain/);
-    await rig.apply(annotated(second, 'deletion-policy', 'retain'));
+    await bed.apply(annotated(second, 'deletion-policy', 'retain'));
     expect(state(second)).toBe('Gone');
 
     broker.isDown = true;
-    await rig.apply(CONNECTION);
-    await rig.advance(5000);
+    await bed.apply(CONNECTION);
+    await bed.advance(5000);
     expect(state(first)).toMatch(/^Unreachable/);
     broker.isDown = false;
-    await rig.advance(5000);
+    await bed.advance(5000);
     expect(state(first)).toBe('Gone');
     expect(read('queues?columns=name')).toEqual([{ name: 'second' }]);
   });
 
   it.each(['/', 'shop'])('does not take a wrong path for a queue that is gone from %s', async (vhost) => {
-    const { rig, broker, state } = setUp();
+    const { bed, broker, state } = setUp();
     broker.api('PUT', 'vhosts/shop', {});
     const queue = named('Queue', 'q', { vhost });
-    await rig.apply(queue);
-    await rig.apply(secret('rabbitmq', { ...CONNECTION.stringData, uri: `${ADDRESS}/api` }));
+    await bed.apply(queue);
+    await bed.apply(secret('rabbitmq', { ...CONNECTION.stringData, uri: `${ADDRESS}/api` }));
     expect(state(queue)).toMatch(/^NotTheManagementApi/);
-    await rig.delete(queue);
+    await bed.delete(queue);
     expect(state(queue)).toMatch(/^NotTheManagementApi/);
   });
 
@@ -230,26 +230,26 @@ describe('teardown', () => {
     ['a name that cannot be addressed', { name: '..' }],
     ['a vhost that never existed', { vhost: 'none' }],
   ])('lets an object with %s go at once', async (_name, spec) => {
-    const { rig, state, writes } = setUp();
+    const { bed, state, writes } = setUp();
     const queue = named('Queue', 'q', spec);
-    await rig.apply(queue);
-    await rig.delete(queue);
+    await bed.apply(queue);
+    await bed.delete(queue);
     expect([state(queue), ...writes()]).toEqual(['Gone']);
   });
 
   it("keeps the managing login's permission while objects in the vhost need it", async () => {
-    const { rig, read, state, converge } = setUp();
+    const { bed, read, state, converge } = setUp();
     const permissions = { configure: '.*', write: '.*', read: '.*' };
     const [queue, permission] = [
       named('Queue', 'q'),
       manifest('Permission', 'p', { vhost: '/', user: 'guest', permissions }),
     ];
     await converge(queue, permission);
-    await rig.delete(permission);
-    await rig.delete(queue);
+    await bed.delete(permission);
+    await bed.delete(queue);
     expect([state(permission), state(queue), read('queues/%2F/q')]).toEqual(['Gone', 'Gone', undefined]);
-    await rig.apply(permission);
-    await rig.delete(permission);
+    await bed.apply(permission);
+    await bed.delete(permission);
     expect(read('permissions/%2F/guest')).toBeUndefined();
   });
 });
@@ -259,21 +259,21 @@ describe('two objects that name one thing', () => {
     manifest('Policy', name, { name: 'cap', pattern: '.*', definition: { 'max-length': length }, ...more });
 
   it('are told apart by age, also through different Secrets, and only the last one deletes it', async () => {
-    const { rig, state, read } = setUp();
+    const { bed, state, read } = setUp();
     const other = secret('other', { ...CONNECTION.stringData, uri: 'broker:15672/' });
     const [elder, younger] = [
       policy('z', 1),
       policy('a', 2, { rabbitmqClusterReference: { connectionSecret: { name: 'other' } } }),
     ];
-    await rig.apply(other, elder);
-    await rig.advance(2000);
-    await rig.apply(younger);
+    await bed.apply(other, elder);
+    await bed.advance(2000);
+    await bed.apply(younger);
     expect(state(younger)).toMatch(/^NamedTwice: Policy default\/z /);
-    await rig.delete(elder);
+    await bed.delete(elder);
     expect(read('policies/%2F/cap').definition).toEqual({ 'max-length': 1 });
-    await rig.advance();
+    await bed.advance();
     expect(read('policies/%2F/cap').definition).toEqual({ 'max-length': 2 });
-    await rig.delete(younger);
+    await bed.delete(younger);
     expect(read('policies/%2F/cap')).toBeUndefined();
   });
 });

@@ -4,7 +4,7 @@ import { expect, onTestFinished } from 'vitest';
 import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { SimulatedBroker } from '../../../src/sandbox/rabbitmq/broker.ts';
-import { Rig } from '../../../src/sandbox/test-bed.ts';
+import { TestBed } from '../../../src/sandbox/test-bed.ts';
 import { readManifests } from '../../support/kube-api.ts';
 import { ROOT } from '../../support/needs.ts';
 import { message, secret, stateOf } from './manifests.ts';
@@ -23,15 +23,15 @@ export function examples() {
 export function setUp(options = {}) {
   const clock = new ManualClock();
   const broker = new SimulatedBroker({ now: clock.now });
-  const rig = new Rig({ providers: [rabbitmq], clock, upstreams: { [ADDRESS]: broker }, ...options });
-  rig.cluster.apply(CONNECTION);
-  onTestFinished(() => expect(rig.logs.filter(({ level }) => level === 'error')).toEqual([]));
+  const bed = new TestBed({ providers: [rabbitmq], clock, upstreams: { [ADDRESS]: broker }, ...options });
+  bed.cluster.apply(CONNECTION);
+  onTestFinished(() => expect(bed.logs.filter(({ level }) => level === 'error')).toEqual([]));
   return {
-    rig,
+    bed,
     broker,
-    state: (ref) => stateOf(rig.cluster.find(ref)),
-    statusOf: (ref) => rig.cluster.get(ref).status,
-    reasons: (ref) => rig.cluster.events(ref).map(({ reason }) => reason),
+    state: (ref) => stateOf(bed.cluster.find(ref)),
+    statusOf: (ref) => bed.cluster.get(ref).status,
+    reasons: (ref) => bed.cluster.events(ref).map(({ reason }) => reason),
     /** Undefined when the broker does not have it. */
     read: (path) => {
       const { status, body } = broker.api('GET', path);
@@ -50,15 +50,15 @@ export function setUp(options = {}) {
       }).status === 200,
     /** Applies and waits out the short retries of objects that depend on each other. */
     converge: async (...manifests) => {
-      await rig.apply(...manifests);
-      await rig.advance(5000);
+      await bed.apply(...manifests);
+      await bed.advance(5000);
     },
     /** Stores an object as the topology operator would have left it. */
     inherit: (object, status = {}) => {
-      const { plural } = rig.kinds.find(({ resource }) => resource.kind === object.kind).resource;
+      const { plural } = bed.kinds.find(({ resource }) => resource.kind === object.kind).resource;
       const finalizers = object.kind === 'SuperStream' ? [] : [`deletion.finalizers.${plural}.rabbitmq.com`];
       const conditions = [{ type: 'Ready', status: 'True', reason: 'SuccessfulCreateOrUpdate' }];
-      return rig.cluster.apply({
+      return bed.cluster.apply({
         ...object,
         metadata: { ...object.metadata, finalizers },
         status: { observedGeneration: 1, conditions, ...status },

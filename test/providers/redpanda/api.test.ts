@@ -14,24 +14,24 @@ describe('reading', () => {
   });
 
   test('brokers that hang leave time for the one that answers', async () => {
-    const { rig, redpanda, manifest } = configRig();
-    rig.intercept = async (request, deliver) => {
+    const { bed, redpanda, manifest } = configRig();
+    bed.intercept = async (request, deliver) => {
       if (!ADMIN_URLS.slice(0, 2).includes(request.origin)) return deliver();
-      rig.clock.advance(request.timeout);
+      bed.clock.advance(request.timeout);
       throw new NoAnswer(TIMED_OUT, { timedOut: true });
     };
-    const started = rig.clock.now();
-    await rig.sync(rig.cluster.apply(manifest(ON)));
+    const started = bed.clock.now();
+    await bed.sync(bed.cluster.apply(manifest(ON)));
     expect(redpanda.value('enable_sasl')).toBe(true);
     // Each costs 2 s in the read before the write, in the one that confirms it, and in the engine's.
-    expect(rig.clock.now() - started).toBeLessThanOrEqual(2 * 2000 * 3);
+    expect(bed.clock.now() - started).toBeLessThanOrEqual(2 * 2000 * 3);
   });
 
   test('an outage is neither drift nor in sync, and is said once', async () => {
-    const { rig, redpanda, apply, condition, events } = configRig({ values: ON });
+    const { bed, redpanda, apply, condition, events } = configRig({ values: ON });
     await apply(ON);
     for (const broker of redpanda.brokers) broker.down = true;
-    await rig.advance(300_000);
+    await bed.advance(300_000);
     expect(condition()).toMatchObject({ status: 'False', reason: 'Unreachable' });
     expect(events()).toMatchObject([{ reason: 'Unreachable' }]);
   });
@@ -41,8 +41,8 @@ describe('reading', () => {
     [200, '{"hello": "world"}', 'UnexpectedReply'],
     [404, '<html>', 'UnexpectedReply'],
   ])('a %s of %s is %s', async (status, body, reason) => {
-    const { rig, apply, condition } = configRig();
-    for (const url of ADMIN_URLS) rig.upstreams[url] = { handle: () => ({ status, body }) };
+    const { bed, apply, condition } = configRig();
+    for (const url of ADMIN_URLS) bed.upstreams[url] = { handle: () => ({ status, body }) };
     await apply(ON);
     expect([condition().reason, condition('Drifted')]).toEqual([reason, undefined]);
   });
@@ -60,7 +60,7 @@ describe('reading', () => {
   });
 
   test('nothing is concluded while the only broker within reach is known to be behind', async () => {
-    const { rig, redpanda, apply, writes, condition } = configRig();
+    const { bed, redpanda, apply, writes, condition } = configRig();
     const rows = [1, 2].map((version, id) => ({
       node_id: id,
       config_version: version,
@@ -68,7 +68,7 @@ describe('reading', () => {
       unknown: [],
     }));
     redpanda.leaderId = 1;
-    rig.intercept = async (request, deliver) =>
+    bed.intercept = async (request, deliver) =>
       request.path.endsWith('/v1/cluster_config/status')
         ? { status: 200, headers: {}, body: JSON.stringify(rows) }
         : deliver();
@@ -80,8 +80,8 @@ describe('reading', () => {
 describe('writing', () => {
   test('a redirect is followed with the same body and credentials', async () => {
     const values = { admin_api_require_auth: true, superusers: ['root'] };
-    const { rig, redpanda, apply, requests } = configRig({ values, users: { root: 'root-password' } });
-    rig.cluster.apply(secretManifest('shop', 'root', { username: 'root', password: 'root-password' }));
+    const { bed, redpanda, apply, requests } = configRig({ values, users: { root: 'root-password' } });
+    bed.cluster.apply(secretManifest('shop', 'root', { username: 'root', password: 'root-password' }));
     redpanda.writeFaults.push({ leaderMovesTo: 2 });
     await apply(ON, { credentialsSecretRef: { name: 'root' } });
     expect(requests.filter(({ method }) => method === 'PUT')).toMatchObject([{ node: 0 }, { node: 2 }]);
@@ -89,9 +89,9 @@ describe('writing', () => {
   });
 
   test('a redirect to a host that is not listed is not followed', async () => {
-    const { rig, redpanda, manifest, requests } = configRig();
+    const { bed, redpanda, manifest, requests } = configRig();
     redpanda.writeFaults.push({ leaderMovesTo: 2 });
-    await rig.sync(rig.cluster.apply(manifest(ON, { adminUrls: [ADMIN_URLS[0]] })));
+    await bed.sync(bed.cluster.apply(manifest(ON, { adminUrls: [ADMIN_URLS[0]] })));
     expect(requests.filter(({ node }) => node !== 0)).toEqual([]);
     expect(redpanda.value('enable_sasl')).toBe(false);
   });
@@ -100,42 +100,42 @@ describe('writing', () => {
     [{}, 4],
     [{ 'retry-after': '1' }, 1],
   ])('endless redirects with %o end after %i writes', async (headers, count) => {
-    const { rig, manifest } = configRig();
+    const { bed, manifest } = configRig();
     let writes = 0;
     const redirect = {
       status: 307,
       headers: { location: `${ADMIN_URLS[1]}/?force=true`, ...headers },
       body: '',
     };
-    rig.intercept = async ({ method, path }, deliver) => {
+    bed.intercept = async ({ method, path }, deliver) => {
       if (method !== 'PUT') return deliver();
       writes++;
       expect(path).toMatch(/^\/v1\/cluster_config(\?redirect=\d)?$/);
       return redirect;
     };
-    const { status } = await rig.sync(rig.cluster.apply(manifest(ON)));
+    const { status } = await bed.sync(bed.cluster.apply(manifest(ON)));
     expect([writes, status.conditions[0].reason]).toEqual([count, 'TryLater']);
   });
 
   test.each(['throttled', 'timeout-before-commit', 'timeout-after-commit'])(
     'a write that is %s is tried later, and commits once',
     async (fault) => {
-      const { rig, redpanda, manifest, condition } = configRig();
+      const { bed, redpanda, manifest, condition } = configRig();
       redpanda.writeFaults.push(fault);
-      const { status } = await rig.sync(rig.cluster.apply(manifest(ON)));
+      const { status } = await bed.sync(bed.cluster.apply(manifest(ON)));
       expect(status.conditions[0]).toMatchObject({ status: 'False', reason: 'TryLater' });
-      await rig.advance();
+      await bed.advance();
       expect([condition().status, redpanda.version]).toEqual(['True', 2]);
     },
   );
 
   test('a write is no success until a read shows it', async () => {
-    const { rig, redpanda, apply, condition, events } = configRig({ values: ON });
+    const { bed, redpanda, apply, condition, events } = configRig({ values: ON });
     await apply(ON);
     redpanda.set({ enable_sasl: false });
-    rig.intercept = async ({ method }, deliver) =>
+    bed.intercept = async ({ method }, deliver) =>
       method === 'PUT' ? { status: 200, headers: {}, body: '{"config_version": 9}' } : deliver();
-    await rig.advance();
+    await bed.advance();
     expect([condition().reason, events('DriftCorrected')]).toEqual(['Confirming', []]);
     expect(events('ConfigurationWritten')).toEqual([]);
     expect(events('ConfigurationSent')[0].message).toContain('+enable_sasl');
@@ -145,16 +145,16 @@ describe('writing', () => {
     ['a version that the cluster never reaches', '{"config_version": 9}', 'Confirming'],
     ['no version', '{"status": "ok"}', 'UnexpectedReply'],
   ])('a rotated secret that is answered with %s is sent again', async (_, body, reason) => {
-    const { rig, redpanda, apply, condition } = configRig();
-    await rig.apply(secretManifest('shop', 'bucket', { key: 'first-secret' }));
+    const { bed, redpanda, apply, condition } = configRig();
+    await bed.apply(secretManifest('shop', 'bucket', { key: 'first-secret' }));
     await apply({}, { secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } } });
-    rig.intercept = async ({ method }, deliver) =>
+    bed.intercept = async ({ method }, deliver) =>
       method === 'PUT' ? { status: 200, headers: {}, body } : deliver();
-    await rig.apply(secretManifest('shop', 'bucket', { key: 'second-secret' }));
-    await rig.advance();
+    await bed.apply(secretManifest('shop', 'bucket', { key: 'second-secret' }));
+    await bed.advance();
     expect(condition().reason).toBe(reason);
-    rig.intercept = (_request, deliver) => deliver();
-    await rig.advance();
+    bed.intercept = (_request, deliver) => deliver();
+    await bed.advance();
     expect([redpanda.value('cloud_storage_secret_key'), condition().status]).toEqual([
       'second-secret',
       'True',

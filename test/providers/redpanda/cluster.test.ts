@@ -26,14 +26,14 @@ async function start({
   cluster = clusterManifest('shop', 'rp', { replicas: 3, ...spec }, annotations),
   ...options
 } = {}) {
-  const world = rigAround(cluster, HOSTS, options);
+  const io = rigAround(cluster, HOSTS, options);
   const sent = [];
-  world.rig.intercept = (request, deliver) => {
+  io.bed.intercept = (request, deliver) => {
     if (request.origin !== 'https://kubernetes') sent.push(request);
     return deliver();
   };
-  await world.rig.apply(...others, { ...cluster, status });
-  return { ...world, sent, configured: () => configuredOf(world.object()) };
+  await io.bed.apply(...others, { ...cluster, status });
+  return { ...io, sent, configured: () => configuredOf(io.object()) };
 }
 
 describe('gates', () => {
@@ -73,8 +73,8 @@ describe('gates', () => {
     ['SecretNotFound', { spec: { configuration: { adminApi: [{ tls: { enabled: true } }] } } }],
     ['NoBrokers', { spec: { replicas: 0 } }],
   ])('%s comes before the gates after it, and is said once', async (reason, options) => {
-    const { rig, events, sent, object, everythingSaid } = await start(options);
-    await rig.advance(300_000);
+    const { bed, events, sent, object, everythingSaid } = await start(options);
+    await bed.advance(300_000);
     expect(events()).toMatchObject([{ reason }]);
     expect(sent).toEqual([]);
     expect(object().status).toEqual(options.status ?? { conditions: [CONFIGURED] });
@@ -107,33 +107,33 @@ describe('gates', () => {
       ...CLUSTER,
       metadata: { ...CLUSTER.metadata, finalizers: ['operator.redpanda.com/finalizer'] },
     };
-    const { rig, redpanda, checks, configured } = await start({ cluster, values: SIZE });
-    await rig.delete(cluster);
+    const { bed, redpanda, checks, configured } = await start({ cluster, values: SIZE });
+    await bed.delete(cluster);
     redpanda.set({ log_segment_size: 1 << 30 });
-    await rig.advance();
+    await bed.advance();
     expect([checks(), configured()]).toEqual([1, CONFIGURED]);
   });
 
   test('the check comes as soon as the settling time is over', async () => {
     const status = { conditions: [{ ...CONFIGURED, lastTransitionTime: '2026-01-01T00:00:00Z' }] };
-    const { rig, configured } = await start({ status, settings: { 'redpanda-settle': '10s' } });
-    await rig.advance(9999);
+    const { bed, configured } = await start({ status, settings: { 'redpanda-settle': '10s' } });
+    await bed.advance(9999);
     expect(configured().status).toBe('True');
-    await rig.advance(1);
+    await bed.advance(1);
     expect(configured().status).toBe('False');
   });
 
   test('an operator that stamps the condition every minute starves no check, and causes no write', async () => {
-    const { rig, checks, kubernetesWrites } = await start({
+    const { bed, checks, kubernetesWrites } = await start({
       values: SIZE,
       settings: { 'redpanda-settle': '5m' },
     });
     for (let minute = 1; minute <= 5; minute++) {
-      const time = timestamp(rig.clock.now());
+      const time = timestamp(bed.clock.now());
       const conditions = [{ ...CONFIGURED, lastTransitionTime: time, message: `Reasserted at ${time}` }];
-      rig.cluster.setStatus(CLUSTER, { conditions });
+      bed.cluster.setStatus(CLUSTER, { conditions });
       const before = checks();
-      await rig.advance(60_000);
+      await bed.advance(60_000);
       expect(checks()).toBeGreaterThan(before);
     }
     expect(kubernetesWrites()).toEqual([]);
@@ -148,14 +148,14 @@ describe('policies', () => {
       lastTransitionTime: '2021-01-01T00:00:00Z',
     };
     const status = { replicas: 3, nodes: { internal: ['a'] }, conditions: [CONFIGURED, quiescent] };
-    const { rig, redpanda, object, writes, events, report, configured } = await start({
+    const { bed, redpanda, object, writes, events, report, configured } = await start({
       status,
       values: SIZE,
     });
-    expect((await rig.sync(CLUSTER)).status).toBeNull();
+    expect((await bed.sync(CLUSTER)).status).toBeNull();
 
     redpanda.set({ log_segment_size: 1 << 30, enable_sasl: true });
-    await rig.advance(60_000);
+    await bed.advance(60_000);
     const signal = { status: 'False', reason: 'Drift', message: 'Drift detected by periodic check' };
     const lastTransitionTime = expect.stringMatching(/^2026-01-01T00:0\d:\d\dZ$/);
     expect(object().status).toEqual({
@@ -168,10 +168,10 @@ describe('policies', () => {
     expect(object().metadata.finalizers).toBeUndefined();
 
     redpanda.set(SIZE);
-    await rig.advance(120_000);
+    await bed.advance(120_000);
     expect(configured().status).toBe('False');
-    rig.cluster.setStatus(CLUSTER, status);
-    await rig.advance();
+    bed.cluster.setStatus(CLUSTER, status);
+    await bed.advance();
     expect(events('Drift').map(({ reason }) => reason)).toEqual([
       'DriftSignalled',
       'DriftDetected',
@@ -181,10 +181,10 @@ describe('policies', () => {
   });
 
   test('report: one event, and nothing else is touched', async () => {
-    const { rig, writes, events, configured, object } = await start({
+    const { bed, writes, events, configured, object } = await start({
       annotations: { 'hawser.dev/drift-policy': 'report' },
     });
-    await rig.advance(300_000);
+    await bed.advance(300_000);
     expect(events()).toMatchObject([{ message: 'log_segment_size: desired 536870912, observed 134217728' }]);
     expect([configured(), writes()]).toEqual([CONFIGURED, []]);
     expect(object().metadata.annotations['state.hawser.dev/memory']).toBeUndefined();
@@ -194,8 +194,8 @@ describe('policies', () => {
 
   test("correct: one write of the operator's values that differ, and no signal", async () => {
     const others = [annotationBaseline(CLUSTER, { ...SIZE, enable_sasl: 'false', retention_bytes: '1003' })];
-    const { rig, writes, events, configured } = await start({ annotations: correct, others });
-    await rig.advance(300_000);
+    const { bed, writes, events, configured } = await start({ annotations: correct, others });
+    await bed.advance(300_000);
     expect(writes()).toEqual([{ upsert: { ...SIZE, retention_bytes: 1003 }, remove: [] }]);
     expect(events('Drift')).toMatchObject([{ reason: 'DriftCorrected' }]);
     expect(configured()).toEqual(CONFIGURED);
@@ -297,10 +297,10 @@ describe('addresses', () => {
 
   test('TLS on the external listener alone leaves it http, and port 0 means 9644', async () => {
     const adminApi = [{ port: 1, external: { enabled: true }, tls: { enabled: true } }, { port: 0 }];
-    const world = await start({
+    const io = await start({
       spec: { replicas: 1, dnsTrailingDotDisabled: true, configuration: { adminApi } },
     });
-    expect(origins(world)).toEqual(['http://rp-0.rp.shop.svc.cluster.local:9644']);
+    expect(origins(io)).toEqual(['http://rp-0.rp.shop.svc.cluster.local:9644']);
   });
 
   test("any listener's requireClientAuth counts, and the first one's nodeSecretRef", async () => {
@@ -376,9 +376,9 @@ describe('credentials that are found by convention', () => {
     ['where only OIDC is taken', SIZE, { http_authentication: ['OIDC'] }],
     ['where the baseline asks for no login', { ...SIZE, admin_api_require_auth: 'false' }, {}],
   ])('are not sent %s', async (_, baseline, values) => {
-    const world = await underSasl(annotationBaseline(CLUSTER, baseline), { values });
-    expect(world.configured().reason).toBe('Drift');
-    expect(signedIn(world)).not.toContain(true);
+    const io = await underSasl(annotationBaseline(CLUSTER, baseline), { values });
+    expect(io.configured().reason).toBe('Drift');
+    expect(signedIn(io)).not.toContain(true);
   });
 
   test('are not even read until they are needed', async () => {
@@ -390,8 +390,8 @@ describe('credentials that are found by convention', () => {
 
   test('are sent after a refusal, and with the repair', async () => {
     const values = { admin_api_require_auth: true, superusers: ['rpk'] };
-    const world = await underSasl(annotationBaseline(CLUSTER, SIZE), { values, annotations });
-    expect([signedIn(world)[0], world.redpanda.value('log_segment_size')]).toEqual([false, 536870912]);
+    const io = await underSasl(annotationBaseline(CLUSTER, SIZE), { values, annotations });
+    expect([signedIn(io)[0], io.redpanda.value('log_segment_size')]).toEqual([false, 536870912]);
   });
 
   test.each([
@@ -399,15 +399,15 @@ describe('credentials that are found by convention', () => {
     ['a template', templateBaseline, '"true"\n'],
   ])('are sent at once where %s requires a login', async (_, baseline, value) => {
     const required = baseline(CLUSTER, { admin_api_require_auth: value });
-    const world = await underSasl(required, { values: { superusers: ['rpk'] }, annotations });
-    expect(signedIn(world)).not.toContain(false);
-    expect(world.redpanda.value('admin_api_require_auth')).toBe(true);
+    const io = await underSasl(required, { values: { superusers: ['rpk'] }, annotations });
+    expect(signedIn(io)).not.toContain(false);
+    expect(io.redpanda.value('admin_api_require_auth')).toBe(true);
   });
 
   test('differ from named ones, which are always sent', async () => {
     const named = { 'redpanda.hawser.dev/credentials-secret': 'rp-rpk-sasl' };
-    const world = await underSasl(annotationBaseline(CLUSTER, SIZE), { annotations: named });
-    expect(new Set(signedIn(world))).toEqual(new Set([true]));
+    const io = await underSasl(annotationBaseline(CLUSTER, SIZE), { annotations: named });
+    expect(new Set(signedIn(io))).toEqual(new Set([true]));
   });
 });
 
@@ -416,8 +416,8 @@ test.each([
   [{ annotations: { 'hawser.dev/drift-policy': 'report' } }, { outcome: 'InSync', drifted: 1 }],
   [{ status: {} }, { outcome: 'AwaitingOperator' }],
 ])('each check leaves a debug line with the object and the outcome: %j', async (options, outcome) => {
-  const { rig } = await start(options);
-  rig.logs.length = 0;
-  await rig.sync(CLUSTER);
-  expect(rig.logs).toMatchObject([{ level: 'debug', object: 'Cluster shop/rp', ...outcome }]);
+  const { bed } = await start(options);
+  bed.logs.length = 0;
+  await bed.sync(CLUSTER);
+  expect(bed.logs).toMatchObject([{ level: 'debug', object: 'Cluster shop/rp', ...outcome }]);
 });

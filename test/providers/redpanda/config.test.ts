@@ -9,34 +9,34 @@ const put = (upsert, remove = []) => ({ upsert, remove });
 
 describe('properties', () => {
   test('those that differ go in one write, and at rest nothing is written anywhere', async () => {
-    const { rig, apply, writes, events, object } = configRig();
+    const { bed, apply, writes, events, object } = configRig();
     await apply({ enable_sasl: 'no', delete_retention_ms: '-1', retention_bytes: '18446744073709551615' });
-    const version = rig.cluster.version;
-    await rig.advance(300_000);
+    const version = bed.cluster.version;
+    await bed.advance(300_000);
     expect(writes()).toEqual([put({ log_retention_ms: -1, retention_bytes: 18446744073709551615n })]);
     expect(events()).toMatchObject([{ message: 'Wrote +log_retention_ms +retention_bytes' }]);
-    expect([rig.cluster.version, object().metadata.finalizers]).toEqual([version, undefined]);
+    expect([bed.cluster.version, object().metadata.finalizers]).toEqual([version, undefined]);
   });
 
   test('one that moves to another object in the same apply is not reset in between', async () => {
-    const { rig, apply, manifest, writes } = configRig();
+    const { bed, apply, manifest, writes } = configRig();
     await apply({ enable_sasl: true });
     const before = writes().length;
-    const { sleep } = rig.clock;
-    rig.clock.sleep = (time) => {
-      rig.cluster.apply(manifest({ enable_sasl: true }, {}, 'security'));
+    const { sleep } = bed.clock;
+    bed.clock.sleep = (time) => {
+      bed.cluster.apply(manifest({ enable_sasl: true }, {}, 'security'));
       return sleep(time);
     };
     await apply({});
-    await rig.advance();
+    await bed.advance();
     expect(writes().slice(before)).toEqual([]);
   });
 
   test("drift is corrected, and named in the manifest's words", async () => {
-    const { rig, redpanda, apply, events } = configRig();
+    const { bed, redpanda, apply, events } = configRig();
     await apply({ delete_retention_ms: 5000 });
     redpanda.set({ log_retention_ms: -1 });
-    await rig.advance();
+    await bed.advance();
     expect(redpanda.value('log_retention_ms')).toBe(5000);
     expect(events('Drift')).toMatchObject([
       { message: 'Corrected spec.properties.delete_retention_ms: desired 5000, observed -1' },
@@ -119,8 +119,8 @@ describe('a list given as text', () => {
   );
 
   test('one from a Secret stalls too, and is not quoted', async () => {
-    const { rig, apply, condition, everythingSaid } = configRig();
-    await rig.apply(secretManifest('shop', 'admins', { all: 'alice,bob' }));
+    const { bed, apply, condition, everythingSaid } = configRig();
+    await bed.apply(secretManifest('shop', 'admins', { all: 'alice,bob' }));
     await apply({}, { secretProperties: { superusers: { name: 'admins', key: 'all' } } });
     expect(condition('Stalled').message).toContain('spec.secretProperties.superusers takes a list');
     expect(everythingSaid()).not.toContain('alice');
@@ -150,11 +150,11 @@ describe.each([
     ['delete_retention_ms', 'null', PROPERTIES_BEFORE_23_3],
     ['segment_appender_flush_timeout_ms', -1, PROPERTIES],
   ])('%s: %j is -1, to write and to compare', async (name, value, properties) => {
-    const { rig, redpanda, apply, writes, condition } = configRig({ properties });
+    const { bed, redpanda, apply, writes, condition } = configRig({ properties });
     redpanda.signedDurations = signedDurations;
     await apply({ [name]: value });
     await apply({ [name]: value, enable_sasl: true });
-    await rig.advance();
+    await bed.advance();
     expect([redpanda.value(name), condition().status]).toEqual([-1, 'True']);
     expect(writes().slice(1)).toEqual([put({ enable_sasl: true })]);
   });
@@ -162,11 +162,11 @@ describe.each([
 
 describe('dropped names', () => {
   test('one is reset once, and then belongs to anybody', async () => {
-    const { rig, redpanda, apply, writes } = configRig();
+    const { bed, redpanda, apply, writes } = configRig();
     await apply({ group_topic_partitions: 1 });
     await apply({});
     redpanda.set({ group_topic_partitions: 2 });
-    await rig.advance();
+    await bed.advance();
     expect(writes()).toEqual([put({ group_topic_partitions: 1 }), put({}, ['group_topic_partitions'])]);
   });
 
@@ -193,9 +193,9 @@ describe('dropped names', () => {
   });
 
   test('one whose write landed unheard is ours', async () => {
-    const { rig, redpanda, manifest, apply } = configRig();
+    const { bed, redpanda, manifest, apply } = configRig();
     redpanda.writeFaults.push('timeout-after-commit');
-    await rig.sync(rig.cluster.apply(manifest({ group_topic_partitions: 1 })));
+    await bed.sync(bed.cluster.apply(manifest({ group_topic_partitions: 1 })));
     expect(redpanda.value('group_topic_partitions')).toBe(1);
     await apply({});
     expect(redpanda.value('group_topic_partitions')).toBe(16);
@@ -205,18 +205,18 @@ describe('dropped names', () => {
     [true, []],
     [false, ['retired']],
   ])('an unknown one, where its removal is allowed: %s', async (removesUnknown, unknown) => {
-    const { rig, redpanda, apply, object, writes, condition } = configRig();
+    const { bed, redpanda, apply, object, writes, condition } = configRig();
     await apply({ group_topic_partitions: 1 });
     const memory = object().metadata.annotations['state.hawser.dev/memory'].replace(
       '"managed":[',
       '$&"retired",',
     );
-    rig.cluster.patch(object(), { metadata: { annotations: { 'state.hawser.dev/memory': memory } } });
+    bed.cluster.patch(object(), { metadata: { annotations: { 'state.hawser.dev/memory': memory } } });
     redpanda.removesUnknown = removesUnknown;
     redpanda.set({ retired: 1 });
     await apply({ group_topic_partitions: 2 });
     const count = writes().length;
-    await rig.advance(300_000);
+    await bed.advance(300_000);
     expect([...redpanda.committed.unknown]).toEqual(unknown);
     expect([redpanda.value('group_topic_partitions'), writes().length, condition().status]).toEqual([
       2,
@@ -226,11 +226,11 @@ describe('dropped names', () => {
   });
 
   test('none is reset by a copy of the object, on another cluster, or by deleting the object', async () => {
-    const { rig, redpanda, apply, manifest, object } = configRig();
+    const { bed, redpanda, apply, manifest, object } = configRig();
     await apply({ group_topic_partitions: 1 });
     const { annotations } = object().metadata;
-    await rig.delete(object());
-    await rig.apply({ ...manifest({}), metadata: { ...manifest({}).metadata, annotations } });
+    await bed.delete(object());
+    await bed.apply({ ...manifest({}), metadata: { ...manifest({}).metadata, annotations } });
     expect(redpanda.value('group_topic_partitions')).toBe(1);
 
     await apply({ group_topic_partitions: 1 });
@@ -240,28 +240,28 @@ describe('dropped names', () => {
   });
 
   test('of two objects with one property the older writes, and it can be handed over without a reset', async () => {
-    const { rig, apply, manifest, writes } = configRig();
+    const { bed, apply, manifest, writes } = configRig();
     await apply({ group_topic_partitions: 1 });
     await apply({ group_topic_partitions: 2 }, {}, 'younger');
-    expect(conditionOf(rig.cluster.get(manifest({}, {}, 'younger'))).reason).toBe('NamedTwice');
+    expect(conditionOf(bed.cluster.get(manifest({}, {}, 'younger'))).reason).toBe('NamedTwice');
     await apply({});
-    await rig.advance();
+    await bed.advance();
     expect(writes()).toEqual([put({ group_topic_partitions: 1 }), put({ group_topic_partitions: 2 })]);
   });
 
   test('whichever request is lost, before or after it acts, an edit ends in the same state', async () => {
     await fc.assert(
       fc.asyncProperty(fc.nat(24), fc.boolean(), async (doomed, acts) => {
-        const { rig, redpanda, apply, condition } = configRig();
+        const { bed, redpanda, apply, condition } = configRig();
         await apply({ group_topic_partitions: 1, enable_sasl: true });
         let count = 0;
-        rig.intercept = async (_, deliver) => {
+        bed.intercept = async (_, deliver) => {
           if (count++ !== doomed) return deliver();
           if (acts) await deliver();
           throw new NoAnswer('broke off the connection');
         };
         await apply({ group_topic_partitions: 2, default_topic_partitions: 3 });
-        await rig.advance();
+        await bed.advance();
         const values = ['group_topic_partitions', 'enable_sasl', 'default_topic_partitions'].map((name) =>
           redpanda.value(name),
         );
@@ -278,14 +278,14 @@ describe('secrets', () => {
   const bucket = (key) => secretManifest('shop', 'bucket', { key });
 
   test('one is sent once, again when rotated or unset, reset when dropped, and never shown', async () => {
-    const { rig, redpanda, apply, writes, report, everythingSaid } = configRig();
-    await rig.apply(bucket('first-secret'));
+    const { bed, redpanda, apply, writes, report, everythingSaid } = configRig();
+    await bed.apply(bucket('first-secret'));
     await apply({}, from(KEY));
-    await rig.advance(300_000);
+    await bed.advance(300_000);
     expect(report().unverifiableProperties).toEqual([KEY]);
-    await rig.apply(bucket('second-secret'));
+    await bed.apply(bucket('second-secret'));
     redpanda.set({}, [KEY]);
-    await rig.advance();
+    await bed.advance();
     expect(everythingSaid()).not.toMatch(/first-secret|second-secret/);
     await apply({});
     const sent = ['first-secret', 'second-secret', 'second-secret'].map((value) => put({ [KEY]: value }));
@@ -293,21 +293,21 @@ describe('secrets', () => {
   });
 
   test('a stale snapshot does not send a value that was rotated away', async () => {
-    const { rig, redpanda, manifest } = configRig();
-    rig.cluster.apply(bucket('first-secret'));
-    const stale = await rig.driver.prepare(rig.cluster.apply(manifest({}, from(KEY))));
-    rig.cluster.apply(bucket('second-secret'));
-    await rig.driver.send(stale);
+    const { bed, redpanda, manifest } = configRig();
+    bed.cluster.apply(bucket('first-secret'));
+    const stale = await bed.driver.prepare(bed.cluster.apply(manifest({}, from(KEY))));
+    bed.cluster.apply(bucket('second-secret'));
+    await bed.driver.send(stale);
     expect(redpanda.value(KEY)).toBeNull();
   });
 
   test('report sends none that was there before, until it is rotated', async () => {
-    const { rig, redpanda, apply, condition } = configRig({ policy: 'report', values: { [KEY]: 'theirs' } });
-    await rig.apply(bucket('first-secret'));
+    const { bed, redpanda, apply, condition } = configRig({ policy: 'report', values: { [KEY]: 'theirs' } });
+    await bed.apply(bucket('first-secret'));
     await apply({}, from(KEY));
-    await rig.advance();
+    await bed.advance();
     expect([redpanda.value(KEY), condition('Drifted').status]).toEqual(['theirs', 'False']);
-    await rig.apply(bucket('second-secret'));
+    await bed.apply(bucket('second-secret'));
     expect(redpanda.value(KEY)).toBe('second-secret');
   });
 
@@ -330,22 +330,22 @@ describe('secrets', () => {
 
   test('a plain property from a Secret is compared, and shown neither as drift nor when it is dropped', async () => {
     const name = 'cloud_storage_access_key';
-    const { rig, redpanda, apply, report, everythingSaid } = configRig({
+    const { bed, redpanda, apply, report, everythingSaid } = configRig({
       policy: 'block',
       values: { [name]: 'key-id' },
     });
-    await rig.apply(bucket('key-id'));
+    await bed.apply(bucket('key-id'));
     await apply({ enable_sasl: false }, from(name));
     redpanda.set({ [name]: 'their-id', enable_sasl: true });
-    await rig.advance();
+    await bed.advance();
     expect(report().drift).toContainEqual({ path: `spec.secretProperties.${name}` });
     await apply({ enable_sasl: false });
     expect(everythingSaid()).not.toMatch(/key-id|their-id/);
   });
 
   test('a refusal does not quote one', async () => {
-    const { rig, apply, report } = configRig();
-    await rig.apply(bucket('+0099999'));
+    const { bed, apply, report } = configRig();
+    await bed.apply(bucket('+0099999'));
     await apply({}, from('default_topic_replications'));
     expect(report().rejected).toEqual([
       { property: 'default_topic_replications', reason: "out of range: '[secret]'" },
@@ -353,14 +353,14 @@ describe('secrets', () => {
   });
 
   test("refusals are few and short, and quote none under another property's name", async () => {
-    const { rig, apply, report, everythingSaid } = configRig();
+    const { bed, apply, report, everythingSaid } = configRig();
     const reasons = Array.from({ length: 100 }, (_, index) => [`name_${index}`, 'bucket-key '.repeat(500)]);
     const body = JSON.stringify(Object.fromEntries(reasons));
-    rig.intercept = async (request, deliver) =>
+    bed.intercept = async (request, deliver) =>
       request.method === 'PUT'
         ? { status: 400, headers: { 'content-type': 'application/json' }, body }
         : deliver();
-    await rig.apply(bucket('bucket-key'));
+    await bed.apply(bucket('bucket-key'));
     await apply({}, from('cloud_storage_secret_key'));
     expect(report().rejected.map(({ reason }) => reason.length)).toEqual(Array(20).fill(256));
     expect(everythingSaid()).not.toContain('bucket-key');
@@ -371,9 +371,9 @@ describe('locking out', () => {
   const secured = { admin_api_require_auth: true, superusers: ['root', 'other'] };
   const asRoot = { credentialsSecretRef: { name: 'root' } };
   async function start(values) {
-    const world = configRig({ values, users: { root: 'root-password' } });
-    await world.rig.apply(secretManifest('shop', 'root', { username: 'root', password: 'root-password' }));
-    return world;
+    const io = configRig({ values, users: { root: 'root-password' } });
+    await io.bed.apply(secretManifest('shop', 'root', { username: 'root', password: 'root-password' }));
+    return io;
   }
 
   test.each([

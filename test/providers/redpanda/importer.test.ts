@@ -8,9 +8,9 @@ import { temporaryFolder } from '../../support/process.ts';
 import { ADMIN_URLS, configRig } from './setup.ts';
 import { configurationFor, roundsFor } from './spellings.ts';
 
-function importFrom({ rig }, flags = {}, source = {}) {
+function importFrom({ bed }, flags = {}, source = {}) {
   const settings = readSettings(importer.settings, { url: ADMIN_URLS.join(), ...flags });
-  return rig.run(importer.run({ settings, documents: [], includeSecrets: false, ...source }));
+  return bed.run(importer.run({ settings, documents: [], includeSecrets: false, ...source }));
 }
 
 test('only what differs from its default is imported, in a form that survives kubectl', async () => {
@@ -43,29 +43,29 @@ test('only what differs from its default is imported, in a form that survives ku
 
 test('the plan of an import is empty and applying it writes nothing, whatever the values', async () => {
   for (let round = 0; round < roundsFor(PROPERTIES); round++) {
-    const world = configRig({ values: configurationFor(PROPERTIES, round) });
-    const { rig, writes } = world;
-    for (const manifest of (await importFrom(world)).manifests) rig.cluster.apply(manifest);
-    expect((await world.plan()).objects).toMatchObject([{ action: 'none', changes: [] }]);
-    await rig.advance();
+    const io = configRig({ values: configurationFor(PROPERTIES, round) });
+    const { bed, writes } = io;
+    for (const manifest of (await importFrom(io)).manifests) bed.cluster.apply(manifest);
+    expect((await io.plan()).objects).toMatchObject([{ action: 'none', changes: [] }]);
+    await bed.advance();
     expect(writes()).toEqual([]);
   }
 });
 
 test('credentials become a Secret, which is printed only when asked for', async () => {
   const values = { admin_api_require_auth: true, superusers: ['root'] };
-  const world = configRig({ values, users: { root: 'root-password' } });
+  const io = configRig({ values, users: { root: 'root-password' } });
   const flags = { username: 'root', 'password-file': join(temporaryFolder(), 'password') };
   writeFileSync(flags['password-file'], 'root-password\r\n');
 
-  const without = await importFrom(world, flags);
+  const without = await importFrom(io, flags);
   expect(without.manifests).toMatchObject([
     { spec: { credentialsSecretRef: { name: 'redpanda-credentials' } } },
   ]);
   expect(without.notes).toEqual([expect.stringContaining('Create Secret redpanda-credentials')]);
-  const { manifests } = await importFrom(world, flags, { includeSecrets: true });
+  const { manifests } = await importFrom(io, flags, { includeSecrets: true });
   expect(atob(manifests[0].data.password)).toBe('root-password');
-  await expect(importFrom(world)).rejects.toThrow('it requires credentials');
+  await expect(importFrom(io)).rejects.toThrow('it requires credentials');
 });
 
 test.each([
@@ -74,10 +74,10 @@ test.each([
   ['no final newline', Buffer.from('pässword')],
 ])('a password file may have %s', async (_, bytes) => {
   const values = { admin_api_require_auth: true, superusers: ['root'] };
-  const world = configRig({ values, users: { root: 'pässword' } });
+  const io = configRig({ values, users: { root: 'pässword' } });
   const flags = { username: 'root', 'password-file': join(temporaryFolder(), 'password') };
   writeFileSync(flags['password-file'], bytes);
-  const { manifests } = await importFrom(world, flags, { includeSecrets: true });
+  const { manifests } = await importFrom(io, flags, { includeSecrets: true });
   expect(Buffer.from(manifests[0].data.password, 'base64').toString()).toBe('pässword');
 });
 
@@ -88,7 +88,7 @@ test.each([
   [{ 'client-cert-file': 'a', 'client-key-file': 'b' }, {}, 'to be https'],
   [{}, { documents: [{ value: {}, origin: 'export.yaml:1' }] }, 'not -f'],
 ])('%j is refused before any request', async (flags, source, message) => {
-  const world = configRig();
-  await expect(importFrom(world, flags, source)).rejects.toThrow(message);
-  expect(world.requests).toEqual([]);
+  const io = configRig();
+  await expect(importFrom(io, flags, source)).rejects.toThrow(message);
+  expect(io.requests).toEqual([]);
 });

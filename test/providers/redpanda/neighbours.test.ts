@@ -9,17 +9,17 @@ const LONG_FORM = 'http://redpanda-0.shop.svc.cluster.local:9644';
 
 /** The older object is `events`, at the first broker. */
 async function start(properties, options = {}) {
-  const world = configRig(options);
-  const { rig, redpanda, apply, manifest } = world;
-  rig.upstreams[LONG_FORM] = redpanda;
+  const io = configRig(options);
+  const { bed, redpanda, apply, manifest } = io;
+  bed.upstreams[LONG_FORM] = redpanda;
   const older = (values) => apply(values, { adminUrls: [FIRST] });
   await older(properties);
   async function younger(values, url) {
     await apply(values, { adminUrls: [url] }, 'younger');
-    await rig.advance(300_000);
-    return conditionOf(rig.cluster.get(manifest({}, {}, 'younger')));
+    await bed.advance(300_000);
+    return conditionOf(bed.cluster.get(manifest({}, {}, 'younger')));
   }
-  return { ...world, older, younger };
+  return { ...io, older, younger };
 }
 
 test.each([
@@ -37,8 +37,8 @@ test.each([
 });
 
 test('a plan foresees that', async () => {
-  const { rig, manifest, plan } = await start({ log_retention_ms: -1 });
-  rig.cluster.apply(manifest({ delete_retention_ms: 3600000 }, { adminUrls: [SECOND] }, 'younger'));
+  const { bed, manifest, plan } = await start({ log_retention_ms: -1 });
+  bed.cluster.apply(manifest({ delete_retention_ms: 3600000 }, { adminUrls: [SECOND] }, 'younger'));
   expect((await plan()).objects).toMatchObject([{ action: 'none' }, { reason: 'NamedTwice', steps: [] }]);
 });
 
@@ -61,9 +61,9 @@ test.each([
   ['different ids', {}],
   ['no id yet', { cluster_id: null }],
 ])('clusters with %s are not taken for one', async (_, values) => {
-  const { rig, younger } = await start({ enable_sasl: true }, { values });
+  const { bed, younger } = await start({ enable_sasl: true }, { values });
   const other = new RedpandaSimulator({ hosts: ['other'], values });
-  rig.upstreams['http://other:9644'] = other;
+  bed.upstreams['http://other:9644'] = other;
   await younger({ enable_sasl: true }, 'http://other:9644');
   expect(other.value('enable_sasl')).toBe(true);
 });
@@ -72,10 +72,10 @@ test.each([
   ['no spec', (other) => delete other.spec],
   ['a damaged memory', (other) => (other.metadata.annotations[MEMORY_ANNOTATION] = '{')],
 ])('an object with %s holds up no other', async (_, spoil) => {
-  const { rig, redpanda, manifest, apply } = configRig();
+  const { bed, redpanda, manifest, apply } = configRig();
   const other = manifest({}, { adminUrls: ['http://other:9644'] }, 'another');
   spoil(other);
-  await rig.apply(other);
+  await bed.apply(other);
   await apply({ enable_sasl: true });
   await apply({ disable_metrics: true });
   expect([redpanda.value('enable_sasl'), redpanda.value('disable_metrics')]).toEqual([false, true]);

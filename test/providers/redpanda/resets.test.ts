@@ -24,10 +24,10 @@ describe('a property that decides what data is kept', () => {
     ['transaction_coordinator_cleanup_policy', 'compact', 'transaction_coordinator_cleanup_policy'],
     ['kafka_nodelete_topics', ['orders'], 'kafka_nodelete_topics'],
   ])('%s is left in place and forgotten, with one warning', async (name, value, primary) => {
-    const { rig, redpanda, apply, writes, events, condition, object } = configRig({ properties });
+    const { bed, redpanda, apply, writes, events, condition, object } = configRig({ properties });
     await apply({ [name]: value, enable_sasl: true });
     await apply({});
-    await rig.advance(300_000);
+    await bed.advance(300_000);
     expect([redpanda.value(name), writes().slice(1)]).toEqual([value, [put({}, ['enable_sasl'])]]);
     expect(events('LeftInPlace')).toMatchObject([
       { type: 'Warning', message: expect.stringMatching(`${primary} .*write the default out`) },
@@ -45,9 +45,9 @@ describe('a property that decides what data is kept', () => {
   });
 
   test('a plan says that it is left', async () => {
-    const { rig, apply, manifest, plan } = configRig();
+    const { bed, apply, manifest, plan } = configRig();
     await apply({ log_retention_ms: -1 });
-    rig.cluster.apply(manifest({}));
+    bed.cluster.apply(manifest({}));
     const planned = await plan();
     expect(planned.objects).toMatchObject([{ changes: [] }]);
     expect(planText(planned, (_, text) => text)).toMatch(/leave log_retention_ms .*write the default out/);
@@ -64,10 +64,10 @@ describe('a property that decides what data is kept', () => {
 
 describe('while a name is set aside', () => {
   test('nothing is reset, other edits are applied, and the reset follows once it is gone', async () => {
-    const { rig, apply, writes, condition } = configRig();
+    const { bed, apply, writes, condition } = configRig();
     await apply({ enable_sasl: true });
     await apply({ enable_sals: true, ...SIZE });
-    await rig.advance(300_000);
+    await bed.advance(300_000);
     expect(writes().slice(1)).toEqual([put(SIZE)]);
     expect(condition('UnknownProperties').message).toMatch(/: enable_sals\. .*: enable_sasl$/);
     await apply(SIZE);
@@ -101,28 +101,28 @@ describe.each(['report', 'block'])('under %s', (policy) => {
   });
 
   test('a name that is added after the last one was taken out is an edit', async () => {
-    const { rig, apply, writes } = configRig({ policy, values: SIZE });
+    const { bed, apply, writes } = configRig({ policy, values: SIZE });
     await apply(SIZE);
     await apply({});
-    await rig.advance();
+    await bed.advance();
     await apply({ enable_sasl: true });
     expect(writes()).toEqual([put({ enable_sasl: true })]);
   });
 
   test('a value that only matched is not reset when the policy becomes correct in the same edit', async () => {
-    const { rig, apply, manifest, writes } = configRig({ policy, values: SIZE });
+    const { bed, apply, manifest, writes } = configRig({ policy, values: SIZE });
     await apply(SIZE);
     const emptied = manifest({});
     emptied.metadata.annotations['hawser.dev/drift-policy'] = 'correct';
-    await rig.apply(emptied);
+    await bed.apply(emptied);
     expect(writes()).toEqual([]);
   });
 
   test('a value that Hawser wrote is reset', async () => {
-    const { rig, apply, writes } = configRig({ policy, values: SIZE });
+    const { bed, apply, writes } = configRig({ policy, values: SIZE });
     await apply(SIZE);
     await apply({ log_segment_size: 1 << 30 });
-    await rig.advance();
+    await bed.advance();
     await apply({});
     expect(writes()).toEqual([put({ log_segment_size: 1 << 30 }), put({}, ['log_segment_size'])]);
   });
@@ -130,17 +130,17 @@ describe.each(['report', 'block'])('under %s', (policy) => {
   test.each(['cloud_storage_secret_key', 'cloud_storage_access_key'])(
     '%s from a Secret is reset only if Hawser sent it',
     async (name) => {
-      const { rig, redpanda, apply } = configRig({ policy, values: { [name]: 'theirs' } });
+      const { bed, redpanda, apply } = configRig({ policy, values: { [name]: 'theirs' } });
       const spec = { secretProperties: { [name]: { name: 'bucket', key: 'key' } } };
-      await rig.apply(secretManifest('shop', 'bucket', { key: 'theirs' }));
+      await bed.apply(secretManifest('shop', 'bucket', { key: 'theirs' }));
       await apply({}, spec);
       await apply({});
       expect(redpanda.value(name)).toBe('theirs');
 
       await apply({}, spec);
-      await rig.apply(secretManifest('shop', 'bucket', { key: 'rotated' }));
+      await bed.apply(secretManifest('shop', 'bucket', { key: 'rotated' }));
       expect(redpanda.value(name)).toBe('rotated');
-      await rig.advance();
+      await bed.advance();
       await apply({});
       expect(redpanda.value(name)).toBeNull();
     },
@@ -154,10 +154,10 @@ describe.each(['report', 'block'])('under %s', (policy) => {
   });
 
   test('nor does one that was refused while someone else changed the value', async () => {
-    const { rig, redpanda, apply } = configRig({ policy, values: { default_topic_replications: 3 } });
+    const { bed, redpanda, apply } = configRig({ policy, values: { default_topic_replications: 3 } });
     for (const count of [3, 2]) await apply({ default_topic_replications: count });
     redpanda.set({ default_topic_replications: 5 });
-    await rig.advance();
+    await bed.advance();
     await apply({ default_topic_replications: 5 });
     await apply({});
     expect(redpanda.value('default_topic_replications')).toBe(5);
@@ -165,12 +165,12 @@ describe.each(['report', 'block'])('under %s', (policy) => {
 });
 
 test('drift that was reported is announced as corrected once the policy allows that', async () => {
-  const { rig, redpanda, apply, object, events } = configRig({ policy: 'report', values: SIZE });
+  const { bed, redpanda, apply, object, events } = configRig({ policy: 'report', values: SIZE });
   await apply(SIZE);
   redpanda.set({ log_segment_size: 1 << 30 });
-  await rig.advance();
-  rig.cluster.patch(object(), { metadata: { annotations: { 'hawser.dev/drift-policy': 'correct' } } });
-  await rig.advance();
+  await bed.advance();
+  bed.cluster.patch(object(), { metadata: { annotations: { 'hawser.dev/drift-policy': 'correct' } } });
+  await bed.advance();
   expect(events('DriftCorrected')).toHaveLength(1);
 });
 
@@ -178,15 +178,15 @@ test.each([
   ['correct', [put({}, ['log_segment_size'])]],
   ['report', []],
 ])('a memory that does not say which names were written is taken up under %s', async (policy, resets) => {
-  const { rig, manifest, object, apply, writes } = configRig({
+  const { bed, manifest, object, apply, writes } = configRig({
     policy,
     values: { ...SIZE, cluster_id: 'c' },
   });
-  const { uid } = rig.cluster.apply(manifest(SIZE)).metadata;
+  const { uid } = bed.cluster.apply(manifest(SIZE)).metadata;
   const facts = { cluster: 'c', managed: ['log_segment_size'] };
   const annotations = { [MEMORY_ANNOTATION]: JSON.stringify({ facts, uid, version: 1 }) };
-  rig.cluster.patch(object(), { metadata: { annotations } });
-  await rig.advance();
+  bed.cluster.patch(object(), { metadata: { annotations } });
+  await bed.advance();
   expect([readMemory(object()).facts, writes()]).toEqual([facts, []]);
   await apply({});
   expect(writes()).toEqual(resets);

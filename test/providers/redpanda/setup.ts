@@ -2,7 +2,7 @@ import { makePlan } from '../../../src/commands/plan/plan.ts';
 import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
-import { Rig } from '../../../src/sandbox/test-bed.ts';
+import { TestBed } from '../../../src/sandbox/test-bed.ts';
 import { conditionOf, configManifest, record, reportOf } from './fixtures.ts';
 
 /** Hawser in memory, and a three-node Redpanda at `hosts`. */
@@ -10,25 +10,25 @@ export function rigAround(subject, hosts, { settings = {}, ...options } = {}) {
   const clock = new ManualClock();
   const redpanda = new RedpandaSimulator({ now: clock.now, hosts, ...options });
   const upstreams = Object.fromEntries(hosts.map((host) => [`http://${host}:9644`, redpanda]));
-  const rig = new Rig({
+  const bed = new TestBed({
     providers: [provider],
     clock,
     upstreams,
     settings: { 'redpanda-hosts': '*', ...settings },
   });
-  const object = () => rig.cluster.get(subject);
+  const object = () => bed.cluster.get(subject);
   return {
-    rig,
+    bed,
     redpanda,
     ...record(redpanda),
     object,
     report: () => reportOf(object()),
     condition: (type = 'Ready') => conditionOf(object(), type),
-    events: (reason = '') => rig.cluster.events(subject).filter((event) => event.reason.startsWith(reason)),
-    plan: () => makePlan({ kinds: rig.kinds, runtime: rig.runtime, hasCluster: true }),
+    events: (reason = '') => bed.cluster.events(subject).filter((event) => event.reason.startsWith(reason)),
+    plan: () => makePlan({ kinds: bed.kinds, runtime: bed.runtime, hasCluster: true }),
     everythingSaid: () =>
-      JSON.stringify([object().status, object().metadata, rig.cluster.events(subject), rig.logs]),
-    kubernetesWrites: () => rig.api.requests.filter((request) => !request.startsWith('GET')),
+      JSON.stringify([object().status, object().metadata, bed.cluster.events(subject), bed.logs]),
+    kubernetesWrites: () => bed.api.requests.filter((request) => !request.startsWith('GET')),
   };
 }
 
@@ -43,6 +43,6 @@ export function configRig({ policy = 'correct', ...options } = {}) {
       { adminUrls: ADMIN_URLS, properties, ...spec },
       { 'hawser.dev/drift-policy': policy },
     );
-  const world = rigAround(manifest({}), HOSTS, options);
-  return { ...world, manifest, apply: (...args) => world.rig.apply(manifest(...args)) };
+  const io = rigAround(manifest({}), HOSTS, options);
+  return { ...io, manifest, apply: (...args) => io.bed.apply(manifest(...args)) };
 }

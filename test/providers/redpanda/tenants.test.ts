@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { runErrand } from '../../../src/engine/run-script.ts';
+import { runScript } from '../../../src/engine/run-script.ts';
 import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
 import { MEMORY_ANNOTATION } from '../../../src/sdk/memory.ts';
@@ -32,11 +32,11 @@ function start({ host = HOST, allowed = '', ...options } = {}) {
       { adminUrls: [`http://${host}:9644`], properties, ...spec },
       annotations,
     );
-  const world = rigAround(config('a'), [host], { settings: { 'redpanda-hosts': allowed }, ...options });
+  const io = rigAround(config('a'), [host], { settings: { 'redpanda-hosts': allowed }, ...options });
   return {
-    ...world,
+    ...io,
     config,
-    reason: (namespace) => conditionOf(world.rig.cluster.get(config(namespace))).reason,
+    reason: (namespace) => conditionOf(io.bed.cluster.get(config(namespace))).reason,
   };
 }
 
@@ -48,10 +48,10 @@ describe('an Admin API that asks for no login', () => {
     'redpanda-0.redpanda.a.svc.cluster.local',
     'redpanda.a.svc.cluster.local.',
   ])("at %s is its own namespace's alone", async (host) => {
-    const { rig, config, reason, requests, redpanda } = start({ host });
-    await rig.apply(service('a'), service('b'), config('b'));
+    const { bed, config, reason, requests, redpanda } = start({ host });
+    await bed.apply(service('a'), service('b'), config('b'));
     expect([reason('b'), requests]).toEqual(['HostNotAllowed', []]);
-    await rig.apply(config('a', { log_retention_ms: 7 }));
+    await bed.apply(config('a', { log_retention_ms: 7 }));
     expect([reason('a'), redpanda.value('log_retention_ms')]).toEqual(['InSync', 7]);
   });
 
@@ -63,27 +63,27 @@ describe('an Admin API that asks for no login', () => {
     ['redpanda.a.svc.example.com', undefined],
     ['redpanda.a.b.svc', undefined],
   ])('at %s is refused with the Service %j', async (host, spec) => {
-    const { rig, config, reason, requests } = start({ host });
-    await rig.apply(service('a', spec), config('a'));
+    const { bed, config, reason, requests } = start({ host });
+    await bed.apply(service('a', spec), config('a'));
     expect([reason('a'), requests]).toEqual(['HostNotAllowed', []]);
   });
 
   test('is allowed by a glob, for the namespace that it stands for', async () => {
-    const { rig, config, reason } = start({ host: 'rp.a.example.com', allowed: '*.{namespace}.example.com' });
-    await rig.apply(config('a'), config('b'));
+    const { bed, config, reason } = start({ host: 'rp.a.example.com', allowed: '*.{namespace}.example.com' });
+    await bed.apply(config('a'), config('b'));
     expect([reason('a'), reason('b')]).toEqual(['InSync', 'HostNotAllowed']);
   });
 
   test('is not opened by offering it a login', async () => {
-    const { rig, config, reason, writes } = start({ users: USERS });
-    await rig.apply(login('b'), config('b', SHORT, SIGNED_IN));
+    const { bed, config, reason, writes } = start({ users: USERS });
+    await bed.apply(login('b'), config('b', SHORT, SIGNED_IN));
     expect([reason('b'), writes()]).toEqual(['HostNotAllowed', []]);
   });
 });
 
 test('an Admin API that requires a login is for whoever has one', async () => {
-  const { rig, config, reason, redpanda } = start(LOCKED);
-  await rig.apply(login('b'), config('b', SHORT, SIGNED_IN));
+  const { bed, config, reason, redpanda } = start(LOCKED);
+  await bed.apply(login('b'), config('b', SHORT, SIGNED_IN));
   expect([reason('b'), redpanda.value('log_retention_ms')]).toEqual(['InSync', 1000]);
 });
 
@@ -97,19 +97,19 @@ describe('an older object of another namespace', () => {
     ['with an edited memory', { adminUrls: ['http://nowhere:9644'] }, remembered],
     ['that also lists a cluster of its own', { adminUrls: ['http://own:9644', `http://${HOST}:9644`] }, {}],
   ])('has no say %s', async (_, spec, annotations) => {
-    const { rig, config, redpanda, object, events } = start({ ...LOCKED, allowed: 'own' });
-    rig.upstreams['http://own:9644'] = new RedpandaSimulator({
+    const { bed, config, redpanda, object, events } = start({ ...LOCKED, allowed: 'own' });
+    bed.upstreams['http://own:9644'] = new RedpandaSimulator({
       hosts: ['own'],
       users: { admin: 'wrong-one' },
     });
-    await rig.apply(
+    await bed.apply(
       login('b', 'wrong-one'),
       config('b', { enable_sasl: true }, { ...SIGNED_IN, ...spec }, annotations),
     );
-    await rig.advance();
-    await rig.apply(login('a'), config('a', { enable_sasl: true }, SIGNED_IN));
+    await bed.advance();
+    await bed.apply(login('a'), config('a', { enable_sasl: true }, SIGNED_IN));
     expect(redpanda.value('enable_sasl')).toBe(true);
-    await rig.apply(config('a', {}, SIGNED_IN));
+    await bed.apply(config('a', {}, SIGNED_IN));
     expect(redpanda.value('enable_sasl')).toBe(false);
     expect(JSON.stringify([object(), events()])).not.toContain('of-b');
   });
@@ -119,21 +119,21 @@ describe('an older object of another namespace', () => {
     ['whose login worked', {}, 'wrong-one'],
     ['that has never been checked', { 'hawser.dev/paused': 'true' }, USERS.admin],
   ])('keeps its say: one %s', async (_, annotations, password) => {
-    const { rig, config, reason } = start(LOCKED);
-    await rig.apply(login('b'), config('b', { log_retention_ms: -1 }, SIGNED_IN, annotations));
-    await rig.apply(login('b', password));
-    await rig.advance();
-    await rig.apply(login('a'), config('a', SHORT, SIGNED_IN));
+    const { bed, config, reason } = start(LOCKED);
+    await bed.apply(login('b'), config('b', { log_retention_ms: -1 }, SIGNED_IN, annotations));
+    await bed.apply(login('b', password));
+    await bed.advance();
+    await bed.apply(login('a'), config('a', SHORT, SIGNED_IN));
     expect(reason('a')).toBe('NamedTwice');
   });
 });
 
 test('doctor names the objects that would stop, and the flag that keeps them', async () => {
-  const { rig, config } = start();
+  const { bed, config } = start();
   const glob = config('c', SHORT, { adminUrls: ['http://*:9644'] });
-  for (const one of [service('a'), config('a'), config('b'), glob]) rig.cluster.apply(one);
+  for (const one of [service('a'), config('a'), config('b'), glob]) bed.cluster.apply(one);
   const examine = (flags) =>
-    runErrand(provider.examine(readSettings(provider.settings, flags)), rig.runtime.world);
+    runScript(provider.examine(readSettings(provider.settings, flags)), bed.runtime.io);
   const [finding, ...more] = await examine({});
   expect([finding.severity, finding.code, more]).toEqual(['problem', 'HostNotAllowed', []]);
   expect(finding.message).toContain(`: RedpandaConfig b/of-b (${HOST})`);

@@ -85,7 +85,7 @@ async function overSsh(location: SshLocation, { dialer, ssh }: Fetching): Promis
     throw new Refusal('an ssh source needs --armada-ssh-key and --armada-ssh-known-hosts');
   }
   const { user = 'git', host, port, path } = location;
-  const target = destination(dialer.options.detours ?? [], host, String(port));
+  const target = destination(dialer.options.connectTo ?? [], host, String(port));
   // Resolved here, so that the address that is checked is the one that ssh connects to.
   const { address } = await lookup(target.host);
   const refusal = refusedAddress(address);

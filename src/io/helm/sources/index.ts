@@ -28,9 +28,9 @@ export class Sources {
     this.#options = options;
   }
 
-  async read({ chart, occasion, maxAge }: ChartRead): Promise<ChartReply> {
+  async read({ chart, dedupeKey, maxAge }: ChartRead): Promise<ChartReply> {
     try {
-      const found = await this.#compose(chart, (one) => one.get(occasion, maxAge, this.#options.patience));
+      const found = await this.#compose(chart, (one) => one.get(dedupeKey, maxAge, this.#options.patience));
       return found
         ? { state: 'ready', digest: digestOf(found), commit: found.commit }
         : { state: 'fetching' };

@@ -23,8 +23,8 @@ export class Refreshing<T> {
    * The outcome of a load begun since `occasion` was first seen, or undefined while there is none.
    * Nobody waits for a load that is older than `patience`, so a slow one costs that time only once.
    */
-  async get(occasion: string, maxAge: number, patience: number): Promise<Loaded<T> | undefined> {
-    const since = this.#firstSeen(occasion);
+  async get(dedupeKey: string, maxAge: number, patience: number): Promise<Loaded<T> | undefined> {
+    const since = this.#firstSeen(dedupeKey);
     const current = (): Loaded<T> | undefined =>
       this.#last && this.#last.begunAt >= since ? this.#last.outcome : undefined;
     if (current() && !this.#isDue(maxAge)) return current();
@@ -45,10 +45,10 @@ export class Refreshing<T> {
     return this.#last?.outcome;
   }
 
-  #firstSeen(occasion: string): number {
-    const since = this.#occasions.get(occasion) ?? performance.now();
-    this.#occasions.delete(occasion);
-    this.#occasions.set(occasion, since);
+  #firstSeen(dedupeKey: string): number {
+    const since = this.#occasions.get(dedupeKey) ?? performance.now();
+    this.#occasions.delete(dedupeKey);
+    this.#occasions.set(dedupeKey, since);
     const [oldest = ''] = this.#occasions.keys();
     if (this.#occasions.size > REMEMBERED_OCCASIONS) this.#occasions.delete(oldest);
     return since;

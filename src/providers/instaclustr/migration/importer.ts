@@ -9,7 +9,7 @@ import { settingsLeftOut, specOf } from '../kinds/clusters/mapping.ts';
 import { searchClusters, type RemoteCluster } from '../kinds/clusters/remote.ts';
 import { entryOf, listAcls } from '../kinds/members/acl.ts';
 import { readRules } from '../kinds/members/firewall-rule.ts';
-import type { Host } from '../kinds/members/parent-cluster.ts';
+import type { ParentCluster } from '../kinds/members/parent-cluster.ts';
 import { listTopics, readTopic } from '../kinds/members/topic.ts';
 import { FIREWALL_RULES, KAFKA_ACLS, TOPICS } from '../resources.ts';
 import { readOptions } from '../settings.ts';
@@ -61,7 +61,7 @@ function clusterManifest(app: Application, cluster: RemoteCluster, name: string)
   return { apiVersion, kind, metadata, spec: specOf(app.mappings, cluster) };
 }
 
-function* membersOf(app: Application, host: Host, clusterName: string): Reads<Manifest[]> {
+function* membersOf(app: Application, host: ParentCluster, clusterName: string): Reads<Manifest[]> {
   const manifests: Manifest[] = [];
   const add = ({ apiVersion, kind }: Resource, parts: string[], spec: object): void => {
     manifests.push({

@@ -63,13 +63,13 @@ const LESSER_TAGS: [Resource[], string[]][] = [
 ];
 
 export function* accessRecord(
-  { object, isForecast }: Snapshot<unknown>,
+  { object, dryRun }: Snapshot<unknown>,
   broker: Broker,
   options: Options,
 ): Reads<AccessRecord> {
   const address = canonicalAddress(broker.url, options);
   // A plan stores no proof.
-  const id = isForecast ? undefined : yield* orProblem(readId(broker));
+  const id = dryRun ? undefined : yield* orProblem(readId(broker));
   // A broker that withholds its id just now costs neither the check nor the earlier proof.
   const isKnown = id !== undefined && !(id instanceof Problem);
   return {

@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../../../data/json.ts';
 import {
-  conceal,
+  markSecret,
   httpRead,
   readFile,
   succeeded,
@@ -50,7 +50,7 @@ export function* readFromVault(vault: VaultOptions, path: string): Reads<JsonObj
 
 function* logIn(vault: VaultOptions, terms: Pick<Session, 'maxAge' | 'refused'>): Reads<string> {
   const jwt = (yield* readFile(vault.tokenFile)).trim();
-  yield* conceal(jwt);
+  yield* markSecret(jwt);
   const reply = yield* send(vault, `${vault.authPath}/login`, (address) => ({
     method: 'POST',
     body: { jwt, role: vault.role },
@@ -65,7 +65,7 @@ function* logIn(vault: VaultOptions, terms: Pick<Session, 'maxAge' | 'refused'>)
   }));
   const token = member(accepted(reply, `log in as ${vault.role}`), 'auth').client_token;
   if (typeof token !== 'string') throw new Problem(failed('VaultError', "Vault's login gave no token"));
-  yield* conceal(token);
+  yield* markSecret(token);
   return token;
 }
 

@@ -1,5 +1,5 @@
 import { isAllowedFor } from '../../../data/globs.ts';
-import { conceal, type Login, type Reads } from '../../../sdk/requests.ts';
+import { markSecret, type Login, type Reads } from '../../../sdk/requests.ts';
 import { Problem, stalled } from '../../../sdk/verdict.ts';
 import { brief } from '../api.ts';
 import { VAULT_PATHS, type VaultOptions } from '../settings.ts';
@@ -48,6 +48,6 @@ export function* readVaultLogin(
     const fault = `Vault's ${secretPath} is not a KV version 2 secret with a username and a password`;
     throw new Problem(stalled('InvalidSecret', fault));
   }
-  yield* conceal(password);
+  yield* markSecret(password);
   return { username, password, version: `${secretPath}@${brief(member(secret, 'metadata').version)}` };
 }

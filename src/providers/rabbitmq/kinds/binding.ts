@@ -50,7 +50,7 @@ export const binding = defineTopology({
     immutable('arguments'),
   ],
   identity: ['vhost', 'source', 'destination', 'routingKey'],
-  *sameThing({ object }, other) {
+  *sameTarget({ object }, other) {
     return sameJson(filled(object.spec), filled(other.spec));
   },
   describe: ({ spec }) => what(spec),

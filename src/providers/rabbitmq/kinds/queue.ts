@@ -109,10 +109,10 @@ export const queue = defineTopology({
   },
 
   *remove(context) {
-    const { broker, spec, controls } = context;
+    const { broker, spec, objectOptions } = context;
     const found = yield* readQueue(broker, spec);
     if (!found) return GONE;
-    const conditions = conditionsOf(spec, controls.deletionPolicy);
+    const conditions = conditionsOf(spec, objectOptions.deletionPolicy);
     const differs = !sameJson(propertiesOf(found, spec), desired(spec));
     if (!differs && !isGuarded(conditions)) return erasing(broker, what(spec), at(spec));
 
@@ -122,7 +122,9 @@ export const queue = defineTopology({
       return leaving(`${what(spec)} is not the one that this object describes`);
     }
     const hold =
-      controls.deletionPolicy === 'guarded' && !queue.messages && (yield* spareDestination(broker, spec));
+      objectOptions.deletionPolicy === 'guarded' &&
+      !queue.messages &&
+      (yield* spareDestination(broker, spec));
     if (hold) return startingOver(hold);
     const ifEmpty = conditions.ifEmpty || differs;
     return yield* deleteQueue(context, {

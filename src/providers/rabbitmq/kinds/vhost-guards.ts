@@ -25,7 +25,7 @@ export const OWNERS = [USERS, SUPER_STREAMS];
 
 /** What to do instead of deleting the vhost, if what is in it stands in the way. */
 export function* spareContents(context: VhostContext): Reads<Removal | undefined> {
-  const { spec, object, controls } = context;
+  const { spec, object, objectOptions } = context;
   const what = label('vhost', spec.name);
   const residents = yield* residentsOf(context);
   for (const resident of residents) {
@@ -46,7 +46,7 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
     );
   const objects = new Map(residents.filter((one) => isA(one, QUEUES)).map((one) => [one.spec.name, one]));
   const isMarked = marks[RETAINED_QUEUE] !== undefined;
-  if (controls.deletionPolicy === 'delete' && objects.size === 0 && !isMarked) return undefined;
+  if (objectOptions.deletionPolicy === 'delete' && objects.size === 0 && !isMarked) return undefined;
 
   const queues = yield* queuesOf(context, [...objects.keys()]);
   if (isMarked && queues.some(({ name }) => !objects.has(name)))
@@ -66,13 +66,13 @@ function* residentsOf(context: VhostContext): Reads<Resident[]> {
   return residents.flat();
 }
 
-function* objection({ controls, options }: VhostContext, resident: Resident): Reads<string | undefined> {
+function* objection({ objectOptions, options }: VhostContext, resident: Resident): Reads<string | undefined> {
   if (mayBeRetained(resident, options)) return 'is retained';
   if (mayBePaused(resident)) return 'is paused';
   if (resident.spec.deleteIfEmpty) return 'is guarded by spec.deleteIfEmpty';
   if (resident.spec.deleteIfUnused) return 'is guarded by spec.deleteIfUnused';
   const isGuardedQueue = isA(resident, QUEUES) && deletionPolicyOf(resident, options) === 'guarded';
-  const counts = controls.deletionPolicy === 'guarded' || isGuardedQueue;
+  const counts = objectOptions.deletionPolicy === 'guarded' || isGuardedQueue;
   return counts && (yield* isAlive(resident)) ? 'is not being deleted' : undefined;
 }
 
@@ -101,13 +101,13 @@ function* queuesOf({ broker, spec }: VhostContext, expected: string[]): Reads<Oc
 
 /** Under `delete` a Vhost still spares the messages that a Queue object would. */
 function guardOf(
-  { controls, options }: VhostContext,
+  { objectOptions, options }: VhostContext,
   queue: Occupancy,
   object: Resident | undefined,
 ): Guard[] {
-  if (!object) return controls.deletionPolicy === 'guarded' ? [{ ...GUARDED, queue }] : [];
+  if (!object) return objectOptions.deletionPolicy === 'guarded' ? [{ ...GUARDED, queue }] : [];
   const isGuarded = deletionPolicyOf(object, options) === 'guarded';
-  if (object.metadata.deletionTimestamp && !isGuarded && controls.deletionPolicy === 'delete') return [];
+  if (object.metadata.deletionTimestamp && !isGuarded && objectOptions.deletionPolicy === 'delete') return [];
   const override = isGuarded
     ? `annotate ${nameOf(object)} hawser.dev/deletion-policy=delete`
     : `have ${nameOf(object)} deleted first, which destroys them`;

@@ -77,7 +77,7 @@ export const vhost = defineTopology({
     return { found, limits: limits?.[0]?.value, trouble: yield* vhostTrouble(broker, found) };
   },
 
-  decide({ broker, spec, controls, memory }, { found, limits, trouble }) {
+  decide({ broker, spec, objectOptions, memory }, { found, limits, trouble }) {
     const { tracing = false, defaultQueueType } = spec;
     // Some versions spell "none" this way.
     const current = found?.default_queue_type === 'undefined' ? undefined : found?.default_queue_type;
@@ -100,7 +100,10 @@ export const vhost = defineTopology({
     });
     const desired = { connections: spec.limits?.connections, queues: spec.limits?.queues };
     // On a broker that lost its disk everything waits for its vhost, so that is looked for more often.
-    const verdict = { ...(trouble ?? decision.verdict), retryAfter: controls.interval / CHECKS_PER_INTERVAL };
+    const verdict = {
+      ...(trouble ?? decision.verdict),
+      retryAfter: objectOptions.interval / CHECKS_PER_INTERVAL,
+    };
     return withLimits(
       { broker, memory },
       { ...decision, verdict },

@@ -1,5 +1,5 @@
 import { textIn } from '../../../data/json.ts';
-import { amend } from '../../../sdk/kube/actions.ts';
+import { patchAction } from '../../../sdk/kube/actions.ts';
 import { get } from '../../../sdk/kube/client.ts';
 import {
   isA,
@@ -50,13 +50,13 @@ export function* handBack(object: AnyObject, settings: Settings): Reads<HandBack
     notes.push('the operator will run this one-shot shovel again; delete it first');
 
   const actions = (yield* unlabelledSecrets(object)).map((secret) =>
-    amend(`label ${nameOf(secret)}`, SECRETS, secret, { metadata: { labels: OPERATOR_LABEL } }),
+    patchAction(`label ${nameOf(secret)}`, SECRETS, secret, { metadata: { labels: OPERATOR_LABEL } }),
   );
   const settingsMade = Object.entries(changes)
     .map(([field, value]) => `spec.${field}: ${value}`)
     .join(' and ');
   if (settingsMade) {
-    actions.push(amend(`set ${settingsMade}`, resource, object, { spec: changes }));
+    actions.push(patchAction(`set ${settingsMade}`, resource, object, { spec: changes }));
     notes.push(`put ${settingsMade} into its manifest too`);
   }
   return { finalizers: [oldFinalizer(resource)], actions, notes };

@@ -13,19 +13,19 @@ const TLS = { tls: { secretName: 'certificate' } };
 function withCluster(cluster = {}, options = {}) {
   const test = setUp(options);
   const parts = provisionedCluster('main', 'default', { ports: BOTH_PORTS, ...cluster });
-  test.rig.upstreams['http://main.default.svc:15672'] = test.broker;
-  test.rig.cluster.install(CLUSTERS);
-  for (const part of Object.values(parts)) test.rig.cluster.apply(part);
+  test.bed.upstreams['http://main.default.svc:15672'] = test.broker;
+  test.bed.cluster.install(CLUSTERS);
+  for (const part of Object.values(parts)) test.bed.cluster.apply(part);
   return { ...test, ...parts };
 }
 
-async function firstRequest({ rig }, object) {
+async function firstRequest({ bed }, object) {
   const sent = [];
-  rig.intercept = (request, deliver) => (
+  bed.intercept = (request, deliver) => (
     request.origin.includes('kubernetes') || sent.push(request),
     deliver()
   );
-  await rig.apply(object);
+  await bed.apply(object);
   return { ...sent[0], base: sent[0].origin + sent[0].path.split('/api/')[0] };
 }
 
@@ -40,7 +40,7 @@ describe('a connection Secret', () => {
     ['http://ignored:ignored@broker:15672/', ADDRESS],
   ])('with the uri %j leads to %s', async (uri, base) => {
     const test = setUp();
-    test.rig.cluster.apply(connection({ uri }));
+    test.bed.cluster.apply(connection({ uri }));
     expect((await firstRequest(test, bySecret)).base).toBe(base);
   });
 
@@ -53,26 +53,26 @@ describe('a connection Secret', () => {
       /^AccessRefused: The user in Secret default\/rabbitmq /,
     ],
   ])('with %j is named in the message, and takes effect once corrected', async (data, expected) => {
-    const { rig, broker, state } = setUp();
+    const { bed, broker, state } = setUp();
     broker.api('PUT', 'users/viewer', { tags: 'management', password: 'viewer-password' });
-    await rig.apply(connection(data), bySecret);
+    await bed.apply(connection(data), bySecret);
     expect(state(bySecret)).toMatch(expected);
-    await rig.apply(CONNECTION);
+    await bed.apply(CONNECTION);
     expect(state(bySecret)).toBe('Ready');
   });
 
   it('is the only Secret that comes with a call, with or without the label of the topology operator', async () => {
-    const { rig } = setUp();
+    const { bed } = setUp();
     const labels = { 'rabbitmq.com/topology-operator': 'true' };
-    await rig.apply(secret('unrelated', {}, { labels }), bySecret);
-    expect((await rig.driver.prepare(bySecret)).related).toEqual([rig.cluster.get(CONNECTION)]);
+    await bed.apply(secret('unrelated', {}, { labels }), bySecret);
+    expect((await bed.driver.prepare(bySecret)).related).toEqual([bed.cluster.get(CONNECTION)]);
   });
 
   it("does not take a proxy's 404 for the broker's", async () => {
-    const { rig, state } = setUp({
+    const { bed, state } = setUp({
       upstreams: { [ADDRESS]: { handle: () => ({ status: 404, body: '<html>' }) } },
     });
-    await rig.apply(bySecret);
+    await bed.apply(bySecret);
     expect(state(bySecret)).toMatch(/^NotTheManagementApi/);
   });
 });
@@ -128,7 +128,7 @@ describe('a RabbitmqCluster', () => {
 
   it('is trusted by the CA in its own Secrets', async () => {
     const test = withCluster({ spec: { tls: { secretName: 'certificate', caSecretName: 'authority' } } });
-    await test.rig.apply(
+    await test.bed.apply(
       secret('authority', { 'ca.crt': 'ONE' }),
       secret('certificate', { 'ca.crt': 'TWO' }),
     );
@@ -137,55 +137,55 @@ describe('a RabbitmqCluster', () => {
 
   it('is logged in to with the Secret that its status names', async () => {
     const test = withCluster();
-    test.rig.cluster.patch(test.cluster, { status: { binding: { name: 'external' } } });
-    test.rig.cluster.apply(secret('external', { username: 'outside', password: 'external-password' }));
+    test.bed.cluster.patch(test.cluster, { status: { binding: { name: 'external' } } });
+    test.bed.cluster.apply(secret('external', { username: 'outside', password: 'external-password' }));
     expect(basicCredentials(await firstRequest(test, queue())).username).toBe('outside');
   });
 
   it('costs no Kubernetes request at rest', async () => {
-    const { rig, state } = withCluster();
-    await rig.apply(queue());
-    rig.api.requests.length = 0;
-    await rig.advance(180_000);
-    expect([state(queue()), ...rig.api.requests]).toEqual(['Ready']);
+    const { bed, state } = withCluster();
+    await bed.apply(queue());
+    bed.api.requests.length = 0;
+    await bed.advance(180_000);
+    expect([state(queue()), ...bed.api.requests]).toEqual(['Ready']);
   });
 
   it('whose CRD is absent fails only the objects that name one', async () => {
-    const { rig, state } = setUp();
-    await rig.apply(queue(), named('Queue', 'other'));
+    const { bed, state } = setUp();
+    await bed.apply(queue(), named('Queue', 'other'));
     expect(state(queue())).toMatch(/^ClusterNotFound: .*CRD is not installed/);
     expect(state(named('Queue', 'other'))).toBe('Ready');
   });
 
   it.each([
-    ['is gone', ({ rig, cluster }) => rig.cluster.delete(cluster), /^ClusterNotFound/, /^Gone/],
+    ['is gone', ({ bed, cluster }) => bed.cluster.delete(cluster), /^ClusterNotFound/, /^Gone/],
     [
       'is scaled to zero',
-      ({ rig, cluster }) => rig.cluster.patch(cluster, { spec: { replicas: 0 } }),
+      ({ bed, cluster }) => bed.cluster.patch(cluster, { spec: { replicas: 0 } }),
       /^ClusterScaledToZero/,
       /^ClusterScaledToZero: .*retain/,
     ],
     [
       'has lost its Secret',
-      ({ rig, login }) => rig.cluster.delete(login),
+      ({ bed, login }) => bed.cluster.delete(login),
       /^SecretNotFound/,
       /^SecretNotFound/,
     ],
     [
       'has lost its Service',
-      ({ rig, service }) => rig.cluster.delete(service),
+      ({ bed, service }) => bed.cluster.delete(service),
       /^ServiceNotFound/,
       /^ServiceNotFound/,
     ],
     [
       'has no such port',
-      ({ rig, service }) => rig.cluster.patch(service, { spec: { ports: [] } }),
+      ({ bed, service }) => bed.cluster.patch(service, { spec: { ports: [] } }),
       /^InvalidService: .*management$/,
       /^InvalidService/,
     ],
     [
       'has no status',
-      ({ rig, cluster }) => rig.cluster.setStatus(cluster, {}),
+      ({ bed, cluster }) => bed.cluster.setStatus(cluster, {}),
       /^ClusterNotReady/,
       /^ClusterNotReady/,
     ],
@@ -193,23 +193,23 @@ describe('a RabbitmqCluster', () => {
     'that %s is reported, and lets an object go only if that is proof',
     async (_name, change, live, deleted) => {
       const test = withCluster();
-      await test.rig.apply(queue());
+      await test.bed.apply(queue());
       test.writes();
       change(test);
-      await test.rig.settle();
+      await test.bed.settle();
       expect(test.state(queue())).toMatch(live);
-      await test.rig.delete(queue());
+      await test.bed.delete(queue());
       expect(test.state(queue())).toMatch(deleted);
       expect(test.writes()).toEqual([]);
     },
   );
 
   it('that cannot be read is not taken for gone', async () => {
-    const { rig, state } = withCluster();
-    await rig.apply(queue());
-    rig.intercept = async (request, deliver) =>
+    const { bed, state } = withCluster();
+    await bed.apply(queue());
+    bed.intercept = async (request, deliver) =>
       request.path.includes('rabbitmqclusters') ? { status: 503, headers: {}, body: '{}' } : deliver();
-    await rig.delete(queue());
+    await bed.delete(queue());
     expect(state(queue())).toMatch(/^KubernetesError/);
   });
 });
@@ -226,30 +226,30 @@ describe.each([
   ])('that allows %s', async (allowed, expected) => {
     const test = withCluster();
     const tenant = queue({ ...reference, namespace: 'default' }, 'shop');
-    await test.rig.apply(tenant);
-    test.rig.cluster.patch(targetOf(test), { metadata: { annotations: { [ALLOWED]: allowed } } });
-    await test.rig.settle();
+    await test.bed.apply(tenant);
+    test.bed.cluster.patch(targetOf(test), { metadata: { annotations: { [ALLOWED]: allowed } } });
+    await test.bed.settle();
     expect(test.state(tenant)).toMatch(expected);
   });
 });
 
 describe("the topology operator's variables", () => {
   it('OPERATOR_SCOPE_NAMESPACE leaves other namespaces alone', async () => {
-    const { rig, state, writes } = setUp({ env: { OPERATOR_SCOPE_NAMESPACE: 'shop, billing' } });
-    await rig.apply(named('Queue', 'q'));
-    expect([rig.cluster.get(queue()).status?.conditions, ...writes()]).toEqual([undefined]);
-    await rig.delete(queue());
+    const { bed, state, writes } = setUp({ env: { OPERATOR_SCOPE_NAMESPACE: 'shop, billing' } });
+    await bed.apply(named('Queue', 'q'));
+    expect([bed.cluster.get(queue()).status?.conditions, ...writes()]).toEqual([undefined]);
+    await bed.delete(queue());
     expect(state(queue())).toBe('Gone');
   });
 
   it('SYNC_PERIOD sets the interval, unless that is given', async () => {
     const env = { SYNC_PERIOD: '5s' };
-    const { rig, broker, read } = setUp({ env });
-    await rig.apply(named('Queue', 'q'));
+    const { bed, broker, read } = setUp({ env });
+    await bed.apply(named('Queue', 'q'));
     broker.api('DELETE', 'queues/%2F/q');
-    await rig.advance(5000);
+    await bed.advance(5000);
     expect(read('queues/%2F/q')).toBeDefined();
-    expect(setUp({ env, settings: { interval: '9s' } }).rig.kinds[0].interval).toBeUndefined();
+    expect(setUp({ env, settings: { interval: '9s' } }).bed.kinds[0].interval).toBeUndefined();
     expect(() => setUp({ env: { SYNC_PERIOD: '5' } })).toThrow(/SYNC_PERIOD must be a duration/);
   });
 });
@@ -277,44 +277,44 @@ describe('Vault', () => {
           : jsonReply(404, { errors: [] });
       },
     };
-    const wrapWorld = (world) => ({
-      ...world,
+    const wrapIo = (io) => ({
+      ...io,
       perform: async (request, terms) =>
-        request.type === 'file-read' ? 'the-jwt\n' : world.perform(request, terms),
+        request.type === 'file-read' ? 'the-jwt\n' : io.perform(request, terms),
     });
     const test = withCluster(inVault, {
       env: { VAULT_ADDR: 'http://vault:8200/', ...env },
       settings: { 'rabbitmq-vault-paths': 'secret/*' },
-      wrapWorld,
+      wrapIo,
     });
-    test.rig.upstreams['http://vault:8200'] = vault;
-    test.rig.cluster.delete(test.login);
+    test.bed.upstreams['http://vault:8200'] = vault;
+    test.bed.cluster.delete(test.login);
     return { ...test, vault };
   }
 
   it('is logged in to once, and again when the token lapses', async () => {
-    const { rig, state, vault } = withVault({
+    const { bed, state, vault } = withVault({
       OPERATOR_VAULT_ROLE: 'hawser',
       OPERATOR_VAULT_AUTH_PATH: 'auth/other',
       OPERATOR_VAULT_NAMESPACE: 'team',
     });
-    await rig.apply(queue());
-    await rig.advance(180_000);
+    await bed.apply(queue());
+    await bed.advance(180_000);
     expect(vault.logins).toEqual([
       { path: '/v1/auth/other/login', namespace: 'team', role: 'hawser', jwt: 'the-jwt' },
     ]);
     vault.tokens.length = 0;
-    await rig.advance();
-    expect([state(queue()), ...rig.cluster.events(queue())]).toEqual(['Ready']);
+    await bed.advance();
+    expect([state(queue()), ...bed.cluster.events(queue())]).toEqual(['Ready']);
   });
 
   it('is tried again after a failed first login', async () => {
-    const { rig, state, vault } = withVault();
+    const { bed, state, vault } = withVault();
     vault.isSealed = true;
-    await rig.apply(queue());
+    await bed.apply(queue());
     expect(state(queue())).toMatch(/^VaultError: .*log in as messaging-topology-operator: Vault is sealed/);
     vault.isSealed = false;
-    await rig.advance(5000);
+    await bed.advance(5000);
     expect(state(queue())).toBe('Ready');
   });
 
@@ -322,16 +322,16 @@ describe('Vault', () => {
     [{ warnings: ['Invalid path for a versioned K/V secrets engine'] }, /^VaultError: .*Invalid path/],
     [{ data: { username: 'a', password: 'b' } }, /^InvalidSecret: .*not a KV version 2 secret/],
   ])('answering %j is reported', async (answer, expected) => {
-    const { rig, state, vault } = withVault();
+    const { bed, state, vault } = withVault();
     vault.secret = answer;
-    await rig.apply(queue());
+    await bed.apply(queue());
     expect(state(queue())).toMatch(expected);
   });
 
   it("holds a SchemaReplication's credentials", async () => {
-    const { rig, read } = withVault();
+    const { bed, read } = withVault();
     const secretBackend = { vault: { secretPath: 'secret/data/main' } };
-    await rig.apply(manifest('SchemaReplication', 'r', { secretBackend, endpoints: 'a:5672' }));
+    await bed.apply(manifest('SchemaReplication', 'r', { secretBackend, endpoints: 'a:5672' }));
     expect(read('global-parameters/schema_definition_sync_upstream').value).toEqual({
       username: 'guest',
       password: 'guest',
@@ -340,8 +340,8 @@ describe('Vault', () => {
   });
 
   it('is asked for by name when it is not configured, and its certificate is always verified', async () => {
-    const { rig, state } = withCluster(inVault);
-    await rig.apply(queue());
+    const { bed, state } = withCluster(inVault);
+    await bed.apply(queue());
     expect(state(queue())).toMatch(/^VaultNotConfigured: .*VAULT_ADDR/);
     expect(() => withVault({ VAULT_SKIP_VERIFY: 'true' })).toThrow(/VAULT_CACERT/);
   });

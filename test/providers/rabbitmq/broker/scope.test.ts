@@ -41,8 +41,8 @@ const federation = (uri) => [
 /** A broker with a vhost and a user of each of two tenants, and an administrator whose name is in scope. */
 function withSharedBroker(connection = SHARED) {
   const test = setUp();
-  const { rig, broker } = test;
-  rig.cluster.apply(connection);
+  const { bed, broker } = test;
+  bed.cluster.apply(connection);
   for (const tenant of ['shop', 'billing']) {
     broker.api('PUT', `vhosts/${tenant}`, {});
     broker.api('PUT', `users/${tenant}.old`, { tags: '', password: 'old-password' });
@@ -50,30 +50,30 @@ function withSharedBroker(connection = SHARED) {
   broker.api('PUT', 'users/shop.admin', { tags: 'administrator', password: 'admin-password' });
   test.writes();
   const requests = [];
-  rig.intercept = (request, deliver) => {
+  bed.intercept = (request, deliver) => {
     if (request.origin === ADDRESS) requests.push(`${request.method} ${request.path}`);
     return deliver();
   };
   const forge = (object, facts) => {
-    const record = JSON.stringify({ version: 1, uid: rig.cluster.get(object).metadata.uid, facts });
-    rig.cluster.patch(object, { metadata: { annotations: { [MEMORY]: record } } });
+    const record = JSON.stringify({ version: 1, uid: bed.cluster.get(object).metadata.uid, facts });
+    bed.cluster.patch(object, { metadata: { annotations: { [MEMORY]: record } } });
   };
   return { ...test, requests, forge };
 }
 
 describe('a tenant', () => {
   it('gets the example, with a generated name of its own, and can delete it again', async () => {
-    const { rig, converge, state, read } = withSharedBroker();
+    const { bed, converge, state, read } = withSharedBroker();
     const objects = example('tenant');
-    const planned = (await plan(rig, objects)).objects;
+    const planned = (await plan(bed, objects)).objects;
     expect(planned.map(({ action }) => action)).toEqual(['none', 'create', 'create', 'create']);
     await converge(...objects);
     expect(objects.map(state)).toEqual(objects.map(() => 'Ready'));
-    const { username } = decoded(rig.cluster.get(shop(secret('checkout-user-credentials'))));
+    const { username } = decoded(bed.cluster.get(shop(secret('checkout-user-credentials'))));
     expect(username).toMatch(/^shop\.[\w-]{32}$/);
     expect(read(`permissions/shop/${username}`)).toMatchObject({ read: '^orders$' });
-    await rig.delete(...objects);
-    await rig.advance();
+    await bed.delete(...objects);
+    await bed.advance();
     expect([read('vhosts/shop'), read(`users/${username}`)]).toEqual([undefined, undefined]);
   });
 
@@ -124,13 +124,13 @@ describe('a tenant', () => {
     ['a shovel with a host in its fragment', shovel('amqp://#@far/shop')],
     ["a federation from another's vhost", federation('amqp:///billing')],
   ])('is refused %s, by plan too, and the broker hears nothing of its life', async (_, given) => {
-    const { rig, converge, state, requests } = withSharedBroker();
+    const { bed, converge, state, requests } = withSharedBroker();
     const objects = given.map(shop);
     const subject = objects.at(-1);
-    expect((await plan(rig, objects)).objects).toMatchObject([{ reason: 'OutOfScope' }]);
+    expect((await plan(bed, objects)).objects).toMatchObject([{ reason: 'OutOfScope' }]);
     await converge(...objects);
     expect(state(subject)).toMatch(/^OutOfScope: .*tenant-scope of Secret messaging\/rabbitmq/);
-    await rig.delete(subject);
+    await bed.delete(subject);
     expect([state(subject), ...requests]).toEqual(['Gone']);
   });
 
@@ -138,35 +138,35 @@ describe('a tenant', () => {
     ['a user with another tag', '{namespace}.*', 'shop.admin'],
     ["the connection's own login", '*', 'guest'],
   ])('can neither change, grant nor delete %s', async (_, scope, username) => {
-    const { rig, converge, state, writes, forge } = withSharedBroker(scoped({ [SCOPE]: `shop,${scope}` }));
+    const { bed, converge, state, writes, forge } = withSharedBroker(scoped({ [SCOPE]: `shop,${scope}` }));
     const objects = [user(), permission({ user: username })].map(shop);
     await converge(shop(login(username)), ...objects);
     for (const object of objects) {
       expect(state(object)).toMatch(/^OutOfScope/);
       forge(object, { usernames: [username], sent: true });
     }
-    await rig.delete(...objects);
+    await bed.delete(...objects);
     expect([...objects.map(state), ...writes()]).toEqual(['Gone', 'Gone']);
   });
 
   it.each(['billing.old', 'shop.admin'])('cannot have %s deleted as a former name', async (victim) => {
-    const { rig, converge, state, writes, forge } = withSharedBroker();
+    const { bed, converge, state, writes, forge } = withSharedBroker();
     await converge(shop(login('shop.app')), shop(user()));
     writes();
     forge(shop(user()), { usernames: [victim, 'shop.app'] });
-    await rig.advance();
+    await bed.advance();
     expect(state(shop(user()))).toMatch(/^OutOfScope/);
-    await rig.delete(shop(user()));
+    await bed.delete(shop(user()));
     expect([state(shop(user())), ...writes()]).toEqual(['Gone']);
   });
 
   it('cannot have a limit removed by remembering that it set it', async () => {
-    const { rig, broker, converge, read, forge } = withSharedBroker();
+    const { bed, broker, converge, read, forge } = withSharedBroker();
     const vhost = shop(named('Vhost', 'shop'));
     broker.api('PUT', 'vhost-limits/shop/max-queues', { value: 5 });
     await converge(vhost);
     forge(vhost, { limits: ['queues'] });
-    await rig.advance();
+    await bed.advance();
     expect(read('vhost-limits/shop')).toMatchObject([{ value: { 'max-queues': 5 } }]);
   });
 
@@ -179,22 +179,22 @@ describe('a tenant', () => {
   });
 
   it('cannot swap a Secret between the check and its use', async () => {
-    const { rig, read } = withSharedBroker();
+    const { bed, read } = withSharedBroker();
     const subject = shop(user());
-    await rig.apply(subject);
-    const call = await rig.driver.prepare(subject);
-    rig.cluster.apply(shop(login('shop.app')));
-    rig.intercept = (request, deliver) => {
-      if (request.origin === ADDRESS) rig.cluster.apply(shop(login('billing.old')));
+    await bed.apply(subject);
+    const call = await bed.driver.prepare(subject);
+    bed.cluster.apply(shop(login('shop.app')));
+    bed.intercept = (request, deliver) => {
+      if (request.origin === ADDRESS) bed.cluster.apply(shop(login('billing.old')));
       return deliver();
     };
     const before = read('users/billing.old');
-    await rig.driver.send(call);
+    await bed.driver.send(call);
     expect([read('users/billing.old'), read('users/shop.app')?.name]).toEqual([before, 'shop.app']);
   });
 
   it("has no say in another's vhost, even where it had before the scope was set", async () => {
-    const { rig, converge, state, read } = withSharedBroker(scoped({ [SCOPE]: null }));
+    const { bed, converge, state, read } = withSharedBroker(scoped({ [SCOPE]: null }));
     const vhost = of('billing', named('Vhost', 'billing'));
     const [held, marking] = ['held', 'marking'].map((name) =>
       shop(named('Queue', name, { vhost: 'billing', deletionPolicy: 'retain' })),
@@ -202,47 +202,47 @@ describe('a tenant', () => {
     await converge(vhost, held, marking);
     expect(state(held)).toBe('Ready');
     await converge(SHARED);
-    await rig.delete(marking, vhost);
-    await rig.advance();
+    await bed.delete(marking, vhost);
+    await bed.advance();
     expect([state(vhost), read('vhosts/billing')]).toEqual(['Gone', undefined]);
   });
 
   it("holds the platform's Vhost with a queue of its own", async () => {
-    const { rig, converge, state } = withSharedBroker();
+    const { bed, converge, state } = withSharedBroker();
     const vhost = of('messaging', named('Vhost', 'shop', { limits: { queues: 5 } }));
     await converge(vhost, shop(named('Queue', 'q', { vhost: 'shop' })));
     expect(state(vhost)).toBe('Ready');
-    await rig.delete(vhost);
+    await bed.delete(vhost);
     expect(state(vhost)).toMatch(/^DeletionHeld: .*Queue shop\/q/);
   });
 
   it('deletes nothing from the moment in which the scope is set', async () => {
-    const { rig, converge, writes } = withSharedBroker(scoped({ [SCOPE]: null }));
+    const { bed, converge, writes } = withSharedBroker(scoped({ [SCOPE]: null }));
     const [first, second] = ['a', 'b'].map((name) => shop(named('Queue', name)));
     await converge(first, second);
-    await rig.delete(first);
-    await rig.apply(SHARED);
+    await bed.delete(first);
+    await bed.apply(SHARED);
     writes();
-    await rig.delete(second);
+    await bed.delete(second);
     expect(writes()).toEqual([]);
   });
 
   it('has its login revoked, though its last edit asked for a tag and was refused', async () => {
-    const { rig, converge, state, read } = withSharedBroker();
+    const { bed, converge, state, read } = withSharedBroker();
     await converge(shop(login('shop.app')), shop(user()));
     await converge(shop(user({ tags: ['monitoring'] })));
     expect(state(shop(user()))).toMatch(/^OutOfScope/);
-    await rig.delete(shop(user()));
+    await bed.delete(shop(user()));
     expect(read('users/shop.app')).toBeUndefined();
   });
 
   it('leaves what it made before the scope was set, with a warning', async () => {
-    const { rig, converge, state, reasons, writes } = withSharedBroker(scoped({ [SCOPE]: null }));
+    const { bed, converge, state, reasons, writes } = withSharedBroker(scoped({ [SCOPE]: null }));
     const queue = shop(named('Queue', 'q'));
     await converge(queue);
     await converge(SHARED);
     writes();
-    await rig.delete(queue);
+    await bed.delete(queue);
     expect([state(queue), ...writes()]).toEqual(['Gone']);
     expect(reasons(queue)).toContain('LeftOnBroker');
   });
@@ -258,31 +258,31 @@ it.each([
     /Hawser.dev\/tenant-scope is not known/,
   ],
 ])('a scope that %s refuses other namespaces, and their deletions wait', async (_, annotations, message) => {
-  const { rig, converge, state, read } = withSharedBroker();
+  const { bed, converge, state, read } = withSharedBroker();
   const [queue, own] = ['shop', 'messaging'].map((name) => of(name, named('Queue', name, { vhost: 'shop' })));
   await converge(queue);
   await converge(scoped(annotations), own);
   expect([state(queue), state(own)]).toEqual([expect.stringMatching(message), 'Ready']);
-  await rig.delete(queue);
+  await bed.delete(queue);
   expect(state(queue)).toMatch(/^OutOfScope/);
-  await rig.delete(SHARED);
+  await bed.delete(SHARED);
   await converge(SHARED);
-  await rig.advance();
+  await bed.advance();
   expect([state(queue), read('queues/shop/shop')]).toEqual(['Gone', undefined]);
 });
 
 it('doctor names the objects that a scope refuses', async () => {
-  const { rig } = withSharedBroker();
-  for (const vhost of ['shop', 'billing']) rig.cluster.apply(shop(named('Queue', vhost, { vhost })));
-  expect(await rig.run(rabbitmq.predecessor.examine(readSettings([])))).toMatchObject([
+  const { bed } = withSharedBroker();
+  for (const vhost of ['shop', 'billing']) bed.cluster.apply(shop(named('Queue', vhost, { vhost })));
+  expect(await bed.run(rabbitmq.predecessor.examine(readSettings([])))).toMatchObject([
     { code: 'OutOfScope', message: expect.stringMatching(/: Queue shop\/billing$/) },
   ]);
 });
 
 it("a RabbitmqCluster's scope binds as a Secret's does", async () => {
-  const { rig, broker, converge, state } = withSharedBroker();
-  rig.upstreams['http://main.messaging.svc:15672'] = broker;
-  rig.cluster.install(CLUSTERS);
+  const { bed, broker, converge, state } = withSharedBroker();
+  bed.upstreams['http://main.messaging.svc:15672'] = broker;
+  bed.cluster.install(CLUSTERS);
   const parts = provisionedCluster('main', 'messaging', { annotations: SHARED.metadata.annotations });
   const queues = ['shop', 'billing'].map((vhost) =>
     shop(named('Queue', vhost, { vhost, rabbitmqClusterReference: { name: 'main' } })),
@@ -292,10 +292,10 @@ it("a RabbitmqCluster's scope binds as a Secret's does", async () => {
 });
 
 it('a scope that matches nothing refuses every kind', async () => {
-  const { rig, converge, state, requests } = withSharedBroker(scoped({ [SCOPE]: 'nothing' }));
+  const { bed, converge, state, requests } = withSharedBroker(scoped({ [SCOPE]: 'nothing' }));
   const objects = examples().map(shop);
   await converge(...objects);
-  const states = rig.kinds.map(({ resource: { kind } }) => [
+  const states = bed.kinds.map(({ resource: { kind } }) => [
     kind,
     state(objects.find((one) => one.kind === kind)),
   ]);

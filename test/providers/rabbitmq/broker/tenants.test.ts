@@ -30,10 +30,10 @@ async function withNeighbour(data) {
   return {
     ...test,
     remove: async (...objects) => {
-      await test.rig.delete(...objects);
-      await test.rig.advance(30_000);
+      await test.bed.delete(...objects);
+      await test.bed.advance(30_000);
     },
-    told: (object) => JSON.stringify([test.rig.cluster.find(object), test.rig.cluster.events(object)]),
+    told: (object) => JSON.stringify([test.bed.cluster.find(object), test.bed.cluster.events(object)]),
   };
 }
 
@@ -53,9 +53,9 @@ describe.each([
   it.each(['http://elsewhere:15672', 'http://broker.shop.svc.example.com:15672'])(
     'does not keep a login alive by having worked at %s',
     async (elsewhere) => {
-      const { rig, broker, converge, remove, state, read } = await withNeighbour({ uri: elsewhere });
+      const { bed, broker, converge, remove, state, read } = await withNeighbour({ uri: elsewhere });
       const uri = 'http://broker.shop.svc:15672';
-      Object.assign(rig.upstreams, { [uri]: broker, [elsewhere]: new SimulatedBroker() });
+      Object.assign(bed.upstreams, { [uri]: broker, [elsewhere]: new SimulatedBroker() });
       await converge(secret('rabbitmq', { ...CONNECTION.stringData, uri }), LOGIN, USER);
       await converge(inOther(LOGIN), inOther(USER));
       expect([state(USER), state(inOther(USER))]).toEqual(['Ready', 'Ready']);
@@ -87,13 +87,13 @@ describe.each([
   });
 
   it('gains nothing from the memory of one that has access, and is not told of that one', async () => {
-    const { rig, converge, remove, read, told } = await withNeighbour(data);
+    const { bed, converge, remove, read, told } = await withNeighbour(data);
     await converge(annotated(POLICY, 'drift-policy', 'report'));
     const copy = inOther(POLICY);
     await converge(copy);
-    const memory = JSON.parse(rig.cluster.get(POLICY).metadata.annotations[MEMORY]);
-    const forged = JSON.stringify({ ...memory, uid: rig.cluster.get(copy).metadata.uid });
-    rig.cluster.patch(copy, { metadata: { annotations: { [MEMORY]: forged } } });
+    const memory = JSON.parse(bed.cluster.get(POLICY).metadata.annotations[MEMORY]);
+    const forged = JSON.stringify({ ...memory, uid: bed.cluster.get(copy).metadata.uid });
+    bed.cluster.patch(copy, { metadata: { annotations: { [MEMORY]: forged } } });
     await remove(copy);
     expect(told(copy)).not.toContain('default/cap');
     await remove(POLICY);
@@ -111,19 +111,19 @@ describe.each([
 });
 
 it('naming a vhost before it exists proves no access to it', async () => {
-  const { rig, broker, converge, read } = setUp();
+  const { bed, broker, converge, read } = setUp();
   broker.api('PUT', 'users/visitor', { tags: 'management', password: 'visitor-password' });
   await converge(connection({ username: 'visitor', password: 'visitor-password' }), RETAINED);
   await converge(VHOST);
-  await rig.delete(VHOST);
-  await rig.advance(30_000);
+  await bed.delete(VHOST);
+  await bed.advance(30_000);
   expect(read('vhosts/shop')).toBeUndefined();
 });
 
 describe.each([ADDRESS, 'http://alias:15672'])('an object of another namespace that logs in at %s', (uri) => {
   async function withColleague() {
     const test = await withNeighbour({ uri });
-    test.rig.upstreams[uri] = test.broker;
+    test.bed.upstreams[uri] = test.broker;
     return test;
   }
 
@@ -155,17 +155,17 @@ describe.each([ADDRESS, 'http://alias:15672'])('an object of another namespace t
   });
 
   it.each([
-    ['has not been checked yet', ({ rig }, object) => rig.cluster.apply(object)],
-    ['is paused', ({ rig }, object) => rig.apply(annotated(object, 'paused', 'true'))],
+    ['has not been checked yet', ({ bed }, object) => bed.cluster.apply(object)],
+    ['is paused', ({ bed }, object) => bed.apply(annotated(object, 'paused', 'true'))],
     ['was left by the topology operator', ({ inherit }, object) => inherit(object)],
   ])('keeps a queue that moves to it while it %s', async (_when, arrive) => {
     const test = await withColleague();
-    const { rig, converge, state, writes } = test;
+    const { bed, converge, state, writes } = test;
     await converge(QUEUE);
     writes();
     await arrive(test, inOther(QUEUE));
-    rig.cluster.delete(QUEUE);
-    await rig.sync(QUEUE);
+    bed.cluster.delete(QUEUE);
+    await bed.sync(QUEUE);
     expect([state(QUEUE), ...writes()]).toEqual(['Gone']);
   });
 
@@ -179,18 +179,18 @@ describe.each([ADDRESS, 'http://alias:15672'])('an object of another namespace t
 });
 
 it('doctor names an object that has worked, has no record of it, and cannot log in', async () => {
-  const { rig, converge, inherit } = await withNeighbour();
+  const { bed, converge, inherit } = await withNeighbour();
   await converge(inOther(POLICY));
   await converge(connection({ password: 'wrong' }), RETAINED);
   inherit(inOther(QUEUE));
-  await rig.settle();
-  expect(await rig.run(rabbitmq.predecessor.examine(readSettings([])))).toMatchObject([
+  await bed.settle();
+  expect(await bed.run(rabbitmq.predecessor.examine(readSettings([])))).toMatchObject([
     { code: 'AccessUnproven', message: expect.stringMatching(/: Queue other\/orders$/) },
   ]);
 });
 
 it('the role edit cannot write the record, nor any other of a status', () => {
-  const resources = tenantRules(setUp().rig.kinds, 'edit').flatMap((rule) => rule.resources);
+  const resources = tenantRules(setUp().bed.kinds, 'edit').flatMap((rule) => rule.resources);
   expect(resources).toContain('queues');
   expect(resources.filter((name) => /[/*]/.test(name))).toEqual([]);
 });
@@ -213,8 +213,8 @@ describe('a queue is kept', () => {
     'by what an object last met at its other address, now that it is refused: %s',
     async (_, behind, expected) => {
       const uri = 'http://alias:15672';
-      const { rig, broker, converge, remove, state, writes } = await withNeighbour({ uri });
-      rig.upstreams[uri] = behind(broker);
+      const { bed, broker, converge, remove, state, writes } = await withNeighbour({ uri });
+      bed.upstreams[uri] = behind(broker);
       await converge(QUEUE, inOther(VHOST), inOther(QUEUE));
       await converge(connection({ uri, password: 'rotated' }));
       expect(state(inOther(QUEUE))).toMatch(/^LoginRefused/);
@@ -237,20 +237,20 @@ describe('a queue is kept', () => {
   });
 
   it('while the broker does not say whether the login of a new object works', async () => {
-    const { rig, broker, converge, state, writes } = await withNeighbour({
+    const { bed, broker, converge, state, writes } = await withNeighbour({
       username: 'two',
       password: 'two',
     });
     broker.api('PUT', 'users/two', { tags: 'administrator', password: 'two' });
     await converge(QUEUE);
     writes();
-    rig.intercept = async (request, deliver) =>
+    bed.intercept = async (request, deliver) =>
       request.headers?.authorization === `Basic ${btoa('two:two')}`
         ? { status: 503, headers: {}, body: '' }
         : deliver();
     await converge(inOther(QUEUE));
-    await rig.delete(QUEUE);
-    await rig.advance(30_000);
+    await bed.delete(QUEUE);
+    await bed.advance(30_000);
     expect([state(QUEUE), ...writes()]).toEqual([expect.stringMatching(/^BrokerError/)]);
   });
 });
@@ -265,16 +265,16 @@ describe.each([
     const test = setUp();
     const { cluster, service, login } = provisionedCluster('shared', 'mq');
     const target = kind === 'Secret' ? secret('shared', CONNECTION.stringData, { namespace: 'mq' }) : cluster;
-    test.rig.upstreams['http://shared.mq.svc:15672'] = test.broker;
-    test.rig.cluster.install(CLUSTERS);
-    for (const part of [namespace('other'), service, login, target]) test.rig.cluster.apply(part);
+    test.bed.upstreams['http://shared.mq.svc:15672'] = test.broker;
+    test.bed.cluster.install(CLUSTERS);
+    for (const part of [namespace('other'), service, login, target]) test.bed.cluster.apply(part);
     const allow = (allowed) => {
-      test.rig.cluster.patch(target, { metadata: { annotations: { [ALLOWED]: allowed } } });
-      return test.rig.settle();
+      test.bed.cluster.patch(target, { metadata: { annotations: { [ALLOWED]: allowed } } });
+      return test.bed.settle();
     };
     const seen = () => [
-      test.rig.cluster.find(queue)?.status,
-      test.rig.cluster.events(queue).map(({ type, reason, message }) => [type, reason, message]),
+      test.bed.cluster.find(queue)?.status,
+      test.bed.cluster.events(queue).map(({ type, reason, message }) => [type, reason, message]),
     ];
     return { ...test, target, allow, seen };
   }
@@ -288,31 +288,31 @@ describe.each([
   ])('looks the same to %s without consent, whether or not it exists', async (_who, annotations) => {
     const stories = [];
     for (const exists of [true, false]) {
-      const { rig, target, seen, state } = withTarget();
-      if (!exists) rig.cluster.delete(target);
-      await rig.apply({ ...queue, metadata: { ...queue.metadata, annotations } });
+      const { bed, target, seen, state } = withTarget();
+      if (!exists) bed.cluster.delete(target);
+      await bed.apply({ ...queue, metadata: { ...queue.metadata, annotations } });
       expect(state(queue)).toMatch(/^NamespaceNotAllowed: .*topology-allowed-namespaces/);
       const alive = seen();
-      await rig.delete(queue);
+      await bed.delete(queue);
       stories.push([alive, seen()]);
     }
     expect(stories[0]).toEqual(stories[1]);
   });
 
   it('serves the object once it exists and consents', async () => {
-    const { rig, target, allow, state } = withTarget();
-    rig.cluster.delete(target);
-    await rig.apply(queue);
-    await rig.apply(target);
+    const { bed, target, allow, state } = withTarget();
+    bed.cluster.delete(target);
+    await bed.apply(queue);
+    await bed.apply(target);
     await allow('other');
     expect(state(queue)).toBe('Ready');
   });
 
   it('that is gone lets an object that worked go, if that proves its queue gone', async () => {
-    const { rig, target, allow, state } = withTarget();
+    const { bed, target, allow, state } = withTarget();
     await allow('other');
-    await rig.apply(queue);
-    await rig.delete(target, queue);
+    await bed.apply(queue);
+    await bed.delete(target, queue);
     expect(state(queue)).toMatch(kind === 'Secret' ? /^NamespaceNotAllowed: .*retain/ : /^Gone/);
   });
 
@@ -320,27 +320,27 @@ describe.each([
     ['worked', 'other'],
     ['never had consent', 'nobody'],
   ])('that is gone holds a SuperStream that %s no longer than its streams', async (_how, allowed) => {
-    const { rig, target, allow, state } = withTarget();
+    const { bed, target, allow, state } = withTarget();
     const stream = inOther(
       named('SuperStream', 's', { rabbitmqClusterReference: queue.spec.rabbitmqClusterReference }),
     );
     await allow(allowed);
-    await rig.apply(stream);
-    await rig.delete(target, stream);
+    await bed.apply(stream);
+    await bed.delete(target, stream);
     expect(state(stream)).toMatch(
       kind === 'Secret' && allowed === 'other' ? /^NamespaceNotAllowed/ : /^Gone/,
     );
   });
 
   it('that takes its consent back holds a deletion, but not that of the namespace', async () => {
-    const { rig, allow, state, read } = withTarget();
+    const { bed, allow, state, read } = withTarget();
     await allow('other');
-    await rig.apply(queue);
+    await bed.apply(queue);
     await allow('');
-    await rig.delete(queue);
+    await bed.delete(queue);
     expect(state(queue)).toMatch(/^NamespaceNotAllowed: .*retain/);
-    await rig.delete(namespace('other'));
-    await rig.advance();
+    await bed.delete(namespace('other'));
+    await bed.advance();
     expect([state(queue), read('queues/%2F/q')?.name]).toEqual(['Gone', 'q']);
   });
 });

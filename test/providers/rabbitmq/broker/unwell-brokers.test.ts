@@ -16,18 +16,18 @@ const matching = (pattern) => expect.stringMatching(pattern);
 /** Objects declared through the last of three nodes, and then looked at through the first. */
 async function onCluster(objects, { nodes = 3, ...traits } = {}) {
   const test = setUp();
-  const { rig, broker } = test;
+  const { bed, broker } = test;
   Object.assign(broker, traits).nodes.growTo(nodes);
   broker.answering = nodes;
   await test.converge(vhost, ...objects);
   broker.answering = 1;
-  await rig.advance();
+  await bed.advance();
   test.writes();
   return {
     ...test,
     remove: async (...refs) => {
-      await rig.delete(...refs);
-      await rig.advance();
+      await bed.delete(...refs);
+      await bed.advance();
     },
     drain: () => broker.api('POST', 'queues/v/q/get', TAKE_ALL).body,
   };
@@ -39,46 +39,46 @@ describe.each([
   ['stream of two members', STREAM],
 ])('a %s whose node is killed', (_, queue) => {
   it('is not Ready until the node is back, and is not declared anew', async () => {
-    const { rig, broker, state, writes } = await onCluster([queue]);
+    const { bed, broker, state, writes } = await onCluster([queue]);
     broker.nodes.kill(3);
-    await rig.advance();
+    await bed.advance();
     expect([state(queue), state(vhost)]).toEqual([
       expect.stringMatching(/^QueueDown: The queue "q"/),
       'Ready',
     ]);
     broker.nodes.heal();
-    await rig.advance();
+    await bed.advance();
     expect([state(queue), ...writes()]).toEqual(['Ready']);
   });
 
   it('holds the deletion of its object and of its vhost, and goes once it is seen to be empty', async () => {
-    const { rig, broker, state, remove, writes } = await onCluster([queue]);
+    const { bed, broker, state, remove, writes } = await onCluster([queue]);
     broker.nodes.kill(3);
     await remove(queue, vhost);
     expect([state(queue), state(vhost), ...writes()]).toEqual([HELD_DOWN, HELD_DOWN].map(matching));
     broker.nodes.heal();
-    await rig.advance();
+    await bed.advance();
     expect([state(queue), state(vhost), broker.depths()]).toEqual(['Gone', 'Gone', {}]);
   });
 });
 
 it('with one node of three down, a quorum queue is Ready, and a new one is declared', async () => {
   const [old, added] = ['old', 'added'].map((name) => inVhost('Queue', name, { type: 'quorum' }));
-  const { rig, broker, state } = await onCluster([old]);
+  const { bed, broker, state } = await onCluster([old]);
   broker.nodes.kill(3);
-  await rig.apply(added);
-  await rig.advance();
+  await bed.apply(added);
+  await bed.advance();
   expect([state(old), state(added)]).toEqual(['Ready', 'Ready']);
 });
 
 it('a Vhost waits through the empty list of a node that has just restarted', async () => {
-  const { rig, broker, publish, state } = await onCluster([], { nodes: 1 });
+  const { bed, broker, publish, state } = await onCluster([], { nodes: 1 });
   broker.api('PUT', 'queues/v/q', { durable: true });
   publish('q', 'v');
-  await rig.delete(vhost);
-  rig.clock.advance(60_000);
+  await bed.delete(vhost);
+  bed.clock.advance(60_000);
   broker.nodes.start(1);
-  await rig.sync(vhost);
+  await bed.sync(vhost);
   expect([state(vhost), broker.depths()]).toEqual([expect.stringMatching(HELD_DOWN), { 'v/q': 1 }]);
 });
 
@@ -86,13 +86,13 @@ describe.each(['4.2.5', '4.1.3'])('a vhost that is stopped on %s', (version) => 
   it.each([CLASSIC, QUORUM])(
     'is not Ready, nor is its $spec.type queue, and loses nothing',
     async (queue) => {
-      const { rig, broker, publish, state, statusOf, remove, writes } = await onCluster([queue], {
+      const { bed, broker, publish, state, statusOf, remove, writes } = await onCluster([queue], {
         nodes: 1,
         version,
       });
       publish('q', 'v');
       const start = broker.stopVhost('v');
-      await rig.advance();
+      await bed.advance();
       expect([state(vhost), state(queue)]).toEqual(
         [/^VhostStopped/, /^(QueueDown|VhostStopped)/].map(matching),
       );
@@ -100,7 +100,7 @@ describe.each(['4.2.5', '4.1.3'])('a vhost that is stopped on %s', (version) => 
       await remove(queue, vhost);
       expect(writes()).toEqual([]);
       start();
-      await rig.advance();
+      await bed.advance();
       expect(state(queue)).toMatch(/holds messages/);
     },
   );
@@ -112,11 +112,11 @@ describe('without the metrics collector, through a follower', () => {
     inVhost('Queue', 'q', { type: 'quorum', arguments: { 'x-delivery-limit': 0 }, ...spec });
 
   it('a quorum queue keeps every message, and goes with its vhost once it is drained', async () => {
-    const { rig, state, publish, remove, drain } = await uncounted(quorum());
+    const { bed, state, publish, remove, drain } = await uncounted(quorum());
     for (let count = 0; count < 3; count++) publish('q', 'v');
     await remove(quorum(), vhost);
     expect([state(quorum()), drain().length]).toEqual([expect.stringMatching(/holds messages/), 3]);
-    await rig.advance();
+    await bed.advance();
     expect([state(quorum()), state(vhost)]).toEqual(['Gone', 'Gone']);
   });
 
@@ -129,8 +129,8 @@ describe('without the metrics collector, through a follower', () => {
 
   it('two objects for one empty queue go together', async () => {
     const twin = { ...quorum(), metadata: { name: 'twin' } };
-    const { rig, broker, state, remove } = await uncounted(quorum());
-    await rig.apply(twin);
+    const { bed, broker, state, remove } = await uncounted(quorum());
+    await bed.apply(twin);
     await remove(quorum(), twin);
     expect([state(quorum()), state(twin), broker.depths()]).toEqual(['Gone', 'Gone', {}]);
   });
@@ -167,8 +167,8 @@ describe('a node that is cut off', () => {
   }
 
   it('is not believed about what is missing', async () => {
-    const { rig, broker, state, statusOf, reasons } = await behind();
-    await rig.advance();
+    const { bed, broker, state, statusOf, reasons } = await behind();
+    await bed.advance();
     for (const one of exchanges) {
       expect([state(one), statusOf(one).drift]).toEqual([
         expect.stringMatching(/^NodeInMinority/),
@@ -176,19 +176,19 @@ describe('a node that is cut off', () => {
       ]);
     }
     broker.nodes.heal();
-    await rig.advance();
+    await bed.advance();
     expect(exchanges.map(state)).toEqual(['Ready', 'Ready']);
     expect(exchanges.flatMap(reasons)).toEqual(['NodeInMinority', 'NodeInMinority']);
   });
 
   it('is not believed in the moment when it is connected again, and still catching up', async () => {
     for (const one of [...exchanges, CLASSIC]) {
-      const { rig, broker, state, reasons } = await behind();
-      if (one === CLASSIC) rig.cluster.delete(one);
+      const { bed, broker, state, reasons } = await behind();
+      if (one === CLASSIC) bed.cluster.delete(one);
       // An object under correct is not held up unless it has seen the trouble.
-      if (one === exchanges[0]) await rig.advance();
+      if (one === exchanges[0]) await bed.advance();
       broker.nodes.reconnect(3);
-      await rig.sync(one);
+      await bed.sync(one);
       expect(reasons(one).filter((reason) => reason.startsWith('Drift'))).toEqual([]);
       expect([state(one), 'v/q' in broker.depths()]).toEqual(
         one === CLASSIC ? ['Gone', false] : ['Ready', true],
@@ -197,18 +197,18 @@ describe('a node that is cut off', () => {
   });
 
   it('does not end a deletion, even if it gets only every other request', async () => {
-    const { rig, broker, state, remove } = await behind();
-    for (const one of exchanges) rig.cluster.apply(annotated(one, 'paused', 'true'));
+    const { bed, broker, state, remove } = await behind();
+    for (const one of exchanges) bed.cluster.apply(annotated(one, 'paused', 'true'));
     await remove(CLASSIC);
     expect(state(CLASSIC)).toMatch(/^NodeInMinority/);
-    rig.intercept = (request, deliver) => {
+    bed.intercept = (request, deliver) => {
       if (request.origin === ADDRESS) broker.answering = 4 - broker.answering;
       return deliver();
     };
-    await rig.advance();
+    await bed.advance();
     expect(state(CLASSIC)).toMatch(/^NodeInMinority/);
     broker.nodes.heal();
-    await rig.advance();
+    await bed.advance();
     expect([state(CLASSIC), broker.depths()]).toEqual(['Gone', {}]);
   });
 });
@@ -218,25 +218,25 @@ describe('a login without a permission in the vhost', () => {
   const ALL = { configure: '.*', write: '.*', read: '.*' };
 
   it.each(['4.2.5', '4.2.9'])('is refused on %s, which is never taken for absence', async (version) => {
-    const { rig, broker, state, statusOf, converge } = setUp();
+    const { bed, broker, state, statusOf, converge } = setUp();
     broker.version = version;
     broker.api('PUT', 'vhosts/v', {});
     broker.api('PUT', 'users/tenant', { password: 'tenant-password', tags: 'policymaker,monitoring' });
     broker.api('PUT', 'permissions/v/tenant', ALL);
     await converge(asTenant, CLASSIC, POLICY);
     broker.api('DELETE', 'permissions/v/tenant');
-    await rig.advance();
+    await bed.advance();
     expect(statusOf(POLICY).drift).toBeUndefined();
-    await rig.delete(CLASSIC, POLICY);
-    await rig.advance();
+    await bed.delete(CLASSIC, POLICY);
+    await bed.advance();
     for (const one of [CLASSIC, POLICY]) expect(state(one)).toMatch(/^AccessRefused: .* in vhost "v"/);
   });
 
   it('names the vhost, though it is an administrator', async () => {
-    const { rig, broker, state } = setUp();
+    const { bed, broker, state } = setUp();
     broker.api('PUT', 'vhosts/v', {});
     broker.api('DELETE', 'permissions/v/guest');
-    await rig.apply(CLASSIC);
+    await bed.apply(CLASSIC);
     expect(state(CLASSIC)).toMatch(/^AccessRefused: .* in vhost "v": it needs a permission there/);
   });
 
@@ -244,30 +244,30 @@ describe('a login without a permission in the vhost', () => {
     ['Vhost', vhost],
     ['Permission', manifest('Permission', 'own', { vhost: 'v', user: 'guest', permissions: ALL })],
   ])('is no cause for a warning while a %s is about to grant it', async (_, grantor) => {
-    const { rig, broker, state, reasons } = setUp();
+    const { bed, broker, state, reasons } = setUp();
     broker.api('PUT', 'vhosts/v', {});
     broker.api('DELETE', 'permissions/v/guest');
-    for (const object of [grantor, CLASSIC]) rig.cluster.apply(object);
-    await rig.sync(CLASSIC);
+    for (const object of [grantor, CLASSIC]) bed.cluster.apply(object);
+    await bed.sync(CLASSIC);
     expect(state(CLASSIC)).toMatch(/^WaitingForDependency/);
     broker.api('PUT', 'permissions/v/guest', ALL);
-    await rig.advance();
+    await bed.advance();
     expect([state(CLASSIC), ...reasons(CLASSIC)]).toEqual(['Ready']);
   });
 });
 
 it('a 500 for a thing whose vhost is gone means that the thing is gone too', async () => {
-  const { rig, broker, state, converge } = setUp();
+  const { bed, broker, state, converge } = setUp();
   broker.api('PUT', 'vhosts/v', {});
   await converge(POLICY);
-  rig.intercept = async (request, deliver) =>
+  bed.intercept = async (request, deliver) =>
     request.path.startsWith('/api/policies/v/') ? { status: 500, headers: {}, body: '' } : deliver();
-  await rig.advance();
+  await bed.advance();
   expect(state(POLICY)).toMatch(/^BrokerError/);
   broker.api('DELETE', 'vhosts/v');
-  await rig.advance();
+  await bed.advance();
   expect(state(POLICY)).toBe('WaitingForDependency: Waiting for vhost "v"');
-  await rig.delete(POLICY);
+  await bed.delete(POLICY);
   expect(state(POLICY)).toBe('Gone');
 });
 

@@ -32,13 +32,12 @@ function withVault({ env = {}, hasDefaultPolicy = true, cachesLogins = false, ac
   const test = setUp({
     env: { VAULT_ADDR: ACTIVE, ...env },
     settings: { 'rabbitmq-vault-paths': '*' },
-    wrapWorld: (world) => ({
-      ...world,
-      perform: async (request, terms) =>
-        request.type === 'file-read' ? 'jwt' : world.perform(request, terms),
+    wrapIo: (io) => ({
+      ...io,
+      perform: async (request, terms) => (request.type === 'file-read' ? 'jwt' : io.perform(request, terms)),
     }),
   });
-  Object.assign(test.rig.upstreams, {
+  Object.assign(test.bed.upstreams, {
     [ACTIVE]: { handle },
     'http://active:8200': { handle },
     [STANDBY]: { handle: ({ path }) => ({ status: 307, headers: { location: activeAt + path } }) },
@@ -48,30 +47,30 @@ function withVault({ env = {}, hasDefaultPolicy = true, cachesLogins = false, ac
 
 describe("Hawser's token", () => {
   it('is not replaced because a path is denied', async () => {
-    const { rig, state, vault } = withVault();
-    await rig.apply(replication('kv/data/denied'));
-    await rig.advance(9 * MINUTE);
+    const { bed, state, vault } = withVault();
+    await bed.apply(replication('kv/data/denied'));
+    await bed.advance(9 * MINUTE);
     expect([state(replication()), vault.logins]).toEqual([expect.stringMatching(/^VaultError: .*403/), 1]);
   });
 
   it('is replaced at most once a minute if it may not even look itself up', async () => {
-    const { rig, vault } = withVault({ hasDefaultPolicy: false });
-    await rig.apply(replication('kv/data/denied'));
-    await rig.advance(MINUTE - 1);
+    const { bed, vault } = withVault({ hasDefaultPolicy: false });
+    await bed.apply(replication('kv/data/denied'));
+    await bed.advance(MINUTE - 1);
     expect(vault.logins).toBe(1);
   });
 
   it.each([ACTIVE, STANDBY])('from %s is revoked when it is replaced', async (VAULT_ADDR) => {
-    const { rig, state, vault } = withVault({ env: { VAULT_ADDR } });
-    await rig.apply(replication());
-    await rig.advance(25 * MINUTE);
+    const { bed, state, vault } = withVault({ env: { VAULT_ADDR } });
+    await bed.apply(replication());
+    await bed.advance(25 * MINUTE);
     expect([state(replication()), ...vault.tokens]).toEqual(['Ready', 'token-3']);
   });
 
   it('is kept when a caching proxy hands it out again', async () => {
-    const { rig, vault } = withVault({ cachesLogins: true });
-    await rig.apply(replication());
-    await rig.advance(15 * MINUTE);
+    const { bed, vault } = withVault({ cachesLogins: true });
+    await bed.apply(replication());
+    await bed.advance(15 * MINUTE);
     expect([vault.logins, ...vault.tokens]).toEqual([2, 'token-1']);
   });
 });
@@ -86,8 +85,8 @@ describe("a standby's redirect", () => {
       /^VaultError: Vault answered 307/,
     ],
   ])('is not followed %s', async (_, options, expected) => {
-    const { rig, state, vault } = withVault({ ...options, env: { VAULT_ADDR: STANDBY, ...options.env } });
-    await rig.apply(replication());
+    const { bed, state, vault } = withVault({ ...options, env: { VAULT_ADDR: STANDBY, ...options.env } });
+    await bed.apply(replication());
     expect([state(replication()), vault.logins]).toEqual([expect.stringMatching(expected), 0]);
   });
 });

@@ -10,48 +10,48 @@ const KINDS = [
 
 describe.each(KINDS)('a limit of a $plain.kind', ({ plain, at }) => {
   it.each(['correct', 'report', 'block'])('under %s is kept until a manifest sets it', async (policy) => {
-    const { rig, broker, read, writes, state, statusOf } = setUp();
+    const { bed, broker, read, writes, state, statusOf } = setUp();
     const object = annotated(plain, 'drift-policy', policy);
     const limit = () => read(at)[0]?.value['max-connections'];
     const setByHand = async () => {
       broker.api('PUT', `${at}/max-connections`, { value: 50 });
       writes();
-      await rig.advance(120_000);
+      await bed.advance(120_000);
     };
-    await rig.apply(LOGIN, object);
+    await bed.apply(LOGIN, object);
     await setByHand();
     expect([state(object), statusOf(object).drift, ...writes()]).toEqual(['Ready', undefined]);
 
-    await rig.apply(edited(object, { limits: { connections: 5 } }));
+    await bed.apply(edited(object, { limits: { connections: 5 } }));
     expect(limit()).toBe(5);
-    await rig.apply(object);
+    await bed.apply(object);
     expect(limit()).toBeUndefined();
     await setByHand();
     expect(limit()).toBe(50);
   });
 
   it('is removed though it was taken out during an outage', async () => {
-    const { rig, read, reasons } = setUp();
-    await rig.apply(LOGIN, edited(plain, { limits: { connections: 5 } }));
+    const { bed, read, reasons } = setUp();
+    await bed.apply(LOGIN, edited(plain, { limits: { connections: 5 } }));
     expect(reasons(plain)).toEqual([]);
-    rig.intercept = (request, deliver) =>
+    bed.intercept = (request, deliver) =>
       request.method === 'DELETE' ? { status: 503, headers: {}, body: '' } : deliver();
-    await rig.apply(plain);
+    await bed.apply(plain);
     expect(read(at)).toHaveLength(1);
-    rig.intercept = (_, deliver) => deliver();
-    await rig.advance();
+    bed.intercept = (_, deliver) => deliver();
+    await bed.advance();
     expect(read(at)).toEqual([]);
   });
 });
 
 it('a limit that was set before there was a record of it costs no write, and can be taken out', async () => {
-  const { rig, broker, inherit, read, writes } = setUp();
+  const { bed, broker, inherit, read, writes } = setUp();
   broker.api('PUT', 'vhosts/app', {});
   broker.api('PUT', 'vhost-limits/app/max-queues', { value: 9 });
   writes();
   inherit(named('Vhost', 'app', { limits: { queues: 9 } }));
-  await rig.settle();
+  await bed.settle();
   expect(writes()).toEqual([]);
-  await rig.apply(named('Vhost', 'app'));
+  await bed.apply(named('Vhost', 'app'));
   expect(read('vhost-limits/app')).toEqual([]);
 });

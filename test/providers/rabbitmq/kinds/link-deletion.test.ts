@@ -14,7 +14,7 @@ const federate = (exchange, upstream = 'f') =>
 /** The link takes from the vhost `up`, where its queue is the only one. */
 async function linked(objects, source = 'amqp://guest:guest@broker/up') {
   const test = setUp();
-  const { broker, rig, read } = test;
+  const { broker, bed, read } = test;
   broker.api('PUT', 'vhosts/up', {});
   await test.converge(uris(source), ...objects);
   const [{ name: queue }] = read('queues/up');
@@ -24,8 +24,8 @@ async function linked(objects, source = 'amqp://guest:guest@broker/up') {
     fill: (unacknowledged) => broker.attach('up', queue, { unacknowledged }),
     depth: () => broker.depths()[`up/${queue}`],
     async remove(object) {
-      await rig.delete(object);
-      await rig.advance(30_000);
+      await bed.delete(object);
+      await bed.advance(30_000);
       return test.state(object);
     },
     async logInAsPolicymaker(...vhosts) {
@@ -57,14 +57,14 @@ describe.each([
     expect(test.state(link)).toContain(`"${test.queue}" in vhost "up" holds messages`);
     expect([test.depth(), ...test.writes()]).toEqual([3]);
     test.fill(0);
-    await test.rig.advance();
+    await test.bed.advance();
     expect([test.state(link), test.depth()]).toEqual(['Gone', undefined]);
   });
 
   it('is not the only way to lose the queue, so a new URI says that it does', async () => {
-    const { rig, converge } = await linked([link, ...others]);
+    const { bed, converge } = await linked([link, ...others]);
     await converge(uris('amqp://guest:guest@alias/up'));
-    expect(rig.cluster.events(link)).toContainEqual(
+    expect(bed.cluster.events(link)).toContainEqual(
       expect.objectContaining({ reason: 'LinkRestarted', message: expect.stringContaining('discards') }),
     );
   });
@@ -108,7 +108,7 @@ describe.each(['Policy', 'Exchange'])('deleting the %s of a federation link', (k
     );
     expect([await test.remove(bystander), test.depth()]).toEqual(['Gone', 3]);
     test.fill(0);
-    await test.rig.advance();
+    await test.bed.advance();
     expect([test.state(target), test.depth()]).toEqual(['Gone', undefined]);
   });
 });
@@ -118,29 +118,29 @@ describe("a Shovel's destination queue", () => {
   const to = named('Queue', 'to');
 
   it('is not deleted before the shovel, which would discard its messages', async () => {
-    const { rig, broker, converge, publish, state } = setUp();
+    const { bed, broker, converge, publish, state } = setUp();
     await converge(uris('amqp://'), mover, to);
-    await rig.delete(to);
+    await bed.delete(to);
     expect(state(to)).toMatch(/^DeletionHeld: The shovel "s" delivers to queue "to"/);
     publish('from');
     expect(broker.depths()).toEqual({ '//from': 0, '//to': 1 });
     broker.api('POST', 'queues/%2F/to/get', TAKE_ALL);
-    await rig.delete(mover);
-    await rig.advance();
+    await bed.delete(mover);
+    await bed.advance();
     expect(state(to)).toBe('Gone');
   });
 
   it('that is deleted by hand makes the Shovel say so', async () => {
-    const { rig, broker, converge, state } = setUp();
+    const { bed, broker, converge, state } = setUp();
     await converge(uris('amqp://'), mover);
     broker.api('DELETE', 'queues/%2F/to');
-    await rig.advance();
+    await bed.advance();
     expect(state(mover)).toMatch(/^DestinationMissing: .*queue "to"/);
   });
 });
 
 it('a Shovel to an exchange starts only once the Bindings from that are there', async () => {
-  const { rig, converge, state, read } = setUp();
+  const { bed, converge, state, read } = setUp();
   const mover = named('Shovel', 's', { uriSecret, srcQueue: 'from', destExchange: 'amq.fanout' });
   const route = manifest('Binding', 'b', {
     source: 'amq.fanout',
@@ -153,14 +153,14 @@ it('a Shovel to an exchange starts only once the Bindings from that are there', 
     [],
   ]);
   await converge(named('Queue', 'to'));
-  await rig.advance();
+  await bed.advance();
   expect(state(mover)).toBe('Ready');
 });
 
 it("a Shovel's deletion waits though the broker does not list its connection yet", async () => {
   const test = await linked([shovel()]);
   test.fill(3);
-  test.rig.intercept = async (request, deliver) =>
+  test.bed.intercept = async (request, deliver) =>
     request.path.includes('/connections') ? { status: 200, headers: {}, body: '[]' } : deliver();
   expect(await test.remove(shovel())).toMatch(/^DeletionHeld: .* holds messages/);
 });

@@ -18,8 +18,8 @@ const federate = named('Policy', 'p', { pattern: '^amq.topic$', definition: { 'f
 const BARE = { 'src-uri': [URI], 'dest-uri': [URI], 'src-queue': 'from', 'dest-exchange': 'x' };
 const toExchange = (spec) => shovel({ destQueue: undefined, destExchange: 'x', ...spec });
 
-const memoryOf = ({ rig }, object) =>
-  JSON.parse(rig.cluster.get(object).metadata.annotations[MEMORY_ANNOTATION]);
+const memoryOf = ({ bed }, object) =>
+  JSON.parse(bed.cluster.get(object).metadata.annotations[MEMORY_ANNOTATION]);
 
 describe('a Shovel', () => {
   it('sends its settings in kebab case, leaves out unset ones, and trims its URIs', async () => {
@@ -42,14 +42,14 @@ describe('a Shovel', () => {
   });
 
   it('loses a setting added by hand, and under report keeps URIs changed by hand through an edit', async () => {
-    const { rig, broker, read, converge, statusOf } = setUp();
+    const { bed, broker, read, converge, statusOf } = setUp();
     await converge(uris(), shovel());
     const { value } = read(SHOVEL);
     broker.api('PUT', SHOVEL, { value: { ...value, 'src-predeclared': true } });
-    await rig.advance();
+    await bed.advance();
     expect(read(SHOVEL).value).toEqual(value);
 
-    await rig.apply(annotated(shovel(), 'drift-policy', 'report'));
+    await bed.apply(annotated(shovel(), 'drift-policy', 'report'));
     broker.api('PUT', SHOVEL, { value: { ...value, 'src-uri': 'amqp://' } });
     await converge(shovel({ ackMode: 'no-ack' }));
     expect(read(SHOVEL).value).toMatchObject({ 'src-uri': ['amqp://'], 'ack-mode': 'no-ack' });
@@ -57,30 +57,30 @@ describe('a Shovel', () => {
   });
 
   it('lets the Queue object for one of its ends go first', async () => {
-    const { rig, read, state, converge } = setUp();
+    const { bed, read, state, converge } = setUp();
     await converge(uris(), shovel(), annotated(named('Queue', 'to', { type: 'quorum' }), 'paused', 'true'));
     expect(state(shovel())).toBe('WaitingForDependency: Waiting for queue "to" in vhost "/"');
-    await rig.apply(annotated(named('Queue', 'to', { type: 'quorum' }), 'paused', 'false'));
-    await rig.advance(5000);
+    await bed.apply(annotated(named('Queue', 'to', { type: 'quorum' }), 'paused', 'false'));
+    await bed.advance(5000);
     expect([state(shovel()), read('queues/%2F/to').type]).toEqual(['Ready', 'quorum']);
   });
 
   it('names the plugin that is missing', async () => {
-    const { rig, broker, state } = setUp();
+    const { bed, broker, state } = setUp();
     broker.hasLinkPlugins = false;
-    await rig.apply(uris(), shovel());
+    await bed.apply(uris(), shovel());
     expect(state(shovel())).toMatch(/component shovel not found; enable its plugin/);
   });
 
   it.each(['/', 'shop'])(
     'is Ready once declared in %s of a broker that reports on no links',
     async (vhost) => {
-      const { rig, broker, converge } = setUp();
+      const { bed, broker, converge } = setUp();
       broker.hasLinkReports = false;
       broker.api('PUT', 'vhosts/shop', {});
       await converge(uris(), shovel({ vhost }), federation({ vhost }));
       for (const link of [shovel(), federation()]) {
-        expect(conditionOf(rig.cluster.get(link), 'Ready')).toMatchObject({
+        expect(conditionOf(bed.cluster.get(link), 'Ready')).toMatchObject({
           status: 'True',
           message: expect.stringContaining('does not show'),
         });
@@ -89,26 +89,26 @@ describe('a Shovel', () => {
   );
 
   it('is Ready, and names the permission, for an administrator that has none in its vhost', async () => {
-    const { rig, broker, converge } = setUp();
+    const { bed, broker, converge } = setUp();
     broker.api('PUT', 'users/admin', { tags: 'administrator', password: 'admin-password' });
     const login = secret('rabbitmq', { uri: ADDRESS, username: 'admin', password: 'admin-password' });
     await converge(login, uris(), shovel());
-    expect(conditionOf(rig.cluster.get(shovel()), 'Ready')).toMatchObject({
+    expect(conditionOf(bed.cluster.get(shovel()), 'Ready')).toMatchObject({
       status: 'True',
       message: expect.stringContaining('no permission in vhost "/"'),
     });
   });
 
   it('is starting while a login that would be shown it is not', async () => {
-    const { rig, state, converge } = setUp();
-    rig.intercept = async (request, deliver) =>
+    const { bed, state, converge } = setUp();
+    bed.intercept = async (request, deliver) =>
       request.path.includes('/api/shovels/') ? { status: 200, headers: {}, body: '[]' } : deliver();
     await converge(uris(), shovel());
     expect(state(shovel())).toMatch(/^LinkStarting/);
   });
 
   it('says so when its login cannot see the link', async () => {
-    const { rig, broker, converge } = setUp();
+    const { bed, broker, converge } = setUp();
     broker.api('PUT', 'users/maker', { tags: 'policymaker', password: 'maker-password' });
     broker.api('PUT', 'permissions/%2F/maker', { configure: '', write: '', read: '' });
     await converge(
@@ -116,7 +116,7 @@ describe('a Shovel', () => {
       uris(),
       shovel(),
     );
-    expect(conditionOf(rig.cluster.get(shovel()), 'Ready')).toMatchObject({
+    expect(conditionOf(bed.cluster.get(shovel()), 'Ready')).toMatchObject({
       status: 'True',
       message: expect.stringContaining('does not show'),
     });
@@ -128,18 +128,18 @@ describe.each([
   ['Federation', federation(), UPSTREAM],
 ])('the link of a %s', (_kind, object, at) => {
   it('is not Ready while it fails, and a corrected Secret takes effect at once', async () => {
-    const { rig, state, converge } = setUp();
+    const { bed, state, converge } = setUp();
     await converge(uris(WRONG), federate, object);
     expect(state(object)).toMatch(/^LinkFailed: .*(failed to connect to source|ACCESS_REFUSED)/);
-    await rig.apply(uris());
+    await bed.apply(uris());
     expect(state(object)).toBe('Ready');
   });
 
   it('never shows the password of a malformed URI', async () => {
-    const { rig, state } = setUp();
-    await rig.apply(uris('amq://guest:hunter22@broker'), object);
+    const { bed, state } = setUp();
+    await bed.apply(uris('amq://guest:hunter22@broker'), object);
     expect(state(object)).toMatch(/^InvalidSecret/);
-    rig.intercept = async (request, deliver) =>
+    bed.intercept = async (request, deliver) =>
       request.method === 'PUT'
         ? {
             status: 400,
@@ -147,15 +147,15 @@ describe.each([
             body: '{"error":"bad_request","reason":"not a valid URI: {port,\\"hunter\\"}"}',
           }
         : deliver();
-    await rig.apply(uris('amqp://guest:hunter/22@broker'));
+    await bed.apply(uris('amqp://guest:hunter/22@broker'));
     expect(state(object)).toBe('Rejected: The broker refused a URI in the Secret as malformed');
-    expect(JSON.stringify([rig.logs, rig.cluster.events(object)])).not.toContain('hunter');
+    expect(JSON.stringify([bed.logs, bed.cluster.events(object)])).not.toContain('hunter');
   });
 
   it('is deleted after its Secret', async () => {
-    const { rig, read, converge } = setUp();
+    const { bed, read, converge } = setUp();
     await converge(uris(), object);
-    await rig.delete(uris(), object);
+    await bed.delete(uris(), object);
     expect(read(at)).toBeUndefined();
   });
 });
@@ -167,7 +167,7 @@ describe('an empty or zero setting on the broker', () => {
     const { value } = test.read(at);
     test.broker.api('PUT', at, { value: { ...value, ...setting } });
     test.writes();
-    await test.rig.advance();
+    await test.bed.advance();
     return { ...test, value };
   }
 
@@ -211,7 +211,7 @@ describe('an empty or zero setting on the broker', () => {
 
   it('that an earlier release passed over stays, through an edit too, and is mentioned', async () => {
     const test = setUp();
-    const { rig, broker, read, converge, writes } = test;
+    const { bed, broker, read, converge, writes } = test;
     await converge(uris(), toExchange());
     const value = { ...BARE, 'dest-exchange-key': '', 'reconnect-delay': 0 };
     broker.api('PUT', SHOVEL, { value });
@@ -220,9 +220,9 @@ describe('an empty or zero setting on the broker', () => {
     };
     writes();
     await converge({ ...toExchange(), metadata: { name: 's', annotations } });
-    await rig.advance(120_000);
+    await bed.advance(120_000);
     expect(writes()).toEqual([]);
-    expect(conditionOf(rig.cluster.get(shovel()), 'Ready').message).toContain('"destExchangeKey":""');
+    expect(conditionOf(bed.cluster.get(shovel()), 'Ready').message).toContain('"destExchangeKey":""');
 
     await converge(toExchange({ srcPrefetchCount: 10, reconnectDelay: 3 }));
     expect(read(SHOVEL).value).toEqual({ ...value, 'src-prefetch-count': 10, 'reconnect-delay': 3 });
@@ -253,39 +253,39 @@ describe('a one-shot Shovel', () => {
 
   it.each(['correct', 'report'])('under %s runs once for each version of its settings', async (policy) => {
     const test = setUp();
-    const { rig, state, converge } = test;
+    const { bed, state, converge } = test;
     await converge(uris(), annotated(once, 'drift-policy', policy));
     await converge(uris(`${URI}?heartbeat=5`), edited(once, { deletionPolicy: 'retain' }));
     test.broker.wipe();
-    await rig.advance(120_000);
+    await bed.advance(120_000);
     expect([runs(test), state(once), ...test.reasons(once)]).toEqual([1, 'Ready']);
-    expect(conditionOf(rig.cluster.get(once), 'Ready').message).toMatch(/has finished/);
+    expect(conditionOf(bed.cluster.get(once), 'Ready').message).toMatch(/has finished/);
     await converge(edited(once, { destQueue: 'elsewhere' }));
-    await rig.delete(uris());
+    await bed.delete(uris());
     expect([runs(test), state(once)]).toEqual([2, 'Ready']);
   });
 
   it('runs once though calls overlap and repeat', async () => {
     const test = setUp();
-    const { cluster, driver } = test.rig;
+    const { cluster, driver } = test.bed;
     cluster.apply(uris());
     cluster.apply(once);
     const call = await driver.prepare(once);
     await Promise.all([driver.send(call), driver.send(call)]);
     await driver.send(call);
-    await test.rig.advance();
+    await test.bed.advance();
     expect([runs(test), test.state(once)]).toEqual([1, 'Ready']);
   });
 
   it('stalls rather than run again when the answer was lost', async () => {
     const test = setUp();
-    test.rig.intercept = async (request, deliver) => {
+    test.bed.intercept = async (request, deliver) => {
       const reply = await deliver();
       if (request.method === 'PUT') throw new NoAnswer('broke off the connection');
       return reply;
     };
-    await test.rig.apply(uris(), once);
-    await test.rig.advance(120_000);
+    await test.bed.apply(uris(), once);
+    await test.bed.advance(120_000);
     expect(runs(test)).toBe(1);
     expect(test.state(once)).toMatch(/^OutcomeUnknown: .*apply it again/);
   });
@@ -294,9 +294,9 @@ describe('a one-shot Shovel', () => {
     const test = setUp();
     test.inherit(once);
     test.broker.isDown = true;
-    await test.rig.apply(uris());
+    await test.bed.apply(uris());
     test.broker.isDown = false;
-    await test.rig.advance();
+    await test.bed.advance();
     expect([runs(test), test.state(once)]).toEqual([0, 'Ready']);
   });
 
@@ -307,7 +307,7 @@ describe('a one-shot Shovel', () => {
     await test.converge(uris(`${URI}?heartbeat=5`));
     expect(test.state(once)).toMatch(/^Conflict: .*left to finish/);
     test.publish('from');
-    await test.rig.advance();
+    await test.bed.advance();
     expect([runs(test), test.state(once)]).toEqual([1, 'Ready']);
   });
 
@@ -316,7 +316,7 @@ describe('a one-shot Shovel', () => {
     test.broker.api('PUT', 'queues/%2F/from', { durable: true });
     test.publish('from');
     await test.converge(uris(), shovel({ srcDeleteAfter: '0' }));
-    await test.rig.advance();
+    await test.bed.advance();
     expect([runs(test), test.read(SHOVEL), test.read('queues/%2F/from').messages]).toEqual([1, undefined, 1]);
   });
 
@@ -337,7 +337,7 @@ describe('a one-shot Shovel', () => {
     const test = setUp();
     await test.converge(uris(WRONG), once);
     await test.converge(uris());
-    await test.rig.advance();
+    await test.bed.advance();
     expect([runs(test), test.state(once), test.read(SHOVEL)]).toEqual([2, 'Ready', undefined]);
   });
 });
@@ -349,13 +349,13 @@ describe('a SchemaReplication', () => {
   const LOGIN = { username: 'copier', password: 'copy-password' };
 
   it("prefers its own endpoints to the Secret's, and follows a rotation", async () => {
-    const { rig, read } = setUp();
-    await rig.apply(secret('primary', { ...LOGIN, endpoints: 'a:5672, b:5672' }), replication());
+    const { bed, read } = setUp();
+    await bed.apply(secret('primary', { ...LOGIN, endpoints: 'a:5672, b:5672' }), replication());
     expect(read(AT).value).toEqual({ ...LOGIN, endpoints: ['a:5672', 'b:5672'] });
-    await rig.apply(replication({ endpoints: 'c:5672' }));
-    await rig.apply(secret('primary', { ...LOGIN, password: 'rotated' }));
+    await bed.apply(replication({ endpoints: 'c:5672' }));
+    await bed.apply(secret('primary', { ...LOGIN, password: 'rotated' }));
     expect(read(AT).value).toEqual({ ...LOGIN, password: 'rotated', endpoints: ['c:5672'] });
-    await rig.delete(replication());
+    await bed.delete(replication());
     expect(read(AT)).toBeUndefined();
   });
 
@@ -364,8 +364,8 @@ describe('a SchemaReplication', () => {
     [{ upstreamSecret: undefined }, /spec.upstreamSecret or/],
     [{ secretBackend: { vault: { secretPath: 'a' } } }, /Vault needs both/],
   ])('with %j says what is missing', async (spec, expected) => {
-    const { rig, state } = setUp();
-    await rig.apply(secret('primary', LOGIN), replication(spec));
+    const { bed, state } = setUp();
+    await bed.apply(secret('primary', LOGIN), replication(spec));
     expect(state(replication())).toMatch(expected);
   });
 });

@@ -9,7 +9,7 @@ const importing = edited(generating, { importCredentialsSecret: { name: 'login' 
 const GENERATED = secret('app-user-credentials');
 const MEMORY = 'state.hawser.dev/memory';
 const login = (data) => secret('login', { username: 'alice', ...data });
-const synced = (rig, user) => conditionOf(rig.cluster.get(user), 'PasswordSynced').status;
+const synced = (bed, user) => conditionOf(bed.cluster.get(user), 'PasswordSynced').status;
 
 const hashOf = (password, algorithm = 'sha512') =>
   Buffer.concat([Buffer.from('salt'), createHash(algorithm).update(`salt${password}`).digest()]).toString(
@@ -23,9 +23,9 @@ describe('a passwordHash', () => {
     ['SHA-512 broken into lines', { passwordHash: hashOf('pw').replace(/.{76}/, '$&\n') + '\n' }],
     ['the password beside it', { passwordHash: hashOf('pw'), password: 'pw' }],
   ])('of %s logs in, and is sent once', async (_name, data) => {
-    const { rig, logsIn, writes } = setUp();
-    await rig.apply(login(data), importing);
-    await rig.advance();
+    const { bed, logsIn, writes } = setUp();
+    await bed.apply(login(data), importing);
+    await bed.advance();
     expect([logsIn('alice', 'pw'), ...writes()]).toEqual([true, 'PUT users/alice']);
   });
 
@@ -37,12 +37,12 @@ describe('a passwordHash', () => {
     [{ passwordHash: hashOf('old'), password: 'new' }, /password and passwordHash .* disagree/],
     [{ passwordHash: '', password: 'new' }, /password and passwordHash .* disagree/],
   ])('in %j stalls the User, whose login stays', async (data, why) => {
-    const { rig, state, logsIn } = setUp();
-    await rig.apply(login({ passwordHash: hashOf('old') }), importing);
-    await rig.apply(login(data));
+    const { bed, state, logsIn } = setUp();
+    await bed.apply(login({ passwordHash: hashOf('old') }), importing);
+    await bed.apply(login(data));
     expect(state(importing)).toMatch(/^InvalidSecret: /);
     expect(state(importing)).toMatch(why);
-    expect([synced(rig, importing), logsIn('alice', 'old')]).toEqual(['Unknown', true]);
+    expect([synced(bed, importing), logsIn('alice', 'old')]).toEqual(['Unknown', true]);
   });
 });
 
@@ -54,29 +54,29 @@ describe("Hawser's own login", () => {
   const connection = (password) => secret('rabbitmq', { uri: ADDRESS, username: 'guest', password });
 
   it.each([[undefined], [['management']]])('keeps administrator under the tags %j', async (tags) => {
-    const { rig, state, writes } = setUp();
-    await rig.apply(edited(own, { tags }));
+    const { bed, state, writes } = setUp();
+    await bed.apply(edited(own, { tags }));
     expect(state(own)).toMatch(/^WouldLockOut: .*the tag administrator/);
     expect(writes()).toEqual([]);
   });
 
   it.each([{ password: 'rotated' }, { passwordHash: '' }])('is not given %j', async (data) => {
-    const { rig, state, read, logsIn } = setUp();
+    const { bed, state, read, logsIn } = setUp();
     const user = edited(importing, { tags: ['administrator', 'mine'] });
-    await rig.apply(login({ username: 'guest', ...data }), user);
+    await bed.apply(login({ username: 'guest', ...data }), user);
     expect(state(user)).toMatch(/^WouldLockOut: .*another password/);
     expect([logsIn('guest', 'guest'), read('users/guest').tags]).toEqual([true, ['administrator', 'mine']]);
   });
 
   it('is rotated on the broker first, as the message says', async () => {
-    const { rig, broker, state } = setUp();
-    await rig.apply(own);
-    await rig.apply(connection('rotated'));
+    const { bed, broker, state } = setUp();
+    await bed.apply(own);
+    await bed.apply(connection('rotated'));
     expect(state(own)).toMatch(/^LoginRefused: .*rabbitmqctl change_password/);
-    expect(synced(rig, own)).toBe('Unknown');
+    expect(synced(bed, own)).toBe('Unknown');
     broker.api('PUT', 'users/guest', { tags: 'administrator', password: 'rotated' });
-    await rig.advance();
-    expect([state(own), synced(rig, own)]).toEqual(['Ready', 'True']);
+    await bed.advance();
+    expect([state(own), synced(bed, own)]).toEqual(['Ready', 'True']);
   });
 
   const ALL = { configure: '.*', write: '.*', read: '.*' };
@@ -145,39 +145,39 @@ describe('a user that someone else made', () => {
   }
 
   it('gets no generated password, and outlives the User that asked for one', async () => {
-    const { rig, state, writes } = await handMade();
-    await rig.apply(login(), importing);
+    const { bed, state, writes } = await handMade();
+    await bed.apply(login(), importing);
     expect(state(importing)).toMatch(/^UserExists: .*hawser.dev\/adopt=alice$/);
-    expect(rig.cluster.find(GENERATED)).toBeUndefined();
-    await rig.delete(importing);
+    expect(bed.cluster.find(GENERATED)).toBeUndefined();
+    await bed.delete(importing);
     expect([state(importing), ...writes()]).toEqual(['Gone']);
   });
 
   it('gets none through a rename either', async () => {
-    const { rig, state, logsIn } = await handMade();
-    await rig.apply(login({ username: 'bob' }), importing);
-    await rig.apply(login());
+    const { bed, state, logsIn } = await handMade();
+    await bed.apply(login({ username: 'bob' }), importing);
+    await bed.apply(login());
     expect(state(importing)).toMatch(/^UserExists/);
-    await rig.delete(importing);
+    await bed.delete(importing);
     expect(logsIn('alice', 'hand-made')).toBe(true);
   });
 
   it('gets one when that is asked for', async () => {
-    const { rig, logsIn } = await handMade();
-    await rig.apply(login(), annotated(importing, 'adopt', 'alice'));
-    expect(logsIn('alice', decoded(rig.cluster.get(GENERATED)).password)).toBe(true);
+    const { bed, logsIn } = await handMade();
+    await bed.apply(login(), annotated(importing, 'adopt', 'alice'));
+    expect(logsIn('alice', decoded(bed.cluster.get(GENERATED)).password)).toBe(true);
   });
 
   it('and tagged protected is neither changed nor deleted', async () => {
-    const { rig, state, writes, reasons } = await handMade('protected,management');
-    await rig.apply(
+    const { bed, state, writes, reasons } = await handMade('protected,management');
+    await bed.apply(
       login({ password: 'hand-made' }),
       edited(importing, { tags: ['management', 'protected'] }),
     );
     expect(state(importing)).toBe('Ready');
-    await rig.apply(login({ password: 'rotated' }));
+    await bed.apply(login({ password: 'rotated' }));
     expect(state(importing)).toMatch(/^UserProtected: /);
-    await rig.delete(importing);
+    await bed.delete(importing);
     expect([state(importing), ...writes()]).toEqual(['Gone']);
     expect(reasons(importing)).toContain('LeftOnBroker');
   });
@@ -189,32 +189,32 @@ describe.each([
 ])('a User with $name, restored before its Secret', ({ user }) => {
   async function restored() {
     const test = setUp();
-    const { rig } = test;
-    await rig.apply(login(), annotated(user, 'deletion-policy', 'retain'));
-    const saved = decoded(rig.cluster.get(GENERATED));
-    const annotations = { [MEMORY]: rig.cluster.get(user).metadata.annotations[MEMORY] };
-    await rig.delete(user, GENERATED);
+    const { bed } = test;
+    await bed.apply(login(), annotated(user, 'deletion-policy', 'retain'));
+    const saved = decoded(bed.cluster.get(GENERATED));
+    const annotations = { [MEMORY]: bed.cluster.get(user).metadata.annotations[MEMORY] };
+    await bed.delete(user, GENERATED);
     test.writes();
-    await rig.apply({ ...user, metadata: { ...user.metadata, annotations } });
-    await rig.advance(120_000);
+    await bed.apply({ ...user, metadata: { ...user.metadata, annotations } });
+    await bed.advance(120_000);
     return { ...test, saved };
   }
 
   it('waits for it', async () => {
-    const { rig, state, writes, saved } = await restored();
+    const { bed, state, writes, saved } = await restored();
     expect(state(user)).toMatch(/^SecretNotFound: Waiting for Secret default\/app-user-credentials/);
-    await rig.apply(secret(GENERATED.metadata.name, saved));
+    await bed.apply(secret(GENERATED.metadata.name, saved));
     expect([state(user), ...writes()]).toEqual(['Ready']);
   });
 
   it('gets a new password under its old name, as the message says', async () => {
-    const { rig, state, saved, read, logsIn } = await restored();
+    const { bed, state, saved, read, logsIn } = await restored();
     expect(state(user)).toContain(`${MEMORY}- hawser.dev/adopt=${saved.username}`);
-    rig.cluster.patch(user, {
+    bed.cluster.patch(user, {
       metadata: { annotations: { [MEMORY]: null, 'hawser.dev/adopt': saved.username } },
     });
-    await rig.settle();
-    const { password } = decoded(rig.cluster.get(GENERATED));
+    await bed.settle();
+    const { password } = decoded(bed.cluster.get(GENERATED));
     expect([state(user), read('users').length, logsIn(saved.username, password)]).toEqual(['Ready', 2, true]);
   });
 });
@@ -223,10 +223,10 @@ it.each([
   { kind: 'Permission', permissions: { read: '.*' }, at: 'permissions/%2F/alice' },
   { kind: 'TopicPermission', permissions: { exchange: 'x', read: '.*' }, at: 'topic-permissions/%2F/alice' },
 ])('a $kind whose create went unanswered is revoked after the outage', async ({ kind, permissions, at }) => {
-  const { rig, broker, state, read } = setUp();
+  const { bed, broker, state, read } = setUp();
   broker.api('PUT', 'users/alice', { tags: '', password: 'hand-made' });
   let isDown = false;
-  rig.intercept = async (request, deliver) => {
+  bed.intercept = async (request, deliver) => {
     if (request.origin !== ADDRESS) return deliver();
     const reply = isDown ? undefined : await deliver();
     isDown ||= request.method === 'PUT';
@@ -234,34 +234,34 @@ it.each([
     return reply;
   };
   const grant = manifest(kind, 'p', { vhost: '/', user: 'alice', permissions });
-  await rig.apply(grant);
-  await rig.delete(grant);
+  await bed.apply(grant);
+  await bed.delete(grant);
   expect(state(grant)).toMatch(/^Unreachable/);
   expect(read(at)).toBeDefined();
 
-  rig.intercept = (_, deliver) => deliver();
-  await rig.advance();
+  bed.intercept = (_, deliver) => deliver();
+  await bed.advance();
   expect([state(grant), read(at)]).toEqual(['Gone', undefined]);
 });
 
 it('a tag that is not ASCII is written once', async () => {
-  const { rig, state, writes, reasons } = setUp();
-  await rig.apply(login({ password: 'pw' }), edited(importing, { tags: ['é', 'voilà', '日本'] }));
-  await rig.advance(180_000);
+  const { bed, state, writes, reasons } = setUp();
+  await bed.apply(login({ password: 'pw' }), edited(importing, { tags: ['é', 'voilà', '日本'] }));
+  await bed.advance(180_000);
   expect([state(importing), ...writes(), ...reasons(importing)]).toEqual(['Ready', 'PUT users/alice']);
 });
 
 it('an ignored password is left, and is not called synced', async () => {
-  const { rig, broker, state, logsIn } = setUp();
-  await rig.apply(login({ password: 'pw' }), importing);
+  const { bed, broker, state, logsIn } = setUp();
+  await bed.apply(login({ password: 'pw' }), importing);
   const ignoring = annotated(
     edited(importing, { tags: ['monitoring'] }),
     'ignore-drift',
     'credentials.password',
   );
   broker.api('PUT', 'users/alice', { tags: 'management', password: 'by hand' });
-  await rig.apply(ignoring);
-  expect([state(importing), synced(rig, importing), logsIn('alice', 'by hand')]).toEqual([
+  await bed.apply(ignoring);
+  expect([state(importing), synced(bed, importing), logsIn('alice', 'by hand')]).toEqual([
     'Ready',
     'Unknown',
     true,

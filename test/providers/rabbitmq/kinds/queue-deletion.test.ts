@@ -9,8 +9,8 @@ const login = (uri, metadata) => secret('rabbitmq', { uri, username: 'guest', pa
 
 async function withQueue(object, { messages = 0, age = 60_000, ...options } = {}) {
   const test = setUp(options);
-  await test.rig.apply(object);
-  await test.rig.advance(age);
+  await test.bed.apply(object);
+  await test.bed.advance(age);
   for (let count = 0; count < messages; count++) test.publish('q');
   return { ...test, drain: () => test.broker.api('POST', `${AT}/get`, TAKE_ALL).body };
 }
@@ -31,10 +31,10 @@ describe.each([
     it.each([0, 60_000])(
       'and %i ms old survives a message published just before its deletion',
       async (age) => {
-        const { rig, state, writes } = await withQueue(guarded('deleteIfEmpty'), { messages: 1, age });
+        const { bed, state, writes } = await withQueue(guarded('deleteIfEmpty'), { messages: 1, age });
         writes();
-        await rig.delete(queue());
-        await rig.advance();
+        await bed.delete(queue());
+        await bed.advance();
         expect(state(queue())).toMatch(
           /^DeletionHeld: The queue "q" in vhost "\/" holds messages\. If this was an accident/,
         );
@@ -47,53 +47,53 @@ describe.each([
       ['deleteIfEmpty', 'unacknowledged', /^DeletionHeld: .* holds messages/],
       ['deleteIfUnused', 'consumers', /^DeletionHeld: .* has consumers/],
     ])('waits, as %s does, until its %s are gone', async (flag, counter, expected) => {
-      const { rig, broker, state, read, reasons } = await withQueue(guarded(flag));
+      const { bed, broker, state, read, reasons } = await withQueue(guarded(flag));
       broker.attach('/', 'q', { [counter]: 1 });
-      await rig.delete(queue());
-      await rig.advance();
+      await bed.delete(queue());
+      await bed.advance();
       expect(state(queue())).toMatch(expected);
       broker.attach('/', 'q', { [counter]: 0 });
-      await rig.advance();
+      await bed.advance();
       expect([state(queue()), read(AT), reasons(queue())]).toEqual(['Gone', undefined, ['Deleted']]);
     });
 
     it('does not hold an object whose queue is already gone', async () => {
-      const { rig, broker, state } = await withQueue(guarded('deleteIfEmpty'));
+      const { bed, broker, state } = await withQueue(guarded('deleteIfEmpty'));
       broker.api('DELETE', AT);
-      await rig.delete(queue());
+      await bed.delete(queue());
       expect(state(queue())).toBe('Gone');
     });
   });
 
   it('goes with its messages once that is asked for', async () => {
-    const { rig, state, read } = await withQueue(queue({ ...typed, deletionPolicy: 'delete' }), {
+    const { bed, state, read } = await withQueue(queue({ ...typed, deletionPolicy: 'delete' }), {
       messages: 1,
     });
-    await rig.delete(queue());
-    await rig.advance();
+    await bed.delete(queue());
+    await bed.advance();
     expect(state(queue())).toMatch(
       typed.type === 'stream' ? /=delete; reading does not empty/ : /drain the queue, or .*=delete$/,
     );
-    rig.cluster.patch(queue(), annotated({ metadata: {} }, 'deletion-policy', 'delete'));
-    await rig.settle();
+    bed.cluster.patch(queue(), annotated({ metadata: {} }, 'deletion-policy', 'delete'));
+    await bed.settle();
     expect([state(queue()), read(AT)]).toEqual(['Gone', undefined]);
   });
 });
 
 it('an empty classic queue is deleted at once, and only if the broker finds it empty and unused', async () => {
-  const { rig, state, writes } = await withQueue(queue(), { age: 0 });
+  const { bed, state, writes } = await withQueue(queue(), { age: 0 });
   writes();
-  await rig.delete(queue());
+  await bed.delete(queue());
   expect([state(queue()), ...writes()]).toEqual(['Gone', `DELETE ${AT}?if-empty=true&if-unused=true`]);
 });
 
 it('a message that comes between the count and the deletion of a classic queue holds it', async () => {
-  const { rig, state, publish, reasons, drain } = await withQueue(queue());
-  rig.intercept = (request, deliver) => {
+  const { bed, state, publish, reasons, drain } = await withQueue(queue());
+  bed.intercept = (request, deliver) => {
     if (request.method === 'DELETE') publish('q');
     return deliver();
   };
-  await rig.delete(queue());
+  await bed.delete(queue());
   expect([state(queue()), reasons(queue()), drain().length]).toEqual([
     expect.stringMatching(/^DeletionHeld/),
     [],
@@ -103,24 +103,24 @@ it('a message that comes between the count and the deletion of a classic queue h
 
 it('the default policy delete deletes a queue with its messages', async () => {
   const settings = { 'default-deletion-policy': 'delete' };
-  const { rig, state, read } = await withQueue(queue({ type: 'quorum' }), { messages: 1, settings });
-  await rig.delete(queue());
+  const { bed, state, read } = await withQueue(queue({ type: 'quorum' }), { messages: 1, settings });
+  await bed.delete(queue());
   expect([state(queue()), read(AT)]).toEqual(['Gone', undefined]);
 });
 
 it('a Queue says that it took over a queue, and does not take its messages along', async () => {
-  const { rig, broker, publish, state, reasons } = setUp();
+  const { bed, broker, publish, state, reasons } = setUp();
   broker.api('PUT', AT, { durable: true, arguments: { 'x-queue-type': 'quorum' } });
   publish('q');
-  await rig.apply(queue());
-  expect(rig.cluster.events(queue())).toMatchObject([
+  await bed.apply(queue());
+  expect(bed.cluster.events(queue())).toMatchObject([
     { reason: 'TakenOver', message: expect.stringContaining('queue "q" in vhost "/"') },
   ]);
-  await rig.delete(queue());
-  await rig.advance();
+  await bed.delete(queue());
+  await bed.advance();
   expect(state(queue())).toMatch(/holds messages/);
-  rig.cluster.patch(queue(), annotated({ metadata: {} }, 'deletion-policy', 'retain'));
-  await rig.settle();
+  bed.cluster.patch(queue(), annotated({ metadata: {} }, 'deletion-policy', 'retain'));
+  await bed.settle();
   expect(reasons(queue())).toEqual(['TakenOver', 'Retained']);
 });
 
@@ -130,10 +130,10 @@ describe('two objects for one queue', () => {
   it.each(['old', 'new'])(
     'keep its messages through a rename in which the %s one comes first',
     async (first) => {
-      const { rig, state, drain } = await withQueue(queue({ type: 'quorum' }), { messages: 3 });
-      const steps = [() => rig.delete(queue()), () => rig.apply(renamed({ type: 'quorum' }))];
+      const { bed, state, drain } = await withQueue(queue({ type: 'quorum' }), { messages: 3 });
+      const steps = [() => bed.delete(queue()), () => bed.apply(renamed({ type: 'quorum' }))];
       for (const step of first === 'old' ? steps : steps.toReversed()) await step();
-      await rig.advance(10_000);
+      await bed.advance(10_000);
       expect([state(queue()), state(renamed()), drain().length]).toEqual(['Gone', 'Ready', 3]);
     },
   );
@@ -142,25 +142,25 @@ describe('two objects for one queue', () => {
     ['deleteIfEmpty', annotated(renamed({ deleteIfEmpty: true }), 'deletion-policy', 'delete')],
     ['the default policy', renamed()],
   ])('that go together keep the guard that %s gives one of them', async (_, twin) => {
-    const { rig, state, drain, read } = await withQueue(annotated(queue(), 'deletion-policy', 'delete'), {
+    const { bed, state, drain, read } = await withQueue(annotated(queue(), 'deletion-policy', 'delete'), {
       messages: 1,
     });
-    await rig.apply(twin);
-    await rig.delete(queue(), twin);
-    await rig.advance();
+    await bed.apply(twin);
+    await bed.delete(queue(), twin);
+    await bed.advance();
     expect([state(queue()), drain().length]).toEqual([
       expect.stringMatching(/^DeletionHeld: Queue default\/new/),
       1,
     ]);
-    await rig.advance();
+    await bed.advance();
     expect([state(queue()), state(twin), read(AT)]).toEqual(['Gone', 'Gone', undefined]);
   });
 
   async function moved(reach) {
     const test = await withQueue(annotated(queue(), 'deletion-policy', 'delete'), { messages: 3 });
-    reach(test.rig.upstreams, test.broker);
-    await test.rig.apply(login('http://alias:15672', { namespace: 'b' }), queue({}, { namespace: 'b' }));
-    await test.rig.delete(queue());
+    reach(test.bed.upstreams, test.broker);
+    await test.bed.apply(login('http://alias:15672', { namespace: 'b' }), queue({}, { namespace: 'b' }));
+    await test.bed.delete(queue());
     return [test.state(queue()), test.read(AT) !== undefined];
   }
 
@@ -185,10 +185,10 @@ describe('a namespace that is deleted', () => {
     ['before', []],
     ['after', ['slow.example/finalizer']],
   ])('leaves its queues if its own connection goes %s them', async (_, finalizers) => {
-    const { rig, state, read } = await withQueue(annotated(queue(), 'deletion-policy', 'delete'));
-    rig.cluster.apply(namespace('default'));
-    rig.cluster.patch(CONNECTION, { metadata: { finalizers } });
-    await rig.delete(namespace('default'));
+    const { bed, state, read } = await withQueue(annotated(queue(), 'deletion-policy', 'delete'));
+    bed.cluster.apply(namespace('default'));
+    bed.cluster.patch(CONNECTION, { metadata: { finalizers } });
+    await bed.delete(namespace('default'));
     expect([state(queue()), read(AT)?.name]).toEqual(['Gone', 'q']);
   });
 
@@ -196,23 +196,23 @@ describe('a namespace that is deleted', () => {
     const reference = { connectionSecret: { name: 'rabbitmq' }, namespace: 'default' };
     const full = queue({ rabbitmqClusterReference: reference }, { namespace: 'team' });
     const empty = { ...edited(full, { name: 'empty' }), metadata: { name: 'empty', namespace: 'team' } };
-    const { rig, publish, state, read } = setUp();
+    const { bed, publish, state, read } = setUp();
     const consent = { annotations: { 'rabbitmq.com/topology-allowed-namespaces': 'team' } };
-    await rig.apply(namespace('team'), login(CONNECTION.stringData.uri, consent), full, empty);
+    await bed.apply(namespace('team'), login(CONNECTION.stringData.uri, consent), full, empty);
     publish('q');
-    await rig.delete(namespace('team'));
+    await bed.delete(namespace('team'));
     expect([state(empty), state(full)]).toEqual(['Gone', expect.stringMatching(/^DeletionHeld/)]);
-    await rig.advance(150_000);
+    await bed.advance(150_000);
     expect([state(full), read('queues?columns=name')]).toEqual(['Gone', [{ name: 'q' }]]);
   });
 });
 
 it('a Queue whose Secret went too says to restore that, or to retain', async () => {
-  const { rig, state, read } = await withQueue(queue());
-  await rig.delete(CONNECTION, queue());
-  await rig.advance();
+  const { bed, state, read } = await withQueue(queue());
+  await bed.delete(CONNECTION, queue());
+  await bed.advance();
   expect(state(queue())).toMatch(/^SecretNotFound: .*default\/rabbitmq.*Restore it.*=retain/);
-  await rig.apply(CONNECTION);
-  await rig.advance();
+  await bed.apply(CONNECTION);
+  await bed.advance();
   expect([state(queue()), read(AT)]).toEqual(['Gone', undefined]);
 });

@@ -7,29 +7,29 @@ const queue = (spec) => named('Queue', 'q', spec);
 
 describe('a Queue', () => {
   it('is declared with its type as an argument, and exact integers', async () => {
-    const { rig, read, state } = setUp();
+    const { bed, read, state } = setUp();
     const table = { 'x-queue-type': 'classic', 'x-max-length-bytes': 9007199254740993n };
-    await rig.apply(queue({ type: 'quorum', arguments: table }));
-    await rig.advance();
+    await bed.apply(queue({ type: 'quorum', arguments: table }));
+    await bed.advance();
     expect(read(AT).arguments).toEqual({ ...table, 'x-queue-type': 'quorum' });
     expect(state(queue())).toBe('Ready');
   });
 
   it.each([true, false])('without durable accepts a queue that has durable: %s', async (durable) => {
-    const { rig, broker, state, writes, read } = setUp();
+    const { bed, broker, state, writes, read } = setUp();
     broker.api('PUT', AT, { durable });
-    await rig.apply(queue());
+    await bed.apply(queue());
     expect([state(queue()), ...writes()]).toEqual(['Ready']);
     broker.api('DELETE', AT);
-    await rig.advance();
+    await bed.advance();
     expect(read(AT).durable).toBe(true);
   });
 
   it("without a type outlasts a change of the vhost's default", async () => {
-    const { rig, broker, state } = setUp();
-    await rig.apply(queue({ durable: true }));
+    const { bed, broker, state } = setUp();
+    await bed.apply(queue({ durable: true }));
     broker.api('PUT', 'vhosts/%2F', { default_queue_type: 'quorum' });
-    await rig.advance();
+    await bed.advance();
     expect(state(queue())).toBe('Ready');
   });
 
@@ -40,11 +40,11 @@ describe('a Queue', () => {
     [{ arguments: { 'x-message-ttl': 5 } }, 'spec.arguments.x-message-ttl'],
     [{ arguments: { colour: 'red' } }, 'spec.arguments.colour'],
   ])('that differs in %j says why, and the queue survives even its deletion', async (spec, path) => {
-    const { rig, broker, state, writes, reasons } = setUp();
+    const { bed, broker, state, writes, reasons } = setUp();
     broker.api('PUT', AT, { durable: true });
-    await rig.apply(queue(spec));
+    await bed.apply(queue(spec));
     expect(state(queue())).toMatch(new RegExp(`^Conflict: Cannot change ${path}: .*Use a Policy`));
-    await rig.delete(queue());
+    await bed.delete(queue());
     expect([state(queue()), ...writes()]).toEqual(['Gone']);
     expect(reasons(queue())).toContain('LeftOnBroker');
   });
@@ -53,21 +53,21 @@ describe('a Queue', () => {
     [1, 200],
     [0, 404],
   ])('whose queue was replaced by one with %i messages leaves a %i behind', async (count, status) => {
-    const { rig, broker, publish } = setUp();
-    await rig.apply(queue({ durable: true }));
+    const { bed, broker, publish } = setUp();
+    await bed.apply(queue({ durable: true }));
     broker.api('DELETE', AT);
     broker.api('PUT', AT, { durable: false });
     if (count) publish('q');
-    await rig.delete(queue());
+    await bed.delete(queue());
     expect(broker.api('GET', AT).status).toBe(status);
   });
 
   it('round-trips an awkward name', async () => {
-    const { rig, read } = setUp();
+    const { bed, read } = setUp();
     const name = 'a/b %2F#?+é';
-    await rig.apply(queue({ name }));
+    await bed.apply(queue({ name }));
     expect(read('queues?columns=name')).toEqual([{ name }]);
-    await rig.delete(queue());
+    await bed.delete(queue());
     expect(read('queues')).toEqual([]);
   });
 
@@ -80,16 +80,16 @@ describe('a Queue', () => {
     [{ type: 'Quorum' }, /^Rejected: .*unsupported queue type/],
     [{ name: 'amq.mine' }, /^AccessRefused/],
   ])('with %j is refused in words that name the cause', async (spec, expected) => {
-    const { rig, state, read } = setUp();
-    await rig.apply(queue(spec));
+    const { bed, state, read } = setUp();
+    await bed.apply(queue(spec));
     expect(state(queue())).toMatch(expected);
     expect(read('queues')).toEqual([]);
   });
 
   it('is retained by its spec', async () => {
-    const { rig, read } = setUp();
-    await rig.apply(queue({ deletionPolicy: 'retain' }));
-    await rig.delete(queue());
+    const { bed, read } = setUp();
+    await bed.apply(queue({ deletionPolicy: 'retain' }));
+    await bed.delete(queue());
     expect(read(AT)).toBeDefined();
   });
 });
@@ -98,46 +98,46 @@ describe('an Exchange', () => {
   const exchange = named('Exchange', 'e', { arguments: { 'alternate-exchange': 'a' } });
 
   it('is direct and transient unless it says otherwise, and explains an edit that cannot apply', async () => {
-    const { rig, read, state, writes } = setUp();
-    await rig.apply(exchange);
+    const { bed, read, state, writes } = setUp();
+    await bed.apply(exchange);
     expect(read('exchanges/%2F/e')).toMatchObject({ type: 'direct', durable: false });
     writes();
-    await rig.apply(edited(exchange, { arguments: {} }));
+    await bed.apply(edited(exchange, { arguments: {} }));
     expect(state(exchange)).toMatch(/^Conflict: Cannot change spec.arguments.alternate-exchange/);
-    await rig.delete(exchange);
+    await bed.delete(exchange);
     expect(writes()).toEqual(['DELETE exchanges/%2F/e']);
   });
 
   it.each(['correct', 'report'])(
     'that never matched does not take the exchange along under %s',
     async (policy) => {
-      const { rig, broker, read } = setUp();
+      const { bed, broker, read } = setUp();
       broker.api('PUT', 'exchanges/%2F/e', { type: 'topic' });
-      await rig.apply(annotated(exchange, 'drift-policy', policy));
-      await rig.delete(exchange);
+      await bed.apply(annotated(exchange, 'drift-policy', policy));
+      await bed.delete(exchange);
       expect(read('exchanges/%2F/e').type).toBe('topic');
     },
   );
 
   it('is in conflict with an internal one, which nobody can publish to, and leaves it', async () => {
-    const { rig, broker, state, reasons, writes } = setUp();
+    const { bed, broker, state, reasons, writes } = setUp();
     broker.api('PUT', 'exchanges/%2F/e', {
       type: 'direct',
       internal: true,
       arguments: exchange.spec.arguments,
     });
-    await rig.apply(exchange);
+    await bed.apply(exchange);
     expect(state(exchange)).toMatch(/^Conflict: Cannot change spec.internal/);
-    await rig.delete(exchange);
+    await bed.delete(exchange);
     expect([state(exchange), reasons(exchange).at(-1), ...writes()]).toEqual(['Gone', 'LeftOnBroker']);
   });
 
   it('may describe a built-in one, and still be deleted', async () => {
-    const { rig, state } = setUp();
+    const { bed, state } = setUp();
     const builtIn = named('Exchange', 'amq.topic', { type: 'topic', durable: true });
-    await rig.apply(builtIn);
+    await bed.apply(builtIn);
     expect(state(builtIn)).toBe('Ready');
-    await rig.delete(builtIn);
+    await bed.delete(builtIn);
     expect(state(builtIn)).toBe('Gone');
   });
 });
@@ -148,46 +148,46 @@ describe('a Binding', () => {
     manifest('Binding', name, { source: 'amq.topic', destination: 'q', destinationType: 'queue', ...spec });
 
   it('names each end that it waits for', async () => {
-    const { rig, state } = setUp();
-    await rig.apply(binding({ source: 'e' }));
+    const { bed, state } = setUp();
+    await bed.apply(binding({ source: 'e' }));
     expect(state(binding())).toBe(
       'WaitingForDependency: Waiting for exchange "e" in vhost "/" and queue "q" in vhost "/"',
     );
   });
 
   it('leads to an exchange unless it says otherwise', async () => {
-    const { rig, read } = setUp();
-    await rig.apply(binding({ destination: 'amq.fanout', destinationType: undefined }));
+    const { bed, read } = setUp();
+    await bed.apply(binding({ destination: 'amq.fanout', destinationType: undefined }));
     expect(read('bindings/%2F/e/amq.topic/e/amq.fanout')).toHaveLength(1);
   });
 
   it.each(['', 'a+b', 'a%41', 'a.# ~', 'é/'])('with the routing key "%s" is deleted', async (routingKey) => {
-    const { rig, read } = setUp();
-    await rig.apply(queue(), binding({ routingKey }));
+    const { bed, read } = setUp();
+    await bed.apply(queue(), binding({ routingKey }));
     expect(read(PAIR)).toMatchObject([{ routing_key: routingKey }]);
-    await rig.delete(binding());
+    await bed.delete(binding());
     expect(read(PAIR)).toEqual([]);
   });
 
   it('leaves alone one that differs only in the type of an argument', async () => {
-    const { rig, read } = setUp();
-    await rig.apply(queue(), binding({ arguments: { a: 1 } }), binding({ arguments: { a: '1' } }, 'text'));
-    await rig.delete(binding());
+    const { bed, read } = setUp();
+    await bed.apply(queue(), binding({ arguments: { a: 1 } }), binding({ arguments: { a: '1' } }, 'text'));
+    await bed.delete(binding());
     expect(read(PAIR)).toMatchObject([{ arguments: { a: '1' } }]);
   });
 
   it('comes back with its queue', async () => {
-    const { rig, broker, read } = setUp();
-    await rig.apply(queue(), binding());
+    const { bed, broker, read } = setUp();
+    await bed.apply(queue(), binding());
     broker.api('DELETE', AT);
-    await rig.advance(90_000);
+    await bed.advance(90_000);
     expect(read(PAIR)).toHaveLength(1);
   });
 
   it('with the routing key "." goes, and says that the binding stays', async () => {
-    const { rig, state, reasons } = setUp();
-    await rig.apply(queue(), binding({ routingKey: '.' }));
-    await rig.delete(binding());
+    const { bed, state, reasons } = setUp();
+    await bed.apply(queue(), binding({ routingKey: '.' }));
+    await bed.delete(binding());
     expect([state(binding()), ...reasons(binding())]).toEqual(['Gone', 'LeftOnBroker']);
   });
 
@@ -195,9 +195,9 @@ describe('a Binding', () => {
     [{ source: undefined }, /spec.source is required/],
     [{ routingKey: 'a~b', arguments: { a: 1 } }, /spec.routingKey must not hold "~"/],
   ])('with %j is never sent', async (spec, expected) => {
-    const { rig, broker, state, writes } = setUp();
+    const { bed, broker, state, writes } = setUp();
     broker.api('PUT', AT, {});
-    await rig.apply(binding(spec));
+    await bed.apply(binding(spec));
     expect(state(binding())).toMatch(expected);
     expect(writes()).toEqual([]);
   });

@@ -27,12 +27,12 @@ describe('a SuperStream', () => {
     await test.converge(stream({ partitions: 2, routingKeys: ['eu', 'us/west'] }));
     expect(streams(test)).toEqual(['stream s-eu', 'stream s-us/west']);
     expect(
-      test.rig.cluster
+      test.bed.cluster
         .list(QUEUES)
         .map(({ metadata }) => metadata.labels['rabbitmq.com/super-stream-routing-key']),
     ).toEqual(['eu', undefined]);
-    await test.rig.delete(stream());
-    await test.rig.advance();
+    await test.bed.delete(stream());
+    await test.bed.advance();
     expect([streams(test), test.read('exchanges/%2F/s')]).toEqual([[], undefined]);
   });
 
@@ -45,7 +45,7 @@ describe('a SuperStream', () => {
   ])('edited to %j stalls and keeps its streams, even with no status to go by', async (spec, expected) => {
     const test = setUp();
     await test.converge(stream({ partitions: 2, routingKeys: ['a', 'b'] }));
-    test.rig.cluster.setStatus(stream(), {});
+    test.bed.cluster.setStatus(stream(), {});
     await test.converge(stream(spec));
     expect(test.state(stream())).toMatch(expected);
     expect(streams(test)).toEqual(['stream s-a', 'stream s-b']);
@@ -55,13 +55,13 @@ describe('a SuperStream', () => {
     const test = setUp();
     await test.converge(stream({ partitions: 1 }));
     test.writes();
-    test.rig.cluster.apply(annotated(stream({ partitions: 1 }), 'deletion-policy', 'retain'));
-    await test.rig.delete(stream());
-    expect([test.state(stream()), ...test.rig.cluster.list(QUEUES), ...test.writes()]).toEqual(['Gone']);
+    test.bed.cluster.apply(annotated(stream({ partitions: 1 }), 'deletion-policy', 'retain'));
+    await test.bed.delete(stream());
+    expect([test.state(stream()), ...test.bed.cluster.list(QUEUES), ...test.writes()]).toEqual(['Gone']);
   });
 
   it('takes over the parts that the topology operator made', async () => {
-    const { rig, inherit, converge, state } = setUp();
+    const { bed, inherit, converge, state } = setUp();
     const parent = inherit(stream({ partitions: 1 }), { partitions: ['s-0'] });
     const rabbitmqClusterReference = { ...BY_SECRET, namespace: 'default' };
     const part = inherit(
@@ -75,22 +75,22 @@ describe('a SuperStream', () => {
     await converge();
     expect(state(stream())).toBe('Ready');
     const { uid, ownerReferences } = part.metadata;
-    expect(rig.cluster.get(part)).toMatchObject({ metadata: { uid, ownerReferences }, spec: part.spec });
+    expect(bed.cluster.get(part)).toMatchObject({ metadata: { uid, ownerReferences }, spec: part.spec });
   });
 
   it("leaves someone else's object of a part's name alone", async () => {
-    const { rig, converge, state } = setUp();
+    const { bed, converge, state } = setUp();
     const other = named('Queue', 's-partition-0');
     await converge(other, stream());
     expect(state(stream())).toMatch(/^NameTaken: Queue default\/s-partition-0/);
-    await rig.delete(stream());
+    await bed.delete(stream());
     expect(state(other)).toBe('Ready');
   });
 
   it('says that spec.name is not used', async () => {
-    const { rig, converge } = setUp();
+    const { bed, converge } = setUp();
     await converge(stream({ name: 'other', partitions: 1 }));
-    expect(conditionOf(rig.cluster.get(stream()), 'Ready').message).toMatch(
+    expect(conditionOf(bed.cluster.get(stream()), 'Ready').message).toMatch(
       /named "s": spec.name is not used/,
     );
   });

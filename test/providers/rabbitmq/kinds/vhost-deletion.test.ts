@@ -12,13 +12,13 @@ const under = (name, object) => annotated(object, 'deletion-policy', name);
 async function withShop(...objects) {
   const test = setUp();
   await test.converge(vhost, ...objects);
-  await test.rig.advance();
+  await test.bed.advance();
   return {
     ...test,
     hasShop: () => test.read('vhosts/shop') !== undefined,
     remove: async (...refs) => {
-      await test.rig.delete(...refs);
-      await test.rig.advance();
+      await test.bed.delete(...refs);
+      await test.bed.advance();
     },
   };
 }
@@ -45,8 +45,8 @@ describe.each(['guarded', 'delete'])('a Vhost under %s', (mine) => {
     ['is retained', 'deletion-policy', 'retian'],
     ['is paused', 'paused', 'true'],
   ])('waits for a Queue that is being deleted and %s', async (why, key, value) => {
-    const { rig, state, remove, read } = await withShop(under(mine, vhost), queue());
-    await rig.apply(annotated(queue(), key, value));
+    const { bed, state, remove, read } = await withShop(under(mine, vhost), queue());
+    await bed.apply(annotated(queue(), key, value));
     await remove(queue(), vhost);
     expect(state(vhost)).toContain(`Queue default/q, which ${why}`);
     expect(read('queues/shop/q')).toBeDefined();
@@ -55,12 +55,12 @@ describe.each(['guarded', 'delete'])('a Vhost under %s', (mine) => {
   it.each(['classic', 'quorum', 'stream'])(
     'waits while the %s queue of a deleted Queue holds messages',
     async (type) => {
-      const { rig, state, remove, publish, hasShop } = await withShop(under(mine, vhost), queue({ type }));
+      const { bed, state, remove, publish, hasShop } = await withShop(under(mine, vhost), queue({ type }));
       publish('q', 'shop');
       await remove(vhost, queue());
       expect(state(vhost)).toMatch(/^DeletionHeld: The queue "q" in vhost "shop" holds messages/);
-      rig.cluster.patch(queue(), under('delete', { metadata: {} }));
-      await rig.advance();
+      bed.cluster.patch(queue(), under('delete', { metadata: {} }));
+      await bed.advance();
       expect([state(vhost), state(queue()), hasShop()]).toEqual(['Gone', 'Gone', false]);
     },
   );
@@ -70,7 +70,7 @@ describe('a Vhost', () => {
   it.each(['classic', 'quorum'])(
     'waits for a %s queue that has no object, until it is drained',
     async (type) => {
-      const { rig, broker, state, remove, publish, hasShop } = await withShop();
+      const { bed, broker, state, remove, publish, hasShop } = await withShop();
       broker.api('PUT', 'queues/shop/theirs', { durable: true, arguments: { 'x-queue-type': type } });
       publish('theirs', 'shop');
       await remove(vhost);
@@ -78,7 +78,7 @@ describe('a Vhost', () => {
         /^DeletionHeld: The queue "theirs" in vhost "shop" holds messages.*=delete$/,
       );
       expect(broker.api('POST', 'queues/shop/theirs/get', TAKE_ALL).body).toHaveLength(1);
-      await rig.advance();
+      await bed.advance();
       expect([state(vhost), hasShop()]).toEqual(['Gone', false]);
     },
   );
@@ -100,13 +100,13 @@ describe('a Vhost', () => {
   });
 
   it('waits for any object in it, unless it is told to delete', async () => {
-    const { rig, broker, state, remove, publish, hasShop } = await withShop(exchange);
+    const { bed, broker, state, remove, publish, hasShop } = await withShop(exchange);
     broker.api('PUT', 'queues/shop/theirs', { durable: true });
     publish('theirs', 'shop');
     await remove(vhost);
     expect(state(vhost)).toContain('Exchange default/e, which is not being deleted');
-    rig.cluster.patch(vhost, under('delete', { metadata: {} }));
-    await rig.settle();
+    bed.cluster.patch(vhost, under('delete', { metadata: {} }));
+    await bed.settle();
     expect([state(vhost), hasShop()]).toEqual(['Gone', false]);
   });
 
@@ -124,8 +124,8 @@ describe('a Vhost', () => {
       userReference: { name: 'app' },
       permissions: {},
     });
-    const { rig, state, remove } = await withShop(user, grant);
-    rig.cluster.patch(user, annotated({ metadata: {} }, 'paused', 'true'));
+    const { bed, state, remove } = await withShop(user, grant);
+    bed.cluster.patch(user, annotated({ metadata: {} }, 'paused', 'true'));
     await remove(vhost);
     expect(state(vhost)).toContain('Permission default/app');
     await remove(user);
@@ -134,12 +134,12 @@ describe('a Vhost', () => {
 
   it('spares a retained queue whose object went first, until that is removed from the broker', async () => {
     const retained = queue({ deletionPolicy: 'retain' });
-    const { rig, broker, remove, hasShop, reasons } = await withShop(retained);
+    const { bed, broker, remove, hasShop, reasons } = await withShop(retained);
     await remove(queue());
     await remove(vhost);
     expect([hasShop(), ...reasons(vhost)]).toEqual([true, 'LeftOnBroker']);
 
-    await rig.apply(vhost, retained);
+    await bed.apply(vhost, retained);
     await remove(queue());
     broker.api('DELETE', 'queues/shop/q');
     await remove(vhost);
@@ -148,18 +148,18 @@ describe('a Vhost', () => {
 
   it('that is renamed passes on what was retained in it', async () => {
     const renamed = { ...vhost, metadata: { name: 'renamed' } };
-    const { rig, remove, hasShop } = await withShop(under('retain', policy));
+    const { bed, remove, hasShop } = await withShop(under('retain', policy));
     await remove(policy);
-    await rig.apply(renamed);
+    await bed.apply(renamed);
     await remove(vhost);
     await remove(renamed);
     expect(hasShop()).toBe(true);
   });
 
   it('remembers what was retained in it while it was retained itself', async () => {
-    const { rig, remove, hasShop } = await withShop(under('retain', vhost), under('retain', policy));
+    const { bed, remove, hasShop } = await withShop(under('retain', vhost), under('retain', policy));
     await remove(policy);
-    rig.cluster.patch(vhost, under(null, { metadata: {} }));
+    bed.cluster.patch(vhost, under(null, { metadata: {} }));
     await remove(vhost);
     expect(hasShop()).toBe(true);
   });
@@ -198,17 +198,17 @@ describe('a SuperStream', () => {
   ])(
     'waits while a stream holds messages, and follows a %s that is set meanwhile (%#)',
     async (name, target, left) => {
-      const { rig, state, read } = await held();
-      rig.cluster.patch(target, under(name, { metadata: {} }));
-      await rig.advance();
+      const { bed, state, read } = await held();
+      bed.cluster.patch(target, under(name, { metadata: {} }));
+      await bed.advance();
       expect([state(stream), state(vhost), names(read)]).toEqual(['Gone', 'Gone', left]);
     },
   );
 
   it('stops waiting when another object names the stream', async () => {
-    const { rig, state, read } = await held();
-    await rig.apply(inShop('Queue', 's-1', { type: 'stream' }));
-    await rig.advance();
+    const { bed, state, read } = await held();
+    await bed.apply(inShop('Queue', 's-1', { type: 'stream' }));
+    await bed.advance();
     expect([state(stream), names(read)]).toEqual(['Gone', ['s-1']]);
   });
 });

@@ -6,9 +6,9 @@ const vhost = (spec) => named('Vhost', 'shop', spec);
 
 describe('a Vhost', () => {
   it('follows edits, removes limits that are gone, and keeps what it has no say on', async () => {
-    const { rig, broker, read, writes } = setUp();
+    const { bed, broker, read, writes } = setUp();
     broker.api('PUT', 'vhosts/shop', { description: 'by hand', default_queue_type: 'quorum' });
-    await rig.apply(vhost({ tracing: true, tags: ['b', 'a, c'], limits: { connections: 0, queues: -1 } }));
+    await bed.apply(vhost({ tracing: true, tags: ['b', 'a, c'], limits: { connections: 0, queues: -1 } }));
     expect(read('vhosts/shop')).toMatchObject({
       description: 'by hand',
       default_queue_type: 'quorum',
@@ -16,22 +16,22 @@ describe('a Vhost', () => {
       tags: ['a', 'b', 'c'],
     });
     expect(read('vhost-limits/shop')[0].value).toEqual({ 'max-connections': 0, 'max-queues': -1 });
-    await rig.apply(vhost({ defaultQueueType: 'stream', limits: { queues: 5 } }));
+    await bed.apply(vhost({ defaultQueueType: 'stream', limits: { queues: 5 } }));
     expect(read('vhosts/shop')).toMatchObject({ default_queue_type: 'stream', tracing: false, tags: [] });
     expect(read('vhost-limits/shop')[0].value).toEqual({ 'max-queues': 5 });
     writes();
-    await rig.advance();
+    await bed.advance();
     expect(writes()).toEqual([]);
   });
 
   it('respects and reports protection on the broker', async () => {
-    const { rig, broker, state, read } = setUp();
-    await rig.apply(vhost());
+    const { bed, broker, state, read } = setUp();
+    await bed.apply(vhost());
     broker.api('POST', 'vhosts/shop/deletion/protection');
-    await rig.delete(vhost());
+    await bed.delete(vhost());
     expect(state(vhost())).toMatch(/^DeletionHeld: The broker protects vhost "shop"/);
     broker.api('DELETE', 'vhosts/shop/deletion/protection');
-    await rig.advance(5000);
+    await bed.advance(5000);
     expect([state(vhost()), read('vhosts/shop')]).toEqual(['Gone', undefined]);
   });
 });
@@ -45,15 +45,15 @@ describe.each([
   const tampered = { pattern: '^b', definition: { 'max-length': 1, expires: 5 }, 'apply-to': target };
 
   it('follows every edit, and is corrected with an event that names the field', async () => {
-    const { rig, broker, read } = setUp();
-    await rig.apply(policy);
+    const { bed, broker, read } = setUp();
+    await bed.apply(policy);
     expect(read(at)).toMatchObject({ 'apply-to': target, priority: 0 });
     broker.api('PUT', at, tampered);
-    await rig.advance();
-    expect(rig.cluster.events(policy)).toMatchObject([
+    await bed.advance();
+    expect(bed.cluster.events(policy)).toMatchObject([
       { reason: 'DriftCorrected', message: expect.stringContaining('spec.definition.max-length') },
     ]);
-    await rig.apply(
+    await bed.apply(
       edited(policy, { pattern: '^c', priority: 2, applyTo: 'streams', definition: { expires: 6 } }),
     );
     expect(read(at)).toEqual({
@@ -67,11 +67,11 @@ describe.each([
   });
 
   it('under report applies an edit and leaves the drift beside it', async () => {
-    const { rig, broker, read, statusOf } = setUp();
+    const { bed, broker, read, statusOf } = setUp();
     const reported = annotated(policy, 'drift-policy', 'report');
-    await rig.apply(reported);
+    await bed.apply(reported);
     broker.api('PUT', at, tampered);
-    await rig.apply(edited(reported, { definition: { 'max-length': 10, expires: 9 } }));
+    await bed.apply(edited(reported, { definition: { 'max-length': 10, expires: 9 } }));
     expect(read(at)).toMatchObject({ pattern: '^b', definition: { 'max-length': 1, expires: 9 } });
     expect(statusOf(policy).drift.map(({ path }) => path)).toEqual([
       'spec.definition.max-length',
@@ -80,8 +80,8 @@ describe.each([
   });
 
   it("quotes the broker's refusal", async () => {
-    const { rig, state } = setUp();
-    await rig.apply(edited(policy, { definition: { 'ha-mode': 'all' } }));
+    const { bed, state } = setUp();
+    await bed.apply(edited(policy, { definition: { 'ha-mode': 'all' } }));
     expect(state(policy)).toMatch(/^Rejected: .*ha-mode.*not recognised policy settings/);
   });
 });

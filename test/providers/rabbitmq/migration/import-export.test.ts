@@ -9,7 +9,7 @@ async function imported(file, flags = {}) {
   const { importer } = rabbitmq;
   const settings = readSettings(importer.settings, { 'connection-secret': 'rabbitmq', ...flags });
   const documents = [file].flat().map((value) => ({ value, origin: 'export.json' }));
-  const { manifests, notes } = await test.rig.run(
+  const { manifests, notes } = await test.bed.run(
     importer.run({ settings, documents, includeSecrets: true }),
   );
   const objects = manifests.filter(({ kind }) => kind !== 'Secret');
@@ -155,7 +155,7 @@ describe('a queue that deletes itself', () => {
   });
 
   it('in time is not kept alive', async () => {
-    const { apply, objects, notes, broker, rig, read } = await imported({
+    const { apply, objects, notes, broker, bed, read } = await imported({
       queues: [
         { name: 'by-argument', vhost: '/', arguments: { 'x-expires': 600_000 } },
         { name: 'by-policy', vhost: '/' },
@@ -170,7 +170,7 @@ describe('a queue that deletes itself', () => {
     );
     await apply();
     for (const name of ['by-argument', 'by-policy', 'lasting']) broker.api('DELETE', `queues/%2F/${name}`);
-    await rig.advance();
+    await bed.advance();
     expect(read('queues').map(({ name }) => name)).toEqual(['lasting']);
   });
 });

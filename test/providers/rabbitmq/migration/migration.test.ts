@@ -12,33 +12,33 @@ describe('an import', () => {
   const LIVE = { url: ADDRESS, username: 'guest', 'password-file': 'password' };
 
   function byHand(...more) {
-    const wrapWorld = (world) => ({
-      ...world,
+    const wrapIo = (io) => ({
+      ...io,
       perform: async (request, terms) =>
-        request.type === 'file-read' ? 'guest\n' : world.perform(request, terms),
+        request.type === 'file-read' ? 'guest\n' : io.perform(request, terms),
     });
-    const test = setUp({ wrapWorld });
+    const test = setUp({ wrapIo });
     for (const call of [...BY_HAND, ...more]) expect(test.broker.api(...call).status).toBeLessThan(300);
     const run = (flags = LIVE, { values = [], includeSecrets = true } = {}) => {
       const settings = readSettings(importer.settings, { 'connection-secret': 'rabbitmq', ...flags });
       const documents = values.map((value) => ({ value, origin: 'export.json' }));
-      return test.rig.run(importer.run({ settings, documents, includeSecrets }));
+      return test.bed.run(importer.run({ settings, documents, includeSecrets }));
     };
     return { ...test, run };
   }
 
   it('applied changes nothing, and builds the same again on a blank broker', async () => {
-    const { rig, broker, run, converge, writes } = byHand();
+    const { bed, broker, run, converge, writes } = byHand();
     const { manifests, notes } = await run();
     await converge(...manifests);
     const objects = manifests.filter(({ kind }) => kind !== 'Secret');
-    expect(new Set(objects.map((object) => stateOf(rig.cluster.get(object))))).toEqual(new Set(['Ready']));
+    expect(new Set(objects.map((object) => stateOf(bed.cluster.get(object))))).toEqual(new Set(['Ready']));
     expect(writes()).toEqual([]);
     expect(notes).toEqual([expect.stringContaining('Left out the description of vhost "shop"')]);
     expect(objects).toHaveLength(BY_HAND.length - 2);
 
     broker.wipe();
-    await rig.advance(90_000);
+    await bed.advance(90_000);
     expect((await run()).manifests).toEqual(manifests);
   });
 
@@ -124,10 +124,10 @@ describe('an import', () => {
 });
 
 describe('handing back', () => {
-  async function handBack({ rig }, object) {
-    const ask = () => rig.run(predecessor.handBack(rig.cluster.get(object), NO_SETTINGS));
+  async function handBack({ bed }, object) {
+    const ask = () => bed.run(predecessor.handBack(bed.cluster.get(object), NO_SETTINGS));
     const needs = await ask();
-    for (const action of needs.actions ?? []) await rig.run(action.run([]));
+    for (const action of needs.actions ?? []) await bed.run(action.run([]));
     expect((await ask()).actions ?? []).toEqual([]);
     return needs;
   }
@@ -138,10 +138,10 @@ describe('handing back', () => {
       const test = setUp();
       const queue = annotated(named('Queue', 'q'), 'deletion-policy', 'retain');
       test.broker.api('PUT', 'queues/%2F/q', { durable });
-      await test.rig.apply(queue);
+      await test.bed.apply(queue);
       expect((await handBack(test, queue)).finalizers).toEqual(['deletion.finalizers.queues.rabbitmq.com']);
-      expect(test.rig.cluster.get(queue).spec).toMatchObject({ durable, deletionPolicy: 'retain' });
-      expect(test.rig.cluster.get(CONNECTION).metadata.labels).toEqual({
+      expect(test.bed.cluster.get(queue).spec).toMatchObject({ durable, deletionPolicy: 'retain' });
+      expect(test.bed.cluster.get(CONNECTION).metadata.labels).toEqual({
         'rabbitmq.com/topology-operator': 'true',
       });
     },
@@ -154,7 +154,7 @@ describe('handing back', () => {
       'deletion-policy',
       'retain',
     );
-    await test.rig.apply(secret('login', { username: 'alice' }), user);
+    await test.bed.apply(secret('login', { username: 'alice' }), user);
     expect((await handBack(test, user)).notes).toEqual([
       expect.stringContaining('copy the credentials in u-user-credentials'),
       expect.stringContaining('allows only the tags'),
@@ -164,9 +164,9 @@ describe('handing back', () => {
 });
 
 it('doctor finds what behaves differently after a takeover', async () => {
-  const { rig, inherit } = setUp();
+  const { bed, inherit } = setUp();
   const codes = async () =>
-    (await rig.run(predecessor.examine(NO_SETTINGS))).map(({ severity, code }) => `${severity} ${code}`);
+    (await bed.run(predecessor.examine(NO_SETTINGS))).map(({ severity, code }) => `${severity} ${code}`);
   inherit(named('Queue', 'plain'));
   expect(await codes()).toEqual([]);
   inherit(named('Queue', 'q', { arguments: { 'x-expires': 9 }, rabbitmqClusterReference: { name: 'main' } }));
@@ -178,9 +178,9 @@ it('doctor finds what behaves differently after a takeover', async () => {
     'note SelfDeletingQueue',
     'problem ClusterCrdMissing',
   ]);
-  rig.cluster.install(CLUSTERS);
-  rig.clock.advance(60_000);
-  rig.cluster.apply(
+  bed.cluster.install(CLUSTERS);
+  bed.clock.advance(60_000);
+  bed.cluster.apply(
     provisionedCluster('main', 'default', { spec: { secretBackend: { vault: { defaultUserPath: 'a' } } } })
       .cluster,
   );

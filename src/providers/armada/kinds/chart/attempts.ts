@@ -50,9 +50,9 @@ export function attempt(
   snapshot: ChartSnapshot,
   options: Options,
 ): Decision<Status> {
-  const { object, controls, now } = snapshot;
+  const { object, objectOptions, now } = snapshot;
   const owner = object.metadata.uid;
-  const { reconcileRequestedAt, adopt } = controls;
+  const { reconcileRequestedAt, adopt } = objectOptions;
   const key = digest([owner, run.subject, { ...object.spec, target_state: '' }, reconcileRequestedAt, adopt]);
   const isRepeat = lock.attempt ? lock.attempt.key === key : reconcileRequestedAt === undefined;
   const failure = isRepeat ? lock.attempt?.failure : undefined;

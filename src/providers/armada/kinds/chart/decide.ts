@@ -55,7 +55,7 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
     // The service tells of a takeover once it has happened, and a plan beforehand.
     isTakeover: isInstalled
       ? hasTakenOver(snapshot, situation.release, situation)
-      : snapshot.isForecast === true && facts.adopting === 'release',
+      : snapshot.dryRun === true && facts.adopting === 'release',
     owner: latest?.status === 'uninstalled' ? undefined : latest?.owner,
     remember: { facts },
     // What was there stays on record while it is missing: that is how the next call knows it for drift.
@@ -111,8 +111,8 @@ function bringUpToDate(
   const run = deploy(snapshot, release, inputs);
   const differences = [...fieldsOf(drifted), ...(latest?.status === 'deployed' ? madeByHand(release) : [])];
   if (
-    snapshot.controls.driftPolicy === 'block' &&
-    differences.some(({ path }) => !isIgnored(snapshot.controls, path)) &&
+    snapshot.objectOptions.driftPolicy === 'block' &&
+    differences.some(({ path }) => !isIgnored(snapshot.objectOptions, path)) &&
     latest?.owner === snapshot.object.metadata.uid
   ) {
     const edit = { ...field('spec', inputs.digest, latest.digest, false), edited: true };
@@ -141,7 +141,7 @@ function keepInStep(
   installed: Installed,
   options: Options,
 ): Decision<Status> {
-  const { object, controls } = snapshot;
+  const { object, objectOptions } = snapshot;
   const { record, inputs, drifted } = installed;
   const byHand = madeByHand(release);
   const fields = [...byHand, ...fieldsOf(drifted)];
@@ -152,8 +152,8 @@ function keepInStep(
     ? attempt(test(object, release, record), release, snapshot, options)
     : { verdict: readiness };
 
-  const counts = ({ path }: Field): boolean => !isIgnored(controls, path);
-  if (fields.some(counts) && controls.driftPolicy === 'correct') {
+  const counts = ({ path }: Field): boolean => !isIgnored(objectOptions, path);
+  if (fields.some(counts) && objectOptions.driftPolicy === 'correct') {
     if (!byHand.some(counts)) {
       const due = drifted.filter((one) => one.fields.some(counts)).map((one) => sparing(one, counts));
       const repair = attempt(correct(object, release, due), release, snapshot, options);

@@ -43,7 +43,7 @@ export function deploy(snapshot: ChartSnapshot, release: Release, inputs: Inputs
 }
 
 function* makeRevision(
-  { object: chart, controls }: ChartSnapshot,
+  { object: chart, objectOptions }: ChartSnapshot,
   release: Release,
   inputs: Inputs,
 ): Script<void> {
@@ -74,7 +74,7 @@ function* makeRevision(
   const isSettled = latest?.owner === metadata.uid && latest.status === 'deployed';
   // Helm does not prune in an install, and would forget what failed tries have made.
   const helmPrunes = base !== undefined && tries.length === 0;
-  const takeOwnership = controls.adopt === place.release && !isSettled;
+  const takeOwnership = objectOptions.adopt === place.release && !isSettled;
   const adoptable = takeOwnership ? yield* readAdoptable(place) : [];
   try {
     yield* helm(chart, place, Math.max(budget - waited, 1), {

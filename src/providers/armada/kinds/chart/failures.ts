@@ -17,12 +17,12 @@ export interface Failures {
  * until there is another revision, an edit or a request, or one of its name succeeds.
  */
 export function trackFailures(
-  { object, controls, memory }: ChartSnapshot,
+  { object, objectOptions, memory }: ChartSnapshot,
   { latest, workloads }: Installed,
 ): Failures {
   const { outcomes } = workloads;
   const spec = { ...object.spec, target_state: '' };
-  const key = digest([latest.secret.metadata.uid, spec, controls.reconcileRequestedAt]);
+  const key = digest([latest.secret.metadata.uid, spec, objectOptions.reconcileRequestedAt]);
   const { failed } = memory.facts;
   const known = isObject(failed) && failed.key === key ? stringsIn(failed.objects) : [];
   const seen = [...outcomes].flatMap(([title, outcome]) => (outcome === 'failed' ? [title] : []));

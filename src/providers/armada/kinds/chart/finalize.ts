@@ -4,7 +4,7 @@ import { get, KubeRefusal, remove } from '../../../../sdk/kube/client.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { LEASES } from '../../../../sdk/kube/lease.ts';
 import { nameOf, NAMESPACES, SECRETS, titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
-import { announce, type Event, type Reads } from '../../../../sdk/requests.ts';
+import { emitEvent, type Event, type Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { failed, ready, waiting } from '../../../../sdk/verdict.ts';
 import { belongsTo, readObjects } from '../../release/objects.ts';
@@ -133,7 +133,7 @@ function forget(
       if (note) yield* remove(LEASES, note, { unchanged: true });
       // Oldest first: should this stop half way, the latest still says that the release is uninstalled.
       for (const { secret } of history.toReversed()) yield* remove(SECRETS, secret, { as: place.as });
-      for (const event of events) yield* announce(event);
+      for (const event of events) yield* emitEvent(event);
     },
   };
   return [action];

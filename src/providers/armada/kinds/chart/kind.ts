@@ -9,7 +9,7 @@ import { DriftFinder } from '../../release/drift.ts';
 import { Records } from '../../release/history.ts';
 import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
-import { ChartStatus, crd, present, transitions, type Status } from '../../status.ts';
+import { ChartStatus, crd, events, formatStatus, type Status } from '../../status.ts';
 import { decide } from './decide.ts';
 import { finalize, hasUninstalled } from './finalize.ts';
 import { observe, type Situation } from './observe.ts';
@@ -52,7 +52,7 @@ export function chartKind(options: Options): AnyKind {
     decide: (snapshot, situation) => decide(snapshot, situation, options),
     finalize: (snapshot) => finalize(snapshot, context),
     isOldFinalizer: (name) => name === OLD_FINALIZERS[CHARTS.kind],
-    present,
-    transitions,
+    formatStatus,
+    events,
   });
 }

@@ -92,7 +92,7 @@ function* barrier(
   }
   if (lock.held) return { state: 'locked' };
   if (!latest || latest.status === 'uninstalled') return undefined;
-  if (!isOurs && snapshot.controls.adopt !== place.release) return { state: 'foreign' };
+  if (!isOurs && snapshot.objectOptions.adopt !== place.release) return { state: 'foreign' };
   // A pending revision of Hawser's own has no live run, or the Lease would be held.
   const isBusy = latest.status === 'uninstalling' || (isPending(latest) && latest.byHand);
   return isBusy ? { state: 'busy', latest } : undefined;
@@ -104,7 +104,7 @@ function* compare(
   tree: ChartTree,
   context: Context,
 ): Reads<ReleaseState> {
-  const { object, controls } = snapshot;
+  const { object, objectOptions } = snapshot;
   const { place, history, latest } = release;
   const isOurs = latest?.owner === object.metadata.uid && latest.status !== 'uninstalled';
   const lastOwn = history.find(({ byHand }) => !byHand) ?? latest;
@@ -131,7 +131,7 @@ function* compare(
     ? { verdict }
     : yield* holdForSource(snapshot, inputs, isOurs ? latest : undefined, context.options);
   if (turn) return { state: 'held', turn };
-  if (!standing || controls.driftPolicy !== 'block') return { state: 'outdated', inputs, drifted: [] };
+  if (!standing || objectOptions.driftPolicy !== 'block') return { state: 'outdated', inputs, drifted: [] };
   const { objects } = yield* context.records.read(place, standing);
   return {
     state: 'outdated',
@@ -141,23 +141,23 @@ function* compare(
 }
 
 function* readInputs(
-  { object, controls }: ChartSnapshot,
+  { object, objectOptions }: ChartSnapshot,
   tree: ChartTree,
   { latest }: Release,
   deployed: string | undefined,
 ): Reads<Inputs | Problem | 'fetching'> {
   const { uid, generation, annotations } = object.metadata;
-  const read = (...occasion: unknown[]): Reads<Inputs | Problem | 'fetching'> =>
+  const read = (...dedupeKey: unknown[]): Reads<Inputs | Problem | 'fetching'> =>
     fetchInputs(object, {
       chart: tree,
-      occasion: digest([
+      dedupeKey: digest([
         uid,
         generation,
-        controls.reconcileRequestedAt,
+        objectOptions.reconcileRequestedAt,
         annotations?.[SOURCE_SEEN],
-        ...occasion,
+        ...dedupeKey,
       ]),
-      maxAge: controls.interval / 2,
+      maxAge: objectOptions.interval / 2,
     });
 
   const inputs = yield* read();
@@ -204,13 +204,13 @@ function takenWarning(place: Place, { manifest, live }: ReleaseObject): string |
 
 /** Undefined while it is not known. */
 function* crdWarnings(
-  { object, isForecast }: ChartSnapshot,
+  { object, dryRun }: ChartSnapshot,
   place: Place,
   inputs: Inputs,
   crds: CrdComparer,
 ): Reads<string[] | undefined> {
   // A plan shows no warnings, and needs no Helm.
-  if (isForecast) return [];
+  if (dryRun) return [];
   const reply = yield* crdsOf(object, inputs);
   if (reply.state === 'fetching') return undefined;
   if (reply.state === 'ready') return yield* crds.warnings(place, reply.objects, inputs.digest);

@@ -5,8 +5,11 @@ import type { Release } from './place.ts';
 import type { ChartSnapshot } from './spec.ts';
 
 /** For `facts.adopting`: what the coming run may take. It is announced only once Helm has done so. */
-export function adopting({ object, controls }: ChartSnapshot, { place, latest }: Release): Json | undefined {
-  if (controls.adopt !== place.release || latest?.owner === object.metadata.uid) return undefined;
+export function adopting(
+  { object, objectOptions }: ChartSnapshot,
+  { place, latest }: Release,
+): Json | undefined {
+  if (objectOptions.adopt !== place.release || latest?.owner === object.metadata.uid) return undefined;
   return latest && latest.status !== 'uninstalled' ? 'release' : 'objects';
 }
 

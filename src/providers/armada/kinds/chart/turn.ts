@@ -1,6 +1,6 @@
 import { digest } from '../../../../data/digest.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
-import { amend } from '../../../../sdk/kube/actions.ts';
+import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { nameOf, titleOf } from '../../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
@@ -34,16 +34,16 @@ export function* holdForSource(
   latest: Revision | undefined,
   options: Options,
 ): Reads<Turn | undefined> {
-  const { object, now, isForecast } = snapshot;
+  const { object, now, dryRun } = snapshot;
   const { reason = '', observedGeneration } = findCondition(object.status, 'Ready') ?? {};
   const isHeld = reason === 'SourceChanged';
   const isSameSpec = observedGeneration === object.metadata.generation;
   const isUnasked = latest !== undefined && isSameSpec && (isHeld || AFTER_HELM.includes(reason));
   const isNewCommit = inputs.commit !== latest?.commit && inputs.commit !== object.spec.source.reference;
-  if (isForecast || !(isUnasked || isNewCommit)) return undefined;
+  if (dryRun || !(isUnasked || isNewCommit)) return undefined;
 
   const earlier = yield* chartsBefore(object, options);
-  const occasion = digest([object.metadata.uid, latest?.number, inputs.digest]);
+  const dedupeKey = digest([object.metadata.uid, latest?.number, inputs.digest]);
   const after = (chart: Chart): string => comesFirst(chart).message;
   if (!isUnasked) {
     // An edit is the way past a broken chart, but takes the new commit with it.
@@ -51,7 +51,7 @@ export function* holdForSource(
     const busy = peers.find((one) => standingOf(one) === 'working');
     if (busy) return { verdict: waiting('WaitingForTurn', after(busy), POLL) };
     const doubtful = peers.filter(({ status }) => status?.release?.commit !== inputs.commit);
-    return yield* holdForLaggard(snapshot, doubtful, { occasion, reason: 'WaitingForTurn' }, options);
+    return yield* holdForLaggard(snapshot, doubtful, { dedupeKey, reason: 'WaitingForTurn' }, options);
   }
 
   const blocker = earlier.find((one) => !isPassed(one));
@@ -61,7 +61,7 @@ export function* holdForSource(
     const message = 'Its source has changed. Waiting a moment for the charts before it';
     return { verdict: waiting('SourceChanged', message, wait) };
   }
-  return yield* holdForLaggard(snapshot, earlier, { occasion, reason: 'SourceChanged' }, options);
+  return yield* holdForLaggard(snapshot, earlier, { dedupeKey, reason: 'SourceChanged' }, options);
 }
 
 function* chartsBefore(chart: Chart, options: Options): Reads<Chart[]> {
@@ -73,9 +73,9 @@ function* chartsBefore(chart: Chart, options: Options): Reads<Chart[]> {
 
 /** A chart's own word that it is ready may be an interval old, so its source is read afresh here. */
 function* holdForLaggard(
-  { related, controls }: ChartSnapshot,
+  { related, objectOptions }: ChartSnapshot,
   earlier: readonly Chart[],
-  { occasion, reason }: { occasion: string; reason: string },
+  { dedupeKey, reason }: { dedupeKey: string; reason: string },
   options: Options,
 ): Reads<Turn | undefined> {
   for (const chart of earlier) {
@@ -87,7 +87,7 @@ function* holdForLaggard(
     const inputs =
       tree instanceof Problem
         ? tree
-        : yield* fetchInputs(chart, { chart: tree, occasion, maxAge: controls.interval });
+        : yield* fetchInputs(chart, { chart: tree, dedupeKey, maxAge: objectOptions.interval });
     const message = `Its source has changed. Waiting for ${titleOf(chart)}, which comes first, to check its own`;
     if (inputs instanceof Problem)
       return { verdict: waiting(reason, `${message}, which cannot be read now`) };
@@ -96,7 +96,7 @@ function* holdForLaggard(
 
     const seen = digest([inputs.digest, release.revision]);
     const changes = { metadata: { annotations: { [SOURCE_SEEN]: seen } } };
-    const wake = amend(`have ${nameOf(chart)} check its source`, CHARTS, chart, changes);
+    const wake = patchAction(`have ${nameOf(chart)} check its source`, CHARTS, chart, changes);
     const isAwake = chart.metadata.annotations?.[SOURCE_SEEN] === seen;
     return { verdict: waiting(reason, message), actions: isAwake ? [] : [wake] };
   }

@@ -1,5 +1,5 @@
 import type { Action } from '../../../../sdk/kind.ts';
-import { amend } from '../../../../sdk/kube/actions.ts';
+import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { patch, remove } from '../../../../sdk/kube/client.ts';
 import { isA, nameOf, type KubeObject, type Resource } from '../../../../sdk/kube/objects.ts';
 import { annotation } from '../../../../sdk/object-options.ts';
@@ -15,7 +15,7 @@ export function update(list: KubeObject, member: KubeObject, bond: Bond, enable:
   if (!metadata && !enable) return [];
   const verb = enable ? 'enable' : bond.owns ? 'adopt' : bond === NO_BOND ? 'let go of' : 'update';
   const changes = { metadata, ...(enable && { spec: { target_state: DEPLOYED } }) };
-  return [amend(`${verb} ${nameOf(member)}`, resourceOf(member), member, changes)];
+  return [patchAction(`${verb} ${nameOf(member)}`, resourceOf(member), member, changes)];
 }
 
 export function letGo(list: KubeObject, members: readonly KubeObject[]): Action<Status>[] {

@@ -2,14 +2,14 @@ import { defineKind, type AnyKind, type Kind } from '../../../../sdk/kind.ts';
 import { relate } from '../../lookup.ts';
 import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
-import { crd, ListStatus, present, transitions, type Status } from '../../status.ts';
+import { crd, ListStatus, events, formatStatus, type Status } from '../../status.ts';
 import { decide, observe, type Rollout } from './rollout.ts';
 import { GroupSpec, ManifestSpec, memberNames, type ListSpec } from './spec.ts';
 import { finalize, retain } from './teardown.ts';
 
 type Behaviour = Omit<
   Kind<ListSpec, Status, Rollout>,
-  'resource' | 'spec' | 'crd' | 'related' | 'rules' | 'rivals'
+  'resource' | 'spec' | 'crd' | 'related' | 'rules' | 'identity'
 >;
 
 function behaviour(options: Options): Behaviour {
@@ -25,8 +25,8 @@ function behaviour(options: Options): Behaviour {
     decide: (snapshot, rollout) => decide(snapshot, rollout, options),
     finalize: (snapshot) => finalize(snapshot, options),
     retain: (snapshot) => retain(snapshot, options),
-    present,
-    transitions,
+    formatStatus,
+    events,
   };
 }
 

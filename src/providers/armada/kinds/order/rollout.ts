@@ -38,7 +38,7 @@ function memberResource(list: List): Resource {
 }
 
 export function* observe(snapshot: ListSnapshot, options: Options): Reads<Rollout> {
-  const { object, related, memory, isForecast } = snapshot;
+  const { object, related, memory, dryRun } = snapshot;
   const { namespace, generation, uid } = object.metadata;
   const names = memberNames(object);
   const found = yield* lookUp<Member>(memberResource(object), { namespace, names }, related, options);
@@ -55,7 +55,7 @@ export function* observe(snapshot: ListSnapshot, options: Options): Reads<Rollou
     );
   }
   const isActive = missing.length === 0 && (yield* actsAsEnabled(snapshot, options));
-  const hasDue = isActive && !isForecast && progressOf(members, isSequenced(object)).due.length > 0;
+  const hasDue = isActive && !dryRun && progressOf(members, isSequenced(object)).due.length > 0;
   return {
     members,
     missing,
@@ -66,7 +66,7 @@ export function* observe(snapshot: ListSnapshot, options: Options): Reads<Rollou
 }
 
 export function decide(snapshot: ListSnapshot, rollout: Rollout, options: Options): Decision<Status> {
-  const { object, controls, now } = snapshot;
+  const { object, objectOptions, now } = snapshot;
   const { members, isActive, dropped, site } = rollout;
   const { uid, generation } = object.metadata;
   const progress = progressOf(members, isSequenced(object));
@@ -75,7 +75,7 @@ export function decide(snapshot: ListSnapshot, rollout: Rollout, options: Option
   );
 
   // Garbage collection does not ask, so a list that retains must own nothing beforehand.
-  const mayOwn = (policyPassedBy(object) ?? controls.deletionPolicy) !== 'retain';
+  const mayOwn = (policyPassedBy(object) ?? objectOptions.deletionPolicy) !== 'retain';
   const passesDown = inheritance(object, options);
   const actions = members
     .filter(({ metadata }) => !metadata.deletionTimestamp)
@@ -118,7 +118,7 @@ function standstill(snapshot: ListSnapshot, { missing, isActive }: Rollout): Ver
   }
   if (!isActive) return parked(snapshot);
   // In a plan, each chart speaks for itself.
-  return snapshot.isForecast ? ready() : undefined;
+  return snapshot.dryRun ? ready() : undefined;
 }
 
 function judge({ awaited, broken, skipped }: Progress, hold: Verdict | undefined, count: number): Verdict {

@@ -62,10 +62,10 @@ export function comesFirst(blocker: Member | string): Verdict {
 
 /** For `plan`, which looks ahead: whether a list will enable the object when its turn comes. */
 export function* actsAsEnabled(
-  { object, isForecast }: Snapshot<unknown, Status>,
+  { object, dryRun }: Snapshot<unknown, Status>,
   options: Options,
 ): Reads<boolean> {
-  if (!isParked(object) || !isForecast) return !isParked(object);
+  if (!isParked(object) || !dryRun) return !isParked(object);
   const site = yield* Site.read(object.metadata.namespace, options);
   // A list that lacks a member enables none.
   const enables = (list: List): boolean => site.resolve(list).every(Boolean) && isEnabled(list);

@@ -8,7 +8,7 @@ import {
   type Decision,
   type Snapshot,
 } from '../../../../sdk/kind.ts';
-import { amend } from '../../../../sdk/kube/actions.ts';
+import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { remember, type Reads } from '../../../../sdk/requests.ts';
 import { optionalText } from '../../../../sdk/schema.ts';
 import { ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
@@ -18,14 +18,14 @@ import { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { OPENSEARCH } from '../clusters/applications.ts';
 import {
-  findHost,
-  hostAccess,
+  findParentCluster,
+  parentClusterAccess,
   NAMES_A_CLUSTER,
-  NoHost,
+  NoParentCluster,
   notRunning,
   onceCreated,
-  relatedToHost,
-  type Host,
+  relatedToParentCluster,
+  type ParentCluster,
 } from '../members/parent-cluster.ts';
 import {
   backupOf,
@@ -79,15 +79,15 @@ export function backupKind(options: Options): AnyKind {
       ],
     },
     driftPolicies: ['report'],
-    access: hostAccess([OPENSEARCH]),
-    related: (object) => relatedToHost([OPENSEARCH], object),
+    access: parentClusterAccess([OPENSEARCH]),
+    related: (object) => relatedToParentCluster([OPENSEARCH], object),
     ...decideWhileReading((snapshot: BackupSnapshot) => assess(options, snapshot)),
     isOldFinalizer,
   });
 }
 
 function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecision> {
-  const { object, controls, now } = snapshot;
+  const { object, objectOptions, now } = snapshot;
   const { operationStatus, clusterId } = object.status ?? {};
   if (operationStatus === 'COMPLETED' || operationStatus === 'FAILED')
     return { verdict: verdictOn(operationStatus) };
@@ -103,11 +103,12 @@ function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecisi
   const start = startOf(object);
   if (start !== undefined && now > start + LISTED_FOR) return { verdict: EXPIRED, status: { start } };
 
-  let host: Host;
+  let host: ParentCluster;
   try {
-    host = yield* findHost(options, [OPENSEARCH], object, clusterId);
+    host = yield* findParentCluster(options, [OPENSEARCH], object, clusterId);
   } catch (error) {
-    if (!(error instanceof NoHost) || !error.awaited || start !== undefined || clusterId) throw error;
+    if (!(error instanceof NoParentCluster) || !error.awaited || start !== undefined || clusterId)
+      throw error;
     return {
       verdict: error.verdict,
       ...onceCreated(error.awaited, `back up the cluster of ${error.awaited}`),
@@ -117,7 +118,7 @@ function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecisi
   // Mirrors are made in batches, and one reply serves them all.
   const find = (uploads: Uploads): Backup | undefined => backupOf(object, host.id, uploads, now);
   const backup =
-    find(yield* readUploads(host.api, host.id, Math.min(controls.interval, 5000))) ??
+    find(yield* readUploads(host.api, host.id, Math.min(objectOptions.interval, 5000))) ??
     find(yield* readUploads(host.api, host.id));
   if (!backup) return { verdict: EXPIRED, status: { start } };
   const { state, progress, end } = backup;
@@ -128,11 +129,14 @@ function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecisi
 }
 
 /** The API gives a requested backup no id, so it is the first that starts after those that were there. */
-function* request({ object, memory, now, isForecast }: BackupSnapshot, host: Host): Reads<BackupDecision> {
+function* request(
+  { object, memory, now, dryRun }: BackupSnapshot,
+  host: ParentCluster,
+): Reads<BackupDecision> {
   const mark = (summary: string, metadata: object): Action<BackupStatus> =>
-    amend(summary, BACKUPS, object, { metadata });
+    patchAction(summary, BACKUPS, object, { metadata });
   // The label tells the cluster to leave the coming backup to this object, instead of mirroring it.
-  if (object.metadata.labels?.[CLUSTER_ID_LABEL] !== host.id && !isForecast) {
+  if (object.metadata.labels?.[CLUSTER_ID_LABEL] !== host.id && !dryRun) {
     return {
       verdict: REQUESTED,
       actions: [mark("label it with its cluster's id", { labels: { [CLUSTER_ID_LABEL]: host.id } })],
@@ -164,7 +168,7 @@ function* request({ object, memory, now, isForecast }: BackupSnapshot, host: Hos
     : { verdict: REQUESTED, status };
 }
 
-function trigger({ api, id }: Host, after: number): Action<BackupStatus> {
+function trigger({ api, id }: ParentCluster, after: number): Action<BackupStatus> {
   const summary = `back up cluster ${id}`;
   return {
     summary,

@@ -20,7 +20,7 @@ const MIRRORS_A_CALL = 25;
 export function* planMirrors(context: Context, api: Api, remote: RemoteCluster): Reads<Action<never>[]> {
   if (context.app.name !== 'opensearch' || !['RUNNING', 'DELETING'].includes(remote.status)) return [];
   const { mirroredUntil = 0 } = factsOf(context);
-  const uploads = yield* readUploads(api, remote.id, LISTING_INTERVALS * context.controls.interval);
+  const uploads = yield* readUploads(api, remote.id, LISTING_INTERVALS * context.objectOptions.interval);
   const starts = startsIn(uploads).filter((start) => start > mirroredUntil);
   if (starts.length === 0) return [];
 

@@ -1,6 +1,6 @@
 import { digest } from '../../../../data/digest.ts';
 import type { Action } from '../../../../sdk/kind.ts';
-import { amend, takeOver } from '../../../../sdk/kube/actions.ts';
+import { patchAction, takeOver } from '../../../../sdk/kube/actions.ts';
 import { get, remove } from '../../../../sdk/kube/client.ts';
 import {
   isA,
@@ -67,7 +67,7 @@ export function* planChildren(context: Context, remote: RemoteCluster | undefine
   if (secret && (secret.metadata.labels?.[CLUSTER_ID_LABEL] ?? remote.id) !== remote.id) {
     const replacement = { metadata: { labels: { [CLUSTER_ID_LABEL]: remote.id } }, data };
     const summary = `put the login of cluster ${remote.id} into ${nameOf(secret)}`;
-    children.actions.push({ ...amend(summary, SECRETS, secret, replacement), event: 'Updated' });
+    children.actions.push({ ...patchAction(summary, SECRETS, secret, replacement), event: 'Updated' });
   } else if (!secret) {
     const usual = `default-user-password-${object.metadata.name}`.slice(0, 240).replace(/[.-]+$/, '');
     const isOurs = (found: KubeObject): boolean => found.metadata.labels?.[CLUSTER_ID_LABEL] === remote.id;
@@ -108,7 +108,7 @@ export function disownChildren({ children, object }: Context): Action<never>[] {
     children
       .filter((child) => isA(child, resource))
       .map((child) =>
-        amend(`leave ${nameOf(child)} behind`, resource, child, {
+        patchAction(`leave ${nameOf(child)} behind`, resource, child, {
           metadata: { ownerReferences: ownersWithout(child, object), labels: { [CHILD_LABEL]: null } },
         }),
       ),

@@ -2,7 +2,7 @@ import { digest } from '../../../../data/digest.ts';
 import { isObject } from '../../../../data/json.ts';
 import type { Action, Decision } from '../../../../sdk/kind.ts';
 import { annotateCommand, nameOf } from '../../../../sdk/kube/objects.ts';
-import { announce, remember } from '../../../../sdk/requests.ts';
+import { emitEvent, remember } from '../../../../sdk/requests.ts';
 import { Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { unreadable, type Api } from '../../api.ts';
 import type { Context } from './context.ts';
@@ -84,7 +84,7 @@ function create(context: Context, api: Api): Action<ClusterStatus> {
       const id = isObject(reply) ? reply[restoreFrom ? 'restoredClusterId' : 'id'] : undefined;
       if (typeof id !== 'string' || id === '') throw unreadable(summary);
       yield* remember({ id });
-      yield* announce({ type: 'Normal', reason: 'Created', message: `Cluster ${id} was requested` });
+      yield* emitEvent({ type: 'Normal', reason: 'Created', message: `Cluster ${id} was requested` });
       return { status: { id } };
     },
   };

@@ -1,8 +1,8 @@
 import { isNamespaceEnding } from '../../../../sdk/guards.ts';
 import { VISIBILITY_DELAY, type Action, type Decision } from '../../../../sdk/kind.ts';
-import { amend } from '../../../../sdk/kube/actions.ts';
+import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { annotateCommand } from '../../../../sdk/kube/objects.ts';
-import { announce, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { emitEvent, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { ready, waiting } from '../../../../sdk/verdict.ts';
 import { connect, type Api } from '../../api.ts';
 import { namedId } from '../../ownership.ts';
@@ -31,8 +31,8 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
 
   const api = yield* connect(context.options, context.object);
   const whereabouts = id === undefined ? yield* search(context, api) : yield* locateById(context, api, id);
-  if (whereabouts.is === 'gone') return yield* cleanUp(context, whereabouts.id);
-  if (whereabouts.is === 'unborn') {
+  if (whereabouts.is === 'deleted') return yield* cleanUp(context, whereabouts.id);
+  if (whereabouts.is === 'absent') {
     const isSettled = context.now >= (context.memory.claims.create?.at ?? 0) + VISIBILITY_DELAY;
     const message =
       'A create was sent and its outcome is not known; searching for up to 15 minutes, to delete what it made';
@@ -40,7 +40,7 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
   }
 
   const { remote } = whereabouts;
-  const activity = yield* readActivity(api, remote, context.controls.interval);
+  const activity = yield* readActivity(api, remote, context.objectOptions.interval);
   const status = statusOf(context.app, remote, activity, context.object.status);
   if (id === undefined)
     return { verdict: DELETING, status, remember: { id: remote.id, claims: { create: 'done' } } };
@@ -98,7 +98,7 @@ function askForDeletion(context: Context, api: Api, remote: RemoteCluster): Dele
     WHILE_BUSY,
   );
   const setMark = (value: string | null): Action<ClusterStatus> =>
-    amend(`${value ? 'set' : 'remove'} the annotation ${DELETION_ANNOTATION}`, app.resource, object, {
+    patchAction(`${value ? 'set' : 'remove'} the annotation ${DELETION_ANNOTATION}`, app.resource, object, {
       metadata: { annotations: { [DELETION_ANNOTATION]: value } },
     });
 
@@ -124,7 +124,7 @@ function askForDeletion(context: Context, api: Api, remote: RemoteCluster): Dele
 function* cleanUp(context: Context, id: string): Reads<Deletion> {
   const farewell: Action<ClusterStatus> = {
     summary: `let go of cluster ${id}`,
-    run: () => announce({ type: 'Normal', reason: 'Deleted', message: `Cluster ${id} is gone` }),
+    run: () => emitEvent({ type: 'Normal', reason: 'Deleted', message: `Cluster ${id} is gone` }),
   };
   return {
     verdict: ready('Deleted'),

@@ -8,7 +8,7 @@ import { wantedName } from './locate.ts';
 import { readCluster, type RemoteCluster } from './remote.ts';
 
 /** Whether another object stands for the same cluster, or is waiting to, and has a say in it. */
-export function* isRival(context: Context, other: ClusterObject): Reads<boolean> {
+export function* isDuplicate(context: Context, other: ClusterObject): Reads<boolean> {
   const { app, options, object } = context;
   const id = namedId(object);
   if (id === undefined) return false;

@@ -9,7 +9,7 @@ import {
 } from '../../../../sdk/kind.ts';
 import { annotateCommand, NAMESPACES, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import type { MemoryChange } from '../../../../sdk/memory.ts';
-import { conceal, type Reads } from '../../../../sdk/requests.ts';
+import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { invalidSpec, Problem, stalled } from '../../../../sdk/verdict.ts';
 import { connect, type Api } from '../../api.ts';
 import { namedId } from '../../ownership.ts';
@@ -24,7 +24,7 @@ import { planChildren } from './children.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
-import { isRival } from './duplicates.ts';
+import { isDuplicate } from './duplicates.ts';
 import { findDuplicates, hasOpenCreate, isManagedElsewhere, locate, wantedName } from './locate.ts';
 import { MARKER_TAG, tagsOf, unusable } from './mapping.ts';
 import { offeredVersions, type RemoteCluster } from './remote.ts';
@@ -67,10 +67,10 @@ export function clusterKind(app: Application, options: Options): AnyKind {
     driftPolicies: ['block', 'report', 'correct'],
     children: [{ resource: SERVICES }, { resource: ENDPOINTS }, { resource: SECRETS, fixed: true }],
     access: accessOf(app, options),
-    rationsChecks: true,
-    rivals: {
+    skipsEarlyPolls: true,
+    identity: {
       fields: [],
-      sameThing: (snapshot, other) => isRival(contextOf(snapshot), other as ClusterObject),
+      sameTarget: (snapshot, other) => isDuplicate(contextOf(snapshot), other as ClusterObject),
     },
     describe: (object) => `cluster ${(object.status?.id || namedId(object)) ?? `"${wantedName(object)}"`}`,
     related: ({ metadata, spec: { userRefs = [], credentialsSecretRef } }) => [
@@ -83,21 +83,21 @@ export function clusterKind(app: Application, options: Options): AnyKind {
     finalize: (snapshot) => finalizeCluster(contextOf(snapshot)),
     retain: (snapshot) => retainCluster(contextOf(snapshot)),
     isOldFinalizer,
-    transitions: (before, after, usual) => [...usual, ...addressWarnings(before, after)],
+    events: (before, after, usual) => [...usual, ...addressWarnings(before, after)],
   });
 }
 
 function* assess(context: Context): Reads<ClusterDecision> {
   const { app, options, object } = context;
   const spec: ClusterSpec = object.spec;
-  yield* conceal(spec.restProxy?.[0]?.schemaRegistryPassword);
+  yield* markSecret(spec.restProxy?.[0]?.schemaRegistryPassword);
   const fault = unusable(app.mappings, spec);
   if (fault) throw invalidSpec(fault);
 
   const api = yield* connect(options, object);
   const whereabouts = yield* locate(context, api);
-  if (whereabouts.is === 'gone') return yield* assessGone(context, api, whereabouts.id);
-  if (whereabouts.is === 'there') return yield* assessExisting(context, api, whereabouts.remote);
+  if (whereabouts.is === 'deleted') return yield* assessGone(context, api, whereabouts.id);
+  if (whereabouts.is === 'found') return yield* assessExisting(context, api, whereabouts.remote);
 
   for (const { id, name } of whereabouts.namesakes) {
     const message = `Nothing was created, since another namespace has a cluster named "${name}". Choose another name`;
@@ -111,11 +111,16 @@ function* assess(context: Context): Reads<ClusterDecision> {
 }
 
 function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Reads<ClusterDecision> {
-  const { app, object, controls, memory } = context;
+  const { app, object, objectOptions, memory } = context;
   const update = decideUpdate(context, api, remote);
-  const status = statusOf(app, remote, yield* readActivity(api, remote, controls.interval), object.status);
+  const status = statusOf(
+    app,
+    remote,
+    yield* readActivity(api, remote, objectOptions.interval),
+    object.status,
+  );
   // A status id with no memory beside it is how a takeover looks, so a copy must not be left with one.
-  if (memory.inherited && memory.id !== undefined && controls.adopt !== memory.id) {
+  if (memory.inherited && memory.id !== undefined && objectOptions.adopt !== memory.id) {
     return { verdict: update.verdict, fields: update.fields, status: { ...status, id: undefined } };
   }
 
@@ -133,7 +138,7 @@ function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Rea
       duplicates.length > 0
         ? stalled('DuplicateClusters', duplicated)
         : (machines.obstacle ?? update.verdict),
-    isTakeover: controls.adopt === remote.id && namedId(object) !== remote.id,
+    isTakeover: objectOptions.adopt === remote.id && namedId(object) !== remote.id,
     remember: recordOf(context, api, remote, update.remember),
     // Machines come last, since each of those actions depends on the one before.
     actions: [
@@ -165,7 +170,7 @@ function* assessGone(context: Context, api: Api, id: string): Reads<ClusterDecis
 }
 
 function recordOf(context: Context, api: Api, remote: RemoteCluster, more: MemoryChange = {}): MemoryChange {
-  const adoptsInstead = hasOpenCreate(context) && context.controls.adopt !== undefined;
+  const adoptsInstead = hasOpenCreate(context) && context.objectOptions.adopt !== undefined;
   return {
     id: remote.id,
     facts: {

@@ -9,11 +9,11 @@ import { factsOf, type ClusterObject, type Context } from './context.ts';
 import { MARKER_TAG, tagsOf } from './mapping.ts';
 import { isListed, readCluster, searchClusters, WHILE_BUSY, type RemoteCluster } from './remote.ts';
 
-type Whereabouts =
-  | { is: 'there'; remote: RemoteCluster }
-  | { is: 'gone'; id: string }
+type Lookup =
+  | { is: 'found'; remote: RemoteCluster }
+  | { is: 'deleted'; id: string }
   /** `namesakes` have the wanted name, and are someone else's. */
-  | { is: 'unborn'; namesakes: RemoteCluster[] };
+  | { is: 'absent'; namesakes: RemoteCluster[] };
 
 const HOW_TO_MOVE = 'to move it here, annotate that one hawser.dev/deletion-policy=retain and delete it';
 
@@ -26,8 +26,8 @@ export function wantedName({ spec, metadata }: ClusterObject): string {
 }
 
 /** Finds the object's cluster: by its id, by the id that it may adopt, or else by a search. */
-export function* locate(context: Context, api: Api): Reads<Whereabouts> {
-  const { adopt } = context.controls;
+export function* locate(context: Context, api: Api): Reads<Lookup> {
+  const { adopt } = context.objectOptions;
   const id = knownId(context);
   if (id === undefined) return adopt ? yield* adopted(context, api, adopt) : yield* search(context, api);
   if (context.memory.inherited && adopt === id) yield* requireUnmanaged(context, id);
@@ -35,19 +35,19 @@ export function* locate(context: Context, api: Api): Reads<Whereabouts> {
 
   const whereabouts = yield* locateById(context, api, id);
   if (!adopt || adopt === id) return whereabouts;
-  if (whereabouts.is === 'gone') return yield* adopted(context, api, adopt);
+  if (whereabouts.is === 'deleted') return yield* adopted(context, api, adopt);
   const message = `Annotation hawser.dev/adopt names ${adopt}, but this object stands for cluster ${id}; remove it`;
   throw new Problem(stalled('InvalidAnnotation', message));
 }
 
-export function* locateById(context: Context, api: Api, id: string): Reads<Whereabouts> {
+export function* locateById(context: Context, api: Api, id: string): Reads<Lookup> {
   const remote = yield* readCluster(api, context.app.name, id);
-  if (remote) return { is: 'there', remote };
+  if (remote) return { is: 'found', remote };
   // The replaced operator had one account, so its clusters are not of one that an object names for itself.
   const assumed = context.object.spec.credentialsSecretRef ? 'the default account' : undefined;
   requireAccount(api, factsOf(context).account ?? assumed, `cluster ${id}`);
   if (context.object.status?.state !== 'DELETED') yield* confirmGone(context, api, id);
-  return { is: 'gone', id };
+  return { is: 'deleted', id };
 }
 
 /**
@@ -64,7 +64,7 @@ function* confirmGone(context: Context, api: Api, id: string): Reads<void> {
 }
 
 /** Never cached, since an empty result is what allows a create. */
-export function* search(context: Context, api: Api): Reads<Whereabouts> {
+export function* search(context: Context, api: Api): Reads<Lookup> {
   const { app, object } = context;
   const name = wantedName(object);
   const restoring = hasOpenCreate(context) ? restoredName(context) : undefined;
@@ -82,10 +82,10 @@ export function* search(context: Context, api: Api): Reads<Whereabouts> {
   }
   // A candidate may come from the cache, so whatever is acted on is read again.
   const remote = first && (yield* readCluster(api, app.name, first.id));
-  if (remote) return { is: 'there', remote };
+  if (remote) return { is: 'found', remote };
   if (hasOpenCreate(context))
     requireAccount(api, factsOf(context).account, 'a cluster that may have been created');
-  return { is: 'unborn', namesakes: candidates.filter((each) => each.name === name) };
+  return { is: 'absent', namesakes: candidates.filter((each) => each.name === name) };
 }
 
 /** Other clusters made for this object. Looked for only after a create went unaccounted for. */
@@ -93,7 +93,12 @@ export function* findDuplicates(context: Context, api: Api, remote: RemoteCluste
   if (!factsOf(context).createInDoubt) return [];
   const restored = restoredName(context);
   const term = restored ? nameTerm(restored) : markerTerm(context);
-  const candidates = yield* searchClusters(api, context.app.name, [term], 10 * context.controls.interval);
+  const candidates = yield* searchClusters(
+    api,
+    context.app.name,
+    [term],
+    10 * context.objectOptions.interval,
+  );
   const others = candidates.filter(
     (each) => each.id !== remote.id && (restored ? each.name === restored : isMarked(context, each)),
   );
@@ -102,14 +107,14 @@ export function* findDuplicates(context: Context, api: Api, remote: RemoteCluste
   return others.map(({ id }) => id).filter((id) => !managed?.has(id));
 }
 
-function* adopted(context: Context, api: Api, id: string): Reads<Whereabouts> {
+function* adopted(context: Context, api: Api, id: string): Reads<Lookup> {
   const remote = yield* readCluster(api, context.app.name, id);
   if (!remote) {
     const message = `Annotation hawser.dev/adopt names ${id}, but this account has no such ${context.object.kind} cluster`;
     throw new Problem(stalled('ClusterNotFound', message));
   }
   yield* requireUnmanaged(context, id);
-  return { is: 'there', remote };
+  return { is: 'found', remote };
 }
 
 function* requireUnmanaged(context: Context, id: string): Reads<void> {

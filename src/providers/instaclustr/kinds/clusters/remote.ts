@@ -1,5 +1,5 @@
 import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
-import { conceal, type Reads } from '../../../../sdk/requests.ts';
+import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { listed, path, unreadable, type Api } from '../../api.ts';
 
 /** Any optional member may also be null. */
@@ -56,7 +56,7 @@ export function* readCluster(
   const body = yield* api.find(purpose, clusterPath(app, id), maxAge);
   if (body === undefined || (isObject(body) && body.status === 'DELETED')) return undefined;
   if (!isCluster(body) || body.id !== id) throw unreadable(purpose);
-  yield* conceal(
+  yield* markSecret(
     body.defaultUserPassword ?? undefined,
     body.restProxy?.[0]?.schemaRegistryPassword ?? undefined,
   );

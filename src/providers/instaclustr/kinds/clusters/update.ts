@@ -18,13 +18,13 @@ const CONFLICT = 'Instaclustr cannot make that change to an existing cluster; ma
 export function decideUpdate(context: Context, api: Api, remote: RemoteCluster): Decision<ClusterStatus> {
   const fields = compare(context, remote);
   const differing = (differences(fields) as MappedField[]).filter(
-    (one) => !isIgnored(context.controls, one.path),
+    (one) => !isIgnored(context.objectOptions, one.path),
   );
   const toResize = differing.filter(({ fixedBy }) => fixedBy === 'resize');
   const toSet = differing.filter(({ fixedBy }) => fixedBy === 'settings');
   const subject = digest([
     toResize.map(({ api, desired }) => [api, desired]),
-    context.controls.reconcileRequestedAt,
+    context.objectOptions.reconcileRequestedAt,
     // It answers a refusal, so the resize is then a new request.
     ...(context.object.spec.resizeSettings?.[0]?.downsizeAcknowledged ? ['acknowledged'] : []),
   ]);

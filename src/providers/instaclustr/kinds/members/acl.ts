@@ -12,7 +12,7 @@ import { KAFKA_ACLS } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
 import { KAFKA } from '../clusters/applications.ts';
 import { memberKind } from './kind.ts';
-import { KEEPS_ITS_CLUSTER, readList, type Host } from './parent-cluster.ts';
+import { KEEPS_ITS_CLUSTER, readList, type ParentCluster } from './parent-cluster.ts';
 
 const CHOICES = {
   permissionType: ['ALLOW', 'DENY'],
@@ -46,7 +46,7 @@ const AclSpec = Type.Object(
 );
 
 const ACLS_PATH = '/resources/applications/kafka/acls/v2/';
-const aclPath = (host: Host, user: string): string => ACLS_PATH + path`${`${host.id}_${user}`}`;
+const aclPath = (host: ParentCluster, user: string): string => ACLS_PATH + path`${`${host.id}_${user}`}`;
 const describe = (user: string): string => `ACL of user "${user}"`;
 
 export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec, {
@@ -105,7 +105,7 @@ export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec
   remove: (host, user) => host.api.delete(`delete the ${describe(user)}`, aclPath(host, user)),
 });
 
-function* readAcls(host: Host, user: string): Reads<Acl[] | undefined> {
+function* readAcls(host: ParentCluster, user: string): Reads<Acl[] | undefined> {
   const purpose = `read the ${describe(user)}`;
   const body = yield* host.api.lookUp(purpose, aclPath(host, user));
   if (body === undefined) return (yield* listAcls(host)).get(user);
@@ -115,7 +115,7 @@ function* readAcls(host: Host, user: string): Reads<Acl[] | undefined> {
 }
 
 /** By user, for those who have any. */
-export function* listAcls(host: Host): Reads<Map<string, Acl[]>> {
+export function* listAcls(host: ParentCluster): Reads<Map<string, Acl[]>> {
   const purpose = `list the ACLs of cluster ${host.id}`;
   const body = yield* readList(host, purpose, path`/data-sources/kafka_cluster/${host.id}/acls/v2/`);
   const lists = listed<{ userQuery: string }>(purpose, body, 'aclLists').map(

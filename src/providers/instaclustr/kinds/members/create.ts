@@ -14,11 +14,11 @@ export function confirmingCreate<Spec, Status extends object, Remote>(
   seen: Seen<Remote>,
   decision: Decision<Status>,
 ): Decision<Status> {
-  const { object, controls, now } = snapshot;
+  const { object, objectOptions, now } = snapshot;
   const { createSentAt } = factsOf(snapshot);
   const key = member.keyOf(object.spec);
   const pending = unconfirmed(`create ${member.describe(key)}`);
-  if (createSentAt && now < createSentAt + Math.min(CREATE_SHOWS_WITHIN, controls.interval))
+  if (createSentAt && now < createSentAt + Math.min(CREATE_SHOWS_WITHIN, objectOptions.interval))
     return { ...decision, verdict: pending, actions: [] };
 
   const confirming = (create: Action<Status>): Action<Status> => ({

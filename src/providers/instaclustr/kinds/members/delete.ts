@@ -1,7 +1,7 @@
 import { isNamespaceEnding } from '../../../../sdk/guards.ts';
 import type { Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
-import { announce, orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { emitEvent, orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
 import { requireAccount } from '../../api.ts';
 import { mayRefer } from '../../ownership.ts';
@@ -9,7 +9,12 @@ import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { addressOf, cannotFit, factsOf, originOf, type Address, type Member } from './member.ts';
-import { findHost, NoHost, objectsOwning, recordedHost } from './parent-cluster.ts';
+import {
+  findParentCluster,
+  NoParentCluster,
+  objectsOwning,
+  recordedParentCluster,
+} from './parent-cluster.ts';
 
 /** One that is still there by then is asked for again. */
 const DELETION_SHOWS_WITHIN = 30_000;
@@ -33,7 +38,7 @@ export function* finalizeMember<Spec extends ClusterChoice, Status extends objec
   if (departure) return leave(departure);
 
   const outcome = yield* orProblem(remove(member, options, snapshot, address));
-  if (outcome instanceof NoHost) return leave(outcome.message);
+  if (outcome instanceof NoParentCluster) return leave(outcome.message);
   const decision = outcome instanceof Problem ? { verdict: outcome.verdict } : outcome;
   const isFound = member.holdsData && (originOf(snapshot, address, false) ?? 'found') === 'found';
   return { ...decision, merelyFound: isFound && decision.verdict.state !== 'ready' };
@@ -66,10 +71,10 @@ function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
   snapshot: Snapshot<Spec, Status>,
   { clusterId, key }: Address,
 ): Reads<Decision<Status>> {
-  const { object, controls, now } = snapshot;
+  const { object, objectOptions, now } = snapshot;
   const { account, creating, deleteSentAt } = factsOf(snapshot);
-  const named = yield* findHost(options, member.apps, object, clusterId);
-  const host = yield* recordedHost(options, member.apps, object, named, clusterId);
+  const named = yield* findParentCluster(options, member.apps, object, clusterId);
+  const host = yield* recordedParentCluster(options, member.apps, object, named, clusterId);
   const thing = member.describe(key);
   if (!host)
     return {
@@ -80,7 +85,7 @@ function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
   if (!remote) {
     requireAccount(host.api, account, thing);
     const run = (): Script<void> =>
-      announce({ type: 'Normal', reason: 'Deleted', message: `The ${thing} is gone` });
+      emitEvent({ type: 'Normal', reason: 'Deleted', message: `The ${thing} is gone` });
     return { verdict: ready(), actions: deleteSentAt ? [{ summary: `let go of ${thing}`, run }] : [] };
   }
   // The create may have failed, and someone else made it since the last check.
@@ -88,7 +93,7 @@ function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
     return { verdict: ready(), leaves: `The ${thing} is left as it is, since someone else made it` };
 
   const verdict = waiting('Deleting', `Waiting until Instaclustr has deleted the ${thing}`);
-  if (deleteSentAt && now < deleteSentAt + Math.min(DELETION_SHOWS_WITHIN, controls.interval))
+  if (deleteSentAt && now < deleteSentAt + Math.min(DELETION_SHOWS_WITHIN, objectOptions.interval))
     return { verdict };
   const action = {
     summary: `delete ${thing}`,

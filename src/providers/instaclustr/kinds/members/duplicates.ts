@@ -11,10 +11,10 @@ import type { ClusterObject } from '../clusters/context.ts';
 import { asksFor } from '../clusters/duplicates.ts';
 import { wantedName } from '../clusters/locate.ts';
 import { addressOf, factsOf, idOf, type Member } from './member.ts';
-import { applicationOf, findHost, objectsOwning } from './parent-cluster.ts';
+import { applicationOf, findParentCluster, objectsOwning } from './parent-cluster.ts';
 
 /** Whether another object stands for the same thing, or is waiting to, and has a say in it. */
-export function* isRival<Spec extends ClusterChoice, Status, Remote>(
+export function* isDuplicate<Spec extends ClusterChoice, Status, Remote>(
   member: Member<Spec, Status, Remote>,
   options: Options,
   snapshot: Snapshot<Spec>,
@@ -26,7 +26,7 @@ export function* isRival<Spec extends ClusterChoice, Status, Remote>(
   if (theirs) {
     // Only a status shows that an object has had access to the thing.
     if (!isNeighbour && member.formerId(other) !== idOf(theirs)) return false;
-    const clusterId = ours?.clusterId ?? (yield* findHost(options, member.apps, object)).id;
+    const clusterId = ours?.clusterId ?? (yield* findParentCluster(options, member.apps, object)).id;
     return sameJson({ clusterId, key: ours?.key ?? member.keyOf(object.spec) }, theirs);
   }
 
@@ -35,7 +35,7 @@ export function* isRival<Spec extends ClusterChoice, Status, Remote>(
   const { clusterId, key } = ours;
   if (member.keyOf(other.spec) !== key) return false;
   function* lookAsOther(): Reads<boolean> {
-    const host = yield* findHost(options, member.apps, other);
+    const host = yield* findParentCluster(options, member.apps, other);
     return host.id === clusterId && (yield* member.read(host, key)) !== undefined;
   }
   const seen = yield* unlessRefused(lookAsOther());

@@ -9,7 +9,7 @@ import { FIREWALL_RULES } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
 import { APPLICATIONS } from '../clusters/applications.ts';
 import { memberKind } from './kind.ts';
-import { KEEPS_ITS_CLUSTER, readList, type Host } from './parent-cluster.ts';
+import { KEEPS_ITS_CLUSTER, readList, type ParentCluster } from './parent-cluster.ts';
 
 interface RuleStatus {
   id: string;
@@ -107,7 +107,7 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
   remove: ({ api }, key, { id }) => api.delete(`delete ${describe(key)}`, RULES_PATH + path`${id}`),
 });
 
-export function* readRules(host: Host): Reads<RemoteRule[]> {
+export function* readRules(host: ParentCluster): Reads<RemoteRule[]> {
   const { id } = host;
   const purpose = `list the firewall rules of cluster ${id}`;
   const body = yield* readList(host, purpose, path`/data-sources/cluster/${id}/network-firewall-rules/v2`);

@@ -17,23 +17,23 @@ import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { confirmingCreate } from './create.ts';
 import { finalizeMember } from './delete.ts';
-import { isRival } from './duplicates.ts';
+import { isDuplicate } from './duplicates.ts';
 import { addressOf, cannotFit, factsOf, idOf, originOf, unmatched, type Member } from './member.ts';
 import {
-  findHost,
-  hostAccess,
+  findParentCluster,
+  parentClusterAccess,
   NAMES_A_CLUSTER,
-  NoHost,
+  NoParentCluster,
   notRunning,
   objectsOwning,
   onceCreated,
-  recordedHost,
-  relatedToHost,
-  type Host,
+  recordedParentCluster,
+  relatedToParentCluster,
+  type ParentCluster,
 } from './parent-cluster.ts';
 
 interface Observed<Remote> {
-  host: Host;
+  host: ParentCluster;
   remote: Remote | undefined;
   /** The object has not stood for this thing before. */
   isNew: boolean;
@@ -52,7 +52,8 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     try {
       return decide(snapshot, yield* observe(options, snapshot));
     } catch (error) {
-      if (!(error instanceof NoHost) || !error.awaited || addressOf(member, snapshot.object)) throw error;
+      if (!(error instanceof NoParentCluster) || !error.awaited || addressOf(member, snapshot.object))
+        throw error;
       const missing = member.describe(member.keyOf(snapshot.object.spec));
       const {
         awaits,
@@ -64,15 +65,15 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
   }
 
   function* observe(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Observed<Remote>> {
-    const { object, controls } = snapshot;
+    const { object, objectOptions } = snapshot;
     const before = addressOf(member, object);
-    const host = yield* findHost(options, apps, object, before?.clusterId);
+    const host = yield* findParentCluster(options, apps, object, before?.clusterId);
     const obstacle = notRunning(host);
     if (obstacle) throw new Problem(obstacle);
 
     const key = member.keyOf(object.spec);
     const moved = before && (before.clusterId !== host.id || before.key !== key);
-    const former = moved && (yield* recordedHost(options, apps, object, host, before.clusterId));
+    const former = moved && (yield* recordedParentCluster(options, apps, object, host, before.clusterId));
     if (former && (yield* member.read(former, before.key))) {
       const thing = `${member.describe(before.key)} of cluster ${before.clusterId}`;
       throw new Problem(
@@ -86,7 +87,8 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     const { creating, account } = factsOf(snapshot);
     if (!remote && !moved && !creating) requireAccount(host.api, account, member.describe(key));
     const hasClusterObject =
-      host.state !== undefined || (yield* objectsOwning(apps, object, host.id, controls.interval)).length > 0;
+      host.state !== undefined ||
+      (yield* objectsOwning(apps, object, host.id, objectOptions.interval)).length > 0;
     return { host, remote, isNew: !before || Boolean(moved), hasClusterObject };
   }
 
@@ -123,7 +125,7 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
       missing: remote ? undefined : member.describe(key),
       isTakeover: remote !== undefined && isNew,
       fields: decision.fields?.map((one) =>
-        creating && !isIgnored(snapshot.controls, one.path) ? { ...one, edited: true } : one,
+        creating && !isIgnored(snapshot.objectOptions, one.path) ? { ...one, edited: true } : one,
       ),
       remember: { id: idOf(address), facts },
     };
@@ -137,15 +139,15 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
       rules: [NAMES_A_CLUSTER, ...rules],
       crd,
       driftPolicies: ['correct', 'report', 'block'],
-      access: [...hostAccess(apps), { resource: NAMESPACES, verbs: ['get'] }],
-      rationsChecks: true,
+      access: [...parentClusterAccess(apps), { resource: NAMESPACES, verbs: ['get'] }],
+      skipsEarlyPolls: true,
       insistsOnWrites: member.insistsOnWrites,
-      rivals: {
+      identity: {
         fields: member.keyFields,
-        sameThing: (snapshot, other) => isRival(member, options, snapshot, other as MemberObject),
+        sameTarget: (snapshot, other) => isDuplicate(member, options, snapshot, other as MemberObject),
       },
       describe: (object) => member.describe(addressOf(member, object)?.key ?? member.keyOf(object.spec)),
-      related: (object) => relatedToHost(apps, object),
+      related: (object) => relatedToParentCluster(apps, object),
       ...decideWhileReading((snapshot) => assess(options, snapshot)),
       finalize: (snapshot) => finalizeMember(member, options, snapshot),
       isOldFinalizer,

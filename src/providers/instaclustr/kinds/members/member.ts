@@ -6,7 +6,7 @@ import type { Reads, Script } from '../../../../sdk/requests.ts';
 import type { Rule } from '../../../../sdk/schema.ts';
 import { memoryOf } from '../../ownership.ts';
 import type { Application } from '../clusters/applications.ts';
-import type { Host } from './parent-cluster.ts';
+import type { ParentCluster } from './parent-cluster.ts';
 
 /** Something that lives inside a cluster and is known there by a key: a topic, an ACL list, a firewall rule. */
 export interface Member<Spec, Status, Remote> {
@@ -26,14 +26,14 @@ export interface Member<Spec, Status, Remote> {
   /** `<cluster id>_<key>`, as the status has it. Of the replaced operator's objects, nothing else tells. */
   formerId(object: KubeObject<Spec, Partial<Status>>): string | undefined;
   /** Undefined only when a list confirms that there is none. */
-  read(host: Host, key: string): Reads<Remote | undefined>;
+  read(host: ParentCluster, key: string): Reads<Remote | undefined>;
   /** For one that is missing, the only action is its create. */
   decide(snapshot: Snapshot<Spec, Status>, seen: Seen<Remote>): Decision<Status>;
-  remove(host: Host, key: string, remote: Remote): Script<void>;
+  remove(host: ParentCluster, key: string, remote: Remote): Script<void>;
 }
 
 export interface Seen<Remote> {
-  host: Host;
+  host: ParentCluster;
   remote: Remote | undefined;
   /** Someone else made it, and the object has neither taken it over yet nor been told to. */
   isStrangers: boolean;
@@ -75,14 +75,14 @@ export function addressOf<Spec, Status>(
 
 /** Undefined where no record says, as for a thing that is new to the object. */
 export function originOf(snapshot: Snapshot<unknown>, address: Address, isNew: boolean): Facts['origin'] {
-  const { controls, memory } = snapshot;
+  const { objectOptions, memory } = snapshot;
   const recorded = isNew ? undefined : memory.id === undefined ? 'operator' : factsOf(snapshot).origin;
-  const isAdopted = controls.adopt === address.key || controls.adopt === idOf(address);
+  const isAdopted = objectOptions.adopt === address.key || objectOptions.adopt === idOf(address);
   return isAdopted && (recorded ?? 'found') === 'found' ? 'adopted' : recorded;
 }
 
-export function unmatched({ controls }: Snapshot<unknown>, { fields = [] }: Decision<object>): Field[] {
-  return differences(fields).filter(({ path }) => !isIgnored(controls, path));
+export function unmatched({ objectOptions }: Snapshot<unknown>, { fields = [] }: Decision<object>): Field[] {
+  return differences(fields).filter(({ path }) => !isIgnored(objectOptions, path));
 }
 
 export function cannotFit(snapshot: Snapshot<unknown>, decision: Decision<object>): boolean {

@@ -17,7 +17,7 @@ import { isListed, readCluster } from '../clusters/remote.ts';
 const OWNERS_MAX_AGE = 10_000;
 
 /** The cluster that a topic, an ACL, a rule or a backup belongs to. */
-export interface Host {
+export interface ParentCluster {
   id: string;
   api: Api;
   /** As its object last saw it. Unknown for a cluster that is named by its id. */
@@ -25,7 +25,7 @@ export interface Host {
 }
 
 /** There is no cluster to ask: its object does not exist, or has none that it may change. */
-export class NoHost extends Problem {
+export class NoParentCluster extends Problem {
   /** The cluster object that would cure it. */
   readonly awaited: string | undefined;
 
@@ -46,7 +46,7 @@ export function onceCreated(
   return { awaits: [{ key: cluster, name: `the cluster of ${cluster}` }], actions: [{ summary, run }] };
 }
 
-type Guest = KubeObject<ClusterChoice>;
+type ClusterMember = KubeObject<ClusterChoice>;
 
 export const NAMES_A_CLUSTER: Rule<ClusterChoice> = {
   cel: 'has(self.clusterId) || self.?clusterRef.?name.hasValue()',
@@ -57,14 +57,14 @@ export const NAMES_A_CLUSTER: Rule<ClusterChoice> = {
 /** It may still be added or removed, to go between an id and a reference. */
 export const KEEPS_ITS_CLUSTER = immutableOnceSet('clusterId');
 
-export function hostAccess(apps: Application[]): Access[] {
+export function parentClusterAccess(apps: Application[]): Access[] {
   return [
     { resource: SECRETS, verbs: ['get'], related: true },
     ...apps.map(({ resource }): Access => ({ resource, verbs: ['get', 'list'], related: true })),
   ];
 }
 
-export function relatedToHost(apps: Application[], { metadata, spec }: Guest): Related[] {
+export function relatedToParentCluster(apps: Application[], { metadata, spec }: ClusterMember): Related[] {
   const { name = '', namespace } = spec.clusterRef ?? {};
   const app = applicationOf(apps, spec);
   return [
@@ -74,12 +74,12 @@ export function relatedToHost(apps: Application[], { metadata, spec }: Guest): R
 }
 
 /** @param knownId where the object was before, for a reference to a kind that Hawser does not serve. */
-export function* findHost(
+export function* findParentCluster(
   options: Options,
   apps: Application[],
-  guest: Guest,
+  guest: ClusterMember,
   knownId?: string,
-): Reads<Host> {
+): Reads<ParentCluster> {
   const { metadata, spec } = guest;
   const { name, namespace, cdcName } = spec.clusterRef ?? {};
   const app = applicationOf(apps, spec);
@@ -87,7 +87,7 @@ export function* findHost(
     const id = name ? knownId : spec.clusterId;
     if (id) return yield* hostById(options, apps, guest, id);
     const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
-    throw new NoHost(
+    throw new NoParentCluster(
       stalled(
         'UnsupportedCluster',
         `spec.clusterRef.clusterKind must be ${kinds}; name any other cluster by spec.clusterId`,
@@ -110,10 +110,10 @@ export function* findHost(
       ),
     );
   }
-  if (!cluster) throw new NoHost(waiting('WaitingForCluster', `${label} does not exist`), label);
+  if (!cluster) throw new NoParentCluster(waiting('WaitingForCluster', `${label} does not exist`), label);
   const id = ownedId(cluster);
   if (id === undefined)
-    throw new NoHost(
+    throw new NoParentCluster(
       waiting('WaitingForCluster', `${label} has not created or adopted its cluster yet`),
       label,
     );
@@ -131,13 +131,13 @@ export function* findHost(
  * spec could have asked for. Undefined when there is none.
  * @param named the cluster that the spec names.
  */
-export function* recordedHost(
+export function* recordedParentCluster(
   options: Options,
   apps: Application[],
-  guest: Guest,
-  named: Host,
+  guest: ClusterMember,
+  named: ParentCluster,
   id: string,
-): Reads<Host | undefined> {
+): Reads<ParentCluster | undefined> {
   if (id === named.id) return named;
   const { namespace } = guest.metadata;
   const clusters = yield* listClusterObjects(apps);
@@ -151,7 +151,12 @@ export function* recordedHost(
   throw api;
 }
 
-function* hostById(options: Options, apps: Application[], guest: Guest, id: string): Reads<Host> {
+function* hostById(
+  options: Options,
+  apps: Application[],
+  guest: ClusterMember,
+  id: string,
+): Reads<ParentCluster> {
   const api = yield* connect(options, guest);
   yield* requireConsent(options, apps, guest, id);
   return { id, api };
@@ -172,7 +177,7 @@ export function* requireConsent(
 /** Those whose word counts for the guest: of its namespace, named by it, or known to have access. */
 export function* objectsOwning(
   apps: Application[],
-  guest: Guest,
+  guest: ClusterMember,
   id: string,
   maxAge?: number,
 ): Reads<ClusterObject[]> {
@@ -193,7 +198,7 @@ function* listClusterObjects(apps: Application[], maxAge?: number): Reads<Cluste
 }
 
 /** One of the cluster's lists. A wrong address answers 404 too, so that is an empty list only if the cluster is gone. */
-export function* readList({ api, id }: Host, purpose: string, target: string): Reads<Json> {
+export function* readList({ api, id }: ParentCluster, purpose: string, target: string): Reads<Json> {
   const body = yield* api.lookUp(purpose, target);
   if (body !== undefined) return body;
   if (yield* isListed(api, id)) throw notFound(purpose);
@@ -202,7 +207,7 @@ export function* readList({ api, id }: Host, purpose: string, target: string): R
   return [];
 }
 
-export function notRunning({ id, state = 'RUNNING' }: Host): Verdict | undefined {
+export function notRunning({ id, state = 'RUNNING' }: ParentCluster): Verdict | undefined {
   return state === 'RUNNING' ? undefined : waiting('WaitingForCluster', `Cluster ${id} is ${state}`);
 }
 

@@ -14,7 +14,7 @@ import { ClusterChoice } from '../../schema.ts';
 import { KAFKA } from '../clusters/applications.ts';
 import { memberKind } from './kind.ts';
 import type { Seen } from './member.ts';
-import { readList, type Host } from './parent-cluster.ts';
+import { readList, type ParentCluster } from './parent-cluster.ts';
 
 type Configs = Record<string, string>;
 
@@ -58,7 +58,7 @@ const TopicSpec = Type.Object(
 );
 
 const TOPICS_PATH = '/resources/applications/kafka/topics/v2/';
-const topicPath = (host: Host, name: string): string => TOPICS_PATH + path`${`${host.id}_${name}`}`;
+const topicPath = (host: ParentCluster, name: string): string => TOPICS_PATH + path`${`${host.id}_${name}`}`;
 const describe = (name: string): string => `topic "${name}"`;
 
 export const topicKind = memberKind<typeof TopicSpec, TopicStatus, RemoteTopic>(TopicSpec, {
@@ -174,7 +174,7 @@ const configPath = (key: string): string => pathTo('spec.configs', key);
 const asFact = (entries: [string, string][]): Configs | null =>
   unlessEmpty(Object.fromEntries(entries)) ?? null;
 
-export function* listTopics(host: Host): Reads<string[]> {
+export function* listTopics(host: ParentCluster): Reads<string[]> {
   const purpose = `list the topics of cluster ${host.id}`;
   const body = yield* readList(host, purpose, path`/data-sources/kafka_cluster/${host.id}/topics/v2`);
   if (!Array.isArray(body) || !body.every(isObject)) throw unreadable(purpose);
@@ -183,7 +183,7 @@ export function* listTopics(host: Host): Reads<string[]> {
   return names;
 }
 
-export function* readTopic(host: Host, name: string): Reads<RemoteTopic | undefined> {
+export function* readTopic(host: ParentCluster, name: string): Reads<RemoteTopic | undefined> {
   const purpose = `read ${describe(name)}`;
   const body = yield* host.api.lookUp(purpose, topicPath(host, name));
   if (body === undefined) {

@@ -1,6 +1,6 @@
 import { digest } from '../../../../data/digest.ts';
 import type { Access, Action } from '../../../../sdk/kind.ts';
-import { amend } from '../../../../sdk/kube/actions.ts';
+import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { create, get, isInstalled, list, remove } from '../../../../sdk/kube/client.ts';
 import { findCondition, type ConditionChange } from '../../../../sdk/kube/conditions.ts';
 import {
@@ -212,7 +212,7 @@ function release({ resource, object }: Built): Action<never>[] {
   const { finalizers = [] } = object.metadata;
   if (!finalizers.some(isOldFinalizer)) return [];
   return [
-    amend(`remove the old finalizer from ${nameOf(object)}`, resource, object, {
+    patchAction(`remove the old finalizer from ${nameOf(object)}`, resource, object, {
       metadata: { finalizers: finalizers.filter((name) => !isOldFinalizer(name)) },
     }),
   ];

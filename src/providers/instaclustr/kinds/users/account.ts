@@ -13,14 +13,14 @@ import {
   type Secret,
 } from '../../../../sdk/kube/objects.ts';
 import { confirmSecretUnmoved } from '../../../../sdk/kube/secrets.ts';
-import { announce, conceal, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { emitEvent, markSecret, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { Problem, ready, stalled, type Verdict } from '../../../../sdk/verdict.ts';
 import { ApiRefusal, unconfirmed } from '../../api.ts';
 import { isSameNamespace, memoryOf } from '../../ownership.ts';
 import type { Options } from '../../settings.ts';
-import type { Host } from '../members/parent-cluster.ts';
+import type { ParentCluster } from '../members/parent-cluster.ts';
 import { credentialsIn, readSecret } from './secret.ts';
-import type { Directory, UserSpec } from './user-apis.ts';
+import type { UserApi, UserSpec } from './user-apis.ts';
 
 export interface UserStatus {
   clustersEvents?: Record<string, string>;
@@ -28,7 +28,7 @@ export interface UserStatus {
 
 export interface UserContext extends Snapshot<UserSpec, UserStatus> {
   options: Options;
-  directory: Directory;
+  userApi: UserApi;
 }
 
 /** A user's account on one cluster. It is stored among the user's facts, under the cluster's id. */
@@ -75,22 +75,22 @@ export function wasMadeBefore({ object, memory }: UserContext, clusterId: string
   return FORMERLY_MADE.has(object.status?.clustersEvents?.[clusterId] ?? '');
 }
 
-export function* attach(context: UserContext, host: Host): Reads<Step> {
-  const { directory, controls } = context;
+export function* attach(context: UserContext, host: ParentCluster): Reads<Step> {
+  const { userApi, objectOptions } = context;
   const secret = yield* readSecret(context.options, context.object);
   const step = yield* plan(
     context,
     host,
     secret,
-    yield* directory.list(host, LISTING_INTERVALS * controls.interval),
+    yield* userApi.list(host, LISTING_INTERVALS * objectOptions.interval),
   );
   // A cached list is enough to do nothing, and for nothing else.
   if (!step.action && !step.account && step.verdict.state === 'ready') return step;
-  return yield* plan(context, host, secret, yield* directory.list(host));
+  return yield* plan(context, host, secret, yield* userApi.list(host));
 }
 
-export function* detach(context: UserContext, host: Host): Reads<Step> {
-  const { directory, object, controls } = context;
+export function* detach(context: UserContext, host: ParentCluster): Reads<Step> {
+  const { userApi, object, objectOptions } = context;
   const known = accountOn(object, host.id);
   const user = known ? `user "${known.username}"` : 'the user';
   const forget = (reason: string, message: string): Step => ({
@@ -100,13 +100,13 @@ export function* detach(context: UserContext, host: Host): Reads<Step> {
       independent: true,
       *run() {
         yield* remember({ facts: { [host.id]: FORGOTTEN } });
-        yield* announce({ type: 'Normal', reason, message: `On cluster ${host.id}, ${user} ${message}` });
+        yield* emitEvent({ type: 'Normal', reason, message: `On cluster ${host.id}, ${user} ${message}` });
       },
     },
   });
-  if (controls.deletionPolicy === 'retain')
+  if (objectOptions.deletionPolicy === 'retain')
     return forget('Retained', 'is left, since the deletion policy is retain');
-  const names = yield* directory.list(host);
+  const names = yield* userApi.list(host);
   const account = known ?? formerAccount(context, yield* readSecret(context.options, object), names);
   const doomed = yield* unshared(
     context,
@@ -121,8 +121,8 @@ export function* detach(context: UserContext, host: Host): Reads<Step> {
   return wasAskedFor ? forget('Deleted', 'is gone') : { verdict: ready(), account: null };
 }
 
-function* plan(context: UserContext, host: Host, secret: Secret, names: string[]): Reads<Step> {
-  const { directory, object, controls } = context;
+function* plan(context: UserContext, host: ParentCluster, secret: Secret, names: string[]): Reads<Step> {
+  const { userApi, object, objectOptions } = context;
   const stored = accountOn(object, host.id);
   const before =
     stored ?? (wasMadeBefore(context, host.id) ? formerAccount(context, secret, names) : undefined);
@@ -139,7 +139,7 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
       clipped &&
         `As the Instaclustr operator did, the last character of the Secret's values is dropped: the user is "${username}"`,
     ),
-    word: made && exists ? directory.created : 'creating',
+    word: made && exists ? userApi.created : 'creating',
     account: stored ? undefined : before,
     field: {
       ...field(pathTo('clusters', host.id), username, made && !exists ? undefined : username),
@@ -156,7 +156,7 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
     );
     return { ...step, action: removal(context, host, doomed, { ...before, retired: undefined }) };
   }
-  const fault = directory.fault(credentials);
+  const fault = userApi.fault(credentials);
   if (fault) return { ...step, verdict: stalled('InvalidSecret', `In ${nameOf(secret)}, ${fault}`) };
   if (made && exists && before.refused === version) return { ...step, verdict: notRotated(host) };
   const objection = yield* objectionTo(context, host, username, { made, isStrangers: exists && !isKnown });
@@ -174,7 +174,7 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
   const creates = !exists || (!isKnown && object.spec.overrideExistingUser === true);
   const isDrift = made && !exists;
   // A later call deletes the earlier names, and a plan must not hide that.
-  const doomed = context.isForecast
+  const doomed = context.dryRun
     ? yield* unshared(
         context,
         host,
@@ -184,11 +184,11 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
   const sequel = doomed.length > 0 ? `, and then ${removal(context, host, doomed, null).summary}` : '';
   const missing = stalled(
     'Missing',
-    `User "${username}" is missing from cluster ${host.id}, and drift policy ${controls.driftPolicy} leaves it so`,
+    `User "${username}" is missing from cluster ${host.id}, and drift policy ${objectOptions.driftPolicy} leaves it so`,
   );
   return {
     ...step,
-    verdict: isDrift && controls.driftPolicy !== 'correct' ? missing : step.verdict,
+    verdict: isDrift && objectOptions.driftPolicy !== 'correct' ? missing : step.verdict,
     action: {
       summary: `${creates ? 'create' : 'set the password of'} user "${username}" on cluster ${host.id}${sequel}`,
       event: exists && !isKnown ? 'TakenOver' : creates ? 'Created' : 'Updated',
@@ -200,8 +200,8 @@ function* plan(context: UserContext, host: Host, secret: Secret, names: string[]
 }
 
 function* send(
-  { directory, object }: UserContext,
-  host: Host,
+  { userApi, object }: UserContext,
+  host: ParentCluster,
   secret: Secret,
   account: Account,
   creates: boolean,
@@ -209,16 +209,16 @@ function* send(
   yield* confirmSecretUnmoved(secret.metadata.namespace, secret.metadata.name, versionOf(secret));
   const credentials = credentialsIn(secret, account.clipped);
   const version = versionFor(object.spec, secret);
-  yield* conceal(credentials.password);
+  yield* markSecret(credentials.password);
   yield* remember({ facts: { [host.id]: account } });
   try {
     yield* creates
-      ? directory.create(host, credentials, object.spec)
-      : directory.update(host, credentials, object.spec);
+      ? userApi.create(host, credentials, object.spec)
+      : userApi.update(host, credentials, object.spec);
   } catch (error) {
     const isUnsupported =
       !creates &&
-      directory.app.name === 'opensearch' &&
+      userApi.app.name === 'opensearch' &&
       error instanceof ApiRefusal &&
       error.isVendors &&
       [400, 404, 405].includes(error.status);
@@ -228,14 +228,14 @@ function* send(
     });
     throw new Problem(notRotated(host));
   }
-  if (creates && !(yield* directory.list(host)).includes(account.username))
+  if (creates && !(yield* userApi.list(host)).includes(account.username))
     throw new Problem(unconfirmed(`create user "${account.username}" on cluster ${host.id}`));
   yield* remember({ facts: { [host.id]: { ...account, sent: version } } });
 }
 
 function removal(
-  { directory }: UserContext,
-  host: Host,
+  { userApi }: UserContext,
+  host: ParentCluster,
   names: string[],
   after: Account | null,
 ): Action<UserStatus> {
@@ -248,8 +248,8 @@ function removal(
     event: names.length > 0 ? 'Deleted' : undefined,
     independent: true,
     *run() {
-      for (const name of names) yield* directory.remove(host, name);
-      const remaining = names.length > 0 ? yield* directory.list(host) : [];
+      for (const name of names) yield* userApi.remove(host, name);
+      const remaining = names.length > 0 ? yield* userApi.list(host) : [];
       if (names.some((name) => remaining.includes(name))) throw new Problem(unconfirmed(summary));
       yield* remember({ facts: { [host.id]: after ?? FORGOTTEN } });
     },
@@ -258,12 +258,12 @@ function removal(
 
 function* objectionTo(
   context: UserContext,
-  host: Host,
+  host: ParentCluster,
   username: string,
   { made, isStrangers }: { made: boolean; isStrangers: boolean },
 ): Reads<Verdict | undefined> {
-  const { directory, object, controls } = context;
-  if (!made && username === directory.app.defaultUsername) {
+  const { userApi, object, objectOptions } = context;
+  if (!made && username === userApi.app.defaultUsername) {
     return stalled('InvalidSecret', `"${username}" is the cluster's default user, which Instaclustr manages`);
   }
   // A copy comes with the original's records, so both may think that they made the account.
@@ -273,8 +273,8 @@ function* objectionTo(
   );
   if (holder)
     return stalled('NamedTwice', `${nameOf(holder)} manages user "${username}" on cluster ${host.id}`);
-  if (!isStrangers || object.spec.overrideExistingUser || controls.adopt === username) return undefined;
-  const adopt = annotateCommand(context.directory.app.users, object, `hawser.dev/adopt=${username}`);
+  if (!isStrangers || object.spec.overrideExistingUser || objectOptions.adopt === username) return undefined;
+  const adopt = annotateCommand(context.userApi.app.users, object, `hawser.dev/adopt=${username}`);
   return stalled(
     'AdoptionRequired',
     `Cluster ${host.id} already has a user "${username}". To set its password and manage it, run: ${adopt}`,
@@ -282,10 +282,10 @@ function* objectionTo(
 }
 
 /** The account as the replaced operator left it. Its password is taken on trust, since clients depend on it. */
-function formerAccount({ directory, object }: UserContext, secret: Secret, names: string[]): Account {
+function formerAccount({ userApi, object }: UserContext, secret: Secret, names: string[]): Account {
   const { username } = credentialsIn(secret, true);
   const clipped =
-    directory.wasClipped && names.includes(username) && isStillClipped(secret, username) ? true : undefined;
+    userApi.wasClipped && names.includes(username) && isStillClipped(secret, username) ? true : undefined;
   return {
     username: credentialsIn(secret, clipped).username,
     clipped,
@@ -299,31 +299,31 @@ function isStillClipped(secret: Secret, username: string): boolean {
   return clipped.username === username && !sameJson(clipped, credentialsIn(secret));
 }
 
-function* unshared(context: UserContext, host: Host, names: string[]): Reads<string[]> {
+function* unshared(context: UserContext, host: ParentCluster, names: string[]): Reads<string[]> {
   const others = names.length > 0 ? yield* otherUsers(context, host) : [];
   return names.filter(
     (name) =>
-      name !== context.directory.app.defaultUsername && !others.some((other) => holds(other, host, name)),
+      name !== context.userApi.app.defaultUsername && !others.some((other) => holds(other, host, name)),
   );
 }
 
 /** Of another namespace, only those whose status shows that this cluster has listed them. */
-function* otherUsers({ directory, object }: UserContext, host: Host): Reads<KubeObject[]> {
-  return (yield* list<KubeObject<unknown, UserStatus>>(directory.app.users)).filter(
+function* otherUsers({ userApi, object }: UserContext, host: ParentCluster): Reads<KubeObject[]> {
+  return (yield* list<KubeObject<unknown, UserStatus>>(userApi.app.users)).filter(
     (other) =>
       other.metadata.uid !== object.metadata.uid &&
       (isSameNamespace(other, object) || other.status?.clustersEvents?.[host.id] !== undefined),
   );
 }
 
-const holds = (user: KubeObject, host: Host, username: string): boolean =>
+const holds = (user: KubeObject, host: ParentCluster, username: string): boolean =>
   accountOn(user, host.id)?.username === username;
 
 function versionFor({ authMechanism, saslScramMechanism }: UserSpec, secret: Secret): string {
   return `${versionOf(secret)} ${digest([authMechanism, saslScramMechanism])}`;
 }
 
-function notRotated({ id }: Host): Verdict {
+function notRotated({ id }: ParentCluster): Verdict {
   const advice =
     "Try another password, or remove the user from the cluster's userRefs and add it again, which deletes and creates it";
   return stalled(

@@ -31,23 +31,23 @@ import {
   type UserStatus,
 } from './account.ts';
 import { credentialsIn, readSecret, releaseSecret } from './secret.ts';
-import type { Directory, UserSpec } from './user-apis.ts';
+import type { UserApi, UserSpec } from './user-apis.ts';
 
 /** Every user reads this list, so they share it. Clusters of its own namespace are watched instead. */
 const CLUSTER_LIST_MAX_AGE = 10_000;
 const WORST_FIRST: State[] = ['stalled', 'failed', 'waiting'];
 
-export function userKind(directory: Directory, options: Options): AnyKind {
-  const { app } = directory;
+export function userKind(userApi: UserApi, options: Options): AnyKind {
+  const { app } = userApi;
   const contextOf = (snapshot: Snapshot<UserSpec, UserStatus>): UserContext => ({
     ...snapshot,
-    directory,
+    userApi,
     options,
   });
-  const words = `For each cluster's id: \`creating\`, \`${directory.created}\` or \`deleting\`.`;
+  const words = `For each cluster's id: \`creating\`, \`${userApi.created}\` or \`deleting\`.`;
   return defineKind<TUnsafe<UserSpec>, UserStatus, Decision<UserStatus>>({
     resource: app.users,
-    spec: directory.spec as TSchema as TUnsafe<UserSpec>,
+    spec: userApi.spec as TSchema as TUnsafe<UserSpec>,
     rules: [immutable('secretRef')],
     crd: {
       status: Type.Object({
@@ -59,7 +59,7 @@ export function userKind(directory: Directory, options: Options): AnyKind {
       { resource: app.resource, verbs: ['list'], related: true },
       { resource: SECRETS, verbs: ['get', 'patch'], related: true },
     ],
-    rationsChecks: true,
+    skipsEarlyPolls: true,
     related: ({ metadata, spec: { secretRef } }) => [
       { resource: SECRETS, namespace: secretRef.namespace, names: [secretRef.name] },
       { resource: app.resource, namespace: metadata.namespace, labels: {} },
@@ -111,7 +111,7 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
   const words = all.flatMap(([id, { word }]) => (word ? [[id, word] as const] : []));
   const unattached = ready(
     'Unattached',
-    `No ${context.directory.app.resource.kind} lists this user in userRefs`,
+    `No ${context.userApi.app.resource.kind} lists this user in userRefs`,
   );
   const actions = all.flatMap(([, { action }]) => action ?? []);
   return {
@@ -172,7 +172,7 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
   }
   const notRunning = waiting('WaitingForCluster', `${label} is not running, or has not adopted its cluster`);
   try {
-    if (context.isForecast && isListed && namedId(cluster) === undefined) {
+    if (context.dryRun && isListed && namedId(cluster) === undefined) {
       const { username } = credentialsIn(yield* readSecret(options, object));
       const {
         awaits,
@@ -191,10 +191,10 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
 }
 
 function* findClusters(context: UserContext, ids: string[]): Reads<ClusterObject[]> {
-  const { resource } = context.directory.app;
+  const { resource } = context.userApi.app;
   const watched = context.related.filter((each) => isA(each, resource)) as ClusterObject[];
   const cached = yield* list<ClusterObject>(resource, {
-    maxAge: Math.min(CLUSTER_LIST_MAX_AGE, context.controls.interval),
+    maxAge: Math.min(CLUSTER_LIST_MAX_AGE, context.objectOptions.interval),
   });
   const clusters = [
     ...new Map([...cached, ...watched].map((each) => [each.metadata.uid, each])).values(),

@@ -1,5 +1,5 @@
 import type { Action } from '../../../../sdk/kind.ts';
-import { amend } from '../../../../sdk/kube/actions.ts';
+import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { nameOf, SECRETS, secretValue, type KubeObject, type Secret } from '../../../../sdk/kube/objects.ts';
 import { secretNotFound } from '../../../../sdk/kube/secrets.ts';
@@ -58,6 +58,8 @@ export function* releaseSecret(user: User): Reads<Action<never>[]> {
   if (!secret?.metadata.finalizers?.includes(finalizer)) return [];
   const finalizers = secret.metadata.finalizers.filter((each) => each !== finalizer);
   return [
-    amend(`remove the old finalizer from ${nameOf(secret)}`, SECRETS, secret, { metadata: { finalizers } }),
+    patchAction(`remove the old finalizer from ${nameOf(secret)}`, SECRETS, secret, {
+      metadata: { finalizers },
+    }),
   ];
 }

@@ -5,7 +5,7 @@ import { optionalFlag, text } from '../../../../sdk/schema.ts';
 import { listed, path, unreadable } from '../../api.ts';
 import { objectReference } from '../../schema.ts';
 import { KAFKA, OPENSEARCH, type Application } from '../clusters/applications.ts';
-import type { Host } from '../members/parent-cluster.ts';
+import type { ParentCluster } from '../members/parent-cluster.ts';
 
 const secretRef = Type.Object(objectReference, {
   description:
@@ -33,7 +33,7 @@ const OpenSearchUserSpec = Type.Object(
 export type UserSpec = Static<typeof OpenSearchUserSpec> & Partial<Static<typeof KafkaUserSpec>>;
 
 /** How one application keeps its users. */
-export interface Directory {
+export interface UserApi {
   app: Application;
   spec: TObject;
   /** The replaced operator's word in `status.clustersEvents`. */
@@ -41,22 +41,22 @@ export interface Directory {
   /** The replaced operator dropped the last byte of the name and of the password, whatever it was. */
   wasClipped: boolean;
   fault(credentials: Login): string | undefined;
-  list(host: Host, maxAge?: number): Reads<string[]>;
-  create(host: Host, credentials: Login, spec: UserSpec): Script<unknown>;
-  update(host: Host, credentials: Login, spec: UserSpec): Script<unknown>;
-  remove(host: Host, username: string): Script<void>;
+  list(host: ParentCluster, maxAge?: number): Reads<string[]>;
+  create(host: ParentCluster, credentials: Login, spec: UserSpec): Script<unknown>;
+  update(host: ParentCluster, credentials: Login, spec: UserSpec): Script<unknown>;
+  remove(host: ParentCluster, username: string): Script<void>;
 }
 
 const KAFKA_USERS_PATH = '/resources/applications/kafka/users/v3/';
-const kafkaUserPath = ({ id }: Host, username: string): string =>
+const kafkaUserPath = ({ id }: ParentCluster, username: string): string =>
   KAFKA_USERS_PATH + path`${`${id}_${username}`}`;
 
-function kafkaUser({ id }: Host, credentials: Login, spec: UserSpec): object {
+function kafkaUser({ id }: ParentCluster, credentials: Login, spec: UserSpec): object {
   const { authMechanism, saslScramMechanism, overrideExistingUser = false } = spec;
   return { clusterId: id, ...credentials, authMechanism, saslScramMechanism, overrideExistingUser };
 }
 
-export const KAFKA_DIRECTORY: Directory = {
+export const KAFKA_DIRECTORY: UserApi = {
   app: KAFKA,
   spec: KafkaUserSpec,
   created: 'created',
@@ -85,9 +85,9 @@ export const KAFKA_DIRECTORY: Directory = {
   remove: (host, username) => host.api.delete(`delete user "${username}"`, kafkaUserPath(host, username)),
 };
 
-const openSearchUsersPath = ({ id }: Host): string => path`/provisioning/v1/${id}/opensearch/users`;
+const openSearchUsersPath = ({ id }: ParentCluster): string => path`/provisioning/v1/${id}/opensearch/users`;
 
-export const OPENSEARCH_DIRECTORY: Directory = {
+export const OPENSEARCH_DIRECTORY: UserApi = {
   app: OPENSEARCH,
   spec: OpenSearchUserSpec,
   created: 'Created',

@@ -17,8 +17,8 @@ export function* spareFederated(
   what: string,
   isAffected: (exchange: Exchange) => boolean,
 ): Reads<Removal | undefined> {
-  const { broker, spec, controls } = context;
-  if (controls.deletionPolicy !== 'guarded') return undefined;
+  const { broker, spec, objectOptions } = context;
+  if (objectOptions.deletionPolicy !== 'guarded') return undefined;
   const at = path`parameters/${UPSTREAM.component}/${spec.vhost}`;
   const upstreams = (yield* unlessRefused(readList<JsonObject>(broker, at))) ?? [];
   if (upstreams.length === 0) return undefined;

@@ -89,7 +89,7 @@ export const federation = defineTopology({
     return mayHaveQueue ? announcingRestart(decision) : decision;
   },
   *remove(context) {
-    const isGuarded = context.controls.deletionPolicy === 'guarded';
+    const isGuarded = context.objectOptions.deletionPolicy === 'guarded';
     const links = isGuarded ? yield* readReports(UPSTREAM, context.broker, context.spec.vhost) : undefined;
     return yield* removeLink(UPSTREAM, context, (parameter) =>
       upstreamBuffers(context, parameter, links ?? []),

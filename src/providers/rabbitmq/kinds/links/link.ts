@@ -5,7 +5,7 @@ import type { Decision } from '../../../../sdk/kind.ts';
 import { nameOf, versionOf, type Secret } from '../../../../sdk/kube/objects.ts';
 import { requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
 import { isTooShortToMask, NOT_QUOTED } from '../../../../sdk/redaction.ts';
-import { conceal, type Reads } from '../../../../sdk/requests.ts';
+import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
 import { failed, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { brief, path, put, read, readList, type Broker } from '../../api.ts';
@@ -78,7 +78,7 @@ export function* observeLink(
   // The broker may quote a password that the Secret no longer has.
   const current = Object.values(urisOf(link, found)).flat();
   const passwords = current.flatMap((uri) => /:\/\/[^:]*:(.*)@/.exec(uri)?.[1] ?? []);
-  yield* conceal(...passwords);
+  yield* markSecret(...passwords);
   const reports = yield* readReports(link, broker, spec.vhost);
   const states = reports
     ?.map((one) => link.stateOf(one))
@@ -145,11 +145,11 @@ export function* removeLink(
   context: Context<LinkSpec>,
   buffersOf: (parameter: JsonObject) => Buffers,
 ): Reads<Removal> {
-  const { broker, spec, controls } = context;
+  const { broker, spec, objectOptions } = context;
   const found = yield* readParameter(link, context);
   if (!found) return GONE;
   const what = nameOfLink(link, spec);
-  const isGuarded = controls.deletionPolicy === 'guarded';
+  const isGuarded = objectOptions.deletionPolicy === 'guarded';
   const hold = isGuarded ? yield* spareBuffers(context, what, buffersOf(found)) : undefined;
   return hold ?? erasing(broker, what, at(link, spec));
 }

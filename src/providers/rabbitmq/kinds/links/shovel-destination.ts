@@ -64,9 +64,9 @@ export function* awaitRoutes(
   context: Context<Named & { destExchange?: string }>,
   uri: string | undefined,
 ): Reads<void> {
-  const { broker, spec, isForecast } = context;
+  const { broker, spec, dryRun } = context;
   const vhost = vhostIn(uri);
-  if (!spec.destExchange || !vhost || isForecast) return;
+  if (!spec.destExchange || !vhost || dryRun) return;
   const routes = yield* neighbours<BindingObject>(context, BINDINGS, {
     'spec.vhost': vhost,
     'spec.source': spec.destExchange,

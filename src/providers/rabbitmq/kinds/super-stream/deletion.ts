@@ -1,6 +1,6 @@
 import { unlessEmpty } from '../../../../data/lists.ts';
 import type { Action, Decision, Snapshot } from '../../../../sdk/kind.ts';
-import { amend } from '../../../../sdk/kube/actions.ts';
+import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { isA, nameOf, type KubeObject, type Manifest } from '../../../../sdk/kube/objects.ts';
 import { asLastApplied } from '../../../../sdk/kube/ownership.ts';
 import { annotation, deletionPolicyOf, mayBeRetained } from '../../../../sdk/object-options.ts';
@@ -94,7 +94,7 @@ function passOn(child: KubeObject, policy: string | undefined): Action<never>[] 
   if (annotation(child, 'deletion-policy') === policy) return [];
   const changes = { metadata: { annotations: { [POLICY]: policy ?? null } } };
   const summary = `pass the deletion policy on to ${nameOf(child)}`;
-  return resourcesOf(child).map((resource) => amend(summary, resource, child, changes));
+  return resourcesOf(child).map((resource) => patchAction(summary, resource, child, changes));
 }
 
 function withPolicy<T extends Pick<Manifest, 'metadata'>>(object: T, policy: string | undefined): T {

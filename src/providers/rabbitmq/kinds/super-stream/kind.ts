@@ -94,7 +94,7 @@ export const superStream: KindFactory = (options) =>
     decide,
     finalize: (parent) => finalizeSuperStream(parent, options),
     retain: retainSuperStream,
-    present: inOperatorsWords,
+    formatStatus: inOperatorsWords,
   });
 
 function decide(parent: Parent): Decision<{ partitions: string[] }> {

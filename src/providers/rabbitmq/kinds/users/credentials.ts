@@ -1,6 +1,6 @@
 import { stringsIn } from '../../../../data/json.ts';
 import type { Action, Snapshot } from '../../../../sdk/kind.ts';
-import { amend } from '../../../../sdk/kube/actions.ts';
+import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { create, get } from '../../../../sdk/kube/client.ts';
 import {
   annotateCommand,
@@ -92,10 +92,10 @@ export function* readCredentials(snapshot: UserSnapshot, scope?: Scope): Reads<S
     requireNotRestored(snapshot);
     // If the Secret was lost, the name stays, so that what was granted to it stays too.
     const username =
-      chosen ?? (status?.username || rememberedNames(snapshot).at(-1) || snapshot.controls.adopt);
+      chosen ?? (status?.username || rememberedNames(snapshot).at(-1) || snapshot.objectOptions.adopt);
     const prefix = scope ? `${scope.namespace}.` : '';
     const upkeep = [generate(snapshot, username, prefix)];
-    const credentials = snapshot.isForecast ? foreseen(snapshot, username, prefix) : undefined;
+    const credentials = snapshot.dryRun ? foreseen(snapshot, username, prefix) : undefined;
     return { credentials, generatedFor: chosen, upkeep };
   }
   const credentials = credentialsIn(generated);
@@ -206,12 +206,12 @@ function algorithmFor(hash: string, secret: Secret): string {
 const invalidSecret = (fault: string): Problem => new Problem(stalled('InvalidSecret', fault));
 
 /** A retained user's password must outlive the object, and foreground deletion does not wait for a hook. */
-export function ownership({ object, controls }: UserSnapshot, generated: Secret): Action<never>[] {
-  return (controls.deletionPolicy === 'retain' ? disown : own)(SECRETS, generated, object);
+export function ownership({ object, objectOptions }: UserSnapshot, generated: Secret): Action<never>[] {
+  return (objectOptions.deletionPolicy === 'retain' ? disown : own)(SECRETS, generated, object);
 }
 
 function generate(
-  { object, controls, randomBytes }: UserSnapshot,
+  { object, objectOptions, randomBytes }: UserSnapshot,
   username: string | undefined,
   prefix: string,
 ): Action<never> {
@@ -228,7 +228,7 @@ function generate(
           name,
           namespace,
           labels: OPERATOR_LABEL,
-          ownerReferences: controls.deletionPolicy === 'retain' ? undefined : [ownerReference(object)],
+          ownerReferences: objectOptions.deletionPolicy === 'retain' ? undefined : [ownerReference(object)],
         },
         type: 'Opaque',
         data: secretData({ username: username ?? prefix + random(), password: random() }),
@@ -254,5 +254,5 @@ function foreseen(
 
 function rename(generated: Secret, username: string): Action<never> {
   const summary = `put the new username into ${nameOf(generated)}`;
-  return amend(summary, SECRETS, generated, { data: secretData({ username }) });
+  return patchAction(summary, SECRETS, generated, { data: secretData({ username }) });
 }

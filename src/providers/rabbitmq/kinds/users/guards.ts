@@ -33,9 +33,9 @@ export function requireNoStranger(
   { credentials, generatedFor: name }: Sources,
   found: BrokerUser,
 ): void {
-  const { object, controls } = context;
+  const { object, objectOptions } = context;
   if (name === undefined || (credentials && isStoredAs(credentials.password, found))) return;
-  if ([...rememberedNames(context), object.status?.username, controls.adopt].includes(name)) return;
+  if ([...rememberedNames(context), object.status?.username, objectOptions.adopt].includes(name)) return;
   throw new Problem(
     stalled(
       'UserExists',

@@ -207,7 +207,7 @@ function definePermission(flavour: Flavour): KindFactory {
         spec,
         spec.userReference ? `User ${spec.userReference.name}` : label('user', spec.user ?? ''),
       ),
-    sameThing: haveSameGrantee,
+    sameTarget: haveSameGrantee,
     needs: (spec, { username }) => [inVhost(spec.vhost), { type: 'user', name: username }],
 
     *observe(context): Reads<Seen> {

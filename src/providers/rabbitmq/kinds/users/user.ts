@@ -2,7 +2,7 @@ import Type, { type Static } from 'typebox';
 import { sameJson } from '../../../../data/json.ts';
 import { commaList } from '../../../../data/lists.ts';
 import { field, isHeld, secretField } from '../../../../sdk/fields.ts';
-import type { Action, Decision, Presenting } from '../../../../sdk/kind.ts';
+import type { Action, Decision, StatusContext } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { changeConditions, findCondition, type ConditionChange } from '../../../../sdk/kube/conditions.ts';
 import { SECRETS, secretValue, versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
@@ -96,7 +96,7 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
   // The name is in a Secret, so the spec has no field to select by.
   identity: [],
   identityInStatus: { field: USERNAME_FIELD, nameOf: (snapshot) => currentName(snapshot) },
-  *sameThing(snapshot, other) {
+  *sameTarget(snapshot, other) {
     const theirs = (other as UserObject).status?.username;
     return theirs !== undefined && theirs === (yield* currentName(snapshot));
   },
@@ -121,7 +121,7 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
     const decision = declare(context, credentials, found, former.length > 0);
     // Permissions follow status.username, so the old login goes only once the new one is announced there.
     const isAnnounced = found !== undefined && context.object.status?.username === username;
-    const mayRetire = former.length > 0 && (isAnnounced || context.isForecast);
+    const mayRetire = former.length > 0 && (isAnnounced || context.dryRun);
     const note = `Secret ${passedOver} is not used: it differs from the copy in ${secret.metadata.name}, which is. Delete the copy to switch`;
     return {
       ...decision,
@@ -166,7 +166,7 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
   },
 
   // The schema requires a username, whatever went wrong.
-  present: (status, context) => ({
+  formatStatus: (status, context) => ({
     username: '',
     ...status,
     conditions: withPasswordSynced(status, context),
@@ -282,7 +282,7 @@ function* currentName(snapshot: UserSnapshot): Reads<string | undefined> {
 }
 
 /** True only after a check that has seen the password, or set it. */
-function withPasswordSynced(status: Report, { object, now }: Presenting): Report['conditions'] {
+function withPasswordSynced(status: Report, { object, now }: StatusContext): Report['conditions'] {
   const type = 'PasswordSynced';
   const set = (change: Omit<ConditionChange, 'type'>): Report['conditions'] =>
     changeConditions(status.conditions, [{ type, ...change }], now);

@@ -37,7 +37,7 @@ export function clusterKind(options: Options): AnyKind {
     ],
     observe: (snapshot) => observe(snapshot, options),
     decide,
-    transitions: (before, after, usual) => [
+    events: (before, after, usual) => [
       ...usual,
       ...noticeEvents(before, after),
       ...signalEvents(before, after),
@@ -45,15 +45,16 @@ export function clusterKind(options: Options): AnyKind {
   });
 }
 
-function decide({ object, controls, now }: ClusterSnapshot, seen: Seen): Decision<ClusterStatus> {
+function decide({ object, objectOptions, now }: ClusterSnapshot, seen: Seen): Decision<ClusterStatus> {
   const { live, merged, incomplete } = seen;
   const fields = merged.compared.map(fieldOf);
   const masked = merged.compared.filter(({ outcome }) => outcome === 'unverifiable').map(({ name }) => name);
   const conditions = conditionsFor({ ...live, ...merged, unverifiable: [...masked, ...incomplete].sort() });
   const found = { verdict: ready(), fields, conditions };
 
-  if (merged.upsert.size === 0 || controls.driftPolicy === 'report') return found;
-  if (controls.driftPolicy === 'correct') return { ...found, actions: [repair(seen, differences(fields))] };
+  if (merged.upsert.size === 0 || objectOptions.driftPolicy === 'report') return found;
+  if (objectOptions.driftPolicy === 'correct')
+    return { ...found, actions: [repair(seen, differences(fields))] };
   return {
     ...found,
     verdict: ready(SIGNALLED, `Asked the operator, by ${CONFIGURED}=False, for ${describePatch(merged)}`),

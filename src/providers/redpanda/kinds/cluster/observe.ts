@@ -1,7 +1,7 @@
 import type { Snapshot } from '../../../../sdk/kind.ts';
 import { get, list } from '../../../../sdk/kube/client.ts';
 import { CONFIG_MAPS, PODS, type ConfigMap } from '../../../../sdk/kube/objects.ts';
-import { conceal, orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { markSecret, orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Postponed, Problem } from '../../../../sdk/verdict.ts';
 import { isUnauthorized, type Broker } from '../../api.ts';
 import { readLive, type Live } from '../../live.ts';
@@ -36,10 +36,10 @@ export interface Seen {
  * would have Metacontroller cache every one in the cluster, for the sake of a few.
  */
 export function* observe(snapshot: ClusterSnapshot, { clusterDomain, settle }: Options): Reads<Seen> {
-  const { object: cluster, controls, now } = snapshot;
+  const { object: cluster, objectOptions, now } = snapshot;
   const skip = reasonToSkip(cluster);
   if (skip) throw new Problem(skip);
-  requireSettled(cluster, settlesIn(cluster, settle ?? controls.interval, now));
+  requireSettled(cluster, settlesIn(cluster, settle ?? objectOptions.interval, now));
   const podNames = yield* readyPods(cluster);
   const baseline = yield* readBaseline(cluster);
 
@@ -50,7 +50,7 @@ export function* observe(snapshot: ClusterSnapshot, { clusterDomain, settle }: O
   );
   const desired = desiredBy(baseline, live);
   const merged = merge(desired, live.values, desired.keys(), [], live.schema);
-  yield* conceal(...secretsIn(merged));
+  yield* markSecret(...secretsIn(merged));
   return { brokers, live, merged, incomplete: baseline.incomplete };
 }
 

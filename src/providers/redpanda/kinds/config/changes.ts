@@ -52,7 +52,7 @@ function desiredField(
   const applied = snapshot.memory.ledger?.applied;
   if (atDefault.includes(name) && applied && !(path in applied)) return { ...compares, edited: true };
   // Under the other policies the engine's ledger tells an edit from drift. This one can do without.
-  if (snapshot.controls.driftPolicy !== 'correct') return compares;
+  if (snapshot.objectOptions.driftPolicy !== 'correct') return compares;
   if (compares.secret) return { ...compares, edited: sentFrom !== source };
   const isFamiliar =
     ownership.managed.has(name) || snapshot.object.status?.drift?.some((one) => one.path === path);
@@ -61,12 +61,12 @@ function desiredField(
 
 /** A secret that was set before this object came is sent only by a policy that overwrites what it finds. */
 function isUnsent(
-  { controls, memory }: ConfigSnapshot,
+  { objectOptions, memory }: ConfigSnapshot,
   sentFrom: string | undefined,
   { path, source }: Wanted,
 ): boolean {
   if (sentFrom !== undefined) return sentFrom !== source;
-  return controls.driftPolicy === 'correct' || isEdit(memory.ledger, secretField(path, source, false));
+  return objectOptions.driftPolicy === 'correct' || isEdit(memory.ledger, secretField(path, source, false));
 }
 
 /** The value is shown only if it is sure not to have come from a Secret. */

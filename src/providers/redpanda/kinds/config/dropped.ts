@@ -1,5 +1,5 @@
 import type { Action } from '../../../../sdk/kind.ts';
-import { announce, pause, remember, type Reads } from '../../../../sdk/requests.ts';
+import { emitEvent, pause, remember, type Reads } from '../../../../sdk/requests.ts';
 import { readOverrides, type Live } from '../../live.ts';
 import type { Merged } from '../../merge.ts';
 import { primaryName } from '../../schema.ts';
@@ -50,7 +50,7 @@ export function leaveInPlace(names: string[], ownership: Ownership): Action<Conf
     summary: `leave ${what}`,
     *run() {
       yield* remember(asMemory(ownership));
-      yield* announce({ type: 'Warning', reason: 'LeftInPlace', message: `Left ${what}` });
+      yield* emitEvent({ type: 'Warning', reason: 'LeftInPlace', message: `Left ${what}` });
     },
   };
 }

@@ -43,13 +43,13 @@ export const configKind = (options: Options): AnyKind =>
       { resource: SERVICES, verbs: ['get'] },
       { resource: REDPANDA_CONFIGS, verbs: ['list'] },
     ],
-    rivals: { fields: [], sameThing: (snapshot, other) => overlaps(snapshot, other, options) },
+    identity: { fields: [], sameTarget: (snapshot, other) => overlaps(snapshot, other, options) },
     related: ({ metadata, spec }) => [
       { resource: SECRETS, namespace: metadata.namespace, names: secretNames(spec) },
     ],
     observe: (snapshot) => observe(snapshot, options),
     decide,
-    transitions: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
+    events: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
   });
 
 function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
@@ -82,7 +82,7 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
 }
 
 /** Takes on the names that have become the object's, and forgets the dropped ones that need nothing more. */
-function afterReading({ controls }: ConfigSnapshot, seen: Seen, items: readonly Item[]): Ownership {
+function afterReading({ objectOptions }: ConfigSnapshot, seen: Seen, items: readonly Item[]): Ownership {
   const { ownership, wanted, merged, dropped, live } = seen;
   const open = new Set([...wanted.keys(), ...dropped.reset, ...dropped.left, ...dropped.deferred]);
   const next = keepOnly(ownership, (name) => open.has(name));
@@ -100,7 +100,7 @@ function afterReading({ controls }: ConfigSnapshot, seen: Seen, items: readonly 
     // The trace of a secret need not move when the secret does.
     const wasSent = next.attempted.has(name) && next.sent.get(name) === wanted.source;
     if (wasSent || hasLanded(name, ownership, live)) next.written.add(name);
-    if (next.written.has(name) || controls.driftPolicy === 'correct') next.managed.add(name);
+    if (next.written.has(name) || objectOptions.driftPolicy === 'correct') next.managed.add(name);
     next.attempted.delete(name);
     if (field.secret) next.sent.set(name, wanted.source);
   }

@@ -1,5 +1,5 @@
 import type { Snapshot } from '../../../../sdk/kind.ts';
-import { conceal, type Reads } from '../../../../sdk/requests.ts';
+import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import type { Broker } from '../../api.ts';
 import { readLive, readOverrides, type Live } from '../../live.ts';
 import { merge, secretsIn, type Merged } from '../../merge.ts';
@@ -24,7 +24,7 @@ export interface Seen {
   atDefault: string[];
 }
 
-export function* observe({ object, memory, controls }: ConfigSnapshot, options: Options): Reads<Seen> {
+export function* observe({ object, memory, objectOptions }: ConfigSnapshot, options: Options): Reads<Seen> {
   const given = yield* wantedBy(object);
   const brokers = yield* brokersOf(object, options);
   const live = yield* readLive(brokers);
@@ -33,12 +33,12 @@ export function* observe({ object, memory, controls }: ConfigSnapshot, options: 
   requireSoundLists(wanted, live.schema);
   const desired = new Map([...wanted].map(([name, { value }]) => [name, value]));
   const ownership = ownershipIn(memory, live);
-  const ours = resettable(ownership, live, controls.driftPolicy);
+  const ours = resettable(ownership, live, objectOptions.driftPolicy);
   const merged = merge(desired, live.values, ours, live.invalid, live.schema);
-  yield* conceal(...secretsIn(merged));
+  yield* markSecret(...secretsIn(merged));
   const dropped = yield* sortDropped(merged, object, live, options);
   const atDefault =
-    controls.driftPolicy === 'block' ? yield* unsetAmong([...merged.upsert.keys()], live) : [];
+    objectOptions.driftPolicy === 'block' ? yield* unsetAmong([...merged.upsert.keys()], live) : [];
   return { brokers, live, wanted, ownership, merged, dropped, atDefault };
 }
 

@@ -1,6 +1,6 @@
 import { isHeld } from '../../../../sdk/fields.ts';
 import type { Action, ActionResult } from '../../../../sdk/kind.ts';
-import { announce, remember, type Script } from '../../../../sdk/requests.ts';
+import { emitEvent, remember, type Script } from '../../../../sdk/requests.ts';
 import { maskedIn } from '../../merge.ts';
 import { confirm, rejection, send } from '../../repair.ts';
 import { patchFor, type Item } from './changes.ts';
@@ -70,7 +70,7 @@ function* applyWithout(stuck: string[], seen: Seen, items: Item[]): Script<Actio
   const ownership = keepOnly(seen.ownership, (name) => !stuck.includes(name));
   yield* remember(asMemory(ownership));
   const message = `Redpanda refuses to remove these unknown names, so they stay: ${stuck.join(', ')}`;
-  yield* announce({ type: 'Warning', reason: 'UnknownProperties', message });
+  yield* emitEvent({ type: 'Warning', reason: 'UnknownProperties', message });
   const rest = items.filter(({ name }) => !stuck.includes(name));
   return rest.length > 0 ? yield* apply({ ...seen, ownership }, rest) : {};
 }
