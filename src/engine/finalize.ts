@@ -190,5 +190,7 @@ function withWayOut({ latest, runtime }: Reconciliation, verdict: Verdict): Verd
 }
 
 function oldFinalizers({ kind, latest }: Reconciliation): string[] {
-  return latest.metadata.finalizers?.filter((name) => kind.isOldFinalizer?.(name)) ?? [];
+  return (
+    latest.metadata.finalizers?.filter((name) => kind.predecessor?.isFinalizer(name, kind.resource)) ?? []
+  );
 }

@@ -9,7 +9,7 @@ import { checkSpec } from '../sdk/validation.ts';
 import { stalled, type Verdict } from '../sdk/verdict.ts';
 import { act, type Acted } from './act.ts';
 import { findDuplicates } from './drift/duplicates.ts';
-import { fixedBy, mentionIgnored, applyDriftPolicy, type PolicyResult } from './drift/policy.ts';
+import { applyDriftPolicy, fixedBy, mentionIgnored, type PolicyResult } from './drift/policy.ts';
 import { holdBack, outlastsWrites, readBack } from './drift/read-back.ts';
 import type { Outcome } from './outcome.ts';
 import type { Reconciliation } from './reconciliation.ts';
@@ -84,7 +84,7 @@ export async function assess(
   reconciliation.memory = readMemory(reconciliation.latest);
 
   const snapshot = { ...takeSnapshot(reconciliation, spec, objectOptions), dryRun };
-  const decision = kind.decide(snapshot, await reconciliation.run(kind.observe(snapshot)));
+  const decision = await reconciliation.run(kind.decide(snapshot));
   const { policyResult, setback } = holdBack(
     reconciliation,
     { snapshot, policyResult: applyDriftPolicy(snapshot, decision) },

@@ -49,10 +49,7 @@ export function serviceRules(
 ): { clusterWide: PolicyRule[]; ownNamespace: PolicyRule[] } {
   const finalized = kinds.filter((kind) => kind.finalize).map(({ resource }) => crdName(resource));
   const needs: Grant[] = [
-    ...kinds.flatMap(({ resource, access = [] }) => [
-      { resource, verbs: ['get', 'list', 'patch'] },
-      ...access,
-    ]),
+    ...kinds.flatMap(({ resource, access }) => [{ resource, verbs: ['get', 'list', 'patch'] }, ...access]),
     { resource: EVENTS, verbs: ['create'] },
     ...(finalized.length > 0
       ? [
@@ -74,7 +71,7 @@ export function serviceRules(
 /** What Metacontroller needs in order to run these kinds' controllers. */
 export function metacontrollerRules(kinds: readonly AnyKind[]): PolicyRule[] {
   return toRules(
-    kinds.flatMap(({ resource, children = [], access = [] }) => [
+    kinds.flatMap(({ resource, children = [], access }) => [
       { resource, verbs: [...READ, 'update'] },
       { resource, subresource: 'status', verbs: ['update'] },
       // Some clusters ask for it before an owner reference may block a deletion.

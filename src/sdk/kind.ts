@@ -4,17 +4,14 @@ import type { ConditionChange } from './kube/conditions.ts';
 import type { Background } from './kube/lease.ts';
 import type { KubeObject, Manifest, Resource } from './kube/objects.ts';
 import type { Memory, MemoryChange } from './memory.ts';
-import type { ObjectOptions, DriftPolicy } from './object-options.ts';
+import type { DriftPolicy, ObjectOptions } from './object-options.ts';
 import type { Event, Reads, Script } from './requests.ts';
 import type { Rule } from './schema.ts';
 import type { Report } from './status.ts';
 import type { Verdict } from './verdict.ts';
 
-/**
- * All that the engine knows of one kind of object: data and pure functions. Any of them may throw a
- * `Problem`, which becomes the verdict and leaves the status fields and children as they were.
- */
-export interface Kind<Spec, Status extends object, Seen> {
+/** What it takes to install a kind: its CRD, its controller, its roles and its reference page. */
+export interface Definition<Spec> {
   resource: Resource;
   /** Gives the type, the validator, the CRD and the reference page. Its description is the kind's. */
   spec: TSchema;
@@ -32,13 +29,16 @@ export interface Kind<Spec, Status extends object, Seen> {
   /** With any, the controller is a composite. */
   children?: ChildKind[];
   /** What its scripts ask of Kubernetes, and what it relates. The engine adds its own needs. */
-  access?: Access[];
-  /** For the controller's name, where the plural would make it longer than 43 characters. */
+  access: Access[];
+  /** For the controller's name, where the plural would make it longer than 34 characters and leave no room for a shard. */
   controllerSuffix?: string;
-  /** Checks cost rate-limited calls, so one that is not yet due is skipped while nothing has changed. */
-  skipsEarlyPolls?: boolean;
-  /** Milliseconds between checks, where the provider's settings overrule the service's default. */
-  interval?: number;
+}
+
+/**
+ * All that the engine knows of one kind of object: data and pure functions. Any of them may throw a
+ * `Problem`, which becomes the verdict and leaves the status fields and children as they were.
+ */
+export interface Kind<Spec, Status extends object> extends Definition<Spec> {
   /** A write without effect may leave a right standing, so it is repeated within 1 to 10 intervals. */
   insistsOnWrites?: boolean;
   identity?: Identity<Spec>;
@@ -47,12 +47,10 @@ export interface Kind<Spec, Status extends object, Seen> {
   describe?(object: KubeObject<Spec, Partial<Status>>): string | undefined;
   /** Says why this cluster cannot serve the kind, where another project's CRD has its name. For `doctor` and `plan`. */
   namesake?(): Reads<{ message: string; remedy: string } | undefined>;
-  /** An object out of the provider's scope is left wholly alone, also when it is deleted. */
-  ignores?(object: KubeObject): boolean;
   /** The objects whose changes bring a call, and which `get` then finds without asking the API. */
   related?(object: KubeObject<Spec>): Related[];
-  observe(snapshot: Snapshot<Spec, Status>): Reads<Seen>;
-  decide(snapshot: Snapshot<Spec, Status>, seen: Seen): Decision<Status>;
+  /** Reads the external resource and compares it. It cannot write: it returns the writes as actions. */
+  decide(this: void, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>>;
   /**
    * Runs for an object being deleted, unless it is retained. The object goes once the verdict is ready
    * and every action has succeeded. A kind without it gets no finalizer.
@@ -63,8 +61,6 @@ export interface Kind<Spec, Status extends object, Seen> {
    * @param successor the other object that names the thing, if that is why.
    */
   retain?(snapshot: Snapshot<Spec, Status>, successor?: KubeObject): Reads<Decision<Status>>;
-  /** Which of the object's finalizers the replaced operator put there. */
-  isOldFinalizer?(name: string): boolean;
   /** The last word on every status, failures included: required fields, and the replaced operator's words. */
   formatStatus?(status: Partial<Status> & Report, context: StatusContext): Partial<Status> & Report;
   /** The events for a change of status, in place of `usual`: the engine's word about a new failure. */
@@ -168,7 +164,7 @@ export interface Claim {
   subject?: string;
   /**
    * What happens when the outcome is unknown.
-   * - `search`: this is a create, and `observe` has just looked for its result, uncached. It is sent
+   * - `search`: this is a create, and `decide` has just looked for its result, uncached. It is sent
    *   again only when a search begun 15 minutes later finds nothing, and never once there is an id.
    * - `askAgain`: the object stalls with these words, which say how a person asks again.
    */
@@ -236,20 +232,13 @@ export interface StatusContext {
   now: number;
 }
 
-export type AnyKind = Kind<unknown, object, unknown>;
+export type AnyKind = Kind<unknown, object>;
 
 /** Ties a kind's types to its schema, then forgets them, since the engine treats all kinds alike. */
-export function defineKind<Schema extends TSchema, Status extends object, Seen>(
-  kind: Kind<Static<Schema>, Status, Seen> & { spec: Schema },
+export function defineKind<Schema extends TSchema, Status extends object>(
+  kind: Kind<Static<Schema>, Status> & { spec: Schema },
 ): AnyKind {
   return kind as unknown as AnyKind;
-}
-
-/** `observe` and `decide` for a kind whose next read depends on what it has decided so far. */
-export function decideWhileReading<Spec, Status extends object>(
-  assess: (snapshot: Snapshot<Spec, Status>) => Reads<Decision<Status>>,
-): Pick<Kind<Spec, Status, Decision<Status>>, 'observe' | 'decide'> {
-  return { observe: assess, decide: (_snapshot, decision) => decision };
 }
 
 /** How long something just created may take to show up in a search. */

@@ -1,5 +1,5 @@
 import type { Action } from './kind.ts';
-import type { AnyObject } from './kube/objects.ts';
+import type { AnyObject, Resource } from './kube/objects.ts';
 import type { Settings } from './provider.ts';
 import type { Reads } from './requests.ts';
 
@@ -8,6 +8,8 @@ export interface Predecessor {
   name: string;
   /** Matches its container image. Absent when it is meant to keep running beside Hawser. */
   image?: RegExp;
+  /** Whether it put this finalizer on an object of that resource. Hawser's own takes its place. */
+  isFinalizer(this: void, name: string, resource: Resource): boolean;
   /** Findings beyond those that `doctor` makes for every provider. */
   examine?(settings: Settings): Reads<Finding[]>;
   /** What the operator needs of one live object. Asked again afterwards, it must have no actions. */

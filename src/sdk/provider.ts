@@ -1,5 +1,6 @@
 import type { Importer } from './importer.ts';
 import type { AnyKind } from './kind.ts';
+import type { KubeObject } from './kube/objects.ts';
 import type { Finding, Predecessor } from './predecessor.ts';
 import type { Reads } from './requests.ts';
 
@@ -8,10 +9,21 @@ export interface Provider {
   settings: Setting[];
   /** Throws `SettingError` for a value that it cannot use. */
   kinds(settings: Settings): AnyKind[];
+  scheduling?(settings: Settings): Scheduling;
   importer?: Importer;
   predecessor?: Predecessor;
   /** For `doctor`: the objects that its settings would refuse. */
   examine?(settings: Settings): Reads<Finding[]>;
+}
+
+/** Which of a provider's objects are checked, and how often. */
+export interface Scheduling {
+  /** An object that is ignored is left wholly alone, also when it is deleted. */
+  ignores?(this: void, object: KubeObject): boolean;
+  /** Milliseconds between checks, in place of the service's default. */
+  interval?: number;
+  /** Checks cost rate-limited calls, so one that is not yet due is skipped while nothing has changed. */
+  skipsEarlyPolls?: boolean;
 }
 
 /** Given as `--<name>` or as `HAWSER_<NAME>`. */
@@ -41,10 +53,15 @@ export interface Settings {
 
 export class SettingError extends Error {}
 
-export type ServedKind = AnyKind & { provider: string };
+export type ServedKind = AnyKind & Scheduling & { provider: string; predecessor?: Predecessor };
 
 export function kindsOf(providers: readonly Provider[], settings: Settings): ServedKind[] {
-  return providers.flatMap((provider) =>
-    provider.kinds(settings).map((kind) => ({ ...kind, provider: provider.name })),
-  );
+  return providers.flatMap((provider) => {
+    const shared = {
+      ...provider.scheduling?.(settings),
+      provider: provider.name,
+      predecessor: provider.predecessor,
+    };
+    return provider.kinds(settings).map((kind) => ({ ...kind, ...shared }));
+  });
 }

@@ -64,6 +64,7 @@ function* call(method, path, body) {
 const resource = (kind) => ({ apiVersion: 'test.dev/v1', kind, plural: `${kind.toLowerCase()}s` });
 const common = {
   crd: {},
+  access: [],
   driftPolicies: ['correct', 'report', 'block'],
   related: () => [{ resource: SECRETS, namespace: 'default', names: ['login'] }],
 };
@@ -98,9 +99,8 @@ const widget = defineKind({
     },
   },
   describe: ({ spec }) => `widget ${spec.name}`,
-  isOldFinalizer: (name) => name === 'old.dev/finalizer',
-  observe: ({ object }) => call('GET', `/widgets/${object.spec.name}`),
-  decide({ object: { spec } }, found) {
+  *decide({ object: { spec } }) {
+    const found = yield* call('GET', `/widgets/${spec.name}`);
     const desired = { shape: spec.shape, settings: spec.settings };
     const fields = compare('spec', desired, found);
     const put = {
@@ -135,13 +135,9 @@ const order = defineKind({
     receipts: Type.Optional(Type.Array(Type.String())),
   }),
   children: [{ resource: CONFIG_MAPS }, { resource: SECRETS, fixed: true }],
-  *observe({ object, memory }) {
+  *decide({ object: { spec, metadata }, memory }) {
     const all = yield* call('GET', '/orders');
-    return all.find(
-      ({ id, tag }) => id === memory.id || (tag === object.metadata.uid && !object.spec.oneShot),
-    );
-  },
-  decide({ object: { spec, metadata } }, found) {
+    const found = all.find(({ id, tag }) => id === memory.id || (tag === metadata.uid && !spec.oneShot));
     const children = (spec.receipts ?? []).flatMap((name) =>
       ['ConfigMap', 'Secret'].map((kind) => ({
         apiVersion: 'v1',
@@ -174,7 +170,8 @@ const order = defineKind({
   },
 });
 
-const providerOf = (...kinds) => ({ name: 'test', settings: [], kinds: () => kinds });
+const predecessor = { name: 'old operator', isFinalizer: (name) => name === 'old.dev/finalizer' };
+const providerOf = (...kinds) => ({ name: 'test', settings: [], kinds: () => kinds, predecessor });
 
 /** Options for `setUp`, with a Widget that behaves differently. */
 export const widgetWith = (changes) => ({ providers: [providerOf({ ...widget, ...changes })] });

@@ -19,11 +19,13 @@ const kind = (name, more, children) =>
     resource: { apiVersion: 'rabbitmq.com/v1beta1', kind: name, plural: `${name.toLowerCase()}s` },
     spec: freeForm(),
     crd: {},
+    access: [],
     driftPolicies: ['correct'],
     children: children && [{ resource: SECRETS, fixed: true }],
     related: () => [{ resource: SECRETS, namespace: 'default', names: ['broker', ...more] }],
-    *observe() {},
-    decide: () => ({ verdict: ready(), children }),
+    *decide() {
+      return { verdict: ready(), children };
+    },
     *finalize() {
       return { verdict: ready() };
     },

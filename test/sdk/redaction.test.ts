@@ -36,7 +36,7 @@ it("masks another namespace's Secret once it is read, and confirms no guess at i
   const { bed, condition, annotate } = setUp(
     widgetWith({
       related: () => [{ resource: SECRETS, namespace: 'other', names: ['theirs'] }],
-      *observe() {
+      *decide() {
         yield* get(SECRETS, 'other', 'theirs');
         throw new Problem(failed('Quoted', 'It is swordfish'));
       },

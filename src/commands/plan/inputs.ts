@@ -104,7 +104,7 @@ export function concerns(value: Json, kinds: readonly ServedKind[]): boolean {
 
 function isRead(object: AnyObject, kinds: readonly ServedKind[]): boolean {
   return kinds.some(
-    ({ resource, access = [] }) => isA(object, resource) || access.some((one) => isA(object, one.resource)),
+    ({ resource, access }) => isA(object, resource) || access.some((one) => isA(object, one.resource)),
   );
 }
 

@@ -104,10 +104,7 @@ async function lookAgain(
 ): Promise<Decision<object> | undefined> {
   const snapshot = { ...before, memory: reconciliation.memory };
   try {
-    return reconciliation.kind.decide(
-      snapshot,
-      await reconciliation.run(reconciliation.kind.observe(snapshot)),
-    );
+    return await reconciliation.run(reconciliation.kind.decide(snapshot));
   } catch (error) {
     if (error instanceof Problem || error instanceof Postponed) return undefined;
     throw error;

@@ -15,6 +15,7 @@ import { readOptions, SETTINGS } from './settings.ts';
 export const instaclustr: Provider = {
   name: 'instaclustr',
   settings: SETTINGS,
+  scheduling: () => ({ skipsEarlyPolls: true }),
   importer,
   predecessor,
   examine: examineAccess,

@@ -1,16 +1,7 @@
 import Type, { type Static, type TSchema } from 'typebox';
 import { differences } from '../../sdk/fields.ts';
-import {
-  decideWhileReading,
-  type Access,
-  type AnyKind,
-  type Crd,
-  type Decision,
-  type Kind,
-  type Identity,
-  type Snapshot,
-} from '../../sdk/kind.ts';
-import { SECRETS, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
+import type { Access, AnyKind, Crd, Decision, Identity, Kind, Snapshot } from '../../sdk/kind.ts';
+import { SECRETS, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { Reads } from '../../sdk/requests.ts';
 import { storedVerdict, type Report } from '../../sdk/status.ts';
 import { invalidSpec, ready } from '../../sdk/verdict.ts';
@@ -24,7 +15,7 @@ import { inVhost, keyOf, label, unmet, type Need } from './broker/prerequisites.
 import { withSteadyView } from './broker/steady-view.ts';
 import { finalizeOnBroker, GONE, type Removal } from './deletion.ts';
 import { blamingParents } from './dependencies.ts';
-import { CHANNEL_KINDS, IN_A_VHOST, oldFinalizer, VHOSTS } from './resources.ts';
+import { CHANNEL_KINDS, IN_A_VHOST, VHOSTS } from './resources.ts';
 import { markVhosts } from './retention.ts';
 import { REFERENCE_RULES, type InVhost, type Named, type Referring } from './schema.ts';
 import type { Options } from './settings.ts';
@@ -37,10 +28,11 @@ export interface Context<Spec, Status = object> extends Snapshot<Spec, Status> {
 
 /** A kind that stands for one thing on a broker. Finding that broker and outliving it are common to all. */
 export interface Topology<Spec, Status extends object, Seen> extends Pick<
-  Kind<Spec, Status, Seen>,
-  'resource' | 'rules' | 'access' | 'related' | 'formatStatus' | 'describe' | 'retain'
+  Kind<Spec, Status>,
+  'resource' | 'rules' | 'related' | 'formatStatus' | 'describe' | 'retain'
 > {
   crd?: Crd;
+  access?: Access[];
   /** The spec fields that are equal in two objects that name one thing. */
   identity: string[];
   identityInStatus?: Identity<Spec>['inStatus'];
@@ -141,8 +133,9 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
         deservesPatience: () => isWary(snapshot),
       });
     }
-    const kind: Kind<Spec, Status, Decision<Status>> = {
-      ...commonParts(resource, options),
+    const kind: Kind<Spec, Status> = {
+      resource,
+      driftPolicies: ['correct', 'report', 'block'],
       spec: topology.spec,
       rules: [...REFERENCE_RULES, ...(topology.rules ?? [])],
       crd: {
@@ -159,7 +152,7 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
       },
       describe: (object) =>
         topology.describe?.(object) ?? describeByName(object.kind, object.spec as Partial<Named>),
-      ...decideWhileReading<Spec, Status>((snapshot) => withSteadyView(snapshot.object, check(snapshot))),
+      decide: (snapshot) => withSteadyView(snapshot.object, check(snapshot)),
       finalize: (snapshot) =>
         finalizeOnBroker(snapshot, options, (broker) => {
           const context = contextOf(snapshot, broker);
@@ -177,19 +170,6 @@ export function defineTopology<Schema extends TSchema, Seen, Status extends obje
       formatStatus: (status, context) => inOperatorsWords(topology.formatStatus?.(status, context) ?? status),
     };
     return kind as unknown as AnyKind;
-  };
-}
-
-export function commonParts(
-  resource: Resource,
-  { namespaces, interval }: Options,
-): Pick<AnyKind, 'resource' | 'driftPolicies' | 'isOldFinalizer' | 'ignores' | 'interval'> {
-  return {
-    resource,
-    interval,
-    driftPolicies: ['correct', 'report', 'block'],
-    ignores: ({ metadata }) => namespaces.length > 0 && !namespaces.includes(metadata.namespace),
-    isOldFinalizer: (name) => name === oldFinalizer(resource),
   };
 }
 

@@ -40,7 +40,7 @@ export class SimulatedCluster {
   constructor(now: () => number, kinds: readonly AnyKind[] = []) {
     this.#now = now;
     this.#kinds = kinds;
-    for (const { resource, children = [], access = [] } of kinds) {
+    for (const { resource, children = [], access } of kinds) {
       const needed = [...children, ...access].map((one) => one.resource).filter(({ optional }) => !optional);
       this.install(resource, ...needed);
     }

@@ -48,7 +48,13 @@ it.each([
         taken.push('sweep');
       },
     };
-    const { bed } = setUp(widgetWith({ decide: () => ({ verdict: ready(), actions: [ring, sweep] }) }));
+    const { bed } = setUp(
+      widgetWith({
+        *decide() {
+          return { verdict: ready(), actions: [ring, sweep] };
+        },
+      }),
+    );
     bed.intercept = async (request, deliver) =>
       request.path === '/bell' ? { status: 500, headers: {}, body: '' } : deliver();
     await bed.apply(aWidget());

@@ -37,7 +37,9 @@ function watched(provider, deeds) {
   });
   const watchKind = (kind) => ({
     ...kind,
-    decide: (snapshot, seen) => watch(snapshot, kind.decide(snapshot, seen)),
+    *decide(snapshot) {
+      return watch(snapshot, yield* kind.decide(snapshot));
+    },
     finalize:
       kind.finalize &&
       function* (snapshot) {

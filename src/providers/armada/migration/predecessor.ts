@@ -10,6 +10,7 @@ export const predecessor: Predecessor = {
   name: 'keleustes Armada operator',
   // Two unrelated projects also publish an `armada-operator`.
   image: /keleustes\/armada-operator/,
+  isFinalizer: (name, { kind }) => name === OLD_FINALIZERS[kind],
 
   *examine(settings) {
     const { serviceAccount } = readOptions(settings);

@@ -11,7 +11,7 @@ import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-apis.ts';
 import { mayRefer } from '../ownership.ts';
-import { BACKUPS, FIREWALL_RULES, KAFKA_ACLS, KAFKA_USERS, TOPICS } from '../resources.ts';
+import { BACKUPS, FIREWALL_RULES, isOldFinalizer, KAFKA_ACLS, KAFKA_USERS, TOPICS } from '../resources.ts';
 import { readOptions, type Options } from '../settings.ts';
 import { handBack } from './hand-back.ts';
 
@@ -28,6 +28,7 @@ const SERVED = [
 export const predecessor: Predecessor = {
   name: 'Instaclustr operator',
   image: /instaclustr.*operator|(^|\/)icoperator\//,
+  isFinalizer: isOldFinalizer,
   *examine(settings) {
     const options = readOptions(settings);
     return [

@@ -9,7 +9,7 @@ import { Problem } from '../../../sdk/verdict.ts';
 import { kinds } from '../kinds/index.ts';
 import { generatedName, hashFault } from '../kinds/users/credentials.ts';
 import type { UserObject } from '../kinds/users/user.ts';
-import { CLUSTERS, QUEUES, USERS } from '../resources.ts';
+import { CLUSTERS, oldFinalizer, QUEUES, USERS } from '../resources.ts';
 import { table } from './definitions.ts';
 import { handBack } from './hand-back.ts';
 import { examineTenants } from './tenant-findings.ts';
@@ -22,6 +22,7 @@ const NAMED_IN_A_FINDING = 15;
 export const predecessor: Predecessor = {
   name: 'Messaging Topology Operator',
   image: /messaging-topology-operator/,
+  isFinalizer: (name, resource) => name === oldFinalizer(resource),
   examine,
   handBack,
 };

@@ -7,12 +7,12 @@ import { namesake } from '../../migration/namesake.ts';
 import { CrdComparer } from '../../release/crds.ts';
 import { DriftFinder } from '../../release/drift.ts';
 import { Records } from '../../release/history.ts';
-import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../../resources.ts';
+import { CHARTS, GROUPS, MANIFESTS, SERVICE_ACCOUNTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { ChartStatus, crd, events, formatStatus, type Status } from '../../status.ts';
 import { decide } from './decide.ts';
 import { finalize, hasUninstalled } from './finalize.ts';
-import { observe, type Situation } from './observe.ts';
+import { observe } from './observe.ts';
 import { wantedPlace } from './place.ts';
 import { describe } from './runs.ts';
 import { ChartSpec } from './spec.ts';
@@ -24,7 +24,7 @@ export function chartKind(options: Options): AnyKind {
     ? [{ resource: SERVICE_ACCOUNTS, verbs: ['impersonate'], names: [serviceAccount] }]
     : [];
 
-  return defineKind<typeof ChartSpec, Status, Situation>({
+  return defineKind<typeof ChartSpec, Status>({
     resource: CHARTS,
     spec: ChartSpec,
     crd: crd('act', ChartStatus),
@@ -48,10 +48,10 @@ export function chartKind(options: Options): AnyKind {
       return takesObjects ? `content of ${describe(place)}` : describe(place);
     },
     related: ({ metadata, spec }) => [relate(CHARTS, metadata.namespace, spec.dependencies ?? [], options)],
-    observe: (snapshot) => observe(snapshot, context),
-    decide: (snapshot, situation) => decide(snapshot, situation, options),
+    *decide(snapshot) {
+      return decide(snapshot, yield* observe(snapshot, context), options);
+    },
     finalize: (snapshot) => finalize(snapshot, context),
-    isOldFinalizer: (name) => name === OLD_FINALIZERS[CHARTS.kind],
     formatStatus,
     events,
   });

@@ -1,16 +1,13 @@
 import { defineKind, type AnyKind, type Kind } from '../../../../sdk/kind.ts';
 import { relate } from '../../lookup.ts';
-import { CHARTS, GROUPS, MANIFESTS, OLD_FINALIZERS } from '../../resources.ts';
+import { CHARTS, GROUPS, MANIFESTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
-import { crd, ListStatus, events, formatStatus, type Status } from '../../status.ts';
-import { decide, observe, type Rollout } from './rollout.ts';
+import { crd, events, formatStatus, ListStatus, type Status } from '../../status.ts';
+import { decide, observe } from './rollout.ts';
 import { GroupSpec, ManifestSpec, memberNames, type ListSpec } from './spec.ts';
 import { finalize, retain } from './teardown.ts';
 
-type Behaviour = Omit<
-  Kind<ListSpec, Status, Rollout>,
-  'resource' | 'spec' | 'crd' | 'related' | 'rules' | 'identity'
->;
+type Behaviour = Omit<Kind<ListSpec, Status>, 'resource' | 'spec' | 'crd' | 'related' | 'rules' | 'identity'>;
 
 function behaviour(options: Options): Behaviour {
   return {
@@ -21,8 +18,9 @@ function behaviour(options: Options): Behaviour {
       { resource: GROUPS, verbs: ['get', 'list', 'patch', 'delete'], related: true },
       { resource: MANIFESTS, verbs: ['list'], related: true },
     ],
-    observe: (snapshot) => observe(snapshot, options),
-    decide: (snapshot, rollout) => decide(snapshot, rollout, options),
+    *decide(snapshot) {
+      return decide(snapshot, yield* observe(snapshot, options), options);
+    },
     finalize: (snapshot) => finalize(snapshot, options),
     retain: (snapshot) => retain(snapshot, options),
     formatStatus,
@@ -31,7 +29,7 @@ function behaviour(options: Options): Behaviour {
 }
 
 export function groupKind(options: Options): AnyKind {
-  return defineKind<typeof GroupSpec, Status, Rollout>({
+  return defineKind<typeof GroupSpec, Status>({
     ...behaviour(options),
     resource: GROUPS,
     spec: GroupSpec,
@@ -45,17 +43,15 @@ export function groupKind(options: Options): AnyKind {
         labels: {},
       },
     ],
-    isOldFinalizer: (name) => name === OLD_FINALIZERS[GROUPS.kind],
   });
 }
 
 export function manifestKind(options: Options): AnyKind {
-  return defineKind<typeof ManifestSpec, Status, Rollout>({
+  return defineKind<typeof ManifestSpec, Status>({
     ...behaviour(options),
     resource: MANIFESTS,
     spec: ManifestSpec,
     crd: crd('amf', ListStatus),
     related: (manifest) => [relate(GROUPS, manifest.metadata.namespace, memberNames(manifest), options)],
-    isOldFinalizer: (name) => name === OLD_FINALIZERS[MANIFESTS.kind],
   });
 }

@@ -1,29 +1,22 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
-import {
-  decideWhileReading,
-  defineKind,
-  type Action,
-  type AnyKind,
-  type Decision,
-  type Snapshot,
-} from '../../../../sdk/kind.ts';
+import { defineKind, type Action, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { remember, type Reads } from '../../../../sdk/requests.ts';
 import { optionalText } from '../../../../sdk/schema.ts';
 import { ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { path } from '../../api.ts';
-import { BACKUPS, CLUSTER_ID_LABEL, isOldFinalizer } from '../../resources.ts';
+import { BACKUPS, CLUSTER_ID_LABEL } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { OPENSEARCH } from '../clusters/applications.ts';
 import {
   findParentCluster,
-  parentClusterAccess,
   NAMES_A_CLUSTER,
   NoParentCluster,
   notRunning,
   onceCreated,
+  parentClusterAccess,
   relatedToParentCluster,
   type ParentCluster,
 } from '../members/parent-cluster.ts';
@@ -81,8 +74,7 @@ export function backupKind(options: Options): AnyKind {
     driftPolicies: ['report'],
     access: parentClusterAccess([OPENSEARCH]),
     related: (object) => relatedToParentCluster([OPENSEARCH], object),
-    ...decideWhileReading((snapshot: BackupSnapshot) => assess(options, snapshot)),
-    isOldFinalizer,
+    decide: (snapshot) => assess(options, snapshot),
   });
 }
 

@@ -1,19 +1,12 @@
 import type { Static } from 'typebox';
-import {
-  decideWhileReading,
-  defineKind,
-  type Access,
-  type AnyKind,
-  type Decision,
-  type Snapshot,
-} from '../../../../sdk/kind.ts';
+import { defineKind, type Access, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { annotateCommand, NAMESPACES, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import type { MemoryChange } from '../../../../sdk/memory.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { invalidSpec, Problem, stalled } from '../../../../sdk/verdict.ts';
 import { connect, type Api } from '../../api.ts';
 import { namedId } from '../../ownership.ts';
-import { BACKUPS, ENDPOINTS, isOldFinalizer } from '../../resources.ts';
+import { BACKUPS, ENDPOINTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { planMirrors } from '../backups/mirror.ts';
 import { requireConsent } from '../members/parent-cluster.ts';
@@ -49,7 +42,7 @@ export function clusterKind(app: Application, options: Options): AnyKind {
     app,
     options,
   });
-  return defineKind({
+  return defineKind<typeof spec, ClusterStatus>({
     resource: app.resource,
     spec,
     crd: {
@@ -67,7 +60,6 @@ export function clusterKind(app: Application, options: Options): AnyKind {
     driftPolicies: ['block', 'report', 'correct'],
     children: [{ resource: SERVICES }, { resource: ENDPOINTS }, { resource: SECRETS, fixed: true }],
     access: accessOf(app, options),
-    skipsEarlyPolls: true,
     identity: {
       fields: [],
       sameTarget: (snapshot, other) => isDuplicate(contextOf(snapshot), other as ClusterObject),
@@ -77,12 +69,9 @@ export function clusterKind(app: Application, options: Options): AnyKind {
       ...userRefs.map(({ name, namespace }) => ({ resource: app.users, namespace, names: [name] })),
       { resource: SECRETS, namespace: metadata.namespace, names: [credentialsSecretRef?.name ?? ''] },
     ],
-    ...decideWhileReading((snapshot: Snapshot<Static<typeof spec>, ClusterStatus>) =>
-      assess(contextOf(snapshot)),
-    ),
+    decide: (snapshot) => assess(contextOf(snapshot)),
     finalize: (snapshot) => finalizeCluster(contextOf(snapshot)),
     retain: (snapshot) => retainCluster(contextOf(snapshot)),
-    isOldFinalizer,
     events: (before, after, usual) => [...usual, ...addressWarnings(before, after)],
   });
 }

@@ -1,6 +1,5 @@
 import type { Static, TSchema, TUnsafe } from 'typebox';
 import {
-  decideWhileReading,
   defineKind,
   pathsFixedBy,
   type AnyKind,
@@ -12,7 +11,6 @@ import { isIgnored } from '../../../../sdk/object-options.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { Problem, stalled } from '../../../../sdk/verdict.ts';
 import { requireAccount } from '../../api.ts';
-import { isOldFinalizer } from '../../resources.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { confirmingCreate } from './create.ts';
@@ -21,12 +19,12 @@ import { isDuplicate } from './duplicates.ts';
 import { addressOf, cannotFit, factsOf, idOf, originOf, unmatched, type Member } from './member.ts';
 import {
   findParentCluster,
-  parentClusterAccess,
   NAMES_A_CLUSTER,
   NoParentCluster,
   notRunning,
   objectsOwning,
   onceCreated,
+  parentClusterAccess,
   recordedParentCluster,
   relatedToParentCluster,
   type ParentCluster,
@@ -132,7 +130,7 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
   }
 
   return (options) =>
-    defineKind<TUnsafe<Spec>, Status, Decision<Status>>({
+    defineKind<TUnsafe<Spec>, Status>({
       resource,
       controllerSuffix,
       spec: spec as TSchema as TUnsafe<Spec>,
@@ -140,7 +138,6 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
       crd,
       driftPolicies: ['correct', 'report', 'block'],
       access: [...parentClusterAccess(apps), { resource: NAMESPACES, verbs: ['get'] }],
-      skipsEarlyPolls: true,
       insistsOnWrites: member.insistsOnWrites,
       identity: {
         fields: member.keyFields,
@@ -148,8 +145,7 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
       },
       describe: (object) => member.describe(addressOf(member, object)?.key ?? member.keyOf(object.spec)),
       related: (object) => relatedToParentCluster(apps, object),
-      ...decideWhileReading((snapshot) => assess(options, snapshot)),
+      decide: (snapshot) => assess(options, snapshot),
       finalize: (snapshot) => finalizeMember(member, options, snapshot),
-      isOldFinalizer,
     });
 }

@@ -1,13 +1,7 @@
 import Type from 'typebox';
 import type { TSchema, TUnsafe } from 'typebox';
 import { byText } from '../../../../data/lists.ts';
-import {
-  decideWhileReading,
-  defineKind,
-  type AnyKind,
-  type Decision,
-  type Snapshot,
-} from '../../../../sdk/kind.ts';
+import { defineKind, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { list } from '../../../../sdk/kube/client.ts';
 import { isA, nameOf, SECRETS } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
@@ -15,7 +9,6 @@ import { immutable } from '../../../../sdk/schema.ts';
 import { Problem, ready, stalled, waiting, type State } from '../../../../sdk/verdict.ts';
 import { connect } from '../../api.ts';
 import { isSameNamespace, mayRefer, namedId, ownedId, provenId } from '../../ownership.ts';
-import { isOldFinalizer } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { onceCreated } from '../members/parent-cluster.ts';
@@ -45,7 +38,7 @@ export function userKind(userApi: UserApi, options: Options): AnyKind {
     options,
   });
   const words = `For each cluster's id: \`creating\`, \`${userApi.created}\` or \`deleting\`.`;
-  return defineKind<TUnsafe<UserSpec>, UserStatus, Decision<UserStatus>>({
+  return defineKind<TUnsafe<UserSpec>, UserStatus>({
     resource: app.users,
     spec: userApi.spec as TSchema as TUnsafe<UserSpec>,
     rules: [immutable('secretRef')],
@@ -59,7 +52,6 @@ export function userKind(userApi: UserApi, options: Options): AnyKind {
       { resource: app.resource, verbs: ['list'], related: true },
       { resource: SECRETS, verbs: ['get', 'patch'], related: true },
     ],
-    skipsEarlyPolls: true,
     related: ({ metadata, spec: { secretRef } }) => [
       { resource: SECRETS, namespace: secretRef.namespace, names: [secretRef.name] },
       { resource: app.resource, namespace: metadata.namespace, labels: {} },
@@ -70,12 +62,11 @@ export function userKind(userApi: UserApi, options: Options): AnyKind {
       // The replaced operator's accounts are known only from its status.
       return object.status?.clustersEvents && `user of ${nameOf(object)}`;
     },
-    ...decideWhileReading((snapshot) => assess(contextOf(snapshot))),
+    decide: (snapshot) => assess(contextOf(snapshot)),
     finalize: (snapshot) => assess(contextOf(snapshot)),
     *retain({ object }) {
       return { verdict: ready(), actions: yield* releaseSecret(object) };
     },
-    isOldFinalizer,
   });
 }
 

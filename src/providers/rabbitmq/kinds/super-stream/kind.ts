@@ -8,7 +8,7 @@ import { invalidSpec, Problem, ready, stalled, waiting, type Verdict } from '../
 import { isBorrowed, LOCATING_ACCESS, relatedToBroker, requireScopeKept } from '../../broker/locate.ts';
 import { QUEUES, SUPER_STREAMS } from '../../resources.ts';
 import { NAME_RULES, rabbitmqClusterReference, REFERENCE_RULES, vhost } from '../../schema.ts';
-import { commonParts, inOperatorsWords, type KindFactory } from '../../topology.ts';
+import { inOperatorsWords, type KindFactory } from '../../topology.ts';
 import { finalizeSuperStream, retainSuperStream } from './deletion.ts';
 import {
   MAX_PARTITIONS,
@@ -45,8 +45,9 @@ const Schema = Type.Object(
 );
 
 export const superStream: KindFactory = (options) =>
-  defineKind<typeof Schema, { partitions: string[] }, void>({
-    ...commonParts(SUPER_STREAMS, options),
+  defineKind<typeof Schema, { partitions: string[] }>({
+    resource: SUPER_STREAMS,
+    driftPolicies: ['correct', 'report', 'block'],
     spec: Schema,
     rules: [
       ...REFERENCE_RULES,
@@ -90,8 +91,10 @@ export const superStream: KindFactory = (options) =>
       })),
     ],
 
-    observe: ({ object }) => requireScopeKept(object),
-    decide,
+    *decide(snapshot) {
+      yield* requireScopeKept(snapshot.object);
+      return decide(snapshot);
+    },
     finalize: (parent) => finalizeSuperStream(parent, options),
     retain: retainSuperStream,
     formatStatus: inOperatorsWords,

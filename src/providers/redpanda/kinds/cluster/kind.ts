@@ -25,7 +25,7 @@ const SIGNAL = {
 };
 
 export function clusterKind(options: Options): AnyKind {
-  return defineKind<typeof ClusterSpec, ClusterStatus, Seen>({
+  return defineKind<typeof ClusterSpec, ClusterStatus>({
     resource: CLUSTERS,
     spec: ClusterSpec,
     crd: 'foreign',
@@ -35,8 +35,9 @@ export function clusterKind(options: Options): AnyKind {
       { resource: CONFIG_MAPS, verbs: ['get'] },
       { resource: SECRETS, verbs: ['get'] },
     ],
-    observe: (snapshot) => observe(snapshot, options),
-    decide,
+    *decide(snapshot) {
+      return decide(snapshot, yield* observe(snapshot, options));
+    },
     events: (before, after, usual) => [
       ...usual,
       ...noticeEvents(before, after),

@@ -21,7 +21,7 @@ import { write } from './write.ts';
 const NO_PROPERTIES = field('spec.properties', undefined, undefined);
 
 export const configKind = (options: Options): AnyKind =>
-  defineKind<typeof ConfigSpec, ConfigStatus, Seen>({
+  defineKind<typeof ConfigSpec, ConfigStatus>({
     resource: REDPANDA_CONFIGS,
     spec: ConfigSpec,
     rules: CONFIG_RULES,
@@ -47,8 +47,9 @@ export const configKind = (options: Options): AnyKind =>
     related: ({ metadata, spec }) => [
       { resource: SECRETS, namespace: metadata.namespace, names: secretNames(spec) },
     ],
-    observe: (snapshot) => observe(snapshot, options),
-    decide,
+    *decide(snapshot) {
+      return decide(snapshot, yield* observe(snapshot, options));
+    },
     events: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
   });
 
