@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { asImported, retryingPostponed } from '../commands/import.ts';
+import { asImported, withExportTimeout } from '../commands/import.ts';
 import { runScript } from '../engine/run-script.ts';
 import { PROVIDERS } from '../providers/index.ts';
 import { kindsOf, SettingError, type Setting } from '../sdk/provider.ts';
@@ -55,7 +55,7 @@ export const importCommand: Command = {
     const { io } = await openIo(settings);
     const { manifests, notes } = await runScript(
       provider.importer.run(source),
-      retryingPostponed(io()),
+      withExportTimeout(io()),
       name,
     );
     const kinds = kindsOf([provider], settings);

@@ -5,7 +5,7 @@ import type { ServedKind } from '../sdk/provider.ts';
 const EXPORT_TIME = 60_000;
 
 /** A hook gives an upstream a few seconds, and a large broker takes longer to export all that it has. */
-export function retryingPostponed(io: Io): Io {
+export function withExportTimeout(io: Io): Io {
   return {
     ...io,
     perform: (request, terms) =>

@@ -1,5 +1,6 @@
 import type { Static, TObject, TProperties, TSchema } from 'typebox';
 import { pathsOf, type Field } from './fields.ts';
+import type { Found } from './inventory.ts';
 import type { ConditionChange } from './kube/conditions.ts';
 import type { Background } from './kube/lease.ts';
 import type { KubeObject, Manifest, Resource } from './kube/objects.ts';
@@ -61,6 +62,11 @@ export interface Kind<Spec, Status extends object> extends Definition<Spec> {
    * @param successor the other object that names the thing, if that is why.
    */
   retain?(snapshot: Snapshot<Spec, Status>, successor?: KubeObject): Reads<Decision<Status>>;
+  /**
+   * All that exists of this kind, declared or not.
+   * @param source what the provider's importer has opened: an account, a broker's definitions.
+   */
+  list?(this: void, source: never): Reads<Found[]>;
   /** The last word on every status, failures included: required fields, and the replaced operator's words. */
   formatStatus?(status: Partial<Status> & Report, context: StatusContext): Partial<Status> & Report;
   /** The events for a change of status, in place of `usual`: the engine's word about a new failure. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { unhurried } from '../../src/commands/import.ts';
+import { withExportTimeout } from '../../src/commands/import.ts';
 import { stringifyJson } from '../../src/data/json.ts';
 import { runScript } from '../../src/engine/run-script.ts';
 import { toYaml, toYamlStream } from '../../src/manifests/yaml.ts';
@@ -205,7 +205,7 @@ it('import waits longer for an export than a hook would', async () => {
   const { bed } = RABBITMQ.start();
   const timeouts = [];
   bed.intercept = (request, deliver) => (timeouts.push(request.timeout), deliver());
-  await runScript(httpRead({ url: `${BROKER}/api/definitions` }), unhurried(bed.runtime.io));
+  await runScript(httpRead({ url: `${BROKER}/api/definitions` }), withExportTimeout(bed.runtime.io));
   expect(timeouts).toEqual([60_000]);
 });
 

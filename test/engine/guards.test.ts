@@ -34,8 +34,8 @@ async function settled(decide, ...others) {
   };
 }
 
-const guard = ({ controls }) =>
-  controls.deletionPolicy === 'guarded' ? held('It is full', ANNOTATE_DELETE) : deleting;
+const guard = ({ objectOptions }) =>
+  objectOptions.deletionPolicy === 'guarded' ? held('It is full', ANNOTATE_DELETE) : deleting;
 
 describe('a guard', () => {
   it('holds by default, and names retain before the other ways out', async () => {

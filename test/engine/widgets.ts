@@ -108,7 +108,7 @@ const widget = defineKind({
       fixes: fields.filter(({ path }) => path !== 'spec.shape'),
       run: (held) =>
         call('PUT', `/widgets/${spec.name}`, {
-          ...keepHeld('spec', desired, found, held),
+          settings: keepHeld('spec', desired, found, held).settings,
           shape: (found ?? spec).shape,
         }),
     };
