@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Argument, Command as Program, CommanderError, Option } from 'commander';
+import { InvalidFiles } from '../commands/files/read.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { readSettings, variableFor, type SettingValue } from '../sdk/settings.ts';
 import { Postponed, Problem } from '../sdk/verdict.ts';
@@ -42,6 +43,10 @@ export async function runProgram(argv: string[]): Promise<number> {
     return exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode;
+    if (error instanceof InvalidFiles) {
+      error.faults.forEach(complain);
+      return 1;
+    }
     if (!(error instanceof SettingError || error instanceof Problem || error instanceof Postponed))
       throw error;
     complain(error.message);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
-import { readInputs } from '../../src/commands/plan/inputs.ts';
+import { readInputs } from '../../src/commands/files/inputs.ts';
 import { makePlan } from '../../src/commands/plan/plan.ts';
 import { parseDocuments } from '../../src/io/yaml/documents.ts';
 import { controllers, DEFAULT_HOOK_URL } from '../../src/manifests/controllers.ts';

@@ -1,11 +1,11 @@
 import { isObject, stringifyJson, type Json } from '../../data/json.ts';
-import type { RequestOptions, Io } from '../../engine/io.ts';
+import type { Io, RequestOptions } from '../../engine/io.ts';
 import { isA, nameOf, type AnyObject } from '../../sdk/kube/objects.ts';
 import { isSelected } from '../../sdk/kube/selectors.ts';
 import { succeeded, type HttpRead, type HttpReply, type KubeRead } from '../../sdk/requests.ts';
 import { Problem, stalled } from '../../sdk/verdict.ts';
+import type { Input } from '../files/inputs.ts';
 import { keyOf, overLive } from './applying.ts';
-import type { Input } from './inputs.ts';
 
 const NOT_FOUND: HttpReply = { status: 404, headers: {} };
 

@@ -1,13 +1,13 @@
-import type { Runtime, Io } from '../../engine/io.ts';
+import type { Io, Runtime } from '../../engine/io.ts';
 import type { Change, ObjectPlan } from '../../engine/plan.ts';
 import { runScript } from '../../engine/run-script.ts';
 import type { Defaults } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import { Problem, waiting } from '../../sdk/verdict.ts';
 import { namesakesOf } from '../doctor/namesakes.ts';
+import type { Input } from '../files/inputs.ts';
 import { isStored } from './applying.ts';
 import { reconcileDuplicates } from './duplicates.ts';
-import type { Input } from './inputs.ts';
 import { planObjects, type PlannedObject, type Progress } from './objects.ts';
 import { overlay, readOnly } from './overlay.ts';
 import { findSubjects, weakeningOf, type Subject } from './subjects.ts';

@@ -7,8 +7,8 @@ import type { ServedKind } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';
 import { checkSpec } from '../../sdk/validation.ts';
 import { stalled, type Verdict } from '../../sdk/verdict.ts';
+import type { Input } from '../files/inputs.ts';
 import { keyOf, overLive } from './applying.ts';
-import type { Input } from './inputs.ts';
 
 const SAFEST_FIRST: DeletionPolicy[] = ['retain', 'guarded', 'delete'];
 

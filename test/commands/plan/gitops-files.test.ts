@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { passedOver } from '../../../src/commands/plan/inputs.ts';
+import { passedOver } from '../../../src/commands/files/inputs.ts';
 import { toYamlStream } from '../../../src/manifests/yaml.ts';
 import { annotated, manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { BROKER, RABBITMQ } from '../sites.ts';

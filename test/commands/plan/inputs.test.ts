@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { passedOver } from '../../../src/commands/plan/inputs.ts';
+import { passedOver } from '../../../src/commands/files/inputs.ts';
 import { stringifyJson } from '../../../src/data/json.ts';
 import { toYaml, toYamlStream } from '../../../src/manifests/yaml.ts';
 import { named, secret } from '../../providers/rabbitmq/manifests.ts';

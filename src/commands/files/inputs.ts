@@ -6,7 +6,7 @@ import { readObjectOptions, type Defaults } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import { checkSpec, type Fault } from '../../sdk/validation.ts';
 import { Problem } from '../../sdk/verdict.ts';
-import { overLive } from './applying.ts';
+import { overLive } from '../plan/applying.ts';
 import { encryptionOf } from './encryption.ts';
 
 export interface Input {
@@ -19,7 +19,7 @@ export interface Input {
   isPlaced?: boolean;
 }
 
-interface Context {
+export interface Reading {
   kinds: readonly ServedKind[];
   defaults: Defaults;
   /** For objects that name none. */
@@ -40,7 +40,7 @@ const BASE64 = /^[A-Za-z\d+/]*={0,2}$/;
 /** The Kubernetes objects among the documents, as the API server would store them, and every fault. */
 export function readInputs(
   documents: readonly Document[],
-  context: Context,
+  context: Reading,
 ): { inputs: Input[]; faults: string[] } {
   const inputs = new Map<string, Input>();
   const faults: string[] = [];
@@ -108,7 +108,7 @@ function isRead(object: AnyObject, kinds: readonly ServedKind[]): boolean {
   );
 }
 
-function isServed(value: Json, { kinds }: Context): boolean {
+function isServed(value: Json, { kinds }: Reading): boolean {
   return kinds.some(({ resource }) => isA(value as unknown as AnyObject, resource));
 }
 
@@ -130,7 +130,7 @@ function unwrapLists({ value, locate }: Document): Document[] {
 }
 
 /** Undefined for a document that is no named Kubernetes object and does not look like one of ours. */
-function faultsOf(value: Json, context: Context): Fault[] | undefined {
+function faultsOf(value: Json, context: Reading): Fault[] | undefined {
   if (!isObject(value)) return undefined;
   const { apiVersion, kind: kindName, metadata } = value;
   const group = typeof apiVersion === 'string' ? apiVersion.split('/')[0] : undefined;
@@ -201,7 +201,7 @@ function notBase64(data: Json | undefined): Fault[] {
 function faultsAsKind(
   value: JsonObject,
   kind: ServedKind,
-  { defaults }: Context,
+  { defaults }: Reading,
   hasMetadata: boolean,
 ): Fault[] {
   const unknown = Object.keys(value).filter((key) => !OBJECT_FIELDS.includes(key));
@@ -231,7 +231,7 @@ function notText(map: Json | undefined, path: string[], keys?: string[]): Fault[
     }));
 }
 
-function asStored(given: AnyObject, { kinds, namespace }: Context): AnyObject {
+function asStored(given: AnyObject, { kinds, namespace }: Reading): AnyObject {
   const { stringData, ...object } = given as AnyObject & {
     data?: object;
     stringData?: Record<string, string | null>;
@@ -250,7 +250,7 @@ function asStored(given: AnyObject, { kinds, namespace }: Context): AnyObject {
   return { ...object, metadata, status: keepsStatus ? object.status : undefined };
 }
 
-function isRelevant(object: AnyObject, { kinds }: Context): boolean {
+function isRelevant(object: AnyObject, { kinds }: Reading): boolean {
   return isA(object, SECRETS) || kinds.some(({ resource }) => isA(object, resource));
 }
 
