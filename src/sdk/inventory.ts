@@ -8,9 +8,11 @@ export interface Found {
   name: string;
   spec: JsonObject;
   annotations?: Record<string, string>;
-  /** A Secret that the spec names. */
-  secret?: { name: string; data: Record<string, string> };
-  /** Why it is nobody's to declare: it is temporary, or a vendor's own. What is built in is not listed at all. */
+  /** The values of the Secrets that the spec names, by their names. */
+  secrets?: Record<string, Record<string, string>>;
+  /** A blank system has it too, so it is passed over without a word. */
+  isBuiltIn?: boolean;
+  /** Why it is nobody's to declare: it is temporary, or a vendor's own. */
   unmanaged?: string;
   /** Why no manifest can describe it. */
   unfit?: string;
@@ -18,6 +20,8 @@ export interface Found {
   onlyReported?: string;
   /** The `what` of each resource that it cannot exist without. */
   needs?: string[];
+  /** The resource that it is left out with, and what it is to that one: `permissions`. */
+  owner?: { what: string; as: string };
   /** It cannot be updated, so of two entries for it the first holds. */
   isImmutable?: boolean;
   /** What its manifest leaves out, as whole sentences. */
