@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { stringifyJson } from '../../src/data/json.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
-import { APPLICATIONS } from '../../src/providers/instaclustr/kinds/clusters/applications.ts';
+import { APPLICATIONS } from '../../src/providers/instaclustr/kinds/applications/all.ts';
 import { DATA_VOLUMES } from '../../src/providers/instaclustr/resources.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { findCondition } from '../../src/sdk/kube/conditions.ts';

@@ -1,12 +1,12 @@
 import type { Provider } from '../../sdk/provider.ts';
+import { APPLICATIONS } from './kinds/applications/all.ts';
 import { backupKind } from './kinds/backups/kind.ts';
-import { APPLICATIONS } from './kinds/clusters/applications.ts';
 import { clusterKind } from './kinds/clusters/kind.ts';
-import { aclKind } from './kinds/members/acl.ts';
-import { firewallRuleKind } from './kinds/members/firewall-rule.ts';
-import { topicKind } from './kinds/members/topic.ts';
+import { aclKind } from './kinds/resources/acl.ts';
+import { firewallRuleKind } from './kinds/resources/firewall-rule.ts';
+import { topicKind } from './kinds/resources/topic.ts';
 import { userKind } from './kinds/users/kind.ts';
-import { KAFKA_DIRECTORY, OPENSEARCH_DIRECTORY } from './kinds/users/user-apis.ts';
+import { KAFKA_USER_API, OPENSEARCH_USER_API } from './kinds/users/user-api.ts';
 import { examineAccess } from './migration/access-findings.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';
@@ -23,7 +23,7 @@ export const instaclustr: Provider = {
     const options = readOptions(settings);
     return [
       ...APPLICATIONS.map((app) => clusterKind(app, options)),
-      ...[KAFKA_DIRECTORY, OPENSEARCH_DIRECTORY].map((userApi) => userKind(userApi, options)),
+      ...[KAFKA_USER_API, OPENSEARCH_USER_API].map((userApi) => userKind(userApi, options)),
       ...[topicKind, aclKind, firewallRuleKind, backupKind].map((kind) => kind(options)),
     ];
   },

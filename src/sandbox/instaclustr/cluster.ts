@@ -66,7 +66,7 @@ export class SimulatedCluster {
   readonly backups: Backup[] = [];
   readonly maintenance: MaintenanceEvent[] = [];
 
-  readonly #world: Io;
+  readonly #io: Io;
   #resize: { id: string; target: Definition; start: number; fails: boolean } | undefined;
   #failedAt: number | undefined;
   #deletedAt: number | undefined;
@@ -75,7 +75,7 @@ export class SimulatedCluster {
   #reads = 0;
 
   constructor(definition: Definition, io: Io) {
-    this.#world = io;
+    this.#io = io;
     this.definition = definition;
     this.createdAt = io.now();
     this.#fitNodes();
@@ -87,7 +87,7 @@ export class SimulatedCluster {
 
   get state(): string {
     if (this.#deletedAt !== undefined) return this.#progress(this.#deletedAt) < 1 ? 'DELETING' : 'DELETED';
-    if (this.#awaitingConfirmation) return this.#world.behaviour.stateAwaitingConfirmation;
+    if (this.#awaitingConfirmation) return this.#io.behaviour.stateAwaitingConfirmation;
     return (
       this.forcedState ?? STAGES[Math.floor(this.#progress(this.createdAt) * STAGES.length)] ?? 'RUNNING'
     );
@@ -98,14 +98,14 @@ export class SimulatedCluster {
     if (this.#resize || STAGES.includes(this.state)) return 'OPERATION_IN_PROGRESS';
     if (this.#failedAt === undefined) return 'NO_OPERATION';
     const cleared =
-      this.#world.behaviour.failedOperationClears === 'by-itself' && this.#progress(this.#failedAt) >= 1;
+      this.#io.behaviour.failedOperationClears === 'by-itself' && this.#progress(this.#failedAt) >= 1;
     return cleared ? 'NO_OPERATION' : 'OPERATION_FAILED';
   }
 
   /** Whether the API answers 404 for it. */
   get forgotten(): boolean {
-    const { operationTime, behaviour } = this.#world;
-    return this.#world.now() >= (this.#deletedAt ?? Infinity) + operationTime + behaviour.deletedVisibleFor;
+    const { operationTime, behaviour } = this.#io;
+    return this.#io.now() >= (this.#deletedAt ?? Infinity) + operationTime + behaviour.deletedVisibleFor;
   }
 
   get awaitingConfirmation(): boolean {
@@ -118,7 +118,7 @@ export class SimulatedCluster {
     if (!resize || this.#progress(resize.start) < 1) return;
     this.#resize = undefined;
     if (resize.fails) {
-      this.#failedAt = resize.start + this.#world.operationTime;
+      this.#failedAt = resize.start + this.#io.operationTime;
       return;
     }
     this.definition = this.#withCurrentSettings(resize.target);
@@ -126,7 +126,7 @@ export class SimulatedCluster {
   }
 
   resize(target: Definition): void {
-    this.#resize = { id: randomUUID(), target, start: this.#world.now(), fails: this.failNextResize };
+    this.#resize = { id: randomUUID(), target, start: this.#io.now(), fails: this.failNextResize };
     this.#failedAt = undefined;
     this.failNextResize = false;
   }
@@ -142,13 +142,13 @@ export class SimulatedCluster {
 
   /** Also what a confirmation, or a deletion in the console, does. */
   delete(): void {
-    this.#deletedAt ??= this.#world.now();
+    this.#deletedAt ??= this.#io.now();
     this.#awaitingConfirmation = false;
   }
 
   addressesOf({ serial }: ClusterNode): { publicAddress?: string; privateAddress?: string } {
     const onPremises = this.definition.dataCentres[0]?.cloudProvider === 'ONPREMISES';
-    if (!this.#provisioned || (onPremises && !this.#world.behaviour.learnsOnPremisesAddresses)) return {};
+    if (!this.#provisioned || (onPremises && !this.#io.behaviour.learnsOnPremisesAddresses)) return {};
     const host = (serial % 250) + 1;
     return {
       privateAddress: `10.0.0.${host}`,
@@ -185,7 +185,7 @@ export class SimulatedCluster {
   /** The body of a GET. */
   describe(): JsonObject {
     const currentClusterOperationStatus = this.operation;
-    const { behaviour } = this.#world;
+    const { behaviour } = this.#io;
     const shown =
       this.#resize && behaviour.sizesDuringResize === 'new'
         ? this.#withCurrentSettings(this.#resize.target)
@@ -208,7 +208,7 @@ export class SimulatedCluster {
   }
 
   #describeDataCentre(centre: Definition['dataCentres'][number]): object {
-    const { behaviour } = this.#world;
+    const { behaviour } = this.#io;
     const listed = behaviour.nodesListed === 'at-once' || this.#provisioned ? this.nodes : [];
     const reversed = behaviour.nodeOrder === 'changing' && this.#reads++ % 2 === 1;
     const serviceName = `com.example.vpce.${this.dataCentreId}`;
@@ -242,7 +242,7 @@ export class SimulatedCluster {
 
   #openSearchEndpoints(balanced = false, ingestPools = 0): JsonObject {
     const url = (name: string): string => `https://${name}.${this.id}.example:9200`;
-    const ingestKey = `ingestNodesLoadBalancerConnection${this.#world.behaviour.ingestUrlSuffix}`;
+    const ingestKey = `ingestNodesLoadBalancerConnection${this.#io.behaviour.ingestUrlSuffix}`;
     return {
       defaultUsername: 'icopensearch',
       privateEndpoint: url('private'),
@@ -258,7 +258,7 @@ export class SimulatedCluster {
       Array.from({ length: count }, (_, place) => {
         const slot = `${roles[0]}/${place}`;
         const old = this.nodes.find((node) => node.slot === slot);
-        const stays = old && (old.nodeSize === size || !this.#world.behaviour.resizeReplacesNodes);
+        const stays = old && (old.nodeSize === size || !this.#io.behaviour.resizeReplacesNodes);
         const identity = stays ? old : { id: randomUUID(), serial: this.#serials++ };
         return { ...identity, slot, rack: `rack-${(place % racks) + 1}`, nodeSize: size, nodeRoles: roles };
       }),
@@ -276,7 +276,7 @@ export class SimulatedCluster {
   }
 
   #progress(since: number): number {
-    const { operationTime } = this.#world;
-    return operationTime === 0 ? 1 : Math.min(1, (this.#world.now() - since) / operationTime);
+    const { operationTime } = this.#io;
+    return operationTime === 0 ? 1 : Math.min(1, (this.#io.now() - since) / operationTime);
   }
 }

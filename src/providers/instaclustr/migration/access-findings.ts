@@ -4,7 +4,7 @@ import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Finding } from '../../../sdk/predecessor.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
-import { APPLICATIONS } from '../kinds/clusters/applications.ts';
+import { APPLICATIONS } from '../kinds/applications/all.ts';
 import type { ClusterObject } from '../kinds/clusters/context.ts';
 import { withholder } from '../ownership.ts';
 import { BACKUPS, FIREWALL_RULES, KAFKA_ACLS, TOPICS } from '../resources.ts';
@@ -28,7 +28,7 @@ export function* examineAccess(settings: Settings): Reads<Finding[]> {
   };
   return [
     ...withoutAccount(options, [...clusters, ...byId]),
-    ...byId.flatMap((guest) => withoutConsent(options, guest, clusters)),
+    ...byId.flatMap((member) => withoutConsent(options, member, clusters)),
   ];
 }
 
@@ -52,16 +52,16 @@ function withoutAccount(options: Options, holders: Holder[]): Finding[] {
   ];
 }
 
-function withoutConsent(options: Options, guest: Holder, clusters: ClusterObject[]): Finding[] {
-  const { namespace } = guest.metadata;
-  const id = guest.spec?.clusterId;
+function withoutConsent(options: Options, member: Holder, clusters: ClusterObject[]): Finding[] {
+  const { namespace } = member.metadata;
+  const id = member.spec?.clusterId;
   const owner = id && withholder(options, namespace, id, clusters);
   if (!owner) return [];
   return [
     {
       severity: 'problem',
       code: 'ReferenceNotAllowed',
-      message: `${nameOf(guest)} has the id of the cluster of ${nameOf(owner)}, in another namespace`,
+      message: `${nameOf(member)} has the id of the cluster of ${nameOf(owner)}, in another namespace`,
       remedy: `Add ${namespace} to the latter's annotation hawser.dev/allowed-namespaces, or give Hawser --instaclustr-allow-cross-namespace.`,
     },
   ];

@@ -6,12 +6,12 @@ import { isA, nameOf, type AnyObject, type KubeObject, type Resource } from '../
 import { annotation } from '../../../sdk/object-options.ts';
 import type { HandBack } from '../../../sdk/predecessor.ts';
 import type { Reads } from '../../../sdk/requests.ts';
-import { APPLICATIONS } from '../kinds/clusters/applications.ts';
+import { APPLICATIONS } from '../kinds/applications/all.ts';
 import type { ClusterObject, Facts } from '../kinds/clusters/context.ts';
 import { MARKER_TAG, valueAt } from '../kinds/clusters/mapping.ts';
 import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
-import type { UserSpec } from '../kinds/users/user-apis.ts';
+import type { UserSpec } from '../kinds/users/user-api.ts';
 import { memoryOf, ownedId } from '../ownership.ts';
 import { BACKUPS, KAFKA_ACLS, KAFKA_USERS, OLD_FINALIZER, TOPICS } from '../resources.ts';
 

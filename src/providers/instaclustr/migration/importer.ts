@@ -4,13 +4,15 @@ import type { Manifest, Resource } from '../../../sdk/kube/objects.ts';
 import { SettingError } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { Api } from '../api.ts';
-import { APPLICATIONS, KAFKA, type Application } from '../kinds/clusters/applications.ts';
+import { APPLICATIONS } from '../kinds/applications/all.ts';
+import type { Application } from '../kinds/applications/application.ts';
+import { KAFKA } from '../kinds/applications/kafka.ts';
 import { settingsLeftOut, specOf } from '../kinds/clusters/mapping.ts';
 import { searchClusters, type RemoteCluster } from '../kinds/clusters/remote.ts';
-import { entryOf, listAcls } from '../kinds/members/acl.ts';
-import { readRules } from '../kinds/members/firewall-rule.ts';
-import type { ParentCluster } from '../kinds/members/parent-cluster.ts';
-import { listTopics, readTopic } from '../kinds/members/topic.ts';
+import { entryOf, listAcls } from '../kinds/resources/acl.ts';
+import { readRules } from '../kinds/resources/firewall-rule.ts';
+import type { ParentCluster } from '../kinds/resources/parent-cluster.ts';
+import { listTopics, readTopic } from '../kinds/resources/topic.ts';
 import { FIREWALL_RULES, KAFKA_ACLS, TOPICS } from '../resources.ts';
 import { readOptions } from '../settings.ts';
 
@@ -32,7 +34,7 @@ export const importer: Importer = {
       notes: ['Users are left out, since their passwords cannot be read.'],
     };
     for (const app of APPLICATIONS) {
-      const clusters = yield* searchClusters(api, app.name, ['']);
+      const clusters = yield* searchClusters(api, app, ['']);
       for (const cluster of clusters.toSorted(byText(({ name, id }) => `${name} ${id}`))) {
         if (cluster.status === 'DELETING') continue;
         const isUnique = clusters.filter(({ name }) => name === cluster.name).length === 1;
@@ -61,22 +63,22 @@ function clusterManifest(app: Application, cluster: RemoteCluster, name: string)
   return { apiVersion, kind, metadata, spec: specOf(app.mappings, cluster) };
 }
 
-function* membersOf(app: Application, host: ParentCluster, clusterName: string): Reads<Manifest[]> {
+function* membersOf(app: Application, parent: ParentCluster, clusterName: string): Reads<Manifest[]> {
   const manifests: Manifest[] = [];
   const add = ({ apiVersion, kind }: Resource, parts: string[], spec: object): void => {
     manifests.push({
       apiVersion,
       kind,
       metadata: { name: objectName(clusterName, ...parts) },
-      spec: { clusterId: host.id, ...spec },
+      spec: { clusterId: parent.id, ...spec },
     });
   };
-  for (const { type, network } of yield* readRules(host))
+  for (const { type, network } of yield* readRules(parent))
     add(FIREWALL_RULES, [app.name, type, network], { type, network });
 
   if (app === KAFKA) {
-    for (const topic of (yield* listTopics(host)).filter((name) => !BUILT_IN_TOPIC.test(name))) {
-      const found = yield* readTopic(host, topic);
+    for (const topic of (yield* listTopics(parent)).filter((name) => !BUILT_IN_TOPIC.test(name))) {
+      const found = yield* readTopic(parent, topic);
       if (found)
         add(TOPICS, [topic], {
           topic,
@@ -85,7 +87,7 @@ function* membersOf(app: Application, host: ParentCluster, clusterName: string):
           ...(unlessEmpty(found.configs) && { configs: found.configs }),
         });
     }
-    for (const [userQuery, acls] of yield* listAcls(host)) {
+    for (const [userQuery, acls] of yield* listAcls(parent)) {
       if (userQuery !== app.defaultUsername)
         add(KAFKA_ACLS, [userQuery], { userQuery, acls: acls.map(entryOf) });
     }

@@ -9,7 +9,7 @@ import { path } from '../../api.ts';
 import { BACKUPS, CLUSTER_ID_LABEL } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
-import { OPENSEARCH } from '../clusters/applications.ts';
+import { OPENSEARCH } from '../applications/opensearch.ts';
 import {
   findParentCluster,
   NAMES_A_CLUSTER,
@@ -19,7 +19,7 @@ import {
   parentClusterAccess,
   relatedToParentCluster,
   type ParentCluster,
-} from '../members/parent-cluster.ts';
+} from '../resources/parent-cluster.ts';
 import {
   backupOf,
   readUploads,
@@ -95,9 +95,9 @@ function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecisi
   const start = startOf(object);
   if (start !== undefined && now > start + LISTED_FOR) return { verdict: EXPIRED, status: { start } };
 
-  let host: ParentCluster;
+  let parent: ParentCluster;
   try {
-    host = yield* findParentCluster(options, [OPENSEARCH], object, clusterId);
+    parent = yield* findParentCluster(options, [OPENSEARCH], object, clusterId);
   } catch (error) {
     if (!(error instanceof NoParentCluster) || !error.awaited || start !== undefined || clusterId)
       throw error;
@@ -106,32 +106,32 @@ function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecisi
       ...onceCreated(error.awaited, `back up the cluster of ${error.awaited}`),
     };
   }
-  if (start === undefined) return yield* request(snapshot, host);
+  if (start === undefined) return yield* request(snapshot, parent);
   // Mirrors are made in batches, and one reply serves them all.
-  const find = (uploads: Uploads): Backup | undefined => backupOf(object, host.id, uploads, now);
+  const find = (uploads: Uploads): Backup | undefined => backupOf(object, parent.id, uploads, now);
   const backup =
-    find(yield* readUploads(host.api, host.id, Math.min(objectOptions.interval, 5000))) ??
-    find(yield* readUploads(host.api, host.id));
+    find(yield* readUploads(parent.api, parent.id, Math.min(objectOptions.interval, 5000))) ??
+    find(yield* readUploads(parent.api, parent.id));
   if (!backup) return { verdict: EXPIRED, status: { start } };
   const { state, progress, end } = backup;
   return {
     verdict: verdictOn(state),
-    status: { clusterId: host.id, start, end, operationStatus: state, progress: progress.toFixed(6) },
+    status: { clusterId: parent.id, start, end, operationStatus: state, progress: progress.toFixed(6) },
   };
 }
 
 /** The API gives a requested backup no id, so it is the first that starts after those that were there. */
 function* request(
   { object, memory, now, dryRun }: BackupSnapshot,
-  host: ParentCluster,
+  parent: ParentCluster,
 ): Reads<BackupDecision> {
   const mark = (summary: string, metadata: object): Action<BackupStatus> =>
     patchAction(summary, BACKUPS, object, { metadata });
   // The label tells the cluster to leave the coming backup to this object, instead of mirroring it.
-  if (object.metadata.labels?.[CLUSTER_ID_LABEL] !== host.id && !dryRun) {
+  if (object.metadata.labels?.[CLUSTER_ID_LABEL] !== parent.id && !dryRun) {
     return {
       verdict: REQUESTED,
-      actions: [mark("label it with its cluster's id", { labels: { [CLUSTER_ID_LABEL]: host.id } })],
+      actions: [mark("label it with its cluster's id", { labels: { [CLUSTER_ID_LABEL]: parent.id } })],
     };
   }
 
@@ -139,15 +139,15 @@ function* request(
   // The replaced operator set `status.clusterId` as it asked. Hawser sets it only afterwards.
   const askedAt =
     claim?.at ?? (object.status?.clusterId ? Date.parse(object.metadata.creationTimestamp ?? '') : undefined);
-  const obstacle = notRunning(host);
+  const obstacle = notRunning(parent);
   if (obstacle) return { verdict: obstacle };
-  const starts = startsIn(yield* readUploads(host.api, host.id));
-  if (askedAt === undefined) return { verdict: REQUESTED, actions: [trigger(host, starts.at(-1) ?? 0)] };
+  const starts = startsIn(yield* readUploads(parent.api, parent.id));
+  if (askedAt === undefined) return { verdict: REQUESTED, actions: [trigger(parent, starts.at(-1) ?? 0)] };
 
   const after = typeof memory.facts.after === 'number' ? memory.facts.after : askedAt;
   const deadline = askedAt + STARTS_WITHIN;
   const ours = starts.find((start) => start > after && Math.min(start, now) <= deadline);
-  const status = { clusterId: host.id };
+  const status = { clusterId: parent.id };
   if (ours) {
     const annotations = { [START_ANNOTATION]: String(ours) };
     return { verdict: REQUESTED, status, actions: [mark('tie it to its backup', { annotations })] };
@@ -156,7 +156,7 @@ function* request(
   if (now > deadline) return { verdict: unseen, status };
   // The engine knows what to say of a request whose answer was lost, and does not send it again.
   return claim?.state === 'open'
-    ? { verdict: REQUESTED, actions: [trigger(host, after)] }
+    ? { verdict: REQUESTED, actions: [trigger(parent, after)] }
     : { verdict: REQUESTED, status };
 }
 

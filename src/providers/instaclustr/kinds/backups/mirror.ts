@@ -18,7 +18,7 @@ const MIRRORS_A_CALL = 25;
 
 /** Gives each new backup an object. Only new ones, so that an object that a user deletes stays deleted. */
 export function* planMirrors(context: Context, api: Api, remote: RemoteCluster): Reads<Action<never>[]> {
-  if (context.app.name !== 'opensearch' || !['RUNNING', 'DELETING'].includes(remote.status)) return [];
+  if (!context.app.hasBackups || !['RUNNING', 'DELETING'].includes(remote.status)) return [];
   const { mirroredUntil = 0 } = factsOf(context);
   const uploads = yield* readUploads(api, remote.id, LISTING_INTERVALS * context.objectOptions.interval);
   const starts = startsIn(uploads).filter((start) => start > mirroredUntil);
@@ -48,7 +48,7 @@ export function* planMirrors(context: Context, api: Api, remote: RemoteCluster):
 
 /** For a cluster that is gone. Only the objects go: no call deletes a backup. */
 export function* removeBackups(context: Context, clusterId: string): Reads<Action<never>[]> {
-  if (context.app.name !== 'opensearch') return [];
+  if (!context.app.hasBackups) return [];
   return (yield* listBackups(context, clusterId))
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .map((backup) => ({ summary: `delete ${nameOf(backup)}`, run: () => remove(BACKUPS, backup) }));

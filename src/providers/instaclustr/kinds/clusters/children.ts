@@ -15,7 +15,7 @@ import { asLastApplied, CHILD_LABEL, hasController, ownersWithout } from '../../
 import { secretData } from '../../../../sdk/kube/secrets.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { CLUSTER_ID_LABEL, CLUSTER_NAME_LABEL, ENDPOINTS } from '../../resources.ts';
-import type { Application } from './applications.ts';
+import type { Application } from '../applications/application.ts';
 import type { Context } from './context.ts';
 import { valueAt } from './mapping.ts';
 import { nodesOf, type RemoteCluster } from './remote.ts';

@@ -1,7 +1,7 @@
 import type { Snapshot } from '../../../../sdk/kind.ts';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Options } from '../../settings.ts';
-import type { Application } from './applications.ts';
+import type { Application } from '../applications/application.ts';
 import type { ClusterSpec } from './spec.ts';
 import type { ClusterStatus } from './status.ts';
 

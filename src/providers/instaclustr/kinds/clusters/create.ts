@@ -75,12 +75,7 @@ function create(context: Context, api: Api): Action<ClusterStatus> {
       yield* remember({
         facts: { account: api.account, restoring, createInDoubt: hasOpenCreate(context) || undefined },
       });
-      const reply = yield* api.send(
-        summary,
-        'POST',
-        restoreFrom ? RESTORE_PATH : clustersPath(app.name),
-        body,
-      );
+      const reply = yield* api.send(summary, 'POST', restoreFrom ? RESTORE_PATH : clustersPath(app), body);
       const id = isObject(reply) ? reply[restoreFrom ? 'restoredClusterId' : 'id'] : undefined;
       if (typeof id !== 'string' || id === '') throw unreadable(summary);
       yield* remember({ id });

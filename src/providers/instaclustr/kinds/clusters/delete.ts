@@ -30,16 +30,16 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
   if (id !== undefined && (yield* isManagedElsewhere(context, id))) return yield* retainCluster(context);
 
   const api = yield* connect(context.options, context.object);
-  const whereabouts = id === undefined ? yield* search(context, api) : yield* locateById(context, api, id);
-  if (whereabouts.is === 'deleted') return yield* cleanUp(context, whereabouts.id);
-  if (whereabouts.is === 'absent') {
+  const lookup = id === undefined ? yield* search(context, api) : yield* locateById(context, api, id);
+  if (lookup.is === 'deleted') return yield* cleanUp(context, lookup.id);
+  if (lookup.is === 'absent') {
     const isSettled = context.now >= (context.memory.claims.create?.at ?? 0) + VISIBILITY_DELAY;
     const message =
       'A create was sent and its outcome is not known; searching for up to 15 minutes, to delete what it made';
     return { verdict: isSettled ? ready() : waiting('AwaitingOutcome', message) };
   }
 
-  const { remote } = whereabouts;
+  const { remote } = lookup;
   const activity = yield* readActivity(api, remote, context.objectOptions.interval);
   const status = statusOf(context.app, remote, activity, context.object.status);
   if (id === undefined)
@@ -80,7 +80,7 @@ function deleteNow(context: Context, api: Api, remote: RemoteCluster): Deletion 
   if (remote.status === 'DELETING' || isDeletionSent(context)) return { verdict: DELETING };
   const summary = `delete cluster "${remote.name}"`;
   function* run(): Script<void> {
-    yield* api.delete(summary, clusterPath(context.app.name, remote.id));
+    yield* api.delete(summary, clusterPath(context.app, remote.id));
     yield* remember({ facts: { deleteSentAt: context.now } });
   }
   return { verdict: DELETING, actions: [{ summary, event: 'DeletionStarted', run }] };
@@ -114,7 +114,7 @@ function askForDeletion(context: Context, api: Api, remote: RemoteCluster): Dele
   if (remote.status === 'DELETING' && !claim) return { verdict: DELETING };
 
   const summary = `ask for the deletion of cluster "${remote.name}" to be confirmed`;
-  const run = (): Script<void> => api.delete(summary, clusterPath(app.name, remote.id));
+  const run = (): Script<void> => api.delete(summary, clusterPath(app, remote.id));
   return {
     verdict,
     actions: [{ summary, event: 'DeletionStarted', once: { key: 'delete', ifUnsure: { askAgain } }, run }],

@@ -25,7 +25,7 @@ export function* isDuplicate(context: Context, other: ClusterObject): Reads<bool
   if (!wants(wantedName(other))) return false;
 
   function* lookAsOther(clusterId: string): Reads<RemoteCluster | undefined> {
-    return yield* readCluster(yield* connect(options, other), app.name, clusterId);
+    return yield* readCluster(yield* connect(options, other), app, clusterId);
   }
   const seen = yield* unlessRefused(lookAsOther(id));
   // A new object's Secret may be yet to come.

@@ -1,4 +1,4 @@
-import type { Static } from 'typebox';
+import type { TSchema, TUnsafe } from 'typebox';
 import { defineKind, type Access, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { annotateCommand, NAMESPACES, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import type { MemoryChange } from '../../../../sdk/memory.ts';
@@ -8,45 +8,37 @@ import { connect, type Api } from '../../api.ts';
 import { namedId } from '../../ownership.ts';
 import { BACKUPS, ENDPOINTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
+import type { Application } from '../applications/application.ts';
 import { planMirrors } from '../backups/mirror.ts';
-import { requireConsent } from '../members/parent-cluster.ts';
 import { addressWarnings, ON_PREMISES_ACCESS, planMachines, requireSite } from '../on-premises/machines.ts';
+import { requireConsent } from '../resources/parent-cluster.ts';
 import { reportUsers } from '../users/report.ts';
-import type { Application } from './applications.ts';
 import { planChildren } from './children.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
 import { isDuplicate } from './duplicates.ts';
 import { findDuplicates, hasOpenCreate, isManagedElsewhere, locate, wantedName } from './locate.ts';
-import { MARKER_TAG, tagsOf, unusable } from './mapping.ts';
+import { MARKER_TAG, secretsIn, tagsOf, unusable } from './mapping.ts';
 import { offeredVersions, type RemoteCluster } from './remote.ts';
 import { admissionRules } from './rules.ts';
-import { KafkaSpec, OpenSearchSpec, type ClusterSpec } from './spec.ts';
-import {
-  goneStatus,
-  ifReadable,
-  readActivity,
-  STATUS_SCHEMAS,
-  statusOf,
-  type ClusterStatus,
-} from './status.ts';
+import type { ClusterSpec } from './spec.ts';
+import { goneStatus, ifReadable, readActivity, statusOf, type ClusterStatus } from './status.ts';
 import { decideUpdate } from './update.ts';
 
 type ClusterDecision = Decision<ClusterStatus>;
 
 export function clusterKind(app: Application, options: Options): AnyKind {
-  const spec = app.name === 'kafka' ? KafkaSpec : OpenSearchSpec;
-  const contextOf = (snapshot: Snapshot<Static<typeof spec>, ClusterStatus>): Context => ({
+  const contextOf = (snapshot: Snapshot<ClusterSpec, ClusterStatus>): Context => ({
     ...snapshot,
     app,
     options,
   });
-  return defineKind<typeof spec, ClusterStatus>({
+  return defineKind<TUnsafe<ClusterSpec>, ClusterStatus>({
     resource: app.resource,
-    spec,
+    spec: app.spec as TSchema as TUnsafe<ClusterSpec>,
     crd: {
-      status: STATUS_SCHEMAS[app.name],
+      status: app.status,
       rules: admissionRules(app),
       columns: [
         { name: 'Version', type: 'string', jsonPath: '.spec.version' },
@@ -55,8 +47,7 @@ export function clusterKind(app: Application, options: Options): AnyKind {
         { name: 'Node count', type: 'string', jsonPath: '.status.nodeCount' },
       ],
     },
-    // The password of the REST proxy's schema registry.
-    specMayHoldSecrets: app.name === 'kafka',
+    specMayHoldSecrets: app.mappings.some(({ secret }) => secret),
     driftPolicies: ['block', 'report', 'correct'],
     children: [{ resource: SERVICES }, { resource: ENDPOINTS }, { resource: SECRETS, fixed: true }],
     access: accessOf(app, options),
@@ -78,25 +69,25 @@ export function clusterKind(app: Application, options: Options): AnyKind {
 
 function* assess(context: Context): Reads<ClusterDecision> {
   const { app, options, object } = context;
-  const spec: ClusterSpec = object.spec;
-  yield* markSecret(spec.restProxy?.[0]?.schemaRegistryPassword);
+  const { spec } = object;
+  yield* markSecret(...secretsIn(app.mappings, 'spec', spec));
   const fault = unusable(app.mappings, spec);
   if (fault) throw invalidSpec(fault);
 
   const api = yield* connect(options, object);
-  const whereabouts = yield* locate(context, api);
-  if (whereabouts.is === 'deleted') return yield* assessGone(context, api, whereabouts.id);
-  if (whereabouts.is === 'found') return yield* assessExisting(context, api, whereabouts.remote);
+  const lookup = yield* locate(context, api);
+  if (lookup.is === 'deleted') return yield* assessGone(context, api, lookup.id);
+  if (lookup.is === 'found') return yield* assessExisting(context, api, lookup.remote);
 
-  for (const { id, name } of whereabouts.namesakes) {
+  for (const { id, name } of lookup.namesakes) {
     const message = `Nothing was created, since another namespace has a cluster named "${name}". Choose another name`;
     if (yield* isManagedElsewhere(context, id)) throw new Problem(stalled('AdoptionRequired', message));
   }
   if (spec.restoreFrom) yield* requireConsent(options, [app], object, spec.restoreFrom.clusterId);
   // Before the bill starts: a cluster whose machines cannot be built would never run.
   yield* requireSite(context);
-  const versions = spec.restoreFrom ? [] : ((yield* ifReadable(offeredVersions(api, app.name))) ?? []);
-  return decideCreation(context, api, { namesakes: whereabouts.namesakes, versions });
+  const versions = spec.restoreFrom ? [] : ((yield* ifReadable(offeredVersions(api, app))) ?? []);
+  return decideCreation(context, api, { namesakes: lookup.namesakes, versions });
 }
 
 function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Reads<ClusterDecision> {
@@ -174,14 +165,13 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
 }
 
 function accessOf(app: Application, { kubevirt }: Options): Access[] {
-  const shared: Access[] = [
+  return [
     { resource: app.users, verbs: ['get'], related: true },
     { resource: SECRETS, verbs: ['get', 'patch'], related: true },
     { resource: SERVICES, verbs: ['get', 'patch', 'delete'] },
     { resource: ENDPOINTS, verbs: ['get', 'patch', 'delete'] },
     { resource: NAMESPACES, verbs: ['get'] },
+    ...(app.hasBackups ? [{ resource: BACKUPS, verbs: ['list', 'create', 'delete'] } satisfies Access] : []),
+    ...(app.machinePorts && kubevirt ? ON_PREMISES_ACCESS : []),
   ];
-  if (app.name === 'opensearch')
-    return [...shared, { resource: BACKUPS, verbs: ['list', 'create', 'delete'] }];
-  return kubevirt ? [...shared, ...ON_PREMISES_ACCESS] : shared;
 }

@@ -33,15 +33,15 @@ export function* locate(context: Context, api: Api): Reads<Lookup> {
   if (context.memory.inherited && adopt === id) yield* requireUnmanaged(context, id);
   if (!context.memory.inherited && (yield* isManagedElsewhere(context, id))) throw managedElsewhere();
 
-  const whereabouts = yield* locateById(context, api, id);
-  if (!adopt || adopt === id) return whereabouts;
-  if (whereabouts.is === 'deleted') return yield* adopted(context, api, adopt);
+  const lookup = yield* locateById(context, api, id);
+  if (!adopt || adopt === id) return lookup;
+  if (lookup.is === 'deleted') return yield* adopted(context, api, adopt);
   const message = `Annotation hawser.dev/adopt names ${adopt}, but this object stands for cluster ${id}; remove it`;
   throw new Problem(stalled('InvalidAnnotation', message));
 }
 
 export function* locateById(context: Context, api: Api, id: string): Reads<Lookup> {
-  const remote = yield* readCluster(api, context.app.name, id);
+  const remote = yield* readCluster(api, context.app, id);
   if (remote) return { is: 'found', remote };
   // The replaced operator had one account, so its clusters are not of one that an object names for itself.
   const assumed = context.object.spec.credentialsSecretRef ? 'the default account' : undefined;
@@ -69,7 +69,7 @@ export function* search(context: Context, api: Api): Reads<Lookup> {
   const name = wantedName(object);
   const restoring = hasOpenCreate(context) ? restoredName(context) : undefined;
   const terms = new Set([markerTerm(context), nameTerm(name), nameTerm(restoring ?? name)]);
-  const candidates = yield* searchClusters(api, app.name, [...terms]);
+  const candidates = yield* searchClusters(api, app, [...terms]);
   const found = candidates.filter((each) => isMarked(context, each) || each.name === restoring);
   const managed = found.length > 0 ? yield* managers(context) : undefined;
   const [first, ...more] = found.filter(({ id }) => !managed?.has(id));
@@ -81,7 +81,7 @@ export function* search(context: Context, api: Api): Reads<Lookup> {
     throw new Problem(stalled('DuplicateClusters', message));
   }
   // A candidate may come from the cache, so whatever is acted on is read again.
-  const remote = first && (yield* readCluster(api, app.name, first.id));
+  const remote = first && (yield* readCluster(api, app, first.id));
   if (remote) return { is: 'found', remote };
   if (hasOpenCreate(context))
     requireAccount(api, factsOf(context).account, 'a cluster that may have been created');
@@ -93,12 +93,7 @@ export function* findDuplicates(context: Context, api: Api, remote: RemoteCluste
   if (!factsOf(context).createInDoubt) return [];
   const restored = restoredName(context);
   const term = restored ? nameTerm(restored) : markerTerm(context);
-  const candidates = yield* searchClusters(
-    api,
-    context.app.name,
-    [term],
-    10 * context.objectOptions.interval,
-  );
+  const candidates = yield* searchClusters(api, context.app, [term], 10 * context.objectOptions.interval);
   const others = candidates.filter(
     (each) => each.id !== remote.id && (restored ? each.name === restored : isMarked(context, each)),
   );
@@ -108,7 +103,7 @@ export function* findDuplicates(context: Context, api: Api, remote: RemoteCluste
 }
 
 function* adopted(context: Context, api: Api, id: string): Reads<Lookup> {
-  const remote = yield* readCluster(api, context.app.name, id);
+  const remote = yield* readCluster(api, context.app, id);
   if (!remote) {
     const message = `Annotation hawser.dev/adopt names ${id}, but this account has no such ${context.object.kind} cluster`;
     throw new Problem(stalled('ClusterNotFound', message));

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
+import { isObject, stringsIn, type Json, type JsonObject } from '../../../../data/json.ts';
 import { field, pathTo, type Field } from '../../../../sdk/fields.ts';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { RemoteCluster } from './remote.ts';
@@ -42,6 +42,8 @@ export interface Mapping {
    * - `if-both-set`: a reply may also leave it out of its entry, which then stands for any value.
    */
   compared?: 'if-set' | 'if-both-set' | 'never';
+  /** It is kept out of every message. */
+  secret?: boolean;
   /** How it is changed on an existing cluster. Without this, it cannot be. */
   change?: Change;
 }
@@ -223,4 +225,9 @@ function steps(path: string): string[] {
   const parsed = parsedPaths.get(path) ?? path.replaceAll(']', '').split(/[.[]/);
   parsedPaths.set(path, parsed);
   return parsed;
+}
+
+/** @param side says whether `root` is a spec or a reply. */
+export function secretsIn(mappings: Mapping[], side: 'spec' | 'api', root: object): string[] {
+  return stringsIn(mappings.filter(({ secret }) => secret).map((one) => valueAt(root, one[side])));
 }

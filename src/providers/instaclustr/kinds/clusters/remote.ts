@@ -1,6 +1,8 @@
 import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { listed, path, unreadable, type Api } from '../../api.ts';
+import type { Application } from '../applications/application.ts';
+import { secretsIn } from './mapping.ts';
 
 /** Any optional member may also be null. */
 export interface RemoteCluster extends JsonObject {
@@ -11,7 +13,6 @@ export interface RemoteCluster extends JsonObject {
   privateNetworkCluster?: boolean;
   clientToClusterEncryption?: boolean;
   twoFactorDelete?: JsonObject[];
-  restProxy?: { schemaRegistryPassword?: string }[];
   defaultUsername?: string;
   defaultUserPassword?: string;
   dataCentres: RemoteDataCentre[];
@@ -37,8 +38,9 @@ export const WHILE_BUSY = 15_000;
 /** A search reads only what never changes: a cluster's name and its marker. */
 const CANDIDATE_MAX_AGE = 3_600_000;
 
-export const clustersPath = (app: string): string => path`/resources/applications/${app}/clusters/v2/`;
-export const clusterPath = (app: string, id: string): string => `${clustersPath(app)}${path`${id}`}`;
+export const clustersPath = (app: Application): string =>
+  path`/resources/applications/${app.name}/clusters/v2/`;
+export const clusterPath = (app: Application, id: string): string => `${clustersPath(app)}${path`${id}`}`;
 
 export const nodesOf = (remote: RemoteCluster): RemoteNode[] =>
   remote.dataCentres.flatMap(({ nodes }) => nodes ?? []);
@@ -48,7 +50,7 @@ export const isBusy = (remote: RemoteCluster): boolean =>
 /** Undefined once the cluster is gone, which the API says in two ways. */
 export function* readCluster(
   api: Api,
-  app: string,
+  app: Application,
   id: string,
   maxAge?: number,
 ): Reads<RemoteCluster | undefined> {
@@ -56,24 +58,21 @@ export function* readCluster(
   const body = yield* api.find(purpose, clusterPath(app, id), maxAge);
   if (body === undefined || (isObject(body) && body.status === 'DELETED')) return undefined;
   if (!isCluster(body) || body.id !== id) throw unreadable(purpose);
-  yield* markSecret(
-    body.defaultUserPassword ?? undefined,
-    body.restProxy?.[0]?.schemaRegistryPassword ?? undefined,
-  );
+  yield* markSecret(body.defaultUserPassword ?? undefined, ...secretsIn(app.mappings, 'api', body));
   return body;
 }
 
 /** The clusters that may match: the API matches substrings, or perhaps not at all, so the caller must compare. */
 export function* searchClusters(
   api: Api,
-  app: string,
+  app: Application,
   terms: string[],
   maxAge?: number,
 ): Reads<RemoteCluster[]> {
   const ids = new Set<string>();
   for (const term of terms) {
     for (const { id, application } of yield* listClusters(api, term, maxAge))
-      if (application === app.toUpperCase()) ids.add(id);
+      if (application === app.name.toUpperCase()) ids.add(id);
   }
   const clusters: RemoteCluster[] = [];
   for (const id of [...ids].sort()) {
@@ -100,10 +99,10 @@ function* listClusters(
 }
 
 /** Empty when the API will not say, in which case a create speaks for itself. */
-export function* offeredVersions(api: Api, app: string): Reads<string[]> {
+export function* offeredVersions(api: Api, app: Application): Reads<string[]> {
   const purpose = 'list the versions';
-  const application = app.toUpperCase();
-  const body = yield* api.find(purpose, path`/data-sources/applications/${app}/versions/v2/`, 600_000);
+  const application = app.name.toUpperCase();
+  const body = yield* api.find(purpose, path`/data-sources/applications/${app.name}/versions/v2/`, 600_000);
   return listed<{ application: string; versions?: string[] }>(purpose, body ?? [], 'applicationVersions')
     .filter((entry) => entry.application === application)
     .flatMap(({ versions }) => versions ?? []);

@@ -1,5 +1,5 @@
 import Type from 'typebox';
-import type { Static } from 'typebox';
+import type { Static, TObject } from 'typebox';
 import {
   flag,
   integer,
@@ -13,7 +13,7 @@ import { credentialsSecretRef, objectReference } from '../../schema.ts';
 
 // The operator's release 0.1.5 and its main branch both call themselves v1beta1, so each schema is the union of two.
 
-const common = {
+export const commonSpec = {
   name: optionalText("The cluster's name at Instaclustr, by default the object's."),
   version: optionalText('The version of the application. Needed to create a cluster.'),
   slaTier: optionalText('`PRODUCTION` or `NON_PRODUCTION`. Needed to create a cluster.'),
@@ -46,7 +46,7 @@ const common = {
 const customVirtualNetworkId = optionalText('An existing virtual network to put the nodes in.');
 const resourceGroup = optionalText('The Azure resource group.');
 
-const dataCentre = {
+export const dataCentreSpec = {
   name: optionalText('By default the region.'),
   region: text("In Instaclustr's spelling, such as `US_EAST_1`, or `CLIENT_DC` on premises."),
   cloudProvider: text('`AWS_VPC`, `GCP`, `AZURE`, `AZURE_AZ` or `ONPREMISES`.'),
@@ -90,9 +90,7 @@ const dataCentre = {
   ),
 };
 
-const nodeSize = text("Instaclustr's name of the node size. Can be changed.");
-const version = text('The version of the add-on.');
-const integrateRestProxyWithSchemaRegistry = flag('Lets the proxy use a schema registry.');
+export const nodeSize = text("Instaclustr's name of the node size. Can be changed.");
 
 export const OnPremisesSpec = Type.Object(
   {
@@ -112,61 +110,7 @@ export const OnPremisesSpec = Type.Object(
   { description: 'The machines of an on-premises cluster. An edit reaches only machines built afterwards.' },
 );
 
-export const KafkaSpec = Type.Object(
-  {
-    ...common,
-    replicationFactor: integer('The default for new topics, and the number of racks: 3 or 5.'),
-    partitionsNumber: integer('The default for new topics.'),
-    allowDeleteTopics: flag('Lets topics be deleted.'),
-    autoCreateTopics: flag('Creates a topic when a client first uses it.'),
-    clientToClusterEncryption: flag('Makes clients use TLS.'),
-    clientBrokerAuthWithMtls: optionalFlag('Lets clients authenticate with certificates.'),
-    dataCentres: Type.Array(
-      Type.Object({
-        ...dataCentre,
-        nodeSize,
-        nodesNumber: integer('The number of brokers, a multiple of `replicationFactor`. Can grow.'),
-        privateLink: optionalList(
-          'AWS PrivateLink, for a private cluster. One entry.',
-          Type.Object({ advertisedHostname: text('The host name that the brokers give to clients.') }),
-        ),
-      }),
-      { description: 'Where the cluster runs. One entry.', minItems: 1, maxItems: 1 },
-    ),
-    dedicatedZookeeper: optionalList(
-      'ZooKeeper on nodes of its own. One entry.',
-      Type.Object({ nodeSize, nodesNumber: integer('3 or 5.') }),
-    ),
-    kraft: optionalList(
-      'KRaft instead of ZooKeeper. One entry.',
-      Type.Object({ controllerNodeCount: integer('3.') }),
-    ),
-    schemaRegistry: optionalList('Kafka Schema Registry. One entry.', Type.Object({ version })),
-    karapaceSchemaRegistry: optionalList("Karapace's schema registry. One entry.", Type.Object({ version })),
-    karapaceRestProxy: optionalList(
-      "Karapace's REST proxy. One entry.",
-      Type.Object({ integrateRestProxyWithSchemaRegistry, version }),
-    ),
-    restProxy: optionalList(
-      'Kafka REST Proxy. One entry.',
-      Type.Object({
-        integrateRestProxyWithSchemaRegistry,
-        version,
-        useLocalSchemaRegistry: optionalFlag("Uses this cluster's registry."),
-        schemaRegistryServerUrl: optionalText('The address of another registry.'),
-        schemaRegistryUsername: optionalText('The user name for it.'),
-        schemaRegistryPassword: optionalText('The password for it. Sent at creation and never compared.'),
-      }),
-    ),
-    onPremisesSpec: Type.Optional(OnPremisesSpec),
-  },
-  {
-    description:
-      'A Kafka cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.',
-  },
-);
-
-const RestoreFrom = Type.Object(
+export const RestoreFrom = Type.Object(
   {
     clusterId: text('The id of the cluster whose backup is restored.'),
     restoredClusterName: optionalText("The new cluster's name, by default `spec.name`."),
@@ -193,63 +137,11 @@ const RestoreFrom = Type.Object(
   },
 );
 
-export const OpenSearchSpec = Type.Object(
-  {
-    ...common,
-    dataCentres: optionalList(
-      'Where the cluster runs. One entry.',
-      Type.Object({
-        ...dataCentre,
-        numberOfRacks: optionalInteger('From 2 to 5.'),
-        replicationFactor: optionalInteger('The older spelling of `numberOfRacks`.'),
-        privateLink: optionalFlag('AWS PrivateLink, for a private cluster.'),
-      }),
-    ),
-    clusterManagerNodes: optionalList(
-      'The nodes that manage the cluster. One entry.',
-      Type.Object({ nodeSize, dedicatedManager: flag('Keeps data off them, which needs `dataNodes`.') }),
-    ),
-    dataNodes: optionalList(
-      'The nodes that hold data. One entry, which can be added later.',
-      Type.Object({ nodeSize, nodesNumber: integer('A multiple of the racks. Can grow.') }),
-    ),
-    ingestNodes: optionalList(
-      'The nodes that run ingest pipelines. One entry, which can be added later.',
-      Type.Object({ nodeSize, nodeCount: integer('How many. Can grow.') }),
-    ),
-    opensearchDashboards: optionalList(
-      'OpenSearch Dashboards. One entry, which can be added later.',
-      Type.Object({
-        nodeSize,
-        version: optionalText(
-          'Such as `opensearch-dashboards:2.19.5`. Compared only if Instaclustr reports one.',
-        ),
-        oidcProvider: optionalText("Instaclustr's id of an OpenID Connect provider."),
-      }),
-    ),
-    icuPlugin: optionalFlag('Unicode text analysis.'),
-    asynchronousSearchPlugin: optionalFlag('Searches that run in the background.'),
-    knnPlugin: optionalFlag('Nearest-neighbour search.'),
-    reportingPlugin: optionalFlag('Reports.'),
-    sqlPlugin: optionalFlag('SQL queries.'),
-    notificationsPlugin: optionalFlag('Notifications. From 2.0 it goes together with `alertingPlugin`.'),
-    anomalyDetectionPlugin: optionalFlag('Anomaly detection.'),
-    indexManagementPlugin: optionalFlag('Index life cycles.'),
-    alertingPlugin: optionalFlag('Alerts.'),
-    loadBalancer: optionalFlag('A load balancer in front of the nodes.'),
-    restoreFrom: Type.Optional(RestoreFrom),
-  },
-  {
-    description:
-      'An OpenSearch cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.',
-  },
-);
-
-export type KafkaSpec = Static<typeof KafkaSpec>;
-export type OpenSearchSpec = Static<typeof OpenSearchSpec>;
 export type OnPremisesSpec = Static<typeof OnPremisesSpec>;
 
-/** What the code that serves both kinds may read. */
-export type ClusterSpec = Partial<Omit<KafkaSpec & OpenSearchSpec, 'dataCentres'>> & {
-  dataCentres?: (KafkaSpec['dataCentres'][number] | NonNullable<OpenSearchSpec['dataCentres']>[number])[];
+/** What the code that serves all applications may read. */
+export type ClusterSpec = Static<TObject<typeof commonSpec>> & {
+  dataCentres?: Static<TObject<typeof dataCentreSpec>>[];
+  onPremisesSpec?: OnPremisesSpec;
+  restoreFrom?: Static<typeof RestoreFrom>;
 };

@@ -1,5 +1,5 @@
 import Type from 'typebox';
-import type { Static, TOptional, TString } from 'typebox';
+import type { Static, TObject, TOptional, TProperties, TString } from 'typebox';
 import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
@@ -14,11 +14,11 @@ import {
 import { Problem } from '../../../../sdk/verdict.ts';
 import { listed, path, type Api } from '../../api.ts';
 import { objectReference } from '../../schema.ts';
-import type { Application } from './applications.ts';
+import type { Application } from '../applications/application.ts';
 import { isBusy, nodesOf, type RemoteCluster } from './remote.ts';
 
 /** Fields that are copied from the API under their own names. */
-const copied = <Name extends string>(...names: Name[]): Record<Name, TOptional<TString>> =>
+export const copied = <Name extends string>(...names: Name[]): Record<Name, TOptional<TString>> =>
   Object.fromEntries(names.map((name) => [name, optionalText('As Instaclustr reports it.')])) as Record<
     Name,
     TOptional<TString>
@@ -92,41 +92,24 @@ const common = {
   ),
 };
 
-const KafkaStatus = Type.Object({
-  ...common,
-  dataCentres: optionalList(
-    'Where the cluster runs.',
-    Type.Object({
-      ...dataCentre,
-      nodes: optionalList('Its nodes.', Type.Object(node)),
-    }),
-  ),
-});
+export type ClusterStatus = Static<TObject<typeof common>> & {
+  dataCentres?: Static<TObject<typeof dataCentre>>[];
+};
 
-const OpenSearchStatus = Type.Object({
-  ...common,
-  ...copied(
-    'publicEndpoint',
-    'privateEndpoint',
-    'loadBalancerConnectionURL',
-    'ingestNodesLoadBalancerConnectionURL',
-  ),
-  dataCentres: optionalList(
-    'Where the cluster runs.',
-    Type.Object({
-      ...dataCentre,
-      ...copied('privateLinkEndpointServiceName', 'privateLinkRestApiUrl'),
-      nodes: optionalList(
-        'Its nodes.',
-        Type.Object({ ...node, ...copied('publicEndpoint', 'privateEndpoint', 'privateLinkConnectionUrl') }),
-      ),
-    }),
-  ),
-});
-
-export const STATUS_SCHEMAS = { kafka: KafkaStatus, opensearch: OpenSearchStatus };
-const SHAPES = { kafka: toStructural(KafkaStatus), opensearch: toStructural(OpenSearchStatus) };
-export type ClusterStatus = Static<typeof KafkaStatus> & Omit<Static<typeof OpenSearchStatus>, 'dataCentres'>;
+/** The status of a cluster, with the fields that only its application has, at each level. */
+export function statusSchema(
+  own: Partial<Record<'cluster' | 'dataCentre' | 'node', TProperties>> = {},
+): TObject {
+  const nodes = optionalList('Its nodes.', Type.Object({ ...node, ...own.node }));
+  return Type.Object({
+    ...common,
+    ...own.cluster,
+    dataCentres: optionalList(
+      'Where the cluster runs.',
+      Type.Object({ ...dataCentre, ...own.dataCentre, nodes }),
+    ),
+  });
+}
 
 /** What takes calls of its own. A part that could not be read is absent, and its last report stands. */
 interface Activity {
@@ -172,12 +155,10 @@ export function statusOf(
         .map((each) => ({ ...each, size: each.nodeSize, roles: each.nodeRoles })),
     })),
   };
-  const blank = Object.fromEntries(
-    Object.keys(STATUS_SCHEMAS[app.name].properties).map((key) => [key, undefined]),
-  );
+  const blank = Object.fromEntries(Object.keys(app.status.properties).map((key) => [key, undefined]));
   return {
     ...blank,
-    ...(project(SHAPES[app.name], reported) as ClusterStatus),
+    ...(project(toStructural(app.status), reported) as ClusterStatus),
     availableUsers: before.availableUsers,
   };
 }

@@ -124,7 +124,7 @@ function resize(
     *run(held) {
       // With the settings that have just been sent, which would otherwise be put back.
       const target = app.resizable(changedCluster(remote, without(held, [...toResize, ...toSet])));
-      yield* api.send(summary, 'PUT', clusterPath(app.name, remote.id), {
+      yield* api.send(summary, 'PUT', clusterPath(app, remote.id), {
         ...target,
         resizeSettings: resizeSettings(object.spec),
       });

@@ -77,7 +77,7 @@ export function* planMachines(context: Context, remote: RemoteCluster): Reads<Ma
     clusterId: remote.id,
     dataCentreId: remote.dataCentres[0]?.id ?? '',
     isPrivate: remote.privateNetworkCluster === true,
-    encrypted: remote.clientToClusterEncryption === true,
+    ports: context.app.machinePorts?.(remote) ?? {},
     nodes: nodesOf(remote).map(({ id, rack }) => ({ id, rack, slot: slots[id] ?? 0 })),
   };
   const missing = partsOf(site).filter(

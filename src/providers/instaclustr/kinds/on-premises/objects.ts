@@ -15,7 +15,7 @@ export interface Site {
   clusterId: string;
   dataCentreId: string;
   isPrivate: boolean;
-  encrypted: boolean;
+  ports: Record<string, number>;
   /** `slot` is the number in the names of a node's objects. */
   nodes: { id: string; rack: string | undefined; slot: number }[];
 }
@@ -70,7 +70,7 @@ export function partsOf(site: Site): Part[] {
     {},
     {
       clusterIP: 'None',
-      ports: kafkaPorts(site),
+      ports: servicePorts(site.ports),
       selector: { [CLUSTER_ID_LABEL]: site.clusterId, ...WORKER },
     },
   );
@@ -93,7 +93,7 @@ function machineParts(site: Site, machine: Machine): Part[] {
         storageClassName: spec.storageClassName,
       },
     });
-  const ports = [port('ssh', 22), ...(site.isPrivate ? [] : kafkaPorts(site))];
+  const ports = servicePorts({ ssh: 22, ...(!site.isPrivate && site.ports) });
   const service = (name: string, type: string): Part =>
     part(site, SERVICES, name, identity, { type, ports, selector });
 
@@ -152,10 +152,5 @@ function part(site: Site, resource: Resource, name: string, labels: object, spec
   return { resource, manifest: { apiVersion, kind, metadata, spec } };
 }
 
-const port = (name: string, number: number): object => ({ name, port: number, targetPort: number });
-
-const kafkaPorts = ({ encrypted }: Site): object[] => [
-  port('kafka-client', 9092),
-  port('kafka-control-plane', 9093),
-  ...(encrypted ? [port('kafka-broker', 9094)] : []),
-];
+const servicePorts = (ports: Site['ports']): object[] =>
+  Object.entries(ports).map(([name, port]) => ({ name, port, targetPort: port }));

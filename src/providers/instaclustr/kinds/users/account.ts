@@ -18,9 +18,9 @@ import { Problem, ready, stalled, type Verdict } from '../../../../sdk/verdict.t
 import { ApiRefusal, unconfirmed } from '../../api.ts';
 import { isSameNamespace, memoryOf } from '../../ownership.ts';
 import type { Options } from '../../settings.ts';
-import type { ParentCluster } from '../members/parent-cluster.ts';
+import type { ParentCluster } from '../resources/parent-cluster.ts';
 import { credentialsIn, readSecret } from './secret.ts';
-import type { UserApi, UserSpec } from './user-apis.ts';
+import type { UserApi, UserSpec } from './user-api.ts';
 
 export interface UserStatus {
   clustersEvents?: Record<string, string>;
@@ -54,7 +54,7 @@ export interface Step {
   account?: Account | null;
   field?: Field;
   action?: Action<UserStatus>;
-  /** Only in a forecast: in a real call, it would hold up the other clusters. */
+  /** Only in a dry run: in a real call, it would hold up the other clusters. */
   awaits?: Prerequisite[];
 }
 
@@ -75,57 +75,57 @@ export function wasMadeBefore({ object, memory }: UserContext, clusterId: string
   return FORMERLY_MADE.has(object.status?.clustersEvents?.[clusterId] ?? '');
 }
 
-export function* attach(context: UserContext, host: ParentCluster): Reads<Step> {
+export function* attach(context: UserContext, parent: ParentCluster): Reads<Step> {
   const { userApi, objectOptions } = context;
   const secret = yield* readSecret(context.options, context.object);
   const step = yield* plan(
     context,
-    host,
+    parent,
     secret,
-    yield* userApi.list(host, LISTING_INTERVALS * objectOptions.interval),
+    yield* userApi.list(parent, LISTING_INTERVALS * objectOptions.interval),
   );
   // A cached list is enough to do nothing, and for nothing else.
   if (!step.action && !step.account && step.verdict.state === 'ready') return step;
-  return yield* plan(context, host, secret, yield* userApi.list(host));
+  return yield* plan(context, parent, secret, yield* userApi.list(parent));
 }
 
-export function* detach(context: UserContext, host: ParentCluster): Reads<Step> {
+export function* detach(context: UserContext, parent: ParentCluster): Reads<Step> {
   const { userApi, object, objectOptions } = context;
-  const known = accountOn(object, host.id);
+  const known = accountOn(object, parent.id);
   const user = known ? `user "${known.username}"` : 'the user';
   const forget = (reason: string, message: string): Step => ({
     verdict: ready(),
     action: {
-      summary: `let go of ${user} on cluster ${host.id}`,
+      summary: `let go of ${user} on cluster ${parent.id}`,
       independent: true,
       *run() {
-        yield* remember({ facts: { [host.id]: FORGOTTEN } });
-        yield* emitEvent({ type: 'Normal', reason, message: `On cluster ${host.id}, ${user} ${message}` });
+        yield* remember({ facts: { [parent.id]: FORGOTTEN } });
+        yield* emitEvent({ type: 'Normal', reason, message: `On cluster ${parent.id}, ${user} ${message}` });
       },
     },
   });
   if (objectOptions.deletionPolicy === 'retain')
     return forget('Retained', 'is left, since the deletion policy is retain');
-  const names = yield* userApi.list(host);
+  const names = yield* userApi.list(parent);
   const account = known ?? formerAccount(context, yield* readSecret(context.options, object), names);
   const doomed = yield* unshared(
     context,
-    host,
+    parent,
     [account.username, ...(account.retired ?? [])].filter((name) => names.includes(name)),
   );
   if (doomed.length > 0)
-    return { verdict: ready(), word: 'deleting', action: removal(context, host, doomed, null) };
+    return { verdict: ready(), word: 'deleting', action: removal(context, parent, doomed, null) };
   if (names.includes(account.username))
     return forget('Retained', "is left, since it is not this object's alone");
-  const wasAskedFor = object.status?.clustersEvents?.[host.id] === 'deleting';
+  const wasAskedFor = object.status?.clustersEvents?.[parent.id] === 'deleting';
   return wasAskedFor ? forget('Deleted', 'is gone') : { verdict: ready(), account: null };
 }
 
-function* plan(context: UserContext, host: ParentCluster, secret: Secret, names: string[]): Reads<Step> {
+function* plan(context: UserContext, parent: ParentCluster, secret: Secret, names: string[]): Reads<Step> {
   const { userApi, object, objectOptions } = context;
-  const stored = accountOn(object, host.id);
+  const stored = accountOn(object, parent.id);
   const before =
-    stored ?? (wasMadeBefore(context, host.id) ? formerAccount(context, secret, names) : undefined);
+    stored ?? (wasMadeBefore(context, parent.id) ? formerAccount(context, secret, names) : undefined);
   const clipped = before?.clipped && isStillClipped(secret, before.username) ? true : undefined;
   const credentials = credentialsIn(secret, clipped);
   const { username } = credentials;
@@ -142,7 +142,7 @@ function* plan(context: UserContext, host: ParentCluster, secret: Secret, names:
     word: made && exists ? userApi.created : 'creating',
     account: stored ? undefined : before,
     field: {
-      ...field(pathTo('clusters', host.id), username, made && !exists ? undefined : username),
+      ...field(pathTo('clusters', parent.id), username, made && !exists ? undefined : username),
       edited: false,
     },
   };
@@ -151,15 +151,15 @@ function* plan(context: UserContext, host: ParentCluster, secret: Secret, names:
     if (!before.retired) return step;
     const doomed = yield* unshared(
       context,
-      host,
+      parent,
       before.retired.filter((name) => names.includes(name)),
     );
-    return { ...step, action: removal(context, host, doomed, { ...before, retired: undefined }) };
+    return { ...step, action: removal(context, parent, doomed, { ...before, retired: undefined }) };
   }
   const fault = userApi.fault(credentials);
   if (fault) return { ...step, verdict: stalled('InvalidSecret', `In ${nameOf(secret)}, ${fault}`) };
-  if (made && exists && before.refused === version) return { ...step, verdict: notRotated(host) };
-  const objection = yield* objectionTo(context, host, username, { made, isStrangers: exists && !isKnown });
+  if (made && exists && before.refused === version) return { ...step, verdict: notRotated(parent) };
+  const objection = yield* objectionTo(context, parent, username, { made, isStrangers: exists && !isKnown });
   if (objection) return { ...step, verdict: objection };
 
   const retired = [...(before?.retired ?? []), ...(before ? [before.username] : [])].filter(
@@ -177,31 +177,31 @@ function* plan(context: UserContext, host: ParentCluster, secret: Secret, names:
   const doomed = context.dryRun
     ? yield* unshared(
         context,
-        host,
+        parent,
         retired.filter((name) => names.includes(name)),
       )
     : [];
-  const sequel = doomed.length > 0 ? `, and then ${removal(context, host, doomed, null).summary}` : '';
+  const sequel = doomed.length > 0 ? `, and then ${removal(context, parent, doomed, null).summary}` : '';
   const missing = stalled(
     'Missing',
-    `User "${username}" is missing from cluster ${host.id}, and drift policy ${objectOptions.driftPolicy} leaves it so`,
+    `User "${username}" is missing from cluster ${parent.id}, and drift policy ${objectOptions.driftPolicy} leaves it so`,
   );
   return {
     ...step,
     verdict: isDrift && objectOptions.driftPolicy !== 'correct' ? missing : step.verdict,
     action: {
-      summary: `${creates ? 'create' : 'set the password of'} user "${username}" on cluster ${host.id}${sequel}`,
+      summary: `${creates ? 'create' : 'set the password of'} user "${username}" on cluster ${parent.id}${sequel}`,
       event: exists && !isKnown ? 'TakenOver' : creates ? 'Created' : 'Updated',
       fixes: isDrift && step.field ? [step.field] : undefined,
       independent: true,
-      run: () => send(context, host, secret, account, creates),
+      run: () => send(context, parent, secret, account, creates),
     },
   };
 }
 
 function* send(
   { userApi, object }: UserContext,
-  host: ParentCluster,
+  parent: ParentCluster,
   secret: Secret,
   account: Account,
   creates: boolean,
@@ -210,55 +210,55 @@ function* send(
   const credentials = credentialsIn(secret, account.clipped);
   const version = versionFor(object.spec, secret);
   yield* markSecret(credentials.password);
-  yield* remember({ facts: { [host.id]: account } });
+  yield* remember({ facts: { [parent.id]: account } });
   try {
     yield* creates
-      ? userApi.create(host, credentials, object.spec)
-      : userApi.update(host, credentials, object.spec);
+      ? userApi.create(parent, credentials, object.spec)
+      : userApi.update(parent, credentials, object.spec);
   } catch (error) {
     const isUnsupported =
       !creates &&
-      userApi.app.name === 'opensearch' &&
+      userApi.mayRefusePasswords &&
       error instanceof ApiRefusal &&
       error.isVendors &&
       [400, 404, 405].includes(error.status);
     if (!isUnsupported) throw error;
     yield* remember({
-      facts: { [host.id]: { ...account, sent: account.sent ?? 'never', refused: version } },
+      facts: { [parent.id]: { ...account, sent: account.sent ?? 'never', refused: version } },
     });
-    throw new Problem(notRotated(host));
+    throw new Problem(notRotated(parent));
   }
-  if (creates && !(yield* userApi.list(host)).includes(account.username))
-    throw new Problem(unconfirmed(`create user "${account.username}" on cluster ${host.id}`));
-  yield* remember({ facts: { [host.id]: { ...account, sent: version } } });
+  if (creates && !(yield* userApi.list(parent)).includes(account.username))
+    throw new Problem(unconfirmed(`create user "${account.username}" on cluster ${parent.id}`));
+  yield* remember({ facts: { [parent.id]: { ...account, sent: version } } });
 }
 
 function removal(
   { userApi }: UserContext,
-  host: ParentCluster,
+  parent: ParentCluster,
   names: string[],
   after: Account | null,
 ): Action<UserStatus> {
   const summary =
     names.length > 0
-      ? `delete user "${names.join('", "')}" from cluster ${host.id}`
+      ? `delete user "${names.join('", "')}" from cluster ${parent.id}`
       : 'forget an earlier name';
   return {
     summary,
     event: names.length > 0 ? 'Deleted' : undefined,
     independent: true,
     *run() {
-      for (const name of names) yield* userApi.remove(host, name);
-      const remaining = names.length > 0 ? yield* userApi.list(host) : [];
+      for (const name of names) yield* userApi.remove(parent, name);
+      const remaining = names.length > 0 ? yield* userApi.list(parent) : [];
       if (names.some((name) => remaining.includes(name))) throw new Problem(unconfirmed(summary));
-      yield* remember({ facts: { [host.id]: after ?? FORGOTTEN } });
+      yield* remember({ facts: { [parent.id]: after ?? FORGOTTEN } });
     },
   };
 }
 
 function* objectionTo(
   context: UserContext,
-  host: ParentCluster,
+  parent: ParentCluster,
   username: string,
   { made, isStrangers }: { made: boolean; isStrangers: boolean },
 ): Reads<Verdict | undefined> {
@@ -267,17 +267,19 @@ function* objectionTo(
     return stalled('InvalidSecret', `"${username}" is the cluster's default user, which Instaclustr manages`);
   }
   // A copy comes with the original's records, so both may think that they made the account.
-  const holder = (yield* otherUsers(context, host)).find(
+  const holder = (yield* otherUsers(context, parent)).find(
     (other) =>
-      holds(other, host, username) && accountOn(other, host.id)?.sent && (!made || isOlder(other, object)),
+      holds(other, parent, username) &&
+      accountOn(other, parent.id)?.sent &&
+      (!made || isOlder(other, object)),
   );
   if (holder)
-    return stalled('NamedTwice', `${nameOf(holder)} manages user "${username}" on cluster ${host.id}`);
+    return stalled('NamedTwice', `${nameOf(holder)} manages user "${username}" on cluster ${parent.id}`);
   if (!isStrangers || object.spec.overrideExistingUser || objectOptions.adopt === username) return undefined;
   const adopt = annotateCommand(context.userApi.app.users, object, `hawser.dev/adopt=${username}`);
   return stalled(
     'AdoptionRequired',
-    `Cluster ${host.id} already has a user "${username}". To set its password and manage it, run: ${adopt}`,
+    `Cluster ${parent.id} already has a user "${username}". To set its password and manage it, run: ${adopt}`,
   );
 }
 
@@ -299,25 +301,25 @@ function isStillClipped(secret: Secret, username: string): boolean {
   return clipped.username === username && !sameJson(clipped, credentialsIn(secret));
 }
 
-function* unshared(context: UserContext, host: ParentCluster, names: string[]): Reads<string[]> {
-  const others = names.length > 0 ? yield* otherUsers(context, host) : [];
+function* unshared(context: UserContext, parent: ParentCluster, names: string[]): Reads<string[]> {
+  const others = names.length > 0 ? yield* otherUsers(context, parent) : [];
   return names.filter(
     (name) =>
-      name !== context.userApi.app.defaultUsername && !others.some((other) => holds(other, host, name)),
+      name !== context.userApi.app.defaultUsername && !others.some((other) => holds(other, parent, name)),
   );
 }
 
 /** Of another namespace, only those whose status shows that this cluster has listed them. */
-function* otherUsers({ userApi, object }: UserContext, host: ParentCluster): Reads<KubeObject[]> {
+function* otherUsers({ userApi, object }: UserContext, parent: ParentCluster): Reads<KubeObject[]> {
   return (yield* list<KubeObject<unknown, UserStatus>>(userApi.app.users)).filter(
     (other) =>
       other.metadata.uid !== object.metadata.uid &&
-      (isSameNamespace(other, object) || other.status?.clustersEvents?.[host.id] !== undefined),
+      (isSameNamespace(other, object) || other.status?.clustersEvents?.[parent.id] !== undefined),
   );
 }
 
-const holds = (user: KubeObject, host: ParentCluster, username: string): boolean =>
-  accountOn(user, host.id)?.username === username;
+const holds = (user: KubeObject, parent: ParentCluster, username: string): boolean =>
+  accountOn(user, parent.id)?.username === username;
 
 function versionFor({ authMechanism, saslScramMechanism }: UserSpec, secret: Secret): string {
   return `${versionOf(secret)} ${digest([authMechanism, saslScramMechanism])}`;

@@ -11,7 +11,7 @@ import { connect } from '../../api.ts';
 import { isSameNamespace, mayRefer, namedId, ownedId, provenId } from '../../ownership.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
-import { onceCreated } from '../members/parent-cluster.ts';
+import { onceCreated } from '../resources/parent-cluster.ts';
 import {
   accountOn,
   accountsOf,
@@ -24,7 +24,7 @@ import {
   type UserStatus,
 } from './account.ts';
 import { credentialsIn, readSecret, releaseSecret } from './secret.ts';
-import type { UserApi, UserSpec } from './user-apis.ts';
+import type { UserApi, UserSpec } from './user-api.ts';
 
 /** Every user reads this list, so they share it. Clusters of its own namespace are watched instead. */
 const CLUSTER_LIST_MAX_AGE = 10_000;
@@ -173,8 +173,8 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
     }
     if (provenId(cluster) === undefined || cluster.status?.state !== 'RUNNING')
       return { word, verdict: notRunning };
-    const host = { id, api: yield* connect(options, cluster) };
-    return yield* isListed ? attach(context, host) : detach(context, host);
+    const parent = { id, api: yield* connect(options, cluster) };
+    return yield* isListed ? attach(context, parent) : detach(context, parent);
   } catch (error) {
     if (error instanceof Problem) return { word, verdict: error.verdict };
     throw error;

@@ -8,7 +8,7 @@ import { Problem, stalled } from '../../../../sdk/verdict.ts';
 import { mayRefer } from '../../ownership.ts';
 import { OLD_FINALIZER } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
-import type { UserSpec } from './user-apis.ts';
+import type { UserSpec } from './user-api.ts';
 
 type User = KubeObject<UserSpec>;
 

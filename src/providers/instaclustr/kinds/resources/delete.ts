@@ -74,22 +74,22 @@ function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
   const { object, objectOptions, now } = snapshot;
   const { account, creating, deleteSentAt } = factsOf(snapshot);
   const named = yield* findParentCluster(options, member.apps, object, clusterId);
-  const host = yield* recordedParentCluster(options, member.apps, object, named, clusterId);
+  const parent = yield* recordedParentCluster(options, member.apps, object, named, clusterId);
   const thing = member.describe(key);
-  if (!host)
+  if (!parent)
     return {
       verdict: ready(),
       leaves: `The ${thing} is left as it is, since this namespace may not use its cluster`,
     };
-  const remote = yield* member.read(host, key);
+  const remote = yield* member.read(parent, key);
   if (!remote) {
-    requireAccount(host.api, account, thing);
+    requireAccount(parent.api, account, thing);
     const run = (): Script<void> =>
       emitEvent({ type: 'Normal', reason: 'Deleted', message: `The ${thing} is gone` });
     return { verdict: ready(), actions: deleteSentAt ? [{ summary: `let go of ${thing}`, run }] : [] };
   }
   // The create may have failed, and someone else made it since the last check.
-  if (creating && cannotFit(snapshot, member.decide(snapshot, { host, remote, isStrangers: true })))
+  if (creating && cannotFit(snapshot, member.decide(snapshot, { parent, remote, isStrangers: true })))
     return { verdict: ready(), leaves: `The ${thing} is left as it is, since someone else made it` };
 
   const verdict = waiting('Deleting', `Waiting until Instaclustr has deleted the ${thing}`);
@@ -99,7 +99,7 @@ function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
     summary: `delete ${thing}`,
     event: deleteSentAt ? undefined : 'DeletionStarted',
     *run() {
-      yield* member.remove(host, key, remote);
+      yield* member.remove(parent, key, remote);
       yield* remember({ facts: { deleteSentAt: now } });
     },
   };

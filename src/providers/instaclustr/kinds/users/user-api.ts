@@ -4,8 +4,10 @@ import type { Login, Reads, Script } from '../../../../sdk/requests.ts';
 import { optionalFlag, text } from '../../../../sdk/schema.ts';
 import { listed, path, unreadable } from '../../api.ts';
 import { objectReference } from '../../schema.ts';
-import { KAFKA, OPENSEARCH, type Application } from '../clusters/applications.ts';
-import type { ParentCluster } from '../members/parent-cluster.ts';
+import type { Application } from '../applications/application.ts';
+import { KAFKA } from '../applications/kafka.ts';
+import { OPENSEARCH } from '../applications/opensearch.ts';
+import type { ParentCluster } from '../resources/parent-cluster.ts';
 
 const secretRef = Type.Object(objectReference, {
   description:
@@ -40,11 +42,13 @@ export interface UserApi {
   created: string;
   /** The replaced operator dropped the last byte of the name and of the password, whatever it was. */
   wasClipped: boolean;
+  /** No document says that the API can change a password. */
+  mayRefusePasswords?: boolean;
   fault(credentials: Login): string | undefined;
-  list(host: ParentCluster, maxAge?: number): Reads<string[]>;
-  create(host: ParentCluster, credentials: Login, spec: UserSpec): Script<unknown>;
-  update(host: ParentCluster, credentials: Login, spec: UserSpec): Script<unknown>;
-  remove(host: ParentCluster, username: string): Script<void>;
+  list(parent: ParentCluster, maxAge?: number): Reads<string[]>;
+  create(parent: ParentCluster, credentials: Login, spec: UserSpec): Script<unknown>;
+  update(parent: ParentCluster, credentials: Login, spec: UserSpec): Script<unknown>;
+  remove(parent: ParentCluster, username: string): Script<void>;
 }
 
 const KAFKA_USERS_PATH = '/resources/applications/kafka/users/v3/';
@@ -56,7 +60,7 @@ function kafkaUser({ id }: ParentCluster, credentials: Login, spec: UserSpec): o
   return { clusterId: id, ...credentials, authMechanism, saslScramMechanism, overrideExistingUser };
 }
 
-export const KAFKA_DIRECTORY: UserApi = {
+export const KAFKA_USER_API: UserApi = {
   app: KAFKA,
   spec: KafkaUserSpec,
   created: 'created',
@@ -70,51 +74,53 @@ export const KAFKA_DIRECTORY: UserApi = {
     const body = yield* api.read(purpose, path`/data-sources/kafka_cluster/${id}/users/v2/`, maxAge);
     return listed<{ username: string }>(purpose, body, 'kafkaUsers').map(({ username }) => username);
   },
-  create: (host, credentials, spec) =>
-    host.api.send(`create user "${credentials.username}"`, 'POST', KAFKA_USERS_PATH, {
-      ...kafkaUser(host, credentials, spec),
+  create: (parent, credentials, spec) =>
+    parent.api.send(`create user "${credentials.username}"`, 'POST', KAFKA_USERS_PATH, {
+      ...kafkaUser(parent, credentials, spec),
       initialPermissions: spec.initialPermissions,
     }),
-  update: (host, credentials, spec) =>
-    host.api.send(
+  update: (parent, credentials, spec) =>
+    parent.api.send(
       `update user "${credentials.username}"`,
       'PUT',
-      kafkaUserPath(host, credentials.username),
-      kafkaUser(host, credentials, spec),
+      kafkaUserPath(parent, credentials.username),
+      kafkaUser(parent, credentials, spec),
     ),
-  remove: (host, username) => host.api.delete(`delete user "${username}"`, kafkaUserPath(host, username)),
+  remove: (parent, username) =>
+    parent.api.delete(`delete user "${username}"`, kafkaUserPath(parent, username)),
 };
 
 const openSearchUsersPath = ({ id }: ParentCluster): string => path`/provisioning/v1/${id}/opensearch/users`;
 
-export const OPENSEARCH_DIRECTORY: UserApi = {
+export const OPENSEARCH_USER_API: UserApi = {
   app: OPENSEARCH,
   spec: OpenSearchUserSpec,
   created: 'Created',
   wasClipped: false,
+  mayRefusePasswords: true,
   fault: ({ username, password }) =>
     username.length > 255 || password.length < 8
       ? 'the username can have 255 characters, and the password needs 8'
       : undefined,
-  *list(host, maxAge) {
-    const purpose = `list the users of cluster ${host.id}`;
-    const body = yield* host.api.read(purpose, openSearchUsersPath(host), maxAge);
+  *list(parent, maxAge) {
+    const purpose = `list the users of cluster ${parent.id}`;
+    const body = yield* parent.api.read(purpose, openSearchUsersPath(parent), maxAge);
     if (!Array.isArray(body) || !body.every((name) => typeof name === 'string')) throw unreadable(purpose);
     return body;
   },
-  create: (host, credentials) =>
-    host.api.send(`create user "${credentials.username}"`, 'POST', openSearchUsersPath(host), {
+  create: (parent, credentials) =>
+    parent.api.send(`create user "${credentials.username}"`, 'POST', openSearchUsersPath(parent), {
       ...credentials,
       'initial-permissions': 'standard',
       options: { indexPattern: '', role: '' },
     }),
-  update: (host, credentials) =>
-    host.api.send(
+  update: (parent, credentials) =>
+    parent.api.send(
       `change the password of user "${credentials.username}"`,
       'POST',
-      `${openSearchUsersPath(host)}/reset-password`,
+      `${openSearchUsersPath(parent)}/reset-password`,
       credentials,
     ),
-  remove: (host, username) =>
-    host.api.delete(`delete user "${username}"`, openSearchUsersPath(host), { username }),
+  remove: (parent, username) =>
+    parent.api.delete(`delete user "${username}"`, openSearchUsersPath(parent), { username }),
 };

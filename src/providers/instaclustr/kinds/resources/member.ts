@@ -5,7 +5,7 @@ import { isIgnored } from '../../../../sdk/object-options.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
 import type { Rule } from '../../../../sdk/schema.ts';
 import { memoryOf } from '../../ownership.ts';
-import type { Application } from '../clusters/applications.ts';
+import type { Application } from '../applications/application.ts';
 import type { ParentCluster } from './parent-cluster.ts';
 
 /** Something that lives inside a cluster and is known there by a key: a topic, an ACL list, a firewall rule. */
@@ -26,14 +26,14 @@ export interface Member<Spec, Status, Remote> {
   /** `<cluster id>_<key>`, as the status has it. Of the replaced operator's objects, nothing else tells. */
   formerId(object: KubeObject<Spec, Partial<Status>>): string | undefined;
   /** Undefined only when a list confirms that there is none. */
-  read(host: ParentCluster, key: string): Reads<Remote | undefined>;
+  read(parent: ParentCluster, key: string): Reads<Remote | undefined>;
   /** For one that is missing, the only action is its create. */
   decide(snapshot: Snapshot<Spec, Status>, seen: Seen<Remote>): Decision<Status>;
-  remove(host: ParentCluster, key: string, remote: Remote): Script<void>;
+  remove(parent: ParentCluster, key: string, remote: Remote): Script<void>;
 }
 
 export interface Seen<Remote> {
-  host: ParentCluster;
+  parent: ParentCluster;
   remote: Remote | undefined;
   /** Someone else made it, and the object has neither taken it over yet nor been told to. */
   isStrangers: boolean;

@@ -9,7 +9,8 @@ import { connect, notFound, type Api } from '../../api.ts';
 import { isSameNamespace, mayRefer, ownedId, provenId, withholder } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
-import { APPLICATIONS, type Application } from '../clusters/applications.ts';
+import { APPLICATIONS } from '../applications/all.ts';
+import type { Application } from '../applications/application.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { isListed, readCluster } from '../clusters/remote.ts';
 
@@ -77,15 +78,15 @@ export function relatedToParentCluster(apps: Application[], { metadata, spec }: 
 export function* findParentCluster(
   options: Options,
   apps: Application[],
-  guest: ClusterMember,
+  member: ClusterMember,
   knownId?: string,
 ): Reads<ParentCluster> {
-  const { metadata, spec } = guest;
+  const { metadata, spec } = member;
   const { name, namespace, cdcName } = spec.clusterRef ?? {};
   const app = applicationOf(apps, spec);
   if (!name || !app) {
     const id = name ? knownId : spec.clusterId;
-    if (id) return yield* hostById(options, apps, guest, id);
+    if (id) return yield* parentById(options, apps, member, id);
     const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
     throw new NoParentCluster(
       stalled(
@@ -122,7 +123,7 @@ export function* findParentCluster(
     throw invalidSpec(`spec.clusterRef.cdcName is ${cdcName}, but the data centre of ${label} is ${centre}`);
   }
   const api = yield* connect(options, cluster);
-  if (provenId(cluster) !== id) yield* requireConsent(options, apps, guest, id);
+  if (provenId(cluster) !== id) yield* requireConsent(options, apps, member, id);
   return { id, api, state: cluster.status?.state ?? 'GENESIS' };
 }
 
@@ -134,31 +135,31 @@ export function* findParentCluster(
 export function* recordedParentCluster(
   options: Options,
   apps: Application[],
-  guest: ClusterMember,
+  member: ClusterMember,
   named: ParentCluster,
   id: string,
 ): Reads<ParentCluster | undefined> {
   if (id === named.id) return named;
-  const { namespace } = guest.metadata;
+  const { namespace } = member.metadata;
   const clusters = yield* listClusterObjects(apps);
   if (withholder(options, namespace, id, clusters)) return undefined;
   const owner = clusters.find((one) => provenId(one) === id && mayRefer(options, namespace, one));
   if (owner) return { id, api: yield* connect(options, owner) };
-  if ((guest.spec.clusterRef?.namespace || namespace) === namespace) return { ...named, id };
-  const api = yield* orProblem(connect(options, guest));
+  if ((member.spec.clusterRef?.namespace || namespace) === namespace) return { ...named, id };
+  const api = yield* orProblem(connect(options, member));
   if (!(api instanceof Problem)) return { id, api };
   if (api.verdict.state === 'stalled') return undefined;
   throw api;
 }
 
-function* hostById(
+function* parentById(
   options: Options,
   apps: Application[],
-  guest: ClusterMember,
+  member: ClusterMember,
   id: string,
 ): Reads<ParentCluster> {
-  const api = yield* connect(options, guest);
-  yield* requireConsent(options, apps, guest, id);
+  const api = yield* connect(options, member);
+  yield* requireConsent(options, apps, member, id);
   return { id, api };
 }
 
@@ -174,16 +175,16 @@ export function* requireConsent(
   throw new Problem(stalled('ReferenceNotAllowed', message));
 }
 
-/** Those whose word counts for the guest: of its namespace, named by it, or known to have access. */
+/** Those whose word counts for the object: of its namespace, named by it, or known to have access. */
 export function* objectsOwning(
   apps: Application[],
-  guest: ClusterMember,
+  member: ClusterMember,
   id: string,
   maxAge?: number,
 ): Reads<ClusterObject[]> {
-  const { name, namespace } = guest.spec.clusterRef ?? {};
+  const { name, namespace } = member.spec.clusterRef ?? {};
   const counts = (object: ClusterObject): boolean =>
-    isSameNamespace(object, guest) ||
+    isSameNamespace(object, member) ||
     (object.metadata.name === name && object.metadata.namespace === namespace) ||
     provenId(object) === id;
   return (yield* listClusterObjects(apps, maxAge)).filter(
@@ -203,7 +204,7 @@ export function* readList({ api, id }: ParentCluster, purpose: string, target: s
   if (body !== undefined) return body;
   if (yield* isListed(api, id)) throw notFound(purpose);
   // A new cluster takes a while to be listed.
-  for (const app of APPLICATIONS) if (yield* readCluster(api, app.name, id)) throw notFound(purpose);
+  for (const app of APPLICATIONS) if (yield* readCluster(api, app, id)) throw notFound(purpose);
   return [];
 }
 

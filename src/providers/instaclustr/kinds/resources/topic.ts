@@ -11,7 +11,7 @@ import { failed, Problem, ready } from '../../../../sdk/verdict.ts';
 import { listed, path, unreadable } from '../../api.ts';
 import { TOPICS } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
-import { KAFKA } from '../clusters/applications.ts';
+import { KAFKA } from '../applications/kafka.ts';
 import { memberKind } from './kind.ts';
 import type { Seen } from './member.ts';
 import { readList, type ParentCluster } from './parent-cluster.ts';
@@ -58,7 +58,8 @@ const TopicSpec = Type.Object(
 );
 
 const TOPICS_PATH = '/resources/applications/kafka/topics/v2/';
-const topicPath = (host: ParentCluster, name: string): string => TOPICS_PATH + path`${`${host.id}_${name}`}`;
+const topicPath = (parent: ParentCluster, name: string): string =>
+  TOPICS_PATH + path`${`${parent.id}_${name}`}`;
 const describe = (name: string): string => `topic "${name}"`;
 
 export const topicKind = memberKind<typeof TopicSpec, TopicStatus, RemoteTopic>(TopicSpec, {
@@ -78,15 +79,15 @@ export const topicKind = memberKind<typeof TopicSpec, TopicStatus, RemoteTopic>(
   formerId: ({ status }) => status?.id,
   read: readTopic,
   decide,
-  remove: (host, name) => host.api.delete(`delete ${describe(name)}`, topicPath(host, name)),
+  remove: (parent, name) => parent.api.delete(`delete ${describe(name)}`, topicPath(parent, name)),
 });
 
 function decide(
   { object: { spec }, memory }: Snapshot<Static<typeof TopicSpec>>,
-  { host, remote, isStrangers }: Seen<RemoteTopic>,
+  { parent, remote, isStrangers }: Seen<RemoteTopic>,
 ): Decision<TopicStatus> {
   const { topic, partitions, replicationFactor } = spec;
-  const id = `${host.id}_${topic}`;
+  const id = `${parent.id}_${topic}`;
   const known = memory.facts as ConfigFacts;
   const wanted = Object.entries(spec.configs ?? {});
   const shown = wanted.filter(([key, value]) => [remote?.configs[key], known.shown?.[key]].includes(value));
@@ -124,13 +125,13 @@ function decide(
     fixes: differences(settings),
     *run(held) {
       const body = {
-        clusterId: host.id,
+        clusterId: parent.id,
         topic,
         partitions,
         replicationFactor,
         configs: unlessEmpty(allConfigs(held)),
       };
-      yield* host.api.send(create.summary, 'POST', TOPICS_PATH, body);
+      yield* parent.api.send(create.summary, 'POST', TOPICS_PATH, body);
     },
   };
   const update: Action<never> = {
@@ -140,11 +141,11 @@ function decide(
     *run(held) {
       const body = { configs: allConfigs(held) };
       yield* grows && !isHeld(held, count.path)
-        ? host.api.send(update.summary, 'PUT', path`/resources/applications/kafka/topics/v3/${id}`, {
+        ? parent.api.send(update.summary, 'PUT', path`/resources/applications/kafka/topics/v3/${id}`, {
             ...body,
             partitions,
           })
-        : host.api.send(
+        : parent.api.send(
             update.summary,
             'PUT',
             path`/operations/applications/kafka/topics/v2/${id}/modify-configs/v2`,
@@ -174,20 +175,20 @@ const configPath = (key: string): string => pathTo('spec.configs', key);
 const asFact = (entries: [string, string][]): Configs | null =>
   unlessEmpty(Object.fromEntries(entries)) ?? null;
 
-export function* listTopics(host: ParentCluster): Reads<string[]> {
-  const purpose = `list the topics of cluster ${host.id}`;
-  const body = yield* readList(host, purpose, path`/data-sources/kafka_cluster/${host.id}/topics/v2`);
+export function* listTopics(parent: ParentCluster): Reads<string[]> {
+  const purpose = `list the topics of cluster ${parent.id}`;
+  const body = yield* readList(parent, purpose, path`/data-sources/kafka_cluster/${parent.id}/topics/v2`);
   if (!Array.isArray(body) || !body.every(isObject)) throw unreadable(purpose);
   const names = body.flatMap(({ topicNames }) => topicNames ?? []);
   if (!names.every((name) => typeof name === 'string')) throw unreadable(purpose);
   return names;
 }
 
-export function* readTopic(host: ParentCluster, name: string): Reads<RemoteTopic | undefined> {
+export function* readTopic(parent: ParentCluster, name: string): Reads<RemoteTopic | undefined> {
   const purpose = `read ${describe(name)}`;
-  const body = yield* host.api.lookUp(purpose, topicPath(host, name));
+  const body = yield* parent.api.lookUp(purpose, topicPath(parent, name));
   if (body === undefined) {
-    if (!(yield* listTopics(host)).includes(name)) return undefined;
+    if (!(yield* listTopics(parent)).includes(name)) return undefined;
     throw new Problem(
       failed('InstaclustrError', `Instaclustr lists ${describe(name)}, but does not show it`),
     );

@@ -10,7 +10,7 @@ import { invalidSpec, ready } from '../../../../sdk/verdict.ts';
 import { listed, path, unreadable } from '../../api.ts';
 import { KAFKA_ACLS } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
-import { KAFKA } from '../clusters/applications.ts';
+import { KAFKA } from '../applications/kafka.ts';
 import { memberKind } from './kind.ts';
 import { KEEPS_ITS_CLUSTER, readList, type ParentCluster } from './parent-cluster.ts';
 
@@ -46,7 +46,7 @@ const AclSpec = Type.Object(
 );
 
 const ACLS_PATH = '/resources/applications/kafka/acls/v2/';
-const aclPath = (host: ParentCluster, user: string): string => ACLS_PATH + path`${`${host.id}_${user}`}`;
+const aclPath = (parent: ParentCluster, user: string): string => ACLS_PATH + path`${`${parent.id}_${user}`}`;
 const describe = (user: string): string => `ACL of user "${user}"`;
 
 export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec, {
@@ -64,7 +64,7 @@ export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec
   formerId: ({ status }) => status?.id,
   read: readAcls,
 
-  decide({ object: { spec } }, { host, remote }) {
+  decide({ object: { spec } }, { parent, remote }) {
     const { userQuery } = spec;
     const fault = faultOf(spec);
     if (fault) throw invalidSpec(fault);
@@ -85,11 +85,11 @@ export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec
       event: remote ? 'Updated' : 'Created',
       *run(held) {
         const kept = [...entries].filter(([key]) => (isHeld(held, key) ? found : wanted).has(key));
-        const body = { clusterId: host.id, userQuery, acls: kept.map(([, acl]) => acl) };
-        yield* host.api.send(
+        const body = { clusterId: parent.id, userQuery, acls: kept.map(([, acl]) => acl) };
+        yield* parent.api.send(
           write.summary,
           remote ? 'PUT' : 'POST',
-          remote ? aclPath(host, userQuery) : ACLS_PATH,
+          remote ? aclPath(parent, userQuery) : ACLS_PATH,
           body,
         );
       },
@@ -98,26 +98,26 @@ export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec
       verdict: ready(),
       fields,
       actions: fixes.length > 0 ? [write] : [],
-      status: remote && { id: `${host.id}_${userQuery}` },
+      status: remote && { id: `${parent.id}_${userQuery}` },
     };
   },
 
-  remove: (host, user) => host.api.delete(`delete the ${describe(user)}`, aclPath(host, user)),
+  remove: (parent, user) => parent.api.delete(`delete the ${describe(user)}`, aclPath(parent, user)),
 });
 
-function* readAcls(host: ParentCluster, user: string): Reads<Acl[] | undefined> {
+function* readAcls(parent: ParentCluster, user: string): Reads<Acl[] | undefined> {
   const purpose = `read the ${describe(user)}`;
-  const body = yield* host.api.lookUp(purpose, aclPath(host, user));
-  if (body === undefined) return (yield* listAcls(host)).get(user);
+  const body = yield* parent.api.lookUp(purpose, aclPath(parent, user));
+  if (body === undefined) return (yield* listAcls(parent)).get(user);
   if (!isObject(body) || body.userQuery !== user) throw unreadable(purpose);
   const acls = listed<Acl>(purpose, [body], 'acls');
   return unlessEmpty(acls);
 }
 
 /** By user, for those who have any. */
-export function* listAcls(host: ParentCluster): Reads<Map<string, Acl[]>> {
-  const purpose = `list the ACLs of cluster ${host.id}`;
-  const body = yield* readList(host, purpose, path`/data-sources/kafka_cluster/${host.id}/acls/v2/`);
+export function* listAcls(parent: ParentCluster): Reads<Map<string, Acl[]>> {
+  const purpose = `list the ACLs of cluster ${parent.id}`;
+  const body = yield* readList(parent, purpose, path`/data-sources/kafka_cluster/${parent.id}/acls/v2/`);
   const lists = listed<{ userQuery: string }>(purpose, body, 'aclLists').map(
     (each) => [each.userQuery, listed<Acl>(purpose, [each], 'acls')] as const,
   );

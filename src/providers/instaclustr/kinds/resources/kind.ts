@@ -31,7 +31,7 @@ import {
 } from './parent-cluster.ts';
 
 interface Observed<Remote> {
-  host: ParentCluster;
+  parent: ParentCluster;
   remote: Remote | undefined;
   /** The object has not stood for this thing before. */
   isNew: boolean;
@@ -65,13 +65,13 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
   function* observe(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Observed<Remote>> {
     const { object, objectOptions } = snapshot;
     const before = addressOf(member, object);
-    const host = yield* findParentCluster(options, apps, object, before?.clusterId);
-    const obstacle = notRunning(host);
+    const parent = yield* findParentCluster(options, apps, object, before?.clusterId);
+    const obstacle = notRunning(parent);
     if (obstacle) throw new Problem(obstacle);
 
     const key = member.keyOf(object.spec);
-    const moved = before && (before.clusterId !== host.id || before.key !== key);
-    const former = moved && (yield* recordedParentCluster(options, apps, object, host, before.clusterId));
+    const moved = before && (before.clusterId !== parent.id || before.key !== key);
+    const former = moved && (yield* recordedParentCluster(options, apps, object, parent, before.clusterId));
     if (former && (yield* member.read(former, before.key))) {
       const thing = `${member.describe(before.key)} of cluster ${before.clusterId}`;
       throw new Problem(
@@ -81,23 +81,23 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
         ),
       );
     }
-    const remote = yield* member.read(host, key);
+    const remote = yield* member.read(parent, key);
     const { creating, account } = factsOf(snapshot);
-    if (!remote && !moved && !creating) requireAccount(host.api, account, member.describe(key));
+    if (!remote && !moved && !creating) requireAccount(parent.api, account, member.describe(key));
     const hasClusterObject =
-      host.state !== undefined ||
-      (yield* objectsOwning(apps, object, host.id, objectOptions.interval)).length > 0;
-    return { host, remote, isNew: !before || Boolean(moved), hasClusterObject };
+      parent.state !== undefined ||
+      (yield* objectsOwning(apps, object, parent.id, objectOptions.interval)).length > 0;
+    return { parent, remote, isNew: !before || Boolean(moved), hasClusterObject };
   }
 
   function decide(snapshot: Snapshot<Spec, Status>, observed: Observed<Remote>): Decision<Status> {
-    const { host, remote, isNew } = observed;
+    const { parent, remote, isNew } = observed;
     const key = member.keyOf(snapshot.object.spec);
-    const address = { clusterId: host.id, key };
+    const address = { clusterId: parent.id, key };
     const isUnsettled = isNew || factsOf(snapshot).creating === true;
     // Recorded before a create, so that one whose reply is lost is still deleted with the object.
     const origin = originOf(snapshot, address, isNew) ?? (isNew && !remote ? 'created' : 'found');
-    const seen = { host, remote, isStrangers: isUnsettled && origin !== 'adopted' };
+    const seen = { parent, remote, isStrangers: isUnsettled && origin !== 'adopted' };
 
     const decision = member.decide(snapshot, seen);
     // Someone else made it and it cannot be made to fit, so deleting the object must not delete it.
@@ -111,7 +111,7 @@ export function memberKind<Schema extends TSchema, Status extends object, Remote
     const creating = remote ? !isNew && isUnsettled && unmatched(snapshot, decision).length > 0 : isUnsettled;
     const facts = {
       ...decision.remember?.facts,
-      account: host.api.account,
+      account: parent.api.account,
       creating: creating || null,
       // While it is missing, only the outcome of a create says more.
       origin: member.holdsData && (remote || isNew || origin === 'operator') ? origin : undefined,

@@ -33,7 +33,7 @@ export function confirmingCreate<Spec, Status extends object, Remote>(
         throw error;
       }
       if (member.holdsData) yield* remember({ facts: { origin: 'created' } });
-      const remote = yield* member.read(seen.host, key);
+      const remote = yield* member.read(seen.parent, key);
       if (!remote) {
         yield* remember({ facts: { createSentAt: now } });
         return { failed: true, verdict: pending };

@@ -7,7 +7,7 @@ import { ready, waiting } from '../../../../sdk/verdict.ts';
 import { listed, path } from '../../api.ts';
 import { FIREWALL_RULES } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
-import { APPLICATIONS } from '../clusters/applications.ts';
+import { APPLICATIONS } from '../applications/all.ts';
 import { memberKind } from './kind.ts';
 import { KEEPS_ITS_CLUSTER, readList, type ParentCluster } from './parent-cluster.ts';
 
@@ -66,11 +66,11 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
     return status?.id && clusterId && `${clusterId}_${keyOf(spec)}`;
   },
 
-  *read(host, key) {
-    return (yield* readRules(host)).find((rule) => keyOf(rule) === key);
+  *read(parent, key) {
+    return (yield* readRules(parent)).find((rule) => keyOf(rule) === key);
   },
 
-  decide({ object: { spec } }, { host, remote }) {
+  decide({ object: { spec } }, { parent, remote }) {
     const { type, network } = spec;
     const fields = [field('spec.network', network, remote?.network)];
     const pending = (why?: string) =>
@@ -82,7 +82,7 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
         fields,
         status: {
           id,
-          clusterId: host.id,
+          clusterId: parent.id,
           status: status ?? undefined,
           deferredReason: deferredReason || undefined,
         },
@@ -93,7 +93,7 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
       fixes: fields,
       event: 'Created',
       *run() {
-        yield* host.api.send(create.summary, 'POST', RULES_PATH, { clusterId: host.id, type, network });
+        yield* parent.api.send(create.summary, 'POST', RULES_PATH, { clusterId: parent.id, type, network });
       },
     };
     return {
@@ -107,9 +107,9 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
   remove: ({ api }, key, { id }) => api.delete(`delete ${describe(key)}`, RULES_PATH + path`${id}`),
 });
 
-export function* readRules(host: ParentCluster): Reads<RemoteRule[]> {
-  const { id } = host;
+export function* readRules(parent: ParentCluster): Reads<RemoteRule[]> {
+  const { id } = parent;
   const purpose = `list the firewall rules of cluster ${id}`;
-  const body = yield* readList(host, purpose, path`/data-sources/cluster/${id}/network-firewall-rules/v2`);
+  const body = yield* readList(parent, purpose, path`/data-sources/cluster/${id}/network-firewall-rules/v2`);
   return listed<RemoteRule>(purpose, body, 'firewallRules').filter(({ status }) => status !== 'DELETED');
 }

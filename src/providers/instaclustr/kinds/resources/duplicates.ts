@@ -6,7 +6,7 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import { isSameNamespace, mayRefer, namedId, unlessRefused } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
-import type { Application } from '../clusters/applications.ts';
+import type { Application } from '../applications/application.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { asksFor } from '../clusters/duplicates.ts';
 import { wantedName } from '../clusters/locate.ts';
@@ -35,27 +35,27 @@ export function* isDuplicate<Spec extends ClusterChoice, Status, Remote>(
   const { clusterId, key } = ours;
   if (member.keyOf(other.spec) !== key) return false;
   function* lookAsOther(): Reads<boolean> {
-    const host = yield* findParentCluster(options, member.apps, other);
-    return host.id === clusterId && (yield* member.read(host, key)) !== undefined;
+    const parent = yield* findParentCluster(options, member.apps, other);
+    return parent.id === clusterId && (yield* member.read(parent, key)) !== undefined;
   }
   const seen = yield* unlessRefused(lookAsOther());
   if (seen !== 'refused') return seen;
   return isNeighbour && (yield* awaitsCluster(options, member.apps, other, clusterId));
 }
 
-/** Whether a guest that cannot reach a cluster yet means this one, as when the cluster's object is renamed too. */
+/** Whether an object that cannot reach a cluster yet means this one, as when the cluster's object is renamed too. */
 function* awaitsCluster(
   options: Options,
   apps: Application[],
-  guest: KubeObject<ClusterChoice>,
+  member: KubeObject<ClusterChoice>,
   id: string,
 ): Reads<boolean> {
-  const { metadata, spec } = guest;
+  const { metadata, spec } = member;
   const { name, namespace } = spec.clusterRef ?? {};
   const app = applicationOf(apps, spec);
   if (!name || !app) return spec.clusterId === id;
   const cluster = yield* get<ClusterObject>(app.resource, namespace || metadata.namespace, name);
   if (!cluster || !mayRefer(options, metadata.namespace, cluster)) return false;
-  const owners = yield* objectsOwning(apps, guest, id);
+  const owners = yield* objectsOwning(apps, member, id);
   return namedId(cluster) === id || owners.some((owner) => asksFor(cluster, id, wantedName(owner)));
 }

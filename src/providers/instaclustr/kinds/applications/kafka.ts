@@ -1,0 +1,148 @@
+import Type from 'typebox';
+import type { Static } from 'typebox';
+import { flag, integer, optionalFlag, optionalList, optionalText, text } from '../../../../sdk/schema.ts';
+import { KAFKA_USERS, KAFKAS } from '../../resources.ts';
+import { centre } from '../clusters/rules.ts';
+import { commonSpec, dataCentreSpec, nodeSize, OnPremisesSpec } from '../clusters/spec.ts';
+import { statusSchema } from '../clusters/status.ts';
+import {
+  COMMON_FIELDS,
+  GROW,
+  IF_SET,
+  OFF,
+  renamed,
+  REPLACE,
+  resizeBody,
+  same,
+  within,
+  type Application,
+} from './application.ts';
+
+const version = text('The version of the add-on.');
+const integrateRestProxyWithSchemaRegistry = flag('Lets the proxy use a schema registry.');
+
+const KafkaSpec = Type.Object(
+  {
+    ...commonSpec,
+    replicationFactor: integer('The default for new topics, and the number of racks: 3 or 5.'),
+    partitionsNumber: integer('The default for new topics.'),
+    allowDeleteTopics: flag('Lets topics be deleted.'),
+    autoCreateTopics: flag('Creates a topic when a client first uses it.'),
+    clientToClusterEncryption: flag('Makes clients use TLS.'),
+    clientBrokerAuthWithMtls: optionalFlag('Lets clients authenticate with certificates.'),
+    dataCentres: Type.Array(
+      Type.Object({
+        ...dataCentreSpec,
+        nodeSize,
+        nodesNumber: integer('The number of brokers, a multiple of `replicationFactor`. Can grow.'),
+        privateLink: optionalList(
+          'AWS PrivateLink, for a private cluster. One entry.',
+          Type.Object({ advertisedHostname: text('The host name that the brokers give to clients.') }),
+        ),
+      }),
+      { description: 'Where the cluster runs. One entry.', minItems: 1, maxItems: 1 },
+    ),
+    dedicatedZookeeper: optionalList(
+      'ZooKeeper on nodes of its own. One entry.',
+      Type.Object({ nodeSize, nodesNumber: integer('3 or 5.') }),
+    ),
+    kraft: optionalList(
+      'KRaft instead of ZooKeeper. One entry.',
+      Type.Object({ controllerNodeCount: integer('3.') }),
+    ),
+    schemaRegistry: optionalList('Kafka Schema Registry. One entry.', Type.Object({ version })),
+    karapaceSchemaRegistry: optionalList("Karapace's schema registry. One entry.", Type.Object({ version })),
+    karapaceRestProxy: optionalList(
+      "Karapace's REST proxy. One entry.",
+      Type.Object({ integrateRestProxyWithSchemaRegistry, version }),
+    ),
+    restProxy: optionalList(
+      'Kafka REST Proxy. One entry.',
+      Type.Object({
+        integrateRestProxyWithSchemaRegistry,
+        version,
+        useLocalSchemaRegistry: optionalFlag("Uses this cluster's registry."),
+        schemaRegistryServerUrl: optionalText('The address of another registry.'),
+        schemaRegistryUsername: optionalText('The user name for it.'),
+        schemaRegistryPassword: optionalText('The password for it. Sent at creation and never compared.'),
+      }),
+    ),
+    onPremisesSpec: Type.Optional(OnPremisesSpec),
+  },
+  {
+    description:
+      'A Kafka cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.',
+  },
+);
+
+export const KAFKA: Application<Static<typeof KafkaSpec>> = {
+  name: 'kafka',
+  resource: KAFKAS,
+  users: KAFKA_USERS,
+  spec: KafkaSpec,
+  status: statusSchema(),
+  port: 9092,
+  defaultUsername: 'ickafka',
+  mappings: [
+    ...COMMON_FIELDS,
+    renamed('version', 'kafkaVersion'),
+    renamed('replicationFactor', 'defaultReplicationFactor'),
+    renamed('partitionsNumber', 'defaultNumberOfPartitions'),
+    same('allowDeleteTopics', OFF),
+    same('autoCreateTopics', OFF),
+    same('clientToClusterEncryption', OFF),
+    same('clientBrokerAuthWithMtls', OFF),
+    ...within(
+      'dataCentres',
+      same('nodeSize', { change: REPLACE }),
+      renamed('nodesNumber', 'numberOfNodes', { change: GROW }),
+      same('privateLink[0].advertisedHostname'),
+    ),
+    ...within(
+      'dedicatedZookeeper',
+      renamed('nodeSize', 'zookeeperNodeSize', { change: REPLACE }),
+      renamed('nodesNumber', 'zookeeperNodeCount'),
+    ),
+    same('kraft[0].controllerNodeCount', IF_SET),
+    same('schemaRegistry[0].version'),
+    same('karapaceSchemaRegistry[0].version'),
+    ...within('karapaceRestProxy', same('version'), same('integrateRestProxyWithSchemaRegistry')),
+    ...within(
+      'restProxy',
+      same('version'),
+      same('integrateRestProxyWithSchemaRegistry'),
+      same('useLocalSchemaRegistry', IF_SET),
+      same('schemaRegistryServerUrl', IF_SET),
+      same('schemaRegistryUsername', IF_SET),
+      same('schemaRegistryPassword', { compared: 'never', secret: true }),
+    ),
+  ],
+  rules: [
+    {
+      message: 'spec.replicationFactor must be 3 or 5',
+      holds: ({ replicationFactor }) => replicationFactor === 3 || replicationFactor === 5,
+    },
+    {
+      message: 'spec.dataCentres[0].nodesNumber must be a multiple of spec.replicationFactor',
+      holds: (spec) => Number(centre(spec, 'nodesNumber')) % Number(spec.replicationFactor) === 0,
+      cel: 'spec.replicationFactor > 0 && centre.nodesNumber % spec.replicationFactor == 0',
+    },
+    {
+      message: 'spec.resizeSettings[0].concurrency can be at most 1',
+      holds: ({ resizeSettings }) => (resizeSettings?.[0]?.concurrency ?? 1) <= 1,
+    },
+  ],
+  resizable: (cluster) =>
+    resizeBody(
+      cluster,
+      'dataCentres',
+      'dedicatedZookeeper[0].zookeeperNodeSize',
+      'dedicatedKraftController[0].controllerNodeSize',
+    ),
+  clientRoles: [/^KAFKA_BROKER$/],
+  machinePorts: (remote) => ({
+    'kafka-client': 9092,
+    'kafka-control-plane': 9093,
+    ...(remote.clientToClusterEncryption && { 'kafka-broker': 9094 }),
+  }),
+};

@@ -1,0 +1,165 @@
+import Type from 'typebox';
+import type { Static } from 'typebox';
+import {
+  flag,
+  integer,
+  optionalFlag,
+  optionalInteger,
+  optionalList,
+  optionalText,
+} from '../../../../sdk/schema.ts';
+import { OPENSEARCH_USERS, OPENSEARCHES } from '../../resources.ts';
+import { valueAt, type Change } from '../clusters/mapping.ts';
+import { centre } from '../clusters/rules.ts';
+import { commonSpec, dataCentreSpec, nodeSize, RestoreFrom, type ClusterSpec } from '../clusters/spec.ts';
+import { copied, statusSchema } from '../clusters/status.ts';
+import {
+  COMMON_FIELDS,
+  GROW,
+  IF_SET,
+  OFF,
+  renamed,
+  REPLACE,
+  resizeBody,
+  same,
+  within,
+  type Application,
+} from './application.ts';
+
+const OpenSearchSpec = Type.Object(
+  {
+    ...commonSpec,
+    dataCentres: optionalList(
+      'Where the cluster runs. One entry.',
+      Type.Object({
+        ...dataCentreSpec,
+        numberOfRacks: optionalInteger('From 2 to 5.'),
+        replicationFactor: optionalInteger('The older spelling of `numberOfRacks`.'),
+        privateLink: optionalFlag('AWS PrivateLink, for a private cluster.'),
+      }),
+    ),
+    clusterManagerNodes: optionalList(
+      'The nodes that manage the cluster. One entry.',
+      Type.Object({ nodeSize, dedicatedManager: flag('Keeps data off them, which needs `dataNodes`.') }),
+    ),
+    dataNodes: optionalList(
+      'The nodes that hold data. One entry, which can be added later.',
+      Type.Object({ nodeSize, nodesNumber: integer('A multiple of the racks. Can grow.') }),
+    ),
+    ingestNodes: optionalList(
+      'The nodes that run ingest pipelines. One entry, which can be added later.',
+      Type.Object({ nodeSize, nodeCount: integer('How many. Can grow.') }),
+    ),
+    opensearchDashboards: optionalList(
+      'OpenSearch Dashboards. One entry, which can be added later.',
+      Type.Object({
+        nodeSize,
+        version: optionalText(
+          'Such as `opensearch-dashboards:2.19.5`. Compared only if Instaclustr reports one.',
+        ),
+        oidcProvider: optionalText("Instaclustr's id of an OpenID Connect provider."),
+      }),
+    ),
+    icuPlugin: optionalFlag('Unicode text analysis.'),
+    asynchronousSearchPlugin: optionalFlag('Searches that run in the background.'),
+    knnPlugin: optionalFlag('Nearest-neighbour search.'),
+    reportingPlugin: optionalFlag('Reports.'),
+    sqlPlugin: optionalFlag('SQL queries.'),
+    notificationsPlugin: optionalFlag('Notifications. From 2.0 it goes together with `alertingPlugin`.'),
+    anomalyDetectionPlugin: optionalFlag('Anomaly detection.'),
+    indexManagementPlugin: optionalFlag('Index life cycles.'),
+    alertingPlugin: optionalFlag('Alerts.'),
+    loadBalancer: optionalFlag('A load balancer in front of the nodes.'),
+    restoreFrom: Type.Optional(RestoreFrom),
+  },
+  {
+    description:
+      'An OpenSearch cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.',
+  },
+);
+
+const PLUGINS = [
+  'icu',
+  'asynchronousSearch',
+  'knn',
+  'reporting',
+  'sql',
+  'notifications',
+  'anomalyDetection',
+  'indexManagement',
+  'alerting',
+];
+
+const ADD_OR_REPLACE: Change = { by: 'resize', possible: (desired) => desired !== undefined };
+const WITH_NEW_DASHBOARDS: Change = {
+  by: 'resize',
+  possible: (_desired, _observed, remote) => valueAt(remote, 'opensearchDashboards[0]') === undefined,
+};
+
+const racks = (spec: ClusterSpec): number =>
+  Number(centre(spec, 'numberOfRacks') ?? centre(spec, 'replicationFactor'));
+const RACKS = 'centre.?numberOfRacks.orValue(centre.?replicationFactor.orValue(0))';
+
+export const OPENSEARCH: Application<Static<typeof OpenSearchSpec>> = {
+  name: 'opensearch',
+  resource: OPENSEARCHES,
+  users: OPENSEARCH_USERS,
+  spec: OpenSearchSpec,
+  status: statusSchema({
+    cluster: copied(
+      'publicEndpoint',
+      'privateEndpoint',
+      'loadBalancerConnectionURL',
+      'ingestNodesLoadBalancerConnectionURL',
+    ),
+    dataCentre: copied('privateLinkEndpointServiceName', 'privateLinkRestApiUrl'),
+    node: copied('publicEndpoint', 'privateEndpoint', 'privateLinkConnectionUrl'),
+  }),
+  hasBackups: true,
+  port: 9200,
+  defaultUsername: 'icopensearch',
+  mappings: [
+    ...COMMON_FIELDS,
+    renamed('version', 'opensearchVersion'),
+    ...PLUGINS.map((name) => same(`${name}Plugin`, { ...OFF, ...IF_SET })),
+    same('loadBalancer', OFF),
+    ...within('dataCentres', same('numberOfRacks', { older: 'replicationFactor' }), same('privateLink', OFF)),
+    ...within('clusterManagerNodes', same('nodeSize', { change: REPLACE }), same('dedicatedManager')),
+    ...within(
+      'dataNodes',
+      same('nodeSize', { change: ADD_OR_REPLACE }),
+      renamed('nodesNumber', 'nodeCount', { change: GROW }),
+    ),
+    ...within(
+      'ingestNodes',
+      same('nodeSize', { change: ADD_OR_REPLACE }),
+      same('nodeCount', { change: GROW }),
+    ),
+    ...within(
+      'opensearchDashboards',
+      same('nodeSize', { change: ADD_OR_REPLACE }),
+      same('version', { compared: 'if-both-set', change: WITH_NEW_DASHBOARDS }),
+      same('oidcProvider', { change: WITH_NEW_DASHBOARDS }),
+    ),
+  ],
+  rules: [
+    {
+      message: 'spec.clusterManagerNodes is required, and a dedicatedManager needs spec.dataNodes',
+      holds: ({ clusterManagerNodes: [manager] = [], dataNodes = [] }) =>
+        manager !== undefined && (!manager.dedicatedManager || dataNodes.length > 0),
+      cel: 'size(spec.?clusterManagerNodes.orValue([])) > 0 && (!spec.clusterManagerNodes[0].dedicatedManager || has(spec.dataNodes))',
+    },
+    {
+      message:
+        'spec.dataCentres[0].numberOfRacks must be from 2 to 5, and spec.dataNodes[0].nodesNumber a multiple of it',
+      holds: (spec) =>
+        racks(spec) >= 2 && racks(spec) <= 5 && (spec.dataNodes?.[0]?.nodesNumber ?? 0) % racks(spec) === 0,
+      cel:
+        `size(spec.?dataCentres.orValue([])) == 0 || ${RACKS} in [2, 3, 4, 5] && ` +
+        `(size(spec.?dataNodes.orValue([])) == 0 || spec.dataNodes[0].nodesNumber % ${RACKS} == 0)`,
+    },
+  ],
+  resizable: (cluster) =>
+    resizeBody(cluster, 'clusterManagerNodes', 'dataNodes', 'ingestNodes', 'opensearchDashboards'),
+  clientRoles: [/^OPENSEARCH_(DATA|INGEST|COORDINATOR)/, /^OPENSEARCH_MASTER$/],
+};
