@@ -83,7 +83,7 @@ export async function decideDeletion(reconciliation: Reconciliation): Promise<De
   const crd = await reconciliation.run(get(CRDS, undefined, crdName(kind.resource), { metadataOnly: true }));
   if (!crd || crd.metadata.deletionTimestamp) return retain(reconciliation, 'its CRD is being deleted');
 
-  reconciliation.memory = readMemory(object);
+  reconciliation.memory = readMemory(object, kind.facts);
   if (isUnadopted(reconciliation.memory, adoptionOf(object)))
     return retain(reconciliation, 'this object is a copy');
   const objectOptions = readObjectOptions(object, kind, runtime.defaults);
@@ -119,7 +119,7 @@ function* holdOfDuplicates(
   duplicates: readonly KubeObject[],
 ): Reads<Hold | undefined> {
   function* verdictOf(object: Snapshot<unknown>['object']): Reads<Verdict | undefined> {
-    const memory = readMemory(object);
+    const memory = readMemory(object, kind.facts);
     const objectOptions = {
       ...snapshot.objectOptions,
       deletionPolicy: deletionPolicyOf(object, runtime.defaults),

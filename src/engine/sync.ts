@@ -81,7 +81,7 @@ export async function assess(
   const { kind } = reconciliation;
   const { spec, faults } = checkSpec(kind, reconciliation.latest.spec);
   if (faults.length > 0) throw specProblem(faults);
-  reconciliation.memory = readMemory(reconciliation.latest);
+  reconciliation.memory = readMemory(reconciliation.latest, kind.facts);
 
   const snapshot = { ...takeSnapshot(reconciliation, spec, objectOptions), dryRun };
   const decision = await reconciliation.run(kind.decide(snapshot));

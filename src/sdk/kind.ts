@@ -1,10 +1,11 @@
 import type { Static, TObject, TProperties, TSchema } from 'typebox';
+import type { JsonObject } from '../data/json.ts';
 import { pathsOf, type Field } from './fields.ts';
 import type { Found } from './inventory.ts';
 import type { ConditionChange } from './kube/conditions.ts';
 import type { Background } from './kube/lease.ts';
 import type { KubeObject, Manifest, Resource } from './kube/objects.ts';
-import type { Memory, MemoryChange } from './memory.ts';
+import type { FactsOf, Memory, MemoryChange } from './memory.ts';
 import type { DriftPolicy, ObjectOptions } from './object-options.ts';
 import type { Event, Reads, Script } from './requests.ts';
 import type { Rule } from './schema.ts';
@@ -39,7 +40,12 @@ export interface Definition<Spec> {
  * All that the engine knows of one kind of object: data and pure functions. Any of them may throw a
  * `Problem`, which becomes the verdict and leaves the status fields and children as they were.
  */
-export interface Kind<Spec, Status extends object> extends Definition<Spec> {
+export interface Kind<Spec, Status extends object, Facts = JsonObject> extends Definition<Spec> {
+  /**
+   * The shape of `memory.facts`, which is checked when the memory is read. It must take all that any release
+   * has stored, and no facts at all.
+   */
+  facts?: TSchema;
   /** A write without effect may leave a right standing, so it is repeated within 1 to 10 intervals. */
   insistsOnWrites?: boolean;
   identity?: Identity<Spec>;
@@ -51,17 +57,17 @@ export interface Kind<Spec, Status extends object> extends Definition<Spec> {
   /** The objects whose changes bring a call, and which `get` then finds without asking the API. */
   related?(object: KubeObject<Spec>): Related[];
   /** Reads the external resource and compares it. It cannot write: it returns the writes as actions. */
-  decide(this: void, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>>;
+  decide(this: void, snapshot: Snapshot<Spec, Status, Facts>): Reads<Decision<Status>>;
   /**
    * Runs for an object being deleted, unless it is retained. The object goes once the verdict is ready
    * and every action has succeeded. A kind without it gets no finalizer.
    */
-  finalize?(this: void, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>>;
+  finalize?(this: void, snapshot: Snapshot<Spec, Status, Facts>): Reads<Decision<Status>>;
   /**
    * Runs instead of `finalize` when the thing is left, to spare the object's children and members too.
    * @param successor the other object that names the thing, if that is why.
    */
-  retain?(snapshot: Snapshot<Spec, Status>, successor?: KubeObject): Reads<Decision<Status>>;
+  retain?(snapshot: Snapshot<Spec, Status, Facts>, successor?: KubeObject): Reads<Decision<Status>>;
   /**
    * All that exists of this kind, declared or not.
    * @param source what the provider's importer has opened: an account, a broker's definitions.
@@ -73,13 +79,13 @@ export interface Kind<Spec, Status extends object> extends Definition<Spec> {
   events?(before: Partial<Status> & Report, after: Partial<Status> & Report, usual: Event[]): Event[];
 }
 
-export interface Snapshot<Spec, Status = object> {
+export interface Snapshot<Spec, Status = object, Facts = JsonObject> {
   /** Its spec is valid and has its defaults. It comes from a cache, so it may be out of date. */
   object: KubeObject<Spec, Partial<Status> & Report>;
   children: readonly KubeObject[];
   related: readonly KubeObject[];
   objectOptions: ObjectOptions;
-  memory: Memory;
+  memory: Memory<Facts>;
   /** Whether the outside thing was ever seen, by Hawser or the operator before it. */
   existed: boolean;
   /** `plan` is asking, so a kind that waits for its turn should say what it will do when that comes. */
@@ -240,9 +246,9 @@ export interface StatusContext {
 
 export type AnyKind = Kind<unknown, object>;
 
-/** Ties a kind's types to its schema, then forgets them, since the engine treats all kinds alike. */
-export function defineKind<Schema extends TSchema, Status extends object>(
-  kind: Kind<Static<Schema>, Status> & { spec: Schema },
+/** Ties a kind's types to its schemas, then forgets them, since the engine treats all kinds alike. */
+export function defineKind<Schema extends TSchema, Status extends object, Facts extends TSchema = TSchema>(
+  kind: Kind<Static<Schema>, Status, FactsOf<Facts>> & { spec: Schema; facts?: Facts },
 ): AnyKind {
   return kind as unknown as AnyKind;
 }

@@ -1,4 +1,5 @@
 import { Ajv, type ValidateFunction } from 'ajv';
+import type { Static, TSchema } from 'typebox';
 import { canonicalJson, isObject, tryParseJson, type Json, type JsonObject } from '../data/json.ts';
 import { unlessEmpty } from '../data/lists.ts';
 import type { KubeObject } from './kube/objects.ts';
@@ -9,17 +10,19 @@ export const ADOPT_ANNOTATION = 'hawser.dev/adopt';
 const VERSION = 1;
 
 /** What must outlast a call. It lives in an annotation, since a status can be dropped or overwritten. */
-export interface Memory {
+export interface Memory<Facts = JsonObject> {
   /** It was written under another uid, so this object is a copy or a restored backup. */
   inherited: boolean;
   /** The outside thing's id, where the outside chooses it. An inherited one gives no rights. */
   id?: string;
   /** Whatever else the kind needs. Never a secret. */
-  facts: JsonObject;
+  facts: Facts;
   claims: Record<string, ClaimRecord>;
   ledger?: Ledger;
   setback?: Setback;
 }
+
+export type FactsOf<Schema extends TSchema> = TSchema extends Schema ? JsonObject : Static<Schema>;
 
 export interface ClaimRecord {
   state: 'open' | 'done' | 'refused';
@@ -60,11 +63,18 @@ export interface MemoryChange {
 
 export const BLANK_MEMORY: Memory = { inherited: false, facts: {}, claims: {} };
 
-export function readMemory(object: KubeObject): Memory {
+/** @param schema of the facts. They are not checked without it. */
+export function readMemory<Facts extends TSchema>(object: KubeObject, schema?: Facts): Memory<FactsOf<Facts>>;
+export function readMemory(object: KubeObject, schema?: TSchema): Memory {
   const text = object.metadata.annotations?.[MEMORY_ANNOTATION];
   if (text === undefined) return BLANK_MEMORY;
   const record = tryParseJson(text);
-  if (!isObject(record) || record.version !== VERSION || !isWellFormed(record)) {
+  if (
+    !isObject(record) ||
+    record.version !== VERSION ||
+    !isWellFormed(record) ||
+    (schema && !ajv().validate(schema, record.facts ?? {}))
+  ) {
     const newer = isObject(record) && typeof record.version === 'number' && record.version > VERSION;
     const fault = newer ? 'is from a newer Hawser; upgrade again' : 'is damaged; restore it from a backup';
     throw new Problem(stalled('UnreadableMemory', `Annotation ${MEMORY_ANNOTATION} ${fault}`));
@@ -100,6 +110,8 @@ export function changeMemory(memory: Memory, change: MemoryChange): Memory {
   return { ...memory, id: change.id === null ? undefined : (change.id ?? memory.id), facts, claims };
 }
 
+let instance: Ajv | undefined;
+const ajv = (): Ajv => (instance ??= new Ajv({ strict: false, validateSchema: false, meta: false }));
 let validate: ValidateFunction | undefined;
 
 /** Anyone who may edit the object may edit the annotation. */
@@ -111,7 +123,7 @@ function isWellFormed(record: JsonObject): boolean {
     required,
   });
   const mapOf = (values: object): object => ({ type: 'object', additionalProperties: values });
-  validate ??= new Ajv({ validateSchema: false, meta: false }).compile(
+  validate ??= ajv().compile(
     shape(
       {
         uid: text,
