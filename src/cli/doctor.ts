@@ -1,6 +1,6 @@
 import { stringifyJson } from '../data/json.ts';
 import { printable } from '../data/words.ts';
-import type { Finding } from '../sdk/predecessor.ts';
+import type { Finding } from '../sdk/findings.ts';
 import { OUTPUT_SETTING, type Command } from './command.ts';
 import { choice, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
 import { painter } from './terminal.ts';

@@ -153,3 +153,13 @@ function isWellFormed(record: JsonObject): boolean {
   );
   return validate(record);
 }
+
+/** Another object's memory. One that cannot be read gives that object no rights, and stalls nobody else. */
+export function memoryOf(object: KubeObject): Memory {
+  try {
+    return readMemory(object);
+  } catch (error) {
+    if (error instanceof Problem) return { ...BLANK_MEMORY, inherited: true };
+    throw error;
+  }
+}

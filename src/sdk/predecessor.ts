@@ -1,3 +1,4 @@
+import type { Finding } from './findings.ts';
 import type { Action } from './kind.ts';
 import type { AnyObject, Resource } from './kube/objects.ts';
 import type { Settings } from './provider.ts';
@@ -14,16 +15,6 @@ export interface Predecessor {
   examine?(settings: Settings): Reads<Finding[]>;
   /** What the operator needs of one live object. Asked again afterwards, it must have no actions. */
   handBack?(object: AnyObject, settings: Settings): Reads<HandBack>;
-}
-
-export interface Finding {
-  /** Only a `problem` makes `doctor` exit with 1. */
-  severity: 'problem' | 'note';
-  /** CamelCase and stable. */
-  code: string;
-  message: string;
-  /** What to do about it. */
-  remedy: string;
 }
 
 export interface HandBack {

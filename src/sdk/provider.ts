@@ -1,7 +1,8 @@
+import type { Finding } from './findings.ts';
 import type { Importer } from './importer.ts';
 import type { AnyKind } from './kind.ts';
 import type { KubeObject } from './kube/objects.ts';
-import type { Finding, Predecessor } from './predecessor.ts';
+import type { Predecessor } from './predecessor.ts';
 import type { Reads } from './requests.ts';
 
 export interface Provider {

@@ -208,14 +208,6 @@ export async function drive<T>(
   return step.value;
 }
 
-/** Why a tenant's text cannot be one segment of a path, even when it is encoded, if it cannot. */
-export function segmentFault(name: string): string | undefined {
-  if (name === '') return 'must not be empty';
-  // Servers resolve these after decoding, so a DELETE would land on the parent.
-  if (name === '.' || name === '..') return 'must not be "." or ".."';
-  return /\p{Cs}/u.test(name) ? 'must be valid Unicode' : undefined;
-}
-
 /** For reads whose failure need not end the check. */
 export function* orProblem<T>(reads: Reads<T>): Reads<T | Problem> {
   try {

@@ -1,7 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { armada } from '../../src/providers/armada/index.ts';
-import { DEPLOYMENTS } from '../../src/providers/armada/resources.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
 import { rabbitmq } from '../../src/providers/rabbitmq/index.ts';
 import { redpanda } from '../../src/providers/redpanda/index.ts';
@@ -12,6 +11,7 @@ import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
 import { TestBed } from '../../src/sandbox/test-bed.ts';
+import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
 import { readManifests } from '../support/kube-api.ts';
 import { ROOT } from '../support/needs.ts';
 

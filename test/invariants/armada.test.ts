@@ -1,8 +1,9 @@
 import { stringifyJson } from '../../src/data/json.ts';
 import { armada } from '../../src/providers/armada/index.ts';
 import { unready } from '../../src/providers/armada/release/readiness.ts';
-import { CHARTS, DEPLOYMENTS, GROUPS } from '../../src/providers/armada/resources.ts';
+import { CHARTS, GROUPS } from '../../src/providers/armada/resources.ts';
 import { rollOut, unhurried, webChart, withHelm } from '../../src/sandbox/armada/setup.ts';
+import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
 import { proveInvariants } from './suite.ts';
 
 const PASSWORD = 'database/pass word';

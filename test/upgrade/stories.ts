@@ -1,10 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { NoAnswer } from '../../src/io/http/transport.ts';
-import { DEPLOYMENTS } from '../../src/providers/armada/resources.ts';
 import { rollOut } from '../../src/sandbox/armada/setup.ts';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { KUBERNETES_ORIGIN } from '../../src/sandbox/test-bed.ts';
+import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
 import { CONFIGURED, templateBaseline } from '../providers/redpanda/fixtures.ts';
 import { readManifests } from '../support/kube-api.ts';
 import { ROOT } from '../support/needs.ts';

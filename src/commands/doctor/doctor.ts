@@ -1,11 +1,11 @@
 import { sameJson } from '../../data/json.ts';
-import { listSome } from '../../data/words.ts';
 import { controllerName, controllerType, finalizerOf } from '../../engine/controller.ts';
 import type { Io } from '../../engine/io.ts';
 import { runScript } from '../../engine/run-script.ts';
 import { crds } from '../../manifests/crds.ts';
 import { LABELS } from '../../manifests/labels.ts';
-import { get, list } from '../../sdk/kube/client.ts';
+import { about, note, problem, type Finding } from '../../sdk/findings.ts';
+import { get, list, listAll } from '../../sdk/kube/client.ts';
 import {
   crdName,
   CRDS,
@@ -16,7 +16,7 @@ import {
   type Resource,
 } from '../../sdk/kube/objects.ts';
 import { isRetained } from '../../sdk/object-options.ts';
-import type { Finding, Predecessor } from '../../sdk/predecessor.ts';
+import type { Predecessor } from '../../sdk/predecessor.ts';
 import { kindsOf, type Provider, type ServedKind, type Settings } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';
 import { defaultDeletionPolicy } from '../../sdk/settings.ts';
@@ -32,7 +32,6 @@ type WebhookConfiguration = KubeObject & {
   webhooks?: { rules?: WebhookRule[] }[];
 };
 
-const NAMES_SHOWN = 15;
 const WEBHOOKS: Resource[] = ['Validating', 'Mutating'].map((type) => ({
   apiVersion: 'admissionregistration.k8s.io/v1',
   kind: `${type}WebhookConfiguration`,
@@ -53,12 +52,7 @@ export async function examine(
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       const message = `Could not check ${what}. ${error.message}`;
-      findings.push({
-        severity: 'problem',
-        code: 'NotChecked',
-        message,
-        remedy: 'Run again with the right to read it.',
-      });
+      findings.push(problem('NotChecked', message, 'Run again with the right to read it.'));
     }
   }
 
@@ -70,12 +64,7 @@ export async function examine(
     const installed = await runScript(installedCrds(kinds), io);
     if (installed.size === 0) {
       const message = `The cluster has no CRD of the provider ${name}, so it was not checked`;
-      findings.push({
-        severity: 'note',
-        code: 'ProviderAbsent',
-        message,
-        remedy: 'Nothing, unless you mean to use it.',
-      });
+      findings.push(note('ProviderAbsent', message, 'Nothing, unless you mean to use it.'));
       continue;
     }
     const namesakes = await runScript(namesakesOf(kinds), io);
@@ -149,14 +138,14 @@ function crdFindings(
 }
 
 function* oldOperator({ name }: Predecessor, image: RegExp, kinds: readonly ServedKind[]): Reads<Finding[]> {
-  const findings: Finding[] = (yield* runningImage(image)).map(({ workload }) => ({
-    severity: 'problem',
-    code: 'OldOperatorRunning',
-    message: `The ${name} is running as ${nameOf(workload)}, and would fight Hawser over every object`,
-    remedy:
+  const findings: Finding[] = (yield* runningImage(image)).map(({ workload }) =>
+    problem(
+      'OldOperatorRunning',
+      `The ${name} is running as ${nameOf(workload)}, and would fight Hawser over every object`,
       `Run: kubectl scale ${workload.kind.toLowerCase()} ${workload.metadata.name} -n ${workload.metadata.namespace} ` +
-      '--replicas=0. Do not uninstall it yet: that can delete its CRDs.',
-  }));
+        '--replicas=0. Do not uninstall it yet: that can delete its CRDs.',
+    ),
+  );
   const guardsOurs = ({ apiGroups = [], resources = [] }: WebhookRule): boolean =>
     kinds.some(
       ({ resource }) => apiGroups.includes(groupOf(resource)) && resources.includes(resource.plural),
@@ -164,12 +153,13 @@ function* oldOperator({ name }: Predecessor, image: RegExp, kinds: readonly Serv
   for (const resource of WEBHOOKS) {
     for (const { metadata, webhooks = [] } of yield* list<WebhookConfiguration>(resource)) {
       if (!webhooks.some(({ rules = [] }) => rules.some(guardsOurs))) continue;
-      findings.push({
-        severity: 'problem',
-        code: 'OldWebhooks',
-        message: `${resource.kind} ${metadata.name} guards these kinds. If it is the ${name}'s, it blocks every edit once that stops`,
-        remedy: `Save it for a rollback, then run: kubectl delete ${resource.kind.toLowerCase()} ${metadata.name}`,
-      });
+      findings.push(
+        problem(
+          'OldWebhooks',
+          `${resource.kind} ${metadata.name} guards these kinds. If it is the ${name}'s, it blocks every edit once that stops`,
+          `Save it for a rollback, then run: kubectl delete ${resource.kind.toLowerCase()} ${metadata.name}`,
+        ),
+      );
     }
   }
   return findings;
@@ -191,10 +181,8 @@ function* missingControllers(
 }
 
 function* examineObjects(kinds: readonly ServedKind[], settings: Settings): Reads<Finding[]> {
-  const lists: AnyObject[][] = [];
-  for (const { resource } of kinds.filter(({ finalize }) => finalize))
-    lists.push(yield* list<AnyObject>(resource));
-  const objects = lists.flat();
+  const deleting = kinds.filter(({ finalize }) => finalize);
+  const objects = yield* listAll<AnyObject>(deleting.map(({ resource }) => resource));
   const deletionPolicy = defaultDeletionPolicy(settings);
   const served = (yield* controllersOf(kinds)).map(({ kind, controller }) =>
     finalizerOf(controllerType(kind), controller.metadata.name),
@@ -219,8 +207,6 @@ function* examineObjects(kinds: readonly ServedKind[], settings: Settings): Read
   ];
 }
 
-/** One problem for all the names, if there are any. */
 function problemWith(names: readonly string[], code: string, what: string, remedy: string): Finding[] {
-  if (names.length === 0) return [];
-  return [{ severity: 'problem', code, message: `${what}: ${listSome(names, NAMES_SHOWN)}`, remedy }];
+  return about(names, problem(code, what, remedy));
 }

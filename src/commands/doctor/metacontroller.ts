@@ -1,8 +1,8 @@
 import { stringifyJson } from '../../data/json.ts';
 import { controllerName, controllerType, type ControllerType } from '../../engine/controller.ts';
+import { problem, type Finding } from '../../sdk/findings.ts';
 import { get, list } from '../../sdk/kube/client.ts';
 import { crdName, CRDS, nameOf, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
-import type { Finding } from '../../sdk/predecessor.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';
 import { runningImage, type Container } from './workloads.ts';
@@ -109,8 +109,4 @@ function examineContainer(name: string, { image = '', command = [], args = [] }:
     findings.push(problem('MetacontrollerApplyStrategy', message, 'Remove its --apply-strategy flag.'));
   }
   return findings;
-}
-
-function problem(code: string, message: string, remedy: string): Finding {
-  return { severity: 'problem', code, message, remedy };
 }

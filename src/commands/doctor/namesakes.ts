@@ -1,4 +1,4 @@
-import type { Finding } from '../../sdk/predecessor.ts';
+import type { Finding } from '../../sdk/findings.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';
 

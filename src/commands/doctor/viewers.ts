@@ -1,8 +1,8 @@
 import { listSome } from '../../data/words.ts';
+import { note, type Finding } from '../../sdk/findings.ts';
 import type { AnyKind } from '../../sdk/kind.ts';
 import { get, list } from '../../sdk/kube/client.ts';
 import { crdName, groupOf, nameOf, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
-import type { Finding } from '../../sdk/predecessor.ts';
 import type { Reads } from '../../sdk/requests.ts';
 
 export const CLUSTER_ROLES: Resource = {
@@ -29,12 +29,13 @@ export function* examineViewers(kinds: readonly AnyKind[]): Reads<Finding[]> {
       continue;
     const objects = yield* list(resource, { metadataOnly: true });
     if (objects.length === 0) continue;
-    findings.push({
-      severity: 'note',
-      code: 'HiddenFromViewers',
-      message: `The view role can read these, whose specs may hold passwords, until the chart is upgraded: ${listSome(objects.map(nameOf), 15)}`,
-      remedy: `For those who should go on reading them, bind the role that this makes: kubectl create clusterrole read-${resource.plural} --verb=get,list,watch --resource=${crdName(resource)}`,
-    });
+    findings.push(
+      note(
+        'HiddenFromViewers',
+        `The view role can read these, whose specs may hold passwords, until the chart is upgraded: ${listSome(objects.map(nameOf), 15)}`,
+        `For those who should go on reading them, bind the role that this makes: kubectl create clusterrole read-${resource.plural} --verb=get,list,watch --resource=${crdName(resource)}`,
+      ),
+    );
   }
   return findings;
 }

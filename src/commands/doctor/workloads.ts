@@ -1,5 +1,5 @@
 import { list } from '../../sdk/kube/client.ts';
-import type { KubeObject, Resource } from '../../sdk/kube/objects.ts';
+import { DEPLOYMENTS, STATEFUL_SETS, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { Reads } from '../../sdk/requests.ts';
 
 export interface Container {
@@ -13,15 +13,10 @@ type Workload = KubeObject<
   { replicas?: number }
 >;
 
-const WORKLOADS: Resource[] = [
-  { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' },
-  { apiVersion: 'apps/v1', kind: 'StatefulSet', plural: 'statefulsets' },
-];
-
 /** The workloads that run such an image, or still have Pods that do. */
 export function* runningImage(image: RegExp): Reads<{ workload: KubeObject; container: Container }[]> {
   const running = [];
-  for (const resource of WORKLOADS) {
+  for (const resource of [DEPLOYMENTS, STATEFUL_SETS]) {
     for (const workload of yield* list<Workload>(resource, { maxAge: 60_000 })) {
       const container = workload.spec.template?.spec?.containers?.find((one) => image.test(one.image ?? ''));
       if (container && (workload.spec.replicas !== 0 || workload.status?.replicas))

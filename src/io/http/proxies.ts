@@ -1,6 +1,6 @@
 import { BlockList, isIP } from 'node:net';
 import { domainToASCII } from 'node:url';
-import { PROXY_FORMS, proxyUrl } from '../../data/proxy-url.ts';
+import { PROXY_FORMS, proxyUrl } from '../../data/urls.ts';
 import { SettingError } from '../../sdk/provider.ts';
 import { plainHost } from './address.ts';
 

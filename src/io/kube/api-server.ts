@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Dispatcher } from 'undici';
 import buildConnector from 'undici/lib/core/connect.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
-import { PROXY_FORMS, proxyUrl } from '../../data/proxy-url.ts';
+import { PROXY_FORMS, proxyUrl } from '../../data/urls.ts';
 import type { TlsOptions } from '../../sdk/requests.ts';
 import { trusting } from '../http/dialer.ts';
 import { connections, type Connections } from '../http/proxied.ts';

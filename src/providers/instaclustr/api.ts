@@ -1,12 +1,11 @@
 import { digest } from '../../data/digest.ts';
 import { isObject, type Json } from '../../data/json.ts';
+import { messageIn, pathTag, quoting } from '../../sdk/http.ts';
 import { secretValue, type KubeObject } from '../../sdk/kube/objects.ts';
 import { requireSecret } from '../../sdk/kube/secrets.ts';
-import { NOT_QUOTED } from '../../sdk/redaction.ts';
 import {
   httpRead,
   httpWrite,
-  segmentFault,
   succeeded,
   type HttpReply,
   type HttpRequest,
@@ -22,20 +21,16 @@ type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } } | un
 const BURST_SECONDS = 4;
 const MAX_QUOTED = 500;
 
-/** Fills a path template, so that a tenant's text stays one segment. */
-export function path(parts: TemplateStringsArray, ...values: string[]): string {
-  const fault = values.map(segmentFault).find(Boolean);
-  if (fault) throw invalidSpec(`An id or a name ${fault}`);
-  return String.raw(parts, ...values.map(encodeURIComponent));
-}
+export const path = pathTag((fault) => invalidSpec(`An id or a name ${fault}`));
 
 export class ApiRefusal extends Problem {
   readonly status: number;
   /** Instaclustr itself answered, and no gateway on the way. */
   readonly isVendors: boolean;
 
-  constructor(purpose: string, { status, body, mustNotBeQuoted }: HttpReply) {
-    const words = mustNotBeQuoted ? `: ${NOT_QUOTED}` : quote(body);
+  constructor(purpose: string, reply: HttpReply) {
+    const { status, body } = reply;
+    const words = quoting(reply, complaintIn(body));
     const said = `Instaclustr answered ${status} when asked to ${purpose}`;
     // Only a complaint about the request is quoted: other errors may vary from try to try.
     if (status === 401 || status === 403)
@@ -175,11 +170,9 @@ function bodyOf(purpose: string, reply: HttpReply): Json {
 const isNotFound = ({ status, body }: HttpReply): boolean => status === 404 && isObject(body);
 
 /** The API has three shapes of error. */
-function quote(body: Json | undefined): string {
+function complaintIn(body: Json | undefined): string {
   const errors = isObject(body) && Array.isArray(body.errors) ? body.errors : [body];
-  const said = errors
-    .flatMap((error) => (isObject(error) && typeof error.message === 'string' ? [error.message] : []))
-    .join('; ');
+  const said = errors.map(messageIn).filter(Boolean).join('; ');
   // All or nothing, since half a password would escape redaction.
-  return said && said.length <= MAX_QUOTED ? `: ${said}` : '';
+  return said.length <= MAX_QUOTED ? said : '';
 }

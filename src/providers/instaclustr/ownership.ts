@@ -1,20 +1,10 @@
 import { allowsNamespace, type KubeObject } from '../../sdk/kube/objects.ts';
-import { BLANK_MEMORY, readMemory, type Memory } from '../../sdk/memory.ts';
+import { memoryOf } from '../../sdk/memory.ts';
 import { orProblem, type Reads } from '../../sdk/requests.ts';
 import { Problem } from '../../sdk/verdict.ts';
 import type { Options } from './settings.ts';
 
 type Owner = KubeObject<unknown, { id?: string; state?: string }>;
-
-/** Another object's memory. One that cannot be read gives that object no rights, and stalls nobody else. */
-export function memoryOf(object: KubeObject): Memory {
-  try {
-    return readMemory(object);
-  } catch (error) {
-    if (error instanceof Problem) return { ...BLANK_MEMORY, inherited: true };
-    throw error;
-  }
-}
 
 /** The cluster that an object stands for. The replaced operator's objects have only their status to say. */
 export function namedId(cluster: KubeObject<unknown, { id?: string }>): string | undefined {
@@ -35,9 +25,6 @@ export function provenId(cluster: Owner): string | undefined {
   // A cluster of another account looks deleted.
   return state !== 'DELETED' && id === ownedId(cluster) ? id : undefined;
 }
-
-export const isSameNamespace = (a: KubeObject, b: KubeObject): boolean =>
-  a.metadata.namespace === b.metadata.namespace;
 
 /** The object whose consent a namespace needs for the cluster of this id, and lacks. */
 export function withholder<T extends Owner>(

@@ -1,3 +1,4 @@
+import { isBaseUrl, withoutFinalSlash } from '../../data/urls.ts';
 import { SettingError, type Setting, type Settings } from '../../sdk/provider.ts';
 import type { Login } from '../../sdk/requests.ts';
 
@@ -64,8 +65,8 @@ export function mayUseDefaultAccount({ namespaces }: Options, namespace: string)
 
 export function readOptions(settings: Settings): Options {
   // A command that makes no request, such as `manifests`, does not declare these.
-  const url = (settings.text('instaclustr-url') ?? DEFAULT_URL).replace(/\/+$/, '');
-  if (!/^https?:\/\/[^\s/?#@]+(\/[^\s?#]*)?$/.test(url)) {
+  const url = withoutFinalSlash(settings.text('instaclustr-url') ?? DEFAULT_URL);
+  if (!isBaseUrl(url)) {
     throw new SettingError(
       '--instaclustr-url must be an http or https address, without credentials or a query',
     );

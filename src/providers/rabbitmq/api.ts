@@ -1,9 +1,9 @@
-import { isObject, stringifyJson } from '../../data/json.ts';
+import { isObject, objectIn, stringifyJson } from '../../data/json.ts';
+import { pathTag, segmentFault } from '../../sdk/http.ts';
 import { NOT_QUOTED } from '../../sdk/redaction.ts';
 import {
   httpRead,
   httpWrite,
-  segmentFault,
   succeeded,
   type HttpRead,
   type HttpReply,
@@ -49,14 +49,10 @@ export function nameFault(name: string): string | undefined {
 }
 
 /** A path below `/api/`, with each value encoded as one segment. */
-export function path(literals: TemplateStringsArray, ...names: string[]): string {
-  const segments = names.map((name) => {
-    const fault = nameFault(name);
-    if (fault) throw new Problem(stalled('InvalidName', `A name on the broker ${fault}`));
-    return encodeURIComponent(name);
-  });
-  return String.raw(literals, ...segments);
-}
+export const path = pathTag(
+  (fault) => new Problem(stalled('InvalidName', `A name on the broker ${fault}`)),
+  nameFault,
+);
 
 /** Undefined when the broker itself says that there is no such thing. */
 export function* read<T extends object>(broker: Broker, at: string, reuse?: Reuse): Reads<T | undefined> {
@@ -148,7 +144,7 @@ function isNotFound({ status, body }: HttpReply): boolean {
 }
 
 function lacksRights({ status, body }: Pick<HttpReply, 'status' | 'body'>): boolean {
-  const { error, reason } = isObject(body) ? body : {};
+  const { error, reason } = objectIn(body);
   // From 4.2.9 on, a vhost in which the login has no permission gets a 404 that no missing thing does.
   if (status === 404) return error === 'not_found' && reason === 'Not Found';
   // The broker spells it with a z for a wrong password, and with an s for too few rights.
@@ -164,7 +160,7 @@ function notTheApi(status: number): Verdict {
 
 function explain({ source, vhost }: Broker, { status, body, mustNotBeQuoted }: HttpReply): Verdict {
   if (status >= 500) return failed('BrokerError', `The broker answered ${status}`);
-  const { error, reason: given } = isObject(body) ? body : {};
+  const { error, reason: given } = objectIn(body);
   const reason = brief(given);
   const said = mustNotBeQuoted ? NOT_QUOTED : reason;
   if (lacksRights({ status, body })) {

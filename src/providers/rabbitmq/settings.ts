@@ -1,6 +1,6 @@
 import { parseDuration } from '../../data/duration.ts';
 import { commaList } from '../../data/lists.ts';
-import { PROXY_FORMS, proxyUrl } from '../../data/proxy-url.ts';
+import { isWebUrl, PROXY_FORMS, proxyUrl, withoutFinalSlash } from '../../data/urls.ts';
 import { MIN_INTERVAL, type DeletionPolicy } from '../../sdk/object-options.ts';
 import { SettingError, type Setting, type Settings } from '../../sdk/provider.ts';
 import { defaultDeletionPolicy } from '../../sdk/settings.ts';
@@ -87,7 +87,7 @@ function vaultOptions(settings: Settings): VaultOptions | undefined {
   const addressName = ['VAULT_AGENT_ADDR', 'VAULT_ADDR'].find(env);
   if (!addressName) return undefined;
   const address = settings.env(addressName)?.trim() ?? '';
-  if (!/^https?:\/\//i.test(address) || !URL.canParse(address)) {
+  if (!isWebUrl(address)) {
     throw new SettingError(`${addressName} must be an http or https URL`);
   }
   const proxyName = ['VAULT_PROXY_ADDR', 'VAULT_HTTP_PROXY'].find(env);
@@ -99,7 +99,7 @@ function vaultOptions(settings: Settings): VaultOptions | undefined {
     );
   }
   return {
-    address: address.replace(/\/+$/, ''),
+    address: withoutFinalSlash(address),
     proxy,
     followsRedirects: !isTrue(env('VAULT_DISABLE_REDIRECTS')),
     paths: settings.list(VAULT_PATHS),

@@ -1,4 +1,6 @@
 import { isObject, type Json } from '../../data/json.ts';
+import { withoutFinalDot } from '../../data/urls.ts';
+import { messageIn, quoting } from '../../sdk/http.ts';
 import { NOT_QUOTED } from '../../sdk/redaction.ts';
 import {
   httpRead,
@@ -152,7 +154,7 @@ function redirectTarget({ headers: { location = '' } }: HttpReply, brokers: read
 
 export function originOf(url: string): string {
   const { protocol, hostname, port } = new URL(url);
-  return `${protocol}//${hostname.replace(/\.$/, '')}:${port}`;
+  return `${protocol}//${withoutFinalDot(hostname)}:${port}`;
 }
 
 /** @param sent the names in the write, which are not the reply's own words. */
@@ -166,11 +168,8 @@ function refusalsIn(broker: Broker, reply: HttpReply, sent: string[]): Refusals 
   return new Map(reasons.map(([name]) => [sent.includes(name) ? name : 'another property', NOT_QUOTED]));
 }
 
-function problemOf(
-  { basicAuth }: Broker,
-  request: string,
-  { status, body, mustNotBeQuoted }: HttpReply,
-): Problem {
+function problemOf({ basicAuth }: Broker, request: string, reply: HttpReply): Problem {
+  const { status, body } = reply;
   const answered = `Redpanda answered ${status} to ${request}`;
   if ([429, 503, 504].includes(status)) return new Problem(waiting('TryLater', answered));
   if (status === 401) return new Problem(failed('Unauthorized', `${answered}: wrong user name or password`));
@@ -180,13 +179,10 @@ function problemOf(
       : 'it requires credentials, and none are configured';
     return new Problem(failed('Unauthorized', `${answered}: ${why}`));
   }
-  const said = isObject(body) && typeof body.message === 'string' ? `: ${body.message}` : '';
-  if (basicAuth && said.endsWith('Unsupported Authorization method')) {
+  if (basicAuth && messageIn(body).endsWith('Unsupported Authorization method')) {
     return new Problem(
       failed('Unauthorized', `${answered}: it takes no password, as http_authentication lacks BASIC`),
     );
   }
-  return new Problem(
-    failed('UnexpectedReply', mustNotBeQuoted ? `${answered}: ${NOT_QUOTED}` : answered + said),
-  );
+  return new Problem(failed('UnexpectedReply', answered + quoting(reply)));
 }

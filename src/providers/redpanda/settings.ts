@@ -1,3 +1,4 @@
+import { withoutFinalDot } from '../../data/urls.ts';
 import type { Setting, Settings } from '../../sdk/provider.ts';
 
 export const HOSTS = 'redpanda-hosts';
@@ -26,8 +27,8 @@ export const SETTINGS: Setting[] = [
 
 export function readOptions(settings: Settings, hosts = settings.list(HOSTS)): Options {
   return {
-    hosts: hosts.map((glob) => glob.toLowerCase().replace(/\.$/, '')),
-    clusterDomain: settings.text('cluster-domain') ?? 'cluster.local',
+    hosts: hosts.map((glob) => withoutFinalDot(glob.toLowerCase())),
+    clusterDomain: withoutFinalDot(settings.text('cluster-domain') ?? 'cluster.local'),
     settle: settings.duration('redpanda-settle'),
   };
 }

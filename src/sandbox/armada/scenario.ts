@@ -1,7 +1,7 @@
-import { CHARTS, DEPLOYMENTS, GROUPS, MANIFESTS } from '../../providers/armada/resources.ts';
+import { CHARTS, GROUPS, MANIFESTS } from '../../providers/armada/resources.ts';
 import type { Stored } from '../../providers/armada/status.ts';
 import { findCondition } from '../../sdk/kube/conditions.ts';
-import type { Manifest, Resource } from '../../sdk/kube/objects.ts';
+import { DEPLOYMENTS, type Manifest, type Resource } from '../../sdk/kube/objects.ts';
 import type { Scenario } from '../stage.ts';
 import { rollOut, webChart, withHelm } from './setup.ts';
 

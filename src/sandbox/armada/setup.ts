@@ -1,13 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Io } from '../../engine/io.ts';
-import {
-  CRON_JOBS,
-  DAEMON_SETS,
-  DEPLOYMENTS,
-  JOBS,
-  STATEFUL_SETS,
-} from '../../providers/armada/resources.ts';
-import type { Manifest } from '../../sdk/kube/objects.ts';
+import { CRON_JOBS, DAEMON_SETS, JOBS } from '../../providers/armada/resources.ts';
+import { DEPLOYMENTS, STATEFUL_SETS, type Manifest } from '../../sdk/kube/objects.ts';
 import type { Post } from '../driver.ts';
 import type { Ref, SimulatedCluster } from '../kubernetes/cluster.ts';
 import type { TestBed, TestBedOptions } from '../test-bed.ts';

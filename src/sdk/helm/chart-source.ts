@@ -1,3 +1,4 @@
+import { isWebUrl } from '../../data/urls.ts';
 /** Where a chart's files are. Every field is a tenant's text. */
 export type ChartSource = LocalSource | TarSource | GitSource;
 
@@ -82,8 +83,4 @@ function refusedGit({ location, reference, proxy }: GitSource): string | undefin
   if (isWebUrl(location)) return undefined;
   if (!sshLocation(location)) return 'source.location names a transport other than http, https or ssh';
   return proxy === undefined ? undefined : 'source.proxy_server cannot be used with ssh';
-}
-
-function isWebUrl(text: string): boolean {
-  return /^https?:\/\//i.test(text) && URL.canParse(text);
 }

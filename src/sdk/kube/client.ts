@@ -1,6 +1,6 @@
 import { isObject } from '../../data/json.ts';
+import { quoting, segmentFault } from '../http.ts';
 import {
-  segmentFault,
   succeeded,
   type HttpReply,
   type KubeRead,
@@ -27,10 +27,15 @@ const DISCOVERY_MAX_AGE = 10_000;
 export class KubeRefusal extends Problem {
   readonly status: number;
 
-  constructor(verb: string, { resource, namespace, name }: KubeTarget, { status, body }: HttpReply) {
+  constructor(verb: string, { resource, namespace, name }: KubeTarget, reply: HttpReply) {
+    const { status } = reply;
     const what = [resource.plural, [namespace, name].filter(Boolean).join('/')].filter(Boolean).join(' ');
-    const why = isObject(body) && typeof body.message === 'string' ? `: ${body.message}` : '';
-    super(failed('KubernetesError', `Kubernetes answered ${status} when asked to ${verb} ${what}${why}`));
+    super(
+      failed(
+        'KubernetesError',
+        `Kubernetes answered ${status} when asked to ${verb} ${what}${quoting(reply)}`,
+      ),
+    );
     this.status = status;
   }
 }
@@ -64,6 +69,13 @@ export function* list<T extends KubeObject = KubeObject>(
   // The items of a built-in kind's list do not say what they are.
   const { apiVersion, kind } = resource;
   return ((items ?? []) as unknown as T[]).map((item) => ({ ...item, apiVersion, kind }));
+}
+
+/** The objects of several resources, in all namespaces. */
+export function* listAll<T extends KubeObject = KubeObject>(resources: readonly Resource[]): Reads<T[]> {
+  const lists: T[][] = [];
+  for (const resource of resources) lists.push(yield* list<T>(resource));
+  return lists.flat();
 }
 
 /** The resources that the API server has under one `apiVersion`. */

@@ -69,6 +69,8 @@ export const SERVICES = core('Service', 'services');
 export const PODS = core('Pod', 'pods');
 export const EVENTS = core('Event', 'events');
 export const NAMESPACES: Resource = { ...core('Namespace', 'namespaces'), clusterScoped: true };
+export const DEPLOYMENTS: Resource = { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' };
+export const STATEFUL_SETS: Resource = { apiVersion: 'apps/v1', kind: 'StatefulSet', plural: 'statefulsets' };
 export const CRDS: Resource = {
   apiVersion: 'apiextensions.k8s.io/v1',
   kind: 'CustomResourceDefinition',
@@ -121,6 +123,10 @@ export function secretValue(secret: Secret, key: string): string | undefined {
 /** Stands for a Secret's contents wherever they must be remembered: a hash could be guessed against. */
 export function versionOf({ metadata }: KubeObject): string {
   return `${metadata.uid}@${metadata.resourceVersion}`;
+}
+
+export function isSameNamespace(a: KubeObject, b: KubeObject): boolean {
+  return a.metadata.namespace === b.metadata.namespace;
 }
 
 /** Whether the target's owner lets `namespace` refer to it, by a comma-separated list or `*`. */

@@ -1,5 +1,5 @@
 import { mapValues } from '../../data/lists.ts';
-import type { Login, Reads } from '../requests.ts';
+import type { Login, Reads, TlsOptions } from '../requests.ts';
 import { Postponed, Problem, stalled, waiting } from '../verdict.ts';
 import { get } from './client.ts';
 import { nameOf, SECRETS, secretValue, versionOf, type Secret } from './objects.ts';
@@ -37,4 +37,8 @@ export function* confirmSecretUnmoved(namespace: string, name: string, version: 
 /** As a Secret's `data` holds them. */
 export function secretData(values: Record<string, string>): Record<string, string> {
   return mapValues(values, (value) => Buffer.from(value).toString('base64'));
+}
+
+export function keyPairIn(secret: Secret): TlsOptions {
+  return { cert: requireKey(secret, 'tls.crt'), key: requireKey(secret, 'tls.key') };
 }

@@ -1,4 +1,4 @@
-import { isObject, sameJson, type Json, type JsonObject } from '../../../data/json.ts';
+import { isObject, objectIn, sameJson, type Json, type JsonObject } from '../../../data/json.ts';
 import { byText } from '../../../data/lists.ts';
 import { objectName, type Imported, type Importer } from '../../../sdk/importer.ts';
 import { nameOf, type Manifest } from '../../../sdk/kube/objects.ts';
@@ -61,7 +61,7 @@ function convert(document: Json, note: Note): Manifest | undefined {
   if (!isObject(metadata) || typeof metadata.name !== 'string' || !isObject(data)) {
     return note('left out, since it lacks metadata.name or data');
   }
-  const layering = isObject(metadata.layeringDefinition) ? metadata.layeringDefinition : {};
+  const layering = objectIn(metadata.layeringDefinition);
   if (layering.abstract === true) return note('left out, since it is abstract');
   if (layering.parentSelector || metadata.substitutions) {
     note('its layers and substitutions are not applied; import the rendered site to have them');

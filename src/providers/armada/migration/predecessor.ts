@@ -1,6 +1,7 @@
+import { note, problem, type Finding } from '../../../sdk/findings.ts';
 import { get, list } from '../../../sdk/kube/client.ts';
 import { annotateCommand, nameOf } from '../../../sdk/kube/objects.ts';
-import type { Finding, Predecessor } from '../../../sdk/predecessor.ts';
+import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Chart } from '../kinds/chart/spec.ts';
 import { CHARTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../resources.ts';
 import { readOptions } from '../settings.ts';
@@ -18,22 +19,23 @@ export const predecessor: Predecessor = {
     const findings: Finding[] = [];
     for (const namespace of new Set(charts.map(({ metadata }) => metadata.namespace))) {
       if (!serviceAccount || (yield* get(SERVICE_ACCOUNTS, namespace, serviceAccount))) continue;
-      findings.push({
-        severity: 'problem',
-        code: 'MissingServiceAccount',
-        message: `Namespace ${namespace} has ArmadaCharts, and no ServiceAccount ${serviceAccount} for Helm to act as`,
-        remedy:
+      findings.push(
+        problem(
+          'MissingServiceAccount',
+          `Namespace ${namespace} has ArmadaCharts, and no ServiceAccount ${serviceAccount} for Helm to act as`,
           `Run: kubectl create serviceaccount ${serviceAccount} -n ${namespace}, and bind it to a role that ` +
-          'covers Secrets and whatever the charts create.',
-      });
+            'covers Secrets and whatever the charts create.',
+        ),
+      );
     }
     for (const chart of charts.filter(needsAdoption)) {
-      findings.push({
-        severity: 'note',
-        code: 'NotAdopted',
-        message: `${nameOf(chart)} was deployed by the old operator, which left no Helm record, so Helm will refuse its objects`,
-        remedy: `Run: ${annotateCommand(CHARTS, chart, `hawser.dev/adopt=${chart.spec.release}`)}`,
-      });
+      findings.push(
+        note(
+          'NotAdopted',
+          `${nameOf(chart)} was deployed by the old operator, which left no Helm record, so Helm will refuse its objects`,
+          `Run: ${annotateCommand(CHARTS, chart, `hawser.dev/adopt=${chart.spec.release}`)}`,
+        ),
+      );
     }
     return findings;
   },

@@ -1,4 +1,4 @@
-import { isObject, sameJson, textIn } from '../../../data/json.ts';
+import { isObject, objectIn, sameJson, textIn } from '../../../data/json.ts';
 import { create, discover, get, KubeRefusal } from '../../../sdk/kube/client.ts';
 import { CRDS, isA, titleOf, type Manifest } from '../../../sdk/kube/objects.ts';
 import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
@@ -96,8 +96,8 @@ export function isAboutCrds(warning: string): boolean {
 
 /** Without what the API server fills in, or drops. A conversion webhook is often set by its operator. */
 function meaningOf(spec: unknown): unknown {
-  const { versions, scope, names } = isObject(spec) ? spec : {};
-  const { kind, shortNames, categories } = isObject(names) ? names : {};
+  const { versions, scope, names } = objectIn(spec);
+  const { kind, shortNames, categories } = objectIn(names);
   return withoutEmpty({ versions, scope, kind, shortNames, categories });
 }
 

@@ -2,6 +2,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import {
   isObject,
   MAX_BYTES,
+  objectIn,
   parseJson,
   stringifyJson,
   textIn,
@@ -32,7 +33,7 @@ interface Hook {
 export function decodeRecord(secret: Secret): ReleaseRecord {
   const allowance = new Allowance('release');
   const { info, manifest, hooks, apply_method: method } = payloadOf(secret);
-  const { last_deployed: deployedAt, deleted } = isObject(info) ? info : {};
+  const { last_deployed: deployedAt, deleted } = objectIn(info);
   const hooksOf = (event: string): Hook[] =>
     (Array.isArray(hooks) ? hooks : []).filter(isObject).flatMap((hook) => hooksIn(hook, event, allowance));
   return {
@@ -50,7 +51,7 @@ export function decodeRecord(secret: Secret): ReleaseRecord {
 /** The patch that unlocks a release whose Helm died. Helm believes the payload, and lists by the label. */
 export function markedFailed(secret: Secret, description: string): { metadata: object; data: object } {
   const payload = payloadOf(secret);
-  const info = { ...(isObject(payload.info) ? payload.info : {}), status: 'failed', description };
+  const info = { ...objectIn(payload.info), status: 'failed', description };
   return { metadata: { labels: { status: 'failed' } }, data: dataOf({ ...payload, info }) };
 }
 

@@ -1,7 +1,6 @@
-import { givenOrInstalled } from '../../../sdk/installed-settings.ts';
-import { list } from '../../../sdk/kube/client.ts';
+import { about, givenOrInstalled, howToAllow, problem, type Finding } from '../../../sdk/findings.ts';
+import { listAll } from '../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
-import type { Finding } from '../../../sdk/predecessor.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
@@ -15,11 +14,9 @@ type Holder = KubeObject<ClusterChoice | undefined>;
 
 /** Names the objects that may not use their account or their cluster, with what would let them. */
 export function* examineAccess(settings: Settings): Reads<Finding[]> {
-  const clusters: ClusterObject[] = [];
-  for (const { resource } of APPLICATIONS) clusters.push(...(yield* list<ClusterObject>(resource)));
-  const byId: Holder[] = [];
-  for (const resource of [TOPICS, KAFKA_ACLS, FIREWALL_RULES, BACKUPS])
-    byId.push(...(yield* list<Holder>(resource)).filter(({ spec }) => !spec?.clusterRef?.name));
+  const clusters = yield* listAll<ClusterObject>(APPLICATIONS.map(({ resource }) => resource));
+  const members = yield* listAll<Holder>([TOPICS, KAFKA_ACLS, FIREWALL_RULES, BACKUPS]);
+  const byId = members.filter(({ spec }) => !spec?.clusterRef?.name);
   if (clusters.length + byId.length === 0) return [];
 
   const options = {
@@ -37,19 +34,13 @@ function withoutAccount(options: Options, holders: Holder[]): Finding[] {
     ({ metadata, spec }) =>
       spec && !spec.credentialsSecretRef && !mayUseDefaultAccount(options, metadata.namespace),
   );
-  if (refused.length === 0) return [];
-  const namespaces = new Set([...options.namespaces, ...refused.map(({ metadata }) => metadata.namespace)]);
-  return [
-    {
-      severity: 'problem',
-      code: 'NamespaceNotAllowed',
-      message: `These may not use the default account, so they stop, as does whatever refers to them: ${refused.map(nameOf).join(', ')}`,
-      remedy:
-        `Check that each namespace should have the account, and put the value of --${NAMESPACES_SETTING}=${[...namespaces].sort().join(',')} ` +
-        `into the chart's providers.instaclustr.settings.${NAMESPACES_SETTING}, as a list. ` +
-        'If Hawser has the setting by other means, give it to this command in HAWSER_INSTACLUSTR_NAMESPACES.',
-    },
-  ];
+  const namespaces = [...options.namespaces, ...refused.map(({ metadata }) => metadata.namespace)];
+  const finding = problem(
+    'NamespaceNotAllowed',
+    'These may not use the default account, so they stop, as does whatever refers to them',
+    `Check that each namespace should have the account. ${howToAllow('instaclustr', NAMESPACES_SETTING, namespaces)}`,
+  );
+  return about(refused.map(nameOf), finding, Infinity);
 }
 
 function withoutConsent(options: Options, member: Holder, clusters: ClusterObject[]): Finding[] {
@@ -58,11 +49,10 @@ function withoutConsent(options: Options, member: Holder, clusters: ClusterObjec
   const owner = id && withholder(options, namespace, id, clusters);
   if (!owner) return [];
   return [
-    {
-      severity: 'problem',
-      code: 'ReferenceNotAllowed',
-      message: `${nameOf(member)} has the id of the cluster of ${nameOf(owner)}, in another namespace`,
-      remedy: `Add ${namespace} to the latter's annotation hawser.dev/allowed-namespaces, or give Hawser --instaclustr-allow-cross-namespace.`,
-    },
+    problem(
+      'ReferenceNotAllowed',
+      `${nameOf(member)} has the id of the cluster of ${nameOf(owner)}, in another namespace`,
+      `Add ${namespace} to the latter's annotation hawser.dev/allowed-namespaces, or give Hawser --instaclustr-allow-cross-namespace.`,
+    ),
   ];
 }

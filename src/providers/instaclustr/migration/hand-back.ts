@@ -3,6 +3,7 @@ import { isUnadopted } from '../../../sdk/adoption.ts';
 import type { Action } from '../../../sdk/kind.ts';
 import { patch } from '../../../sdk/kube/client.ts';
 import { isA, nameOf, type AnyObject, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
+import { memoryOf } from '../../../sdk/memory.ts';
 import { annotation } from '../../../sdk/object-options.ts';
 import type { HandBack } from '../../../sdk/predecessor.ts';
 import type { Reads } from '../../../sdk/requests.ts';
@@ -12,7 +13,7 @@ import { MARKER_TAG, valueAt } from '../kinds/clusters/mapping.ts';
 import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
-import { memoryOf, ownedId } from '../ownership.ts';
+import { ownedId } from '../ownership.ts';
 import { BACKUPS, KAFKA_ACLS, KAFKA_USERS, OLD_FINALIZER, TOPICS } from '../resources.ts';
 
 /** A Kubernetes finalizer's name, after its prefix. */

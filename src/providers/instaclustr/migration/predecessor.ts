@@ -1,8 +1,9 @@
 import { sameJson } from '../../../data/json.ts';
+import { note, problem, type Finding } from '../../../sdk/findings.ts';
 import { discover, get, list } from '../../../sdk/kube/client.ts';
 import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { MEMORY_ANNOTATION } from '../../../sdk/memory.ts';
-import type { Finding, Predecessor } from '../../../sdk/predecessor.ts';
+import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import type { ClusterObject } from '../kinds/clusters/context.ts';
@@ -47,13 +48,13 @@ function* orphanedKinds(): Reads<Finding[]> {
       if (SERVED.some((served) => isA(resource, served))) continue;
       const objects = yield* list(resource, { metadataOnly: true });
       if (objects.length === 0) continue;
-      findings.push({
-        severity: 'problem',
-        code: 'UnservedKind',
-        message: `Hawser does not serve ${resource.kind}, and the operator cannot keep running for that alone: ${objects.slice(0, 5).map(nameOf).join(', ')}`,
-        remedy:
+      findings.push(
+        problem(
+          'UnservedKind',
+          `Hawser does not serve ${resource.kind}, and the operator cannot keep running for that alone: ${objects.slice(0, 5).map(nameOf).join(', ')}`,
           'Manage these another way. Once the operator is stopped, remove their finalizers and delete the objects with kubectl delete --cascade=orphan, which leaves them at Instaclustr. Without that flag the Secrets that they own are deleted too, and one may hold the only copy of a private key or a password.',
-      });
+        ),
+      );
     }
   }
   return findings;
@@ -65,12 +66,7 @@ function* examineClusters(options: Options): Reads<Finding[]> {
     for (const cluster of yield* list<ClusterObject>(app.resource)) {
       if (valueAt(cluster, 'spec.onPremisesSpec.enableAutomation') && !options.kubevirt) {
         const remedy = 'Give --kubevirt to serve, to manifests and to this command.';
-        findings.push({
-          severity: 'problem',
-          code: 'KubeVirtDisabled',
-          message: `${nameOf(cluster)} runs on KubeVirt machines`,
-          remedy,
-        });
+        findings.push(problem('KubeVirtDisabled', `${nameOf(cluster)} runs on KubeVirt machines`, remedy));
       }
       for (const { name, namespace } of (valueAt(cluster, 'spec.userRefs') ?? []) as {
         name: string;
@@ -98,13 +94,13 @@ function* examineUsers(options: Options): Reads<Finding[]> {
         !user.metadata.annotations?.[MEMORY_ANNOTATION];
       const wasClipped = isOperators || accountsOf(user).some((account) => account.clipped);
       if (resource !== KAFKA_USERS || !wasClipped || sameJson(clipped, credentialsIn(secret))) continue;
-      findings.push({
-        severity: 'note',
-        code: 'ClippedCredentials',
-        message: `The operator dropped the last character of each value in ${nameOf(secret)}, so ${nameOf(user)} logs in as "${clipped.username}". Hawser keeps doing so`,
-        remedy:
+      findings.push(
+        note(
+          'ClippedCredentials',
+          `The operator dropped the last character of each value in ${nameOf(secret)}, so ${nameOf(user)} logs in as "${clipped.username}". Hawser keeps doing so`,
           'To end that, put the name and the password that clients really use in the Secret, each followed by a newline.',
-      });
+        ),
+      );
     }
   }
   return findings;
@@ -113,11 +109,10 @@ function* examineUsers(options: Options): Reads<Finding[]> {
 function consentFinding(options: Options, from: KubeObject, target: KubeObject): Finding[] {
   if (mayRefer(options, from.metadata.namespace, target)) return [];
   return [
-    {
-      severity: 'problem',
-      code: 'ReferenceNotAllowed',
-      message: `${nameOf(from)} refers to ${nameOf(target)}, in another namespace`,
-      remedy: `Annotate the latter hawser.dev/allowed-namespaces=${from.metadata.namespace}, or give Hawser --instaclustr-allow-cross-namespace.`,
-    },
+    problem(
+      'ReferenceNotAllowed',
+      `${nameOf(from)} refers to ${nameOf(target)}, in another namespace`,
+      `Annotate the latter hawser.dev/allowed-namespaces=${from.metadata.namespace}, or give Hawser --instaclustr-allow-cross-namespace.`,
+    ),
   ];
 }

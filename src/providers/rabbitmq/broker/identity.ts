@@ -1,5 +1,5 @@
 import { sameJson, type Json } from '../../../data/json.ts';
-import type { KubeObject } from '../../../sdk/kube/objects.ts';
+import { isSameNamespace, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import type { Referring } from '../schema.ts';
@@ -20,12 +20,12 @@ export function referenceKey(object: Referrer): string {
  * so among those a login that does not work yet costs no queue.
  */
 export function* hasSay(other: Referrer, one: Referrer, options: Options): Reads<boolean> {
-  return other.metadata.namespace === one.metadata.namespace || (yield* hasAccess(other, one, options));
+  return isSameNamespace(other, one) || (yield* hasAccess(other, one, options));
 }
 
 /** Whether `one`, whose own login may not have been tried, may be told of `other` or write on it. */
 export function* mayConcern(one: Referrer, other: Referrer, options: Options): Reads<boolean> {
-  return other.metadata.namespace === one.metadata.namespace || (yield* hasAccess(one, one, options));
+  return isSameNamespace(other, one) || (yield* hasAccess(one, one, options));
 }
 
 /**

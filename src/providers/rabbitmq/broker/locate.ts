@@ -1,3 +1,4 @@
+import { isWebUrl, withoutFinalDot, withoutFinalSlash } from '../../../data/urls.ts';
 import type { Access, Related } from '../../../sdk/kind.ts';
 import { get, isInstalled } from '../../../sdk/kube/client.ts';
 import {
@@ -103,7 +104,7 @@ export function* addressOf(object: Referrer, options: Options): Reads<string | u
 export function canonicalAddress(address: string, { domain }: Options): string {
   const url = new URL(address);
   const [, service, suffix = ''] = /^([^.]+\.[^.]+\.svc)(\..+?)?\.?$/.exec(url.hostname) ?? [];
-  if (!service || !['', '.cluster.local', domain.replace(/\.$/, '')].includes(suffix)) return address;
+  if (!service || !['', '.cluster.local', withoutFinalDot(domain)].includes(suffix)) return address;
   return address.replace(url.hostname, service);
 }
 
@@ -249,11 +250,11 @@ function secretUrl(secret: Secret): string {
 export function baseUrl(given: string, what: string): string {
   const text = given.trim();
   const withScheme = text.includes('://') ? text : `http://${text}`;
-  const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;
-  if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
+  if (!isWebUrl(withScheme)) {
     throw new Problem(
       stalled('InvalidAddress', `${what} is not the http or https address of a management API`),
     );
   }
-  return url.origin + url.pathname.replace(/\/+$/, '');
+  const { origin, pathname } = new URL(withScheme);
+  return origin + withoutFinalSlash(pathname);
 }

@@ -1,7 +1,7 @@
-import { isObject, type JsonObject } from '../../../data/json.ts';
+import { objectIn, stringsIn, type JsonObject } from '../../../data/json.ts';
 import {
-  markSecret,
   httpRead,
+  markSecret,
   readFile,
   succeeded,
   type HttpRead,
@@ -63,7 +63,7 @@ function* logIn(vault: VaultOptions, terms: Pick<Session, 'maxAge' | 'refused'>)
       logoutUrl: `${address}/v1/auth/token/revoke-self`,
     },
   }));
-  const token = member(accepted(reply, `log in as ${vault.role}`), 'auth').client_token;
+  const token = objectIn(accepted(reply, `log in as ${vault.role}`).auth).client_token;
   if (typeof token !== 'string') throw new Problem(failed('VaultError', "Vault's login gave no token"));
   yield* markSecret(token);
   return token;
@@ -104,18 +104,13 @@ function* send(vault: VaultOptions, at: string, callTo: (address: string) => Cal
 
 function accepted(reply: HttpReply, purpose: string, warnings: string[] = []): JsonObject {
   const complaints = [...textsIn(reply, 'errors'), ...warnings];
-  if (succeeded(reply) && complaints.length === 0) return isObject(reply.body) ? reply.body : {};
+  if (succeeded(reply) && complaints.length === 0) return objectIn(reply.body);
   const why = complaints.length > 0 ? `: ${brief(complaints.join('; '))}` : '';
   throw new Problem(failed('VaultError', `Vault answered ${reply.status} when asked to ${purpose}${why}`));
 }
 
 function textsIn({ body }: HttpReply, key: 'errors' | 'warnings'): string[] {
-  return [isObject(body) ? body[key] : []].flat().filter((one) => typeof one === 'string');
+  return stringsIn([objectIn(body)[key]].flat());
 }
 
 export const segmentsOf = (path: string): string[] => path.split('/').filter(Boolean);
-
-export function member(object: JsonObject, key: string): JsonObject {
-  const value = object[key];
-  return isObject(value) ? value : {};
-}

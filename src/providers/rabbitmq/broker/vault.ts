@@ -1,9 +1,10 @@
 import { isAllowedFor } from '../../../data/globs.ts';
+import { objectIn } from '../../../data/json.ts';
 import { markSecret, type Login, type Reads } from '../../../sdk/requests.ts';
 import { Problem, stalled } from '../../../sdk/verdict.ts';
 import { brief } from '../api.ts';
 import { VAULT_PATHS, type VaultOptions } from '../settings.ts';
-import { member, readFromVault, segmentsOf } from './vault-client.ts';
+import { readFromVault, segmentsOf } from './vault-client.ts';
 
 /**
  * Hawser's one role can read every broker's password, so Vault's own policy cannot keep tenants apart.
@@ -42,12 +43,12 @@ export function* readVaultLogin(
     const message = `Vault's ${secretPath} is not allowed for the namespace ${namespace}; an administrator can add it to --${VAULT_PATHS}`;
     throw new Problem(stalled('VaultPathNotAllowed', message));
   }
-  const secret = member(yield* readFromVault(vault, secretPath), 'data');
-  const { username, password } = member(secret, 'data');
+  const secret = objectIn((yield* readFromVault(vault, secretPath)).data);
+  const { username, password } = objectIn(secret.data);
   if (typeof username !== 'string' || typeof password !== 'string') {
     const fault = `Vault's ${secretPath} is not a KV version 2 secret with a username and a password`;
     throw new Problem(stalled('InvalidSecret', fault));
   }
   yield* markSecret(password);
-  return { username, password, version: `${secretPath}@${brief(member(secret, 'metadata').version)}` };
+  return { username, password, version: `${secretPath}@${brief(objectIn(secret.metadata).version)}` };
 }

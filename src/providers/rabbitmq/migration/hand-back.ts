@@ -1,4 +1,4 @@
-import { textIn } from '../../../data/json.ts';
+import { objectIn, textIn } from '../../../data/json.ts';
 import { patchAction } from '../../../sdk/kube/actions.ts';
 import { get } from '../../../sdk/kube/client.ts';
 import {
@@ -23,7 +23,6 @@ import { algorithmOf, SHA_512 } from '../kinds/users/password.ts';
 import { oldFinalizer, OPERATOR_LABEL, QUEUES, SHOVELS, SUPER_STREAMS, USERS } from '../resources.ts';
 import type { Named } from '../schema.ts';
 import { readOptions } from '../settings.ts';
-import { table } from './definitions.ts';
 
 const OPERATORS_TAGS = ['management', 'policymaker', 'monitoring', 'administrator'];
 
@@ -32,7 +31,7 @@ export function* handBack(object: AnyObject, settings: Settings): Reads<HandBack
   const { spec } = object;
   if (!resource || !spec || object.metadata.deletionTimestamp) return { finalizers: [] };
   if (isA(object, SUPER_STREAMS)) {
-    const isBySecret = table(spec.rabbitmqClusterReference).connectionSecret !== undefined;
+    const isBySecret = objectIn(spec.rabbitmqClusterReference).connectionSecret !== undefined;
     const note =
       'the operator cannot serve a SuperStream with a connectionSecret, though it serves its parts';
     return { finalizers: [], notes: isBySecret ? [note] : [] };
@@ -75,9 +74,9 @@ function* isDurable(object: KubeObject, settings: Settings): Reads<boolean> {
 /** The operator cannot see a Secret without its label. */
 function* unlabelledSecrets(object: AnyObject): Reads<Secret[]> {
   const { metadata, spec = {} } = object;
-  const reference = table(spec.rabbitmqClusterReference);
+  const reference = objectIn(spec.rabbitmqClusterReference);
   const own = [spec.importCredentialsSecret, spec.uriSecret, spec.upstreamSecret].map((one) =>
-    textIn(table(one).name),
+    textIn(objectIn(one).name),
   );
   const named = [...own, isA(object, USERS) ? generatedName(object) : ''].map((name) => [
     metadata.namespace,
@@ -85,7 +84,7 @@ function* unlabelledSecrets(object: AnyObject): Reads<Secret[]> {
   ]);
   named.push([
     textIn(reference.namespace) || metadata.namespace,
-    textIn(table(reference.connectionSecret).name),
+    textIn(objectIn(reference.connectionSecret).name),
   ]);
 
   const secrets = new Map<string, Secret>();
@@ -101,10 +100,10 @@ function* unlabelledSecrets(object: AnyObject): Reads<Secret[]> {
 
 function* userNotes(user: AnyObject): Reads<string[]> {
   const { metadata, spec = {}, status } = user;
-  const importName = textIn(table(spec.importCredentialsSecret).name);
+  const importName = textIn(objectIn(spec.importCredentialsSecret).name);
   const imported = yield* get<Secret>(SECRETS, metadata.namespace, importName);
   const notes: string[] = [];
-  if (importName && table(status?.credentials).name === generatedName(user)) {
+  if (importName && objectIn(status?.credentials).name === generatedName(user)) {
     notes.push(
       `from v1.20 the operator reads only Secret ${importName}; copy the credentials in ${generatedName(user)} there`,
     );

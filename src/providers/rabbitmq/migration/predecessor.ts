@@ -1,8 +1,8 @@
-import type { JsonObject } from '../../../data/json.ts';
-import { listSome } from '../../../data/words.ts';
-import { get, isInstalled, list } from '../../../sdk/kube/client.ts';
-import { nameOf, SECRETS, type KubeObject, type Secret } from '../../../sdk/kube/objects.ts';
-import type { Finding, Predecessor } from '../../../sdk/predecessor.ts';
+import { objectIn } from '../../../data/json.ts';
+import { about, note, problem, type Finding } from '../../../sdk/findings.ts';
+import { get, isInstalled, list, listAll } from '../../../sdk/kube/client.ts';
+import { nameOf, SECRETS, type AnyObject, type Secret } from '../../../sdk/kube/objects.ts';
+import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { Problem } from '../../../sdk/verdict.ts';
@@ -10,14 +10,27 @@ import { kinds } from '../kinds/index.ts';
 import { generatedName, hashFault } from '../kinds/users/credentials.ts';
 import type { UserObject } from '../kinds/users/user.ts';
 import { CLUSTERS, oldFinalizer, QUEUES, USERS } from '../resources.ts';
-import { table } from './definitions.ts';
 import { handBack } from './hand-back.ts';
 import { examineTenants } from './tenant-findings.ts';
 import { examineVault } from './vault-findings.ts';
 
-type Loose = KubeObject<JsonObject | undefined>;
+const COPIED = note(
+  'CopiedCredentials',
+  'These Users import a Secret, but their password is the one in <name>-user-credentials',
+  'Keep that Secret: Hawser goes on using it. To switch to the imported password, delete it after the takeover.',
+);
 
-const NAMED_IN_A_FINDING = 15;
+const SELF_DELETING = note(
+  'SelfDeletingQueue',
+  'These queues delete themselves, and Hawser will declare them again at each check',
+  'If one is meant to stay gone, annotate it hawser.dev/drift-policy=report.',
+);
+
+const CRD_MISSING = problem(
+  'ClusterCrdMissing',
+  'These name a RabbitmqCluster, whose CRD is not installed',
+  'Install the RabbitMQ Cluster Operator, or apply them anew with a connectionSecret.',
+);
 
 export const predecessor: Predecessor = {
   name: 'Messaging Topology Operator',
@@ -28,35 +41,22 @@ export const predecessor: Predecessor = {
 };
 
 function* examine(settings: Settings): Reads<Finding[]> {
-  const queues = yield* list<Loose>(QUEUES);
+  const queues = yield* list<AnyObject>(QUEUES);
   const users = yield* list<UserObject>(USERS);
-  const hasClusters = yield* isInstalled(CLUSTERS);
-
+  const copying = users.filter(
+    (user) => user.spec?.importCredentialsSecret && user.status?.credentials?.name === generatedName(user),
+  );
+  const transient = queues.filter(
+    ({ spec }) => spec?.autoDelete === true || 'x-expires' in objectIn(spec?.arguments),
+  );
+  const stranded = (yield* isInstalled(CLUSTERS)) ? [] : yield* namingClusters(settings);
   return [
     ...(yield* examineVault(settings)),
     ...(yield* examineTenants(settings)),
     ...(yield* examinePasswords(users)),
-    ...about(
-      users.filter(
-        (user) =>
-          user.spec?.importCredentialsSecret && user.status?.credentials?.name === generatedName(user),
-      ),
-      'CopiedCredentials',
-      'These Users import a Secret, but their password is the one in <name>-user-credentials',
-      'Keep that Secret: Hawser goes on using it. To switch to the imported password, delete it after the takeover.',
-    ),
-    ...about(
-      queues.filter(({ spec }) => spec?.autoDelete === true || 'x-expires' in table(spec?.arguments)),
-      'SelfDeletingQueue',
-      'These queues delete themselves, and Hawser will declare them again at each check',
-      'If one is meant to stay gone, annotate it hawser.dev/drift-policy=report.',
-    ),
-    ...about(
-      hasClusters ? [] : yield* namingClusters(settings),
-      'ClusterCrdMissing',
-      'These name a RabbitmqCluster, whose CRD is not installed',
-      'Install the RabbitMQ Cluster Operator, or apply them anew with a connectionSecret.',
-    ).map((finding): Finding => ({ ...finding, severity: 'problem' })),
+    ...about(copying.map(nameOf), COPIED),
+    ...about(transient.map(nameOf), SELF_DELETING),
+    ...about(stranded.map(nameOf), CRD_MISSING),
   ];
 }
 
@@ -69,25 +69,17 @@ function* examinePasswords(users: UserObject[]): Reads<Finding[]> {
     const secret = yield* orProblem(get<Secret>(SECRETS, user.metadata.namespace, name));
     if (secret instanceof Problem) {
       const message = `Could not check the Users' password hashes. ${secret.message}`;
-      const remedy = 'Run again with the right to read Secrets.';
-      return [...findings, { severity: 'note', code: 'NotChecked', message, remedy }];
+      return [...findings, note('NotChecked', message, 'Run again with the right to read Secrets.')];
     }
     const fault = secret && hashFault(secret);
     if (!fault) continue;
     const message = `${nameOf(user)} stalls, and its login stays as it is`;
-    findings.push({ severity: 'problem', code: 'UnusablePassword', message, remedy: fault });
+    findings.push(problem('UnusablePassword', message, fault));
   }
   return findings;
 }
 
-function* namingClusters(settings: Settings): Reads<Loose[]> {
-  const objects: Loose[][] = [];
-  for (const { resource } of kinds(settings)) objects.push(yield* list<Loose>(resource));
-  return objects.flat().filter(({ spec }) => table(spec?.rabbitmqClusterReference).name);
-}
-
-function about(objects: KubeObject[], code: string, what: string, remedy: string): Finding[] {
-  if (objects.length === 0) return [];
-  const names = listSome(objects.map(nameOf), NAMED_IN_A_FINDING);
-  return [{ severity: 'note', code, message: `${what}: ${names}`, remedy }];
+function* namingClusters(settings: Settings): Reads<AnyObject[]> {
+  const objects = yield* listAll<AnyObject>(kinds(settings).map(({ resource }) => resource));
+  return objects.filter(({ spec }) => objectIn(spec?.rabbitmqClusterReference).name);
 }

@@ -1,5 +1,6 @@
 import type { Json } from '../../../data/json.ts';
 import { byText } from '../../../data/lists.ts';
+import { isBaseUrl, withoutFinalSlash } from '../../../data/urls.ts';
 import {
   loginSettings,
   objectName,
@@ -13,7 +14,7 @@ import { secretData } from '../../../sdk/kube/secrets.ts';
 import { SettingError, type Settings } from '../../../sdk/provider.ts';
 import { readFile, type Reads } from '../../../sdk/requests.ts';
 import { together } from '../../../sdk/settings.ts';
-import { ADMIN_URL, type ConfigSpec } from '../kinds/config/spec.ts';
+import type { ConfigSpec } from '../kinds/config/spec.ts';
 import { readLive, readOverrides } from '../live.ts';
 import { REDPANDA_CONFIGS } from '../resources.ts';
 import type { PropertySchema } from '../schema.ts';
@@ -96,8 +97,8 @@ function forManifest(name: string, live: Json, property: PropertySchema | undefi
 }
 
 function urlsIn(settings: Settings): string[] {
-  const urls = settings.list('url').map((url) => url.replace(/\/+$/, ''));
-  if (urls.length > 0 && urls.every((url) => ADMIN_URL.test(url) && URL.canParse(url))) return urls;
+  const urls = settings.list('url').map(withoutFinalSlash);
+  if (urls.length > 0 && urls.every(isBaseUrl)) return urls;
   // It is not quoted, since it may hold a password.
   throw new SettingError(
     '--url must list Admin APIs such as http://redpanda-0:9644, with no credentials in them',

@@ -1,7 +1,7 @@
-import { PODS, type Resource } from '../../../../sdk/kube/objects.ts';
+import { DEPLOYMENTS, PODS, STATEFUL_SETS, type Resource } from '../../../../sdk/kube/objects.ts';
 import { invalidSpec } from '../../../../sdk/verdict.ts';
 import type { MinReady } from '../../release/readiness.ts';
-import { CRON_JOBS, DAEMON_SETS, DEPLOYMENTS, JOBS, STATEFUL_SETS } from '../../resources.ts';
+import { CRON_JOBS, DAEMON_SETS, JOBS } from '../../resources.ts';
 import type { ChartSpec } from './spec.ts';
 
 /** Objects of one kind, chosen by label. */

@@ -1,4 +1,11 @@
-import { canonicalJson, isObject, sameJson, tryParseJson, type JsonObject } from '../../../../data/json.ts';
+import {
+  canonicalJson,
+  isObject,
+  objectIn,
+  sameJson,
+  tryParseJson,
+  type JsonObject,
+} from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import type { KubeObject, OwnerReference } from '../../../../sdk/kube/objects.ts';
 import { ownersWithout } from '../../../../sdk/kube/ownership.ts';
@@ -88,5 +95,5 @@ function referencesWith(list: KubeObject, member: KubeObject, wanted: boolean): 
 function inheritances({ metadata }: KubeObject): JsonObject {
   const stored = tryParseJson(metadata.annotations?.[INHERITED]);
   // Each list writes its part again.
-  return isObject(stored) ? stored : {};
+  return objectIn(stored);
 }

@@ -1,7 +1,8 @@
 import { adoptionOf } from '../../../../sdk/adoption.ts';
+import { isSameNamespace } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { connect } from '../../api.ts';
-import { isSameNamespace, namedId, ownedId, provenId, unlessRefused } from '../../ownership.ts';
+import { namedId, ownedId, provenId, unlessRefused } from '../../ownership.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { isDeletionSent } from './delete.ts';
 import { wantedName } from './locate.ts';

@@ -1,10 +1,10 @@
 import { VISIBILITY_DELAY } from '../../../../sdk/kind.ts';
 import { list } from '../../../../sdk/kube/client.ts';
-import { annotateCommand, nameOf } from '../../../../sdk/kube/objects.ts';
+import { annotateCommand, isSameNamespace, nameOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { failed, Problem, stalled, waiting } from '../../../../sdk/verdict.ts';
 import { requireAccount, type Api } from '../../api.ts';
-import { isSameNamespace, ownedId, provenId } from '../../ownership.ts';
+import { ownedId, provenId } from '../../ownership.ts';
 import { factsOf, type ClusterObject, type Context } from './context.ts';
 import { MARKER_TAG, tagsOf } from './mapping.ts';
 import { isListed, readCluster, searchClusters, WHILE_BUSY, type RemoteCluster } from './remote.ts';

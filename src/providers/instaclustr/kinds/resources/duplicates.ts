@@ -1,9 +1,9 @@
 import { sameJson } from '../../../../data/json.ts';
 import type { Snapshot } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
-import type { KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isSameNamespace, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { isSameNamespace, mayRefer, namedId, unlessRefused } from '../../ownership.ts';
+import { mayRefer, namedId, unlessRefused } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { Application } from '../applications/application.ts';

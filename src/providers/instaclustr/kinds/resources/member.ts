@@ -1,10 +1,10 @@
 import { differences, type Field } from '../../../../sdk/fields.ts';
 import { pathsFixedBy, type Crd, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import type { KubeObject, Resource } from '../../../../sdk/kube/objects.ts';
+import { memoryOf } from '../../../../sdk/memory.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
 import type { Rule } from '../../../../sdk/schema.ts';
-import { memoryOf } from '../../ownership.ts';
 import type { Application } from '../applications/application.ts';
 import type { ParentCluster } from './parent-cluster.ts';
 

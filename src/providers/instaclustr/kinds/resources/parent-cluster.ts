@@ -1,12 +1,12 @@
 import type { Json } from '../../../../data/json.ts';
 import type { Access, Action, Prerequisite, Related } from '../../../../sdk/kind.ts';
 import { get, list } from '../../../../sdk/kube/client.ts';
-import { nameOf, SECRETS, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isSameNamespace, nameOf, SECRETS, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { orProblem, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { immutableOnceSet, type Rule } from '../../../../sdk/schema.ts';
 import { invalidSpec, Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { connect, notFound, type Api } from '../../api.ts';
-import { isSameNamespace, mayRefer, ownedId, provenId, withholder } from '../../ownership.ts';
+import { mayRefer, ownedId, provenId, withholder } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { APPLICATIONS } from '../applications/all.ts';

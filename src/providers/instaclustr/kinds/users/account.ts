@@ -7,16 +7,17 @@ import { list } from '../../../../sdk/kube/client.ts';
 import {
   annotateCommand,
   isOlder,
+  isSameNamespace,
   nameOf,
   versionOf,
   type KubeObject,
   type Secret,
 } from '../../../../sdk/kube/objects.ts';
 import { confirmSecretUnmoved } from '../../../../sdk/kube/secrets.ts';
+import { memoryOf } from '../../../../sdk/memory.ts';
 import { emitEvent, markSecret, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { Problem, ready, stalled, type Verdict } from '../../../../sdk/verdict.ts';
 import { ApiRefusal, unconfirmed } from '../../api.ts';
-import { isSameNamespace, memoryOf } from '../../ownership.ts';
 import type { Options } from '../../settings.ts';
 import type { ParentCluster } from '../resources/parent-cluster.ts';
 import { credentialsIn, readSecret } from './secret.ts';

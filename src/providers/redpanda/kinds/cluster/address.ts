@@ -1,10 +1,9 @@
 import { get } from '../../../../sdk/kube/client.ts';
 import { SECRETS, secretValue, type Secret } from '../../../../sdk/kube/objects.ts';
-import { requireLogin } from '../../../../sdk/kube/secrets.ts';
+import { keyPairIn, requireLogin } from '../../../../sdk/kube/secrets.ts';
 import type { Login, Reads, TlsOptions } from '../../../../sdk/requests.ts';
 import { failed, Problem, stalled } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
-import { keyPairIn } from '../../secrets.ts';
 import { nameFor, type Cluster, type Listener } from './spec.ts';
 
 const CREDENTIALS_ANNOTATION = 'redpanda.hawser.dev/credentials-secret';
@@ -25,7 +24,7 @@ export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: 
   const tls = listener.tls?.enabled ? yield* tlsOf(cluster, listeners) : undefined;
   const basicAuth = yield* namedLogin(cluster);
 
-  const domain = `${metadata.name}.${metadata.namespace}.svc.${clusterDomain.replace(/\.$/, '')}`;
+  const domain = `${metadata.name}.${metadata.namespace}.svc.${clusterDomain}`;
   const dot = spec.dnsTrailingDotDisabled ? '' : '.';
   return (podNames.length > 0 ? podNames.toSorted() : ordinalNames(cluster)).map((pod) => ({
     url: `${tls ? 'https' : 'http'}://${pod}.${domain}${dot}:${listener.port || DEFAULT_PORT}`,

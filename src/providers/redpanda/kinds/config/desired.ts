@@ -1,8 +1,10 @@
 import type { Json } from '../../../../data/json.ts';
+import { withoutFinalSlash } from '../../../../data/urls.ts';
 import { pathTo } from '../../../../sdk/fields.ts';
 import { versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import {
   confirmSecretUnmoved,
+  keyPairIn,
   requireKey,
   requireLogin,
   requireSecret,
@@ -11,7 +13,6 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import { invalidSpec } from '../../../../sdk/verdict.ts';
 import { hostNotAllowed, type Broker } from '../../api.ts';
 import { propertiesOf, type Schema } from '../../schema.ts';
-import { keyPairIn } from '../../secrets.ts';
 import type { Options } from '../../settings.ts';
 import { isBrokenList } from '../../values.ts';
 import { foreignHosts } from './hosts.ts';
@@ -81,7 +82,7 @@ export function* brokersOf({ metadata: { namespace }, spec }: Config, options: O
   const basicAuth = credentials && requireLogin(yield* requireSecret(namespace, credentials.name));
   const tls = spec.tls && { ca, ...keyPair, servername: serverName };
   return spec.adminUrls.map((url) => ({
-    url: url.replace(/\/+$/, ''),
+    url: withoutFinalSlash(url),
     tls,
     basicAuth,
     isForeign: foreign.includes(new URL(url).hostname),

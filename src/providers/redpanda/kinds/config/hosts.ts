@@ -1,4 +1,5 @@
 import { isAllowedFor } from '../../../../data/globs.ts';
+import { withoutFinalDot } from '../../../../data/urls.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { SERVICES, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
@@ -22,11 +23,9 @@ export function* foreignHosts(namespace: string, urls: readonly string[], option
   return foreign;
 }
 
-export const withoutFinalDot = (host: string): string => host.replace(/\.$/, '');
-
 /** Reads `[<pod>.]<service>.<namespace>[.svc[.<domain>]]`. A bare name would be looked up in Hawser's namespace. */
 function serviceNamedBy(host: string, namespace: string, domain: string): string | undefined {
-  const full = `.svc.${withoutFinalDot(domain)}`;
+  const full = `.svc.${domain}`;
   const suffix = [`${full}.`, full, '.svc'].find((one) => host.endsWith(one)) ?? '';
   const [space, service, ...pod] = host
     .slice(0, host.length - suffix.length)

@@ -1,9 +1,10 @@
 import { digest } from '../../../../data/digest.ts';
-import { isObject, textIn, type Json } from '../../../../data/json.ts';
+import { isObject, textIn } from '../../../../data/json.ts';
+import { withoutFinalSlash } from '../../../../data/urls.ts';
 import type { Snapshot } from '../../../../sdk/kind.ts';
 import { KubeRefusal, list } from '../../../../sdk/kube/client.ts';
-import type { KubeObject } from '../../../../sdk/kube/objects.ts';
-import { readMemory } from '../../../../sdk/memory.ts';
+import { isSameNamespace, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { memoryOf } from '../../../../sdk/memory.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem } from '../../../../sdk/verdict.ts';
 import { failOver, originOf } from '../../api.ts';
@@ -72,8 +73,8 @@ function* isNeighbour(
 ): Reads<boolean> {
   const ours = object.spec.adminUrls.map(addressOf);
   const shared = other.spec.adminUrls.filter((url) => URL.canParse(url) && ours.includes(addressOf(url)));
-  if (shared.length === 0 && (!cluster || cluster !== rememberedCluster(other))) return false;
-  if (other.metadata.namespace === object.metadata.namespace) return true;
+  if (shared.length === 0 && (!cluster || cluster !== memoryOf(other).facts.cluster)) return false;
+  if (isSameNamespace(other, object)) return true;
 
   const records = (cluster ? [cluster] : ours).map(digest);
   const recorded = (other.status as ConfigStatus | undefined)?.accessedCluster;
@@ -89,16 +90,6 @@ function* readAs(config: Config, options: Options): Reads<Live> {
   return yield* readLive(yield* brokersOf(config, options));
 }
 
-function rememberedCluster(other: Config): Json | undefined {
-  try {
-    return readMemory(other).facts.cluster;
-  } catch (error) {
-    // A damaged memory stalls its own object, and no other.
-    if (error instanceof Problem) return undefined;
-    throw error;
-  }
-}
-
 function addressOf(url: string): string {
-  return originOf(url) + new URL(url).pathname.replace(/\/+$/, '');
+  return originOf(url) + withoutFinalSlash(new URL(url).pathname);
 }

@@ -1,5 +1,5 @@
 import { digest } from '../../../../data/digest.ts';
-import { isObject, stringsIn, type Json } from '../../../../data/json.ts';
+import { objectIn, stringsIn, type Json } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import type { Memory, MemoryChange } from '../../../../sdk/memory.ts';
 import type { DriftPolicy } from '../../../../sdk/object-options.ts';
@@ -90,6 +90,6 @@ export function keepOnly(ownership: Ownership, isKept: (name: string) => boolean
 }
 
 function textsIn(fact: Json | undefined): Map<string, string> {
-  const entries = Object.entries(isObject(fact) ? fact : {});
+  const entries = Object.entries(objectIn(fact));
   return new Map(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string'));
 }

@@ -1,8 +1,6 @@
 import Type, { type Static } from 'typebox';
+import { BASE_URL } from '../../../../data/urls.ts';
 import { freeForm, type Rule } from '../../../../sdk/schema.ts';
-
-/** No credentials, query or fragment. */
-export const ADMIN_URL = /^https?:[/][/][^/?#@\s]+([/][^?#\s]*)?$/;
 
 const secretName = Type.String({
   description: 'The name of a Secret in the same namespace.',
@@ -14,7 +12,7 @@ const secretRef = (description: string) => Type.Optional(Type.Object({ name: sec
 
 export const ConfigSpec = Type.Object(
   {
-    adminUrls: Type.Array(Type.String({ pattern: ADMIN_URL.source, maxLength: 512 }), {
+    adminUrls: Type.Array(Type.String({ pattern: BASE_URL.source, maxLength: 512 }), {
       description:
         'The Admin API of each broker, such as `http://redpanda-0.redpanda.streaming:9644`. They are tried in order. List brokers rather than a load balancer, which hides whether the one that answers is behind.',
       minItems: 1,

@@ -8,3 +8,11 @@ export function proxyUrl(text: string): URL | undefined {
   const whole = given.includes('://') ? given : `http://${given}`;
   return /^(https?|socks5):\/\/[^/]/i.test(whole) && URL.canParse(whole) ? new URL(whole) : undefined;
 }
+
+/** An http or https address to which paths are added: it has no credentials, query or fragment. */
+export const BASE_URL = /^https?:[/][/][^/?#@\s]+([/][^?#\s]*)?$/;
+
+export const isWebUrl = (text: string): boolean => /^https?:\/\//i.test(text) && URL.canParse(text);
+export const isBaseUrl = (text: string): boolean => BASE_URL.test(text) && URL.canParse(text);
+export const withoutFinalSlash = (url: string): string => url.replace(/\/+$/, '');
+export const withoutFinalDot = (host: string): string => host.replace(/\.$/, '');
