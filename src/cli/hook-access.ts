@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Io } from '../engine/io.ts';
-import { SettingError, type Settings } from '../sdk/provider.ts';
+import type { Settings } from '../sdk/provider.ts';
+import { together } from '../sdk/settings.ts';
 import { bearerTokens, keyPair } from '../server/credentials.ts';
 import { bootstrap } from '../server/hook-secret.ts';
 import type { ServiceOptions } from '../server/service.ts';
@@ -11,15 +12,9 @@ export async function hookAccess(
   io: Io,
 ): Promise<Pick<ServiceOptions, 'authorize' | 'tls'>> {
   const tokenFiles = settings.list('token-file', existsSync);
-  const [cert, key, name, host, namespace = ''] = [
-    'tls-cert',
-    'tls-key',
-    'bootstrap-secret',
-    'bootstrap-host',
-    'namespace',
-  ].map((setting) => settings.text(setting));
-  if (!cert !== !key) throw new SettingError('--tls-cert and --tls-key go together');
-  if (!name !== !host) throw new SettingError('--bootstrap-secret and --bootstrap-host go together');
+  const [cert, key] = together(settings, 'tls-cert', 'tls-key') ?? [];
+  const [name, host] = together(settings, 'bootstrap-secret', 'bootstrap-host') ?? [];
+  const namespace = settings.text('namespace') ?? '';
 
   const isMissing = [tokenFiles[0], cert].some((path) => path && !existsSync(path));
   const stored = name && host && isMissing ? await bootstrap({ namespace, name }, host, io) : undefined;

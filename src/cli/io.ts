@@ -23,7 +23,7 @@ interface Outside {
   io(this: void, meter?: Meter): Io;
 }
 
-/** The real world, as the settings describe it. Nothing is connected to until it is asked for. */
+/** The real `Io`, as the settings describe it. Nothing is connected to until it is asked for. */
 export async function openIo(settings: Settings, within: 'hook' | 'command' = 'command'): Promise<Outside> {
   const proxies = proxiesIn(process.env);
   const dialer = new Dialer({

@@ -72,10 +72,10 @@ function blankReport(isRehearsal: boolean): HandBackReport {
 function dryRunning(io: Io): Io {
   return {
     ...io,
-    perform(request, terms) {
+    perform(request, options) {
       if (request.type === 'http-write' || request.type === 'helm')
         throw new Error(`A ${request.type} request cannot be rehearsed`);
-      return io.perform(request.type === 'kube-write' ? { ...request, dryRun: true } : request, terms);
+      return io.perform(request.type === 'kube-write' ? { ...request, dryRun: true } : request, options);
     },
   };
 }

@@ -5,6 +5,8 @@ import type { OutsideRead, OutsideWrite } from '../sdk/requests.ts';
 /** Everything impure. `io/` has the real one; tests and `plan` wrap it. */
 export interface Io {
   now(): number;
+  /** From 0 up to 1, for jitter. */
+  random(): number;
   randomBytes(this: void, length: number): Buffer;
   perform(request: OutsideRead | OutsideWrite, terms: RequestOptions): Promise<unknown>;
 }

@@ -1,6 +1,7 @@
 import { hash, timingSafeEqual } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { createSecureContext } from 'node:tls';
+import { readTextFile } from '../io/text.ts';
 import { SettingError } from '../sdk/provider.ts';
 
 const RELOAD_AFTER = 1000;
@@ -77,11 +78,7 @@ export function keyPair(certPath: string, keyPath: string, initial?: KeyPair): R
 }
 
 export function readSetting(name: string, path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    throw new SettingError(`--${name} ${path} cannot be read (${(error as NodeJS.ErrnoException).code})`);
-  }
+  return readTextFile(path, (message) => new SettingError(`--${name} ${message}`));
 }
 
 function tokensIn(text: string): Buffer[] {

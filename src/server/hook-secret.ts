@@ -5,6 +5,7 @@ import type { Io } from '../engine/io.ts';
 import { retryPostponed, runScript } from '../engine/run-script.ts';
 import { get, patch } from '../sdk/kube/client.ts';
 import { SECRETS, secretValue, type Secret } from '../sdk/kube/objects.ts';
+import { secretData } from '../sdk/kube/secrets.ts';
 import { SettingError } from '../sdk/provider.ts';
 import type { Reads, Script } from '../sdk/requests.ts';
 
@@ -75,8 +76,7 @@ export function credentialsIn(secret: Secret): HookCredentials | undefined {
 }
 
 export function* storeCredentials(secret: Secret, changes: Partial<HookCredentials>): Script<Secret> {
-  const data = mapValues(changes, (value) => Buffer.from(value).toString('base64'));
-  return yield* patch(SECRETS, secret, { data });
+  return yield* patch(SECRETS, secret, { data: secretData(changes) });
 }
 
 export function hostOf(certificate: string): string {

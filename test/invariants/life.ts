@@ -196,7 +196,7 @@ export class Life {
       createHash('shake256', { outputLength })
         .update(`${SEED} ${this.#draws++}`)
         .digest();
-    return { ...io, perform, randomBytes };
+    return { ...io, perform, randomBytes, random: () => randomBytes(1).readUint8() / 255 };
   }
 
   async #gate(request, deliver) {

@@ -48,7 +48,7 @@ export async function respond(reconciliation: Reconciliation, outcome: Outcome):
     );
   }
   const { interval } = outcome.objectOptions ?? runtime.defaults;
-  const chance = runtime.io.randomBytes(1).readUint8() / 255;
+  const chance = runtime.io.random();
   return {
     status: foreign ? (outcome.status ? { ...call.object.status, ...outcome.status } : null) : after,
     children: childrenToKeep(kind, call.object, call.children, outcome.children),

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { copyFile, mkdir, readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { isObject, type JsonObject } from '../../data/json.ts';
 import { readHelmYaml } from '../../sdk/helm/yaml.ts';
 import { helmIgnore, type Ignores } from './ignore.ts';
@@ -171,7 +172,7 @@ export async function readChartYaml(files: ChartFiles['files']): Promise<JsonObj
   const file = files.get('Chart.yaml');
   if (!file) throw new Refusal('there is no Chart.yaml at source.subpath');
   if (file.size > MAX_CHART_YAML_BYTES) throw new Refusal('Chart.yaml is past the limit of 1 MiB');
-  const text = await readFile(file.origin, 'utf8');
+  const text = legacyHookDecode(await readFile(file.origin));
   let left = MAX_CHART_YAML_VALUES;
   try {
     const metadata = readHelmYaml(text, (_, values) => {

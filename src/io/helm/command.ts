@@ -1,11 +1,9 @@
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import type { HelmDeploy, HelmWrite } from '../../sdk/helm/requests.ts';
+import { kubeconfigPaths, podServer, SERVICE_ACCOUNT } from '../kube/kubeconfig.ts';
 import { exactIntegerFlags } from './values.ts';
-
-const POD_CREDENTIALS = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 /** A tenant's text is either joined to its flag or stands after `--`. Values go to standard input. */
 export function helmArguments(request: HelmWrite, chart: string): string[] {
@@ -70,15 +68,14 @@ export async function helmEnvironment(
 
 /** Spelt out, since the client library's own fallback to the Pod's credentials can drop impersonation. */
 async function podKubeconfig(env: NodeJS.ProcessEnv, folder: string): Promise<string | undefined> {
-  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port = '443' } = env;
-  if (!host || existsSync(join(env.HOME ?? homedir(), '.kube/config'))) return undefined;
-  const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
+  const server = podServer(env);
+  if (!server || kubeconfigPaths(env).some(existsSync)) return undefined;
   const file = join(folder, 'kubeconfig');
   const config = {
     apiVersion: 'v1',
     kind: 'Config',
-    clusters: [{ name: 'pod', cluster: { server, 'certificate-authority': `${POD_CREDENTIALS}/ca.crt` } }],
-    users: [{ name: 'pod', user: { tokenFile: `${POD_CREDENTIALS}/token` } }],
+    clusters: [{ name: 'pod', cluster: { server, 'certificate-authority': `${SERVICE_ACCOUNT}/ca.crt` } }],
+    users: [{ name: 'pod', user: { tokenFile: `${SERVICE_ACCOUNT}/token` } }],
     contexts: [{ name: 'pod', context: { cluster: 'pod', user: 'pod' } }],
     'current-context': 'pod',
   };

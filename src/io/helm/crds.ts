@@ -2,10 +2,12 @@ import { createReadStream } from 'node:fs';
 import { mkdir, mkdtemp, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
+import { LRUCache } from 'lru-cache';
 import { digest } from '../../data/digest.ts';
 import { MAX_BYTES, parseJson, stringifyJson } from '../../data/json.ts';
 import type { CrdRead, CrdReply } from '../../sdk/helm/requests.ts';
 import { objectsIn } from '../../sdk/helm/yaml.ts';
+import { bytesUpTo } from '../text.ts';
 import {
   contentOf,
   copyFiles,
@@ -16,7 +18,7 @@ import {
   type ChartFiles,
 } from './chart-files.ts';
 import type { Space } from './disk.ts';
-import { Allowance, tooLarge, type Limits } from './limits.ts';
+import { Allowance, tooLarge, WHILE_IN_USE, type Limits } from './limits.ts';
 import { endsWithin } from './sources/refreshing.ts';
 import { unpack } from './sources/unpack.ts';
 
@@ -84,12 +86,9 @@ export async function writeCrdChart(
 
 /** The documents that such a chart prints, each as JSON. */
 export async function printedCrds(output: Readable): Promise<string[]> {
-  let text = '';
-  for await (const chunk of output) {
-    text += String(chunk);
-    if (text.length > MAX_BYTES) throw tooLarge(MAX_BYTES, 'of CRDs');
-  }
-  return [...text.matchAll(/^#crd (\S+)/gm)].map(([, encoded = '']) =>
+  const bytes = await bytesUpTo(MAX_BYTES, output);
+  if (!bytes) throw tooLarge(MAX_BYTES, 'of CRDs');
+  return [...bytes.toString().matchAll(/^#crd (\S+)/gm)].map(([, encoded = '']) =>
     Buffer.from(encoded, 'base64').toString(),
   );
 }
@@ -99,14 +98,13 @@ type Outcome = { documents: string[] } | { message: string; at: number };
 interface Answer {
   inputs: string;
   begunAt: number;
-  usedAt: number;
   done: Promise<unknown>;
   outcome?: Outcome;
 }
 
 /** The CRDs of each release's chart. It is only a cache, and runs one Helm at a time. */
 export class CrdLists {
-  readonly #answers = new Map<string, Answer>();
+  readonly #answers = new LRUCache<string, Answer>(WHILE_IN_USE);
   readonly #list: (request: CrdRead) => Promise<string[]>;
   readonly #patience: number;
   #queue: Promise<unknown> = Promise.resolve();
@@ -122,7 +120,6 @@ export class CrdLists {
     const known = this.#answers.get(request.asker);
     const isDue = known?.outcome && 'at' in known.outcome && Date.now() - known.outcome.at > RETRY_AFTER;
     const answer = known?.inputs === inputs && !isDue ? known : this.#begin(request, inputs);
-    answer.usedAt = Date.now();
     await endsWithin(answer.done, answer.begunAt + this.#patience - Date.now());
     const { outcome } = answer;
     if (!outcome) return { state: 'fetching' };
@@ -130,9 +127,9 @@ export class CrdLists {
     return { state: 'ready', objects: outcome.documents.flatMap((text) => objectsIn(parseJson(text))) };
   }
 
-  /** Drops what has not been asked for since `before`, and waits for the work under way to end. */
-  async forget(before: number): Promise<void> {
-    for (const [asker, { usedAt }] of this.#answers) if (usedAt < before) this.#answers.delete(asker);
+  /** Waits for the work under way to end. */
+  async close(): Promise<void> {
+    this.#answers.clear();
     await this.#queue;
   }
 
@@ -143,7 +140,7 @@ export class CrdLists {
         (documents) => (answer.outcome = { documents }),
         (error: Error) => (answer.outcome = { message: error.message, at: Date.now() }),
       );
-    const answer: Answer = { inputs, begunAt: Date.now(), usedAt: Date.now(), done: this.#queue };
+    const answer: Answer = { inputs, begunAt: Date.now(), done: this.#queue };
     this.#answers.set(request.asker, answer);
     return answer;
   }

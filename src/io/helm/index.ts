@@ -23,7 +23,6 @@ import { describe, Sources } from './sources/index.ts';
 import { valuesText } from './values.ts';
 
 const SWEEP_EVERY = 10 * 60_000;
-const IDLE_AFTER = 60 * 60_000;
 /** Helm's timeout holds for each step. This is how long past it the whole run may go. */
 const OVERTIME = 10_000;
 const CRD_LISTING_TIME = 60_000;
@@ -65,14 +64,7 @@ export class RealHelm implements Helm {
       scratch: this.#scratch,
       disk: this.#disk,
     });
-    const sweep = (): void => {
-      const idleSince = Date.now() - IDLE_AFTER;
-      void Promise.allSettled([
-        this.#sources.forget(idleSince),
-        this.#crds.forget(idleSince),
-        this.#scratch.sweep(),
-      ]);
-    };
+    const sweep = (): void => void Promise.allSettled([this.#sources.sweep(), this.#scratch.sweep()]);
     this.#sweeper = setInterval(sweep, SWEEP_EVERY).unref();
   }
 
@@ -106,8 +98,8 @@ export class RealHelm implements Helm {
   async close(): Promise<void> {
     clearInterval(this.#sweeper);
     this.#closing.abort(new Error('Hawser is stopping'));
-    await this.#crds.forget(Infinity);
-    await this.#sources.forget(Infinity);
+    await this.#crds.close();
+    await this.#sources.close();
     await this.#scratch.close();
   }
 

@@ -2,6 +2,9 @@ export const MIB = 1024 * 1024;
 /** What the smallest file takes on disk. */
 const BLOCK = 4096;
 
+/** For a cache of what charts are asked about, which lets go of what nobody has asked for in an hour. */
+export const WHILE_IN_USE = { ttl: 60 * 60_000, ttlAutopurge: true, updateAgeOnGet: true };
+
 export interface Limits {
   fetchedBytes: number;
   unpackedBytes: number;

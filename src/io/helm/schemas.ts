@@ -2,8 +2,10 @@ import { createReadStream, existsSync } from 'node:fs';
 import { mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import { join, posix, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { countValues, stringifyJson, tryParseJson, type Json } from '../../data/json.ts';
 import type { Dialer } from '../http/dialer.ts';
+import { bytesUpTo } from '../text.ts';
 import { PACKAGED_SUBCHART } from './chart-files.ts';
 import { MIB, quoted, Refusal, type Allowance } from './limits.ts';
 import { archive } from './pack.ts';
@@ -146,14 +148,9 @@ export class Schemas {
 }
 
 async function readSchema(chunks: AsyncIterable<Buffer>): Promise<Json> {
-  const read: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of chunks) {
-    if ((size += chunk.length) > MAX_SCHEMA_BYTES)
-      throw new Refusal(`it is past the limit of ${MAX_SCHEMA_BYTES / MIB} MiB`);
-    read.push(chunk);
-  }
-  const text = new TextDecoder().decode(Buffer.concat(read));
+  const bytes = await bytesUpTo(MAX_SCHEMA_BYTES, chunks);
+  if (!bytes) throw new Refusal(`it is past the limit of ${MAX_SCHEMA_BYTES / MIB} MiB`);
+  const text = legacyHookDecode(bytes);
   if (countValues(text) > MAX_SCHEMA_VALUES)
     throw new Refusal(`it is past the limit of ${MAX_SCHEMA_VALUES} values`);
   const schema = tryParseJson(text);

@@ -59,14 +59,14 @@ export function destination(
   port: string,
 ): { host: string; port: string } {
   const name = plainHost(host);
-  const detour = connectTo.find(
+  const rule = connectTo.find(
     (one) =>
       (one.port === '' || one.port === port) &&
       (one.host === '' ||
         one.host === name ||
         (one.host.startsWith('*.') && name.endsWith(one.host.slice(1)))),
   );
-  return { host: detour?.toHost || host, port: detour?.toPort || port };
+  return { host: rule?.toHost || host, port: rule?.toPort || port };
 }
 
 /** As a certificate has it: no brackets, no final dot. */

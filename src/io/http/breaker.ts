@@ -1,6 +1,7 @@
+import { LRUCache } from 'lru-cache';
+
 const TIMEOUTS_TO_OPEN = 3;
 const PAUSE = 5000;
-const FORGET_AFTER = 10 * 60_000;
 
 interface Circuit {
   timeouts: number;
@@ -13,7 +14,7 @@ interface Circuit {
  * few timeouts in a row its requests fail at once, but for one probe at a time.
  */
 export class Breakers {
-  readonly #byUpstream = new Map<string, Circuit>();
+  readonly #byUpstream = new LRUCache<string, Circuit>({ max: 1024 });
 
   /** @param timeout how long the request may take, during which no other is a probe. */
   admits(upstream: string, now: number, timeout: number): boolean {
@@ -28,8 +29,5 @@ export class Breakers {
     if (!timedOut) return void this.#byUpstream.delete(upstream);
     const timeouts = (this.#byUpstream.get(upstream)?.timeouts ?? 0) + 1;
     this.#byUpstream.set(upstream, { timeouts, nextProbe: now + PAUSE });
-    for (const [other, { nextProbe }] of this.#byUpstream) {
-      if (nextProbe + FORGET_AFTER < now) this.#byUpstream.delete(other);
-    }
   }
 }

@@ -18,7 +18,7 @@ const FAIR_CHANCE = 1000;
 /** @param outcome the status code, or `error`. */
 export type Meter = (upstream: string, method: string, outcome: string, seconds: number) => void;
 
-/** Requests to upstreams, each behind its breaker, budget and cache. */
+/** Requests to upstreams, each behind its breaker, rate limit and cache. */
 export class HttpClient {
   readonly #transport: Transport;
   readonly #clock: Clock;
@@ -26,8 +26,8 @@ export class HttpClient {
   readonly #breakers = new Breakers();
   readonly #rateLimits: RateLimits;
   readonly #shared: SharedReads;
-  readonly #cache = new ReplyCache();
-  readonly #proofsOfExistence = new ReplyCache();
+  readonly #cache: ReplyCache;
+  readonly #proofsOfExistence: ReplyCache;
 
   constructor(transport: Transport, clock: Clock, meter?: Meter) {
     this.#transport = transport;
@@ -35,11 +35,13 @@ export class HttpClient {
     this.#meter = meter;
     this.#rateLimits = new RateLimits(clock);
     this.#shared = new SharedReads(clock);
+    this.#cache = new ReplyCache(clock);
+    this.#proofsOfExistence = new ReplyCache(clock);
   }
 
-  async perform(request: HttpRead | HttpWrite, terms: RequestOptions): Promise<HttpReply> {
+  async perform(request: HttpRead | HttpWrite, options: RequestOptions): Promise<HttpReply> {
     const outgoing = prepare(request);
-    const send = (): Promise<HttpReply> => this.#send(request, outgoing, terms);
+    const send = (): Promise<HttpReply> => this.#send(request, outgoing, options);
     if (request.type === 'http-write') return send().finally(() => this.#invalidate(outgoing));
     if (!request.maxAge && request.sharedSince === undefined) return send();
 
@@ -47,18 +49,12 @@ export class HttpClient {
     const key = JSON.stringify(outgoing);
     if (request.sharedSince !== undefined) {
       // The wait for another's read is not this request's time.
-      const time = terms.deadline - this.#clock.now();
+      const time = options.deadline - this.#clock.now();
       return this.#shared.through(key, request.sharedSince, () =>
-        this.#send(request, outgoing, { ...terms, deadline: this.#clock.now() + time }),
+        this.#send(request, outgoing, { ...options, deadline: this.#clock.now() + time }),
       );
     }
-    const entry = {
-      key,
-      scope: outgoing.origin,
-      maxAge: request.maxAge ?? 0,
-      now: this.#clock.now(),
-      fresh: terms.fresh,
-    };
+    const entry = { key, scope: outgoing.origin, maxAge: request.maxAge ?? 0, fresh: options.fresh };
     const cache = request.provesExistence ? this.#proofsOfExistence : this.#cache;
     return cache.through(entry, () => send().then((reply) => [reply, succeeded(reply)]));
   }
@@ -68,19 +64,23 @@ export class HttpClient {
     if (method === 'DELETE') this.#proofsOfExistence.invalidate(origin);
   }
 
-  async #send(request: HttpRead | HttpWrite, outgoing: Outgoing, terms: RequestOptions): Promise<HttpReply> {
+  async #send(
+    request: HttpRead | HttpWrite,
+    outgoing: Outgoing,
+    options: RequestOptions,
+  ): Promise<HttpReply> {
     const { origin, method, headers } = outgoing;
     const { rateLimit, base = origin } = request;
     // One login may hang in the upstream's directory, and must not fail the others.
     const upstream = `${base} ${headers.authorization}`;
-    const intake = intakeFor(request, terms);
-    if (rateLimit) await this.#rateLimits.take(rateLimit, origin, terms.deadline);
-    let timeout = Math.min(outgoing.timeout, terms.deadline - this.#clock.now());
+    const intake = intakeFor(request, options);
+    if (rateLimit) await this.#rateLimits.take(rateLimit, origin, options.deadline);
+    let timeout = Math.min(outgoing.timeout, options.deadline - this.#clock.now());
     // In the words of a real timeout, so that failing fast does not change the object's status.
     if (timeout <= 0 || !this.#breakers.admits(upstream, this.#clock.now(), timeout)) {
       throw new NoAnswer(TIMED_OUT, { sent: false }).at(origin);
     }
-    if (terms.beforeSend) timeout = await terms.beforeSend();
+    if (options.beforeSend) timeout = await options.beforeSend();
 
     const started = performance.now();
     let outcome = 'error';
@@ -98,7 +98,7 @@ export class HttpClient {
       }
       throw error.at(origin);
     } finally {
-      this.#meter?.(terms.provider, method, outcome, (performance.now() - started) / 1000);
+      this.#meter?.(options.provider, method, outcome, (performance.now() - started) / 1000);
     }
   }
 }

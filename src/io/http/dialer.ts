@@ -1,6 +1,7 @@
 import dns from 'node:dns';
 import { isIP, type LookupFunction } from 'node:net';
 import tls from 'node:tls';
+import { LRUCache } from 'lru-cache';
 import type { Dispatcher } from 'undici';
 import buildConnector from 'undici/lib/core/connect.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
@@ -13,7 +14,6 @@ import { addressesOf, recentAddresses } from './resolver.ts';
 
 /** Under a request's own timeout, so that a host that drops packets is known not to have been sent anything. */
 const CONNECT_TIMEOUT = 4000;
-const MAX_AGENTS = 128;
 
 interface DialerOptions {
   /** PEM, trusted beside the system's roots. */
@@ -27,7 +27,11 @@ interface DialerOptions {
 /** Connections to addresses that tenants name: pooled, rerouted or proxied as asked, and never link-local. */
 export class Dialer {
   readonly options: DialerOptions;
-  readonly #agents = new Map<string, Connections>();
+  /** Rotated certificates would otherwise pile up. */
+  readonly #agents = new LRUCache<string, Connections>({
+    max: 128,
+    dispose: (agent) => void agent.end('close').catch(() => undefined),
+  });
   readonly #lookup: LookupFunction;
   readonly #resolve: (host: string) => Promise<string[]>;
 
@@ -42,14 +46,7 @@ export class Dialer {
   dispatcher({ ca = '', cert = '', key = '', servername = '' }: TlsOptions = {}, proxy = ''): Dispatcher {
     const identity = [ca, cert, key, servername, proxy].join('\0');
     const agent = this.#agents.get(identity) ?? this.#connections({ ca, cert, key, servername }, proxy);
-    this.#agents.delete(identity);
     this.#agents.set(identity, agent);
-    // Rotated certificates would otherwise pile up. The first is the one unused for longest.
-    for (const [oldest, unused] of this.#agents) {
-      if (this.#agents.size <= MAX_AGENTS) break;
-      this.#agents.delete(oldest);
-      unused.end('close').catch(() => undefined);
-    }
     return agent.dispatcher;
   }
 
@@ -81,7 +78,7 @@ export class Dialer {
     );
   }
 
-  /** A detour says where to connect, so it wins over a proxy that was set for everything. */
+  /** `--connect-to` says where to connect, so it wins over a proxy that was set for everything. */
   #environmentsProxies(): ProxyChoice | undefined {
     const { proxies, connectTo = [] } = this.options;
     if (!proxies) return undefined;

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import type { RateLimit } from '../../sdk/requests.ts';
 import { Postponed, Unreachable } from '../../sdk/verdict.ts';
 import type { Clock } from '../clock.ts';
@@ -8,14 +9,14 @@ const FIRST_PAUSE = 2000;
 const LONGEST_PAUSE = 120_000;
 /** Requests a second. Any slower, and a check of a few requests would not fit into one hook call. */
 const SLOWEST = 0.9;
-/** How long a rate of nothing takes to grow back to the whole budget. */
+/** How long a rate of nothing takes to grow back to the full one. */
 const RECOVERY_TIME = 10 * 60_000;
 
 interface Bucket {
   /** Below zero while requests wait their turn. */
   tokens: number;
   filledAt: number;
-  /** Below the budget's after a 429. */
+  /** Below the limit's after a 429. */
   perSecond: number;
   refusals: number;
   pausedUntil: number;
@@ -26,7 +27,7 @@ interface Bucket {
  * check with more requests than the upstream takes at once would be refused half-way for ever.
  */
 export class RateLimits {
-  readonly #byKey = new Map<string, Bucket>();
+  readonly #byKey = new LRUCache<string, Bucket>({ max: 1024 });
   readonly #clock: Clock;
 
   constructor(clock: Clock) {
@@ -47,7 +48,7 @@ export class RateLimits {
     const wait = ((1 - bucket.tokens) / bucket.perSecond) * 1000;
     if (wait > 0 && wait > Math.min(LONGEST_WAIT, (deadline - now) / 2)) {
       // Spread out, or all who were turned away would come back together.
-      throw new Postponed(`the request budget for ${origin} is spent`, wait * (1 + 2 * Math.random()));
+      throw new Postponed(`Hawser's rate limit for ${origin} is reached`, wait * (1 + 2 * Math.random()));
     }
     bucket.tokens--;
     if (wait > 0) await this.#clock.sleep(wait);

@@ -1,25 +1,19 @@
+import { LRUCache } from 'lru-cache';
 import { countValues, stringifyJson } from '../../data/json.ts';
 import type { HttpReply } from '../../sdk/requests.ts';
+import type { Clock } from '../clock.ts';
 import { weigh } from './reply-limits.ts';
 
-const MAX_ENTRIES = 4096;
 /** Bytes of heap in all. A tenant's upstream chooses how large its replies are. */
 const MAX_SIZE = 16 * 2 ** 20;
-
-interface Entry {
-  scope: string;
-  reply: HttpReply;
-  size: number;
-  askedAt: number;
-  maxAge: number;
-}
+/** What the smallest reply counts as, for its key and its timer. */
+const MIN_SIZE = 4096;
 
 interface Lookup {
   key: string;
   /** What a write must name to make this reply stale. */
   scope: string;
   maxAge: number;
-  now: number;
   /** A reply that was asked for before this will not do, however young. */
   since?: number;
   fresh?: boolean;
@@ -27,47 +21,37 @@ interface Lookup {
 
 /** Replies to reads that said how old an answer may be. */
 export class ReplyCache {
-  readonly #entries = new Map<string, Entry>();
-  #size = 0;
+  readonly #entries: LRUCache<string, { scope: string; reply: HttpReply; askedAt: number }>;
+  readonly #clock: Clock;
   #writes = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+    this.#entries = new LRUCache({ maxSize: MAX_SIZE, ttlAutopurge: true, ttlResolution: 0, perf: clock });
+  }
 
   /** @param read returns the reply, and whether it may be kept. */
   async through(
-    { key, scope, maxAge, now, since = -Infinity, fresh }: Lookup,
+    { key, scope, maxAge, since = -Infinity, fresh }: Lookup,
     read: () => Promise<[reply: HttpReply, keep: boolean]>,
   ): Promise<HttpReply> {
-    const known = this.#entries.get(key);
-    if (known && !fresh && now - known.askedAt < maxAge && known.askedAt >= since) return known.reply;
+    const [known, askedAt, writes] = [this.#entries.get(key), this.#clock.now(), this.#writes];
+    if (known && !fresh && askedAt - known.askedAt < maxAge && known.askedAt >= since) return known.reply;
 
-    const writes = this.#writes;
     const [reply, keep] = await read();
-    this.#forget(key);
     // A reply that crossed a write may show the state before it.
-    const size = keep && writes === this.#writes ? weightOf(reply) : Infinity;
-    if (size <= MAX_SIZE) {
-      this.#entries.set(key, { scope, reply, size, askedAt: now, maxAge });
-      this.#size += size;
-    }
-    for (const [oldest, entry] of this.#entries) {
-      const hasRoom = this.#entries.size <= MAX_ENTRIES && this.#size <= MAX_SIZE;
-      if (hasRoom && now - entry.askedAt < entry.maxAge) break;
-      this.#forget(oldest);
-    }
+    if (!keep || writes !== this.#writes) this.#entries.delete(key);
+    else this.#entries.set(key, { scope, reply, askedAt }, { size: weightOf(reply), ttl: maxAge });
     return reply;
   }
 
   invalidate(scope: string): void {
     this.#writes++;
-    for (const [key, entry] of this.#entries) if (entry.scope === scope) this.#forget(key);
-  }
-
-  #forget(key: string): void {
-    this.#size -= this.#entries.get(key)?.size ?? 0;
-    this.#entries.delete(key);
+    for (const [key, { value }] of this.#entries.dump()) if (value.scope === scope) this.#entries.delete(key);
   }
 }
 
 function weightOf({ headers, body = null }: HttpReply): number {
   const text = stringifyJson(body);
-  return weigh(text.length + stringifyJson(headers).length, countValues(text));
+  return Math.max(MIN_SIZE, weigh(text.length + stringifyJson(headers).length, countValues(text)));
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { isObject, type Json } from '../../data/json.ts';
 import type { RequestOptions } from '../../engine/io.ts';
 import { succeeded, type HttpRead, type HttpReply, type Session } from '../../sdk/requests.ts';
@@ -20,7 +21,10 @@ interface Open {
 export class Sessions {
   readonly #http: HttpClient;
   readonly #clock: Clock;
-  readonly #open = new Map<string, Open>();
+  readonly #open = new LRUCache<string, Open>({
+    max: 1024,
+    dispose: (open, _, reason) => reason === 'evict' && void open.logOut(),
+  });
   /** By URL, since a login that is redirected is made twice. */
   readonly #opening = new Map<string, Promise<HttpReply>>();
 
@@ -29,7 +33,7 @@ export class Sessions {
     this.#clock = clock;
   }
 
-  async logIn(request: HttpRead, session: Session, terms: RequestOptions): Promise<HttpReply> {
+  async logIn(request: HttpRead, session: Session, options: RequestOptions): Promise<HttpReply> {
     const open = this.#open.get(session.key);
     if (open) {
       const isReplaced = session.refused !== undefined && session.refused !== open.token;
@@ -38,7 +42,7 @@ export class Sessions {
     const attempt = `${session.key} ${request.url}`;
     const opening =
       this.#opening.get(attempt) ??
-      this.#replace(request, session, terms).finally(() => this.#opening.delete(attempt));
+      this.#replace(request, session, options).finally(() => this.#opening.delete(attempt));
     this.#opening.set(attempt, opening);
     return opening;
   }
@@ -49,13 +53,13 @@ export class Sessions {
     await Promise.all(all.map((open) => open.logOut()));
   }
 
-  async #replace(request: HttpRead, session: Session, terms: RequestOptions): Promise<HttpReply> {
-    const reply = await this.#http.perform(request, terms);
+  async #replace(request: HttpRead, session: Session, options: RequestOptions): Promise<HttpReply> {
+    const reply = await this.#http.perform(request, options);
     const token = textAt(reply, session.tokenAt);
     if (token === undefined) return reply;
 
     // A token that cannot be logged out lapses in its own time.
-    const { provider } = terms;
+    const { provider } = options;
     const logOut = (): Promise<void> =>
       this.#logOut(request, session, token, provider).catch(() => undefined);
     const former = this.#open.get(session.key);
@@ -73,10 +77,10 @@ export class Sessions {
   ): Promise<void> {
     const { header, lookup, logoutUrl } = session;
     const common = { headers: { ...headers, [header]: token }, tls, proxy };
-    const terms = { provider, deadline: this.#clock.now() + LOGOUT_TIME };
-    const found = await this.#http.perform({ type: 'http-read', url: lookup.url, ...common }, terms);
+    const options = { provider, deadline: this.#clock.now() + LOGOUT_TIME };
+    const found = await this.#http.perform({ type: 'http-read', url: lookup.url, ...common }, options);
     if (textAt(found, lookup.tokenAt) !== token) return;
-    await this.#http.perform({ type: 'http-write', method: 'POST', url: logoutUrl, ...common }, terms);
+    await this.#http.perform({ type: 'http-write', method: 'POST', url: logoutUrl, ...common }, options);
   }
 }
 

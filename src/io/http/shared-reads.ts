@@ -9,11 +9,12 @@ const KEEP_FOR = 10_000;
 /** Lets many checks go by one read of a long list. Each says how recently that read must have begun. */
 export class SharedReads {
   readonly #underWay = new Map<string, { begunAt: number; reply: Promise<HttpReply> }>();
-  readonly #ended = new ReplyCache();
+  readonly #ended: ReplyCache;
   readonly #clock: Clock;
 
   constructor(clock: Clock) {
     this.#clock = clock;
+    this.#ended = new ReplyCache(clock);
   }
 
   async through(key: string, since: number, read: () => Promise<HttpReply>): Promise<HttpReply> {
@@ -23,7 +24,7 @@ export class SharedReads {
       await other.reply.catch(() => {});
     }
     const now = this.#clock.now();
-    return this.#ended.through({ key, scope: key, maxAge: KEEP_FOR, since, now }, async () => {
+    return this.#ended.through({ key, scope: key, maxAge: KEEP_FOR, since }, async () => {
       const reply = read().finally(() => this.#underWay.delete(key));
       this.#underWay.set(key, { begunAt: now, reply });
       const { status, body } = await reply;

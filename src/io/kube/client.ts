@@ -35,23 +35,24 @@ export class KubernetesClient {
   readonly #apiServer: ApiServer;
   readonly #clock: Clock;
   readonly #meter: Meter | undefined;
-  readonly #cache = new ReplyCache();
+  readonly #cache: ReplyCache;
 
   constructor(apiServer: ApiServer, clock: Clock, meter?: Meter) {
     this.#apiServer = apiServer;
     this.#clock = clock;
     this.#meter = meter;
+    this.#cache = new ReplyCache(clock);
   }
 
-  async perform(request: KubeRead | KubeWrite, terms: RequestOptions): Promise<HttpReply> {
+  async perform(request: KubeRead | KubeWrite, options: RequestOptions): Promise<HttpReply> {
     const outgoing = request.type === 'kube-read' ? reading(request) : writing(request);
     if (request.as) outgoing.headers['impersonate-user'] = request.as;
     const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
     const isList = request.type === 'kube-read' && !request.name && !request.discovery;
     const send = (): Promise<HttpReply> =>
       (isList
-        ? this.#list(request, outgoing, terms)
-        : this.#send(outgoing, terms.deadline - this.#clock.now())
+        ? this.#list(request, outgoing, options)
+        : this.#send(outgoing, options.deadline - this.#clock.now())
       ).catch((error: unknown) => {
         throw error instanceof NoAnswer ? error.at('The Kubernetes API') : error;
       });
@@ -59,7 +60,7 @@ export class KubernetesClient {
     if (!request.maxAge) return send();
 
     const key = JSON.stringify([outgoing, request.where]);
-    const entry = { key, scope, maxAge: request.maxAge, now: this.#clock.now(), fresh: terms.fresh };
+    const entry = { key, scope, maxAge: request.maxAge, fresh: options.fresh };
     return this.#cache.through(entry, () =>
       send().then((reply) => [reply, succeeded(reply) || reply.status === 404]),
     );

@@ -6,10 +6,11 @@ import type * as library from '@kubernetes/client-node/dist/config_types.js';
 import { newClusters, newContexts, newUsers } from '@kubernetes/client-node/dist/config_types.js';
 import { SettingError } from '../../sdk/provider.ts';
 import type { Environment } from '../http/proxies.ts';
+import { readTextFile } from '../text.ts';
 
 // The library's own `KubeConfig` imports its whole generated client, so only its parts are used.
 
-const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+export const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 const PLUGIN_EXTENSION = 'client.authentication.k8s.io/exec';
 
@@ -44,40 +45,31 @@ export class KubeconfigError extends SettingError {}
 
 /** Finds the cluster as kubectl does, or else from the Pod. Undefined when there is none. */
 export async function findCluster(environment: Environment): Promise<ClusterAccess | undefined> {
-  const candidates = environment.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
-  if (candidates.length === 0) candidates.push(join(environment.HOME ?? homedir(), '.kube', 'config'));
-  const files = await Promise.all(candidates.filter((path) => existsSync(path)).map(readKubeconfig));
+  const files = await Promise.all(kubeconfigPaths(environment).filter(existsSync).map(readKubeconfig));
   const current = files.map((file) => file.current).find(Boolean);
   if (!current) return fromPod(environment);
 
   // The first file that defines a name wins.
-  const named = <T extends { name: string }>(what: string, all: T[], name: string): T => {
-    const found = all.find((one) => one.name === name);
+  const named = <T extends { name: string }>(
+    what: string,
+    name: string,
+    of: (file: Kubeconfig) => T[],
+  ): T => {
+    const found = files.flatMap(of).find((one) => one.name === name);
     if (found) return found;
     throw new KubeconfigError(`The kubeconfig has no ${what} named "${name}"`);
   };
-  const context = named(
-    'context',
-    files.flatMap((file) => file.contexts),
-    current,
-  );
+  const { cluster, user, namespace } = named('context', current, (file) => file.contexts);
   return {
-    cluster: named(
-      'cluster',
-      files.flatMap((file) => file.clusters),
-      context.cluster,
-    ),
-    user: context.user
-      ? usable(
-          named(
-            'user',
-            files.flatMap((file) => file.users),
-            context.user,
-          ),
-        )
-      : { name: '' },
-    namespace: context.namespace,
+    cluster: named('cluster', cluster, (file) => file.clusters),
+    user: user ? usable(named('user', user, (file) => file.users)) : { name: '' },
+    namespace,
   };
+}
+
+export function kubeconfigPaths({ KUBECONFIG = '', HOME = homedir() }: Environment): string[] {
+  const named = KUBECONFIG.split(delimiter).filter(Boolean);
+  return named.length > 0 ? named : [join(HOME, '.kube', 'config')];
 }
 
 interface Kubeconfig {
@@ -100,9 +92,10 @@ interface WrittenUser {
 async function readKubeconfig(path: string): Promise<Kubeconfig> {
   const { parse } = (await import('yaml')).default;
   const beside = (file: string | undefined): string | undefined => file && resolve(dirname(path), file);
+  const text = readTextFile(path, (message) => new KubeconfigError(`The kubeconfig ${message}`));
   try {
     // A pretty error would quote the line, and that may be a token.
-    const file = (parse(readFileSync(path, 'utf8'), { prettyErrors: false }) ?? {}) as {
+    const file = (parse(text, { prettyErrors: false }) ?? {}) as {
       'current-context'?: string;
       contexts?: unknown;
       clusters?: { cluster: { extensions?: { name: string; extension: unknown }[] } }[];
@@ -161,25 +154,22 @@ function usable(user: User): User {
 /** A certificate or key, which a kubeconfig gives in either of two ways. */
 export function pem(base64: string | undefined, file: string | undefined): string | undefined {
   if (base64) return Buffer.from(base64, 'base64').toString();
-  try {
-    return file && readFileSync(file, 'utf8');
-  } catch (error) {
-    throw new KubeconfigError(`The kubeconfig names a file that cannot be read: ${(error as Error).message}`);
-  }
+  return file && readTextFile(file, (message) => new KubeconfigError(`The kubeconfig's file ${message}`));
 }
 
-function fromPod({
+/** Where a Pod finds the API server. */
+export function podServer({
   KUBERNETES_SERVICE_HOST: host,
   KUBERNETES_SERVICE_PORT: port,
-}: Environment): ClusterAccess | undefined {
-  if (!host || !existsSync(`${SERVICE_ACCOUNT}/token`)) return undefined;
+}: Environment): string | undefined {
+  return host && `https://${isIPv6(host) ? `[${host}]` : host}:${port ?? 443}`;
+}
+
+function fromPod(environment: Environment): ClusterAccess | undefined {
+  const server = podServer(environment);
+  if (!server || !existsSync(`${SERVICE_ACCOUNT}/token`)) return undefined;
   return {
-    cluster: {
-      name: 'in-cluster',
-      server: `https://${isIPv6(host) ? `[${host}]` : host}:${port ?? 443}`,
-      caFile: `${SERVICE_ACCOUNT}/ca.crt`,
-      skipTLSVerify: false,
-    },
+    cluster: { name: 'in-cluster', server, caFile: `${SERVICE_ACCOUNT}/ca.crt`, skipTLSVerify: false },
     user: { name: 'in-cluster', ...fromTokenFile(`${SERVICE_ACCOUNT}/token`) },
     namespace: readFileSync(`${SERVICE_ACCOUNT}/namespace`, 'utf8').trim(),
   };

@@ -1,14 +1,12 @@
+import { isUtf8 } from 'node:buffer';
 import { createReadStream } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Readable } from 'node:stream';
 import { MAX_BYTES } from '../../data/json.ts';
-import { encodingOf } from '../encoding.ts';
+import { bytesUpTo, decodeText, FileFault } from '../text.ts';
 import { parseDocuments, type Matters, type Parsed } from './documents.ts';
 
 const MANIFEST = /\.(ya?ml|json)$/i;
-
-class FileFault extends Error {}
 
 /** The documents in files, in folders at any depth, and on standard input (`-`), with every fault found. */
 export async function readDocuments(paths: readonly string[], matters?: Matters): Promise<Parsed> {
@@ -31,13 +29,9 @@ export async function readDocuments(paths: readonly string[], matters?: Matters)
           return;
         }
       }
-      found.push(
-        parseDocuments(
-          decodeText(await readLimited(path === '-' ? process.stdin : createReadStream(path))),
-          name,
-          matters,
-        ),
-      );
+      const bytes = await bytesUpTo(MAX_BYTES, path === '-' ? process.stdin : createReadStream(path));
+      if (!bytes) throw new FileFault('is over the limit of 32 MiB');
+      found.push(parseDocuments(manifestText(bytes), name, matters));
     } catch (error) {
       const { code } = error as NodeJS.ErrnoException;
       if (!code && !(error instanceof FileFault)) throw error;
@@ -54,27 +48,10 @@ export async function readDocuments(paths: readonly string[], matters?: Matters)
   };
 }
 
-/** UTF-8 or UTF-16, with or without a byte-order mark, and any line ending. */
-export function decodeText(bytes: Uint8Array): string {
-  let text: string | undefined;
-  try {
-    text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-  } catch {
-    // Guessing a legacy code page could change a name, and so which thing is meant.
-  }
-  if (text === undefined || text.includes('\0'))
-    throw new FileFault('is not UTF-8 or UTF-16 text; save it as UTF-8');
+export function manifestText(bytes: Uint8Array): string {
+  const text = decodeText(bytes);
+  // A character that was replaced could change a name, and so which resource is meant.
+  if (text.includes('\uFFFD') && !isUtf8(bytes)) throw new FileFault('is not UTF-8 text; save it as UTF-8');
   // Files that were joined keep their marks.
   return text.replace(/\r\n?/g, '\n').replace(/^\uFEFF+/gm, '');
-}
-
-async function readLimited(stream: Readable): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > MAX_BYTES) throw new FileFault('is over the limit of 32 MiB');
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }

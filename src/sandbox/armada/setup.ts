@@ -7,7 +7,7 @@ import type { Ref, SimulatedCluster } from '../kubernetes/cluster.ts';
 import type { TestBed, TestBedOptions } from '../test-bed.ts';
 import { SimulatedHelm, type SimulatedChart } from './helm.ts';
 
-/** A rig whose Helm is simulated. */
+/** A test bed whose Helm is simulated. */
 export async function withHelm(
   start: (options: Pick<TestBedOptions, 'wrapIo'>) => TestBed | Promise<TestBed>,
 ): Promise<{ bed: TestBed; helm: SimulatedHelm }> {

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { overLive } from '../../../src/commands/plan/applying.ts';
 import { parseJson } from '../../../src/data/json.ts';
 import { parseDocuments } from '../../../src/io/yaml/documents.ts';
-import { decodeText } from '../../../src/io/yaml/files.ts';
+import { manifestText } from '../../../src/io/yaml/files.ts';
 import { toYaml } from '../../../src/manifests/yaml.ts';
 import { RABBITMQ } from '../../commands/sites.ts';
 import { inputsOf, kubeconfigOf } from '../../commands/support.ts';
@@ -23,7 +23,7 @@ async function readByKubectl(input) {
 }
 
 function readByHawser(input) {
-  const { documents, faults } = parseDocuments(decodeText(Buffer.from(input)), 'f');
+  const { documents, faults } = parseDocuments(manifestText(Buffer.from(input)), 'f');
   expect(faults).toEqual([]);
   return documents[0].value.spec;
 }

@@ -78,11 +78,11 @@ export function openHelm({ dialing = {}, ...options } = {}) {
     temporaryFolder: folder,
     ...options,
   });
-  let occasions = 0;
+  let reads = 0;
   return {
     helm,
-    /** Fetches afresh, unless an occasion is given. */
-    read: (chart, dedupeKey = String(++occasions), maxAge = 60_000) =>
+    /** Fetches afresh, unless a key is given. */
+    read: (chart, dedupeKey = String(++reads), maxAge = 60_000) =>
       helm.read({ type: 'chart', chart: chart.source ? chart : treeOf(chart), dedupeKey, maxAge }),
     /** Whatever is inside its scratch folder. */
     onDisk: () => readdirSync(folder).flatMap((scratch) => readdirSync(join(folder, scratch))),

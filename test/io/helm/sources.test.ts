@@ -184,7 +184,7 @@ describe('a tar source', () => {
 });
 
 describe('fetched sources', () => {
-  test('serve an occasion until they are too old, and never a new occasion', async () => {
+  test('serve one dedupe key until they are too old, and never a new one', async () => {
     const helm = opened(openHelm());
     const source = archive(tgz(CHART));
     const first = await helm.read(source, 'one');

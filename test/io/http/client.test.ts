@@ -24,14 +24,14 @@ async function connect(handle, { tls, dial = (_port) => ({}) } = {}) {
     undiciTransport((options) => dialer.dispatcher(options)),
     clock,
   );
-  const ask = (request = {}, terms = {}) =>
+  const ask = (request = {}, options = {}) =>
     client.perform(
       {
         type: request.method ? 'http-write' : 'http-read',
         url: `${server.url}${request.path ?? '/'}`,
         ...request,
       },
-      { provider: 'test', deadline: clock.now() + 7000, ...terms },
+      { provider: 'test', deadline: clock.now() + 7000, ...options },
     );
   return { ask, seen, clock, server };
 }
@@ -84,8 +84,8 @@ describe('a request', () => {
 describe('TLS', () => {
   async function secure(dial) {
     const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('broker.svc', Date.now());
-    const detour = (port) => [parseConnectTo(`*.svc:443:127.0.0.1:${port}`)];
-    const options = { tls: { cert, key }, dial: (port) => ({ connectTo: detour(port), ...dial?.(cert) }) };
+    const rules = (port) => [parseConnectTo(`*.svc:443:127.0.0.1:${port}`)];
+    const options = { tls: { cert, key }, dial: (port) => ({ connectTo: rules(port), ...dial?.(cert) }) };
     return { ...(await connect(() => jsonReply(200, {}), options)), cert };
   }
 
@@ -118,9 +118,9 @@ it('an upstream that keeps timing out is failed fast in the same words, until a 
 
 it('a cached reply serves the same credentials only, until it is old or something is written', async () => {
   const { ask, seen, clock } = await connect(() => jsonReply(200, {}));
-  const read = async (password, terms) => {
+  const read = async (password, options) => {
     const before = seen.length;
-    await ask({ maxAge: 1000, basicAuth: { username: 'u', password } }, terms);
+    await ask({ maxAge: 1000, basicAuth: { username: 'u', password } }, options);
     return seen.length > before ? 'asked' : 'cached';
   };
   expect([await read('a'), await read('a'), await read('b'), await read('a', { fresh: true })]).toEqual([
@@ -157,7 +157,7 @@ it('the cache lets go of its oldest replies when they are large', async () => {
   expect(seen.map(({ path }) => path)).toEqual(['/a', '/b', '/c', '/a']);
 });
 
-describe('a budget', () => {
+describe('a rate limit', () => {
   it('postpones what it has no room for', async () => {
     const { ask, seen } = await connect(() => jsonReply(200, {}));
     const rateLimit = { key: 'account', perSecond: 0.1, burst: 2 };

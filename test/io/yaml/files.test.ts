@@ -156,7 +156,6 @@ describe('a file', () => {
     ['a byte-order mark', `\uFEFF${text}`],
     ['UTF-16LE', utf16(`\uFEFF${text}`)],
     ['UTF-16BE', utf16(`\uFEFF${text}`).swap16()],
-    ['UTF-16 with no mark', utf16(text)],
   ])('saved with %s reads the same', async (_, content) => {
     const read = await readDocuments([folderWith({ 'a.yaml': content })]);
     expect(read).toMatchObject({
@@ -181,10 +180,12 @@ describe('a file', () => {
     const folder = folderWith({
       'big.yaml': Buffer.alloc(33 * 2 ** 20, '#'),
       'latin.yaml': Buffer.from(text, 'latin1'),
+      'unmarked.yaml': utf16(text),
     });
     expect((await readDocuments([folder, join(folder, 'absent')])).faults).toEqual([
       `${folder}/big.yaml: is over the limit of 32 MiB`,
-      `${folder}/latin.yaml: is not UTF-8 or UTF-16 text; save it as UTF-8`,
+      `${folder}/latin.yaml: is not UTF-8 text; save it as UTF-8`,
+      `${folder}/unmarked.yaml: is not text, or is UTF-16 without a byte-order mark; save it as UTF-8`,
       `${folder}/absent: no such file or folder`,
     ]);
   });

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import { canonicalJson } from '../../../data/json.ts';
 import { refusedSource, type ChartSource, type ChartTree } from '../../../sdk/helm/chart-source.ts';
 import type { ChartRead, ChartReply } from '../../../sdk/helm/requests.ts';
 import { digestOf, hasSubchart, notFetched, withSubchart, type ChartFiles } from '../chart-files.ts';
-import { Allowance, quoted, Refusal } from '../limits.ts';
+import { Allowance, quoted, Refusal, WHILE_IN_USE } from '../limits.ts';
 import { remove } from '../scratch.ts';
 import { Checkout, type Chart, type CheckoutOptions } from './checkout.ts';
 import { readLocal } from './local.ts';
@@ -21,7 +22,7 @@ type Lookup = (chart: Refreshing<Chart>) => Promise<Loaded<Chart> | undefined>;
 /** Every chart source that this replica has lately been asked about. It is only a cache. */
 export class Sources {
   readonly #options: SourcesOptions;
-  readonly #charts = new Map<string, { chart: Refreshing<Chart>; checkout?: Checkout; usedAt: number }>();
+  readonly #charts = new LRUCache<string, { chart: Refreshing<Chart>; checkout?: Checkout }>(WHILE_IN_USE);
   readonly #checkouts = new Map<string, Checkout>();
 
   constructor(options: SourcesOptions) {
@@ -59,9 +60,13 @@ export class Sources {
     }
   }
 
-  /** Drops what has not been asked for since `before`, and waits for its fetches to end. */
-  async forget(before: number): Promise<void> {
-    for (const [key, { usedAt }] of this.#charts) if (usedAt < before) this.#charts.delete(key);
+  close(): Promise<void> {
+    this.#charts.clear();
+    return this.sweep();
+  }
+
+  /** Removes the checkouts that no chart uses any more, once their fetches have ended. */
+  async sweep(): Promise<void> {
     const used = new Set([...this.#charts.values()].map(({ checkout }) => checkout));
     const idle = [...this.#checkouts].filter(([, checkout]) => !used.has(checkout));
     for (const [key] of idle) this.#checkouts.delete(key);
@@ -117,7 +122,7 @@ export class Sources {
   #chartAt(source: ChartSource): Refreshing<Chart> {
     const key = canonicalJson(source);
     const entry = this.#charts.get(key) ?? this.#open(source);
-    this.#charts.set(key, { ...entry, usedAt: Date.now() });
+    this.#charts.set(key, entry);
     return entry.chart;
   }
 

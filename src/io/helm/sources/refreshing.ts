@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { LRUCache } from 'lru-cache';
 import { backOff } from '../../../data/back-off.ts';
 
 const FIRST_BACK_OFF = 2_000;
-const REMEMBERED_OCCASIONS = 200;
 
 export type Loaded<T> = { value: T } | { error: unknown };
 
 /** A value that takes long to load, for callers who cannot wait. */
 export class Refreshing<T> {
   readonly #load: () => Promise<T>;
-  /** When each occasion was first seen. */
-  readonly #occasions = new Map<string, number>();
+  /** When each `dedupeKey` was first seen. */
+  readonly #firstSeen = new LRUCache<string, number>({ maxSize: 200, sizeCalculation: () => 1 });
   #last: { outcome: Loaded<T>; begunAt: number; endedAt: number } | undefined;
   #loading: { done: Promise<void>; begunAt: number } | undefined;
   #failures = 0;
@@ -20,11 +20,12 @@ export class Refreshing<T> {
   }
 
   /**
-   * The outcome of a load begun since `occasion` was first seen, or undefined while there is none.
+   * The outcome of a load begun since `dedupeKey` was first seen, or undefined while there is none.
    * Nobody waits for a load that is older than `patience`, so a slow one costs that time only once.
    */
   async get(dedupeKey: string, maxAge: number, patience: number): Promise<Loaded<T> | undefined> {
-    const since = this.#firstSeen(dedupeKey);
+    const since = this.#firstSeen.get(dedupeKey) ?? performance.now();
+    this.#firstSeen.set(dedupeKey, since);
     const current = (): Loaded<T> | undefined =>
       this.#last && this.#last.begunAt >= since ? this.#last.outcome : undefined;
     if (current() && !this.#isDue(maxAge)) return current();
@@ -43,15 +44,6 @@ export class Refreshing<T> {
 
   get latest(): Loaded<T> | undefined {
     return this.#last?.outcome;
-  }
-
-  #firstSeen(dedupeKey: string): number {
-    const since = this.#occasions.get(dedupeKey) ?? performance.now();
-    this.#occasions.delete(dedupeKey);
-    this.#occasions.set(dedupeKey, since);
-    const [oldest = ''] = this.#occasions.keys();
-    if (this.#occasions.size > REMEMBERED_OCCASIONS) this.#occasions.delete(oldest);
-    return since;
   }
 
   #isDue(maxAge: number): boolean {
