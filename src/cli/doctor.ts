@@ -1,9 +1,9 @@
+import { styleText } from 'node:util';
 import { stringifyJson } from '../data/json.ts';
 import { printable } from '../data/words.ts';
 import type { Finding } from '../sdk/findings.ts';
 import { OUTPUT_SETTING, type Command } from './command.ts';
 import { choice, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
-import { painter } from './terminal.ts';
 
 export const doctor: Command = {
   name: 'doctor',
@@ -26,10 +26,9 @@ export const doctor: Command = {
 };
 
 function findingsText(findings: readonly Finding[]): string {
-  const paint = painter(process.stdout, process.env);
   const problems = findings.filter(({ severity }) => severity === 'problem').length;
   const blocks = findings.map(({ severity, code, message, remedy }) =>
-    [paint(severity === 'problem' ? 'red' : 'gray', `${severity}: ${code}`), message, `To do: ${remedy}`]
+    [styleText(severity === 'problem' ? 'red' : 'gray', `${severity}: ${code}`), message, `To do: ${remedy}`]
       .map((line, index) => (index === 0 ? line : `  ${printable(line)}`))
       .join('\n'),
   );

@@ -1,9 +1,11 @@
+import { styleText } from 'node:util';
 import { PLAN_ACTIONS, type Plan, type PlanAction, type PlanEntry } from '../commands/plan/plan.ts';
 import { listSome, printable } from '../data/words.ts';
 import type { Change } from '../engine/plan.ts';
 import { NOT_SET } from '../engine/status/conditions.ts';
 import { nameOf } from '../sdk/kube/objects.ts';
-import type { Colour, Paint } from './terminal.ts';
+
+type Colour = Parameters<typeof styleText>[0];
 
 const LOOKS: Record<PlanAction, { mark: string; colour: Colour; counted: string }> = {
   create: { mark: '+', colour: 'green', counted: 'to create' },
@@ -16,12 +18,12 @@ const LOOKS: Record<PlanAction, { mark: string; colour: Colour; counted: string 
   none: { mark: '>', colour: 'cyan', counted: 'in step' },
 };
 
-export function planText({ objects, summary, clusterRead }: Plan, paint: Paint): string {
+export function planText({ objects, summary, clusterRead }: Plan): string {
   // With no cluster to say which objects are applied already, each would look like a takeover.
   const entries = clusterRead ? objects : objects.map((entry) => ({ ...entry, takesOver: undefined }));
   const blocks = entries
     .filter(({ action, takesOver, sameThingAs }) => action !== 'none' || takesOver || sameThingAs)
-    .map((entry) => block(entry, paint));
+    .map(block);
   const found = clusterRead ? [] : objects.flatMap(({ takesOver }) => takesOver ?? []);
   if (found.length > 0)
     blocks.push(
@@ -32,10 +34,10 @@ export function planText({ objects, summary, clusterRead }: Plan, paint: Paint):
   const counts = PLAN_ACTIONS.filter((action) => summary[action] > 0 || action === 'none').map(
     (action) => `${summary[action]} ${LOOKS[action].counted}`,
   );
-  return [...blocks, paint('bold', `Plan: ${counts.join(', ')}.`)].join('\n\n') + '\n';
+  return [...blocks, styleText('bold', `Plan: ${counts.join(', ')}.`)].join('\n\n') + '\n';
 }
 
-function block(entry: PlanEntry, paint: Paint): string {
+function block(entry: PlanEntry): string {
   const { kind, action, steps, changes, message, takesOver, sameThingAs = [] } = entry;
   const { mark, colour, counted } = LOOKS[action];
   const title = `${mark} ${nameOf({ kind, metadata: entry })}: ${action === 'none' ? counted : action}`;
@@ -47,7 +49,7 @@ function block(entry: PlanEntry, paint: Paint): string {
     ...twins.filter((line) => !message?.startsWith(line)),
     ...(message ? [message] : []),
   ];
-  return [paint(colour, printable(title)), ...lines.map((line) => `    ${printable(line)}`)].join('\n');
+  return [styleText(colour, printable(title)), ...lines.map((line) => `    ${printable(line)}`)].join('\n');
 }
 
 function describe({ path, desired, observed, cause, applied }: Change, action: PlanAction): string {

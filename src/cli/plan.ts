@@ -9,7 +9,7 @@ import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command
 import { chosenNamespace, DEFAULT_NAMESPACE_SETTING } from './files.ts';
 import { planText } from './plan-text.ts';
 import { choice, chosenDefaults, chosenKinds, ENGINE_SETTINGS } from './shared-settings.ts';
-import { painter, progress } from './terminal.ts';
+import { progress } from './terminal.ts';
 
 const EXIT_CODES = { 'in-step': 0, error: 1, differences: 2 };
 
@@ -44,11 +44,7 @@ export const plan: Command = {
     const notes = [...(files?.notes ?? []), ...namespaceNotes(settings, inputs, namespace)];
     const result = { ...made, notes: [...notes, ...made.notes] };
     result.notes.forEach(complain);
-    process.stdout.write(
-      output === 'json'
-        ? `${stringifyJson(result)}\n`
-        : planText(result, painter(process.stdout, process.env)),
-    );
+    process.stdout.write(output === 'json' ? `${stringifyJson(result)}\n` : planText(result));
     return EXIT_CODES[result.result];
   },
 };

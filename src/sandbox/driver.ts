@@ -1,10 +1,11 @@
-import { Ajv, type ValidateFunction } from 'ajv';
+import type { ValidateFunction } from 'ajv';
 import { controllerName, controllerType, finalizerOf, hookPath } from '../engine/controller.ts';
 import { controllers, DEFAULT_HOOK_URL } from '../manifests/controllers.ts';
 import { statusSchema } from '../manifests/crds.ts';
 import { isA, nameOf, type AnyObject, type Manifest, type Resource } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
 import { toJsonSchema, withoutBigints } from '../sdk/validation.ts';
+import { validatorOf } from '../sdk/validator.ts';
 import { claimChildren, manageChildren } from './kubernetes/children.ts';
 import type { Ref, SimulatedCluster } from './kubernetes/cluster.ts';
 
@@ -168,9 +169,7 @@ const statusValidators = new Map<string, ValidateFunction>();
 function checkStatus({ crd, resource }: ServedKind, status: object): void {
   if (crd === 'foreign') return;
   const key = `${resource.kind}.${resource.apiVersion}`;
-  const validate =
-    statusValidators.get(key) ??
-    new Ajv({ strict: false, validateFormats: false }).compile(toJsonSchema(statusSchema(crd), true));
+  const validate = statusValidators.get(key) ?? validatorOf(toJsonSchema(statusSchema(crd), true));
   statusValidators.set(key, validate);
   if (!validate(withoutBigints(status))) {
     throw new Error(

@@ -1,8 +1,8 @@
-import { Ajv, type ValidateFunction } from 'ajv';
-import type { Static, TSchema } from 'typebox';
+import Type, { type Static, type TSchema } from 'typebox';
 import { canonicalJson, isObject, tryParseJson, type Json, type JsonObject } from '../data/json.ts';
 import { unlessEmpty } from '../data/lists.ts';
 import type { KubeObject } from './kube/objects.ts';
+import { mapOf, validatorOf } from './validator.ts';
 import { Problem, stalled } from './verdict.ts';
 
 export const MEMORY_ANNOTATION = 'state.hawser.dev/memory';
@@ -24,34 +24,50 @@ export interface Memory<Facts = JsonObject> {
 
 export type FactsOf<Schema extends TSchema> = TSchema extends Schema ? JsonObject : Static<Schema>;
 
-export interface ClaimRecord {
-  state: 'open' | 'done' | 'refused';
-  nonce: string;
+const ClaimRecord = Type.Object({
+  state: Type.Enum(['open', 'done', 'refused']),
+  nonce: Type.String(),
   /** Milliseconds since the epoch, as is `notBefore`. */
-  at: number;
-  subject?: string;
-  notBefore?: number;
-  refusals?: number;
+  at: Type.Number(),
+  subject: Type.Optional(Type.String()),
+  notBefore: Type.Optional(Type.Number()),
+  refusals: Type.Optional(Type.Number()),
   /** What the refusal said, to repeat until `notBefore`. */
-  refusal?: { reason: string; message: string; stalls?: boolean };
-}
+  refusal: Type.Optional(
+    Type.Object({ reason: Type.String(), message: Type.String(), stalls: Type.Optional(Type.Boolean()) }),
+  ),
+});
+export type ClaimRecord = Static<typeof ClaimRecord>;
 
 /** Digests by field path. */
-export interface Ledger {
+const Ledger = Type.Object({
   /** Absent until the thing was seen. The desired value, then the outside's spelling of it if that differs. */
-  applied?: Record<string, string[]>;
+  applied: Type.Optional(mapOf(Type.Array(Type.String()))),
   /** Values sent, or about to be, that no read has confirmed. */
-  pending?: Record<string, string[]>;
-}
+  pending: Type.Optional(mapOf(Type.Array(Type.String()))),
+});
+export type Ledger = Static<typeof Ledger>;
 
 /** Writes that the outside accepted, and did not show afterwards. */
-export interface Setback {
+const Setback = Type.Object({
   /** A digest of each difference that outlasted them. */
-  differences: string[];
-  tries: number;
+  differences: Type.Array(Type.String()),
+  tries: Type.Number(),
   /** Milliseconds since the epoch. */
-  notBefore: number;
-}
+  notBefore: Type.Number(),
+});
+export type Setback = Static<typeof Setback>;
+
+/** It is checked when read, since anyone who may edit the object may edit the annotation. */
+const Stored = Type.Object({
+  version: Type.Literal(VERSION),
+  uid: Type.String(),
+  id: Type.Optional(Type.String()),
+  facts: Type.Optional(Type.Unsafe<JsonObject>({ type: 'object' })),
+  claims: Type.Optional(mapOf(ClaimRecord)),
+  ledger: Type.Optional(Ledger),
+  setback: Type.Optional(Setback),
+});
 
 export interface MemoryChange {
   /** Null forgets, here and in `facts`. */
@@ -69,17 +85,12 @@ export function readMemory(object: KubeObject, schema?: TSchema): Memory {
   const text = object.metadata.annotations?.[MEMORY_ANNOTATION];
   if (text === undefined) return BLANK_MEMORY;
   const record = tryParseJson(text);
-  if (
-    !isObject(record) ||
-    record.version !== VERSION ||
-    !isWellFormed(record) ||
-    (schema && !ajv().validate(schema, record.facts ?? {}))
-  ) {
+  if (!validatorOf(Stored)(record) || (schema && !validatorOf(schema)(record.facts ?? {}))) {
     const newer = isObject(record) && typeof record.version === 'number' && record.version > VERSION;
     const fault = newer ? 'is from a newer Hawser; upgrade again' : 'is damaged; restore it from a backup';
     throw new Problem(stalled('UnreadableMemory', `Annotation ${MEMORY_ANNOTATION} ${fault}`));
   }
-  const { id, facts = {}, claims = {}, ledger, setback } = record as Partial<Memory>;
+  const { id, facts = {}, claims = {}, ledger, setback } = record;
   return { inherited: record.uid !== object.metadata.uid, id, facts, claims, ledger, setback };
 }
 
@@ -108,50 +119,6 @@ export function changeMemory(memory: Memory, change: MemoryChange): Memory {
     else if (claim) claims[key] = { state: 'done', nonce: claim.nonce, at: claim.at, subject: claim.subject };
   }
   return { ...memory, id: change.id === null ? undefined : (change.id ?? memory.id), facts, claims };
-}
-
-let instance: Ajv | undefined;
-const ajv = (): Ajv => (instance ??= new Ajv({ strict: false, validateSchema: false, meta: false }));
-let validate: ValidateFunction | undefined;
-
-/** Anyone who may edit the object may edit the annotation. */
-function isWellFormed(record: JsonObject): boolean {
-  const [text, time] = [{ type: 'string' }, { type: 'number' }];
-  const shape = (properties: object, required: string[] = []): object => ({
-    type: 'object',
-    properties,
-    required,
-  });
-  const mapOf = (values: object): object => ({ type: 'object', additionalProperties: values });
-  validate ??= ajv().compile(
-    shape(
-      {
-        uid: text,
-        id: text,
-        facts: { type: 'object' },
-        claims: mapOf(
-          shape(
-            {
-              state: { enum: ['open', 'done', 'refused'] },
-              at: time,
-              notBefore: time,
-              refusals: time,
-              refusal: shape({ reason: text, message: text }, ['reason', 'message']),
-            },
-            ['state', 'at'],
-          ),
-        ),
-        ledger: mapOf(mapOf({ type: 'array', items: text })),
-        setback: shape({ differences: { type: 'array', items: text }, tries: time, notBefore: time }, [
-          'differences',
-          'tries',
-          'notBefore',
-        ]),
-      },
-      ['uid'],
-    ),
-  );
-  return validate(record);
 }
 
 /** Another object's memory. One that cannot be read gives that object no rights, and stalls nobody else. */

@@ -1,10 +1,11 @@
-import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
+import type { ErrorObject, ValidateFunction } from 'ajv';
 import type { TSchema } from 'typebox';
 import { isObject } from '../data/json.ts';
 import { mapValues } from '../data/lists.ts';
 import { pathTo } from './fields.ts';
 import type { AnyKind } from './kind.ts';
 import { toStructural, withDefaults, type Structural } from './schema.ts';
+import { validatorOf } from './validator.ts';
 
 export interface Fault {
   /** The keys that lead to the field, from `spec` on. */
@@ -20,7 +21,6 @@ interface CheckedSpec {
   wellTyped: boolean;
 }
 
-let ajv: Ajv | undefined;
 const compiled = new WeakMap<TSchema, { schema: Structural; validate: ValidateFunction }>();
 
 export function checkSpec(kind: AnyKind, given: unknown): CheckedSpec {
@@ -37,19 +37,11 @@ export function checkSpec(kind: AnyKind, given: unknown): CheckedSpec {
   return { spec, wellTyped: true, faults };
 }
 
-/** Compiled on first use, so that a kind that nobody uses costs nothing at start-up. */
 function validatorFor(kind: AnyKind): { schema: Structural; validate: ValidateFunction } {
   let entry = compiled.get(kind.spec);
   if (!entry) {
-    ajv ??= new Ajv({
-      allErrors: true,
-      strict: false,
-      validateFormats: false,
-      validateSchema: false,
-      meta: false,
-    });
     const schema = toStructural(kind.spec);
-    entry = { schema, validate: ajv.compile(toJsonSchema(schema, kind.crd !== 'foreign')) };
+    entry = { schema, validate: validatorOf(toJsonSchema(schema, kind.crd !== 'foreign')) };
     compiled.set(kind.spec, entry);
   }
   return entry;

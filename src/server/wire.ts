@@ -1,27 +1,64 @@
-import { Ajv, type ValidateFunction } from 'ajv';
-import { controllerName, controllerType, finalizerOf, type Hook } from '../engine/controller.ts';
+import Type, { type Static, type TSchema } from 'typebox';
+import { finalizerOf, type Hook } from '../engine/controller.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { ReconcileResponse } from '../engine/status/response.ts';
 import type { Related } from '../sdk/kind.ts';
 import { isA, type AnyObject, type KubeObject } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
+import { mapOf, validatorOf } from '../sdk/validator.ts';
 
 /** Metacontroller copies the answer into an event, so the message names fields and quotes no values. */
 export class MalformedRequest extends Error {}
 
-type ObjectMaps = Record<string, Record<string, KubeObject> | null> | null;
+const text = Type.String();
+const nullable = { nullable: true };
+const metadata = {
+  name: Type.String({ minLength: 1 }),
+  namespace: text,
+  uid: text,
+  resourceVersion: text,
+  generation: Type.Integer(),
+  deletionTimestamp: Type.String(nullable),
+  labels: mapOf(text, nullable),
+  annotations: mapOf(text, nullable),
+  finalizers: Type.Array(text),
+  ownerReferences: Type.Array(Type.Partial(Type.Object({ uid: text }))),
+};
+const objectWith = (required: string[], more = {}): TSchema =>
+  Type.Object({ apiVersion: text, kind: text, metadata: Type.Object(metadata, { required }), ...more });
+const condition = Type.Object({ type: text, status: Type.Optional(text), message: Type.Optional(text) });
+const status = Type.Object(
+  {
+    conditions: Type.Optional(Type.Array(condition, nullable)),
+    drift: Type.Optional(Type.Array(Type.Object({ path: Type.Optional(text) }))),
+  },
+  nullable,
+);
 
-interface HookRequest {
-  controller?: { metadata?: { name?: string } };
-  /** A composite's words, and those of every customize call. */
-  parent?: AnyObject;
-  children?: ObjectMaps;
-  /** A decorator's. */
-  object?: AnyObject;
-  attachments?: ObjectMaps;
-  related?: ObjectMaps;
-  finalizing?: boolean;
-}
+// By reference, so that each is compiled once.
+const $defs = {
+  parent: objectWith(['name', 'namespace', 'uid'], { status: Type.Optional(status) }),
+  others: mapOf(mapOf(objectWith(['name']), nullable), nullable),
+};
+type ObjectMaps = Record<string, Record<string, KubeObject> | null> | null;
+const parent = Type.Optional(Type.Unsafe<AnyObject>(Type.Ref('#/$defs/parent')));
+const others = Type.Optional(Type.Unsafe<ObjectMaps>(Type.Ref('#/$defs/others')));
+
+/** All that the engine relies on. The spec is not in it: an invalid one is the object's fault, not the caller's. */
+const HookRequest = Type.Object(
+  {
+    controller: Type.Optional(Type.Object({ metadata: Type.Object({ name: text }) })),
+    /** A composite's words, and those of every customize call. */
+    parent,
+    children: others,
+    /** A decorator's. */
+    object: parent,
+    attachments: others,
+    related: others,
+    finalizing: Type.Optional(Type.Boolean()),
+  },
+  { $defs },
+);
 
 /** From a hook's request to its response, in either of Metacontroller's formats. */
 export async function handleHook(
@@ -46,15 +83,19 @@ export async function handleHook(
   if (children === undefined && kind.children?.length) {
     throw new MalformedRequest(`The request has no "${isComposite ? 'children' : 'attachments'}"`);
   }
-  const name = request.controller?.metadata?.name;
+  const { controller, finalizing } = request;
+  if (!controller || finalizing === undefined) {
+    throw new MalformedRequest(`The request has no "${controller ? 'finalizing' : 'controller'}"`);
+  }
   const answer = await engine.reconcile(kind, {
     object,
     children: flatten(children),
     related: flatten(request.related),
-    finalizer: name
-      ? finalizerOf(isComposite ? 'CompositeController' : 'DecoratorController', name)
-      : finalizerOf(controllerType(kind), controllerName(kind)),
-    finalizing: request.finalizing ?? hook === 'finalize',
+    finalizer: finalizerOf(
+      isComposite ? 'CompositeController' : 'DecoratorController',
+      controller.metadata.name,
+    ),
+    finalizing,
   });
   return toResponse(answer, object, isComposite);
 }
@@ -83,71 +124,10 @@ function flatten(maps: ObjectMaps | undefined): KubeObject[] {
   return Object.values(maps ?? {}).flatMap((byName) => Object.values(byName ?? {}));
 }
 
-let validate: ValidateFunction<HookRequest> | undefined;
-
-function checked(body: unknown): HookRequest {
-  validate ??= new Ajv({
-    strict: false,
-    validateSchema: false,
-    meta: false,
-    inlineRefs: false,
-  }).compile<HookRequest>(requestSchema());
+function checked(body: unknown): Static<typeof HookRequest> {
+  const validate = validatorOf(HookRequest);
   if (validate(body)) return body;
   const { instancePath = '', message = 'is malformed' } = validate.errors?.[0] ?? {};
   const path = instancePath.slice(1, 200).replaceAll('/', '.').replaceAll('~1', '/');
   throw new MalformedRequest(`${path || 'The request'} ${message}`);
-}
-
-/** All that the engine relies on. The spec is not in it: an invalid one is the object's fault, not the caller's. */
-function requestSchema(): object {
-  const text = { type: 'string' };
-  const shape = (properties: object, required: string[] = []): object => ({
-    type: 'object',
-    properties,
-    required,
-  });
-  const listOf = (items: object): object => ({ type: 'array', items });
-  const mapOf = (values: object): object => ({
-    type: 'object',
-    nullable: true,
-    additionalProperties: values,
-  });
-  const metadata = {
-    name: { type: 'string', minLength: 1 },
-    namespace: text,
-    uid: text,
-    resourceVersion: text,
-    generation: { type: 'integer' },
-    deletionTimestamp: { type: 'string', nullable: true },
-    labels: mapOf(text),
-    annotations: mapOf(text),
-    finalizers: listOf(text),
-    ownerReferences: listOf(shape({ uid: text })),
-  };
-  const status = shape({
-    conditions: { ...listOf(shape({ type: text, status: text, message: text }, ['type'])), nullable: true },
-    drift: listOf(shape({ path: text })),
-  });
-  const identity = ['apiVersion', 'kind', 'metadata'];
-  const [parent, others] = [{ $ref: '#/$defs/parent' }, { $ref: '#/$defs/others' }];
-  return {
-    $defs: {
-      parent: shape(
-        { metadata: shape(metadata, ['name', 'namespace', 'uid']), status: { ...status, nullable: true } },
-        identity,
-      ),
-      others: mapOf(
-        mapOf(shape({ apiVersion: text, kind: text, metadata: shape(metadata, ['name']) }, identity)),
-      ),
-    },
-    ...shape({
-      controller: shape({ metadata: shape({ name: text }) }),
-      parent,
-      object: parent,
-      children: others,
-      attachments: others,
-      related: others,
-      finalizing: { type: 'boolean' },
-    }),
-  };
 }

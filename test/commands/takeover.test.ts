@@ -1,12 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { planText } from '../../src/cli/plan-text.ts';
-import { painter } from '../../src/cli/terminal.ts';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { annotated, edited, manifest, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { ARMADA, BROKER, INSTACLUSTR, RABBITMQ, REDPANDA } from './sites.ts';
 import { actionsIn, plan, refuse, titleOf } from './support.ts';
 
-const textOf = (made) => planText(made, painter({}, {}));
 const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
 const policy = (name, length) =>
   manifest('Policy', name, { name: 'z', pattern: 'a', definition: { 'max-length': length } });
@@ -76,7 +74,7 @@ describe('of two new objects for one thing', () => {
   it('both work if they agree, and the thing is created once', async () => {
     const made = await plan((await serving()).bed, [policy('a', 1), policy('b', 1)]);
     expect(actionsIn(made)).toEqual({ 'Policy a': 'create' });
-    expect(textOf(made)).toContain(
+    expect(planText(made)).toContain(
       '> Policy default/b: in step\n    Policy default/a names the same thing\n',
     );
   });
@@ -123,7 +121,7 @@ describe('a new object whose thing exists', () => {
     broker.api('PUT', 'queues/%2F/q', { durable: true });
     const made = await plan(bed, [queue('payments')]);
     expect(made).toMatchObject({ result: 'in-step', objects: [{ takesOver: 'queue "q" in vhost "/"' }] });
-    expect(textOf(made)).toMatchInlineSnapshot(`
+    expect(planText(made)).toMatchInlineSnapshot(`
       "> Queue default/payments: in step
           take over the queue "q" in vhost "/", which exists already
 
@@ -131,14 +129,14 @@ describe('a new object whose thing exists', () => {
       "
     `);
     await bed.apply(queue('payments'));
-    expect(textOf(await plan(bed, [queue('payments')]))).toBe('Plan: 1 in step.\n');
+    expect(planText(await plan(bed, [queue('payments')]))).toBe('Plan: 1 in step.\n');
   });
 
   it('gets one line for all where no cluster says which objects are new', async () => {
     const { bed } = await serving(queue('a'), policy('b', 1));
     const made = await plan(bed, [CONNECTION, queue('a'), policy('b', 1)], { hasCluster: false });
     expect(made).toMatchObject({ result: 'in-step', clusterRead: false });
-    expect(textOf(made)).toMatch(/^No cluster was read.*queue "q".*policy "z".*\n\nPlan: 2 in step.\n$/);
+    expect(planText(made)).toMatch(/^No cluster was read.*queue "q".*policy "z".*\n\nPlan: 2 in step.\n$/);
   });
 
   it.each([
@@ -148,7 +146,7 @@ describe('a new object whose thing exists', () => {
     const { bed } = await serving(queue('old'), mergePatch(CONNECTION, { metadata: { namespace: 'other' } }));
     const made = await plan(bed, [successor]);
     expect(made.objects).toMatchObject([{ sameThingAs: [{ namespace: 'default', name: 'old' }] }]);
-    expect(textOf(made)).toContain('Queue default/old names the same thing');
+    expect(planText(made)).toContain('Queue default/old names the same thing');
   });
 
   it('says so if it may not look for such an object', async () => {
@@ -210,7 +208,7 @@ describe('a weaker deletion policy', () => {
   ])('is an update when it comes from %s', async (_, live, file, change) => {
     const made = await plan((await serving(live)).bed, [file]);
     expect([made.result, actionsIn(made)]).toEqual(['differences', { 'Queue q': 'update' }]);
-    expect(textOf(made)).toContain(change);
+    expect(planText(made)).toContain(change);
   });
 
   it.each([

@@ -18,7 +18,9 @@ async function record(provider) {
   async function start(options) {
     bed = new TestBed({ ...options, providers: [provider], clock });
     const { post } = bed.driver;
-    bed.driver.post = (path, { controller: _, ...body }) => {
+    bed.driver.post = (path, { controller, ...rest }) => {
+      // The rest of the controller is never read, and would draw most of the damage.
+      const body = { ...rest, controller: { metadata: { name: controller.metadata.name } } };
       if ((body.parent ?? body.object).metadata.deletionTimestamp) throw new Enough();
       calls.push({ path, body });
       return post(path, body);

@@ -61,6 +61,8 @@ describe('a hook', () => {
       'object.metadata.annotations.a must be string',
     ],
     [{ finalizing: 'true' }, 400, 'finalizing must be boolean'],
+    [{ finalizing: null }, 400, 'has no "finalizing"'],
+    [{ controller: null }, 400, 'has no "controller"'],
   ])('refuses %j with %i and names the fault', async (fault, code, message) => {
     const { post, request, store } = await serve();
     const reply = await post(typeof fault === 'string' ? fault : mergePatch(request, fault));

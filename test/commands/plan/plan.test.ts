@@ -1,13 +1,12 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { planText } from '../../../src/cli/plan-text.ts';
-import { painter, progress } from '../../../src/cli/terminal.ts';
+import { progress } from '../../../src/cli/terminal.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import { annotated, edited, named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { annotationBaseline, clusterManifest, CONFIGURED } from '../../providers/redpanda/fixtures.ts';
 import { ARMADA, BROKER, examples, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from '../sites.ts';
 import { actionsIn, plan, refuse, titleOf } from '../support.ts';
 
-const PLAIN = painter({}, {});
 const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
 const policy = (length, name = 'cap') =>
   named('Policy', name, { pattern: '.*', definition: { 'max-length': length } });
@@ -234,7 +233,7 @@ describe('the text', () => {
     broker.api('PUT', 'queues/%2F/held', { durable: false });
     for (const manifest of [held, named('Queue', 'new')]) bed.cluster.apply(manifest);
     bed.cluster.delete(gone);
-    expect(planText(await plan(bed), PLAIN)).toMatchInlineSnapshot(`
+    expect(planText(await plan(bed))).toMatchInlineSnapshot(`
       "! Queue default/held: blocked
             spec.durable: false -> true  (drift, left as it is)
           Cannot change spec.durable: a queue keeps what it was declared with, and deleting it would lose its messages. Use a Policy for what has to change, or move the messages to a new queue
@@ -261,21 +260,17 @@ describe('the text', () => {
     `);
   });
 
-  it('has colour on a terminal alone, and not against NO_COLOR', async () => {
+  it('has colour only where Node finds that the output takes it', async () => {
     const result = await plan((await serving()).bed, [named('Queue', 'q')]);
-    expect(planText(result, painter({ isTTY: true }, {}))).toContain(
-      '\x1b[32m+ Queue default/q: create\x1b[0m',
-    );
-    for (const environment of [{ NO_COLOR: '1' }, { TERM: 'dumb' }])
-      expect(planText(result, painter({ isTTY: true }, environment))).not.toContain('\x1b');
+    expect(planText(result)).not.toContain('\x1b');
+    vi.stubEnv('FORCE_COLOR', '1');
+    onTestFinished(() => vi.unstubAllEnvs());
+    expect(planText(result)).toContain('\x1b[32m+ Queue default/q: create\x1b[39m');
   });
 
   it("keeps a tenant's words from steering the terminal", async () => {
     const name = 'a\x1b[2J\u202eb';
-    const text = planText(
-      await plan((await serving()).bed, [edited(policy(1), { name, pattern: name })]),
-      PLAIN,
-    );
+    const text = planText(await plan((await serving()).bed, [edited(policy(1), { name, pattern: name })]));
     expect(text).toContain('\\u202eb');
     expect(text.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
   });
@@ -294,7 +289,7 @@ describe('no secret is shown', () => {
       titleOf(one) === title ? mergePatch(one, site.edits[title]) : one,
     );
     const result = await plan(bed, files);
-    const shown = planText(result, PLAIN) + JSON.stringify(result);
+    const shown = planText(result) + JSON.stringify(result);
     expect(shown).toContain(change);
     expect(
       site.secrets.flatMap((value) => [value, btoa(value)]).filter((one) => shown.includes(one)),

@@ -5,26 +5,26 @@ import { outputOf, runProgram } from '../../../src/io/helm/program.ts';
 import { temporaryFolder } from '../../support/process.ts';
 
 describe('the helm command', () => {
-  test('holds no value, and no text that could pass for a flag', () => {
-    const target = {
-      release: 'app',
-      namespace: 'shop',
-      as: 'system:serviceaccount:shop:deployer',
-      timeoutSeconds: 9,
-    };
-    const upgrade = {
-      command: 'upgrade',
-      values: { password: 'hunter2' },
-      labels: { a: 'b' },
-      historyMax: 3,
-      hooks: true,
-    };
-    expect(helmArguments({ ...target, ...upgrade, serverSide: true }, './chart').join(' ')).toBe(
-      'upgrade --namespace=shop --timeout=9s --kube-as-user=system:serviceaccount:shop:deployer ' +
-        '--reset-values --history-max=3 --values=- --labels=a=b --server-side=true --force-conflicts ' +
-        '--disable-openapi-validation -- app ./chart',
-    );
-  });
+  test.each(['install', 'upgrade', 'uninstall', 'test'])(
+    '%s holds no value, and no text that could pass for a flag',
+    (command) => {
+      const [release, namespace, as, label] = ['--release', '--space', '--user', '--label'];
+      const deploy = { values: { password: 'hunter2' }, labels: { [label]: label }, historyMax: 3 };
+      const args = helmArguments(
+        { command, release, namespace, as, timeoutSeconds: 9, ...deploy },
+        './chart',
+      );
+      const [flags, operands] = [args.slice(1, args.indexOf('--')), args.slice(args.indexOf('--') + 1)];
+      expect(args.join(' ')).not.toContain('hunter2');
+      expect(operands[0]).toBe(release);
+      // Each flag is one word, so none takes the next for its value.
+      expect(flags.filter((flag) => !/^--[a-z-]+(=|$)/.test(flag))).toEqual([]);
+      expect(flags.filter((flag) => [release, namespace, as, label].includes(flag.split('=')[0]))).toEqual(
+        [],
+      );
+      expect(flags).toContain(`--kube-as-user=${as}`);
+    },
+  );
 
   test("gets neither Hawser's secrets nor settings that would steer it", async () => {
     const given = {
