@@ -2,7 +2,7 @@ import { stringifyJson } from '../../src/data/json.ts';
 import { armada } from '../../src/providers/armada/index.ts';
 import { unready } from '../../src/providers/armada/release/readiness.ts';
 import { CHARTS, GROUPS } from '../../src/providers/armada/resources.ts';
-import { rollOut, unhurried, webChart, withHelm } from '../../src/sandbox/armada/setup.ts';
+import { rollOut, webChart, withBackgroundRuns, withHelm } from '../../src/sandbox/armada/setup.ts';
 import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
 import { proveInvariants } from './suite.ts';
 
@@ -50,7 +50,7 @@ proveInvariants({
     const { bed, helm } = await withHelm(makeBed);
     const { cluster } = bed;
     const replica = bed.replica.bind(bed);
-    bed.replica = () => unhurried(replica());
+    bed.replica = () => withBackgroundRuns(replica());
     helm.charts.set('/charts', webChart());
     startWorkloadsAsTimePasses(cluster, clock);
 

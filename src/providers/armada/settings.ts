@@ -2,8 +2,6 @@ import type { DeletionPolicy } from '../../sdk/object-options.ts';
 import { SettingError, type Setting, type Settings } from '../../sdk/provider.ts';
 import { defaultDeletionPolicy } from '../../sdk/settings.ts';
 
-const DEFAULT_MAX_RUNS = '4';
-
 export const SETTINGS: Setting[] = [
   {
     name: 'armada-chart-root',
@@ -20,7 +18,7 @@ export const SETTINGS: Setting[] = [
   {
     name: 'armada-max-runs',
     type: 'text',
-    default: DEFAULT_MAX_RUNS,
+    default: '4',
     description: 'how many Helm processes one replica runs at once; allow about 100 MB for each',
   },
   {
@@ -69,7 +67,7 @@ export interface Options {
 }
 
 export function readOptions(settings: Settings): Options {
-  const maxRuns = settings.text('armada-max-runs') ?? DEFAULT_MAX_RUNS;
+  const maxRuns = settings.text('armada-max-runs') ?? '';
   if (!/^[1-9]\d*$/.test(maxRuns)) {
     throw new SettingError(`--armada-max-runs must be a whole number above zero, not "${maxRuns}"`);
   }

@@ -1,10 +1,11 @@
 import Type from 'typebox';
 import type { Static, TOptional, TString } from 'typebox';
 import { isObject } from '../../data/json.ts';
-import type { Crd, StatusContext, Snapshot } from '../../sdk/kind.ts';
+import type { Crd, Snapshot, StatusContext } from '../../sdk/kind.ts';
 import { changeConditions, findCondition, type Condition } from '../../sdk/kube/conditions.ts';
 import type { KubeObject } from '../../sdk/kube/objects.ts';
 import type { Event } from '../../sdk/requests.ts';
+import { optionalList, optionalText } from '../../sdk/schema.ts';
 import type { Report } from '../../sdk/status.ts';
 import { ready, waiting, type Verdict } from '../../sdk/verdict.ts';
 import { CHARTS } from './resources.ts';
@@ -21,9 +22,7 @@ const sharedFields = {
   }),
   satisfied: Type.Boolean({ default: false, description: 'Whether `actual_state` is the target state.' }),
   reason: Type.Optional(Type.String({ description: 'Set while the state is `failed` or `error`.' })),
-  warnings: Type.Optional(
-    Type.Array(Type.String(), { description: 'What is not acted on, or looks like a mistake.' }),
-  ),
+  warnings: optionalList('What is not acted on, or looks like a mistake.', Type.String()),
 };
 
 export const ListStatus = Type.Object(sharedFields);
@@ -47,10 +46,8 @@ export const ChartStatus = Type.Object({
 export type Status = Static<typeof ChartStatus>;
 export type Stored = Partial<Status> & Report;
 
-export function targetState(what: string): TOptional<TString> {
-  const description = `\`uninitialized\` parks it until ${what} enables it. Any other value, or none, deploys.`;
-  return Type.Optional(Type.String({ description }));
-}
+export const targetState = (what: string): TOptional<TString> =>
+  optionalText(`\`uninitialized\` parks it until ${what} enables it. Any other value, or none, deploys.`);
 
 export function crd(shortName: string, status: Crd['status']): Crd {
   return {
@@ -112,13 +109,9 @@ const isPhase = ({ type }: Condition): boolean => type in STATES;
 function phaseOf({ state, reason }: Verdict, status: Stored, deleting: boolean): Phase {
   const step = (status.release?.revision ?? 1) > 1 ? 'Update' : 'Install';
   if (state === 'ready') {
-    return deleting
-      ? {
-          type: 'Deployed',
-          reason: reason === HOOK_FAILED ? 'UninstallError' : 'UninstallSuccessful',
-          status: 'False',
-        }
-      : { type: 'Deployed', reason: 'UnderlyingResourcesReady' };
+    if (!deleting) return { type: 'Deployed', reason: 'UnderlyingResourcesReady' };
+    const outcome = reason === HOOK_FAILED ? 'UninstallError' : 'UninstallSuccessful';
+    return { type: 'Deployed', reason: outcome, status: 'False' };
   }
   if (deleting && state !== 'waiting') return { type: 'Failed', reason: 'UninstallError' };
   switch (reason) {

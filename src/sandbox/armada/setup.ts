@@ -22,12 +22,12 @@ export async function withHelm(
   const bed = await start({ wrapIo });
   const helm = new SimulatedHelm(bed.cluster, bed.clock.now);
   bed.cluster.install(DEPLOYMENTS, DAEMON_SETS, STATEFUL_SETS, JOBS, CRON_JOBS);
-  bed.driver.post = unhurried(bed.driver.post);
+  bed.driver.post = withBackgroundRuns(bed.driver.post);
   return { bed, helm };
 }
 
 /** Nothing simulated takes time, so one turn of the event loop lets a background run go as far as it can. */
-export function unhurried(post: Post): Post {
+export function withBackgroundRuns(post: Post): Post {
   return async (path, body) => {
     const response = await post(path, body);
     await nextTurn();

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { NoAnswer } from '../../../src/io/http/transport.ts';
-import { unhurried } from '../../../src/sandbox/armada/setup.ts';
+import { withBackgroundRuns } from '../../../src/sandbox/armada/setup.ts';
 import { LEASES } from '../../../src/sdk/kube/lease.ts';
 import { SECRETS } from '../../../src/sdk/kube/objects.ts';
 import {
@@ -11,7 +11,7 @@ import {
   group,
   member,
   object,
-  openRig,
+  openArmada,
   WEB,
   withMetadata,
 } from './support.ts';
@@ -22,7 +22,7 @@ const revisions = (w, release = 'app') =>
   w.helm.history({ release, namespace: 'shop' }).map(({ metadata }) => metadata.labels.status);
 
 async function installed(given = app(), settings = {}) {
-  const w = await openRig(settings);
+  const w = await openArmada(settings);
   await w.apply(given);
   await w.ready('app');
   return w;
@@ -42,7 +42,7 @@ describe('a spec', () => {
     [{ wait: { labels: { a: 'b,c!=d' } } }, 'which is not a label'],
     [{ wait: { resources: [{ type: 'deployment', min_ready: 'most' }] } }, 'a count or a percentage'],
   ])('%j is refused, even while parked', async (spec, message) => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(member('app', spec));
     expect([w.says(app()), w.status(app()).reason]).toEqual([
       expect.stringContaining(message),
@@ -73,7 +73,7 @@ describe('a spec', () => {
   });
 
   test("goes into spec.namespace by opt-in, as its own namespace's ServiceAccount", async () => {
-    const w = await openRig({ 'armada-target-namespaces': true });
+    const w = await openArmada({ 'armada-target-namespaces': true });
     await w.apply(app({ namespace: 'other' }));
     expect(w.helm.runs).toMatchObject([
       { namespace: 'other', as: 'system:serviceaccount:shop:armada-deployer' },
@@ -81,7 +81,7 @@ describe('a spec', () => {
   });
 
   test('is read and written only as that ServiceAccount', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const identities = new Set();
     w.bed.intercept = (request, deliver) => {
       if (/secrets|deployments|configmaps/.test(request.path))
@@ -98,7 +98,7 @@ describe('a spec', () => {
 
 describe('a run', () => {
   test('that fails is tried again ever more slowly, and the chart stays failed meanwhile', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(app({ values: { image: 'untagged' } }));
     await w.bed.advance(80_000);
     // After 0, 5, 15, 35 and 75 seconds.
@@ -111,13 +111,13 @@ describe('a run', () => {
   });
 
   test('that is short is followed by another call at once, with no poll in between', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     w.cluster.apply(app());
     expect([(await w.bed.sync(app())).resyncAfterSeconds, w.runs()]).toEqual([0.001, ['install app']]);
   });
 
   test('for a changed source takes back `deployed` before it is over', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(app());
     await w.ready('app');
     w.helm.charts.set(WEB, { ...w.helm.charts.get(WEB), version: '2.0.0' });
@@ -131,7 +131,7 @@ describe('a run', () => {
   });
 
   test('waits for a free slot, and says so', async () => {
-    const w = await openRig({ 'armada-max-runs': '2' });
+    const w = await openArmada({ 'armada-max-runs': '2' });
     const finish = w.stall();
     await w.apply(chart('a'), chart('b'), chart('c'));
     expect([w.runs().length, w.says(chart('c'))]).toEqual([
@@ -147,7 +147,7 @@ describe('a run', () => {
     w.cluster.apply(app(image(2)));
     const { path, body } = await w.bed.driver.prepare(app());
     const finish = w.stall();
-    await Promise.all([w.bed.replica(), w.bed.replica()].map((post) => unhurried(post)(path, body)));
+    await Promise.all([w.bed.replica(), w.bed.replica()].map((post) => withBackgroundRuns(post)(path, body)));
     await finish();
     expect(revisions(w)).toEqual(['deployed', 'superseded']);
   });
@@ -166,12 +166,12 @@ describe('a run', () => {
       const { io } = w.bed.runtime;
       let isDead = false;
       const perform = (...request) => (isDead ? new Promise(() => {}) : io.perform(...request));
-      w.bed.driver.post = unhurried(w.bed.replica({ ...w.bed.runtime, io: { ...io, perform } }));
+      w.bed.driver.post = withBackgroundRuns(w.bed.replica({ ...w.bed.runtime, io: { ...io, perform } }));
       w.stall();
       await w.apply(app({ ...image(2), ...spec }));
       isDead = true;
       w.helm.hook = () => {};
-      w.bed.driver.post = unhurried(w.bed.replica());
+      w.bed.driver.post = withBackgroundRuns(w.bed.replica());
       return w;
     }
 
@@ -195,7 +195,7 @@ describe('a run', () => {
   });
 
   test('is waited for by a deletion', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const finish = w.stall();
     await w.apply(app());
     await w.remove(app());
@@ -228,7 +228,7 @@ describe('a run', () => {
     'comes to the same end whichever write is %s it is made',
     async (when) => {
       for (let doomed = 1, writes = Infinity; doomed <= writes; doomed++) {
-        const w = await openRig();
+        const w = await openArmada();
         writes = 0;
         w.bed.intercept = async (request, deliver) => {
           if (request.method === 'GET' || request.path.includes('/events') || ++writes !== doomed)
@@ -265,15 +265,15 @@ describe('a release', () => {
 
   test('of another object is neither changed nor uninstalled', async () => {
     const w = await installed();
-    const rival = chart('rival', { release: 'app', ...image(2) });
-    await w.apply(rival);
-    expect(w.says(rival)).toContain('ReleaseNotOwned');
-    await w.remove(rival);
+    const other = chart('other', { release: 'app', ...image(2) });
+    await w.apply(other);
+    expect(w.says(other)).toContain('ReleaseNotOwned');
+    await w.remove(other);
     expect([w.runs(), revisions(w)]).toEqual([['install app'], ['deployed']]);
   });
 
   test('passes from stage to stage, and never back', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const stages = [1, 2, 3].map((n) =>
       annotated(member(`stage-${n}`, { release: 'app', ...image(n) }), 'adopt', 'app'),
     );
@@ -364,7 +364,7 @@ describe('spec.wait', () => {
   });
 
   test("waits for selected Pods, but not for a Job's tries or a test", async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const failed = { phase: 'Failed' };
     const incidental = [
       pod('try', failed, { ownerReferences: [{ kind: 'Job' }] }),
@@ -381,7 +381,7 @@ describe('spec.wait', () => {
   });
 
   test("needs a match for each listed type, and lets min_ready hold for the release's own workload", async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const waiting = (resources) => app({ values: { replicas: 3 }, wait: { resources } });
     await w.apply(waiting([{ type: 'statefulset', labels }]));
     expect(w.says(app())).toContain('no StatefulSet matches tier=db');

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { annotated, chart, deployment, group, manifest, member, openRig, PARKED } from './support.ts';
+import { annotated, chart, deployment, group, manifest, member, openArmada, PARKED } from './support.ts';
 
 const told = (w, object, ...reasons) =>
   w.cluster
@@ -10,7 +10,7 @@ const fate = (w, object) => told(w, object, 'TakenOver', 'Deleted', 'Retained');
 const RELEASE = 'The release "app" in namespace "shop"';
 
 async function installed(given = chart('app')) {
-  const w = await openRig();
+  const w = await openArmada();
   await w.apply(given);
   await w.ready('app');
   return w;
@@ -56,7 +56,7 @@ describe('a release', () => {
   });
 
   test('says so when it takes over objects that had no release', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(deployment('app'));
     await w.apply(annotated(chart('app'), 'adopt', 'app'));
     expect(fate(w, chart('app'))).toEqual([expect.stringMatching(/^TakenOver/)]);
@@ -65,7 +65,7 @@ describe('a release', () => {
 
 describe("a list's deletion policy", () => {
   async function site(policy, settings, own = (one) => one) {
-    const w = await openRig(settings);
+    const w = await openArmada(settings);
     const objects = [
       annotated(manifest('site', ['all']), 'deletion-policy', policy),
       group('all', ['a', 'b'], PARKED),

@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { annotated, chart, deployment, object, openRig } from './support.ts';
+import { annotated, chart, deployment, object, openArmada } from './support.ts';
 
 const secret = object('v1', 'Secret', 'keys', { data: { key: '', fixed: btoa('chart') } });
 const app = (image = 'web:1') => chart('app', { values: { image, extra: [secret] } });
 const corrections = (w) => w.cluster.events(app()).filter(({ reason }) => reason === 'DriftCorrected');
 
 async function installed(given = app()) {
-  const w = await openRig();
+  const w = await openArmada();
   await w.apply(given);
   await w.ready('app');
   return w;

@@ -9,7 +9,7 @@ import {
   group,
   manifest,
   member,
-  openRig,
+  openArmada,
   PARKED,
   WEB,
   withMetadata,
@@ -22,7 +22,7 @@ const owners = (w, name) =>
 
 /** Charts a and b in one group, and c in a later one. */
 async function deployedSite(settings) {
-  const w = await openRig(settings);
+  const w = await openArmada(settings);
   const site = manifest('site', ['first', 'second']);
   await w.apply(
     ...['a', 'b', 'c'].map((name) => member(name)),
@@ -37,7 +37,7 @@ async function deployedSite(settings) {
 
 describe('a group', () => {
   test('that is parked touches nothing, and is satisfied', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const parked = group('all', ['a'], PARKED);
     await w.apply(member('a'), parked);
     for (const one of [parked, chart('a')])
@@ -46,7 +46,7 @@ describe('a group', () => {
   });
 
   test('enables nothing while a member is missing, and forgets the error once it is there', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const all = group('all', ['a', 'b'], { sequenced: false });
     await w.apply(member('a'), all);
     expect(w.says(all)).toBe('error MemberMissing: There is no ArmadaChart named b');
@@ -65,13 +65,13 @@ describe('a group', () => {
   });
 
   test('that is empty is deployed', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(group('none', []));
     expect(w.status(group('none')).actual_state).toBe('deployed');
   });
 
   test('does not poll, and starts the next member with no time passing', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const all = group('all', ['a', 'b']);
     await w.apply(member('a'), member('b'), all);
     expect(w.says(all)).toBe(
@@ -86,7 +86,7 @@ describe('a group', () => {
   });
 
   test('goes on past a protected chart that may be skipped, and still reports it', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const site = manifest('site', ['first', 'second']);
     const skippable = member('a', { ...BROKEN, protected: { continue_processing: true } });
     await w.apply(
@@ -104,14 +104,14 @@ describe('a group', () => {
   });
 
   test('halts at a protected chart that may not', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(member('a', { ...BROKEN, protected: {} }), member('b'), group('all', ['a', 'b']));
     await w.bed.advance(120_000);
     expect([w.runs(), w.status(group('all')).actual_state]).toEqual([['install a'], 'error']);
   });
 
   test('shares a member, and lets go of one that it no longer lists', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(member('a'), group('one', ['a']), group('two', ['a']));
     expect(owners(w, 'a')).toEqual(['one!', 'two']);
     await w.apply(group('one', []));
@@ -124,11 +124,11 @@ describe('a group', () => {
   test('finds a member in another namespace only by opt-in, if its name is unique, and never owns it', async () => {
     const far = (namespace) => withMetadata(member('a'), { namespace });
     const all = group('all', ['a']);
-    const closed = await openRig();
+    const closed = await openArmada();
     await closed.apply(far('east'), all);
     expect(closed.says(all)).toContain('MemberMissing');
 
-    const w = await openRig({ 'armada-cross-namespace': true });
+    const w = await openArmada({ 'armada-cross-namespace': true });
     await w.apply(far('east'), far('west'), all);
     expect(w.says(all)).toContain('AmbiguousName');
     await w.remove(far('west'));
@@ -140,7 +140,7 @@ describe('a group', () => {
   });
 
   test("passes its manifest's prefix to new releases only, by opt-in", async () => {
-    const w = await openRig({ 'armada-release-prefix': true });
+    const w = await openArmada({ 'armada-release-prefix': true });
     await w.apply(chart('early'));
     await w.apply(member('a'), group('all', ['a', 'early'], PARKED), manifest('site', ['all']));
     await w.ready('early', 'site-a');
@@ -206,7 +206,7 @@ describe('upgrades keep the order', () => {
   });
 
   test('and a parked chart stays installed', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(chart('a'));
     await w.ready('a');
     await w.apply(member('a', image(2)));
@@ -241,7 +241,7 @@ describe('removal', () => {
   });
 
   test('takes only members that the group adopted and no other lists', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(member('own'), member('shared'), chart('unadopted'), group('other', ['shared'], PARKED));
     await w.apply(
       group('all', ['own', 'shared'], { sequenced: false }),
@@ -253,7 +253,7 @@ describe('removal', () => {
   });
 
   test('ends although two groups disagree on the order', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const objects = [chart('a'), chart('b'), group('one', ['a', 'b']), group('two', ['b', 'a'])];
     await w.apply(...objects);
     await w.remove(...objects);
@@ -295,7 +295,7 @@ describe('removal', () => {
   });
 
   test("is not blocked by the old operator's finalizers", async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const old = {
       'uninstall-helm-release': member('a'),
       'uninstall-acg': group('all', ['a']),

@@ -8,7 +8,7 @@ import { armada } from '../../../src/providers/armada/index.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
 import { checkSpec } from '../../../src/sdk/validation.ts';
 import { lacks, upstream } from '../../support/needs.ts';
-import { chart, group, manifest, member, object, openRig, PARKED, WEB, withMetadata } from './support.ts';
+import { chart, group, manifest, member, object, openArmada, PARKED, WEB, withMetadata } from './support.ts';
 
 const settings = readSettings(armada.settings);
 const document = (kind, name, data, metadata) => ({
@@ -61,7 +61,7 @@ describe("importing Armada's documents", () => {
   ];
 
   test('gives objects that roll out in order, and whose plan is then empty', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const { manifests } = await importing(w, SITE);
     expect((await importing(w, SITE.toReversed())).manifests).toEqual(manifests);
     expect(manifests.find(({ spec }) => spec.release === 'one').spec).toEqual({
@@ -81,7 +81,7 @@ describe("importing Armada's documents", () => {
   });
 
   test('a plan waits for sources that take longer to fetch than a hook may', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     const objects = (await importing(w, SITE)).manifests.map((one) => asImported(one, w.bed.kinds, 'shop'));
     await w.apply(...objects);
     await w.ready('one', 'two');
@@ -96,7 +96,7 @@ describe("importing Armada's documents", () => {
   });
 
   test('says what it leaves out', async () => {
-    const { manifests, notes } = await importing(await openRig(), [
+    const { manifests, notes } = await importing(await openArmada(), [
       document('Chart/v2', 'newer', {}),
       document('Chart/v1', 'base', {}, { layeringDefinition: { abstract: true } }),
       document('Chart/v1', 'app', chartData('app', { install: { no_hooks: true } }), { substitutions: [{}] }),
@@ -112,7 +112,7 @@ describe("importing Armada's documents", () => {
   });
 
   test('refuses a name that is defined twice, and files with nothing to import', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await expect(importing(w, [SITE[0], SITE[0]])).rejects.toThrow(
       'site.yaml:1: ArmadaManifest site is defined twice',
     );
@@ -120,7 +120,7 @@ describe("importing Armada's documents", () => {
   });
 
   test.skipIf(lacks('upstream'))("gives valid specs for Armada's own examples", async () => {
-    const w = await openRig();
+    const w = await openArmada();
     for (const file of readdirSync(upstream('armada/examples/armada-v1'))) {
       const text = readFileSync(upstream('armada/examples/armada-v1', file), 'utf8');
       const values = parseAllDocuments(text).map((one) => one.toJS());
@@ -132,7 +132,7 @@ describe("importing Armada's documents", () => {
 });
 
 test('a plan of parked files names the upgrades that their group will bring about', async () => {
-  const w = await openRig();
+  const w = await openArmada();
   const site = (values) => [
     member('a'),
     member('b', { values }),
@@ -149,7 +149,7 @@ test('a plan of parked files names the upgrades that their group will bring abou
 });
 
 test('the doctor finds a missing ServiceAccount, and charts that the old operator deployed', async () => {
-  const w = await openRig();
+  const w = await openArmada();
   const old = { ...chart('old'), status: { actual_state: 'deployed' } };
   const elsewhere = (name, namespace) => withMetadata(chart(name), { namespace });
   for (const one of [
@@ -171,7 +171,7 @@ test('the doctor finds a missing ServiceAccount, and charts that the old operato
 });
 
 test("handing back restores the old operator's finalizers, once", async () => {
-  const w = await openRig();
+  const w = await openArmada();
   const objects = [member('a'), group('all', ['a']), manifest('site', ['all'])];
   await w.apply(...objects);
   const request = {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { annotated, chart, object, openRig, PARKED, withMetadata } from './support.ts';
+import { annotated, chart, object, openArmada, PARKED, withMetadata } from './support.ts';
 
 const fate = (w, ref) =>
   w.cluster
@@ -14,7 +14,7 @@ const adopting = (paused = 'false') =>
   withMetadata(NEW, { annotations: { 'hawser.dev/adopt': 'app', 'hawser.dev/paused': paused } });
 
 async function installed() {
-  const w = await openRig();
+  const w = await openArmada();
   await w.apply(OLD);
   await w.ready('app');
   return w;
@@ -79,7 +79,7 @@ describe('an uninstall that waits for an object to go', () => {
 });
 
 test('an install that adopts objects keeps the keys that a workload has filled', async () => {
-  const w = await openRig();
+  const w = await openArmada();
   const blank = object('v1', 'Secret', 'keys', { data: { key: '' } });
   const values = { extra: [blank] };
   await w.apply(chart('old', { values }));

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { annotated, chart, openRig } from './support.ts';
+import { annotated, chart, openArmada } from './support.ts';
 
 test('a copy of a chart that adopted its release takes nothing until it asks again', async () => {
-  const w = await openRig();
+  const w = await openArmada();
   const original = annotated(chart('app'), 'adopt', 'app');
   await w.apply(original);
   await w.ready('app');

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { markedFailed } from '../../../src/providers/armada/release/record.ts';
 import { SECRETS } from '../../../src/sdk/kube/objects.ts';
-import { annotated, chart, group, member, object, openRig, WEB } from './support.ts';
+import { annotated, chart, group, member, object, openArmada, WEB } from './support.ts';
 
 const app = (spec) => chart('app', spec);
 const history = (w) => w.helm.history({ release: 'app', namespace: 'shop' });
@@ -12,7 +12,7 @@ const failing = () => {
 
 describe('an install that fails', () => {
   test('is tried again as an install, within the limit on the history', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     w.helm.hook = failing;
     await w.apply(app({ revisionHistoryLimit: 3 }));
     await w.bed.advance(80_000);
@@ -26,7 +26,7 @@ describe('an install that fails', () => {
   });
 
   test('is one too over a release that was uninstalled', async () => {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(app());
     await w.helm.run({ command: 'uninstall', release: 'app', namespace: 'shop' });
     w.helm.hook = failing;
@@ -40,7 +40,7 @@ describe('an install that fails', () => {
 });
 
 test('an upgrade that died after superseding the last revision is not taken for an install', async () => {
-  const w = await openRig();
+  const w = await openArmada();
   await w.apply(app());
   await w.apply(app({ values: { image: 'web:2' } }));
   const [latest] = w.cluster.list(SECRETS).filter(({ metadata }) => metadata.labels.version === '2');
@@ -54,7 +54,7 @@ describe('a Job that was seen to fail', () => {
   const first = (spec) => member('app', { values: { extra: [job] }, ...spec });
 
   async function cleanedUp() {
-    const w = await openRig();
+    const w = await openArmada();
     await w.apply(first(), member('next'), group('all', ['app', 'next']));
     w.cluster.setStatus(job, { conditions: [{ type: 'Failed', status: 'True' }] });
     await w.ready('app');
@@ -94,7 +94,7 @@ describe('a commit that changes two charts of a sequence', () => {
   );
 
   async function moved() {
-    const w = await openRig();
+    const w = await openArmada();
     const commit = (id) =>
       w.helm.charts.set('https://git.example.com/charts', {
         ...w.helm.charts.get(WEB),

@@ -32,7 +32,7 @@ export const annotated = (given, key, value) =>
   withMetadata(given, { annotations: { [`hawser.dev/${key}`]: value } });
 
 /** The provider with a simulated Helm. Its chart also renders whatever the value `extra` lists. */
-export async function openRig(settings = {}) {
+export async function openArmada(settings = {}) {
   const { bed, helm } = await withHelm(
     (options) => new TestBed({ providers: [armada], settings, ...options }),
   );

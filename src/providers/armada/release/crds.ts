@@ -1,6 +1,7 @@
+import { LRUCache } from 'lru-cache';
 import { isObject, objectIn, sameJson, textIn } from '../../../data/json.ts';
 import { create, discover, get, KubeRefusal } from '../../../sdk/kube/client.ts';
-import { CRDS, isA, titleOf, type Manifest } from '../../../sdk/kube/objects.ts';
+import { CRDS, isA, titleOf, type Manifest, type Resource } from '../../../sdk/kube/objects.ts';
 import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
 import { failed, Problem } from '../../../sdk/verdict.ts';
 import { memberOf } from './compare.ts';
@@ -10,7 +11,6 @@ import { readObjects } from './objects.ts';
 /** As long as Helm would wait. */
 const SERVED_WITHIN = 60_000;
 const SERVED_POLL = 250;
-const REMEMBERED_PAIRS = 10_000;
 
 /** Makes the objects under `crds/` that are missing. One that exists may be another release's, and holds data. */
 export function* createMissing(place: Place, objects: readonly Manifest[]): Script<void> {
@@ -23,13 +23,8 @@ export function* createMissing(place: Place, objects: readonly Manifest[]): Scri
 
 function* createIfMissing(place: Place, rendered: Manifest): Script<boolean> {
   const [{ manifest, resource, live } = {}] = yield* readObjects(place, [rendered]);
-  if (!manifest || !resource)
-    throw new Problem(
-      failed(
-        'InstallError',
-        `The cluster has no ${rendered.kind} in ${rendered.apiVersion}, which crds/ holds`,
-      ),
-    );
+  const unknown = `The cluster has no ${rendered.kind} in ${rendered.apiVersion}, which crds/ holds`;
+  if (!manifest || !resource) throw new Problem(failed('InstallError', unknown));
   if (!live) yield* create(resource, manifest, { as: place.as });
   return !live;
 }
@@ -38,17 +33,12 @@ function* untilServed(definition: Manifest): Reads<void> {
   const { spec } = definition;
   const versions = [memberOf(spec, 'versions')].flat().filter((one) => memberOf(one, 'served') === true);
   const plural = memberOf(memberOf(spec, 'names'), 'plural');
+  const isIt = (one: Resource): boolean => one.plural === plural;
   for (const version of versions) {
     const apiVersion = `${textIn(memberOf(spec, 'group'))}/${textIn(memberOf(version, 'name'))}`;
-    for (
-      let waited = 0;
-      !(yield* discover(apiVersion, 0)).some((one) => one.plural === plural);
-      waited += SERVED_POLL
-    ) {
-      if (waited >= SERVED_WITHIN)
-        throw new Problem(
-          failed('InstallError', `${titleOf(definition)} was made, and is not served after 60 s`),
-        );
+    for (let waited = 0; !(yield* discover(apiVersion, 0)).some(isIt); waited += SERVED_POLL) {
+      const late = `${titleOf(definition)} was made, and is not served after 60 s`;
+      if (waited >= SERVED_WITHIN) throw new Problem(failed('InstallError', late));
       yield* pause(SERVED_POLL);
     }
   }
@@ -57,7 +47,7 @@ function* untilServed(definition: Manifest): Reads<void> {
 /** Tells which of a chart's CRDs the cluster has otherwise. */
 export class CrdComparer {
   /** A CRD can have a megabyte, so it is read whole only once for each of its generations. */
-  readonly #isAlike = new Map<string, boolean>();
+  readonly #isAlike = new LRUCache<string, boolean>({ max: 10_000 });
 
   /** @param inputs stands for the chart's files and values. */
   *warnings(place: Place, objects: readonly Manifest[], inputs: string): Reads<string[]> {
@@ -78,7 +68,6 @@ export class CrdComparer {
       const isAlike =
         this.#isAlike.get(pair) ??
         sameJson(meaningOf(spec), meaningOf((yield* get(CRDS, undefined, name, { as, live: true }))?.spec));
-      if (this.#isAlike.size >= REMEMBERED_PAIRS) this.#isAlike.clear();
       this.#isAlike.set(pair, isAlike);
       return isAlike
         ? undefined

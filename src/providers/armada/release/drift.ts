@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { digest } from '../../../data/digest.ts';
 import { isObject } from '../../../data/json.ts';
 import type { Field } from '../../../sdk/fields.ts';
@@ -13,7 +14,6 @@ import { ownershipOf, runsOnce, takenBy, type ReleaseObject } from './objects.ts
 /** Under Helm's name, so that a later upgrade still owns every field and can remove it. */
 const MANAGER = 'helm';
 
-const REMEMBERED_PAIRS = 10_000;
 const AUTOSCALERS = ['kube-controller-manager', 'keda'];
 
 export interface Drifted {
@@ -26,7 +26,7 @@ export interface Drifted {
 /** Finds the objects of a release that are missing or edited. Fields that others added are theirs. */
 export class DriftFinder {
   /** Pairs that only look different. A dry run goes through admission and the audit log, so once is enough. */
-  readonly #alike = new Set<string>();
+  readonly #alike = new LRUCache<string, true>({ max: 10_000 });
 
   *find(place: Place, objects: readonly ReleaseObject[]): Reads<Drifted[]> {
     const drifted: Drifted[] = [];
@@ -44,13 +44,12 @@ export class DriftFinder {
   *#edits(place: Place, resource: Resource, manifest: Manifest, live: KubeObject): Reads<Field[]> {
     if (!looksDifferent(manifest, live)) return [];
     const pair = digest([manifest, comparable({ ...live })]);
-    if (this.#alike.has(pair)) return [];
+    if (this.#alike.get(pair)) return [];
 
     // Only the API server knows that `0.5` is `500m`, and what its webhooks will change again.
     const repaired = yield* ifRepaired(place, resource, manifest);
     const fields = compareObjects(manifest, live, repaired);
-    if (this.#alike.size >= REMEMBERED_PAIRS) this.#alike.clear();
-    if (repaired && fields.length === 0) this.#alike.add(pair);
+    if (repaired && fields.length === 0) this.#alike.set(pair, true);
     return fields;
   }
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { get, list } from '../../../sdk/kube/client.ts';
 import { SECRETS, versionOf, type Secret } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
@@ -24,10 +25,15 @@ export interface Place {
   as: string | undefined;
 }
 
+export function describe({ release, namespace }: Omit<Place, 'as'>): string {
+  return `release "${release}" in namespace "${namespace}"`;
+}
+
 /** What a revision's labels tell. */
 export interface Revision {
   /** Metadata only. */
   secret: Secret;
+  place: Omit<Place, 'as'>;
   number: number;
   status: string;
   /** The uid of an ArmadaChart. */
@@ -44,10 +50,11 @@ export function* readHistory({ release, namespace, as }: Place): Reads<Revision[
   return secrets.map(revisionOf).sort((a, b) => b.number - a.number);
 }
 
-function revisionOf(secret: Secret): Revision {
-  const { labels = {} } = secret.metadata;
+export function revisionOf(secret: Secret): Revision {
+  const { labels = {}, namespace } = secret.metadata;
   return {
     secret,
+    place: { release: labels.name ?? '', namespace },
     number: Number(labels.version) || 0,
     status: labels.status ?? 'unknown',
     owner: labels[OWNER],
@@ -102,10 +109,6 @@ export function* lastDeployed(place: Place, history: readonly Revision[]): Reads
   return (yield* readRecord(place, finished)).deletedAt > 0 ? undefined : finished;
 }
 
-export function sameRevision(a: Revision | undefined, b: Revision | undefined): boolean {
-  return (a && versionOf(a.secret)) === (b && versionOf(b.secret));
-}
-
 export function* readRevision({ namespace, as }: Place, revision: Revision): Reads<Secret> {
   const secret = yield* get<Secret>(SECRETS, namespace, revision.secret.metadata.name, { as, live: true });
   if (!secret || versionOf(secret) !== versionOf(revision.secret))
@@ -119,19 +122,15 @@ export function* readRecord(place: Place, revision: Revision): Reads<ReleaseReco
 
 /** A chart that waits is looked at several times a second, and a large manifest takes longer to parse. */
 export class Records {
-  readonly #decoded = new Map<string, ReleaseRecord>();
-  #size = 0;
+  readonly #decoded = new LRUCache<string, ReleaseRecord>({
+    maxSize: DECODED_SIZE,
+    sizeCalculation: ({ size }) => Math.max(size, LEAST_SIZE),
+  });
 
   *read(place: Place, revision: Revision): Reads<ReleaseRecord> {
     const key = versionOf(revision.secret);
     const record = this.#decoded.get(key) ?? (yield* readRecord(place, revision));
-    if (!this.#decoded.delete(key)) this.#size += Math.max(record.size, LEAST_SIZE);
     this.#decoded.set(key, record);
-    for (const [oldest, { size }] of this.#decoded) {
-      if (this.#size <= DECODED_SIZE) break;
-      this.#decoded.delete(oldest);
-      this.#size -= Math.max(size, LEAST_SIZE);
-    }
     return record;
   }
 }

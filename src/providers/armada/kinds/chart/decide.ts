@@ -3,27 +3,26 @@ import { listSome } from '../../../../data/words.ts';
 import { field, type Field } from '../../../../sdk/fields.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
-import { nameOf } from '../../../../sdk/kube/objects.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
-import { failed, Postponed, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { drift } from '../../release/compare.ts';
 import { sparing, type Drifted } from '../../release/drift.ts';
+import { describe } from '../../release/history.ts';
 import type { Options } from '../../settings.ts';
 import { changedAt, parked, pollAfter, type Status } from '../../status.ts';
 import { inheritedBy } from '../order/ownership.ts';
-import { attempt, whileRunning } from './attempts.ts';
+import { attempt } from './attempts.ts';
 import { deploy } from './deploy.ts';
 import { trackFailures } from './failures.ts';
-import { specWarnings, type Inputs } from './inputs.ts';
-import type { Installed, Situation } from './observe.ts';
-import { rememberPlace, type Release } from './place.ts';
-import { correct, describe, test } from './runs.ts';
+import { specWarnings } from './inputs.ts';
+import { FETCHING, type Installed, type Outdated, type Situation } from './observe.ts';
+import { ownRevision, type Release } from './place.ts';
+import { correct, test } from './runs.ts';
 import { timeouts, type ChartSnapshot } from './spec.ts';
 import { adopting, hasTakenOver } from './takeover.ts';
 
 const SOON = 500;
 const OVERDUE_POLL = 5_000;
-const FETCHING = waiting('FetchingSource', 'Fetching the source', SOON);
 
 export function decide(snapshot: ChartSnapshot, situation: Situation, options: Options): Decision<Status> {
   const { object } = snapshot;
@@ -32,9 +31,12 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
   const warnings = unlessEmpty([...specWarnings(object, options), ...found]);
   if (situation.state === 'parked') return { verdict: parked(snapshot), status: { warnings } };
 
-  const decision = decideOnRelease(snapshot, situation, options);
   const { place, latest } = situation.release;
-  const own = latest?.owner === object.metadata.uid && latest.status !== 'uninstalled' ? latest : undefined;
+  let decision: Decision<Status>;
+  if (situation.state === 'held') decision = situation.decision;
+  else if (situation.state === 'outdated') decision = bringUpToDate(snapshot, situation, options);
+  else decision = keepInStep(snapshot, situation, options);
+  const own = ownRevision(situation.release, object);
   const release = own && {
     name: place.release,
     namespace: place.namespace,
@@ -46,7 +48,9 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
   const runsHelm = situation.state === 'outdated' && decision.actions !== undefined;
   const facts = {
     // Before Helm runs, so that a deletion or a change of name finds the release whatever happens next.
-    ...((own || runsHelm) && rememberPlace(place, object).facts),
+    ...((own || runsHelm) && {
+      release: { name: place.release, namespace: place.namespace, asked: object.spec.release },
+    }),
     ...(runsHelm && { adopting: adopting(snapshot, situation.release) }),
     ...(isInstalled && { adopting: null, failed: trackFailures(snapshot, situation).fact }),
   };
@@ -54,57 +58,18 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
     ...decision,
     // The service tells of a takeover once it has happened, and a plan beforehand.
     isTakeover: isInstalled
-      ? hasTakenOver(snapshot, situation.release, situation)
+      ? hasTakenOver(snapshot, situation)
       : snapshot.dryRun === true && facts.adopting === 'release',
     owner: latest?.status === 'uninstalled' ? undefined : latest?.owner,
     remember: { facts },
     // What was there stays on record while it is missing: that is how the next call knows it for drift.
-    status: decision.missing || (situation.state === 'held' && !own) ? { warnings } : { warnings, release },
+    status: decision.missing || ('isInLine' in situation && !own) ? { warnings } : { warnings, release },
   };
-}
-
-function decideOnRelease(
-  snapshot: ChartSnapshot,
-  situation: Exclude<Situation, { state: 'parked' }>,
-  options: Options,
-): Decision<Status> {
-  const { release } = situation;
-  const { place, lock } = release;
-  switch (situation.state) {
-    case 'locked':
-      if (lock.attempt?.doing.reason === 'Repairing') throw new Postponed('drift is being corrected', 300);
-      return { verdict: whileRunning(lock, snapshot) };
-    case 'foreign': {
-      const advice = `To take it over, annotate this object hawser.dev/adopt=${place.release}`;
-      return {
-        verdict: stalled('ReleaseNotOwned', `The ${describe(place)} belongs to someone else. ${advice}`),
-      };
-    }
-    case 'handed-over':
-      return {
-        verdict: ready('HandedOver', `${nameOf(situation.to)} has taken over release ${place.release}`),
-        fields: [],
-      };
-    case 'busy': {
-      const { number, status } = situation.latest;
-      const message = `Revision ${number} is ${status}, by someone else's Helm. If that has died, finish its work by hand`;
-      return { verdict: waiting('ReleaseBusy', message) };
-    }
-    case 'fetching':
-      return { verdict: FETCHING };
-    case 'held':
-      return situation.turn;
-    case 'outdated':
-      return bringUpToDate(snapshot, release, situation, options);
-    case 'installed':
-      return keepInStep(snapshot, release, situation, options);
-  }
 }
 
 function bringUpToDate(
   snapshot: ChartSnapshot,
-  release: Release,
-  { inputs, drifted }: { inputs: Inputs; drifted: Drifted[] },
+  { release, inputs, drifted }: Outdated,
   options: Options,
 ): Decision<Status> {
   const { place, latest } = release;
@@ -135,17 +100,12 @@ function bringUpToDate(
   return attempt(run, release, snapshot, options);
 }
 
-function keepInStep(
-  snapshot: ChartSnapshot,
-  release: Release,
-  installed: Installed,
-  options: Options,
-): Decision<Status> {
+function keepInStep(snapshot: ChartSnapshot, installed: Installed, options: Options): Decision<Status> {
   const { object, objectOptions } = snapshot;
-  const { record, inputs, drifted } = installed;
+  const { release, record, inputs, drifted } = installed;
   const byHand = madeByHand(release);
   const fields = [...byHand, ...fieldsOf(drifted)];
-  const readiness = judge(snapshot, release, installed);
+  const readiness = judge(snapshot, installed);
   const isTested = object.spec.test?.enabled ?? inheritedBy(object).test ?? false;
   const isTestDue = readiness.state === 'ready' && isTested && record.tests.some(({ passed }) => !passed);
   const tested = isTestDue
@@ -171,9 +131,9 @@ function keepInStep(
   return { ...tested, fields, ...(isOpen && { verdict: { ...tested.verdict, retryAfter: SOON } }) };
 }
 
-function judge(snapshot: ChartSnapshot, { place }: Release, installed: Installed): Verdict {
+function judge(snapshot: ChartSnapshot, installed: Installed): Verdict {
   const { object, now } = snapshot;
-  const { latest, record, workloads } = installed;
+  const { release, latest, record, workloads } = installed;
   if (latest.status !== 'deployed')
     return failed('UpdateError', `Revision ${latest.number}, made by hand, is ${latest.status}`);
   const { gone } = trackFailures(snapshot, installed);
@@ -184,7 +144,8 @@ function judge(snapshot: ChartSnapshot, { place }: Release, installed: Installed
     return failed('WorkloadFailed', `${what}. ${advice}`, OVERDUE_POLL);
   }
   const [first, ...others] = workloads.unready;
-  if (!first) return ready('Deployed', `Revision ${latest.number} of release ${place.release} is ready`);
+  if (!first)
+    return ready('Deployed', `Revision ${latest.number} of release ${release.place.release} is ready`);
 
   const what = others.length > 0 ? `${first.why}, and ${others.length} more are not ready` : first.why;
   if (first.broken) return failed('WorkloadFailed', what, OVERDUE_POLL);

@@ -4,6 +4,7 @@ import { pause, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { adoptedOf, readAdoptable, refill } from '../../release/blanks.ts';
 import { createMissing } from '../../release/crds.ts';
 import {
+  describe,
   isPending,
   isUnfinished,
   labelsAfter,
@@ -19,7 +20,7 @@ import { correctList, prune, readRecords, repeats, straysOf } from '../../releas
 import type { Run } from './attempts.ts';
 import { crdsOf, type Inputs } from './inputs.ts';
 import type { Release } from './place.ts';
-import { describe, helm, quoting, removeAll, type Doomed } from './runs.ts';
+import { helm, quoting, removeAll, type Doomed } from './runs.ts';
 import { deletedBeforeUpgrade } from './selection.ts';
 import { timeouts, type Chart, type ChartSnapshot } from './spec.ts';
 
@@ -57,19 +58,19 @@ function* makeRevision(
 
   const history = yield* unlock(release);
   const tries = latestTries(history);
-  const standing = history.find(({ number }) => number === base?.number) ?? tries[0];
+  const current = history.find(({ number }) => number === base?.number) ?? tries[0];
   // A failed try does not count where there is better: it may have failed by its method.
-  const [record] = yield* readRecords(place, standing ? [standing] : []);
+  const [record] = yield* readRecords(place, current ? [current] : []);
   const tried = yield* readRecords(
     place,
     tries.filter((one) => !repeats(history).includes(one)),
   );
   const before: ReleaseObject[] = [];
-  for (const revision of new Set([standing, tries[0]]))
+  for (const revision of new Set([current, tries[0]]))
     if (revision) before.push(...(yield* correctList(place, revision)));
   if (limit > 0) yield* prune(place, repeats(history), history.length + 1 - limit);
 
-  const waited = standing ? yield* removeAll(place, yield* selectedForDeletion(chart, place), budget) : 0;
+  const waited = current ? yield* removeAll(place, yield* selectedForDeletion(chart, place), budget) : 0;
   const replace = base !== undefined && spec.upgrade?.options?.force === true;
   const isSettled = latest?.owner === metadata.uid && latest.status === 'deployed';
   // Helm does not prune in an install, and would forget what failed tries have made.

@@ -7,6 +7,7 @@ import { nameOf, NAMESPACES, SECRETS, titleOf, type KubeObject } from '../../../
 import { emitEvent, type Event, type Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { failed, ready, waiting } from '../../../../sdk/verdict.ts';
+import { describe } from '../../release/history.ts';
 import { belongsTo, readObjects } from '../../release/objects.ts';
 import type { ReleaseRecord } from '../../release/record.ts';
 import type { Options } from '../../settings.ts';
@@ -17,7 +18,7 @@ import { attempt, whileRunning } from './attempts.ts';
 import { findHeir } from './heirs.ts';
 import type { Context } from './observe.ts';
 import { readRelease, rememberedPlace, wantedPlace, type Release } from './place.ts';
-import { describe, uninstall } from './runs.ts';
+import { uninstall } from './runs.ts';
 import { timeouts, type ChartSnapshot } from './spec.ts';
 
 export function* finalize(snapshot: ChartSnapshot, { options, records }: Context): Reads<Decision<Status>> {
@@ -47,15 +48,11 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
     if (heir) return leave(snapshot, release, `${nameOf(heir)} names the same release`);
     const verdict = holdRemoval(object, site, now, options);
     if (verdict) return { verdict };
-    return attempt(
-      uninstall(object, release, yield* records.read(place, latest)),
-      release,
-      snapshot,
-      options,
-    );
   }
-
   const record = yield* records.read(place, latest);
+  if (latest.status !== 'uninstalled')
+    return attempt(uninstall(object, release, record), release, snapshot, options);
+
   const doomed = record.objects.filter((one) => !record.kept.includes(one));
   const remaining = (yield* readObjects(place, doomed)).find(({ live }) => belongsTo(place, live));
   if (!remaining) return conclude(snapshot, release, record);

@@ -6,16 +6,16 @@ import { relate } from '../../lookup.ts';
 import { namesake } from '../../migration/namesake.ts';
 import { CrdComparer } from '../../release/crds.ts';
 import { DriftFinder } from '../../release/drift.ts';
-import { Records } from '../../release/history.ts';
+import { describe, Records } from '../../release/history.ts';
 import { CHARTS, GROUPS, MANIFESTS, SERVICE_ACCOUNTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { ChartStatus, crd, events, formatStatus, type Status } from '../../status.ts';
 import { decide } from './decide.ts';
 import { finalize, hasUninstalled } from './finalize.ts';
+import { listReleases } from './list.ts';
 import { observe } from './observe.ts';
 import { wantedPlace } from './place.ts';
-import { describe } from './runs.ts';
-import { ChartSpec } from './spec.ts';
+import { ChartSpec, type Chart } from './spec.ts';
 
 export function chartKind(options: Options): AnyKind {
   const context = { options, records: new Records(), drift: new DriftFinder(), crds: new CrdComparer() };
@@ -52,6 +52,7 @@ export function chartKind(options: Options): AnyKind {
       return decide(snapshot, yield* observe(snapshot, context), options);
     },
     finalize: (snapshot) => finalize(snapshot, context),
+    list: ({ charts }: { charts: Chart[] }) => listReleases(charts, options),
     formatStatus,
     events,
   });

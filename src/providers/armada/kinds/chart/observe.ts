@@ -1,27 +1,36 @@
 import { digest } from '../../../../data/digest.ts';
 import type { ChartTree } from '../../../../sdk/helm/chart-source.ts';
-import { titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import type { Decision } from '../../../../sdk/kind.ts';
+import { nameOf, titleOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { Problem, waiting } from '../../../../sdk/verdict.ts';
+import { Postponed, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { isAboutCrds, type CrdComparer } from '../../release/crds.ts';
 import type { Drifted, DriftFinder } from '../../release/drift.ts';
-import { isPending, wasTakenFrom, type Place, type Records, type Revision } from '../../release/history.ts';
+import {
+  describe,
+  isPending,
+  wasTakenFrom,
+  type Place,
+  type Records,
+  type Revision,
+} from '../../release/history.ts';
 import { readObjects, takenBy, type ReleaseObject } from '../../release/objects.ts';
 import type { ReleaseRecord } from '../../release/record.ts';
 import type { Options } from '../../settings.ts';
-import { wasDeployed } from '../../status.ts';
+import { wasDeployed, type Status } from '../../status.ts';
 import { actsAsEnabled, holdForRemoval } from '../order/turn.ts';
+import { whileRunning } from './attempts.ts';
 import { listPeers } from './heirs.ts';
 import { chartTree, crdsOf, fetchInputs, type Inputs } from './inputs.ts';
-import { findRelease, requirePlace, type Release } from './place.ts';
-import { describe } from './runs.ts';
+import { findRelease, ownRevision, requirePlace, type Release } from './place.ts';
 import { withoutValues } from './secrecy.ts';
 import { awaited, deletedBeforeUpgrade } from './selection.ts';
 import type { ChartSnapshot } from './spec.ts';
-import { holdForSource, SOURCE_SEEN, type Turn } from './turn.ts';
+import { holdForSource, SOURCE_SEEN } from './turn.ts';
 import { judgeWorkloads, type Workloads } from './wait.ts';
 
 const MOST_WARNINGS_OF_A_KIND = 20;
+export const FETCHING = waiting('FetchingSource', 'Fetching the source', 500);
 const AFTER_UNINSTALL = waiting('Queued', 'Another chart is still uninstalling the release', 2000);
 
 export interface Context {
@@ -32,21 +41,26 @@ export interface Context {
 }
 
 /** The one state that a chart is in. */
-export type Situation = { state: 'parked' } | ({ release: Release } & ReleaseState);
+export type Situation = { state: 'parked' } | (Held & { release: Release }) | Outdated | Installed;
 
-type ReleaseState =
-  | { state: 'locked' }
-  | { state: 'foreign' }
-  | { state: 'handed-over'; to: KubeObject }
-  /** Someone is running Helm by hand, or died doing so. */
-  | { state: 'busy'; latest: Revision }
-  | { state: 'fetching' }
-  | { state: 'held'; turn: Turn }
-  | { state: 'outdated'; inputs: Inputs; drifted: Drifted[] }
-  | Installed;
+/** Something else comes first, so the release is not looked into. */
+interface Held {
+  state: 'held';
+  decision: Decision<Status>;
+  /** It waits for its turn, and the status goes on naming the release that it had. */
+  isInLine?: boolean;
+}
+
+export interface Outdated {
+  state: 'outdated';
+  release: Release;
+  inputs: Inputs;
+  drifted: Drifted[];
+}
 
 export interface Installed {
   state: 'installed';
+  release: Release;
   latest: Revision;
   record: ReleaseRecord;
   /** Undefined while the source cannot be read. */
@@ -70,32 +84,43 @@ export function* observe(snapshot: ChartSnapshot, context: Context): Reads<Situa
 
   const release = yield* findRelease(snapshot, context.options);
   const state =
-    (yield* barrier(snapshot, release, context)) ?? (yield* compare(snapshot, release, tree, context));
-  return { release, ...state };
+    (yield* barrier(snapshot, release, context.options)) ??
+    (yield* compare(snapshot, release, tree, context));
+  return { ...state, release };
 }
 
+const held = (verdict: Verdict, more?: Partial<Decision<Status>>): Held => ({
+  state: 'held',
+  decision: { verdict, ...more },
+});
+
 /** What keeps this object from touching the release at all. */
-function* barrier(
-  snapshot: ChartSnapshot,
-  release: Release,
-  { options }: Context,
-): Reads<ReleaseState | undefined> {
+function* barrier(snapshot: ChartSnapshot, release: Release, options: Options): Reads<Held | undefined> {
   const { place, latest, lock } = release;
   const { uid } = snapshot.object.metadata;
   const isOurs = latest?.owner === uid;
   if (latest && !isOurs && (wasTakenFrom(latest, uid) || latest.status === 'uninstalled')) {
     const charts = yield* listPeers(snapshot.object, options, { metadataOnly: true });
     const owner = charts.find(({ metadata }) => metadata.uid === latest.owner);
-    if (owner && wasTakenFrom(latest, uid)) return { state: 'handed-over', to: owner };
+    if (owner && wasTakenFrom(latest, uid))
+      return held(ready('HandedOver', `${nameOf(owner)} has taken over release ${place.release}`), {
+        fields: [],
+      });
     // An install would count on objects that are about to go, such as a claim that a Pod still holds.
-    if (owner?.metadata.deletionTimestamp) return { state: 'held', turn: { verdict: AFTER_UNINSTALL } };
+    if (owner?.metadata.deletionTimestamp) return { ...held(AFTER_UNINSTALL), isInLine: true };
   }
-  if (lock.held) return { state: 'locked' };
+  if (lock.held && lock.attempt?.doing.reason === 'Repairing')
+    throw new Postponed('drift is being corrected', 300);
+  if (lock.held) return held(whileRunning(lock, snapshot));
   if (!latest || latest.status === 'uninstalled') return undefined;
-  if (!isOurs && snapshot.objectOptions.adopt !== place.release) return { state: 'foreign' };
+  if (!isOurs && snapshot.objectOptions.adopt !== place.release) {
+    const advice = `To take it over, annotate this object hawser.dev/adopt=${place.release}`;
+    return held(stalled('ReleaseNotOwned', `The ${describe(place)} belongs to someone else. ${advice}`));
+  }
   // A pending revision of Hawser's own has no live run, or the Lease would be held.
   const isBusy = latest.status === 'uninstalling' || (isPending(latest) && latest.byHand);
-  return isBusy ? { state: 'busy', latest } : undefined;
+  const message = `Revision ${latest.number} is ${latest.status}, by someone else's Helm. If that has died, finish its work by hand`;
+  return isBusy ? held(waiting('ReleaseBusy', message)) : undefined;
 }
 
 function* compare(
@@ -103,41 +128,35 @@ function* compare(
   release: Release,
   tree: ChartTree,
   context: Context,
-): Reads<ReleaseState> {
+): Reads<Held | Outdated | Installed> {
   const { object, objectOptions } = snapshot;
   const { place, history, latest } = release;
-  const isOurs = latest?.owner === object.metadata.uid && latest.status !== 'uninstalled';
+  const own = ownRevision(release, object);
   const lastOwn = history.find(({ byHand }) => !byHand) ?? latest;
-  const standing = isOurs && (latest.status === 'deployed' || latest.byHand) ? latest : undefined;
+  const current = own?.status === 'deployed' || own?.byHand ? own : undefined;
 
   const inputs = yield* readInputs(snapshot, tree, release, lastOwn?.digest);
   if (inputs === 'fetching' || inputs instanceof Problem) {
     // A restart or an outage of the source is no reason to doubt what was deployed from this very spec.
-    if (standing && wasDeployed(object)) {
-      const installed = yield* inspect(snapshot, release, standing, undefined, context);
+    if (current && wasDeployed(object)) {
+      const installed = yield* inspect(snapshot, release, current, undefined, context);
       return inputs instanceof Problem
         ? { ...installed, warnings: [inputs.message, ...installed.warnings] }
         : installed;
     }
     if (inputs instanceof Problem) throw inputs;
-    return { state: 'fetching' };
+    return held(FETCHING);
   }
-  if (standing && lastOwn?.digest === inputs.digest)
-    return yield* inspect(snapshot, release, standing, inputs, context);
+  if (current && lastOwn?.digest === inputs.digest)
+    return yield* inspect(snapshot, release, current, inputs, context);
 
-  const verdict =
-    !isOurs && snapshot.memory.facts.release && (yield* holdForRemoval(snapshot, context.options));
-  const turn = verdict
-    ? { verdict }
-    : yield* holdForSource(snapshot, inputs, isOurs ? latest : undefined, context.options);
-  if (turn) return { state: 'held', turn };
-  if (!standing || objectOptions.driftPolicy !== 'block') return { state: 'outdated', inputs, drifted: [] };
-  const { objects } = yield* context.records.read(place, standing);
-  return {
-    state: 'outdated',
-    inputs,
-    drifted: yield* context.drift.find(place, yield* readObjects(place, objects)),
-  };
+  const verdict = !own && snapshot.memory.facts.release && (yield* holdForRemoval(snapshot, context.options));
+  const turn = verdict ? { verdict } : yield* holdForSource(snapshot, inputs, own, context.options);
+  if (turn) return { state: 'held', decision: turn, isInLine: true };
+  if (!current || objectOptions.driftPolicy !== 'block')
+    return { state: 'outdated', release, inputs, drifted: [] };
+  const objects = yield* readObjects(place, (yield* context.records.read(place, current)).objects);
+  return { state: 'outdated', release, inputs, drifted: yield* context.drift.find(place, objects) };
 }
 
 function* readInputs(
@@ -147,16 +166,11 @@ function* readInputs(
   deployed: string | undefined,
 ): Reads<Inputs | Problem | 'fetching'> {
   const { uid, generation, annotations } = object.metadata;
-  const read = (...dedupeKey: unknown[]): Reads<Inputs | Problem | 'fetching'> =>
+  const asked = [uid, generation, objectOptions.reconcileRequestedAt, annotations?.[SOURCE_SEEN]];
+  const read = (...since: unknown[]): Reads<Inputs | Problem | 'fetching'> =>
     fetchInputs(object, {
       chart: tree,
-      dedupeKey: digest([
-        uid,
-        generation,
-        objectOptions.reconcileRequestedAt,
-        annotations?.[SOURCE_SEEN],
-        ...dedupeKey,
-      ]),
+      dedupeKey: digest([...asked, ...since]),
       maxAge: objectOptions.interval / 2,
     });
 
@@ -168,17 +182,19 @@ function* readInputs(
 
 function* inspect(
   snapshot: ChartSnapshot,
-  { place }: Release,
+  release: Release,
   latest: Revision,
   inputs: Inputs | undefined,
   { records, drift, crds }: Context,
 ): Reads<Installed> {
   const { object } = snapshot;
+  const { place } = release;
   const record = yield* records.read(place, latest);
   const objects = yield* readObjects(place, record.objects);
   const aboutCrds = inputs && (yield* crdWarnings(snapshot, place, inputs, crds));
   return {
     state: 'installed',
+    release,
     latest,
     record,
     inputs,

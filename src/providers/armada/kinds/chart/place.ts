@@ -1,18 +1,10 @@
 import { digest } from '../../../../data/digest.ts';
 import { isObject } from '../../../../data/json.ts';
 import { readLock, type Lock } from '../../../../sdk/kube/lease.ts';
-import type { KubeObject } from '../../../../sdk/kube/objects.ts';
-import type { MemoryChange } from '../../../../sdk/memory.ts';
+import { versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { invalidSpec, Postponed, Problem, stalled } from '../../../../sdk/verdict.ts';
-import {
-  isPending,
-  lastDeployed,
-  readHistory,
-  sameRevision,
-  type Place,
-  type Revision,
-} from '../../release/history.ts';
+import { isPending, lastDeployed, readHistory, type Place, type Revision } from '../../release/history.ts';
 import type { Options } from '../../settings.ts';
 import { inheritedBy } from '../order/ownership.ts';
 import type { Chart, ChartSnapshot, ChartSpec } from './spec.ts';
@@ -29,6 +21,11 @@ export interface Release {
   /** The last revision that was deployed, unless it has been uninstalled since. */
   base: Revision | undefined;
   lock: Lock;
+}
+
+/** The latest revision, if the release is this chart's and has not been uninstalled. */
+export function ownRevision({ latest }: Release, chart: KubeObject): Revision | undefined {
+  return latest?.owner === chart.metadata.uid && latest.status !== 'uninstalled' ? latest : undefined;
 }
 
 /** Where the spec puts the release. Undefined when no release could be there. */
@@ -66,10 +63,6 @@ export function rememberedPlace(
   return place && { ...place, asked: release.asked };
 }
 
-export function rememberPlace({ release, namespace }: Place, chart: Chart): MemoryChange {
-  return { facts: { release: { name: release, namespace, asked: chart.spec.release } } };
-}
-
 /** The release that this object is about. One that it made under another name is neither stranded nor removed. */
 export function* findRelease(snapshot: ChartSnapshot, options: Options): Reads<Release> {
   const { object, now } = snapshot;
@@ -77,8 +70,7 @@ export function* findRelease(snapshot: ChartSnapshot, options: Options): Reads<R
   const earlier = rememberedPlace(snapshot, options);
   if (earlier && (earlier.release !== wanted.release || earlier.namespace !== wanted.namespace)) {
     const old = yield* readRelease(earlier, options, now);
-    const isInstalled = old.latest?.owner === object.metadata.uid && old.latest.status !== 'uninstalled';
-    if (isInstalled || old.lock.held) {
+    if (ownRevision(old, object) || old.lock.held) {
       // Only the prefix differs, and that is for new releases.
       if (earlier.asked === object.spec.release && earlier.namespace === wanted.namespace) return old;
       const command = `helm uninstall ${earlier.release} -n ${earlier.namespace}`;
@@ -101,7 +93,8 @@ export function* readRelease(place: Place, options: Options, now: number): Reads
 
 export function* confirmLatest(place: Place, seen: Revision | undefined): Reads<void> {
   const [latest] = yield* readHistory(place);
-  if (!sameRevision(latest, seen)) throw new Postponed('the release has moved', 200);
+  if ((latest && versionOf(latest.secret)) !== (seen && versionOf(seen.secret)))
+    throw new Postponed('the release has moved', 200);
 }
 
 function placeAt(

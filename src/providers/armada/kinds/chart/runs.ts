@@ -5,7 +5,7 @@ import { titleOf, type KubeObject, type Resource } from '../../../../sdk/kube/ob
 import { pause, type Script } from '../../../../sdk/requests.ts';
 import { failed, Postponed, Problem } from '../../../../sdk/verdict.ts';
 import { repair, type Drifted } from '../../release/drift.ts';
-import type { Place } from '../../release/history.ts';
+import { describe, type Place } from '../../release/history.ts';
 import { discloseNames, readObjects } from '../../release/objects.ts';
 import type { ReleaseRecord } from '../../release/record.ts';
 import { correctList, missedByUninstall } from '../../release/upkeep.ts';
@@ -53,23 +53,20 @@ export function correct(chart: Chart, { place, latest }: Release, drifted: Drift
     quick: true,
     *script() {
       yield* discloseNames(place, manifests);
-      const failures: { title: string; why: string }[] = [];
+      const failures: [title: string, why: string][] = [];
       let postponed: Postponed | undefined;
       for (const one of drifted) {
         try {
           yield* repair(place, one);
         } catch (error) {
           if (error instanceof Postponed) postponed = error;
-          else if (error instanceof Problem)
-            failures.push({ title: titleOf(one.manifest), why: error.message });
+          else if (error instanceof Problem) failures.push([titleOf(one.manifest), error.message]);
           else throw error;
         }
       }
-      const titles = listSome(
-        failures.map(({ title }) => title),
-        NAMED_FAILURES,
-      );
-      if (failures[0]) throw quoting(failures[0].why, chart, place, `Could not restore ${titles}: `);
+      const titles = failures.map(([title]) => title);
+      const lead = `Could not restore ${listSome(titles, NAMED_FAILURES)}: `;
+      if (failures[0]) throw quoting(failures[0][1], chart, place, lead);
       if (postponed) throw postponed;
     },
   };
@@ -90,10 +87,6 @@ export function uninstall(chart: Chart, { place, history, latest }: Release, rec
   };
 }
 
-export function describe({ release, namespace }: Omit<Place, 'as'>): string {
-  return `release "${release}" in namespace "${namespace}"`;
-}
-
 export function* helm(
   chart: Chart,
   place: Place,
@@ -104,7 +97,7 @@ export function* helm(
   const reply = yield* runHelm({ release, namespace, as, timeoutSeconds }, command);
   if (reply.ok) return;
   const isTaken = reply.message.includes('cannot be imported into the current release');
-  // An adoption is for taking a release, or making one. It is no standing licence to take objects.
+  // An adoption is for taking a release, or making one. It is no lasting licence to take objects.
   const advice =
     command.command === 'install'
       ? `To take over existing objects, annotate this one hawser.dev/adopt=${release}`

@@ -7,7 +7,9 @@ import {
   integerOrString,
   optionalFlag,
   optionalInteger,
+  optionalList,
   optionalText,
+  text,
 } from '../../../../sdk/schema.ts';
 import { targetState, type Status, type Stored } from '../../status.ts';
 
@@ -23,36 +25,31 @@ function section<Fields extends Record<string, TSchema>>(
 }
 
 const steps = (description: string) =>
-  Optional(
-    Type.Array(
-      Type.Object({
-        type: Type.String({ description: '`job` (CronJobs too), `cronjob` or `pod`.' }),
-        name: optionalText('A note for the reader. It selects nothing.'),
-        labels: labels('Selects the objects. At least one label is needed.'),
-      }),
-      { description },
-    ),
+  optionalList(
+    description,
+    Type.Object({
+      type: text('`job` (CronJobs too), `cronjob` or `pod`.'),
+      name: optionalText('A note for the reader. It selects nothing.'),
+      labels: labels('Selects the objects. At least one label is needed.'),
+    }),
   );
 
 const NOT_ACTED_ON = 'Not acted on; a warning says so.';
 
 export const ChartSpec = Type.Object(
   {
-    chart_name: Type.String({
-      description: "A name for people. Helm uses the one in the chart's Chart.yaml.",
-    }),
-    release: Type.String({ description: "The Helm release's name." }),
+    chart_name: text("A name for people. Helm uses the one in the chart's Chart.yaml."),
+    release: text("The Helm release's name."),
     namespace: optionalText(
       'Where to install, under `--armada-target-namespaces`. Otherwise a warning if it differs.',
     ),
     target_state: targetState('its group'),
     source: Type.Object(
       {
-        type: Type.String({ description: '`local`, `tar` or `git`.' }),
-        location: Type.String({
-          description:
-            "A folder in a chart root, an archive's URL, or a repository's http, https or ssh URL.",
-        }),
+        type: text('`local`, `tar` or `git`.'),
+        location: text(
+          "A folder in a chart root, an archive's URL, or a repository's http, https or ssh URL.",
+        ),
         subpath: optionalText(
           "The chart's folder inside the source. For a packaged chart, the chart's name.",
         ),
@@ -64,10 +61,9 @@ export const ChartSpec = Type.Object(
       },
       { description: "Where the chart's files are." },
     ),
-    dependencies: Optional(
-      Type.Array(Type.String(), {
-        description: 'ArmadaCharts whose sources become subcharts of this one. It is not an ordering.',
-      }),
+    dependencies: optionalList(
+      'ArmadaCharts whose sources become subcharts of this one. It is not an ordering.',
+      Type.String(),
     ),
     values: Optional(freeForm({ description: "Merged over the chart's own values." })),
     timeout: Optional(Type.Integer({ description: 'Stands in for `wait.timeout`.' })),
@@ -79,17 +75,15 @@ export const ChartSpec = Type.Object(
           'False skips it. True makes Helm wait as well, so that post hooks run after it.',
         ),
       }),
-      resources: Optional(
-        Type.Array(
-          Type.Object({
-            type: Type.String({ description: '`job`, `pod`, `deployment`, `daemonset` or `statefulset`.' }),
-            labels: labels('Added to `wait.labels`.'),
-            min_ready: Optional(
-              integerOrString({ description: 'Replicas that must be available: a count, or such as `80%`.' }),
-            ),
-          }),
-          { description: 'Wait for these instead of Jobs and Pods. Each entry must match an object.' },
-        ),
+      resources: optionalList(
+        'Wait for these instead of Jobs and Pods. Each entry must match an object.',
+        Type.Object({
+          type: text('`job`, `pod`, `deployment`, `daemonset` or `statefulset`.'),
+          labels: labels('Added to `wait.labels`.'),
+          min_ready: Optional(
+            integerOrString({ description: 'Replicas that must be available: a count, or such as `80%`.' }),
+          ),
+        }),
       ),
     }),
     test: section("The chart's own tests, run once for each revision when it is ready.", {
@@ -117,12 +111,7 @@ export const ChartSpec = Type.Object(
     delete: section('How the release is uninstalled.', {
       timeout: seconds('Seconds for the release and its objects to go. 300 when absent.'),
     }),
-    revisionHistoryLimit: Optional(
-      Type.Integer({
-        format: 'int32',
-        description: 'Revisions that Helm keeps. 10 when absent; 0 keeps all.',
-      }),
-    ),
+    revisionHistoryLimit: optionalInteger('Revisions that Helm keeps. 10 when absent; 0 keeps all.', 'int32'),
   },
   { description: 'One Helm release.' },
 );

@@ -14,12 +14,8 @@ export function adopting(
 }
 
 /** Whether that run has taken something that was there before it. */
-export function hasTakenOver(
-  { memory }: ChartSnapshot,
-  { history }: Release,
-  { objects }: Installed,
-): boolean {
+export function hasTakenOver({ memory }: ChartSnapshot, { release, objects }: Installed): boolean {
   const bornAt = (one: KubeObject | undefined): number => Date.parse(one?.metadata.creationTimestamp ?? '');
-  const isOlder = objects.some(({ live }) => bornAt(live) < bornAt(history.at(-1)?.secret));
+  const isOlder = objects.some(({ live }) => bornAt(live) < bornAt(release.history.at(-1)?.secret));
   return memory.facts.adopting === 'release' || (memory.facts.adopting === 'objects' && isOlder);
 }

@@ -9,8 +9,8 @@ import type { Revision } from '../../release/history.ts';
 import { CHARTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { changedAt, isParked, type Status } from '../../status.ts';
+import { isPassed, stateOf } from '../order/progress.ts';
 import { Site } from '../order/site.ts';
-import { isPassed, standingOf } from '../order/standing.ts';
 import { comesFirst } from '../order/turn.ts';
 import { chartTree, fetchInputs, type Inputs } from './inputs.ts';
 import type { Chart, ChartSnapshot } from './spec.ts';
@@ -22,8 +22,6 @@ export const SOURCE_SEEN = 'state.hawser.dev/source-seen';
 const AFTER_HELM = ['Deployed', 'WaitingForWorkloads', 'WorkloadFailed', 'TimedOut', 'TestFailed'];
 const POLL = 1_000;
 
-export type Turn = Pick<Decision<Status>, 'verdict' | 'actions'>;
-
 /**
  * A branch that moves, or a dependency that changes, reaches many enabled charts at once and parks none.
  * So a chart that is about to run Helm waits until the earlier ones have deployed what their sources hold.
@@ -33,7 +31,7 @@ export function* holdForSource(
   inputs: Inputs,
   latest: Revision | undefined,
   options: Options,
-): Reads<Turn | undefined> {
+): Reads<Decision<Status> | undefined> {
   const { object, now, dryRun } = snapshot;
   const { reason = '', observedGeneration } = findCondition(object.status, 'Ready') ?? {};
   const isHeld = reason === 'SourceChanged';
@@ -44,18 +42,18 @@ export function* holdForSource(
 
   const earlier = yield* chartsBefore(object, options);
   const dedupeKey = digest([object.metadata.uid, latest?.number, inputs.digest]);
-  const after = (chart: Chart): string => comesFirst(chart).message;
   if (!isUnasked) {
     // An edit is the way past a broken chart, but takes the new commit with it.
     const peers = earlier.filter((one) => isOnSameBranch(one, object));
-    const busy = peers.find((one) => standingOf(one) === 'working');
-    if (busy) return { verdict: waiting('WaitingForTurn', after(busy), POLL) };
+    const busy = peers.find((one) => stateOf(one) === 'working');
+    if (busy) return { verdict: { ...comesFirst(busy), retryAfter: POLL } };
     const doubtful = peers.filter(({ status }) => status?.release?.commit !== inputs.commit);
     return yield* holdForLaggard(snapshot, doubtful, { dedupeKey, reason: 'WaitingForTurn' }, options);
   }
 
   const blocker = earlier.find((one) => !isPassed(one));
-  if (blocker) return { verdict: waiting('SourceChanged', `Its source has changed. ${after(blocker)}`) };
+  if (blocker)
+    return { verdict: waiting('SourceChanged', `Its source has changed. ${comesFirst(blocker).message}`) };
   const wait = (isHeld ? (changedAt(object.status, 'Ready') ?? 0) : now) + options.settle - now;
   if (earlier.length > 0 && wait > 0) {
     const message = 'Its source has changed. Waiting a moment for the charts before it';
@@ -65,10 +63,10 @@ export function* holdForSource(
 }
 
 function* chartsBefore(chart: Chart, options: Options): Reads<Chart[]> {
-  const { charts, groups, manifests } = yield* Site.read(chart.metadata.namespace, options);
+  const site = yield* Site.read(chart.metadata.namespace, options);
   // A parked manifest may put groups first that nobody means to deploy yet.
-  const enabled = manifests.filter((one) => !isParked(one));
-  return new Site(charts, groups, enabled).around(chart).earlier as Chart[];
+  site.manifests = site.manifests.filter((one) => !isParked(one));
+  return site.around(chart).earlier as Chart[];
 }
 
 /** A chart's own word that it is ready may be an interval old, so its source is read afresh here. */
@@ -77,11 +75,11 @@ function* holdForLaggard(
   earlier: readonly Chart[],
   { dedupeKey, reason }: { dedupeKey: string; reason: string },
   options: Options,
-): Reads<Turn | undefined> {
+): Reads<Decision<Status> | undefined> {
   for (const chart of earlier) {
     const { release, drift } = chart.status ?? {};
     // A revision that a person made says nothing of the source.
-    if (!release || standingOf(chart) !== 'ready' || drift?.some(({ path }) => path === 'release.revision'))
+    if (!release || stateOf(chart) !== 'ready' || drift?.some(({ path }) => path === 'release.revision'))
       continue;
     const tree = yield* orProblem(chartTree({ object: chart, related }, options));
     const inputs =

@@ -3,7 +3,7 @@ import { relate } from '../../lookup.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { crd, events, formatStatus, ListStatus, type Status } from '../../status.ts';
-import { decide, observe } from './rollout.ts';
+import { decide } from './rollout.ts';
 import { GroupSpec, ManifestSpec, memberNames, type ListSpec } from './spec.ts';
 import { finalize, retain } from './teardown.ts';
 
@@ -18,9 +18,7 @@ function behaviour(options: Options): Behaviour {
       { resource: GROUPS, verbs: ['get', 'list', 'patch', 'delete'], related: true },
       { resource: MANIFESTS, verbs: ['list'], related: true },
     ],
-    *decide(snapshot) {
-      return decide(snapshot, yield* observe(snapshot, options), options);
-    },
+    decide: (snapshot) => decide(snapshot, options),
     finalize: (snapshot) => finalize(snapshot, options),
     retain: (snapshot) => retain(snapshot, options),
     formatStatus,

@@ -86,10 +86,10 @@ function referencesWith(list: KubeObject, member: KubeObject, wanted: boolean): 
   const others = ownersWithout(member, list);
   if (!wanted || namespace !== member.metadata.namespace) return others;
 
-  const controls = !others.some(({ controller }) => controller);
+  const isController = !others.some(({ controller }) => controller);
   const own = present.find((reference) => reference.uid === uid);
-  if (own && (own.controller || !controls)) return present;
-  return [...others, { apiVersion, kind, name, uid, ...(controls && { controller: true }) }];
+  if (own && (own.controller || !isController)) return present;
+  return [...others, { apiVersion, kind, name, uid, ...(isController && { controller: true }) }];
 }
 
 function inheritances({ metadata }: KubeObject): JsonObject {

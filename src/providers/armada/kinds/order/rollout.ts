@@ -12,9 +12,9 @@ import type { Options } from '../../settings.ts';
 import { parked, targetWarnings, type Status } from '../../status.ts';
 import { letGo, update } from './actions.ts';
 import { bondPatch, inheritedBy, NO_BOND, policyPassedBy, type Bond } from './ownership.ts';
+import { progressOf, stateOf, type Member, type Progress } from './progress.ts';
 import { same, Site } from './site.ts';
 import { isSequenced, memberNames, type List, type ListSpec } from './spec.ts';
-import { progressOf, standingOf, type Member, type Progress } from './standing.ts';
 import { actsAsEnabled, holdEnabling } from './turn.ts';
 
 export type ListSnapshot = Snapshot<ListSpec, Status>;
@@ -22,54 +22,22 @@ export type ListSnapshot = Snapshot<ListSpec, Status>;
 /** A member's change brings a call, so there is nothing to poll for. */
 const WHEN_WOKEN = Infinity;
 
-export interface Rollout {
-  members: Member[];
-  missing: string[];
-  /** It is enabled, and has all its members. */
-  isActive: boolean;
-  /** They are no longer listed, and still carry this list's marks. Undefined when nobody looked. */
-  dropped: Member[] | undefined;
-  /** Read only when a member is about to be enabled. */
-  site: Site | undefined;
-}
-
 function memberResource(list: List): Resource {
   return isA(list, MANIFESTS) ? GROUPS : CHARTS;
 }
 
-export function* observe(snapshot: ListSnapshot, options: Options): Reads<Rollout> {
-  const { object, related, memory, dryRun } = snapshot;
+export function* decide(snapshot: ListSnapshot, options: Options): Reads<Decision<Status>> {
+  const { object, objectOptions, related, memory, dryRun, now } = snapshot;
   const { namespace, generation, uid } = object.metadata;
   const names = memberNames(object);
   const found = yield* lookUp<Member>(memberResource(object), { namespace, names }, related, options);
   const members = found.filter((member) => member !== undefined);
   const missing = names.filter((_, index) => !found[index]);
-
-  let dropped: Member[] | undefined;
-  if (memory.facts.tidied !== `${uid}/${generation}`) {
-    const pool = yield* listInScope<Member>(memberResource(object), namespace, options, {
-      metadataOnly: true,
-    });
-    dropped = pool.filter(
-      (one) => !members.some((member) => same(member, one)) && bondPatch(object, one, NO_BOND),
-    );
-  }
+  const version = `${uid}/${generation}`;
+  const dropped = memory.facts.tidied === version ? [] : yield* findDropped(object, members, options);
   const isActive = missing.length === 0 && (yield* actsAsEnabled(snapshot, options));
-  const hasDue = isActive && !dryRun && progressOf(members, isSequenced(object)).due.length > 0;
-  return {
-    members,
-    missing,
-    isActive,
-    dropped,
-    site: hasDue ? yield* Site.read(namespace, options) : undefined,
-  };
-}
-
-export function decide(snapshot: ListSnapshot, rollout: Rollout, options: Options): Decision<Status> {
-  const { object, objectOptions, now } = snapshot;
-  const { members, isActive, dropped, site } = rollout;
-  const { uid, generation } = object.metadata;
   const progress = progressOf(members, isSequenced(object));
+  const site = isActive && !dryRun && progress.due.length > 0 && (yield* Site.read(namespace, options));
   const holds = new Map(
     site ? progress.due.map((one) => [one, holdEnabling(object, one, site, now, options)]) : [],
   );
@@ -86,11 +54,19 @@ export function decide(snapshot: ListSnapshot, rollout: Rollout, options: Option
 
   return {
     verdict:
-      standstill(snapshot, rollout) ?? judge(progress, [...holds.values()].find(Boolean), members.length),
-    actions: [...letGo(object, dropped ?? []), ...actions],
-    remember: dropped?.length === 0 ? { facts: { tidied: `${uid}/${generation}` } } : undefined,
+      standstill(snapshot, missing, isActive) ??
+      judge(progress, [...holds.values()].find(Boolean), members.length),
+    actions: [...letGo(object, dropped), ...actions],
+    remember: dropped.length === 0 ? { facts: { tidied: version } } : undefined,
     status: { warnings: unlessEmpty(specWarnings(object)) },
   };
+}
+
+/** Those that are no longer listed, and still carry this list's marks. */
+function* findDropped(list: List, members: readonly Member[], options: Options): Reads<Member[]> {
+  const { namespace } = list.metadata;
+  const pool = yield* listInScope<Member>(memberResource(list), namespace, options, { metadataOnly: true });
+  return pool.filter((one) => !members.some((member) => same(member, one)) && bondPatch(list, one, NO_BOND));
 }
 
 function inheritance(list: List, options: Options): Bond['passesDown'] {
@@ -111,7 +87,7 @@ function specWarnings(list: List): string[] {
 }
 
 /** The verdict when the members' progress does not come into it. */
-function standstill(snapshot: ListSnapshot, { missing, isActive }: Rollout): Verdict | undefined {
+function standstill(snapshot: ListSnapshot, missing: string[], isActive: boolean): Verdict | undefined {
   if (missing.length > 0) {
     const { kind } = memberResource(snapshot.object);
     return failed('MemberMissing', `There is no ${kind} named ${listSome(missing)}`, WHEN_WOKEN);
@@ -126,7 +102,7 @@ function judge({ awaited, broken, skipped }: Progress, hold: Verdict | undefined
   if (hold) return hold;
   if (awaited) {
     const isTelling =
-      standingOf(awaited) === 'working' && awaited.status?.observedGeneration === awaited.metadata.generation;
+      stateOf(awaited) === 'working' && awaited.status?.observedGeneration === awaited.metadata.generation;
     const past = skipped.length > 0 ? ` (went on past ${listSome(skipped.map(titleOf))})` : '';
     return waiting(
       'WaitingForMember',

@@ -3,29 +3,24 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import { candidates, listInScope } from '../../lookup.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
+import type { Member } from './progress.ts';
 import { isSequenced, memberNames, type List } from './spec.ts';
-import type { Member } from './standing.ts';
 
 export const same = (a: KubeObject, b: KubeObject): boolean => a.metadata.uid === b.metadata.uid;
 
 /** Every Armada object within reach of one namespace, read from the API server, and how they are ordered. */
 export class Site {
-  readonly charts: Member[];
-  readonly groups: List[];
-  readonly manifests: List[];
-
-  constructor(charts: Member[], groups: List[], manifests: List[]) {
-    this.charts = charts;
-    this.groups = groups;
-    this.manifests = manifests;
-  }
+  charts: Member[] = [];
+  groups: List[] = [];
+  manifests: List[] = [];
 
   static *read(namespace: string, options: Options): Reads<Site> {
+    const site = new Site();
     // Lists before their members, so that no list looks further along than they do.
-    const manifests = yield* listInScope<List>(MANIFESTS, namespace, options);
-    const groups = yield* listInScope<List>(GROUPS, namespace, options);
-    const charts = yield* listInScope<Member>(CHARTS, namespace, options);
-    return new Site(charts, groups, manifests);
+    site.manifests = yield* listInScope<List>(MANIFESTS, namespace, options);
+    site.groups = yield* listInScope<List>(GROUPS, namespace, options);
+    site.charts = yield* listInScope<Member>(CHARTS, namespace, options);
+    return site;
   }
 
   /** All objects of the kind that `list` holds, whether it names them or not. */

@@ -1,29 +1,22 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
+import { optionalFlag, optionalInteger, optionalText, text } from '../../../../sdk/schema.ts';
 import { targetState, type Stored } from '../../status.ts';
 
-const revisionHistoryLimit = Type.Optional(
-  Type.Integer({
-    format: 'int32',
-    description: 'Not acted on here; a warning says so. Set it on the charts.',
-  }),
+const revisionHistoryLimit = optionalInteger(
+  'Not acted on here; a warning says so. Set it on the charts.',
+  'int32',
 );
 
 export const GroupSpec = Type.Object(
   {
     chart_group: Type.Array(Type.String(), { description: 'The names of its ArmadaCharts.' }),
-    sequenced: Type.Optional(
-      Type.Boolean({
-        description: 'Enable each chart only once those before it are ready, not all at once.',
-      }),
-    ),
-    test_charts: Type.Optional(
-      Type.Boolean({ description: 'Run the tests of those charts that do not set `test.enabled`.' }),
-    ),
+    sequenced: optionalFlag('Enable each chart only once those before it are ready, not all at once.'),
+    test_charts: optionalFlag('Run the tests of those charts that do not set `test.enabled`.'),
     target_state: targetState('its manifest'),
-    name: Type.Optional(Type.String({ description: 'A name for people.' })),
-    description: Type.Optional(Type.String({ description: 'A note for people.' })),
+    name: optionalText('A name for people.'),
+    description: optionalText('A note for people.'),
     revisionHistoryLimit,
   },
   { description: 'Charts that are rolled out together or in order, and removed in reverse.' },
@@ -32,10 +25,9 @@ export const GroupSpec = Type.Object(
 export const ManifestSpec = Type.Object(
   {
     chart_groups: Type.Array(Type.String(), { description: 'The names of its ArmadaChartGroups, in order.' }),
-    release_prefix: Type.String({
-      description:
-        'Starts the names of new releases under `--armada-release-prefix`, and is otherwise unused.',
-    }),
+    release_prefix: text(
+      'Starts the names of new releases under `--armada-release-prefix`, and is otherwise unused.',
+    ),
     target_state: targetState('someone'),
     revisionHistoryLimit,
   },

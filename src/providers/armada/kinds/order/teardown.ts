@@ -8,11 +8,11 @@ import type { Options } from '../../settings.ts';
 import { isBrokenState, pollAfter, type Status } from '../../status.ts';
 import { letGo, removal, update } from './actions.ts';
 import { policyPassedBy } from './ownership.ts';
+import type { Member } from './progress.ts';
 import { deletedAt, holdRemoval, isNeededElsewhere, sparedBecause } from './removal.ts';
 import type { ListSnapshot } from './rollout.ts';
 import { same, Site } from './site.ts';
 import { isSequenced } from './spec.ts';
-import type { Member } from './standing.ts';
 
 const MEMBERS_MAY_FOLLOW = 'Waiting a moment in case its members are deleted too';
 

@@ -4,10 +4,10 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import { waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Options } from '../../settings.ts';
 import { isParked, type Status } from '../../status.ts';
+import { isPassed, settlesAt, type Member } from './progress.ts';
 import { leavesWithItsLists } from './removal.ts';
 import { same, Site } from './site.ts';
 import { isSequenced, memberNames, type List } from './spec.ts';
-import { isPassed, settlesAt, type Member } from './standing.ts';
 
 /**
  * Why a parked member may not be enabled yet, by the objects as they are now. A list's own status can lag

@@ -7,9 +7,9 @@ import { changedAt, DEPLOYED, isBrokenState, isParked, type Stored } from '../..
 export type Member = KubeObject<unknown, Stored>;
 
 /** `skipped` is broken, with leave for the rollout to go on. */
-type Standing = 'parked' | 'working' | 'ready' | 'skipped' | 'broken';
+type MemberState = 'parked' | 'working' | 'ready' | 'skipped' | 'broken';
 
-export function standingOf(member: Member): Standing {
+export function stateOf(member: Member): MemberState {
   const { metadata, status = {} } = member;
   // A status about an earlier spec says nothing: believing it is how upgrades lose their order.
   if (metadata.deletionTimestamp !== undefined || status.observedGeneration !== metadata.generation) {
@@ -21,7 +21,7 @@ export function standingOf(member: Member): Standing {
 }
 
 export function isPassed(member: Member): boolean {
-  return ['ready', 'skipped'].includes(standingOf(member));
+  return ['ready', 'skipped'].includes(stateOf(member));
 }
 
 function maySkip({ spec, status }: Member): boolean {
@@ -44,10 +44,10 @@ export function progressOf(members: readonly Member[], sequenced: boolean): Prog
   const awaited = members.find((member) => !isPassed(member));
   const inReach = sequenced ? members.filter((member) => member === awaited) : members;
   return {
-    due: inReach.filter((member) => standingOf(member) === 'parked'),
+    due: inReach.filter((member) => stateOf(member) === 'parked'),
     awaited,
-    broken: members.filter((member) => standingOf(member) === 'broken'),
-    skipped: members.filter((member) => standingOf(member) === 'skipped'),
+    broken: members.filter((member) => stateOf(member) === 'broken'),
+    skipped: members.filter((member) => stateOf(member) === 'skipped'),
   };
 }
 
