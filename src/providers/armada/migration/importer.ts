@@ -1,14 +1,16 @@
 import { isObject, objectIn, sameJson, type Json, type JsonObject } from '../../../data/json.ts';
 import { byText } from '../../../data/lists.ts';
-import { objectName, type Imported, type Importer } from '../../../sdk/importer.ts';
-import { nameOf, type Manifest } from '../../../sdk/kube/objects.ts';
+import { manifestsOf, type Listed } from '../../../resource/import.ts';
+import { objectName, type Importer } from '../../../sdk/importer.ts';
+import type { AnyKind } from '../../../sdk/kind.ts';
+import type { Manifest } from '../../../sdk/kube/objects.ts';
 import { SettingError } from '../../../sdk/provider.ts';
+import { allKinds } from '../kinds/index.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
 import { DEPLOYED, PARKED } from '../status.ts';
 
 type Note = (text: string) => undefined;
 
-/** In the order of the output, so that applying it creates members before their lists. */
 const SCHEMAS = new Map([
   ['armada/Chart/v1', { resource: CHARTS, references: 'dependencies' }],
   ['armada/ChartGroup/v1', { resource: GROUPS, references: 'chart_group' }],
@@ -26,37 +28,35 @@ const DIFFERENCES = [
 /** Turns Airship Armada's own documents into objects. It reads nothing else. */
 export const importer: Importer = {
   settings: [],
-  *run({ documents, includeSecrets }) {
+  *run({ documents, includeSecrets, settings }) {
     if (documents.length === 0) throw new SettingError('Name the files of Armada documents with -f');
-    const imported: Imported = { manifests: [], notes: [] };
+    const kinds = allKinds(settings).toReversed();
+    const notes: string[] = [];
+    const listed = new Map<string, Listed>();
     for (const { value, origin } of documents) {
-      const note: Note = (text) => void imported.notes.push(`${origin}: ${text}`);
-      const manifest = convert(value, note);
+      const note: Note = (text) => void notes.push(`${origin}: ${text}`);
+      const found = convert(value, kinds, note);
+      if (!found) continue;
       // Which of two layers wins is for the tool that renders them to say.
-      if (manifest && imported.manifests.some((other) => nameOf(other) === nameOf(manifest))) {
-        throw new SettingError(
-          `${origin}: ${nameOf(manifest)} is defined twice; render the site's layers first`,
-        );
-      }
-      if (manifest) imported.manifests.push(includeSecrets ? manifest : withoutSecrets(manifest, note));
+      if (listed.has(found.what))
+        throw new SettingError(`${origin}: ${found.what} is defined twice; render the site's layers first`);
+      listed.set(found.what, includeSecrets ? found : withoutSecrets(found, note));
     }
-    if (imported.manifests.length === 0) {
+    if (listed.size === 0)
       throw new SettingError(`The files hold no document whose schema is ${[...SCHEMAS.keys()].join(', ')}`);
-    }
-    const kinds = [...SCHEMAS.values()].map(({ resource }) => resource.kind);
-    const rank = ({ kind, metadata }: Manifest): string => `${kinds.indexOf(kind)} ${metadata.name}`;
-    return {
-      manifests: imported.manifests.sort(byText(rank)),
-      notes: [...imported.notes, ...DIFFERENCES],
-    };
+    // Members first, so that applying the output creates them before their lists.
+    const inOrder = [...listed.values()].sort(byText(({ kind, name }) => `${kinds.indexOf(kind)} ${name}`));
+    const imported = manifestsOf(inOrder, includeSecrets);
+    return { ...imported, notes: [...notes, ...imported.notes, ...DIFFERENCES] };
   },
 };
 
-function convert(document: Json, note: Note): Manifest | undefined {
+function convert(document: Json, kinds: AnyKind[], note: Note): Listed | undefined {
   if (!isObject(document) || typeof document.schema !== 'string') return undefined;
   const { schema, metadata, data } = document;
   const known = SCHEMAS.get(schema);
-  if (!known)
+  const kind = kinds.find(({ resource }) => resource === known?.resource);
+  if (!known || !kind)
     return schema.startsWith('armada/') ? note(`left out, since ${schema} is not supported`) : undefined;
   if (!isObject(metadata) || typeof metadata.name !== 'string' || !isObject(data)) {
     return note('left out, since it lacks metadata.name or data');
@@ -73,17 +73,13 @@ function convert(document: Json, note: Note): Manifest | undefined {
   if (Array.isArray(names))
     spec[references] = names.map((name) => (typeof name === 'string' ? objectName(name) : name));
   spec.target_state = resource === MANIFESTS ? DEPLOYED : PARKED;
-  return {
-    apiVersion: resource.apiVersion,
-    kind: resource.kind,
-    metadata: { name: objectName(metadata.name) },
-    spec,
-  };
+  const name = objectName(metadata.name);
+  return { kind, what: `${resource.kind} ${name}`, name, spec };
 }
 
 /** Paused if anything is missing, since it would be deployed with the chart's defaults in place of its values. */
-function withoutSecrets(manifest: Manifest, note: Note): Manifest {
-  const { values, ...spec } = manifest.spec as JsonObject;
+function withoutSecrets(found: Listed, note: Note): Listed {
+  const { values, ...spec } = found.spec;
   const omitted = values && !sameJson(values, {}) ? ['values'] : [];
   if (isObject(spec.source)) {
     const source = (spec.source = { ...spec.source });
@@ -94,15 +90,11 @@ function withoutSecrets(manifest: Manifest, note: Note): Manifest {
       omitted.push(`the credentials and query of source.${key}`);
     }
   }
-  if (omitted.length === 0) return manifest;
+  if (omitted.length === 0) return found;
   note(
     `paused, and printed without what may hold a password: ${omitted.join(', ')}. Import with --include-secrets to have it whole`,
   );
-  return {
-    ...manifest,
-    metadata: { ...manifest.metadata, annotations: { 'hawser.dev/paused': 'true' } },
-    spec,
-  };
+  return { ...found, annotations: { 'hawser.dev/paused': 'true' }, spec };
 }
 
 /** Over http a user name alone is often a token. Over ssh it is `git`. */

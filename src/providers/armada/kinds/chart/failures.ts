@@ -1,5 +1,5 @@
 import { digest } from '../../../../data/digest.ts';
-import { isObject, stringsIn, type Json } from '../../../../data/json.ts';
+import type { Json } from '../../../../data/json.ts';
 import type { Installed } from './observe.ts';
 import type { ChartSnapshot } from './spec.ts';
 
@@ -24,7 +24,7 @@ export function trackFailures(
   const spec = { ...object.spec, target_state: '' };
   const key = digest([latest.secret.metadata.uid, spec, objectOptions.reconcileRequestedAt]);
   const { failed } = memory.facts;
-  const known = isObject(failed) && failed.key === key ? stringsIn(failed.objects) : [];
+  const known = failed?.key === key ? failed.objects : [];
   const seen = [...outcomes].flatMap(([title, outcome]) => (outcome === 'failed' ? [title] : []));
   const objects = [...new Set([...known, ...seen])]
     .filter((title) => outcomes.get(title) !== 'done')

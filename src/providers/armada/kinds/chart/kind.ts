@@ -11,6 +11,7 @@ import { CHARTS, GROUPS, MANIFESTS, SERVICE_ACCOUNTS } from '../../resources.ts'
 import type { Options } from '../../settings.ts';
 import { ChartStatus, crd, events, formatStatus, type Status } from '../../status.ts';
 import { decide } from './decide.ts';
+import { ChartFacts } from './facts.ts';
 import { finalize, hasUninstalled } from './finalize.ts';
 import { listReleases } from './list.ts';
 import { observe } from './observe.ts';
@@ -24,9 +25,10 @@ export function chartKind(options: Options): AnyKind {
     ? [{ resource: SERVICE_ACCOUNTS, verbs: ['impersonate'], names: [serviceAccount] }]
     : [];
 
-  return defineKind<typeof ChartSpec, Status>({
+  return defineKind<typeof ChartSpec, Status, typeof ChartFacts>({
     resource: CHARTS,
     spec: ChartSpec,
+    facts: ChartFacts,
     crd: crd('act', ChartStatus),
     specMayHoldSecrets: true,
     driftPolicies: ['correct', 'report', 'block'],

@@ -1,5 +1,4 @@
 import { digest } from '../../../../data/digest.ts';
-import { isObject } from '../../../../data/json.ts';
 import { readLock, type Lock } from '../../../../sdk/kube/lease.ts';
 import { versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
@@ -46,21 +45,16 @@ export function requirePlace(chart: Chart, options: Options): Place {
   );
 }
 
-/** Where this object last ran Helm, and what `spec.release` said then. */
-export function rememberedPlace(
-  { object, memory }: ChartSnapshot,
-  options: Options,
-): (Place & { asked: unknown }) | undefined {
+/** Where this object last ran Helm. */
+export function rememberedPlace({ object, memory }: ChartSnapshot, options: Options): Place | undefined {
   const { release } = memory.facts;
-  if (!isObject(release) || typeof release.name !== 'string' || typeof release.namespace !== 'string')
-    return undefined;
+  if (!release) return undefined;
   // A tenant can edit the annotation, so it opens no namespace that the spec could not name.
   if (release.namespace !== object.metadata.namespace && !options.targetNamespaces) {
     const message = `Its release is in ${release.namespace}, which needs --armada-target-namespaces`;
     throw new Problem(stalled('ReleaseMoved', message));
   }
-  const place = placeAt(release.name, release.namespace, object, options);
-  return place && { ...place, asked: release.asked };
+  return placeAt(release.name, release.namespace, object, options);
 }
 
 /** The release that this object is about. One that it made under another name is neither stranded nor removed. */
@@ -72,7 +66,11 @@ export function* findRelease(snapshot: ChartSnapshot, options: Options): Reads<R
     const old = yield* readRelease(earlier, options, now);
     if (ownRevision(old, object) || old.lock.held) {
       // Only the prefix differs, and that is for new releases.
-      if (earlier.asked === object.spec.release && earlier.namespace === wanted.namespace) return old;
+      if (
+        snapshot.memory.facts.release?.asked === object.spec.release &&
+        earlier.namespace === wanted.namespace
+      )
+        return old;
       const command = `helm uninstall ${earlier.release} -n ${earlier.namespace}`;
       const message = `It made release ${earlier.release}, which is still installed: change the spec back, or run ${command}`;
       throw new Problem(stalled('ReleaseMoved', message));

@@ -12,6 +12,7 @@ import {
   text,
 } from '../../../../sdk/schema.ts';
 import { targetState, type Status, type Stored } from '../../status.ts';
+import type { ChartFacts } from './facts.ts';
 
 const { Optional } = Type;
 const seconds = (description: string) => optionalInteger(description, 'int64');
@@ -118,7 +119,7 @@ export const ChartSpec = Type.Object(
 
 export type ChartSpec = Static<typeof ChartSpec>;
 export type Chart = KubeObject<ChartSpec, Stored>;
-export type ChartSnapshot = Snapshot<ChartSpec, Status>;
+export type ChartSnapshot = Snapshot<ChartSpec, Status, ChartFacts>;
 
 /** In seconds. Zero means "not set", as it did to the Go operator. */
 export function timeouts(spec: ChartSpec): Record<'deploy' | 'test' | 'uninstall', number> {

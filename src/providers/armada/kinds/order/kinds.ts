@@ -4,13 +4,17 @@ import { CHARTS, GROUPS, MANIFESTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { crd, events, formatStatus, ListStatus, type Status } from '../../status.ts';
 import { decide } from './rollout.ts';
-import { GroupSpec, ManifestSpec, memberNames, type ListSpec } from './spec.ts';
+import { GroupSpec, ListFacts, ManifestSpec, memberNames, type ListSpec } from './spec.ts';
 import { finalize, retain } from './teardown.ts';
 
-type Behaviour = Omit<Kind<ListSpec, Status>, 'resource' | 'spec' | 'crd' | 'related' | 'rules' | 'identity'>;
+type Behaviour = Omit<
+  Kind<ListSpec, Status, ListFacts>,
+  'resource' | 'spec' | 'crd' | 'facts' | 'related' | 'rules' | 'identity'
+>;
 
-function behaviour(options: Options): Behaviour {
+function behaviour(options: Options): Behaviour & { facts: typeof ListFacts } {
   return {
+    facts: ListFacts,
     // A list has nothing outside to drift. The choices are there so that a whole site can carry one.
     driftPolicies: ['correct', 'report', 'block'],
     access: [
@@ -27,7 +31,7 @@ function behaviour(options: Options): Behaviour {
 }
 
 export function groupKind(options: Options): AnyKind {
-  return defineKind<typeof GroupSpec, Status>({
+  return defineKind<typeof GroupSpec, Status, typeof ListFacts>({
     ...behaviour(options),
     resource: GROUPS,
     spec: GroupSpec,
@@ -45,7 +49,7 @@ export function groupKind(options: Options): AnyKind {
 }
 
 export function manifestKind(options: Options): AnyKind {
-  return defineKind<typeof ManifestSpec, Status>({
+  return defineKind<typeof ManifestSpec, Status, typeof ListFacts>({
     ...behaviour(options),
     resource: MANIFESTS,
     spec: ManifestSpec,

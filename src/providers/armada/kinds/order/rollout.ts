@@ -14,10 +14,10 @@ import { letGo, update } from './actions.ts';
 import { bondPatch, inheritedBy, NO_BOND, policyPassedBy, type Bond } from './ownership.ts';
 import { progressOf, stateOf, type Member, type Progress } from './progress.ts';
 import { same, Site } from './site.ts';
-import { isSequenced, memberNames, type List, type ListSpec } from './spec.ts';
+import { isSequenced, memberNames, type List, type ListFacts, type ListSpec } from './spec.ts';
 import { actsAsEnabled, holdEnabling } from './turn.ts';
 
-export type ListSnapshot = Snapshot<ListSpec, Status>;
+export type ListSnapshot = Snapshot<ListSpec, Status, ListFacts>;
 
 /** A member's change brings a call, so there is nothing to poll for. */
 const WHEN_WOKEN = Infinity;

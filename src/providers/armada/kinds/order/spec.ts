@@ -34,6 +34,10 @@ export const ManifestSpec = Type.Object(
   { description: 'Groups that are rolled out one after another, and removed in reverse.' },
 );
 
+/** `tidied` is the `uid/generation` for which dropped members were let go. */
+export const ListFacts = Type.Object({ tidied: Type.Optional(Type.String()) });
+export type ListFacts = Static<typeof ListFacts>;
+
 /** Groups and manifests are both lists of members, and behave alike. */
 export type ListSpec = Partial<Static<typeof GroupSpec> & Static<typeof ManifestSpec>>;
 export type List = KubeObject<ListSpec, Stored>;

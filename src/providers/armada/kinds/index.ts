@@ -1,0 +1,10 @@
+import type { AnyKind } from '../../../sdk/kind.ts';
+import type { Settings } from '../../../sdk/provider.ts';
+import { readOptions } from '../settings.ts';
+import { chartKind } from './chart/kind.ts';
+import { groupKind, manifestKind } from './order/kinds.ts';
+
+export function allKinds(settings: Settings): AnyKind[] {
+  const options = readOptions(settings);
+  return [manifestKind(options), groupKind(options), chartKind(options)];
+}
