@@ -3,7 +3,6 @@ import { byText } from '../../../data/lists.ts';
 import { manifestsOf, type Listed } from '../../../resource/import.ts';
 import { objectName, type Importer } from '../../../sdk/importer.ts';
 import type { AnyKind } from '../../../sdk/kind.ts';
-import type { Manifest } from '../../../sdk/kube/objects.ts';
 import { SettingError } from '../../../sdk/provider.ts';
 import { allKinds } from '../kinds/index.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
