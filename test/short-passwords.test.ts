@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { rabbitmq } from '../src/providers/rabbitmq/index.ts';
 import { TestBed } from '../src/sandbox/test-bed.ts';
 import { ADDRESS, kafka, scene, secret } from './providers/instaclustr/scene.ts';
-import { ADMIN_URLS, configRig } from './providers/redpanda/setup.ts';
+import { ADMIN_URLS, configBed } from './providers/redpanda/setup.ts';
 
 const refusing = (body) => ({
   handle: () => ({
@@ -36,7 +36,7 @@ const UPSTREAMS = {
     return { bed, object };
   },
   async Redpanda(password, message) {
-    const { bed, manifest } = configRig();
+    const { bed, manifest } = configBed();
     for (const url of ADMIN_URLS) bed.upstreams[url] = refusing({ message, code: 400 });
     const object = manifest({}, { credentialsSecretRef: { name: 'login' } });
     await bed.apply(secret('login', { username: 'admin', password }, { namespace: 'shop' }), object);

@@ -3,7 +3,9 @@ import type {
   TArray,
   TBoolean,
   TInteger,
+  TObject,
   TOptional,
+  TProperties,
   TSchema,
   TSchemaOptions,
   TString,
@@ -57,6 +59,10 @@ export const optionalInteger = (description: string, format?: 'int32' | 'int64')
   Type.Optional(integer(description, format));
 export const optionalList = <T extends TSchema>(description: string, item: T): TOptional<TArray<T>> =>
   Type.Optional(Type.Array(item, { description }));
+export const optionalObject = <T extends TProperties>(
+  description: string,
+  properties: T,
+): TOptional<TObject<T>> => Type.Optional(Type.Object(properties, { description }));
 
 export function oneOf<const Values extends string[]>(
   values: Values,

@@ -1,13 +1,13 @@
 import { expect, it } from 'vitest';
 import { ADDRESS, kafka, scene, topic } from '../providers/instaclustr/scene.ts';
 import { conditionOf } from '../providers/redpanda/fixtures.ts';
-import { configRig } from '../providers/redpanda/setup.ts';
+import { configBed } from '../providers/redpanda/setup.ts';
 import { startHost } from './host.ts';
 
 // All times are the manual clock's.
 
 it('a Redpanda that takes 1.9 s a request gets its property', async () => {
-  const { bed, redpanda, manifest, condition } = configRig();
+  const { bed, redpanda, manifest, condition } = configBed();
   const host = startHost(bed, ({ origin }) => (origin.includes('redpanda') ? 1900 : 0));
   bed.cluster.apply(manifest({ retention_bytes: 5 }));
   expect(await host.runUntil(() => condition()?.status === 'True')).toBeLessThan(60);
@@ -15,7 +15,7 @@ it('a Redpanda that takes 1.9 s a request gets its property', async () => {
 });
 
 it("a gateway's path that never answers does not fail a Redpanda on another", async () => {
-  const { bed, redpanda, manifest, condition } = configRig();
+  const { bed, redpanda, manifest, condition } = configBed();
   bed.upstreams['http://gateway:9644'] = {
     handle: ({ path, headers, ...request }) =>
       redpanda.handle({

@@ -5,7 +5,7 @@ import { runScript } from '../../engine/run-script.ts';
 import { crds } from '../../manifests/crds.ts';
 import { LABELS } from '../../manifests/labels.ts';
 import { about, note, problem, type Finding } from '../../sdk/findings.ts';
-import { get, list, listAll } from '../../sdk/kube/client.ts';
+import { get, list, listAcross } from '../../sdk/kube/client.ts';
 import {
   crdName,
   CRDS,
@@ -182,7 +182,7 @@ function* missingControllers(
 
 function* examineObjects(kinds: readonly ServedKind[], settings: Settings): Reads<Finding[]> {
   const deleting = kinds.filter(({ finalize }) => finalize);
-  const objects = yield* listAll<AnyObject>(deleting.map(({ resource }) => resource));
+  const objects = yield* listAcross<AnyObject>(deleting.map(({ resource }) => resource));
   const deletionPolicy = defaultDeletionPolicy(settings);
   const served = (yield* controllersOf(kinds)).map(({ kind, controller }) =>
     finalizerOf(controllerType(kind), controller.metadata.name),

@@ -23,6 +23,7 @@ export interface Merged extends Patch {
   compared: Compared[];
   /** Desired names that it does not know, or no longer acts on. One would fail a whole write. */
   unknown: string[];
+  unverifiable: string[];
 }
 
 /**
@@ -55,6 +56,7 @@ export function merge(
     ),
     remove: dropped.filter((name) => live.has(name) || marked.has(name)).sort(),
     compared,
+    unverifiable: compared.filter(({ outcome }) => outcome === 'unverifiable').map(({ name }) => name),
     unknown: names.filter((name) => !isKnown(name)),
   };
 }

@@ -72,7 +72,7 @@ export function* list<T extends KubeObject = KubeObject>(
 }
 
 /** The objects of several resources, in all namespaces. */
-export function* listAll<T extends KubeObject = KubeObject>(resources: readonly Resource[]): Reads<T[]> {
+export function* listAcross<T extends KubeObject = KubeObject>(resources: readonly Resource[]): Reads<T[]> {
   const lists: T[][] = [];
   for (const resource of resources) lists.push(yield* list<T>(resource));
   return lists.flat();

@@ -92,7 +92,7 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
     expect([redpanda.value('log_retention_ms'), redpanda.value('enable_sasl')]).toEqual([2592000000, true]);
   });
 
-  test('a null or a misspelling in an applied manifest resets nothing that matters, and a rival stalls', async () => {
+  test('a null or a misspelling in an applied manifest resets nothing that matters, and a duplicate stalls', async () => {
     const { redpanda, writes } = site.redpanda(['kept-0.test', 'kept-1.test']);
     const config = (name, broker, properties) =>
       configManifest('default', name, { adminUrls: [`http://kept-${broker}.test:9644`], properties });
@@ -103,9 +103,9 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
     }
     await apply({ log_retention_ms: -1, enable_sasl: true });
 
-    const rival = await site.api.apply(config('rival', 1, { delete_retention_ms: 3600000 }));
-    await reaches(rival, 'NamedTwice');
-    await site.api.delete(rival);
+    const duplicate = await site.api.apply(config('duplicate', 1, { delete_retention_ms: 3600000 }));
+    await reaches(duplicate, 'NamedTwice');
+    await site.api.delete(duplicate);
 
     await apply({ log_retention_ms: null, enable_sasl: true });
     const warnings = () => site.messages(object, 'LeftInPlace');

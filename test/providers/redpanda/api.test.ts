@@ -1,20 +1,20 @@
 import { describe, expect, test } from 'vitest';
 import { NoAnswer, TIMED_OUT } from '../../../src/io/http/transport.ts';
 import { secretManifest } from './fixtures.ts';
-import { ADMIN_URLS, configRig } from './setup.ts';
+import { ADMIN_URLS, configBed } from './setup.ts';
 
 const ON = { enable_sasl: true };
 
 describe('reading', () => {
   test('a broker that is down is passed over', async () => {
-    const { redpanda, apply, condition } = configRig();
+    const { redpanda, apply, condition } = configBed();
     redpanda.broker(0).down = true;
     await apply(ON);
     expect([redpanda.value('enable_sasl'), condition().status]).toEqual([true, 'True']);
   });
 
   test('brokers that hang leave time for the one that answers', async () => {
-    const { bed, redpanda, manifest } = configRig();
+    const { bed, redpanda, manifest } = configBed();
     bed.intercept = async (request, deliver) => {
       if (!ADMIN_URLS.slice(0, 2).includes(request.origin)) return deliver();
       bed.clock.advance(request.timeout);
@@ -28,7 +28,7 @@ describe('reading', () => {
   });
 
   test('an outage is neither drift nor in sync, and is said once', async () => {
-    const { bed, redpanda, apply, condition, events } = configRig({ values: ON });
+    const { bed, redpanda, apply, condition, events } = configBed({ values: ON });
     await apply(ON);
     for (const broker of redpanda.brokers) broker.down = true;
     await bed.advance(300_000);
@@ -41,7 +41,7 @@ describe('reading', () => {
     [200, '{"hello": "world"}', 'UnexpectedReply'],
     [404, '<html>', 'UnexpectedReply'],
   ])('a %s of %s is %s', async (status, body, reason) => {
-    const { bed, apply, condition } = configRig();
+    const { bed, apply, condition } = configBed();
     for (const url of ADMIN_URLS) bed.upstreams[url] = { handle: () => ({ status, body }) };
     await apply(ON);
     expect([condition().reason, condition('Drifted')]).toEqual([reason, undefined]);
@@ -51,7 +51,7 @@ describe('reading', () => {
     ['the leader', 2],
     ['a broker with the highest version, when there is no leader', -1],
   ])('a lagging follower is not believed: values come from %s', async (_, leaderId) => {
-    const { redpanda, apply, writes, condition } = configRig();
+    const { redpanda, apply, writes, condition } = configBed();
     redpanda.leaderId = leaderId;
     redpanda.broker(0).lag = redpanda.broker(1).lag = 600_000;
     redpanda.set(ON);
@@ -60,7 +60,7 @@ describe('reading', () => {
   });
 
   test('nothing is concluded while the only broker within reach is known to be behind', async () => {
-    const { bed, redpanda, apply, writes, condition } = configRig();
+    const { bed, redpanda, apply, writes, condition } = configBed();
     const rows = [1, 2].map((version, id) => ({
       node_id: id,
       config_version: version,
@@ -80,7 +80,7 @@ describe('reading', () => {
 describe('writing', () => {
   test('a redirect is followed with the same body and credentials', async () => {
     const values = { admin_api_require_auth: true, superusers: ['root'] };
-    const { bed, redpanda, apply, requests } = configRig({ values, users: { root: 'root-password' } });
+    const { bed, redpanda, apply, requests } = configBed({ values, users: { root: 'root-password' } });
     bed.cluster.apply(secretManifest('shop', 'root', { username: 'root', password: 'root-password' }));
     redpanda.writeFaults.push({ leaderMovesTo: 2 });
     await apply(ON, { credentialsSecretRef: { name: 'root' } });
@@ -89,7 +89,7 @@ describe('writing', () => {
   });
 
   test('a redirect to a host that is not listed is not followed', async () => {
-    const { bed, redpanda, manifest, requests } = configRig();
+    const { bed, redpanda, manifest, requests } = configBed();
     redpanda.writeFaults.push({ leaderMovesTo: 2 });
     await bed.sync(bed.cluster.apply(manifest(ON, { adminUrls: [ADMIN_URLS[0]] })));
     expect(requests.filter(({ node }) => node !== 0)).toEqual([]);
@@ -100,7 +100,7 @@ describe('writing', () => {
     [{}, 4],
     [{ 'retry-after': '1' }, 1],
   ])('endless redirects with %o end after %i writes', async (headers, count) => {
-    const { bed, manifest } = configRig();
+    const { bed, manifest } = configBed();
     let writes = 0;
     const redirect = {
       status: 307,
@@ -120,7 +120,7 @@ describe('writing', () => {
   test.each(['throttled', 'timeout-before-commit', 'timeout-after-commit'])(
     'a write that is %s is tried later, and commits once',
     async (fault) => {
-      const { bed, redpanda, manifest, condition } = configRig();
+      const { bed, redpanda, manifest, condition } = configBed();
       redpanda.writeFaults.push(fault);
       const { status } = await bed.sync(bed.cluster.apply(manifest(ON)));
       expect(status.conditions[0]).toMatchObject({ status: 'False', reason: 'TryLater' });
@@ -130,7 +130,7 @@ describe('writing', () => {
   );
 
   test('a write is no success until a read shows it', async () => {
-    const { bed, redpanda, apply, condition, events } = configRig({ values: ON });
+    const { bed, redpanda, apply, condition, events } = configBed({ values: ON });
     await apply(ON);
     redpanda.set({ enable_sasl: false });
     bed.intercept = async ({ method }, deliver) =>
@@ -145,7 +145,7 @@ describe('writing', () => {
     ['a version that the cluster never reaches', '{"config_version": 9}', 'Confirming'],
     ['no version', '{"status": "ok"}', 'UnexpectedReply'],
   ])('a rotated secret that is answered with %s is sent again', async (_, body, reason) => {
-    const { bed, redpanda, apply, condition } = configRig();
+    const { bed, redpanda, apply, condition } = configBed();
     await bed.apply(secretManifest('shop', 'bucket', { key: 'first-secret' }));
     await apply({}, { secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } } });
     bed.intercept = async ({ method }, deliver) =>

@@ -11,7 +11,7 @@ import {
   secretManifest,
   templateBaseline,
 } from './fixtures.ts';
-import { rigAround } from './setup.ts';
+import { bedAround } from './setup.ts';
 
 const CLUSTER = clusterManifest('shop', 'rp');
 const HOSTS = [0, 1, 2].map((index) => `rp-${index}.rp.shop.svc.cluster.local.`);
@@ -26,7 +26,7 @@ async function start({
   cluster = clusterManifest('shop', 'rp', { replicas: 3, ...spec }, annotations),
   ...options
 } = {}) {
-  const io = rigAround(cluster, HOSTS, options);
+  const io = bedAround(cluster, HOSTS, options);
   const sent = [];
   io.bed.intercept = (request, deliver) => {
     if (request.origin !== 'https://kubernetes') sent.push(request);

@@ -3,13 +3,13 @@ import { describe, expect, test } from 'vitest';
 import { NoAnswer } from '../../../src/io/http/transport.ts';
 import { PROPERTIES, PROPERTIES_BEFORE_23_3 } from '../../../src/sandbox/redpanda/properties.ts';
 import { conditionOf, secretManifest } from './fixtures.ts';
-import { configRig } from './setup.ts';
+import { configBed } from './setup.ts';
 
 const put = (upsert, remove = []) => ({ upsert, remove });
 
 describe('properties', () => {
   test('those that differ go in one write, and at rest nothing is written anywhere', async () => {
-    const { bed, apply, writes, events, object } = configRig();
+    const { bed, apply, writes, events, object } = configBed();
     await apply({ enable_sasl: 'no', delete_retention_ms: '-1', retention_bytes: '18446744073709551615' });
     const version = bed.cluster.version;
     await bed.advance(300_000);
@@ -19,7 +19,7 @@ describe('properties', () => {
   });
 
   test('one that moves to another object in the same apply is not reset in between', async () => {
-    const { bed, apply, manifest, writes } = configRig();
+    const { bed, apply, manifest, writes } = configBed();
     await apply({ enable_sasl: true });
     const before = writes().length;
     const { sleep } = bed.clock;
@@ -33,7 +33,7 @@ describe('properties', () => {
   });
 
   test("drift is corrected, and named in the manifest's words", async () => {
-    const { bed, redpanda, apply, events } = configRig();
+    const { bed, redpanda, apply, events } = configBed();
     await apply({ delete_retention_ms: 5000 });
     redpanda.set({ log_retention_ms: -1 });
     await bed.advance();
@@ -44,7 +44,7 @@ describe('properties', () => {
   });
 
   test('report leaves drift, and applies edits', async () => {
-    const { apply, writes, report } = configRig({ policy: 'report' });
+    const { apply, writes, report } = configBed({ policy: 'report' });
     await apply({ retention_bytes: 1 });
     await apply({ retention_bytes: 1, enable_sasl: true });
     await apply({});
@@ -55,7 +55,7 @@ describe('properties', () => {
 
   test('block holds edits and removals while something has drifted', async () => {
     const values = { retention_bytes: 1 };
-    const { redpanda, apply, writes, condition } = configRig({ policy: 'block', values });
+    const { redpanda, apply, writes, condition } = configBed({ policy: 'block', values });
     await apply({ retention_bytes: 1 });
     await apply({ retention_bytes: 1, enable_sasl: true });
     redpanda.set({ retention_bytes: 2 });
@@ -66,14 +66,14 @@ describe('properties', () => {
   });
 
   test('block does not let a new name overwrite what someone else has set', async () => {
-    const { apply, writes, condition } = configRig({ policy: 'block', values: { retention_bytes: 1 } });
+    const { apply, writes, condition } = configBed({ policy: 'block', values: { retention_bytes: 1 } });
     await apply({ enable_sasl: false });
     await apply({ enable_sasl: false, retention_bytes: 2 });
     expect([writes(), condition().reason]).toEqual([[], 'EditsBlocked']);
   });
 
   test('a refusal is reported for each property, until the manifest is fixed', async () => {
-    const { apply, report, condition, redpanda } = configRig();
+    const { apply, report, condition, redpanda } = configBed();
     await apply({ default_topic_replications: 2, enable_sasl: 'perhaps', retention_bytes: 1 });
     expect(report().rejected).toEqual([
       { property: 'default_topic_replications', reason: 'value must be odd' },
@@ -91,7 +91,7 @@ describe('properties', () => {
     [{}, { tls: { serverName: 'redpanda' } }, 'every URL must be https'],
     [{}, { secretProperties: { a: { name: 's', key: 'k' } } }, 'Waiting for Secret shop/s'],
   ])('bad input %# is named, and nothing is sent', async (properties, spec, message) => {
-    const { apply, condition, requests } = configRig();
+    const { apply, condition, requests } = configBed();
     await apply(properties, spec);
     expect(condition().message).toContain(message);
     expect(requests).toEqual([]);
@@ -99,7 +99,7 @@ describe('properties', () => {
 });
 
 test('a list written as a text past the limit is refused, and not sent as one item', async () => {
-  const { apply, condition, requests } = configRig();
+  const { apply, condition, requests } = configBed();
   await apply({ superusers: `[${'someone, '.repeat(8000)}admin]` });
   expect(condition()).toMatchObject({ reason: 'ValueTooLong', message: expect.stringContaining('64 KiB') });
   expect(requests.filter(({ method }) => method !== 'GET')).toEqual([]);
@@ -111,7 +111,7 @@ describe('a list given as text', () => {
   test.each(['orders,_schemas', '[orders, _schemas', '[orders', ' [orders', '[a] b', '', ' \n'])(
     '%j stalls, and nothing is written',
     async (text) => {
-      const { apply, condition, writes } = configRig();
+      const { apply, condition, writes } = configBed();
       await apply({ [NAME]: text, enable_sasl: true });
       expect(condition('Stalled').message).toContain(`spec.properties.${NAME} takes a list`);
       expect(writes()).toEqual([]);
@@ -119,7 +119,7 @@ describe('a list given as text', () => {
   );
 
   test('one from a Secret stalls too, and is not quoted', async () => {
-    const { bed, apply, condition, everythingSaid } = configRig();
+    const { bed, apply, condition, everythingSaid } = configBed();
     await bed.apply(secretManifest('shop', 'admins', { all: 'alice,bob' }));
     await apply({}, { secretProperties: { superusers: { name: 'admins', key: 'all' } } });
     expect(condition('Stalled').message).toContain('spec.secretProperties.superusers takes a list');
@@ -133,7 +133,7 @@ describe('a list given as text', () => {
     ['[a b]', ['a b']],
     ['[]', []],
   ])('%j is written as %j', async (text, list) => {
-    const { apply, writes } = configRig();
+    const { apply, writes } = configBed();
     await apply({ [NAME]: text });
     expect(writes()).toEqual([put({ [NAME]: list })]);
   });
@@ -150,7 +150,7 @@ describe.each([
     ['delete_retention_ms', 'null', PROPERTIES_BEFORE_23_3],
     ['segment_appender_flush_timeout_ms', -1, PROPERTIES],
   ])('%s: %j is -1, to write and to compare', async (name, value, properties) => {
-    const { bed, redpanda, apply, writes, condition } = configRig({ properties });
+    const { bed, redpanda, apply, writes, condition } = configBed({ properties });
     redpanda.signedDurations = signedDurations;
     await apply({ [name]: value });
     await apply({ [name]: value, enable_sasl: true });
@@ -162,7 +162,7 @@ describe.each([
 
 describe('dropped names', () => {
   test('one is reset once, and then belongs to anybody', async () => {
-    const { bed, redpanda, apply, writes } = configRig();
+    const { bed, redpanda, apply, writes } = configBed();
     await apply({ group_topic_partitions: 1 });
     await apply({});
     redpanda.set({ group_topic_partitions: 2 });
@@ -171,14 +171,14 @@ describe('dropped names', () => {
   });
 
   test('one at its default, cluster_id and a new name for the same property are not removed', async () => {
-    const { apply, writes } = configRig({ values: { log_retention_ms: 5, cluster_id: 'ours' } });
+    const { apply, writes } = configBed({ values: { log_retention_ms: 5, cluster_id: 'ours' } });
     await apply({ disable_metrics: false, cluster_id: 'ours', delete_retention_ms: 5 });
     await apply({ log_retention_ms: 5 });
     expect(writes()).toEqual([]);
   });
 
   test('one at its default that a node marks invalid is removed', async () => {
-    const { redpanda, apply, writes } = configRig();
+    const { redpanda, apply, writes } = configBed();
     await apply({ enable_sasl: false });
     redpanda.set({ enable_sasl: 'perhaps' });
     await apply({});
@@ -186,14 +186,14 @@ describe('dropped names', () => {
   });
 
   test("one whose only write was refused is still someone else's", async () => {
-    const { redpanda, apply } = configRig({ values: { default_topic_replications: 3 } });
+    const { redpanda, apply } = configBed({ values: { default_topic_replications: 3 } });
     await apply({ default_topic_replications: 2 });
     await apply({});
     expect(redpanda.value('default_topic_replications')).toBe(3);
   });
 
   test('one whose write landed unheard is ours', async () => {
-    const { bed, redpanda, manifest, apply } = configRig();
+    const { bed, redpanda, manifest, apply } = configBed();
     redpanda.writeFaults.push('timeout-after-commit');
     await bed.sync(bed.cluster.apply(manifest({ group_topic_partitions: 1 })));
     expect(redpanda.value('group_topic_partitions')).toBe(1);
@@ -205,7 +205,7 @@ describe('dropped names', () => {
     [true, []],
     [false, ['retired']],
   ])('an unknown one, where its removal is allowed: %s', async (removesUnknown, unknown) => {
-    const { bed, redpanda, apply, object, writes, condition } = configRig();
+    const { bed, redpanda, apply, object, writes, condition } = configBed();
     await apply({ group_topic_partitions: 1 });
     const memory = object().metadata.annotations['state.hawser.dev/memory'].replace(
       '"managed":[',
@@ -226,7 +226,7 @@ describe('dropped names', () => {
   });
 
   test('none is reset by a copy of the object, on another cluster, or by deleting the object', async () => {
-    const { bed, redpanda, apply, manifest, object } = configRig();
+    const { bed, redpanda, apply, manifest, object } = configBed();
     await apply({ group_topic_partitions: 1 });
     const { annotations } = object().metadata;
     await bed.delete(object());
@@ -240,7 +240,7 @@ describe('dropped names', () => {
   });
 
   test('of two objects with one property the older writes, and it can be handed over without a reset', async () => {
-    const { bed, apply, manifest, writes } = configRig();
+    const { bed, apply, manifest, writes } = configBed();
     await apply({ group_topic_partitions: 1 });
     await apply({ group_topic_partitions: 2 }, {}, 'younger');
     expect(conditionOf(bed.cluster.get(manifest({}, {}, 'younger'))).reason).toBe('NamedTwice');
@@ -252,7 +252,7 @@ describe('dropped names', () => {
   test('whichever request is lost, before or after it acts, an edit ends in the same state', async () => {
     await fc.assert(
       fc.asyncProperty(fc.nat(24), fc.boolean(), async (doomed, acts) => {
-        const { bed, redpanda, apply, condition } = configRig();
+        const { bed, redpanda, apply, condition } = configBed();
         await apply({ group_topic_partitions: 1, enable_sasl: true });
         let count = 0;
         bed.intercept = async (_, deliver) => {
@@ -278,7 +278,7 @@ describe('secrets', () => {
   const bucket = (key) => secretManifest('shop', 'bucket', { key });
 
   test('one is sent once, again when rotated or unset, reset when dropped, and never shown', async () => {
-    const { bed, redpanda, apply, writes, report, everythingSaid } = configRig();
+    const { bed, redpanda, apply, writes, report, everythingSaid } = configBed();
     await bed.apply(bucket('first-secret'));
     await apply({}, from(KEY));
     await bed.advance(300_000);
@@ -293,7 +293,7 @@ describe('secrets', () => {
   });
 
   test('a stale snapshot does not send a value that was rotated away', async () => {
-    const { bed, redpanda, manifest } = configRig();
+    const { bed, redpanda, manifest } = configBed();
     bed.cluster.apply(bucket('first-secret'));
     const stale = await bed.driver.prepare(bed.cluster.apply(manifest({}, from(KEY))));
     bed.cluster.apply(bucket('second-secret'));
@@ -302,7 +302,7 @@ describe('secrets', () => {
   });
 
   test('report sends none that was there before, until it is rotated', async () => {
-    const { bed, redpanda, apply, condition } = configRig({ policy: 'report', values: { [KEY]: 'theirs' } });
+    const { bed, redpanda, apply, condition } = configBed({ policy: 'report', values: { [KEY]: 'theirs' } });
     await bed.apply(bucket('first-secret'));
     await apply({}, from(KEY));
     await bed.advance();
@@ -312,7 +312,7 @@ describe('secrets', () => {
   });
 
   test('the mask is never sent', async () => {
-    const { apply, writes, report } = configRig({ values: { [KEY]: 'theirs' } });
+    const { apply, writes, report } = configBed({ values: { [KEY]: 'theirs' } });
     await apply({ [KEY]: '[secret]' });
     await apply({ [KEY]: '[secret]', enable_sasl: false });
     expect(report().unverifiableProperties).toEqual([KEY]);
@@ -321,7 +321,7 @@ describe('secrets', () => {
   });
 
   test('one written in the manifest is sent, and not shown', async () => {
-    const { redpanda, apply, everythingSaid } = configRig();
+    const { redpanda, apply, everythingSaid } = configBed();
     await apply({ [KEY]: 'first-secret' });
     await apply({ [KEY]: 'second-secret' });
     expect(redpanda.value(KEY)).toBe('second-secret');
@@ -330,7 +330,7 @@ describe('secrets', () => {
 
   test('a plain property from a Secret is compared, and shown neither as drift nor when it is dropped', async () => {
     const name = 'cloud_storage_access_key';
-    const { bed, redpanda, apply, report, everythingSaid } = configRig({
+    const { bed, redpanda, apply, report, everythingSaid } = configBed({
       policy: 'block',
       values: { [name]: 'key-id' },
     });
@@ -344,7 +344,7 @@ describe('secrets', () => {
   });
 
   test('a refusal does not quote one', async () => {
-    const { bed, apply, report } = configRig();
+    const { bed, apply, report } = configBed();
     await bed.apply(bucket('+0099999'));
     await apply({}, from('default_topic_replications'));
     expect(report().rejected).toEqual([
@@ -353,7 +353,7 @@ describe('secrets', () => {
   });
 
   test("refusals are few and short, and quote none under another property's name", async () => {
-    const { bed, apply, report, everythingSaid } = configRig();
+    const { bed, apply, report, everythingSaid } = configBed();
     const reasons = Array.from({ length: 100 }, (_, index) => [`name_${index}`, 'bucket-key '.repeat(500)]);
     const body = JSON.stringify(Object.fromEntries(reasons));
     bed.intercept = async (request, deliver) =>
@@ -371,7 +371,7 @@ describe('locking out', () => {
   const secured = { admin_api_require_auth: true, superusers: ['root', 'other'] };
   const asRoot = { credentialsSecretRef: { name: 'root' } };
   async function start(values) {
-    const io = configRig({ values, users: { root: 'root-password' } });
+    const io = configBed({ values, users: { root: 'root-password' } });
     await io.bed.apply(secretManifest('shop', 'root', { username: 'root', password: 'root-password' }));
     return io;
   }

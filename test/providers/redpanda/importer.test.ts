@@ -5,7 +5,7 @@ import { importer } from '../../../src/providers/redpanda/migration/importer.ts'
 import { PROPERTIES } from '../../../src/sandbox/redpanda/properties.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
 import { temporaryFolder } from '../../support/process.ts';
-import { ADMIN_URLS, configRig } from './setup.ts';
+import { ADMIN_URLS, configBed } from './setup.ts';
 import { configurationFor, roundsFor } from './spellings.ts';
 
 function importFrom({ bed }, flags = {}, source = {}) {
@@ -21,7 +21,7 @@ test('only what differs from its default is imported, in a form that survives ku
     cloud_storage_secret_key: 'hunter2',
     cloud_storage_segment_max_upload_interval_sec: null,
   };
-  const { manifests, notes } = await importFrom(configRig({ values }), { name: 'events' });
+  const { manifests, notes } = await importFrom(configBed({ values }), { name: 'events' });
   const properties = {
     cloud_storage_segment_max_upload_interval_sec: 'null',
     log_retention_ms: -1,
@@ -36,14 +36,30 @@ test('only what differs from its default is imported, in a form that survives ku
     },
   ]);
   expect(notes).toEqual([
-    expect.stringMatching(/^cloud_storage_secret_key is set/),
+    expect.stringMatching(/^Left out the property cloud_storage_secret_key: it is set/),
     expect.stringContaining('--redpanda-hosts'),
   ]);
 });
 
+test('the kind lists each property that differs from its default, and never the value of a secret', async () => {
+  const { bed } = configBed({
+    values: { cluster_id: 'a', log_segment_size: 536870912, cloud_storage_secret_key: 'hunter2' },
+  });
+  const source = { brokers: [{ url: ADMIN_URLS[0] }], connection: { adminUrls: ADMIN_URLS } };
+  const found = await bed.run(bed.kinds.find(({ list }) => list).list(source));
+  expect(Object.fromEntries(found.map(({ what, ...rest }) => [what, rest]))).toEqual({
+    'property cluster_id': expect.objectContaining({ isBuiltIn: true }),
+    'property cloud_storage_secret_key': expect.objectContaining({ unfit: expect.any(String) }),
+    'property log_segment_size': expect.objectContaining({
+      spec: { adminUrls: ADMIN_URLS, properties: { log_segment_size: 536870912 } },
+    }),
+  });
+  expect(JSON.stringify(found)).not.toContain('hunter2');
+});
+
 test('the plan of an import is empty and applying it writes nothing, whatever the values', async () => {
   for (let round = 0; round < roundsFor(PROPERTIES); round++) {
-    const io = configRig({ values: configurationFor(PROPERTIES, round) });
+    const io = configBed({ values: configurationFor(PROPERTIES, round) });
     const { bed, writes } = io;
     for (const manifest of (await importFrom(io)).manifests) bed.cluster.apply(manifest);
     expect((await io.plan()).objects).toMatchObject([{ action: 'none', changes: [] }]);
@@ -54,7 +70,7 @@ test('the plan of an import is empty and applying it writes nothing, whatever th
 
 test('credentials become a Secret, which is printed only when asked for', async () => {
   const values = { admin_api_require_auth: true, superusers: ['root'] };
-  const io = configRig({ values, users: { root: 'root-password' } });
+  const io = configBed({ values, users: { root: 'root-password' } });
   const flags = { username: 'root', 'password-file': join(temporaryFolder(), 'password') };
   writeFileSync(flags['password-file'], 'root-password\r\n');
 
@@ -62,9 +78,9 @@ test('credentials become a Secret, which is printed only when asked for', async 
   expect(without.manifests).toMatchObject([
     { spec: { credentialsSecretRef: { name: 'redpanda-credentials' } } },
   ]);
-  expect(without.notes).toEqual([expect.stringContaining('Create Secret redpanda-credentials')]);
+  expect(without.notes).toEqual([expect.stringMatching(/--include-secrets prints: redpanda-credentials$/)]);
   const { manifests } = await importFrom(io, flags, { includeSecrets: true });
-  expect(atob(manifests[0].data.password)).toBe('root-password');
+  expect(manifests[0].stringData.password).toBe('root-password');
   await expect(importFrom(io)).rejects.toThrow('it requires credentials');
 });
 
@@ -74,11 +90,11 @@ test.each([
   ['no final newline', Buffer.from('pässword')],
 ])('a password file may have %s', async (_, bytes) => {
   const values = { admin_api_require_auth: true, superusers: ['root'] };
-  const io = configRig({ values, users: { root: 'pässword' } });
+  const io = configBed({ values, users: { root: 'pässword' } });
   const flags = { username: 'root', 'password-file': join(temporaryFolder(), 'password') };
   writeFileSync(flags['password-file'], bytes);
   const { manifests } = await importFrom(io, flags, { includeSecrets: true });
-  expect(Buffer.from(manifests[0].data.password, 'base64').toString()).toBe('pässword');
+  expect(manifests[0].stringData.password).toBe('pässword');
 });
 
 test.each([
@@ -88,7 +104,7 @@ test.each([
   [{ 'client-cert-file': 'a', 'client-key-file': 'b' }, {}, 'to be https'],
   [{}, { documents: [{ value: {}, origin: 'export.yaml:1' }] }, 'not -f'],
 ])('%j is refused before any request', async (flags, source, message) => {
-  const io = configRig();
+  const io = configBed();
   await expect(importFrom(io, flags, source)).rejects.toThrow(message);
   expect(io.requests).toEqual([]);
 });

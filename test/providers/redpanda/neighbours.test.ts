@@ -2,14 +2,14 @@ import { expect, test } from 'vitest';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
 import { MEMORY_ANNOTATION } from '../../../src/sdk/memory.ts';
 import { conditionOf } from './fixtures.ts';
-import { ADMIN_URLS, configRig } from './setup.ts';
+import { ADMIN_URLS, configBed } from './setup.ts';
 
 const [FIRST, SECOND] = ADMIN_URLS;
 const LONG_FORM = 'http://redpanda-0.shop.svc.cluster.local:9644';
 
 /** The older object is `events`, at the first broker. */
 async function start(properties, options = {}) {
-  const io = configRig(options);
+  const io = configBed(options);
   const { bed, redpanda, apply, manifest } = io;
   bed.upstreams[LONG_FORM] = redpanda;
   const older = (values) => apply(values, { adminUrls: [FIRST] });
@@ -72,7 +72,7 @@ test.each([
   ['no spec', (other) => delete other.spec],
   ['a damaged memory', (other) => (other.metadata.annotations[MEMORY_ANNOTATION] = '{')],
 ])('an object with %s holds up no other', async (_, spoil) => {
-  const { bed, redpanda, manifest, apply } = configRig();
+  const { bed, redpanda, manifest, apply } = configBed();
   const other = manifest({}, { adminUrls: ['http://other:9644'] }, 'another');
   spoil(other);
   await bed.apply(other);

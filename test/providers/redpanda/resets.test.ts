@@ -3,7 +3,7 @@ import { planText } from '../../../src/cli/plan-text.ts';
 import { PROPERTIES, PROPERTIES_BEFORE_23_3 } from '../../../src/sandbox/redpanda/properties.ts';
 import { MEMORY_ANNOTATION, readMemory } from '../../../src/sdk/memory.ts';
 import { secretManifest } from './fixtures.ts';
-import { configRig } from './setup.ts';
+import { configBed } from './setup.ts';
 
 const put = (upsert, remove = []) => ({ upsert, remove });
 const SIZE = { log_segment_size: 536870912 };
@@ -24,7 +24,7 @@ describe('a property that decides what data is kept', () => {
     ['transaction_coordinator_cleanup_policy', 'compact', 'transaction_coordinator_cleanup_policy'],
     ['kafka_nodelete_topics', ['orders'], 'kafka_nodelete_topics'],
   ])('%s is left in place and forgotten, with one warning', async (name, value, primary) => {
-    const { bed, redpanda, apply, writes, events, condition, object } = configRig({ properties });
+    const { bed, redpanda, apply, writes, events, condition, object } = configBed({ properties });
     await apply({ [name]: value, enable_sasl: true });
     await apply({});
     await bed.advance(300_000);
@@ -37,7 +37,7 @@ describe('a property that decides what data is kept', () => {
   });
 
   test.each(['report', 'block'])('is left under %s too', async (policy) => {
-    const { apply, writes, events } = configRig({ policy });
+    const { apply, writes, events } = configBed({ policy });
     await apply({ log_retention_ms: 604800000 });
     await apply({ log_retention_ms: -1 });
     await apply({});
@@ -45,7 +45,7 @@ describe('a property that decides what data is kept', () => {
   });
 
   test('a plan says that it is left', async () => {
-    const { bed, apply, manifest, plan } = configRig();
+    const { bed, apply, manifest, plan } = configBed();
     await apply({ log_retention_ms: -1 });
     bed.cluster.apply(manifest({}));
     const planned = await plan();
@@ -54,7 +54,7 @@ describe('a property that decides what data is kept', () => {
   });
 
   test('is no news at its default, and goes there when that is written out', async () => {
-    const { redpanda, apply, events } = configRig();
+    const { redpanda, apply, events } = configBed();
     await apply({ log_retention_ms: -1 });
     await apply({ log_retention_ms: 604800000 });
     await apply({});
@@ -64,7 +64,7 @@ describe('a property that decides what data is kept', () => {
 
 describe('while a name is set aside', () => {
   test('nothing is reset, other edits are applied, and the reset follows once it is gone', async () => {
-    const { bed, apply, writes, condition } = configRig();
+    const { bed, apply, writes, condition } = configBed();
     await apply({ enable_sasl: true });
     await apply({ enable_sals: true, ...SIZE });
     await bed.advance(300_000);
@@ -78,13 +78,13 @@ describe('while a name is set aside', () => {
   });
 
   test('mending the spelling writes nothing', async () => {
-    const { apply, writes } = configRig();
+    const { apply, writes } = configBed();
     for (const name of ['enable_sasl', 'enable_sals', 'enable_sasl']) await apply({ [name]: true });
     expect(writes()).toEqual([put({ enable_sasl: true })]);
   });
 
   test('a name that the broker is too old for keeps the one that it replaced', async () => {
-    const { redpanda, apply, condition, events } = configRig({ properties: PROPERTIES_BEFORE_23_3 });
+    const { redpanda, apply, condition, events } = configBed({ properties: PROPERTIES_BEFORE_23_3 });
     await apply({ delete_retention_ms: -1 });
     await apply({ log_retention_ms: -1 });
     expect([redpanda.value('delete_retention_ms'), events('LeftInPlace')]).toEqual([-1, []]);
@@ -94,14 +94,14 @@ describe('while a name is set aside', () => {
 
 describe.each(['report', 'block'])('under %s', (policy) => {
   test('a value that only matched is not reset', async () => {
-    const { apply, writes, condition } = configRig({ policy, values: SIZE });
+    const { apply, writes, condition } = configBed({ policy, values: SIZE });
     await apply(SIZE);
     await apply({});
     expect([writes(), condition().status]).toEqual([[], 'True']);
   });
 
   test('a name that is added after the last one was taken out is an edit', async () => {
-    const { bed, apply, writes } = configRig({ policy, values: SIZE });
+    const { bed, apply, writes } = configBed({ policy, values: SIZE });
     await apply(SIZE);
     await apply({});
     await bed.advance();
@@ -110,7 +110,7 @@ describe.each(['report', 'block'])('under %s', (policy) => {
   });
 
   test('a value that only matched is not reset when the policy becomes correct in the same edit', async () => {
-    const { bed, apply, manifest, writes } = configRig({ policy, values: SIZE });
+    const { bed, apply, manifest, writes } = configBed({ policy, values: SIZE });
     await apply(SIZE);
     const emptied = manifest({});
     emptied.metadata.annotations['hawser.dev/drift-policy'] = 'correct';
@@ -119,7 +119,7 @@ describe.each(['report', 'block'])('under %s', (policy) => {
   });
 
   test('a value that Hawser wrote is reset', async () => {
-    const { bed, apply, writes } = configRig({ policy, values: SIZE });
+    const { bed, apply, writes } = configBed({ policy, values: SIZE });
     await apply(SIZE);
     await apply({ log_segment_size: 1 << 30 });
     await bed.advance();
@@ -130,7 +130,7 @@ describe.each(['report', 'block'])('under %s', (policy) => {
   test.each(['cloud_storage_secret_key', 'cloud_storage_access_key'])(
     '%s from a Secret is reset only if Hawser sent it',
     async (name) => {
-      const { bed, redpanda, apply } = configRig({ policy, values: { [name]: 'theirs' } });
+      const { bed, redpanda, apply } = configBed({ policy, values: { [name]: 'theirs' } });
       const spec = { secretProperties: { [name]: { name: 'bucket', key: 'key' } } };
       await bed.apply(secretManifest('shop', 'bucket', { key: 'theirs' }));
       await apply({}, spec);
@@ -147,14 +147,14 @@ describe.each(['report', 'block'])('under %s', (policy) => {
   );
 
   test('an edit that was refused and taken back gives no right to reset', async () => {
-    const { redpanda, apply } = configRig({ policy, values: { default_topic_replications: 3 } });
+    const { redpanda, apply } = configBed({ policy, values: { default_topic_replications: 3 } });
     for (const count of [3, 2, 3]) await apply({ default_topic_replications: count });
     await apply({});
     expect(redpanda.value('default_topic_replications')).toBe(3);
   });
 
   test('nor does one that was refused while someone else changed the value', async () => {
-    const { bed, redpanda, apply } = configRig({ policy, values: { default_topic_replications: 3 } });
+    const { bed, redpanda, apply } = configBed({ policy, values: { default_topic_replications: 3 } });
     for (const count of [3, 2]) await apply({ default_topic_replications: count });
     redpanda.set({ default_topic_replications: 5 });
     await bed.advance();
@@ -165,7 +165,7 @@ describe.each(['report', 'block'])('under %s', (policy) => {
 });
 
 test('drift that was reported is announced as corrected once the policy allows that', async () => {
-  const { bed, redpanda, apply, object, events } = configRig({ policy: 'report', values: SIZE });
+  const { bed, redpanda, apply, object, events } = configBed({ policy: 'report', values: SIZE });
   await apply(SIZE);
   redpanda.set({ log_segment_size: 1 << 30 });
   await bed.advance();
@@ -178,7 +178,7 @@ test.each([
   ['correct', [put({}, ['log_segment_size'])]],
   ['report', []],
 ])('a memory that does not say which names were written is taken up under %s', async (policy, resets) => {
-  const { bed, manifest, object, apply, writes } = configRig({
+  const { bed, manifest, object, apply, writes } = configBed({
     policy,
     values: { ...SIZE, cluster_id: 'c' },
   });

@@ -6,7 +6,7 @@ import { TestBed } from '../../../src/sandbox/test-bed.ts';
 import { conditionOf, configManifest, record, reportOf } from './fixtures.ts';
 
 /** Hawser in memory, and a three-node Redpanda at `hosts`. */
-export function rigAround(subject, hosts, { settings = {}, ...options } = {}) {
+export function bedAround(subject, hosts, { settings = {}, ...options } = {}) {
   const clock = new ManualClock();
   const redpanda = new RedpandaSimulator({ now: clock.now, hosts, ...options });
   const upstreams = Object.fromEntries(hosts.map((host) => [`http://${host}:9644`, redpanda]));
@@ -35,7 +35,7 @@ export function rigAround(subject, hosts, { settings = {}, ...options } = {}) {
 const HOSTS = ['redpanda-0', 'redpanda-1', 'redpanda-2'];
 export const ADMIN_URLS = HOSTS.map((host) => `http://${host}:9644`);
 
-export function configRig({ policy = 'correct', ...options } = {}) {
+export function configBed({ policy = 'correct', ...options } = {}) {
   const manifest = (properties, spec = {}, name = 'events') =>
     configManifest(
       'shop',
@@ -43,6 +43,6 @@ export function configRig({ policy = 'correct', ...options } = {}) {
       { adminUrls: ADMIN_URLS, properties, ...spec },
       { 'hawser.dev/drift-policy': policy },
     );
-  const io = rigAround(manifest({}), HOSTS, options);
+  const io = bedAround(manifest({}), HOSTS, options);
   return { ...io, manifest, apply: (...args) => io.bed.apply(manifest(...args)) };
 }

@@ -5,7 +5,7 @@ import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
 import { MEMORY_ANNOTATION } from '../../../src/sdk/memory.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
 import { conditionOf, configManifest } from './fixtures.ts';
-import { rigAround } from './setup.ts';
+import { bedAround } from './setup.ts';
 
 const HOST = 'redpanda.a.svc';
 const SHORT = { log_retention_ms: 1000 };
@@ -32,7 +32,7 @@ function start({ host = HOST, allowed = '', ...options } = {}) {
       { adminUrls: [`http://${host}:9644`], properties, ...spec },
       annotations,
     );
-  const io = rigAround(config('a'), [host], { settings: { 'redpanda-hosts': allowed }, ...options });
+  const io = bedAround(config('a'), [host], { settings: { 'redpanda-hosts': allowed }, ...options });
   return {
     ...io,
     config,

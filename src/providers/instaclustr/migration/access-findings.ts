@@ -1,5 +1,5 @@
 import { about, givenOrInstalled, howToAllow, problem, type Finding } from '../../../sdk/findings.ts';
-import { listAll } from '../../../sdk/kube/client.ts';
+import { listAcross } from '../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
@@ -14,8 +14,8 @@ type Holder = KubeObject<ClusterChoice | undefined>;
 
 /** Names the objects that may not use their account or their cluster, with what would let them. */
 export function* examineAccess(settings: Settings): Reads<Finding[]> {
-  const clusters = yield* listAll<ClusterObject>(APPLICATIONS.map(({ resource }) => resource));
-  const members = yield* listAll<Holder>([TOPICS, KAFKA_ACLS, FIREWALL_RULES, BACKUPS]);
+  const clusters = yield* listAcross<ClusterObject>(APPLICATIONS.map(({ resource }) => resource));
+  const members = yield* listAcross<Holder>([TOPICS, KAFKA_ACLS, FIREWALL_RULES, BACKUPS]);
   const byId = members.filter(({ spec }) => !spec?.clusterRef?.name);
   if (clusters.length + byId.length === 0) return [];
 

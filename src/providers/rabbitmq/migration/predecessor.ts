@@ -1,6 +1,6 @@
 import { objectIn } from '../../../data/json.ts';
 import { about, note, problem, type Finding } from '../../../sdk/findings.ts';
-import { get, isInstalled, list, listAll } from '../../../sdk/kube/client.ts';
+import { get, isInstalled, list, listAcross } from '../../../sdk/kube/client.ts';
 import { nameOf, SECRETS, type AnyObject, type Secret } from '../../../sdk/kube/objects.ts';
 import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Settings } from '../../../sdk/provider.ts';
@@ -80,6 +80,6 @@ function* examinePasswords(users: UserObject[]): Reads<Finding[]> {
 }
 
 function* namingClusters(settings: Settings): Reads<AnyObject[]> {
-  const objects = yield* listAll<AnyObject>(kinds(settings).map(({ resource }) => resource));
+  const objects = yield* listAcross<AnyObject>(kinds(settings).map(({ resource }) => resource));
   return objects.filter(({ spec }) => objectIn(spec?.rabbitmqClusterReference).name);
 }

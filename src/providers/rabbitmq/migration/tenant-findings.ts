@@ -1,5 +1,5 @@
 import { about, note, problem, type Finding } from '../../../sdk/findings.ts';
-import { listAll } from '../../../sdk/kube/client.ts';
+import { listAcross } from '../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
@@ -27,7 +27,7 @@ const UNPROVEN = note(
 /** The objects that a scope refuses, and those that other namespaces will take no account of. */
 export function* examineTenants(settings: Settings): Reads<Finding[]> {
   const [refused, unproven]: [string[], string[]] = [[], []];
-  for (const object of yield* listAll<Referrer>(kinds(settings).map(({ resource }) => resource))) {
+  for (const object of yield* listAcross<Referrer>(kinds(settings).map(({ resource }) => resource))) {
     if (!object.spec?.rabbitmqClusterReference) continue;
     const fault = yield* orProblem(requireScopeKept(object));
     if (fault instanceof Problem && fault.verdict.reason === 'OutOfScope') refused.push(nameOf(object));

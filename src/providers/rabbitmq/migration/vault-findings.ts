@@ -8,7 +8,7 @@ import {
   problem,
   type Finding,
 } from '../../../sdk/findings.ts';
-import { listAll } from '../../../sdk/kube/client.ts';
+import { listAcross } from '../../../sdk/kube/client.ts';
 import { nameOf, type AnyObject, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
@@ -45,7 +45,7 @@ export function* examineVault(settings: Settings): Reads<Finding[]> {
 }
 
 function* pathsInUse(): Reads<PathInUse[]> {
-  const objects = yield* listAll<AnyObject>([CLUSTERS, SCHEMA_REPLICATIONS]);
+  const objects = yield* listAcross<AnyObject>([CLUSTERS, SCHEMA_REPLICATIONS]);
   return objects.flatMap((object) => {
     const { defaultUserPath, secretPath } = objectIn(objectIn(object.spec?.secretBackend).vault);
     const path = textIn(defaultUserPath ?? secretPath);

@@ -49,8 +49,11 @@ export function clusterKind(options: Options): AnyKind {
 function decide({ object, objectOptions, now }: ClusterSnapshot, seen: Seen): Decision<ClusterStatus> {
   const { live, merged, incomplete } = seen;
   const fields = merged.compared.map(fieldOf);
-  const masked = merged.compared.filter(({ outcome }) => outcome === 'unverifiable').map(({ name }) => name);
-  const conditions = conditionsFor({ ...live, ...merged, unverifiable: [...masked, ...incomplete].sort() });
+  const conditions = conditionsFor({
+    ...live,
+    ...merged,
+    unverifiable: [...merged.unverifiable, ...incomplete].sort(),
+  });
   const found = { verdict: ready(), fields, conditions };
 
   if (merged.upsert.size === 0 || objectOptions.driftPolicy === 'report') return found;

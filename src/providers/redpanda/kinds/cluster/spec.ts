@@ -1,31 +1,27 @@
 import Type, { type Static } from 'typebox';
 import type { Condition } from '../../../../sdk/kube/conditions.ts';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
-import { optionalFlag, optionalInteger, optionalList, optionalText } from '../../../../sdk/schema.ts';
+import {
+  optionalFlag,
+  optionalInteger,
+  optionalList,
+  optionalObject,
+  optionalText,
+} from '../../../../sdk/schema.ts';
 
 const Listener = Type.Object({
   port: optionalInteger('The port to ask on; 9644 when 0 or absent.'),
-  external: Type.Optional(
-    Type.Object(
-      { enabled: optionalFlag('An external listener is never used.') },
-      { description: 'How the listener is exposed.' },
+  external: optionalObject('How the listener is exposed.', {
+    enabled: optionalFlag('An external listener is never used.'),
+  }),
+  tls: optionalObject("The listener's TLS settings.", {
+    enabled: optionalFlag('Whether the listener speaks HTTPS.'),
+    requireClientAuth: optionalFlag('Hawser presents the key pair in Secret `<name>-admin-api-client`.'),
+    nodeSecretRef: optionalObject(
+      'The Secret whose `ca.crt` is trusted, instead of `<name>-admin-api-node`.',
+      { name: optionalText("Looked up in the Cluster's own namespace.") },
     ),
-  ),
-  tls: Type.Optional(
-    Type.Object(
-      {
-        enabled: optionalFlag('Whether the listener speaks HTTPS.'),
-        requireClientAuth: optionalFlag('Hawser presents the key pair in Secret `<name>-admin-api-client`.'),
-        nodeSecretRef: Type.Optional(
-          Type.Object(
-            { name: optionalText("Looked up in the Cluster's own namespace.") },
-            { description: 'The Secret whose `ca.crt` is trusted, instead of `<name>-admin-api-node`.' },
-          ),
-        ),
-      },
-      { description: "The listener's TLS settings." },
-    ),
-  ),
+  }),
 });
 
 export const ClusterSpec = Type.Object(
@@ -35,12 +31,9 @@ export const ClusterSpec = Type.Object(
     dnsTrailingDotDisabled: optionalFlag("Leaves the final dot off the brokers' names."),
     enableSasl: optionalFlag('If the Admin API requires a login, Hawser uses Secret `<name>-rpk-sasl`.'),
     kafkaEnableAuthorization: optionalFlag('The same as `enableSasl`.'),
-    configuration: Type.Optional(
-      Type.Object(
-        { adminApi: optionalList('The first internal listener is used.', Listener) },
-        { description: "The brokers' listeners." },
-      ),
-    ),
+    configuration: optionalObject("The brokers' listeners.", {
+      adminApi: optionalList('The first internal listener is used.', Listener),
+    }),
   },
   {
     description:

@@ -11,9 +11,10 @@ import type { Options } from '../../settings.ts';
 import { itemsOf, patchFor, type Item } from './changes.ts';
 import { secretNames } from './desired.ts';
 import { leaveInPlace } from './dropped.ts';
+import { listProperties } from './list.ts';
 import { accessRecord, overlaps } from './neighbours.ts';
 import { observe, type ConfigSnapshot, type Seen } from './observe.ts';
-import { asMemory, hasLanded, keepOnly, traceOf, type Ownership } from './ownership.ts';
+import { asMemory, Facts, hasLanded, keepOnly, traceOf, type Ownership } from './ownership.ts';
 import { CONFIG_RULES, ConfigSpec, ConfigStatus } from './spec.ts';
 import { write } from './write.ts';
 
@@ -21,7 +22,7 @@ import { write } from './write.ts';
 const NO_PROPERTIES = field('spec.properties', undefined, undefined);
 
 export const configKind = (options: Options): AnyKind =>
-  defineKind<typeof ConfigSpec, ConfigStatus>({
+  defineKind<typeof ConfigSpec, ConfigStatus, typeof Facts>({
     resource: REDPANDA_CONFIGS,
     spec: ConfigSpec,
     rules: CONFIG_RULES,
@@ -43,6 +44,8 @@ export const configKind = (options: Options): AnyKind =>
       { resource: SERVICES, verbs: ['get'] },
       { resource: REDPANDA_CONFIGS, verbs: ['list'] },
     ],
+    facts: Facts,
+    list: listProperties,
     identity: { fields: [], sameTarget: (snapshot, other) => overlaps(snapshot, other, options) },
     related: ({ metadata, spec }) => [
       { resource: SECRETS, namespace: metadata.namespace, names: secretNames(spec) },
@@ -60,9 +63,7 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
   const read = afterReading(snapshot, seen, items);
   const ownership = keepOnly(read, (name) => !dropped.left.includes(name));
   const danger = lockout(patchFor(due), live);
-  const unverifiable = merged.compared
-    .filter(({ outcome }) => outcome === 'unverifiable')
-    .map(({ name }) => name);
+  const { unverifiable } = merged;
   return {
     verdict: danger ?? ready(),
     fields: items.length > 0 ? items.map(({ field }) => field) : [NO_PROPERTIES],
@@ -71,7 +72,7 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
       ...(dropped.left.length > 0 ? [leaveInPlace(dropped.left, ownership)] : []),
       ...(due.length > 0 && !danger ? [write(snapshot, { ...seen, ownership }, due)] : []),
     ],
-    conditions: conditionsFor({ ...live, ...merged, ...dropped, unverifiable }),
+    conditions: conditionsFor({ ...live, ...merged, ...dropped }),
     status: {
       accessedCluster: accessRecord(live),
       rejected: undefined,

@@ -7,10 +7,10 @@ import { byPrimaryName } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { brokersOf, requireSoundLists, wantedBy, type Wanted } from './desired.ts';
 import { sortDropped, type Dropped } from './dropped.ts';
-import { ownershipIn, resettable, type Ownership } from './ownership.ts';
+import { ownershipIn, resettable, type Facts, type Ownership } from './ownership.ts';
 import type { ConfigSpec, ConfigStatus } from './spec.ts';
 
-export type ConfigSnapshot = Snapshot<ConfigSpec, ConfigStatus>;
+export type ConfigSnapshot = Snapshot<ConfigSpec, ConfigStatus, Facts>;
 
 export interface Seen {
   brokers: Broker[];
@@ -37,13 +37,8 @@ export function* observe({ object, memory, objectOptions }: ConfigSnapshot, opti
   const merged = merge(desired, live.values, ours, live.invalid, live.schema);
   yield* markSecret(...secretsIn(merged));
   const dropped = yield* sortDropped(merged, object, live, options);
-  const atDefault =
-    objectOptions.driftPolicy === 'block' ? yield* unsetAmong([...merged.upsert.keys()], live) : [];
+  const needsDefaults = objectOptions.driftPolicy === 'block' && merged.upsert.size > 0;
+  const overrides = needsDefaults ? yield* readOverrides(live.broker) : undefined;
+  const atDefault = [...merged.upsert.keys()].filter((name) => overrides && !overrides.has(name));
   return { brokers, live, wanted, ownership, merged, dropped, atDefault };
-}
-
-function* unsetAmong(names: string[], { broker }: Live): Reads<string[]> {
-  if (names.length === 0) return [];
-  const overrides = yield* readOverrides(broker);
-  return names.filter((name) => !overrides.has(name));
 }

@@ -1,5 +1,6 @@
+import Type, { type Static } from 'typebox';
 import { digest } from '../../../../data/digest.ts';
-import { objectIn, stringsIn, type Json } from '../../../../data/json.ts';
+import type { Json } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import type { Memory, MemoryChange } from '../../../../sdk/memory.ts';
 import type { DriftPolicy } from '../../../../sdk/object-options.ts';
@@ -7,7 +8,20 @@ import type { Live } from '../../live.ts';
 import { textOf } from '../../scalars.ts';
 import { byPrimaryName, primaryName, type Properties } from '../../schema.ts';
 
-/** Which properties are this object's to reset. Stored as facts of the memory annotation, by primary name. */
+const names = Type.Optional(Type.Array(Type.String()));
+const texts = Type.Optional(Type.Record(Type.String(), Type.String()));
+
+/** An `Ownership`, as it is stored. */
+export const Facts = Type.Object({
+  cluster: Type.Optional(Type.String()),
+  managed: names,
+  written: names,
+  attempted: texts,
+  sent: texts,
+});
+export type Facts = Static<typeof Facts>;
+
+/** Which properties are this object's to reset. By primary name. */
 export interface Ownership {
   /** The `cluster_id` that all this is about. */
   cluster: string | undefined;
@@ -25,18 +39,20 @@ export interface Ownership {
 }
 
 /** A record from another object, or about another cluster, gives no right to reset anything. */
-export function ownershipIn({ facts, inherited }: Memory, { values, schema }: Live): Ownership {
+export function ownershipIn({ facts, inherited }: Memory<Facts>, { values, schema }: Live): Ownership {
   const cluster = clusterIdIn(values);
   const isForeign = inherited || (facts.cluster !== undefined && facts.cluster !== cluster);
   const record = isForeign ? {} : facts;
-  const namesIn = (fact: Json | undefined): Set<string> =>
-    new Set(stringsIn(fact).map((name) => primaryName(name, schema)));
+  const namesIn = (fact: string[] = []): Set<string> =>
+    new Set(fact.map((name) => primaryName(name, schema)));
+  const textsIn = (fact: Facts['sent'] = {}): Map<string, string> =>
+    byPrimaryName(new Map(Object.entries(fact)), schema);
   return {
     cluster,
     managed: namesIn(record.managed),
     written: namesIn(record.written),
-    attempted: byPrimaryName(textsIn(record.attempted), schema),
-    sent: byPrimaryName(textsIn(record.sent), schema),
+    attempted: textsIn(record.attempted),
+    sent: textsIn(record.sent),
   };
 }
 
@@ -49,8 +65,8 @@ export function asMemory({ cluster, managed, written, attempted, sent }: Ownersh
   return {
     facts: {
       cluster: cluster ?? null,
-      managed: managed.size > 0 ? [...managed].sort() : null,
-      written: written.size > 0 ? [...written].sort() : null,
+      managed: unlessEmpty([...managed].sort()) ?? null,
+      written: unlessEmpty([...written].sort()) ?? null,
       attempted: unlessEmpty(Object.fromEntries(attempted)) ?? null,
       sent: unlessEmpty(Object.fromEntries(sent)) ?? null,
     },
@@ -87,9 +103,4 @@ export function keepOnly(ownership: Ownership, isKept: (name: string) => boolean
     attempted: kept(ownership.attempted),
     sent: kept(ownership.sent),
   };
-}
-
-function textsIn(fact: Json | undefined): Map<string, string> {
-  const entries = Object.entries(objectIn(fact));
-  return new Map(entries.filter((entry): entry is [string, string] => typeof entry[1] === 'string'));
 }

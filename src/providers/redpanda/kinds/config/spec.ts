@@ -1,6 +1,13 @@
 import Type, { type Static } from 'typebox';
 import { BASE_URL } from '../../../../data/urls.ts';
-import { freeForm, type Rule } from '../../../../sdk/schema.ts';
+import {
+  freeForm,
+  optionalList,
+  optionalObject,
+  optionalText,
+  text,
+  type Rule,
+} from '../../../../sdk/schema.ts';
 
 const secretName = Type.String({
   description: 'The name of a Secret in the same namespace.',
@@ -8,7 +15,7 @@ const secretName = Type.String({
   maxLength: 253,
 });
 
-const secretRef = (description: string) => Type.Optional(Type.Object({ name: secretName }, { description }));
+const secretRef = (description: string) => optionalObject(description, { name: secretName });
 
 export const ConfigSpec = Type.Object(
   {
@@ -41,20 +48,13 @@ export const ConfigSpec = Type.Object(
       ),
     ),
     credentialsSecretRef: secretRef('A Secret with the `username` and `password` of a superuser.'),
-    tls: Type.Optional(
-      Type.Object(
-        {
-          caSecretRef: secretRef("A Secret whose `ca.crt` is trusted beside the system's roots."),
-          clientCertSecretRef: secretRef(
-            'A Secret whose `tls.crt` and `tls.key` are presented to the brokers.',
-          ),
-          serverName: Type.Optional(
-            Type.String({ description: "The name to verify, if not each URL's host.", minLength: 1 }),
-          ),
-        },
-        { description: 'How to connect to `https` URLs. Certificates are always verified.' },
+    tls: optionalObject('How to connect to `https` URLs. Certificates are always verified.', {
+      caSecretRef: secretRef("A Secret whose `ca.crt` is trusted beside the system's roots."),
+      clientCertSecretRef: secretRef('A Secret whose `tls.crt` and `tls.key` are presented to the brokers.'),
+      serverName: Type.Optional(
+        Type.String({ description: "The name to verify, if not each URL's host.", minLength: 1 }),
       ),
-    ),
+    }),
   },
   { description: 'The cluster configuration of a Redpanda that no operator runs.' },
 );
@@ -71,32 +71,25 @@ export const CONFIG_RULES: Rule<ConfigSpec>[] = [
 ];
 
 export const ConfigStatus = Type.Object({
-  accessedCluster: Type.Optional(
-    Type.String({
-      description:
-        'A digest that stands for the cluster that it last read. With it, objects of other namespaces respect its properties.',
+  accessedCluster: optionalText(
+    'A digest that stands for the cluster that it last read. With it, objects of other namespaces respect its properties.',
+  ),
+  rejected: optionalList(
+    'Why Redpanda refused the last change: at most 20 reasons.',
+    Type.Object({
+      property: text('It may be one that the change depends on, and does not name.'),
+      reason: text("In Redpanda's words."),
     }),
   ),
-  rejected: Type.Optional(
-    Type.Array(
-      Type.Object({
-        property: Type.String({
-          description: 'It may be one that the change depends on, and does not name.',
-        }),
-        reason: Type.String({ description: "In Redpanda's words." }),
-      }),
-      { description: 'Why Redpanda refused the last change: at most 20 reasons.' },
-    ),
+  nodesAwaitingRestart: optionalList(
+    'The ids of the nodes on which a change awaits a restart.',
+    Type.Integer(),
   ),
-  nodesAwaitingRestart: Type.Optional(
-    Type.Array(Type.Integer(), { description: 'The ids of the nodes on which a change awaits a restart.' }),
+  unknownProperties: optionalList(
+    'Names that this Redpanda does not have, or has deprecated.',
+    Type.String(),
   ),
-  unknownProperties: Type.Optional(
-    Type.Array(Type.String(), { description: 'Names that this Redpanda does not have, or has deprecated.' }),
-  ),
-  unverifiableProperties: Type.Optional(
-    Type.Array(Type.String(), { description: 'Secrets that are set. Redpanda does not say to what.' }),
-  ),
+  unverifiableProperties: optionalList('Secrets that are set. Redpanda does not say to what.', Type.String()),
 });
 
 export type ConfigStatus = Static<typeof ConfigStatus>;
