@@ -8,7 +8,7 @@ import { destination, parseConnectTo, refusedUrl } from '../src/io/http/address.
 import { parseSelector } from '../src/manifests/labels.ts';
 import { decodeRecord } from '../src/providers/armada/release/record.ts';
 import { baseUrl } from '../src/providers/rabbitmq/broker/locate.ts';
-import { baselineIn } from '../src/providers/redpanda/kinds/cluster/baseline.ts';
+import { baselineIn } from '../src/providers/redpanda/baseline.ts';
 import { sameValue, typed } from '../src/providers/redpanda/values.ts';
 import { leavesFolder, refusedSource, sshLocation } from '../src/sdk/helm/chart-source.ts';
 import { isSelected } from '../src/sdk/kube/selectors.ts';

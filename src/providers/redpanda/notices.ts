@@ -1,6 +1,7 @@
 import { findCondition, type ConditionChange } from '../../sdk/kube/conditions.ts';
 import type { Event } from '../../sdk/requests.ts';
 import type { Report } from '../../sdk/status.ts';
+import { waiting, type Verdict } from '../../sdk/verdict.ts';
 
 /** What is worth knowing about a cluster and is not drift. */
 interface Notices {
@@ -56,4 +57,9 @@ export function noticeEvents(before: Report, after: Report): Event[] {
     const isNews = message !== undefined && message !== findCondition(before, type)?.message;
     return isNews ? [{ type: 'Warning', reason: type, message }] : [];
   });
+}
+
+/** By default the next check is a whole period away; an edit to the object brings one at once anyway. */
+export function skipped(reason: string, why: string, retryAfter = Infinity): Verdict {
+  return waiting(reason, `Not checked: ${why}`, retryAfter);
 }

@@ -2,16 +2,13 @@ import { get } from '../../../../sdk/kube/client.ts';
 import { SECRETS, secretValue, type Secret } from '../../../../sdk/kube/objects.ts';
 import { keyPairIn, requireLogin } from '../../../../sdk/kube/secrets.ts';
 import type { Login, Reads, TlsOptions } from '../../../../sdk/requests.ts';
-import { failed, Problem, stalled } from '../../../../sdk/verdict.ts';
+import { Problem, stalled } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
+import { MAX_BROKERS, namedLogin, readSecret } from '../../operated.ts';
 import { nameFor, type Cluster, type Listener } from './spec.ts';
-
-const CREDENTIALS_ANNOTATION = 'redpanda.hawser.dev/credentials-secret';
 
 const DEFAULT_PORT = 9644;
 const MAX_CERTIFICATE_NAME = 64;
-/** `spec.replicas` is a tenant's number, and no check could get through more than this. */
-const MAX_ORDINALS = 100;
 
 /** The Admin API of each broker, with its certificates and the login that the Cluster names. */
 export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: string): Reads<Broker[]> {
@@ -36,7 +33,7 @@ export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: 
 
 function ordinalNames({ metadata, spec, status }: Cluster): string[] {
   const count = status?.currentReplicas || (spec.replicas ?? 1);
-  return Array.from({ length: Math.min(count, MAX_ORDINALS) }, (_, index) => `${metadata.name}-${index}`);
+  return Array.from({ length: Math.min(count, MAX_BROKERS) }, (_, index) => `${metadata.name}-${index}`);
 }
 
 function* tlsOf(cluster: Cluster, listeners: Listener[]): Reads<TlsOptions> {
@@ -51,23 +48,10 @@ function* tlsOf(cluster: Cluster, listeners: Listener[]): Reads<TlsOptions> {
   return { ca, ...keyPairIn(yield* readSecret(namespace, client)) };
 }
 
-function* namedLogin({ metadata }: Cluster): Reads<Login | undefined> {
-  const named = metadata.annotations?.[CREDENTIALS_ANNOTATION];
-  return named === undefined ? undefined : requireLogin(yield* readSecret(metadata.namespace, named));
-}
-
-/** The superuser that the operator keeps for `rpk`, unless the Cluster names a login of its own. */
+/** The superuser that the operator keeps for `rpk`. */
 export function* conventionalLogin(cluster: Cluster): Reads<Login | undefined> {
   const { metadata, spec } = cluster;
-  if (metadata.annotations?.[CREDENTIALS_ANNOTATION] !== undefined) return undefined;
   if (!spec.enableSasl && !spec.kafkaEnableAuthorization) return undefined;
   const secret = yield* get<Secret>(SECRETS, metadata.namespace, nameFor(cluster, '-rpk-sasl'));
   return secret && requireLogin(secret);
-}
-
-/** A failure and not a wait: on a Cluster, waiting reads as a check that was rightly skipped. */
-function* readSecret(namespace: string, name: string): Reads<Secret> {
-  const secret = yield* get<Secret>(SECRETS, namespace, name);
-  if (!secret) throw new Problem(failed('SecretNotFound', `Secret ${namespace}/${name} does not exist`));
-  return secret;
 }

@@ -1,28 +1,33 @@
+import { list } from '../../../../sdk/kube/client.ts';
 import { findCondition, type Condition } from '../../../../sdk/kube/conditions.ts';
-import type { KubeObject } from '../../../../sdk/kube/objects.ts';
-import { waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { PODS, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { Postponed, Problem, type Verdict } from '../../../../sdk/verdict.ts';
+import { skipped } from '../../notices.ts';
+import { MANAGED, optedOut } from '../../operated.ts';
 import type { Cluster } from './spec.ts';
 
 export const CONFIGURED = 'ClusterConfigured';
 
 /** The operator reads the first until v25.1, and the second since. */
-const MANAGED = ['redpanda.vectorized.io/managed', 'cluster.redpanda.com/managed'];
+const OPT_OUTS = ['redpanda.vectorized.io/managed', MANAGED];
 
 /** Well inside the minute after which the operator stamps its condition again. */
 const MAX_SETTLE_WHEN_STAMPED = 20_000;
 
-export type Pod = KubeObject<unknown, { conditions?: Condition[] }>;
+type Pod = KubeObject<unknown, { conditions?: Condition[] }>;
 
 /** Why the Cluster itself rules a check out, if it does. */
-export function reasonToSkip({ metadata, spec, status }: Cluster): Verdict | undefined {
+export function reasonToSkip(cluster: Cluster): Verdict | undefined {
+  const { spec, status } = cluster;
   if (predatesCentralConfig(spec.version ?? '')) {
     return skipped(
       'VersionTooOld',
       `Redpanda ${spec.version} has no central configuration, which came in 22.1`,
     );
   }
-  const optOut = MANAGED.find((key) => metadata.annotations?.[key] === 'false');
-  if (optOut) return skipped('Unmanaged', `annotation ${optOut} is false`);
+  const optOut = optedOut(cluster, OPT_OUTS);
+  if (optOut) return optOut;
   if (findCondition(status, CONFIGURED)?.status !== 'True') {
     return skipped('AwaitingOperator', `the operator has yet to set ${CONFIGURED} to True`);
   }
@@ -37,18 +42,18 @@ export function predatesCentralConfig(tag: string): boolean {
 }
 
 /** Today's operator writes the time into the message every minute, which moves `lastTransitionTime`. */
-export function isStamped({ status }: Cluster): boolean {
+function isStamped({ status }: Cluster): boolean {
   return /\d\d:\d\d/.test(findCondition(status, CONFIGURED)?.message ?? '');
 }
 
 /** Milliseconds until the operator's last change has had time to reach every node. */
-export function settlesIn(cluster: Cluster, settle: number, now: number): number {
+function settlesIn(cluster: Cluster, settle: number, now: number): number {
   const moved = Date.parse(findCondition(cluster.status, CONFIGURED)?.lastTransitionTime ?? '');
   const wait = isStamped(cluster) ? Math.min(settle, MAX_SETTLE_WHEN_STAMPED) : settle;
   return Number.isNaN(moved) || wait === 0 ? 0 : Math.max(0, moved + wait - now);
 }
 
-export function podSelector({ metadata }: Cluster): string {
+function podSelector({ metadata }: Cluster): string {
   return Object.entries({ name: 'redpanda', instance: metadata.name, component: 'redpanda' })
     .map(
       ([key, usual]) => `app.kubernetes.io/${key}=${metadata.labels?.[`app.kubernetes.io/${key}`] ?? usual}`,
@@ -56,11 +61,24 @@ export function podSelector({ metadata }: Cluster): string {
     .join(',');
 }
 
-export function isReady(pod: Pod): boolean {
+function isReady(pod: Pod): boolean {
   return findCondition(pod.status, 'Ready')?.status === 'True';
 }
 
-/** By default the next check is a whole period away; an edit to the Cluster brings one at once anyway. */
-export function skipped(reason: string, why: string, retryAfter = Infinity): Verdict {
-  return waiting(reason, `Not checked: ${why}`, retryAfter);
+export function requireSettled(cluster: Cluster, settle: number, now: number): void {
+  const remaining = settlesIn(cluster, settle, now);
+  if (remaining === 0) return;
+  const why = `${CONFIGURED} has only just moved`;
+  // A stamp is no news, and saying so would cost two writes a minute.
+  throw isStamped(cluster) ? new Postponed(why, remaining) : new Problem(skipped('Settling', why, remaining));
+}
+
+/** From the API: relating Pods would have Metacontroller cache every one in the cluster. */
+export function* readyPods(cluster: Cluster): Reads<string[]> {
+  const { namespace } = cluster.metadata;
+  const pods = yield* list<Pod>(PODS, { namespace, labelSelector: podSelector(cluster) });
+  // No Pod is named, since a rolling restart would then be one event after another.
+  if (!pods.every(isReady))
+    throw new Problem(skipped('PodsNotReady', "some of the Cluster's Pods are not ready"));
+  return pods.map(({ metadata }) => metadata.name);
 }

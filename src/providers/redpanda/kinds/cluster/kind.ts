@@ -1,18 +1,22 @@
-import { differences, field, secretField, type Field } from '../../../../sdk/fields.ts';
-import { defineKind, type Action, type AnyKind, type Decision } from '../../../../sdk/kind.ts';
+import { differences, type Field } from '../../../../sdk/fields.ts';
+import { defineKind, type Action, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { changeConditions, findCondition } from '../../../../sdk/kube/conditions.ts';
 import { CONFIG_MAPS, PODS, SECRETS } from '../../../../sdk/kube/objects.ts';
-import type { Event } from '../../../../sdk/requests.ts';
+import type { Event, Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { Problem, ready } from '../../../../sdk/verdict.ts';
-import { describePatch, maskedIn, type Compared } from '../../merge.ts';
+import type { Broker } from '../../api.ts';
+import { compareWith, readBaseline } from '../../baseline.ts';
+import type { Live } from '../../live.ts';
+import { describePatch, maskedIn, type Merged } from '../../merge.ts';
 import { conditionsFor, noticeEvents } from '../../notices.ts';
+import { connect } from '../../operated.ts';
 import { confirm, rejection, send } from '../../repair.ts';
 import { CLUSTERS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
-import { CONFIGURED } from './gates.ts';
-import { observe, type ClusterSnapshot, type Seen } from './observe.ts';
-import { ClusterSpec, type ClusterStatus } from './spec.ts';
+import { brokersOf, conventionalLogin } from './address.ts';
+import { CONFIGURED, readyPods, reasonToSkip, requireSettled } from './gates.ts';
+import { ClusterSpec, nameFor, type Cluster, type ClusterStatus } from './spec.ts';
 
 const SIGNALLED = 'DriftSignalled';
 
@@ -35,9 +39,7 @@ export function clusterKind(options: Options): AnyKind {
       { resource: CONFIG_MAPS, verbs: ['get'] },
       { resource: SECRETS, verbs: ['get'] },
     ],
-    *decide(snapshot) {
-      return decide(snapshot, yield* observe(snapshot, options));
-    },
+    decide: (snapshot) => decide(snapshot, options),
     events: (before, after, usual) => [
       ...usual,
       ...noticeEvents(before, after),
@@ -46,19 +48,24 @@ export function clusterKind(options: Options): AnyKind {
   });
 }
 
-function decide({ object, objectOptions, now }: ClusterSnapshot, seen: Seen): Decision<ClusterStatus> {
-  const { live, merged, incomplete } = seen;
-  const fields = merged.compared.map(fieldOf);
-  const conditions = conditionsFor({
-    ...live,
-    ...merged,
-    unverifiable: [...merged.unverifiable, ...incomplete].sort(),
-  });
-  const found = { verdict: ready(), fields, conditions };
+function* decide(
+  { object, objectOptions, now }: Snapshot<Cluster['spec'], ClusterStatus>,
+  { clusterDomain, settle }: Options,
+): Reads<Decision<ClusterStatus>> {
+  const skip = reasonToSkip(object);
+  if (skip) throw new Problem(skip);
+  requireSettled(object, settle ?? objectOptions.interval, now);
+  const pods = yield* readyPods(object);
+  const { baseline } = yield* readBaseline(object.metadata.namespace, nameFor(object, '-base'));
+
+  const known = yield* brokersOf(object, pods, clusterDomain);
+  const { brokers, live } = yield* connect(known, baseline, () => conventionalLogin(object));
+  const { merged, fields, unverifiable } = yield* compareWith(baseline, live);
+  const found = { verdict: ready(), fields, conditions: conditionsFor({ ...live, ...merged, unverifiable }) };
 
   if (merged.upsert.size === 0 || objectOptions.driftPolicy === 'report') return found;
   if (objectOptions.driftPolicy === 'correct')
-    return { ...found, actions: [repair(seen, differences(fields))] };
+    return { ...found, actions: [repair(merged, live, brokers, differences(fields))] };
   return {
     ...found,
     verdict: ready(SIGNALLED, `Asked the operator, by ${CONFIGURED}=False, for ${describePatch(merged)}`),
@@ -66,14 +73,7 @@ function decide({ object, objectOptions, now }: ClusterSnapshot, seen: Seen): De
   };
 }
 
-/** Applying edits is the operator's job, and it has said that it is done. So any difference is drift. */
-function fieldOf({ name, desired, live, outcome, secret }: Compared): Field {
-  const matches = outcome !== 'different';
-  const compared = secret ? secretField(name, 'baseline', matches) : field(name, desired, live, matches);
-  return { ...compared, edited: false };
-}
-
-function repair({ merged, live, brokers }: Seen, fixes: Field[]): Action<ClusterStatus> {
+function repair(merged: Merged, live: Live, brokers: Broker[], fixes: Field[]): Action<ClusterStatus> {
   return {
     summary: `write the operator's values: ${describePatch(merged)}`,
     fixes,

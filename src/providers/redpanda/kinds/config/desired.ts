@@ -12,10 +12,10 @@ import {
 import type { Reads } from '../../../../sdk/requests.ts';
 import { invalidSpec } from '../../../../sdk/verdict.ts';
 import { hostNotAllowed, type Broker } from '../../api.ts';
+import { foreignHosts } from '../../hosts.ts';
 import { propertiesOf, type Schema } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { isBrokenList } from '../../values.ts';
-import { foreignHosts } from './hosts.ts';
 import type { ConfigSpec } from './spec.ts';
 
 export type Config = KubeObject<ConfigSpec>;

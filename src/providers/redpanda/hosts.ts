@@ -1,9 +1,9 @@
-import { isAllowedFor } from '../../../../data/globs.ts';
-import { withoutFinalDot } from '../../../../data/urls.ts';
-import { get } from '../../../../sdk/kube/client.ts';
-import { SERVICES, type KubeObject } from '../../../../sdk/kube/objects.ts';
-import type { Reads } from '../../../../sdk/requests.ts';
-import type { Options } from '../../settings.ts';
+import { isAllowedFor } from '../../data/globs.ts';
+import { withoutFinalDot } from '../../data/urls.ts';
+import { get } from '../../sdk/kube/client.ts';
+import { SERVICES, type KubeObject } from '../../sdk/kube/objects.ts';
+import type { Reads } from '../../sdk/requests.ts';
+import type { Options } from './settings.ts';
 
 // Hawser can reach what a tenant cannot, and an Admin API that asks for no login obeys whoever reaches it.
 
