@@ -19,6 +19,10 @@ export function findCondition(
   return status?.conditions?.find((condition) => condition.type === type);
 }
 
+export function isTrue(status: { conditions?: Condition[] } | undefined, type: string): boolean {
+  return findCondition(status, type)?.status === 'True';
+}
+
 /** Keeps each condition's place, and moves `lastTransitionTime` only when its status flips. */
 export function changeConditions(
   conditions: readonly Condition[] | undefined,

@@ -1,4 +1,4 @@
-import { findCondition, type Condition } from '../../../sdk/kube/conditions.ts';
+import { findCondition, isTrue, type Condition } from '../../../sdk/kube/conditions.ts';
 import { groupOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 
 /** Why an object is not ready. A `broken` one will not become so by waiting. */
@@ -47,7 +47,7 @@ const JUDGES: Record<string, (workload: Workload) => Unready | undefined> = {
   '/Pod': pod,
   'argoproj.io/Workflow': workflow,
   'apiextensions.k8s.io/CustomResourceDefinition': ({ status }) =>
-    holds(status, 'Established') ? undefined : { why: 'is not established' },
+    isTrue(status, 'Established') ? undefined : { why: 'is not established' },
 };
 
 export function isWorkload(object: Pick<KubeObject, 'apiVersion' | 'kind'>): boolean {
@@ -117,22 +117,18 @@ function rollout(
 
 /** A failed Pod is no failed Job: it may have tries left. */
 function job({ spec, status }: Workload): Unready | undefined {
-  if (holds(status, 'Failed')) return { why: 'has failed', broken: true };
-  const done = holds(status, 'Complete') || (status.succeeded ?? 0) >= (spec.completions ?? 1);
+  if (isTrue(status, 'Failed')) return { why: 'has failed', broken: true };
+  const done = isTrue(status, 'Complete') || (status.succeeded ?? 0) >= (spec.completions ?? 1);
   return done ? undefined : { why: 'has not completed' };
 }
 
 function pod({ status }: Workload): Unready | undefined {
   if (status.phase === 'Failed') return { why: 'has failed', broken: true };
-  const done = status.phase === 'Succeeded' || (status.phase === 'Running' && holds(status, 'Ready'));
+  const done = status.phase === 'Succeeded' || (status.phase === 'Running' && isTrue(status, 'Ready'));
   return done ? undefined : { why: 'is not ready' };
 }
 
 function workflow({ status }: Workload): Unready | undefined {
   if (status.phase === 'Failed' || status.phase === 'Error') return { why: 'has failed', broken: true };
   return status.phase === 'Succeeded' ? undefined : { why: 'has not succeeded' };
-}
-
-function holds(status: WorkloadStatus, type: string): boolean {
-  return findCondition(status, type)?.status === 'True';
 }

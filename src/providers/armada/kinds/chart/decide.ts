@@ -2,7 +2,7 @@ import { unlessEmpty } from '../../../../data/lists.ts';
 import { listSome } from '../../../../data/words.ts';
 import { field, type Field } from '../../../../sdk/fields.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
-import { findCondition } from '../../../../sdk/kube/conditions.ts';
+import { isTrue } from '../../../../sdk/kube/conditions.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
 import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { drift } from '../../release/compare.ts';
@@ -150,7 +150,7 @@ function judge(snapshot: ChartSnapshot, installed: Installed): Verdict {
   const what = others.length > 0 ? `${first.why}, and ${others.length} more are not ready` : first.why;
   if (first.broken) return failed('WorkloadFailed', what, OVERDUE_POLL);
   // What was ready once gets the whole time again: a restart is not a failure.
-  const wasReady = findCondition(object.status, 'Ready')?.status === 'True';
+  const wasReady = isTrue(object.status, 'Ready');
   const since = Math.max(record.deployedAt, wasReady ? now : (changedAt(object.status, 'Ready') ?? 0));
   const seconds = timeouts(object.spec).deploy;
   return now - since < seconds * 1000

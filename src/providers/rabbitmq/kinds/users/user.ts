@@ -4,7 +4,12 @@ import { commaList } from '../../../../data/lists.ts';
 import { field, isHeld, secretField } from '../../../../sdk/fields.ts';
 import type { Action, Decision, StatusContext } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
-import { changeConditions, findCondition, type ConditionChange } from '../../../../sdk/kube/conditions.ts';
+import {
+  changeConditions,
+  findCondition,
+  isTrue,
+  type ConditionChange,
+} from '../../../../sdk/kube/conditions.ts';
 import { SECRETS, secretValue, versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { annotation, isIgnored } from '../../../../sdk/object-options.ts';
 import { orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
@@ -289,7 +294,7 @@ function withPasswordSynced(status: Report, { object, now }: StatusContext): Rep
   if (status.drift?.some((one) => one.path === PASSWORD))
     return set({ status: 'False', reason: 'PasswordDiffers' });
   const ignoreDrift = commaList(annotation(object, 'ignore-drift'));
-  if (findCondition(status, 'Ready')?.status === 'True' && !isIgnored({ ignoreDrift }, PASSWORD)) {
+  if (isTrue(status, 'Ready') && !isIgnored({ ignoreDrift }, PASSWORD)) {
     return set({ status: 'True', reason: 'SuccessfulPasswordSync' });
   }
   return findCondition(status, type) ? set({ status: 'Unknown', reason: 'NotChecked' }) : status.conditions;

@@ -1,5 +1,5 @@
 import { list } from '../../../../sdk/kube/client.ts';
-import { findCondition, type Condition } from '../../../../sdk/kube/conditions.ts';
+import { findCondition, isTrue, type Condition } from '../../../../sdk/kube/conditions.ts';
 import { PODS, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { Postponed, Problem, type Verdict } from '../../../../sdk/verdict.ts';
@@ -28,7 +28,7 @@ export function reasonToSkip(cluster: Cluster): Verdict | undefined {
   }
   const optOut = optedOut(cluster, OPT_OUTS);
   if (optOut) return optOut;
-  if (findCondition(status, CONFIGURED)?.status !== 'True') {
+  if (!isTrue(status, CONFIGURED)) {
     return skipped('AwaitingOperator', `the operator has yet to set ${CONFIGURED} to True`);
   }
   return undefined;
@@ -61,10 +61,6 @@ function podSelector({ metadata }: Cluster): string {
     .join(',');
 }
 
-function isReady(pod: Pod): boolean {
-  return findCondition(pod.status, 'Ready')?.status === 'True';
-}
-
 export function requireSettled(cluster: Cluster, settle: number, now: number): void {
   const remaining = settlesIn(cluster, settle, now);
   if (remaining === 0) return;
@@ -78,7 +74,7 @@ export function* readyPods(cluster: Cluster): Reads<string[]> {
   const { namespace } = cluster.metadata;
   const pods = yield* list<Pod>(PODS, { namespace, labelSelector: podSelector(cluster) });
   // No Pod is named, since a rolling restart would then be one event after another.
-  if (!pods.every(isReady))
+  if (!pods.every(({ status }) => isTrue(status, 'Ready')))
     throw new Problem(skipped('PodsNotReady', "some of the Cluster's Pods are not ready"));
   return pods.map(({ metadata }) => metadata.name);
 }
