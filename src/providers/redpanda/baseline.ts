@@ -76,7 +76,7 @@ export function* compareWith(baseline: Baseline, { schema, values: live }: Live)
   }
   const merged = merge(desired, live, [], [], schema);
   yield* markSecret(...secretsIn(merged));
-  const unverifiable = [...merged.unverifiable, ...incomplete].sort();
+  const unverifiable = [...merged.unverifiable, ...baseline.incomplete].sort();
   return { merged, fields: merged.compared.map(fieldOf), unverifiable };
 }
 
