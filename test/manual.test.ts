@@ -5,6 +5,9 @@ import { describe, expect, it } from 'vitest';
 import { COMMANDS } from '../src/cli/program.ts';
 import { valuesSchema } from '../src/manifests/chart.ts';
 import { PROVIDERS } from '../src/providers/index.ts';
+import { kindsOf } from '../src/sdk/provider.ts';
+import { COMMON_REASONS } from '../src/sdk/reasons.ts';
+import { readSettings } from '../src/sdk/settings.ts';
 import { Metrics } from '../src/server/metrics.ts';
 import { hawser } from './support/cli.ts';
 import { parseManifests } from './support/kube-api.ts';
@@ -68,15 +71,17 @@ describe('the manual', () => {
   });
 
   it('explains every reason that the code gives, and troubleshoots none that it does not', () => {
-    const sourceOf = (...folders) =>
-      folders.flatMap((folder) => filesIn(`src/${folder}`, '.ts').map(read)).join();
-    const verdicts = /\b(?:waiting|failed|stalled)\(\s*'([A-Z]\w+)'/g;
-    const [common, table] = [sourceOf('sdk', 'engine', 'io'), section('docs/troubleshooting.md', 'Reasons')];
-    // No status shows this one: the run that met it gives its own.
-    const shown = found(common + sourceOf('providers'), verdicts).filter((reason) => reason !== 'HelmError');
-    expect(missingFrom(manual, shown)).toEqual([]);
-    expect(missingFrom(table, found(sourceOf('sdk', 'engine'), verdicts))).toEqual([]);
-    expect(firstColumn(table).filter((reason) => !common.includes(`'${reason}'`))).toEqual([]);
+    const table = section('docs/troubleshooting.md', 'Reasons');
+    const settings = readSettings(
+      PROVIDERS.flatMap((provider) => provider.settings),
+      {},
+    );
+    const reasons = new Set(kindsOf(PROVIDERS, settings).flatMap((kind) => Object.keys(kind.reasons)));
+    // No status shows these: a run that meets the first gives its own, and during a repair the status stands.
+    for (const unshown of ['HelmError', 'Repairing']) reasons.delete(unshown);
+    expect(missingFrom(manual, [...reasons])).toEqual([]);
+    // `NotChecked` is no verdict's: it stands on the condition `Drifted`.
+    expect(new Set(firstColumn(table))).toEqual(new Set([...Object.keys(COMMON_REASONS), 'NotChecked']));
   });
 
   it('has every metric and alert', () => {

@@ -41,12 +41,12 @@ function block(entry: PlanEntry): string {
   const { kind, action, steps, changes, message, takesOver, sameThingAs = [] } = entry;
   const { mark, colour, counted } = LOOKS[action];
   const title = `${mark} ${nameOf({ kind, metadata: entry })}: ${action === 'none' ? counted : action}`;
-  const twins = sameThingAs.map((metadata) => `${nameOf({ kind, metadata })} names the same thing`);
+  const duplicates = sameThingAs.map((metadata) => `${nameOf({ kind, metadata })} names the same thing`);
   const lines = [
     ...(takesOver ? [`take over the ${takesOver}, which exists already`] : []),
     ...steps,
     ...changes.map((change) => `  ${describe(change, action)}`),
-    ...twins.filter((line) => !message?.startsWith(line)),
+    ...duplicates.filter((line) => !message?.startsWith(line)),
     ...(message ? [message] : []),
   ];
   return [styleText(colour, printable(title)), ...lines.map((line) => `    ${printable(line)}`)].join('\n');

@@ -1,43 +1,60 @@
 import type { Field } from '../sdk/fields.ts';
 import type { Action, ActionResult } from '../sdk/kind.ts';
-import { failed, type Verdict } from '../sdk/verdict.ts';
-import { runClaimed, claimState } from './claims.ts';
+import type { Event } from '../sdk/requests.ts';
+import type { Postponed, Verdict } from '../sdk/verdict.ts';
+import type { BackgroundRuns } from './background.ts';
+import { claimState, runClaimed } from './claims.ts';
+import { interrupted } from './outcome.ts';
 import type { Reconciliation } from './reconciliation.ts';
 
 export interface Acted {
   done: Action<object>[];
+  /** Those that tell of an action's success name it, since a read may yet prove it empty. */
+  events: (Event & { action?: Action<object> })[];
   status?: object;
   /** That of the first action that failed, or else the first that is not ready, or else the last. */
   verdict?: Verdict;
+  postponed?: Postponed;
 }
 
 /** Runs actions in order, until one that is not `independent` fails or has to wait. */
 export async function act(
-  reconciliation: Reconciliation,
+  check: Reconciliation,
+  background: BackgroundRuns,
   actions: readonly Action<object>[],
-  held: readonly Field[],
+  held: readonly Field[] = [],
 ): Promise<Acted> {
-  const acted: Acted = { done: [] };
-  let setback: Verdict | undefined;
-  for (const action of dueActions(reconciliation, actions, (holdUp) => (setback ??= holdUp))) {
-    const { background, summary, event } = action;
-    const result: ActionResult<object> =
-      (await run(reconciliation, action, held).catch((error: unknown) => ({
-        verdict: reconciliation.verdictFor(error),
-        failed: true,
-      }))) ?? {};
-    if (result.status) acted.status = { ...acted.status, ...result.status };
-    if (result.failed) {
-      setback ??= result.verdict ?? failed('ActionFailed', `Could not ${summary}`);
+  const acted: Acted = { done: [], events: [] };
+  const onEvent = (event: Event): void => void acted.events.push(event);
+  const run = async (action: Action<object>): Promise<ActionResult<object> | void> => {
+    check.confirmNotOvertaken();
+    const script = action.run(held);
+    if (action.once) return runClaimed(check, action.once, script, onEvent);
+    if (action.background) return background.launch(check, action.summary, script, action.background);
+    return check.run(script, { onEvent });
+  };
+  const noteStatus = (status?: object): unknown => status && (acted.status = { ...acted.status, ...status });
+
+  let failure: Verdict | undefined;
+  for (const action of dueActions(check, actions, (holdUp) => (failure ??= holdUp))) {
+    try {
+      const { status, verdict } = (await run(action)) ?? {};
+      noteStatus(status);
+      if (!acted.verdict || acted.verdict.state === 'ready') acted.verdict = verdict ?? acted.verdict;
+    } catch (error) {
+      const { status, verdict, postponed } = interrupted(check, error);
+      if (postponed) return { ...acted, postponed };
+      noteStatus(status);
+      failure ??= verdict;
       if (action.independent) continue;
       break;
     }
-    if (!acted.verdict || acted.verdict.state === 'ready') acted.verdict = result.verdict ?? acted.verdict;
     acted.done.push(action);
-    if (event) reconciliation.events.push({ type: 'Normal', reason: event, message: doneMessage(action) });
-    else reconciliation.log('info', `${background ? 'Begun' : 'Done'}: ${summary}`);
+    const message = `${action.background && !action.event ? 'Begun' : 'Done'}: ${action.summary}`;
+    if (action.event) acted.events.push({ type: 'Normal', reason: action.event, message, action });
+    else check.log('info', message);
   }
-  return { ...acted, verdict: setback ?? acted.verdict };
+  return { ...acted, verdict: failure ?? acted.verdict };
 }
 
 /**
@@ -45,38 +62,16 @@ export async function act(
  * for, since the one before may have changed the memory.
  */
 export function* dueActions(
-  reconciliation: Reconciliation,
+  check: Reconciliation,
   actions: readonly Action<object>[],
   onHoldUp: (verdict: Verdict) => void,
 ): Generator<Action<object>> {
   for (const action of actions) {
-    const claim = action.once ? claimState(action.once, reconciliation.memory, reconciliation.now) : 'free';
+    const claim = action.once ? claimState(action.once, check.memory, check.now) : 'free';
     if (claim === 'free') yield action;
     else if (claim !== 'done') {
       onHoldUp(claim);
       if (!action.independent) return;
     }
   }
-}
-
-/** Takes back the event of an action that proves to have done nothing. */
-export function retract({ events }: Reconciliation, action: Action<object>): void {
-  const at = events.findIndex(({ message }) => message === doneMessage(action));
-  if (at >= 0) events.splice(at, 1);
-}
-
-const doneMessage = ({ summary }: Action<object>): string => `Done: ${summary}`;
-
-async function run(
-  reconciliation: Reconciliation,
-  action: Action<object>,
-  held: readonly Field[],
-): Promise<ActionResult<object> | void> {
-  const { once, background, summary } = action;
-  reconciliation.confirmNotOvertaken();
-  const script = action.run(held);
-  if (once) return runClaimed(reconciliation, once, script);
-  if (!background) return reconciliation.run(script);
-  if (!reconciliation.launcher) throw new Error(`This call cannot ${summary} in the background`);
-  return reconciliation.launcher.launch(reconciliation, summary, script, background);
 }

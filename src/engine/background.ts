@@ -3,7 +3,7 @@ import type { ActionResult } from '../sdk/kind.ts';
 import { acquire, release, renew, type Attempt, type Background, type Lease } from '../sdk/kube/lease.ts';
 import type { Script } from '../sdk/requests.ts';
 import { Postponed, Problem } from '../sdk/verdict.ts';
-import { Reconciliation, type Launcher } from './reconciliation.ts';
+import { Reconciliation } from './reconciliation.ts';
 import { safeMessage } from './status/conditions.ts';
 
 /** With the time a program is given to end, a run that cannot renew is over before its Lease is. */
@@ -14,26 +14,26 @@ const GIVE_UP_AFTER = 15_000;
 const AT_ONCE = 1;
 
 /** The actions of one replica that have outlived their hooks. */
-export class BackgroundRuns implements Launcher {
+export class BackgroundRuns {
   readonly #runs = new Map<Promise<unknown>, { capped: boolean; stop: AbortController }>();
   #stopped = false;
 
   /** Takes the Lease, makes sure that the object has not moved meanwhile, and lets the script go. */
   async launch(
-    reconciliation: Reconciliation,
+    check: Reconciliation,
     summary: string,
     script: Script<unknown>,
-    terms: Background,
+    options: Background,
   ): Promise<ActionResult<object>> {
-    const { cap, started, patience } = terms;
+    const { cap, started, patience } = options;
     if (this.#stopped) throw new Postponed('Hawser is stopping');
     if (cap && [...this.#runs.values()].filter(({ capped }) => capped).length >= cap.runs) {
       throw new Problem(cap.full);
     }
 
     const stop = new AbortController();
-    const taken = take(reconciliation, terms);
-    const run = taken.then((lease) => runUnder(lease, reconciliation, { ...terms, summary, script, stop }));
+    const taken = take(check, options);
+    const run = taken.then((lease) => runUnder(lease, check, { ...options, summary, script, stop }));
     // Counted from now on, so that calls that arrive together cannot all pass the cap.
     const ended: Promise<unknown> = run.catch(() => {}).finally(() => this.#runs.delete(ended));
     this.#runs.set(ended, { capped: cap !== undefined, stop });
@@ -54,14 +54,14 @@ export class BackgroundRuns implements Launcher {
   }
 }
 
-async function take(reconciliation: Reconciliation, terms: Background): Promise<Lease> {
-  const { io } = reconciliation.runtime;
-  const lease = await reconciliation.run(acquire(terms, io.randomBytes(8).toString('hex'), io.now()));
+async function take(check: Reconciliation, options: Background): Promise<Lease> {
+  const { io } = check.runtime;
+  const lease = await check.run(acquire(options, io.randomBytes(8).toString('hex'), io.now()));
   try {
-    await reconciliation.confirmUnmoved();
+    await check.confirmUnmoved();
     return lease;
   } catch (error) {
-    await reconciliation.run(release(lease, terms.lock.attempt));
+    await check.run(release(lease, options.lock.attempt));
     throw error;
   }
 }
@@ -78,12 +78,13 @@ async function runUnder(
   { summary, script, stop, attempt }: Run,
 ): Promise<void> {
   // Each has a deadline of its own, and neither is served from the hook's aging snapshot.
-  const call = { ...hook.call, related: [], children: [] };
-  const worker = new Reconciliation(hook.kind, call, hook.runtime, {
+  const request = { ...hook.request, related: [], children: [] };
+  const worker = new Reconciliation(hook.kind, request, hook.runtime, {
     perRequestDeadline: true,
     signal: stop.signal,
   });
-  const keeper = new Reconciliation(hook.kind, call, hook.runtime);
+  const keeper = (): Reconciliation =>
+    new Reconciliation(hook.kind, request, hook.runtime, { time: RENEWAL_TIME });
   const done = new AbortController();
   const renewing = keepRenewed(lease, keeper, stop, done.signal);
 
@@ -99,32 +100,35 @@ async function runUnder(
   } finally {
     done.abort();
     await renewing;
-    keeper.allow(RENEWAL_TIME);
-    await keeper.run(release(lease, left)).catch(() => {
-      keeper.log('warn', `Could not give up Lease ${lease.metadata.name}; it will expire`);
-    });
+    await keeper()
+      .run(release(lease, left))
+      .catch(() => {
+        worker.log('warn', `Could not give up Lease ${lease.metadata.name}; it will expire`);
+      });
   }
 }
 
-function withFailure(attempt: Attempt, reconciliation: Reconciliation, error: unknown): Attempt {
-  const { reason, message } = reconciliation.verdictFor(error);
+function withFailure(attempt: Attempt, check: Reconciliation, error: unknown): Attempt {
+  const { reason, message } = check.verdictFor(error);
   const count = (attempt.failure?.count ?? 0) + 1;
-  const at = reconciliation.runtime.io.now();
-  return { ...attempt, failure: { reason, message: safeMessage(message, reconciliation.redact), count, at } };
+  const at = check.runtime.io.now();
+  return { ...attempt, failure: { reason, message: safeMessage(message, check.redact), count, at } };
 }
 
 async function keepRenewed(
   lease: Lease,
-  reconciliation: Reconciliation,
+  keeper: () => Reconciliation,
   stop: AbortController,
   done: AbortSignal,
 ): Promise<void> {
-  const { io } = reconciliation.runtime;
   let renewedAt = Date.parse(lease.spec.renewTime ?? '');
   while (await sleep(RENEW_EVERY, true, { signal: done }).catch(() => false)) {
-    const now = io.now();
-    reconciliation.deadline = now + RENEWAL_TIME;
-    const isOurs = await reconciliation.run(renew(lease, now)).catch(() => undefined);
+    const check = keeper();
+    const {
+      now,
+      runtime: { io },
+    } = check;
+    const isOurs = await check.run(renew(lease, now)).catch(() => undefined);
     if (isOurs) renewedAt = now;
     else if (isOurs === false || io.now() - renewedAt > GIVE_UP_AFTER) {
       return stop.abort(new Postponed(`Lease ${lease.metadata.name} could not be renewed`));

@@ -1,7 +1,7 @@
 import { backOff } from '../data/back-off.ts';
 import { VISIBILITY_DELAY, type Claim } from '../sdk/kind.ts';
 import type { ClaimRecord, Memory } from '../sdk/memory.ts';
-import { succeeded, type HttpReply, type HttpWrite, type Script } from '../sdk/requests.ts';
+import { succeeded, type Event, type HttpReply, type HttpWrite, type Script } from '../sdk/requests.ts';
 import { failed, Problem, stalled, Unreachable, waiting, type Verdict } from '../sdk/verdict.ts';
 import type { RequestOptions } from './io.ts';
 import type { Interceptor, Reconciliation } from './reconciliation.ts';
@@ -44,13 +44,14 @@ export function claimState(claim: Claim, memory: Memory, now: number): 'free' | 
 
 /** Runs a script whose first HTTP write is sent only once the claim is on the object. */
 export async function runClaimed<T>(
-  reconciliation: Reconciliation,
+  check: Reconciliation,
   claim: Claim,
   script: Script<T>,
+  onEvent: (event: Event) => void,
 ): Promise<T> {
-  const call = new ClaimedCall(reconciliation, claim);
+  const call = new ClaimedCall(check, claim);
   try {
-    const result = await reconciliation.run(script, call);
+    const result = await check.run(script, { interceptor: call, onEvent });
     await call.close();
     return result;
   } catch (error) {
@@ -62,12 +63,12 @@ export async function runClaimed<T>(
 
 class ClaimedCall implements Interceptor {
   outcome: 'unsent' | 'unknown' | 'accepted' | 'refused' = 'unsent';
-  readonly #pass: Reconciliation;
+  readonly #check: Reconciliation;
   readonly #claim: Claim;
   #record: ClaimRecord | undefined;
 
-  constructor(reconciliation: Reconciliation, claim: Claim) {
-    this.#pass = reconciliation;
+  constructor(check: Reconciliation, claim: Claim) {
+    this.#check = check;
     this.#claim = claim;
   }
 
@@ -95,22 +96,22 @@ class ClaimedCall implements Interceptor {
   }
 
   async close(error?: unknown): Promise<void> {
-    const reconciliation = this.#pass;
-    if (this.outcome === 'accepted') await reconciliation.store(this.amend(reconciliation.memory));
+    const check = this.#check;
+    if (this.outcome === 'accepted') await check.store(this.amend(check.memory));
     if (this.outcome !== 'refused' || !this.#record) return;
 
     const { state, reason, message } =
       error instanceof Problem ? error.verdict : failed('Refused', 'The request was refused');
     const refusals = (this.#record.refusals ?? 0) + 1;
-    await reconciliation.store(
-      this.#with(reconciliation.memory, {
+    await check.store(
+      this.#with(check.memory, {
         ...this.#record,
         state: 'refused',
         refusals,
-        notBefore: reconciliation.runtime.io.now() + backOff(refusals, FIRST_BACK_OFF, LAST_BACK_OFF),
+        notBefore: check.runtime.io.now() + backOff(refusals, FIRST_BACK_OFF, LAST_BACK_OFF),
         refusal: {
           reason,
-          message: safeMessage(message, reconciliation.redact),
+          message: safeMessage(message, check.redact),
           stalls: state === 'stalled' || undefined,
         },
       }),
@@ -118,10 +119,10 @@ class ClaimedCall implements Interceptor {
   }
 
   async #open(): Promise<number> {
-    const reconciliation = this.#pass;
-    const { io } = reconciliation.runtime;
+    const check = this.#check;
+    const { io } = check.runtime;
     const { key, subject } = this.#claim;
-    const earlier = reconciliation.memory.claims[key];
+    const earlier = check.memory.claims[key];
     const record: ClaimRecord = {
       state: 'open',
       // Without it, two calls could write the same text, and each take the other's claim for its own.
@@ -130,10 +131,10 @@ class ClaimedCall implements Interceptor {
       subject,
       refusals: earlier?.subject === subject ? earlier?.refusals : undefined,
     };
-    await reconciliation.store(this.#with(reconciliation.memory, record));
+    await check.store(this.#with(check.memory, record));
     this.#record = record;
     this.outcome = 'unknown';
-    reconciliation.allow(SEND_TIME);
+    check.allow(SEND_TIME);
     return SEND_TIME;
   }
 

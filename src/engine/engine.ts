@@ -10,17 +10,18 @@ import { BackgroundRuns } from './background.ts';
 import { dropOldFinalizers, finalize } from './finalize.ts';
 import type { Runtime } from './io.ts';
 import { LateResponses } from './late-responses.ts';
-import type { Outcome } from './outcome.ts';
+import { interrupted, type Outcome } from './outcome.ts';
 import { Reconciliation, type ReconcileRequest } from './reconciliation.ts';
-import { emit } from './status/events.ts';
+import { emit, type Notice } from './status/events.ts';
 import { PollSchedule } from './status/poll-schedule.ts';
 import { respond, isCurrent, unchangedResponse, type ReconcileResponse } from './status/response.ts';
+import { statusStoreOf } from './status/store.ts';
 import { sync } from './sync.ts';
 import { Workload } from './workload.ts';
 
 const RETRY_SOON = 1000;
 
-/** The one loop that serves every kind: snapshot, observe, decide, act, answer. */
+/** The one loop that serves every kind: snapshot, decide, act, respond. */
 export class Engine {
   readonly #runtime: Runtime;
   readonly #polls = new PollSchedule();
@@ -36,21 +37,19 @@ export class Engine {
   }
 
   /** Answers a sync or finalize call, in time and without throwing, whatever the upstream does. */
-  async reconcile(kind: ServedKind, call: ReconcileRequest): Promise<ReconcileResponse> {
-    const bystander = (): Reconciliation => new Reconciliation(kind, call, this.#runtime);
-    const resting = call.finalizing ? 0 : this.#polls.remaining(call, this.#runtime.io.now());
-    const wait = this.#late.pending(call) ?? resting;
-    const late = this.#late.collect(call);
+  async reconcile(kind: ServedKind, request: ReconcileRequest): Promise<ReconcileResponse> {
+    const bystander = (): Reconciliation => new Reconciliation(kind, request, this.#runtime);
+    const untilDue = request.finalizing ? 0 : this.#polls.remaining(request, this.#runtime.io.now());
+    const wait = this.#late.pending(request) ?? untilDue;
+    const late = this.#late.collect(request);
     if (!late && wait > 0) return unchangedResponse(bystander(), wait);
     try {
-      // `retain` may have been set while the answer lay here.
+      // `retain` may have been set while the response lay here.
       if (late?.finalized) await bystander().confirmUnmoved();
-      return late ?? (await this.#check(kind, call));
+      return late ?? (await this.#start(kind, request));
     } catch (error) {
       if (!(error instanceof Postponed || error instanceof Problem)) throw error;
-      const reconciliation = bystander();
-      reconciliation.log('debug', `Postponed: ${error.message}`);
-      return unchangedResponse(reconciliation, error instanceof Postponed ? error.retryAfter : RETRY_SOON);
+      return postpone(bystander(), error instanceof Postponed ? error : new Postponed(error.message));
     }
   }
 
@@ -61,26 +60,20 @@ export class Engine {
     const { spec, wellTyped } = checkSpec(kind, object.spec);
     if (!wellTyped) return [];
 
-    const reconciliation = new Reconciliation(
-      kind,
-      { object, children: [], related: [], finalizer: '', finalizing: false },
-      this.#runtime,
-    );
+    const request = { object, children: [], related: [], finalizer: '', finalizing: false };
+    const check = new Reconciliation(kind, request, this.#runtime);
     const rules: Related[] = [];
     try {
       for (const rule of kind.related({ ...object, spec })) {
         // To Metacontroller, no names means all of them.
         if ('names' in rule && !rule.names.some(Boolean)) continue;
         // What is not related is read from the API instead, so doubt costs only promptness.
-        if (
-          rule.resource.optional &&
-          !(await reconciliation.run(isInstalled(rule.resource)).catch(() => false))
-        )
+        if (rule.resource.optional && !(await check.run(isInstalled(rule.resource)).catch(() => false)))
           continue;
         rules.push(rule);
       }
     } catch (error) {
-      reconciliation.verdictFor(error);
+      check.verdictFor(error);
     }
     return rules;
   }
@@ -94,83 +87,81 @@ export class Engine {
   /** For shutdown: ends what runs in the background, which could take minutes, and waits for the rest. */
   stop(): Promise<void> {
     this.#background.stop();
-    for (const reconciliation of this.#unfinished.keys()) reconciliation.hurry();
+    for (const check of this.#unfinished.keys()) check.hurry();
     return this.idle();
   }
 
-  async #check(kind: ServedKind, call: ReconcileRequest): Promise<ReconcileResponse> {
-    const share = this.#workload.admit(call.object);
-    const reconciliation = new Reconciliation(kind, call, this.#runtime, {
-      launcher: this.#background,
-      share,
-    });
-    const work = this.#work(reconciliation).finally(() => this.#unfinished.delete(reconciliation));
-    this.#unfinished.set(reconciliation, work);
+  async #start(kind: ServedKind, request: ReconcileRequest): Promise<ReconcileResponse> {
+    const share = this.#workload.admit(request.object);
+    const check = new Reconciliation(kind, request, this.#runtime, { share });
+    const work = outcomeOf(check, this.#background)
+      .then((outcome) => this.#commit(check, outcome))
+      .finally(() => this.#unfinished.delete(check));
+    this.#unfinished.set(check, work);
     if (await share.waitFor(work)) return work;
-    this.#late.expect(reconciliation, work);
-    return unchangedResponse(reconciliation, RETRY_SOON);
+    this.#late.expect(check, work);
+    return unchangedResponse(check, RETRY_SOON);
   }
 
-  async #work(reconciliation: Reconciliation): Promise<ReconcileResponse> {
+  /** Makes the writes that report an outcome: annotations, metrics, events and the next poll. */
+  async #commit(check: Reconciliation, outcome: Outcome): Promise<ReconcileResponse> {
+    const { kind, request, runtime, now } = check;
+    const { verdict, comparison, postponed } = outcome;
+    const post = (events: readonly Notice[]): Promise<unknown> =>
+      Promise.all(events.map((event) => emit(check, event)));
     try {
-      const outcome = await outcomeOf(reconciliation);
-      const result = await respond(reconciliation, outcome);
-      logCheck(reconciliation, outcome);
-      if (maySkipPolls(reconciliation, outcome, result))
-        this.#polls.begin(reconciliation.call, reconciliation.now, result.resyncAfter ?? 0);
-      return result;
+      if (postponed) return postpone(check, postponed);
+      if (comparison?.hasCorrected) runtime.countDrift(kind, 'corrected');
+      const { interval } = outcome.objectOptions ?? runtime.defaults;
+      const { response, annotations, events, hasNewDrift } = respond(check, outcome, {
+        interval,
+        chance: runtime.io.random(),
+      });
+      if (annotations) await check.patchMetadata({ annotations });
+      if (hasNewDrift) runtime.countDrift(kind, 'reported');
+      await post(events);
+      if (verdict)
+        check.log('debug', 'Checked', { outcome: verdict.reason, drifted: comparison?.drift.length });
+
+      const isRationed = kind.skipsEarlyPolls || interval > runtime.defaults.interval;
+      const isIdle =
+        verdict?.state === 'ready' &&
+        (response.status === null || sameJson(response.status, request.object.status));
+      if (isRationed && isIdle) this.#polls.begin(request, now, response.resyncAfter ?? 0);
+      return response;
     } catch (error) {
-      if (error instanceof Postponed) {
-        reconciliation.log('debug', `Postponed: ${error.message}`);
-        return unchangedResponse(reconciliation, error.retryAfter);
-      }
-      reconciliation.log('warn', `Could not report: ${reconciliation.verdictFor(error).message}`);
-      return unchangedResponse(reconciliation, 10 * RETRY_SOON);
+      if (error instanceof Postponed) return postpone(check, error);
+      check.log('warn', `Could not report: ${check.verdictFor(error).message}`);
+      return unchangedResponse(check, 10 * RETRY_SOON);
     } finally {
-      const distinct = new Map(
-        reconciliation.events.map((event) => [`${event.reason} ${event.message}`, event]),
-      );
-      await Promise.all([...distinct.values()].map((event) => emit(reconciliation, event)));
+      const distinct = new Map(outcome.events?.map((event) => [`${event.reason} ${event.message}`, event]));
+      await post([...distinct.values()]);
     }
   }
 }
 
-async function outcomeOf(reconciliation: Reconciliation): Promise<Outcome> {
-  const { kind, call, runtime } = reconciliation;
-  const { deletionTimestamp, finalizers } = call.object.metadata;
+async function outcomeOf(check: Reconciliation, background: BackgroundRuns): Promise<Outcome> {
+  const { kind, request, runtime } = check;
+  const { object, finalizer, finalizing } = request;
   let objectOptions: ObjectOptions | undefined;
   try {
-    if (kind.ignores?.(call.object)) return { finalized: call.finalizing };
-    if (deletionTimestamp) return await finalize(reconciliation);
+    if (kind.ignores?.(object)) return { finalized: finalizing };
+    if (object.metadata.deletionTimestamp) return await finalize(check, background);
     // The object has only left this controller's selector, perhaps for another shard.
-    if (call.finalizing) return { finalized: true };
-    if (!kind.finalize || finalizers?.includes(call.finalizer)) await dropOldFinalizers(reconciliation);
+    if (finalizing) return { finalized: true };
+    if (!kind.finalize || object.metadata.finalizers?.includes(finalizer)) await dropOldFinalizers(check);
 
-    objectOptions = readObjectOptions(call.object, kind, runtime.defaults);
-    if (!objectOptions.paused) return { ...(await sync(reconciliation, objectOptions)), objectOptions };
-    if (kind.crd === 'foreign' || isCurrent(call.object.status ?? {}, reconciliation))
-      return { objectOptions };
-    return {
-      objectOptions,
-      verdict: waiting('Paused', 'The spec is not applied while the object is paused', Infinity),
-    };
+    objectOptions = readObjectOptions(object, kind, runtime.defaults);
+    if (!objectOptions.paused) return { ...(await sync(check, background, objectOptions)), objectOptions };
+    if (!statusStoreOf(kind).ownsObject || isCurrent(object.status ?? {}, check)) return { objectOptions };
+    const verdict = waiting('Paused', 'The spec is not applied while the object is paused', Infinity);
+    return { objectOptions, verdict };
   } catch (error) {
-    return { objectOptions, verdict: reconciliation.verdictFor(error) };
+    return { ...interrupted(check, error), objectOptions };
   }
 }
 
-function logCheck(reconciliation: Reconciliation, { verdict, comparison }: Outcome): void {
-  if (verdict)
-    reconciliation.log('debug', 'Checked', { outcome: verdict.reason, drifted: comparison?.drift.length });
-}
-
-function maySkipPolls(
-  { kind, call, runtime }: Reconciliation,
-  { verdict, objectOptions }: Outcome,
-  { status }: ReconcileResponse,
-): boolean {
-  const isRationed = kind.skipsEarlyPolls || (objectOptions?.interval ?? 0) > runtime.defaults.interval;
-  return (
-    isRationed && verdict?.state === 'ready' && (status === null || sameJson(status, call.object.status))
-  );
+function postpone(check: Reconciliation, { message, retryAfter }: Postponed): ReconcileResponse {
+  check.log('debug', `Postponed: ${message}`);
+  return unchangedResponse(check, retryAfter);
 }

@@ -8,13 +8,13 @@ export interface Io {
   /** From 0 up to 1, for jitter. */
   random(): number;
   randomBytes(this: void, length: number): Buffer;
-  perform(request: OutsideRead | OutsideWrite, terms: RequestOptions): Promise<unknown>;
+  perform(request: OutsideRead | OutsideWrite, options: RequestOptions): Promise<unknown>;
 }
 
 export interface RequestOptions {
   /** For metrics. */
   provider: string;
-  /** When the reply is needed by, in the world's time. */
+  /** When the reply is needed by, in the time of `now`. */
   deadline: number;
   /** No cached reply will do. */
   fresh?: boolean;

@@ -2,7 +2,7 @@ import type { ReconcileRequest, Reconciliation } from './reconciliation.ts';
 import { versionsIn } from './status/poll-schedule.ts';
 import type { ReconcileResponse } from './status/response.ts';
 
-/** An older answer would say too little about the present. */
+/** An older response would say too little about the present. */
 const SHELF_LIFE = 30_000;
 const SOONEST_RETURN = 1000;
 const LATEST_RETURN = 2000;
@@ -10,12 +10,12 @@ const LATEST_RETURN = 2000;
 interface Late {
   versions: string;
   since: number;
-  reconciliation: Reconciliation;
-  ended?: { answer: ReconcileResponse; at: number };
+  check: Reconciliation;
+  ended?: { response: ReconcileResponse; at: number };
 }
 
 /**
- * The checks that outlived their hook calls, and their answers, for a later call to collect. This is a
+ * The checks that outlived their hook calls, and their responses, for a later call to collect. This is a
  * cache: a replica that lacks an entry makes the check itself, as for any call that overlaps another.
  */
 export class LateResponses {
@@ -26,14 +26,14 @@ export class LateResponses {
     this.#now = now;
   }
 
-  expect(reconciliation: Reconciliation, work: Promise<ReconcileResponse>): void {
-    const { call } = reconciliation;
-    const { uid } = call.object.metadata;
-    const late: Late = { versions: versionsIn(call), since: this.#now(), reconciliation };
+  expect(check: Reconciliation, work: Promise<ReconcileResponse>): void {
+    const { request } = check;
+    const { uid } = request.object.metadata;
+    const late: Late = { versions: versionsIn(request), since: this.#now(), check };
     this.#byUid.set(uid, late);
     const forget = (): unknown => this.#byUid.get(uid) === late && this.#byUid.delete(uid);
-    work.then((answer) => {
-      late.ended = { answer, at: this.#now() };
+    work.then((response) => {
+      late.ended = { response, at: this.#now() };
       // The last call for an object may go to another replica.
       setTimeout(forget, SHELF_LIFE).unref();
     }, forget);
@@ -43,20 +43,20 @@ export class LateResponses {
   pending({ object }: ReconcileRequest): number | undefined {
     const late = this.#byUid.get(object.metadata.uid);
     if (!late || late.ended) return undefined;
-    if ((object.metadata.generation ?? 0) > (late.reconciliation.call.object.metadata.generation ?? 0)) {
-      late.reconciliation.supersede();
+    if ((object.metadata.generation ?? 0) > (late.check.request.object.metadata.generation ?? 0)) {
+      late.check.supersede();
       return SOONEST_RETURN;
     }
     return Math.min(Math.max((this.#now() - late.since) / 2, SOONEST_RETURN), LATEST_RETURN);
   }
 
-  /** An answer is given once, and only to a call that is like the one that it was worked out for. */
-  collect(call: ReconcileRequest): ReconcileResponse | undefined {
-    const { uid } = call.object.metadata;
+  /** A response is given once, and only to a call that is like the one that it was worked out for. */
+  collect(request: ReconcileRequest): ReconcileResponse | undefined {
+    const { uid } = request.object.metadata;
     const late = this.#byUid.get(uid);
     if (!late?.ended) return undefined;
     this.#byUid.delete(uid);
-    const isCurrent = late.versions === versionsIn(call) && this.#now() - late.ended.at < SHELF_LIFE;
-    return isCurrent ? late.ended.answer : undefined;
+    const isCurrent = late.versions === versionsIn(request) && this.#now() - late.ended.at < SHELF_LIFE;
+    return isCurrent ? late.ended.response : undefined;
   }
 }

@@ -7,14 +7,15 @@ import { readObjectOptions } from '../sdk/object-options.ts';
 import type { DriftEntry } from '../sdk/status.ts';
 import { ready, waiting, type Verdict } from '../sdk/verdict.ts';
 import { dueActions } from './act.ts';
+import { assess, type Assessment } from './assess.ts';
 import { decideDeletion, isOursToFinalize } from './finalize.ts';
 import type { Reconciliation } from './reconciliation.ts';
 import { driftEntry, safeMessage } from './status/conditions.ts';
-import { assess } from './sync.ts';
+import { statusStoreOf } from './status/store.ts';
 
 /** What a hook call would do for one object. Every text that is for showing is redacted. */
 export interface ObjectPlan {
-  /** `blocked`: a person must act first. `unknown`: the outside could not be looked at. The verdict says why. */
+  /** `blocked`: a person must act first. `unknown`: the upstream could not be read. The verdict says why. */
   state: 'present' | 'missing' | 'deleting' | 'skipped' | 'blocked' | 'unknown';
   verdict?: Verdict;
   changes: Change[];
@@ -25,13 +26,13 @@ export interface ObjectPlan {
   /** What other objects will come to see of this one. Never shown. */
   status?: object;
   children?: Manifest[];
-  /** Names the thing, if it is there before this object. */
+  /** Names the external resource, if it is there before this object. */
   takesOver?: string;
-  thing?: Thing;
+  target?: Target;
 }
 
-/** What it takes to see that two objects stand for one thing. Never shown. */
-export interface Thing extends Pick<Decision<object>, 'missing' | 'identity' | 'owner'> {
+/** What it takes to see that two objects stand for one resource. Never shown. */
+export interface Target extends Pick<Decision<object>, 'missing' | 'identity' | 'owner'> {
   /** A digest of what the object wants it to be. */
   wish: string;
   /** The object with the status and the memory that it will have. */
@@ -45,45 +46,18 @@ export interface Change extends DriftEntry {
   applied: boolean;
 }
 
-type Assessment = Awaited<ReturnType<typeof assess>>;
-
 const NOTHING = { changes: [], steps: [], awaits: [] };
 
-/** The stalls that are findings about the object or the outside. Any other stopped the look, as a refused access does. */
-const FINDINGS = new Set([
-  'AdoptionRequired',
-  'AlreadyManaged',
-  'AmbiguousName',
-  'ClusterNotFound',
-  'Conflict',
-  'DuplicateClusters',
-  'InvalidAnnotation',
-  'InvalidName',
-  'InvalidSpec',
-  'KubeVirtDisabled',
-  'NamedTwice',
-  'NameTaken',
-  'PartitionWouldBeLost',
-  'ReleaseMoved',
-  'Renamed',
-  'UnsupportedCluster',
-  'UserExists',
-  'UserProtected',
-  'ValueTooLong',
-  'WouldLockOut',
-]);
-
 /** The loop of `serve`, stopped before its first write. */
-export async function planObject(reconciliation: Reconciliation): Promise<ObjectPlan> {
-  const result = await look(reconciliation).catch((error: unknown): ObjectPlan => {
-    const verdict = reconciliation.verdictFor(error);
-    if (verdict.state === 'stalled' && FINDINGS.has(verdict.reason))
+export async function planObject(check: Reconciliation): Promise<ObjectPlan> {
+  const result = await planCheck(check).catch((error: unknown): ObjectPlan => {
+    const verdict = check.verdictFor(error);
+    if (verdict.state === 'stalled' && check.kind.reasons[verdict.reason]?.blocks)
       return { ...NOTHING, state: 'blocked', verdict };
-    // Someone else's object may be none of our business just now, and that is no fault.
-    const isSkipped = reconciliation.kind.crd === 'foreign' && verdict.state === 'waiting';
+    const isSkipped = !statusStoreOf(check.kind).ownsObject && verdict.state === 'waiting';
     return { ...NOTHING, state: isSkipped ? 'skipped' : 'unknown', verdict };
   });
-  const safe = (text: string): string => safeMessage(text, reconciliation.redact);
+  const safe = (text: string): string => safeMessage(text, check.redact);
   const { verdict, steps, awaits, takesOver } = result;
   return {
     ...result,
@@ -94,55 +68,53 @@ export async function planObject(reconciliation: Reconciliation): Promise<Object
   };
 }
 
-async function look(reconciliation: Reconciliation): Promise<ObjectPlan> {
-  const { kind, call, runtime } = reconciliation;
-  if (kind.ignores?.(call.object)) return { ...NOTHING, state: 'skipped' };
-  if (call.object.metadata.deletionTimestamp) return lookAtDeletion(reconciliation);
-  const objectOptions = readObjectOptions(call.object, kind, runtime.defaults);
+async function planCheck(check: Reconciliation): Promise<ObjectPlan> {
+  const { kind, request, runtime } = check;
+  if (kind.ignores?.(request.object)) return { ...NOTHING, state: 'skipped' };
+  if (request.object.metadata.deletionTimestamp) return planDeletion(check);
+  const objectOptions = readObjectOptions(request.object, kind, runtime.defaults);
   if (objectOptions.paused)
     return { ...NOTHING, state: 'skipped', verdict: waiting('Paused', 'It is paused') };
 
-  const assessment = await assess(reconciliation, objectOptions, { dryRun: true });
-  const { decision, policyResult, memory, takesOver } = assessment;
-  const { due, holdUp } = unclaimed(reconciliation, policyResult.awaiting ?? policyResult.actions);
-  const [written, held, drift] = [pathsFixedBy(due), pathsOf(policyResult.held), pathsOf(policyResult.drift)];
-  const ignored = pathsOf(policyResult.ignored);
-  // Under `signal` no action runs: the status that the kind returns has the operator make the repair.
-  const signals = objectOptions.driftPolicy === 'signal' && drift.size > 0 && decision.status !== undefined;
+  const assessment = await assess(check, objectOptions);
+  const { decision, policy, memory, takesOver } = assessment;
+  const { due, holdUp } = unclaimed(check, policy.awaiting ?? policy.actions);
+  const [written, held, drift] = [pathsFixedBy(due), pathsOf(policy.held), pathsOf(policy.drift)];
+  const ignored = pathsOf(policy.ignored);
+  const signal = drift.size > 0 ? decision.signal : undefined;
   const change = (one: Field): Change => ({
-    ...driftEntry(one, reconciliation.redact),
-    cause: drift.has(one.path) || (decision.missing && !policyResult.isFirstCreate) ? 'drift' : 'edit',
-    applied: signals || (decision.missing ? due.length > 0 : written.has(one.path) && !held.has(one.path)),
+    ...driftEntry(one, check.redact),
+    cause: drift.has(one.path) || (decision.missing && !policy.isFirstCreate) ? 'drift' : 'edit',
+    applied:
+      signal !== undefined ||
+      (decision.missing ? due.length > 0 : written.has(one.path) && !held.has(one.path)),
   });
-  const steps = [
-    ...due.map(({ summary }) => summary),
-    ...(memory ? childSteps(reconciliation, decision) : []),
-  ];
-  if (signals) steps.push('ask the operator to repair it');
+  const steps = [...due.map(({ summary }) => summary), ...(memory ? childSteps(check, decision) : [])];
+  if (signal) steps.push(signal);
   // These verdicts tell of the time after the steps.
-  const isLater = signals || (steps.length > 0 && decision.verdict.state === 'waiting');
+  const isLater = signal || (steps.length > 0 && decision.verdict.state === 'waiting');
   const own = isLater ? undefined : decision.verdict;
   return {
     state: decision.missing ? 'missing' : 'present',
-    verdict: holdUp ?? (policyResult.awaiting ? undefined : policyResult.override) ?? own,
+    verdict: holdUp ?? (policy.awaiting ? undefined : policy.override) ?? own,
     changes: differences(decision.fields ?? [])
       .filter(({ path }) => !ignored.has(path))
       .map(change),
     steps,
-    awaits: policyResult.awaiting ? (decision.awaits ?? []) : [],
+    awaits: policy.awaiting ? (decision.awaits ?? []) : [],
     provides: decision.provides,
     status: decision.status,
     children: memory && decision.children,
     takesOver,
-    thing: thingOf(reconciliation, assessment),
+    target: targetOf(check, assessment),
   };
 }
 
-function thingOf(
-  reconciliation: Reconciliation,
-  { snapshot, decision, memory = reconciliation.memory }: Assessment,
-): Thing {
-  const { identity: kindIdentity } = reconciliation.kind;
+function targetOf(
+  check: Reconciliation,
+  { snapshot, decision, memory = snapshot.memory }: Assessment,
+): Target {
+  const { identity: kindIdentity } = check.kind;
   const { object } = snapshot;
   const { missing, identity, owner, fields, status } = decision;
   const remembered = writeMemory(memory, object);
@@ -163,18 +135,18 @@ function thingOf(
     holder,
     isNamedBy: async (other) =>
       kindIdentity
-        ? reconciliation.run(kindIdentity.sameTarget({ ...snapshot, memory }, other))
+        ? check.run(kindIdentity.sameTarget({ ...snapshot, memory }, other))
         : other.metadata.uid === owner,
   };
 }
 
-async function lookAtDeletion(reconciliation: Reconciliation): Promise<ObjectPlan> {
-  if (!isOursToFinalize(reconciliation)) {
+async function planDeletion(check: Reconciliation): Promise<ObjectPlan> {
+  if (!isOursToFinalize(check)) {
     const message = "It is being deleted without Hawser's finalizer, so nothing is done outside";
     return { ...NOTHING, state: 'skipped', verdict: ready('NoFinalizer', message) };
   }
-  const { actions = [], verdict, leaves } = await decideDeletion(reconciliation);
-  const { due, holdUp } = unclaimed(reconciliation, actions);
+  const { actions = [], verdict, leaves } = await decideDeletion(check);
+  const { due, holdUp } = unclaimed(check, actions);
   return {
     ...NOTHING,
     state: 'deleting',
@@ -184,20 +156,20 @@ async function lookAtDeletion(reconciliation: Reconciliation): Promise<ObjectPla
 }
 
 function unclaimed(
-  reconciliation: Reconciliation,
+  check: Reconciliation,
   actions: readonly Action<object>[],
 ): { due: Action<object>[]; holdUp?: Verdict } {
   let holdUp: Verdict | undefined;
-  const due = [...dueActions(reconciliation, actions, (verdict) => (holdUp ??= verdict))];
+  const due = [...dueActions(check, actions, (verdict) => (holdUp ??= verdict))];
   return { due, holdUp };
 }
 
 /** What Metacontroller would do with the children that the kind asks for. */
-function childSteps({ kind, call }: Reconciliation, { children }: Decision<object>): string[] {
+function childSteps({ kind, request }: Reconciliation, { children }: Decision<object>): string[] {
   if (!children) return [];
   const isFixed = (child: { kind: string }): boolean =>
     kind.children?.some(({ resource, fixed }) => fixed && resource.kind === child.kind) ?? false;
-  const observed = new Map([...call.related, ...call.children].map((child) => [titleOf(child), child]));
+  const observed = new Map([...request.related, ...request.children].map((child) => [titleOf(child), child]));
   const wanted = new Set(children.map(titleOf));
 
   const writes = children.flatMap(({ metadata, ...content }) => {
@@ -210,6 +182,6 @@ function childSteps({ kind, call }: Reconciliation, { children }: Decision<objec
       !Array.isArray(desired) || !Array.isArray(observed) || desired.length !== observed.length;
     return !isFixed(content) && differing.some(isSure) ? [`update ${name}`] : [];
   });
-  const unwanted = call.children.filter((child) => !wanted.has(titleOf(child)) && !isFixed(child));
+  const unwanted = request.children.filter((child) => !wanted.has(titleOf(child)) && !isFixed(child));
   return [...writes, ...unwanted.map((child) => `delete ${titleOf(child)}`)];
 }

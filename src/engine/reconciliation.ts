@@ -1,8 +1,6 @@
-import type { ActionResult } from '../sdk/kind.ts';
 import { get, patch } from '../sdk/kube/client.ts';
-import type { Background } from '../sdk/kube/lease.ts';
 import { findObject, nameOf, type AnyObject, type KubeObject } from '../sdk/kube/objects.ts';
-import { BLANK_MEMORY, changeMemory, MEMORY_ANNOTATION, writeMemory, type Memory } from '../sdk/memory.ts';
+import { changeMemory, MEMORY_ANNOTATION, readMemory, writeMemory, type Memory } from '../sdk/memory.ts';
 import { annotation } from '../sdk/object-options.ts';
 import type { ServedKind } from '../sdk/provider.ts';
 import { Redactor } from '../sdk/redaction.ts';
@@ -39,6 +37,8 @@ export interface ReconcileRequest {
   finalizer: string;
   /** Also true for an object that only left the controller's selector. */
   finalizing: boolean;
+  /** It comes from `plan`, and no hook. */
+  dryRun?: boolean;
 }
 
 /** Lets a claim stand between a script and its writes. */
@@ -51,43 +51,37 @@ export interface Interceptor {
   amend(memory: Memory): Memory;
 }
 
-export interface Launcher {
-  launch(
-    reconciliation: Reconciliation,
-    summary: string,
-    script: Script<unknown>,
-    terms: Background,
-  ): Promise<ActionResult<object>>;
+interface RunOptions {
+  interceptor?: Interceptor;
+  /** Takes the events that the script emits. */
+  onEvent?(this: void, event: Event): void;
 }
 
 interface ReconciliationOptions {
-  launcher?: Launcher;
   /** Makes it a check of the service, in which each request has a deadline of its own. */
   share?: Share;
-  /** No hook waits for the pass, so only each request has a deadline. */
+  /** No hook waits for it, so only each request has a deadline. */
   perRequestDeadline?: boolean;
-  /** Ends the pass at its next request. */
+  /** Milliseconds to the first deadline. */
+  time?: number;
+  /** Ends a script at its next request. */
   signal?: AbortSignal;
 }
 
-/** The state of one check: it runs scripts, and keeps track of the object as they change it. */
+/** Runs the scripts of one check: it keeps their deadline and their secrets, and follows the object as they change it. */
 export class Reconciliation {
   readonly kind: ServedKind;
-  readonly call: ReconcileRequest;
+  readonly request: ReconcileRequest;
   readonly runtime: Runtime;
   readonly now: number;
-  readonly events: Event[] = [];
-  readonly launcher: Launcher | undefined;
   readonly #signal: AbortSignal | undefined;
   readonly #perRequestDeadline: boolean;
   readonly #share: Share | undefined;
   readonly #redactor = new Redactor();
   readonly redact = this.#redactor.redact;
 
-  /** The newest version of the object that this call knows of. */
-  latest: AnyObject;
-  memory: Memory = BLANK_MEMORY;
-  deadline: number;
+  #latest: AnyObject;
+  #deadline: number;
   /** Until then, each request moves the deadline. */
   #patientUntil: number;
   #seenAt: number;
@@ -97,62 +91,71 @@ export class Reconciliation {
 
   constructor(
     kind: ServedKind,
-    call: ReconcileRequest,
+    request: ReconcileRequest,
     runtime: Runtime,
     options: ReconciliationOptions = {},
   ) {
-    this.launcher = options.launcher;
     this.#signal = options.signal;
     this.#perRequestDeadline = options.perRequestDeadline ?? false;
     this.kind = kind;
-    this.call = call;
+    this.request = request;
     this.runtime = runtime;
     this.now = runtime.io.now();
-    this.deadline = this.now + REQUEST_TIME;
+    this.#deadline = this.now + (options.time ?? REQUEST_TIME);
     this.#share = options.share;
     this.#patientUntil = options.share ? this.now + CHECK_TIME : 0;
     this.#seenAt = this.now;
-    this.latest = call.object;
+    this.#latest = request.object;
     // Masking a stranger's Secret that was only named, and never read, would confirm a guess at its value.
-    for (const object of [...call.children, ...call.related]) {
-      if (object.metadata.namespace === call.object.metadata.namespace) this.#redactor.noteObject(object);
+    for (const object of [...request.children, ...request.related]) {
+      if (object.metadata.namespace === request.object.metadata.namespace) this.#redactor.noteObject(object);
     }
   }
 
-  run<T>(script: Script<T>, interceptor?: Interceptor): Promise<T> {
-    return drive(script, (request) => this.#perform(request, interceptor));
+  /** The newest version of the object that this check knows of. */
+  get latest(): AnyObject {
+    return this.#latest;
   }
 
-  /** Stops the call unless the object is still as the snapshot has it: `retain` may just have been set. */
+  /** As it is stored on that version. Throws a `Problem` if it cannot be read. */
+  get memory(): Memory {
+    return readMemory(this.#latest, this.kind.facts);
+  }
+
+  run<T>(script: Script<T>, options: RunOptions = {}): Promise<T> {
+    return drive(script, (request) => this.#perform(request, options));
+  }
+
+  /** Stops the check unless the object is still as the snapshot has it: `retain` may just have been set. */
   async confirmUnmoved(): Promise<void> {
-    const known = this.latest.metadata.resourceVersion;
+    const known = this.#latest.metadata.resourceVersion;
     const live = await this.#readAgain();
-    if (live) this.latest = live;
+    if (live) this.#latest = live;
     if (!live || live.metadata.resourceVersion !== known) throw new Postponed('the object has moved');
     this.#seenAt = this.runtime.io.now();
   }
 
-  /** Stops the call if a record had to be stored over someone's edit, which it has not judged. */
+  /** Stops the check if a record had to be stored over someone's edit, which it has not judged. */
   confirmNotOvertaken(): void {
     if (this.#overtaken) throw new Postponed('the object has moved');
   }
 
   async patchMetadata(metadata: object): Promise<void> {
-    this.latest = await this.run(patch(this.kind.resource, this.latest, { metadata }));
+    this.#latest = await this.run(patch(this.kind.resource, this.#latest, { metadata }));
     this.#seenAt = this.runtime.io.now();
   }
 
   /**
-   * An intent is stored only on an unmoved object. The record of something already done outside must
+   * An intent is stored only on an unmoved object. The record of something already done upstream must
    * not be lost to a hiccup or an unrelated edit, so it is tried again. After an edit nothing more is sent.
    */
   async store(memory: Memory): Promise<void> {
     const storedOn = ({ metadata }: AnyObject): string | undefined =>
       metadata.annotations?.[MEMORY_ANNOTATION];
-    const [before, text] = [storedOn(this.latest), writeMemory(memory, this.latest)];
+    const [before, text] = [storedOn(this.#latest), writeMemory(memory, this.#latest)];
     if (text === before) return;
     if (this.#hasWritten) this.allow(RECORDING_TIME);
-    for (let tries = 1; storedOn(this.latest) !== text; tries++) {
+    for (let tries = 1; storedOn(this.#latest) !== text; tries++) {
       try {
         await this.patchMetadata({ annotations: { [MEMORY_ANNOTATION]: text ?? null } });
         break;
@@ -160,16 +163,15 @@ export class Reconciliation {
         const live = this.#hasWritten && tries < RECORDING_TRIES ? await this.#readAgain() : undefined;
         // Another call's record is newer than anything that this one knows, now or on a later try.
         if (!live || ![before, text].includes(storedOn(live))) throw error;
-        this.#overtaken ||= live.metadata.resourceVersion !== this.latest.metadata.resourceVersion;
-        this.latest = live;
+        this.#overtaken ||= live.metadata.resourceVersion !== this.#latest.metadata.resourceVersion;
+        this.#latest = live;
       }
     }
-    this.memory = memory;
   }
 
   /** Moves the deadline so that this much time is left. The hook answers on time regardless. */
   allow(time: number): void {
-    this.deadline = Math.max(this.deadline, this.runtime.io.now() + time);
+    this.#deadline = Math.max(this.#deadline, this.runtime.io.now() + time);
   }
 
   /** The object was edited or deleted. Unless there is a write to follow up, no upstream is asked again. */
@@ -193,19 +195,19 @@ export class Reconciliation {
 
   log(level: keyof Log, message: string, details: object = {}): void {
     this.runtime.log[level](
-      { object: nameOf(this.call.object), ...details },
+      { object: nameOf(this.request.object), ...details },
       safeMessage(message, this.redact),
     );
   }
 
   /** Undefined when the object is gone, or replaced by another of its name. */
   async #readAgain(): Promise<AnyObject | undefined> {
-    const { namespace, name, uid } = this.latest.metadata;
+    const { namespace, name, uid } = this.#latest.metadata;
     const live = await this.run(get<AnyObject>(this.kind.resource, namespace, name, { live: true }));
     return live?.metadata.uid === uid ? live : undefined;
   }
 
-  async #perform(request: Read | Write, interceptor?: Interceptor): Promise<unknown> {
+  async #perform(request: Read | Write, { interceptor, onEvent }: RunOptions): Promise<unknown> {
     this.#signal?.throwIfAborted();
     if (this.#isSuperseded && !this.#hasWritten && 'url' in request)
       throw new Postponed('the object has moved');
@@ -217,7 +219,7 @@ export class Reconciliation {
       case 'mark-secret':
         return undefined;
       case 'emit-event':
-        return void this.events.push(request.event);
+        return onEvent?.(request.event);
       case 'remember': {
         const memory = changeMemory(this.memory, request.change);
         return this.store(interceptor?.amend(memory) ?? memory);
@@ -240,7 +242,7 @@ export class Reconciliation {
 
   async #readKubernetes(request: KubeRead): Promise<HttpReply> {
     const { resource, namespace, name, live, as } = request;
-    const { children, related } = this.call;
+    const { children, related } = this.request;
     const atHand = name && !live && !as && findObject([...children, ...related], resource, namespace, name);
     const reply = atHand
       ? { status: 200, headers: {}, body: atHand as unknown as HttpReply['body'] }
@@ -252,7 +254,7 @@ export class Reconciliation {
   async #send(request: HttpWrite, beforeSend?: RequestOptions['beforeSend']): Promise<HttpReply> {
     this.confirmNotOvertaken();
     await this.#confirmSeenLately();
-    // A claim is an intent, even after an earlier write of this call.
+    // A claim is an intent, even after an earlier write of this check.
     this.#hasWritten = false;
     try {
       const reply = await this.runtime.io.perform(request, { ...this.#requestOptions(), beforeSend });
@@ -269,11 +271,11 @@ export class Reconciliation {
   }
 
   #requestOptions(): RequestOptions {
-    const { object } = this.call;
+    const { object } = this.request;
     const requested = annotation(object, 'reconcile-requested-at');
     const fresh = requested !== undefined && requested !== object.status?.lastHandledReconcileAt;
     // A plan has room for any reply, and refuses those that the service would.
     const hold = this.#share?.hold ?? ((): void => {});
-    return { provider: this.kind.provider, deadline: this.deadline, fresh, hold, signal: this.#signal };
+    return { provider: this.kind.provider, deadline: this.#deadline, fresh, hold, signal: this.#signal };
   }
 }

@@ -1,4 +1,5 @@
 import type { Snapshot } from '../sdk/kind.ts';
+import type { Memory } from '../sdk/memory.ts';
 import type { ObjectOptions } from '../sdk/object-options.ts';
 import { hasExisted } from '../sdk/status.ts';
 import type { Fault } from '../sdk/validation.ts';
@@ -6,18 +7,19 @@ import { invalidSpec, type Problem } from '../sdk/verdict.ts';
 import type { Reconciliation } from './reconciliation.ts';
 
 export function takeSnapshot(
-  reconciliation: Reconciliation,
+  { kind, request, now, runtime, latest }: Reconciliation,
   spec: unknown,
   objectOptions: ObjectOptions,
+  memory: Memory,
 ): Snapshot<unknown> {
-  const { call, memory, now, runtime, latest } = reconciliation;
   return {
     object: { ...latest, spec },
-    children: call.children,
-    related: call.related,
+    children: request.children,
+    related: request.related,
     objectOptions,
     memory,
-    existed: hasExisted(latest.status ?? {}, memory),
+    existed: hasExisted(latest.status ?? {}, memory, kind.predecessor),
+    dryRun: request.dryRun,
     now,
     randomBytes: runtime.io.randomBytes,
   };

@@ -11,6 +11,9 @@ export function referencePage(kind: ServedKind, example: string | undefined): st
   const constraints = [...rules, ...(crd === 'foreign' ? [] : (crd.rules ?? []))].map(
     ({ message }) => `- ${message}`,
   );
+  const reasons = Object.entries(kind.reasons).flatMap(([name, { meaning }]) =>
+    meaning ? `- ${code(name)}: ${meaning}` : [],
+  );
   const finalizer = kind.finalize ? code(finalizerOf(controllerType(kind), controllerName(kind))) : 'none';
   const sections = [
     `# ${resource.kind}`,
@@ -26,6 +29,7 @@ export function referencePage(kind: ServedKind, example: string | undefined): st
     `## ${crd === 'foreign' ? 'Fields that Hawser reads' : 'Spec'}\n\n${table(spec)}`,
     constraints.length > 0 && `## Rules\n\n${[...new Set(constraints)].join('\n')}`,
     status && `## Status\n\nBeside the fields that every kind has:\n\n${table({ ...status, required: [] })}`,
+    reasons.length > 0 && `## Reasons\n\n${reasons.join('\n')}`,
   ];
   return `${sections.filter(Boolean).join('\n\n')}\n`;
 }

@@ -1,6 +1,7 @@
 import type { Decision, Snapshot } from './kind.ts';
 import { get } from './kube/client.ts';
 import { NAMESPACES } from './kube/objects.ts';
+import type { Reason } from './reasons.ts';
 import type { Reads } from './requests.ts';
 import { stalled, waiting } from './verdict.ts';
 
@@ -27,7 +28,7 @@ export function held(why: string, otherwise: string, retryAfter?: number): Hold 
 }
 
 /** For a guard that no amount of waiting will satisfy. */
-export function heldForGood(reason: string, why: string, otherwise: string): Hold {
+export function heldForGood(reason: Reason, why: string, otherwise: string): Hold {
   return { verdict: { ...stalled(reason, advise(why, otherwise)), isHeld: true } };
 }
 

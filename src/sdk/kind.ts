@@ -7,6 +7,7 @@ import type { Background } from './kube/lease.ts';
 import type { KubeObject, Manifest, Resource } from './kube/objects.ts';
 import type { FactsOf, Memory, MemoryChange } from './memory.ts';
 import type { DriftPolicy, ObjectOptions } from './object-options.ts';
+import type { Reasons } from './reasons.ts';
 import type { Event, Reads, Script } from './requests.ts';
 import type { Rule } from './schema.ts';
 import type { Report } from './status.ts';
@@ -26,6 +27,8 @@ export interface Definition<Spec> {
   crd: Crd | 'foreign';
   /** Keeps the kind from the `view` role, which may not read Secrets either. */
   specMayHoldSecrets?: boolean;
+  /** Those that it alone gives. */
+  reasons?: Reasons;
   /** The default first. */
   driftPolicies: DriftPolicy[];
   /** With any, the controller is a composite. */
@@ -127,6 +130,8 @@ export interface Decision<Status> {
   leaves?: string;
   /** Whether the object now takes over a thing that it did not make, where the kind can tell better than the engine. */
   isTakeover?: boolean;
+  /** Under the policy `signal`: what `status` asks of another controller, as a step for `plan`. */
+  signal?: string;
   /** Stored before any action runs. */
   remember?: MemoryChange;
   /** In order, until one fails. */
@@ -159,11 +164,10 @@ export interface Action<Status> {
   run(held: readonly Field[]): Script<ActionResult<Status> | void>;
 }
 
+/** Of an action that succeeded. One that fails throws a `Problem`, which may have a status too. */
 export interface ActionResult<Status> {
   status?: Partial<Status>;
   verdict?: Verdict;
-  /** It failed, as if it had thrown, but has a status to report: nothing is fixed, and no later action runs. */
-  failed?: boolean;
 }
 
 /**

@@ -2,6 +2,7 @@ import Type, { type Static, type TSchema } from 'typebox';
 import { canonicalJson, isObject, tryParseJson, type Json, type JsonObject } from '../data/json.ts';
 import { unlessEmpty } from '../data/lists.ts';
 import type { KubeObject } from './kube/objects.ts';
+import type { Reason } from './reasons.ts';
 import { mapOf, validatorOf } from './validator.ts';
 import { Problem, stalled } from './verdict.ts';
 
@@ -34,7 +35,11 @@ const ClaimRecord = Type.Object({
   refusals: Type.Optional(Type.Number()),
   /** What the refusal said, to repeat until `notBefore`. */
   refusal: Type.Optional(
-    Type.Object({ reason: Type.String(), message: Type.String(), stalls: Type.Optional(Type.Boolean()) }),
+    Type.Object({
+      reason: Type.Unsafe<Reason>(Type.String()),
+      message: Type.String(),
+      stalls: Type.Optional(Type.Boolean()),
+    }),
   ),
 });
 export type ClaimRecord = Static<typeof ClaimRecord>;

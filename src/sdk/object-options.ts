@@ -6,7 +6,7 @@ import { adoptionOf } from './adoption.ts';
 import type { KubeObject } from './kube/objects.ts';
 import { Problem, stalled } from './verdict.ts';
 
-/** Under `signal` the engine writes nothing, and the kind tells whoever does the repairs. */
+/** To the engine `signal` is `report`. The kind tells whoever does the repairs, and marks no field as `edited`. */
 export type DriftPolicy = 'correct' | 'report' | 'block' | 'signal';
 /** `guarded` deletes too, but no queue that holds a message, and no data that the object did not make. */
 export type DeletionPolicy = 'guarded' | 'delete' | 'retain';
@@ -75,7 +75,8 @@ export function readObjectOptions(object: KubeObject, kind: KindDefaults, defaul
 
 /**
  * Needs nothing else about the object to be valid, so that `retain` is always a way out.
- * `spec.deletionPolicy: delete` asks for nothing, since the CRD fills it in.
+ * `spec.deletionPolicy` is read for every kind, since objects judge each other's policy without knowing the
+ * kind. Its `delete` asks for nothing, since the CRD fills it in.
  */
 export function deletionPolicyOf(
   object: KubeObject,

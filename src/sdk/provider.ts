@@ -3,6 +3,7 @@ import type { Importer } from './importer.ts';
 import type { AnyKind } from './kind.ts';
 import type { KubeObject } from './kube/objects.ts';
 import type { Predecessor } from './predecessor.ts';
+import { COMMON_REASONS, type Reasons } from './reasons.ts';
 import type { Reads } from './requests.ts';
 
 export interface Provider {
@@ -11,6 +12,8 @@ export interface Provider {
   /** Throws `SettingError` for a value that it cannot use. */
   kinds(settings: Settings): AnyKind[];
   scheduling?(settings: Settings): Scheduling;
+  /** Those that its kinds share. Its page of the manual explains them. */
+  reasons?: Reasons;
   importer?: Importer;
   predecessor?: Predecessor;
   /** For `doctor`: the objects that its settings would refuse. */
@@ -54,7 +57,8 @@ export interface Settings {
 
 export class SettingError extends Error {}
 
-export type ServedKind = AnyKind & Scheduling & { provider: string; predecessor?: Predecessor };
+export type ServedKind = AnyKind &
+  Scheduling & { provider: string; predecessor?: Predecessor; reasons: Reasons };
 
 export function kindsOf(providers: readonly Provider[], settings: Settings): ServedKind[] {
   return providers.flatMap((provider) => {
@@ -63,6 +67,10 @@ export function kindsOf(providers: readonly Provider[], settings: Settings): Ser
       provider: provider.name,
       predecessor: provider.predecessor,
     };
-    return provider.kinds(settings).map((kind) => ({ ...kind, ...shared }));
+    return provider.kinds(settings).map((kind) => ({
+      ...kind,
+      ...shared,
+      reasons: { ...COMMON_REASONS, ...provider.reasons, ...kind.reasons },
+    }));
   });
 }

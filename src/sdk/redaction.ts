@@ -10,7 +10,10 @@ const MAX_LENGTH = 8192;
 /** Masking a shorter value would garble every message, and the gaps would spell it out. */
 const MIN_LENGTH = 4;
 
-/** Keys that say who and where. Messages need them; a password inside a URL is still masked. */
+/**
+ * Keys that say who and where. Messages need them; a password inside a URL is still masked. The list is not
+ * a provider's to give: a Secret is masked from the moment it is seen, before anything says whose it is.
+ */
 const PUBLIC_KEYS = /^(username|endpoints|host|port|provider|type|ca\.crt|tls\.crt)$/;
 const URL_KEYS = /(^uri|Uri|^url|Url)$/;
 

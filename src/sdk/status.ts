@@ -1,5 +1,7 @@
 import { findCondition, type Condition } from './kube/conditions.ts';
 import type { Memory } from './memory.ts';
+import type { Predecessor } from './predecessor.ts';
+import type { Reason } from './reasons.ts';
 import type { Verdict } from './verdict.ts';
 
 /** The part of a status that the engine writes. */
@@ -24,25 +26,21 @@ export function storedVerdict(report: Report): Verdict | undefined {
   const readiness = findCondition(report, 'Ready');
   if (!readiness) return undefined;
   const stall = findCondition(report, 'Stalled');
-  const { reason = '', message = '' } = stall ?? findCondition(report, 'Reconciling') ?? readiness;
+  const told = stall ?? findCondition(report, 'Reconciling') ?? readiness;
+  const [reason, message] = [(told.reason ?? '') as Reason, told.message ?? ''];
   if (stall) return { state: 'stalled', reason, message };
   return { state: readiness.status === 'True' ? 'ready' : 'waiting', reason, message };
 }
 
-export function appliedGeneration(report: Report): number | undefined {
+type Evidence = Pick<Predecessor, 'hasApplied' | 'hasCreated'> | undefined;
+
+export function appliedGeneration(report: Report, predecessor: Evidence): number | undefined {
   const drifted = findCondition(report, 'Drifted');
   if (drifted) return drifted.observedGeneration;
-  return oldOperatorSucceeded(report) ? report.observedGeneration : undefined;
+  return predecessor?.hasApplied?.(report) ? report.observedGeneration : undefined;
 }
 
-/** A replaced operator stamps no generation on a condition, and one on the status only after a success. */
-export function oldOperatorSucceeded(report: Report): boolean {
-  const readiness = findCondition(report, 'Ready');
-  if (!readiness || readiness.observedGeneration !== undefined) return false;
-  return readiness.status === 'True' || (report.observedGeneration ?? 0) > 0;
-}
-
-export function hasExisted(report: Report & { id?: unknown }, memory: Memory): boolean {
-  const evidence = memory.id ?? memory.ledger?.applied ?? findCondition(report, 'Drifted') ?? report.id;
-  return Boolean(evidence) || oldOperatorSucceeded(report);
+export function hasExisted(report: Report, memory: Memory, predecessor: Evidence): boolean {
+  const evidence = memory.id ?? memory.ledger?.applied ?? findCondition(report, 'Drifted');
+  return Boolean(evidence || predecessor?.hasCreated?.(report) || predecessor?.hasApplied?.(report));
 }

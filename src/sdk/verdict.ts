@@ -1,5 +1,7 @@
+import type { Reason } from './reasons.ts';
+
 /**
- * - `ready`: the outside matches, or a deletion is complete.
+ * - `ready`: the external resource matches, or a deletion is complete.
  * - `waiting`: nothing is wrong, and something else has to happen first.
  * - `failed`: something went wrong that trying again may cure.
  * - `stalled`: only a person can cure it.
@@ -8,35 +10,43 @@ export type State = 'ready' | 'waiting' | 'failed' | 'stalled';
 
 export interface Verdict {
   state: State;
-  /** CamelCase and stable: alerts and the manual are keyed by it. */
-  reason: string;
+  reason: Reason;
   /** Must read the same on every try and replica, since each change costs a status write. */
   message: string;
   /** Milliseconds to the next check, capped at the interval. By default, sooner the newer the trouble. */
   retryAfter?: number;
   /** A guard holds a deletion. Made by `held`. */
   isHeld?: boolean;
+  /** The message of a deletion that waits already tells of `retain`, so the engine need not. */
+  namesWayOut?: boolean;
 }
 
-export const ready = (reason = 'InSync', message = ''): Verdict => ({ state: 'ready', reason, message });
+export const ready = (reason: Reason = 'InSync', message = ''): Verdict => ({
+  state: 'ready',
+  reason,
+  message,
+});
 
-export function waiting(reason: string, message: string, retryAfter?: number): Verdict {
+export function waiting(reason: Reason, message: string, retryAfter?: number): Verdict {
   return { state: 'waiting', reason, message, retryAfter };
 }
 
-export function failed(reason: string, message: string, retryAfter?: number): Verdict {
+export function failed(reason: Reason, message: string, retryAfter?: number): Verdict {
   return { state: 'failed', reason, message, retryAfter };
 }
 
-export const stalled = (reason: string, message: string): Verdict => ({ state: 'stalled', reason, message });
+export const stalled = (reason: Reason, message: string): Verdict => ({ state: 'stalled', reason, message });
 
 /** Ends the step under way with a verdict: `throw new Problem(waiting(...))`. */
 export class Problem extends Error {
   readonly verdict: Verdict;
+  /** To report all the same. */
+  readonly statusFields: object | undefined;
 
-  constructor(verdict: Verdict) {
+  constructor(verdict: Verdict, statusFields?: object) {
     super(verdict.message);
     this.verdict = verdict;
+    this.statusFields = statusFields;
   }
 }
 
@@ -53,7 +63,7 @@ export class Unreachable extends Problem {
 
 interface UnreachableDetails {
   mayHaveActed: boolean;
-  reason?: string;
+  reason?: Reason;
   retryAfter?: number;
 }
 

@@ -115,7 +115,6 @@ describe('deleting an object', () => {
   });
 
   it.each([
-    ['an action fails without a word', ready(), [{ failed: true }], 'ActionFailed'],
     [
       'an action waits and the next does not',
       ready(),
@@ -231,7 +230,11 @@ describe("the old operator's finalizer", () => {
 
   it('stays while ours is not', async () => {
     const { bed } = setUp();
-    await bed.driver.post('/hooks/test.dev/widgets/sync', { object: bed.cluster.apply(inherited) });
+    await bed.driver.post('/hooks/test.dev/widgets/sync', {
+      object: bed.cluster.apply(inherited),
+      controller: { kind: 'DecoratorController', metadata: { name: 'hawser-test-widgets' } },
+      finalizing: false,
+    });
     expect(bed.cluster.get(one).metadata.finalizers).toContain(OLD);
   });
 

@@ -47,15 +47,13 @@ class Store {
   }
 }
 
-function* call(method, path, body) {
+const read = (path) => ask(httpRead, { url: STORE + path });
+const write = (method, path, body) => ask(httpWrite, { method, url: STORE + path, body });
+
+function* ask(send, request) {
   const secret = yield* get(SECRETS, 'default', 'login');
   const basicAuth = { username: 'admin', password: secret ? secretValue(secret, 'password') : '' };
-  const reply = yield* (method === 'GET' ? httpRead : httpWrite)({
-    method,
-    url: STORE + path,
-    body,
-    basicAuth,
-  });
+  const reply = yield* send({ ...request, basicAuth });
   if (succeeded(reply)) return reply.body;
   if (reply.status === 404 && reply.body?.error === 'absent') return undefined;
   throw new Problem(failed('StoreError', `The store answered ${reply.status}: ${reply.body?.error}`));
@@ -100,14 +98,14 @@ const widget = defineKind({
   },
   describe: ({ spec }) => `widget ${spec.name}`,
   *decide({ object: { spec } }) {
-    const found = yield* call('GET', `/widgets/${spec.name}`);
+    const found = yield* read(`/widgets/${spec.name}`);
     const desired = { shape: spec.shape, settings: spec.settings };
     const fields = compare('spec', desired, found);
     const put = {
       summary: `write widget ${spec.name}`,
       fixes: fields.filter(({ path }) => path !== 'spec.shape'),
       run: (held) =>
-        call('PUT', `/widgets/${spec.name}`, {
+        write('PUT', `/widgets/${spec.name}`, {
           settings: keepHeld('spec', desired, found, held).settings,
           shape: (found ?? spec).shape,
         }),
@@ -121,8 +119,8 @@ const widget = defineKind({
     };
   },
   *finalize({ object: { spec } }) {
-    const found = yield* call('GET', `/widgets/${spec.name}`);
-    const remove = { summary: 'delete widget', run: () => call('DELETE', `/widgets/${spec.name}`) };
+    const found = yield* read(`/widgets/${spec.name}`);
+    const remove = { summary: 'delete widget', run: () => write('DELETE', `/widgets/${spec.name}`) };
     return { verdict: ready(), actions: found ? [remove] : [] };
   },
 });
@@ -136,7 +134,7 @@ const order = defineKind({
   }),
   children: [{ resource: CONFIG_MAPS }, { resource: SECRETS, fixed: true }],
   *decide({ object: { spec, metadata }, memory }) {
-    const all = yield* call('GET', '/orders');
+    const all = yield* read('/orders');
     const found = all.find(({ id, tag }) => id === memory.id || (tag === metadata.uid && !spec.oneShot));
     const children = (spec.receipts ?? []).flatMap((name) =>
       ['ConfigMap', 'Secret'].map((kind) => ({
@@ -158,19 +156,24 @@ const order = defineKind({
       fixes: [],
       once: { key: 'create', ifUnsure: spec.oneShot ? { askAgain: 'Apply it anew.' } : 'search' },
       *run() {
-        const { id } = yield* call('POST', '/orders', { tag: metadata.uid });
+        const { id } = yield* write('POST', '/orders', { tag: metadata.uid });
         yield* remember({ id });
       },
     };
     return { verdict: ready(), missing: 'order', actions: [place] };
   },
   *finalize({ memory }) {
-    const cancel = { summary: 'cancel the order', run: () => call('DELETE', `/orders/${memory.id}`) };
+    const cancel = { summary: 'cancel the order', run: () => write('DELETE', `/orders/${memory.id}`) };
     return { verdict: ready(), actions: memory.id ? [cancel] : [] };
   },
 });
 
-const predecessor = { name: 'old operator', isFinalizer: (name) => name === 'old.dev/finalizer' };
+const predecessor = {
+  name: 'old operator',
+  isFinalizer: (name) => name === 'old.dev/finalizer',
+  hasApplied: ({ conditions = [] }) =>
+    conditions.some((one) => one.type === 'Ready' && one.status === 'True' && !one.observedGeneration),
+};
 const providerOf = (...kinds) => ({ name: 'test', settings: [], kinds: () => kinds, predecessor });
 
 /** Options for `setUp`, with a Widget that behaves differently. */

@@ -9,20 +9,20 @@ import { inParallel } from '../in-parallel.ts';
 import { isStored, keyOf } from './applying.ts';
 import type { PlannedObject } from './objects.ts';
 
-/** Another object for the same thing. `planned` is absent for one that only the cluster has. */
-interface Twin {
+/** Another object for the same resource. `planned` is absent for one that only the cluster has. */
+interface Duplicate {
   object: AnyObject;
   planned?: PlannedObject;
 }
 
 /**
- * Each forecast was made as if no other object acted first. This names the objects that stand for one thing,
+ * Each object was planned as if no other object acted first. This names the objects that stand for one resource,
  * and lets only the oldest write it, as the service will.
  */
 export async function reconcileDuplicates(
-  forecasts: readonly PlannedObject[],
+  plans: readonly PlannedObject[],
   io: Io,
-): Promise<{ forecasts: PlannedObject[]; notes: string[] }> {
+): Promise<{ plans: PlannedObject[]; notes: string[] }> {
   const notes = new Set<string>();
   const orNote = async <T>(kind: ServedKind, read: () => Promise<T[]>): Promise<T[]> => {
     try {
@@ -37,25 +37,25 @@ export async function reconcileDuplicates(
   };
 
   const settled: PlannedObject[] = [];
-  for (const [kind, ofKind] of groupBy(forecasts, (one) => one.kind)) {
+  for (const [kind, ofKind] of groupBy(plans, (one) => one.kind)) {
     const mayMeetOthers = ofKind.some(
-      ({ object, thing }) => thing && (kind.identity || thing.owner) && !isStored(object),
+      ({ object, target }) => target && (kind.identity || target.owner) && !isStored(object),
     );
     const unplanned = mayMeetOthers ? await orNote(kind, () => othersInCluster(kind, ofKind, io)) : [];
     const fieldsOf = (object: AnyObject): string =>
       JSON.stringify(kind.identity?.fields.map((path) => selectableValue(object, path)) ?? []);
-    const keyFor = ({ object, thing }: PlannedObject): string =>
-      thing?.identity?.key ?? `${fieldsOf(object)} ${thing?.missing ?? ''}`;
+    const keyFor = ({ object, target }: PlannedObject): string =>
+      target?.identity?.key ?? `${fieldsOf(object)} ${target?.missing ?? ''}`;
     const [inPlan, inCluster] = [groupBy(ofKind, keyFor), groupBy(unplanned, fieldsOf)];
 
-    const withTwins = await inParallel(ofKind, async (one) => {
+    const judged = await inParallel(ofKind, async (one) => {
       const planned = (inPlan.get(keyFor(one)) ?? []).filter((other) => mayClash(one, other));
       const others = isStored(one.object) ? [] : (inCluster.get(fieldsOf(one.object)) ?? []);
-      return yieldToElder(one, await orNote(kind, () => twinsAmong(one, planned, others)));
+      return yieldToElder(one, await orNote(kind, () => duplicatesAmong(one, planned, others)));
     });
-    settled.push(...withTwins);
+    settled.push(...judged);
   }
-  return { forecasts: settled, notes: [...notes] };
+  return { plans: settled, notes: [...notes] };
 }
 
 async function othersInCluster(
@@ -78,40 +78,40 @@ function mayClash(one: PlannedObject, other: PlannedObject): boolean {
   return other.steps.length > 0 || (isStored(other.object) && !isStored(one.object));
 }
 
-async function twinsAmong(
-  { thing }: PlannedObject,
+async function duplicatesAmong(
+  { target }: PlannedObject,
   planned: readonly PlannedObject[],
   others: readonly AnyObject[],
-): Promise<Twin[]> {
-  if (!thing) return [];
-  const twins: Twin[] = [];
+): Promise<Duplicate[]> {
+  if (!target) return [];
+  const duplicates: Duplicate[] = [];
   for (const other of planned) {
-    if (other.thing && (thing.identity || (await thing.isNamedBy(other.thing.holder))))
-      twins.push({ object: other.object, planned: other });
+    if (other.target && (target.identity || (await target.isNamedBy(other.target.holder))))
+      duplicates.push({ object: other.object, planned: other });
   }
-  for (const object of others) if (await thing.isNamedBy(object)) twins.push({ object });
-  return twins.sort((a, b) => (isOlder(a.object, b.object) ? -1 : 1));
+  for (const object of others) if (await target.isNamedBy(object)) duplicates.push({ object });
+  return duplicates.sort((a, b) => (isOlder(a.object, b.object) ? -1 : 1));
 }
 
-function yieldToElder(one: PlannedObject, twins: readonly Twin[]): PlannedObject {
-  if (twins.length === 0) return one;
-  const named = { ...one, twins: twins.map(({ object }) => object) };
-  const writer = twins.find(({ planned }) => planned?.steps.length)?.planned;
-  const { thing, verdict } = one;
-  // Where the thing names its owner, the kind has settled who may write.
-  if (!writer || !thing || thing.owner || verdict?.state === 'stalled') return named;
+function yieldToElder(one: PlannedObject, duplicates: readonly Duplicate[]): PlannedObject {
+  if (duplicates.length === 0) return one;
+  const named = { ...one, duplicates: duplicates.map(({ object }) => object) };
+  const writer = duplicates.find(({ planned }) => planned?.steps.length)?.planned;
+  const { target, verdict } = one;
+  // Where the resource names its owner, the kind has settled who may write.
+  if (!writer || !target || target.owner || verdict?.state === 'stalled') return named;
 
-  const isAgreed = thing.missing
-    ? thing.wish === writer.thing?.wish && !thing.identity?.isExclusive
+  const isAgreed = target.missing
+    ? target.wish === writer.target?.wish && !target.identity?.isExclusive
     : !writer.changes.some(({ applied }) => applied);
-  if (isAgreed) return thing.missing ? { ...named, steps: [], changes: [], verdict: undefined } : named;
+  if (isAgreed) return target.missing ? { ...named, steps: [], changes: [], verdict: undefined } : named;
   const message = `${nameOf(writer.object)} names the same thing and comes first, so only it may change it`;
   return {
     ...named,
     verdict: stalled('NamedTwice', message),
     steps: [],
     awaits: [],
-    changes: thing.missing ? [] : one.changes.map((change) => ({ ...change, applied: false })),
+    changes: target.missing ? [] : one.changes.map((change) => ({ ...change, applied: false })),
     takesOver: undefined,
   };
 }

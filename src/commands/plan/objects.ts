@@ -12,13 +12,13 @@ import { refusalOf, servedChildren, hookInputsOf, type Subject, type HookInputs 
 
 export type PlannedObject = Subject &
   ObjectPlan & {
-    around?: HookInputs;
-    /** Other objects that name the same thing, oldest first. */
-    twins?: KubeObject[];
+    hookInputs?: HookInputs;
+    /** Other objects that name the same resource, oldest first. */
+    duplicates?: KubeObject[];
   };
 
 /**
- * Forecasts a set of objects one kind after another, so that each sees what the earlier ones bring about:
+ * Plans a set of objects one kind after another, so that each sees what the earlier ones bring about:
  * a parent's children, or the name that a User will announce. In the order of the kinds, and then by name.
  */
 export async function planObjects(
@@ -31,7 +31,7 @@ export async function planObjects(
   const results = new Map<string, PlannedObject>();
   const isParent = ({ children = [] }: ServedKind): boolean =>
     children.some((child) => kinds.some(({ resource }) => isA(child.resource, resource)));
-  const withForeseenStatus = (object: KubeObject): KubeObject => {
+  const withPlannedStatus = (object: KubeObject): KubeObject => {
     const status = results.get(keyOf(object))?.status;
     return status ? { ...object, status: { ...(object.status as object), ...status } } : object;
   };
@@ -39,17 +39,16 @@ export async function planObjects(
 
   for (const kind of [...kinds.filter(isParent), ...kinds.filter((one) => !isParent(one))]) {
     const batch = [...subjects.values()].filter((subject) => subject.kind === kind);
-    const foreseen = await inParallel(batch, async (subject) => {
-      const result = await retryPostponed(
-        () => forecastOne(subject, runtime, withForeseenStatus),
-        runtime.io,
-      );
+    const planned = await inParallel(batch, async (subject) => {
+      const result = await retryPostponed(() => planOne(subject, runtime, withPlannedStatus), runtime.io);
       onProgress?.(++done, subjects.size);
       return result;
     });
-    for (const result of foreseen) {
+    for (const result of planned) {
       results.set(keyOf(result.object), result);
-      for (const child of result.around ? servedChildren(kinds, result.children ?? [], result.around) : []) {
+      for (const child of result.hookInputs
+        ? servedChildren(kinds, result.children ?? [], result.hookInputs)
+        : []) {
         const key = keyOf(child.object);
         subjects.set(key, { ...child, origin: subjects.get(key)?.origin ?? result.origin });
       }
@@ -60,10 +59,10 @@ export async function planObjects(
   );
 }
 
-async function forecastOne(
+async function planOne(
   subject: Subject,
   runtime: Runtime,
-  asForeseen: (object: KubeObject) => KubeObject,
+  asPlanned: (object: KubeObject) => KubeObject,
 ): Promise<PlannedObject> {
   const without = (state: ObjectPlan['state'], verdict: Verdict): PlannedObject => ({
     ...subject,
@@ -77,18 +76,19 @@ async function forecastOne(
   if (refusal) return without('present', refusal);
   try {
     const { kind, object } = subject;
-    const around = await runScript(hookInputsOf(subject), runtime.io);
-    const call = {
-      ...around,
+    const hookInputs = await runScript(hookInputsOf(subject), runtime.io);
+    const request = {
+      ...hookInputs,
       object,
-      related: around.related.map(asForeseen),
+      related: hookInputs.related.map(asPlanned),
       finalizer: finalizerOf(controllerType(kind), controllerName(kind)),
       finalizing: false,
+      dryRun: true,
     };
     return {
       ...subject,
-      around,
-      ...(await planObject(new Reconciliation(kind, call, runtime, { perRequestDeadline: true }))),
+      hookInputs,
+      ...(await planObject(new Reconciliation(kind, request, runtime, { perRequestDeadline: true }))),
     };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;

@@ -2,40 +2,57 @@ import { isObject, stringifyJson, type Json } from '../../data/json.ts';
 import type { Io, RequestOptions } from '../../engine/io.ts';
 import { isA, nameOf, type AnyObject } from '../../sdk/kube/objects.ts';
 import { isSelected } from '../../sdk/kube/selectors.ts';
-import { succeeded, type HttpRead, type HttpReply, type KubeRead } from '../../sdk/requests.ts';
+import {
+  succeeded,
+  type HttpRead,
+  type HttpReply,
+  type KubeRead,
+  type OutsideRead,
+} from '../../sdk/requests.ts';
 import { Problem, stalled } from '../../sdk/verdict.ts';
 import type { Input } from '../files/inputs.ts';
 import { keyOf, overLive } from './applying.ts';
 
 const NOT_FOUND: HttpReply = { status: 404, headers: {} };
 
-type Reader<Request> = (request: Request, terms: RequestOptions) => Promise<HttpReply>;
+type Reader<Request> = (request: Request, options: RequestOptions) => Promise<HttpReply>;
 
-/** The world, with no way to change it. Without a cluster, Kubernetes has no objects. */
+/** A new type of request is refused until it is listed here. */
+const READS: Record<OutsideRead['type'], true> = {
+  'http-read': true,
+  'kube-read': true,
+  'file-read': true,
+  chart: true,
+  'chart-crds': true,
+  pause: true,
+};
+
+/** The `Io`, with no way to change it. Without a cluster, Kubernetes has no objects. */
 export function readOnly(io: Io, hasCluster: boolean): Io {
   const read = once<KubeRead | HttpRead>(
-    (request, terms) => io.perform(request, terms) as Promise<HttpReply>,
+    (request, options) => io.perform(request, options) as Promise<HttpReply>,
   );
   return {
     ...io,
-    perform(request, terms) {
-      if (request.type.endsWith('-write') || request.type === 'helm')
+    perform(request, options) {
+      if (!Object.hasOwn(READS, request.type))
         throw new Error(`A plan must not make a ${request.type} request`);
-      if (request.type === 'kube-read') return hasCluster ? read(request, terms) : Promise.resolve(NOT_FOUND);
-      return request.type === 'http-read' ? read(request, terms) : io.perform(request, terms);
+      if (request.type === 'kube-read')
+        return hasCluster ? read(request, options) : Promise.resolve(NOT_FOUND);
+      return request.type === 'http-read' ? read(request, options) : io.perform(request, options);
     },
   };
 }
 
-/** The world as it would be with the files applied: their objects stand in front of the cluster's, unless encrypted. */
+/** Kubernetes as it would be with the files applied: their objects stand in front of the cluster's, unless encrypted. */
 export function overlay(io: Io, inputs: readonly Input[]): Io {
   const files = inputs.filter(({ encryption }) => !encryption).map(({ object }) => object);
   const byName = new Map(inputs.map((input) => [keyOf(input.object), input]));
 
-  const read = once<KubeRead>(async (request, terms) => {
+  const read = once<KubeRead>(async (request, options) => {
     const { resource, namespace, name, discovery } = request;
     const filed = name ? byName.get(keyOf({ ...resource, metadata: { name, namespace } })) : undefined;
-    const live = io.perform(request, terms) as Promise<HttpReply>;
+    const live = io.perform(request, options) as Promise<HttpReply>;
     if (filed?.encryption && (await live).status === 404) {
       const { object, origin, encryption } = filed;
       const message = `${nameOf(object)} (${origin}) ${encryption}, and no cluster has it: decrypt it for the plan`;
@@ -63,19 +80,21 @@ export function overlay(io: Io, inputs: readonly Input[]): Io {
   });
   return {
     ...io,
-    perform: (request, terms) =>
-      request.type === 'kube-read' && !request.ifApplied ? read(request, terms) : io.perform(request, terms),
+    perform: (request, options) =>
+      request.type === 'kube-read' && !request.ifApplied
+        ? read(request, options)
+        : io.perform(request, options),
   };
 }
 
 /** A thousand queues name one Secret and one vhost. What may go better another time is asked again. */
 function once<Request>(read: Reader<Request>): Reader<Request> {
   const replies = new Map<string, Promise<HttpReply>>();
-  return (request, terms) => {
+  return (request, options) => {
     const key = stringifyJson(request);
     let reply = replies.get(key);
     if (!reply) {
-      replies.set(key, (reply = read(request, terms)));
+      replies.set(key, (reply = read(request, options)));
       const forget = (): unknown => replies.delete(key);
       reply.then(({ status }) => (status === 429 || status >= 500) && forget(), forget);
     }

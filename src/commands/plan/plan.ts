@@ -15,7 +15,7 @@ import { findSubjects, weakeningOf, type Subject } from './subjects.ts';
 /**
  * - `drift`: it differs, and the drift policy leaves it so.
  * - `blocked`: it is not in step, and nothing would be done until something else changes.
- * - `unknown`: the outside could not be looked at.
+ * - `unknown`: the upstream could not be read.
  */
 export const PLAN_ACTIONS = [
   'create',
@@ -41,9 +41,9 @@ export interface PlanEntry {
   changes: Change[];
   reason?: string;
   message?: string;
-  /** Names the thing, if it exists already and this object is new. */
+  /** Names the resource, if it exists already and this object is new. */
   takesOver?: string;
-  /** The older objects of the same kind that name the same thing. */
+  /** The older objects of the same kind that name the same resource. */
   sameThingAs?: { namespace: string; name: string }[];
 }
 
@@ -72,9 +72,9 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
   const { subjects, io, notes, isBarred, clusterRead } = await survey(request);
   const applied = overlay(io, inputs);
   const separately = await planObjects(kinds, subjects, { ...runtime, io: applied }, onProgress);
-  const { forecasts, notes: doubts } = await reconcileDuplicates(separately, applied);
-  const provided = providedBy(forecasts);
-  const objects = forecasts.map((one) => toEntry(one, provided, runtime.defaults));
+  const { plans, notes: doubts } = await reconcileDuplicates(separately, applied);
+  const provided = providedBy(plans);
+  const objects = plans.map((one) => toEntry(one, provided, runtime.defaults));
 
   const count = (action: PlanAction): number => objects.filter((entry) => entry.action === action).length;
   const summary = Object.fromEntries(
@@ -118,11 +118,11 @@ async function survey(request: PlanRequest): Promise<Survey> {
 }
 
 /** What the plan brings about, step by step: a vhost, then its queues, then their bindings. */
-function providedBy(forecasts: readonly ObjectPlan[]): Set<string> {
+function providedBy(plans: readonly ObjectPlan[]): Set<string> {
   const provided = new Set<string>();
   for (let known = -1; known < provided.size;) {
     known = provided.size;
-    for (const { provides, steps, awaits } of forecasts) {
+    for (const { provides, steps, awaits } of plans) {
       if (provides && steps.length > 0 && awaits.every(({ key }) => provided.has(key)))
         provided.add(provides);
     }
@@ -153,16 +153,16 @@ function toEntry(subject: PlannedObject, provided: ReadonlySet<string>, defaults
     changes: weakening ? [...changes, weakening] : changes,
     ...(verdict?.message && { reason: verdict.reason, message: verdict.message }),
     takesOver: subject.takesOver,
-    sameThingAs: subject.twins?.map(({ metadata: { namespace, name } }) => ({ namespace, name })),
+    sameThingAs: subject.duplicates?.map(({ metadata: { namespace, name } }) => ({ namespace, name })),
   };
 }
 
-function actionFor({ state, steps, verdict, changes, object }: PlannedObject): PlanAction {
+function actionFor({ state, steps, verdict, changes, object, kind }: PlannedObject): PlanAction {
   if (state === 'blocked' || state === 'unknown' || state === 'skipped') return state;
   if (state === 'deleting') return steps.length > 0 || verdict?.state === 'ready' ? 'delete' : 'blocked';
   const isNew = state === 'missing' || (!isStored(object) && changes.length === 0);
   if (steps.length > 0) return isNew ? 'create' : 'update';
-  if (verdict?.reason === 'Missing') return 'drift';
+  if (verdict && kind.reasons[verdict.reason]?.isDrift) return 'drift';
   if (verdict && verdict.state !== 'ready') return 'blocked';
   return changes.length > 0 ? 'drift' : 'none';
 }

@@ -4,6 +4,7 @@ import { pathsFixedBy, type Action, type Decision, type Snapshot } from '../../s
 import { afterReading, beforeWriting, isAccountedFor, isEdit } from '../../sdk/ledger.ts';
 import type { Ledger } from '../../sdk/memory.ts';
 import { isIgnored } from '../../sdk/object-options.ts';
+import type { ServedKind } from '../../sdk/provider.ts';
 import { appliedGeneration } from '../../sdk/status.ts';
 import { stalled, waiting, type Verdict } from '../../sdk/verdict.ts';
 import { claimState } from '../claims.ts';
@@ -12,7 +13,7 @@ export const MISSING = field('spec', 'present', 'missing');
 
 /** What the drift policy makes of a decision. */
 export interface PolicyResult {
-  /** Differences that came from the outside, and from the manifest. */
+  /** Differences that came from the upstream, and from the manifest. */
   drift: Field[];
   edits: Field[];
   /** Differences that no write may touch: the policy leaves them standing, or they are ignored or forbidden. */
@@ -24,7 +25,7 @@ export interface PolicyResult {
   actions: Action<object>[];
   /** The actions that would run but for a missing prerequisite. */
   awaiting?: Action<object>[];
-  /** The thing never existed, so making it is no repair. */
+  /** The resource never existed, so making it is no repair. */
   isFirstCreate: boolean;
   /** Replaces the kind's verdict. */
   override?: Verdict;
@@ -32,16 +33,20 @@ export interface PolicyResult {
   ledger: Ledger | undefined;
 }
 
-export function applyDriftPolicy(snapshot: Snapshot<unknown>, decision: Decision<object>): PolicyResult {
-  const policyResult = decision.missing
+export function applyDriftPolicy(
+  kind: ServedKind,
+  snapshot: Snapshot<unknown>,
+  decision: Decision<object>,
+): PolicyResult {
+  const result = decision.missing
     ? applyToMissing(snapshot, decision)
-    : applyToDifferences(snapshot, decision);
-  if (!decision.awaits?.length || policyResult.override) return policyResult;
+    : applyToDifferences(kind, snapshot, decision);
+  if (!decision.awaits?.length || result.override) return result;
   const names = decision.awaits.map(({ name }) => name).join(' and ');
   return {
-    ...policyResult,
+    ...result,
     actions: [],
-    awaiting: policyResult.actions,
+    awaiting: result.actions,
     override: waiting('WaitingForDependency', `Waiting for ${names}`),
   };
 }
@@ -78,15 +83,19 @@ function applyToMissing(snapshot: Snapshot<unknown>, decision: Decision<object>)
   };
 }
 
-function applyToDifferences(snapshot: Snapshot<unknown>, decision: Decision<object>): PolicyResult {
+function applyToDifferences(
+  kind: ServedKind,
+  snapshot: Snapshot<unknown>,
+  decision: Decision<object>,
+): PolicyResult {
   const policy = snapshot.objectOptions.driftPolicy;
   const { ledger } = snapshot.memory;
   const { fields, actions = [], verdict, conflict } = decision;
   const tracked = fields !== undefined && keepsLedger(snapshot, fields);
   const edited = (one: Field): boolean =>
-    one.edited ?? (tracked ? isEdit(ledger, one) : looksEdited(snapshot, one));
+    one.edited ?? (tracked ? isEdit(ledger, one) : looksEdited(kind, snapshot, one));
   const isDrift = (one: Field): boolean =>
-    policy === 'block' ? !(one.edited ?? isAccountedFor(ledger, one)) : policy === 'signal' || !edited(one);
+    policy === 'block' ? !(one.edited ?? isAccountedFor(ledger, one)) : !edited(one);
 
   // What the kind knows to be an edit is never shown as drift, so a glob cannot have meant it.
   const ignored = differences(fields ?? []).filter(
@@ -146,14 +155,16 @@ export function mentionIgnored(verdict: Verdict, { ignored }: PolicyResult): Ver
 function keepsLedger({ objectOptions }: Snapshot<unknown>, fields: readonly Field[]): boolean {
   const undecided = fields.filter(({ edited }) => edited === undefined);
   if (objectOptions.driftPolicy === 'correct') return undecided.some(({ secret }) => secret);
-  return (
-    objectOptions.driftPolicy !== 'signal' && (undecided.length > 0 || fields.some(({ edited }) => edited))
-  );
+  return undecided.length > 0 || fields.some(({ edited }) => edited);
 }
 
 /** Under `correct` both are written, and this only chooses the event, so a guess is good enough. */
-function looksEdited({ object: { metadata, status = {} } }: Snapshot<unknown>, { path }: Field): boolean {
-  const applied = appliedGeneration(status);
+function looksEdited(
+  { predecessor }: ServedKind,
+  { object: { metadata, status = {} } }: Snapshot<unknown>,
+  { path }: Field,
+): boolean {
+  const applied = appliedGeneration(status, predecessor);
   return (
     applied !== undefined &&
     applied !== metadata.generation &&

@@ -3,7 +3,8 @@ import { unlessEmpty } from '../../data/lists.ts';
 import { shorten } from '../../data/words.ts';
 import type { Field } from '../../sdk/fields.ts';
 import { changeConditions, type ConditionChange } from '../../sdk/kube/conditions.ts';
-import { oldOperatorSucceeded, type DriftEntry, type Report } from '../../sdk/status.ts';
+import type { Predecessor } from '../../sdk/predecessor.ts';
+import type { DriftEntry, Report } from '../../sdk/status.ts';
 import type { Verdict } from '../../sdk/verdict.ts';
 
 const MAX_DRIFT_ENTRIES = 20;
@@ -16,8 +17,10 @@ const UNCLEAR_TEXT = /^$|^["\s]|\s$|\p{Cc}/u;
 
 export interface Comparison {
   drift: readonly Field[];
-  /** The last generation that reached the outside. Any later difference under it is drift. */
+  /** The last generation that reached the upstream. Any later difference under it is drift. */
   appliedGeneration: number | undefined;
+  /** This check has undone some drift. */
+  hasCorrected?: boolean;
 }
 
 interface Checked {
@@ -29,9 +32,14 @@ interface Checked {
   now: number;
 }
 
-type Redact = (text: string) => string;
+export type Redact = (text: string) => string;
 
-export function writeReport(before: Report, checked: Checked, redact: Redact): Report {
+export function writeReport(
+  before: Report,
+  checked: Checked,
+  redact: Redact,
+  predecessor: Predecessor | undefined,
+): Report {
   const { verdict, comparison, generation, now } = checked;
   const { state, reason, message } = verdict;
   const said = { reason, message, observedGeneration: generation };
@@ -57,8 +65,8 @@ export function writeReport(before: Report, checked: Checked, redact: Redact): R
       message: safeMessage(describeFields(drift, redact), redact),
       observedGeneration: appliedGeneration,
     });
-  } else if (oldOperatorSucceeded(before)) {
-    // This report replaces the only evidence that the thing was there.
+  } else if (predecessor?.hasApplied?.(before)) {
+    // This report replaces the only evidence that the resource was there.
     const observedGeneration = before.observedGeneration;
     changes.push({ type: 'Drifted', status: 'Unknown', reason: 'NotChecked', observedGeneration });
   }

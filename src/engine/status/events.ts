@@ -1,5 +1,6 @@
 import { digest } from '../../data/digest.ts';
 import { sameJson } from '../../data/json.ts';
+import type { AnyKind } from '../../sdk/kind.ts';
 import { create } from '../../sdk/kube/client.ts';
 import { findCondition } from '../../sdk/kube/conditions.ts';
 import { EVENTS, timestamp } from '../../sdk/kube/objects.ts';
@@ -7,63 +8,58 @@ import type { Event } from '../../sdk/requests.ts';
 import { storedVerdict, type Report } from '../../sdk/status.ts';
 import type { Verdict } from '../../sdk/verdict.ts';
 import type { Reconciliation } from '../reconciliation.ts';
-import { safeMessage } from './conditions.ts';
+import { safeMessage, type Comparison } from './conditions.ts';
+import { statusStoreOf } from './store.ts';
 
 const SENDING_TIME = 800;
 
+export interface Notice extends Event {
+  /** The same for calls that see the same change, so that only one of them posts it. */
+  dedupeKey?: string;
+}
+
 /** The events that a change of status calls for. An unchanged status has none. */
 export function eventsFor(
-  reconciliation: Reconciliation,
+  kind: AnyKind,
   before: Report,
   after: Report,
   verdict: Verdict,
+  comparison?: Comparison,
 ): Event[] {
-  const usual = verdictEvents(reconciliation, before, verdict);
-  const events = reconciliation.kind.events?.(before, after, usual) ?? usual;
+  const usual = verdictEvents(kind, before, verdict);
+  const events = kind.events?.(before, after, usual) ?? usual;
   if (sameJson(before.drift, after.drift)) return events;
   if (after.drift) {
     const message = findCondition(after, 'Drifted')?.message ?? '';
     return [...events, { type: 'Warning', reason: 'DriftDetected', message }];
   }
-  if (reconciliation.events.some(({ reason }) => reason === 'DriftCorrected')) return events;
+  if (comparison?.hasCorrected) return events;
   return [
     ...events,
     { type: 'Normal', reason: 'DriftResolved', message: 'The outside matches the spec again' },
   ];
 }
 
-function verdictEvents(
-  { kind }: Reconciliation,
-  before: Report,
-  { state, reason, message }: Verdict,
-): Event[] {
+function verdictEvents(kind: AnyKind, before: Report, { state, reason, message }: Verdict): Event[] {
   const last = storedVerdict(before);
   // Waiting is ordinary, and worth an event only where there is no status to say so.
-  const isQuiet = state === 'ready' || (state === 'waiting' && kind.crd !== 'foreign');
+  const isQuiet = state === 'ready' || (state === 'waiting' && statusStoreOf(kind).ownsObject);
   if (isQuiet || (last?.reason === reason && last.message === message)) return [];
   return [{ type: state === 'waiting' ? 'Normal' : 'Warning', reason, message }];
 }
 
-/**
- * Logs the event and posts it. Losing one is no reason to fail the call.
- * @param occasion the same for calls that see the same change, so that only one of them posts it.
- */
-export async function emit(reconciliation: Reconciliation, event: Event, dedupeKey?: string): Promise<void> {
-  const { apiVersion, kind, metadata } = reconciliation.call.object;
+/** Logs the event and posts it. Losing one is no reason to fail the check. */
+export async function emit(check: Reconciliation, event: Notice): Promise<void> {
+  const { apiVersion, kind, metadata } = check.request.object;
   const { name, namespace, uid } = metadata;
-  const { type, reason } = event;
-  const message = safeMessage(event.message, reconciliation.redact);
-  const suffix = digest([
-    uid,
-    reason,
-    message,
-    dedupeKey ?? reconciliation.runtime.io.randomBytes(8).toString('hex'),
-  ]);
-  const now = timestamp(reconciliation.now);
-  reconciliation.log(type === 'Warning' ? 'warn' : 'info', message, { reason });
-  reconciliation.allow(SENDING_TIME);
+  const { type, reason, dedupeKey = check.runtime.io.randomBytes(8).toString('hex') } = event;
+  const message = safeMessage(event.message, check.redact);
+  const suffix = digest([uid, reason, message, dedupeKey]);
+  const now = timestamp(check.now);
+  check.log(type === 'Warning' ? 'warn' : 'info', message, { reason });
+  check.allow(SENDING_TIME);
   try {
-    await reconciliation.run(
+    await check.run(
       create(EVENTS, {
         apiVersion: 'v1',
         kind: 'Event',
@@ -80,7 +76,7 @@ export async function emit(reconciliation: Reconciliation, event: Event, dedupeK
     );
   } catch (error) {
     // A namespace that is being deleted takes no events.
-    reconciliation.log(
+    check.log(
       metadata.deletionTimestamp ? 'debug' : 'warn',
       `Could not post the event: ${(error as Error).message}`,
     );

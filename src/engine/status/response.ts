@@ -7,9 +7,9 @@ import { childrenToKeep } from '../children.ts';
 import type { Outcome } from '../outcome.ts';
 import type { Reconciliation } from '../reconciliation.ts';
 import { safeMessage, writeReport } from './conditions.ts';
-import { emit, eventsFor } from './events.ts';
-import { nextCheck } from './schedule.ts';
-import { readSideReport, storeSideReport } from './store.ts';
+import { eventsFor, type Notice } from './events.ts';
+import { nextCheck, type Timing } from './schedule.ts';
+import { statusStoreOf } from './store.ts';
 
 /** One hook response, before it is put into a wire format. */
 export interface ReconcileResponse {
@@ -21,79 +21,82 @@ export interface ReconcileResponse {
   finalized?: boolean;
 }
 
-/** Turns an outcome into the status, and emits the events of whatever changed. */
-export async function respond(reconciliation: Reconciliation, outcome: Outcome): Promise<ReconcileResponse> {
-  const { kind, call, runtime, now } = reconciliation;
-  const foreign = kind.crd === 'foreign';
-  const before: Report = foreign ? readSideReport(call.object) : (call.object.status ?? {});
+/** A response, and the writes that go before it. */
+export interface Reply {
+  response: ReconcileResponse;
+  annotations?: object;
+  /** Of the change of status. */
+  events: Notice[];
+  hasNewDrift: boolean;
+}
+
+/** What of a check can be seen without making a request. */
+export type Context = Pick<Reconciliation, 'kind' | 'request' | 'latest' | 'now' | 'redact'>;
+
+/** Turns an outcome into a status. It is pure. */
+export function respond(context: Context, outcome: Outcome, timing: Omit<Timing, 'now'>): Reply {
+  const { kind, request, latest, now, redact } = context;
+  const { object } = request;
+  const store = statusStoreOf(kind);
+  const before = store.read(object);
   const verdict = outcome.verdict && {
     ...outcome.verdict,
-    message: safeMessage(outcome.verdict.message, reconciliation.redact),
+    message: safeMessage(outcome.verdict.message, redact),
   };
   const after = verdict
-    ? report(reconciliation, before, outcome, verdict)
-    : markPaused(reconciliation, before, outcome);
-  if (foreign) await storeSideReport(reconciliation, after);
+    ? report(context, store.merge(before, outcome.status), outcome, verdict)
+    : markPaused(context, before, outcome);
 
-  if (verdict) {
-    if (after.drift && !sameJson(before.drift, after.drift)) runtime.countDrift(kind, 'reported');
-    // A returned status may be dropped, and then the next call sees the same change.
-    const dedupeKey = foreign
-      ? undefined
-      : JSON.stringify([call.object.metadata.generation, before.conditions]);
-    await Promise.all(
-      eventsFor(reconciliation, before, after, verdict).map((event) =>
-        emit(reconciliation, event, dedupeKey),
-      ),
-    );
-  }
-  const { interval } = outcome.objectOptions ?? runtime.defaults;
-  const chance = runtime.io.random();
+  const events = verdict ? eventsFor(kind, before, after, verdict, outcome.comparison) : [];
   return {
-    status: foreign ? (outcome.status ? { ...call.object.status, ...outcome.status } : null) : after,
-    children: childrenToKeep(kind, call.object, call.children, outcome.children),
-    ...(outcome.finalized
-      ? { finalized: true }
-      : { resyncAfter: nextCheck(verdict, after, { interval, now, chance }) }),
+    response: {
+      status: store.status(object, after, outcome.status),
+      children: childrenToKeep(kind, object, request.children, outcome.children),
+      ...(outcome.finalized
+        ? { finalized: true }
+        : { resyncAfter: nextCheck(kind, verdict, after, { ...timing, now }) }),
+    },
+    annotations: store.annotations(latest, after),
+    events: events.map((event) => ({ ...event, dedupeKey: store.dedupeKey(object, before) })),
+    hasNewDrift: after.drift !== undefined && !sameJson(before.drift, after.drift),
   };
 }
 
 /** For a call that learnt nothing. */
-export function unchangedResponse(reconciliation: Reconciliation, resyncAfter: number): ReconcileResponse {
-  const { kind, call, latest } = reconciliation;
-  const children = childrenToKeep(kind, call.object, call.children, undefined);
+export function unchangedResponse(context: Context, resyncAfter: number): ReconcileResponse {
+  const { kind, request, latest } = context;
+  const children = childrenToKeep(kind, request.object, request.children, undefined);
   if (!kind.children?.length) return { status: null, children, resyncAfter };
 
   // A composite's status is always replaced, and stamped as describing this generation.
   const stored: Report = latest.status ?? {};
-  if (isCurrent(stored, reconciliation)) return { status: stored, children, resyncAfter };
+  if (isCurrent(stored, context)) return { status: stored, children, resyncAfter };
   return {
-    status: report(reconciliation, stored, {}, waiting('Progressing', 'Not checked yet')),
+    status: report(context, stored, {}, waiting('Progressing', 'Not checked yet')),
     children,
     resyncAfter,
   };
 }
 
 /** Whether the stored verdict is about the spec as it is now. */
-export function isCurrent(stored: Report, { call }: Reconciliation): boolean {
+export function isCurrent(stored: Report, { request }: Context): boolean {
   const readiness = findCondition(stored, 'Ready');
   const judged = readiness && (readiness.observedGeneration ?? stored.observedGeneration);
-  return judged !== undefined && judged >= (call.object.metadata.generation ?? 0);
+  return judged !== undefined && judged >= (request.object.metadata.generation ?? 0);
 }
 
-function report(reconciliation: Reconciliation, before: Report, outcome: Outcome, verdict: Verdict): Report {
-  const { kind, call, now } = reconciliation;
+function report(context: Context, before: Report, outcome: Outcome, verdict: Verdict): Report {
+  const { kind, request, now } = context;
   const { objectOptions, comparison, conditions } = outcome;
-  const checked = { verdict, comparison, conditions, generation: call.object.metadata.generation, now };
-  const fields = kind.crd === 'foreign' ? before : { ...before, ...outcome.status };
-  const status = markPaused(reconciliation, writeReport(fields, checked, reconciliation.redact), outcome);
+  const checked = { verdict, comparison, conditions, generation: request.object.metadata.generation, now };
+  const status = markPaused(context, writeReport(before, checked, context.redact, kind.predecessor), outcome);
   if (objectOptions?.reconcileRequestedAt !== undefined && !objectOptions.paused) {
     status.lastHandledReconcileAt = objectOptions.reconcileRequestedAt;
   }
-  return kind.formatStatus?.(status, { verdict, object: call.object, now }) ?? status;
+  return kind.formatStatus?.(status, { verdict, object: request.object, now }) ?? status;
 }
 
-function markPaused({ now }: Reconciliation, status: Report, { objectOptions }: Outcome): Report {
+function markPaused({ now }: Context, status: Report, { objectOptions }: Outcome): Report {
   if (!objectOptions || objectOptions.paused === (findCondition(status, 'Paused') !== undefined))
     return status;
   const paused = {

@@ -1,4 +1,5 @@
 import { findCondition } from '../../sdk/kube/conditions.ts';
+import type { ServedKind } from '../../sdk/provider.ts';
 import type { Report } from '../../sdk/status.ts';
 import type { Verdict } from '../../sdk/verdict.ts';
 
@@ -9,21 +10,28 @@ const LATEST_RETRY = 30_000;
 const DEPENDENCY_RETRY = 4000;
 const DEPENDENCY_PATIENCE = 3 * 60_000;
 
+export interface Timing {
+  interval: number;
+  now: number;
+  /** From 0 to 1. It spreads out objects that were applied together. */
+  chance: number;
+}
+
 /**
  * Milliseconds to the next check, never more than the interval. With no counter to keep, the back-off
  * grows with the age of the trouble, which the status already tells.
- * @param chance from 0 to 1; it spreads out objects that were applied together.
  */
 export function nextCheck(
+  { reasons }: ServedKind,
   verdict: Verdict | undefined,
   report: Report,
-  { interval, now, chance }: { interval: number; now: number; chance: number },
+  { interval, now, chance }: Timing,
 ): number {
   const spread = 1 - JITTER * chance;
   if (verdict?.retryAfter !== undefined) return Math.min(verdict.retryAfter, interval * spread);
   if (verdict?.state !== 'waiting' && verdict?.state !== 'failed') return interval * spread;
   const age = now - Date.parse(findCondition(report, 'Reconciling')?.lastTransitionTime ?? '');
-  const isExpected = verdict.reason === 'WaitingForDependency' && age < DEPENDENCY_PATIENCE;
+  const isExpected = reasons[verdict.reason]?.endsSoon && age < DEPENDENCY_PATIENCE;
   const latest = isExpected ? DEPENDENCY_RETRY : LATEST_RETRY;
   return Math.min(Math.max(age / 4 || 0, SOONEST_RETRY), latest, interval) * spread;
 }

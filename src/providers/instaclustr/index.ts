@@ -11,9 +11,11 @@ import { examineAccess } from './migration/access-findings.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';
 import { readOptions, SETTINGS } from './settings.ts';
+import { reasons } from './reasons.ts';
 
 export const instaclustr: Provider = {
   name: 'instaclustr',
+  reasons,
   settings: SETTINGS,
   scheduling: () => ({ skipsEarlyPolls: true }),
   importer,

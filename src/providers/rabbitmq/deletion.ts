@@ -10,6 +10,7 @@ import { fromMajority, isWhole } from './broker/nodes.ts';
 import { OutOfScope } from './broker/scope.ts';
 import { withSteadyView } from './broker/steady-view.ts';
 import { ParentGone } from './dependencies.ts';
+import { OLD_STATUS } from './old-status.ts';
 import { VHOSTS } from './resources.ts';
 import type { Referring } from './schema.ts';
 import type { Options } from './settings.ts';
@@ -49,7 +50,10 @@ export function leaving(why: string): Removal {
  * corrected, and that must not cost someone else's queue. Where drift is left standing, nothing says whose it is.
  */
 export function mayBeAnothers({ object, objectOptions }: Snapshot<unknown>): boolean {
-  return appliedGeneration(object.status ?? {}) === undefined || objectOptions.driftPolicy !== 'correct';
+  return (
+    appliedGeneration(object.status ?? {}, OLD_STATUS) === undefined ||
+    objectOptions.driftPolicy !== 'correct'
+  );
 }
 
 /** Makes every order of teardown end, without ever taking an outage for a deletion. */

@@ -3,9 +3,11 @@ import { kinds } from './kinds/index.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';
 import { readOptions, SETTINGS } from './settings.ts';
+import { reasons } from './reasons.ts';
 
 export const rabbitmq: Provider = {
   name: 'rabbitmq',
+  reasons,
   settings: SETTINGS,
   kinds,
   importer,

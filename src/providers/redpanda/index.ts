@@ -4,9 +4,11 @@ import { configKind } from './kinds/config/kind.ts';
 import { examineHosts } from './migration/host-findings.ts';
 import { importer } from './migration/importer.ts';
 import { readOptions, SETTINGS } from './settings.ts';
+import { reasons } from './reasons.ts';
 
 export const redpanda: Provider = {
   name: 'redpanda',
+  reasons,
   settings: SETTINGS,
   kinds: (settings) => [clusterKind(readOptions(settings)), configKind(readOptions(settings))],
   examine: examineHosts,

@@ -1,4 +1,5 @@
 import { findCondition, type ConditionChange } from '../../sdk/kube/conditions.ts';
+import type { Reason } from '../../sdk/reasons.ts';
 import type { Event } from '../../sdk/requests.ts';
 import type { Report } from '../../sdk/status.ts';
 import { waiting, type Verdict } from '../../sdk/verdict.ts';
@@ -60,6 +61,6 @@ export function noticeEvents(before: Report, after: Report): Event[] {
 }
 
 /** By default the next check is a whole period away; an edit to the object brings one at once anyway. */
-export function skipped(reason: string, why: string, retryAfter = Infinity): Verdict {
+export function skipped(reason: Reason, why: string, retryAfter = Infinity): Verdict {
   return waiting(reason, `Not checked: ${why}`, retryAfter);
 }

@@ -86,7 +86,7 @@ export function* confirm(
   patch: Patch,
   version: number,
   brokers: readonly Broker[],
-): Script<ActionResult<never>> {
+): Script<ActionResult<never> | Problem> {
   const names = describePatch(patch);
   if ((yield* orProblem(shows(patch, version, brokers))) === true) {
     yield* emitEvent({ type: 'Normal', reason: 'ConfigurationWritten', message: `Wrote ${names}` });
@@ -98,10 +98,7 @@ export function* confirm(
     reason: 'ConfigurationSent',
     message: `Sent ${names}, which no read shows yet`,
   });
-  return {
-    failed: true,
-    verdict: waiting('Confirming', 'Redpanda took the change, but does not show it yet'),
-  };
+  return new Problem(waiting('Confirming', 'Redpanda took the change, but does not show it yet'));
 }
 
 function* shows({ upsert, remove }: Patch, version: number, brokers: readonly Broker[]): Reads<boolean> {

@@ -30,6 +30,7 @@ export const predecessor: Predecessor = {
   name: 'Instaclustr operator',
   image: /instaclustr.*operator|(^|\/)icoperator\//,
   isFinalizer: isOldFinalizer,
+  hasCreated: (status) => 'id' in status && Boolean(status.id),
   *examine(settings) {
     const options = readOptions(settings);
     return [

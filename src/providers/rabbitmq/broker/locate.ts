@@ -18,6 +18,7 @@ import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { hasExisted, type Report } from '../../../sdk/status.ts';
 import { Problem, stalled, waiting } from '../../../sdk/verdict.ts';
 import type { Broker } from '../api.ts';
+import { OLD_STATUS } from '../old-status.ts';
 import { CLUSTERS } from '../resources.ts';
 import type { Referring } from '../schema.ts';
 import type { Options } from '../settings.ts';
@@ -139,7 +140,10 @@ function* needed<T extends KubeObject>(object: Referrer, resource: Resource, nam
 
 function notFound(object: Referrer, { kind }: Resource, name: string): Problem {
   return new AccessGone(
-    waiting(`${kind}NotFound`, `Waiting for ${kind} ${target(object).namespace}/${name}`),
+    waiting(
+      kind === 'Secret' ? 'SecretNotFound' : 'ServiceNotFound',
+      `Waiting for ${kind} ${target(object).namespace}/${name}`,
+    ),
   );
 }
 
@@ -169,7 +173,7 @@ function isLeavingAfterUse(object: Referrer): boolean {
 /** By its status alone, since memory can be edited. */
 export function hasUsedBroker(object: Referrer): boolean {
   const status = (object.status ?? {}) as Report;
-  return 'accessedBroker' in status || hasExisted(status, BLANK_MEMORY);
+  return 'accessedBroker' in status || hasExisted(status, BLANK_MEMORY, OLD_STATUS);
 }
 
 function isSecret(connection: Secret | Cluster): connection is Secret {

@@ -3,7 +3,7 @@ import { ANNOTATE_DELETE, held, heldForGood } from '../../../sdk/guards.ts';
 import type { ActionResult, Snapshot } from '../../../sdk/kind.ts';
 import type { DeletionPolicy } from '../../../sdk/object-options.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
-import { ready } from '../../../sdk/verdict.ts';
+import { Problem, ready } from '../../../sdk/verdict.ts';
 import { path, Refusal, type Broker } from '../api.ts';
 import { keepsStatistics, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
@@ -81,8 +81,7 @@ export function* deleteQueue(context: Deleting, guard: Guard): Reads<Removal> {
       const hold = refusal.endsWith('in use')
         ? inUse([guard])
         : refusal.endsWith('not empty') && notEmpty([guard]);
-      if (!hold) throw error;
-      return { verdict: hold.verdict, failed: true };
+      throw hold ? new Problem(hold.verdict) : error;
     }
   }
   return { verdict: ready(), actions: [{ ...action, run }] };

@@ -9,6 +9,7 @@ import { Problem } from '../../../sdk/verdict.ts';
 import { kinds } from '../kinds/index.ts';
 import { generatedName, hashFault } from '../kinds/users/credentials.ts';
 import type { UserObject } from '../kinds/users/user.ts';
+import { OLD_STATUS } from '../old-status.ts';
 import { CLUSTERS, oldFinalizer, QUEUES, USERS } from '../resources.ts';
 import { handBack } from './hand-back.ts';
 import { examineTenants } from './tenant-findings.ts';
@@ -36,6 +37,7 @@ export const predecessor: Predecessor = {
   name: 'Messaging Topology Operator',
   image: /messaging-topology-operator/,
   isFinalizer: (name, resource) => name === oldFinalizer(resource),
+  ...OLD_STATUS,
   examine,
   handBack,
 };

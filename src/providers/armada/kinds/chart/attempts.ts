@@ -2,6 +2,7 @@ import { backOff } from '../../../../data/back-off.ts';
 import { digest } from '../../../../data/digest.ts';
 import type { Action, Decision } from '../../../../sdk/kind.ts';
 import type { Attempt, Lock } from '../../../../sdk/kube/lease.ts';
+import type { Reason } from '../../../../sdk/reasons.ts';
 import type { Script } from '../../../../sdk/requests.ts';
 import { failed, Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Options } from '../../settings.ts';
@@ -22,7 +23,7 @@ export interface Run extends Pick<Action<Status>, 'summary' | 'fixes'> {
   /** What it depends on beside the spec, such as the digest of its inputs. */
   subject?: unknown;
   /** The reason of its failure, whichever step fails. */
-  failsAs: string;
+  failsAs: Reason;
   /** It starts no Helm, so it is not queued, and the call waits to see how it went. */
   quick?: boolean;
   /** Under `protected`, it is not repeated. */

@@ -30,7 +30,7 @@ const CRD_POLL = 200;
 /** An upgrade once a revision has been deployed. Until then each try is an install, with its hooks. */
 export function deploy(snapshot: ChartSnapshot, release: Release, inputs: Inputs): Run {
   const { place, latest, base } = release;
-  const [verb, reason] = base ? ['upgrade', 'Upgrading'] : ['install', 'Installing'];
+  const [verb, reason] = base ? (['upgrade', 'Upgrading'] as const) : (['install', 'Installing'] as const);
   const wasTried = latest && isUnfinished(latest) && latest.digest === inputs.digest;
   return {
     summary: `${verb} ${describe(place)}`,

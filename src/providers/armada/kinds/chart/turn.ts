@@ -3,6 +3,7 @@ import type { Decision } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { nameOf, titleOf } from '../../../../sdk/kube/objects.ts';
+import type { Reason } from '../../../../sdk/reasons.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, waiting } from '../../../../sdk/verdict.ts';
 import type { Revision } from '../../release/history.ts';
@@ -73,7 +74,7 @@ function* chartsBefore(chart: Chart, options: Options): Reads<Chart[]> {
 function* holdForLaggard(
   { related, objectOptions }: ChartSnapshot,
   earlier: readonly Chart[],
-  { dedupeKey, reason }: { dedupeKey: string; reason: string },
+  { dedupeKey, reason }: { dedupeKey: string; reason: Reason },
   options: Options,
 ): Reads<Decision<Status> | undefined> {
   for (const chart of earlier) {

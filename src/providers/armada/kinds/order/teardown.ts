@@ -73,9 +73,6 @@ function awaiting(member: Member, now: number): Verdict {
   const message = `Waiting for ${titleOf(member)} to be removed`;
   const isStuck = isBrokenState(member.status?.actual_state) && member.status?.reason === 'UninstallError';
   if (!isStuck) return waiting('Uninstalling', message, retryAfter);
-  return failed(
-    'UninstallError',
-    `${message}: ${findCondition(member.status, 'Ready')?.message}`,
-    retryAfter,
-  );
+  const quoted = findCondition(member.status, 'Ready')?.message;
+  return { ...failed('UninstallError', `${message}: ${quoted}`, retryAfter), namesWayOut: true };
 }

@@ -1,6 +1,6 @@
 import type { Action, Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { remember } from '../../../../sdk/requests.ts';
-import { Unreachable, waiting } from '../../../../sdk/verdict.ts';
+import { Problem, Unreachable, waiting } from '../../../../sdk/verdict.ts';
 import { ApiRefusal, unconfirmed } from '../../api.ts';
 import { factsOf, unmatched, type Member, type Seen } from './member.ts';
 
@@ -36,7 +36,7 @@ export function confirmingCreate<Spec, Status extends object, Remote>(
       const remote = yield* member.read(seen.parent, key);
       if (!remote) {
         yield* remember({ facts: { createSentAt: now } });
-        return { failed: true, verdict: pending };
+        throw new Problem(pending);
       }
       const after = member.decide(snapshot, { ...seen, remote });
       const incomplete = waiting('Creating', `The ${member.describe(key)} is being set up`);

@@ -10,6 +10,7 @@ import { path, readList, type Broker } from '../../api.ts';
 import { inVhost, type Need } from '../../broker/prerequisites.ts';
 import { isInScope } from '../../broker/scope.ts';
 import { neighbours } from '../../neighbours.ts';
+import { OLD_STATUS } from '../../old-status.ts';
 import { BINDINGS, QUEUES, SHOVELS } from '../../resources.ts';
 import { NAME_RULES } from '../../schema.ts';
 import { defineTopology, type Context } from '../../topology.ts';
@@ -126,7 +127,7 @@ function hasRun({ spec, memory, object }: Context<ShovelSpec>): boolean {
   if (claim?.state === 'done' && claim.subject === subjectOf(spec)) return true;
   if (memory.facts.ran !== undefined || claim) return memory.facts.ran === subjectOf(spec);
   // With no record, only the topology operator can have applied this very spec.
-  const applied = appliedGeneration(object.status ?? {});
+  const applied = appliedGeneration(object.status ?? {}, OLD_STATUS);
   return applied !== undefined && applied === object.metadata.generation;
 }
 

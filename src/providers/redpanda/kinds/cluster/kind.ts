@@ -69,6 +69,7 @@ function* decide(
   return {
     ...found,
     verdict: ready(SIGNALLED, `Asked the operator, by ${CONFIGURED}=False, for ${describePatch(merged)}`),
+    signal: 'ask the operator to repair it',
     status: { conditions: changeConditions(object.status?.conditions, [SIGNAL], now) },
   };
 }
@@ -80,7 +81,9 @@ function repair(merged: Merged, live: Live, brokers: Broker[], fixes: Field[]): 
     *run() {
       const receipt = yield* send(merged, live, brokers, maskedIn(merged));
       if ('refusals' in receipt) throw new Problem(rejection(receipt.refusals));
-      return yield* confirm(merged, receipt.version, brokers);
+      const result = yield* confirm(merged, receipt.version, brokers);
+      if (result instanceof Problem) throw result;
+      return result;
     },
   };
 }

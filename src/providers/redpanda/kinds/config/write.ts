@@ -1,6 +1,7 @@
 import { isHeld } from '../../../../sdk/fields.ts';
 import type { Action, ActionResult } from '../../../../sdk/kind.ts';
 import { emitEvent, remember, type Script } from '../../../../sdk/requests.ts';
+import { Problem } from '../../../../sdk/verdict.ts';
 import { maskedIn } from '../../merge.ts';
 import { confirm, rejection, send } from '../../repair.ts';
 import { patchFor, type Item } from './changes.ts';
@@ -52,16 +53,17 @@ function* apply(seen: Seen, items: Item[]): Script<ActionResult<ConfigStatus>> {
     const stuck = patch.remove.filter((name) => refusals.has(name) && !live.schema.has(name));
     if (stuck.length > 0) return yield* applyWithout(stuck, seen, items);
     const rejected = [...refusals].map(([property, reason]) => ({ property, reason }));
-    return { failed: true, verdict: rejection(refusals), status: { rejected } };
+    throw new Problem(rejection(refusals), { rejected });
   }
 
   const result = yield* confirm(patch, receipt.version, brokers);
   // No later read could tell that a masked value never arrived, so one in doubt is sent again.
-  const inDoubt = result.failed ? maskedIn(merged) : [];
+  const inDoubt = result instanceof Problem ? maskedIn(merged) : [];
   const sources = secrets.flatMap(({ name, wanted }) =>
     wanted && !inDoubt.includes(name) ? [[name, wanted.source] as const] : [],
   );
   yield* remember(asMemory({ ...ownership, sent: new Map([...ownership.sent, ...sources]) }));
+  if (result instanceof Problem) throw result;
   return result;
 }
 

@@ -1,0 +1,46 @@
+import type { Reasons } from '../../sdk/reasons.ts';
+
+export const reasons = {
+  AmbiguousName: { blocks: true },
+  Deployed: {},
+  FetchingSource: {},
+  HandedOver: {},
+  HelmError: {},
+  HookFailed: {},
+  InstallError: {},
+  Installing: {},
+  Library: {},
+  MemberBroken: {},
+  MemberMissing: {},
+  MemberSkipped: {},
+  Parked: {},
+  Queued: {},
+  ReleaseBusy: {},
+  ReleaseMoved: { blocks: true },
+  ReleaseNotOwned: {},
+  RepairFailed: {},
+  Repairing: {},
+  Settling: {},
+  SourceChanged: {},
+  SourceRefused: {},
+  SourceUnavailable: {},
+  TestFailed: {},
+  Testing: {},
+  TimedOut: {},
+  UninstallError: {},
+  Uninstalled: {},
+  Uninstalling: {},
+  UnreadableRelease: {},
+  UpdateError: {},
+  Upgrading: {},
+  WaitingForMember: {},
+  WaitingForTurn: {},
+  WaitingForWorkloads: {},
+  WorkloadFailed: {},
+} satisfies Reasons;
+
+declare module '../../sdk/reasons.ts' {
+  interface Declared {
+    armada: typeof reasons;
+  }
+}
