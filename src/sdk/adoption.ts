@@ -31,7 +31,7 @@ function inheritedRecord({ metadata }: KubeObject): JsonObject | undefined {
   return isObject(record) && record.uid !== metadata.uid ? record : undefined;
 }
 
-/** An id that came with a copied or restored annotation may name a thing that the original still runs. */
+/** An id that came with a copied or restored annotation may name a resource that the original still runs. */
 export function isUnadopted(memory: Memory, adopt: string | undefined): boolean {
   return memory.inherited && memory.id !== undefined && adopt !== memory.id;
 }

@@ -42,7 +42,7 @@ export function* isNamespaceEnding({ object }: Moment): Reads<boolean> {
   return namespace?.metadata.deletionTimestamp !== undefined;
 }
 
-/** A guard never blocks a namespace: in time the object goes, and the thing is left. */
+/** A guard never blocks a namespace: in time the object goes, and the resource is left. */
 export function* blocksNamespace(moment: Moment): Reads<boolean> {
   return deletingFor(moment) >= PATIENCE && (yield* isNamespaceEnding(moment));
 }

@@ -53,7 +53,7 @@ export interface Kind<Spec, Status extends object, Facts = JsonObject> extends D
   insistsOnWrites?: boolean;
   identity?: Identity<Spec>;
 
-  /** Names the outside thing, for the events that tell of taking it over and of leaving it: `queue "orders"`. */
+  /** Names the external resource, for the events that tell of taking it over and of leaving it: `queue "orders"`. */
   describe?(object: KubeObject<Spec, Partial<Status>>): string | undefined;
   /** Says why this cluster cannot serve the kind, where another project's CRD has its name. For `doctor` and `plan`. */
   namesake?(): Reads<{ message: string; remedy: string } | undefined>;
@@ -67,8 +67,8 @@ export interface Kind<Spec, Status extends object, Facts = JsonObject> extends D
    */
   finalize?(this: void, snapshot: Snapshot<Spec, Status, Facts>): Reads<Decision<Status>>;
   /**
-   * Runs instead of `finalize` when the thing is left, to spare the object's children and members too.
-   * @param successor the other object that names the thing, if that is why.
+   * Runs instead of `finalize` when the resource is left, to spare the object's children and members too.
+   * @param successor the other object that names the resource, if that is why.
    */
   retain?(snapshot: Snapshot<Spec, Status, Facts>, successor?: KubeObject): Reads<Decision<Status>>;
   /**
@@ -89,7 +89,7 @@ export interface Snapshot<Spec, Status = object, Facts = JsonObject> {
   related: readonly KubeObject[];
   objectOptions: ObjectOptions;
   memory: Memory<Facts>;
-  /** Whether the outside thing was ever seen, by Hawser or the operator before it. */
+  /** Whether the external resource was ever seen, by Hawser or the operator before it. */
   existed: boolean;
   /** `plan` is asking, so a kind that waits for its turn should say what it will do when that comes. */
   dryRun?: boolean;
@@ -109,26 +109,26 @@ export interface Decision<Status> {
    * could be compared, which leaves the drift last reported.
    */
   fields?: Field[];
-  /** Names the thing (`queue "orders"`) when it does not exist. `fields` then hold what is desired. */
+  /** Names the resource (`queue "orders"`) when it does not exist. `fields` then hold what is desired. */
   missing?: string;
   /** Why the differences that no action fixes cannot be fixed, and what to do about them. */
   conflict?: string;
-  /** Missing things that the actions need. Until they exist no action runs, and the object says so. */
+  /** Missing resources that the actions need. Until they exist no action runs, and the object says so. */
   awaits?: Prerequisite[];
   /** The `Prerequisite.key` that this object satisfies, so that `plan` can see a set as a whole. */
   provides?: string;
   /**
-   * With `missing`, where `rivals` can tell only once the thing exists: `plan` takes objects with one key for
-   * rivals. Of an exclusive thing, not even objects that agree can both have it.
+   * With `missing`, where `Kind.identity` can tell only once the resource exists: `plan` takes objects with one key for
+   * duplicates. Of an exclusive resource, not even objects that agree can both have it.
    */
   identity?: { key: string; isExclusive?: boolean };
-  /** For a kind without `rivals`: the uid of the object that the thing names as its owner, so that `plan` can name it. */
+  /** For a kind without `identity`: the uid of the object that the resource names as its owner, so that `plan` can name it. */
   owner?: string;
-  /** From `finalize`: the thing holds data that cannot be seen, and this object did not make it. `guarded` leaves it. */
+  /** From `finalize`: the resource holds data that cannot be seen, and this object did not make it. `guarded` leaves it. */
   merelyFound?: boolean;
-  /** From `finalize`: says what stays outside and why, for the event `Retained`. */
+  /** From `finalize`: says what stays upstream and why, for the event `Retained`. */
   leaves?: string;
-  /** Whether the object now takes over a thing that it did not make, where the kind can tell better than the engine. */
+  /** Whether the object now takes over a resource that it did not make, where the kind can tell better than the engine. */
   isTakeover?: boolean;
   /** Under the policy `signal`: what `status` asks of another controller, as a step for `plan`. */
   signal?: string;
@@ -149,10 +149,10 @@ export interface Action<Status> {
   summary: string;
   /**
    * The differences that it removes, which puts it under the drift policy. The action that creates a
-   * missing thing has this too, if only as an empty list.
+   * missing resource has this too, if only as an empty list.
    */
   fixes?: Field[];
-  /** For a call that must not be repeated. It guards the script's first write to the outside. */
+  /** For a call that must not be repeated. It guards the script's first write to the upstream. */
   once?: Claim;
   /** No later action needs it, so they run even if it fails or has to wait. Its verdict still stands. */
   independent?: boolean;
@@ -193,11 +193,11 @@ export interface Prerequisite {
   name: string;
 }
 
-/** How to find other objects of this kind that name the same outside thing. */
+/** How to find other objects of this kind that name the same external resource. */
 export interface Identity<Spec> {
   /** String fields that must be equal, such as `spec.name`. The CRD makes them selectable. */
   fields: string[];
-  /** For a name that is not in the spec: the field in which a rival's status shows it. That is selectable too. */
+  /** For a name that is not in the spec: the field in which a duplicate's status shows it. That is selectable too. */
   inStatus?: { field: string; nameOf(snapshot: Snapshot<Spec>): Reads<string | undefined> };
   /** Whether a candidate really does, for instance on the same broker. */
   sameTarget(snapshot: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean>;

@@ -16,7 +16,7 @@ export function isEdit(ledger: Ledger | undefined, field: Field): boolean {
   return applied !== undefined && applied[0] !== digest(field.desired);
 }
 
-/** Whether the outside holds a value that came from the manifest at some time. */
+/** Whether the upstream holds a value that came from the manifest at some time. */
 export function isAccountedFor(ledger: Ledger | undefined, field: Field): boolean {
   if (field.secret) return isEdit(ledger, field);
   return (
@@ -55,7 +55,7 @@ export function beforeWriting(ledger: Ledger | undefined, fields: readonly Field
   return { applied: ledger?.applied, pending: unlessEmpty(pending) };
 }
 
-/** Until the first read, what the thing was created with counts as applied. */
+/** Until the first read, what the resource was created with counts as applied. */
 function appliedTo(ledger: Ledger | undefined, path: string): string[] | undefined {
   if (ledger?.applied) return ledger.applied[path] ?? [ABSENT];
   return ledger?.pending && (ledger.pending[path]?.slice(-1) ?? [ABSENT]);

@@ -14,7 +14,7 @@ const VERSION = 1;
 export interface Memory<Facts = JsonObject> {
   /** It was written under another uid, so this object is a copy or a restored backup. */
   inherited: boolean;
-  /** The outside thing's id, where the outside chooses it. An inherited one gives no rights. */
+  /** The external resource's id, where the upstream chooses it. An inherited one gives no rights. */
   id?: string;
   /** Whatever else the kind needs. Never a secret. */
   facts: Facts;
@@ -46,14 +46,14 @@ export type ClaimRecord = Static<typeof ClaimRecord>;
 
 /** Digests by field path. */
 const Ledger = Type.Object({
-  /** Absent until the thing was seen. The desired value, then the outside's spelling of it if that differs. */
+  /** Absent until the resource was seen. The desired value, then the upstream's spelling of it if that differs. */
   applied: Type.Optional(mapOf(Type.Array(Type.String()))),
   /** Values sent, or about to be, that no read has confirmed. */
   pending: Type.Optional(mapOf(Type.Array(Type.String()))),
 });
 export type Ledger = Static<typeof Ledger>;
 
-/** Writes that the outside accepted, and did not show afterwards. */
+/** Writes that the upstream accepted, and did not show afterwards. */
 const Setback = Type.Object({
   /** A digest of each difference that outlasted them. */
   differences: Type.Array(Type.String()),

@@ -5,7 +5,7 @@ import type { MemoryChange } from './memory.ts';
 import { Problem } from './verdict.ts';
 
 /**
- * Whatever talks to the outside is a generator: it yields requests as plain data and is handed the
+ * Whatever talks to Kubernetes or an upstream is a generator: it yields requests as plain data and is handed the
  * replies. `Reads` cannot change anything, which is what lets `plan` run the same code as `serve`.
  */
 export type Reads<T> = Generator<Read, T, unknown>;
@@ -14,7 +14,7 @@ export type Script<T> = Generator<Read | Write, T, unknown>;
 export type Read = OutsideRead | MarkSecret;
 export type Write = OutsideWrite | Remember | EmitEvent;
 
-/** The requests that a `World` carries out. The engine answers the others itself. */
+/** The requests that an `Io` carries out. The engine answers the others itself. */
 export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | CrdRead | Pause;
 export type OutsideWrite = HttpWrite | KubeWrite | HelmWrite;
 
@@ -70,7 +70,7 @@ export interface HttpRead extends HttpRequest {
   maxAge?: number;
   /** The reply only shows that something is there, so of the writes only a DELETE asks afresh. */
   provesExistence?: boolean;
-  /** The reply may be larger than that for one thing. */
+  /** The reply may be larger than that for one resource. */
   isList?: boolean;
   /** The reply to another check's read will do if that began at this time or later, whatever was written since. */
   sharedSince?: number;

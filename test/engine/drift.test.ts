@@ -8,19 +8,19 @@ async function settled(policy, settings = { a: 1, b: 1 }) {
   const setup = setUp();
   const edit = (next) => setup.bed.apply(aWidget({ settings: next }, { 'drift-policy': policy }));
   await edit(settings);
-  const outside = () => setup.store.widgets.get('w').settings;
+  const stored = () => setup.store.widgets.get('w').settings;
   const tamper = async (changes) => {
-    Object.assign(outside(), changes);
+    Object.assign(stored(), changes);
     await setup.bed.advance();
   };
-  return { ...setup, edit, outside, tamper };
+  return { ...setup, edit, stored, tamper };
 }
 
 describe('correct', () => {
   it('undoes drift, names the field, and needs no memory', async () => {
-    const { bed, outside, tamper, condition } = await settled('correct');
+    const { bed, stored, tamper, condition } = await settled('correct');
     await tamper({ a: 9, extra: true });
-    expect(outside()).toEqual({ a: 1, b: 1 });
+    expect(stored()).toEqual({ a: 1, b: 1 });
     expect(bed.cluster.events(one)).toMatchObject([
       {
         reason: 'DriftCorrected',
@@ -34,12 +34,12 @@ describe('correct', () => {
   });
 
   it('does not call an edit drift, even one that failed at first', async () => {
-    const { bed, store, edit, outside, reasons } = await settled('correct');
+    const { bed, store, edit, stored, reasons } = await settled('correct');
     store.override = ({ method }) => (method === 'PUT' ? jsonReply(503, { error: 'busy' }) : undefined);
     await edit({ a: 2 });
     store.override = () => undefined;
     await bed.advance();
-    expect(outside()).toEqual({ a: 2 });
+    expect(stored()).toEqual({ a: 2 });
     expect(reasons(one)).toEqual(['StoreError']);
   });
 
@@ -55,10 +55,10 @@ describe('correct', () => {
 
 describe('report', () => {
   it('shows drift once, stays ready, and sees it clear', async () => {
-    const { bed, outside, tamper, condition, status, reasons } = await settled('report');
+    const { bed, stored, tamper, condition, status, reasons } = await settled('report');
     await tamper({ a: 9 });
     await bed.advance(300_000);
-    expect(outside().a).toBe(9);
+    expect(stored().a).toBe(9);
     expect(status(one).drift).toEqual([{ path: 'spec.settings.a', desired: '1', observed: '9' }]);
     expect([condition(one, 'Ready').status, condition(one, 'Drifted').reason]).toEqual([
       'True',
@@ -71,28 +71,28 @@ describe('report', () => {
   });
 
   it('applies an edit, an addition and a removal, and leaves the drift beside them', async () => {
-    const { edit, outside, tamper } = await settled('report', { a: 1, b: 1, c: 1 });
+    const { edit, stored, tamper } = await settled('report', { a: 1, b: 1, c: 1 });
     await tamper({ a: 9, theirs: 1 });
     await edit({ a: 1, b: 2, d: 1 });
-    expect(outside()).toEqual({ a: 9, b: 2, d: 1, theirs: 1 });
+    expect(stored()).toEqual({ a: 9, b: 2, d: 1, theirs: 1 });
   });
 
   it('applies an edit whose first write failed, though the generation is stamped by then', async () => {
-    const { bed, store, edit, outside } = await settled('report');
+    const { bed, store, edit, stored } = await settled('report');
     store.override = ({ method }) => (method === 'PUT' ? jsonReply(503, { error: 'busy' }) : undefined);
     await edit({ a: 2, b: 1 });
     store.override = () => undefined;
     await bed.advance();
-    expect(outside().a).toBe(2);
+    expect(stored().a).toBe(2);
   });
 
   it('applies a revert, when the edit before it was written but never read back', async () => {
-    const { bed, edit, outside } = await settled('report');
+    const { bed, edit, stored } = await settled('report');
     bed.cluster.apply(aWidget({ settings: { a: 2, b: 1 } }));
     await bed.driver.send(await bed.driver.prepare(one));
-    expect(outside().a).toBe(2);
+    expect(stored().a).toBe(2);
     await edit({ a: 1, b: 1 });
-    expect(outside().a).toBe(1);
+    expect(stored().a).toBe(1);
   });
 
   it('takes a difference at first sight for drift, until that field is edited', async () => {
@@ -106,12 +106,12 @@ describe('report', () => {
   });
 
   it('does not trust a record from before a spell under correct', async () => {
-    const { bed, outside, annotate } = await settled('report');
+    const { bed, stored, annotate } = await settled('report');
     await bed.apply(aWidget({ settings: { a: 2, b: 1 } }, { 'drift-policy': 'correct' }));
-    outside().a = 9;
+    stored().a = 9;
     annotate(one, { 'drift-policy': 'report' });
     await bed.advance();
-    expect(outside().a).toBe(9);
+    expect(stored().a).toBe(9);
   });
 
   it('lists 20 differences of 256 characters, and counts the rest', async () => {
@@ -126,39 +126,39 @@ describe('report', () => {
 
 describe('block', () => {
   it('applies edits while nothing has drifted', async () => {
-    const { edit, outside, reasons } = await settled('block');
+    const { edit, stored, reasons } = await settled('block');
     await edit({ a: 2, c: 1 });
-    expect(outside()).toEqual({ a: 2, c: 1 });
+    expect(stored()).toEqual({ a: 2, c: 1 });
     expect(reasons(one)).toEqual([]);
   });
 
   it('applies an edit over one that was written but never read back', async () => {
-    const { bed, edit, outside } = await settled('block');
+    const { bed, edit, stored } = await settled('block');
     bed.cluster.apply(aWidget({ settings: { a: 2, b: 1 } }));
     await bed.driver.send(await bed.driver.prepare(one));
-    expect(outside().a).toBe(2);
+    expect(stored().a).toBe(2);
     await edit({ a: 3, b: 1 });
-    expect(outside().a).toBe(3);
+    expect(stored().a).toBe(3);
   });
 
   it.each([
-    ['the outside', ({ tamper }) => tamper({ a: 1 }), { a: 1, b: 2 }],
+    ['the upstream', ({ tamper }) => tamper({ a: 1 }), { a: 1, b: 2 }],
     ['the spec', ({ edit }) => edit({ a: 9, b: 2 }), { a: 9, b: 2 }],
   ])('holds an edit until %s gives way', async (_, agree, end) => {
     const setup = await settled('block');
-    const { edit, outside, tamper, condition } = setup;
+    const { edit, stored, tamper, condition } = setup;
     await tamper({ a: 9 });
     expect(condition(one, 'Ready').status).toBe('True');
     await edit({ a: 1, b: 2 });
     expect(condition(one, 'Stalled').reason).toBe('EditsBlocked');
-    expect(outside()).toEqual({ a: 9, b: 1 });
+    expect(stored()).toEqual({ a: 9, b: 1 });
     await agree(setup);
-    expect(outside()).toEqual(end);
+    expect(stored()).toEqual(end);
     expect([condition(one, 'Ready').status, condition(one, 'Drifted').status]).toEqual(['True', 'False']);
   });
 });
 
-describe('a thing that has gone', () => {
+describe('a resource that has gone', () => {
   it.each(['report', 'block'])('stays gone under %s, even when the status is lost too', async (policy) => {
     const { bed, store, condition } = await settled(policy);
     store.widgets.clear();

@@ -16,102 +16,102 @@ async function settled(options) {
   return {
     ...setup,
     isGone: () => !setup.bed.cluster.find(one),
-    isOutside: () => setup.store.widgets.has('w'),
+    isStored: () => setup.store.widgets.has('w'),
   };
 }
 
 describe('deleting an object', () => {
-  it('deletes the thing', async () => {
-    const { bed, isGone, isOutside } = await settled();
+  it('deletes the resource', async () => {
+    const { bed, isGone, isStored } = await settled();
     await bed.delete(one);
-    expect([isGone(), isOutside()]).toEqual([true, false]);
+    expect([isGone(), isStored()]).toEqual([true, false]);
   });
 
   it('waits through an outage and names the way out, which needs no upstream', async () => {
-    const { bed, condition, annotate, isGone, isOutside } = await settled();
+    const { bed, condition, annotate, isGone, isStored } = await settled();
     delete bed.upstreams[STORE];
     await bed.delete(one);
     await bed.advance(600_000);
     expect(condition(one, 'Ready').message).toMatch(/refused the connection.*deletion-policy=retain/);
     annotate(one, { 'deletion-policy': 'retain', misspelt: 'too' });
     await bed.settle();
-    expect([isGone(), isOutside()]).toEqual([true, true]);
+    expect([isGone(), isStored()]).toEqual([true, true]);
   });
 
   it.each([
     [{}, true],
     [{ 'deletion-policy': 'delete' }, false],
-  ])('under a default of retain, with %o, keeps the thing: %s', async (annotations, kept) => {
-    const { bed, annotate, isGone, isOutside } = await settled({ defaults: { deletionPolicy: 'retain' } });
+  ])('under a default of retain, with %o, keeps the resource: %s', async (annotations, kept) => {
+    const { bed, annotate, isGone, isStored } = await settled({ defaults: { deletionPolicy: 'retain' } });
     annotate(one, annotations);
     await bed.delete(one);
-    expect([isGone(), isOutside()]).toEqual([true, kept]);
+    expect([isGone(), isStored()]).toEqual([true, kept]);
   });
 
   it.each([{ 'deletion-policy': 'Retain' }, { deletionpolicy: 'retain' }, { paused: 'true' }])(
     'does nothing under %o, and says why',
     async (annotations) => {
-      const { bed, annotate, condition, isOutside } = await settled();
+      const { bed, annotate, condition, isStored } = await settled();
       annotate(one, annotations);
       await bed.delete(one);
       await bed.advance();
-      expect(isOutside()).toBe(true);
+      expect(isStored()).toBe(true);
       expect(condition(one, 'Ready').message).toContain(`hawser.dev/${Object.keys(annotations)[0]}`);
     },
   );
 
   it('stops when retain was set after the snapshot was taken', async () => {
-    const { bed, annotate, isOutside } = await settled();
+    const { bed, annotate, isStored } = await settled();
     bed.cluster.delete(one);
     const stale = await bed.driver.prepare(one);
     annotate(one, { 'deletion-policy': 'retain' });
     expect((await bed.driver.send(stale)).finalized).toBeUndefined();
-    expect(isOutside()).toBe(true);
+    expect(isStored()).toBe(true);
   });
 
-  it("does not delete a successor's thing when the call is replayed", async () => {
-    const { bed, isOutside } = await settled();
+  it("does not delete a successor's resource when the call is replayed", async () => {
+    const { bed, isStored } = await settled();
     bed.cluster.delete(one);
     const stale = await bed.driver.prepare(one);
     await bed.settle();
     await bed.apply(one);
     await bed.driver.send(stale);
-    expect(isOutside()).toBe(true);
+    expect(isStored()).toBe(true);
   });
 
   it('retains everything while the CRD is being deleted, paused or not', async () => {
-    const { bed, annotate, isGone, isOutside } = await settled();
+    const { bed, annotate, isGone, isStored } = await settled();
     annotate(one, { paused: 'true' });
     await bed.delete({ ...CRDS, metadata: { name: 'widgets.test.dev' } });
-    expect([isGone(), isOutside()]).toEqual([true, true]);
+    expect([isGone(), isStored()]).toEqual([true, true]);
   });
 
   it('deletes nothing that a retaining object names, though that is terminating too', async () => {
-    const { bed, isGone, isOutside } = await settled();
+    const { bed, isGone, isStored } = await settled();
     const keeper = aWidget({}, { 'deletion-policy': 'retain' }, { name: 'keeper' });
     await bed.apply(keeper);
     await bed.delete(one, keeper);
-    expect([isGone(), isOutside()]).toEqual([true, true]);
+    expect([isGone(), isStored()]).toEqual([true, true]);
   });
 
   it.each([{ 'deletion-policy': 'retian' }, { 'deletion-polcy': 'retain' }])(
     'deletes nothing that a terminating object with %o names',
     async (annotations) => {
-      const { bed, isGone, isOutside } = await settled();
+      const { bed, isGone, isStored } = await settled();
       const keeper = aWidget({}, annotations, { name: 'keeper' });
       await bed.apply(keeper);
       await bed.delete(one, keeper);
-      expect([isGone(), isOutside()]).toEqual([true, true]);
+      expect([isGone(), isStored()]).toEqual([true, true]);
     },
   );
 
   it('deletes nothing that a live object names, though a bad edit has stalled that', async () => {
-    const { bed, condition, isGone, isOutside } = await settled();
+    const { bed, condition, isGone, isStored } = await settled();
     const keeper = aWidget({ notes: ['a', 'a'] }, {}, { name: 'keeper' });
     await bed.apply(keeper);
     expect(condition(keeper, 'Stalled').reason).toBe('InvalidSpec');
     await bed.delete(one);
-    expect([isGone(), isOutside()]).toEqual([true, true]);
+    expect([isGone(), isStored()]).toEqual([true, true]);
   });
 
   it.each([
@@ -165,12 +165,12 @@ describe('deleting an object', () => {
     expect(bed.cluster.list(SECRETS)).toHaveLength(1);
   });
 
-  it('deletes the thing when all who name it go together', async () => {
-    const { bed, isOutside } = await settled();
-    const twin = aWidget({}, {}, { name: 'twin' });
-    await bed.apply(twin);
-    await bed.delete(one, twin);
-    expect(isOutside()).toBe(false);
+  it('deletes the resource when all who name it go together', async () => {
+    const { bed, isStored } = await settled();
+    const duplicate = aWidget({}, {}, { name: 'duplicate' });
+    await bed.apply(duplicate);
+    await bed.delete(one, duplicate);
+    expect(isStored()).toBe(false);
   });
 
   it('lets an object that was never valid go, and leaves what it names', async () => {
@@ -182,10 +182,10 @@ describe('deleting an object', () => {
   });
 
   it("does nothing when the only finalizer is someone else's", async () => {
-    const { bed, isOutside } = await settled();
+    const { bed, isStored } = await settled();
     bed.cluster.patch(one, { metadata: { finalizers: ['someone.else/finalizer'] } });
     await bed.delete(one);
-    expect(isOutside()).toBe(true);
+    expect(isStored()).toBe(true);
   });
 });
 
@@ -204,11 +204,11 @@ describe('the finalize hook', () => {
   });
 
   it('is known by the deletionTimestamp, whatever the route says', async () => {
-    const { bed, isOutside } = await settled();
+    const { bed, isStored } = await settled();
     bed.cluster.delete(one);
     const { path, body } = await bed.driver.prepare(one);
     const response = await bed.driver.post(path.replace('finalize', 'sync'), { ...body, finalizing: false });
-    expect([response.finalized, isOutside()]).toEqual([true, false]);
+    expect([response.finalized, isStored()]).toEqual([true, false]);
   });
 
   it('relates nothing to an object being deleted', async () => {

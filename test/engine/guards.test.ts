@@ -5,7 +5,7 @@ import { ready } from '../../src/sdk/verdict.ts';
 import { aWidget, setUp, STORE, widgetWith } from './widgets.ts';
 
 const one = aWidget();
-const twin = (annotations = {}) => aWidget({}, annotations, { name: 'twin' });
+const duplicate = (annotations = {}) => aWidget({}, annotations, { name: 'duplicate' });
 const DEFAULT = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'default' } };
 const deleting = {
   verdict: ready(),
@@ -30,7 +30,7 @@ async function settled(decide, ...others) {
   await setup.bed.apply(one, ...others);
   return {
     ...setup,
-    outcome: () => ({ object: Boolean(setup.bed.cluster.find(one)), thing: setup.store.widgets.has('w') }),
+    outcome: () => ({ object: Boolean(setup.bed.cluster.find(one)), resource: setup.store.widgets.has('w') }),
   };
 }
 
@@ -42,7 +42,7 @@ describe('a guard', () => {
     const { bed, condition, outcome } = await settled(guard);
     await bed.delete(one);
     await bed.advance(600_000);
-    expect(outcome()).toEqual({ object: true, thing: true });
+    expect(outcome()).toEqual({ object: true, resource: true });
     expect(condition(one, 'Reconciling')).toMatchObject({
       reason: 'DeletionHeld',
       message: expect.stringMatching(/^It is full\. If this was an accident.*=retain.*again.*=delete$/),
@@ -52,66 +52,69 @@ describe('a guard', () => {
   it.each([
     ['delete', false, 'Deleted'],
     ['retain', true, 'Retained'],
-  ])('ends with the annotation %s', async (policy, thing, event) => {
+  ])('ends with the annotation %s', async (policy, resource, event) => {
     const { bed, annotate, outcome, reasons } = await settled(guard);
     await bed.delete(one);
     annotate(one, { 'deletion-policy': policy });
     await bed.settle();
-    expect([outcome(), reasons(one)]).toEqual([{ object: false, thing }, [event]]);
+    expect([outcome(), reasons(one)]).toEqual([{ object: false, resource }, [event]]);
   });
 
-  it('ends, deleting nothing, when another object comes to name the thing', async () => {
+  it('ends, deleting nothing, when another object comes to name the resource', async () => {
     const { bed, outcome } = await settled(guard);
     await bed.delete(one);
-    await bed.apply(twin());
+    await bed.apply(duplicate());
     await bed.advance(2000);
-    expect(outcome()).toEqual({ object: false, thing: true });
+    expect(outcome()).toEqual({ object: false, resource: true });
     expect(bed.cluster.events(one)).toMatchObject([
-      { reason: 'Retained', message: expect.stringMatching(/widget w .*default\/twin/) },
+      { reason: 'Retained', message: expect.stringMatching(/widget w .*default\/duplicate/) },
     ]);
   });
 
-  it('lets a namespace go after two minutes, and leaves the thing', async () => {
+  it('lets a namespace go after two minutes, and leaves the resource', async () => {
     const { bed, outcome } = await settled(guard);
     bed.cluster.apply(DEFAULT);
     await bed.delete(DEFAULT);
     await bed.advance(110_000);
-    expect(outcome()).toEqual({ object: true, thing: true });
+    expect(outcome()).toEqual({ object: true, resource: true });
     await bed.advance(45_000);
-    expect(outcome()).toEqual({ object: false, thing: true });
+    expect(outcome()).toEqual({ object: false, resource: true });
   });
 
   it.each([{}, { 'deletion-policy': 'delete', paused: 'true' }])(
-    'of a twin with %o that is deleted too holds this deletion as well',
+    'of a duplicate with %o that is deleted too holds this deletion as well',
     async (annotations) => {
-      const { bed, annotate, outcome, condition } = await settled(guard, twin(annotations));
+      const { bed, annotate, outcome, condition } = await settled(guard, duplicate(annotations));
       annotate(one, { 'deletion-policy': 'delete' });
-      await bed.delete(one, twin());
+      await bed.delete(one, duplicate());
       await bed.advance();
-      expect(outcome()).toEqual({ object: true, thing: true });
-      expect(condition(one, 'Reconciling').message).toContain('Widget default/twin');
+      expect(outcome()).toEqual({ object: true, resource: true });
+      expect(condition(one, 'Reconciling').message).toContain('Widget default/duplicate');
 
-      annotate(twin(), { 'deletion-policy': 'delete', paused: null });
+      annotate(duplicate(), { 'deletion-policy': 'delete', paused: null });
       await bed.advance();
-      expect([outcome(), bed.cluster.find(twin())]).toEqual([{ object: false, thing: false }, undefined]);
+      expect([outcome(), bed.cluster.find(duplicate())]).toEqual([
+        { object: false, resource: false },
+        undefined,
+      ]);
     },
   );
 });
 
-describe('a thing that the object merely found', () => {
+describe('a resource that the object merely found', () => {
   it.each([
     [{}, true, 'Retained'],
     [{ 'deletion-policy': 'delete' }, false, 'Deleted'],
-  ])('with %o is left: %s', async (annotations, thing, event) => {
+  ])('with %o is left: %s', async (annotations, resource, event) => {
     const { bed, annotate, outcome, reasons } = await settled(() => ({ ...deleting, merelyFound: true }));
     annotate(one, annotations);
     await bed.delete(one);
-    expect([outcome(), reasons(one)]).toEqual([{ object: false, thing }, [event]]);
+    expect([outcome(), reasons(one)]).toEqual([{ object: false, resource }, [event]]);
   });
 });
 
 describe('the event TakenOver', () => {
-  it('is posted once for a thing that was there first', async () => {
+  it('is posted once for a resource that was there first', async () => {
     const { bed, store, reasons } = setUp();
     store.widgets.set('w', { shape: 'round' });
     await bed.apply(one);
@@ -133,6 +136,6 @@ it('takes an annotation whose prefix has capitals for a misspelt one', async () 
   const { bed, condition, outcome } = await settled(() => deleting);
   bed.cluster.patch(one, { metadata: { annotations: { 'Hawser.dev/deletion-policy': 'retain' } } });
   await bed.delete(one);
-  expect(outcome()).toEqual({ object: true, thing: true });
+  expect(outcome()).toEqual({ object: true, resource: true });
   expect(condition(one, 'Stalled').reason).toBe('InvalidAnnotation');
 });

@@ -159,7 +159,7 @@ describe('an upstream that fails', () => {
   });
 });
 
-describe('two objects that name one thing', () => {
+describe('two objects that name one resource', () => {
   it('lets the oldest write, and the other say so', async () => {
     const { bed, store, condition } = setUp();
     const younger = aWidget({ settings: { size: 2 } }, {}, { name: 'a-younger', namespace: 'other' });
@@ -190,7 +190,7 @@ describe('a stale snapshot', () => {
   it.each([
     ['from before the first status', false],
     ['of the settled object', true],
-  ])('%s does not bring a deleted thing back', async (_, settled) => {
+  ])('%s does not bring a deleted resource back', async (_, settled) => {
     const { bed, store } = setUp();
     bed.cluster.apply(one);
     if (settled) await bed.settle();

@@ -33,17 +33,17 @@ class Store {
     if (overridden) return overridden;
 
     const [, collection, name] = path.split('/');
-    const things = this[collection];
+    const items = this[collection];
     if (method === 'POST') {
       const id = `order-${this.writes.length}`;
-      things.set(id, Object.assign(parseJson(body), { id }));
+      items.set(id, Object.assign(parseJson(body), { id }));
       return jsonReply(202, { id });
     }
-    if (method === 'PUT') things.set(name, parseJson(body));
-    if (method === 'DELETE') things.delete(name);
+    if (method === 'PUT') items.set(name, parseJson(body));
+    if (method === 'DELETE') items.delete(name);
     if (method !== 'GET') return { status: 204 };
-    if (!name) return jsonReply(200, [...things.values()]);
-    return things.has(name) ? jsonReply(200, things.get(name)) : jsonReply(404, { error: 'absent' });
+    if (!name) return jsonReply(200, [...items.values()]);
+    return items.has(name) ? jsonReply(200, items.get(name)) : jsonReply(404, { error: 'absent' });
   }
 }
 

@@ -81,7 +81,7 @@ export function refusalOf({ kind, object, live }: Subject): Verdict | undefined 
   return stalled('EditRefused', `The API server would refuse this edit: ${faults}`);
 }
 
-/** An edit that writes nothing outside, and lets a later deletion destroy more. */
+/** An edit that writes nothing upstream, and lets a later deletion destroy more. */
 export function weakeningOf(subject: Subject, defaults: Defaults): Change | undefined {
   const { kind, object, live } = subject;
   if (!live || !kind.finalize || kind.ignores?.(object)) return undefined;

@@ -5,7 +5,7 @@ import type { Reads } from '../../sdk/requests.ts';
 import { checkSpec } from '../../sdk/validation.ts';
 
 /**
- * The other objects that name the same outside thing and `count`, oldest first, with their specs'
+ * The other objects that name the same external resource and `count`, oldest first, with their specs'
  * defaults. This is a list request, so it is made only before an overwrite or a delete.
  */
 export function* findDuplicates(
@@ -31,7 +31,7 @@ export function* findDuplicates(
   const found: KubeObject[] = [];
   for (const other of others) {
     const { spec, faults, wellTyped } = checkSpec(kind, other.spec);
-    // One that a bad edit has stalled writes nothing, but still expects its thing to be there.
+    // One that a bad edit has stalled writes nothing, but still expects its resource to be there.
     const isEligible = object.metadata.deletionTimestamp ? wellTyped : faults.length === 0;
     if (isEligible && (yield* identity.sameTarget(snapshot, { ...other, spec })))
       found.push({ ...other, spec });

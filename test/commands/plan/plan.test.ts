@@ -171,7 +171,7 @@ describe('files are laid over the live objects', () => {
     await expect(plan(bed)).rejects.toThrow('403');
   });
 
-  it('and an exported status is not taken for a sign that the thing was ever there', async () => {
+  it('and an exported status is not taken for a sign that the resource was ever there', async () => {
     const queue = annotated(named('Queue', 'q'), 'drift-policy', 'report');
     const { status } = (await serving(queue)).bed.cluster.get(queue);
     expect(actionsIn(await plan((await serving()).bed, [{ ...queue, status }]))).toEqual({

@@ -17,8 +17,8 @@ it("lists the deletion of a renamed user's old login", async () => {
 it('lists no deletion of an old login that another User has too', async () => {
   const { bed } = setUp();
   const alice = { username: 'alice', password: 'a-password' };
-  const twin = manifest('User', 'twin', { importCredentialsSecret: { name: 'twin' } });
-  await bed.apply(secret('login', alice), secret('twin', alice), user, twin);
+  const duplicate = manifest('User', 'duplicate', { importCredentialsSecret: { name: 'duplicate' } });
+  await bed.apply(secret('login', alice), secret('duplicate', alice), user, duplicate);
   const { steps } = await planned(bed, secret('login', { ...alice, username: 'bob' }), user);
   expect(steps).toEqual(['create user "bob"', 'let go of user "alice", now named "bob"']);
 });
