@@ -23,8 +23,10 @@ export interface ApiResource<Context extends { spec: object }, Remote extends ob
   create(context: Context, body: JsonObject): ReturnType<Action<never>['run']>;
   /** By the verb that `plan` shows, which `FieldMap.update` names. */
   update?: Record<string, (context: Context, body: JsonObject, remote: Remote) => Script<void>>;
+  /** For a resource whose calls depend on what differs: the verb for a field, in place of `FieldMap.update`. */
+  updateFor?(context: Context, map: FieldMap, remote: Remote): string | undefined;
   /** Why a difference in an immutable field stays, and what to do about it. */
-  conflict?(remote: Remote): string;
+  conflict?(remote: Remote, context: Context): string;
   /** How it is doing, beyond whether it matches. */
   report?(context: Context, remote: Remote): Reads<Partial<Decision<object>>>;
 
@@ -60,15 +62,15 @@ export function defineResource<Context extends { spec: object }, Remote extends 
       if (!remote)
         return converge({ what, fields, exists: false, write: () => resource.create(context, body([])) });
 
+      const verbOf = (map: FieldMap): string | undefined =>
+        resource.updateFor?.(context, map, remote) ?? (map.update === true ? 'update' : map.update);
       const actions = Object.entries(resource.update ?? {}).flatMap(([verb, update]): Action<never>[] => {
-        const fixes = differences(
-          fields.filter(({ map }) => (map.update === true ? 'update' : map.update) === verb),
-        );
+        const fixes = differences(fields.filter(({ map }) => verbOf(map) === verb));
         const run = (held: readonly Field[]): Script<void> => update(context, body(held), remote);
         return fixes.length > 0 ? [{ summary: `${verb} ${what}`, fixes, run }] : [];
       });
       const report = resource.report && (yield* resource.report(context, remote));
-      return { verdict: ready(), fields, actions, conflict: resource.conflict?.(remote), ...report };
+      return { verdict: ready(), fields, actions, conflict: resource.conflict?.(remote, context), ...report };
     },
 
     *finalize(context) {

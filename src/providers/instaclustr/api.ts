@@ -1,5 +1,5 @@
 import { digest } from '../../data/digest.ts';
-import { isObject, type Json } from '../../data/json.ts';
+import { isObject, type Json, type JsonObject } from '../../data/json.ts';
 import { messageIn, pathTag, quoting } from '../../sdk/http.ts';
 import { secretValue, type KubeObject } from '../../sdk/kube/objects.ts';
 import { requireSecret } from '../../sdk/kube/secrets.ts';
@@ -147,6 +147,16 @@ export function listed<T>(purpose: string, body: Json, key: string): T[] {
     if (!Array.isArray(members) || !members.every(isObject)) throw unreadable(purpose);
     return members as T[];
   });
+}
+
+/** The API has a list of `{key, value}` where a manifest has a map. */
+export function toPairs(map: Json): Json[] {
+  return Object.entries(map as JsonObject).map(([key, value]) => ({ key, value }));
+}
+
+export function fromPairs(pairs: Json = []): Record<string, string> {
+  const entries = (pairs ?? []) as { key: string; value?: string }[];
+  return Object.fromEntries(entries.map(({ key, value }) => [key, `${value ?? ''}`]));
 }
 
 function* readAccount(namespace: string, name: string): Reads<Login> {

@@ -39,3 +39,5 @@ export const ClusterChoice = Type.Object({
   credentialsSecretRef,
 });
 export type ClusterChoice = Static<typeof ClusterChoice>;
+
+export const ID_COLUMN = { name: 'ID', type: 'string', jsonPath: '.status.id' };

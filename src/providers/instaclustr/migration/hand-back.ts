@@ -1,4 +1,5 @@
 import { sameJson } from '../../../data/json.ts';
+import { valueAt } from '../../../data/paths.ts';
 import { isUnadopted } from '../../../sdk/adoption.ts';
 import type { Action } from '../../../sdk/kind.ts';
 import { patch } from '../../../sdk/kube/client.ts';
@@ -8,8 +9,8 @@ import { annotation } from '../../../sdk/object-options.ts';
 import type { HandBack } from '../../../sdk/predecessor.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
-import type { ClusterObject, Facts } from '../kinds/clusters/context.ts';
-import { MARKER_TAG, valueAt } from '../kinds/clusters/mapping.ts';
+import { ClusterFacts, type ClusterObject } from '../kinds/clusters/context.ts';
+import { MARKER_TAG } from '../kinds/clusters/fields.ts';
 import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
@@ -67,7 +68,7 @@ function handBackCluster(resource: Resource, cluster: ClusterObject): HandBack {
       },
     });
   }
-  const { marker } = facts as Facts;
+  const { marker } = facts as ClusterFacts;
   const tag = `${MARKER_TAG}: ${marker}`;
   const notes =
     marker && valueAt(cluster, `spec.dataCentres[0].tags.${MARKER_TAG}`) !== marker

@@ -1,4 +1,5 @@
 import { sameJson } from '../../../data/json.ts';
+import { valueAt } from '../../../data/paths.ts';
 import { note, problem, type Finding } from '../../../sdk/findings.ts';
 import { discover, get, list } from '../../../sdk/kube/client.ts';
 import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
@@ -7,7 +8,6 @@ import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import type { ClusterObject } from '../kinds/clusters/context.ts';
-import { valueAt } from '../kinds/clusters/mapping.ts';
 import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';

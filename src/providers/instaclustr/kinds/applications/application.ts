@@ -1,7 +1,9 @@
 import type { TObject } from 'typebox';
 import type { JsonObject } from '../../../../data/json.ts';
+import { setAt, valueAt } from '../../../../data/paths.ts';
+import { within } from '../../../../resource/field-map.ts';
 import type { Resource } from '../../../../sdk/kube/objects.ts';
-import { setAt, valueAt, writable, type Change, type Mapping } from '../clusters/mapping.ts';
+import { writable, type ClusterField } from '../clusters/fields.ts';
 import type { RemoteCluster } from '../clusters/remote.ts';
 import type { CreationRule } from '../clusters/rules.ts';
 import type { ClusterSpec } from '../clusters/spec.ts';
@@ -17,7 +19,7 @@ export interface Application<Spec = ClusterSpec> {
   port: number;
   /** Where the API does not say. */
   defaultUsername: string;
-  mappings: Mapping[];
+  fields: ClusterField[];
   /** Beside those of all clusters. */
   rules: CreationRule<Spec>[];
   /** The part of a cluster that a resize takes. What it leaves out of an entry may be reset. */
@@ -30,55 +32,56 @@ export interface Application<Spec = ClusterSpec> {
   machinePorts?(remote: RemoteCluster): Record<string, number>;
 }
 
-const grown = (desired: unknown, observed: unknown): boolean => Number(desired) > Number(observed ?? 0);
-export const REPLACE: Change = {
-  by: 'resize',
-  possible: (desired, observed) => desired !== undefined && observed !== undefined,
+export type Traits = Partial<ClusterField>;
+
+export const REPLACE: Traits = {
+  update: 'resize',
+  allows: (desired, observed) => desired !== undefined && observed !== undefined,
 };
-export const GROW: Change = { by: 'resize', possible: grown };
-const EDIT: Change = { by: 'settings', possible: () => true };
+export const GROW: Traits = {
+  update: 'resize',
+  allows: (desired, observed) => Number(desired) > Number(observed ?? 0),
+};
 /** Whoever can edit the manifest must not be able to choose who confirms its deletion. */
-const PROTECT: Change = {
-  by: 'settings',
-  possible: (_desired, _observed, remote) => !remote.twoFactorDelete?.length,
+const PROTECT: Traits = {
+  update: 'settings',
+  allows: (_desired, _observed, remote) => !remote.twoFactorDelete?.length,
 };
+export const IF_SET: Traits = { compare: 'ifSet' };
+export const OFF: Traits = { default: false };
 
-type Traits = Omit<Mapping, 'spec' | 'api'>;
-export const renamed = (spec: string, api: string, traits?: Traits): Mapping => ({ spec, api, ...traits });
-export const same = (path: string, traits?: Traits): Mapping => renamed(path, path, traits);
-export const within = (list: string, ...members: Mapping[]): Mapping[] =>
-  members.map((member) => ({
-    ...member,
-    spec: `${list}[0].${member.spec}`,
-    api: `${list}[0].${member.api}`,
-    older: member.older && `${list}[0].${member.older}`,
-  }));
+export const renamed = (spec: string, api: string, traits?: Traits): ClusterField => ({
+  spec,
+  api,
+  ...traits,
+});
+export const same = (path: string, traits?: Traits): ClusterField => renamed(path, path, traits);
+/** For a list that has at most one entry. */
+export const entry = (list: string, ...fields: ClusterField[]): ClusterField[] =>
+  within(`${list}[0]`, fields);
 
-export const IF_SET: Traits = { compared: 'if-set' };
-export const OFF: Traits = { fallback: false };
-
-const cloudSetting = (provider: RegExp, spec: string, older?: string, api = spec): Mapping =>
+const cloudSetting = (provider: RegExp, spec: string, older?: string, api = spec): ClusterField =>
   renamed(spec, api, { ...IF_SET, provider, older: older && `cloudProviderSettings[0].${older}` });
 
-export const COMMON_FIELDS: Mapping[] = [
-  same('name', { fallback: ({ metadata }) => metadata.name }),
+export const COMMON_FIELDS: ClusterField[] = [
+  same('name', { defaultFor: ({ metadata }) => metadata.name }),
   same('slaTier'),
   renamed('privateNetwork', 'privateNetworkCluster', { ...OFF, older: 'privateNetworkCluster' }),
   renamed('pciCompliance', 'pciComplianceMode', OFF),
   same('bundledUseOnly', OFF),
-  same('description', { change: EDIT }),
-  ...within(
+  same('description', { update: 'settings' }),
+  ...entry(
     'twoFactorDelete',
-    renamed('email', 'confirmationEmail', { change: PROTECT }),
-    renamed('phone', 'confirmationPhoneNumber', { change: PROTECT }),
+    renamed('email', 'confirmationEmail', PROTECT),
+    renamed('phone', 'confirmationPhoneNumber', PROTECT),
   ),
-  ...within(
+  ...entry(
     'dataCentres',
-    same('name', { ...IF_SET, fallback: ({ spec }) => spec.dataCentres?.[0]?.region }),
+    same('name', { ...IF_SET, defaultFor: ({ spec }) => spec.dataCentres?.[0]?.region }),
     same('region'),
     same('cloudProvider'),
     same('network'),
-    renamed('accountName', 'providerAccountName', { ...IF_SET, fallback: 'INSTACLUSTR' }),
+    renamed('accountName', 'providerAccountName', { ...IF_SET, default: 'INSTACLUSTR' }),
     cloudSetting(
       /^AWS/,
       'awsSettings[0].encryptionKey',
@@ -88,7 +91,7 @@ export const COMMON_FIELDS: Mapping[] = [
     cloudSetting(/^AWS/, 'awsSettings[0].customVirtualNetworkId', 'customVirtualNetworkId'),
     cloudSetting(/^AWS/, 'awsSettings[0].backupBucket'),
     cloudSetting(/^GCP/, 'gcpSettings[0].customVirtualNetworkId', 'customVirtualNetworkId'),
-    same('gcpSettings[0].disableSnapshotAutoExpiry', { provider: /^GCP/, compared: 'never' }),
+    same('gcpSettings[0].disableSnapshotAutoExpiry', { provider: /^GCP/, compare: 'never' }),
     cloudSetting(/^AZURE/, 'azureSettings[0].resourceGroup', 'resourceGroup'),
     cloudSetting(/^AZURE/, 'azureSettings[0].customVirtualNetworkId'),
     cloudSetting(/^AZURE/, 'azureSettings[0].storageNetwork'),

@@ -7,6 +7,7 @@ import { commonSpec, dataCentreSpec, nodeSize, OnPremisesSpec } from '../cluster
 import { statusSchema } from '../clusters/status.ts';
 import {
   COMMON_FIELDS,
+  entry,
   GROW,
   IF_SET,
   OFF,
@@ -14,7 +15,6 @@ import {
   REPLACE,
   resizeBody,
   same,
-  within,
   type Application,
 } from './application.ts';
 
@@ -83,7 +83,7 @@ export const KAFKA: Application<Static<typeof KafkaSpec>> = {
   status: statusSchema(),
   port: 9092,
   defaultUsername: 'ickafka',
-  mappings: [
+  fields: [
     ...COMMON_FIELDS,
     renamed('version', 'kafkaVersion'),
     renamed('replicationFactor', 'defaultReplicationFactor'),
@@ -92,29 +92,29 @@ export const KAFKA: Application<Static<typeof KafkaSpec>> = {
     same('autoCreateTopics', OFF),
     same('clientToClusterEncryption', OFF),
     same('clientBrokerAuthWithMtls', OFF),
-    ...within(
+    ...entry(
       'dataCentres',
-      same('nodeSize', { change: REPLACE }),
-      renamed('nodesNumber', 'numberOfNodes', { change: GROW }),
+      same('nodeSize', REPLACE),
+      renamed('nodesNumber', 'numberOfNodes', GROW),
       same('privateLink[0].advertisedHostname'),
     ),
-    ...within(
+    ...entry(
       'dedicatedZookeeper',
-      renamed('nodeSize', 'zookeeperNodeSize', { change: REPLACE }),
+      renamed('nodeSize', 'zookeeperNodeSize', REPLACE),
       renamed('nodesNumber', 'zookeeperNodeCount'),
     ),
     same('kraft[0].controllerNodeCount', IF_SET),
     same('schemaRegistry[0].version'),
     same('karapaceSchemaRegistry[0].version'),
-    ...within('karapaceRestProxy', same('version'), same('integrateRestProxyWithSchemaRegistry')),
-    ...within(
+    ...entry('karapaceRestProxy', same('version'), same('integrateRestProxyWithSchemaRegistry')),
+    ...entry(
       'restProxy',
       same('version'),
       same('integrateRestProxyWithSchemaRegistry'),
       same('useLocalSchemaRegistry', IF_SET),
       same('schemaRegistryServerUrl', IF_SET),
       same('schemaRegistryUsername', IF_SET),
-      same('schemaRegistryPassword', { compared: 'never', secret: true }),
+      same('schemaRegistryPassword', { compare: 'never', secret: true }),
     ),
   ],
   rules: [

@@ -1,5 +1,6 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
+import { valueAt } from '../../../../data/paths.ts';
 import {
   flag,
   integer,
@@ -9,12 +10,12 @@ import {
   optionalText,
 } from '../../../../sdk/schema.ts';
 import { OPENSEARCH_USERS, OPENSEARCHES } from '../../resources.ts';
-import { valueAt, type Change } from '../clusters/mapping.ts';
 import { centre } from '../clusters/rules.ts';
 import { commonSpec, dataCentreSpec, nodeSize, RestoreFrom, type ClusterSpec } from '../clusters/spec.ts';
 import { copied, statusSchema } from '../clusters/status.ts';
 import {
   COMMON_FIELDS,
+  entry,
   GROW,
   IF_SET,
   OFF,
@@ -22,8 +23,8 @@ import {
   REPLACE,
   resizeBody,
   same,
-  within,
   type Application,
+  type Traits,
 } from './application.ts';
 
 const OpenSearchSpec = Type.Object(
@@ -90,10 +91,10 @@ const PLUGINS = [
   'alerting',
 ];
 
-const ADD_OR_REPLACE: Change = { by: 'resize', possible: (desired) => desired !== undefined };
-const WITH_NEW_DASHBOARDS: Change = {
-  by: 'resize',
-  possible: (_desired, _observed, remote) => valueAt(remote, 'opensearchDashboards[0]') === undefined,
+const ADD_OR_REPLACE: Traits = { update: 'resize', allows: (desired) => desired !== undefined };
+const WITH_NEW_DASHBOARDS: Traits = {
+  update: 'resize',
+  allows: (_desired, _observed, remote) => valueAt(remote, 'opensearchDashboards[0]') === undefined,
 };
 
 const racks = (spec: ClusterSpec): number =>
@@ -118,28 +119,20 @@ export const OPENSEARCH: Application<Static<typeof OpenSearchSpec>> = {
   hasBackups: true,
   port: 9200,
   defaultUsername: 'icopensearch',
-  mappings: [
+  fields: [
     ...COMMON_FIELDS,
     renamed('version', 'opensearchVersion'),
     ...PLUGINS.map((name) => same(`${name}Plugin`, { ...OFF, ...IF_SET })),
     same('loadBalancer', OFF),
-    ...within('dataCentres', same('numberOfRacks', { older: 'replicationFactor' }), same('privateLink', OFF)),
-    ...within('clusterManagerNodes', same('nodeSize', { change: REPLACE }), same('dedicatedManager')),
-    ...within(
-      'dataNodes',
-      same('nodeSize', { change: ADD_OR_REPLACE }),
-      renamed('nodesNumber', 'nodeCount', { change: GROW }),
-    ),
-    ...within(
-      'ingestNodes',
-      same('nodeSize', { change: ADD_OR_REPLACE }),
-      same('nodeCount', { change: GROW }),
-    ),
-    ...within(
+    ...entry('dataCentres', same('numberOfRacks', { older: 'replicationFactor' }), same('privateLink', OFF)),
+    ...entry('clusterManagerNodes', same('nodeSize', REPLACE), same('dedicatedManager')),
+    ...entry('dataNodes', same('nodeSize', ADD_OR_REPLACE), renamed('nodesNumber', 'nodeCount', GROW)),
+    ...entry('ingestNodes', same('nodeSize', ADD_OR_REPLACE), same('nodeCount', GROW)),
+    ...entry(
       'opensearchDashboards',
-      same('nodeSize', { change: ADD_OR_REPLACE }),
-      same('version', { compared: 'if-both-set', change: WITH_NEW_DASHBOARDS }),
-      same('oidcProvider', { change: WITH_NEW_DASHBOARDS }),
+      same('nodeSize', ADD_OR_REPLACE),
+      same('version', { compare: 'ifBothSet', ...WITH_NEW_DASHBOARDS }),
+      same('oidcProvider', WITH_NEW_DASHBOARDS),
     ),
   ],
   rules: [

@@ -14,10 +14,10 @@ import {
   findParentCluster,
   NAMES_A_CLUSTER,
   NoParentCluster,
-  notRunning,
   onceCreated,
   parentClusterAccess,
   relatedToParentCluster,
+  requireRunning,
   type ParentCluster,
 } from '../resources/parent-cluster.ts';
 import {
@@ -139,8 +139,7 @@ function* request(
   // The replaced operator set `status.clusterId` as it asked. Hawser sets it only afterwards.
   const askedAt =
     claim?.at ?? (object.status?.clusterId ? Date.parse(object.metadata.creationTimestamp ?? '') : undefined);
-  const obstacle = notRunning(parent);
-  if (obstacle) return { verdict: obstacle };
+  requireRunning(parent);
   const starts = startsIn(yield* readUploads(parent.api, parent.id));
   if (askedAt === undefined) return { verdict: REQUESTED, actions: [trigger(parent, starts.at(-1) ?? 0)] };
 

@@ -6,7 +6,7 @@ import { remember, type Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import type { Api } from '../../api.ts';
 import { BACKUPS, CLUSTER_ID_LABEL } from '../../resources.ts';
-import { factsOf, type Context } from '../clusters/context.ts';
+import type { Context } from '../clusters/context.ts';
 import type { RemoteCluster } from '../clusters/remote.ts';
 import { mirrorName, readUploads, START_ANNOTATION, startOf, startsIn, uploadsOf } from './events.ts';
 
@@ -19,7 +19,7 @@ const MIRRORS_A_CALL = 25;
 /** Gives each new backup an object. Only new ones, so that an object that a user deletes stays deleted. */
 export function* planMirrors(context: Context, api: Api, remote: RemoteCluster): Reads<Action<never>[]> {
   if (!context.app.hasBackups || !['RUNNING', 'DELETING'].includes(remote.status)) return [];
-  const { mirroredUntil = 0 } = factsOf(context);
+  const { mirroredUntil = 0 } = context.memory.facts;
   const uploads = yield* readUploads(api, remote.id, LISTING_INTERVALS * context.objectOptions.interval);
   const starts = startsIn(uploads).filter((start) => start > mirroredUntil);
   if (starts.length === 0) return [];

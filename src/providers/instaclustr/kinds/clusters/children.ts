@@ -1,4 +1,5 @@
 import { digest } from '../../../../data/digest.ts';
+import { valueAt } from '../../../../data/paths.ts';
 import type { Action } from '../../../../sdk/kind.ts';
 import { patchAction, takeOver } from '../../../../sdk/kube/actions.ts';
 import { get, remove } from '../../../../sdk/kube/client.ts';
@@ -17,7 +18,6 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import { CLUSTER_ID_LABEL, CLUSTER_NAME_LABEL, ENDPOINTS } from '../../resources.ts';
 import type { Application } from '../applications/application.ts';
 import type { Context } from './context.ts';
-import { valueAt } from './mapping.ts';
 import { nodesOf, type RemoteCluster } from './remote.ts';
 
 const CHILDREN = [SERVICES, ENDPOINTS, SECRETS];

@@ -6,8 +6,8 @@ import { emitEvent, remember } from '../../../../sdk/requests.ts';
 import { Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { unreadable, type Api } from '../../api.ts';
 import type { Context } from './context.ts';
+import { compareCluster, createBody } from './fields.ts';
 import { hasOpenCreate, wantedName } from './locate.ts';
-import { compareCluster, createBody } from './mapping.ts';
 import { clustersPath, WHILE_BUSY, type RemoteCluster } from './remote.ts';
 import { creationFaults } from './rules.ts';
 import type { ClusterStatus } from './status.ts';
@@ -29,7 +29,7 @@ export function decideCreation(context: Context, api: Api, seen: Unborn): Decisi
     missing: `cluster "${wantedName(object)}"`,
     identity: { key: `${api.account} ${wantedName(object)}`, isExclusive: true },
     // A restore sends none of them.
-    fields: object.spec.restoreFrom ? [] : compareCluster(app.mappings, object),
+    fields: object.spec.restoreFrom ? [] : compareCluster(app, object),
     actions: [create(context, api)],
     provides: nameOf(object),
   };
@@ -64,7 +64,7 @@ function create(context: Context, api: Api): Action<ClusterStatus> {
   const summary = restoreFrom
     ? `restore cluster ${restoreFrom.clusterId} as "${name}"`
     : `create ${object.kind} cluster "${name}"`;
-  const body = restoreFrom ? { ...restoreFrom, restoredClusterName: name } : createBody(app.mappings, object);
+  const body = restoreFrom ? { ...restoreFrom, restoredClusterName: name } : createBody(app, object);
   return {
     summary,
     fixes: [],

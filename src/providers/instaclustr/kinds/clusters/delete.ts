@@ -9,7 +9,7 @@ import { namedId } from '../../ownership.ts';
 import { planMirrors, removeBackups } from '../backups/mirror.ts';
 import { releaseMachines, removeMachines } from '../on-premises/machines.ts';
 import { disownChildren, planChildren, removeOldService } from './children.ts';
-import { factsOf, type Context } from './context.ts';
+import type { Context } from './context.ts';
 import { hasOpenCreate, isManagedElsewhere, knownId, locateById, search } from './locate.ts';
 import { clusterPath, WHILE_BUSY, type RemoteCluster } from './remote.ts';
 import { goneStatus, ifReadable, readActivity, statusOf, type ClusterStatus } from './status.ts';
@@ -71,7 +71,7 @@ export function* retainCluster(context: Context): Reads<Deletion> {
 
 /** Whether a deletion was sent that has shown, or still may. One that awaits a confirmation does not count. */
 export function isDeletionSent(context: Context): boolean {
-  const { deleteSentAt } = factsOf(context);
+  const { deleteSentAt } = context.memory.facts;
   const hasShown = ['DELETING', 'DELETED'].includes(context.object.status?.state ?? '');
   return deleteSentAt !== undefined && (hasShown || context.now < deleteSentAt + DELETION_SHOWS_WITHIN);
 }

@@ -1,4 +1,5 @@
 import type { TSchema, TUnsafe } from 'typebox';
+import { secretsIn } from '../../../../resource/field-map.ts';
 import { defineKind, type Access, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { annotateCommand, NAMESPACES, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import type { MemoryChange } from '../../../../sdk/memory.ts';
@@ -10,16 +11,17 @@ import { BACKUPS, ENDPOINTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import type { Application } from '../applications/application.ts';
 import { planMirrors } from '../backups/mirror.ts';
+import { listClusters, type Inventory } from '../inventory.ts';
 import { addressWarnings, ON_PREMISES_ACCESS, planMachines, requireSite } from '../on-premises/machines.ts';
 import { requireConsent } from '../resources/parent-cluster.ts';
 import { reportUsers } from '../users/report.ts';
 import { planChildren } from './children.ts';
-import type { ClusterObject, Context } from './context.ts';
+import { ClusterFacts, type ClusterObject, type Context } from './context.ts';
 import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
 import { isDuplicate } from './duplicates.ts';
+import { markerOf, unusable } from './fields.ts';
 import { findDuplicates, hasOpenCreate, isManagedElsewhere, locate, wantedName } from './locate.ts';
-import { MARKER_TAG, secretsIn, tagsOf, unusable } from './mapping.ts';
 import { offeredVersions, type RemoteCluster } from './remote.ts';
 import { admissionRules } from './rules.ts';
 import type { ClusterSpec } from './spec.ts';
@@ -29,12 +31,12 @@ import { decideUpdate } from './update.ts';
 type ClusterDecision = Decision<ClusterStatus>;
 
 export function clusterKind(app: Application, options: Options): AnyKind {
-  const contextOf = (snapshot: Snapshot<ClusterSpec, ClusterStatus>): Context => ({
+  const contextOf = (snapshot: Snapshot<ClusterSpec, ClusterStatus, ClusterFacts>): Context => ({
     ...snapshot,
     app,
     options,
   });
-  return defineKind<TUnsafe<ClusterSpec>, ClusterStatus>({
+  return defineKind<TUnsafe<ClusterSpec>, ClusterStatus, typeof ClusterFacts>({
     resource: app.resource,
     spec: app.spec as TSchema as TUnsafe<ClusterSpec>,
     crd: {
@@ -47,7 +49,8 @@ export function clusterKind(app: Application, options: Options): AnyKind {
         { name: 'Node count', type: 'string', jsonPath: '.status.nodeCount' },
       ],
     },
-    specMayHoldSecrets: app.mappings.some(({ secret }) => secret),
+    specMayHoldSecrets: app.fields.some(({ secret }) => secret),
+    facts: ClusterFacts,
     driftPolicies: ['block', 'report', 'correct'],
     children: [{ resource: SERVICES }, { resource: ENDPOINTS }, { resource: SECRETS, fixed: true }],
     access: accessOf(app, options),
@@ -60,6 +63,7 @@ export function clusterKind(app: Application, options: Options): AnyKind {
       ...userRefs.map(({ name, namespace }) => ({ resource: app.users, namespace, names: [name] })),
       { resource: SECRETS, namespace: metadata.namespace, names: [credentialsSecretRef?.name ?? ''] },
     ],
+    list: (account: Inventory) => listClusters(app, account),
     decide: (snapshot) => assess(contextOf(snapshot)),
     finalize: (snapshot) => finalizeCluster(contextOf(snapshot)),
     retain: (snapshot) => retainCluster(contextOf(snapshot)),
@@ -70,8 +74,8 @@ export function clusterKind(app: Application, options: Options): AnyKind {
 function* assess(context: Context): Reads<ClusterDecision> {
   const { app, options, object } = context;
   const { spec } = object;
-  yield* markSecret(...secretsIn(app.mappings, 'spec', spec));
-  const fault = unusable(app.mappings, spec);
+  yield* markSecret(...secretsIn(app.fields, 'spec', spec));
+  const fault = unusable(app, spec);
   if (fault) throw invalidSpec(fault);
 
   const api = yield* connect(options, object);
@@ -157,7 +161,7 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
       // Another cluster has other backups.
       mirroredUntil: context.memory.id === remote.id ? undefined : null,
       account: api.account,
-      marker: tagsOf(remote).get(MARKER_TAG) ?? null,
+      marker: markerOf(remote) ?? null,
       createInDoubt: adoptsInstead || undefined,
     },
     claims: { create: 'done', ...more.claims },

@@ -5,8 +5,8 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import { failed, Problem, stalled, waiting } from '../../../../sdk/verdict.ts';
 import { requireAccount, type Api } from '../../api.ts';
 import { ownedId, provenId } from '../../ownership.ts';
-import { factsOf, type ClusterObject, type Context } from './context.ts';
-import { MARKER_TAG, tagsOf } from './mapping.ts';
+import type { ClusterObject, Context } from './context.ts';
+import { MARKER_TAG, markerOf } from './fields.ts';
 import { isListed, readCluster, searchClusters, WHILE_BUSY, type RemoteCluster } from './remote.ts';
 
 type Lookup =
@@ -45,7 +45,7 @@ export function* locateById(context: Context, api: Api, id: string): Reads<Looku
   if (remote) return { is: 'found', remote };
   // The replaced operator had one account, so its clusters are not of one that an object names for itself.
   const assumed = context.object.spec.credentialsSecretRef ? 'the default account' : undefined;
-  requireAccount(api, factsOf(context).account ?? assumed, `cluster ${id}`);
+  requireAccount(api, context.memory.facts.account ?? assumed, `cluster ${id}`);
   if (context.object.status?.state !== 'DELETED') yield* confirmGone(context, api, id);
   return { is: 'deleted', id };
 }
@@ -56,7 +56,7 @@ export function* locateById(context: Context, api: Api, id: string): Reads<Looku
  */
 function* confirmGone(context: Context, api: Api, id: string): Reads<void> {
   const { object, memory, now } = context;
-  const wasSeen = object.status?.state !== undefined || factsOf(context).deleteSentAt !== undefined;
+  const wasSeen = object.status?.state !== undefined || context.memory.facts.deleteSentAt !== undefined;
   if (!wasSeen && now < (memory.claims.create?.at ?? -Infinity) + VISIBILITY_DELAY)
     throw new Problem(waiting('Creating', `Cluster ${id} was requested, and does not show yet`, WHILE_BUSY));
   if (yield* isListed(api, id))
@@ -84,13 +84,13 @@ export function* search(context: Context, api: Api): Reads<Lookup> {
   const remote = first && (yield* readCluster(api, app, first.id));
   if (remote) return { is: 'found', remote };
   if (hasOpenCreate(context))
-    requireAccount(api, factsOf(context).account, 'a cluster that may have been created');
+    requireAccount(api, context.memory.facts.account, 'a cluster that may have been created');
   return { is: 'absent', namesakes: candidates.filter((each) => each.name === name) };
 }
 
 /** Other clusters made for this object. Looked for only after a create went unaccounted for. */
 export function* findDuplicates(context: Context, api: Api, remote: RemoteCluster): Reads<string[]> {
-  if (!factsOf(context).createInDoubt) return [];
+  if (!context.memory.facts.createInDoubt) return [];
   const restored = restoredName(context);
   const term = restored ? nameTerm(restored) : markerTerm(context);
   const candidates = yield* searchClusters(api, context.app, [term], 10 * context.objectOptions.interval);
@@ -143,12 +143,12 @@ function* managers({ app, object }: Context): Reads<Map<string | undefined, Clus
 }
 
 function restoredName(context: Context): string | undefined {
-  const { restoring } = factsOf(context);
+  const { restoring } = context.memory.facts;
   return restoring?.uid === context.object.metadata.uid ? restoring.name : undefined;
 }
 
 const isMarked = ({ object }: Context, cluster: RemoteCluster): boolean =>
-  tagsOf(cluster).get(MARKER_TAG) === object.metadata.uid;
+  markerOf(cluster) === object.metadata.uid;
 const markerTerm = ({ object }: Context): string => `tag:${MARKER_TAG}:${object.metadata.uid}`;
 /** Any part of a name finds it, and this part cannot be read as another term. */
 const nameTerm = (name: string): string => `name:${/[\w-]+/.exec(name)?.[0] ?? '-'}`;

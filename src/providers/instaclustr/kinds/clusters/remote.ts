@@ -1,8 +1,8 @@
 import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
+import { secretsIn } from '../../../../resource/field-map.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { listed, path, unreadable, type Api } from '../../api.ts';
 import type { Application } from '../applications/application.ts';
-import { secretsIn } from './mapping.ts';
 
 /** Any optional member may also be null. */
 export interface RemoteCluster extends JsonObject {
@@ -58,7 +58,7 @@ export function* readCluster(
   const body = yield* api.find(purpose, clusterPath(app, id), maxAge);
   if (body === undefined || (isObject(body) && body.status === 'DELETED')) return undefined;
   if (!isCluster(body) || body.id !== id) throw unreadable(purpose);
-  yield* markSecret(body.defaultUserPassword ?? undefined, ...secretsIn(app.mappings, 'api', body));
+  yield* markSecret(body.defaultUserPassword ?? undefined, ...secretsIn(app.fields, 'api', body));
   return body;
 }
 
@@ -71,7 +71,7 @@ export function* searchClusters(
 ): Reads<RemoteCluster[]> {
   const ids = new Set<string>();
   for (const term of terms) {
-    for (const { id, application } of yield* listClusters(api, term, maxAge))
+    for (const { id, application } of yield* summaries(api, term, maxAge))
       if (application === app.name.toUpperCase()) ids.add(id);
   }
   const clusters: RemoteCluster[] = [];
@@ -84,15 +84,11 @@ export function* searchClusters(
 
 /** Whether the account has the cluster, of whichever application. */
 export function* isListed(api: Api, id: string): Reads<boolean> {
-  return (yield* listClusters(api, `id:${id}`)).some((cluster) => cluster.id === id);
+  return (yield* summaries(api, `id:${id}`)).some((cluster) => cluster.id === id);
 }
 
 /** Those that are not deleted, and that the API takes to match the term. */
-function* listClusters(
-  api: Api,
-  term: string,
-  maxAge?: number,
-): Reads<{ id: string; application: string }[]> {
+function* summaries(api: Api, term: string, maxAge?: number): Reads<{ id: string; application: string }[]> {
   const purpose = 'list the clusters';
   const query = term && `?search=${encodeURIComponent(term)}`;
   return listed(purpose, yield* api.read(purpose, `/data-sources/clusters/v2${query}`, maxAge), 'clusters');

@@ -1,8 +1,8 @@
 import type { Crd } from '../../../../sdk/kind.ts';
 import type { Application } from '../applications/application.ts';
 import type { ClusterObject } from './context.ts';
+import { settingAt } from './fields.ts';
 import { wantedName } from './locate.ts';
-import { valueAt } from './mapping.ts';
 import type { ClusterSpec } from './spec.ts';
 
 // These hold only for a cluster that is yet to be created. An existing one is whatever Instaclustr says,
@@ -21,7 +21,7 @@ export interface CreationRule<Spec = ClusterSpec> {
 const CLOUDS = ['AWS_VPC', 'GCP', 'AZURE', 'AZURE_AZ', 'ONPREMISES'];
 const CLOUD_SETTINGS = ['awsSettings', 'gcpSettings', 'azureSettings', 'cloudProviderSettings'];
 
-export const centre = (spec: ClusterSpec, key: string): unknown => valueAt(spec, `dataCentres[0].${key}`);
+export const centre = (spec: ClusterSpec, key: string): unknown => settingAt(spec, `dataCentres[0].${key}`);
 
 const COMMON: CreationRule[] = [
   { message: 'spec.version is required', holds: ({ version }) => Boolean(version), cel: 'has(spec.version)' },

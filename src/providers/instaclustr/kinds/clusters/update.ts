@@ -1,11 +1,13 @@
 import { digest } from '../../../../data/digest.ts';
+import { unlessEmpty } from '../../../../data/lists.ts';
+import { valueAt } from '../../../../data/paths.ts';
 import { differences, isHeld, type Field } from '../../../../sdk/fields.ts';
 import type { Action, Decision } from '../../../../sdk/kind.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
 import { ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, type Api } from '../../api.ts';
 import type { Context } from './context.ts';
-import { changedCluster, compareCluster, resizeSettings, valueAt, type MappedField } from './mapping.ts';
+import { changedCluster, compareCluster, type ClusterDifference, type ClusterField } from './fields.ts';
 import { clusterPath, isBusy, WHILE_BUSY, type RemoteCluster } from './remote.ts';
 import type { ClusterStatus } from './status.ts';
 
@@ -17,13 +19,13 @@ const CONFLICT = 'Instaclustr cannot make that change to an existing cluster; ma
 /** What it takes to bring an existing cluster in line with its spec. */
 export function decideUpdate(context: Context, api: Api, remote: RemoteCluster): Decision<ClusterStatus> {
   const fields = compare(context, remote);
-  const differing = (differences(fields) as MappedField[]).filter(
+  const differing = (differences(fields) as ClusterDifference[]).filter(
     (one) => !isIgnored(context.objectOptions, one.path),
   );
-  const toResize = differing.filter(({ fixedBy }) => fixedBy === 'resize');
-  const toSet = differing.filter(({ fixedBy }) => fixedBy === 'settings');
+  const toResize = differing.filter((one) => updateFor(one, remote) === 'resize');
+  const toSet = differing.filter((one) => updateFor(one, remote) === 'settings');
   const subject = digest([
-    toResize.map(({ api, desired }) => [api, desired]),
+    toResize.map(({ map, desired }) => [map.api, desired]),
     context.objectOptions.reconcileRequestedAt,
     // It answers a refusal, so the resize is then a new request.
     ...(context.object.spec.resizeSettings?.[0]?.downsizeAcknowledged ? ['acknowledged'] : []),
@@ -64,8 +66,8 @@ export function decideUpdate(context: Context, api: Api, remote: RemoteCluster):
   };
 }
 
-function compare({ app, object, memory }: Context, remote: RemoteCluster): MappedField[] {
-  const fields = compareCluster(app.mappings, object, remote);
+function compare({ app, object, memory }: Context, remote: RemoteCluster): ClusterDifference[] {
+  const fields = compareCluster(app, object, remote);
   const flagged = (name: string): boolean =>
     object.metadata.annotations?.[`instaclustr.com/${name}`] === 'true';
   // The replaced operator dropped an edit made while the cluster was busy, and left only this behind.
@@ -77,6 +79,13 @@ function compare({ app, object, memory }: Context, remote: RemoteCluster): Mappe
     : fields;
 }
 
+function updateFor(
+  { map, desired, observed }: ClusterDifference,
+  remote: RemoteCluster,
+): ClusterField['update'] {
+  return map.allows?.(desired, observed, remote) === false ? undefined : map.update;
+}
+
 function whileBusy({ memory }: Context, { status }: RemoteCluster, hasDifferences: boolean): Verdict {
   if (status === 'FAILED') return stalled('ClusterFailed', 'The cluster is FAILED; ask Instaclustr support');
   const queued = hasDifferences ? '; edits are queued until it is idle' : '';
@@ -86,7 +95,7 @@ function whileBusy({ memory }: Context, { status }: RemoteCluster, hasDifference
   return waiting('OperationInProgress', `Instaclustr is working on the cluster${queued}`, WHILE_BUSY);
 }
 
-function changeSettings(api: Api, remote: RemoteCluster, fixes: MappedField[]): Action<ClusterStatus> {
+function changeSettings(api: Api, remote: RemoteCluster, fixes: ClusterDifference[]): Action<ClusterStatus> {
   const summary = `change the settings of cluster "${remote.name}"`;
   return {
     summary,
@@ -107,7 +116,7 @@ function resize(
   context: Context,
   api: Api,
   remote: RemoteCluster,
-  { toResize, toSet }: Record<'toResize' | 'toSet', MappedField[]>,
+  { toResize, toSet }: Record<'toResize' | 'toSet', ClusterDifference[]>,
   subject: string,
 ): Action<ClusterStatus> {
   const { app, object } = context;
@@ -126,13 +135,13 @@ function resize(
       const target = app.resizable(changedCluster(remote, without(held, [...toResize, ...toSet])));
       yield* api.send(summary, 'PUT', clusterPath(app, remote.id), {
         ...target,
-        resizeSettings: resizeSettings(object.spec),
+        resizeSettings: unlessEmpty(object.spec.resizeSettings ?? []),
       });
       return { verdict: RESIZING };
     },
   };
 }
 
-function without(held: readonly Field[], fields: MappedField[]): MappedField[] {
+function without(held: readonly Field[], fields: ClusterDifference[]): ClusterDifference[] {
   return fields.filter((one) => !isHeld(held, one.path));
 }

@@ -1,6 +1,6 @@
+import { valueAt } from '../../../../data/paths.ts';
 import type { ConditionChange } from '../../../../sdk/kube/conditions.ts';
 import { findObject, SERVICES, type KubeObject } from '../../../../sdk/kube/objects.ts';
-import { valueAt } from '../clusters/mapping.ts';
 import type { RemoteNode } from '../clusters/remote.ts';
 import { NODE_ID_LABEL, nodeServiceName, type Site } from './objects.ts';
 

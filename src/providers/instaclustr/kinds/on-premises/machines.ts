@@ -1,4 +1,5 @@
 import { digest } from '../../../../data/digest.ts';
+import { valueAt } from '../../../../data/paths.ts';
 import type { Access, Action } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { create, get, isInstalled, list, remove } from '../../../../sdk/kube/client.ts';
@@ -16,8 +17,7 @@ import { remember, type Event, type Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { CLUSTER_ID_LABEL, DATA_VOLUMES, INSTANCES, isOldFinalizer, MACHINES } from '../../resources.ts';
-import { factsOf, type Context } from '../clusters/context.ts';
-import { valueAt } from '../clusters/mapping.ts';
+import type { Context } from '../clusters/context.ts';
 import { nodesOf, type RemoteCluster } from '../clusters/remote.ts';
 import { checkAddresses } from './addresses.ts';
 import { BUILT_FROM, NODE_ID_LABEL, partsOf, type Part, type Site } from './objects.ts';
@@ -106,7 +106,7 @@ export function addressWarnings(before: Report, after: Report): Event[] {
 
 /** For a cluster that is gone. */
 export function* removeMachines(context: Context, clusterId: string): Reads<Action<never>[]> {
-  if (!context.object.spec.onPremisesSpec && !factsOf(context).slots) return [];
+  if (!context.object.spec.onPremisesSpec && !context.memory.facts.slots) return [];
   if (!context.options.kubevirt) {
     if (isAutomated(context))
       throw new Problem(
@@ -176,7 +176,7 @@ function* listBuilt({ object }: Context, clusterId: string, kinds: Resource[]): 
 
 /** A node keeps its number whatever order the API lists it in, and no number is used twice: disks go by it. */
 function assignSlots(context: Context, remote: RemoteCluster, built: KubeObject[]): Record<string, number> {
-  const slots = { ...factsOf(context).slots };
+  const slots = { ...context.memory.facts.slots };
   const used = Object.values(slots);
   for (const { metadata } of built) {
     const slot = /^node-(?:vm|(?:os-)?data-volume-pvc)-(\d+)-/.exec(metadata.name)?.[1];

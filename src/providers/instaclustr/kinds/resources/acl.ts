@@ -2,17 +2,22 @@ import Type from 'typebox';
 import type { Static } from 'typebox';
 import { isObject } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
+import { deleting, GONE } from '../../../../resource/define.ts';
 import { differences, field, isHeld, pathTo } from '../../../../sdk/fields.ts';
-import type { Action } from '../../../../sdk/kind.ts';
+import { objectName } from '../../../../sdk/importer.ts';
+import type { Found } from '../../../../sdk/inventory.ts';
+import type { Action, Decision } from '../../../../sdk/kind.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { immutable, optionalText, text } from '../../../../sdk/schema.ts';
 import { invalidSpec, ready } from '../../../../sdk/verdict.ts';
 import { listed, path, unreadable } from '../../api.ts';
 import { KAFKA_ACLS } from '../../resources.ts';
-import { ClusterChoice } from '../../schema.ts';
+import { ClusterChoice, ID_COLUMN } from '../../schema.ts';
 import { KAFKA } from '../applications/kafka.ts';
-import { memberKind } from './kind.ts';
+import type { ListedCluster } from '../inventory.ts';
+import { clusterResourceKind } from './kind.ts';
 import { KEEPS_ITS_CLUSTER, readList, type ParentCluster } from './parent-cluster.ts';
+import type { InCluster } from './scope.ts';
 
 const CHOICES = {
   permissionType: ['ALLOW', 'DENY'],
@@ -34,7 +39,7 @@ const Acl = Type.Object({
   resourceName: text("The resource's name, its prefix, or `*`."),
   host: text("The client's address, or `*`."),
 });
-export type Acl = Static<typeof Acl>;
+type Acl = Static<typeof Acl>;
 
 const AclSpec = Type.Object(
   {
@@ -45,65 +50,83 @@ const AclSpec = Type.Object(
   { description: 'The access control list of one user of a Kafka cluster at Instaclustr.' },
 );
 
+type AclSpec = Static<typeof AclSpec>;
+
 const ACLS_PATH = '/resources/applications/kafka/acls/v2/';
 const aclPath = (parent: ParentCluster, user: string): string => ACLS_PATH + path`${`${parent.id}_${user}`}`;
 const describe = (user: string): string => `ACL of user "${user}"`;
 
-export const aclKind = memberKind<typeof AclSpec, { id: string }, Acl[]>(AclSpec, {
+export const aclKind = clusterResourceKind<AclSpec>({
+  spec: AclSpec,
   resource: KAFKA_ACLS,
   apps: [KAFKA],
   rules: [KEEPS_ITS_CLUSTER, immutable('userQuery')],
   crd: {
     status: Type.Object({ id: optionalText('`<cluster id>_<userQuery>`.') }),
-    columns: [{ name: 'ID', type: 'string', jsonPath: '.status.id' }],
+    columns: [ID_COLUMN],
   },
   insistsOnWrites: true,
   keyFields: ['spec.userQuery'],
   keyOf: ({ userQuery }) => userQuery,
   describe,
-  formerId: ({ status }) => status?.id,
-  read: readAcls,
-
-  decide({ object: { spec } }, { parent, remote }) {
-    const { userQuery } = spec;
-    const fault = faultOf(spec);
-    if (fault) throw invalidSpec(fault);
-
-    const [wanted, found] = [byPath(spec.acls), byPath(remote ?? [])];
-    const entries = new Map([...found, ...wanted]);
-    const presence = (side: Map<string, Acl>, key: string): string | undefined =>
-      side.has(key) ? 'present' : undefined;
-    const fields = [...entries.keys()]
-      .sort()
-      .map((key) => field(key, presence(wanted, key), presence(found, key)));
-    const fixes = differences(fields);
-
-    // A right that outlasts this is never got rid of by deleting the list, which would cut the user off.
-    const write: Action<never> = {
-      summary: `${remote ? 'replace' : 'create'} the ${describe(userQuery)}`,
-      fixes,
-      event: remote ? 'Updated' : 'Created',
-      *run(held) {
-        const kept = [...entries].filter(([key]) => (isHeld(held, key) ? found : wanted).has(key));
-        const body = { clusterId: parent.id, userQuery, acls: kept.map(([, acl]) => acl) };
-        yield* parent.api.send(
-          write.summary,
-          remote ? 'PUT' : 'POST',
-          remote ? aclPath(parent, userQuery) : ACLS_PATH,
-          body,
-        );
-      },
-    };
-    return {
-      verdict: ready(),
-      fields,
-      actions: fixes.length > 0 ? [write] : [],
-      status: remote && { id: `${parent.id}_${userQuery}` },
-    };
-  },
-
-  remove: (parent, user) => parent.api.delete(`delete the ${describe(user)}`, aclPath(parent, user)),
+  handlers: { decide, finalize, list },
 });
+
+/** A list is a set whose entries are each compared, so no field map fits it. */
+function* decide({ spec, parent }: InCluster<AclSpec>): Reads<Decision<object>> {
+  const { userQuery } = spec;
+  const remote = yield* readAcls(parent, userQuery);
+  const fault = faultOf(spec);
+  if (fault) throw invalidSpec(fault);
+
+  const [wanted, found] = [byPath(spec.acls), byPath(remote ?? [])];
+  const entries = new Map([...found, ...wanted]);
+  const presence = (side: Map<string, Acl>, key: string): string | undefined =>
+    side.has(key) ? 'present' : undefined;
+  const fields = [...entries.keys()]
+    .sort()
+    .map((key) => field(key, presence(wanted, key), presence(found, key)));
+  const fixes = differences(fields);
+
+  // A right that outlasts this is never got rid of by deleting the list, which would cut the user off.
+  const write: Action<never> = {
+    summary: `${remote ? 'replace' : 'create'} the ${describe(userQuery)}`,
+    fixes,
+    *run(held) {
+      const kept = [...entries].filter(([key]) => (isHeld(held, key) ? found : wanted).has(key));
+      const body = { clusterId: parent.id, userQuery, acls: kept.map(([, acl]) => acl) };
+      yield* parent.api.send(
+        write.summary,
+        remote ? 'PUT' : 'POST',
+        remote ? aclPath(parent, userQuery) : ACLS_PATH,
+        body,
+      );
+    },
+  };
+  return {
+    verdict: ready(),
+    fields,
+    missing: remote ? undefined : describe(userQuery),
+    actions: fixes.length > 0 ? [write] : [],
+    status: remote && { id: `${parent.id}_${userQuery}` },
+  };
+}
+
+function* finalize({ parent, key }: InCluster<AclSpec>): Reads<Decision<never>> {
+  if (!(yield* readAcls(parent, key))) return GONE;
+  return deleting(describe(key), () =>
+    parent.api.delete(`delete the ${describe(key)}`, aclPath(parent, key)),
+  );
+}
+
+function* list(cluster: ListedCluster): Reads<Found[]> {
+  return [...(yield* listAcls(cluster))].map(([userQuery, acls]) => ({
+    what: describe(userQuery),
+    name: objectName(cluster.name, userQuery),
+    spec: { clusterId: cluster.id, userQuery, acls: acls.map(entryOf) },
+    isBuiltIn: userQuery === cluster.app.defaultUsername,
+  }));
+}
 
 function* readAcls(parent: ParentCluster, user: string): Reads<Acl[] | undefined> {
   const purpose = `read the ${describe(user)}`;
@@ -115,7 +138,7 @@ function* readAcls(parent: ParentCluster, user: string): Reads<Acl[] | undefined
 }
 
 /** By user, for those who have any. */
-export function* listAcls(parent: ParentCluster): Reads<Map<string, Acl[]>> {
+function* listAcls(parent: ParentCluster): Reads<Map<string, Acl[]>> {
   const purpose = `list the ACLs of cluster ${parent.id}`;
   const body = yield* readList(parent, purpose, path`/data-sources/kafka_cluster/${parent.id}/acls/v2/`);
   const lists = listed<{ userQuery: string }>(purpose, body, 'aclLists').map(
@@ -125,7 +148,7 @@ export function* listAcls(parent: ParentCluster): Reads<Map<string, Acl[]>> {
 }
 
 /** Without whatever else a reply holds. */
-export const entryOf = (acl: Acl): Acl =>
+const entryOf = (acl: Acl): Acl =>
   Object.fromEntries(Object.keys(Acl.properties).map((key) => [key, acl[key as keyof Acl]])) as Acl;
 
 /** Kafka keeps a set, so an entry is known by what it says. */
@@ -135,7 +158,7 @@ function byPath(acls: Acl[]): Map<string, Acl> {
   return new Map(acls.map((acl) => [pathTo('spec.acls', words(acl)), entryOf(acl)]));
 }
 
-function faultOf({ acls, userQuery }: Static<typeof AclSpec>): string | undefined {
+function faultOf({ acls, userQuery }: AclSpec): string | undefined {
   if (acls.length === 0) return 'spec.acls needs at least one entry';
   const allowed = Object.entries({ ...CHOICES, principal: [`User:${userQuery}`] });
   for (const [index, acl] of acls.entries()) {

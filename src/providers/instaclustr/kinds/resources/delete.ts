@@ -1,5 +1,6 @@
+import { GONE } from '../../../../resource/define.ts';
 import { isNamespaceEnding } from '../../../../sdk/guards.ts';
-import type { Decision, Snapshot } from '../../../../sdk/kind.ts';
+import type { Decision } from '../../../../sdk/kind.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
 import { emitEvent, orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
@@ -8,50 +9,58 @@ import { mayRefer } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
-import { addressOf, cannotFit, factsOf, originOf, type Address, type Member } from './member.ts';
 import {
   findParentCluster,
   NoParentCluster,
   objectsOwning,
   recordedParentCluster,
 } from './parent-cluster.ts';
+import {
+  addressOf,
+  cannotFit,
+  inCluster,
+  originOf,
+  type Address,
+  type ClusterResource,
+  type ResourceSnapshot,
+} from './scope.ts';
 
 /** One that is still there by then is asked for again. */
 const DELETION_SHOWS_WITHIN = 30_000;
 
-export function* finalizeMember<Spec extends ClusterChoice, Status extends object, Remote>(
-  member: Member<Spec, Status, Remote>,
+export function* finalizeResource<Spec extends ClusterChoice>(
+  resource: ClusterResource<Spec>,
   options: Options,
-  snapshot: Snapshot<Spec, Status>,
-): Reads<Decision<Status>> {
-  const address = addressOf(member, snapshot.object);
+  snapshot: ResourceSnapshot<Spec>,
+): Reads<Decision<object>> {
+  const address = addressOf(resource, snapshot.object);
   if (!address) return { verdict: ready() };
-  const owners = yield* objectsOwning(member.apps, snapshot.object, address.clusterId);
+  const owners = yield* objectsOwning(resource.apps, snapshot.object, address.clusterId);
   if (owners.some(({ status }) => status?.state === 'DELETED')) return { verdict: ready() };
 
-  const leave = (because: string): Decision<Status> => ({
+  const leave = (because: string): Decision<object> => ({
     verdict: ready(),
-    leaves: `The ${member.describe(address.key)} is left to share its cluster's fate, since ${because}`,
+    leaves: `The ${resource.describe(address.key)} is left to share its cluster's fate, since ${because}`,
   });
   // The cluster's deletion may be refused, or it may be retained. It must then still have what is in it.
   const departure = yield* departureOf(options, snapshot, owners);
   if (departure) return leave(departure);
 
-  const outcome = yield* orProblem(remove(member, options, snapshot, address));
+  const outcome = yield* orProblem(remove(resource, options, snapshot, address));
   if (outcome instanceof NoParentCluster) return leave(outcome.message);
   const decision = outcome instanceof Problem ? { verdict: outcome.verdict } : outcome;
-  const isFound = member.holdsData && (originOf(snapshot, address, false) ?? 'found') === 'found';
+  const isFound = resource.holdsData && (originOf(snapshot, address, false) ?? 'found') === 'found';
   return { ...decision, merelyFound: isFound && decision.verdict.state !== 'ready' };
 }
 
 /** Why no object will be left to manage the cluster, if one did. */
 function* departureOf(
   options: Options,
-  snapshot: Snapshot<unknown>,
+  snapshot: ResourceSnapshot<unknown>,
   owners: ClusterObject[],
 ): Reads<string | undefined> {
   // A retained cluster's object goes at once, and so may be gone before the objects that were deleted with it.
-  let why = factsOf(snapshot).hasClusterObject && "the cluster's object is gone";
+  let why = snapshot.memory.facts.hasClusterObject ? "the cluster's object is gone" : undefined;
   for (const object of owners) {
     const label = mayRefer(options, snapshot.object.metadata.namespace, object)
       ? nameOf(object)
@@ -65,31 +74,32 @@ function* departureOf(
 }
 
 /** Ready only once a read shows that the thing is gone. */
-function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
-  member: Member<Spec, Status, Remote>,
+function* remove<Spec extends ClusterChoice>(
+  resource: ClusterResource<Spec>,
   options: Options,
-  snapshot: Snapshot<Spec, Status>,
+  snapshot: ResourceSnapshot<Spec>,
   { clusterId, key }: Address,
-): Reads<Decision<Status>> {
+): Reads<Decision<object>> {
   const { object, objectOptions, now } = snapshot;
-  const { account, creating, deleteSentAt } = factsOf(snapshot);
-  const named = yield* findParentCluster(options, member.apps, object, clusterId);
-  const parent = yield* recordedParentCluster(options, member.apps, object, named, clusterId);
-  const thing = member.describe(key);
+  const { account, creating, deleteSentAt } = snapshot.memory.facts;
+  const named = yield* findParentCluster(options, resource.apps, object, clusterId);
+  const parent = yield* recordedParentCluster(options, resource.apps, object, named, clusterId);
+  const thing = resource.describe(key);
   if (!parent)
     return {
       verdict: ready(),
       leaves: `The ${thing} is left as it is, since this namespace may not use its cluster`,
     };
-  const remote = yield* member.read(parent, key);
-  if (!remote) {
+  const context = { ...inCluster(snapshot, parent, key), isStrangers: true };
+  const deletion = yield* resource.handlers.finalize(context);
+  if (deletion === GONE) {
     requireAccount(parent.api, account, thing);
     const run = (): Script<void> =>
       emitEvent({ type: 'Normal', reason: 'Deleted', message: `The ${thing} is gone` });
     return { verdict: ready(), actions: deleteSentAt ? [{ summary: `let go of ${thing}`, run }] : [] };
   }
   // The create may have failed, and someone else made it since the last check.
-  if (creating && cannotFit(snapshot, member.decide(snapshot, { parent, remote, isStrangers: true })))
+  if (creating && cannotFit(snapshot, yield* resource.handlers.decide(context)))
     return { verdict: ready(), leaves: `The ${thing} is left as it is, since someone else made it` };
 
   const verdict = waiting('Deleting', `Waiting until Instaclustr has deleted the ${thing}`);
@@ -99,7 +109,7 @@ function* remove<Spec extends ClusterChoice, Status extends object, Remote>(
     summary: `delete ${thing}`,
     event: deleteSentAt ? undefined : 'DeletionStarted',
     *run() {
-      yield* member.remove(parent, key, remote);
+      for (const one of deletion.actions ?? []) yield* one.run([]);
       yield* remember({ facts: { deleteSentAt: now } });
     },
   };

@@ -1,22 +1,18 @@
 import Type from 'typebox';
-import { field } from '../../../../sdk/fields.ts';
-import type { Action } from '../../../../sdk/kind.ts';
+import type { Static } from 'typebox';
+import { defineResource } from '../../../../resource/define.ts';
+import { objectName } from '../../../../sdk/importer.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { immutable, optionalText, text } from '../../../../sdk/schema.ts';
 import { ready, waiting } from '../../../../sdk/verdict.ts';
 import { listed, path } from '../../api.ts';
 import { FIREWALL_RULES } from '../../resources.ts';
-import { ClusterChoice } from '../../schema.ts';
+import { ClusterChoice, ID_COLUMN } from '../../schema.ts';
 import { APPLICATIONS } from '../applications/all.ts';
-import { memberKind } from './kind.ts';
+import type { ListedCluster } from '../inventory.ts';
+import { clusterResourceKind } from './kind.ts';
 import { KEEPS_ITS_CLUSTER, readList, type ParentCluster } from './parent-cluster.ts';
-
-interface RuleStatus {
-  id: string;
-  clusterId: string;
-  status: string;
-  deferredReason: string;
-}
+import type { InCluster } from './scope.ts';
 
 interface RemoteRule {
   id: string;
@@ -41,7 +37,32 @@ const RULES_PATH = '/resources/network-firewall-rules/v2/';
 const keyOf = ({ type, network }: { type: string; network: string }): string => `${type}:${network}`;
 const describe = (key: string): string => `firewall rule ${key}`;
 
-export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRule>(RuleSpec, {
+const handlers = defineResource<InCluster<Static<typeof RuleSpec>>, RemoteRule, ListedCluster>({
+  fields: [{ spec: 'type', compare: 'key' }, { spec: 'network' }],
+  describe: (spec) => describe(keyOf(spec)),
+  *get({ parent, key }) {
+    return (yield* readRules(parent)).find((rule) => keyOf(rule) === key);
+  },
+  *create({ parent, key }, body) {
+    yield* parent.api.send(`create ${describe(key)}`, 'POST', RULES_PATH, { clusterId: parent.id, ...body });
+  },
+  *report({ parent }, { id, status, deferredReason: why }) {
+    const pending = waiting('Provisioning', `The rule is not in force yet${why ? `: ${why}` : ''}`);
+    return {
+      verdict: status === 'RUNNING' ? ready() : pending,
+      status: { id, clusterId: parent.id, status: status ?? undefined, deferredReason: why || undefined },
+    };
+  },
+  delete: ({ parent, key }, { id }) => parent.api.delete(`delete ${describe(key)}`, RULES_PATH + path`${id}`),
+  list: readRules,
+  identify: ({ type, network }, { id, name, app }) => ({
+    name: objectName(name, app.name, type, network),
+    spec: { clusterId: id },
+  }),
+});
+
+export const firewallRuleKind = clusterResourceKind<Static<typeof RuleSpec>>({
+  spec: RuleSpec,
   resource: FIREWALL_RULES,
   controllerSuffix: 'firewallrules',
   apps: APPLICATIONS,
@@ -53,10 +74,7 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
       status: optionalText('`GENESIS`, `PROVISIONING` or `RUNNING`.'),
       deferredReason: optionalText('Why Instaclustr has put it off.'),
     }),
-    columns: [
-      { name: 'ID', type: 'string', jsonPath: '.status.id' },
-      { name: 'Status', type: 'string', jsonPath: '.status.status' },
-    ],
+    columns: [ID_COLUMN, { name: 'Status', type: 'string', jsonPath: '.status.status' }],
   },
   keyFields: ['spec.network', 'spec.type'],
   keyOf,
@@ -65,49 +83,11 @@ export const firewallRuleKind = memberKind<typeof RuleSpec, RuleStatus, RemoteRu
     const clusterId = status?.clusterId || spec.clusterId;
     return status?.id && clusterId && `${clusterId}_${keyOf(spec)}`;
   },
-
-  *read(parent, key) {
-    return (yield* readRules(parent)).find((rule) => keyOf(rule) === key);
-  },
-
-  decide({ object: { spec } }, { parent, remote }) {
-    const { type, network } = spec;
-    const fields = [field('spec.network', network, remote?.network)];
-    const pending = (why?: string) =>
-      waiting('Provisioning', `The rule is not in force yet${why ? `: ${why}` : ''}`);
-    if (remote) {
-      const { id, status, deferredReason } = remote;
-      return {
-        verdict: status === 'RUNNING' ? ready() : pending(deferredReason),
-        fields,
-        status: {
-          id,
-          clusterId: parent.id,
-          status: status ?? undefined,
-          deferredReason: deferredReason || undefined,
-        },
-      };
-    }
-    const create: Action<never> = {
-      summary: `create ${describe(keyOf(spec))}`,
-      fixes: fields,
-      event: 'Created',
-      *run() {
-        yield* parent.api.send(create.summary, 'POST', RULES_PATH, { clusterId: parent.id, type, network });
-      },
-    };
-    return {
-      verdict: pending(),
-      fields,
-      actions: [create],
-      status: { status: undefined, deferredReason: undefined },
-    };
-  },
-
-  remove: ({ api }, key, { id }) => api.delete(`delete ${describe(key)}`, RULES_PATH + path`${id}`),
+  whileMissing: { status: undefined, deferredReason: undefined },
+  handlers,
 });
 
-export function* readRules(parent: ParentCluster): Reads<RemoteRule[]> {
+function* readRules(parent: ParentCluster): Reads<RemoteRule[]> {
   const { id } = parent;
   const purpose = `list the firewall rules of cluster ${id}`;
   const body = yield* readList(parent, purpose, path`/data-sources/cluster/${id}/network-firewall-rules/v2`);

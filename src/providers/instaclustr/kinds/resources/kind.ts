@@ -1,151 +1,181 @@
-import type { Static, TSchema, TUnsafe } from 'typebox';
-import {
-  defineKind,
-  pathsFixedBy,
-  type AnyKind,
-  type Decision,
-  type Snapshot,
-} from '../../../../sdk/kind.ts';
-import { NAMESPACES, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import type { TUnsafe } from 'typebox';
+import { sameJson } from '../../../../data/json.ts';
+import { defineKind, pathsFixedBy, type Action, type AnyKind, type Decision } from '../../../../sdk/kind.ts';
+import { NAMESPACES } from '../../../../sdk/kube/objects.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
-import type { Reads } from '../../../../sdk/requests.ts';
-import { Problem, stalled } from '../../../../sdk/verdict.ts';
-import { requireAccount } from '../../api.ts';
+import { orProblem, remember, type Reads } from '../../../../sdk/requests.ts';
+import { Problem, stalled, Unreachable, waiting } from '../../../../sdk/verdict.ts';
+import { ApiRefusal, requireAccount, unconfirmed } from '../../api.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
-import { confirmingCreate } from './create.ts';
-import { finalizeMember } from './delete.ts';
+import { listInClusters, type Inventory } from '../inventory.ts';
+import { finalizeResource } from './delete.ts';
 import { isDuplicate } from './duplicates.ts';
-import { addressOf, cannotFit, factsOf, idOf, originOf, unmatched, type Member } from './member.ts';
 import {
+  createLater,
   findParentCluster,
+  hasClusterObject,
   NAMES_A_CLUSTER,
-  NoParentCluster,
-  notRunning,
-  objectsOwning,
-  onceCreated,
   parentClusterAccess,
   recordedParentCluster,
   relatedToParentCluster,
-  type ParentCluster,
+  requireRunning,
 } from './parent-cluster.ts';
+import {
+  addressOf,
+  cannotFit,
+  exists,
+  idOf,
+  inCluster,
+  originOf,
+  ResourceFacts,
+  unmatched,
+  type ClusterResource,
+  type InCluster,
+  type ResourceSnapshot,
+} from './scope.ts';
 
-interface Observed<Remote> {
-  parent: ParentCluster;
-  remote: Remote | undefined;
-  /** The object has not stood for this thing before. */
-  isNew: boolean;
-  hasClusterObject: boolean;
-}
+/** One that is still missing by then is asked for again. */
+const CREATE_SHOWS_WITHIN = 30_000;
 
-export function memberKind<Schema extends TSchema, Status extends object, Remote>(
-  spec: Schema,
-  member: Member<Static<Schema> & ClusterChoice, Status, Remote>,
+/** Makes a kind of a resource, by finding its cluster and keeping a record of what the object stands for. */
+export function clusterResourceKind<Spec extends ClusterChoice>(
+  scoped: ClusterResource<Spec>,
 ): (options: Options) => AnyKind {
-  type Spec = Static<Schema> & ClusterChoice;
-  type MemberObject = KubeObject<Spec, Partial<Status>>;
-  const { resource, controllerSuffix, crd, apps, rules = [] } = member;
-
-  function* assess(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
-    try {
-      return decide(snapshot, yield* observe(options, snapshot));
-    } catch (error) {
-      if (!(error instanceof NoParentCluster) || !error.awaited || addressOf(member, snapshot.object))
-        throw error;
-      const missing = member.describe(member.keyOf(snapshot.object.spec));
-      const {
-        awaits,
-        actions: [create],
-      } = onceCreated(error.awaited, `create ${missing}`);
-      const identity = { key: `${error.awaited} ${missing}` };
-      return { verdict: error.verdict, missing, identity, awaits, actions: [{ ...create, fixes: [] }] };
-    }
-  }
-
-  function* observe(options: Options, snapshot: Snapshot<Spec, Status>): Reads<Observed<Remote>> {
-    const { object, objectOptions } = snapshot;
-    const before = addressOf(member, object);
-    const parent = yield* findParentCluster(options, apps, object, before?.clusterId);
-    const obstacle = notRunning(parent);
-    if (obstacle) throw new Problem(obstacle);
-
-    const key = member.keyOf(object.spec);
-    const moved = before && (before.clusterId !== parent.id || before.key !== key);
-    const former = moved && (yield* recordedParentCluster(options, apps, object, parent, before.clusterId));
-    if (former && (yield* member.read(former, before.key))) {
-      const thing = `${member.describe(before.key)} of cluster ${before.clusterId}`;
-      throw new Problem(
-        stalled(
-          'Renamed',
-          `This object stands for ${thing}, and cannot become another: undo the edit, and make a new object`,
-        ),
-      );
-    }
-    const remote = yield* member.read(parent, key);
-    const { creating, account } = factsOf(snapshot);
-    if (!remote && !moved && !creating) requireAccount(parent.api, account, member.describe(key));
-    const hasClusterObject =
-      parent.state !== undefined ||
-      (yield* objectsOwning(apps, object, parent.id, objectOptions.interval)).length > 0;
-    return { parent, remote, isNew: !before || Boolean(moved), hasClusterObject };
-  }
-
-  function decide(snapshot: Snapshot<Spec, Status>, observed: Observed<Remote>): Decision<Status> {
-    const { parent, remote, isNew } = observed;
-    const key = member.keyOf(snapshot.object.spec);
-    const address = { clusterId: parent.id, key };
-    const isUnsettled = isNew || factsOf(snapshot).creating === true;
-    // Recorded before a create, so that one whose reply is lost is still deleted with the object.
-    const origin = originOf(snapshot, address, isNew) ?? (isNew && !remote ? 'created' : 'found');
-    const seen = { parent, remote, isStrangers: isUnsettled && origin !== 'adopted' };
-
-    const decision = member.decide(snapshot, seen);
-    // Someone else made it and it cannot be made to fit, so deleting the object must not delete it.
-    if (isUnsettled && remote && cannotFit(snapshot, decision)) {
-      const remember = { id: null, facts: { creating: null, origin: null, createSentAt: null } };
-      const fixable = pathsFixedBy(decision.actions ?? []);
-      const fields = decision.fields?.filter(({ path }) => !fixable.has(path));
-      return { ...decision, fields, actions: [], remember, status: { id: undefined } as object };
-    }
-
-    const creating = remote ? !isNew && isUnsettled && unmatched(snapshot, decision).length > 0 : isUnsettled;
-    const facts = {
-      ...decision.remember?.facts,
-      account: parent.api.account,
-      creating: creating || null,
-      // While it is missing, only the outcome of a create says more.
-      origin: member.holdsData && (remote || isNew || origin === 'operator') ? origin : undefined,
-      createSentAt: remote ? null : undefined,
-      hasClusterObject: observed.hasClusterObject || null,
-    };
-    return {
-      ...(remote ? decision : confirmingCreate(member, snapshot, seen, decision)),
-      missing: remote ? undefined : member.describe(key),
-      isTakeover: remote !== undefined && isNew,
-      fields: decision.fields?.map((one) =>
-        creating && !isIgnored(snapshot.objectOptions, one.path) ? { ...one, edited: true } : one,
-      ),
-      remember: { id: idOf(address), facts },
-    };
-  }
-
+  const { resource, controllerSuffix, crd, insistsOnWrites, apps, rules = [] } = scoped;
   return (options) =>
-    defineKind<TUnsafe<Spec>, Status>({
+    defineKind<TUnsafe<Spec>, object, typeof ResourceFacts>({
       resource,
       controllerSuffix,
-      spec: spec as TSchema as TUnsafe<Spec>,
+      spec: scoped.spec as TUnsafe<Spec>,
       rules: [NAMES_A_CLUSTER, ...rules],
       crd,
+      facts: ResourceFacts,
       driftPolicies: ['correct', 'report', 'block'],
       access: [...parentClusterAccess(apps), { resource: NAMESPACES, verbs: ['get'] }],
-      insistsOnWrites: member.insistsOnWrites,
+      insistsOnWrites,
       identity: {
-        fields: member.keyFields,
-        sameTarget: (snapshot, other) => isDuplicate(member, options, snapshot, other as MemberObject),
+        fields: scoped.keyFields,
+        sameTarget: (snapshot, other) => isDuplicate(scoped, options, snapshot, other),
       },
-      describe: (object) => member.describe(addressOf(member, object)?.key ?? member.keyOf(object.spec)),
+      describe: (object) => scoped.describe(addressOf(scoped, object)?.key ?? scoped.keyOf(object.spec)),
       related: (object) => relatedToParentCluster(apps, object),
-      decide: (snapshot) => assess(options, snapshot),
-      finalize: (snapshot) => finalizeMember(member, options, snapshot),
+      list: (inventory: Inventory) => listInClusters(apps, inventory, scoped.handlers.list),
+      *decide(snapshot) {
+        const outcome = yield* orProblem(decide(scoped, options, snapshot));
+        if (!(outcome instanceof Problem)) return outcome;
+        if (addressOf(scoped, snapshot.object)) throw outcome;
+        return createLater(outcome, scoped.describe(scoped.keyOf(snapshot.object.spec)));
+      },
+      finalize: (snapshot) => finalizeResource(scoped, options, snapshot),
     });
+}
+
+function* decide<Spec extends ClusterChoice>(
+  resource: ClusterResource<Spec>,
+  options: Options,
+  snapshot: ResourceSnapshot<Spec>,
+): Reads<Decision<object>> {
+  const { object, objectOptions, memory } = snapshot;
+  const { apps, holdsData } = resource;
+  const before = addressOf(resource, object);
+  const parent = yield* findParentCluster(options, apps, object, before?.clusterId);
+  requireRunning(parent);
+
+  const key = resource.keyOf(object.spec);
+  const address = { clusterId: parent.id, key };
+  const isNew = !sameJson(before, address);
+  const former =
+    before && isNew && (yield* recordedParentCluster(options, apps, object, parent, before.clusterId));
+  if (former && (yield* exists(resource, inCluster(snapshot, former, before.key)))) {
+    const thing = `${resource.describe(before.key)} of cluster ${before.clusterId}`;
+    const message = `This object stands for ${thing}, and cannot become another: undo the edit, and make a new object`;
+    throw new Problem(stalled('Renamed', message));
+  }
+
+  const isUnsettled = isNew || memory.facts.creating === true;
+  const recorded = originOf(snapshot, address, isNew);
+  const context = { ...inCluster(snapshot, parent, key), isStrangers: isUnsettled && recorded !== 'adopted' };
+  const decision = yield* resource.handlers.decide(context);
+  const { missing, actions = [] } = decision;
+  if (missing && !(before && isNew) && !memory.facts.creating)
+    requireAccount(parent.api, memory.facts.account, resource.describe(key));
+
+  // Someone else made it and it cannot be made to fit, so deleting the object must not delete it.
+  if (isUnsettled && !missing && cannotFit(snapshot, decision)) {
+    const forget = { id: null, facts: { creating: null, origin: null, createSentAt: null } };
+    const fixable = pathsFixedBy(actions);
+    const fields = decision.fields?.filter(({ path }) => !fixable.has(path));
+    return { ...decision, fields, actions: [], remember: forget, status: { id: undefined } };
+  }
+
+  // Recorded before a create, so that one whose reply is lost is still deleted with the object.
+  const origin = recorded ?? (isNew && missing ? 'created' : 'found');
+  const creating =
+    isUnsettled && (missing !== undefined || (!isNew && unmatched(snapshot, decision).length > 0));
+  const facts = {
+    ...decision.remember?.facts,
+    account: parent.api.account,
+    creating: creating || null,
+    // While it is missing, only the outcome of a create says more.
+    origin: holdsData && (!missing || isNew || origin === 'operator') ? origin : undefined,
+    createSentAt: missing ? undefined : null,
+    hasClusterObject: (yield* hasClusterObject(apps, snapshot, parent)) || null,
+  };
+  return {
+    ...decision,
+    ...(missing
+      ? confirmingCreate(resource, context, actions)
+      : { actions: actions.map((action) => ({ ...action, event: 'Updated' })) }),
+    isTakeover: !missing && isNew,
+    fields: decision.fields?.map((one) =>
+      creating && !isIgnored(objectOptions, one.path) ? { ...one, edited: true } : one,
+    ),
+    remember: { id: idOf(address), facts },
+  };
+}
+
+/** A 202 means "requested", so a create has succeeded only once a read shows the thing. */
+function confirmingCreate<Spec>(
+  resource: ClusterResource<Spec>,
+  context: InCluster<Spec>,
+  actions: Action<object>[],
+): Partial<Decision<object>> {
+  const { key, objectOptions, memory, now } = context;
+  const { holdsData, whileMissing: status } = resource;
+  const { createSentAt } = memory.facts;
+  const pending = unconfirmed(`create ${resource.describe(key)}`);
+  if (createSentAt && now < createSentAt + Math.min(CREATE_SHOWS_WITHIN, objectOptions.interval))
+    return { status, verdict: pending, actions: [] };
+
+  const confirming = (create: Action<object>): Action<object> => ({
+    ...create,
+    event: 'Created',
+    *run(held) {
+      try {
+        yield* create.run(held);
+      } catch (error) {
+        // Whatever turns up under the name is then someone else's, unless an earlier create made it.
+        if (holdsData && didNothing(error) && !createSentAt) yield* remember({ facts: { origin: 'found' } });
+        throw error;
+      }
+      if (holdsData) yield* remember({ facts: { origin: 'created' } });
+      const after = yield* resource.handlers.decide(context);
+      if (after.missing) {
+        yield* remember({ facts: { createSentAt: now } });
+        throw new Problem(pending);
+      }
+      const incomplete = waiting('Creating', `The ${resource.describe(key)} is being set up`);
+      return {
+        status: after.status,
+        verdict: unmatched(context, after).length > 0 ? incomplete : after.verdict,
+      };
+    },
+  });
+  return { status, actions: actions.map(confirming) };
+}
+
+function didNothing(error: unknown): boolean {
+  if (error instanceof ApiRefusal) return error.status < 500 && error.status !== 408;
+  return error instanceof Unreachable && !error.mayHaveActed;
 }

@@ -1,5 +1,5 @@
 import type { Json } from '../../../../data/json.ts';
-import type { Access, Action, Prerequisite, Related } from '../../../../sdk/kind.ts';
+import type { Access, Action, Decision, Prerequisite, Related, Snapshot } from '../../../../sdk/kind.ts';
 import { get, list } from '../../../../sdk/kube/client.ts';
 import { isSameNamespace, nameOf, SECRETS, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { orProblem, type Reads, type Script } from '../../../../sdk/requests.ts';
@@ -47,7 +47,15 @@ export function onceCreated(
   return { awaits: [{ key: cluster, name: `the cluster of ${cluster}` }], actions: [{ summary, run }] };
 }
 
-type ClusterMember = KubeObject<ClusterChoice>;
+/** The decision for a new resource whose cluster is yet to be created. Any other problem is thrown on. */
+export function createLater(problem: Problem, missing: string): Decision<never> {
+  if (!(problem instanceof NoParentCluster) || !problem.awaited) throw problem;
+  const { awaits, actions } = onceCreated(problem.awaited, `create ${missing}`);
+  const identity = { key: `${problem.awaited} ${missing}` };
+  return { verdict: problem.verdict, missing, identity, awaits, actions: [{ ...actions[0], fixes: [] }] };
+}
+
+type ChildObject = KubeObject<ClusterChoice>;
 
 export const NAMES_A_CLUSTER: Rule<ClusterChoice> = {
   cel: 'has(self.clusterId) || self.?clusterRef.?name.hasValue()',
@@ -65,7 +73,7 @@ export function parentClusterAccess(apps: Application[]): Access[] {
   ];
 }
 
-export function relatedToParentCluster(apps: Application[], { metadata, spec }: ClusterMember): Related[] {
+export function relatedToParentCluster(apps: Application[], { metadata, spec }: ChildObject): Related[] {
   const { name = '', namespace } = spec.clusterRef ?? {};
   const app = applicationOf(apps, spec);
   return [
@@ -78,15 +86,15 @@ export function relatedToParentCluster(apps: Application[], { metadata, spec }: 
 export function* findParentCluster(
   options: Options,
   apps: Application[],
-  member: ClusterMember,
+  child: ChildObject,
   knownId?: string,
 ): Reads<ParentCluster> {
-  const { metadata, spec } = member;
+  const { metadata, spec } = child;
   const { name, namespace, cdcName } = spec.clusterRef ?? {};
   const app = applicationOf(apps, spec);
   if (!name || !app) {
     const id = name ? knownId : spec.clusterId;
-    if (id) return yield* parentById(options, apps, member, id);
+    if (id) return yield* parentById(options, apps, child, id);
     const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
     throw new NoParentCluster(
       stalled(
@@ -123,7 +131,7 @@ export function* findParentCluster(
     throw invalidSpec(`spec.clusterRef.cdcName is ${cdcName}, but the data centre of ${label} is ${centre}`);
   }
   const api = yield* connect(options, cluster);
-  if (provenId(cluster) !== id) yield* requireConsent(options, apps, member, id);
+  if (provenId(cluster) !== id) yield* requireConsent(options, apps, child, id);
   return { id, api, state: cluster.status?.state ?? 'GENESIS' };
 }
 
@@ -135,18 +143,18 @@ export function* findParentCluster(
 export function* recordedParentCluster(
   options: Options,
   apps: Application[],
-  member: ClusterMember,
+  child: ChildObject,
   named: ParentCluster,
   id: string,
 ): Reads<ParentCluster | undefined> {
   if (id === named.id) return named;
-  const { namespace } = member.metadata;
+  const { namespace } = child.metadata;
   const clusters = yield* listClusterObjects(apps);
   if (withholder(options, namespace, id, clusters)) return undefined;
   const owner = clusters.find((one) => provenId(one) === id && mayRefer(options, namespace, one));
   if (owner) return { id, api: yield* connect(options, owner) };
-  if ((member.spec.clusterRef?.namespace || namespace) === namespace) return { ...named, id };
-  const api = yield* orProblem(connect(options, member));
+  if ((child.spec.clusterRef?.namespace || namespace) === namespace) return { ...named, id };
+  const api = yield* orProblem(connect(options, child));
   if (!(api instanceof Problem)) return { id, api };
   if (api.verdict.state === 'stalled') return undefined;
   throw api;
@@ -155,11 +163,11 @@ export function* recordedParentCluster(
 function* parentById(
   options: Options,
   apps: Application[],
-  member: ClusterMember,
+  child: ChildObject,
   id: string,
 ): Reads<ParentCluster> {
-  const api = yield* connect(options, member);
-  yield* requireConsent(options, apps, member, id);
+  const api = yield* connect(options, child);
+  yield* requireConsent(options, apps, child, id);
   return { id, api };
 }
 
@@ -178,13 +186,13 @@ export function* requireConsent(
 /** Those whose word counts for the object: of its namespace, named by it, or known to have access. */
 export function* objectsOwning(
   apps: Application[],
-  member: ClusterMember,
+  child: ChildObject,
   id: string,
   maxAge?: number,
 ): Reads<ClusterObject[]> {
-  const { name, namespace } = member.spec.clusterRef ?? {};
+  const { name, namespace } = child.spec.clusterRef ?? {};
   const counts = (object: ClusterObject): boolean =>
-    isSameNamespace(object, member) ||
+    isSameNamespace(object, child) ||
     (object.metadata.name === name && object.metadata.namespace === namespace) ||
     provenId(object) === id;
   return (yield* listClusterObjects(apps, maxAge)).filter(
@@ -208,8 +216,16 @@ export function* readList({ api, id }: ParentCluster, purpose: string, target: s
   return [];
 }
 
-export function notRunning({ id, state = 'RUNNING' }: ParentCluster): Verdict | undefined {
-  return state === 'RUNNING' ? undefined : waiting('WaitingForCluster', `Cluster ${id} is ${state}`);
+export function requireRunning({ id, state = 'RUNNING' }: ParentCluster): void {
+  if (state !== 'RUNNING') throw new Problem(waiting('WaitingForCluster', `Cluster ${id} is ${state}`));
+}
+
+export function* hasClusterObject(
+  apps: Application[],
+  { object, objectOptions }: Snapshot<ClusterChoice>,
+  { id, state }: ParentCluster,
+): Reads<boolean> {
+  return state !== undefined || (yield* objectsOwning(apps, object, id, objectOptions.interval)).length > 0;
 }
 
 export function applicationOf(apps: Application[], { clusterRef }: ClusterChoice): Application | undefined {

@@ -1,44 +1,35 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
-import { isObject } from '../../../../data/json.ts';
+import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import { listSome } from '../../../../data/words.ts';
-import { differences, field, isHeld, pathTo, type Field } from '../../../../sdk/fields.ts';
-import type { Action, Decision, Snapshot } from '../../../../sdk/kind.ts';
-import { remember, type Reads } from '../../../../sdk/requests.ts';
+import { defineResource } from '../../../../resource/define.ts';
+import { objectName } from '../../../../sdk/importer.ts';
+import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { optionalText, text } from '../../../../sdk/schema.ts';
 import { failed, Problem, ready } from '../../../../sdk/verdict.ts';
-import { listed, path, unreadable } from '../../api.ts';
+import { fromPairs, listed, path, toPairs, unreadable } from '../../api.ts';
 import { TOPICS } from '../../resources.ts';
-import { ClusterChoice } from '../../schema.ts';
+import { ClusterChoice, ID_COLUMN } from '../../schema.ts';
 import { KAFKA } from '../applications/kafka.ts';
-import { memberKind } from './kind.ts';
-import type { Seen } from './member.ts';
+import type { ListedCluster } from '../inventory.ts';
+import { clusterResourceKind } from './kind.ts';
 import { readList, type ParentCluster } from './parent-cluster.ts';
+import type { InCluster } from './scope.ts';
 
 type Configs = Record<string, string>;
+type TopicContext = InCluster<Static<typeof TopicSpec>>;
 
-interface TopicStatus {
-  id: string;
-  configs: Configs;
+interface RemoteTopic extends JsonObject {
+  topic: string;
+  /** With those that it is known to have at their defaults. */
+  configs: Json[];
+  /** Only those that the reply had. */
+  shown: Configs;
 }
 
-interface RemoteTopic {
-  partitions: unknown;
-  replicationFactor: unknown;
-  configs: Configs;
-}
-
-/**
- * A reply may leave out a config that is at its default, and each cluster has defaults of its own. So
- * what is known of the manifest's values is remembered.
- */
-interface ConfigFacts {
-  /** Written, and never seen since. While one does not show, the topic has it. */
-  defaults?: Configs;
-  /** Seen at some time, and so no default. */
-  shown?: Configs;
-}
+/** Kafka's own topics, the add-ons', and Instaclustr's. */
+const BUILT_IN = /^(__|_schemas$|instaclustr-)/;
 
 const configs = (description: string) =>
   Type.Optional(Type.Record(Type.String(), Type.String(), { description }));
@@ -62,120 +53,126 @@ const topicPath = (parent: ParentCluster, name: string): string =>
   TOPICS_PATH + path`${`${parent.id}_${name}`}`;
 const describe = (name: string): string => `topic "${name}"`;
 
-export const topicKind = memberKind<typeof TopicSpec, TopicStatus, RemoteTopic>(TopicSpec, {
+const handlers = defineResource<TopicContext, RemoteTopic, ListedCluster>({
+  fields: [
+    { spec: 'topic', compare: 'key' },
+    { spec: 'partitions' },
+    { spec: 'replicationFactor' },
+    // A write may replace the whole list, so each has all that was read, with the manifest's on top.
+    {
+      spec: 'configs',
+      default: {},
+      compare: 'statedKeys',
+      toApi: (map) => unlessEmpty(toPairs(map)),
+      fromApi: fromPairs,
+    },
+  ],
+  describe: ({ topic }) => describe(topic),
+  *get(context) {
+    const remote = yield* readTopic(context.parent, context.key);
+    return (
+      remote && { ...remote, configs: toPairs({ ...recall(context, remote).defaults, ...remote.shown }) }
+    );
+  },
+  *create({ parent, key }, body) {
+    yield* parent.api.send(`create ${describe(key)}`, 'POST', TOPICS_PATH, { clusterId: parent.id, ...body });
+  },
+  updateFor(context, { spec: name }, remote) {
+    // It cannot be undone, and sends keys to other partitions, so finding a topic is not reason enough.
+    const grows = hasFewer(remote, context) && !context.isStrangers;
+    if (grows && name !== 'replicationFactor') return 'add partitions to';
+    return name === 'configs' ? 'configure' : undefined;
+  },
+  update: { 'add partitions to': update, configure: update },
+  conflict: (remote, context) =>
+    context.isStrangers && hasFewer(remote, context)
+      ? `the topic was there before this object. Make the spec match, or to add the partitions annotate the object hawser.dev/adopt=${context.key}`
+      : "partitions can only be added, the API cannot change a replication factor, and Hawser never deletes a topic to make it fit. Make the spec match, or use Kafka's tools",
+  *report(context, remote) {
+    const { defaults, shown, unseen } = recall(context, remote);
+    const presumed = unseen
+      .filter(([key, value]) => !(key in remote.shown) && defaults[key] === value)
+      .map(([key]) => key);
+    const note = `Instaclustr does not show ${listSome(presumed)}, so the value is taken to be the cluster's default`;
+    return {
+      verdict: ready('InSync', presumed.length > 0 ? note : ''),
+      remember: { facts: { defaults: unlessEmpty(defaults) ?? null, shown: unlessEmpty(shown) ?? null } },
+      status: { id: `${context.parent.id}_${context.key}`, configs: remote.shown },
+    };
+  },
+  delete: ({ parent, key }) => parent.api.delete(`delete ${describe(key)}`, topicPath(parent, key)),
+  *list(cluster) {
+    const topics: (RemoteTopic | undefined)[] = [];
+    for (const name of yield* listTopics(cluster))
+      if (!BUILT_IN.test(name)) topics.push(yield* readTopic(cluster, name));
+    return topics.filter((topic) => topic !== undefined);
+  },
+  identify: ({ topic }, { id, name }) => ({ name: objectName(name, topic), spec: { clusterId: id } }),
+});
+
+export const topicKind = clusterResourceKind({
   resource: TOPICS,
+  spec: TopicSpec,
   apps: [KAFKA],
   crd: {
     status: Type.Object({
       id: optionalText('`<cluster id>_<topic>`.'),
       configs: configs('The configs that Instaclustr shows, which may leave out those at their defaults.'),
     }),
-    columns: [{ name: 'ID', type: 'string', jsonPath: '.status.id' }],
+    columns: [ID_COLUMN],
   },
   holdsData: true,
   keyFields: ['spec.topic'],
   keyOf: ({ topic }) => topic,
   describe,
-  formerId: ({ status }) => status?.id,
-  read: readTopic,
-  decide,
-  remove: (parent, name) => parent.api.delete(`delete ${describe(name)}`, topicPath(parent, name)),
+  handlers,
 });
 
-function decide(
-  { object: { spec }, memory }: Snapshot<Static<typeof TopicSpec>>,
-  { parent, remote, isStrangers }: Seen<RemoteTopic>,
-): Decision<TopicStatus> {
-  const { topic, partitions, replicationFactor } = spec;
-  const id = `${parent.id}_${topic}`;
-  const known = memory.facts as ConfigFacts;
+const hasFewer = ({ partitions }: RemoteTopic, { spec }: TopicContext): boolean =>
+  spec.partitions > Number(partitions);
+
+/**
+ * A reply may leave out a config that is at its default, and each cluster has defaults of its own. So
+ * what is known of the manifest's values is remembered.
+ */
+function recall({ spec, memory: { facts } }: TopicContext, remote: RemoteTopic) {
   const wanted = Object.entries(spec.configs ?? {});
-  const shown = wanted.filter(([key, value]) => [remote?.configs[key], known.shown?.[key]].includes(value));
+  const shown = wanted.filter(([key, value]) => [remote.shown[key], facts.shown?.[key]].includes(value));
   const unseen = wanted.filter((entry) => !shown.includes(entry));
   // One that the manifest has since changed is still what the topic has, until the edit is written.
-  const defaults = Object.entries(known.defaults ?? {}).filter(([key]) =>
+  const defaults = Object.entries(facts.defaults ?? {}).filter(([key]) =>
     unseen.some(([name]) => name === key),
   );
-  const actual = new Map(remote ? [...defaults, ...Object.entries(remote.configs)] : []);
-
-  // Configs that the manifest leaves out are recorded too, so that adding one counts as an edit.
-  const settings = [...new Map([...actual, ...wanted])].map(([key, value]) =>
-    field(configPath(key), value, actual.get(key)),
-  );
-  const count = field('spec.partitions', partitions, remote?.partitions);
-  const fields = [
-    count,
-    field('spec.replicationFactor', replicationFactor, remote?.replicationFactor),
-    ...settings,
-  ];
-  // It cannot be undone, and sends keys to other partitions, so finding a topic is not reason enough.
-  const grows = partitions > Number(remote?.partitions) && !isStrangers;
-
-  /** A write may replace the whole list, so each has all that was read, with the manifest's on top. */
-  function allConfigs(held: readonly Field[]): { key: string; value: string }[] {
-    const all = new Map([
-      ...Object.entries(remote?.configs ?? {}),
-      ...wanted.filter(([key]) => !isHeld(held, configPath(key))),
-    ]);
-    return [...all].map(([key, value]) => ({ key, value }));
-  }
-  const create: Action<never> = {
-    summary: `create ${describe(topic)}`,
-    event: 'Created',
-    fixes: differences(settings),
-    *run(held) {
-      const body = {
-        clusterId: parent.id,
-        topic,
-        partitions,
-        replicationFactor,
-        configs: unlessEmpty(allConfigs(held)),
-      };
-      yield* parent.api.send(create.summary, 'POST', TOPICS_PATH, body);
-    },
-  };
-  const update: Action<never> = {
-    summary: `${grows ? 'add partitions to' : 'configure'} ${describe(topic)}`,
-    event: 'Updated',
-    fixes: differences(grows ? [count, ...settings] : settings),
-    *run(held) {
-      const body = { configs: allConfigs(held) };
-      yield* grows && !isHeld(held, count.path)
-        ? parent.api.send(update.summary, 'PUT', path`/resources/applications/kafka/topics/v3/${id}`, {
-            ...body,
-            partitions,
-          })
-        : parent.api.send(
-            update.summary,
-            'PUT',
-            path`/operations/applications/kafka/topics/v2/${id}/modify-configs/v2`,
-            body,
-          );
-      const written = unseen.filter(([key]) => !isHeld(held, configPath(key)));
-      yield* remember({ facts: { defaults: asFact([...defaults, ...written]) } });
-    },
-  };
-
-  const presumed = unseen.filter(([key, value]) => actual.get(key) === value).map(([key]) => key);
-  const note = `Instaclustr does not show ${listSome(presumed)}, so the value is taken to be the cluster's default`;
-  return {
-    verdict: ready('InSync', presumed.length > 0 ? note : ''),
-    fields,
-    conflict:
-      isStrangers && partitions > Number(remote?.partitions)
-        ? `the topic was there before this object. Make the spec match, or to add the partitions annotate the object hawser.dev/adopt=${topic}`
-        : "partitions can only be added, the API cannot change a replication factor, and Hawser never deletes a topic to make it fit. Make the spec match, or use Kafka's tools",
-    actions: remote ? (update.fixes?.length ? [update] : []) : [create],
-    remember: { facts: { defaults: asFact(defaults), shown: asFact(shown) } },
-    status: remote && { id, configs: remote.configs },
-  };
+  return { defaults: Object.fromEntries(defaults), shown: Object.fromEntries(shown), unseen };
 }
 
-const configPath = (key: string): string => pathTo('spec.configs', key);
-const asFact = (entries: [string, string][]): Configs | null =>
-  unlessEmpty(Object.fromEntries(entries)) ?? null;
+function* update(
+  context: TopicContext,
+  { partitions, configs = [] }: JsonObject,
+  remote: RemoteTopic,
+): Script<void> {
+  const { parent, key, isStrangers } = context;
+  const id = `${parent.id}_${key}`;
+  yield* Number(partitions) > Number(remote.partitions) && !isStrangers
+    ? parent.api.send(
+        `add partitions to ${describe(key)}`,
+        'PUT',
+        path`/resources/applications/kafka/topics/v3/${id}`,
+        { configs, partitions },
+      )
+    : parent.api.send(
+        `configure ${describe(key)}`,
+        'PUT',
+        path`/operations/applications/kafka/topics/v2/${id}/modify-configs/v2`,
+        { configs },
+      );
+  const { defaults, unseen } = recall(context, remote);
+  const sent = fromPairs(configs);
+  const written = Object.fromEntries(unseen.filter(([name, value]) => sent[name] === value));
+  yield* remember({ facts: { defaults: unlessEmpty({ ...defaults, ...written }) ?? null } });
+}
 
-export function* listTopics(parent: ParentCluster): Reads<string[]> {
+function* listTopics(parent: ParentCluster): Reads<string[]> {
   const purpose = `list the topics of cluster ${parent.id}`;
   const body = yield* readList(parent, purpose, path`/data-sources/kafka_cluster/${parent.id}/topics/v2`);
   if (!Array.isArray(body) || !body.every(isObject)) throw unreadable(purpose);
@@ -184,7 +181,7 @@ export function* listTopics(parent: ParentCluster): Reads<string[]> {
   return names;
 }
 
-export function* readTopic(parent: ParentCluster, name: string): Reads<RemoteTopic | undefined> {
+function* readTopic(parent: ParentCluster, name: string): Reads<RemoteTopic | undefined> {
   const purpose = `read ${describe(name)}`;
   const body = yield* parent.api.lookUp(purpose, topicPath(parent, name));
   if (body === undefined) {
@@ -194,11 +191,6 @@ export function* readTopic(parent: ParentCluster, name: string): Reads<RemoteTop
     );
   }
   if (!isObject(body) || body.topic !== name) throw unreadable(purpose);
-  const entries = listed<{ key: string; value?: string }>(purpose, [body], 'configs');
-  const { partitions, replicationFactor } = body;
-  return {
-    partitions,
-    replicationFactor,
-    configs: Object.fromEntries(entries.map(({ key, value }) => [key, `${value ?? ''}`])),
-  };
+  const entries = listed<Json>(purpose, [body], 'configs');
+  return { ...body, topic: name, configs: entries, shown: fromPairs(entries) };
 }

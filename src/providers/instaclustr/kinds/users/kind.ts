@@ -1,6 +1,8 @@
 import Type from 'typebox';
 import type { TSchema, TUnsafe } from 'typebox';
 import { byText } from '../../../../data/lists.ts';
+import { objectName } from '../../../../sdk/importer.ts';
+import type { Found } from '../../../../sdk/inventory.ts';
 import { defineKind, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { list } from '../../../../sdk/kube/client.ts';
 import { isA, isSameNamespace, nameOf, SECRETS } from '../../../../sdk/kube/objects.ts';
@@ -11,6 +13,7 @@ import { connect } from '../../api.ts';
 import { mayRefer, namedId, ownedId, provenId } from '../../ownership.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
+import { listInClusters, type Inventory, type ListedCluster } from '../inventory.ts';
 import { onceCreated } from '../resources/parent-cluster.ts';
 import {
   accountOn,
@@ -62,12 +65,24 @@ export function userKind(userApi: UserApi, options: Options): AnyKind {
       // The replaced operator's accounts are known only from its status.
       return object.status?.clustersEvents && `user of ${nameOf(object)}`;
     },
+    list: (inventory: Inventory) =>
+      listInClusters([app], inventory, (cluster) => listUsers(userApi, cluster)),
     decide: (snapshot) => assess(contextOf(snapshot)),
     finalize: (snapshot) => assess(contextOf(snapshot)),
     *retain({ object }) {
       return { verdict: ready(), actions: yield* releaseSecret(object) };
     },
   });
+}
+
+function* listUsers({ app, list: namesOn }: UserApi, cluster: ListedCluster): Reads<Found[]> {
+  return (yield* namesOn(cluster)).map((username) => ({
+    what: `user "${username}"`,
+    name: objectName(cluster.name, username),
+    spec: {},
+    isBuiltIn: username === app.defaultUsername,
+    unfit: 'its password cannot be read',
+  }));
 }
 
 /** A user names no cluster: each cluster that lists it, or that it has an account on, is one step. */

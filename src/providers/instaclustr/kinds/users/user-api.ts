@@ -45,7 +45,7 @@ export interface UserApi {
   /** No document says that the API can change a password. */
   mayRefusePasswords?: boolean;
   fault(credentials: Login): string | undefined;
-  list(parent: ParentCluster, maxAge?: number): Reads<string[]>;
+  list(this: void, parent: ParentCluster, maxAge?: number): Reads<string[]>;
   create(parent: ParentCluster, credentials: Login, spec: UserSpec): Script<unknown>;
   update(parent: ParentCluster, credentials: Login, spec: UserSpec): Script<unknown>;
   remove(parent: ParentCluster, username: string): Script<void>;
