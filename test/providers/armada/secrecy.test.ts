@@ -1,3 +1,4 @@
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { expect, test } from 'vitest';
 import { armada } from '../../../src/providers/armada/index.ts';
 import { withoutValues } from '../../../src/providers/armada/kinds/chart/secrecy.ts';
@@ -34,12 +35,18 @@ test('the kind and name of a manifest among the values stay, and its data does n
 });
 
 function imported(data, includeSecrets) {
-  const value = { schema: 'armada/Chart/v1', metadata: { name: 'db' }, data };
-  return armada.importer.run({ documents: [{ value, origin: 'site.yaml' }], includeSecrets }).next().value;
+  const source = { type: 'git', location: 'https://charts.test/db.git', ...data.source };
+  const value = {
+    schema: 'armada/Chart/v1',
+    metadata: { name: 'db' },
+    data: { chart_name: 'db', release: 'db', ...data, source },
+  };
+  const [settings, documents] = [readSettings(armada.settings), [{ value, origin: 'site.yaml' }]];
+  return armada.importer.run({ settings, documents, includeSecrets }).next().value;
 }
 
 test.each([
-  { values: { password: 'hunter2' } },
+  { values: { anything: 'hunter2' } },
   { source: { location: 'https://me:hunter2@charts.test/db.tgz' } },
   { source: { location: 'https://hunter2@charts.test/db.git' } },
   { source: { location: 'https://charts.test/db.tgz?token=hunter2' } },
@@ -49,10 +56,8 @@ test.each([
   expect(JSON.stringify(bare)).not.toContain('hunter2');
   expect(bare.manifests[0].metadata.annotations).toEqual({ 'hawser.dev/paused': 'true' });
   expect(bare.notes[0]).toContain('--include-secrets');
-  expect([whole.manifests[0].spec, whole.manifests[0].metadata]).toEqual([
-    expect.objectContaining(data),
-    { name: 'db' },
-  ]);
+  expect(whole.manifests[0].spec).toMatchObject(data);
+  expect(whole.manifests[0].metadata).toEqual({ name: 'db' });
 });
 
 test.each(['git@git.test:db.git', 'ssh://git@git.test/db.git'])('%s holds no password', (location) => {
