@@ -3,6 +3,7 @@ import { isObject, type Json, type JsonObject } from '../../data/json.ts';
 import { messageIn, pathTag, quoting } from '../../sdk/http.ts';
 import { secretValue, type KubeObject } from '../../sdk/kube/objects.ts';
 import { requireSecret } from '../../sdk/kube/secrets.ts';
+import type { Reason } from '../../sdk/reasons.ts';
 import {
   httpRead,
   httpWrite,
@@ -106,15 +107,11 @@ export function* connect(options: Options, { metadata: { namespace }, spec }: Ac
   if (name !== undefined) return new Api(options, yield* readAccount(namespace, name));
   if (!options.defaultAccount) {
     const ways = 'give Hawser HAWSER_INSTACLUSTR_USERNAME and HAWSER_INSTACLUSTR_API_KEY';
-    throw new Problem(
-      stalled('NoCredentials', `There is no account: set spec.credentialsSecretRef, or ${ways}`),
-    );
+    throw stall('NoCredentials', `There is no account: set spec.credentialsSecretRef, or ${ways}`);
   }
   if (!mayUseDefaultAccount(options, namespace)) {
     const ways = 'set spec.credentialsSecretRef, or add it to --instaclustr-namespaces';
-    throw new Problem(
-      stalled('NamespaceNotAllowed', `Namespace ${namespace} may not use the default account: ${ways}`),
-    );
+    throw stall('NamespaceNotAllowed', `Namespace ${namespace} may not use the default account: ${ways}`);
   }
   return new Api(options, options.defaultAccount);
 }
@@ -123,8 +120,10 @@ export function* connect(options: Options, { metadata: { namespace }, spec }: Ac
 export function requireAccount(api: Api, remembered: Json | undefined, thing: string): void {
   if (remembered === undefined || remembered === api.account) return;
   const message = `These credentials do not see ${thing}, but it was made with others; restore those to tell whether it exists`;
-  throw new Problem(stalled('AccountChanged', message));
+  throw stall('AccountChanged', message);
 }
+
+export const stall = (reason: Reason, message: string): Problem => new Problem(stalled(reason, message));
 
 export const notFound = (purpose: string): Problem => new ApiRefusal(purpose, { status: 404, headers: {} });
 
@@ -166,9 +165,7 @@ function* readAccount(namespace: string, name: string): Reads<Login> {
     (secretValue(secret, key) ?? secretValue(secret, key.toUpperCase()) ?? '').trim();
   const [username, password] = [value('username'), value('apiKey')];
   if (username && password) return { username, password };
-  throw new Problem(
-    stalled('InvalidSecret', `Secret ${namespace}/${name} needs the keys username and apiKey`),
-  );
+  throw stall('InvalidSecret', `Secret ${namespace}/${name} needs the keys username and apiKey`);
 }
 
 function bodyOf(purpose: string, reply: HttpReply): Json {

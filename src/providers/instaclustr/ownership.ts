@@ -1,7 +1,10 @@
-import { allowsNamespace, type KubeObject } from '../../sdk/kube/objects.ts';
+import { get } from '../../sdk/kube/client.ts';
+import { allowsNamespace, nameOf, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
 import { memoryOf } from '../../sdk/memory.ts';
 import { orProblem, type Reads } from '../../sdk/requests.ts';
 import { Problem } from '../../sdk/verdict.ts';
+import { stall } from './api.ts';
+import type { ObjectReference } from './schema.ts';
 import type { Options } from './settings.ts';
 
 type Owner = KubeObject<unknown, { id?: string; state?: string }>;
@@ -47,4 +50,19 @@ export function* unlessRefused<T>(look: Reads<T>): Reads<T | 'refused'> {
 
 export function mayRefer(options: Options, namespace: string, target: KubeObject): boolean {
   return options.allowsCrossNamespace || allowsNamespace(target, namespace);
+}
+
+/** Undefined if it does not exist. Across namespaces that is a refusal too, so that a tenant cannot learn what another has. */
+export function* getReferred<T extends KubeObject>(
+  options: Options,
+  from: KubeObject,
+  resource: Resource,
+  { name, namespace }: ObjectReference,
+): Reads<T | undefined> {
+  const own = from.metadata.namespace;
+  const target = yield* get<T>(resource, namespace, name);
+  if (namespace === own || (target ? mayRefer(options, own, target) : options.allowsCrossNamespace))
+    return target;
+  const label = nameOf({ kind: resource.kind, metadata: { name, namespace } });
+  throw stall('ReferenceNotAllowed', `${label} must exist, and list ${own} in hawser.dev/allowed-namespaces`);
 }

@@ -3,10 +3,7 @@ import type { Static } from 'typebox';
 import { optionalText, text } from '../../sdk/schema.ts';
 
 export const objectReference = { name: text('Its name.'), namespace: text('Its namespace.') };
-export interface ObjectReference {
-  name: string;
-  namespace: string;
-}
+export type ObjectReference = Record<keyof typeof objectReference, string>;
 
 export const credentialsSecretRef = Type.Optional(
   Type.Object(

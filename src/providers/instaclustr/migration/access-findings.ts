@@ -15,8 +15,8 @@ type Holder = KubeObject<ClusterChoice | undefined>;
 /** Names the objects that may not use their account or their cluster, with what would let them. */
 export function* examineAccess(settings: Settings): Reads<Finding[]> {
   const clusters = yield* listAcross<ClusterObject>(APPLICATIONS.map(({ resource }) => resource));
-  const members = yield* listAcross<Holder>([TOPICS, KAFKA_ACLS, FIREWALL_RULES, BACKUPS]);
-  const byId = members.filter(({ spec }) => !spec?.clusterRef?.name);
+  const children = yield* listAcross<Holder>([TOPICS, KAFKA_ACLS, FIREWALL_RULES, BACKUPS]);
+  const byId = children.filter(({ spec }) => !spec?.clusterRef?.name);
   if (clusters.length + byId.length === 0) return [];
 
   const options = {
@@ -25,7 +25,7 @@ export function* examineAccess(settings: Settings): Reads<Finding[]> {
   };
   return [
     ...withoutAccount(options, [...clusters, ...byId]),
-    ...byId.flatMap((member) => withoutConsent(options, member, clusters)),
+    ...byId.flatMap((child) => withoutConsent(options, child, clusters)),
   ];
 }
 
@@ -43,16 +43,13 @@ function withoutAccount(options: Options, holders: Holder[]): Finding[] {
   return about(refused.map(nameOf), finding, Infinity);
 }
 
-function withoutConsent(options: Options, member: Holder, clusters: ClusterObject[]): Finding[] {
-  const { namespace } = member.metadata;
-  const id = member.spec?.clusterId;
-  const owner = id && withholder(options, namespace, id, clusters);
-  if (!owner) return [];
-  return [
-    problem(
-      'ReferenceNotAllowed',
-      `${nameOf(member)} has the id of the cluster of ${nameOf(owner)}, in another namespace`,
-      `Add ${namespace} to the latter's annotation hawser.dev/allowed-namespaces, or give Hawser --instaclustr-allow-cross-namespace.`,
-    ),
-  ];
+function withoutConsent(options: Options, child: Holder, clusters: ClusterObject[]): Finding[] {
+  const id = child.spec?.clusterId;
+  const owner = id && withholder(options, child.metadata.namespace, id, clusters);
+  return owner ? [lackOfConsent(child, `has the id of the cluster of ${nameOf(owner)}`)] : [];
+}
+
+export function lackOfConsent(from: KubeObject, reference: string): Finding {
+  const remedy = `Add ${from.metadata.namespace} to the latter's annotation hawser.dev/allowed-namespaces, or give Hawser --instaclustr-allow-cross-namespace.`;
+  return problem('ReferenceNotAllowed', `${nameOf(from)} ${reference}, in another namespace`, remedy);
 }

@@ -29,21 +29,18 @@ export function* handBack(object: AnyObject): Reads<HandBack> {
   const isSpared =
     annotation(object, 'deletion-policy') === 'retain' || isUnadopted(memoryOf(object), undefined);
   if (isSpared && !isA(object, BACKUPS)) notes.push(NOT_SPARED);
+  const own = yield* handBackOwn(object);
+  return { ...own, notes: [...notes, ...(own.notes ?? [])] };
+}
+
+function* handBackOwn(object: KubeObject): Reads<HandBack> {
   const app = APPLICATIONS.find(({ resource }) => isA(object, resource));
-  if (app) {
-    const cluster = handBackCluster(app.resource, object as KubeObject as ClusterObject);
-    return { ...cluster, notes: [...notes, ...(cluster.notes ?? [])] };
-  }
-  if (APPLICATIONS.some(({ users }) => isA(object, users))) {
-    const user = yield* handBackUser(object as KubeObject as KubeObject<UserSpec>);
-    return { ...user, notes: [...notes, ...(user.notes ?? [])] };
-  }
-  if ([TOPICS, KAFKA_ACLS].some((resource) => isA(object, resource)) && !valueAt(object, 'spec.clusterId')) {
-    notes.push(
-      `The operator knows no spec.clusterRef here: set spec.clusterId to ${memoryOf(object).id?.split('_')[0] ?? "the cluster's id"}.`,
-    );
-  }
-  return { finalizers: [OLD_FINALIZER], notes };
+  if (app) return handBackCluster(app.resource, object as ClusterObject);
+  if (APPLICATIONS.some(({ users }) => isA(object, users)))
+    return yield* handBackUser(object as KubeObject<UserSpec>);
+  const needsId = [TOPICS, KAFKA_ACLS].some((one) => isA(object, one)) && !valueAt(object, 'spec.clusterId');
+  const note = `The operator knows no spec.clusterRef here: set spec.clusterId to ${memoryOf(object).id?.split('_')[0] ?? "the cluster's id"}.`;
+  return { finalizers: [OLD_FINALIZER], notes: needsId ? [note] : [] };
 }
 
 function handBackCluster(resource: Resource, cluster: ClusterObject): HandBack {
@@ -51,12 +48,8 @@ function handBackCluster(resource: Resource, cluster: ClusterObject): HandBack {
   const id = ownedId(cluster);
   if (id === undefined) {
     const risk = inherited || claims.create?.state === 'open' ? ', though one may exist' : '';
-    return {
-      finalizers: [],
-      notes: [
-        `It has no cluster, so the operator will create one${risk}. Delete the object first if it should not.`,
-      ],
-    };
+    const note = `It has no cluster, so the operator will create one${risk}. Delete the object first if it should not.`;
+    return { finalizers: [], notes: [note] };
   }
   const actions: Action<object>[] = [];
   // Without the id in the status, the operator would create the cluster again.
@@ -69,27 +62,19 @@ function handBackCluster(resource: Resource, cluster: ClusterObject): HandBack {
     });
   }
   const { marker } = facts as ClusterFacts;
-  const tag = `${MARKER_TAG}: ${marker}`;
-  const notes =
-    marker && valueAt(cluster, `spec.dataCentres[0].tags.${MARKER_TAG}`) !== marker
-      ? [
-          `Add the tag "${tag}" to spec.dataCentres[0].tags, or the operator will take it for an external change.`,
-        ]
-      : [];
-  return { finalizers: [OLD_FINALIZER], actions, notes };
+  const isUnstated = marker && valueAt(cluster, `spec.dataCentres[0].tags.${MARKER_TAG}`) !== marker;
+  const note = `Add the tag "${MARKER_TAG}: ${marker}" to spec.dataCentres[0].tags, or the operator will take it for an external change.`;
+  return { finalizers: [OLD_FINALIZER], actions, notes: isUnstated ? [note] : [] };
 }
 
 function* handBackUser(user: KubeObject<UserSpec>): Reads<HandBack> {
   const secret = yield* secretOf(user);
-  const accounts = accountsOf(user);
   const wouldClip =
     isA(user, KAFKA_USERS) && secret && !sameJson(credentialsIn(secret, true), credentialsIn(secret));
-  const notes =
-    wouldClip && accounts.some(({ clipped }) => !clipped)
-      ? [
-          `End both values of ${nameOf(secret)} with a newline, since the operator drops the last character of each.`,
-        ]
-      : [];
+  const advice =
+    wouldClip &&
+    `End both values of ${nameOf(secret)} with a newline, since the operator drops the last character of each.`;
+  const notes = advice && accountsOf(user).some(({ clipped }) => !clipped) ? [advice] : [];
   const finalizer = oldUserFinalizer(user);
   const isValid = finalizer.length - finalizer.indexOf('/') - 1 <= MAX_FINALIZER_NAME;
   if (!isValid)

@@ -1,30 +1,25 @@
 import { sameJson } from '../../../data/json.ts';
 import { valueAt } from '../../../data/paths.ts';
 import { note, problem, type Finding } from '../../../sdk/findings.ts';
-import { discover, get, list } from '../../../sdk/kube/client.ts';
-import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
+import { discover, get, list, listAcross } from '../../../sdk/kube/client.ts';
+import { isA, nameOf, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { MEMORY_ANNOTATION } from '../../../sdk/memory.ts';
 import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { kindsFor } from '../kinds/all.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import type { ClusterObject } from '../kinds/clusters/context.ts';
 import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
 import { mayRefer } from '../ownership.ts';
-import { BACKUPS, FIREWALL_RULES, isOldFinalizer, KAFKA_ACLS, KAFKA_USERS, TOPICS } from '../resources.ts';
+import { isOldFinalizer, KAFKA_USERS } from '../resources.ts';
+import type { ObjectReference } from '../schema.ts';
 import { readOptions, type Options } from '../settings.ts';
+import { lackOfConsent } from './access-findings.ts';
 import { handBack } from './hand-back.ts';
 
 const USERS = APPLICATIONS.map(({ users }) => users);
-const SERVED = [
-  ...APPLICATIONS.map(({ resource }) => resource),
-  ...USERS,
-  TOPICS,
-  KAFKA_ACLS,
-  FIREWALL_RULES,
-  BACKUPS,
-];
 
 export const predecessor: Predecessor = {
   name: 'Instaclustr operator',
@@ -33,20 +28,17 @@ export const predecessor: Predecessor = {
   hasCreated: (status) => 'id' in status && Boolean(status.id),
   *examine(settings) {
     const options = readOptions(settings);
-    return [
-      ...(yield* orphanedKinds()),
-      ...(yield* examineClusters(options)),
-      ...(yield* examineUsers(options)),
-    ];
+    const unserved = yield* orphanedKinds(kindsFor(options).map(({ resource }) => resource));
+    return [...unserved, ...(yield* examineClusters(options)), ...(yield* examineUsers(options))];
   },
   handBack,
 };
 
-function* orphanedKinds(): Reads<Finding[]> {
+function* orphanedKinds(served: Resource[]): Reads<Finding[]> {
   const findings: Finding[] = [];
-  for (const apiVersion of new Set(SERVED.map((resource) => resource.apiVersion))) {
+  for (const apiVersion of new Set(served.map((resource) => resource.apiVersion))) {
     for (const resource of yield* discover(apiVersion)) {
-      if (SERVED.some((served) => isA(resource, served))) continue;
+      if (served.some((one) => isA(resource, one))) continue;
       const objects = yield* list(resource, { metadataOnly: true });
       if (objects.length === 0) continue;
       findings.push(
@@ -69,10 +61,7 @@ function* examineClusters(options: Options): Reads<Finding[]> {
         const remedy = 'Give --kubevirt to serve, to manifests and to this command.';
         findings.push(problem('KubeVirtDisabled', `${nameOf(cluster)} runs on KubeVirt machines`, remedy));
       }
-      for (const { name, namespace } of (valueAt(cluster, 'spec.userRefs') ?? []) as {
-        name: string;
-        namespace: string;
-      }[]) {
+      for (const { name, namespace } of (valueAt(cluster, 'spec.userRefs') ?? []) as ObjectReference[]) {
         const user =
           namespace === cluster.metadata.namespace ? undefined : yield* get(app.users, namespace, name);
         if (user) findings.push(...consentFinding(options, cluster, user));
@@ -84,36 +73,28 @@ function* examineClusters(options: Options): Reads<Finding[]> {
 
 function* examineUsers(options: Options): Reads<Finding[]> {
   const findings: Finding[] = [];
-  for (const resource of USERS) {
-    for (const user of yield* list<KubeObject<UserSpec | undefined>>(resource)) {
-      const secret = yield* secretOf(user);
-      if (!secret) continue;
-      findings.push(...consentFinding(options, user, secret));
-      const clipped = credentialsIn(secret, true);
-      const isOperators =
-        user.metadata.finalizers?.includes(oldUserFinalizer(user)) &&
-        !user.metadata.annotations?.[MEMORY_ANNOTATION];
-      const wasClipped = isOperators || accountsOf(user).some((account) => account.clipped);
-      if (resource !== KAFKA_USERS || !wasClipped || sameJson(clipped, credentialsIn(secret))) continue;
-      findings.push(
-        note(
-          'ClippedCredentials',
-          `The operator dropped the last character of each value in ${nameOf(secret)}, so ${nameOf(user)} logs in as "${clipped.username}". Hawser keeps doing so`,
-          'To end that, put the name and the password that clients really use in the Secret, each followed by a newline.',
-        ),
-      );
-    }
+  for (const user of yield* listAcross<KubeObject<UserSpec | undefined>>(USERS)) {
+    const secret = yield* secretOf(user);
+    if (!secret) continue;
+    findings.push(...consentFinding(options, user, secret));
+    const clipped = credentialsIn(secret, true);
+    const isOperators =
+      user.metadata.finalizers?.includes(oldUserFinalizer(user)) &&
+      !user.metadata.annotations?.[MEMORY_ANNOTATION];
+    const wasClipped = isOperators || accountsOf(user).some((account) => account.clipped);
+    if (!isA(user, KAFKA_USERS) || !wasClipped || sameJson(clipped, credentialsIn(secret))) continue;
+    findings.push(
+      note(
+        'ClippedCredentials',
+        `The operator dropped the last character of each value in ${nameOf(secret)}, so ${nameOf(user)} logs in as "${clipped.username}". Hawser keeps doing so`,
+        'To end that, put the name and the password that clients really use in the Secret, each followed by a newline.',
+      ),
+    );
   }
   return findings;
 }
 
 function consentFinding(options: Options, from: KubeObject, target: KubeObject): Finding[] {
   if (mayRefer(options, from.metadata.namespace, target)) return [];
-  return [
-    problem(
-      'ReferenceNotAllowed',
-      `${nameOf(from)} refers to ${nameOf(target)}, in another namespace`,
-      `Annotate the latter hawser.dev/allowed-namespaces=${from.metadata.namespace}, or give Hawser --instaclustr-allow-cross-namespace.`,
-    ),
-  ];
+  return [lackOfConsent(from, `refers to ${nameOf(target)}`)];
 }

@@ -2,10 +2,10 @@ import Type from 'typebox';
 import type { Static } from 'typebox';
 import { defineKind, type Action, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
-import { remember, type Reads } from '../../../../sdk/requests.ts';
+import { orProblem, remember, type Reads } from '../../../../sdk/requests.ts';
 import { optionalText } from '../../../../sdk/schema.ts';
-import { ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { path } from '../../api.ts';
+import { Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { path, stall } from '../../api.ts';
 import { BACKUPS, CLUSTER_ID_LABEL } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
@@ -84,27 +84,20 @@ function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecisi
   if (operationStatus === 'COMPLETED' || operationStatus === 'FAILED')
     return { verdict: verdictOn(operationStatus) };
   const kind = object.spec.clusterRef?.clusterKind || OPENSEARCH.resource.kind;
-  if (kind !== OPENSEARCH.resource.kind) {
-    return {
-      verdict: stalled(
-        'UnsupportedCluster',
-        `Hawser backs up OpenSearch clusters, and spec.clusterRef.clusterKind is ${kind}`,
-      ),
-    };
-  }
+  if (kind !== OPENSEARCH.resource.kind)
+    throw stall(
+      'UnsupportedCluster',
+      `Hawser backs up OpenSearch clusters, and spec.clusterRef.clusterKind is ${kind}`,
+    );
   const start = startOf(object);
   if (start !== undefined && now > start + LISTED_FOR) return { verdict: EXPIRED, status: { start } };
 
-  let parent: ParentCluster;
-  try {
-    parent = yield* findParentCluster(options, [OPENSEARCH], object, clusterId);
-  } catch (error) {
-    if (!(error instanceof NoParentCluster) || !error.awaited || start !== undefined || clusterId)
-      throw error;
-    return {
-      verdict: error.verdict,
-      ...onceCreated(error.awaited, `back up the cluster of ${error.awaited}`),
-    };
+  const parent = yield* orProblem(findParentCluster(options, [OPENSEARCH], object, clusterId));
+  if (parent instanceof Problem) {
+    if (!(parent instanceof NoParentCluster) || !parent.awaited || start !== undefined || clusterId)
+      throw parent;
+    const { awaits, action } = onceCreated(parent.awaited, `back up the cluster of ${parent.awaited}`);
+    return { verdict: parent.verdict, awaits, actions: [action] };
   }
   if (start === undefined) return yield* request(snapshot, parent);
   // Mirrors are made in batches, and one reply serves them all.

@@ -4,7 +4,7 @@ import { defineKind, type Access, type AnyKind, type Decision, type Snapshot } f
 import { annotateCommand, NAMESPACES, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import type { MemoryChange } from '../../../../sdk/memory.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
-import { invalidSpec, Problem, stalled } from '../../../../sdk/verdict.ts';
+import { invalidSpec, stalled } from '../../../../sdk/verdict.ts';
 import { connect, type Api } from '../../api.ts';
 import { namedId } from '../../ownership.ts';
 import { BACKUPS, ENDPOINTS } from '../../resources.ts';
@@ -12,8 +12,7 @@ import type { Options } from '../../settings.ts';
 import type { Application } from '../applications/application.ts';
 import { planMirrors } from '../backups/mirror.ts';
 import { listClusters, type Inventory } from '../inventory.ts';
-import { addressWarnings, ON_PREMISES_ACCESS, planMachines, requireSite } from '../on-premises/machines.ts';
-import { requireConsent } from '../resources/parent-cluster.ts';
+import { addressWarnings, ON_PREMISES_ACCESS, planMachines } from '../on-premises/machines.ts';
 import { reportUsers } from '../users/report.ts';
 import { planChildren } from './children.ts';
 import { ClusterFacts, type ClusterObject, type Context } from './context.ts';
@@ -21,8 +20,8 @@ import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
 import { isDuplicate } from './duplicates.ts';
 import { markerOf, unusable } from './fields.ts';
-import { findDuplicates, hasOpenCreate, isManagedElsewhere, locate, wantedName } from './locate.ts';
-import { offeredVersions, type RemoteCluster } from './remote.ts';
+import { findDuplicates, hasOpenCreate, locate, wantedName } from './locate.ts';
+import type { RemoteCluster } from './remote.ts';
 import { admissionRules } from './rules.ts';
 import type { ClusterSpec } from './spec.ts';
 import { goneStatus, ifReadable, readActivity, statusOf, type ClusterStatus } from './status.ts';
@@ -82,27 +81,14 @@ function* assess(context: Context): Reads<ClusterDecision> {
   const lookup = yield* locate(context, api);
   if (lookup.is === 'deleted') return yield* assessGone(context, api, lookup.id);
   if (lookup.is === 'found') return yield* assessExisting(context, api, lookup.remote);
-
-  for (const { id, name } of lookup.namesakes) {
-    const message = `Nothing was created, since another namespace has a cluster named "${name}". Choose another name`;
-    if (yield* isManagedElsewhere(context, id)) throw new Problem(stalled('AdoptionRequired', message));
-  }
-  if (spec.restoreFrom) yield* requireConsent(options, [app], object, spec.restoreFrom.clusterId);
-  // Before the bill starts: a cluster whose machines cannot be built would never run.
-  yield* requireSite(context);
-  const versions = spec.restoreFrom ? [] : ((yield* ifReadable(offeredVersions(api, app))) ?? []);
-  return decideCreation(context, api, { namesakes: lookup.namesakes, versions });
+  return yield* decideCreation(context, api, lookup.namesakes);
 }
 
 function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Reads<ClusterDecision> {
   const { app, object, objectOptions, memory } = context;
   const update = decideUpdate(context, api, remote);
-  const status = statusOf(
-    app,
-    remote,
-    yield* readActivity(api, remote, objectOptions.interval),
-    object.status,
-  );
+  const activity = yield* readActivity(api, remote, objectOptions.interval);
+  const status = statusOf(app, remote, activity, object.status);
   // A status id with no memory beside it is how a takeover looks, so a copy must not be left with one.
   if (memory.inherited && memory.id !== undefined && objectOptions.adopt !== memory.id) {
     return { verdict: update.verdict, fields: update.fields, status: { ...status, id: undefined } };

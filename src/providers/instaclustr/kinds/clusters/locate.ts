@@ -2,8 +2,8 @@ import { VISIBILITY_DELAY } from '../../../../sdk/kind.ts';
 import { list } from '../../../../sdk/kube/client.ts';
 import { annotateCommand, isSameNamespace, nameOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { failed, Problem, stalled, waiting } from '../../../../sdk/verdict.ts';
-import { requireAccount, type Api } from '../../api.ts';
+import { failed, Problem, waiting } from '../../../../sdk/verdict.ts';
+import { requireAccount, stall, type Api } from '../../api.ts';
 import { ownedId, provenId } from '../../ownership.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { MARKER_TAG, markerOf } from './fields.ts';
@@ -37,7 +37,7 @@ export function* locate(context: Context, api: Api): Reads<Lookup> {
   if (!adopt || adopt === id) return lookup;
   if (lookup.is === 'deleted') return yield* adopted(context, api, adopt);
   const message = `Annotation hawser.dev/adopt names ${adopt}, but this object stands for cluster ${id}; remove it`;
-  throw new Problem(stalled('InvalidAnnotation', message));
+  throw stall('InvalidAnnotation', message);
 }
 
 export function* locateById(context: Context, api: Api, id: string): Reads<Lookup> {
@@ -78,7 +78,7 @@ export function* search(context: Context, api: Api): Reads<Lookup> {
     const ids = [first, ...more].map(({ id }) => id).join(', ');
     const choose = annotateCommand(app.resource, object, 'hawser.dev/adopt=<id>');
     const message = `Several clusters were created for this object: ${ids}. Delete all but one in the console, or choose one with: ${choose}`;
-    throw new Problem(stalled('DuplicateClusters', message));
+    throw stall('DuplicateClusters', message);
   }
   // A candidate may come from the cache, so whatever is acted on is read again.
   const remote = first && (yield* readCluster(api, app, first.id));
@@ -106,7 +106,7 @@ function* adopted(context: Context, api: Api, id: string): Reads<Lookup> {
   const remote = yield* readCluster(api, context.app, id);
   if (!remote) {
     const message = `Annotation hawser.dev/adopt names ${id}, but this account has no such ${context.object.kind} cluster`;
-    throw new Problem(stalled('ClusterNotFound', message));
+    throw stall('ClusterNotFound', message);
   }
   yield* requireUnmanaged(context, id);
   return { is: 'found', remote };
@@ -116,7 +116,7 @@ function* requireUnmanaged(context: Context, id: string): Reads<void> {
   const manager = (yield* managers(context)).get(id);
   if (!manager) return;
   if (!isSameNamespace(manager, context.object)) throw managedElsewhere();
-  throw new Problem(stalled('AlreadyManaged', `${nameOf(manager)} manages cluster ${id}; ${HOW_TO_MOVE}`));
+  throw stall('AlreadyManaged', `${nameOf(manager)} manages cluster ${id}; ${HOW_TO_MOVE}`);
 }
 
 /** A tenant can write any id into its object's memory, and one account may serve several namespaces. */
@@ -126,11 +126,8 @@ export function* isManagedElsewhere(context: Context, id: string): Reads<boolean
   return manager !== undefined && !isSameNamespace(manager, context.object);
 }
 
-function managedElsewhere(): Problem {
-  return new Problem(
-    stalled('AlreadyManaged', `An object of another namespace manages that cluster; ${HOW_TO_MOVE}`),
-  );
-}
+const managedElsewhere = (): Problem =>
+  stall('AlreadyManaged', `An object of another namespace manages that cluster; ${HOW_TO_MOVE}`);
 
 /** The other objects of this kind, by the id of the cluster that each owns. */
 function* managers({ app, object }: Context): Reads<Map<string | undefined, ClusterObject>> {

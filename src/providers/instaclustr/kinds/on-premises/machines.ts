@@ -16,6 +16,7 @@ import {
 import { remember, type Event, type Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { stall } from '../../api.ts';
 import { CLUSTER_ID_LABEL, DATA_VOLUMES, INSTANCES, isOldFinalizer, MACHINES } from '../../resources.ts';
 import type { Context } from '../clusters/context.ts';
 import { nodesOf, type RemoteCluster } from '../clusters/remote.ts';
@@ -109,11 +110,9 @@ export function* removeMachines(context: Context, clusterId: string): Reads<Acti
   if (!context.object.spec.onPremisesSpec && !context.memory.facts.slots) return [];
   if (!context.options.kubevirt) {
     if (isAutomated(context))
-      throw new Problem(
-        stalled(
-          'KubeVirtDisabled',
-          'The cluster is gone, but Hawser needs --kubevirt to delete its machines',
-        ),
+      throw stall(
+        'KubeVirtDisabled',
+        'The cluster is gone, but Hawser needs --kubevirt to delete its machines',
       );
     return [];
   }
@@ -203,7 +202,7 @@ function build(
       const holder = yield* get(resource, namespace, manifest.metadata.name, { live: true });
       if (holder?.metadata.labels?.[CLUSTER_ID_LABEL] === clusterId) return;
       // Going on would boot a new node from another cluster's disk.
-      throw new Problem(stalled('NameTaken', `${nameOf(manifest)} exists, and is not this cluster's`));
+      throw stall('NameTaken', `${nameOf(manifest)} exists, and is not this cluster's`);
     },
   };
 }

@@ -4,8 +4,8 @@ import { defineKind, pathsFixedBy, type Action, type AnyKind, type Decision } fr
 import { NAMESPACES } from '../../../../sdk/kube/objects.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
 import { orProblem, remember, type Reads } from '../../../../sdk/requests.ts';
-import { Problem, stalled, Unreachable, waiting } from '../../../../sdk/verdict.ts';
-import { ApiRefusal, requireAccount, unconfirmed } from '../../api.ts';
+import { Problem, Unreachable, waiting } from '../../../../sdk/verdict.ts';
+import { ApiRefusal, requireAccount, stall, unconfirmed } from '../../api.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { listInClusters, type Inventory } from '../inventory.ts';
@@ -90,7 +90,7 @@ function* decide<Spec extends ClusterChoice>(
   if (former && (yield* exists(resource, inCluster(snapshot, former, before.key)))) {
     const thing = `${resource.describe(before.key)} of cluster ${before.clusterId}`;
     const message = `This object stands for ${thing}, and cannot become another: undo the edit, and make a new object`;
-    throw new Problem(stalled('Renamed', message));
+    throw stall('Renamed', message);
   }
 
   const isUnsettled = isNew || memory.facts.creating === true;

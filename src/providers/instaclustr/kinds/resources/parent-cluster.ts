@@ -1,12 +1,12 @@
 import type { Json } from '../../../../data/json.ts';
 import type { Access, Action, Decision, Prerequisite, Related, Snapshot } from '../../../../sdk/kind.ts';
-import { get, list } from '../../../../sdk/kube/client.ts';
+import { list } from '../../../../sdk/kube/client.ts';
 import { isSameNamespace, nameOf, SECRETS, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { orProblem, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { immutableOnceSet, type Rule } from '../../../../sdk/schema.ts';
 import { invalidSpec, Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { connect, notFound, type Api } from '../../api.ts';
-import { mayRefer, ownedId, provenId, withholder } from '../../ownership.ts';
+import { connect, notFound, stall, type Api } from '../../api.ts';
+import { getReferred, mayRefer, ownedId, provenId, withholder } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { APPLICATIONS } from '../applications/all.ts';
@@ -40,19 +40,19 @@ export class NoParentCluster extends Problem {
 export function onceCreated(
   cluster: string,
   summary: string,
-): { awaits: Prerequisite[]; actions: [Action<never>] } {
+): { awaits: Prerequisite[]; action: Action<never> } {
   function* run(): Script<void> {
     throw new Problem(waiting('WaitingForCluster', `${cluster} has no cluster yet`));
   }
-  return { awaits: [{ key: cluster, name: `the cluster of ${cluster}` }], actions: [{ summary, run }] };
+  return { awaits: [{ key: cluster, name: `the cluster of ${cluster}` }], action: { summary, run } };
 }
 
 /** The decision for a new resource whose cluster is yet to be created. Any other problem is thrown on. */
 export function createLater(problem: Problem, missing: string): Decision<never> {
   if (!(problem instanceof NoParentCluster) || !problem.awaited) throw problem;
-  const { awaits, actions } = onceCreated(problem.awaited, `create ${missing}`);
+  const { awaits, action } = onceCreated(problem.awaited, `create ${missing}`);
   const identity = { key: `${problem.awaited} ${missing}` };
-  return { verdict: problem.verdict, missing, identity, awaits, actions: [{ ...actions[0], fixes: [] }] };
+  return { verdict: problem.verdict, missing, identity, awaits, actions: [{ ...action, fixes: [] }] };
 }
 
 type ChildObject = KubeObject<ClusterChoice>;
@@ -96,36 +96,17 @@ export function* findParentCluster(
     const id = name ? knownId : spec.clusterId;
     if (id) return yield* parentById(options, apps, child, id);
     const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
-    throw new NoParentCluster(
-      stalled(
-        'UnsupportedCluster',
-        `spec.clusterRef.clusterKind must be ${kinds}; name any other cluster by spec.clusterId`,
-      ),
-    );
+    const message = `spec.clusterRef.clusterKind must be ${kinds}; name any other cluster by spec.clusterId`;
+    throw new NoParentCluster(stalled('UnsupportedCluster', message));
   }
 
-  const where = namespace || metadata.namespace;
-  const label = nameOf({ kind: app.resource.kind, metadata: { name, namespace: where } });
-  const cluster = yield* get<ClusterObject>(app.resource, where, name);
-  // One answer for both, so that a tenant cannot learn which clusters another namespace has.
-  if (
-    where !== metadata.namespace &&
-    !(cluster ? mayRefer(options, metadata.namespace, cluster) : options.allowsCrossNamespace)
-  ) {
-    throw new Problem(
-      stalled(
-        'ReferenceNotAllowed',
-        `${label} must exist, and list ${metadata.namespace} in hawser.dev/allowed-namespaces`,
-      ),
-    );
-  }
+  const reference = { name, namespace: namespace || metadata.namespace };
+  const label = nameOf({ kind: app.resource.kind, metadata: reference });
+  const cluster = yield* getReferred<ClusterObject>(options, child, app.resource, reference);
   if (!cluster) throw new NoParentCluster(waiting('WaitingForCluster', `${label} does not exist`), label);
   const id = ownedId(cluster);
-  if (id === undefined)
-    throw new NoParentCluster(
-      waiting('WaitingForCluster', `${label} has not created or adopted its cluster yet`),
-      label,
-    );
+  const unborn = waiting('WaitingForCluster', `${label} has not created or adopted its cluster yet`);
+  if (id === undefined) throw new NoParentCluster(unborn, label);
   const centre = cluster.status?.dataCentres?.[0]?.name;
   if (cdcName && centre && cdcName !== centre) {
     throw invalidSpec(`spec.clusterRef.cdcName is ${cdcName}, but the data centre of ${label} is ${centre}`);
@@ -180,7 +161,7 @@ export function* requireConsent(
 ): Reads<void> {
   if (!withholder(options, namespace, id, yield* listClusterObjects(apps, OWNERS_MAX_AGE))) return;
   const message = `An object of another namespace manages that cluster, and must list ${namespace} in hawser.dev/allowed-namespaces`;
-  throw new Problem(stalled('ReferenceNotAllowed', message));
+  throw stall('ReferenceNotAllowed', message);
 }
 
 /** Those whose word counts for the object: of its namespace, named by it, or known to have access. */

@@ -79,12 +79,8 @@ export function wasMadeBefore({ object, memory }: UserContext, clusterId: string
 export function* attach(context: UserContext, parent: ParentCluster): Reads<Step> {
   const { userApi, objectOptions } = context;
   const secret = yield* readSecret(context.options, context.object);
-  const step = yield* plan(
-    context,
-    parent,
-    secret,
-    yield* userApi.list(parent, LISTING_INTERVALS * objectOptions.interval),
-  );
+  const cached = yield* userApi.list(parent, LISTING_INTERVALS * objectOptions.interval);
+  const step = yield* plan(context, parent, secret, cached);
   // A cached list is enough to do nothing, and for nothing else.
   if (!step.action && !step.account && step.verdict.state === 'ready') return step;
   return yield* plan(context, parent, secret, yield* userApi.list(parent));
@@ -109,11 +105,7 @@ export function* detach(context: UserContext, parent: ParentCluster): Reads<Step
     return forget('Retained', 'is left, since the deletion policy is retain');
   const names = yield* userApi.list(parent);
   const account = known ?? formerAccount(context, yield* readSecret(context.options, object), names);
-  const doomed = yield* unshared(
-    context,
-    parent,
-    [account.username, ...(account.retired ?? [])].filter((name) => names.includes(name)),
-  );
+  const doomed = yield* unshared(context, parent, [account.username, ...(account.retired ?? [])], names);
   if (doomed.length > 0)
     return { verdict: ready(), word: 'deleting', action: removal(context, parent, doomed, null) };
   if (names.includes(account.username))
@@ -150,11 +142,7 @@ function* plan(context: UserContext, parent: ParentCluster, secret: Secret, name
 
   if (made && exists && before.sent === version) {
     if (!before.retired) return step;
-    const doomed = yield* unshared(
-      context,
-      parent,
-      before.retired.filter((name) => names.includes(name)),
-    );
+    const doomed = yield* unshared(context, parent, before.retired, names);
     return { ...step, action: removal(context, parent, doomed, { ...before, retired: undefined }) };
   }
   const fault = userApi.fault(credentials);
@@ -175,13 +163,7 @@ function* plan(context: UserContext, parent: ParentCluster, secret: Secret, name
   const creates = !exists || (!isKnown && object.spec.overrideExistingUser === true);
   const isDrift = made && !exists;
   // A later call deletes the earlier names, and a plan must not hide that.
-  const doomed = context.dryRun
-    ? yield* unshared(
-        context,
-        parent,
-        retired.filter((name) => names.includes(name)),
-      )
-    : [];
+  const doomed = context.dryRun ? yield* unshared(context, parent, retired, names) : [];
   const sequel = doomed.length > 0 ? `, and then ${removal(context, parent, doomed, null).summary}` : '';
   const missing = stalled(
     'Missing',
@@ -302,7 +284,14 @@ function isStillClipped(secret: Secret, username: string): boolean {
   return clipped.username === username && !sameJson(clipped, credentialsIn(secret));
 }
 
-function* unshared(context: UserContext, parent: ParentCluster, names: string[]): Reads<string[]> {
+/** Those of `ours` that exist, and that nobody else needs. */
+function* unshared(
+  context: UserContext,
+  parent: ParentCluster,
+  ours: string[],
+  existing: string[],
+): Reads<string[]> {
+  const names = ours.filter((name) => existing.includes(name));
   const others = names.length > 0 ? yield* otherUsers(context, parent) : [];
   return names.filter(
     (name) =>

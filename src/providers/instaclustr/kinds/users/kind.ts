@@ -180,11 +180,10 @@ function* stepFor(context: UserContext, cluster: ClusterObject, id: string): Rea
   try {
     if (context.dryRun && isListed && namedId(cluster) === undefined) {
       const { username } = credentialsIn(yield* readSecret(options, object));
-      const {
-        awaits,
-        actions: [action],
-      } = onceCreated(label, `create user "${username}" on the cluster of ${label}`);
-      return { verdict: notRunning, awaits, action };
+      return {
+        verdict: notRunning,
+        ...onceCreated(label, `create user "${username}" on the cluster of ${label}`),
+      };
     }
     if (provenId(cluster) === undefined || cluster.status?.state !== 'RUNNING')
       return { word, verdict: notRunning };

@@ -4,8 +4,8 @@ import { get } from '../../../../sdk/kube/client.ts';
 import { nameOf, SECRETS, secretValue, type KubeObject, type Secret } from '../../../../sdk/kube/objects.ts';
 import { secretNotFound } from '../../../../sdk/kube/secrets.ts';
 import type { Login, Reads } from '../../../../sdk/requests.ts';
-import { Problem, stalled } from '../../../../sdk/verdict.ts';
-import { mayRefer } from '../../ownership.ts';
+import { stall } from '../../api.ts';
+import { getReferred } from '../../ownership.ts';
 import { OLD_FINALIZER } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import type { UserSpec } from './user-api.ts';
@@ -21,25 +21,13 @@ export function* secretOf({ spec }: KubeObject<UserSpec | undefined>): Reads<Sec
   return spec && (yield* get<Secret>(SECRETS, spec.secretRef.namespace, spec.secretRef.name));
 }
 
-export function* readSecret(options: Options, { metadata, spec: { secretRef } }: User): Reads<Secret> {
-  const label = nameOf({ kind: 'Secret', metadata: secretRef });
-  const secret = yield* get<Secret>(SECRETS, secretRef.namespace, secretRef.name);
-  // One message for both, so that a tenant cannot learn which Secrets another namespace has.
-  if (
-    secretRef.namespace !== metadata.namespace &&
-    !(secret && mayRefer(options, metadata.namespace, secret))
-  ) {
-    throw new Problem(
-      stalled(
-        'ReferenceNotAllowed',
-        `${label} must exist, and list ${metadata.namespace} in hawser.dev/allowed-namespaces`,
-      ),
-    );
-  }
+export function* readSecret(options: Options, user: User): Reads<Secret> {
+  const { secretRef } = user.spec;
+  const secret = yield* getReferred<Secret>(options, user, SECRETS, secretRef);
   if (!secret) throw secretNotFound(secretRef.namespace, secretRef.name);
   const { username, password } = credentialsIn(secret);
   if (!username || !password)
-    throw new Problem(stalled('InvalidSecret', `${label} needs the keys username and password`));
+    throw stall('InvalidSecret', `${nameOf(secret)} needs the keys username and password`);
   return secret;
 }
 
