@@ -8,8 +8,8 @@ const EXPORT_TIME = 60_000;
 export function withExportTimeout(io: Io): Io {
   return {
     ...io,
-    perform: (request, terms) =>
-      io.perform(request.type === 'http-read' ? { ...request, timeout: EXPORT_TIME } : request, terms),
+    perform: (request, options) =>
+      io.perform(request.type === 'http-read' ? { ...request, timeout: EXPORT_TIME } : request, options),
   };
 }
 

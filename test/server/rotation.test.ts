@@ -54,9 +54,9 @@ async function setUp() {
 
   function run(writesAllowed = Infinity) {
     const { io } = bed.runtime;
-    async function perform(request, terms) {
+    async function perform(request, options) {
       if (request.type === 'kube-write' && writesAllowed-- === 0) throw new Error('Interrupted');
-      const reply = request.type === 'pause' ? undefined : await io.perform(request, terms);
+      const reply = request.type === 'pause' ? undefined : await io.perform(request, options);
       observe(request);
       return reply;
     }

@@ -7,6 +7,7 @@ import { digest } from '../../data/digest.ts';
 import { MAX_BYTES, parseJson, stringifyJson } from '../../data/json.ts';
 import type { CrdRead, CrdReply } from '../../sdk/helm/requests.ts';
 import { objectsIn } from '../../sdk/helm/yaml.ts';
+import { endsWithin } from '../clock.ts';
 import { bytesUpTo } from '../text.ts';
 import {
   contentOf,
@@ -19,7 +20,6 @@ import {
 } from './chart-files.ts';
 import type { Space } from './disk.ts';
 import { Allowance, tooLarge, WHILE_IN_USE, type Limits } from './limits.ts';
-import { endsWithin } from './sources/refreshing.ts';
 import { unpack } from './sources/unpack.ts';
 
 const CRD_FILE = /^(charts\/[^/]+\/)*crds\//;

@@ -8,7 +8,7 @@ const REFERENCES = ['$ref', '$dynamicRef', '$recursiveRef', '$schema'];
 const NEVER_LOADED =
   /^(urn:|https?:\/\/json-schema\.org\/(draft-0[467]\/|draft\/(2019-09|2020-12)\/)?schema$|https:\/\/json-schema\.org\/draft\/(2019-09|2020-12)\/meta\/(core|applicator|validation|content|meta-data)$)/;
 
-export interface Places {
+interface Places {
   /** Where Helm reads this document. */
   own: string;
   /** Where it is to read the document of another URL. */

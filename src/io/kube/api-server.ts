@@ -4,6 +4,7 @@ import buildConnector from 'undici/lib/core/connect.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
 import { PROXY_FORMS, proxyUrl } from '../../data/urls.ts';
 import type { TlsOptions } from '../../sdk/requests.ts';
+import { endsWithin } from '../clock.ts';
 import { trusting } from '../http/dialer.ts';
 import { connections, type Connections } from '../http/proxied.ts';
 import type { ProxyChoice } from '../http/proxies.ts';
@@ -99,12 +100,9 @@ function retryAfter(method: string, { status, headers }: Incoming): number | und
   return /^\d+$/.test(seconds) ? Number(seconds) * 1000 : undefined;
 }
 
-function inTime(credentials: Promise<Credentials>, milliseconds: number): Promise<Credentials> {
-  return new Promise((resolve, reject) => {
-    const late = "cannot be asked: the kubeconfig's credential plugin has not finished";
-    const timer = setTimeout(() => reject(new NoAnswer(late, { sent: false })), milliseconds);
-    credentials.finally(() => clearTimeout(timer)).then(resolve, reject);
-  });
+async function inTime(credentials: Promise<Credentials>, milliseconds: number): Promise<Credentials> {
+  if (await endsWithin(credentials, Math.max(milliseconds, 1))) return credentials;
+  throw new NoAnswer("cannot be asked: the kubeconfig's credential plugin has not finished", { sent: false });
 }
 
 function ownProxy(cluster: Cluster): ProxyChoice | undefined {

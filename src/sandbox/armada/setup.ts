@@ -13,10 +13,12 @@ export async function withHelm(
 ): Promise<{ bed: TestBed; helm: SimulatedHelm }> {
   const wrapIo = (io: Io): Io => ({
     ...io,
-    perform(request, terms) {
+    perform(request, requestOptions) {
       if (request.type === 'chart') return helm.read(request);
       if (request.type === 'chart-crds') return helm.readCrds(request);
-      return request.type === 'helm' ? helm.run(request, terms.signal) : io.perform(request, terms);
+      return request.type === 'helm'
+        ? helm.run(request, requestOptions.signal)
+        : io.perform(request, requestOptions);
     },
   });
   const bed = await start({ wrapIo });

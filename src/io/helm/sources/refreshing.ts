@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { backOff } from '../../../data/back-off.ts';
+import { endsWithin } from '../../clock.ts';
 
 const FIRST_BACK_OFF = 2_000;
 
@@ -65,12 +65,4 @@ export class Refreshing<T> {
     );
     return (this.#loading = { done, begunAt });
   }
-}
-
-export async function endsWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
-  if (ms <= 0) return false;
-  const ended = work.then(() => true);
-  if (ms === Infinity) return ended;
-  const timer = new AbortController();
-  return Promise.race([ended, sleep(ms, false, { signal: timer.signal })]).finally(() => timer.abort());
 }
