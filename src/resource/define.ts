@@ -105,6 +105,6 @@ export function converge({ what, fields, exists, write }: Replaceable): Decision
   return { verdict: ready(), fields, missing: exists ? undefined : what, actions };
 }
 
-export function deleting(what: string, run: () => Script<void>): Decision<never> {
+export function deleting(what: string, run: Action<never>['run']): Decision<never> {
   return { verdict: ready(), actions: [{ summary: `delete ${what}`, event: 'Deleted', run }] };
 }

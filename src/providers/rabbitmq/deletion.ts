@@ -1,10 +1,11 @@
+import { deleting, GONE } from '../../resource/define.ts';
 import { isNamespaceEnding } from '../../sdk/guards.ts';
-import type { Action, Decision, Snapshot } from '../../sdk/kind.ts';
+import type { Decision, Snapshot } from '../../sdk/kind.ts';
 import { isA } from '../../sdk/kube/objects.ts';
 import { emitEvent, type Reads, type Script } from '../../sdk/requests.ts';
 import { appliedGeneration } from '../../sdk/status.ts';
 import { Postponed, Problem, ready } from '../../sdk/verdict.ts';
-import { confirmApi, eraseFound, read, type Broker } from './api.ts';
+import { confirmApi, eraseFound, type Broker } from './api.ts';
 import { AccessGone, ClusterGone, isBorrowed, locateBroker } from './broker/locate.ts';
 import { fromMajority, isWhole } from './broker/nodes.ts';
 import { OutOfScope } from './broker/scope.ts';
@@ -15,28 +16,16 @@ import { VHOSTS } from './resources.ts';
 import type { Referring } from './schema.ts';
 import type { Options } from './settings.ts';
 
-export type Removal = Pick<Decision<never>, 'verdict' | 'actions' | 'remember'>;
+export type Removal = Decision<never>;
 
-export const GONE: Removal = { verdict: ready() };
-
-export function erasing(broker: Broker, what: string, ...paths: string[]): Removal {
-  return { verdict: ready(), actions: paths.map((at) => eraseAction(broker, what, at)) };
+export function erasing(broker: Broker, what: string, at: string): Removal {
+  return deleting(what, () => eraseSeen(broker, at));
 }
 
-export function eraseAction(broker: Broker, what: string, at: string): Action<never> {
-  return {
-    summary: `delete ${what}`,
-    event: 'Deleted',
-    *run(): Script<void> {
-      // It was just seen, so this 404 may come from a node that is cut off. The next call looks again.
-      if (!(yield* eraseFound(broker, at)) && !(yield* isWhole(broker)))
-        throw new Postponed('two nodes disagree');
-    },
-  };
-}
-
-export function* eraseIfPresent(broker: Broker, what: string, at: string): Reads<Removal> {
-  return (yield* read(broker, at)) ? erasing(broker, what, at) : GONE;
+/** It was just seen, so a 404 may come from a node that is cut off. The next call looks again. */
+export function* eraseSeen(broker: Broker, at: string): Script<void> {
+  if (!(yield* eraseFound(broker, at)) && !(yield* isWhole(broker)))
+    throw new Postponed('two nodes disagree');
 }
 
 /** The object goes and the broker keeps the thing. */

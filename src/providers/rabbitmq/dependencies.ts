@@ -7,9 +7,9 @@ import { Problem, waiting } from '../../sdk/verdict.ts';
 import { Refusal } from './api.ts';
 import { isGone, label, type Need } from './broker/prerequisites.ts';
 import { neighbours } from './neighbours.ts';
+import type { Context } from './parent.ts';
 import { PERMISSIONS, VHOSTS } from './resources.ts';
 import type { Referring } from './schema.ts';
-import type { Context } from './topology.ts';
 
 // For a thing whose vhost is gone, some brokers answer 500. And since a vhost and its creator's permission
 // neither come nor go in one step, all of them refuse access in between. Neither is a fault of the thing's.

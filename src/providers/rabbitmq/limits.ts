@@ -1,9 +1,9 @@
 import { stringsIn, type JsonObject } from '../../data/json.ts';
 import { unlessEmpty } from '../../data/lists.ts';
 import { field } from '../../sdk/fields.ts';
+import type { Decision } from '../../sdk/kind.ts';
 import type { Memory } from '../../sdk/memory.ts';
 import { erase, put, type Broker } from './api.ts';
-import type { Convergence } from './converge.ts';
 
 interface Limits {
   what: string;
@@ -19,12 +19,12 @@ interface Limits {
  * Adds a vhost's or a user's limits, each of which is a call of its own, to the decision about it. The broker
  * sets default limits of its own, so only one that the manifest once had is ever removed.
  */
-export function withLimits(
+export function withLimits<Status>(
   { broker, memory }: { broker: Broker; memory: Memory },
-  decision: Convergence,
+  decision: Decision<Status>,
   { what, at, desired, observed }: Limits,
-): Convergence {
-  const [fields, actions] = [[...decision.fields], [...decision.actions]];
+): Decision<Status> {
+  const [fields, actions] = [[...(decision.fields ?? [])], [...(decision.actions ?? [])]];
   // A tenant can edit the record, and would have a limit removed that was set for it.
   const wereSet = broker.scope ? [] : stringsIn(memory.facts.limits);
   const managed: string[] = [];

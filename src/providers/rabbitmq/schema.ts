@@ -1,5 +1,5 @@
 import Type from 'typebox';
-import type { Static, TObject, TString } from 'typebox';
+import type { Static, TObject, TString, TUnsafe } from 'typebox';
 import { immutable, oneOf, optionalText, type Rule } from '../../sdk/schema.ts';
 
 export function localReference(description: string): TObject<{ name: TString }> {
@@ -21,6 +21,12 @@ export const deletionPolicy = oneOf(['delete', 'retain'], {
   description: 'With `retain`, deleting this object leaves the broker alone.',
   default: 'delete',
 });
+
+/** @param others what it can apply to beside queues. The first of all is the default. */
+export function appliesTo(...others: string[]): TUnsafe<string> {
+  const targets = [...others, 'queues', 'classic_queues', 'quorum_queues', 'streams'];
+  return oneOf(targets, { description: 'What it can apply to.', default: targets[0] });
+}
 
 export const ackMode = Type.Optional(
   oneOf(['on-confirm', 'on-publish', 'no-ack'], {

@@ -1,17 +1,19 @@
 import Type, { type Static } from 'typebox';
-import { sameJson, type JsonObject } from '../../../data/json.ts';
+import { canonicalJson, sameJson, stringsIn, textIn, type JsonObject } from '../../../data/json.ts';
+import { objectName } from '../../../sdk/importer.ts';
 import type { KubeObject } from '../../../sdk/kube/objects.ts';
-import type { Reads, Script } from '../../../sdk/requests.ts';
+import type { Reads } from '../../../sdk/requests.ts';
 import { freeForm, immutable, oneOf, optionalText } from '../../../sdk/schema.ts';
 import type { Report } from '../../../sdk/status.ts';
 import { invalidSpec } from '../../../sdk/verdict.ts';
 import { nameFault, path, post, readList, type Broker } from '../api.ts';
-import { inVhost, label, type Need } from '../broker/prerequisites.ts';
-import { converge } from '../converge.ts';
-import { erasing, GONE, leaving } from '../deletion.ts';
+import { lacking, table } from '../broker/definitions.ts';
+import { label, type Need } from '../broker/prerequisites.ts';
+import { eraseSeen, leaving } from '../deletion.ts';
+import { isReserved } from '../names.ts';
+import { brokerResource } from '../parent.ts';
 import { BINDINGS } from '../resources.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
-import { defineTopology } from '../topology.ts';
 
 const BindingSpec = Type.Object(
   {
@@ -38,7 +40,7 @@ interface BrokerBinding {
   properties_key: string;
 }
 
-export const binding = defineTopology({
+export const binding = brokerResource({
   resource: BINDINGS,
   spec: BindingSpec,
   rules: [
@@ -49,32 +51,59 @@ export const binding = defineTopology({
     immutable('routingKey', ''),
     immutable('arguments'),
   ],
-  identity: ['vhost', 'source', 'destination', 'routingKey'],
+  key: ['vhost', 'source', 'destination', 'routingKey'],
   *sameTarget({ object }, other) {
     return sameJson(filled(object.spec), filled(other.spec));
   },
-  describe: ({ spec }) => what(spec),
+  describe: what,
   parents: ends,
-  needs: (spec) => [inVhost(spec.vhost), ...ends(spec)],
+  fields: [
+    { spec: 'vhost', compare: 'key' },
+    { spec: 'source', compare: 'key' },
+    { spec: 'destination', compare: 'key' },
+    { spec: 'destinationType', api: 'destination_type', compare: 'key' },
+    { spec: 'routingKey', api: 'routing_key', compare: 'key', default: '' },
+    { spec: 'arguments', compare: 'key', default: {}, fromApi: table },
+  ],
 
-  observe: ({ broker, spec }) => readKeys(broker, spec),
-  decide({ broker, spec }, keys) {
-    const { routingKey, arguments: table } = filled(spec);
-    return converge({
-      what: what(spec),
-      desired: {},
-      observed: keys.length > 0 ? {} : undefined,
-      *put(): Script<void> {
-        yield* post(broker, at(spec), { routing_key: routingKey, arguments: table });
-      },
-    });
+  *get({ broker, spec }): Reads<JsonObject | undefined> {
+    const keys = yield* readKeys(broker, spec);
+    return keys.length > 0 ? { keys } : undefined;
+  },
+  *create({ broker, spec }, { routing_key, arguments: given }) {
+    yield* post(broker, at(spec), { routing_key, arguments: given });
+  },
+  *guardDeletion({ spec }, { keys }) {
+    return stringsIn(keys).some(nameFault)
+      ? leaving(`the management API cannot address the ${what(spec)}`)
+      : undefined;
+  },
+  *delete({ broker, spec }, { keys }) {
+    for (const key of stringsIn(keys)) yield* eraseSeen(broker, at(spec) + path`/${key}`);
   },
 
-  *remove({ broker, spec }) {
-    const keys = yield* readKeys(broker, spec);
-    if (keys.length === 0) return GONE;
-    if (keys.some(nameFault)) return leaving(`the management API cannot address the ${what(spec)}`);
-    return erasing(broker, what(spec), ...keys.map((key) => at(spec) + path`/${key}`));
+  *list({ bindings }) {
+    // Every queue is bound to the default exchange.
+    return bindings.filter(({ source }) => source !== '');
+  },
+  identify(entry) {
+    const [vhost, source, destination] = [
+      textIn(entry.vhost),
+      textIn(entry.source),
+      textIn(entry.destination),
+    ];
+    const [type, routingKey] = [textIn(entry.destination_type), textIn(entry.routing_key)];
+    const given = canonicalJson(table(entry.arguments));
+    const target = label(type, destination, vhost);
+    return {
+      name: objectName(source, destination, routingKey, vhost, type, given),
+      what: `${label('binding', routingKey)}${given === '{}' ? '' : ` with ${given}`} from ${label('exchange', source)} to ${target.trim()}`,
+      spec: { vhost, source, destination },
+      needs: [label('exchange', source, vhost), target],
+      unmanaged:
+        type === 'queue' && isReserved(destination) ? "it leads to a client's temporary queue" : undefined,
+      unfit: lacking(entry, 'destination_type'),
+    };
   },
 });
 
@@ -104,9 +133,9 @@ function what(spec: Spec): string {
 
 /** The broker's names for it. One made over AMQP can look the same and yet be a second binding. */
 export function* readKeys(broker: Broker, spec: Spec): Reads<string[]> {
-  const { source, destination, routingKey, arguments: table } = filled(spec);
+  const { source, destination, routingKey, arguments: given } = filled(spec);
   if (!source || !destination) throw invalidSpec(`spec.${source ? 'destination' : 'source'} is required`);
-  if (routingKey.includes('~') && Object.keys(table).length > 0) {
+  if (routingKey.includes('~') && Object.keys(given).length > 0) {
     throw invalidSpec(
       'spec.routingKey must not hold "~" when there are arguments: the broker would no longer be able to ' +
         "list this vhost's bindings",
@@ -114,6 +143,6 @@ export function* readKeys(broker: Broker, spec: Spec): Reads<string[]> {
   }
   const bindings = (yield* readList<BrokerBinding>(broker, at(spec))) ?? [];
   return bindings
-    .filter((one) => one.routing_key === routingKey && sameJson(one.arguments, table))
+    .filter((one) => one.routing_key === routingKey && sameJson(one.arguments, given))
     .map((one) => one.properties_key);
 }

@@ -1,15 +1,16 @@
 import Type, { type Static } from 'typebox';
-import { sameJson, type JsonObject } from '../../../data/json.ts';
-import type { Reads } from '../../../sdk/requests.ts';
+import { textIn } from '../../../data/json.ts';
+import { diff, type FieldMap } from '../../../resource/field-map.ts';
+import { differences } from '../../../sdk/fields.ts';
 import { freeForm, immutable, optionalFlag } from '../../../sdk/schema.ts';
-import { path, put, read, type Broker } from '../api.ts';
-import { inVhost, label } from '../broker/prerequisites.ts';
-import { declareOnce } from '../converge.ts';
-import { erasing, GONE, leaving, mayBeAnothers } from '../deletion.ts';
+import { lacking, table } from '../broker/definitions.ts';
+import { leaving, mayBeAnothers } from '../deletion.ts';
+import { isReserved } from '../names.ts';
+import { brokerResource } from '../parent.ts';
 import { EXCHANGES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
-import { defineTopology } from '../topology.ts';
 import { spareFederated } from './links/federated.ts';
+import { identifyInVhost, namedInVhost } from './named.ts';
 
 const ExchangeSpec = Type.Object(
   {
@@ -30,71 +31,54 @@ const ExchangeSpec = Type.Object(
   },
   { description: 'An exchange. One that differs from this is reported, and never deleted to make it match.' },
 );
-type Spec = Static<typeof ExchangeSpec>;
 
-interface Properties {
-  type: string;
-  durable: boolean;
-  autoDelete: boolean;
-  arguments: JsonObject;
-  /** No spec can ask for it, and nobody can publish to such an exchange. */
-  internal?: true;
-}
+const FIELDS: FieldMap[] = [
+  { spec: 'type', default: 'direct' },
+  { spec: 'durable', default: false },
+  { spec: 'autoDelete', api: 'auto_delete', default: false },
+  { spec: 'arguments', default: {}, fromApi: table },
+  // No spec can ask for it, and nobody can publish to such an exchange.
+  { spec: 'internal', fromApi: (isInternal) => isInternal || undefined },
+];
 
-const at = (spec: Spec): string => path`exchanges/${spec.vhost}/${spec.name}`;
-const what = (spec: Spec): string => label('exchange', spec.name, spec.vhost);
+const exchanges = namedInVhost('exchange', 'exchanges', '?disable_stats=true');
 
-const isBuiltIn = (spec: Spec): boolean => spec.name.startsWith('amq.');
-
-export const exchange = defineTopology({
+export const exchange = brokerResource({
+  ...exchanges,
   resource: EXCHANGES,
   spec: ExchangeSpec,
   rules: [...NAME_RULES, immutable('type'), immutable('durable', false), immutable('autoDelete', false)],
-  identity: ['name', 'vhost'],
+  fields: FIELDS,
   provides: ({ name, vhost }) => ({ type: 'exchange', name, vhost }),
-  needs: (spec) => [inVhost(spec.vhost)],
-
-  observe: ({ broker, spec }) => readExchange(broker, spec),
-  decide({ broker, spec }, observed) {
-    const { autoDelete, ...rest } = desired(spec);
-    return declareOnce({
-      what: what(spec),
-      desired: desired(spec),
-      observed,
-      put: () => put(broker, at(spec), { ...rest, auto_delete: autoDelete }),
-      conflict: observed?.internal
-        ? 'the exchange on the broker is internal, so no client can publish to it. Use another name, or delete it there'
-        : 'an exchange keeps what it was declared with. Use a Policy for what has to change, or delete the ' +
-          'exchange on the broker to have it declared anew',
-    });
+  *get(context) {
+    const found = yield* exchanges.get(context);
+    return found && isReserved(context.spec.name) ? { ...found, internal: false } : found;
   },
+  conflict: ({ internal }) =>
+    internal
+      ? 'the exchange on the broker is internal, so no client can publish to it. Use another name, or delete it there'
+      : 'an exchange keeps what it was declared with. Use a Policy for what has to change, or delete the ' +
+        'exchange on the broker to have it declared anew',
 
-  *remove(context) {
-    const { broker, spec } = context;
-    const observed = yield* readExchange(broker, spec);
-    if (!observed) return GONE;
-    if (isBuiltIn(spec)) return leaving(`${what(spec)} is built in`);
-    if (!sameJson(observed, desired(spec)) && (observed.internal || mayBeAnothers(context))) {
-      return leaving(`${what(spec)} is not the one that this object describes`);
+  *guardDeletion(context, found) {
+    const { spec } = context;
+    const what = exchanges.describe(spec);
+    if (isReserved(spec.name)) return leaving(`${what} is built in`);
+    if (differences(diff(FIELDS, spec, found)).length > 0 && (found.internal || mayBeAnothers(context))) {
+      return leaving(`${what} is not the one that this object describes`);
     }
-    const hold = yield* spareFederated(context, what(spec), ({ name }) => name === spec.name);
-    return hold ?? erasing(broker, what(spec), at(spec));
+    return yield* spareFederated(context, what, ({ name }) => name === spec.name);
   },
+
+  *list(source) {
+    // Every vhost has those. The broker loads the others as durable, unless the entry says otherwise.
+    return source.exchanges
+      .filter(({ name }) => name !== '' && !isReserved(textIn(name)))
+      .map((entry) => ({ ...entry, durable: entry.durable ?? true }));
+  },
+  identify: (entry) => ({
+    ...identifyInVhost(entry),
+    unfit: entry.internal === true ? 'an Exchange cannot be internal' : lacking(entry, 'type'),
+    onlyReported: entry.auto_delete === true ? 'it goes with its last binding' : undefined,
+  }),
 });
-
-function desired({ type, durable = false, autoDelete = false, arguments: table = {} }: Spec): Properties {
-  return { type: type || 'direct', durable, autoDelete, arguments: table };
-}
-
-function* readExchange(broker: Broker, spec: Spec): Reads<Properties | undefined> {
-  const found = yield* read<Properties & { auto_delete: boolean }>(broker, `${at(spec)}?disable_stats=true`);
-  return (
-    found && {
-      type: found.type,
-      durable: found.durable,
-      autoDelete: found.auto_delete,
-      arguments: found.arguments,
-      ...(found.internal && !isBuiltIn(spec) && { internal: true }),
-    }
-  );
-}

@@ -7,7 +7,7 @@ import { Problem, ready } from '../../../sdk/verdict.ts';
 import { path, Refusal, type Broker } from '../api.ts';
 import { keepsStatistics, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
-import { eraseAction, type Removal } from '../deletion.ts';
+import type { Removal } from '../deletion.ts';
 
 // The broker's own guards cannot be relied on: a classic queue overlooks unacknowledged messages, a quorum
 // queue refuses the flags, a stream ignores them, and a vhost has none. So the counters are read, allowing
@@ -68,14 +68,9 @@ export function* deleteQueue(context: Deleting, guard: Guard): Reads<Removal> {
   if (hold) return hold;
 
   const flags = isClassic ? `?if-empty=${ifEmpty}&if-unused=${ifUnused}` : '';
-  const action = eraseAction(
-    context.broker,
-    named([guard]),
-    path`queues/${queue.vhost}/${queue.name}` + flags,
-  );
   function* run(): Script<ActionResult<never> | void> {
     try {
-      return yield* action.run([]);
+      return yield* eraseSeen(context.broker, path`queues/${queue.vhost}/${queue.name}` + flags);
     } catch (error) {
       const refusal = error instanceof Refusal && error.status === 400 ? error.message : '';
       const hold = refusal.endsWith('in use')
@@ -84,7 +79,7 @@ export function* deleteQueue(context: Deleting, guard: Guard): Reads<Removal> {
       throw hold ? new Problem(hold.verdict) : error;
     }
   }
-  return { verdict: ready(), actions: [{ ...action, run }] };
+  return deleting(named([guard]), run);
 }
 
 /** Holds a deletion that would destroy these queues, until each is known to meet its conditions. */

@@ -1,17 +1,23 @@
 import Type, { type Static } from 'typebox';
-import { sameJson, type Json, type JsonObject } from '../../../data/json.ts';
-import type { Reads } from '../../../sdk/requests.ts';
+import { textIn, type Json, type JsonObject } from '../../../data/json.ts';
+import { GONE } from '../../../resource/define.ts';
+import { diff, type FieldMap } from '../../../resource/field-map.ts';
+import { leftOut } from '../../../resource/import.ts';
+import { differences } from '../../../sdk/fields.ts';
 import { freeForm, immutable, immutableOnceSet, optionalFlag, optionalText } from '../../../sdk/schema.ts';
-import { path, put, read, type Broker } from '../api.ts';
+import { ready } from '../../../sdk/verdict.ts';
+import { table, unlessUndefined, type Definitions } from '../broker/definitions.ts';
 import { queueTrouble } from '../broker/health.ts';
 import { readOccupancy, type QueueState } from '../broker/occupancy.ts';
-import { inVhost, label } from '../broker/prerequisites.ts';
-import { declareOnce } from '../converge.ts';
-import { erasing, GONE, leaving, mayBeAnothers } from '../deletion.ts';
+import { label } from '../broker/prerequisites.ts';
+import { leaving, mayBeAnothers } from '../deletion.ts';
+import { isReserved } from '../names.ts';
+import { brokerResource } from '../parent.ts';
 import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
-import { defineTopology } from '../topology.ts';
 import { spareDestination } from './links/shovel-destination.ts';
+import { identifyInVhost, namedInVhost } from './named.ts';
+import { operatorPoliciesIn } from './operator-policy.ts';
 import { conditionsOf, countedSince, deleteQueue, isGuarded, startingOver } from './queue-guards.ts';
 
 const QueueSpec = Type.Object(
@@ -44,32 +50,34 @@ const QueueSpec = Type.Object(
       'A queue or stream. One that differs from this is reported, and never deleted to make it match.',
   },
 );
-type Spec = Static<typeof QueueSpec>;
-
-/** Undefined where the spec leaves it open. */
-interface Properties {
-  type: Json | undefined;
-  durable: boolean | undefined;
-  autoDelete: boolean;
-  arguments: JsonObject;
-  /** No spec can ask for it: such a queue belongs to one connection, and goes with it. */
-  exclusive?: true;
-}
-
-interface BrokerQueue extends QueueState {
-  node?: string;
-  durable: boolean;
-  auto_delete: boolean;
-  exclusive?: boolean;
-  arguments?: JsonObject;
-}
 
 const TYPE_ARGUMENT = 'x-queue-type';
 
-const at = (spec: Spec): string => path`queues/${spec.vhost}/${spec.name}`;
-const what = (spec: Spec): string => label('queue', spec.name, spec.vhost);
+function withoutType(given: Json): JsonObject {
+  const { [TYPE_ARGUMENT]: _, ...others } = table(given);
+  return others;
+}
 
-export const queue = defineTopology({
+const FIELDS: FieldMap[] = [
+  { spec: 'arguments', default: {}, toApi: withoutType, fromApi: withoutType },
+  {
+    spec: 'type',
+    api: `arguments.${TYPE_ARGUMENT}`,
+    compare: 'ifSet',
+    valueIn: (spec) => spec.type || table(spec.arguments)[TYPE_ARGUMENT],
+    fromApi: unlessUndefined,
+  },
+  { spec: 'durable', compare: 'ifSet', default: true },
+  { spec: 'autoDelete', api: 'auto_delete', default: false },
+  // No spec can ask for it: such a queue belongs to one connection, and goes with it.
+  { spec: 'exclusive', fromApi: (isExclusive) => isExclusive || undefined },
+];
+
+const COLUMNS = 'name,type,state,node,durable,auto_delete,exclusive,arguments';
+const queues = namedInVhost('queue', 'queues', `?disable_stats=true&columns=${COLUMNS}`);
+
+export const queue = brokerResource({
+  ...queues,
   resource: QUEUES,
   spec: QueueSpec,
   rules: [
@@ -85,41 +93,30 @@ export const queue = defineTopology({
       holds: ({ type, durable }) => type !== 'quorum' || durable !== false,
     },
   ],
-  identity: ['name', 'vhost'],
+  fields: FIELDS,
   provides: ({ name, vhost }) => ({ type: 'queue', name, vhost }),
-  needs: (spec) => [inVhost(spec.vhost)],
-
-  *observe({ broker, spec }) {
-    const found = yield* readQueue(broker, spec);
-    return { found, trouble: found && (yield* queueTrouble(broker, spec.vhost, found)) };
+  *get(context) {
+    const found = yield* queues.get(context);
+    // One that has its vhost's default type may lack the argument.
+    return found && { ...found, arguments: { ...table(found.arguments), [TYPE_ARGUMENT]: found.type } };
   },
-  decide({ broker, spec }, { found, trouble }) {
-    const { type, durable = true, autoDelete, arguments: table } = desired(spec);
-    const body = { durable, auto_delete: autoDelete, arguments: { ...table, [TYPE_ARGUMENT]: type } };
-    const decision = declareOnce({
-      what: what(spec),
-      desired: desired(spec),
-      observed: found && propertiesOf(found, spec),
-      put: () => put(broker, at(spec), body),
-      conflict:
-        'a queue keeps what it was declared with, and deleting it would lose its messages. Use a Policy for ' +
-        'what has to change, or move the messages to a new queue',
-    });
-    return { ...decision, verdict: trouble ?? decision.verdict };
+  conflict: () =>
+    'a queue keeps what it was declared with, and deleting it would lose its messages. Use a Policy for ' +
+    'what has to change, or move the messages to a new queue',
+  *report({ broker, spec }, found) {
+    return { verdict: (yield* queueTrouble(broker, spec.vhost, found as unknown as QueueState)) ?? ready() };
   },
 
-  *remove(context) {
+  *guardDeletion(context, found) {
     const { broker, spec, objectOptions } = context;
-    const found = yield* readQueue(broker, spec);
-    if (!found) return GONE;
     const conditions = conditionsOf(spec, objectOptions.deletionPolicy);
-    const differs = !sameJson(propertiesOf(found, spec), desired(spec));
-    if (!differs && !isGuarded(conditions)) return erasing(broker, what(spec), at(spec));
+    const differs = differences(diff(FIELDS, spec, found)).length > 0;
+    if (!differs && !isGuarded(conditions)) return undefined;
 
     const queue = yield* readOccupancy(broker, spec.vhost, spec.name, countedSince(context));
     if (!queue) return GONE;
     if (differs && (mayBeAnothers(context) || found.exclusive || queue.messages !== 0)) {
-      return leaving(`${what(spec)} is not the one that this object describes`);
+      return leaving(`${queues.describe(spec)} is not the one that this object describes`);
     }
     const hold =
       objectOptions.deletionPolicy === 'guarded' &&
@@ -134,26 +131,55 @@ export const queue = defineTopology({
       queue,
     });
   },
+
+  *list(source) {
+    const expiry = expiryIn(source);
+    // The broker loads a queue as durable, unless the entry says otherwise.
+    return source.queues.map((entry) => ({
+      ...entry,
+      durable: entry.durable ?? true,
+      expiry: expiry(entry),
+    }));
+  },
+  identify(entry) {
+    const [name, given] = [textIn(entry.name), table(entry.arguments)];
+    const isTemporary = isReserved(name) || entry.auto_delete === true;
+    const isTypeLost = /quorum|stream/.test(textIn(entry.type)) && !(TYPE_ARGUMENT in given);
+    const why = `the broker reads it only from the argument ${TYPE_ARGUMENT}`;
+    return {
+      ...identifyInVhost(entry),
+      unmanaged:
+        'x-internal-purpose' in given
+          ? 'it belongs to a plugin'
+          : isTemporary
+            ? "it is a client's temporary queue"
+            : undefined,
+      onlyReported: textIn(entry.expiry) || undefined,
+      notes: isTypeLost ? [leftOut(`type of ${label('queue', name, textIn(entry.vhost))}`, why)] : [],
+    };
+  },
 });
 
-function desired({ type, durable, autoDelete = false, arguments: given = {} }: Spec): Properties {
-  const { [TYPE_ARGUMENT]: typeByArgument, ...table } = given;
-  return { type: type || typeByArgument, durable, autoDelete, arguments: table };
-}
-
-function readQueue(broker: Broker, spec: Spec): Reads<BrokerQueue | undefined> {
-  const columns = 'columns=name,type,state,node,durable,auto_delete,exclusive,arguments';
-  return read<BrokerQueue>(broker, `${at(spec)}?disable_stats=true&${columns}`);
-}
-
-function propertiesOf(found: BrokerQueue, spec: Spec): Properties {
-  const { [TYPE_ARGUMENT]: _, ...table } = found.arguments ?? {};
-  const { type, durable } = desired(spec);
-  return {
-    type: type === undefined ? undefined : found.type,
-    durable: durable === undefined ? undefined : found.durable,
-    autoDelete: found.auto_delete,
-    arguments: table,
-    ...(found.exclusive && { exclusive: true }),
+/** Tells why a queue of the export may go by itself. */
+function expiryIn(source: Definitions): (queue: JsonObject) => string | undefined {
+  const expiring = [
+    ...source.policies.map((policy) => ({ noun: 'policy', policy })),
+    ...operatorPoliciesIn(source).map((policy) => ({ noun: 'operator policy', policy })),
+  ].filter(({ policy }) => 'expires' in table(policy.definition) && policy['apply-to'] !== 'exchanges');
+  return ({ name, vhost, arguments: given }) => {
+    if ('x-expires' in table(given)) return 'it expires when it is not used';
+    const found = expiring.find(
+      ({ policy }) => policy.vhost === vhost && mayMatch(policy.pattern, textIn(name)),
+    );
+    return found && `the ${label(found.noun, textIn(found.policy.name), textIn(vhost))} may expire it`;
   };
+}
+
+/** The broker's regular expressions can say more than JavaScript's. */
+function mayMatch(pattern: unknown, name: string): boolean {
+  try {
+    return new RegExp(textIn(pattern)).test(name);
+  } catch {
+    return true;
+  }
 }

@@ -1,6 +1,8 @@
 import Type, { type Static } from 'typebox';
-import { isObject, type JsonObject } from '../../../data/json.ts';
+import { textIn, type JsonObject } from '../../../data/json.ts';
 import { commaList } from '../../../data/lists.ts';
+import { converge, GONE } from '../../../resource/define.ts';
+import { diff, toBody, type FieldMap } from '../../../resource/field-map.ts';
 import { isHeld, secretField } from '../../../sdk/fields.ts';
 import { secretValue, versionOf } from '../../../sdk/kube/objects.ts';
 import { requireLogin, requireSecret } from '../../../sdk/kube/secrets.ts';
@@ -8,12 +10,12 @@ import type { Login, Reads } from '../../../sdk/requests.ts';
 import { optionalText } from '../../../sdk/schema.ts';
 import { invalidSpec } from '../../../sdk/verdict.ts';
 import { put, read } from '../api.ts';
+import { table } from '../broker/definitions.ts';
 import { readVaultLogin } from '../broker/vault.ts';
-import { converge } from '../converge.ts';
-import { eraseIfPresent } from '../deletion.ts';
+import { erasing } from '../deletion.ts';
+import { brokerKind, type Context } from '../parent.ts';
 import { SCHEMA_REPLICATIONS } from '../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../schema.ts';
-import { defineTopology, type Context } from '../topology.ts';
 
 const Schema = Type.Object(
   {
@@ -53,9 +55,10 @@ type Spec = Static<typeof Schema>;
 export const PARAMETER = 'schema_definition_sync_upstream';
 const AT = `global-parameters/${PARAMETER}`;
 const WHAT = 'schema replication upstream';
+const FIELDS: FieldMap[] = [{ spec: 'endpoints' }];
 const LOGIN = 'spec.upstreamSecret';
 
-export const schemaReplication = defineTopology({
+export const schemaReplication = brokerKind({
   resource: SCHEMA_REPLICATIONS,
   spec: Schema,
   rules: [
@@ -69,34 +72,49 @@ export const schemaReplication = defineTopology({
         !secretBackend?.vault || Boolean(secretBackend.vault.secretPath && endpoints),
     },
   ],
-  identity: [],
+  describe: () => 'schema replication',
+  key: [],
   secrets: ({ spec }) => [spec.upstreamSecret?.name],
 
-  *observe(context) {
+  *decide(context) {
     const upstream = yield* readUpstream(context);
     const endpoints = commaList(context.spec.endpoints || upstream.endpoints);
     if (endpoints.length === 0) {
       throw invalidSpec('spec.endpoints is required when the Secret has no endpoints');
     }
     const parameter = yield* read<JsonObject>(context.broker, AT);
-    return { upstream, endpoints, found: parameter && (isObject(parameter.value) ? parameter.value : {}) };
-  },
-
-  decide({ broker }, { upstream, endpoints, found }) {
+    const found = parameter && table(parameter.value);
     const isInStep = found?.username === upstream.username && found.password === upstream.password;
-    return converge<JsonObject>({
+    return converge({
       what: WHAT,
-      desired: { endpoints },
-      observed: found && { endpoints: found.endpoints },
-      fields: [secretField(LOGIN, upstream.version, isInStep)],
-      put(value, held) {
+      fields: [...diff(FIELDS, { endpoints }, found), secretField(LOGIN, upstream.version, isInStep)],
+      exists: found !== undefined,
+      write(held) {
         const { username, password } = found && isHeld(held, LOGIN) ? found : upstream;
-        return put(broker, AT, { name: PARAMETER, value: { username, password, ...value } });
+        const value = { username, password, ...toBody(FIELDS, { endpoints }, found, held) };
+        return put(context.broker, AT, { name: PARAMETER, value });
       },
     });
   },
 
-  remove: ({ broker }) => eraseIfPresent(broker, WHAT, AT),
+  *finalize({ broker }) {
+    return (yield* read(broker, AT)) ? erasing(broker, WHAT, AT) : GONE;
+  },
+
+  *list({ global_parameters: parameters }) {
+    return parameters
+      .filter((one) => one.name === PARAMETER)
+      .map(({ value }) => {
+        const { username, password, endpoints } = table(value);
+        const name = 'schema-replication';
+        return {
+          name,
+          what: WHAT,
+          spec: { upstreamSecret: { name }, endpoints: [endpoints].flat().map(textIn).join(',') },
+          secrets: { [name]: { username: textIn(username), password: textIn(password) } },
+        };
+      });
+  },
 });
 
 function* readUpstream({

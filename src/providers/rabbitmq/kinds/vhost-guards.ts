@@ -9,10 +9,10 @@ import { readOccupancies, readOccupancy, type Occupancy } from '../broker/occupa
 import { label } from '../broker/prerequisites.ts';
 import { leaving, type Removal } from '../deletion.ts';
 import { neighbours } from '../neighbours.ts';
+import type { Context } from '../parent.ts';
 import { IN_A_VHOST, QUEUES, SUPER_STREAMS, USERS } from '../resources.ts';
 import { RETAINED_OBJECT, RETAINED_QUEUE } from '../retention.ts';
 import type { Named, Referring } from '../schema.ts';
-import type { Context } from '../topology.ts';
 import { GUARDED, holdFor, startingOver, type Flags, type Guard } from './queue-guards.ts';
 
 // Deleting a vhost destroys all that is in it, whatever the objects in it say about being deleted.

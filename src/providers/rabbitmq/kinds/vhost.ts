@@ -1,19 +1,22 @@
 import Type, { type Static } from 'typebox';
 import type { JsonObject } from '../../../data/json.ts';
+import { defineResource } from '../../../resource/define.ts';
 import { held } from '../../../sdk/guards.ts';
+import type { Script } from '../../../sdk/requests.ts';
 import { immutable, oneOf, optionalFlag, optionalInteger } from '../../../sdk/schema.ts';
 import { ready } from '../../../sdk/verdict.ts';
 import { path, put, read, readList } from '../api.ts';
+import { unlessUndefined, type Export } from '../broker/definitions.ts';
 import { vhostTrouble, type VhostState } from '../broker/health.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
-import { converge } from '../converge.ts';
-import { erasing, GONE } from '../deletion.ts';
+import { eraseSeen } from '../deletion.ts';
 import { withLimits } from '../limits.ts';
+import { brokerKind, type Context } from '../parent.ts';
 import { IN_A_VHOST, VHOSTS } from '../resources.ts';
 import { passMarksOn } from '../retention.ts';
 import { deletionPolicy, nameOnBroker, rabbitmqClusterReference } from '../schema.ts';
 import { tagSet } from '../tags.ts';
-import { defineTopology } from '../topology.ts';
+import { identifyVhost, listVhosts } from './vhost-export.ts';
 import { OWNERS, spareContents } from './vhost-guards.ts';
 
 const VhostSpec = Type.Object(
@@ -49,78 +52,69 @@ const VhostSpec = Type.Object(
 );
 type Spec = Static<typeof VhostSpec>;
 
-interface BrokerVhost extends VhostState {
-  description?: string;
-  tags?: string[];
-  tracing?: boolean;
-  default_queue_type?: string;
-  protected_from_deletion?: boolean;
-}
-
 const at = (spec: Spec): string => path`vhosts/${spec.name}`;
-const limitsAt = (spec: Spec): string => path`vhost-limits/${spec.name}`;
-const what = (spec: Spec): string => label('vhost', spec.name);
+const describe = (spec: Spec): string => label('vhost', spec.name);
+const declare = ({ broker, spec }: Context<Spec>, body: JsonObject): Script<void> =>
+  put(broker, at(spec), body);
 
 const CHECKS_PER_INTERVAL = 4;
 
-export const vhost = defineTopology({
+const vhosts = defineResource<Context<Spec>, JsonObject, Export>({
+  describe,
+  fields: [
+    // A declare clears what it leaves out, so it is sent back.
+    { spec: 'description', compare: 'never', default: '' },
+    { spec: 'tracing', default: false, update: true },
+    { spec: 'tags', default: [], update: true, toApi: (tags) => tagSet(tags).join(), fromApi: tagSet },
+    {
+      spec: 'defaultQueueType',
+      api: 'default_queue_type',
+      compare: 'ifSet',
+      update: true,
+      fromApi: unlessUndefined,
+    },
+  ],
+  get: ({ broker, spec }) => read(broker, `${at(spec)}?disable_stats=true`),
+  create: declare,
+  update: { update: declare },
+  *report({ broker }, found) {
+    return { verdict: (yield* vhostTrouble(broker, found as unknown as VhostState)) ?? ready() };
+  },
+  *guardDeletion(context, found) {
+    if (!found.protected_from_deletion) return yield* spareContents(context);
+    return held(`The broker protects ${describe(context.spec)} from deletion`, 'lift that protection');
+  },
+  delete: ({ broker, spec }) => eraseSeen(broker, at(spec)),
+  list: listVhosts,
+  identify: identifyVhost,
+});
+
+export const vhost = brokerKind({
+  ...vhosts,
   resource: VHOSTS,
   spec: VhostSpec,
   rules: [immutable('name')],
   access: [...IN_A_VHOST, ...OWNERS].map((resource) => ({ resource, verbs: ['get', 'list'] })),
-  identity: ['name'],
+  key: ['name'],
+  describe,
   provides: (spec) => inVhost(spec.name),
 
-  *observe({ broker, spec }) {
-    const found = yield* read<BrokerVhost>(broker, `${at(spec)}?disable_stats=true`);
-    const limits = found && (yield* readList<{ value: JsonObject }>(broker, limitsAt(spec)));
-    return { found, limits: limits?.[0]?.value, trouble: yield* vhostTrouble(broker, found) };
-  },
-
-  decide({ broker, spec, objectOptions, memory }, { found, limits, trouble }) {
-    const { tracing = false, defaultQueueType } = spec;
-    // Some versions spell "none" this way.
-    const current = found?.default_queue_type === 'undefined' ? undefined : found?.default_queue_type;
-    const decision = converge({
-      what: what(spec),
-      desired: { tracing, tags: tagSet(spec.tags), defaultQueueType },
-      observed: found && {
-        tracing: found.tracing ?? false,
-        tags: tagSet(found.tags),
-        defaultQueueType: defaultQueueType && (current as Spec['defaultQueueType']),
-      },
-      // A declare clears what it leaves out, so what the spec has no say on is sent back.
-      put: (value) =>
-        put(broker, at(spec), {
-          description: found?.description ?? '',
-          tags: value.tags.join(','),
-          tracing: value.tracing,
-          default_queue_type: value.defaultQueueType ?? current,
-        }),
-    });
+  *decide(context) {
+    const { broker, spec, objectOptions } = context;
+    const decision = yield* vhosts.decide(context);
+    const limitsAt = path`vhost-limits/${spec.name}`;
+    const limits = decision.missing ? [] : yield* readList<{ value: JsonObject }>(broker, limitsAt);
     const desired = { connections: spec.limits?.connections, queues: spec.limits?.queues };
     // On a broker that lost its disk everything waits for its vhost, so that is looked for more often.
-    const verdict = {
-      ...(trouble ?? decision.verdict),
-      retryAfter: objectOptions.interval / CHECKS_PER_INTERVAL,
-    };
+    const verdict = { ...decision.verdict, retryAfter: objectOptions.interval / CHECKS_PER_INTERVAL };
     return withLimits(
-      { broker, memory },
+      context,
       { ...decision, verdict },
-      { what: what(spec), at: limitsAt(spec), desired, observed: limits },
+      { what: describe(spec), at: limitsAt, desired, observed: limits?.[0]?.value },
     );
   },
 
   *retain({ object }, successor) {
     return { verdict: ready(), actions: successor ? passMarksOn(object, successor) : [] };
-  },
-
-  *remove(context) {
-    const { broker, spec } = context;
-    const found = yield* read<BrokerVhost>(broker, `${at(spec)}?disable_stats=true`);
-    if (!found) return GONE;
-    if (found.protected_from_deletion)
-      return held(`The broker protects ${what(spec)} from deletion`, 'lift that protection');
-    return (yield* spareContents(context)) ?? erasing(broker, what(spec), at(spec));
   },
 });

@@ -1,16 +1,16 @@
 import { textIn } from '../../../data/json.ts';
+import { listAll, manifestsOf, secretManifest } from '../../../resource/import.ts';
 import { loginSettings, type Imported, type Importer, type ImportSource } from '../../../sdk/importer.ts';
-import type { Manifest } from '../../../sdk/kube/objects.ts';
+import { isA, type Manifest } from '../../../sdk/kube/objects.ts';
 import { SettingError, type Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { onlyIn, readDefinitions, type Definitions, type Export } from '../broker/definitions.ts';
 import { label } from '../broker/prerequisites.ts';
 import { kinds } from '../kinds/index.ts';
-import { BINDINGS, EXCHANGES, QUEUES } from '../resources.ts';
-import type { ClusterReference } from '../schema.ts';
-import { onlyIn, readDefinitions, type Definitions } from './definitions.ts';
-import type { Draft } from './drafts/draft.ts';
-import { draftsOf } from './drafts/index.ts';
-import { isClustersOwn } from './drafts/users.ts';
+import { isClustersOwn } from '../kinds/users/export.ts';
+import { CHANNEL_KINDS } from '../resources.ts';
+import type { ClusterReference, InVhost } from '../schema.ts';
+import { omissions } from './omissions.ts';
 
 export const importer: Importer = {
   settings: [
@@ -25,59 +25,39 @@ export const importer: Importer = {
 
 function* run(source: ImportSource): Reads<Imported> {
   const { settings, includeSecrets } = source;
-  const rabbitmqClusterReference = referenceIn(settings);
+  const reference = referenceIn(settings);
   const { definitions, broker, notes: ofSource } = yield* readDefinitions(source);
   const vhost = settings.text('vhost');
-  const { drafts, notes: ofDrafts } = draftsOf(
-    vhost === undefined ? definitions : onlyIn(vhost, definitions),
-    {
-      kinds: kinds(settings),
-      rabbitmqClusterReference,
-      manager: broker?.username,
-    },
-  );
+  const chosen = vhost === undefined ? definitions : onlyIn(vhost, definitions);
+  const listed = yield* listAll(kinds(settings), {
+    ...chosen,
+    reference,
+    manager: broker?.username,
+  } satisfies Export);
+  const { manifests, notes } = manifestsOf(listed, includeSecrets);
+
   // Hawser logs in to a RabbitmqCluster as its default user, whoever made the import.
   const users = definitions.users.map(({ name }) => textIn(name));
-  const clustersOwn = rabbitmqClusterReference.name ? users.find(isClustersOwn) : undefined;
+  const clustersOwn = reference.name ? users.find(isClustersOwn) : undefined;
   const login = clustersOwn ?? users.find((name) => name === broker?.username);
-  const notes = [...ofDrafts, ...(login ? closedVhosts(login, definitions, drafts) : []), ...ofSource];
-
-  const objects = drafts.map(manifestOf);
-  const secrets = new Map(
-    drafts.flatMap(({ secret }) => (secret ? [[secret.name, secret.data] as const] : [])),
-  );
-  if (!includeSecrets) {
-    const names = [...secrets.keys()].join(', ');
-    if (names)
-      notes.push(`Some objects wait until these Secrets exist, which --include-secrets prints: ${names}`);
-    return { manifests: objects, notes };
+  const connection = includeSecrets && reference.connectionSecret?.name;
+  if (broker && connection) {
+    const { url: uri, username, password } = broker;
+    manifests.unshift(secretManifest(connection, { uri, username, password }));
   }
-  const connection = rabbitmqClusterReference.connectionSecret?.name;
-  if (broker && connection)
-    secrets.set(connection, { uri: broker.url, username: broker.username, password: broker.password });
-  const printed = [...secrets].map(([name, stringData]) => ({
-    apiVersion: 'v1',
-    kind: 'Secret',
-    metadata: { name },
-    stringData,
-  }));
-  return { manifests: [...printed, ...objects], notes };
-}
-
-function manifestOf({ resource: { apiVersion, kind }, name, spec, onlyReported }: Draft): Manifest {
-  const metadata = onlyReported ? { name, annotations: { 'hawser.dev/drift-policy': 'report' } } : { name };
-  return { apiVersion, kind, metadata, spec };
+  const closed = login ? closedVhosts(login, definitions, manifests) : [];
+  return { manifests, notes: [...notes, ...omissions(chosen), ...closed, ...ofSource] };
 }
 
 /** An administrator can read a vhost without a permission in it, so nothing would tell until the first repair. */
-function closedVhosts(login: string, { permissions }: Definitions, drafts: Draft[]): string[] {
+function closedVhosts(login: string, { permissions }: Definitions, manifests: Manifest[]): string[] {
   const usable = permissions.filter(
     ({ user, configure, write, read }) => user === login && configure && write && read,
   );
   const open = new Set(usable.map(({ vhost }) => vhost));
-  const needed = drafts
-    .filter(({ resource }) => [QUEUES, EXCHANGES, BINDINGS].includes(resource))
-    .map(({ spec }) => textIn(spec.vhost));
+  const needed = manifests
+    .filter((one) => CHANNEL_KINDS.some((resource) => isA(one, resource)))
+    .map(({ spec }) => (spec as InVhost).vhost);
   return [...new Set(needed)]
     .filter((vhost) => !open.has(vhost))
     .map(

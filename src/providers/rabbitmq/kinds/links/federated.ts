@@ -1,9 +1,11 @@
 import { isObject, textIn, type JsonObject } from '../../../../data/json.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { path, readList } from '../../api.ts';
+import { table } from '../../broker/definitions.ts';
+import { label } from '../../broker/prerequisites.ts';
 import type { Removal } from '../../deletion.ts';
+import type { Context } from '../../parent.ts';
 import type { Named } from '../../schema.ts';
-import type { Context } from '../../topology.ts';
 import { UPSTREAM } from './federation.ts';
 import { spareBuffers, unlessRefused, upstreamBuffers, type Exchange } from './guards.ts';
 import { readReports } from './link.ts';
@@ -29,4 +31,11 @@ export function* spareFederated(
     return [...upstreamBuffers(upstream, isObject(value) ? value : {}, links, isAffected)];
   });
   return yield* spareBuffers(context, `${what}, and with it a federation link,`, buffers);
+}
+
+export function* spareFederatedBy(context: Context<Named>, policy: JsonObject): Reads<Removal | undefined> {
+  const { name, vhost } = context.spec;
+  if (!Object.keys(table(policy.definition)).some((key) => key.startsWith('federation-upstream')))
+    return undefined;
+  return yield* spareFederated(context, label('policy', name, vhost), (one) => one.policy === name);
 }

@@ -1,6 +1,6 @@
 import Type from 'typebox';
 import { oneOf, optionalFlag, optionalInteger, optionalText } from '../../../../sdk/schema.ts';
-import { inVhost } from '../../broker/prerequisites.ts';
+import { brokerKind } from '../../parent.ts';
 import { FEDERATIONS } from '../../resources.ts';
 import {
   ackMode,
@@ -11,9 +11,17 @@ import {
   rabbitmqClusterReference,
   vhost,
 } from '../../schema.ts';
-import { defineTopology } from '../../topology.ts';
 import { announcingRestart, keepsItsQueues, upstreamBuffers } from './guards.ts';
-import { convergeLink, observeLink, readParameter, readReports, removeLink, type Link } from './link.ts';
+import {
+  convergeLink,
+  listLinks,
+  nameOfLink,
+  observeLink,
+  readParameter,
+  readReports,
+  removeLink,
+  type Link,
+} from './link.ts';
 import { settingsOf } from './settings.ts';
 
 export const UPSTREAM: Link = {
@@ -40,7 +48,7 @@ export const UPSTREAM: Link = {
   stateOf: ({ upstream, status, error }) => ({ name: upstream, state: status, why: error ?? status }),
 };
 
-export const federation = defineTopology({
+export const federation = brokerKind({
   resource: FEDERATIONS,
   spec: Type.Object(
     {
@@ -76,19 +84,18 @@ export const federation = defineTopology({
     },
   ),
   rules: NAME_RULES,
-  identity: ['name', 'vhost'],
+  describe: (spec) => nameOfLink(UPSTREAM, spec),
+  key: ['name', 'vhost'],
   secrets: ({ spec }) => [spec.uriSecret.name],
-  needs: (spec) => [inVhost(spec.vhost)],
+  list: (source) => listLinks(UPSTREAM, FEDERATIONS, source),
 
-  *observe(context) {
-    return yield* observeLink(UPSTREAM, context, yield* readParameter(UPSTREAM, context));
-  },
-  decide(context, seen) {
+  *decide(context) {
+    const seen = yield* observeLink(UPSTREAM, context, yield* readParameter(UPSTREAM, context));
     const decision = convergeLink(UPSTREAM, context, settingsOf(UPSTREAM, { ...context.spec }), seen);
     const mayHaveQueue = seen.found !== undefined && seen.states?.length !== 0 && !keepsItsQueues(seen.found);
     return mayHaveQueue ? announcingRestart(decision) : decision;
   },
-  *remove(context) {
+  *finalize(context) {
     const isGuarded = context.objectOptions.deletionPolicy === 'guarded';
     const links = isGuarded ? yield* readReports(UPSTREAM, context.broker, context.spec.vhost) : undefined;
     return yield* removeLink(UPSTREAM, context, (parameter) =>

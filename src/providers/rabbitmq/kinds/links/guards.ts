@@ -7,8 +7,8 @@ import { readOccupancies, type Occupancy } from '../../broker/occupancy.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { isInScope } from '../../broker/scope.ts';
 import type { Removal } from '../../deletion.ts';
+import type { Context } from '../../parent.ts';
 import type { Named } from '../../schema.ts';
-import type { Context } from '../../topology.ts';
 import { GUARDED, holdFor } from '../queue-guards.ts';
 import { vhostIn } from './settings.ts';
 

@@ -1,19 +1,29 @@
-import { isObject, sameJson, stringifyJson, stringsIn, type JsonObject } from '../../../../data/json.ts';
-import { commaList } from '../../../../data/lists.ts';
-import { isHeld, secretField } from '../../../../sdk/fields.ts';
+import {
+  isObject,
+  sameJson,
+  stringifyJson,
+  stringsIn,
+  textIn,
+  type JsonObject,
+} from '../../../../data/json.ts';
+import { commaList, mapValues, unlessEmpty } from '../../../../data/lists.ts';
+import { converge, GONE } from '../../../../resource/define.ts';
+import { compare, isHeld, keepHeld, secretField } from '../../../../sdk/fields.ts';
+import type { Found } from '../../../../sdk/inventory.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
-import { nameOf, versionOf, type Secret } from '../../../../sdk/kube/objects.ts';
+import { nameOf, versionOf, type Resource, type Secret } from '../../../../sdk/kube/objects.ts';
 import { requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
 import { isTooShortToMask, NOT_QUOTED } from '../../../../sdk/redaction.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
 import { failed, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { brief, path, put, read, readList, type Broker } from '../../api.ts';
+import { parametersOf, table, type Definitions } from '../../broker/definitions.ts';
 import { label } from '../../broker/prerequisites.ts';
-import { converge } from '../../converge.ts';
-import { erasing, GONE, type Removal } from '../../deletion.ts';
+import { erasing, type Removal } from '../../deletion.ts';
+import type { Context } from '../../parent.ts';
 import type { Named } from '../../schema.ts';
-import type { Context } from '../../topology.ts';
+import { identifyInVhost } from '../named.ts';
 import { spareBuffers, unlessRefused, type Buffers } from './guards.ts';
 import {
   blankSettings,
@@ -100,21 +110,23 @@ export function convergeLink(
   const inherited = inheritedBlanks(context, blanks);
   // One that the spec spells out is never sent unasked, but neither is it taken off the broker.
   const spelt = pick(blanks, (name, value) => sameJson(value, ({ ...spec } as JsonObject)[name]));
+  const [desired, observed] = [
+    { ...inherited, ...spelt, ...settings },
+    found && inManifestsWords(link, found),
+  ];
+  const areUrisInStep = found !== undefined && sameJson(uris, urisOf(link, found));
   const decision = converge({
     what: nameOfLink(link, spec),
-    desired: { ...inherited, ...spelt, ...settings },
-    observed: found && inManifestsWords(link, found),
-    fields: [
-      secretField(URIS, versionOf(secret), found !== undefined && sameJson(uris, urisOf(link, found))),
-    ],
-    put: (value, held) =>
-      put(broker, at(link, spec), {
-        value: {
-          ...inBrokersWords(link, value),
-          ...(found && isHeld(held, URIS) ? urisOf(link, found) : uris),
-        },
-      }),
-    afterwards: starting(link, spec),
+    fields: [...compare('spec', desired, observed), secretField(URIS, versionOf(secret), areUrisInStep)],
+    exists: found !== undefined,
+    *write(held) {
+      const value = {
+        ...inBrokersWords(link, observed ? keepHeld('spec', desired, observed, held) : desired),
+        ...(found && isHeld(held, URIS) ? urisOf(link, found) : uris),
+      };
+      yield* put(broker, at(link, spec), { value });
+      return { verdict: starting(link, spec) };
+    },
   });
   if (!found) return decision;
   return {
@@ -152,6 +164,32 @@ export function* removeLink(
   const isGuarded = objectOptions.deletionPolicy === 'guarded';
   const hold = isGuarded ? yield* spareBuffers(context, what, buffersOf(found)) : undefined;
   return hold ?? erasing(broker, what, at(link, spec));
+}
+
+export function* listLinks(link: Link, resource: Resource, source: Definitions): Reads<Found[]> {
+  return parametersOf(source, link.component).map((entry) => {
+    const value = table(entry.value);
+    const { name, spec } = identifyInVhost(entry);
+    const uriSecret = { name: `${name}-${resource.kind.toLowerCase()}` };
+    const uris = urisOf(link, value);
+    return {
+      name,
+      what: label(link.thing, textIn(entry.name), textIn(entry.vhost)),
+      spec: { ...spec, ...inManifestsWords(link, value), uriSecret },
+      secrets: { [uriSecret.name]: mapValues(link.uriKeys, (key) => uris[key]?.join(',') ?? '') },
+      unfit: whyUnfit(link, value),
+    };
+  });
+}
+
+function whyUnfit(link: Link, value: JsonObject): string | undefined {
+  const blanks = unlessEmpty(inBrokersWords(link, blankSettings(link, value)));
+  if (blanks) return `it has ${stringifyJson(blanks)}, and in a manifest an empty or zero setting is unset`;
+  const lists = Object.entries(urisOf(link, value));
+  const absent = lists.find(([, uris]) => uris.length === 0);
+  if (absent) return `it has no ${absent[0]}, so the broker would refuse it`;
+  const hasComma = lists.some(([, uris]) => uris.some((uri) => uri.includes(',')));
+  return hasComma ? 'a URI holds a comma; write that as %2C' : undefined;
 }
 
 export function hasFailed({ states }: SeenLink): boolean {

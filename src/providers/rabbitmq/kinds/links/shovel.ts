@@ -7,17 +7,18 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import { appliedGeneration } from '../../../../sdk/status.ts';
 import { ready, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, readList, type Broker } from '../../api.ts';
-import { inVhost, type Need } from '../../broker/prerequisites.ts';
+import type { Need } from '../../broker/prerequisites.ts';
 import { isInScope } from '../../broker/scope.ts';
 import { neighbours } from '../../neighbours.ts';
 import { OLD_STATUS } from '../../old-status.ts';
+import { brokerKind, type Assessment, type Context } from '../../parent.ts';
 import { BINDINGS, QUEUES, SHOVELS } from '../../resources.ts';
 import { NAME_RULES } from '../../schema.ts';
-import { defineTopology, type Context } from '../../topology.ts';
 import { announcingRestart, shovelBuffers, unlessRefused } from './guards.ts';
 import {
   convergeLink,
   hasFailed,
+  listLinks,
   nameOfLink,
   observeLink,
   readParameter,
@@ -52,34 +53,17 @@ type Seen = 'finished' | (SeenLink & { queues: Need[]; trouble?: Verdict });
 
 const RUN = 'run';
 
-export const shovel = defineTopology({
+export const shovel = brokerKind({
   resource: SHOVELS,
   spec: ShovelSchema,
   rules: [...NAME_RULES, ...ADDRESS_RULES],
   access: [QUEUES, BINDINGS].map((resource) => ({ resource, verbs: ['list'] })),
-  identity: ['name', 'vhost'],
+  describe: (spec) => nameOfLink(SHOVEL, spec),
+  key: ['name', 'vhost'],
   secrets: ({ spec }) => [spec.uriSecret.name],
-  needs: (spec, seen: Seen) => [inVhost(spec.vhost), ...(seen === 'finished' ? [] : seen.queues)],
 
-  *observe(context): Reads<Seen> {
-    const found = yield* readParameter(SHOVEL, context);
-    // A finished shovel no longer needs its Secret.
-    if (!found && isOneShot(context.spec) && hasRun(context)) return 'finished';
-    const seen = yield* observeLink(SHOVEL, context, found);
-    if (!found) {
-      yield* awaitRoutes(context, seen.uris['dest-uri']?.[0]);
-      return { ...seen, queues: yield* declaredQueues(context, seen) };
-    }
-    if (seen.states?.length !== 0)
-      return { ...seen, queues: [], trouble: yield* destinationTrouble(context.broker, found) };
-    // A shovel is listed from when it starts, but only to a login that could connect to its vhost.
-    const { broker, spec } = context;
-    if (yield* lacksPermission(broker, spec.vhost))
-      return { ...seen, states: undefined, lacksPermission: true, queues: [] };
-    return { ...seen, states: [{ name: spec.name, state: 'starting', why: '' }], queues: [] };
-  },
-
-  decide(context, seen) {
+  *decide(context): Reads<Assessment> {
+    const seen = yield* observe(context);
     const { spec } = context;
     if (seen === 'finished') {
       const verdict = ready('Completed', `The ${nameOfLink(SHOVEL, spec)} has finished and removed itself`);
@@ -89,7 +73,7 @@ export const shovel = defineTopology({
     const link = seen.found?.['src-exchange'] === undefined ? declared : announcingRestart(declared);
     // A declare starts it again, and with that it makes its queues.
     const seemsWell = link.verdict.state === 'ready' && !link.actions?.length;
-    const decision = { ...link, verdict: (seemsWell && seen.trouble) || link.verdict };
+    const decision = { ...link, needs: seen.queues, verdict: (seemsWell && seen.trouble) || link.verdict };
     if (isOneShot(spec)) return runOnce(context, seen, decision);
     return {
       ...decision,
@@ -97,8 +81,32 @@ export const shovel = defineTopology({
     };
   },
 
-  remove: (context) => removeLink(SHOVEL, context, (parameter) => shovelBuffers(context, parameter)),
+  *list(source) {
+    const why = 'it removes itself when done, and a manifest would run it again';
+    const shovels = yield* listLinks(SHOVEL, SHOVELS, source);
+    return shovels.map((found) => (isOneShot(found.spec) ? { ...found, unmanaged: why } : found));
+  },
+
+  finalize: (context) => removeLink(SHOVEL, context, (parameter) => shovelBuffers(context, parameter)),
 });
+
+function* observe(context: Context<ShovelSpec>): Reads<Seen> {
+  const found = yield* readParameter(SHOVEL, context);
+  // A finished shovel no longer needs its Secret.
+  if (!found && isOneShot(context.spec) && hasRun(context)) return 'finished';
+  const seen = yield* observeLink(SHOVEL, context, found);
+  if (!found) {
+    yield* awaitRoutes(context, seen.uris['dest-uri']?.[0]);
+    return { ...seen, queues: yield* declaredQueues(context, seen) };
+  }
+  if (seen.states?.length !== 0)
+    return { ...seen, queues: [], trouble: yield* destinationTrouble(context.broker, found) };
+  // A shovel is listed from when it starts, but only to a login that could connect to its vhost.
+  const { broker, spec } = context;
+  if (yield* lacksPermission(broker, spec.vhost))
+    return { ...seen, states: undefined, lacksPermission: true, queues: [] };
+  return { ...seen, states: [{ name: spec.name, state: 'starting', why: '' }], queues: [] };
+}
 
 /** The broker wants a count as a number, and the schema has it as text. So `"0"` is set, and is sent. */
 function settings(spec: ShovelSpec): JsonObject {

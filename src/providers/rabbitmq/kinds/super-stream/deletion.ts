@@ -1,4 +1,5 @@
 import { unlessEmpty } from '../../../../data/lists.ts';
+import { GONE } from '../../../../resource/define.ts';
 import type { Action, Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { isA, nameOf, type KubeObject, type Manifest } from '../../../../sdk/kube/objects.ts';
@@ -11,7 +12,7 @@ import type { Broker } from '../../api.ts';
 import { referenceKey } from '../../broker/identity.ts';
 import { hasUsedBroker } from '../../broker/locate.ts';
 import { readOccupancies } from '../../broker/occupancy.ts';
-import { finalizeOnBroker, GONE, type Removal } from '../../deletion.ts';
+import { finalizeOnBroker, type Removal } from '../../deletion.ts';
 import { neighbours } from '../../neighbours.ts';
 import { QUEUES } from '../../resources.ts';
 import type { Named } from '../../schema.ts';

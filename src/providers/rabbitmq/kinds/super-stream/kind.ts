@@ -6,9 +6,9 @@ import { CHILD_LABEL, hasController, isOwnedBy } from '../../../../sdk/kube/owne
 import { storedVerdict, type Report } from '../../../../sdk/status.ts';
 import { invalidSpec, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { isBorrowed, LOCATING_ACCESS, relatedToBroker, requireScopeKept } from '../../broker/locate.ts';
+import { inOperatorsWords, type KindFactory } from '../../parent.ts';
 import { QUEUES, SUPER_STREAMS } from '../../resources.ts';
 import { NAME_RULES, rabbitmqClusterReference, REFERENCE_RULES, vhost } from '../../schema.ts';
-import { inOperatorsWords, type KindFactory } from '../../topology.ts';
 import { finalizeSuperStream, retainSuperStream } from './deletion.ts';
 import {
   MAX_PARTITIONS,

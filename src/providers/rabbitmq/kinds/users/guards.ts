@@ -3,9 +3,9 @@ import { annotateCommand } from '../../../../sdk/kube/objects.ts';
 import { Problem, stalled, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
 import { label } from '../../broker/prerequisites.ts';
+import type { Context } from '../../parent.ts';
 import { USERS } from '../../resources.ts';
 import { tagSet } from '../../tags.ts';
-import type { Context } from '../../topology.ts';
 import {
   adoption,
   rememberedNames,

@@ -7,9 +7,9 @@ import type { Broker } from '../../api.ts';
 import { locateBroker } from '../../broker/locate.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { neighbours } from '../../neighbours.ts';
+import type { Context } from '../../parent.ts';
 import { BINDINGS, EXCHANGES, QUEUES } from '../../resources.ts';
 import type { InVhost } from '../../schema.ts';
-import type { Context } from '../../topology.ts';
 
 // What keeps a User or a permission from taking away the access with which the broker is managed.
 

@@ -1,26 +1,31 @@
 import Type, { type TObject } from 'typebox';
-import { field } from '../../../../sdk/fields.ts';
-import type { Decision, Snapshot } from '../../../../sdk/kind.ts';
+import { textIn, type JsonObject } from '../../../../data/json.ts';
+import { defineResource, GONE } from '../../../../resource/define.ts';
+import type { FieldMap } from '../../../../resource/field-map.ts';
+import { differences, field } from '../../../../sdk/fields.ts';
+import { objectName } from '../../../../sdk/importer.ts';
+import type { AnyKind, Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
-import { remember, type Reads } from '../../../../sdk/requests.ts';
+import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { immutable, optionalText, type Rule } from '../../../../sdk/schema.ts';
 import { Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { path, put, read, readList, type Broker } from '../../api.ts';
-import { inVhost, label } from '../../broker/prerequisites.ts';
-import { converge } from '../../converge.ts';
-import { erasing, GONE, leaving, type Removal } from '../../deletion.ts';
+import { path, put, read, readList } from '../../api.ts';
+import { lacking } from '../../broker/definitions.ts';
+import { label } from '../../broker/prerequisites.ts';
+import { eraseSeen, leaving } from '../../deletion.ts';
+import { requireName } from '../../names.ts';
 import { neighbours } from '../../neighbours.ts';
 import { own } from '../../ownership.ts';
-import { BINDINGS, CHANNEL_KINDS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../../resources.ts';
-import { localReference, rabbitmqClusterReference, type InVhost } from '../../schema.ts';
 import {
-  defineTopology,
-  requireName,
+  brokerKind,
+  type Assessment,
+  type BrokerResource,
   type Context,
   type KindFactory,
-  type Topology,
-} from '../../topology.ts';
+} from '../../parent.ts';
+import { BINDINGS, CHANNEL_KINDS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../../resources.ts';
+import { localReference, rabbitmqClusterReference, type InVhost } from '../../schema.ts';
 import { CHANNEL_USES, rightsInUse, topicUses, type Patterns, type Use } from './lockout.ts';
 import type { UserObject } from './user.ts';
 
@@ -36,29 +41,28 @@ interface Grantee {
   owner?: UserObject;
 }
 
-interface Seen extends Grantee {
-  found?: Patterns;
-  /** By path, the patterns that would lock Hawser out. */
-  forbidden?: Record<string, Verdict>;
-}
-
-interface Flavour extends Pick<Topology<Spec, object, Seen>, 'resource' | 'rules' | 'access' | 'identity'> {
+interface Flavour
+  extends
+    Pick<AnyKind, 'resource' | 'access'>,
+    Pick<BrokerResource<Spec, JsonObject>, 'get' | 'delete' | 'guardDeletion' | 'list'> {
   description: string;
   permissions: TObject;
-  /** The fields of `permissions`, which the broker knows by the same names. */
-  keys: string[];
+  rules?: Rule<Spec>[];
+  key: string[];
   /** What the user may do while there is no such permission. */
   without: Patterns;
   /** What Hawser's own login needs of it. */
   uses(spec: Spec): Use[];
   /** @param grantee in words: `user "app"`. */
   what(spec: Spec, grantee: string): string;
-  at(spec: Spec, username: string): string;
-  read(broker: Broker, at: string, spec: Spec): Reads<Patterns | undefined>;
-  revoke(context: Context<Spec>, username: string, what: string, at: string): Reads<Removal>;
+  at(this: void, spec: Spec): string;
 }
 
-const RIVAL_MAX_AGE = 5000;
+// To a flavour, `spec.user` is always the name on the broker, also for a `userReference`.
+const permissionAt = ({ vhost, user = '' }: Spec): string => path`permissions/${vhost}/${user}`;
+const topicsAt = ({ vhost, user = '' }: Spec): string => path`topic-permissions/${vhost}/${user}`;
+
+const GRANTEE_MAX_AGE = 5000;
 
 const GRANTEE_RULES: Rule<Spec>[] = [
   {
@@ -83,21 +87,26 @@ export const permission = definePermission({
     },
     { description: 'Regular expressions for names. One that is absent or empty allows nothing.' },
   ),
-  keys: ['configure', 'write', 'read'],
   without: {},
   uses: () => CHANNEL_USES,
-  identity: ['vhost'],
+  key: ['vhost'],
   access: CHANNEL_KINDS.map((resource) => ({ resource, verbs: ['list'] })),
   what: (spec, grantee) => `permission of ${grantee} in ${label('vhost', spec.vhost)}`,
-  at: (spec, username) => path`permissions/${spec.vhost}/${username}`,
-  read: (broker, at) => read(broker, at),
-  *revoke(context, username, what, at) {
+  at: permissionAt,
+  get: ({ broker, spec }) => read(broker, permissionAt(spec)),
+  *guardDeletion(context) {
+    const { broker, spec } = context;
     // Revoking it first would lock Hawser out of the rest of the teardown.
-    for (const resource of username === context.broker.username ? CHANNEL_KINDS : []) {
-      const [dependent] = yield* neighbours(context, resource, { 'spec.vhost': context.spec.vhost });
+    for (const resource of spec.user === broker.username ? CHANNEL_KINDS : []) {
+      const [dependent] = yield* neighbours(context, resource, { 'spec.vhost': spec.vhost });
+      const what = `permission of ${label('user', broker.username, spec.vhost)}`;
       if (dependent) return leaving(`the ${what} is needed to manage ${nameOf(dependent)}`);
     }
-    return erasing(context.broker, what, at);
+    return undefined;
+  },
+  delete: ({ broker, spec }) => eraseSeen(broker, permissionAt(spec)),
+  *list(source) {
+    return source.permissions;
   },
 });
 
@@ -112,11 +121,10 @@ export const topicPermission = definePermission({
     },
     { description: 'An exchange, and regular expressions. One that is absent or empty allows nothing.' },
   ),
-  keys: ['exchange', 'write', 'read'],
   without: { write: '.*', read: '.*' },
   // With variables such as `{username}` a pattern is none that JavaScript reads, and is left to the broker.
   uses: ({ permissions }) => topicUses(permissions.exchange ?? ''),
-  identity: ['vhost', 'permissions.exchange'],
+  key: ['vhost', 'permissions.exchange'],
   access: [{ resource: BINDINGS, verbs: ['list'] }],
   rules: [
     {
@@ -128,55 +136,98 @@ export const topicPermission = definePermission({
   ],
   what: ({ vhost, permissions: { exchange = '' } }, grantee) =>
     `topic permission of ${grantee} on ${label('exchange', exchange, vhost)}`,
-  at: (spec, username) => path`topic-permissions/${spec.vhost}/${username}`,
-  *read(broker, at, { permissions: { exchange = '' } }) {
+  at: topicsAt,
+  *get({ broker, spec }) {
+    const { exchange = '' } = spec.permissions;
     // Without an addressable exchange, its deletion would take all the user's topic permissions along.
     requireName('spec.permissions.exchange', exchange);
-    return (yield* readList<Patterns>(broker, at))?.find((one) => one.exchange === exchange);
+    return (yield* readList<JsonObject>(broker, topicsAt(spec)))?.find((one) => one.exchange === exchange);
   },
-  *revoke({ broker, spec }, _username, what, at) {
-    return erasing(broker, what, at + path`/${spec.permissions.exchange ?? ''}`);
+  delete: ({ broker, spec }) => eraseSeen(broker, topicsAt(spec) + path`/${spec.permissions.exchange ?? ''}`),
+  *list(source) {
+    return source.topic_permissions;
   },
 });
 
 function definePermission(flavour: Flavour): KindFactory {
-  const { resource, description, permissions, keys, identity, rules = [], access = [] } = flavour;
-  const patterns = (given: Patterns): Patterns =>
-    Object.fromEntries(keys.map((key) => [key, given[key] ?? '']));
+  const { resource, description, permissions, key, rules = [], access } = flavour;
+  const names = Object.keys(permissions.properties);
+  const fields = names.map((name): FieldMap => ({
+    spec: `permissions.${name}`,
+    api: name,
+    update: true,
+    default: name === 'exchange' ? undefined : '',
+  }));
 
-  function decide(
-    { broker, spec, object, memory, existed }: Context<Spec>,
-    { username, owner, found, forbidden = {} }: Seen,
-  ): Decision<object> {
+  function* grant({ broker, spec, existed }: Context<Spec>, body: JsonObject): Script<void> {
+    // If the reply is lost, this is all that keeps a deletion from leaving the rights behind.
+    if (!existed) yield* remember({ facts: { sent: true } });
+    yield* put(broker, flavour.at(spec), body);
+  }
+  const grants = defineResource({
+    ...flavour,
+    fields,
+    describe: (spec) => flavour.what(spec, label('user', spec.user ?? '')),
+    create: grant,
+    update: { update: grant },
+    identify(entry) {
+      const [user, vhost] = [textIn(entry.user), textIn(entry.vhost)];
+      return {
+        name: objectName(user, vhost, ...(names.includes('exchange') ? [textIn(entry.exchange)] : [])),
+        spec: { vhost, user, permissions: {} },
+        owner: { what: label('user', user), as: 'permissions' },
+        unfit: lacking(entry, ...names),
+      };
+    },
+  });
+
+  /** By path, the patterns that would lock Hawser out. */
+  function lockouts(
+    context: Context<Spec>,
+    { missing, fields: compared = [] }: Decision<object>,
+  ): Reads<Record<string, Verdict>> {
+    const side = (which: 'desired' | 'observed'): Patterns =>
+      Object.fromEntries(
+        names.map((name) => [name, textIn(compared.find(({ path }) => path.endsWith(name))?.[which])]),
+      );
+    const before = { ...side('observed'), ...(missing && flavour.without) };
+    return rightsInUse(context, flavour.uses(context.spec), { before, after: side('desired') });
+  }
+
+  function* decide(context: Context<Spec>): Reads<Assessment> {
+    const { broker, spec, object, memory } = context;
+    const grantee = yield* granteeOf(object);
+    if (!grantee) {
+      const message = `Waiting for User ${object.metadata.namespace}/${spec.userReference?.name}`;
+      throw new Problem(waiting('WaitingForDependency', message));
+    }
+    const { username, owner } = grantee;
+    const granting = yield* grants.decide({ ...context, spec: { ...spec, user: username } });
+    const forbidden = username === broker.username ? yield* lockouts(context, granting) : {};
     const { grantedTo = username } = memory.facts;
     // After a rename it is missing because of an edit, not through drift.
     const renamed = { ...field('spec.userReference', username, grantedTo), edited: true };
-    const convergence = converge({
-      what: flavour.what(spec, label('user', username)),
-      desired: { permissions: patterns(spec.permissions) },
-      observed: found && { permissions: patterns(found) },
-      fields: found || renamed.matches ? [] : [renamed],
-      forbidden,
-      *put(value) {
-        // If the reply is lost, this is all that keeps a deletion from leaving the rights behind.
-        if (!existed) yield* remember({ facts: { sent: true } });
-        yield* put(broker, flavour.at(spec, username), value.permissions);
-      },
-    });
-    const decision = { ...convergence, isTakeover: memory.facts.sent ? false : undefined };
+    const decision: Assessment = {
+      ...granting,
+      fields: [...(granting.fields ?? []), ...(granting.missing ? differences([renamed]) : [])].map(
+        (one) => ({ ...one, forbidden: forbidden[one.path] }),
+      ),
+      needs: [{ type: 'user', name: username }],
+      isTakeover: memory.facts.sent ? false : undefined,
+    };
     const [lockout] = Object.values(forbidden);
-    if (!found && lockout) return { ...decision, verdict: lockout, actions: [] };
-    if (!owner || !found) return decision;
+    if (granting.missing && lockout) return { ...decision, verdict: lockout, actions: [] };
+    if (!owner || granting.missing) return decision;
     // Changing the object twice in one call would conflict, so the owner waits for the record.
     const adoption = memory.facts.grantedTo === username ? own(resource, object, owner) : [];
     return {
       ...decision,
       remember: { facts: { grantedTo: username } },
-      actions: [...decision.actions, ...adoption],
+      actions: [...(decision.actions ?? []), ...adoption],
     };
   }
 
-  return defineTopology({
+  return brokerKind({
     resource,
     spec: Type.Unsafe<Spec>(
       Type.Object(
@@ -201,38 +252,20 @@ function definePermission(flavour: Flavour): KindFactory {
         names: spec.userReference ? [spec.userReference.name] : [],
       },
     ],
-    identity,
-    describe: ({ spec }) =>
+    key,
+    describe: (spec) =>
       flavour.what(
         spec,
         spec.userReference ? `User ${spec.userReference.name}` : label('user', spec.user ?? ''),
       ),
     sameTarget: haveSameGrantee,
-    needs: (spec, { username }) => [inVhost(spec.vhost), { type: 'user', name: username }],
-
-    *observe(context): Reads<Seen> {
-      const { broker, spec, object } = context;
-      const grantee = yield* granteeOf(object);
-      if (!grantee) {
-        const message = `Waiting for User ${object.metadata.namespace}/${spec.userReference?.name}`;
-        throw new Problem(waiting('WaitingForDependency', message));
-      }
-      const found = yield* flavour.read(broker, flavour.at(spec, grantee.username), spec);
-      if (grantee.username !== broker.username) return { ...grantee, found };
-      const change = { before: patterns(found ?? flavour.without), after: patterns(spec.permissions) };
-      return { ...grantee, found, forbidden: yield* rightsInUse(context, flavour.uses(spec), change) };
-    },
     decide,
-
-    *remove(context) {
-      const { broker, spec, object } = context;
-      const grantee = yield* granteeOf(object);
+    list: grants.list,
+    *finalize(context) {
+      const grantee = yield* granteeOf(context.object);
       // A User takes its permissions along, whether it is deleted or retained.
       if (!grantee || grantee.owner?.metadata.deletionTimestamp) return GONE;
-      const { username } = grantee;
-      const at = flavour.at(spec, username);
-      if (!(yield* flavour.read(broker, at, spec))) return GONE;
-      return yield* flavour.revoke(context, username, flavour.what(spec, label('user', username)), at);
+      return yield* grants.finalize({ ...context, spec: { ...context.spec, user: grantee.username } });
     },
   });
 }
@@ -249,6 +282,6 @@ function* haveSameGrantee({ object }: Snapshot<Spec>, other: KubeObject<Spec>): 
   const [mine, theirs] = [object.spec.userReference, other.spec.userReference];
   if (mine && theirs)
     return mine.name === theirs.name && object.metadata.namespace === other.metadata.namespace;
-  const username = (yield* granteeOf(object, RIVAL_MAX_AGE))?.username;
-  return username !== undefined && username === (yield* granteeOf(other, RIVAL_MAX_AGE))?.username;
+  const username = (yield* granteeOf(object, GRANTEE_MAX_AGE))?.username;
+  return username !== undefined && username === (yield* granteeOf(other, GRANTEE_MAX_AGE))?.username;
 }

@@ -1,6 +1,7 @@
 import Type, { type Static } from 'typebox';
 import { sameJson } from '../../../../data/json.ts';
 import { commaList } from '../../../../data/lists.ts';
+import { converge, GONE } from '../../../../resource/define.ts';
 import { field, isHeld, secretField } from '../../../../sdk/fields.ts';
 import type { Action, Decision, StatusContext } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
@@ -18,14 +19,13 @@ import type { Report } from '../../../../sdk/status.ts';
 import { Postponed, Problem, ready, waiting } from '../../../../sdk/verdict.ts';
 import { erase, path, put, read } from '../../api.ts';
 import { label } from '../../broker/prerequisites.ts';
-import { converge, type Convergence } from '../../converge.ts';
-import { erasing, GONE, leaving, type Removal } from '../../deletion.ts';
+import { erasing, leaving, type Removal } from '../../deletion.ts';
 import { withLimits } from '../../limits.ts';
 import { neighbours } from '../../neighbours.ts';
+import { brokerKind, type Assessment, type Context } from '../../parent.ts';
 import { USERS } from '../../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../../schema.ts';
 import { tagSet, userTagSet } from '../../tags.ts';
-import { defineTopology, type Context } from '../../topology.ts';
 import {
   generatedName,
   ownership,
@@ -33,11 +33,11 @@ import {
   readGenerated,
   rememberedNames,
   type Credentials,
-  type Sources,
   type UserSnapshot,
   type UserSpec,
   type UserStatus,
 } from './credentials.ts';
+import { listUsers } from './export.ts';
 import { forbiddenFor, PASSWORD, reasonToKeep, requireNoStranger, TAGS, type BrokerUser } from './guards.ts';
 import { OWN_PASSWORD_ADVICE } from './lockout.ts';
 import { isStoredAs, toStored } from './password.ts';
@@ -75,17 +75,11 @@ const Schema = Type.Object(
 type UserContext = Context<Static<typeof Schema>, UserStatus>;
 export type UserObject = KubeObject<UserSpec, Partial<UserStatus>>;
 
-interface Seen extends Sources {
-  found?: BrokerUser;
-  /** The former names that go with a rename. */
-  doomed: string[];
-}
-
 const USERNAME_FIELD = 'status.username';
 
 const at = (username: string): string => path`users/${username}`;
 
-export const user = defineTopology<typeof Schema, Seen, UserStatus>({
+export const user = brokerKind<typeof Schema, UserStatus>({
   resource: USERS,
   spec: Schema,
   crd: {
@@ -95,26 +89,24 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
     }),
   },
   access: [{ resource: SECRETS, verbs: ['create', 'patch'] }],
-  describe: ({ status }) => (status?.username ? label('user', status.username) : undefined),
+  describe: (_spec, status) => (status?.username ? label('user', status.username) : undefined),
   secrets: (object) => [object.spec.importCredentialsSecret?.name, generatedName(object)],
-  provides: (_spec, { credentials }) => credentials && { type: 'user', name: credentials.username },
   // The name is in a Secret, so the spec has no field to select by.
-  identity: [],
-  identityInStatus: { field: USERNAME_FIELD, nameOf: (snapshot) => currentName(snapshot) },
+  key: [],
+  inStatus: { field: USERNAME_FIELD, nameOf: (snapshot) => currentName(snapshot) },
   *sameTarget(snapshot, other) {
     const theirs = (other as UserObject).status?.username;
     return theirs !== undefined && theirs === (yield* currentName(snapshot));
   },
 
-  *observe(context) {
+  *decide(context): Reads<Assessment<UserStatus>> {
     const sources = yield* readCredentials(context, context.broker.scope);
-    const username = sources.credentials?.username ?? sources.generatedFor;
-    const found = username === undefined ? undefined : yield* readUser(context, username);
+    const { credentials, upkeep, generatedFor } = sources;
+    const name = credentials?.username ?? generatedFor;
+    const found = name === undefined ? undefined : yield* readUser(context, name);
     if (found) requireNoStranger(context, sources, found);
-    return { ...sources, found, doomed: yield* deletable(context, formerNames(context, username)) };
-  },
-
-  decide(context, { credentials, upkeep, found, doomed }): Decision<UserStatus> {
+    const former = formerNames(context, name);
+    const doomed = yield* deletable(context, former);
     if (!credentials) {
       return {
         verdict: waiting('GeneratingCredentials', 'Waiting for the generated Secret'),
@@ -122,7 +114,6 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
       };
     }
     const { username, secret, passedOver } = credentials;
-    const former = formerNames(context, username);
     const decision = declare(context, credentials, found, former.length > 0);
     // Permissions follow status.username, so the old login goes only once the new one is announced there.
     const isAnnounced = found !== undefined && context.object.status?.username === username;
@@ -135,7 +126,7 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
           ? waiting('Renaming', 'The user is being renamed')
           : ready(undefined, passedOver && note),
       actions: [
-        ...decision.actions,
+        ...(decision.actions ?? []),
         ...upkeep,
         ...(mayRetire ? [retire(context, credentials, former, doomed)] : []),
       ],
@@ -146,11 +137,14 @@ export const user = defineTopology<typeof Schema, Seen, UserStatus>({
           passedOver: passedOver ?? null,
         },
       },
+      provided: { type: 'user', name: username },
       status: { username, credentials: { name: secret.metadata.name } },
     };
   },
 
-  *remove(context) {
+  list: listUsers,
+
+  *finalize(context) {
     const { broker } = context;
     const current = yield* currentName(context);
     const former = yield* unshared(context, formerNames(context, current));
@@ -192,7 +186,7 @@ function declare(
   credentials: Credentials,
   found: BrokerUser | undefined,
   isRenamed: boolean,
-): Convergence {
+): Decision<never> {
   const { broker, spec, randomBytes } = context;
   const { username, password, secret } = credentials;
   const what = label('user', username);
@@ -201,24 +195,24 @@ function declare(
   // A login that LDAP or another backend answers for would be hidden by a new user of its name.
   if (!found && forbidden[TAGS]) throw new Problem(forbidden[TAGS]);
   const wanted = tagSet(spec.tags);
+  // A manifest that was made from an export may spell a tag as the broker shows it.
+  const tags = found && (sameJson(wanted, tagSet(found.tags)) ? wanted : userTagSet(found.tags));
+  const fields = [
+    field(TAGS, wanted, tags),
+    secretField(PASSWORD, versionOf(secret), isInStep),
+    // A new name is missing from the broker because of an edit, not through drift.
+    ...(isRenamed && !found ? [{ ...field('credentials.username', username, undefined), edited: true }] : []),
+  ];
   const decision = converge({
     what,
-    desired: { tags: wanted },
-    // A manifest that was made from an export may spell a tag as the broker shows it.
-    observed: found && { tags: sameJson(wanted, tagSet(found.tags)) ? wanted : userTagSet(found.tags) },
-    forbidden,
-    fields: [
-      secretField(PASSWORD, versionOf(secret), isInStep),
-      // A new name is missing from the broker because of an edit, not through drift.
-      ...(isRenamed && !found
-        ? [{ ...field('credentials.username', username, undefined), edited: true }]
-        : []),
-    ],
+    fields: fields.map((one) => ({ ...one, forbidden: forbidden[one.path] })),
+    exists: found !== undefined,
     // A declare without a password would wipe it.
-    put({ tags }, held) {
+    write(held) {
       const isKept = found && (isInStep || isHeld(held, PASSWORD));
       const { password_hash, hashing_algorithm } = isKept ? found : toStored(password, randomBytes);
-      return put(broker, at(username), { tags: tags.join(','), password_hash, hashing_algorithm });
+      const sent = tags && isHeld(held, TAGS) ? tags : wanted;
+      return put(broker, at(username), { tags: sent.join(','), password_hash, hashing_algorithm });
     },
   });
   const desired = { connections: spec.limits?.connections, channels: spec.limits?.channels };

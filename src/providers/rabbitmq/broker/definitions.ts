@@ -3,7 +3,8 @@ import { readLogin, type ImportSource } from '../../../sdk/importer.ts';
 import { SettingError } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { confirmApi, read, readList, type Broker } from '../api.ts';
-import { baseUrl } from '../broker/locate.ts';
+import type { ClusterReference } from '../schema.ts';
+import { baseUrl } from './locate.ts';
 
 const BROKER_WIDE = ['vhosts', 'users', 'global_parameters'] as const;
 const IN_A_VHOST = [
@@ -20,6 +21,14 @@ const SECTIONS = [...BROKER_WIDE, ...IN_A_VHOST];
 /** What a broker exports of itself, or loads. Each entry that lives in a vhost names it. */
 export type Definitions = Record<(typeof SECTIONS)[number], JsonObject[]>;
 
+/** What the kinds list from. */
+export interface Export extends Definitions {
+  /** How the listed specs are to name the broker. */
+  reference: ClusterReference;
+  /** The login that it was read with. */
+  manager?: string;
+}
+
 interface Source {
   definitions: Definitions;
   broker?: Broker;
@@ -31,6 +40,19 @@ export function table(value: Json | undefined): JsonObject {
   if (isObject(value)) return value;
   const pairs = Array.isArray(value) ? value.filter((pair) => Array.isArray(pair)) : [];
   return Object.fromEntries(pairs.map(([key, member]) => [textIn(key), member]));
+}
+
+/** Some versions spell "no queue type" as `undefined`. */
+export const unlessUndefined = (type: Json): Json | undefined => (type === 'undefined' ? undefined : type);
+
+export function parametersOf({ parameters }: Definitions, component: string): JsonObject[] {
+  return parameters.filter((one) => one.component === component);
+}
+
+/** Why an entry is unfit that lacks a field for which a manifest has a default, and the broker has none. */
+export function lacking(entry: JsonObject, ...fields: string[]): string | undefined {
+  const absent = fields.find((name) => entry[name] === undefined);
+  return absent && `it has no ${absent}, so the broker would refuse it`;
 }
 
 export function* readDefinitions({ settings, documents }: ImportSource): Reads<Source> {
