@@ -84,7 +84,12 @@ export function defineResource<Context extends { spec: object }, Remote extends 
       return (yield* resource.list(source)).map((remote) => {
         const found = resource.identify(remote, source);
         const spec = { ...found.spec, ...toSpec(maps, remote) };
-        return { isImmutable: !resource.update, ...found, what: found.what ?? describe(spec), spec };
+        return {
+          isImmutable: !maps.some(({ update }) => update),
+          ...found,
+          what: found.what ?? describe(spec),
+          spec,
+        };
       });
     },
   };

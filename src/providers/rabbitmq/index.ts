@@ -2,8 +2,8 @@ import type { Provider } from '../../sdk/provider.ts';
 import { kinds } from './kinds/index.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';
-import { readOptions, SETTINGS } from './settings.ts';
 import { reasons } from './reasons.ts';
+import { readOptions, SETTINGS } from './settings.ts';
 
 export const rabbitmq: Provider = {
   name: 'rabbitmq',

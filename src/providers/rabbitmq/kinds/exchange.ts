@@ -1,4 +1,4 @@
-import Type, { type Static } from 'typebox';
+import Type from 'typebox';
 import { textIn } from '../../../data/json.ts';
 import { diff, type FieldMap } from '../../../resource/field-map.ts';
 import { differences } from '../../../sdk/fields.ts';

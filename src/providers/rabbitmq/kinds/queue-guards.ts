@@ -1,13 +1,14 @@
 import { listSome } from '../../../data/words.ts';
+import { deleting } from '../../../resource/define.ts';
 import { ANNOTATE_DELETE, held, heldForGood } from '../../../sdk/guards.ts';
 import type { ActionResult, Snapshot } from '../../../sdk/kind.ts';
 import type { DeletionPolicy } from '../../../sdk/object-options.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
-import { Problem, ready } from '../../../sdk/verdict.ts';
+import { Problem } from '../../../sdk/verdict.ts';
 import { path, Refusal, type Broker } from '../api.ts';
 import { keepsStatistics, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
-import type { Removal } from '../deletion.ts';
+import { eraseSeen, type Removal } from '../deletion.ts';
 
 // The broker's own guards cannot be relied on: a classic queue overlooks unacknowledged messages, a quorum
 // queue refuses the flags, a stream ignores them, and a vhost has none. So the counters are read, allowing

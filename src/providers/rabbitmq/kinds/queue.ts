@@ -1,4 +1,4 @@
-import Type, { type Static } from 'typebox';
+import Type from 'typebox';
 import { textIn, type Json, type JsonObject } from '../../../data/json.ts';
 import { GONE } from '../../../resource/define.ts';
 import { diff, type FieldMap } from '../../../resource/field-map.ts';

@@ -15,7 +15,6 @@ import type { HandBack } from '../../../sdk/predecessor.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { path, read } from '../api.ts';
-import { table } from '../broker/definitions.ts';
 import { locateBroker } from '../broker/locate.ts';
 import { kinds } from '../kinds/index.ts';
 import { isOneShot } from '../kinds/links/shovel.ts';

@@ -6,7 +6,6 @@ import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { Problem } from '../../../sdk/verdict.ts';
-import { table } from '../broker/definitions.ts';
 import { kinds } from '../kinds/index.ts';
 import { generatedName, hashFault } from '../kinds/users/credentials.ts';
 import type { UserObject } from '../kinds/users/user.ts';

@@ -12,7 +12,6 @@ import { listAcross } from '../../../sdk/kube/client.ts';
 import { nameOf, type AnyObject, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
-import { table } from '../broker/definitions.ts';
 import { allowanceFor, isPathAllowed } from '../broker/vault.ts';
 import { CLUSTERS, SCHEMA_REPLICATIONS } from '../resources.ts';
 import { VAULT_PATHS } from '../settings.ts';

@@ -24,6 +24,15 @@ describe('a Vhost', () => {
     expect(writes()).toEqual([]);
   });
 
+  it('takes a default queue type that the manifest gains for an edit, under block too', async () => {
+    const { bed, broker, read, state } = setUp();
+    const blocking = (spec) => annotated(vhost(spec), 'drift-policy', 'block');
+    broker.api('PUT', 'vhosts/shop', { default_queue_type: 'quorum' });
+    await bed.apply(blocking());
+    await bed.apply(blocking({ defaultQueueType: 'stream' }));
+    expect([state(vhost()), read('vhosts/shop').default_queue_type]).toEqual(['Ready', 'stream']);
+  });
+
   it('respects and reports protection on the broker', async () => {
     const { bed, broker, state, read } = setUp();
     await bed.apply(vhost());

@@ -217,7 +217,7 @@ describe('what becomes no manifest', () => {
       { permissions: [{ user: 'app', vhost: '/', read: '.*' }] },
     ],
     [
-      `topic permission of user "app" for exchange "" in vhost "/": its exchange's name must not be empty`,
+      `topic permission of user "app" on exchange "" in vhost "/": its exchange's name must not be empty`,
       { topic_permissions: [{ user: 'app', vhost: '/', exchange: '', write: '', read: '' }] },
     ],
     [
