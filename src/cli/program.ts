@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Argument, Command as Program, CommanderError, Option } from 'commander';
 import { InvalidFiles } from '../commands/files/read.ts';
+import { PROVIDERS } from '../providers/index.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { readSettings, variableFor, type SettingValue } from '../sdk/settings.ts';
 import { Postponed, Problem } from '../sdk/verdict.ts';
@@ -70,9 +71,9 @@ function register(program: Program, command: Command, exit: (code: number) => vo
     });
   }
   parser.addHelpText('after', environmentHelp(settings));
-  parser.action(async () =>
-    exit(await command.run(readSettings(settings, flags, process.env), parser.args[0] ?? '')),
-  );
+  // A provider reads all its settings to make its kinds, so those that the command lacks have their defaults.
+  const read = readSettings([...settings, ...PROVIDERS.flatMap((one) => one.settings)], flags, process.env);
+  parser.action(async () => exit(await command.run(read, parser.args[0] ?? '')));
 }
 
 function optionFor({ name, short, type, description, default: fallback }: CommandSetting): Option {
