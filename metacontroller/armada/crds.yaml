@@ -76,8 +76,8 @@ spec:
                   description: "`uninitialized` parks it until someone enables it. Any other value, or none, deploys."
                 revisionHistoryLimit:
                   type: integer
-                  format: int32
                   description: Not acted on here; a warning says so. Set it on the charts.
+                  format: int32
             status:
               type: object
               properties:
@@ -238,8 +238,8 @@ spec:
                   description: A note for people.
                 revisionHistoryLimit:
                   type: integer
-                  format: int32
                   description: Not acted on here; a warning says so. Set it on the charts.
+                  format: int32
             status:
               type: object
               properties:
@@ -608,8 +608,8 @@ spec:
                       format: int64
                 revisionHistoryLimit:
                   type: integer
-                  format: int32
                   description: Revisions that Helm keeps. 10 when absent; 0 keeps all.
+                  format: int32
             status:
               type: object
               properties:

@@ -98,7 +98,12 @@ export function stringsIn(list: unknown): string[] {
   return Array.isArray(list) ? list.filter((item) => typeof item === 'string') : [];
 }
 
-function isInteger(value: unknown): value is number | bigint {
+/** Empty, zero or false, which Go leaves out. Erlang cannot tell an empty table from an empty list. */
+export function isBlank(value: Json | undefined): boolean {
+  return typeof value === 'object' && value ? Object.keys(value).length === 0 : value !== undefined && !value;
+}
+
+export function isInteger(value: unknown): value is number | bigint {
   return typeof value === 'bigint' || Number.isInteger(value);
 }
 

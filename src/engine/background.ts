@@ -124,13 +124,10 @@ async function keepRenewed(
   let renewedAt = Date.parse(lease.spec.renewTime ?? '');
   while (await sleep(RENEW_EVERY, true, { signal: done }).catch(() => false)) {
     const check = keeper();
-    const {
-      now,
-      runtime: { io },
-    } = check;
+    const { now } = check;
     const isOurs = await check.run(renew(lease, now)).catch(() => undefined);
     if (isOurs) renewedAt = now;
-    else if (isOurs === false || io.now() - renewedAt > GIVE_UP_AFTER) {
+    else if (isOurs === false || check.runtime.io.now() - renewedAt > GIVE_UP_AFTER) {
       return stop.abort(new Postponed(`Lease ${lease.metadata.name} could not be renewed`));
     }
   }

@@ -1,3 +1,5 @@
+import { unlessEmpty } from '../data/lists.ts';
+
 /** On everything that Hawser ships. It is also how `doctor` tells our CRDs from a replaced operator's. */
 export const LABELS = { 'app.kubernetes.io/part-of': 'hawser' };
 
@@ -34,8 +36,5 @@ export function parseSelector(text: string): LabelSelector | undefined {
       });
     }
   }
-  return {
-    ...(Object.keys(matchLabels).length > 0 && { matchLabels }),
-    ...(matchExpressions.length > 0 && { matchExpressions }),
-  };
+  return { matchLabels: unlessEmpty(matchLabels), matchExpressions: unlessEmpty(matchExpressions) };
 }

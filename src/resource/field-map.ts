@@ -1,4 +1,4 @@
-import { isObject, stringsIn, type Json, type JsonObject } from '../data/json.ts';
+import { isBlank, isObject, stringsIn, type Json, type JsonObject } from '../data/json.ts';
 import { setAt, valueAt } from '../data/paths.ts';
 import { compare, keepHeld, type Field } from '../sdk/fields.ts';
 
@@ -132,10 +132,4 @@ function observedIn(remote: object | undefined, map: FieldMap): Json | undefined
 
 function convert(conversion: FieldMap['toApi'], value: Json | undefined): Json | undefined {
   return conversion && value !== undefined ? conversion(value) : value;
-}
-
-function isBlank(value: Json | undefined): boolean {
-  return isObject(value) || Array.isArray(value)
-    ? Object.keys(value).length === 0
-    : value !== undefined && !value;
 }

@@ -1,5 +1,5 @@
 import { SettingError } from '../sdk/provider.ts';
-import { serveSimulator, type Served } from './simulator.ts';
+import { serveSimulator, type Served, type Simulator } from './simulator.ts';
 import type { Scenario } from './stage.ts';
 
 const SCENARIOS: Record<string, () => Promise<{ scenario: Scenario }>> = {
@@ -24,21 +24,20 @@ export async function openSandbox(
   const close = async (): Promise<void> => {
     await Promise.all(served.map((one) => one.close()));
   };
+  async function serve(simulator: Simulator): Promise<string> {
+    const port = firstPort && firstPort + served.length;
+    const server = await serveSimulator(simulator, { port }).catch(
+      async ({ code }: NodeJS.ErrnoException) => {
+        await close();
+        throw new SettingError(`Cannot listen on port ${port} (${code})`);
+      },
+    );
+    served.push(server);
+    return server.url;
+  }
   const sections: string[] = [];
   for (const provider of providers) {
-    const lines = await (
-      await scenarioOf(provider)
-    ).sandbox?.(async (simulator) => {
-      const port = firstPort && firstPort + served.length;
-      const server = await serveSimulator(simulator, { port }).catch(
-        async ({ code }: NodeJS.ErrnoException) => {
-          await close();
-          throw new SettingError(`Cannot listen on port ${port} (${code})`);
-        },
-      );
-      served.push(server);
-      return server.url;
-    });
+    const lines = await (await scenarioOf(provider)).sandbox?.(serve);
     if (lines) sections.push([provider, ...lines.map((line) => `  ${line}`)].join('\n'));
   }
   if (sections.length === 0)

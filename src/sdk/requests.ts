@@ -88,12 +88,12 @@ export interface Session {
   maxAge: number;
   /** A token that did not work. Any other is then good enough, whatever its age. */
   refused?: string;
-  /** The keys that lead to the token in the reply. */
-  tokenAt: string[];
+  /** The path of the token in the reply. */
+  tokenAt: string;
   /** The header in which the token is sent. */
   header: string;
   /** Tells which token the upstream was sent. A proxy may put its own in, which must not be logged out. */
-  lookup: { url: string; tokenAt: string[] };
+  lookup: { url: string; tokenAt: string };
   logoutUrl: string;
 }
 
@@ -216,6 +216,14 @@ export function* orProblem<T>(reads: Reads<T>): Reads<T | Problem> {
     if (error instanceof Problem) return error;
     throw error;
   }
+}
+
+/** Undefined if the reads end in a problem that is to be expected. */
+export function* unless<T>(isExpected: (problem: Problem) => boolean, reads: Reads<T>): Reads<T | undefined> {
+  const result = yield* orProblem(reads);
+  if (!(result instanceof Problem)) return result;
+  if (isExpected(result)) return undefined;
+  throw result;
 }
 
 /** Any reply is returned, whatever its status. No reply throws `Unreachable`. */

@@ -52,6 +52,8 @@ export const text = (description: string): TString => Type.String({ description 
 export const flag = (description: string): TBoolean => Type.Boolean({ description });
 export const integer = (description: string, format?: 'int32' | 'int64'): TInteger =>
   Type.Integer({ description, ...(format && { format }) });
+export const objectOf = <T extends TProperties>(description: string, properties: T): TObject<T> =>
+  Type.Object(properties, { description });
 
 export const optionalText = (description: string): TOptional<TString> => Type.Optional(text(description));
 export const optionalFlag = (description: string): TOptional<TBoolean> => Type.Optional(flag(description));
@@ -62,7 +64,13 @@ export const optionalList = <T extends TSchema>(description: string, item: T): T
 export const optionalObject = <T extends TProperties>(
   description: string,
   properties: T,
-): TOptional<TObject<T>> => Type.Optional(Type.Object(properties, { description }));
+): TOptional<TObject<T>> => Type.Optional(objectOf(description, properties));
+export const optionalTable = (description: string): TOptional<TUnsafe<JsonObject>> =>
+  Type.Optional(freeForm({ description }));
+export const optionalOneOf = <const Values extends string[]>(
+  description: string,
+  values: Values,
+): TOptional<TUnsafe<Values[number]>> => Type.Optional(oneOf(values, { description }));
 
 export function oneOf<const Values extends string[]>(
   values: Values,

@@ -31,6 +31,8 @@ export function waiting(reason: Reason, message: string, retryAfter?: number): V
   return { state: 'waiting', reason, message, retryAfter };
 }
 
+export const waitingFor = (what: string): Verdict => waiting('WaitingForDependency', `Waiting for ${what}`);
+
 export function failed(reason: Reason, message: string, retryAfter?: number): Verdict {
   return { state: 'failed', reason, message, retryAfter };
 }

@@ -76,8 +76,8 @@ crds:
                       description: "`uninitialized` parks it until someone enables it. Any other value, or none, deploys."
                     revisionHistoryLimit:
                       type: integer
-                      format: int32
                       description: Not acted on here; a warning says so. Set it on the charts.
+                      format: int32
                 status:
                   type: object
                   properties:
@@ -237,8 +237,8 @@ crds:
                       description: A note for people.
                     revisionHistoryLimit:
                       type: integer
-                      format: int32
                       description: Not acted on here; a warning says so. Set it on the charts.
+                      format: int32
                 status:
                   type: object
                   properties:
@@ -606,8 +606,8 @@ crds:
                           format: int64
                     revisionHistoryLimit:
                       type: integer
-                      format: int32
                       description: Revisions that Helm keeps. 10 when absent; 0 keeps all.
+                      format: int32
                 status:
                   type: object
                   properties:

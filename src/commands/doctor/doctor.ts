@@ -7,13 +7,12 @@ import { LABELS } from '../../manifests/labels.ts';
 import { about, note, problem, type Finding } from '../../sdk/findings.ts';
 import { get, list, listAcross } from '../../sdk/kube/client.ts';
 import {
+  clusterScoped,
   crdName,
   CRDS,
-  groupOf,
   nameOf,
   type AnyObject,
   type KubeObject,
-  type Resource,
 } from '../../sdk/kube/objects.ts';
 import { isRetained } from '../../sdk/object-options.ts';
 import type { Predecessor } from '../../sdk/predecessor.ts';
@@ -23,21 +22,21 @@ import { defaultDeletionPolicy } from '../../sdk/settings.ts';
 import { Problem } from '../../sdk/verdict.ts';
 import { controllersOf, examineMetacontroller, OUR_FINALIZER } from './metacontroller.ts';
 import { namesakesOf } from './namesakes.ts';
-import { examineViewers } from './viewers.ts';
+import { covers, examineViewers, type PolicyRule } from './viewers.ts';
 import { runningImage } from './workloads.ts';
 
 type Crd = KubeObject<{ versions: { schema?: unknown }[] }>;
-type WebhookRule = { apiGroups?: string[]; resources?: string[] };
-type WebhookConfiguration = KubeObject & {
-  webhooks?: { rules?: WebhookRule[] }[];
-};
+type WebhookConfiguration = KubeObject & { webhooks?: { rules?: PolicyRule[] }[] };
 
-const WEBHOOKS: Resource[] = ['Validating', 'Mutating'].map((type) => ({
-  apiVersion: 'admissionregistration.k8s.io/v1',
-  kind: `${type}WebhookConfiguration`,
-  plural: `${type.toLowerCase()}webhookconfigurations`,
-  clusterScoped: true,
-}));
+const WEBHOOKS = ['Validating', 'Mutating'].map((type) =>
+  clusterScoped('admissionregistration.k8s.io/v1', `${type}WebhookConfiguration`),
+);
+
+const CRD_FAULTS = {
+  ForeignCrd: "These CRDs are not Hawser's, so they would drop its status and every check would write",
+  OutdatedCrd: 'These CRDs differ from those of this version of Hawser',
+  MissingCrd: 'These CRDs are not installed',
+};
 
 /** Everything in the cluster that would hurt. A check that cannot be made is a finding, never a pass. */
 export async function examine(
@@ -109,32 +108,16 @@ function crdFindings(
   const remedy =
     `Install or upgrade the chart (with --take-ownership --force-conflicts the first time), or run: hawser manifests crds ` +
     `--providers ${provider} | kubectl apply --server-side --force-conflicts -f -. Never delete a CRD: its objects go with it.`;
-  const finding = (code: string, which: ServedKind[], what: string): Finding[] =>
-    problemWith(
-      which.map(({ resource }) => crdName(resource)),
-      code,
-      what,
-      remedy,
-    );
-  const present = shipped.filter((kind) => installed.has(kind));
-  const ours = present.filter((kind) => isOurs(installed.get(kind)));
-  return [
-    ...finding(
-      'ForeignCrd',
-      present.filter((kind) => !ours.includes(kind)),
-      "These CRDs are not Hawser's, so they would drop its status and every check would write",
-    ),
-    ...finding(
-      'OutdatedCrd',
-      ours.filter((kind) => !isCurrent(kind)),
-      'These CRDs differ from those of this version of Hawser',
-    ),
-    ...finding(
-      'MissingCrd',
-      shipped.filter((kind) => !installed.has(kind)),
-      'These CRDs are not installed',
-    ),
-  ];
+  const stateOf = (kind: ServedKind): string | false =>
+    !installed.has(kind)
+      ? 'MissingCrd'
+      : !isOurs(installed.get(kind))
+        ? 'ForeignCrd'
+        : !isCurrent(kind) && 'OutdatedCrd';
+  return Object.entries(CRD_FAULTS).flatMap(([code, what]) => {
+    const names = shipped.filter((kind) => stateOf(kind) === code).map(({ resource }) => crdName(resource));
+    return problemWith(names, code, what, remedy);
+  });
 }
 
 function* oldOperator({ name }: Predecessor, image: RegExp, kinds: readonly ServedKind[]): Reads<Finding[]> {
@@ -146,10 +129,7 @@ function* oldOperator({ name }: Predecessor, image: RegExp, kinds: readonly Serv
         '--replicas=0. Do not uninstall it yet: that can delete its CRDs.',
     ),
   );
-  const guardsOurs = ({ apiGroups = [], resources = [] }: WebhookRule): boolean =>
-    kinds.some(
-      ({ resource }) => apiGroups.includes(groupOf(resource)) && resources.includes(resource.plural),
-    );
+  const guardsOurs = (rule: PolicyRule): boolean => kinds.some(({ resource }) => covers(rule, resource));
   for (const resource of WEBHOOKS) {
     for (const { metadata, webhooks = [] } of yield* list<WebhookConfiguration>(resource)) {
       if (!webhooks.some(({ rules = [] }) => rules.some(guardsOurs))) continue;

@@ -2,7 +2,14 @@ import { stringifyJson } from '../../data/json.ts';
 import { controllerName, controllerType, type ControllerType } from '../../engine/controller.ts';
 import { problem, type Finding } from '../../sdk/findings.ts';
 import { get, list } from '../../sdk/kube/client.ts';
-import { crdName, CRDS, nameOf, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
+import {
+  clusterScoped,
+  crdName,
+  CRDS,
+  nameOf,
+  type KubeObject,
+  type Resource,
+} from '../../sdk/kube/objects.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';
 import { runningImage, type Container } from './workloads.ts';
@@ -18,12 +25,7 @@ const DEFAULT_RATE = 5;
 const INSTALL = `Install Metacontroller ${MAJOR}.${MINOR} or later, with the values in charts/metacontroller-values.yaml.`;
 
 export function controllerResource(type: ControllerType): Resource {
-  return {
-    apiVersion: 'metacontroller.k8s.io/v1alpha1',
-    kind: type,
-    plural: `${type.toLowerCase()}s`,
-    clusterScoped: true,
-  };
+  return clusterScoped('metacontroller.k8s.io/v1alpha1', type);
 }
 
 /** The controller objects that serve these kinds, those of shards included. */
@@ -45,12 +47,7 @@ export function* admissionOf(controller: string): Reads<{ resource: Resource; ob
   for (const version of ['v1', 'v1beta1']) {
     const found = [];
     for (const [kind, plural] of Object.entries(ADMISSION_KINDS)) {
-      const resource = {
-        apiVersion: `admissionregistration.k8s.io/${version}`,
-        kind,
-        plural,
-        clusterScoped: true,
-      };
+      const resource = clusterScoped(`admissionregistration.k8s.io/${version}`, kind, plural);
       const object = yield* get(resource, undefined, controller);
       if (object) found.push({ resource, object });
     }

@@ -6,7 +6,7 @@ import type { Ledger } from '../../sdk/memory.ts';
 import { isIgnored } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import { appliedGeneration } from '../../sdk/status.ts';
-import { stalled, waiting, type Verdict } from '../../sdk/verdict.ts';
+import { stalled, waitingFor, type Verdict } from '../../sdk/verdict.ts';
 import { claimState } from '../claims.ts';
 
 export const MISSING = field('spec', 'present', 'missing');
@@ -47,7 +47,7 @@ export function applyDriftPolicy(
     ...result,
     actions: [],
     awaiting: result.actions,
-    override: waiting('WaitingForDependency', `Waiting for ${names}`),
+    override: waitingFor(`${names}`),
   };
 }
 

@@ -108,16 +108,8 @@ function intakeFor(request: HttpRead | HttpWrite, { hold }: RequestOptions): Int
   return { limit: request.type === 'http-read' && request.isList ? LIST : ONE_THING, hold };
 }
 
-function prepare({
-  url,
-  method = 'GET',
-  headers,
-  basicAuth,
-  body,
-  tls,
-  proxy,
-  timeout,
-}: HttpRead | HttpWrite): Outgoing {
+function prepare(request: HttpRead | HttpWrite): Outgoing {
+  const { url, method = 'GET', headers, basicAuth, body, tls, proxy, timeout } = request;
   // Cut from the text: `URL` would resolve `%2E` as a path segment, and so address something else.
   const path = /^https?:\/\/[^/?#\\]+(\/[^#]*)?$/i.exec(url);
   const refusal = refusedUrl(url) ?? (path ? undefined : 'it is not a plain http or https URL');

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { isObject, type Json } from '../../data/json.ts';
+import { valueAt } from '../../data/paths.ts';
 import type { RequestOptions } from '../../engine/io.ts';
 import { succeeded, type HttpRead, type HttpReply, type Session } from '../../sdk/requests.ts';
 import type { Clock } from '../clock.ts';
@@ -84,10 +84,7 @@ export class Sessions {
   }
 }
 
-function textAt(reply: HttpReply, keys: string[]): string | undefined {
-  const found = keys.reduce<Json | undefined>(
-    (value, key) => (isObject(value) ? value[key] : undefined),
-    reply.body,
-  );
+function textAt(reply: HttpReply, path: string): string | undefined {
+  const found = valueAt(reply.body, path);
   return succeeded(reply) && typeof found === 'string' ? found : undefined;
 }

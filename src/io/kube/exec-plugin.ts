@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
+import { objectIn, tryParseJson } from '../../data/json.ts';
 import { NoAnswer } from '../http/transport.ts';
 import type { Credentials, CredentialSource } from './cluster-credentials.ts';
 import type { ExecConfig } from './kubeconfig.ts';
@@ -11,14 +12,9 @@ interface Issued extends Credentials {
   expires: number;
 }
 
-interface ExecCredential {
-  status?: {
-    token?: string;
-    clientCertificateData?: string;
-    clientKeyData?: string;
-    expirationTimestamp?: string;
-  };
-}
+type Status = Partial<
+  Record<'token' | 'clientCertificateData' | 'clientKeyData' | 'expirationTimestamp', string>
+>;
 
 /**
  * A credential plugin, run as client-go runs it: once for all requests, and again when its credentials
@@ -65,22 +61,9 @@ async function run(config: ExecConfig, cluster: object): Promise<Issued> {
     throw fault(`failed with ${end}; what it said is on standard error`);
   }
 
-  const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp } = statusIn(output);
+  const status = objectIn(objectIn(tryParseJson(output)).status) as Status;
+  const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp = '' } = status;
   if (!token && !(cert && key))
     throw fault('printed no ExecCredential with a token, or a certificate and key');
-  return {
-    authorization: token && `Bearer ${token}`,
-    cert,
-    key,
-    expires: Date.parse(expirationTimestamp ?? ''),
-  };
-}
-
-function statusIn(output: string): NonNullable<ExecCredential['status']> {
-  try {
-    return (JSON.parse(output) as ExecCredential).status ?? {};
-  } catch {
-    // The parser's error would quote the output, which may be a token.
-    return {};
-  }
+  return { authorization: token && `Bearer ${token}`, cert, key, expires: Date.parse(expirationTimestamp) };
 }

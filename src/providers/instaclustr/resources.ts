@@ -1,4 +1,4 @@
-import type { Resource } from '../../sdk/kube/objects.ts';
+import { resourceOf, type Resource } from '../../sdk/kube/objects.ts';
 
 const inGroup = (group: string, kind: string, plural: string): Resource => ({
   apiVersion: `${group}.instaclustr.com/v1beta1`,
@@ -19,25 +19,10 @@ export const FIREWALL_RULES = inGroup(
   'clusternetworkfirewallrules',
 );
 
-export const ENDPOINTS: Resource = { apiVersion: 'v1', kind: 'Endpoints', plural: 'endpoints' };
-
-export const DATA_VOLUMES: Resource = {
-  apiVersion: 'cdi.kubevirt.io/v1beta1',
-  kind: 'DataVolume',
-  plural: 'datavolumes',
-};
-
-export const MACHINES: Resource = {
-  apiVersion: 'kubevirt.io/v1',
-  kind: 'VirtualMachine',
-  plural: 'virtualmachines',
-};
-
-export const INSTANCES: Resource = {
-  apiVersion: 'kubevirt.io/v1',
-  kind: 'VirtualMachineInstance',
-  plural: 'virtualmachineinstances',
-};
+export const ENDPOINTS = resourceOf('v1', 'Endpoints', 'endpoints');
+export const DATA_VOLUMES = resourceOf('cdi.kubevirt.io/v1beta1', 'DataVolume');
+export const MACHINES = resourceOf('kubevirt.io/v1', 'VirtualMachine');
+export const INSTANCES = resourceOf('kubevirt.io/v1', 'VirtualMachineInstance');
 
 /** The keys of the replaced operator. Stored objects carry them, and users select by them. */
 export const CLUSTER_ID_LABEL = 'instaclustr.com/clusterID';

@@ -17,7 +17,6 @@ import { failed, Problem, stalled, waiting, type Verdict } from '../../sdk/verdi
 export interface Broker extends Login {
   /** What comes before `/api/`. */
   url: string;
-
   /** Where the login comes from, for messages: `Secret shop/rabbit`. */
   source: string;
   ca?: string;

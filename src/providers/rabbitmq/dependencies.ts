@@ -3,7 +3,7 @@ import { findCondition } from '../../sdk/kube/conditions.ts';
 import { nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
 import { orProblem, type Read, type Reads } from '../../sdk/requests.ts';
 import { storedVerdict, type Report } from '../../sdk/status.ts';
-import { Problem, waiting } from '../../sdk/verdict.ts';
+import { Problem, waitingFor } from '../../sdk/verdict.ts';
 import { Refusal } from './api.ts';
 import { isGone, label, type Need } from './broker/prerequisites.ts';
 import { neighbours } from './neighbours.ts';
@@ -50,19 +50,12 @@ function* blame(context: Context<Referring>, parents: Need[], error: unknown): R
   if (!(error instanceof Refusal) || !(error.status >= 500 || error.isAboutAccess)) throw error;
   for (const parent of parents) {
     if ((yield* orProblem(isGone(context.broker, parent))) !== true) continue;
-    throw new ParentGone(
-      waiting('WaitingForDependency', `Waiting for ${label(parent.type, parent.name, parent.vhost)}`),
-    );
+    throw new ParentGone(waitingFor(label(parent.type, parent.name, parent.vhost)));
   }
   const vhost = parents.find(({ type }) => type === 'vhost');
   const awaited = vhost && (yield* unsettledGrantor(context, vhost.name));
   if (!awaited) throw error;
-  throw new Problem(
-    waiting(
-      'WaitingForDependency',
-      `Waiting for ${nameOf(awaited)} to be done with the vhost. ${error.message}`,
-    ),
-  );
+  throw new Problem(waitingFor(`${nameOf(awaited)} to be done with the vhost. ${error.message}`));
 }
 
 /** An object that is about to give the login its permission in the vhost, or to take the vhost away. */

@@ -31,7 +31,7 @@ export function* onItsBroker<T extends KubeObject<Referring>>(
 ): Reads<T[]> {
   const isHere = new Map<string, boolean>();
   const found: T[] = [];
-  // As for rivals. A version says nothing of how far the API server's cache of another kind has come.
+  // As for duplicates. A version says nothing of how far the API server's cache of another kind has come.
   const notOlderThan = isA(object, resource) ? object.metadata.resourceVersion : undefined;
   for (const other of yield* listWhere<T>(resource, values, { notOlderThan })) {
     if (!other.spec?.rabbitmqClusterReference) continue;

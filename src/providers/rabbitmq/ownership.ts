@@ -13,19 +13,12 @@ export function own(resource: Resource, object: KubeObject, owner: KubeObject): 
   // An object that comes from a file has no uid yet.
   if (hasController(object) || isOwnedBy(object, owner) || !owner.metadata.uid) return [];
   const ownerReferences = [...(object.metadata.ownerReferences ?? []), ownerReference(owner)];
-  return [
-    patchAction(`make ${nameOf(owner)} the owner of ${nameOf(object)}`, resource, object, {
-      metadata: { ownerReferences },
-    }),
-  ];
+  const summary = `make ${nameOf(owner)} the owner of ${nameOf(object)}`;
+  return [patchAction(summary, resource, object, { metadata: { ownerReferences } })];
 }
 
 export function disown(resource: Resource, object: KubeObject, owner: KubeObject): Action<never>[] {
   if (!isOwnedBy(object, owner)) return [];
-  const ownerReferences = ownersWithout(object, owner);
-  return [
-    patchAction(`let ${nameOf(object)} outlive ${nameOf(owner)}`, resource, object, {
-      metadata: { ownerReferences },
-    }),
-  ];
+  const metadata = { ownerReferences: ownersWithout(object, owner) };
+  return [patchAction(`let ${nameOf(object)} outlive ${nameOf(owner)}`, resource, object, { metadata })];
 }

@@ -3,15 +3,15 @@ import type { JsonObject } from '../../data/json.ts';
 import { defineResource, GONE, type ApiResource, type Handlers } from '../../resource/define.ts';
 import { differences } from '../../sdk/fields.ts';
 import type { Access, AnyKind, Crd, Decision, Identity, Kind, Snapshot } from '../../sdk/kind.ts';
+import { isTrue } from '../../sdk/kube/conditions.ts';
 import { SECRETS, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { Reads } from '../../sdk/requests.ts';
 import { storedVerdict, type Report } from '../../sdk/status.ts';
-import { ready } from '../../sdk/verdict.ts';
 import type { Broker } from './api.ts';
 import { ACCESS_RECORD, accessRecord } from './broker/access.ts';
 import type { Export } from './broker/definitions.ts';
 import { requireVhostRunning } from './broker/health.ts';
-import { hasSay, mayConcern, onSameBroker } from './broker/identity.ts';
+import { answerToEachOther, onSameBroker } from './broker/identity.ts';
 import { locateBroker, LOCATING_ACCESS, relatedToBroker } from './broker/locate.ts';
 import { fromMajority, IN_MINORITY } from './broker/nodes.ts';
 import { inVhost, keyOf, unmet, type Need } from './broker/prerequisites.ts';
@@ -20,7 +20,7 @@ import { finalizeOnBroker, type Removal } from './deletion.ts';
 import { blamingParents } from './dependencies.ts';
 import { faultIn, requireAddressable } from './names.ts';
 import { CHANNEL_KINDS, IN_A_VHOST, VHOSTS } from './resources.ts';
-import { markVhosts } from './retention.ts';
+import { retainInVhost } from './retention.ts';
 import { REFERENCE_RULES, type InVhost, type Referring } from './schema.ts';
 import type { Options } from './settings.ts';
 
@@ -128,9 +128,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
         if (definition.sameTarget && !(yield* definition.sameTarget(snapshot, other))) return false;
         const { object } = snapshot;
         return (
-          (yield* onSameBroker(object, other, options)) &&
-          (yield* hasSay(other, object, options)) &&
-          (yield* mayConcern(object, other, options))
+          (yield* onSameBroker(object, other, options)) && (yield* answerToEachOther(object, other, options))
         );
       },
     };
@@ -138,14 +136,10 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       const context = contextOf(snapshot, yield* locateBroker(snapshot.object, options));
       const isDrift = ({ missing, fields = [] }: Decision<Status>): boolean =>
         snapshot.existed && (missing !== undefined || differences(fields).length > 0);
-      return yield* fromMajority(
-        context.broker,
-        () => blamingParents(context, parentsOf(context), assess(context)),
-        {
-          hasConsequences: isDrift,
-          deservesPatience: () => isWary(snapshot),
-        },
-      );
+      const look = (): Reads<Decision<Status>> =>
+        blamingParents(context, parentsOf(context), assess(context));
+      const stakes = { hasConsequences: isDrift, deservesPatience: () => isWary(snapshot) };
+      return yield* fromMajority(context.broker, look, stakes);
     }
     const kind: Kind<Spec, Status> = {
       resource,
@@ -172,13 +166,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
           return blamingParents(context, parentsOf(context), remove(context));
         }),
       retain: isInAVhost
-        ? function* ({ object }, successor) {
-            // What another object goes on managing is not left behind.
-            const actions = successor
-              ? []
-              : yield* markVhosts(object as KubeObject as KubeObject<InVhost>, options);
-            return { verdict: ready(), actions };
-          }
+        ? (snapshot, successor) => retainInVhost(snapshot, successor, options)
         : definition.retain,
       *list(source: Export) {
         return (yield* definition.list(source)).map((found) => ({
@@ -196,14 +184,8 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
 
 /** Dashboards and health checks know these two reasons. The precise one is on `Reconciling` or `Stalled`. */
 export function inOperatorsWords<Status extends Report>(status: Status): Status {
-  const conditions = status.conditions?.map((condition) =>
-    condition.type === 'Ready'
-      ? {
-          ...condition,
-          reason: condition.status === 'True' ? 'SuccessfulCreateOrUpdate' : 'FailedCreateOrUpdate',
-        }
-      : condition,
-  );
+  const reason = isTrue(status, 'Ready') ? 'SuccessfulCreateOrUpdate' : 'FailedCreateOrUpdate';
+  const conditions = status.conditions?.map((one) => (one.type === 'Ready' ? { ...one, reason } : one));
   return { ...status, conditions };
 }
 

@@ -1,27 +1,20 @@
-import type { Resource } from '../../sdk/kube/objects.ts';
+import { resourceOf, type Resource } from '../../sdk/kube/objects.ts';
 
-const resource = (kind: string, plural: string): Resource => ({
-  apiVersion: 'rabbitmq.com/v1beta1',
-  kind,
-  plural,
-});
+const V1BETA1 = 'rabbitmq.com/v1beta1';
 
-export const VHOSTS = resource('Vhost', 'vhosts');
-export const QUEUES = resource('Queue', 'queues');
-export const EXCHANGES = resource('Exchange', 'exchanges');
-export const BINDINGS = resource('Binding', 'bindings');
-export const USERS = resource('User', 'users');
-export const PERMISSIONS = resource('Permission', 'permissions');
-export const TOPIC_PERMISSIONS = resource('TopicPermission', 'topicpermissions');
-export const POLICIES = resource('Policy', 'policies');
-export const OPERATOR_POLICIES = resource('OperatorPolicy', 'operatorpolicies');
-export const FEDERATIONS = resource('Federation', 'federations');
-export const SHOVELS = resource('Shovel', 'shovels');
-export const SCHEMA_REPLICATIONS = resource('SchemaReplication', 'schemareplications');
-export const SUPER_STREAMS = {
-  ...resource('SuperStream', 'superstreams'),
-  apiVersion: 'rabbitmq.com/v1alpha1',
-};
+export const VHOSTS = resourceOf(V1BETA1, 'Vhost');
+export const QUEUES = resourceOf(V1BETA1, 'Queue');
+export const EXCHANGES = resourceOf(V1BETA1, 'Exchange');
+export const BINDINGS = resourceOf(V1BETA1, 'Binding');
+export const USERS = resourceOf(V1BETA1, 'User');
+export const PERMISSIONS = resourceOf(V1BETA1, 'Permission');
+export const TOPIC_PERMISSIONS = resourceOf(V1BETA1, 'TopicPermission');
+export const POLICIES = resourceOf(V1BETA1, 'Policy', 'policies');
+export const OPERATOR_POLICIES = resourceOf(V1BETA1, 'OperatorPolicy', 'operatorpolicies');
+export const FEDERATIONS = resourceOf(V1BETA1, 'Federation');
+export const SHOVELS = resourceOf(V1BETA1, 'Shovel');
+export const SCHEMA_REPLICATIONS = resourceOf(V1BETA1, 'SchemaReplication');
+export const SUPER_STREAMS = resourceOf('rabbitmq.com/v1alpha1', 'SuperStream');
 
 /** What is written over a channel, and so takes a permission even of an administrator, and a vhost that runs. */
 export const CHANNEL_KINDS = [QUEUES, EXCHANGES, BINDINGS];
@@ -38,7 +31,7 @@ export const IN_A_VHOST = [
 ];
 
 /** The cluster operator's kind, which Hawser only reads. */
-export const CLUSTERS: Resource = { ...resource('RabbitmqCluster', 'rabbitmqclusters'), optional: true };
+export const CLUSTERS: Resource = { ...resourceOf(V1BETA1, 'RabbitmqCluster'), optional: true };
 
 export const oldFinalizer = ({ plural }: Resource): string => `deletion.finalizers.${plural}.rabbitmq.com`;
 

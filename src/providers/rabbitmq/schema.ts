@@ -1,6 +1,15 @@
 import Type from 'typebox';
 import type { Static, TObject, TString, TUnsafe } from 'typebox';
-import { immutable, oneOf, optionalText, type Rule } from '../../sdk/schema.ts';
+import type { KubeObject } from '../../sdk/kube/objects.ts';
+import {
+  immutable,
+  objectOf,
+  oneOf,
+  optionalOneOf,
+  optionalText,
+  text,
+  type Rule,
+} from '../../sdk/schema.ts';
 
 export function localReference(description: string): TObject<{ name: TString }> {
   return Type.Object(
@@ -10,7 +19,7 @@ export function localReference(description: string): TObject<{ name: TString }> 
 }
 
 export const nameOnBroker = (thing: string): TString =>
-  Type.String({ description: `The ${thing}'s name on the broker. Cannot be changed.` });
+  text(`The ${thing}'s name on the broker. Cannot be changed.`);
 
 export const vhost = Type.String({
   description: 'The vhost that it lives in. Cannot be changed.',
@@ -28,13 +37,13 @@ export function appliesTo(...others: string[]): TUnsafe<string> {
   return oneOf(targets, { description: 'What it can apply to.', default: targets[0] });
 }
 
-export const ackMode = Type.Optional(
-  oneOf(['on-confirm', 'on-publish', 'no-ack'], {
-    description: 'When a message is acknowledged at its source. Only `on-confirm` never loses one.',
-  }),
+export const ackMode = optionalOneOf(
+  'When a message is acknowledged at its source. Only `on-confirm` never loses one.',
+  ['on-confirm', 'on-publish', 'no-ack'],
 );
 
-export const rabbitmqClusterReference = Type.Object(
+export const rabbitmqClusterReference = objectOf(
+  'The broker: give either `name` or `connectionSecret`. Cannot be changed.',
   {
     name: optionalText('The name of a RabbitmqCluster.'),
     namespace: optionalText(
@@ -47,7 +56,6 @@ export const rabbitmqClusterReference = Type.Object(
       ),
     ),
   },
-  { description: 'The broker: give either `name` or `connectionSecret`. Cannot be changed.' },
 );
 
 export type ClusterReference = Static<typeof rabbitmqClusterReference>;
@@ -55,6 +63,8 @@ export type ClusterReference = Static<typeof rabbitmqClusterReference>;
 export interface Referring {
   rabbitmqClusterReference: ClusterReference;
 }
+
+export type Referrer = KubeObject<Referring>;
 
 export interface InVhost extends Referring {
   vhost: string;

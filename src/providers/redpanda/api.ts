@@ -180,9 +180,8 @@ function problemOf({ basicAuth }: Broker, request: string, reply: HttpReply): Pr
     return new Problem(failed('Unauthorized', `${answered}: ${why}`));
   }
   if (basicAuth && messageIn(body).endsWith('Unsupported Authorization method')) {
-    return new Problem(
-      failed('Unauthorized', `${answered}: it takes no password, as http_authentication lacks BASIC`),
-    );
+    const message = `${answered}: it takes no password, as http_authentication lacks BASIC`;
+    return new Problem(failed('Unauthorized', message));
   }
   return new Problem(failed('UnexpectedReply', answered + quoting(reply)));
 }

@@ -1,14 +1,8 @@
-import type { Resource } from '../../sdk/kube/objects.ts';
+import { resourceOf, type Resource } from '../../sdk/kube/objects.ts';
 
 export const CLUSTERS: Resource = {
-  apiVersion: 'redpanda.vectorized.io/v1alpha1',
-  kind: 'Cluster',
-  plural: 'clusters',
+  ...resourceOf('redpanda.vectorized.io/v1alpha1', 'Cluster'),
   optional: true,
 };
 
-export const REDPANDA_CONFIGS: Resource = {
-  apiVersion: 'hawser.dev/v1alpha1',
-  kind: 'RedpandaConfig',
-  plural: 'redpandaconfigs',
-};
+export const REDPANDA_CONFIGS = resourceOf('hawser.dev/v1alpha1', 'RedpandaConfig');

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { parseJson, sameJson, stringifyJson } from '../../data/json.ts';
-import { mapValues } from '../../data/lists.ts';
+import { objectIn, parseJson, sameJson, stringifyJson } from '../../data/json.ts';
 import { LABELS } from '../../manifests/labels.ts';
 import type { AnyKind } from '../../sdk/kind.ts';
 import * as objects from '../../sdk/kube/objects.ts';
 import type { AnyObject, Manifest, Resource } from '../../sdk/kube/objects.ts';
+import { secretData } from '../../sdk/kube/secrets.ts';
 import type { Event } from '../../sdk/requests.ts';
 import { toStructural, withDefaults, type Structural } from '../../sdk/schema.ts';
 import { mergePatch } from './merge-patch.ts';
@@ -163,12 +163,7 @@ export class SimulatedCluster {
   #admit({ stringData, ...manifest }: Manifest): AnyObject {
     const kind = this.#kinds.find(({ resource }) => isA(manifest, resource));
     if (kind && manifest.spec) manifest.spec = withDefaults(structuralOf(kind), manifest.spec);
-    if (stringData) {
-      const encoded = mapValues(stringData as Record<string, string>, (text) =>
-        Buffer.from(text).toString('base64'),
-      );
-      manifest.data = { ...(manifest.data as object), ...encoded };
-    }
+    if (stringData) manifest.data = { ...objectIn(manifest.data), ...secretData(stringData as never) };
     const object = parseJson(stringifyJson(manifest)) as unknown as AnyObject;
     for (const key of ['labels', 'annotations', 'finalizers', 'ownerReferences'] as const) {
       if (Object.keys(object.metadata[key] ?? {}).length === 0) delete object.metadata[key];

@@ -118,9 +118,6 @@ export function isRegExp(pattern: Json | undefined): boolean {
 export const text = (value: Json | undefined, fallback = ''): string =>
   typeof value === 'string' ? value : fallback;
 
-export const isInteger = (value: Json | undefined): boolean =>
-  typeof value === 'bigint' || Number.isInteger(value);
-
 export function tagsOf(value: Json | undefined): string[] {
   const tags = Array.isArray(value) ? value.map((tag) => text(tag)) : text(value).split(',');
   return tags.map((tag) => tag.trim()).filter(Boolean);

@@ -1,8 +1,8 @@
 import {
   isObject,
-  JsonError,
   parseJson,
   stringifyJson,
+  tryParseJson,
   type Json,
   type JsonObject,
 } from '../../data/json.ts';
@@ -230,12 +230,8 @@ function requireTag({ tags }: User, needed: Route['tag']): void {
 }
 
 function bodyOf({ body }: SimulatedRequest): JsonObject {
-  try {
-    const parsed = parseJson(body || '{}');
-    if (isObject(parsed)) return parsed;
-  } catch (error) {
-    if (!(error instanceof JsonError)) throw error;
-  }
+  const parsed = tryParseJson(body || '{}');
+  if (isObject(parsed)) return parsed;
   throw badRequest('not_json');
 }
 

@@ -1,8 +1,7 @@
-import { isObject, type JsonObject } from '../../data/json.ts';
+import { isInteger, isObject, type JsonObject } from '../../data/json.ts';
 import {
   found,
   invalid,
-  isInteger,
   listRoutes,
   ok,
   remove,

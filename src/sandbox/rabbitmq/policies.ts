@@ -1,8 +1,7 @@
-import { isObject, stringifyJson, type Json, type JsonObject } from '../../data/json.ts';
+import { isInteger, isObject, stringifyJson, type Json, type JsonObject } from '../../data/json.ts';
 import {
   found,
   invalid,
-  isInteger,
   isRegExp,
   listRoutes,
   ok,

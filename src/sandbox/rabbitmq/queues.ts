@@ -1,10 +1,9 @@
-import { sameJson, stringifyJson, type Json } from '../../data/json.ts';
+import { isInteger, sameJson, stringifyJson, type Json } from '../../data/json.ts';
 import {
   argumentsOf,
   badRequest,
   declaredName,
   found,
-  isInteger,
   isMonitor,
   keepsStatistics,
   listRoutes,

@@ -1,8 +1,7 @@
-import type { Json } from '../../data/json.ts';
+import { isInteger, type Json } from '../../data/json.ts';
 import {
   badRequest,
   found,
-  isInteger,
   isMonitor,
   listRoutes,
   NO_CONTENT,

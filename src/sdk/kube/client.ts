@@ -1,4 +1,5 @@
 import { isObject } from '../../data/json.ts';
+import { valueAt } from '../../data/paths.ts';
 import { quoting, segmentFault } from '../http.ts';
 import {
   succeeded,
@@ -13,12 +14,7 @@ import { failed, Postponed, Problem } from '../verdict.ts';
 import type { KubeObject, Manifest, Resource } from './objects.ts';
 
 type GetOptions = Pick<KubeRead, 'live' | 'maxAge' | 'metadataOnly' | 'as'>;
-type ListOptions = Pick<
-  KubeRead,
-  'namespace' | 'labelSelector' | 'fieldSelector' | 'where' | 'notOlderThan'
-> &
-  GetOptions;
-
+type ListOptions = Omit<KubeRead, 'type' | 'resource' | 'name' | 'discovery' | 'ifApplied'>;
 type ApplyOptions = Pick<KubeWrite, 'as'> & { manager: string };
 
 const DISCOVERY_MAX_AGE = 10_000;
@@ -30,12 +26,8 @@ export class KubeRefusal extends Problem {
   constructor(verb: string, { resource, namespace, name }: KubeTarget, reply: HttpReply) {
     const { status } = reply;
     const what = [resource.plural, [namespace, name].filter(Boolean).join('/')].filter(Boolean).join(' ');
-    super(
-      failed(
-        'KubernetesError',
-        `Kubernetes answered ${status} when asked to ${verb} ${what}${quoting(reply)}`,
-      ),
-    );
+    const message = `Kubernetes answered ${status} when asked to ${verb} ${what}${quoting(reply)}`;
+    super(failed('KubernetesError', message));
     this.status = status;
   }
 }
@@ -49,8 +41,8 @@ export function* get<T extends KubeObject = KubeObject>(
 ): Reads<T | undefined> {
   // No object can have such a name, and in a path it would address something else.
   if (!isAddressable(name) || (namespace !== undefined && !isAddressable(namespace))) return undefined;
-  const request: KubeRead = { type: 'kube-read', resource, namespace, name, ...options };
-  const reply = (yield request) as HttpReply;
+  const request = { resource, namespace, name, ...options };
+  const reply = yield* read(request);
   if (reply.status === 404) return undefined;
   if (!succeeded(reply) || !isObject(reply.body)) throw new KubeRefusal('get', request, reply);
   return reply.body as unknown as T;
@@ -61,8 +53,8 @@ export function* list<T extends KubeObject = KubeObject>(
   resource: Resource,
   options: ListOptions = {},
 ): Reads<T[]> {
-  const request: KubeRead = { type: 'kube-read', resource, ...options };
-  const reply = (yield request) as HttpReply;
+  const request = { resource, ...options };
+  const reply = yield* read(request);
   if (reply.status === 404) return [];
   const items = succeeded(reply) && isObject(reply.body) ? reply.body.items : undefined;
   if (items === undefined) throw new KubeRefusal('list', request, reply);
@@ -81,7 +73,7 @@ export function* listAcross<T extends KubeObject = KubeObject>(resources: readon
 /** The resources that the API server has under one `apiVersion`. */
 export function* discover(apiVersion: string, maxAge = DISCOVERY_MAX_AGE): Reads<Resource[]> {
   const resource = { apiVersion, kind: 'APIResourceList', plural: `the resources of ${apiVersion}` };
-  const reply = (yield { type: 'kube-read', resource, discovery: true, maxAge }) as HttpReply;
+  const reply = yield* read({ resource, discovery: true, maxAge });
   if (reply.status === 404) return [];
   const found = succeeded(reply) && isObject(reply.body) ? reply.body.resources : undefined;
   if (!Array.isArray(found)) throw new KubeRefusal('list', { resource }, reply);
@@ -100,10 +92,10 @@ export function* create<T extends KubeObject = KubeObject>(
   manifest: Manifest,
   options: Pick<KubeWrite, 'as'> = {},
 ): Script<T | undefined> {
-  const target = { resource, namespace: manifest.metadata.namespace, ...options };
-  const reply = (yield { type: 'kube-write', method: 'POST', body: manifest, ...target }) as HttpReply;
+  const target = { ...targetOf(resource, manifest), ...options };
+  const reply = yield* write({ ...target, name: undefined, method: 'POST', body: manifest });
   if (reply.status === 409) return undefined;
-  if (!succeeded(reply)) throw new KubeRefusal('create', { ...target, name: manifest.metadata.name }, reply);
+  if (!succeeded(reply)) throw new KubeRefusal('create', target, reply);
   return reply.body as unknown as T;
 }
 
@@ -114,33 +106,19 @@ export function* patch<T extends KubeObject>(
   changes: { metadata?: object; [field: string]: unknown },
   options: Pick<KubeWrite, 'as' | 'subresource'> = {},
 ): Script<T> {
-  const { namespace, name, uid, resourceVersion } = seen.metadata;
+  const { name, uid, resourceVersion } = seen.metadata;
   const body = { ...changes, metadata: { ...changes.metadata, uid, resourceVersion } };
-  const request: KubeWrite = {
-    type: 'kube-write',
-    method: 'PATCH',
-    resource,
-    namespace,
-    name,
-    body,
-    ...options,
-  };
-  const reply = (yield request) as HttpReply;
+  const target = { ...targetOf(resource, seen), ...options };
+  const reply = yield* write({ ...target, method: 'PATCH', body });
   if (reply.status === 409 || reply.status === 404) throw new Postponed(`${resource.kind} ${name} has moved`);
-  if (!succeeded(reply) || !isObject(reply.body)) throw new KubeRefusal('patch', request, reply);
+  if (!succeeded(reply) || !isObject(reply.body)) throw new KubeRefusal('patch', target, reply);
   return reply.body as unknown as T;
 }
 
 /** A server-side apply that creates the object or takes its fields back from other managers. */
 export function* apply(resource: Resource, manifest: Manifest, { manager, as }: ApplyOptions): Script<void> {
-  const target = { resource, namespace: manifest.metadata.namespace, name: manifest.metadata.name, as };
-  const reply = (yield {
-    type: 'kube-write',
-    method: 'PATCH',
-    applyAs: manager,
-    body: manifest,
-    ...target,
-  }) as HttpReply;
+  const target = { ...targetOf(resource, manifest), as };
+  const reply = yield* write({ ...target, method: 'PATCH', applyAs: manager, body: manifest });
   if (!succeeded(reply)) throw new KubeRefusal('apply', target, reply);
 }
 
@@ -150,13 +128,8 @@ export function* ifApplied(
   manifest: Manifest,
   { manager, as, merge }: ApplyOptions & { merge?: boolean },
 ): Reads<KubeObject | undefined> {
-  const target = { resource, namespace: manifest.metadata.namespace, name: manifest.metadata.name, as };
-  const reply = (yield {
-    type: 'kube-read',
-    live: true,
-    ifApplied: { manager, manifest, merge },
-    ...target,
-  }) as HttpReply;
+  const target = { ...targetOf(resource, manifest), as };
+  const reply = yield* read({ ...target, live: true, ifApplied: { manager, manifest, merge } });
   if (succeeded(reply) && isObject(reply.body)) return reply.body as unknown as KubeObject;
   if ([400, 403, 404, 409, 422].includes(reply.status)) return undefined;
   throw new KubeRefusal('try out', target, reply);
@@ -171,22 +144,12 @@ export function* remove(
   seen: KubeObject,
   { unchanged, ...options }: Pick<KubeWrite, 'as'> & { unchanged?: boolean } = {},
 ): Script<void> {
-  const { namespace, name, uid, resourceVersion } = seen.metadata;
+  const { uid, resourceVersion } = seen.metadata;
   const preconditions = { uid, ...(unchanged && { resourceVersion }) };
   const body = { preconditions, propagationPolicy: 'Background' };
-  const request: KubeWrite = {
-    type: 'kube-write',
-    method: 'DELETE',
-    resource,
-    namespace,
-    name,
-    body,
-    ...options,
-  };
-  const reply = (yield request) as HttpReply;
-  if (!succeeded(reply) && reply.status !== 404 && reply.status !== 409) {
-    throw new KubeRefusal('delete', request, reply);
-  }
+  const target = { ...targetOf(resource, seen), ...options };
+  const reply = yield* write({ ...target, method: 'DELETE', body });
+  if (!succeeded(reply) && ![404, 409].includes(reply.status)) throw new KubeRefusal('delete', target, reply);
 }
 
 /** Objects whose fields have these values, also under a CRD that does not make those fields selectable. */
@@ -212,10 +175,20 @@ export function hasValues(object: KubeObject, values: Record<string, string>): b
 
 /** A field as a field selector sees it: absent reads as empty. */
 export function selectableValue(object: KubeObject, path: string): string {
-  const value = path.split('.').reduce<unknown>((at, key) => (isObject(at) ? at[key] : undefined), object);
-  return typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean'
-    ? `${value}`
-    : '';
+  const value = valueAt(object, path) ?? '';
+  return typeof value === 'object' ? '' : String(value);
+}
+
+function* read(request: Omit<KubeRead, 'type'>): Reads<HttpReply> {
+  return (yield { type: 'kube-read', ...request }) as HttpReply;
+}
+
+function* write(request: Omit<KubeWrite, 'type'>): Script<HttpReply> {
+  return (yield { type: 'kube-write', ...request }) as HttpReply;
+}
+
+function targetOf(resource: Resource, { metadata }: Pick<Manifest, 'metadata'>): KubeTarget {
+  return { resource, namespace: metadata.namespace, name: metadata.name };
 }
 
 function isAddressable(name: string): boolean {

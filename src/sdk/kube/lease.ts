@@ -2,9 +2,9 @@ import { canonicalJson, isObject, tryParseJson } from '../../data/json.ts';
 import type { Reads, Script } from '../requests.ts';
 import { Postponed, type Verdict } from '../verdict.ts';
 import { create, get, patch, remove } from './client.ts';
-import type { KubeObject, Resource } from './objects.ts';
+import { resourceOf, type KubeObject } from './objects.ts';
 
-export const LEASES: Resource = { apiVersion: 'coordination.k8s.io/v1', kind: 'Lease', plural: 'leases' };
+export const LEASES = resourceOf('coordination.k8s.io/v1', 'Lease');
 const LEASE_SECONDS = 30;
 
 const ATTEMPT_ANNOTATION = 'state.hawser.dev/attempt';

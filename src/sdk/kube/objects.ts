@@ -61,22 +61,24 @@ export interface ConfigMap extends KubeObject {
 
 export type AnyObject = KubeObject<JsonObject | undefined, JsonObject>;
 
-const core = (kind: string, plural: string): Resource => ({ apiVersion: 'v1', kind, plural });
+export function resourceOf(apiVersion: string, kind: string, plural = `${kind.toLowerCase()}s`): Resource {
+  return { apiVersion, kind, plural };
+}
 
-export const SECRETS = core('Secret', 'secrets');
-export const CONFIG_MAPS = core('ConfigMap', 'configmaps');
-export const SERVICES = core('Service', 'services');
-export const PODS = core('Pod', 'pods');
-export const EVENTS = core('Event', 'events');
-export const NAMESPACES: Resource = { ...core('Namespace', 'namespaces'), clusterScoped: true };
-export const DEPLOYMENTS: Resource = { apiVersion: 'apps/v1', kind: 'Deployment', plural: 'deployments' };
-export const STATEFUL_SETS: Resource = { apiVersion: 'apps/v1', kind: 'StatefulSet', plural: 'statefulsets' };
-export const CRDS: Resource = {
-  apiVersion: 'apiextensions.k8s.io/v1',
-  kind: 'CustomResourceDefinition',
-  plural: 'customresourcedefinitions',
+export const clusterScoped = (...names: Parameters<typeof resourceOf>): Resource => ({
+  ...resourceOf(...names),
   clusterScoped: true,
-};
+});
+
+export const SECRETS = resourceOf('v1', 'Secret');
+export const CONFIG_MAPS = resourceOf('v1', 'ConfigMap');
+export const SERVICES = resourceOf('v1', 'Service');
+export const PODS = resourceOf('v1', 'Pod');
+export const EVENTS = resourceOf('v1', 'Event');
+export const NAMESPACES = clusterScoped('v1', 'Namespace');
+export const DEPLOYMENTS = resourceOf('apps/v1', 'Deployment');
+export const STATEFUL_SETS = resourceOf('apps/v1', 'StatefulSet');
+export const CRDS = clusterScoped('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
 
 export function groupOf({ apiVersion }: Pick<Resource, 'apiVersion'>): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));

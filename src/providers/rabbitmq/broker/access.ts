@@ -1,9 +1,9 @@
-import Type from 'typebox';
 import { digest } from '../../../data/digest.ts';
 import type { Json } from '../../../data/json.ts';
 import type { Snapshot } from '../../../sdk/kind.ts';
 import { isA, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { optionalText } from '../../../sdk/schema.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import { nameFault, read, Refusal, type Broker } from '../api.ts';
 import {
@@ -32,17 +32,12 @@ export interface AccessRecord {
 }
 
 export const ACCESS_RECORD = {
-  accessedBroker: Type.Optional(
-    Type.String({
-      description:
-        'A digest of the address at which its login last had access. With it, objects of other namespaces go ' +
-        'on sparing what this one names while that login is refused.',
-    }),
+  accessedBroker: optionalText(
+    'A digest of the address at which its login last had access. With it, objects of other namespaces go ' +
+      'on sparing what this one names while that login is refused.',
   ),
-  accessedBrokerProof: Type.Optional(
-    Type.String({
-      description: 'Lets an object that reaches the same broker at another address recognise it meanwhile.',
-    }),
+  accessedBrokerProof: optionalText(
+    'Lets an object that reaches the same broker at another address recognise it meanwhile.',
   ),
 };
 

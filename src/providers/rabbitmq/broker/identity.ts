@@ -1,14 +1,12 @@
 import { sameJson, type Json } from '../../../data/json.ts';
-import { isSameNamespace, type KubeObject } from '../../../sdk/kube/objects.ts';
-import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { isSameNamespace } from '../../../sdk/kube/objects.ts';
+import { unless, type Reads } from '../../../sdk/requests.ts';
 import { Problem } from '../../../sdk/verdict.ts';
-import type { Referring } from '../schema.ts';
+import type { Referrer } from '../schema.ts';
 import type { Options } from '../settings.ts';
 import { hasAccess, hasMet, ID_MAX_AGE, readId } from './access.ts';
 import { addressOf, locateBroker, target } from './locate.ts';
 import { readNodes } from './nodes.ts';
-
-type Referrer = KubeObject<Referring>;
 
 /** Equal for two objects that reach their broker in the same way. */
 export function referenceKey(object: Referrer): string {
@@ -23,9 +21,10 @@ export function* hasSay(other: Referrer, one: Referrer, options: Options): Reads
   return isSameNamespace(other, one) || (yield* hasAccess(other, one, options));
 }
 
-/** Whether `one`, whose own login may not have been tried, may be told of `other` or write on it. */
-export function* mayConcern(one: Referrer, other: Referrer, options: Options): Reads<boolean> {
-  return isSameNamespace(other, one) || (yield* hasAccess(one, one, options));
+/** Also whether `one`, whose own login may not have been tried, may be told of `other` or write on it. */
+export function* answerToEachOther(one: Referrer, other: Referrer, options: Options): Reads<boolean> {
+  if (isSameNamespace(other, one)) return true;
+  return (yield* hasAccess(other, one, options)) && (yield* hasAccess(one, one, options));
 }
 
 /**
@@ -37,9 +36,9 @@ export function* onSameBroker(one: Referrer, other: Referrer, options: Options):
   const [address, theirs] = [yield* addressOf(one, options), yield* addressOf(other, options)];
   if (address === undefined || theirs === undefined) return false;
   if (address === theirs) return true;
-  const mine = yield* unlessFailing(identify(one, options));
+  const mine = yield* unless(isElsewhere, identify(one, options));
   if (mine?.id === undefined) return false;
-  const met = yield* unlessFailing(identify(other, options));
+  const met = yield* unless(isElsewhere, identify(other, options));
   if (met?.id === undefined) return hasMet(other, theirs, mine.id);
   // A broker that was filled from another's definitions has that one's id, but nodes of its own.
   const shareANode = !mine.nodes || !met.nodes || mine.nodes.some((name) => met.nodes?.includes(name));
@@ -48,15 +47,8 @@ export function* onSameBroker(one: Referrer, other: Referrer, options: Options):
 
 function* identify(object: Referrer, options: Options): Reads<{ id?: Json; nodes?: string[] }> {
   const broker = yield* locateBroker(object, options);
-  return {
-    id: yield* readId(broker),
-    nodes: (yield* readNodes(broker, ID_MAX_AGE))?.map(({ name }) => name),
-  };
+  const id = yield* readId(broker);
+  return { id, nodes: (yield* readNodes(broker, ID_MAX_AGE))?.map(({ name }) => name) };
 }
 
-function* unlessFailing<T>(reads: Reads<T>): Reads<T | undefined> {
-  const result = yield* orProblem(reads);
-  if (!(result instanceof Problem)) return result;
-  if (result.verdict.reason === 'KubernetesError') throw result;
-  return undefined;
-}
+const isElsewhere = ({ verdict }: Problem): boolean => verdict.reason !== 'KubernetesError';

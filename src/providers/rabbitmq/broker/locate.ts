@@ -20,7 +20,7 @@ import { Problem, stalled, waiting } from '../../../sdk/verdict.ts';
 import type { Broker } from '../api.ts';
 import { OLD_STATUS } from '../old-status.ts';
 import { CLUSTERS } from '../resources.ts';
-import type { Referring } from '../schema.ts';
+import type { Referrer } from '../schema.ts';
 import type { Options } from '../settings.ts';
 import { requireInScope, requireOrdinaryUsers } from './scope.ts';
 import { readVaultLogin } from './vault.ts';
@@ -45,7 +45,6 @@ interface ClusterStatus {
 
 type Cluster = KubeObject<ClusterSpec | undefined, ClusterStatus>;
 type Service = KubeObject<{ ports?: { name?: string; port: number }[] } | undefined>;
-type Referrer = KubeObject<Referring>;
 
 /** The RabbitmqCluster does not exist, and so neither does anything that was on it. */
 export class ClusterGone extends Problem {}
@@ -139,12 +138,8 @@ function* needed<T extends KubeObject>(object: Referrer, resource: Resource, nam
 }
 
 function notFound(object: Referrer, { kind }: Resource, name: string): Problem {
-  return new AccessGone(
-    waiting(
-      kind === 'Secret' ? 'SecretNotFound' : 'ServiceNotFound',
-      `Waiting for ${kind} ${target(object).namespace}/${name}`,
-    ),
-  );
+  const reason = kind === 'Secret' ? 'SecretNotFound' : 'ServiceNotFound';
+  return new AccessGone(waiting(reason, `Waiting for ${kind} ${target(object).namespace}/${name}`));
 }
 
 /** The Secret or RabbitmqCluster. Without consent, nothing tells whether another namespace has it. */
@@ -201,11 +196,8 @@ function loginIn(secret: Secret): Omit<Broker, 'url'> {
 function* clusterLogin(object: Referrer, cluster: Cluster, options: Options): Reads<Omit<Broker, 'url'>> {
   const vaultPath = cluster.spec?.secretBackend?.vault?.defaultUserPath;
   if (vaultPath) {
-    const { username, password } = yield* readVaultLogin(
-      options.vault,
-      vaultPath,
-      cluster.metadata.namespace,
-    );
+    const { namespace } = cluster.metadata;
+    const { username, password } = yield* readVaultLogin(options.vault, vaultPath, namespace);
     return { username, password, source: `Vault's ${vaultPath}` };
   }
   const name = cluster.status?.binding?.name;
@@ -255,9 +247,8 @@ export function baseUrl(given: string, what: string): string {
   const text = given.trim();
   const withScheme = text.includes('://') ? text : `http://${text}`;
   if (!isWebUrl(withScheme)) {
-    throw new Problem(
-      stalled('InvalidAddress', `${what} is not the http or https address of a management API`),
-    );
+    const message = `${what} is not the http or https address of a management API`;
+    throw new Problem(stalled('InvalidAddress', message));
   }
   const { origin, pathname } = new URL(withScheme);
   return origin + withoutFinalSlash(pathname);

@@ -1,4 +1,5 @@
-import type { Reads } from '../../../sdk/requests.ts';
+import type { JsonObject } from '../../../data/json.ts';
+import { unless, type Reads } from '../../../sdk/requests.ts';
 import { path, read, readList, Refusal, type Broker } from '../api.ts';
 
 /** Lists the queues that are down too. The counters lag, and a broker may keep none. */
@@ -56,11 +57,8 @@ export function* readOccupancy(
     return merge(vhost, statistics, yield* readClassicTotals(broker, vhost, name));
   // Asked for one quorum queue, every node but its leader answers zero. The list is right, and costs more.
   const isDecided = statistics.type === 'stream' || Boolean(statistics.messages);
-  return merge(
-    vhost,
-    statistics,
-    isDecided ? statistics : (yield* readTotals(broker, vhost, sharedSince)).get(name),
-  );
+  const totals = isDecided ? statistics : (yield* readTotals(broker, vhost, sharedSince)).get(name);
+  return merge(vhost, statistics, totals);
 }
 
 /** Every queue of the vhost, by name. Either list may be short, and a queue that one lacks counts as down. */
@@ -76,20 +74,15 @@ export function* readOccupancies(broker: Broker, vhost: string): Reads<Map<strin
 
 /** Undefined when the queue does not answer, which the broker tells with a 500. */
 function* readClassicTotals(broker: Broker, vhost: string, name: string): Reads<Counted | undefined> {
-  try {
-    return yield* read<Counted>(broker, `${path`queues/${vhost}/${name}`}?${TOTALS}`);
-  } catch (error) {
-    if (error instanceof Refusal && error.status === 500) return undefined;
-    throw error;
-  }
+  const at = `${path`queues/${vhost}/${name}`}?${TOTALS}`;
+  return yield* unless(
+    (error) => error instanceof Refusal && error.status === 500,
+    read<Counted>(broker, at),
+  );
 }
 
 export function* keepsStatistics(broker: Broker): Reads<boolean> {
-  const overview = yield* read<{ disable_stats?: boolean }>(
-    broker,
-    'overview?columns=disable_stats',
-    SETTINGS_REUSE,
-  );
+  const overview = yield* read<JsonObject>(broker, 'overview?columns=disable_stats', SETTINGS_REUSE);
   return overview?.disable_stats !== true;
 }
 

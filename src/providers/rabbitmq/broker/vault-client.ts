@@ -57,9 +57,9 @@ function* logIn(vault: VaultOptions, terms: Pick<Session, 'maxAge' | 'refused'>)
     session: {
       key: vault.address,
       ...terms,
-      tokenAt: ['auth', 'client_token'],
+      tokenAt: 'auth.client_token',
       header: TOKEN_HEADER,
-      lookup: { url: `${address}/v1/${LOOKUP}`, tokenAt: ['data', 'id'] },
+      lookup: { url: `${address}/v1/${LOOKUP}`, tokenAt: 'data.id' },
       logoutUrl: `${address}/v1/auth/token/revoke-self`,
     },
   }));

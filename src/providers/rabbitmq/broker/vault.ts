@@ -35,9 +35,8 @@ export function* readVaultLogin(
   namespace: string,
 ): Reads<Login & { version: string }> {
   if (!vault) {
-    throw new Problem(
-      stalled('VaultNotConfigured', 'The credentials are in Vault, but Hawser has no VAULT_ADDR'),
-    );
+    const message = 'The credentials are in Vault, but Hawser has no VAULT_ADDR';
+    throw new Problem(stalled('VaultNotConfigured', message));
   }
   if (!isPathAllowed(vault.paths, secretPath, namespace)) {
     const message = `Vault's ${secretPath} is not allowed for the namespace ${namespace}; an administrator can add it to --${VAULT_PATHS}`;

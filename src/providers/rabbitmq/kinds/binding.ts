@@ -1,9 +1,9 @@
-import Type, { type Static } from 'typebox';
+import type { Static } from 'typebox';
 import { canonicalJson, sameJson, stringsIn, textIn, type JsonObject } from '../../../data/json.ts';
 import { objectName } from '../../../sdk/importer.ts';
 import type { KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
-import { freeForm, immutable, oneOf, optionalText } from '../../../sdk/schema.ts';
+import { immutable, objectOf, optionalOneOf, optionalTable, optionalText } from '../../../sdk/schema.ts';
 import type { Report } from '../../../sdk/status.ts';
 import { invalidSpec } from '../../../sdk/verdict.ts';
 import { nameFault, path, post, readList, type Broker } from '../api.ts';
@@ -15,21 +15,17 @@ import { brokerResource } from '../parent.ts';
 import { BINDINGS } from '../resources.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
 
-const BindingSpec = Type.Object(
+const BindingSpec = objectOf(
+  'A route from an exchange to a queue or to another exchange. No field can be changed.',
   {
     vhost,
     source: optionalText('The exchange that messages come from. A binding without one stalls.'),
     destination: optionalText('The queue or exchange that they go to. A binding without one stalls.'),
-    destinationType: Type.Optional(
-      oneOf(['exchange', 'queue'], { description: 'What the destination is; an exchange if absent.' }),
-    ),
+    destinationType: optionalOneOf('What the destination is; an exchange if absent.', ['exchange', 'queue']),
     routingKey: optionalText("The key or pattern to match, as the source's type reads it."),
-    arguments: Type.Optional(
-      freeForm({ description: 'Such as the headers that a headers exchange matches.' }),
-    ),
+    arguments: optionalTable('Such as the headers that a headers exchange matches.'),
     rabbitmqClusterReference,
   },
-  { description: 'A route from an exchange to a queue or to another exchange. No field can be changed.' },
 );
 type Spec = Static<typeof BindingSpec>;
 export type BindingObject = KubeObject<Spec, Report>;
@@ -87,11 +83,8 @@ export const binding = brokerResource({
     return bindings.filter(({ source }) => source !== '');
   },
   identify(entry) {
-    const [vhost, source, destination] = [
-      textIn(entry.vhost),
-      textIn(entry.source),
-      textIn(entry.destination),
-    ];
+    const [vhost, source] = [textIn(entry.vhost), textIn(entry.source)];
+    const destination = textIn(entry.destination);
     const [type, routingKey] = [textIn(entry.destination_type), textIn(entry.routing_key)];
     const given = canonicalJson(table(entry.arguments));
     const target = label(type, destination, vhost);

@@ -1,5 +1,5 @@
-import Type from 'typebox';
 import type { JsonObject } from '../../../data/json.ts';
+import { objectOf } from '../../../sdk/schema.ts';
 import { parametersOf, table, type Definitions } from '../broker/definitions.ts';
 import { brokerResource } from '../parent.ts';
 import { OPERATOR_POLICIES } from '../resources.ts';
@@ -12,12 +12,9 @@ export const OPERATOR_POLICY = 'operator_policy';
 export const operatorPolicy = brokerResource({
   ...namedInVhost('operator policy', 'operator-policies'),
   resource: OPERATOR_POLICIES,
-  spec: Type.Object(
+  spec: objectOf(
+    'Limits on the queues whose names match a pattern, which neither a policy nor an argument can lift.',
     { ...PolicySpec.properties, name: nameOnBroker('operator policy'), applyTo: appliesTo() },
-    {
-      description:
-        'Limits on the queues whose names match a pattern, which neither a policy nor an argument can lift.',
-    },
   ),
   fields: POLICY_FIELDS,
   *list(source) {

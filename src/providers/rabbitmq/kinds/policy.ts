@@ -1,6 +1,6 @@
 import Type from 'typebox';
 import type { FieldMap } from '../../../resource/field-map.ts';
-import { freeForm } from '../../../sdk/schema.ts';
+import { freeForm, objectOf, text } from '../../../sdk/schema.ts';
 import { table } from '../broker/definitions.ts';
 import { brokerResource } from '../parent.ts';
 import { POLICIES } from '../resources.ts';
@@ -15,19 +15,16 @@ export const POLICY_FIELDS: FieldMap[] = [
   { spec: 'applyTo', api: 'apply-to', update: true },
 ];
 
-export const PolicySpec = Type.Object(
+export const PolicySpec = objectOf(
+  'Settings for the queues and exchanges whose names match a pattern. Unlike arguments, they can change.',
   {
     name: nameOnBroker('policy'),
     vhost,
-    pattern: Type.String({ description: 'A regular expression for the names that it applies to.' }),
+    pattern: text('A regular expression for the names that it applies to.'),
     definition: freeForm({ description: 'The settings, such as `max-length` or `message-ttl`.' }),
     priority: Type.Integer({ description: 'Of those that match, only the highest applies.', default: 0 }),
     applyTo: appliesTo('all', 'exchanges'),
     rabbitmqClusterReference,
-  },
-  {
-    description:
-      'Settings for the queues and exchanges whose names match a pattern. Unlike arguments, they can change.',
   },
 );
 

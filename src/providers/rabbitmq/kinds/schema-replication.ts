@@ -7,7 +7,7 @@ import { isHeld, secretField } from '../../../sdk/fields.ts';
 import { secretValue, versionOf } from '../../../sdk/kube/objects.ts';
 import { requireLogin, requireSecret } from '../../../sdk/kube/secrets.ts';
 import type { Login, Reads } from '../../../sdk/requests.ts';
-import { optionalText } from '../../../sdk/schema.ts';
+import { objectOf, optionalObject, optionalText } from '../../../sdk/schema.ts';
 import { invalidSpec } from '../../../sdk/verdict.ts';
 import { put, read } from '../api.ts';
 import { table } from '../broker/definitions.ts';
@@ -17,7 +17,8 @@ import { brokerKind, type Context } from '../parent.ts';
 import { SCHEMA_REPLICATIONS } from '../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../schema.ts';
 
-const Schema = Type.Object(
+const Schema = objectOf(
+  'Where a standby of the commercial broker copies its definitions from. One for each broker.',
   {
     upstreamSecret: Type.Optional(
       localReference(
@@ -27,27 +28,14 @@ const Schema = Type.Object(
     endpoints: optionalText(
       "The upstream's `host:port` addresses, separated by commas. Wins over the Secret's.",
     ),
-    secretBackend: Type.Optional(
-      Type.Object(
-        {
-          vault: Type.Optional(
-            Type.Object(
-              {
-                secretPath: optionalText(
-                  'The path of a KV version 2 secret with a `username` and a `password`. `--rabbitmq-vault-paths` must allow it.',
-                ),
-              },
-              { description: 'Credentials from Vault. Needs `endpoints`.' },
-            ),
-          ),
-        },
-        { description: 'Another source of credentials, which wins over the Secret.' },
-      ),
-    ),
+    secretBackend: optionalObject('Another source of credentials, which wins over the Secret.', {
+      vault: optionalObject('Credentials from Vault. Needs `endpoints`.', {
+        secretPath: optionalText(
+          'The path of a KV version 2 secret with a `username` and a `password`. `--rabbitmq-vault-paths` must allow it.',
+        ),
+      }),
+    }),
     rabbitmqClusterReference,
-  },
-  {
-    description: 'Where a standby of the commercial broker copies its definitions from. One for each broker.',
   },
 );
 type Spec = Static<typeof Schema>;
@@ -117,20 +105,13 @@ export const schemaReplication = brokerKind({
   },
 });
 
-function* readUpstream({
-  spec,
-  object,
-  options,
-}: Context<Spec>): Reads<Login & { version: string; endpoints?: string }> {
+function* readUpstream(context: Context<Spec>): Reads<Login & { version: string; endpoints?: string }> {
+  const { spec, object, options } = context;
   const vaultPath = spec.secretBackend?.vault?.secretPath;
   if (vaultPath) return yield* readVaultLogin(options.vault, vaultPath, object.metadata.namespace);
   if (!spec.upstreamSecret?.name) {
     throw invalidSpec('spec.upstreamSecret or spec.secretBackend.vault is required');
   }
   const secret = yield* requireSecret(object.metadata.namespace, spec.upstreamSecret.name);
-  return {
-    ...requireLogin(secret),
-    endpoints: secretValue(secret, 'endpoints'),
-    version: versionOf(secret),
-  };
+  return { ...requireLogin(secret), endpoints: secretValue(secret, 'endpoints'), version: versionOf(secret) };
 }

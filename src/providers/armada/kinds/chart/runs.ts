@@ -137,9 +137,8 @@ export function* removeAll(place: Place, doomed: readonly Doomed[], seconds: num
       (yield* get(resource, namespace, name, { as: place.as, metadataOnly: true }))?.metadata.uid === uid
     ) {
       if (waited >= seconds * 1000) {
-        throw new Problem(
-          failed('TimedOut', `${titleOf(object)} was deleted, and is still there after ${seconds} s`),
-        );
+        const message = `${titleOf(object)} was deleted, and is still there after ${seconds} s`;
+        throw new Problem(failed('TimedOut', message));
       }
       yield* pause(REMOVAL_POLL);
       waited += REMOVAL_POLL;

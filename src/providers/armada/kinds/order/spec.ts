@@ -1,7 +1,7 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
-import { optionalFlag, optionalInteger, optionalText, text } from '../../../../sdk/schema.ts';
+import { objectOf, optionalFlag, optionalInteger, optionalText, text } from '../../../../sdk/schema.ts';
 import { targetState, type Stored } from '../../status.ts';
 
 const revisionHistoryLimit = optionalInteger(
@@ -9,7 +9,8 @@ const revisionHistoryLimit = optionalInteger(
   'int32',
 );
 
-export const GroupSpec = Type.Object(
+export const GroupSpec = objectOf(
+  'Charts that are rolled out together or in order, and removed in reverse.',
   {
     chart_group: Type.Array(Type.String(), { description: 'The names of its ArmadaCharts.' }),
     sequenced: optionalFlag('Enable each chart only once those before it are ready, not all at once.'),
@@ -19,10 +20,10 @@ export const GroupSpec = Type.Object(
     description: optionalText('A note for people.'),
     revisionHistoryLimit,
   },
-  { description: 'Charts that are rolled out together or in order, and removed in reverse.' },
 );
 
-export const ManifestSpec = Type.Object(
+export const ManifestSpec = objectOf(
+  'Groups that are rolled out one after another, and removed in reverse.',
   {
     chart_groups: Type.Array(Type.String(), { description: 'The names of its ArmadaChartGroups, in order.' }),
     release_prefix: text(
@@ -31,7 +32,6 @@ export const ManifestSpec = Type.Object(
     target_state: targetState('someone'),
     revisionHistoryLimit,
   },
-  { description: 'Groups that are rolled out one after another, and removed in reverse.' },
 );
 
 /** `tidied` is the `uid/generation` for which dropped members were let go. */

@@ -3,7 +3,7 @@ import type { Static } from 'typebox';
 import { defineKind, type Action, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { orProblem, remember, type Reads } from '../../../../sdk/requests.ts';
-import { optionalText } from '../../../../sdk/schema.ts';
+import { objectOf, optionalInteger, optionalText } from '../../../../sdk/schema.ts';
 import { Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, stall } from '../../api.ts';
 import { BACKUPS, CLUSTER_ID_LABEL } from '../../resources.ts';
@@ -30,13 +30,12 @@ import {
   type Uploads,
 } from './events.ts';
 
-const BackupSpec = Type.Object(ClusterChoice.properties, {
-  description:
-    'A backup of an OpenSearch cluster at Instaclustr. Creating one asks for a backup; deleting one deletes none.',
-});
+const BackupSpec = objectOf(
+  'A backup of an OpenSearch cluster at Instaclustr. Creating one asks for a backup; deleting one deletes none.',
+  ClusterChoice.properties,
+);
 
-const time = (what: string) =>
-  Type.Optional(Type.Integer({ description: `When it ${what}, in milliseconds since the epoch.` }));
+const time = (what: string) => optionalInteger(`When it ${what}, in milliseconds since the epoch.`);
 const BackupStatus = Type.Object({
   clusterId: optionalText('The id of its cluster.'),
   operationStatus: optionalText('`ACTIVE`, `COMPLETED` or `FAILED`.'),

@@ -1,7 +1,6 @@
-import Type from 'typebox';
 import type { Static, TObject } from 'typebox';
 import type { Login, Reads, Script } from '../../../../sdk/requests.ts';
-import { optionalFlag, text } from '../../../../sdk/schema.ts';
+import { objectOf, optionalFlag, text } from '../../../../sdk/schema.ts';
 import { listed, path, unreadable } from '../../api.ts';
 import { objectReference } from '../../schema.ts';
 import type { Application } from '../applications/application.ts';
@@ -9,28 +8,24 @@ import { KAFKA } from '../applications/kafka.ts';
 import { OPENSEARCH } from '../applications/opensearch.ts';
 import type { ParentCluster } from '../resources/parent-cluster.ts';
 
-const secretRef = Type.Object(objectReference, {
-  description:
-    'A Secret with the keys `username` and `password`. In another namespace, it needs `hawser.dev/allowed-namespaces`.',
+const secretRef = objectOf(
+  'A Secret with the keys `username` and `password`. In another namespace, it needs `hawser.dev/allowed-namespaces`.',
+  objectReference,
+);
+
+const KafkaUserSpec = objectOf('A user of each Kafka cluster that lists it in `userRefs`.', {
+  secretRef,
+  initialPermissions: text(
+    '`standard`, `read-only` or `none`. Granted when the user is created, and not changed afterwards.',
+  ),
+  authMechanism: text('`SASL` or `MTLS`.'),
+  saslScramMechanism: text('`SCRAM-SHA-256` or `SCRAM-SHA-512`.'),
+  overrideExistingUser: optionalFlag('Replaces a user of this name that the cluster already has.'),
 });
 
-const KafkaUserSpec = Type.Object(
-  {
-    secretRef,
-    initialPermissions: text(
-      '`standard`, `read-only` or `none`. Granted when the user is created, and not changed afterwards.',
-    ),
-    authMechanism: text('`SASL` or `MTLS`.'),
-    saslScramMechanism: text('`SCRAM-SHA-256` or `SCRAM-SHA-512`.'),
-    overrideExistingUser: optionalFlag('Replaces a user of this name that the cluster already has.'),
-  },
-  { description: 'A user of each Kafka cluster that lists it in `userRefs`.' },
-);
-
-const OpenSearchUserSpec = Type.Object(
-  { secretRef },
-  { description: 'A user of each OpenSearch cluster that lists it in `userRefs`.' },
-);
+const OpenSearchUserSpec = objectOf('A user of each OpenSearch cluster that lists it in `userRefs`.', {
+  secretRef,
+});
 
 export type UserSpec = Static<typeof OpenSearchUserSpec> & Partial<Static<typeof KafkaUserSpec>>;
 

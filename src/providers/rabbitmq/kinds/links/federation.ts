@@ -1,5 +1,10 @@
-import Type from 'typebox';
-import { oneOf, optionalFlag, optionalInteger, optionalText } from '../../../../sdk/schema.ts';
+import {
+  objectOf,
+  optionalFlag,
+  optionalInteger,
+  optionalOneOf,
+  optionalText,
+} from '../../../../sdk/schema.ts';
 import { brokerKind } from '../../parent.ts';
 import { FEDERATIONS } from '../../resources.ts';
 import {
@@ -50,7 +55,9 @@ export const UPSTREAM: Link = {
 
 export const federation = brokerKind({
   resource: FEDERATIONS,
-  spec: Type.Object(
+  spec: objectOf(
+    'A federation upstream. Messages flow once a Policy applies it to exchanges or queues. A setting that ' +
+      'is absent, zero or empty is left to the broker.',
     {
       name: nameOnBroker('upstream'),
       vhost,
@@ -68,19 +75,13 @@ export const federation = brokerKind({
       trustUserId: optionalFlag("Whether a message's `user-id` from the upstream is passed on."),
       exchange: optionalText('The exchange on the upstream, if its name is not that of the federated one.'),
       queue: optionalText('The queue on the upstream, if its name is not that of the federated one.'),
-      queueType: Type.Optional(
-        oneOf(['classic', 'quorum'], { description: "The type of a link's queue on the upstream." }),
-      ),
-      resourceCleanupMode: Type.Optional(
-        oneOf(['default', 'never'], { description: 'With `never`, that queue is kept when its link stops.' }),
-      ),
+      queueType: optionalOneOf("The type of a link's queue on the upstream.", ['classic', 'quorum']),
+      resourceCleanupMode: optionalOneOf('With `never`, that queue is kept when its link stops.', [
+        'default',
+        'never',
+      ]),
       deletionPolicy,
       rabbitmqClusterReference,
-    },
-    {
-      description:
-        'A federation upstream. Messages flow once a Policy applies it to exchanges or queues. A setting that ' +
-        'is absent, zero or empty is left to the broker.',
     },
   ),
   rules: NAME_RULES,

@@ -1,7 +1,7 @@
 import { stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
-import type { Reads } from '../../../../sdk/requests.ts';
+import { unless, type Reads } from '../../../../sdk/requests.ts';
 import { nameFault, path, read, readList, Refusal, type Broker } from '../../api.ts';
 import { readOccupancies, type Occupancy } from '../../broker/occupancy.ts';
 import { label } from '../../broker/prerequisites.ts';
@@ -163,11 +163,6 @@ export function upstreamBuffers(
 }
 
 /** Undefined for want of rights, or of what the broker needs to answer: statistics, or a plugin. */
-export function* unlessRefused<T>(reads: Reads<T>): Reads<T | undefined> {
-  try {
-    return yield* reads;
-  } catch (error) {
-    if (error instanceof Refusal && (error.isAboutAccess || error.status === 400)) return undefined;
-    throw error;
-  }
+export function unlessRefused<T>(reads: Reads<T>): Reads<T | undefined> {
+  return unless((error) => error instanceof Refusal && (error.isAboutAccess || error.status === 400), reads);
 }

@@ -1,4 +1,4 @@
-import { isObject, stringsIn, type Json, type JsonObject } from '../../../../data/json.ts';
+import { isBlank, stringsIn, type Json, type JsonObject } from '../../../../data/json.ts';
 
 // A link's settings in the manifest's words and in the broker's. In a manifest an empty, zero or false one
 // is unset, as it was to the topology operator. To the broker it may be a setting like any other.
@@ -60,11 +60,6 @@ export function pick(
   isWanted: (key: string, value: Json | undefined) => boolean,
 ): JsonObject {
   return Object.fromEntries(Object.entries(table).filter(([key, value]) => isWanted(key, value)));
-}
-
-/** Older brokers write an empty table as `[]`. */
-function isBlank(value: Json | undefined): boolean {
-  return isObject(value) || Array.isArray(value) ? Object.keys(value).length === 0 : !value;
 }
 
 function rename(table: JsonObject, names: Record<string, string>): JsonObject {

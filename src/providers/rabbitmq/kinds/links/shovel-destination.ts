@@ -4,7 +4,7 @@ import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
-import { failed, Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { failed, Problem, waitingFor, type Verdict } from '../../../../sdk/verdict.ts';
 import { nameFault, readList, type Broker } from '../../api.ts';
 import { isGone, label } from '../../broker/prerequisites.ts';
 import type { Removal } from '../../deletion.ts';
@@ -74,6 +74,6 @@ export function* awaitRoutes(
   for (const route of routes.sort(byText(nameOf))) {
     if (route.metadata.deletionTimestamp || storedVerdict(route.status ?? {})?.state === 'stalled') continue;
     if ((yield* unlessRefused(readKeys(broker, route.spec)))?.length !== 0) continue;
-    throw new Problem(waiting('WaitingForDependency', `Waiting for ${nameOf(route)}`));
+    throw new Problem(waitingFor(`${nameOf(route)}`));
   }
 }

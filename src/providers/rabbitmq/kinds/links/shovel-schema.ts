@@ -1,10 +1,10 @@
-import Type, { type Static, type TOptional, type TUnsafe } from 'typebox';
-import type { JsonObject } from '../../../../data/json.ts';
+import type { Static } from 'typebox';
 import {
-  freeForm,
-  oneOf,
+  objectOf,
   optionalFlag,
   optionalInteger,
+  optionalOneOf,
+  optionalTable,
   optionalText,
   type Rule,
 } from '../../../../sdk/schema.ts';
@@ -17,11 +17,7 @@ import {
   vhost,
 } from '../../schema.ts';
 
-const table = (description: string): TOptional<TUnsafe<JsonObject>> =>
-  Type.Optional(freeForm({ description }));
-
-const protocol = (end: string): TOptional<TUnsafe<'amqp091' | 'amqp10'>> =>
-  Type.Optional(oneOf(['amqp091', 'amqp10'], { description: `The protocol of the ${end}.` }));
+const protocol = (end: string) => optionalOneOf(`The protocol of the ${end}.`, ['amqp091', 'amqp10']);
 
 /** Each goes to the broker under its name in kebab case. */
 export const SHOVEL_SETTINGS = {
@@ -29,11 +25,11 @@ export const SHOVEL_SETTINGS = {
   reconnectDelay: optionalInteger('Seconds to wait before connecting again.'),
   srcProtocol: protocol('source'),
   srcQueue: optionalText('The queue to take from, which the broker declares if it is missing.'),
-  srcQueueArgs: table('The arguments with which a missing source queue is declared.'),
+  srcQueueArgs: optionalTable('The arguments with which a missing source queue is declared.'),
   srcExchange: optionalText('The exchange to take from, instead of a queue.'),
   srcExchangeKey: optionalText('The routing key with which to bind to the source exchange.'),
   srcAddress: optionalText('The AMQP 1.0 address to take from.'),
-  srcConsumerArgs: table("The consumer's arguments, such as `x-priority`."),
+  srcConsumerArgs: optionalTable("The consumer's arguments, such as `x-priority`."),
   srcPrefetchCount: optionalInteger('The most unacknowledged messages.'),
   srcDeleteAfter: optionalText(
     '`never`, `queue-length` or a number of messages, after which the shovel removes itself. It is then ' +
@@ -41,14 +37,14 @@ export const SHOVEL_SETTINGS = {
   ),
   destProtocol: protocol('destination'),
   destQueue: optionalText('The queue to publish to, which the broker declares if it is missing.'),
-  destQueueArgs: table('The arguments with which a missing destination queue is declared.'),
+  destQueueArgs: optionalTable('The arguments with which a missing destination queue is declared.'),
   destExchange: optionalText('The exchange to publish to, instead of a queue.'),
   destExchangeKey: optionalText("The routing key to publish with, instead of each message's own."),
   destAddress: optionalText('The AMQP 1.0 address to publish to.'),
-  destPublishProperties: table('AMQP 0-9-1 properties to overwrite on each message.'),
-  destProperties: table('AMQP 1.0 properties to overwrite on each message.'),
-  destApplicationProperties: table('AMQP 1.0 application properties to set on each message.'),
-  destMessageAnnotations: table('AMQP 1.0 annotations to set on each message.'),
+  destPublishProperties: optionalTable('AMQP 0-9-1 properties to overwrite on each message.'),
+  destProperties: optionalTable('AMQP 1.0 properties to overwrite on each message.'),
+  destApplicationProperties: optionalTable('AMQP 1.0 application properties to set on each message.'),
+  destMessageAnnotations: optionalTable('AMQP 1.0 annotations to set on each message.'),
   destAddForwardHeaders: optionalFlag('Whether each message gets a header that says where it came from.'),
   destAddTimestampHeader: optionalFlag('Whether each message gets a header that says when it was moved.'),
   prefetchCount: optionalInteger('The older name of `srcPrefetchCount`.'),
@@ -56,7 +52,9 @@ export const SHOVEL_SETTINGS = {
   addForwardHeaders: optionalFlag('The older name of `destAddForwardHeaders`.'),
 };
 
-export const ShovelSchema = Type.Object(
+export const ShovelSchema = objectOf(
+  'A dynamic shovel, which moves messages from a source to a destination. A setting that is absent, zero ' +
+    'or empty is left to the broker.',
   {
     name: nameOnBroker('shovel'),
     vhost,
@@ -66,11 +64,6 @@ export const ShovelSchema = Type.Object(
     ...SHOVEL_SETTINGS,
     deletionPolicy,
     rabbitmqClusterReference,
-  },
-  {
-    description:
-      'A dynamic shovel, which moves messages from a source to a destination. A setting that is absent, zero ' +
-      'or empty is left to the broker.',
   },
 );
 export type ShovelSpec = Static<typeof ShovelSchema>;

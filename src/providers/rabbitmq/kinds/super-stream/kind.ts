@@ -3,6 +3,7 @@ import { defineKind, type Access, type Action, type Decision, type Snapshot } fr
 import { takeOver } from '../../../../sdk/kube/actions.ts';
 import { findObject, isA, nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { CHILD_LABEL, hasController, isOwnedBy } from '../../../../sdk/kube/ownership.ts';
+import { objectOf, optionalList, text } from '../../../../sdk/schema.ts';
 import { storedVerdict, type Report } from '../../../../sdk/status.ts';
 import { invalidSpec, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { isBorrowed, LOCATING_ACCESS, relatedToBroker, requireScopeKept } from '../../broker/locate.ts';
@@ -23,25 +24,23 @@ import {
 
 type Parent = Snapshot<SuperStreamSpec, { partitions: string[] }>;
 
-const Schema = Type.Object(
+const Schema = objectOf(
+  'A partitioned stream. It owns an Exchange, and a Queue and a Binding for each partition.',
   {
-    name: Type.String({
-      description:
-        'Required, but not used: what is on the broker is named after `metadata.name`. Cannot be changed.',
-    }),
+    name: text(
+      'Required, but not used: what is on the broker is named after `metadata.name`. Cannot be changed.',
+    ),
     vhost,
     partitions: Type.Integer({
       description: `How many streams, at most ${MAX_PARTITIONS}. Can only grow.`,
       default: 3,
     }),
-    routingKeys: Type.Optional(
-      Type.Array(Type.String(), {
-        description: 'One for each partition; `0`, `1` and so on if absent. Can only be added to at the end.',
-      }),
+    routingKeys: optionalList(
+      'One for each partition; `0`, `1` and so on if absent. Can only be added to at the end.',
+      Type.String(),
     ),
     rabbitmqClusterReference,
   },
-  { description: 'A partitioned stream. It owns an Exchange, and a Queue and a Binding for each partition.' },
 );
 
 export const superStream: KindFactory = (options) =>
@@ -69,9 +68,7 @@ export const superStream: KindFactory = (options) =>
     crd: {
       categories: ['rabbitmq'],
       status: Type.Object({
-        partitions: Type.Optional(
-          Type.Array(Type.String(), { description: "The streams' names, in order." }),
-        ),
+        partitions: optionalList("The streams' names, in order.", Type.String()),
       }),
     },
     children: PART_KINDS.map((resource) => ({ resource })),

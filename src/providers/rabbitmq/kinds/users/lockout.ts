@@ -51,10 +51,8 @@ const MATCHING_TIME = 250;
 
 /** @param loss what the write would do to the login, and what to do instead. */
 export function wouldLockOut({ username, source }: Broker, loss: string): Verdict {
-  return stalled(
-    'WouldLockOut',
-    `Hawser logs in as ${label('user', username)}, by ${source}, so it will not ${loss}`,
-  );
+  const login = `Hawser logs in as ${label('user', username)}, by ${source}`;
+  return stalled('WouldLockOut', `${login}, so it will not ${loss}`);
 }
 
 /** By path, the patterns of the login's own permission that would no longer allow what an object needs. */

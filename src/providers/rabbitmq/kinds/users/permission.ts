@@ -8,7 +8,7 @@ import type { AnyKind, Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
-import { immutable, optionalText, type Rule } from '../../../../sdk/schema.ts';
+import { immutable, objectOf, optionalText, text, type Rule } from '../../../../sdk/schema.ts';
 import { Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, put, read, readList } from '../../api.ts';
 import { lacking } from '../../broker/definitions.ts';
@@ -79,14 +79,11 @@ const GRANTEE_RULES: Rule<Spec>[] = [
 export const permission = definePermission({
   resource: PERMISSIONS,
   description: "What a user may do with a vhost's queues and exchanges.",
-  permissions: Type.Object(
-    {
-      configure: optionalText('What the user may declare and delete.'),
-      write: optionalText('What the user may publish to, and bind as a destination.'),
-      read: optionalText('What the user may consume from, and bind as a source.'),
-    },
-    { description: 'Regular expressions for names. One that is absent or empty allows nothing.' },
-  ),
+  permissions: objectOf('Regular expressions for names. One that is absent or empty allows nothing.', {
+    configure: optionalText('What the user may declare and delete.'),
+    write: optionalText('What the user may publish to, and bind as a destination.'),
+    read: optionalText('What the user may consume from, and bind as a source.'),
+  }),
   without: {},
   uses: () => CHANNEL_USES,
   key: ['vhost'],
@@ -113,14 +110,11 @@ export const permission = definePermission({
 export const topicPermission = definePermission({
   resource: TOPIC_PERMISSIONS,
   description: 'Which routing keys a user may use on one topic exchange.',
-  permissions: Type.Object(
-    {
-      exchange: Type.String({ description: 'The topic exchange, which need not exist. Cannot be changed.' }),
-      write: optionalText('The routing keys that the user may publish with.'),
-      read: optionalText('The routing keys that the user may bind with.'),
-    },
-    { description: 'An exchange, and regular expressions. One that is absent or empty allows nothing.' },
-  ),
+  permissions: objectOf('An exchange, and regular expressions. One that is absent or empty allows nothing.', {
+    exchange: text('The topic exchange, which need not exist. Cannot be changed.'),
+    write: optionalText('The routing keys that the user may publish with.'),
+    read: optionalText('The routing keys that the user may bind with.'),
+  }),
   without: { write: '.*', read: '.*' },
   // With variables such as `{username}` a pattern is none that JavaScript reads, and is left to the broker.
   uses: ({ permissions }) => topicUses(permissions.exchange ?? ''),
@@ -230,18 +224,15 @@ function definePermission(flavour: Flavour): KindFactory {
   return brokerKind({
     resource,
     spec: Type.Unsafe<Spec>(
-      Type.Object(
-        {
-          vhost: Type.String({ description: 'The vhost that it applies in. Cannot be changed.' }),
-          user: optionalText('A username on the broker. Give this or `userReference`. Cannot be changed.'),
-          userReference: Type.Optional(
-            localReference('A User in this namespace, which then owns this object. Cannot be changed.'),
-          ),
-          permissions,
-          rabbitmqClusterReference,
-        },
-        { description },
-      ),
+      objectOf(description, {
+        vhost: text('The vhost that it applies in. Cannot be changed.'),
+        user: optionalText('A username on the broker. Give this or `userReference`. Cannot be changed.'),
+        userReference: Type.Optional(
+          localReference('A User in this namespace, which then owns this object. Cannot be changed.'),
+        ),
+        permissions,
+        rabbitmqClusterReference,
+      }),
     ),
     rules: [...GRANTEE_RULES, ...rules],
     access: [{ resource: USERS, verbs: ['get'], related: true }, ...access],

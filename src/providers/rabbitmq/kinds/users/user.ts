@@ -14,7 +14,7 @@ import {
 import { SECRETS, secretValue, versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { annotation, isIgnored } from '../../../../sdk/object-options.ts';
 import { orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
-import { optionalInteger } from '../../../../sdk/schema.ts';
+import { objectOf, optionalInteger, optionalList, optionalObject, text } from '../../../../sdk/schema.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { Postponed, Problem, ready, waiting } from '../../../../sdk/verdict.ts';
 import { erase, path, put, read } from '../../api.ts';
@@ -42,36 +42,27 @@ import { forbiddenFor, PASSWORD, reasonToKeep, requireNoStranger, TAGS, type Bro
 import { OWN_PASSWORD_ADVICE } from './lockout.ts';
 import { isStoredAs, toStored } from './password.ts';
 
-const Schema = Type.Object(
-  {
-    tags: Type.Optional(
-      Type.Array(Type.String(), {
-        description: '`management`, `policymaker`, `monitoring`, `administrator`, or tags of your own.',
-      }),
+const Schema = objectOf('A user of the broker, with imported or generated credentials.', {
+  tags: optionalList(
+    '`management`, `policymaker`, `monitoring`, `administrator`, or tags of your own.',
+    Type.String(),
+  ),
+  importCredentialsSecret: Type.Optional(
+    localReference(
+      'A Secret in this namespace with a `username`, and a `password` or a `passwordHash` (salted SHA-512, ' +
+        'SHA-256 or MD5). ' +
+        'What it does not give is generated once, into the Secret `<name>-user-credentials`.',
     ),
-    importCredentialsSecret: Type.Optional(
-      localReference(
-        'A Secret in this namespace with a `username`, and a `password` or a `passwordHash` (salted SHA-512, ' +
-          'SHA-256 or MD5). ' +
-          'What it does not give is generated once, into the Secret `<name>-user-credentials`.',
-      ),
-    ),
-    limits: Type.Optional(
-      Type.Object(
-        {
-          connections: optionalInteger('The most connections.', 'int32'),
-          channels: optionalInteger('The most channels, over all connections.', 'int32'),
-        },
-        {
-          description:
-            'A negative limit means none. One that is taken out is removed from the broker; one that was never set here is left as it is.',
-        },
-      ),
-    ),
-    rabbitmqClusterReference,
-  },
-  { description: 'A user of the broker, with imported or generated credentials.' },
-);
+  ),
+  limits: optionalObject(
+    'A negative limit means none. One that is taken out is removed from the broker; one that was never set here is left as it is.',
+    {
+      connections: optionalInteger('The most connections.', 'int32'),
+      channels: optionalInteger('The most channels, over all connections.', 'int32'),
+    },
+  ),
+  rabbitmqClusterReference,
+});
 type UserContext = Context<Static<typeof Schema>, UserStatus>;
 export type UserObject = KubeObject<UserSpec, Partial<UserStatus>>;
 
@@ -84,7 +75,7 @@ export const user = brokerKind<typeof Schema, UserStatus>({
   spec: Schema,
   crd: {
     status: Type.Object({
-      username: Type.String({ description: 'The name on the broker; empty until it is known.' }),
+      username: text('The name on the broker; empty until it is known.'),
       credentials: Type.Optional(localReference('The Secret that holds the password in use.')),
     }),
   },

@@ -2,6 +2,7 @@ import Type, { type Static } from 'typebox';
 import type { Condition } from '../../../../sdk/kube/conditions.ts';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
 import {
+  objectOf,
   optionalFlag,
   optionalInteger,
   optionalList,
@@ -24,7 +25,8 @@ const Listener = Type.Object({
   }),
 });
 
-export const ClusterSpec = Type.Object(
+export const ClusterSpec = objectOf(
+  'A Redpanda cluster that the Redpanda operator runs. The operator owns this CRD; these are the fields that Hawser reads.',
   {
     version: optionalText('Releases before 22.1 are not checked. Any other tag is.'),
     replicas: optionalInteger("Gives the brokers' names when no Pod is found."),
@@ -34,10 +36,6 @@ export const ClusterSpec = Type.Object(
     configuration: optionalObject("The brokers' listeners.", {
       adminApi: optionalList('The first internal listener is used.', Listener),
     }),
-  },
-  {
-    description:
-      'A Redpanda cluster that the Redpanda operator runs. The operator owns this CRD; these are the fields that Hawser reads.',
   },
 );
 
