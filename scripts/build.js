@@ -20,7 +20,7 @@ const requireBuiltins = {
 
 rmSync('dist', { recursive: true, force: true });
 const { metafile } = await build({
-  entryPoints: { main: 'src/cli/main.ts', generate: 'src/cli/generate.ts' },
+  entryPoints: { main: 'src/cli/main.ts' },
   outdir: 'dist/cli',
   bundle: true,
   // What is imported lazily stays lazy. A CommonJS package imported so has only its `default`.

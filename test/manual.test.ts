@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { Ajv } from 'ajv';
 import { describe, expect, it } from 'vitest';
 import { COMMANDS } from '../src/cli/program.ts';
-import { valuesSchema } from '../src/manifests/chart.ts';
+import { valuesSchema } from '../scripts/generate/chart.ts';
 import { PROVIDERS } from '../src/providers/index.ts';
 import { kindsOf } from '../src/sdk/provider.ts';
 import { COMMON_REASONS } from '../src/sdk/reasons.ts';

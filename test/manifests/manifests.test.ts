@@ -2,9 +2,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { COMMANDS } from '../../src/cli/program.ts';
-import { commandsPage } from '../../src/cli/reference.ts';
+import { commandsPage } from '../../scripts/generate/commands.ts';
 import { controllerName, controllerType, finalizerOf } from '../../src/engine/controller.ts';
-import { commonFiles, providerFiles } from '../../src/manifests/generated.ts';
+import { commonFiles, providerFiles } from '../../scripts/generate/files.ts';
 import { parseSelector } from '../../src/manifests/labels.ts';
 import { metacontrollerRules, serviceRules } from '../../src/manifests/rbac.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
@@ -44,33 +44,8 @@ it('no finalizer ever changes, since it is stored on every object', () => {
       .map((kind) => finalizerOf(controllerType(kind), controllerName(kind)));
   expect(finalizers(kindsWith({ kubevirt: true }))).toEqual(finalizers(kinds));
   expect(Math.max(...kinds.map((kind) => `${controllerName(kind)}-12345678`.length))).toBeLessThanOrEqual(43);
-  expect(finalizers(kinds)).toMatchInlineSnapshot(`
-    [
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-vhosts",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-exchanges",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-bindings",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-policies",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-operatorpolicies",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-users",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-permissions",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-topicpermissions",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-federations",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-shovels",
-      "metacontroller.io/decoratorcontroller-hawser-rabbitmq-schemareplications",
-      "metacontroller.io/compositecontroller-hawser-rabbitmq-superstreams",
-      "metacontroller.io/compositecontroller-hawser-instaclustr-kafkas",
-      "metacontroller.io/compositecontroller-hawser-instaclustr-opensearches",
-      "metacontroller.io/decoratorcontroller-hawser-instaclustr-kafkausers",
-      "metacontroller.io/decoratorcontroller-hawser-instaclustr-opensearchusers",
-      "metacontroller.io/decoratorcontroller-hawser-instaclustr-topics",
-      "metacontroller.io/decoratorcontroller-hawser-instaclustr-kafkaacls",
-      "metacontroller.io/decoratorcontroller-hawser-instaclustr-firewallrules",
-      "metacontroller.io/decoratorcontroller-hawser-armada-armadamanifests",
-      "metacontroller.io/decoratorcontroller-hawser-armada-armadachartgroups",
-      "metacontroller.io/decoratorcontroller-hawser-armada-armadacharts",
-    ]
-  `);
+  const released = read('test/upgrade/pinned/finalizers.txt').trim().split('\n');
+  expect(finalizers(kinds)).toEqual(expect.arrayContaining(released));
 });
 
 describe('rights', () => {

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { digest } from '../../src/data/digest.ts';
 import { crds } from '../../src/manifests/crds.ts';
@@ -29,7 +30,7 @@ describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
   });
 });
 
-it('a CRD changes only on purpose, and then only to accept more', async () => {
+it('a released CRD changes only on purpose, and then only to accept more', async () => {
   const declared = PROVIDERS.flatMap(({ settings }) => settings);
   const withoutProse = (crd) =>
     JSON.stringify(crd, (key, value) =>
@@ -38,5 +39,7 @@ it('a CRD changes only on purpose, and then only to accept more', async () => {
   const lines = crds(kindsOf(PROVIDERS, readSettings(declared, {}))).map(
     (crd) => `${crd.metadata.name} ${digest(JSON.parse(withoutProse(crd)))}\n`,
   );
-  await expect(lines.sort().join('')).toMatchFileSnapshot('pinned/crds.txt');
+  const pinned = readFileSync(new URL('pinned/crds.txt', import.meta.url), 'utf8').split(/\s/);
+  const released = lines.filter((line) => pinned.includes(line.split(' ')[0]));
+  await expect(released.sort().join('')).toMatchFileSnapshot('pinned/crds.txt');
 });

@@ -1,7 +1,7 @@
-import { stringifyJson } from '../data/json.ts';
-import { controllerName, controllerType, finalizerOf } from '../engine/controller.ts';
-import type { ServedKind } from '../sdk/provider.ts';
-import { toStructural, type Structural } from '../sdk/schema.ts';
+import { stringifyJson } from '../../src/data/json.ts';
+import { controllerName, controllerType, finalizerOf } from '../../src/engine/controller.ts';
+import type { ServedKind } from '../../src/sdk/provider.ts';
+import { toStructural, type Structural } from '../../src/sdk/schema.ts';
 
 /** A kind's page of the manual, in Markdown. */
 export function referencePage(kind: ServedKind, example: string | undefined): string {

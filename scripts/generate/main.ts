@@ -1,10 +1,10 @@
 // `npm run generate`: writes the repository's files that derive from the kinds, or those of the providers named.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { commonFiles, providerFiles, type Files } from '../manifests/generated.ts';
-import { PROVIDERS } from '../providers/index.ts';
-import { COMMANDS } from './program.ts';
-import { commandsPage } from './reference.ts';
+import { commonFiles, providerFiles, type Files } from './files.ts';
+import { PROVIDERS } from '../../src/providers/index.ts';
+import { COMMANDS } from '../../src/cli/program.ts';
+import { commandsPage } from './commands.ts';
 
 const named = process.argv.slice(2);
 const chosen = PROVIDERS.filter(({ name }) => named.length === 0 || named.includes(name));

@@ -1,5 +1,5 @@
-import type { AnyKind } from '../sdk/kind.ts';
-import { groupOf } from '../sdk/kube/objects.ts';
+import type { AnyKind } from '../../src/sdk/kind.ts';
+import { groupOf } from '../../src/sdk/kube/objects.ts';
 
 /** Argo CD ships checks for these, which read the `Ready` reasons that Hawser keeps. */
 const BUILT_INTO_ARGO = [

@@ -1,9 +1,9 @@
-import { DELETION_POLICIES } from '../sdk/object-options.ts';
-import { kindsOf, type Provider, type Setting } from '../sdk/provider.ts';
-import { readSettings, type SettingValue } from '../sdk/settings.ts';
-import { controllers, DEFAULT_HOOK_URL } from './controllers.ts';
-import { crds } from './crds.ts';
-import { metacontrollerRules, serviceRules, tenantRules } from './rbac.ts';
+import { DELETION_POLICIES } from '../../src/sdk/object-options.ts';
+import { kindsOf, type Provider, type Setting } from '../../src/sdk/provider.ts';
+import { readSettings, type SettingValue } from '../../src/sdk/settings.ts';
+import { controllers, DEFAULT_HOOK_URL } from '../../src/manifests/controllers.ts';
+import { crds } from '../../src/manifests/crds.ts';
+import { metacontrollerRules, serviceRules, tenantRules } from '../../src/manifests/rbac.ts';
 
 /**
  * What the chart's templates build a provider's objects from, by file name. A setting that shapes the
