@@ -1,7 +1,7 @@
 import { backOff } from '../data/back-off.ts';
 import { VISIBILITY_DELAY, type Claim } from '../sdk/kind.ts';
 import type { ClaimRecord, Memory } from '../sdk/memory.ts';
-import { succeeded, type Event, type HttpReply, type HttpWrite, type Script } from '../sdk/requests.ts';
+import { succeeded, type Event, type HttpReply, type Script } from '../sdk/requests.ts';
 import { failed, Problem, stalled, Unreachable, waiting, type Verdict } from '../sdk/verdict.ts';
 import type { RequestOptions } from './io.ts';
 import type { Interceptor, Reconciliation } from './reconciliation.ts';
@@ -72,10 +72,7 @@ class ClaimedCall implements Interceptor {
     this.#claim = claim;
   }
 
-  async send(
-    _: HttpWrite,
-    send: (beforeSend?: RequestOptions['beforeSend']) => Promise<HttpReply>,
-  ): Promise<HttpReply> {
+  async send(send: (beforeSend?: RequestOptions['beforeSend']) => Promise<HttpReply>): Promise<HttpReply> {
     if (this.outcome !== 'unsent') return send();
     try {
       const reply = await send(() => this.#open());

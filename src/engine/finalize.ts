@@ -3,7 +3,7 @@ import { blocksNamespace, held, type Hold } from '../sdk/guards.ts';
 import type { Decision, Snapshot } from '../sdk/kind.ts';
 import { get } from '../sdk/kube/client.ts';
 import { crdName, CRDS, nameOf, type KubeObject } from '../sdk/kube/objects.ts';
-import { BLANK_MEMORY, changeMemory, readMemory, type Memory } from '../sdk/memory.ts';
+import { changeMemory, memoryOf, readMemory } from '../sdk/memory.ts';
 import {
   deletionPolicyOf,
   isRetained,
@@ -164,19 +164,11 @@ async function retain(
     paused: false,
     interval: runtime.defaults.interval,
   };
-  const snapshot = takeSnapshot(check, spec, objectOptions, memoryIfReadable(check));
+  // Nor can a memory that is damaged.
+  const snapshot = takeSnapshot(check, spec, objectOptions, memoryOf(object, kind.facts));
   const decision = kind.retain ? await check.run(kind.retain(snapshot, successor)) : NOTHING_TO_DO;
   const resource = wellTyped && snapshot.existed ? kind.describe?.(snapshot.object) : undefined;
   return { ...decision, leaves: resource && `The ${resource} is left as it is, since ${because}` };
-}
-
-/** `retain` is always a way out, also from a memory that is damaged. */
-function memoryIfReadable(check: Reconciliation): Memory {
-  try {
-    return check.memory;
-  } catch {
-    return BLANK_MEMORY;
-  }
 }
 
 async function carryOut(

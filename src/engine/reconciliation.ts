@@ -43,10 +43,7 @@ export interface ReconcileRequest {
 
 /** Lets a claim stand between a script and its writes. */
 export interface Interceptor {
-  send(
-    request: HttpWrite,
-    send: (beforeSend?: RequestOptions['beforeSend']) => Promise<HttpReply>,
-  ): Promise<HttpReply>;
+  send(send: (beforeSend?: RequestOptions['beforeSend']) => Promise<HttpReply>): Promise<HttpReply>;
   /** Rides on the script's own writes to memory. */
   amend(memory: Memory): Memory;
 }
@@ -231,9 +228,7 @@ export class Reconciliation {
           (await this.runtime.io.perform(request, this.#requestOptions())) as HttpReply,
         );
       case 'http-write':
-        return interceptor
-          ? interceptor.send(request, (beforeSend) => this.#send(request, beforeSend))
-          : this.#send(request);
+        return interceptor?.send((beforeSend) => this.#send(request, beforeSend)) ?? this.#send(request);
       default:
         if (request.type === 'kube-write' && request.method === 'DELETE') await this.#confirmSeenLately();
         return this.runtime.io.perform(request, this.#requestOptions());

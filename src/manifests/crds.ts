@@ -2,7 +2,7 @@ import Type from 'typebox';
 import type { TObject } from 'typebox';
 import type { AnyKind, Crd } from '../sdk/kind.ts';
 import { crdName, CRDS, groupOf, type Manifest } from '../sdk/kube/objects.ts';
-import { toStructural, type Rule, type Structural } from '../sdk/schema.ts';
+import { integer, toStructural, type Rule, type Structural } from '../sdk/schema.ts';
 import { LABELS } from './labels.ts';
 
 const condition = (type: string, field: string): string =>
@@ -103,7 +103,7 @@ function reportSchema({ conditionFields }: Crd): TObject {
     drift: Type.Array(Type.Object({ path: Type.String(), desired: text, observed: text }), {
       description: 'The first 20 differences that stand. A secret one has no values.',
     }),
-    driftOmitted: Type.Integer({ description: 'How many more differences there are.' }),
+    driftOmitted: integer('How many more differences there are.'),
     lastHandledReconcileAt: Type.String({
       description: 'The last hawser.dev/reconcile-requested-at acted on.',
     }),

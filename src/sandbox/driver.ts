@@ -163,14 +163,13 @@ function toMaps(resources: readonly Resource[], objects: readonly AnyObject[]): 
   );
 }
 
-const statusValidators = new Map<string, ValidateFunction>();
+const statusValidators = new Map<Resource, ValidateFunction>();
 
 /** A real API server would prune the field, and Metacontroller would then write the status on every call. */
 function checkStatus({ crd, resource }: ServedKind, status: object): void {
   if (crd === 'foreign') return;
-  const key = `${resource.kind}.${resource.apiVersion}`;
-  const validate = statusValidators.get(key) ?? validatorOf(toJsonSchema(statusSchema(crd), true));
-  statusValidators.set(key, validate);
+  const validate = statusValidators.get(resource) ?? validatorOf(toJsonSchema(statusSchema(crd), true));
+  statusValidators.set(resource, validate);
   if (!validate(withoutBigints(status))) {
     throw new Error(
       `The status of a ${resource.kind} does not fit its CRD: ${JSON.stringify(validate.errors)}`,

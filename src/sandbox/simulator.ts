@@ -4,6 +4,7 @@ import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { stringifyJson } from '../data/json.ts';
+import type { Login } from '../sdk/requests.ts';
 
 export interface SimulatedRequest {
   method: string;
@@ -36,9 +37,7 @@ export function jsonReply(status: number, body: unknown): SimulatedReply {
   return { status, headers: { 'content-type': 'application/json' }, body: stringifyJson(body) };
 }
 
-export function basicCredentials(
-  request: SimulatedRequest,
-): { username: string; password: string } | undefined {
+export function basicCredentials(request: SimulatedRequest): Login | undefined {
   const encoded = /^Basic (.+)$/i.exec(request.headers.authorization ?? '')?.[1];
   const pair = Buffer.from(encoded ?? '', 'base64').toString();
   const colon = pair.indexOf(':');

@@ -3,6 +3,7 @@ import { hookPath, HOOKS } from '../engine/controller.ts';
 import { Engine } from '../engine/engine.ts';
 import type { Log, Runtime, Io } from '../engine/io.ts';
 import { runScript } from '../engine/run-script.ts';
+import { versionsIn } from '../engine/status/poll-schedule.ts';
 import { resyncPeriod } from '../engine/status/schedule.ts';
 import { NoAnswer, type Incoming, type Outgoing } from '../io/http/transport.ts';
 import { createIo } from '../io/io.ts';
@@ -201,8 +202,4 @@ export class TestBed {
       throw new NoAnswer('broke off the connection');
     }
   }
-}
-
-function versionsIn({ object, children, related }: HookCall): string {
-  return [object, ...children, ...related].map(({ metadata }) => metadata.resourceVersion).join();
 }

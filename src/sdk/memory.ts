@@ -127,9 +127,9 @@ export function changeMemory(memory: Memory, change: MemoryChange): Memory {
 }
 
 /** Another object's memory. One that cannot be read gives that object no rights, and stalls nobody else. */
-export function memoryOf(object: KubeObject): Memory {
+export function memoryOf(object: KubeObject, facts?: TSchema): Memory {
   try {
-    return readMemory(object);
+    return readMemory(object, facts);
   } catch (error) {
     if (error instanceof Problem) return { ...BLANK_MEMORY, inherited: true };
     throw error;

@@ -37,7 +37,7 @@ export function checkSpec(kind: AnyKind, given: unknown): CheckedSpec {
   return { spec, wellTyped: true, faults };
 }
 
-function validatorFor(kind: AnyKind): { schema: Structural; validate: ValidateFunction } {
+export function validatorFor(kind: AnyKind): { schema: Structural; validate: ValidateFunction } {
   let entry = compiled.get(kind.spec);
   if (!entry) {
     const schema = toStructural(kind.spec);

@@ -1,6 +1,6 @@
 import { stringifyJson } from '../../data/json.ts';
 import { controllerName, controllerType, type ControllerType } from '../../engine/controller.ts';
-import { problem, type Finding } from '../../sdk/findings.ts';
+import { note, problem, type Finding } from '../../sdk/findings.ts';
 import { get, list } from '../../sdk/kube/client.ts';
 import {
   clusterScoped,
@@ -68,13 +68,10 @@ export function* examineMetacontroller(): Reads<Finding[]> {
   }
   const running = yield* runningImage(/(^|\/)metacontroller(:|@|$)/);
   if (running.length === 0) {
-    findings.push({
-      severity: 'note',
-      code: 'MetacontrollerNotFound',
-      message:
-        "Metacontroller's CRDs are there, but nothing in the cluster runs its image, so its version and rate are unchecked",
-      remedy: `Nothing, if it runs elsewhere or under another name. Otherwise: ${INSTALL}`,
-    });
+    const message =
+      "Metacontroller's CRDs are there, but nothing in the cluster runs its image, so its version and rate are unchecked";
+    const remedy = `Nothing, if it runs elsewhere or under another name. Otherwise: ${INSTALL}`;
+    findings.push(note('MetacontrollerNotFound', message, remedy));
   }
   return [
     ...findings,

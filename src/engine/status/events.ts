@@ -34,10 +34,8 @@ export function eventsFor(
     return [...events, { type: 'Warning', reason: 'DriftDetected', message }];
   }
   if (comparison?.hasCorrected) return events;
-  return [
-    ...events,
-    { type: 'Normal', reason: 'DriftResolved', message: 'The outside matches the spec again' },
-  ];
+  const message = 'The outside matches the spec again';
+  return [...events, { type: 'Normal', reason: 'DriftResolved', message }];
 }
 
 function verdictEvents(kind: AnyKind, before: Report, { state, reason, message }: Verdict): Event[] {
@@ -76,9 +74,7 @@ export async function emit(check: Reconciliation, event: Notice): Promise<void> 
     );
   } catch (error) {
     // A namespace that is being deleted takes no events.
-    check.log(
-      metadata.deletionTimestamp ? 'debug' : 'warn',
-      `Could not post the event: ${(error as Error).message}`,
-    );
+    const level = metadata.deletionTimestamp ? 'debug' : 'warn';
+    check.log(level, `Could not post the event: ${(error as Error).message}`);
   }
 }

@@ -28,7 +28,11 @@ export class PollSchedule {
   }
 }
 
-export function versionsIn({ object, children, related }: ReconcileRequest): string {
+export function versionsIn({
+  object,
+  children,
+  related,
+}: Omit<ReconcileRequest, 'finalizer' | 'finalizing'>): string {
   const versions = [object, ...children, ...related].map(({ metadata }) => metadata.resourceVersion);
   return JSON.stringify([versions, object.metadata.generation, annotation(object, 'reconcile-requested-at')]);
 }

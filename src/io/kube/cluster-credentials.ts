@@ -58,9 +58,8 @@ async function authenticatorFor(user: User): Promise<Authenticator | undefined> 
 async function authorizationBy(authenticator: Authenticator, user: User): Promise<Credentials> {
   const headers: { Authorization?: string } = {};
   await authenticator.applyAuthentication(user, { headers }).catch(() => {
-    throw new NoAnswer("cannot be asked: the kubeconfig's credentials could not be obtained", {
-      sent: false,
-    });
+    const fault = "cannot be asked: the kubeconfig's credentials could not be obtained";
+    throw new NoAnswer(fault, { sent: false });
   });
   return headers.Authorization ? { authorization: headers.Authorization } : {};
 }

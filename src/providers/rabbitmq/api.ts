@@ -12,7 +12,7 @@ import {
   type Reads,
   type Script,
 } from '../../sdk/requests.ts';
-import { failed, Problem, stalled, waiting, type Verdict } from '../../sdk/verdict.ts';
+import { failed, Problem, stalled, waitingFor, type Verdict } from '../../sdk/verdict.ts';
 
 export interface Broker extends Login {
   /** What comes before `/api/`. */
@@ -175,7 +175,7 @@ function explain({ source, vhost }: Broker, { status, body, mustNotBeQuoted }: H
     return failed('LoginRefused', `The broker refused the username and password in ${source}`);
   if (error === undefined || status < 400) return notTheApi(status);
   if (status === 404 || reason === 'vhost_or_user_not_found') {
-    return waiting('WaitingForDependency', `Waiting for something that the broker does not have: ${said}`);
+    return waitingFor(`something that the broker does not have: ${said}`);
   }
   // A node that is cut off, or whose vhost is stopped, blames the request.
   if (/^timeout$|operation .*timed out|vhost_supervisor_not_running/.test(reason)) {

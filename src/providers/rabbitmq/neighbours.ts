@@ -1,17 +1,17 @@
 import { listWhere } from '../../sdk/kube/client.ts';
-import { isA, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
+import { isA, type Resource } from '../../sdk/kube/objects.ts';
 import type { Reads } from '../../sdk/requests.ts';
 import { hasSay, onSameBroker, referenceKey } from './broker/identity.ts';
-import type { Referring } from './schema.ts';
+import type { Referrer } from './schema.ts';
 import type { Options } from './settings.ts';
 
 interface Asker {
-  object: KubeObject<Referring>;
+  object: Referrer;
   options: Options;
 }
 
 /** The objects of a kind, in any namespace, that have these field values and a say on the same broker. */
-export function* neighbours<T extends KubeObject<Referring>>(
+export function* neighbours<T extends Referrer>(
   asker: Asker,
   resource: Resource,
   values: Record<string, string>,
@@ -24,7 +24,7 @@ export function* neighbours<T extends KubeObject<Referring>>(
 }
 
 /** The same, with those that merely have the broker's address. */
-export function* onItsBroker<T extends KubeObject<Referring>>(
+export function* onItsBroker<T extends Referrer>(
   { object, options }: Asker,
   resource: Resource,
   values: Record<string, string>,

@@ -1,5 +1,5 @@
 import Type, { type Static, type TSchema } from 'typebox';
-import type { JsonObject } from '../../data/json.ts';
+import { stringsIn, type JsonObject } from '../../data/json.ts';
 import { defineResource, GONE, type ApiResource, type Handlers } from '../../resource/define.ts';
 import { differences } from '../../sdk/fields.ts';
 import type { Access, AnyKind, Crd, Decision, Identity, Kind, Snapshot } from '../../sdk/kind.ts';
@@ -154,7 +154,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       access: [...LOCATING_ACCESS, ...(isInAVhost ? MARKING_ACCESS : []), ...(definition.access ?? [])],
       identity,
       related(object) {
-        const names = (definition.secrets?.(object) ?? []).filter((name): name is string => Boolean(name));
+        const names = stringsIn(definition.secrets?.(object)).filter(Boolean);
         const secrets = { resource: SECRETS, namespace: object.metadata.namespace, names };
         return [...relatedToBroker(object), secrets, ...(definition.related?.(object) ?? [])];
       },

@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../../data/json.ts';
+import { isObject, objectIn, type Json } from '../../data/json.ts';
 import { withoutFinalDot } from '../../data/urls.ts';
 import { messageIn, quoting } from '../../sdk/http.ts';
 import { NOT_QUOTED } from '../../sdk/redaction.ts';
@@ -43,10 +43,7 @@ export function* read<T>(
   path: string,
   parse: (body: Json | undefined) => T | undefined,
 ): Reads<T> {
-  const reply = yield* httpRead({
-    ...requestTo(broker, path),
-    timeout: READ_TIMEOUT,
-  });
+  const reply = yield* httpRead({ ...requestTo(broker, path), timeout: READ_TIMEOUT });
   if (!succeeded(reply)) throw problemOf(broker, `GET ${path}`, reply);
   return expected(`GET ${path}`, parse(reply.body));
 }
@@ -77,7 +74,7 @@ function requestTo({ url, tls, basicAuth }: Broker, path: string): HttpRequest {
 
 export function numberAt(key: string): (body: Json | undefined) => number | undefined {
   return (body) => {
-    const value = isObject(body) ? body[key] : undefined;
+    const value = objectIn(body)[key];
     return typeof value === 'number' ? value : undefined;
   };
 }

@@ -6,7 +6,8 @@ import * as objects from '../../sdk/kube/objects.ts';
 import type { AnyObject, Manifest, Resource } from '../../sdk/kube/objects.ts';
 import { secretData } from '../../sdk/kube/secrets.ts';
 import type { Event } from '../../sdk/requests.ts';
-import { toStructural, withDefaults, type Structural } from '../../sdk/schema.ts';
+import { withDefaults } from '../../sdk/schema.ts';
+import { validatorFor } from '../../sdk/validation.ts';
 import { mergePatch } from './merge-patch.ts';
 
 export interface Ref {
@@ -83,7 +84,7 @@ export class SimulatedCluster {
 
   /** Oldest first. */
   events(ref: Ref): (Event & { id: string })[] {
-    return (this.list(EVENTS, ref.metadata.namespace ?? 'default') as unknown as StoredEvent[])
+    return (this.list(EVENTS, ref.metadata.namespace ?? 'default') as StoredEvent[])
       .filter(({ involvedObject: { kind, name } }) => kind === ref.kind && name === ref.metadata.name)
       .map(({ type, reason, message, metadata }) => ({ type, reason, message, id: metadata.uid }));
   }
@@ -162,7 +163,7 @@ export class SimulatedCluster {
 
   #admit({ stringData, ...manifest }: Manifest): AnyObject {
     const kind = this.#kinds.find(({ resource }) => isA(manifest, resource));
-    if (kind && manifest.spec) manifest.spec = withDefaults(structuralOf(kind), manifest.spec);
+    if (kind && manifest.spec) manifest.spec = withDefaults(validatorFor(kind).schema, manifest.spec);
     if (stringData) manifest.data = { ...objectIn(manifest.data), ...secretData(stringData as never) };
     const object = parseJson(stringifyJson(manifest)) as unknown as AnyObject;
     for (const key of ['labels', 'annotations', 'finalizers', 'ownerReferences'] as const) {
@@ -213,16 +214,4 @@ export class SimulatedCluster {
   }
 }
 
-const structurals = new WeakMap<object, Structural>();
-
-/** Converting a large schema costs more than the rest of a write. */
-function structuralOf({ spec }: AnyKind): Structural {
-  const structural = structurals.get(spec) ?? toStructural(spec);
-  structurals.set(spec, structural);
-  return structural;
-}
-
-interface StoredEvent extends Event {
-  metadata: { uid: string };
-  involvedObject: { kind: string; name: string };
-}
+type StoredEvent = Event & AnyObject & { involvedObject: { kind: string; name: string } };

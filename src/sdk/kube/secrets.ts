@@ -17,8 +17,10 @@ export function secretNotFound(namespace: string, name: string): Problem {
 export function requireKey(secret: Secret, key: string, { mayBeEmpty = false } = {}): string {
   const value = secretValue(secret, key);
   if (value || (value === '' && mayBeEmpty)) return value;
-  throw new Problem(stalled('InvalidSecret', `${nameOf(secret)} has no value for the key ${key}`));
+  throw invalidSecret(`${nameOf(secret)} has no value for the key ${key}`);
 }
+
+export const invalidSecret = (fault: string): Problem => new Problem(stalled('InvalidSecret', fault));
 
 export function requireLogin(secret: Secret): Login {
   return { username: requireKey(secret, 'username'), password: requireKey(secret, 'password') };

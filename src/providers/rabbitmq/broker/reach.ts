@@ -111,6 +111,4 @@ function* valuesIn({ metadata }: Subject, name: string | undefined, keys: string
   return secret ? present(keys.map((key) => secretValue(secret, key))) : [];
 }
 
-function present(texts: (string | undefined)[]): string[] {
-  return texts.filter((text): text is string => Boolean(text));
-}
+const present = (texts: (string | undefined)[]): string[] => stringsIn(texts).filter(Boolean);

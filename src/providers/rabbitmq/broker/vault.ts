@@ -1,5 +1,6 @@
 import { isAllowedFor } from '../../../data/globs.ts';
 import { objectIn } from '../../../data/json.ts';
+import { invalidSecret } from '../../../sdk/kube/secrets.ts';
 import { markSecret, type Login, type Reads } from '../../../sdk/requests.ts';
 import { Problem, stalled } from '../../../sdk/verdict.ts';
 import { brief } from '../api.ts';
@@ -46,7 +47,7 @@ export function* readVaultLogin(
   const { username, password } = objectIn(secret.data);
   if (typeof username !== 'string' || typeof password !== 'string') {
     const fault = `Vault's ${secretPath} is not a KV version 2 secret with a username and a password`;
-    throw new Problem(stalled('InvalidSecret', fault));
+    throw invalidSecret(fault);
   }
   yield* markSecret(password);
   return { username, password, version: `${secretPath}@${brief(objectIn(secret.metadata).version)}` };

@@ -12,11 +12,11 @@ import { compare, isHeld, keepHeld, secretField } from '../../../../sdk/fields.t
 import type { Found } from '../../../../sdk/inventory.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
 import { nameOf, versionOf, type Resource, type Secret } from '../../../../sdk/kube/objects.ts';
-import { requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
+import { invalidSecret, requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
 import { isTooShortToMask, NOT_QUOTED } from '../../../../sdk/redaction.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
-import { failed, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { brief, path, put, read, readList, type Broker } from '../../api.ts';
 import { parametersOf, table, type Definitions } from '../../broker/definitions.ts';
 import { label } from '../../broker/prerequisites.ts';
@@ -237,5 +237,5 @@ function urisIn(secret: Secret, key: string): string[] {
   const uris = commaList(requireKey(secret, key));
   if (uris.length > 0 && uris.every((uri) => /^amqps?:\/\//.test(uri))) return uris;
   const fault = `${key} in ${nameOf(secret)} must be amqp:// or amqps:// URIs, separated by commas`;
-  throw new Problem(stalled('InvalidSecret', fault));
+  throw invalidSecret(fault);
 }

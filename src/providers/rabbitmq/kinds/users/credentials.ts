@@ -10,10 +10,10 @@ import {
   type KubeObject,
   type Secret,
 } from '../../../../sdk/kube/objects.ts';
-import { requireKey, secretData, secretNotFound } from '../../../../sdk/kube/secrets.ts';
+import { invalidSecret, requireKey, secretData, secretNotFound } from '../../../../sdk/kube/secrets.ts';
 import { MEMORY_ANNOTATION } from '../../../../sdk/memory.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
-import { Problem, stalled, waiting } from '../../../../sdk/verdict.ts';
+import { Problem, waiting } from '../../../../sdk/verdict.ts';
 import { nameFault, type Scope } from '../../api.ts';
 import { disown, own, ownerReference } from '../../ownership.ts';
 import { OPERATOR_LABEL, USERS } from '../../resources.ts';
@@ -202,8 +202,6 @@ function algorithmFor(hash: string, secret: Secret): string {
       'Correct that key, or remove it',
   );
 }
-
-const invalidSecret = (fault: string): Problem => new Problem(stalled('InvalidSecret', fault));
 
 /** A retained user's password must outlive the object, and foreground deletion does not wait for a hook. */
 export function ownership({ object, objectOptions }: UserSnapshot, generated: Secret): Action<never>[] {

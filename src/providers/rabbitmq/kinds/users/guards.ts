@@ -62,7 +62,8 @@ export function forbiddenFor(
 ): Record<string, Verdict> {
   if (found && isProtected(found)) {
     const message = `The ${label('user', username)} is tagged protected, so only rabbitmqctl may change its password or tags`;
-    return { [TAGS]: stalled('UserProtected', message), [PASSWORD]: stalled('UserProtected', message) };
+    const verdict = stalled('UserProtected', message);
+    return { [TAGS]: verdict, [PASSWORD]: verdict };
   }
   const forbidden: Record<string, Verdict> = {};
   if (username !== broker.username) return forbidden;

@@ -16,9 +16,7 @@ import type { InVhost } from '../../schema.ts';
 /** Patterns by right: `configure`, `write` and `read`. */
 export type Patterns = Partial<Record<string, string>>;
 
-type Declared = KubeObject<
-  InVhost & Partial<Record<'name' | 'source' | 'destination' | 'routingKey', string>>
->;
+type Declared = KubeObject<InVhost & { [Key in 'name' | 'source' | 'destination' | 'routingKey']?: string }>;
 
 /** The name that one of the login's patterns must match for the objects of a kind to be declared. */
 export interface Use {

@@ -9,7 +9,7 @@ import { get } from '../../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { immutable, objectOf, optionalText, text, type Rule } from '../../../../sdk/schema.ts';
-import { Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { Problem, waitingFor, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, put, read, readList } from '../../api.ts';
 import { lacking } from '../../broker/definitions.ts';
 import { label } from '../../broker/prerequisites.ts';
@@ -192,8 +192,7 @@ function definePermission(flavour: Flavour): KindFactory {
     const { broker, spec, object, memory } = context;
     const grantee = yield* granteeOf(object);
     if (!grantee) {
-      const message = `Waiting for User ${object.metadata.namespace}/${spec.userReference?.name}`;
-      throw new Problem(waiting('WaitingForDependency', message));
+      throw new Problem(waitingFor(`User ${object.metadata.namespace}/${spec.userReference?.name}`));
     }
     const { username, owner } = grantee;
     const granting = yield* grants.decide({ ...context, spec: { ...spec, user: username } });
