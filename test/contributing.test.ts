@@ -5,6 +5,7 @@ import { parse } from 'yaml';
 import { crds } from '../src/manifests/crds.ts';
 import { rabbitmq } from '../src/providers/rabbitmq/index.ts';
 import { readOptions } from '../src/providers/rabbitmq/settings.ts';
+import { listAll, manifestsOf } from '../src/resource/import.ts';
 import { edited } from './providers/rabbitmq/manifests.ts';
 import { setUp } from './providers/rabbitmq/setup.ts';
 import { folderWith } from './support/cli.ts';
@@ -20,7 +21,10 @@ function project() {
   const folder = folderWith({
     'kind.ts': listing('ts').replace(/(?<=from ')\.[^']+/g, (path) => resolve(home, path)),
     'package.json': '{ "type": "module" }',
-    'tsconfig.json': JSON.stringify({ extends: join(ROOT, 'tsconfig.json'), include: ['kind.ts'] }),
+    'tsconfig.json': JSON.stringify({
+      extends: join(ROOT, 'tsconfig.json'),
+      include: ['kind.ts', join(home, '../reasons.ts')],
+    }),
   });
   symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
   return folder;
@@ -31,21 +35,24 @@ it("the manual's example of a kind compiles", async () => {
   expect(await run(process.execPath, [tsc], { cwd: project() })).toMatchObject({ code: 0, stdout: '' });
 });
 
-it("the manual's example of a kind is created, corrected, edited and deleted", async () => {
-  const { globalParameter } = await import(join(project(), 'kind.ts'));
-  const provider = { ...rabbitmq, kinds: (settings) => [globalParameter(readOptions(settings))] };
+it("the manual's example of a kind is created, corrected, edited, imported and deleted", async () => {
+  const { mqttPortMap } = await import(join(project(), 'kind.ts'));
+  const provider = { ...rabbitmq, kinds: (settings) => [mqttPortMap(readOptions(settings))] };
   const { bed, broker, read, state, reasons } = setUp({ providers: [provider] });
   const manifest = parse(listing('yaml'));
-  const at = `global-parameters/${manifest.spec.name}`;
-  expect(crds(bed.kinds)[0].metadata.name).toBe('globalparameters.hawser.dev');
+  const at = 'global-parameters/mqtt_port_to_vhost_mapping';
+  expect(crds(bed.kinds)[0].metadata.name).toBe('mqttportmaps.hawser.dev');
 
   await bed.apply(manifest);
   expect([state(manifest), read(at).value]).toEqual(['Ready', { 1883: 'shop' }]);
   broker.api('PUT', at, { value: { 1883: 'elsewhere' } });
   await bed.advance();
   expect([reasons(manifest), read(at).value]).toEqual([['DriftCorrected'], { 1883: 'shop' }]);
-  await bed.apply(edited(manifest, { value: { 8883: 'shop' } }));
+  await bed.apply(edited(manifest, { ports: { 8883: 'shop' } }));
   expect(read(at).value).toEqual({ 8883: 'shop' });
+  const { rabbitmqClusterReference: reference } = manifest.spec;
+  const listed = await bed.run(listAll(bed.kinds, Object.assign(read('definitions'), { reference })));
+  expect(manifestsOf(listed, false).manifests).toEqual([edited(manifest, { ports: { 8883: 'shop' } })]);
   await bed.delete(manifest);
   expect([state(manifest), read(at)]).toEqual(['Gone', undefined]);
 });

@@ -12,7 +12,7 @@ const PLANTED = {
   'head-office': { uri: `amqp://link:${LINK_PASSWORD}@far/%2F` },
 };
 
-/** Where each kind writes, and so what a hand would delete. */
+/** Where each kind writes, and so what a hand would delete. Any other has the last path that is none of theirs. */
 const PATHS = {
   Vhost: /^vhosts\//,
   Queue: /^queues\//,
@@ -26,7 +26,7 @@ const PATHS = {
   TopicPermission: /^topic-permissions\//,
   Federation: /^parameters\/federation/,
   Shovel: /^parameters\/shovel/,
-  SchemaReplication: /^global-parameters\//,
+  SchemaReplication: /^global-parameters\/schema_/,
 };
 
 const VARYING = ['password_hash', 'messages', 'messages_ready', 'messages_unacknowledged', 'consumers'];
@@ -86,7 +86,9 @@ proveInvariants({
           .map(([path]) => `${String(path)} #${deletions(path)}`),
       onceOnly: () => ({ 'generating a user': written().filter((path) => PATHS.User.test(path)).length }),
       tamper({ kind }) {
-        const [path, [found]] = present().findLast(([candidate]) => PATHS[kind].test(candidate));
+        const isItsPath = (path) =>
+          PATHS[kind]?.test(path) ?? !Object.values(PATHS).some((one) => one.test(path));
+        const [path, [found]] = present().findLast(([candidate]) => isItsPath(candidate));
         byHand('DELETE', kind === 'Binding' ? `${path}/${encodeURIComponent(found.properties_key)}` : path);
       },
     };

@@ -22,7 +22,7 @@ it("a crowd of deletions leaves workers for a new queue, and for another namespa
   expect(host.calls).toBeLessThan(4 * crowd.length);
 });
 
-it("a deletion asks the API server's cache for rivals, as of its own version at least", async () => {
+it("a deletion asks the API server's cache for duplicates, as of its own version at least", async () => {
   const { bed } = setUp();
   const [queue] = queues(1);
   await bed.apply(queue);

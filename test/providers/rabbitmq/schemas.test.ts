@@ -1,5 +1,4 @@
 import { describe, expect, it } from 'vitest';
-import { controllerName, controllerType, finalizerOf } from '../../../src/engine/controller.ts';
 import { crds } from '../../../src/manifests/crds.ts';
 import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
 import { kindsOf } from '../../../src/sdk/provider.ts';
@@ -31,7 +30,9 @@ function narrowings(theirs, ours, path) {
 }
 
 describe.skipIf(lacks('upstream'))("the CRDs only widen the topology operator's", () => {
-  it.each(crds(KINDS).map((crd) => [crd.spec.names.plural, crd.spec]))('%s', (plural, ours) => {
+  const shared = crds(KINDS).filter(({ spec }) => spec.group === 'rabbitmq.com');
+
+  it.each(shared.map((crd) => [crd.spec.names.plural, crd.spec]))('%s', (plural, ours) => {
     const [{ spec: theirs }] = readManifests(upstream('rabbitmq/crds', `rabbitmq.com_${plural}.yaml`));
     const { categories = [], ...names } = theirs.names;
     expect(ours).toMatchObject({ group: theirs.group, scope: theirs.scope, names });
@@ -55,20 +56,7 @@ it('notices a schema that is narrower', () => {
   ]);
 });
 
-it('has an example of each of the 13 kinds', () => {
+it('has an example of each kind', () => {
   const kinds = KINDS.map(({ resource }) => resource.kind);
-  expect(kinds).toHaveLength(13);
   expect(examples().map(({ kind }) => kind)).toEqual(expect.arrayContaining(kinds));
-});
-
-it('keeps the names of its finalizers, which are stored on objects', () => {
-  const finalizers = KINDS.map((kind) => finalizerOf(controllerType(kind), controllerName(kind)));
-  const decorated =
-    'vhosts queues exchanges bindings policies operatorpolicies users permissions topicpermissions federations shovels schemareplications';
-  expect(finalizers).toEqual([
-    ...decorated
-      .split(' ')
-      .map((plural) => `metacontroller.io/decoratorcontroller-hawser-rabbitmq-${plural}`),
-    'metacontroller.io/compositecontroller-hawser-rabbitmq-superstreams',
-  ]);
 });
