@@ -399,13 +399,31 @@ crds:
                       properties:
                         type:
                           type: string
-                          description: "`local`, `tar` or `git`."
+                          description: "`helm`, `oci`, `git`, `tar` or `local`."
                         location:
                           type: string
-                          description: A folder in a chart root, an archive's URL, or a repository's http, https or ssh URL.
+                          description: The URL of a Helm repository, a git repository or an archive; `oci://HOST/PATH/CHART`; or a folder in a chart root.
+                        chart:
+                          type: string
+                          description: "For `helm`: the chart's name in the repository. `chart_name` when absent."
+                        version:
+                          type: string
+                          description: "For `helm` and `oci`: a version or a range, and for `oci` also a tag or a digest. The latest when absent."
+                        plain_http:
+                          type: boolean
+                          description: "For `oci`: the registry speaks http, not https."
+                        secret_ref:
+                          type: object
+                          description: Credentials and a CA, from a Secret in this object's namespace.
+                          required:
+                            - name
+                          properties:
+                            name:
+                              type: string
+                              description: The Secret's name.
                         subpath:
                           type: string
-                          description: The chart's folder inside the source. For a packaged chart, the chart's name.
+                          description: The chart's folder inside a `git`, `tar` or `local` source. For a packaged chart, the chart's name.
                         reference:
                           type: string
                           description: "For `git`: a branch, tag, commit or full ref. `master` when absent."
@@ -414,7 +432,7 @@ crds:
                           description: The URL of an HTTP proxy to fetch through.
                         auth_method:
                           type: string
-                          description: "`SSH` states that a `git` location is an ssh one, read with Hawser's key."
+                          description: "`SSH` states that a `git` location is an ssh one."
                     dependencies:
                       type: array
                       description: ArmadaCharts whose sources become subcharts of this one. It is not an ordering.
@@ -650,6 +668,12 @@ crds:
                         commit:
                           type: string
                           description: The commit that a `git` source resolved to.
+                        version:
+                          type: string
+                          description: The chart's version, from a `helm` or `oci` source.
+                        source_digest:
+                          type: string
+                          description: The digest of that version's archive in the repository, or of its manifest in the registry.
                     observedGeneration:
                       type: integer
                       format: int64

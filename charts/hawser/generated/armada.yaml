@@ -134,6 +134,14 @@ rules:
         - patch
   metacontroller:
     - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
         - armada.airshipit.org
       resources:
         - armadachartgroups

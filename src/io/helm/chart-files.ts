@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { copyFile, mkdir, readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { isObject, type JsonObject } from '../../data/json.ts';
+import { isObject, textIn, type JsonObject } from '../../data/json.ts';
 import { readHelmYaml } from '../../sdk/helm/yaml.ts';
 import { helmIgnore, type Ignores } from './ignore.ts';
 import { Allowance, quoted, Refusal, type Limits } from './limits.ts';
@@ -32,6 +32,8 @@ export interface ChartFiles {
   files: Map<string, ChartFile>;
   /** What stands in for content that a fetch does not bring, by path: `a git submodule`. */
   standIns: Map<string, string>;
+  /** The entries of Chart.yaml and of Chart.lock, and the names of the subcharts that are folders. */
+  dependencies: { declared: JsonObject[]; locked: JsonObject[]; unpacked: string[] };
 }
 
 interface Bounds {
@@ -93,7 +95,28 @@ export async function scanChart(
   }
 
   await visit(folder, '', []);
-  return { name: nameIn(await readChartYaml(files)), files, standIns };
+  return {
+    name: nameIn(await readMetadata(files)),
+    files,
+    standIns,
+    dependencies: await dependenciesIn(files),
+  };
+}
+
+async function dependenciesIn(files: ChartFiles['files']): Promise<ChartFiles['dependencies']> {
+  async function read(pattern: RegExp): Promise<JsonObject[]> {
+    const documents: JsonObject[] = [];
+    for (const [path, { ignored }] of files)
+      if (!ignored && pattern.test(path)) documents.push(await readMetadata(files, path));
+    return documents;
+  }
+  const entries = async (pattern: RegExp): Promise<JsonObject[]> =>
+    (await read(pattern)).flatMap(({ dependencies }) => dependencies).filter(isObject);
+  return {
+    declared: await entries(/^(Chart|requirements)\.yaml$/),
+    locked: await entries(/^(Chart|requirements)\.lock$/),
+    unpacked: (await read(/^charts\/[^/_.][^/]*\/Chart\.yaml$/)).map(({ name }) => textIn(name)),
+  };
 }
 
 export function notFetched(path: string, what: string): Refusal {
@@ -114,15 +137,14 @@ export function hasSubchart(chart: ChartFiles, name: string): boolean {
 }
 
 /** A subchart replaces a vendored one of its name, and leaves the others. */
-export function withSubchart(chart: ChartFiles, subchart: ChartFiles): ChartFiles {
-  const { name } = subchart;
+export function withSubchart(chart: ChartFiles, subchart: ChartFiles, name = subchart.name): ChartFiles {
   const merged = <T>(own: Map<string, T>, added: Map<string, T>): Map<string, T> =>
     new Map([
       ...[...own].filter(([path]) => !belongsToSubchart(path, name) && path !== `charts/${name}`),
       ...[...added].map(([path, one]) => [`charts/${name}/${path}`, one] as const),
     ]);
   return {
-    name: chart.name,
+    ...chart,
     files: merged(chart.files, subchart.files),
     standIns: merged(chart.standIns, subchart.standIns),
   };
@@ -157,7 +179,7 @@ function missingAsUndefined(error: NodeJS.ErrnoException): undefined {
   if (error.code !== 'ENOENT') throw error;
 }
 
-function belongsToSubchart(path: string, name: string): boolean {
+export function belongsToSubchart(path: string, name: string): boolean {
   const prefix = `charts/${name}`;
   return path.startsWith(prefix) && /^(\/|(-v?\d+\.\d[^/]*)?\.tgz$)/.test(path.slice(prefix.length));
 }
@@ -168,10 +190,10 @@ async function hashOf(file: string): Promise<string> {
   return hash.digest('hex');
 }
 
-export async function readChartYaml(files: ChartFiles['files']): Promise<JsonObject> {
-  const file = files.get('Chart.yaml');
+export async function readMetadata(files: ChartFiles['files'], path = 'Chart.yaml'): Promise<JsonObject> {
+  const file = files.get(path);
   if (!file) throw new Refusal('there is no Chart.yaml at source.subpath');
-  if (file.size > MAX_CHART_YAML_BYTES) throw new Refusal('Chart.yaml is past the limit of 1 MiB');
+  if (file.size > MAX_CHART_YAML_BYTES) throw new Refusal(`${path} is past the limit of 1 MiB`);
   const text = legacyHookDecode(await readFile(file.origin));
   let left = MAX_CHART_YAML_VALUES;
   try {
@@ -180,7 +202,7 @@ export async function readChartYaml(files: ChartFiles['files']): Promise<JsonObj
     });
     return isObject(metadata) ? metadata : {};
   } catch {
-    throw new Refusal('Chart.yaml is not valid YAML');
+    throw new Refusal(`${path} is not valid YAML`);
   }
 }
 

@@ -13,7 +13,7 @@ import {
   contentOf,
   copyFiles,
   PACKAGED_SUBCHART,
-  readChartYaml,
+  readMetadata,
   scanChart,
   sizeOf,
   type ChartFiles,
@@ -77,7 +77,7 @@ export async function writeCrdChart(
 
   if (!(await copyBare(chart, folder))) return false;
   // With no cluster, Helm would hold it against a version of its own choosing.
-  const metadata = { ...(await readChartYaml(chart.files)), kubeVersion: undefined };
+  const metadata = { ...(await readMetadata(chart.files)), kubeVersion: undefined };
   await writeFile(join(folder, 'Chart.yaml'), stringifyJson(metadata));
   await mkdir(join(folder, 'templates'));
   await writeFile(join(folder, 'templates/crds.yaml'), TEMPLATE);

@@ -25,6 +25,12 @@ export const LIMITS: Limits = {
 /** The source itself is at fault, so trying again will not help until it changes. */
 export class Refusal extends Error {}
 
+/** The server wants other credentials. */
+export class Unauthorized extends Error {}
+
+/** The server answers, and has no such chart, version, tag or branch. */
+export class NoSuchVersion extends Error {}
+
 /** Counts what a source uses up, and refuses it by the name of the limit that it passes. */
 export class Allowance {
   readonly #limits: Limits;

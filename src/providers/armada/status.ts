@@ -37,6 +37,10 @@ export const ChartStatus = Type.Object({
         revision: Type.Integer({ description: 'Its latest revision.' }),
         digest: Type.Optional(Type.String({ description: "Stands for that revision's files and values." })),
         commit: Type.Optional(Type.String({ description: 'The commit that a `git` source resolved to.' })),
+        version: optionalText("The chart's version, from a `helm` or `oci` source."),
+        source_digest: optionalText(
+          "The digest of that version's archive in the repository, or of its manifest in the registry.",
+        ),
       },
       { description: 'The Helm release, once there is one.' },
     ),

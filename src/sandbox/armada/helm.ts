@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { parseJson, stringifyJson, type JsonObject } from '../../data/json.ts';
-import type { ChartTree } from '../../sdk/helm/chart-source.ts';
+import type { Artifact, ChartTree } from '../../sdk/helm/chart-source.ts';
 import type {
   ChartRead,
   ChartReply,
@@ -31,6 +31,10 @@ export interface SimulatedChart {
   version: string;
   /** For a `git` source. */
   commit?: string;
+  /** For a `helm` or an `oci` source. */
+  artifact?: Artifact;
+  /** Its server wants this. */
+  password?: string;
   /** What is under `crds/`. */
   crds?: Manifest[];
   /** Throwing is a template's `fail`. Objects annotated `helm.sh/hook` are its hooks and tests. */
@@ -69,12 +73,16 @@ export class SimulatedHelm implements Helm {
       this.charts.get(tree.source.location)?.version,
       ...tree.subcharts.flatMap(versions),
     ];
+    const { source } = chart;
+    const { commit, artifact, password } = this.charts.get(source.location) ?? {};
+    if (password && (source.type === 'local' || source.credentials?.password !== password))
+      return Promise.resolve({ state: 'unauthorized', message: 'the server answered 401' });
     const all = versions(chart);
     const digest = createHash('sha256').update(all.join()).digest('hex');
     return Promise.resolve(
       all.includes(undefined)
         ? { state: 'unavailable', message: 'the server answered 404' }
-        : { state: 'ready', digest, commit: this.charts.get(chart.source.location)?.commit },
+        : { state: 'ready', digest, commit, artifact },
     );
   }
 

@@ -1,6 +1,10 @@
 import { isWebUrl } from '../../data/urls.ts';
 /** Where a chart's files are. Every field is a tenant's text. */
-export type ChartSource = LocalSource | TarSource | GitSource;
+export type ChartSource = LocalSource | RemoteSource;
+export type RemoteSource = TarSource | GitSource | RepositorySource | RegistrySource;
+
+/** As a `subpath`: the one folder at the top of a packaged chart, whatever its name. */
+export const ONLY_FOLDER = '';
 
 export interface LocalSource {
   type: 'local';
@@ -8,19 +12,54 @@ export interface LocalSource {
   subpath: string;
 }
 
-export interface TarSource {
-  type: 'tar';
+interface Remote {
   location: string;
   subpath: string;
   proxy?: string;
+  credentials?: Credentials;
 }
 
-export interface GitSource {
+/** All but `ca` are shown only to the origin of the source's location. */
+export interface Credentials {
+  username?: string;
+  password?: string;
+  token?: string;
+  ca?: string;
+  cert?: string;
+  key?: string;
+  /** For ssh. */
+  identity?: string;
+  knownHosts?: string;
+}
+
+export interface TarSource extends Remote {
+  type: 'tar';
+}
+
+export interface GitSource extends Remote {
   type: 'git';
-  location: string;
-  subpath: string;
   reference: string;
-  proxy?: string;
+}
+
+export interface RepositorySource extends Remote {
+  type: 'helm';
+  chart: string;
+  /** A version or a range. */
+  version: string;
+}
+
+export interface RegistrySource extends Remote {
+  type: 'oci';
+  /** A tag, a range or a digest. */
+  version: string;
+  plainHttp?: boolean;
+}
+
+/** What a repository or a registry has under one version. */
+export interface Artifact {
+  version: string;
+  /** `sha256:` and its digits: of the archive in a repository, of the manifest in a registry. */
+  digest: string;
 }
 
 /** A chart and what goes into its `charts/` folder. */
@@ -49,6 +88,20 @@ export function sshLocation(location: string): SshLocation | undefined {
   return { user, host: host.replace(/^\[|\]$/g, ''), port: Number(port || 22), path };
 }
 
+const OCI_URL =
+  /^oci:\/\/([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?\/([a-z\d][a-z\d._-]*(?:\/[a-z\d][a-z\d._-]*)*)\/?$/;
+
+/** The origin that the source is asked at, and for a registry the repository's name there. */
+export function endpointOf(source: RemoteSource): { origin: string; name: string } | undefined {
+  const [, host, port = '', name = ''] = OCI_URL.exec(source.location) ?? [];
+  const url =
+    source.type === 'oci'
+      ? host &&
+        `${source.plainHttp ? 'http' : 'https'}://${host === 'docker.io' ? 'registry-1.docker.io' : host}${port}`
+      : source.location;
+  return url && isWebUrl(url) ? { origin: new URL(url).origin, name } : undefined;
+}
+
 /** Why a source may not be read, as far as its text tells. Never quotes a URL, which may hold a password. */
 export function refusedSource(source: ChartSource): string | undefined {
   if (leavesFolder(source.subpath.replace(/^\/+/, ''))) return 'source.subpath leaves the source';
@@ -59,6 +112,10 @@ export function refusedSource(source: ChartSource): string | undefined {
     return 'source.proxy_server must be an http or https URL';
   }
   if (source.type === 'git') return refusedGit(source);
+  if (source.type === 'oci')
+    return endpointOf(source)
+      ? undefined
+      : 'source.location must be oci://HOST/PATH/CHART, with no tag or login';
   return isWebUrl(source.location) ? undefined : 'source.location must be an http or https URL';
 }
 

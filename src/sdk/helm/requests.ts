@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../data/json.ts';
 import type { Manifest } from '../kube/objects.ts';
-import type { ChartTree } from './chart-source.ts';
+import type { Artifact, ChartTree } from './chart-source.ts';
 
 /** What do this chart's sources hold? Starts a fetch if need be, and does not wait long for it. */
 export interface ChartRead {
@@ -15,9 +15,9 @@ export interface ChartRead {
 export type ChartReply =
   | { state: 'fetching' }
   /** The digest covers the paths and contents of every file, subcharts included. */
-  | { state: 'ready'; digest: string; commit?: string }
+  | { state: 'ready'; digest: string; commit?: string; artifact?: Artifact }
   /** A refusal needs a change to the source; what is unavailable may come back. */
-  | { state: 'refused' | 'unavailable'; message: string };
+  | { state: 'refused' | 'unavailable' | 'unauthorized' | 'no-such-version'; message: string };
 
 /** What is under `crds/`, in the chart and in the subcharts that these values leave on? It does not wait long. */
 export interface CrdRead extends Pick<HelmDeploy, 'chart' | 'digest' | 'values'> {

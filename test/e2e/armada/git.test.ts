@@ -130,9 +130,10 @@ describe.skipIf(lacks('git'))('a git source', () => {
       unavailable('the server answered 404'),
     );
     for (const reference of ['none', 'a'.repeat(40)]) {
-      expect(await helm.read(source({ reference }))).toEqual(
-        unavailable(`the repository has no branch, tag or commit "${reference}"`),
-      );
+      expect(await helm.read(source({ reference }))).toEqual({
+        state: 'no-such-version',
+        message: `the repository has no branch, tag or commit "${reference}"`,
+      });
     }
     expect(helm.onDisk()).toEqual([]);
   });
@@ -165,6 +166,22 @@ describe.skipIf(lacks('git'))('a git source', () => {
     expect((await helm.read({ ...linked, subpath: 'sound' })).state).toBe('ready');
   });
 
+  test("is read with a Secret's login, and says when that is refused", async () => {
+    const right = `Basic ${btoa('ann:open sesame')}`;
+    const guarded = await serve({
+      '*': (request, response) =>
+        request.headers.authorization === right
+          ? smartServer(projects)(request, response)
+          : response.writeHead(401).end(),
+    });
+    onTestFinished(() => guarded.close());
+    const { read } = helmWith();
+    const as = (password) =>
+      read(source({ location: `${guarded.url}/charts`, credentials: { username: 'ann', password } }));
+    expect(await as('open sesame')).toMatchObject({ commit: second });
+    expect(await as('wrong')).toEqual({ state: 'unauthorized', message: 'the server answered 401' });
+  });
+
   test('over ssh needs the configured key, and insists on a known host', async () => {
     // In place of ssh: it notes its arguments, and runs the remote command here.
     const bin = temporaryFolder('bin');
@@ -173,7 +190,7 @@ describe.skipIf(lacks('git'))('a git source', () => {
     vi.stubEnv('PATH', bin + delimiter + process.env.PATH);
     const overSsh = source({ location: `ssh://ann@127.0.0.1:${web.port}${projects}/charts` });
 
-    expect((await helmWith().read(overSsh)).message).toContain('needs --armada-ssh-key');
+    expect((await helmWith().read(overSsh)).message).toContain('--armada-ssh-key');
     const { read } = helmWith({ ssh: { keyFile: join(bin, 'my key'), knownHostsFile: join(bin, 'hosts') } });
     expect(await read(overSsh)).toMatchObject({ commit: second });
     expect(readFileSync(join(bin, 'arguments'), 'utf8').split('\n')).toEqual(
@@ -183,5 +200,14 @@ describe.skipIf(lacks('git'))('a git source', () => {
         `-oHostKeyAlias=[127.0.0.1]:${web.port}`,
       ]),
     );
+
+    const tenant = helmWith();
+    expect(
+      await tenant.read({ ...overSsh, credentials: { identity: 'KEY', knownHosts: 'HOSTS' } }),
+    ).toMatchObject({ commit: second });
+    expect(readFileSync(join(bin, 'arguments'), 'utf8')).toMatch(
+      /-oIdentityFile=".*\.key"[^]*-oUserKnownHostsFile=".*\.hosts"/,
+    );
+    expect(tenant.onDisk()).toHaveLength(1);
   });
 });

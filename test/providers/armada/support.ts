@@ -15,6 +15,8 @@ export const object = (apiVersion, kind, name, more = {}) => ({
 });
 export const deployment = (name) => object('apps/v1', 'Deployment', name);
 
+export const secret = (name, stringData) => object('v1', 'Secret', name, { stringData });
+
 export const chart = (name, spec = {}) =>
   object(API, 'ArmadaChart', name, {
     spec: { chart_name: name, release: name, source: { type: 'local', location: WEB }, ...spec },

@@ -1,16 +1,17 @@
+import { readdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import type { GitSource, TarSource } from '../../../sdk/helm/chart-source.ts';
+import { ONLY_FOLDER, type RemoteSource } from '../../../sdk/helm/chart-source.ts';
 import { scanChart, type ChartFiles } from '../chart-files.ts';
 import type { Disk, Space } from '../disk.ts';
 import { Refusal } from '../limits.ts';
 import { remove, type Scratch } from '../scratch.ts';
 import type { Fetched, Fetching } from './fetching.ts';
-import { fetchRepository } from './git.ts';
+import { fetchFromGit } from './git.ts';
+import { fetchFromRegistry } from './registry.ts';
+import { fetchFromRepository } from './repository.ts';
 import { fetchTarball } from './tarball.ts';
 
-export interface Chart extends ChartFiles {
-  commit?: string;
-}
+export type Chart = ChartFiles & Pick<Fetched, 'commit' | 'artifact'>;
 
 export type CheckoutOptions = Omit<Fetching, 'folder' | 'known' | 'take'> & { scratch: Scratch; disk: Disk };
 
@@ -33,7 +34,7 @@ export class Checkout {
   }
 
   /** The chart as it is now or later. Callers who queue up during one fetch share the next. */
-  chart(source: TarSource | GitSource): Promise<Chart> {
+  chart(source: RemoteSource): Promise<Chart> {
     const askedAt = performance.now();
     return this.#inTurn(async () => {
       const recent = this.#last && this.#last.begunAt > askedAt ? this.#last : undefined;
@@ -55,7 +56,7 @@ export class Checkout {
     return result;
   }
 
-  async #fetch(source: TarSource | GitSource): Promise<Copy> {
+  async #fetch(source: RemoteSource): Promise<Copy> {
     const { limits } = this.#options;
     const begunAt = performance.now();
     const folder = await this.#options.scratch.newFolder('source');
@@ -66,13 +67,11 @@ export class Checkout {
     }, limits.fetchTime);
     const signal = AbortSignal.any([this.#options.signal, timeLimit.signal]);
     try {
-      const fetching = { ...this.#options, folder, take: space.take, known: this.#copy?.version, signal };
-      const fetched = await (source.type === 'git'
-        ? fetchRepository(source, fetching)
-        : fetchTarball(source, fetching));
+      const fetching = { ...this.#options, folder, take: space.take, known: this.#copy, signal };
+      const { isUnchanged, ...fetched } = await fetchSource(source, fetching);
       this.#last = { begunAt };
-      if (fetched === 'unchanged' && this.#copy) return this.#copy;
-      const copy = { ...(fetched === 'unchanged' ? {} : fetched), folder, space, charts: new Map() };
+      if (isUnchanged && this.#copy) return Object.assign(this.#copy, { version: fetched.version });
+      const copy = { ...fetched, folder, space, charts: new Map() };
       await this.#replace(copy);
       return copy;
     } catch (error) {
@@ -91,18 +90,20 @@ export class Checkout {
     return true;
   }
 
-  async #scan(copy: Copy, { type, subpath }: TarSource | GitSource): Promise<Chart> {
-    const folder = resolve(join(copy.folder, subpath));
-    const bounds = {
-      root: copy.folder,
-      rootName: 'the source',
-      limits: this.#options.limits,
-      // The one layout that Helm itself takes as an archive.
-      isPackaged: type === 'tar' && dirname(folder) === copy.folder,
-      submodules: copy.submodules?.map((path) => join(copy.folder, path)),
-    };
+  async #scan(copy: Copy, { type, subpath }: RemoteSource): Promise<Chart> {
     try {
-      const chart = { ...(await scanChart(folder, bounds)), commit: copy.commit };
+      const folder = resolve(
+        join(copy.folder, subpath === ONLY_FOLDER ? await onlyFolder(copy.folder) : subpath),
+      );
+      const bounds = {
+        root: copy.folder,
+        rootName: 'the source',
+        limits: this.#options.limits,
+        // The one layout that Helm itself takes as an archive.
+        isPackaged: type !== 'git' && dirname(folder) === copy.folder,
+        submodules: copy.submodules?.map((path) => join(copy.folder, path)),
+      };
+      const chart = { ...(await scanChart(folder, bounds)), commit: copy.commit, artifact: copy.artifact };
       copy.charts.set(subpath, chart);
       return chart;
     } catch (error) {
@@ -116,4 +117,24 @@ export class Checkout {
     this.#copy = copy;
     if (old) await remove(old.folder).finally(() => old.space.release());
   }
+}
+
+function fetchSource(source: RemoteSource, fetching: Fetching): Promise<Fetched> {
+  switch (source.type) {
+    case 'git':
+      return fetchFromGit(source, fetching);
+    case 'tar':
+      return fetchTarball(source, fetching);
+    case 'helm':
+      return fetchFromRepository(source, fetching);
+    case 'oci':
+      return fetchFromRegistry(source, fetching);
+  }
+}
+
+async function onlyFolder(root: string): Promise<string> {
+  const [only, ...others] = (await readdir(root, { withFileTypes: true })).filter((one) => one.isDirectory());
+  if (!only || others.length > 0)
+    throw new Refusal('the archive is not a packaged chart, which has one folder at its top');
+  return only.name;
 }

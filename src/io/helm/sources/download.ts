@@ -1,4 +1,6 @@
 import { unescape } from 'node:querystring';
+import { endpointOf, type Credentials, type RemoteSource } from '../../../sdk/helm/chart-source.ts';
+import { bytesUpTo } from '../../text.ts';
 // The entry point, which also gives the dialer's dispatchers their `request`.
 import 'undici';
 import type { Dispatcher } from 'undici';
@@ -6,7 +8,7 @@ import { refusedUrl } from '../../http/address.ts';
 import { ConnectError, RefusedAddress } from '../../http/connect-errors.ts';
 import type { Dialer } from '../../http/dialer.ts';
 import { explain } from '../../http/transport.ts';
-import { Refusal } from '../limits.ts';
+import { MIB, Refusal, Unauthorized } from '../limits.ts';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
@@ -14,17 +16,37 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 interface Download {
   url: URL;
   proxy: string | undefined;
-  method?: 'GET' | 'POST';
+  /** But for their CA, they are shown to `origin` alone. */
+  credentials?: Credentials & { origin: string | undefined };
+  method?: 'GET' | 'HEAD' | 'POST';
   headers?: Record<string, string>;
   body?: Buffer;
   signal: AbortSignal;
 }
 
-/** Follows the redirects of a GET. `url` is where the answer came from. */
-export async function download(
-  dialer: Dialer,
-  request: Download,
-): Promise<Dispatcher.ResponseData & { url: URL }> {
+export type Response = Dispatcher.ResponseData & { url: URL };
+
+/** How a source is reached, for each of its requests. */
+export function routeOf(source: RemoteSource): Pick<Download, 'proxy' | 'credentials'> {
+  return { proxy: source.proxy, credentials: { ...source.credentials, origin: endpointOf(source)?.origin } };
+}
+
+/** Drops the body of an answer that is of no use, and says what its status means. */
+export function rejection({ statusCode, body }: Response): Error {
+  body.destroy();
+  const message = `the server answered ${statusCode}`;
+  return statusCode === 401 || statusCode === 403 ? new Unauthorized(message) : new Error(message);
+}
+
+export async function bodyOf(response: Response, limit: number, what: string): Promise<Buffer> {
+  if (response.statusCode !== 200) throw rejection(response);
+  const bytes = await bytesUpTo(limit, response.body);
+  if (!bytes) throw new Refusal(`${what} is past the limit of ${limit / MIB} MiB`);
+  return bytes;
+}
+
+/** Follows redirects, but those of a POST. `url` is where the answer came from. */
+export async function download(dialer: Dialer, request: Download): Promise<Response> {
   const { method = 'GET' } = request;
   let { url } = request;
   for (let redirects = 0; ; redirects++) {
@@ -39,7 +61,7 @@ export async function download(
     // The caller may stop reading at any point, which undici reports as an error on the body.
     response.body.on('error', () => {});
     const { location } = response.headers;
-    if (method !== 'GET' || !REDIRECTS.includes(response.statusCode) || typeof location !== 'string') {
+    if (method === 'POST' || !REDIRECTS.includes(response.statusCode) || typeof location !== 'string') {
       return { ...response, url };
     }
     response.body.destroy();
@@ -51,10 +73,12 @@ export async function download(
 
 function send(dialer: Dialer, request: Download): Promise<Dispatcher.ResponseData> {
   const { url, method = 'GET', body, signal } = request;
-  const headers = { 'user-agent': 'hawser', ...request.headers, ...credentials(url) };
+  const { origin, ca, ...own } = request.credentials ?? {};
+  const shown: Credentials = origin === url.origin ? own : {};
+  const headers = { 'user-agent': 'hawser', ...request.headers, ...authorization(shown, url) };
   const path = url.pathname + url.search;
   return dialer
-    .dispatcher({}, request.proxy)
+    .dispatcher({ ca, cert: shown.cert, key: shown.key }, request.proxy)
     .request({ origin: url.origin, path, method, headers, body, signal });
 }
 
@@ -72,7 +96,12 @@ function redirected(from: URL, location: string): URL {
   return to;
 }
 
-function credentials({ username, password }: URL): Record<string, string> {
-  if (username === '' && password === '') return {};
-  return { authorization: `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}` };
+function authorization(
+  { token, username = '', password = '' }: Credentials,
+  url: URL,
+): Record<string, string> {
+  if (token) return { authorization: `Bearer ${token}` };
+  const login =
+    username || password ? `${username}:${password}` : unescape(`${url.username}:${url.password}`);
+  return login === ':' ? {} : { authorization: `Basic ${Buffer.from(login).toString('base64')}` };
 }

@@ -1,3 +1,4 @@
+import type { Artifact } from '../../../sdk/helm/chart-source.ts';
 import type { Dialer } from '../../http/dialer.ts';
 import type { Limits } from '../limits.ts';
 
@@ -5,8 +6,8 @@ import type { Limits } from '../limits.ts';
 export interface Fetching {
   /** Exists and is empty. Its owner removes it after a failure. */
   folder: string;
-  /** The `version` of the copy at hand, if there is one. */
-  known: string | undefined;
+  /** The copy at hand, if there is one. */
+  known: Fetched | undefined;
   dialer: Dialer;
   limits: Limits;
   /** Takes room on the disk, before it is written to. */
@@ -19,6 +20,9 @@ export interface Fetched {
   /** Lets the next fetch find out cheaply that nothing has changed. */
   version?: string;
   commit?: string;
+  artifact?: Artifact;
+  /** The copy at hand is still right, and nothing was put into the folder. */
+  isUnchanged?: boolean;
   /** Their paths in the repository. */
   submodules?: string[];
 }

@@ -1,14 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
+import { writeFile } from 'node:fs/promises';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { sshLocation, type GitSource, type SshLocation } from '../../../sdk/helm/chart-source.ts';
+import {
+  sshLocation,
+  type Credentials,
+  type GitSource,
+  type SshLocation,
+} from '../../../sdk/helm/chart-source.ts';
 import { destination, refusedAddress } from '../../http/address.ts';
 import { Allowance, Refusal } from '../limits.ts';
-import { download } from './download.ts';
+import { remove } from '../scratch.ts';
+import { download, rejection, routeOf } from './download.ts';
 import type { Fetching } from './fetching.ts';
 
 const PASSED_HEADERS = ['accept', 'content-type', 'content-encoding', 'git-protocol', 'user-agent'];
@@ -17,7 +24,7 @@ const PASSED_HEADERS = ['accept', 'content-type', 'content-encoding', 'git-proto
 interface GitTransport {
   url: string;
   env: NodeJS.ProcessEnv;
-  close(): void;
+  close(): Promise<void>;
 }
 
 /** @param fail ends the fetch with a better reason than git would give. */
@@ -27,7 +34,7 @@ export function openTransport(
   fail: (error: unknown) => void,
 ): Promise<GitTransport> {
   const ssh = sshLocation(source.location);
-  return ssh ? overSsh(ssh, fetching) : overRelay(source, fetching, fail);
+  return ssh ? overSsh(ssh, source.credentials ?? {}, fetching) : overRelay(source, fetching, fail);
 }
 
 /**
@@ -47,20 +54,18 @@ async function overRelay(
     if (!request.url?.startsWith(`${prefix}/`)) return void response.writeHead(404).end();
     const path = request.url.slice(prefix.length);
     const posted = request.method === 'POST';
-    const { statusCode, headers, body, url } = await download(dialer, {
+    const answer = await download(dialer, {
       url: new URL(repository + path),
-      proxy: source.proxy,
+      ...routeOf(source),
       method: posted ? 'POST' : 'GET',
       headers: passed(request.headers),
       body: posted ? await buffer(request) : undefined,
       signal,
     });
+    const { statusCode, headers, body, url } = answer;
     const isGreeting = path.startsWith('/info/refs');
     // A repository served as plain files answers 404 for each object that is in a pack.
-    if (statusCode !== 200 && (isGreeting || statusCode !== 404)) {
-      body.destroy();
-      throw new Error(`the server answered ${statusCode}`);
-    }
+    if (statusCode !== 200 && (isGreeting || statusCode !== 404)) throw rejection(answer);
     if (isGreeting && url.href.endsWith(path)) repository = url.href.slice(0, -path.length);
     await pipeline(allowance.counting(body), response.writeHead(statusCode, passed(headers)));
   }
@@ -76,13 +81,25 @@ async function overRelay(
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`,
     env: { GIT_ALLOW_PROTOCOL: 'http' },
-    close: () => server.close().closeAllConnections(),
+    close: async () => server.close().closeAllConnections(),
   };
 }
 
-async function overSsh(location: SshLocation, { dialer, ssh }: Fetching): Promise<GitTransport> {
+async function overSsh(
+  location: SshLocation,
+  { identity, knownHosts }: Credentials,
+  fetching: Fetching,
+): Promise<GitTransport> {
+  const { dialer, folder } = fetching;
+  const own = { keyFile: `${folder}.key`, knownHostsFile: `${folder}.hosts` };
+  // Hawser's own key goes only to the hosts that its administrator has listed.
+  const ssh = identity
+    ? { ...own, ...(!knownHosts && { knownHostsFile: fetching.ssh.knownHostsFile }) }
+    : fetching.ssh;
   if (!ssh.keyFile || !ssh.knownHostsFile) {
-    throw new Refusal('an ssh source needs --armada-ssh-key and --armada-ssh-known-hosts');
+    throw new Refusal(
+      'an ssh source needs a Secret with identity and known_hosts, or --armada-ssh-key and --armada-ssh-known-hosts',
+    );
   }
   const { user = 'git', host, port, path } = location;
   const target = destination(dialer.options.connectTo ?? [], host, String(port));
@@ -101,10 +118,14 @@ async function overSsh(location: SshLocation, { dialer, ssh }: Fetching): Promis
     BatchMode: 'yes',
   };
   const command = ['ssh', '-F', '/dev/null', ...Object.entries(options).map((pair) => `-o${pair.join('=')}`)];
+  // ssh refuses a key that others can read, that has carriage returns, or that no newline ends.
+  const save = (file: string, text: string): Promise<void> =>
+    writeFile(file, `${text.replaceAll('\r', '')}\n`, { mode: 0o600 });
+  if (identity) await Promise.all([save(own.keyFile, identity), save(own.knownHostsFile, knownHosts ?? '')]);
   return {
     url: `${user}@repository:${path.replace(/^\/~/, '~')}`,
     env: { GIT_ALLOW_PROTOCOL: 'ssh', GIT_SSH_COMMAND: command.map(shellWord).join(' ') },
-    close() {},
+    close: async () => void (await Promise.all(Object.values(own).map(remove))),
   };
 }
 

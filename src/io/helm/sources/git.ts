@@ -1,7 +1,7 @@
 import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { GitSource } from '../../../sdk/helm/chart-source.ts';
-import { Allowance, quoted, tooLarge } from '../limits.ts';
+import { Allowance, NoSuchVersion, quoted, tooLarge, Unauthorized } from '../limits.ts';
 import { outputOf, ProgramFailed, runProgram, type ProgramOptions } from '../program.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { openTransport } from './git-transport.ts';
@@ -19,16 +19,15 @@ const CONFIG = [
 
 /** Git's words quote the server and the relay's port, so only what they mean is passed on. */
 const COMPLAINTS: [RegExp, string][] = [
-  [/Host key verification failed/, "the server's host key is not in --armada-ssh-known-hosts"],
-  [/Permission denied/, 'the server refused the key'],
+  [/Host key verification failed/, "the server's host key is not among the known hosts"],
   [/ssh: connect to host|Connection (closed|reset)/, 'no ssh connection could be made'],
   [/ssh: (command )?not found/, "ssh is not on Hawser's PATH"],
 ];
 
-export async function fetchRepository(source: GitSource, fetching: Fetching): Promise<Fetched | 'unchanged'> {
+export async function fetchFromGit(source: GitSource, fetching: Fetching): Promise<Fetched> {
   const { folder, known, limits } = fetching;
   const pinned = /^[\da-f]{40}$/i.test(source.reference);
-  if (pinned && known !== undefined) return 'unchanged';
+  if (pinned && known) return { ...known, isUnchanged: true };
 
   const trouble = new AbortController();
   const transport = await openTransport(source, fetching, (error) => trouble.abort(error));
@@ -64,7 +63,7 @@ export async function fetchRepository(source: GitSource, fetching: Fetching): Pr
   try {
     await git('init', '--bare', '--quiet', '--template=');
     const version = pinned ? source.reference : await git('ls-remote', '--', transport.url, source.reference);
-    if (version === known) return 'unchanged';
+    if (version === known?.version) return { ...known, isUnchanged: true };
     const commit = await fetchCommit(git, transport.url, source.reference, version !== '');
     await checkSize();
 
@@ -79,11 +78,12 @@ export async function fetchRepository(source: GitSource, fetching: Fetching): Pr
     return { version, commit, submodules: submodulesIn(await git('ls-tree', '-r', '-d', '-z', commit)) };
   } catch (error) {
     if (!(error instanceof ProgramFailed)) throw error;
+    if (error.stderr.includes('Permission denied')) throw new Unauthorized('the server refused the key');
     const complaint = COMPLAINTS.find(([pattern]) => pattern.test(error.stderr))?.[1];
     throw new Error(complaint ?? 'git could not read a repository there', { cause: error });
   } finally {
     clearInterval(sizeWatch);
-    transport.close();
+    await transport.close();
     await rm(repository, { recursive: true, force: true });
   }
 }
@@ -94,7 +94,7 @@ async function fetchCommit(
   reference: string,
   fetchable: boolean,
 ): Promise<string> {
-  const unknown = new Error(`the repository has no branch, tag or commit ${quoted(reference)}`);
+  const unknown = new NoSuchVersion(`the repository has no branch, tag or commit ${quoted(reference)}`);
   const fetch = (...args: string[]): Promise<string> => git('fetch', '--quiet', '--no-tags', ...args);
   const commitOf = (name: string): Promise<string> =>
     git('rev-parse', '--verify', `${name}^{commit}`).catch((error: unknown) => {

@@ -5,9 +5,10 @@ import { canonicalJson } from '../../../data/json.ts';
 import { refusedSource, type ChartSource, type ChartTree } from '../../../sdk/helm/chart-source.ts';
 import type { ChartRead, ChartReply } from '../../../sdk/helm/requests.ts';
 import { digestOf, hasSubchart, notFetched, withSubchart, type ChartFiles } from '../chart-files.ts';
-import { Allowance, quoted, Refusal, WHILE_IN_USE } from '../limits.ts';
+import { Allowance, NoSuchVersion, quoted, Refusal, Unauthorized, WHILE_IN_USE } from '../limits.ts';
 import { remove } from '../scratch.ts';
 import { Checkout, type Chart, type CheckoutOptions } from './checkout.ts';
+import { missingDependencies } from './dependencies.ts';
 import { readLocal } from './local.ts';
 import { Refreshing, type Loaded } from './refreshing.ts';
 
@@ -33,10 +34,10 @@ export class Sources {
     try {
       const found = await this.#compose(chart, (one) => one.get(dedupeKey, maxAge, this.#options.patience));
       return found
-        ? { state: 'ready', digest: digestOf(found), commit: found.commit }
+        ? { state: 'ready', digest: digestOf(found), commit: found.commit, artifact: found.artifact }
         : { state: 'fetching' };
     } catch (error) {
-      return { state: error instanceof Refusal ? 'refused' : 'unavailable', message: describe(error) };
+      return { state: stateOf(error), message: describe(error) };
     }
   }
 
@@ -73,7 +74,7 @@ export class Sources {
     await Promise.all(idle.map(([, checkout]) => checkout.discard()));
   }
 
-  async #compose(tree: ChartTree, lookup: Lookup): Promise<Chart | undefined> {
+  async #compose(tree: ChartTree, lookup: Lookup, isTop = true): Promise<Chart | undefined> {
     const [outcome, ...subcharts] = await Promise.all([
       lookup(this.#chartAt(tree.source)),
       ...tree.subcharts.map((subchart) => this.#composeDependency(subchart, lookup)),
@@ -89,6 +90,14 @@ export class Sources {
       if (!subchart) return undefined;
       chart = { ...chart, ...withSubchart(chart, subchart) };
     }
+    const missing = isTop ? missingDependencies(chart, tree.source) : [];
+    const fetched = await Promise.all(missing.map((one) => this.#composeDependency(one, lookup)));
+    for (const subchart of fetched) {
+      if (!subchart) return undefined;
+      // Under aliases, one chart may be there in several versions.
+      const folder = `${subchart.name}.${digestOf(subchart).slice(0, 8)}`;
+      chart = { ...chart, ...withSubchart(chart, subchart, folder) };
+    }
     // Only now, since a dependency may have taken the place of a submodule.
     const [standIn] = chart.standIns;
     if (standIn) throw notFetched(...standIn);
@@ -101,9 +110,9 @@ export class Sources {
   }
 
   #composeDependency(tree: ChartTree, lookup: Lookup): Promise<Chart | undefined> {
-    return this.#compose(tree, lookup).catch((error: unknown) => {
-      const message = `dependency ${quoted(tree.name)}: ${describe(error)}`;
-      throw error instanceof Refusal ? new Refusal(message) : new Error(message);
+    return this.#compose(tree, lookup, false).catch((error: unknown) => {
+      const Kind = FAULTS[stateOf(error)];
+      throw new Kind(`dependency ${quoted(tree.name)}: ${describe(error)}`);
     });
   }
 
@@ -137,6 +146,19 @@ export class Sources {
     this.#checkouts.set(key, checkout);
     return { chart: new Refreshing(() => checkout.chart(source)), checkout };
   }
+}
+
+const FAULTS = {
+  refused: Refusal,
+  unauthorized: Unauthorized,
+  'no-such-version': NoSuchVersion,
+  unavailable: Error,
+};
+
+function stateOf(error: unknown): keyof typeof FAULTS {
+  if (error instanceof Refusal) return 'refused';
+  if (error instanceof Unauthorized) return 'unauthorized';
+  return error instanceof NoSuchVersion ? 'no-such-version' : 'unavailable';
 }
 
 /** A system error's own text names ports and temporary paths, which differ on every try. */

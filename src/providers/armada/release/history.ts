@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import type { Artifact } from '../../../sdk/helm/chart-source.ts';
 import { get, list } from '../../../sdk/kube/client.ts';
 import { SECRETS, versionOf, type Secret } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
@@ -9,6 +10,10 @@ import { decodeRecord, type ReleaseRecord } from './record.ts';
 const OWNER = 'hawser.dev/owner';
 const DIGEST = 'hawser.dev/digest';
 const COMMIT = 'hawser.dev/commit';
+/** With `_` for `+`, as in a registry's tags. */
+const VERSION = 'hawser.dev/chart-version';
+/** `sha256.` and the digest in base64url, since a label has no room for 64 digits. */
+const ARTIFACT = 'hawser.dev/chart-digest';
 /** Helm copies labels to the next revision, whoever makes it. Only on one of ours is this its own number. */
 const REVISION = 'hawser.dev/revision';
 /** Followed by the uid of each object that the release was taken from. */
@@ -40,6 +45,7 @@ export interface Revision {
   owner: string | undefined;
   digest: string | undefined;
   commit: string | undefined;
+  artifact: Partial<Artifact>;
   byHand: boolean;
 }
 
@@ -60,13 +66,24 @@ export function revisionOf(secret: Secret): Revision {
     owner: labels[OWNER],
     digest: labels[DIGEST],
     commit: labels[COMMIT] || undefined,
+    artifact: {
+      version: labels[VERSION]?.replaceAll('_', '+') || undefined,
+      digest: labels[ARTIFACT]
+        ? `sha256:${Buffer.from(labels[ARTIFACT].slice(7), 'base64url').toString('hex')}`
+        : undefined,
+    },
     byHand: labels[REVISION] !== labels.version,
   };
 }
 
 export function labelsAfter(
   latest: Revision | undefined,
-  { owner, digest, commit }: { owner: string; digest: string; commit: string | undefined },
+  {
+    owner,
+    digest,
+    commit,
+    artifact,
+  }: { owner: string; digest: string; commit?: string; artifact?: Artifact },
 ): Record<string, string> {
   // An install inherits none.
   const formerOwners = Object.entries(latest?.secret.metadata.labels ?? {}).filter(([name]) =>
@@ -77,8 +94,20 @@ export function labelsAfter(
     [OWNER]: owner,
     [DIGEST]: digest,
     [COMMIT]: commit ?? '',
+    ...((artifact ?? latest?.artifact.digest) && artifactLabels(artifact)),
     [REVISION]: String((latest?.number ?? 0) + 1),
     ...(latest?.owner && latest.owner !== owner && { [FORMER_OWNER + latest.owner]: 'true' }),
+  };
+}
+
+/** Empty ones take the place of those that Helm would copy. */
+function artifactLabels(artifact: Artifact | undefined): Record<string, string> {
+  const version = artifact?.version.replaceAll('+', '_') ?? '';
+  return {
+    [VERSION]: /^[a-z\d]([\w.-]{0,61}[a-z\d])?$/i.test(version) ? version : '',
+    [ARTIFACT]: artifact
+      ? `sha256.${Buffer.from(artifact.digest.slice(7), 'hex').toString('base64url')}`
+      : '',
   };
 }
 

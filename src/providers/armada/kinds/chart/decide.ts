@@ -43,6 +43,8 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
     revision: own.number,
     digest: own.digest,
     commit: own.commit,
+    // Helm gives a revision that a person made the labels of the one before.
+    ...(!own.byHand && { version: own.artifact.version, source_digest: own.artifact.digest }),
   };
   const isInstalled = situation.state === 'installed';
   const runsHelm = situation.state === 'outdated' && decision.actions !== undefined;

@@ -1,6 +1,6 @@
 import { defineKind, type Access, type AnyKind } from '../../../../sdk/kind.ts';
 import { LEASES } from '../../../../sdk/kube/lease.ts';
-import { NAMESPACES } from '../../../../sdk/kube/objects.ts';
+import { NAMESPACES, SECRETS } from '../../../../sdk/kube/objects.ts';
 import { readMemory } from '../../../../sdk/memory.ts';
 import { relate } from '../../lookup.ts';
 import { namesake } from '../../migration/namesake.ts';
@@ -36,6 +36,8 @@ export function chartKind(options: Options): AnyKind {
       { resource: CHARTS, verbs: ['get', 'list', 'patch'], related: true },
       { resource: GROUPS, verbs: ['list'] },
       { resource: MANIFESTS, verbs: ['list'] },
+      // Metacontroller watches them, and Hawser reads them as the deployer.
+      { resource: SECRETS, verbs: [], related: true },
       { resource: NAMESPACES, verbs: ['get'] },
       { resource: LEASES, verbs: ['get', 'create', 'patch', 'delete'], ownNamespace: true },
       ...impersonation,
@@ -49,7 +51,10 @@ export function chartKind(options: Options): AnyKind {
         !chart.metadata.deletionTimestamp && readMemory(chart).facts.adopting === 'objects';
       return takesObjects ? `content of ${describe(place)}` : describe(place);
     },
-    related: ({ metadata, spec }) => [relate(CHARTS, metadata.namespace, spec.dependencies ?? [], options)],
+    related: ({ metadata: { namespace }, spec }) => [
+      relate(CHARTS, namespace, spec.dependencies ?? [], options),
+      { resource: SECRETS, namespace, names: spec.source.secret_ref ? [spec.source.secret_ref.name] : [] },
+    ],
     *decide(snapshot) {
       return decide(snapshot, yield* observe(snapshot, context), options);
     },

@@ -1,5 +1,4 @@
 import { digest } from '../../../../data/digest.ts';
-import type { ChartTree } from '../../../../sdk/helm/chart-source.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
 import { nameOf, titleOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
@@ -21,10 +20,11 @@ import { wasDeployed, type Status } from '../../status.ts';
 import { actsAsEnabled, holdForRemoval } from '../order/turn.ts';
 import { whileRunning } from './attempts.ts';
 import { listPeers } from './heirs.ts';
-import { chartTree, crdsOf, fetchInputs, type Inputs } from './inputs.ts';
+import { crdsOf, fetchInputs, type Inputs } from './inputs.ts';
 import { findRelease, ownRevision, requirePlace, type Release } from './place.ts';
 import { withoutValues } from './secrecy.ts';
 import { awaited, deletedBeforeUpgrade } from './selection.ts';
+import { chartTree, type DeclaredTree } from './source.ts';
 import type { ChartSnapshot } from './spec.ts';
 import { holdForSource, SOURCE_SEEN } from './turn.ts';
 import { judgeWorkloads, type Workloads } from './wait.ts';
@@ -126,7 +126,7 @@ function* barrier(snapshot: ChartSnapshot, release: Release, options: Options): 
 function* compare(
   snapshot: ChartSnapshot,
   release: Release,
-  tree: ChartTree,
+  tree: DeclaredTree,
   context: Context,
 ): Reads<Held | Outdated | Installed> {
   const { object, objectOptions } = snapshot;
@@ -161,15 +161,14 @@ function* compare(
 
 function* readInputs(
   { object, objectOptions }: ChartSnapshot,
-  tree: ChartTree,
+  tree: DeclaredTree,
   { latest }: Release,
   deployed: string | undefined,
 ): Reads<Inputs | Problem | 'fetching'> {
   const { uid, generation, annotations } = object.metadata;
   const asked = [uid, generation, objectOptions.reconcileRequestedAt, annotations?.[SOURCE_SEEN]];
   const read = (...since: unknown[]): Reads<Inputs | Problem | 'fetching'> =>
-    fetchInputs(object, {
-      chart: tree,
+    fetchInputs(object, tree, {
       dedupeKey: digest([...asked, ...since]),
       maxAge: objectOptions.interval / 2,
     });

@@ -95,14 +95,12 @@ export function* confirmLatest(place: Place, seen: Revision | undefined): Reads<
     throw new Postponed('the release has moved', 200);
 }
 
-function placeAt(
-  release: string,
-  namespace: string,
-  chart: KubeObject,
-  { serviceAccount }: Options,
-): Place | undefined {
+function placeAt(release: string, namespace: string, chart: KubeObject, options: Options): Place | undefined {
   if (!RELEASE_NAME.test(release) || !NAMESPACE_NAME.test(namespace)) return undefined;
-  // The object's own namespace, wherever the release goes: that is whose word Hawser acts on.
-  const as = serviceAccount && `system:serviceaccount:${chart.metadata.namespace}:${serviceAccount}`;
-  return { release, namespace, as };
+  return { release, namespace, as: deployerOf(chart, options) };
+}
+
+/** Of the object's own namespace, wherever the release goes: that is whose word Hawser acts on. */
+export function deployerOf({ metadata }: KubeObject, { serviceAccount }: Options): string | undefined {
+  return serviceAccount && `system:serviceaccount:${metadata.namespace}:${serviceAccount}`;
 }

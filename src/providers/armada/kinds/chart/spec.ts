@@ -47,18 +47,24 @@ export const ChartSpec = Type.Object(
     target_state: targetState('its group'),
     source: Type.Object(
       {
-        type: text('`local`, `tar` or `git`.'),
+        type: text('`helm`, `oci`, `git`, `tar` or `local`.'),
         location: text(
-          "A folder in a chart root, an archive's URL, or a repository's http, https or ssh URL.",
+          'The URL of a Helm repository, a git repository or an archive; `oci://HOST/PATH/CHART`; or a folder in a chart root.',
         ),
+        chart: optionalText("For `helm`: the chart's name in the repository. `chart_name` when absent."),
+        version: optionalText(
+          'For `helm` and `oci`: a version or a range, and for `oci` also a tag or a digest. The latest when absent.',
+        ),
+        plain_http: optionalFlag('For `oci`: the registry speaks http, not https.'),
+        secret_ref: section("Credentials and a CA, from a Secret in this object's namespace.", {
+          name: text("The Secret's name."),
+        }),
         subpath: optionalText(
-          "The chart's folder inside the source. For a packaged chart, the chart's name.",
+          "The chart's folder inside a `git`, `tar` or `local` source. For a packaged chart, the chart's name.",
         ),
         reference: optionalText('For `git`: a branch, tag, commit or full ref. `master` when absent.'),
         proxy_server: optionalText('The URL of an HTTP proxy to fetch through.'),
-        auth_method: optionalText(
-          "`SSH` states that a `git` location is an ssh one, read with Hawser's key.",
-        ),
+        auth_method: optionalText('`SSH` states that a `git` location is an ssh one.'),
       },
       { description: "Where the chart's files are." },
     ),

@@ -13,7 +13,8 @@ import { changedAt, isParked, type Status } from '../../status.ts';
 import { isPassed, stateOf } from '../order/progress.ts';
 import { Site } from '../order/site.ts';
 import { comesFirst } from '../order/turn.ts';
-import { chartTree, fetchInputs, type Inputs } from './inputs.ts';
+import { fetchInputs, type Inputs } from './inputs.ts';
+import { chartTree } from './source.ts';
 import type { Chart, ChartSnapshot } from './spec.ts';
 
 /** On a chart whose source a later one has seen to change. A new value brings a call, and a fetch. */
@@ -86,7 +87,7 @@ function* holdForLaggard(
     const inputs =
       tree instanceof Problem
         ? tree
-        : yield* fetchInputs(chart, { chart: tree, dedupeKey, maxAge: objectOptions.interval });
+        : yield* fetchInputs(chart, tree, { dedupeKey, maxAge: objectOptions.interval });
     const message = `Its source has changed. Waiting for ${titleOf(chart)}, which comes first, to check its own`;
     if (inputs instanceof Problem)
       return { verdict: waiting(reason, `${message}, which cannot be read now`) };
