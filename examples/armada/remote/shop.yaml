@@ -19,6 +19,11 @@ spec:
     type: helm
     location: https://charts.example.com
     version: 16.x
+  values_from:
+    - kind: Secret
+      name: database
+      values_key: password
+      target_path: auth.password
 ---
 apiVersion: armada.airshipit.org/v1alpha1
 kind: ArmadaChart

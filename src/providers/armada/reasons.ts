@@ -2,6 +2,7 @@ import type { Reasons } from '../../sdk/reasons.ts';
 
 export const reasons = {
   AmbiguousName: { blocks: true },
+  ConfigMapNotFound: {},
   Deployed: {},
   FetchingSource: {},
   HandedOver: {},
@@ -9,6 +10,7 @@ export const reasons = {
   HookFailed: {},
   InstallError: {},
   Installing: {},
+  InvalidValues: { blocks: true },
   Library: {},
   MemberBroken: {},
   MemberMissing: {},
@@ -23,6 +25,7 @@ export const reasons = {
   Settling: {},
   SourceChanged: {},
   SourceRefused: {},
+  SourceUnauthorized: {},
   SourceUnavailable: {},
   TestFailed: {},
   Testing: {},
@@ -33,6 +36,7 @@ export const reasons = {
   UnreadableRelease: {},
   UpdateError: {},
   Upgrading: {},
+  VersionNotFound: {},
   WaitingForMember: {},
   WaitingForTurn: {},
   WaitingForWorkloads: {},

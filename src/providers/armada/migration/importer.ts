@@ -1,10 +1,18 @@
-import { isObject, objectIn, sameJson, type Json, type JsonObject } from '../../../data/json.ts';
+import {
+  isObject,
+  objectIn,
+  sameJson,
+  stringifyJson,
+  type Json,
+  type JsonObject,
+} from '../../../data/json.ts';
 import { byText } from '../../../data/lists.ts';
 import { manifestsOf, type Listed } from '../../../resource/import.ts';
 import { objectName, type Importer } from '../../../sdk/importer.ts';
 import type { AnyKind } from '../../../sdk/kind.ts';
 import { SettingError } from '../../../sdk/provider.ts';
 import { allKinds } from '../kinds/index.ts';
+import { splitPasswords } from '../passwords.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
 import { DEPLOYED, PARKED } from '../status.ts';
 
@@ -39,7 +47,7 @@ export const importer: Importer = {
       // Which of two layers wins is for the tool that renders them to say.
       if (listed.has(found.what))
         throw new SettingError(`${origin}: ${found.what} is defined twice; render the site's layers first`);
-      listed.set(found.what, includeSecrets ? found : withoutSecrets(found, note));
+      listed.set(found.what, includeSecrets ? withSecret(found) : withoutSecrets(withSecret(found), note));
     }
     if (listed.size === 0)
       throw new SettingError(`The files hold no document whose schema is ${[...SCHEMAS.keys()].join(', ')}`);
@@ -74,6 +82,18 @@ function convert(document: Json, kinds: AnyKind[], note: Note): Listed | undefin
   spec.target_state = resource === MANIFESTS ? DEPLOYED : PARKED;
   const name = objectName(metadata.name);
   return { kind, what: `${resource.kind} ${name}`, name, spec };
+}
+
+/** Moves what looks like a password from the values into a Secret. */
+function withSecret(found: Listed): Listed {
+  const { plain, passwords } = splitPasswords(objectIn(found.spec.values));
+  if (sameJson(passwords, {})) return found;
+  const name = `${found.name}-values`;
+  return {
+    ...found,
+    spec: { ...found.spec, values: plain, values_from: [{ kind: 'Secret', name }] },
+    secrets: { [name]: { 'values.yaml': stringifyJson(passwords) } },
+  };
 }
 
 /** Paused if anything is missing, since it would be deployed with the chart's defaults in place of its values. */

@@ -19,9 +19,10 @@ export interface ReleaseRecord extends Rendered {
   /** Zero until it is uninstalled. */
   deletedAt: number;
   serverSide: boolean;
+  values: JsonObject;
   tests: Hook[];
   postDelete: Hook[];
-  /** Of the YAML that these came from. */
+  /** Of the text that these came from. */
   size: number;
 }
 
@@ -32,7 +33,7 @@ interface Hook {
 
 export function decodeRecord(secret: Secret): ReleaseRecord {
   const allowance = new Allowance('release');
-  const { info, manifest, hooks, apply_method: method } = payloadOf(secret);
+  const { info, manifest, hooks, config, apply_method: method } = payloadOf(secret);
   const { last_deployed: deployedAt, deleted } = objectIn(info);
   const hooksOf = (event: string): Hook[] =>
     (Array.isArray(hooks) ? hooks : []).filter(isObject).flatMap((hook) => hooksIn(hook, event, allowance));
@@ -42,9 +43,10 @@ export function decodeRecord(secret: Secret): ReleaseRecord {
     ...parseManifest(textIn(manifest), allowance),
     // Helm 3 wrote none.
     serverSide: method === 'ssa',
+    values: objectIn(config),
     tests: hooksOf('test'),
     postDelete: hooksOf('post-delete'),
-    size: allowance.characters,
+    size: allowance.characters + stringifyJson(objectIn(config)).length,
   };
 }
 

@@ -58,6 +58,8 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
   };
   return {
     ...decision,
+    // A number or a switch may come from a Secret too.
+    ...(object.spec.values_from && { fields: decision.fields?.map(withPathOnly) }),
     // The service tells of a takeover once it has happened, and a plan beforehand.
     isTakeover: isInstalled
       ? hasTakenOver(snapshot, situation)
@@ -118,7 +120,7 @@ function keepInStep(snapshot: ChartSnapshot, installed: Installed, options: Opti
   if (fields.some(counts) && objectOptions.driftPolicy === 'correct') {
     if (!byHand.some(counts)) {
       const due = drifted.filter((one) => one.fields.some(counts)).map((one) => sparing(one, counts));
-      const repair = attempt(correct(object, release, due), release, snapshot, options);
+      const repair = attempt(correct(record, release, due), release, snapshot, options);
       // A repair may set off a rollout, which the next look will see.
       const meanwhile = { ...tested.verdict, retryAfter: SOON };
       return { ...repair, fields, verdict: repair.actions ? meanwhile : repair.verdict };
@@ -164,6 +166,10 @@ function judge(snapshot: ChartSnapshot, installed: Installed): Verdict {
 function madeByHand({ history, latest }: Release): Field[] {
   const lastOwn = history.find(({ byHand }) => !byHand);
   return latest?.byHand ? [drift('release.revision', lastOwn?.number, latest.number)] : [];
+}
+
+function withPathOnly(one: Field): Field {
+  return one.path.includes('/') ? { ...one, desired: undefined, observed: undefined, secret: true } : one;
 }
 
 function fieldsOf(drifted: readonly Drifted[]): Field[] {

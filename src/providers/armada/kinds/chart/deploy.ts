@@ -78,11 +78,11 @@ function* makeRevision(
   const takeOwnership = objectOptions.adopt === place.release && !isSettled;
   const adoptable = takeOwnership ? yield* readAdoptable(place) : [];
   try {
-    yield* helm(chart, place, Math.max(budget - waited, 1), {
+    yield* helm(inputs, place, Math.max(budget - waited, 1), {
       command: base ? 'upgrade' : 'install',
       chart: inputs.tree,
       digest: inputs.files,
-      values: spec.values ?? {},
+      values: inputs.values,
       labels: labelsAfter(latest, { ...inputs, owner: metadata.uid }),
       historyMax: helmPrunes ? limit : 0,
       serverSide: !replace && (record?.serverSide ?? true),
@@ -118,7 +118,7 @@ function* awaitCrds(chart: Chart, place: Place, inputs: Inputs): Reads<Manifest[
   for (;;) {
     const reply = yield* crdsOf(chart, inputs);
     if (reply.state === 'ready') return reply.objects;
-    if (reply.state === 'unavailable') throw quoting(reply.message, chart, place, 'Helm says: ');
+    if (reply.state === 'unavailable') throw quoting(reply.message, inputs, place, 'Helm says: ');
     yield* pause(CRD_POLL);
   }
 }

@@ -1,4 +1,5 @@
 import { digest } from '../../../../data/digest.ts';
+import type { JsonObject } from '../../../../data/json.ts';
 import type { Artifact, ChartTree } from '../../../../sdk/helm/chart-source.ts';
 import { readChart, readCrds, type ChartRead, type CrdReply } from '../../../../sdk/helm/requests.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
@@ -7,6 +8,7 @@ import type { Options } from '../../settings.ts';
 import { targetWarnings } from '../../status.ts';
 import { idleSourceFields, refusal, withCredentials, type DeclaredTree } from './source.ts';
 import type { Chart } from './spec.ts';
+import { mergeValues, readReferenced, type Layer } from './values.ts';
 
 const SOURCE_FAULTS = {
   unavailable: ['SourceUnavailable', 'The source is unavailable'],
@@ -21,17 +23,23 @@ export interface Inputs {
   files: string;
   commit: string | undefined;
   artifact: Artifact | undefined;
+  /** The spec's own with the referenced ones, which are also in `layers`. */
+  values: JsonObject;
+  layers: Layer[];
   /** Of the files and the values. */
   digest: string;
 }
 
 export function* fetchInputs(
-  { spec }: Chart,
+  chart: Chart,
   declared: DeclaredTree,
   request: Pick<ChartRead, 'dedupeKey' | 'maxAge'>,
+  options: Options,
 ): Reads<Inputs | Problem | 'fetching'> {
   const tree = yield* orProblem(withCredentials(declared));
   if (tree instanceof Problem) return tree;
+  const referenced = yield* orProblem(readReferenced(chart, options));
+  if (referenced instanceof Problem) return referenced;
   const reply = yield* readChart({ ...request, chart: tree });
   if (reply.state === 'fetching') return 'fetching';
   if (reply.state === 'refused') return refusal(reply.message);
@@ -39,17 +47,21 @@ export function* fetchInputs(
     const [reason, lead] = SOURCE_FAULTS[reply.state];
     return new Problem(failed(reason, `${lead}: ${reply.message}`));
   }
+  const { layers, salt } = referenced;
+  const values = mergeValues(chart.spec.values ?? {}, layers);
   return {
     tree,
+    values,
+    layers,
     files: reply.digest,
     commit: reply.commit,
     artifact: reply.artifact,
-    digest: digest([reply.digest, spec.values ?? {}]),
+    digest: digest([reply.digest, values, ...salt]),
   };
 }
 
-export function* crdsOf({ metadata, spec }: Chart, { tree, files }: Inputs): Reads<CrdReply> {
-  return yield* readCrds({ asker: metadata.uid, chart: tree, digest: files, values: spec.values ?? {} });
+export function* crdsOf({ metadata }: Chart, { tree, files, values }: Inputs): Reads<CrdReply> {
+  return yield* readCrds({ asker: metadata.uid, chart: tree, digest: files, values });
 }
 
 /** Whatever the spec asks for that will not happen. */

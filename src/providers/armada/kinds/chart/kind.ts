@@ -1,6 +1,6 @@
 import { defineKind, type Access, type AnyKind } from '../../../../sdk/kind.ts';
 import { LEASES } from '../../../../sdk/kube/lease.ts';
-import { NAMESPACES, SECRETS } from '../../../../sdk/kube/objects.ts';
+import { CONFIG_MAPS, NAMESPACES, SECRETS, type Resource } from '../../../../sdk/kube/objects.ts';
 import { readMemory } from '../../../../sdk/memory.ts';
 import { relate } from '../../lookup.ts';
 import { namesake } from '../../migration/namesake.ts';
@@ -38,6 +38,7 @@ export function chartKind(options: Options): AnyKind {
       { resource: MANIFESTS, verbs: ['list'] },
       // Metacontroller watches them, and Hawser reads them as the deployer.
       { resource: SECRETS, verbs: [], related: true },
+      { resource: CONFIG_MAPS, verbs: [], related: true },
       { resource: NAMESPACES, verbs: ['get'] },
       { resource: LEASES, verbs: ['get', 'create', 'patch', 'delete'], ownNamespace: true },
       ...impersonation,
@@ -53,7 +54,7 @@ export function chartKind(options: Options): AnyKind {
     },
     related: ({ metadata: { namespace }, spec }) => [
       relate(CHARTS, namespace, spec.dependencies ?? [], options),
-      { resource: SECRETS, namespace, names: spec.source.secret_ref ? [spec.source.secret_ref.name] : [] },
+      ...[SECRETS, CONFIG_MAPS].map((resource) => ({ resource, namespace, names: namedBy(spec, resource) })),
     ],
     *decide(snapshot) {
       return decide(snapshot, yield* observe(snapshot, context), options);
@@ -63,4 +64,9 @@ export function chartKind(options: Options): AnyKind {
     formatStatus,
     events,
   });
+}
+
+function namedBy({ source, values_from: entries = [] }: ChartSpec, { kind }: Resource): string[] {
+  const references = [...entries, ...(source.secret_ref ? [{ kind: 'Secret', ...source.secret_ref }] : [])];
+  return [...new Set(references.filter((one) => one.kind === kind).map(({ name }) => name))];
 }

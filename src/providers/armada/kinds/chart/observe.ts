@@ -27,6 +27,7 @@ import { awaited, deletedBeforeUpgrade } from './selection.ts';
 import { chartTree, type DeclaredTree } from './source.ts';
 import type { ChartSnapshot } from './spec.ts';
 import { holdForSource, SOURCE_SEEN } from './turn.ts';
+import { targetPaths } from './values.ts';
 import { judgeWorkloads, type Workloads } from './wait.ts';
 
 const MOST_WARNINGS_OF_A_KIND = 20;
@@ -78,6 +79,7 @@ export function* observe(snapshot: ChartSnapshot, context: Context): Reads<Situa
   // Each of these throws for a spec that could never be carried out, parked or not.
   requirePlace(object, context.options);
   awaited(object.spec);
+  targetPaths(object.spec);
   deletedBeforeUpgrade(object.spec);
   const tree = yield* chartTree(snapshot, context.options);
   if (!(yield* actsAsEnabled(snapshot, context.options))) return { state: 'parked' };
@@ -135,7 +137,7 @@ function* compare(
   const lastOwn = history.find(({ byHand }) => !byHand) ?? latest;
   const current = own?.status === 'deployed' || own?.byHand ? own : undefined;
 
-  const inputs = yield* readInputs(snapshot, tree, release, lastOwn?.digest);
+  const inputs = yield* readInputs(snapshot, tree, release, lastOwn?.digest, context.options);
   if (inputs === 'fetching' || inputs instanceof Problem) {
     // A restart or an outage of the source is no reason to doubt what was deployed from this very spec.
     if (current && wasDeployed(object)) {
@@ -164,14 +166,20 @@ function* readInputs(
   tree: DeclaredTree,
   { latest }: Release,
   deployed: string | undefined,
+  options: Options,
 ): Reads<Inputs | Problem | 'fetching'> {
   const { uid, generation, annotations } = object.metadata;
   const asked = [uid, generation, objectOptions.reconcileRequestedAt, annotations?.[SOURCE_SEEN]];
   const read = (...since: unknown[]): Reads<Inputs | Problem | 'fetching'> =>
-    fetchInputs(object, tree, {
-      dedupeKey: digest([...asked, ...since]),
-      maxAge: objectOptions.interval / 2,
-    });
+    fetchInputs(
+      object,
+      tree,
+      {
+        dedupeKey: digest([...asked, ...since]),
+        maxAge: objectOptions.interval / 2,
+      },
+      options,
+    );
 
   const inputs = yield* read();
   const differs = typeof inputs === 'object' && 'digest' in inputs && inputs.digest !== deployed;
@@ -230,7 +238,7 @@ function* crdWarnings(
   if (reply.state === 'fetching') return undefined;
   if (reply.state === 'ready') return yield* crds.warnings(place, reply.objects, inputs.digest);
   return [
-    `CustomResourceDefinitions under crds/ are not checked: ${withoutValues(reply.message, object.spec, [])}`,
+    `CustomResourceDefinitions under crds/ are not checked: ${withoutValues(reply.message, inputs, [])}`,
   ];
 }
 

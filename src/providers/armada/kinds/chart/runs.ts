@@ -11,7 +11,7 @@ import type { ReleaseRecord } from '../../release/record.ts';
 import { correctList, missedByUninstall } from '../../release/upkeep.ts';
 import type { Run } from './attempts.ts';
 import type { Release } from './place.ts';
-import { withoutValues } from './secrecy.ts';
+import { withoutValues, type HasValues } from './secrecy.ts';
 import { timeouts, type Chart } from './spec.ts';
 
 const NAMED_FAILURES = 10;
@@ -33,7 +33,7 @@ export function test(chart: Chart, { place, latest }: Release, record: ReleaseRe
     *script() {
       yield* removeAll(place, yield* testPods(place, record), budget);
       try {
-        yield* helm(chart, place, budget, { command: 'test' });
+        yield* helm(record, place, budget, { command: 'test' });
       } finally {
         if (chart.spec.test?.options?.cleanup) yield* removeEach(place, yield* testPods(place, record));
       }
@@ -41,7 +41,7 @@ export function test(chart: Chart, { place, latest }: Release, record: ReleaseRe
   };
 }
 
-export function correct(chart: Chart, { place, latest }: Release, drifted: Drifted[]): Run {
+export function correct(record: ReleaseRecord, { place, latest }: Release, drifted: Drifted[]): Run {
   const manifests = drifted.map(({ manifest }) => manifest);
   return {
     summary: `restore ${manifests.map(titleOf).join(', ')} of ${describe(place)}`,
@@ -66,7 +66,7 @@ export function correct(chart: Chart, { place, latest }: Release, drifted: Drift
       }
       const titles = failures.map(([title]) => title);
       const lead = `Could not restore ${listSome(titles, NAMED_FAILURES)}: `;
-      if (failures[0]) throw quoting(failures[0][1], chart, place, lead);
+      if (failures[0]) throw quoting(failures[0][1], record, place, lead);
       if (postponed) throw postponed;
     },
   };
@@ -82,13 +82,13 @@ export function uninstall(chart: Chart, { place, history, latest }: Release, rec
       if (latest) yield* correctList(place, latest, yield* missedByUninstall(place, history));
       // Helm would leave them for ever.
       yield* removeEach(place, yield* testPods(place, record));
-      yield* helm(chart, place, timeouts(chart.spec).uninstall, { command: 'uninstall' });
+      yield* helm(record, place, timeouts(chart.spec).uninstall, { command: 'uninstall' });
     },
   };
 }
 
 export function* helm(
-  chart: Chart,
+  given: HasValues,
   place: Place,
   timeoutSeconds: number,
   command: HelmCommand,
@@ -103,16 +103,16 @@ export function* helm(
       ? `To take over existing objects, annotate this one hawser.dev/adopt=${release}`
       : "Drop the objects that are not this release's, or give them the label and annotations that Helm names";
   const lead = isTaken ? `${advice}. Helm says: ` : 'Helm says: ';
-  throw quoting(reply.message, chart, place, lead);
+  throw quoting(reply.message, given, place, lead);
 }
 
 export function quoting(
   words: string,
-  { spec }: Chart,
+  given: HasValues,
   { release, namespace }: Place,
   lead: string,
 ): Problem {
-  return new Problem(failed('HelmError', lead + withoutValues(words, spec, [release, namespace])));
+  return new Problem(failed('HelmError', lead + withoutValues(words, given, [release, namespace])));
 }
 
 function* testPods(place: Place, { tests }: ReleaseRecord): Script<Doomed[]> {

@@ -1,6 +1,10 @@
-import { isObject } from '../../../../data/json.ts';
+import { isObject, type JsonObject } from '../../../../data/json.ts';
 import { isTooShortToMask, mask, spellingsOf } from '../../../../sdk/redaction.ts';
-import type { ChartSpec } from './spec.ts';
+
+/** A spec, a revision's inputs or its record. */
+export interface HasValues {
+  values?: JsonObject;
+}
 
 const LONGEST_QUOTE = 500;
 const GONE = '[value]';
@@ -27,10 +31,10 @@ const UNQUOTED = [
 
 /**
  * Helm and the API server quote what they reject, and any value may be a password, also one that a template has
- * looked up. So whatever stands where they print a value goes. So do the spec's own values, wherever they stand,
+ * looked up. So whatever stands where they print a value goes. So do the given values, wherever they stand,
  * except one that only repeats a name in `names`.
  */
-export function withoutValues(text: string, { values }: ChartSpec, names: string[]): string {
+export function withoutValues(text: string, { values }: HasValues, names: string[]): string {
   const own = leaves(values)
     .filter((value) => !names.includes(value))
     .flatMap((value) => [value, ...value.split('\n').map((line) => line.trim())]);
@@ -72,7 +76,7 @@ function withoutShort(text: string, short: ReadonlySet<string>): string {
   );
 }
 
-function leaves(value: unknown): string[] {
+export function leaves(value: unknown): string[] {
   if (Array.isArray(value)) return value.flatMap(leaves);
   if (isObject(value)) {
     const { apiVersion, kind, metadata, ...content } = value;

@@ -5,6 +5,7 @@ import type { KubeObject } from '../../../../sdk/kube/objects.ts';
 import {
   freeForm,
   integerOrString,
+  oneOf,
   optionalFlag,
   optionalInteger,
   optionalList,
@@ -72,7 +73,21 @@ export const ChartSpec = Type.Object(
       'ArmadaCharts whose sources become subcharts of this one. It is not an ordering.',
       Type.String(),
     ),
-    values: Optional(freeForm({ description: "Merged over the chart's own values." })),
+    values: Optional(
+      freeForm({ description: "Merged over the chart's own values, and over `values_from`." }),
+    ),
+    values_from: optionalList(
+      "Values from Secrets and ConfigMaps in this object's namespace. Later entries win.",
+      Type.Object({
+        kind: oneOf(['Secret', 'ConfigMap'], { description: 'What holds them.' }),
+        name: text('Its name.'),
+        values_key: optionalText('The key to read. `values.yaml` when absent.'),
+        target_path: optionalText(
+          "Sets this one value, such as `db.users[0].password`, to the key's text. It wins over `values`.",
+        ),
+        optional: optionalFlag('Go on without it if there is no such Secret or ConfigMap.'),
+      }),
+    ),
     timeout: Optional(Type.Integer({ description: 'Stands in for `wait.timeout`.' })),
     wait: section('What must be ready before the chart counts as deployed.', {
       timeout: seconds('Seconds for Helm and the wait together. 900 when absent.'),

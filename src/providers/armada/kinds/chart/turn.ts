@@ -25,7 +25,7 @@ const AFTER_HELM = ['Deployed', 'WaitingForWorkloads', 'WorkloadFailed', 'TimedO
 const POLL = 1_000;
 
 /**
- * A branch that moves, or a dependency that changes, reaches many enabled charts at once and parks none.
+ * A branch that moves, or a dependency or a Secret that changes, reaches many enabled charts at once and parks none.
  * So a chart that is about to run Helm waits until the earlier ones have deployed what their sources hold.
  */
 export function* holdForSource(
@@ -55,10 +55,10 @@ export function* holdForSource(
 
   const blocker = earlier.find((one) => !isPassed(one));
   if (blocker)
-    return { verdict: waiting('SourceChanged', `Its source has changed. ${comesFirst(blocker).message}`) };
+    return { verdict: waiting('SourceChanged', `${changed(object)}. ${comesFirst(blocker).message}`) };
   const wait = (isHeld ? (changedAt(object.status, 'Ready') ?? 0) : now) + options.settle - now;
   if (earlier.length > 0 && wait > 0) {
-    const message = 'Its source has changed. Waiting a moment for the charts before it';
+    const message = `${changed(object)}. Waiting a moment for the charts before it`;
     return { verdict: waiting('SourceChanged', message, wait) };
   }
   return yield* holdForLaggard(snapshot, earlier, { dedupeKey, reason: 'SourceChanged' }, options);
@@ -73,7 +73,7 @@ function* chartsBefore(chart: Chart, options: Options): Reads<Chart[]> {
 
 /** A chart's own word that it is ready may be an interval old, so its source is read afresh here. */
 function* holdForLaggard(
-  { related, objectOptions }: ChartSnapshot,
+  { object, related, objectOptions }: ChartSnapshot,
   earlier: readonly Chart[],
   { dedupeKey, reason }: { dedupeKey: string; reason: Reason },
   options: Options,
@@ -87,8 +87,8 @@ function* holdForLaggard(
     const inputs =
       tree instanceof Problem
         ? tree
-        : yield* fetchInputs(chart, tree, { dedupeKey, maxAge: objectOptions.interval });
-    const message = `Its source has changed. Waiting for ${titleOf(chart)}, which comes first, to check its own`;
+        : yield* fetchInputs(chart, tree, { dedupeKey, maxAge: objectOptions.interval }, options);
+    const message = `${changed(object)}. Waiting for ${titleOf(chart)}, which comes first, to check its own`;
     if (inputs instanceof Problem)
       return { verdict: waiting(reason, `${message}, which cannot be read now`) };
     if (inputs === 'fetching') return { verdict: waiting(reason, message, POLL) };
@@ -101,6 +101,10 @@ function* holdForLaggard(
     return { verdict: waiting(reason, message), actions: isAwake ? [] : [wake] };
   }
   return undefined;
+}
+
+function changed({ spec }: Chart): string {
+  return spec.values_from ? 'Its source or its values have changed' : 'Its source has changed';
 }
 
 function isOnSameBranch(a: Chart, b: Chart): boolean {
