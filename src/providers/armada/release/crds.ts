@@ -1,32 +1,49 @@
 import { LRUCache } from 'lru-cache';
 import { isObject, objectIn, sameJson, textIn } from '../../../data/json.ts';
-import { create, discover, get, KubeRefusal } from '../../../sdk/kube/client.ts';
-import { CRDS, isA, titleOf, type Manifest, type Resource } from '../../../sdk/kube/objects.ts';
+import { apply, create, discover, get, KubeRefusal } from '../../../sdk/kube/client.ts';
+import {
+  CRDS,
+  isA,
+  titleOf,
+  type KubeObject,
+  type Manifest,
+  type Resource,
+} from '../../../sdk/kube/objects.ts';
 import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
 import { failed, Problem } from '../../../sdk/verdict.ts';
 import { memberOf } from './compare.ts';
 import type { Place } from './history.ts';
-import { readObjects } from './objects.ts';
+import { readObjects, takenBy } from './objects.ts';
 
 /** As long as Helm would wait. */
 const SERVED_WITHIN = 60_000;
 const SERVED_POLL = 250;
 
-/** Makes the objects under `crds/` that are missing. One that exists may be another release's, and holds data. */
-export function* createMissing(place: Place, objects: readonly Manifest[]): Script<void> {
-  const definitions = objects.filter((one) => isA(one, CRDS));
-  const made: Manifest[] = [];
-  for (const definition of definitions) if (yield* createIfMissing(place, definition)) made.push(definition);
-  for (const definition of made) yield* untilServed(definition);
+/**
+ * Makes the objects under `crds/` that are missing. A CRD that exists may be another release's, and holds
+ * data, so it is applied again only on request, and never if that release has it among its templates.
+ */
+export function* installCrds(place: Place, objects: readonly Manifest[], updates: boolean): Script<void> {
+  const written: Manifest[] = [];
+  for (const definition of objects.filter((one) => isA(one, CRDS))) {
+    const live = yield* createIfMissing(place, definition);
+    const isDue =
+      live && updates && !takenBy(place, live) && !sameJson(meaningOf(definition.spec), meaningOf(live.spec));
+    const manifest = { ...definition, metadata: { ...definition.metadata, namespace: undefined } };
+    if (isDue) yield* apply(CRDS, manifest, { manager: 'hawser', as: place.as });
+    if (isDue || !live) written.push(definition);
+  }
+  for (const definition of written) yield* untilServed(definition);
   for (const other of objects.filter((one) => !isA(one, CRDS))) yield* createIfMissing(place, other);
 }
 
-function* createIfMissing(place: Place, rendered: Manifest): Script<boolean> {
+/** Returns what was there already. */
+function* createIfMissing(place: Place, rendered: Manifest): Script<KubeObject | undefined> {
   const [{ manifest, resource, live } = {}] = yield* readObjects(place, [rendered]);
   const unknown = `The cluster has no ${rendered.kind} in ${rendered.apiVersion}, which crds/ holds`;
   if (!manifest || !resource) throw new Problem(failed('InstallError', unknown));
   if (!live) yield* create(resource, manifest, { as: place.as });
-  return !live;
+  return live;
 }
 
 function* untilServed(definition: Manifest): Reads<void> {
@@ -37,7 +54,7 @@ function* untilServed(definition: Manifest): Reads<void> {
   for (const version of versions) {
     const apiVersion = `${textIn(memberOf(spec, 'group'))}/${textIn(memberOf(version, 'name'))}`;
     for (let waited = 0; !(yield* discover(apiVersion, 0)).some(isIt); waited += SERVED_POLL) {
-      const late = `${titleOf(definition)} was made, and is not served after 60 s`;
+      const late = `${titleOf(definition)} was written, and is not served after 60 s`;
       if (waited >= SERVED_WITHIN) throw new Problem(failed('InstallError', late));
       yield* pause(SERVED_POLL);
     }
@@ -63,7 +80,7 @@ export class CrdComparer {
     try {
       const seen = yield* get(CRDS, undefined, name, { as, live: true, metadataOnly: true });
       if (!seen)
-        return "is under the chart's crds/ and not in the cluster. Only an install makes it: apply it yourself";
+        return "is under the chart's crds/ and not in the cluster: apply it yourself, or have an upgrade do so under crd_policy";
       const pair = [inputs, seen.metadata.uid, seen.metadata.generation].join();
       const isAlike =
         this.#isAlike.get(pair) ??
@@ -71,7 +88,7 @@ export class CrdComparer {
       this.#isAlike.set(pair, isAlike);
       return isAlike
         ? undefined
-        : "differs from the one under the chart's crds/, which is never applied over it: apply it yourself";
+        : "differs from the one under the chart's crds/: apply it yourself, or have an upgrade do so under crd_policy: update";
     } catch (error) {
       if (!(error instanceof KubeRefusal) || error.status !== 403) throw error;
       return "cannot be compared with the one under the chart's crds/, since the deployer may not get it";

@@ -2,7 +2,7 @@ import { list, patch, remove } from '../../../../sdk/kube/client.ts';
 import { SECRETS, type Manifest } from '../../../../sdk/kube/objects.ts';
 import { pause, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { adoptedOf, readAdoptable, refill } from '../../release/blanks.ts';
-import { createMissing } from '../../release/crds.ts';
+import { installCrds } from '../../release/crds.ts';
 import {
   describe,
   isPending,
@@ -53,8 +53,9 @@ function* makeRevision(
   const budget = timeouts(spec).deploy;
   const limit = Math.max(spec.revisionHistoryLimit ?? DEFAULT_HISTORY, 0);
   yield* discloseNames(place, []);
-  const crds = base ? [] : yield* awaitCrds(chart, place, inputs);
-  yield* createMissing(place, crds);
+  const policy = spec.crd_policy ?? (base ? 'skip' : 'create');
+  const crds = policy === 'skip' ? [] : yield* awaitCrds(chart, place, inputs);
+  yield* installCrds(place, crds, policy === 'update');
 
   const history = yield* unlock(release);
   const tries = latestTries(history);

@@ -49,6 +49,8 @@ export function* fetchInputs(
   }
   const { layers, salt } = referenced;
   const values = mergeValues(chart.spec.values ?? {}, layers);
+  // So that asking for CRDs brings the upgrade that applies them.
+  const crds = ['create', 'update'].filter((policy) => policy === chart.spec.crd_policy);
   return {
     tree,
     values,
@@ -56,7 +58,7 @@ export function* fetchInputs(
     files: reply.digest,
     commit: reply.commit,
     artifact: reply.artifact,
-    digest: digest([reply.digest, values, ...salt]),
+    digest: digest([reply.digest, values, ...salt, ...crds]),
   };
 }
 

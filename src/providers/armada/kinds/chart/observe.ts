@@ -233,7 +233,7 @@ function* crdWarnings(
   crds: CrdComparer,
 ): Reads<string[] | undefined> {
   // A plan shows no warnings, and needs no Helm.
-  if (dryRun) return [];
+  if (dryRun || object.spec.crd_policy === 'skip') return [];
   const reply = yield* crdsOf(object, inputs);
   if (reply.state === 'fetching') return undefined;
   if (reply.state === 'ready') return yield* crds.warnings(place, reply.objects, inputs.digest);

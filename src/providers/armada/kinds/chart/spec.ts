@@ -88,6 +88,12 @@ export const ChartSpec = Type.Object(
         optional: optionalFlag('Go on without it if there is no such Secret or ConfigMap.'),
       }),
     ),
+    crd_policy: Optional(
+      oneOf(['create', 'update', 'skip'], {
+        description:
+          'For what is under `crds/`. `create` makes the missing ones before each install and upgrade, and `update` also applies those that differ. When absent, only an install makes them.',
+      }),
+    ),
     timeout: Optional(Type.Integer({ description: 'Stands in for `wait.timeout`.' })),
     wait: section('What must be ready before the chart counts as deployed.', {
       timeout: seconds('Seconds for Helm and the wait together. 900 when absent.'),
