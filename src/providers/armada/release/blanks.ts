@@ -9,7 +9,6 @@ import {
   type Manifest,
 } from '../../../sdk/kube/objects.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
-import { Postponed } from '../../../sdk/verdict.ts';
 import { asStored, counterpart, memberOf } from './compare.ts';
 import { readHistory, type Place } from './history.ts';
 import { readObjects, type ReleaseObject } from './objects.ts';
@@ -17,7 +16,6 @@ import { readRecords } from './upkeep.ts';
 
 /** A newline in base64, from when the field could not be empty. */
 const PLACEHOLDER_BUNDLE = 'Cg==';
-const REFILL_TRIES = 3;
 
 /** The lists that controllers fill. Any other empty list says that there is to be nothing. */
 const FILLED_LISTS = new Map([
@@ -54,23 +52,6 @@ function filled(desired: unknown, observed: unknown, key?: string): unknown {
   );
 }
 
-/**
- * Helm has no way to leave a field alone, and empties the keys that others had filled. This puts them back.
- * @param before the release's objects as they were before Helm ran.
- */
-export function* refill(place: Place, before: readonly ReleaseObject[]): Script<void> {
-  for (const object of before.filter(({ manifest }) => holdsData(manifest))) {
-    for (let tries = 1; ; tries++) {
-      try {
-        yield* refillOne(place, object);
-        break;
-      } catch (error) {
-        if (!(error instanceof Postponed) || tries === REFILL_TRIES) throw error;
-      }
-    }
-  }
-}
-
 /** What a run that takes ownership could blank. Which of them it takes is known only once Helm has rendered. */
 export function* readAdoptable({ namespace, as }: Place): Reads<KubeObject[]> {
   const found: KubeObject[] = [];
@@ -95,7 +76,9 @@ export function* adoptedOf(place: Place, adoptable: readonly KubeObject[]): Read
     .map((one) => ({ ...one, live: before.get(titleOf(one.manifest)) }));
 }
 
-function* refillOne({ as }: Place, { manifest, resource, live }: ReleaseObject): Script<void> {
+/** Puts back the keys that others had filled in `live`, and that Helm has emptied since. */
+export function* refill({ as }: Place, { manifest, resource, live }: ReleaseObject): Script<void> {
+  if (!holdsData(manifest)) return;
   const isBlankIn = (object: unknown, section: string, key: string): boolean =>
     ['', null].includes(memberOf(memberOf(object, section), key) as string | null);
   const stored = asStored(manifest);

@@ -1,9 +1,11 @@
 import { LRUCache } from 'lru-cache';
 import { digest } from '../../../data/digest.ts';
-import { isObject } from '../../../data/json.ts';
-import type { Field } from '../../../sdk/fields.ts';
+import { isObject, textIn } from '../../../data/json.ts';
+import { commaList } from '../../../data/lists.ts';
+import { pathsOf, type Field } from '../../../sdk/fields.ts';
 import { apply, create, get, ifApplied, KubeRefusal, patch } from '../../../sdk/kube/client.ts';
 import type { KubeObject, Manifest, Resource } from '../../../sdk/kube/objects.ts';
+import { isIgnored } from '../../../sdk/object-options.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
 import { failed, Postponed, Problem } from '../../../sdk/verdict.ts';
 import { holdsData, withBlanksFilled } from './blanks.ts';
@@ -21,6 +23,8 @@ export interface Drifted {
   manifest: Manifest;
   live: KubeObject | undefined;
   fields: Field[];
+  /** Differences that the object's own `hawser.dev/ignore-drift` covers, as the chart renders that. */
+  ignored: Field[];
 }
 
 /** Finds the objects of a release that are missing or edited. Fields that others added are theirs. */
@@ -33,10 +37,12 @@ export class DriftFinder {
     for (const { manifest: rendered, resource, live } of objects) {
       if (!resource || runsOnce(rendered) || takenBy(place, live)) continue;
       const manifest = asHelmApplies(rendered, place, live);
-      const fields = live
+      const found = live
         ? yield* this.#edits(place, resource, manifest, live)
         : [drift(pathOf(manifest), 'present', 'missing')];
-      if (fields.length > 0) drifted.push({ resource, manifest, live, fields });
+      const ignored = found.filter(({ path }) => isIgnored({ ignoreDrift: ownGlobs(manifest) }, path));
+      const fields = found.filter((one) => !ignored.includes(one));
+      if (found.length > 0) drifted.push({ resource, manifest, live, fields, ignored });
     }
     return drifted;
   }
@@ -54,10 +60,16 @@ export class DriftFinder {
   }
 }
 
+/** Not from the live object, or whoever edits that could hide the edit. */
+export function ownGlobs(manifest: Manifest): string[] {
+  const globs = commaList(textIn(manifest.metadata.annotations?.['hawser.dev/ignore-drift']));
+  return globs.map((glob) => (glob === '*' ? glob : `${pathOf(manifest)}.${glob}`));
+}
+
 /** The same repair, but for the differences that do not count. Those keep the values that are there. */
 export function sparing(drifted: Drifted, counts: (field: Field) => boolean): Drifted {
-  const { manifest, live, fields } = drifted;
-  const paths = new Set(fields.filter((one) => !counts(one)).map(({ path }) => path));
+  const { manifest, live, fields, ignored } = drifted;
+  const paths = pathsOf([...ignored, ...fields.filter((one) => !counts(one))]);
   return { ...drifted, manifest: keeping(pathOf(manifest), manifest, live, paths) as Manifest };
 }
 

@@ -45,6 +45,7 @@ const JUDGES: Record<string, (workload: Workload) => Unready | undefined> = {
   'apps/DaemonSet': daemonSet,
   'batch/Job': job,
   '/Pod': pod,
+  '/PersistentVolumeClaim': claim,
   'argoproj.io/Workflow': workflow,
   'apiextensions.k8s.io/CustomResourceDefinition': ({ status }) =>
     isTrue(status, 'Established') ? undefined : { why: 'is not established' },
@@ -54,12 +55,34 @@ export function isWorkload(object: Pick<KubeObject, 'apiVersion' | 'kind'>): boo
   return `${groupOf(object)}/${object.kind}` in JUDGES;
 }
 
-/** Undefined when it is ready, as every object that is no workload is. */
+/** Undefined when it is ready, as every other built-in object is. */
 export function unready(object: KubeObject, minReady: MinReady = '100%'): Unready | undefined {
   const status = (object.status ?? {}) as WorkloadStatus;
   const current = (status.observedGeneration ?? 0) >= (object.metadata.generation ?? 1);
   const judge = JUDGES[`${groupOf(object)}/${object.kind}`];
+  if (!judge && groupOf(object).includes('.')) return customResource(object, status);
   return judge?.({ spec: object.spec ?? {}, status, current, minReady });
+}
+
+/** By the rules of kstatus. A controller's message may quote the values, so it is left out. */
+function customResource({ metadata }: KubeObject, status: WorkloadStatus): Unready | undefined {
+  if (metadata.deletionTimestamp) return { why: 'is being deleted' };
+  const { observedGeneration = metadata.generation } = status;
+  // Nothing makes a custom resource's conditions a list.
+  const conditions = Array.isArray(status.conditions) ? status.conditions.filter(Boolean) : [];
+  const readiness = findCondition({ conditions }, 'Ready');
+  const isStale = [observedGeneration, readiness?.observedGeneration].some(
+    (seen) => typeof seen === 'number' && seen < (metadata.generation ?? 0),
+  );
+  if (isStale) return { why: 'has not been seen by its controller since it changed' };
+  if (isTrue({ conditions }, 'Stalled')) return { why: 'is stalled', broken: true };
+  if (isTrue({ conditions }, 'Reconciling')) return { why: 'is being reconciled' };
+  return readiness && readiness.status !== 'True' ? { why: 'is not ready' } : undefined;
+}
+
+function claim({ status }: Workload): Unready | undefined {
+  if (status.phase === 'Lost') return { why: 'has lost its volume', broken: true };
+  return status.phase === 'Bound' ? undefined : { why: 'is not bound' };
 }
 
 function deployment(workload: Workload): Unready | undefined {

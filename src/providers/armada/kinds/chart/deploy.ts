@@ -15,6 +15,7 @@ import {
   type Revision,
 } from '../../release/history.ts';
 import { discloseNames, type ReleaseObject } from '../../release/objects.ts';
+import { despiteConflicts, preserving } from '../../release/preserve.ts';
 import { markedFailed } from '../../release/record.ts';
 import { correctList, prune, readRecords, repeats, straysOf } from '../../release/upkeep.ts';
 import type { Run } from './attempts.ts';
@@ -78,23 +79,23 @@ function* makeRevision(
   const helmPrunes = base !== undefined && tries.length === 0;
   const takeOwnership = objectOptions.adopt === place.release && !isSettled;
   const adoptable = takeOwnership ? yield* readAdoptable(place) : [];
+  const run = helm(inputs, place, Math.max(budget - waited, 1), {
+    command: base ? 'upgrade' : 'install',
+    chart: inputs.tree,
+    digest: inputs.files,
+    values: inputs.values,
+    labels: labelsAfter(latest, { ...inputs, owner: metadata.uid }),
+    historyMax: helmPrunes ? limit : 0,
+    serverSide: !replace && (record?.serverSide ?? true),
+    wait: spec.wait?.native?.enabled === true,
+    hooks: !(base && spec.upgrade?.no_hooks),
+    replace,
+    takeOwnership,
+  });
   try {
-    yield* helm(inputs, place, Math.max(budget - waited, 1), {
-      command: base ? 'upgrade' : 'install',
-      chart: inputs.tree,
-      digest: inputs.files,
-      values: inputs.values,
-      labels: labelsAfter(latest, { ...inputs, owner: metadata.uid }),
-      historyMax: helmPrunes ? limit : 0,
-      serverSide: !replace && (record?.serverSide ?? true),
-      wait: spec.wait?.native?.enabled === true,
-      hooks: !(base && spec.upgrade?.no_hooks),
-      replace,
-      takeOwnership,
-    });
+    yield* preserving(place, before, objectOptions, run);
   } finally {
-    yield* refill(place, before);
-    yield* refill(place, yield* adoptedOf(place, adoptable));
+    for (const one of yield* adoptedOf(place, adoptable)) yield* despiteConflicts(() => refill(place, one));
   }
   if (helmPrunes || !latest) return;
 

@@ -7,7 +7,7 @@ import { namesake } from '../../migration/namesake.ts';
 import { CrdComparer } from '../../release/crds.ts';
 import { DriftFinder } from '../../release/drift.ts';
 import { describe, Records } from '../../release/history.ts';
-import { CHARTS, GROUPS, MANIFESTS, SERVICE_ACCOUNTS } from '../../resources.ts';
+import { CHARTS, GROUPS, MANIFESTS, SERVICE_ACCOUNTS, STORAGE_CLASSES } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { ChartStatus, crd, events, formatStatus, type Status } from '../../status.ts';
 import { decide } from './decide.ts';
@@ -39,6 +39,7 @@ export function chartKind(options: Options): AnyKind {
       // Metacontroller watches them, and Hawser reads them as the deployer.
       { resource: SECRETS, verbs: [], related: true },
       { resource: CONFIG_MAPS, verbs: [], related: true },
+      { resource: STORAGE_CLASSES, verbs: ['get'] },
       { resource: NAMESPACES, verbs: ['get'] },
       { resource: LEASES, verbs: ['get', 'create', 'patch', 'delete'], ownNamespace: true },
       ...impersonation,

@@ -98,9 +98,13 @@ export const ChartSpec = Type.Object(
     wait: section('What must be ready before the chart counts as deployed.', {
       timeout: seconds('Seconds for Helm and the wait together. 900 when absent.'),
       labels: labels('Also wait for the Jobs and Pods with these labels, or narrow `resources` by them.'),
-      native: section("The wait for the release's own workloads.", {
+      native: section("The wait for the release's own workloads, volume claims and custom resources.", {
         enabled: optionalFlag(
           'False skips it. True makes Helm wait as well, so that post hooks run after it.',
+        ),
+        skip_kinds: optionalList(
+          'Kinds that Hawser does not wait for, such as one that only a later chart makes ready.',
+          Type.String(),
         ),
       }),
       resources: optionalList(

@@ -1,9 +1,11 @@
-import { list } from '../../../../sdk/kube/client.ts';
+import { objectIn, textIn } from '../../../../data/json.ts';
+import { get, list } from '../../../../sdk/kube/client.ts';
 import { titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import type { Place } from '../../release/history.ts';
 import { runsOnce, takenBy, type ReleaseObject } from '../../release/objects.ts';
 import { isWorkload, unready, type MinReady, type Unready } from '../../release/readiness.ts';
+import { STORAGE_CLASSES } from '../../resources.ts';
 import { awaited } from './selection.ts';
 import type { ChartSpec } from './spec.ts';
 
@@ -46,7 +48,8 @@ export function* judgeWorkloads(
   }
 
   for (const { manifest, live } of spec.wait?.native?.enabled === false ? [] : own) {
-    if (takenBy(place, live)) continue;
+    if (takenBy(place, live) || spec.wait?.native?.skip_kinds?.includes(manifest.kind)) continue;
+    if (live && (yield* awaitsConsumer(live))) continue;
     if (live && !selected.has(live.metadata.uid)) judge(live);
     if (!live && isWorkload(manifest) && !runsOnce(manifest))
       found.push({ why: `${titleOf(manifest)} is missing` });
@@ -60,6 +63,15 @@ export function* judgeWorkloads(
     warnings: matchesNothing ? [`spec.wait.labels (${byDefault.labelSelector}) match no Job or Pod`] : [],
     outcomes,
   };
+}
+
+/** Such a claim is bound only once a Pod uses it, which may be a later chart's, or a CronJob's. */
+function* awaitsConsumer({ kind, metadata, spec, status }: KubeObject): Reads<boolean> {
+  const isUnbound = kind === 'PersistentVolumeClaim' && objectIn(status).phase === 'Pending';
+  if (!isUnbound || metadata.annotations?.['volume.kubernetes.io/selected-node']) return false;
+  // With Hawser's own rights, since a deployer has none outside its namespace.
+  const storageClass = yield* get(STORAGE_CLASSES, undefined, textIn(objectIn(spec).storageClassName));
+  return objectIn(storageClass).volumeBindingMode === 'WaitForFirstConsumer';
 }
 
 /** What comes and goes for reasons of its own: tests, a Job's tries, a CronJob's runs, evicted replicas. */
