@@ -39,6 +39,10 @@ spec:
     version: 2.4.1
     secret_ref:
       name: registry-login # kubectl create secret docker-registry ...
+  crd_policy: update
+  remediation:
+    max_tries: 2
+    rollback: true
 ---
 apiVersion: armada.airshipit.org/v1alpha1
 kind: ArmadaChart

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { delimiter, join, resolve } from 'node:path';
-import type { HelmDeploy, HelmWrite } from '../../sdk/helm/requests.ts';
+import type { HelmDeploy, HelmRollback, HelmWrite } from '../../sdk/helm/requests.ts';
 import { kubeconfigPaths, podServer, SERVICE_ACCOUNT } from '../kube/kubeconfig.ts';
 import { exactIntegerFlags } from './values.ts';
 
@@ -19,6 +19,8 @@ export function helmArguments(request: HelmWrite, chart: string): string[] {
       const own = ['--reset-values', `--history-max=${request.historyMax}`];
       return [...common, ...own, ...deployFlags(request), '--', release, chart];
     }
+    case 'rollback':
+      return [...common, '--history-max=0', ...applyFlags(request), '--', release, String(request.revision)];
     case 'uninstall':
       return [...common, '--ignore-not-found', '--keep-history', '--', release];
     case 'test':
@@ -26,19 +28,26 @@ export function helmArguments(request: HelmWrite, chart: string): string[] {
   }
 }
 
+function applyFlags({ serverSide, hooks, replace }: HelmDeploy | HelmRollback): string[] {
+  return [
+    `--server-side=${serverSide}`,
+    // Unforced, another writer's edit to any field fails the upgrade.
+    ...(serverSide ? ['--force-conflicts'] : []),
+    ...(replace ? ['--force-replace'] : []),
+    ...(hooks ? [] : ['--no-hooks']),
+  ];
+}
+
 function deployFlags(request: HelmDeploy): string[] {
-  const { values, labels, serverSide, wait, hooks, replace, takeOwnership } = request;
+  const { values, labels, serverSide, wait, takeOwnership } = request;
   return [
     '--values=-',
     ...exactIntegerFlags(values),
     ...Object.entries(labels).map(([name, value]) => `--labels=${name}=${value}`),
-    `--server-side=${serverSide}`,
-    // Unforced, another writer's edit to any field fails the upgrade. And the API server validates an
-    // apply strictly, which Helm spends a third of a small install on finding out.
-    ...(serverSide ? ['--force-conflicts', '--disable-openapi-validation'] : []),
-    ...(replace ? ['--force-replace'] : []),
+    ...applyFlags(request),
+    // The API server validates an apply strictly, which Helm spends a third of a small install on finding out.
+    ...(serverSide ? ['--disable-openapi-validation'] : []),
     ...(wait ? ['--wait=watcher'] : []),
-    ...(hooks ? [] : ['--no-hooks']),
     ...(takeOwnership ? ['--take-ownership'] : []),
   ];
 }

@@ -121,6 +121,7 @@ function phaseOf({ state, reason }: Verdict, status: Stored, deleting: boolean):
   switch (reason) {
     case 'Installing':
     case 'Upgrading':
+    case 'RollingBack':
     case 'Testing':
     case 'Uninstalling':
       return { type: 'Running', reason };
@@ -130,6 +131,9 @@ function phaseOf({ state, reason }: Verdict, status: Stored, deleting: boolean):
     case 'InstallError':
     case 'UpdateError':
       return { type: 'Failed', reason };
+    case 'RolledBack':
+    case 'RollbackFailed':
+      return { type: 'Failed', reason: 'UpdateError' };
     case 'TimedOut':
     case 'TestFailed':
       return { type: 'Failed', reason: `${step}Error` };

@@ -10,6 +10,7 @@ import type {
   Helm,
   HelmDeploy,
   HelmReply,
+  HelmRollback,
   HelmWrite,
 } from '../../sdk/helm/requests.ts';
 import {
@@ -45,6 +46,7 @@ interface Payload {
   version: number;
   info: { status: string; last_deployed: string; deleted?: string };
   manifest: string;
+  config: JsonObject;
   apply_method: 'ssa' | 'csa';
   hooks: { events: string[]; manifest: string; last_run?: { phase: string } }[];
 }
@@ -99,6 +101,7 @@ export class SimulatedHelm implements Helm {
     const hook = async (): Promise<void> => Promise.race([this.hook(request), stopped]);
     try {
       if ('chart' in request) await this.#deploy(request, hook);
+      else if (request.command === 'rollback') await this.#rollBack(request, hook);
       else if (request.command === 'test') await this.#test(request, hook);
       else await this.#uninstall(request, hook);
       return { ok: true };
@@ -145,6 +148,7 @@ export class SimulatedHelm implements Helm {
       version: last ? payloadOf(last).version + 1 : 1,
       info: { status: '', last_deployed: new Date(this.#now()).toISOString() },
       manifest: objects.map((object) => `---\n${stringifyJson(object)}\n`).join(''),
+      config: request.values,
       apply_method: request.serverSide ? 'ssa' : 'csa',
       hooks: rendered
         .filter((one) => !objects.includes(one))
@@ -156,6 +160,28 @@ export class SimulatedHelm implements Helm {
     if (last && status === 'uninstalled') this.#store(request, payloadOf(last), 'superseded');
     const labels = { ...(!isInstall && last?.metadata.labels), ...request.labels };
     this.#store(request, payload, `pending-${request.command}`, labels);
+    await this.#apply(request, payload, former, hook);
+  }
+
+  /** The new revision is a copy of the old one, labels included. Only what the latest lists can go. */
+  async #rollBack(request: Target & HelmRollback, hook: () => Promise<void>): Promise<void> {
+    const latest = this.#latest(request);
+    const target = this.history(request).find((one) => payloadOf(one).version === request.revision);
+    if (!target) throw new Error(`release has no ${request.revision} version`);
+    const info = { status: '', last_deployed: new Date(this.#now()).toISOString() };
+    const payload = { ...payloadOf(target), version: latest.version + 1, info };
+    this.#store(request, payload, 'pending-rollback', target.metadata.labels);
+    await this.#apply(request, payload, objectsOf(latest), hook);
+  }
+
+  async #apply(
+    request: Target,
+    payload: Payload,
+    former: Manifest[],
+    hook: () => Promise<void>,
+  ): Promise<void> {
+    const { release, namespace } = request;
+    const objects = objectsOf(payload);
     try {
       await hook();
     } catch (error) {
@@ -171,7 +197,8 @@ export class SimulatedHelm implements Helm {
     }
     for (const live of this.#live(without(former, objects), namespace))
       if (live.metadata.annotations?.[POLICY] !== 'keep') this.#cluster.delete(live);
-    if (deployed) this.#store(request, deployed, 'superseded');
+    for (const one of this.history(request).map(payloadOf))
+      if (one.info.status === 'deployed') this.#store(request, one, 'superseded');
     this.#store(request, payload, 'deployed');
   }
 

@@ -58,8 +58,13 @@ export interface HelmDeploy {
   takeOwnership: boolean;
 }
 
+export interface HelmRollback extends Pick<HelmDeploy, 'serverSide' | 'hooks' | 'replace'> {
+  command: 'rollback';
+  revision: number;
+}
+
 /** An uninstall keeps the history, which tells what objects are still to go. */
-export type HelmCommand = HelmDeploy | { command: 'uninstall' } | { command: 'test' };
+export type HelmCommand = HelmDeploy | HelmRollback | { command: 'uninstall' } | { command: 'test' };
 export type HelmWrite = { type: 'helm' } & HelmTarget & HelmCommand;
 
 /** The message is Helm's own, and may quote values. */

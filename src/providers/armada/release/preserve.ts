@@ -15,7 +15,7 @@ const TRIES = 5;
 /**
  * Helm has no way to leave a field alone. So this runs it, and then puts back the keys that others had filled,
  * and what they had changed at the paths of `hawser.dev/ignore-drift`.
- * @param before the release's objects as they are now.
+ * @param before the release's objects as they are now, once for each revision that may have been applied.
  */
 export function* preserving(
   place: Place,
@@ -25,11 +25,23 @@ export function* preserving(
 ): Script<void> {
   const covered = before.filter(({ manifest }) => options.ignoreDrift.length + ownGlobs(manifest).length > 0);
   const drifted = yield* new DriftFinder().find(place, covered);
+  // What one of those revisions has set is the chart's own doing.
+  const isOthers = (one: Drifted, path: string): boolean =>
+    covered.filter(({ live }) => live?.metadata.uid === one.live?.metadata.uid).length ===
+    drifted.filter(
+      ({ fields, ignored, live }) =>
+        live?.metadata.uid === one.live?.metadata.uid && pathsOf([...fields, ...ignored]).has(path),
+    ).length;
   try {
     yield* helm;
   } finally {
     for (const object of before) yield* despiteConflicts(() => refill(place, object));
-    for (const one of drifted) yield* despiteConflicts(() => putBack(place, one, options));
+    for (const one of drifted) {
+      const paths = pathsOf([...one.ignored, ...one.fields.filter(({ path }) => isIgnored(options, path))]);
+      yield* despiteConflicts(() =>
+        putBack(place, one, new Set([...paths].filter((path) => isOthers(one, path)))),
+      );
+    }
   }
 }
 
@@ -46,10 +58,9 @@ export function* despiteConflicts(script: () => Script<void>): Script<void> {
 
 function* putBack(
   { as }: Place,
-  { resource, manifest, live, fields, ignored }: Drifted,
-  options: ObjectOptions,
+  { resource, manifest, live }: Drifted,
+  paths: ReadonlySet<string>,
 ): Script<void> {
-  const paths = pathsOf([...ignored, ...fields.filter(({ path }) => isIgnored(options, path))]);
   const { namespace, name } = manifest.metadata;
   const now = live && paths.size > 0 && (yield* get(resource, namespace, name, { as, live: true }));
   if (!now) return;

@@ -10,6 +10,8 @@ import { pollAfter, wasDeployed, type Status } from '../../status.ts';
 import { confirmLatest, type Release } from './place.ts';
 import type { ChartSnapshot } from './spec.ts';
 
+export const TRY_AGAIN = 'change the spec or set hawser.dev/reconcile-requested-at to try again';
+
 const FIRST_BACK_OFF = 5_000;
 const LAST_BACK_OFF = 300_000;
 const QUEUE_POLL = 1_000;
@@ -26,7 +28,7 @@ export interface Run extends Pick<Action<Status>, 'summary' | 'fixes'> {
   failsAs: Reason;
   /** It starts no Helm, so it is not queued, and the call waits to see how it went. */
   quick?: boolean;
-  /** Under `protected`, it is not repeated. */
+  /** It is repeated only as often as `protected` and `remediation` allow. */
   guarded?: boolean;
   /** The release shows that it was tried and did not succeed, in these words. */
   leftUndone?: string;
@@ -60,9 +62,17 @@ export function attempt(
 
   const trouble = failure?.message ?? (isRepeat ? run.leftUndone : undefined);
   if (trouble !== undefined && run.guarded && object.spec.protected) {
-    const advice =
-      'It is protected, so change the spec or set hawser.dev/reconcile-requested-at to try again';
-    return { verdict: stalled(run.failsAs, `${trouble.replace(/\.$/, '')}. ${advice}`) };
+    return {
+      verdict: stalled(run.failsAs, `${trouble.replace(/\.$/, '')}. It is protected, so ${TRY_AGAIN}`),
+    };
+  }
+  const { max_tries: given, rollback } = object.spec.remediation ?? {};
+  const limit = given ?? (rollback ? 1 : Infinity);
+  if (failure && run.guarded && failure.count >= limit) {
+    const tried = `It was tried ${limit === 1 ? 'once' : `${limit} times`}`;
+    return {
+      verdict: stalled(run.failsAs, `${failure.message.replace(/\.$/, '')}. ${tried}, so ${TRY_AGAIN}`),
+    };
   }
   if (failure) {
     const wait = failure.at + backOff(failure.count, FIRST_BACK_OFF, LAST_BACK_OFF) - now;

@@ -17,6 +17,7 @@ import { trackFailures } from './failures.ts';
 import { specWarnings } from './inputs.ts';
 import { FETCHING, type Installed, type Outdated, type Situation } from './observe.ts';
 import { ownRevision, type Release } from './place.ts';
+import { remediate } from './rollback.ts';
 import { correct, test } from './runs.ts';
 import { timeouts, type ChartSnapshot } from './spec.ts';
 import { adopting, hasTakenOver } from './takeover.ts';
@@ -32,10 +33,10 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
   if (situation.state === 'parked') return { verdict: parked(snapshot), status: { warnings } };
 
   const { place, latest } = situation.release;
-  let decision: Decision<Status>;
-  if (situation.state === 'held') decision = situation.decision;
-  else if (situation.state === 'outdated') decision = bringUpToDate(snapshot, situation, options);
-  else decision = keepInStep(snapshot, situation, options);
+  const decision =
+    situation.state === 'held'
+      ? situation.decision
+      : remediate(snapshot, situation, decideOnRelease(snapshot, situation, options), options);
   const own = ownRevision(situation.release, object);
   const release = own && {
     name: place.release,
@@ -49,6 +50,7 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
   const isInstalled = situation.state === 'installed';
   const runsHelm = situation.state === 'outdated' && decision.actions !== undefined;
   const facts = {
+    ...decision.remember?.facts,
     // Before Helm runs, so that a deletion or a change of name finds the release whatever happens next.
     ...((own || runsHelm) && {
       release: { name: place.release, namespace: place.namespace, asked: object.spec.release },
@@ -69,6 +71,16 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
     // What was there stays on record while it is missing: that is how the next call knows it for drift.
     status: decision.missing || ('isInLine' in situation && !own) ? { warnings } : { warnings, release },
   };
+}
+
+function decideOnRelease(
+  snapshot: ChartSnapshot,
+  situation: Outdated | Installed,
+  options: Options,
+): Decision<Status> {
+  return situation.state === 'outdated'
+    ? bringUpToDate(snapshot, situation, options)
+    : keepInStep(snapshot, situation, options);
 }
 
 function bringUpToDate(
@@ -109,7 +121,7 @@ function keepInStep(snapshot: ChartSnapshot, installed: Installed, options: Opti
   const { release, record, inputs, drifted } = installed;
   const byHand = madeByHand(release);
   const fields = [...byHand, ...fieldsOf(drifted)];
-  const readiness = judge(snapshot, installed);
+  const readiness = installed.halted ?? judge(snapshot, installed);
   const isTested = object.spec.test?.enabled ?? inheritedBy(object).test ?? false;
   const isTestDue = readiness.state === 'ready' && isTested && record.tests.some(({ passed }) => !passed);
   const tested = isTestDue
@@ -125,7 +137,7 @@ function keepInStep(snapshot: ChartSnapshot, installed: Installed, options: Opti
       const meanwhile = { ...tested.verdict, retryAfter: SOON };
       return { ...repair, fields, verdict: repair.actions ? meanwhile : repair.verdict };
     }
-    if (!inputs) return { fields, verdict: FETCHING };
+    if (!inputs) return { fields, verdict: installed.halted ?? FETCHING };
     return {
       ...attempt({ ...deploy(snapshot, release, inputs), fixes: fields }, release, snapshot, options),
       fields,

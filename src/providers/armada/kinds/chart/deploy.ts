@@ -45,7 +45,7 @@ export function deploy(snapshot: ChartSnapshot, release: Release, inputs: Inputs
 }
 
 function* makeRevision(
-  { object: chart, objectOptions }: ChartSnapshot,
+  { object: chart, objectOptions, memory }: ChartSnapshot,
   release: Release,
   inputs: Inputs,
 ): Script<void> {
@@ -76,7 +76,8 @@ function* makeRevision(
   const replace = base !== undefined && spec.upgrade?.options?.force === true;
   const isSettled = latest?.owner === metadata.uid && latest.status === 'deployed';
   // Helm does not prune in an install, and would forget what failed tries have made.
-  const helmPrunes = base !== undefined && tries.length === 0;
+  // Nor would it spare the revision that a rollback needs.
+  const helmPrunes = base !== undefined && tries.length === 0 && !spec.remediation?.rollback;
   const takeOwnership = objectOptions.adopt === place.release && !isSettled;
   const adoptable = takeOwnership ? yield* readAdoptable(place) : [];
   const run = helm(inputs, place, Math.max(budget - waited, 1), {
@@ -104,11 +105,13 @@ function* makeRevision(
   const wanted = [...(yield* readRecords(place, [made])), { objects: crds, unread: [] }];
   for (const { resource, live } of yield* straysOf(place, tried, wanted))
     if (resource && live) yield* remove(resource, live, { as: place.as });
-  if (limit > 0) yield* prune(place, earlier, earlier.length + 1 - limit);
+  const fallback = spec.remediation?.rollback && (memory.facts.fallback ?? base?.number);
+  const spare = earlier.filter(({ number }) => number !== fallback);
+  if (limit > 0) yield* prune(place, spare, earlier.length + 1 - limit);
 }
 
 /** Marks a revision failed whose Helm died, and returns the history as it is then. */
-function* unlock({ place, history, latest }: Release): Script<Revision[]> {
+export function* unlock({ place, history, latest }: Release): Script<Revision[]> {
   if (!latest || !isPending(latest)) return history;
   const secret = yield* readRevision(place, latest);
   const changes = markedFailed(secret, 'Interrupted: Helm ended before it was done');

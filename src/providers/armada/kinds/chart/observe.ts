@@ -22,6 +22,7 @@ import { whileRunning } from './attempts.ts';
 import { listPeers } from './heirs.ts';
 import { crdsOf, fetchInputs, type Inputs } from './inputs.ts';
 import { findRelease, ownRevision, requirePlace, type Release } from './place.ts';
+import { rollBack, rollbackOf, rolledBack } from './rollback.ts';
 import { withoutValues } from './secrecy.ts';
 import { awaited, deletedBeforeUpgrade } from './selection.ts';
 import { chartTree, type DeclaredTree } from './source.ts';
@@ -64,7 +65,9 @@ export interface Installed {
   release: Release;
   latest: Revision;
   record: ReleaseRecord;
-  /** Undefined while the source cannot be read. */
+  /** The verdict, if this is not what the spec asks for but what it was rolled back to. */
+  halted?: Verdict;
+  /** Undefined then, and while the source cannot be read. */
   inputs: Inputs | undefined;
   drifted: Drifted[];
   objects: ReleaseObject[];
@@ -149,6 +152,13 @@ function* compare(
     if (inputs instanceof Problem) throw inputs;
     return held(FETCHING);
   }
+  const rollback = own && rollbackOf(snapshot, inputs);
+  if (rollback && current && current.number > rollback.from)
+    return {
+      ...(yield* inspect(snapshot, release, current, undefined, context)),
+      halted: rolledBack(rollback),
+    };
+  if (rollback) return { state: 'held', decision: rollBack(snapshot, release, rollback, context.options) };
   if (current && lastOwn?.digest === inputs.digest)
     return yield* inspect(snapshot, release, current, inputs, context);
 

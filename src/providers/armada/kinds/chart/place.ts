@@ -59,6 +59,13 @@ export function rememberedPlace({ object, memory }: ChartSnapshot, options: Opti
 
 /** The release that this object is about. One that it made under another name is neither stranded nor removed. */
 export function* findRelease(snapshot: ChartSnapshot, options: Options): Reads<Release> {
+  const release = yield* locate(snapshot, options);
+  const { from = 0, upTo = 0 } = snapshot.memory.facts.rollback ?? {};
+  for (const one of release.history) if (one.number > from && one.number <= upTo) one.byHand = false;
+  return release;
+}
+
+function* locate(snapshot: ChartSnapshot, options: Options): Reads<Release> {
   const { object, now } = snapshot;
   const wanted = requirePlace(object, options);
   const earlier = rememberedPlace(snapshot, options);

@@ -137,6 +137,19 @@ export const ChartSpec = Type.Object(
       }),
       post: section('Steps after an upgrade.', { create: steps(NOT_ACTED_ON) }),
     }),
+    remediation: section('What happens when an install, an upgrade or a test fails.', {
+      max_tries: Optional(
+        Type.Integer({
+          format: 'int32',
+          minimum: 1,
+          description:
+            'Runs for one spec, before the chart stalls. When absent, 1 under `rollback`, and otherwise no limit.',
+        }),
+      ),
+      rollback: optionalFlag(
+        'Return to the revision before, when an upgrade has used its tries, is not ready in time, or fails its tests.',
+      ),
+    }),
     protected: section('With this, a run that failed is not repeated until someone asks.', {
       continue_processing: optionalFlag('Let the rollout go on past this chart when it has failed.'),
     }),

@@ -21,7 +21,14 @@ import type { Chart, ChartSnapshot } from './spec.ts';
 export const SOURCE_SEEN = 'state.hawser.dev/source-seen';
 
 /** The reasons of a chart for which Helm has done what the present spec asks. */
-const AFTER_HELM = ['Deployed', 'WaitingForWorkloads', 'WorkloadFailed', 'TimedOut', 'TestFailed'];
+const AFTER_HELM = [
+  'Deployed',
+  'WaitingForWorkloads',
+  'WorkloadFailed',
+  'TimedOut',
+  'TestFailed',
+  'RolledBack',
+];
 const POLL = 1_000;
 
 /**
