@@ -1,3 +1,4 @@
+import { sameJson } from '../../src/data/json.ts';
 import { DELETION_POLICIES } from '../../src/sdk/object-options.ts';
 import { kindsOf, type Provider, type Setting } from '../../src/sdk/provider.ts';
 import { readSettings, type SettingValue } from '../../src/sdk/settings.ts';
@@ -32,6 +33,14 @@ export function chartData(provider: Provider): Record<string, object> {
   if (switches.length > 1) throw new Error(`The chart can vary ${provider.name} by one switch only`);
   return {
     [`${provider.name}.crds`]: { crds: crds(kindsWith({})) },
+    ...Object.fromEntries(
+      switches
+        .map(
+          ({ name }) =>
+            [`${provider.name}.${name}.crds`, { crds: crds(kindsWith({ [name]: true })) }] as const,
+        )
+        .filter(([, varied]) => !sameJson(varied.crds, crds(kindsWith({})))),
+    ),
     [provider.name]: dataFor({}),
     ...Object.fromEntries(
       switches.map(({ name }) => [`${provider.name}.${name}`, dataFor({ [name]: true })]),

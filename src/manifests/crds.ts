@@ -16,7 +16,9 @@ const COLUMNS = [
 ];
 
 export function crds(kinds: readonly AnyKind[]): Manifest[] {
-  return kinds.flatMap((kind) => (kind.crd === 'foreign' ? [] : [crdFor(kind, kind.crd)]));
+  return kinds.flatMap((kind) =>
+    kind.crd === 'foreign' || kind.crd.isPredecessors ? [] : [crdFor(kind, kind.crd)],
+  );
 }
 
 function crdFor(kind: AnyKind, crd: Crd): Manifest {

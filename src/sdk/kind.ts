@@ -230,6 +230,8 @@ export interface Access {
 }
 
 export interface Crd {
+  /** The replaced operator's CRD stays as it is, so Hawser ships none, and `formatStatus` must fit that one. */
+  isPredecessors?: boolean;
   /** Status fields beside the engine's. */
   status?: TObject;
   /** Condition fields beside the usual ones. */

@@ -13,6 +13,8 @@ export interface Fault {
   message: string;
 }
 
+type Checked = Pick<AnyKind, 'spec' | 'crd' | 'rules'>;
+
 interface CheckedSpec {
   /** With its defaults. */
   spec: unknown;
@@ -23,7 +25,7 @@ interface CheckedSpec {
 
 const compiled = new WeakMap<TSchema, { schema: Structural; validate: ValidateFunction }>();
 
-export function checkSpec(kind: AnyKind, given: unknown): CheckedSpec {
+export function checkSpec(kind: Checked, given: unknown): CheckedSpec {
   const { schema, validate } = validatorFor(kind);
   const spec = withDefaults(schema, given ?? {});
   if (!validate(withoutBigints(spec))) {
@@ -37,7 +39,7 @@ export function checkSpec(kind: AnyKind, given: unknown): CheckedSpec {
   return { spec, wellTyped: true, faults };
 }
 
-export function validatorFor(kind: AnyKind): { schema: Structural; validate: ValidateFunction } {
+export function validatorFor(kind: Checked): { schema: Structural; validate: ValidateFunction } {
   let entry = compiled.get(kind.spec);
   if (!entry) {
     const schema = toStructural(kind.spec);

@@ -100,7 +100,7 @@ function crdFindings(
   kinds: readonly ServedKind[],
   installed: Map<ServedKind, Crd>,
 ): Finding[] {
-  const shipped = kinds.filter(({ crd }) => crd !== 'foreign');
+  const shipped = kinds.filter(({ crd }) => crd !== 'foreign' && !crd.isPredecessors);
   const isCurrent = (kind: ServedKind): boolean => {
     const [wanted] = crds([kind]) as unknown as Crd[];
     return sameJson(wanted?.spec.versions[0]?.schema, installed.get(kind)?.spec.versions[0]?.schema);
@@ -150,7 +150,9 @@ function* missingControllers(
   kinds: readonly ServedKind[],
   installed: Map<ServedKind, Crd>,
 ): Reads<Finding[]> {
-  const expected = kinds.filter((kind) => isOurs(installed.get(kind)));
+  const expected = kinds.filter((kind) =>
+    kind.crd !== 'foreign' && kind.crd.isPredecessors ? installed.has(kind) : isOurs(installed.get(kind)),
+  );
   const served = new Set((yield* controllersOf(expected)).map(({ kind }) => kind));
   return problemWith(
     expected.filter((kind) => !served.has(kind)).map(controllerName),

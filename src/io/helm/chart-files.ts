@@ -4,6 +4,7 @@ import { copyFile, mkdir, readdir, readFile, realpath, stat } from 'node:fs/prom
 import { dirname, join, relative, sep } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { isObject, textIn, type JsonObject } from '../../data/json.ts';
+import type { Templates } from '../../sdk/helm/requests.ts';
 import { readHelmYaml } from '../../sdk/helm/yaml.ts';
 import { helmIgnore, type Ignores } from './ignore.ts';
 import { Allowance, quoted, Refusal, type Limits } from './limits.ts';
@@ -153,6 +154,11 @@ export function withSubchart(chart: ChartFiles, subchart: ChartFiles, name = sub
 /** The files that Helm is to see. */
 export function contentOf({ files }: ChartFiles): [string, ChartFile][] {
   return [...files].filter(([, { ignored }]) => !ignored);
+}
+
+export function templatesOf(chart: ChartFiles): Templates {
+  const templates = contentOf(chart).filter(([path]) => path.startsWith('templates/'));
+  return Object.fromEntries(templates.map(([path, { hash }]) => [path, hash]));
 }
 
 export function sizeOf(chart: ChartFiles): number {

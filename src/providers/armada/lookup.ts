@@ -5,7 +5,7 @@ import type { Reads } from '../../sdk/requests.ts';
 import { Problem, stalled } from '../../sdk/verdict.ts';
 import type { Options } from './settings.ts';
 
-type Scope = Pick<Options, 'crossNamespace'>;
+type Scope = Pick<Options, 'crossNamespace' | 'v1'>;
 
 /** The objects that a name may mean: the one in the referrer's namespace, or else those elsewhere. */
 export function candidates<T extends KubeObject>(pool: readonly T[], namespace: string, name: string): T[] {
@@ -40,13 +40,14 @@ export function* lookUp<T extends KubeObject>(
 }
 
 /** Every object that one in `namespace` could name, or be named by. */
-export function listInScope<T extends KubeObject>(
+export function* listInScope<T extends KubeObject>(
   resource: Resource,
   namespace: string,
   scope: Scope,
   options: { metadataOnly?: boolean } = {},
 ): Reads<T[]> {
-  return list<T>(resource, { namespace: scope.crossNamespace ? undefined : namespace, ...options });
+  if (scope.v1) return [];
+  return yield* list<T>(resource, { namespace: scope.crossNamespace ? undefined : namespace, ...options });
 }
 
 export function relate(resource: Resource, namespace: string, names: string[], scope: Scope): Related {

@@ -43,6 +43,13 @@ export const SETTINGS: Setting[] = [
     description: "start the names of new releases with their manifest's `release_prefix`",
   },
   {
+    name: 'armada-v1',
+    type: 'switch',
+    shapesManifests: true,
+    description:
+      "serve the v1 ArmadaChart of airshipit/armada-operator on that operator's CRD, in place of the three v1alpha1 kinds",
+  },
+  {
     name: 'armada-ssh-key',
     type: 'text',
     description: 'the file of the private key for `git` sources over ssh',
@@ -64,6 +71,8 @@ export interface Options {
   crossNamespace: boolean;
   targetNamespaces: boolean;
   releasePrefix: boolean;
+  /** The cluster has the `v1` ArmadaChart, and so none of the `v1alpha1` kinds. */
+  v1: boolean;
 }
 
 export function readOptions(settings: Settings): Options {
@@ -86,5 +95,6 @@ export function readOptions(settings: Settings): Options {
     crossNamespace: settings.switch('armada-cross-namespace'),
     targetNamespaces: settings.switch('armada-target-namespaces'),
     releasePrefix: settings.switch('armada-release-prefix'),
+    v1: settings.switch('armada-v1'),
   };
 }

@@ -24,6 +24,8 @@ import {
 import type { SimulatedCluster } from '../kubernetes/cluster.ts';
 
 const RELEASE_ANNOTATION = 'meta.helm.sh/release-name';
+/** The one template, which holds the chart's `version`. */
+const TEMPLATE = 'templates/all.yaml';
 const POLICY = 'helm.sh/resource-policy';
 
 /** Stands for a chart's files. */
@@ -47,6 +49,7 @@ interface Payload {
   info: { status: string; last_deployed: string; deleted?: string };
   manifest: string;
   config: JsonObject;
+  chart: { templates: { name: string; data: string }[] };
   apply_method: 'ssa' | 'csa';
   hooks: { events: string[]; manifest: string; last_run?: { phase: string } }[];
 }
@@ -70,21 +73,24 @@ export class SimulatedHelm implements Helm {
     this.#now = now;
   }
 
-  read({ chart }: ChartRead): Promise<ChartReply> {
+  read({ chart, withTemplates }: ChartRead): Promise<ChartReply> {
     const versions = (tree: ChartTree): (string | undefined)[] => [
       this.charts.get(tree.source.location)?.version,
       ...tree.subcharts.flatMap(versions),
     ];
     const { source } = chart;
-    const { commit, artifact, password } = this.charts.get(source.location) ?? {};
+    const { commit, artifact, password, version = '' } = this.charts.get(source.location) ?? {};
     if (password && (source.type === 'local' || source.credentials?.password !== password))
       return Promise.resolve({ state: 'unauthorized', message: 'the server answered 401' });
+    const templates = withTemplates
+      ? { [TEMPLATE]: createHash('sha256').update(version).digest('hex') }
+      : undefined;
     const all = versions(chart);
     const digest = createHash('sha256').update(all.join()).digest('hex');
     return Promise.resolve(
       all.includes(undefined)
         ? { state: 'unavailable', message: 'the server answered 404' }
-        : { state: 'ready', digest, commit, artifact },
+        : { state: 'ready', digest, commit, artifact, templates },
     );
   }
 
@@ -149,6 +155,11 @@ export class SimulatedHelm implements Helm {
       info: { status: '', last_deployed: new Date(this.#now()).toISOString() },
       manifest: objects.map((object) => `---\n${stringifyJson(object)}\n`).join(''),
       config: request.values,
+      chart: {
+        templates: [
+          { name: TEMPLATE, data: btoa(this.charts.get(request.chart.source.location)?.version ?? '') },
+        ],
+      },
       apply_method: request.serverSide ? 'ssa' : 'csa',
       hooks: rendered
         .filter((one) => !objects.includes(one))

@@ -10,12 +10,17 @@ export interface ChartRead {
   dedupeKey: string;
   /** Older sources are fetched again, while the last answer still stands. */
   maxAge: number;
+  /** Also tell the templates, by which a release that Hawser did not make can be recognised. */
+  withTemplates?: boolean;
 }
+
+/** The sha256 of each file under the chart's own `templates/`, by its path. */
+export type Templates = Record<string, string>;
 
 export type ChartReply =
   | { state: 'fetching' }
   /** The digest covers the paths and contents of every file, subcharts included. */
-  | { state: 'ready'; digest: string; commit?: string; artifact?: Artifact }
+  | { state: 'ready'; digest: string; commit?: string; artifact?: Artifact; templates?: Templates }
   /** A refusal needs a change to the source; what is unavailable may come back. */
   | { state: 'refused' | 'unavailable' | 'unauthorized' | 'no-such-version'; message: string };
 

@@ -4,7 +4,14 @@ import { LRUCache } from 'lru-cache';
 import { canonicalJson } from '../../../data/json.ts';
 import { refusedSource, type ChartSource, type ChartTree } from '../../../sdk/helm/chart-source.ts';
 import type { ChartRead, ChartReply } from '../../../sdk/helm/requests.ts';
-import { digestOf, hasSubchart, notFetched, withSubchart, type ChartFiles } from '../chart-files.ts';
+import {
+  digestOf,
+  hasSubchart,
+  notFetched,
+  templatesOf,
+  withSubchart,
+  type ChartFiles,
+} from '../chart-files.ts';
 import { Allowance, NoSuchVersion, quoted, Refusal, Unauthorized, WHILE_IN_USE } from '../limits.ts';
 import { remove } from '../scratch.ts';
 import { Checkout, type Chart, type CheckoutOptions } from './checkout.ts';
@@ -30,12 +37,18 @@ export class Sources {
     this.#options = options;
   }
 
-  async read({ chart, dedupeKey, maxAge }: ChartRead): Promise<ChartReply> {
+  async read({ chart, dedupeKey, maxAge, withTemplates }: ChartRead): Promise<ChartReply> {
     try {
       const found = await this.#compose(chart, (one) => one.get(dedupeKey, maxAge, this.#options.patience));
-      return found
-        ? { state: 'ready', digest: digestOf(found), commit: found.commit, artifact: found.artifact }
-        : { state: 'fetching' };
+      if (!found) return { state: 'fetching' };
+      const templates = withTemplates ? templatesOf(found) : undefined;
+      return {
+        state: 'ready',
+        digest: digestOf(found),
+        commit: found.commit,
+        artifact: found.artifact,
+        templates,
+      };
     } catch (error) {
       return { state: stateOf(error), message: describe(error) };
     }

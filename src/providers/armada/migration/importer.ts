@@ -14,6 +14,7 @@ import { SettingError } from '../../../sdk/provider.ts';
 import { allKinds } from '../kinds/index.ts';
 import { splitPasswords } from '../passwords.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
+import { readOptions } from '../settings.ts';
 import { DEPLOYED, PARKED } from '../status.ts';
 
 type Note = (text: string) => undefined;
@@ -37,6 +38,8 @@ export const importer: Importer = {
   settings: [],
   *run({ documents, includeSecrets, settings }) {
     if (documents.length === 0) throw new SettingError('Name the files of Armada documents with -f');
+    if (readOptions(settings).v1)
+      throw new SettingError('Under --armada-v1 there is nothing to import: armada-go writes the objects');
     const kinds = allKinds(settings).toReversed();
     const notes: string[] = [];
     const listed = new Map<string, Listed>();

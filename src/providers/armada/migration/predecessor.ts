@@ -2,20 +2,25 @@ import { note, problem, type Finding } from '../../../sdk/findings.ts';
 import { get, list } from '../../../sdk/kube/client.ts';
 import { annotateCommand, nameOf } from '../../../sdk/kube/objects.ts';
 import type { Predecessor } from '../../../sdk/predecessor.ts';
+import { Problem } from '../../../sdk/verdict.ts';
 import type { Chart } from '../kinds/chart/spec.ts';
-import { CHARTS, OLD_FINALIZERS, SERVICE_ACCOUNTS } from '../resources.ts';
+import type { V1Chart } from '../kinds/v1/spec.ts';
+import { translate } from '../kinds/v1/translate.ts';
+import { CHARTS, oldFinalizerOf, SERVICE_ACCOUNTS, V1_CHARTS } from '../resources.ts';
 import { readOptions } from '../settings.ts';
 import { isLibrary, isParked } from '../status.ts';
 
 export const predecessor: Predecessor = {
-  name: 'keleustes Armada operator',
-  // Two unrelated projects also publish an `armada-operator`.
-  image: /keleustes\/armada-operator/,
-  isFinalizer: (name, { kind }) => name === OLD_FINALIZERS[kind],
+  name: 'Armada operator',
+  // Unrelated projects also publish an `armada-operator`.
+  image: /(keleustes|airshipit)\/armada-operator/,
+  isFinalizer: (name, resource) => name === oldFinalizerOf(resource),
 
   *examine(settings) {
-    const { serviceAccount } = readOptions(settings);
-    const charts = (yield* list<Chart>(CHARTS)).filter((chart) => !(isLibrary(chart) && isParked(chart)));
+    const { serviceAccount, v1 } = readOptions(settings);
+    const charts = (yield* list<Chart>(v1 ? V1_CHARTS : CHARTS)).filter(
+      (chart) => v1 || !(isLibrary(chart) && isParked(chart)),
+    );
     const findings: Finding[] = [];
     for (const namespace of new Set(charts.map(({ metadata }) => metadata.namespace))) {
       if (!serviceAccount || (yield* get(SERVICE_ACCOUNTS, namespace, serviceAccount))) continue;
@@ -28,6 +33,7 @@ export const predecessor: Predecessor = {
         ),
       );
     }
+    if (v1) return [...findings, ...(charts as V1Chart[]).flatMap(examineV1)];
     for (const chart of charts.filter(needsAdoption)) {
       findings.push(
         note(
@@ -40,12 +46,30 @@ export const predecessor: Predecessor = {
     return findings;
   },
 
-  *handBack({ kind, status }) {
-    const finalizers = [OLD_FINALIZERS[kind] ?? []].flat();
+  *handBack({ status, ...object }) {
+    const finalizers = [oldFinalizerOf(object) ?? []].flat();
     const note = 'its release stays installed, and the old operator will neither upgrade nor uninstall it';
     return { finalizers, notes: status?.release ? [note] : [] };
   },
 };
+
+function examineV1(chart: V1Chart): Finding[] {
+  try {
+    const { warnings } = translate(chart);
+    return warnings.map((warning) =>
+      note('NotActedOn', `${nameOf(chart)}: ${warning}`, 'Remove it, or do without.'),
+    );
+  } catch (error) {
+    if (!(error instanceof Problem)) throw error;
+    return [
+      problem(
+        'InvalidChart',
+        `${nameOf(chart)} would stall: ${error.message}`,
+        "Fix it in the site's documents.",
+      ),
+    ];
+  }
+}
 
 /** Only Hawser's statuses have a generation. */
 function needsAdoption({ metadata, status }: Chart): boolean {

@@ -64,6 +64,14 @@ export function unready(object: KubeObject, minReady: MinReady = '100%'): Unread
   return judge?.({ spec: object.spec ?? {}, status, current, minReady });
 }
 
+/** For a kind that is known to get this condition, so that having no status yet does not pass. */
+export function lacking({ metadata, status }: KubeObject, type: string): Unready | undefined {
+  const { conditions, observedGeneration } = (status ?? {}) as WorkloadStatus;
+  const condition = findCondition({ conditions }, type);
+  const isCurrent = (condition?.observedGeneration ?? observedGeneration ?? 0) >= (metadata.generation ?? 0);
+  return isCurrent && condition?.status === 'True' ? undefined : { why: `is not ${type.toLowerCase()}` };
+}
+
 /** By the rules of kstatus. A controller's message may quote the values, so it is left out. */
 function customResource({ metadata }: KubeObject, status: WorkloadStatus): Unready | undefined {
   if (metadata.deletionTimestamp) return { why: 'is being deleted' };

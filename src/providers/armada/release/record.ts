@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import {
   isObject,
@@ -8,6 +9,7 @@ import {
   textIn,
   type JsonObject,
 } from '../../../data/json.ts';
+import type { Templates } from '../../../sdk/helm/requests.ts';
 import { secretValue, type Manifest, type Secret } from '../../../sdk/kube/objects.ts';
 import { Problem, stalled } from '../../../sdk/verdict.ts';
 import { Allowance, amendManifest, parseManifest, type Amendment, type Rendered } from './manifest.ts';
@@ -48,6 +50,12 @@ export function decodeRecord(secret: Secret): ReleaseRecord {
     postDelete: hooksOf('post-delete'),
     size: allowance.characters + stringifyJson(objectIn(config)).length,
   };
+}
+
+export function templatesIn(secret: Secret): Templates {
+  const files = [objectIn(payloadOf(secret).chart).templates].flat().filter(isObject);
+  const hashOf = (data: unknown): string => createHash('sha256').update(textIn(data), 'base64').digest('hex');
+  return Object.fromEntries(files.map(({ name, data }) => [textIn(name), hashOf(data)]));
 }
 
 /** The patch that unlocks a release whose Helm died. Helm believes the payload, and lists by the label. */

@@ -75,7 +75,7 @@ export function hasUninstalled({ status }: KubeObject<unknown, Partial<Status> &
 }
 
 /** Undefined when this object cannot have left a release. */
-function* reachableRelease(snapshot: ChartSnapshot, options: Options): Reads<Release | undefined> {
+export function* reachableRelease(snapshot: ChartSnapshot, options: Options): Reads<Release | undefined> {
   const remembered = rememberedPlace(snapshot, options);
   const place = remembered ?? wantedPlace(snapshot.object, options);
   try {

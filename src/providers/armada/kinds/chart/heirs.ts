@@ -14,7 +14,7 @@ import type { Chart } from './spec.ts';
 
 /** The charts that could have a release where this one has. */
 export function listPeers(chart: Chart, options: Options, { metadataOnly = false } = {}): Reads<Chart[]> {
-  const scope = { crossNamespace: options.targetNamespaces };
+  const scope = { ...options, crossNamespace: options.targetNamespaces };
   return listInScope<Chart>(CHARTS, chart.metadata.namespace, scope, { metadataOnly });
 }
 

@@ -4,9 +4,7 @@ import { CONFIG_MAPS, NAMESPACES, SECRETS, type Resource } from '../../../../sdk
 import { readMemory } from '../../../../sdk/memory.ts';
 import { relate } from '../../lookup.ts';
 import { namesake } from '../../migration/namesake.ts';
-import { CrdComparer } from '../../release/crds.ts';
-import { DriftFinder } from '../../release/drift.ts';
-import { describe, Records } from '../../release/history.ts';
+import { describe } from '../../release/history.ts';
 import { CHARTS, GROUPS, MANIFESTS, SERVICE_ACCOUNTS, STORAGE_CLASSES } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { ChartStatus, crd, events, formatStatus, type Status } from '../../status.ts';
@@ -14,17 +12,24 @@ import { decide } from './decide.ts';
 import { ChartFacts } from './facts.ts';
 import { finalize, hasUninstalled } from './finalize.ts';
 import { listReleases } from './list.ts';
-import { observe } from './observe.ts';
+import { newContext, observe } from './observe.ts';
 import { wantedPlace } from './place.ts';
 import { ChartSpec, type Chart } from './spec.ts';
 
-export function chartKind(options: Options): AnyKind {
-  const context = { options, records: new Records(), drift: new DriftFinder(), crds: new CrdComparer() };
-  const { serviceAccount } = options;
-  const impersonation: Access[] = serviceAccount
-    ? [{ resource: SERVICE_ACCOUNTS, verbs: ['impersonate'], names: [serviceAccount] }]
-    : [];
+/** What it takes to drive a release. */
+export function releaseAccess({ serviceAccount }: Options): Access[] {
+  return [
+    { resource: STORAGE_CLASSES, verbs: ['get'] },
+    { resource: NAMESPACES, verbs: ['get'] },
+    { resource: LEASES, verbs: ['get', 'create', 'patch', 'delete'], ownNamespace: true },
+    ...(serviceAccount
+      ? [{ resource: SERVICE_ACCOUNTS, verbs: ['impersonate' as const], names: [serviceAccount] }]
+      : []),
+  ];
+}
 
+export function chartKind(options: Options): AnyKind {
+  const context = newContext(options);
   return defineKind<typeof ChartSpec, Status, typeof ChartFacts>({
     resource: CHARTS,
     spec: ChartSpec,
@@ -39,10 +44,7 @@ export function chartKind(options: Options): AnyKind {
       // Metacontroller watches them, and Hawser reads them as the deployer.
       { resource: SECRETS, verbs: [], related: true },
       { resource: CONFIG_MAPS, verbs: [], related: true },
-      { resource: STORAGE_CLASSES, verbs: ['get'] },
-      { resource: NAMESPACES, verbs: ['get'] },
-      { resource: LEASES, verbs: ['get', 'create', 'patch', 'delete'], ownNamespace: true },
-      ...impersonation,
+      ...releaseAccess(options),
     ],
     namesake,
     describe(chart) {

@@ -3,14 +3,14 @@ import type { Decision } from '../../../../sdk/kind.ts';
 import { nameOf, titleOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { Postponed, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { isAboutCrds, type CrdComparer } from '../../release/crds.ts';
-import type { Drifted, DriftFinder } from '../../release/drift.ts';
+import { CrdComparer, isAboutCrds } from '../../release/crds.ts';
+import { DriftFinder, type Drifted } from '../../release/drift.ts';
 import {
   describe,
   isPending,
+  Records,
   wasTakenFrom,
   type Place,
-  type Records,
   type Revision,
 } from '../../release/history.ts';
 import { readObjects, takenBy, type ReleaseObject } from '../../release/objects.ts';
@@ -40,6 +40,10 @@ export interface Context {
   records: Records;
   drift: DriftFinder;
   crds: CrdComparer;
+}
+
+export function newContext(options: Options): Context {
+  return { options, records: new Records(), drift: new DriftFinder(), crds: new CrdComparer() };
 }
 
 /** The one state that a chart is in. */

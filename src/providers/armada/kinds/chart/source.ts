@@ -99,9 +99,9 @@ export function idleSourceFields({ source }: ChartSpec): string[] {
   );
 }
 
-function sourceOf({ source: given, chart_name: name }: ChartSpec, whose: string): ChartSource {
+function sourceOf({ source: given, chart_name: name, v1 }: ChartSpec, whose: string): ChartSource {
   const { type, location } = given;
-  const place = { location, subpath: given.subpath || '.' };
+  const place = { location, subpath: v1 ? ONLY_FOLDER : given.subpath || '.' };
   const proxy = given.proxy_server || undefined;
   const packaged = { location, subpath: ONLY_FOLDER, proxy, version: given.version?.trim() || '*' };
   let source: ChartSource;

@@ -1,7 +1,7 @@
 import Type from 'typebox';
 import type { Static, TOptional, TSchema } from 'typebox';
 import type { Snapshot } from '../../../../sdk/kind.ts';
-import type { KubeObject } from '../../../../sdk/kube/objects.ts';
+import type { KubeObject, Resource } from '../../../../sdk/kube/objects.ts';
 import {
   freeForm,
   integerOrString,
@@ -12,6 +12,7 @@ import {
   optionalText,
   text,
 } from '../../../../sdk/schema.ts';
+import type { MinReady } from '../../release/readiness.ts';
 import { targetState, type Status, type Stored } from '../../status.ts';
 import type { ChartFacts } from './facts.ts';
 
@@ -161,7 +162,26 @@ export const ChartSpec = Type.Object(
   { description: 'One Helm release.' },
 );
 
-export type ChartSpec = Static<typeof ChartSpec>;
+/** Objects of one kind, chosen by label. */
+export interface Selection {
+  resource: Resource;
+  labelSelector: string;
+}
+
+export interface Awaited extends Selection {
+  /** The release's, when absent. */
+  namespace?: string;
+  minReady?: MinReady;
+  /** It must be true, and of the object's present generation. */
+  condition?: string;
+  /** What it means when nothing matches. */
+  ifNone: 'wait' | 'warn' | 'pass';
+}
+
+export type ChartSpec = Static<typeof ChartSpec> & {
+  /** From a `v1` chart, whose selections have other rules, and whose source is always a packaged chart. */
+  v1?: { awaited: Awaited[]; deletedBeforeUpgrade: Selection[] };
+};
 export type Chart = KubeObject<ChartSpec, Stored>;
 export type ChartSnapshot = Snapshot<ChartSpec, Status, ChartFacts>;
 

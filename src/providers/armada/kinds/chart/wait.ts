@@ -4,10 +4,10 @@ import { titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import type { Place } from '../../release/history.ts';
 import { runsOnce, takenBy, type ReleaseObject } from '../../release/objects.ts';
-import { isWorkload, unready, type MinReady, type Unready } from '../../release/readiness.ts';
+import { isWorkload, lacking, unready, type Unready } from '../../release/readiness.ts';
 import { STORAGE_CLASSES } from '../../resources.ts';
 import { awaited } from './selection.ts';
-import type { ChartSpec } from './spec.ts';
+import type { Awaited, ChartSpec } from './spec.ts';
 
 export interface Workloads {
   /** Each `why` is a whole sentence. Broken ones come first. */
@@ -26,24 +26,26 @@ export function* judgeWorkloads(
   const found: Unready[] = [];
   const selected = new Set<string>();
   const outcomes: Workloads['outcomes'] = new Map();
-  const judge = (object: KubeObject, minReady?: MinReady): void => {
-    const fault = unready(object, minReady);
+  const judge = (object: KubeObject, { minReady, condition }: Partial<Awaited> = {}): void => {
+    const fault = condition ? lacking(object, condition) : unready(object, minReady);
     if (fault) found.push({ ...fault, why: `${titleOf(object)} ${fault.why}` });
     if (runsOnce(object))
       outcomes.set(titleOf(object), fault?.broken ? 'failed' : fault ? 'running' : 'done');
   };
 
   const selections = awaited(spec);
-  for (const { resource, labelSelector, minReady, required } of selections) {
-    const { namespace, as } = place;
+  for (const selection of selections) {
+    const { resource, labelSelector, ifNone } = selection;
+    const { as } = place;
+    const namespace = resource.clusterScoped ? undefined : (selection.namespace ?? place.namespace);
     const matching = yield* list(resource, { namespace, labelSelector: labelSelector || undefined, as });
     const objects = matching.filter((object) => !isIncidental(object));
-    if (required && objects.length === 0) {
+    if (ifNone === 'wait' && objects.length === 0) {
       found.push({ why: `no ${resource.kind} matches ${labelSelector || 'spec.wait.resources'}` });
     }
     for (const object of objects) {
       selected.add(object.metadata.uid);
-      judge(object, minReady);
+      judge(object, selection);
     }
   }
 
@@ -56,7 +58,7 @@ export function* judgeWorkloads(
   }
 
   // While the release's own workloads are starting, their Pods may simply not exist yet.
-  const [byDefault] = selections.filter(({ required }) => !required);
+  const byDefault = selections.find(({ ifNone }) => ifNone === 'warn');
   const matchesNothing = byDefault && selected.size === 0 && found.length === 0;
   return {
     unready: found.sort((a, b) => Number(b.broken ?? false) - Number(a.broken ?? false)),
