@@ -89,8 +89,12 @@ async function planCheck(check: Reconciliation): Promise<ObjectPlan> {
       signal !== undefined ||
       (decision.missing ? due.length > 0 : written.has(one.path) && !held.has(one.path)),
   });
-  const steps = [...due.map(({ summary }) => summary), ...(memory ? childSteps(check, decision) : [])];
+  const steps = [
+    ...due.flatMap(({ summary, preview }) => [summary, ...(preview?.steps ?? [])]),
+    ...(memory ? childSteps(check, decision) : []),
+  ];
   if (signal) steps.push(signal);
+  const previewed = due.flatMap(({ preview }) => preview?.fields ?? []);
   // These verdicts tell of the time after the steps.
   const isLater = signal || (steps.length > 0 && decision.verdict.state === 'waiting');
   const own = isLater ? undefined : decision.verdict;
@@ -99,7 +103,8 @@ async function planCheck(check: Reconciliation): Promise<ObjectPlan> {
     verdict: holdUp ?? (policy.awaiting ? undefined : policy.override) ?? own,
     changes: differences(decision.fields ?? [])
       .filter(({ path }) => !ignored.has(path))
-      .map(change),
+      .map(change)
+      .concat(previewed.map((one) => ({ ...driftEntry(one, check.redact), cause: 'edit', applied: true }))),
     steps,
     awaits: policy.awaiting ? (decision.awaits ?? []) : [],
     provides: decision.provides,

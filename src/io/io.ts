@@ -41,8 +41,10 @@ export function createIo({ transport, apiServer, helm, clock = systemClock, mete
           return kubernetes.perform(request, options);
         case 'chart':
         case 'chart-crds':
+        case 'chart-render':
         case 'helm':
           if (!helm) throw new Error('This Io has no Helm');
+          if (request.type === 'chart-render') return helm.render(request);
           if (request.type === 'chart-crds') return helm.readCrds(request);
           return request.type === 'chart' ? helm.read(request) : helm.run(request, options.signal);
         case 'pause':

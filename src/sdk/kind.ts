@@ -152,6 +152,8 @@ export interface Action<Status> {
    * missing resource has this too, if only as an empty list.
    */
   fixes?: Field[];
+  /** For `plan`: what it will change beside `fixes`, and further lines to show under its summary. */
+  preview?: { fields: Field[]; steps: string[] };
   /** For a call that must not be repeated. It guards the script's first write to the upstream. */
   once?: Claim;
   /** No later action needs it, so they run even if it fails or has to wait. Its verdict still stands. */

@@ -1,5 +1,5 @@
 import type { Json } from '../data/json.ts';
-import type { ChartRead, CrdRead, HelmWrite } from './helm/requests.ts';
+import type { ChartRead, CrdRead, HelmRender, HelmWrite } from './helm/requests.ts';
 import type { Resource } from './kube/objects.ts';
 import type { MemoryChange } from './memory.ts';
 import { Problem } from './verdict.ts';
@@ -15,7 +15,7 @@ export type Read = OutsideRead | MarkSecret;
 export type Write = OutsideWrite | Remember | EmitEvent;
 
 /** The requests that an `Io` carries out. The engine answers the others itself. */
-export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | CrdRead | Pause;
+export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | CrdRead | HelmRender | Pause;
 export type OutsideWrite = HttpWrite | KubeWrite | HelmWrite;
 
 export interface Login {

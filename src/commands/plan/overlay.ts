@@ -24,6 +24,7 @@ const READS: Record<OutsideRead['type'], true> = {
   'file-read': true,
   chart: true,
   'chart-crds': true,
+  'chart-render': true,
   pause: true,
 };
 

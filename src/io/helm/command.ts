@@ -1,15 +1,21 @@
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { delimiter, join, resolve } from 'node:path';
-import type { HelmDeploy, HelmRollback, HelmWrite } from '../../sdk/helm/requests.ts';
+import type { HelmDeploy, HelmRender, HelmRollback, HelmWrite } from '../../sdk/helm/requests.ts';
 import { kubeconfigPaths, podServer, SERVICE_ACCOUNT } from '../kube/kubeconfig.ts';
 import { exactIntegerFlags } from './values.ts';
 
 /** A tenant's text is either joined to its flag or stands after `--`. Values go to standard input. */
-export function helmArguments(request: HelmWrite, chart: string): string[] {
-  const { command, release, namespace, as, timeoutSeconds } = request;
+export function helmArguments(request: HelmWrite | HelmRender, chart: string): string[] {
+  const { release, namespace, as, timeoutSeconds } = request;
+  const command = request.type === 'chart-render' ? 'upgrade' : request.command;
   const common = [command, `--namespace=${namespace}`, `--timeout=${timeoutSeconds}s`];
   if (as !== undefined) common.push(`--kube-as-user=${as}`);
+  if (request.type === 'chart-render') {
+    // With the server, so that `lookup` and the capabilities are those of the upgrade.
+    const dryRun = ['--dry-run=server', '--output=json', '--take-ownership', '--reset-values', '--values=-'];
+    return [...common, ...dryRun, ...exactIntegerFlags(request.values), '--', release, chart];
+  }
   switch (request.command) {
     case 'install':
       // Helm would apply the CRDs over those that exist.

@@ -1,15 +1,19 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { MAX_BYTES, objectIn, parseJson, textIn } from '../../data/json.ts';
 import type {
   ChartRead,
   ChartReply,
   CrdRead,
   CrdReply,
   Helm,
+  HelmRender,
   HelmReply,
   HelmWrite,
+  RenderReply,
 } from '../../sdk/helm/requests.ts';
 import type { Dialer } from '../http/dialer.ts';
+import { bytesUpTo } from '../text.ts';
 import { sizeOf } from './chart-files.ts';
 import { helmArguments, helmEnvironment } from './command.ts';
 import { CrdLists, printedCrds, writeCrdChart } from './crds.ts';
@@ -50,6 +54,7 @@ export class RealHelm implements Helm {
   readonly #sweeper: NodeJS.Timeout;
   readonly #scratch: Scratch;
   readonly #disk: Disk;
+  #rendering: Promise<unknown> = Promise.resolve();
 
   constructor(options: HelmOptions) {
     this.#options = options;
@@ -74,6 +79,27 @@ export class RealHelm implements Helm {
 
   readCrds(request: CrdRead): Promise<CrdReply> {
     return this.#crds.read(request);
+  }
+
+  /** One at a time, since a plan asks about all its charts at once. */
+  render(request: HelmRender): Promise<RenderReply> {
+    return (this.#rendering = this.#rendering.then(async () => {
+      let printed = '';
+      const signal = AbortSignal.any([
+        this.#closing.signal,
+        AbortSignal.timeout(request.timeoutSeconds * 1000),
+      ]);
+      try {
+        await this.#carryOut(request, signal, async (output) => {
+          const bytes = await bytesUpTo(MAX_BYTES, output);
+          if (!bytes) throw new Error('the rendered release is past the limit of 32 MiB');
+          printed = bytes.toString();
+        });
+        return { ok: true, manifest: textIn(objectIn(parseJson(printed)).manifest) } as const;
+      } catch (error) {
+        return { ok: false, message: complaint(error) } as const;
+      }
+    }));
   }
 
   /** Throws only the signal's reason, and only once Helm has ended. */
@@ -103,7 +129,11 @@ export class RealHelm implements Helm {
     await this.#scratch.close();
   }
 
-  #carryOut(request: HelmWrite, signal: AbortSignal): Promise<void> {
+  #carryOut(
+    request: HelmWrite | HelmRender,
+    signal: AbortSignal,
+    consume?: ProgramOptions['consume'],
+  ): Promise<void> {
     return this.#inFolder(async (folder, { take }) => {
       const deploy = 'chart' in request ? request : undefined;
       // Whatever is written is there twice: as files, and in an archive.
@@ -116,7 +146,7 @@ export class RealHelm implements Helm {
         });
       }
       const input = deploy && valuesText(deploy.values);
-      await this.#helm(helmArguments(request, './chart.tgz'), { cwd: folder, input, signal }).catch(
+      await this.#helm(helmArguments(request, './chart.tgz'), { cwd: folder, input, signal, consume }).catch(
         (cause: unknown) => {
           const fault = cause instanceof ProgramFailed && schemas.explain(cause.stderr);
           throw fault ? new Error(fault, { cause }) : cause;

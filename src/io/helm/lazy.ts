@@ -11,6 +11,7 @@ export function lazyHelm(
   return {
     read: async (request) => (await load()).read(request),
     readCrds: async (request) => (await load()).readCrds(request),
+    render: async (request) => (await load()).render(request),
     run: async (request, signal) => (await load()).run(request, signal),
     close: async () => (await loaded)?.close(),
   };

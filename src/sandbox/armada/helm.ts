@@ -9,9 +9,11 @@ import type {
   CrdReply,
   Helm,
   HelmDeploy,
+  HelmRender,
   HelmReply,
   HelmRollback,
   HelmWrite,
+  RenderReply,
 } from '../../sdk/helm/requests.ts';
 import {
   nameOf,
@@ -98,6 +100,15 @@ export class SimulatedHelm implements Helm {
     return Promise.resolve({ state: 'ready', objects: this.charts.get(chart.source.location)?.crds ?? [] });
   }
 
+  render({ chart, values, release }: HelmRender): Promise<RenderReply> {
+    try {
+      const rendered = this.charts.get(chart.source.location)?.render(values, release) ?? [];
+      return Promise.resolve({ ok: true, manifest: manifestOf(rendered.filter((one) => !isHook(one))) });
+    } catch (error) {
+      return Promise.resolve({ ok: false, message: (error as Error).message });
+    }
+  }
+
   async run(request: HelmWrite, signal?: AbortSignal): Promise<HelmReply> {
     this.runs.push(request);
     const stopped = new Promise<never>((_, reject) =>
@@ -139,7 +150,7 @@ export class SimulatedHelm implements Helm {
       throw new Error('another operation (install/upgrade/rollback) is in progress');
     }
     const rendered = this.charts.get(request.chart.source.location)?.render(request.values, release) ?? [];
-    const objects = rendered.filter(({ metadata }) => !metadata.annotations?.['helm.sh/hook']);
+    const objects = rendered.filter((one) => !isHook(one));
     // An upgrade looks only at the deployed revision: for what is new, and for what is to go.
     const deployed = isInstall
       ? undefined
@@ -153,7 +164,7 @@ export class SimulatedHelm implements Helm {
     const payload: Payload = {
       version: last ? payloadOf(last).version + 1 : 1,
       info: { status: '', last_deployed: new Date(this.#now()).toISOString() },
-      manifest: objects.map((object) => `---\n${stringifyJson(object)}\n`).join(''),
+      manifest: manifestOf(objects),
       config: request.values,
       chart: {
         templates: [
@@ -269,6 +280,14 @@ export class SimulatedHelm implements Helm {
 function payloadOf(secret: Secret): Payload {
   const zipped = Buffer.from(secretValue(secret, 'release') ?? '', 'base64');
   return parseJson(gunzipSync(zipped).toString()) as unknown as Payload;
+}
+
+function isHook({ metadata }: Manifest): boolean {
+  return metadata.annotations?.['helm.sh/hook'] !== undefined;
+}
+
+function manifestOf(objects: Manifest[]): string {
+  return objects.map((object) => `---\n${stringifyJson(object)}\n`).join('');
 }
 
 function objectsOf({ manifest }: Payload): Manifest[] {

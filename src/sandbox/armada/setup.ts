@@ -15,6 +15,7 @@ export async function withHelm(
     ...io,
     perform(request, requestOptions) {
       if (request.type === 'chart') return helm.read(request);
+      if (request.type === 'chart-render') return helm.render(request);
       if (request.type === 'chart-crds') return helm.readCrds(request);
       return request.type === 'helm'
         ? helm.run(request, requestOptions.signal)

@@ -75,10 +75,17 @@ export type HelmWrite = { type: 'helm' } & HelmTarget & HelmCommand;
 /** The message is Helm's own, and may quote values. */
 export type HelmReply = { ok: true } | { ok: false; message: string };
 
+/** What would this upgrade apply? It reads the cluster as the upgrade would, and waits for Helm, so it is for a plan. */
+export type HelmRender = { type: 'chart-render' } & HelmTarget &
+  Pick<HelmDeploy, 'chart' | 'digest' | 'values'>;
+
+export type RenderReply = { ok: true; manifest: string } | { ok: false; message: string };
+
 /** Carries out these requests: with the real programs, or in a simulation. */
 export interface Helm {
   read(request: ChartRead): Promise<ChartReply>;
   readCrds(request: CrdRead): Promise<CrdReply>;
+  render(request: HelmRender): Promise<RenderReply>;
   run(request: HelmWrite, signal?: AbortSignal): Promise<HelmReply>;
 }
 
@@ -88,6 +95,10 @@ export function* readChart(request: Omit<ChartRead, 'type'>): Generator<ChartRea
 
 export function* readCrds(request: Omit<CrdRead, 'type'>): Generator<CrdRead, CrdReply> {
   return (yield { type: 'chart-crds', ...request }) as CrdReply;
+}
+
+export function* render(request: Omit<HelmRender, 'type'>): Generator<HelmRender, RenderReply> {
+  return (yield { type: 'chart-render', ...request }) as RenderReply;
 }
 
 export function* runHelm(target: HelmTarget, command: HelmCommand): Generator<HelmWrite, HelmReply> {

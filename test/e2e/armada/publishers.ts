@@ -27,10 +27,13 @@ export async function startRepository() {
         ? response.end(readFileSync(join(folder, url)))
         : response.writeHead(401).end(),
   });
-  async function publish(files, name, version) {
-    await packaged(files, name, version, {}, folder);
-    await output('helm', ['repo', 'index', folder]);
-  }
+  let queue = Promise.resolve();
+  /** One at a time, or an index could leave out an archive. */
+  const publish = (files, name, version) =>
+    (queue = queue.then(async () => {
+      await packaged(files, name, version, {}, folder);
+      await output('helm', ['repo', 'index', folder]);
+    }));
   return { ...web, publish };
 }
 

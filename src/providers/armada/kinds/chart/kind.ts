@@ -14,6 +14,7 @@ import { finalize, hasUninstalled } from './finalize.ts';
 import { listReleases } from './list.ts';
 import { newContext, observe } from './observe.ts';
 import { wantedPlace } from './place.ts';
+import { withPreview } from './preview.ts';
 import { ChartSpec, type Chart } from './spec.ts';
 
 /** What it takes to drive a release. */
@@ -60,7 +61,8 @@ export function chartKind(options: Options): AnyKind {
       ...[SECRETS, CONFIG_MAPS].map((resource) => ({ resource, namespace, names: namedBy(spec, resource) })),
     ],
     *decide(snapshot) {
-      return decide(snapshot, yield* observe(snapshot, context), options);
+      const situation = yield* observe(snapshot, context);
+      return yield* withPreview(snapshot, situation, decide(snapshot, situation, options));
     },
     finalize: (snapshot) => finalize(snapshot, context),
     list: ({ charts }: { charts: Chart[] }) => listReleases(charts, options),

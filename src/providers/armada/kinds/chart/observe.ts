@@ -246,7 +246,7 @@ function* crdWarnings(
   inputs: Inputs,
   crds: CrdComparer,
 ): Reads<string[] | undefined> {
-  // A plan shows no warnings, and needs no Helm.
+  // A plan shows no warnings.
   if (dryRun || object.spec.crd_policy === 'skip') return [];
   const reply = yield* crdsOf(object, inputs);
   if (reply.state === 'fetching') return undefined;

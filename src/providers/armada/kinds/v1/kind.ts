@@ -31,6 +31,7 @@ import { releaseAccess } from '../chart/kind.ts';
 import { listReleases } from '../chart/list.ts';
 import { FETCHING, newContext, observe, type Context, type Outdated } from '../chart/observe.ts';
 import { ownRevision, wantedPlace } from '../chart/place.ts';
+import { withPreview } from '../chart/preview.ts';
 import type { ChartSnapshot } from '../chart/spec.ts';
 import { DELETION_POLICY, factsOn, failureLabels, relabel } from './labels.ts';
 import { V1Status, type V1Chart } from './spec.ts';
@@ -89,7 +90,11 @@ function* decideV1(given: V1Snapshot, context: Context): Reads<Decision<V1Status
   if (situation.state === 'installed' && now < situation.record.deployedAt + delay)
     situation.workloads.unready.push({ why: 'the delay of data.wait.resources has not passed' });
 
-  const { remember, status, verdict, ...decision } = decide(snapshot, situation, context.options);
+  const { remember, status, verdict, ...decision } = yield* withPreview(
+    snapshot,
+    situation,
+    decide(snapshot, situation, context.options),
+  );
   const release = situation.state === 'parked' ? undefined : situation.release;
   const own = release && ownRevision(release, object);
   // Helm writes the labels again when it ends.

@@ -1,0 +1,96 @@
+import { createHash } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { makePlan } from '../../../src/commands/plan/plan.ts';
+import { chart, object, openArmada, secret, WEB, withMetadata } from './support.ts';
+
+const claim = (name, annotations) =>
+  withMetadata(object('v1', 'PersistentVolumeClaim', name), { annotations });
+const pod = (env) => object('v1', 'Pod', 'tool', { spec: { containers: [{ name: 'main', env }] } });
+
+async function plan(w, ...objects) {
+  const { kinds, runtime } = w.bed;
+  const inputs = objects.map((one) => ({ object: one, origin: 'site.yaml' }));
+  const runs = w.runs();
+  const [entry] = (await makePlan({ kinds, runtime, inputs, hasCluster: true })).objects;
+  expect(w.runs()).toEqual(runs);
+  const changes = entry.changes.map(({ path, observed, desired }) =>
+    desired === undefined ? path : `${path}: ${observed} -> ${desired}`,
+  );
+  return { ...entry, changes, steps: entry.steps.slice(1) };
+}
+
+test('a plan names what an upgrade adds, changes and removes, and marks the loss of a claim', async () => {
+  const w = await openArmada();
+  w.cluster.install({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' });
+  const app = (image, file, extra) => chart('app', { values: { image, config: { file }, extra } });
+  const level = { name: 'LEVEL', value: 'info' };
+  await w.apply(
+    app('web:1', 'a\nb\nc', [
+      pod([level]),
+      secret('login', { pin: '1' }),
+      claim('data'),
+      claim('kept', { 'helm.sh/resource-policy': 'keep' }),
+    ]),
+  );
+  const next = app('web:2', 'a\nB\nc', [
+    pod([{ name: 'MODE', value: 'fast' }, level]),
+    secret('login', { pin: '2' }),
+    secret('new', { pin: '3' }),
+  ]);
+  expect(await plan(w, next)).toMatchObject({
+    action: 'update',
+    steps: [
+      'delete PersistentVolumeClaim data, and the data in it (destructive)',
+      'leave PersistentVolumeClaim kept behind, by its helm.sh/resource-policy',
+    ],
+    changes: [
+      'ConfigMap/app.data.file: …b… -> …B…',
+      'Deployment/app.spec.template.spec.containers[main].image: web:1 -> web:2',
+      'Pod/tool.spec.containers[main].env[MODE]: (not set) -> {"name":"MODE","value":"fast"}',
+      'Secret/login.data.pin',
+      'Secret/new: absent -> present',
+      'PersistentVolumeClaim/data: present -> absent',
+    ],
+  });
+});
+
+test('whatever is made from a referenced value or a password is hidden, old and new', async () => {
+  const w = await openArmada();
+  w.helm.charts.set(WEB, {
+    version: '1',
+    render({ level, login, password, isOld }) {
+      const data = {
+        level,
+        upper: login.toUpperCase(),
+        [`user-${login}`]: 'yes',
+        dsn: `db:${password}`,
+        sum: createHash('md5').update(login).digest('hex'),
+      };
+      return [object('v1', 'ConfigMap', 'app', { data: { ...data, ...(isOld && { dropped: data.sum }) } })];
+    },
+  });
+  const app = (values) => chart('app', { values, values_from: [{ kind: 'Secret', name: 'db' }] });
+  await w.apply(
+    secret('db', { 'values.yaml': 'login: hunter2' }),
+    app({ level: 'info', password: 'first', isOld: true }),
+  );
+  const edited = { ...secret('db'), data: { 'values.yaml': btoa('login: hunter3') } };
+  const { changes } = await plan(w, app({ level: 'debug', password: 'second', isOld: false }), edited);
+  expect(changes.map((change) => change.replace('ConfigMap/app.data', ''))).toEqual([
+    '.level: info -> debug',
+    '.upper',
+    '["*"]',
+    '.dsn',
+    '.sum',
+    '["*"]',
+    '.dropped',
+  ]);
+});
+
+test('an upgrade that cannot be rendered is not taken for harmless', async () => {
+  const w = await openArmada();
+  await w.apply(chart('app'));
+  expect((await plan(w, chart('app', { values: { image: 'untagged' } }))).steps).toEqual([
+    'what it changes or deletes is not known, since it cannot be rendered: execution error: image needs a tag',
+  ]);
+});
