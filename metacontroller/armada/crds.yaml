@@ -443,7 +443,41 @@ spec:
                 values:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
-                  description: Merged over the chart's own values.
+                  description: Merged over the chart's own values, and over `values_from`.
+                values_from:
+                  type: array
+                  description: Values from Secrets and ConfigMaps in this object's namespace. Later entries win.
+                  items:
+                    type: object
+                    required:
+                      - kind
+                      - name
+                    properties:
+                      kind:
+                        type: string
+                        enum:
+                          - Secret
+                          - ConfigMap
+                        description: What holds them.
+                      name:
+                        type: string
+                        description: Its name.
+                      values_key:
+                        type: string
+                        description: The key to read. `values.yaml` when absent.
+                      target_path:
+                        type: string
+                        description: Sets this one value, such as `db.users[0].password`, to the key's text. It wins over `values`.
+                      optional:
+                        type: boolean
+                        description: Go on without it if there is no such Secret or ConfigMap.
+                crd_policy:
+                  type: string
+                  enum:
+                    - create
+                    - update
+                    - skip
+                  description: For what is under `crds/`. `create` makes the missing ones before each install and upgrade, and `update` also applies those that differ. When absent, only an install makes them.
                 timeout:
                   type: integer
                   description: Stands in for `wait.timeout`.
@@ -462,11 +496,16 @@ spec:
                         type: string
                     native:
                       type: object
-                      description: The wait for the release's own workloads.
+                      description: The wait for the release's own workloads, volume claims and custom resources.
                       properties:
                         enabled:
                           type: boolean
                           description: False skips it. True makes Helm wait as well, so that post hooks run after it.
+                        skip_kinds:
+                          type: array
+                          description: Kinds that Hawser does not wait for, such as one that only a later chart makes ready.
+                          items:
+                            type: string
                     resources:
                       type: array
                       description: Wait for these instead of Jobs and Pods. Each entry must match an object.
@@ -609,6 +648,18 @@ spec:
                                 description: Selects the objects. At least one label is needed.
                                 additionalProperties:
                                   type: string
+                remediation:
+                  type: object
+                  description: What happens when an install, an upgrade or a test fails.
+                  properties:
+                    max_tries:
+                      type: integer
+                      format: int32
+                      minimum: 1
+                      description: Runs for one spec, before the chart stalls. When absent, 1 under `rollback`, and otherwise no limit.
+                    rollback:
+                      type: boolean
+                      description: Return to the revision before, when an upgrade has used its tries, is not ready in time, or fails its tests.
                 protected:
                   type: object
                   description: With this, a run that failed is not repeated until someone asks.

@@ -122,6 +122,12 @@ rules:
         - get
         - list
         - patch
+    - apiGroups:
+        - storage.k8s.io
+      resources:
+        - storageclasses
+      verbs:
+        - get
   ownNamespace:
     - apiGroups:
         - coordination.k8s.io
@@ -136,6 +142,7 @@ rules:
     - apiGroups:
         - ""
       resources:
+        - configmaps
         - secrets
       verbs:
         - get

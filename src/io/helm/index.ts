@@ -83,7 +83,7 @@ export class RealHelm implements Helm {
 
   /** One at a time, since a plan asks about all its charts at once. */
   render(request: HelmRender): Promise<RenderReply> {
-    return (this.#rendering = this.#rendering.then(async () => {
+    const reply = this.#rendering.then(async () => {
       let printed = '';
       const signal = AbortSignal.any([
         this.#closing.signal,
@@ -99,7 +99,9 @@ export class RealHelm implements Helm {
       } catch (error) {
         return { ok: false, message: complaint(error) } as const;
       }
-    }));
+    });
+    this.#rendering = reply;
+    return reply;
   }
 
   /** Throws only the signal's reason, and only once Helm has ended. */

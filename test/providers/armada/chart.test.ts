@@ -31,7 +31,7 @@ async function installed(given = app(), settings = {}) {
 describe('a spec', () => {
   test.each([
     [{ release: 'Not_Valid' }, 'spec.release must be at most 53'],
-    [{ source: { type: 'oci', location: 'x' } }, 'source.type must be local, tar or git'],
+    [{ source: { type: 'svn', location: 'x' } }, 'source.type must be helm, oci, git, tar or local'],
     [{ source: { type: 'git', location: 'ext::sh' } }, 'names a transport other than'],
     [{ dependencies: ['app'] }, 'form a cycle: app > app'],
     [{ upgrade: { pre: { delete: [{ type: 'job', name: 'one' }] } } }, 'would select the whole namespace'],

@@ -87,6 +87,56 @@ test('whatever is made from a referenced value or a password is hidden, old and 
   ]);
 });
 
+test('a value that came from a Secret stays hidden when the manifest takes its place', async () => {
+  const w = await openArmada();
+  const values = { config: { login: 'guest' } };
+  const values_from = [{ kind: 'Secret', name: 'db', values_key: 'login', target_path: 'config.login' }];
+  await w.apply(secret('db', { login: 'hunter2' }), chart('app', { values, values_from }));
+  expect((await plan(w, chart('app', { values }))).changes).toEqual(['ConfigMap/app.data.login']);
+});
+
+test('a key that is made from a referenced value is hidden, and a plain value that goes is not', async () => {
+  const w = await openArmada();
+  await w.apply(
+    secret('db', { 'values.yaml': 'login: hunter2' }),
+    chart('app', { values: { config: { a: 'b' } } }),
+  );
+  w.helm.charts.set(WEB, {
+    version: '2',
+    render: ({ login }) => [object('v1', 'ConfigMap', 'app', { data: { [login.toUpperCase()]: 'yes' } })],
+  });
+  expect((await plan(w, chart('app', { values_from: [{ kind: 'Secret', name: 'db' }] }))).changes).toEqual([
+    'ConfigMap/app.data["*"]',
+    'ConfigMap/app.data.a: b -> (not set)',
+    'Deployment/app: present -> absent',
+  ]);
+});
+
+test('the claims of a failed revision, and of replicas that take theirs along, are marked too', async () => {
+  const w = await openArmada();
+  w.cluster.install({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' });
+  const store = (replicas) =>
+    object('apps/v1', 'StatefulSet', 'store', {
+      spec: {
+        replicas,
+        volumeClaimTemplates: [claim('disk')],
+        persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' },
+      },
+    });
+  const app = (...extra) => chart('app', { values: { extra }, remediation: { max_tries: 1 } });
+  await w.apply(app(store(3)));
+  w.helm.hook = () => {
+    const annotations = { 'meta.helm.sh/release-name': 'app', 'meta.helm.sh/release-namespace': 'shop' };
+    w.cluster.apply(claim('tried', annotations));
+    throw new Error('a hook failed');
+  };
+  await w.apply(app(store(3), claim('tried')));
+  expect((await plan(w, app(store(2)))).steps).toEqual([
+    'scale StatefulSet store down, and delete the claims of the replicas that go (destructive)',
+    'delete PersistentVolumeClaim tried, and the data in it (destructive)',
+  ]);
+});
+
 test('an upgrade that cannot be rendered is not taken for harmless', async () => {
   const w = await openArmada();
   await w.apply(chart('app'));

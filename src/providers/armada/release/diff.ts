@@ -45,7 +45,8 @@ export function diffObjects(
       const twins = membersOf(decoy);
       return [...new Set([...to.keys(), ...from.keys()])].flatMap((key) => {
         // A key can be made from a value too.
-        const shown = twins?.has(key) || !quotesSecret(key) ? key : '*';
+        const isPlain = twins && to.has(key) ? twins.has(key) : !quotesSecret(key);
+        const shown = isPlain ? key : '*';
         const at = Array.isArray(next) ? `${path}[${shown}]` : pathTo(path, shown);
         return diff(at, key === 'value' ? name : key, from.get(key), to.get(key), twins?.get(key), isSecret);
       });

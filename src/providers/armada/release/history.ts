@@ -14,6 +14,8 @@ const COMMIT = 'hawser.dev/commit';
 const VERSION = 'hawser.dev/chart-version';
 /** `sha256.` and the digest in base64url, since a label has no room for 64 digits. */
 const ARTIFACT = 'hawser.dev/chart-digest';
+/** A digest of the paths at which `values_from` set values. Empty or absent if it set none. */
+const REFERENCED = 'hawser.dev/referenced-paths';
 /** Helm copies labels to the next revision, whoever makes it. Only on one of ours is this its own number. */
 const REVISION = 'hawser.dev/revision';
 /** Followed by the uid of each object that the release was taken from. */
@@ -46,6 +48,7 @@ export interface Revision {
   digest: string | undefined;
   commit: string | undefined;
   artifact: Partial<Artifact>;
+  referenced: string | undefined;
   byHand: boolean;
 }
 
@@ -72,18 +75,23 @@ export function revisionOf(secret: Secret): Revision {
         ? `sha256:${Buffer.from(labels[ARTIFACT].slice(7), 'base64url').toString('hex')}`
         : undefined,
     },
+    referenced: labels[REFERENCED] || undefined,
     byHand: labels[REVISION] !== labels.version,
   };
 }
 
+/** Who makes a revision, and from what. */
+interface Origin {
+  owner: string;
+  digest: string;
+  commit?: string;
+  artifact?: Artifact;
+  referenced?: string;
+}
+
 export function labelsAfter(
   latest: Revision | undefined,
-  {
-    owner,
-    digest,
-    commit,
-    artifact,
-  }: { owner: string; digest: string; commit?: string; artifact?: Artifact },
+  { owner, digest, commit, artifact, referenced }: Origin,
 ): Record<string, string> {
   // An install inherits none.
   const formerOwners = Object.entries(latest?.secret.metadata.labels ?? {}).filter(([name]) =>
@@ -95,6 +103,7 @@ export function labelsAfter(
     [DIGEST]: digest,
     [COMMIT]: commit ?? '',
     ...((artifact ?? latest?.artifact.digest) && artifactLabels(artifact)),
+    ...((referenced ?? latest?.referenced) && { [REFERENCED]: referenced ?? '' }),
     [REVISION]: String((latest?.number ?? 0) + 1),
     ...(latest?.owner && latest.owner !== owner && { [FORMER_OWNER + latest.owner]: 'true' }),
   };

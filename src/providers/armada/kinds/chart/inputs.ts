@@ -8,7 +8,7 @@ import type { Options } from '../../settings.ts';
 import { targetWarnings } from '../../status.ts';
 import { idleSourceFields, refusal, withCredentials, type DeclaredTree } from './source.ts';
 import type { Chart } from './spec.ts';
-import { mergeValues, readReferenced, type Layer } from './values.ts';
+import { mergeValues, pathsSetBy, readReferenced, type Layer } from './values.ts';
 
 const SOURCE_FAULTS = {
   unavailable: ['SourceUnavailable', 'The source is unavailable'],
@@ -26,6 +26,8 @@ export interface Inputs {
   /** The spec's own with the referenced ones, which are also in `layers`. */
   values: JsonObject;
   layers: Layer[];
+  /** A digest of the paths that `layers` set, if they set any. */
+  referenced: string | undefined;
   /** Of the files and the values. */
   digest: string;
 }
@@ -49,12 +51,14 @@ export function* fetchInputs(
   }
   const { layers, salt } = referenced;
   const values = mergeValues(chart.spec.values ?? {}, layers);
+  const paths = layers.flatMap(pathsSetBy);
   // So that asking for CRDs brings the upgrade that applies them.
   const crds = ['create', 'update'].filter((policy) => policy === chart.spec.crd_policy);
   return {
     tree,
     values,
     layers,
+    referenced: paths.length > 0 ? digest(paths) : undefined,
     files: reply.digest,
     commit: reply.commit,
     artifact: reply.artifact,

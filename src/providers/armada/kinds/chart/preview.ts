@@ -1,27 +1,28 @@
-import { isObject, sameJson, type Json, type JsonObject } from '../../../../data/json.ts';
-import { mapValues } from '../../../../data/lists.ts';
+import { objectIn, sameJson, type JsonObject } from '../../../../data/json.ts';
 import { field } from '../../../../sdk/fields.ts';
 import { render } from '../../../../sdk/helm/requests.ts';
 import type { Action, Decision } from '../../../../sdk/kind.ts';
-import { titleOf } from '../../../../sdk/kube/objects.ts';
+import { titleOf, type KubeObject, type Manifest } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { splitPasswords } from '../../passwords.ts';
 import { memberOf, pathOf } from '../../release/compare.ts';
 import { diffObjects, keyOf } from '../../release/diff.ts';
-import { readRecord } from '../../release/history.ts';
+import { latestTries, readRecord, type Revision } from '../../release/history.ts';
 import { parseManifest, type Rendered } from '../../release/manifest.ts';
 import { readObjects, takenBy } from '../../release/objects.ts';
+import { readRecords, straysOf } from '../../release/upkeep.ts';
 import type { Status } from '../../status.ts';
+import { currentSecrets, decoyValues, formerSecrets } from './decoys.ts';
 import type { Inputs } from './inputs.ts';
 import type { Situation } from './observe.ts';
 import type { Release } from './place.ts';
-import { leaves, withoutValues } from './secrecy.ts';
+import { withoutValues } from './secrecy.ts';
 import type { ChartSnapshot } from './spec.ts';
-import { merge, mergeValues, type Layer } from './values.ts';
 
 const RENDER_SECONDS = 120;
 /** Nothing could make again what goes with one of these. */
 const HOLDS_DATA = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', 'CustomResourceDefinition'];
+
+type Preview = NonNullable<Action<Status>['preview']>;
 
 /** In a plan, an upgrade also says what it does to the release's objects. */
 export function* withPreview(
@@ -31,93 +32,81 @@ export function* withPreview(
 ): Reads<Decision<Status>> {
   const [action] = decision.actions ?? [];
   const isUpgrade = action?.background?.attempt.doing.reason === 'Upgrading';
-  if (!snapshot.dryRun || !isUpgrade || !('inputs' in situation) || !situation.inputs) return decision;
-  return {
-    ...decision,
-    actions: [{ ...action, ...(yield* preview(snapshot, situation.release, situation.inputs)) }],
-  };
+  if (!snapshot.dryRun || !isUpgrade || !('inputs' in situation)) return decision;
+  const { release, inputs } = situation;
+  if (!inputs || !release.base) return decision;
+  const preview = yield* previewUpgrade(snapshot.object.spec.values ?? {}, inputs, release, release.base);
+  return { ...decision, actions: [{ ...action, preview }] };
 }
 
-function* preview(
-  { object }: ChartSnapshot,
-  { place, base }: Release,
-  inputs: Inputs,
-): Reads<Pick<Action<Status>, 'preview'>> {
-  if (!base) return {};
-  function* renderWith(values: JsonObject): Reads<Rendered | string> {
-    const reply = yield* render({
-      ...place,
-      timeoutSeconds: RENDER_SECONDS,
-      chart: inputs.tree,
-      digest: inputs.files,
-      values,
-    });
-    return reply.ok
-      ? parseManifest(reply.manifest)
-      : withoutValues(reply.message, inputs, [place.release, place.namespace]);
-  }
-  const next = yield* renderWith(inputs.values);
+function* previewUpgrade(own: JsonObject, inputs: Inputs, release: Release, base: Revision): Reads<Preview> {
+  const { place } = release;
+  const next = yield* renderWith(inputs.values, inputs, release);
   if (typeof next === 'string')
     return {
-      preview: {
-        fields: [],
-        steps: [`what it changes or deletes is not known, since it cannot be rendered: ${next}`],
-      },
+      fields: [],
+      steps: [`what it changes or deletes is not known, since it cannot be rendered: ${next}`],
     };
 
   const record = yield* readRecord(place, base);
-  const own = object.spec.values ?? {};
-  const { passwords } = splitPasswords(own);
-  const decoyValues = mergeValues(merge(own, scramble(passwords)), inputs.layers.map(scrambleLayer));
-  const decoy = sameJson(decoyValues, inputs.values) ? next : yield* renderWith(decoyValues);
-  const fields = diffObjects(record.objects, next.objects, place.namespace, {
+  const others = decoyValues(own, inputs);
+  const decoy = sameJson(others, inputs.values) ? next : yield* renderWith(others, inputs, release);
+  const changes = diffObjects(record.objects, next.objects, place.namespace, {
     decoys: typeof decoy === 'string' ? [] : decoy.objects,
-    former: [...leaves(splitPasswords(record.values).passwords), ...leavesOutside(record.values, own)],
-    current: leaves([passwords, inputs.layers.map((layer) => ('text' in layer ? layer.text : layer.values))]),
+    former: formerSecrets(own, inputs, base, record.values),
+    current: currentSecrets(own, inputs),
   });
+  const unread = [...new Set([...record.unread, ...next.unread])];
+  const { fields, steps } = yield* removals(release, record, next);
+  return {
+    fields: [...changes, ...fields],
+    steps: [...unread.map((fault) => `${fault}, so its changes are not known`), ...steps],
+  };
+}
 
-  const steps = [...new Set([...record.unread, ...next.unread])].map(
-    (fault) => `${fault}, so its changes are not known`,
-  );
-  const staying = new Set(next.objects.map((one) => keyOf(one, place.namespace)));
-  const dropped = record.objects.filter((one) => !staying.has(keyOf(one, place.namespace)));
-  for (const { manifest, live } of yield* readObjects(place, dropped)) {
+/** Text says why it could not be rendered. */
+function* renderWith(values: JsonObject, inputs: Inputs, { place }: Release): Reads<Rendered | string> {
+  const reply = yield* render({
+    ...place,
+    timeoutSeconds: RENDER_SECONDS,
+    chart: inputs.tree,
+    digest: inputs.files,
+    values,
+  });
+  return reply.ok
+    ? parseManifest(reply.manifest)
+    : withoutValues(reply.message, inputs, [place.release, place.namespace]);
+}
+
+function* removals(
+  { place, history }: Release,
+  before: Pick<Rendered, 'objects' | 'unread'>,
+  next: Rendered,
+): Reads<Preview> {
+  const { fields, steps }: Preview = { fields: [], steps: [] };
+  const staying = new Map(next.objects.map((one) => [keyOf(one, place.namespace), one]));
+  const successorOf = (one: Manifest): Manifest | undefined => staying.get(keyOf(one, place.namespace));
+  const exposed = before.objects.filter((one) => !successorOf(one) || one.kind === 'StatefulSet');
+  const strays = yield* straysOf(place, yield* readRecords(place, latestTries(history)), [before, next]);
+
+  for (const { manifest, live } of [...(yield* readObjects(place, exposed)), ...strays]) {
     if (!live || takenBy(place, live)) continue;
-    if (live.metadata.annotations?.['helm.sh/resource-policy'] === 'keep') {
-      steps.push(`leave ${titleOf(manifest)} behind, by its helm.sh/resource-policy`);
-      continue;
+    const [title, successor] = [titleOf(manifest), successorOf(manifest)];
+    if (successor) {
+      const shrinks = Number(objectIn(successor.spec).replicas) < Number(objectIn(live.spec).replicas);
+      if (shrinks && deletesClaims(successor, 'whenScaled'))
+        steps.push(`scale ${title} down, and delete the claims of the replicas that go (destructive)`);
+    } else if (live.metadata.annotations?.['helm.sh/resource-policy'] === 'keep') {
+      steps.push(`leave ${title} behind, by its helm.sh/resource-policy`);
+    } else {
+      fields.push(field(pathOf(manifest), 'absent', 'present'));
+      if (HOLDS_DATA.includes(manifest.kind) || deletesClaims(live, 'whenDeleted'))
+        steps.push(`delete ${title}, and the data in it (destructive)`);
     }
-    fields.push(field(pathOf(manifest), 'absent', 'present'));
-    const takesClaims =
-      memberOf(memberOf(live.spec, 'persistentVolumeClaimRetentionPolicy'), 'whenDeleted') === 'Delete';
-    if (takesClaims || HOLDS_DATA.includes(manifest.kind))
-      steps.push(`delete ${titleOf(manifest)}, and the data in it (destructive)`);
   }
-  return { preview: { fields, steps } };
+  return { fields, steps };
 }
 
-/** The values that the spec does not set itself. A record does not say which came from a Secret. */
-function leavesOutside(values: unknown, own: unknown): string[] {
-  if (own === undefined) return leaves(values);
-  return isObject(values)
-    ? Object.entries(values).flatMap(([key, value]) => leavesOutside(value, memberOf(own, key)))
-    : [];
-}
-
-function scrambleLayer(layer: Layer): Layer {
-  return 'text' in layer ? { ...layer, text: scramble(layer.text) } : { values: scramble(layer.values) };
-}
-
-/** Other values of the same types and lengths, so that a chart's schema is likely to take them. */
-function scramble<T extends Json | undefined>(value: T): T {
-  if (Array.isArray(value)) return value.map(scramble) as T;
-  if (isObject(value)) return mapValues(value, scramble) as T;
-  if (typeof value === 'boolean') return !value as T;
-  if (typeof value === 'number') return (value + 1) as T;
-  if (typeof value === 'bigint') return (value - 1n) as T;
-  if (typeof value !== 'string') return value;
-  const next = (char: string): string =>
-    ({ z: 'a', Z: 'A', 9: '1' })[char] ?? String.fromCharCode(char.charCodeAt(0) + 1);
-  const other = value.replace(/[a-z\d]/gi, next);
-  return (other === value && value !== '' ? `${value}x` : other) as T;
+function deletesClaims({ spec }: Manifest | KubeObject, when: 'whenScaled' | 'whenDeleted'): boolean {
+  return memberOf(memberOf(spec, 'persistentVolumeClaimRetentionPolicy'), when) === 'Delete';
 }

@@ -15,8 +15,10 @@ const KEY = String.raw`(?:[^.[\]\\]|\\.)+`;
 const INDEX = String.raw`\[(\d{1,3})\]`;
 const PATH = new RegExp(`^${KEY}(?:\\.${KEY}|${INDEX}){0,100}$`);
 
+type Path = (string | number)[];
+
 /** What one entry of `values_from` holds. */
-export type Layer = { values: JsonObject } | { path: (string | number)[]; text: string };
+export type Layer = { values: JsonObject } | { path: Path; text: string };
 
 export interface Referenced {
   layers: Layer[];
@@ -68,8 +70,18 @@ export function merge(under: JsonObject, over: JsonObject): JsonObject {
   return { ...under, ...Object.fromEntries(merged) };
 }
 
+export function pathsSetBy(layer: Layer): Path[] {
+  const pathsIn = (value: unknown): Path[] =>
+    isObject(value)
+      ? Object.keys(value)
+          .sort()
+          .flatMap((key) => pathsIn(value[key]).map((rest) => [key, ...rest]))
+      : [[]];
+  return 'path' in layer ? [layer.path] : pathsIn(layer.values);
+}
+
 /** The steps of each entry's `target_path`, which is written as for Helm's `--set`. */
-export function targetPaths({ values_from: entries = [] }: ChartSpec): ((string | number)[] | undefined)[] {
+export function targetPaths({ values_from: entries = [] }: ChartSpec): (Path | undefined)[] {
   return entries.map(({ target_path: path }, index) => {
     if (!path) return undefined;
     if (!PATH.test(path))
@@ -81,7 +93,7 @@ export function targetPaths({ values_from: entries = [] }: ChartSpec): ((string 
   });
 }
 
-function withValue(within: unknown, [step, ...rest]: (string | number)[], text: string): Json {
+function withValue(within: unknown, [step, ...rest]: Path, text: string): Json {
   if (step === undefined) return text;
   if (typeof step === 'string')
     return { ...(isObject(within) && within), [step]: withValue(memberOf(within, step), rest, text) };
