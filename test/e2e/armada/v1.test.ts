@@ -15,7 +15,10 @@ describe.skipIf(lacks(...NEEDS))("the v1 ArmadaChart, on its operator's CRD", ()
   beforeAll(async () => {
     archive = await packaged(APP, 'app', '1.0.0');
     web = await serve({ '/app.tgz': readFileSync(archive) });
-    stack = await startArmada({ args: ['--armada-v1'], before: (api) => api.apply(readManifests(CRD)) });
+    stack = await startArmada({
+      settings: { 'armada-v1': true },
+      before: (api) => api.apply(readManifests(CRD)),
+    });
     ({ cluster } = stack);
   });
   afterAll(() => Promise.all([stack?.stop(), web?.close()]));
