@@ -8,6 +8,8 @@ import { proveInvariants } from './suite.ts';
 
 const PASSWORD = 'database/pass word';
 const VALUES = { image: 'web:1', config: { password: PASSWORD } };
+const [LOGIN, NEXT_LOGIN] = ['from a/Secret', 'from the/next Secret'];
+const [NEVER_READY, HOOK_FAILS] = ['web:never-ready', 'web:hook-fails'];
 const RELEASES = ['backend', 'frontend'];
 const ENABLED = { target_state: 'deployed' };
 /** A list has nothing of its own that could drift. */
@@ -23,16 +25,44 @@ const upgrading =
     }
   };
 
+const loginSecret = (login) => ({
+  apiVersion: 'v1',
+  kind: 'Secret',
+  metadata: { name: 'login', namespace: 'default' },
+  stringData: { login },
+});
+const WITH_SECRET = {
+  ...ENABLED,
+  values_from: [{ kind: 'Secret', name: 'login', values_key: 'login', target_path: 'config.login' }],
+};
+const rollingBack = (image) => ({
+  kind: CHARTS.kind,
+  spec: { ...WITH_SECRET, remediation: { rollback: true }, wait: { timeout: 130 } },
+  needs: [],
+  edit: { values: { image } },
+  editEnds: 'stalled',
+  phases: ['edit', 'delete'],
+});
+
 proveInvariants({
   provider: armada,
   alsoNeeds: ['backend'],
-  secrets: [PASSWORD],
+  secrets: [PASSWORD, LOGIN, NEXT_LOGIN],
   editsMayRepeat: true,
   adapt: (manifest) =>
     manifest.kind === CHARTS.kind ? { ...manifest, spec: { ...manifest.spec, values: VALUES } } : manifest,
   guises: { "in the owner's namespace": ({ kind }) => kind === CHARTS.kind && { namespace: 'default' } },
   plots: {
     ArmadaChart: { spec: ENABLED, needs: [], edit: { values: { image: 'web:2' } } },
+    'a chart whose Secret changes': {
+      kind: CHARTS.kind,
+      spec: WITH_SECRET,
+      needs: [],
+      edit: (life) => life.bed.cluster.apply(loginSecret(NEXT_LOGIN)),
+      phases: ['edit', 'drift'],
+    },
+    'an upgrade that fails and is rolled back': rollingBack(HOOK_FAILS),
+    'an upgrade that is never ready and is rolled back': { ...rollingBack(NEVER_READY), phases: ['edit'] },
     ArmadaChartGroup: {
       spec: ENABLED,
       needs: ['backend', 'armadachart'],
@@ -52,6 +82,7 @@ proveInvariants({
     const replica = bed.replica.bind(bed);
     bed.replica = () => withBackgroundRuns(replica());
     helm.charts.set('/charts', webChart());
+    cluster.apply(loginSecret(LOGIN));
     startWorkloadsAsTimePasses(cluster, clock);
 
     const owned = (resource) =>
@@ -73,6 +104,8 @@ proveInvariants({
     helm.hook = (request) => {
       const run = `helm ${request.command} ${request.release}${isOutOfTurn(request) ? ', out of turn,' : ''}`;
       runs[run] = (runs[run] ?? 0) + 1;
+      if (request.values?.image === HOOK_FAILS)
+        throw new Error(`cannot log in as ${request.values.config.login}`);
     };
 
     return {
@@ -104,7 +137,10 @@ function startWorkloadsAsTimePasses(cluster, clock) {
   let starting = [];
   clock.advance = (milliseconds) => {
     advance(milliseconds);
-    for (const deployment of starting) if (cluster.find(deployment)) rollOut(cluster, deployment);
+    for (const deployment of starting) {
+      const image = cluster.find(deployment)?.spec.template.spec.containers[0].image;
+      if (image && image !== NEVER_READY) rollOut(cluster, deployment);
+    }
     starting = cluster.list(DEPLOYMENTS).filter((deployment) => unready(deployment));
   };
 }

@@ -27,6 +27,7 @@ function readExample(habitat, name) {
  * - `example`, and `spec` and `annotations` to merge into it;
  * - `needs`: the examples around it, and `edit`: a patch of its spec or a function of the life, where trying
  *   would find too little;
+ * - `editEnds`: the state that the edit leads to, unless that is `ready`;
  * - `driftShowsAfter`, in intervals, where it is more than one;
  * - `othersAreMinor`: the writes for other kinds are vital in their own plots, and here only drawn;
  * - `minor`: a pattern for more such writes, where there are many alike;
@@ -45,7 +46,7 @@ export function plotsOf(habitat, kinds) {
  * reaches the outside, are found by trying, so that a new kind needs only its example.
  */
 export async function storyOf(habitat, plot, examples) {
-  const { kind } = plot;
+  const { kind, editEnds = 'ready' } = plot;
   const own = readExample(habitat, plot.example ?? kind.resource.kind.toLowerCase());
   const written = own.manifests.find((manifest) => isA(manifest, kind.resource));
   const subject = mergePatch(written, { metadata: { annotations: plot.annotations }, spec: plot.spec ?? {} });
@@ -79,7 +80,7 @@ export async function storyOf(habitat, plot, examples) {
     const before = life.outcome(subject);
     edit(life, patch);
     await life.until(() => isSettled(life, subject));
-    if (life.stateOf(subject) !== 'ready' || life.outcome(subject) === before) continue;
+    if (life.stateOf(subject) !== editEnds || life.outcome(subject) === before) continue;
     effective = patch;
     break;
   }
@@ -87,9 +88,9 @@ export async function storyOf(habitat, plot, examples) {
 
   const phases = [
     { name: 'create', begin: (life) => life.bed.cluster.apply(subject) },
-    effective && { name: 'edit', begin: (life) => edit(life, effective) },
+    effective && { name: 'edit', ends: editEnds, begin: (life) => edit(life, effective) },
     { name: 'drift', begin: (life) => life.place.tamper(life.bed.cluster.get(subject)) },
-    { name: 'delete', begin: (life) => life.bed.cluster.delete(subject) },
+    { name: 'delete', ends: 'gone', begin: (life) => life.bed.cluster.delete(subject) },
   ].filter(Boolean);
 
   /** Runs a phase to its end. The first interval is what brings drift to light. */

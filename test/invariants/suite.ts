@@ -45,7 +45,7 @@ export function proveInvariants(habitat) {
     const calm = await observeUndisturbed(story, phase);
     // Runs that all fail alike would otherwise agree.
     const end = calm.life.stateOf(subject);
-    const isDone = phase.name === 'drift' || end === (phase.name === 'delete' ? 'gone' : 'ready');
+    const isDone = phase.name === 'drift' || end === (phase.ends ?? 'ready');
     const failures = await judge(`${phase.name}, undisturbed`, calm.life, isDone ? [] : [`it ended ${end}`]);
     const schedules = schedulesFor(calm);
 
@@ -62,7 +62,8 @@ export function proveInvariants(habitat) {
         await life.pass(6 * 60_000);
         await schedule.after(life);
       }
-      const isStalled = () => life.stateOf(subject) === 'stalled';
+      // Where a stall is the right end, it excuses nothing.
+      const isStalled = () => phase.ends !== 'stalled' && life.stateOf(subject) === 'stalled';
       await life.until(() => life.outcome(subject) === calm.outcome);
       const differs = life.outcome(subject) !== calm.outcome && !isStalled();
       const status = stringifyJson(life.bed.cluster.find(subject)?.status?.conditions);

@@ -48,7 +48,7 @@ export interface SimulatedChart {
 
 interface Payload {
   version: number;
-  info: { status: string; last_deployed: string; deleted?: string };
+  info: { status: string; last_deployed: string; deleted?: string; description?: string };
   manifest: string;
   config: JsonObject;
   chart: { templates: { name: string; data: string }[] };
@@ -112,7 +112,7 @@ export class SimulatedHelm implements Helm {
   async run(request: HelmWrite, signal?: AbortSignal): Promise<HelmReply> {
     this.runs.push(request);
     const stopped = new Promise<never>((_, reject) =>
-      signal?.addEventListener('abort', () => reject(signal.reason)),
+      signal?.addEventListener('abort', () => reject(new Error('context canceled'))),
     );
     stopped.catch(() => {});
     const hook = async (): Promise<void> => Promise.race([this.hook(request), stopped]);
@@ -207,7 +207,8 @@ export class SimulatedHelm implements Helm {
     try {
       await hook();
     } catch (error) {
-      this.#store(request, payload, 'failed');
+      const info = { ...payload.info, description: `failed: ${(error as Error).message}` };
+      this.#store(request, { ...payload, info }, 'failed');
       throw error;
     }
 

@@ -151,3 +151,21 @@ describe('a rollback', () => {
     expect(w.runs()).toEqual(['upgrade app', 'install new']);
   });
 });
+
+test('an outage of the API server does not use up the one try', async () => {
+  const w = await openArmada();
+  await w.apply(app(1));
+  await w.ready('app');
+  const outages = [{ status: 500, headers: {}, body: '{}' }];
+  const isRunning = () => w.cluster.list().some(({ kind }) => kind === 'Lease');
+  w.bed.intercept = (request, deliver) =>
+    (isRunning() && request.path.includes('/configmaps/') && outages.pop()) || deliver();
+  await w.apply(app(2));
+  expect(w.says(app())).toContain('KubernetesError');
+  await w.bed.advance(5000);
+  await w.ready('app');
+  expect([w.says(app()), w.runs()]).toEqual([
+    expect.stringContaining('Revision 2'),
+    ['install app', 'upgrade app'],
+  ]);
+});

@@ -20,6 +20,8 @@ export interface ReleaseRecord extends Rendered {
   deployedAt: number;
   /** Zero until it is uninstalled. */
   deletedAt: number;
+  /** It failed only because Helm was stopped. */
+  wasInterrupted: boolean;
   serverSide: boolean;
   values: JsonObject;
   tests: Hook[];
@@ -36,12 +38,13 @@ interface Hook {
 export function decodeRecord(secret: Secret): ReleaseRecord {
   const allowance = new Allowance('release');
   const { info, manifest, hooks, config, apply_method: method } = payloadOf(secret);
-  const { last_deployed: deployedAt, deleted } = objectIn(info);
+  const { last_deployed: deployedAt, deleted, description } = objectIn(info);
   const hooksOf = (event: string): Hook[] =>
     (Array.isArray(hooks) ? hooks : []).filter(isObject).flatMap((hook) => hooksIn(hook, event, allowance));
   return {
     deployedAt: Date.parse(textIn(deployedAt)) || 0,
     deletedAt: Math.max(Date.parse(textIn(deleted)) || 0, 0),
+    wasInterrupted: /^Interrupted|context canceled/.test(textIn(description)),
     ...parseManifest(textIn(manifest), allowance),
     // Helm 3 wrote none.
     serverSide: method === 'ssa',

@@ -18,7 +18,7 @@ import type { ReleaseRecord } from '../../release/record.ts';
 import type { Options } from '../../settings.ts';
 import { wasDeployed, type Status } from '../../status.ts';
 import { actsAsEnabled, holdForRemoval } from '../order/turn.ts';
-import { whileRunning } from './runs/attempts.ts';
+import { whileRunning, withLostFailure } from './runs/attempts.ts';
 import { listPeers } from './heirs.ts';
 import { crdsOf, fetchInputs, type Inputs } from './inputs/inputs.ts';
 import { findRelease, ownRevision, requirePlace, type Release } from './place.ts';
@@ -91,7 +91,8 @@ export function* observe(snapshot: ChartSnapshot, context: Context): Reads<Situa
   const tree = yield* chartTree(snapshot, context.options);
   if (!(yield* actsAsEnabled(snapshot, context.options))) return { state: 'parked' };
 
-  const release = yield* findRelease(snapshot, context.options);
+  const found = yield* findRelease(snapshot, context.options);
+  const release = object.spec.remediation && !found.lock.held ? yield* withLostFailure(found) : found;
   const state =
     (yield* barrier(snapshot, release, context.options)) ??
     (yield* compare(snapshot, release, tree, context));

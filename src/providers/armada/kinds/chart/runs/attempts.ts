@@ -3,8 +3,9 @@ import { digest } from '../../../../../data/digest.ts';
 import type { Action, Decision } from '../../../../../sdk/kind.ts';
 import type { Attempt, Lock } from '../../../../../sdk/kube/lease.ts';
 import type { Reason } from '../../../../../sdk/reasons.ts';
-import type { Script } from '../../../../../sdk/requests.ts';
+import type { Reads, Script } from '../../../../../sdk/requests.ts';
 import { failed, Problem, stalled, waiting, type Verdict } from '../../../../../sdk/verdict.ts';
+import { readRecord } from '../../../release/history.ts';
 import type { Options } from '../../../settings.ts';
 import { pollAfter, wasDeployed, type Status } from '../../../status.ts';
 import { confirmLatest, type Release } from '../place.ts';
@@ -46,6 +47,29 @@ export function whileRunning({ attempt }: Lock, { object, now }: ChartSnapshot):
   return (attempt.failure ? failed : waiting)(reason, message, retryAfter);
 }
 
+/** Helm may have failed and Hawser died before it could note that. Only the revision then tells of the try. */
+export function* withLostFailure(release: Release): Reads<Release> {
+  const { place, latest, base, lock } = release;
+  if (latest?.status !== 'failed' || latest.byHand || !lock.attempt) return release;
+  const { failure, startedAt, doing } = lock.attempt;
+  const isNoted = failure && failure.at >= startedAt && !isNoTry(failure);
+  if (isNoted || !['Installing', 'Upgrading'].includes(doing.reason)) return release;
+  const { deployedAt, wasInterrupted } = yield* readRecord(place, latest);
+  if (wasInterrupted || deployedAt < startedAt) return release;
+  const lost: Attempt['failure'] = {
+    reason: base ? 'UpdateError' : 'InstallError',
+    message: `Helm has marked revision ${latest.number} as failed, and helm history says why`,
+    count: (failure?.count ?? 0) + 1,
+    at: deployedAt,
+  };
+  return { ...release, lock: { ...lock, attempt: { ...lock.attempt, failure: lost } } };
+}
+
+/** One of Hawser's own requests failed, which says nothing against the spec. */
+function isNoTry({ reason }: Pick<Verdict, 'reason'>): boolean {
+  return reason === 'KubernetesError' || reason === 'Unreachable';
+}
+
 /** Starts the run, unless it has lately failed on the same inputs. */
 export function attempt(
   run: Run,
@@ -68,7 +92,7 @@ export function attempt(
   }
   const { max_tries: given, rollback } = object.spec.remediation ?? {};
   const limit = given ?? (rollback ? 1 : Infinity);
-  if (failure && run.guarded && failure.count >= limit) {
+  if (failure && run.guarded && failure.count >= limit && !isNoTry(failure)) {
     const tried = `It was tried ${limit === 1 ? 'once' : `${limit} times`}`;
     return {
       verdict: stalled(run.failsAs, `${failure.message.replace(/\.$/, '')}. ${tried}, so ${TRY_AGAIN}`),
@@ -101,7 +125,9 @@ export function attempt(
       try {
         yield* run.script();
       } catch (error) {
-        throw error instanceof Problem ? new Problem(failed(run.failsAs, error.message)) : error;
+        if (!(error instanceof Problem) || (run.guarded && limit < Infinity && isNoTry(error.verdict)))
+          throw error;
+        throw new Problem(failed(run.failsAs, error.message));
       }
     },
   };
