@@ -94,7 +94,8 @@ describe.skipIf(lacks('helm', 'docker-registry', 'openssl'))('an OCI registry', 
       rootcertbundle: authority.certFile,
     };
     const guarded = await startRegistry({ auth: { token } });
-    onTestFinished(() => Promise.all([guarded.stop(), tokens.close()]).then(() => {}));
+    onTestFinished(tokens.close);
+    onTestFinished(guarded.stop);
     const digest = await guarded.publish({}, 'app', '1.0.0');
     const as = (credentials) => pull('1.x', { location: `${guarded.url}/app`, plainHttp: true, credentials });
     expect((await as(LOGIN)).artifact).toEqual({ version: '1.0.0', digest });

@@ -13,7 +13,11 @@ const LOGIN = { username: 'ann', password: 'open sesame' };
 async function open(options) {
   const helm = openHelm(options);
   const [web, other] = [await serve(), await serve()];
-  onTestFinished(() => Promise.all([helm.close(), web.close(), other.close()]).then(() => {}));
+  onTestFinished(() => {
+    web.close();
+    other.close();
+    return helm.close();
+  });
   const entries = {};
   web.routes['/charts/index.yaml'] = (request, response) => {
     const text = stringify({ apiVersion: 'v1', entries, generated: 'now' }, { indentSeq: false });

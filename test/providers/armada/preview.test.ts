@@ -58,7 +58,8 @@ test('whatever is made from a referenced value or a password is hidden, old and 
   const w = await openArmada();
   w.helm.charts.set(WEB, {
     version: '1',
-    render({ level, login, password, isOld }) {
+    render({ level, isOld, ...secrets }) {
+      const [login, password] = [secrets.login, secrets.password].map(String);
       const data = {
         level,
         upper: login.toUpperCase(),

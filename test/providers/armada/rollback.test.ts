@@ -48,7 +48,7 @@ describe('a rollback', () => {
     await w.ready('next');
     w.helm.runs.length = 0;
     w.failing('upgrade');
-    for (const _ of [1, 2]) {
+    for (let times = 0; times < 2; times++) {
       await w.apply(...site(2));
       await w.bed.advance(600_000);
     }

@@ -125,7 +125,9 @@ async function overSsh(
   return {
     url: `${user}@repository:${path.replace(/^\/~/, '~')}`,
     env: { GIT_ALLOW_PROTOCOL: 'ssh', GIT_SSH_COMMAND: command.map(shellWord).join(' ') },
-    close: async () => void (await Promise.all(Object.values(own).map(remove))),
+    async close() {
+      await Promise.all(Object.values(own).map(remove));
+    },
   };
 }
 

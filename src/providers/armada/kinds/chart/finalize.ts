@@ -14,11 +14,11 @@ import type { Options } from '../../settings.ts';
 import { HOOK_FAILED, pollAfter, type Status } from '../../status.ts';
 import { holdRemoval, sparedBecause } from '../order/removal.ts';
 import { Site } from '../order/site.ts';
-import { attempt, whileRunning } from './runs/attempts.ts';
+import { attempt, whileRunning } from '../../runs/attempts.ts';
 import { findHeir } from './heirs.ts';
 import type { Context } from './observe.ts';
 import { readRelease, rememberedPlace, wantedPlace, type Release } from './place.ts';
-import { uninstall } from './runs/runs.ts';
+import { uninstall } from '../../runs/runs.ts';
 import { timeouts, type ChartSnapshot } from './spec.ts';
 
 export function* finalize(snapshot: ChartSnapshot, { options, records }: Context): Reads<Decision<Status>> {

@@ -14,7 +14,7 @@ import { finalize, hasUninstalled } from './finalize.ts';
 import { listReleases } from './list.ts';
 import { newContext, observe } from './observe.ts';
 import { wantedPlace } from './place.ts';
-import { withPreview } from './preview/preview.ts';
+import { withPreview } from '../../preview/preview.ts';
 import { ChartSpec, type Chart } from './spec.ts';
 
 /** What it takes to drive a release. */

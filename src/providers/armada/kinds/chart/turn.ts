@@ -13,8 +13,8 @@ import { changedAt, isParked, type Status } from '../../status.ts';
 import { isPassed, stateOf } from '../order/progress.ts';
 import { Site } from '../order/site.ts';
 import { comesFirst } from '../order/turn.ts';
-import { fetchInputs, type Inputs } from './inputs/inputs.ts';
-import { chartTree } from './inputs/source.ts';
+import { fetchInputs, type Inputs } from '../../inputs/inputs.ts';
+import { chartTree } from '../../inputs/source.ts';
 import type { Chart, ChartSnapshot } from './spec.ts';
 
 /** On a chart whose source a later one has seen to change. A new value brings a call, and a fetch. */

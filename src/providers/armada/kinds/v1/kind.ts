@@ -31,7 +31,7 @@ import { releaseAccess } from '../chart/kind.ts';
 import { listReleases } from '../chart/list.ts';
 import { FETCHING, newContext, observe, type Context, type Outdated } from '../chart/observe.ts';
 import { ownRevision, wantedPlace } from '../chart/place.ts';
-import { withPreview } from '../chart/preview/preview.ts';
+import { withPreview } from '../../preview/preview.ts';
 import type { ChartSnapshot } from '../chart/spec.ts';
 import { DELETION_POLICY, factsOn, failureLabels, relabel } from './labels.ts';
 import { V1Status, type V1Chart } from './spec.ts';

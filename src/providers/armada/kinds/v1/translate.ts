@@ -1,5 +1,5 @@
 import { isTrue } from '../../../../sdk/kube/conditions.ts';
-import { DEPLOYMENTS, PODS, type Resource } from '../../../../sdk/kube/objects.ts';
+import { clusterScoped, DEPLOYMENTS, PODS } from '../../../../sdk/kube/objects.ts';
 import { checkSpec } from '../../../../sdk/validation.ts';
 import { invalidSpec } from '../../../../sdk/verdict.ts';
 import { CRON_JOBS, JOBS, V1_CHARTS } from '../../resources.ts';
@@ -8,18 +8,16 @@ import { AWAITABLE, checkMinReady, choose, narrowSelector, selector } from '../c
 import type { Awaited, Chart, ChartSpec, Selection } from '../chart/spec.ts';
 import { V1Data, type V1Chart } from './spec.ts';
 
-const calico = (kind: string, plural: string): Resource => ({
-  apiVersion: 'operator.tigera.io/v1',
-  kind,
-  plural,
-  clusterScoped: true,
-});
+const CALICO = 'operator.tigera.io/v1';
 
 const WAIT_TYPES = new Map<string, Pick<Awaited, 'resource' | 'condition'>>([
   ...[...AWAITABLE].map(([type, resource]) => [type, { resource }] as const),
   ['armadachart', { resource: V1_CHARTS, condition: 'Ready' }],
-  ['installation', { resource: calico('Installation', 'installations'), condition: 'Ready' }],
-  ['tigerastatus', { resource: calico('TigeraStatus', 'tigerastatuses'), condition: 'Available' }],
+  ['installation', { resource: clusterScoped(CALICO, 'Installation'), condition: 'Ready' }],
+  [
+    'tigerastatus',
+    { resource: clusterScoped(CALICO, 'TigeraStatus', 'tigerastatuses'), condition: 'Available' },
+  ],
 ]);
 const DELETE_TYPES = new Map(
   [JOBS, CRON_JOBS, PODS, DEPLOYMENTS].map((one) => [one.kind.toLowerCase(), one]),

@@ -1,4 +1,4 @@
-import { objectIn, textIn, tryParseJson } from '../../../../../data/json.ts';
+import { objectIn, textIn, tryParseJson } from '../../../data/json.ts';
 import {
   endpointOf,
   ONLY_FOLDER,
@@ -8,17 +8,17 @@ import {
   type ChartTree,
   type Credentials,
   type RemoteSource,
-} from '../../../../../sdk/helm/chart-source.ts';
-import { get } from '../../../../../sdk/kube/client.ts';
-import { nameOf, SECRETS, secretValue, type Secret } from '../../../../../sdk/kube/objects.ts';
-import { secretNotFound } from '../../../../../sdk/kube/secrets.ts';
-import { markSecret, type Reads } from '../../../../../sdk/requests.ts';
-import { invalidSpec, Problem, stalled } from '../../../../../sdk/verdict.ts';
-import { lookUp } from '../../../lookup.ts';
-import { CHARTS } from '../../../resources.ts';
-import type { Options } from '../../../settings.ts';
-import { deployerOf } from '../place.ts';
-import type { Chart, ChartSnapshot, ChartSpec } from '../spec.ts';
+} from '../../../sdk/helm/chart-source.ts';
+import { get } from '../../../sdk/kube/client.ts';
+import { nameOf, SECRETS, secretValue, type Secret } from '../../../sdk/kube/objects.ts';
+import { secretNotFound } from '../../../sdk/kube/secrets.ts';
+import { markSecret, type Reads } from '../../../sdk/requests.ts';
+import { invalidSpec, Problem, stalled } from '../../../sdk/verdict.ts';
+import { lookUp } from '../lookup.ts';
+import { CHARTS } from '../resources.ts';
+import type { Options } from '../settings.ts';
+import { deployerOf } from '../kinds/chart/place.ts';
+import type { Chart, ChartSnapshot, ChartSpec } from '../kinds/chart/spec.ts';
 
 const MAX_CHARTS_IN_A_TREE = 100;
 

@@ -1,15 +1,15 @@
-import { backOff } from '../../../../../data/back-off.ts';
-import { digest } from '../../../../../data/digest.ts';
-import type { Action, Decision } from '../../../../../sdk/kind.ts';
-import type { Attempt, Lock } from '../../../../../sdk/kube/lease.ts';
-import type { Reason } from '../../../../../sdk/reasons.ts';
-import type { Reads, Script } from '../../../../../sdk/requests.ts';
-import { failed, Problem, stalled, waiting, type Verdict } from '../../../../../sdk/verdict.ts';
-import { readRecord } from '../../../release/history.ts';
-import type { Options } from '../../../settings.ts';
-import { pollAfter, wasDeployed, type Status } from '../../../status.ts';
-import { confirmLatest, type Release } from '../place.ts';
-import type { ChartSnapshot } from '../spec.ts';
+import { backOff } from '../../../data/back-off.ts';
+import { digest } from '../../../data/digest.ts';
+import type { Action, Decision } from '../../../sdk/kind.ts';
+import type { Attempt, Lock } from '../../../sdk/kube/lease.ts';
+import type { Reason } from '../../../sdk/reasons.ts';
+import type { Reads, Script } from '../../../sdk/requests.ts';
+import { failed, Problem, stalled, waiting, type Verdict } from '../../../sdk/verdict.ts';
+import { readRecord } from '../release/history.ts';
+import type { Options } from '../settings.ts';
+import { pollAfter, wasDeployed, type Status } from '../status.ts';
+import { confirmLatest, type Release } from '../kinds/chart/place.ts';
+import type { ChartSnapshot } from '../kinds/chart/spec.ts';
 
 export const TRY_AGAIN = 'change the spec or set hawser.dev/reconcile-requested-at to try again';
 

@@ -1,13 +1,13 @@
-import { digest } from '../../../../../data/digest.ts';
-import type { JsonObject } from '../../../../../data/json.ts';
-import type { Artifact, ChartTree } from '../../../../../sdk/helm/chart-source.ts';
-import { readChart, readCrds, type ChartRead, type CrdReply } from '../../../../../sdk/helm/requests.ts';
-import { orProblem, type Reads } from '../../../../../sdk/requests.ts';
-import { failed, Problem } from '../../../../../sdk/verdict.ts';
-import type { Options } from '../../../settings.ts';
-import { targetWarnings } from '../../../status.ts';
+import { digest } from '../../../data/digest.ts';
+import type { JsonObject } from '../../../data/json.ts';
+import type { Artifact, ChartTree } from '../../../sdk/helm/chart-source.ts';
+import { readChart, readCrds, type ChartRead, type CrdReply } from '../../../sdk/helm/requests.ts';
+import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { failed, Problem } from '../../../sdk/verdict.ts';
+import type { Options } from '../settings.ts';
+import { targetWarnings } from '../status.ts';
 import { idleSourceFields, refusal, withCredentials, type DeclaredTree } from './source.ts';
-import type { Chart } from '../spec.ts';
+import type { Chart } from '../kinds/chart/spec.ts';
 import { mergeValues, pathsSetBy, readReferenced, type Layer } from './values.ts';
 
 const SOURCE_FAULTS = {

@@ -1,8 +1,8 @@
-import { list, patch, remove } from '../../../../../sdk/kube/client.ts';
-import { SECRETS, type Manifest } from '../../../../../sdk/kube/objects.ts';
-import { pause, type Reads, type Script } from '../../../../../sdk/requests.ts';
-import { adoptedOf, readAdoptable, refill } from '../../../release/blanks.ts';
-import { installCrds } from '../../../release/crds.ts';
+import { list, patch, remove } from '../../../sdk/kube/client.ts';
+import { SECRETS, type Manifest } from '../../../sdk/kube/objects.ts';
+import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
+import { adoptedOf, readAdoptable, refill } from '../release/blanks.ts';
+import { installCrds } from '../release/crds.ts';
 import {
   describe,
   isPending,
@@ -13,17 +13,17 @@ import {
   readRevision,
   type Place,
   type Revision,
-} from '../../../release/history.ts';
-import { discloseNames, type ReleaseObject } from '../../../release/objects.ts';
-import { despiteConflicts, preserving } from '../../../release/preserve.ts';
-import { markedFailed } from '../../../release/record.ts';
-import { correctList, prune, readRecords, repeats, straysOf } from '../../../release/upkeep.ts';
+} from '../release/history.ts';
+import { discloseNames, type ReleaseObject } from '../release/objects.ts';
+import { despiteConflicts, preserving } from '../release/preserve.ts';
+import { markedFailed } from '../release/record.ts';
+import { correctList, prune, readRecords, repeats, straysOf } from '../release/upkeep.ts';
 import type { Run } from './attempts.ts';
 import { crdsOf, type Inputs } from '../inputs/inputs.ts';
-import type { Release } from '../place.ts';
+import type { Release } from '../kinds/chart/place.ts';
 import { helm, quoting, removeAll, type Doomed } from './runs.ts';
-import { deletedBeforeUpgrade } from '../selection.ts';
-import { timeouts, type Chart, type ChartSnapshot } from '../spec.ts';
+import { deletedBeforeUpgrade } from '../kinds/chart/selection.ts';
+import { timeouts, type Chart, type ChartSnapshot } from '../kinds/chart/spec.ts';
 
 const DEFAULT_HISTORY = 10;
 const CRD_POLL = 200;

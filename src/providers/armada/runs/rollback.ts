@@ -1,22 +1,22 @@
-import { digest } from '../../../../../data/digest.ts';
-import type { Decision } from '../../../../../sdk/kind.ts';
-import type { MemoryChange } from '../../../../../sdk/memory.ts';
-import type { Script } from '../../../../../sdk/requests.ts';
-import { stalled, type Verdict } from '../../../../../sdk/verdict.ts';
-import { describe, readRecord, type Revision } from '../../../release/history.ts';
-import { discloseNames } from '../../../release/objects.ts';
-import { preserving } from '../../../release/preserve.ts';
-import { correctList, straysOf } from '../../../release/upkeep.ts';
-import type { Options } from '../../../settings.ts';
-import type { Status } from '../../../status.ts';
+import { digest } from '../../../data/digest.ts';
+import type { Decision } from '../../../sdk/kind.ts';
+import type { MemoryChange } from '../../../sdk/memory.ts';
+import type { Script } from '../../../sdk/requests.ts';
+import { stalled, type Verdict } from '../../../sdk/verdict.ts';
+import { describe, readRecord, type Revision } from '../release/history.ts';
+import { discloseNames } from '../release/objects.ts';
+import { preserving } from '../release/preserve.ts';
+import { correctList, straysOf } from '../release/upkeep.ts';
+import type { Options } from '../settings.ts';
+import type { Status } from '../status.ts';
 import { attempt, TRY_AGAIN, type Run } from './attempts.ts';
 import { unlock } from './deploy.ts';
-import type { ChartFacts } from '../facts.ts';
+import type { ChartFacts } from '../kinds/chart/facts.ts';
 import type { Inputs } from '../inputs/inputs.ts';
-import type { Installed, Outdated } from '../observe.ts';
-import { ownRevision, type Release } from '../place.ts';
+import type { Installed, Outdated } from '../kinds/chart/observe.ts';
+import { ownRevision, type Release } from '../kinds/chart/place.ts';
 import { helm } from './runs.ts';
-import { timeouts, type ChartSnapshot } from '../spec.ts';
+import { timeouts, type ChartSnapshot } from '../kinds/chart/spec.ts';
 
 type Rollback = NonNullable<ChartFacts['rollback']>;
 

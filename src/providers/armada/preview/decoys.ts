@@ -1,10 +1,10 @@
-import { isObject, sameJson, type Json, type JsonObject } from '../../../../../data/json.ts';
-import { mapValues } from '../../../../../data/lists.ts';
-import { splitPasswords } from '../../../passwords.ts';
-import { memberOf } from '../../../release/compare.ts';
-import type { Revision } from '../../../release/history.ts';
+import { isObject, sameJson, type Json, type JsonObject } from '../../../data/json.ts';
+import { mapValues } from '../../../data/lists.ts';
+import { splitPasswords } from '../passwords.ts';
+import { memberOf } from '../release/compare.ts';
+import type { Revision } from '../release/history.ts';
 import type { Inputs } from '../inputs/inputs.ts';
-import { leaves } from '../secrecy.ts';
+import { leaves } from '../kinds/chart/secrecy.ts';
 import { merge, mergeValues, pathsSetBy, type Layer } from '../inputs/values.ts';
 
 // Which values a plan must not show. `own` is always the spec's `values`.
