@@ -222,6 +222,7 @@ type Verb = 'get' | 'list' | 'create' | 'patch' | 'delete' | 'impersonate';
 export interface Access {
   resource: Resource;
   subresource?: 'status';
+  /** A patch of owner references takes `delete` too, under OpenShift's admission rules. */
   verbs: Verb[];
   /** Only objects with these names. */
   names?: string[];

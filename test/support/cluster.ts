@@ -152,6 +152,8 @@ async function startApiServer(folder, etcdUrl, token, extraArgs) {
     '--service-cluster-ip-range=10.96.0.0/16',
     '--endpoint-reconciler-type=none',
     '--disable-admission-plugins=ServiceAccount',
+    // As on OpenShift. It only refuses more.
+    '--enable-admission-plugins=OwnerReferencesPermissionEnforcement',
     ...extraArgs,
   ];
   const certificate = () => readFileSync(join(folder, 'apiserver.crt'), 'utf8');

@@ -222,6 +222,7 @@ rules:
         - ""
       resources:
         - endpoints
+        - secrets
       verbs:
         - delete
         - get
@@ -244,13 +245,6 @@ rules:
         - pods
       verbs:
         - list
-    - apiGroups:
-        - ""
-      resources:
-        - secrets
-      verbs:
-        - get
-        - patch
     - apiGroups:
         - ""
       resources:

@@ -222,6 +222,7 @@ rules:
         - ""
       resources:
         - endpoints
+        - secrets
         - services
       verbs:
         - delete
@@ -239,13 +240,6 @@ rules:
         - namespaces
       verbs:
         - get
-    - apiGroups:
-        - ""
-      resources:
-        - secrets
-      verbs:
-        - get
-        - patch
     - apiGroups:
         - apiextensions.k8s.io
       resources:

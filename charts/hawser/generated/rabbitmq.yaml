@@ -347,6 +347,7 @@ rules:
         - secrets
       verbs:
         - create
+        - delete
         - get
         - patch
     - apiGroups:
@@ -376,16 +377,24 @@ rules:
         - exchanges
         - federations
         - operatorpolicies
-        - permissions
         - policies
         - queues
         - schemareplications
         - shovels
         - superstreams
-        - topicpermissions
         - users
         - vhosts
       verbs:
+        - get
+        - list
+        - patch
+    - apiGroups:
+        - rabbitmq.com
+      resources:
+        - permissions
+        - topicpermissions
+      verbs:
+        - delete
         - get
         - list
         - patch

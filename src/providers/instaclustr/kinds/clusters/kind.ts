@@ -157,7 +157,8 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
 function accessOf(app: Application, { kubevirt }: Options): Access[] {
   return [
     { resource: app.users, verbs: ['get'], related: true },
-    { resource: SECRETS, verbs: ['get', 'patch'], related: true },
+    // `delete` is only for changing a Secret's owners.
+    { resource: SECRETS, verbs: ['get', 'patch', 'delete'], related: true },
     { resource: SERVICES, verbs: ['get', 'patch', 'delete'] },
     { resource: ENDPOINTS, verbs: ['get', 'patch', 'delete'] },
     { resource: NAMESPACES, verbs: ['get'] },

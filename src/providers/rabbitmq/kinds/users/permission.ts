@@ -234,7 +234,8 @@ function definePermission(flavour: Flavour): KindFactory {
       }),
     ),
     rules: [...GRANTEE_RULES, ...rules],
-    access: [{ resource: USERS, verbs: ['get'], related: true }, ...access],
+    // `delete` is only for making the User its owner.
+    access: [{ resource: USERS, verbs: ['get'], related: true }, { resource, verbs: ['delete'] }, ...access],
     related: ({ metadata, spec }) => [
       {
         resource: USERS,

@@ -79,7 +79,8 @@ export const user = brokerKind<typeof Schema, UserStatus>({
       credentials: Type.Optional(localReference('The Secret that holds the password in use.')),
     }),
   },
-  access: [{ resource: SECRETS, verbs: ['create', 'patch'] }],
+  // `delete` is only for changing a Secret's owners.
+  access: [{ resource: SECRETS, verbs: ['create', 'patch', 'delete'] }],
   describe: (_spec, status) => (status?.username ? label('user', status.username) : undefined),
   secrets: (object) => [object.spec.importCredentialsSecret?.name, generatedName(object)],
   // The name is in a Secret, so the spec has no field to select by.
