@@ -1,10 +1,13 @@
 import { existsSync } from 'node:fs';
-import type { Io } from '../engine/io.ts';
+import type { Io, Log } from '../engine/io.ts';
+import { runScript } from '../engine/run-script.ts';
+import { LABELS } from '../manifests/labels.ts';
 import type { Settings } from '../sdk/provider.ts';
 import { together } from '../sdk/settings.ts';
 import { bearerTokens, keyPair } from '../server/credentials.ts';
 import { bootstrap } from '../server/hook-secret.ts';
 import type { ServiceOptions } from '../server/service.ts';
+import { CATCH_UP, wakeControllers } from '../server/wake-controllers.ts';
 
 /** The hook's token and TLS: from the files, or from the Secret while the kubelet has yet to write them. */
 export async function hookAccess(
@@ -25,4 +28,17 @@ export async function hookAccess(
         ? keyPair(cert, key, stored && { cert: stored['tls.crt'], key: stored['tls.key'] })
         : undefined,
   };
+}
+
+/** At every start, since the replica that filled the Secret may not have lived to say so. */
+export function announceStart(io: Io, log: Log): NodeJS.Timeout {
+  const ours = Object.entries(LABELS).map((label) => label.join('='));
+  return setTimeout(() => {
+    runScript(wakeControllers(ours.join()), io).catch((error: Error) =>
+      log.warn(
+        { cause: error.message },
+        'Metacontroller could not be told to read the Secret of the hook now',
+      ),
+    );
+  }, CATCH_UP);
 }

@@ -38,12 +38,13 @@ export const serve: Command = {
   async run(settings) {
     const stopped = stopSignal();
     keepMemoryLow();
-    const [{ default: pino }, { openIo }, { hookAccess }, { startService }] = await Promise.all([
-      import('pino'),
-      import('./io.ts'),
-      import('./hook-access.ts'),
-      import('../server/service.ts'),
-    ]);
+    const [{ default: pino }, { openIo }, { announceStart, hookAccess }, { startService }] =
+      await Promise.all([
+        import('pino'),
+        import('./io.ts'),
+        import('./hook-access.ts'),
+        import('../server/service.ts'),
+      ]);
     const log = pino({
       level: choice(settings, 'log-level', LOG_LEVELS),
       base: undefined,
@@ -66,8 +67,10 @@ export const serve: Command = {
     log.info({ url: service.url, providers, cluster: cluster?.cluster.server }, 'Listening');
     if (!cluster)
       log.warn({}, 'No Kubernetes cluster is configured, so nothing can be overwritten or deleted');
+    const announcement = cluster && settings.text('tls-cert') ? announceStart(io(), log) : undefined;
 
     log.info({ signal: await stopped }, 'Stopping');
+    clearTimeout(announcement);
     await service.stop();
     return 0;
   },

@@ -1,5 +1,5 @@
 import { sameJson } from '../data/json.ts';
-import type { ControllerType } from '../engine/controller.ts';
+import { controllerResource, type ControllerType } from '../engine/controller.ts';
 import type { Io } from '../engine/io.ts';
 import { runScript } from '../engine/run-script.ts';
 import { get, list, patch, remove } from '../sdk/kube/client.ts';
@@ -9,7 +9,7 @@ import type { Predecessor } from '../sdk/predecessor.ts';
 import type { ServedKind, Settings } from '../sdk/provider.ts';
 import { pause, type Script } from '../sdk/requests.ts';
 import { failed, Postponed, Problem } from '../sdk/verdict.ts';
-import { admissionOf, controllerResource, controllersOf, OUR_FINALIZER } from './doctor/metacontroller.ts';
+import { admissionOf, controllersOf, OUR_FINALIZER } from './doctor/metacontroller.ts';
 import { inParallel } from './in-parallel.ts';
 
 /** Long enough for Metacontroller to notice that its controllers are gone. */

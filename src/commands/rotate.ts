@@ -1,3 +1,4 @@
+import { CONTROLLER_RESOURCES } from '../engine/controller.ts';
 import type { Io } from '../engine/io.ts';
 import { runScript } from '../engine/run-script.ts';
 import { list, patch } from '../sdk/kube/client.ts';
@@ -13,10 +14,7 @@ import {
   type HookCredentials,
   type SecretName,
 } from '../server/hook-secret.ts';
-import { controllerResource } from './doctor/metacontroller.ts';
-
-/** For Metacontroller's cache to see a changed Secret. */
-const CATCH_UP = 3000;
+import { CATCH_UP } from '../server/wake-controllers.ts';
 
 type SecretRef = { secretRef?: SecretName };
 type Controller = KubeObject<{
@@ -77,10 +75,7 @@ export async function rotate({ secret: name, wait, io, say }: Rotation): Promise
  * chart does not set, so a millisecond more or less is a change that neither Helm nor Argo CD disputes.
  */
 function* reload({ namespace, name }: SecretName): Script<void> {
-  for (const resource of [
-    controllerResource('CompositeController'),
-    controllerResource('DecoratorController'),
-  ]) {
+  for (const resource of CONTROLLER_RESOURCES) {
     for (const controller of yield* list<Controller>(resource)) {
       const { endpointConfigs = [], hooks } = controller.spec;
       const refs = endpointConfigs.flatMap(({ authorization, caBundle }) => [

@@ -1,4 +1,4 @@
-import { groupOf } from '../sdk/kube/objects.ts';
+import { groupOf, type Resource } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
 
 // A controller's type and name make up the finalizer stored on every object, so neither may ever change.
@@ -12,6 +12,19 @@ export const HOOKS: Hook[] = ['sync', 'finalize', 'customize'];
 export function controllerType(kind: ServedKind): ControllerType {
   return kind.children?.length ? 'CompositeController' : 'DecoratorController';
 }
+
+export function controllerResource(type: ControllerType): Resource {
+  return {
+    apiVersion: 'metacontroller.k8s.io/v1alpha1',
+    kind: type,
+    plural: `${type.toLowerCase()}s`,
+    clusterScoped: true,
+  };
+}
+
+export const CONTROLLER_RESOURCES = (['CompositeController', 'DecoratorController'] as const).map(
+  controllerResource,
+);
 
 export function controllerName(kind: ServedKind): string {
   return `hawser-${kind.provider}-${kind.controllerSuffix ?? kind.resource.plural}`;

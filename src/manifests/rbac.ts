@@ -1,4 +1,5 @@
 import { byText } from '../data/lists.ts';
+import { CONTROLLER_RESOURCES } from '../engine/controller.ts';
 import type { Access, AnyKind } from '../sdk/kind.ts';
 import { crdName, CRDS, EVENTS, groupOf, NAMESPACES, type Manifest } from '../sdk/kube/objects.ts';
 import { LABELS } from './labels.ts';
@@ -51,6 +52,11 @@ export function serviceRules(
   const needs: Grant[] = [
     ...kinds.flatMap(({ resource, access }) => [{ resource, verbs: ['get', 'list', 'patch'] }, ...access]),
     { resource: EVENTS, verbs: ['create'] },
+    // To end Metacontroller's wait for the hook's Secret.
+    ...(readOnly ? [] : CONTROLLER_RESOURCES).flatMap((resource) => [
+      { resource, verbs: ['list'] },
+      { resource, subresource: 'status', verbs: ['patch'] },
+    ]),
     ...(finalized.length > 0
       ? [
           { resource: CRDS, verbs: ['get'], names: finalized },

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
+import { controllerResource } from '../../src/engine/controller.ts';
 import { handBack } from '../../src/commands/hand-back.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
 import { annotated, named, secret } from '../providers/rabbitmq/manifests.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
 import { readInputs } from '../../src/commands/files/inputs.ts';
 import { makePlan } from '../../src/commands/plan/plan.ts';
+import { controllerResource } from '../../src/engine/controller.ts';
 import { parseDocuments } from '../../src/io/yaml/documents.ts';
 import { controllers, DEFAULT_HOOK_URL } from '../../src/manifests/controllers.ts';
 import { crds } from '../../src/manifests/crds.ts';

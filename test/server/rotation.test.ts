@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
+import { controllerResource } from '../../src/engine/controller.ts';
 import { rotate } from '../../src/commands/rotate.ts';
 import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { bootstrap, credentialsIn } from '../../src/server/hook-secret.ts';

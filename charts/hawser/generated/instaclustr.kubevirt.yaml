@@ -335,6 +335,20 @@ rules:
         - get
         - list
         - patch
+    - apiGroups:
+        - metacontroller.k8s.io
+      resources:
+        - compositecontrollers
+        - decoratorcontrollers
+      verbs:
+        - list
+    - apiGroups:
+        - metacontroller.k8s.io
+      resources:
+        - compositecontrollers/status
+        - decoratorcontrollers/status
+      verbs:
+        - patch
   ownNamespace: []
   metacontroller:
     - apiGroups:

@@ -371,6 +371,20 @@ rules:
       verbs:
         - get
     - apiGroups:
+        - metacontroller.k8s.io
+      resources:
+        - compositecontrollers
+        - decoratorcontrollers
+      verbs:
+        - list
+    - apiGroups:
+        - metacontroller.k8s.io
+      resources:
+        - compositecontrollers/status
+        - decoratorcontrollers/status
+      verbs:
+        - patch
+    - apiGroups:
         - rabbitmq.com
       resources:
         - bindings

@@ -67,6 +67,20 @@ rules:
         - list
         - patch
     - apiGroups:
+        - metacontroller.k8s.io
+      resources:
+        - compositecontrollers
+        - decoratorcontrollers
+      verbs:
+        - list
+    - apiGroups:
+        - metacontroller.k8s.io
+      resources:
+        - compositecontrollers/status
+        - decoratorcontrollers/status
+      verbs:
+        - patch
+    - apiGroups:
         - redpanda.vectorized.io
       resources:
         - clusters
