@@ -32,10 +32,19 @@ const SERVER_OPTIONS: FastifyServerOptions = {
   return503OnClosing: false,
 };
 
+// Over HTTP/1.1, Metacontroller opens a connection for about every third call. Over HTTP/2, it leaves a
+// connection to a silent replica only when each of its streams is taken by a call that has timed out. So a
+// connection has few streams, and those that a burst of calls has opened do not outlast it.
+const STREAMS = 2;
+const IDLE_SESSION = 1000;
+
 export function createApp(options: AppOptions): FastifyInstance {
   const { engine, kinds, log, metrics, authorize, tls } = options;
-  // Over HTTP/1.1, Metacontroller opens a connection for about every third call.
-  const secure = tls && { http2: true, http2SessionTimeout: 120_000, https: { ...tls, allowHTTP1: true } };
+  const secure = tls && {
+    http2: true,
+    http2SessionTimeout: IDLE_SESSION,
+    https: { ...tls, allowHTTP1: true, settings: { maxConcurrentStreams: STREAMS } },
+  };
   const app: FastifyInstance = Fastify({ ...SERVER_OPTIONS, ...secure } as FastifyServerOptions);
   addProbes(app, options);
 

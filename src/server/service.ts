@@ -1,4 +1,4 @@
-import type { Http2SecureServer, ServerHttp2Session } from 'node:http2';
+import type { Server as HttpsServer } from 'node:https';
 import { BlockList, isIP } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { Engine } from '../engine/engine.ts';
@@ -8,6 +8,7 @@ import type { Defaults } from '../sdk/object-options.ts';
 import { SettingError, type ServedKind } from '../sdk/provider.ts';
 import { createApp, createProbeApp } from './app.ts';
 import type { Authorize, KeyPair, Reloading } from './credentials.ts';
+import { graceful } from './graceful.ts';
 import { Metrics } from './metrics.ts';
 
 const CERTIFICATE_CHECK = 1000;
@@ -52,15 +53,13 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   const probes = { metrics, isReady: (): boolean => !stopping };
   const app = createApp({ ...probes, engine, kinds, log, authorize, tls: tls?.get() });
   const probeApp = probeListen && createProbeApp(probes);
-  const releaseTls = tls && tendTls(app.server as unknown as Http2SecureServer, tls);
+  const close = graceful(app);
+  const renewals = tls && followRenewals(app.server as HttpsServer, tls);
 
   async function stop(): Promise<void> {
     stopping = true;
-    const closed = app.close();
-    releaseTls?.();
-    // A connection that was busy a moment ago would otherwise be kept alive for minutes.
-    const sweep = setInterval(() => app.server.closeIdleConnections?.(), 50);
-    await closed.finally(() => clearInterval(sweep));
+    clearInterval(renewals);
+    await close();
     await engine.stop();
     await probeApp?.close();
   }
@@ -91,19 +90,9 @@ async function listenOn(app: FastifyInstance, { host, port }: Address): Promise<
   }
 }
 
-/** Picks up a renewed certificate. The function returned ends that, and sends each HTTP/2 client away. */
-function tendTls(server: Http2SecureServer, pair: Reloading<KeyPair>): () => void {
+function followRenewals(server: HttpsServer, pair: Reloading<KeyPair>): NodeJS.Timeout {
   let inUse = pair.get();
-  const timer = setInterval(() => {
+  return setInterval(() => {
     if (pair.reload() !== inUse) server.setSecureContext((inUse = pair.get()));
   }, CERTIFICATE_CHECK);
-
-  const sessions = new Set<ServerHttp2Session>();
-  server.on('session', (session: ServerHttp2Session) => {
-    sessions.add(session.once('close', () => sessions.delete(session)));
-  });
-  return () => {
-    clearInterval(timer);
-    for (const session of sessions) session.close();
-  };
 }

@@ -97,6 +97,13 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     expect(await statusOfCall({ ...credentials, token: 'wrong' })).toBe(401);
   });
 
+  it('gives a connection two streams and ends it when idle, so that a silent replica is soon left', async () => {
+    const { 'ca.crt': ca } = await secretData('hawser-hook');
+    const session = http2.connect(stack.hookUrl, { ca });
+    const [[settings]] = await Promise.all([once(session, 'remoteSettings'), once(session, 'goaway')]);
+    expect(settings.maxConcurrentStreams).toBe(2);
+  });
+
   /** Returns a check that Hawser has refused no call since, and that Metacontroller has had none fail. */
   function watchCalls() {
     const logs = () => [stack.log(), stack.metacontroller.log()];
@@ -214,9 +221,21 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))('the chart, from install to un
     expect([(await queues()).length, broker.writes.length]).toEqual(before);
   });
 
-  it('comes up under a Metacontroller that saw its Secret empty', async () => {
+  it('comes up under a Metacontroller that has long seen its Secret empty', async () => {
     await stack.upgrade({ controllers: { shards } });
     await eventually(() => expect(stack.metacontroller.log()).toMatch(/can't resolve.*hawser-hook/));
+    // Each failed try doubles the wait for the next. This many take it to its longest, 1,000 s.
+    const controller = ref(
+      'metacontroller.k8s.io/v1alpha1',
+      'DecoratorController',
+      'hawser-rabbitmq-queues-a',
+    );
+    const tries = () => stack.metacontroller.log().split(`"name":"${controller.metadata.name}"`).length;
+    for (let turn = 0; turn < 20; turn++) {
+      const before = tries();
+      await cluster.patch(controller, { metadata: { annotations: { turn: String(turn) } } });
+      await eventually(() => expect(tries()).toBeGreaterThan(before));
+    }
     await stack.rollOut();
     await expectDriftCorrected('inherited');
   });
