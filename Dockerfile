@@ -1,8 +1,11 @@
 # Built from its module, so that Go's checksum database vouches for it on every architecture.
-FROM golang:1.26-bookworm AS helm
-RUN CGO_ENABLED=0 GOBIN=/out go install -trimpath -ldflags='-s -w' helm.sh/helm/v4/cmd/helm@v4.2.0
+# Neither this stage nor the next is emulated when the image is for another one.
+FROM --platform=$BUILDPLATFORM golang:1.26-bookworm AS helm
+ARG TARGETARCH
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go install -trimpath -ldflags='-s -w' helm.sh/helm/v4/cmd/helm@v4.2.0 \
+  && install -D "$(find /go/bin -type f -name helm)" /out/helm
 
-FROM node:24-bookworm-slim AS build
+FROM --platform=$BUILDPLATFORM node:24-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json .npmrc tsconfig.json ./
 COPY scripts scripts
@@ -10,8 +13,9 @@ COPY src src
 RUN npm ci
 
 FROM node:24-bookworm-slim
+# ssh refuses to run as a user who has no name. libnss-unknown gives one to any id that a platform assigns.
 RUN apt-get update \
-  && apt-get install --yes --no-install-recommends ca-certificates git openssh-client tini \
+  && apt-get install --yes --no-install-recommends ca-certificates git libnss-unknown openssh-client tini \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=helm /out/helm /usr/local/bin/helm
 WORKDIR /app
@@ -22,7 +26,7 @@ ENV NODE_ENV=production HOME=/tmp
 # The replaced operators trusted whatever was mounted under /etc/ssl/certs.
 # The rest keeps garbage from piling up, and can only be set before Node starts.
 ENV NODE_OPTIONS="--use-system-ca --max-semi-space-size=2" MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=32768
-# The base image's `node`: ssh refuses to run as a user who is not in /etc/passwd.
+# As numbers, so that the kubelet can tell that it is not root.
 USER 1000:1000
 # Node does not reap what a git or Helm that was cut short leaves behind.
 ENTRYPOINT ["tini", "--", "node", "/app/dist/cli/main.js"]

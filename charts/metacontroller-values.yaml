@@ -10,6 +10,21 @@ commandArgs:
   - --health-probe-bind-address=:8081
   # Its most verbose levels log whole hook requests, and those hold Secrets.
   - --zap-log-level=error
+  # Each shard's Metacontroller needs a --leader-election-id of its own.
+  - --leader-election
+
+# Kubernetes does not replace a StatefulSet's Pod while its node is unreachable, so a second stands by.
+replicas: 2
+podDisruptionBudget:
+  maxUnavailable: 1
+affinity:
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        podAffinityTerm:
+          topologyKey: kubernetes.io/hostname
+          labelSelector: {}
+          matchLabelKeys: [app.kubernetes.io/instance]
 
 serviceAccount:
   # Hawser's chart binds the rights on each enabled provider's kinds to this name.
@@ -32,6 +47,10 @@ clusterRole:
     - apiGroups: [""]
       resources: [events]
       verbs: [create, patch]
+    # For the election. That chart makes no Role, which would keep this to one namespace.
+    - apiGroups: [coordination.k8s.io]
+      resources: [leases]
+      verbs: [get, create, update]
 
 podSecurityContext:
   seccompProfile:
@@ -42,6 +61,7 @@ securityContext:
     drop: [ALL]
   readOnlyRootFilesystem: true
   runAsNonRoot: true
+  # On OpenShift, which assigns one, set this to null.
   runAsUser: 65532
 
 resources:

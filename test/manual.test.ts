@@ -51,7 +51,7 @@ describe('the manual', () => {
         return below.length > 0 ? below.map((path) => `${key}.${path}`) : [key];
       });
     const paths = pathsIn(valuesSchema(PROVIDERS))
-      .filter((path) => path !== 'global')
+      .filter((path) => !/(^|\.)global$/.test(path))
       .map((path) => path.replace(/^providers\.\w+/, 'providers.<name>'));
     expect(new Set(firstColumn(section('docs/configuration.md', 'Chart values')))).toEqual(new Set(paths));
   });

@@ -5,3 +5,7 @@ type: application
 version: 0.1.0
 appVersion: 0.1.0
 kubeVersion: ">=1.32.0-0"
+dependencies:
+  - name: metacontroller
+    version: 0.1.0
+    condition: metacontroller.bundled

@@ -16,7 +16,7 @@ providers:
     settings:
       armada-service-account: armada-deployer
 
-# No image is published: build one from the Dockerfile.
+# Build one from the Dockerfile. In a published chart, this names the image that was published with it.
 image:
   repository: hawser
   tag: ""
@@ -51,8 +51,21 @@ rbac:
   create: true
   aggregate: true
 metacontroller:
+  bundled: false
+  # A Metacontroller of your own.
   namespace: metacontroller
   serviceAccount: metacontroller
+  # The bundled one.
+  image:
+    repository: ghcr.io/metacontroller/metacontroller
+    tag: v4.17.2
+    digest: ""
+    pullPolicy: IfNotPresent
+  replicas: 2
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
 
 networkPolicy:
   enabled: false

@@ -54,6 +54,19 @@ const map = { type: 'object' };
 const list = { type: 'array' };
 const duration = { type: 'string', pattern: '^([0-9]+(\\.[0-9]+)?(ms|s|m|h))+$' };
 const closed = (properties: object): object => ({ type: 'object', additionalProperties: false, properties });
+const count = { type: 'integer', minimum: 0 };
+const textMap = { ...map, additionalProperties: text };
+const objectName = { type: 'string', pattern: '^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$' };
+const resources = closed({ requests: map, limits: map, claims: list });
+const image = {
+  ...closed({
+    repository: { type: 'string', pattern: '^\\S+$' },
+    tag: text,
+    digest: { type: 'string', pattern: '^([a-z0-9]+:[0-9a-f]{32,})?$' },
+    pullPolicy: { enum: ['Always', 'IfNotPresent', 'Never'] },
+  }),
+  required: ['repository'],
+};
 // The API server would drop any other key, and what was left would select every object.
 const selector = closed({ matchLabels: map, matchExpressions: list });
 
@@ -68,20 +81,15 @@ export function valuesSchema(providers: readonly Provider[]): object {
     ...closed({
       global: map,
       providers: closed(Object.fromEntries(providers.map(provider))),
-      image: closed({
-        repository: text,
-        tag: text,
-        digest: text,
-        pullPolicy: { enum: ['Always', 'IfNotPresent', 'Never'] },
-      }),
+      image,
       imagePullSecrets: list,
-      replicas: { type: 'integer', minimum: 0 },
+      replicas: count,
       intervalSeconds: { type: 'integer', minimum: 1 },
       logLevel: { enum: ['debug', 'info', 'warn', 'error', 'silent'] },
       defaultDriftPolicy: { enum: ['', 'correct', 'report', 'block'] },
       defaultDeletionPolicy: { enum: DELETION_POLICIES },
       clusterDomain: text,
-      caBundleConfigMap: text,
+      caBundleConfigMap: objectName,
       crds: closed({ install: flag }),
       controllers: closed({
         install: flag,
@@ -96,23 +104,32 @@ export function valuesSchema(providers: readonly Provider[]): object {
       }),
       hooks: closed({
         url: { type: 'string', pattern: '^(https://[^/?#]+)?$' },
-        tokenSecret: text,
-        tlsSecret: text,
-        revision: { type: 'integer', minimum: 0 },
+        tokenSecret: objectName,
+        tlsSecret: objectName,
+        revision: count,
       }),
       rbac: closed({ create: flag, aggregate: flag }),
-      metacontroller: closed({ namespace: text, serviceAccount: text }),
+      metacontroller: closed({
+        // Helm puts it among a subchart's values.
+        global: map,
+        bundled: flag,
+        namespace: objectName,
+        serviceAccount: objectName,
+        image,
+        replicas: count,
+        resources,
+      }),
       networkPolicy: closed({ enabled: flag }),
       serviceMonitor: closed({ enabled: flag, labels: map, interval: duration }),
       prometheusRule: closed({ enabled: flag, labels: map }),
-      resources: map,
+      resources,
       podSecurityContext: map,
-      podAnnotations: map,
-      podLabels: map,
-      nodeSelector: map,
+      podAnnotations: textMap,
+      podLabels: textMap,
+      nodeSelector: textMap,
       tolerations: list,
       affinity: map,
-      priorityClassName: text,
+      priorityClassName: objectName,
       env: list,
       envFrom: list,
       extraArgs: { ...list, items: text },

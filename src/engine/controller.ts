@@ -1,4 +1,4 @@
-import { groupOf, type Resource } from '../sdk/kube/objects.ts';
+import { clusterScoped, groupOf, type Resource } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
 
 // A controller's type and name make up the finalizer stored on every object, so neither may ever change.
@@ -14,12 +14,7 @@ export function controllerType(kind: ServedKind): ControllerType {
 }
 
 export function controllerResource(type: ControllerType): Resource {
-  return {
-    apiVersion: 'metacontroller.k8s.io/v1alpha1',
-    kind: type,
-    plural: `${type.toLowerCase()}s`,
-    clusterScoped: true,
-  };
+  return clusterScoped('metacontroller.k8s.io/v1alpha1', type);
 }
 
 export const CONTROLLER_RESOURCES = (['CompositeController', 'DecoratorController'] as const).map(

@@ -17,7 +17,7 @@ import { scrape } from './figures.ts';
 
 /** As an install has them, and not as the tests do, which look for new CRDs every two seconds. */
 const [{ commandArgs }] = readManifests(join(ROOT, 'charts/metacontroller-values.yaml'));
-const HOST_ARGS = commandArgs.filter((arg) => !arg.startsWith('--health-probe-bind-address='));
+const HOST_ARGS = commandArgs.filter((arg) => !/^--(health-probe-bind-address|leader-election)/.test(arg));
 
 /**
  * As the chart installs it: every provider on, TLS and the token, and the image's environment.

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { examine } from '../../src/commands/doctor/doctor.ts';
-import { controllerResource } from '../../src/commands/doctor/metacontroller.ts';
+import { controllerResource } from '../../src/engine/controller.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
 import { CRDS } from '../../src/sdk/kube/objects.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
@@ -102,6 +102,17 @@ it.each([
     metacontroller(':v4.9.3', '--client-go-qps=50'),
     'runs Metacontroller 4.9',
     '4.17 or later',
+  ],
+  [
+    'MetacontrollerTwice',
+    (bed) => {
+      metacontroller(':v4.17.0', '--client-go-qps=50')(bed);
+      const bundled = workload('hawser-metacontroller', 'metacontroller:v4.17.0');
+      bundled.spec.template.spec.containers[0].args = ['--client-go-qps=50', '--target-label-selector=a=b'];
+      adding(bundled)(bed);
+    },
+    'Deployment default/hawser-metacontroller',
+    'metacontroller.bundled off',
   ],
   ['MetacontrollerSlow', metacontroller(':v4.17.0'), '5 API requests a second', '--client-go-qps=2000'],
   [

@@ -101,7 +101,9 @@ async function narrowMetacontroller(cluster) {
   ]);
   return {
     kubeconfig: await cluster.kubeconfigFor('metacontroller', serviceAccount.name),
-    // A test listens on loopback, and does not wait 20 s for a new CRD to be noticed.
-    args: commandArgs.filter((arg) => !/^--(health-probe-bind-address|discovery-interval)=/.test(arg)),
+    // A test listens on loopback, and waits neither for an election nor 20 s for a new CRD to be noticed.
+    args: commandArgs.filter(
+      (arg) => !/^--(health-probe-bind-address|leader-election|discovery-interval)/.test(arg),
+    ),
   };
 }

@@ -20,6 +20,21 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- required "Enable at least one provider" (join "," $names) }}
 {{- end }}
 
+{{- define "hawser.image" -}}
+{{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag }}{{ end }}
+{{- end }}
+
+{{/* OpenShift gives each namespace its own ids, and refuses a Pod that asks for the chart's. */}}
+{{- define "hawser.podSecurityContext" -}}
+{{- $context := deepCopy (.Values.podSecurityContext | default dict) }}
+{{- if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}
+  {{- range list "runAsUser" "runAsGroup" "fsGroup" }}
+    {{- if eq (get $context . | int) 1000 }}{{ $_ := unset $context . }}{{ end }}
+  {{- end }}
+{{- end }}
+{{- toYaml $context }}
+{{- end }}
+
 {{- define "hawser.hookUrl" -}}
 {{ .Values.hooks.url | default (printf "https://hawser.%s.svc" .Release.Namespace) }}
 {{- end }}

@@ -23,13 +23,11 @@ spec:
       enableServiceLinks: false
       # A billed create is given a minute to answer, and its id is recorded before the process ends.
       terminationGracePeriodSeconds: 90
-      securityContext: {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      securityContext: {{- include "hawser.podSecurityContext" . | nindent 8 }}
       containers:
         - name: hawser
-          {{- with .Values.image }}
-          image: {{ ternary (printf "%s:%s" .repository (.tag | default $.Chart.AppVersion)) (printf "%s@%s" .repository .digest) (empty .digest) | quote }}
-          imagePullPolicy: {{ .pullPolicy }}
-          {{- end }}
+          image: {{ include "hawser.image" (merge (deepCopy .Values.image) (dict "tag" .Chart.AppVersion)) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
             - --listen=:8443
@@ -113,10 +111,11 @@ spec:
             {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
+        # With the default mode, so that any user id can read them, with an fsGroup or without.
         - name: token
-          secret: { secretName: {{ include "hawser.tokenSecret" . | quote }}, defaultMode: 288 }
+          secret: { secretName: {{ include "hawser.tokenSecret" . | quote }} }
         - name: tls
-          secret: { secretName: {{ include "hawser.tlsSecret" . | quote }}, defaultMode: 288 }
+          secret: { secretName: {{ include "hawser.tlsSecret" . | quote }} }
         - name: tmp
           # Hawser keeps chart sources and Helm's runs under 2 GiB. Past this, the Pod would be evicted.
           emptyDir: { sizeLimit: 3Gi }

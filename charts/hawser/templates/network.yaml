@@ -27,6 +27,11 @@ spec:
       from:
         - namespaceSelector:
             matchLabels:
-              kubernetes.io/metadata.name: {{ .Values.metacontroller.namespace | quote }}
+              kubernetes.io/metadata.name: {{ (include "hawser.metacontrollerAccount" . | fromYaml).namespace | quote }}
+          {{- if .Values.metacontroller.bundled }}
+          podSelector:
+            matchLabels:
+              app.kubernetes.io/component: metacontroller
+          {{- end }}
     - ports: [{ port: probes }]
 {{- end }}

@@ -11,11 +11,14 @@ metadata:
   {{- $own = append $own (dict "apiGroups" (list "") "resources" (list "secrets") "resourceNames" (list "hawser-hook") "verbs" (list "get" "patch")) }}
 {{- end }}
 {{- $hawser := dict "name" "hawser" "namespace" .Release.Namespace }}
-{{- $metacontroller := dict "name" .Values.metacontroller.serviceAccount "namespace" .Values.metacontroller.namespace }}
+{{- $metacontroller := include "hawser.metacontrollerAccount" . | fromYaml }}
+{{- $bundled := dict "clusterWide" list }}
+{{- if .Values.metacontroller.bundled }}{{ $bundled = include "hawser.metacontrollerRules" . | fromYaml }}{{ end }}
 {{- range list
   (dict "kind" "ClusterRole" "name" "hawser" "rules" $rules.clusterWide "subject" $hawser)
   (dict "kind" "Role" "name" "hawser" "rules" $own "subject" $hawser)
-  (dict "kind" "ClusterRole" "name" "hawser-metacontroller" "rules" $rules.metacontroller "subject" $metacontroller) }}
+  (dict "kind" "ClusterRole" "name" "hawser-metacontroller" "rules" (concat $bundled.clusterWide $rules.metacontroller) "subject" $metacontroller)
+  (dict "kind" "Role" "name" "hawser-metacontroller" "rules" $bundled.ownNamespace "subject" $metacontroller) }}
 {{- if and .rules .subject.name }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

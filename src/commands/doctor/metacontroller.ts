@@ -1,5 +1,5 @@
 import { stringifyJson } from '../../data/json.ts';
-import { controllerName, controllerType, type ControllerType } from '../../engine/controller.ts';
+import { controllerName, controllerResource, controllerType } from '../../engine/controller.ts';
 import { note, problem, type Finding } from '../../sdk/findings.ts';
 import { get, list } from '../../sdk/kube/client.ts';
 import {
@@ -22,11 +22,8 @@ const ADMISSION_KINDS = {
 };
 const [MAJOR, MINOR] = [4, 17];
 const DEFAULT_RATE = 5;
-const INSTALL = `Install Metacontroller ${MAJOR}.${MINOR} or later, with the values in charts/metacontroller-values.yaml.`;
-
-export function controllerResource(type: ControllerType): Resource {
-  return clusterScoped('metacontroller.k8s.io/v1alpha1', type);
-}
+const BUNDLED = 'hawser-metacontroller';
+const INSTALL = `Install Metacontroller ${MAJOR}.${MINOR} or later, with the values in charts/metacontroller-values.yaml, or set the chart's metacontroller.bundled.`;
 
 /** The controller objects that serve these kinds, those of shards included. */
 export function* controllersOf(
@@ -73,22 +70,33 @@ export function* examineMetacontroller(): Reads<Finding[]> {
     const remedy = `Nothing, if it runs elsewhere or under another name. Otherwise: ${INSTALL}`;
     findings.push(note('MetacontrollerNotFound', message, remedy));
   }
+  const [bundled] = running.filter(({ workload }) => workload.metadata.name.startsWith(BUNDLED));
+  const [unselective] = running.filter(({ container }) => !flagOf(container, 'target-label-selector'));
+  if (bundled && unselective) {
+    const message = `${nameOf(unselective.workload)} runs Hawser's controllers, and so does ${nameOf(bundled.workload)}`;
+    findings.push(
+      problem('MetacontrollerTwice', message, 'Turn metacontroller.bundled off, and name the other one.'),
+    );
+  }
   return [
     ...findings,
     ...running.flatMap(({ workload, container }) => examineContainer(nameOf(workload), container)),
   ];
 }
 
-function examineContainer(name: string, { image = '', command = [], args = [] }: Container): Finding[] {
+function flagOf({ command = [], args = [] }: Container, key: string): string | undefined {
   const line = [...command, ...args].join(' ');
-  const flag = (key: string): string | undefined =>
-    [...line.matchAll(new RegExp(`-${key}[= ](\\S+)`, 'g'))].at(-1)?.[1];
+  return [...line.matchAll(new RegExp(`-${key}[= ](\\S+)`, 'g'))].at(-1)?.[1];
+}
+
+function examineContainer(name: string, container: Container): Finding[] {
+  const { image = '' } = container;
   const [major = MAJOR, minor = MINOR] = /:v?(\d+)\.(\d+)[^/]*$/.exec(image)?.slice(1).map(Number) ?? [];
   const findings: Finding[] = [];
   if (major < MAJOR || (major === MAJOR && minor < MINOR)) {
     findings.push(problem('MetacontrollerTooOld', `${name} runs Metacontroller ${major}.${minor}`, INSTALL));
   }
-  if (Number(flag('client-go-qps') ?? DEFAULT_RATE) <= DEFAULT_RATE) {
+  if (Number(flagOf(container, 'client-go-qps') ?? DEFAULT_RATE) <= DEFAULT_RATE) {
     const message = `${name} makes at most ${DEFAULT_RATE} API requests a second, which is about one new object a second`;
     findings.push(
       problem(
@@ -98,7 +106,7 @@ function examineContainer(name: string, { image = '', command = [], args = [] }:
       ),
     );
   }
-  if (flag('apply-strategy') === 'server-side-apply') {
+  if (flagOf(container, 'apply-strategy') === 'server-side-apply') {
     const message = `${name} applies children server-side, and so keeps no record from which Hawser could keep them as they are`;
     findings.push(problem('MetacontrollerApplyStrategy', message, 'Remove its --apply-strategy flag.'));
   }

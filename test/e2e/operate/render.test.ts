@@ -1,10 +1,11 @@
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { serve } from '../../../src/cli/serve.ts';
 import { PROVIDERS } from '../../../src/providers/index.ts';
 import { hawser, NO_CLUSTER } from '../../support/cli.ts';
 import { NAMESPACE } from '../../support/install.ts';
 import { CHART } from '../../support/install-chart.ts';
-import { parseManifests } from '../../support/kube-api.ts';
+import { parseManifests, readManifests } from '../../support/kube-api.ts';
 import { lacks } from '../../support/needs.ts';
 import { output } from '../../support/process.ts';
 
@@ -127,6 +128,59 @@ describe.skipIf(lacks('helm'))('the chart', () => {
     expect([(await policies({})) > 0, await policies({ controllers })]).toEqual([true, 0]);
   });
 
+  const bundled = { metacontroller: { bundled: true } };
+  const podsOf = (objects) => ofKind(objects, /Deployment/).map(({ spec }) => spec.template);
+
+  it('brings Metacontroller and its CRDs only when asked', async () => {
+    const names = async (values) =>
+      ofKind(await render(values, '--include-crds'), /Deployment|CustomResource/).map(
+        ({ metadata }) => metadata.name,
+      );
+    expect(await names({})).toEqual(['hawser']);
+    expect(await names(bundled)).toEqual([
+      'compositecontrollers.metacontroller.k8s.io',
+      'controllerrevisions.metacontroller.k8s.io',
+      'decoratorcontrollers.metacontroller.k8s.io',
+      'hawser',
+      'hawser-metacontroller',
+    ]);
+  });
+
+  it("gives it the arguments and rights of the values for Metacontroller's own chart", async () => {
+    const [{ commandArgs, clusterRole }] = readManifests(join(CHART, '../metacontroller-values.yaml'));
+    const rules = (objects) =>
+      ofKind(objects, /Role$/).flatMap((role) =>
+        role.metadata.name === 'hawser-metacontroller' ? role.rules : [],
+      );
+    const [own, objects] = await Promise.all([render({}), render(bundled)]);
+    expect(podsOf(objects)[1].spec.containers[0].args.slice(0, -2)).toEqual(commandArgs);
+    expect(new Set(rules(objects))).toEqual(new Set([...clusterRole.rules, ...rules(own)]));
+  });
+
+  it('runs one for each shard, with an election of its own, and lets each past the NetworkPolicy', async () => {
+    const shards = { a: { matchLabels: { shard: 'a' } }, b: { matchLabels: { shard: 'b' } } };
+    const objects = await render({ ...bundled, controllers: { shards }, networkPolicy: { enabled: true } });
+    const [, ...pods] = podsOf(objects);
+    expect(pods.map(({ spec }) => spec.containers[0].args.slice(-2))).toEqual(
+      ['a', 'b'].map((shard) => [
+        `--leader-election-id=hawser-metacontroller-${shard}`,
+        `--target-label-selector=app.kubernetes.io/part-of=hawser,hawser.dev/shard=${shard}`,
+      ]),
+    );
+    const [{ namespaceSelector, podSelector }] = ofKind(objects, /NetworkPolicy/)[0].spec.ingress[0].from;
+    expect(Object.values(namespaceSelector.matchLabels)).toEqual([NAMESPACE]);
+    for (const { metadata } of pods) expect(metadata.labels).toMatchObject(podSelector.matchLabels);
+  });
+
+  it('leaves the ids to OpenShift, except those that were chosen', async () => {
+    const objects = await render(
+      { ...bundled, podSecurityContext: { fsGroup: 5 } },
+      '--api-versions=security.openshift.io/v1',
+    );
+    const expected = { runAsNonRoot: true, fsGroup: 5, seccompProfile: { type: 'RuntimeDefault' } };
+    expect(podsOf(objects).map(({ spec }) => spec.securityContext)).toEqual([expected, expected]);
+  });
+
   it('has a ServiceMonitor for the metrics port, and the alerts', async () => {
     const on = { enabled: true, labels: { release: 'prometheus' } };
     const objects = await render({ serviceMonitor: on, prometheusRule: on });
@@ -154,6 +208,15 @@ describe.skipIf(lacks('helm'))('the chart', () => {
       'not both',
     ],
     [{ hooks: { url: 'http://hawser' } }, '/hooks/url'],
+    [{ hooks: { tlsSecret: 'Own Secret' } }, '/hooks/tlsSecret'],
+    [{ image: { digest: 'latest' } }, '/image/digest'],
+    [{ image: { repository: '' } }, '/image/repository'],
+    [{ podLabels: { team: 7 } }, '/podLabels/team'],
+    [{ resources: { limit: {} } }, "'limit' not allowed"],
+    [{ metacontroller: { bundled: 'yes' } }, '/metacontroller/bundled'],
+    [{ metacontroller: { bundle: true } }, "'bundle' not allowed"],
+    [{ metacontroller: { replicas: -1 } }, '/metacontroller/replicas'],
+    [{ metacontroller: { bundled: true, namespace: 'other' } }, 'metacontroller.namespace names'],
   ])('refuses %j', async (values, message) => {
     await expect(template(values)).rejects.toThrow(message);
   });
