@@ -1,7 +1,7 @@
 import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { folderWith, NO_CLUSTER } from '../../support/cli.ts';
+import { NO_CLUSTER } from '../../support/cli.ts';
 import { given, imageEnvironment, stages } from '../../support/dockerfile.ts';
 import { lacks, programPath, ROOT } from '../../support/needs.ts';
 import { freePort, output, OWN_PROXIES, startProcess, temporaryFolder } from '../../support/process.ts';
@@ -60,8 +60,8 @@ describe.skipIf(lacks('git', 'npm'))('the npm package runs outside the checkout'
     expect(urls.join()).not.toContain('vitest');
   });
 
-  it('installed from a git URL', async () => {
-    const [checkout, project] = [await copyOfCheckout(), folderWith({ 'package.json': '{}' })];
+  it('installed globally from a git URL', async () => {
+    const [checkout, prefix] = [await copyOfCheckout(), temporaryFolder('prefix')];
     const git = (...args) =>
       output('git', ['-c', 'user.name=Test', '-c', 'user.email=test@example.com', ...args], {
         cwd: checkout,
@@ -69,8 +69,8 @@ describe.skipIf(lacks('git', 'npm'))('the npm package runs outside the checkout'
     await git('init');
     await git('add', '.');
     await git('commit', '--message=All');
-    await npm(['install', `git+file://${checkout}`], project);
-    await expectDemoAndServe(join(project, 'node_modules/.bin/hawser'));
+    await npm(['install', '--global', `--prefix=${prefix}`, `git+file://${checkout}`], prefix);
+    await expectDemoAndServe(join(prefix, 'bin/hawser'));
   });
 });
 
