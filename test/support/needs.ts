@@ -4,8 +4,16 @@ import { delimiter, join, resolve } from 'node:path';
 export const ROOT = resolve(import.meta.dirname, '../..');
 const UPSTREAM = process.env.UPSTREAM_DIR ?? resolve(ROOT, '../shared/upstream');
 
-/** No package registry has these, so they alone may be missing in CI. */
-const BUILT_BY_HAND = ['metacontroller', 'topology-operator'];
+export const ONE_NODE = process.env.ONE_NODE ?? resolve(ROOT, '../shared/tools/one-node');
+const PATHS = { upstream: UPSTREAM, 'one-node': ONE_NODE };
+
+/** No package registry has these, so they may be missing in CI, as may those that it names. */
+const MAY_LACK = [
+  'metacontroller',
+  'topology-operator',
+  'one-node',
+  ...(process.env.MAY_LACK?.split(',') ?? []),
+];
 
 /** A path among the replaced operators' CRDs, examples and recorded requests. */
 export const upstream = (...parts) => join(UPSTREAM, ...parts);
@@ -17,13 +25,13 @@ export const programPath = (name) =>
     .find((path) => existsSync(path));
 
 /**
- * For `describe.skipIf(lacks('helm', 'upstream'))`. A need is a program on PATH, or `upstream` for the
- * upstream files. Says what is missing; under `.ci/run`, which supplies them, that is a failure.
+ * For `describe.skipIf(lacks('helm', 'upstream'))`. A need is a file on PATH, `one-node`, or `upstream`
+ * for the upstream files. Says what is missing; under `.ci/run`, which supplies them, that is a failure.
  */
 export function lacks(...needs) {
-  const missing = needs.filter((need) => (need === 'upstream' ? !existsSync(UPSTREAM) : !programPath(need)));
+  const missing = needs.filter((need) => (need in PATHS ? !existsSync(PATHS[need]) : !programPath(need)));
   if (missing.length === 0) return false;
-  if (process.env.REQUIRE_ALL_TESTS && missing.some((need) => !BUILT_BY_HAND.includes(need))) {
+  if (process.env.REQUIRE_ALL_TESTS && missing.some((need) => !MAY_LACK.includes(need))) {
     throw new Error(`These tests must run here, but this is missing: ${missing.join(', ')}`);
   }
   process.stderr.write(`SKIPPING tests that need: ${missing.join(', ')}\n`);
