@@ -10,6 +10,9 @@ export const LOGIN = { username: 'ann', password: 'open sesame' };
 /** That password under bcrypt, the only hash that the registry takes. */
 const HTPASSWD = 'ann:$2b$04$abcdefghijklmnopqrstuu/LVz6MZlItEy42I2juLihZ66HnQx/cy\n';
 
+export const isLoggedIn = ({ headers }) =>
+  headers.authorization === `Basic ${btoa(`${LOGIN.username}:${LOGIN.password}`)}`;
+
 /** Returns the archive's path. */
 export async function packaged(files, name, version, more = {}, into = temporaryFolder('package')) {
   const chartYaml = stringify({ apiVersion: 'v2', name, version, ...more });
@@ -22,9 +25,9 @@ export async function packaged(files, name, version, more = {}, into = temporary
 export async function startRepository() {
   const folder = temporaryFolder('repository');
   const web = await serve({
-    '*': ({ url, headers }, response) =>
-      headers.authorization === `Basic ${btoa(`${LOGIN.username}:${LOGIN.password}`)}`
-        ? response.end(readFileSync(join(folder, url)))
+    '*': (request, response) =>
+      isLoggedIn(request)
+        ? response.end(readFileSync(join(folder, request.url)))
         : response.writeHead(401).end(),
   });
   let queue = Promise.resolve();
@@ -37,11 +40,9 @@ export async function startRepository() {
   return { ...web, publish };
 }
 
-/** The Distribution registry, behind `LOGIN` unless `auth` says otherwise. */
-export async function startRegistry({ tls, auth } = {}) {
+/** The path of a file for the Distribution registry. It is behind `LOGIN` unless `auth` says otherwise. */
+export function registryConfig(host, { tls, auth } = {}) {
   const folder = temporaryFolder('registry');
-  const port = await freePort();
-  const host = `127.0.0.1:${port}`;
   const config = {
     version: 0.1,
     storage: { filesystem: { rootdirectory: join(folder, 'data') } },
@@ -49,7 +50,14 @@ export async function startRegistry({ tls, auth } = {}) {
     auth: auth ?? { htpasswd: { realm: 'charts', path: join(folder, 'htpasswd') } },
   };
   writeFiles(folder, { 'config.yml': stringify(config), htpasswd: HTPASSWD });
-  const program = startProcess('docker-registry', ['serve', join(folder, 'config.yml')]);
+  return join(folder, 'config.yml');
+}
+
+export async function startRegistry({ tls, auth } = {}) {
+  const folder = temporaryFolder('helm');
+  const port = await freePort();
+  const host = `127.0.0.1:${port}`;
+  const program = startProcess('docker-registry', ['serve', registryConfig(host, { tls, auth })]);
   await program.until(async () => {
     const socket = connect(port, '127.0.0.1');
     await once(socket, 'connect');

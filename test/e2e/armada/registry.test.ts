@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { openHelm, serve } from '../../io/helm/fixtures.ts';
 import { createAuthority } from '../../support/certificates.ts';
 import { lacks } from '../../support/needs.ts';
-import { LOGIN, startRegistry } from './publishers.ts';
+import { isLoggedIn, LOGIN, startRegistry } from './publishers.ts';
 
 describe.skipIf(lacks('helm', 'docker-registry', 'openssl'))('an OCI registry', () => {
   let authority, certificate, registry, helm;
@@ -67,8 +67,7 @@ describe.skipIf(lacks('helm', 'docker-registry', 'openssl'))('an OCI registry', 
     const x5c = [new X509Certificate(certificate.cert).raw.toString('base64')];
     const tokens = await serve({
       '*'({ url, headers }, response) {
-        if (headers.authorization !== `Basic ${btoa(`${LOGIN.username}:${LOGIN.password}`)}`)
-          return response.writeHead(401).end();
+        if (!isLoggedIn({ headers })) return response.writeHead(401).end();
         const query = new URLSearchParams(url.split('?')[1]);
         const access = query
           .getAll('scope')
