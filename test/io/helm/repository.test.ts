@@ -45,6 +45,8 @@ describe('a Helm repository', () => {
     ['^1.0', '1.10.0'],
     ['1.2.x', '1.2.0'],
     ['>=1.0, <1.5', '1.2.0'],
+    ['^1.0, != 1.10.0', '1.2.0'],
+    ['1.2.x || >1.2 !=2.x', '1.10.0'],
     ['>=1.0.0-0', '3.0.0-rc.1'],
   ])('gives for %s the version %s', async (wanted, version) => {
     const { publish, pull } = await open();
