@@ -249,7 +249,7 @@ spec:
                       message: vhost cannot be changed
                 type:
                   type: string
-                  description: "`classic`, `quorum` or `stream`. If absent, a new queue gets the vhost's default and an existing one may be of any type. Cannot be changed."
+                  description: "`classic`, `quorum` or `stream`. If absent, a new queue gets the vhost's default and an existing one may be of any type. Can be changed only with `updateStrategy: Migrate`."
                 durable:
                   type: boolean
                   description: Whether it survives a restart of the broker. If absent, a new queue is durable and an existing one may be either. Cannot be changed once set.
@@ -262,7 +262,12 @@ spec:
                 arguments:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
-                  description: Such as `x-message-ttl`. Cannot be changed, so prefer a Policy.
+                  description: "Such as `x-message-ttl`. Can be changed only with `updateStrategy: Migrate`, so prefer a Policy."
+                updateStrategy:
+                  type: string
+                  enum:
+                    - Migrate
+                  description: With `Migrate`, an edit of `type` or `arguments` replaces the queue, and keeps its messages and bindings. It needs the shovel plugin, and waits until the queue has no consumers.
                 deleteIfEmpty:
                   type: boolean
                   description: Deleting this object waits until the queue holds no messages, even under the deletion policy `delete`.
@@ -301,14 +306,14 @@ spec:
                     - rule: self == oldSelf
                       message: rabbitmqClusterReference cannot be changed
               x-kubernetes-validations:
-                - rule: '(has(self.type) ? self.type : "") == (has(oldSelf.type) ? oldSelf.type : "")'
-                  message: type cannot be changed
+                - rule: 'has(self.updateStrategy) || has(oldSelf.updateStrategy) || ((has(self.type) ? self.type : "") == (has(oldSelf.type) ? oldSelf.type : ""))'
+                  message: "type cannot be changed; set updateStrategy: Migrate to have the queue replaced and its messages kept"
                   fieldPath: ".type"
                 - rule: "(has(self.autoDelete) ? self.autoDelete : false) == (has(oldSelf.autoDelete) ? oldSelf.autoDelete : false)"
                   message: autoDelete cannot be changed
                   fieldPath: ".autoDelete"
-                - rule: has(self.arguments) == has(oldSelf.arguments) && (!has(self.arguments) || self.arguments == oldSelf.arguments)
-                  message: arguments cannot be changed; use a Policy for settings that change
+                - rule: has(self.updateStrategy) || has(oldSelf.updateStrategy) || (has(self.arguments) == has(oldSelf.arguments) && (!has(self.arguments) || self.arguments == oldSelf.arguments))
+                  message: "arguments cannot be changed; use a Policy for settings that change, or set updateStrategy: Migrate"
                   fieldPath: ".arguments"
                 - rule: self.?type.orValue('') != 'quorum' || self.?durable.orValue(true)
                   message: a quorum queue must be durable
@@ -316,6 +321,9 @@ spec:
             status:
               type: object
               properties:
+                holdingQueue:
+                  type: string
+                  description: "While a migration runs: the queue that has whatever messages this one does not."
                 accessedBroker:
                   type: string
                   description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.

@@ -6,7 +6,7 @@ import type { Reads } from './requests.ts';
 import { stalled, waiting } from './verdict.ts';
 
 /** Long enough for the namespace's own consumers to stop. */
-const PATIENCE = 2 * 60_000;
+export const PATIENCE = 2 * 60_000;
 
 /** Applying the manifest again does not cancel a deletion, which is what most people would try. */
 const IF_ACCIDENTAL =
@@ -33,7 +33,7 @@ export function heldForGood(reason: Reason, why: string, otherwise: string): Hol
 }
 
 /** Milliseconds since the object's deletion was asked for. */
-function deletingFor({ object, now }: Moment): number {
+export function deletingFor({ object, now }: Moment): number {
   return now - Date.parse(object.metadata.deletionTimestamp ?? '');
 }
 

@@ -4,6 +4,7 @@ import {
   noCollectorContract,
   versionContract,
 } from '../sandbox/rabbitmq/cluster-contract.ts';
+import { shovelContract } from '../sandbox/rabbitmq/shovel-contract.ts';
 import {
   breakVhosts,
   BROKER_CLUSTER_NEEDS,
@@ -39,6 +40,11 @@ describe.skipIf(lacks(...BROKER_CLUSTER_NEEDS))('the contract that the simulator
 
   describe('is kept by two nodes without the metrics collector', () => {
     noCollectorContract(real(() => ({ size: 2, settings: WITHOUT_COLLECTOR })));
+  });
+
+  describe('is kept by the shovel plugin', () => {
+    const cluster = real(() => ({ size: 1, links: true }));
+    shovelContract(() => ({ ...cluster().nodes[0], eventually }));
   });
 
   for (const { version, needs, programs } of VERSIONS) {

@@ -95,6 +95,14 @@ export function* eraseFound(broker: Broker, at: string): Script<boolean> {
   return succeeded(reply);
 }
 
+/** Whether a node is short of memory or disk, so that the broker takes no messages. */
+export function* hasAlarm(broker: Broker): Reads<boolean> {
+  const reply = yield* httpRead(request(broker, 'health/checks/alarms'));
+  const { status } = objectIn(reply.body);
+  if (status !== 'ok' && status !== 'failed') throw new Refusal(broker, reply);
+  return status === 'failed';
+}
+
 /** A wrong path gets the same 404 as a missing thing, so ask for something that is always there. */
 export function* confirmApi(broker: Broker): Reads<void> {
   if (!(yield* read(broker, 'whoami'))) throw new Problem(notTheApi(404));

@@ -107,6 +107,18 @@ export const bindingRoutes: Route[] = [
   ...listRoutes('bindings', 'management', (vhost, name) =>
     [...implicitBindings(vhost), ...vhost.bindings].map((binding) => view(name, binding)),
   ),
+  {
+    path: 'queues/*/*/bindings',
+    tag: 'management',
+    methods: {
+      GET(call, vhostName, name) {
+        const vhost = vhostOf(call, vhostName);
+        const all = [...implicitBindings(vhost), ...vhost.bindings];
+        const own = all.filter((one) => one.destination_type === 'queue' && one.destination === name);
+        return ok(own.map((binding) => view(vhostName, binding)));
+      },
+    },
+  },
   ...pairRoutes('queue'),
   ...pairRoutes('exchange'),
 ];

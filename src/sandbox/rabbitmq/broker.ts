@@ -18,13 +18,14 @@ import { badRequest, isBefore, notAuthorised, notFound, Refusal, type Answer, ty
 import { bindingRoutes } from './bindings.ts';
 import { definitionsRoute } from './definitions.ts';
 import { exchangeRoutes } from './exchanges.ts';
-import { linkRoutes, runShovels } from './links.ts';
+import { keepLinkQueues, linkRoutes } from './links.ts';
 import { copyOf, nodeRoutes, Nodes, type Node } from './nodes.ts';
 import { linkParameterRoutes, parameterRoutes } from './parameters.ts';
 import { permissionRoutes } from './permissions.ts';
 import { policyRoutes } from './policies.ts';
 import { expireQueues, queueRoutes } from './queues.ts';
-import { acceptsLogin, blankState, recordCounters, type Queue, type User } from './state.ts';
+import { runShovels } from './shovels.ts';
+import { acceptsLogin, blankState, recordCounters, type Message, type Queue, type User } from './state.ts';
 import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
@@ -67,6 +68,10 @@ export class SimulatedBroker implements Simulator {
   hasCollector = true;
   /** Changes only how it refuses, and what it shows of a stopped vhost. */
   version = '4.2.5';
+  /** The messages that a shovel moves in a second. */
+  shovelRate = Infinity;
+  /** While true, a shovel dies on its first message, as it does on one that is too large to publish. */
+  shovelsFail = false;
   /** One at first. */
   readonly nodes: Nodes;
   /** The number of the node that the broker's address leads to. */
@@ -129,6 +134,11 @@ export class SimulatedBroker implements Simulator {
     );
   }
 
+  /** The messages that a queue really holds, without the delivery that a look through the API would cost. */
+  messages(vhost: string, name: string): readonly Message[] {
+    return this.#state.vhosts.get(vhost)?.queues.get(name)?.ready ?? [];
+  }
+
   /** As if the vhost had failed to start on every node. Gives the function that starts it. */
   stopVhost(name: string): () => void {
     const vhost = this.#state.vhosts.get(name);
@@ -150,7 +160,14 @@ export class SimulatedBroker implements Simulator {
       if (error instanceof Refusal) return isBefore(this, '4.2') ? escaped(error.answer) : error.answer;
       throw error;
     } finally {
-      runShovels(this.#state, this.#now());
+      keepLinkQueues(this.#state, this.#now());
+      runShovels({
+        state: this.#state,
+        nodes: this.nodes,
+        now: this.#now(),
+        rate: this.shovelRate,
+        fails: this.shovelsFail,
+      });
     }
   }
 

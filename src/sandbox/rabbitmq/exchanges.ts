@@ -17,7 +17,8 @@ import {
 } from './api.ts';
 import { isForgotten, isUsable } from './queue-views.ts';
 import { requireEquivalent } from './queues.ts';
-import { dropExchange, recordCounters, type Exchange, type Vhost } from './state.ts';
+import { enqueue, messageOf, route } from './routing.ts';
+import { dropExchange, type Exchange, type Vhost } from './state.ts';
 
 function view({ state }: Call, vhost: string, name: string, { autoDelete, ...exchange }: Exchange): unknown {
   const [policy] = [...(state.vhosts.get(vhost)?.policies ?? [])]
@@ -43,7 +44,7 @@ function declare(call: Call, vhostName: string, given: string): Answer {
     internal: call.body.internal === true,
     arguments: argumentsOf(call),
   };
-  if (!['direct', 'fanout', 'topic', 'headers'].includes(wanted.type)) {
+  if (!['direct', 'fanout', 'topic', 'headers', 'x-local-random'].includes(wanted.type)) {
     throw badRequest(`invalid exchange type '${wanted.type}'`);
   }
   const existing = vhost.exchanges.get(name);
@@ -70,28 +71,18 @@ function destroy(call: Call, vhostName: string, name: string): Answer {
   return NO_CONTENT;
 }
 
-/** Routes one hop, by equal key or fanout: enough to put a message where a test wants it. */
-function destinations(vhost: Vhost, exchange: string, key: string): string[] {
-  if (exchange === 'amq.default') return [key];
-  const isFanout = found(vhost.exchanges.get(exchange)).type === 'fanout';
-  return vhost.bindings
-    .filter((binding) => binding.source === exchange && binding.destination_type === 'queue')
-    .filter((binding) => isFanout || binding.routing_key === key)
-    .map((binding) => binding.destination);
-}
-
 function publish(call: Call, vhostName: string, exchange: string): Answer {
   const vhost = vhostOf(call, vhostName);
   requireAccess(call, vhost, 'write', exchange);
-  const names = new Set(destinations(vhost, exchange, text(call.body.routing_key)));
-  const queues = [...names]
-    .flatMap((name) => vhost.queues.get(name) ?? [])
-    .filter((queue) => isUsable(call, vhost, queue));
-  for (const queue of queues) {
-    queue.ready.push(text(call.body.payload));
-    recordCounters(queue, call.now);
-  }
-  return ok({ routed: queues.length > 0 });
+  const name = exchange === 'amq.default' ? '' : exchange;
+  found(vhost.exchanges.get(name));
+  const { routing_key: key, payload, properties } = call.body;
+  const message = messageOf(name, text(key), text(payload), properties);
+  const taken = route(vhost, message).map(
+    (queue) =>
+      isUsable(call, vhost, found(vhost.queues.get(queue))) && enqueue(vhost, queue, message, call.now),
+  );
+  return ok({ routed: taken.length > 0 && taken.every(Boolean) });
 }
 
 export const exchangeRoutes: Route[] = [

@@ -15,7 +15,7 @@ import {
 const AMQP_URI = /^amqps?:\/\/(?:([^:@/]*):([^@/]*)@)?[^/?\s]*(?:\/([^/?\s]*))?(?:\?\S*)?$/;
 
 /** Whatever host a URI names, it leads to this broker: the login and the vhost decide whether it opens. */
-function connect(
+export function connect(
   state: State,
   uris: Json | undefined,
   defaultVhost = '/',
@@ -33,60 +33,17 @@ function connect(
   return isLetIn ? { vhostName, vhost } : undefined;
 }
 
-function shovelFailure(state: State, shovel: JsonObject): string | undefined {
+export function shovelFailure(state: State, shovel: JsonObject): string | undefined {
   if (!connect(state, shovel['src-uri'])) return '"failed to connect to source"';
   if (!connect(state, shovel['dest-uri'])) return '"failed to connect to destination"';
   return undefined;
 }
 
-/** A shovel declares a queue that is missing. */
-function shovelQueue(state: State, shovel: JsonObject, end: 'src' | 'dest', now: number): Queue | undefined {
-  const connection = connect(state, shovel[`${end}-uri`]);
-  const name = text(shovel[`${end}-queue`]);
-  if (!connection || name === '') return undefined;
-  const { vhost, vhostName } = connection;
-  const table = shovel[`${end}-queue-args`];
-  const wanted = { durable: true, autoDelete: false, arguments: isObject(table) ? table : {} };
-  declareUnlessRefused(vhost, { vhostName, name, now }, wanted);
-  return vhost.queues.get(name);
-}
-
-function declareUnlessRefused(...[vhost, place, wanted]: Parameters<typeof declareQueue>): void {
+export function declareUnlessRefused(...[vhost, place, wanted]: Parameters<typeof declareQueue>): void {
   try {
     if (!vhost.queues.has(place.name)) declareQueue(vhost, place, wanted);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-  }
-}
-
-function lacksQueue(state: State, shovel: JsonObject, end: 'src' | 'dest'): boolean {
-  const name = text(shovel[`${end}-queue`]);
-  return name !== '' && !connect(state, shovel[`${end}-uri`])?.vhost.queues.has(name);
-}
-
-/** By their parameters, which a declare replaces. */
-const started = new WeakSet<JsonObject>();
-
-/** Only shovels from a queue to a queue move anything here. */
-export function runShovels(state: State, now: number): void {
-  keepLinkQueues(state, now);
-  for (const { shovels } of state.vhosts.values()) {
-    for (const [name, shovel] of shovels) {
-      if (shovelFailure(state, shovel)) continue;
-      // It declares its queues as it starts, and starts again when its source queue is deleted.
-      const isRunning = started.has(shovel) && !lacksQueue(state, shovel, 'src');
-      const isDiscarding = isRunning && lacksQueue(state, shovel, 'dest');
-      started.add(shovel);
-      const source = shovelQueue(state, shovel, 'src', now);
-      const destination = isDiscarding ? undefined : shovelQueue(state, shovel, 'dest', now);
-      if (!source || !(destination || isDiscarding)) continue;
-      const after = shovel['src-delete-after'] ?? shovel['delete-after'];
-      if (typeof after === 'number' && source.ready.length < after) continue;
-      const moved = source.ready.splice(0, typeof after === 'number' ? after : Infinity);
-      destination?.ready.push(...moved);
-      if (moved.length > 0) for (const queue of [source, destination ?? source]) recordCounters(queue, now);
-      if (after !== undefined && after !== 'never') shovels.delete(name);
-    }
   }
 }
 
@@ -112,7 +69,7 @@ interface LinkQueue {
 }
 
 /** Nothing is routed to these queues here. Each is declared as its link starts, and destroyed as it stops. */
-function keepLinkQueues(state: State, now: number): void {
+export function keepLinkQueues(state: State, now: number): void {
   const wanted = [...state.vhosts].flatMap(([name, held]) => [
     ...shovelQueues(state, name, held),
     ...federationQueues(state, name, held),

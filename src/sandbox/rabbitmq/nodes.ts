@@ -1,4 +1,4 @@
-import { isMonitor, keepsStatistics, ok, type Call, type Route } from './api.ts';
+import { isMonitor, keepsStatistics, ok, type Answer, type Call, type Route } from './api.ts';
 import { CLUSTER_NAME, FIRST_NODE, nodeName, type State } from './state.ts';
 
 /** How long a node answers requests before its queues are back. */
@@ -12,6 +12,8 @@ export interface Node {
   /** When it has, or will have, finished starting. */
   bootedAt: number;
   isCutOff: boolean;
+  /** It is short of memory or disk, so the whole cluster takes no messages. */
+  hasAlarm?: boolean;
   /** All that it knew when it was cut off, and when it will have learnt the rest. */
   stale?: { copy: State; until: number };
 }
@@ -127,7 +129,13 @@ function listNodes({ nodes, node }: Call): unknown {
   return nodes.all.map((each) => ({ name: each.name, type: 'disc', running: seen.includes(each) }));
 }
 
+function checkAlarms({ nodes }: Call): Answer {
+  if (!nodes.all.some(({ hasAlarm }) => hasAlarm)) return ok({ status: 'ok' });
+  return { status: 503, body: { status: 'failed', reason: 'There are alarms in effect in the cluster' } };
+}
+
 export const nodeRoutes: Route[] = [
+  { path: 'health/checks/alarms', tag: 'management', methods: { GET: checkAlarms } },
   { path: 'nodes', tag: 'monitoring', methods: { GET: (call) => ok(listNodes(call)) } },
   {
     path: 'overview',

@@ -2,6 +2,7 @@ import { isInteger, isObject, stringifyJson, type Json, type JsonObject } from '
 import {
   found,
   invalid,
+  isBefore,
   isRegExp,
   listRoutes,
   ok,
@@ -36,17 +37,20 @@ const POLICY_SETTINGS: Settings = new Map([
   ['dead-letter-strategy', isText],
   ['federation-upstream', isText],
   ['federation-upstream-set', isText],
+  // RabbitMQ 4 refuses this one, and keeps what an earlier version has stored.
+  ['ha-mode', isText],
   ['max-age', isText],
   ['queue-leader-locator', isText],
 ]);
 
-function validPolicy({ body }: Call, settings: Settings): JsonObject {
+function validPolicy(call: Call, settings: Settings): JsonObject {
+  const { body } = call;
   requireKeys(body, 'definition', 'pattern');
   const { definition, pattern } = body;
   if (!isObject(definition) || Object.keys(definition).length === 0) throw invalid('no policy provided');
   if (!isRegExp(pattern)) throw invalid('pattern should be regular expression');
   for (const [key, value] of Object.entries(definition)) {
-    const isValid = settings.get(key);
+    const isValid = key === 'ha-mode' && !isBefore(call, '4') ? undefined : settings.get(key);
     if (!isValid)
       throw invalid(`[{<<"${key}">>,${stringifyJson(value)}}] are not recognised policy settings`);
     if (!isValid(value)) throw invalid(`${stringifyJson(value)} is not a valid ${key}`);

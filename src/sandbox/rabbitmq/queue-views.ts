@@ -1,5 +1,6 @@
 import type { JsonObject } from '../../data/json.ts';
 import { found, isBefore, keepsStatistics, notFound, ok, type Answer, type Call } from './api.ts';
+import { effectivePolicy } from './routing.ts';
 import type { Counters, Queue, Vhost } from './state.ts';
 
 // The broker describes a queue in three ways, and in each a list may contradict the read of one queue:
@@ -20,7 +21,13 @@ interface Sighting {
   isStopped: boolean;
 }
 
-function sight(call: Call, vhost: Vhost, vhostName: string, name: string, queue: Queue): Sighting {
+function sight(
+  call: Pick<Call, 'nodes' | 'node'>,
+  vhost: Vhost,
+  vhostName: string,
+  name: string,
+  queue: Queue,
+): Sighting {
   const serving = call.nodes.servingFor(call.node);
   return {
     queue,
@@ -32,6 +39,7 @@ function sight(call: Call, vhost: Vhost, vhostName: string, name: string, queue:
       auto_delete: queue.autoDelete,
       exclusive: queue.link?.isExclusive ?? false,
       arguments: { ...queue.arguments, 'x-queue-type': queue.type },
+      effective_policy_definition: effectivePolicy(vhost, name, queue),
     },
     online: queue.members.filter((member) => serving.includes(member)),
     reachesLeader: serving.includes(queue.leader),
@@ -46,7 +54,7 @@ function stateOf({ queue, online, isStopped }: Pick<Sighting, 'queue' | 'online'
 }
 
 /** Whether a client of the node that was asked can publish to it and consume from it. */
-export function isUsable(call: Call, vhost: Vhost, queue: Queue): boolean {
+export function isUsable(call: Pick<Call, 'nodes' | 'node'>, vhost: Vhost, queue: Queue): boolean {
   const seen = sight(call, vhost, '', '', queue);
   return seen.reachesLeader && !seen.isStopped && stateOf(seen) === 'running';
 }
@@ -70,7 +78,8 @@ function statistics(call: Call, { queue, reachesLeader, isStopped }: Sighting): 
   const isFresh = call.now - Math.max(bootedAt, queue.electedAt) < STATISTICS_LAG;
   const counters = lagging(call, queue);
   if (!keepsStatistics(call) || !reachesLeader || isStopped || isFresh || !counters) return {};
-  return { ...messagesOf(counters), consumers: counters.consumers };
+  const bytes = queue.ready.reduce((sum, { payload }) => sum + Buffer.byteLength(payload), 0);
+  return { ...messagesOf(counters), message_bytes: bytes, consumers: counters.consumers };
 }
 
 function described(call: Call, seen: Sighting): JsonObject {

@@ -19,10 +19,10 @@ import {
   type Route,
 } from './api.ts';
 import { isForgotten, isUsable, listQueues, showQueue } from './queue-views.ts';
+import { limitOf, putBack } from './routing.ts';
 import { dropQueue, FIRST_NODE, recordCounters, type Queue, type State, type Vhost } from './state.ts';
 
 const DEFAULT_REPLICAS = 3;
-const DEFAULT_DELIVERY_LIMIT = 20;
 
 const INTEGER_ARGUMENTS = [
   'x-expires',
@@ -120,7 +120,7 @@ export function declareQueue(
     leader: nodes[0] ?? FIRST_NODE,
     electedAt: now,
     ready: [],
-    returns: [],
+    shovels: 0,
     unacknowledged: 0,
     consumers: 0,
     declaredAt: now,
@@ -134,8 +134,11 @@ export function declareQueue(
 export function expireQueues(state: State, now: number): void {
   for (const vhost of state.vhosts.values()) {
     for (const [name, queue] of vhost.queues) {
-      const lifetime = Number(queue.arguments['x-expires'] ?? Infinity);
-      if (queue.consumers === 0 && now - queue.declaredAt >= lifetime) dropQueue(vhost, name);
+      const lifetime = limitOf(vhost, name, queue, 'expires');
+      if (queue.consumers + queue.shovels === 0 && now - queue.declaredAt >= lifetime) dropQueue(vhost, name);
+      const timeToLive = queue.ready.length > 0 ? limitOf(vhost, name, queue, 'message-ttl') : Infinity;
+      const alive = queue.ready.filter(({ enqueuedAt }) => now - enqueuedAt <= timeToLive);
+      if (alive.length < queue.ready.length) recordCounters(Object.assign(queue, { ready: alive }), now);
     }
   }
 }
@@ -177,7 +180,8 @@ function destroy(call: Call, vhostName: string, name: string): Answer {
   // A stream ignores both flags, and so does a classic queue whose vhost is stopped, whatever it holds.
   if (queue.type === 'classic' && !vhost.isStopped) {
     const isUp = isUsable(call, vhost, queue);
-    if (flags.includes('if-unused') && isUp && queue.consumers > 0) throw badRequest(`${label} in use`);
+    if (flags.includes('if-unused') && isUp && queue.consumers + queue.shovels > 0)
+      throw badRequest(`${label} in use`);
     // Unacknowledged messages are overlooked.
     if (flags.includes('if-empty') && (!isUp || queue.ready.length > 0))
       throw badRequest(`${label} not empty`);
@@ -195,22 +199,20 @@ function getMessages(call: Call, vhostName: string, name: string): Answer {
   }
   if (!isUsable(call, vhost, queue)) throw badRequest('nodedown');
   const held = queue.ready.length;
-  const payloads = queue.ready.slice(0, Number(call.body.count));
-  if (text(call.body.ackmode).endsWith('requeue_false')) {
-    queue.ready.splice(0, payloads.length);
-    queue.returns.splice(0, payloads.length);
-  } else if (queue.type === 'quorum') putBack(queue, payloads.length);
+  const messages = queue.ready.slice(0, Number(call.body.count));
+  // To look at a message is to deliver it.
+  if (text(call.body.ackmode).endsWith('requeue_false')) queue.ready.splice(0, messages.length);
+  else putBack(vhost, name, queue, messages);
   recordCounters(queue, call.now);
-  return ok(payloads.map((payload, index) => ({ payload, message_count: held - index - 1 })));
-}
-
-/** To look at a message of a quorum queue is to deliver it, and one that comes back too often is dropped. */
-function putBack(queue: Queue, count: number): void {
-  const limit = Number(queue.arguments['x-delivery-limit'] ?? DEFAULT_DELIVERY_LIMIT);
-  const returns = queue.ready.map((_, at) => (queue.returns[at] ?? 0) + (at < count ? 1 : 0));
-  const isKept = (_: unknown, at: number): boolean => limit < 0 || (returns[at] ?? 0) <= limit;
-  queue.ready = queue.ready.filter(isKept);
-  queue.returns = returns.filter(isKept);
+  return ok(
+    messages.map(({ payload, exchange, routingKey, properties }, index) => ({
+      payload,
+      exchange,
+      routing_key: routingKey,
+      properties,
+      message_count: held - index - 1,
+    })),
+  );
 }
 
 function listConsumers(vhost: Vhost, vhostName: string, call: Call): unknown[] {

@@ -9,6 +9,16 @@ export interface Counters {
   consumers: number;
 }
 
+export interface Message {
+  exchange: string;
+  routingKey: string;
+  payload: string;
+  properties: JsonObject;
+  /** How often it has been put back. */
+  returns: number;
+  enqueuedAt: number;
+}
+
 export interface Queue {
   durable: boolean;
   autoDelete: boolean;
@@ -18,11 +28,11 @@ export interface Queue {
   members: string[];
   leader: string;
   electedAt: number;
-  ready: string[];
-  /** How often each of the first ready messages has been put back. */
-  returns: number[];
+  ready: Message[];
   unacknowledged: number;
   consumers: number;
+  /** The shovels that consume from it, beside `consumers`. */
+  shovels: number;
   declaredAt: number;
   /** The shovel or federation link that declared it and consumes from it, as its connection is named. */
   link?: { connection: string; isExclusive: boolean; outlivesIt: boolean };
@@ -153,8 +163,8 @@ export function acceptsLogin(user: User | undefined, password: string): user is 
 
 /** Call after changing what a queue holds or who consumes from it. */
 export function recordCounters(queue: Queue, at: number): void {
-  const { ready, unacknowledged, consumers } = queue;
-  queue.history.push({ at, ready: ready.length, unacknowledged, consumers });
+  const { ready, unacknowledged, consumers, shovels } = queue;
+  queue.history.push({ at, ready: ready.length, unacknowledged, consumers: consumers + shovels });
 }
 
 /** An auto-delete exchange goes with its last binding. */

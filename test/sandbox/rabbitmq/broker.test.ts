@@ -2,6 +2,7 @@ import { beforeEach, describe, expect, it } from 'vitest';
 import { parseJson, stringifyJson } from '../../../src/data/json.ts';
 import { SimulatedBroker } from '../../../src/sandbox/rabbitmq/broker.ts';
 import { brokerContract } from './contract.ts';
+import { shovelContract } from './shovel-contract.ts';
 
 let clock, simulator;
 
@@ -23,7 +24,7 @@ describe('the simulated broker', () => {
   });
 
   describe('keeps the contract', () => {
-    brokerContract(() => ({
+    const broker = () => ({
       api,
       apiAs,
       amqpUri: (vhost, login = 'guest:guest') => `amqp://${login}@broker/${encodeURIComponent(vhost)}`,
@@ -31,7 +32,9 @@ describe('the simulated broker', () => {
         clock += 10_000;
         return check();
       },
-    }));
+    });
+    brokerContract(broker);
+    shovelContract(broker);
   });
 
   it('has no counters at first, and then ones that trail the truth', () => {

@@ -8,6 +8,8 @@ import { shovel } from './links/shovel.ts';
 import { operatorPolicy } from './operator-policy.ts';
 import { policy } from './policy.ts';
 import { queue } from './queue.ts';
+import { awaitingMigration } from './queue-migration/bystanders.ts';
+import { withMigration } from './queue-migration/index.ts';
 import { schemaReplication } from './schema-replication.ts';
 import { superStream } from './super-stream/kind.ts';
 import { permission, topicPermission } from './users/permission.ts';
@@ -16,9 +18,9 @@ import { vhost } from './vhost.ts';
 
 const KINDS = [
   vhost,
-  queue,
+  withMigration(queue),
   exchange,
-  binding,
+  awaitingMigration(binding),
   policy,
   operatorPolicy,
   user,

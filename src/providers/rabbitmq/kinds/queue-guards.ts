@@ -15,7 +15,7 @@ import { eraseSeen, type Removal } from '../deletion.ts';
 // for their lag. A queue is never peeked at, since that uses up a message's deliveries.
 
 /** The broker gathers statistics every 5 s. Twice that shows all that happened before the wait began. */
-const SETTLE_TIME = 10_000;
+export const SETTLE_TIME = 10_000;
 const COUNT_MAX_AGE = 1000;
 
 /** What must be true of a queue before it is destroyed. */

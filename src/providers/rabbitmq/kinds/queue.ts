@@ -19,6 +19,7 @@ import { spareDestination } from './links/shovel-destination.ts';
 import { identifyInVhost, namedInVhost } from './named.ts';
 import { operatorPoliciesIn } from './operator-policy.ts';
 import { conditionsOf, countedSince, deleteQueue, isGuarded, startingOver } from './queue-guards.ts';
+import { MIGRATION_STATUS, unlessMigrated, updateStrategy } from './queue-migration/schema.ts';
 
 const QueueSpec = Type.Object(
   {
@@ -26,7 +27,7 @@ const QueueSpec = Type.Object(
     vhost,
     type: optionalText(
       "`classic`, `quorum` or `stream`. If absent, a new queue gets the vhost's default and an existing one " +
-        'may be of any type. Cannot be changed.',
+        'may be of any type. Can be changed only with `updateStrategy: Migrate`.',
     ),
     durable: optionalFlag(
       'Whether it survives a restart of the broker. If absent, a new queue is durable and an existing one ' +
@@ -34,8 +35,12 @@ const QueueSpec = Type.Object(
     ),
     autoDelete: optionalFlag('Whether it goes with its last consumer. Cannot be changed.'),
     arguments: Type.Optional(
-      freeForm({ description: 'Such as `x-message-ttl`. Cannot be changed, so prefer a Policy.' }),
+      freeForm({
+        description:
+          'Such as `x-message-ttl`. Can be changed only with `updateStrategy: Migrate`, so prefer a Policy.',
+      }),
     ),
+    updateStrategy,
     deleteIfEmpty: optionalFlag(
       'Deleting this object waits until the queue holds no messages, even under the deletion policy `delete`.',
     ),
@@ -82,9 +87,17 @@ export const queue = brokerResource({
   spec: QueueSpec,
   rules: [
     ...NAME_RULES,
-    immutable('type', ''),
+    unlessMigrated(
+      immutable('type', '', 'set updateStrategy: Migrate to have the queue replaced and its messages kept'),
+    ),
     immutable('autoDelete', false),
-    immutable('arguments', undefined, 'use a Policy for settings that change'),
+    unlessMigrated(
+      immutable(
+        'arguments',
+        undefined,
+        'use a Policy for settings that change, or set updateStrategy: Migrate',
+      ),
+    ),
     immutableOnceSet('durable'),
     {
       cel: "self.?type.orValue('') != 'quorum' || self.?durable.orValue(true)",
@@ -94,6 +107,7 @@ export const queue = brokerResource({
     },
   ],
   fields: FIELDS,
+  crd: { status: MIGRATION_STATUS },
   provides: ({ name, vhost }) => ({ type: 'queue', name, vhost }),
   *get(context) {
     const found = yield* queues.get(context);

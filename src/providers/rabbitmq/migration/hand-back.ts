@@ -14,10 +14,12 @@ import { isRetained } from '../../../sdk/object-options.ts';
 import type { HandBack } from '../../../sdk/predecessor.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { failed, Problem } from '../../../sdk/verdict.ts';
 import { path, read } from '../api.ts';
 import { locateBroker } from '../broker/locate.ts';
 import { kinds } from '../kinds/index.ts';
 import { isOneShot } from '../kinds/links/shovel.ts';
+import { migrationOf } from '../kinds/queue-migration/record.ts';
 import { generatedName } from '../kinds/users/credentials.ts';
 import { algorithmOf, SHA_512 } from '../kinds/users/password.ts';
 import { oldFinalizer, OPERATOR_LABEL, QUEUES, SHOVELS, SUPER_STREAMS, USERS } from '../resources.ts';
@@ -30,6 +32,10 @@ export function* handBack(object: AnyObject, settings: Settings): Reads<HandBack
   const resource = kinds(settings).find((kind) => isA(object, kind.resource))?.resource;
   const { spec } = object;
   if (!resource || !spec || object.metadata.deletionTimestamp) return { finalizers: [] };
+  if (migrationOf(object))
+    throw new Problem(
+      failed('Migrating', 'is being migrated, which the operator cannot finish; let that end first'),
+    );
   if (isA(object, SUPER_STREAMS)) {
     const isBySecret = objectIn(spec.rabbitmqClusterReference).connectionSecret !== undefined;
     const note =

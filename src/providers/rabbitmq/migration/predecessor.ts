@@ -7,10 +7,12 @@ import type { Settings } from '../../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import { kinds } from '../kinds/index.ts';
+import { examineMirroring } from '../kinds/queue-migration/findings.ts';
 import { generatedName, hashFault } from '../kinds/users/credentials.ts';
 import type { UserObject } from '../kinds/users/user.ts';
 import { OLD_STATUS } from '../old-status.ts';
 import { CLUSTERS, oldFinalizer, QUEUES, USERS } from '../resources.ts';
+import { readOptions } from '../settings.ts';
 import { handBack } from './hand-back.ts';
 import { examineTenants } from './tenant-findings.ts';
 import { examineVault } from './vault-findings.ts';
@@ -56,6 +58,7 @@ function* examine(settings: Settings): Reads<Finding[]> {
     ...(yield* examineVault(settings)),
     ...(yield* examineTenants(settings)),
     ...(yield* examinePasswords(users)),
+    ...(yield* examineMirroring(readOptions(settings))),
     ...about(copying.map(nameOf), COPIED),
     ...about(transient.map(nameOf), SELF_DELETING),
     ...about(stranded.map(nameOf), CRD_MISSING),

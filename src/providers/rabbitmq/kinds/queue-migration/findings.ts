@@ -1,0 +1,54 @@
+import { byText } from '../../../../data/lists.ts';
+import { about, note, type Finding } from '../../../../sdk/findings.ts';
+import { list } from '../../../../sdk/kube/client.ts';
+import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { Problem } from '../../../../sdk/verdict.ts';
+import { readList } from '../../api.ts';
+import { referenceKey } from '../../broker/identity.ts';
+import { locateBroker } from '../../broker/locate.ts';
+import { label } from '../../broker/prerequisites.ts';
+import { POLICIES, QUEUES } from '../../resources.ts';
+import type { Referring } from '../../schema.ts';
+import type { Options } from '../../settings.ts';
+import type { BrokerQueue } from './survey.ts';
+
+const MIRRORED = note(
+  'MirroredQueue',
+  'A mirroring policy applies to these classic queues, and RabbitMQ 4 mirrors none',
+  'Make them quorum queues with spec.updateStrategy: Migrate. docs/rabbitmq-queue-migration.md says how.',
+);
+
+const NOT_CHECKED = note(
+  'NotChecked',
+  'Could not look for mirrored queues on the brokers of these objects',
+  'Run again where the brokers can be reached, or with --connect-to.',
+);
+
+/** For `doctor`: the mirrored queues, with or without an object, on each broker that a Queue or Policy names. */
+export function* examineMirroring(options: Options): Reads<Finding[]> {
+  const objects = [
+    ...(yield* list<KubeObject<Referring>>(QUEUES)),
+    ...(yield* list<KubeObject<Referring>>(POLICIES)),
+  ];
+  const referring = objects.filter(({ spec }) => spec?.rabbitmqClusterReference).sort(byText(nameOf));
+  const [mirrored, unchecked] = [new Set<string>(), [] as string[]];
+  for (const object of new Map(referring.map((one) => [referenceKey(one), one])).values()) {
+    const found = yield* orProblem(mirroredQueues(object, options));
+    if (!(found instanceof Problem)) for (const queue of found) mirrored.add(queue);
+    // Other findings tell of a connection that is missing or refused.
+    else if (found.verdict.reason === 'Unreachable') unchecked.push(nameOf(object));
+  }
+  return [...about([...mirrored].sort(), MIRRORED), ...about(unchecked, NOT_CHECKED)];
+}
+
+function* mirroredQueues(object: KubeObject<Referring>, options: Options): Reads<string[]> {
+  const broker = yield* locateBroker(object, options);
+  const at = 'queues?disable_stats=true&columns=name,vhost,type,exclusive,effective_policy_definition';
+  return ((yield* readList<BrokerQueue & { vhost: string }>(broker, at)) ?? [])
+    .filter(
+      (queue) =>
+        queue.type === 'classic' && !queue.exclusive && queue.effective_policy_definition?.['ha-mode'],
+    )
+    .map(({ name, vhost }) => `${label('queue', name, vhost)} at ${new URL(broker.url).host}`);
+}

@@ -1,0 +1,112 @@
+import { differences } from '../../../../sdk/fields.ts';
+import { deletingFor, isNamespaceEnding, PATIENCE } from '../../../../sdk/guards.ts';
+import type { AnyKind, Kind, Snapshot } from '../../../../sdk/kind.ts';
+import { mayBePaused } from '../../../../sdk/object-options.ts';
+import { emitEvent, orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
+import { confirmApi } from '../../api.ts';
+import { ClusterGone, locateBroker } from '../../broker/locate.ts';
+import { isWhole } from '../../broker/nodes.ts';
+import { inVhost, isGone, label } from '../../broker/prerequisites.ts';
+import type { Options } from '../../settings.ts';
+import type { KindFactory } from '../../parent.ts';
+import { unlessMigrating } from './bystanders.ts';
+import type { MigrationStatus, QueueContext, QueueSpec } from './declaration.ts';
+import { partsOf } from './parts.ts';
+import { migrationOf, recording, type Migration } from './record.ts';
+import { editsIn, resume, start } from './start.ts';
+import { nextStep } from './steps.ts';
+import type { Step } from './turns.ts';
+
+type QueueSnapshot = Snapshot<QueueSpec, MigrationStatus>;
+
+/** Lets a migration stand in for the Queue's own checks and deletion while it runs. */
+export function withMigration(queueKind: KindFactory): KindFactory {
+  return (options) => {
+    const plain = queueKind(options) as unknown as Required<Kind<QueueSpec, MigrationStatus>>;
+
+    function* decide(snapshot: QueueSnapshot): Reads<Step> {
+      const { object, memory } = snapshot;
+      const migration = migrationOf(object);
+      if (migration) return yield* goOn(snapshot, migration, options);
+      const isAsked = object.spec.updateStrategy === 'Migrate';
+      // A revert takes the opt-in away with the edit, so the spec before it has a say too.
+      const mayMigrate = isAsked || memory.facts.mayMigrate === true;
+      if (!mayMigrate && !memory.facts.migration) return yield* plain.decide(snapshot);
+
+      const decision = yield* plain.decide(snapshot);
+      if (decision.awaits?.length) return decision;
+      const context = yield* contextOf(snapshot, options);
+      const edits = mayMigrate && !decision.missing ? editsIn(context, decision.fields ?? []) : [];
+      const step =
+        (yield* resume(context)) ??
+        (edits.length > 0 ? yield* start(context, decision.fields ?? [], edits) : undefined);
+      const facts = {
+        mayMigrate: isAsked || (mayMigrate && step !== undefined) || null,
+        migration: null,
+        ...(differences(decision.fields ?? []).length === 0 && { migrationRefused: null }),
+        ...step?.remember?.facts,
+      };
+      const status = { ...decision.status, holdingQueue: undefined };
+      return { ...(step ?? decision), provides: decision.provides, status, remember: { facts } };
+    }
+
+    function* finalize(snapshot: QueueSnapshot): Reads<Step> {
+      const migration = migrationOf(snapshot.object);
+      if (!migration)
+        return yield* unlessMigrating(snapshot, snapshot.object.spec.name, options, plain.finalize);
+      if (deletingFor(snapshot) >= PATIENCE && (yield* isNamespaceEnding(snapshot)))
+        return abandoning(snapshot, migration, yield* plain.retain(snapshot));
+      const step = yield* orProblem(goOn(snapshot, migration, options));
+      if (step instanceof ClusterGone) return yield* plain.finalize(snapshot);
+      if (step instanceof Problem) throw step;
+      return { ...step, verdict: { ...step.verdict, isHeld: true } };
+    }
+
+    function* retain(...[snapshot, successor]: Parameters<typeof plain.retain>): Reads<Step> {
+      const { object } = snapshot;
+      const migration = migrationOf(object);
+      if (!migration) return yield* plain.retain(snapshot, successor);
+      if (deletingFor(snapshot) >= PATIENCE || mayBePaused(object))
+        return abandoning(snapshot, migration, yield* plain.retain(snapshot, successor));
+      return yield* goOn(snapshot, migration, options);
+    }
+
+    return { ...plain, decide, finalize, retain } as unknown as AnyKind;
+  };
+}
+
+function* contextOf(snapshot: QueueSnapshot, options: Options): Reads<QueueContext> {
+  const { spec } = snapshot.object;
+  const broker = { ...(yield* locateBroker(snapshot.object, options)), vhost: spec.vhost };
+  return { ...snapshot, spec, broker, options };
+}
+
+function* goOn(snapshot: QueueSnapshot, migration: Migration, options: Options): Reads<Step> {
+  const context = yield* contextOf(snapshot, options);
+  const step = yield* orProblem(nextStep({ ...context, migration }));
+  // Only a failure leads to the question, since a node that is catching up may not know the vhost either.
+  const hasFailed =
+    step instanceof Problem || (migration.failure !== undefined && step.actions !== undefined);
+  if (
+    hasFailed &&
+    (yield* isWhole(context.broker)) &&
+    (yield* isGone(context.broker, inVhost(context.spec.vhost)))
+  ) {
+    yield* confirmApi(context.broker);
+    const verdict = waiting('WaitingForDependency', `Waiting for ${label('vhost', context.spec.vhost)}`);
+    return { verdict, remember: recording(null), status: { holdingQueue: undefined } };
+  }
+  if (step instanceof Problem) throw step;
+  return step;
+}
+
+function abandoning({ object: { spec } }: QueueSnapshot, { stage }: Migration, retention: Step): Step {
+  if (stage === 'trial') return retention;
+  const message =
+    `The object went in mid-migration, so messages and bindings may be left on ${label('queue', partsOf(spec.name).holding, spec.vhost)}. ` +
+    'Apply the Queue again with spec.updateStrategy: Migrate, and they are brought back';
+  const event = { type: 'Warning', reason: 'MigrationAbandoned', message } as const;
+  const warn = { summary: 'leave the holding queue on the broker', run: () => emitEvent(event) };
+  return { verdict: ready(), actions: [...(retention.actions ?? []), warn] };
+}

@@ -1,0 +1,144 @@
+import { RE2JS } from 're2js';
+import type { Json, JsonObject } from '../../../../data/json.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { path, read } from '../../api.ts';
+import type { Declaration } from './declaration.ts';
+import type { Limits } from './record.ts';
+import { readPolicies, type BrokerQueue, type Place, type Policy, type Surveyed } from './survey.ts';
+
+// What makes a queue drop or refuse messages, from its arguments and its policies together.
+
+const LENGTHS = ['max-length', 'max-length-bytes'] as const;
+const TIMES = ['message-ttl', 'expires'] as const;
+
+/** A queue's arguments, and what the policies that apply to it define. */
+export type Settings = Pick<BrokerQueue, 'arguments' | 'effective_policy_definition'>;
+
+/** Of two numbers the lower holds, and a negative one is no limit. */
+export function limitIn(settings: Settings, key: string): number | undefined {
+  const given = [settings.arguments?.[`x-${key}`], settings.effective_policy_definition?.[key]];
+  const limits = given.map((value) => Number(value ?? -1)).filter((value) => value >= 0);
+  return limits.length > 0 ? Math.min(...limits) : undefined;
+}
+
+export function settingIn(settings: Settings, key: string): Json | undefined {
+  return settings.arguments?.[`x-${key}`] ?? settings.effective_policy_definition?.[key];
+}
+
+/** Whether the argument or the policy wins depends on the queue's type, so both count. */
+function overflowsOf(settings: Settings): Json[] {
+  return [
+    settings.arguments?.['x-overflow'] ?? [],
+    settings.effective_policy_definition?.overflow ?? [],
+  ].flat();
+}
+
+/** Whether it may refuse a publish when it is full, instead of dropping its oldest message. */
+function mayRefuse(settings: Settings): boolean {
+  return overflowsOf(settings).some((overflow) => overflow !== 'drop-head');
+}
+
+/** The limits at which it is sure to drop messages. Another queue may do the same in its place. */
+export function droppingLimits(settings: Settings): Limits {
+  return allLimits(settings, mayRefuse(settings) ? TIMES : undefined);
+}
+
+/**
+ * The limits that a shovel must not drive it to. With `reject-publish-dlx` a quorum queue drops its oldest message,
+ * and a classic one dead-letters a copy each time that the shovel offers one.
+ */
+export function harmfulLimits(settings: Settings): Limits {
+  const overflows = overflowsOf(settings);
+  const onlyRefuses = overflows.length > 0 && overflows.every((overflow) => overflow === 'reject-publish');
+  return allLimits(settings, onlyRefuses ? TIMES : undefined);
+}
+
+export function allLimits(settings: Settings, keys: readonly string[] = [...LENGTHS, ...TIMES]): Limits {
+  return Object.fromEntries(keys.map((key) => [key, limitIn(settings, key)]));
+}
+
+/** The old queue's limits, and the times to live that the new one was found to be free to have. */
+export function toleratedLimits(old: Settings, next: Settings): Limits {
+  const limits = droppingLimits(old);
+  for (const key of TIMES) {
+    const time = limitIn(next, key);
+    if (time !== undefined) limits[key] = Math.min(time, limits[key] ?? Infinity);
+  }
+  return limits;
+}
+
+function tighter(limits: Limits, tolerated: Limits): [keyof Limits, number][] {
+  return [...LENGTHS, ...TIMES].flatMap((key): [keyof Limits, number][] => {
+    const limit = limits[key];
+    return limit !== undefined && limit < (tolerated[key] ?? Infinity) ? [[key, limit]] : [];
+  });
+}
+
+/** Says how a queue with these limits would drop what `queues` hold between them, if it would. */
+export function* wouldDrop(
+  place: Place,
+  limits: Limits,
+  tolerated: Limits,
+  queues: Surveyed[],
+): Reads<string | undefined> {
+  const messages = queues.reduce((sum, queue) => sum + (queue.messages ?? 0), 0);
+  if (messages === 0) return undefined;
+  for (const [key, limit] of tighter(limits, tolerated)) {
+    const bytes = key === 'max-length-bytes' ? yield* readBytes(place, queues) : undefined;
+    if (key === 'max-length' ? messages <= limit : bytes !== undefined && bytes <= limit) continue;
+    const size = bytes === undefined ? '' : ` of ${roughly(bytes)} bytes`;
+    return `the new settings have a ${key} of ${limit}, and there are ${roughly(messages)} messages${size} to keep`;
+  }
+  return undefined;
+}
+
+/** Undefined until the broker has counted them. */
+function* readBytes({ broker, spec }: Place, queues: Surveyed[]): Reads<number | undefined> {
+  let total = 0;
+  for (const { name } of queues.filter(({ messages }) => messages !== 0)) {
+    const at = `${path`queues/${spec.vhost}/${name}`}?columns=message_bytes`;
+    const bytes = (yield* read<{ message_bytes?: number }>(broker, at))?.message_bytes;
+    if (!bytes) return undefined;
+    total += Number(bytes);
+  }
+  return total;
+}
+
+/** The migration's own policy keeps all others from the holding queue, but not an operator policy. */
+export function holdingFault(holding: Settings, tolerated: Limits): string | undefined {
+  const unbearable = ['expires', 'delivery-limit', ...(mayRefuse(holding) ? LENGTHS : [])];
+  const key =
+    unbearable.find((one) => limitIn(holding, one) !== undefined) ??
+    tighter(droppingLimits(holding), tolerated)[0]?.[0];
+  return key && `an operator policy gives the holding queue a ${key} of ${limitIn(holding, key)}`;
+}
+
+/** The settings that a queue would have. Only a forecast: the broker is asked again once the queue exists. */
+export function* forecast(place: Place, declaration: Declaration): Reads<Settings> {
+  const applying = (policies: Policy[]): JsonObject =>
+    policies
+      .filter((policy) => ['all', 'queues', `${declaration.type}_queues`].includes(policy['apply-to']))
+      .sort((a, b) => b.priority - a.priority)
+      .find(({ pattern }) => matches(pattern, place.spec.name))?.definition ?? {};
+  const definition = { ...applying(yield* readPolicies(place)) };
+  for (const [key, value] of Object.entries(applying(yield* readPolicies(place, 'operator-policies')))) {
+    const own = definition[key];
+    definition[key] = typeof own === 'number' && typeof value === 'number' ? Math.min(own, value) : value;
+  }
+  return { arguments: declaration.arguments, effective_policy_definition: definition };
+}
+
+/** In linear time, since the pattern is a tenant's. One that needs backtracking is left to the broker. */
+function matches(pattern: string, name: string): boolean {
+  try {
+    return RE2JS.compile(pattern).matcher(name).find();
+  } catch {
+    return false;
+  }
+}
+
+/** Each change of a message is a status write, and a count changes all the time. */
+export function roughly(count: number): string {
+  const rounded = Number(count.toPrecision(2));
+  return rounded === count && count < 100 ? String(count) : `about ${rounded}`;
+}

@@ -1,0 +1,69 @@
+import { isObject, stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { nameFault, path, read, readList } from '../../api.ts';
+import { label } from '../../broker/prerequisites.ts';
+import { vhostIn } from '../links/settings.ts';
+import { settingIn, type Settings } from './limits.ts';
+import { isMigrationPart } from './parts.ts';
+import { readPolicies, type Binding, type BrokerQueue, type Place } from './survey.ts';
+
+/** These give a message to one of their queues, chosen by the bindings that they have. */
+const SHARING_EXCHANGES = ['x-consistent-hash', 'x-modulus-hash', 'x-random', 'x-local-random'];
+
+/** What uses the queue by its name, and so would miss it while it is replaced. */
+export function* usersByName(place: Place): Reads<string[]> {
+  return [...(yield* shovelsAt(place)), ...(yield* deadLetterers(place))].sort();
+}
+
+function* shovelsAt({ broker, spec }: Place): Reads<string[]> {
+  const listed = (yield* readList<JsonObject>(broker, 'parameters/shovel')) ?? [];
+  return listed.flatMap(({ name, vhost, value }) => {
+    if (!isObject(value) || isMigrationPart(textIn(name))) return [];
+    // A host may be this broker's or another's. Only a shovel in the queue's own vhost gets that doubt.
+    const isHere = (end: string): boolean =>
+      stringsIn([value[`${end}-uri`]].flat()).some(
+        (uri) =>
+          vhostIn(uri) === spec.vhost && (vhost === spec.vhost || /^amqps?:\/\/([^/?]*@)?([/?]|$)/.test(uri)),
+      );
+    const destination = value['dest-exchange'] === '' ? value['dest-exchange-key'] : value['dest-queue'];
+    // Another vhost may be another tenant's.
+    const shovel =
+      vhost === spec.vhost ? `the ${label('shovel', textIn(name))}` : 'a shovel in another vhost';
+    if (value['src-queue'] === spec.name && isHere('src')) return [`${shovel} consumes from it`];
+    return destination === spec.name && isHere('dest') ? [`${shovel} delivers to it by name`] : [];
+  });
+}
+
+function* deadLetterers(place: Place): Reads<string[]> {
+  const { broker, spec } = place;
+  const leadsHere = (settings: Settings): boolean =>
+    settingIn(settings, 'dead-letter-exchange') === '' &&
+    settingIn(settings, 'dead-letter-routing-key') === spec.name;
+  const columns = 'disable_stats=true&columns=name,arguments,effective_policy_definition';
+  const queues = (yield* readList<BrokerQueue>(broker, `${path`queues/${spec.vhost}`}?${columns}`)) ?? [];
+  const policies = (yield* readPolicies(place))
+    .filter(({ definition }) => leadsHere({ effective_policy_definition: definition }))
+    .map(({ name }) => label('policy', name));
+  const others = queues
+    .filter((queue) => queue.name !== spec.name && !isMigrationPart(queue.name) && leadsHere(queue))
+    .map(({ name }) => label('queue', name));
+  return [...policies, ...others].map((one) => `the ${one} dead-letters to it by name`);
+}
+
+/** Why one of these bindings cannot be moved to another queue and back, if one cannot. */
+export function* bindingFault({ broker, spec }: Place, bindings: Binding[]): Reads<string | undefined> {
+  for (const { source, properties_key: key, arguments: table } of bindings) {
+    const binding = `its binding from ${label('exchange', source)}`;
+    if (nameFault(source) ?? nameFault(key)) return `the management API cannot address ${binding}`;
+    // That is how the API shows an argument without a value, and one of raw bytes.
+    if (Object.values(table).some((value) => /^undefined$|^Not UTF-8, base64 is: /.test(textIn(value))))
+      return `${binding} has an argument that the management API cannot write`;
+  }
+  for (const source of new Set(bindings.map((one) => one.source))) {
+    const at = `${path`exchanges/${spec.vhost}/${source}`}?disable_stats=true&columns=type`;
+    const type = (yield* read<{ type: string }>(broker, at))?.type ?? '';
+    if (SHARING_EXCHANGES.includes(type))
+      return `the ${label('exchange', source)} is of type ${type}, and would send its messages to other queues`;
+  }
+  return undefined;
+}
