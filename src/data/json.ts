@@ -15,6 +15,7 @@ const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$/;
 
 /** Never quotes the text, which may hold a secret. */
 export class JsonError extends Error {}
+export class TooManyValues extends JsonError {}
 
 interface Bounds {
   maxValues?: number;
@@ -158,7 +159,7 @@ function scan(text: string, maxValues: number): { large: number[]; values: numbe
     if (Math.max(values, large.length) > maxValues) {
       const limit =
         maxValues === MAX_VALUES ? 'two million' : String(maxValues).replace(/\B(?=(\d{3})+$)/g, ',');
-      throw new JsonError(`has more than the limit of ${limit} values`);
+      throw new TooManyValues(`has more than the limit of ${limit} values`);
     }
   }
   return { large, values };

@@ -49,6 +49,10 @@ export function createIo({ transport, apiServer, helm, clock = systemClock, mete
           return request.type === 'chart' ? helm.read(request) : helm.run(request, options.signal);
         case 'pause':
           return clock.sleep(request.milliseconds);
+        case 'clock':
+          return clock.now();
+        case 'match':
+          return (await import('./patterns.ts')).matchPatterns(request);
         case 'file-read':
           return readTextFile(request.path, (message) => new Problem(failed('UnreadableFile', message)));
       }

@@ -15,7 +15,16 @@ export type Read = OutsideRead | MarkSecret;
 export type Write = OutsideWrite | Remember | EmitEvent;
 
 /** The requests that an `Io` carries out. The engine answers the others itself. */
-export type OutsideRead = HttpRead | KubeRead | FileRead | ChartRead | CrdRead | HelmRender | Pause;
+export type OutsideRead =
+  | HttpRead
+  | KubeRead
+  | FileRead
+  | ChartRead
+  | CrdRead
+  | HelmRender
+  | Pause
+  | ClockRead
+  | PatternMatch;
 export type OutsideWrite = HttpWrite | KubeWrite | HelmWrite;
 
 export interface Login {
@@ -128,6 +137,8 @@ export interface KubeRead extends KubeTarget {
   fieldSelector?: string;
   /** Of a list, keeps the objects whose fields have these values. Hawser does that itself, page by page. */
   where?: Record<string, string>;
+  /** Of each listed object, keeps only these paths, so that thousands of them take little memory. */
+  keep?: string[];
   /** A list may come from the API server's cache, once that has all up to this version of one of its objects. */
   notOlderThan?: string;
   metadataOnly?: boolean;
@@ -169,6 +180,19 @@ interface Pause {
   type: 'pause';
   milliseconds: number;
 }
+
+interface ClockRead {
+  type: 'clock';
+}
+
+/** Tenants' regular expressions, each against the names of its group. */
+export interface PatternMatch {
+  type: 'match';
+  groups: { patterns: string[]; names: string[] }[];
+}
+
+/** 1 for each name that matches. Undefined for a pattern that RE2 does not take, or that there was no time for. */
+export type Matches = Uint8Array | undefined;
 
 interface MarkSecret {
   type: 'mark-secret';
@@ -237,6 +261,17 @@ export function* httpWrite(request: HttpRequest): Script<HttpReply> {
 
 export function* readFile(path: string): Reads<string> {
   return (yield { type: 'file-read', path }) as string;
+}
+
+/** Milliseconds since the epoch, to tell how long a read took. All else goes by the snapshot's `now`. */
+export function* readClock(): Reads<number> {
+  return (yield { type: 'clock' }) as number;
+}
+
+/** In linear time, and without holding up other calls. */
+export function* matchPatterns(groups: PatternMatch['groups']): Reads<Matches[][]> {
+  if (groups.every(({ patterns }) => patterns.length === 0)) return groups.map(() => []);
+  return (yield { type: 'match', groups }) as Matches[][];
 }
 
 export function* pause(milliseconds: number): Reads<void> {

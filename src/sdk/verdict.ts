@@ -56,15 +56,22 @@ export class Problem extends Error {
 export class Unreachable extends Problem {
   /** False only when it is certain that the request had no effect. */
   readonly mayHaveActed: boolean;
+  /** The reply was too large or too slow, so asking for less may work. */
+  readonly isTooMuch: boolean;
 
-  constructor(message: string, { mayHaveActed, reason = 'Unreachable', retryAfter }: UnreachableDetails) {
+  constructor(
+    message: string,
+    { mayHaveActed, isTooMuch = false, reason = 'Unreachable', retryAfter }: UnreachableDetails,
+  ) {
     super(failed(reason, message, retryAfter));
     this.mayHaveActed = mayHaveActed;
+    this.isTooMuch = isTooMuch;
   }
 }
 
 interface UnreachableDetails {
   mayHaveActed: boolean;
+  isTooMuch?: boolean;
   reason?: Reason;
   retryAfter?: number;
 }

@@ -26,6 +26,8 @@ const READS: Record<OutsideRead['type'], true> = {
   'chart-crds': true,
   'chart-render': true,
   pause: true,
+  clock: true,
+  match: true,
 };
 
 /** The `Io`, with no way to change it. Without a cluster, Kubernetes has no objects. */

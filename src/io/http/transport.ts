@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici';
-import { JsonError, parseJson } from '../../data/json.ts';
+import { JsonError, parseJson, TooManyValues } from '../../data/json.ts';
 import type { HttpReply, TlsOptions } from '../../sdk/requests.ts';
 import { Unreachable } from '../../sdk/verdict.ts';
 import { ConnectError, ProxyUnreachable, RefusedAddress, tunnelRefusal } from './connect-errors.ts';
@@ -39,24 +39,24 @@ export type Transport = (request: Outgoing) => Promise<Incoming>;
 export class NoAnswer extends Error {
   readonly sent: boolean;
   readonly timedOut: boolean;
+  readonly isTooLarge: boolean;
 
-  constructor(
-    message: string,
-    { sent = true, timedOut = false }: { sent?: boolean; timedOut?: boolean } = {},
-  ) {
+  constructor(message: string, { sent = true, timedOut = false, isTooLarge = false } = {}) {
     super(message);
     this.sent = sent;
     this.timedOut = timedOut;
+    this.isTooLarge = isTooLarge;
   }
 
   at(upstream: string): Unreachable {
-    return new Unreachable(`${upstream} ${this.message}`, { mayHaveActed: this.sent });
+    const isTooMuch = this.isTooLarge || (this.sent && this.timedOut);
+    return new Unreachable(`${upstream} ${this.message}`, { mayHaveActed: this.sent, isTooMuch });
   }
 }
 
 export class TooLarge extends NoAnswer {
   constructor({ bytes }: ReplyLimit) {
-    super(`sent a reply over the limit of ${bytes / 2 ** 20} MiB`);
+    super(`sent a reply over the limit of ${bytes / 2 ** 20} MiB`, { isTooLarge: true });
   }
 }
 
@@ -131,7 +131,10 @@ export function decode(
     return { status, headers, body: parseJson(body, { maxValues: limit.values, beforeBuilding }) };
   } catch (error) {
     if (!(error instanceof JsonError)) throw error;
-    if (status < 300) throw new NoAnswer(`sent a reply that ${error.message}`);
+    if (status < 300)
+      throw new NoAnswer(`sent a reply that ${error.message}`, {
+        isTooLarge: error instanceof TooManyValues,
+      });
     return { status, headers };
   }
 }

@@ -1,4 +1,5 @@
-import { isObject, stringifyJson, type Json } from '../../data/json.ts';
+import { isObject, stringifyJson, type Json, type JsonObject } from '../../data/json.ts';
+import { setAt, valueAt } from '../../data/paths.ts';
 import type { RequestOptions } from '../../engine/io.ts';
 import { hasValues } from '../../sdk/kube/client.ts';
 import type { KubeObject } from '../../sdk/kube/objects.ts';
@@ -59,7 +60,7 @@ export class KubernetesClient {
     if (request.type === 'kube-write') return send().finally(() => this.#cache.invalidate(scope));
     if (!request.maxAge) return send();
 
-    const key = JSON.stringify([outgoing, request.where]);
+    const key = JSON.stringify([outgoing, request.where, request.keep]);
     const entry = { key, scope, maxAge: request.maxAge, fresh: options.fresh };
     return this.#cache.through(entry, () =>
       send().then((reply) => [reply, succeeded(reply) || reply.status === 404]),
@@ -88,7 +89,8 @@ export class KubernetesClient {
       const page = reply.body.items as unknown as KubeObject[];
       // A command may need an object whole, and shares its memory with nobody.
       for (const item of page)
-        if (hasValues(item, request.where ?? {})) items.push(hold ? withoutBulk(item) : item);
+        if (hasValues(item, request.where ?? {}))
+          items.push(only(request.keep, hold ? withoutBulk(item) : item));
       const next = isObject(reply.body.metadata) && reply.body.metadata.continue;
       if (typeof next !== 'string' || next === '')
         return { ...reply, body: { items: items as unknown as Json } };
@@ -121,6 +123,13 @@ function startOf({ notOlderThan = '' }: KubeRead): Record<string, string> {
   // A plan makes up versions for the objects of its files, and zero would mean any state at all.
   const isStored = /^[1-9]\d*$/.test(notOlderThan);
   return isStored ? { resourceVersion: notOlderThan, resourceVersionMatch: 'NotOlderThan' } : {};
+}
+
+function only(paths: readonly string[] | undefined, object: KubeObject): KubeObject {
+  if (!paths) return object;
+  const kept: JsonObject = {};
+  for (const path of paths) setAt(kept, path, valueAt(object, path));
+  return kept as unknown as KubeObject;
 }
 
 /** Anyone may hang a quarter of a megabyte on each of their objects. The shortest annotations stay. */

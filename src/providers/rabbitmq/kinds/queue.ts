@@ -1,9 +1,11 @@
 import Type from 'typebox';
 import { textIn, type Json, type JsonObject } from '../../../data/json.ts';
+import { groupBy } from '../../../data/lists.ts';
 import { GONE } from '../../../resource/define.ts';
 import { diff, type FieldMap } from '../../../resource/field-map.ts';
 import { leftOut } from '../../../resource/import.ts';
 import { differences } from '../../../sdk/fields.ts';
+import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
 import { freeForm, immutable, immutableOnceSet, optionalFlag, optionalText } from '../../../sdk/schema.ts';
 import { ready } from '../../../sdk/verdict.ts';
 import { table, unlessUndefined, type Definitions } from '../broker/definitions.ts';
@@ -147,12 +149,12 @@ export const queue = brokerResource({
   },
 
   *list(source) {
-    const expiry = expiryIn(source);
+    const expiries = yield* expiriesIn(source);
     // The broker loads a queue as durable, unless the entry says otherwise.
     return source.queues.map((entry) => ({
       ...entry,
       durable: entry.durable ?? true,
-      expiry: expiry(entry),
+      expiry: expiries.get(entry),
     }));
   },
   identify(entry) {
@@ -174,26 +176,33 @@ export const queue = brokerResource({
   },
 });
 
-/** Tells why a queue of the export may go by itself. */
-function expiryIn(source: Definitions): (queue: JsonObject) => string | undefined {
+/** For each queue of the export that may go by itself, why. */
+function* expiriesIn(source: Definitions): Reads<Map<JsonObject, string>> {
   const expiring = [
     ...source.policies.map((policy) => ({ noun: 'policy', policy })),
     ...operatorPoliciesIn(source).map((policy) => ({ noun: 'operator policy', policy })),
   ].filter(({ policy }) => 'expires' in table(policy.definition) && policy['apply-to'] !== 'exchanges');
-  return ({ name, vhost, arguments: given }) => {
-    if ('x-expires' in table(given)) return 'it expires when it is not used';
-    const found = expiring.find(
-      ({ policy }) => policy.vhost === vhost && mayMatch(policy.pattern, textIn(name)),
-    );
-    return found && `the ${label(found.noun, textIn(found.policy.name), textIn(vhost))} may expire it`;
-  };
-}
+  const vhosts = [...groupBy(source.queues, ({ vhost }) => textIn(vhost))].map(([vhost, entries]) => ({
+    vhost,
+    entries,
+    policies: expiring.filter(({ policy }) => policy.vhost === vhost),
+  }));
+  const matches = yield* matchPatterns(
+    vhosts.map(({ entries, policies }) => ({
+      patterns: policies.map(({ policy }) => textIn(policy.pattern)),
+      names: entries.map(({ name }) => textIn(name)),
+    })),
+  );
 
-/** The broker's regular expressions can say more than JavaScript's. */
-function mayMatch(pattern: unknown, name: string): boolean {
-  try {
-    return new RegExp(textIn(pattern)).test(name);
-  } catch {
-    return true;
+  const expiries = new Map<JsonObject, string>();
+  for (const [at, { vhost, entries, policies }] of vhosts.entries()) {
+    for (const [index, entry] of entries.entries()) {
+      // A pattern that could not be judged may match.
+      const found = policies.find((_, which) => matches[at]?.[which]?.[index] !== 0);
+      if ('x-expires' in table(entry.arguments)) expiries.set(entry, 'it expires when it is not used');
+      else if (found)
+        expiries.set(entry, `the ${label(found.noun, textIn(found.policy.name), vhost)} may expire it`);
+    }
   }
+  return expiries;
 }
