@@ -55,7 +55,7 @@ export class TestBed {
   runtime: Runtime;
 
   readonly #options: TestBedOptions;
-  readonly #settings: Settings;
+  readonly settings: Settings;
   /** By uid: what the last call saw, and when the next is due. */
   readonly #calls = new Map<string, { versions: string; due: number }>();
   #settledAt = -1;
@@ -65,8 +65,8 @@ export class TestBed {
     this.#options = options;
     this.clock = options.clock ?? new ManualClock();
     const declared = providers.flatMap((provider) => provider.settings);
-    this.#settings = readSettings(declared, { namespace: 'hawser-system', ...settings }, env);
-    this.kinds = kindsOf(providers, this.#settings);
+    this.settings = readSettings(declared, { namespace: 'hawser-system', ...settings }, env);
+    this.kinds = kindsOf(providers, this.settings);
     this.cluster = new SimulatedCluster(this.clock.now, this.kinds);
     this.api = new SimulatedApi(this.cluster);
     this.upstreams = { ...options.upstreams, [KUBERNETES_ORIGIN]: this.api };
@@ -83,8 +83,10 @@ export class TestBed {
   replica(runtime = this.#newRuntime()): Post {
     const engine = new Engine(runtime);
     const overTheWire = (value: unknown): unknown => parseJson(stringifyJson(value));
+    // A kind may hold a cache.
+    const kinds = runtime === this.runtime ? this.kinds : kindsOf(this.#options.providers, this.settings);
     const routes = new Map(
-      this.kinds.flatMap((kind) => HOOKS.map((hook) => [hookPath(kind, hook), { kind, hook }])),
+      kinds.flatMap((kind) => HOOKS.map((hook) => [hookPath(kind, hook), { kind, hook }])),
     );
     return async (path, body) => {
       const route = routes.get(path);
@@ -177,7 +179,7 @@ export class TestBed {
       io: this.#options.wrapIo?.(io) ?? io,
       defaults: {
         interval: 60_000,
-        deletionPolicy: defaultDeletionPolicy(this.#settings),
+        deletionPolicy: defaultDeletionPolicy(this.settings),
         ...this.#options.defaults,
       },
       log: { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') },

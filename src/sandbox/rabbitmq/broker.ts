@@ -16,7 +16,7 @@ import {
 } from '../simulator.ts';
 import { badRequest, isBefore, notAuthorised, notFound, Refusal, type Answer, type Route } from './api.ts';
 import { bindingRoutes } from './bindings.ts';
-import { definitionsRoute } from './definitions.ts';
+import { definitionsRoutes } from './definitions.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { keepLinkQueues, linkRoutes } from './links.ts';
 import { copyOf, nodeRoutes, Nodes, type Node } from './nodes.ts';
@@ -40,7 +40,7 @@ const CORE_ROUTES = [
   ...policyRoutes,
   ...parameterRoutes,
 ];
-const DEFINITIONS = definitionsRoute([...linkParameterRoutes, ...linkRoutes, ...CORE_ROUTES]);
+const DEFINITIONS = definitionsRoutes([...linkParameterRoutes, ...linkRoutes, ...CORE_ROUTES]);
 
 const LACKS_TAG: Record<Route['tag'], string> = {
   management: 'Not management user',
@@ -176,7 +176,7 @@ export class SimulatedBroker implements Simulator {
     const { pathname, searchParams: query } = new URL(`http://broker${request.path}`);
     const [, prefix, ...segments] = pathname.replace(/\/$/, '').split('/').map(decodeURIComponent);
     const links = [...linkParameterRoutes, ...(this.hasLinkReports ? linkRoutes : [])];
-    const routes = [...(this.hasLinkPlugins ? links : []), ...CORE_ROUTES, DEFINITIONS];
+    const routes = [...(this.hasLinkPlugins ? links : []), ...CORE_ROUTES, ...DEFINITIONS];
     const route = routes.find(({ path }) => matches(path, segments));
     if (prefix !== 'api' || !route) return noSuchFile(pathname, request);
     const handler = route.methods[request.method];

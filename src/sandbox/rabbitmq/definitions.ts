@@ -1,9 +1,9 @@
 import { isObject, type JsonObject } from '../../data/json.ts';
-import { ok, type Answer, type Call, type Route } from './api.ts';
+import { ok, vhostOf, type Answer, type Call, type Route } from './api.ts';
 
-/** The cluster-wide export, put together from what the other routes list. */
-export function definitionsRoute(routes: Route[]): Route {
-  function definitions(call: Call): Answer {
+/** The exports, put together from what the other routes list. */
+export function definitionsRoutes(routes: Route[]): Route[] {
+  function definitions(call: Call): Record<string, JsonObject[]> {
     const list = (path: string): JsonObject[] => {
       const body = routes.find((route) => route.path === path)?.methods.GET?.(call).body;
       return Array.isArray(body) ? body.filter(isObject) : [];
@@ -19,7 +19,7 @@ export function definitionsRoute(routes: Route[]): Route {
       name,
       value,
     }));
-    return ok({
+    return {
       users: list('users'),
       vhosts: list('vhosts').map(({ name, metadata }) => ({ name, metadata })),
       permissions: list('permissions'),
@@ -35,7 +35,21 @@ export function definitionsRoute(routes: Route[]): Route {
       queues: list('queues').filter(({ exclusive }) => !exclusive),
       exchanges: list('exchanges').filter(({ name }) => typeof name === 'string' && !/^(amq\.|$)/.test(name)),
       bindings: list('bindings').filter(({ source }) => source !== ''),
-    });
+    };
   }
-  return { path: 'definitions', tag: 'administrator', methods: { GET: definitions } };
+
+  /** Its entries do not name the vhost. */
+  function ofVhost(call: Call, name: string): Answer {
+    vhostOf(call, name);
+    const all = definitions(call);
+    const inside = (section: string): JsonObject[] =>
+      (all[section] ?? []).filter(({ vhost }) => vhost === name).map(({ vhost: _, ...entry }) => entry);
+    const sections = ['parameters', 'policies', 'queues', 'exchanges', 'bindings'];
+    return ok(Object.fromEntries(sections.map((section) => [section, inside(section)])));
+  }
+  return [
+    { path: 'definitions', tag: 'administrator', methods: { GET: (call) => ok(definitions(call)) } },
+    { path: 'definitions/*', tag: 'administrator', methods: { GET: ofVhost } },
+    { path: 'parameters', tag: 'policymaker', methods: { GET: (call) => ok(definitions(call).parameters) } },
+  ];
 }
