@@ -5,6 +5,7 @@ import { PROVIDERS } from '../providers/index.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { readSettings, variableFor, type SettingValue } from '../sdk/settings.ts';
 import { Postponed, Problem } from '../sdk/verdict.ts';
+import { audit } from './audit.ts';
 import { complain, type Command, type CommandSetting } from './command.ts';
 import { demo } from './demo.ts';
 import { doctor } from './doctor.ts';
@@ -20,6 +21,7 @@ export const COMMANDS: Command[] = [
   serve,
   manifests,
   plan,
+  audit,
   importCommand,
   doctor,
   handBack,

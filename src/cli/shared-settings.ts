@@ -1,6 +1,7 @@
 import { PROVIDERS } from '../providers/index.ts';
 import {
   DEFAULT_DELETION_POLICY,
+  DEFAULT_INTERVAL,
   DELETION_POLICIES,
   MIN_INTERVAL,
   type Defaults,
@@ -14,7 +15,6 @@ import {
   type Settings,
 } from '../sdk/provider.ts';
 
-const DEFAULT_INTERVAL = 60_000;
 export const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);
 
 export const PROVIDERS_SETTING: Setting = {

@@ -5,11 +5,19 @@ import type { Io } from './io.ts';
 
 const REQUEST_TIME = 60_000;
 
-/** Runs a script that belongs to no hook call, as the commands do. What it throws is redacted. */
-export async function runScript<T>(script: Script<T>, io: Io, provider = 'hawser'): Promise<T> {
+/**
+ * Runs a script that belongs to no hook call, as the commands do. What it throws is redacted.
+ * @param redacted does the same for a result that holds the words of a `Problem`.
+ */
+export async function runScript<T>(
+  script: Script<T>,
+  io: Io,
+  provider = 'hawser',
+  redacted?: (result: T, redact: (text: string) => string) => T,
+): Promise<T> {
   const redactor = new Redactor();
   try {
-    return await drive(script, async (request) => {
+    const result = await drive(script, async (request) => {
       redactor.noteRequest(request);
       if (request.type === 'mark-secret') return undefined;
       if (request.type === 'remember' || request.type === 'emit-event') {
@@ -21,6 +29,7 @@ export async function runScript<T>(script: Script<T>, io: Io, provider = 'hawser
       if (request.type === 'kube-read') redactor.noteReply(request, reply as HttpReply);
       return reply;
     });
+    return redacted ? redacted(result, redactor.redact) : result;
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
     throw new Problem({ ...error.verdict, message: redactor.redact(error.message) });

@@ -86,6 +86,7 @@ export function defineResource<Context extends { spec: object }, Remote extends 
         const spec = { ...found.spec, ...toSpec(maps, remote) };
         return {
           isImmutable: !maps.some(({ update }) => update),
+          compare: (declared) => diff(maps, declared, remote),
           ...found,
           what: found.what ?? describe(spec),
           spec,

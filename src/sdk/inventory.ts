@@ -1,4 +1,5 @@
 import type { JsonObject } from '../data/json.ts';
+import type { Field } from './fields.ts';
 
 /** An external resource that a kind has listed, in a manifest's words. */
 export interface Found {
@@ -7,6 +8,10 @@ export interface Found {
   /** For its object. `objectName` makes one. */
   name: string;
   spec: JsonObject;
+  /** Its own name, where the spec does not hold that. */
+  externalName?: string;
+  /** Compares it with the spec of an object that names it, where a field map is all that this takes. */
+  compare?(this: void, spec: object): Field[];
   annotations?: Record<string, string>;
   /** The values of the Secrets that the spec names, by their names. */
   secrets?: Record<string, Record<string, string>>;

@@ -53,6 +53,11 @@ export interface Kind<Spec, Status extends object, Facts = JsonObject> extends D
   insistsOnWrites?: boolean;
   identity?: Identity<Spec>;
 
+  /** Milliseconds between checks, whatever the service's and the provider's interval. */
+  interval?: number;
+  /** For the metric: how many resources of each kind a status says that nobody has declared. */
+  countUndeclared?(this: void, status: Partial<Status>): Record<string, number>;
+
   /** Names the external resource, for the events that tell of taking it over and of leaving it: `queue "orders"`. */
   describe?(object: KubeObject<Spec, Partial<Status>>): string | undefined;
   /** Says why this cluster cannot serve the kind, where another project's CRD has its name. For `doctor` and `plan`. */

@@ -13,6 +13,7 @@ export type DeletionPolicy = 'guarded' | 'delete' | 'retain';
 
 export const DELETION_POLICIES: DeletionPolicy[] = ['guarded', 'delete', 'retain'];
 export const DEFAULT_DELETION_POLICY: DeletionPolicy = 'guarded';
+export const DEFAULT_INTERVAL = 60_000;
 export const MIN_INTERVAL = 1000;
 
 /** What the object's `hawser.dev/` annotations ask for, over the service's defaults. */

@@ -1,3 +1,4 @@
+import type { Audit, AuditSource } from './audit.ts';
 import type { Finding } from './findings.ts';
 import type { Importer } from './importer.ts';
 import type { AnyKind } from './kind.ts';
@@ -15,6 +16,8 @@ export interface Provider {
   /** Those that its kinds share. Its page of the manual explains them. */
   reasons?: Reasons;
   importer?: Importer;
+  /** For `hawser audit`: all that is in the systems that these objects of its kinds refer to. */
+  audit?(objects: readonly KubeObject[], source: AuditSource): Reads<Audit[]>;
   predecessor?: Predecessor;
   /** For `doctor`: the objects that its settings would refuse. */
   examine?(settings: Settings): Reads<Finding[]>;
@@ -70,6 +73,7 @@ export function kindsOf(providers: readonly Provider[], settings: Settings): Ser
     return provider.kinds(settings).map((kind) => ({
       ...kind,
       ...shared,
+      interval: kind.interval ?? shared.interval,
       reasons: { ...COMMON_REASONS, ...provider.reasons, ...kind.reasons },
     }));
   });

@@ -1,9 +1,10 @@
 import type { Provider } from '../../sdk/provider.ts';
+import { auditReleases } from './audit.ts';
 import { allKinds } from './kinds/index.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';
-import { SETTINGS } from './settings.ts';
 import { reasons } from './reasons.ts';
+import { SETTINGS } from './settings.ts';
 
 export const armada: Provider = {
   name: 'armada',
@@ -11,5 +12,6 @@ export const armada: Provider = {
   settings: SETTINGS,
   kinds: allKinds,
   importer,
+  audit: auditReleases,
   predecessor,
 };

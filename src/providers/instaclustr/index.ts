@@ -1,10 +1,11 @@
 import type { Provider } from '../../sdk/provider.ts';
+import { auditAccounts } from './audit.ts';
 import { kindsFor } from './kinds/all.ts';
 import { examineAccess } from './migration/access-findings.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';
-import { readOptions, SETTINGS } from './settings.ts';
 import { reasons } from './reasons.ts';
+import { readOptions, SETTINGS } from './settings.ts';
 
 export const instaclustr: Provider = {
   name: 'instaclustr',
@@ -12,6 +13,7 @@ export const instaclustr: Provider = {
   settings: SETTINGS,
   scheduling: () => ({ skipsEarlyPolls: true }),
   importer,
+  audit: auditAccounts,
   predecessor,
   examine: examineAccess,
   kinds: (settings) => kindsFor(readOptions(settings)),

@@ -1,10 +1,11 @@
 import type { Provider } from '../../sdk/provider.ts';
+import { auditClusters } from './audit.ts';
 import { clusterKind } from './kinds/cluster/kind.ts';
 import { configKind } from './kinds/config/kind.ts';
 import { examineHosts } from './migration/host-findings.ts';
 import { importer } from './migration/importer.ts';
-import { readOptions, SETTINGS } from './settings.ts';
 import { reasons } from './reasons.ts';
+import { readOptions, SETTINGS } from './settings.ts';
 
 export const redpanda: Provider = {
   name: 'redpanda',
@@ -13,4 +14,5 @@ export const redpanda: Provider = {
   kinds: (settings) => [clusterKind(readOptions(settings)), configKind(readOptions(settings))],
   examine: examineHosts,
   importer,
+  audit: auditClusters,
 };

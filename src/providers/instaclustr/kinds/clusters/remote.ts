@@ -88,7 +88,11 @@ export function* isListed(api: Api, id: string): Reads<boolean> {
 }
 
 /** Those that are not deleted, and that the API takes to match the term. */
-function* summaries(api: Api, term: string, maxAge?: number): Reads<{ id: string; application: string }[]> {
+export function* summaries(
+  api: Api,
+  term: string,
+  maxAge?: number,
+): Reads<{ id: string; application: string }[]> {
   const purpose = 'list the clusters';
   const query = term && `?search=${encodeURIComponent(term)}`;
   return listed(purpose, yield* api.read(purpose, `/data-sources/clusters/v2${query}`, maxAge), 'clusters');

@@ -79,6 +79,7 @@ function* listUsers({ app, list: namesOn }: UserApi, cluster: ListedCluster): Re
   return (yield* namesOn(cluster)).map((username) => ({
     what: `user "${username}"`,
     name: objectName(cluster.name, username),
+    externalName: username,
     spec: {},
     isBuiltIn: username === app.defaultUsername,
     unfit: 'its password cannot be read',

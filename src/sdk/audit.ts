@@ -1,0 +1,67 @@
+import type { Found } from './inventory.ts';
+import type { AnyKind } from './kind.ts';
+import { nameOf, type KubeObject } from './kube/objects.ts';
+import type { Settings } from './provider.ts';
+import { orProblem, type Reads } from './requests.ts';
+import { Problem } from './verdict.ts';
+
+/** All that an audit shows of an external resource: names, and never a value. */
+export interface ResourceName {
+  /** As a manifest would have it. */
+  kind: string;
+  name: string;
+  vhost?: string;
+  cluster?: string;
+  namespace?: string;
+}
+
+export interface Audited extends Found {
+  /** Absent where Hawser has no kind for it. */
+  kind?: AnyKind;
+  shown: ResourceName;
+  isDeclared: boolean;
+}
+
+export interface AuditFinding {
+  code: string;
+  message: string;
+}
+
+export interface AuditSource {
+  settings: Settings;
+  /** The objects are those of files, and so perhaps not all that there are. */
+  isFromFiles: boolean;
+  hasCluster: boolean;
+}
+
+/** One broker, account or cluster, compared with the objects that refer to it. */
+export interface Audit {
+  /** For messages: `the broker of Secret shop/rabbitmq`. */
+  system: string;
+  /** Where a manifest with the listed specs finds the system. */
+  namespace?: string;
+  resources: Audited[];
+  findings?: AuditFinding[];
+  notes?: string[];
+  /** What could not be read, and so is missing from `resources`. */
+  errors?: string[];
+}
+
+/** A system that cannot be read is an error of its own, and hides none of the others. */
+export function* auditOrError(object: KubeObject, audit: Reads<Audit>): Reads<Audit> {
+  const result = yield* orProblem(audit);
+  return result instanceof Problem ? failedAudit(object, result) : result;
+}
+
+export function failedAudit(object: KubeObject, { message }: Problem): Audit {
+  return { system: `what ${nameOf(object)} refers to`, resources: [], errors: [message] };
+}
+
+/** Tells what is nobody's to declare: the built-in, the temporary, a vendor's own, and what goes with those. */
+export function exemptAmong(listed: readonly Found[]): (one: Found) => boolean {
+  const isExempt = ({ isBuiltIn, unmanaged }: Found): boolean =>
+    Boolean(isBuiltIn) || unmanaged !== undefined;
+  const exempt = new Set(listed.filter(isExempt).map(({ what }) => what));
+  return (one) =>
+    isExempt(one) || [one.owner?.what, ...(one.needs ?? [])].some((what) => what && exempt.has(what));
+}
