@@ -338,3 +338,24 @@ spec:
       version: v2
       webhook:
         url: http://127.0.0.1:8080/hooks/rabbitmq.com/superstreams/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-rabbitmq-rabbitmqaudits
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: hawser.dev/v1alpha1
+      resource: rabbitmqaudits
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/hawser.dev/rabbitmqaudits/sync
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/hawser.dev/rabbitmqaudits/customize

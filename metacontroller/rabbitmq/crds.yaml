@@ -2438,3 +2438,199 @@ spec:
                   description: The last hawser.dev/reconcile-requested-at acted on.
               default:
                 observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: rabbitmqaudits.hawser.dev
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: hawser.dev
+  names:
+    kind: RabbitmqAudit
+    listKind: RabbitmqAuditList
+    plural: rabbitmqaudits
+    singular: rabbitmqaudit
+    categories:
+      - rabbitmq
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Undeclared
+          type: integer
+          jsonPath: ".status.undeclaredCount"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Reads a whole broker every 10 seconds, names what no object declares, and wakes the objects whose resources have changed. It changes nothing on the broker.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - rabbitmqClusterReference
+              properties:
+                vhosts:
+                  type: array
+                  description: The vhosts to audit. If there are none, it audits all of them, and the users.
+                  maxItems: 1000
+                  items:
+                    type: string
+                    minLength: 1
+                ignore:
+                  type: array
+                  description: What may stay undeclared. In each field `*` stands for any text, and one that is absent matches all.
+                  maxItems: 100
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                        description: Such as `Queue`.
+                      vhost:
+                        type: string
+                        description: The vhost that it is in, or that it is.
+                      name:
+                        type: string
+                        description: As `status.undeclared` shows it.
+                rabbitmqClusterReference:
+                  type: object
+                  description: "The broker: give either `name` or `connectionSecret`. Cannot be changed."
+                  properties:
+                    name:
+                      type: string
+                      description: The name of a RabbitmqCluster.
+                    namespace:
+                      type: string
+                      description: Where the RabbitmqCluster or the Secret is, if not in this object's namespace. It must then list this namespace in its annotation `rabbitmq.com/topology-allowed-namespaces`.
+                    connectionSecret:
+                      type: object
+                      description: A Secret with the `uri` of the management API, a `username`, a `password` and, optionally, `ca.crt`.
+                      x-kubernetes-map-type: atomic
+                      properties:
+                        name:
+                          type: string
+                          description: Its name.
+                          default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
+            status:
+              type: object
+              properties:
+                undeclared:
+                  type: array
+                  description: The first 20 resources that no object declares, users and permissions first.
+                  items:
+                    type: object
+                    required:
+                      - kind
+                      - name
+                    properties:
+                      kind:
+                        type: string
+                        description: As a manifest would have it.
+                      vhost:
+                        type: string
+                        description: Where it is.
+                      name:
+                        type: string
+                        description: Its name on the broker.
+                undeclaredCount:
+                  type: integer
+                  description: How many there are in all.
+                undeclaredByKind:
+                  type: object
+                  description: The same for each kind.
+                  additionalProperties:
+                    type: integer
+                findings:
+                  type: array
+                  description: The first 20 ways in which what is declared does not work as it reads.
+                  items:
+                    type: object
+                    required:
+                      - code
+                      - message
+                    properties:
+                      code:
+                        type: string
+                        description: "`PolicyDisplaced`, `DeadLetterDeadEnd` or `AlternateExchangeDeadEnd`."
+                      message:
+                        type: string
+                        description: Names the cause, and what it affects.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1

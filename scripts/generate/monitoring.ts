@@ -23,6 +23,7 @@ if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
 end
 if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
 if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
 return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
 `;
 

@@ -33,7 +33,7 @@ export function portray(bed: TestBed, ref: Ref, told: Set<string>): string[] {
   const object = bed.cluster.find(ref);
   const status: Report = object?.status ?? {};
   const conditions = status.conditions ?? [];
-  const ours = conditions.filter(({ type }) => type === 'Ready' || type === 'Drifted');
+  const ours = conditions.filter(({ type }) => ['Ready', 'Drifted', 'Undeclared'].includes(type));
   const summary = (ours.length > 0 ? ours : conditions)
     .map(({ type, status }) => `${type}=${status}`)
     .join('  ');

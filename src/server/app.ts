@@ -75,7 +75,9 @@ export function createApp(options: AppOptions): FastifyInstance {
     for (const hook of HOOKS) {
       app.post(hookPath(kind, hook), async (request, reply) => {
         const started = performance.now();
-        const response = await handleHook(engine, kind, hook, request.body);
+        const response = await handleHook(engine, kind, hook, request.body, (object, resyncAfter) =>
+          metrics.noteAudit(kind, object, resyncAfter),
+        );
         metrics.countHook(kind, hook, (performance.now() - started) / 1000);
         return reply.type('application/json').send(stringifyJson(response));
       });

@@ -1,10 +1,14 @@
+import { LRUCache } from 'lru-cache';
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import type { Hook } from '../engine/controller.ts';
 import type { Runtime } from '../engine/io.ts';
 import type { Meter } from '../io/http/client.ts';
+import type { KubeObject } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
 
 const BUCKETS = [0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 5, 8];
+/** An audit that was deleted, or whose calls go to another replica, counts for this long past its next call. */
+const AUDIT_GRACE = 60_000;
 
 /** No label names an object or a tenant's address, so the number of series is fixed. */
 export class Metrics {
@@ -34,9 +38,24 @@ export class Metrics {
     help: 'When this replica last answered a hook call, or 0 if it never has.',
     registers: [this.registry],
   });
+  /** By uid, what each audit that this replica answers for last found. */
+  readonly #audits = new LRUCache<string, { provider: string; counts: Record<string, number> }>({
+    max: 1024,
+  });
 
   constructor(kinds: readonly ServedKind[]) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 200 });
+    const undeclared: Gauge = new Gauge({
+      name: 'hawser_undeclared_resources',
+      help: 'How many resources the audits that this replica answers for have found that no object declares.',
+      labelNames: ['provider', 'kind'],
+      registers: [this.registry],
+      collect: () => {
+        undeclared.reset();
+        for (const { provider, counts } of this.#audits.values())
+          for (const [kind, count] of Object.entries(counts)) undeclared.inc({ provider, kind }, count);
+      },
+    });
     // `increase()` misses the first step of a series that starts at one.
     for (const { provider, resource } of kinds) {
       for (const outcome of ['corrected', 'reported'])
@@ -47,6 +66,17 @@ export class Metrics {
   countHook({ provider, resource }: ServedKind, hook: Hook, seconds: number): void {
     this.#hooks.observe({ provider, kind: resource.kind, hook }, seconds);
     this.#lastHook.setToCurrentTime();
+  }
+
+  /** Goes by the status, which outlasts a failed read and a restart. */
+  noteAudit(
+    { provider, countUndeclared }: ServedKind,
+    { metadata, status }: KubeObject,
+    resyncAfter = 0,
+  ): void {
+    const counts = countUndeclared?.(status ?? {});
+    if (counts)
+      this.#audits.set(metadata.uid, { provider, counts }, { ttl: Math.ceil(resyncAfter) + AUDIT_GRACE });
   }
 
   readonly countRequest: Meter = (upstream, method, code, seconds) => {

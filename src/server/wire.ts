@@ -66,6 +66,7 @@ export async function handleHook(
   kind: ServedKind,
   hook: Hook,
   body: unknown,
+  onAnswer?: (object: AnyObject, resyncAfter?: number) => void,
 ): Promise<object> {
   const request = checked(body);
   const object = request.parent ?? request.object;
@@ -97,6 +98,10 @@ export async function handleHook(
     ),
     finalizing,
   });
+  onAnswer?.(
+    { ...object, status: (answer.status as AnyObject['status']) ?? object.status },
+    answer.resyncAfter,
+  );
   return toResponse(answer, object, isComposite);
 }
 

@@ -33,7 +33,7 @@ async function record(provider) {
   });
 
   const { kinds, runtime } = bed;
-  const metrics = { countHook: quiet };
+  const metrics = { countHook: quiet, noteAudit: quiet };
   const app = createApp({ engine: new Engine(runtime), kinds, log: runtime.log, metrics });
   const headers = { 'content-type': 'application/json' };
   const post = (url, body) => app.inject({ method: 'POST', url, headers, payload: stringifyJson(body) });

@@ -326,6 +326,26 @@ controllers:
           version: v2
           webhook:
             url: http://127.0.0.1:8080/hooks/rabbitmq.com/superstreams/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-rabbitmq-rabbitmqaudits
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: hawser.dev/v1alpha1
+          resource: rabbitmqaudits
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/hawser.dev/rabbitmqaudits/sync
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/hawser.dev/rabbitmqaudits/customize
 rules:
   clusterWide:
     - apiGroups:
@@ -370,6 +390,14 @@ rules:
         - superstreams.rabbitmq.com
       verbs:
         - get
+    - apiGroups:
+        - hawser.dev
+      resources:
+        - rabbitmqaudits
+      verbs:
+        - get
+        - list
+        - patch
     - apiGroups:
         - metacontroller.k8s.io
       resources:
@@ -429,6 +457,21 @@ rules:
         - get
         - list
         - watch
+    - apiGroups:
+        - hawser.dev
+      resources:
+        - rabbitmqaudits
+      verbs:
+        - get
+        - list
+        - update
+        - watch
+    - apiGroups:
+        - hawser.dev
+      resources:
+        - rabbitmqaudits/status
+      verbs:
+        - update
     - apiGroups:
         - rabbitmq.com
       resources:
@@ -490,6 +533,14 @@ rules:
         - watch
   view:
     - apiGroups:
+        - hawser.dev
+      resources:
+        - rabbitmqaudits
+      verbs:
+        - get
+        - list
+        - watch
+    - apiGroups:
         - rabbitmq.com
       resources:
         - bindings
@@ -510,6 +561,16 @@ rules:
         - list
         - watch
   edit:
+    - apiGroups:
+        - hawser.dev
+      resources:
+        - rabbitmqaudits
+      verbs:
+        - create
+        - delete
+        - deletecollection
+        - patch
+        - update
     - apiGroups:
         - rabbitmq.com
       resources:

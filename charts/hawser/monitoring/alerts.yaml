@@ -22,6 +22,16 @@ groups:
           summary: "Drift of kind {{ $labels.kind }} keeps coming back"
           description: Something else undoes Hawser's corrections. The DriftCorrected events name the objects and fields.
 
+      # Long enough for a new object to end the finding.
+      - alert: HawserUndeclaredResources
+        expr: max by (provider, kind) (hawser_undeclared_resources) > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "An audit has found a {{ $labels.kind }} that no object declares"
+          description: The status of each RabbitmqAudit names them. Declare them, remove them, or add them to its spec.ignore.
+
       - alert: HawserDeletionHeld
         expr: hawser_resource_deletion_timestamp_seconds{reason="DeletionHeld"} > 0
         for: 5m

@@ -11,6 +11,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.rabbitmq.com_TopicPermission: |
     local status = obj.status or {}
@@ -23,6 +24,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.rabbitmq.com_Federation: |
     local status = obj.status or {}
@@ -35,6 +37,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.rabbitmq.com_SchemaReplication: |
     local status = obj.status or {}
@@ -47,6 +50,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.rabbitmq.com_SuperStream: |
     local status = obj.status or {}
@@ -59,6 +63,20 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.hawser.dev_RabbitmqAudit: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.clusters.instaclustr.com_Kafka: |
     local status = obj.status or {}
@@ -71,6 +89,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.clusters.instaclustr.com_OpenSearch: |
     local status = obj.status or {}
@@ -83,6 +102,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.kafkamanagement.instaclustr.com_KafkaUser: |
     local status = obj.status or {}
@@ -95,6 +115,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.clusterresources.instaclustr.com_OpenSearchUser: |
     local status = obj.status or {}
@@ -107,6 +128,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.kafkamanagement.instaclustr.com_Topic: |
     local status = obj.status or {}
@@ -119,6 +141,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.kafkamanagement.instaclustr.com_KafkaACL: |
     local status = obj.status or {}
@@ -131,6 +154,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.clusterresources.instaclustr.com_ClusterNetworkFirewallRule: |
     local status = obj.status or {}
@@ -143,6 +167,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.clusterresources.instaclustr.com_ClusterBackup: |
     local status = obj.status or {}
@@ -155,6 +180,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.hawser.dev_RedpandaConfig: |
     local status = obj.status or {}
@@ -167,6 +193,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.armada.airshipit.org_ArmadaManifest: |
     local status = obj.status or {}
@@ -179,6 +206,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.armada.airshipit.org_ArmadaChartGroup: |
     local status = obj.status or {}
@@ -191,6 +219,7 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.armada.airshipit.org_ArmadaChart: |
     local status = obj.status or {}
@@ -203,4 +232,5 @@ data:
     end
     if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }

@@ -21,6 +21,14 @@ rbac:
         - list
         - watch
     - apiGroups:
+        - hawser.dev
+      resources:
+        - rabbitmqaudits
+        - redpandaconfigs
+      verbs:
+        - list
+        - watch
+    - apiGroups:
         - clusters.instaclustr.com
       resources:
         - kafkas
@@ -43,13 +51,6 @@ rbac:
         - opensearchusers
         - clusternetworkfirewallrules
         - clusterbackups
-      verbs:
-        - list
-        - watch
-    - apiGroups:
-        - hawser.dev
-      resources:
-        - redpandaconfigs
       verbs:
         - list
         - watch
@@ -564,6 +565,47 @@ customResourceState:
             group: rabbitmq.com
             version: v1alpha1
             kind: SuperStream
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: hawser.dev
+            version: v1alpha1
+            kind: RabbitmqAudit
           metricNamePrefix: hawser
           labelsFromPath:
             name:

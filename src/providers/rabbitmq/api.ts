@@ -34,7 +34,7 @@ export interface Scope {
   source: string;
 }
 
-type Reuse = Pick<HttpRead, 'maxAge' | 'provesExistence' | 'sharedSince'>;
+type Reuse = Pick<HttpRead, 'maxAge' | 'provesExistence' | 'sharedSince' | 'isList' | 'timeout'>;
 
 const MAX_REASON_LENGTH = 300;
 /** How much of a reason is looked at. Erlang's terms are mostly indentation. */

@@ -1,4 +1,6 @@
 import type { Provider } from '../../sdk/provider.ts';
+import { auditBrokers } from './audit/command.ts';
+import { auditKind } from './audit/kind.ts';
 import { kinds } from './kinds/index.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';
@@ -9,8 +11,12 @@ export const rabbitmq: Provider = {
   name: 'rabbitmq',
   reasons,
   settings: SETTINGS,
-  kinds,
+  kinds(settings) {
+    const topology = kinds(settings);
+    return [...topology, auditKind(topology, settings)];
+  },
   importer,
+  audit: auditBrokers,
   predecessor,
   scheduling(settings) {
     const { namespaces, interval } = readOptions(settings);

@@ -2,7 +2,9 @@ import type { Reasons } from '../../sdk/reasons.ts';
 
 export const reasons = {
   AccessRefused: {},
+  Audited: {},
   BrokerError: {},
+  BrokerTooLarge: {},
   CannotMigrate: { blocks: true },
   ClusterNotFound: { blocks: true },
   ClusterNotReady: {},

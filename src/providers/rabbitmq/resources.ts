@@ -15,6 +15,7 @@ export const FEDERATIONS = resourceOf(V1BETA1, 'Federation');
 export const SHOVELS = resourceOf(V1BETA1, 'Shovel');
 export const SCHEMA_REPLICATIONS = resourceOf(V1BETA1, 'SchemaReplication');
 export const SUPER_STREAMS = resourceOf('rabbitmq.com/v1alpha1', 'SuperStream');
+export const AUDITS = resourceOf('hawser.dev/v1alpha1', 'RabbitmqAudit');
 
 /** What is written over a channel, and so takes a permission even of an administrator, and a vhost that runs. */
 export const CHANNEL_KINDS = [QUEUES, EXCHANGES, BINDINGS];

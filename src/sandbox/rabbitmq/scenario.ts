@@ -37,6 +37,7 @@ const binding = manifest('Binding', 'orders', {
 });
 const cap = (length: number): object => ({ pattern: '^orders$', definition: { 'max-length': length } });
 const policy = manifest('Policy', 'cap', { name: 'cap', vhost: 'shop', ...cap(10_000) });
+const audit = { ...manifest('RabbitmqAudit', 'production', {}), apiVersion: 'hawser.dev/v1alpha1' };
 
 export const scenario: Scenario = {
   title: 'RabbitMQ topology',
@@ -69,6 +70,19 @@ export const scenario: Scenario = {
     await bed.advance(70_000);
     stage.show(queue, binding, policy);
 
+    stage.say('Apply a RabbitmqAudit. Someone adds an administrator, and a queue that taps the exchange.');
+    await bed.apply(audit);
+    broker.api('PUT', 'users/intruder', { tags: 'administrator', password: 'intruder' });
+    broker.api('PUT', 'queues/shop/tap', { durable: true });
+    broker.api('POST', 'bindings/shop/e/events/q/tap', { routing_key: 'order' });
+    await bed.advance(10_000);
+    stage.show(audit);
+
+    stage.say('They are removed, and so is the policy. With an audit, that is back within ten seconds.');
+    for (const path of ['users/intruder', 'queues/shop/tap', 'policies/shop/cap']) broker.api('DELETE', path);
+    await bed.advance(10_000);
+    stage.show(audit, policy);
+
     stage.say('With hawser.dev/drift-policy: report, the same edit is shown and left.');
     bed.cluster.patch(policy, { metadata: { annotations: { 'hawser.dev/drift-policy': 'report' } } });
     await bed.settle();
@@ -79,7 +93,7 @@ export const scenario: Scenario = {
 
     stage.say('Delete everything while the queue holds a message. The queue and its vhost wait.');
     broker.api('POST', 'exchanges/shop/events/publish', { routing_key: 'order', payload: 'one order' });
-    await bed.delete(vhost, queue, exchange, binding, policy);
+    await bed.delete(audit, vhost, queue, exchange, binding, policy);
     await bed.advance(15_000);
     stage.show(vhost, queue, exchange);
 

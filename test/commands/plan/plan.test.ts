@@ -45,7 +45,9 @@ describe('a set is planned as a whole', () => {
     });
     const files = [...RABBITMQ.manifests, toStream];
     const result = await plan(RABBITMQ.start().bed, files, { hasCluster: false });
-    expect(result.summary.create).toBe(files.filter(({ kind }) => kind !== 'Secret').length + 5);
+    expect(result.summary.create).toBe(
+      files.filter(({ kind }) => !['Secret', 'RabbitmqAudit'].includes(kind)).length + 5,
+    );
     expect(entryOf(result, 'Permission checkout').steps).toEqual([
       'create permission of user "(generated for User default/checkout)" in vhost "shop"',
     ]);

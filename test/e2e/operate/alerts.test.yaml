@@ -82,6 +82,25 @@ tests:
               summary: A guard holds the deletion of Queue shop/orders
               description: It may have been deleted by accident. Its Ready message says what would be lost, and how to go on or back.
 
+  - name: what stays undeclared is an alert, also when its audit moves to another replica
+    interval: 1m
+    input_series:
+      - series: hawser_undeclared_resources{provider="rabbitmq", kind="User", pod="a"}
+        values: 1x3 stale
+      - series: hawser_undeclared_resources{provider="rabbitmq", kind="User", pod="b"}
+        values: _x3 1x10
+      - series: hawser_undeclared_resources{provider="rabbitmq", kind="Queue", pod="b"}
+        values: 0 4 0x10
+    alert_rule_test:
+      - { alertname: HawserUndeclaredResources, eval_time: 4m }
+      - alertname: HawserUndeclaredResources
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, provider: rabbitmq, kind: User }
+            exp_annotations:
+              summary: An audit has found a User that no object declares
+              description: The status of each RabbitmqAudit names them. Declare them, remove them, or add them to its spec.ignore.
+
   - name: one busy replica is enough, and silence pages
     interval: 1m
     input_series:

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { Metrics } from '../../../src/server/metrics.ts';
 import { aWidget, setUp } from '../../engine/widgets.ts';
+import { audited, ROUND } from '../../providers/rabbitmq/audit/support.ts';
 import { folderWith } from '../../support/cli.ts';
 import { CHART } from '../../support/install-chart.ts';
 import { readManifests } from '../../support/kube-api.ts';
@@ -82,5 +83,15 @@ describe.skipIf(lacks('lua'))("Argo CD's health check", () => {
     expect(await health()).toMatch(/^Degraded: .*the choices are/);
     await bed.apply(widget(2, { paused: 'true' }));
     expect(await health()).toMatch(/^Suspended/);
+  });
+
+  it('names what an audit has found, and holds up no sync for it', async () => {
+    const { bed, broker, audit } = await audited();
+    expect(read('argocd-cm.yaml').data['resource.customizations.health.hawser.dev_RabbitmqAudit']).toBe(
+      script,
+    );
+    broker.api('PUT', 'users/intruder', { tags: 'administrator', password: 'let-me-in' });
+    await bed.advance(ROUND);
+    expect(await healthOf(bed.cluster.get(audit))).toBe('Healthy: No object declares User "intruder"');
   });
 });

@@ -7,7 +7,7 @@ import { readManifests } from '../../support/kube-api.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { examples } from './setup.ts';
 
-const KINDS = kindsOf([rabbitmq], readSettings(rabbitmq.settings));
+const KINDS = kindsOf([rabbitmq], readSettings(rabbitmq.settings)).filter(({ finalize }) => finalize);
 const CHECKED_APART = ['description', 'properties', 'items', 'required', 'enum', 'x-kubernetes-validations'];
 
 /** Every way in which `ours` refuses, prunes or changes what `theirs` stored. */

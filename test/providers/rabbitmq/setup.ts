@@ -12,10 +12,12 @@ import { message, secret, stateOf } from './manifests.ts';
 export const ADDRESS = 'http://broker:15672';
 export const CONNECTION = secret('rabbitmq', { uri: ADDRESS, username: 'guest', password: 'guest' });
 
-/** One object of every kind, and the Secrets that they name. */
+/** One object of every kind that stands for something on a broker, and the Secrets that they name. */
 export function examples() {
   const folder = join(ROOT, 'examples/rabbitmq');
-  const files = readdirSync(folder).filter((file) => file !== 'connection.yaml');
+  const files = readdirSync(folder).filter(
+    (file) => !['connection.yaml', 'rabbitmqaudit.yaml'].includes(file),
+  );
   return readManifests(...files.map((file) => join(folder, file)));
 }
 

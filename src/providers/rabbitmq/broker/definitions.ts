@@ -97,7 +97,7 @@ export function inhabitedVhosts(definitions: Definitions): Set<string> {
   return new Set(IN_A_VHOST.flatMap((name) => definitions[name].map(({ vhost }) => textIn(vhost))));
 }
 
-function sectionsOf(value: Json | undefined, origin: string, vhost: string | undefined): Definitions {
+export function sectionsOf(value: Json | undefined, origin: string, vhost: string | undefined): Definitions {
   if (!isObject(value) || !SECTIONS.some((name) => Array.isArray(value[name]))) {
     throw new SettingError(`${origin} is not a RabbitMQ definitions export`);
   }
@@ -141,6 +141,6 @@ function strayLists(file: JsonObject, origin: string): string[] {
     .map(([name]) => `Left out ${JSON.stringify(name)} of ${origin}: the broker loads no such section`);
 }
 
-function bySection(entries: (name: keyof Definitions) => JsonObject[]): Definitions {
+export function bySection(entries: (name: keyof Definitions) => JsonObject[]): Definitions {
   return Object.fromEntries(SECTIONS.map((name) => [name, entries(name)])) as Definitions;
 }

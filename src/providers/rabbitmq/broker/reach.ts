@@ -15,6 +15,7 @@ import type { Reads } from '../../../sdk/requests.ts';
 import { vhostIn } from '../kinds/links/settings.ts';
 import { generatedName } from '../kinds/users/credentials.ts';
 import {
+  AUDITS,
   CHANNEL_KINDS,
   FEDERATIONS,
   PERMISSIONS,
@@ -39,6 +40,7 @@ type Subject = KubeObject<
   Partial<Record<'name' | 'vhost' | 'user', string>> &
     Partial<Record<'userReference' | 'importCredentialsSecret' | 'uriSecret', { name: string }>> & {
       tags?: string[];
+      vhosts?: string[];
       limits?: object;
     },
   { username?: string }
@@ -60,6 +62,8 @@ export function* reachOf(given: KubeObject): Reads<Reach> {
   if (is(VHOSTS)) return { vhosts: [name] };
   if (is(...CHANNEL_KINDS, POLICIES, SUPER_STREAMS)) return { vhosts: [vhost] };
   if (is(PERMISSIONS, TOPIC_PERMISSIONS)) return { vhosts: [vhost], users: yield* grantees(object) };
+  // Without any, it passes over all that is out of scope.
+  if (is(AUDITS)) return { vhosts: object.spec.vhosts };
   if (is(USERS)) return yield* ofUser(object);
   if (is(SHOVELS)) return yield* ofLink(object, ['srcUri', 'destUri'], '/');
   if (is(FEDERATIONS)) return yield* ofLink(object, ['uri'], vhost);

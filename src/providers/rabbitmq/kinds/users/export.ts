@@ -12,6 +12,8 @@ import { algorithmOf, ALGORITHMS, isStoredAs } from './password.ts';
 /** As the cluster operator names the user that it generates. */
 export const isClustersOwn = (username: string): boolean => /^default_user_[\w-]{19}$/.test(username);
 
+export const AMAZON_MONITOR = 'monitoring-AWS-OWNED-DO-NOT-DELETE';
+
 export function* listUsers(source: Export): Reads<Found[]> {
   return source.users.map((entry) => {
     const username = textIn(entry.name);
@@ -44,7 +46,7 @@ function whoseItIs(entry: JsonObject, manager: string | undefined): string | und
   const name = textIn(entry.name);
   if (name === manager) return 'it is the login of this import, which a mistake in a manifest could lock out';
   if (name === 'guest' || isClustersOwn(name)) return "it is the broker's default user";
-  if (name === 'monitoring-AWS-OWNED-DO-NOT-DELETE') return 'Amazon MQ manages it';
+  if (name === AMAZON_MONITOR) return 'Amazon MQ manages it';
   if (tagSet(entry.tags).includes('protected'))
     return 'the broker lets nobody change a user tagged protected';
   return undefined;

@@ -1,0 +1,123 @@
+import { digest } from '../../../data/digest.ts';
+import { textIn } from '../../../data/json.ts';
+import { commaList } from '../../../data/lists.ts';
+import { differences, type Field } from '../../../sdk/fields.ts';
+import type { AnyKind, Snapshot } from '../../../sdk/kind.ts';
+import { patch } from '../../../sdk/kube/client.ts';
+import { findCondition } from '../../../sdk/kube/conditions.ts';
+import { isA, type KubeObject } from '../../../sdk/kube/objects.ts';
+import { memoryOf } from '../../../sdk/memory.ts';
+import { annotation, isIgnored, mayBePaused } from '../../../sdk/object-options.ts';
+import { orProblem, pause, type Reads, type Script } from '../../../sdk/requests.ts';
+import { Postponed, Problem } from '../../../sdk/verdict.ts';
+import { isReserved } from '../names.ts';
+import { BINDINGS, EXCHANGES, SHOVELS, USERS, VHOSTS } from '../resources.ts';
+import type { Declarer } from './declarations.ts';
+import type { Thing } from './things.ts';
+
+// Any change to an object makes Metacontroller call for it, and its own check then decides and acts.
+
+/** A digest of the resource without its secrets, and the time. */
+const WOKEN = 'state.hawser.dev/woken';
+/** How long an object that was woken is given to act. */
+const TIME_TO_ACT = 8000;
+const PACE = { wakes: 100, pause: 500 };
+/** So that what is waited for exists before those that need it look. */
+const HEAD_START = 1000;
+
+export interface Wake {
+  key: string;
+  kind: AnyKind;
+  /** Its metadata alone. */
+  object: KubeObject;
+  state: string;
+}
+
+export interface Suspect {
+  key: string;
+  kind: AnyKind;
+  object: Declarer;
+  /** Undefined when the broker does not have it. */
+  thing: Thing | undefined;
+  /** Since the export before. */
+  hasChanged: boolean;
+}
+
+/** Whether only the object's own reads can tell that it matches: that may take its Secrets, or its memory. */
+export function needsACheck(suspect: Suspect): boolean {
+  const { object, thing, hasChanged } = suspect;
+  // A one-shot shovel is missing once it is done.
+  if (!thing) return isA(object, SHOVELS);
+  if (!thing.compare || thing.secrets || isA(object, VHOSTS)) return true;
+  // What has looked different all along may be something that an export cannot say.
+  return !hasChanged && looksDifferent(suspect);
+}
+
+function looksDifferent({ object, thing }: Suspect): boolean {
+  // No export has the exchanges that every vhost has.
+  if (!thing) return !(isA(object, EXCHANGES) && isReserved(textIn(object.spec.name)));
+  // Nor has every export the type of a queue that took its vhost's default.
+  const told = thing
+    .compare?.(object.spec)
+    .filter((one) => one.path !== 'spec.type' || one.observed !== undefined);
+  return anyCounts(object, told);
+}
+
+function anyCounts(object: Declarer, fields: Field[] = []): boolean {
+  const ignoreDrift = commaList(annotation(object, 'ignore-drift'));
+  return differences(fields).some(({ path }) => !isIgnored({ ignoreDrift }, path));
+}
+
+/** Whether the object would say or do something else if it looked now. `later` while an earlier wake may be at work. */
+export function* wakeFor(suspect: Suspect, audit: Snapshot<unknown>): Reads<Wake | 'later' | undefined> {
+  const { key, kind, object, thing, hasChanged } = suspect;
+  const { metadata, status = {} } = object;
+  const readiness = findCondition(status, 'Ready');
+  // One that is new, edited or being deleted has a call coming.
+  if (
+    mayBePaused(object) ||
+    metadata.deletionTimestamp ||
+    readiness?.observedGeneration !== metadata.generation
+  )
+    return undefined;
+
+  const differs = needsACheck(suspect) ? yield* failsOwnCheck(suspect, audit) : looksDifferent(suspect);
+  const saysInSync = readiness?.status === 'True' && !status.drift;
+  const isStale = saysInSync ? differs : status.drift && !differs;
+  if (!isStale && (saysInSync || !hasChanged)) return undefined;
+
+  const state = digest({ ...thing?.spec, rabbitmqClusterReference: undefined });
+  const [known, since = ''] = metadata.annotations?.[WOKEN]?.split(' ') ?? [];
+  if (known === state && !isStale) return undefined;
+  if (known === state && !hasChanged && Math.abs(audit.now - Date.parse(since)) < TIME_TO_ACT) return 'later';
+  return { key, kind, state, object: { ...object, spec: undefined, status: undefined } };
+}
+
+function* failsOwnCheck({ kind, object }: Suspect, audit: Snapshot<unknown>): Reads<boolean> {
+  const snapshot = { ...audit, object, related: [], memory: memoryOf(object), existed: false, dryRun: true };
+  const decision = yield* orProblem(kind.decide(snapshot));
+  return decision instanceof Problem || Boolean(decision.missing) || anyCounts(object, decision.fields);
+}
+
+/** Vhosts and users first, and bindings and shovels last. */
+export function* wakeAll(wakes: readonly Wake[], now: number): Script<void> {
+  const tierOf = ({ object }: Wake): number =>
+    [VHOSTS, USERS].some((one) => isA(object, one))
+      ? 0
+      : [BINDINGS, SHOVELS].some((one) => isA(object, one))
+        ? 2
+        : 1;
+  const inOrder = wakes.toSorted((a, b) => tierOf(a) - tierOf(b));
+  for (const [index, wake] of inOrder.entries()) {
+    const before = inOrder[index - 1];
+    if (before && tierOf(before) < tierOf(wake)) yield* pause(HEAD_START);
+    else if (before && index % PACE.wakes === 0) yield* pause(PACE.pause);
+    const annotations = { [WOKEN]: `${wake.state} ${new Date(now).toISOString()}` };
+    try {
+      yield* patch(wake.kind.resource, wake.object, { metadata: { annotations } });
+    } catch (error) {
+      // It has changed since it was read, which brings a call as well.
+      if (!(error instanceof Postponed)) throw error;
+    }
+  }
+}

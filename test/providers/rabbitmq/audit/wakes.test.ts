@@ -1,0 +1,123 @@
+import { describe, expect, it } from 'vitest';
+import { annotated, manifest, named, secret } from '../manifests.ts';
+import { CAP, inShop } from './manifests.ts';
+import { audited, ROUND } from './support.ts';
+
+const [QUEUE, POLICY] = [inShop('Queue', 'orders'), inShop('Policy', 'cap', CAP)];
+const USER = [
+  secret('login', { username: 'app', password: 'its-password' }),
+  manifest('User', 'app', { tags: ['management'], importCredentialsSecret: { name: 'login' } }),
+];
+const editPolicy = (broker, length = 5) =>
+  broker.api('PUT', 'policies/shop/cap', { ...CAP, definition: { 'max-length': length } });
+
+describe.each(['a replica that has an earlier export', 'a fresh replica'])('%s', (replica) => {
+  it('wakes just the objects whose resources differ, once, and they repair them', async () => {
+    const site = await audited([QUEUE, POLICY, inShop('Queue', 'untouched'), ...USER]);
+    const { bed, broker, read, logsIn, wakes, reasons } = site;
+    broker.api('DELETE', 'queues/shop/orders');
+    broker.api('PUT', 'users/app', { tags: 'management', password: 'taken-over' });
+    editPolicy(broker);
+    if (replica.includes('fresh')) site.restart();
+    await bed.advance(ROUND + 1000);
+    expect([read('queues/shop/orders').name, read('policies/shop/cap').definition]).toEqual([
+      'orders',
+      CAP.definition,
+    ]);
+    expect([logsIn('app', 'its-password'), reasons(QUEUE)]).toEqual([true, ['DriftCorrected']]);
+    await bed.advance(20 * ROUND);
+    expect(wakes().sort()).toEqual(['policies/cap', 'queues/orders', 'users/app']);
+  });
+});
+
+it('a repair of one queue reads one object, and lists none', async () => {
+  const { bed, broker, requests } = await audited([QUEUE, POLICY]);
+  broker.api('DELETE', 'queues/shop/orders');
+  await bed.advance(3 * ROUND);
+  const asked = requests.filter((one) => one.startsWith('kubernetes GET'));
+  expect(new Set(asked.map((one) => one.split('/').at(-1)))).toEqual(new Set(['orders', 'audit']));
+});
+
+it('a queue that is deleted again before the next export is repaired again', async () => {
+  const { bed, broker, read } = await audited([QUEUE]);
+  for (let times = 0; times < 3; times++) {
+    broker.api('DELETE', 'queues/shop/orders');
+    for (let seconds = 0; !read('queues/shop/orders') && seconds < 15; seconds++) await bed.advance(1000);
+    expect(read('queues/shop/orders')).toBeDefined();
+  }
+});
+
+it('drift that is only reported wakes once for each change, whichever replica looks', async () => {
+  const { bed, broker, wakes, statusOf, restart } = await audited([
+    annotated(POLICY, 'drift-policy', 'report'),
+  ]);
+  for (const length of [5, 6, 10]) {
+    editPolicy(broker, length);
+    await bed.advance(3 * ROUND);
+    restart();
+    await bed.advance(3 * ROUND);
+    expect([wakes(), statusOf(POLICY).drift?.[0].observed]).toEqual([
+      ['policies/cap'],
+      length === 10 ? undefined : `${length}`,
+    ]);
+  }
+});
+
+it.each([
+  ['paused', annotated(POLICY, 'paused', 'true')],
+  ['told to ignore that field', annotated(POLICY, 'ignore-drift', 'spec.definition.*')],
+])('an object that is %s is not woken', async (_, policy) => {
+  const { bed, broker, wakes } = await audited([POLICY]);
+  await bed.apply(policy);
+  editPolicy(broker);
+  await bed.advance(3 * ROUND);
+  expect(wakes()).toEqual([]);
+});
+
+it("an object's own create, edit and deletion wake nothing", async () => {
+  const { bed, wakes, undeclared, audit } = await audited([POLICY]);
+  await bed.apply(
+    QUEUE,
+    inShop('Policy', 'cap', { ...CAP, priority: 3 }),
+    named('Exchange', 'amq.direct', { durable: true }),
+  );
+  await bed.advance(2 * ROUND);
+  await bed.delete(QUEUE);
+  await bed.advance(2 * ROUND);
+  expect([wakes(), undeclared(), bed.cluster.events(audit)]).toEqual([[], [], []]);
+});
+
+it('a wake that the API server refuses is made in a later round', async () => {
+  const { bed, broker, read, state, audit } = await audited([QUEUE]);
+  const { intercept } = bed;
+  bed.intercept = async ({ method }, deliver) =>
+    method === 'PATCH' ? { status: 503, headers: {}, body: '' } : deliver();
+  broker.api('DELETE', 'queues/shop/orders');
+  await bed.advance(6 * ROUND);
+  expect(state(audit)).toMatch(/^KubernetesError/);
+  bed.intercept = intercept;
+  await bed.advance(ROUND);
+  expect([read('queues/shop/orders').name, state(audit)]).toEqual(['orders', 'Ready']);
+});
+
+it('after a wipe the wakes are paced, vhosts first and bindings last', async () => {
+  const queues = Array.from({ length: 250 }, (_, id) => inShop('Queue', `q${id}`));
+  const binding = manifest('Binding', 'b', {
+    vhost: 'shop',
+    source: 'amq.direct',
+    destination: 'q0',
+    destinationType: 'queue',
+  });
+  const { bed, broker, read, wakes } = await audited([binding, ...queues]);
+  const [{ intercept }, times] = [bed, new Map()];
+  bed.intercept = (request, deliver) => {
+    if (request.body?.includes('/woken')) times.set(bed.clock.now(), (times.get(bed.clock.now()) ?? 0) + 1);
+    return intercept(request, deliver);
+  };
+  broker.api('DELETE', 'vhosts/shop');
+  await bed.advance(3 * ROUND);
+  const woken = wakes();
+  expect([woken.length, woken[0], woken.at(-1)]).toEqual([252, 'vhosts/shop', 'bindings/b']);
+  expect(Math.max(...times.values())).toBeLessThanOrEqual(100);
+  expect([read('queues/shop').length, read('bindings/shop/e/amq.direct/q/q0').length]).toEqual([250, 1]);
+});
