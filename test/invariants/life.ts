@@ -17,12 +17,14 @@ const PATIENCE = 60 * 60_000;
  *
  * A habitat is what a provider adds: `{ provider, secrets, start }`, and optionally `adapt(manifest)` to
  * point an example at the simulator, `alsoNeeds` for example files not named after a kind, `plots` (story.ts) and
- * `guises` (intruder.ts). `secrets` are planted values that must appear nowhere. `start(makeRig, clock)` resolves to:
+ * `guises` (intruder.ts). `secrets` are planted values that must appear nowhere, and `onlyRead` names the kinds
+ * that must never write to an upstream. `start(makeRig, clock)` resolves to:
  * - `rig`, made by `makeRig(options)`;
  * - `outside()`: the upstream's state, equal between two runs that ended alike;
  * - `data()`: the identities of the things that hold data;
  * - `onceOnly()`: how often each call that must not be repeated took effect, by name;
  * - `tamper(object)`: changes by hand what the object describes;
+ * - `reports(object)`, if needed: what else of an object must be equal between two runs that ended alike;
  * - `tick()`, if needed: what the rest of the world does as time passes, such as starting workloads.
  */
 export class Life {
@@ -112,7 +114,8 @@ export class Life {
       .list()
       .filter(({ kind }) => !['Event', 'Lease', 'Namespace'].includes(kind));
     const kinds = objects.map(({ kind }) => kind).sort();
-    return canonicalJson({ state: this.stateOf(ref), outside: this.place.outside(), kinds });
+    const reports = this.place.reports?.(this.bed.cluster.find(ref));
+    return canonicalJson({ state: this.stateOf(ref), outside: this.place.outside(), kinds, reports });
   }
 
   edit(ref, patch) {
@@ -203,6 +206,9 @@ export class Life {
     if (this.#isDead) throw new NoAnswer('broke off the connection');
     const index = this.requests++;
     if (request.isWrite) this.writes++;
+    const { kind } = this.calls.at(-1)?.object ?? {};
+    if (request.isWrite && request.isUpstream && this.habitat.onlyRead?.includes(kind))
+      this.violations.push(`a ${kind} sent ${request.label}`);
     this.trace.push(`  ${index}: ${request.label}`);
     return this.disturb ? this.disturb(request, deliver, index) : deliver();
   }

@@ -37,6 +37,14 @@ proveInvariants({
   provider: rabbitmq,
   alsoNeeds: ['connection'],
   secrets: [PASSWORD, LINK_PASSWORD],
+  onlyRead: ['RabbitmqAudit'],
+  plots: {
+    RabbitmqAudit: {
+      needs: ['connection', 'vhost', 'queue', 'federation'],
+      edit: { ignore: [{ kind: 'User' }] },
+      othersAreMinor: true,
+    },
+  },
   guises: { "by the owner's Secret": () => ({ rabbitmqClusterReference: { namespace: 'default' } }) },
   adapt: (manifest) =>
     manifest.kind === 'Secret'
@@ -48,9 +56,9 @@ proveInvariants({
     broker.api('PUT', 'users/link', { tags: '', password: LINK_PASSWORD });
     broker.api('PUT', 'permissions/%2F/link', { configure: '.*', write: '.*', read: '.*' });
     broker.api('PUT', 'users/guest', { tags: 'administrator', password: PASSWORD });
-    const byHand = (method, path) => {
+    const byHand = (method, path, sent = '') => {
       const headers = { authorization: `Basic ${btoa(`guest:${PASSWORD}`)}` };
-      const { status, body } = broker.handle({ method, path: `/api/${path}`, headers, body: '' });
+      const { status, body } = broker.handle({ method, path: `/api/${path}`, headers, body: sent });
       return status === 200
         ? JSON.parse(body, (key, value) => (VARYING.includes(key) ? undefined : value))
         : [];
@@ -85,7 +93,16 @@ proveInvariants({
           .filter(([path]) => PATHS.Queue.test(path))
           .map(([path]) => `${String(path)} #${deletions(path)}`),
       onceOnly: () => ({ 'generating a user': written().filter((path) => PATHS.User.test(path)).length }),
+      reports: (object) => object?.status?.undeclared,
       tamper({ kind }) {
+        if (kind === 'RabbitmqAudit') {
+          byHand(
+            'DELETE',
+            written().find((path) => PATHS.Queue.test(path)),
+          );
+          byHand('PUT', 'queues/%2F/tap', '{"durable":true}');
+          return;
+        }
         const isItsPath = (path) =>
           PATHS[kind]?.test(path) ?? !Object.values(PATHS).some((one) => one.test(path));
         const [path, [found]] = present().findLast(([candidate]) => isItsPath(candidate));
