@@ -1,8 +1,10 @@
-// `npm run bench [-- PART...]`. ROUNDS and SOAK_MINUTES shorten it.
+// `npm run bench [-- PART...]`. ROUNDS, SOAK_MINUTES, AUDIT_QUEUES and AUDIT_MINUTES shorten it.
+// AUDIT_BASELINE names a built checkout of the version that an audit is compared with.
 import { availableParallelism, cpus } from 'node:os';
 import { BROKER_NEEDS, startBroker } from '../support/broker.ts';
 import { lacks } from '../support/needs.ts';
 import { STACK_NEEDS } from '../support/stack.ts';
+import { audited, checkedEveryMinute } from './audit.ts';
 import { plan, startUp } from './commands.ts';
 import { besideSilence, INTERVAL_SECONDS, outage, scale, soak, wipe } from './endurance.ts';
 import { race } from './race.ts';
@@ -12,6 +14,8 @@ import { besideLargeUsers, besideSlowness, deletions, slowLives } from './tenant
 
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
 const SOAK_MINUTES = Number(process.env.SOAK_MINUTES ?? 20);
+const AUDIT_QUEUES = Number(process.env.AUDIT_QUEUES ?? 10_000);
+const AUDIT_MINUTES = Number(process.env.AUDIT_MINUTES ?? 10);
 
 const shown = (value) => (value >= 100 ? value.toFixed(0) : String(Number(value.toPrecision(3))));
 const row = (measure, value, limit, unit, basis = '') => [
@@ -134,6 +138,32 @@ const PARTS = {
         150,
         ' MiB',
         `Metacontroller ${shown(large.hostMemory)}`,
+      ),
+    ];
+  },
+  async audit(broker) {
+    const size = { count: AUDIT_QUEUES, minutes: AUDIT_MINUTES };
+    const polled = await checkedEveryMinute(broker, { ...size, folder: process.env.AUDIT_BASELINE });
+    const ours = await audited(broker, size);
+    const queues = `${AUDIT_QUEUES.toLocaleString('en')} queues`;
+    return [
+      row(`With an audit of ${queues}: the slowest repair of a queue`, ours.queueSeconds, 15, ' s'),
+      row('The same of a policy', ours.policySeconds, 15, ' s'),
+      ratio(
+        'At rest: all CPU, to checks every minute',
+        ours.cpuPerSecond,
+        polled.cpuPerSecond,
+        0.167,
+        'ms/s',
+      ),
+      row('Peak memory', ours.memory, 200, ' MiB'),
+      row('The slowest `/healthz` meanwhile', ours.healthSeconds, 1, ' s'),
+      ratio(
+        'A wiped broker is whole again, to checks every minute',
+        ours.wipeSeconds,
+        polled.wipeSeconds,
+        1,
+        's',
       ),
     ];
   },
