@@ -6,7 +6,7 @@ import { weigh } from './reply-limits.ts';
 
 /** Bytes of heap in all. A tenant's upstream chooses how large its replies are. */
 const MAX_SIZE = 16 * 2 ** 20;
-/** What the smallest reply counts as, for its key and its timer. */
+/** What the smallest reply counts as, for its key. */
 const MIN_SIZE = 4096;
 
 interface Lookup {
@@ -27,7 +27,7 @@ export class ReplyCache {
 
   constructor(clock: Clock) {
     this.#clock = clock;
-    this.#entries = new LRUCache({ maxSize: MAX_SIZE, ttlAutopurge: true, ttlResolution: 0, perf: clock });
+    this.#entries = new LRUCache({ maxSize: MAX_SIZE, ttlResolution: 0, perf: clock });
   }
 
   /** @param read returns the reply, and whether it may be kept. */
@@ -39,6 +39,8 @@ export class ReplyCache {
     if (known && !fresh && askedAt - known.askedAt < maxAge && known.askedAt >= since) return known.reply;
 
     const [reply, keep] = await read();
+    // Here, and not by a timer for each reply: those would never end on a clock that stands still.
+    this.#entries.purgeStale();
     // A reply that crossed a write may show the state before it.
     if (!keep || writes !== this.#writes) this.#entries.delete(key);
     else this.#entries.set(key, { scope, reply, askedAt }, { size: weightOf(reply), ttl: maxAge });
