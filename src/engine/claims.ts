@@ -73,7 +73,8 @@ class ClaimedCall implements Interceptor {
   }
 
   async send(send: (beforeSend?: RequestOptions['beforeSend']) => Promise<HttpReply>): Promise<HttpReply> {
-    if (this.outcome !== 'unsent') return send();
+    // What a script tries after a refusal is the same call in another form, and as little to be repeated.
+    if (this.outcome !== 'unsent' && this.outcome !== 'refused') return send();
     try {
       const reply = await send(() => this.#open());
       if (succeeded(reply)) this.outcome = 'accepted';

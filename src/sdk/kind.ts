@@ -159,7 +159,7 @@ export interface Action<Status> {
   fixes?: Field[];
   /** For `plan`: what it will change beside `fixes`, and further lines to show under its summary. */
   preview?: { fields: Field[]; steps: string[] };
-  /** For a call that must not be repeated. It guards the script's first write to the upstream. */
+  /** For a call that must not be repeated. It guards the script's writes until one is not refused. */
   once?: Claim;
   /** No later action needs it, so they run even if it fails or has to wait. Its verdict still stands. */
   independent?: boolean;
