@@ -79,6 +79,274 @@ spec:
         url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/opensearches/customize
 ---
 apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: hawser-instaclustr-cassandras
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  parentResource:
+    apiVersion: clusters.instaclustr.com/v1beta1
+    resource: cassandras
+  childResources:
+    - apiVersion: v1
+      resource: services
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: endpoints
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: OnDelete
+  generateSelector: true
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cassandras/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cassandras/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cassandras/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: hawser-instaclustr-postgresqls
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  parentResource:
+    apiVersion: clusters.instaclustr.com/v1beta1
+    resource: postgresqls
+  childResources:
+    - apiVersion: v1
+      resource: services
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: endpoints
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: OnDelete
+  generateSelector: true
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/postgresqls/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/postgresqls/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/postgresqls/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: hawser-instaclustr-redis
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  parentResource:
+    apiVersion: clusters.instaclustr.com/v1beta1
+    resource: redis
+  childResources:
+    - apiVersion: v1
+      resource: services
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: endpoints
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: OnDelete
+  generateSelector: true
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/redis/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/redis/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/redis/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: hawser-instaclustr-kafkaconnects
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  parentResource:
+    apiVersion: clusters.instaclustr.com/v1beta1
+    resource: kafkaconnects
+  childResources:
+    - apiVersion: v1
+      resource: services
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: endpoints
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: OnDelete
+  generateSelector: true
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/kafkaconnects/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/kafkaconnects/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/kafkaconnects/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: hawser-instaclustr-cadences
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  parentResource:
+    apiVersion: clusters.instaclustr.com/v1beta1
+    resource: cadences
+  childResources:
+    - apiVersion: v1
+      resource: services
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: endpoints
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: OnDelete
+  generateSelector: true
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cadences/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cadences/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cadences/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: CompositeController
+metadata:
+  name: hawser-instaclustr-zookeepers
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  parentResource:
+    apiVersion: clusters.instaclustr.com/v1beta1
+    resource: zookeepers
+  childResources:
+    - apiVersion: v1
+      resource: services
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: endpoints
+      updateStrategy:
+        method: InPlace
+    - apiVersion: v1
+      resource: secrets
+      updateStrategy:
+        method: OnDelete
+  generateSelector: true
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/zookeepers/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/zookeepers/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/zookeepers/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-maintenance
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: maintenanceevents
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/maintenanceevents/sync
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-nodereloads
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: nodereloads
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/nodereloads/sync
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:
   name: hawser-instaclustr-kafkausers

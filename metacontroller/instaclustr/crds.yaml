@@ -87,9 +87,6 @@ spec:
                 pciCompliance:
                   type: boolean
                   description: Runs the cluster in PCI compliance mode.
-                bundledUseOnly:
-                  type: boolean
-                  description: Reserves the cluster for another Instaclustr product, such as Cadence.
                 description:
                   type: string
                   description: Shown in the console. Can be changed.
@@ -107,6 +104,18 @@ spec:
                       phone:
                         type: string
                         description: Their telephone number.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                bundledUseOnly:
+                  type: boolean
+                  description: Reserves the cluster for another Instaclustr product, such as Cadence.
                 resizeSettings:
                   type: array
                   description: How a resize is carried out. One entry, sent with each resize.
@@ -137,15 +146,6 @@ spec:
                       namespace:
                         type: string
                         description: Its namespace.
-                credentialsSecretRef:
-                  type: object
-                  description: The Instaclustr account to use instead of the default one.
-                  required:
-                    - name
-                  properties:
-                    name:
-                      type: string
-                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
                 replicationFactor:
                   type: integer
                   description: "The default for new topics, and the number of racks: 3 or 5."
@@ -271,7 +271,7 @@ spec:
                           properties:
                             advertisedHostname:
                               type: string
-                              description: The host name that the brokers give to clients.
+                              description: The host name that the nodes give to clients.
                 dedicatedZookeeper:
                   type: array
                   description: ZooKeeper on nodes of its own. One entry.
@@ -646,7 +646,7 @@ spec:
                                     description: As Instaclustr reports it.
                       privateLink:
                         type: array
-                        description: The AWS endpoint service of a Kafka.
+                        description: The AWS endpoint service.
                         items:
                           type: object
                           properties:
@@ -833,9 +833,6 @@ spec:
                 pciCompliance:
                   type: boolean
                   description: Runs the cluster in PCI compliance mode.
-                bundledUseOnly:
-                  type: boolean
-                  description: Reserves the cluster for another Instaclustr product, such as Cadence.
                 description:
                   type: string
                   description: Shown in the console. Can be changed.
@@ -853,6 +850,18 @@ spec:
                       phone:
                         type: string
                         description: Their telephone number.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                bundledUseOnly:
+                  type: boolean
+                  description: Reserves the cluster for another Instaclustr product, such as Cadence.
                 resizeSettings:
                   type: array
                   description: How a resize is carried out. One entry, sent with each resize.
@@ -883,15 +892,6 @@ spec:
                       namespace:
                         type: string
                         description: Its namespace.
-                credentialsSecretRef:
-                  type: object
-                  description: The Instaclustr account to use instead of the default one.
-                  required:
-                    - name
-                  properties:
-                    name:
-                      type: string
-                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
                 dataCentres:
                   type: array
                   description: Where the cluster runs. One entry.
@@ -1094,11 +1094,8 @@ spec:
                       description: The new cluster's name, by default `spec.name`.
                     pointInTime:
                       type: integer
-                      format: int64
                       description: Milliseconds since the epoch, by default now.
-                    indexNames:
-                      type: string
-                      description: The indices to restore, separated by commas. By default all.
+                      format: int64
                     cdcConfigs:
                       type: array
                       description: Where each data centre is restored to.
@@ -1127,6 +1124,9 @@ spec:
                               network:
                                 type: string
                                 description: Its address range.
+                    indexNames:
+                      type: string
+                      description: The indices to restore, separated by commas. By default all.
             status:
               type: object
               properties:
@@ -1370,7 +1370,7 @@ spec:
                                     description: As Instaclustr reports it.
                       privateLink:
                         type: array
-                        description: The AWS endpoint service of a Kafka.
+                        description: The AWS endpoint service.
                         items:
                           type: object
                           properties:
@@ -1493,6 +1493,4631 @@ spec:
               message: spec.clusterManagerNodes is required, and a dedicatedManager needs spec.dataNodes
             - rule: self.?status.?id.hasValue() || !has(self.spec) || has(self.spec.restoreFrom) || size(self.spec.?dataCentres.orValue([])) == 0 || self.spec.dataCentres[0].?numberOfRacks.orValue(self.spec.dataCentres[0].?replicationFactor.orValue(0)) in [2, 3, 4, 5] && (size(self.spec.?dataNodes.orValue([])) == 0 || self.spec.dataNodes[0].nodesNumber % self.spec.dataCentres[0].?numberOfRacks.orValue(self.spec.dataCentres[0].?replicationFactor.orValue(0)) == 0)
               message: spec.dataCentres[0].numberOfRacks must be from 2 to 5, and spec.dataNodes[0].nodesNumber a multiple of it
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: cassandras.clusters.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusters.instaclustr.com
+  names:
+    kind: Cassandra
+    listKind: CassandraList
+    plural: cassandras
+    singular: cassandra
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Version
+          type: string
+          jsonPath: ".spec.version"
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: State
+          type: string
+          jsonPath: ".status.state"
+        - name: Node count
+          type: string
+          jsonPath: ".status.nodeCount"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields: []
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A Cassandra cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                name:
+                  type: string
+                  description: The cluster's name at Instaclustr, by default the object's.
+                version:
+                  type: string
+                  description: The version of the application. Needed to create a cluster.
+                slaTier:
+                  type: string
+                  description: "`PRODUCTION` or `NON_PRODUCTION`. Needed to create a cluster."
+                privateNetwork:
+                  type: boolean
+                  description: Gives the nodes no public addresses.
+                privateNetworkCluster:
+                  type: boolean
+                  description: The older spelling of `privateNetwork`.
+                pciCompliance:
+                  type: boolean
+                  description: Runs the cluster in PCI compliance mode.
+                description:
+                  type: string
+                  description: Shown in the console. Can be changed.
+                twoFactorDelete:
+                  type: array
+                  description: Who must confirm a deletion. One contact, which can be added later but not changed or removed.
+                  items:
+                    type: object
+                    required:
+                      - email
+                    properties:
+                      email:
+                        type: string
+                        description: Their e-mail address.
+                      phone:
+                        type: string
+                        description: Their telephone number.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                bundledUseOnly:
+                  type: boolean
+                  description: Reserves the cluster for another Instaclustr product, such as Cadence.
+                resizeSettings:
+                  type: array
+                  description: How a resize is carried out. One entry, sent with each resize.
+                  items:
+                    type: object
+                    properties:
+                      notifySupportContacts:
+                        type: boolean
+                        description: Tells the account's support contacts when it is done.
+                      concurrency:
+                        type: integer
+                        description: How many nodes are resized at a time.
+                      downsizeAcknowledged:
+                        type: boolean
+                        description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
+                userRefs:
+                  type: array
+                  description: The user objects that get an account on this cluster.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - namespace
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                luceneEnabled:
+                  type: boolean
+                  description: The Lucene index plugin.
+                passwordAndUserAuth:
+                  type: boolean
+                  description: Makes clients log in.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs. One can be added later, but none removed or renamed.
+                  items:
+                    type: object
+                    required:
+                      - region
+                      - cloudProvider
+                      - network
+                      - nodeSize
+                      - nodesNumber
+                      - replicationFactor
+                      - clientToClusterEncryption
+                      - continuousBackup
+                      - privateIpBroadcastForDiscovery
+                    properties:
+                      name:
+                        type: string
+                        description: By default the region.
+                      region:
+                        type: string
+                        description: In Instaclustr's spelling, such as `US_EAST_1`, or `CLIENT_DC` on premises.
+                      cloudProvider:
+                        type: string
+                        description: "`AWS_VPC`, `GCP`, `AZURE`, `AZURE_AZ` or `ONPREMISES`."
+                      network:
+                        type: string
+                        description: The nodes' private address range, such as `10.0.0.0/16`.
+                      accountName:
+                        type: string
+                        description: The provider account to run in. By default `INSTACLUSTR`, the vendor's own.
+                      tags:
+                        type: object
+                        description: Tags for the cloud resources.
+                        additionalProperties:
+                          type: string
+                      awsSettings:
+                        type: array
+                        description: For your own AWS account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            encryptionKey:
+                              type: string
+                              description: Instaclustr's id of the key that encrypts the volumes.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            backupBucket:
+                              type: string
+                              description: The S3 bucket for backups.
+                      gcpSettings:
+                        type: array
+                        description: For your own GCP account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            disableSnapshotAutoExpiry:
+                              type: boolean
+                              description: Sent at creation and never compared, since Instaclustr ignores it.
+                      azureSettings:
+                        type: array
+                        description: For your own Azure account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            storageNetwork:
+                              type: string
+                              description: The address range for storage.
+                      cloudProviderSettings:
+                        type: array
+                        description: The older spelling of the three above. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            diskEncryptionKey:
+                              type: string
+                              description: As `awsSettings[].encryptionKey`.
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                      nodeSize:
+                        type: string
+                        description: Instaclustr's name of the node size. Can be changed.
+                      nodesNumber:
+                        type: integer
+                        description: A multiple of `replicationFactor`. Can grow.
+                      replicationFactor:
+                        type: integer
+                        description: "The number of racks: 2, 3 or 5."
+                      clientToClusterEncryption:
+                        type: boolean
+                        description: Makes clients use TLS.
+                      continuousBackup:
+                        type: boolean
+                        description: Backs up the commit log too, and takes snapshots more often.
+                      privateIpBroadcastForDiscovery:
+                        type: boolean
+                        description: Gives clients the nodes' private addresses.
+                      privateLink:
+                        type: boolean
+                        description: AWS PrivateLink, for a private cluster.
+                      shotoverProxy:
+                        type: array
+                        description: The proxy nodes of PrivateLink. One entry.
+                        items:
+                          type: object
+                          required:
+                            - nodeSize
+                          properties:
+                            nodeSize:
+                              type: string
+                              description: Their size.
+                      debezium:
+                        type: array
+                        description: Streams changes to a Kafka. One entry.
+                        items:
+                          type: object
+                          required:
+                            - version
+                            - kafkaTopicPrefix
+                            - kafkaVpcType
+                          properties:
+                            version:
+                              type: string
+                              description: The version of the connector.
+                            kafkaTopicPrefix:
+                              type: string
+                              description: What the names of its topics start with.
+                            kafkaVpcType:
+                              type: string
+                              description: "`VPC_PEERED`."
+                            kafkaCdcId:
+                              type: string
+                              description: The id of the Kafka's data centre.
+                            clusterRef:
+                              type: object
+                              description: The Kafka object, which is waited for. With a name, it wins over the id.
+                              properties:
+                                name:
+                                  type: string
+                                  description: Its name.
+                                namespace:
+                                  type: string
+                                  description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on it.
+                                clusterKind:
+                                  type: string
+                                  description: "`Kafka`."
+                                cdcName:
+                                  type: string
+                                  description: The name of its data centre, which is only checked.
+                restoreFrom:
+                  type: object
+                  description: Creates the cluster from another's backup, whose settings it takes. Read only at creation.
+                  required:
+                    - clusterID
+                  properties:
+                    clusterID:
+                      type: string
+                      description: The id of the cluster whose backup is restored.
+                    restoredClusterName:
+                      type: string
+                      description: The new cluster's name, by default `spec.name`.
+                    pointInTime:
+                      type: integer
+                      description: Milliseconds since the epoch, by default now.
+                      format: int64
+                    cdcConfigs:
+                      type: array
+                      description: Where each data centre is restored to.
+                      items:
+                        type: object
+                        required:
+                          - cdcId
+                          - restoreMode
+                        properties:
+                          cdcId:
+                            type: string
+                            description: The id of the source's data centre.
+                          restoreMode:
+                            type: string
+                            description: "`NEW_VPC`, `SAME_VPC` or `CUSTOM_VPC`."
+                          customVpcSettings:
+                            type: object
+                            description: The VPC, for `CUSTOM_VPC`.
+                            required:
+                              - vpcId
+                              - network
+                            properties:
+                              vpcId:
+                                type: string
+                                description: Its id.
+                              network:
+                                type: string
+                                description: Its address range.
+                    keyspaceTables:
+                      type: string
+                      description: The tables to restore, as `keyspace.table` and separated by commas. By default all.
+                    clusterNetwork:
+                      type: string
+                      description: The new cluster's address range.
+                onPremisesSpec:
+                  type: object
+                  description: The machines of an on-premises cluster. An edit reaches only machines built afterwards.
+                  required:
+                    - enableAutomation
+                    - storageClassName
+                    - osDiskSize
+                    - dataDiskSize
+                    - nodeCPU
+                    - nodeMemory
+                    - osImageURL
+                    - cloudInitScriptRef
+                  properties:
+                    enableAutomation:
+                      type: boolean
+                      description: Builds a KubeVirt machine for each node. Hawser needs `--kubevirt`.
+                    storageClassName:
+                      type: string
+                      description: The storage class of all disks.
+                    osDiskSize:
+                      type: string
+                      description: Such as `20Gi`.
+                    dataDiskSize:
+                      type: string
+                      description: Such as `200Gi`.
+                    nodeCPU:
+                      type: integer
+                      description: The cores of a node.
+                    nodeMemory:
+                      type: string
+                      description: Such as `8Gi`.
+                    osImageURL:
+                      type: string
+                      description: Where CDI fetches the operating system image.
+                    cloudInitScriptRef:
+                      type: object
+                      description: A Secret with the key `userdata`. A machine can mount it only from its own namespace.
+                      required:
+                        - name
+                        - namespace
+                      properties:
+                        name:
+                          type: string
+                          description: Its name.
+                        namespace:
+                          type: string
+                          description: Its namespace.
+                    sshGatewayCPU:
+                      type: integer
+                      description: The cores of a private cluster's SSH gateway.
+                    sshGatewayMemory:
+                      type: string
+                      description: The memory of a private cluster's SSH gateway.
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                state:
+                  type: string
+                  description: Such as `PROVISIONING`, `RUNNING` or `DELETED`.
+                currentClusterOperationStatus:
+                  type: string
+                  description: "`NO_OPERATION`, `OPERATION_IN_PROGRESS` or `OPERATION_FAILED`."
+                nodeCount:
+                  type: string
+                  description: Running nodes out of all, such as `2/3`.
+                availableUsers:
+                  type: array
+                  description: The `userRefs` that have an account on the cluster.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - namespace
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                maintenanceEvents:
+                  type: array
+                  description: Instaclustr's maintenance of the cluster. One entry, if there is any.
+                  items:
+                    type: object
+                    properties:
+                      inProgress:
+                        type: array
+                        description: Under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      past:
+                        type: array
+                        description: Over.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      upcoming:
+                        type: array
+                        description: Planned.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                cdcid:
+                  type: string
+                  description: Left by the Instaclustr operator, and not maintained.
+                twoFactorDeleteEnabled:
+                  type: boolean
+                  description: Whether a person must confirm a deletion.
+                options:
+                  type: object
+                  description: Left by the Instaclustr operator, and not maintained.
+                  properties:
+                    dataNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    masterNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    openSearchDashboardsNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                defaultUserSecretRef:
+                  type: object
+                  description: The default user's Secret.
+                  properties:
+                    name:
+                      type: string
+                      description: As Instaclustr reports it.
+                    namespace:
+                      type: string
+                      description: As Instaclustr reports it.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs.
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: As Instaclustr reports it.
+                      name:
+                        type: string
+                        description: As Instaclustr reports it.
+                      status:
+                        type: string
+                        description: As Instaclustr reports it.
+                      resizeOperations:
+                        type: array
+                        description: The resizes under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            newNodeSize:
+                              type: string
+                              description: As Instaclustr reports it.
+                            nodePurpose:
+                              type: string
+                              description: As Instaclustr reports it.
+                            created:
+                              type: string
+                              description: As Instaclustr reports it.
+                            completed:
+                              type: string
+                              description: As Instaclustr reports it.
+                            instaclustrSupportAlerted:
+                              type: string
+                              description: As Instaclustr reports it.
+                            concurrentResizes:
+                              type: integer
+                              description: How many nodes are resized at a time.
+                            replaceOperations:
+                              type: array
+                              description: One for each node.
+                              items:
+                                type: object
+                                properties:
+                                  id:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  nodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  newNodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  created:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  status:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                      privateLink:
+                        type: array
+                        description: The AWS endpoint service.
+                        items:
+                          type: object
+                          properties:
+                            advertisedHostname:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceId:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceName:
+                              type: string
+                              description: As Instaclustr reports it.
+                      nodeNumber:
+                        type: integer
+                        description: Left by the Instaclustr operator, and not maintained.
+                      encryptionKeyId:
+                        type: string
+                        description: Left by the Instaclustr operator, and not maintained.
+                      nodes:
+                        type: array
+                        description: Its nodes.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            size:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            rack:
+                              type: string
+                              description: As Instaclustr reports it.
+                            publicAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            privateAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            roles:
+                              type: array
+                              description: What runs on it.
+                              items:
+                                type: string
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: postgresqls.clusters.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusters.instaclustr.com
+  names:
+    kind: PostgreSQL
+    listKind: PostgreSQLList
+    plural: postgresqls
+    singular: postgresql
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Version
+          type: string
+          jsonPath: ".spec.version"
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: State
+          type: string
+          jsonPath: ".status.state"
+        - name: Node count
+          type: string
+          jsonPath: ".status.nodeCount"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields: []
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A PostgreSQL cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                name:
+                  type: string
+                  description: The cluster's name at Instaclustr, by default the object's.
+                version:
+                  type: string
+                  description: The version of the application. Needed to create a cluster.
+                slaTier:
+                  type: string
+                  description: "`PRODUCTION` or `NON_PRODUCTION`. Needed to create a cluster."
+                privateNetwork:
+                  type: boolean
+                  description: Gives the nodes no public addresses.
+                privateNetworkCluster:
+                  type: boolean
+                  description: The older spelling of `privateNetwork`.
+                pciCompliance:
+                  type: boolean
+                  description: Runs the cluster in PCI compliance mode.
+                description:
+                  type: string
+                  description: Shown in the console. Can be changed.
+                twoFactorDelete:
+                  type: array
+                  description: Who must confirm a deletion. One contact, which can be added later but not changed or removed.
+                  items:
+                    type: object
+                    required:
+                      - email
+                    properties:
+                      email:
+                        type: string
+                        description: Their e-mail address.
+                      phone:
+                        type: string
+                        description: Their telephone number.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                resizeSettings:
+                  type: array
+                  description: How a resize is carried out. One entry, sent with each resize.
+                  items:
+                    type: object
+                    properties:
+                      notifySupportContacts:
+                        type: boolean
+                        description: Tells the account's support contacts when it is done.
+                      concurrency:
+                        type: integer
+                        description: How many nodes are resized at a time.
+                      downsizeAcknowledged:
+                        type: boolean
+                        description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
+                userRefs:
+                  type: array
+                  description: "Not acted on: Hawser does not manage roles."
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - namespace
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                synchronousModeStrict:
+                  type: boolean
+                  description: Refuses writes while no synchronous replica can take them.
+                clusterConfigurations:
+                  type: object
+                  description: PostgreSQL's parameters. Can be changed, and one that is removed is reset. A NodeReload puts them into effect.
+                  additionalProperties:
+                    type: string
+                extensions:
+                  type: array
+                  description: Extensions to install.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - enabled
+                    properties:
+                      name:
+                        type: string
+                        description: Such as `PG_CRON`.
+                      enabled:
+                        type: boolean
+                        description: Only those that are enabled are sent.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs. One or two entries.
+                  items:
+                    type: object
+                    required:
+                      - region
+                      - cloudProvider
+                      - network
+                      - nodeSize
+                      - nodesNumber
+                      - clientEncryption
+                      - intraDataCentreReplication
+                    properties:
+                      name:
+                        type: string
+                        description: By default the region.
+                      region:
+                        type: string
+                        description: In Instaclustr's spelling, such as `US_EAST_1`, or `CLIENT_DC` on premises.
+                      cloudProvider:
+                        type: string
+                        description: "`AWS_VPC`, `GCP`, `AZURE`, `AZURE_AZ` or `ONPREMISES`."
+                      network:
+                        type: string
+                        description: The nodes' private address range, such as `10.0.0.0/16`.
+                      accountName:
+                        type: string
+                        description: The provider account to run in. By default `INSTACLUSTR`, the vendor's own.
+                      tags:
+                        type: object
+                        description: Tags for the cloud resources.
+                        additionalProperties:
+                          type: string
+                      awsSettings:
+                        type: array
+                        description: For your own AWS account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            encryptionKey:
+                              type: string
+                              description: Instaclustr's id of the key that encrypts the volumes.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            backupBucket:
+                              type: string
+                              description: The S3 bucket for backups.
+                      gcpSettings:
+                        type: array
+                        description: For your own GCP account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            disableSnapshotAutoExpiry:
+                              type: boolean
+                              description: Sent at creation and never compared, since Instaclustr ignores it.
+                      azureSettings:
+                        type: array
+                        description: For your own Azure account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            storageNetwork:
+                              type: string
+                              description: The address range for storage.
+                      cloudProviderSettings:
+                        type: array
+                        description: The older spelling of the three above. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            diskEncryptionKey:
+                              type: string
+                              description: As `awsSettings[].encryptionKey`.
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                      nodeSize:
+                        type: string
+                        description: Instaclustr's name of the node size. Can be changed.
+                      nodesNumber:
+                        type: integer
+                        description: From 1 to 5.
+                      clientEncryption:
+                        type: boolean
+                        description: Makes clients use TLS.
+                      intraDataCentreReplication:
+                        type: array
+                        description: Replication among its nodes. One entry.
+                        items:
+                          type: object
+                          required:
+                            - replicationMode
+                          properties:
+                            replicationMode:
+                              type: string
+                              description: "`SYNCHRONOUS` or `ASYNCHRONOUS`."
+                      interDataCentreReplication:
+                        type: array
+                        description: Its part in the replication between two data centres. One entry.
+                        items:
+                          type: object
+                          required:
+                            - isPrimaryDataCentre
+                          properties:
+                            isPrimaryDataCentre:
+                              type: boolean
+                              description: Whether it takes the writes.
+                      pgBouncer:
+                        type: array
+                        description: The connection pooler. One entry.
+                        items:
+                          type: object
+                          required:
+                            - pgBouncerVersion
+                            - poolMode
+                          properties:
+                            pgBouncerVersion:
+                              type: string
+                              description: Its version.
+                            poolMode:
+                              type: string
+                              description: "`TRANSACTION`, `SESSION` or `STATEMENT`."
+                pgRestoreFrom:
+                  type: object
+                  description: Creates the cluster from another's backup, whose settings it takes. Read only at creation.
+                  required:
+                    - clusterId
+                  properties:
+                    clusterId:
+                      type: string
+                      description: The id of the cluster whose backup is restored.
+                    restoredClusterName:
+                      type: string
+                      description: The new cluster's name, by default `spec.name`.
+                    pointInTime:
+                      type: integer
+                      description: Milliseconds since the epoch, by default now.
+                      format: int64
+                    cdsConfigs:
+                      type: array
+                      description: Where each data centre is restored to.
+                      items:
+                        type: object
+                        required:
+                          - cdcId
+                          - restoreMode
+                        properties:
+                          cdcId:
+                            type: string
+                            description: The id of the source's data centre.
+                          restoreMode:
+                            type: string
+                            description: "`NEW_VPC`, `SAME_VPC` or `CUSTOM_VPC`."
+                          customVpcSettings:
+                            type: object
+                            description: The VPC, for `CUSTOM_VPC`.
+                            required:
+                              - vpcId
+                              - network
+                            properties:
+                              vpcId:
+                                type: string
+                                description: Its id.
+                              network:
+                                type: string
+                                description: Its address range.
+                onPremisesSpec:
+                  type: object
+                  description: The machines of an on-premises cluster. An edit reaches only machines built afterwards.
+                  required:
+                    - enableAutomation
+                    - storageClassName
+                    - osDiskSize
+                    - dataDiskSize
+                    - nodeCPU
+                    - nodeMemory
+                    - osImageURL
+                    - cloudInitScriptRef
+                  properties:
+                    enableAutomation:
+                      type: boolean
+                      description: Builds a KubeVirt machine for each node. Hawser needs `--kubevirt`.
+                    storageClassName:
+                      type: string
+                      description: The storage class of all disks.
+                    osDiskSize:
+                      type: string
+                      description: Such as `20Gi`.
+                    dataDiskSize:
+                      type: string
+                      description: Such as `200Gi`.
+                    nodeCPU:
+                      type: integer
+                      description: The cores of a node.
+                    nodeMemory:
+                      type: string
+                      description: Such as `8Gi`.
+                    osImageURL:
+                      type: string
+                      description: Where CDI fetches the operating system image.
+                    cloudInitScriptRef:
+                      type: object
+                      description: A Secret with the key `userdata`. A machine can mount it only from its own namespace.
+                      required:
+                        - name
+                        - namespace
+                      properties:
+                        name:
+                          type: string
+                          description: Its name.
+                        namespace:
+                          type: string
+                          description: Its namespace.
+                    sshGatewayCPU:
+                      type: integer
+                      description: The cores of a private cluster's SSH gateway.
+                    sshGatewayMemory:
+                      type: string
+                      description: The memory of a private cluster's SSH gateway.
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                state:
+                  type: string
+                  description: Such as `PROVISIONING`, `RUNNING` or `DELETED`.
+                currentClusterOperationStatus:
+                  type: string
+                  description: "`NO_OPERATION`, `OPERATION_IN_PROGRESS` or `OPERATION_FAILED`."
+                nodeCount:
+                  type: string
+                  description: Running nodes out of all, such as `2/3`.
+                availableUsers:
+                  type: array
+                  description: The `userRefs` that have an account on the cluster.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - namespace
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                maintenanceEvents:
+                  type: array
+                  description: Instaclustr's maintenance of the cluster. One entry, if there is any.
+                  items:
+                    type: object
+                    properties:
+                      inProgress:
+                        type: array
+                        description: Under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      past:
+                        type: array
+                        description: Over.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      upcoming:
+                        type: array
+                        description: Planned.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                cdcid:
+                  type: string
+                  description: Left by the Instaclustr operator, and not maintained.
+                twoFactorDeleteEnabled:
+                  type: boolean
+                  description: Whether a person must confirm a deletion.
+                options:
+                  type: object
+                  description: Left by the Instaclustr operator, and not maintained.
+                  properties:
+                    dataNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    masterNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    openSearchDashboardsNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                userRefs:
+                  type: object
+                  description: The default user's Secret.
+                  properties:
+                    name:
+                      type: string
+                      description: As Instaclustr reports it.
+                    namespace:
+                      type: string
+                      description: As Instaclustr reports it.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs.
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: As Instaclustr reports it.
+                      name:
+                        type: string
+                        description: As Instaclustr reports it.
+                      status:
+                        type: string
+                        description: As Instaclustr reports it.
+                      resizeOperations:
+                        type: array
+                        description: The resizes under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            newNodeSize:
+                              type: string
+                              description: As Instaclustr reports it.
+                            nodePurpose:
+                              type: string
+                              description: As Instaclustr reports it.
+                            created:
+                              type: string
+                              description: As Instaclustr reports it.
+                            completed:
+                              type: string
+                              description: As Instaclustr reports it.
+                            instaclustrSupportAlerted:
+                              type: string
+                              description: As Instaclustr reports it.
+                            concurrentResizes:
+                              type: integer
+                              description: How many nodes are resized at a time.
+                            replaceOperations:
+                              type: array
+                              description: One for each node.
+                              items:
+                                type: object
+                                properties:
+                                  id:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  nodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  newNodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  created:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  status:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                      privateLink:
+                        type: array
+                        description: The AWS endpoint service.
+                        items:
+                          type: object
+                          properties:
+                            advertisedHostname:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceId:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceName:
+                              type: string
+                              description: As Instaclustr reports it.
+                      nodeNumber:
+                        type: integer
+                        description: Left by the Instaclustr operator, and not maintained.
+                      encryptionKeyId:
+                        type: string
+                        description: Left by the Instaclustr operator, and not maintained.
+                      nodes:
+                        type: array
+                        description: Its nodes.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            size:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            rack:
+                              type: string
+                              description: As Instaclustr reports it.
+                            publicAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            privateAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            roles:
+                              type: array
+                              description: What runs on it.
+                              items:
+                                type: string
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: redis.clusters.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusters.instaclustr.com
+  names:
+    kind: Redis
+    listKind: RedisList
+    plural: redis
+    singular: redis
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Version
+          type: string
+          jsonPath: ".spec.version"
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: State
+          type: string
+          jsonPath: ".status.state"
+        - name: Node count
+          type: string
+          jsonPath: ".status.nodeCount"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields: []
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A Redis cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                name:
+                  type: string
+                  description: The cluster's name at Instaclustr, by default the object's.
+                version:
+                  type: string
+                  description: The version of the application. Needed to create a cluster.
+                slaTier:
+                  type: string
+                  description: "`PRODUCTION` or `NON_PRODUCTION`. Needed to create a cluster."
+                privateNetwork:
+                  type: boolean
+                  description: Gives the nodes no public addresses.
+                privateNetworkCluster:
+                  type: boolean
+                  description: The older spelling of `privateNetwork`.
+                pciCompliance:
+                  type: boolean
+                  description: Runs the cluster in PCI compliance mode.
+                description:
+                  type: string
+                  description: Shown in the console. Can be changed.
+                twoFactorDelete:
+                  type: array
+                  description: Who must confirm a deletion. One contact, which can be added later but not changed or removed.
+                  items:
+                    type: object
+                    required:
+                      - email
+                    properties:
+                      email:
+                        type: string
+                        description: Their e-mail address.
+                      phone:
+                        type: string
+                        description: Their telephone number.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                resizeSettings:
+                  type: array
+                  description: How a resize is carried out. One entry, sent with each resize.
+                  items:
+                    type: object
+                    properties:
+                      notifySupportContacts:
+                        type: boolean
+                        description: Tells the account's support contacts when it is done.
+                      concurrency:
+                        type: integer
+                        description: How many nodes are resized at a time.
+                      downsizeAcknowledged:
+                        type: boolean
+                        description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
+                userRefs:
+                  type: array
+                  description: The user objects that get an account on this cluster.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - namespace
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                clientEncryption:
+                  type: boolean
+                  description: Makes clients use TLS.
+                passwordAndUserAuth:
+                  type: boolean
+                  description: Makes clients log in.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs. One entry at creation; a second can be added later.
+                  items:
+                    type: object
+                    required:
+                      - region
+                      - cloudProvider
+                      - network
+                      - nodeSize
+                      - masterNodes
+                    properties:
+                      name:
+                        type: string
+                        description: By default the region.
+                      region:
+                        type: string
+                        description: In Instaclustr's spelling, such as `US_EAST_1`, or `CLIENT_DC` on premises.
+                      cloudProvider:
+                        type: string
+                        description: "`AWS_VPC`, `GCP`, `AZURE`, `AZURE_AZ` or `ONPREMISES`."
+                      network:
+                        type: string
+                        description: The nodes' private address range, such as `10.0.0.0/16`.
+                      accountName:
+                        type: string
+                        description: The provider account to run in. By default `INSTACLUSTR`, the vendor's own.
+                      tags:
+                        type: object
+                        description: Tags for the cloud resources.
+                        additionalProperties:
+                          type: string
+                      awsSettings:
+                        type: array
+                        description: For your own AWS account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            encryptionKey:
+                              type: string
+                              description: Instaclustr's id of the key that encrypts the volumes.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            backupBucket:
+                              type: string
+                              description: The S3 bucket for backups.
+                      gcpSettings:
+                        type: array
+                        description: For your own GCP account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            disableSnapshotAutoExpiry:
+                              type: boolean
+                              description: Sent at creation and never compared, since Instaclustr ignores it.
+                      azureSettings:
+                        type: array
+                        description: For your own Azure account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            storageNetwork:
+                              type: string
+                              description: The address range for storage.
+                      cloudProviderSettings:
+                        type: array
+                        description: The older spelling of the three above. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            diskEncryptionKey:
+                              type: string
+                              description: As `awsSettings[].encryptionKey`.
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                      nodeSize:
+                        type: string
+                        description: Instaclustr's name of the node size. Can be changed.
+                      masterNodes:
+                        type: integer
+                        description: 3 or more. Can grow.
+                      replicaNodes:
+                        type: integer
+                        description: The replicas of all masters together. Can grow.
+                      nodesNumber:
+                        type: integer
+                        description: The older spelling of `replicaNodes`.
+                      replicationFactor:
+                        type: integer
+                        description: The replicas of each master.
+                      privateLink:
+                        type: array
+                        description: AWS PrivateLink, for a private cluster. One entry.
+                        items:
+                          type: object
+                          required:
+                            - advertisedHostname
+                          properties:
+                            advertisedHostname:
+                              type: string
+                              description: The host name that the nodes give to clients.
+                restoreFrom:
+                  type: object
+                  description: Creates the cluster from another's backup, whose settings it takes. Read only at creation.
+                  required:
+                    - clusterId
+                  properties:
+                    clusterId:
+                      type: string
+                      description: The id of the cluster whose backup is restored.
+                    restoredClusterName:
+                      type: string
+                      description: The new cluster's name, by default `spec.name`.
+                    pointInTime:
+                      type: integer
+                      description: Milliseconds since the epoch, by default now.
+                      format: int64
+                    cdcConfigs:
+                      type: array
+                      description: Where each data centre is restored to.
+                      items:
+                        type: object
+                        required:
+                          - cdcId
+                          - restoreMode
+                        properties:
+                          cdcId:
+                            type: string
+                            description: The id of the source's data centre.
+                          restoreMode:
+                            type: string
+                            description: "`NEW_VPC`, `SAME_VPC` or `CUSTOM_VPC`."
+                          customVpcSettings:
+                            type: object
+                            description: The VPC, for `CUSTOM_VPC`.
+                            required:
+                              - vpcId
+                              - network
+                            properties:
+                              vpcId:
+                                type: string
+                                description: Its id.
+                              network:
+                                type: string
+                                description: Its address range.
+                    indexNames:
+                      type: string
+                      description: Not sent, since a Redis restore has no such setting.
+                    clusterNetwork:
+                      type: string
+                      description: Not sent, since a Redis restore has no such setting.
+                onPremisesSpec:
+                  type: object
+                  description: The machines of an on-premises cluster. An edit reaches only machines built afterwards.
+                  required:
+                    - enableAutomation
+                    - storageClassName
+                    - osDiskSize
+                    - dataDiskSize
+                    - nodeCPU
+                    - nodeMemory
+                    - osImageURL
+                    - cloudInitScriptRef
+                  properties:
+                    enableAutomation:
+                      type: boolean
+                      description: Builds a KubeVirt machine for each node. Hawser needs `--kubevirt`.
+                    storageClassName:
+                      type: string
+                      description: The storage class of all disks.
+                    osDiskSize:
+                      type: string
+                      description: Such as `20Gi`.
+                    dataDiskSize:
+                      type: string
+                      description: Such as `200Gi`.
+                    nodeCPU:
+                      type: integer
+                      description: The cores of a node.
+                    nodeMemory:
+                      type: string
+                      description: Such as `8Gi`.
+                    osImageURL:
+                      type: string
+                      description: Where CDI fetches the operating system image.
+                    cloudInitScriptRef:
+                      type: object
+                      description: A Secret with the key `userdata`. A machine can mount it only from its own namespace.
+                      required:
+                        - name
+                        - namespace
+                      properties:
+                        name:
+                          type: string
+                          description: Its name.
+                        namespace:
+                          type: string
+                          description: Its namespace.
+                    sshGatewayCPU:
+                      type: integer
+                      description: The cores of a private cluster's SSH gateway.
+                    sshGatewayMemory:
+                      type: string
+                      description: The memory of a private cluster's SSH gateway.
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                state:
+                  type: string
+                  description: Such as `PROVISIONING`, `RUNNING` or `DELETED`.
+                currentClusterOperationStatus:
+                  type: string
+                  description: "`NO_OPERATION`, `OPERATION_IN_PROGRESS` or `OPERATION_FAILED`."
+                nodeCount:
+                  type: string
+                  description: Running nodes out of all, such as `2/3`.
+                availableUsers:
+                  type: array
+                  description: The `userRefs` that have an account on the cluster.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - namespace
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                maintenanceEvents:
+                  type: array
+                  description: Instaclustr's maintenance of the cluster. One entry, if there is any.
+                  items:
+                    type: object
+                    properties:
+                      inProgress:
+                        type: array
+                        description: Under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      past:
+                        type: array
+                        description: Over.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      upcoming:
+                        type: array
+                        description: Planned.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                cdcid:
+                  type: string
+                  description: Left by the Instaclustr operator, and not maintained.
+                twoFactorDeleteEnabled:
+                  type: boolean
+                  description: Whether a person must confirm a deletion.
+                options:
+                  type: object
+                  description: Left by the Instaclustr operator, and not maintained.
+                  properties:
+                    dataNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    masterNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    openSearchDashboardsNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs.
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: As Instaclustr reports it.
+                      name:
+                        type: string
+                        description: As Instaclustr reports it.
+                      status:
+                        type: string
+                        description: As Instaclustr reports it.
+                      resizeOperations:
+                        type: array
+                        description: The resizes under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            newNodeSize:
+                              type: string
+                              description: As Instaclustr reports it.
+                            nodePurpose:
+                              type: string
+                              description: As Instaclustr reports it.
+                            created:
+                              type: string
+                              description: As Instaclustr reports it.
+                            completed:
+                              type: string
+                              description: As Instaclustr reports it.
+                            instaclustrSupportAlerted:
+                              type: string
+                              description: As Instaclustr reports it.
+                            concurrentResizes:
+                              type: integer
+                              description: How many nodes are resized at a time.
+                            replaceOperations:
+                              type: array
+                              description: One for each node.
+                              items:
+                                type: object
+                                properties:
+                                  id:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  nodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  newNodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  created:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  status:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                      privateLink:
+                        type: array
+                        description: The AWS endpoint service.
+                        items:
+                          type: object
+                          properties:
+                            advertisedHostname:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceId:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceName:
+                              type: string
+                              description: As Instaclustr reports it.
+                      nodeNumber:
+                        type: integer
+                        description: Left by the Instaclustr operator, and not maintained.
+                      encryptionKeyId:
+                        type: string
+                        description: Left by the Instaclustr operator, and not maintained.
+                      nodes:
+                        type: array
+                        description: Its nodes.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            size:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            rack:
+                              type: string
+                              description: As Instaclustr reports it.
+                            publicAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            privateAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            roles:
+                              type: array
+                              description: What runs on it.
+                              items:
+                                type: string
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: kafkaconnects.clusters.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusters.instaclustr.com
+  names:
+    kind: KafkaConnect
+    listKind: KafkaConnectList
+    plural: kafkaconnects
+    singular: kafkaconnect
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Version
+          type: string
+          jsonPath: ".spec.version"
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: State
+          type: string
+          jsonPath: ".status.state"
+        - name: Node count
+          type: string
+          jsonPath: ".status.nodeCount"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields: []
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A Kafka Connect cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                name:
+                  type: string
+                  description: The cluster's name at Instaclustr, by default the object's.
+                version:
+                  type: string
+                  description: The version of the application. Needed to create a cluster.
+                slaTier:
+                  type: string
+                  description: "`PRODUCTION` or `NON_PRODUCTION`. Needed to create a cluster."
+                privateNetwork:
+                  type: boolean
+                  description: Gives the nodes no public addresses.
+                privateNetworkCluster:
+                  type: boolean
+                  description: The older spelling of `privateNetwork`.
+                pciCompliance:
+                  type: boolean
+                  description: Runs the cluster in PCI compliance mode.
+                description:
+                  type: string
+                  description: Shown in the console. Can be changed.
+                twoFactorDelete:
+                  type: array
+                  description: Who must confirm a deletion. One contact, which can be added later but not changed or removed.
+                  items:
+                    type: object
+                    required:
+                      - email
+                    properties:
+                      email:
+                        type: string
+                        description: Their e-mail address.
+                      phone:
+                        type: string
+                        description: Their telephone number.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs. One entry.
+                  items:
+                    type: object
+                    required:
+                      - region
+                      - cloudProvider
+                      - network
+                      - nodeSize
+                      - nodesNumber
+                      - replicationFactor
+                    properties:
+                      name:
+                        type: string
+                        description: By default the region.
+                      region:
+                        type: string
+                        description: In Instaclustr's spelling, such as `US_EAST_1`, or `CLIENT_DC` on premises.
+                      cloudProvider:
+                        type: string
+                        description: "`AWS_VPC`, `GCP`, `AZURE`, `AZURE_AZ` or `ONPREMISES`."
+                      network:
+                        type: string
+                        description: The nodes' private address range, such as `10.0.0.0/16`.
+                      accountName:
+                        type: string
+                        description: The provider account to run in. By default `INSTACLUSTR`, the vendor's own.
+                      tags:
+                        type: object
+                        description: Tags for the cloud resources.
+                        additionalProperties:
+                          type: string
+                      awsSettings:
+                        type: array
+                        description: For your own AWS account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            encryptionKey:
+                              type: string
+                              description: Instaclustr's id of the key that encrypts the volumes.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            backupBucket:
+                              type: string
+                              description: The S3 bucket for backups.
+                      gcpSettings:
+                        type: array
+                        description: For your own GCP account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            disableSnapshotAutoExpiry:
+                              type: boolean
+                              description: Sent at creation and never compared, since Instaclustr ignores it.
+                      azureSettings:
+                        type: array
+                        description: For your own Azure account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            storageNetwork:
+                              type: string
+                              description: The address range for storage.
+                      cloudProviderSettings:
+                        type: array
+                        description: The older spelling of the three above. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            diskEncryptionKey:
+                              type: string
+                              description: As `awsSettings[].encryptionKey`.
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                      nodeSize:
+                        type: string
+                        description: Instaclustr's name of the node size.
+                      nodesNumber:
+                        type: integer
+                        description: A multiple of `replicationFactor`. Can grow.
+                      replicationFactor:
+                        type: integer
+                        description: The number of racks.
+                targetCluster:
+                  type: array
+                  description: The Kafka that it works on. One entry, with one of the two kinds.
+                  items:
+                    type: object
+                    properties:
+                      managedCluster:
+                        type: array
+                        description: A Kafka at Instaclustr. One entry.
+                        items:
+                          type: object
+                          required:
+                            - kafkaConnectVpcType
+                          properties:
+                            kafkaConnectVpcType:
+                              type: string
+                              description: "`KAFKA_VPC`, `VPC_PEERED` or `SEPARATE_VPC`."
+                            targetKafkaClusterId:
+                              type: string
+                              description: The Kafka's id.
+                            clusterRef:
+                              type: object
+                              description: The Kafka object, which is waited for. With a name, it wins over the id.
+                              properties:
+                                name:
+                                  type: string
+                                  description: Its name.
+                                namespace:
+                                  type: string
+                                  description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on it.
+                                clusterKind:
+                                  type: string
+                                  description: "`Kafka`."
+                                cdcName:
+                                  type: string
+                                  description: The name of its data centre, which is only checked.
+                      externalCluster:
+                        type: array
+                        description: Any other Kafka. One entry.
+                        items:
+                          type: object
+                          properties:
+                            bootstrapServers:
+                              type: string
+                              description: As the Kafka client's setting of that name.
+                            securityProtocol:
+                              type: string
+                              description: As the Kafka client's setting of that name.
+                            saslMechanism:
+                              type: string
+                              description: As the Kafka client's setting of that name.
+                            saslJaasConfig:
+                              type: string
+                              description: A secret. Sent at creation, and never compared or shown.
+                            sslProtocol:
+                              type: string
+                              description: As the Kafka client's setting of that name.
+                            sslEnabledProtocols:
+                              type: string
+                              description: As the Kafka client's setting of that name.
+                            sslTruststorePassword:
+                              type: string
+                              description: A secret. Sent at creation, and never compared or shown.
+                            truststore:
+                              type: string
+                              description: A secret. Sent at creation, and never compared or shown.
+                customConnectors:
+                  type: array
+                  description: Where connectors of your own are fetched from. One entry.
+                  items:
+                    type: object
+                    properties:
+                      awsConnectorSettings:
+                        type: array
+                        description: From S3. One entry.
+                        items:
+                          type: object
+                          required:
+                            - s3BucketName
+                          properties:
+                            s3BucketName:
+                              type: string
+                              description: The bucket.
+                            s3RoleArn:
+                              type: string
+                              description: The role that may read it.
+                            accessKey:
+                              type: string
+                              description: A secret. Sent at creation, and never compared or shown.
+                            secretKey:
+                              type: string
+                              description: A secret. Sent at creation, and never compared or shown.
+                      azureConnectorSettings:
+                        type: array
+                        description: From Azure Storage. One entry.
+                        items:
+                          type: object
+                          required:
+                            - storageAccountName
+                            - storageContainerName
+                          properties:
+                            storageAccountName:
+                              type: string
+                              description: The storage account.
+                            storageContainerName:
+                              type: string
+                              description: The container.
+                            storageAccountKey:
+                              type: string
+                              description: A secret. Sent at creation, and never compared or shown.
+                      gcpConnectorSettings:
+                        type: array
+                        description: From Google Cloud Storage. One entry.
+                        items:
+                          type: object
+                          required:
+                            - projectId
+                            - storageBucketName
+                            - clientId
+                            - clientEmail
+                            - privateKeyId
+                          properties:
+                            projectId:
+                              type: string
+                              description: The project.
+                            storageBucketName:
+                              type: string
+                              description: The bucket.
+                            clientId:
+                              type: string
+                              description: The service account's id.
+                            clientEmail:
+                              type: string
+                              description: The service account's address.
+                            privateKeyId:
+                              type: string
+                              description: The id of the service account's key.
+                            privateKey:
+                              type: string
+                              description: A secret. Sent at creation, and never compared or shown.
+                onPremisesSpec:
+                  type: object
+                  description: The machines of an on-premises cluster. An edit reaches only machines built afterwards.
+                  required:
+                    - enableAutomation
+                    - storageClassName
+                    - osDiskSize
+                    - dataDiskSize
+                    - nodeCPU
+                    - nodeMemory
+                    - osImageURL
+                    - cloudInitScriptRef
+                  properties:
+                    enableAutomation:
+                      type: boolean
+                      description: Builds a KubeVirt machine for each node. Hawser needs `--kubevirt`.
+                    storageClassName:
+                      type: string
+                      description: The storage class of all disks.
+                    osDiskSize:
+                      type: string
+                      description: Such as `20Gi`.
+                    dataDiskSize:
+                      type: string
+                      description: Such as `200Gi`.
+                    nodeCPU:
+                      type: integer
+                      description: The cores of a node.
+                    nodeMemory:
+                      type: string
+                      description: Such as `8Gi`.
+                    osImageURL:
+                      type: string
+                      description: Where CDI fetches the operating system image.
+                    cloudInitScriptRef:
+                      type: object
+                      description: A Secret with the key `userdata`. A machine can mount it only from its own namespace.
+                      required:
+                        - name
+                        - namespace
+                      properties:
+                        name:
+                          type: string
+                          description: Its name.
+                        namespace:
+                          type: string
+                          description: Its namespace.
+                    sshGatewayCPU:
+                      type: integer
+                      description: The cores of a private cluster's SSH gateway.
+                    sshGatewayMemory:
+                      type: string
+                      description: The memory of a private cluster's SSH gateway.
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                state:
+                  type: string
+                  description: Such as `PROVISIONING`, `RUNNING` or `DELETED`.
+                currentClusterOperationStatus:
+                  type: string
+                  description: "`NO_OPERATION`, `OPERATION_IN_PROGRESS` or `OPERATION_FAILED`."
+                nodeCount:
+                  type: string
+                  description: Running nodes out of all, such as `2/3`.
+                availableUsers:
+                  type: array
+                  description: The `userRefs` that have an account on the cluster.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - namespace
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                maintenanceEvents:
+                  type: array
+                  description: Instaclustr's maintenance of the cluster. One entry, if there is any.
+                  items:
+                    type: object
+                    properties:
+                      inProgress:
+                        type: array
+                        description: Under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      past:
+                        type: array
+                        description: Over.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      upcoming:
+                        type: array
+                        description: Planned.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                cdcid:
+                  type: string
+                  description: Left by the Instaclustr operator, and not maintained.
+                twoFactorDeleteEnabled:
+                  type: boolean
+                  description: Whether a person must confirm a deletion.
+                options:
+                  type: object
+                  description: Left by the Instaclustr operator, and not maintained.
+                  properties:
+                    dataNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    masterNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    openSearchDashboardsNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                defaultUserSecretRef:
+                  type: object
+                  description: The default user's Secret.
+                  properties:
+                    name:
+                      type: string
+                      description: As Instaclustr reports it.
+                    namespace:
+                      type: string
+                      description: As Instaclustr reports it.
+                targetKafkaClusterId:
+                  type: string
+                  description: As Instaclustr reports it.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs.
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: As Instaclustr reports it.
+                      name:
+                        type: string
+                        description: As Instaclustr reports it.
+                      status:
+                        type: string
+                        description: As Instaclustr reports it.
+                      resizeOperations:
+                        type: array
+                        description: The resizes under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            newNodeSize:
+                              type: string
+                              description: As Instaclustr reports it.
+                            nodePurpose:
+                              type: string
+                              description: As Instaclustr reports it.
+                            created:
+                              type: string
+                              description: As Instaclustr reports it.
+                            completed:
+                              type: string
+                              description: As Instaclustr reports it.
+                            instaclustrSupportAlerted:
+                              type: string
+                              description: As Instaclustr reports it.
+                            concurrentResizes:
+                              type: integer
+                              description: How many nodes are resized at a time.
+                            replaceOperations:
+                              type: array
+                              description: One for each node.
+                              items:
+                                type: object
+                                properties:
+                                  id:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  nodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  newNodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  created:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  status:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                      privateLink:
+                        type: array
+                        description: The AWS endpoint service.
+                        items:
+                          type: object
+                          properties:
+                            advertisedHostname:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceId:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceName:
+                              type: string
+                              description: As Instaclustr reports it.
+                      nodeNumber:
+                        type: integer
+                        description: Left by the Instaclustr operator, and not maintained.
+                      encryptionKeyId:
+                        type: string
+                        description: Left by the Instaclustr operator, and not maintained.
+                      numberOfNodes:
+                        type: integer
+                        description: How many nodes it has.
+                      defaultUserSecretRef:
+                        type: object
+                        description: Left by the Instaclustr operator, and not maintained.
+                        properties:
+                          name:
+                            type: string
+                            description: As Instaclustr reports it.
+                          namespace:
+                            type: string
+                            description: As Instaclustr reports it.
+                      nodes:
+                        type: array
+                        description: Its nodes.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            size:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            rack:
+                              type: string
+                              description: As Instaclustr reports it.
+                            publicAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            privateAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            roles:
+                              type: array
+                              description: What runs on it.
+                              items:
+                                type: string
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: cadences.clusters.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusters.instaclustr.com
+  names:
+    kind: Cadence
+    listKind: CadenceList
+    plural: cadences
+    singular: cadence
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Version
+          type: string
+          jsonPath: ".spec.version"
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: State
+          type: string
+          jsonPath: ".status.state"
+        - name: Node count
+          type: string
+          jsonPath: ".status.nodeCount"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields: []
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A Cadence cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                name:
+                  type: string
+                  description: The cluster's name at Instaclustr, by default the object's.
+                version:
+                  type: string
+                  description: The version of the application. Needed to create a cluster.
+                slaTier:
+                  type: string
+                  description: "`PRODUCTION` or `NON_PRODUCTION`. Needed to create a cluster."
+                privateNetwork:
+                  type: boolean
+                  description: Gives the nodes no public addresses.
+                privateNetworkCluster:
+                  type: boolean
+                  description: The older spelling of `privateNetwork`.
+                pciCompliance:
+                  type: boolean
+                  description: Runs the cluster in PCI compliance mode.
+                description:
+                  type: string
+                  description: Shown in the console. Can be changed.
+                twoFactorDelete:
+                  type: array
+                  description: Who must confirm a deletion. One contact, which can be added later but not changed or removed.
+                  items:
+                    type: object
+                    required:
+                      - email
+                    properties:
+                      email:
+                        type: string
+                        description: Their e-mail address.
+                      phone:
+                        type: string
+                        description: Their telephone number.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                resizeSettings:
+                  type: array
+                  description: How a resize is carried out. One entry, sent with each resize.
+                  items:
+                    type: object
+                    properties:
+                      notifySupportContacts:
+                        type: boolean
+                        description: Tells the account's support contacts when it is done.
+                      concurrency:
+                        type: integer
+                        description: How many nodes are resized at a time.
+                      downsizeAcknowledged:
+                        type: boolean
+                        description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
+                useCadenceWebAuth:
+                  type: boolean
+                  description: Makes users of Cadence Web log in.
+                useHttpApi:
+                  type: boolean
+                  description: Serves the HTTP API.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs. One entry.
+                  items:
+                    type: object
+                    required:
+                      - region
+                      - cloudProvider
+                      - network
+                      - nodeSize
+                      - nodesNumber
+                    properties:
+                      name:
+                        type: string
+                        description: By default the region.
+                      region:
+                        type: string
+                        description: In Instaclustr's spelling, such as `US_EAST_1`, or `CLIENT_DC` on premises.
+                      cloudProvider:
+                        type: string
+                        description: "`AWS_VPC`, `GCP`, `AZURE`, `AZURE_AZ` or `ONPREMISES`."
+                      network:
+                        type: string
+                        description: The nodes' private address range, such as `10.0.0.0/16`.
+                      accountName:
+                        type: string
+                        description: The provider account to run in. By default `INSTACLUSTR`, the vendor's own.
+                      tags:
+                        type: object
+                        description: Tags for the cloud resources.
+                        additionalProperties:
+                          type: string
+                      awsSettings:
+                        type: array
+                        description: For your own AWS account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            encryptionKey:
+                              type: string
+                              description: Instaclustr's id of the key that encrypts the volumes.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            backupBucket:
+                              type: string
+                              description: The S3 bucket for backups.
+                      gcpSettings:
+                        type: array
+                        description: For your own GCP account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            disableSnapshotAutoExpiry:
+                              type: boolean
+                              description: Sent at creation and never compared, since Instaclustr ignores it.
+                      azureSettings:
+                        type: array
+                        description: For your own Azure account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            storageNetwork:
+                              type: string
+                              description: The address range for storage.
+                      cloudProviderSettings:
+                        type: array
+                        description: The older spelling of the three above. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            diskEncryptionKey:
+                              type: string
+                              description: As `awsSettings[].encryptionKey`.
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                      nodeSize:
+                        type: string
+                        description: Instaclustr's name of the node size. Can be changed.
+                      nodesNumber:
+                        type: integer
+                        description: The number of nodes. Can grow.
+                      clientEncryption:
+                        type: boolean
+                        description: Makes clients use TLS.
+                      privateLink:
+                        type: array
+                        description: AWS PrivateLink, for a private cluster. One entry.
+                        items:
+                          type: object
+                          required:
+                            - advertisedHostname
+                          properties:
+                            advertisedHostname:
+                              type: string
+                              description: The host name that the nodes give to clients.
+                standardProvisioning:
+                  type: array
+                  description: Runs on clusters that you name. One entry, and only one way of provisioning.
+                  items:
+                    type: object
+                    required:
+                      - targetCassandra
+                    properties:
+                      targetCassandra:
+                        type: object
+                        description: The Cassandra that holds its data.
+                        required:
+                          - dependencyCdcId
+                          - dependencyVpcType
+                        properties:
+                          dependencyCdcId:
+                            type: string
+                            description: The id of that cluster's data centre.
+                          dependencyVpcType:
+                            type: string
+                            description: "`TARGET_VPC`, `VPC_PEERED` or `SEPARATE_VPC`."
+                      advancedVisibility:
+                        type: array
+                        description: Makes workflows searchable. One entry.
+                        items:
+                          type: object
+                          required:
+                            - targetKafka
+                            - targetOpenSearch
+                          properties:
+                            targetKafka:
+                              type: object
+                              description: Its Kafka.
+                              required:
+                                - dependencyCdcId
+                                - dependencyVpcType
+                              properties:
+                                dependencyCdcId:
+                                  type: string
+                                  description: The id of that cluster's data centre.
+                                dependencyVpcType:
+                                  type: string
+                                  description: "`TARGET_VPC`, `VPC_PEERED` or `SEPARATE_VPC`."
+                            targetOpenSearch:
+                              type: object
+                              description: Its OpenSearch.
+                              required:
+                                - dependencyCdcId
+                                - dependencyVpcType
+                              properties:
+                                dependencyCdcId:
+                                  type: string
+                                  description: The id of that cluster's data centre.
+                                dependencyVpcType:
+                                  type: string
+                                  description: "`TARGET_VPC`, `VPC_PEERED` or `SEPARATE_VPC`."
+                sharedProvisioning:
+                  type: array
+                  description: Runs on Instaclustr's shared clusters. One entry.
+                  items:
+                    type: object
+                    required:
+                      - useAdvancedVisibility
+                    properties:
+                      useAdvancedVisibility:
+                        type: boolean
+                        description: Makes workflows searchable, by a Kafka and an OpenSearch.
+                packagedProvisioning:
+                  type: array
+                  description: Runs on clusters that Hawser makes objects for, and that are billed too. One entry, read only until they are made.
+                  items:
+                    type: object
+                    required:
+                      - useAdvancedVisibility
+                    properties:
+                      useAdvancedVisibility:
+                        type: boolean
+                        description: Makes workflows searchable, by a Kafka and an OpenSearch.
+                      solutionSize:
+                        type: string
+                        enum:
+                          - Developer
+                          - Production-Starter
+                          - Production-Small
+                        description: Chooses the sizes of those that are not spelt out below.
+                      bundledCassandraSpec:
+                        type: object
+                        description: The Cassandra.
+                        required:
+                          - nodeSize
+                          - network
+                          - replicationFactor
+                          - nodesNumber
+                          - passwordAndUserAuth
+                          - privateIPBroadcastForDiscovery
+                        properties:
+                          nodeSize:
+                            type: string
+                            description: The node size.
+                          network:
+                            type: string
+                            description: The address range, which must not overlap the Cadence's.
+                          replicationFactor:
+                            type: integer
+                            description: The number of racks.
+                          nodesNumber:
+                            type: integer
+                            description: The number of nodes.
+                          passwordAndUserAuth:
+                            type: boolean
+                            description: Makes clients log in.
+                          privateIPBroadcastForDiscovery:
+                            type: boolean
+                            description: Gives clients the nodes' private addresses.
+                      bundledKafkaSpec:
+                        type: object
+                        description: The Kafka.
+                        required:
+                          - nodeSize
+                          - network
+                          - replicationFactor
+                          - nodesNumber
+                          - partitionsNumber
+                        properties:
+                          nodeSize:
+                            type: string
+                            description: The node size.
+                          network:
+                            type: string
+                            description: The address range, which must not overlap the Cadence's.
+                          replicationFactor:
+                            type: integer
+                            description: The number of racks.
+                          nodesNumber:
+                            type: integer
+                            description: The number of nodes.
+                          partitionsNumber:
+                            type: integer
+                            description: The default for new topics.
+                      bundledOpenSearchSpec:
+                        type: object
+                        description: The OpenSearch.
+                        required:
+                          - nodeSize
+                          - network
+                          - replicationFactor
+                        properties:
+                          nodeSize:
+                            type: string
+                            description: The node size.
+                          network:
+                            type: string
+                            description: The address range, which must not overlap the Cadence's.
+                          replicationFactor:
+                            type: integer
+                            description: The number of racks.
+                targetPrimaryCadence:
+                  type: array
+                  description: The primary, if this is the secondary of two regions. One entry.
+                  items:
+                    type: object
+                    required:
+                      - dependencyCdcId
+                      - dependencyVpcType
+                    properties:
+                      dependencyCdcId:
+                        type: string
+                        description: The id of that cluster's data centre.
+                      dependencyVpcType:
+                        type: string
+                        description: "`TARGET_VPC`, `VPC_PEERED` or `SEPARATE_VPC`."
+                awsArchival:
+                  type: array
+                  description: Archives workflows to S3. One entry.
+                  items:
+                    type: object
+                    required:
+                      - archivalS3Uri
+                      - archivalS3Region
+                    properties:
+                      archivalS3Uri:
+                        type: string
+                        description: Such as `s3://bucket`.
+                      archivalS3Region:
+                        type: string
+                        description: The bucket's region.
+                      awsAccessKeySecretName:
+                        type: string
+                        description: A Secret with the keys `awsAccessKeyId` and `awsSecretAccessKey`. Read only at creation.
+                      awsAccessKeySecretNamespace:
+                        type: string
+                        description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on it.
+                onPremisesSpec:
+                  type: object
+                  description: The machines of an on-premises cluster. An edit reaches only machines built afterwards.
+                  required:
+                    - enableAutomation
+                    - storageClassName
+                    - osDiskSize
+                    - dataDiskSize
+                    - nodeCPU
+                    - nodeMemory
+                    - osImageURL
+                    - cloudInitScriptRef
+                  properties:
+                    enableAutomation:
+                      type: boolean
+                      description: Builds a KubeVirt machine for each node. Hawser needs `--kubevirt`.
+                    storageClassName:
+                      type: string
+                      description: The storage class of all disks.
+                    osDiskSize:
+                      type: string
+                      description: Such as `20Gi`.
+                    dataDiskSize:
+                      type: string
+                      description: Such as `200Gi`.
+                    nodeCPU:
+                      type: integer
+                      description: The cores of a node.
+                    nodeMemory:
+                      type: string
+                      description: Such as `8Gi`.
+                    osImageURL:
+                      type: string
+                      description: Where CDI fetches the operating system image.
+                    cloudInitScriptRef:
+                      type: object
+                      description: A Secret with the key `userdata`. A machine can mount it only from its own namespace.
+                      required:
+                        - name
+                        - namespace
+                      properties:
+                        name:
+                          type: string
+                          description: Its name.
+                        namespace:
+                          type: string
+                          description: Its namespace.
+                    sshGatewayCPU:
+                      type: integer
+                      description: The cores of a private cluster's SSH gateway.
+                    sshGatewayMemory:
+                      type: string
+                      description: The memory of a private cluster's SSH gateway.
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                state:
+                  type: string
+                  description: Such as `PROVISIONING`, `RUNNING` or `DELETED`.
+                currentClusterOperationStatus:
+                  type: string
+                  description: "`NO_OPERATION`, `OPERATION_IN_PROGRESS` or `OPERATION_FAILED`."
+                nodeCount:
+                  type: string
+                  description: Running nodes out of all, such as `2/3`.
+                availableUsers:
+                  type: array
+                  description: The `userRefs` that have an account on the cluster.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - namespace
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                maintenanceEvents:
+                  type: array
+                  description: Instaclustr's maintenance of the cluster. One entry, if there is any.
+                  items:
+                    type: object
+                    properties:
+                      inProgress:
+                        type: array
+                        description: Under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      past:
+                        type: array
+                        description: Over.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      upcoming:
+                        type: array
+                        description: Planned.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                cdcid:
+                  type: string
+                  description: Left by the Instaclustr operator, and not maintained.
+                twoFactorDeleteEnabled:
+                  type: boolean
+                  description: Whether a person must confirm a deletion.
+                options:
+                  type: object
+                  description: Left by the Instaclustr operator, and not maintained.
+                  properties:
+                    dataNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    masterNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    openSearchDashboardsNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                targetSecondaryCadence:
+                  type: array
+                  description: The secondary, if this is a primary.
+                  items:
+                    type: object
+                    properties:
+                      dependencyCdcId:
+                        type: string
+                        description: As Instaclustr reports it.
+                      dependencyVpcType:
+                        type: string
+                        description: As Instaclustr reports it.
+                packagedProvisioningClusterRefs:
+                  type: array
+                  description: The objects of its package.
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: As Instaclustr reports it.
+                      namespace:
+                        type: string
+                        description: As Instaclustr reports it.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs.
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: As Instaclustr reports it.
+                      name:
+                        type: string
+                        description: As Instaclustr reports it.
+                      status:
+                        type: string
+                        description: As Instaclustr reports it.
+                      resizeOperations:
+                        type: array
+                        description: The resizes under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            newNodeSize:
+                              type: string
+                              description: As Instaclustr reports it.
+                            nodePurpose:
+                              type: string
+                              description: As Instaclustr reports it.
+                            created:
+                              type: string
+                              description: As Instaclustr reports it.
+                            completed:
+                              type: string
+                              description: As Instaclustr reports it.
+                            instaclustrSupportAlerted:
+                              type: string
+                              description: As Instaclustr reports it.
+                            concurrentResizes:
+                              type: integer
+                              description: How many nodes are resized at a time.
+                            replaceOperations:
+                              type: array
+                              description: One for each node.
+                              items:
+                                type: object
+                                properties:
+                                  id:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  nodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  newNodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  created:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  status:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                      privateLink:
+                        type: array
+                        description: The AWS endpoint service.
+                        items:
+                          type: object
+                          properties:
+                            advertisedHostname:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceId:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceName:
+                              type: string
+                              description: As Instaclustr reports it.
+                      nodeNumber:
+                        type: integer
+                        description: Left by the Instaclustr operator, and not maintained.
+                      encryptionKeyId:
+                        type: string
+                        description: Left by the Instaclustr operator, and not maintained.
+                      nodes:
+                        type: array
+                        description: Its nodes.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            size:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            rack:
+                              type: string
+                              description: As Instaclustr reports it.
+                            publicAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            privateAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            roles:
+                              type: array
+                              description: What runs on it.
+                              items:
+                                type: string
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: zookeepers.clusters.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusters.instaclustr.com
+  names:
+    kind: Zookeeper
+    listKind: ZookeeperList
+    plural: zookeepers
+    singular: zookeeper
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Version
+          type: string
+          jsonPath: ".spec.version"
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: State
+          type: string
+          jsonPath: ".status.state"
+        - name: Node count
+          type: string
+          jsonPath: ".status.nodeCount"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields: []
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A ZooKeeper cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              properties:
+                name:
+                  type: string
+                  description: The cluster's name at Instaclustr, by default the object's.
+                version:
+                  type: string
+                  description: The version of the application. Needed to create a cluster.
+                slaTier:
+                  type: string
+                  description: "`PRODUCTION` or `NON_PRODUCTION`. Needed to create a cluster."
+                privateNetwork:
+                  type: boolean
+                  description: Gives the nodes no public addresses.
+                privateNetworkCluster:
+                  type: boolean
+                  description: The older spelling of `privateNetwork`.
+                pciCompliance:
+                  type: boolean
+                  description: Runs the cluster in PCI compliance mode.
+                description:
+                  type: string
+                  description: Shown in the console. Can be changed.
+                twoFactorDelete:
+                  type: array
+                  description: Who must confirm a deletion. One contact, which can be added later but not changed or removed.
+                  items:
+                    type: object
+                    required:
+                      - email
+                    properties:
+                      email:
+                        type: string
+                        description: Their e-mail address.
+                      phone:
+                        type: string
+                        description: Their telephone number.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs. One entry.
+                  items:
+                    type: object
+                    required:
+                      - region
+                      - cloudProvider
+                      - network
+                      - nodeSize
+                      - nodesNumber
+                      - clientToServerEncryption
+                    properties:
+                      name:
+                        type: string
+                        description: By default the region.
+                      region:
+                        type: string
+                        description: In Instaclustr's spelling, such as `US_EAST_1`, or `CLIENT_DC` on premises.
+                      cloudProvider:
+                        type: string
+                        description: "`AWS_VPC`, `GCP`, `AZURE`, `AZURE_AZ` or `ONPREMISES`."
+                      network:
+                        type: string
+                        description: The nodes' private address range, such as `10.0.0.0/16`.
+                      accountName:
+                        type: string
+                        description: The provider account to run in. By default `INSTACLUSTR`, the vendor's own.
+                      tags:
+                        type: object
+                        description: Tags for the cloud resources.
+                        additionalProperties:
+                          type: string
+                      awsSettings:
+                        type: array
+                        description: For your own AWS account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            encryptionKey:
+                              type: string
+                              description: Instaclustr's id of the key that encrypts the volumes.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            backupBucket:
+                              type: string
+                              description: The S3 bucket for backups.
+                      gcpSettings:
+                        type: array
+                        description: For your own GCP account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            disableSnapshotAutoExpiry:
+                              type: boolean
+                              description: Sent at creation and never compared, since Instaclustr ignores it.
+                      azureSettings:
+                        type: array
+                        description: For your own Azure account. One entry.
+                        items:
+                          type: object
+                          properties:
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            storageNetwork:
+                              type: string
+                              description: The address range for storage.
+                      cloudProviderSettings:
+                        type: array
+                        description: The older spelling of the three above. One entry.
+                        items:
+                          type: object
+                          properties:
+                            customVirtualNetworkId:
+                              type: string
+                              description: An existing virtual network to put the nodes in.
+                            diskEncryptionKey:
+                              type: string
+                              description: As `awsSettings[].encryptionKey`.
+                            resourceGroup:
+                              type: string
+                              description: The Azure resource group.
+                      nodeSize:
+                        type: string
+                        description: Instaclustr's name of the node size.
+                      nodesNumber:
+                        type: integer
+                        description: The number of nodes.
+                      clientToServerEncryption:
+                        type: boolean
+                        description: Makes clients use TLS.
+                      enforceAuthEnabled:
+                        type: boolean
+                        description: Makes clients log in.
+                      enforceAuthSchemes:
+                        type: array
+                        description: "How: `NONE` or `SASL`. One entry."
+                        items:
+                          type: string
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                state:
+                  type: string
+                  description: Such as `PROVISIONING`, `RUNNING` or `DELETED`.
+                currentClusterOperationStatus:
+                  type: string
+                  description: "`NO_OPERATION`, `OPERATION_IN_PROGRESS` or `OPERATION_FAILED`."
+                nodeCount:
+                  type: string
+                  description: Running nodes out of all, such as `2/3`.
+                availableUsers:
+                  type: array
+                  description: The `userRefs` that have an account on the cluster.
+                  items:
+                    type: object
+                    required:
+                      - name
+                      - namespace
+                    properties:
+                      name:
+                        type: string
+                        description: Its name.
+                      namespace:
+                        type: string
+                        description: Its namespace.
+                maintenanceEvents:
+                  type: array
+                  description: Instaclustr's maintenance of the cluster. One entry, if there is any.
+                  items:
+                    type: object
+                    properties:
+                      inProgress:
+                        type: array
+                        description: Under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      past:
+                        type: array
+                        description: Over.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                      upcoming:
+                        type: array
+                        description: Planned.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            description:
+                              type: string
+                              description: As Instaclustr reports it.
+                            startTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            outcome:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledEndTime:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMin:
+                              type: string
+                              description: As Instaclustr reports it.
+                            scheduledStartTimeMax:
+                              type: string
+                              description: As Instaclustr reports it.
+                            isFinalized:
+                              type: boolean
+                              description: Whether the time is settled.
+                cdcid:
+                  type: string
+                  description: Left by the Instaclustr operator, and not maintained.
+                twoFactorDeleteEnabled:
+                  type: boolean
+                  description: Whether a person must confirm a deletion.
+                options:
+                  type: object
+                  description: Left by the Instaclustr operator, and not maintained.
+                  properties:
+                    dataNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    masterNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                    openSearchDashboardsNodeSize:
+                      type: string
+                      description: As Instaclustr reports it.
+                defaultUserSecretRef:
+                  type: object
+                  description: The default user's Secret.
+                  properties:
+                    name:
+                      type: string
+                      description: As Instaclustr reports it.
+                    namespace:
+                      type: string
+                      description: As Instaclustr reports it.
+                dataCentres:
+                  type: array
+                  description: Where the cluster runs.
+                  items:
+                    type: object
+                    properties:
+                      id:
+                        type: string
+                        description: As Instaclustr reports it.
+                      name:
+                        type: string
+                        description: As Instaclustr reports it.
+                      status:
+                        type: string
+                        description: As Instaclustr reports it.
+                      resizeOperations:
+                        type: array
+                        description: The resizes under way.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            newNodeSize:
+                              type: string
+                              description: As Instaclustr reports it.
+                            nodePurpose:
+                              type: string
+                              description: As Instaclustr reports it.
+                            created:
+                              type: string
+                              description: As Instaclustr reports it.
+                            completed:
+                              type: string
+                              description: As Instaclustr reports it.
+                            instaclustrSupportAlerted:
+                              type: string
+                              description: As Instaclustr reports it.
+                            concurrentResizes:
+                              type: integer
+                              description: How many nodes are resized at a time.
+                            replaceOperations:
+                              type: array
+                              description: One for each node.
+                              items:
+                                type: object
+                                properties:
+                                  id:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  nodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  newNodeId:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  created:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                                  status:
+                                    type: string
+                                    description: As Instaclustr reports it.
+                      privateLink:
+                        type: array
+                        description: The AWS endpoint service.
+                        items:
+                          type: object
+                          properties:
+                            advertisedHostname:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceId:
+                              type: string
+                              description: As Instaclustr reports it.
+                            endPointServiceName:
+                              type: string
+                              description: As Instaclustr reports it.
+                      nodeNumber:
+                        type: integer
+                        description: Left by the Instaclustr operator, and not maintained.
+                      encryptionKeyId:
+                        type: string
+                        description: Left by the Instaclustr operator, and not maintained.
+                      nodes:
+                        type: array
+                        description: Its nodes.
+                        items:
+                          type: object
+                          properties:
+                            id:
+                              type: string
+                              description: As Instaclustr reports it.
+                            size:
+                              type: string
+                              description: As Instaclustr reports it.
+                            status:
+                              type: string
+                              description: As Instaclustr reports it.
+                            rack:
+                              type: string
+                              description: As Instaclustr reports it.
+                            publicAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            privateAddress:
+                              type: string
+                              description: As Instaclustr reports it.
+                            roles:
+                              type: array
+                              description: What runs on it.
+                              items:
+                                type: string
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: maintenanceevents.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: MaintenanceEvents
+    listKind: MaintenanceEventsList
+    plural: maintenanceevents
+    singular: maintenanceevents
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Moves maintenance that Instaclustr has planned. Deleting the object moves nothing back.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - maintenanceEventsReschedule
+              properties:
+                maintenanceEventsReschedule:
+                  type: array
+                  description: The events to move. Each is sent once for each time that it is given.
+                  items:
+                    type: object
+                    required:
+                      - maintenanceEventId
+                      - scheduledStartTime
+                    properties:
+                      maintenanceEventId:
+                        type: string
+                        description: The event's id, from its cluster's `status.maintenanceEvents`.
+                      scheduledStartTime:
+                        type: string
+                        description: The new start in UTC, such as `2027-03-09T04:30:00Z`.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+            status:
+              type: object
+              properties:
+                currentRescheduledEvent:
+                  type: object
+                  description: The last entry that was accepted.
+                  properties:
+                    maintenanceEventId:
+                      type: string
+                      description: Its id.
+                    scheduledStartTime:
+                      type: string
+                      description: Its new start.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodereloads.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: NodeReload
+    listKind: NodeReloadList
+    plural: nodereloads
+    singular: nodereload
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Reloads PostgreSQL nodes, which puts their cluster's configuration into effect.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - nodes
+              properties:
+                nodes:
+                  type: array
+                  description: The nodes to reload, one at a time and in this order. Each is reloaded once.
+                  items:
+                    type: object
+                    required:
+                      - nodeID
+                    properties:
+                      nodeID:
+                        type: string
+                        description: The node's id, from its cluster's status.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+            status:
+              type: object
+              properties:
+                pendingNodes:
+                  type: array
+                  description: Those that are still to come.
+                  items:
+                    type: object
+                    properties:
+                      nodeID:
+                        type: string
+                        description: Its id.
+                nodeInProgress:
+                  type: object
+                  description: The one that is being reloaded.
+                  properties:
+                    nodeID:
+                      type: string
+                      description: Its id.
+                currentOperationStatus:
+                  type: object
+                  description: Its reload.
+                  properties:
+                    operationId:
+                      type: string
+                      description: As Instaclustr reports it.
+                    status:
+                      type: string
+                      description: As Instaclustr reports it.
+                    message:
+                      type: string
+                      description: As Instaclustr reports it.
+                    timeCreated:
+                      type: string
+                      description: As Instaclustr reports it.
+                    timeModified:
+                      type: string
+                      description: As Instaclustr reports it.
+                completedNodes:
+                  type: array
+                  description: Those that were reloaded.
+                  items:
+                    type: object
+                    properties:
+                      nodeID:
+                        type: string
+                        description: Its id.
+                failedNodes:
+                  type: array
+                  description: Those that do not exist, or whose reload failed.
+                  items:
+                    type: object
+                    properties:
+                      nodeID:
+                        type: string
+                        description: Its id.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -2329,7 +6954,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A backup of an OpenSearch cluster at Instaclustr. Creating one asks for a backup; deleting one deletes none.
+          description: A backup of an OpenSearch, Cassandra, PostgreSQL or Redis cluster at Instaclustr. Creating one asks for a backup; deleting one deletes none.
           properties:
             apiVersion:
               type: string

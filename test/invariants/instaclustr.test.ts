@@ -7,20 +7,33 @@ import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instacl
 import { findCondition } from '../../src/sdk/kube/conditions.ts';
 import { kindsOf } from '../../src/sdk/provider.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
-import { ADDRESS, core, CREDENTIALS, RESIZE } from '../providers/instaclustr/scene.ts';
-import { accepted, MINUTE, openSearchBody } from '../sandbox/instaclustr/vendor.ts';
+import {
+  ADDRESS,
+  cassandra,
+  core,
+  CREDENTIALS,
+  maintenance,
+  nodeReload,
+  redis,
+  RESIZE,
+} from '../providers/instaclustr/scene.ts';
+import { accepted, MINUTE, openSearchBody, postgresqlBody } from '../sandbox/instaclustr/vendor.ts';
 import { examplesOf, plotsOf, storyOf } from './story.ts';
 import { proveInvariants } from './suite.ts';
 
 const USER_PASSWORD = 'user/pass word';
 const NEW_PASSWORD = 'rotated/pass word';
+const STRONG_PASSWORD = 'Rotated/pass w0rd';
 const DEFAULT_PASSWORD = 'default-user-secret';
 const REGISTRY_PASSWORD = 'registry/pass word';
 const SOURCE_ID = '00000000-0000-4000-8000-000000000000';
 
+const POSTGRESQL_ID = '00000000-0000-4000-8000-0000000000aa';
+const JAAS_CONFIG = 'jaas/pass word';
+
 const centre = { cloudProvider: 'AWS_VPC', region: 'US_EAST_1', network: '10.0.0.0/16' };
 
-/** The simulator, with a cluster to restore from, and an account of what was asked of it. */
+/** The simulator, with clusters to restore from and to work on, and an account of what was asked of it. */
 class Vendor extends InstaclustrSimulator {
   resizes = [];
 
@@ -30,30 +43,54 @@ class Vendor extends InstaclustrSimulator {
       now,
       operationTime: MINUTE / 2,
       requestsPerSecond: Infinity,
-      behaviour: { listingDelay: 3 * MINUTE },
+      // A restore of a PostgreSQL is refused at its first path.
+      behaviour: { listingDelay: 3 * MINUTE, postgresqlPaths: 'v2' },
     });
+    this.#add('opensearch', openSearchBody({ name: 'source' })).id = SOURCE_ID;
+    const database = this.#add('postgresql', postgresqlBody());
+    database.id = POSTGRESQL_ID;
+    database.createdAt -= MINUTE;
+    for (const [place, { nodeID }] of nodeReload().spec.nodes.entries()) database.nodes[place].id = nodeID;
+    const [{ maintenanceEventId: id }] = maintenance().spec.maintenanceEventsReschedule;
+    database.maintenance.push({
+      id,
+      description: 'Patching',
+      start: Date.UTC(2030, 0),
+      end: Date.UTC(2030, 0, 2),
+    });
+  }
+
+  #add(app, body) {
     super.handle({
       method: 'POST',
-      path: '/cluster-management/v2/resources/applications/opensearch/clusters/v2',
+      path: `/cluster-management/v2/resources/applications/${app}/clusters/v2`,
       headers: {
         authorization: `Basic ${btoa(`${SANDBOX_ACCOUNT.username}:${SANDBOX_ACCOUNT.apiKey}`)}`,
         'content-type': 'application/json',
       },
-      body: stringifyJson(openSearchBody({ name: 'source' })),
+      body: stringifyJson(body),
     });
-    this.everCreated()[0].id = SOURCE_ID;
+    return this.everCreated().at(-1);
   }
 
   handle(request) {
     const reply = super.handle(request);
     if (reply.status === 202 && RESIZE.test(`${request.method} ${request.path}`))
       this.resizes.push(request.path + request.body);
-    return { ...reply, body: reply.body?.replace(/(?<="defaultUserPassword":")\w+/, DEFAULT_PASSWORD) };
+    return {
+      ...reply,
+      body: reply.body?.replace(/(?<="(default|instaclustr)UserPassword":")\w+/, DEFAULT_PASSWORD),
+    };
   }
 }
 
-const describeCluster = ({ definition, state, users, topics, acls, firewallRules, backups }) => ({
-  definition: { ...definition, dataCentres: definition.dataCentres.map(({ tags: _, ...rest }) => rest) },
+const describeCluster = ({ definition, state, users, topics, acls, firewallRules, backups, ...more }) => ({
+  // Ids differ from run to run.
+  definition: stringifyJson(definition).replaceAll(/"tags":\[.*?]|\w{8}(-\w+){4}/g, ''),
+  configuration: [...more.configuration],
+  password: more.changedPassword,
+  reloads: more.reloads.map(({ nodeId }) => nodeId),
+  maintenance: more.maintenance.map(({ start }) => start),
   state,
   users: [...users],
   topics: [...topics].map(([name, topic]) => [name, { ...topic, configs: [...topic.configs] }]),
@@ -69,6 +106,14 @@ const removeUsers = ({ users }) => users.clear();
 const TAMPERING = {
   Kafka: describeAnew,
   OpenSearch: describeAnew,
+  Cassandra: describeAnew,
+  PostgreSQL: ({ configuration }) => configuration.set('work_mem', '1MB'),
+  Redis: describeAnew,
+  KafkaConnect: describeAnew,
+  Cadence: describeAnew,
+  Zookeeper: describeAnew,
+  MaintenanceEvents: describeAnew,
+  NodeReload: describeAnew,
   KafkaUser: removeUsers,
   OpenSearchUser: removeUsers,
   Topic: ({ topics }) => topics.get('payments').configs.set('retention.ms', '1'),
@@ -78,16 +123,31 @@ const TAMPERING = {
 };
 
 const rotate =
-  (name) =>
+  (name, password = NEW_PASSWORD) =>
   ({ bed }) =>
-    bed.cluster.patch(core('Secret', name), { data: { password: btoa(NEW_PASSWORD) } });
+    bed.cluster.patch(core('Secret', name), { data: { password: btoa(password) } });
 
 const inside = (example) => ({ needs: [example], othersAreMinor: true });
+
+/** The cluster kinds share their code, so the rest of a life is vital only in Kafka's plot. */
+const billedOnly = { minor: /^(?!(POST|PUT|DELETE) \/cluster-management)/ };
+const added = { name: 'south', cloudProvider: 'AWS_VPC', region: 'US_EAST_2', network: '10.99.0.0/16' };
+const withAnotherCentre = ({ spec: { dataCentres } }) => ({
+  dataCentres: [...dataCentres, { ...dataCentres[0], ...added }],
+});
 
 const habitat = {
   provider: instaclustr,
   draws: 1,
-  secrets: [SANDBOX_ACCOUNT.apiKey, USER_PASSWORD, NEW_PASSWORD, DEFAULT_PASSWORD, REGISTRY_PASSWORD],
+  secrets: [
+    SANDBOX_ACCOUNT.apiKey,
+    USER_PASSWORD,
+    NEW_PASSWORD,
+    DEFAULT_PASSWORD,
+    REGISTRY_PASSWORD,
+    JAAS_CONFIG,
+    STRONG_PASSWORD,
+  ],
   adapt: (manifest) =>
     manifest.stringData?.password
       ? { ...manifest, stringData: { ...manifest.stringData, password: USER_PASSWORD } }
@@ -120,6 +180,52 @@ const habitat = {
       },
     },
     OpenSearch: { needs: [], edit: { dataNodes: [{ nodeSize: 'SRH-DEV-t4g.small-30', nodesNumber: 6 }] } },
+    Cassandra: { needs: [], ...billedOnly, edit: withAnotherCentre(cassandra()), phases: ['create', 'edit'] },
+    PostgreSQL: {
+      needs: [],
+      ...billedOnly,
+      edit: { clusterConfigurations: { statement_timeout: null, work_mem: '8MB' } },
+      phases: ['edit', 'drift'],
+    },
+    Redis: { needs: [], ...billedOnly, edit: redis({ centre: { masterNodes: 5 } }).spec, phases: ['edit'] },
+    KafkaConnect: {
+      needs: [],
+      ...billedOnly,
+      spec: {
+        targetCluster: [
+          { externalCluster: [{ bootstrapServers: 'kafka:9092', saslJaasConfig: JAAS_CONFIG }] },
+        ],
+      },
+      edit: { description: 'edited' },
+      phases: ['create'],
+    },
+    Cadence: {
+      needs: [],
+      othersAreMinor: true,
+      edit: { description: 'edited' },
+      phases: ['create', 'delete'],
+    },
+    Zookeeper: { needs: [], ...billedOnly, edit: { description: 'edited' }, phases: ['create', 'delete'] },
+    MaintenanceEvents: {
+      needs: [],
+      edit: {
+        maintenanceEventsReschedule: [
+          {
+            ...maintenance().spec.maintenanceEventsReschedule[0],
+            scheduledStartTime: '2030-04-01T00:00:00Z',
+          },
+        ],
+      },
+    },
+    NodeReload: { needs: [] },
+    'A restored PostgreSQL': {
+      kind: 'PostgreSQL',
+      needs: [],
+      ...billedOnly,
+      spec: { pgRestoreFrom: { clusterId: POSTGRESQL_ID }, dataCentres: null },
+      edit: rotate('default-user-password-ledger', STRONG_PASSWORD),
+      phases: ['create', 'edit'],
+    },
     // A user that no cluster lists is ready too.
     KafkaUser: { ...inside('kafka'), edit: rotate('checkout-login'), driftShowsAfter: 6 },
     OpenSearchUser: { ...inside('opensearch'), edit: rotate('indexer-login'), driftShowsAfter: 6 },
@@ -219,7 +325,8 @@ const habitat = {
           .map(({ metadata }) => `disk ${metadata.name} #${identityOf(metadata.uid)}`),
       ],
       onceOnly: () => ({
-        'creating a cluster': total(({ id }) => Number(id !== SOURCE_ID)),
+        'creating a cluster': total(({ id }) => Number(id !== SOURCE_ID && id !== POSTGRESQL_ID)),
+        'reloading a node': total(({ reloads }) => reloads.length),
         'asking a person to confirm a deletion': total(({ confirmationsAsked }) => confirmationsAsked),
         'asking for a backup': total(
           ({ backups }) => backups.filter(({ isScheduled }) => !isScheduled).length,
@@ -229,7 +336,7 @@ const habitat = {
       tamper: ({ kind }) => TAMPERING[kind](vendor.clusters().at(-1), clock.now()),
       tick() {
         confirmDeletions();
-        APPLICATIONS.forEach(followUsers);
+        APPLICATIONS.filter(({ users }) => users).forEach(followUsers);
       },
     };
   },
@@ -246,6 +353,9 @@ describe('a write that is accepted and not carried out', { timeout: 240_000 }, (
     Object.entries({
       Kafka: ['create', 'edit', 'delete'],
       OpenSearch: ['edit'],
+      Cassandra: ['edit'],
+      PostgreSQL: ['edit'],
+      NodeReload: ['create'],
       KafkaUser: ['create', 'drift', 'delete'],
       OpenSearchUser: ['create', 'drift', 'delete'],
       Topic: ['create', 'edit', 'drift', 'delete'],
@@ -288,7 +398,8 @@ describe('a write that is accepted and not carried out', { timeout: 240_000 }, (
     const isMadeUpFor = await life.until(() => life.outcome(subject) === calm.outcome(subject));
     // A resize or a backup is not sent twice unasked.
     const mayStall =
-      plotName === 'ClusterBackup' || (phaseName === 'edit' && /^(Kafka|OpenSearch)$/.test(plotName));
+      /^(ClusterBackup|NodeReload)$/.test(plotName) ||
+      (phaseName === 'edit' && /^(Kafka|OpenSearch|Cassandra)$/.test(plotName));
     expect([isMadeUpFor || (mayStall && life.stateOf(subject) === 'stalled'), life.faults()]).toEqual([
       true,
       [],

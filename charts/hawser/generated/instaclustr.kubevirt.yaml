@@ -77,6 +77,266 @@ controllers:
           webhook:
             url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/opensearches/customize
   - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: CompositeController
+    metadata:
+      name: hawser-instaclustr-cassandras
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      parentResource:
+        apiVersion: clusters.instaclustr.com/v1beta1
+        resource: cassandras
+      childResources:
+        - apiVersion: v1
+          resource: services
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: endpoints
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: secrets
+          updateStrategy:
+            method: OnDelete
+      generateSelector: true
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cassandras/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cassandras/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cassandras/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: CompositeController
+    metadata:
+      name: hawser-instaclustr-postgresqls
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      parentResource:
+        apiVersion: clusters.instaclustr.com/v1beta1
+        resource: postgresqls
+      childResources:
+        - apiVersion: v1
+          resource: services
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: endpoints
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: secrets
+          updateStrategy:
+            method: OnDelete
+      generateSelector: true
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/postgresqls/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/postgresqls/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/postgresqls/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: CompositeController
+    metadata:
+      name: hawser-instaclustr-redis
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      parentResource:
+        apiVersion: clusters.instaclustr.com/v1beta1
+        resource: redis
+      childResources:
+        - apiVersion: v1
+          resource: services
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: endpoints
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: secrets
+          updateStrategy:
+            method: OnDelete
+      generateSelector: true
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/redis/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/redis/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/redis/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: CompositeController
+    metadata:
+      name: hawser-instaclustr-kafkaconnects
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      parentResource:
+        apiVersion: clusters.instaclustr.com/v1beta1
+        resource: kafkaconnects
+      childResources:
+        - apiVersion: v1
+          resource: services
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: endpoints
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: secrets
+          updateStrategy:
+            method: OnDelete
+      generateSelector: true
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/kafkaconnects/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/kafkaconnects/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/kafkaconnects/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: CompositeController
+    metadata:
+      name: hawser-instaclustr-cadences
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      parentResource:
+        apiVersion: clusters.instaclustr.com/v1beta1
+        resource: cadences
+      childResources:
+        - apiVersion: v1
+          resource: services
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: endpoints
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: secrets
+          updateStrategy:
+            method: OnDelete
+      generateSelector: true
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cadences/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cadences/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/cadences/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: CompositeController
+    metadata:
+      name: hawser-instaclustr-zookeepers
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      parentResource:
+        apiVersion: clusters.instaclustr.com/v1beta1
+        resource: zookeepers
+      childResources:
+        - apiVersion: v1
+          resource: services
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: endpoints
+          updateStrategy:
+            method: InPlace
+        - apiVersion: v1
+          resource: secrets
+          updateStrategy:
+            method: OnDelete
+      generateSelector: true
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/zookeepers/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/zookeepers/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusters.instaclustr.com/zookeepers/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-maintenance
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: maintenanceevents
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/maintenanceevents/sync
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-nodereloads
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: nodereloads
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/nodereloads/sync
+  - apiVersion: metacontroller.k8s.io/v1alpha1
     kind: DecoratorController
     metadata:
       name: hawser-instaclustr-kafkausers
@@ -262,6 +522,12 @@ rules:
       resourceNames:
         - kafkas.clusters.instaclustr.com
         - opensearches.clusters.instaclustr.com
+        - cassandras.clusters.instaclustr.com
+        - postgresqls.clusters.instaclustr.com
+        - redis.clusters.instaclustr.com
+        - kafkaconnects.clusters.instaclustr.com
+        - cadences.clusters.instaclustr.com
+        - zookeepers.clusters.instaclustr.com
         - kafkausers.kafkamanagement.instaclustr.com
         - opensearchusers.clusterresources.instaclustr.com
         - topics.kafkamanagement.instaclustr.com
@@ -293,6 +559,8 @@ rules:
         - clusterresources.instaclustr.com
       resources:
         - clusternetworkfirewallrules
+        - maintenanceevents
+        - nodereloads
         - opensearchusers
       verbs:
         - get
@@ -301,9 +569,24 @@ rules:
     - apiGroups:
         - clusters.instaclustr.com
       resources:
+        - cadences
+        - kafkaconnects
+        - postgresqls
+        - redis
+        - zookeepers
+      verbs:
+        - get
+        - list
+        - patch
+    - apiGroups:
+        - clusters.instaclustr.com
+      resources:
+        - cassandras
         - kafkas
         - opensearches
       verbs:
+        - create
+        - delete
         - get
         - list
         - patch
@@ -370,6 +653,8 @@ rules:
       resources:
         - clusterbackups
         - clusternetworkfirewallrules
+        - maintenanceevents
+        - nodereloads
         - opensearchusers
       verbs:
         - get
@@ -381,14 +666,22 @@ rules:
       resources:
         - clusterbackups/status
         - clusternetworkfirewallrules/status
+        - maintenanceevents/status
+        - nodereloads/status
         - opensearchusers/status
       verbs:
         - update
     - apiGroups:
         - clusters.instaclustr.com
       resources:
+        - cadences
+        - cassandras
+        - kafkaconnects
         - kafkas
         - opensearches
+        - postgresqls
+        - redis
+        - zookeepers
       verbs:
         - get
         - list
@@ -397,10 +690,22 @@ rules:
     - apiGroups:
         - clusters.instaclustr.com
       resources:
+        - cadences/finalizers
+        - cadences/status
+        - cassandras/finalizers
+        - cassandras/status
+        - kafkaconnects/finalizers
+        - kafkaconnects/status
         - kafkas/finalizers
         - kafkas/status
         - opensearches/finalizers
         - opensearches/status
+        - postgresqls/finalizers
+        - postgresqls/status
+        - redis/finalizers
+        - redis/status
+        - zookeepers/finalizers
+        - zookeepers/status
       verbs:
         - update
     - apiGroups:
@@ -428,6 +733,8 @@ rules:
       resources:
         - clusterbackups
         - clusternetworkfirewallrules
+        - maintenanceevents
+        - nodereloads
         - opensearchusers
       verbs:
         - get
@@ -436,7 +743,12 @@ rules:
     - apiGroups:
         - clusters.instaclustr.com
       resources:
+        - cadences
+        - cassandras
         - opensearches
+        - postgresqls
+        - redis
+        - zookeepers
       verbs:
         - get
         - list
@@ -457,6 +769,8 @@ rules:
       resources:
         - clusterbackups
         - clusternetworkfirewallrules
+        - maintenanceevents
+        - nodereloads
         - opensearchusers
       verbs:
         - create
@@ -467,6 +781,22 @@ rules:
     - apiGroups:
         - clusters.instaclustr.com
       resources:
+        - cadences
+        - cassandras
+        - opensearches
+        - postgresqls
+        - redis
+        - zookeepers
+      verbs:
+        - create
+        - delete
+        - deletecollection
+        - patch
+        - update
+    - apiGroups:
+        - clusters.instaclustr.com
+      resources:
+        - kafkaconnects
         - kafkas
       verbs:
         - create
@@ -477,16 +807,6 @@ rules:
         - patch
         - update
         - watch
-    - apiGroups:
-        - clusters.instaclustr.com
-      resources:
-        - opensearches
-      verbs:
-        - create
-        - delete
-        - deletecollection
-        - patch
-        - update
     - apiGroups:
         - kafkamanagement.instaclustr.com
       resources:

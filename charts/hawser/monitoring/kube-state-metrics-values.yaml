@@ -33,6 +33,23 @@ rbac:
       resources:
         - kafkas
         - opensearches
+        - cassandras
+        - postgresqls
+        - redis
+        - kafkaconnects
+        - cadences
+        - zookeepers
+      verbs:
+        - list
+        - watch
+    - apiGroups:
+        - clusterresources.instaclustr.com
+      resources:
+        - maintenanceevents
+        - nodereloads
+        - opensearchusers
+        - clusternetworkfirewallrules
+        - clusterbackups
       verbs:
         - list
         - watch
@@ -42,15 +59,6 @@ rbac:
         - kafkausers
         - topics
         - kafkaacls
-      verbs:
-        - list
-        - watch
-    - apiGroups:
-        - clusterresources.instaclustr.com
-      resources:
-        - opensearchusers
-        - clusternetworkfirewallrules
-        - clusterbackups
       verbs:
         - list
         - watch
@@ -688,6 +696,334 @@ customResourceState:
             group: clusters.instaclustr.com
             version: v1beta1
             kind: OpenSearch
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusters.instaclustr.com
+            version: v1beta1
+            kind: Cassandra
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusters.instaclustr.com
+            version: v1beta1
+            kind: PostgreSQL
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusters.instaclustr.com
+            version: v1beta1
+            kind: Redis
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusters.instaclustr.com
+            version: v1beta1
+            kind: KafkaConnect
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusters.instaclustr.com
+            version: v1beta1
+            kind: Cadence
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusters.instaclustr.com
+            version: v1beta1
+            kind: Zookeeper
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: MaintenanceEvents
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: NodeReload
           metricNamePrefix: hawser
           labelsFromPath:
             name:

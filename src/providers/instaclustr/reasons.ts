@@ -29,6 +29,8 @@ export const reasons = {
   PasswordNotChanged: {},
   Provisioning: {},
   ReferenceNotAllowed: {},
+  ReloadFailed: {},
+  Reloading: {},
   Renamed: { blocks: true },
   ResizeFailed: {},
   Resizing: {},

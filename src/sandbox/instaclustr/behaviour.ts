@@ -4,6 +4,7 @@ export interface Behaviour {
   listingDelay: number;
   searchTerms: 'all-must-match' | 'any-may-match' | 'ignored';
   nodesListed: 'at-once' | 'when-provisioned';
+  /** Of data centres too. */
   nodeOrder: 'stable' | 'changing';
   sizesDuringResize: 'old' | 'new';
   resizeReplacesNodes: boolean;
@@ -15,6 +16,22 @@ export interface Behaviour {
   repeatedTwoFactorDelete: 'asks-again' | 'refused';
   defaultsToKraft: boolean;
   restoreInheritsTags: boolean;
+  /** Whether one PUT may add a data centre beside another change. */
+  addsAndResizesAtOnce: boolean;
+  /** Of a cluster with several. */
+  restoreKeepsCentreNames: boolean;
+  extensionForm: 'names' | 'objects';
+  /** Which of its paths for a backup and a restore answer. */
+  postgresqlPaths: 'v3' | 'v2';
+  postgresqlBackupEvent: 'postgresql-backup' | 'snapshot-upload';
+  /** Or else a PostgreSQL goes on showing its default user's first. */
+  showsChangedPassword: boolean;
+  beforeFirstReload: 'not-found' | 'empty';
+  failedReloadStatus: 'FAILED' | 'ABORTED';
+  /** And those of a Cadence's archival. */
+  showsConnectSecrets: boolean;
+  showsV1Clusters: boolean;
+  offersRedisAndZookeeper: boolean;
   ingestUrlSuffix: 'Url' | 'URL';
   resetsOpenSearchPasswords: boolean;
   aclWriteKeepsInitialPermissions: boolean;
@@ -56,6 +73,17 @@ export const LIKELY: Behaviour = {
   repeatedTwoFactorDelete: 'asks-again',
   defaultsToKraft: false,
   restoreInheritsTags: false,
+  addsAndResizesAtOnce: true,
+  restoreKeepsCentreNames: true,
+  extensionForm: 'names',
+  postgresqlPaths: 'v3',
+  postgresqlBackupEvent: 'postgresql-backup',
+  showsChangedPassword: false,
+  beforeFirstReload: 'not-found',
+  failedReloadStatus: 'FAILED',
+  showsConnectSecrets: true,
+  showsV1Clusters: true,
+  offersRedisAndZookeeper: true,
   ingestUrlSuffix: 'Url',
   resetsOpenSearchPasswords: true,
   aclWriteKeepsInitialPermissions: false,
@@ -92,6 +120,17 @@ export const CONTRARY: Behaviour = {
   repeatedTwoFactorDelete: 'refused',
   defaultsToKraft: true,
   restoreInheritsTags: true,
+  addsAndResizesAtOnce: false,
+  restoreKeepsCentreNames: false,
+  extensionForm: 'objects',
+  postgresqlPaths: 'v2',
+  postgresqlBackupEvent: 'snapshot-upload',
+  showsChangedPassword: true,
+  beforeFirstReload: 'empty',
+  failedReloadStatus: 'ABORTED',
+  showsConnectSecrets: false,
+  showsV1Clusters: false,
+  offersRedisAndZookeeper: false,
   ingestUrlSuffix: 'URL',
   resetsOpenSearchPasswords: false,
   aclWriteKeepsInitialPermissions: true,

@@ -23,7 +23,7 @@ export class Refusal extends Error {
 
 export type Answer = [status: number, body?: unknown];
 
-/** The key is a method and a path, in which `*` stands for one segment. */
+/** The key is a method and a path, in which `*` stands for one segment, and `(a|b)` for one of those. */
 export type Routes = Record<string, (call: Call, ...segments: string[]) => Answer>;
 
 /** One authenticated request, with the checks that routes share. */
@@ -63,7 +63,7 @@ export class Call {
 
   cluster(id: string, application?: string): SimulatedCluster {
     const cluster = this.account.clusters.find((each) => each.id === id);
-    if (!cluster || cluster.forgotten || (application && cluster.application !== application.toUpperCase())) {
+    if (!cluster || cluster.forgotten || (application && cluster.app !== application.replace('_', '-'))) {
       throw new Refusal(404, 'Cluster not found');
     }
     cluster.settle();

@@ -1,21 +1,23 @@
 import Type from 'typebox';
-import { sameJson } from '../../data/json.ts';
+import { sameJson, textIn } from '../../data/json.ts';
+import { valueAt } from '../../data/paths.ts';
 import { found, Refusal, type Answer, type Call, type Routes } from './call.ts';
 import { SimulatedCluster, type MaintenanceEvent } from './cluster.ts';
 import {
+  APPLICATIONS,
+  appOf,
   KafkaDefinition,
   objectionTo,
   OpenSearchDefinition,
   poolsOf,
   TwoFactorDelete,
+  versionKeyOf,
+  type App,
   type Definition,
+  type PlainDefinition,
 } from './definition.ts';
+import { PLAIN, withReplicas } from './plain-definitions.ts';
 import { resized } from './resize.ts';
-
-const VERSIONS: Record<string, string[]> = {
-  kafka: ['3.3.1', '3.5.1', '3.9.2', '4.1.2', '4.2.1'],
-  opensearch: ['2.11.1', '2.19.4', '2.19.5', '3.3.2', '3.5.0', '3.6.0'],
-};
 
 const Settings = Type.Object({
   description: Type.Optional(Type.String()),
@@ -29,12 +31,26 @@ export const clusterRoutes: Routes = {
     if (call.io.behaviour.defaultsToKraft && sinceKraft && !definition.dedicatedZookeeper?.length) {
       definition.kraft = [{ controllerNodeCount: 3 }];
     }
-    return create(call, definition, 'kafka', definition.kafkaVersion);
+    return create(call, definition);
   },
 
-  'POST /resources/applications/opensearch/clusters/v2'(call) {
-    const definition = call.body(OpenSearchDefinition);
-    return create(call, definition, 'opensearch', definition.opensearchVersion);
+  'POST /resources/applications/opensearch/clusters/v2': (call) =>
+    create(call, call.body(OpenSearchDefinition)),
+
+  'POST /resources/applications/*/clusters/v2'(call, app) {
+    const definition = call.body(
+      found(PLAIN[app as App], 'Application').create,
+    ) as unknown as PlainDefinition;
+    const isNamed = call.io.behaviour.extensionForm === 'names';
+    if (definition.extensions?.some((one) => (typeof one === 'string') !== isNamed))
+      throw call.badInput('The extensions are not in the expected form');
+    return create(call, { ...definition, dataCentres: definition.dataCentres.map(withReplicas) });
+  },
+
+  'GET /provisioning/v1/*'(call, id) {
+    const { app, defaultUserPassword } = call.cluster(id);
+    if (!call.io.behaviour.showsV1Clusters) throw new Refusal(404, 'No such endpoint');
+    return [202, { id, username: `ic${app.replace('-', '')}`, instaclustrUserPassword: defaultUserPassword }];
   },
 
   'GET /resources/applications/*/clusters/v2/*': (call, app, id) => [200, call.cluster(id, app).describe()],
@@ -88,9 +104,23 @@ export const clusterRoutes: Routes = {
     return [200, [{ accountId: call.account.username, clusters }]];
   },
 
-  'GET /data-sources/applications/*/versions/v2'(_, app) {
-    const application = app.toUpperCase();
-    return [200, [{ applicationVersions: [{ application, versions: found(VERSIONS[app], 'Application') }] }]];
+  'GET /data-sources/applications/*/versions/v2'(call, app) {
+    const [application] = found(APPLICATIONS[app as App], 'Application');
+    return [200, [{ applicationVersions: [{ application, versions: versionsOf(call, app as App) }] }]];
+  },
+
+  'PUT /operations/maintenance-events/*/v2/reschedule-maintenance-event/v2'(call, id) {
+    const events = call.account.clusters.flatMap(({ maintenance }) => maintenance);
+    const event = found(
+      events.find((each) => each.id === id),
+      'Maintenance event',
+    );
+    const { scheduledStartTime } = call.body(Type.Object({ scheduledStartTime: Type.String() }));
+    const start = Date.parse(scheduledStartTime);
+    if (!(Math.min(start, event.start) > call.io.now()))
+      throw call.badInput('It can be moved only within the future');
+    Object.assign(event, { start, end: start + event.end - event.start });
+    return [200, { id, scheduledStartTime }];
   },
 
   'GET /data-sources/cluster/*/maintenance-events/v2/*/v2'(call, clusterId, period) {
@@ -112,13 +142,20 @@ export const clusterRoutes: Routes = {
   },
 
   'GET /data-sources/cluster-data-centres/v2/*/resize/operations/v2'(call, id) {
-    const owner = call.account.clusters.find((each) => each.dataCentreId === id);
-    return [200, { operations: call.cluster(found(owner, 'Data centre').id).activeResizes() }];
+    const owner = call.account.clusters.find((each) => each.dataCentreIds.includes(id));
+    return [200, { operations: call.cluster(found(owner, 'Data centre').id).activeResizes(id) }];
   },
 };
 
-function create(call: Call, definition: Definition, application: string, version: string): Answer {
-  const objection = VERSIONS[application]?.includes(version)
+function versionsOf(call: Call, app: App): string[] {
+  const isRetired = (app === 'redis' || app === 'zookeeper') && !call.io.behaviour.offersRedisAndZookeeper;
+  return isRetired ? [] : APPLICATIONS[app][1].split(' ');
+}
+
+function create(call: Call, definition: Definition): Answer {
+  const app = appOf(definition);
+  const version = textIn(valueAt(definition, versionKeyOf(app)));
+  const objection = versionsOf(call, app).includes(version)
     ? objectionTo(definition)
     : `Version ${version} is not available`;
   if (objection) throw call.badInput(objection);

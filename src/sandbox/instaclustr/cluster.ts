@@ -1,12 +1,23 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import type { JsonObject } from '../../data/json.ts';
+import { sameJson, type JsonObject } from '../../data/json.ts';
 import type { Io } from './behaviour.ts';
-import { isKafka, poolsOf, racksOf, type Definition, type Pool } from './definition.ts';
+import {
+  APPLICATIONS,
+  appOf,
+  isOpenSearch,
+  poolsOf,
+  racksOf,
+  type App,
+  type Definition,
+  type Pool,
+} from './definition.ts';
 
 interface ClusterNode {
   id: string;
   /** Its pool's first role and its place there: what a replacement inherits. */
   slot: string;
+  /** The index of its data centre. */
+  centre: number;
   serial: number;
   rack: string;
   nodeSize: string;
@@ -32,6 +43,13 @@ export interface Backup {
   fails?: boolean;
   /** By the node's place, where its upload differs from the rest. */
   uploads?: Record<number, { delay?: number; takes?: number; fails?: boolean }>;
+}
+
+export interface Reload {
+  operationId: string;
+  nodeId: string;
+  start: number;
+  fails: boolean;
 }
 
 export interface FirewallRule {
@@ -65,6 +83,11 @@ export class SimulatedCluster {
   readonly firewallRules: FirewallRule[] = [];
   readonly backups: Backup[] = [];
   readonly maintenance: MaintenanceEvent[] = [];
+  /** PostgreSQL's. */
+  readonly configuration = new Map<string, string>();
+  readonly reloads: Reload[] = [];
+  changedPassword: string | undefined;
+  failNextReload = false;
 
   readonly #io: Io;
   #resize: { id: string; target: Definition; start: number; fails: boolean } | undefined;
@@ -81,8 +104,16 @@ export class SimulatedCluster {
     this.#fitNodes();
   }
 
-  get application(): 'KAFKA' | 'OPENSEARCH' {
-    return isKafka(this.definition) ? 'KAFKA' : 'OPENSEARCH';
+  get app(): App {
+    return appOf(this.definition);
+  }
+
+  get application(): string {
+    return APPLICATIONS[this.app][0];
+  }
+
+  get dataCentreIds(): string[] {
+    return this.definition.dataCentres.map((_, index) => this.#centreId(index));
   }
 
   get state(): string {
@@ -156,19 +187,16 @@ export class SimulatedCluster {
     };
   }
 
-  activeResizes(): JsonObject[] {
+  activeResizes(dataCentreId: string): JsonObject[] {
     this.settle();
     if (!this.#resize) return [];
     const { id, target, start } = this.#resize;
     const created = new Date(start).toISOString();
     const before = poolsOf(this.definition);
-    const isNew = (pool: Pool): boolean =>
-      !before.some(
-        (old) => old.roles[0] === pool.roles[0] && old.size === pool.size && old.count === pool.count,
-      );
+    const isNew = (pool: Pool): boolean => !before.some((old) => sameJson(old, pool));
     return poolsOf(target)
-      .filter(isNew)
-      .map(({ roles, size }) => ({
+      .filter((pool) => isNew(pool) && this.#centreId(pool.centre ?? 0) === dataCentreId)
+      .map(({ roles, size, centre = 0 }) => ({
         id,
         status: 'IN_PROGRESS',
         newNodeSize: size,
@@ -177,7 +205,7 @@ export class SimulatedCluster {
         created,
         completed: null,
         replaceOperations: this.nodes
-          .filter((node) => node.nodeRoles[0] === roles[0])
+          .filter((node) => node.nodeRoles[0] === roles[0] && node.centre === centre)
           .map((node) => ({ id: node.id, nodeId: node.id, created, status: 'GENESIS' })),
       }));
   }
@@ -191,26 +219,33 @@ export class SimulatedCluster {
         ? this.#withCurrentSettings(this.#resize.target)
         : this.definition;
     const { resizeSettings: _writeOnly, ...definition } = shown;
+    const isReversed = behaviour.nodeOrder === 'changing' && this.#reads++ % 2 === 1;
+    const dataCentres = shown.dataCentres.map((centre, index) =>
+      this.#describeDataCentre(centre, index, isReversed),
+    );
+    const password = (behaviour.showsChangedPassword && this.changedPassword) || this.defaultUserPassword;
     return {
-      bundledUseOnly: false,
-      ...definition,
+      ...(/kafka$|opensearch|cassandra/.test(this.app) && { bundledUseOnly: false }),
+      ...(behaviour.showsConnectSecrets ? definition : withoutSecrets(definition)),
       id: this.id,
       status: this.state,
       currentClusterOperationStatus,
-      defaultUserPassword: this.defaultUserPassword,
-      dataCentres: shown.dataCentres.map((centre) => this.#describeDataCentre(centre)),
-      ...(isKafka(shown) ? {} : this.#openSearchEndpoints(shown.loadBalancer, shown.ingestNodes?.length)),
-      ...(!isKafka(shown) &&
+      defaultUserPassword: /kafka$|opensearch|cassandra|postgresql/.test(this.app) ? password : undefined,
+      dataCentres: isReversed ? dataCentres.toReversed() : dataCentres,
+      ...(isOpenSearch(shown) && this.#openSearchEndpoints(shown.loadBalancer, shown.ingestNodes?.length)),
+      ...(isOpenSearch(shown) &&
         !behaviour.showsDashboardsVersion && {
           opensearchDashboards: shown.opensearchDashboards?.map(({ version: _, ...rest }) => rest),
         }),
     } as JsonObject;
   }
 
-  #describeDataCentre(centre: Definition['dataCentres'][number]): object {
+  #describeDataCentre(centre: Definition['dataCentres'][number], index: number, reversed: boolean): object {
     const { behaviour } = this.#io;
-    const listed = behaviour.nodesListed === 'at-once' || this.#provisioned ? this.nodes : [];
-    const reversed = behaviour.nodeOrder === 'changing' && this.#reads++ % 2 === 1;
+    const listed =
+      behaviour.nodesListed === 'at-once' || this.#provisioned
+        ? this.nodes.filter((node) => node.centre === index)
+        : [];
     const serviceName = `com.example.vpce.${this.dataCentreId}`;
     return {
       providerAccountName: 'INSTACLUSTR',
@@ -225,8 +260,9 @@ export class SimulatedCluster {
           endPointServiceName: serviceName,
         })),
       }),
-      ...(centre.privateLink === true && { privateLinkEndpointServiceName: serviceName }),
-      id: this.dataCentreId,
+      ...(centre.privateLink === true &&
+        this.app === 'opensearch' && { privateLinkEndpointServiceName: serviceName }),
+      id: this.#centreId(index),
       status: this.state,
       tags: (centre.tags ?? []).toSorted((a, b) => a.key.localeCompare(b.key)),
       deletedNodes: [],
@@ -252,15 +288,28 @@ export class SimulatedCluster {
     };
   }
 
+  #centreId(index: number): string {
+    return index === 0
+      ? this.dataCentreId
+      : `${this.dataCentreId.slice(0, -4)}dc${String(index).padStart(2, '0')}`;
+  }
+
   #fitNodes(): void {
     const racks = racksOf(this.definition);
-    this.nodes = poolsOf(this.definition).flatMap(({ roles, size, count }) =>
+    this.nodes = poolsOf(this.definition).flatMap(({ roles, size, count, centre = 0 }) =>
       Array.from({ length: count }, (_, place) => {
-        const slot = `${roles[0]}/${place}`;
+        const slot = `${roles[0]}/${centre}/${place}`;
         const old = this.nodes.find((node) => node.slot === slot);
         const stays = old && (old.nodeSize === size || !this.#io.behaviour.resizeReplacesNodes);
         const identity = stays ? old : { id: randomUUID(), serial: this.#serials++ };
-        return { ...identity, slot, rack: `rack-${(place % racks) + 1}`, nodeSize: size, nodeRoles: roles };
+        return {
+          ...identity,
+          slot,
+          centre,
+          rack: `rack-${(place % racks) + 1}`,
+          nodeSize: size,
+          nodeRoles: roles,
+        };
       }),
     );
   }
@@ -279,4 +328,13 @@ export class SimulatedCluster {
     const { operationTime } = this.#io;
     return operationTime === 0 ? 1 : Math.min(1, (this.#io.now() - since) / operationTime);
   }
+}
+
+const SECRET =
+  /^(saslJaasConfig|sslTruststorePassword|truststore|(access|secret|storageAccount|private|awsSecretAccess)Key)$/;
+
+function withoutSecrets(definition: object): object {
+  return JSON.parse(
+    JSON.stringify(definition, (key, value: unknown) => (SECRET.test(key) ? undefined : value)),
+  ) as object;
 }

@@ -1,9 +1,9 @@
-import Type, { type Static, type TArray, type TOptional, type TSchema } from 'typebox';
+import Type, { type Static, type TArray, type TObject, type TOptional, type TSchema } from 'typebox';
 
-const oneOf = <T extends TSchema>(item: T): TOptional<TArray<T>> =>
+export const oneOf = <T extends TSchema>(item: T): TOptional<TArray<T>> =>
   Type.Optional(Type.Array(item, { maxItems: 1 }));
-const optionalText = Type.Optional(Type.String());
-const version = Type.String({ pattern: '^\\d+\\.\\d+\\.\\d+$' });
+export const optionalText = Type.Optional(Type.String());
+export const version = Type.String({ pattern: '^\\d+\\.\\d+\\.\\d+$' });
 export const clusterName = Type.String({ pattern: '^[a-zA-Z0-9][a-zA-Z0-9_-]{2,47}$' });
 
 export const TwoFactorDelete = Type.Object({
@@ -11,7 +11,7 @@ export const TwoFactorDelete = Type.Object({
   confirmationPhoneNumber: optionalText,
 });
 
-const dataCentre = {
+export const dataCentre = {
   name: Type.String({ minLength: 1 }),
   region: Type.String({ minLength: 1 }),
   cloudProvider: Type.Enum(['AWS_VPC', 'GCP', 'AZURE', 'AZURE_AZ', 'ONPREMISES']),
@@ -23,7 +23,7 @@ const dataCentre = {
   azureSettings: oneOf(Type.Object({})),
 };
 
-const settings = {
+export const settings = {
   description: optionalText,
   twoFactorDelete: oneOf(TwoFactorDelete),
   resizeSettings: oneOf(
@@ -34,7 +34,7 @@ const settings = {
   ),
 };
 
-const cluster = {
+export const cluster = {
   ...settings,
   name: clusterName,
   slaTier: Type.Enum(['PRODUCTION', 'NON_PRODUCTION']),
@@ -45,7 +45,7 @@ const cluster = {
 const kafkaDataCentres = Type.Array(
   Type.Object({
     ...dataCentre,
-    nodeSize: Type.String({ pattern: '^KFK-' }),
+    nodeSize: Type.String({ pattern: '^(KFK-|Standard_|n1-)' }),
     numberOfNodes: Type.Integer({ minimum: 1, maximum: 200 }),
     privateLink: oneOf(Type.Object({ advertisedHostname: Type.String({ minLength: 3 }) })),
   }),
@@ -113,22 +113,58 @@ export const OpenSearchUpdate = Type.Object({ ...settings, ...pools, clusterMana
 export type KafkaDefinition = Static<typeof KafkaDefinition>;
 export type OpenSearchDefinition = Static<typeof OpenSearchDefinition>;
 /** What was asked for, in the API's words. Members that change nothing here are kept and echoed. */
-export type Definition = KafkaDefinition | OpenSearchDefinition;
+export type Definition = KafkaDefinition | OpenSearchDefinition | PlainDefinition;
+
+/** Of an application whose nodes are all sized by their data centre. */
+export interface PlainDefinition extends Omit<Static<TObject<typeof cluster>>, 'pciComplianceMode'> {
+  dataCentres: PlainCentre[];
+  extensions?: unknown[];
+}
+
+export interface PlainCentre extends Static<TObject<typeof dataCentre>> {
+  nodeSize: string;
+  numberOfNodes?: number;
+  masterNodes?: number;
+  replicaNodes?: number;
+  replicationFactor?: number;
+  privateLink?: boolean | object[];
+}
+
+/** By the name in the API's paths: the name in its lists, which is a plain one's role too, and the versions on offer. */
+export const APPLICATIONS = {
+  kafka: ['KAFKA', '3.3.1 3.5.1 3.9.2 4.1.2 4.2.1'],
+  opensearch: ['OPENSEARCH', '2.11.1 2.19.4 2.19.5 3.3.2 3.5.0 3.6.0'],
+  cassandra: ['APACHE_CASSANDRA', '4.0.10 4.1.3 4.1.9 5.0.4'],
+  postgresql: ['POSTGRESQL', '15.4.0 16.9.0 17.5.0'],
+  redis: ['REDIS', '7.0.14 7.2.4'],
+  'kafka-connect': ['KAFKA_CONNECT', '3.5.1 3.9.2 4.1.2'],
+  cadence: ['CADENCE', '1.0.0 1.2.2 1.3.1'],
+  zookeeper: ['APACHE_ZOOKEEPER', '3.8.2 3.9.3'],
+} as const;
+export type App = keyof typeof APPLICATIONS;
+
+export const versionKeyOf = (app: string): string => `${app.replace('-c', 'C')}Version`;
+export const appOf = (definition: Definition): App =>
+  (Object.keys(APPLICATIONS) as App[]).find((app) => versionKeyOf(app) in definition) ?? 'kafka';
 
 export const isKafka = (definition: Definition): definition is KafkaDefinition =>
   'kafkaVersion' in definition;
+
+export const isOpenSearch = (definition: Definition): definition is OpenSearchDefinition =>
+  'opensearchVersion' in definition;
 
 /** Nodes that are sized together. */
 export interface Pool {
   roles: string[];
   size: string;
   count: number;
+  /** The index of its data centre, if that is not the first. */
+  centre?: number;
 }
 
 export function racksOf(definition: Definition): number {
-  return isKafka(definition)
-    ? definition.defaultReplicationFactor
-    : (definition.dataCentres[0]?.numberOfRacks ?? 3);
+  if (isKafka(definition)) return definition.defaultReplicationFactor;
+  return (isOpenSearch(definition) && definition.dataCentres[0]?.numberOfRacks) || 3;
 }
 
 export function poolsOf(definition: Definition): Pool[] {
@@ -143,6 +179,16 @@ export function poolsOf(definition: Definition): Pool[] {
         of('KAFKA_DEDICATED_KRAFT_CONTROLLER', each.controllerNodeSize, each.controllerNodeCount),
       ),
     ];
+  }
+  if (!isOpenSearch(definition)) {
+    const role = APPLICATIONS[appOf(definition)][0].replace('APACHE_CASS', 'CASS');
+    return definition.dataCentres.flatMap(
+      ({ nodeSize, numberOfNodes, masterNodes = 0, replicaNodes = 0 }, centre) =>
+        (numberOfNodes
+          ? [of(role, nodeSize, numberOfNodes)]
+          : [of('REDIS_MASTER', nodeSize, masterNodes), of('REDIS_REPLICA', nodeSize, replicaNodes)]
+        ).map((pool) => ({ ...pool, centre })),
+    );
   }
   const dataRole = definition.ingestNodes?.length ? 'OPENSEARCH_DATA' : 'OPENSEARCH_DATA_AND_INGEST';
   return [
@@ -159,12 +205,25 @@ export function poolsOf(definition: Definition): Pool[] {
 
 /** The rule that the definition breaks, if any. */
 export function objectionTo(definition: Definition): string | undefined {
+  if (!isKafka(definition) && !isOpenSearch(definition)) return objectionToPlain(definition);
   const counted = isKafka(definition)
     ? definition.dataCentres[0]?.numberOfNodes
     : definition.dataNodes?.[0]?.nodeCount;
   if ((counted ?? 0) % racksOf(definition) !== 0) return 'The node count must be a multiple of the racks';
   if (!isKafka(definition) && definition.clusterManagerNodes[0]?.dedicatedManager && !counted) {
     return 'Dedicated managers need data nodes';
+  }
+  return undefined;
+}
+
+function objectionToPlain({ dataCentres }: PlainDefinition): string | undefined {
+  if (new Set(dataCentres.map(({ name }) => name)).size < dataCentres.length)
+    return 'Data centres need different names';
+  for (const { numberOfNodes, masterNodes, replicaNodes = 0, replicationFactor } of dataCentres) {
+    if (numberOfNodes && numberOfNodes % (replicationFactor ?? 1) !== 0)
+      return 'The node count must be a multiple of the racks';
+    if (masterNodes && replicationFactor && replicaNodes !== masterNodes * replicationFactor)
+      return 'replicaNodes and replicationFactor disagree';
   }
   return undefined;
 }

@@ -1,14 +1,19 @@
 import { sameJson } from '../../data/json.ts';
-import type { Call } from './call.ts';
+import { found, type Call } from './call.ts';
 import {
+  appOf,
   isKafka,
+  isOpenSearch,
   KafkaUpdate,
   OpenSearchUpdate,
   poolsOf,
   type Definition,
   type KafkaDefinition,
   type OpenSearchDefinition,
+  type PlainCentre,
+  type PlainDefinition,
 } from './definition.ts';
+import { PLAIN, withReplicas } from './plain-definitions.ts';
 
 /** The one member of a data centre that is promised to survive being left out. */
 const SURVIVES = 'tagManagementEnabled';
@@ -21,15 +26,19 @@ export function resized(call: Call, current: Definition): Definition {
     resizeSettings: undefined,
     ...(behaviour.omittedSettings === 'cleared' && { description: undefined, twoFactorDelete: undefined }),
   };
-  const target = isKafka(base) ? resizedKafka(call, base) : resizedOpenSearch(call, base);
+  const target = isKafka(base)
+    ? resizedKafka(call, base)
+    : isOpenSearch(base)
+      ? resizedOpenSearch(call, base)
+      : resizedPlain(call, base);
 
   const [before, after] = [poolsOf(current), poolsOf(target)];
   const nodes = (pools: typeof before): number => pools.reduce((sum, { count }) => sum + count, 0);
   if (nodes(after) < nodes(before)) throw call.badInput('Nodes cannot be removed');
   // A size ends in its disk's gigabytes.
   const disk = (size: string): number => Number(size.split('-').at(-1));
-  const isDownsize = after.some(({ roles, size }) =>
-    before.some((old) => old.roles[0] === roles[0] && disk(size) < disk(old.size)),
+  const isDownsize = after.some(({ roles, size, centre }) =>
+    before.some((old) => old.roles[0] === roles[0] && old.centre === centre && disk(size) < disk(old.size)),
   );
   if (
     isDownsize &&
@@ -87,4 +96,32 @@ function resizedOpenSearch(call: Call, current: OpenSearchDefinition): OpenSearc
   )
     throw call.badInput('Of the dashboards, only nodeSize can be changed');
   return { ...current, ...update, opensearchDashboards: [{ ...had, ...asked }] };
+}
+
+function resizedPlain(call: Call, current: PlainDefinition): PlainDefinition {
+  const { update: schema, resizes = [], addsDataCentres } = PLAIN[appOf(current)] ?? {};
+  const update = call.body(found(schema, 'Endpoint')) as Pick<PlainDefinition, 'dataCentres'>;
+  const asked = update.dataCentres.map(withReplicas);
+  const kept = current.dataCentres.map((old) => {
+    const centre = asked.find(({ name }) => name === old.name);
+    if (!centre) throw call.badInput(`Data centre ${old.name} cannot be removed`);
+    const comparable = (one: PlainCentre, key: string): unknown =>
+      key === 'tags'
+        ? Object.fromEntries((one.tags ?? []).map((tag) => [tag.key, tag.value]))
+        : one[key as keyof PlainCentre];
+    const changed = Object.keys(old).find(
+      (key) =>
+        key !== SURVIVES &&
+        !resizes.includes(key) &&
+        !sameJson(comparable(old, key), comparable(centre, key)),
+    );
+    if (changed) throw call.badInput(`${changed} of data centre ${old.name} cannot be changed`);
+    return centre;
+  });
+  const added = asked.filter((centre) => !kept.includes(centre));
+  if (added.length > 0 && !addsDataCentres) throw call.badInput('No data centre can be added');
+  const isResized = !sameJson(poolsOf({ ...current, dataCentres: kept }), poolsOf(current));
+  if (added.length + Number(isResized) > 1 && !call.io.behaviour.addsAndResizesAtOnce)
+    throw call.badInput('Only one operation can be asked for at a time');
+  return { ...current, ...update, dataCentres: [...kept, ...added] };
 }

@@ -5,6 +5,7 @@ import {
   type SimulatedRequest,
   type Simulator,
 } from '../simulator.ts';
+import { backupRoutes } from './backup-routes.ts';
 import { LIKELY, type Behaviour, type Io } from './behaviour.ts';
 import { Call, Refusal, type Account, type Answer } from './call.ts';
 import type { SimulatedCluster } from './cluster.ts';
@@ -12,6 +13,7 @@ import { clusterRoutes } from './cluster-routes.ts';
 import { firewallRoutes } from './firewall-routes.ts';
 import { kafkaRoutes } from './kafka-routes.ts';
 import { openSearchRoutes } from './opensearch-routes.ts';
+import { postgresqlRoutes } from './postgresql-routes.ts';
 import { topicRoutes } from './topic-routes.ts';
 
 export const SANDBOX_ACCOUNT = { username: 'sandbox', apiKey: 'sandbox-api-key' };
@@ -26,6 +28,8 @@ interface InstaclustrOptions {
 
 const ROUTES = Object.entries({
   ...clusterRoutes,
+  ...backupRoutes,
+  ...postgresqlRoutes,
   ...kafkaRoutes,
   ...topicRoutes,
   ...openSearchRoutes,
@@ -35,7 +39,7 @@ const ROUTES = Object.entries({
   return { pattern: new RegExp(`^${full.replaceAll('*', '([^/]+)')}/?$`), answer };
 });
 
-/** The part of Instaclustr's API that concerns Kafka and OpenSearch. */
+/** The part of Instaclustr's API that Hawser uses. */
 export class InstaclustrSimulator implements Simulator, Io {
   readonly now: () => number;
   readonly behaviour: Behaviour;

@@ -31,12 +31,12 @@ const KUBEVIRT = [
   ['cdi.kubevirt.io/v1beta1', 'DataVolume'],
 ];
 
-const CASSANDRA_CRD = {
-  ...ref('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'cassandras.clusters.instaclustr.com'),
+const UNSERVED_CRD = {
+  ...ref('apiextensions.k8s.io/v1', 'CustomResourceDefinition', 'mongodbs.clusters.instaclustr.com'),
   spec: {
     group: 'clusters.instaclustr.com',
     scope: 'Namespaced',
-    names: { kind: 'Cassandra', plural: 'cassandras' },
+    names: { kind: 'MongoDB', plural: 'mongodbs' },
     versions: [
       { name: 'v1beta1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } },
     ],
@@ -215,7 +215,7 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))(
         theirs('examples/main', `kafkamanagement_v1beta1_${kind}.yaml`),
       );
       manifests.push(...theirs('examples/main', 'clusterresources_v1beta1_opensearchuser.yaml'));
-      const unsupported = ['clusterbackup', 'clusternetworkfirewallrule'].flatMap((kind) =>
+      const clusterless = ['clusterbackup', 'clusternetworkfirewallrule'].flatMap((kind) =>
         theirs('examples/main', `clusterresources_v1beta1_${kind}.yaml`),
       );
       const refs = (...names) => ({ userRefs: names.map((name) => ({ name, namespace: 'default' })) });
@@ -225,11 +225,12 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))(
         control(kafka(refs('kafkauser-sample'), { name: 'host' }), 'adopt', host.id),
         openSearch(refs('test-user-1', 'test-user-2'), { name: 'host' }),
       ];
-      await cluster.apply([...manifests, ...unsupported, ...clusters]);
+      await cluster.apply([...manifests, ...clusterless, ...clusters]);
 
       const served = manifests.filter(({ kind }) => kind !== 'Secret');
       for (const each of served) await site.expectReason(each, 'InSync');
-      for (const each of unsupported) await site.expectReason(each, 'UnsupportedCluster');
+      await site.expectReason(clusterless[0], 'InstaclustrError');
+      await site.expectReason(clusterless[1], 'WaitingForDependency');
       const search = remote(await cluster.get(clusters[1]));
       await eventually(() => expect([host.users.size, search.users.size]).toEqual([1, 2]));
       expect([
@@ -239,8 +240,8 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))(
       ]).toEqual(['ExamplePassword123', 1, 1]);
 
       for (const each of clusters) await cluster.patch(each, { spec: { userRefs: null } });
-      for (const each of [...served, ...unsupported]) await cluster.delete(each);
-      await site.expectGone(...served, ...unsupported);
+      for (const each of [...served, ...clusterless]) await cluster.delete(each);
+      await site.expectGone(...served, ...clusterless);
       expect([host.users.size, search.users.size, host.topics.size, host.acls.has('test')]).toEqual([
         0,
         0,
@@ -438,9 +439,9 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))(
           .map(({ code }) => code);
       };
       const before = await codes();
-      await cluster.apply(CASSANDRA_CRD);
-      await cluster.untilServed(CASSANDRA_CRD);
-      await cluster.apply(ref('clusters.instaclustr.com/v1beta1', 'Cassandra', 'ledger', 'default'));
+      await cluster.apply(UNSERVED_CRD);
+      await cluster.untilServed(UNSERVED_CRD);
+      await cluster.apply(ref('clusters.instaclustr.com/v1beta1', 'MongoDB', 'ledger', 'default'));
       await cluster.patch(heirloom, { spec: { userRefs: [{ name: 'checkout', namespace: 'default' }] } });
       expect((await codes()).filter((code) => !before.includes(code))).toEqual([
         'UnservedKind',

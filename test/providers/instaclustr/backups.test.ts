@@ -90,9 +90,9 @@ it("finishes the operator's request without sending it again", async () => {
   ]);
 });
 
-it('says that it backs up only OpenSearch', async () => {
+it('says which kinds have backups', async () => {
   const { bed, vendor, reason } = scene();
-  await bed.apply(backup({ clusterId: 'abc', clusterRef: { name: null, clusterKind: 'Redis' } }));
+  await bed.apply(backup({ clusterId: 'abc', clusterRef: { name: null, clusterKind: 'Kafka' } }));
   expect([reason(backup()), vendor.calls]).toEqual(['UnsupportedCluster', []]);
 });
 

@@ -152,11 +152,14 @@ describe.skipIf(lacks('upstream'))('the CRDs', () => {
   it.each([
     ['crds', 8],
     ['crds-2023', 2],
+    ['crds-more/v0.1.5', 6],
+    ['crds-more/main', 8],
   ])("only widen the operator's in %s", (folder, count) => {
     const ours = crds(instaclustr.kinds(readSettings(instaclustr.settings)));
-    const theirs = readManifests(
-      ...readdirSync(upstream('instaclustr', folder)).map((file) => upstream('instaclustr', folder, file)),
+    const files = readdirSync(upstream('instaclustr', folder)).filter(
+      (file) => folder !== 'crds-more/main' || /^clusters\.|maintenance|reload/.test(file),
     );
+    const theirs = readManifests(...files.map((file) => upstream('instaclustr', folder, file)));
     const schema = (crd) => crd.spec.versions[0].schema.openAPIV3Schema;
     const twin = ({ metadata }) => ours.find((crd) => crd.metadata.name === metadata.name);
     expect(theirs).toHaveLength(count);

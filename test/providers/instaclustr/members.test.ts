@@ -218,7 +218,7 @@ it("takes over the operator's rule, even for a cluster kind that Hawser does not
     type,
     network,
   }).body;
-  const spec = { clusterRef: { clusterKind: 'KafkaConnect' } };
+  const spec = { clusterRef: { clusterKind: 'MongoDB' } };
   const fresh = rule(spec, { name: 'fresh' });
   await bed.apply(formerly(rule(spec), { id, clusterId: cluster.id }), fresh);
   await wait();

@@ -1,7 +1,5 @@
 import { describe, expect, it } from 'vitest';
 import { handBack } from '../../../src/commands/hand-back.ts';
-import { makePlan } from '../../../src/commands/plan/plan.ts';
-import { mapValues } from '../../../src/data/lists.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
 import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
@@ -18,6 +16,7 @@ import {
   kafkaUser,
   OLD_FINALIZER,
   onPremises,
+  plan,
   rule,
   scene,
   secret,
@@ -25,20 +24,6 @@ import {
 } from './scene.ts';
 
 const settings = readSettings(instaclustr.settings, { 'instaclustr-url': ADDRESS }, CREDENTIALS);
-const plan = ({ kinds, runtime }, manifests) =>
-  makePlan({
-    kinds,
-    runtime,
-    hasCluster: false,
-    inputs: manifests.map(({ stringData, ...object }) => ({
-      object: {
-        ...object,
-        ...(stringData && { data: mapValues(stringData, btoa) }),
-        metadata: { ...object.metadata, namespace: 'default' },
-      },
-      origin: '-',
-    })),
-  });
 
 it('imports an account so that the plan is empty, and applying it writes nothing', async () => {
   const { bed, vendor, wait, condition } = scene();
@@ -134,19 +119,19 @@ it('plans a backup of a cluster that exists, and nothing for a user whose cluste
 
 it('finds what a takeover would trip over', async () => {
   const { bed } = scene();
-  const cassandra = {
+  const unserved = {
     apiVersion: 'clusters.instaclustr.com/v1beta1',
-    kind: 'Cassandra',
-    plural: 'cassandras',
+    kind: 'MongoDB',
+    plural: 'mongodbs',
   };
-  bed.cluster.install(cassandra);
+  bed.cluster.install(unserved);
   const findings = async () =>
     (await bed.run(instaclustr.predecessor.examine(settings))).map(
       ({ code, message }) => `${code}: ${message}`,
     );
   expect(await findings()).toEqual([]);
   for (const object of [
-    { ...cassandra, metadata: { name: 'ledger' } },
+    { ...unserved, metadata: { name: 'ledger' } },
     onPremises(),
     kafka({ userRefs: [{ name: 'checkout', namespace: 'default' }] }, { namespace: 'team' }),
     formerly(kafkaUser(), {}, `${OLD_FINALIZER}_default_checkout`),
@@ -156,7 +141,7 @@ it('finds what a takeover would trip over', async () => {
   }
   expect(await findings()).toEqual(
     [
-      /^UnservedKind: .*Cassandra default\/ledger/,
+      /^UnservedKind: .*MongoDB default\/ledger/,
       /^KubeVirtDisabled/,
       /^ReferenceNotAllowed: Kafka team/,
       /^ClippedCredentials: .*"alic"/,

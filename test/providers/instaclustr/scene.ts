@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
+import { makePlan } from '../../../src/commands/plan/plan.ts';
+import { mapValues } from '../../../src/data/lists.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { CONTRARY, LIKELY } from '../../../src/sandbox/instaclustr/behaviour.ts';
@@ -44,6 +46,14 @@ const withCentre =
 export const kafka = withCentre(example('kafka'));
 export const onPremises = withCentre(example('kafka-on-premises'));
 export const openSearch = withCentre(example('opensearch'));
+export const cassandra = example('cassandra');
+export const postgresql = withCentre(example('postgresql'));
+export const redis = withCentre(example('redis'));
+export const kafkaConnect = withCentre(example('kafkaconnect'));
+export const cadence = withCentre(example('cadence'));
+export const zookeeper = withCentre(example('zookeeper'));
+export const maintenance = example('maintenanceevents');
+export const nodeReload = example('nodereload');
 export const kafkaUser = example('kafkauser');
 export const openSearchUser = example('opensearchuser');
 export const topic = example('topic');
@@ -72,6 +82,21 @@ export function copyOf(
 ) {
   return { apiVersion, kind, metadata: { name, namespace, annotations, ...metadata }, spec, status };
 }
+
+export const plan = ({ kinds, runtime }, manifests) =>
+  makePlan({
+    kinds,
+    runtime,
+    hasCluster: false,
+    inputs: manifests.map(({ stringData, ...object }) => ({
+      object: {
+        ...object,
+        ...(stringData && { data: mapValues(stringData, btoa) }),
+        metadata: { ...object.metadata, namespace: 'default' },
+      },
+      origin: '-',
+    })),
+  });
 
 /** Hawser and the simulator in memory. The test fails on an internal error or a departure from the OpenAPI document. */
 export function scene({ behaviour = {}, settings = {}, env = CREDENTIALS } = {}) {

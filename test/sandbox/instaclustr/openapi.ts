@@ -37,9 +37,10 @@ const EXCEPTIONS = {
     const { responses } =
       paths[`${V2}/operations/applications/kafka/topics/v2/{kafkaTopicId}/modify-configs/v2`].put;
     responses[202] = responses[200];
-    for (const app of ['kafka', 'opensearch']) {
-      paths[`${V2}/resources/applications/${app}/clusters/v2/{clusterId}`].delete.responses[202] = {};
-    }
+    for (const path of Object.keys(paths).filter((each) =>
+      /\/resources\/.*\/clusters\/v2\/\{clusterId}\/?$/.test(each),
+    ))
+      paths[path].delete.responses[202] = {};
   },
   'The operator of 2024 sends provider settings and MTLS users that the document predates'({ schemas }) {
     schemas.ProviderAwsSettingsV2.properties.backupBucket = text;
@@ -102,7 +103,47 @@ const EXCEPTIONS = {
     roles.enum.push('OPENSEARCH', 'KAFKA_DEDICATED_KRAFT_CONTROLLER');
   },
   'pointInTime is a string in the schema, but a number in its examples and in the operator'({ schemas }) {
-    schemas.OpenSearchClusterRestoreV2.properties.pointInTime = { type: ['string', 'integer'] };
+    for (const app of ['OpenSearch', 'Cassandra', ''])
+      schemas[`${app}ClusterRestoreV2`].properties.pointInTime = { type: ['string', 'integer'] };
+  },
+  "The operator and the Terraform provider have settings, Redis's list of backups and v1's cluster, which it lacks"({
+    paths,
+    schemas,
+  }) {
+    const listOf = (...names) => ({
+      type: 'array',
+      items: {
+        type: 'object',
+        additionalProperties: false,
+        required: names,
+        properties: Object.fromEntries(names.map((name) => [name, text])),
+      },
+    });
+    Object.assign(schemas.CassandraDataCentreV2.properties, {
+      debezium: listOf('kafkaVpcType', 'kafkaTopicPrefix', 'kafkaCdcId', 'version'),
+      shotoverProxy: listOf('nodeSize'),
+    });
+    schemas.CadenceClusterV2.properties.useHttpApi = { type: 'boolean' };
+    schemas.PostgresqlClusterV2.properties.extensions = { type: 'array' };
+    const backups = (app) => `${V2}/data-sources/applications/${app}/clusters/v2/{clusterId}/list-backups/v2`;
+    paths[backups('redis')] = paths[backups('cassandra')];
+    paths['/provisioning/v1/{clusterId}'] = { get: { responses: { 202: json({}) } } };
+  },
+  "The document of 2026 has moved PostgreSQL's backup and restore"({ paths }) {
+    const root = `${V2}/operations/applications`;
+    paths[`${root}/postgresql/restore/v3`] = paths[`${root}/postgres/restore/v2`];
+    paths[`${root}/postgresql/clusters/{clusterId}/trigger-backup/v3`] =
+      paths[`${root}/postgres/clusters/v2/{clusterId}/trigger-backup/v2/`];
+  },
+  "A reply may leave out a connector's secrets"({ schemas }) {
+    schemas.KafkaConnectCustomConnectorsAzureV2.required = ['storageContainerName', 'storageAccountName'];
+    schemas.KafkaConnectCustomConnectorsGcpV2.required = [
+      'clientId',
+      'clientEmail',
+      'projectId',
+      'storageBucketName',
+      'privateKeyId',
+    ];
   },
   'The service answers null for what has no value yet'({ schemas }) {
     const { ebsEncryptionKey, customVirtualNetworkId } = schemas.ProviderAwsSettingsV2.properties;

@@ -1,3 +1,4 @@
+import { appOf } from '../../../src/sandbox/instaclustr/definition.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../../src/sandbox/instaclustr/simulator.ts';
 import { violations } from './openapi.ts';
 
@@ -90,7 +91,7 @@ export class Vendor extends InstaclustrSimulator {
 
   /** A cluster that was there before, already running. */
   existing(body, account) {
-    const app = body.kafkaVersion ? 'kafka' : 'opensearch';
+    const app = appOf(body);
     const reply = this.console('POST', `/resources/applications/${app}/clusters/v2`, body, account);
     if (reply.status !== 202) throw new Error(JSON.stringify(reply.body));
     const cluster = this.everCreated(account?.username).at(-1);
@@ -121,5 +122,22 @@ export const openSearchBody = (more = {}, moreCentre = {}) => ({
   opensearchVersion: '2.19.5',
   clusterManagerNodes: [{ nodeSize: 'SRH-DEV-t4g.small-5', dedicatedManager: false }],
   dataCentres: [{ ...centre, numberOfRacks: 3, ...moreCentre }],
+  ...more,
+});
+
+export const postgresqlBody = (more = {}) => ({
+  ...shared,
+  name: 'books',
+  postgresqlVersion: '17.5.0',
+  synchronousModeStrict: false,
+  dataCentres: [
+    {
+      ...centre,
+      nodeSize: 'PGS-DEV-t4g.small-5',
+      numberOfNodes: 2,
+      clientToClusterEncryption: true,
+      intraDataCentreReplication: [{ replicationMode: 'SYNCHRONOUS' }],
+    },
+  ],
   ...more,
 });

@@ -5,6 +5,7 @@ import { ADOPT_ANNOTATION } from '../../../sdk/memory.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { Api } from '../api.ts';
 import type { Application } from './applications/application.ts';
+import type { Extension } from './clusters/context.ts';
 import { settingsLeftOut, specOf } from './clusters/fields.ts';
 import { searchClusters, type RemoteCluster } from './clusters/remote.ts';
 import type { ParentCluster } from './resources/parent-cluster.ts';
@@ -39,24 +40,32 @@ export function* readInventory(api: Api, apps: Application[]): Reads<Inventory> 
 export const describeCluster = ({ remote }: ListedCluster): string =>
   `cluster "${remote.name}" (${remote.id})`;
 
-export function* listClusters(app: Application, { clusters }: Inventory): Reads<Found[]> {
-  return clusters
-    .filter((cluster) => cluster.app === app)
-    .map((cluster) => {
-      const { id, name, remote } = cluster;
-      const notes = settingsLeftOut(app, remote).map(
-        (setting) =>
-          `has the setting ${setting}, which its manifest does not hold. It keeps it, but a cluster created from the manifest would lack it`,
-      );
-      if (remote.status !== 'RUNNING') notes.push(`is ${remote.status}, so what is in it is left out`);
-      return {
-        what: describeCluster(cluster),
-        name,
-        spec: specOf(app, remote),
-        annotations: { [ADOPT_ANNOTATION]: id },
-        notes: notes.map((note) => `Cluster "${remote.name}" ${note}.`),
-      };
+export function* listClusters(
+  app: Application,
+  extension: Extension,
+  { clusters }: Inventory,
+): Reads<Found[]> {
+  const found: Found[] = [];
+  for (const cluster of clusters.filter((each) => each.app === app)) {
+    const { id, api, name, remote } = cluster;
+    const notes = settingsLeftOut(app, remote).map(
+      (setting) =>
+        `has the setting ${setting}, which its manifest does not hold. It keeps it, but a cluster created from the manifest would lack it`,
+    );
+    const isRunning = remote.status === 'RUNNING';
+    if (!isRunning) notes.push(`is ${remote.status}, so what is in it is left out`);
+    found.push({
+      what: describeCluster(cluster),
+      name,
+      spec: {
+        ...specOf(app, remote),
+        ...(isRunning && extension.specOf && (yield* extension.specOf(api, remote))),
+      },
+      annotations: { [ADOPT_ANNOTATION]: id },
+      notes: notes.map((note) => `Cluster "${remote.name}" ${note}.`),
     });
+  }
+  return found;
 }
 
 /** What `list` finds in each running cluster of these applications. */

@@ -15,7 +15,15 @@ import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
 import { ownedId } from '../ownership.ts';
-import { BACKUPS, KAFKA_ACLS, KAFKA_USERS, OLD_FINALIZER, TOPICS } from '../resources.ts';
+import {
+  BACKUPS,
+  KAFKA_ACLS,
+  KAFKA_USERS,
+  MAINTENANCE_EVENTS,
+  NODE_RELOADS,
+  OLD_FINALIZER,
+  TOPICS,
+} from '../resources.ts';
 
 /** A Kubernetes finalizer's name, after its prefix. */
 const MAX_FINALIZER_NAME = 63;
@@ -34,9 +42,11 @@ export function* handBack(object: AnyObject): Reads<HandBack> {
 }
 
 function* handBackOwn(object: KubeObject): Reads<HandBack> {
+  // The operator has no finalizer for these, so it would never remove one.
+  if (isA(object, MAINTENANCE_EVENTS) || isA(object, NODE_RELOADS)) return { finalizers: [] };
   const app = APPLICATIONS.find(({ resource }) => isA(object, resource));
   if (app) return handBackCluster(app.resource, object as ClusterObject);
-  if (APPLICATIONS.some(({ users }) => isA(object, users)))
+  if (APPLICATIONS.some(({ users }) => users && isA(object, users)))
     return yield* handBackUser(object as KubeObject<UserSpec>);
   const needsId = [TOPICS, KAFKA_ACLS].some((one) => isA(object, one)) && !valueAt(object, 'spec.clusterId');
   const note = `The operator knows no spec.clusterRef here: set spec.clusterId to ${memoryOf(object).id?.split('_')[0] ?? "the cluster's id"}.`;

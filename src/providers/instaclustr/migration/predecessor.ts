@@ -19,7 +19,7 @@ import { readOptions, type Options } from '../settings.ts';
 import { lackOfConsent } from './access-findings.ts';
 import { handBack } from './hand-back.ts';
 
-const USERS = APPLICATIONS.map(({ users }) => users);
+const USERS = APPLICATIONS.flatMap(({ users }) => users ?? []);
 
 export const predecessor: Predecessor = {
   name: 'Instaclustr operator',
@@ -63,7 +63,9 @@ function* examineClusters(options: Options): Reads<Finding[]> {
       }
       for (const { name, namespace } of (valueAt(cluster, 'spec.userRefs') ?? []) as ObjectReference[]) {
         const user =
-          namespace === cluster.metadata.namespace ? undefined : yield* get(app.users, namespace, name);
+          namespace === cluster.metadata.namespace || !app.users
+            ? undefined
+            : yield* get(app.users, namespace, name);
         if (user) findings.push(...consentFinding(options, cluster, user));
       }
     }

@@ -1,90 +1,98 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
 import { flag, integer, optionalFlag, optionalList, optionalText, text } from '../../../../sdk/schema.ts';
-import { KAFKA_USERS, KAFKAS } from '../../resources.ts';
+import { KAFKA_USERS } from '../../resources.ts';
 import { centre } from '../clusters/rules.ts';
-import { commonSpec, dataCentreSpec, nodeSize, OnPremisesSpec } from '../clusters/spec.ts';
+import {
+  bundledUseOnly,
+  clusterSchema,
+  dataCentreSpec,
+  nodeSize,
+  OnPremisesSpec,
+  privateLink,
+  resizeSettings,
+  userRefs,
+} from '../clusters/spec.ts';
 import { statusSchema } from '../clusters/status.ts';
 import {
+  BUNDLED,
   COMMON_FIELDS,
   entry,
   GROW,
   IF_SET,
   OFF,
+  PCI,
   renamed,
   REPLACE,
   resizeBody,
   same,
-  type Application,
+  SECRET,
+  type WithUsers,
 } from './application.ts';
+import { IDENTITIES } from './identities.ts';
 
 const version = text('The version of the add-on.');
 const integrateRestProxyWithSchemaRegistry = flag('Lets the proxy use a schema registry.');
 
-const KafkaSpec = Type.Object(
-  {
-    ...commonSpec,
-    replicationFactor: integer('The default for new topics, and the number of racks: 3 or 5.'),
-    partitionsNumber: integer('The default for new topics.'),
-    allowDeleteTopics: flag('Lets topics be deleted.'),
-    autoCreateTopics: flag('Creates a topic when a client first uses it.'),
-    clientToClusterEncryption: flag('Makes clients use TLS.'),
-    clientBrokerAuthWithMtls: optionalFlag('Lets clients authenticate with certificates.'),
-    dataCentres: Type.Array(
-      Type.Object({
-        ...dataCentreSpec,
-        nodeSize,
-        nodesNumber: integer('The number of brokers, a multiple of `replicationFactor`. Can grow.'),
-        privateLink: optionalList(
-          'AWS PrivateLink, for a private cluster. One entry.',
-          Type.Object({ advertisedHostname: text('The host name that the brokers give to clients.') }),
-        ),
-      }),
-      { description: 'Where the cluster runs. One entry.', minItems: 1, maxItems: 1 },
-    ),
-    dedicatedZookeeper: optionalList(
-      'ZooKeeper on nodes of its own. One entry.',
-      Type.Object({ nodeSize, nodesNumber: integer('3 or 5.') }),
-    ),
-    kraft: optionalList(
-      'KRaft instead of ZooKeeper. One entry.',
-      Type.Object({ controllerNodeCount: integer('3.') }),
-    ),
-    schemaRegistry: optionalList('Kafka Schema Registry. One entry.', Type.Object({ version })),
-    karapaceSchemaRegistry: optionalList("Karapace's schema registry. One entry.", Type.Object({ version })),
-    karapaceRestProxy: optionalList(
-      "Karapace's REST proxy. One entry.",
-      Type.Object({ integrateRestProxyWithSchemaRegistry, version }),
-    ),
-    restProxy: optionalList(
-      'Kafka REST Proxy. One entry.',
-      Type.Object({
-        integrateRestProxyWithSchemaRegistry,
-        version,
-        useLocalSchemaRegistry: optionalFlag("Uses this cluster's registry."),
-        schemaRegistryServerUrl: optionalText('The address of another registry.'),
-        schemaRegistryUsername: optionalText('The user name for it.'),
-        schemaRegistryPassword: optionalText('The password for it. Sent at creation and never compared.'),
-      }),
-    ),
-    onPremisesSpec: Type.Optional(OnPremisesSpec),
-  },
-  {
-    description:
-      'A Kafka cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.',
-  },
-);
+const KafkaSpec = clusterSchema('A Kafka cluster', {
+  bundledUseOnly,
+  resizeSettings,
+  userRefs,
+  replicationFactor: integer('The default for new topics, and the number of racks: 3 or 5.'),
+  partitionsNumber: integer('The default for new topics.'),
+  allowDeleteTopics: flag('Lets topics be deleted.'),
+  autoCreateTopics: flag('Creates a topic when a client first uses it.'),
+  clientToClusterEncryption: flag('Makes clients use TLS.'),
+  clientBrokerAuthWithMtls: optionalFlag('Lets clients authenticate with certificates.'),
+  dataCentres: Type.Array(
+    Type.Object({
+      ...dataCentreSpec,
+      nodeSize,
+      nodesNumber: integer('The number of brokers, a multiple of `replicationFactor`. Can grow.'),
+      privateLink,
+    }),
+    { description: 'Where the cluster runs. One entry.', minItems: 1, maxItems: 1 },
+  ),
+  dedicatedZookeeper: optionalList(
+    'ZooKeeper on nodes of its own. One entry.',
+    Type.Object({ nodeSize, nodesNumber: integer('3 or 5.') }),
+  ),
+  kraft: optionalList(
+    'KRaft instead of ZooKeeper. One entry.',
+    Type.Object({ controllerNodeCount: integer('3.') }),
+  ),
+  schemaRegistry: optionalList('Kafka Schema Registry. One entry.', Type.Object({ version })),
+  karapaceSchemaRegistry: optionalList("Karapace's schema registry. One entry.", Type.Object({ version })),
+  karapaceRestProxy: optionalList(
+    "Karapace's REST proxy. One entry.",
+    Type.Object({ integrateRestProxyWithSchemaRegistry, version }),
+  ),
+  restProxy: optionalList(
+    'Kafka REST Proxy. One entry.',
+    Type.Object({
+      integrateRestProxyWithSchemaRegistry,
+      version,
+      useLocalSchemaRegistry: optionalFlag("Uses this cluster's registry."),
+      schemaRegistryServerUrl: optionalText('The address of another registry.'),
+      schemaRegistryUsername: optionalText('The user name for it.'),
+      schemaRegistryPassword: optionalText('The password for it. Sent at creation and never compared.'),
+    }),
+  ),
+  onPremisesSpec: Type.Optional(OnPremisesSpec),
+});
 
-export const KAFKA: Application<Static<typeof KafkaSpec>> = {
-  name: 'kafka',
-  resource: KAFKAS,
+export const KAFKA: WithUsers<Static<typeof KafkaSpec>> = {
+  ...IDENTITIES.Kafka,
   users: KAFKA_USERS,
   spec: KafkaSpec,
   status: statusSchema(),
   port: 9092,
   defaultUsername: 'ickafka',
+  checksAtAdmission: true,
   fields: [
     ...COMMON_FIELDS,
+    PCI,
+    BUNDLED,
     renamed('version', 'kafkaVersion'),
     renamed('replicationFactor', 'defaultReplicationFactor'),
     renamed('partitionsNumber', 'defaultNumberOfPartitions'),
@@ -114,7 +122,7 @@ export const KAFKA: Application<Static<typeof KafkaSpec>> = {
       same('useLocalSchemaRegistry', IF_SET),
       same('schemaRegistryServerUrl', IF_SET),
       same('schemaRegistryUsername', IF_SET),
-      same('schemaRegistryPassword', { compare: 'never', secret: true }),
+      same('schemaRegistryPassword', SECRET),
     ),
   ],
   rules: [

@@ -9,75 +9,88 @@ import {
   optionalList,
   optionalText,
 } from '../../../../sdk/schema.ts';
-import { OPENSEARCH_USERS, OPENSEARCHES } from '../../resources.ts';
+import { OPENSEARCH_USERS } from '../../resources.ts';
 import { centre } from '../clusters/rules.ts';
-import { commonSpec, dataCentreSpec, nodeSize, RestoreFrom, type ClusterSpec } from '../clusters/spec.ts';
+import {
+  bundledUseOnly,
+  clusterSchema,
+  dataCentreSpec,
+  nodeSize,
+  resizeSettings,
+  restoreBlock,
+  restoreSpec,
+  userRefs,
+  type ClusterSpec,
+} from '../clusters/spec.ts';
 import { copied, statusSchema } from '../clusters/status.ts';
 import {
+  BUNDLED,
   COMMON_FIELDS,
   entry,
   GROW,
   IF_SET,
   OFF,
+  PCI,
   renamed,
   REPLACE,
   resizeBody,
   same,
-  type Application,
+  snapshotsOf,
+  type WithUsers,
   type Traits,
 } from './application.ts';
+import { IDENTITIES } from './identities.ts';
 
-const OpenSearchSpec = Type.Object(
-  {
-    ...commonSpec,
-    dataCentres: optionalList(
-      'Where the cluster runs. One entry.',
-      Type.Object({
-        ...dataCentreSpec,
-        numberOfRacks: optionalInteger('From 2 to 5.'),
-        replicationFactor: optionalInteger('The older spelling of `numberOfRacks`.'),
-        privateLink: optionalFlag('AWS PrivateLink, for a private cluster.'),
-      }),
-    ),
-    clusterManagerNodes: optionalList(
-      'The nodes that manage the cluster. One entry.',
-      Type.Object({ nodeSize, dedicatedManager: flag('Keeps data off them, which needs `dataNodes`.') }),
-    ),
-    dataNodes: optionalList(
-      'The nodes that hold data. One entry, which can be added later.',
-      Type.Object({ nodeSize, nodesNumber: integer('A multiple of the racks. Can grow.') }),
-    ),
-    ingestNodes: optionalList(
-      'The nodes that run ingest pipelines. One entry, which can be added later.',
-      Type.Object({ nodeSize, nodeCount: integer('How many. Can grow.') }),
-    ),
-    opensearchDashboards: optionalList(
-      'OpenSearch Dashboards. One entry, which can be added later.',
-      Type.Object({
-        nodeSize,
-        version: optionalText(
-          'Such as `opensearch-dashboards:2.19.5`. Compared only if Instaclustr reports one.',
-        ),
-        oidcProvider: optionalText("Instaclustr's id of an OpenID Connect provider."),
-      }),
-    ),
-    icuPlugin: optionalFlag('Unicode text analysis.'),
-    asynchronousSearchPlugin: optionalFlag('Searches that run in the background.'),
-    knnPlugin: optionalFlag('Nearest-neighbour search.'),
-    reportingPlugin: optionalFlag('Reports.'),
-    sqlPlugin: optionalFlag('SQL queries.'),
-    notificationsPlugin: optionalFlag('Notifications. From 2.0 it goes together with `alertingPlugin`.'),
-    anomalyDetectionPlugin: optionalFlag('Anomaly detection.'),
-    indexManagementPlugin: optionalFlag('Index life cycles.'),
-    alertingPlugin: optionalFlag('Alerts.'),
-    loadBalancer: optionalFlag('A load balancer in front of the nodes.'),
-    restoreFrom: Type.Optional(RestoreFrom),
-  },
-  {
-    description:
-      'An OpenSearch cluster managed by Instaclustr. A field is fixed at creation unless it says otherwise.',
-  },
-);
+const OpenSearchSpec = clusterSchema('An OpenSearch cluster', {
+  bundledUseOnly,
+  resizeSettings,
+  userRefs,
+  dataCentres: optionalList(
+    'Where the cluster runs. One entry.',
+    Type.Object({
+      ...dataCentreSpec,
+      numberOfRacks: optionalInteger('From 2 to 5.'),
+      replicationFactor: optionalInteger('The older spelling of `numberOfRacks`.'),
+      privateLink: optionalFlag('AWS PrivateLink, for a private cluster.'),
+    }),
+  ),
+  clusterManagerNodes: optionalList(
+    'The nodes that manage the cluster. One entry.',
+    Type.Object({ nodeSize, dedicatedManager: flag('Keeps data off them, which needs `dataNodes`.') }),
+  ),
+  dataNodes: optionalList(
+    'The nodes that hold data. One entry, which can be added later.',
+    Type.Object({ nodeSize, nodesNumber: integer('A multiple of the racks. Can grow.') }),
+  ),
+  ingestNodes: optionalList(
+    'The nodes that run ingest pipelines. One entry, which can be added later.',
+    Type.Object({ nodeSize, nodeCount: integer('How many. Can grow.') }),
+  ),
+  opensearchDashboards: optionalList(
+    'OpenSearch Dashboards. One entry, which can be added later.',
+    Type.Object({
+      nodeSize,
+      version: optionalText(
+        'Such as `opensearch-dashboards:2.19.5`. Compared only if Instaclustr reports one.',
+      ),
+      oidcProvider: optionalText("Instaclustr's id of an OpenID Connect provider."),
+    }),
+  ),
+  icuPlugin: optionalFlag('Unicode text analysis.'),
+  asynchronousSearchPlugin: optionalFlag('Searches that run in the background.'),
+  knnPlugin: optionalFlag('Nearest-neighbour search.'),
+  reportingPlugin: optionalFlag('Reports.'),
+  sqlPlugin: optionalFlag('SQL queries.'),
+  notificationsPlugin: optionalFlag('Notifications. From 2.0 it goes together with `alertingPlugin`.'),
+  anomalyDetectionPlugin: optionalFlag('Anomaly detection.'),
+  indexManagementPlugin: optionalFlag('Index life cycles.'),
+  alertingPlugin: optionalFlag('Alerts.'),
+  loadBalancer: optionalFlag('A load balancer in front of the nodes.'),
+  restoreFrom: restoreBlock({
+    ...restoreSpec,
+    indexNames: optionalText('The indices to restore, separated by commas. By default all.'),
+  }),
+});
 
 const PLUGINS = [
   'icu',
@@ -101,9 +114,8 @@ const racks = (spec: ClusterSpec): number =>
   Number(centre(spec, 'numberOfRacks') ?? centre(spec, 'replicationFactor'));
 const RACKS = 'centre.?numberOfRacks.orValue(centre.?replicationFactor.orValue(0))';
 
-export const OPENSEARCH: Application<Static<typeof OpenSearchSpec>> = {
-  name: 'opensearch',
-  resource: OPENSEARCHES,
+export const OPENSEARCH: WithUsers<Static<typeof OpenSearchSpec>> = {
+  ...IDENTITIES.OpenSearch,
   users: OPENSEARCH_USERS,
   spec: OpenSearchSpec,
   status: statusSchema({
@@ -116,11 +128,14 @@ export const OPENSEARCH: Application<Static<typeof OpenSearchSpec>> = {
     dataCentre: copied('privateLinkEndpointServiceName', 'privateLinkRestApiUrl'),
     node: copied('publicEndpoint', 'privateEndpoint', 'privateLinkConnectionUrl'),
   }),
-  hasBackups: true,
+  backups: snapshotsOf(IDENTITIES.OpenSearch),
   port: 9200,
   defaultUsername: 'icopensearch',
+  checksAtAdmission: true,
   fields: [
     ...COMMON_FIELDS,
+    PCI,
+    BUNDLED,
     renamed('version', 'opensearchVersion'),
     ...PLUGINS.map((name) => same(`${name}Plugin`, { ...OFF, ...IF_SET })),
     same('loadBalancer', OFF),

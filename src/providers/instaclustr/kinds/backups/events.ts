@@ -1,8 +1,9 @@
-import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
+import { isObject, textIn, type Json, type JsonObject } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { listed, path, unreadable, type Api } from '../../api.ts';
+import type { Application } from '../applications/application.ts';
 
 /** The replaced operator's. It ties an object to a backup, which has no id but its start. */
 export const START_ANNOTATION = 'instaclustr.com/startTimestamp';
@@ -22,8 +23,8 @@ export interface Backup {
 export type Uploads = Backup[][];
 
 /** The replaced operator's name for the object of a backup that nobody asked for. */
-export const mirrorName = (clusterId: string, start: number): string =>
-  `snapshot-upload-${clusterId}-${start}`;
+export const mirrorName = ({ backups }: Application, clusterId: string, start: number): string =>
+  `${backups?.events[0]}-${clusterId}-${start}`;
 
 type BackupObject = KubeObject<unknown, { start?: number }>;
 
@@ -32,18 +33,18 @@ export function startOf({ metadata, status }: BackupObject): number | undefined 
 }
 
 /** Those of the last seven days. */
-export function* readUploads(api: Api, clusterId: string, maxAge?: number): Reads<Uploads> {
+export function* readUploads(api: Api, app: Application, clusterId: string, maxAge?: number): Reads<Uploads> {
   const purpose = `list the backups of cluster ${clusterId}`;
   const body = yield* api.read(
     purpose,
-    path`/data-sources/applications/opensearch/clusters/v2/${clusterId}/list-backups/v2`,
+    path`/data-sources/applications/${app.name}/clusters/v2/${clusterId}/list-backups/v2`,
     maxAge,
   );
   if (!isObject(body)) throw unreadable(purpose);
   const nodes = listed<Json>(purpose, body.clusterDataCentres ?? [], 'nodes');
   return nodes.map((node) =>
     listed<JsonObject>(purpose, [node], 'events')
-      .filter(({ type, start }) => type === 'snapshot-upload' && typeof start === 'number')
+      .filter(({ type, start }) => app.backups?.events.includes(textIn(type)) && typeof start === 'number')
       .map(({ start, end, state, progress }): Backup => ({
         start: Math.trunc(Number(start)),
         end: Math.trunc(Number(end)) || undefined,
@@ -95,4 +96,4 @@ export function backupOf(
 }
 
 const isMirror = (object: BackupObject, clusterId: string): boolean =>
-  object.metadata.name === mirrorName(clusterId, startOf(object) ?? 0);
+  object.metadata.name.endsWith(`-${clusterId}-${startOf(object)}`);

@@ -5,11 +5,14 @@ import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { orProblem, remember, type Reads } from '../../../../sdk/requests.ts';
 import { objectOf, optionalInteger, optionalText } from '../../../../sdk/schema.ts';
 import { Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { path, stall } from '../../api.ts';
+import { notFound, path, stall } from '../../api.ts';
 import { BACKUPS, CLUSTER_ID_LABEL } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
+import { APPLICATIONS } from '../applications/all.ts';
+import type { Application } from '../applications/application.ts';
 import { OPENSEARCH } from '../applications/opensearch.ts';
+import { operate, readCluster } from '../clusters/remote.ts';
 import {
   findParentCluster,
   NAMES_A_CLUSTER,
@@ -31,7 +34,7 @@ import {
 } from './events.ts';
 
 const BackupSpec = objectOf(
-  'A backup of an OpenSearch cluster at Instaclustr. Creating one asks for a backup; deleting one deletes none.',
+  'A backup of an OpenSearch, Cassandra, PostgreSQL or Redis cluster at Instaclustr. Creating one asks for a backup; deleting one deletes none.',
   ClusterChoice.properties,
 );
 
@@ -58,6 +61,20 @@ const EXPIRED = stalled(
   'Instaclustr no longer lists this backup, so how it ended is not known',
 );
 
+const BACKED_UP = APPLICATIONS.filter(({ backups }) => backups);
+
+/** The applications that its cluster may be of. A reference without a kind is to an OpenSearch. */
+function candidates({ clusterRef }: ClusterChoice): Application[] {
+  if (!clusterRef?.clusterKind) return clusterRef?.name ? [OPENSEARCH] : BACKED_UP;
+  return BACKED_UP.filter(({ resource }) => resource.kind === clusterRef.clusterKind);
+}
+
+function* applicationOf(apps: Application[], { api, id }: ParentCluster): Reads<Application> {
+  for (const app of apps)
+    if (apps.length === 1 || (yield* readCluster(api, app, id, STARTS_WITHIN))) return app;
+  throw notFound(`find cluster ${id} among those that have backups`);
+}
+
 export function backupKind(options: Options): AnyKind {
   return defineKind({
     resource: BACKUPS,
@@ -71,8 +88,8 @@ export function backupKind(options: Options): AnyKind {
       ],
     },
     driftPolicies: ['report'],
-    access: parentClusterAccess([OPENSEARCH]),
-    related: (object) => relatedToParentCluster([OPENSEARCH], object),
+    access: parentClusterAccess(BACKED_UP),
+    related: (object) => relatedToParentCluster(candidates(object.spec), object),
     decide: (snapshot) => assess(options, snapshot),
   });
 }
@@ -82,28 +99,32 @@ function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecisi
   const { operationStatus, clusterId } = object.status ?? {};
   if (operationStatus === 'COMPLETED' || operationStatus === 'FAILED')
     return { verdict: verdictOn(operationStatus) };
-  const kind = object.spec.clusterRef?.clusterKind || OPENSEARCH.resource.kind;
-  if (kind !== OPENSEARCH.resource.kind)
+  const apps = candidates(object.spec);
+  if (apps.length === 0) {
+    const kinds = BACKED_UP.map(({ resource }) => resource.kind).join(', ');
+    const kind = object.spec.clusterRef?.clusterKind;
     throw stall(
       'UnsupportedCluster',
-      `Hawser backs up OpenSearch clusters, and spec.clusterRef.clusterKind is ${kind}`,
+      `Only ${kinds} have backups, and spec.clusterRef.clusterKind is ${kind}`,
     );
+  }
   const start = startOf(object);
   if (start !== undefined && now > start + LISTED_FOR) return { verdict: EXPIRED, status: { start } };
 
-  const parent = yield* orProblem(findParentCluster(options, [OPENSEARCH], object, clusterId));
+  const parent = yield* orProblem(findParentCluster(options, apps, object, clusterId));
   if (parent instanceof Problem) {
     if (!(parent instanceof NoParentCluster) || !parent.awaited || start !== undefined || clusterId)
       throw parent;
     const { awaits, action } = onceCreated(parent.awaited, `back up the cluster of ${parent.awaited}`);
     return { verdict: parent.verdict, awaits, actions: [action] };
   }
-  if (start === undefined) return yield* request(snapshot, parent);
+  const app = yield* applicationOf(apps, parent);
+  if (start === undefined) return yield* request(snapshot, app, parent);
   // Mirrors are made in batches, and one reply serves them all.
   const find = (uploads: Uploads): Backup | undefined => backupOf(object, parent.id, uploads, now);
   const backup =
-    find(yield* readUploads(parent.api, parent.id, Math.min(objectOptions.interval, 5000))) ??
-    find(yield* readUploads(parent.api, parent.id));
+    find(yield* readUploads(parent.api, app, parent.id, Math.min(objectOptions.interval, 5000))) ??
+    find(yield* readUploads(parent.api, app, parent.id));
   if (!backup) return { verdict: EXPIRED, status: { start } };
   const { state, progress, end } = backup;
   return {
@@ -115,6 +136,7 @@ function* assess(options: Options, snapshot: BackupSnapshot): Reads<BackupDecisi
 /** The API gives a requested backup no id, so it is the first that starts after those that were there. */
 function* request(
   { object, memory, now, dryRun }: BackupSnapshot,
+  app: Application,
   parent: ParentCluster,
 ): Reads<BackupDecision> {
   const mark = (summary: string, metadata: object): Action<BackupStatus> =>
@@ -132,8 +154,9 @@ function* request(
   const askedAt =
     claim?.at ?? (object.status?.clusterId ? Date.parse(object.metadata.creationTimestamp ?? '') : undefined);
   requireRunning(parent);
-  const starts = startsIn(yield* readUploads(parent.api, parent.id));
-  if (askedAt === undefined) return { verdict: REQUESTED, actions: [trigger(parent, starts.at(-1) ?? 0)] };
+  const starts = startsIn(yield* readUploads(parent.api, app, parent.id));
+  if (askedAt === undefined)
+    return { verdict: REQUESTED, actions: [trigger(app, parent, starts.at(-1) ?? 0)] };
 
   const after = typeof memory.facts.after === 'number' ? memory.facts.after : askedAt;
   const deadline = askedAt + STARTS_WITHIN;
@@ -147,11 +170,11 @@ function* request(
   if (now > deadline) return { verdict: unseen, status };
   // The engine knows what to say of a request whose answer was lost, and does not send it again.
   return claim?.state === 'open'
-    ? { verdict: REQUESTED, actions: [trigger(parent, after)] }
+    ? { verdict: REQUESTED, actions: [trigger(app, parent, after)] }
     : { verdict: REQUESTED, status };
 }
 
-function trigger({ api, id }: ParentCluster, after: number): Action<BackupStatus> {
+function trigger({ backups }: Application, { api, id }: ParentCluster, after: number): Action<BackupStatus> {
   const summary = `back up cluster ${id}`;
   return {
     summary,
@@ -159,11 +182,8 @@ function trigger({ api, id }: ParentCluster, after: number): Action<BackupStatus
     once: { key: 'backup', ifUnsure: { askAgain: ASK_AGAIN } },
     *run() {
       yield* remember({ facts: { after } });
-      yield* api.send(
-        summary,
-        'POST',
-        path`/operations/applications/opensearch/clusters/v2/${id}/trigger-backup/v2`,
-      );
+      const paths = backups?.triggerPaths.map((each) => each.replace('{id}', path`${id}`));
+      yield* operate(api, summary, paths ?? []);
     },
   };
 }

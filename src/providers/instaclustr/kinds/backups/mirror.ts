@@ -18,9 +18,14 @@ const MIRRORS_A_CALL = 25;
 
 /** Gives each new backup an object. Only new ones, so that an object that a user deletes stays deleted. */
 export function* planMirrors(context: Context, api: Api, remote: RemoteCluster): Reads<Action<never>[]> {
-  if (!context.app.hasBackups || !['RUNNING', 'DELETING'].includes(remote.status)) return [];
+  if (!context.app.backups || !['RUNNING', 'DELETING'].includes(remote.status)) return [];
   const { mirroredUntil = 0 } = context.memory.facts;
-  const uploads = yield* readUploads(api, remote.id, LISTING_INTERVALS * context.objectOptions.interval);
+  const uploads = yield* readUploads(
+    api,
+    context.app,
+    remote.id,
+    LISTING_INTERVALS * context.objectOptions.interval,
+  );
   const starts = startsIn(uploads).filter((start) => start > mirroredUntil);
   if (starts.length === 0) return [];
 
@@ -48,7 +53,7 @@ export function* planMirrors(context: Context, api: Api, remote: RemoteCluster):
 
 /** For a cluster that is gone. Only the objects go: no call deletes a backup. */
 export function* removeBackups(context: Context, clusterId: string): Reads<Action<never>[]> {
-  if (!context.app.hasBackups) return [];
+  if (!context.app.backups) return [];
   return (yield* listBackups(context, clusterId))
     .filter(({ metadata }) => !metadata.deletionTimestamp)
     .map((backup) => ({ summary: `delete ${nameOf(backup)}`, run: () => remove(BACKUPS, backup) }));
@@ -61,13 +66,13 @@ function listBackups({ object }: Context, clusterId: string): Reads<BackupObject
   });
 }
 
-function mirrorOf({ object }: Context, clusterId: string, start: number): Manifest {
+function mirrorOf({ app, object }: Context, clusterId: string, start: number): Manifest {
   const { name, namespace } = object.metadata;
   return {
     apiVersion: BACKUPS.apiVersion,
     kind: BACKUPS.kind,
     metadata: {
-      name: mirrorName(clusterId, start),
+      name: mirrorName(app, clusterId, start),
       namespace,
       labels: { [CLUSTER_ID_LABEL]: clusterId },
       annotations: { [START_ANNOTATION]: String(start) },

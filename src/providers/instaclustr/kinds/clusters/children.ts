@@ -1,4 +1,5 @@
 import { digest } from '../../../../data/digest.ts';
+import { objectIn, textIn } from '../../../../data/json.ts';
 import { valueAt } from '../../../../data/paths.ts';
 import type { Action } from '../../../../sdk/kind.ts';
 import { patchAction, takeOver } from '../../../../sdk/kube/actions.ts';
@@ -12,13 +13,21 @@ import {
   type Manifest,
   type Resource,
 } from '../../../../sdk/kube/objects.ts';
-import { asLastApplied, CHILD_LABEL, hasController, ownersWithout } from '../../../../sdk/kube/ownership.ts';
+import {
+  asLastApplied,
+  CHILD_LABEL,
+  hasController,
+  isOwnedBy,
+  ownersWithout,
+} from '../../../../sdk/kube/ownership.ts';
 import { secretData } from '../../../../sdk/kube/secrets.ts';
-import type { Reads } from '../../../../sdk/requests.ts';
-import { CLUSTER_ID_LABEL, CLUSTER_NAME_LABEL, ENDPOINTS } from '../../resources.ts';
+import { markSecret, type Login, type Reads } from '../../../../sdk/requests.ts';
+import { path, type Api } from '../../api.ts';
+import { CLUSTER_ID_LABEL, CLUSTER_NAME_LABEL, CONTROLLED_BY_LABEL, ENDPOINTS } from '../../resources.ts';
 import type { Application } from '../applications/application.ts';
 import type { Context } from './context.ts';
 import { nodesOf, type RemoteCluster } from './remote.ts';
+import { ifReadable } from './status.ts';
 
 const CHILDREN = [SERVICES, ENDPOINTS, SECRETS];
 const SERVES_NO_CLIENTS = /DASHBOARDS|ZOOKEEPER|CONTROLLER/;
@@ -30,7 +39,11 @@ interface Children {
 }
 
 /** The expose Service with its Endpoints, and the default user's Secret. Without a cluster, no address is left. */
-export function* planChildren(context: Context, remote: RemoteCluster | undefined): Reads<Children> {
+export function* planChildren(
+  context: Context,
+  api: Api,
+  remote: RemoteCluster | undefined,
+): Reads<Children> {
   const { app, object } = context;
   const children: Children = { manifests: [], actions: [] };
   const add = (resource: Resource, { name, orphan }: Place, labels: object, body: object): void => {
@@ -59,24 +72,26 @@ export function* planChildren(context: Context, remote: RemoteCluster | undefine
 
   const secret = childOf(context, SECRETS);
   if (secret) children.manifests.push(asLastApplied(secret));
-  if (!remote?.defaultUserPassword) return children;
-  const data = secretData({
-    username: remote.defaultUsername || app.defaultUsername,
-    password: remote.defaultUserPassword,
-  });
-  if (secret && (secret.metadata.labels?.[CLUSTER_ID_LABEL] ?? remote.id) !== remote.id) {
+  if (!remote || (secret && isLoginFor(secret, remote.id))) return children;
+  const login = yield* ifReadable(readDefaultUser(app, api, remote));
+  if (!login) return children;
+  const data = secretData({ ...login });
+  if (secret) {
     const replacement = { metadata: { labels: { [CLUSTER_ID_LABEL]: remote.id } }, data };
     const summary = `put the login of cluster ${remote.id} into ${nameOf(secret)}`;
     children.actions.push({ ...patchAction(summary, SECRETS, secret, replacement), event: 'Updated' });
-  } else if (!secret) {
+  } else {
     const usual = `default-user-password-${object.metadata.name}`.slice(0, 240).replace(/[.-]+$/, '');
-    const isOurs = (found: KubeObject): boolean => found.metadata.labels?.[CLUSTER_ID_LABEL] === remote.id;
+    // The replaced operator gave the id only to PostgreSQL's, and an owner to the others.
+    const isOurs = (found: KubeObject): boolean =>
+      found.metadata.labels?.[CLUSTER_ID_LABEL] === remote.id ||
+      (isOwnedBy(found, object) && isLoginFor(found, remote.id));
     const place = yield* findPlace(context, SECRETS, [usual, `${usual}-${app.name}`], isOurs);
     add(
       SECRETS,
       place,
       {
-        'instaclustr.com/controlledBy': asLabel(context),
+        [CONTROLLED_BY_LABEL]: asLabel(context),
         'instaclustr.com/defaultSecret': 'true',
         [CLUSTER_ID_LABEL]: remote.id,
       },
@@ -84,6 +99,19 @@ export function* planChildren(context: Context, remote: RemoteCluster | undefine
     );
   }
   return children;
+}
+
+export const isLoginFor = ({ metadata }: KubeObject, id: string): boolean =>
+  (metadata.labels?.[CLUSTER_ID_LABEL] ?? id) === id;
+
+function* readDefaultUser(app: Application, api: Api, remote: RemoteCluster): Reads<Login | undefined> {
+  if (app.defaultUsername && remote.defaultUserPassword)
+    return { username: remote.defaultUsername || app.defaultUsername, password: remote.defaultUserPassword };
+  if (!app.hasDefaultUserInV1 || remote.status !== 'RUNNING') return undefined;
+  const body = objectIn(yield* api.read('read the default user', path`/provisioning/v1/${remote.id}`));
+  const [username, password] = [textIn(body.username), textIn(body.instaclustrUserPassword)];
+  yield* markSecret(password);
+  return username && password ? { username, password } : undefined;
 }
 
 function clientAddresses(app: Application, remote: RemoteCluster): string[] {
@@ -156,7 +184,7 @@ function* findPlace(
   return { name: names.at(-1) ?? '' };
 }
 
-/** A Kafka and an OpenSearch may share a name, and an object's name need not suit a Service. */
+/** Clusters of two kinds may share a name, and an object's name need not suit a Service. */
 function serviceNames({ app, object: { metadata } }: Context): string[] {
   const names = [
     `${metadata.name}-service`,

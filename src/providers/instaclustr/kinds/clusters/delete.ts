@@ -7,6 +7,7 @@ import { ready, waiting } from '../../../../sdk/verdict.ts';
 import { connect, type Api } from '../../api.ts';
 import { namedId } from '../../ownership.ts';
 import { planMirrors, removeBackups } from '../backups/mirror.ts';
+import { holdForCadence } from '../extensions/cadence-package.ts';
 import { releaseMachines, removeMachines } from '../on-premises/machines.ts';
 import { disownChildren, planChildren, removeOldService } from './children.ts';
 import type { Context } from './context.ts';
@@ -26,7 +27,7 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
   // A copy that asked to adopt, and was never allowed to.
   if (context.memory.inherited) return yield* retainCluster(context);
   const id = knownId(context);
-  if (id === undefined && !hasOpenCreate(context)) return { verdict: ready() };
+  if (id === undefined && !hasOpenCreate(context)) return yield* leaveUnborn(context);
   if (id !== undefined && (yield* isManagedElsewhere(context, id))) return yield* retainCluster(context);
 
   const api = yield* connect(context.options, context.object);
@@ -36,18 +37,18 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
     const isSettled = context.now >= (context.memory.claims.create?.at ?? 0) + VISIBILITY_DELAY;
     const message =
       'A create was sent and its outcome is not known; searching for up to 15 minutes, to delete what it made';
-    return { verdict: isSettled ? ready() : waiting('AwaitingOutcome', message) };
+    return isSettled ? yield* leaveUnborn(context) : { verdict: waiting('AwaitingOutcome', message) };
   }
 
   const { remote } = lookup;
   const activity = yield* readActivity(api, remote, context.objectOptions.interval);
-  const status = statusOf(context.app, remote, activity, context.object.status);
+  const status = statusOf(context, remote, activity);
   if (id === undefined)
     return { verdict: DELETING, status, remember: { id: remote.id, claims: { create: 'done' } } };
   // The cluster decides, not the spec: the protection may have been switched on in the console.
-  const decision = remote.twoFactorDelete?.length
-    ? askForDeletion(context, api, remote)
-    : deleteNow(context, api, remote);
+  const decision =
+    (yield* holdForCadence(context)) ??
+    (remote.twoFactorDelete?.length ? askForDeletion : deleteNow)(context, api, remote);
   const { children, actions = [] } = yield* upkeep(context, api, remote);
   return { ...decision, status, children, actions: [...actions, ...(decision.actions ?? [])] };
 }
@@ -56,7 +57,7 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
 function* upkeep(context: Context, api: Api, remote: RemoteCluster): Reads<Partial<Deletion>> {
   // Nothing can be created there, and what there was is being deleted.
   if (yield* isNamespaceEnding(context)) return {};
-  const { manifests, actions } = yield* planChildren(context, remote);
+  const { manifests, actions } = yield* planChildren(context, api, remote);
   const mirrors = (yield* ifReadable(planMirrors(context, api, remote))) ?? [];
   return {
     children: manifests,
@@ -66,7 +67,16 @@ function* upkeep(context: Context, api: Api, remote: RemoteCluster): Reads<Parti
 
 export function* retainCluster(context: Context): Reads<Deletion> {
   const machines = yield* releaseMachines(context, namedId(context.object));
-  return { verdict: ready(), actions: [...disownChildren(context), ...machines] };
+  const more = context.extension.retain ? yield* context.extension.retain(context) : [];
+  return { verdict: ready(), actions: [...more, ...disownChildren(context), ...machines] };
+}
+
+function* leaveUnborn(context: Context): Reads<Deletion> {
+  return { verdict: ready(), actions: yield* removeMore(context, false) };
+}
+
+function* removeMore(context: Context, hadCluster: boolean): Reads<Action<never>[]> {
+  return context.extension.remove ? yield* context.extension.remove(context, hadCluster) : [];
 }
 
 /** Whether a deletion was sent that has shown, or still may. One that awaits a confirmation does not count. */
@@ -133,6 +143,7 @@ function* cleanUp(context: Context, id: string): Reads<Deletion> {
       ...(yield* removeMachines(context, id)),
       ...(yield* removeBackups(context, id)),
       ...(yield* removeOldService(context)),
+      ...(yield* removeMore(context, true)),
       farewell,
     ],
   };

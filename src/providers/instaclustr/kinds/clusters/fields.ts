@@ -2,11 +2,13 @@ import { isObject, sameJson, textIn, type Json, type JsonObject } from '../../..
 import { unlessEmpty } from '../../../../data/lists.ts';
 import { setAt, valueAt } from '../../../../data/paths.ts';
 import { diff, toBody, toSpec, type FieldMap, type MappedField } from '../../../../resource/field-map.ts';
+import { field } from '../../../../sdk/fields.ts';
 import { fromPairs, toPairs } from '../../api.ts';
 import type { Application } from '../applications/application.ts';
 import type { ClusterObject } from './context.ts';
+import { centreNames, forCentre, isOfCentre, placesIn, unlistedCentres } from './data-centres.ts';
 import type { RemoteCluster } from './remote.ts';
-import type { ClusterSpec } from './spec.ts';
+import { restoreOf, type ClusterSpec } from './spec.ts';
 
 /** The data centre tag that holds the uid of the object that a cluster was created for. */
 export const MARKER_TAG = 'hawser-uid';
@@ -25,16 +27,20 @@ const READ_ONLY = new Set([
 ]);
 /** What else a reply tells of the running cluster, and is no setting. */
 const REPORTED =
-  /^(currentClusterOperationStatus|defaultUser\w+)$|(Endpoint(ServiceName)?|(Connection|RestApi)Url)$/i;
+  /^(currentClusterOperationStatus|defaultUser\w+|targetSecondaryCadence)$|(Endpoint(ServiceName)?|(Connection|RestApi)Url)$/i;
 
 export interface ClusterField extends FieldMap {
-  update?: 'settings' | 'resize';
+  update?: 'settings' | 'resize' | 'addition';
   /** Whether `update` can make this change. Without it, any. */
   allows?(this: void, desired: unknown, observed: unknown, remote: RemoteCluster): boolean;
   /** It exists only with this cloud provider. */
   provider?: RegExp;
   /** In place of `default`. */
-  defaultFor?(this: void, object: ClusterObject): Json | undefined;
+  defaultFor?(this: void, object: ClusterObject, centre: number): Json | undefined;
+  /** Its value comes from a Secret, and is in no manifest. */
+  isFromSecret?: boolean;
+  /** The index of its data centre in the manifest. */
+  centre?: number;
 }
 
 export type ClusterDifference = MappedField<ClusterField>;
@@ -52,16 +58,25 @@ const TAGS: ClusterField = {
   },
 };
 
-export function createBody(app: Application, object: ClusterObject): JsonObject {
-  const { spec, metadata } = object;
-  const maps = applicable(app, spec).map((map) => ({
-    ...map,
-    default: map.defaultFor?.(object) ?? map.default,
-  }));
-  const body = toBody(maps, spec);
-  setAt(body, TAGS.spec, toPairs({ ...spec.dataCentres?.[0]?.tags, [MARKER_TAG]: metadata.uid }));
+export function createBody(
+  app: Application,
+  object: ClusterObject,
+  marker = object.metadata.uid,
+): JsonObject {
+  const { spec } = object;
+  const body = toBody(
+    applicable(app, spec).map((map) => withDefault(map, object)),
+    spec,
+  );
+  for (const [index, { tags }] of (spec.dataCentres ?? []).entries())
+    setAt(body, forCentre(TAGS.spec, index), toPairs({ ...tags, [MARKER_TAG]: marker }));
   return { ...body, resizeSettings: unlessEmpty(spec.resizeSettings ?? []) };
 }
+
+const withDefault = (map: ClusterField, object: ClusterObject): ClusterField => ({
+  ...map,
+  default: map.defaultFor?.(object, map.centre ?? 0) ?? map.default,
+});
 
 /** The cluster as it was read, with `changes` made. It holds the default user's password, so send only parts. */
 export function changedCluster(remote: RemoteCluster, changes: readonly ClusterDifference[]): JsonObject {
@@ -86,17 +101,40 @@ export function compareCluster(
 ): ClusterDifference[] {
   const { spec } = object;
   // A restored cluster has its source's settings and a name of its own, so its manifest may say nothing.
-  const isRestored = spec.restoreFrom !== undefined;
-  const maps = applicable(app, spec).map((map): ClusterField => {
+  const isRestored = restoreOf(spec) !== undefined;
+  const maps = applicable(app, spec, remote && placesIn(remote, spec)).map((map): ClusterField => {
     const stated = settingAt(spec, map.spec) ?? (map.older && settingAt(spec, map.older));
-    if (isRestored && (map.spec === 'name' || (map.spec === TAGS.spec && !stated)))
+    if (isRestored && (map.spec === 'name' || (map.spec.endsWith('.tags') && !stated)))
       return { ...map, compare: 'never' };
     // A reply may leave out a flag that is off.
     if (stated !== undefined) return { ...map, default: typeof stated === 'boolean' ? false : undefined };
     if (isRestored || map.compare) return { ...map, compare: map.compare ?? 'ifSet', default: undefined };
-    return { ...map, default: map.defaultFor?.(object) ?? map.default };
+    return withDefault(map, object);
   });
-  return diff(maps, spec, remote);
+  return [...diff(maps, spec, remote), ...(app.dataCentres ? compareCentres(app, spec, remote) : [])];
+}
+
+/** Which data centres there are. These go by name, so that one can be added anywhere in the list. */
+function compareCentres(app: Application, spec: ClusterSpec, remote?: RemoteCluster): ClusterDifference[] {
+  const places = remote ? placesIn(remote, spec) : [];
+  const unlisted = remote ? unlistedCentres(remote, spec) : [];
+  const presence = (name: string, isWanted: boolean, isFound: boolean, more?: object): ClusterDifference => ({
+    ...field(
+      `spec.dataCentres[name=${name}]`,
+      isWanted ? 'present' : undefined,
+      isFound ? 'present' : undefined,
+    ),
+    map: { spec: `dataCentres[name=${name}]`, ...more },
+  });
+  // Beside one that is not listed, a new one may be meant to replace it.
+  const update = app.dataCentres?.canBeAdded && unlisted.length === 0 ? 'addition' : undefined;
+  return [
+    ...centreNames(spec).map((name, centre) => {
+      const found = remote?.dataCentres[places[centre] ?? -1];
+      return presence(found?.name ?? name, true, found !== undefined, { centre, update });
+    }),
+    ...(restoreOf(spec) ? [] : unlisted).map(({ name }) => presence(name, false, true)),
+  ];
 }
 
 /** A spec that describes the cluster, in the newer spelling. It spells out defaults, since the CRD requires some. */
@@ -125,26 +163,54 @@ export function settingsLeftOut(app: Application, remote: RemoteCluster): string
 
 /** What the manifest says that could not be acted on, and would otherwise be dropped in silence. */
 export function unusable(app: Application, spec: ClusterSpec): string | undefined {
+  const names = centreNames(spec);
+  const { atMost = 1 } = app.dataCentres ?? {};
+  if (names.length > atMost)
+    return `spec.dataCentres can have only ${atMost === 1 ? 'one entry' : `${atMost} entries`}`;
+  if (new Set(names).size < names.length) return 'Each of spec.dataCentres needs a name of its own';
   const used = new Set(applicable(app, spec).flatMap((map) => [map.spec, map.older]));
-  for (const { spec: newer, older = newer } of app.fields) {
+  for (const { spec: newer, older = newer } of forEachCentre(app.fields, [...names.keys()])) {
     const stated = [newer, older].filter((path) => settingAt(spec, path) !== undefined);
     if (used.has(newer) && stated.length === 2 && !sameJson(valueAt(spec, newer), valueAt(spec, older)))
       return `spec.${newer} and spec.${older} mean the same and must agree`;
     for (const path of stated) {
       if (!used.has(path)) return `spec.${path} does not apply to this cloudProvider`;
-      const list = path.slice(0, Math.max(0, path.lastIndexOf('[0]')));
-      if (list && valueAt(spec, `${list}[1]`) !== undefined) return `spec.${list} can have only one entry`;
+      const list = [...path.matchAll(/(?<!^dataCentres)\[0]/g)]
+        .map(({ index }) => path.slice(0, index))
+        .find((each) => valueAt(spec, `${each}[1]`) !== undefined);
+      if (list) return `spec.${list} can have only one entry`;
     }
   }
   return undefined;
 }
 
+/** A data centre that was added in the console has none. */
 export const markerOf = ({ dataCentres }: RemoteCluster): string | undefined =>
-  fromPairs(dataCentres[0]?.tags)[MARKER_TAG];
+  dataCentres.map(({ tags }) => fromPairs(tags)[MARKER_TAG]).find(Boolean);
 
-function applicable({ fields }: Application, specOrRemote: object): ClusterField[] {
-  const cloud = textIn(valueAt(specOrRemote, `${CENTRE}.cloudProvider`));
-  return [...fields, TAGS]
-    .filter(({ provider }) => provider?.test(cloud) ?? true)
+/** @param places of the data centres in the API's body, where those are others than in `root`. */
+function applicable(
+  { fields }: Application,
+  root: ClusterSpec | RemoteCluster,
+  places?: number[],
+): ClusterField[] {
+  const cloudOf = (centre = 0): string => textIn(root.dataCentres?.[centre]?.cloudProvider);
+  return forEachCentre([...fields, TAGS], places ?? [...(root.dataCentres ?? []).keys()])
+    .filter(({ provider, centre }) => provider?.test(cloudOf(centre)) ?? true)
     .map((map) => ({ toApi: unlessBlank, fromApi: unlessBlank, ...map }));
+}
+
+function forEachCentre(maps: ClusterField[], places: number[]): ClusterField[] {
+  const copy = (map: ClusterField, centre: number, place: number): ClusterField => ({
+    ...map,
+    centre,
+    spec: forCentre(map.spec, centre),
+    older: map.older && forCentre(map.older, centre),
+    api: forCentre(map.api ?? map.spec, place),
+  });
+  return maps.flatMap((map) =>
+    isOfCentre(map.spec)
+      ? places.flatMap((place, centre) => (place < 0 ? [] : copy(map, centre, place)))
+      : map,
+  );
 }

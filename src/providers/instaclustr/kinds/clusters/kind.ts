@@ -11,15 +11,17 @@ import { BACKUPS, ENDPOINTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import type { Application } from '../applications/application.ts';
 import { planMirrors } from '../backups/mirror.ts';
+import { packageMemberAccess } from '../extensions/cadence-package.ts';
 import { listClusters, type Inventory } from '../inventory.ts';
 import { addressWarnings, ON_PREMISES_ACCESS, planMachines } from '../on-premises/machines.ts';
 import { reportUsers } from '../users/report.ts';
 import { planChildren } from './children.ts';
-import { ClusterFacts, type ClusterObject, type Context } from './context.ts';
+import { ClusterFacts, type ClusterObject, type Context, type Extension } from './context.ts';
 import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
 import { isDuplicate } from './duplicates.ts';
 import { markerOf, unusable } from './fields.ts';
+import { linkAccess, relatedByLinks, resolveLinks } from './links.ts';
 import { findDuplicates, hasOpenCreate, locate, wantedName } from './locate.ts';
 import type { RemoteCluster } from './remote.ts';
 import { admissionRules } from './rules.ts';
@@ -29,11 +31,12 @@ import { decideUpdate } from './update.ts';
 
 type ClusterDecision = Decision<ClusterStatus>;
 
-export function clusterKind(app: Application, options: Options): AnyKind {
+export function clusterKind(app: Application, options: Options, extension: Extension = {}): AnyKind {
   const contextOf = (snapshot: Snapshot<ClusterSpec, ClusterStatus, ClusterFacts>): Context => ({
     ...snapshot,
     app,
     options,
+    extension,
   });
   return defineKind<TUnsafe<ClusterSpec>, ClusterStatus, typeof ClusterFacts>({
     resource: app.resource,
@@ -48,21 +51,32 @@ export function clusterKind(app: Application, options: Options): AnyKind {
         { name: 'Node count', type: 'string', jsonPath: '.status.nodeCount' },
       ],
     },
-    specMayHoldSecrets: app.fields.some(({ secret }) => secret),
+    specMayHoldSecrets: app.fields.some(({ secret, isFromSecret }) => secret && !isFromSecret),
     facts: ClusterFacts,
     driftPolicies: ['block', 'report', 'correct'],
     children: [{ resource: SERVICES }, { resource: ENDPOINTS }, { resource: SECRETS, fixed: true }],
-    access: accessOf(app, options),
+    access: [...accessOf(app, options), ...(extension.access ?? [])],
     identity: {
       fields: [],
       sameTarget: (snapshot, other) => isDuplicate(contextOf(snapshot), other as ClusterObject),
     },
     describe: (object) => `cluster ${(object.status?.id || namedId(object)) ?? `"${wantedName(object)}"`}`,
-    related: ({ metadata, spec: { userRefs = [], credentialsSecretRef } }) => [
-      ...userRefs.map(({ name, namespace }) => ({ resource: app.users, namespace, names: [name] })),
-      { resource: SECRETS, namespace: metadata.namespace, names: [credentialsSecretRef?.name ?? ''] },
-    ],
-    list: (account: Inventory) => listClusters(app, account),
+    related(object) {
+      const { userRefs = [], credentialsSecretRef } = object.spec;
+      return [
+        ...userRefs.flatMap(({ name, namespace }) =>
+          app.users ? { resource: app.users, namespace, names: [name] } : [],
+        ),
+        {
+          resource: SECRETS,
+          namespace: object.metadata.namespace,
+          names: [credentialsSecretRef?.name ?? ''],
+        },
+        ...relatedByLinks(app, object),
+        ...(extension.related?.(object) ?? []),
+      ];
+    },
+    list: (account: Inventory) => listClusters(app, extension, account),
     decide: (snapshot) => assess(contextOf(snapshot)),
     finalize: (snapshot) => finalizeCluster(contextOf(snapshot)),
     retain: (snapshot) => retainCluster(contextOf(snapshot)),
@@ -81,14 +95,20 @@ function* assess(context: Context): Reads<ClusterDecision> {
   const lookup = yield* locate(context, api);
   if (lookup.is === 'deleted') return yield* assessGone(context, api, lookup.id);
   if (lookup.is === 'found') return yield* assessExisting(context, api, lookup.remote);
-  return yield* decideCreation(context, api, lookup.namesakes);
+  return yield* decideCreation(context, api, lookup.namesakes, yield* resolveLinks(context));
 }
 
 function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Reads<ClusterDecision> {
-  const { app, object, objectOptions, memory } = context;
-  const update = decideUpdate(context, api, remote);
+  const { object, objectOptions, memory } = context;
+  const linked = yield* resolveLinks(context);
+  const update = yield* decideUpdate(
+    { ...context, object: { ...object, spec: linked.spec } },
+    api,
+    remote,
+    linked,
+  );
   const activity = yield* readActivity(api, remote, objectOptions.interval);
-  const status = statusOf(app, remote, activity, object.status);
+  const status = statusOf(context, remote, activity);
   // A status id with no memory beside it is how a takeover looks, so a copy must not be left with one.
   if (memory.inherited && memory.id !== undefined && objectOptions.adopt !== memory.id) {
     return { verdict: update.verdict, fields: update.fields, status: { ...status, id: undefined } };
@@ -96,7 +116,7 @@ function* assessExisting(context: Context, api: Api, remote: RemoteCluster): Rea
 
   // Recording the id brings another call at once, and nothing is published for a cluster before that.
   const isRecorded = memory.id === remote.id;
-  const children = isRecorded ? yield* planChildren(context, remote) : undefined;
+  const children = isRecorded ? yield* planChildren(context, api, remote) : undefined;
   const users = yield* reportUsers(context, remote.id);
   const machines = yield* planMachines(context, remote);
   const mirrors = (isRecorded && (yield* ifReadable(planMirrors(context, api, remote)))) || [];
@@ -135,7 +155,7 @@ function* assessGone(context: Context, api: Api, id: string): Reads<ClusterDecis
     missing: `cluster ${id}`,
     remember: { id, facts: { account: api.account } },
     status: goneStatus(id),
-    children: (yield* planChildren(context, undefined)).manifests,
+    children: (yield* planChildren(context, api, undefined)).manifests,
   };
 }
 
@@ -144,8 +164,11 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
   return {
     id: remote.id,
     facts: {
-      // Another cluster has other backups.
-      mirroredUntil: context.memory.id === remote.id ? undefined : null,
+      ...more.facts,
+      // Those were about another cluster.
+      ...(context.memory.id !== remote.id && { mirroredUntil: null, passwordFrom: null, passwordSent: null }),
+      // A Secret that was restored with the object may hold a password from before the last change.
+      ...(context.memory.inherited && context.memory.facts.passwordFrom && { passwordFrom: '' }),
       account: api.account,
       marker: markerOf(remote) ?? null,
       createInDoubt: adoptsInstead || undefined,
@@ -156,13 +179,15 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
 
 function accessOf(app: Application, { kubevirt }: Options): Access[] {
   return [
-    { resource: app.users, verbs: ['get'], related: true },
+    ...(app.users ? [{ resource: app.users, verbs: ['get'], related: true } satisfies Access] : []),
+    ...linkAccess(app),
+    ...packageMemberAccess(app),
     // `delete` is only for changing a Secret's owners.
     { resource: SECRETS, verbs: ['get', 'patch', 'delete'], related: true },
     { resource: SERVICES, verbs: ['get', 'patch', 'delete'] },
     { resource: ENDPOINTS, verbs: ['get', 'patch', 'delete'] },
     { resource: NAMESPACES, verbs: ['get'] },
-    ...(app.hasBackups ? [{ resource: BACKUPS, verbs: ['list', 'create', 'delete'] } satisfies Access] : []),
+    ...(app.backups ? [{ resource: BACKUPS, verbs: ['list', 'create', 'delete'] } satisfies Access] : []),
     ...(app.machinePorts && kubevirt ? ON_PREMISES_ACCESS : []),
   ];
 }

@@ -8,6 +8,7 @@ import { ownedId, provenId } from '../../ownership.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { MARKER_TAG, markerOf } from './fields.ts';
 import { isListed, readCluster, searchClusters, WHILE_BUSY, type RemoteCluster } from './remote.ts';
+import { restoreOf } from './spec.ts';
 
 type Lookup =
   | { is: 'found'; remote: RemoteCluster }
@@ -22,7 +23,7 @@ export const knownId = ({ memory, object }: Context): string | undefined =>
 export const hasOpenCreate = ({ memory }: Context): boolean => memory.claims.create?.state === 'open';
 
 export function wantedName({ spec, metadata }: ClusterObject): string {
-  return spec.restoreFrom?.restoredClusterName || spec.name || metadata.name;
+  return restoreOf(spec)?.restoredClusterName || spec.name || metadata.name;
 }
 
 /** Finds the object's cluster: by its id, by the id that it may adopt, or else by a search. */

@@ -1,7 +1,7 @@
-import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
+import { isObject, textIn, type Json, type JsonObject } from '../../../../data/json.ts';
 import { secretsIn } from '../../../../resource/field-map.ts';
-import { markSecret, type Reads } from '../../../../sdk/requests.ts';
-import { listed, path, unreadable, type Api } from '../../api.ts';
+import { markSecret, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { ApiRefusal, listed, path, unreadable, type Api } from '../../api.ts';
 import type { Application } from '../applications/application.ts';
 
 /** Any optional member may also be null. */
@@ -18,8 +18,9 @@ export interface RemoteCluster extends JsonObject {
   dataCentres: RemoteDataCentre[];
 }
 
-interface RemoteDataCentre extends JsonObject {
+export interface RemoteDataCentre extends JsonObject {
   id: string;
+  name: string;
   tags?: { key: string; value: string }[];
   nodes?: RemoteNode[];
 }
@@ -45,7 +46,8 @@ export const clusterPath = (app: Application, id: string): string => `${clusters
 export const nodesOf = (remote: RemoteCluster): RemoteNode[] =>
   remote.dataCentres.flatMap(({ nodes }) => nodes ?? []);
 export const isBusy = (remote: RemoteCluster): boolean =>
-  remote.currentClusterOperationStatus === 'OPERATION_IN_PROGRESS';
+  remote.currentClusterOperationStatus === 'OPERATION_IN_PROGRESS' ||
+  remote.dataCentres.some(({ status }) => /^(GENESIS|PROVISION)/.test(textIn(status)));
 
 /** Undefined once the cluster is gone, which the API says in two ways. */
 export function* readCluster(
@@ -72,7 +74,7 @@ export function* searchClusters(
   const ids = new Set<string>();
   for (const term of terms) {
     for (const { id, application } of yield* summaries(api, term, maxAge))
-      if (application === app.name.toUpperCase()) ids.add(id);
+      if (application === app.application) ids.add(id);
   }
   const clusters: RemoteCluster[] = [];
   for (const id of [...ids].sort()) {
@@ -101,11 +103,26 @@ export function* summaries(
 /** Empty when the API will not say, in which case a create speaks for itself. */
 export function* offeredVersions(api: Api, app: Application): Reads<string[]> {
   const purpose = 'list the versions';
-  const application = app.name.toUpperCase();
   const body = yield* api.find(purpose, path`/data-sources/applications/${app.name}/versions/v2/`, 600_000);
   return listed<{ application: string; versions?: string[] }>(purpose, body ?? [], 'applicationVersions')
-    .filter((entry) => entry.application === application)
+    .filter((entry) => entry.application === app.application)
     .flatMap(({ versions }) => versions ?? []);
+}
+
+/** Posts to the first of an application's paths that exists. A 404 cannot have started anything. */
+export function* operate(
+  api: Api,
+  purpose: string,
+  paths: string[],
+  body?: unknown,
+): Script<Json | undefined> {
+  const [first, ...older] = paths;
+  try {
+    return yield* api.send(purpose, 'POST', `/operations/applications/${first}`, body);
+  } catch (error) {
+    if (!(error instanceof ApiRefusal) || error.status !== 404 || older.length === 0) throw error;
+    return yield* operate(api, purpose, older, body);
+  }
 }
 
 function isCluster(body: Json): body is RemoteCluster {

@@ -1,14 +1,16 @@
 import type { Crd } from '../../../../sdk/kind.ts';
 import type { Application } from '../applications/application.ts';
 import type { ClusterObject } from './context.ts';
+import { forCentre, isOfCentre } from './data-centres.ts';
 import { settingAt } from './fields.ts';
 import { wantedName } from './locate.ts';
-import type { ClusterSpec } from './spec.ts';
+import { restoreOf, type ClusterSpec } from './spec.ts';
 
 // These hold only for a cluster that is yet to be created. An existing one is whatever Instaclustr says,
 // and its manifest must be free to follow: after an upgrade by the vendor's support, say.
 
 export interface CreationRule<Spec = ClusterSpec> {
+  /** If it names `dataCentres[0]`, the rule is for each data centre, and for one that is added later. */
   message: string;
   holds(spec: Spec): boolean;
   /**
@@ -22,6 +24,16 @@ const CLOUDS = ['AWS_VPC', 'GCP', 'AZURE', 'AZURE_AZ', 'ONPREMISES'];
 const CLOUD_SETTINGS = ['awsSettings', 'gcpSettings', 'azureSettings', 'cloudProviderSettings'];
 
 export const centre = (spec: ClusterSpec, key: string): unknown => settingAt(spec, `dataCentres[0].${key}`);
+
+export const FILLS_RACKS: CreationRule = {
+  message: 'spec.dataCentres[0].nodesNumber must be a multiple of its replicationFactor',
+  holds: (spec) => Number(centre(spec, 'nodesNumber')) % Number(centre(spec, 'replicationFactor')) === 0,
+};
+
+export const HAS_NO_PCI: CreationRule = {
+  message: 'spec.pciCompliance is not offered for this application',
+  holds: ({ pciCompliance }) => !pciCompliance,
+};
 
 const COMMON: CreationRule[] = [
   { message: 'spec.version is required', holds: ({ version }) => Boolean(version), cel: 'has(spec.version)' },
@@ -58,10 +70,13 @@ const COMMON: CreationRule[] = [
 
 /** Why the cluster cannot be created. */
 export function creationFaults(app: Application, object: ClusterObject): string[] {
-  const broken = object.spec.restoreFrom
+  const { spec } = object;
+  const faults = restoreOf(spec)
     ? []
-    : [...COMMON, ...app.rules].filter((rule) => !rule.holds(object.spec));
-  const faults = broken.map(({ message }) => message);
+    : [
+        ...[...COMMON, ...app.rules].filter((rule) => !rule.holds(spec)).map(({ message }) => message),
+        ...(spec.dataCentres ?? []).flatMap((_, index) => (index > 0 ? centreFaults(app, spec, index) : [])),
+      ];
   if (/^[a-zA-Z0-9][\w-]{2,47}$/.test(wantedName(object))) return faults;
   return [
     "The cluster's name must be 3 to 48 letters, digits, - and _, and start with a letter or digit",
@@ -69,11 +84,20 @@ export function creationFaults(app: Application, object: ClusterObject): string[
   ];
 }
 
+export function centreFaults(app: Application, spec: ClusterSpec, index: number): string[] {
+  const { dataCentres: all = [] } = spec;
+  const withItFirst = { ...spec, dataCentres: [...all.slice(index), ...all.slice(0, index)] };
+  return [...COMMON, ...app.rules]
+    .filter((rule) => isOfCentre(rule.message) && !rule.holds(withItFirst))
+    .map(({ message }) => forCentre(message, index));
+}
+
 export function admissionRules(app: Application): Crd['rules'] {
+  if (!app.checksAtAdmission) return undefined;
   const exempt = [
     'self.?status.?id.hasValue()',
     '!has(self.spec)',
-    ...(app.hasBackups ? ['has(self.spec.restoreFrom)'] : []),
+    ...(app.backups ? ['has(self.spec.restoreFrom)'] : []),
   ];
   return [...COMMON, ...app.rules].flatMap(({ cel, message }) => {
     const rule = cel?.replaceAll(/\bcentre\b/g, 'spec.dataCentres[0]').replaceAll(/\bspec\b/g, 'self.spec');

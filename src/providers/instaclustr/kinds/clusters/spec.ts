@@ -1,11 +1,12 @@
 import Type from 'typebox';
-import type { Static, TObject } from 'typebox';
+import type { Static, TObject, TOptional, TProperties } from 'typebox';
 import {
   flag,
   integer,
   optionalFlag,
   optionalInteger,
   optionalList,
+  optionalObject,
   optionalText,
   text,
 } from '../../../../sdk/schema.ts';
@@ -20,28 +21,31 @@ export const commonSpec = {
   privateNetwork: optionalFlag('Gives the nodes no public addresses.'),
   privateNetworkCluster: optionalFlag('The older spelling of `privateNetwork`.'),
   pciCompliance: optionalFlag('Runs the cluster in PCI compliance mode.'),
-  bundledUseOnly: optionalFlag('Reserves the cluster for another Instaclustr product, such as Cadence.'),
   description: optionalText('Shown in the console. Can be changed.'),
   twoFactorDelete: optionalList(
     'Who must confirm a deletion. One contact, which can be added later but not changed or removed.',
     Type.Object({ email: text('Their e-mail address.'), phone: optionalText('Their telephone number.') }),
   ),
-  resizeSettings: optionalList(
-    'How a resize is carried out. One entry, sent with each resize.',
-    Type.Object({
-      notifySupportContacts: optionalFlag("Tells the account's support contacts when it is done."),
-      concurrency: optionalInteger('How many nodes are resized at a time.'),
-      downsizeAcknowledged: optionalFlag(
-        'Accepts the risks of a smaller node size, which Instaclustr may ask for.',
-      ),
-    }),
-  ),
-  userRefs: optionalList(
-    'The user objects that get an account on this cluster.',
-    Type.Object(objectReference),
-  ),
   credentialsSecretRef,
 };
+
+export const bundledUseOnly = optionalFlag(
+  'Reserves the cluster for another Instaclustr product, such as Cadence.',
+);
+export const resizeSettings = optionalList(
+  'How a resize is carried out. One entry, sent with each resize.',
+  Type.Object({
+    notifySupportContacts: optionalFlag("Tells the account's support contacts when it is done."),
+    concurrency: optionalInteger('How many nodes are resized at a time.'),
+    downsizeAcknowledged: optionalFlag(
+      'Accepts the risks of a smaller node size, which Instaclustr may ask for.',
+    ),
+  }),
+);
+export const userRefs = optionalList(
+  'The user objects that get an account on this cluster.',
+  Type.Object(objectReference),
+);
 
 const customVirtualNetworkId = optionalText('An existing virtual network to put the nodes in.');
 const resourceGroup = optionalText('The Azure resource group.');
@@ -92,6 +96,32 @@ export const dataCentreSpec = {
 
 export const nodeSize = text("Instaclustr's name of the node size. Can be changed.");
 
+export const privateLink = optionalList(
+  'AWS PrivateLink, for a private cluster. One entry.',
+  Type.Object({ advertisedHostname: text('The host name that the nodes give to clients.') }),
+);
+
+export const kafkaRef = optionalObject(
+  'The Kafka object, which is waited for. With a name, it wins over the id.',
+  {
+    name: optionalText('Its name.'),
+    namespace: optionalText(
+      'Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on it.',
+    ),
+    clusterKind: optionalText('`Kafka`.'),
+    cdcName: optionalText('The name of its data centre, which is only checked.'),
+  },
+);
+
+export const clusterSchema = <T extends TProperties>(
+  what: string,
+  properties: T,
+): TObject<typeof commonSpec & T> =>
+  Type.Object(
+    { ...commonSpec, ...properties },
+    { description: `${what} managed by Instaclustr. A field is fixed at creation unless it says otherwise.` },
+  );
+
 export const OnPremisesSpec = Type.Object(
   {
     enableAutomation: flag('Builds a KubeVirt machine for each node. Hawser needs `--kubevirt`.'),
@@ -110,38 +140,49 @@ export const OnPremisesSpec = Type.Object(
   { description: 'The machines of an on-premises cluster. An edit reaches only machines built afterwards.' },
 );
 
-export const RestoreFrom = Type.Object(
-  {
-    clusterId: text('The id of the cluster whose backup is restored.'),
-    restoredClusterName: optionalText("The new cluster's name, by default `spec.name`."),
-    pointInTime: Type.Optional(
-      Type.Integer({ format: 'int64', description: 'Milliseconds since the epoch, by default now.' }),
-    ),
-    indexNames: optionalText('The indices to restore, separated by commas. By default all.'),
-    cdcConfigs: optionalList(
-      'Where each data centre is restored to.',
-      Type.Object({
-        cdcId: text("The id of the source's data centre."),
-        restoreMode: text('`NEW_VPC`, `SAME_VPC` or `CUSTOM_VPC`.'),
-        customVpcSettings: Type.Optional(
-          Type.Object(
-            { vpcId: text('Its id.'), network: text('Its address range.') },
-            { description: 'The VPC, for `CUSTOM_VPC`.' },
-          ),
-        ),
+export const restoreSpec = {
+  clusterId: text('The id of the cluster whose backup is restored.'),
+  restoredClusterName: optionalText("The new cluster's name, by default `spec.name`."),
+  pointInTime: optionalInteger('Milliseconds since the epoch, by default now.', 'int64'),
+  cdcConfigs: optionalList(
+    'Where each data centre is restored to.',
+    Type.Object({
+      cdcId: text("The id of the source's data centre."),
+      restoreMode: text('`NEW_VPC`, `SAME_VPC` or `CUSTOM_VPC`.'),
+      customVpcSettings: optionalObject('The VPC, for `CUSTOM_VPC`.', {
+        vpcId: text('Its id.'),
+        network: text('Its address range.'),
       }),
-    ),
-  },
-  {
-    description: "Creates the cluster from another's backup, whose settings it takes. Read only at creation.",
-  },
-);
+    }),
+  ),
+};
+
+export const restoreBlock = <T extends TProperties>(properties: T): TOptional<TObject<T>> =>
+  optionalObject(
+    "Creates the cluster from another's backup, whose settings it takes. Read only at creation.",
+    properties,
+  );
+
+type Restore = Static<TObject<typeof restoreSpec>>;
+/** With the spellings of Cassandra and of PostgreSQL. */
+type RestoreBlock = Partial<Restore> & { clusterID?: string; cdsConfigs?: Restore['cdcConfigs'] };
+
+/** In the API's spelling. */
+export function restoreOf({ restoreFrom, pgRestoreFrom }: ClusterSpec): Restore | undefined {
+  const block = restoreFrom ?? pgRestoreFrom;
+  if (!block) return undefined;
+  const { clusterID = '', cdsConfigs, ...rest } = block;
+  return { clusterId: clusterID, cdcConfigs: cdsConfigs, ...rest };
+}
 
 export type OnPremisesSpec = Static<typeof OnPremisesSpec>;
 
 /** What the code that serves all applications may read. */
 export type ClusterSpec = Static<TObject<typeof commonSpec>> & {
+  resizeSettings?: Static<typeof resizeSettings>;
+  userRefs?: Static<typeof userRefs>;
   dataCentres?: Static<TObject<typeof dataCentreSpec>>[];
   onPremisesSpec?: OnPremisesSpec;
-  restoreFrom?: Static<typeof RestoreFrom>;
+  restoreFrom?: RestoreBlock;
+  pgRestoreFrom?: RestoreBlock;
 };

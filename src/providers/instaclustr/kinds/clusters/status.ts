@@ -1,12 +1,15 @@
 import Type from 'typebox';
 import type { Static, TObject, TOptional, TProperties, TString } from 'typebox';
-import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
+import { isObject, type JsonObject } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
+import { valueAt } from '../../../../data/paths.ts';
+import { isA, SECRETS } from '../../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import {
   optionalFlag,
   optionalInteger,
   optionalList,
+  optionalObject,
   optionalText,
   toStructural,
   type Structural,
@@ -14,7 +17,8 @@ import {
 import { Problem } from '../../../../sdk/verdict.ts';
 import { listed, path, type Api } from '../../api.ts';
 import { objectReference } from '../../schema.ts';
-import type { Application } from '../applications/application.ts';
+import type { Context } from './context.ts';
+import { centresInOrder } from './data-centres.ts';
 import { isBusy, nodesOf, type RemoteCluster } from './remote.ts';
 
 /** Fields that are copied from the API under their own names. */
@@ -23,7 +27,8 @@ export const copied = <Name extends string>(...names: Name[]): Record<Name, TOpt
     Name,
     TOptional<TString>
   >;
-const LEFTOVER = 'Left by the Instaclustr operator, and not maintained.';
+export const LEFTOVER = 'Left by the Instaclustr operator, and not maintained.';
+export const defaultUserSecretRef = optionalObject("The default user's Secret.", copied('name', 'namespace'));
 
 const ResizeOperation = Type.Object({
   ...copied(
@@ -57,7 +62,7 @@ const dataCentre = {
   ...copied('id', 'name', 'status'),
   resizeOperations: optionalList('The resizes under way.', ResizeOperation),
   privateLink: optionalList(
-    'The AWS endpoint service of a Kafka.',
+    'The AWS endpoint service.',
     Type.Object(copied('advertisedHostname', 'endPointServiceId', 'endPointServiceName')),
   ),
   nodeNumber: optionalInteger(LEFTOVER),
@@ -93,7 +98,7 @@ const common = {
 };
 
 export type ClusterStatus = Static<TObject<typeof common>> & {
-  dataCentres?: Static<TObject<typeof dataCentre>>[];
+  dataCentres?: (Static<TObject<typeof dataCentre>> & { nodes?: Static<TObject<typeof node>>[] })[];
 };
 
 /** The status of a cluster, with the fields that only its application has, at each level. */
@@ -114,7 +119,8 @@ export function statusSchema(
 /** What takes calls of its own. A part that could not be read is absent, and its last report stands. */
 interface Activity {
   maintenance?: JsonObject[];
-  resizes?: Json;
+  /** By the data centre's id. */
+  resizes?: JsonObject;
 }
 
 const PERIODS = { inProgress: 'in-progress', past: 'past', upcoming: 'upcoming' };
@@ -134,21 +140,29 @@ export function* ifReadable<T>(reads: Reads<T>): Reads<T | undefined> {
 }
 
 export function statusOf(
-  app: Application,
+  { app, extension, object, children }: Context,
   remote: RemoteCluster,
   activity: Activity,
-  before: ClusterStatus = {},
 ): ClusterStatus {
+  const before: ClusterStatus = object.status ?? {};
   const nodes = nodesOf(remote);
+  const secret = children.find((child) => isA(child, SECRETS))?.metadata;
   const reported = {
     ...remote,
+    ...app.report?.(remote),
+    ...extension.report?.(object),
+    // PostgreSQL has the second name for it.
+    defaultUserSecretRef: secret ?? valueAt(before, 'defaultUserSecretRef'),
+    userRefs: secret ?? valueAt(before, 'userRefs'),
     state: remote.status,
     nodeCount: `${nodes.filter(({ status }) => status === 'RUNNING').length}/${nodes.length}`,
     twoFactorDeleteEnabled: remote.twoFactorDelete?.length ? true : undefined,
     maintenanceEvents: activity.maintenance ?? before.maintenanceEvents,
-    dataCentres: remote.dataCentres.map((centre) => ({
+    dataCentres: centresInOrder(remote, object.spec).map((centre) => ({
       ...centre,
-      resizeOperations: activity.resizes ?? before.dataCentres?.[0]?.resizeOperations,
+      resizeOperations: activity.resizes
+        ? activity.resizes[centre.id]
+        : before.dataCentres?.find(({ id }) => id === centre.id)?.resizeOperations,
       nodes: centre.nodes
         // The API promises no order, and each change of order would be a status write.
         ?.toSorted((a, b) => `${a.rack} ${a.id}`.localeCompare(`${b.rack} ${b.id}`, 'en'))
@@ -173,12 +187,14 @@ export const goneStatus = (id: string): ClusterStatus => ({
   availableUsers: undefined,
 });
 
-function* readResizes(api: Api, remote: RemoteCluster): Reads<Json> {
-  const [centre] = remote.dataCentres;
-  if (!centre || remote.status !== 'RUNNING' || !isBusy(remote)) return [];
-  const target = path`/data-sources/cluster-data-centres/v2/${centre.id}/resize/operations/v2?activeOnly=true`;
-  const body = yield* api.read('list the resize operations', target);
-  return (isObject(body) && body.operations) || [];
+function* readResizes(api: Api, remote: RemoteCluster): Reads<JsonObject> {
+  const resizes: JsonObject = {};
+  for (const { id } of remote.status === 'RUNNING' && isBusy(remote) ? remote.dataCentres : []) {
+    const target = path`/data-sources/cluster-data-centres/v2/${id}/resize/operations/v2?activeOnly=true`;
+    const body = yield* api.read('list the resize operations', target);
+    resizes[id] = isObject(body) ? body.operations : undefined;
+  }
+  return resizes;
 }
 
 function* readMaintenance(api: Api, id: string, maxAge: number): Reads<JsonObject[]> {

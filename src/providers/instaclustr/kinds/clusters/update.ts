@@ -1,14 +1,27 @@
 import { digest } from '../../../../data/digest.ts';
+import type { Json } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import { valueAt } from '../../../../data/paths.ts';
 import { differences, isHeld, type Field } from '../../../../sdk/fields.ts';
 import type { Action, Decision } from '../../../../sdk/kind.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
-import { ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, type Api } from '../../api.ts';
+import { resizeBody } from '../applications/application.ts';
 import type { Context } from './context.ts';
-import { changedCluster, compareCluster, type ClusterDifference, type ClusterField } from './fields.ts';
+import { centreNames } from './data-centres.ts';
+import {
+  changedCluster,
+  compareCluster,
+  createBody,
+  markerOf,
+  type ClusterDifference,
+  type ClusterField,
+} from './fields.ts';
+import { requireLinkConsent, type Linked } from './links.ts';
 import { clusterPath, isBusy, WHILE_BUSY, type RemoteCluster } from './remote.ts';
+import { centreFaults } from './rules.ts';
 import type { ClusterStatus } from './status.ts';
 
 /** How long a resize may be on its way before the cluster shows it. */
@@ -17,15 +30,56 @@ const RESIZING = waiting('Resizing', 'The cluster is being resized', WHILE_BUSY)
 const CONFLICT = 'Instaclustr cannot make that change to an existing cluster; make the spec match it again';
 
 /** What it takes to bring an existing cluster in line with its spec. */
-export function decideUpdate(context: Context, api: Api, remote: RemoteCluster): Decision<ClusterStatus> {
-  const fields = compare(context, remote);
+export function* decideUpdate(
+  context: Context,
+  api: Api,
+  remote: RemoteCluster,
+  linked: Linked,
+): Reads<Decision<ClusterStatus>> {
+  const isIdle = remote.status === 'RUNNING' && !isBusy(remote);
+  const { extension } = context;
+  const more = isIdle && extension.maintain ? yield* extension.maintain(context, api, remote) : {};
+  const own = compareCluster(context.app, context.object, remote);
+  for (const one of own) {
+    if (one.map.update === 'addition' && !one.matches)
+      one.forbidden = linked.obstacle ?? (yield* objectionToCentre(context, one.map.centre ?? 0));
+  }
+  const decision = decideResize(context, api, remote, withKnownEdits(context, own));
+  if (!decision.fields) return decision;
+  return {
+    ...decision,
+    verdict: more.verdict ?? decision.verdict,
+    fields: [...decision.fields, ...withKnownEdits(context, more.fields ?? [])],
+    // First, since a resize makes the cluster busy.
+    actions: [...(more.actions ?? []), ...(decision.actions ?? [])],
+    remember: { ...more.remember, ...decision.remember },
+  };
+}
+
+function* objectionToCentre(context: Context, index: number): Reads<Verdict | undefined> {
+  const faults = centreFaults(context.app, context.object.spec, index);
+  if (faults.length > 0) return stalled('InvalidSpec', faults.join('; '));
+  const refusal = yield* orProblem(requireLinkConsent(context));
+  return refusal instanceof Problem ? refusal.verdict : undefined;
+}
+
+function decideResize(
+  context: Context,
+  api: Api,
+  remote: RemoteCluster,
+  fields: ClusterDifference[],
+): Decision<ClusterStatus> {
   const differing = (differences(fields) as ClusterDifference[]).filter(
     (one) => !isIgnored(context.objectOptions, one.path),
   );
-  const toResize = differing.filter((one) => updateFor(one, remote) === 'resize');
+  const toResize = differing.filter((one) => /^(resize|addition)$/.test(updateFor(one, remote) ?? ''));
   const toSet = differing.filter((one) => updateFor(one, remote) === 'settings');
   const subject = digest([
-    toResize.map(({ map, desired }) => [map.api, desired]),
+    // By the manifest's index, since the reply's may change from read to read.
+    toResize.map(({ map, desired }) => [
+      (map.api ?? map.spec).replace(/\[\d+]/, `[${map.centre ?? 0}]`),
+      desired,
+    ]),
     context.objectOptions.reconcileRequestedAt,
     // It answers a refusal, so the resize is then a new request.
     ...(context.object.spec.resizeSettings?.[0]?.downsizeAcknowledged ? ['acknowledged'] : []),
@@ -66,8 +120,7 @@ export function decideUpdate(context: Context, api: Api, remote: RemoteCluster):
   };
 }
 
-function compare({ app, object, memory }: Context, remote: RemoteCluster): ClusterDifference[] {
-  const fields = compareCluster(app, object, remote);
+function withKnownEdits<T extends Field>({ object, memory }: Context, fields: T[]): T[] {
   const flagged = (name: string): boolean =>
     object.metadata.annotations?.[`instaclustr.com/${name}`] === 'true';
   // The replaced operator dropped an edit made while the cluster was busy, and left only this behind.
@@ -120,7 +173,14 @@ function resize(
   subject: string,
 ): Action<ClusterStatus> {
   const { app, object } = context;
-  const summary = `resize cluster "${remote.name}"`;
+  const isAddition = ({ map }: ClusterDifference): boolean => map.update === 'addition';
+  const names = toResize
+    .filter(isAddition)
+    .map(({ map }) => `"${centreNames(object.spec)[map.centre ?? 0]}"`);
+  const summary = [
+    ...(names.length < toResize.length ? [`resize cluster "${remote.name}"`] : []),
+    ...names.map((name) => `add data centre ${name} to cluster "${remote.name}"`),
+  ].join(', then ');
   return {
     summary,
     fixes: toResize,
@@ -131,8 +191,16 @@ function resize(
       ifUnsure: { askAgain: 'It is sent again once the cluster is seen idle' },
     },
     *run(held) {
+      const due = without(held, toResize);
+      const sizes = due.filter((one) => !isAddition(one));
       // With the settings that have just been sent, which would otherwise be put back.
-      const target = app.resizable(changedCluster(remote, without(held, [...toResize, ...toSet])));
+      const cluster = changedCluster(remote, [...sizes, ...without(held, toSet)]);
+      // Nothing says that one request may both resize and add, or add several.
+      if (sizes.length === 0) {
+        const wanted = createBody(app, object, markerOf(remote)).dataCentres as Json[];
+        (cluster.dataCentres as Json[]).push(wanted[due[0]?.map.centre ?? 0] ?? null);
+      }
+      const target = app.resizable?.(cluster, object.spec) ?? resizeBody(cluster, 'dataCentres');
       yield* api.send(summary, 'PUT', clusterPath(app, remote.id), {
         ...target,
         resizeSettings: unlessEmpty(object.spec.resizeSettings ?? []),

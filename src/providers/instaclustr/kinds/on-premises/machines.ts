@@ -23,8 +23,8 @@ import { nodesOf, type RemoteCluster } from '../clusters/remote.ts';
 import { checkAddresses } from './addresses.ts';
 import { BUILT_FROM, NODE_ID_LABEL, partsOf, type Part, type Site } from './objects.ts';
 
-// These objects have no owner, and actions write them. As children, a foreground deletion of the Kafka
-// object would destroy the brokers' disks at once, whatever `retain` or a two-factor delete went on to say.
+// These objects have no owner, and actions write them. As children, a foreground deletion of the cluster's
+// object would destroy the nodes' disks at once, whatever `retain` or a two-factor delete went on to say.
 
 /** In the order of their deletion. */
 const KINDS = [MACHINES, INSTANCES, DATA_VOLUMES, SERVICES];
@@ -79,6 +79,7 @@ export function* planMachines(context: Context, remote: RemoteCluster): Reads<Ma
     dataCentreId: remote.dataCentres[0]?.id ?? '',
     isPrivate: remote.privateNetworkCluster === true,
     ports: context.app.machinePorts?.(remote) ?? {},
+    exposedPorts: context.app.exposedPorts,
     nodes: nodesOf(remote).map(({ id, rack }) => ({ id, rack, slot: slots[id] ?? 0 })),
   };
   const missing = partsOf(site).filter(
@@ -144,6 +145,7 @@ function* findObstacle({ options, object: { metadata, spec } }: Context): Reads<
     .map(([key]) => `spec.onPremisesSpec.${key} needs a valid value`);
   if (valueAt(spec, 'dataCentres[0].cloudProvider') !== 'ONPREMISES')
     unfit.push('spec.onPremisesSpec needs the cloudProvider ONPREMISES');
+  if (valueAt(spec, 'dataCentres[1]')) unfit.push('spec.onPremisesSpec allows one data centre');
   if (!USABLE_NAME.test(metadata.name))
     unfit.push('Machines are named after the object, which allows 36 characters and no dots');
   if (unfit.length > 0) return stalled('InvalidSpec', unfit.join('; '));

@@ -16,6 +16,7 @@ export interface Site {
   dataCentreId: string;
   isPrivate: boolean;
   ports: Record<string, number>;
+  exposedPorts?: Record<string, number>;
   /** `slot` is the number in the names of a node's objects. */
   nodes: { id: string; rack: string | undefined; slot: number }[];
 }
@@ -93,7 +94,7 @@ function machineParts(site: Site, machine: Machine): Part[] {
         storageClassName: spec.storageClassName,
       },
     });
-  const ports = servicePorts({ ssh: 22, ...(!site.isPrivate && site.ports) });
+  const ports = servicePorts({ ssh: 22, ...(!site.isPrivate && { ...site.ports, ...site.exposedPorts }) });
   const service = (name: string, type: string): Part =>
     part(site, SERVICES, name, identity, { type, ports, selector });
 

@@ -17,6 +17,13 @@ interface UsersReport {
 
 /** What a cluster says of its `userRefs`. Each user makes its own account, so none holds up the cluster or another. */
 export function* reportUsers({ app, options, object }: Context, clusterId: string): Reads<UsersReport> {
+  if (!app.users) {
+    const message = `Hawser does not manage the users of a ${object.kind}, and leaves them as they are`;
+    const unmanaged = object.spec.userRefs?.length
+      ? { status: 'False', reason: 'UsersNotManaged', message }
+      : {};
+    return { available: undefined, condition: { type, ...unmanaged } };
+  }
   const available: ObjectReference[] = [];
   const troubles: string[] = [];
   for (const ref of object.spec.userRefs ?? []) {

@@ -3,7 +3,7 @@ import type { Login, Reads, Script } from '../../../../sdk/requests.ts';
 import { objectOf, optionalFlag, text } from '../../../../sdk/schema.ts';
 import { listed, path, unreadable } from '../../api.ts';
 import { objectReference } from '../../schema.ts';
-import type { Application } from '../applications/application.ts';
+import type { WithUsers } from '../applications/application.ts';
 import { KAFKA } from '../applications/kafka.ts';
 import { OPENSEARCH } from '../applications/opensearch.ts';
 import type { ParentCluster } from '../resources/parent-cluster.ts';
@@ -31,7 +31,7 @@ export type UserSpec = Static<typeof OpenSearchUserSpec> & Partial<Static<typeof
 
 /** How one application keeps its users. */
 export interface UserApi {
-  app: Application;
+  app: WithUsers;
   spec: TObject;
   /** The replaced operator's word in `status.clustersEvents`. */
   created: string;

@@ -1,0 +1,120 @@
+import type { JsonObject } from '../../../../data/json.ts';
+import { setAt, valueAt } from '../../../../data/paths.ts';
+import type { Access, Prerequisite, Related } from '../../../../sdk/kind.ts';
+import { list } from '../../../../sdk/kube/client.ts';
+import { nameOf, type KubeObject, type Resource } from '../../../../sdk/kube/objects.ts';
+import { orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { invalidSpec, Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { stall } from '../../api.ts';
+import { getReferred, mayRefer, provenId } from '../../ownership.ts';
+import type { Options } from '../../settings.ts';
+import type { Application } from '../applications/application.ts';
+import type { ClusterObject, Context } from './context.ts';
+import { forCentre, isOfCentre } from './data-centres.ts';
+import { settingAt } from './fields.ts';
+import type { ClusterSpec } from './spec.ts';
+
+/** A place in a spec that names another cluster. */
+export interface Link {
+  to: Resource;
+  /** The path of the id. */
+  id: string;
+  /** The path of a reference, which wins over the id. */
+  ref?: string;
+  /** The id is its data centre's. */
+  toDataCentre?: boolean;
+}
+
+type Reference = Partial<Record<'name' | 'namespace' | 'clusterKind' | 'cdcName', string>>;
+
+export interface Linked {
+  /** With the id for each reference, and with none where that is not known. */
+  spec: ClusterSpec;
+  /** Why nothing can be created from it yet. */
+  obstacle?: Verdict;
+  awaits: Prerequisite[];
+}
+
+/** A cluster that exists outlives the objects that it refers to, so nothing is thrown. */
+export function* resolveLinks(context: Context): Reads<Linked> {
+  const { app, object } = context;
+  const spec = structuredClone(app.normalize?.(object.spec) ?? object.spec);
+  const linked: Linked = { spec, awaits: [] };
+  for (const link of linksIn(app, spec)) {
+    const reference = referenceAt(spec, link);
+    if (!reference?.name) continue;
+    const id = yield* orProblem(idOf(context, link, reference, linked.awaits));
+    if (id instanceof Problem) linked.obstacle ??= id.verdict;
+    setAt(spec as JsonObject, link.id, id instanceof Problem ? '' : id);
+  }
+  return linked;
+}
+
+function* idOf(
+  { options, object }: Context,
+  { to, ref, toDataCentre }: Link,
+  { name = '', namespace, clusterKind, cdcName }: Reference,
+  awaits: Prerequisite[],
+): Reads<string> {
+  if (clusterKind && clusterKind !== to.kind) throw invalidSpec(`spec.${ref}.clusterKind must be ${to.kind}`);
+  const metadata = { name, namespace: namespace || object.metadata.namespace };
+  const label = nameOf({ kind: to.kind, metadata });
+  const target = yield* getReferred<ClusterObject>(options, object, to, metadata);
+  const id = target && provenId(target);
+  if (!id) awaits.push({ key: label, name: `the cluster of ${label}` });
+  if (!id || target.status?.state !== 'RUNNING')
+    throw new Problem(waiting('WaitingForCluster', `${label} has no running cluster`));
+  const centre = target.status.dataCentres?.find((each) => !cdcName || each.name === cdcName)?.id;
+  if (!centre) throw invalidSpec(`spec.${ref}.cdcName is ${cdcName}, but ${label} has no such data centre`);
+  return toDataCentre ? centre : id;
+}
+
+/** An id needs the consent that a reference to its cluster's object would. */
+export function* requireLinkConsent({ app, options, object }: Context): Reads<void> {
+  for (const link of linksIn(app, object.spec)) {
+    const id = settingAt(object.spec, link.id);
+    if (id === undefined) continue;
+    yield* requireOwnersConsent(options, object, [link.to], ({ status }) =>
+      [status, ...(status?.dataCentres ?? [])].some((part) => part?.id === id),
+    );
+  }
+}
+
+/** @param has tells the cluster objects that have what `from` names by its id. */
+export function* requireOwnersConsent(
+  options: Options,
+  { metadata: { namespace } }: KubeObject,
+  resources: Resource[],
+  has: (cluster: ClusterObject) => boolean,
+): Reads<void> {
+  for (const resource of resources) {
+    const owners = (yield* list<ClusterObject>(resource)).filter((one) => provenId(one) && has(one));
+    if (owners.length === 0 || owners.some((owner) => mayRefer(options, namespace, owner))) continue;
+    const message = `An object of another namespace manages that cluster, and must list ${namespace} in hawser.dev/allowed-namespaces`;
+    throw stall('ReferenceNotAllowed', message);
+  }
+}
+
+export function relatedByLinks(app: Application, { metadata, spec }: KubeObject<ClusterSpec>): Related[] {
+  return linksIn(app, spec).flatMap((link) => {
+    const { name, namespace } = referenceAt(spec, link) ?? {};
+    return name ? { resource: link.to, namespace: namespace || metadata.namespace, names: [name] } : [];
+  });
+}
+
+export const linkAccess = ({ links = [] }: Application): Access[] =>
+  links.map(({ to, ref }) => ({ resource: to, verbs: ['get', 'list'], related: ref !== undefined }));
+
+const referenceAt = (spec: ClusterSpec, { ref }: Link): Reference | undefined =>
+  ref ? (valueAt(spec, ref) as Reference | undefined) : undefined;
+
+function linksIn({ links = [] }: Application, { dataCentres = [] }: ClusterSpec): Link[] {
+  const inCentre = (link: Link, index: number): Link => ({
+    ...link,
+    id: forCentre(link.id, index),
+    ref: link.ref && forCentre(link.ref, index),
+  });
+  return links.flatMap((link) =>
+    isOfCentre(link.id) ? dataCentres.map((_, index) => inCentre(link, index)) : link,
+  );
+}
