@@ -2,7 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { TooLarge } from '../../../../src/io/http/transport.ts';
 import { LIST } from '../../../../src/io/http/reply-limits.ts';
 import { Metrics } from '../../../../src/server/metrics.ts';
-import { manifest, named, secret } from '../manifests.ts';
+import { setUpQueue } from '../kinds/migrating.ts';
+import { annotated, manifest, named, secret } from '../manifests.ts';
 import { ADDRESS, BY_HAND, CONNECTION, examples, setUp } from '../setup.ts';
 import { ALL, anAudit, CAP, inShop, shown } from './manifests.ts';
 import { audited, login, ROUND } from './support.ts';
@@ -332,4 +333,20 @@ describe('an export', () => {
       message: expect.stringContaining('a vhost at a time'),
     });
   });
+});
+
+it("nothing that a queue's migration puts on the broker is a finding, and the audit does not disturb it", async () => {
+  const site = await setUpQueue();
+  const { bed, statusOf } = site;
+  const audit = annotated(
+    anAudit({ ignore: [{ kind: 'Binding', name: '* -> orders' }, { name: 'bystander' }] }),
+    'interval',
+    '1s',
+  );
+  await bed.apply(audit);
+  site.broker.shovelRate = 5;
+  await site.migrate();
+  await site.untilState(/^Ready$/);
+  site.expectWhole({ type: 'quorum' });
+  expect([statusOf(audit).undeclaredCount, bed.cluster.events(audit)]).toEqual([0, []]);
 });
