@@ -4,6 +4,7 @@ import { differences, type Field } from '../sdk/fields.ts';
 import type { Found } from '../sdk/inventory.ts';
 import type { Action, Decision } from '../sdk/kind.ts';
 import type { Reads, Script } from '../sdk/requests.ts';
+import { mapInTurns } from '../sdk/turns.ts';
 import { ready } from '../sdk/verdict.ts';
 import { diff, toBody, toSpec, type FieldMap } from './field-map.ts';
 
@@ -81,7 +82,7 @@ export function defineResource<Context extends { spec: object }, Remote extends 
     },
 
     *list(source) {
-      return (yield* resource.list(source)).map((remote) => {
+      return yield* mapInTurns(yield* resource.list(source), (remote): Found => {
         const found = resource.identify(remote, source);
         const spec = { ...found.spec, ...toSpec(maps, remote) };
         return {

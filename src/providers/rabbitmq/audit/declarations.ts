@@ -4,6 +4,7 @@ import { get } from '../../../sdk/kube/client.ts';
 import { isA, SECRETS, secretValue, type KubeObject, type Secret } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import type { Report } from '../../../sdk/status.ts';
+import { giveWay } from '../../../sdk/turns.ts';
 import type { Broker } from '../api.ts';
 import { hasAccess, hasMet, readId, type AccessRecord } from '../broker/access.ts';
 import { onSameBroker, referenceKey } from '../broker/identity.ts';
@@ -44,6 +45,7 @@ export function* findDeclarations(
   const declarations: [Identity, Declarer][] = [];
   for (const group of byConnection(objects)) {
     for (const object of yield* withAccess(reader, group)) {
+      yield* giveWay(declarations.length);
       const { metadata, spec } = object;
       const owner = isA(object, USERS)
         ? object

@@ -4,12 +4,13 @@ import type { AnyKind, Snapshot } from '../../../sdk/kind.ts';
 import { get, list } from '../../../sdk/kube/client.ts';
 import { isA } from '../../../sdk/kube/objects.ts';
 import { readClock, type Reads } from '../../../sdk/requests.ts';
+import { giveWay } from '../../../sdk/turns.ts';
 import { findDeclarations, type Declarer, type Reader } from './declarations.ts';
 import { judge } from './findings.ts';
 import { readBroker } from './read.ts';
 import { summaryOf, type AuditSpec, type Summary } from './status.ts';
 import { auditable, listThings, sees, type Thing, type View } from './things.ts';
-import { needsACheck, wakeFor, type Wake } from './wakes.ts';
+import { differsByExport, wakeFor, type Suspect, type Wake } from './wakes.ts';
 
 /** What a replica knows from an audit's last round. It is a cache: without it, a round lists and compares all. */
 export interface Round {
@@ -93,7 +94,7 @@ export function* look(auditor: Auditor): Reads<Look> {
 
   const view: View = { broker: reader.broker, reference: spec.rabbitmqClusterReference, reading, vhosts };
   const things = yield* listThings(kinds, view);
-  const before = last && digestsOf(things, last.declared);
+  const before = last && (yield* digestsOf(things, last.declared));
   const changed = last && before ? changedKeys(last.digests, before) : new Set<string>();
   const some = last && !isListDue ? yield* readSome(last, changed) : undefined;
   const objects = some ?? (yield* readAll(auditor, view));
@@ -104,7 +105,7 @@ export function* look(auditor: Auditor): Reads<Look> {
   const { wakes, doubts, tries } = yield* findWakes(auditor, objects, things, changed);
   const round = {
     digest,
-    digests: some && before ? before : digestsOf(things, declared),
+    digests: some && before ? before : yield* digestsOf(things, declared),
     declared,
     listedAt: some && last ? last.listedAt : now,
     doubts,
@@ -116,10 +117,13 @@ export function* look(auditor: Auditor): Reads<Look> {
 }
 
 /** Clients' temporary queues come and go all the time, which must cost no request. */
-function digestsOf(things: Map<string, Thing>, declared: Round['declared']): Round['digests'] {
+function* digestsOf(things: Map<string, Thing>, declared: Round['declared']): Reads<Round['digests']> {
   const digests = new Map<string, string>();
-  for (const { key, spec, secrets, isExempt } of things.values())
-    if (!isExempt || declared.has(key)) digests.set(key, digestOf(canonicalJson([spec, secrets])));
+  for (const { key, spec, secrets, isExempt } of things.values()) {
+    if (isExempt && !declared.has(key)) continue;
+    yield* giveWay(digests.size);
+    digests.set(key, digestOf(canonicalJson([spec, secrets])));
+  }
   return digests;
 }
 
@@ -185,15 +189,17 @@ function* findWakes(
   const wakes: Wake[] = [];
   let checks = 0;
   // What has just changed goes before what a fresh replica has yet to get through.
-  for (const key of new Set([...changed, ...objects.keys()])) {
+  for (const [index, key] of [...new Set([...changed, ...objects.keys()])].entries()) {
+    yield* giveWay(index);
     const hasChanged = changed.has(key);
     for (const object of (tries.get(key) ?? 0) < MAX_TRIES ? (objects.get(key) ?? []) : []) {
       const kind = kinds.find(({ resource }) => isA(object, resource));
       if (!kind || (namespaces.length > 0 && !namespaces.includes(object.metadata.namespace))) continue;
-      const suspect = { key, kind, object, thing: things.get(key), hasChanged };
-      const isCostly = needsACheck(suspect);
+      const suspect: Suspect = { key, kind, object, thing: things.get(key), hasChanged };
+      const differs = differsByExport(suspect);
+      const isCostly = differs === undefined;
       if (isCostly && last && !hasChanged && !last.doubts.has(key)) continue;
-      const wake = isCostly && ++checks > FEW ? 'later' : yield* wakeFor(suspect, snapshot);
+      const wake = isCostly && ++checks > FEW ? 'later' : yield* wakeFor(suspect, differs, snapshot);
       if (wake === 'later') doubts.add(key);
       else if (wake) wakes.push(wake);
     }

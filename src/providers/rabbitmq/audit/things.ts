@@ -3,6 +3,7 @@ import { listAll, type Listed } from '../../../resource/import.ts';
 import { exemptAmong, type ResourceName } from '../../../sdk/audit.ts';
 import type { AnyKind } from '../../../sdk/kind.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { mapInTurns } from '../../../sdk/turns.ts';
 import type { Broker } from '../api.ts';
 import { table, type Export } from '../broker/definitions.ts';
 import { TENANT_TAG } from '../broker/reach.ts';
@@ -86,7 +87,7 @@ export function* listThings(kinds: readonly AnyKind[], view: View): Reads<Map<st
   const source: Export = { ...reading.definitions, reference, manager: broker.username };
   const listed = yield* listAll(kinds, source);
   const defaultUsers = source.users.map(({ name }) => textIn(name)).filter(isClustersOwn);
-  const judged = listed.map((one) => {
+  const judged = yield* mapInTurns(listed, (one): Thing => {
     const { kind } = one.kind.resource;
     const user = kind === USERS.kind ? Object.values(one.secrets ?? {})[0]?.username : one.spec.user;
     const identity = identify(kind, one.spec, user === undefined ? undefined : textIn(user));

@@ -43,24 +43,20 @@ export interface Suspect {
   hasChanged: boolean;
 }
 
-/** Whether only the object's own reads can tell that it matches: that may take its Secrets, or its memory. */
-export function needsACheck(suspect: Suspect): boolean {
-  const { object, thing, hasChanged } = suspect;
+/** Undefined where only the object's own reads can tell: that may take its Secrets, or its memory. */
+export function differsByExport({ object, thing, hasChanged }: Suspect): boolean | undefined {
   // A one-shot shovel is missing once it is done.
-  if (!thing) return isA(object, SHOVELS);
-  if (!thing.compare || thing.secrets || isA(object, VHOSTS)) return true;
-  // What has looked different all along may be something that an export cannot say.
-  return !hasChanged && looksDifferent(suspect);
-}
-
-function looksDifferent({ object, thing }: Suspect): boolean {
+  if (!thing && isA(object, SHOVELS)) return undefined;
   // No export has the exchanges that every vhost has.
   if (!thing) return !(isA(object, EXCHANGES) && isReserved(textIn(object.spec.name)));
+  if (!thing.compare || thing.secrets || isA(object, VHOSTS)) return undefined;
   // Nor has every export the type of a queue that took its vhost's default.
   const told = thing
-    .compare?.(object.spec)
+    .compare(object.spec)
     .filter((one) => one.path !== 'spec.type' || one.observed !== undefined);
-  return anyCounts(object, told);
+  if (!anyCounts(object, told)) return false;
+  // What has looked different all along may be something that an export cannot say.
+  return hasChanged || undefined;
 }
 
 function anyCounts(object: Declarer, fields: Field[] = []): boolean {
@@ -69,7 +65,11 @@ function anyCounts(object: Declarer, fields: Field[] = []): boolean {
 }
 
 /** Whether the object would say or do something else if it looked now. `later` while an earlier wake may be at work. */
-export function* wakeFor(suspect: Suspect, audit: Snapshot<unknown>): Reads<Wake | 'later' | undefined> {
+export function* wakeFor(
+  suspect: Suspect,
+  byExport: boolean | undefined,
+  audit: Snapshot<unknown>,
+): Reads<Wake | 'later' | undefined> {
   const { key, kind, object, thing, hasChanged } = suspect;
   const { metadata, status = {} } = object;
   const readiness = findCondition(status, 'Ready');
@@ -81,7 +81,7 @@ export function* wakeFor(suspect: Suspect, audit: Snapshot<unknown>): Reads<Wake
   )
     return undefined;
 
-  const differs = needsACheck(suspect) ? yield* failsOwnCheck(suspect, audit) : looksDifferent(suspect);
+  const differs = byExport ?? (yield* failsOwnCheck(suspect, audit));
   const saysInSync = readiness?.status === 'True' && !status.drift;
   const isStale = saysInSync ? differs : status.drift && !differs;
   if (!isStale && (saysInSync || !hasChanged)) return undefined;

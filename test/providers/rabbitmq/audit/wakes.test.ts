@@ -121,3 +121,13 @@ it('after a wipe the wakes are paced, vhosts first and bindings last', async () 
   expect(Math.max(...times.values())).toBeLessThanOrEqual(100);
   expect([read('queues/shop').length, read('bindings/shop/e/amq.direct/q/q0').length]).toEqual([250, 1]);
 });
+
+it('a round over many queues lets other calls in', async () => {
+  const { bed, broker, audit, statusOf } = await audited();
+  for (let id = 0; id < 600; id++) broker.api('PUT', `queues/shop/q${id}`, { durable: true });
+  const [{ io }, types] = [bed.runtime, []];
+  const perform = io.perform.bind(io);
+  io.perform = (request, options) => (types.push(request.type), perform(request, options));
+  await bed.sync(audit);
+  expect([statusOf(audit).undeclaredCount, types.includes('pause')]).toEqual([600, true]);
+});
