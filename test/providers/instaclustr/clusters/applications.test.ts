@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { makeAudit } from '../../../../src/commands/audit.ts';
 import { instaclustr } from '../../../../src/providers/instaclustr/index.ts';
 import { MACHINES } from '../../../../src/providers/instaclustr/resources.ts';
 import { mergePatch } from '../../../../src/sandbox/kubernetes/merge-patch.ts';
@@ -96,6 +97,24 @@ describe.each([
       'False',
       [],
     ]);
+  });
+
+  it('is named by an audit until an object has it', async () => {
+    const { bed, vendor, running } = scene();
+    const { id } = await preexisting(vendor, make());
+    await running(kafka());
+    async function undeclared() {
+      const { report } = await makeAudit({
+        providers: [instaclustr],
+        settings: bed.settings,
+        io: bed.runtime.io,
+        hasCluster: true,
+      });
+      return [...report.errors, ...report.undeclared.map((one) => one.kind)];
+    }
+    expect(await undeclared()).toEqual([kind]);
+    await running(control(make(), 'adopt', id));
+    expect(await undeclared()).toEqual([]);
   });
 
   it('is imported so that the plan is empty', async () => {
