@@ -48,10 +48,10 @@ export const audit: Command = {
       throw new SettingError('There is no kubeconfig; name manifests with -f');
 
     const namespace = chosenNamespace(settings, cluster?.namespace);
-    const reading = { kinds: chosenKinds(settings), defaults: chosenDefaults(settings), namespace };
+    const reading = { kinds: await chosenKinds(settings), defaults: chosenDefaults(settings), namespace };
     const files = paths.length > 0 ? await readFiles(paths, reading) : undefined;
     const { report, adoption } = await makeAudit({
-      providers: chosenProviders(settings),
+      providers: await chosenProviders(settings),
       settings,
       io: io(),
       inputs: files?.inputs,

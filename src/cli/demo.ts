@@ -8,7 +8,7 @@ export const demo: Command = {
 
   async run(settings) {
     const { playDemo } = await import('../sandbox/demo.ts');
-    await playDemo(chosenProviders(settings), (line) => process.stdout.write(`${line}\n`));
+    await playDemo(await chosenProviders(settings), (line) => process.stdout.write(`${line}\n`));
     return 0;
   },
 };

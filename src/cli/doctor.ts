@@ -17,7 +17,7 @@ export const doctor: Command = {
       import('./io.ts'),
     ]);
     const { io } = await openIo(settings);
-    const findings = await examine(chosenProviders(settings), settings, io());
+    const findings = await examine(await chosenProviders(settings), settings, io());
     process.stdout.write(
       `${output === 'json' ? stringifyJson({ version: 1, findings }) : findingsText(findings)}\n`,
     );

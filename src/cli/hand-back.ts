@@ -1,5 +1,5 @@
 import { printable } from '../data/words.ts';
-import { PROVIDERS } from '../providers/index.ts';
+import { CATALOGUE, loadProviders } from '../providers/catalogue.ts';
 import { kindsOf } from '../sdk/provider.ts';
 import { complain, type Command } from './command.ts';
 import { ENGINE_SETTINGS, PROVIDER_NAMES, PROVIDERS_SETTING } from './shared-settings.ts';
@@ -22,7 +22,7 @@ export const handBack: Command = {
       import('../commands/hand-back.ts'),
       import('./io.ts'),
     ]);
-    const providers = PROVIDERS.filter((provider) => provider.name === name);
+    const providers = await loadProviders(CATALOGUE.filter((provider) => provider.name === name));
     const dryRun = settings.switch('dry-run');
     const { isRehearsal, steps, notes, failures } = await migration.handBack({
       kinds: kindsOf(providers, settings),

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { asImported, withExportTimeout } from '../commands/import.ts';
 import { runScript } from '../engine/run-script.ts';
-import { PROVIDERS } from '../providers/index.ts';
+import { CATALOGUE } from '../providers/catalogue.ts';
 import { kindsOf, SettingError, type Setting } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, type Command } from './command.ts';
 import { NETWORK_SETTINGS } from './shared-settings.ts';
 
-const IMPORTERS = PROVIDERS.filter(({ importer }) => importer);
+const IMPORTERS = CATALOGUE.filter(({ importer }) => importer);
 
 export const importCommand: Command = {
   name: 'import',
@@ -36,7 +36,7 @@ export const importCommand: Command = {
   ],
 
   async run(settings, name) {
-    const provider = IMPORTERS.find((one) => one.name === name);
+    const provider = await IMPORTERS.find((one) => one.name === name)?.load();
     if (!provider?.importer) throw new SettingError(`There is nothing to import from ${name}`);
     const [{ readDocuments }, { toYamlStream }, { openIo }] = await Promise.all([
       import('../io/yaml/files.ts'),

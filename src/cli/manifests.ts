@@ -37,13 +37,13 @@ export const manifests: Command = {
 
   async run(settings, what) {
     const { toYamlStream } = await import('../manifests/yaml.ts');
-    process.stdout.write(toYamlStream(documents(settings, what)));
+    process.stdout.write(toYamlStream(await documents(settings, what)));
     return 0;
   },
 };
 
-function documents(settings: Settings, what: string): Manifest[] {
-  const kinds = chosenKinds(settings);
+async function documents(settings: Settings, what: string): Promise<Manifest[]> {
+  const kinds = await chosenKinds(settings);
   if (what === 'crds') return crds(kinds);
   if (what === 'controllers') return controllers(kinds, controllerOptions(settings));
   return rbac(kinds, { namespace: settings.text('namespace') ?? '', readOnly: settings.switch('read-only') });

@@ -21,7 +21,7 @@ export const plan: Command = {
   async run(settings) {
     const output = choice(settings, 'output', ['text', 'json']);
     const [kinds, defaults, paths] = [
-      chosenKinds(settings),
+      await chosenKinds(settings),
       chosenDefaults(settings),
       settings.list('filename', existsSync),
     ];

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Argument, Command as Program, CommanderError, Option } from 'commander';
 import { InvalidFiles } from '../commands/files/read.ts';
-import { PROVIDERS } from '../providers/index.ts';
+import { CATALOGUE } from '../providers/catalogue.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { readSettings, variableFor, type SettingValue } from '../sdk/settings.ts';
 import { Postponed, Problem } from '../sdk/verdict.ts';
@@ -74,7 +74,7 @@ function register(program: Program, command: Command, exit: (code: number) => vo
   }
   parser.addHelpText('after', environmentHelp(settings));
   // A provider reads all its settings to make its kinds, so those that the command lacks have their defaults.
-  const read = readSettings([...settings, ...PROVIDERS.flatMap((one) => one.settings)], flags, process.env);
+  const read = readSettings([...settings, ...CATALOGUE.flatMap((one) => one.settings)], flags, process.env);
   parser.action(async () => exit(await command.run(read, parser.args[0] ?? '')));
 }
 

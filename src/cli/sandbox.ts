@@ -21,7 +21,7 @@ export const sandbox: Command = {
     if (!/^\d+$/.test(port) || Number(port) > 65_500)
       throw new SettingError(`--port must be a port, not "${port}"`);
     const { openSandbox } = await import('../sandbox/scenarios.ts');
-    const names = chosenProviders(settings).map(({ name }) => name);
+    const names = (await chosenProviders(settings)).map(({ name }) => name);
     const { guide, close } = await openSandbox(names, Number(port));
     process.stdout.write(`${guide}\n`);
     await stopped;

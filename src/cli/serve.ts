@@ -51,7 +51,7 @@ export const serve: Command = {
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
     });
-    const kinds = chosenKinds(settings);
+    const kinds = await chosenKinds(settings);
     const { cluster, io } = await openIo(settings, 'hook');
 
     const service = await startService({

@@ -1,4 +1,4 @@
-import { PROVIDERS } from '../providers/index.ts';
+import { CATALOGUE, loadProviders } from '../providers/catalogue.ts';
 import {
   DEFAULT_DELETION_POLICY,
   DEFAULT_INTERVAL,
@@ -15,7 +15,7 @@ import {
   type Settings,
 } from '../sdk/provider.ts';
 
-export const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name);
+export const PROVIDER_NAMES = CATALOGUE.map(({ name }) => name);
 
 export const PROVIDERS_SETTING: Setting = {
   name: 'providers',
@@ -63,19 +63,19 @@ export const ENGINE_SETTINGS: Setting[] = [
   },
   ...NETWORK_SETTINGS,
   { name: 'cluster-domain', type: 'text', description: "the cluster's DNS domain, such as cluster.local" },
-  ...PROVIDERS.flatMap(({ settings }) => settings),
+  ...CATALOGUE.flatMap(({ settings }) => settings),
 ];
 
-export function chosenProviders(settings: Settings): Provider[] {
+export function chosenProviders(settings: Settings): Promise<Provider[]> {
   const names = settings.list('providers');
   const unknown = names.find((name) => !PROVIDER_NAMES.includes(name));
   if (unknown)
     throw new SettingError(`--providers has "${unknown}"; the choices are ${PROVIDER_NAMES.join(', ')}`);
-  return PROVIDERS.filter(({ name }) => names.length === 0 || names.includes(name));
+  return loadProviders(CATALOGUE.filter(({ name }) => names.length === 0 || names.includes(name)));
 }
 
-export function chosenKinds(settings: Settings): ServedKind[] {
-  return kindsOf(chosenProviders(settings), settings);
+export async function chosenKinds(settings: Settings): Promise<ServedKind[]> {
+  return kindsOf(await chosenProviders(settings), settings);
 }
 
 export function chosenInterval(settings: Settings): number {

@@ -1,7 +1,5 @@
 import type { Provider } from '../sdk/provider.ts';
-import { armada } from './armada/index.ts';
-import { instaclustr } from './instaclustr/index.ts';
-import { rabbitmq } from './rabbitmq/index.ts';
-import { redpanda } from './redpanda/index.ts';
+import { CATALOGUE, loadProviders } from './catalogue.ts';
 
-export const PROVIDERS: Provider[] = [rabbitmq, instaclustr, redpanda, armada];
+/** All of them, for the generator and the tests. The command loads only those that are chosen. */
+export const PROVIDERS: Provider[] = await loadProviders(CATALOGUE);
