@@ -5,6 +5,8 @@ export interface Command {
   name: string;
   summary: string;
   argument?: { name: string; description: string; choices: string[] };
+  /** The list that takes whatever follows the flags, as a git hook passes its files. */
+  operands?: string;
   settings: CommandSetting[];
   /** Resolves to the exit code. */
   run(settings: Settings, argument: string): Promise<number>;

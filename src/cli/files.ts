@@ -1,6 +1,9 @@
-import { isNamespaceName } from '../commands/files/inputs.ts';
+import { isNamespaceName } from '../commands/files/admission.ts';
+import type { Reading } from '../commands/files/inputs.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
+import { readSettings } from '../sdk/settings.ts';
 import type { CommandSetting } from './command.ts';
+import { chosenDefaults, chosenKinds, ENGINE_SETTINGS, PROVIDERS_SETTING } from './shared-settings.ts';
 
 export const DEFAULT_NAMESPACE_SETTING: CommandSetting = {
   name: 'default-namespace',
@@ -8,6 +11,27 @@ export const DEFAULT_NAMESPACE_SETTING: CommandSetting = {
   type: 'text',
   description: "the namespace of the files' objects that name none (default: the kubeconfig's)",
 };
+
+/** For a command that asks no upstream: the service's settings that change what a manifest means. */
+export const FILE_ONLY_SETTINGS: CommandSetting[] = [
+  {
+    ...DEFAULT_NAMESPACE_SETTING,
+    description: "the namespace of the files' objects that name none (default: default)",
+  },
+  PROVIDERS_SETTING,
+  ...ENGINE_SETTINGS.filter(({ shapesReview }) => shapesReview),
+];
+
+/** From `FILE_ONLY_SETTINGS` and the defaults of the rest, so that no stray variable can fail a check of files. */
+export async function fileOnlyReading(given: Settings): Promise<Reading> {
+  const flags = Object.fromEntries(FILE_ONLY_SETTINGS.map(({ name }) => [name, given.text(name)]));
+  const settings = readSettings(ENGINE_SETTINGS, flags);
+  return {
+    kinds: await chosenKinds(settings),
+    defaults: chosenDefaults(settings),
+    namespace: chosenNamespace(given),
+  };
+}
 
 /** @param usual the kubeconfig's. */
 export function chosenNamespace(settings: Settings, usual?: string): string {

@@ -1,7 +1,10 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { controllers, DEFAULT_HOOK_URL, type ControllerOptions } from '../manifests/controllers.ts';
 import { crds } from '../manifests/crds.ts';
 import { parseSelector } from '../manifests/labels.ts';
 import { rbac } from '../manifests/rbac.ts';
+import { combinedSchema, schemaFiles } from '../manifests/schemas.ts';
 import type { Manifest } from '../sdk/kube/objects.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
 import type { Command } from './command.ts';
@@ -16,8 +19,12 @@ import {
 
 export const manifests: Command = {
   name: 'manifests',
-  summary: 'print the YAML that a cluster needs',
-  argument: { name: 'what', description: 'what to print', choices: ['crds', 'controllers', 'rbac'] },
+  summary: 'print the YAML that a cluster needs, or JSON Schemas for an editor',
+  argument: {
+    name: 'what',
+    description: 'what to print',
+    choices: ['crds', 'controllers', 'rbac', 'schemas'],
+  },
   settings: [
     PROVIDERS_SETTING,
     {
@@ -31,16 +38,37 @@ export const manifests: Command = {
     { name: 'shard', type: 'text', description: 'controllers: a name of up to 8 characters for this share' },
     { name: 'no-finalizers', type: 'switch', description: 'controllers: add no finalizers, and remove ours' },
     { name: 'read-only', type: 'switch', description: 'rbac: only what plan needs' },
+    { name: 'output-dir', type: 'text', description: 'schemas: write a file for each kind, for kubeconform' },
     NAMESPACE_SETTING,
     ...ENGINE_SETTINGS.filter(({ shapesManifests }) => shapesManifests),
   ],
 
   async run(settings, what) {
+    if (what === 'schemas') return printSchemas(settings);
+    if (settings.source('output-dir') === 'flag') throw new SettingError('--output-dir is only for schemas');
     const { toYamlStream } = await import('../manifests/yaml.ts');
     process.stdout.write(toYamlStream(await documents(settings, what)));
     return 0;
   },
 };
+
+async function printSchemas(settings: Settings): Promise<number> {
+  const [kinds, folder] = [await chosenKinds(settings), settings.text('output-dir')];
+  const text = (schema: object): string => `${JSON.stringify(schema, null, 2)}\n`;
+  if (!folder) {
+    process.stdout.write(text(combinedSchema(kinds)));
+    return 0;
+  }
+  for (const [name, schema] of schemaFiles(kinds)) {
+    const path = join(folder, name);
+    await mkdir(dirname(path), { recursive: true })
+      .then(() => writeFile(path, text(schema)))
+      .catch(({ code }: NodeJS.ErrnoException) => {
+        throw new SettingError(`--output-dir: ${path} cannot be written (${code})`);
+      });
+  }
+  return 0;
+}
 
 async function documents(settings: Settings, what: string): Promise<Manifest[]> {
   const kinds = await chosenKinds(settings);

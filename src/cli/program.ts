@@ -9,6 +9,7 @@ import { audit } from './audit.ts';
 import { complain, type Command, type CommandSetting } from './command.ts';
 import { demo } from './demo.ts';
 import { doctor } from './doctor.ts';
+import { graph } from './graph.ts';
 import { handBack } from './hand-back.ts';
 import { importCommand } from './import.ts';
 import { manifests } from './manifests.ts';
@@ -16,12 +17,15 @@ import { plan } from './plan.ts';
 import { rotate } from './rotate.ts';
 import { sandbox } from './sandbox.ts';
 import { serve } from './serve.ts';
+import { validate } from './validate.ts';
 
 export const COMMANDS: Command[] = [
   serve,
   manifests,
   plan,
   audit,
+  validate,
+  graph,
   importCommand,
   doctor,
   handBack,
@@ -58,10 +62,11 @@ export async function runProgram(argv: string[]): Promise<number> {
 }
 
 function register(program: Program, command: Command, exit: (code: number) => void): void {
-  const { name, summary, argument, settings } = command;
+  const { name, summary, argument, operands, settings } = command;
   const parser = program.command(name).description(summary);
   if (argument)
     parser.addArgument(new Argument(`<${argument.name}>`, argument.description).choices(argument.choices));
+  if (operands) parser.argument(`[${operands}...]`);
 
   const flags: Record<string, SettingValue> = {};
   for (const setting of settings.filter(({ type }) => type !== 'secret')) {
@@ -75,7 +80,11 @@ function register(program: Program, command: Command, exit: (code: number) => vo
   parser.addHelpText('after', environmentHelp(settings));
   // A provider reads all its settings to make its kinds, so those that the command lacks have their defaults.
   const read = readSettings([...settings, ...CATALOGUE.flatMap((one) => one.settings)], flags, process.env);
-  parser.action(async () => exit(await command.run(read, parser.args[0] ?? '')));
+  parser.action(async () => {
+    if (operands && parser.args.length > 0)
+      flags[operands] = [flags[operands] ?? [], parser.args].flat().map(String);
+    exit(await command.run(read, parser.args[0] ?? ''));
+  });
 }
 
 function optionFor({ name, short, type, description, default: fallback }: CommandSetting): Option {

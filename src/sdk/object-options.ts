@@ -74,6 +74,16 @@ export function readObjectOptions(object: KubeObject, kind: KindDefaults, defaul
   };
 }
 
+/** Each annotation that an object may have, with its values where there are only a few. */
+export function annotationChoices({ driftPolicies }: KindDefaults): Map<string, string[] | undefined> {
+  const choices: Partial<Record<Key, string[]>> = {
+    'drift-policy': driftPolicies,
+    'deletion-policy': DELETION_POLICIES,
+    paused: ['true', 'false'],
+  };
+  return new Map(KEYS.map((key) => [PREFIX + key, choices[key]]));
+}
+
 /**
  * Needs nothing else about the object to be valid, so that `retain` is always a way out.
  * `spec.deletionPolicy` is read for every kind, since objects judge each other's policy without knowing the

@@ -6,6 +6,7 @@ import type { KubeObject } from './kube/objects.ts';
 import type { Predecessor } from './predecessor.ts';
 import { COMMON_REASONS, type Reasons } from './reasons.ts';
 import type { Reads } from './requests.ts';
+import type { Reviewer } from './review.ts';
 
 export interface Provider {
   name: string;
@@ -15,6 +16,7 @@ export interface Provider {
   scheduling?(settings: Settings): Scheduling;
   /** Those that its kinds share. Its page of the manual explains them. */
   reasons?: Reasons;
+  reviewer?(settings: Settings): Reviewer;
   importer?: Importer;
   /** For `hawser audit`: all that is in the systems that these objects of its kinds refer to. */
   audit?(objects: readonly KubeObject[], source: AuditSource): Reads<Audit[]>;
@@ -42,6 +44,8 @@ export interface Setting {
   default?: string;
   /** It changes the CRDs, controllers or RBAC, so `hawser manifests` takes it too. */
   shapesManifests?: boolean;
+  /** The provider's reviewer reads it, so `hawser validate` and `hawser graph` take it too. */
+  shapesReview?: boolean;
 }
 
 /** The provider's own settings, and the shared ones such as `cluster-domain` and `namespace` (Hawser's own). */
@@ -61,7 +65,7 @@ export interface Settings {
 export class SettingError extends Error {}
 
 export type ServedKind = AnyKind &
-  Scheduling & { provider: string; predecessor?: Predecessor; reasons: Reasons };
+  Scheduling & { provider: string; predecessor?: Predecessor; reasons: Reasons; reviewer?: Reviewer };
 
 export function kindsOf(providers: readonly Provider[], settings: Settings): ServedKind[] {
   return providers.flatMap((provider) => {
@@ -69,6 +73,7 @@ export function kindsOf(providers: readonly Provider[], settings: Settings): Ser
       ...provider.scheduling?.(settings),
       provider: provider.name,
       predecessor: provider.predecessor,
+      reviewer: provider.reviewer?.(settings),
     };
     return provider.kinds(settings).map((kind) => ({
       ...kind,

@@ -3,10 +3,12 @@ import { readFileSync } from 'node:fs';
 /** Linux counts a process's time in hundredths of a second. */
 const TICK_MS = 10;
 
-export function cpuMilliseconds(pid) {
+const timesAt = (index) => (pid) => {
   const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
-  return (Number(fields[11]) + Number(fields[12])) * TICK_MS;
-}
+  return (Number(fields[index]) + Number(fields[index + 1])) * TICK_MS;
+};
+export const cpuMilliseconds = timesAt(11);
+export const cpuOfEndedChildren = timesAt(13);
 
 export const cpuOfAll = (pids) => Object.values(pids).reduce((sum, pid) => sum + cpuMilliseconds(pid), 0);
 

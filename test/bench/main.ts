@@ -10,6 +10,7 @@ import { besideSilence, INTERVAL_SECONDS, outage, scale, soak, wipe } from './en
 import { race } from './race.ts';
 import { largeReplies } from './replies.ts';
 import { measureRollout } from './rollout.ts';
+import { validate } from './validate.ts';
 import { besideLargeUsers, besideSlowness, deletions, slowLives } from './tenants.ts';
 
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
@@ -171,6 +172,19 @@ const PARTS = {
     return [
       row('Start to `/readyz`', (await startUp()).seconds, 0.7, ' s'),
       row('`hawser plan`, 1,000 queues', (await plan(broker)).seconds, 2, ' s'),
+    ];
+  },
+  async validate() {
+    const { parsing, few, many } = await validate();
+    return [
+      ratio(
+        '`hawser validate`, 1,000 objects, to starting Node and parsing them: CPU',
+        few,
+        parsing,
+        2,
+        'ms',
+      ),
+      ratio('10,000 objects, to 1,000: CPU', many, few, 12, 'ms'),
     ];
   },
   async rollout() {

@@ -7,11 +7,12 @@ const UPSTREAM = process.env.UPSTREAM_DIR ?? resolve(ROOT, '../shared/upstream')
 export const ONE_NODE = process.env.ONE_NODE ?? resolve(ROOT, '../shared/tools/one-node');
 const PATHS = { upstream: UPSTREAM, 'one-node': ONE_NODE };
 
-/** No package registry has these, so they may be missing in CI, as may those that it names. */
+/** Neither Debian nor conda-forge has these, so they may be missing in CI, as may those that it names. */
 const MAY_LACK = [
   'metacontroller',
   'topology-operator',
   'one-node',
+  'kubeconform',
   ...(process.env.MAY_LACK?.split(',') ?? []),
 ];
 

@@ -2,21 +2,29 @@ import { isObject, sameJson, type Json, type JsonObject } from '../../data/json.
 import { mapValues } from '../../data/lists.ts';
 import type { Document } from '../../io/yaml/documents.ts';
 import { groupOf, isA, nameOf, SECRETS, type AnyObject } from '../../sdk/kube/objects.ts';
-import { readObjectOptions, type Defaults } from '../../sdk/object-options.ts';
+import type { Defaults } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
-import { checkSpec, type Fault } from '../../sdk/validation.ts';
-import { Problem } from '../../sdk/verdict.ts';
-import { overLive } from '../plan/applying.ts';
+import type { Fault } from '../../sdk/validation.ts';
+import { admit, type Admission } from './admission.ts';
 import { encryptionOf } from './encryption.ts';
 
 export interface Input {
   object: AnyObject;
   /** `file:line`. */
   origin: string;
+  locate: Document['locate'];
   /** Set where only the object's name can be read: `is encrypted with SOPS`. */
   encryption?: string;
   /** Its file names no namespace. */
   isPlaced?: boolean;
+}
+
+/** An object of a served kind. One with faults lacks the fields that were refused. */
+export interface Served extends Input {
+  kind: ServedKind;
+  faults: Fault[];
+  /** It lacks a required field, or an earlier object has its name, so it only counts for its faults. */
+  isVoid?: boolean;
 }
 
 export interface Reading {
@@ -26,49 +34,43 @@ export interface Reading {
   namespace: string;
 }
 
-const OBJECT_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
-const METADATA_FIELDS = (
-  'name namespace labels annotations finalizers ownerReferences generateName uid resourceVersion generation ' +
-  'creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink'
-).split(' ');
-const NAME_SHAPES = {
-  name: /^(?!.{254})[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/,
-  namespace: /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?)?$/,
-};
-const BASE64 = /^[A-Za-z\d+/]*={0,2}$/;
-
 /** The Kubernetes objects among the documents, as the API server would store them, and every fault. */
 export function readInputs(
   documents: readonly Document[],
-  context: Reading,
-): { inputs: Input[]; faults: string[] } {
+  reading: Reading,
+): { inputs: Input[]; served: Served[]; faults: string[] } {
   const inputs = new Map<string, Input>();
+  const served: Served[] = [];
   const faults: string[] = [];
   for (const { value: given, locate } of documents.flatMap(unwrapLists)) {
     const encryption = encryptionOf(given);
-    if (encryption && isServed(given, context)) {
-      faults.push(`${locate()}: this object ${encryption}; decrypt it for the plan`);
+    if (encryption && isServed(given, reading)) {
+      faults.push(`${locate()}: this object ${encryption}; decrypt it, and pipe it in`);
       continue;
     }
     const value = encryption ? identityOf(given) : given;
-    const found = faultsOf(value, context);
-    if (!found) continue;
-    const lines = found.map(({ keys, message }) => `${locate(keys)}: ${message}`);
-    for (const line of lines.sort((a, b) => a.localeCompare(b, 'en', { numeric: true }))) faults.push(line);
-    if (found.length > 0) continue;
+    const admission = admit(value, reading.kinds, reading.defaults);
+    if (!admission) continue;
+    const { faults: found, usable } = admission;
+    for (const { keys, message } of found) faults.push(`${locate(keys)}: ${message}`);
+    if (found.length > 0 && !usable) continue;
 
-    const object = asStored(value as unknown as AnyObject, context);
-    const isPlaced = !(value as unknown as AnyObject).metadata.namespace;
+    const filed = value as unknown as AnyObject;
+    const object = asStored(filed, usable, reading.namespace);
+    const input = { object, origin: locate(), locate, encryption, isPlaced: !filed.metadata.namespace };
     const key = `${groupOf(object)} ${nameOf(object)}`;
     // A folder may hold both forms of a Secret, and then the decrypted one counts.
     if (encryption && inputs.has(key)) continue;
     const earlier = inputs.get(key)?.encryption ? undefined : inputs.get(key);
-    if (earlier && isRelevant(object, context) && !sameJson(earlier.object, object)) {
+    const isRival = earlier && isRelevant(object, reading) && !sameJson(earlier.object, object);
+    if (isRival) {
       faults.push(`${locate()}: ${nameOf(object)} is already defined differently at ${earlier.origin}`);
     }
-    inputs.set(key, earlier ?? { object, origin: locate(), encryption, isPlaced });
+    if (usable && (!earlier || isRival))
+      served.push({ ...input, kind: usable.kind, faults: found, isVoid: isRival || usable.hasBlanks });
+    if (found.length === 0) inputs.set(key, earlier ?? input);
   }
-  return { inputs: [...inputs.values()], faults };
+  return { inputs: [...inputs.values()], served, faults };
 }
 
 /** A misspelt kind or group looks like someone else's object, so those are at least named. */
@@ -89,10 +91,6 @@ export function passedOver(inputs: readonly Input[], kinds: readonly ServedKind[
     ...(others.length > 0 ? [`Passed over other kinds: ${[...firsts.values()].join(', ')}`] : []),
     ...encrypted,
   ];
-}
-
-export function isNamespaceName(name: string): boolean {
-  return NAME_SHAPES.namespace.test(name);
 }
 
 /** Whether a document holds anything that a plan reads. */
@@ -129,115 +127,12 @@ function unwrapLists({ value, locate }: Document): Document[] {
   });
 }
 
-/** Undefined for a document that is no named Kubernetes object and does not look like one of ours. */
-function faultsOf(value: Json, context: Reading): Fault[] | undefined {
-  if (!isObject(value)) return undefined;
-  const { apiVersion, kind: kindName, metadata } = value;
-  const group = typeof apiVersion === 'string' ? apiVersion.split('/')[0] : undefined;
-  const sameName = context.kinds.filter(
-    ({ resource }) => resource.kind.toLowerCase() === text(kindName).toLowerCase(),
-  );
-  const meant = sameName.find(({ resource }) => group === undefined || groupOf(resource) === group);
-  if (!kindName && context.kinds.some(({ resource }) => groupOf(resource) === group)) {
-    return [{ keys: [], message: 'kind is required' }];
-  }
-  if (meant && (apiVersion !== meant.resource.apiVersion || kindName !== meant.resource.kind)) {
-    const { resource } = meant;
-    return [
-      {
-        keys: ['apiVersion'],
-        message: `this must be apiVersion ${resource.apiVersion}, kind ${resource.kind}`,
-      },
-    ];
-  }
-
-  const isSecret = apiVersion === SECRETS.apiVersion && kindName === SECRETS.kind;
-  const faults = [
-    ...(isObject(metadata) && (metadata.name ?? undefined) !== undefined
-      ? []
-      : [{ keys: ['metadata'], message: 'metadata.name is required' }]),
-    ...notText(metadata, ['metadata'], ['name', 'namespace']),
-    ...['labels', 'annotations'].flatMap((key) =>
-      notText(isObject(metadata) ? metadata[key] : {}, ['metadata', key]),
-    ),
-    ...(isSecret ? ['data', 'stringData'].flatMap((key) => notText(value[key], [key])) : []),
-  ];
-  if (meant)
-    return [
-      ...faults,
-      ...metadataFaults(metadata),
-      ...faultsAsKind(value, meant, context, faults.length === 0),
-    ];
-  if (isSecret) return [...faults, ...notBase64(value.data)];
-  return text(apiVersion) && text(kindName) && faults.length === 0 ? faults : undefined;
-}
-
-function metadataFaults(metadata: Json | undefined): Fault[] {
-  if (!isObject(metadata)) return [];
-  const fault = (key: string, what: string): Fault => ({
-    keys: ['metadata', key],
-    message: `metadata.${key} ${what}`,
-  });
-  return [
-    ...Object.keys(metadata)
-      .filter((key) => !METADATA_FIELDS.includes(key))
-      .map((key) => fault(key, 'is not a known field')),
-    ...Object.entries(NAME_SHAPES)
-      .filter(([key, shape]) => typeof metadata[key] === 'string' && !shape.test(text(metadata[key])))
-      .map(([key]) => fault(key, 'must be a DNS name: lower-case letters, digits and inner hyphens')),
-  ];
-}
-
-function notBase64(data: Json | undefined): Fault[] {
-  return Object.entries(isObject(data) ? data : {})
-    .map(([key, value]) => [key, text(value).replace(/[\r\n]/g, '')] as const)
-    .filter(([, value]) => value.length % 4 !== 0 || !BASE64.test(value))
-    .map(([key]) => ({
-      keys: ['data', key],
-      message: `data.${key} is not base64; plain text goes in stringData`,
-    }));
-}
-
-function faultsAsKind(
-  value: JsonObject,
-  kind: ServedKind,
-  { defaults }: Reading,
-  hasMetadata: boolean,
-): Fault[] {
-  const unknown = Object.keys(value).filter((key) => !OBJECT_FIELDS.includes(key));
-  const faults = [
-    ...unknown.map((key) => ({ keys: [key], message: `${key} is not a known field` })),
-    ...checkSpec(kind, value.spec).faults,
-  ];
-  try {
-    if (hasMetadata) readObjectOptions(overLive(value as unknown as AnyObject, undefined), kind, defaults);
-  } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    const key = /hawser\.dev\/\S+/.exec(error.message)?.[0] ?? '';
-    faults.push({ keys: ['metadata', 'annotations', key], message: error.message });
-  }
-  return faults;
-}
-
-/** An unquoted `true` or `1234` is the usual cause, and kubectl refuses it too. */
-function notText(map: Json | undefined, path: string[], keys?: string[]): Fault[] {
-  if (map === undefined || map === null) return [];
-  if (!isObject(map)) return [{ keys: path, message: `${path.join('.')} must be a map` }];
-  return (keys ?? Object.keys(map))
-    .filter((key) => typeof (map[key] ?? '') !== 'string')
-    .map((key) => ({
-      keys: [...path, key],
-      message: `${[...path, key].join('.')} must be text; put it in quotes`,
-    }));
-}
-
-function asStored(given: AnyObject, { kinds, namespace }: Reading): AnyObject {
+function asStored(given: AnyObject, served: Admission['usable'], namespace: string): AnyObject {
   const { stringData, ...object } = given as AnyObject & {
     data?: object;
     stringData?: Record<string, string | null>;
   };
-  const kind = kinds.find(({ resource }) => isA(object, resource));
-  if (kind) object.spec = checkSpec(kind, object.spec).spec as JsonObject;
+  if (served) object.spec = served.spec as JsonObject;
   if (isA(object, SECRETS)) {
     object.data = {
       ...object.data,
@@ -246,14 +141,10 @@ function asStored(given: AnyObject, { kinds, namespace }: Reading): AnyObject {
   }
   const metadata = { ...object.metadata, namespace: object.metadata.namespace || namespace };
   // A status is never applied. Another operator's is kept, since it may be all that there is to go by.
-  const keepsStatus = isObject(object.status) && (!kind || kind.crd === 'foreign');
+  const keepsStatus = isObject(object.status) && (!served || served.kind.crd === 'foreign');
   return { ...object, metadata, status: keepsStatus ? object.status : undefined };
 }
 
 function isRelevant(object: AnyObject, { kinds }: Reading): boolean {
   return isA(object, SECRETS) || kinds.some(({ resource }) => isA(object, resource));
-}
-
-function text(value: Json | undefined): string {
-  return typeof value === 'string' ? value : '';
 }

@@ -1,5 +1,10 @@
-import { isA } from '../../sdk/kube/objects.ts';
-import { concerns, passedOver, readInputs, type Input, type Reading } from './inputs.ts';
+import { nearest } from '../../data/spelling.ts';
+import { groupOf, isA } from '../../sdk/kube/objects.ts';
+import { annotationChoices } from '../../sdk/object-options.ts';
+import { warning, type Objection } from '../../sdk/review.ts';
+import { concerns, passedOver, readInputs, type Input, type Reading, type Served } from './inputs.ts';
+import { objectRules } from './object-rules.ts';
+import { followsFrom } from './spec.ts';
 
 /** Every fault of the files, each as `file:line: message`. */
 export class InvalidFiles extends Error {
@@ -13,8 +18,18 @@ export class InvalidFiles extends Error {
 
 interface Files {
   inputs: Input[];
-  /** For the user: what was passed over. */
+  /** For the user: what was passed over, and what is probably wrong. */
   notes: string[];
+}
+
+/** An objection, and `file:line: message` for it. */
+export type Remark = Omit<Objection, 'keys' | 'message'> & { text: string };
+
+export interface CheckedFiles {
+  inputs: Input[];
+  /** Those of a served kind, and also those that a fault has left legible. */
+  served: Served[];
+  remarks: Remark[];
 }
 
 /** The objects in files, in folders and on standard input. Throws `InvalidFiles`. */
@@ -23,19 +38,80 @@ export async function readFiles(
   reading: Reading,
   { mayBeEmpty = false } = {},
 ): Promise<Files> {
-  const { kinds } = reading;
-  const { readDocuments } = await import('../../io/yaml/files.ts');
-  const files = await readDocuments(paths, (value) => concerns(value, kinds));
-  const { inputs, ...read } = readInputs(files.documents, reading);
-  const [faults, notes] = [[...files.faults, ...read.faults], passedOver(inputs, kinds)];
-  const isServed = ({ object }: Input): boolean => kinds.some(({ resource }) => isA(object, resource));
-  if (faults.length === 0 && !mayBeEmpty && !inputs.some(isServed))
-    faults.push(`${paths.join(', ')}: no object of a kind that Hawser serves`, ...notes);
+  const { inputs, served, remarks } = await checkFiles(paths, reading);
+  const certain = inOrder(remarks.filter(({ isAboutCreation }) => !isAboutCreation));
+  const faults = certain.filter(({ isWarning }) => !isWarning).map(({ text }) => text);
+  const notes = [...passedOver(inputs, reading.kinds), ...certain.map(({ text }) => text)];
   if (faults.length > 0) throw new InvalidFiles(faults);
+  if (served.length === 0 && !mayBeEmpty) throw new InvalidFiles([nothingServed(paths), ...notes]);
   return { inputs, notes };
 }
 
-/** The files as they were before a change. */
-export function readBase(paths: readonly string[], reading: Reading): Promise<Files> {
-  return readFiles(paths, reading, { mayBeEmpty: true });
+/** The files as they were before a change, which may be the fix of their faults. Throws only if one cannot be opened. */
+export async function readBase(paths: readonly string[], reading: Reading): Promise<Files> {
+  const { inputs, served, faults, unopened } = await parseFiles(paths, reading);
+  if (unopened.length > 0) throw new InvalidFiles(unopened);
+  const legible = served.filter((one) => one.faults.length > 0 && !one.isVoid);
+  return { inputs: [...inputs, ...legible], notes: faults.map((fault) => `In the base, ${fault}`) };
+}
+
+/** All that can be said of each object by itself. */
+export async function checkFiles(paths: readonly string[], reading: Reading): Promise<CheckedFiles> {
+  const { inputs, served, faults } = await parseFiles(paths, reading);
+  const brokenRules = await objectRules([...new Set(served.map(({ kind }) => kind))]);
+  const remarks = served.flatMap((one) => {
+    const { kind, object } = one;
+    const objections = [
+      ...brokenRules(kind, object),
+      ...(kind.reviewer?.check?.(object) ?? []),
+      ...strayAnnotations(one),
+    ];
+    return objections
+      .filter(({ message }, at) => objections.findIndex((other) => other.message === message) === at)
+      .filter((objection) => !followsFrom(one.faults, objection))
+      .map((objection) => remarkOn(one, objection));
+  });
+  const strays = inputs.flatMap((input) => strayGroup(input, reading).map((one) => remarkOn(input, one)));
+  return { inputs, served, remarks: [...faults.map((text) => ({ text })), ...remarks, ...strays] };
+}
+
+export function remarkOn({ locate }: Input, { keys, message, ...rest }: Objection): Remark {
+  return { ...rest, text: `${locate(keys)}: ${message}` };
+}
+
+/** By file, and then by line. */
+export function inOrder(remarks: readonly Remark[]): Remark[] {
+  const collator = remarks.length > 1 ? new Intl.Collator('en', { numeric: true }) : undefined;
+  return remarks.toSorted((a, b) => collator?.compare(a.text, b.text) ?? 0);
+}
+
+export const nothingServed = (paths: readonly string[]): string =>
+  `${paths.join(', ')}: no object of a kind that Hawser serves`;
+
+async function parseFiles(paths: readonly string[], reading: Reading) {
+  const { readDocuments } = await import('../../io/yaml/files.ts');
+  const files = await readDocuments(paths, (value) => concerns(value, reading.kinds));
+  const read = readInputs(files.documents, reading);
+  return { ...read, faults: [...files.faults, ...read.faults], unopened: files.unopened };
+}
+
+/** Nothing reads `hawser.io/deletion-policy`, so nothing would refuse it. */
+function strayAnnotations({ kind, object }: Served): Objection[] {
+  return Object.keys(object.metadata.annotations ?? {}).flatMap((key) => {
+    const [prefix = '', name] = key.split('/');
+    const meant = `hawser.dev/${name}`;
+    const isSlip = key !== meant && (/^hawser\b/.test(prefix) || nearest(prefix, ['hawser.dev']));
+    return isSlip && annotationChoices(kind).has(meant)
+      ? warning(['metadata', 'annotations', key], `is not read; did you mean "${meant}"?`)
+      : [];
+  });
+}
+
+function strayGroup({ object }: Input, { kinds }: Reading): Objection[] {
+  const namesakes = kinds.map(({ resource }) => resource).filter(({ kind }) => kind === object.kind);
+  if (namesakes.some((resource) => isA(object, resource))) return [];
+  const meant = namesakes.find((resource) => nearest(groupOf(object), [groupOf(resource)]));
+  return meant
+    ? [warning(['apiVersion'], `is none that Hawser serves; did you mean "${meant.apiVersion}"?`)]
+    : [];
 }

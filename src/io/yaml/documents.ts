@@ -11,6 +11,7 @@ import {
   type Document as YamlDocument,
   type Node,
   type Scalar,
+  type YAMLError,
   type YAMLMap,
 } from 'yaml';
 import { isObject, MAX_DEPTH, stringifyJson, tryParseJson, type Json } from '../../data/json.ts';
@@ -100,8 +101,7 @@ function parseYaml(text: string, file: string, matters: Matters): Parsed {
   try {
     for (const { contents, errors, range } of compose(text, lines)) {
       const error = errors.find(({ message }) => !message.startsWith(FORGIVEN));
-      // The library's messages can quote the text, which may be a secret.
-      if (error) report(error.pos[0], `not valid YAML: ${error.message.replace(/(: |").*/s, '').trim()}`);
+      if (error) report(error.pos[0], `not valid YAML: ${causeOf(error, text)}`);
       const value = error ? null : reader.document(contents);
       if (contents && value !== null) {
         const source = { text: text.slice(from, range[2]), from, root: start(contents) };
@@ -114,6 +114,15 @@ function parseYaml(text: string, file: string, matters: Matters): Parsed {
     report(error.offset, error.message);
   }
   return { documents, faults };
+}
+
+/** What comes along when YAML is copied from a page is hard to see, and the library does not name it. */
+function causeOf({ message, pos: [offset] }: YAMLError, text: string): string {
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1);
+  if (line.startsWith('```')) return 'this line is a fence of Markdown';
+  // The library's messages can quote the text, which may be a secret.
+  const cause = message.replace(/(: |").*/s, '').trim();
+  return line.includes('\u00A0') ? `${cause}; this line has a no-break space` : cause;
 }
 
 function compose(text: string, lines = new LineCounter()): Generator<YamlDocument.Parsed> {

@@ -8,8 +8,14 @@ import { parseDocuments, type Matters, type Parsed } from './documents.ts';
 
 const MANIFEST = /\.(ya?ml|json)$/i;
 
+interface Read extends Parsed {
+  /** Those of the faults that say that a path is missing, or may not be read. */
+  unopened: string[];
+}
+
 /** The documents in files, in folders at any depth, and on standard input (`-`), with every fault found. */
-export async function readDocuments(paths: readonly string[], matters?: Matters): Promise<Parsed> {
+export async function readDocuments(paths: readonly string[], matters?: Matters): Promise<Read> {
+  const unopened: string[] = [];
   const found: Parsed[] = [];
   const visited = new Set<string>();
 
@@ -37,7 +43,9 @@ export async function readDocuments(paths: readonly string[], matters?: Matters)
       if (!code && !(error instanceof FileFault)) throw error;
       if (!isNamed && code === 'ENOENT' && !MANIFEST.test(path)) return;
       const why = code === 'ENOENT' ? 'no such file or folder' : `cannot be read (${code})`;
-      found.push({ documents: [], faults: [`${name}: ${error instanceof FileFault ? error.message : why}`] });
+      const fault = `${name}: ${error instanceof FileFault ? error.message : why}`;
+      found.push({ documents: [], faults: [fault] });
+      if (code) unopened.push(fault);
     }
   }
 
@@ -45,6 +53,7 @@ export async function readDocuments(paths: readonly string[], matters?: Matters)
   return {
     documents: found.flatMap(({ documents }) => documents),
     faults: found.flatMap(({ faults }) => faults),
+    unopened,
   };
 }
 

@@ -29,11 +29,13 @@ export const SETTINGS: Setting[] = [
   },
   {
     name: 'armada-cross-namespace',
+    shapesReview: true,
     type: 'switch',
     description: "look for members and dependencies in every namespace, after the referrer's own",
   },
   {
     name: 'armada-target-namespaces',
+    shapesReview: true,
     type: 'switch',
     description: "install into a chart's `spec.namespace` instead of the namespace that the object is in",
   },
@@ -44,6 +46,7 @@ export const SETTINGS: Setting[] = [
   },
   {
     name: 'armada-v1',
+    shapesReview: true,
     type: 'switch',
     shapesManifests: true,
     description:

@@ -5,6 +5,7 @@ import { examineAccess } from './migration/access-findings.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';
 import { reasons } from './reasons.ts';
+import { reviewer } from './review.ts';
 import { readOptions, SETTINGS } from './settings.ts';
 
 export const instaclustr: Provider = {
@@ -12,6 +13,7 @@ export const instaclustr: Provider = {
   reasons,
   settings: SETTINGS,
   scheduling: () => ({ skipsEarlyPolls: true }),
+  reviewer: () => reviewer,
   importer,
   audit: auditAccounts,
   predecessor,

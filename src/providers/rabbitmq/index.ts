@@ -5,6 +5,7 @@ import { kinds } from './kinds/index.ts';
 import { importer } from './migration/importer.ts';
 import { predecessor } from './migration/predecessor.ts';
 import { reasons } from './reasons.ts';
+import { reviewer } from './review/index.ts';
 import { readOptions, SETTINGS } from './settings.ts';
 
 export const rabbitmq: Provider = {
@@ -15,6 +16,7 @@ export const rabbitmq: Provider = {
     const topology = kinds(settings);
     return [...topology, auditKind(topology, settings)];
   },
+  reviewer: () => reviewer,
   importer,
   audit: auditBrokers,
   predecessor,

@@ -5,6 +5,7 @@ import { configKind } from './kinds/config/kind.ts';
 import { examineHosts } from './migration/host-findings.ts';
 import { importer } from './migration/importer.ts';
 import { reasons } from './reasons.ts';
+import { reviewer } from './review.ts';
 import { readOptions, SETTINGS } from './settings.ts';
 
 export const redpanda: Provider = {
@@ -13,6 +14,7 @@ export const redpanda: Provider = {
   settings: SETTINGS,
   kinds: (settings) => [clusterKind(readOptions(settings)), configKind(readOptions(settings))],
   examine: examineHosts,
+  reviewer: () => reviewer,
   importer,
   audit: auditClusters,
 };

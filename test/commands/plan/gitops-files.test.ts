@@ -90,7 +90,7 @@ describe('a Secret that a GitOps tool decrypts', () => {
 
   it('cannot stand for an object that is to be planned', async () => {
     expect(inputsOf(await serving(), toYamlStream([{ ...user, ...SOPS }])).faults).toEqual([
-      'f:2: this object is encrypted with SOPS; decrypt it for the plan',
+      'f:2: this object is encrypted with SOPS; decrypt it, and pipe it in',
     ]);
   });
 });

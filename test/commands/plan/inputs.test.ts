@@ -68,22 +68,23 @@ metadata: { name: login }
 data: { password: not-encoded }
 stringData: { username: 0123 }
 `;
-    expect(inputsOf(bed, text).faults).toMatchInlineSnapshot(`
-      [
-        "f:4: metadata.name must be a DNS name: lower-case letters, digits and inner hyphens",
-        "f:5: metadata.annotation is not a known field",
-        "f:7: metadata.labels.tier must be text; put it in quotes",
-        "f:8: spec.rabbitmqClusterReference is required",
-        "f:9: spec.name must be string",
-        "f:10: spec.durabel is not a known field",
-        "f:11: sepc is not a known field",
-        "f:13: this must be apiVersion rabbitmq.com/v1beta1, kind Queue",
-        "f:23: Annotation hawser.dev/deletion-policy is "keep"; the choices are guarded, delete, retain",
-        "f:24: spec.rabbitmqClusterReference: exactly one of name and connectionSecret must be set",
-        "f:29: data.password is not base64; plain text goes in stringData",
-        "f:30: stringData.username must be text; put it in quotes",
-      ]
-    `);
+    expect(inputsOf(bed, text).faults.sort(new Intl.Collator('en', { numeric: true }).compare))
+      .toMatchInlineSnapshot(`
+        [
+          "f:4: metadata.name must be a DNS name: lower-case letters, digits and inner hyphens, not "Orders"",
+          "f:5: metadata.annotation is not a known field; did you mean "annotations"?",
+          "f:7: metadata.labels.tier must be text; put it in quotes",
+          "f:8: spec.rabbitmqClusterReference is required",
+          "f:9: spec.name must be string, not false; put it in quotes",
+          "f:10: spec.durabel is not a known field; did you mean "durable"?",
+          "f:11: sepc is not a known field; did you mean "spec"?",
+          "f:13: this must be apiVersion rabbitmq.com/v1beta1, kind Queue",
+          "f:23: Annotation hawser.dev/deletion-policy is "keep"; the choices are guarded, delete, retain",
+          "f:24: spec.rabbitmqClusterReference: exactly one of name and connectionSecret must be set",
+          "f:29: data.password is not base64; plain text goes in stringData",
+          "f:30: stringData.username must be text; put it in quotes",
+        ]
+      `);
   });
 
   it('include an object that is defined twice differently', () => {

@@ -67,6 +67,11 @@ describe('a document', () => {
     expect(parseDocuments(text, 'f').documents.map(({ locate }) => locate(['b']))).toEqual(lines);
   });
 
+  it('that was copied from a page is told what came along', () => {
+    expect(faults('a:\u00A01\nb: 2')).toEqual([expect.stringMatching(/^f:1: .*no-break space/)]);
+    expect(faults('```yaml\na: 1\n```')).toEqual([expect.stringContaining('fence of Markdown')]);
+  });
+
   it('has each fault reported with its line, and no value quoted', () => {
     expect(faults('a: 1\na: 2\n---\nb: *s3cret\n---\nc: "s3cret\\q"\n---\nd: .inf\n')).toEqual([
       'f:2: the key "a" is given twice',

@@ -99,7 +99,7 @@ export function idleSourceFields({ source }: ChartSpec): string[] {
   );
 }
 
-function sourceOf({ source: given, chart_name: name, v1 }: ChartSpec, whose: string): ChartSource {
+export function sourceOf({ source: given, chart_name: name, v1 }: ChartSpec, whose: string): ChartSource {
   const { type, location } = given;
   const place = { location, subpath: v1 ? ONLY_FOLDER : given.subpath || '.' };
   const proxy = given.proxy_server || undefined;

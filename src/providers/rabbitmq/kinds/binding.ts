@@ -124,8 +124,7 @@ function what(spec: Spec): string {
   return `${routingKey ? label('binding', routingKey) : 'binding'} ${route}`;
 }
 
-/** The broker's names for it. One made over AMQP can look the same and yet be a second binding. */
-export function* readKeys(broker: Broker, spec: Spec): Reads<string[]> {
+export function requireRoutable(spec: Spec): void {
   const { source, destination, routingKey, arguments: given } = filled(spec);
   if (!source || !destination) throw invalidSpec(`spec.${source ? 'destination' : 'source'} is required`);
   if (routingKey.includes('~') && Object.keys(given).length > 0) {
@@ -134,6 +133,12 @@ export function* readKeys(broker: Broker, spec: Spec): Reads<string[]> {
         "list this vhost's bindings",
     );
   }
+}
+
+/** The broker's names for it. One made over AMQP can look the same and yet be a second binding. */
+export function* readKeys(broker: Broker, spec: Spec): Reads<string[]> {
+  requireRoutable(spec);
+  const { routingKey, arguments: given } = filled(spec);
   const bindings = (yield* readList<BrokerBinding>(broker, at(spec))) ?? [];
   return bindings
     .filter((one) => one.routing_key === routingKey && sameJson(one.arguments, given))

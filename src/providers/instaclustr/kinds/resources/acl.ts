@@ -158,7 +158,7 @@ function byPath(acls: Acl[]): Map<string, Acl> {
   return new Map(acls.map((acl) => [pathTo('spec.acls', words(acl)), entryOf(acl)]));
 }
 
-function faultOf({ acls, userQuery }: AclSpec): string | undefined {
+export function faultOf({ acls, userQuery }: AclSpec): string | undefined {
   if (acls.length === 0) return 'spec.acls needs at least one entry';
   const allowed = Object.entries({ ...CHOICES, principal: [`User:${userQuery}`] });
   for (const [index, acl] of acls.entries()) {

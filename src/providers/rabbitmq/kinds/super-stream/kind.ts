@@ -120,7 +120,7 @@ function decide(parent: Parent): Decision<{ partitions: string[] }> {
   };
 }
 
-function requireValid({ partitions, routingKeys = [] }: SuperStreamSpec): void {
+export function requireValid({ partitions, routingKeys = [] }: SuperStreamSpec): void {
   if (partitions < 0 || partitions > MAX_PARTITIONS) {
     throw invalidSpec(`spec.partitions must be from 0 to the limit of ${MAX_PARTITIONS}`);
   }

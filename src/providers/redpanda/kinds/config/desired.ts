@@ -29,18 +29,26 @@ export interface Wanted {
   from?: { secret: string; version: string };
 }
 
+export function specFaults({ properties = {}, secretProperties = {} }: Config['spec']): string[] {
+  return [...propertiesOf(properties)].flatMap(([name, value]) => {
+    if (typeof value === 'bigint' && value >= 2n ** 63n)
+      return `${pathTo('spec.properties', name)} must be quoted, since Kubernetes rounds integers of 2^63 and more`;
+    return Object.hasOwn(secretProperties, name)
+      ? `${name} is in both spec.properties and spec.secretProperties`
+      : [];
+  });
+}
+
 /** By the names that the manifest uses. */
 export function* wantedBy({ metadata, spec }: Config): Reads<Map<string, Wanted>> {
+  const [fault] = specFaults(spec);
+  if (fault) throw invalidSpec(fault);
   const wanted = new Map<string, Wanted>();
   for (const [name, value] of propertiesOf(spec.properties ?? {})) {
     const path = pathTo('spec.properties', name);
-    if (typeof value === 'bigint' && value >= 2n ** 63n) {
-      throw invalidSpec(`${path} must be quoted, since Kubernetes rounds integers of 2^63 and more`);
-    }
     wanted.set(name, { path, value, source: `generation ${metadata.generation}` });
   }
   for (const [name, { name: secretName, key }] of Object.entries(spec.secretProperties ?? {})) {
-    if (wanted.has(name)) throw invalidSpec(`${name} is in both spec.properties and spec.secretProperties`);
     const secret = yield* requireSecret(metadata.namespace, secretName);
     const version = versionOf(secret);
     wanted.set(name, {

@@ -1,0 +1,69 @@
+// oxlint-disable-next-line no-restricted-imports -- It touches nothing: it is the only way to put a time limit on a match.
+import { runInNewContext } from 'node:vm';
+
+const MATCHING_TIME = 2000;
+
+/** Quoting, comments, verbs, callouts and the flag `x` change what the characters after them mean. */
+const BEYOND_JUDGING = /\\[QEc]|\(\?[#C[]|\(\*[\w:]|\(\?[\w^-]*x/;
+const TOKEN = /\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]?|\{\d+,\d+\}|\(\??|./gs;
+
+/** Why PCRE is certain to refuse a pattern. JavaScript's engine cannot tell, since it lacks much of that syntax. */
+export function patternFault(pattern: string): string | undefined {
+  if (BEYOND_JUDGING.test(pattern)) return undefined;
+  let [depth, before] = [0, '('];
+  for (const [token] of pattern.matchAll(TOKEN)) {
+    if (token.startsWith('(')) depth++;
+    if (token === ')' && --depth < 0) return 'a ) closes nothing';
+    const fault = tokenFault(token, before);
+    if (fault) return fault;
+    before = token;
+  }
+  return depth > 0 ? 'a ( is not closed' : undefined;
+}
+
+function tokenFault(token: string, before: string): string | undefined {
+  if (token === '\\') return 'it ends in a backslash';
+  if (('*+?'.includes(token) && '(|^'.includes(before)) || (token === '*' && '*+'.includes(before)))
+    return `${token} has nothing to repeat${token === '*' ? '; any text is .*' : ''}`;
+  const [, least, most] = /^\{(\d+),(\d+)\}$/.exec(token) ?? [];
+  if (Number(least) > Number(most)) return `${token} is out of order`;
+  if (!token.startsWith('[')) return undefined;
+  const members = token.replace(/^\[\^?/, '');
+  if (members.length < 2 || !members.endsWith(']')) return 'a [ is not closed';
+  const ranges = /^[\w.-]*\]$/.test(members) ? (members.slice(0, -1).match(/.-.|./g) ?? []) : [];
+  const backwards = ranges.find((range) => range.length === 3 && range.charAt(0) > range.charAt(2));
+  return backwards && `the range ${backwards} is out of order`;
+}
+
+/** The names that a pattern matches. Undefined where JavaScript cannot read it, or takes too long. */
+export function matching(pattern: string, names: string[]): Set<string> | undefined {
+  const anchors: Record<string, string> = { '\\A': '^', '\\z': '$', '\\Z': '$' };
+  // With the flag `u`, syntax that JavaScript would misread is an error, but so is a needless backslash.
+  const source = pattern
+    .replace(/^\(\?i\)/, '')
+    .replaceAll(/\\(?:(\W)|.)/gsu, (escape, mark?: string) =>
+      mark ? `\\u{${mark.codePointAt(0)?.toString(16)}}` : (anchors[escape] ?? escape),
+    );
+  try {
+    const wanted = new RegExp(source, pattern.startsWith('(?i)') ? 'iu' : 'u');
+    const script = 'names.filter((name) => wanted.test(name))';
+    return new Set(runInNewContext(script, { names, wanted }, { timeout: MATCHING_TIME }) as string[]);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether some routing key matches both, as a topic exchange reads them: `*` is one word, and `#` any number. */
+export function keysOverlap(a: string, b: string): boolean {
+  const [left, right] = [a.split('.'), b.split('.')];
+  const tried = new Set<string>();
+  const from = (i: number, j: number): boolean => {
+    const [x, y] = [left[i], right[j]];
+    if (x === undefined && y === undefined) return true;
+    if (i > left.length || j > right.length || tried.has(`${i} ${j}`)) return false;
+    tried.add(`${i} ${j}`);
+    if (x === '#' || y === '#') return from(i + 1, j) || from(i, j + 1);
+    return (x === y || x === '*' || y === '*') && from(i + 1, j + 1);
+  };
+  return from(0, 0);
+}
