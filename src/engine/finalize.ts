@@ -28,6 +28,13 @@ const WAY_OUT = 'To let the object go and delete nothing, annotate it hawser.dev
 
 const NOTHING_TO_DO: Decision<object> = { verdict: ready() };
 
+export interface Deletion extends Decision<object> {
+  /** Why the external resource is left, where the engine has decided that. */
+  retainedSince?: string;
+  /** The object that manages it from now on. */
+  successor?: KubeObject;
+}
+
 /** Settles an object that has a `deletionTimestamp`. */
 export async function finalize(check: Reconciliation, background: BackgroundRuns): Promise<Outcome> {
   if (!isOursToFinalize(check)) return { finalized: true };
@@ -82,7 +89,7 @@ export async function dropOldFinalizers(check: Reconciliation): Promise<void> {
 }
 
 /** What deleting the object takes. It only reads. */
-export async function decideDeletion(check: Reconciliation): Promise<Decision<object>> {
+export async function decideDeletion(check: Reconciliation): Promise<Deletion> {
   const { kind, runtime, latest: object } = check;
   if (!kind.finalize) return NOTHING_TO_DO;
   if (isRetained(object, runtime.defaults)) return retain(check, 'the deletion policy is retain');
@@ -94,7 +101,7 @@ export async function decideDeletion(check: Reconciliation): Promise<Decision<ob
   if (isUnadopted(memory, adoptionOf(object))) return retain(check, 'this object is a copy');
   const objectOptions = readObjectOptions(object, kind, runtime.defaults);
   if (objectOptions.paused)
-    throw new Problem(waiting('Paused', 'The deletion waits while hawser.dev/paused is "true"'));
+    return { verdict: waiting('Paused', 'The deletion waits while hawser.dev/paused is "true"') };
 
   const { spec, faults, wellTyped } = checkSpec(kind, object.spec);
   const snapshot = takeSnapshot(check, spec, objectOptions, memory);
@@ -115,7 +122,8 @@ export async function decideDeletion(check: Reconciliation): Promise<Decision<ob
   if (successor) return retain(check, `${nameOf(successor)} names the same thing`, successor);
 
   if (decision.verdict.state !== 'ready') return decision;
-  return (await check.run(holdOfDuplicates(check, snapshot, duplicates))) ?? decision;
+  const hold = await check.run(holdOfDuplicates(check, snapshot, duplicates));
+  return hold ? { ...hold, destroys: decision.destroys } : decision;
 }
 
 /** Objects that name one resource and are deleted together wait for as long as any of them would. */
@@ -148,11 +156,7 @@ function* holdOfDuplicates(
 }
 
 /** Lets the object go, and leaves the external resource. */
-async function retain(
-  check: Reconciliation,
-  because: string,
-  successor?: KubeObject,
-): Promise<Decision<object>> {
+async function retain(check: Reconciliation, because: string, successor?: KubeObject): Promise<Deletion> {
   const { kind, runtime, latest: object } = check;
   const { spec, faults, wellTyped } = checkSpec(kind, object.spec);
   if (!wellTyped && kind.retain) throw specProblem(faults);
@@ -168,7 +172,12 @@ async function retain(
   const snapshot = takeSnapshot(check, spec, objectOptions, memoryOf(object, kind.facts));
   const decision = kind.retain ? await check.run(kind.retain(snapshot, successor)) : NOTHING_TO_DO;
   const resource = wellTyped && snapshot.existed ? kind.describe?.(snapshot.object) : undefined;
-  return { ...decision, leaves: resource && `The ${resource} is left as it is, since ${because}` };
+  return {
+    ...decision,
+    retainedSince: because,
+    successor,
+    leaves: resource && `The ${resource} is left as it is, since ${because}`,
+  };
 }
 
 async function carryOut(

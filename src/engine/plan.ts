@@ -1,11 +1,11 @@
 import { digest } from '../data/digest.ts';
 import { compare, differences, pathsOf, type Field } from '../sdk/fields.ts';
-import { pathsFixedBy, type Action, type Decision, type Prerequisite } from '../sdk/kind.ts';
+import { pathsFixedBy, type Action, type Decision, type Loss, type Prerequisite } from '../sdk/kind.ts';
 import { titleOf, type KubeObject, type Manifest } from '../sdk/kube/objects.ts';
 import { MEMORY_ANNOTATION, writeMemory } from '../sdk/memory.ts';
 import { readObjectOptions } from '../sdk/object-options.ts';
 import type { DriftEntry } from '../sdk/status.ts';
-import { ready, waiting, type Verdict } from '../sdk/verdict.ts';
+import { Problem, ready, waiting, type Verdict } from '../sdk/verdict.ts';
 import { dueActions } from './act.ts';
 import { assess, type Assessment } from './assess.ts';
 import { decideDeletion, isOursToFinalize } from './finalize.ts';
@@ -29,6 +29,12 @@ export interface ObjectPlan {
   /** Names the external resource, if it is there before this object. */
   takesOver?: string;
   target?: Target;
+  isDestructive?: boolean;
+  /** Of a deletion: what goes with it, whether the resource stays, who has it then, and what is done to other objects. */
+  destroys?: Loss[];
+  isLeft?: boolean;
+  successor?: KubeObject;
+  affects?: NonNullable<Action<object>['affects']>[];
 }
 
 /** What it takes to see that two objects stand for one resource. Never shown. */
@@ -58,12 +64,13 @@ export async function planObject(check: Reconciliation): Promise<ObjectPlan> {
     return { ...NOTHING, state: isSkipped ? 'skipped' : 'unknown', verdict };
   });
   const safe = (text: string): string => safeMessage(text, check.redact);
-  const { verdict, steps, awaits, takesOver } = result;
+  const { verdict, steps, awaits, takesOver, destroys } = result;
   return {
     ...result,
     verdict: verdict && { ...verdict, message: safe(verdict.message) },
     steps: steps.map(safe),
     takesOver: takesOver && safe(takesOver),
+    destroys: destroys?.map((loss) => ({ ...loss, names: loss.names?.map(safe) })),
     awaits: awaits.map(({ key, name }) => ({ key, name: safe(name) })),
   };
 }
@@ -89,10 +96,9 @@ async function planCheck(check: Reconciliation): Promise<ObjectPlan> {
       signal !== undefined ||
       (decision.missing ? due.length > 0 : written.has(one.path) && !held.has(one.path)),
   });
-  const steps = [
-    ...due.flatMap(({ summary, preview }) => [summary, ...(preview?.steps ?? [])]),
-    ...(memory ? childSteps(check, decision) : []),
-  ];
+  const { writes, deletes } = childSteps(check, memory && decision.children);
+  const ofActions = due.flatMap(({ summary, preview }) => [summary, ...(preview?.steps ?? [])]);
+  const steps = [...ofActions, ...writes, ...deletes];
   if (signal) steps.push(signal);
   const previewed = due.flatMap(({ preview }) => preview?.fields ?? []);
   // These verdicts tell of the time after the steps.
@@ -111,6 +117,7 @@ async function planCheck(check: Reconciliation): Promise<ObjectPlan> {
     status: decision.status,
     children: memory && decision.children,
     takesOver,
+    isDestructive: deletes.length > 0 || due.some(({ isDestructive }) => isDestructive),
     target: targetOf(check, assessment),
   };
 }
@@ -150,13 +157,29 @@ async function planDeletion(check: Reconciliation): Promise<ObjectPlan> {
     const message = "It is being deleted without Hawser's finalizer, so nothing is done outside";
     return { ...NOTHING, state: 'skipped', verdict: ready('NoFinalizer', message) };
   }
-  const { actions = [], verdict, leaves } = await decideDeletion(check);
+  const { actions = [], destroys = [], retainedSince, successor, ...decision } = await decideDeletion(check);
   const { due, holdUp } = unclaimed(check, actions);
+  const verdict = holdUp ?? decision.verdict;
+  // A verdict that tells of trouble is no less an outage for being returned.
+  if (due.length === 0 && !verdict.isHeld && (verdict.state === 'failed' || verdict.state === 'stalled'))
+    throw new Problem(verdict);
+
+  const leaves =
+    [decision.leaves, ...due.map((action) => action.leaves)].filter(Boolean).join('. ') ||
+    (retainedSince && `Nothing is deleted, since ${retainedSince}`);
+  const isHarmless = ({ affects, leaves }: Action<object>): boolean =>
+    Boolean(leaves || (affects && !affects.deletes));
+  const losses = destroys.filter(({ count }) => count !== 0);
   return {
     ...NOTHING,
     state: 'deleting',
-    verdict: holdUp ?? (leaves && verdict.state === 'ready' ? ready('Retained', leaves) : verdict),
+    verdict: leaves && verdict.state === 'ready' ? ready('Retained', leaves) : verdict,
     steps: due.map(({ summary }) => summary),
+    isDestructive: !retainedSince && !verdict.isHeld && (!due.every(isHarmless) || losses.length > 0),
+    destroys: losses,
+    isLeft: Boolean(leaves),
+    successor,
+    affects: due.flatMap(({ affects }) => affects ?? []),
   };
 }
 
@@ -170,8 +193,11 @@ function unclaimed(
 }
 
 /** What Metacontroller would do with the children that the kind asks for. */
-function childSteps({ kind, request }: Reconciliation, { children }: Decision<object>): string[] {
-  if (!children) return [];
+function childSteps(
+  { kind, request }: Reconciliation,
+  children: Manifest[] | undefined,
+): { writes: string[]; deletes: string[] } {
+  if (!children) return { writes: [], deletes: [] };
   const isFixed = (child: { kind: string }): boolean =>
     kind.children?.some(({ resource, fixed }) => fixed && resource.kind === child.kind) ?? false;
   const observed = new Map([...request.related, ...request.children].map((child) => [titleOf(child), child]));
@@ -188,5 +214,5 @@ function childSteps({ kind, request }: Reconciliation, { children }: Decision<ob
     return !isFixed(content) && differing.some(isSure) ? [`update ${name}`] : [];
   });
   const unwanted = request.children.filter((child) => !wanted.has(titleOf(child)) && !isFixed(child));
-  return [...writes, ...unwanted.map((child) => `delete ${titleOf(child)}`)];
+  return { writes, deletes: unwanted.map((child) => `delete ${titleOf(child)}`) };
 }

@@ -2,7 +2,7 @@ import type { JsonObject } from '../data/json.ts';
 import { byText } from '../data/lists.ts';
 import { differences, type Field } from '../sdk/fields.ts';
 import type { Found } from '../sdk/inventory.ts';
-import type { Action, Decision } from '../sdk/kind.ts';
+import type { Action, Decision, Loss } from '../sdk/kind.ts';
 import type { Reads, Script } from '../sdk/requests.ts';
 import { mapInTurns } from '../sdk/turns.ts';
 import { ready } from '../sdk/verdict.ts';
@@ -34,6 +34,8 @@ export interface ApiResource<Context extends { spec: object }, Remote extends ob
   delete(context: Context, remote: Remote): Script<void>;
   /** Takes the place of the deletion: a hold, a reason to leave the resource, or a more careful way. */
   guardDeletion?(context: Context, remote: Remote): Reads<Decision<never> | undefined>;
+  /** What goes with it. Only a plan asks. */
+  contents?(context: Context, remote: Remote): Reads<Loss[]>;
 
   list(source: Source): Reads<Remote[]>;
   /** The name of its object, and all else that `fields` cannot tell. A `spec` here comes before theirs. */
@@ -50,9 +52,11 @@ export interface Handlers<Context, Source, Status = object> {
 /** From `finalize`. A parent confirms it, since a wrong address answers 404 too. */
 export const GONE: Decision<never> = { verdict: ready() };
 
-export function defineResource<Context extends { spec: object }, Remote extends object, Source>(
-  resource: ApiResource<Context, Remote, Source>,
-): Handlers<Context, Source> {
+export function defineResource<
+  Context extends { spec: object; dryRun?: boolean },
+  Remote extends object,
+  Source,
+>(resource: ApiResource<Context, Remote, Source>): Handlers<Context, Source> {
   const { fields: maps, describe } = resource;
   return {
     *decide(context) {
@@ -78,7 +82,10 @@ export function defineResource<Context extends { spec: object }, Remote extends 
       const remote = yield* resource.get(context);
       if (!remote) return GONE;
       const instead = resource.guardDeletion && (yield* resource.guardDeletion(context, remote));
-      return instead ?? deleting(describe(context.spec), () => resource.delete(context, remote));
+      const decision = instead ?? deleting(describe(context.spec), () => resource.delete(context, remote));
+      const isLeft = decision === GONE || decision.leaves || decision.actions?.some(({ leaves }) => leaves);
+      if (isLeft || !context.dryRun || !resource.contents) return decision;
+      return { ...decision, destroys: yield* resource.contents(context, remote) };
     },
 
     *list(source) {

@@ -77,6 +77,11 @@ export interface Kind<Spec, Status extends object, Facts = JsonObject> extends D
    */
   retain?(snapshot: Snapshot<Spec, Status, Facts>, successor?: KubeObject): Reads<Decision<Status>>;
   /**
+   * For a deletion that is planned without a cluster: the status fields that the object would have if it were
+   * Ready. Absent, or undefined, where the deletion depends on what only the live object knows, such as an id.
+   */
+  assumeReady?(object: KubeObject<Spec>): Reads<Partial<Status> | undefined>;
+  /**
    * All that exists of this kind, declared or not.
    * @param source what the provider's importer has opened: an account, a broker's definitions.
    */
@@ -96,7 +101,7 @@ export interface Snapshot<Spec, Status = object, Facts = JsonObject> {
   memory: Memory<Facts>;
   /** Whether the external resource was ever seen, by Hawser or the operator before it. */
   existed: boolean;
-  /** `plan` is asking, so a kind that waits for its turn should say what it will do when that comes. */
+  /** `plan` is asking, so a kind that waits for its turn or for a clock should say what it will do when that comes. */
   dryRun?: boolean;
   /** Milliseconds since the epoch, taken before the first read. */
   now: number;
@@ -133,6 +138,8 @@ export interface Decision<Status> {
   merelyFound?: boolean;
   /** From `finalize`: says what stays upstream and why, for the event `Retained`. */
   leaves?: string;
+  /** From `finalize`, in a dry run: what goes with the resource, or would but for a guard. */
+  destroys?: Loss[];
   /** Whether the object now takes over a resource that it did not make, where the kind can tell better than the engine. */
   isTakeover?: boolean;
   /** Under the policy `signal`: what `status` asks of another controller, as a step for `plan`. */
@@ -147,6 +154,15 @@ export interface Decision<Status> {
   conditions?: ConditionChange[];
   /** Absent: keep them as last applied. Present: one that is left out is deleted, unless `fixed`. */
   children?: Manifest[];
+}
+
+export interface Loss {
+  /** A regular plural: `messages`. */
+  what: string;
+  /** Absent when it cannot be told, which never means none. */
+  count?: number;
+  /** In the order in which they go, if there is one. */
+  names?: string[];
 }
 
 export interface Action<Status> {
@@ -167,6 +183,12 @@ export interface Action<Status> {
   background?: Background;
   /** The reason of a Normal event to emit when it has succeeded: `Deleted`, for one that destroys something. */
   event?: string;
+  /** For `plan`, from `decide`: it destroys something, as a rename does the old login. */
+  isDestructive?: boolean;
+  /** For `plan`, from `finalize`: it only tells that the resource stays, and this is what it says. */
+  leaves?: string;
+  /** For `plan`: all that it does is done to this object, whose own deletion may depend on that. */
+  affects?: { object: KubeObject; metadata?: object; deletes?: boolean };
   /** @param held the differences that the drift policy leaves standing; see `keepHeld`. */
   run(held: readonly Field[]): Script<ActionResult<Status> | void>;
 }
@@ -269,6 +291,8 @@ export function defineKind<Schema extends TSchema, Status extends object, Facts 
 
 /** How long something just created may take to show up in a search. */
 export const VISIBILITY_DELAY = 15 * 60_000;
+
+export const lossOf = (what: string, names: string[]): Loss => ({ what, count: names.length, names });
 
 export function pathsFixedBy(actions: readonly Action<object>[]): Set<string> {
   return pathsOf(actions.flatMap(({ fixes = [] }) => fixes));

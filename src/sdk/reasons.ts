@@ -19,6 +19,7 @@ interface Traits {
 export const COMMON_REASONS = {
   AdoptionRequired: { blocks: true },
   AwaitingOutcome: {},
+  ClusterNotRead: {},
   Confirming: {},
   Conflict: { blocks: true },
   DeletionHeld: {},

@@ -30,8 +30,9 @@ export function* eraseSeen(broker: Broker, at: string): Script<void> {
 
 /** The object goes and the broker keeps the thing. */
 export function leaving(why: string): Removal {
-  const event = { type: 'Warning', reason: 'LeftOnBroker', message: `Left on the broker: ${why}` } as const;
-  return { verdict: ready(), actions: [{ summary: 'leave it on the broker', run: () => emitEvent(event) }] };
+  const message = `Left on the broker: ${why}`;
+  const run = (): Script<void> => emitEvent({ type: 'Warning', reason: 'LeftOnBroker', message });
+  return { verdict: ready(), actions: [{ summary: 'leave it on the broker', leaves: message, run }] };
 }
 
 /**

@@ -42,7 +42,7 @@ export interface Assessment<Status = object> extends Decision<Status> {
 /** What `brokerKind` needs to know beside the handlers. */
 interface BrokerDefinition<Spec, Status extends object>
   extends
-    Pick<Kind<Spec, Status>, 'resource' | 'rules' | 'related' | 'formatStatus' | 'retain'>,
+    Pick<Kind<Spec, Status>, 'resource' | 'rules' | 'related' | 'formatStatus' | 'retain' | 'assumeReady'>,
     Partial<Pick<Identity<Spec>, 'inStatus' | 'sameTarget'>> {
   crd?: Crd;
   access?: Access[];
@@ -169,6 +169,16 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       retain: isInAVhost
         ? (snapshot, successor) => retainInVhost(snapshot, successor, options)
         : definition.retain,
+      *assumeReady(object) {
+        // Without a cluster, a RabbitmqCluster that is in no file would pass for one that is gone.
+        const record = yield* accessRecord(
+          { object, dryRun: true },
+          yield* locateBroker(object, options),
+          options,
+        );
+        const own = definition.assumeReady ? yield* definition.assumeReady(object) : {};
+        return own && ({ ...own, ...record } as Partial<Status>);
+      },
       *list(source: Export) {
         const listed = yield* definition.list(source);
         return (isInAVhost ? withoutParts(listed, resource === QUEUES) : listed).map((found) => ({

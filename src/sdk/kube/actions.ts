@@ -12,6 +12,7 @@ export function patchAction(
 ): Action<never> {
   return {
     summary,
+    affects: { object: seen, metadata: changes.metadata },
     *run() {
       yield* patch(resource, seen, changes);
     },

@@ -39,6 +39,7 @@ test('a plan names what an upgrade adds, changes and removes, and marks the loss
   ]);
   expect(await plan(w, next)).toMatchObject({
     action: 'update',
+    destructive: true,
     steps: [
       'delete PersistentVolumeClaim data, and the data in it (destructive)',
       'leave PersistentVolumeClaim kept behind, by its helm.sh/resource-policy',

@@ -21,6 +21,7 @@ import type { ChartSnapshot } from '../kinds/chart/spec.ts';
 const RENDER_SECONDS = 120;
 /** Nothing could make again what goes with one of these. */
 const HOLDS_DATA = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', 'CustomResourceDefinition'];
+const DESTRUCTIVE = '(destructive)';
 
 type Preview = NonNullable<Action<Status>['preview']>;
 
@@ -36,7 +37,8 @@ export function* withPreview(
   const { release, inputs } = situation;
   if (!inputs || !release.base) return decision;
   const preview = yield* previewUpgrade(snapshot.object.spec.values ?? {}, inputs, release, release.base);
-  return { ...decision, actions: [{ ...action, preview }] };
+  const isDestructive = preview.steps.some((step) => step.endsWith(DESTRUCTIVE));
+  return { ...decision, actions: [{ ...action, preview, isDestructive }] };
 }
 
 function* previewUpgrade(own: JsonObject, inputs: Inputs, release: Release, base: Revision): Reads<Preview> {
@@ -95,13 +97,13 @@ function* removals(
     if (successor) {
       const shrinks = Number(objectIn(successor.spec).replicas) < Number(objectIn(live.spec).replicas);
       if (shrinks && deletesClaims(successor, 'whenScaled'))
-        steps.push(`scale ${title} down, and delete the claims of the replicas that go (destructive)`);
+        steps.push(`scale ${title} down, and delete the claims of the replicas that go ${DESTRUCTIVE}`);
     } else if (live.metadata.annotations?.['helm.sh/resource-policy'] === 'keep') {
       steps.push(`leave ${title} behind, by its helm.sh/resource-policy`);
     } else {
       fields.push(field(pathOf(manifest), 'absent', 'present'));
       if (HOLDS_DATA.includes(manifest.kind) || deletesClaims(live, 'whenDeleted'))
-        steps.push(`delete ${title}, and the data in it (destructive)`);
+        steps.push(`delete ${title}, and the data in it ${DESTRUCTIVE}`);
     }
   }
   return { fields, steps };

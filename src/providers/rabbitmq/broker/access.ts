@@ -1,6 +1,5 @@
 import { digest } from '../../../data/digest.ts';
 import type { Json } from '../../../data/json.ts';
-import type { Snapshot } from '../../../sdk/kind.ts';
 import { isA, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { optionalText } from '../../../sdk/schema.ts';
@@ -58,7 +57,7 @@ const LESSER_TAGS: [Resource[], string[]][] = [
 ];
 
 export function* accessRecord(
-  { object, dryRun }: Snapshot<unknown>,
+  { object, dryRun }: { object: KubeObject; dryRun?: boolean },
   broker: Broker,
   options: Options,
 ): Reads<AccessRecord> {

@@ -3,13 +3,14 @@ import { textIn } from '../../../data/json.ts';
 import { diff, type FieldMap } from '../../../resource/field-map.ts';
 import { differences } from '../../../sdk/fields.ts';
 import { freeForm, immutable, optionalFlag } from '../../../sdk/schema.ts';
+import { contentsOfExchange } from '../broker/contents.ts';
 import { lacking, table } from '../broker/definitions.ts';
 import { leaving, mayBeAnothers } from '../deletion.ts';
 import { isReserved } from '../names.ts';
 import { brokerResource } from '../parent.ts';
 import { EXCHANGES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
-import { spareFederated } from './links/federated.ts';
+import { federatedMessages, spareFederated } from './links/federated.ts';
 import { identifyInVhost, namedInVhost } from './named.ts';
 
 const ExchangeSpec = Type.Object(
@@ -68,6 +69,11 @@ export const exchange = brokerResource({
       return leaving(`${what} is not the one that this object describes`);
     }
     return yield* spareFederated(context, what, ({ name }) => name === spec.name);
+  },
+  *contents(context) {
+    const { broker, spec } = context;
+    const messages = yield* federatedMessages(context, ({ name }) => name === spec.name);
+    return [messages, ...(yield* contentsOfExchange(broker, spec))];
   },
 
   *list(source) {

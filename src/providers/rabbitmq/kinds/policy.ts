@@ -5,7 +5,7 @@ import { table } from '../broker/definitions.ts';
 import { brokerResource } from '../parent.ts';
 import { POLICIES } from '../resources.ts';
 import { appliesTo, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
-import { spareFederatedBy } from './links/federated.ts';
+import { messagesFederatedBy, spareFederatedBy } from './links/federated.ts';
 import { namedInVhost } from './named.ts';
 
 export const POLICY_FIELDS: FieldMap[] = [
@@ -34,6 +34,7 @@ export const policy = brokerResource({
   spec: PolicySpec,
   fields: POLICY_FIELDS,
   guardDeletion: spareFederatedBy,
+  contents: messagesFederatedBy,
   *list({ policies }) {
     return policies;
   },

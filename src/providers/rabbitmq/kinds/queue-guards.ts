@@ -105,7 +105,8 @@ export function* holdFor(context: Deleting, all: readonly Guard[]): Reads<Remova
   const { emptySince } = context.memory.facts;
   const since = typeof emptySince === 'number' ? emptySince : context.now;
   const remaining = since + SETTLE_TIME - context.now;
-  if (remaining <= 0 && !willBeCounted) return undefined;
+  // A plan tells what comes after the wait, by the counters as they are now.
+  if ((remaining <= 0 || context.dryRun) && !willBeCounted) return undefined;
   const why = `Waiting for the broker's statistics on ${named(guards)} to catch up`;
   const wait = held(why, 'wait a few seconds', remaining > 0 ? remaining : undefined);
   return { ...wait, remember: { facts: { emptySince: since } } };

@@ -8,6 +8,7 @@ import { differences } from '../../../sdk/fields.ts';
 import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
 import { freeForm, immutable, immutableOnceSet, optionalFlag, optionalText } from '../../../sdk/schema.ts';
 import { ready } from '../../../sdk/verdict.ts';
+import { contentsOfQueue } from '../broker/contents.ts';
 import { table, unlessUndefined, type Definitions } from '../broker/definitions.ts';
 import { queueTrouble } from '../broker/health.ts';
 import { readOccupancy, type QueueState } from '../broker/occupancy.ts';
@@ -147,6 +148,7 @@ export const queue = brokerResource({
       queue,
     });
   },
+  contents: ({ broker, spec }) => contentsOfQueue(broker, spec),
 
   *list(source) {
     const expiries = yield* expiriesIn(source);

@@ -6,6 +6,7 @@ import type { Script } from '../../../sdk/requests.ts';
 import { immutable, oneOf, optionalFlag, optionalInteger } from '../../../sdk/schema.ts';
 import { ready } from '../../../sdk/verdict.ts';
 import { path, put, read, readList } from '../api.ts';
+import { contentsOfVhost } from '../broker/contents.ts';
 import { unlessUndefined, type Export } from '../broker/definitions.ts';
 import { vhostTrouble, type VhostState } from '../broker/health.ts';
 import { inVhost, label } from '../broker/prerequisites.ts';
@@ -85,6 +86,7 @@ const vhosts = defineResource<Context<Spec>, JsonObject, Export>({
     return held(`The broker protects ${describe(context.spec)} from deletion`, 'lift that protection');
   },
   delete: ({ broker, spec }) => eraseSeen(broker, at(spec)),
+  contents: ({ broker, spec }) => contentsOfVhost(broker, spec.name),
   list: listVhosts,
   identify: identifyVhost,
 });

@@ -1,9 +1,16 @@
 import { listSome } from '../../../../data/words.ts';
-import type { Action, Decision } from '../../../../sdk/kind.ts';
+import { lossOf, type Action, type Decision, type Loss } from '../../../../sdk/kind.ts';
 import { get, KubeRefusal, remove } from '../../../../sdk/kube/client.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { LEASES } from '../../../../sdk/kube/lease.ts';
-import { nameOf, NAMESPACES, SECRETS, titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import {
+  nameOf,
+  NAMESPACES,
+  SECRETS,
+  titleOf,
+  type KubeObject,
+  type Manifest,
+} from '../../../../sdk/kube/objects.ts';
 import { emitEvent, type Event, type Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { failed, ready, waiting } from '../../../../sdk/verdict.ts';
@@ -46,14 +53,16 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
     // Half a release is nothing to leave.
     const heir = latest.status !== 'uninstalling' && (yield* findHeir(object, place, options));
     if (heir) return leave(snapshot, release, `${nameOf(heir)} names the same release`);
-    const verdict = holdRemoval(object, site, now, options);
+    const verdict = !snapshot.dryRun && holdRemoval(object, site, now, options);
     if (verdict) return { verdict };
   }
   const record = yield* records.read(place, latest);
-  if (latest.status !== 'uninstalled')
-    return attempt(uninstall(object, release, record), release, snapshot, options);
-
   const doomed = record.objects.filter((one) => !record.kept.includes(one));
+  if (latest.status !== 'uninstalled') {
+    const decision = attempt(uninstall(object, release, record), release, snapshot, options);
+    return snapshot.dryRun ? { ...decision, destroys: lossesOf(doomed) } : decision;
+  }
+
   const remaining = (yield* readObjects(place, doomed)).find(({ live }) => belongsTo(place, live));
   if (!remaining) return conclude(snapshot, release, record);
   const seconds = timeouts(object.spec).uninstall;
@@ -66,6 +75,29 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
       : waiting('Uninstalling', what, retryAfter),
     status: { release: undefined },
   };
+}
+
+interface Workload extends Manifest {
+  spec?: {
+    replicas?: number;
+    ordinals?: { start?: number };
+    volumeClaimTemplates?: Partial<Manifest>[];
+    persistentVolumeClaimRetentionPolicy?: { whenDeleted?: string };
+  };
+}
+
+function lossesOf(doomed: readonly Workload[]): Loss[] {
+  const claims = doomed.flatMap(({ kind, metadata: { name }, spec }) => {
+    if (kind === 'PersistentVolumeClaim') return [name];
+    // Otherwise a StatefulSet's claims outlive it.
+    if (kind !== 'StatefulSet' || spec?.persistentVolumeClaimRetentionPolicy?.whenDeleted !== 'Delete')
+      return [];
+    const [first, count] = [spec.ordinals?.start ?? 0, spec.replicas ?? 1];
+    return (spec.volumeClaimTemplates ?? []).flatMap(({ metadata }) =>
+      Array.from({ length: count }, (_, index) => `${metadata?.name}-${name}-${first + index}`),
+    );
+  });
+  return [{ what: 'objects', count: doomed.length }, lossOf('volume claims', claims)];
 }
 
 /** Whether the status tells of an uninstall, after which there is no release to retain. */

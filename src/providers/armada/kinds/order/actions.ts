@@ -28,6 +28,7 @@ export function removal(list: KubeObject, member: KubeObject): Action<Status> {
   const changes = { metadata: { annotations: { 'hawser.dev/deletion-policy': policy } } };
   return {
     summary: `delete ${nameOf(member)}`,
+    affects: { object: member, metadata: policy && changes.metadata, deletes: true },
     *run() {
       const seen = policy ? yield* patch(resourceOf(member), member, changes) : member;
       yield* remove(resourceOf(member), seen, { unchanged: true });

@@ -1,4 +1,4 @@
-import type { Decision } from '../../../../sdk/kind.ts';
+import { lossOf, type Decision } from '../../../../sdk/kind.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { titleOf } from '../../../../sdk/kube/objects.ts';
 import { isOwnedBy } from '../../../../sdk/kube/ownership.ts';
@@ -18,7 +18,7 @@ const MEMBERS_MAY_FOLLOW = 'Waiting a moment in case its members are deleted too
 
 /** Deletes the members that are this list's alone, last first, and stays until they are gone. */
 export function* finalize(snapshot: ListSnapshot, options: Options): Reads<Decision<Status>> {
-  const { object, now } = snapshot;
+  const { object, now, dryRun } = snapshot;
   if (policyPassedBy(object) === 'retain') return yield* retain(snapshot, options);
   const site = yield* Site.read(object.metadata.namespace, options);
   const pool = site.poolOf(object);
@@ -31,7 +31,7 @@ export function* finalize(snapshot: ListSnapshot, options: Options): Reads<Decis
     deletedAt(member) > 0 || (isOwnedBy(member, object) && !isNeededElsewhere(member, object, site, options));
   const toGo = members.filter(isToGo);
   const [next] = toGo;
-  const hold = next && holdRemoval(object, site, now, options);
+  const hold = next && !dryRun && holdRemoval(object, site, now, options);
   if (hold) return { verdict: hold };
   // Members that it does not own may be deleted with it, and take their order from it while it lasts.
   const settling = members.length > 1 ? deletedAt(object) + options.settle - now : 0;
@@ -45,10 +45,11 @@ export function* finalize(snapshot: ListSnapshot, options: Options): Reads<Decis
       status: {},
     };
 
-  const due = (isSequenced(object) ? [next] : toGo).filter((member) => deletedAt(member) === 0);
+  const due = (isSequenced(object) && !dryRun ? [next] : toGo).filter((member) => deletedAt(member) === 0);
   const dropped = pool.filter((one) => !members.some((member) => same(member, one)));
   return {
-    verdict: awaiting(next, now),
+    verdict: dryRun ? waiting('Uninstalling', '') : awaiting(next, now),
+    destroys: [lossOf('members', toGo.map(titleOf))],
     actions: [...letGo(object, dropped), ...due.map((member) => removal(object, member))],
   };
 }

@@ -2,7 +2,10 @@ import type { TObject } from 'typebox';
 import type { JsonObject } from '../../../../data/json.ts';
 import { setAt, valueAt } from '../../../../data/paths.ts';
 import { within } from '../../../../resource/field-map.ts';
+import type { Loss } from '../../../../sdk/kind.ts';
 import type { Resource } from '../../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import type { Api } from '../../api.ts';
 import { writable, type ClusterField } from '../clusters/fields.ts';
 import type { Link } from '../clusters/links.ts';
 import type { RemoteCluster } from '../clusters/remote.ts';
@@ -39,6 +42,8 @@ export interface Application<Spec = ClusterSpec> extends Identity {
   report?(remote: RemoteCluster): object;
   /** The roles that serve clients. The first that any node has is taken. */
   clientRoles: RegExp[];
+  /** What a deletion destroys beside the nodes, where the API can tell. */
+  contents?(api: Api, id: string): Reads<Loss[]>;
   /** It can be backed up, and created from a backup. */
   backups?: Backups;
   /** By name, for one that Hawser can build machines for. */

@@ -30,6 +30,7 @@ import {
   type WithUsers,
 } from './application.ts';
 import { IDENTITIES } from './identities.ts';
+import { topicsLost } from './kafka-topics.ts';
 
 const version = text('The version of the add-on.');
 const integrateRestProxyWithSchemaRegistry = flag('Lets the proxy use a schema registry.');
@@ -147,6 +148,7 @@ export const KAFKA: WithUsers<Static<typeof KafkaSpec>> = {
       'dedicatedZookeeper[0].zookeeperNodeSize',
       'dedicatedKraftController[0].controllerNodeSize',
     ),
+  contents: topicsLost,
   clientRoles: [/^KAFKA_BROKER$/],
   machinePorts: (remote) => ({
     'kafka-client': 9092,

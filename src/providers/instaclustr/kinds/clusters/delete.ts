@@ -1,5 +1,5 @@
 import { isNamespaceEnding } from '../../../../sdk/guards.ts';
-import { VISIBILITY_DELAY, type Action, type Decision } from '../../../../sdk/kind.ts';
+import { VISIBILITY_DELAY, type Action, type Decision, type Loss } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { annotateCommand } from '../../../../sdk/kube/objects.ts';
 import { emitEvent, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
@@ -12,7 +12,7 @@ import { releaseMachines, removeMachines } from '../on-premises/machines.ts';
 import { disownChildren, planChildren, removeOldService } from './children.ts';
 import type { Context } from './context.ts';
 import { hasOpenCreate, isManagedElsewhere, knownId, locateById, search } from './locate.ts';
-import { clusterPath, WHILE_BUSY, type RemoteCluster } from './remote.ts';
+import { clusterPath, nodesOf, WHILE_BUSY, type RemoteCluster } from './remote.ts';
 import { goneStatus, ifReadable, readActivity, statusOf, type ClusterStatus } from './status.ts';
 
 /** The replaced operator's: `triggered` once a person was asked, and emptied by a user to ask again. */
@@ -50,7 +50,13 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
     (yield* holdForCadence(context)) ??
     (remote.twoFactorDelete?.length ? askForDeletion : deleteNow)(context, api, remote);
   const { children, actions = [] } = yield* upkeep(context, api, remote);
-  return { ...decision, status, children, actions: [...actions, ...(decision.actions ?? [])] };
+  const destroys = context.dryRun ? yield* contentsOf(context, api, remote) : undefined;
+  return { ...decision, destroys, status, children, actions: [...actions, ...(decision.actions ?? [])] };
+}
+
+function* contentsOf({ app }: Context, api: Api, remote: RemoteCluster): Reads<Loss[]> {
+  const contents = app.contents ? yield* app.contents(api, remote.id) : [];
+  return [{ what: 'nodes', count: nodesOf(remote).length }, ...contents];
 }
 
 /** A deletion may wait for days, or be refused, and the cluster has clients all the while. */

@@ -113,5 +113,5 @@ function* remove<Spec extends ClusterChoice>(
       yield* remember({ facts: { deleteSentAt: now } });
     },
   };
-  return { verdict, actions: [action] };
+  return { verdict, actions: [action], destroys: deletion.destroys };
 }

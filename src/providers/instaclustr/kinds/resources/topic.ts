@@ -11,6 +11,7 @@ import { failed, Problem, ready } from '../../../../sdk/verdict.ts';
 import { fromPairs, listed, path, toPairs, unreadable } from '../../api.ts';
 import { TOPICS } from '../../resources.ts';
 import { ClusterChoice, ID_COLUMN } from '../../schema.ts';
+import { isBuiltIn, listTopics } from '../applications/kafka-topics.ts';
 import { KAFKA } from '../applications/kafka.ts';
 import type { ListedCluster } from '../inventory.ts';
 import { clusterResourceKind } from './kind.ts';
@@ -27,9 +28,6 @@ interface RemoteTopic extends JsonObject {
   /** Only those that the reply had. */
   shown: Configs;
 }
-
-/** Kafka's own topics, the add-ons', and Instaclustr's. */
-const BUILT_IN = /^(__|_schemas$|instaclustr-)/;
 
 const configs = (description: string) =>
   Type.Optional(Type.Record(Type.String(), Type.String(), { description }));
@@ -101,10 +99,14 @@ const handlers = defineResource<TopicContext, RemoteTopic, ListedCluster>({
     };
   },
   delete: ({ parent, key }) => parent.api.delete(`delete ${describe(key)}`, topicPath(parent, key)),
+  *contents(_, { partitions }) {
+    // The API counts no records.
+    return [{ what: 'partitions', count: typeof partitions === 'number' ? partitions : undefined }, { what: 'records' }];
+  },
   *list(cluster) {
     const topics: (RemoteTopic | undefined)[] = [];
-    for (const name of yield* listTopics(cluster))
-      if (!BUILT_IN.test(name)) topics.push(yield* readTopic(cluster, name));
+    for (const name of yield* topicsOf(cluster))
+      if (!isBuiltIn(name)) topics.push(yield* readTopic(cluster, name));
     return topics.filter((topic) => topic !== undefined);
   },
   identify: ({ topic }, { id, name }) => ({ name: objectName(name, topic), spec: { clusterId: id } }),
@@ -172,20 +174,15 @@ function* update(
   yield* remember({ facts: { defaults: unlessEmpty({ ...defaults, ...written }) ?? null } });
 }
 
-function* listTopics(parent: ParentCluster): Reads<string[]> {
-  const purpose = `list the topics of cluster ${parent.id}`;
-  const body = yield* readList(parent, purpose, path`/data-sources/kafka_cluster/${parent.id}/topics/v2`);
-  if (!Array.isArray(body) || !body.every(isObject)) throw unreadable(purpose);
-  const names = body.flatMap(({ topicNames }) => topicNames ?? []);
-  if (!names.every((name) => typeof name === 'string')) throw unreadable(purpose);
-  return names;
+function topicsOf(parent: ParentCluster): Reads<string[]> {
+  return listTopics(parent.id, (purpose, target) => readList(parent, purpose, target));
 }
 
 function* readTopic(parent: ParentCluster, name: string): Reads<RemoteTopic | undefined> {
   const purpose = `read ${describe(name)}`;
   const body = yield* parent.api.lookUp(purpose, topicPath(parent, name));
   if (body === undefined) {
-    if (!(yield* listTopics(parent)).includes(name)) return undefined;
+    if (!(yield* topicsOf(parent)).includes(name)) return undefined;
     throw new Problem(
       failed('InstaclustrError', `Instaclustr lists ${describe(name)}, but does not show it`),
     );

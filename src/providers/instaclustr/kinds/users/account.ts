@@ -175,6 +175,7 @@ function* plan(context: UserContext, parent: ParentCluster, secret: Secret, name
     action: {
       summary: `${creates ? 'create' : 'set the password of'} user "${username}" on cluster ${parent.id}${sequel}`,
       event: exists && !isKnown ? 'TakenOver' : creates ? 'Created' : 'Updated',
+      isDestructive: doomed.length > 0,
       fixes: isDrift && step.field ? [step.field] : undefined,
       independent: true,
       run: () => send(context, parent, secret, account, creates),
@@ -229,6 +230,7 @@ function removal(
   return {
     summary,
     event: names.length > 0 ? 'Deleted' : undefined,
+    isDestructive: names.length > 0,
     independent: true,
     *run() {
       for (const name of names) yield* userApi.remove(parent, name);

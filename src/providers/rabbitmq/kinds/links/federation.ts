@@ -97,8 +97,10 @@ export const federation = brokerKind({
     return mayHaveQueue ? announcingRestart(decision) : decision;
   },
   *finalize(context) {
-    const isGuarded = context.objectOptions.deletionPolicy === 'guarded';
-    const links = isGuarded ? yield* readReports(UPSTREAM, context.broker, context.spec.vhost) : undefined;
+    const looksAtQueues = context.objectOptions.deletionPolicy === 'guarded' || context.dryRun;
+    const links = looksAtQueues
+      ? yield* readReports(UPSTREAM, context.broker, context.spec.vhost)
+      : undefined;
     return yield* removeLink(UPSTREAM, context, (parameter) =>
       upstreamBuffers(context, parameter, links ?? []),
     );

@@ -1,8 +1,9 @@
 import { stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
-import type { Decision } from '../../../../sdk/kind.ts';
+import type { Decision, Loss } from '../../../../sdk/kind.ts';
 import { unless, type Reads } from '../../../../sdk/requests.ts';
 import { nameFault, path, read, readList, Refusal, type Broker } from '../../api.ts';
+import { ifReadable, total } from '../../broker/contents.ts';
 import { readOccupancies, type Occupancy } from '../../broker/occupancy.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { isInScope } from '../../broker/scope.ts';
@@ -17,6 +18,8 @@ import { vhostIn } from './settings.ts';
 
 /** For each vhost that the link may take from, how to tell its queues there from the others. */
 export type Buffers = Map<string, OwnAmong>;
+/** Of several links, so a vhost may come more than once. */
+export type AnyBuffers = Iterable<[vhost: string, ownAmong: OwnAmong]>;
 type OwnAmong = (queues: Occupancy[]) => Reads<Occupancy[]>;
 
 export interface Exchange {
@@ -38,12 +41,10 @@ interface Consumer {
 export function* spareBuffers(
   context: Context<Named>,
   what: string,
-  buffers: Iterable<[vhost: string, ownAmong: OwnAmong]>,
+  buffers: AnyBuffers,
 ): Reads<Removal | undefined> {
   let settling: Removal | undefined;
-  for (const [vhost, ownAmong] of buffers) {
-    // Another tenant's vhost is as closed to it as another broker.
-    if (nameFault(vhost) || !isInScope(context.broker.scope, vhost)) continue;
+  for (const [vhost, ownAmong] of inReach(context.broker, buffers)) {
     const queues = yield* unlessRefused(readOccupancies(context.broker, vhost));
     if (!queues) {
       const why = `The ${what} may have messages waiting in ${label('vhost', vhost)}, where the login may not look`;
@@ -63,6 +64,25 @@ export function* spareBuffers(
   return settling;
 }
 
+/** How many messages wait in the links' own queues on this broker. */
+export function* bufferedMessages({ broker }: Context<Named>, buffers: AnyBuffers): Reads<Loss> {
+  function* readOwn(): Reads<Occupancy[]> {
+    const own = new Map<string, Occupancy>();
+    for (const [vhost, ownAmong] of inReach(broker, buffers)) {
+      const queues = yield* readOccupancies(broker, vhost);
+      for (const queue of yield* ownAmong([...queues.values()]))
+        own.set(label('queue', queue.name, vhost), queue);
+    }
+    return [...own.values()];
+  }
+  return total('messages', yield* ifReadable(readOwn()));
+}
+
+/** Another tenant's vhost is as closed to a link as another broker. */
+function inReach({ scope }: Broker, buffers: AnyBuffers): AnyBuffers {
+  return [...buffers].filter(([vhost]) => !nameFault(vhost) && isInScope(scope, vhost));
+}
+
 /**
  * Declaring a link again destroys its queue too. That cannot wait for the queue to be empty, since the
  * edit may be what it takes to empty it.
@@ -72,6 +92,7 @@ export function announcingRestart(decision: Decision<never>): Decision<never> {
     ...action,
     summary: `${action.summary}, which discards any messages in the link's own queue`,
     event: 'LinkRestarted',
+    isDestructive: true,
   }));
   return { ...decision, actions };
 }

@@ -24,7 +24,7 @@ import { erasing, type Removal } from '../../deletion.ts';
 import type { Context } from '../../parent.ts';
 import type { Named } from '../../schema.ts';
 import { identifyInVhost } from '../named.ts';
-import { spareBuffers, unlessRefused, type Buffers } from './guards.ts';
+import { bufferedMessages, spareBuffers, unlessRefused, type Buffers } from './guards.ts';
 import {
   blankSettings,
   inBrokersWords,
@@ -163,7 +163,10 @@ export function* removeLink(
   const what = nameOfLink(link, spec);
   const isGuarded = objectOptions.deletionPolicy === 'guarded';
   const hold = isGuarded ? yield* spareBuffers(context, what, buffersOf(found)) : undefined;
-  return hold ?? erasing(broker, what, at(link, spec));
+  const removal = hold ?? erasing(broker, what, at(link, spec));
+  return context.dryRun
+    ? { ...removal, destroys: [yield* bufferedMessages(context, buffersOf(found))] }
+    : removal;
 }
 
 export function* listLinks(link: Link, resource: Resource, source: Definitions): Reads<Found[]> {

@@ -9,6 +9,7 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { ready } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
+import { total } from '../../broker/contents.ts';
 import { referenceKey } from '../../broker/identity.ts';
 import { hasUsedBroker } from '../../broker/locate.ts';
 import { readOccupancies } from '../../broker/occupancy.ts';
@@ -35,7 +36,7 @@ export function* finalizeSuperStream(parent: Parent, options: Options): Reads<De
     .map((child) => withPolicy(child, policyFor(child)))
     .filter((stream) => !mayBeRetained(stream, options))
     .filter((stream) => isGuarded(conditionsOf(stream.spec, deletionPolicyOf(stream, options))));
-  const { verdict, remember } =
+  const { verdict, remember, destroys } =
     streams.length === 0
       ? GONE
       : yield* finalizeOnBroker(withPastOf(streams, parent), options, (broker) =>
@@ -44,6 +45,7 @@ export function* finalizeSuperStream(parent: Parent, options: Options): Reads<De
   return {
     verdict,
     remember,
+    destroys,
     actions: parent.children.flatMap((child) => passOn(child, policyFor(child))),
     // Or Metacontroller would put the earlier policy back.
     children: parent.children.map((child) =>
@@ -80,7 +82,9 @@ function* holdForStreams(
     const queue = namedByOthers.includes(stream.spec.name) ? undefined : queues.get(stream.spec.name);
     return queue ? [{ ...conditionsOf(stream.spec, deletionPolicyOf(stream, options)), queue }] : [];
   });
-  return (yield* holdFor({ ...parent, broker }, guards)) ?? GONE;
+  const hold = yield* holdFor({ ...parent, broker }, guards);
+  const atStake = guards.map(({ queue }) => queue);
+  return hold ? { ...hold, destroys: [total('messages', atStake), total('consumers', atStake)] } : GONE;
 }
 
 /** The SuperStream's policy, or else one that was set on the part itself. A `retain` is never taken back. */

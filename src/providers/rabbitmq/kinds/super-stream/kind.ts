@@ -6,7 +6,13 @@ import { CHILD_LABEL, hasController, isOwnedBy } from '../../../../sdk/kube/owne
 import { objectOf, optionalList, text } from '../../../../sdk/schema.ts';
 import { storedVerdict, type Report } from '../../../../sdk/status.ts';
 import { invalidSpec, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { isBorrowed, LOCATING_ACCESS, relatedToBroker, requireScopeKept } from '../../broker/locate.ts';
+import {
+  isBorrowed,
+  locateBroker,
+  LOCATING_ACCESS,
+  relatedToBroker,
+  requireScopeKept,
+} from '../../broker/locate.ts';
 import { inOperatorsWords, type KindFactory } from '../../parent.ts';
 import { QUEUES, SUPER_STREAMS } from '../../resources.ts';
 import { NAME_RULES, rabbitmqClusterReference, REFERENCE_RULES, vhost } from '../../schema.ts';
@@ -94,6 +100,10 @@ export const superStream: KindFactory = (options) =>
     },
     finalize: (parent) => finalizeSuperStream(parent, options),
     retain: retainSuperStream,
+    *assumeReady(object) {
+      yield* locateBroker(object, options);
+      return {};
+    },
     formatStatus: inOperatorsWords,
   });
 

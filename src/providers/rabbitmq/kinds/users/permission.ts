@@ -9,7 +9,7 @@ import { get } from '../../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { immutable, objectOf, optionalText, text, type Rule } from '../../../../sdk/schema.ts';
-import { Problem, waitingFor, type Verdict } from '../../../../sdk/verdict.ts';
+import { Problem, ready, waitingFor, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, put, read, readList } from '../../api.ts';
 import { lacking } from '../../broker/definitions.ts';
 import { label } from '../../broker/prerequisites.ts';
@@ -252,10 +252,14 @@ function definePermission(flavour: Flavour): KindFactory {
     sameTarget: haveSameGrantee,
     decide,
     list: grants.list,
+    *assumeReady(object) {
+      return (yield* granteeOf(object)) && {};
+    },
     *finalize(context) {
       const grantee = yield* granteeOf(context.object);
       // A User takes its permissions along, whether it is deleted or retained.
-      if (!grantee || grantee.owner?.metadata.deletionTimestamp) return GONE;
+      if (!grantee || grantee.owner?.metadata.deletionTimestamp)
+        return context.dryRun ? { verdict: ready(undefined, "It shares its User's fate") } : GONE;
       return yield* grants.finalize({ ...context, spec: { ...context.spec, user: grantee.username } });
     },
   });

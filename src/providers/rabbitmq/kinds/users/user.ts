@@ -12,12 +12,14 @@ import {
   type ConditionChange,
 } from '../../../../sdk/kube/conditions.ts';
 import { SECRETS, secretValue, versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
 import { annotation, isIgnored } from '../../../../sdk/object-options.ts';
 import { orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { objectOf, optionalInteger, optionalList, optionalObject, text } from '../../../../sdk/schema.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { Postponed, Problem, ready, waiting } from '../../../../sdk/verdict.ts';
 import { erase, path, put, read } from '../../api.ts';
+import { contentsOfUser } from '../../broker/contents.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { erasing, leaving, type Removal } from '../../deletion.ts';
 import { withLimits } from '../../limits.ts';
@@ -145,10 +147,22 @@ export const user = brokerKind<typeof Schema, UserStatus>({
       const found = yield* read<BrokerUser>(broker, at(name));
       if (!found) continue;
       const why = reasonToKeep(broker, name, found);
-      removals.push(why ? leaving(why) : erasing(broker, label('user', name), at(name)));
+      const destroys = context.dryRun && !why ? yield* contentsOfUser(broker, name) : [];
+      removals.push(why ? leaving(why) : { ...erasing(broker, label('user', name), at(name)), destroys });
     }
     if (removals.length === 0) return GONE;
-    return { verdict: ready(), actions: removals.flatMap(({ actions = [] }) => actions) };
+    return {
+      verdict: ready(),
+      actions: removals.flatMap(({ actions = [] }) => actions),
+      destroys: removals.flatMap(({ destroys = [] }) => destroys),
+    };
+  },
+
+  *assumeReady({ metadata, spec }) {
+    // Only the live object knows a generated name.
+    if (!spec.importCredentialsSecret) return undefined;
+    const imported = yield* requireSecret(metadata.namespace, spec.importCredentialsSecret.name);
+    return { username: requireKey(imported, 'username') };
   },
 
   *retain(snapshot) {
@@ -227,6 +241,7 @@ function retire(
   return {
     summary: `${verb} ${names.map((name) => label('user', name)).join(' and ')}, now named ${JSON.stringify(username)}`,
     event: 'Renamed',
+    isDestructive: doomed.length > 0,
     *run(): Script<void> {
       // With a Secret from before the rename, the new name would be taken for the former one.
       const live = yield* get(SECRETS, namedIn.metadata.namespace, namedIn.metadata.name, { live: true });

@@ -1,0 +1,68 @@
+import { textIn, type JsonObject } from '../../../data/json.ts';
+import { lossOf, type Loss } from '../../../sdk/kind.ts';
+import { unless, type Reads } from '../../../sdk/requests.ts';
+import { path, readList, type Broker } from '../api.ts';
+import { isReserved } from '../names.ts';
+import type { Named } from '../schema.ts';
+import { readOccupancies, readOccupancy, type Occupancy } from './occupancy.ts';
+
+// What the broker destroys along with a resource, for a plan to show. A number that it withholds is unknown.
+
+export function* contentsOfQueue(broker: Broker, { vhost, name }: Named): Reads<Loss[]> {
+  const queue = yield* ifReadable(readOccupancy(broker, vhost, name));
+  const leadsHere = (one: JsonObject): boolean =>
+    one.destination_type === 'queue' && one.destination === name;
+  return [
+    total('messages', queue && [queue]),
+    total('consumers', queue && [queue]),
+    yield* bindings(broker, vhost, leadsHere),
+  ];
+}
+
+export function* contentsOfExchange(broker: Broker, { vhost, name }: Named): Reads<Loss[]> {
+  const touchesIt = (one: JsonObject): boolean =>
+    one.source === name || (one.destination_type === 'exchange' && one.destination === name);
+  return [yield* bindings(broker, vhost, touchesIt)];
+}
+
+export function* contentsOfVhost(broker: Broker, vhost: string): Reads<Loss[]> {
+  const byName = yield* ifReadable(readOccupancies(broker, vhost));
+  const queues = byName && [...byName.values()];
+  const isDeclared = ({ name }: JsonObject): boolean => name !== '' && !isReserved(textIn(name));
+  return [
+    byName ? lossOf('queues', [...byName.keys()].sort()) : { what: 'queues' },
+    total('messages', queues),
+    total('consumers', queues),
+    yield* count('exchanges', broker, path`exchanges/${vhost}?disable_stats=true&columns=name`, isDeclared),
+    yield* bindings(broker, vhost),
+  ];
+}
+
+export function* contentsOfUser(broker: Broker, username: string): Reads<Loss[]> {
+  return [
+    yield* count('permissions', broker, path`users/${username}/permissions`),
+    yield* count('topic permissions', broker, path`users/${username}/topic-permissions`),
+  ];
+}
+
+/** Unknown if it is for any one queue, or if the queues themselves are. */
+export function total(what: 'messages' | 'consumers', queues: readonly Occupancy[] | undefined): Loss {
+  const counts = queues?.map((queue) => queue[what]);
+  const isKnown = counts?.every((one) => one !== undefined);
+  return { what, count: isKnown ? counts?.reduce<number>((sum, one = 0) => sum + one, 0) : undefined };
+}
+
+export function ifReadable<T>(reads: Reads<T>): Reads<T | undefined> {
+  return unless(() => true, reads);
+}
+
+/** From the vhost's list, which a plan reads once for all its deletions. */
+function bindings(broker: Broker, vhost: string, isLost = (_: JsonObject) => true): Reads<Loss> {
+  const at = path`bindings/${vhost}?columns=source,destination,destination_type`;
+  // Every queue is bound to the default exchange.
+  return count('bindings', broker, at, (one) => one.source !== '' && isLost(one));
+}
+
+function* count(what: string, broker: Broker, at: string, isLost = (_: JsonObject) => true): Reads<Loss> {
+  return { what, count: (yield* ifReadable(readList<JsonObject>(broker, at)))?.filter(isLost).length };
+}
