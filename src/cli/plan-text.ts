@@ -3,6 +3,7 @@ import { PLAN_ACTIONS, type Plan, type PlanAction, type PlanEntry } from '../com
 import { listSome, printable } from '../data/words.ts';
 import type { Change } from '../engine/plan.ts';
 import { NOT_SET } from '../engine/status/conditions.ts';
+import type { Loss } from '../sdk/kind.ts';
 import { nameOf } from '../sdk/kube/objects.ts';
 
 type Colour = Parameters<typeof styleText>[0];
@@ -18,38 +19,75 @@ const LOOKS: Record<PlanAction, { mark: string; colour: Colour; counted: string 
   none: { mark: '>', colour: 'cyan', counted: 'in step' },
 };
 
-export function planText({ objects, summary, clusterRead }: Plan): string {
-  // With no cluster to say which objects are applied already, each would look like a takeover.
-  const entries = clusterRead ? objects : objects.map((entry) => ({ ...entry, takesOver: undefined }));
-  const blocks = entries
-    .filter(({ action, takesOver, sameThingAs }) => action !== 'none' || takesOver || sameThingAs)
-    .map(block);
-  const found = clusterRead ? [] : objects.flatMap(({ takesOver }) => takesOver ?? []);
-  if (found.length > 0)
-    blocks.push(
-      printable(
-        `No cluster was read. These exist already, and any new object takes over its own: ${listSome(found)}`,
-      ),
-    );
-  const counts = PLAN_ACTIONS.filter((action) => summary[action] > 0 || action === 'none').map(
-    (action) => `${summary[action]} ${LOOKS[action].counted}`,
+const ONLY_REMOVED = 'removed without a deletion';
+const MAX_NAMES = 20;
+
+export function planText(plan: Plan): string {
+  const blocks = shownEntries(plan).map((entry) => {
+    const [title = '', ...lines] = linesOf(entry);
+    return [styleText(LOOKS[entry.action].colour, title), ...lines].join('\n');
+  });
+  return (
+    [...blocks, ...takeoversLine(plan), styleText('bold', `Plan: ${counts(plan.objects)}.`)].join('\n\n') +
+    '\n'
   );
-  return [...blocks, styleText('bold', `Plan: ${counts.join(', ')}.`)].join('\n\n') + '\n';
 }
 
-function block(entry: PlanEntry): string {
+/** Those that there is something to say about. */
+export function shownEntries({ objects, clusterRead }: Plan): PlanEntry[] {
+  // With no cluster to say which objects are applied already, each would look like a takeover.
+  const entries = clusterRead ? objects : objects.map((entry) => ({ ...entry, takesOver: undefined }));
+  return entries.filter(
+    ({ action, takesOver, sameThingAs, removed }) => action !== 'none' || takesOver || sameThingAs || removed,
+  );
+}
+
+export function takeoversLine({ objects, clusterRead }: Plan): string[] {
+  const found = clusterRead ? [] : objects.flatMap(({ takesOver }) => takesOver ?? []);
+  const line = `No cluster was read. These exist already, and any new object takes over its own: ${listSome(found)}`;
+  return found.length > 0 ? [printable(line)] : [];
+}
+
+/** `1 to create, 2 in step`. It holds no word of a manifest's. */
+export function counts(entries: readonly PlanEntry[], { withZero = true } = {}): string {
+  const wordsFor = ({ action, removed }: PlanEntry): string =>
+    removed && action === 'none' ? ONLY_REMOVED : LOOKS[action].counted;
+  const order = PLAN_ACTIONS.map((action) => LOOKS[action].counted).toSpliced(-1, 0, ONLY_REMOVED);
+  return order
+    .map((words) => ({ words, count: entries.filter((entry) => wordsFor(entry) === words).length }))
+    .filter(({ words, count }) => count > 0 || (words === LOOKS.none.counted && withZero))
+    .map(({ words, count }) => `${count} ${words}`)
+    .join(', ');
+}
+
+/** A title, and indented lines. */
+export function linesOf(entry: PlanEntry): string[] {
   const { kind, action, steps, changes, message, takesOver, sameThingAs = [] } = entry;
-  const { mark, colour, counted } = LOOKS[action];
-  const title = `${mark} ${nameOf({ kind, metadata: entry })}: ${action === 'none' ? counted : action}`;
+  const { removed, deletedWith, destroys, leftBehind } = entry;
+  const { mark, counted } = LOOKS[action];
+  const cause = deletedWith
+    ? `deleted with ${nameOf({ kind: deletedWith.kind, metadata: deletedWith })}`
+    : 'removed';
+  const outcome = action !== 'none' ? action : removed ? 'deletes nothing itself' : counted;
+  const title = `${mark} ${nameOf({ kind, metadata: entry })}: ${outcome}${removed ? ` (${cause})` : ''}`;
   const duplicates = sameThingAs.map((metadata) => `${nameOf({ kind, metadata })} names the same thing`);
   const lines = [
     ...(takesOver ? [`take over the ${takesOver}, which exists already`] : []),
     ...steps,
+    ...(destroys
+      ? [`${action === 'blocked' ? 'at stake' : 'goes with it'}: ${destroys.map(inNumbers).join(', ')}`]
+      : []),
     ...changes.map((change) => `  ${describe(change, action)}`),
     ...duplicates.filter((line) => !message?.startsWith(line)),
-    ...(message ? [message] : []),
+    ...(message ? [leftBehind ? `${message}. Nobody will manage what stays` : message] : []),
   ];
-  return [styleText(colour, printable(title)), ...lines.map((line) => `    ${printable(line)}`)].join('\n');
+  return [title, ...lines.map((line) => `    ${line}`)].map(printable);
+}
+
+function inNumbers({ what, count, names }: Loss): string {
+  if (count === undefined) return `an unknown number of ${what}`;
+  const amount = `${count.toLocaleString('en')} ${count === 1 ? what.replace(/s$/, '') : what}`;
+  return names ? `${amount} (${listSome(names, MAX_NAMES)})` : amount;
 }
 
 function describe({ path, desired, observed, cause, applied }: Change, action: PlanAction): string {

@@ -1,36 +1,74 @@
 import { existsSync } from 'node:fs';
 import type { Input } from '../commands/files/inputs.ts';
-import { readFiles } from '../commands/files/read.ts';
-import { makePlan } from '../commands/plan/plan.ts';
+import { readBase, readFiles } from '../commands/files/read.ts';
+import { makePlan, type Plan } from '../commands/plan/plan.ts';
 import { stringifyJson } from '../data/json.ts';
 import type { Log } from '../engine/io.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
 import { chosenNamespace, DEFAULT_NAMESPACE_SETTING } from './files.ts';
+import { planMarkdown } from './plan-markdown.ts';
 import { planText } from './plan-text.ts';
 import { choice, chosenDefaults, chosenKinds, ENGINE_SETTINGS } from './shared-settings.ts';
 import { progress } from './terminal.ts';
 
 const EXIT_CODES = { 'in-step': 0, error: 1, differences: 2 };
 
+const FORMATS = {
+  text: planText,
+  json: (made: Plan) => `${stringifyJson(made)}\n`,
+  markdown: planMarkdown,
+};
+
 export const plan: Command = {
   name: 'plan',
   summary: 'show what would change, and change nothing; exits 0 in step, 2 on differences, 1 on error',
-  settings: [FILES_SETTING, DEFAULT_NAMESPACE_SETTING, OUTPUT_SETTING, ...ENGINE_SETTINGS],
+  settings: [
+    FILES_SETTING,
+    {
+      name: 'base',
+      type: 'list',
+      description:
+        'the manifests before the change; an object that is there and not in -f is planned as deleted',
+    },
+    {
+      name: 'prune',
+      type: 'text',
+      description:
+        "a label selector; the cluster's objects that match it and are not in -f are planned as deleted",
+    },
+    DEFAULT_NAMESPACE_SETTING,
+    { ...OUTPUT_SETTING, description: 'text, json or markdown' },
+    ...ENGINE_SETTINGS,
+  ],
 
   async run(settings) {
-    const output = choice(settings, 'output', ['text', 'json']);
+    const output = choice(settings, 'output', ['text', 'json', 'markdown']) ?? 'text';
     const [kinds, defaults, paths] = [
       await chosenKinds(settings),
       chosenDefaults(settings),
       settings.list('filename', existsSync),
     ];
+    const [basePaths, prune] = [settings.list('base', existsSync), settings.text('prune')];
+    // An unset variable in a script must neither hide every deletion nor select every object.
+    for (const name of ['base', 'prune'])
+      if (settings.source(name) && settings.list(name).length === 0)
+        throw new SettingError(`--${name} is empty`);
+    const isChange = basePaths.length > 0 || prune !== undefined;
+    if (isChange && paths.length === 0)
+      throw new SettingError('--base and --prune need -f, with the manifests after the change');
+    if (paths.includes('-') && basePaths.includes('-'))
+      throw new SettingError('Only one of -f and --base can be standard input');
     const { cluster, io } = await (await import('./io.ts')).openIo(settings);
     if (paths.length === 0 && !cluster)
       throw new SettingError('There is no kubeconfig; name manifests with -f');
+    if (prune !== undefined && !cluster)
+      throw new SettingError('--prune needs a cluster, and there is no kubeconfig');
 
     const namespace = chosenNamespace(settings, cluster?.namespace);
-    const files = paths.length > 0 ? await readFiles(paths, { kinds, defaults, namespace }) : undefined;
+    const reading = { kinds, defaults, namespace };
+    const files = paths.length > 0 ? await readFiles(paths, reading, { mayBeEmpty: isChange }) : undefined;
+    const base = basePaths.length > 0 ? await readBase(basePaths, reading) : undefined;
     const inputs = files?.inputs;
 
     const runtime = { io: io(), defaults, log: ERRORS_ONLY, countDrift: () => undefined };
@@ -38,13 +76,19 @@ export const plan: Command = {
       kinds,
       runtime,
       inputs,
+      base: base?.inputs,
+      prune,
       hasCluster: Boolean(cluster),
       onProgress: progress(process.stderr, Date.now),
     });
-    const notes = [...(files?.notes ?? []), ...namespaceNotes(settings, inputs, namespace)];
+    const notes = [
+      ...(files?.notes ?? []),
+      ...(base?.notes ?? []),
+      ...namespaceNotes(settings, inputs && [...inputs, ...(base?.inputs ?? [])], namespace),
+    ];
     const result = { ...made, notes: [...notes, ...made.notes] };
     result.notes.forEach(complain);
-    process.stdout.write(output === 'json' ? `${stringifyJson(result)}\n` : planText(result));
+    process.stdout.write(FORMATS[output](result));
     return EXIT_CODES[result.result];
   },
 };

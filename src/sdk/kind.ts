@@ -80,7 +80,7 @@ export interface Kind<Spec, Status extends object, Facts = JsonObject> extends D
    * For a deletion that is planned without a cluster: the status fields that the object would have if it were
    * Ready. Absent, or undefined, where the deletion depends on what only the live object knows, such as an id.
    */
-  assumeReady?(object: KubeObject<Spec>): Reads<Partial<Status> | undefined>;
+  assumeReady?(this: void, object: KubeObject<Spec>): Reads<Partial<Status> | undefined>;
   /**
    * All that exists of this kind, declared or not.
    * @param source what the provider's importer has opened: an account, a broker's definitions.

@@ -12,6 +12,7 @@ import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
 import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
+import { message } from '../providers/rabbitmq/manifests.ts';
 import { readManifests } from '../support/kube-api.ts';
 import { ROOT } from '../support/needs.ts';
 
@@ -82,6 +83,8 @@ export const RABBITMQ = {
       broker.api('PUT', 'policies/shop/orders', { pattern: 'other', definition: { 'max-length': 1 } }),
     'set a password': ({ broker }) =>
       broker.api('PUT', 'users/clerk', { tags: '', password: 'hand-made-password' }),
+    'publish a message': ({ broker }) =>
+      broker.api('POST', 'exchanges/shop/amq.default/publish', message('orders')),
     'declare the queue otherwise': ({ broker }) => {
       broker.api('DELETE', ON_BROKER.queue);
       broker.api('PUT', ON_BROKER.queue, { durable: true, arguments: { 'x-queue-type': 'classic' } });

@@ -20,7 +20,8 @@ export function inputsOf({ kinds, runtime }, text) {
 }
 
 /** Plans these manifests, or the cluster's own objects, and holds the plan to changing nothing. */
-export async function plan(bed, manifests, { hasCluster = true } = {}) {
+export async function plan(bed, manifests, { hasCluster = true, base, prune } = {}) {
+  const before = base && inputsOf(bed, toYamlStream(base));
   const { inputs, faults = [] } = manifests ? inputsOf(bed, toYamlStream(manifests)) : {};
   const { intercept } = bed;
   const writes = [];
@@ -30,10 +31,22 @@ export async function plan(bed, manifests, { hasCluster = true } = {}) {
     return intercept(request, deliver);
   };
   const version = bed.cluster.version;
-  const result = await makePlan({ kinds: bed.kinds, runtime: bed.runtime, inputs, hasCluster });
+  const result = await makePlan({
+    kinds: bed.kinds,
+    runtime: bed.runtime,
+    inputs,
+    hasCluster,
+    base: before?.inputs,
+    prune,
+  });
   bed.intercept = intercept;
   const errors = bed.logs.filter(({ level }) => level === 'error');
-  expect({ faults, writes, errors, version: bed.cluster.version }).toEqual({
+  expect({
+    faults: [...faults, ...(before?.faults ?? [])],
+    writes,
+    errors,
+    version: bed.cluster.version,
+  }).toEqual({
     faults: [],
     writes: [],
     errors: [],

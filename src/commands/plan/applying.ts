@@ -92,7 +92,7 @@ function withoutNulls(value: Json | undefined, live: Json | undefined): Json | u
 }
 
 /** The later wins, and a key without a value removes the earlier. */
-function merged(...maps: (TextMap | undefined)[]): TextMap {
+export function merged(...maps: (TextMap | undefined)[]): TextMap {
   const all: TextMap = Object.fromEntries(maps.flatMap((map) => Object.entries(map ?? {})));
   return Object.fromEntries(Object.entries(all).filter(([, value]) => typeof value === 'string'));
 }

@@ -3,7 +3,7 @@ import type { Runtime } from '../../engine/io.ts';
 import { planObject, type ObjectPlan } from '../../engine/plan.ts';
 import { Reconciliation } from '../../engine/reconciliation.ts';
 import { retryPostponed, runScript } from '../../engine/run-script.ts';
-import { isA, nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
+import { isA, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import { Problem, type Verdict } from '../../sdk/verdict.ts';
 import { inParallel } from '../in-parallel.ts';
@@ -15,11 +15,14 @@ export type PlannedObject = Subject &
     hookInputs?: HookInputs;
     /** Other objects that name the same resource, oldest first. */
     duplicates?: KubeObject[];
+    /** The change deletes it: it has left the files, or goes with another object that has. */
+    isRemoved?: boolean;
+    deletedWith?: KubeObject;
   };
 
 /**
  * Plans a set of objects one kind after another, so that each sees what the earlier ones bring about:
- * a parent's children, or the name that a User will announce. In the order of the kinds, and then by name.
+ * a parent's children, or the name that a User will announce.
  */
 export async function planObjects(
   kinds: readonly ServedKind[],
@@ -29,18 +32,16 @@ export async function planObjects(
 ): Promise<PlannedObject[]> {
   const subjects = new Map(given.map((subject) => [keyOf(subject.object), subject]));
   const results = new Map<string, PlannedObject>();
-  const isParent = ({ children = [] }: ServedKind): boolean =>
-    children.some((child) => kinds.some(({ resource }) => isA(child.resource, resource)));
   const withPlannedStatus = (object: KubeObject): KubeObject => {
     const status = results.get(keyOf(object))?.status;
     return status ? { ...object, status: { ...(object.status as object), ...status } } : object;
   };
   let done = 0;
 
-  for (const kind of [...kinds.filter(isParent), ...kinds.filter((one) => !isParent(one))]) {
+  for (const kind of parentsFirst(kinds)) {
     const batch = [...subjects.values()].filter((subject) => subject.kind === kind);
     const planned = await inParallel(batch, async (subject) => {
-      const result = await retryPostponed(() => planOne(subject, runtime, withPlannedStatus), runtime.io);
+      const result = await planOne(subject, runtime, withPlannedStatus);
       onProgress?.(++done, subjects.size);
       return result;
     });
@@ -54,26 +55,22 @@ export async function planObjects(
       }
     }
   }
-  return [...results.values()].sort(
-    (a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || (nameOf(a.object) < nameOf(b.object) ? -1 : 1),
-  );
+  return [...results.values()];
 }
 
-async function planOne(
+export function parentsFirst(kinds: readonly ServedKind[]): ServedKind[] {
+  const isParent = ({ children = [] }: ServedKind): boolean =>
+    children.some((child) => kinds.some(({ resource }) => isA(child.resource, resource)));
+  return [...kinds.filter(isParent), ...kinds.filter((one) => !isParent(one))];
+}
+
+export async function planOne(
   subject: Subject,
   runtime: Runtime,
-  asPlanned: (object: KubeObject) => KubeObject,
+  asPlanned = (object: KubeObject): KubeObject => object,
 ): Promise<PlannedObject> {
-  const without = (state: ObjectPlan['state'], verdict: Verdict): PlannedObject => ({
-    ...subject,
-    state,
-    verdict,
-    changes: [],
-    steps: [],
-    awaits: [],
-  });
   const refusal = refusalOf(subject);
-  if (refusal) return without('present', refusal);
+  if (refusal) return withoutSteps(subject, 'present', refusal);
   try {
     const { kind, object } = subject;
     const hookInputs = await runScript(hookInputsOf(subject), runtime.io);
@@ -81,19 +78,32 @@ async function planOne(
       ...hookInputs,
       object,
       related: hookInputs.related.map(asPlanned),
-      finalizer: finalizerOf(controllerType(kind), controllerName(kind)),
+      finalizer: finalizerOn(subject),
       finalizing: false,
       dryRun: true,
     };
     return {
       ...subject,
       hookInputs,
-      ...(await planObject(new Reconciliation(kind, request, runtime, { perRequestDeadline: true }))),
+      ...(await retryPostponed(
+        () => planObject(new Reconciliation(kind, request, runtime, { perRequestDeadline: true })),
+        runtime.io,
+      )),
     };
   } catch (error) {
     if (!(error instanceof Problem)) throw error;
-    return without('unknown', error.verdict);
+    return withoutSteps(subject, 'unknown', error.verdict);
   }
+}
+
+export function withoutSteps(subject: Subject, state: ObjectPlan['state'], verdict?: Verdict): PlannedObject {
+  return { ...subject, state, verdict, changes: [], steps: [], awaits: [] };
+}
+
+/** A shard's has the shard's name at its end. */
+export function finalizerOn({ kind, object }: Subject): string {
+  const usual = finalizerOf(controllerType(kind), controllerName(kind));
+  return object.metadata.finalizers?.find((name) => name.startsWith(`${usual}-`)) ?? usual;
 }
 
 export type Progress = (done: number, total: number) => void;

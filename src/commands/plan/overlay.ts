@@ -40,8 +40,12 @@ export function readOnly(io: Io, hasCluster: boolean): Io {
     perform(request, options) {
       if (!Object.hasOwn(READS, request.type))
         throw new Error(`A plan must not make a ${request.type} request`);
-      if (request.type === 'kube-read')
-        return hasCluster ? read(request, options) : Promise.resolve(NOT_FOUND);
+      if (request.type === 'kube-read') {
+        // The version of an object that is only planned means nothing to the API server.
+        return hasCluster
+          ? read({ ...request, notOlderThan: undefined }, options)
+          : Promise.resolve(NOT_FOUND);
+      }
       return request.type === 'http-read' ? read(request, options) : io.perform(request, options);
     },
   };
@@ -71,16 +75,36 @@ export function overlay(io: Io, inputs: readonly Input[]): Io {
     const reply = await live;
     if (name || discovery || !(succeeded(reply) || reply.status === 404)) return reply;
 
-    const items = ((isObject(reply.body) && reply.body.items) || []) as unknown as AnyObject[];
-    const merged = new Map(items.map((item) => [keyOf({ ...resource, metadata: item.metadata }), item]));
-    const inScope = files.filter(
-      (one) => isA(one, resource) && (!namespace || one.metadata.namespace === namespace),
+    const merged = new Map(
+      itemsIn(reply).map((item) => [keyOf({ ...resource, metadata: item.metadata }), item]),
     );
-    for (const object of inScope.filter((one) => isSelected(one, request))) {
+    for (const object of files.filter((one) => isListed(one, request))) {
       merged.set(keyOf(object), overLive(object, merged.get(keyOf(object))));
     }
     return found({ items: [...merged.values()] });
   });
+  return answering(io, read);
+}
+
+/** Kubernetes with these objects, by `keyOf`, in place of its own. An undefined one is gone. */
+export function pretending(io: Io, objects: ReadonlyMap<string, AnyObject | undefined>): Io {
+  const present = [...objects.values()].filter((object) => object !== undefined);
+  const read = once<KubeRead>(async (request, options) => {
+    const { resource, namespace, name, discovery } = request;
+    const key = name && keyOf({ ...resource, metadata: { name, namespace } });
+    if (key && objects.has(key)) {
+      const object = objects.get(key);
+      return object ? found(object) : NOT_FOUND;
+    }
+    const reply = (await io.perform(request, options)) as HttpReply;
+    if (name || discovery || !(succeeded(reply) || reply.status === 404)) return reply;
+    const others = itemsIn(reply).filter(({ metadata }) => !objects.has(keyOf({ ...resource, metadata })));
+    return found({ items: [...others, ...present.filter((one) => isListed(one, request))] });
+  });
+  return answering(io, read);
+}
+
+function answering(io: Io, read: Reader<KubeRead>): Io {
   return {
     ...io,
     perform: (request, options) =>
@@ -88,6 +112,19 @@ export function overlay(io: Io, inputs: readonly Input[]): Io {
         ? read(request, options)
         : io.perform(request, options),
   };
+}
+
+function itemsIn({ body }: HttpReply): AnyObject[] {
+  return ((isObject(body) && body.items) || []) as unknown as AnyObject[];
+}
+
+function isListed(object: AnyObject, request: KubeRead): boolean {
+  const { resource, namespace } = request;
+  return (
+    isA(object, resource) &&
+    (!namespace || object.metadata.namespace === namespace) &&
+    isSelected(object, request)
+  );
 }
 
 /** A thousand queues name one Secret and one vhost. What may go better another time is asked again. */

@@ -1,15 +1,28 @@
+import { unlessEmpty } from '../../data/lists.ts';
 import type { Io, Runtime } from '../../engine/io.ts';
 import type { Change, ObjectPlan } from '../../engine/plan.ts';
 import { runScript } from '../../engine/run-script.ts';
+import type { Loss } from '../../sdk/kind.ts';
+import { isA, nameOf, type AnyObject, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { Defaults } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
-import { Problem, waiting } from '../../sdk/verdict.ts';
+import { Problem, ready, waiting, type Verdict } from '../../sdk/verdict.ts';
 import { namesakesOf } from '../doctor/namesakes.ts';
 import type { Input } from '../files/inputs.ts';
-import { isStored } from './applying.ts';
+import { isStored, keyOf } from './applying.ts';
+import { planDeletions, terminating } from './deletions.ts';
 import { reconcileDuplicates } from './duplicates.ts';
-import { planObjects, type PlannedObject, type Progress } from './objects.ts';
-import { overlay, readOnly } from './overlay.ts';
+import { planObjects, withoutSteps, type PlannedObject, type Progress } from './objects.ts';
+import { overlay, pretending, readOnly } from './overlay.ts';
+import {
+  assumeReady,
+  droppedNotes,
+  findRemoved,
+  leftOut,
+  overBase,
+  type Before,
+  type Pretended,
+} from './removed.ts';
 import { findSubjects, weakeningOf, type Subject } from './subjects.ts';
 
 /**
@@ -45,6 +58,18 @@ export interface PlanEntry {
   takesOver?: string;
   /** The older objects of the same kind that name the same resource. */
   sameThingAs?: { namespace: string; name: string }[];
+  /** The change deletes the object. */
+  removed?: true;
+  /** The object whose deletion takes this one along. */
+  deletedWith?: { kind: string; namespace: string; name: string };
+  /** What goes with the resource, or would if the deletion were not blocked. */
+  destroys?: Loss[];
+  /** The object of the same kind that has the resource from now on. */
+  successor?: { namespace: string; name: string };
+  /** The resource stays, and no object has it. */
+  leftBehind?: true;
+  /** Something is destroyed, or a later deletion may destroy more. */
+  destructive?: true;
 }
 
 /** The JSON form. Within a version, fields are only ever added. */
@@ -58,7 +83,7 @@ export interface Plan {
   notes: string[];
 }
 
-interface PlanRequest {
+interface PlanRequest extends Before {
   kinds: readonly ServedKind[];
   runtime: Runtime;
   /** Absent: the cluster's own objects. */
@@ -68,11 +93,27 @@ interface PlanRequest {
 }
 
 export async function makePlan(request: PlanRequest): Promise<Plan> {
-  const { kinds, inputs = [], runtime, onProgress } = request;
-  const { subjects, io, notes, isBarred, clusterRead } = await survey(request);
-  const applied = overlay(io, inputs);
+  const { kinds, inputs = [], base = [], runtime, onProgress } = request;
+  const found = await survey(request);
+  const { subjects, removed, io, notes, isBarred, clusterRead } = found;
+  const dropped = leftOut(base, inputs).filter(
+    ({ object }) => !kinds.some(({ resource }) => isA(object, resource)),
+  );
+  const applied = pretending(
+    overlay(io, inputs),
+    new Map([
+      ...dropped.map(({ object }) => [keyOf(object), undefined] as const),
+      ...removed.flatMap(({ live }) => (live ? [[keyOf(live), terminating(live, io.now())] as const] : [])),
+    ]),
+  );
   const separately = await planObjects(kinds, subjects, { ...runtime, io: applied }, onProgress);
-  const { plans, notes: doubts } = await reconcileDuplicates(separately, applied);
+  const { plans: kept, notes: doubts } = await reconcileDuplicates(separately, applied);
+  const deletions = removed.length > 0 ? await planRemoved(request, found, kept) : [];
+
+  // An object of the files may be deleted all the same, by its owner.
+  const plans = [...new Map([...kept, ...deletions].map((one) => [keyOf(one.object), one])).values()].sort(
+    (a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || (nameOf(a.object) < nameOf(b.object) ? -1 : 1),
+  );
   const provided = providedBy(plans);
   const objects = plans.map((one) => toEntry(one, provided, runtime.defaults));
 
@@ -87,12 +128,13 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     summary,
     clusterRead,
     objects,
-    notes: [...notes, ...doubts],
+    notes: [...notes, ...doubts, ...droppedNotes(dropped, removed)],
   };
 }
 
 interface Survey {
   subjects: Subject[];
+  removed: Subject[];
   io: Io;
   notes: string[];
   /** The cluster cannot serve one of the kinds, and a note says why. */
@@ -105,16 +147,54 @@ async function survey(request: PlanRequest): Promise<Survey> {
   const { kinds, inputs, runtime, hasCluster } = request;
   const io = readOnly(runtime.io, hasCluster);
   try {
-    const subjects = await runScript(findSubjects(kinds, inputs), io);
-    const concerned = kinds.filter((kind) => !inputs || subjects.some((one) => one.kind === kind));
+    const filed = await runScript(findSubjects(kinds, inputs), io);
+    const subjects = hasCluster ? filed : overBase(filed, request.base ?? []);
+    const removed = await runScript(findRemoved(kinds, inputs ?? [], request), io);
+    const concerned = kinds.filter(
+      (kind) => !inputs || [...subjects, ...removed].some((one) => one.kind === kind),
+    );
     const namesakes = await runScript(namesakesOf(concerned), io);
     const notes = namesakes.map(({ message, remedy }) => `${message}. ${remedy}`);
-    return { subjects, io, notes, isBarred: namesakes.length > 0, clusterRead: hasCluster };
+    return { subjects, removed, io, notes, isBarred: namesakes.length > 0, clusterRead: hasCluster };
   } catch (error) {
-    if (!inputs || !hasCluster || !(error instanceof Problem)) throw error;
+    if (!inputs || !hasCluster || request.prune !== undefined || !(error instanceof Problem)) throw error;
     const note = `Planned from the files alone, without the live objects' ids and memory. ${error.message}`;
     return { ...(await survey({ ...request, hasCluster: false })), notes: [note] };
   }
+}
+
+/** @param kept the plans for the files' objects, which come first: one of them may take a resource over. */
+async function planRemoved(
+  { kinds, inputs = [], base = [], runtime }: PlanRequest,
+  { removed, io, clusterRead }: Survey,
+  kept: readonly PlannedObject[],
+): Promise<PlannedObject[]> {
+  // The later counts, so a reference is looked for in the base first, unless that cannot be read.
+  const references = base.filter(({ object }) => !kinds.some(({ resource }) => isA(object, resource)));
+  const files = [...references, ...inputs, ...references.filter(({ encryption }) => !encryption)];
+  const within = { ...runtime, io: overlay(io, files) };
+
+  const { objects, doubts } = clusterRead
+    ? { objects: new Map() as Pretended, doubts: new Map<string, Verdict>() }
+    : await assumeReady(kinds, base, removed, within);
+  for (const { object, target } of kept) {
+    const planned = (target?.holder ?? object) as AnyObject;
+    const assumed = objects.get(keyOf(object))?.status;
+    objects.set(keyOf(object), assumed ? { ...planned, status: { ...planned.status, ...assumed } } : planned);
+  }
+  const absent = removed.filter(({ live }) => clusterRead && !live);
+  const message =
+    'The cluster has no such object, so nothing is deleted. Is it the right cluster and namespace?';
+  return [
+    ...absent.map((subject) => withoutSteps(subject, 'deleting', ready('NoFinalizer', message))),
+    ...(await planDeletions(
+      kinds,
+      removed.filter((one) => !absent.includes(one)),
+      objects,
+      doubts,
+      within,
+    )),
+  ].map((plan) => ({ ...plan, isRemoved: true }));
 }
 
 /** What the plan brings about, step by step: a vhost, then its queues, then their bindings. */
@@ -132,6 +212,7 @@ function providedBy(plans: readonly ObjectPlan[]): Set<string> {
 
 function toEntry(subject: PlannedObject, provided: ReadonlySet<string>, defaults: Defaults): PlanEntry {
   const { apiVersion, kind, metadata } = subject.object;
+  const { isRemoved, deletedWith, successor } = subject;
   const unmet = subject.awaits.filter(({ key }) => !provided.has(key)).map(({ name }) => name);
   const isStuck = unmet.length > 0;
   const verdict = isStuck
@@ -153,12 +234,26 @@ function toEntry(subject: PlannedObject, provided: ReadonlySet<string>, defaults
     changes: weakening ? [...changes, weakening] : changes,
     ...(verdict?.message && { reason: verdict.reason, message: verdict.message }),
     takesOver: subject.takesOver,
-    sameThingAs: subject.duplicates?.map(({ metadata: { namespace, name } }) => ({ namespace, name })),
+    sameThingAs: subject.duplicates?.map(placeOf),
+    removed: isRemoved || undefined,
+    deletedWith: deletedWith && { kind: deletedWith.kind, ...placeOf(deletedWith) },
+    destroys: unlessEmpty(subject.destroys ?? []),
+    successor: successor && placeOf(successor),
+    leftBehind: (isRemoved && subject.isLeft && !successor) || undefined,
+    destructive: Boolean(weakening || (subject.isDestructive && action !== 'blocked')) || undefined,
   };
 }
 
-function actionFor({ state, steps, verdict, changes, object, kind }: PlannedObject): PlanAction {
+const placeOf = ({ metadata: { namespace, name } }: KubeObject): { namespace: string; name: string } => ({
+  namespace,
+  name,
+});
+
+function actionFor(planned: PlannedObject): PlanAction {
+  const { state, steps, verdict, changes, object, kind, isRemoved, isDestructive } = planned;
   if (state === 'blocked' || state === 'unknown' || state === 'skipped') return state;
+  if (verdict?.isHeld) return 'blocked';
+  if (isRemoved) return isDestructive ? 'delete' : verdict?.state === 'ready' ? 'none' : 'blocked';
   if (state === 'deleting') return steps.length > 0 || verdict?.state === 'ready' ? 'delete' : 'blocked';
   const isNew = state === 'missing' || (!isStored(object) && changes.length === 0);
   if (steps.length > 0) return isNew ? 'create' : 'update';

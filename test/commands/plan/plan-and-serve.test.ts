@@ -17,7 +17,12 @@ function watched(provider, deeds) {
     actions: decision.actions?.map((action) => ({
       ...action,
       *run(held) {
-        const deed = { title: titleOf(object), step: action.summary, isOutside: false };
+        const deed = {
+          title: titleOf(object),
+          namespace: object.metadata.namespace,
+          step: action.summary,
+          isOutside: false,
+        };
         const script = action.run(held);
         deeds.push(deed);
         for (let next = script.next(); ;) {
@@ -141,5 +146,98 @@ it.each(SITES)(
     });
     await fc.assert(property, { seed: SEED, numRuns: RUNS });
     expect([...seen]).toEqual(expect.arrayContaining(['update', 'drift']));
+  },
+);
+
+function departures({ manifests, tampering }) {
+  const titles = manifests.filter(({ kind }) => kind !== 'Secret').map(titleOf);
+  const some = (...values) =>
+    fc.dictionary(fc.constantFrom(...titles), fc.constantFrom(...values), {
+      minKeys: 1,
+      maxKeys: titles.length,
+    });
+  return fc.record({
+    fates: fc.oneof(
+      some('removed'),
+      some('removed', 'renamed', 'moved'),
+      fc.constant(Object.fromEntries(titles.map((title) => [title, 'removed']))),
+    ),
+    policies: fc.oneof(fc.constant({}), some('retain', 'delete')),
+    tampered: fc.subarray(Object.keys(tampering), { maxLength: 1 }),
+    from: fc.constantFrom('base', 'prune'),
+  });
+}
+
+it.each(SITES)(
+  '%s: what plan says of removed, renamed and moved objects is what serve then does',
+  { timeout: RUNS * 20_000 },
+  async (_, site) => {
+    const seen = new Set();
+    const property = fc.asyncProperty(departures(site), async ({ fates, policies, tampered, from }) => {
+      const deeds = [];
+      const place = await site.start(watched(site.provider, deeds));
+      const { bed } = place;
+      const base = site.manifests.map((one) => {
+        const policy = policies[titleOf(one)];
+        return mergePatch(one, {
+          metadata: {
+            labels: { app: 'site' },
+            ...(policy && { annotations: { 'hawser.dev/deletion-policy': policy } }),
+          },
+        });
+      });
+      await bed.apply(...base);
+      await place.serve();
+      for (const name of tampered) site.tampering[name](place);
+      await place.serve();
+      bed.clock.advance(60 * 60_000);
+
+      const elsewhere = (one) => mergePatch(one, { metadata: { namespace: 'other' } });
+      const added = base.flatMap((one) => {
+        const fate = fates[titleOf(one)];
+        if (fate === 'renamed') return mergePatch(one, { metadata: { name: `${one.metadata.name}-2` } });
+        return fate === 'moved' || one.kind === 'Secret' ? elsewhere(one) : [];
+      });
+      const files = [...base.filter((one) => !fates[titleOf(one)]), ...added];
+      const announced = await plan(bed, files, from === 'base' ? { base } : { prune: 'app=site' });
+
+      // As a GitOps tool does: it applies, and then prunes.
+      deeds.length = 0;
+      await bed.apply(...added);
+      for (const one of base.filter((manifest) => fates[titleOf(manifest)])) bed.cluster.delete(one);
+      for (let turn = 0; turn < 3; turn++) await place.serve();
+
+      const removed = announced.objects.filter((entry) => entry.removed && entry.action !== 'unknown');
+      const deedsOf = (entry) =>
+        deeds.filter(({ title, namespace }) => title === titleOf(entry) && namespace === entry.namespace);
+      const isThere = (entry) => Boolean(bed.cluster.find({ ...entry, metadata: entry }));
+      const deletions = removed.filter(({ action }) => action === 'delete');
+      const deletedUnplanned = base.filter((one) => !bed.cluster.find(one)).map(titleOf);
+      expect({
+        unplanned: deletedUnplanned.filter(
+          (title) => !announced.objects.some((entry) => entry.removed && titleOf(entry) === title),
+        ),
+        unannounced: removed.flatMap((entry) =>
+          deedsOf(entry)
+            .filter(
+              ({ step, isOutside }) =>
+                isOutside && !(entry.action === 'delete' && entry.steps.includes(step)),
+            )
+            .map(({ title, step }) => `${title}: ${step}`),
+        ),
+        // Of several deletions, one may take another's resource along.
+        undone:
+          deletions.length === 1
+            ? deletions[0].steps.filter((step) => !deedsOf(deletions[0]).some((deed) => deed.step === step))
+            : [],
+        wrongly: removed
+          .filter((entry) => isThere(entry) !== (entry.action === 'blocked'))
+          .map((entry) => `${titleOf(entry)}: ${entry.action}`),
+        shown: site.secrets.filter((value) => stringifyJson(announced).includes(value)),
+      }).toEqual({ unplanned: [], unannounced: [], undone: [], wrongly: [], shown: [] });
+      for (const { action } of removed) seen.add(action);
+    });
+    await fc.assert(property, { seed: SEED, numRuns: RUNS });
+    expect([...seen]).toContain(site.deletable.length > 0 ? 'delete' : 'none');
   },
 );

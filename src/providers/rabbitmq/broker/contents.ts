@@ -49,7 +49,7 @@ export function* contentsOfUser(broker: Broker, username: string): Reads<Loss[]>
 export function total(what: 'messages' | 'consumers', queues: readonly Occupancy[] | undefined): Loss {
   const counts = queues?.map((queue) => queue[what]);
   const isKnown = counts?.every((one) => one !== undefined);
-  return { what, count: isKnown ? counts?.reduce<number>((sum, one = 0) => sum + one, 0) : undefined };
+  return { what, count: isKnown ? counts?.reduce<number>((sum, one) => sum + one, 0) : undefined };
 }
 
 export function ifReadable<T>(reads: Reads<T>): Reads<T | undefined> {
