@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
 import { CASSANDRAS, KAFKAS, OPENSEARCHES } from '../../../../src/providers/instaclustr/resources.ts';
 import { mergePatch } from '../../../../src/sandbox/kubernetes/merge-patch.ts';
+import { actionsIn, plan as planChange } from '../../../commands/support.ts';
 import { BOTH_WAYS, cadence, cassandra, control, CREATE, formerly, plan, scene, secret } from '../scene.ts';
 
 const full = (spec = {}, more = {}) =>
@@ -70,6 +71,18 @@ it('plans all four clusters', async () => {
       steps: [/Cassandra/, /Kafka/, /OpenSearch/, /Cadence/].map((one) => expect.stringMatching(one)),
     },
   ]);
+});
+
+it('plans the deletion of all four, and of none while only a member is removed', async () => {
+  const { bed } = await runningPackage();
+  const removing = async (object) => actionsIn(await planChange(bed, [], { base: [object] }));
+  expect(await removing(full())).toEqual({
+    'Cadence workflows': 'delete',
+    'Cassandra cassandra-workflows': 'delete',
+    'Kafka kafka-workflows': 'delete',
+    'OpenSearch opensearch-workflows': 'delete',
+  });
+  expect(await removing(members(bed)[0])).toEqual({ 'Cassandra cassandra-workflows': 'blocked' });
 });
 
 it("takes the sizes of the operator's release", async () => {

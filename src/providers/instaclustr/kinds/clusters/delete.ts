@@ -46,12 +46,19 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
   if (id === undefined)
     return { verdict: DELETING, status, remember: { id: remote.id, claims: { create: 'done' } } };
   // The cluster decides, not the spec: the protection may have been switched on in the console.
+  const hold = yield* holdForCadence(context);
   const decision =
-    (yield* holdForCadence(context)) ??
-    (remote.twoFactorDelete?.length ? askForDeletion : deleteNow)(context, api, remote);
+    hold ?? (remote.twoFactorDelete?.length ? askForDeletion : deleteNow)(context, api, remote);
   const { children, actions = [] } = yield* upkeep(context, api, remote);
-  const destroys = context.dryRun ? yield* contentsOf(context, api, remote) : undefined;
-  return { ...decision, destroys, status, children, actions: [...actions, ...(decision.actions ?? [])] };
+  const deletion = { ...decision, status, children, actions: [...actions, ...(decision.actions ?? [])] };
+  if (!context.dryRun || hold) return deletion;
+  // A plan also tells what follows once the cluster is gone.
+  const later = yield* removeMore(context, true);
+  return {
+    ...deletion,
+    actions: [...deletion.actions, ...later],
+    destroys: yield* contentsOf(context, api, remote),
+  };
 }
 
 function* contentsOf({ app }: Context, api: Api, remote: RemoteCluster): Reads<Loss[]> {

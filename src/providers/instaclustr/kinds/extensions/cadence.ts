@@ -44,6 +44,7 @@ export const CADENCE_EXTENSION: Extension = {
       .filter(({ found }) => !found.metadata.deletionTimestamp)
       .map(({ app, found }) => ({
         summary: `delete ${nameOf(found)} and its cluster`,
+        affects: { object: found, deletes: true },
         run: () => remove(app.resource, found),
       }));
   },

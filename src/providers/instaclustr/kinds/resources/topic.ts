@@ -101,7 +101,10 @@ const handlers = defineResource<TopicContext, RemoteTopic, ListedCluster>({
   delete: ({ parent, key }) => parent.api.delete(`delete ${describe(key)}`, topicPath(parent, key)),
   *contents(_, { partitions }) {
     // The API counts no records.
-    return [{ what: 'partitions', count: typeof partitions === 'number' ? partitions : undefined }, { what: 'records' }];
+    return [
+      { what: 'partitions', count: typeof partitions === 'number' ? partitions : undefined },
+      { what: 'records' },
+    ];
   },
   *list(cluster) {
     const topics: (RemoteTopic | undefined)[] = [];
