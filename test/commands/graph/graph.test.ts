@@ -11,7 +11,7 @@ import { inputsOf, kubeconfigOf } from '../support.ts';
 import { readingWith } from '../validate/support.ts';
 import { bound, shop } from './shop.ts';
 
-const { kinds, defaults } = readingWith();
+const { kinds, defaults } = await readingWith();
 
 function pictureOf(manifests) {
   const { inputs, faults } = inputsOf({ kinds, runtime: { defaults } }, toYamlStream(manifests));

@@ -10,7 +10,8 @@ export const readingWith = (flags = {}) => fileOnlyReading(readSettings([], flag
 /** The findings for a text, or for manifests, each of which is then on a line of its own. */
 export async function findingsOf(given, flags = {}) {
   const text = typeof given === 'string' ? given : given.map(stringifyJson).join('\n');
-  return (await validateFiles([join(folderWith({ 'f.yaml': text }), 'f.yaml')], readingWith(flags))).findings;
+  return (await validateFiles([join(folderWith({ 'f.yaml': text }), 'f.yaml')], await readingWith(flags)))
+    .findings;
 }
 
 export const said = async (given, flags = {}) =>

@@ -57,9 +57,12 @@ it('every fault of one object comes at once, with its line, its value and the ne
 });
 
 it('the examples and a large topology have no errors', async () => {
-  const { findings } = await validateFiles([join(ROOT, 'examples')], readingWith());
+  const { findings } = await validateFiles([join(ROOT, 'examples')], await readingWith());
   expect(findings.filter(({ file }) => !file.includes('armada/v1'))).toEqual([]);
-  const v1 = await validateFiles([join(ROOT, 'examples/armada/v1')], readingWith({ 'armada-v1': true }));
+  const v1 = await validateFiles(
+    [join(ROOT, 'examples/armada/v1')],
+    await readingWith({ 'armada-v1': true }),
+  );
   expect(v1.summary).toEqual({ objects: 1, errors: 0, warnings: 0 });
   expect(await said(shop(300))).toEqual([
     expect.stringMatching(/^warning: .* exchange "unrouted" in vhost "shop"/),
@@ -70,7 +73,7 @@ it.skipIf(lacks('upstream'))("each of the replaced operators' manifests passes",
   const files = readdirSync(upstream(), { recursive: true }).filter(
     (name) => /\.ya?ml$/.test(name) && !name.includes('crds'),
   );
-  const reading = readingWith();
+  const reading = await readingWith();
   let objects = 0;
   for (const file of files) {
     const { findings, summary } = await validateFiles([upstream(file)], reading);
@@ -297,12 +300,12 @@ it('a base keeps the objects whose faults the change may fix, and fails only if 
     named('Queue', 'nameless', { name: undefined }),
   ];
   const folder = folderWith({ 'a.yaml': toYamlStream(objects), 'b.yaml': 'a: [' });
-  const { inputs, notes } = await readBase([folder], readingWith());
+  const { inputs, notes } = await readBase([folder], await readingWith());
   expect(new Set(inputs.map(({ object }) => object.metadata.name))).toEqual(new Set(['a', 'b']));
   expect(notes).toEqual([
     expect.stringContaining('not valid YAML'),
     expect.stringContaining('retian'),
     expect.stringContaining('spec.name is required'),
   ]);
-  await expect(readBase([join(folder, 'missing')], readingWith())).rejects.toThrow('no such file');
+  await expect(readBase([join(folder, 'missing')], await readingWith())).rejects.toThrow('no such file');
 });
