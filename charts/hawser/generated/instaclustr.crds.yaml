@@ -4717,7 +4717,7 @@ crds:
                             description: Makes workflows searchable, by a Kafka and an OpenSearch.
                     packagedProvisioning:
                       type: array
-                      description: Runs on clusters that Hawser makes objects for, and that are billed too. One entry, read only until they are made.
+                      description: Runs on clusters that Hawser makes objects for, and that are billed too. One entry. Its sizes are read only until they are made.
                       items:
                         type: object
                         required:

@@ -4,9 +4,13 @@ import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import {
   cadence,
   core,
+  kafka,
+  kafkaConnect,
+  maintenance,
   nodeReload,
   OLD_FINALIZER,
   postgresql,
+  redis,
   zookeeper,
 } from '../../providers/instaclustr/scene.ts';
 import { readManifests, ref } from '../../support/cluster.ts';
@@ -95,6 +99,17 @@ describe.skipIf(lacks(...STACK_NEEDS, 'upstream'))("Instaclustr's other kinds of
     });
     await eventually(() => expect(remote.changedPassword).toBe('Second-one'));
     expect([[...remote.configuration], remote.reloads.length]).toEqual([[['statement_timeout', '30000']], 1]);
+  });
+
+  it('a KafkaConnect waits for its Kafka, a Redis runs, and its maintenance is moved', async () => {
+    await cluster.apply([kafkaConnect(), kafka(), redis()]);
+    for (const each of [kafkaConnect(), redis()]) await site.expectReason(each, 'Running');
+    const [{ maintenanceEventId: id, scheduledStartTime }] = maintenance().spec.maintenanceEventsReschedule;
+    const event = { id, description: 'Patching', start: Date.UTC(2030, 0), end: Date.UTC(2030, 0, 2) };
+    vendor.named('sessions')[0].maintenance.push(event);
+    await cluster.apply(maintenance());
+    await site.expectReason(maintenance(), 'Completed');
+    expect(event.start).toBe(Date.parse(scheduledStartTime));
   });
 
   it('a packaged Cadence makes its Cassandra, and deletes it', async () => {

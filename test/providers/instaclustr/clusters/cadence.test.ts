@@ -63,6 +63,15 @@ it.each(BOTH_WAYS)('makes its package first, and deletes it last, the %s way', a
   expect([vendor.clusters(), members(bed)]).toEqual([[], []]);
 });
 
+it('cannot give up its advanced visibility, and deletes the whole package even so', async () => {
+  const { bed, vendor, running, wait, reason } = await runningPackage();
+  await running(cadence());
+  expect(reason(cadence())).toBe('Conflict');
+  await bed.delete(cadence());
+  await wait(3);
+  expect(vendor.clusters()).toEqual([]);
+});
+
 it('plans all four clusters', async () => {
   const { objects } = await plan(scene().bed, [full()]);
   expect(objects).toMatchObject([

@@ -72,7 +72,7 @@ const CadenceSpec = common.clusterSchema('A Cadence cluster', {
     Type.Object({ useAdvancedVisibility }),
   ),
   packagedProvisioning: optionalList(
-    'Runs on clusters that Hawser makes objects for, and that are billed too. One entry, read only until they are made.',
+    'Runs on clusters that Hawser makes objects for, and that are billed too. One entry. Its sizes are read only until they are made.',
     Type.Object({
       useAdvancedVisibility,
       solutionSize: optionalOneOf('Chooses the sizes of those that are not spelt out below.', [

@@ -24,9 +24,10 @@ export interface Member {
   namespace: string;
 }
 
-export function membersOf({ metadata: { name, namespace }, spec }: KubeObject): Member[] {
+/** @param all also those that it no longer asks for, but may have made. */
+export function membersOf({ metadata: { name, namespace }, spec }: KubeObject, all = false): Member[] {
   const [packaged] = (spec as CadenceSpec | undefined)?.packagedProvisioning ?? [];
-  const apps = packaged ? PACKAGE.slice(0, packaged.useAdvancedVisibility ? undefined : 1) : [];
+  const apps = packaged ? PACKAGE.slice(0, all || packaged.useAdvancedVisibility ? undefined : 1) : [];
   return apps.map((app) => ({ app, name: `${app.name}-${name}`, namespace }));
 }
 
@@ -41,6 +42,6 @@ export function* holdForCadence({ app, object }: Context): Reads<Decision<never>
   const cadence = yield* get<ClusterObject>(CADENCES, namespace, owner);
   if (!cadence || cadence.status?.state === 'DELETED') return undefined;
   const mayRun = namedId(cadence) !== undefined || memoryOf(cadence).claims.create?.state === 'open';
-  if (!mayRun || !membersOf(cadence).some((member) => member.app === app)) return undefined;
+  if (!mayRun || membersOf(cadence).length === 0) return undefined;
   return { verdict: waiting('StillAttached', `${nameOf(cadence)} runs on this cluster, and must go first`) };
 }

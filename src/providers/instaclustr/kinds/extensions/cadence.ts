@@ -1,5 +1,6 @@
 import type { JsonObject } from '../../../../data/json.ts';
-import { setAt } from '../../../../data/paths.ts';
+import { setAt, valueAt } from '../../../../data/paths.ts';
+import { field } from '../../../../sdk/fields.ts';
 import type { Access, Action } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { create, get, remove } from '../../../../sdk/kube/client.ts';
@@ -36,6 +37,11 @@ export const CADENCE_EXTENSION: Extension = {
   report: (object) => ({ packagedProvisioningClusterRefs: membersOf(object) }),
   *prepare(context, api) {
     return yield* preparePackage(context, api, yield* withArchivalKeys(context));
+  },
+  *maintain({ object }, _, remote) {
+    const path = 'spec.packagedProvisioning[0].useAdvancedVisibility';
+    const found = valueAt(remote, 'standardProvisioning[0].advancedVisibility[0]') !== undefined;
+    return { fields: membersOf(object).length > 0 ? [field(path, valueAt(object, path), found)] : [] };
   },
   *remove(context, hadCluster) {
     // Otherwise they may carry a Cadence that this object never got to adopt.
@@ -216,7 +222,7 @@ const belongsTo = (member: ClusterObject, cadence: ClusterObject): boolean =>
 
 function* ownMembers({ object }: Context): Reads<(Member & { found: ClusterObject })[]> {
   const own: (Member & { found: ClusterObject })[] = [];
-  for (const member of membersOf(object)) {
+  for (const member of membersOf(object, true)) {
     const found = yield* get<ClusterObject>(member.app.resource, member.namespace, member.name, {
       live: true,
     });
