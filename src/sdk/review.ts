@@ -105,7 +105,7 @@ export const shown = (value: unknown): string => shorten(stringifyJson(value), 8
 
 /** A refusal in the service's own words, at the first field that they name. */
 export function inOwnWords(message: string): Objection {
-  return { keys: /\bspec[\w.[\]]*/.exec(message)?.[0].match(/\w+/g) ?? ['spec'], message };
+  return { keys: /\b(spec|data(?=\.))[\w.[\]]*/.exec(message)?.[0].match(/\w+/g) ?? ['spec'], message };
 }
 
 /** Runs the service's own checks, each of which throws the `Problem` that would stall the object. */

@@ -1,8 +1,11 @@
-import { isA, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
+import { isVersionOrRange } from '../../sdk/helm/versions.ts';
+import { CONFIG_MAPS, isA, SECRETS, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
 import {
   inOwnWords,
   objectThing,
+  shown,
   stallsOf,
+  warning,
   type Link,
   type Objection,
   type Reference,
@@ -11,6 +14,7 @@ import {
 } from '../../sdk/review.ts';
 import { specWarnings } from './inputs/inputs.ts';
 import { sourceOf } from './inputs/source.ts';
+import { targetPaths } from './inputs/values.ts';
 import { requirePlace } from './kinds/chart/place.ts';
 import { awaited, deletedBeforeUpgrade } from './kinds/chart/selection.ts';
 import type { Chart } from './kinds/chart/spec.ts';
@@ -18,20 +22,20 @@ import { isSequenced, memberNames, type List } from './kinds/order/spec.ts';
 import type { V1Chart } from './kinds/v1/spec.ts';
 import { translate } from './kinds/v1/translate.ts';
 import { candidates } from './lookup.ts';
-import { CHARTS, GROUPS, MANIFESTS, V1_CHARTS } from './resources.ts';
+import { CHARTS, GROUPS, MANIFESTS } from './resources.ts';
 import type { Options } from './settings.ts';
 import { isLibrary, targetWarnings } from './status.ts';
 
 export function reviewer(options: Options): Reviewer {
+  if (options.v1) return { check: (object) => checkV1(object as V1Chart) };
   return {
     runsDown: true,
     check: (object) => [
       ...(isA(object, CHARTS) ? checkChart(object as Chart, options) : []),
-      ...stallsOf(() => isA(object, V1_CHARTS) && translate(object as V1Chart)),
       ...targetWarnings(object).map(asWarning),
     ],
     outline: (object) => ({
-      declares: [objectThing(object, object.metadata)],
+      declares: [thingOf(object)],
       // The files need not hold every namespace.
       refers: options.crossNamespace ? [] : referencesOf(object),
     }),
@@ -52,10 +56,61 @@ function checkChart(chart: Chart, options: Options): Objection[] {
     ...stallsOf(
       () => requirePlace(chart, options),
       () => awaited(spec),
+      () => targetPaths(spec),
       () => deletedBeforeUpgrade(spec),
     ),
     ...specWarnings(chart, options).map(asWarning),
+    ...doubtfulVersion(chart),
   ];
+}
+
+/** Only a warning, since an index or a tag may hold any text. */
+function doubtfulVersion({ spec: { source } }: Chart): Objection[] {
+  const version = source.version?.trim() || '*';
+  const isTagOrDigest = source.type === 'oci' && /^\w[\w.+:-]*$/.test(version);
+  if (!['helm', 'oci'].includes(source.type) || isTagOrDigest || isVersionOrRange(version)) return [];
+  return [
+    warning(
+      ['spec', 'source', 'version'],
+      `is ${shown(version)}, which is neither a version nor a range such as ">=1.2, <2"`,
+    ),
+  ];
+}
+
+function checkV1(object: V1Chart): Objection[] {
+  const faults = stallsOf(() => translate(object));
+  if (faults.length > 0) return faults;
+  const { chart, warnings } = translate(object);
+  return [
+    ...stallsOf(() => sourceOf(chart.spec, '')).map((fault) => ({
+      ...fault,
+      keys: ['data', 'source', 'location'],
+    })),
+    ...warnings.map(asWarning),
+  ];
+}
+
+/** A chart's caption has no `location`, which may hold a password. */
+function thingOf(object: KubeObject): Thing {
+  const thing = objectThing(object, object.metadata);
+  const source = isA(object, CHARTS) ? (object as Chart).spec.source : undefined;
+  const version = source?.type === 'git' ? source.reference : source?.version;
+  return version ? { ...thing, caption: `${thing.caption}, ${source?.type} ${version}` } : thing;
+}
+
+/** From the Secrets and ConfigMaps that it reads. They are seldom among the files, so none counts as missing. */
+function inputsOf(chart: Chart): Link[] {
+  const { source, values_from: entries = [] } = chart.spec;
+  const read = entries.map(({ kind, name }) => ({
+    resource: kind === 'Secret' ? SECRETS : CONFIG_MAPS,
+    name,
+    label: 'values',
+  }));
+  if (source.secret_ref) read.push({ resource: SECRETS, name: source.secret_ref.name, label: 'login' });
+  return read.map(({ resource, name, label }) => {
+    const from = { ...objectThing(resource, { namespace: chart.metadata.namespace, name }), isBuiltIn: true };
+    return { from, to: thingOf(chart), object: chart, label, isAside: true };
+  });
 }
 
 function asWarning(message: string): Objection {
@@ -90,10 +145,11 @@ function links(objects: readonly KubeObject[], { crossNamespace }: Options): Lin
 
   return objects.flatMap((object): Link[] => {
     if (isA(object, CHARTS)) {
-      return ((object as Chart).spec.dependencies ?? []).map((name) => {
+      const subcharts = ((object as Chart).spec.dependencies ?? []).map((name) => {
         const from = resolve(CHARTS, object, name).thing;
         return { from, to: own(object), object, label: 'subchart of', isAside: true };
       });
+      return [...subcharts, ...inputsOf(object as Chart)];
     }
     if (isA(object, GROUPS)) {
       const charts = chartsOf(object);

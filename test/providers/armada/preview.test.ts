@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { planMarkdown } from '../../../src/cli/plan-markdown.ts';
 import { makePlan } from '../../../src/commands/plan/plan.ts';
+import { plan as planChange } from '../../commands/support.ts';
 import { chart, object, openArmada, secret, WEB, withMetadata } from './support.ts';
 
 const claim = (name, annotations) =>
@@ -144,5 +146,33 @@ test('an upgrade that cannot be rendered is not taken for harmless', async () =>
   await w.apply(chart('app'));
   expect((await plan(w, chart('app', { values: { image: 'untagged' } }))).steps).toEqual([
     'what it changes or deletes is not known, since it cannot be rendered: execution error: image needs a tag',
+  ]);
+});
+
+test('a comment puts an upgrade that deletes a claim first, and folds one that does not', async () => {
+  const w = await openArmada();
+  w.cluster.install({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' });
+  await w.apply(chart('app'), chart('store', { values: { extra: [claim('data')] } }));
+  const result = await planChange(w.bed, [chart('app', { values: { image: 'web:2' } }), chart('store')]);
+  const [first, folded] = planMarkdown(result).split('<details>');
+  expect(first).toMatch(/destructive changes[^]*shop\/store[^]*delete PersistentVolumeClaim data/);
+  expect(folded).toMatch(/shop\/app[^]*image: web:1 -> web:2/);
+});
+
+test("a change that removes a chart's Secret shows what follows from that, and none of its values", async () => {
+  const w = await openArmada();
+  const from = (optional) => ({ values_from: [{ kind: 'Secret', name: 'db', optional }] });
+  const charts = [chart('app', from(true)), chart('strict', from(false))];
+  const base = [secret('db', { 'values.yaml': 'config: { login: hunter2 }' }), ...charts];
+  await w.apply(...base);
+  await w.ready('app', 'strict');
+  const comment = planMarkdown(await planChange(w.bed, charts, { base }));
+  expect(comment).toContain('ConfigMap/app.data.login: (secret) differs');
+  expect(comment).not.toMatch(/hunter|upgrade release "strict"/);
+
+  const gone = await planChange(w.bed, [], { base });
+  expect(gone.objects.map(({ name, action }) => `${action} ${name}`)).toEqual([
+    'delete app',
+    'delete strict',
   ]);
 });

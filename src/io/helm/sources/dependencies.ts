@@ -9,7 +9,7 @@ import {
 } from '../../../sdk/helm/chart-source.ts';
 import { belongsToSubchart, hasSubchart, type ChartFiles } from '../chart-files.ts';
 import { quoted, Refusal } from '../limits.ts';
-import { chooseVersion } from './versions.ts';
+import { chooseVersion } from '../../../sdk/helm/versions.ts';
 
 const MAX_DEPENDENCIES = 100;
 

@@ -5,7 +5,7 @@ import { MIB, NoSuchVersion, quoted, Refusal } from '../limits.ts';
 import { bodyOf, download, type Response } from './download.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { unpackBody } from './tarball.ts';
-import { chooseVersion, isRange } from './versions.ts';
+import { chooseVersion, isRange } from '../../../sdk/helm/versions.ts';
 
 const MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 /** The second is what Helm pushed before 3.7. */

@@ -15,7 +15,7 @@ import { bodyOf, download, routeOf } from './download.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { fetchFromRegistry } from './registry.ts';
 import { downloadIfChanged, etagOf, unpackBody } from './tarball.ts';
-import { chooseVersion } from './versions.ts';
+import { chooseVersion } from '../../../sdk/helm/versions.ts';
 
 /** Parsing YAML takes many times its size in memory, and nothing else runs meanwhile. */
 const PARSED = { characters: 8 * MIB, values: 1_000_000 };

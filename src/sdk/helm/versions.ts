@@ -19,10 +19,14 @@ export function isRange(wanted: string): boolean {
   return valid(wanted) === null && parts.every((part) => validRange(part) !== null);
 }
 
+export function isVersionOrRange(wanted: string): boolean {
+  return valid(wanted) !== null || isRange(wanted);
+}
+
 /** As Helm chooses: that very text, or else the highest that fits, and a pre-release only if the range names one. */
 export function chooseVersion(versions: readonly string[], wanted: string): string | undefined {
   if (versions.includes(wanted)) return wanted;
-  if (!valid(wanted) && !isRange(wanted)) return undefined;
+  if (!isVersionOrRange(wanted)) return undefined;
   const options = { includePrerelease: /\d-\w/.test(wanted) };
   const fitting = alternativesOf(wanted).flatMap(({ range, excluded }) =>
     versions.filter(
