@@ -20,6 +20,23 @@ spec:
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:
+  name: hawser-redpanda-redpandas
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: cluster.redpanda.com/v1alpha2
+      resource: redpandas
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/cluster.redpanda.com/redpandas/sync
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
   name: hawser-redpanda-redpandaconfigs
   labels:
     app.kubernetes.io/part-of: hawser

@@ -88,6 +88,17 @@ spec:
                         type: string
                         description: The key that holds the value, which is used as it is.
                         minLength: 1
+                chartConfigMapRef:
+                  type: object
+                  description: For a Redpanda that its Helm chart configures, in place of `properties` and `secretProperties`. The object then only reports, and its drift policy is `report`.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: The chart's ConfigMap, in the same namespace.
+                      minLength: 1
+                      maxLength: 253
                 credentialsSecretRef:
                   type: object
                   description: A Secret with the `username` and `password` of a superuser.
@@ -99,6 +110,10 @@ spec:
                       description: The name of a Secret in the same namespace.
                       minLength: 1
                       maxLength: 253
+                    username:
+                      type: string
+                      description: Stands in for the Secret's `username`, which the chart's Secret lacks.
+                      minLength: 1
                 tls:
                   type: object
                   description: How to connect to `https` URLs. Certificates are always verified.
@@ -133,6 +148,9 @@ spec:
                 - rule: "!has(self.tls) || self.adminUrls.all(url, url.startsWith('https://'))"
                   message: tls is set, so every URL must be https
                   fieldPath: ".adminUrls"
+                - rule: "!has(self.chartConfigMapRef) || !(has(self.properties) || has(self.secretProperties))"
+                  message: chartConfigMapRef excludes properties and secretProperties
+                  fieldPath: ".chartConfigMapRef"
             status:
               type: object
               properties:
@@ -166,7 +184,12 @@ spec:
                     type: string
                 unverifiableProperties:
                   type: array
-                  description: Secrets that are set. Redpanda does not say to what.
+                  description: Secrets that are set, since Redpanda does not say to what, and what the chart's ConfigMap does not give whole.
+                  items:
+                    type: string
+                undeclaredProperties:
+                  type: array
+                  description: With `chartConfigMapRef`, the properties that differ from their defaults and are not in the chart's ConfigMap.
                   items:
                     type: string
                 observedGeneration:

@@ -38,7 +38,8 @@ export function shownEntries({ objects, clusterRead }: Plan): PlanEntry[] {
   // With no cluster to say which objects are applied already, each would look like a takeover.
   const entries = clusterRead ? objects : objects.map((entry) => ({ ...entry, takesOver: undefined }));
   return entries.filter(
-    ({ action, takesOver, sameThingAs, removed }) => action !== 'none' || takesOver || sameThingAs || removed,
+    ({ action, takesOver, sameThingAs, removed, remarks }) =>
+      action !== 'none' || takesOver || sameThingAs || removed || remarks,
   );
 }
 
@@ -80,6 +81,7 @@ export function linesOf(entry: PlanEntry): string[] {
     ...changes.map((change) => `  ${describe(change, action)}`),
     ...duplicates.filter((line) => !message?.startsWith(line)),
     ...(message ? [leftBehind ? `${message}. Nobody will manage what stays` : message] : []),
+    ...(entry.remarks ?? []),
   ];
   return [title, ...lines.map((line) => `    ${line}`)].map(printable);
 }

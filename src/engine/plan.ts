@@ -1,4 +1,5 @@
 import { digest } from '../data/digest.ts';
+import { unlessEmpty } from '../data/lists.ts';
 import { compare, differences, pathsOf, type Field } from '../sdk/fields.ts';
 import { pathsFixedBy, type Action, type Decision, type Loss, type Prerequisite } from '../sdk/kind.ts';
 import { titleOf, type KubeObject, type Manifest } from '../sdk/kube/objects.ts';
@@ -28,6 +29,7 @@ export interface ObjectPlan {
   children?: Manifest[];
   /** Names the external resource, if it is there before this object. */
   takesOver?: string;
+  remarks?: string[];
   target?: Target;
   isDestructive?: boolean;
   /** Of a deletion: what goes with it, whether the resource stays, who has it then, and what is done to other objects. */
@@ -71,6 +73,7 @@ export async function planObject(check: Reconciliation): Promise<ObjectPlan> {
     steps: steps.map(safe),
     takesOver: takesOver && safe(takesOver),
     destroys: destroys?.map((loss) => ({ ...loss, names: loss.names?.map(safe) })),
+    remarks: unlessEmpty(result.remarks?.map(safe) ?? []),
     awaits: awaits.map(({ key, name }) => ({ key, name: safe(name) })),
   };
 }
@@ -114,6 +117,7 @@ async function planCheck(check: Reconciliation): Promise<ObjectPlan> {
     steps,
     awaits: policy.awaiting ? (decision.awaits ?? []) : [],
     provides: decision.provides,
+    remarks: decision.remarks,
     status: decision.status,
     children: memory && decision.children,
     takesOver,

@@ -52,6 +52,8 @@ export interface Kind<Spec, Status extends object, Facts = JsonObject> extends D
   /** A write without effect may leave a right standing, so it is repeated within 1 to 10 intervals. */
   insistsOnWrites?: boolean;
   identity?: Identity<Spec>;
+  /** Fewer policies for some objects, the default first. The spec is not validated yet. */
+  narrowDriftPolicies?(object: KubeObject): DriftPolicy[] | undefined;
 
   /** Milliseconds between checks, whatever the service's and the provider's interval. */
   interval?: number;
@@ -152,6 +154,8 @@ export interface Decision<Status> {
   status?: Partial<Status>;
   /** Conditions beside the engine's own. */
   conditions?: ConditionChange[];
+  /** For `plan`, which shows no conditions: what is worth knowing and is no difference. */
+  remarks?: string[];
   /** Absent: keep them as last applied. Present: one that is left out is deleted, unless `fixed`. */
   children?: Manifest[];
 }

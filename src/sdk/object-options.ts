@@ -39,6 +39,7 @@ export interface Defaults {
 
 interface KindDefaults {
   driftPolicies: DriftPolicy[];
+  narrowDriftPolicies?(object: KubeObject): DriftPolicy[] | undefined;
   interval?: number;
 }
 
@@ -57,7 +58,7 @@ type Key = (typeof KEYS)[number];
 
 /** A misspelling stalls the object: read as "not set", `retian` would mean `delete`. */
 export function readObjectOptions(object: KubeObject, kind: KindDefaults, defaults: Defaults): ObjectOptions {
-  const { driftPolicies } = kind;
+  const driftPolicies = kind.narrowDriftPolicies?.(object) ?? kind.driftPolicies;
   const unknown = unknownKey(object);
   if (unknown) throw invalid(`${unknown} is not known; after ${PREFIX} the choices are ${KEYS.join(', ')}`);
 

@@ -1,12 +1,19 @@
-import { describe, expect, it } from 'vitest';
-import { stringifyJson } from '../../src/data/json.ts';
+import { afterAll, describe, expect, it } from 'vitest';
+import { sameJson, stringifyJson } from '../../src/data/json.ts';
 import { redpanda } from '../../src/providers/redpanda/index.ts';
-import { CLUSTERS } from '../../src/providers/redpanda/resources.ts';
+import { CLUSTERS, REDPANDAS } from '../../src/providers/redpanda/resources.ts';
+import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
 import { changeConditions } from '../../src/sdk/kube/conditions.ts';
 import { kindsOf } from '../../src/sdk/provider.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
-import { configuredOf, secretManifest, templateBaseline } from '../providers/redpanda/fixtures.ts';
+import {
+  applied,
+  chartConfigMap,
+  configuredOf,
+  secretManifest,
+  templateBaseline,
+} from '../providers/redpanda/fixtures.ts';
 import { examplesOf, plotsOf, storyOf } from './story.ts';
 import { proveInvariants } from './suite.ts';
 
@@ -18,6 +25,9 @@ const FOREIGN = { admin_api_require_auth: true, superusers: ['hawser', 'someone'
 
 const hostsOf = (name, domain) => [0, 1, 2].map((id) => `${name}-${id}.${domain}`);
 
+/** The methods that have reached a cluster of the chart's, in any schedule. */
+const sentToCharts = new Set();
+
 const habitat = {
   provider: redpanda,
   secrets: [PASSWORD, BUCKET_KEY],
@@ -28,6 +38,8 @@ const habitat = {
       annotations: { 'hawser.dev/drift-policy': 'correct' },
       phases: ['drift'],
     },
+    Redpanda: { needs: [] },
+    'RedpandaConfig of a chart': { kind: 'RedpandaConfig', example: 'chart-install', needs: [] },
     RedpandaConfig: {
       needs: [],
       // A change, a reset, and a name that is left in place.
@@ -36,34 +48,29 @@ const habitat = {
       },
     },
   },
-  adapt: ({ metadata, spec, ...manifest }) =>
-    manifest.kind === CLUSTERS.kind
-      ? {
-          ...manifest,
-          metadata: {
-            ...metadata,
-            annotations: { 'redpanda.hawser.dev/credentials-secret': 'admin' },
-          },
-          spec,
-        }
-      : {
-          ...manifest,
-          metadata,
-          spec: {
-            ...spec,
-            credentialsSecretRef: { name: 'admin' },
-            secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } },
-          },
-        },
+  adapt(manifest) {
+    const { kind, metadata, spec } = manifest;
+    const annotations = { 'redpanda.hawser.dev/credentials-secret': 'admin' };
+    if (kind !== 'RedpandaConfig') return { ...manifest, metadata: { ...metadata, annotations } };
+    const own = spec.chartConfigMapRef
+      ? { metadata: { ...metadata, namespace: 'default' } }
+      : { spec: { secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } } } };
+    return mergePatch(mergePatch(manifest, own), {
+      spec: { credentialsSecretRef: { name: 'admin', username: null } },
+    });
+  },
 
   start(makeBed, { now }) {
     const simulate = (hosts, values) =>
       new RedpandaSimulator({ now, hosts, values: { ...FOREIGN, ...values }, users: { hawser: PASSWORD } });
     const operated = simulate(hostsOf('payments', 'payments.default.svc.cluster.local.'), BASELINE);
     const standalone = simulate(hostsOf('redpanda', 'redpanda.streaming'), {});
-    const both = [operated, standalone];
+    const today = simulate(hostsOf('orders', 'orders.default.svc.cluster.local.'), BASELINE);
+    const charted = simulate(hostsOf('redpanda', 'redpanda.streaming.svc.cluster.local'), BASELINE);
+    for (const one of [today, charted]) one.onRequest = ({ method }) => sentToCharts.add(method);
+    const all = [operated, standalone, today, charted];
     let changes = 0;
-    for (const one of both) {
+    for (const one of all) {
       const commit = one.commit.bind(one);
       one.commit = (change) => {
         if (!one.committed.after(change).sameValues(one.committed)) changes++;
@@ -71,32 +78,46 @@ const habitat = {
       };
     }
     const upstreams = Object.fromEntries(
-      both.flatMap((one) => one.brokers.map(({ host }) => [`http://${host}:9644`, one])),
+      all.flatMap((one) =>
+        one.brokers.map(({ host }) => [
+          `${one === today || one === charted ? 'https' : 'http'}://${host}:9644`,
+          one,
+        ]),
+      ),
     );
     const bed = makeBed({ upstreams, settings: { 'redpanda-hosts': '*' } });
     const { cluster } = bed;
     cluster.apply(secretManifest('default', 'admin', { username: 'hawser', password: PASSWORD }));
     cluster.apply(secretManifest('default', 'bucket', { key: BUCKET_KEY }));
     cluster.apply(templateBaseline({ metadata: { name: 'payments', namespace: 'default' } }, BASELINE));
+    const adminApi = { addresses: today.brokers.map(({ host }) => `${host}:9644`), tls: {} };
+    for (const name of ['orders', 'redpanda']) {
+      cluster.apply(chartConfigMap('default', name, BASELINE, adminApi));
+      cluster.apply(secretManifest('default', `${name}-default-cert`, { 'ca.crt': 'a CA' }));
+    }
 
     return {
       bed,
-      simulators: both,
+      simulators: all,
       outside: () =>
-        both.map((one) => one.properties.map(({ name }) => stringifyJson(one.value(name))).join()),
+        all.map((one) => one.properties.map(({ name }) => stringifyJson(one.value(name))).join()),
       data: () =>
-        both.flatMap((one, index) =>
+        all.flatMap((one, index) =>
           Object.keys(FOREIGN).map((name) => `${name} ${stringifyJson(one.value(name))} of cluster ${index}`),
         ),
       // The API has no compare-and-swap, so two calls at once may both send a patch; only one changes anything.
       onceOnly: () => ({ 'a change of values': changes }),
-      tamper({ kind }) {
-        if (kind === CLUSTERS.kind)
-          operated.set({ default_topic_partitions: 1 }, ['cloud_storage_secret_key']);
+      tamper({ kind, spec }) {
+        const other = spec.chartConfigMapRef ? charted : { Cluster: operated, Redpanda: today }[kind];
+        if (other) other.set({ default_topic_partitions: 1 }, ['cloud_storage_secret_key']);
         else standalone.set({ log_retention_ms: 1000 }, ['cloud_storage_secret_key']);
       },
       /** The operator, which applies its baseline whenever its condition is not True. */
       tick() {
+        for (const object of cluster.list(REDPANDAS)) {
+          const status = applied(object.metadata.generation);
+          if (!sameJson(object.status, status)) cluster.setStatus(object, status);
+        }
         for (const object of cluster.list(CLUSTERS)) {
           const condition = configuredOf(object);
           if (condition?.status === 'True') continue;
@@ -110,6 +131,8 @@ const habitat = {
 };
 
 proveInvariants(habitat);
+
+afterAll(() => expect([...sentToCharts].filter((method) => method !== 'GET')).toEqual([]));
 
 describe('a write that is accepted and not carried out', { timeout: 240_000 }, () => {
   const kinds = kindsOf([redpanda], readSettings(redpanda.settings));

@@ -19,6 +19,22 @@ controllers:
   - apiVersion: metacontroller.k8s.io/v1alpha1
     kind: DecoratorController
     metadata:
+      name: hawser-redpanda-redpandas
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: cluster.redpanda.com/v1alpha2
+          resource: redpandas
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/cluster.redpanda.com/redpandas/sync
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
       name: hawser-redpanda-redpandaconfigs
       labels:
         app.kubernetes.io/part-of: hawser
@@ -59,6 +75,14 @@ rules:
       verbs:
         - list
     - apiGroups:
+        - cluster.redpanda.com
+      resources:
+        - redpandas
+      verbs:
+        - get
+        - list
+        - patch
+    - apiGroups:
         - hawser.dev
       resources:
         - redpandaconfigs
@@ -98,6 +122,21 @@ rules:
         - get
         - list
         - watch
+    - apiGroups:
+        - cluster.redpanda.com
+      resources:
+        - redpandas
+      verbs:
+        - get
+        - list
+        - update
+        - watch
+    - apiGroups:
+        - cluster.redpanda.com
+      resources:
+        - redpandas/status
+      verbs:
+        - update
     - apiGroups:
         - hawser.dev
       resources:

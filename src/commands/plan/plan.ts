@@ -56,6 +56,8 @@ export interface PlanEntry {
   message?: string;
   /** Names the resource, if it exists already and this object is new. */
   takesOver?: string;
+  /** What is worth knowing and is no difference. */
+  remarks?: string[];
   /** The older objects of the same kind that name the same resource. */
   sameThingAs?: { namespace: string; name: string }[];
   /** The change deletes the object. */
@@ -234,6 +236,7 @@ function toEntry(subject: PlannedObject, provided: ReadonlySet<string>, defaults
     changes: weakening ? [...changes, weakening] : changes,
     ...(verdict?.message && { reason: verdict.reason, message: verdict.message }),
     takesOver: subject.takesOver,
+    remarks: subject.remarks,
     sameThingAs: subject.duplicates?.map(placeOf),
     removed: isRemoved || undefined,
     deletedWith: deletedWith && { kind: deletedWith.kind, ...placeOf(deletedWith) },

@@ -90,7 +90,9 @@ export class Dialer {
   }
 
   #secureContext({ ca, cert, key }: TlsOptions): tls.SecureContext {
-    return trusting([this.options.extraRoots, ca], cert && key ? { cert, key } : {});
+    // As in Go, a certificate that is trusted by name need not be a root.
+    const options = { allowPartialTrustChain: Boolean(ca), ...(cert && key && { cert, key }) };
+    return trusting([this.options.extraRoots, ca], options);
   }
 
   #connector(identity: TlsOptions): buildConnector.connector {

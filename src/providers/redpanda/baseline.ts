@@ -12,15 +12,15 @@ import { byPrimaryName, primaryName, propertiesOf, type Properties, type Schema 
 import { sameValue, typed } from './values.ts';
 
 const LAST_APPLIED = 'redpanda.vectorized.io/last-applied-configuration';
-const TEMPLATE = '.bootstrap.json.in';
-const FIXUPS = 'bootstrap.yaml.fixups';
+export const TEMPLATE = '.bootstrap.json.in';
+export const FIXUPS = 'bootstrap.yaml.fixups';
 
 /** What the operator or the chart means the configuration to be. It may hold secrets in clear text. */
 export interface Baseline {
   /** Until 2025 the operator kept an annotation of JSON values; since then, a template of YAML texts. */
   source: 'annotation' | 'template';
   values: Properties;
-  /** The operator completes these from Secrets and its own users, so the template is not the whole value. */
+  /** These are completed from Secrets and with further users, so the template is not the whole value. */
   incomplete: string[];
 }
 
@@ -28,9 +28,10 @@ export interface Baseline {
 export function* readBaseline(
   namespace: string,
   name: string,
+  parse = baselineIn,
 ): Reads<{ configMap: ConfigMap; baseline: Baseline }> {
   const configMap = yield* get<ConfigMap>(CONFIG_MAPS, namespace, name);
-  const baseline = configMap && baselineIn(configMap);
+  const baseline = configMap && parse(configMap);
   if (baseline) return { configMap, baseline };
   const fault = configMap ? 'holds no configuration in a known form' : 'does not exist';
   throw new Problem(skipped('NoBaseline', `there is no baseline, as ConfigMap ${name} ${fault}`));

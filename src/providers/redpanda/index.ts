@@ -2,6 +2,7 @@ import type { Provider } from '../../sdk/provider.ts';
 import { auditClusters } from './audit.ts';
 import { clusterKind } from './kinds/cluster/kind.ts';
 import { configKind } from './kinds/config/kind.ts';
+import { redpandaKind } from './kinds/redpanda/kind.ts';
 import { examineHosts } from './migration/host-findings.ts';
 import { importer } from './migration/importer.ts';
 import { reasons } from './reasons.ts';
@@ -12,7 +13,7 @@ export const redpanda: Provider = {
   name: 'redpanda',
   reasons,
   settings: SETTINGS,
-  kinds: (settings) => [clusterKind(readOptions(settings)), configKind(readOptions(settings))],
+  kinds: (settings) => [clusterKind, redpandaKind, configKind].map((kind) => kind(readOptions(settings))),
   examine: examineHosts,
   reviewer: () => reviewer,
   importer,

@@ -1,6 +1,6 @@
 import type { Json } from '../../data/json.ts';
 import { textOf } from './scalars.ts';
-import { byPrimaryName, primaryName, type Properties, type Schema } from './schema.ts';
+import { byPrimaryName, CLUSTER_ID, primaryName, type Properties, type Schema } from './schema.ts';
 import { MASK, readable, sameValue, typed } from './values.ts';
 
 /** What one `PUT /v1/cluster_config` changes. Names are primary, and values typed. */
@@ -49,7 +49,7 @@ export function merge(
 
   const marked = new Set(invalid.map((name) => primaryName(name, schema)));
   const ours = new Set([...lastApplied].map((name) => primaryName(name, schema)));
-  const dropped = [...ours].filter((name) => !wanted.has(name) && name !== 'cluster_id');
+  const dropped = [...ours].filter((name) => !wanted.has(name) && name !== CLUSTER_ID);
   return {
     upsert: new Map(
       compared.filter(({ outcome }) => outcome === 'different').map(({ name, desired }) => [name, desired]),

@@ -1,3 +1,4 @@
+import { listSome } from '../../data/words.ts';
 import { findCondition, type ConditionChange } from '../../sdk/kube/conditions.ts';
 import type { Reason } from '../../sdk/reasons.ts';
 import type { Event } from '../../sdk/requests.ts';
@@ -5,16 +6,23 @@ import type { Report } from '../../sdk/status.ts';
 import { waiting, type Verdict } from '../../sdk/verdict.ts';
 
 /** What is worth knowing about a cluster and is not drift. */
-interface Notices {
+export interface Notices {
   /** Node ids. */
   awaitingRestart: number[];
   unknown: string[];
   /** Dropped names that are not reset while any is unknown. */
   deferred?: string[];
   unverifiable: string[];
+  undeclared?: string[];
+  notRendered?: string[];
 }
 
-const WARNINGS = ['RestartRequired', 'UnknownProperties'];
+/** What a manifest and its cluster disagree on, although nothing has drifted. */
+const GAPS = ['Undeclared', 'NotRendered'];
+const WARNINGS = ['RestartRequired', 'UnknownProperties', ...GAPS];
+
+/** A message is cut at 1,024 characters, which would hide that there are more. */
+const ROOM_FOR_NAMES = 850;
 
 /** Each is there only while it is true. */
 export function conditionsFor({
@@ -22,6 +30,8 @@ export function conditionsFor({
   unknown,
   deferred = [],
   unverifiable,
+  undeclared = [],
+  notRendered = [],
 }: Notices): ConditionChange[] {
   const condition = (
     type: string,
@@ -31,7 +41,7 @@ export function conditionsFor({
     sequel = '',
   ): ConditionChange =>
     about.length > 0
-      ? { type, status: 'True', reason, message: `${words}: ${about.join(', ')}${sequel}` }
+      ? { type, status: 'True', reason, message: `${words}: ${listWhatFits(about.map(String))}${sequel}` }
       : { type };
   return [
     condition(
@@ -48,7 +58,26 @@ export function conditionsFor({
       deferred.length > 0 ? `. Meanwhile these dropped names are not reset: ${deferred.join(', ')}` : '',
     ),
     condition('Unverifiable', 'NotComparable', unverifiable, 'Could not be compared'),
+    // Names alone, since a value that was left behind may once have come from a Secret.
+    condition('Undeclared', 'SetOutsideManifest', undeclared, 'Set in the cluster, and in no manifest'),
+    condition(
+      'NotRendered',
+      'DroppedByChart',
+      notRendered,
+      'Dropped by the chart, so set them in config.extraClusterConfiguration',
+    ),
   ];
+}
+
+export function remarksOn(conditions: readonly ConditionChange[]): string[] {
+  return conditions.flatMap(({ type, message }) =>
+    message && GAPS.includes(type) ? `${type}: ${message}` : [],
+  );
+}
+
+function listWhatFits(names: string[]): string {
+  let length = 0;
+  return listSome(names, names.filter((name) => (length += name.length + 2) <= ROOM_FOR_NAMES).length);
 }
 
 /** One event for each of those conditions that is new, or says something new. */

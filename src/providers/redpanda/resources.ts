@@ -5,4 +5,9 @@ export const CLUSTERS: Resource = {
   optional: true,
 };
 
+export const REDPANDAS: Resource = {
+  ...resourceOf('cluster.redpanda.com/v1alpha2', 'Redpanda'),
+  optional: true,
+};
+
 export const REDPANDA_CONFIGS = resourceOf('hawser.dev/v1alpha1', 'RedpandaConfig');

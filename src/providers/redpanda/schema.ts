@@ -1,5 +1,8 @@
 import { isObject, stringsIn, type Json } from '../../data/json.ts';
 
+/** The cluster sets it itself. */
+export const CLUSTER_ID = 'cluster_id';
+
 /** What comparing and writing need to know of one property. */
 export interface PropertySchema {
   /** One of the five JSON types, or a custom name whose values are strings. */

@@ -22,8 +22,8 @@ export function requireKey(secret: Secret, key: string, { mayBeEmpty = false } =
 
 export const invalidSecret = (fault: string): Problem => new Problem(stalled('InvalidSecret', fault));
 
-export function requireLogin(secret: Secret): Login {
-  return { username: requireKey(secret, 'username'), password: requireKey(secret, 'password') };
+export function requireLogin(secret: Secret, username = requireKey(secret, 'username')): Login {
+  return { username, password: requireKey(secret, 'password') };
 }
 
 /**

@@ -25,7 +25,7 @@ export const operatorCrd = (file) => readManifests(upstream('redpanda', file));
  * The real stack, and simulated clusters by host name. Every name without a rule in `connectTo` leads to
  * one plain port on loopback.
  */
-export async function startSite({ crd = '', connectTo = [] } = {}) {
+export async function startSite({ crd = '', crds = crd ? operatorCrd(crd) : [], connectTo = [] } = {}) {
   const byHost = new Map();
   const router = await serveSimulator({
     handle: (request) => byHost.get(request.headers.host)?.handle(request) ?? { status: 502 },
@@ -38,7 +38,7 @@ export async function startSite({ crd = '', connectTo = [] } = {}) {
   const stack = await startStack({
     providers: 'redpanda',
     args: argsWith(),
-    before: (cluster) => crd && cluster.apply(operatorCrd(crd)),
+    before: (cluster) => cluster.apply(crds),
   });
   const { cluster: api } = stack;
 

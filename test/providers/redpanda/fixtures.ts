@@ -1,3 +1,4 @@
+import { stringify } from 'yaml';
 import { parseJson, stringifyJson } from '../../../src/data/json.ts';
 import { findCondition } from '../../../src/sdk/kube/conditions.ts';
 
@@ -48,6 +49,38 @@ export function templateBaseline(cluster, texts, fixedFields = []) {
   return { ...base(cluster), data };
 }
 
+export const redpandaManifest = (namespace, name, clusterSpec, annotations = {}) => ({
+  apiVersion: 'cluster.redpanda.com/v1alpha2',
+  kind: 'Redpanda',
+  metadata: { name, namespace, annotations },
+  spec: { clusterSpec },
+});
+
+/** The operator's word that it has applied that generation. */
+export const applied = (observedGeneration = 1, status = 'True') => ({
+  conditions: [
+    {
+      type: 'ConfigurationApplied',
+      status,
+      reason: 'Applied',
+      message: '',
+      observedGeneration,
+      lastTransitionTime: LONG_AGO,
+    },
+  ],
+});
+
+/** The ConfigMap that Redpanda's chart renders. `adminApi` is what it tells `rpk`. */
+export function chartConfigMap(namespace, name, texts, adminApi, fixedFields = []) {
+  const metadata = { name, namespace };
+  const { data, ...configMap } = templateBaseline({ metadata }, texts, fixedFields);
+  return {
+    ...configMap,
+    metadata,
+    data: { ...data, 'redpanda.yaml': stringify({ rpk: { admin_api: adminApi } }) },
+  };
+}
+
 export function secretManifest(namespace, name, values) {
   const data = Object.entries(values).map(([key, value]) => [key, Buffer.from(value).toString('base64')]);
   return { apiVersion: 'v1', kind: 'Secret', metadata: { name, namespace }, data: Object.fromEntries(data) };
@@ -69,7 +102,7 @@ export function podManifest({ metadata }, name, labels = {}) {
 
 export const podStatus = (status = 'True') => ({ conditions: [{ type: 'Ready', status }] });
 
-/** What Hawser says of an object: a RedpandaConfig's status, or a Cluster's annotation. */
+/** What Hawser says of an object: a RedpandaConfig's status, or the annotation on an operator's object. */
 export function reportOf(object) {
   if (object.kind === 'RedpandaConfig') return object.status ?? {};
   return parseJson(object.metadata.annotations?.['state.hawser.dev/drift'] ?? '{}');

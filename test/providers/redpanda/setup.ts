@@ -6,14 +6,19 @@ import { TestBed } from '../../../src/sandbox/test-bed.ts';
 import { conditionOf, configManifest, record, reportOf } from './fixtures.ts';
 
 /** Hawser in memory, and a three-node Redpanda at `hosts`. */
-export function bedAround(subject, hosts, { settings = {}, ...options } = {}) {
+export function bedAround(
+  subject,
+  hosts,
+  { settings = {}, defaults = {}, scheme = 'http', port = 9644, ...options } = {},
+) {
   const clock = new ManualClock();
   const redpanda = new RedpandaSimulator({ now: clock.now, hosts, ...options });
-  const upstreams = Object.fromEntries(hosts.map((host) => [`http://${host}:9644`, redpanda]));
+  const upstreams = Object.fromEntries(hosts.map((host) => [`${scheme}://${host}:${port}`, redpanda]));
   const bed = new TestBed({
     providers: [provider],
     clock,
     upstreams,
+    defaults,
     settings: { 'redpanda-hosts': '*', ...settings },
   });
   const object = () => bed.cluster.get(subject);

@@ -87,7 +87,8 @@ export function* brokersOf({ metadata: { namespace }, spec }: Config, options: O
   const ca = caSecretRef && requireKey(yield* requireSecret(namespace, caSecretRef.name), 'ca.crt');
   const keyPair = clientCertSecretRef && keyPairIn(yield* requireSecret(namespace, clientCertSecretRef.name));
   const credentials = spec.credentialsSecretRef;
-  const basicAuth = credentials && requireLogin(yield* requireSecret(namespace, credentials.name));
+  const basicAuth =
+    credentials && requireLogin(yield* requireSecret(namespace, credentials.name), credentials.username);
   const tls = spec.tls && { ca, ...keyPair, servername: serverName };
   return spec.adminUrls.map((url) => ({
     url: withoutFinalSlash(url),

@@ -1,7 +1,7 @@
-import { unlessEmpty } from '../../../../data/lists.ts';
+import { objectIn } from '../../../../data/json.ts';
 import { field } from '../../../../sdk/fields.ts';
 import { defineKind, type AnyKind, type Decision } from '../../../../sdk/kind.ts';
-import { SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
+import { CONFIG_MAPS, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import { ready } from '../../../../sdk/verdict.ts';
 import { maskedIn } from '../../merge.ts';
 import { conditionsFor, noticeEvents } from '../../notices.ts';
@@ -9,13 +9,15 @@ import { lockout } from '../../repair.ts';
 import { REDPANDA_CONFIGS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { itemsOf, patchFor, type Item } from './changes.ts';
+import { reportOnChart } from './chart.ts';
 import { secretNames } from './desired.ts';
 import { leaveInPlace } from './dropped.ts';
 import { listProperties } from './list.ts';
-import { accessRecord, overlaps } from './neighbours.ts';
+import { overlaps } from './neighbours.ts';
 import { observe, type ConfigSnapshot, type Seen } from './observe.ts';
 import { asMemory, Facts, hasLanded, keepOnly, traceOf, type Ownership } from './ownership.ts';
 import { CONFIG_RULES, ConfigSpec, ConfigStatus } from './spec.ts';
+import { statusOf } from './status.ts';
 import { write } from './write.ts';
 
 /** With no field the engine would keep no ledger, and take the next name that is added for drift. */
@@ -39,7 +41,9 @@ export const configKind = (options: Options): AnyKind =>
     },
     specMayHoldSecrets: true,
     driftPolicies: ['correct', 'report', 'block'],
+    narrowDriftPolicies: ({ spec }) => (objectIn(spec).chartConfigMapRef ? ['report'] : undefined),
     access: [
+      { resource: CONFIG_MAPS, verbs: ['get'] },
       { resource: SECRETS, verbs: ['get'], related: true },
       { resource: SERVICES, verbs: ['get'] },
       { resource: REDPANDA_CONFIGS, verbs: ['list'] },
@@ -51,6 +55,8 @@ export const configKind = (options: Options): AnyKind =>
       { resource: SECRETS, namespace: metadata.namespace, names: secretNames(spec) },
     ],
     *decide(snapshot) {
+      const chart = snapshot.object.spec.chartConfigMapRef;
+      if (chart) return yield* reportOnChart(snapshot.object, chart.name, options);
       return decide(snapshot, yield* observe(snapshot, options));
     },
     events: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
@@ -63,7 +69,7 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
   const read = afterReading(snapshot, seen, items);
   const ownership = keepOnly(read, (name) => !dropped.left.includes(name));
   const danger = lockout(patchFor(due), live);
-  const { unverifiable } = merged;
+  const notices = { ...live, ...merged, ...dropped };
   return {
     verdict: danger ?? ready(),
     fields: items.length > 0 ? items.map(({ field }) => field) : [NO_PROPERTIES],
@@ -72,14 +78,8 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
       ...(dropped.left.length > 0 ? [leaveInPlace(dropped.left, ownership)] : []),
       ...(due.length > 0 && !danger ? [write(snapshot, { ...seen, ownership }, due)] : []),
     ],
-    conditions: conditionsFor({ ...live, ...merged, ...dropped }),
-    status: {
-      accessedCluster: accessRecord(live),
-      rejected: undefined,
-      nodesAwaitingRestart: unlessEmpty(live.awaitingRestart),
-      unknownProperties: unlessEmpty(merged.unknown),
-      unverifiableProperties: unlessEmpty(unverifiable),
-    },
+    conditions: conditionsFor(notices),
+    status: statusOf(live, notices),
   };
 }
 

@@ -4,7 +4,7 @@ import type { Found } from '../../../../sdk/inventory.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import type { Broker } from '../../api.ts';
 import { readLive, readOverrides } from '../../live.ts';
-import type { PropertySchema } from '../../schema.ts';
+import { CLUSTER_ID, type PropertySchema } from '../../schema.ts';
 import { MASK, readable } from '../../values.ts';
 import type { ConfigSpec } from './spec.ts';
 
@@ -26,7 +26,7 @@ export function* listProperties({ brokers, connection }: Source): Reads<Found[]>
       what: `property ${name}`,
       name: objectName(name),
       spec: { ...connection, properties: { [name]: forManifest(name, value, property) } },
-      isBuiltIn: name === 'cluster_id',
+      isBuiltIn: name === CLUSTER_ID,
       unfit: (property?.secret ?? value === MASK) ? IS_MASKED : undefined,
     };
   });

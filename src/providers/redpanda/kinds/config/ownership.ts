@@ -1,12 +1,12 @@
 import Type, { type Static } from 'typebox';
 import { digest } from '../../../../data/digest.ts';
 import type { Json } from '../../../../data/json.ts';
-import { unlessEmpty } from '../../../../data/lists.ts';
+import { mapValues, unlessEmpty } from '../../../../data/lists.ts';
 import type { Memory, MemoryChange } from '../../../../sdk/memory.ts';
 import type { DriftPolicy } from '../../../../sdk/object-options.ts';
 import type { Live } from '../../live.ts';
 import { textOf } from '../../scalars.ts';
-import { byPrimaryName, primaryName, type Properties } from '../../schema.ts';
+import { byPrimaryName, CLUSTER_ID, primaryName, type Properties } from '../../schema.ts';
 
 const names = Type.Optional(Type.Array(Type.String()));
 const texts = Type.Optional(Type.Record(Type.String(), Type.String()));
@@ -58,7 +58,7 @@ export function ownershipIn({ facts, inherited }: Memory<Facts>, { values, schem
 
 /** A young cluster has none yet. */
 export function clusterIdIn(values: Properties): string | undefined {
-  return textOf(values.get('cluster_id'));
+  return textOf(values.get(CLUSTER_ID));
 }
 
 export function asMemory({ cluster, managed, written, attempted, sent }: Ownership): MemoryChange {
@@ -72,6 +72,8 @@ export function asMemory({ cluster, managed, written, attempted, sent }: Ownersh
     },
   };
 }
+
+export const OWNS_NOTHING: MemoryChange = { facts: mapValues(Facts.properties, () => null) };
 
 /** Only a policy that overwrites what it finds may reset a value that it merely found. */
 export function resettable(ownership: Ownership, live: Live, policy: DriftPolicy): string[] {

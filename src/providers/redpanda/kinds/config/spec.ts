@@ -47,7 +47,25 @@ export const ConfigSpec = Type.Object(
         },
       ),
     ),
-    credentialsSecretRef: secretRef('A Secret with the `username` and `password` of a superuser.'),
+    chartConfigMapRef: optionalObject(
+      'For a Redpanda that its Helm chart configures, in place of `properties` and `secretProperties`. The object then only reports, and its drift policy is `report`.',
+      {
+        name: Type.String({
+          description: "The chart's ConfigMap, in the same namespace.",
+          minLength: 1,
+          maxLength: 253,
+        }),
+      },
+    ),
+    credentialsSecretRef: optionalObject('A Secret with the `username` and `password` of a superuser.', {
+      name: secretName,
+      username: Type.Optional(
+        Type.String({
+          description: "Stands in for the Secret's `username`, which the chart's Secret lacks.",
+          minLength: 1,
+        }),
+      ),
+    }),
     tls: optionalObject('How to connect to `https` URLs. Certificates are always verified.', {
       caSecretRef: secretRef("A Secret whose `ca.crt` is trusted beside the system's roots."),
       clientCertSecretRef: secretRef('A Secret whose `tls.crt` and `tls.key` are presented to the brokers.'),
@@ -67,6 +85,12 @@ export const CONFIG_RULES: Rule<ConfigSpec>[] = [
     message: 'tls is set, so every URL must be https',
     field: 'adminUrls',
     holds: ({ tls, adminUrls }) => !tls || adminUrls.every((url) => url.startsWith('https://')),
+  },
+  {
+    cel: '!has(self.chartConfigMapRef) || !(has(self.properties) || has(self.secretProperties))',
+    message: 'chartConfigMapRef excludes properties and secretProperties',
+    field: 'chartConfigMapRef',
+    holds: (spec) => !spec.chartConfigMapRef || !(spec.properties ?? spec.secretProperties),
   },
 ];
 
@@ -89,7 +113,14 @@ export const ConfigStatus = Type.Object({
     'Names that this Redpanda does not have, or has deprecated.',
     Type.String(),
   ),
-  unverifiableProperties: optionalList('Secrets that are set. Redpanda does not say to what.', Type.String()),
+  unverifiableProperties: optionalList(
+    "Secrets that are set, since Redpanda does not say to what, and what the chart's ConfigMap does not give whole.",
+    Type.String(),
+  ),
+  undeclaredProperties: optionalList(
+    "With `chartConfigMapRef`, the properties that differ from their defaults and are not in the chart's ConfigMap.",
+    Type.String(),
+  ),
 });
 
 export type ConfigStatus = Static<typeof ConfigStatus>;
