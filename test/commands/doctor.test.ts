@@ -5,7 +5,7 @@ import { PROVIDERS } from '../../src/providers/index.ts';
 import { CRDS } from '../../src/sdk/kube/objects.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
 import { annotated, named } from '../providers/rabbitmq/manifests.ts';
-import { ARMADA, INSTACLUSTR, RABBITMQ } from './sites.ts';
+import { ARMADA, INSTACLUSTR, RABBITMQ, REDPANDA } from './sites.ts';
 import { ADMISSION, install, METACONTROLLER_CRD, objectOf, refuse, workload } from './support.ts';
 
 const SETTINGS = readSettings(PROVIDERS.flatMap(({ settings }) => settings));
@@ -153,6 +153,17 @@ it('finds Metacontroller missing, and with it every controller', async () => {
   expect(await findingsAfter(removing(METACONTROLLER_CRD))).toMatchObject([
     { code: 'MetacontrollerMissing', remedy: expect.stringContaining('4.17 or later') },
     { code: 'MissingController' },
+  ]);
+});
+
+it("misses the controller of a kind whose CRD is another operator's", async () => {
+  const name = 'hawser-redpanda-redpandas';
+  const change = (bed) => {
+    bed.cluster.apply(objectOf(CRDS, 'redpandas.cluster.redpanda.com'));
+    bed.cluster.delete(objectOf(controllerResource('DecoratorController'), name));
+  };
+  expect(await findingsAfter(change, REDPANDA)).toMatchObject([
+    { code: 'MissingController', message: expect.stringContaining(name) },
   ]);
 });
 

@@ -150,9 +150,11 @@ function* missingControllers(
   kinds: readonly ServedKind[],
   installed: Map<ServedKind, Crd>,
 ): Reads<Finding[]> {
-  const expected = kinds.filter((kind) =>
-    kind.crd !== 'foreign' && kind.crd.isPredecessors ? installed.has(kind) : isOurs(installed.get(kind)),
-  );
+  // Another operator's CRD does not show that Hawser is meant to be installed, but one of its own does.
+  const isInstalled = [...installed.values()].some(isOurs);
+  const expected = [...installed]
+    .filter(([{ crd }, found]) => (crd === 'foreign' ? isInstalled : crd.isPredecessors || isOurs(found)))
+    .map(([kind]) => kind);
   const served = new Set((yield* controllersOf(expected)).map(({ kind }) => kind));
   return problemWith(
     expected.filter((kind) => !served.has(kind)).map(controllerName),

@@ -24,7 +24,7 @@ export function* foreignHosts(namespace: string, urls: readonly string[], option
 }
 
 /** Reads `[<pod>.]<service>.<namespace>[.svc[.<domain>]]`. A bare name would be looked up in Hawser's namespace. */
-function serviceNamedBy(host: string, namespace: string, domain: string): string | undefined {
+export function serviceNamedBy(host: string, namespace: string, domain: string): string | undefined {
   const full = `.svc.${domain}`;
   const suffix = [`${full}.`, full, '.svc'].find((one) => host.endsWith(one)) ?? '';
   const [space, service, ...pod] = host

@@ -3,6 +3,7 @@ import { auditClusters } from './audit.ts';
 import { clusterKind } from './kinds/cluster/kind.ts';
 import { configKind } from './kinds/config/kind.ts';
 import { redpandaKind } from './kinds/redpanda/kind.ts';
+import { examineRedpandas, examineWriters } from './migration/chart-findings.ts';
 import { examineHosts } from './migration/host-findings.ts';
 import { importer } from './migration/importer.ts';
 import { reasons } from './reasons.ts';
@@ -14,8 +15,14 @@ export const redpanda: Provider = {
   reasons,
   settings: SETTINGS,
   kinds: (settings) => [clusterKind, redpandaKind, configKind].map((kind) => kind(readOptions(settings))),
-  examine: examineHosts,
   reviewer: () => reviewer,
+  *examine(settings) {
+    return [
+      ...(yield* examineHosts(settings)),
+      ...(yield* examineWriters(settings)),
+      ...(yield* examineRedpandas(settings)),
+    ];
+  },
   importer,
   audit: auditClusters,
 };

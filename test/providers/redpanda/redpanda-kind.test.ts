@@ -1,7 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { planText } from '../../../src/cli/plan-text.ts';
+import { runScript } from '../../../src/engine/run-script.ts';
+import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { PROPERTIES } from '../../../src/sandbox/redpanda/properties.ts';
 import { basicCredentials } from '../../../src/sandbox/simulator.ts';
+import { readSettings } from '../../../src/sdk/settings.ts';
 import { applied, chartConfigMap, redpandaManifest, secretManifest } from './fixtures.ts';
 import { bedAround } from './setup.ts';
 
@@ -249,6 +252,54 @@ test('a plan shows drift and both lists, and only drift is a difference', async 
     { action: 'drift', steps: [], changes: [{ path: 'log_segment_size', cause: 'drift', applied: false }] },
   ]);
   expect(writes()).toEqual([]);
+});
+
+describe('doctor', () => {
+  const examine = ({ bed }) =>
+    runScript(provider.examine(readSettings(provider.settings, {})), bed.runtime.io);
+
+  test.each([
+    ['AwaitingOperator', { status: {} }],
+    ['NoBaseline', { configMap: null }],
+    ['SecretNotFound', { others: [] }],
+    ['HostNotAllowed', { hosts: hostsOf('rp.bank.svc.cluster.local.') }],
+  ])('names a Redpanda that is not checked because of %s', async (reason, options) => {
+    expect(await examine(await start(options))).toMatchObject([
+      {
+        severity: 'note',
+        code: 'NotWatched',
+        message: expect.stringContaining(`: Redpanda shop/rp (${reason})`),
+      },
+    ]);
+  });
+
+  test.each([{}, { 'cluster.redpanda.com/managed': 'false' }])(
+    'is silent about one with %j',
+    async (annotations) => {
+      expect(await examine(await start({ annotations }))).toEqual([]);
+    },
+  );
+
+  test.each([
+    [{ properties: { log_retention_ms: 1 } }, ['ConfiguredTwice']],
+    [{ chartConfigMapRef: { name: 'rp' } }, []],
+  ])("judges a RedpandaConfig with %j for the chart's brokers", async (spec, codes) => {
+    const place = await start();
+    const metadata = { name: 'rp', namespace: 'shop' };
+    place.bed.cluster.apply({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata,
+      spec: { selector: { app: 'rp' } },
+    });
+    place.bed.cluster.apply({
+      apiVersion: 'hawser.dev/v1alpha1',
+      kind: 'RedpandaConfig',
+      metadata,
+      spec: { adminUrls: [`https://${HOSTS[0]}:9644`], ...spec },
+    });
+    expect((await examine(place)).map(({ code }) => code)).toEqual(codes);
+  });
 });
 
 describe('reaching the brokers', () => {

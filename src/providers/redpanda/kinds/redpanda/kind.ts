@@ -4,6 +4,7 @@ import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { CONFIG_MAPS, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { Problem, ready, type Verdict } from '../../../../sdk/verdict.ts';
+import type { Broker } from '../../api.ts';
 import { compareWith, readBaseline, readingsOf, type Baseline } from '../../baseline.ts';
 import { chartBaselineIn, readUndeclared } from '../../chart.ts';
 import type { Live } from '../../live.ts';
@@ -30,7 +31,11 @@ export const redpandaKind = (options: Options): AnyKind =>
     events: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
   });
 
-function* decide(redpanda: Redpanda, options: Options): Reads<Decision<RedpandaStatus>> {
+/** All that a check needs before it asks a broker. Throws why there will be none. */
+export function* locate(
+  redpanda: Redpanda,
+  options: Options,
+): Reads<{ baseline: Baseline; brokers: Broker[] }> {
   const skip = optedOut(redpanda, [MANAGED]) ?? awaitingOperator(redpanda);
   if (skip) throw new Problem(skip);
   const { configMap, baseline } = yield* readBaseline(
@@ -38,7 +43,11 @@ function* decide(redpanda: Redpanda, options: Options): Reads<Decision<RedpandaS
     fullname(redpanda),
     chartBaselineIn,
   );
-  const brokers = yield* brokersOf(redpanda, configMap, options);
+  return { baseline, brokers: yield* brokersOf(redpanda, configMap, options) };
+}
+
+function* decide(redpanda: Redpanda, options: Options): Reads<Decision<RedpandaStatus>> {
+  const { baseline, brokers } = yield* locate(redpanda, options);
   const { live } = yield* connect(brokers, baseline, () => bootstrapLogin(redpanda));
 
   const { merged, fields, unverifiable } = yield* compareWith(baseline, live);
