@@ -63,7 +63,7 @@ export function admit(value: Json, kinds: readonly ServedKind[], defaults: Defau
       // Another operator's CRD may have its fields outside `spec`.
       ...(kind.crd !== 'foreign' && kind.crd.isPredecessors ? [] : unknownFields(value, [], OBJECT_FIELDS)),
       ...specFaults,
-      ...annotationFaults(membersOf(membersOf(metadata).annotations), kind, defaults),
+      ...annotationFaults(membersOf(membersOf(metadata).annotations), value.spec, kind, defaults),
     ],
     usable: nameless.length === 0 && spec !== undefined ? { kind, spec, hasBlanks } : undefined,
   };
@@ -136,11 +136,20 @@ function unknownFields(map: JsonObject, path: string[], known: string[]): Fault[
 }
 
 /** One at a time, since the service stops at the first. */
-function annotationFaults(annotations: JsonObject, kind: ServedKind, defaults: Defaults): Fault[] {
+function annotationFaults(
+  annotations: JsonObject,
+  spec: unknown,
+  kind: ServedKind,
+  defaults: Defaults,
+): Fault[] {
   return Object.entries(annotations).flatMap(([key, value]) => {
     try {
       if (typeof value === 'string')
-        readObjectOptions({ metadata: { annotations: { [key]: value } } } as KubeObject, kind, defaults);
+        readObjectOptions(
+          { metadata: { annotations: { [key]: value } }, spec } as KubeObject,
+          kind,
+          defaults,
+        );
       return [];
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
