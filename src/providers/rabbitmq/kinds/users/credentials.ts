@@ -15,7 +15,7 @@ import { MEMORY_ANNOTATION } from '../../../../sdk/memory.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
 import { Problem, waiting } from '../../../../sdk/verdict.ts';
 import { nameFault, type Scope } from '../../api.ts';
-import { disown, own, ownerReference } from '../../ownership.ts';
+import { disown, own, ownerReference } from '../../../../sdk/kube/owners.ts';
 import { OPERATOR_LABEL, USERS } from '../../resources.ts';
 import type { Referring } from '../../schema.ts';
 import { admits, algorithmOf, ALGORITHMS, SHA_512, type Password } from './password.ts';

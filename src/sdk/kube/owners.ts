@@ -1,7 +1,7 @@
-import type { Action } from '../../sdk/kind.ts';
-import { patchAction } from '../../sdk/kube/actions.ts';
-import { nameOf, type KubeObject, type OwnerReference, type Resource } from '../../sdk/kube/objects.ts';
-import { hasController, isOwnedBy, ownersWithout } from '../../sdk/kube/ownership.ts';
+import type { Action } from '../kind.ts';
+import { patchAction } from './actions.ts';
+import { nameOf, type KubeObject, type OwnerReference, type Resource } from './objects.ts';
+import { hasController, isOwnedBy, ownersWithout } from './ownership.ts';
 
 /** It does not block the owner's deletion, which on OpenShift takes a further right. */
 export function ownerReference({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference {
