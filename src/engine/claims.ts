@@ -18,7 +18,8 @@ const LAST_BACK_OFF = 10 * 60_000;
 export function claimState(claim: Claim, memory: Memory, now: number): 'free' | 'done' | Verdict {
   const record = memory.claims[claim.key];
   if (claim.ifUnsure === 'search') {
-    if (memory.id !== undefined) return 'done';
+    if (memory.id !== undefined && memory.id !== claim.replaces) return 'done';
+    if (record?.state === 'done' && claim.replaces !== undefined) return 'free';
     // Whatever the spec says by now, the create that is unaccounted for may have gone through.
     if (record?.state === 'open') {
       if (now >= record.at + VISIBILITY_DELAY) return 'free';

@@ -218,6 +218,8 @@ export interface Claim {
    * - `askAgain`: the object stalls with these words, which say how a person asks again.
    */
   ifUnsure: 'search' | { askAgain: string };
+  /** With `search`: the id on record, if its resource is gone and may be made again. */
+  replaces?: string;
 }
 
 export interface Prerequisite {
