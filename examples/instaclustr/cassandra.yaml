@@ -27,3 +27,6 @@ spec:
       clientToClusterEncryption: true
       continuousBackup: false
       privateIpBroadcastForDiscovery: false
+  userRefs:
+    - name: profile-service
+      namespace: default

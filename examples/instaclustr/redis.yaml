@@ -15,3 +15,6 @@ spec:
       nodeSize: RDS-DEV-t4g.small-20
       masterNodes: 3
       replicaNodes: 3
+  userRefs:
+    - name: storefront
+      namespace: default

@@ -399,6 +399,56 @@ spec:
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:
+  name: hawser-instaclustr-cassandrausers
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: cassandrausers
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/cassandrausers/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/cassandrausers/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/cassandrausers/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-redisusers
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: redisusers
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/redisusers/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/redisusers/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/redisusers/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
   name: hawser-instaclustr-topics
   labels:
     app.kubernetes.io/part-of: hawser
@@ -491,3 +541,253 @@ spec:
       version: v2
       webhook:
         url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/clusterbackups/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-awsvpcpeerings
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: awsvpcpeerings
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsvpcpeerings/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsvpcpeerings/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsvpcpeerings/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-azurepeerings
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: azurevnetpeerings
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/azurevnetpeerings/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/azurevnetpeerings/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/azurevnetpeerings/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-gcpvpcpeerings
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: gcpvpcpeerings
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/gcpvpcpeerings/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/gcpvpcpeerings/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/gcpvpcpeerings/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-securitygroups
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: awssecuritygroupfirewallrules
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awssecuritygroupfirewallrules/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awssecuritygroupfirewallrules/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awssecuritygroupfirewallrules/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-principals
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: awsendpointserviceprincipals
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsendpointserviceprincipals/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsendpointserviceprincipals/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsendpointserviceprincipals/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-encryptionkeys
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: awsencryptionkeys
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsencryptionkeys/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsencryptionkeys/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsencryptionkeys/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-exclusions
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: exclusionwindows
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/exclusionwindows/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/exclusionwindows/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/exclusionwindows/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-egressrules
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: clusterresources.instaclustr.com/v1beta1
+      resource: opensearchegressrules
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/opensearchegressrules/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/opensearchegressrules/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/opensearchegressrules/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-mirrors
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: kafkamanagement.instaclustr.com/v1beta1
+      resource: mirrors
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/mirrors/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/mirrors/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/mirrors/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-instaclustr-certificates
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: kafkamanagement.instaclustr.com/v1beta1
+      resource: usercertificates
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/usercertificates/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/usercertificates/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/usercertificates/customize

@@ -6387,6 +6387,263 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: cassandrausers.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: CassandraUser
+    listKind: CassandraUserList
+    plural: cassandrausers
+    singular: cassandrauser
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A user of each Cassandra cluster that lists it in `userRefs`.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - secretRef
+              properties:
+                secretRef:
+                  type: object
+                  description: A Secret with the keys `username` and `password`. In another namespace, it needs `hawser.dev/allowed-namespaces`.
+                  required:
+                    - name
+                    - namespace
+                  properties:
+                    name:
+                      type: string
+                      description: Its name.
+                    namespace:
+                      type: string
+                      description: Its namespace.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: secretRef cannot be changed
+            status:
+              type: object
+              properties:
+                clustersEvents:
+                  type: object
+                  description: "For each cluster's id: `creating`, `Created` or `deleting`."
+                  additionalProperties:
+                    type: string
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: redisusers.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: RedisUser
+    listKind: RedisUserList
+    plural: redisusers
+    singular: redisuser
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A user of each Redis cluster that lists it in `userRefs`.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - secretRef
+                - initialPermissions
+              properties:
+                secretRef:
+                  type: object
+                  description: A Secret with the keys `username` and `password`. In another namespace, it needs `hawser.dev/allowed-namespaces`.
+                  required:
+                    - name
+                    - namespace
+                  properties:
+                    name:
+                      type: string
+                      description: Its name.
+                    namespace:
+                      type: string
+                      description: Its namespace.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: secretRef cannot be changed
+                initialPermissions:
+                  type: string
+                  description: "`standard`, `read-only` or `none`. Granted when the user is created, and not changed afterwards."
+            status:
+              type: object
+              properties:
+                clustersEvents:
+                  type: object
+                  description: "For each cluster's id: `creating`, `Created` or `deleting`."
+                  additionalProperties:
+                    type: string
+                ID:
+                  type: string
+                  description: Unused.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: topics.kafkamanagement.instaclustr.com
   labels:
     app.kubernetes.io/part-of: hawser
@@ -6447,7 +6704,7 @@ spec:
                   description: Instaclustr's id of the cluster.
                 clusterRef:
                   type: object
-                  description: The cluster object, whose id and account are then used. With a name, it wins over `clusterId` and `credentialsSecretRef`.
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
                   properties:
                     name:
                       type: string
@@ -6457,10 +6714,10 @@ spec:
                       description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
                     clusterKind:
                       type: string
-                      description: "`Kafka` or `OpenSearch`."
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
                     cdcName:
                       type: string
-                      description: The name of the cluster's data centre. A cluster has one, so this is only checked.
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
                 credentialsSecretRef:
                   type: object
                   description: The Instaclustr account to use instead of the default one.
@@ -6615,7 +6872,7 @@ spec:
                       message: clusterId cannot be changed
                 clusterRef:
                   type: object
-                  description: The cluster object, whose id and account are then used. With a name, it wins over `clusterId` and `credentialsSecretRef`.
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
                   properties:
                     name:
                       type: string
@@ -6625,10 +6882,10 @@ spec:
                       description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
                     clusterKind:
                       type: string
-                      description: "`Kafka` or `OpenSearch`."
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
                     cdcName:
                       type: string
-                      description: The name of the cluster's data centre. A cluster has one, so this is only checked.
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
                 credentialsSecretRef:
                   type: object
                   description: The Instaclustr account to use instead of the default one.
@@ -6807,7 +7064,7 @@ spec:
                       message: clusterId cannot be changed
                 clusterRef:
                   type: object
-                  description: The cluster object, whose id and account are then used. With a name, it wins over `clusterId` and `credentialsSecretRef`.
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
                   properties:
                     name:
                       type: string
@@ -6817,10 +7074,10 @@ spec:
                       description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
                     clusterKind:
                       type: string
-                      description: "`Kafka` or `OpenSearch`."
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
                     cdcName:
                       type: string
-                      description: The name of the cluster's data centre. A cluster has one, so this is only checked.
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
                 credentialsSecretRef:
                   type: object
                   description: The Instaclustr account to use instead of the default one.
@@ -6838,7 +7095,7 @@ spec:
                       message: network cannot be changed
                 type:
                   type: string
-                  description: To what, such as `KAFKA`, `OPENSEARCH` or `OPENSEARCH_DASHBOARDS`.
+                  description: To what, such as `KAFKA`, `REDIS` or `OPENSEARCH_DASHBOARDS`.
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: type cannot be changed
@@ -6970,7 +7227,7 @@ spec:
                   description: Instaclustr's id of the cluster.
                 clusterRef:
                   type: object
-                  description: The cluster object, whose id and account are then used. With a name, it wins over `clusterId` and `credentialsSecretRef`.
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
                   properties:
                     name:
                       type: string
@@ -6980,10 +7237,10 @@ spec:
                       description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
                     clusterKind:
                       type: string
-                      description: "`Kafka` or `OpenSearch`."
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
                     cdcName:
                       type: string
-                      description: The name of the cluster's data centre. A cluster has one, so this is only checked.
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
                 credentialsSecretRef:
                   type: object
                   description: The Instaclustr account to use instead of the default one.
@@ -7014,6 +7271,1766 @@ spec:
                 end:
                   type: integer
                   description: When it ended, in milliseconds since the epoch.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: awsvpcpeerings.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: AWSVPCPeering
+    listKind: AWSVPCPeeringList
+    plural: awsvpcpeerings
+    singular: awsvpcpeering
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: StatusCode
+          type: string
+          jsonPath: ".status.statusCode"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.peerAwsAccountId"
+        - jsonPath: ".spec.peerVpcId"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Peers a data centre at Instaclustr with your VPC at AWS. It is Ready once your side has agreed.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - peerAwsAccountId
+                - peerVpcId
+                - peerSubnets
+              properties:
+                cdcId:
+                  type: string
+                  description: Instaclustr's id of the data centre.
+                clusterRef:
+                  type: object
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the cluster object.
+                    namespace:
+                      type: string
+                      description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
+                    clusterKind:
+                      type: string
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
+                    cdcName:
+                      type: string
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                peerAwsAccountId:
+                  type: string
+                  description: The account that owns your VPC.
+                peerVpcId:
+                  type: string
+                  description: Your VPC's id.
+                peerRegion:
+                  type: string
+                  description: Your VPC's region, such as `US_EAST_1`. Needed to create the peering.
+                peerSubnets:
+                  type: array
+                  description: Your subnets to route to, in any order. Can change.
+                  items:
+                    type: string
+              x-kubernetes-validations:
+                - rule: has(self.cdcId) || self.?clusterRef.?name.hasValue()
+                  message: cdcId or clusterRef.name is required
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the AWS peering.
+                cdcId:
+                  type: string
+                  description: The id of its data centre.
+                statusCode:
+                  type: string
+                  description: Its state, which is `active` once it works.
+                name:
+                  type: string
+                  description: Its name at the cloud provider, where it has one.
+                failureReason:
+                  type: string
+                  description: Why it failed, where Instaclustr says.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: azurevnetpeerings.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: AzureVNetPeering
+    listKind: AzureVNetPeeringList
+    plural: azurevnetpeerings
+    singular: azurevnetpeering
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: StatusCode
+          type: string
+          jsonPath: ".status.statusCode"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.peerSubscriptionId"
+        - jsonPath: ".spec.peerResourceGroup"
+        - jsonPath: ".spec.peerVirtualNetworkName"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Peers a data centre at Instaclustr with your virtual network at Azure. It is Ready once your side has agreed.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - peerSubscriptionId
+                - peerResourceGroup
+                - peerVirtualNetworkName
+                - peerSubnets
+              properties:
+                cdcId:
+                  type: string
+                  description: Instaclustr's id of the data centre.
+                clusterRef:
+                  type: object
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the cluster object.
+                    namespace:
+                      type: string
+                      description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
+                    clusterKind:
+                      type: string
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
+                    cdcName:
+                      type: string
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                peerSubscriptionId:
+                  type: string
+                  description: The subscription that holds your network.
+                peerResourceGroup:
+                  type: string
+                  description: Its resource group.
+                peerVirtualNetworkName:
+                  type: string
+                  description: Its name.
+                peerAdObjectId:
+                  type: string
+                  description: The Active Directory object that may complete the peering, from another subscription.
+                peerSubnets:
+                  type: array
+                  description: Your subnets to route to, in any order. Fixed at creation.
+                  items:
+                    type: string
+              x-kubernetes-validations:
+                - rule: has(self.cdcId) || self.?clusterRef.?name.hasValue()
+                  message: cdcId or clusterRef.name is required
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the Azure peering.
+                cdcId:
+                  type: string
+                  description: The id of its data centre.
+                statusCode:
+                  type: string
+                  description: Its state, which is `CONNECTED` once it works.
+                name:
+                  type: string
+                  description: Its name at the cloud provider, where it has one.
+                failureReason:
+                  type: string
+                  description: Why it failed, where Instaclustr says.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: gcpvpcpeerings.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: GCPVPCPeering
+    listKind: GCPVPCPeeringList
+    plural: gcpvpcpeerings
+    singular: gcpvpcpeering
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: StatusCode
+          type: string
+          jsonPath: ".status.statusCode"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.peerProjectId"
+        - jsonPath: ".spec.peerVpcNetworkName"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Peers a data centre at Instaclustr with your VPC network at Google Cloud. It is Ready once your side has agreed.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - peerProjectId
+                - peerVpcNetworkName
+                - peerSubnets
+              properties:
+                cdcId:
+                  type: string
+                  description: Instaclustr's id of the data centre.
+                clusterRef:
+                  type: object
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the cluster object.
+                    namespace:
+                      type: string
+                      description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
+                    clusterKind:
+                      type: string
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
+                    cdcName:
+                      type: string
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                peerProjectId:
+                  type: string
+                  description: The project that holds your network.
+                peerVpcNetworkName:
+                  type: string
+                  description: Its name.
+                peerSubnets:
+                  type: array
+                  description: Your subnets to route to, in any order. Fixed at creation.
+                  items:
+                    type: string
+              x-kubernetes-validations:
+                - rule: has(self.cdcId) || self.?clusterRef.?name.hasValue()
+                  message: cdcId or clusterRef.name is required
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the GCP peering.
+                cdcId:
+                  type: string
+                  description: The id of its data centre.
+                statusCode:
+                  type: string
+                  description: Its state, which is `ACTIVE` once it works.
+                name:
+                  type: string
+                  description: Its name at the cloud provider, where it has one.
+                failureReason:
+                  type: string
+                  description: Why it failed, where Instaclustr says.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: awssecuritygroupfirewallrules.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: AWSSecurityGroupFirewallRule
+    listKind: AWSSecurityGroupFirewallRuleList
+    plural: awssecuritygroupfirewallrules
+    singular: awssecuritygroupfirewallrule
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: Status
+          type: string
+          jsonPath: ".status.status"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.type"
+        - jsonPath: ".spec.securityGroupId"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Lets an AWS security group through the firewall of a cluster at Instaclustr.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - securityGroupId
+                - type
+              properties:
+                clusterId:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                clusterRef:
+                  type: object
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the cluster object.
+                    namespace:
+                      type: string
+                      description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
+                    clusterKind:
+                      type: string
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
+                    cdcName:
+                      type: string
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                securityGroupId:
+                  type: string
+                  description: "Who is let in: a security group of a peered VPC."
+                type:
+                  type: string
+                  description: To what, such as `KAFKA` or `REDIS`.
+              x-kubernetes-validations:
+                - rule: has(self.clusterId) || self.?clusterRef.?name.hasValue()
+                  message: clusterId or clusterRef.name is required
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the security group rule.
+                clusterId:
+                  type: string
+                  description: The id of its cluster.
+                status:
+                  type: string
+                  description: "`GENESIS`, `PROVISIONING` or `RUNNING`."
+                deferredReason:
+                  type: string
+                  description: Why Instaclustr has put it off.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: awsendpointserviceprincipals.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: AWSEndpointServicePrincipal
+    listKind: AWSEndpointServicePrincipalList
+    plural: awsendpointserviceprincipals
+    singular: awsendpointserviceprincipal
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: State
+          type: string
+          jsonPath: ".status.state"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.principalArn"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Lets an AWS principal connect to a data centre at Instaclustr by PrivateLink.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - principalArn
+              properties:
+                clusterDataCenterId:
+                  type: string
+                  description: Instaclustr's id of the data centre.
+                clusterRef:
+                  type: object
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the cluster object.
+                    namespace:
+                      type: string
+                      description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
+                    clusterKind:
+                      type: string
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
+                    cdcName:
+                      type: string
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                principalArn:
+                  type: string
+                  description: The ARN of an AWS account, user or role.
+                endPointServiceId:
+                  type: string
+                  description: The endpoint service, where the data centre has several.
+              x-kubernetes-validations:
+                - rule: has(self.clusterDataCenterId) || self.?clusterRef.?name.hasValue()
+                  message: clusterDataCenterId or clusterRef.name is required
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the endpoint service principal.
+                cdcId:
+                  type: string
+                  description: The id of its data centre.
+                endPointServiceId:
+                  type: string
+                  description: The id of its endpoint service.
+                state:
+                  type: string
+                  description: "`CREATED` while it exists."
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: awsencryptionkeys.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: AWSEncryptionKey
+    listKind: AWSEncryptionKeyList
+    plural: awsencryptionkeys
+    singular: awsencryptionkey
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: State
+          type: string
+          jsonPath: ".status.state"
+        - name: InUse
+          type: string
+          jsonPath: ".status.inUse"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.arn"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Makes an AWS KMS key known to an Instaclustr account, for encrypting clusters' disks.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - alias
+                - arn
+              properties:
+                alias:
+                  type: string
+                  description: Its name at Instaclustr.
+                arn:
+                  type: string
+                  description: The ARN of the KMS key.
+                providerAccountName:
+                  type: string
+                  description: The cloud account, for clusters that run in your own.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the encryption key.
+                inUse:
+                  type: boolean
+                  description: It encrypts a cluster's disks, so its deletion waits.
+                state:
+                  type: string
+                  description: "`CREATED` while it exists."
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: exclusionwindows.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: ExclusionWindow
+    listKind: ExclusionWindowList
+    plural: exclusionwindows
+    singular: exclusionwindow
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.dayOfWeek"
+        - jsonPath: ".spec.startHour"
+        - jsonPath: ".spec.durationInHours"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A time of each week in which Instaclustr starts no maintenance of a cluster.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - dayOfWeek
+                - startHour
+                - durationInHours
+              properties:
+                clusterId:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                clusterRef:
+                  type: object
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the cluster object.
+                    namespace:
+                      type: string
+                      description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
+                    clusterKind:
+                      type: string
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
+                    cdcName:
+                      type: string
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                dayOfWeek:
+                  type: string
+                  description: The day on which it starts, such as `MONDAY`.
+                startHour:
+                  type: integer
+                  format: int32
+                  minimum: 0
+                  maximum: 23
+                  description: The hour of that day.
+                durationInHours:
+                  type: integer
+                  format: int32
+                  maximum: 40
+                  description: From 1 to 40.
+              x-kubernetes-validations:
+                - rule: has(self.clusterId) || self.?clusterRef.?name.hasValue()
+                  message: clusterId or clusterRef.name is required
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the exclusion window.
+                clusterId:
+                  type: string
+                  description: The id of its cluster.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: opensearchegressrules.clusterresources.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: clusterresources.instaclustr.com
+  names:
+    kind: OpenSearchEgressRules
+    listKind: OpenSearchEgressRulesList
+    plural: opensearchegressrules
+    singular: opensearchegressrules
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.source"
+        - jsonPath: ".spec.openSearchBindingId"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Lets an OpenSearch cluster at Instaclustr send to one notification channel.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - source
+                - openSearchBindingId
+              properties:
+                clusterId:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                clusterRef:
+                  type: object
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the cluster object.
+                    namespace:
+                      type: string
+                      description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
+                    clusterKind:
+                      type: string
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
+                    cdcName:
+                      type: string
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                source:
+                  type: string
+                  description: "The plugin: `NOTIFICATIONS` or `ALERTING`."
+                openSearchBindingId:
+                  type: string
+                  description: OpenSearch's id of the channel or destination.
+                type:
+                  type: string
+                  description: "`SLACK`, `WEBHOOK`, `CUSTOM_WEBHOOK` or `CHIME`. Sent at creation and never compared."
+              x-kubernetes-validations:
+                - rule: has(self.clusterId) || self.?clusterRef.?name.hasValue()
+                  message: clusterId or clusterRef.name is required
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the egress rule.
+                clusterId:
+                  type: string
+                  description: The id of its cluster.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: mirrors.kafkamanagement.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: kafkamanagement.instaclustr.com
+  names:
+    kind: Mirror
+    listKind: MirrorList
+    plural: mirrors
+    singular: mirror
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.id"
+        - name: Status
+          type: string
+          jsonPath: ".status.status"
+        - name: ConnectorName
+          type: string
+          jsonPath: ".status.connectorName"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.topicsRegex"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Copies topics into the target of a Kafka Connect cluster at Instaclustr.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - sourceCluster
+                - topicsRegex
+                - renameMirroredTopics
+                - maxTasks
+                - targetLatency
+              properties:
+                kafkaConnectClusterId:
+                  type: string
+                  description: Instaclustr's id of the cluster.
+                clusterRef:
+                  type: object
+                  description: The cluster object, whose id and account are then used. With a name, it wins over an id and `credentialsSecretRef`.
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the cluster object.
+                    namespace:
+                      type: string
+                      description: Its namespace, by default this one. Another needs `hawser.dev/allowed-namespaces` on the cluster object.
+                    clusterKind:
+                      type: string
+                      description: Its kind, such as `Kafka`. Needed where more than one kind would do.
+                    cdcName:
+                      type: string
+                      description: The name of one of its data centres, by default the manifest's first. For what belongs to the whole cluster, it is only checked.
+                credentialsSecretRef:
+                  type: object
+                  description: The Instaclustr account to use instead of the default one.
+                  required:
+                    - name
+                  properties:
+                    name:
+                      type: string
+                      description: A Secret in this namespace, with the keys `username` and `apiKey`.
+                sourceCluster:
+                  type: array
+                  description: Where the messages come from. One entry.
+                  items:
+                    type: object
+                    required:
+                      - alias
+                    properties:
+                      alias:
+                        type: string
+                        description: A name for the source, which starts the names of renamed topics.
+                      managedCluster:
+                        type: array
+                        description: A Kafka cluster of this account. One entry.
+                        items:
+                          type: object
+                          required:
+                            - sourceKafkaClusterId
+                            - usePrivateIps
+                          properties:
+                            sourceKafkaClusterId:
+                              type: string
+                              description: Its id. Another namespace's needs `hawser.dev/allowed-namespaces`.
+                            usePrivateIps:
+                              type: boolean
+                              description: Reaches it by its private addresses.
+                      externalCluster:
+                        type: array
+                        description: Any other Kafka cluster. One entry.
+                        items:
+                          type: object
+                          required:
+                            - sourceConnectionProperties
+                          properties:
+                            sourceConnectionProperties:
+                              type: string
+                              description: A Kafka client's properties. Sent at creation and never compared.
+                topicsRegex:
+                  type: string
+                  description: The topics to copy.
+                renameMirroredTopics:
+                  type: boolean
+                  description: Puts the source's alias before each topic's name.
+                maxTasks:
+                  type: integer
+                  description: The most tasks that Kafka Connect runs for it.
+                  format: int32
+                targetLatency:
+                  type: integer
+                  description: Milliseconds, at least 1000, above which it counts as out of sync. Can change.
+                  format: int32
+              x-kubernetes-validations:
+                - rule: has(self.kafkaConnectClusterId) || self.?clusterRef.?name.hasValue()
+                  message: kafkaConnectClusterId or clusterRef.name is required
+            status:
+              type: object
+              properties:
+                id:
+                  type: string
+                  description: Instaclustr's id of the mirror.
+                clusterId:
+                  type: string
+                  description: The id of its cluster.
+                status:
+                  type: string
+                  description: Instaclustr's word for its state.
+                connectorName:
+                  type: string
+                  description: The name of its connector.
+                targetLatency:
+                  type: integer
+                  description: As Instaclustr has it.
+                  format: int32
+                connectors:
+                  type: array
+                  description: Its connectors.
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The name.
+                      status:
+                        type: string
+                        description: The state.
+                      config:
+                        type: string
+                        description: Left out, since it may hold a password.
+                mirroredTopics:
+                  type: array
+                  description: The topics, with averages that are refreshed once an hour.
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The name.
+                      averageLatency:
+                        x-kubernetes-int-or-string: true
+                        description: In milliseconds.
+                      averageRate:
+                        x-kubernetes-int-or-string: true
+                        description: Records a second.
+                measuredAt:
+                  type: string
+                  description: When `mirroredTopics` last changed.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: usercertificates.kafkamanagement.instaclustr.com
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: kafkamanagement.instaclustr.com
+  names:
+    kind: UserCertificate
+    listKind: UserCertificateList
+    plural: usercertificates
+    singular: usercertificate
+    categories:
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1beta1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: ID
+          type: string
+          jsonPath: ".status.certId"
+        - name: Expires
+          type: string
+          jsonPath: ".status.expiryDate"
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields: []
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A client certificate for a user of a Kafka cluster at Instaclustr. Deleting the object revokes it.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - clusterRef
+                - userRef
+                - validPeriod
+              properties:
+                clusterRef:
+                  type: object
+                  description: The Kafka. In another namespace, it needs `hawser.dev/allowed-namespaces`.
+                  required:
+                    - name
+                    - namespace
+                  properties:
+                    name:
+                      type: string
+                      description: Its name.
+                    namespace:
+                      type: string
+                      description: Its namespace.
+                userRef:
+                  type: object
+                  description: The KafkaUser, which that Kafka must list. In another namespace, it needs `hawser.dev/allowed-namespaces`.
+                  required:
+                    - name
+                    - namespace
+                  properties:
+                    name:
+                      type: string
+                      description: Its name.
+                    namespace:
+                      type: string
+                      description: Its namespace.
+                validPeriod:
+                  type: integer
+                  description: Months, from 3 to 120.
+                secretRef:
+                  type: object
+                  description: A Secret with your own signing request, whose CN is the user's name. It wins over the template. In another namespace, it needs `hawser.dev/allowed-namespaces`.
+                  required:
+                    - name
+                    - namespace
+                    - key
+                  properties:
+                    name:
+                      type: string
+                      description: Its name.
+                    namespace:
+                      type: string
+                      description: Its namespace.
+                    key:
+                      type: string
+                      description: The key that holds the request, as PEM.
+                certificateRequestTemplate:
+                  type: object
+                  description: Has Hawser make a key and a request, once, into the Secret `<name>-csr`.
+                  required:
+                    - country
+                    - organization
+                    - organizationalUnit
+                  properties:
+                    country:
+                      type: string
+                      description: The subject's C.
+                    organization:
+                      type: string
+                      description: The subject's O.
+                    organizationalUnit:
+                      type: string
+                      description: The subject's OU.
+            status:
+              type: object
+              properties:
+                certId:
+                  type: string
+                  description: Instaclustr's id of the certificate.
+                clusterId:
+                  type: string
+                  description: The id of its cluster.
+                expiryDate:
+                  type: string
+                  description: When it expires.
+                signedCertSecretRef:
+                  type: object
+                  description: The Secret that holds it, under `signedCertificate`.
+                  properties:
+                    name:
+                      type: string
+                      description: Its name.
+                    namespace:
+                      type: string
+                      description: Its namespace.
                 observedGeneration:
                   type: integer
                   format: int64

@@ -10,6 +10,8 @@ export interface Found {
   spec: JsonObject;
   /** Its own name, where the spec does not hold that. */
   externalName?: string;
+  /** The id that the upstream chose, which tells it from another of the same name. */
+  externalId?: string;
   /** Compares it with the spec of an object that names it, where a field map is all that this takes. */
   compare?(this: void, spec: object): Field[];
   annotations?: Record<string, string>;

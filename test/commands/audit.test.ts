@@ -9,7 +9,7 @@ import { ALL } from '../providers/rabbitmq/audit/manifests.ts';
 import { named, secret } from '../providers/rabbitmq/manifests.ts';
 import { folderWith, hawser } from '../support/cli.ts';
 import { parseManifests } from '../support/kube-api.ts';
-import { ARMADA, BROKER, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from './sites.ts';
+import { ARMADA, BROKER, examples, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from './sites.ts';
 import { inputsOf, onLoopback, refuse } from './support.ts';
 
 async function serving(site) {
@@ -59,6 +59,40 @@ describe.each(SITES)('an audit of %s', (_, site) => {
     expect(report.errors).toEqual([expect.stringMatching(/^Could not audit/)]);
     expect(auditText(report)).not.toContain('100%');
   });
+});
+
+it("tells Instaclustr's keyed resources apart by their ids, and in files by their keys", async () => {
+  const names = ['awsvpcpeering', 'awsencryptionkey', 'usercertificate', 'kafkaconnect', 'mirror'];
+  const manifests = [
+    ...INSTACLUSTR.manifests,
+    ...examples(
+      'instaclustr',
+      names.map((name) => `${name}.yaml`),
+    ),
+  ];
+  const { audit, bed, vendor } = await serving({ ...INSTACLUSTR, manifests });
+  expect(vendor.members()).toHaveLength(4);
+  vendor.requestsPerSecond = Infinity;
+  expect([(await audit()).names, (await audit(manifests, { hasCluster: false })).names]).toEqual([
+    [],
+    [expect.stringMatching(/^UserCertificate checkout /)],
+  ]);
+
+  const other = (name, change) => {
+    const one = vendor.members().find(({ body }) => name in body);
+    vendor.members().push({ ...one, id: name, body: { ...one.body, ...change } });
+  };
+  other('peerVpcId');
+  other('arn', { arn: 'arn:other' });
+  other('topicsRegex', { topicsRegex: '.*' });
+  other('csr');
+  bed.clock.advance(60 * 60_000);
+  expect((await audit()).names.sort()).toEqual([
+    'AWSEncryptionKey arn:other',
+    'AWSVPCPeering 123456789012 vpc-0123456789abcdef0',
+    'Mirror .*',
+    'UserCertificate checkout csr',
+  ]);
 });
 
 describe('what it prints as YAML ends the finding', () => {

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { stringifyJson } from '../../src/data/json.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
 import { APPLICATIONS } from '../../src/providers/instaclustr/kinds/applications/all.ts';
+import { COLLECTIONS } from '../../src/providers/instaclustr/kinds/keyed/all.ts';
 import { DATA_VOLUMES } from '../../src/providers/instaclustr/resources.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { findCondition } from '../../src/sdk/kube/conditions.ts';
@@ -99,6 +100,12 @@ const describeCluster = ({ definition, state, users, topics, acls, firewallRules
   backups: backups.length,
 });
 
+/** Without the ids and the keys that each run draws anew. */
+const describeMember = ({ schema, body }) => [
+  schema,
+  Object.entries(body).filter(([name]) => !/^(csr|cdcId)$|(cluster|center)Id$/i.test(name)),
+];
+
 const describeAnew = ({ definition }) => (definition.description = 'from the console');
 const removeUsers = ({ users }) => users.clear();
 
@@ -116,6 +123,8 @@ const TAMPERING = {
   NodeReload: describeAnew,
   KafkaUser: removeUsers,
   OpenSearchUser: removeUsers,
+  CassandraUser: removeUsers,
+  RedisUser: removeUsers,
   Topic: ({ topics }) => topics.get('payments').configs.set('retention.ms', '1'),
   KafkaACL: ({ acls }) => acls.clear(),
   ClusterNetworkFirewallRule: ({ firewallRules }) => firewallRules.pop(),
@@ -135,6 +144,10 @@ const added = { name: 'south', cloudProvider: 'AWS_VPC', region: 'US_EAST_2', ne
 const withAnotherCentre = ({ spec: { dataCentres } }) => ({
   dataCentres: [...dataCentres, { ...dataCentres[0], ...added }],
 });
+/** They share all their code, so beside the three that have more, each is disturbed only where it could be made twice. */
+const KEYED_PLOTS = Object.fromEntries(
+  COLLECTIONS.map(({ resource }) => [resource.kind, { ...inside('kafka'), edit: false, phases: ['create'] }]),
+);
 
 const habitat = {
   provider: instaclustr,
@@ -155,11 +168,14 @@ const habitat = {
   guises: {
     "by the owner's cluster object": ({ spec }) =>
       spec.clusterRef && { clusterRef: { namespace: 'default' } },
-    "by the cluster's id": ({ spec }, { bed }) =>
-      spec.clusterRef && {
-        clusterRef: null,
-        clusterId: bed.cluster.list().find(({ kind }) => /^(Kafka|OpenSearch)$/.test(kind)).status.id,
-      },
+    "by the cluster's id": ({ kind, spec }, { bed }) => {
+      if (!spec.clusterRef || spec.userRef) return undefined;
+      const { parent = 'clusterId' } = COLLECTIONS.find(({ resource }) => resource.kind === kind) ?? {};
+      const { status } = bed.cluster
+        .list()
+        .find(({ metadata, status }) => metadata.name === spec.clusterRef.name && status?.dataCentres);
+      return { clusterRef: null, [parent]: /clusterId/i.test(parent) ? status.id : status.dataCentres[0].id };
+    },
   },
 
   plots: {
@@ -240,6 +256,27 @@ const habitat = {
     KafkaACL: { ...inside('kafka') },
     ClusterNetworkFirewallRule: { ...inside('kafka') },
     ClusterBackup: { ...inside('opensearch'), driftShowsAfter: 4 },
+    ...KEYED_PLOTS,
+    AWSVPCPeering: { ...inside('kafka'), edit: { peerSubnets: ['172.16.9.0/24'] } },
+    AWSEncryptionKey: { ...KEYED_PLOTS.AWSEncryptionKey, needs: [] },
+    OpenSearchEgressRules: { ...KEYED_PLOTS.OpenSearchEgressRules, needs: ['opensearch'] },
+    Mirror: {
+      needs: ['kafka', 'kafkaconnect'],
+      othersAreMinor: true,
+      spec: {
+        sourceCluster: [
+          {
+            alias: 'legacy',
+            externalCluster: [{ sourceConnectionProperties: `password=${REGISTRY_PASSWORD}` }],
+          },
+        ],
+      },
+      edit: { targetLatency: 5000 },
+      phases: ['create', 'delete'],
+    },
+    CassandraUser: { ...inside('cassandra'), edit: rotate('profile-service-login'), phases: ['create'] },
+    RedisUser: { ...inside('redis'), edit: rotate('storefront-login'), phases: ['create', 'edit', 'delete'] },
+    UserCertificate: { needs: ['kafka', 'kafkauser'], othersAreMinor: true, edit: false },
     'A Kafka with two-factor delete': {
       kind: 'Kafka',
       needs: [],
@@ -287,6 +324,7 @@ const habitat = {
     const identityOf = (thing) => identities.get(thing) ?? identities.set(thing, identities.size).get(thing);
     const ordinal = (cluster) => vendor.everCreated().indexOf(cluster);
     const askedAt = new Map();
+    const members = () => vendor.members().filter(({ deletedAt }) => !deletedAt);
 
     /** Whoever is asked takes a while, in which a second request would reach them. */
     function confirmDeletions() {
@@ -312,7 +350,7 @@ const habitat = {
 
     return {
       bed,
-      outside: () => vendor.clusters().map(describeCluster),
+      outside: () => [...vendor.clusters().map(describeCluster), ...members().map(describeMember)],
       data: () => [
         ...vendor
           .clusters()
@@ -331,9 +369,13 @@ const habitat = {
         'asking for a backup': total(
           ({ backups }) => backups.filter(({ isScheduled }) => !isScheduled).length,
         ),
+        'creating a peering, a certificate or the like': vendor.members().length,
         'repeating a resize': vendor.resizes.length - new Set(vendor.resizes).size,
       }),
-      tamper: ({ kind }) => TAMPERING[kind](vendor.clusters().at(-1), clock.now()),
+      tamper({ kind }) {
+        if (kind in KEYED_PLOTS) members().at(-1).deletedAt = clock.now();
+        else TAMPERING[kind](vendor.clusters().at(-1), clock.now());
+      },
       tick() {
         confirmDeletions();
         APPLICATIONS.filter(({ users }) => users).forEach(followUsers);
@@ -363,6 +405,8 @@ describe('a write that is accepted and not carried out', { timeout: 240_000 }, (
       KafkaACL: ['create', 'edit', 'drift', 'delete'],
       ClusterNetworkFirewallRule: ['create', 'drift', 'delete'],
       ClusterBackup: ['create'],
+      AWSVPCPeering: ['create', 'edit', 'drift', 'delete'],
+      UserCertificate: ['create', 'delete'],
     }).flatMap(([plot, phases]) => phases.map((phase) => [plot, phase])),
   )('is never reported as done: %s, %s', async (plotName, phaseName) => {
     const plot = plotsOf(habitat, kinds).find(({ name }) => name === plotName);

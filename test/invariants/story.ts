@@ -26,7 +26,7 @@ function readExample(habitat, name) {
  * - `kind`, unless the plot is named after it;
  * - `example`, and `spec` and `annotations` to merge into it;
  * - `needs`: the examples around it, and `edit`: a patch of its spec or a function of the life, where trying
- *   would find too little;
+ *   would find too little. `edit: false` says that nothing can be changed;
  * - `editEnds`: the state that the edit leads to, unless that is `ready`;
  * - `driftShowsAfter`, in intervals, where it is more than one;
  * - `othersAreMinor`: the writes for other kinds are vital in their own plots, and here only drawn;
@@ -75,7 +75,7 @@ export async function storyOf(habitat, plot, examples) {
   const edits = editsOf(kind, first.bed.cluster.get(subject).spec);
   const edit = (life, change) => (typeof change === 'function' ? change(life) : life.edit(subject, change));
   let effective;
-  for (const patch of plot.edit ? [plot.edit] : edits) {
+  for (const patch of plot.edit === undefined ? edits : [plot.edit].filter(Boolean)) {
     const life = await created(hookInputsOf);
     const before = life.outcome(subject);
     edit(life, patch);

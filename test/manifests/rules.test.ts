@@ -12,7 +12,7 @@ import { fuzzing } from '../support/fuzz.ts';
 const cel = new Environment({ unlistedVariablesAreDyn: true, enableOptionalTypes: true });
 
 /** Its CEL takes an empty name, as upstream's CRD does, which may only be widened. The object then stalls. */
-const LOOSER = 'clusterId or clusterRef.name';
+const LOOSER = /^(\w+) or clusterRef\.name/;
 
 /** Values of a schema that vary in what the rule speaks of: its fields, and the texts that it quotes. */
 function valuesOf(schema, source, isNested = false) {
@@ -65,7 +65,8 @@ describe.each(
       const subjects = form === 'cel' ? [now, before] : [now[field], before[field]];
       // The API server skips a field's own rule while the field is absent.
       if (subjects.includes(undefined)) continue;
-      if (rule.message.startsWith(LOOSER) && [now.clusterId, now.clusterRef?.name].includes('')) continue;
+      const [, id] = LOOSER.exec(rule.message) ?? [];
+      if (id && [now[id], now.clusterRef?.name].includes('')) continue;
       const verdict = holds ? holds(now) : allowsEdit(now, before);
       expect({ now, before, verdict: passes(program, ...subjects) }).toEqual({ now, before, verdict });
       verdicts.add(verdict);

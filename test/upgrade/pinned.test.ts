@@ -10,8 +10,8 @@ import { readSettings } from '../../src/sdk/settings.ts';
 import { openSite } from './site.ts';
 import { STORIES } from './stories.ts';
 
-/** These digests are of a Secret's uid, which each run draws anew. upgrade.test.ts has recorded ones. */
-const FROM_A_SECRET = /password|secret|uri/i;
+/** These digests are of a Secret's uid or of an id, which each run draws anew. upgrade.test.ts has recorded ones. */
+const DRAWN_ANEW = /password|secret|uri|(Cdc|KafkaCluster|Service)Id$/i;
 
 // A ledger keeps field paths and digests on users' objects. If either changed, the next edit would pass for drift.
 describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
@@ -23,7 +23,7 @@ describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
       .flatMap((object) =>
         Object.entries(readMemory(object).ledger?.applied ?? {}).map(
           ([path, digests]) =>
-            `${object.kind} ${object.metadata.name} ${path} ${FROM_A_SECRET.test(path) ? '*' : digests.join(' ')}\n`,
+            `${object.kind} ${object.metadata.name} ${path} ${DRAWN_ANEW.test(path) ? '*' : digests.join(' ')}\n`,
         ),
       );
     await expect(lines.sort().join('')).toMatchFileSnapshot(`pinned/${provider}.txt`);

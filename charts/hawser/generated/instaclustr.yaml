@@ -387,6 +387,54 @@ controllers:
   - apiVersion: metacontroller.k8s.io/v1alpha1
     kind: DecoratorController
     metadata:
+      name: hawser-instaclustr-cassandrausers
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: cassandrausers
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/cassandrausers/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/cassandrausers/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/cassandrausers/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-redisusers
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: redisusers
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/redisusers/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/redisusers/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/redisusers/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
       name: hawser-instaclustr-topics
       labels:
         app.kubernetes.io/part-of: hawser
@@ -476,13 +524,252 @@ controllers:
           version: v2
           webhook:
             url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/clusterbackups/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-awsvpcpeerings
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: awsvpcpeerings
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsvpcpeerings/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsvpcpeerings/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsvpcpeerings/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-azurepeerings
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: azurevnetpeerings
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/azurevnetpeerings/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/azurevnetpeerings/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/azurevnetpeerings/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-gcpvpcpeerings
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: gcpvpcpeerings
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/gcpvpcpeerings/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/gcpvpcpeerings/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/gcpvpcpeerings/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-securitygroups
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: awssecuritygroupfirewallrules
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awssecuritygroupfirewallrules/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awssecuritygroupfirewallrules/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awssecuritygroupfirewallrules/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-principals
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: awsendpointserviceprincipals
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsendpointserviceprincipals/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsendpointserviceprincipals/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsendpointserviceprincipals/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-encryptionkeys
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: awsencryptionkeys
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsencryptionkeys/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsencryptionkeys/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/awsencryptionkeys/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-exclusions
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: exclusionwindows
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/exclusionwindows/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/exclusionwindows/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/exclusionwindows/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-egressrules
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: clusterresources.instaclustr.com/v1beta1
+          resource: opensearchegressrules
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/opensearchegressrules/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/opensearchegressrules/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/clusterresources.instaclustr.com/opensearchegressrules/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-mirrors
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: kafkamanagement.instaclustr.com/v1beta1
+          resource: mirrors
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/mirrors/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/mirrors/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/mirrors/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-instaclustr-certificates
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: kafkamanagement.instaclustr.com/v1beta1
+          resource: usercertificates
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/usercertificates/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/usercertificates/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/kafkamanagement.instaclustr.com/usercertificates/customize
 rules:
   clusterWide:
     - apiGroups:
         - ""
       resources:
         - endpoints
-        - secrets
         - services
       verbs:
         - delete
@@ -501,6 +788,15 @@ rules:
       verbs:
         - get
     - apiGroups:
+        - ""
+      resources:
+        - secrets
+      verbs:
+        - create
+        - delete
+        - get
+        - patch
+    - apiGroups:
         - apiextensions.k8s.io
       resources:
         - customresourcedefinitions
@@ -515,11 +811,44 @@ rules:
         - zookeepers.clusters.instaclustr.com
         - kafkausers.kafkamanagement.instaclustr.com
         - opensearchusers.clusterresources.instaclustr.com
+        - cassandrausers.clusterresources.instaclustr.com
+        - redisusers.clusterresources.instaclustr.com
         - topics.kafkamanagement.instaclustr.com
         - kafkaacls.kafkamanagement.instaclustr.com
         - clusternetworkfirewallrules.clusterresources.instaclustr.com
+        - awsvpcpeerings.clusterresources.instaclustr.com
+        - azurevnetpeerings.clusterresources.instaclustr.com
+        - gcpvpcpeerings.clusterresources.instaclustr.com
+        - awssecuritygroupfirewallrules.clusterresources.instaclustr.com
+        - awsendpointserviceprincipals.clusterresources.instaclustr.com
+        - awsencryptionkeys.clusterresources.instaclustr.com
+        - exclusionwindows.clusterresources.instaclustr.com
+        - opensearchegressrules.clusterresources.instaclustr.com
+        - mirrors.kafkamanagement.instaclustr.com
+        - usercertificates.kafkamanagement.instaclustr.com
       verbs:
         - get
+    - apiGroups:
+        - clusterresources.instaclustr.com
+      resources:
+        - awsencryptionkeys
+        - awsendpointserviceprincipals
+        - awssecuritygroupfirewallrules
+        - awsvpcpeerings
+        - azurevnetpeerings
+        - cassandrausers
+        - clusternetworkfirewallrules
+        - exclusionwindows
+        - gcpvpcpeerings
+        - maintenanceevents
+        - nodereloads
+        - opensearchegressrules
+        - opensearchusers
+        - redisusers
+      verbs:
+        - get
+        - list
+        - patch
     - apiGroups:
         - clusterresources.instaclustr.com
       resources:
@@ -527,17 +856,6 @@ rules:
       verbs:
         - create
         - delete
-        - get
-        - list
-        - patch
-    - apiGroups:
-        - clusterresources.instaclustr.com
-      resources:
-        - clusternetworkfirewallrules
-        - maintenanceevents
-        - nodereloads
-        - opensearchusers
-      verbs:
         - get
         - list
         - patch
@@ -570,7 +888,9 @@ rules:
       resources:
         - kafkaacls
         - kafkausers
+        - mirrors
         - topics
+        - usercertificates
       verbs:
         - get
         - list
@@ -608,11 +928,21 @@ rules:
     - apiGroups:
         - clusterresources.instaclustr.com
       resources:
+        - awsencryptionkeys
+        - awsendpointserviceprincipals
+        - awssecuritygroupfirewallrules
+        - awsvpcpeerings
+        - azurevnetpeerings
+        - cassandrausers
         - clusterbackups
         - clusternetworkfirewallrules
+        - exclusionwindows
+        - gcpvpcpeerings
         - maintenanceevents
         - nodereloads
+        - opensearchegressrules
         - opensearchusers
+        - redisusers
       verbs:
         - get
         - list
@@ -621,11 +951,21 @@ rules:
     - apiGroups:
         - clusterresources.instaclustr.com
       resources:
+        - awsencryptionkeys/status
+        - awsendpointserviceprincipals/status
+        - awssecuritygroupfirewallrules/status
+        - awsvpcpeerings/status
+        - azurevnetpeerings/status
+        - cassandrausers/status
         - clusterbackups/status
         - clusternetworkfirewallrules/status
+        - exclusionwindows/status
+        - gcpvpcpeerings/status
         - maintenanceevents/status
         - nodereloads/status
+        - opensearchegressrules/status
         - opensearchusers/status
+        - redisusers/status
       verbs:
         - update
     - apiGroups:
@@ -670,7 +1010,9 @@ rules:
       resources:
         - kafkaacls
         - kafkausers
+        - mirrors
         - topics
+        - usercertificates
       verbs:
         - get
         - list
@@ -681,18 +1023,30 @@ rules:
       resources:
         - kafkaacls/status
         - kafkausers/status
+        - mirrors/status
         - topics/status
+        - usercertificates/status
       verbs:
         - update
   view:
     - apiGroups:
         - clusterresources.instaclustr.com
       resources:
+        - awsencryptionkeys
+        - awsendpointserviceprincipals
+        - awssecuritygroupfirewallrules
+        - awsvpcpeerings
+        - azurevnetpeerings
+        - cassandrausers
         - clusterbackups
         - clusternetworkfirewallrules
+        - exclusionwindows
+        - gcpvpcpeerings
         - maintenanceevents
         - nodereloads
+        - opensearchegressrules
         - opensearchusers
+        - redisusers
       verbs:
         - get
         - list
@@ -716,6 +1070,7 @@ rules:
         - kafkaacls
         - kafkausers
         - topics
+        - usercertificates
       verbs:
         - get
         - list
@@ -724,11 +1079,21 @@ rules:
     - apiGroups:
         - clusterresources.instaclustr.com
       resources:
+        - awsencryptionkeys
+        - awsendpointserviceprincipals
+        - awssecuritygroupfirewallrules
+        - awsvpcpeerings
+        - azurevnetpeerings
+        - cassandrausers
         - clusterbackups
         - clusternetworkfirewallrules
+        - exclusionwindows
+        - gcpvpcpeerings
         - maintenanceevents
         - nodereloads
+        - opensearchegressrules
         - opensearchusers
+        - redisusers
       verbs:
         - create
         - delete
@@ -770,9 +1135,23 @@ rules:
         - kafkaacls
         - kafkausers
         - topics
+        - usercertificates
       verbs:
         - create
         - delete
         - deletecollection
         - patch
         - update
+    - apiGroups:
+        - kafkamanagement.instaclustr.com
+      resources:
+        - mirrors
+      verbs:
+        - create
+        - delete
+        - deletecollection
+        - get
+        - list
+        - patch
+        - update
+        - watch

@@ -234,6 +234,32 @@ data:
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
     if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_CassandraUser: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_RedisUser: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.kafkamanagement.instaclustr.com_Topic: |
     local status = obj.status or {}
     local by = {}
@@ -274,6 +300,136 @@ data:
     if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.clusterresources.instaclustr.com_ClusterBackup: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_AWSVPCPeering: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_AzureVNetPeering: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_GCPVPCPeering: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_AWSSecurityGroupFirewallRule: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_AWSEndpointServicePrincipal: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_AWSEncryptionKey: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_ExclusionWindow: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.clusterresources.instaclustr.com_OpenSearchEgressRules: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.kafkamanagement.instaclustr.com_Mirror: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.kafkamanagement.instaclustr.com_UserCertificate: |
     local status = obj.status or {}
     local by = {}
     for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end

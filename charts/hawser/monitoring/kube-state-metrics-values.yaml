@@ -48,8 +48,18 @@ rbac:
         - maintenanceevents
         - nodereloads
         - opensearchusers
+        - cassandrausers
+        - redisusers
         - clusternetworkfirewallrules
         - clusterbackups
+        - awsvpcpeerings
+        - azurevnetpeerings
+        - gcpvpcpeerings
+        - awssecuritygroupfirewallrules
+        - awsendpointserviceprincipals
+        - awsencryptionkeys
+        - exclusionwindows
+        - opensearchegressrules
       verbs:
         - list
         - watch
@@ -59,6 +69,8 @@ rbac:
         - kafkausers
         - topics
         - kafkaacls
+        - mirrors
+        - usercertificates
       verbs:
         - list
         - watch
@@ -1144,6 +1156,88 @@ customResourceState:
                   - "[type=Reconciling]"
                   - reason
         - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: CassandraUser
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: RedisUser
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
             group: kafkamanagement.instaclustr.com
             version: v1beta1
             kind: Topic
@@ -1270,6 +1364,416 @@ customResourceState:
             group: clusterresources.instaclustr.com
             version: v1beta1
             kind: ClusterBackup
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: AWSVPCPeering
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: AzureVNetPeering
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: GCPVPCPeering
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: AWSSecurityGroupFirewallRule
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: AWSEndpointServicePrincipal
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: AWSEncryptionKey
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: ExclusionWindow
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: clusterresources.instaclustr.com
+            version: v1beta1
+            kind: OpenSearchEgressRules
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: kafkamanagement.instaclustr.com
+            version: v1beta1
+            kind: Mirror
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: kafkamanagement.instaclustr.com
+            version: v1beta1
+            kind: UserCertificate
           metricNamePrefix: hawser
           labelsFromPath:
             name:

@@ -72,8 +72,8 @@ export class Api {
   }
 
   /** Undefined for any 404, a gateway's too. That proves nothing, so the caller must settle it by a list. */
-  *lookUp(purpose: string, target: string): Reads<Json | undefined> {
-    const reply = yield* httpRead(this.#request(target));
+  *lookUp(purpose: string, target: string, maxAge?: number): Reads<Json | undefined> {
+    const reply = yield* httpRead({ ...this.#request(target), maxAge });
     return reply.status === 404 ? undefined : bodyOf(purpose, reply);
   }
 

@@ -23,6 +23,8 @@ import { markerOf } from './kinds/clusters/fields.ts';
 import { wantedName } from './kinds/clusters/locate.ts';
 import { searchClusters, summaries } from './kinds/clusters/remote.ts';
 import { describeCluster, readInventory, type ListedCluster } from './kinds/inventory.ts';
+import { COLLECTIONS } from './kinds/keyed/all.ts';
+import { idIn } from './kinds/keyed/life.ts';
 import { credentialsIn, secretOf } from './kinds/users/secret.ts';
 import type { UserSpec } from './kinds/users/user-api.ts';
 import { mayRefer, ownedId } from './ownership.ts';
@@ -108,7 +110,7 @@ function* auditAccount(login: Login, ids: string[], site: Site): Reads<Audit> {
   const named = new Set(usersOf(...ids).map((one) => keyOf(one, site.kinds)));
   for (const found of outsideClusters) {
     const shown = { kind: found.kind.resource.kind, name: nameOfFound(found) };
-    add(found, shown, named.has(stringifyJson([shown.kind, shown.name])));
+    add(found, shown, isAmong(named, found));
   }
 
   const { clusters } = yield* readInventory(api, APPLICATIONS);
@@ -122,7 +124,7 @@ function* auditAccount(login: Login, ids: string[], site: Site): Reads<Audit> {
       const [{ kind }, name] = [found.kind.resource, nameOfFound(found)];
       if (kind === app.resource.kind) add(found, { kind, name: remote.name, cluster: id }, owners.length > 0);
       else if (!outsideClusters.some(({ what }) => what === found.what))
-        add(found, { kind, name, cluster: remote.name }, declared.has(stringifyJson([kind, name])));
+        add(found, { kind, name, cluster: remote.name }, isAmong(declared, found));
     }
     if (owners.length > 0 && remote.status !== 'RUNNING')
       notes.push(`The ${describeCluster(cluster)} is ${remote.status}, so what is in it was not audited`);
@@ -186,7 +188,16 @@ function* declaredOn(
   return declared;
 }
 
+function isAmong(keys: Set<string>, found: Listed): boolean {
+  const { kind } = found.kind.resource;
+  return [nameOfFound(found), { id: found.externalId }].some((key) => keys.has(stringifyJson([kind, key])));
+}
+
+/** An object that has Instaclustr's id declares that resource, and no other of the same name. */
 function keyOf(object: KubeObject, kinds: readonly AnyKind[]): string {
+  const collection = COLLECTIONS.find(({ resource }) => isA(object, resource));
+  const id = collection && idIn(collection, object);
+  if (id) return stringifyJson([object.kind, { id }]);
   const kind = kinds.find(({ resource }) => isA(object, resource));
   return stringifyJson([object.kind, kind && nameIn(kind, object)]);
 }

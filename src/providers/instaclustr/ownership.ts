@@ -7,7 +7,7 @@ import { stall } from './api.ts';
 import type { ObjectReference } from './schema.ts';
 import type { Options } from './settings.ts';
 
-type Owner = KubeObject<unknown, { id?: string; state?: string }>;
+type Owner = KubeObject<unknown, { id?: string; state?: string; dataCentres?: { id?: string }[] }>;
 
 /** The cluster that an object stands for. The replaced operator's objects have only their status to say. */
 export function namedId(cluster: KubeObject<unknown, { id?: string }>): string | undefined {
@@ -29,14 +29,22 @@ export function provenId(cluster: Owner): string | undefined {
   return state !== 'DELETED' && id === ownedId(cluster) ? id : undefined;
 }
 
-/** The object whose consent a namespace needs for the cluster of this id, and lacks. */
+/** Whether an id is that of the object's cluster, as `idOf` tells it, or of one of that cluster's data centres. */
+export function covers(idOf: (cluster: Owner) => string | undefined, cluster: Owner, id: string): boolean {
+  const own = idOf(cluster);
+  return (
+    own === id || (own !== undefined && (cluster.status?.dataCentres ?? []).some((one) => one.id === id))
+  );
+}
+
+/** The object whose consent a namespace needs for the cluster or data centre of this id, and lacks. */
 export function withholder<T extends Owner>(
   options: Options,
   namespace: string,
   id: string,
   clusters: T[],
 ): T | undefined {
-  const owners = clusters.filter((cluster) => provenId(cluster) === id);
+  const owners = clusters.filter((cluster) => covers(provenId, cluster, id));
   return owners.some((owner) => mayRefer(options, namespace, owner)) ? undefined : owners[0];
 }
 

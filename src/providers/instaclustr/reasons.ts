@@ -9,6 +9,8 @@ export const reasons = {
   BackupNotSeen: {},
   BackupRequested: {},
   BackupRunning: {},
+  CertificateExpired: {},
+  CertificateExpiring: {},
   ClusterFailed: {},
   ClusterNotFound: { blocks: true },
   Completed: {},
@@ -27,6 +29,8 @@ export const reasons = {
   OperationFailed: {},
   OperationInProgress: {},
   PasswordNotChanged: {},
+  PeeringFailed: {},
+  PeeringPending: {},
   Provisioning: {},
   ReferenceNotAllowed: {},
   ReloadFailed: {},
@@ -42,6 +46,7 @@ export const reasons = {
   UnreadableReply: {},
   UnsupportedCluster: { blocks: true },
   WaitingForCluster: {},
+  WaitingForUser: {},
 } satisfies Reasons;
 
 declare module '../../sdk/reasons.ts' {

@@ -1,6 +1,6 @@
 import { resourceOf, type Resource } from '../../sdk/kube/objects.ts';
 
-const inGroup = (group: string, kind: string, plural: string): Resource => ({
+export const inGroup = (group: string, kind: string, plural: string): Resource => ({
   apiVersion: `${group}.instaclustr.com/v1beta1`,
   kind,
   plural,
@@ -18,6 +18,8 @@ export const KAFKA_USERS = inGroup('kafkamanagement', 'KafkaUser', 'kafkausers')
 export const TOPICS = inGroup('kafkamanagement', 'Topic', 'topics');
 export const KAFKA_ACLS = inGroup('kafkamanagement', 'KafkaACL', 'kafkaacls');
 export const OPENSEARCH_USERS = inGroup('clusterresources', 'OpenSearchUser', 'opensearchusers');
+export const CASSANDRA_USERS = inGroup('clusterresources', 'CassandraUser', 'cassandrausers');
+export const REDIS_USERS = inGroup('clusterresources', 'RedisUser', 'redisusers');
 export const BACKUPS = inGroup('clusterresources', 'ClusterBackup', 'clusterbackups');
 export const MAINTENANCE_EVENTS = inGroup('clusterresources', 'MaintenanceEvents', 'maintenanceevents');
 export const NODE_RELOADS = inGroup('clusterresources', 'NodeReload', 'nodereloads');

@@ -12,9 +12,10 @@ import { APPLICATIONS } from './kinds/applications/all.ts';
 import type { ClusterObject } from './kinds/clusters/context.ts';
 import { unusable } from './kinds/clusters/fields.ts';
 import { creationFaults } from './kinds/clusters/rules.ts';
+import { COLLECTIONS } from './kinds/keyed/all.ts';
 import { faultOf } from './kinds/resources/acl.ts';
 import { KAFKA_ACLS } from './resources.ts';
-import type { ClusterChoice } from './schema.ts';
+import { givenId, type ClusterChoice } from './schema.ts';
 
 // An object that names its cluster by `clusterRef` relates it, and so has the usual outline.
 
@@ -35,16 +36,15 @@ function check(object: KubeObject): Objection[] {
   const fault = app ? unusable(app, cluster.spec) : isA(object, KAFKA_ACLS) && faultOf(object.spec as never);
   // A cluster that exists is whatever Instaclustr says, and a file does not tell whether it does.
   const doubts = app && !annotation(object, 'adopt') ? creationFaults(app, cluster) : [];
+  const doubt = COLLECTIONS.find(({ resource }) => isA(object, resource))?.fault?.(object.spec as never);
+  if (doubt) doubts.push(doubt);
   return [
     ...(fault ? [inOwnWords(fault)] : []),
     ...doubts.map((message) => ({ ...inOwnWords(message), isWarning: true, isAboutCreation: true })),
   ];
 }
 
-function clusterIdOf({ spec }: KubeObject): string | undefined {
-  const { clusterId, clusterRef } = spec as ClusterChoice;
-  return clusterRef?.name ? undefined : clusterId;
-}
+const clusterIdOf = ({ spec }: KubeObject): string | undefined => givenId(spec as ClusterChoice);
 
 function usersOf(object: KubeObject): Reference[] {
   const users = applicationOf(object)?.users;

@@ -1,6 +1,6 @@
 /** What no document of the vendor settles. A client has to work whichever way each point falls. */
 export interface Behaviour {
-  /** How long a new cluster is missing from the list. */
+  /** How long a new cluster, or a new member of a collection, is missing from its list. */
   listingDelay: number;
   searchTerms: 'all-must-match' | 'any-may-match' | 'ignored';
   nodesListed: 'at-once' | 'when-provisioned';
@@ -9,7 +9,7 @@ export interface Behaviour {
   sizesDuringResize: 'old' | 'new';
   resizeReplacesNodes: boolean;
   failedOperationClears: 'by-itself' | 'with-next-resize';
-  /** How long a deleted cluster or firewall rule reads as DELETED before it answers 404. */
+  /** How long a deleted cluster, firewall rule or AWS peering reads as DELETED before it answers 404. */
   deletedVisibleFor: number;
   twoFactorDeleteStatus: 202 | 204;
   stateAwaitingConfirmation: 'RUNNING' | 'DELETING';
@@ -33,7 +33,8 @@ export interface Behaviour {
   showsV1Clusters: boolean;
   offersRedisAndZookeeper: boolean;
   ingestUrlSuffix: 'Url' | 'URL';
-  resetsOpenSearchPasswords: boolean;
+  /** Those of OpenSearch's and Cassandra's users. */
+  resetsBundlePasswords: boolean;
   aclWriteKeepsInitialPermissions: boolean;
   missingAcl: 'not-found' | 'empty-list';
   modifyConfigsStatus: 200 | 202;
@@ -57,6 +58,15 @@ export interface Behaviour {
   badInputStatus: 400 | 422;
   badCredentialsStatus: 401 | 403;
   busyStatus: 409 | 400;
+  /** Of a peering, a mirror, a certificate or the like that exists already. */
+  secondCreate: 'makes-another' | 'refused';
+  deletesKeyInUse: boolean;
+  editsExclusionWindows: boolean;
+  showsMirrorSecrets: boolean;
+  mirrorStatus: 'IN_SYNC' | 'RUNNING';
+  signingRequestShown: 'as-sent' | 'rewrapped';
+  revokedCertificate: 'not-found' | 'still-shown';
+  renewalKeepsId: boolean;
 }
 
 export const LIKELY: Behaviour = {
@@ -85,7 +95,7 @@ export const LIKELY: Behaviour = {
   showsV1Clusters: true,
   offersRedisAndZookeeper: true,
   ingestUrlSuffix: 'Url',
-  resetsOpenSearchPasswords: true,
+  resetsBundlePasswords: true,
   aclWriteKeepsInitialPermissions: false,
   missingAcl: 'not-found',
   modifyConfigsStatus: 202,
@@ -103,6 +113,14 @@ export const LIKELY: Behaviour = {
   badInputStatus: 400,
   badCredentialsStatus: 401,
   busyStatus: 409,
+  secondCreate: 'makes-another',
+  deletesKeyInUse: false,
+  editsExclusionWindows: false,
+  showsMirrorSecrets: true,
+  mirrorStatus: 'IN_SYNC',
+  signingRequestShown: 'as-sent',
+  revokedCertificate: 'not-found',
+  renewalKeepsId: false,
 };
 
 /** Every point the other way. */
@@ -132,7 +150,7 @@ export const CONTRARY: Behaviour = {
   showsV1Clusters: false,
   offersRedisAndZookeeper: false,
   ingestUrlSuffix: 'URL',
-  resetsOpenSearchPasswords: false,
+  resetsBundlePasswords: false,
   aclWriteKeepsInitialPermissions: true,
   missingAcl: 'empty-list',
   modifyConfigsStatus: 200,
@@ -150,6 +168,14 @@ export const CONTRARY: Behaviour = {
   badInputStatus: 422,
   badCredentialsStatus: 403,
   busyStatus: 400,
+  secondCreate: 'refused',
+  deletesKeyInUse: true,
+  editsExclusionWindows: true,
+  showsMirrorSecrets: false,
+  mirrorStatus: 'RUNNING',
+  signingRequestShown: 'rewrapped',
+  revokedCertificate: 'still-shown',
+  renewalKeepsId: true,
 };
 
 export interface Io {

@@ -1,6 +1,6 @@
 import type { Static, TSchema } from 'typebox';
 import Value from 'typebox/value';
-import { isObject } from '../../data/json.ts';
+import { isObject, type JsonObject } from '../../data/json.ts';
 import type { Io } from './behaviour.ts';
 import type { SimulatedCluster } from './cluster.ts';
 
@@ -10,6 +10,19 @@ export interface Account {
   readOnlyKey?: string;
   /** Every cluster it ever had. */
   clusters: SimulatedCluster[];
+  /** Every member that its collections ever had. */
+  members: Member[];
+}
+
+/** A peering, a mirror, a certificate or the like. */
+export interface Member {
+  /** The name of its schema in the vendor's document. */
+  schema: string;
+  id: string;
+  /** As it was asked for. Change it to play a change made elsewhere: it wins over what is filled in. */
+  body: JsonObject;
+  createdAt: number;
+  deletedAt?: number;
 }
 
 export class Refusal extends Error {
@@ -80,9 +93,9 @@ export class Call {
   }
 
   /** The id of a topic, a user or an ACL is its cluster's, an underscore, and its name. */
-  inKafka(id: string): [SimulatedCluster, string] {
+  inCluster(id: string, application = 'kafka'): [SimulatedCluster, string] {
     const [clusterId = '', ...name] = id.split('_');
-    return [this.runningCluster(clusterId, 'kafka'), name.join('_')];
+    return [this.runningCluster(clusterId, application), name.join('_')];
   }
 
   /** For a route whose document defines no 404. */

@@ -50,17 +50,17 @@ export const kafkaRoutes: Routes = {
     return [202, { ...describeUser(cluster, username), initialPermissions: options.initialPermissions }];
   },
 
-  'GET /resources/applications/kafka/users/v3/*': (call, id) => [200, describeUser(...call.inKafka(id))],
+  'GET /resources/applications/kafka/users/v3/*': (call, id) => [200, describeUser(...call.inCluster(id))],
 
   'PUT /resources/applications/kafka/users/v3/*'(call, id) {
-    const [cluster, name] = call.inKafka(id);
+    const [cluster, name] = call.inCluster(id);
     const { password, authMechanism, saslScramMechanism: mechanism } = call.body(Type.Object(user));
     Object.assign(found(cluster.users.get(name), 'User'), { password, mechanism, authMechanism });
     return [202, describeUser(cluster, name)];
   },
 
   'DELETE /resources/applications/kafka/users/v3/*'(call, id) {
-    const [cluster, name] = call.inKafka(id);
+    const [cluster, name] = call.inCluster(id);
     return removed(cluster.users, name);
   },
 
@@ -74,13 +74,13 @@ export const kafkaRoutes: Routes = {
   'PUT /resources/applications/kafka/acls/v2/*': writeAcls,
 
   'GET /resources/applications/kafka/acls/v2/*'(call, id) {
-    const list = describeAcls(...call.inKafka(id));
+    const list = describeAcls(...call.inCluster(id));
     const missing = list.acls.length === 0 && call.io.behaviour.missingAcl === 'not-found';
     return missing ? call.notFound('ACL') : [200, list];
   },
 
   'DELETE /resources/applications/kafka/acls/v2/*'(call, id) {
-    const [cluster, name] = call.inKafka(id);
+    const [cluster, name] = call.inCluster(id);
     return removed(cluster.acls, name);
   },
 

@@ -7,12 +7,13 @@ import {
 } from '../simulator.ts';
 import { backupRoutes } from './backup-routes.ts';
 import { LIKELY, type Behaviour, type Io } from './behaviour.ts';
-import { Call, Refusal, type Account, type Answer } from './call.ts';
+import { Call, Refusal, type Account, type Answer, type Member } from './call.ts';
 import type { SimulatedCluster } from './cluster.ts';
 import { clusterRoutes } from './cluster-routes.ts';
+import { collectionRoutes } from './collection-routes.ts';
 import { firewallRoutes } from './firewall-routes.ts';
 import { kafkaRoutes } from './kafka-routes.ts';
-import { openSearchRoutes } from './opensearch-routes.ts';
+import { userRoutes } from './user-routes.ts';
 import { postgresqlRoutes } from './postgresql-routes.ts';
 import { topicRoutes } from './topic-routes.ts';
 
@@ -32,8 +33,9 @@ const ROUTES = Object.entries({
   ...postgresqlRoutes,
   ...kafkaRoutes,
   ...topicRoutes,
-  ...openSearchRoutes,
+  ...userRoutes,
   ...firewallRoutes,
+  ...collectionRoutes,
 }).map(([route, answer]) => {
   const full = route.replace(/ (?!\/provisioning)/, ' /cluster-management/v2');
   return { pattern: new RegExp(`^${full.replaceAll('*', '([^/]+)')}/?$`), answer };
@@ -55,8 +57,8 @@ export class InstaclustrSimulator implements Simulator, Io {
     this.addAccount(SANDBOX_ACCOUNT);
   }
 
-  addAccount(credentials: Omit<Account, 'clusters'>): void {
-    this.#accounts.set(credentials.username, { ...credentials, clusters: [], recent: [] });
+  addAccount(credentials: Omit<Account, 'clusters' | 'members'>): void {
+    this.#accounts.set(credentials.username, { ...credentials, clusters: [], members: [], recent: [] });
   }
 
   /** Every cluster that was ever created, and so billed. */
@@ -68,6 +70,11 @@ export class InstaclustrSimulator implements Simulator, Io {
 
   clusters(username?: string): SimulatedCluster[] {
     return this.everCreated(username).filter(({ state }) => state !== 'DELETED');
+  }
+
+  /** Every member that the account's collections ever had. */
+  members(username = SANDBOX_ACCOUNT.username): Member[] {
+    return this.#accounts.get(username)?.members ?? [];
   }
 
   handle(request: SimulatedRequest): SimulatedReply {

@@ -39,19 +39,19 @@ export const topicRoutes: Routes = {
   },
 
   'GET /resources/applications/kafka/topics/v2/*'(call, id) {
-    const [cluster, name] = call.inKafka(id);
+    const [cluster, name] = call.inCluster(id);
     return cluster.topics.has(name) ? [200, describe(call, cluster, name)] : call.notFound('Topic');
   },
 
   'PUT /operations/applications/kafka/topics/v2/*/modify-configs/v2'(call, id) {
-    const [cluster, name] = call.inKafka(id);
+    const [cluster, name] = call.inCluster(id);
     const { configs } = call.body(Type.Object({ configs: Configs }));
     configure(call, found(cluster.topics.get(name), 'Topic'), configs);
     return [call.io.behaviour.modifyConfigsStatus, describe(call, cluster, name)];
   },
 
   'PUT /resources/applications/kafka/topics/v3/*'(call, id) {
-    const [cluster, name] = call.inKafka(id);
+    const [cluster, name] = call.inCluster(id);
     const topic = found(cluster.topics.get(name), 'Topic');
     const { configs, partitions = topic.partitions } = call.body(
       Type.Object({ configs: Configs, partitions: Type.Optional(PartitionCount) }),
@@ -63,7 +63,7 @@ export const topicRoutes: Routes = {
   },
 
   'DELETE /resources/applications/kafka/topics/v2/*'(call, id) {
-    const [cluster, name] = call.inKafka(id);
+    const [cluster, name] = call.inCluster(id);
     if (isKafka(cluster.definition) && !cluster.definition.allowDeleteTopics) {
       throw call.badInput('Topic deletion is disabled');
     }

@@ -184,6 +184,16 @@ it.each([
     [/^warning: .*3 or 5/],
   ],
   [
+    'a peering that could not be created',
+    [example('instaclustr/awsvpcpeering', { peerRegion: '', cdcId: 'a', clusterRef: {} })],
+    [/^warning: spec.peerRegion is required/],
+  ],
+  [
+    'a certificate without its cluster and its user',
+    [example('instaclustr/usercertificate')],
+    [/^warning: spec.clusterRef.name names Kafka/, /^warning: spec.userRef.name names KafkaUser/],
+  ],
+  [
     'an empty ACL',
     [example('instaclustr/kafkaacl', { acls: [], clusterId: 'a', clusterRef: {} })],
     [/^error: spec.acls needs/],

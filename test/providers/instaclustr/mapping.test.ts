@@ -153,11 +153,11 @@ describe.skipIf(lacks('upstream'))('the CRDs', () => {
     ['crds', 8],
     ['crds-2023', 2],
     ['crds-more/v0.1.5', 6],
-    ['crds-more/main', 8],
+    ['crds-more/main', 20],
   ])("only widen the operator's in %s", (folder, count) => {
     const ours = crds(instaclustr.kinds(readSettings(instaclustr.settings)));
     const files = readdirSync(upstream('instaclustr', folder)).filter(
-      (file) => folder !== 'crds-more/main' || /^clusters\.|maintenance|reload/.test(file),
+      (file) => !file.includes('postgresqlusers'),
     );
     const theirs = readManifests(...files.map((file) => upstream('instaclustr', folder, file)));
     const schema = (crd) => crd.spec.versions[0].schema.openAPIV3Schema;

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { handBack } from '../../../src/commands/hand-back.ts';
+import { makePlan } from '../../../src/commands/plan/plan.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
 import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
@@ -10,6 +11,7 @@ import {
   control,
   copyOf,
   CREDENTIALS,
+  example,
   examples,
   formerly,
   kafka,
@@ -204,13 +206,138 @@ describe('handing back', () => {
 
 it('advises to orphan what an unserved object owns', async () => {
   const { bed } = scene();
-  const certificates = {
-    apiVersion: 'kafkamanagement.instaclustr.com/v1beta1',
-    kind: 'UserCertificate',
-    plural: 'usercertificates',
-  };
-  bed.cluster.install(certificates);
-  bed.cluster.apply({ ...certificates, metadata: { name: 'checkout' } });
+  const forks = { apiVersion: 'kafkamanagement.instaclustr.com/v1beta1', kind: 'Fork', plural: 'forks' };
+  bed.cluster.install(forks);
+  bed.cluster.apply({ ...forks, metadata: { name: 'checkout' } });
   const [{ remedy }] = await bed.run(instaclustr.predecessor.examine(settings));
   expect(remedy).toMatch(/--cascade=orphan.*private key/);
+});
+
+it('names each PostgreSQLUser, the finalizers that it left, and the rules that were made for it', async () => {
+  const { bed } = scene();
+  const users = { apiVersion: rule().apiVersion, kind: 'PostgreSQLUser', plural: 'postgresqlusers' };
+  const finalizers = [`${OLD_FINALIZER}_default_app`];
+  bed.cluster.install(users);
+  for (const object of [
+    {
+      ...users,
+      metadata: { name: 'app', finalizers },
+      spec: { secretRef: { name: 'login', namespace: 'default' } },
+    },
+    secret('login', { username: 'app' }, { finalizers }),
+    rule({ clusterRef: null, clusterId: 'c1' }, { name: 'firewall-rule-c1-node-a' }),
+    rule(),
+  ])
+    bed.cluster.apply(object);
+  expect(await bed.run(instaclustr.predecessor.examine(settings))).toMatchObject([
+    {
+      code: 'UnservedKind',
+      message: expect.stringMatching(/: PostgreSQLUser default\/app$/),
+      remedy: expect.stringMatching(
+        /_app from PostgreSQLUser default\/app, .*_app from Secret default\/login/,
+      ),
+    },
+    { code: 'NodeFirewallRules', message: expect.stringMatching(/: \w+ default\/firewall-rule-c1-node-a$/) },
+  ]);
+});
+
+describe('keyed resources and certificates', () => {
+  const peering = example('awsvpcpeering');
+  const host = kafka({ userRefs: [{ name: 'checkout', namespace: 'default' }] });
+  const all = (...kinds) => kinds.map((kind) => example(kind)());
+
+  it('are planned as creates beside their new cluster, and beside one that runs', async () => {
+    const { bed, vendor, running } = scene();
+    const manifests = all('awsvpcpeering', 'awsencryptionkey', 'usercertificate');
+    const { objects } = await plan(bed, [host, ...examples('kafkauser'), ...manifests]);
+    expect([objects.map(({ action }) => action), vendor.writes]).toEqual([Array(5).fill('create'), []]);
+
+    await running(host, ...examples('kafkauser'));
+    const inputs = manifests.map((object) => ({ object, origin: '-' }));
+    const later = await makePlan({ kinds: bed.kinds, runtime: bed.runtime, hasCluster: true, inputs });
+    expect(later.objects.map(({ action, steps }) => [action, ...steps])).toEqual([
+      ['create', 'create AWS peering 123456789012 vpc-0123456789abcdef0'],
+      ['create', expect.stringMatching(/^create encryption key arn:/)],
+      ['create', 'create Secret default/checkout-csr', 'create a certificate for KafkaUser default/checkout'],
+    ]);
+  });
+
+  it('are imported so that applying them writes nothing', async () => {
+    const { bed, vendor, wait, reason } = scene();
+    const at = (cloudProvider, more) =>
+      vendor.existing(
+        kafkaBody({ name: cloudProvider, privateNetworkCluster: true }, { cloudProvider, ...more }),
+      );
+    const aws = at('AWS_VPC', { privateLink: [{ advertisedHostname: 'kafka.example' }] });
+    const byId = (kind, spec) =>
+      control(example(kind)({ clusterRef: null, ...spec }), 'deletion-policy', 'retain');
+    const made = [
+      byId('awsvpcpeering', { cdcId: aws.dataCentreId }),
+      byId('azurevnetpeering', { cdcId: at('AZURE_AZ').dataCentreId }),
+      byId('gcpvpcpeering', { cdcId: at('GCP').dataCentreId }),
+      byId('awsendpointserviceprincipal', { clusterDataCenterId: aws.dataCentreId }),
+      byId('awssecuritygroupfirewallrule', { clusterId: aws.id }),
+      byId('exclusionwindow', { clusterId: aws.id }),
+      byId('opensearchegressrules', { clusterId: vendor.existing(openSearchBody()).id }),
+      byId('awsencryptionkey'),
+    ];
+    await bed.apply(...made);
+    await wait();
+    await bed.delete(...made);
+    const writes = vendor.writes.length;
+
+    const { manifests } = await bed.run(
+      instaclustr.importer.run({ settings, documents: [], includeSecrets: false }),
+    );
+    const keyed = manifests.filter(({ apiVersion }) => !apiVersion.startsWith('clusters.'));
+    const kindsOf = (all) => all.map(({ kind }) => String(kind)).sort((a, b) => a.localeCompare(b));
+    expect(kindsOf(keyed)).toEqual(kindsOf(made));
+    expect(await plan(bed, manifests)).toMatchObject({ result: 'in-step' });
+    await bed.apply(...manifests);
+    expect([new Set(keyed.map(reason)), vendor.writes.length]).toEqual([new Set(['InSync']), writes]);
+  });
+
+  it('are handed back with their ids, so that the operator creates none again', async () => {
+    const { bed, vendor, running, status } = scene();
+    const manifests = all('awsvpcpeering', 'usercertificate');
+    await running(host, ...examples('kafkauser'), ...manifests);
+    vendor.loseReply(/^POST/);
+    vendor.behaviour.listingDelay = Infinity;
+    await bed.apply(example('exclusionwindow')());
+    const ids = () => [status(manifests[0]).id, status(manifests[1]).certId];
+    const before = ids();
+    for (const one of manifests) bed.cluster.setStatus(one, {});
+    const { predecessor } = instaclustr;
+    const { notes } = await handBack({
+      kinds: bed.kinds,
+      predecessor,
+      settings,
+      io: bed.runtime.io,
+      dryRun: false,
+    });
+    expect([ids(), manifests.flatMap((one) => bed.cluster.get(one).metadata.finalizers)]).toEqual([
+      before,
+      [OLD_FINALIZER, OLD_FINALIZER],
+    ]);
+    expect([...notes].join()).toContain(
+      'no exclusion window, so the operator will create one, though one may exist',
+    );
+  });
+
+  it('are named by doctor if they lack a consent, or will stall', async () => {
+    const { bed, running } = scene();
+    const { dataCentreId: cdcId } = await running(kafka());
+    bed.cluster.apply(peering({ clusterRef: { namespace: 'default' } }, { namespace: 'by-name' }));
+    bed.cluster.apply(peering({ clusterRef: null, cdcId }, { namespace: 'by-id' }));
+    bed.cluster.apply(formerly(peering(), { id: 'gone', statusCode: 'DELETED' }));
+    const findings = [
+      ...(await bed.run(instaclustr.predecessor.examine(settings))),
+      ...(await bed.run(instaclustr.examine(settings))),
+    ];
+    expect(findings.map(({ code, message }) => `${code} ${/AWSVPCPeering (\S+)/.exec(message)[1]}`)).toEqual([
+      'ReferenceNotAllowed by-name/shop',
+      'ExternalDeleted default/shop',
+      'ReferenceNotAllowed by-id/shop',
+    ]);
+  });
 });

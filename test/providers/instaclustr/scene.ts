@@ -29,7 +29,7 @@ export const MEMORY = 'state.hawser.dev/memory';
 export const ADDRESS = 'https://instaclustr.test';
 
 export const examples = (name) => readManifests(join(ROOT, 'examples/instaclustr', `${name}.yaml`));
-const example = (name) => {
+export const example = (name) => {
   const manifest = examples(name).at(-1);
   return (spec = {}, metadata = {}) =>
     mergePatch(manifest, { spec, metadata: { namespace: 'default', ...metadata } });
@@ -60,6 +60,16 @@ export const topic = example('topic');
 export const acl = example('kafkaacl');
 export const rule = example('clusternetworkfirewallrule');
 export const backup = example('clusterbackup');
+
+/** The example clusters that a manifest needs. */
+export function hostsOf({ spec }) {
+  const all = [kafka(), openSearch(), example('kafkaconnect')()];
+  const host = all.find(({ metadata }) => metadata.name === spec.clusterRef?.name);
+  return host?.spec.targetCluster ? [host, kafka()] : [host].filter(Boolean);
+}
+
+/** The peerings, certificates and the like that the default account has now. */
+export const live = (vendor) => vendor.members().filter(({ deletedAt }) => deletedAt === undefined);
 
 export const core = (kind, name, namespace = 'default') => ({
   apiVersion: 'v1',

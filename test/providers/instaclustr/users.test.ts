@@ -224,7 +224,7 @@ describe.each(BOTH_WAYS)('an OpenSearchUser, the %s way', (_, behaviour) => {
     await bed.apply(indexer('second-password'));
     await wait(5);
     expect([passwords(cluster).indexer, reason(openSearchUser()), vendor.sent(USER_WRITE).length]).toEqual(
-      behaviour.resetsOpenSearchPasswords
+      behaviour.resetsBundlePasswords
         ? ['second-password', 'InSync', 2]
         : ['first-password', 'PasswordNotChanged', 2],
     );

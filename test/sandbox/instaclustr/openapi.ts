@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { upstream } from '../../support/needs.ts';
 
-const DOCUMENT = upstream('instaclustr', 'instaclustr_openapi_v2.json');
+export const DOCUMENT = upstream('instaclustr', 'instaclustr_openapi_v2.json');
 const V2 = '/cluster-management/v2';
 const text = { type: 'string' };
 const named = (name) => ({ $ref: `#/components/schemas/${name}` });
@@ -152,6 +152,10 @@ const EXCEPTIONS = {
     const { deferredReason } = schemas.ClusterNetworkFirewallRuleV2.properties;
     for (const field of [ebsEncryptionKey, customVirtualNetworkId, end, completed, deferredReason])
       field.nullable = true;
+  },
+  'The document of 2026 marks the peerings that Instaclustr made for itself'({ schemas }) {
+    for (const name of ['AwsVpcPeerV2', 'AwsVpcPeerSummaryV2'])
+      schemas[name].properties.isManagedByInstaclustr = { type: 'boolean' };
   },
   'It lists almost no errors, so each is held to the error body of its API version, which a missing topic or ACL may lack'({
     paths,

@@ -8,11 +8,13 @@ import { CADENCE_EXTENSION } from './extensions/cadence.ts';
 import { POSTGRESQL_EXTENSION } from './extensions/postgresql.ts';
 import { maintenanceEventsKind } from './operations/maintenance-events.ts';
 import { nodeReloadKind } from './operations/node-reload.ts';
+import { COLLECTIONS } from './keyed/all.ts';
+import { keyedKind } from './keyed/kind.ts';
 import { aclKind } from './resources/acl.ts';
 import { firewallRuleKind } from './resources/firewall-rule.ts';
 import { topicKind } from './resources/topic.ts';
 import { userKind } from './users/kind.ts';
-import { KAFKA_USER_API, OPENSEARCH_USER_API } from './users/user-api.ts';
+import { USER_APIS } from './users/user-api.ts';
 
 const EXTENSIONS: Record<string, Extension> = {
   cadence: CADENCE_EXTENSION,
@@ -23,7 +25,8 @@ export function kindsFor(options: Options): AnyKind[] {
   return [
     ...APPLICATIONS.map((app) => clusterKind(app, options, EXTENSIONS[app.name])),
     ...[maintenanceEventsKind, nodeReloadKind].map((kind) => kind(options)),
-    ...[KAFKA_USER_API, OPENSEARCH_USER_API].map((userApi) => userKind(userApi, options)),
+    ...USER_APIS.map((userApi) => userKind(userApi, options)),
     ...[topicKind, aclKind, firewallRuleKind, backupKind].map((kind) => kind(options)),
+    ...COLLECTIONS.map((collection) => keyedKind(collection, options)),
   ];
 }

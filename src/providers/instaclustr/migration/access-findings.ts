@@ -5,9 +5,10 @@ import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import type { ClusterObject } from '../kinds/clusters/context.ts';
+import { COLLECTIONS } from '../kinds/keyed/all.ts';
 import { withholder } from '../ownership.ts';
 import { BACKUPS, FIREWALL_RULES, KAFKA_ACLS, TOPICS } from '../resources.ts';
-import type { ClusterChoice } from '../schema.ts';
+import { givenId, type ClusterChoice } from '../schema.ts';
 import { mayUseDefaultAccount, NAMESPACES_SETTING, readOptions, type Options } from '../settings.ts';
 
 type Holder = KubeObject<ClusterChoice | undefined>;
@@ -15,7 +16,13 @@ type Holder = KubeObject<ClusterChoice | undefined>;
 /** Names the objects that may not use their account or their cluster, with what would let them. */
 export function* examineAccess(settings: Settings): Reads<Finding[]> {
   const clusters = yield* listAcross<ClusterObject>(APPLICATIONS.map(({ resource }) => resource));
-  const children = yield* listAcross<Holder>([TOPICS, KAFKA_ACLS, FIREWALL_RULES, BACKUPS]);
+  const children = yield* listAcross<Holder>([
+    TOPICS,
+    KAFKA_ACLS,
+    FIREWALL_RULES,
+    BACKUPS,
+    ...COLLECTIONS.map(({ resource }) => resource),
+  ]);
   const byId = children.filter(({ spec }) => !spec?.clusterRef?.name);
   if (clusters.length + byId.length === 0) return [];
 
@@ -44,7 +51,7 @@ function withoutAccount(options: Options, holders: Holder[]): Finding[] {
 }
 
 function withoutConsent(options: Options, child: Holder, clusters: ClusterObject[]): Finding[] {
-  const id = child.spec?.clusterId;
+  const id = givenId(child.spec);
   const owner = id && withholder(options, child.metadata.namespace, id, clusters);
   return owner ? [lackOfConsent(child, `has the id of the cluster of ${nameOf(owner)}`)] : [];
 }

@@ -11,22 +11,22 @@ import type { Reads } from '../../../sdk/requests.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import { ClusterFacts, type ClusterObject } from '../kinds/clusters/context.ts';
 import { MARKER_TAG } from '../kinds/clusters/fields.ts';
+import { COLLECTIONS } from '../kinds/keyed/all.ts';
+import { idIn } from '../kinds/keyed/life.ts';
 import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
 import { ownedId } from '../ownership.ts';
-import {
-  BACKUPS,
-  KAFKA_ACLS,
-  KAFKA_USERS,
-  MAINTENANCE_EVENTS,
-  NODE_RELOADS,
-  OLD_FINALIZER,
-  TOPICS,
-} from '../resources.ts';
+import { BACKUPS, KAFKA_USERS, MAINTENANCE_EVENTS, NODE_RELOADS, OLD_FINALIZER } from '../resources.ts';
 
 /** A Kubernetes finalizer's name, after its prefix. */
 const MAX_FINALIZER_NAME = 63;
+/** The kinds to which Hawser has added `clusterRef`. */
+const NEEDS_ID: Record<string, string> = {
+  Topic: 'clusterId',
+  KafkaACL: 'clusterId',
+  Mirror: 'kafkaConnectClusterId',
+};
 const NOT_SPARED =
   'The operator spares neither a retained object nor a copy: under it, deleting the object deletes what it names.';
 
@@ -48,33 +48,43 @@ function* handBackOwn(object: KubeObject): Reads<HandBack> {
   if (app) return handBackCluster(app.resource, object as ClusterObject);
   if (APPLICATIONS.some(({ users }) => users && isA(object, users)))
     return yield* handBackUser(object as KubeObject<UserSpec>);
-  const needsId = [TOPICS, KAFKA_ACLS].some((one) => isA(object, one)) && !valueAt(object, 'spec.clusterId');
-  const note = `The operator knows no spec.clusterRef here: set spec.clusterId to ${memoryOf(object).id?.split('_')[0] ?? "the cluster's id"}.`;
-  return { finalizers: [OLD_FINALIZER], notes: needsId ? [note] : [] };
+  const collection = COLLECTIONS.find(({ resource }) => isA(object, resource));
+  const { id, inherited } = memoryOf(object);
+  const [parentId = "the cluster's id", ...key] = id?.split('_') ?? [];
+  const field = NEEDS_ID[object.kind];
+  const note = `The operator knows no spec.clusterRef here: set spec.${field} to ${parentId}.`;
+  const notes = field && !valueAt(object, `spec.${field}`) ? [note] : [];
+  if (!collection) return { finalizers: [OLD_FINALIZER], notes };
+  const own = (!inherited && key.join('_')) || idIn(collection, object) || undefined;
+  const linked = link(collection.resource, object, collection.noun, own, collection.idField);
+  return { ...linked, notes: [...notes, ...(linked.notes ?? [])] };
+}
+
+/** Without the id in the status, the operator would create it again. */
+function link(resource: Resource, object: KubeObject, noun: string, id?: string, field = 'id'): HandBack {
+  if (id === undefined) {
+    const { claims, inherited } = memoryOf(object);
+    const risk = inherited || claims.create?.state === 'open' ? ', though one may exist' : '';
+    const note = `It has no ${noun}, so the operator will create one${risk}. Delete the object first if it should not.`;
+    return { finalizers: [], notes: [note] };
+  }
+  const action: Action<object> = {
+    summary: `write ${id} to status.${field}`,
+    *run() {
+      yield* patch(resource, object, { status: { [field]: id } }, { subresource: 'status' });
+    },
+  };
+  return { finalizers: [OLD_FINALIZER], actions: valueAt(object.status, field) === id ? [] : [action] };
 }
 
 function handBackCluster(resource: Resource, cluster: ClusterObject): HandBack {
-  const { claims, facts, inherited } = memoryOf(cluster);
-  const id = ownedId(cluster);
-  if (id === undefined) {
-    const risk = inherited || claims.create?.state === 'open' ? ', though one may exist' : '';
-    const note = `It has no cluster, so the operator will create one${risk}. Delete the object first if it should not.`;
-    return { finalizers: [], notes: [note] };
-  }
-  const actions: Action<object>[] = [];
-  // Without the id in the status, the operator would create the cluster again.
-  if (cluster.status?.id !== id) {
-    actions.push({
-      summary: `write ${id} to status.id`,
-      *run() {
-        yield* patch(resource, cluster, { status: { id } }, { subresource: 'status' });
-      },
-    });
-  }
+  const linked = link(resource, cluster, 'cluster', ownedId(cluster));
+  if (linked.notes) return linked;
+  const { facts } = memoryOf(cluster);
   const { marker } = facts as ClusterFacts;
   const isUnstated = marker && valueAt(cluster, `spec.dataCentres[0].tags.${MARKER_TAG}`) !== marker;
   const note = `Add the tag "${MARKER_TAG}: ${marker}" to spec.dataCentres[0].tags, or the operator will take it for an external change.`;
-  return { finalizers: [OLD_FINALIZER], actions, notes: isUnstated ? [note] : [] };
+  return { ...linked, notes: isUnstated ? [note] : [] };
 }
 
 function* handBackUser(user: KubeObject<UserSpec>): Reads<HandBack> {

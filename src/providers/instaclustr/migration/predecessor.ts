@@ -1,35 +1,47 @@
-import { sameJson } from '../../../data/json.ts';
+import { objectIn, sameJson } from '../../../data/json.ts';
 import { valueAt } from '../../../data/paths.ts';
-import { note, problem, type Finding } from '../../../sdk/findings.ts';
+import { about, note, problem, type Finding } from '../../../sdk/findings.ts';
 import { discover, get, list, listAcross } from '../../../sdk/kube/client.ts';
-import { isA, nameOf, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
+import { isA, nameOf, SECRETS, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { MEMORY_ANNOTATION } from '../../../sdk/memory.ts';
 import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { kindsFor } from '../kinds/all.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import type { ClusterObject } from '../kinds/clusters/context.ts';
+import { COLLECTIONS } from '../kinds/keyed/all.ts';
+import { saysDeleted } from '../kinds/keyed/remote.ts';
 import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
 import { mayRefer } from '../ownership.ts';
-import { isOldFinalizer, KAFKA_USERS } from '../resources.ts';
-import type { ObjectReference } from '../schema.ts';
+import { FIREWALL_RULES, inGroup, isOldFinalizer, KAFKA_USERS } from '../resources.ts';
+import type { ClusterChoice, ObjectReference } from '../schema.ts';
 import { readOptions, type Options } from '../settings.ts';
 import { lackOfConsent } from './access-findings.ts';
 import { handBack } from './hand-back.ts';
 
 const USERS = APPLICATIONS.flatMap(({ users }) => users ?? []);
+const POSTGRESQL_USERS = inGroup('clusterresources', 'PostgreSQLUser', 'postgresqlusers');
 
 export const predecessor: Predecessor = {
   name: 'Instaclustr operator',
   image: /instaclustr.*operator|(^|\/)icoperator\//,
   isFinalizer: isOldFinalizer,
-  hasCreated: (status) => 'id' in status && Boolean(status.id),
+  hasCreated: (status) => Boolean(valueAt(status, 'id') ?? valueAt(status, 'certId')),
   *examine(settings) {
     const options = readOptions(settings);
-    const unserved = yield* orphanedKinds(kindsFor(options).map(({ resource }) => resource));
-    return [...unserved, ...(yield* examineClusters(options)), ...(yield* examineUsers(options))];
+    const unserved = yield* orphanedKinds([
+      ...kindsFor(options).map(({ resource }) => resource),
+      POSTGRESQL_USERS,
+    ]);
+    return [
+      ...unserved,
+      ...(yield* examineRoles()),
+      ...(yield* examineClusters(options)),
+      ...(yield* examineUsers(options)),
+      ...(yield* examineKeyed(options)),
+    ];
   },
   handBack,
 };
@@ -51,6 +63,59 @@ function* orphanedKinds(served: Resource[]): Reads<Finding[]> {
     }
   }
   return findings;
+}
+
+/** The API has no PostgreSQL users: the operator logged in to the database, and opened its firewall for that. */
+function* examineRoles(): Reads<Finding[]> {
+  const users = yield* list<KubeObject<UserSpec | undefined>>(POSTGRESQL_USERS);
+  const held: string[] = [];
+  for (const user of users) {
+    for (const one of [user, yield* secretOf(user)])
+      if (one?.metadata.finalizers?.includes(oldUserFinalizer(user)))
+        held.push(`${oldUserFinalizer(user)} from ${nameOf(one)}`);
+  }
+  const rules = (yield* list<KubeObject<ClusterChoice | undefined>>(FIREWALL_RULES)).filter(
+    ({ metadata, spec }) => metadata.name.startsWith(`firewall-rule-${spec?.clusterId}-`),
+  );
+  const release = held.length > 0 ? `Once the operator is stopped, remove ${held.join(', ')}. ` : '';
+  const unserved = problem(
+    'UnservedKind',
+    'Hawser does not serve PostgreSQLUser, so these roles stay as they are, and their passwords no longer follow their Secrets',
+    `${release}Delete the objects, and manage the roles with SQL.`,
+  );
+  const open = note(
+    'NodeFirewallRules',
+    "The operator opened PostgreSQL's firewall to each Kubernetes node. Hawser keeps these rules, and makes none for a new node",
+    'Delete those that no client needs, and declare rules of your own for the rest.',
+  );
+  return [...about(users.map(nameOf), unserved, Infinity), ...about(rules.map(nameOf), open)];
+}
+
+function* examineKeyed(options: Options): Reads<Finding[]> {
+  const findings: Finding[] = [];
+  const objects = yield* listAcross([FIREWALL_RULES, ...COLLECTIONS.map(({ resource }) => resource)]);
+  for (const object of objects) {
+    const kind =
+      valueAt(object, 'spec.clusterRef.clusterKind') ??
+      (object.kind === 'OpenSearchEgressRules' ? 'OpenSearch' : 'Kafka');
+    const cluster = APPLICATIONS.find(({ resource }) => resource.kind === kind)?.resource;
+    for (const [field, resource] of Object.entries({
+      clusterRef: cluster,
+      userRef: KAFKA_USERS,
+      secretRef: SECRETS,
+    })) {
+      const { name, namespace } = objectIn(valueAt(object, `spec.${field}`)) as Partial<ObjectReference>;
+      const target = resource && name && namespace && (yield* get(resource, namespace, name));
+      if (target) findings.push(...consentFinding(options, object, target));
+    }
+  }
+  const gone = objects.filter((one) => !isA(one, FIREWALL_RULES) && saysDeleted(objectIn(one.status)));
+  const stalls = note(
+    'ExternalDeleted',
+    'The operator found these deleted at Instaclustr, so they stall and are not made again',
+    'Delete each, and apply it again if it is still wanted.',
+  );
+  return [...findings, ...about(gone.map(nameOf), stalls)];
 }
 
 function* examineClusters(options: Options): Reads<Finding[]> {

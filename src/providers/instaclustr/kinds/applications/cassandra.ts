@@ -1,7 +1,7 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
 import { flag, integer, optionalFlag, optionalList, optionalText, text } from '../../../../sdk/schema.ts';
-import { KAFKAS } from '../../resources.ts';
+import { CASSANDRA_USERS, KAFKAS } from '../../resources.ts';
 import { centre, FILLS_RACKS } from '../clusters/rules.ts';
 import * as common from '../clusters/spec.ts';
 import { defaultUserSecretRef, statusSchema } from '../clusters/status.ts';
@@ -17,7 +17,7 @@ import {
   REPLACE,
   same,
   snapshotsOf,
-  type Application,
+  type WithUsers,
 } from './application.ts';
 import { IDENTITIES } from './identities.ts';
 
@@ -69,8 +69,9 @@ const CassandraSpec = common.clusterSchema('A Cassandra cluster', {
 
 const DEBEZIUM = 'dataCentres[0].debezium[0]';
 
-export const CASSANDRA: Application<Static<typeof CassandraSpec>> = {
+export const CASSANDRA: WithUsers<Static<typeof CassandraSpec>> = {
   ...IDENTITIES.Cassandra,
+  users: CASSANDRA_USERS,
   spec: CassandraSpec,
   status: statusSchema({ cluster: { defaultUserSecretRef } }),
   port: 9042,

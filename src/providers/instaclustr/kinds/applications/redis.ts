@@ -7,6 +7,7 @@ import {
   optionalList,
   optionalText,
 } from '../../../../sdk/schema.ts';
+import { REDIS_USERS } from '../../resources.ts';
 import { placesIn } from '../clusters/data-centres.ts';
 import type { RemoteCluster } from '../clusters/remote.ts';
 import { centre } from '../clusters/rules.ts';
@@ -24,7 +25,7 @@ import {
   resizeBody,
   same,
   snapshotsOf,
-  type Application,
+  type WithUsers,
 } from './application.ts';
 import { IDENTITIES } from './identities.ts';
 
@@ -51,8 +52,9 @@ const RedisSpec = common.clusterSchema('A Redis cluster', {
   onPremisesSpec: Type.Optional(common.OnPremisesSpec),
 });
 
-export const REDIS: Application<Static<typeof RedisSpec>> = {
+export const REDIS: WithUsers<Static<typeof RedisSpec>> = {
   ...IDENTITIES.Redis,
+  users: REDIS_USERS,
   spec: RedisSpec,
   status: statusSchema(),
   port: 6379,

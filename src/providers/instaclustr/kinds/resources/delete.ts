@@ -9,17 +9,13 @@ import { mayRefer } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
-import {
-  findParentCluster,
-  NoParentCluster,
-  objectsOwning,
-  recordedParentCluster,
-} from './parent-cluster.ts';
+import { NoParentCluster, objectsOwning, recordedParentCluster } from './parent-cluster.ts';
 import {
   addressOf,
   cannotFit,
   inCluster,
   originOf,
+  parentOf,
   type Address,
   type ClusterResource,
   type ResourceSnapshot,
@@ -33,7 +29,7 @@ export function* finalizeResource<Spec extends ClusterChoice>(
   options: Options,
   snapshot: ResourceSnapshot<Spec>,
 ): Reads<Decision<object>> {
-  const address = addressOf(resource, snapshot.object);
+  const address = addressOf(resource, snapshot.object, snapshot.memory);
   if (!address) return { verdict: ready() };
   const owners = yield* objectsOwning(resource.apps, snapshot.object, address.clusterId);
   if (owners.some(({ status }) => status?.state === 'DELETED')) return { verdict: ready() };
@@ -82,7 +78,7 @@ function* remove<Spec extends ClusterChoice>(
 ): Reads<Decision<object>> {
   const { object, objectOptions, now } = snapshot;
   const { account, creating, deleteSentAt } = snapshot.memory.facts;
-  const named = yield* findParentCluster(options, resource.apps, object, clusterId);
+  const named = yield* parentOf(resource, options, object, clusterId);
   const parent = yield* recordedParentCluster(options, resource.apps, object, named, clusterId);
   const thing = resource.describe(key);
   if (!parent)
@@ -98,6 +94,7 @@ function* remove<Spec extends ClusterChoice>(
       emitEvent({ type: 'Normal', reason: 'Deleted', message: `The ${thing} is gone` });
     return { verdict: ready(), actions: deleteSentAt ? [{ summary: `let go of ${thing}`, run }] : [] };
   }
+  if (deletion.verdict.isHeld) return deletion;
   // The create may have failed, and someone else made it since the last check.
   if (creating && cannotFit(snapshot, yield* resource.handlers.decide(context)))
     return { verdict: ready(), leaves: `The ${thing} is left as it is, since someone else made it` };

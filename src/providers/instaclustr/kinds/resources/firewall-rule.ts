@@ -1,10 +1,11 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
+import { textIn } from '../../../../data/json.ts';
 import { defineResource } from '../../../../resource/define.ts';
 import { objectName } from '../../../../sdk/importer.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { immutable, optionalText, text } from '../../../../sdk/schema.ts';
-import { ready, waiting } from '../../../../sdk/verdict.ts';
+import { ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { listed, path } from '../../api.ts';
 import { FIREWALL_RULES } from '../../resources.ts';
 import { ClusterChoice, ID_COLUMN } from '../../schema.ts';
@@ -26,7 +27,7 @@ const RuleSpec = Type.Object(
   {
     ...ClusterChoice.properties,
     network: text('Who is let in, such as `192.0.2.0/24`.'),
-    type: text('To what, such as `KAFKA`, `OPENSEARCH` or `OPENSEARCH_DASHBOARDS`.'),
+    type: text('To what, such as `KAFKA`, `REDIS` or `OPENSEARCH_DASHBOARDS`.'),
   },
   { description: 'Lets a network through the firewall of a cluster at Instaclustr.' },
 );
@@ -36,6 +37,18 @@ const RULES_PATH = '/resources/network-firewall-rules/v2/';
 /** A cluster has at most one rule of a type for a network, and this outlasts a rule's own id. */
 const keyOf = ({ type, network }: { type: string; network: string }): string => `${type}:${network}`;
 const describe = (key: string): string => `firewall rule ${key}`;
+
+export const RULE_STATUS = {
+  status: optionalText('`GENESIS`, `PROVISIONING` or `RUNNING`.'),
+  deferredReason: optionalText('Why Instaclustr has put it off.'),
+};
+
+export function untilInForce({ status, deferredReason }: Record<string, unknown>): Verdict | undefined {
+  const why = textIn(deferredReason);
+  return status === 'RUNNING'
+    ? undefined
+    : waiting('Provisioning', `The rule is not in force yet${why && `: ${why}`}`);
+}
 
 const handlers = defineResource<InCluster<Static<typeof RuleSpec>>, RemoteRule, ListedCluster>({
   fields: [{ spec: 'type', compare: 'key' }, { spec: 'network' }],
@@ -47,9 +60,8 @@ const handlers = defineResource<InCluster<Static<typeof RuleSpec>>, RemoteRule, 
     yield* parent.api.send(`create ${describe(key)}`, 'POST', RULES_PATH, { clusterId: parent.id, ...body });
   },
   *report({ parent }, { id, status, deferredReason: why }) {
-    const pending = waiting('Provisioning', `The rule is not in force yet${why ? `: ${why}` : ''}`);
     return {
-      verdict: status === 'RUNNING' ? ready() : pending,
+      verdict: untilInForce({ status, deferredReason: why }) ?? ready(),
       status: { id, clusterId: parent.id, status: status ?? undefined, deferredReason: why || undefined },
     };
   },
@@ -71,8 +83,7 @@ export const firewallRuleKind = clusterResourceKind<Static<typeof RuleSpec>>({
     status: Type.Object({
       id: optionalText("Instaclustr's id of the rule."),
       clusterId: optionalText('The id of its cluster.'),
-      status: optionalText('`GENESIS`, `PROVISIONING` or `RUNNING`.'),
-      deferredReason: optionalText('Why Instaclustr has put it off.'),
+      ...RULE_STATUS,
     }),
     columns: [ID_COLUMN, { name: 'Status', type: 'string', jsonPath: '.status.status' }],
   },

@@ -1,4 +1,4 @@
-import type { TUnsafe } from 'typebox';
+import type { TObject, TUnsafe } from 'typebox';
 import { sameJson } from '../../../../data/json.ts';
 import { defineKind, pathsFixedBy, type Action, type AnyKind, type Decision } from '../../../../sdk/kind.ts';
 import { NAMESPACES } from '../../../../sdk/kube/objects.ts';
@@ -6,16 +6,15 @@ import { isIgnored } from '../../../../sdk/object-options.ts';
 import { orProblem, remember, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, Unreachable, waiting } from '../../../../sdk/verdict.ts';
 import { ApiRefusal, requireAccount, stall, unconfirmed } from '../../api.ts';
-import type { ClusterChoice } from '../../schema.ts';
+import { PARENT_FIELDS, type ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { listInClusters, type Inventory } from '../inventory.ts';
 import { finalizeResource } from './delete.ts';
 import { isDuplicate } from './duplicates.ts';
 import {
   createLater,
-  findParentCluster,
   hasClusterObject,
-  NAMES_A_CLUSTER,
+  namesItsParent,
   parentClusterAccess,
   recordedParentCluster,
   relatedToParentCluster,
@@ -28,6 +27,7 @@ import {
   idOf,
   inCluster,
   originOf,
+  parentOf,
   ResourceFacts,
   unmatched,
   type ClusterResource,
@@ -41,14 +41,16 @@ const CREATE_SHOWS_WITHIN = 30_000;
 /** Makes a kind of a resource, by finding its cluster and keeping a record of what the object stands for. */
 export function clusterResourceKind<Spec extends ClusterChoice>(
   scoped: ClusterResource<Spec>,
+  decide = decideByKey<Spec>,
 ): (options: Options) => AnyKind {
   const { resource, controllerSuffix, crd, insistsOnWrites, apps, rules = [] } = scoped;
+  const parentFields = PARENT_FIELDS.filter((field) => field in (scoped.spec as TObject).properties);
   return (options) =>
     defineKind<TUnsafe<Spec>, object, typeof ResourceFacts>({
       resource,
       controllerSuffix,
       spec: scoped.spec as TUnsafe<Spec>,
-      rules: [NAMES_A_CLUSTER, ...rules],
+      rules: [...parentFields.map(namesItsParent), ...rules],
       crd,
       facts: ResourceFacts,
       driftPolicies: ['correct', 'report', 'block'],
@@ -71,7 +73,7 @@ export function clusterResourceKind<Spec extends ClusterChoice>(
     });
 }
 
-function* decide<Spec extends ClusterChoice>(
+function* decideByKey<Spec extends ClusterChoice>(
   resource: ClusterResource<Spec>,
   options: Options,
   snapshot: ResourceSnapshot<Spec>,
@@ -79,7 +81,7 @@ function* decide<Spec extends ClusterChoice>(
   const { object, objectOptions, memory } = snapshot;
   const { apps, holdsData } = resource;
   const before = addressOf(resource, object);
-  const parent = yield* findParentCluster(options, apps, object, before?.clusterId);
+  const parent = yield* parentOf(resource, options, object, before?.clusterId);
   requireRunning(parent);
 
   const key = resource.keyOf(object.spec);

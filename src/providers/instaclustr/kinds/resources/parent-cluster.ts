@@ -6,8 +6,8 @@ import { orProblem, type Reads, type Script } from '../../../../sdk/requests.ts'
 import { immutableOnceSet, type Rule } from '../../../../sdk/schema.ts';
 import { invalidSpec, Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { connect, notFound, stall, type Api } from '../../api.ts';
-import { getReferred, mayRefer, ownedId, provenId, withholder } from '../../ownership.ts';
-import type { ClusterChoice } from '../../schema.ts';
+import { covers, getReferred, mayRefer, ownedId, provenId, withholder } from '../../ownership.ts';
+import { givenId, type ClusterChoice, type ParentField } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { APPLICATIONS } from '../applications/all.ts';
 import type { Application } from '../applications/application.ts';
@@ -17,12 +17,14 @@ import { isListed, readCluster } from '../clusters/remote.ts';
 /** Every object that names its cluster by id reads that list, so they share it. */
 const OWNERS_MAX_AGE = 10_000;
 
-/** The cluster that a topic, an ACL, a rule or a backup belongs to. */
+/** The cluster that a resource or a backup belongs to. */
 export interface ParentCluster {
   id: string;
   api: Api;
   /** As its object last saw it. Unknown for a cluster that is named by its id. */
   state?: string;
+  /** The one that a reference picks, once the cluster's object shows it. */
+  dataCentreId?: string;
 }
 
 /** There is no cluster to ask: its object does not exist, or has none that it may change. */
@@ -57,11 +59,13 @@ export function createLater(problem: Problem, missing: string): Decision<never> 
 
 type ChildObject = KubeObject<ClusterChoice>;
 
-export const NAMES_A_CLUSTER: Rule<ClusterChoice> = {
-  cel: 'has(self.clusterId) || self.?clusterRef.?name.hasValue()',
-  message: 'clusterId or clusterRef.name is required',
-  holds: ({ clusterId, clusterRef }) => Boolean(clusterId || clusterRef?.name),
-};
+export const namesItsParent = (field: ParentField): Rule<ClusterChoice> => ({
+  cel: `has(self.${field}) || self.?clusterRef.?name.hasValue()`,
+  message: `${field} or clusterRef.name is required`,
+  holds: (spec) => Boolean(givenId(spec) || spec.clusterRef?.name),
+});
+
+export const NAMES_A_CLUSTER = namesItsParent('clusterId');
 
 /** It may still be added or removed, to go between an id and a reference. */
 export const KEEPS_ITS_CLUSTER = immutableOnceSet('clusterId');
@@ -93,10 +97,10 @@ export function* findParentCluster(
   const { name, namespace, cdcName } = spec.clusterRef ?? {};
   const app = applicationOf(apps, spec);
   if (!name || !app) {
-    const id = name ? knownId : spec.clusterId;
+    const id = name ? knownId : givenId(spec);
     if (id) return yield* parentById(options, apps, child, id);
     const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
-    const message = `spec.clusterRef.clusterKind must be ${kinds}; name any other cluster by spec.clusterId`;
+    const message = `spec.clusterRef.clusterKind must be ${kinds}; name any other cluster by its id`;
     throw new NoParentCluster(stalled('UnsupportedCluster', message));
   }
 
@@ -107,13 +111,22 @@ export function* findParentCluster(
   const id = ownedId(cluster);
   const unborn = waiting('WaitingForCluster', `${label} has not created or adopted its cluster yet`);
   if (id === undefined) throw new NoParentCluster(unborn, label);
-  const centre = cluster.status?.dataCentres?.[0]?.name;
-  if (cdcName && centre && cdcName !== centre) {
-    throw invalidSpec(`spec.clusterRef.cdcName is ${cdcName}, but the data centre of ${label} is ${centre}`);
-  }
+  const dataCentreId = pickDataCentre(cluster, cdcName);
   const api = yield* connect(options, cluster);
   if (provenId(cluster) !== id) yield* requireConsent(options, apps, child, id);
-  return { id, api, state: cluster.status?.state ?? 'GENESIS' };
+  return { id, api, state: cluster.status?.state ?? 'GENESIS', dataCentreId };
+}
+
+/** The replaced operator's status is in the API's order, so the first is found by its name. */
+function pickDataCentre(cluster: ClusterObject, cdcName: string | undefined): string | undefined {
+  const shown = cluster.status?.dataCentres ?? [];
+  const stated = (cluster.spec as ClusterObject['spec'] | undefined)?.dataCentres ?? [];
+  if (!cdcName) return (shown.find(({ name }) => name === stated[0]?.name) ?? shown[0])?.id;
+  const names = [...new Set([...stated, ...shown].flatMap(({ name }) => name ?? []))];
+  if (shown.length === 0 || names.includes(cdcName)) return shown.find(({ name }) => name === cdcName)?.id;
+  throw invalidSpec(
+    `spec.clusterRef.cdcName is ${cdcName}, but ${nameOf(cluster)} has only ${names.join(', ')}`,
+  );
 }
 
 /**
@@ -132,7 +145,7 @@ export function* recordedParentCluster(
   const { namespace } = child.metadata;
   const clusters = yield* listClusterObjects(apps);
   if (withholder(options, namespace, id, clusters)) return undefined;
-  const owner = clusters.find((one) => provenId(one) === id && mayRefer(options, namespace, one));
+  const owner = clusters.find((one) => covers(provenId, one, id) && mayRefer(options, namespace, one));
   if (owner) return { id, api: yield* connect(options, owner) };
   if ((child.spec.clusterRef?.namespace || namespace) === namespace) return { ...named, id };
   const api = yield* orProblem(connect(options, child));
@@ -175,9 +188,9 @@ export function* objectsOwning(
   const counts = (object: ClusterObject): boolean =>
     isSameNamespace(object, child) ||
     (object.metadata.name === name && object.metadata.namespace === namespace) ||
-    provenId(object) === id;
+    covers(provenId, object, id);
   return (yield* listClusterObjects(apps, maxAge)).filter(
-    (object) => ownedId(object) === id && counts(object),
+    (object) => covers(ownedId, object, id) && counts(object),
   );
 }
 

@@ -1,16 +1,21 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
+import type { JsonObject } from '../../../../data/json.ts';
 import { GONE, type Handlers } from '../../../../resource/define.ts';
 import { differences, type Field } from '../../../../sdk/fields.ts';
 import { pathsFixedBy, type Decision, type Kind, type Snapshot } from '../../../../sdk/kind.ts';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
-import { memoryOf } from '../../../../sdk/memory.ts';
+import { memoryOf, type Memory } from '../../../../sdk/memory.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { mapOf } from '../../../../sdk/validator.ts';
+import { waiting } from '../../../../sdk/verdict.ts';
+import { connect } from '../../api.ts';
+import type { ClusterChoice } from '../../schema.ts';
+import type { Options } from '../../settings.ts';
 import type { Application } from '../applications/application.ts';
 import type { ListedCluster } from '../inventory.ts';
-import type { ParentCluster } from './parent-cluster.ts';
+import { findParentCluster, NoParentCluster, type ParentCluster } from './parent-cluster.ts';
 
 /** What the handlers of a resource in a cluster are given. */
 export interface InCluster<Spec> extends ResourceSnapshot<Spec> {
@@ -32,17 +37,39 @@ export interface ClusterResource<Spec> extends Pick<
   /** Their `get` finds nothing only when a list confirms that. */
   handlers: Handlers<InCluster<Spec>, ListedCluster>;
   apps: Application[];
+  /** What it belongs to, if not to a whole cluster. That then takes the cluster's place, with its own id. */
+  within?: 'dataCentre' | 'account';
   /** Under `guarded`, one that the object merely found is left. */
   holdsData?: boolean;
   /** The fields that the key is made of. */
   keyFields: string[];
   keyOf(spec: Spec): string;
+  /** Where Instaclustr chooses an id, which is then the key on record: whether two specs would find the same one. */
+  asksForSame?(this: void, a: Spec, b: Spec): boolean;
   /** For messages: `topic "orders"`. */
   describe(key: string): string;
   /** `<cluster id>_<key>`, where `status.id` is not that. Of the replaced operator's objects, nothing else tells. */
   formerId?(object: KubeObject<Spec, { id?: string; clusterId?: string }>): string | undefined;
   /** The status fields that no longer hold while it is missing. */
   whileMissing?: object;
+}
+
+/** The id of the parent of all that belongs to no cluster. */
+export const ACCOUNT = 'account';
+
+export function* parentOf<Spec extends ClusterChoice>(
+  { apps, within }: ClusterResource<Spec>,
+  options: Options,
+  object: KubeObject<Spec>,
+  knownId?: string,
+): Reads<ParentCluster> {
+  if (within === 'account') return { id: ACCOUNT, api: yield* connect(options, object) };
+  const cluster = yield* findParentCluster(options, apps, object, knownId);
+  if (within !== 'dataCentre' || cluster.state === undefined) return cluster;
+  if (cluster.dataCentreId) return { ...cluster, id: cluster.dataCentreId };
+  throw new NoParentCluster(
+    waiting('WaitingForCluster', `Cluster ${cluster.id} does not show that data centre`),
+  );
 }
 
 export function* exists<Spec>({ handlers }: ClusterResource<Spec>, context: InCluster<Spec>): Reads<boolean> {
@@ -71,6 +98,8 @@ export const ResourceFacts = Type.Partial(
     /** When a create was accepted that has not shown since. */
     createSentAt: Type.Number(),
     deleteSentAt: Type.Number(),
+    /** What a claimed create is for, until a read shows it. The spec may say something else by then. */
+    asked: Type.Object({ parentId: Type.String(), key: Type.Unsafe<JsonObject>({ type: 'object' }) }),
     /** A topic's configs that were written, and never seen since. While one does not show, the topic has it. */
     defaults: mapOf(Type.String()),
     /** Those that were seen at some time, and so are no default. */
@@ -98,8 +127,9 @@ export function idInStatus<Spec>(
 export function addressOf<Spec>(
   resource: ClusterResource<Spec>,
   object: KubeObject<Spec>,
+  memory: Pick<Memory, 'id'> = memoryOf(object),
 ): Address | undefined {
-  const id = memoryOf(object).id ?? idInStatus(resource, object);
+  const id = memory.id ?? idInStatus(resource, object);
   const [clusterId, ...key] = id?.split('_') ?? [];
   return clusterId && key.length > 0 ? { clusterId, key: key.join('_') } : undefined;
 }

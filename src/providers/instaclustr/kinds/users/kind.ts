@@ -48,6 +48,7 @@ export function userKind(userApi: UserApi, options: Options): AnyKind {
     crd: {
       status: Type.Object({
         clustersEvents: Type.Optional(Type.Record(Type.String(), Type.String(), { description: words })),
+        ...userApi.status,
       }),
     },
     driftPolicies: ['correct', 'report'],
