@@ -209,8 +209,16 @@ describe.skipIf(lacks(...SLOW_NEEDS))('migrating a queue', { timeout: 3_600_000 
         stdout.includes(`queue "orders" in vhost "to-quorum" at ${new URL(site.recorder.url).host}`),
         stdout,
       ).toBe(mirrors);
+      // These versions tell what a policy defines only among a queue's statistics.
+      const dead = { pattern: '^orders$', priority: 1, definition: { 'dead-letter-exchange': 'amq.fanout' } };
+      await leader.api('PUT', 'policies/argument/dead', dead);
+      await site.expectOnBroker('queues/argument/orders', { policy: 'dead' });
       await Promise.all(runs.map((run) => run.begin()));
+      await site.expectOnBroker('queues/argument/orders.hawser-migration', {
+        arguments: { 'x-dead-letter-exchange': 'amq.fanout' },
+      });
       await Promise.all(runs.map((run) => run.untilOver()));
+      await leader.api('DELETE', 'policies/argument/dead');
       for (const run of runs) say(`${version} ${await run.expectNothingLost()}`);
     });
   });

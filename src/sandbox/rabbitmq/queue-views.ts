@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../data/json.ts';
 import { found, isBefore, keepsStatistics, notFound, ok, type Answer, type Call } from './api.ts';
-import { effectivePolicy } from './routing.ts';
+import { effectivePolicy, policyNameOf } from './routing.ts';
 import type { Counters, Queue, Vhost } from './state.ts';
 
 // The broker describes a queue in three ways, and in each a list may contradict the read of one queue:
@@ -15,6 +15,7 @@ const NO_MESSAGES: Counters = { ready: 0, unacknowledged: 0, consumers: 0 };
 interface Sighting {
   queue: Queue;
   declaration: JsonObject;
+  policy: JsonObject;
   online: string[];
   reachesLeader: boolean;
   /** Its vhost failed to start, which a stream does not notice. */
@@ -39,8 +40,9 @@ function sight(
       auto_delete: queue.autoDelete,
       exclusive: queue.link?.isExclusive ?? false,
       arguments: { ...queue.arguments, 'x-queue-type': queue.type },
-      effective_policy_definition: effectivePolicy(vhost, name, queue),
+      policy: policyNameOf(vhost, name, queue),
     },
+    policy: effectivePolicy(vhost, name, queue),
     online: queue.members.filter((member) => serving.includes(member)),
     reachesLeader: serving.includes(queue.leader),
     isStopped: vhost.isStopped && queue.type !== 'stream',
@@ -83,13 +85,17 @@ function statistics(call: Call, { queue, reachesLeader, isStopped }: Sighting): 
 }
 
 function described(call: Call, seen: Sighting): JsonObject {
-  const { queue, declaration, online } = seen;
+  const { queue, declaration, policy, online } = seen;
+  const counted = statistics(call, seen);
+  // Before 4.2 it is one of the statistics.
+  const showsPolicy = !isBefore(call, '4.2') || 'messages' in counted;
   return {
     ...declaration,
+    ...(showsPolicy && { effective_policy_definition: policy }),
     state: stateOf(seen),
     node: queue.leader,
     ...(queue.type !== 'classic' && { members: queue.members, online }),
-    ...statistics(call, seen),
+    ...counted,
   };
 }
 

@@ -4,15 +4,22 @@ import { recordCounters, type Binding, type Message, type Queue, type Vhost } fr
 
 const DEFAULT_DELIVERY_LIMIT = 20;
 
+function applying(shelf: Vhost['policies'], name: string, type: string): JsonObject | undefined {
+  return [...shelf]
+    .map(([key, one]): JsonObject => ({ ...one, name: key }))
+    .filter((one) => ['all', 'queues', `${type}_queues`].includes(text(one['apply-to'])))
+    .filter(({ pattern }) => new RegExp(text(pattern)).test(name))
+    .sort((a, b) => Number(b.priority) - Number(a.priority))[0];
+}
+
+export const policyNameOf = (vhost: Vhost, name: string, { type }: Queue): Json | undefined =>
+  applying(vhost.policies, name, type)?.name;
+
 /** What the policy and the operator policy that apply to a queue define between them. */
 export function effectivePolicy(vhost: Vhost, name: string, { type }: Pick<Queue, 'type'>): JsonObject {
-  const [own = {}, operators = {}] = [vhost.policies, vhost.operatorPolicies].map((shelf) => {
-    const [policy] = [...shelf.values()]
-      .filter((one) => ['all', 'queues', `${type}_queues`].includes(text(one['apply-to'])))
-      .filter(({ pattern }) => new RegExp(text(pattern)).test(name))
-      .sort((a, b) => Number(b.priority) - Number(a.priority));
-    return objectIn(policy?.definition);
-  });
+  const [own = {}, operators = {}] = [vhost.policies, vhost.operatorPolicies].map((shelf) =>
+    objectIn(applying(shelf, name, type)?.definition),
+  );
   const merged = Object.entries(operators).map(([key, value]) => [
     key,
     typeof value === 'number' ? Math.min(value, Number(own[key] ?? value)) : value,

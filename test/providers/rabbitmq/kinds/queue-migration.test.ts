@@ -490,15 +490,58 @@ describe('in mid-migration', () => {
   });
 });
 
-it('doctor names the classic queues that a mirroring policy applies to', async () => {
-  const { bed, broker } = await setUpQueue({ type: 'quorum' });
-  broker.version = '3.13.7';
-  broker.api('PUT', 'policies/%2F/ha', policy({ 'ha-mode': 'all' }));
-  expect(await bed.run(rabbitmq.predecessor.examine(SETTINGS))).toEqual([
-    expect.objectContaining({
-      code: 'MirroredQueue',
-      message: expect.stringMatching(/: queue "bystander" in vhost "\/" at broker:15672$/),
-      remedy: expect.stringContaining('docs/rabbitmq-queue-migration.md'),
-    }),
-  ]);
+describe.each([
+  ['with statistics', true],
+  ['without', false],
+])('on RabbitMQ 3.13, which tells of policies only among its statistics, %s', (_, hasCollector) => {
+  async function setUpOld(spec) {
+    const site = await setUpQueue(spec);
+    Object.assign(site.broker, { version: '3.13.7', hasCollector });
+    return site;
+  }
+
+  it('a limit that a policy sets in mid-migration drops nothing', async () => {
+    const site = await setUpOld();
+    await site.migrate();
+    await site.untilState(PROVING_OLD);
+    site.broker.api('PUT', 'policies/%2F/cap', policy({ 'max-length': 5 }, '^orders$', 'quorum_queues'));
+    await site.untilState(/^Ready$|^MigrationHeld: .*max-length of 5/);
+    expect(site.publisher.missingFrom('orders', HOLDING)).toEqual([]);
+  });
+
+  it('an operator policy for the holding queue drops nothing', async () => {
+    const site = await setUpOld();
+    site.broker.api('PUT', 'operator-policies/%2F/cap', policy({ 'max-length': 5 }, 'hawser'));
+    await site.migrate();
+    await site.untilState(/^Ready$|^MigrationHeld: .*operator policy/);
+    expect(site.publisher.missingFrom('orders')).toEqual([]);
+  });
+
+  it("the holding queue gets the dead-letter exchange of the queue's policy", async () => {
+    const site = await setUpOld();
+    site.broker.api('PUT', 'policies/%2F/dead', policy({ 'dead-letter-exchange': 'amq.fanout' }));
+    await site.migrate();
+    await site.untilState(PROVING_OLD);
+    expect(site.read(`queues/%2F/${HOLDING}`).arguments['x-dead-letter-exchange']).toBe('amq.fanout');
+  });
+
+  it('a policy whose pattern only the broker can judge is never taken for none', async () => {
+    const site = await setUpOld();
+    site.broker.api('PUT', 'policies/%2F/cap', policy({ 'max-length': 5 }, '^(?!amq)', 'quorum_queues'));
+    await site.migrate();
+    await site.untilState(/^Ready$|^MigrationHeld/);
+    expect(site.publisher.missingFrom('orders', HOLDING)).toEqual([]);
+  });
+
+  it('doctor names the classic queues that a mirroring policy applies to', async () => {
+    const { bed, broker } = await setUpOld({ type: 'quorum' });
+    broker.api('PUT', 'policies/%2F/ha', policy({ 'ha-mode': 'all' }));
+    expect(await bed.run(rabbitmq.predecessor.examine(SETTINGS))).toEqual([
+      expect.objectContaining({
+        code: 'MirroredQueue',
+        message: expect.stringMatching(/: queue "bystander" in vhost "\/" at broker:15672$/),
+        remedy: expect.stringContaining('docs/rabbitmq-queue-migration.md'),
+      }),
+    ]);
+  });
 });

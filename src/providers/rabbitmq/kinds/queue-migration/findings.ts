@@ -1,3 +1,4 @@
+import type { JsonObject } from '../../../../data/json.ts';
 import { byText } from '../../../../data/lists.ts';
 import { about, note, type Finding } from '../../../../sdk/findings.ts';
 import { list } from '../../../../sdk/kube/client.ts';
@@ -11,7 +12,11 @@ import { label } from '../../broker/prerequisites.ts';
 import { POLICIES, QUEUES } from '../../resources.ts';
 import type { Referring } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
+import { unlessRefused } from '../links/guards.ts';
+import type { Policy } from './policies.ts';
 import type { BrokerQueue } from './survey.ts';
+
+type Listed = BrokerQueue & { vhost: string; policy?: string };
 
 const MIRRORED = note(
   'MirroredQueue',
@@ -44,11 +49,16 @@ export function* examineMirroring(options: Options): Reads<Finding[]> {
 
 function* mirroredQueues(object: KubeObject<Referring>, options: Options): Reads<string[]> {
   const broker = yield* locateBroker(object, options);
-  const at = 'queues?disable_stats=true&columns=name,vhost,type,exclusive,effective_policy_definition';
-  return ((yield* readList<BrokerQueue & { vhost: string }>(broker, at)) ?? [])
-    .filter(
-      (queue) =>
-        queue.type === 'classic' && !queue.exclusive && queue.effective_policy_definition?.['ha-mode'],
-    )
+  // RabbitMQ 3 tells what a queue's policies define only among its statistics, and else only its policy's name.
+  const at = 'queues?columns=name,vhost,type,exclusive,policy,effective_policy_definition';
+  const policies = (yield* unlessRefused(readList<Policy & { vhost: string }>(broker, 'policies'))) ?? [];
+  const definitionOf = ({
+    effective_policy_definition: effective,
+    policy,
+    vhost,
+  }: Listed): JsonObject | undefined =>
+    effective ?? policies.find((one) => one.name === policy && one.vhost === vhost)?.definition;
+  return ((yield* readList<Listed>(broker, at)) ?? [])
+    .filter((queue) => queue.type === 'classic' && !queue.exclusive && definitionOf(queue)?.['ha-mode'])
     .map(({ name, vhost }) => `${label('queue', name, vhost)} at ${new URL(broker.url).host}`);
 }

@@ -1,10 +1,10 @@
-import { RE2JS } from 're2js';
-import type { Json, JsonObject } from '../../../../data/json.ts';
+import type { Json } from '../../../../data/json.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { path, read } from '../../api.ts';
 import type { Declaration } from './declaration.ts';
+import { matchPolicies } from './policies.ts';
 import type { Limits } from './record.ts';
-import { readPolicies, type BrokerQueue, type Place, type Policy, type Surveyed } from './survey.ts';
+import type { BrokerQueue, Place, Surveyed } from './survey.ts';
 
 // What makes a queue drop or refuse messages, from its arguments and its policies together.
 
@@ -114,27 +114,9 @@ export function holdingFault(holding: Settings, tolerated: Limits): string | und
 }
 
 /** The settings that a queue would have. Only a forecast: the broker is asked again once the queue exists. */
-export function* forecast(place: Place, declaration: Declaration): Reads<Settings> {
-  const applying = (policies: Policy[]): JsonObject =>
-    policies
-      .filter((policy) => ['all', 'queues', `${declaration.type}_queues`].includes(policy['apply-to']))
-      .sort((a, b) => b.priority - a.priority)
-      .find(({ pattern }) => matches(pattern, place.spec.name))?.definition ?? {};
-  const definition = { ...applying(yield* readPolicies(place)) };
-  for (const [key, value] of Object.entries(applying(yield* readPolicies(place, 'operator-policies')))) {
-    const own = definition[key];
-    definition[key] = typeof own === 'number' && typeof value === 'number' ? Math.min(own, value) : value;
-  }
+export function* forecast({ broker, spec }: Place, declaration: Declaration): Reads<Settings> {
+  const { definition } = yield* matchPolicies({ broker, ...spec, type: declaration.type });
   return { arguments: declaration.arguments, effective_policy_definition: definition };
-}
-
-/** In linear time, since the pattern is a tenant's. One that needs backtracking is left to the broker. */
-function matches(pattern: string, name: string): boolean {
-  try {
-    return RE2JS.compile(pattern).matcher(name).find();
-  } catch {
-    return false;
-  }
 }
 
 /** Each change of a message is a status write, and a count changes all the time. */

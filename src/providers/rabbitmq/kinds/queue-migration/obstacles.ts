@@ -5,7 +5,8 @@ import { label } from '../../broker/prerequisites.ts';
 import { vhostIn } from '../links/settings.ts';
 import { settingIn, type Settings } from './limits.ts';
 import { isMigrationPart } from './parts.ts';
-import { readPolicies, type Binding, type BrokerQueue, type Place } from './survey.ts';
+import { readPolicies } from './policies.ts';
+import type { Binding, BrokerQueue, Place } from './survey.ts';
 
 /** These give a message to one of their queues, chosen by the bindings that they have. */
 const SHARING_EXCHANGES = ['x-consistent-hash', 'x-modulus-hash', 'x-random', 'x-local-random'];
@@ -39,9 +40,10 @@ function* deadLetterers(place: Place): Reads<string[]> {
   const leadsHere = (settings: Settings): boolean =>
     settingIn(settings, 'dead-letter-exchange') === '' &&
     settingIn(settings, 'dead-letter-routing-key') === spec.name;
-  const columns = 'disable_stats=true&columns=name,arguments,effective_policy_definition';
+  // Before 4.2 the last of these is one of the statistics.
+  const columns = 'columns=name,arguments,effective_policy_definition';
   const queues = (yield* readList<BrokerQueue>(broker, `${path`queues/${spec.vhost}`}?${columns}`)) ?? [];
-  const policies = (yield* readPolicies(place))
+  const policies = (yield* readPolicies(broker, spec.vhost))
     .filter(({ definition }) => leadsHere({ effective_policy_definition: definition }))
     .map(({ name }) => label('policy', name));
   const others = queues

@@ -33,8 +33,9 @@ import {
 } from './limits.ts';
 import { bindingFault, usersByName } from './obstacles.ts';
 import { partsOf } from './parts.ts';
+import { matchPolicies } from './policies.ts';
 import { migrationOf, recording, type Migration } from './record.ts';
-import { brokerTrouble, readQueue, surveyQueue, type Surveyed } from './survey.ts';
+import { brokerTrouble, readQueue, surveyQueue, unknownPolicies, type Surveyed } from './survey.ts';
 import { inTurn, migrating, type Ended, type Run, type Step } from './turns.ts';
 import { tryBinding, tryOut } from './writes.ts';
 
@@ -65,7 +66,7 @@ export function* start(context: QueueContext, compared: Field[], edits: Field[])
   const target = wantedBy(context, declarationOf(queue));
   const next = yield* forecast(context, target);
   const stall = yield* stallOf(context, queue, target);
-  const forbidden = stall ?? (yield* holdOf(context, queue, next));
+  const forbidden = stall ?? (yield* holdOf(context, queue, target.type, next));
   const fields = compared.map((one) => (edits.includes(one) ? { ...one, edited: true, forbidden } : one));
   const later = context.dryRun && !stall ? preview(context, queue, target) : [];
   if (forbidden) return { verdict: forbidden, fields, actions: later };
@@ -125,13 +126,27 @@ function* stallOf(context: QueueContext, queue: Surveyed, target: Declaration): 
   return isRecent && refused.target === digest(target) ? stalled(CANNOT, textIn(refused.message)) : undefined;
 }
 
-function* holdOf(context: QueueContext, queue: Surveyed, next: Settings): Reads<Verdict | undefined> {
+function* holdOf(
+  context: QueueContext,
+  queue: Surveyed,
+  type: string,
+  next: Settings,
+): Reads<Verdict | undefined> {
   const trouble = yield* brokerTrouble(context, [queue]);
   const isUncounted =
     queue.messages === undefined || (!queue.hasStatistics && (yield* keepsStatistics(context.broker)));
+  const { broker, spec } = context;
+  const isBlind =
+    !(yield* keepsStatistics(broker)) &&
+    (yield* readQueue(context, spec.name))?.effective_policy_definition === undefined;
+  // Such a broker would never say it of the new queue either, and by then the messages would have moved.
+  const isNextUnknown = isBlind && !(yield* matchPolicies({ broker, ...spec, type })).isSure;
+  const doubt = isNextUnknown
+    ? "this broker does not say which policies apply to a queue, and a policy's pattern is one that only it can judge"
+    : unknownPolicies([queue]);
   const deliveries = queue.type === 'quorum' && queue.messages ? limitIn(queue, 'delivery-limit') : undefined;
   const causes = [
-    trouble ?? (isUncounted && 'the broker has not counted its messages and consumers yet'),
+    trouble ?? (isUncounted ? 'the broker has not counted its messages and consumers yet' : doubt),
     queue.consumers && 'it has consumers, which would be cancelled and might declare it again as it was',
     ...(yield* usersByName(context)),
     // A limit at which the new queue refuses counts too, since the migration could not end.
@@ -168,7 +183,9 @@ export function* resume(context: QueueContext): Reads<Step | undefined> {
   );
   if (other) return { verdict: waiting('MigrationHeld', `${nameOf(other)} is migrating this queue`) };
 
-  const queue = yield* readQueue(context, spec.name);
+  const queue = yield* surveyQueue(context, spec.name);
+  const doubt = unknownPolicies([queue]);
+  if (doubt) return { verdict: waiting('MigrationHeld', `The migration waits, because ${doubt}`) };
   const migration: Migration = {
     by: object.metadata.uid,
     stage: 'back',

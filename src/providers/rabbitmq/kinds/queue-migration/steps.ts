@@ -11,7 +11,7 @@ import { forecast, harmfulLimits, holdingFault, wouldDrop } from './limits.ts';
 import { usersByName } from './obstacles.ts';
 import { partsOf, type Leg } from './parts.ts';
 import { recording, type Migration } from './record.ts';
-import { brokerTrouble, readShovels, surveyQueue, type Surveyed } from './survey.ts';
+import { brokerTrouble, readShovels, surveyQueue, unknownPolicies, type Surveyed } from './survey.ts';
 import { awaitTurn, heldBy, inTurn, migrating, noting, type Run, type Step } from './turns.ts';
 import {
   clearTrial,
@@ -61,6 +61,8 @@ function* derive(run: Run): Reads<Step> {
   }
   const trouble = yield* brokerTrouble(run, [queue, holding]);
   if (trouble) return noting(run, heldBy(run, trouble), { emptySince: undefined, backlog: undefined });
+  const doubt = unknownPolicies([queue, holding]);
+  if (doubt) return { verdict: migrating(run, `Waiting, since ${doubt}`) };
 
   const change = yield* changeOfCourse(run, queue, holding, fault !== undefined);
   if (change) return change;

@@ -7,6 +7,7 @@ import { readOccupancy, type Occupancy } from '../../broker/occupancy.ts';
 import { label } from '../../broker/prerequisites.ts';
 import type { Named } from '../../schema.ts';
 import { partsOf } from './parts.ts';
+import { readEffectivePolicy } from './policies.ts';
 
 // What the broker has of a migration. Nothing here comes from a cache, since each step is derived from it.
 
@@ -72,6 +73,9 @@ export function* surveyQueue(place: Place, name: string): Reads<Surveyed | undef
   const { messages, consumers, hasStatistics } = occupancy;
   return {
     ...found,
+    effective_policy_definition:
+      found.effective_policy_definition ??
+      (yield* readEffectivePolicy({ broker, ...spec, name, type: found.type })),
     messages,
     consumers,
     hasStatistics,
@@ -93,16 +97,10 @@ export function* readShovels({ broker, spec }: Place): Reads<string[]> {
   return (listed ?? []).map(({ name }) => textIn(name)).filter((name) => [out, back, trial].includes(name));
 }
 
-export interface Policy {
-  name: string;
-  pattern: string;
-  'apply-to': string;
-  priority: number;
-  definition: JsonObject;
-}
-
-export function* readPolicies({ broker, spec }: Place, shelf = 'policies'): Reads<Policy[]> {
-  return (yield* readList<Policy>(broker, path`${shelf}/${spec.vhost}`)) ?? [];
+/** Says which queue's limits cannot be checked, if one's cannot. */
+export function unknownPolicies(queues: (Surveyed | undefined)[]): string | undefined {
+  const queue = queues.find((one) => one && !one.effective_policy_definition);
+  return queue && `the broker has not said which policies apply to ${label('queue', queue.name)}`;
 }
 
 /**

@@ -6,10 +6,10 @@ import { label } from '../../broker/prerequisites.ts';
 import { isDeclaredAs, TYPE_ARGUMENT, type Declaration } from './declaration.ts';
 import { settingIn } from './limits.ts';
 import { partsOf } from './parts.ts';
+import { readPolicies } from './policies.ts';
 import {
   isBeforeVersion4,
   readBindings,
-  readPolicies,
   readQueue,
   surveyQueue,
   type Binding,
@@ -107,7 +107,7 @@ export function* declareHolding(place: Place, queue: BrokerQueue): Script<void> 
 
 function* shield(place: Place): Script<void> {
   const { holding } = partsOf(place.spec.name);
-  const others = (yield* readPolicies(place)).filter(({ name }) => name !== holding);
+  const others = (yield* readPolicies(place.broker, place.spec.vhost)).filter(({ name }) => name !== holding);
   yield* put(place.broker, policyAt(place), {
     pattern: `^${holding.replaceAll(/[$()*+.?[\\\]^{|}]/g, '\\$&')}(\\.out|\\.back)?$`,
     'apply-to': 'all',
