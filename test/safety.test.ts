@@ -4,7 +4,7 @@ import { NoAnswer } from '../src/io/http/transport.ts';
 import { LEASES } from '../src/sdk/kube/lease.ts';
 import { versionOf } from '../src/sdk/kube/objects.ts';
 import { MEMORY_ANNOTATION, readMemory } from '../src/sdk/memory.ts';
-import { chart, openRig } from './providers/armada/support.ts';
+import { chart, openArmada } from './providers/armada/support.ts';
 import { annotated, edited, manifest, named, secret } from './providers/rabbitmq/manifests.ts';
 import { ADDRESS, examples, setUp } from './providers/rabbitmq/setup.ts';
 
@@ -93,7 +93,7 @@ it('a missing vhost lets every object in it go', async () => {
 });
 
 it("a Helm run takes its Lease in Hawser's namespace, and then stops if the object has moved", async () => {
-  const { bed, runs } = await openRig();
+  const { bed, runs } = await openArmada();
   const app = bed.cluster.apply(chart('app'));
   const leases = [];
   bed.intercept = async (request, deliver) => {

@@ -140,7 +140,7 @@ describe('plan', () => {
       '',
       [
         expect.stringContaining('a.yaml:1: not valid YAML'),
-        `hawser: ${folder}/b.yaml:10: spec.durable must be boolean`,
+        `hawser: ${folder}/b.yaml:10: spec.durable must be boolean, not "yes"`,
       ],
     ]);
   });

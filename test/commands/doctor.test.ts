@@ -142,7 +142,7 @@ it.each([
 
 it.each([
   ['Instaclustr', INSTACLUSTR, 'icoperator/instaclustr-operator:0.2.6'],
-  ['keleustes Armada', ARMADA, 'keleustes/armada-operator:v0.1'],
+  ['Armada', ARMADA, 'keleustes/armada-operator:v0.1'],
 ])('knows the %s operator by its image', async (name, site, image) => {
   expect(await findingsAfter(adding(workload('operator', image)), site)).toMatchObject([
     { code: 'OldOperatorRunning', message: expect.stringContaining(`The ${name} operator is running`) },

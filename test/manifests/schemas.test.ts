@@ -30,7 +30,7 @@ it("the schema is plain JSON Schema, takes the examples and others' objects, and
 it('--output-dir writes a file for each kind of the chosen providers', async () => {
   const folder = join(folderWith({}), 'new');
   await hawser(['manifests', 'schemas', '--providers', 'rabbitmq', '--output-dir', folder]);
-  expect(readdirSync(folder)).toEqual(['rabbitmq.com']);
+  expect(readdirSync(folder)).toEqual(['hawser.dev', 'rabbitmq.com']);
   expect(JSON.parse(read(folder, 'rabbitmq.com/superstream_v1alpha1.json'))).toMatchObject({
     $schema: expect.any(String),
     description: expect.stringContaining('partitioned stream'),

@@ -83,7 +83,11 @@ describe("a pull request's comment", () => {
           { notes: [text] },
         ),
       );
-    fc.assert(fc.property(hostile, (text) => expect(around(text)).toEqual(around('plain'))));
+    fc.assert(
+      fc.property(hostile, (text) => {
+        expect(around(text)).toEqual(around('plain'));
+      }),
+    );
   });
 });
 

@@ -7,6 +7,7 @@ import { readSettings } from '../../../../src/sdk/settings.ts';
 import { plan } from '../../../commands/support.ts';
 import { readManifests } from '../../../support/kube-api.ts';
 import { ROOT } from '../../../support/needs.ts';
+import { anAudit } from '../audit/manifests.ts';
 import { annotated, decoded, edited, manifest, named, provisionedCluster, secret } from '../manifests.ts';
 import { ADDRESS, CONNECTION, examples, setUp } from '../setup.ts';
 
@@ -293,7 +294,7 @@ it("a RabbitmqCluster's scope binds as a Secret's does", async () => {
 
 it('a scope that matches nothing refuses every kind', async () => {
   const { bed, converge, state, requests } = withSharedBroker(scoped({ [SCOPE]: 'nothing' }));
-  const objects = examples().map(shop);
+  const objects = [...examples(), anAudit({ vhosts: ['shop'] })].map(shop);
   await converge(...objects);
   const states = bed.kinds.map(({ resource: { kind } }) => [
     kind,
