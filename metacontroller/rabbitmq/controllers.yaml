@@ -342,6 +342,56 @@ spec:
 apiVersion: metacontroller.k8s.io/v1alpha1
 kind: DecoratorController
 metadata:
+  name: hawser-rabbitmq-upstreamsets
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: hawser.dev/v1alpha1
+      resource: federationupstreamsets
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/hawser.dev/federationupstreamsets/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/hawser.dev/federationupstreamsets/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/hawser.dev/federationupstreamsets/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
+  name: hawser-rabbitmq-globalparameters
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  resources:
+    - apiVersion: hawser.dev/v1alpha1
+      resource: globalparameters
+  resyncPeriodSeconds: 90
+  hooks:
+    sync:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/hawser.dev/globalparameters/sync
+    finalize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/hawser.dev/globalparameters/finalize
+    customize:
+      version: v2
+      webhook:
+        url: http://127.0.0.1:8080/hooks/hawser.dev/globalparameters/customize
+---
+apiVersion: metacontroller.k8s.io/v1alpha1
+kind: DecoratorController
+metadata:
   name: hawser-rabbitmq-rabbitmqaudits
   labels:
     app.kubernetes.io/part-of: hawser

@@ -61,6 +61,12 @@ spec:
                   x-kubernetes-validations:
                     - rule: self == oldSelf
                       message: name cannot be changed
+                description:
+                  type: string
+                  description: What it is for. If absent, it is left as it is.
+                deletionProtection:
+                  type: boolean
+                  description: Whether the broker refuses to delete it, whoever asks. If absent, it is left as it is. Needs RabbitMQ 4.1.
                 tracing:
                   type: boolean
                   description: Whether every message is copied to the exchange `amq.rabbitmq.trace`.
@@ -462,6 +468,9 @@ spec:
                 autoDelete:
                   type: boolean
                   description: Whether it goes with its last binding. Cannot be changed.
+                internal:
+                  type: boolean
+                  description: Whether only other exchanges can send to it, and no client. Cannot be changed.
                 arguments:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
@@ -497,6 +506,9 @@ spec:
                 - rule: "(has(self.autoDelete) ? self.autoDelete : false) == (has(oldSelf.autoDelete) ? oldSelf.autoDelete : false)"
                   message: autoDelete cannot be changed
                   fieldPath: ".autoDelete"
+                - rule: "(has(self.internal) ? self.internal : false) == (has(oldSelf.internal) ? oldSelf.internal : false)"
+                  message: internal cannot be changed
+                  fieldPath: ".internal"
             status:
               type: object
               properties:
@@ -1671,7 +1683,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A federation upstream. Messages flow once a Policy applies it to exchanges or queues. A setting that is absent, zero or empty is left to the broker.
+          description: A federation upstream. Messages flow once a Policy applies it to exchanges or queues. A setting that is absent, zero or empty is left to the broker, unless `emptySettings` names it.
           properties:
             apiVersion:
               type: string
@@ -1751,6 +1763,34 @@ spec:
                     - default
                     - never
                   description: With `never`, that queue is kept when its link stops.
+                consumerTag:
+                  type: string
+                  description: The tag of a link's consumer on the upstream.
+                bindNowait:
+                  type: boolean
+                  description: Whether a link binds on the upstream without waiting for its answer.
+                channelUseMode:
+                  type: string
+                  enum:
+                    - multiple
+                    - single
+                  description: With `single`, a link uses one channel for commands and messages.
+                emptySettings:
+                  type: array
+                  description: The settings to send as empty, zero or false where this spec gives them no other value.
+                  items:
+                    type: string
+                    enum:
+                      - prefetch-count
+                      - expires
+                      - messageTTL
+                      - maxHops
+                      - reconnectDelay
+                      - trustUserId
+                      - exchange
+                      - queue
+                      - consumerTag
+                      - bindNowait
                 deletionPolicy:
                   type: string
                   enum:
@@ -1883,7 +1923,7 @@ spec:
       schema:
         openAPIV3Schema:
           type: object
-          description: A dynamic shovel, which moves messages from a source to a destination. A setting that is absent, zero or empty is left to the broker.
+          description: A dynamic shovel, which moves messages from a source to a destination. A setting that is absent, zero or empty is left to the broker, unless `emptySettings` names it.
           properties:
             apiVersion:
               type: string
@@ -1935,7 +1975,8 @@ spec:
                   enum:
                     - amqp091
                     - amqp10
-                  description: The protocol of the source.
+                    - local
+                  description: The protocol of the source. `local` needs RabbitMQ 4.2.
                 srcQueue:
                   type: string
                   description: The queue to take from, which the broker declares if it is missing.
@@ -1943,6 +1984,9 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   description: The arguments with which a missing source queue is declared.
+                srcPredeclared:
+                  type: boolean
+                  description: Whether to wait for a missing source queue, instead of declaring it.
                 srcExchange:
                   type: string
                   description: The exchange to take from, instead of a queue.
@@ -1956,6 +2000,9 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   description: The consumer's arguments, such as `x-priority`.
+                srcConsumerName:
+                  type: string
+                  description: The consumer's tag, on brokers that have this setting.
                 srcPrefetchCount:
                   type: integer
                   description: The most unacknowledged messages.
@@ -1967,7 +2014,8 @@ spec:
                   enum:
                     - amqp091
                     - amqp10
-                  description: The protocol of the destination.
+                    - local
+                  description: The protocol of the destination. `local` needs RabbitMQ 4.2.
                 destQueue:
                   type: string
                   description: The queue to publish to, which the broker declares if it is missing.
@@ -1975,6 +2023,9 @@ spec:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
                   description: The arguments with which a missing destination queue is declared.
+                destPredeclared:
+                  type: boolean
+                  description: Whether to wait for a missing destination queue, instead of declaring it.
                 destExchange:
                   type: string
                   description: The exchange to publish to, instead of a queue.
@@ -2015,6 +2066,39 @@ spec:
                 addForwardHeaders:
                   type: boolean
                   description: The older name of `destAddForwardHeaders`.
+                addTimestampHeader:
+                  type: boolean
+                  description: The older name of `destAddTimestampHeader`.
+                publishProperties:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                  description: The older name of `destPublishProperties`.
+                emptySettings:
+                  type: array
+                  description: The settings to send as empty, zero or false where this spec gives them no other value.
+                  items:
+                    type: string
+                    enum:
+                      - reconnectDelay
+                      - srcQueue
+                      - srcPredeclared
+                      - srcExchange
+                      - srcExchangeKey
+                      - srcAddress
+                      - srcConsumerName
+                      - srcPrefetchCount
+                      - srcDeleteAfter
+                      - destQueue
+                      - destPredeclared
+                      - destExchange
+                      - destExchangeKey
+                      - destAddress
+                      - destAddForwardHeaders
+                      - destAddTimestampHeader
+                      - prefetchCount
+                      - deleteAfter
+                      - addForwardHeaders
+                      - addTimestampHeader
                 deletionPolicy:
                   type: string
                   enum:
@@ -2389,6 +2473,385 @@ spec:
                   description: The streams' names, in order.
                   items:
                     type: string
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: federationupstreamsets.hawser.dev
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: hawser.dev
+  names:
+    kind: FederationUpstreamSet
+    listKind: FederationUpstreamSetList
+    plural: federationupstreamsets
+    singular: federationupstreamset
+    categories:
+      - rabbitmq
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.name"
+        - jsonPath: ".spec.vhost"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Federation upstreams under one name, for the key `federation-upstream-set` of a Policy. The broker restarts all its federation links whenever a set is written or deleted.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - name
+                - upstreams
+                - rabbitmqClusterReference
+              properties:
+                name:
+                  type: string
+                  description: The set's name on the broker. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
+                    - rule: self != 'all'
+                      message: the set named all is built in, and has every upstream
+                vhost:
+                  type: string
+                  description: The vhost that it lives in. Cannot be changed.
+                  default: /
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: vhost cannot be changed
+                upstreams:
+                  type: array
+                  description: Its members. A setting here wins over the upstream's own, even if it is zero or false.
+                  items:
+                    type: object
+                    required:
+                      - upstream
+                    properties:
+                      upstream:
+                        type: string
+                        description: An upstream's name on the broker, in this vhost.
+                      prefetch-count:
+                        type: integer
+                        description: The most unacknowledged messages on a link.
+                      ackMode:
+                        type: string
+                        enum:
+                          - on-confirm
+                          - on-publish
+                          - no-ack
+                        description: When a message is acknowledged at its source. Only `on-confirm` never loses one.
+                      expires:
+                        type: integer
+                        description: Milliseconds for which a broken link's queue on the upstream is kept.
+                      messageTTL:
+                        type: integer
+                        description: Milliseconds for which a message waits in a link's queue on the upstream.
+                      maxHops:
+                        type: integer
+                        description: The most links that a message may cross.
+                      reconnectDelay:
+                        type: integer
+                        description: Seconds to wait before connecting again.
+                      trustUserId:
+                        type: boolean
+                        description: Whether a message's `user-id` from the upstream is passed on.
+                      exchange:
+                        type: string
+                        description: The exchange on the upstream, if its name is not that of the federated one.
+                      queue:
+                        type: string
+                        description: The queue on the upstream, if its name is not that of the federated one.
+                      queueType:
+                        type: string
+                        enum:
+                          - classic
+                          - quorum
+                        description: The type of a link's queue on the upstream.
+                      resourceCleanupMode:
+                        type: string
+                        enum:
+                          - default
+                          - never
+                        description: With `never`, that queue is kept when its link stops.
+                      consumerTag:
+                        type: string
+                        description: The tag of a link's consumer on the upstream.
+                      bindNowait:
+                        type: boolean
+                        description: Whether a link binds on the upstream without waiting for its answer.
+                      channelUseMode:
+                        type: string
+                        enum:
+                          - multiple
+                          - single
+                        description: With `single`, a link uses one channel for commands and messages.
+                rabbitmqClusterReference:
+                  type: object
+                  description: "The broker: give either `name` or `connectionSecret`. Cannot be changed."
+                  properties:
+                    name:
+                      type: string
+                      description: The name of a RabbitmqCluster.
+                    namespace:
+                      type: string
+                      description: Where the RabbitmqCluster or the Secret is, if not in this object's namespace. It must then list this namespace in its annotation `rabbitmq.com/topology-allowed-namespaces`.
+                    connectionSecret:
+                      type: object
+                      description: A Secret with the `uri` of the management API, a `username`, a `password` and, optionally, `ca.crt`.
+                      x-kubernetes-map-type: atomic
+                      properties:
+                        name:
+                          type: string
+                          description: Its name.
+                          default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
+            status:
+              type: object
+              properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
+                observedGeneration:
+                  type: integer
+                  format: int64
+                  description: The generation that this status describes.
+                conditions:
+                  type: array
+                  description: Ready and Drifted; and Reconciling, Stalled or Paused while they hold.
+                  items:
+                    type: object
+                    required:
+                      - type
+                      - status
+                    properties:
+                      type:
+                        type: string
+                      status:
+                        type: string
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                      lastTransitionTime:
+                        type: string
+                        format: date-time
+                      observedGeneration:
+                        type: integer
+                        format: int64
+                drift:
+                  type: array
+                  description: The first 20 differences that stand. A secret one has no values.
+                  items:
+                    type: object
+                    required:
+                      - path
+                    properties:
+                      path:
+                        type: string
+                      desired:
+                        type: string
+                      observed:
+                        type: string
+                driftOmitted:
+                  type: integer
+                  description: How many more differences there are.
+                lastHandledReconcileAt:
+                  type: string
+                  description: The last hawser.dev/reconcile-requested-at acted on.
+              default:
+                observedGeneration: -1
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: globalparameters.hawser.dev
+  labels:
+    app.kubernetes.io/part-of: hawser
+spec:
+  group: hawser.dev
+  names:
+    kind: GlobalParameter
+    listKind: GlobalParameterList
+    plural: globalparameters
+    singular: globalparameter
+    categories:
+      - rabbitmq
+      - hawser
+  scope: Namespaced
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Ready
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].status
+        - name: Drifted
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Drifted")].status
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Ready")].message
+        - name: Age
+          type: date
+          jsonPath: ".metadata.creationTimestamp"
+      selectableFields:
+        - jsonPath: ".spec.name"
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: A setting of the whole broker, such as the cluster's name or MQTT's vhost for each port.
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              type: object
+              required:
+                - name
+                - rabbitmqClusterReference
+              properties:
+                name:
+                  type: string
+                  description: The parameter's name on the broker. Cannot be changed.
+                  x-kubernetes-validations:
+                    - rule: self == oldSelf
+                      message: name cannot be changed
+                    - rule: '!(self in ["internal_cluster_id","imported_definition_hash_value","schema_definition_sync_upstream"])'
+                      message: this parameter is the broker's own, or a SchemaReplication's
+                value:
+                  description: Any JSON value. Give either this or `valueSecret`.
+                  x-kubernetes-preserve-unknown-fields: true
+                valueSecret:
+                  type: object
+                  description: A Secret in this namespace whose `value` is the value, as JSON.
+                  x-kubernetes-map-type: atomic
+                  properties:
+                    name:
+                      type: string
+                      description: Its name.
+                      default: ""
+                rabbitmqClusterReference:
+                  type: object
+                  description: "The broker: give either `name` or `connectionSecret`. Cannot be changed."
+                  properties:
+                    name:
+                      type: string
+                      description: The name of a RabbitmqCluster.
+                    namespace:
+                      type: string
+                      description: Where the RabbitmqCluster or the Secret is, if not in this object's namespace. It must then list this namespace in its annotation `rabbitmq.com/topology-allowed-namespaces`.
+                    connectionSecret:
+                      type: object
+                      description: A Secret with the `uri` of the management API, a `username`, a `password` and, optionally, `ca.crt`.
+                      x-kubernetes-map-type: atomic
+                      properties:
+                        name:
+                          type: string
+                          description: Its name.
+                          default: ""
+                  x-kubernetes-validations:
+                    - rule: (self.?name.orValue('') != '') != has(self.connectionSecret)
+                      message: exactly one of name and connectionSecret must be set
+                    - rule: self == oldSelf
+                      message: rabbitmqClusterReference cannot be changed
+            status:
+              type: object
+              properties:
+                accessedBroker:
+                  type: string
+                  description: A digest of the address at which its login last had access. With it, objects of other namespaces go on sparing what this one names while that login is refused.
+                accessedBrokerProof:
+                  type: string
+                  description: Lets an object that reaches the same broker at another address recognise it meanwhile.
                 observedGeneration:
                   type: integer
                   format: int64

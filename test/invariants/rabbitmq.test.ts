@@ -24,9 +24,11 @@ const PATHS = {
   User: /^users\//,
   Permission: /^permissions\//,
   TopicPermission: /^topic-permissions\//,
-  Federation: /^parameters\/federation/,
+  Federation: /^parameters\/federation-upstream\//,
+  FederationUpstreamSet: /^parameters\/federation-upstream-set/,
   Shovel: /^parameters\/shovel/,
   SchemaReplication: /^global-parameters\/schema_/,
+  GlobalParameter: /^global-parameters\/mqtt/,
 };
 
 const VARYING = ['password_hash', 'messages', 'messages_ready', 'messages_unacknowledged', 'consumers'];

@@ -14,7 +14,14 @@ const readBy = (rules) =>
 test('a kind whose spec may hold a password is read by editors, and not by viewers', () => {
   const { kinds } = new TestBed({ providers: PROVIDERS });
   const [viewed, edited] = [readBy(tenantRules(kinds, 'view')), readBy(tenantRules(kinds, 'edit'))];
-  expect(edited).toEqual(['armadacharts', 'kafkaconnects', 'kafkas', 'redpandaconfigs']);
+  expect(edited).toEqual([
+    'armadacharts',
+    'globalparameters',
+    'kafkaconnects',
+    'kafkas',
+    'mirrors',
+    'redpandaconfigs',
+  ]);
   expect(viewed).toContain('queues');
   expect(viewed.filter((resource) => edited.includes(resource))).toEqual([]);
 });

@@ -329,6 +329,54 @@ controllers:
   - apiVersion: metacontroller.k8s.io/v1alpha1
     kind: DecoratorController
     metadata:
+      name: hawser-rabbitmq-upstreamsets
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: hawser.dev/v1alpha1
+          resource: federationupstreamsets
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/hawser.dev/federationupstreamsets/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/hawser.dev/federationupstreamsets/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/hawser.dev/federationupstreamsets/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
+      name: hawser-rabbitmq-globalparameters
+      labels:
+        app.kubernetes.io/part-of: hawser
+    spec:
+      resources:
+        - apiVersion: hawser.dev/v1alpha1
+          resource: globalparameters
+      resyncPeriodSeconds: 90
+      hooks:
+        sync:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/hawser.dev/globalparameters/sync
+        finalize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/hawser.dev/globalparameters/finalize
+        customize:
+          version: v2
+          webhook:
+            url: http://127.0.0.1:8080/hooks/hawser.dev/globalparameters/customize
+  - apiVersion: metacontroller.k8s.io/v1alpha1
+    kind: DecoratorController
+    metadata:
       name: hawser-rabbitmq-rabbitmqaudits
       labels:
         app.kubernetes.io/part-of: hawser
@@ -388,11 +436,15 @@ rules:
         - shovels.rabbitmq.com
         - schemareplications.rabbitmq.com
         - superstreams.rabbitmq.com
+        - federationupstreamsets.hawser.dev
+        - globalparameters.hawser.dev
       verbs:
         - get
     - apiGroups:
         - hawser.dev
       resources:
+        - federationupstreamsets
+        - globalparameters
         - rabbitmqaudits
       verbs:
         - get
@@ -460,6 +512,8 @@ rules:
     - apiGroups:
         - hawser.dev
       resources:
+        - federationupstreamsets
+        - globalparameters
         - rabbitmqaudits
       verbs:
         - get
@@ -469,6 +523,8 @@ rules:
     - apiGroups:
         - hawser.dev
       resources:
+        - federationupstreamsets/status
+        - globalparameters/status
         - rabbitmqaudits/status
       verbs:
         - update
@@ -535,6 +591,7 @@ rules:
     - apiGroups:
         - hawser.dev
       resources:
+        - federationupstreamsets
         - rabbitmqaudits
       verbs:
         - get
@@ -564,6 +621,7 @@ rules:
     - apiGroups:
         - hawser.dev
       resources:
+        - federationupstreamsets
         - rabbitmqaudits
       verbs:
         - create
@@ -571,6 +629,19 @@ rules:
         - deletecollection
         - patch
         - update
+    - apiGroups:
+        - hawser.dev
+      resources:
+        - globalparameters
+      verbs:
+        - create
+        - delete
+        - deletecollection
+        - get
+        - list
+        - patch
+        - update
+        - watch
     - apiGroups:
         - rabbitmq.com
       resources:

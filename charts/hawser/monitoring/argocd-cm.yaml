@@ -65,6 +65,32 @@ data:
     if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
     if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
     return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.hawser.dev_FederationUpstreamSet: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
+  resource.customizations.health.hawser.dev_GlobalParameter: |
+    local status = obj.status or {}
+    local by = {}
+    for _, condition in ipairs(status.conditions or {}) do by[condition.type] = condition end
+    local function holds(type) return by[type] ~= nil and by[type].status == "True" end
+    if holds("Paused") then return { status = "Suspended", message = by.Paused.message } end
+    if by.Ready == nil or status.observedGeneration ~= obj.metadata.generation then
+      return { status = "Progressing", message = "Waiting for Hawser" }
+    end
+    if holds("Stalled") then return { status = "Degraded", message = by.Stalled.message } end
+    if not holds("Ready") then return { status = "Progressing", message = by.Ready.message } end
+    if holds("Undeclared") then return { status = "Healthy", message = by.Undeclared.message } end
+    return { status = "Healthy", message = holds("Drifted") and by.Drifted.message or by.Ready.message }
   resource.customizations.health.hawser.dev_RabbitmqAudit: |
     local status = obj.status or {}
     local by = {}

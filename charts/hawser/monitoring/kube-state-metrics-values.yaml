@@ -23,6 +23,8 @@ rbac:
     - apiGroups:
         - hawser.dev
       resources:
+        - federationupstreamsets
+        - globalparameters
         - rabbitmqaudits
         - redpandaconfigs
       verbs:
@@ -585,6 +587,88 @@ customResourceState:
             group: rabbitmq.com
             version: v1alpha1
             kind: SuperStream
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: hawser.dev
+            version: v1alpha1
+            kind: FederationUpstreamSet
+          metricNamePrefix: hawser
+          labelsFromPath:
+            name:
+              - metadata
+              - name
+            namespace:
+              - metadata
+              - namespace
+          metrics:
+            - name: resource_condition
+              help: "A condition of an object that Hawser serves: 1 if true."
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - status
+                    - conditions
+                  labelsFromPath:
+                    type:
+                      - type
+                  valueFrom:
+                    - status
+            - name: resource_deletion_timestamp_seconds
+              help: When the deletion of an object was asked for, or 0.
+              each:
+                type: Gauge
+                gauge:
+                  path:
+                    - metadata
+                    - deletionTimestamp
+                  nilIsZero: true
+              labelsFromPath:
+                reason:
+                  - status
+                  - conditions
+                  - "[type=Reconciling]"
+                  - reason
+        - groupVersionKind:
+            group: hawser.dev
+            version: v1alpha1
+            kind: GlobalParameter
           metricNamePrefix: hawser
           labelsFromPath:
             name:

@@ -42,7 +42,17 @@ export interface Assessment<Status = object> extends Decision<Status> {
 /** What `brokerKind` needs to know beside the handlers. */
 interface BrokerDefinition<Spec, Status extends object>
   extends
-    Pick<Kind<Spec, Status>, 'resource' | 'rules' | 'related' | 'formatStatus' | 'retain' | 'assumeReady'>,
+    Pick<
+      Kind<Spec, Status>,
+      | 'resource'
+      | 'rules'
+      | 'related'
+      | 'formatStatus'
+      | 'retain'
+      | 'assumeReady'
+      | 'specMayHoldSecrets'
+      | 'controllerSuffix'
+    >,
     Partial<Pick<Identity<Spec>, 'inStatus' | 'sameTarget'>> {
   crd?: Crd;
   access?: Access[];
@@ -146,6 +156,8 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       resource,
       driftPolicies: ['correct', 'report', 'block'],
       spec: definition.spec,
+      specMayHoldSecrets: definition.specMayHoldSecrets,
+      controllerSuffix: definition.controllerSuffix,
       rules: [...REFERENCE_RULES, ...(definition.rules ?? [])],
       crd: {
         categories: ['rabbitmq'],

@@ -16,6 +16,7 @@ export const reasons = {
   InvalidService: {},
   LinkFailed: {},
   LinkStarting: {},
+  LinksBusy: {},
   LoginRefused: {},
   Migrating: {},
   MigrationHeld: {},

@@ -17,6 +17,11 @@ export const SCHEMA_REPLICATIONS = resourceOf(V1BETA1, 'SchemaReplication');
 export const SUPER_STREAMS = resourceOf('rabbitmq.com/v1alpha1', 'SuperStream');
 export const AUDITS = resourceOf('hawser.dev/v1alpha1', 'RabbitmqAudit');
 
+/** The topology operator has no such kinds. */
+export const OWN_API = 'hawser.dev/v1alpha1';
+export const UPSTREAM_SETS = resourceOf(OWN_API, 'FederationUpstreamSet');
+export const GLOBAL_PARAMETERS = resourceOf(OWN_API, 'GlobalParameter');
+
 /** What is written over a channel, and so takes a permission even of an administrator, and a vhost that runs. */
 export const CHANNEL_KINDS = [QUEUES, EXCHANGES, BINDINGS];
 
@@ -28,6 +33,7 @@ export const IN_A_VHOST = [
   PERMISSIONS,
   TOPIC_PERMISSIONS,
   FEDERATIONS,
+  UPSTREAM_SETS,
   SHOVELS,
 ];
 

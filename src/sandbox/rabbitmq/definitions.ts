@@ -29,6 +29,7 @@ export function definitionsRoutes(routes: Route[]): Route[] {
         ...operatorPolicies,
         ...list('parameters/shovel'),
         ...list('parameters/federation-upstream'),
+        ...list('parameters/federation-upstream-set'),
       ],
       global_parameters: list('global-parameters'),
       policies: list('policies'),

@@ -49,12 +49,14 @@ export function declareUnlessRefused(...[vhost, place, wanted]: Parameters<typeo
 
 /** An upstream has a link for each exchange that a policy federates with it, and otherwise none. */
 function federatedExchanges(vhost: Vhost, upstream: string): string[] {
+  const isIn = (set: string): boolean =>
+    set === 'all' || (vhost.upstreamSets.get(set) ?? []).some((member) => member.upstream === upstream);
   const patterns = [...vhost.policies.values()]
     .filter(({ 'apply-to': target }) => target === 'all' || target === 'exchanges')
     .filter(
       ({ definition }) =>
         isObject(definition) &&
-        (definition['federation-upstream'] === upstream || definition['federation-upstream-set'] === 'all'),
+        (definition['federation-upstream'] === upstream || isIn(text(definition['federation-upstream-set']))),
     )
     .map(({ pattern }) => new RegExp(text(pattern)));
   return [...vhost.exchanges.keys()].filter((name) => name && patterns.some((pattern) => pattern.test(name)));

@@ -1,4 +1,4 @@
-import { isInteger, isObject, type JsonObject } from '../../data/json.ts';
+import { isInteger, isObject, sameJson, type JsonObject } from '../../data/json.ts';
 import {
   found,
   invalid,
@@ -9,9 +9,11 @@ import {
   store,
   text,
   vhostOf,
+  type Answer,
   type Call,
   type Route,
 } from './api.ts';
+import { dropQueue } from './state.ts';
 
 function requireUris(value: JsonObject, key: string): void {
   if (value[key] === undefined) throw invalid(`Key "${key}" not found`);
@@ -66,7 +68,39 @@ function routes(
   ];
 }
 
+const SET = 'federation-upstream-set';
+
+function membersIn({ body }: Call): JsonObject[] {
+  requireKeys(body, 'value');
+  const members = [body.value].flat().filter(isObject);
+  if (members.some(({ upstream }) => upstream === undefined)) throw invalid('Key "upstream" not found');
+  return members;
+}
+
+/** Any change of a set restarts the federation links of every vhost, which delete their queues as they stop. */
+function restartingLinks({ state }: Call, answer: Answer): Answer {
+  for (const vhost of state.vhosts.values()) {
+    for (const [name, { link }] of vhost.queues)
+      if (link && !link.isExclusive && !link.outlivesIt) dropQueue(vhost, name);
+  }
+  return answer;
+}
+
 export const linkParameterRoutes: Route[] = [
+  ...listRoutes(`parameters/${SET}`, 'policymaker', ({ upstreamSets }, vhost) =>
+    [...upstreamSets].map(([name, value]) => ({ vhost, component: SET, name, value })),
+  ),
+  {
+    path: `parameters/${SET}/*/*`,
+    tag: 'policymaker',
+    methods: {
+      GET: (call, vhost, name) =>
+        ok({ vhost, component: SET, name, value: found(vhostOf(call, vhost).upstreamSets.get(name)) }),
+      PUT: (call, vhost, name) =>
+        restartingLinks(call, store(vhostOf(call, vhost).upstreamSets, name, membersIn(call))),
+      DELETE: (call, vhost, name) => restartingLinks(call, remove(vhostOf(call, vhost).upstreamSets, name)),
+    },
+  },
   ...routes('shovel', 'shovels', validateShovel),
   ...routes('federation-upstream', 'upstreams', (value) => requireUris(value, 'uri')),
 ];
@@ -98,7 +132,7 @@ export const parameterRoutes: Route[] = [
       GET: ({ state }, name) => ok({ name, value: found(state.globalParameters.get(name)) }),
       PUT({ state, body }, name) {
         requireKeys(body, 'value');
-        return store(state.globalParameters, name, body.value ?? null);
+        return store(state.globalParameters, name, sameJson(body.value, {}) ? [] : (body.value ?? null));
       },
       DELETE: ({ state }, name) => remove(state.globalParameters, name),
     },

@@ -76,6 +76,7 @@ export interface Vhost {
   operatorPolicies: Map<string, JsonObject>;
   shovels: Map<string, JsonObject>;
   upstreams: Map<string, JsonObject>;
+  upstreamSets: Map<string, JsonObject[]>;
 }
 
 export interface User {
@@ -147,6 +148,7 @@ export function newVhost(creator: string): Vhost {
     operatorPolicies: new Map(),
     shovels: new Map(),
     upstreams: new Map(),
+    upstreamSets: new Map(),
   };
 }
 

@@ -2,6 +2,7 @@ import { isInteger, type Json } from '../../data/json.ts';
 import {
   badRequest,
   found,
+  isBefore,
   isMonitor,
   listRoutes,
   NO_CONTENT,
@@ -25,6 +26,7 @@ function view({ state, nodes, node }: Call, name: string): unknown {
     description: vhost.description,
     tags: vhost.tags,
     default_queue_type: vhost.defaultQueueType,
+    ...(vhost.isProtected && { protected_from_deletion: true }),
   };
   return {
     name,
@@ -62,7 +64,9 @@ function destroy({ state }: Call, name: string): Answer {
   return remove(state.vhosts, name);
 }
 
-function protect({ state, method }: Call, name: string): Answer {
+function protect(call: Call, name: string): Answer {
+  const { state, method } = call;
+  if (isBefore(call, '4.0')) return { status: 405 };
   found(state.vhosts.get(name)).isProtected = method === 'POST';
   return NO_CONTENT;
 }

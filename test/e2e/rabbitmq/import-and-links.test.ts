@@ -79,7 +79,7 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     expect([await made(), await logins()]).toEqual([loaded, [true, true, true]]);
   });
 
-  it('the export of one vhost builds it again, and names what it does not', async () => {
+  it('the export of one vhost builds it again', async () => {
     await byHand(
       ['PUT', 'vhosts/one', { tags: 'a', default_queue_type: 'quorum', description: 'Ours' }],
       ['PUT', 'vhost-limits/one/max-queues', { value: 50 }],
@@ -88,16 +88,15 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     );
     const { bed, imported, expectState } = connect();
     const { manifests, notes } = await imported(await read('definitions/one'));
-    expect(notes.join('\n')).toMatch(
-      /description of vhost "one"[^]+federation-upstream-set parameter "both"/,
-    );
+    expect(notes.join('\n')).not.toContain('Left out');
     await byHand(['DELETE', 'vhosts/one']);
     await bed.apply(...manifests);
     await expectState(/^Ready$/, ...manifests);
     expect(await read('definitions/one')).toMatchObject({
-      metadata: { tags: ['a'], default_queue_type: 'quorum' },
+      metadata: { tags: ['a'], default_queue_type: 'quorum', description: 'Ours' },
       limits: { 'max-queues': 50 },
       queues: [{ name: 'q' }],
+      parameters: expect.arrayContaining([expect.objectContaining({ name: 'both' })]),
     });
   });
 

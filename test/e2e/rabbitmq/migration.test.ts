@@ -40,9 +40,11 @@ const ONE_SHOT = named('Shovel', 'once', {
 
 /** The examples as a user of the operator has them, and what they leave out. */
 const MANIFESTS = [
-  ...examples().map((object) =>
-    object.kind === 'Queue' ? edited(object, { durable: true, deleteIfEmpty: false }) : object,
-  ),
+  ...examples()
+    .filter(({ apiVersion }) => !apiVersion.startsWith('hawser.dev'))
+    .map((object) =>
+      object.kind === 'Queue' ? edited(object, { durable: true, deleteIfEmpty: false }) : object,
+    ),
   named('Queue', 'transient', { vhost: 'shop' }),
   secret('chosen', { username: 'chosen', password: 'chosen-password' }),
   secret('locked', { username: 'locked', passwordHash: '' }),

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { annotated, named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { examples } from '../../providers/rabbitmq/setup.ts';
 import { eventually } from '../../support/eventually.ts';
-import { inNamespace, using, watching } from './support.ts';
+import { BROKER_WIDE, inNamespace, using, watching } from './support.ts';
 
 /**
  * The examples, in a namespace and a vhost called `id`, in use and after a repair. Then they are deleted
@@ -14,8 +14,7 @@ export async function expectSafePrune({ cluster, broker }, { id, cascade, losesS
   const place = inNamespace(await cluster.createNamespace(id));
   const connection = place(secret('rabbitmq', { uri: broker.url, username: 'guest', password: 'guest' }));
   const folder = examples()
-    // A broker has only one of these, and other tests use it at the same time.
-    .filter(({ kind }) => kind !== 'SchemaReplication')
+    .filter(({ kind }) => !BROKER_WIDE.includes(kind))
     .map((object) => place(JSON.parse(JSON.stringify(object).replaceAll('shop', id))));
   const topology = folder.filter(({ kind }) => kind !== 'Secret');
   const [vhost, queue, stream] = ['Vhost', 'Queue', 'SuperStream'].map((kind) =>

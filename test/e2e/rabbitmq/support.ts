@@ -12,6 +12,9 @@ export const inNamespace = (namespace) => (object) => ({
   metadata: { ...object.metadata, namespace },
 });
 
+/** These concern the whole broker, so tests that share one at the same time leave them out. */
+export const BROKER_WIDE = ['SchemaReplication', 'GlobalParameter', 'FederationUpstreamSet'];
+
 export const CLUSTER_CRD = () => readManifests(upstream('rabbitmq/crds/rabbitmq.com_rabbitmqclusters.yaml'));
 
 /** The topology operator's examples, by the folder that they are in. */

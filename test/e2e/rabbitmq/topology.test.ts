@@ -13,7 +13,7 @@ import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { eventually } from '../../support/eventually.ts';
 import { lacks } from '../../support/needs.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
-import { inNamespace, startRecorder, using, watching } from './support.ts';
+import { BROKER_WIDE, inNamespace, startRecorder, using, watching } from './support.ts';
 
 const TOPOLOGY = examples().filter(({ kind }) => kind !== 'Secret');
 const example = (kind) => TOPOLOGY.find((object) => object.kind === kind);
@@ -422,7 +422,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
         const id = name.toLowerCase().replaceAll(' ', '-');
         const { place, vhost } = await tenant(id);
         const objects = examples()
-          .filter(({ kind }) => kind !== 'Vhost' && kind !== 'SchemaReplication')
+          .filter(({ kind }) => kind !== 'Vhost' && !BROKER_WIDE.includes(kind))
           .map((object) => place(JSON.parse(JSON.stringify(object).replaceAll('shop', id))));
         await cluster.apply(objects);
         await expectReady(objects.filter(({ kind }) => kind !== 'Secret'));

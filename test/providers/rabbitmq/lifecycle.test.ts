@@ -23,6 +23,7 @@ function contents({ read }) {
     'topic-permissions',
     'parameters/shovel',
     'parameters/federation-upstream',
+    'parameters/federation-upstream-set',
     'global-parameters',
   ];
   const sorted = (path) =>

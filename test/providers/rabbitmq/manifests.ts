@@ -2,9 +2,15 @@
 
 export const BY_SECRET = { connectionSecret: { name: 'rabbitmq' } };
 
+const API_VERSIONS = {
+  SuperStream: 'rabbitmq.com/v1alpha1',
+  FederationUpstreamSet: 'hawser.dev/v1alpha1',
+  GlobalParameter: 'hawser.dev/v1alpha1',
+};
+
 export function manifest(kind, name, spec = {}, metadata = {}) {
   return {
-    apiVersion: kind === 'SuperStream' ? 'rabbitmq.com/v1alpha1' : 'rabbitmq.com/v1beta1',
+    apiVersion: API_VERSIONS[kind] ?? 'rabbitmq.com/v1beta1',
     kind,
     metadata: { name, ...metadata },
     spec: { rabbitmqClusterReference: BY_SECRET, ...spec },

@@ -8,10 +8,12 @@ import { nameFault, read, Refusal, type Broker } from '../api.ts';
 import {
   CHANNEL_KINDS,
   FEDERATIONS,
+  GLOBAL_PARAMETERS,
   POLICIES,
   SCHEMA_REPLICATIONS,
   SHOVELS,
   SUPER_STREAMS,
+  UPSTREAM_SETS,
 } from '../resources.ts';
 import type { InVhost, Referring } from '../schema.ts';
 import type { Options } from '../settings.ts';
@@ -53,7 +55,7 @@ const LESSER_TAGS: [Resource[], string[]][] = [
     [...CHANNEL_KINDS, SUPER_STREAMS],
     ['management', 'policymaker', 'monitoring'],
   ],
-  [[POLICIES, FEDERATIONS, SHOVELS, SCHEMA_REPLICATIONS], ['policymaker']],
+  [[POLICIES, FEDERATIONS, UPSTREAM_SETS, SHOVELS, SCHEMA_REPLICATIONS, GLOBAL_PARAMETERS], ['policymaker']],
 ];
 
 export function* accessRecord(

@@ -23,6 +23,7 @@ import {
   SHOVELS,
   SUPER_STREAMS,
   TOPIC_PERMISSIONS,
+  UPSTREAM_SETS,
   USERS,
   VHOSTS,
 } from '../resources.ts';
@@ -60,7 +61,7 @@ export function* reachOf(given: KubeObject): Reads<Reach> {
   const is = (...resources: Resource[]): boolean => resources.some((resource) => isA(object, resource));
   if (Object.keys(object.spec.limits ?? {}).length > 0) return { privilege: 'set a limit' };
   if (is(VHOSTS)) return { vhosts: [name] };
-  if (is(...CHANNEL_KINDS, POLICIES, SUPER_STREAMS)) return { vhosts: [vhost] };
+  if (is(...CHANNEL_KINDS, POLICIES, SUPER_STREAMS, UPSTREAM_SETS)) return { vhosts: [vhost] };
   if (is(PERMISSIONS, TOPIC_PERMISSIONS)) return { vhosts: [vhost], users: yield* grantees(object) };
   // Without any, it passes over all that is out of scope.
   if (is(AUDITS)) return { vhosts: object.spec.vhosts };

@@ -1,5 +1,5 @@
 import Type from 'typebox';
-import { textIn } from '../../../data/json.ts';
+import { textIn, type Json } from '../../../data/json.ts';
 import { diff, type FieldMap } from '../../../resource/field-map.ts';
 import { differences } from '../../../sdk/fields.ts';
 import { freeForm, immutable, optionalFlag } from '../../../sdk/schema.ts';
@@ -23,6 +23,7 @@ const ExchangeSpec = Type.Object(
     }),
     durable: optionalFlag('Whether it survives a restart of the broker; false if absent. Cannot be changed.'),
     autoDelete: optionalFlag('Whether it goes with its last binding. Cannot be changed.'),
+    internal: optionalFlag('Whether only other exchanges can send to it, and no client. Cannot be changed.'),
     arguments: Type.Optional(
       freeForm({
         description: 'Such as `alternate-exchange`. The broker applies them only when it is created.',
@@ -33,13 +34,14 @@ const ExchangeSpec = Type.Object(
   { description: 'An exchange. One that differs from this is reported, and never deleted to make it match.' },
 );
 
+const unlessFalse = (flag: Json): Json | undefined => flag || undefined;
+
 const FIELDS: FieldMap[] = [
   { spec: 'type', default: 'direct' },
   { spec: 'durable', default: false },
   { spec: 'autoDelete', api: 'auto_delete', default: false },
   { spec: 'arguments', default: {}, fromApi: table },
-  // No spec can ask for it, and nobody can publish to such an exchange.
-  { spec: 'internal', fromApi: (isInternal) => isInternal || undefined },
+  { spec: 'internal', toApi: unlessFalse, fromApi: unlessFalse },
 ];
 
 const exchanges = namedInVhost('exchange', 'exchanges', '?disable_stats=true');
@@ -48,16 +50,24 @@ export const exchange = brokerResource({
   ...exchanges,
   resource: EXCHANGES,
   spec: ExchangeSpec,
-  rules: [...NAME_RULES, immutable('type'), immutable('durable', false), immutable('autoDelete', false)],
+  rules: [
+    ...NAME_RULES,
+    immutable('type'),
+    immutable('durable', false),
+    immutable('autoDelete', false),
+    immutable('internal', false),
+  ],
   fields: FIELDS,
   provides: ({ name, vhost }) => ({ type: 'exchange', name, vhost }),
   *get(context) {
     const found = yield* exchanges.get(context);
-    return found && isReserved(context.spec.name) ? { ...found, internal: false } : found;
+    return found && isReserved(context.spec.name)
+      ? { ...found, internal: context.spec.internal && found.internal }
+      : found;
   },
-  conflict: ({ internal }) =>
-    internal
-      ? 'the exchange on the broker is internal, so no client can publish to it. Use another name, or delete it there'
+  conflict: ({ internal }, { spec }) =>
+    internal && !spec.internal
+      ? 'the exchange on the broker is internal, so no client can publish to it. Use another name, or apply the object anew with spec.internal'
       : 'an exchange keeps what it was declared with. Use a Policy for what has to change, or delete the ' +
         'exchange on the broker to have it declared anew',
 
@@ -65,7 +75,8 @@ export const exchange = brokerResource({
     const { spec } = context;
     const what = exchanges.describe(spec);
     if (isReserved(spec.name)) return leaving(`${what} is built in`);
-    if (differences(diff(FIELDS, spec, found)).length > 0 && (found.internal || mayBeAnothers(context))) {
+    const isHidden = found.internal && !spec.internal;
+    if (differences(diff(FIELDS, spec, found)).length > 0 && (isHidden || mayBeAnothers(context))) {
       return leaving(`${what} is not the one that this object describes`);
     }
     return yield* spareFederated(context, what, ({ name }) => name === spec.name);
@@ -84,7 +95,8 @@ export const exchange = brokerResource({
   },
   identify: (entry) => ({
     ...identifyInVhost(entry),
-    unfit: entry.internal === true ? 'an Exchange cannot be internal' : lacking(entry, 'type'),
+    unmanaged: 'x-internal-purpose' in table(entry.arguments) ? 'it belongs to a plugin' : undefined,
+    unfit: lacking(entry, 'type'),
     onlyReported: entry.auto_delete === true ? 'it goes with its last binding' : undefined,
   }),
 });

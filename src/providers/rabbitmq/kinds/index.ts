@@ -3,8 +3,10 @@ import type { Settings } from '../../../sdk/provider.ts';
 import { readOptions } from '../settings.ts';
 import { binding } from './binding.ts';
 import { exchange } from './exchange.ts';
+import { globalParameter } from './global-parameter.ts';
 import { federation } from './links/federation.ts';
 import { shovel } from './links/shovel.ts';
+import { upstreamSet } from './links/upstream-set.ts';
 import { operatorPolicy } from './operator-policy.ts';
 import { policy } from './policy.ts';
 import { queue } from './queue.ts';
@@ -30,6 +32,8 @@ const KINDS = [
   shovel,
   schemaReplication,
   superStream,
+  upstreamSet,
+  globalParameter,
 ];
 
 export function kinds(settings: Settings): AnyKind[] {

@@ -16,7 +16,16 @@ export function* listVhosts({ vhosts }: Definitions): Reads<JsonObject[]> {
   return vhosts.map((entry) => {
     const { tags = entry.tags, default_queue_type: type } = table(entry.metadata);
     const isNotable = type === 'quorum' || type === 'stream';
-    return { entry, tracing: entry.tracing, tags, default_queue_type: isNotable ? type : undefined };
+    const { description, protected_from_deletion } = { ...entry, ...table(entry.metadata) };
+    const isStock = entry.name === '/' && description === STOCK_DESCRIPTION;
+    return {
+      entry,
+      description: isStock ? undefined : description || undefined,
+      protected_from_deletion,
+      tracing: entry.tracing,
+      tags,
+      default_queue_type: isNotable ? type : undefined,
+    };
   });
 }
 
@@ -26,7 +35,13 @@ export function identifyVhost(vhost: JsonObject, source: Definitions): Omit<Foun
   const parameter = parametersOf(source, LIMITS).findLast((one) => one.vhost === name);
   const given = table(parameter?.value);
   const limits = unlessEmpty({ connections: given['max-connections'], queues: given['max-queues'] });
-  const isBlank = !vhost.tracing && !vhost.default_queue_type && tagSet(vhost.tags).length === 0 && !limits;
+  const settings = [
+    vhost.description,
+    vhost.protected_from_deletion,
+    vhost.tracing,
+    vhost.default_queue_type,
+  ];
+  const isBlank = !settings.some(Boolean) && tagSet(vhost.tags).length === 0 && !limits;
   return {
     name: objectName(name),
     spec: { name, limits },
@@ -39,10 +54,6 @@ export function identifyVhost(vhost: JsonObject, source: Definitions): Omit<Foun
 
 function* omissions(entry: JsonObject, hasLimits: boolean): Generator<[string, string]> {
   const metadata = table(entry.metadata);
-  const { description, protected_from_deletion: isProtected } = { ...entry, ...metadata };
-  const noField = 'a Vhost has no field for it, so the broker keeps it but would not get it back';
-  if (description && description !== STOCK_DESCRIPTION) yield ['description', noField];
-  if (isProtected === true) yield ['deletion protection', noField];
   const stated = metadata.default_queue_type ?? 'classic';
   // Some versions spell "none" as the last of these.
   if (!['quorum', 'stream', 'classic', 'undefined'].includes(textIn(stated)))

@@ -3,9 +3,9 @@ import type { JsonObject } from '../../../data/json.ts';
 import { defineResource } from '../../../resource/define.ts';
 import { held } from '../../../sdk/guards.ts';
 import type { Script } from '../../../sdk/requests.ts';
-import { immutable, oneOf, optionalFlag, optionalInteger } from '../../../sdk/schema.ts';
-import { ready } from '../../../sdk/verdict.ts';
-import { path, put, read, readList } from '../api.ts';
+import { immutable, oneOf, optionalFlag, optionalInteger, optionalText } from '../../../sdk/schema.ts';
+import { Problem, ready, stalled } from '../../../sdk/verdict.ts';
+import { erase, path, post, put, read, readList, Refusal } from '../api.ts';
 import { contentsOfVhost } from '../broker/contents.ts';
 import { unlessUndefined, type Export } from '../broker/definitions.ts';
 import { vhostTrouble, type VhostState } from '../broker/health.ts';
@@ -23,6 +23,10 @@ import { OWNERS, spareContents } from './vhost-guards.ts';
 const VhostSpec = Type.Object(
   {
     name: nameOnBroker('vhost'),
+    description: optionalText('What it is for. If absent, it is left as it is.'),
+    deletionProtection: optionalFlag(
+      'Whether the broker refuses to delete it, whoever asks. If absent, it is left as it is. Needs RabbitMQ 4.1.',
+    ),
     tracing: optionalFlag('Whether every message is copied to the exchange `amq.rabbitmq.trace`.'),
     tags: Type.Optional(Type.Array(Type.String(), { description: 'Free-form labels.' })),
     defaultQueueType: Type.Optional(
@@ -53,18 +57,37 @@ const VhostSpec = Type.Object(
 );
 type Spec = Static<typeof VhostSpec>;
 
+const PROTECTED = 'protected_from_deletion';
+const PROTECT = 'set the deletion protection of';
+
 const at = (spec: Spec): string => path`vhosts/${spec.name}`;
 const describe = (spec: Spec): string => label('vhost', spec.name);
-const declare = ({ broker, spec }: Context<Spec>, body: JsonObject): Script<void> =>
-  put(broker, at(spec), body);
+
+function declare({ broker, spec }: Context<Spec>, { [PROTECTED]: _, ...body }: JsonObject): Script<void> {
+  return put(broker, at(spec), body);
+}
+
+function* protect({ broker, spec }: Context<Spec>, body: JsonObject): Script<void> {
+  const protection = `${at(spec)}/deletion/protection`;
+  try {
+    yield* body[PROTECTED] ? post(broker, protection, {}) : erase(broker, protection);
+  } catch (error) {
+    const isUnknown = error instanceof Refusal && error.verdict.reason === 'NotTheManagementApi';
+    if (!isUnknown) throw error;
+    throw new Problem(
+      stalled('Rejected', 'This broker has no deletion protection, which came with RabbitMQ 4.1'),
+    );
+  }
+}
 
 const CHECKS_PER_INTERVAL = 4;
 
 const vhosts = defineResource<Context<Spec>, JsonObject, Export>({
   describe,
   fields: [
-    // A declare clears what it leaves out, so it is sent back.
-    { spec: 'description', compare: 'never', default: '' },
+    // Under `ifSet` an empty one would count as absent, and none could be cleared.
+    { spec: 'description', compare: 'ifBothSet', update: true },
+    { spec: 'deletionProtection', api: PROTECTED, compare: 'ifSet', default: false, update: PROTECT },
     { spec: 'tracing', default: false, update: true },
     { spec: 'tags', default: [], update: true, toApi: (tags) => tagSet(tags).join(), fromApi: tagSet },
     {
@@ -76,14 +99,17 @@ const vhosts = defineResource<Context<Spec>, JsonObject, Export>({
     },
   ],
   get: ({ broker, spec }) => read(broker, `${at(spec)}?disable_stats=true`),
-  create: declare,
-  update: { update: declare },
+  *create(context, body) {
+    yield* declare(context, body);
+    if (body[PROTECTED]) yield* protect(context, body);
+  },
+  update: { update: declare, [PROTECT]: protect },
   *report({ broker }, found) {
     return { verdict: (yield* vhostTrouble(broker, found as unknown as VhostState)) ?? ready() };
   },
   *guardDeletion(context, found) {
-    if (!found.protected_from_deletion) return yield* spareContents(context);
-    return held(`The broker protects ${describe(context.spec)} from deletion`, 'lift that protection');
+    if (!found[PROTECTED]) return yield* spareContents(context);
+    return held(`The broker protects ${describe(context.spec)} from deletion`, 'lift that protection there');
   },
   delete: ({ broker, spec }) => eraseSeen(broker, at(spec)),
   contents: ({ broker, spec }) => contentsOfVhost(broker, spec.name),

@@ -22,9 +22,18 @@ import { isOneShot } from '../kinds/links/shovel.ts';
 import { migrationOf } from '../kinds/queue-migration/record.ts';
 import { generatedName } from '../kinds/users/credentials.ts';
 import { algorithmOf, SHA_512 } from '../kinds/users/password.ts';
-import { oldFinalizer, OPERATOR_LABEL, QUEUES, SHOVELS, SUPER_STREAMS, USERS } from '../resources.ts';
+import {
+  oldFinalizer,
+  OPERATOR_LABEL,
+  OWN_API,
+  QUEUES,
+  SHOVELS,
+  SUPER_STREAMS,
+  USERS,
+} from '../resources.ts';
 import type { Named } from '../schema.ts';
 import { readOptions } from '../settings.ts';
+import { unknownToOperator } from './own-fields.ts';
 
 const OPERATORS_TAGS = ['management', 'policymaker', 'monitoring', 'administrator'];
 
@@ -36,6 +45,11 @@ export function* handBack(object: AnyObject, settings: Settings): Reads<HandBack
     throw new Problem(
       failed('Migrating', 'is being migrated, which the operator cannot finish; let that end first'),
     );
+  if (resource.apiVersion === OWN_API) {
+    const note =
+      'the operator has no such kind: what it declared stays on the broker, and nothing manages that';
+    return { finalizers: [], notes: [note] };
+  }
   if (isA(object, SUPER_STREAMS)) {
     const isBySecret = objectIn(spec.rabbitmqClusterReference).connectionSecret !== undefined;
     const note =
@@ -44,7 +58,7 @@ export function* handBack(object: AnyObject, settings: Settings): Reads<HandBack
   }
 
   const changes: Record<string, string | boolean> = {};
-  const notes = isA(object, USERS) ? yield* userNotes(object) : [];
+  const notes = isA(object, USERS) ? yield* userNotes(object) : unknownToOperator(object);
   // The operator reads an absent value as false, and would fail for ever on a durable queue.
   if (isA(object, QUEUES) && spec.durable === undefined) changes.durable = yield* isDurable(object, settings);
   if (isRetained(object, readOptions(settings)) && spec.deletionPolicy !== 'retain') {

@@ -1,22 +1,21 @@
 import { textIn } from '../../../data/json.ts';
-import { unlessEmpty } from '../../../data/lists.ts';
 import { leftOut } from '../../../resource/import.ts';
-import { inhabitedVhosts, parametersOf, table, type Definitions } from '../broker/definitions.ts';
+import { inhabitedVhosts, parametersOf, type Definitions } from '../broker/definitions.ts';
 import { label } from '../broker/prerequisites.ts';
 import { UPSTREAM } from '../kinds/links/federation.ts';
 import { SHOVEL } from '../kinds/links/shovel.ts';
+import { UPSTREAM_SET } from '../kinds/links/upstream-set.ts';
 import { OPERATOR_POLICY } from '../kinds/operator-policy.ts';
-import { PARAMETER } from '../kinds/schema-replication.ts';
 import { LIMITS } from '../kinds/vhost-export.ts';
 
-const WITH_A_KIND = [UPSTREAM.component, SHOVEL.component, OPERATOR_POLICY, LIMITS];
-/** The components and global parameters in which the broker keeps records of its own. */
-const BOOKKEEPING = ['internal_cluster_id', 'imported_definition_hash_value', 'exchange-delete-in-progress'];
+const WITH_A_KIND = [UPSTREAM.component, UPSTREAM_SET, SHOVEL.component, OPERATOR_POLICY, LIMITS];
+/** The components in which the broker keeps records of its own. */
+const BOOKKEEPING = ['exchange-delete-in-progress'];
 const NO_KIND = 'there is no kind for it';
 
 /** Notes on all that an export holds or implies, and no kind lists. */
 export function omissions(definitions: Definitions): string[] {
-  const { vhosts, parameters, global_parameters: globals } = definitions;
+  const { vhosts, parameters } = definitions;
   const limited = new Set(parametersOf(definitions, LIMITS).map(({ vhost }) => vhost));
   const described = new Set(vhosts.map(({ name }) => name));
   return [
@@ -33,9 +32,5 @@ export function omissions(definitions: Definitions): string[] {
       .map(({ component, name, vhost }) =>
         leftOut(label(`${textIn(component)} parameter`, textIn(name), textIn(vhost)), NO_KIND),
       ),
-    ...globals
-      .filter(({ name }) => ![PARAMETER, ...BOOKKEEPING].includes(textIn(name)))
-      .filter(({ name, value }) => name !== 'cluster_tags' || unlessEmpty(table(value)))
-      .map(({ name }) => leftOut(label('global parameter', textIn(name)), NO_KIND)),
   ].sort();
 }

@@ -2,6 +2,7 @@ import { nearest } from '../../../data/spelling.ts';
 import type { KubeObject } from '../../../sdk/kube/objects.ts';
 import { refusal, shown, stallsOf, warning, type Objection } from '../../../sdk/review.ts';
 import { requireRoutable } from '../kinds/binding.ts';
+import { requireOneValue, type GlobalParameterSpec } from '../kinds/global-parameter.ts';
 import type { ShovelSpec } from '../kinds/links/shovel-schema.ts';
 import { requireValid } from '../kinds/super-stream/kind.ts';
 import type { SuperStreamSpec } from '../kinds/super-stream/parts.ts';
@@ -36,6 +37,7 @@ const CHECKS: ByKind<Objection[]> = {
   TopicPermission: checkPermission,
   User: checkUser,
   Shovel: checkShovel,
+  GlobalParameter: ({ spec }: KubeObject<GlobalParameterSpec>) => stallsOf(() => requireOneValue(spec)),
   SuperStream: ({ spec }: KubeObject<SuperStreamSpec>) => stallsOf(() => requireValid(spec)),
 };
 

@@ -18,6 +18,7 @@ const SHAPES = {
   exchange: 'router',
   shovel: 'mover',
   'federation upstream': 'mover',
+  'federation upstream set': 'mover',
 } as const;
 
 export function isBuiltInExchange(name: string): boolean {
@@ -35,7 +36,8 @@ export function vhostOf({ metadata, spec }: KubeObject<Referring>, name: string)
 /** A thing in the object's own vhost. */
 export function beside(object: KubeObject<InVhost>, type: keyof typeof SHAPES, name: string): Thing {
   const within = vhostOf(object, object.spec.vhost);
-  const isBuiltIn = type === 'exchange' && isBuiltInExchange(name);
+  const isBuiltIn =
+    type === 'exchange' ? isBuiltInExchange(name) : type === 'federation upstream set' && name === 'all';
   const caption = isBuiltIn && name === '' ? 'default exchange' : undefined;
   return {
     type,
@@ -87,6 +89,7 @@ const OUTLINES: ByKind<Partial<Outline>> = {
       ...named(object, 'exchange', 'definition', 'dead-letter-exchange'),
       ...named(object, 'exchange', 'definition', 'alternate-exchange'),
       ...named(object, 'federation upstream', 'definition', 'federation-upstream'),
+      ...named(object, 'federation upstream set', 'definition', 'federation-upstream-set'),
     ],
   }),
   OperatorPolicy: (object: KubeObject<Named>) => ({ declares: [unseen(object)] }),
@@ -94,6 +97,16 @@ const OUTLINES: ByKind<Partial<Outline>> = {
   Federation: (object: KubeObject<Named>) => ({
     declares: [beside(object, 'federation upstream', object.spec.name)],
   }),
+  FederationUpstreamSet: (object: KubeObject<Named & { upstreams: object[] }>) => ({
+    declares: [beside(object, 'federation upstream set', object.spec.name)],
+    refers: object.spec.upstreams.flatMap((_, at) =>
+      named(object, 'federation upstream', 'upstreams', `${at}`, 'upstream'),
+    ),
+  }),
+  GlobalParameter(object: KubeObject<Referring & { name: string }>) {
+    const { scope, name } = vhostOf(object, object.spec.name);
+    return { declares: [{ type: 'global parameter', scope, name, shape: 'box', isHidden: true }] };
+  },
   User: ({ metadata }: KubeObject) => ({ declares: [{ ...objectThing(USERS, metadata), isHidden: true }] }),
   Permission: grantee,
   TopicPermission: grantee,

@@ -4,6 +4,7 @@ import { LIST } from '../../../../src/io/http/reply-limits.ts';
 import { Metrics } from '../../../../src/server/metrics.ts';
 import { setUpQueue } from '../kinds/migrating.ts';
 import { annotated, manifest, named, secret } from '../manifests.ts';
+import { WHOLE_BROKER } from '../migration/whole-broker.ts';
 import { ADDRESS, BY_HAND, CONNECTION, examples, setUp } from '../setup.ts';
 import { ALL, anAudit, CAP, inShop, shown } from './manifests.ts';
 import { audited, login, ROUND } from './support.ts';
@@ -59,10 +60,10 @@ describe('an audit', () => {
 
   it('lists every kind that can be made by hand', async () => {
     const { bed, broker, status } = await audited();
-    for (const call of BY_HAND) broker.api(...call);
+    for (const call of WHOLE_BROKER) broker.api(...call);
     await bed.advance(ROUND);
     expect(Object.keys(status().undeclaredByKind).sort().join(' ')).toBe(
-      'Binding Exchange Federation OperatorPolicy Permission Policy Queue SchemaReplication Shovel TopicPermission User Vhost',
+      'Binding Exchange Federation FederationUpstreamSet GlobalParameter OperatorPolicy Permission Policy Queue SchemaReplication Shovel TopicPermission User Vhost',
     );
   });
 

@@ -85,12 +85,25 @@ describe('a tenant', () => {
     ['a super stream', [named('SuperStream', 'invoices', { vhost: 'shop' })]],
     ['a shovel inside its vhost', shovel('amqp:///shop')],
     ['a shovel that logs in elsewhere', shovel('amqps://me:secret@far:5671/billing?heartbeat=5')],
+    ['an upstream set', [named('FederationUpstreamSet', 's', { vhost: 'shop', upstreams: [] })]],
     ['a federation without a path', federation('amqp://')],
   ])('may have %s', async (_, objects) => {
     const { converge, state, writes } = withSharedBroker();
     await converge(...objects.map(shop));
     expect(state(shop(objects.at(-1)))).toMatch(/^(Ready|LinkFailed)/);
     expect(writes()).not.toEqual([]);
+  });
+
+  it("may neither write nor delete an upstream set where that would restart another's links", async () => {
+    const { bed, broker, converge, state, writes } = withSharedBroker();
+    const set = shop(named('FederationUpstreamSet', 's', { vhost: 'shop', upstreams: [] }));
+    await converge(set);
+    broker.api('PUT', 'parameters/federation-upstream/billing/far', { value: { uri: 'amqp://far' } });
+    writes();
+    await converge(edited(set, { upstreams: [{ upstream: 'a' }] }));
+    expect(state(set)).toMatch(/^OutOfScope: .*links of other vhosts/);
+    await bed.delete(set);
+    expect([state(set), writes()]).toEqual(['Gone', []]);
   });
 
   const inBilling = examples()
@@ -106,6 +119,7 @@ describe('a tenant', () => {
     ["a user's limit", [login('shop.app'), user({ limits: { channels: 5 } })]],
     ['an operator policy', [named('OperatorPolicy', 'p', { vhost: 'shop', pattern: '.', definition: {} })]],
     ['a schema replication', [manifest('SchemaReplication', 'r', { endpoints: 'a:1' })]],
+    ['a global parameter', [named('GlobalParameter', 'shop', { value: 1 })]],
     ["another's user", [login('billing.old'), user()]],
     [
       "another's user by a generated Secret",

@@ -196,6 +196,21 @@ describe('an empty or zero setting on the broker', () => {
     expect([state(shovel()), ...writes()]).toEqual(['Ready']);
   });
 
+  it('is sent and restored when emptySettings names it, unless the spec gives a value', async () => {
+    const { bed, broker, read, converge, writes } = setUp();
+    const emptySettings = ['destExchangeKey', 'reconnectDelay', 'srcPredeclared', 'srcPrefetchCount'];
+    await converge(uris(), toExchange({ emptySettings, srcPrefetchCount: 5 }));
+    broker.api('PUT', SHOVEL, { value: BARE });
+    await bed.advance();
+    const sent = { 'dest-exchange-key': '', 'reconnect-delay': 0, 'src-predeclared': false };
+    expect(read(SHOVEL).value).toEqual({ ...BARE, ...sent, 'src-prefetch-count': 5 });
+    writes();
+    await bed.advance();
+    expect(writes()).toEqual([]);
+    await converge(toExchange());
+    expect(read(SHOVEL).value).toEqual(BARE);
+  });
+
   it('is not added for a manifest that spells it out, and not removed either', async () => {
     const spelt = toExchange({ destExchangeKey: '', reconnectDelay: 0 });
     const { broker, read, converge, writes, inherit } = setUp();

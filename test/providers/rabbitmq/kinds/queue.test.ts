@@ -132,6 +132,18 @@ describe('an Exchange', () => {
     expect([state(exchange), reasons(exchange).at(-1), ...writes()]).toEqual(['Gone', 'LeftOnBroker']);
   });
 
+  it('may be internal itself, and is then in conflict with one that is not', async () => {
+    const { bed, broker, state, read } = setUp();
+    const inner = named('Exchange', 'inner', { internal: true });
+    await bed.apply(inner);
+    expect([state(inner), read('exchanges/%2F/inner').internal]).toEqual(['Ready', true]);
+    await bed.delete(inner);
+    expect(read('exchanges/%2F/inner')).toBeUndefined();
+    broker.api('PUT', 'exchanges/%2F/inner', {});
+    await bed.apply(inner);
+    expect(state(inner)).toMatch(/^Conflict: Cannot change spec.internal/);
+  });
+
   it('may describe a built-in one, and still be deleted', async () => {
     const { bed, state } = setUp();
     const builtIn = named('Exchange', 'amq.topic', { type: 'topic', durable: true });

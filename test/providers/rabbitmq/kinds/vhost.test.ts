@@ -33,6 +33,30 @@ describe('a Vhost', () => {
     expect([state(vhost()), read('vhosts/shop').default_queue_type]).toEqual(['Ready', 'stream']);
   });
 
+  it('corrects the description and the protection that it states, and clears them when told to', async () => {
+    const { bed, broker, read, state } = setUp();
+    const has = (description, isProtected) =>
+      expect(read('vhosts/shop')).toMatchObject({ description, protected_from_deletion: isProtected });
+    await bed.apply(vhost({ description: 'Ours', deletionProtection: true }));
+    has('Ours', true);
+    broker.api('PUT', 'vhosts/shop', { description: 'Theirs' });
+    broker.api('DELETE', 'vhosts/shop/deletion/protection');
+    await bed.advance();
+    has('Ours', true);
+    await bed.apply(vhost({ tags: ['a'] }));
+    has('Ours', true);
+    await bed.apply(vhost({ description: '', deletionProtection: false }));
+    has('', false);
+    expect(state(vhost())).toBe('Ready');
+  });
+
+  it('says that an older broker has no protection', async () => {
+    const { bed, broker, state } = setUp();
+    broker.version = '3.13.7';
+    await bed.apply(vhost({ deletionProtection: true }));
+    expect(state(vhost())).toMatch(/^Rejected: .*no deletion protection/);
+  });
+
   it('respects and reports protection on the broker', async () => {
     const { bed, broker, state, read } = setUp();
     await bed.apply(vhost());

@@ -184,23 +184,7 @@ describe('what becomes no manifest', () => {
   });
 
   it.each([
-    [
-      'federation-upstream-set parameter "regions" in vhost "/"',
-      { parameters: [parameter('federation-upstream-set', 'regions', [{ upstream: 'east' }])] },
-    ],
-    [
-      'global parameter "mqtt_port_to_vhost_mapping"',
-      { global_parameters: [{ name: 'mqtt_port_to_vhost_mapping', value: { 1883: '/' } }] },
-    ],
-    [
-      'global parameter "cluster_tags"',
-      { global_parameters: [{ name: 'cluster_tags', value: { az: '1' } }] },
-    ],
-    ['description of vhost "/"', { vhosts: [{ name: '/', description: 'Ours' }] }],
-    [
-      'deletion protection of vhost "/"',
-      { vhosts: [{ name: '/', metadata: { protected_from_deletion: true } }] },
-    ],
+    ['vendor parameter "p" in vhost "/"', { parameters: [parameter('vendor', 'p', {})] }],
     [
       'default_queue_type of vhost "/": "Quorum" is not',
       { vhosts: [{ name: '/', metadata: { default_queue_type: 'Quorum' } }] },
@@ -239,16 +223,21 @@ describe('what becomes no manifest', () => {
       'operator policy "o" in vhost "/": it has no apply-to',
       { parameters: [parameter('operator_policy', 'o', cap)] },
     ],
-    [
-      'shovel "s" in vhost "/": it has {"dest-exchange-key":"","reconnect-delay":0}',
-      shovel({ 'dest-exchange-key': '', 'reconnect-delay': 0 }),
-    ],
     ['shovel "s" in vhost "/": it removes itself', shovel({ 'src-delete-after': 0 })],
     ['shovel "s" in vhost "/": it has no dest-uri', shovel({ 'dest-uri': undefined })],
-    ['upstream "f" in vhost "/": it has {"message-ttl":0}', upstream({ 'message-ttl': 0 })],
   ])('is named: %s', async (note, file) => {
     const { kinds, notes } = await imported(file);
     expect([kinds, notes]).toEqual([[], containing(note)]);
+  });
+
+  it('is not the default vhost once it has a description or protection, nor the tags of a cluster', async () => {
+    for (const vhost of [{ description: 'Ours' }, { metadata: { protected_from_deletion: true } }]) {
+      const global_parameters = [{ name: 'cluster_tags', value: { az: '1' } }];
+      expect(await imported({ vhosts: [{ name: '/', ...vhost }], global_parameters })).toMatchObject({
+        kinds: ['Vhost', 'GlobalParameter'],
+        notes: [],
+      });
+    }
   });
 
   it('is not named where nobody configured it', async () => {

@@ -1,9 +1,11 @@
 import { describe, expect, it } from 'vitest';
+import { stringifyJson } from '../../../../src/data/json.ts';
 import { rabbitmq } from '../../../../src/providers/rabbitmq/index.ts';
 import { CLUSTERS } from '../../../../src/providers/rabbitmq/resources.ts';
 import { readSettings } from '../../../../src/sdk/settings.ts';
 import { annotated, manifest, named, provisionedCluster, secret, stateOf } from '../manifests.ts';
 import { ADDRESS, BY_HAND, CONNECTION, setUp } from '../setup.ts';
+import { comparable, WHOLE_BROKER } from './whole-broker.ts';
 
 const { importer, predecessor } = rabbitmq;
 const NO_SETTINGS = readSettings([]);
@@ -34,12 +36,26 @@ describe('an import', () => {
     const objects = manifests.filter(({ kind }) => kind !== 'Secret');
     expect(new Set(objects.map((object) => stateOf(bed.cluster.get(object))))).toEqual(new Set(['Ready']));
     expect(writes()).toEqual([]);
-    expect(notes).toEqual([expect.stringContaining('Left out the description of vhost "shop"')]);
+    expect(notes).toEqual([]);
     expect(objects).toHaveLength(BY_HAND.length - 2);
 
     broker.wipe();
     await bed.advance(90_000);
     expect((await run()).manifests).toEqual(manifests);
+  });
+
+  it('of a whole broker leaves nothing out, and a blank broker then has the same export', async () => {
+    const { bed, run, read } = byHand(...WHOLE_BROKER.slice(BY_HAND.length));
+    const { manifests, notes } = await run();
+    expect(notes).toEqual([]);
+    const blank = setUp();
+    await blank.converge(...manifests);
+    for (const one of [bed, blank.bed]) await one.advance();
+    expect(comparable(blank.read('definitions'))).toEqual(comparable(read('definitions')));
+    blank.writes();
+    await blank.bed.advance();
+    expect(blank.writes()).toEqual([]);
+    expect(stringifyJson(await run(LIVE, { includeSecrets: false }))).not.toContain('vendor-token');
   });
 
   it('prints no secret unless asked, and says which Secrets are needed', async () => {
@@ -67,20 +83,21 @@ describe('an import', () => {
     const { run } = byHand(
       ['PUT', 'queues/%2F/reply', { auto_delete: true }],
       ['POST', 'bindings/%2F/e/amq.direct/q/reply', {}],
-      ['PUT', 'exchanges/%2F/inner', { internal: true }],
+      ['PUT', 'exchanges/%2F/inner', { internal: true, arguments: { 'x-internal-purpose': 'federation' } }],
       shovel('once', { 'src-delete-after': 5 }),
-      shovel('newer', { 'src-predeclared': true }),
+      shovel('newer', { 'src-novelty': true }),
+      shovel('owned', { internal: true }),
     );
     const { manifests, notes } = await run();
     const names = (objects) => objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`);
     expect(names(manifests)).toEqual(names((await byHand().run()).manifests));
     expect(notes).toEqual([
       expect.stringMatching(/queue "reply".*temporary/),
-      expect.stringMatching(/exchange "inner".*internal/),
+      expect.stringMatching(/exchange "inner".*plugin/),
       expect.stringMatching(/binding .*one of its ends/),
-      expect.stringMatching(/shovel "newer".*src-predeclared is not a known field/),
+      expect.stringMatching(/shovel "newer".*src-novelty is not a known field/),
       expect.stringMatching(/shovel "once".*run it again/),
-      expect.stringMatching(/description of vhost/),
+      expect.stringMatching(/shovel "owned".*plugin/),
     ]);
   });
 
@@ -146,6 +163,25 @@ describe('handing back', () => {
       });
     },
   );
+
+  it.each([
+    ['GlobalParameter', { value: 1 }, 'no such kind'],
+    ['FederationUpstreamSet', { upstreams: [] }, 'no such kind'],
+    ['Exchange', { internal: true }, 'spec.internal'],
+    ['Vhost', { description: 'Ours' }, 'spec.description'],
+    ['Vhost', { deletionProtection: true }, 'spec.deletionProtection'],
+    ['Queue', { updateStrategy: 'Migrate', durable: true }, 'spec.updateStrategy'],
+    ['Federation', { uriSecret: { name: 'uris' }, consumerTag: 'a' }, 'spec.consumerTag'],
+    ['Shovel', { uriSecret: { name: 'uris' }, emptySettings: ['reconnectDelay'] }, 'spec.emptySettings'],
+    ['Shovel', { uriSecret: { name: 'uris' }, srcProtocol: 'local' }, 'protocol local'],
+  ])('says what the operator will not manage of a %s with %j', async (kind, spec, note) => {
+    const test = setUp();
+    const object = named(kind, 'one', spec);
+    await test.bed.apply(object);
+    const { notes, finalizers } = await handBack(test, object);
+    expect(notes).toEqual([expect.stringContaining(note)]);
+    expect(finalizers).toHaveLength(note === 'no such kind' ? 0 : 1);
+  });
 
   it('warns of what the operator cannot do for a User', async () => {
     const test = setUp();

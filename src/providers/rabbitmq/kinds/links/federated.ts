@@ -54,7 +54,7 @@ function federates({ definition }: JsonObject): boolean {
   return Object.keys(table(definition)).some((key) => key.startsWith('federation-upstream'));
 }
 
-function* federatedBuffers(
+export function* federatedBuffers(
   context: Context<Named>,
   isAffected: (exchange: Exchange) => boolean,
 ): Reads<AnyBuffers> {

@@ -27,11 +27,35 @@ import {
   removeLink,
   type Link,
 } from './link.ts';
-import { settingsOf } from './settings.ts';
+import { emptySettingsAmong, settingsOf } from './settings.ts';
+
+export const UPSTREAM_SETTINGS = {
+  'prefetch-count': optionalInteger('The most unacknowledged messages on a link.'),
+  ackMode,
+  expires: optionalInteger("Milliseconds for which a broken link's queue on the upstream is kept."),
+  messageTTL: optionalInteger("Milliseconds for which a message waits in a link's queue on the upstream."),
+  maxHops: optionalInteger('The most links that a message may cross.'),
+  reconnectDelay: optionalInteger('Seconds to wait before connecting again.'),
+  trustUserId: optionalFlag("Whether a message's `user-id` from the upstream is passed on."),
+  exchange: optionalText('The exchange on the upstream, if its name is not that of the federated one.'),
+  queue: optionalText('The queue on the upstream, if its name is not that of the federated one.'),
+  queueType: optionalOneOf("The type of a link's queue on the upstream.", ['classic', 'quorum']),
+  resourceCleanupMode: optionalOneOf('With `never`, that queue is kept when its link stops.', [
+    'default',
+    'never',
+  ]),
+  consumerTag: optionalText("The tag of a link's consumer on the upstream."),
+  bindNowait: optionalFlag('Whether a link binds on the upstream without waiting for its answer.'),
+  channelUseMode: optionalOneOf('With `single`, a link uses one channel for commands and messages.', [
+    'multiple',
+    'single',
+  ]),
+};
 
 export const UPSTREAM: Link = {
   thing: 'federation upstream',
   component: 'federation-upstream',
+  settings: UPSTREAM_SETTINGS,
   keys: {
     'prefetch-count': 'prefetch-count',
     ackMode: 'ack-mode',
@@ -44,6 +68,9 @@ export const UPSTREAM: Link = {
     queue: 'queue',
     queueType: 'queue-type',
     resourceCleanupMode: 'resource-cleanup-mode',
+    consumerTag: 'consumer-tag',
+    bindNowait: 'bind-nowait',
+    channelUseMode: 'channel-use-mode',
   },
   uriKeys: { uri: 'uri' },
   // The topology operator sends these two keys always, and a delay of zero for none.
@@ -57,29 +84,15 @@ export const federation = brokerKind({
   resource: FEDERATIONS,
   spec: objectOf(
     'A federation upstream. Messages flow once a Policy applies it to exchanges or queues. A setting that ' +
-      'is absent, zero or empty is left to the broker.',
+      'is absent, zero or empty is left to the broker, unless `emptySettings` names it.',
     {
       name: nameOnBroker('upstream'),
       vhost,
       uriSecret: localReference(
         'A Secret in this namespace whose `uri` is the AMQP URI of the upstream, or several separated by commas.',
       ),
-      'prefetch-count': optionalInteger('The most unacknowledged messages on a link.'),
-      ackMode,
-      expires: optionalInteger("Milliseconds for which a broken link's queue on the upstream is kept."),
-      messageTTL: optionalInteger(
-        "Milliseconds for which a message waits in a link's queue on the upstream.",
-      ),
-      maxHops: optionalInteger('The most links that a message may cross.'),
-      reconnectDelay: optionalInteger('Seconds to wait before connecting again.'),
-      trustUserId: optionalFlag("Whether a message's `user-id` from the upstream is passed on."),
-      exchange: optionalText('The exchange on the upstream, if its name is not that of the federated one.'),
-      queue: optionalText('The queue on the upstream, if its name is not that of the federated one.'),
-      queueType: optionalOneOf("The type of a link's queue on the upstream.", ['classic', 'quorum']),
-      resourceCleanupMode: optionalOneOf('With `never`, that queue is kept when its link stops.', [
-        'default',
-        'never',
-      ]),
+      ...UPSTREAM_SETTINGS,
+      emptySettings: emptySettingsAmong(UPSTREAM_SETTINGS),
       deletionPolicy,
       rabbitmqClusterReference,
     },

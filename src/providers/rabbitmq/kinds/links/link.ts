@@ -6,7 +6,7 @@ import {
   textIn,
   type JsonObject,
 } from '../../../../data/json.ts';
-import { commaList, mapValues, unlessEmpty } from '../../../../data/lists.ts';
+import { commaList, mapValues } from '../../../../data/lists.ts';
 import { converge, GONE } from '../../../../resource/define.ts';
 import { compare, isHeld, keepHeld, secretField } from '../../../../sdk/fields.ts';
 import type { Found } from '../../../../sdk/inventory.ts';
@@ -30,6 +30,7 @@ import {
   inBrokersWords,
   inManifestsWords,
   pick,
+  specOf,
   urisOf,
   type Vocabulary,
 } from './settings.ts';
@@ -112,7 +113,7 @@ export function convergeLink(
   const spelt = pick(blanks, (name, value) => sameJson(value, ({ ...spec } as JsonObject)[name]));
   const [desired, observed] = [
     { ...inherited, ...spelt, ...settings },
-    found && inManifestsWords(link, found),
+    found && inManifestsWords(link, found, settings),
   ];
   const areUrisInStep = found !== undefined && sameJson(uris, urisOf(link, found));
   const decision = converge({
@@ -147,7 +148,7 @@ function inheritedBlanks({ memory: { facts, ledger } }: Context<LinkSpec>, blank
 
 function mentioning(kept: JsonObject, verdict: Verdict): Verdict {
   if (verdict.state !== 'ready' || Object.keys(kept).length === 0) return verdict;
-  const note = `The broker has ${stringifyJson(kept)}, which is kept, but would not be declared again`;
+  const note = `The broker has ${stringifyJson(kept)}, which is kept, but would not be declared again without spec.emptySettings`;
   return { ...verdict, message: [verdict.message, note].filter(Boolean).join('. ') };
 }
 
@@ -178,16 +179,15 @@ export function* listLinks(link: Link, resource: Resource, source: Definitions):
     return {
       name,
       what: label(link.thing, textIn(entry.name), textIn(entry.vhost)),
-      spec: { ...spec, ...inManifestsWords(link, value), uriSecret },
+      spec: { ...spec, ...specOf(link, value), uriSecret },
       secrets: { [uriSecret.name]: mapValues(link.uriKeys, (key) => uris[key]?.join(',') ?? '') },
+      unmanaged: value.internal === true ? 'it belongs to a plugin' : undefined,
       unfit: whyUnfit(link, value),
     };
   });
 }
 
 function whyUnfit(link: Link, value: JsonObject): string | undefined {
-  const blanks = unlessEmpty(inBrokersWords(link, blankSettings(link, value)));
-  if (blanks) return `it has ${stringifyJson(blanks)}, and in a manifest an empty or zero setting is unset`;
   const lists = Object.entries(urisOf(link, value));
   const absent = lists.find(([, uris]) => uris.length === 0);
   if (absent) return `it has no ${absent[0]}, so the broker would refuse it`;

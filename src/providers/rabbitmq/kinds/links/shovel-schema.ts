@@ -16,8 +16,10 @@ import {
   rabbitmqClusterReference,
   vhost,
 } from '../../schema.ts';
+import { emptySettingsAmong } from './settings.ts';
 
-const protocol = (end: string) => optionalOneOf(`The protocol of the ${end}.`, ['amqp091', 'amqp10']);
+const protocol = (end: string) =>
+  optionalOneOf(`The protocol of the ${end}. \`local\` needs RabbitMQ 4.2.`, ['amqp091', 'amqp10', 'local']);
 
 /** Each goes to the broker under its name in kebab case. */
 export const SHOVEL_SETTINGS = {
@@ -26,10 +28,12 @@ export const SHOVEL_SETTINGS = {
   srcProtocol: protocol('source'),
   srcQueue: optionalText('The queue to take from, which the broker declares if it is missing.'),
   srcQueueArgs: optionalTable('The arguments with which a missing source queue is declared.'),
+  srcPredeclared: optionalFlag('Whether to wait for a missing source queue, instead of declaring it.'),
   srcExchange: optionalText('The exchange to take from, instead of a queue.'),
   srcExchangeKey: optionalText('The routing key with which to bind to the source exchange.'),
   srcAddress: optionalText('The AMQP 1.0 address to take from.'),
   srcConsumerArgs: optionalTable("The consumer's arguments, such as `x-priority`."),
+  srcConsumerName: optionalText("The consumer's tag, on brokers that have this setting."),
   srcPrefetchCount: optionalInteger('The most unacknowledged messages.'),
   srcDeleteAfter: optionalText(
     '`never`, `queue-length` or a number of messages, after which the shovel removes itself. It is then ' +
@@ -38,6 +42,7 @@ export const SHOVEL_SETTINGS = {
   destProtocol: protocol('destination'),
   destQueue: optionalText('The queue to publish to, which the broker declares if it is missing.'),
   destQueueArgs: optionalTable('The arguments with which a missing destination queue is declared.'),
+  destPredeclared: optionalFlag('Whether to wait for a missing destination queue, instead of declaring it.'),
   destExchange: optionalText('The exchange to publish to, instead of a queue.'),
   destExchangeKey: optionalText("The routing key to publish with, instead of each message's own."),
   destAddress: optionalText('The AMQP 1.0 address to publish to.'),
@@ -50,11 +55,13 @@ export const SHOVEL_SETTINGS = {
   prefetchCount: optionalInteger('The older name of `srcPrefetchCount`.'),
   deleteAfter: optionalText('The older name of `srcDeleteAfter`.'),
   addForwardHeaders: optionalFlag('The older name of `destAddForwardHeaders`.'),
+  addTimestampHeader: optionalFlag('The older name of `destAddTimestampHeader`.'),
+  publishProperties: optionalTable('The older name of `destPublishProperties`.'),
 };
 
 export const ShovelSchema = objectOf(
   'A dynamic shovel, which moves messages from a source to a destination. A setting that is absent, zero ' +
-    'or empty is left to the broker.',
+    'or empty is left to the broker, unless `emptySettings` names it.',
   {
     name: nameOnBroker('shovel'),
     vhost,
@@ -62,6 +69,7 @@ export const ShovelSchema = objectOf(
       'A Secret in this namespace with `srcUri` and `destUri`: each an AMQP URI, or several separated by commas.',
     ),
     ...SHOVEL_SETTINGS,
+    emptySettings: emptySettingsAmong(SHOVEL_SETTINGS),
     deletionPolicy,
     rabbitmqClusterReference,
   },

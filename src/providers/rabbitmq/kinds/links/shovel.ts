@@ -35,6 +35,7 @@ const kebabCase = (name: string): string => name.replaceAll(/[A-Z]/g, (letter) =
 export const SHOVEL: Link = {
   thing: 'shovel',
   component: 'shovel',
+  settings: SHOVEL_SETTINGS,
   keys: Object.fromEntries(Object.keys(SHOVEL_SETTINGS).map((name) => [name, kebabCase(name)])),
   uriKeys: { srcUri: 'src-uri', destUri: 'dest-uri' },
   meansUnset(key, parameter) {

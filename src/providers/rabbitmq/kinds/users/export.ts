@@ -86,7 +86,10 @@ function passwordOf({ password, password_hash: hash, hashing_algorithm: stated }
   }
   const given = password ?? hash;
   if (typeof given !== 'string') return { unfit: 'its password is not text' };
-  if (given === '') return { data: none };
+  if (given === '') {
+    const isKnown = typeof stated === 'string' && ALGORITHMS.includes(stated);
+    return { data: isKnown ? { ...none, hashingAlgorithm: stated } : none };
+  }
   if (password !== undefined) return { data: { password: given } };
 
   // With none stated, the broker goes by its configuration or by the export's age. If the login works,
