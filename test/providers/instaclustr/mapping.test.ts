@@ -134,7 +134,7 @@ it('sends every field of a Kafka, and of a resize only what the API takes', asyn
 function narrowings(theirs, ours, path) {
   if (ours?.type !== theirs.type) return [`${path} is missing or of another type`];
   const limits = ['enum', 'pattern', 'minItems', 'maxItems', 'minimum', 'maximum'].filter(
-    (key) => key in ours && ours[key] !== theirs[key],
+    (key) => key in ours && String(ours[key]) !== String(theirs[key]),
   );
   const required = (ours.required ?? []).filter((name) => !theirs.required?.includes(name));
   return [

@@ -1,4 +1,4 @@
-import { sameJson } from '../../../data/json.ts';
+import { sameJson, textIn } from '../../../data/json.ts';
 import { valueAt } from '../../../data/paths.ts';
 import { isUnadopted } from '../../../sdk/adoption.ts';
 import type { Action } from '../../../sdk/kind.ts';
@@ -82,9 +82,17 @@ function handBackCluster(resource: Resource, cluster: ClusterObject): HandBack {
   if (linked.notes) return linked;
   const { facts } = memoryOf(cluster);
   const { marker } = facts as ClusterFacts;
-  const isUnstated = marker && valueAt(cluster, `spec.dataCentres[0].tags.${MARKER_TAG}`) !== marker;
-  const note = `Add the tag "${MARKER_TAG}: ${marker}" to spec.dataCentres[0].tags, or the operator will take it for an external change.`;
-  return { ...linked, notes: isUnstated ? [note] : [] };
+  const stated = (cluster.spec as ClusterObject['spec'] | undefined)?.dataCentres;
+  const notes = (stated ?? [{ tags: undefined }]).flatMap(({ tags }, index) =>
+    marker && tags?.[MARKER_TAG] !== marker
+      ? `Add the tag "${MARKER_TAG}: ${marker}" to spec.dataCentres[${index}].tags, or the operator will take it for an external change.`
+      : [],
+  );
+  const target = 'spec.targetCluster[0].managedCluster[0].targetKafkaClusterId';
+  const targetId = textIn(valueAt(cluster, 'status.targetKafkaClusterId'));
+  if (targetId && valueAt(cluster, target) !== targetId)
+    notes.push(`Set ${target} to ${targetId}, which the operator compares even beside a clusterRef.`);
+  return { ...linked, notes };
 }
 
 function* handBackUser(user: KubeObject<UserSpec>): Reads<HandBack> {

@@ -22,6 +22,9 @@ import {
   formerly,
   kafka,
   kafkaConnect,
+  maintenance,
+  nodeReload,
+  OLD_FINALIZER,
   plan,
   postgresql,
   redis,
@@ -320,6 +323,27 @@ describe.each([
     expect(vendor.named('restored')[0].configuration).toEqual(cluster.configuration);
     expect(events(restored)).not.toContain('DriftDetected');
   });
+});
+
+it('a hand-back says what each data centre and a KafkaConnect need, and gives an operation no finalizer', async () => {
+  const { bed, running, wait, status } = scene();
+  await running(
+    cassandra(),
+    kafka(),
+    kafkaConnect(),
+    nodeReload({ nodes: [] }),
+    maintenance({ maintenanceEventsReschedule: [] }),
+  );
+  await wait(2);
+  const back = (manifest) => bed.run(instaclustr.predecessor.handBack(bed.cluster.get(manifest)));
+  const saying = (...words) => ({
+    finalizers: [OLD_FINALIZER],
+    notes: words.map((each) => expect.stringContaining(each)),
+  });
+  expect(await back(cassandra())).toMatchObject(saying('dataCentres[0].tags', 'dataCentres[1].tags'));
+  expect(await back(kafkaConnect())).toMatchObject(saying('dataCentres[0].tags', status(kafka()).id));
+  for (const operation of [nodeReload(), maintenance()])
+    expect((await back(operation)).finalizers).toEqual([]);
 });
 
 it('says what a Redis restore cannot send', async () => {
