@@ -36,23 +36,25 @@ it("the manual's example of a kind compiles", async () => {
 });
 
 it("the manual's example of a kind is created, corrected, edited, imported and deleted", async () => {
-  const { mqttPortMap } = await import(join(project(), 'kind.ts'));
-  const provider = { ...rabbitmq, kinds: (settings) => [mqttPortMap(readOptions(settings))] };
+  const { mqttVhostMap } = await import(join(project(), 'kind.ts'));
+  const provider = { ...rabbitmq, kinds: (settings) => [mqttVhostMap(readOptions(settings))] };
   const { bed, broker, read, state, reasons } = setUp({ providers: [provider] });
   const manifest = parse(listing('yaml'));
-  const at = 'global-parameters/mqtt_port_to_vhost_mapping';
-  expect(crds(bed.kinds)[0].metadata.name).toBe('mqttportmaps.hawser.dev');
+  const at = 'global-parameters/mqtt_default_vhosts';
+  expect(crds(bed.kinds)[0].metadata.name).toBe('mqttvhostmaps.hawser.dev');
 
   await bed.apply(manifest);
-  expect([state(manifest), read(at).value]).toEqual(['Ready', { 1883: 'shop' }]);
-  broker.api('PUT', at, { value: { 1883: 'elsewhere' } });
+  expect([state(manifest), read(at).value]).toEqual(['Ready', { 'CN=till': 'shop' }]);
+  broker.api('PUT', at, { value: { 'CN=till': 'elsewhere' } });
   await bed.advance();
-  expect([reasons(manifest), read(at).value]).toEqual([['DriftCorrected'], { 1883: 'shop' }]);
-  await bed.apply(edited(manifest, { ports: { 8883: 'shop' } }));
-  expect(read(at).value).toEqual({ 8883: 'shop' });
+  expect([reasons(manifest), read(at).value]).toEqual([['DriftCorrected'], { 'CN=till': 'shop' }]);
+  await bed.apply(edited(manifest, { subjects: { 'CN=kiosk': 'shop' } }));
+  expect(read(at).value).toEqual({ 'CN=kiosk': 'shop' });
   const { rabbitmqClusterReference: reference } = manifest.spec;
   const listed = await bed.run(listAll(bed.kinds, Object.assign(read('definitions'), { reference })));
-  expect(manifestsOf(listed, false).manifests).toEqual([edited(manifest, { ports: { 8883: 'shop' } })]);
+  expect(manifestsOf(listed, false).manifests).toEqual([
+    edited(manifest, { subjects: { 'CN=kiosk': 'shop' } }),
+  ]);
   await bed.delete(manifest);
   expect([state(manifest), read(at)]).toEqual(['Gone', undefined]);
 });

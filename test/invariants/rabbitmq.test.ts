@@ -28,7 +28,7 @@ const PATHS = {
   FederationUpstreamSet: /^parameters\/federation-upstream-set/,
   Shovel: /^parameters\/shovel/,
   SchemaReplication: /^global-parameters\/schema_/,
-  GlobalParameter: /^global-parameters\/mqtt/,
+  GlobalParameter: /^global-parameters\/mqtt_port/,
 };
 
 const VARYING = ['password_hash', 'messages', 'messages_ready', 'messages_unacknowledged', 'consumers'];

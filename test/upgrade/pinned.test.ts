@@ -13,6 +13,16 @@ import { STORIES } from './stories.ts';
 /** These digests are of a Secret's uid or of an id, which each run draws anew. upgrade.test.ts has recorded ones. */
 const DRAWN_ANEW = /password|secret|uri|(Cdc|KafkaCluster|Service)Id$/i;
 
+/** Compares the lines whose first word the file has, so that a new kind needs no entry until it is released. */
+async function expectAsPinned(lines, file) {
+  const subject = (line) => line.split(' ')[0].trim();
+  const pinned = readFileSync(new URL(file, import.meta.url), 'utf8')
+    .split('\n')
+    .map(subject);
+  const released = lines.filter((line) => pinned.includes(subject(line)));
+  await expect(released.sort().join('')).toMatchFileSnapshot(file);
+}
+
 // A ledger keeps field paths and digests on users' objects. If either changed, the next edit would pass for drift.
 describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
   it('stores the field paths and digests that it always has', async () => {
@@ -26,7 +36,7 @@ describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
             `${object.kind} ${object.metadata.name} ${path} ${DRAWN_ANEW.test(path) ? '*' : digests.join(' ')}\n`,
         ),
       );
-    await expect(lines.sort().join('')).toMatchFileSnapshot(`pinned/${provider}.txt`);
+    await expectAsPinned(lines, `pinned/${provider}.txt`);
   });
 });
 
@@ -39,7 +49,5 @@ it('a released CRD changes only on purpose, and then only to accept more', async
   const lines = crds(kindsOf(PROVIDERS, readSettings(declared, {}))).map(
     (crd) => `${crd.metadata.name} ${digest(JSON.parse(withoutProse(crd)))}\n`,
   );
-  const pinned = readFileSync(new URL('pinned/crds.txt', import.meta.url), 'utf8').split(/\s/);
-  const released = lines.filter((line) => pinned.includes(line.split(' ')[0]));
-  await expect(released.sort().join('')).toMatchFileSnapshot('pinned/crds.txt');
+  await expectAsPinned(lines, 'pinned/crds.txt');
 });

@@ -200,9 +200,10 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       expect([examined.code, ...problems.map(({ code }) => code)]).toEqual([
         1,
         'ForeignCrd',
+        'MissingCrd',
         'OldOperatorRunning',
       ]);
-      await cluster.kubectl(/kubectl (.*--replicas=0)/.exec(problems[1].remedy)[1].split(' '));
+      await cluster.kubectl(/kubectl (.*--replicas=0)/.exec(problems[2].remedy)[1].split(' '));
     });
 
     it('is taken over with no broker write, and with Secrets, specs and owners as they were', async () => {

@@ -103,7 +103,8 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
     }
     await apply({ log_retention_ms: -1, enable_sasl: true });
 
-    const duplicate = await site.api.apply(config('duplicate', 1, { delete_retention_ms: 3600000 }));
+    // Within one second, the name tells which is older.
+    const duplicate = await site.api.apply(config('later', 1, { delete_retention_ms: 3600000 }));
     await reaches(duplicate, 'NamedTwice');
     await site.api.delete(duplicate);
 
