@@ -63,6 +63,8 @@ describe('the service', () => {
     const named = (name) => ({ name, namespace: 'shop', uid: name, generation: 1 });
     const data = { uri: btoa(broker.url), username: btoa('admin'), password: btoa('secret') };
     return JSON.stringify({
+      controller: { metadata: { name: 'hawser-rabbitmq-queues' } },
+      finalizing: false,
       object: {
         apiVersion: 'rabbitmq.com/v1beta1',
         kind: 'Queue',

@@ -55,13 +55,13 @@ describe.skipIf(lacks(...NEEDS))("the v1 ArmadaChart, on its operator's CRD", ()
     );
     await cluster.patchStatus(chart(), { helmStatus: 'deployed' });
     await t.rollOut('airship-app');
-    const { metadata } = await isReady('Revision 1');
+    const settled = await isReady('Revision 1');
     expect(t.runs()).toEqual([]);
     expect((await stack.cli(['plan', ...FLAGS])).code).toBe(0);
     const { stdout } = await stack.cli(['doctor', ...FLAGS]);
     expect(stdout).not.toMatch(/Crd|MissingController/);
     // Had the API server dropped a field of the status, Metacontroller would be writing it at each check.
-    expect((await cluster.get(chart())).metadata.resourceVersion).toBe(metadata.resourceVersion);
+    expect(await cluster.get(chart())).toEqual(settled);
     expect(stack.metacontroller.log()).not.toMatch(/is invalid|unknown field/);
 
     const planned = await stack.cli(['plan', '-f', '-', ...FLAGS], { input: JSON.stringify(chart('2')) });

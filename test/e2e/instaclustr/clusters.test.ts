@@ -82,7 +82,8 @@ describe.skipIf(lacks(...STACK_NEEDS, 'upstream'))("Instaclustr's other kinds of
         metadata: { namespace, annotations: { 'hawser.dev/paused': 'true' } },
       });
       await cluster.createNamespace(namespace);
-      await cluster.apply(placed);
+      // Some have a key without a value, which a server-side apply refuses.
+      await cluster.kubectl(['apply', '-f', '-'], JSON.stringify(placed));
       const withoutNulls = JSON.parse(JSON.stringify(sample.spec, (_, value) => value ?? undefined));
       expect((await cluster.get(placed)).spec).toEqual(withoutNulls);
     }

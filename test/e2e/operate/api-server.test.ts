@@ -85,9 +85,9 @@ describe.skipIf(lacks(...CLUSTER_NEEDS, 'helm', 'upstream'))('the API server', (
   it.each([
     [HAWSER, true, 'get', 'secrets'],
     [HAWSER, false, 'list', 'secrets'],
-    [HAWSER, false, 'delete', 'secrets'],
+    [HAWSER, false, 'delete', 'configmaps'],
     [HAWSER, false, 'create', 'pods'],
-    [HAWSER, false, 'delete', 'kafkas.clusters.instaclustr.com'],
+    [HAWSER, false, 'delete', 'topics.kafkamanagement.instaclustr.com'],
     [HAWSER, false, 'create', 'leases.coordination.k8s.io'],
     [HAWSER, true, 'impersonate', 'serviceaccounts', 'armada-deployer'],
     [HAWSER, false, 'impersonate', 'serviceaccounts', 'default'],
