@@ -62,6 +62,8 @@ type Target = Pick<HelmWrite, 'release' | 'namespace'>;
 export class SimulatedHelm implements Helm {
   /** By `source.location`. Any other is unavailable. */
   readonly charts = new Map<string, SimulatedChart>();
+  /** While true, no fetch ends. */
+  isFetching = false;
   /** Every run, oldest first. */
   readonly runs: HelmWrite[] = [];
   /** The place of hooks and tests: it runs once a revision is pending. Throwing fails the run. */
@@ -76,6 +78,7 @@ export class SimulatedHelm implements Helm {
   }
 
   read({ chart, withTemplates }: ChartRead): Promise<ChartReply> {
+    if (this.isFetching) return Promise.resolve({ state: 'fetching' });
     const versions = (tree: ChartTree): (string | undefined)[] => [
       this.charts.get(tree.source.location)?.version,
       ...tree.subcharts.flatMap(versions),

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { webChart } from '../../../src/sandbox/armada/setup.ts';
-import { chart, openArmada, secret, WEB } from './support.ts';
+import { annotated, chart, openArmada, secret, WEB } from './support.ts';
 
 const location = 'oci://registry.example.com/charts/web';
 const app = (more) =>
@@ -65,4 +65,17 @@ test('fields of another type of source are named', async () => {
     'spec.source.secret_ref is not acted on',
     'spec.source.version is not acted on',
   ]);
+});
+
+test('a deployed chart whose fetch outlasts its check looks again soon, however long its interval', async () => {
+  const w = await openArmada();
+  const seldom = annotated(chart('app'), 'interval', '1h');
+  await w.apply(seldom);
+  await w.ready('app');
+  w.helm.charts.set(WEB, webChart('2.0.0'));
+  w.helm.isFetching = true;
+  await w.apply(annotated(seldom, 'reconcile-requested-at', 'now'));
+  w.helm.isFetching = false;
+  await w.bed.advance(10_000);
+  expect(w.runs()).toEqual(['install app', 'upgrade app']);
 });

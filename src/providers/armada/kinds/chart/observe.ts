@@ -77,7 +77,7 @@ export interface Installed {
   objects: ReleaseObject[];
   workloads: Workloads;
   warnings: string[];
-  /** The chart's CRDs are still being listed, so their warnings are the last check's. */
+  /** The source is still being fetched, or the chart's CRDs listed, so the next check should come soon. */
   isIncomplete: boolean;
 }
 
@@ -152,7 +152,7 @@ function* compare(
       const installed = yield* inspect(snapshot, release, current, undefined, context);
       return inputs instanceof Problem
         ? { ...installed, warnings: [inputs.message, ...installed.warnings] }
-        : installed;
+        : { ...installed, isIncomplete: true };
     }
     if (inputs instanceof Problem) throw inputs;
     return held(FETCHING);
