@@ -40,6 +40,7 @@ describe.skipIf(lacks(...NEEDS))("the v1 ArmadaChart, on its operator's CRD", ()
       eventually(async () => {
         const live = await cluster.get(chart());
         expect(readiness(live)).toMatchObject({ status: 'True', message: expect.stringContaining(saying) });
+        expect(live.status.conditions.map(({ type }) => type)).toContain('Drifted');
         expect(live.status).toMatchObject({
           observedGeneration: live.metadata.generation,
           helmStatus: 'deployed',
