@@ -1,7 +1,7 @@
 import Type, { type Static } from 'typebox';
 import { JsonError, parseJson, sameJson, stringifyJson, textIn, type Json } from '../../../data/json.ts';
 import { converge, GONE } from '../../../resource/define.ts';
-import { compare, keepHeld, secretField } from '../../../sdk/fields.ts';
+import { compare, keepHeld, secretField, type Field } from '../../../sdk/fields.ts';
 import { objectName } from '../../../sdk/importer.ts';
 import { nameOf, versionOf, type Secret } from '../../../sdk/kube/objects.ts';
 import { requireKey, requireSecret } from '../../../sdk/kube/secrets.ts';
@@ -17,7 +17,7 @@ import { PARAMETER as REPLICATION } from './schema-replication.ts';
 
 /** The broker's own records, and the one that a SchemaReplication stands for. */
 const TAKEN = ['internal_cluster_id', 'imported_definition_hash_value', REPLICATION];
-/** Any other may hold a password, so an import puts its value into a Secret. */
+/** Any other may hold a password, so an import puts its value into a Secret, and the broker's is never shown. */
 const PUBLIC = ['cluster_name', 'cluster_tags', 'mqtt_default_vhosts', 'mqtt_port_to_vhost_mapping'];
 
 const Schema = objectOf(
@@ -72,7 +72,7 @@ export const globalParameter = brokerKind({
       what: describe(spec),
       fields: secret
         ? [secretField('spec.valueSecret', versionOf(secret), sameJson(desired, observed))]
-        : compare('spec.value', desired, observed),
+        : compare('spec.value', desired, observed).map(PUBLIC.includes(spec.name) ? (one) => one : unshown),
       exists: found !== undefined,
       write: (held) =>
         put(broker, at(spec), { name: spec.name, value: keepHeld('spec.value', desired, observed, held) }),
@@ -97,6 +97,11 @@ export const globalParameter = brokerKind({
       });
   },
 });
+
+/** What the broker has may have come from a Secret, even if the value is now in the spec. */
+function unshown(one: Field): Field {
+  return one.matches || one.observed === undefined ? one : { ...one, observed: '(secret)' };
+}
 
 /** A CRD's rule cannot see a field that has no type. */
 export function requireOneValue({ value, valueSecret }: GlobalParameterSpec): void {
