@@ -74,6 +74,17 @@ describe('RabbitMQ', () => {
     ]);
     expect(picture.edges.find(({ to }) => to.name === 'move').from.within).toBeUndefined();
   });
+
+  it('federation comes from the upstreams of a set, through the set that is declared', () => {
+    const picture = pictureOf([
+      named('Queue', 'orders'),
+      named('Federation', 'east', { uriSecret: { name: 'uris' } }),
+      named('FederationUpstreamSet', 'both', { upstreams: [{ upstream: 'east' }, { upstream: 'west' }] }),
+      policy('fed', 'orders', { 'federation-upstream-set': 'both' }),
+    ]);
+    expect(routes(picture)).toEqual(['both > orders federates (policy fed)', 'east > both', 'west > both']);
+    expect([...picture.nodes.values()].filter(({ name }) => name === 'both')).toHaveLength(1);
+  });
 });
 
 it("Armada's links lead to what starts next", () => {

@@ -12,13 +12,23 @@ import {
 import { idOf, type Link, type LinkKey, type Thing } from '../../../sdk/review.ts';
 import { vhostIn } from '../kinds/links/settings.ts';
 import type { ShovelSpec } from '../kinds/links/shovel-schema.ts';
-import { BINDINGS, EXCHANGES, FEDERATIONS, POLICIES, QUEUES, SHOVELS, VHOSTS } from '../resources.ts';
+import {
+  BINDINGS,
+  EXCHANGES,
+  FEDERATIONS,
+  POLICIES,
+  QUEUES,
+  SHOVELS,
+  UPSTREAM_SETS,
+  VHOSTS,
+} from '../resources.ts';
 import type { Named } from '../schema.ts';
 import { keysOverlap, matching } from './patterns.ts';
 import { queueTypeOf, type BindingSpec, type PolicySpec, type QueueSpec } from './specs.ts';
 import { beside, unfold, vhostOf } from './things.ts';
 
 type Policy = KubeObject<PolicySpec>;
+type UpstreamSetSpec = Named & { upstreams: { upstream: string }[] };
 
 /** A declared queue or exchange. */
 interface Stop {
@@ -65,6 +75,7 @@ export function links(given: readonly KubeObject[], note: (doubt: string) => voi
   return [
     ...all<BindingSpec>(BINDINGS).flatMap((binding) => bindingLink(binding, types)),
     ...stops.flatMap((stop) => [...fallbackLink(stop), ...federationLinks(stop, upstreams)]),
+    ...all<UpstreamSetSpec>(UPSTREAM_SETS).flatMap(memberLinks),
     ...all<ShovelSpec>(SHOVELS).flatMap((shovel) => shovelLinks(shovel, stops, secrets)),
   ];
 }
@@ -167,9 +178,17 @@ function federationLinks({ thing: to, policy, type }: Stop, upstreams: KubeObjec
       : undefined;
   const sources = declared.filter(({ name }) => set === 'all' || matched?.has(name));
   if (typeof one === 'string') sources.push(beside(policy, 'federation upstream', one));
-  if (typeof set === 'string' && set !== 'all')
-    sources.push({ ...beside(policy, 'federation upstream', set), type: 'upstream set' });
+  if (typeof set === 'string' && set !== 'all') sources.push(beside(policy, 'federation upstream set', set));
   return sources.map((from) => ({ from, to, object: policy, label: `federates (policy ${policyName})` }));
+}
+
+function memberLinks(object: KubeObject<UpstreamSetSpec>): Link[] {
+  const to = beside(object, 'federation upstream set', object.spec.name);
+  return object.spec.upstreams.map(({ upstream }) => ({
+    from: beside(object, 'federation upstream', upstream),
+    to,
+    object,
+  }));
 }
 
 /** The URIs say where the ends are. Without their Secret, an end is the nearest declared thing of its name. */
