@@ -120,6 +120,7 @@ function parseYaml(text: string, file: string, matters: Matters): Parsed {
 function causeOf({ message, pos: [offset] }: YAMLError, text: string): string {
   const [line = ''] = text.slice(text.lastIndexOf('\n', offset) + 1).split('\n', 1);
   if (line.startsWith('```')) return 'this line is a fence of Markdown';
+  if (/^Missing closing ["']quote/.test(message)) return 'a quote is not closed';
   // The library's messages can quote the text, which may be a secret.
   const cause = message.replace(/(: |").*/s, '').trim();
   return line.includes('\u00A0') ? `${cause}; this line has a no-break space` : cause;

@@ -72,6 +72,10 @@ describe('a document', () => {
     expect(faults('```yaml\na: 1\n```')).toEqual([expect.stringContaining('fence of Markdown')]);
   });
 
+  it.each(['"', "'"])('is told of a %s that is never closed', (quote) => {
+    expect(faults(`a: ${quote}s3cret`)).toEqual(['f:1: not valid YAML: a quote is not closed']);
+  });
+
   it('has each fault reported with its line, and no value quoted', () => {
     expect(faults('a: 1\na: 2\n---\nb: *s3cret\n---\nc: "s3cret\\q"\n---\nd: .inf\n')).toEqual([
       'f:2: the key "a" is given twice',
