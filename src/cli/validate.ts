@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { validateFiles, type Finding, type Validation } from '../commands/validate/validate.ts';
 import { stringifyJson } from '../data/json.ts';
-import { printable } from '../data/words.ts';
+import { counted, printable } from '../data/words.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
 import { FILE_ONLY_SETTINGS, fileOnlyReading } from './files.ts';
@@ -51,6 +51,5 @@ function asAnnotation(finding: Finding): string {
 }
 
 function summaryOf({ summary: { objects, errors, warnings } }: Validation): string {
-  const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
   return `Checked ${counted(objects, 'object')}: ${counted(errors, 'error')}, ${counted(warnings, 'warning')}.`;
 }

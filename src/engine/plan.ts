@@ -104,6 +104,7 @@ async function planCheck(check: Reconciliation): Promise<ObjectPlan> {
   const steps = [...ofActions, ...writes, ...deletes];
   if (signal) steps.push(signal);
   const previewed = due.flatMap(({ preview }) => preview?.fields ?? []);
+  const risks = due.flatMap((action) => action.risks ?? []);
   // These verdicts tell of the time after the steps.
   const isLater = signal || (steps.length > 0 && decision.verdict.state === 'waiting');
   const own = isLater ? undefined : decision.verdict;
@@ -117,11 +118,11 @@ async function planCheck(check: Reconciliation): Promise<ObjectPlan> {
     steps,
     awaits: policy.awaiting ? (decision.awaits ?? []) : [],
     provides: decision.provides,
-    remarks: decision.remarks,
+    remarks: [...(decision.remarks ?? []), ...risks],
     status: decision.status,
     children: memory && decision.children,
     takesOver,
-    isDestructive: deletes.length > 0 || due.some(({ isDestructive }) => isDestructive),
+    isDestructive: deletes.length > 0 || risks.length > 0 || due.some(({ isDestructive }) => isDestructive),
     target: targetOf(check, assessment),
   };
 }

@@ -30,6 +30,8 @@ export interface ApiResource<Context extends { spec: object }, Remote extends ob
   conflict?(remote: Remote, context: Context): string;
   /** How it is doing, beyond whether it matches. */
   report?(context: Context, remote: Remote): Reads<Partial<Decision<object>>>;
+  /** What a write with this body puts at risk, a line for each. Only a plan asks. */
+  risks?(context: Context, body: JsonObject, remote: Remote | undefined): Reads<string[]>;
 
   delete(context: Context, remote: Remote): Script<void>;
   /** Takes the place of the deletion: a hold, a reason to leave the resource, or a more careful way. */
@@ -64,8 +66,16 @@ export function defineResource<
       const what = describe(context.spec);
       const fields = diff(maps, context.spec, remote).sort(byText(({ path }) => path));
       const body = (held: readonly Field[]): JsonObject => toBody(maps, context.spec, remote, held);
+      function* warning(decision: Decision<object>): Reads<Decision<object>> {
+        const [first, ...others] = decision.actions ?? [];
+        if (!first || !context.dryRun || !resource.risks) return decision;
+        const risks = yield* resource.risks(context, body([]), remote);
+        return { ...decision, actions: [{ ...first, risks }, ...others] };
+      }
       if (!remote)
-        return converge({ what, fields, exists: false, write: () => resource.create(context, body([])) });
+        return yield* warning(
+          converge({ what, fields, exists: false, write: () => resource.create(context, body([])) }),
+        );
 
       const verbOf = (map: FieldMap): string | undefined =>
         resource.updateFor?.(context, map, remote) ?? (map.update === true ? 'update' : map.update);
@@ -75,7 +85,8 @@ export function defineResource<
         return fixes.length > 0 ? [{ summary: `${verb} ${what}`, fixes, run }] : [];
       });
       const report = resource.report && (yield* resource.report(context, remote));
-      return { verdict: ready(), fields, actions, conflict: resource.conflict?.(remote, context), ...report };
+      const conflict = resource.conflict?.(remote, context);
+      return yield* warning({ verdict: ready(), fields, actions, conflict, ...report });
     },
 
     *finalize(context) {

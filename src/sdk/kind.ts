@@ -27,6 +27,8 @@ export interface Definition<Spec> {
   crd: Crd | 'foreign';
   /** Keeps the kind from the `view` role, which may not read Secrets either. */
   specMayHoldSecrets?: boolean;
+  /** Flags of the spec that hold a deletion. `plan` calls an edit that drops one destructive. */
+  deletionGuards?: string[];
   /** Those that it alone gives. */
   reasons?: Reasons;
   /** The default first. */
@@ -189,6 +191,8 @@ export interface Action<Status> {
   event?: string;
   /** For `plan`, from `decide`: it destroys something, as a rename does the old login. */
   isDestructive?: boolean;
+  /** For `plan`, from `decide`: what it puts at risk, a line for each. That makes it destructive too. */
+  risks?: string[];
   /** For `plan`, from `finalize`: it only tells that the resource stays, and this is what it says. */
   leaves?: string;
   /** For `plan`: all that it does is done to this object, whose own deletion may depend on that. */

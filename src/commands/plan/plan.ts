@@ -20,10 +20,11 @@ import {
   findRemoved,
   leftOut,
   overBase,
+  selectorNotes,
   type Before,
   type Pretended,
 } from './removed.ts';
-import { findSubjects, weakeningOf, type Subject } from './subjects.ts';
+import { findSubjects, refusalOf, weakeningsOf, type Subject } from './subjects.ts';
 
 /**
  * - `drift`: it differs, and the drift policy leaves it so.
@@ -112,8 +113,13 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
   const { plans: kept, notes: doubts } = await reconcileDuplicates(separately, applied);
   const deletions = removed.length > 0 ? await planRemoved(request, found, kept) : [];
 
-  // An object of the files may be deleted all the same, by its owner.
-  const plans = [...new Map([...kept, ...deletions].map((one) => [keyOf(one.object), one])).values()].sort(
+  // An object of the files may be deleted all the same, by its owner. That must not hide that it cannot be applied.
+  const refusals = new Map(kept.map((one) => [keyOf(one.object), refusalOf(one)]));
+  const deleted = deletions.map((one) => {
+    const refusal = refusals.get(keyOf(one.object));
+    return refusal ? { ...one, remarks: [...(one.remarks ?? []), refusal.message] } : one;
+  });
+  const plans = [...new Map([...kept, ...deleted].map((one) => [keyOf(one.object), one])).values()].sort(
     (a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || (nameOf(a.object) < nameOf(b.object) ? -1 : 1),
   );
   const provided = providedBy(plans);
@@ -157,6 +163,7 @@ async function survey(request: PlanRequest): Promise<Survey> {
     );
     const namesakes = await runScript(namesakesOf(concerned), io);
     const notes = namesakes.map(({ message, remedy }) => `${message}. ${remedy}`);
+    notes.push(...(await runScript(selectorNotes(kinds, request), io)));
     return { subjects, removed, io, notes, isBarred: namesakes.length > 0, clusterRead: hasCluster };
   } catch (error) {
     if (!inputs || !hasCluster || request.prune !== undefined || !(error instanceof Problem)) throw error;
@@ -223,7 +230,8 @@ function toEntry(subject: PlannedObject, provided: ReadonlySet<string>, defaults
   const steps = isStuck ? [] : subject.steps;
   const changes = subject.changes.map((change) => ({ ...change, applied: change.applied && !isStuck }));
   const action = actionFor({ ...subject, verdict, steps });
-  const weakening = weakeningOf(subject, defaults);
+  const weakenings = weakeningsOf(subject, defaults);
+  const isWeaker = weakenings.length > 0;
   const isIdle = ['none', 'drift', 'skipped'].includes(action);
   return {
     apiVersion,
@@ -231,9 +239,9 @@ function toEntry(subject: PlannedObject, provided: ReadonlySet<string>, defaults
     namespace: metadata.namespace,
     name: metadata.name,
     origin: subject.origin,
-    action: weakening && isIdle ? 'update' : action,
+    action: isWeaker && isIdle ? 'update' : action,
     steps,
-    changes: weakening ? [...changes, weakening] : changes,
+    changes: [...changes, ...weakenings],
     ...(verdict?.message && { reason: verdict.reason, message: verdict.message }),
     takesOver: subject.takesOver,
     remarks: subject.remarks,
@@ -243,7 +251,7 @@ function toEntry(subject: PlannedObject, provided: ReadonlySet<string>, defaults
     destroys: unlessEmpty(subject.destroys ?? []),
     successor: successor && placeOf(successor),
     leftBehind: (isRemoved && subject.isLeft && !successor) || undefined,
-    destructive: Boolean(weakening || (subject.isDestructive && action !== 'blocked')) || undefined,
+    destructive: isWeaker || (subject.isDestructive && action !== 'blocked') || undefined,
   };
 }
 

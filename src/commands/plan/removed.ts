@@ -81,6 +81,16 @@ export function* findRemoved(
   return [...removed.values()];
 }
 
+/** A misspelt selector would pass for a change that deletes nothing. */
+export function* selectorNotes(kinds: readonly ServedKind[], { prune }: Before): Reads<string[]> {
+  if (prune === undefined) return [];
+  for (const { resource } of kinds)
+    if ((yield* list(resource, { labelSelector: prune })).length > 0) return [];
+  return [
+    `No object in the cluster has the labels ${prune}, so --prune deletes nothing. Is it the right selector and cluster?`,
+  ];
+}
+
 /** The plan for an object whose removal runs no finalizer of Hawser's, if it is one. */
 export function withoutFinalizing(subject: Subject): PlannedObject | undefined {
   const { kind, object } = subject;

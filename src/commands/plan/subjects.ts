@@ -81,17 +81,21 @@ export function refusalOf({ kind, object, live }: Subject): Verdict | undefined 
   return stalled('EditRefused', `The API server would refuse this edit: ${faults}`);
 }
 
-/** An edit that writes nothing upstream, and lets a later deletion destroy more. */
-export function weakeningOf(subject: Subject, defaults: Defaults): Change | undefined {
+/** The edits that write nothing upstream, and let a later deletion destroy more. */
+export function weakeningsOf(subject: Subject, defaults: Defaults): Change[] {
   const { kind, object, live } = subject;
-  if (!live || !kind.finalize || kind.ignores?.(object)) return undefined;
+  if (!live || !kind.finalize || kind.ignores?.(object)) return [];
+  const edit = { cause: 'edit', applied: !refusalOf(subject) } as const;
+  const dropped = (kind.deletionGuards ?? [])
+    .filter((flag) => live.spec?.[flag] === true && object.spec?.[flag] !== true)
+    .map((flag) => ({ path: pathTo('spec', flag), desired: 'false', observed: 'true', ...edit }));
   const [observed, desired] = [deletionPolicyOf(live, defaults), deletionPolicyOf(object, defaults)];
-  if (SAFEST_FIRST.indexOf(desired) <= SAFEST_FIRST.indexOf(observed)) return undefined;
+  if (SAFEST_FIRST.indexOf(desired) <= SAFEST_FIRST.indexOf(observed)) return dropped;
   const path =
     live.spec?.deletionPolicy === 'retain'
       ? 'spec.deletionPolicy'
       : pathTo('metadata.annotations', 'hawser.dev/deletion-policy');
-  return { path, desired, observed, cause: 'edit', applied: !refusalOf(subject) };
+  return [{ path, desired, observed, ...edit }, ...dropped];
 }
 
 /** What Metacontroller would send along with the object. */

@@ -51,6 +51,7 @@ interface BrokerDefinition<Spec, Status extends object>
       | 'retain'
       | 'assumeReady'
       | 'specMayHoldSecrets'
+      | 'deletionGuards'
       | 'controllerSuffix'
     >,
     Partial<Pick<Identity<Spec>, 'inStatus' | 'sameTarget'>> {
@@ -157,6 +158,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       driftPolicies: ['correct', 'report', 'block'],
       spec: definition.spec,
       specMayHoldSecrets: definition.specMayHoldSecrets,
+      deletionGuards: definition.deletionGuards,
       controllerSuffix: definition.controllerSuffix,
       rules: [...REFERENCE_RULES, ...(definition.rules ?? [])],
       crd: {

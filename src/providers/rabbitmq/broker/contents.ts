@@ -46,7 +46,10 @@ export function* contentsOfUser(broker: Broker, username: string): Reads<Loss[]>
 }
 
 /** Unknown if it is for any one queue, or if the queues themselves are. */
-export function total(what: 'messages' | 'consumers', queues: readonly Occupancy[] | undefined): Loss {
+export function total(
+  what: 'messages' | 'consumers',
+  queues: readonly Pick<Occupancy, 'messages' | 'consumers'>[] | undefined,
+): Loss {
   const counts = queues?.map((queue) => queue[what]);
   const isKnown = counts?.every((one) => one !== undefined);
   return { what, count: isKnown ? counts?.reduce<number>((sum, one) => sum + one, 0) : undefined };

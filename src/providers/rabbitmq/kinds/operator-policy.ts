@@ -5,6 +5,7 @@ import { brokerResource } from '../parent.ts';
 import { OPERATOR_POLICIES } from '../resources.ts';
 import { appliesTo, nameOnBroker } from '../schema.ts';
 import { identifyInVhost, namedInVhost } from './named.ts';
+import { droppedByPolicy } from './policy-limits.ts';
 import { POLICY_FIELDS, PolicySpec } from './policy.ts';
 
 export const OPERATOR_POLICY = 'operator_policy';
@@ -17,6 +18,7 @@ export const operatorPolicy = brokerResource({
     { ...PolicySpec.properties, name: nameOnBroker('operator policy'), applyTo: appliesTo() },
   ),
   fields: POLICY_FIELDS,
+  risks: (...write) => droppedByPolicy('operator-policies', ...write),
   *list(source) {
     return operatorPoliciesIn(source);
   },

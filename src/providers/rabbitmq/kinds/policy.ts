@@ -7,6 +7,7 @@ import { POLICIES } from '../resources.ts';
 import { appliesTo, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
 import { messagesFederatedBy, spareFederatedBy } from './links/federated.ts';
 import { namedInVhost } from './named.ts';
+import { droppedByPolicy } from './policy-limits.ts';
 
 export const POLICY_FIELDS: FieldMap[] = [
   { spec: 'pattern', update: true },
@@ -33,6 +34,7 @@ export const policy = brokerResource({
   resource: POLICIES,
   spec: PolicySpec,
   fields: POLICY_FIELDS,
+  risks: (...write) => droppedByPolicy('policies', ...write),
   guardDeletion: spareFederatedBy,
   contents: messagesFederatedBy,
   *list({ policies }) {

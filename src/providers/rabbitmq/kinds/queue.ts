@@ -110,6 +110,7 @@ export const queue = brokerResource({
     },
   ],
   fields: FIELDS,
+  deletionGuards: ['deleteIfEmpty', 'deleteIfUnused'],
   crd: { status: MIGRATION_STATUS },
   provides: ({ name, vhost }) => ({ type: 'queue', name, vhost }),
   *get(context) {

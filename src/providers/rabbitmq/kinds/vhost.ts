@@ -104,6 +104,10 @@ const vhosts = defineResource<Context<Spec>, JsonObject, Export>({
     if (body[PROTECTED]) yield* protect(context, body);
   },
   update: { update: declare, [PROTECT]: protect },
+  *risks({ spec }, _, found) {
+    const isLifted = found?.[PROTECTED] && spec.deletionProtection === false;
+    return isLifted ? ['The broker will no longer refuse to delete it, with all that is in it'] : [];
+  },
   *report({ broker }, found) {
     return { verdict: (yield* vhostTrouble(broker, found as unknown as VhostState)) ?? ready() };
   },

@@ -33,7 +33,28 @@ describe('a GlobalParameter', () => {
     broker.api('PUT', AT, { value: { a: 1, b: 2 } });
     await bed.apply(edited(object, { value: { a: 3, b: 1 } }));
     expect(read(AT).value).toEqual({ a: 3, b: 2 });
-    expect(statusOf(object).drift).toEqual([{ path: 'spec.value.b', desired: '1', observed: '2' }]);
+    expect(statusOf(object).drift).toEqual([{ path: 'spec.value.b', desired: '1', observed: '(secret)' }]);
+  });
+
+  it('does not show what came from a Secret once the value is in the spec', async () => {
+    const { bed, read } = setUp();
+    await bed.apply(secret('hidden', { value: '{"password":"first-password"}' }), fromSecret);
+    const inline = parameter({ value: { mode: 'open' } });
+    const planned = await plan(bed, [inline]);
+    expect(planned.objects[0].changes).toMatchObject([
+      { path: 'spec.value.mode', observed: '(not set)', desired: 'open' },
+      { path: 'spec.value.password', observed: '(secret)', desired: '(not set)' },
+    ]);
+    await bed.apply(inline);
+    expect(read(AT).value).toEqual({ mode: 'open' });
+    expect(JSON.stringify([bed.cluster.events(inline), bed.logs])).not.toContain('first-password');
+  });
+
+  it("shows the broker's value of a parameter that is known to hold no secret", async () => {
+    const { bed, broker } = setUp();
+    broker.api('PUT', 'global-parameters/cluster_name', { value: 'old' });
+    const { objects } = await plan(bed, [parameter({ name: 'cluster_name', value: 'new' })]);
+    expect(objects[0].changes).toMatchObject([{ observed: 'old', desired: 'new' }]);
   });
 
   it('follows its Secret, and shows neither that value nor the one on the broker', async () => {
@@ -97,6 +118,14 @@ describe('a FederationUpstreamSet', () => {
     expect([reasons(set), read(AT).value]).toEqual([['DriftCorrected'], STORED]);
     await bed.delete(set);
     expect([state(set), read(AT)]).toEqual(['Gone', undefined]);
+  });
+
+  it('has the restart named in the plan of its deletion', async () => {
+    const { bed } = besideALink();
+    await bed.apply(set);
+    await bed.advance();
+    const { objects } = await plan(bed, [], { base: [set] });
+    expect(objects[0].steps).toEqual([expect.stringContaining('restarts every federation link')]);
   });
 
   it('cannot be named all', async () => {

@@ -79,4 +79,12 @@ export const upstreamSet = brokerKind({
   *decide(context) {
     return yield* restartingEveryLink(context, yield* sets.decide(context));
   },
+  *finalize(context) {
+    const removal = yield* sets.finalize(context);
+    const actions = removal.actions?.map((one) => ({
+      ...one,
+      summary: `${one.summary}, which restarts every federation link`,
+    }));
+    return actions ? { ...removal, actions } : removal;
+  },
 });

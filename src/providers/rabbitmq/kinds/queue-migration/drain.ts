@@ -1,3 +1,4 @@
+import { counted } from '../../../../data/words.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
 import type { Verdict } from '../../../../sdk/verdict.ts';
 import { keepsStatistics } from '../../broker/occupancy.ts';
@@ -75,7 +76,7 @@ export function* drain(run: Run, route: Route): Reads<Step | undefined> {
     const fault = yield* bindingFault(run, source.bindings);
     if (fault) return { verdict: heldBy(run, fault) };
     const some = { ...source, bindings: source.bindings.slice(0, BINDINGS_PER_TURN) };
-    const summary = `move the ${source.bindings.length} bindings of ${from} to ${to}`;
+    const summary = `move ${counted(source.bindings.length, 'binding')} of ${from} to ${to}`;
     return inTurn(run, doing(`Moving the bindings to ${to}`), summary, () =>
       moveBindings(run, some, destination),
     );

@@ -1,3 +1,4 @@
+import { deleting } from '../../../../resource/define.ts';
 import { differences } from '../../../../sdk/fields.ts';
 import { deletingFor, isNamespaceEnding, PATIENCE } from '../../../../sdk/guards.ts';
 import type { AnyKind, Kind, Snapshot } from '../../../../sdk/kind.ts';
@@ -5,17 +6,20 @@ import { mayBePaused } from '../../../../sdk/object-options.ts';
 import { emitEvent, orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
 import { confirmApi } from '../../api.ts';
+import { total } from '../../broker/contents.ts';
 import { ClusterGone, locateBroker } from '../../broker/locate.ts';
 import { isWhole } from '../../broker/nodes.ts';
 import { inVhost, isGone, label } from '../../broker/prerequisites.ts';
 import type { Options } from '../../settings.ts';
 import type { KindFactory } from '../../parent.ts';
+import { conditionsOf, isGuarded, type Flags } from '../queue-guards.ts';
 import { unlessMigrating } from './bystanders.ts';
 import type { MigrationStatus, QueueContext, QueueSpec } from './declaration.ts';
 import { partsOf } from './parts.ts';
 import { migrationOf, recording, type Migration } from './record.ts';
 import { editsIn, resume, start } from './start.ts';
 import { nextStep } from './steps.ts';
+import { surveyQueue } from './survey.ts';
 import type { Step } from './turns.ts';
 
 type QueueSnapshot = Snapshot<QueueSpec, MigrationStatus>;
@@ -60,7 +64,10 @@ export function withMigration(queueKind: KindFactory): KindFactory {
       const step = yield* orProblem(goOn(snapshot, migration, options));
       if (step instanceof ClusterGone) return yield* plain.finalize(snapshot);
       if (step instanceof Problem) throw step;
-      return { ...step, verdict: { ...step.verdict, isHeld: true } };
+      const held = { ...step, verdict: { ...step.verdict, isHeld: true } };
+      return snapshot.dryRun
+        ? yield* afterMigration(yield* contextOf(snapshot, options), migration, held)
+        : held;
     }
 
     function* retain(...[snapshot, successor]: Parameters<typeof plain.retain>): Reads<Step> {
@@ -99,6 +106,27 @@ function* goOn(snapshot: QueueSnapshot, migration: Migration, options: Options):
   }
   if (step instanceof Problem) throw step;
   return step;
+}
+
+/** For `plan`. The migration ends by itself, so it holds a deletion only as far as a guard then does. */
+function* afterMigration(context: QueueContext, migration: Migration, held: Step): Reads<Step> {
+  const { spec, objectOptions } = context;
+  const found = [
+    yield* surveyQueue(context, spec.name),
+    yield* surveyQueue(context, partsOf(spec.name).holding),
+  ];
+  const queues = found.filter((queue) => queue !== undefined);
+  const bindings = Math.max(0, ...queues.map((queue) => queue.bindings.length));
+  const { count } = total('messages', queues);
+  // The counters lag behind the shovel, so both queues may look empty.
+  const messages = count === undefined ? undefined : Math.max(count, migration.messages);
+  const destroys = [
+    { what: 'messages', count: messages },
+    { what: 'bindings', count: bindings },
+  ];
+  if (isGuarded(conditionsOf(spec as Flags, objectOptions.deletionPolicy))) return { ...held, destroys };
+  const what = `${label('queue', spec.name, spec.vhost)}, once its migration has ended`;
+  return { ...deleting(what, function* () {}), destroys };
 }
 
 function abandoning({ object: { spec } }: QueueSnapshot, { stage }: Migration, retention: Step): Step {

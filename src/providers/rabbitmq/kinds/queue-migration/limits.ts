@@ -14,6 +14,8 @@ const TIMES = ['message-ttl', 'expires'] as const;
 /** A queue's arguments, and what the policies that apply to it define. */
 export type Settings = Pick<BrokerQueue, 'arguments' | 'effective_policy_definition'>;
 
+type Filled = Pick<Surveyed, 'name' | 'messages'>;
+
 /** Of two numbers the lower holds, and a negative one is no limit. */
 export function limitIn(settings: Settings, key: string): number | undefined {
   const given = [settings.arguments?.[`x-${key}`], settings.effective_policy_definition?.[key]];
@@ -79,7 +81,7 @@ export function* wouldDrop(
   place: Place,
   limits: Limits,
   tolerated: Limits,
-  queues: Surveyed[],
+  queues: Filled[],
 ): Reads<string | undefined> {
   const messages = queues.reduce((sum, queue) => sum + (queue.messages ?? 0), 0);
   if (messages === 0) return undefined;
@@ -93,7 +95,7 @@ export function* wouldDrop(
 }
 
 /** Undefined until the broker has counted them. */
-function* readBytes({ broker, spec }: Place, queues: Surveyed[]): Reads<number | undefined> {
+function* readBytes({ broker, spec }: Place, queues: Filled[]): Reads<number | undefined> {
   let total = 0;
   for (const { name } of queues.filter(({ messages }) => messages !== 0)) {
     const at = `${path`queues/${spec.vhost}/${name}`}?columns=message_bytes`;

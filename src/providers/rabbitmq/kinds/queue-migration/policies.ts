@@ -20,6 +20,9 @@ export interface Policy {
   definition: JsonObject;
 }
 
+const SHELVES = ['policies', 'operator-policies'] as const;
+export type Shelf = (typeof SHELVES)[number];
+
 export function* readPolicies(broker: Broker, vhost: string, shelf = 'policies'): Reads<Policy[]> {
   return (yield* readList<Policy>(broker, path`${shelf}/${vhost}`)) ?? [];
 }
@@ -39,12 +42,20 @@ export function* readEffectivePolicy(queue: Subject): Reads<JsonObject | undefin
   return definition === undefined ? undefined : table(definition);
 }
 
-/** What they define by their patterns. One that needs backtracking cannot be judged here, and is passed over. */
-export function* matchPolicies(queue: Subject): Reads<{ definition: JsonObject; isSure: boolean }> {
+/**
+ * What they define by their patterns. One that needs backtracking cannot be judged here, and is passed over.
+ * @param edit a write to take as done.
+ */
+export function* matchPolicies(
+  queue: Subject,
+  edit?: { shelf: Shelf; written: Policy },
+): Reads<{ definition: JsonObject; isSure: boolean }> {
   const definition: JsonObject = {};
   let isSure = true;
-  for (const shelf of ['policies', 'operator-policies']) {
-    const policies = (yield* readPolicies(queue.broker, queue.vhost, shelf))
+  for (const shelf of SHELVES) {
+    const stored = yield* readPolicies(queue.broker, queue.vhost, shelf);
+    const written = edit?.shelf === shelf ? [edit.written] : [];
+    const policies = [...written, ...stored.filter(({ name }) => name !== written[0]?.name)]
       .filter((policy) => ['all', 'queues', `${queue.type}_queues`].includes(policy['apply-to']))
       .sort((a, b) => b.priority - a.priority);
     const patterns = policies.map(({ pattern }) => pattern);

@@ -1,6 +1,6 @@
 import { digest } from '../../../../data/digest.ts';
 import { isObject, sameJson, textIn } from '../../../../data/json.ts';
-import { listSome } from '../../../../data/words.ts';
+import { counted, listSome } from '../../../../data/words.ts';
 import { differences, type Field } from '../../../../sdk/fields.ts';
 import type { Action } from '../../../../sdk/kind.ts';
 import { isOlder, nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
@@ -161,14 +161,14 @@ function* holdOf(
 /** The steps after the first, for `plan`. */
 function preview({ spec }: QueueContext, queue: Surveyed, target: Declaration): Action<MigrationStatus>[] {
   const [own, holding] = [label('queue', spec.name), label('queue', partsOf(spec.name).holding)];
-  const contents = `${queue.messages ?? 'the'} messages and ${queue.bindings.length} bindings`;
+  const contents = `${queue.messages === undefined ? 'the messages' : counted(queue.messages, 'message')} and ${counted(queue.bindings.length, 'binding')}`;
   return [
     `declare ${holding}, with a policy and two exchanges`,
     `move ${contents} from ${own} to it`,
-    `delete ${own} once it stays empty, and declare it anew as a ${target.type} queue`,
+    `delete ${own} once it stays empty, and declare it anew as a ${target.type} queue. What is published to it by name meanwhile can be lost`,
     'move the messages and bindings back',
     `delete ${holding} once it stays empty, and its policy and exchanges`,
-  ].map((summary) => ({ summary, *run(): Script<void> {} }));
+  ].map((summary) => ({ summary, isDestructive: true, *run(): Script<void> {} }));
 }
 
 /** Takes up the holding queue that an earlier object left, unless another object will. */
