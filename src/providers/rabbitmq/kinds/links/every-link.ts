@@ -32,19 +32,18 @@ export function* restartingEveryLink(
   decision: Decision<object>,
 ): Reads<Decision<object>> {
   const [loss] = decision.actions?.length ? yield* messagesOfEveryLink(context) : [];
-  if (!loss) return decision;
-  if (loss.count !== 0) {
+  if (loss && loss.count !== 0) {
     const why = loss.count
       ? 'which hold messages'
       : 'which are down, or are in a vhost where the login may not look';
     const message = `A write would restart every federation link and destroy the queues named "federation: …", ${why}`;
     return { ...decision, actions: [], verdict: waiting('LinksBusy', message) };
   }
+  // Said even where no link runs yet, since one may come with the same change.
   const actions = decision.actions?.map((action) => ({
     ...action,
     summary: `${action.summary}, which restarts every federation link and discards any messages in its queue`,
-    event: 'LinkRestarted',
-    isDestructive: true,
+    ...(loss && { event: 'LinkRestarted', isDestructive: true }),
   }));
   return { ...decision, actions };
 }
