@@ -64,7 +64,10 @@ describe.each(PROVIDERS)('the hooks of $name', (provider) => {
         const annotations = { ...metadata.annotations };
         const records = Object.keys(annotations).filter((key) => key.startsWith('state.hawser.dev/'));
         const key = records[place % (records.length + 1)];
-        if (key) annotations[key] = stringifyJson(damage(JSON.parse(annotations[key]), place >> 2, junk));
+        // That one record is plain text, with no parts to damage.
+        if (key === 'state.hawser.dev/woken') annotations[key] = stringifyJson(junk);
+        else if (key)
+          annotations[key] = stringifyJson(damage(JSON.parse(annotations[key]), place >> 2, junk));
         const changes = key
           ? { metadata: { ...metadata, annotations } }
           : { spec: damage(spec, place, junk) };
