@@ -207,22 +207,31 @@ describe(
         await schedule.after?.(life);
         failures.push(...report(`${shuffle.name}, ${schedule.name}`, life));
       }
-      return { failures, deletions: calm.life.place.deletions };
+      return failures;
     }
     const other = process.env.SCHEDULES ? SCHEDULES : 1;
 
     it.each(KNOWN_SHUFFLES.map((shuffle) => [shuffle.name, shuffle]))('%s', async (_, shuffle) => {
-      const { failures } = await failuresOf(shuffle, { vital: shuffle.isPlain ? Infinity : other, other });
+      const failures = await failuresOf(shuffle, { vital: shuffle.isPlain ? Infinity : other, other });
       expect(failures.slice(0, 2).join('\n\n'), `${failures.length} schedules failed`).toBe('');
     });
 
-    it('in shuffles drawn at random, though empty ones are', async () => {
-      const results = [];
-      for (const shuffle of drawShuffles(SHUFFLES, SEED))
-        results.push(await failuresOf(shuffle, { vital: other, other }));
-      const failures = results.flatMap((result) => result.failures);
-      expect(failures.slice(0, 2).join('\n\n'), `${failures.length} schedules failed`).toBe('');
-      const deleted = results.flatMap(({ deletions }) => deletions.map((path) => path.split('/')[2]));
+    const drawn = drawShuffles(SHUFFLES, SEED);
+
+    it.each(drawn.map((shuffle, at) => [at + 1, shuffle]))(
+      'in shuffle %i, drawn at random',
+      async (_, shuffle) => {
+        const failures = await failuresOf(shuffle, { vital: other, other });
+        expect(failures.slice(0, 2).join('\n\n'), `${failures.length} schedules failed`).toBe('');
+      },
+    );
+
+    it('though empty ones are', async () => {
+      const deleted = [];
+      for (const shuffle of drawn) {
+        const { life } = await playUndisturbed(shuffle, {});
+        deleted.push(...life.place.deletions.map((path) => path.split('/')[2]));
+      }
       expect(deleted).toEqual(expect.arrayContaining(['queues', 'vhosts']));
     });
   },
