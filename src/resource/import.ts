@@ -15,7 +15,9 @@ export interface Listed extends Found {
 export function* listAll(kinds: readonly AnyKind[], source: unknown): Reads<Listed[]> {
   const listed: Listed[][] = [];
   for (const kind of kinds) {
-    const found = kind.list ? onceEach(yield* kind.list(source as never)) : [];
+    const entries = kind.list ? yield* kind.list(source as never) : [];
+    // Twins with ids of their own are two resources, and an object declares only one of them.
+    const found = onceEach(entries, ({ what, externalId }) => `${what} ${externalId}`);
     listed.push(found.sort(byText(({ name }) => name)).map((one) => ({ ...one, kind })));
   }
   return listed.flat();
@@ -23,7 +25,8 @@ export function* listAll(kinds: readonly AnyKind[], source: unknown): Reads<List
 
 /** The manifests of those that can be applied, and a note for all that is not among them. */
 export function manifestsOf(listed: readonly Listed[], includeSecrets: boolean): Imported {
-  const checked = listed.map((one) => (omission(one) ? one : { ...one, unfit: faultIn(one) }));
+  const distinct = onceEach(listed, ({ kind, what }) => `${kind.resource.kind} ${what}`);
+  const checked = distinct.map((one) => (omission(one) ? one : { ...one, unfit: faultIn(one) }));
   const byWhat = new Map(checked.map((one) => [one.what, one]));
   const isKept = (one: Found | undefined): boolean => !one?.isBuiltIn && !(one && omission(one));
   const goesWithOwner = ({ owner }: Found): boolean => !isKept(owner && byWhat.get(owner.what));
@@ -58,16 +61,17 @@ export function leftOut(what: string, why: string): string {
 const omission = ({ unmanaged, unfit }: Found): string | undefined => unmanaged ?? unfit;
 
 /** Of several entries for one resource, the one that the upstream would be left with. */
-function onceEach(entries: Found[]): Found[] {
-  const kept = new Map<string, Found>();
+function onceEach<T extends Found>(entries: readonly T[], keyOf: (entry: T) => string): T[] {
+  const kept = new Map<string, T>();
   for (const entry of entries) {
     const { what, isImmutable } = entry;
-    const earlier = kept.get(what);
+    const key = keyOf(entry);
+    const earlier = kept.get(key);
     const winner = earlier && isImmutable ? earlier : entry;
     const differs = earlier && !sameJson([earlier.spec, earlier.secrets], [entry.spec, entry.secrets]);
     const note = `Took the ${isImmutable ? 'first' : 'last'} of the entries for the ${what}, which differ`;
     const isNoted = differs || earlier?.notes?.includes(note);
-    kept.set(what, isNoted ? { ...winner, notes: [...new Set([...(winner.notes ?? []), note])] } : winner);
+    kept.set(key, isNoted ? { ...winner, notes: [...new Set([...(winner.notes ?? []), note])] } : winner);
   }
   return [...kept.values()];
 }

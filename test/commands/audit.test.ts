@@ -80,7 +80,8 @@ it("tells Instaclustr's keyed resources apart by their ids, and in files by thei
 
   const other = (name, change) => {
     const one = vendor.members().find(({ body }) => name in body);
-    vendor.members().push({ ...one, id: name, body: { ...one.body, ...change } });
+    // An id that is listed before any other, so that the declared twin comes last.
+    vendor.members().push({ ...one, id: `0-${name}`, body: { ...one.body, ...change } });
   };
   other('peerVpcId');
   other('arn', { arn: 'arn:other' });
@@ -91,7 +92,7 @@ it("tells Instaclustr's keyed resources apart by their ids, and in files by thei
     'AWSEncryptionKey arn:other',
     'AWSVPCPeering 123456789012 vpc-0123456789abcdef0',
     'Mirror .*',
-    'UserCertificate checkout csr',
+    'UserCertificate checkout 0-csr',
   ]);
 });
 
