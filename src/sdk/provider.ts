@@ -14,7 +14,7 @@ export interface Provider {
   /** Throws `SettingError` for a value that it cannot use. */
   kinds(settings: Settings): AnyKind[];
   scheduling?(settings: Settings): Scheduling;
-  /** Those that its kinds share. Its page of the manual explains them. */
+  /** Those that its kinds share. Its `reference/` explains them. */
   reasons?: Reasons;
   reviewer?(settings: Settings): Reviewer;
   importer?: Importer;

@@ -2,8 +2,6 @@
 export type Reasons = Record<string, Traits>;
 
 interface Traits {
-  /** For the kind's reference page. Without it, the manual must explain the reason elsewhere. */
-  meaning?: string;
   /**
    * A stall for it is a finding about the object or its upstream, which `plan` calls `blocked`. Any other
    * that is thrown stopped the look, as a refused access does, and is `unknown`.

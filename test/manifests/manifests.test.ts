@@ -1,10 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { COMMANDS } from '../../src/cli/program.ts';
-import { commandsPage } from '../../scripts/generate/commands.ts';
 import { controllerName, controllerType, finalizerOf } from '../../src/engine/controller.ts';
-import { commonFiles, providerFiles } from '../../scripts/generate/files.ts';
+import { generatedFiles } from '../../scripts/generate/files.ts';
 import { parseSelector } from '../../src/manifests/labels.ts';
 import { metacontrollerRules, serviceRules } from '../../src/manifests/rbac.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
@@ -24,11 +22,7 @@ const kinds = kindsWith({});
 const read = (path) => (existsSync(join(ROOT, path)) ? readFileSync(join(ROOT, path), 'utf8') : undefined);
 
 it('the generated files are up to date, and none is left over: run `npm run generate`', () => {
-  const files = Object.assign(
-    { 'docs/reference/commands.md': commandsPage(COMMANDS) },
-    commonFiles(PROVIDERS),
-    ...PROVIDERS.map((provider) => providerFiles(provider, read)),
-  );
+  const files = generatedFiles(PROVIDERS, read);
   expect(Object.keys(files).filter((path) => read(path) !== files[path])).toEqual([]);
   const present = ['metacontroller', 'docs/reference', 'charts/hawser/generated']
     .flatMap((folder) => readdirSync(join(ROOT, folder), { recursive: true, withFileTypes: true }))

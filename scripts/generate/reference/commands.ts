@@ -1,5 +1,5 @@
-import { variableFor } from '../../src/sdk/settings.ts';
-import type { Command, CommandSetting } from '../../src/cli/command.ts';
+import { variableFor } from '../../../src/sdk/settings.ts';
+import type { Command, CommandSetting } from '../../../src/cli/command.ts';
 
 /** The manual's page of commands, from what `--help` is made of. */
 export function commandsPage(commands: readonly Command[]): string {
