@@ -71,7 +71,7 @@ describe('the manual', () => {
   });
 
   it('explains every reason that the code gives, and troubleshoots none that it does not', () => {
-    const table = section('docs/troubleshooting.md', 'Reasons');
+    const table = section('docs/guides/troubleshoot.md', 'Reasons');
     const settings = readSettings(
       PROVIDERS.flatMap((provider) => provider.settings),
       {},
@@ -88,7 +88,7 @@ describe('the manual', () => {
     const metrics = new Metrics([]).registry.getMetricsAsArray().map(({ name }) => name);
     const alerts = found(read('charts/hawser/monitoring/alerts.yaml'), /alert: (\w+)/g);
     const ours = [...metrics.filter((name) => name.startsWith('hawser_')), ...alerts];
-    expect(missingFrom(read('docs/monitoring.md'), ours)).toEqual([]);
+    expect(missingFrom(read('docs/guides/monitor.md'), ours)).toEqual([]);
   });
 
   it('has no broken link', () => {

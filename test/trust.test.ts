@@ -6,7 +6,7 @@ import { named, secret } from './providers/rabbitmq/manifests.ts';
 import { ADDRESS, setUp } from './providers/rabbitmq/setup.ts';
 import { hawser } from './support/cli.ts';
 
-// The promises of docs/security.md that no one module keeps alone.
+// The promises of docs/concepts/security.md that no one module keeps alone.
 
 it("a tenant's text stays one segment of a URL path", async () => {
   const { bed, read, writes } = setUp();

@@ -29,8 +29,8 @@ function blocks(page, heading, language) {
   const found = section.split('\n## ')[0].matchAll(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``, 'g'));
   return [...found].map(([, code]) => code);
 }
-const printed = (heading) => blocks('docs/install.md', heading, 'sh');
-const shownUnder = (heading) => blocks('docs/install.md', heading, 'text')[0];
+const printed = (heading) => blocks('docs/guides/install.md', heading, 'sh');
+const shownUnder = (heading) => blocks('docs/guides/install.md', heading, 'text')[0];
 const withoutAges = (table) => table.replace(/ +\d\w+$/gm, '').trim();
 
 const queue = (name) => ({
@@ -99,7 +99,7 @@ describe.skipIf(lacks(...NODE_NEEDS, ...IMAGE_NEEDS, 'upstream', 'git'))(
 
     async function uninstall() {
       const [[takeOff], [remove]] = ['1. Take the finalizers off', '2. Remove the release'].map((heading) =>
-        blocks('docs/uninstall.md', heading, 'sh'),
+        blocks('docs/guides/uninstall.md', heading, 'sh'),
       );
       await sh(takeOff);
       await eventually(async () => expect(await sh(takeOff.split('\n')[1])).not.toContain('hawser'));

@@ -15,7 +15,7 @@ import { run, temporaryFolder } from '../../support/process.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
 import { inNamespace, using, watching } from './support.ts';
 
-const page = readFileSync(join(ROOT, 'docs/pull-requests.md'), 'utf8');
+const page = readFileSync(join(ROOT, 'docs/guides/pull-requests.md'), 'utf8');
 const listing = (language) => new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, 'ms').exec(page)[1];
 const [workflow] = parseManifests(listing('yaml'));
 

@@ -540,7 +540,7 @@ describe.each([
       expect.objectContaining({
         code: 'MirroredQueue',
         message: expect.stringMatching(/: queue "bystander" in vhost "\/" at broker:15672$/),
-        remedy: expect.stringContaining('docs/rabbitmq-queue-migration.md'),
+        remedy: expect.stringContaining('docs/guides/move-a-queue.md'),
       }),
     ]);
   });

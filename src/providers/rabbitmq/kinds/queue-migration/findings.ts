@@ -21,7 +21,7 @@ type Listed = BrokerQueue & { vhost: string; policy?: string };
 const MIRRORED = note(
   'MirroredQueue',
   'A mirroring policy applies to these classic queues, and RabbitMQ 4 mirrors none',
-  'Make them quorum queues with spec.updateStrategy: Migrate. docs/rabbitmq-queue-migration.md says how.',
+  'Make them quorum queues with spec.updateStrategy: Migrate. docs/guides/move-a-queue.md says how.',
 );
 
 const NOT_CHECKED = note(
