@@ -2,14 +2,16 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { eventually } from '../support/eventually.ts';
-import { readManifests, ref } from '../support/kube-api.ts';
+import { ref } from '../support/kube-api.ts';
 import { lacks, ROOT, upstream } from '../support/needs.ts';
 import {
   brokerImage,
   buildRelease,
   hawserImage,
   idleImage,
+  IMAGE,
   IMAGE_NEEDS,
+  METACONTROLLER,
   metacontrollerImage,
 } from './pods/images.ts';
 import { NODE_NEEDS, startNode } from './pods/node.ts';
@@ -17,11 +19,6 @@ import { ownMetacontroller } from './pods/own-metacontroller.ts';
 
 const LAST_RELEASE = 'eea312e';
 const HERE = '--namespace hawser-system';
-const [chart, { metacontroller }] = ['Chart', 'values'].flatMap((name) =>
-  readManifests(join(ROOT, `charts/hawser/${name}.yaml`)),
-);
-const IMAGE = `hawser:${chart.appVersion}`;
-const METACONTROLLER = `${metacontroller.image.repository}:${metacontroller.image.tag}`;
 
 /** The code blocks under a heading of a page. */
 function blocks(page, heading, language) {

@@ -1,15 +1,23 @@
 import { chmodSync, cpSync, mkdirSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { given, imageEnvironment, stages } from '../../support/dockerfile.ts';
+import { readManifests } from '../../support/kube-api.ts';
 import { programPath, ROOT } from '../../support/needs.ts';
 import { output, run, temporaryFolder } from '../../support/process.ts';
 
 // No registry is at hand, so each image is a stand-in: the real programs from this machine, with their libraries.
 
+const [chart, { metacontroller }] = ['Chart', 'values'].flatMap((name) =>
+  readManifests(join(ROOT, `charts/hawser/${name}.yaml`)),
+);
+export const IMAGE = `hawser:${chart.appVersion}`;
+export const METACONTROLLER = `${metacontroller.image.repository}:${metacontroller.image.tag}`;
+
 export const IMAGE_NEEDS = [
   'node24',
   'helm',
   'ssh',
+  'git',
   'libnss_unknown.so.2',
   'metacontroller',
   'rabbitmq-server',
@@ -49,8 +57,10 @@ function createRoot() {
 /** With the Dockerfile's user, environment and entry point, around what was built in `checkout`. */
 export async function hawserImage(node, checkout = ROOT) {
   const [image, stage] = [createRoot(), stages.at(-1)];
-  for (const name of ['node24', 'tini', 'helm', 'ssh'])
+  for (const name of ['node24', 'tini', 'helm', 'ssh', 'git'])
     await image.addProgram(await locate(node, name), `/usr/local/bin/${name.replace('24', '')}`);
+  const gitHelper = join((await output('git', ['--exec-path'])).trim(), 'git-remote-http');
+  await image.addProgram(gitHelper, gitHelper);
   for (const name of ['package.json', 'dist']) image.copy(join(checkout, name), `/app/${name}`);
   if (given(stage, 'RUN').join().includes(' libnss-unknown ')) {
     image.copy(programPath('libnss_unknown.so.2'), '/usr/lib/libnss_unknown.so.2');
@@ -115,7 +125,7 @@ export async function brokerImage(node) {
 /** For a Deployment that only has to start. */
 export async function idleImage(node) {
   const image = createRoot();
-  await image.addProgram(await locate(node, 'sleep'), '/bin/sleep');
+  for (const name of ['sleep', 'printenv']) await image.addProgram(await locate(node, name), `/bin/${name}`);
   return { root: image.root, config: { Entrypoint: ['/bin/sleep', 'infinity'] } };
 }
 
