@@ -55,7 +55,7 @@ export const SETTINGS: Setting[] = [
     name: 'kubevirt',
     type: 'switch',
     shapesManifests: true,
-    description: 'build the machines of on-premises Kafka clusters with KubeVirt',
+    description: 'build the machines of on-premises Instaclustr clusters with KubeVirt',
   },
 ];
 

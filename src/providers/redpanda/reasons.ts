@@ -11,6 +11,7 @@ export const reasons = {
   NoBrokers: {},
   PodsNotReady: {},
   Rejected: {},
+  Settling: {},
   TryLater: {},
   Unauthorized: {},
   UnexpectedReply: {},

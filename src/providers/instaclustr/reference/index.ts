@@ -1,3 +1,46 @@
 import type { ProviderReference } from '../../../sdk/reference.ts';
+import { CLUSTERS } from './clusters.ts';
+import { events, findings, reasons } from './reasons.ts';
+import { RESOURCES } from './resources.ts';
+import { USERS } from './users.ts';
 
-export const reference: ProviderReference = { title: 'Instaclustr', kinds: {}, reasons: {} };
+export const reference: ProviderReference = {
+  title: 'Instaclustr',
+  kinds: { ...CLUSTERS, ...USERS, ...RESOURCES },
+  notes: {
+    'Two objects for one external resource': [
+      "The older object manages it. An object of another namespace counts only if its status shows that it has had access, since a tenant can edit its spec and annotations. Without consent, an object is not told whether another namespace's cluster object exists.",
+    ],
+    Commands: [
+      "`hawser plan` counts the nodes of a cluster that would be deleted, and names a Kafka's topics. For a Topic it counts partitions, since the API counts no records. Without a Kubernetes cluster, a deletion is `unknown`.",
+      '`hawser validate` refuses a field that cannot be acted on, and an ACL that does not fit its user. It warns of what would keep a new cluster from being created.',
+      "`hawser audit` lists the account's clusters that no object manages. In the running clusters that one does, it lists the undeclared topics, ACLs, users, firewall rules and all else that `hawser import` knows. A cluster of an application that has no kind is shown by that application and its id.",
+      '`hawser graph` draws an arrow from each cluster to its users, topics, rules and backups.',
+    ],
+    Requests: [
+      [
+        '| Idle, at the default interval of 60 s | Requests a minute | The operator |',
+        '|---|---|---|',
+        '| Kafka | 1.3 | 4 |',
+        '| OpenSearch | 1.6 | 5 |',
+        '| Cassandra, Redis | 1.6 | |',
+        '| PostgreSQL | 2.6 | |',
+        '| KafkaConnect, Cadence, Zookeeper | 1.3 | |',
+        "| All of a cluster's users | 0.2 | 0 |",
+        '| Each topic, ACL or firewall rule | 1 | 0, or 1 for a rule |',
+        '| Each certificate | 2 | |',
+        '| Each other resource | 1, and 0.1 for each list that they share | |',
+      ].join('\n'),
+      'The first two rows are counted at the simulator over a simulated hour, with one replica. The others follow from the intervals: Hawser reads maintenance events every 10 intervals, lists of users every 5 and backups every 3. A new `hawser.dev/reconcile-requested-at` reads them now.',
+    ],
+  },
+  annotations: {
+    'instaclustr.com/clusterDeletion': [
+      'A cluster',
+      'Hawser sets it to `triggered` once it has asked for a two-factor delete. [Empty it](/instaclustr/clusters.md#delete) to ask again.',
+    ],
+  },
+  reasons,
+  events,
+  findings,
+};

@@ -1,0 +1,76 @@
+import type { KindReference } from '../../../sdk/reference.ts';
+import { INPUT_FIELDS, INPUT_NOTES } from './inputs.ts';
+
+export const CHART: KindReference = {
+  fields: {
+    ...INPUT_FIELDS,
+    target_state: 'A chart with `-htk` in its name is a library, and is parked by default.',
+    'wait.native.enabled':
+      'Otherwise post-install and post-upgrade hooks start before the workloads are ready.',
+    'wait.resources[].min_ready':
+      "It also counts for the release's own workloads that match, in place of all their replicas.",
+    protected:
+      'Nor is an interrupted install or upgrade. To ask, edit the spec or set a new `hawser.dev/reconcile-requested-at`.',
+    'protected.continue_processing': 'Its group and manifest then end in `error`, naming it.',
+    'remediation.max_tries':
+      'A run that Hawser interrupts by stopping does not count. One that fails with `KubernetesError` is always followed by another.',
+  },
+  notes: {
+    ...INPUT_NOTES,
+    Readiness: [
+      'Hawser waits until Deployments, StatefulSets and DaemonSets are rolled out, Jobs and Argo Workflows are complete, Pods are ready, CRDs are established and volume claims are bound.',
+      'It judges a custom resource as kstatus does: it waits while `observedGeneration` is behind, `Reconciling` is true or `Ready` is not, and fails if `Stalled` is true.',
+      "There are two exceptions, which Helm's own wait does not make. A custom resource without a status counts as ready, since it may never get one. A claim of a `WaitForFirstConsumer` class is not waited for until a Pod has been scheduled for it.",
+    ],
+    Failures: [
+      'Until a revision has been deployed, each try is an install, with the install hooks, and keeps the objects created so far. A run that succeeds deletes the objects that only failed runs created, unless they have a `helm.sh/resource-policy`.',
+      'If a Job fails and is then cleaned up, the chart stays failed until an edit, a new `hawser.dev/reconcile-requested-at`, or a Job of that name that succeeds. Only a new revision runs the Job again. Hawser misses a Job that fails and goes between two checks, which are up to 5 seconds apart.',
+      'If another release has taken one of its objects, Hawser warns, and neither corrects nor deletes it. It removes the object from the stored manifest before Helm next runs, so an upgrade that still renders it fails.',
+    ],
+    Rollbacks: [
+      'Under `remediation.rollback`, Hawser runs `helm rollback` when an upgrade or its tests have used their tries, when its workloads fail, or when they are not ready within `wait.timeout`. It rolls nothing back after a failed install, after the upgrade that adopts a release, or once the revision has been ready and passed its tests.',
+      'It returns to the revision that was deployed before the upgrade, skipping upgrades that never became ready, and keeps that revision whatever `revisionHistoryLimit` says. A failed rollback is retried until it succeeds or the spec changes. Afterwards the objects are still checked for drift.',
+      'The failed spec is not tried again until the spec, the source, the values or `hawser.dev/reconcile-requested-at` change, so applying the same files changes nothing. Going back to the old spec makes the chart ready without running Helm.',
+    ],
+    CRDs: [
+      'A CRD whose schema lacks a field drops that field from stored objects, and the CRD may serve other releases too. So **`crd_policy: update` can lose data**. Give it to one chart for each CRD.',
+      'The policy covers the `crds/` of the chart and of its enabled subcharts, before Helm runs. `update` leaves a CRD that another release has among its templates, and `skip` does not look at CRDs. No CRD is ever deleted or rolled back. Setting or removing `create` or `update` upgrades the release once.',
+      "Except under `skip`, `status.warnings` names each CRD that is missing, or whose versions, scope or names differ from the chart's. The deployer needs `get` on CRDs, `create` for missing ones, and `patch` for `update`.",
+    ],
+    Drift: [
+      "Added fields, an autoscaler's replica count, Jobs and other objects that run once are not drift. `status.drift` shows numbers and booleans, and for text only the path.",
+      '`false`, `0` and `[]` are values like any other. An empty string or a null is left for others to fill in, as are the `rules` of an aggregated ClusterRole and the empty lists of a ServiceAccount or Endpoints. What others put there is not drift, and no correction removes it.',
+      'Under `correct`, an object that cannot be corrected does not stop the others. Under `report`, an edit still upgrades the release, which overwrites the drift. Under `block`, upgrades wait until the drift is undone.',
+      '`hawser.dev/ignore-drift` on the ArmadaChart takes paths such as `Deployment/web.spec.replicas` or `ConfigMap/*`. A chart can also render that annotation on one of its objects, with paths inside it such as `spec.replicas`, or `*`. On the live object alone it has no effect.',
+      "An upgrade overwrites ignored and filled-in fields. As soon as Helm has ended, unless Hawser is stopped first, it puts back the ignored values that had drifted, and the keys of Secrets and ConfigMaps. That includes keys that an adoption takes over in the release's namespace, if the deployer may list them. Other fields are left for their controllers to fill in again.",
+    ],
+    Plans: [
+      'A plan marks the removal of a claim, a volume, a namespace or a CRD as destructive, and so the removal or scaling down of a StatefulSet that then deletes its claims. It does not show hooks, `crds/` or `upgrade.pre.delete`. If the chart cannot be rendered yet, as before an earlier chart has brought its CRDs, it says that the changes are not known.',
+      "It never shows a Secret's values, nor a field that was derived from `values_from` or from a value that looks like a password. To find those, Hawser renders the chart again with other values in their place, and hides what differs. If the chart refuses them, every new value is hidden. The deployed revision cannot be rendered again, so an old value is hidden if it quotes one of that revision's secret values, or if the field goes.",
+      '**Other text is shown.** That includes a password under a harmless key in `values`, one that a template looks up and puts outside a Secret, and a hash of a former secret in a field that the upgrade makes plain.',
+    ],
+    Deleting: [
+      "Deleting the object uninstalls its release, and waits until the release's objects are gone, including those of failed revisions. Pods may take longer. Helm leaves every object that has a `helm.sh/resource-policy`, whatever its value. A new chart for the same release waits until the old objects are gone.",
+      'Under every deletion policy, Hawser leaves a release that this chart neither installed nor adopted. It also leaves one that another chart names, even a parked one, unless that chart is being deleted too or has no access to the release.',
+    ],
+  },
+  stored: {
+    'hawser.dev/owner': "A label of each Helm revision: the chart's uid.",
+    'former-owner.hawser.dev/<uid>': 'A label for each chart that the release was adopted from.',
+    'hawser.dev/digest': 'A label: a digest of the files and the values.',
+    'hawser.dev/commit': 'A label: the commit of a `git` source.',
+    'hawser.dev/chart-version': "A label: the chart's version, with `_` for `+`.",
+    'hawser.dev/chart-digest': "A label: `sha256.` and the source's digest in base64url.",
+    'hawser.dev/referenced-paths': 'A label: a digest of the paths that `values_from` set.',
+    'hawser.dev/revision': "A label: the revision's own number, unless a person made it.",
+    'facts.release': 'Where the chart last ran Helm.',
+    'facts.failed': 'The Jobs that were seen to fail.',
+    'facts.adopting': 'An adoption that is still to be announced.',
+    'facts.fallback': 'The revision to roll back to.',
+    'facts.rollback': 'The last rollback, and the spec that caused it.',
+    'state.hawser.dev/source-seen':
+      'An annotation that a later chart changes, to make this one check its source.',
+    'state.hawser.dev/attempt':
+      "An annotation on the release's Lease. It is JSON with `version` 1, and tells of the run under way or its last failure. A run that succeeds deletes the Lease.",
+  },
+};
