@@ -8,8 +8,8 @@ import { printable } from '../data/words.ts';
 import type { ResourceName } from '../sdk/audit.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
-import { chosenNamespace, DEFAULT_NAMESPACE_SETTING } from './files.ts';
-import { choice, chosenDefaults, chosenKinds, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
+import { chosenReading, DEFAULT_NAMESPACE_SETTING } from './files.ts';
+import { choice, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
 
 export const audit: Command = {
   name: 'audit',
@@ -47,8 +47,7 @@ export const audit: Command = {
     if (paths.length === 0 && !cluster)
       throw new SettingError('There is no kubeconfig; name manifests with -f');
 
-    const namespace = chosenNamespace(settings, cluster?.namespace);
-    const reading = { kinds: await chosenKinds(settings), defaults: chosenDefaults(settings), namespace };
+    const reading = await chosenReading(settings, cluster?.namespace);
     const files = paths.length > 0 ? await readFiles(paths, reading) : undefined;
     const { report, adoption } = await makeAudit({
       providers: await chosenProviders(settings),

@@ -22,20 +22,21 @@ export const FILE_ONLY_SETTINGS: CommandSetting[] = [
   ...ENGINE_SETTINGS.filter(({ shapesReview }) => shapesReview),
 ];
 
-/** From `FILE_ONLY_SETTINGS` and the defaults of the rest, so that no stray variable can fail a check of files. */
-export async function fileOnlyReading(given: Settings): Promise<Reading> {
-  const flags = Object.fromEntries(FILE_ONLY_SETTINGS.map(({ name }) => [name, given.text(name)]));
-  const settings = readSettings(ENGINE_SETTINGS, flags);
+/** @param usualNamespace the kubeconfig's. */
+export async function chosenReading(settings: Settings, usualNamespace?: string): Promise<Reading> {
+  const namespace = settings.text('default-namespace') || usualNamespace || 'default';
+  if (!isNamespaceName(namespace))
+    throw new SettingError(`--default-namespace is "${namespace}", which is no name of a namespace`);
   return {
     kinds: await chosenKinds(settings),
     defaults: chosenDefaults(settings),
-    namespace: chosenNamespace(given),
+    namespace,
+    allKinds: () => chosenKinds(readSettings(ENGINE_SETTINGS)),
   };
 }
 
-/** @param usual the kubeconfig's. */
-export function chosenNamespace(settings: Settings, usual?: string): string {
-  const namespace = settings.text('default-namespace') || usual || 'default';
-  if (isNamespaceName(namespace)) return namespace;
-  throw new SettingError(`--default-namespace is "${namespace}", which is no name of a namespace`);
+/** From `FILE_ONLY_SETTINGS` and the defaults of the rest, so that no stray variable can fail a check of files. */
+export function fileOnlyReading(given: Settings): Promise<Reading> {
+  const flags = Object.fromEntries(FILE_ONLY_SETTINGS.map(({ name }) => [name, given.text(name)]));
+  return chosenReading(readSettings(ENGINE_SETTINGS, flags));
 }

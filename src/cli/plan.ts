@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import type { Input } from '../commands/files/inputs.ts';
-import { readBase, readFiles } from '../commands/files/read.ts';
+import { readBase, readFiles, requireChosenProviders } from '../commands/files/read.ts';
 import { makePlan, type Plan } from '../commands/plan/plan.ts';
 import { stringifyJson } from '../data/json.ts';
 import type { Log } from '../engine/io.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
-import { chosenNamespace, DEFAULT_NAMESPACE_SETTING } from './files.ts';
+import { chosenReading, DEFAULT_NAMESPACE_SETTING } from './files.ts';
 import { planMarkdown } from './plan-markdown.ts';
 import { planText } from './plan-text.ts';
-import { choice, chosenDefaults, chosenKinds, ENGINE_SETTINGS } from './shared-settings.ts';
+import { choice, ENGINE_SETTINGS } from './shared-settings.ts';
 import { progress } from './terminal.ts';
 
 const EXIT_CODES = { 'in-step': 0, error: 1, differences: 2 };
@@ -44,11 +44,7 @@ export const plan: Command = {
 
   async run(settings) {
     const output = choice(settings, 'output', ['text', 'json', 'markdown']) ?? 'text';
-    const [kinds, defaults, paths] = [
-      await chosenKinds(settings),
-      chosenDefaults(settings),
-      settings.list('filename', existsSync),
-    ];
+    const paths = settings.list('filename', existsSync);
     const [basePaths, prune] = [settings.list('base', existsSync), settings.text('prune')];
     // An unset variable in a script must neither hide every deletion nor select every object.
     for (const name of ['base', 'prune'])
@@ -65,11 +61,14 @@ export const plan: Command = {
     if (prune !== undefined && !cluster)
       throw new SettingError('--prune needs a cluster, and there is no kubeconfig');
 
-    const namespace = chosenNamespace(settings, cluster?.namespace);
-    const reading = { kinds, defaults, namespace };
+    const reading = await chosenReading(settings, cluster?.namespace);
+    const { kinds, defaults, namespace } = reading;
     const files = paths.length > 0 ? await readFiles(paths, reading, { mayBeEmpty: isChange }) : undefined;
     const base = basePaths.length > 0 ? await readBase(basePaths, reading) : undefined;
     const inputs = files?.inputs;
+    const filed = inputs && [...inputs, ...(base?.inputs ?? [])];
+    // With a selector, the cluster may have the objects that the files lack.
+    if (filed && prune === undefined) await requireChosenProviders(filed, reading);
 
     const runtime = { io: io(), defaults, log: ERRORS_ONLY, countDrift: () => undefined };
     const made = await makePlan({
@@ -84,7 +83,7 @@ export const plan: Command = {
     const notes = [
       ...(files?.notes ?? []),
       ...(base?.notes ?? []),
-      ...namespaceNotes(settings, inputs && [...inputs, ...(base?.inputs ?? [])], namespace),
+      ...namespaceNotes(settings, filed, namespace),
     ];
     const result = { ...made, notes: [...notes, ...made.notes] };
     result.notes.forEach(complain);

@@ -180,6 +180,7 @@ async function planDeletion(check: Reconciliation): Promise<ObjectPlan> {
     state: 'deleting',
     verdict: leaves && verdict.state === 'ready' ? ready('Retained', leaves) : verdict,
     steps: due.map(({ summary }) => summary),
+    remarks: due.flatMap(({ risks = [] }) => risks),
     isDestructive: !retainedSince && !verdict.isHeld && (!due.every(isHarmless) || losses.length > 0),
     destroys: losses,
     isLeft: Boolean(leaves),

@@ -30,8 +30,8 @@ export interface ApiResource<Context extends { spec: object }, Remote extends ob
   conflict?(remote: Remote, context: Context): string;
   /** How it is doing, beyond whether it matches. */
   report?(context: Context, remote: Remote): Reads<Partial<Decision<object>>>;
-  /** What a write with this body puts at risk, a line for each. Only a plan asks. */
-  risks?(context: Context, body: JsonObject, remote: Remote | undefined): Reads<string[]>;
+  /** What a write with this body, or without one the deletion, puts at risk: a line for each. Only a plan asks. */
+  risks?(context: Context, body: JsonObject | undefined, remote: Remote | undefined): Reads<string[]>;
 
   delete(context: Context, remote: Remote): Script<void>;
   /** Takes the place of the deletion: a hold, a reason to leave the resource, or a more careful way. */
@@ -60,22 +60,29 @@ export function defineResource<
   Source,
 >(resource: ApiResource<Context, Remote, Source>): Handlers<Context, Source> {
   const { fields: maps, describe } = resource;
+
+  function* withRisks<Status>(
+    decision: Decision<Status>,
+    context: Context,
+    remote: Remote | undefined,
+    body?: (held: readonly Field[]) => JsonObject,
+  ): Reads<Decision<Status>> {
+    const [first, ...others] = decision.actions ?? [];
+    if (!first || !context.dryRun || !resource.risks) return decision;
+    const risks = yield* resource.risks(context, body?.([]), remote);
+    return { ...decision, actions: [{ ...first, risks }, ...others] };
+  }
+
   return {
     *decide(context) {
       const remote = yield* resource.get(context);
       const what = describe(context.spec);
       const fields = diff(maps, context.spec, remote).sort(byText(({ path }) => path));
       const body = (held: readonly Field[]): JsonObject => toBody(maps, context.spec, remote, held);
-      function* warning(decision: Decision<object>): Reads<Decision<object>> {
-        const [first, ...others] = decision.actions ?? [];
-        if (!first || !context.dryRun || !resource.risks) return decision;
-        const risks = yield* resource.risks(context, body([]), remote);
-        return { ...decision, actions: [{ ...first, risks }, ...others] };
+      if (!remote) {
+        const write: Replaceable['write'] = () => resource.create(context, body([]));
+        return yield* withRisks(converge({ what, fields, exists: false, write }), context, remote, body);
       }
-      if (!remote)
-        return yield* warning(
-          converge({ what, fields, exists: false, write: () => resource.create(context, body([])) }),
-        );
 
       const verbOf = (map: FieldMap): string | undefined =>
         resource.updateFor?.(context, map, remote) ?? (map.update === true ? 'update' : map.update);
@@ -86,7 +93,12 @@ export function defineResource<
       });
       const report = resource.report && (yield* resource.report(context, remote));
       const conflict = resource.conflict?.(remote, context);
-      return yield* warning({ verdict: ready(), fields, actions, conflict, ...report });
+      return yield* withRisks(
+        { verdict: ready(), fields, actions, conflict, ...report },
+        context,
+        remote,
+        body,
+      );
     },
 
     *finalize(context) {
@@ -95,8 +107,9 @@ export function defineResource<
       const instead = resource.guardDeletion && (yield* resource.guardDeletion(context, remote));
       const decision = instead ?? deleting(describe(context.spec), () => resource.delete(context, remote));
       const isLeft = decision === GONE || decision.leaves || decision.actions?.some(({ leaves }) => leaves);
-      if (isLeft || !context.dryRun || !resource.contents) return decision;
-      return { ...decision, destroys: yield* resource.contents(context, remote) };
+      if (isLeft || !context.dryRun) return decision;
+      const destroys = resource.contents && (yield* resource.contents(context, remote));
+      return yield* withRisks({ ...decision, destroys }, context, remote);
     },
 
     *list(source) {

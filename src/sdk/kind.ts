@@ -191,7 +191,7 @@ export interface Action<Status> {
   event?: string;
   /** For `plan`, from `decide`: it destroys something, as a rename does the old login. */
   isDestructive?: boolean;
-  /** For `plan`, from `decide`: what it puts at risk, a line for each. That makes it destructive too. */
+  /** For `plan`: what it puts at risk, a line for each. That makes it destructive too. */
   risks?: string[];
   /** For `plan`, from `finalize`: it only tells that the resource stays, and this is what it says. */
   leaves?: string;

@@ -32,6 +32,8 @@ export interface Reading {
   defaults: Defaults;
   /** For objects that name none. */
   namespace: string;
+  /** Those of every provider, also of the ones that were not chosen. */
+  allKinds?(this: void): Promise<ServedKind[]>;
 }
 
 /** The Kubernetes objects among the documents, as the API server would store them, and every fault. */

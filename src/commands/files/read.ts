@@ -1,6 +1,7 @@
 import { nearest } from '../../data/spelling.ts';
 import { groupOf, isA } from '../../sdk/kube/objects.ts';
 import { annotationChoices } from '../../sdk/object-options.ts';
+import { SettingError, type ServedKind } from '../../sdk/provider.ts';
 import { warning, type Objection } from '../../sdk/review.ts';
 import { concerns, passedOver, readInputs, type Input, type Reading, type Served } from './inputs.ts';
 import { objectRules } from './object-rules.ts';
@@ -43,8 +44,9 @@ export async function readFiles(
   const faults = certain.filter(({ isWarning }) => !isWarning).map(({ text }) => text);
   const notes = [...passedOver(inputs, reading.kinds), ...certain.map(({ text }) => text)];
   if (faults.length > 0) throw new InvalidFiles(faults);
-  if (served.length === 0 && !mayBeEmpty) throw new InvalidFiles([nothingServed(paths), ...notes]);
-  return { inputs, notes };
+  if (served.length > 0 || mayBeEmpty) return { inputs, notes };
+  await requireChosenProviders(inputs, reading);
+  throw new InvalidFiles([nothingServed(paths), ...notes]);
 }
 
 /** The files as they were before a change, which may be the fix of their faults. Throws only if one cannot be opened. */
@@ -73,6 +75,17 @@ export async function checkFiles(paths: readonly string[], reading: Reading): Pr
   });
   const strays = inputs.flatMap((input) => strayGroup(input, reading).map((one) => remarkOn(input, one)));
   return { inputs, served, remarks: [...faults.map((text) => ({ text })), ...remarks, ...strays] };
+}
+
+/** A check that `--providers` keeps from all of Hawser's objects in the files would pass without checking. */
+export async function requireChosenProviders(inputs: readonly Input[], reading: Reading): Promise<void> {
+  const isFiled = ({ resource }: ServedKind): boolean => inputs.some(({ object }) => isA(object, resource));
+  if (inputs.length === 0 || reading.kinds.some(isFiled)) return;
+  const kind = (await reading.allKinds?.())?.find(isFiled);
+  if (!kind) return;
+  throw new SettingError(
+    `Nothing would be checked: the files have ${kind.resource.plural}, so add ${kind.provider} to --providers`,
+  );
 }
 
 export function remarkOn({ locate }: Input, { keys, message, ...rest }: Objection): Remark {

@@ -20,7 +20,7 @@ import {
   findRemoved,
   leftOut,
   overBase,
-  selectorNotes,
+  selectorDoubt,
   type Before,
   type Pretended,
 } from './removed.ts';
@@ -145,7 +145,7 @@ interface Survey {
   removed: Subject[];
   io: Io;
   notes: string[];
-  /** The cluster cannot serve one of the kinds, and a note says why. */
+  /** The cluster cannot serve one of the kinds, or the selector finds nothing. A note says which. */
   isBarred: boolean;
   clusterRead: boolean;
 }
@@ -163,8 +163,10 @@ async function survey(request: PlanRequest): Promise<Survey> {
     );
     const namesakes = await runScript(namesakesOf(concerned), io);
     const notes = namesakes.map(({ message, remedy }) => `${message}. ${remedy}`);
-    notes.push(...(await runScript(selectorNotes(kinds, request), io)));
-    return { subjects, removed, io, notes, isBarred: namesakes.length > 0, clusterRead: hasCluster };
+    const doubt = await runScript(selectorDoubt(kinds, subjects, request), io);
+    if (doubt) notes.push(doubt.note);
+    const isBarred = namesakes.length > 0 || doubt?.isError === true;
+    return { subjects, removed, io, notes, isBarred, clusterRead: hasCluster };
   } catch (error) {
     if (!inputs || !hasCluster || request.prune !== undefined || !(error instanceof Problem)) throw error;
     const note = `Planned from the files alone, without the live objects' ids and memory. ${error.message}`;

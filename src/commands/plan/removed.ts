@@ -14,6 +14,7 @@ import {
   type KubeObject,
 } from '../../sdk/kube/objects.ts';
 import { CHILD_LABEL } from '../../sdk/kube/ownership.ts';
+import { isSelected } from '../../sdk/kube/selectors.ts';
 import { isRetained } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../sdk/requests.ts';
@@ -81,14 +82,23 @@ export function* findRemoved(
   return [...removed.values()];
 }
 
-/** A misspelt selector would pass for a change that deletes nothing. */
-export function* selectorNotes(kinds: readonly ServedKind[], { prune }: Before): Reads<string[]> {
-  if (prune === undefined) return [];
+/** A misspelt selector would pass for a change that deletes nothing. Before a first apply, only the files match. */
+export function* selectorDoubt(
+  kinds: readonly ServedKind[],
+  subjects: readonly Subject[],
+  { prune: labelSelector }: Before,
+): Reads<{ note: string; isError: boolean } | undefined> {
+  if (labelSelector === undefined) return undefined;
   for (const { resource } of kinds)
-    if ((yield* list(resource, { labelSelector: prune })).length > 0) return [];
-  return [
-    `No object in the cluster has the labels ${prune}, so --prune deletes nothing. Is it the right selector and cluster?`,
-  ];
+    if ((yield* list(resource, { labelSelector })).length > 0) return undefined;
+  const isError = !subjects.some(({ object }) => isSelected(object, { labelSelector }));
+  const advice = isError
+    ? 'Nor has any in the files. Check the selector, the cluster and --providers; before the first apply, leave --prune out'
+    : 'Unless this is the first apply, check the cluster';
+  return {
+    isError,
+    note: `No object in the cluster has the labels ${labelSelector}, so --prune finds no deletion. ${advice}`,
+  };
 }
 
 /** The plan for an object whose removal runs no finalizer of Hawser's, if it is one. */

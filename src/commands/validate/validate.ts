@@ -1,5 +1,5 @@
 import { passedOver, type Reading } from '../files/inputs.ts';
-import { checkFiles, inOrder, nothingServed, type Remark } from '../files/read.ts';
+import { checkFiles, inOrder, nothingServed, requireChosenProviders, type Remark } from '../files/read.ts';
 import { checkReferences } from './references.ts';
 
 export interface Finding {
@@ -25,6 +25,7 @@ export async function validateFiles(paths: readonly string[], reading: Reading):
   const errors = findings.filter(({ severity }) => severity === 'error').length;
   // No fault: a hook is given whatever a commit has changed, and a change may remove the last object.
   const isEmpty = served.length === 0 && errors === 0;
+  if (isEmpty) await requireChosenProviders(inputs, reading);
   return {
     version: 1,
     result: errors > 0 ? 'invalid' : 'valid',

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { setUpQueue } from '../../providers/rabbitmq/kinds/migrating.ts';
+import { HOLDING, setUpQueue } from '../../providers/rabbitmq/kinds/migrating.ts';
 import { annotated, edited, manifest, message, named } from '../../providers/rabbitmq/manifests.ts';
 import { setUp } from '../../providers/rabbitmq/setup.ts';
 import { plan, titleOf } from '../support.ts';
@@ -41,17 +41,22 @@ describe('an edit is destructive', () => {
   });
 });
 
+/** A change of policies, while the queue `q` has three messages. */
+async function planChange(before, after, queue = {}) {
+  const { bed, broker } = setUp();
+  await bed.apply(named('Queue', 'q', queue), named('Queue', 'empty'), ...before);
+  for (let sent = 0; sent < 3; sent++) broker.api('POST', 'exchanges/%2F/amq.default/publish', message('q'));
+  await bed.advance();
+  return (await plan(bed, after, { base: before })).objects;
+}
+
 describe.each(['Policy', 'OperatorPolicy'])('a %s for a queue with three messages', (kind) => {
   const policy = (definition, more = {}) => named(kind, 'cap', { pattern: '^q$', definition, ...more });
 
-  async function planPolicy(after, ...before) {
-    const { bed, broker } = setUp();
-    await bed.apply(named('Queue', 'q'), named('Queue', 'empty'), ...before);
-    for (let sent = 0; sent < 3; sent++)
-      broker.api('POST', 'exchanges/%2F/amq.default/publish', message('q'));
-    await bed.advance();
-    return (await plan(bed, [after])).objects[0];
-  }
+  const other = (name, priority, definition) => named(kind, name, { pattern: 'q', priority, definition });
+
+  const planPolicy = async (after, ...before) =>
+    (await planChange(before, [after, ...before.filter(({ spec }) => spec.name !== 'cap')]))[0];
 
   it.each([
     ['max-length of 2', policy({ 'max-length': 2 }), [policy({ 'max-length': 9 })]],
@@ -78,29 +83,71 @@ describe.each(['Policy', 'OperatorPolicy'])('a %s for a queue with three message
     const { destructive, remarks } = await planPolicy(after, ...before);
     expect([destructive, remarks]).toEqual([undefined, undefined]);
   });
+
+  const [roomy, tight] = [{ 'max-length': 9 }, { 'max-length': 2 }];
+  const [top, middle, bottom] = [
+    other('top', 3, roomy),
+    other('middle', 2, roomy),
+    other('bottom', 1, tight),
+  ];
+
+  it.each([
+    ['takes the place of a deleted one', [top, bottom], [bottom], ['top']],
+    ['takes the place of two deleted ones', [top, middle, bottom], [bottom], ['middle', 'top']],
+    ['is deleted too, but may go last', [top, bottom], [], ['top']],
+    ['comes as the one above it goes', [top], [bottom], ['bottom', 'top']],
+    ['comes as the one above it steps down', [top], [other('top', 0, roomy), bottom], ['bottom', 'top']],
+    ['stays below one that stays', [top, middle, bottom], [middle, bottom], []],
+    ['comes below one that is retained', [annotated(top, 'deletion-policy', 'retain')], [bottom], []],
+  ])('is judged with the whole change, where a tight one %s', async (_, before, after, warned) => {
+    const entries = (await planChange(before, after)).filter(({ remarks }) => remarks);
+    expect(entries.map(({ name, destructive, remarks }) => [name, destructive, ...remarks])).toEqual(
+      warned.map((name) => [name, true, expect.stringMatching(/"q" may lose messages.*max-length of 2/)]),
+    );
+  });
 });
 
 it.each([
-  ['delete', 'delete', true],
-  ['guarded', 'blocked', undefined],
+  ['a first max-age', {}, [], '1D', true],
+  ['a shorter one', {}, ['1D'], '23h', true],
+  ['a longer one', {}, ['1D'], '25h', undefined],
+  ["one below the stream's own", { 'x-max-age': '1Y' }, [], '11M', true],
+  ["one above the stream's own", { 'x-max-age': '1h' }, [], '61m', undefined],
+])("a Policy is judged by a stream's retention: %s", async (_, given, before, after, destructive) => {
+  const aged = (age) =>
+    named('Policy', 'age', { pattern: 'q', applyTo: 'streams', definition: { 'max-age': age } });
+  const [entry] = await planChange(before.map(aged), [aged(after)], { type: 'stream', arguments: given });
+  const warns = entry.remarks?.join().includes(`max-age of ${after}, and there are 3 messages`);
+  expect([entry.destructive, warns]).toEqual([destructive, destructive]);
+});
+
+it.each([
+  ['delete', 'orders', 20, 'none'],
+  ['guarded', 'orders', 20, 'none'],
+  ['guarded', 'orders', 0, 'delete'],
+  ['delete', HOLDING, 20, 'delete'],
+  ['guarded', HOLDING, 20, 'blocked'],
 ])(
-  'a Queue removed in mid-migration under %s has its messages counted',
-  async (policy, action, destructive) => {
-    const site = await setUpQueue(
-      {},
-      { metadata: { annotations: { 'hawser.dev/deletion-policy': policy } } },
-    );
+  'a Queue removed under %s while %s is emptied of %i messages is planned as %s, and that happens',
+  async (policy, source, count, action) => {
+    const annotations = { 'hawser.dev/deletion-policy': policy };
+    const site = await setUpQueue({}, { count, metadata: { annotations } });
+    const quietly = { isPublishing: false };
     await site.migrate();
-    await site.untilState(/Making sure that queue "orders" stays/, { isPublishing: false });
-    const base = [annotated(edited(site.queue, MIGRATE), 'deletion-policy', policy)];
-    expect(entryOf(await plan(site.bed, [], { base }), 'Queue orders')).toMatchObject({
+    await site.untilState(new RegExp(`Making sure that queue "${source}" stays`), quietly);
+    const base = [edited(site.queue, MIGRATE)];
+    const entry = entryOf(await plan(site.bed, [], { base }), 'Queue orders');
+    const losses = [...(count ? [{ what: 'messages', count }] : []), { what: 'bindings', count: 2 }];
+    expect(entry).toMatchObject({
       action,
-      destructive,
-      destroys: [
-        { what: 'messages', count: 20 },
-        { what: 'bindings', count: 2 },
-      ],
+      leftBehind: action === 'none' || undefined,
+      destructive: action === 'delete' || undefined,
+      destroys: action === 'none' ? undefined : losses,
     });
+
+    await site.bed.delete(site.queue);
+    await site.untilState(action === 'blocked' ? /^DeletionHeld: .* holds messages/ : /^Gone/, quietly);
+    expect(site.broker.api('GET', 'queues/%2F/orders').status).toBe(action === 'delete' ? 404 : 200);
   },
 );
 
@@ -118,13 +165,14 @@ it('a refused edit is told although the object goes with its owner', async () =>
   });
 });
 
-it('a note tells of a selector that finds nothing to compare with', async () => {
+it.each([
+  ['the cluster and the files', true, true, 'in-step'],
+  ['only the files, as before their first apply', false, true, 'in-step'],
+  ['nothing, so that no deletion could be seen', false, false, 'error'],
+])('a selector that matches %s', async (_, isLive, isFiled, result) => {
   const { bed } = setUp();
-  const queue = named('Queue', 'q');
-  const labelled = { ...queue, metadata: { ...queue.metadata, labels: { app: 'shop' } } };
-  await bed.apply(labelled);
-  expect((await plan(bed, [labelled], { prune: 'app=shop' })).notes).toEqual([]);
-  expect((await plan(bed, [], { prune: 'app=shpo' })).notes).toEqual([
-    'No object in the cluster has the labels app=shpo, so --prune deletes nothing. Is it the right selector and cluster?',
-  ]);
+  const queue = (isLabelled) => named('Queue', 'q', {}, { labels: { app: isLabelled ? 'shop' : 'other' } });
+  await bed.apply(queue(isLive));
+  const made = await plan(bed, [queue(isFiled)], { prune: 'app=shop' });
+  expect([made.result, made.notes.join().includes('has the labels app=shop')]).toEqual([result, !isLive]);
 });

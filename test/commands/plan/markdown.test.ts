@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { planMarkdown } from '../../../src/cli/plan-markdown.ts';
+import { toYaml } from '../../../src/manifests/yaml.ts';
+import { named } from '../../providers/rabbitmq/manifests.ts';
 import { folderWith, hawser } from '../../support/cli.ts';
 
 const entry = (name, action, more = {}) => ({
@@ -103,3 +105,16 @@ it.each([
   const { code, stdout, stderr } = await hawser(['plan', ...args.map((arg) => arg.replace('DIR', folder))]);
   expect({ code, stdout, stderr }).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining(fault) });
 });
+
+it.each([['plan', '--base', 'DIR'], ['plan'], ['validate']])(
+  '%s %s fails if --providers leaves out every object of the files',
+  async (...args) => {
+    const folder = folderWith({ 'queue.yaml': toYaml(named('Queue', 'q')) });
+    const flags = [...args, '-f', 'DIR', '--providers', 'redpanda'].map((arg) => arg.replace('DIR', folder));
+    expect(await hawser(flags)).toEqual({
+      code: 1,
+      stdout: '',
+      stderr: 'hawser: Nothing would be checked: the files have queues, so add rabbitmq to --providers\n',
+    });
+  },
+);

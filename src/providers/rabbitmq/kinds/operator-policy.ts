@@ -18,7 +18,7 @@ export const operatorPolicy = brokerResource({
     { ...PolicySpec.properties, name: nameOnBroker('operator policy'), applyTo: appliesTo() },
   ),
   fields: POLICY_FIELDS,
-  risks: (...write) => droppedByPolicy('operator-policies', ...write),
+  risks: (context, body) => droppedByPolicy('operator-policies', context, body),
   *list(source) {
     return operatorPoliciesIn(source);
   },

@@ -1,45 +1,120 @@
 import { textIn, type JsonObject } from '../../../data/json.ts';
+import { groupBy } from '../../../data/lists.ts';
+import type { KubeObject } from '../../../sdk/kube/objects.ts';
+import { isRetained } from '../../../sdk/object-options.ts';
 import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
 import { ifReadable } from '../broker/contents.ts';
 import { table } from '../broker/definitions.ts';
-import { readOccupancies } from '../broker/occupancy.ts';
+import { readOccupancies, type Occupancy } from '../broker/occupancy.ts';
+import { coversQueue, matchPolicies, readPolicies, type Policy, type Shelf } from '../broker/policies.ts';
 import { label } from '../broker/prerequisites.ts';
+import { neighbours } from '../neighbours.ts';
 import type { Context } from '../parent.ts';
+import { OPERATOR_POLICIES, POLICIES } from '../resources.ts';
 import type { Named } from '../schema.ts';
-import { droppingLimits, wouldDrop } from './queue-migration/limits.ts';
-import { matchPolicies, type Policy, type Shelf } from './queue-migration/policies.ts';
-import type { Limits } from './queue-migration/record.ts';
+import { droppingLimits, roughly, wouldDrop, type Settings } from './queue-migration/limits.ts';
 import { readQueue } from './queue-migration/survey.ts';
 
-// A limit applies at once to the messages that a queue has, so a policy's write can destroy as much as a deletion.
+// A limit applies at once to the messages that a queue has, so a change of policies can destroy as much as a
+// deletion. Its objects are applied in no order, so a policy counts if it could apply at any moment of the change.
 
-/** For a plan: the queues that would drop messages once the policy is written with `body`. */
-export function* droppedByPolicy(
-  shelf: Shelf,
-  context: Context<Named>,
-  body: JsonObject,
-  before: JsonObject | undefined,
-): Reads<string[]> {
+/** All that a policy is during the change. Undefined while it does not exist. */
+type Versions = (Policy | undefined)[];
+
+type PolicyObject = KubeObject<Named & Omit<Policy, 'apply-to'> & { applyTo: string }>;
+
+const SECONDS_IN: Record<string, number> = { s: 1, m: 60, h: 3600, D: 86_400, M: 2_592_000, Y: 31_536_000 };
+
+/** For a plan: the queues that would drop messages once the policy is written with `body`, or without one deleted. */
+export function* droppedByPolicy(shelf: Shelf, context: Context<Named>, body?: JsonObject): Reads<string[]> {
   const { broker, spec } = context;
-  const written = { ...body, name: spec.name, definition: table(body.definition) } as unknown as Policy;
-  const all = yield* ifReadable(readOccupancies(broker, spec.vhost));
-  if (!all) return [];
-  const filled = [...all.values()].filter(({ messages }) => messages);
-  // A queue that it no longer matches may fall to another policy.
-  const patterns = [written.pattern, ...(before ? [textIn(before.pattern)] : [])];
+  const queues = yield* ifReadable(readOccupancies(broker, spec.vhost));
+  const filled = [...(queues?.values() ?? [])].filter(({ messages }) => messages);
+  if (filled.length === 0) return [];
+
+  const stored = yield* readPolicies(broker, spec.vhost, shelf);
+  const before = stored.find(({ name }) => name === spec.name);
+  const after = body && ({ ...body, definition: table(body.definition) } as unknown as Policy);
+  const others = yield* versionsOfOthers(shelf, context, stored);
+  const patterns = [...new Set([before, after, ...others.flat()].flatMap((one) => one?.pattern ?? []))];
   const [matches = []] = yield* matchPatterns([{ patterns, names: filled.map(({ name }) => name) }]);
+  const byPattern = new Map(patterns.map((pattern, at) => [pattern, matches[at]]));
 
   const risks: string[] = [];
-  for (const queue of filled.filter((_, at) => matches.some((row) => row?.[at] !== 0))) {
-    const own = (yield* ifReadable(readQueue(context, queue.name)))?.arguments;
-    const limitsUnder = ({ definition }: { definition: JsonObject }): Limits =>
-      droppingLimits({ arguments: own, effective_policy_definition: definition });
-    const old = limitsUnder(yield* matchPolicies({ broker, ...queue }));
-    const next = limitsUnder(yield* matchPolicies({ broker, ...queue }, { shelf, written }));
-    // A stream knows no other of these limits.
-    const limits = queue.type === 'stream' ? { 'max-length-bytes': next['max-length-bytes'] } : next;
-    const why = yield* wouldDrop(context, limits, old, [queue]);
+  for (const [at, queue] of filled.entries()) {
+    /** Its priority if it matches. A pattern that cannot be judged may, and is not sure to. */
+    const rank = (policy: Policy | undefined, inDoubt = 1): number =>
+      policy &&
+      coversQueue(policy['apply-to'], queue.type) &&
+      (byPattern.get(policy.pattern)?.[at] ?? inDoubt)
+        ? policy.priority
+        : -Infinity;
+    const lowest = (versions: Versions): number => Math.min(...versions.map((one) => rank(one, 0)));
+    const floor = Math.max(rank(after, 0), ...others.map(lowest));
+    const uncovered = rank(before) > -Infinity ? [...others.flat(), undefined] : [];
+    const candidates = [after, ...uncovered.filter((one) => rank(one) <= rank(before))].filter(
+      (one) => rank(one) >= floor && (one ? rank(one) : rank(before)) > -Infinity,
+    );
+    const why = yield* lossUnderAny(candidates, shelf, context, queue);
     if (why) risks.push(`The ${label('queue', queue.name)} may lose messages: ${why}`);
   }
   return risks;
+}
+
+/** As the broker has them, and as their objects will leave them. */
+function* versionsOfOthers(shelf: Shelf, context: Context<Named>, stored: Policy[]): Reads<Versions[]> {
+  const { spec, options } = context;
+  const resource = shelf === 'policies' ? POLICIES : OPERATOR_POLICIES;
+  const objects = yield* ifReadable(
+    neighbours<PolicyObject>(context, resource, { 'spec.vhost': spec.vhost }),
+  );
+  const byName = groupBy(objects ?? [], (one) => one.spec.name);
+  const names = new Set([...stored.map(({ name }) => name), ...byName.keys()]);
+  names.delete(spec.name);
+  return [...names].map((name) => {
+    const [present, named = []] = [stored.find((one) => one.name === name), byName.get(name)];
+    const wanted = named.filter(({ metadata }) => !metadata.deletionTimestamp).map((one) => one.spec);
+    const goes = named.length > 0 && wanted.length === 0 && !named.some((one) => isRetained(one, options));
+    return [present, ...(goes ? [undefined] : wanted.map((one) => ({ ...one, 'apply-to': one.applyTo })))];
+  });
+}
+
+function* lossUnderAny(
+  policies: Versions,
+  shelf: Shelf,
+  context: Context<Named>,
+  queue: Occupancy,
+): Reads<string | undefined> {
+  function* settingsUnder(assumed?: Parameters<typeof matchPolicies>[1]): Reads<Settings> {
+    const own = yield* ifReadable(readQueue(context, queue.name));
+    const { definition } = yield* matchPolicies({ broker: context.broker, ...queue }, assumed);
+    return { arguments: own?.arguments, effective_policy_definition: definition };
+  }
+  for (const policy of new Set(policies)) {
+    const [old, next] = [yield* settingsUnder(), yield* settingsUnder({ shelf, policy })];
+    const why =
+      queue.type === 'stream'
+        ? shorterRetention(old, next, queue)
+        : yield* wouldDrop(context, droppingLimits(next), droppingLimits(old), [queue]);
+    if (why) return why;
+  }
+  return undefined;
+}
+
+/** A stream has only these two limits. Its policy wins over its argument, and the broker tells neither its age nor its size. */
+function shorterRetention(old: Settings, next: Settings, { messages = 0 }: Occupancy): string | undefined {
+  for (const key of ['max-age', 'max-length-bytes']) {
+    const [was = '', is = ''] = [old, next].map((settings) => {
+      const value = settings.effective_policy_definition?.[key] ?? settings.arguments?.[`x-${key}`];
+      return textIn(value) || Number(value ?? Infinity).toString();
+    });
+    if (amountOf(is) < amountOf(was))
+      return `the new settings have a ${key} of ${is}, and there are ${roughly(messages)} messages to keep`;
+  }
+  return undefined;
+}
+
+/** `7D` in seconds, or a plain number. */
+function amountOf(limit: string): number {
+  return Number.parseFloat(limit) * (SECONDS_IN[limit.slice(-1)] ?? 1);
 }

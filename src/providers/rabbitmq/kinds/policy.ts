@@ -34,7 +34,7 @@ export const policy = brokerResource({
   resource: POLICIES,
   spec: PolicySpec,
   fields: POLICY_FIELDS,
-  risks: (...write) => droppedByPolicy('policies', ...write),
+  risks: (context, body) => droppedByPolicy('policies', context, body),
   guardDeletion: spareFederatedBy,
   contents: messagesFederatedBy,
   *list({ policies }) {

@@ -13,7 +13,7 @@ import { POLICIES, QUEUES } from '../../resources.ts';
 import type { Referring } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { unlessRefused } from '../links/guards.ts';
-import type { Policy } from './policies.ts';
+import type { Policy } from '../../broker/policies.ts';
 import type { BrokerQueue } from './survey.ts';
 
 type Listed = BrokerQueue & { vhost: string; policy?: string };

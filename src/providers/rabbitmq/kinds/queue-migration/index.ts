@@ -1,3 +1,4 @@
+import { sameJson } from '../../../../data/json.ts';
 import { deleting } from '../../../../resource/define.ts';
 import { differences } from '../../../../sdk/fields.ts';
 import { deletingFor, isNamespaceEnding, PATIENCE } from '../../../../sdk/guards.ts';
@@ -10,11 +11,18 @@ import { total } from '../../broker/contents.ts';
 import { ClusterGone, locateBroker } from '../../broker/locate.ts';
 import { isWhole } from '../../broker/nodes.ts';
 import { inVhost, isGone, label } from '../../broker/prerequisites.ts';
+import { leaving, mayBeAnothers } from '../../deletion.ts';
 import type { Options } from '../../settings.ts';
 import type { KindFactory } from '../../parent.ts';
-import { conditionsOf, isGuarded, type Flags } from '../queue-guards.ts';
+import { conditionsOf, type Flags } from '../queue-guards.ts';
 import { unlessMigrating } from './bystanders.ts';
-import type { MigrationStatus, QueueContext, QueueSpec } from './declaration.ts';
+import {
+  declarationOf,
+  wantedBy,
+  type MigrationStatus,
+  type QueueContext,
+  type QueueSpec,
+} from './declaration.ts';
 import { partsOf } from './parts.ts';
 import { migrationOf, recording, type Migration } from './record.ts';
 import { editsIn, resume, start } from './start.ts';
@@ -108,13 +116,11 @@ function* goOn(snapshot: QueueSnapshot, migration: Migration, options: Options):
   return step;
 }
 
-/** For `plan`. The migration ends by itself, so it holds a deletion only as far as a guard then does. */
+/** For `plan`. The migration ends by itself, and the Queue's own deletion then meets what it has left. */
 function* afterMigration(context: QueueContext, migration: Migration, held: Step): Reads<Step> {
   const { spec, objectOptions } = context;
-  const found = [
-    yield* surveyQueue(context, spec.name),
-    yield* surveyQueue(context, partsOf(spec.name).holding),
-  ];
+  const own = yield* surveyQueue(context, spec.name);
+  const found = [own, yield* surveyQueue(context, partsOf(spec.name).holding)];
   const queues = found.filter((queue) => queue !== undefined);
   const bindings = Math.max(0, ...queues.map((queue) => queue.bindings.length));
   const { count } = total('messages', queues);
@@ -124,9 +130,17 @@ function* afterMigration(context: QueueContext, migration: Migration, held: Step
     { what: 'messages', count: messages },
     { what: 'bindings', count: bindings },
   ];
-  if (isGuarded(conditionsOf(spec as Flags, objectOptions.deletionPolicy))) return { ...held, destroys };
-  const what = `${label('queue', spec.name, spec.vhost)}, once its migration has ended`;
-  return { ...deleting(what, function* () {}), destroys };
+  const what = label('queue', spec.name, spec.vhost);
+  // The messages return to the old queue if it is still there.
+  const last = own ? declarationOf(own) : migration.target;
+  if (!sameJson(last, wantedBy(context, last)) && (messages !== 0 || mayBeAnothers(context)))
+    return leaving(`${what} keeps its earlier settings, so it is not the one that this object describes`);
+
+  const { ifEmpty, ifUnused } = conditionsOf(spec as Flags, objectOptions.deletionPolicy);
+  // Only the queue that is being emptied has the shovel among its consumers.
+  const isUsed = migration.stage === 'back' && own?.consumers;
+  if ((ifEmpty && messages !== 0) || (ifUnused && isUsed)) return { ...held, destroys };
+  return { ...deleting(`${what}, once its migration has ended`, function* () {}), destroys };
 }
 
 function abandoning({ object: { spec } }: QueueSnapshot, { stage }: Migration, retention: Step): Step {

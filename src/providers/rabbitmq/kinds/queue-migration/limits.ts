@@ -2,7 +2,7 @@ import type { Json } from '../../../../data/json.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { path, read } from '../../api.ts';
 import type { Declaration } from './declaration.ts';
-import { matchPolicies } from './policies.ts';
+import { matchPolicies } from '../../broker/policies.ts';
 import type { Limits } from './record.ts';
 import type { BrokerQueue, Place, Surveyed } from './survey.ts';
 

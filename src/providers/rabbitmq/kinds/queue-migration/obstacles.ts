@@ -5,7 +5,7 @@ import { label } from '../../broker/prerequisites.ts';
 import { vhostIn } from '../links/settings.ts';
 import { settingIn, type Settings } from './limits.ts';
 import { isMigrationPart } from './parts.ts';
-import { readPolicies } from './policies.ts';
+import { readPolicies } from '../../broker/policies.ts';
 import type { Binding, BrokerQueue, Place } from './survey.ts';
 
 /** These give a message to one of their queues, chosen by the bindings that they have. */

@@ -33,7 +33,7 @@ import {
 } from './limits.ts';
 import { bindingFault, usersByName } from './obstacles.ts';
 import { partsOf } from './parts.ts';
-import { matchPolicies } from './policies.ts';
+import { matchPolicies } from '../../broker/policies.ts';
 import { migrationOf, recording, type Migration } from './record.ts';
 import { brokerTrouble, readQueue, surveyQueue, unknownPolicies, type Surveyed } from './survey.ts';
 import { inTurn, migrating, type Ended, type Run, type Step } from './turns.ts';

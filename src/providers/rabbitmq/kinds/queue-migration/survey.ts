@@ -7,7 +7,7 @@ import { readOccupancy, type Occupancy } from '../../broker/occupancy.ts';
 import { label } from '../../broker/prerequisites.ts';
 import type { Named } from '../../schema.ts';
 import { partsOf } from './parts.ts';
-import { readEffectivePolicy } from './policies.ts';
+import { readEffectivePolicy } from '../../broker/policies.ts';
 
 // What the broker has of a migration. Nothing here comes from a cache, since each step is derived from it.
 

@@ -6,7 +6,7 @@ import { label } from '../../broker/prerequisites.ts';
 import { isDeclaredAs, TYPE_ARGUMENT, type Declaration } from './declaration.ts';
 import { settingIn } from './limits.ts';
 import { partsOf } from './parts.ts';
-import { readPolicies } from './policies.ts';
+import { readPolicies } from '../../broker/policies.ts';
 import {
   isBeforeVersion4,
   readBindings,

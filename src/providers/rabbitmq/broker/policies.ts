@@ -1,8 +1,8 @@
-import type { JsonObject } from '../../../../data/json.ts';
-import { matchPatterns, type Reads } from '../../../../sdk/requests.ts';
-import { path, read, readList, type Broker } from '../../api.ts';
-import { table } from '../../broker/definitions.ts';
-import { keepsStatistics } from '../../broker/occupancy.ts';
+import type { JsonObject } from '../../../data/json.ts';
+import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
+import { path, read, readList, type Broker } from '../api.ts';
+import { table } from './definitions.ts';
+import { keepsStatistics } from './occupancy.ts';
 
 /** A queue that exists, or is to. */
 interface Subject {
@@ -22,6 +22,11 @@ export interface Policy {
 
 const SHELVES = ['policies', 'operator-policies'] as const;
 export type Shelf = (typeof SHELVES)[number];
+
+/** Whether a policy with this `apply-to` can apply to a queue of this type. */
+export function coversQueue(applyTo: string, type: string): boolean {
+  return ['all', 'queues', type === 'stream' ? 'streams' : `${type}_queues`].includes(applyTo);
+}
 
 export function* readPolicies(broker: Broker, vhost: string, shelf = 'policies'): Reads<Policy[]> {
   return (yield* readList<Policy>(broker, path`${shelf}/${vhost}`)) ?? [];
@@ -44,28 +49,31 @@ export function* readEffectivePolicy(queue: Subject): Reads<JsonObject | undefin
 
 /**
  * What they define by their patterns. One that needs backtracking cannot be judged here, and is passed over.
- * @param edit a write to take as done.
+ * @param assumed the one to take as applying, or none, whatever is on its shelf.
  */
 export function* matchPolicies(
   queue: Subject,
-  edit?: { shelf: Shelf; written: Policy },
+  assumed?: { shelf: Shelf; policy: Policy | undefined },
 ): Reads<{ definition: JsonObject; isSure: boolean }> {
   const definition: JsonObject = {};
   let isSure = true;
   for (const shelf of SHELVES) {
-    const stored = yield* readPolicies(queue.broker, queue.vhost, shelf);
-    const written = edit?.shelf === shelf ? [edit.written] : [];
-    const policies = [...written, ...stored.filter(({ name }) => name !== written[0]?.name)]
-      .filter((policy) => ['all', 'queues', `${queue.type}_queues`].includes(policy['apply-to']))
-      .sort((a, b) => b.priority - a.priority);
-    const patterns = policies.map(({ pattern }) => pattern);
-    const [matches = []] = yield* matchPatterns([{ patterns, names: [queue.name] }]);
-    const applying = policies.find((_, at) => matches[at]?.[0] === 1);
-    isSure &&= applying === policies.find((_, at) => matches[at]?.[0] !== 0);
-    for (const [key, value] of Object.entries(applying?.definition ?? {})) {
+    const found = assumed?.shelf === shelf ? { ...assumed, isSure: true } : yield* findApplying(queue, shelf);
+    isSure &&= found.isSure;
+    for (const [key, value] of Object.entries(found.policy?.definition ?? {})) {
       const own = definition[key];
       definition[key] = typeof own === 'number' && typeof value === 'number' ? Math.min(own, value) : value;
     }
   }
   return { definition, isSure };
+}
+
+function* findApplying(queue: Subject, shelf: Shelf): Reads<{ policy?: Policy; isSure: boolean }> {
+  const policies = (yield* readPolicies(queue.broker, queue.vhost, shelf))
+    .filter((policy) => coversQueue(policy['apply-to'], queue.type))
+    .sort((a, b) => b.priority - a.priority);
+  const patterns = policies.map(({ pattern }) => pattern);
+  const [matches = []] = yield* matchPatterns([{ patterns, names: [queue.name] }]);
+  const policy = policies.find((_, at) => matches[at]?.[0] === 1);
+  return { policy, isSure: policy === policies.find((_, at) => matches[at]?.[0] !== 0) };
 }
