@@ -4,15 +4,7 @@ import { edited, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { eventually } from '../support/eventually.ts';
 import { startSilentServer } from '../support/silent-server.ts';
 import { hawser } from './contenders.ts';
-import {
-  cpuMilliseconds,
-  median,
-  medians,
-  peakMemory,
-  progress,
-  residentMemory,
-  secondsFor,
-} from './figures.ts';
+import { cpuMilliseconds, median, peakMemory, progress, residentMemory, secondsFor } from './figures.ts';
 import { against, binding, eachAtOnce, emptyVhost, queue, range, secondsToReady, VHOST } from './load.ts';
 
 export const INTERVAL_SECONDS = 60;
@@ -60,27 +52,6 @@ const secondsToHave = (broker, list) =>
       timeout: 600_000,
     }),
   );
-
-/** 10,000 queues at the usual interval, and at one so long that none is checked again meanwhile. */
-export async function scale(broker) {
-  const run = (count, intervalSeconds = INTERVAL_SECONDS) =>
-    against(
-      broker,
-      () => hawser({ intervalSeconds }),
-      async ({ cluster, pids }) => {
-        const seconds = await secondsToReady(cluster, range(count).map(queue));
-        return progress(`${count} queues`, {
-          seconds,
-          memory: peakMemory(pids.own),
-          hostMemory: peakMemory(pids.metacontroller),
-        });
-      },
-    );
-  // A short run is at the mercy of the machine's neighbours, so there is one on each side of a long one.
-  const [first, large, second] = [await run(1000), await run(10_000), await run(1000)];
-  const [unchecked, third] = [await run(10_000, 600), await run(1000)];
-  return { small: medians([first, second, third]), large, unchecked };
-}
 
 const CHURN = 50;
 

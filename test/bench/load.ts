@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client } from 'undici';
+import { Pool } from 'undici';
+import { groupBy } from '../../src/data/lists.ts';
 import { conditionOf, manifest, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { eventually } from '../support/eventually.ts';
 import { cpuOfAll, secondsFor } from './figures.ts';
@@ -63,40 +64,62 @@ export async function eachAtOnce(items, work) {
   );
 }
 
-/** Creates objects of one kind. A watch tells when the last is Ready: polling would itself be a load. */
-export async function secondsToReady(cluster, objects) {
-  const [{ apiVersion, kind }] = objects;
-  const path = `/apis/${apiVersion}/namespaces/default/${kind.toLowerCase()}s`;
-  const unready = new Set(objects.map(({ metadata }) => metadata.name));
-  const { resourceVersion } = (await cluster.request('GET', `${path}?limit=1`)).metadata;
-  const client = new Client(cluster.url, { connect: { ca: cluster.ca } });
+const collectionOf = ({ apiVersion, kind }) =>
+  `/apis/${apiVersion}/namespaces/default/${kind.toLowerCase().replace(/y$/, 'ie')}s`;
 
-  async function watchFrom(version) {
-    const { body } = await client.request({
+/** Creates the objects, in their order. */
+export const secondsToReady = (cluster, objects) =>
+  secondsUntilAll(
+    cluster,
+    objects,
+    (object) => cluster.request('POST', collectionOf(object), object),
+    ({ object }) => conditionOf(object, 'Ready')?.status === 'True',
+  );
+
+export const secondsToGone = (cluster, objects) =>
+  secondsUntilAll(
+    cluster,
+    objects,
+    (object) => cluster.request('DELETE', `${collectionOf(object)}/${object.metadata.name}`),
+    ({ type }) => type === 'DELETED',
+  );
+
+/** Watches tell when the last is done: polling would itself be a load. */
+async function secondsUntilAll(cluster, objects, send, isDone) {
+  const pool = new Pool(cluster.url, { connect: { ca: cluster.ca }, bodyTimeout: 0 });
+
+  async function watch(path, pending, version) {
+    const { body } = await pool.request({
       method: 'GET',
       path: `${path}?watch=true&resourceVersion=${version}`,
       headers: { authorization: `Bearer ${cluster.token}` },
     });
     let seen = version;
     for await (const line of createInterface({ input: body }).on('error', () => {})) {
-      const { type, object } = JSON.parse(line);
-      if (type === 'ERROR') throw new Error(object.message);
-      seen = object.metadata.resourceVersion;
-      if (conditionOf(object, 'Ready')?.status === 'True') unready.delete(object.metadata.name);
-      if (unready.size === 0) return;
+      const event = JSON.parse(line);
+      if (event.type === 'ERROR') throw new Error(event.object.message);
+      seen = event.object.metadata.resourceVersion;
+      if (isDone(event)) pending.delete(event.object.metadata.name);
+      if (pending.size === 0) return;
     }
     // The API server drops a watcher that falls behind.
-    await watchFrom(seen);
+    await watch(path, pending, seen);
   }
 
   try {
+    const watches = [];
+    for (const [path, ofKind] of groupBy(objects, collectionOf)) {
+      const { resourceVersion } = (await cluster.request('GET', `${path}?limit=1`)).metadata;
+      watches.push(() => watch(path, new Set(ofKind.map(({ metadata }) => metadata.name)), resourceVersion));
+    }
     return await secondsFor(() =>
-      Promise.all([
-        watchFrom(resourceVersion),
-        eachAtOnce(objects, (object) => cluster.request('POST', path, object)),
-      ]),
+      Promise.all([...watches.map((start) => start()), eachAtOnce(objects, send)]),
     );
   } finally {
-    await client.destroy();
+    await pool.destroy();
   }
 }
+
+/** How many of something the broker lists, such as `queues/bench`. */
+export const countOnBroker = async (broker, list) =>
+  (await broker.api('GET', `${list}?disable_stats=true&columns=name`)).body.length;

@@ -1,4 +1,4 @@
-// `npm run bench [-- PART...]`. ROUNDS, SOAK_MINUTES, AUDIT_QUEUES and AUDIT_MINUTES shorten it.
+// `npm run bench [-- PART...]`. ROUNDS, QUEUES, SOAK_MINUTES, AUDIT_QUEUES and AUDIT_MINUTES shorten it.
 // AUDIT_BASELINE names a built checkout of the version that an audit is compared with.
 import { availableParallelism, cpus } from 'node:os';
 import { BROKER_NEEDS, startBroker } from '../support/broker.ts';
@@ -6,14 +6,17 @@ import { lacks } from '../support/needs.ts';
 import { STACK_NEEDS } from '../support/stack.ts';
 import { audited, checkedEveryMinute } from './audit.ts';
 import { plan, startUp } from './commands.ts';
-import { besideSilence, INTERVAL_SECONDS, outage, scale, soak, wipe } from './endurance.ts';
-import { race } from './race.ts';
+import { besideSilence, INTERVAL_SECONDS, outage, soak, wipe } from './endurance.ts';
+import { mean, median } from './figures.ts';
+import { race, scale } from './race.ts';
 import { largeReplies } from './replies.ts';
+import { rest } from './rest.ts';
 import { measureRollout } from './rollout.ts';
 import { validate } from './validate.ts';
 import { besideLargeUsers, besideSlowness, deletions, slowLives } from './tenants.ts';
 
-const ROUNDS = Number(process.env.ROUNDS ?? 3);
+const ROUNDS = Number(process.env.ROUNDS ?? 5);
+const QUEUES = Number(process.env.QUEUES ?? 1000);
 const SOAK_MINUTES = Number(process.env.SOAK_MINUTES ?? 20);
 const AUDIT_QUEUES = Number(process.env.AUDIT_QUEUES ?? 10_000);
 const AUDIT_MINUTES = Number(process.env.AUDIT_MINUTES ?? 10);
@@ -28,40 +31,56 @@ const row = (measure, value, limit, unit, basis = '') => [
 const ratio = (measure, ours, theirs, limit, unit) =>
   row(measure, ours / theirs, limit, '×', `${shown(ours)} against ${shown(theirs)} ${unit}`);
 
+const counted = (count) => count.toLocaleString('en');
+const each = (runs, figure) => runs.map((run) => run[figure]);
+const between = (values) => `${shown(Math.min(...values))} to ${shown(Math.max(...values))}`;
+const spread = (values, unit) => `${shown(median(values))} ${unit}, ${between(values)}`;
+const rowOfRounds = (measure, values, limit, unit, middle = median) =>
+  row(measure, middle(values), limit, unit, between(values));
+
+/** Each round gives a ratio, so that a slow minute of the machine weighs on both sides. */
+function ratioOfRounds(measure, ours, theirs, limit, unit) {
+  const ratios = ours.map((value, round) => value / theirs[round]);
+  const basis = `${between(ratios)}; ${spread(ours, unit)}, against ${spread(theirs, unit)}`;
+  return row(measure, median(ratios), limit, '×', basis);
+}
+
 const PARTS = {
   async race(broker) {
-    const { floor, floorWithAdmission, operator, tunedOperator, ...ours } = await race(broker, ROUNDS);
-    const { hawser, plainHawser, hawserWithAdmission } = ours;
+    const { hawser, withAdmission, operator } = await race(broker, { rounds: ROUNDS, count: QUEUES });
+    const toOperator = (measure, runs, figure, limit) =>
+      ratioOfRounds(measure, each(runs, figure), each(operator, figure), limit, 's');
+    const queues = counted(QUEUES);
     return [
-      ratio('1,000 new queues, to the floor', hawser.seconds, floor.seconds, 1.1, 's'),
-      ratio("The same, to the operator's defaults", hawser.seconds, operator.seconds, 1, 's'),
-      ratio(
-        'With the finalizer set at admission, to the tuned operator',
-        hawserWithAdmission.seconds,
-        tunedOperator.seconds,
-        0.85,
-        's',
-      ),
-      ratio('The same for the floor', floorWithAdmission.seconds, tunedOperator.seconds, 0.85, 's'),
-      row('API requests for a new queue', Number(hawser.requestsPerCreate.toFixed(1)), 4, ''),
-      row('At rest: API requests a check', hawser.requestsPerCheck, 0, ''),
-      row('At rest: broker requests a check', Number(hawser.brokerRequestsPerCheck.toFixed(1)), 1, ''),
-      ratio(
-        'At rest: all CPU a check, to the operator',
-        hawser.cpuPerCheck,
-        tunedOperator.cpuPerCheck,
-        0.5,
-        'ms',
-      ),
-      ratio(
-        "At rest: the hook's own CPU a check, to the floor",
-        hawser.ownCpuPerCheck,
-        floor.ownCpuPerCheck,
-        1.5,
-        'ms',
-      ),
-      ratio('The same, both over plain HTTP', plainHawser.ownCpuPerCheck, floor.ownCpuPerCheck, 1.5, 'ms'),
-      row('Peak memory, 1,000 queues', hawser.memory, 110, ' MiB'),
+      toOperator(`${queues} new queues to Ready, to the operator`, hawser, 'created', 1.25),
+      toOperator('The same, with the finalizer set at admission', withAdmission, 'created', 1),
+      toOperator(`${queues} empty classic queues deleted, to the operator`, hawser, 'deleted', 1.5),
+      toOperator(`A mixed topology of ${counted(2 * QUEUES)} objects, to the operator`, hawser, 'mixed', 1),
+      rowOfRounds(`Peak memory while ${queues} queues come and go`, each(hawser, 'memory'), 100, ' MiB'),
+    ];
+  },
+  async rest(broker) {
+    const { hawser, operator, memory } = await rest(broker, { rounds: ROUNDS, count: QUEUES });
+    const [ours, theirs] = [each(hawser, 'cpu'), each(operator, 'cpu')];
+    // Metacontroller's own period falls into some rounds only, and a median would hide it.
+    const whole = mean(ours) / mean(theirs);
+    return [
+      rowOfRounds('Checks of an idle object in an interval: the mean', each(hawser, 'checks'), 1.1, '', mean),
+      ratioOfRounds('All CPU at rest for an interval, to the operator', ours, theirs, 0.5, 'ms'),
+      row('The same, over all rounds together', whole, 0.5, '×'),
+      row(`Peak memory after that rest, with ${counted(QUEUES)} queues`, memory, 100, ' MiB'),
+    ];
+  },
+  async scale(broker) {
+    const { few, many } = await scale(broker, { rounds: ROUNDS, count: QUEUES });
+    const toFew = (what, figure) => {
+      const measure = `${counted(10 * QUEUES)} ${what}, to ${counted(QUEUES)}`;
+      return ratioOfRounds(measure, each(many, figure), each(few, figure), 12, 's');
+    };
+    return [
+      toFew('deletions', 'deleted'),
+      toFew('new queues', 'created'),
+      rowOfRounds(`Peak memory, ${counted(10 * QUEUES)} queues`, each(many, 'memory'), 150, ' MiB'),
     ];
   },
   async wipe(broker) {
@@ -117,29 +136,13 @@ const PARTS = {
     ];
   },
   async deletions(broker) {
-    const rows = [];
-    for (const type of ['classic', 'quorum']) {
-      const [few, many] = [await deletions(broker, type, 250), await deletions(broker, type, 1000)];
-      rows.push(
-        row(`A new queue, behind the deletion of 1,000 ${type} queues`, many.newQueueSeconds, 15, ' s'),
-        ratio('Those deletions, to 250: time', many.seconds, few.seconds, 5, 's'),
-        ratio('The same: all CPU', many.cpuSeconds, few.cpuSeconds, 5, 's'),
-      );
-    }
-    return rows;
-  },
-  async scale(broker) {
-    const { small, large, unchecked } = await scale(broker);
+    const classic = await deletions(broker, 'classic', 1000);
+    const [few, many] = [await deletions(broker, 'quorum', 250), await deletions(broker, 'quorum', 1000)];
     return [
-      ratio('10,000 new queues, to 1,000', large.seconds, small.seconds, 12, 's'),
-      ratio('The same, at an interval of 10 minutes', unchecked.seconds, small.seconds, 12, 's'),
-      row(
-        'Peak memory, 10,000 queues',
-        large.memory,
-        150,
-        ' MiB',
-        `Metacontroller ${shown(large.hostMemory)}`,
-      ),
+      row('A new queue, behind the deletion of 1,000 classic queues', classic.newQueueSeconds, 15, ' s'),
+      row('The same behind 1,000 quorum queues', many.newQueueSeconds, 15, ' s'),
+      ratio('Those deletions, to 250: time', many.seconds, few.seconds, 5, 's'),
+      ratio('The same: all CPU', many.cpuSeconds, few.cpuSeconds, 5, 's'),
     ];
   },
   async audit(broker) {

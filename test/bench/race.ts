@@ -1,80 +1,97 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import assert from 'node:assert/strict';
 import { mapValues } from '../../src/data/lists.ts';
-import { floor, hawser, operator } from './contenders.ts';
-import { cpuMilliseconds, cpuOfAll, medians, peakMemory, progress } from './figures.ts';
-import { against, queue, range, secondsToReady } from './load.ts';
+import { hawser, operator } from './contenders.ts';
+import { INTERVAL_SECONDS } from './endurance.ts';
+import { cpuMilliseconds, peakMemory, progress } from './figures.ts';
+import { against, countOnBroker, queue, range, secondsToGone, secondsToReady, VHOST } from './load.ts';
+import { assertOnBroker, clearBroker, mixedTopology } from './topology.ts';
 
-/** Longer than it takes to make the queues, and short enough to watch a whole one at rest. */
-const intervalSeconds = 20;
-const COUNT = 1000;
+const intervalSeconds = INTERVAL_SECONDS;
 const CALLS = {
   verb: ['GET', 'LIST', 'POST', 'PUT', 'PATCH', 'APPLY', 'DELETE'],
-  resource: ['queues', 'secrets', 'events', 'customresourcedefinitions'],
+  group: ['', 'rabbitmq.com', 'apiextensions.k8s.io'],
 };
 
-const CONTENDERS = {
-  floor: { start: floor, rests: true },
-  hawser: { start: hawser, rests: true },
-  plainHawser: { start: hawser, plain: true, rests: true },
-  operator: { start: operator },
-  floorWithAdmission: { start: floor, admission: true },
-  hawserWithAdmission: { start: hawser, admission: true },
-  tunedOperator: { start: operator, workers: 20, rests: true },
-};
+/** Hawser and the operator each make queues, delete them, and then make a mixed topology of twice as many objects. */
+export async function race(broker, { rounds, count }) {
+  const whole = (name, start) => (round) =>
+    against(broker, start, async (contender) => ({
+      ...(await comeAndGo(name, contender, broker, count)),
+      mixed: await mixing(name, contender, broker, 2 * count, round),
+    })).finally(() => clearBroker(broker, 2 * count));
+  return inRotation(rounds, {
+    hawser: whole('Hawser', () => hawser({ intervalSeconds })),
+    operator: whole('The operator', () => operator({ intervalSeconds })),
+    withAdmission: () =>
+      against(
+        broker,
+        () => hawser({ intervalSeconds, admission: true }),
+        async (contender) => ({ created: await creating('With admission', contender, broker, count) }),
+      ),
+  });
+}
 
-/** Every contender makes 1,000 queues in each round, in an order that rotates. Gives the medians by name. */
-export async function race(broker, rounds, names = Object.keys(CONTENDERS)) {
-  const runs = Object.fromEntries(names.map((name) => [name, []]));
+/** Hawser alone makes and deletes `count` queues, and ten times as many. */
+export function scale(broker, { rounds, count }) {
+  const run = (size) => () =>
+    against(
+      broker,
+      () => hawser({ intervalSeconds }),
+      (contender) => comeAndGo('Hawser', contender, broker, size),
+    );
+  return inRotation(rounds, { few: run(count), many: run(10 * count) });
+}
+
+/** Gives each run's figures, round by round. Every round begins with the next run. */
+async function inRotation(rounds, runs) {
+  const names = Object.keys(runs);
+  const figures = mapValues(runs, () => []);
   for (const round of range(rounds)) {
     for (const place of range(names.length, round)) {
       const name = names[place % names.length];
-      const { start, rests, ...options } = CONTENDERS[name];
-      const figures = await against(
-        broker,
-        () => start({ ...options, broker, intervalSeconds }),
-        async (contender) => ({
-          ...(await creating(contender)),
-          ...(rests && (await resting(contender))),
-          memory: peakMemory(contender.pids.own),
-        }),
-      );
-      runs[name].push(progress(name, figures));
+      figures[name].push(await runs[name](round));
     }
   }
-  return Object.fromEntries(names.map((name) => [name, progress(`${name}, median`, medians(runs[name]))]));
+  return figures;
 }
 
-async function creating({ cluster, pids }) {
-  const requestsBefore = await cluster.requestCount(CALLS);
-  const before = mapValues(pids, cpuMilliseconds);
-  const seconds = await secondsToReady(cluster, range(COUNT).map(queue));
-  const cpu = Object.keys(pids).map((name) => [
-    `${name}CpuPerCreate`,
-    (cpuMilliseconds(pids[name]) - before[name]) / COUNT,
-  ]);
-  const requests = (await cluster.requestCount(CALLS)) - requestsBefore;
-  return { seconds, requestsPerCreate: requests / COUNT - 1, ...Object.fromEntries(cpu) };
+async function comeAndGo(name, contender, broker, count) {
+  const created = await creating(name, contender, broker, count);
+  const deleted = await timed(`${name}, deleted`, contender, range(count).map(queue), secondsToGone);
+  await assertQueues(broker, 0);
+  return { created, deleted, memory: peakMemory(contender.pids.own) };
 }
 
-async function resting({ cluster, pids, checks, brokerRequests }) {
-  // Asking the API server for its counters costs it CPU, so that is done outside the window.
-  const counters = async () => [
-    await cluster.requestCount(CALLS),
-    await checks(),
-    (await brokerRequests?.()) ?? NaN,
-  ];
-  await sleep(intervalSeconds * 1000);
-  const before = [...(await counters()), cpuMilliseconds(pids.own), cpuOfAll(pids)];
-  await sleep(1.5 * intervalSeconds * 1000);
-  const spent = [cpuMilliseconds(pids.own), cpuOfAll(pids)];
-  const [requests, made, reads, ownCpu, cpu] = [...(await counters()), ...spent].map(
-    (value, at) => value - before[at],
-  );
-  return {
-    checksPerInterval: made / COUNT / 1.5,
-    requestsPerCheck: requests / made,
-    brokerRequestsPerCheck: reads / made,
-    ownCpuPerCheck: ownCpu / made,
-    cpuPerCheck: cpu / made,
-  };
+async function creating(name, contender, broker, count) {
+  const seconds = await timed(`${name}, created`, contender, range(count).map(queue), secondsToReady);
+  await assertQueues(broker, count);
+  return seconds;
+}
+
+async function mixing(name, contender, broker, count, round) {
+  const seconds = await timed(`${name}, mixed`, contender, mixedTopology(count, round), secondsToReady);
+  await assertOnBroker(broker, count);
+  return seconds;
+}
+
+/** Beside the one by which the contender showed that it works. */
+const assertQueues = async (broker, count) =>
+  assert.equal(await countOnBroker(broker, `queues/${VHOST}`), count + 1);
+
+/** Gives the seconds, and shows what each object cost: milliseconds of CPU by process, and requests. */
+async function timed(name, contender, objects, secondsFor) {
+  const { cluster, pids, hookCalls, brokerRequests } = contender;
+  const requests = async () => ({
+    apiRequests: await cluster.requestCount(CALLS),
+    ...(hookCalls && { hookCalls: await hookCalls(), brokerRequests: await brokerRequests() }),
+  });
+  const before = { ...(await requests()), ...mapValues(pids, cpuMilliseconds) };
+  // The benchmark makes one request for each object.
+  before.apiRequests += objects.length;
+  const seconds = await secondsFor(cluster, objects);
+  const after = { ...mapValues(pids, cpuMilliseconds), ...(await requests()) };
+  const costs = Object.keys(after).map((key) => [key, (after[key] - before[key]) / objects.length]);
+  const memory = peakMemory(pids.own);
+  progress(name, { objects: objects.length, seconds, ...Object.fromEntries(costs), memory });
+  return seconds;
 }
