@@ -1,4 +1,5 @@
 import { withoutFinalDot } from '../../data/urls.ts';
+import { loginSettings } from '../../sdk/importer.ts';
 import type { Setting, Settings } from '../../sdk/provider.ts';
 
 export const HOSTS = 'redpanda-hosts';
@@ -23,6 +24,14 @@ export const SETTINGS: Setting[] = [
     description:
       "hosts, beside its own namespace's Services, whose Admin API a RedpandaConfig may use without a login; * stands for any text, and {namespace} for the object's",
   },
+];
+
+export const IMPORT_SETTINGS: Setting[] = [
+  { name: 'url', type: 'text', description: "each broker's Admin API, comma-separated" },
+  ...loginSettings('a superuser'),
+  { name: 'client-cert-file', type: 'text', description: 'a certificate to present, in PEM' },
+  { name: 'client-key-file', type: 'text', description: "that certificate's key" },
+  { name: 'name', type: 'text', description: 'the name of the RedpandaConfig (default: redpanda)' },
 ];
 
 export function readOptions(settings: Settings, hosts = settings.list(HOSTS)): Options {

@@ -3,7 +3,6 @@ import { byText } from '../../../data/lists.ts';
 import { isBaseUrl, withoutFinalSlash } from '../../../data/urls.ts';
 import { manifestsOf } from '../../../resource/import.ts';
 import {
-  loginSettings,
   objectName,
   readLogin,
   type Imported,
@@ -16,16 +15,10 @@ import { readFile, type Reads } from '../../../sdk/requests.ts';
 import { together } from '../../../sdk/settings.ts';
 import { configKind } from '../kinds/config/kind.ts';
 import { listProperties } from '../kinds/config/list.ts';
-import { readOptions } from '../settings.ts';
+import { IMPORT_SETTINGS, readOptions } from '../settings.ts';
 
 export const importer: Importer = {
-  settings: [
-    { name: 'url', type: 'text', description: "each broker's Admin API, comma-separated" },
-    ...loginSettings('a superuser'),
-    { name: 'client-cert-file', type: 'text', description: 'a certificate to present, in PEM' },
-    { name: 'client-key-file', type: 'text', description: "that certificate's key" },
-    { name: 'name', type: 'text', description: 'the name of the RedpandaConfig (default: redpanda)' },
-  ],
+  settings: IMPORT_SETTINGS,
   run,
 };
 
