@@ -10,6 +10,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: vhosts
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -35,6 +36,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: queues
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -60,6 +62,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: exchanges
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -85,6 +88,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: bindings
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -110,6 +114,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: policies
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -135,6 +140,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: operatorpolicies
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -160,6 +166,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: users
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -185,6 +192,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: permissions
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -210,6 +218,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: topicpermissions
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -235,6 +244,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: federations
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -260,6 +270,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: shovels
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -285,6 +296,7 @@ spec:
   resources:
     - apiVersion: rabbitmq.com/v1beta1
       resource: schemareplications
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -349,6 +361,7 @@ spec:
   resources:
     - apiVersion: hawser.dev/v1alpha1
       resource: federationupstreamsets
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -374,6 +387,7 @@ spec:
   resources:
     - apiVersion: hawser.dev/v1alpha1
       resource: globalparameters
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:
@@ -399,6 +413,7 @@ spec:
   resources:
     - apiVersion: hawser.dev/v1alpha1
       resource: rabbitmqaudits
+      ignoreStatusChanges: true
   resyncPeriodSeconds: 90
   hooks:
     sync:

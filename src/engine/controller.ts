@@ -13,6 +13,11 @@ export function controllerType(kind: ServedKind): ControllerType {
   return kind.children?.length ? 'CompositeController' : 'DecoratorController';
 }
 
+/** A composite also has its children to follow, and reads its parent on every call anyway. */
+export function ignoresStatusChanges(kind: ServedKind): boolean {
+  return Boolean(kind.ignoresStatusChanges) && controllerType(kind) === 'DecoratorController';
+}
+
 export function controllerResource(type: ControllerType): Resource {
   return clusterScoped('metacontroller.k8s.io/v1alpha1', type);
 }

@@ -7,6 +7,7 @@ import type { ServedKind } from '../sdk/provider.ts';
 import { checkSpec } from '../sdk/validation.ts';
 import { Postponed, Problem, waiting } from '../sdk/verdict.ts';
 import { BackgroundRuns } from './background.ts';
+import { ignoresStatusChanges } from './controller.ts';
 import { dropOldFinalizers, finalize } from './finalize.ts';
 import type { Runtime } from './io.ts';
 import { LateResponses } from './late-responses.ts';
@@ -15,6 +16,7 @@ import { Reconciliation, type ReconcileRequest } from './reconciliation.ts';
 import { emit, type Notice } from './status/events.ts';
 import { PollSchedule } from './status/poll-schedule.ts';
 import { respond, isCurrent, unchangedResponse, type ReconcileResponse } from './status/response.ts';
+import { followUp } from './status/schedule.ts';
 import { statusStoreOf } from './status/store.ts';
 import { sync } from './sync.ts';
 import { Workload } from './workload.ts';
@@ -123,11 +125,11 @@ export class Engine {
       if (verdict)
         check.log('debug', 'Checked', { outcome: verdict.reason, drifted: comparison?.drift.length });
 
-      const isRationed = kind.skipsEarlyPolls || interval > runtime.defaults.interval;
-      const isIdle =
-        verdict?.state === 'ready' &&
-        (response.status === null || sameJson(response.status, request.object.status));
-      if (isRationed && isIdle) this.#polls.begin(request, now, response.resyncAfter ?? 0);
+      if (response.status !== null && !sameJson(response.status, request.object.status)) {
+        if (!ignoresStatusChanges(kind) || response.resyncAfter === undefined) return response;
+        return { ...response, resyncAfter: Math.min(response.resyncAfter, followUp(check)) };
+      }
+      if (verdict?.state === 'ready') this.#polls.begin(request, now, response.resyncAfter ?? 0);
       return response;
     } catch (error) {
       if (error instanceof Postponed) return postpone(check, error);

@@ -35,6 +35,7 @@ export interface ReconcileRequest {
   related: KubeObject[];
   /** The calling controller's finalizer. */
   finalizer: string;
+  controllerGeneration?: number;
   /** Also true for an object that only left the controller's selector. */
   finalizing: boolean;
   /** It comes from `plan`, and no hook. */
@@ -83,6 +84,7 @@ export class Reconciliation {
   #patientUntil: number;
   #seenAt: number;
   #hasWritten = false;
+  #hasWrittenToKubernetes = false;
   #overtaken = false;
   #isSuperseded = false;
 
@@ -112,6 +114,10 @@ export class Reconciliation {
   /** The newest version of the object that this check knows of. */
   get latest(): AnyObject {
     return this.#latest;
+  }
+
+  get hasWrittenToKubernetes(): boolean {
+    return this.#hasWrittenToKubernetes;
   }
 
   /** As it is stored on that version. Throws a `Problem` if it cannot be read. */
@@ -221,6 +227,12 @@ export class Reconciliation {
         const memory = changeMemory(this.memory, request.change);
         return this.store(interceptor?.amend(memory) ?? memory);
       }
+      case 'concurrently': {
+        const runs = request.scripts.map((script) => this.run(script, { interceptor, onEvent }));
+        // Nothing of a check may go on after it has ended.
+        await Promise.allSettled(runs);
+        return Promise.all(runs);
+      }
       case 'kube-read':
         return this.#readKubernetes(request);
       case 'http-read':
@@ -230,6 +242,7 @@ export class Reconciliation {
       case 'http-write':
         return interceptor?.send((beforeSend) => this.#send(request, beforeSend)) ?? this.#send(request);
       default:
+        this.#hasWrittenToKubernetes ||= request.type === 'kube-write';
         if (request.type === 'kube-write' && request.method === 'DELETE') await this.#confirmSeenLately();
         return this.runtime.io.perform(request, this.#requestOptions());
     }

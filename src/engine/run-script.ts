@@ -20,8 +20,8 @@ export async function runScript<T>(
     const result = await drive(script, async (request) => {
       redactor.noteRequest(request);
       if (request.type === 'mark-secret') return undefined;
-      if (request.type === 'remember' || request.type === 'emit-event') {
-        throw new Error(`A script without an object cannot ${request.type}`);
+      if (request.type === 'remember' || request.type === 'emit-event' || request.type === 'concurrently') {
+        throw new Error(`A script without an object cannot ask for ${request.type}`);
       }
       const perform = (): Promise<unknown> =>
         io.perform(request, { provider, deadline: io.now() + REQUEST_TIME });

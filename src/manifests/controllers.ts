@@ -1,4 +1,10 @@
-import { controllerName, controllerType, hookPath, type Hook } from '../engine/controller.ts';
+import {
+  controllerName,
+  controllerType,
+  hookPath,
+  ignoresStatusChanges,
+  type Hook,
+} from '../engine/controller.ts';
 import { resyncPeriod } from '../engine/status/schedule.ts';
 import type { Manifest } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
@@ -28,11 +34,11 @@ function controllerFor(kind: ServedKind, options: ControllerOptions): Manifest {
     url.pathname = url.pathname.replace(/\/$/, '') + hookPath(kind, hook);
     return { version: 'v2', webhook: { url: url.href } };
   };
-  // Status changes are not ignored: when a status write loses a conflict, that is what brings the next call.
   const parent = {
     apiVersion: kind.resource.apiVersion,
     resource: kind.resource.plural,
     labelSelector: selector,
+    ...(ignoresStatusChanges(kind) && { ignoreStatusChanges: true }),
   };
   const childResources = kind.children?.map(({ resource, fixed }) => ({
     apiVersion: resource.apiVersion,

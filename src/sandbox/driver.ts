@@ -15,10 +15,12 @@ export type Post = (path: string, body: unknown) => Promise<unknown>;
 export interface HookCall {
   kind: ServedKind;
   path: string;
-  body: object;
+  body: { controller?: Manifest };
   object: AnyObject;
   children: AnyObject[];
   related: AnyObject[];
+  /** A timer, the period or a change has brought it. Any other call is made to force a check. */
+  isRoutine?: boolean;
 }
 
 export interface HookResponse {
@@ -43,6 +45,7 @@ export class HookDriver {
   readonly #cluster: SimulatedCluster;
   readonly #kinds: readonly ServedKind[];
   readonly #controllers: Manifest[];
+  #generation = 1;
   readonly #rules = new Map<string, RelatedRule[]>();
 
   constructor(cluster: SimulatedCluster, kinds: readonly ServedKind[], interval: number, post: Post) {
@@ -86,8 +89,11 @@ export class HookDriver {
     return { kind, path: hookPath(kind, finalizing ? 'finalize' : 'sync'), body, object, children, related };
   }
 
-  async send({ path, body }: HookCall): Promise<HookResponse> {
-    return (await this.post(path, body)) as HookResponse;
+  async send({ path, body, isRoutine }: HookCall): Promise<HookResponse> {
+    // As after a change of the controller, when no check is skipped for being early.
+    const metadata = { ...body.controller?.metadata, generation: isRoutine ? 1 : ++this.#generation };
+    const controller = { ...body.controller, metadata };
+    return (await this.post(path, { ...body, controller })) as HookResponse;
   }
 
   /** Stores the response. Leaving this step out is a dropped status write. */

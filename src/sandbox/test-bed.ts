@@ -1,10 +1,10 @@
 import { parseJson, stringifyJson } from '../data/json.ts';
-import { hookPath, HOOKS } from '../engine/controller.ts';
+import { hookPath, HOOKS, ignoresStatusChanges } from '../engine/controller.ts';
 import { Engine } from '../engine/engine.ts';
 import type { Log, Runtime, Io } from '../engine/io.ts';
 import { runScript } from '../engine/run-script.ts';
 import { versionsIn } from '../engine/status/poll-schedule.ts';
-import { resyncPeriod } from '../engine/status/schedule.ts';
+import { FOLLOW_UP, resyncPeriod } from '../engine/status/schedule.ts';
 import { NoAnswer, type Incoming, type Outgoing } from '../io/http/transport.ts';
 import { createIo } from '../io/io.ts';
 import { nameOf, type AnyObject, type Manifest } from '../sdk/kube/objects.ts';
@@ -116,6 +116,11 @@ export class TestBed {
     return this.#call(await this.driver.prepare(ref));
   }
 
+  /** Metacontroller's periodic call for one object, which is a check only if one is due. */
+  async resync(ref: Ref): Promise<HookResponse> {
+    return this.#call({ ...(await this.driver.prepare(ref)), isRoutine: true });
+  }
+
   /** Makes every call that a change or a timer has made due, until none is. No time passes. */
   async settle(): Promise<void> {
     const now = this.clock.now();
@@ -127,8 +132,8 @@ export class TestBed {
         const isResting = last !== undefined && last.due > now;
         if ((isResting && before === this.#settledAt) || !this.cluster.find(parent)) continue;
         const call = await this.driver.prepare(parent);
-        if (isResting && last.versions === versionsIn(call)) continue;
-        await this.#call(call);
+        if (isResting && last.versions === watched(call)) continue;
+        await this.#call({ ...call, isRoutine: true });
         called.push(nameOf(parent));
       }
       if (this.cluster.version === before) {
@@ -160,7 +165,10 @@ export class TestBed {
       (response.resyncAfterSeconds || Infinity) * 1000,
       resyncPeriod(this.runtime.defaults.interval),
     );
-    this.#calls.set(call.object.metadata.uid, { versions: versionsIn(call), due: this.clock.now() + wait });
+    // It stands in for a watch, and those take no time here.
+    const isFollowUp = ignoresStatusChanges(call.kind) && wait === FOLLOW_UP;
+    const due = this.clock.now() + (isFollowUp ? 0 : wait);
+    this.#calls.set(call.object.metadata.uid, { versions: watched(call), due });
     this.driver.commit(call, response);
     return response;
   }
@@ -204,4 +212,12 @@ export class TestBed {
       throw new NoAnswer('broke off the connection');
     }
   }
+}
+
+/** All that brings a call when it changes. */
+function watched(call: HookCall): string {
+  const { generation, labels, annotations, deletionTimestamp } = call.object.metadata;
+  if (!ignoresStatusChanges(call.kind) || deletionTimestamp) return versionsIn(call);
+  const related = call.related.map(({ metadata }) => metadata.resourceVersion);
+  return stringifyJson([generation, labels, annotations, related]);
 }

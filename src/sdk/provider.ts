@@ -31,8 +31,8 @@ export interface Scheduling {
   ignores?(this: void, object: KubeObject): boolean;
   /** Milliseconds between checks, in place of the service's default. */
   interval?: number;
-  /** Checks cost rate-limited calls, so one that is not yet due is skipped while nothing has changed. */
-  skipsEarlyPolls?: boolean;
+  /** No check waits for the status of the one before, so storing a status need not bring a call. */
+  ignoresStatusChanges?: boolean;
 }
 
 /** Given as `--<name>` or as `HAWSER_<NAME>`. */

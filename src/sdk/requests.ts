@@ -12,7 +12,7 @@ export type Reads<T> = Generator<Read, T, unknown>;
 export type Script<T> = Generator<Read | Write, T, unknown>;
 
 export type Read = OutsideRead | MarkSecret;
-export type Write = OutsideWrite | Remember | EmitEvent;
+export type Write = OutsideWrite | Remember | EmitEvent | Concurrently;
 
 /** The requests that an `Io` carries out. The engine answers the others itself. */
 export type OutsideRead =
@@ -211,6 +211,11 @@ interface EmitEvent {
   event: Event;
 }
 
+interface Concurrently {
+  type: 'concurrently';
+  scripts: Script<void>[];
+}
+
 export interface Event {
   type: 'Normal' | 'Warning';
   reason: string;
@@ -295,6 +300,11 @@ export function* remember(change: MemoryChange): Script<void> {
 
 export function* emitEvent(event: Event): Script<void> {
   yield { type: 'emit-event', event };
+}
+
+/** For scripts that do not depend on each other, and store no memory. The first failure is thrown once all have ended. */
+export function* concurrently(scripts: Script<void>[]): Script<void> {
+  yield { type: 'concurrently', scripts };
 }
 
 export function succeeded({ status }: HttpReply): boolean {

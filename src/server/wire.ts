@@ -47,7 +47,9 @@ const others = Type.Optional(Type.Unsafe<ObjectMaps>(Type.Ref('#/$defs/others'))
 /** All that the engine relies on. The spec is not in it: an invalid one is the object's fault, not the caller's. */
 const HookRequest = Type.Object(
   {
-    controller: Type.Optional(Type.Object({ metadata: Type.Object({ name: text }) })),
+    controller: Type.Optional(
+      Type.Object({ metadata: Type.Object({ name: text, generation: Type.Optional(Type.Integer()) }) }),
+    ),
     /** A composite's words, and those of every customize call. */
     parent,
     children: others,
@@ -96,6 +98,7 @@ export async function handleHook(
       isComposite ? 'CompositeController' : 'DecoratorController',
       controller.metadata.name,
     ),
+    controllerGeneration: controller.metadata.generation,
     finalizing,
   });
   onAnswer?.(

@@ -101,23 +101,29 @@ it.each([
     'MetacontrollerTooOld',
     metacontroller(':v4.9.3', '--client-go-qps=50'),
     'runs Metacontroller 4.9',
-    '4.17 or later',
+    '4.17.2 or later',
+  ],
+  [
+    'MetacontrollerTooOld',
+    metacontroller(':v4.17.0', '--client-go-qps=50'),
+    'runs Metacontroller 4.17.0',
+    '4.17.2 or later',
   ],
   [
     'MetacontrollerTwice',
     (bed) => {
-      metacontroller(':v4.17.0', '--client-go-qps=50')(bed);
-      const bundled = workload('hawser-metacontroller', 'metacontroller:v4.17.0');
+      metacontroller(':v4.17.2', '--client-go-qps=50')(bed);
+      const bundled = workload('hawser-metacontroller', 'metacontroller:v4.17.2');
       bundled.spec.template.spec.containers[0].args = ['--client-go-qps=50', '--target-label-selector=a=b'];
       adding(bundled)(bed);
     },
     'Deployment default/hawser-metacontroller',
     'metacontroller.bundled off',
   ],
-  ['MetacontrollerSlow', metacontroller(':v4.17.0'), '5 API requests a second', '--client-go-qps=2000'],
+  ['MetacontrollerSlow', metacontroller(':v4.17.2'), '5 API requests a second', '--client-go-qps=2000'],
   [
     'MetacontrollerApplyStrategy',
-    metacontroller(':v4.17.0', '--client-go-qps=50', '--apply-strategy=server-side-apply'),
+    metacontroller(':v4.17.2', '--client-go-qps=50', '--apply-strategy=server-side-apply'),
     'server-side',
     'Remove',
   ],
@@ -151,7 +157,7 @@ it.each([
 
 it('finds Metacontroller missing, and with it every controller', async () => {
   expect(await findingsAfter(removing(METACONTROLLER_CRD))).toMatchObject([
-    { code: 'MetacontrollerMissing', remedy: expect.stringContaining('4.17 or later') },
+    { code: 'MetacontrollerMissing', remedy: expect.stringContaining('4.17.2 or later') },
     { code: 'MissingController' },
   ]);
 });

@@ -124,7 +124,7 @@ export function install({ cluster, kinds }) {
   );
   const manifests = [
     METACONTROLLER_CRD,
-    workload('metacontroller', 'metacontroller:v4.17.0', {
+    workload('metacontroller', 'metacontroller:v4.17.2', {
       kind: 'StatefulSet',
       args: ['--client-go-qps=2000'],
     }),

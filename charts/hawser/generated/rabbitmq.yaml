@@ -10,6 +10,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: vhosts
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -34,6 +35,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: queues
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -58,6 +60,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: exchanges
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -82,6 +85,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: bindings
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -106,6 +110,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: policies
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -130,6 +135,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: operatorpolicies
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -154,6 +160,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: users
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -178,6 +185,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: permissions
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -202,6 +210,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: topicpermissions
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -226,6 +235,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: federations
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -250,6 +260,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: shovels
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -274,6 +285,7 @@ controllers:
       resources:
         - apiVersion: rabbitmq.com/v1beta1
           resource: schemareplications
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -336,6 +348,7 @@ controllers:
       resources:
         - apiVersion: hawser.dev/v1alpha1
           resource: federationupstreamsets
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -360,6 +373,7 @@ controllers:
       resources:
         - apiVersion: hawser.dev/v1alpha1
           resource: globalparameters
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:
@@ -384,6 +398,7 @@ controllers:
       resources:
         - apiVersion: hawser.dev/v1alpha1
           resource: rabbitmqaudits
+          ignoreStatusChanges: true
       resyncPeriodSeconds: 90
       hooks:
         sync:

@@ -1,3 +1,4 @@
+import satisfies from 'semver/functions/satisfies.js';
 import { stringifyJson } from '../../data/json.ts';
 import { controllerName, controllerResource, controllerType } from '../../engine/controller.ts';
 import { note, problem, type Finding } from '../../sdk/findings.ts';
@@ -20,10 +21,11 @@ const ADMISSION_KINDS = {
   MutatingAdmissionPolicyBinding: 'mutatingadmissionpolicybindings',
   MutatingAdmissionPolicy: 'mutatingadmissionpolicies',
 };
-const [MAJOR, MINOR] = [4, 17];
+/** Before it, a controller that ignores status changes loses its periodic call too. */
+const OLDEST = '4.17.2';
 const DEFAULT_RATE = 5;
 const BUNDLED = 'hawser-metacontroller';
-const INSTALL = `Install Metacontroller ${MAJOR}.${MINOR} or later, with the values in charts/metacontroller-values.yaml, or set the chart's metacontroller.bundled.`;
+const INSTALL = `Install Metacontroller ${OLDEST} or later, with the values in charts/metacontroller-values.yaml, or set the chart's metacontroller.bundled.`;
 
 /** The controller objects that serve these kinds, those of shards included. */
 export function* controllersOf(
@@ -91,10 +93,10 @@ function flagOf({ command = [], args = [] }: Container, key: string): string | u
 
 function examineContainer(name: string, container: Container): Finding[] {
   const { image = '' } = container;
-  const [major = MAJOR, minor = MINOR] = /:v?(\d+)\.(\d+)[^/]*$/.exec(image)?.slice(1).map(Number) ?? [];
+  const version = /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(image)?.[1];
   const findings: Finding[] = [];
-  if (major < MAJOR || (major === MAJOR && minor < MINOR)) {
-    findings.push(problem('MetacontrollerTooOld', `${name} runs Metacontroller ${major}.${minor}`, INSTALL));
+  if (version && satisfies(version, `<${OLDEST}`)) {
+    findings.push(problem('MetacontrollerTooOld', `${name} runs Metacontroller ${version}`, INSTALL));
   }
   if (Number(flagOf(container, 'client-go-qps') ?? DEFAULT_RATE) <= DEFAULT_RATE) {
     const message = `${name} makes at most ${DEFAULT_RATE} API requests a second, which is about one new object a second`;

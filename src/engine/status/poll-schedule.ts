@@ -8,8 +8,8 @@ const SLACK = 500;
 const MAX_OBJECTS = 50_000;
 
 /**
- * When each settled object is next due. Metacontroller's net calls more often than a long interval or
- * a vendor's rate limit allows for. This is a cache: forgetting an entry costs one early check.
+ * When each idle object is next due. Metacontroller's periodic calls come on top of the timers, and would
+ * otherwise be checks too. This is a cache: forgetting an entry costs one early check.
  */
 export class PollSchedule {
   readonly #byUid = new LRUCache<string, { versions: string; due: number }>({
@@ -20,12 +20,17 @@ export class PollSchedule {
   /** Milliseconds until the object is due; zero if it is, or if anything has changed. */
   remaining(request: ReconcileRequest, now: number): number {
     const next = this.#byUid.get(request.object.metadata.uid);
-    return next && next.due - now > SLACK && next.versions === versionsIn(request) ? next.due - now : 0;
+    return next && next.due - now > SLACK && next.versions === causesOf(request) ? next.due - now : 0;
   }
 
   begin(request: ReconcileRequest, now: number, duration: number): void {
-    this.#byUid.set(request.object.metadata.uid, { versions: versionsIn(request), due: now + duration });
+    this.#byUid.set(request.object.metadata.uid, { versions: causesOf(request), due: now + duration });
   }
+}
+
+/** Metacontroller starts a changed controller afresh, and its timers are then gone. */
+function causesOf(request: ReconcileRequest): string {
+  return `${request.controllerGeneration} ${versionsIn(request)}`;
 }
 
 export function versionsIn({

@@ -12,7 +12,6 @@ export const instaclustr: Provider = {
   name: 'instaclustr',
   reasons,
   settings: SETTINGS,
-  scheduling: () => ({ skipsEarlyPolls: true }),
   reviewer: () => reviewer,
   importer,
   audit: auditAccounts,

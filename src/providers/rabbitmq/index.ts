@@ -24,6 +24,7 @@ export const rabbitmq: Provider = {
     const { namespaces, interval } = readOptions(settings);
     return {
       interval,
+      ignoresStatusChanges: true,
       ignores: ({ metadata }) => namespaces.length > 0 && !namespaces.includes(metadata.namespace),
     };
   },

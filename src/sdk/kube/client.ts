@@ -115,6 +115,17 @@ export function* patch<T extends KubeObject>(
   return reply.body as unknown as T;
 }
 
+/** Sets annotations, whatever else has changed on the object. One that is gone needs none. */
+export function* annotate(
+  resource: Resource,
+  object: KubeObject,
+  annotations: Record<string, string>,
+): Script<void> {
+  const target = targetOf(resource, object);
+  const reply = yield* write({ ...target, method: 'PATCH', body: { metadata: { annotations } } });
+  if (!succeeded(reply) && reply.status !== 404) throw new KubeRefusal('patch', target, reply);
+}
+
 /** A server-side apply that creates the object or takes its fields back from other managers. */
 export function* apply(resource: Resource, manifest: Manifest, { manager, as }: ApplyOptions): Script<void> {
   const target = { ...targetOf(resource, manifest), as };

@@ -1,27 +1,27 @@
 import { digest } from '../../../data/digest.ts';
 import { textIn } from '../../../data/json.ts';
-import { commaList } from '../../../data/lists.ts';
+import { commaList, groupBy } from '../../../data/lists.ts';
 import { differences, type Field } from '../../../sdk/fields.ts';
 import type { AnyKind, Snapshot } from '../../../sdk/kind.ts';
-import { patch } from '../../../sdk/kube/client.ts';
+import { annotate } from '../../../sdk/kube/client.ts';
 import { findCondition } from '../../../sdk/kube/conditions.ts';
-import { isA, type KubeObject } from '../../../sdk/kube/objects.ts';
+import { isA, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { memoryOf } from '../../../sdk/memory.ts';
 import { annotation, isIgnored, mayBePaused } from '../../../sdk/object-options.ts';
-import { orProblem, pause, type Reads, type Script } from '../../../sdk/requests.ts';
-import { Postponed, Problem } from '../../../sdk/verdict.ts';
+import { concurrently, orProblem, pause, type Reads, type Script } from '../../../sdk/requests.ts';
+import { Problem } from '../../../sdk/verdict.ts';
 import { isReserved } from '../names.ts';
 import { BINDINGS, EXCHANGES, SHOVELS, USERS, VHOSTS } from '../resources.ts';
 import type { Declarer } from './declarations.ts';
 import type { Thing } from './things.ts';
 
-// Any change to an object makes Metacontroller call for it, and its own check then decides and acts.
+// A changed annotation makes Metacontroller call for it, and its own check then decides and acts.
 
 /** A digest of the resource without its secrets, and the time. */
 const WOKEN = 'state.hawser.dev/woken';
 /** How long an object that was woken is given to act. */
 const TIME_TO_ACT = 8000;
-const PACE = { wakes: 100, pause: 500 };
+const PACE = { wakes: 25, pause: 50 };
 /** So that what is waited for exists before those that need it look. */
 const HEAD_START = 1000;
 
@@ -101,23 +101,22 @@ function* failsOwnCheck({ kind, object }: Suspect, audit: Snapshot<unknown>): Re
 
 /** Vhosts and users first, and bindings and shovels last. */
 export function* wakeAll(wakes: readonly Wake[], now: number): Script<void> {
-  const tierOf = ({ object }: Wake): number =>
-    [VHOSTS, USERS].some((one) => isA(object, one))
-      ? 0
-      : [BINDINGS, SHOVELS].some((one) => isA(object, one))
-        ? 2
-        : 1;
-  const inOrder = wakes.toSorted((a, b) => tierOf(a) - tierOf(b));
-  for (const [index, wake] of inOrder.entries()) {
-    const before = inOrder[index - 1];
-    if (before && tierOf(before) < tierOf(wake)) yield* pause(HEAD_START);
-    else if (before && index % PACE.wakes === 0) yield* pause(PACE.pause);
-    const annotations = { [WOKEN]: `${wake.state} ${new Date(now).toISOString()}` };
-    try {
-      yield* patch(wake.kind.resource, wake.object, { metadata: { annotations } });
-    } catch (error) {
-      // It has changed since it was read, which brings a call as well.
-      if (!(error instanceof Postponed)) throw error;
+  const isOneOf = (resources: Resource[], { object }: Wake): boolean =>
+    resources.some((one) => isA(object, one));
+  const tierOf = (wake: Wake): number =>
+    isOneOf([VHOSTS, USERS], wake) ? 0 : isOneOf([BINDINGS, SHOVELS], wake) ? 2 : 1;
+  const wake = ({ kind, object, state }: Wake): Script<void> =>
+    annotate(kind.resource, object, { [WOKEN]: `${state} ${new Date(now).toISOString()}` });
+
+  const tiers = groupBy(
+    wakes.toSorted((a, b) => tierOf(a) - tierOf(b)),
+    tierOf,
+  );
+  for (const [index, tier] of [...tiers.values()].entries()) {
+    if (index > 0) yield* pause(HEAD_START);
+    for (let at = 0; at < tier.length; at += PACE.wakes) {
+      if (at > 0) yield* pause(PACE.pause);
+      yield* concurrently(tier.slice(at, at + PACE.wakes).map(wake));
     }
   }
 }

@@ -14,7 +14,7 @@ export async function audited(objects = [], audit = anAudit()) {
   const { bed } = site;
   await site.converge(named('Vhost', 'shop'), ...objects);
   await bed.apply(audit);
-  await bed.advance(2 * ROUND);
+  await bed.advance(4 * ROUND);
 
   // Only what the audit's own calls ask for.
   const requests = [];
