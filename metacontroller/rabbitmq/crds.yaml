@@ -1313,6 +1313,8 @@ spec:
           jsonPath: ".metadata.creationTimestamp"
       selectableFields:
         - jsonPath: ".spec.vhost"
+        - jsonPath: ".spec.user"
+        - jsonPath: ".spec.userReference.name"
       schema:
         openAPIV3Schema:
           type: object
@@ -1494,6 +1496,8 @@ spec:
       selectableFields:
         - jsonPath: ".spec.vhost"
         - jsonPath: ".spec.permissions.exchange"
+        - jsonPath: ".spec.user"
+        - jsonPath: ".spec.userReference.name"
       schema:
         openAPIV3Schema:
           type: object

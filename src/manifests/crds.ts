@@ -49,7 +49,7 @@ function crdFor(kind: AnyKind, crd: Crd): Manifest {
           additionalPrinterColumns: [...ownColumns, ...COLUMNS],
           selectableFields:
             identity &&
-            [...identity.fields, ...(identity.inStatus ? [identity.inStatus.field] : [])].map((path) => ({
+            [...identity.fields, ...(identity.narrowing?.fields ?? [])].map((path) => ({
               jsonPath: `.${path}`,
             })),
           schema: {

@@ -236,8 +236,13 @@ export interface Prerequisite {
 export interface Identity<Spec> {
   /** String fields that must be equal, such as `spec.name`. The CRD makes them selectable. */
   fields: string[];
-  /** For a name that is not in the spec: the field in which a duplicate's status shows it. That is selectable too. */
-  inStatus?: { field: string; nameOf(snapshot: Snapshot<Spec>): Reads<string | undefined> };
+  /** For a name that is not in the spec, or can be given in two ways. */
+  narrowing?: {
+    /** These are selectable too. */
+    fields: string[];
+    /** A duplicate has all the values of one of these. Each costs a list request. */
+    alternatives(snapshot: Snapshot<Spec>): Reads<Record<string, string>[]>;
+  };
   /** Whether a candidate really does, for instance on the same broker. */
   sameTarget(snapshot: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean>;
 }

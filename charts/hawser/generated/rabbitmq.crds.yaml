@@ -1306,6 +1306,8 @@ crds:
               jsonPath: ".metadata.creationTimestamp"
           selectableFields:
             - jsonPath: ".spec.vhost"
+            - jsonPath: ".spec.user"
+            - jsonPath: ".spec.userReference.name"
           schema:
             openAPIV3Schema:
               type: object
@@ -1486,6 +1488,8 @@ crds:
           selectableFields:
             - jsonPath: ".spec.vhost"
             - jsonPath: ".spec.permissions.exchange"
+            - jsonPath: ".spec.user"
+            - jsonPath: ".spec.userReference.name"
           schema:
             openAPIV3Schema:
               type: object

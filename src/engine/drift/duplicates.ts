@@ -17,15 +17,15 @@ export function* findDuplicates(
   if (!identity) return [];
   const { object } = snapshot;
   const values = Object.fromEntries(identity.fields.map((path) => [path, selectableValue(object, path)]));
-  if (identity.inStatus) {
-    const name = yield* identity.inStatus.nameOf(snapshot);
-    if (name === undefined) return [];
-    values[identity.inStatus.field] = name;
-  }
+  const alternatives = identity.narrowing ? yield* identity.narrowing.alternatives(snapshot) : [{}];
   // The latest state would take a read of the whole kind from etcd, for each object. This one has all that
   // was applied before the object's own last change, such as its deletion.
   const notOlderThan = snapshot.dryRun ? undefined : object.metadata.resourceVersion;
-  const others = (yield* listWhere(kind.resource, values, { notOlderThan }))
+  const candidates: KubeObject[][] = [];
+  for (const more of alternatives)
+    candidates.push(yield* listWhere(kind.resource, { ...values, ...more }, { notOlderThan }));
+  const others = candidates
+    .flat()
     .filter((other) => other.metadata.uid !== object.metadata.uid && counts(other))
     .sort((a, b) => (isOlder(a, b) ? -1 : 1));
   const found: KubeObject[] = [];

@@ -54,7 +54,7 @@ interface BrokerDefinition<Spec, Status extends object>
       | 'deletionGuards'
       | 'controllerSuffix'
     >,
-    Partial<Pick<Identity<Spec>, 'inStatus' | 'sameTarget'>> {
+    Partial<Pick<Identity<Spec>, 'narrowing' | 'sameTarget'>> {
   crd?: Crd;
   access?: Access[];
   /** The spec fields that are equal in two objects that name one resource. */
@@ -135,7 +135,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
     };
     const identity: Identity<Spec> = {
       fields: definition.key.map((name) => `spec.${name}`),
-      inStatus: definition.inStatus,
+      narrowing: definition.narrowing,
       *sameTarget(snapshot, other) {
         if (definition.sameTarget && !(yield* definition.sameTarget(snapshot, other))) return false;
         const { object } = snapshot;

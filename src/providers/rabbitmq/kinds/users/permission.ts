@@ -63,6 +63,8 @@ const permissionAt = ({ vhost, user = '' }: Spec): string => path`permissions/${
 const topicsAt = ({ vhost, user = '' }: Spec): string => path`topic-permissions/${vhost}/${user}`;
 
 const GRANTEE_MAX_AGE = 5000;
+const BY_NAME = 'spec.user';
+const BY_REFERENCE = 'spec.userReference.name';
 
 const GRANTEE_RULES: Rule<Spec>[] = [
   {
@@ -249,6 +251,7 @@ function definePermission(flavour: Flavour): KindFactory {
         spec,
         spec.userReference ? `User ${spec.userReference.name}` : label('user', spec.user ?? ''),
       ),
+    narrowing: { fields: [BY_NAME, BY_REFERENCE], alternatives: waysToNameGrantee },
     sameTarget: haveSameGrantee,
     decide,
     list: grants.list,
@@ -272,7 +275,15 @@ function* granteeOf({ metadata, spec }: KubeObject<Spec>, maxAge?: number): Read
   return username ? { username, owner } : undefined;
 }
 
-/** Every permission in the vhost is a candidate, so most are ruled out without a request. */
+function* waysToNameGrantee({ object }: Snapshot<Spec>): Reads<Record<string, string>[]> {
+  const { userReference } = object.spec;
+  const grantee = yield* granteeOf(object, GRANTEE_MAX_AGE);
+  // Any reference may lead to a user that is given by name.
+  const byReference = { [BY_NAME]: '', ...(userReference && { [BY_REFERENCE]: userReference.name }) };
+  return grantee?.username ? [{ [BY_NAME]: grantee.username }, byReference] : [byReference];
+}
+
+/** Two references are told apart without a request. */
 function* haveSameGrantee({ object }: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean> {
   const [mine, theirs] = [object.spec.userReference, other.spec.userReference];
   if (mine && theirs)

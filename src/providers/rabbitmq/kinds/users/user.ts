@@ -87,7 +87,13 @@ export const user = brokerKind<typeof Schema, UserStatus>({
   secrets: (object) => [object.spec.importCredentialsSecret?.name, generatedName(object)],
   // The name is in a Secret, so the spec has no field to select by.
   key: [],
-  inStatus: { field: USERNAME_FIELD, nameOf: (snapshot) => currentName(snapshot) },
+  narrowing: {
+    fields: [USERNAME_FIELD],
+    *alternatives(snapshot) {
+      const name = yield* currentName(snapshot);
+      return name === undefined ? [] : [{ [USERNAME_FIELD]: name }];
+    },
+  },
   *sameTarget(snapshot, other) {
     const theirs = (other as UserObject).status?.username;
     return theirs !== undefined && theirs === (yield* currentName(snapshot));
