@@ -94,7 +94,9 @@ export async function decideDeletion(check: Reconciliation): Promise<Deletion> {
   if (!kind.finalize) return NOTHING_TO_DO;
   if (isRetained(object, runtime.defaults)) return retain(check, 'the deletion policy is retain');
   // Uninstalling an operator can delete its CRDs, and nobody means every queue and cluster by that.
-  const crd = await check.run(get(CRDS, undefined, crdName(kind.resource), { metadataOnly: true }));
+  const crd = await check.run(
+    get(CRDS, undefined, crdName(kind.resource), { metadataOnly: true, shared: true }),
+  );
   if (!crd || crd.metadata.deletionTimestamp) return retain(check, 'its CRD is being deleted');
 
   const { memory } = check;

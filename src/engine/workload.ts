@@ -26,10 +26,20 @@ const REPLY_ROOM_PER_NAMESPACE = 42 * 2 ** 20;
 const SMALL_REPLY = 128 * 2 ** 10;
 
 /** Calls that were turned away come back one by one, so that they cost the same however many they are. */
-const CLOSEST_RETURNS = 20;
 const WIDEST_RETURNS = 250;
 const SOONEST_RETURN = 1000;
 const LATEST_RETURN = 60_000;
+
+interface Pace {
+  /** How many calls come back in the time in which one of the crowd's checks ends. */
+  haste: number;
+  /** The fewest milliseconds between two of them. */
+  closest: number;
+}
+
+const STEADY: Pace = { haste: 1, closest: 20 };
+/** Deletions speed up once the burst that asked for them is over, and one that comes too soon costs only a call. */
+const EAGER: Pace = { haste: 2, closest: 4 };
 
 /** What one check may use of all that the checks share. Each method throws `Postponed` if there is no room. */
 export interface Share {
@@ -86,7 +96,7 @@ export class Workload {
       one.isDeletion && one.kind === check.kind && !(one.upstream && (one.isSlow || !one.isAwaited));
     const deletions = check.isDeletion ? this.#where(isDeleting) : [];
     if (isCrowdedOut(check, deletions, MAX_DELETIONS)) {
-      throw this.#turnAway(check, `${MAX_DELETIONS} deletions are under way`, deletions);
+      throw this.#turnAway(check, `${MAX_DELETIONS} deletions are under way`, deletions, EAGER);
     }
     this.#checks.add(check);
     return {
@@ -146,12 +156,17 @@ export class Workload {
     });
   }
 
-  #turnAway({ kind, namespace }: Check, why: string, crowd: readonly Check[]): Postponed {
+  #turnAway(
+    { kind, namespace }: Check,
+    why: string,
+    crowd: readonly Check[],
+    { haste, closest } = STEADY,
+  ): Postponed {
     const [line, now] = [`${kind} ${namespace} ${why}`, this.#now()];
     for (const [other, at] of this.#lastReturns) if (at < now) this.#lastReturns.delete(other);
-    // At the pace at which the crowd's checks end. On average they are half-way through.
+    // On average the crowd's checks are half-way through.
     const duration = (2 * crowd.reduce((sum, { startedAt }) => sum + now - startedAt, 0)) / crowd.length;
-    const spacing = Math.min(Math.max(duration / crowd.length || 0, CLOSEST_RETURNS), WIDEST_RETURNS);
+    const spacing = Math.min(Math.max(duration / crowd.length / haste || 0, closest), WIDEST_RETURNS);
     const next = (this.#lastReturns.get(line) ?? 0) + spacing;
     const wait = Math.min(Math.max(next - now, SOONEST_RETURN), LATEST_RETURN);
     this.#lastReturns.set(line, now + wait);

@@ -38,7 +38,10 @@ export function deletingFor({ object, now }: Moment): number {
 }
 
 export function* isNamespaceEnding({ object }: Moment): Reads<boolean> {
-  const namespace = yield* get(NAMESPACES, undefined, object.metadata.namespace, { metadataOnly: true });
+  const namespace = yield* get(NAMESPACES, undefined, object.metadata.namespace, {
+    metadataOnly: true,
+    shared: true,
+  });
   return namespace?.metadata.deletionTimestamp !== undefined;
 }
 

@@ -108,6 +108,8 @@ export interface Session {
 
 export interface HttpWrite extends HttpRequest {
   type: 'http-write';
+  /** It changes nothing that a read with `maxAge` shows, so those replies stay. */
+  sparesCache?: boolean;
 }
 
 export interface HttpReply {
@@ -148,6 +150,8 @@ export interface KubeRead extends KubeTarget {
   live?: boolean;
   /** Milliseconds for which an earlier reply, found or not, will do. */
   maxAge?: number;
+  /** Many checks ask this at once, so they share one request. It begins after each of them has asked. */
+  shared?: boolean;
 }
 
 export interface Applied {
@@ -260,7 +264,7 @@ export function* httpRead(request: Omit<HttpRead, 'type'>): Reads<HttpReply> {
   return (yield { type: 'http-read', ...request }) as HttpReply;
 }
 
-export function* httpWrite(request: HttpRequest): Script<HttpReply> {
+export function* httpWrite(request: Omit<HttpWrite, 'type'>): Script<HttpReply> {
   return (yield { type: 'http-write', ...request }) as HttpReply;
 }
 

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { named } from '../providers/rabbitmq/manifests.ts';
-import { ADDRESS, CONNECTION, setUp } from '../providers/rabbitmq/setup.ts';
+import { manifest, named } from '../providers/rabbitmq/manifests.ts';
+import { ADDRESS, CONNECTION, crd, namespace, setUp } from '../providers/rabbitmq/setup.ts';
 import { startHost } from './host.ts';
 
 // All times are the manual clock's.
@@ -21,6 +21,79 @@ it("a crowd of deletions leaves workers for a new queue, and for another namespa
   expect(await host.runUntil(() => crowd.every((one) => state(one) === 'Gone'))).toBeLessThan(30);
   expect(host.calls).toBeLessThan(4 * crowd.length);
 });
+
+it('a crowd of deletions goes as fast as the broker lets it, and shares what all of them ask', async () => {
+  const { bed, state } = setUp();
+  const crowd = queues(120);
+  await bed.apply(...crowd);
+  const asked = [];
+  const host = startHost(bed, ({ method, path }) => {
+    asked.push(path);
+    return method === 'DELETE' ? 40 : 1;
+  });
+  for (const object of crowd) bed.cluster.delete(object);
+  expect(await host.runUntil(() => crowd.every((one) => state(one) === 'Gone'))).toBeLessThan(3);
+  for (const shared of [/customresourcedefinitions/, /namespaces\/default$/, /whoami/, /nodes/, /shovel/])
+    expect(asked.filter((path) => shared.test(path)).length, String(shared)).toBeLessThan(crowd.length / 2);
+});
+
+it.each([
+  ['CRD', crd('queues')],
+  ['namespace', namespace('default')],
+])('a deletion never goes by a read of its %s that began before it', async (_, doomed) => {
+  const { bed, state, read } = setUp();
+  const [first, second] = queues(2);
+  await bed.apply(first, second);
+  const host = startHost(bed, () => 0);
+  let answer;
+  const answered = new Promise((resolve) => (answer = resolve));
+  let isRead = false;
+  bed.intercept = async ({ path }, deliver) => {
+    const reply = await deliver();
+    if (!path.endsWith(`/${doomed.metadata.name}`)) return reply;
+    isRead = true;
+    return answered.then(() => reply);
+  };
+  bed.cluster.delete(first);
+  await host.runUntil(() => isRead);
+  bed.cluster.apply({ ...doomed, metadata: { ...doomed.metadata, finalizers: ['example.com/hold'] } });
+  bed.cluster.delete(doomed);
+  bed.cluster.delete(second);
+  await host.runUntil(() => false, 0.2);
+  answer();
+  await host.runUntil(() => state(second) === 'Gone', 10);
+  expect([state(second), read('queues/%2F/q-1')?.name]).toEqual(['Gone', 'q-1']);
+});
+
+it.each(['user', 'userReference'])(
+  "a Permission's deletion lists none of the others in its vhost, if all are by %s",
+  async (field) => {
+    const { bed, state, converge, read } = setUp();
+    const users = ['a', 'b', 'c'].map((name) => manifest('User', name));
+    await converge(...users);
+    const permissions = users.map((user) => {
+      const grantee = {
+        user: bed.cluster.get(user).status.username,
+        userReference: { name: user.metadata.name },
+      };
+      return manifest('Permission', user.metadata.name, {
+        vhost: '/',
+        permissions: {},
+        [field]: grantee[field],
+      });
+    });
+    await converge(...permissions);
+    const listed = [];
+    bed.intercept = async ({ path }, deliver) => {
+      const reply = await deliver();
+      if (path.includes('/permissions?')) listed.push(...JSON.parse(reply.body).items);
+      return reply;
+    };
+    await bed.delete(permissions[0]);
+    expect([state(permissions[0]), read('permissions').length]).toEqual(['Gone', 3]);
+    expect(listed.map(({ metadata }) => metadata.name)).toEqual(['a']);
+  },
+);
 
 it("a deletion asks the API server's cache for duplicates, as of its own version at least", async () => {
   const { bed } = setUp();

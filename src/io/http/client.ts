@@ -42,7 +42,8 @@ export class HttpClient {
   async perform(request: HttpRead | HttpWrite, options: RequestOptions): Promise<HttpReply> {
     const outgoing = prepare(request);
     const send = (): Promise<HttpReply> => this.#send(request, outgoing, options);
-    if (request.type === 'http-write') return send().finally(() => this.#invalidate(outgoing));
+    if (request.type === 'http-write')
+      return request.sparesCache ? send() : send().finally(() => this.#invalidate(outgoing));
     if (!request.maxAge && request.sharedSince === undefined) return send();
 
     // The key holds the credentials, so that one tenant is never handed another's reply.

@@ -23,7 +23,7 @@ interface Lookup {
 export class ReplyCache {
   readonly #entries: LRUCache<string, { scope: string; reply: HttpReply; askedAt: number }>;
   readonly #clock: Clock;
-  #writes = 0;
+  readonly #underWay = new Set<{ scope: string; hasCrossedWrite: boolean }>();
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -35,20 +35,22 @@ export class ReplyCache {
     { key, scope, maxAge, since = -Infinity, fresh }: Lookup,
     read: () => Promise<[reply: HttpReply, keep: boolean]>,
   ): Promise<HttpReply> {
-    const [known, askedAt, writes] = [this.#entries.get(key), this.#clock.now(), this.#writes];
+    const [known, askedAt] = [this.#entries.get(key), this.#clock.now()];
     if (known && !fresh && askedAt - known.askedAt < maxAge && known.askedAt >= since) return known.reply;
 
-    const [reply, keep] = await read();
+    const reading = { scope, hasCrossedWrite: false };
+    this.#underWay.add(reading);
+    const [reply, keep] = await read().finally(() => this.#underWay.delete(reading));
     // Here, and not by a timer for each reply: those would never end on a clock that stands still.
     this.#entries.purgeStale();
     // A reply that crossed a write may show the state before it.
-    if (!keep || writes !== this.#writes) this.#entries.delete(key);
+    if (!keep || reading.hasCrossedWrite) this.#entries.delete(key);
     else this.#entries.set(key, { scope, reply, askedAt }, { size: weightOf(reply), ttl: maxAge });
     return reply;
   }
 
   invalidate(scope: string): void {
-    this.#writes++;
+    for (const reading of this.#underWay) reading.hasCrossedWrite ||= reading.scope === scope;
     for (const [key, { value }] of this.#entries.dump()) if (value.scope === scope) this.#entries.delete(key);
   }
 }

@@ -2,11 +2,11 @@ import type { HttpReply } from '../../sdk/requests.ts';
 import type { Clock } from '../clock.ts';
 import { ReplyCache } from './reply-cache.ts';
 
-/** A shorter list costs little, so it is read anew for each who asks. */
+/** Anything shorter costs little, so its reply is not kept. */
 const LONG_LIST = 100;
 const KEEP_FOR = 10_000;
 
-/** Lets many checks go by one read of a long list. Each says how recently that read must have begun. */
+/** Lets many checks go by one read. Each says how recently that read must have begun. */
 export class SharedReads {
   readonly #underWay = new Map<string, { begunAt: number; reply: Promise<HttpReply> }>();
   readonly #ended: ReplyCache;
@@ -15,6 +15,13 @@ export class SharedReads {
   constructor(clock: Clock) {
     this.#clock = clock;
     this.#ended = new ReplyCache(clock);
+  }
+
+  /** Shares only a read that begins after this call. */
+  async next(key: string, read: () => Promise<HttpReply>): Promise<HttpReply> {
+    const askedAt = this.#clock.now();
+    await this.#underWay.get(key)?.reply.catch(() => {});
+    return this.through(key, askedAt, read);
   }
 
   async through(key: string, since: number, read: () => Promise<HttpReply>): Promise<HttpReply> {

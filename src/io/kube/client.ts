@@ -14,6 +14,7 @@ import type { Clock } from '../clock.ts';
 import type { Meter } from '../http/client.ts';
 import { ReplyCache } from '../http/reply-cache.ts';
 import { WIDEST } from '../http/reply-limits.ts';
+import { SharedReads } from '../http/shared-reads.ts';
 import { decode, NoAnswer, TIMED_OUT, TooLarge, type Incoming, type Outgoing } from '../http/transport.ts';
 
 const PAGE_SIZE = 500;
@@ -37,12 +38,14 @@ export class KubernetesClient {
   readonly #clock: Clock;
   readonly #meter: Meter | undefined;
   readonly #cache: ReplyCache;
+  readonly #shared: SharedReads;
 
   constructor(apiServer: ApiServer, clock: Clock, meter?: Meter) {
     this.#apiServer = apiServer;
     this.#clock = clock;
     this.#meter = meter;
     this.#cache = new ReplyCache(clock);
+    this.#shared = new SharedReads(clock);
   }
 
   async perform(request: KubeRead | KubeWrite, options: RequestOptions): Promise<HttpReply> {
@@ -50,17 +53,19 @@ export class KubernetesClient {
     if (request.as) outgoing.headers['impersonate-user'] = request.as;
     const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
     const isList = request.type === 'kube-read' && !request.name && !request.discovery;
+    // A wait for another's read is not this request's time.
+    const timeout = options.deadline - this.#clock.now();
     const send = (): Promise<HttpReply> =>
-      (isList
-        ? this.#list(request, outgoing, options)
-        : this.#send(outgoing, options.deadline - this.#clock.now())
-      ).catch((error: unknown) => {
-        throw error instanceof NoAnswer ? error.at('The Kubernetes API') : error;
-      });
+      (isList ? this.#list(request, outgoing, timeout, options) : this.#send(outgoing, timeout)).catch(
+        (error: unknown) => {
+          throw error instanceof NoAnswer ? error.at('The Kubernetes API') : error;
+        },
+      );
     if (request.type === 'kube-write') return send().finally(() => this.#cache.invalidate(scope));
-    if (!request.maxAge) return send();
+    if (!request.maxAge && !request.shared) return send();
 
     const key = JSON.stringify([outgoing, request.where, request.keep]);
+    if (!request.maxAge) return this.#shared.next(key, send);
     const entry = { key, scope, maxAge: request.maxAge, fresh: options.fresh };
     return this.#cache.through(entry, () =>
       send().then((reply) => [reply, succeeded(reply) || reply.status === 404]),
@@ -68,8 +73,12 @@ export class KubernetesClient {
   }
 
   /** All pages as one reply, or else the failure of any. Each page has the time of a request. */
-  async #list(request: KubeRead, outgoing: Prepared, { deadline, hold }: RequestOptions): Promise<HttpReply> {
-    const timeout = deadline - this.#clock.now();
+  async #list(
+    request: KubeRead,
+    outgoing: Prepared,
+    timeout: number,
+    { hold }: RequestOptions,
+  ): Promise<HttpReply> {
     const items: KubeObject[] = [];
     let position = startOf(request);
     for (let size = PAGE_SIZE; ;) {

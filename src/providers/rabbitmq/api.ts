@@ -36,6 +36,9 @@ export interface Scope {
 
 type Reuse = Pick<HttpRead, 'maxAge' | 'provesExistence' | 'sharedSince' | 'isList' | 'timeout'>;
 
+/** These go by the thousand. The replies that checks share are about the broker, its vhosts and its links. */
+const IN_BULK = /^(queues|exchanges|bindings)\//;
+
 const MAX_REASON_LENGTH = 300;
 /** How much of a reason is looked at. Erlang's terms are mostly indentation. */
 const MAX_RAW_REASON_LENGTH = 2048;
@@ -90,7 +93,7 @@ export function* erase(broker: Broker, at: string): Script<void> {
 
 /** Returns whether it was there. */
 export function* eraseFound(broker: Broker, at: string): Script<boolean> {
-  const reply = yield* httpWrite({ ...request(broker, at), method: 'DELETE' });
+  const reply = yield* httpWrite({ ...request(broker, at), method: 'DELETE', sparesCache: IN_BULK.test(at) });
   if (!succeeded(reply) && !isNotFound(reply)) throw new Refusal(broker, reply);
   return succeeded(reply);
 }

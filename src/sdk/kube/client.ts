@@ -13,7 +13,7 @@ import {
 import { failed, Postponed, Problem } from '../verdict.ts';
 import type { KubeObject, Manifest, Resource } from './objects.ts';
 
-type GetOptions = Pick<KubeRead, 'live' | 'maxAge' | 'metadataOnly' | 'as'>;
+type GetOptions = Pick<KubeRead, 'live' | 'maxAge' | 'shared' | 'metadataOnly' | 'as'>;
 type ListOptions = Omit<KubeRead, 'type' | 'resource' | 'name' | 'discovery' | 'ifApplied'>;
 type ApplyOptions = Pick<KubeWrite, 'as'> & { manager: string };
 

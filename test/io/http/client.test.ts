@@ -145,6 +145,8 @@ it('a proof that something exists outlasts every write but a DELETE, and absence
   await read();
   await ask({ method: 'PUT' });
   expect(await read()).toBe('cached');
+  await ask({ method: 'DELETE', sparesCache: true });
+  expect(await read()).toBe('cached');
   await ask({ method: 'DELETE' });
   expect(await read()).toBe('asked');
   clock.advance(1000);
