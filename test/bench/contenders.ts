@@ -19,6 +19,8 @@ import { scrape } from './figures.ts';
 const [{ commandArgs }] = readManifests(join(ROOT, 'charts/metacontroller-values.yaml'));
 const HOST_ARGS = commandArgs.filter((arg) => !/^--(health-probe-bind-address|leader-election)/.test(arg));
 
+const UPSTREAM_REQUESTS = 'hawser_upstream_request_duration_seconds_count';
+
 /** As the chart installs it by default: RabbitMQ alone, TLS and the token, and the image's environment. */
 export async function hawser({ intervalSeconds, admission = false }) {
   const stack = await startStack({
@@ -40,9 +42,10 @@ export async function hawser({ intervalSeconds, admission = false }) {
       metacontroller: metacontroller.pid(),
       apiServer: cluster.apiServer.pid(),
     },
-    checks: () => count('hawser_hook_duration_seconds_count', 'kind="Queue"', 'hook="sync"'),
+    // A call may be answered without a check. Each check reads its queue once, and all share a few more reads.
+    checks: () => count(UPSTREAM_REQUESTS, 'upstream="rabbitmq"', 'method="GET"'),
     hookCalls: () => count('hawser_hook_duration_seconds_count'),
-    brokerRequests: () => count('hawser_upstream_request_duration_seconds_count', 'upstream="rabbitmq"'),
+    brokerRequests: () => count(UPSTREAM_REQUESTS, 'upstream="rabbitmq"'),
   };
 }
 

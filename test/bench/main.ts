@@ -25,8 +25,7 @@ const shown = (value) => (value >= 100 ? value.toFixed(0) : String(Number(value.
 const row = (measure, value, limit, unit, basis = '') => [
   measure,
   `${shown(value)}${unit}${basis && ` (${basis})`}`,
-  `${limit}${unit}`,
-  value <= limit ? 'met' : 'missed',
+  ...(limit === undefined ? ['', ''] : [`${limit}${unit}`, value <= limit ? 'met' : 'missed']),
 ];
 const ratio = (measure, ours, theirs, limit, unit) =>
   row(measure, ours / theirs, limit, '×', `${shown(ours)} against ${shown(theirs)} ${unit}`);
@@ -66,6 +65,7 @@ const PARTS = {
     const whole = mean(ours) / mean(theirs);
     return [
       rowOfRounds('Checks of an idle object in an interval: the mean', each(hawser, 'checks'), 1.1, '', mean),
+      rowOfRounds('Hook calls for it: the mean', each(hawser, 'calls'), undefined, '', mean),
       ratioOfRounds('All CPU at rest for an interval, to the operator', ours, theirs, 0.5, 'ms'),
       row('The same, over all rounds together', whole, 0.5, '×'),
       row(`Peak memory after that rest, with ${counted(QUEUES)} queues`, memory, 100, ' MiB'),

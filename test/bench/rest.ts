@@ -26,11 +26,12 @@ export function rest(broker, { rounds, count }) {
   );
 }
 
-/** For one interval: the checks of each queue, and the milliseconds of CPU for all of them. */
-async function resting({ pids, checks }, count) {
+/** For one interval: the checks and hook calls for each queue, and the milliseconds of CPU for all of them. */
+async function resting({ pids, checks, hookCalls = async () => 0 }, count) {
   // Asking for the counters costs CPU, so that is done outside the window.
-  const [checksBefore, cpuBefore] = [await checks(), cpuOfAll(pids)];
+  const before = { checks: await checks(), calls: await hookCalls(), cpu: cpuOfAll(pids) };
   await sleep(INTERVALS_IN_A_ROUND * intervalSeconds * 1000);
-  const [cpu, made] = [cpuOfAll(pids) - cpuBefore, (await checks()) - checksBefore];
-  return { checks: made / (count + 1) / INTERVALS_IN_A_ROUND, cpu: cpu / INTERVALS_IN_A_ROUND };
+  const after = { cpu: cpuOfAll(pids), checks: await checks(), calls: await hookCalls() };
+  const spent = (figure) => (after[figure] - before[figure]) / INTERVALS_IN_A_ROUND;
+  return { checks: spent('checks') / (count + 1), calls: spent('calls') / (count + 1), cpu: spent('cpu') };
 }
