@@ -16,7 +16,7 @@ const LOOKS: Record<PlanAction, { mark: string; colour: Colour; counted: string 
   blocked: { mark: '!', colour: 'red', counted: 'blocked' },
   unknown: { mark: '?', colour: 'cyan', counted: 'unknown' },
   skipped: { mark: '=', colour: 'gray', counted: 'skipped' },
-  none: { mark: '>', colour: 'cyan', counted: 'in step' },
+  none: { mark: '>', colour: 'cyan', counted: 'in sync' },
 };
 
 const ONLY_REMOVED = 'removed without a deletion';
@@ -49,7 +49,7 @@ export function takeoversLine({ objects, clusterRead }: Plan): string[] {
   return found.length > 0 ? [printable(line)] : [];
 }
 
-/** `1 to create, 2 in step`. It holds no word of a manifest's. */
+/** `1 to create, 2 in sync`. It holds no word of a manifest's. */
 export function counts(entries: readonly PlanEntry[], { withZero = true } = {}): string {
   const wordsFor = ({ action, removed }: PlanEntry): string =>
     removed && action === 'none' ? ONLY_REMOVED : LOOKS[action].counted;
@@ -71,7 +71,9 @@ export function linesOf(entry: PlanEntry): string[] {
     : 'removed';
   const outcome = action !== 'none' ? action : removed ? 'deletes nothing itself' : counted;
   const title = `${mark} ${nameOf({ kind, metadata: entry })}: ${outcome}${removed ? ` (${cause})` : ''}`;
-  const duplicates = sameThingAs.map((metadata) => `${nameOf({ kind, metadata })} names the same thing`);
+  const duplicates = sameThingAs.map(
+    (metadata) => `${nameOf({ kind, metadata })} names the same external resource`,
+  );
   const lines = [
     ...(takesOver ? [`take over the ${takesOver}, which exists already`] : []),
     ...steps,

@@ -22,7 +22,7 @@ const FORMATS = {
 
 export const plan: Command = {
   name: 'plan',
-  summary: 'show what would change, and change nothing; exits 0 in step, 2 on differences, 1 on error',
+  summary: 'show what would change, and change nothing; exits 0 in sync, 2 on differences, 1 on error',
   settings: [
     FILES_SETTING,
     {

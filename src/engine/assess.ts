@@ -55,7 +55,7 @@ export async function assess(check: Reconciliation, objectOptions: ObjectOptions
     // What has just been learnt, such as the id of a cluster, may be what tells a duplicate.
     const [elder] = await check.run(findDuplicates(kind, { ...snapshot, memory }, isElder));
     if (elder) {
-      const message = `${nameOf(elder)} names the same thing and is older, so only it may change it`;
+      const message = `${nameOf(elder)} names the same external resource and is older, so only it may change it. Delete either object; the resource stays`;
       return { ...overruled(stalled('NamedTwice', message)), memory };
     }
   }

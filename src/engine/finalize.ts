@@ -121,7 +121,7 @@ export async function decideDeletion(check: Reconciliation): Promise<Deletion> {
   const successor = duplicates.find(
     (one) => !one.metadata.deletionTimestamp || mayBeRetained(one, runtime.defaults),
   );
-  if (successor) return retain(check, `${nameOf(successor)} names the same thing`, successor);
+  if (successor) return retain(check, `${nameOf(successor)} names the same external resource`, successor);
 
   if (decision.verdict.state !== 'ready') return decision;
   const hold = await check.run(holdOfDuplicates(check, snapshot, duplicates));
@@ -147,7 +147,7 @@ function* holdOfDuplicates(
     );
   }
   for (const duplicate of duplicates) {
-    const alsoNamed = `${nameOf(duplicate)} names the same thing`;
+    const alsoNamed = `${nameOf(duplicate)} names the same external resource`;
     if (mayBePaused(duplicate)) return held(`${alsoNamed}, and is paused`, 'end that pause');
     const verdict = yield* orProblem(verdictOf(duplicate as Snapshot<unknown>['object']));
     if (!(verdict instanceof Problem) && verdict?.isHeld) {

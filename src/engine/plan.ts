@@ -159,7 +159,8 @@ function targetOf(
 
 async function planDeletion(check: Reconciliation): Promise<ObjectPlan> {
   if (!isOursToFinalize(check)) {
-    const message = "It is being deleted without Hawser's finalizer, so nothing is done outside";
+    const message =
+      "It is being deleted without Hawser's finalizer, so the external resource is left as it is";
     return { ...NOTHING, state: 'skipped', verdict: ready('NoFinalizer', message) };
   }
   const { actions = [], destroys = [], retainedSince, successor, ...decision } = await decideDeletion(check);

@@ -9,7 +9,7 @@ import { TestBed } from './test-bed.ts';
 /** Each provider's scene, with every hook call sent over HTTP to the real server. */
 export async function playDemo(providers: readonly Provider[], print: (line: string) => void): Promise<void> {
   print('The Hawser server below is the real one, on loopback. Kubernetes, Metacontroller, the clock');
-  print('and the outside systems are simulated.');
+  print('and the external systems are simulated.');
   let calls = 0;
 
   for (const provider of providers) {

@@ -4,7 +4,7 @@ import type { Verdict } from './verdict.ts';
 /** Below this an object is one value, or an upstream could have a long key repeated in thousands of paths. */
 const MAX_PATH_LENGTH = 256;
 
-/** One thing that the manifest and the outside system both have a say on. */
+/** One thing that the manifest and the external system both have a say on. */
 export interface Field {
   /** In the manifest's words: `spec.dataCentres[0].nodeSize`. */
   path: string;

@@ -58,10 +58,10 @@ describe('plan', () => {
     });
   });
 
-  it("exits with 0 for the cluster's own objects in step, and with 1 once it cannot tell", async () => {
+  it("exits with 0 for the cluster's own objects in sync, and with 1 once it cannot tell", async () => {
     const { bed, connection, env } = await onPorts();
     await bed.apply(connection, QUEUE);
-    expect(await hawser(['plan'], { env })).toEqual({ code: 0, stdout: 'Plan: 1 in step.\n', stderr: '' });
+    expect(await hawser(['plan'], { env })).toEqual({ code: 0, stdout: 'Plan: 1 in sync.\n', stderr: '' });
     bed.cluster.delete(connection);
     expect(await hawser(['plan'], { env })).toMatchObject({
       code: 1,
@@ -100,7 +100,7 @@ describe('plan', () => {
       run('--namespace=c1'),
     ]);
     for (const result of [short, long])
-      expect(result).toEqual({ code: 0, stdout: 'Plan: 1 in step.\n', stderr: '' });
+      expect(result).toEqual({ code: 0, stdout: 'Plan: 1 in sync.\n', stderr: '' });
     expect(own.stdout).toContain('Queue default/orders');
     expect(own.stderr).toMatch(/--namespace is Hawser's own.* in default; -n chooses another/);
     expect((await hawser(['plan', '-n', 'other'], { env })).stderr).toContain('all namespaces are planned');
@@ -183,7 +183,7 @@ it('import prints retained manifests whose plan is empty, and Secrets only when 
   for (const hidden of ['guest', hash]) expect(bare.stdout + bare.stderr).not.toContain(hidden);
   expect(await hawser(['plan', '-f', '-'], { input: whole.stdout })).toEqual({
     code: 0,
-    stdout: expect.stringMatching(/^No cluster was read.*\n\nPlan: 2 in step.\n$/),
+    stdout: expect.stringMatching(/^No cluster was read.*\n\nPlan: 2 in sync.\n$/),
     stderr: '',
   });
 });

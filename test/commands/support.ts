@@ -55,7 +55,7 @@ export async function plan(bed, manifests, { hasCluster = true, base, prune } = 
   return result;
 }
 
-/** What is not in step, as `{ 'Queue orders': 'create' }`. */
+/** What is not in sync, as `{ 'Queue orders': 'create' }`. */
 export const actionsIn = ({ objects }) =>
   Object.fromEntries(
     objects.filter(({ action }) => action !== 'none').map((entry) => [titleOf(entry), entry.action]),

@@ -40,7 +40,7 @@ describe('of two new objects for one thing', () => {
     expect(entryOf(made, `${kind} b`)).toMatchObject({
       steps: [],
       reason: 'NamedTwice',
-      message: expect.stringContaining(`${kind} default/a names the same thing`),
+      message: expect.stringContaining(`${kind} default/a names the same external resource`),
       sameThingAs: [{ namespace: 'default', name: 'a' }],
     });
 
@@ -75,7 +75,7 @@ describe('of two new objects for one thing', () => {
     const made = await plan((await serving()).bed, [policy('a', 1), policy('b', 1)]);
     expect(actionsIn(made)).toEqual({ 'Policy a': 'create' });
     expect(planText(made)).toContain(
-      '> Policy default/b: in step\n    Policy default/a names the same thing\n',
+      '> Policy default/b: in sync\n    Policy default/a names the same external resource\n',
     );
   });
 
@@ -116,27 +116,27 @@ describe('of two new objects for one thing', () => {
 });
 
 describe('a new object whose thing exists', () => {
-  it('is in step, and says that it takes the thing over until it has been applied', async () => {
+  it('is in sync, and says that it takes the thing over until it has been applied', async () => {
     const { bed, broker } = await serving();
     broker.api('PUT', 'queues/%2F/q', { durable: true });
     const made = await plan(bed, [queue('payments')]);
     expect(made).toMatchObject({ result: 'in-step', objects: [{ takesOver: 'queue "q" in vhost "/"' }] });
     expect(planText(made)).toMatchInlineSnapshot(`
-      "> Queue default/payments: in step
+      "> Queue default/payments: in sync
           take over the queue "q" in vhost "/", which exists already
 
-      Plan: 1 in step.
+      Plan: 1 in sync.
       "
     `);
     await bed.apply(queue('payments'));
-    expect(planText(await plan(bed, [queue('payments')]))).toBe('Plan: 1 in step.\n');
+    expect(planText(await plan(bed, [queue('payments')]))).toBe('Plan: 1 in sync.\n');
   });
 
   it('gets one line for all where no cluster says which objects are new', async () => {
     const { bed } = await serving(queue('a'), policy('b', 1));
     const made = await plan(bed, [CONNECTION, queue('a'), policy('b', 1)], { hasCluster: false });
     expect(made).toMatchObject({ result: 'in-step', clusterRead: false });
-    expect(planText(made)).toMatch(/^No cluster was read.*queue "q".*policy "z".*\n\nPlan: 2 in step.\n$/);
+    expect(planText(made)).toMatch(/^No cluster was read.*queue "q".*policy "z".*\n\nPlan: 2 in sync.\n$/);
   });
 
   it.each([
@@ -146,7 +146,7 @@ describe('a new object whose thing exists', () => {
     const { bed } = await serving(queue('old'), mergePatch(CONNECTION, { metadata: { namespace: 'other' } }));
     const made = await plan(bed, [successor]);
     expect(made.objects).toMatchObject([{ sameThingAs: [{ namespace: 'default', name: 'old' }] }]);
-    expect(planText(made)).toContain('Queue default/old names the same thing');
+    expect(planText(made)).toContain('Queue default/old names the same external resource');
   });
 
   it('says so if it may not look for such an object', async () => {

@@ -168,7 +168,9 @@ describe('two objects that name one resource', () => {
     await bed.apply(younger);
     await bed.advance(300_000);
     expect(store.writes).toHaveLength(1);
-    expect(condition(younger, 'Stalled').message).toContain('Widget default/one names the same thing');
+    expect(condition(younger, 'Stalled').message).toContain(
+      'Widget default/one names the same external resource',
+    );
 
     await bed.delete(one);
     await bed.advance();

@@ -31,7 +31,7 @@ describe.each([
   ['4 MiB', binding('b'), () => jsonReply(200, ['x'.repeat(4 * MIB)])],
   ['200,000 values', binding('b'), () => jsonReply(200, range(200_001))],
 ])('a reply past the limit of %s', (limit, object, reply) => {
-  it('is refused by name, and is neither "in step" nor "absent"', async () => {
+  it('is refused by name, and is neither "in sync" nor "absent"', async () => {
     const { bed, state, inherit } = setUp();
     const methods = new Set();
     const answer = reply();

@@ -8,7 +8,7 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.customresource_kind }} {{ $labels.namespace }}/{{ $labels.name }} has differed from its manifest for 15 minutes"
-          description: Its status.drift names the fields. Change the manifest or the outside system.
+          description: Its status.drift names the fields. Change the manifest or the external resource.
 
       # By ten-minute windows, so that one burst, such as a rebuilt broker, is not taken for a fight.
       - alert: HawserDriftFlapping

@@ -30,7 +30,7 @@ export async function reconcileDuplicates(
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       notes.add(
-        `Could not look for other ${kind.resource.plural} that name the same things. ${error.message}`,
+        `Could not look for other ${kind.resource.plural} that name the same external resources. ${error.message}`,
       );
       return [];
     }
@@ -105,7 +105,7 @@ function yieldToElder(one: PlannedObject, duplicates: readonly Duplicate[]): Pla
     ? target.wish === writer.target?.wish && !target.identity?.isExclusive
     : !writer.changes.some(({ applied }) => applied);
   if (isAgreed) return target.missing ? { ...named, steps: [], changes: [], verdict: undefined } : named;
-  const message = `${nameOf(writer.object)} names the same thing and comes first, so only it may change it`;
+  const message = `${nameOf(writer.object)} names the same external resource and comes first, so only it may change it`;
   return {
     ...named,
     verdict: stalled('NamedTwice', message),

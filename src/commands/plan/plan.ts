@@ -28,7 +28,7 @@ import { findSubjects, refusalOf, weakeningsOf, type Subject } from './subjects.
 
 /**
  * - `drift`: it differs, and the drift policy leaves it so.
- * - `blocked`: it is not in step, and nothing would be done until something else changes.
+ * - `blocked`: it is not in sync, and nothing would be done until something else changes.
  * - `unknown`: the upstream could not be read.
  */
 export const PLAN_ACTIONS = [

@@ -118,7 +118,7 @@ function applyToDifferences(
 
   let override = refused[0]?.forbidden;
   if (blocked && differing.some(edited) && verdict.state !== 'stalled') {
-    const advice = 'make the spec match or undo the change outside';
+    const advice = 'make the spec match or undo the change to the external resource';
     override = stalled('EditsBlocked', `Edits are held while ${listPaths(drift)} drifted: ${advice}`);
   } else if (conflicting.length > 0) {
     override = stalled(

@@ -34,7 +34,7 @@ export function eventsFor(
     return [...events, { type: 'Warning', reason: 'DriftDetected', message }];
   }
   if (comparison?.hasCorrected) return events;
-  const message = 'The outside matches the spec again';
+  const message = 'The external resource matches the spec again';
   return [...events, { type: 'Normal', reason: 'DriftResolved', message }];
 }
 

@@ -84,7 +84,7 @@ function targetOf(object: KubeObject): string {
   return isLibrary(object) ? PARKED : DEPLOYED;
 }
 
-/** Not ready, so that nobody who waits for a rollout takes it for done. To a plan it is in step. */
+/** Not ready, so that nobody who waits for a rollout takes it for done. To a plan it is in sync. */
 export function parked({ object, dryRun }: Snapshot<unknown, Status>): Verdict {
   if (isLibrary(object)) return ready('Library', 'It is a dependency of other charts, and is not installed');
   const stays = object.status?.release ? ', and its release stays installed' : '';

@@ -17,7 +17,7 @@ describe('a key without a value', () => {
   const queue = (more) => named('Queue', 'q', { arguments: { 'x-max-length': 1, ...more } });
   const templated = queue({ 'x-dead-letter-routing-key': null });
 
-  it('is in step with the object that kubectl apply made of it', async () => {
+  it('is in sync with the object that kubectl apply made of it', async () => {
     const bed = await serving(queue());
     expect((await plan(bed, [annotated(templated, 'drift-policy', null)])).result).toBe('in-step');
   });

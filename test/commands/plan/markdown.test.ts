@@ -39,7 +39,7 @@ describe("a pull request's comment", () => {
       entry('same', 'none'),
     ]);
     expect(text).toMatch(
-      /^### Hawser plan: 1 to create, 1 to update, 1 to delete, 1 in step\n.*rekeyed.*old.*<details>.*new.*<\/details>\n$/s,
+      /^### Hawser plan: 1 to create, 1 to update, 1 to delete, 1 in sync\n.*rekeyed.*old.*<details>.*new.*<\/details>\n$/s,
     );
     expect(text).not.toContain('same');
   });

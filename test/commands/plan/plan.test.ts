@@ -257,7 +257,7 @@ describe('the text', () => {
       ! Policy default/left: drift
             spec.definition.max-length: 9 -> 5  (drift, left as it is)
 
-      Plan: 1 to create, 1 to update, 1 to delete, 1 drifted and left, 1 blocked, 1 skipped, 1 in step.
+      Plan: 1 to create, 1 to update, 1 to delete, 1 drifted and left, 1 blocked, 1 skipped, 1 in sync.
       "
     `);
   });

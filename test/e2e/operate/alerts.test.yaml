@@ -18,7 +18,7 @@ tests:
               { severity: warning, type: Drifted, customresource_kind: Queue, namespace: shop, name: orders }
             exp_annotations:
               summary: Queue shop/orders has differed from its manifest for 15 minutes
-              description: Its status.drift names the fields. Change the manifest or the outside system.
+              description: Its status.drift names the fields. Change the manifest or the external resource.
 
   - name: a fight pages, even across replicas; one burst and reported drift do not
     interval: 1m

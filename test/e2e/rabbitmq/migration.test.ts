@@ -233,7 +233,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       const planOf = (input) => cli(['plan', '-f', '-', ...ONLY], cluster.kubeconfig, input);
       expect(await planOf(exported)).toMatchObject({
         code: 0,
-        stdout: `Plan: ${TOPOLOGY.length + 5} in step.\n`,
+        stdout: `Plan: ${TOPOLOGY.length + 5} in sync.\n`,
       });
 
       const moved = edited(

@@ -184,7 +184,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_CLUSTER_NEEDS, 'git'))(
       expect(planning.failures).toEqual([]);
       const comment = planning.read('comment-7');
       expect(comment).toMatch(
-        /^### Hawser plan: 1 to create, 2 to delete, 1 blocked, 1 removed without a deletion, 3 in step\n/,
+        /^### Hawser plan: 1 to create, 2 to delete, 1 blocked, 1 removed without a deletion, 3 in sync\n/,
       );
       expect(comment).toMatch(
         /- Queue shop\/logs: delete \(removed\)\n.*\n +goes with it: 2 messages, 1 binding\n/,

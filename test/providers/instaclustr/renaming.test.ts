@@ -29,7 +29,7 @@ describe.each([
     await w.bed.delete(old);
     await w.wait(3);
     expect(fate(w, old)).toBe(
-      `Retained: The cluster ${id} is left as it is, since ${kind} ${namespace}/new names the same thing`,
+      `Retained: The cluster ${id} is left as it is, since ${kind} ${namespace}/new names the same external resource`,
     );
     expect(w.message(next) ?? w.reason(next)).toContain(adopts ? 'Running' : `hawser.dev/adopt=${id}`);
     await w.bed.apply(control(next, 'adopt', id));
@@ -74,7 +74,7 @@ describe('a renamed Topic', () => {
     await w.bed.apply(heir);
     await w.bed.delete(old);
     await w.wait(2);
-    expect(fate(w, old)).toMatch(/^Retained: .* Topic default\/new names the same thing$/);
+    expect(fate(w, old)).toMatch(/^Retained: .* Topic default\/new names the same external resource$/);
     expect(w.message(heir)).toMatch(/^Cannot change spec.partitions: .*hawser.dev\/adopt=/);
     await w.bed.apply(control(heir, 'adopt', heir.spec.topic));
     await w.wait();

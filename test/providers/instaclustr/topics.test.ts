@@ -9,7 +9,7 @@ const configsOf = (cluster) => Object.fromEntries(cluster.topics.get('payments')
 
 describe.each(WAYS)('a topic, the %s way', (_, behaviour) => {
   it.each(['correct', 'report', 'block'])(
-    'is in step with a config at its default, under %s',
+    'is in sync with a config at its default, under %s',
     async (policy) => {
       const { bed, vendor, running, wait, reason, status, events } = scene({ behaviour });
       const retaining = (time) => control(withConfigs({ 'retention.ms': time }), 'drift-policy', policy);

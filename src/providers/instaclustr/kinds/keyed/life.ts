@@ -205,7 +205,7 @@ function* yieldToElder(scoped: Scoped, options: Options, { object, parent }: Con
     if (theirs !== 'refused' && theirs.id === parent.id && theirs.api.account === parent.api.account)
       throw stall(
         'NamedTwice',
-        `${nameOf(other)} names the same thing and is older, so only it may create it`,
+        `${nameOf(other)} names the same external resource and is older, so only it may create it`,
       );
   }
 }
