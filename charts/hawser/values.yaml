@@ -1,4 +1,4 @@
-# docs/configuration.md explains each value.
+# docs/reference/chart.md explains each value.
 
 # `settings` are the provider's flags of `hawser serve`, without the dashes.
 providers:

@@ -8,7 +8,7 @@ import type { Interceptor, Reconciliation } from './reconciliation.ts';
 import { safeMessage } from './status/conditions.ts';
 
 /** Giving up on a billed call sooner would only turn a slow answer into an unknown outcome. */
-const SEND_TIME = 60_000;
+export const SEND_TIME = 60_000;
 /** After this, the call that made a claim has recorded its outcome or never will. */
 const IN_FLIGHT = SEND_TIME + 10_000;
 const FIRST_BACK_OFF = 10_000;

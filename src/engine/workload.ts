@@ -5,23 +5,23 @@ import { Postponed } from '../sdk/verdict.ts';
 // for long while others are, and work that there is no room for is sent to the back of that queue.
 
 /** Metacontroller gives up after ten seconds. */
-const HOOK_TIME = 8000;
+export const HOOK_TIME = 8000;
 /** A check that takes longer is slow. */
-const SLOW = 1000;
+export const SLOW = 1000;
 /** Of a kind's workers, how many may go on waiting for slow checks. */
-const MAX_WAITING_ON_SLOW = 5;
+export const MAX_WAITING_ON_SLOW = 5;
 /** How long the other calls wait, while that many checks are slow. */
-const BRIEFLY = 250;
+export const BRIEFLY = 250;
 
 /** Deletions come by the thousand, and each costs the API server several requests. */
-const MAX_DELETIONS = 10;
+export const MAX_DELETIONS = 10;
 /** Of the checks that have outlived their calls. */
-const MAX_PER_UPSTREAM = 64;
-const MAX_PER_NAMESPACE = 256;
+export const MAX_PER_UPSTREAM = 64;
+export const MAX_PER_NAMESPACE = 256;
 
 /** Bytes of heap for replies. A namespace's share has room for the largest, and leaves some for the others. */
-const REPLY_ROOM = 54 * 2 ** 20;
-const REPLY_ROOM_PER_NAMESPACE = 42 * 2 ** 20;
+export const REPLY_ROOM = 54 * 2 ** 20;
+export const REPLY_ROOM_PER_NAMESPACE = 42 * 2 ** 20;
 /** An ordinary reply never waits for room. */
 const SMALL_REPLY = 128 * 2 ** 10;
 

@@ -1,9 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { ref } from '../support/kube-api.ts';
-import { lacks, ROOT, upstream } from '../support/needs.ts';
+import { blocksOf } from '../support/manual.ts';
+import { lacks, upstream } from '../support/needs.ts';
 import {
   brokerImage,
   buildRelease,
@@ -20,14 +19,8 @@ import { ownMetacontroller } from './pods/own-metacontroller.ts';
 const LAST_RELEASE = 'eea312e';
 const HERE = '--namespace hawser-system';
 
-/** The code blocks under a heading of a page. */
-function blocks(page, heading, language) {
-  const [, section] = readFileSync(join(ROOT, page), 'utf8').split(`\n## ${heading}\n`);
-  const found = section.split('\n## ')[0].matchAll(new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``, 'g'));
-  return [...found].map(([, code]) => code);
-}
-const printed = (heading) => blocks('docs/guides/install.md', heading, 'sh');
-const shownUnder = (heading) => blocks('docs/guides/install.md', heading, 'text')[0];
+const printed = (heading, page = 'docs/tutorial.md') => blocksOf(page, { heading, language: 'sh' });
+const shownUnder = (heading) => blocksOf('docs/tutorial.md', { heading, language: 'text' })[0];
 const withoutAges = (table) => table.replace(/ +\d\w+$/gm, '').trim();
 
 const queue = (name) => ({
@@ -96,7 +89,7 @@ describe.skipIf(lacks(...NODE_NEEDS, ...IMAGE_NEEDS, 'upstream', 'git'))(
 
     async function uninstall() {
       const [[takeOff], [remove]] = ['1. Take the finalizers off', '2. Remove the release'].map((heading) =>
-        blocks('docs/guides/uninstall.md', heading, 'sh'),
+        printed(heading, 'docs/guides/uninstall.md'),
       );
       await sh(takeOff);
       await eventually(async () => expect(await sh(takeOff.split('\n')[1])).not.toContain('hawser'));
@@ -125,12 +118,8 @@ describe.skipIf(lacks(...NODE_NEEDS, ...IMAGE_NEEDS, 'upstream', 'git'))(
     describe('with the bundled Metacontroller', () => {
       const BUNDLED_PODS = `${HERE} --selector app.kubernetes.io/component=metacontroller`;
 
-      it('the install page leads from an empty cluster to a Ready queue', async () => {
+      it('the tutorial leads from an empty cluster to a Ready queue', async () => {
         const [install] = printed('2. Install the chart');
-        const readme = readFileSync(join(ROOT, 'README.md'), 'utf8');
-        const [, manifest] = /<<EOF\n([^]*)EOF/.exec(printed('4. Declare a queue')[0]);
-        const tables = ['4. Declare a queue', '5. See a drift'].map(shownUnder);
-        for (const text of [install, manifest, ...tables]) expect(readme).toContain(text);
         expect(await sh(install)).toContain('kind: Queue');
         await sh(printed('3. Point it at a broker')[0]);
         const shown = await sh(printed('4. Declare a queue')[0]);
@@ -300,7 +289,7 @@ describe.skipIf(lacks(...NODE_NEEDS, ...IMAGE_NEEDS, 'upstream', 'git'))(
       });
 
       it('a first start that comes late needs no restart of Metacontroller', async () => {
-        const [, install] = printed('With your own Metacontroller');
+        const [, install] = printed('With your own Metacontroller', 'docs/guides/install.md');
         const installed = sh(`${install.trim()} --set image.tag=late --set image.pullPolicy=Never`);
         // Each failed try doubles the wait for the next. This many take it to its longest, 1,000 s.
         await eventually(

@@ -7,9 +7,15 @@ import type { Provider, ServedKind } from '../../../src/sdk/provider.ts';
 import type { ProviderReference } from '../../../src/sdk/reference.ts';
 import { toStructural } from '../../../src/sdk/schema.ts';
 import { defaultKinds } from '../kinds.ts';
-import { commandsPage } from './commands.ts';
-import { kindPage } from './kind.ts';
-import { explanations, glossary, code, linkedFrom, page, section, sections, table } from './markdown.ts';
+import { annotationsPage } from './annotations.ts';
+import { chartPage } from './chart.ts';
+import { commandsPage, OUTPUT_PAGES } from './commands/index.ts';
+import { environmentPage } from './environment.ts';
+import { kindPage, storedTable } from './kind.ts';
+import { limitsPage } from './limits.ts';
+import { code, explanations, linkedFrom, page, section, sections, table } from './markdown.ts';
+import { metricsPage } from './metrics.ts';
+import { statusPage } from './status.ts';
 
 export const REFERENCES: Record<string, ProviderReference> = { rabbitmq, instaclustr, redpanda, armada };
 
@@ -18,7 +24,19 @@ export function referenceFiles(
   providers: readonly Provider[],
   read: (path: string) => string | undefined,
 ): Record<string, string> {
-  const pages: Record<string, string> = { 'commands.md': commandsPage(COMMANDS) };
+  const pages: Record<string, string> = {
+    'status.md': statusPage(),
+    'annotations.md': annotationsPage(),
+    'commands.md': commandsPage(COMMANDS),
+    ...Object.fromEntries(Object.entries(OUTPUT_PAGES).map(([name, text]) => [`commands/${name}.md`, text])),
+    'environment.md': environmentPage(),
+    'chart.md': chartPage(providers, read('charts/hawser/values.yaml') ?? ''),
+    'metrics.md': metricsPage(read('charts/hawser/monitoring/alerts.yaml') ?? ''),
+    'limits.md': limitsPage(),
+  };
+  const common = Object.entries(pages).map(
+    ([file, text]) => `- [${text.slice(2, text.indexOf('\n'))}](${file})`,
+  );
   const contents: string[][] = [];
   for (const provider of providers) {
     const { name } = provider;
@@ -43,7 +61,15 @@ export function referenceFiles(
       kinds.map((kind) => `[${kind.resource.kind}](${name}/${fileOf(kind)}.md)`).join(', '),
     ]);
   }
-  pages['README.md'] = page('Reference', table(['Provider', 'Kinds'], contents));
+  pages['README.md'] = page(
+    'Reference',
+    section(
+      'Kinds',
+      "A provider's page has what its kinds share, with their reasons, events and findings.",
+      table(['Provider', 'Kinds'], contents),
+    ),
+    section('For all providers', ...common),
+  );
   return Object.fromEntries(
     Object.entries(pages).map(([file, text]) => {
       const path = `docs/reference/${file}`;
@@ -71,10 +97,14 @@ function providerPage(reference: ProviderReference, kinds: ServedKind[]): string
         Object.entries(annotations).map(([key, cells]) => [code(key), ...cells]),
       ),
     ),
-    section('Reasons', explanations('Reason', reasons)),
+    section(
+      'Reasons',
+      'Its kinds can also give [the common reasons](/reference/status.md#reasons).',
+      explanations('Reason', reasons),
+    ),
     section('Events', explanations('Event', events)),
     section('Findings', explanations('Code', findings)),
-    section('What is stored', glossary(['Name', 'Content'], stored)),
+    section('What is stored', storedTable(stored)),
   );
 }
 

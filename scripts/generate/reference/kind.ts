@@ -46,7 +46,7 @@ export function kindPage(kind: ServedKind, provider: ProviderReference, example:
       `- API: ${code(resource.apiVersion)}, plural ${code(resource.plural)}`,
       `- Drift policies: ${driftPolicies.map((policy, index) => code(policy) + (index ? '' : ' (default)')).join(', ')}`,
       `- Finalizer: ${finalizer}`,
-      `- See also: [what all ${provider.title} kinds share](README.md)`,
+      `- See also: [what all ${provider.title} kinds share](README.md), [annotations](/reference/annotations.md), [status](/reference/status.md)`,
     ].join('\n'),
     section('Example', example && `\`\`\`yaml\n${example.trim()}\n\`\`\``),
     section(crd === 'foreign' ? 'Fields that Hawser reads' : 'Spec', fieldTable(spec)),
@@ -54,8 +54,16 @@ export function kindPage(kind: ServedKind, provider: ProviderReference, example:
     ...sections(notes),
     section('Status', fieldTable(status)),
     section('Reasons', explanations('Reason', Object.fromEntries(reasons.map(explain)))),
-    section('What is stored', glossary(['Name', 'Content'], stored)),
+    section('What is stored', storedTable(stored)),
   );
+}
+
+export function storedTable(stored: Record<string, string> = {}): Block {
+  const isInMemory = Object.keys(stored).some((name) => /^(facts|claims)\./.test(name));
+  const where =
+    '`facts` and `claims` are in the annotation [`state.hawser.dev/memory`](/reference/status.md#what-is-stored).';
+  const names = glossary(['Name', 'Content'], stored);
+  return isInMemory ? `${where}\n\n${names}` : names;
 }
 
 function fieldTable(fields: Row[]): Block {

@@ -48,6 +48,17 @@ export function linkedFrom(path: string, text: string): string {
   return text.replace(/(?<=\]\()\/[^)#]+/g, (target) => posix.relative(posix.dirname(path), `docs${target}`));
 }
 
+/** The texts for these names, in their order. It throws for a name without a text, and for a text without a name. */
+export function described(names: string[], texts: Record<string, string>): Record<string, string> {
+  const unmatched = [...names, ...Object.keys(texts)].find((name) => !names.includes(name) || !texts[name]);
+  if (unmatched) throw new Error(`Only one of the code and the reference has ${unmatched}`);
+  return Object.fromEntries(names.map((name) => [name, texts[name] ?? '']));
+}
+
+/** Items that follow each other make one list. */
 function join(blocks: Block[]): string {
-  return blocks.filter(Boolean).join('\n\n');
+  return blocks
+    .filter(Boolean)
+    .join('\n\n')
+    .replace(/^(- .*)\n\n(?=- )/gm, '$1\n');
 }

@@ -7,8 +7,8 @@ import type { Predecessor } from '../../sdk/predecessor.ts';
 import type { DriftEntry, Report } from '../../sdk/status.ts';
 import type { Verdict } from '../../sdk/verdict.ts';
 
-const MAX_DRIFT_ENTRIES = 20;
-const MAX_VALUE_LENGTH = 256;
+export const MAX_DRIFT_ENTRIES = 20;
+export const MAX_VALUE_LENGTH = 256;
 const MAX_MESSAGE_LENGTH = 1024;
 const FIELDS_IN_A_MESSAGE = 5;
 export const NOT_SET = '(not set)';

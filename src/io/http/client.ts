@@ -11,7 +11,7 @@ import { LIST, ONE_THING, WIDEST } from './reply-limits.ts';
 import { SharedReads } from './shared-reads.ts';
 import { decode, NoAnswer, TIMED_OUT, type Intake, type Outgoing, type Transport } from './transport.ts';
 
-const DEFAULT_TIMEOUT = 5000;
+export const DEFAULT_TIMEOUT = 5000;
 /** A timeout shorter than this says more about our deadline than about the upstream. */
 const FAIR_CHANCE = 1000;
 

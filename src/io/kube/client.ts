@@ -19,7 +19,7 @@ import { decode, NoAnswer, TIMED_OUT, TooLarge, type Incoming, type Outgoing } f
 
 const PAGE_SIZE = 500;
 /** A page that is larger is asked for again with fewer objects, down to one. */
-const PAGE_LIMIT = { ...WIDEST, bytes: 2 * 2 ** 20 };
+export const PAGE_LIMIT = { ...WIDEST, bytes: 2 * 2 ** 20 };
 const PAGE_SHRINKAGE = 8;
 /** Characters of other programs' annotations that a check keeps of a listed object. */
 const FOREIGN_ANNOTATIONS = 4096;

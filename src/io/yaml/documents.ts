@@ -19,7 +19,7 @@ import { plainScalar } from '../../data/yaml-scalars.ts';
 import { KubectlLexer } from './lexer.ts';
 
 /** Values that aliases may add to one file. Honest reuse stays far below it; a bomb is stopped at once. */
-const MAX_ALIASED_VALUES = 1_000_000;
+export const MAX_ALIASED_VALUES = 1_000_000;
 const MAX_VALUES = 2_000_000;
 const TOO_DEEP = `nested deeper than the limit of ${MAX_DEPTH} levels`;
 /** kubectl takes a comment right after a quote or a bracket. */

@@ -1,22 +1,13 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { annotated, edited, manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { eventually } from '../../support/eventually.ts';
 import { parseManifests } from '../../support/kube-api.ts';
-import { lacks, ROOT } from '../../support/needs.ts';
+import { blocksOf } from '../../support/manual.ts';
+import { lacks } from '../../support/needs.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
 import { expectSafePrune } from './prune.ts';
 import { inNamespace, using, watching } from './support.ts';
-
-/** The listings and commands of a page of the manual, in order. */
-function blocksOf(page) {
-  const text = readFileSync(join(ROOT, 'docs', page), 'utf8');
-  return [...text.matchAll(/^( *)```\w+\n([^`]*)```/gm)].map(([, indent, body]) =>
-    body.replaceAll(new RegExp(`^${indent}`, 'gm'), '').trim(),
-  );
-}
 
 describe
   .skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'))
@@ -87,8 +78,8 @@ describe
       const { cluster } = stack;
       const { expectReady } = watching(cluster);
       const { publish, take, expectOnBroker } = using(broker);
-      const [out, dropOld, back, dropRest] = blocksOf('rabbitmq-replacing-a-queue.md');
-      const run = (command) => cluster.kubectl(command.split(' ').slice(1));
+      const [out, dropOld, back, dropRest] = blocksOf('docs/guides/replace-a-queue.md');
+      const run = (command) => cluster.kubectl(command.trim().split(' ').slice(1));
       const queue = named('Queue', 'orders', { vhost: 'shop', type: 'classic' });
       const route = { vhost: 'shop', source: 'amq.fanout', destination: 'orders', destinationType: 'queue' };
       await cluster.apply(connection());

@@ -8,15 +8,14 @@ import { BROKER_CLUSTER_NEEDS, consume } from '../../support/broker-cluster.ts';
 import { startBroker } from '../../support/broker.ts';
 import { folderWith } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
-import { CLI } from '../../support/install.ts';
 import { parseManifests } from '../../support/kube-api.ts';
-import { lacks, ROOT } from '../../support/needs.ts';
+import { blocksOf, pathWithHawser } from '../../support/manual.ts';
+import { lacks } from '../../support/needs.ts';
 import { run, temporaryFolder } from '../../support/process.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
 import { inNamespace, using, watching } from './support.ts';
 
-const page = readFileSync(join(ROOT, 'docs/guides/pull-requests.md'), 'utf8');
-const listing = (language) => new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, 'ms').exec(page)[1];
+const listing = (language) => blocksOf('docs/guides/pull-requests.md', { language })[0];
 const [workflow] = parseManifests(listing('yaml'));
 
 function writeProgram(path, text) {
@@ -27,10 +26,9 @@ function writeProgram(path, text) {
 /** A repository with the manual's hook, and a machine on which `hawser` is installed. */
 async function repositoryWith(files) {
   const [cwd, bin] = [folderWith(files), temporaryFolder('bin')];
-  writeProgram(join(bin, 'hawser'), `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`);
   writeProgram(join(bin, 'gh'), '#!/bin/sh\ncp "$5" "$RUNNER_TEMP/comment-$3"\n');
   const env = {
-    PATH: bin + delimiter + process.env.PATH,
+    PATH: bin + delimiter + pathWithHawser(),
     KUBECONFIG: '/nonexistent',
     GIT_CONFIG_GLOBAL: '/dev/null',
   };

@@ -1,19 +1,19 @@
-import { readFileSync, symlinkSync } from 'node:fs';
+import { symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { crds } from '../src/manifests/crds.ts';
-import { rabbitmq } from '../src/providers/rabbitmq/index.ts';
-import { readOptions } from '../src/providers/rabbitmq/settings.ts';
-import { listAll, manifestsOf } from '../src/resource/import.ts';
-import { edited } from './providers/rabbitmq/manifests.ts';
-import { setUp } from './providers/rabbitmq/setup.ts';
-import { folderWith } from './support/cli.ts';
-import { ROOT } from './support/needs.ts';
-import { run } from './support/process.ts';
+import { crds } from '../../src/manifests/crds.ts';
+import { rabbitmq } from '../../src/providers/rabbitmq/index.ts';
+import { readOptions } from '../../src/providers/rabbitmq/settings.ts';
+import { listAll, manifestsOf } from '../../src/resource/import.ts';
+import { edited } from '../providers/rabbitmq/manifests.ts';
+import { setUp } from '../providers/rabbitmq/setup.ts';
+import { folderWith } from '../support/cli.ts';
+import { blocksOf } from '../support/manual.ts';
+import { ROOT } from '../support/needs.ts';
+import { run } from '../support/process.ts';
 
-const page = readFileSync(join(ROOT, 'docs/contributing.md'), 'utf8');
-const listing = (language) => new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, 'ms').exec(page)[1];
+const listing = (language) => blocksOf('docs/contributing.md', { language })[0];
 
 /** The page's code in a project of its own, importing from where the page puts it. */
 function project() {

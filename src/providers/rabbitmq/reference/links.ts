@@ -1,0 +1,72 @@
+import type { KindReference } from '../../../sdk/reference.ts';
+
+const EMPTY_SETTINGS = [
+  'The broker acts on some empty values. With `"reconnect-delay": 0` a link never reconnects, and with `"dest-exchange-key": ""` a shovel publishes with the empty key instead of each message\'s own. To ask for such a value, name its field: `emptySettings: [reconnectDelay]`.',
+  'Otherwise such a value on the broker is drift, and is removed. It stays if the manifest has the same empty value, or if the broker had it when release 0.1.0 last checked the object. The `Ready` message then names it, and a link that is declared anew lacks it.',
+];
+
+const OWN_QUEUE =
+  'The broker destroys that queue when the link stops. So under `guarded`, a deletion waits while such a queue on this broker holds messages. Hawser looks in the vhost that the source URI names, whatever its host, and also waits if the login may not look there.';
+
+const UNGUARDED =
+  'Nothing guards a queue on another broker. The queue is also lost when an edit restarts the link, so let the link catch up first.';
+
+const KEPT_BLANK = {
+  'facts.keptBlank': 'The empty and zero settings that release 0.1.0 left on the broker.',
+};
+
+const Shovel: KindReference = {
+  fields: {
+    srcDeleteAfter:
+      'Neither a changed Secret nor a wiped broker runs it again, and it is not corrected while it runs. To repeat it, delete the object and apply it again.',
+  },
+  notes: {
+    Readiness: [
+      'A Shovel is Ready only while the broker does not report it as failed. To see that, Hawser needs the plugin `rabbitmq_shovel_management`, the tag `monitoring`, and a permission in the vhost even for an administrator. Without them the Shovel is Ready once it is declared, and its message says so.',
+      'A shovel declares a missing queue with settings of its own, and discards what no binding routes. So a Shovel waits for the Queue objects at its ends, and for the Bindings from its `destExchange`. It cannot wait for a Queue that is applied later, which may then be a `Conflict`. Apply the Queue first, or together with the Shovel.',
+    ],
+    "The link's own queue": [
+      `A shovel with \`srcExchange\` collects its messages in an exclusive queue named \`amq.gen-…\`. ${OWN_QUEUE}`,
+      "Telling that queue from a client's needs statistics and the tag `monitoring`. Without them, any `amq.gen-…` queue with messages in that vhost holds the deletion.",
+      UNGUARDED,
+    ],
+    'Empty and zero settings': EMPTY_SETTINGS,
+  },
+  reasons: ['LinkStarting', 'LinkFailed', 'DestinationMissing', 'Completed'],
+  stored: {
+    'facts.ran': 'A digest of the settings that a one-shot shovel ran with.',
+    'claims.run':
+      'That a one-shot shovel was about to be declared. `claims.repair` is the same for a repair.',
+    ...KEPT_BLANK,
+  },
+};
+
+const Federation: KindReference = {
+  notes: {
+    Readiness: [
+      'A Federation is Ready only while the broker does not report its link as failed. To see that, Hawser needs the plugin `rabbitmq_federation_management` and the tag `monitoring`. Without them the Federation is Ready once it is declared, and its message says so.',
+    ],
+    "The link's own queue": [
+      `A federated exchange collects its messages on the upstream, in the queue \`federation: EXCHANGE -> CLUSTER…\`. ${OWN_QUEUE} With \`resourceCleanupMode: never\`, the broker keeps the queue.`,
+      UNGUARDED,
+    ],
+    'Empty and zero settings': [
+      ...EMPTY_SETTINGS,
+      'The reconnect delay of zero that the topology operator sends for a Federation without one stays too.',
+    ],
+  },
+  reasons: ['LinkStarting', 'LinkFailed'],
+  stored: KEPT_BLANK,
+};
+
+const FederationUpstreamSet: KindReference = {
+  notes: {
+    'Writing a set restarts every link': [
+      'When any set is written or deleted, the broker restarts every federation link in every vhost, and each link destroys [its own queue](federation.md#the-links-own-queue). So Hawser writes no set while such a queue on this broker holds messages, and under `guarded` it deletes none. `hawser plan` and the event `LinkRestarted` tell of the restart.',
+      'A write goes by the counts of that moment, and queues on other brokers cannot be seen. Before you use sets, give each Federation whose messages matter `resourceCleanupMode: never` and no `expires`.',
+    ],
+  },
+  reasons: ['LinksBusy'],
+};
+
+export const links = { Shovel, Federation, FederationUpstreamSet };
