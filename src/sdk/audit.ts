@@ -56,12 +56,3 @@ export function* auditOrError(object: KubeObject, audit: Reads<Audit>): Reads<Au
 export function failedAudit(object: KubeObject, { message }: Problem): Audit {
   return { system: `what ${nameOf(object)} refers to`, resources: [], errors: [message] };
 }
-
-/** Tells what is nobody's to declare: the built-in, the temporary, a vendor's own, and what goes with those. */
-export function exemptAmong(listed: readonly Found[]): (one: Found) => boolean {
-  const isExempt = ({ isBuiltIn, unmanaged }: Found): boolean =>
-    Boolean(isBuiltIn) || unmanaged !== undefined;
-  const exempt = new Set(listed.filter(isExempt).map(({ what }) => what));
-  return (one) =>
-    isExempt(one) || [one.owner?.what, ...(one.needs ?? [])].some((what) => what && exempt.has(what));
-}

@@ -134,6 +134,30 @@ async function retain(bed, ...kinds) {
   }
 }
 
+it('says why it names a user whose generated name is in no file', async () => {
+  const { audit } = await serving(RABBITMQ);
+  expect((await audit(RABBITMQ.manifests)).notes).toEqual([]);
+  expect((await audit(RABBITMQ.manifests, { hasCluster: false })).notes).toEqual([
+    expect.stringContaining('No Secret gives the username of User default/checkout,'),
+  ]);
+});
+
+it('prints no manifest that would run a shovel again, and says so', async () => {
+  const { audit, broker } = await serving(RABBITMQ);
+  const ends = {
+    'src-uri': 'amqp://far',
+    'src-exchange': 'a',
+    'dest-uri': 'amqp://far',
+    'dest-exchange': 'b',
+  };
+  broker.api('PUT', 'parameters/shovel/shop/once', { value: { ...ends, 'src-delete-after': 5 } });
+  const { names, adoption } = await audit();
+  expect([names, adoption(true)]).toEqual([
+    ['Shovel once'],
+    { manifests: [], notes: [expect.stringContaining('would run it again')] },
+  ]);
+});
+
 describe('at Instaclustr', () => {
   it('a cluster that no object owns is named, and its contents are not', async () => {
     const { bed, audit, serve } = await serving(INSTACLUSTR);

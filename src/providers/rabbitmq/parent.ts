@@ -18,9 +18,8 @@ import { inVhost, keyOf, unmet, type Need } from './broker/prerequisites.ts';
 import { withSteadyView } from './broker/steady-view.ts';
 import { finalizeOnBroker, type Removal } from './deletion.ts';
 import { blamingParents } from './dependencies.ts';
-import { withoutParts } from './kinds/queue-migration/parts.ts';
 import { faultIn, requireAddressable } from './names.ts';
-import { CHANNEL_KINDS, IN_A_VHOST, QUEUES, VHOSTS } from './resources.ts';
+import { CHANNEL_KINDS, IN_A_VHOST, VHOSTS } from './resources.ts';
 import { retainInVhost } from './retention.ts';
 import { REFERENCE_RULES, type InVhost, type Referring } from './schema.ts';
 import type { Options } from './settings.ts';
@@ -194,8 +193,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
         return own && ({ ...own, ...record } as Partial<Status>);
       },
       *list(source: Export) {
-        const listed = yield* definition.list(source);
-        return (isInAVhost ? withoutParts(listed, resource === QUEUES) : listed).map((found) => ({
+        return (yield* definition.list(source)).map((found) => ({
           ...found,
           spec: { ...found.spec, rabbitmqClusterReference: source.reference },
           unfit: found.unfit ?? faultIn(found.spec),

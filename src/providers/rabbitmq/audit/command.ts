@@ -1,6 +1,6 @@
+import { listSome } from '../../../data/words.ts';
 import { auditOrError, failedAudit, type Audit, type AuditSource } from '../../../sdk/audit.ts';
-import { isA, type KubeObject } from '../../../sdk/kube/objects.ts';
-import type { Settings } from '../../../sdk/provider.ts';
+import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import type { Broker } from '../api.ts';
@@ -8,17 +8,19 @@ import { onSameBroker } from '../broker/identity.ts';
 import { locateBroker, target } from '../broker/locate.ts';
 import { fromMajority, readOwnTags } from '../broker/nodes.ts';
 import { kinds } from '../kinds/index.ts';
+import { migrationOf } from '../kinds/queue-migration/record.ts';
 import { partsOf, type SuperStreamSpec } from '../kinds/super-stream/parts.ts';
-import { AUDITS, SUPER_STREAMS } from '../resources.ts';
+import { AUDITS, SUPER_STREAMS, USERS } from '../resources.ts';
 import { readOptions } from '../settings.ts';
 import { byConnection, findDeclarations, type Declarer, type Reader } from './declarations.ts';
+import { auditable, migrationParts, withoutMigrations } from './exemptions.ts';
 import { judge } from './findings.ts';
 import { readBroker, requireStarted } from './read.ts';
-import { auditable, listThings, sees } from './things.ts';
+import { listThings, sees } from './things.ts';
 
 /** For `hawser audit`: each broker that the objects refer to, read with the login that sees the most of it. */
-export function* auditBrokers(given: readonly KubeObject[], { settings }: AuditSource): Reads<Audit[]> {
-  const options = readOptions(settings);
+export function* auditBrokers(given: readonly KubeObject[], source: AuditSource): Reads<Audit[]> {
+  const options = readOptions(source.settings);
   // Files hold no SuperStream's parts.
   const parts = given
     .filter((one) => isA(one, SUPER_STREAMS) && one.spec)
@@ -46,12 +48,16 @@ export function* auditBrokers(given: readonly KubeObject[], { settings }: AuditS
     for (const other of covered) if (yield* onSameBroker(other, object, options)) continue next;
     if (seesAll) covered.push(object);
     if (broker instanceof Problem) audits.push(failedAudit(first, broker));
-    else audits.push(yield* auditOrError(first, auditBroker({ object, broker, options }, objects, settings)));
+    else audits.push(yield* auditOrError(first, auditBroker({ object, broker, options }, objects, source)));
   }
   return audits;
 }
 
-function* auditBroker(reader: Reader, objects: readonly Declarer[], settings: Settings): Reads<Audit> {
+function* auditBroker(
+  reader: Reader,
+  objects: readonly Declarer[],
+  { settings, isFromFiles }: AuditSource,
+): Reads<Audit> {
   const { broker, object } = reader;
   yield* requireStarted(broker);
   const reading = yield* fromMajority(broker, () => readBroker(broker, {}), {
@@ -59,9 +65,14 @@ function* auditBroker(reader: Reader, objects: readonly Declarer[], settings: Se
     deservesPatience: () => false,
   });
   const view = { broker, reading, reference: object.spec.rabbitmqClusterReference };
-  const things = yield* listThings(kinds(settings), view);
+  const listed = yield* listThings(kinds(settings), view);
   const declarations = (yield* findDeclarations(reader, objects)).filter(([one]) => sees(view, one));
   const declared = new Map(declarations.map(([{ key }, declarer]) => [key, declarer]));
+  // A file holds no record of a migration.
+  const isMigrating = (queue: Declarer): boolean =>
+    isFromFiles ? queue.spec.updateStrategy === 'Migrate' : migrationOf(queue) !== undefined;
+  const things = withoutMigrations(listed, migrationParts(listed, [...declared.values()], isMigrating));
+  const nameless = declarations.flatMap(([{ user }, one]) => (isA(one, USERS) && !user ? nameOf(one) : []));
   const { findings, note } = yield* judge(things, ({ key }) => declared.has(key));
   const { namespace, name, secret } = target(object);
   return {
@@ -70,10 +81,14 @@ function* auditBroker(reader: Reader, objects: readonly Declarer[], settings: Se
     resources: auditable(things, declared).map((thing) => ({
       ...thing,
       isDeclared: declared.has(thing.key),
+      unmanaged: thing.unmanaged && `it looks as if ${thing.unmanaged}`,
     })),
     findings,
     notes: [
       note ?? [],
+      nameless.length > 0
+        ? `No Secret gives the username of ${listSome(nameless)}, so such a user and its permissions count as undeclared`
+        : [],
       broker.scope ? `Only what the namespace ${broker.scope.namespace} may manage is audited` : [],
     ].flat(),
     errors: reading.partial && [reading.partial.message],

@@ -5,11 +5,13 @@ import { get, list } from '../../../sdk/kube/client.ts';
 import { isA } from '../../../sdk/kube/objects.ts';
 import { readClock, type Reads } from '../../../sdk/requests.ts';
 import { giveWay } from '../../../sdk/turns.ts';
+import { migrationOf } from '../kinds/queue-migration/record.ts';
 import { findDeclarations, type Declarer, type Reader } from './declarations.ts';
+import { auditable, migrationParts, withoutMigrations } from './exemptions.ts';
 import { judge } from './findings.ts';
 import { readBroker } from './read.ts';
 import { summaryOf, type AuditSpec, type Summary } from './status.ts';
-import { auditable, listThings, sees, type Thing, type View } from './things.ts';
+import { listThings, sees, type Thing, type View } from './things.ts';
 import { differsByExport, wakeFor, type Suspect, type Wake } from './wakes.ts';
 
 /** What a replica knows from an audit's last round. It is a cache: without it, a round lists and compares all. */
@@ -20,6 +22,8 @@ export interface Round {
   digests: Map<string, string>;
   /** The objects that name each resource. */
   declared: Map<string, ObjectName[]>;
+  /** The parts of the migrations that were under way at that list. */
+  parts: string[];
   listedAt: number;
   /** The keys to look at again, whether or not their resources change. */
   doubts: Set<string>;
@@ -99,14 +103,21 @@ export function* look(auditor: Auditor): Reads<Look> {
   const some = last && !isListDue ? yield* readSome(last, changed) : undefined;
   const objects = some ?? (yield* readAll(auditor, view));
   const declared = some && last ? last.declared : namesOf(objects, kinds);
+  const parts =
+    some && last
+      ? last.parts
+      : migrationParts(things, [...objects.values()].flat(), (one) => !!migrationOf(one));
+  // A migration may have ended between the export and the list.
+  const lasting = withoutMigrations(things, [...parts, ...(last?.parts ?? [])]);
 
-  const judgement = yield* judge(things, ({ key }) => declared.has(key));
-  const undeclared = auditable(things, declared).filter(({ key }) => !declared.has(key));
+  const judgement = yield* judge(lasting, ({ key }) => declared.has(key));
+  const undeclared = auditable(lasting, declared).filter(({ key }) => !declared.has(key));
   const { wakes, doubts, tries } = yield* findWakes(auditor, objects, things, changed);
   const round = {
     digest,
     digests: some && before ? before : yield* digestsOf(things, declared),
     declared,
+    parts,
     listedAt: some && last ? last.listedAt : now,
     doubts,
     tries,

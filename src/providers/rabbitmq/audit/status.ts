@@ -1,7 +1,8 @@
 import Type, { type Static } from 'typebox';
 import { matchesGlob } from '../../../data/globs.ts';
+import { textIn } from '../../../data/json.ts';
 import { byText, groupBy, unlessEmpty } from '../../../data/lists.ts';
-import { shorten } from '../../../data/words.ts';
+import { listSome, shorten } from '../../../data/words.ts';
 import type { ResourceName } from '../../../sdk/audit.ts';
 import { optionalInteger, optionalList, optionalText, text } from '../../../sdk/schema.ts';
 import { label } from '../broker/prerequisites.ts';
@@ -89,10 +90,10 @@ export interface Summary {
 export const inWords = ({ kind, name, vhost }: ResourceName): string => label(kind, name, vhost);
 
 export function summaryOf(
-  { ignore = [] }: AuditSpec,
+  { ignore = [], vhosts = [] }: AuditSpec,
   found: Thing[],
   { findings, note }: Judgement,
-  { partial, isByVhost }: Reading,
+  { definitions, partial, isByVhost }: Reading,
 ): Summary {
   const isIgnored = ({ shown, vhost = '' }: Thing): boolean =>
     ignore.some(
@@ -113,6 +114,8 @@ export function summaryOf(
   const counts = [...groupBy(undeclared, ({ kind }) => kind)].map(
     ([kind, all]) => [kind, all.length] as const,
   );
+  const present = new Set(partial?.vhosts ?? definitions.vhosts.map(({ name }) => textIn(name)));
+  const absent = vhosts.filter((name) => !present.has(name)).map((name) => label('vhost', name));
   const omitted = findings.length - MAX_SHOWN;
   return {
     status: {
@@ -128,6 +131,7 @@ export function summaryOf(
     undeclared: undeclared.map(inWords),
     notes: [
       partial?.message,
+      absent.length > 0 && `The audit finds no ${listSome(absent)}`,
       isByVhost && 'The broker is too large or too slow for one reply, so it is read a vhost at a time',
       note,
       omitted > 0 && `${omitted} more findings are not shown`,

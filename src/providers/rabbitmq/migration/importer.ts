@@ -7,6 +7,7 @@ import type { Reads } from '../../../sdk/requests.ts';
 import { onlyIn, readDefinitions, type Definitions, type Export } from '../broker/definitions.ts';
 import { label } from '../broker/prerequisites.ts';
 import { kinds } from '../kinds/index.ts';
+import { withoutParts } from '../kinds/queue-migration/parts.ts';
 import { isClustersOwn } from '../kinds/users/export.ts';
 import { CHANNEL_KINDS } from '../resources.ts';
 import type { ClusterReference, InVhost } from '../schema.ts';
@@ -34,7 +35,7 @@ function* run(source: ImportSource): Reads<Imported> {
     reference,
     manager: broker?.username,
   } satisfies Export);
-  const { manifests, notes } = manifestsOf(listed, includeSecrets);
+  const { manifests, notes } = manifestsOf(withoutParts(listed), includeSecrets);
 
   // Hawser logs in to a RabbitmqCluster as its default user, whoever made the import.
   const users = definitions.users.map(({ name }) => textIn(name));

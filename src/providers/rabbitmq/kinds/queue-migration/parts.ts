@@ -1,6 +1,7 @@
 import { digest } from '../../../../data/digest.ts';
 import { textIn } from '../../../../data/json.ts';
-import type { Found } from '../../../../sdk/inventory.ts';
+import type { Listed } from '../../../../resource/import.ts';
+import { QUEUES } from '../../resources.ts';
 
 const SUFFIX = '.hawser-migration';
 /** A name has 255 bytes at most. */
@@ -26,12 +27,12 @@ export function isMigrationPart(name: string): boolean {
   return ['', '.out', '.back', '.trial'].some((end) => name.endsWith(SUFFIX + end));
 }
 
-/** For an import and an audit. The holding queue is still listed, since the queue's own bindings lead to it. */
-export function withoutParts(listed: Found[], areQueues: boolean): Found[] {
+/** For an import. The holding queue is still listed, since the queue's own bindings lead to it. */
+export function withoutParts(listed: Listed[]): Listed[] {
   const unmanaged = 'a migration is under way, so import again when that has ended';
   return listed.flatMap((found) => {
     const name = textIn(found.spec.name ?? found.spec.source);
-    if (areQueues && name.endsWith(SUFFIX)) return { ...found, unmanaged };
-    return isMigrationPart(name) ? [] : found;
+    if (found.kind.resource === QUEUES && name.endsWith(SUFFIX)) return { ...found, unmanaged };
+    return found.spec.vhost !== undefined && isMigrationPart(name) ? [] : found;
   });
 }
