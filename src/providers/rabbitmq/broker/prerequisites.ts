@@ -24,15 +24,16 @@ export function keyOf(broker: Broker, { type, name, vhost }: Need): string {
   return `${broker.url} ${label(type, name, vhost)}`;
 }
 
+/** @param needs a vhost comes before what is in it, which is not asked for while the vhost is missing. */
 export function* unmet(broker: Broker, needs: Need[]): Reads<Prerequisite[]> {
-  const missing: Prerequisite[] = [];
+  const missing: Need[] = [];
   for (const need of needs) {
     const reuse = need.type === 'vhost' ? VHOST_REUSE : undefined;
-    if (yield* read(broker, `${evidence(need)}?${NAME_ALONE}`, reuse)) continue;
-    missing.push({ key: keyOf(broker, need), name: label(need.type, need.name, need.vhost) });
+    const lacksVhost = missing.some(({ type, name }) => type === 'vhost' && name === need.vhost);
+    if (lacksVhost || !(yield* read(broker, `${evidence(need)}?${NAME_ALONE}`, reuse))) missing.push(need);
   }
   if (missing.length > 0) yield* confirmApi(broker);
-  return missing;
+  return missing.map((need) => ({ key: keyOf(broker, need), name: label(need.type, need.name, need.vhost) }));
 }
 
 /** Asks for the vhost itself where the login may, since some brokers fail on anything in a missing one. */
