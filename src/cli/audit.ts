@@ -8,7 +8,7 @@ import { printable } from '../data/words.ts';
 import type { ResourceName } from '../sdk/audit.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
-import { chosenReading, DEFAULT_NAMESPACE_SETTING } from './files.ts';
+import { chosenReading, DEFAULT_NAMESPACE_SETTING, namespaceNotes } from './files.ts';
 import { choice, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
 
 export const audit: Command = {
@@ -57,7 +57,10 @@ export const audit: Command = {
       hasCluster: Boolean(cluster),
       ignore: settings.list('ignore'),
     });
-    report.notes.unshift(...(files?.notes ?? []));
+    report.notes.unshift(
+      ...(files?.notes ?? []),
+      ...namespaceNotes(settings, files?.inputs, reading.namespace, 'audited'),
+    );
     [...report.notes, ...report.errors].forEach(complain);
 
     if (output === 'yaml') {

@@ -1,5 +1,5 @@
 import { isNamespaceName } from '../commands/files/admission.ts';
-import type { Reading } from '../commands/files/inputs.ts';
+import type { Input, Reading } from '../commands/files/inputs.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
 import { readSettings } from '../sdk/settings.ts';
 import type { CommandSetting } from './command.ts';
@@ -39,4 +39,19 @@ export async function chosenReading(settings: Settings, usualNamespace?: string)
 export function fileOnlyReading(given: Settings): Promise<Reading> {
   const flags = Object.fromEntries(FILE_ONLY_SETTINGS.map(({ name }) => [name, given.text(name)]));
   return chosenReading(readSettings(ENGINE_SETTINGS, flags));
+}
+
+/** Either flag is easily taken for kubectl's. */
+export function namespaceNotes(
+  settings: Settings,
+  inputs: readonly Input[] | undefined,
+  namespace: string,
+  done: 'planned' | 'audited',
+): string[] {
+  if (settings.text('default-namespace'))
+    return inputs ? [] : [`-n only places the objects of files; without -f, all namespaces are ${done}`];
+  if (!settings.source('namespace') || !inputs?.some(({ isPlaced }) => isPlaced)) return [];
+  return [
+    `--namespace is Hawser's own. Objects that name no namespace are ${done} in ${namespace}; -n chooses another`,
+  ];
 }

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
-import type { Input } from '../commands/files/inputs.ts';
 import { readBase, readFiles, requireChosenProviders } from '../commands/files/read.ts';
 import { makePlan, type Plan } from '../commands/plan/plan.ts';
 import { stringifyJson } from '../data/json.ts';
 import type { Log } from '../engine/io.ts';
-import { SettingError, type Settings } from '../sdk/provider.ts';
+import { SettingError } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
-import { chosenReading, DEFAULT_NAMESPACE_SETTING } from './files.ts';
+import { chosenReading, DEFAULT_NAMESPACE_SETTING, namespaceNotes } from './files.ts';
 import { planMarkdown } from './plan-markdown.ts';
 import { planText } from './plan-text.ts';
 import { choice, ENGINE_SETTINGS } from './shared-settings.ts';
@@ -83,7 +82,7 @@ export const plan: Command = {
     const notes = [
       ...(files?.notes ?? []),
       ...(base?.notes ?? []),
-      ...namespaceNotes(settings, filed, namespace),
+      ...namespaceNotes(settings, filed, namespace, 'planned'),
     ];
     const result = { ...made, notes: [...notes, ...made.notes] };
     result.notes.forEach(complain);
@@ -91,20 +90,6 @@ export const plan: Command = {
     return EXIT_CODES[result.result];
   },
 };
-
-/** Either flag is easily taken for kubectl's. */
-function namespaceNotes(
-  settings: Settings,
-  inputs: readonly Input[] | undefined,
-  namespace: string,
-): string[] {
-  if (settings.text('default-namespace'))
-    return inputs ? [] : ['-n only places the objects of files; without -f, all namespaces are planned'];
-  if (!settings.source('namespace') || !inputs?.some(({ isPlaced }) => isPlaced)) return [];
-  return [
-    `--namespace is Hawser's own. Objects that name no namespace are planned in ${namespace}; -n chooses another`,
-  ];
-}
 
 const quiet = (): void => undefined;
 const ERRORS_ONLY: Log = {

@@ -243,6 +243,20 @@ it("a tenant's name stays text in a terminal and in Markdown", async () => {
   expect(auditMarkdown(report)).toContain('| `Queue` | `` a\\|b`@all\\u001b[2J `` | `in vhost "shop"` |');
 });
 
+it('the command does not pass files that it would not look at, nor take --namespace for a choice of them', async () => {
+  const { url } = await onLoopback(new SimulatedBroker());
+  const connection = secret('rabbitmq', { uri: url, username: 'guest', password: 'guest' });
+  const manifests = [connection, named('Queue', 'orders')].map((one) =>
+    mergePatch(one, { metadata: { namespace: null } }),
+  );
+  const folder = folderWith({ 'site.yaml': toYamlStream(manifests) });
+  const audit = (...args) => hawser(['audit', '-f', folder, ...args]);
+  expect(await Promise.all([audit('--providers', 'redpanda'), audit('--namespace', 'shop')])).toMatchObject([
+    { code: 1, stderr: expect.stringContaining('add rabbitmq to --providers') },
+    { code: 0, stderr: expect.stringContaining('are audited in default; -n chooses another') },
+  ]);
+});
+
 it('the command needs no cluster for files, and tells by its exit code', async () => {
   const broker = new SimulatedBroker();
   const { url } = await onLoopback(broker);
