@@ -41,19 +41,25 @@ describe('an edit is destructive', () => {
   });
 });
 
-/** A change of policies, while the queue `q` has three messages. */
-async function planChange(before, after, queue = {}) {
+/** The queue `q` has three messages. */
+async function withMessages(before, queue = {}) {
   const { bed, broker } = setUp();
   await bed.apply(named('Queue', 'q', queue), named('Queue', 'empty'), ...before);
   for (let sent = 0; sent < 3; sent++) broker.api('POST', 'exchanges/%2F/amq.default/publish', message('q'));
   await bed.advance();
+  return { bed, broker };
+}
+
+async function planChange(before, after, queue) {
+  const { bed } = await withMessages(before, queue);
   return (await plan(bed, after, { base: before })).objects;
 }
 
 describe.each(['Policy', 'OperatorPolicy'])('a %s for a queue with three messages', (kind) => {
   const policy = (definition, more = {}) => named(kind, 'cap', { pattern: '^q$', definition, ...more });
 
-  const other = (name, priority, definition) => named(kind, name, { pattern: 'q', priority, definition });
+  const other = (name, priority, definition) =>
+    annotated(named(kind, name, { pattern: 'q', priority, definition }), 'deletion-policy', 'delete');
 
   const planPolicy = async (after, ...before) =>
     (await planChange(before, [after, ...before.filter(({ spec }) => spec.name !== 'cap')]))[0];
@@ -95,7 +101,7 @@ describe.each(['Policy', 'OperatorPolicy'])('a %s for a queue with three message
     ['takes the place of a deleted one', [top, bottom], [bottom], ['top']],
     ['takes the place of two deleted ones', [top, middle, bottom], [bottom], ['middle', 'top']],
     ['is deleted too, but may go last', [top, bottom], [], ['top']],
-    ['comes as the one above it goes', [top], [bottom], ['bottom', 'top']],
+    ['comes as the one above it goes', [top], [bottom], ['bottom']],
     ['comes as the one above it steps down', [top], [other('top', 0, roomy), bottom], ['bottom', 'top']],
     ['stays below one that stays', [top, middle, bottom], [middle, bottom], []],
     ['comes below one that is retained', [annotated(top, 'deletion-policy', 'retain')], [bottom], []],
@@ -104,6 +110,31 @@ describe.each(['Policy', 'OperatorPolicy'])('a %s for a queue with three message
     expect(entries.map(({ name, destructive, remarks }) => [name, destructive, ...remarks])).toEqual(
       warned.map((name) => [name, true, expect.stringMatching(/"q" may lose messages.*max-length of 2/)]),
     );
+  });
+
+  it.each([
+    ['stays', [bottom], 'blocked', ['bottom', 'top']],
+    ['goes too', [], 'delete', []],
+  ])('is not deleted under guarded before a tight one below it, which %s', async (_, after, action, left) => {
+    const base = [annotated(top, 'deletion-policy', 'guarded'), bottom];
+    const { bed, broker } = await withMessages(base);
+    expect(entryOf(await plan(bed, after, { base }), `${kind} top`).action).toBe(action);
+    await bed.delete(top);
+    expect(bed.cluster.get(top).status.conditions).toContainEqual(
+      expect.objectContaining({
+        reason: 'DeletionHeld',
+        message: expect.stringContaining('max-length of 2'),
+      }),
+    );
+    await bed.delete(...[bottom].filter((one) => !after.includes(one)));
+    await bed.advance();
+    const shelf = kind === 'Policy' ? 'policies' : 'operator-policies';
+    expect(
+      broker
+        .api('GET', `${shelf}/%2F`)
+        .body.map(({ name }) => name)
+        .sort(),
+    ).toEqual(left);
   });
 });
 

@@ -41,6 +41,20 @@ describe.each([
     expect(members.map((member) => events(member).at(-1))).toEqual(['Retained', 'Retained', 'Retained']);
   });
 
+  it('keeps its messages if a prune reaches it a moment before a retained cluster', async () => {
+    const { bed, vendor, running, events } = scene();
+    const retained = control(kafka(), 'deletion-policy', 'retain');
+    const member = topic(naming(await running(retained)));
+    await bed.apply(member);
+    const later = bed.clock.now() + 2000;
+    bed.intercept = (_request, deliver) => {
+      if (bed.clock.now() >= later && bed.cluster.find(retained)) bed.cluster.delete(retained);
+      return deliver();
+    };
+    await bed.delete(member);
+    expect([events(member).at(-1), vendor.sent(MEMBER_DELETE)]).toEqual(['Retained', []]);
+  });
+
   it('is left if it goes first from a namespace that is being deleted', async () => {
     const { bed, vendor, running } = scene();
     const members = membersOf(naming(await running(kafka(PROTECTED))));

@@ -101,6 +101,8 @@ function* ofLink(object: Subject, keys: string[], otherwise: string): Reads<Reac
   const { vhost = '/', uriSecret } = object.spec;
   const uris = (yield* valuesIn(object, uriSecret?.name, keys)).flatMap((text) => commaList(text));
   const reach = { vhosts: [vhost], users: [] as string[] };
+  if (uris.some((one) => WITH_HOST.test(one) && !hasOwnLogin(one)))
+    return { privilege: 'use a URI with a host, unless it logs in by password as another user than guest' };
   for (const uri of uris.filter((one) => !WITH_HOST.test(one))) {
     const [match, user] = WITHOUT_HOST.exec(uri) ?? [];
     const inner = match && vhostIn(uri, otherwise);
@@ -109,6 +111,15 @@ function* ofLink(object: Subject, keys: string[], otherwise: string): Reads<Reac
     if (user) reach.users.push(user);
   }
   return reach;
+}
+
+/** A link runs on the broker's own node, where `guest` may log in, and the node's certificates are not the tenant's. */
+function hasOwnLogin(uri: string): boolean {
+  if (!URL.canParse(uri)) return false;
+  const { username, searchParams } = new URL(uri);
+  const user = new URLSearchParams(`user=${username}`).get('user');
+  const mechanisms = [...searchParams].filter(([key]) => /^(auth_mechanism|sasl)$/i.test(key));
+  return Boolean(user) && user !== 'guest' && mechanisms.every(([, name]) => /^(amq)?plain$/i.test(name));
 }
 
 function* valuesIn({ metadata }: Subject, name: string | undefined, keys: string[]): Reads<string[]> {

@@ -5,7 +5,7 @@ import { brokerResource } from '../parent.ts';
 import { OPERATOR_POLICIES } from '../resources.ts';
 import { appliesTo, nameOnBroker } from '../schema.ts';
 import { identifyInVhost, namedInVhost } from './named.ts';
-import { droppedByPolicy } from './policy-limits.ts';
+import { droppedByPolicy, spareQueuesUnder } from './policy-limits.ts';
 import { POLICY_FIELDS, PolicySpec } from './policy.ts';
 
 export const OPERATOR_POLICY = 'operator_policy';
@@ -19,6 +19,7 @@ export const operatorPolicy = brokerResource({
   ),
   fields: POLICY_FIELDS,
   risks: (context, body) => droppedByPolicy('operator-policies', context, body),
+  guardDeletion: (context) => spareQueuesUnder('operator-policies', context),
   *list(source) {
     return operatorPoliciesIn(source);
   },

@@ -1,5 +1,6 @@
 import { textIn, type JsonObject } from '../../../data/json.ts';
-import { groupBy } from '../../../data/lists.ts';
+import { byText, groupBy } from '../../../data/lists.ts';
+import { ANNOTATE_DELETE, held } from '../../../sdk/guards.ts';
 import type { KubeObject } from '../../../sdk/kube/objects.ts';
 import { isRetained } from '../../../sdk/object-options.ts';
 import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
@@ -8,10 +9,12 @@ import { table } from '../broker/definitions.ts';
 import { readOccupancies, type Occupancy } from '../broker/occupancy.ts';
 import { coversQueue, matchPolicies, readPolicies, type Policy, type Shelf } from '../broker/policies.ts';
 import { label } from '../broker/prerequisites.ts';
+import type { Removal } from '../deletion.ts';
 import { neighbours } from '../neighbours.ts';
 import type { Context } from '../parent.ts';
 import { OPERATOR_POLICIES, POLICIES } from '../resources.ts';
 import type { Named } from '../schema.ts';
+import { unlessRefused } from './links/guards.ts';
 import { droppingLimits, roughly, wouldDrop, type Settings } from './queue-migration/limits.ts';
 import { readQueue } from './queue-migration/survey.ts';
 
@@ -25,17 +28,34 @@ type PolicyObject = KubeObject<Named & Omit<Policy, 'apply-to'> & { applyTo: str
 
 const SECONDS_IN: Record<string, number> = { s: 1, m: 60, h: 3600, D: 86_400, M: 2_592_000, Y: 31_536_000 };
 
-/** For a plan: the queues that would drop messages once the policy is written with `body`, or without one deleted. */
+/** Under `guarded`, a policy stays while messages would be dropped without it. */
+export function* spareQueuesUnder(shelf: Shelf, context: Context<Named>): Reads<Removal | undefined> {
+  const [risk] =
+    context.objectOptions.deletionPolicy === 'guarded' ? yield* droppedByPolicy(shelf, context) : [];
+  const otherwise = `drain the queue, raise that limit, or ${ANNOTATE_DELETE}`;
+  return risk ? held(`Without this policy, other limits would apply. ${risk}`, otherwise) : undefined;
+}
+
+/** The queues that would drop messages once the policy is written with `body`, or without one deleted. */
 export function* droppedByPolicy(shelf: Shelf, context: Context<Named>, body?: JsonObject): Reads<string[]> {
-  const { broker, spec } = context;
-  const queues = yield* ifReadable(readOccupancies(broker, spec.vhost));
-  const filled = [...(queues?.values() ?? [])].filter(({ messages }) => messages);
+  const { broker, spec, dryRun, objectOptions } = context;
+  // A write may be for a vhost that is yet to be made. A guard must not take an outage for an empty one.
+  const tolerating = body ? ifReadable : unlessRefused;
+  const stored = yield* tolerating(readPolicies(broker, spec.vhost, shelf));
+  const before = stored?.find(({ name }) => name === spec.name);
+  if (!stored || (!body && !stored.some((one) => mayUncoverLimit(one, before)))) return [];
+  const queues = yield* tolerating(readOccupancies(broker, spec.vhost));
+  const filled = [...(queues?.values() ?? [])]
+    .filter(({ messages }) => messages)
+    .sort(byText(({ name }) => name));
   if (filled.length === 0) return [];
 
-  const stored = yield* readPolicies(broker, spec.vhost, shelf);
-  const before = stored.find(({ name }) => name === spec.name);
   const after = body && ({ ...body, definition: table(body.definition) } as unknown as Policy);
-  const others = yield* versionsOfOthers(shelf, context, stored);
+  // A guarded deletion outwaits the others, and a plan tells what comes after that.
+  const isLast = dryRun && !body && objectOptions.deletionPolicy === 'guarded';
+  const others = (yield* versionsOfOthers(shelf, context, stored)).map((all) =>
+    isLast ? all.slice(-1) : all,
+  );
   const patterns = [...new Set([before, after, ...others.flat()].flatMap((one) => one?.pattern ?? []))];
   const [matches = []] = yield* matchPatterns([{ patterns, names: filled.map(({ name }) => name) }]);
   const byPattern = new Map(patterns.map((pattern, at) => [pattern, matches[at]]));
@@ -59,6 +79,12 @@ export function* droppedByPolicy(shelf: Shelf, context: Context<Named>, body?: J
     if (why) risks.push(`The ${label('queue', queue.name)} may lose messages: ${why}`);
   }
   return risks;
+}
+
+/** Listing a large vhost's queues is slow, and most deletions need not. A stream's policy hides its own arguments. */
+function mayUncoverLimit(policy: Policy, deleted: Policy | undefined): boolean {
+  const limit = policy === deleted ? /^max-(age|length-bytes)$/ : /^(max-|message-ttl$|expires$)/;
+  return Object.keys(table(policy.definition)).some((key) => limit.test(key));
 }
 
 /** As the broker has them, and as their objects will leave them. */

@@ -7,7 +7,7 @@ import { POLICIES } from '../resources.ts';
 import { appliesTo, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
 import { messagesFederatedBy, spareFederatedBy } from './links/federated.ts';
 import { namedInVhost } from './named.ts';
-import { droppedByPolicy } from './policy-limits.ts';
+import { droppedByPolicy, spareQueuesUnder } from './policy-limits.ts';
 
 export const POLICY_FIELDS: FieldMap[] = [
   { spec: 'pattern', update: true },
@@ -35,7 +35,9 @@ export const policy = brokerResource({
   spec: PolicySpec,
   fields: POLICY_FIELDS,
   risks: (context, body) => droppedByPolicy('policies', context, body),
-  guardDeletion: spareFederatedBy,
+  *guardDeletion(context, found) {
+    return (yield* spareFederatedBy(context, found)) ?? (yield* spareQueuesUnder('policies', context));
+  },
   contents: messagesFederatedBy,
   *list({ policies }) {
     return policies;

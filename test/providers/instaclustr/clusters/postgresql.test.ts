@@ -108,11 +108,10 @@ describe.each(BOTH_WAYS)('the %s way', (_, behaviour) => {
 
     await bed.delete(login);
     await wait(2);
-    expect([reason(postgresql()), cluster.changedPassword, vendor.sent(PASSWORD).length]).toEqual([
-      'Running',
-      'Third-one',
-      3,
-    ]);
+    // Instaclustr may go on reporting the first one.
+    expect(secretValue(bed.cluster.get(login), 'password')).toBe('');
+    expect([reason(postgresql()), vendor.sent(PASSWORD).length]).toEqual(['InvalidSecret', 3]);
+    expect(await set('Third-one')).toEqual(['Running', 'Third-one', 4]);
   });
 
   it('sends no password at a takeover, and the next one', async () => {

@@ -69,6 +69,21 @@ describe.each([
     );
   });
 
+  it.each([
+    ['the queue is empty', (test) => test.fill(0)],
+    ['the policy is delete', ({ converge }) => converge(annotated(link, 'deletion-policy', 'delete'))],
+  ])('and a new URI, which would cost messages, waits until %s', async (_until, release) => {
+    const test = await linked([link, ...others]);
+    test.fill(3);
+    await test.bed.advance(6000);
+    test.writes();
+    await test.converge(uris('amqp://guest:guest@alias/up'));
+    expect([test.state(link), ...test.writes()]).toEqual([expect.stringMatching(/^LinksBusy: .*messages/)]);
+    await release(test);
+    await test.bed.advance();
+    expect(test.writes()).toEqual([expect.stringMatching(/^PUT .*parameters/)]);
+  });
+
   it('waits while the queue is down', async () => {
     const test = await linked([link, ...others]);
     test.fill(3);

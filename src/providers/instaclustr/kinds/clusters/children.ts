@@ -75,7 +75,8 @@ export function* planChildren(
   if (!remote || (secret && isLoginFor(secret, remote.id))) return children;
   const login = yield* ifReadable(readDefaultUser(app, api, remote));
   if (!login) return children;
-  const data = secretData({ ...login });
+  // Once a password was changed, Instaclustr may go on reporting the first one.
+  const data = secretData({ ...login, ...(context.memory.facts.passwordSent && { password: '' }) });
   if (secret) {
     const replacement = { metadata: { labels: { [CLUSTER_ID_LABEL]: remote.id } }, data };
     const summary = `put the login of cluster ${remote.id} into ${nameOf(secret)}`;

@@ -76,9 +76,14 @@ function* planPassword(
   if (before === version) return {};
   const { password } = credentialsIn(secret);
   yield* markSecret(password);
+  if (!password && memory.facts.passwordSent) {
+    const why = 'it was changed, and Instaclustr may report the first one. Put the present one there, or a new one';
+    return { verdict: stalled('InvalidSecret', `${nameOf(secret)} has no password, since ${why}`) };
+  }
   const record = { facts: { passwordFrom: version } };
   const wasTakenOver = before === '' || (before === undefined && !memory.claims.create);
-  const wasJustWritten = !before?.startsWith(uid) && password === remote.defaultUserPassword;
+  const isTheFirst = password === remote.defaultUserPassword && !memory.facts.passwordSent;
+  const wasJustWritten = !before?.startsWith(uid) && isTheFirst;
   if (wasTakenOver || wasJustWritten) return { remember: record };
 
   if (
@@ -86,7 +91,7 @@ function* planPassword(
     [/\d/, /[A-Z]/, /[a-z]/, /[^\dA-Za-z]/].filter((sort) => sort.test(password)).length < 3
   ) {
     // Instaclustr's own need not pass, and an edit of a label moves the version too.
-    if (password === remote.defaultUserPassword && !memory.facts.passwordSent) return { remember: record };
+    if (isTheFirst) return { remember: record };
     const rule = '8 characters, and three of digits, capitals, small letters and symbols';
     return {
       verdict: stalled('InvalidSecret', `The password in ${nameOf(secret)} was not sent: it needs ${rule}`),

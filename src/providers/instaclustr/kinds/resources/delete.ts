@@ -1,8 +1,8 @@
 import { GONE } from '../../../../resource/define.ts';
-import { isNamespaceEnding } from '../../../../sdk/guards.ts';
+import { deletingFor, isNamespaceEnding } from '../../../../sdk/guards.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
-import { emitEvent, orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { emitEvent, orProblem, pause, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
 import { requireAccount } from '../../api.ts';
 import { mayRefer } from '../../ownership.ts';
@@ -23,6 +23,8 @@ import {
 
 /** One that is still there by then is asked for again. */
 const DELETION_SHOWS_WITHIN = 30_000;
+/** A prune deletes its objects one by one, and may come to a topic before it comes to the cluster. */
+const PRUNE_TIME = 5000;
 
 export function* finalizeResource<Spec extends ClusterChoice>(
   resource: ClusterResource<Spec>,
@@ -31,6 +33,8 @@ export function* finalizeResource<Spec extends ClusterChoice>(
 ): Reads<Decision<object>> {
   const address = addressOf(resource, snapshot.object, snapshot.memory);
   if (!address) return { verdict: ready() };
+  const early = Math.min(PRUNE_TIME - deletingFor(snapshot), PRUNE_TIME);
+  if (resource.holdsData && snapshot.memory.facts.hasClusterObject && early > 0) yield* pause(early);
   const owners = yield* objectsOwning(resource.apps, snapshot.object, address.clusterId);
   if (owners.some(({ status }) => status?.state === 'DELETED')) return { verdict: ready() };
 

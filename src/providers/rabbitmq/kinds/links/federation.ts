@@ -16,7 +16,7 @@ import {
   rabbitmqClusterReference,
   vhost,
 } from '../../schema.ts';
-import { announcingRestart, keepsItsQueues, upstreamBuffers } from './guards.ts';
+import { keepsItsQueues, restarting, upstreamBuffers } from './guards.ts';
 import {
   convergeLink,
   listLinks,
@@ -106,8 +106,10 @@ export const federation = brokerKind({
   *decide(context) {
     const seen = yield* observeLink(UPSTREAM, context, yield* readParameter(UPSTREAM, context));
     const decision = convergeLink(UPSTREAM, context, settingsOf(UPSTREAM, { ...context.spec }), seen);
-    const mayHaveQueue = seen.found !== undefined && seen.states?.length !== 0 && !keepsItsQueues(seen.found);
-    return mayHaveQueue ? announcingRestart(decision) : decision;
+    const { found, states } = seen;
+    if (!found || !decision.actions?.length || states?.length === 0 || keepsItsQueues(found)) return decision;
+    const links = yield* readReports(UPSTREAM, context.broker, context.spec.vhost);
+    return yield* restarting(context, decision, upstreamBuffers(context, found, links ?? []));
   },
   *finalize(context) {
     const looksAtQueues = context.objectOptions.deletionPolicy === 'guarded' || context.dryRun;

@@ -2,6 +2,7 @@ import { stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import type { Decision, Loss } from '../../../../sdk/kind.ts';
 import { unless, type Reads } from '../../../../sdk/requests.ts';
+import { waiting } from '../../../../sdk/verdict.ts';
 import { nameFault, path, read, readList, Refusal, type Broker } from '../../api.ts';
 import { ifReadable, total } from '../../broker/contents.ts';
 import { readOccupancies, type Occupancy } from '../../broker/occupancy.ts';
@@ -83,18 +84,25 @@ function inReach({ scope }: Broker, buffers: AnyBuffers): AnyBuffers {
   return [...buffers].filter(([vhost]) => !nameFault(vhost) && isInScope(scope, vhost));
 }
 
-/**
- * Declaring a link again destroys its queue too. That cannot wait for the queue to be empty, since the
- * edit may be what it takes to empty it.
- */
-export function announcingRestart(decision: Decision<never>): Decision<never> {
+/** Declaring a link again destroys its queue too, so that waits while the queue is seen to hold messages. */
+export function* restarting(
+  context: Context<Named>,
+  decision: Decision<never>,
+  buffers: AnyBuffers,
+): Reads<Decision<never>> {
+  const isGuarded = Boolean(decision.actions?.length) && context.objectOptions.deletionPolicy !== 'delete';
+  const { count } = isGuarded ? yield* bufferedMessages(context, buffers) : {};
+  const message = `A write would restart the link and destroy its own queue, which holds messages. Let the link catch up, or to give them up, ${ANNOTATE_DELETE}`;
+  const fields = count
+    ? decision.fields?.map((one) => ({ ...one, forbidden: waiting('LinksBusy', message) }))
+    : decision.fields;
   const actions = decision.actions?.map((action) => ({
     ...action,
     summary: `${action.summary}, which discards any messages in the link's own queue`,
     event: 'LinkRestarted',
     isDestructive: true,
   }));
-  return { ...decision, actions };
+  return { ...decision, fields, actions };
 }
 
 /** A shovel's queue is exclusive, and the broker names it. Only the connection that consumes from it is telling. */

@@ -14,7 +14,7 @@ import { OLD_STATUS } from '../../old-status.ts';
 import { brokerKind, type Assessment, type Context } from '../../parent.ts';
 import { BINDINGS, QUEUES, SHOVELS } from '../../resources.ts';
 import { NAME_RULES } from '../../schema.ts';
-import { announcingRestart, shovelBuffers, unlessRefused } from './guards.ts';
+import { restarting, shovelBuffers, unlessRefused } from './guards.ts';
 import {
   convergeLink,
   hasFailed,
@@ -71,7 +71,10 @@ export const shovel = brokerKind({
       return { verdict, fields: [], remember: { facts: { ran: subjectOf(spec) } } };
     }
     const declared = convergeLink(SHOVEL, context, settings(spec), seen);
-    const link = seen.found?.['src-exchange'] === undefined ? declared : announcingRestart(declared);
+    const link =
+      seen.found?.['src-exchange'] === undefined
+        ? declared
+        : yield* restarting(context, declared, shovelBuffers(context, seen.found));
     // A declare starts it again, and with that it makes its queues.
     const seemsWell = link.verdict.state === 'ready' && !link.actions?.length;
     const decision = { ...link, needs: seen.queues, verdict: (seemsWell && seen.trouble) || link.verdict };
