@@ -57,15 +57,16 @@ export const graph: Command = {
 async function ofFiles(settings: Settings, paths: string[], basePaths: string[]): Promise<Picture> {
   const reading = await fileOnlyReading(settings);
   const { kinds } = reading;
-  const pictureOf = ({ inputs, notes }: Awaited<ReturnType<typeof readFiles>>): Picture => {
-    const picture = draw(
+  const pictureOf = async (files: ReturnType<typeof readFiles>): Promise<Picture> => {
+    const { inputs, notes } = await files;
+    const picture = await draw(
       kinds,
       inputs.map(({ object }) => object),
     );
     return { ...picture, notes: [...notes, ...picture.notes] };
   };
-  const after = pictureOf(await readFiles(paths, reading, { mayBeEmpty: basePaths.length > 0 }));
-  return basePaths.length > 0 ? withChanges(pictureOf(await readBase(basePaths, reading)), after) : after;
+  const after = await pictureOf(readFiles(paths, reading, { mayBeEmpty: basePaths.length > 0 }));
+  return basePaths.length > 0 ? withChanges(await pictureOf(readBase(basePaths, reading)), after) : after;
 }
 
 async function ofCluster(settings: Settings): Promise<Picture> {
@@ -77,5 +78,5 @@ async function ofCluster(settings: Settings): Promise<Picture> {
   const lists = await Promise.all(
     kinds.map(({ resource }) => runScript(list(resource, { namespace }), reader)),
   );
-  return withHealth(kinds, draw(kinds, lists.flat()));
+  return withHealth(kinds, await draw(kinds, lists.flat()));
 }

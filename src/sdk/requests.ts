@@ -283,6 +283,16 @@ export function* matchPatterns(groups: PatternMatch['groups']): Reads<Matches[][
   return (yield { type: 'match', groups }) as Matches[][];
 }
 
+/** The items whose names match. Undefined if the pattern cannot be judged. */
+export function* matching<T>(
+  pattern: string,
+  items: readonly T[],
+  nameOf: (item: T) => string,
+): Reads<T[] | undefined> {
+  const [[matches] = []] = yield* matchPatterns([{ patterns: [pattern], names: items.map(nameOf) }]);
+  return matches && items.filter((_, at) => matches[at]);
+}
+
 export function* pause(milliseconds: number): Reads<void> {
   yield { type: 'pause', milliseconds };
 }

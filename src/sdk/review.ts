@@ -2,6 +2,7 @@ import { stringifyJson } from '../data/json.ts';
 import { shorten } from '../data/words.ts';
 import { pathTo } from './fields.ts';
 import { groupOf, type KubeObject, type Resource } from './kube/objects.ts';
+import type { Reads } from './requests.ts';
 import type { Fault } from './validation.ts';
 import { Problem } from './verdict.ts';
 
@@ -16,10 +17,10 @@ export interface Reviewer {
   /** Undefined for the usual outline and links. */
   outline?(object: KubeObject): Outline | undefined;
   /**
-   * The links of the objects that it outlines, which may depend on one another.
+   * The links of the objects that it outlines, which may depend on one another. It may only match patterns.
    * @param objects its own, and the Secrets among the files.
    */
-  links?(objects: readonly KubeObject[], note: (doubt: string) => void): Link[];
+  links?(objects: readonly KubeObject[], note: (doubt: string) => void): Reads<Link[]>;
   /** Its pictures are long chains, which are read from the top. */
   runsDown?: boolean;
 }

@@ -4,6 +4,7 @@ import { statusStoreOf } from '../../engine/status/store.ts';
 import { findCondition } from '../../sdk/kube/conditions.ts';
 import { isA, nameOf, SECRETS, type AnyObject, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
+import { drive, type Read, type Write } from '../../sdk/requests.ts';
 import { idOf, type Link, type Reviewer, type Thing } from '../../sdk/review.ts';
 import { checkSpec } from '../../sdk/validation.ts';
 import { usualOutline } from '../outlines.ts';
@@ -28,7 +29,7 @@ export interface Picture {
   notes: string[];
 }
 
-export function draw(kinds: readonly ServedKind[], given: readonly KubeObject[]): Picture {
+export async function draw(kinds: readonly ServedKind[], given: readonly KubeObject[]): Promise<Picture> {
   const nodes = new Map<string, Node>();
   const notes: string[] = [];
   const links: Link[][] = [];
@@ -59,12 +60,12 @@ export function draw(kinds: readonly ServedKind[], given: readonly KubeObject[])
     if (own) outlined.push({ reviewer, object });
   }
   const secrets = given.filter((object) => isA(object, SECRETS));
-  for (const [reviewer, group] of groupBy(outlined, (one) => one.reviewer))
-    links.push(
-      reviewer?.links?.([...group.map(({ object }) => object), ...secrets], (doubt) => notes.push(doubt)) ??
-        [],
+  for (const [reviewer, group] of groupBy(outlined, (one) => one.reviewer)) {
+    const reads = reviewer?.links?.([...group.map(({ object }) => object), ...secrets], (doubt) =>
+      notes.push(doubt),
     );
-
+    if (reads) links.push(await drive(reads, matchOnly));
+  }
   const edges = [...groupBy(links.flat(), idOfEdge).values()].flatMap((alike) => alike.slice(0, 1));
   for (const { from, to } of edges) [from, to].forEach(mention);
   return { nodes, edges, notes, runsDown: directions.has(true) && !directions.has(false) };
@@ -105,6 +106,11 @@ export function withChanges(before: Picture, after: Picture): Picture {
       .map((edge): Edge => ({ ...edge, mark: 'removed' })),
   ];
   return { ...after, nodes, edges };
+}
+
+async function matchOnly(request: Read | Write): Promise<unknown> {
+  if (request.type !== 'match') throw new Error(`A picture must not make a ${request.type} request`);
+  return (await import('../../io/patterns.ts')).matchPatterns(request);
 }
 
 function idOfEdge({ from, to, label = '' }: Link): string {

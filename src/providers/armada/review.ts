@@ -1,5 +1,6 @@
 import { isVersionOrRange } from '../../sdk/helm/versions.ts';
 import { CONFIG_MAPS, isA, SECRETS, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
+import type { Reads } from '../../sdk/requests.ts';
 import {
   inOwnWords,
   objectThing,
@@ -129,7 +130,7 @@ function referencesOf(object: KubeObject): Reference[] {
 }
 
 /** Each link leads to what starts next: from a group to its charts, and from its last ones to the next group. */
-function links(objects: readonly KubeObject[], { crossNamespace }: Options): Link[] {
+function* links(objects: readonly KubeObject[], { crossNamespace }: Options): Reads<Link[]> {
   const pools = new Map(
     [CHARTS, GROUPS].map((resource) => [resource, objects.filter((one) => isA(one, resource))]),
   );

@@ -1,5 +1,6 @@
 import { isA, type KubeObject } from '../../sdk/kube/objects.ts';
 import { annotation } from '../../sdk/object-options.ts';
+import type { Reads } from '../../sdk/requests.ts';
 import {
   inOwnWords,
   objectThing,
@@ -55,7 +56,7 @@ function usersOf(object: KubeObject): Reference[] {
   }));
 }
 
-function links(objects: readonly KubeObject[]): Link[] {
+function* links(objects: readonly KubeObject[]): Reads<Link[]> {
   const clusters = (objects as ClusterObject[]).filter(applicationOf);
   return objects.flatMap((object): Link[] => {
     const own = objectThing(object, object.metadata);

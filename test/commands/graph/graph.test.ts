@@ -28,9 +28,11 @@ const routes = ({ edges }) =>
 const policy = (name, pattern, definition, more = {}) =>
   named('Policy', name, { pattern, definition, ...more });
 
+const whole = await pictureOf(shop(300));
+
 describe('RabbitMQ', () => {
-  it('the highest policy that matches applies, and an argument wins over it', () => {
-    const picture = pictureOf([
+  it('the highest policy that matches applies, and an argument wins over it', async () => {
+    const picture = await pictureOf([
       ...['a', 'b', 'C'].map((name) => named('Queue', name.toLowerCase(), { name })),
       named('Queue', 'own', {
         arguments: { 'x-dead-letter-exchange': '', 'x-dead-letter-routing-key': 'a' },
@@ -58,9 +60,9 @@ describe('RabbitMQ', () => {
     expect(picture.notes).toEqual([expect.stringContaining('Policy default/pcre is left out')]);
   });
 
-  it("federation follows its policy, and a shovel's ends its URIs", () => {
+  it("federation follows its policy, and a shovel's ends its URIs", async () => {
     const uriSecret = { name: 'uris' };
-    const picture = pictureOf([
+    const picture = await pictureOf([
       secret('uris', { srcUri: 'amqp://a:hunter2@old/legacy', destUri: 'amqp://' }),
       named('Queue', 'orders'),
       named('Shovel', 'move', { uriSecret, srcQueue: 'orders', destQueue: 'orders' }),
@@ -75,8 +77,8 @@ describe('RabbitMQ', () => {
     expect(picture.edges.find(({ to }) => to.name === 'move').from.within).toBeUndefined();
   });
 
-  it('federation comes from the upstreams of a set, through the set that is declared', () => {
-    const picture = pictureOf([
+  it('federation comes from the upstreams of a set, through the set that is declared', async () => {
+    const picture = await pictureOf([
       named('Queue', 'orders'),
       named('Federation', 'east', { uriSecret: { name: 'uris' } }),
       named('FederationUpstreamSet', 'both', { upstreams: [{ upstream: 'east' }, { upstream: 'west' }] }),
@@ -87,7 +89,7 @@ describe('RabbitMQ', () => {
   });
 });
 
-it("Armada's links lead to what starts next", () => {
+it("Armada's links lead to what starts next", async () => {
   const armada = (kind, name, spec) => ({
     apiVersion: 'armada.airshipit.org/v1alpha1',
     kind,
@@ -97,7 +99,7 @@ it("Armada's links lead to what starts next", () => {
   const source = { type: 'local', location: '/charts' };
   expect(
     routes(
-      pictureOf([
+      await pictureOf([
         armada('ArmadaManifest', 'site', { release_prefix: 'a', chart_groups: ['one', 'two', 'three'] }),
         armada('ArmadaChartGroup', 'one', { chart_group: ['a', 'b'] }),
         armada('ArmadaChartGroup', 'two', { chart_group: ['c', 'd'], sequenced: true }),
@@ -118,8 +120,6 @@ it("Armada's links lead to what starts next", () => {
 });
 
 describe('a focus', () => {
-  const whole = pictureOf(shop(300));
-
   it('follows the keys through exchanges that everything shares', () => {
     expect(routes(focusOn(whole, 'Queue/orders.created'))).toEqual([
       'dead > orders.dead orders.*',
@@ -132,8 +132,8 @@ describe('a focus', () => {
     ]);
   });
 
-  it('follows a key that is given on the way', () => {
-    const picture = pictureOf([
+  it('follows a key that is given on the way', async () => {
+    const picture = await pictureOf([
       named('Queue', 'a', {
         arguments: { 'x-dead-letter-exchange': 'amq.direct', 'x-dead-letter-routing-key': 'b' },
       }),
@@ -154,11 +154,11 @@ describe('a focus', () => {
   });
 });
 
-it('a change marks what is added, changed and removed', () => {
+it('a change marks what is added, changed and removed', async () => {
   const [a, b, c, d] = ['a', 'b', 'c', 'd'].map((name) => named('Queue', name));
   const picture = withChanges(
-    pictureOf([a, b, c, bound('amq.topic', 'a', 'old'), bound('amq.topic', 'c', 'c')]),
-    pictureOf([
+    await pictureOf([a, b, c, bound('amq.topic', 'a', 'old'), bound('amq.topic', 'c', 'c')]),
+    await pictureOf([
       a,
       edited(b, { deletionPolicy: 'retain' }),
       d,

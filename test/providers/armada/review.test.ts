@@ -46,7 +46,7 @@ test('a graph shows versions, and what each chart reads', async () => {
   const objects = readManifests(example('remote/shop.yaml')).map((one) =>
     withMetadata(one, { namespace: 'shop' }),
   );
-  const { nodes, edges } = draw((await readingWith()).kinds, objects);
+  const { nodes, edges } = await draw((await readingWith()).kinds, objects);
   expect(
     [...nodes.values()].filter(({ type }) => type === 'ArmadaChart').map(({ caption }) => caption),
   ).toEqual([

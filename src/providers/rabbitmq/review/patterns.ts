@@ -1,13 +1,8 @@
-// oxlint-disable-next-line no-restricted-imports -- It touches nothing: it is the only way to put a time limit on a match.
-import { runInNewContext } from 'node:vm';
-
-const MATCHING_TIME = 2000;
-
 /** Quoting, comments, verbs, callouts and the flag `x` change what the characters after them mean. */
 const BEYOND_JUDGING = /\\[QEc]|\(\?[#C[]|\(\*[\w:]|\(\?[\w^-]*x/;
 const TOKEN = /\\.|\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]\\])*\]?|\{\d+,\d+\}|\(\??|./gs;
 
-/** Why PCRE is certain to refuse a pattern. JavaScript's engine cannot tell, since it lacks much of that syntax. */
+/** Why PCRE is certain to refuse a pattern. No engine at hand can tell, since each lacks some of that syntax. */
 export function patternFault(pattern: string): string | undefined {
   if (BEYOND_JUDGING.test(pattern)) return undefined;
   let [depth, before] = [0, '('];
@@ -33,24 +28,6 @@ function tokenFault(token: string, before: string): string | undefined {
   const ranges = /^[\w.-]*\]$/.test(members) ? (members.slice(0, -1).match(/.-.|./g) ?? []) : [];
   const backwards = ranges.find((range) => range.length === 3 && range.charAt(0) > range.charAt(2));
   return backwards && `the range ${backwards} is out of order`;
-}
-
-/** The names that a pattern matches. Undefined where JavaScript cannot read it, or takes too long. */
-export function matching(pattern: string, names: string[]): Set<string> | undefined {
-  const anchors: Record<string, string> = { '\\A': '^', '\\z': '$', '\\Z': '$' };
-  // With the flag `u`, syntax that JavaScript would misread is an error, but so is a needless backslash.
-  const source = pattern
-    .replace(/^\(\?i\)/, '')
-    .replaceAll(/\\(?:(\W)|.)/gsu, (escape, mark?: string) =>
-      mark ? `\\u{${mark.codePointAt(0)?.toString(16)}}` : (anchors[escape] ?? escape),
-    );
-  try {
-    const wanted = new RegExp(source, pattern.startsWith('(?i)') ? 'iu' : 'u');
-    const script = 'names.filter((name) => wanted.test(name))';
-    return new Set(runInNewContext(script, { names, wanted }, { timeout: MATCHING_TIME }) as string[]);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Whether some routing key matches both, as a topic exchange reads them: `*` is one word, and `#` any number. */

@@ -9,7 +9,9 @@ import {
   type KubeObject,
   type Resource,
 } from '../../../sdk/kube/objects.ts';
+import { matching, type Reads } from '../../../sdk/requests.ts';
 import { idOf, type Link, type LinkKey, type Thing } from '../../../sdk/review.ts';
+import { coversQueue } from '../broker/policies.ts';
 import { vhostIn } from '../kinds/links/settings.ts';
 import type { ShovelSpec } from '../kinds/links/shovel-schema.ts';
 import {
@@ -23,7 +25,7 @@ import {
   VHOSTS,
 } from '../resources.ts';
 import type { Named } from '../schema.ts';
-import { keysOverlap, matching } from './patterns.ts';
+import { keysOverlap } from './patterns.ts';
 import { queueTypeOf, type BindingSpec, type PolicySpec, type QueueSpec } from './specs.ts';
 import { beside, unfold, vhostOf } from './things.ts';
 
@@ -40,14 +42,8 @@ interface Stop {
   policy?: Policy;
 }
 
-const POLICY_TARGETS: Record<string, string> = {
-  classic: 'classic_queues',
-  quorum: 'quorum_queues',
-  stream: 'streams',
-};
-
 /** Every way that a message can take between the objects' things. */
-export function links(given: readonly KubeObject[], note: (doubt: string) => void): Link[] {
+export function* links(given: readonly KubeObject[], note: (doubt: string) => void): Reads<Link[]> {
   const objects = given.flatMap(unfold);
   const all = <Spec>(resource: Resource): KubeObject<Spec>[] =>
     objects.filter((object): object is KubeObject<Spec> => isA(object, resource));
@@ -69,19 +65,21 @@ export function links(given: readonly KubeObject[], note: (doubt: string) => voi
       type: object.spec.type || 'direct',
     })),
   ];
-  applyPolicies(all(POLICIES), stops, note);
+  yield* applyPolicies(all(POLICIES), stops, note);
   const types = new Map(stops.map(({ thing, type }) => [idOf(thing), type]));
   const [upstreams, secrets] = [all<Named>(FEDERATIONS), all(SECRETS)];
+  const ofStops: Link[] = [];
+  for (const stop of stops) ofStops.push(...fallbackLink(stop), ...(yield* federationLinks(stop, upstreams)));
   return [
     ...all<BindingSpec>(BINDINGS).flatMap((binding) => bindingLink(binding, types)),
-    ...stops.flatMap((stop) => [...fallbackLink(stop), ...federationLinks(stop, upstreams)]),
+    ...ofStops,
     ...all<UpstreamSetSpec>(UPSTREAM_SETS).flatMap(memberLinks),
     ...all<ShovelSpec>(SHOVELS).flatMap((shovel) => shovelLinks(shovel, stops, secrets)),
   ];
 }
 
 /** Of the policies that match, only the one of the highest priority applies. */
-function applyPolicies(policies: Policy[], stops: Stop[], note: (doubt: string) => void): void {
+function* applyPolicies(policies: Policy[], stops: Stop[], note: (doubt: string) => void): Reads<void> {
   const ranked = policies
     .toSorted(byText(({ spec }) => spec.name))
     .sort((a, b) => Number(b.spec.priority) - Number(a.spec.priority));
@@ -92,14 +90,11 @@ function applyPolicies(policies: Policy[], stops: Stop[], note: (doubt: string) 
       ({ thing, type, policy: earlier }) =>
         !earlier &&
         thing.scope === scope &&
-        ['all', `${thing.type}s`, POLICY_TARGETS[type]].includes(applyTo),
+        (thing.type === 'queue' ? coversQueue(applyTo, type) : ['all', 'exchanges'].includes(applyTo)),
     );
-    const matched = matching(
-      pattern,
-      open.map(({ thing }) => thing.name),
-    );
+    const matched = yield* matching(pattern, open, ({ thing }) => thing.name);
     if (!matched) note(`${nameOf(policy)} is left out: only the broker can match its pattern`);
-    for (const stop of open) if (matched?.has(stop.thing.name)) stop.policy = policy;
+    for (const stop of matched ?? []) stop.policy = policy;
   }
 }
 
@@ -158,7 +153,7 @@ function fallbackLink({ thing: from, object, type, policy }: Stop): Link[] {
   ];
 }
 
-function federationLinks({ thing: to, policy, type }: Stop, upstreams: KubeObject<Named>[]): Link[] {
+function* federationLinks({ thing: to, policy, type }: Stop, upstreams: KubeObject<Named>[]): Reads<Link[]> {
   if (!policy || type === 'stream') return [];
   const { definition, name: policyName } = policy.spec;
   const {
@@ -169,14 +164,8 @@ function federationLinks({ thing: to, policy, type }: Stop, upstreams: KubeObjec
   const declared = upstreams
     .map((object) => beside(object, 'federation upstream', object.spec.name))
     .filter(({ scope }) => scope === to.scope);
-  const matched =
-    typeof pattern === 'string'
-      ? matching(
-          pattern,
-          declared.map(({ name }) => name),
-        )
-      : undefined;
-  const sources = declared.filter(({ name }) => set === 'all' || matched?.has(name));
+  const matched = typeof pattern === 'string' && (yield* matching(pattern, declared, ({ name }) => name));
+  const sources = set === 'all' ? declared : matched || [];
   if (typeof one === 'string') sources.push(beside(policy, 'federation upstream', one));
   if (typeof set === 'string' && set !== 'all') sources.push(beside(policy, 'federation upstream set', set));
   return sources.map((from) => ({ from, to, object: policy, label: `federates (policy ${policyName})` }));

@@ -112,10 +112,12 @@ describe("Hawser's own login", () => {
     expect([state(permission()), read('permissions/%2F/guest').configure]).toEqual(['Ready', '^shop-']);
   });
 
-  it('is not held up by a pattern that takes for ever to match', async () => {
+  it('judges a pattern that would take a backtracking engine for ever', async () => {
     const { converge, state } = setUp();
     await converge(named('Queue', 'long', { name: `${'a'.repeat(60)}!` }));
     await converge(permission({ configure: '^(a+)+$' }));
+    expect(state(permission())).toMatch(/^WouldLockOut/);
+    await converge(permission({ configure: '^{username}-' }));
     expect(state(permission())).toBe('Ready');
   });
 

@@ -77,7 +77,8 @@ function* planPassword(
   const { password } = credentialsIn(secret);
   yield* markSecret(password);
   if (!password && memory.facts.passwordSent) {
-    const why = 'it was changed, and Instaclustr may report the first one. Put the present one there, or a new one';
+    const why =
+      'it was changed, and Instaclustr may report the first one. Put the present one there, or a new one';
     return { verdict: stalled('InvalidSecret', `${nameOf(secret)} has no password, since ${why}`) };
   }
   const record = { facts: { passwordFrom: version } };

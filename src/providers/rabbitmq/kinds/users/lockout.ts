@@ -1,7 +1,5 @@
-// oxlint-disable-next-line no-restricted-imports -- It touches nothing: it is the only way to put a time limit on a match.
-import { runInNewContext } from 'node:vm';
 import { nameOf, type KubeObject, type Resource } from '../../../../sdk/kube/objects.ts';
-import { orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { matching, orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, stalled, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
 import { locateBroker } from '../../broker/locate.ts';
@@ -45,8 +43,6 @@ export const topicUses = (exchange: string): Use[] => [
 export const OWN_PASSWORD_ADVICE =
   'To rotate it, run rabbitmqctl change_password on the broker, and then put the new password into the Secret';
 
-const MATCHING_TIME = 250;
-
 /** @param loss what the write would do to the login, and what to do instead. */
 export function wouldLockOut({ username, source }: Broker, loss: string): Verdict {
   const login = `Hawser logs in as ${label('user', username)}, by ${source}`;
@@ -64,7 +60,10 @@ export function* rightsInUse(
   for (const use of uses.filter(({ right }) => before[right] !== after[right])) {
     const objects = yield* neighbours<Declared>(context, use.resource, { 'spec.vhost': spec.vhost });
     const names = objects.flatMap((object) => use.nameIn(object.spec) ?? []);
-    const [wereDenied, denied] = [deniedBy(before[use.right], names), deniedBy(after[use.right], names)];
+    const [wereDenied, denied] = [
+      yield* deniedBy(before[use.right], names),
+      yield* deniedBy(after[use.right], names),
+    ];
     for (const object of objects) {
       const name = use.nameIn(object.spec);
       if (name === undefined || !denied.has(name) || wereDenied.has(name)) continue;
@@ -79,15 +78,11 @@ export function* rightsInUse(
 }
 
 /**
- * None if the pattern is in a syntax that only the broker reads, or takes too long, as a tenant's may. The
- * write then goes ahead, which is safe enough: an administrator can always set its own permission again.
+ * None if the pattern has a variable such as `{username}`, or cannot be judged. The write then goes ahead,
+ * which is safe enough: an administrator can always set its own permission again.
  */
-function deniedBy(pattern: string | undefined, names: string[]): Set<string> {
-  try {
-    const allowed = new RegExp(pattern || '^$', 'u');
-    const script = 'names.filter((name) => !allowed.test(name))';
-    return new Set(runInNewContext(script, { names, allowed }, { timeout: MATCHING_TIME }) as string[]);
-  } catch {
-    return new Set();
-  }
+function* deniedBy(pattern = '', names: string[]): Reads<Set<string>> {
+  if (/\{[a-z_]+\}/.test(pattern)) return new Set();
+  const allowed = new Set((yield* matching(pattern || '^$', names, String)) ?? names);
+  return new Set(names.filter((name) => !allowed.has(name)));
 }

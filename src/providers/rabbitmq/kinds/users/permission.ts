@@ -118,7 +118,6 @@ export const topicPermission = definePermission({
     read: optionalText('The routing keys that the user may bind with.'),
   }),
   without: { write: '.*', read: '.*' },
-  // With variables such as `{username}` a pattern is none that JavaScript reads, and is left to the broker.
   uses: ({ permissions }) => topicUses(permissions.exchange ?? ''),
   key: ['vhost', 'permissions.exchange'],
   access: [{ resource: BINDINGS, verbs: ['list'] }],
