@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import { stringifyJson } from '../data/json.ts';
-import { printable } from '../data/words.ts';
+import { counted, printable } from '../data/words.ts';
 import type { Finding } from '../sdk/findings.ts';
 import { OUTPUT_SETTING, type Command } from './command.ts';
 import { choice, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
@@ -32,8 +32,7 @@ function findingsText(findings: readonly Finding[]): string {
       .map((line, index) => (index === 0 ? line : `  ${printable(line)}`))
       .join('\n'),
   );
-  return [
-    ...blocks,
-    problems === 0 ? 'No problems found.' : `${problems} problem${problems > 1 ? 's' : ''} found.`,
-  ].join('\n\n');
+  return [...blocks, problems === 0 ? 'No problems found.' : `${counted(problems, 'problem')} found.`].join(
+    '\n\n',
+  );
 }

@@ -1,4 +1,4 @@
-import { printable } from '../data/words.ts';
+import { counted, printable } from '../data/words.ts';
 import { CATALOGUE, loadProviders } from '../providers/catalogue.ts';
 import { kindsOf } from '../sdk/provider.ts';
 import { complain, type Command } from './command.ts';
@@ -34,7 +34,7 @@ export const handBack: Command = {
     const lines = [
       ...[...steps].sort(),
       ...[...notes].sort().map((note) => `Note: ${note}`),
-      `${isRehearsal ? 'Would make' : 'Made'} ${steps.size} change${steps.size === 1 ? '' : 's'}.`,
+      `${isRehearsal ? 'Would make' : 'Made'} ${counted(steps.size, 'change')}.`,
     ];
     process.stdout.write(`${lines.map(printable).join('\n')}\n`);
     if (failures.size === 0) return 0;

@@ -68,6 +68,11 @@ export function pathTo(parent: string, key: string): string {
   return /^[\w-]+$/.test(key) ? `${parent}.${key}` : `${parent}[${JSON.stringify(key)}]`;
 }
 
+/** `spec.dataCentres[0].name`, from its keys. */
+export function pathOf([first = '', ...rest]: readonly string[]): string {
+  return rest.reduce((at, key) => (/^\d+$/.test(key) ? `${at}[${key}]` : pathTo(at, key)), first);
+}
+
 function enterable(desired: unknown, observed: unknown): [string, unknown, unknown][] | undefined {
   const [wanted, found] = [desired, observed].map((side) => {
     if (side === undefined) return new Map<string, unknown>();

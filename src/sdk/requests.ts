@@ -259,6 +259,11 @@ export function* unless<T>(isExpected: (problem: Problem) => boolean, reads: Rea
   throw result;
 }
 
+/** For what only informs, and so must not stop a check. */
+export function ifReadable<T>(reads: Reads<T>): Reads<T | undefined> {
+  return unless(() => true, reads);
+}
+
 /** Any reply is returned, whatever its status. No reply throws `Unreachable`. */
 export function* httpRead(request: Omit<HttpRead, 'type'>): Reads<HttpReply> {
   return (yield { type: 'http-read', ...request }) as HttpReply;

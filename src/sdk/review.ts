@@ -1,6 +1,6 @@
 import { stringifyJson } from '../data/json.ts';
 import { shorten } from '../data/words.ts';
-import { pathTo } from './fields.ts';
+import { pathOf } from './fields.ts';
 import { groupOf, type KubeObject, type Resource } from './kube/objects.ts';
 import type { Reads } from './requests.ts';
 import type { Fault } from './validation.ts';
@@ -120,8 +120,4 @@ export function stallsOf(...checks: (() => unknown)[]): Objection[] {
       throw error;
     }
   });
-}
-
-export function pathOf([first = '', ...rest]: readonly string[]): string {
-  return rest.reduce((at, key) => (/^\d+$/.test(key) ? `${at}[${key}]` : pathTo(at, key)), first);
 }

@@ -2,7 +2,7 @@ import type { ErrorObject, ValidateFunction } from 'ajv';
 import type { TSchema } from 'typebox';
 import { isObject } from '../data/json.ts';
 import { mapValues } from '../data/lists.ts';
-import { pathTo } from './fields.ts';
+import { pathOf } from './fields.ts';
 import type { AnyKind } from './kind.ts';
 import { toStructural, withDefaults, type Structural } from './schema.ts';
 import { validatorOf } from './validator.ts';
@@ -84,11 +84,11 @@ function explain({ instancePath, keyword, params, message }: ErrorObject): Fault
     .slice(1)
     .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'))
     .concat(missingProperty ?? additionalProperty ?? []);
-  const path = steps.reduce((at, step) => (/^\d+$/.test(step) ? `${at}[${step}]` : pathTo(at, step)), 'spec');
+  const keys = ['spec', ...steps];
   const plainly: Record<string, string> = {
     required: 'is required',
     additionalProperties: 'is not a known field',
     enum: `must be one of ${allowedValues?.join(', ')}`,
   };
-  return { keys: ['spec', ...steps], message: `${path} ${plainly[keyword] ?? message}` };
+  return { keys, message: `${pathOf(keys)} ${plainly[keyword] ?? message}` };
 }

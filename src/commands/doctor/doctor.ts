@@ -116,7 +116,7 @@ function crdFindings(
         : !isCurrent(kind) && 'OutdatedCrd';
   return Object.entries(CRD_FAULTS).flatMap(([code, what]) => {
     const names = shipped.filter((kind) => stateOf(kind) === code).map(({ resource }) => crdName(resource));
-    return problemWith(names, code, what, remedy);
+    return about(names, problem(code, what, remedy));
   });
 }
 
@@ -156,11 +156,13 @@ function* missingControllers(
     .filter(([{ crd }, found]) => (crd === 'foreign' ? isInstalled : crd.isPredecessors || isOurs(found)))
     .map(([kind]) => kind);
   const served = new Set((yield* controllersOf(expected)).map(({ kind }) => kind));
-  return problemWith(
+  return about(
     expected.filter((kind) => !served.has(kind)).map(controllerName),
-    'MissingController',
-    'Nothing calls Hawser for some kinds, since these controllers are missing',
-    `Enable providers.${provider} in the chart, or apply the output of hawser manifests controllers.`,
+    problem(
+      'MissingController',
+      'Nothing calls Hawser for some kinds, since these controllers are missing',
+      `Enable providers.${provider} in the chart, or apply the output of hawser manifests controllers.`,
+    ),
   );
 }
 
@@ -174,23 +176,23 @@ function* examineObjects(kinds: readonly ServedKind[], settings: Settings): Read
   const isOrphaned = (finalizer: string): boolean =>
     OUR_FINALIZER.test(finalizer) && !served.includes(finalizer);
   return [
-    ...problemWith(
+    ...about(
       objects
         .filter((one) => one.metadata.deletionTimestamp && !isRetained(one, { deletionPolicy }))
         .map(nameOf),
-      'Terminating',
-      'These objects are being deleted, and Hawser will delete what they name',
-      'To keep what one names, annotate it hawser.dev/deletion-policy=retain first. hawser plan shows each deletion.',
+      problem(
+        'Terminating',
+        'These objects are being deleted, and Hawser will delete what they name',
+        'To keep what one names, annotate it hawser.dev/deletion-policy=retain first. hawser plan shows each deletion.',
+      ),
     ),
-    ...problemWith(
+    ...about(
       objects.filter(({ metadata }) => metadata.finalizers?.some(isOrphaned)).map(nameOf),
-      'OrphanedFinalizer',
-      'These objects have the finalizer of a Hawser controller that is gone, so their deletion would never end',
-      'Bring that controller back, or take the finalizer off. hawser hand-back does so for a whole provider.',
+      problem(
+        'OrphanedFinalizer',
+        'These objects have the finalizer of a Hawser controller that is gone, so their deletion would never end',
+        'Bring that controller back, or take the finalizer off. hawser hand-back does so for a whole provider.',
+      ),
     ),
   ];
-}
-
-function problemWith(names: readonly string[], code: string, what: string, remedy: string): Finding[] {
-  return about(names, problem(code, what, remedy));
 }

@@ -1,4 +1,4 @@
-import { isObject, textIn, type Json, type JsonObject } from '../../data/json.ts';
+import { isObject, objectIn, textIn, type Json, type JsonObject } from '../../data/json.ts';
 import { nearest, suggestion } from '../../data/spelling.ts';
 import { groupOf, SECRETS, type KubeObject } from '../../sdk/kube/objects.ts';
 import { annotationChoices, readObjectOptions, type Defaults } from '../../sdk/object-options.ts';
@@ -49,7 +49,7 @@ export function admit(value: Json, kinds: readonly ServedKind[], defaults: Defau
   ];
   const faults = [
     ...nameless,
-    ...['labels', 'annotations'].flatMap((key) => notText(membersOf(metadata)[key], ['metadata', key])),
+    ...['labels', 'annotations'].flatMap((key) => notText(objectIn(metadata)[key], ['metadata', key])),
     ...(isSecret ? ['data', 'stringData'].flatMap((key) => notText(value[key], [key])) : []),
   ];
   if (isSecret) return { faults: [...faults, ...notBase64(value.data)] };
@@ -59,11 +59,11 @@ export function admit(value: Json, kinds: readonly ServedKind[], defaults: Defau
   return {
     faults: [
       ...faults,
-      ...metadataFaults(membersOf(metadata)),
+      ...metadataFaults(objectIn(metadata)),
       // Another operator's CRD may have its fields outside `spec`.
       ...(kind.crd !== 'foreign' && kind.crd.isPredecessors ? [] : unknownFields(value, [], OBJECT_FIELDS)),
       ...specFaults,
-      ...annotationFaults(membersOf(membersOf(metadata).annotations), value.spec, kind, defaults),
+      ...annotationFaults(objectIn(objectIn(metadata).annotations), value.spec, kind, defaults),
     ],
     usable: nameless.length === 0 && spec !== undefined ? { kind, spec, hasBlanks } : undefined,
   };
@@ -105,7 +105,7 @@ function metadataFaults(metadata: JsonObject): Fault[] {
       message: `metadata.${key} must be a DNS name: lower-case letters, digits and inner hyphens, not ${shown(metadata[key])}`,
     }));
   const labels = ['labels', 'annotations'].flatMap((map) =>
-    Object.entries(membersOf(metadata[map])).flatMap(([key, value]) => {
+    Object.entries(objectIn(metadata[map])).flatMap(([key, value]) => {
       const keys = ['metadata', map, key];
       if (!isKey(map === 'labels' ? key : key.toLowerCase()))
         return {
@@ -161,7 +161,7 @@ function annotationFaults(
 }
 
 function notBase64(data: Json | undefined): Fault[] {
-  return Object.entries(membersOf(data))
+  return Object.entries(objectIn(data))
     .map(([key, value]) => [key, textIn(value).replace(/[\r\n]/g, '')] as const)
     .filter(([, value]) => value.length % 4 !== 0 || !BASE64.test(value))
     .map(([key]) => ({
@@ -180,8 +180,4 @@ function notText(map: Json | undefined, path: string[], keys?: string[]): Fault[
       keys: [...path, key],
       message: `${[...path, key].join('.')} must be text; put it in quotes`,
     }));
-}
-
-function membersOf(map: Json | undefined): JsonObject {
-  return isObject(map) ? map : {};
 }

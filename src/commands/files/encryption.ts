@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../../data/json.ts';
+import { isObject, objectIn, stringsIn, type Json } from '../../data/json.ts';
 
 /** What stands in a file in place of a value, until a GitOps tool decrypts or fetches that. */
 const STAND_INS: [pattern: RegExp, state: string][] = [
@@ -22,5 +22,5 @@ export function encryptionOf(document: Json): string | undefined {
 }
 
 function textsIn(map: Json | undefined): string[] {
-  return Object.values(isObject(map) ? map : {}).filter((value) => typeof value === 'string');
+  return stringsIn(Object.values(objectIn(map)));
 }

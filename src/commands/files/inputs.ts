@@ -1,7 +1,8 @@
-import { isObject, sameJson, type Json, type JsonObject } from '../../data/json.ts';
+import { isObject, objectIn, sameJson, textIn, type Json, type JsonObject } from '../../data/json.ts';
 import { mapValues } from '../../data/lists.ts';
 import type { Document } from '../../io/yaml/documents.ts';
 import { groupOf, isA, nameOf, SECRETS, type AnyObject } from '../../sdk/kube/objects.ts';
+import { secretData } from '../../sdk/kube/secrets.ts';
 import type { Defaults } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import type { Fault } from '../../sdk/validation.ts';
@@ -115,7 +116,7 @@ function isServed(value: Json, { kinds }: Reading): boolean {
 /** All that is of use in an encrypted document. */
 function identityOf(value: Json): Json {
   const { apiVersion, kind, metadata } = value as JsonObject;
-  const { name, namespace } = isObject(metadata) ? metadata : ({} as JsonObject);
+  const { name, namespace } = objectIn(metadata);
   return { apiVersion, kind, metadata: { name, namespace } };
 }
 
@@ -138,7 +139,7 @@ function asStored(given: AnyObject, served: Admission['usable'], namespace: stri
   if (isA(object, SECRETS)) {
     object.data = {
       ...object.data,
-      ...mapValues(stringData ?? {}, (value) => Buffer.from(value ?? '').toString('base64')),
+      ...secretData(mapValues(stringData ?? {}, textIn)),
     };
   }
   const metadata = { ...object.metadata, namespace: object.metadata.namespace || namespace };

@@ -1,7 +1,8 @@
 import { isObject } from '../../data/json.ts';
 import { suggestion } from '../../data/spelling.ts';
+import { pathOf } from '../../sdk/fields.ts';
 import type { AnyKind } from '../../sdk/kind.ts';
-import { pathOf, shown } from '../../sdk/review.ts';
+import { shown } from '../../sdk/review.ts';
 import { toStructural, type Structural } from '../../sdk/schema.ts';
 import { checkSpec, type Fault } from '../../sdk/validation.ts';
 

@@ -1,5 +1,5 @@
 import { digest } from '../../data/digest.ts';
-import { isObject, sameJson, tryParseJson, type Json, type JsonObject } from '../../data/json.ts';
+import { isObject, objectIn, sameJson, tryParseJson, type Json, type JsonObject } from '../../data/json.ts';
 import {
   isA,
   nameOf,
@@ -83,7 +83,7 @@ function withoutNulls(value: Json | undefined, live: Json | undefined): Json | u
       (item, index) => withoutNulls(item, Array.isArray(live) ? live[index] : undefined) ?? null,
     );
   if (!isObject(value)) return value;
-  const stored = new Map(Object.entries(isObject(live) ? live : {}));
+  const stored = new Map(Object.entries(objectIn(live)));
   return Object.fromEntries(
     Object.entries(value)
       .filter(([key, member]) => member !== null || stored.get(key) === null)

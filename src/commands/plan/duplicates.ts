@@ -1,3 +1,4 @@
+import { groupBy } from '../../data/lists.ts';
 import type { Io } from '../../engine/io.ts';
 import { retryPostponed, runScript } from '../../engine/run-script.ts';
 import { list, selectableValue } from '../../sdk/kube/client.ts';
@@ -114,14 +115,4 @@ function yieldToElder(one: PlannedObject, duplicates: readonly Duplicate[]): Pla
     changes: target.missing ? [] : one.changes.map((change) => ({ ...change, applied: false })),
     takesOver: undefined,
   };
-}
-
-function groupBy<T, Key>(items: readonly T[], key: (item: T) => Key): Map<Key, T[]> {
-  const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const group = groups.get(key(item));
-    if (group) group.push(item);
-    else groups.set(key(item), [item]);
-  }
-  return groups;
 }

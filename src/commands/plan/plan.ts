@@ -1,4 +1,4 @@
-import { unlessEmpty } from '../../data/lists.ts';
+import { byText, unlessEmpty } from '../../data/lists.ts';
 import type { Io, Runtime } from '../../engine/io.ts';
 import type { Change, ObjectPlan } from '../../engine/plan.ts';
 import { runScript } from '../../engine/run-script.ts';
@@ -120,7 +120,7 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     return refusal ? { ...one, remarks: [...(one.remarks ?? []), refusal.message] } : one;
   });
   const plans = [...new Map([...kept, ...deleted].map((one) => [keyOf(one.object), one])).values()].sort(
-    (a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || (nameOf(a.object) < nameOf(b.object) ? -1 : 1),
+    (a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || byText(nameOf)(a.object, b.object),
   );
   const provided = providedBy(plans);
   const objects = plans.map((one) => toEntry(one, provided, runtime.defaults));

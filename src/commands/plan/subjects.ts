@@ -2,6 +2,7 @@ import type { Change } from '../../engine/plan.ts';
 import { pathTo } from '../../sdk/fields.ts';
 import { get, list } from '../../sdk/kube/client.ts';
 import { isA, nameOf, type AnyObject, type KubeObject, type Manifest } from '../../sdk/kube/objects.ts';
+import { CHILD_LABEL } from '../../sdk/kube/ownership.ts';
 import { deletionPolicyOf, type Defaults, type DeletionPolicy } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';
@@ -103,7 +104,7 @@ export function* hookInputsOf({ kind, object }: Subject): Reads<HookInputs> {
   const { namespace, uid } = object.metadata;
   const children: KubeObject[] = [];
   for (const { resource } of kind.children ?? []) {
-    children.push(...(yield* list(resource, { namespace, labelSelector: `controller-uid=${uid}` })));
+    children.push(...(yield* list(resource, { namespace, labelSelector: `${CHILD_LABEL}=${uid}` })));
   }
   const related: KubeObject[] = [];
   const { spec, wellTyped } = checkSpec(kind, object.spec);

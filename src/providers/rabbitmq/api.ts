@@ -5,6 +5,7 @@ import {
   httpRead,
   httpWrite,
   succeeded,
+  unless,
   type HttpRead,
   type HttpReply,
   type HttpRequest,
@@ -121,6 +122,11 @@ export class Refusal extends Problem {
     this.status = reply.status;
     this.isAboutAccess = lacksRights(reply);
   }
+}
+
+/** Undefined for want of rights, or of what the broker needs to answer: statistics, or a plugin. */
+export function unlessRefused<T>(reads: Reads<T>): Reads<T | undefined> {
+  return unless((error) => error instanceof Refusal && (error.isAboutAccess || error.status === 400), reads);
 }
 
 /** The broker's own words, less Erlang's process ids and line breaks, which differ from try to try. */

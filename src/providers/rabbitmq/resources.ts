@@ -15,10 +15,10 @@ export const FEDERATIONS = resourceOf(V1BETA1, 'Federation');
 export const SHOVELS = resourceOf(V1BETA1, 'Shovel');
 export const SCHEMA_REPLICATIONS = resourceOf(V1BETA1, 'SchemaReplication');
 export const SUPER_STREAMS = resourceOf('rabbitmq.com/v1alpha1', 'SuperStream');
-export const AUDITS = resourceOf('hawser.dev/v1alpha1', 'RabbitmqAudit');
 
 /** The topology operator has no such kinds. */
 export const OWN_API = 'hawser.dev/v1alpha1';
+export const AUDITS = resourceOf(OWN_API, 'RabbitmqAudit');
 export const UPSTREAM_SETS = resourceOf(OWN_API, 'FederationUpstreamSet');
 export const GLOBAL_PARAMETERS = resourceOf(OWN_API, 'GlobalParameter');
 

@@ -1,6 +1,6 @@
 import { textIn, type JsonObject } from '../../../data/json.ts';
 import { lossOf, type Loss } from '../../../sdk/kind.ts';
-import { unless, type Reads } from '../../../sdk/requests.ts';
+import { ifReadable, type Reads } from '../../../sdk/requests.ts';
 import { path, readList, type Broker } from '../api.ts';
 import { isReserved } from '../names.ts';
 import type { Named } from '../schema.ts';
@@ -53,10 +53,6 @@ export function total(
   const counts = queues?.map((queue) => queue[what]);
   const isKnown = counts?.every((one) => one !== undefined);
   return { what, count: isKnown ? counts?.reduce<number>((sum, one) => sum + one, 0) : undefined };
-}
-
-export function ifReadable<T>(reads: Reads<T>): Reads<T | undefined> {
-  return unless(() => true, reads);
 }
 
 /** From the vhost's list, which a plan reads once for all its deletions. */

@@ -1,12 +1,12 @@
 import Type, { type Static } from 'typebox';
-import { JsonError, parseJson, sameJson, stringifyJson, textIn, type Json } from '../../../data/json.ts';
+import { sameJson, stringifyJson, textIn, tryParseJson, type Json } from '../../../data/json.ts';
 import { converge, GONE } from '../../../resource/define.ts';
 import { compare, keepHeld, secretField, type Field } from '../../../sdk/fields.ts';
 import { objectName } from '../../../sdk/importer.ts';
 import { nameOf, versionOf, type Secret } from '../../../sdk/kube/objects.ts';
-import { requireKey, requireSecret } from '../../../sdk/kube/secrets.ts';
+import { invalidSecret, requireKey, requireSecret } from '../../../sdk/kube/secrets.ts';
 import { immutable, objectOf } from '../../../sdk/schema.ts';
-import { invalidSpec, Problem, stalled } from '../../../sdk/verdict.ts';
+import { invalidSpec } from '../../../sdk/verdict.ts';
 import { path, put, read } from '../api.ts';
 import { label } from '../broker/prerequisites.ts';
 import { erasing } from '../deletion.ts';
@@ -110,12 +110,7 @@ export function requireOneValue({ value, valueSecret }: GlobalParameterSpec): vo
 }
 
 function valueIn(secret: Secret): Json {
-  try {
-    return parseJson(requireKey(secret, 'value'));
-  } catch (error) {
-    if (!(error instanceof JsonError)) throw error;
-    // The parser's own message quotes the text.
-    const fault = `value in ${nameOf(secret)} must be JSON, in which a text has quotes around it`;
-    throw new Problem(stalled('InvalidSecret', fault));
-  }
+  const value = tryParseJson(requireKey(secret, 'value'));
+  if (value !== undefined) return value;
+  throw invalidSecret(`value in ${nameOf(secret)} must be JSON, in which a text has quotes around it`);
 }

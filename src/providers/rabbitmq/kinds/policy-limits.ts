@@ -3,8 +3,8 @@ import { byText, groupBy } from '../../../data/lists.ts';
 import { ANNOTATE_DELETE, held } from '../../../sdk/guards.ts';
 import type { KubeObject } from '../../../sdk/kube/objects.ts';
 import { isRetained } from '../../../sdk/object-options.ts';
-import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
-import { ifReadable } from '../broker/contents.ts';
+import { ifReadable, matchPatterns, type Reads } from '../../../sdk/requests.ts';
+import { unlessRefused } from '../api.ts';
 import { table } from '../broker/definitions.ts';
 import { readOccupancies, type Occupancy } from '../broker/occupancy.ts';
 import { coversQueue, matchPolicies, readPolicies, type Policy, type Shelf } from '../broker/policies.ts';
@@ -14,7 +14,6 @@ import { neighbours } from '../neighbours.ts';
 import type { Context } from '../parent.ts';
 import { OPERATOR_POLICIES, POLICIES } from '../resources.ts';
 import type { Named } from '../schema.ts';
-import { unlessRefused } from './links/guards.ts';
 import { droppingLimits, roughly, wouldDrop, type Settings } from './queue-migration/limits.ts';
 import { readQueue } from './queue-migration/survey.ts';
 

@@ -22,6 +22,7 @@ import { spareDestination } from './links/shovel-destination.ts';
 import { identifyInVhost, namedInVhost } from './named.ts';
 import { operatorPoliciesIn } from './operator-policy.ts';
 import { conditionsOf, countedSince, deleteQueue, isGuarded, startingOver } from './queue-guards.ts';
+import { TYPE_ARGUMENT } from './queue-migration/declaration.ts';
 import { MIGRATION_STATUS, unlessMigrated, updateStrategy } from './queue-migration/schema.ts';
 
 const QueueSpec = Type.Object(
@@ -58,8 +59,6 @@ const QueueSpec = Type.Object(
       'A queue or stream. One that differs from this is reported, and never deleted to make it match.',
   },
 );
-
-const TYPE_ARGUMENT = 'x-queue-type';
 
 function withoutType(given: Json): JsonObject {
   const { [TYPE_ARGUMENT]: _, ...others } = table(given);

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../../data/json.ts';
+import { isInteger, type Json, type JsonObject } from '../../../data/json.ts';
 import { nearest, suggestion } from '../../../data/spelling.ts';
 import { refusal, shown, warning, type Objection } from '../../../sdk/review.ts';
 
@@ -17,8 +17,7 @@ const anything: Demand = () => undefined;
 function whole(least = -Infinity, most = Infinity): Demand {
   const range = most < Infinity ? ` from ${least} to ${most}` : least > -Infinity ? `, ${least} or more` : '';
   return (value) => {
-    const isWhole = typeof value === 'bigint' || Number.isInteger(value);
-    if (isWhole && Number(value) >= least && Number(value) <= most) return undefined;
+    if (isInteger(value) && Number(value) >= least && Number(value) <= most) return undefined;
     const isQuoted = typeof value === 'string' && /^-?\d+$/.test(value);
     return `it must be a whole number${range}${isQuoted ? ', without quotes' : ''}`;
   };

@@ -21,13 +21,12 @@ import {
   ownersWithout,
 } from '../../../../sdk/kube/ownership.ts';
 import { secretData } from '../../../../sdk/kube/secrets.ts';
-import { markSecret, type Login, type Reads } from '../../../../sdk/requests.ts';
+import { ifReadable, markSecret, type Login, type Reads } from '../../../../sdk/requests.ts';
 import { path, type Api } from '../../api.ts';
 import { CLUSTER_ID_LABEL, CLUSTER_NAME_LABEL, CONTROLLED_BY_LABEL, ENDPOINTS } from '../../resources.ts';
 import type { Application } from '../applications/application.ts';
 import type { Context } from './context.ts';
 import { nodesOf, type RemoteCluster } from './remote.ts';
-import { ifReadable } from './status.ts';
 
 const CHILDREN = [SERVICES, ENDPOINTS, SECRETS];
 const SERVES_NO_CLIENTS = /DASHBOARDS|ZOOKEEPER|CONTROLLER/;

@@ -2,7 +2,7 @@ import { digest } from '../../../../data/digest.ts';
 import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
 import type { Action, Decision } from '../../../../sdk/kind.ts';
 import { annotateCommand, nameOf } from '../../../../sdk/kube/objects.ts';
-import { emitEvent, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { emitEvent, ifReadable, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { invalidSpec, Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { ApiRefusal, stall, unreadable, type Api } from '../../api.ts';
 import { requireSite } from '../on-premises/machines.ts';
@@ -14,7 +14,7 @@ import { hasOpenCreate, isManagedElsewhere, wantedName } from './locate.ts';
 import { clustersPath, offeredVersions, operate, WHILE_BUSY, type RemoteCluster } from './remote.ts';
 import { creationFaults } from './rules.ts';
 import { restoreOf } from './spec.ts';
-import { ifReadable, type ClusterStatus } from './status.ts';
+import { type ClusterStatus } from './status.ts';
 
 /** @param namesakes have the wanted name, and are someone else's. */
 export function* decideCreation(

@@ -2,7 +2,7 @@ import { isNamespaceEnding } from '../../../../sdk/guards.ts';
 import { VISIBILITY_DELAY, type Action, type Decision, type Loss } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { annotateCommand } from '../../../../sdk/kube/objects.ts';
-import { emitEvent, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { emitEvent, ifReadable, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { ready, waiting } from '../../../../sdk/verdict.ts';
 import { connect, type Api } from '../../api.ts';
 import { namedId } from '../../ownership.ts';
@@ -13,7 +13,7 @@ import { disownChildren, planChildren, removeOldService } from './children.ts';
 import type { Context } from './context.ts';
 import { hasOpenCreate, isManagedElsewhere, knownId, locateById, search } from './locate.ts';
 import { clusterPath, nodesOf, WHILE_BUSY, type RemoteCluster } from './remote.ts';
-import { goneStatus, ifReadable, readActivity, statusOf, type ClusterStatus } from './status.ts';
+import { goneStatus, readActivity, statusOf, type ClusterStatus } from './status.ts';
 
 /** The replaced operator's: `triggered` once a person was asked, and emptied by a user to ask again. */
 const DELETION_ANNOTATION = 'instaclustr.com/clusterDeletion';

@@ -3,7 +3,7 @@ import { secretsIn } from '../../../../resource/field-map.ts';
 import { defineKind, type Access, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { annotateCommand, NAMESPACES, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import type { MemoryChange } from '../../../../sdk/memory.ts';
-import { markSecret, type Reads } from '../../../../sdk/requests.ts';
+import { ifReadable, markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { invalidSpec, stalled } from '../../../../sdk/verdict.ts';
 import { connect, type Api } from '../../api.ts';
 import { namedId } from '../../ownership.ts';
@@ -26,7 +26,7 @@ import { findDuplicates, hasOpenCreate, locate, wantedName } from './locate.ts';
 import type { RemoteCluster } from './remote.ts';
 import { admissionRules } from './rules.ts';
 import type { ClusterSpec } from './spec.ts';
-import { goneStatus, ifReadable, readActivity, statusOf, type ClusterStatus } from './status.ts';
+import { goneStatus, readActivity, statusOf, type ClusterStatus } from './status.ts';
 import { decideUpdate } from './update.ts';
 
 type ClusterDecision = Decision<ClusterStatus>;

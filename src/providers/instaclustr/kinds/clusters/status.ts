@@ -4,7 +4,7 @@ import { isObject, type JsonObject } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import { valueAt } from '../../../../data/paths.ts';
 import { isA, SECRETS } from '../../../../sdk/kube/objects.ts';
-import { orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { ifReadable, type Reads } from '../../../../sdk/requests.ts';
 import {
   optionalFlag,
   optionalInteger,
@@ -14,7 +14,6 @@ import {
   toStructural,
   type Structural,
 } from '../../../../sdk/schema.ts';
-import { Problem } from '../../../../sdk/verdict.ts';
 import { listed, path, type Api } from '../../api.ts';
 import { objectReference } from '../../schema.ts';
 import type { Context } from './context.ts';
@@ -131,12 +130,6 @@ export function* readActivity(api: Api, remote: RemoteCluster, interval: number)
   const resizes = yield* ifReadable(readResizes(api, remote));
   const maintenance = yield* ifReadable(readMaintenance(api, remote.id, MAINTENANCE_INTERVALS * interval));
   return { resizes, maintenance };
-}
-
-/** For what only informs, and so must not stop a check. */
-export function* ifReadable<T>(reads: Reads<T>): Reads<T | undefined> {
-  const outcome = yield* orProblem(reads);
-  return outcome instanceof Problem ? undefined : outcome;
 }
 
 export function statusOf(

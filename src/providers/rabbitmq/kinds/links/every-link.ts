@@ -2,7 +2,7 @@ import { textIn, type JsonObject } from '../../../../data/json.ts';
 import type { Decision, Loss } from '../../../../sdk/kind.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { waiting } from '../../../../sdk/verdict.ts';
-import { readList } from '../../api.ts';
+import { readList, unlessRefused } from '../../api.ts';
 import { table } from '../../broker/definitions.ts';
 import { isInScope, OutOfScope } from '../../broker/scope.ts';
 import type { Removal } from '../../deletion.ts';
@@ -10,7 +10,7 @@ import type { Context } from '../../parent.ts';
 import type { Named } from '../../schema.ts';
 import { federatedBuffers } from './federated.ts';
 import { UPSTREAM } from './federation.ts';
-import { bufferedMessages, keepsItsQueues, spareBuffers, unlessRefused, type AnyBuffers } from './guards.ts';
+import { bufferedMessages, keepsItsQueues, spareBuffers, type AnyBuffers } from './guards.ts';
 
 // When an upstream set is written or deleted, the broker restarts every federation link, in every vhost and whether
 // or not it has to do with the set. Each takes its queue along.

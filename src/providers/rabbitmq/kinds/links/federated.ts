@@ -1,21 +1,14 @@
 import { isObject, textIn, type JsonObject } from '../../../../data/json.ts';
 import type { Loss } from '../../../../sdk/kind.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { path, readList } from '../../api.ts';
+import { path, readList, unlessRefused } from '../../api.ts';
 import { table } from '../../broker/definitions.ts';
 import { label } from '../../broker/prerequisites.ts';
 import type { Removal } from '../../deletion.ts';
 import type { Context } from '../../parent.ts';
 import type { Named } from '../../schema.ts';
 import { UPSTREAM } from './federation.ts';
-import {
-  bufferedMessages,
-  spareBuffers,
-  unlessRefused,
-  upstreamBuffers,
-  type AnyBuffers,
-  type Exchange,
-} from './guards.ts';
+import { bufferedMessages, spareBuffers, upstreamBuffers, type AnyBuffers, type Exchange } from './guards.ts';
 import { readReports } from './link.ts';
 
 /**

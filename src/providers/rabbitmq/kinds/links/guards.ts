@@ -1,10 +1,10 @@
 import { stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import type { Decision, Loss } from '../../../../sdk/kind.ts';
-import { unless, type Reads } from '../../../../sdk/requests.ts';
+import { ifReadable, type Reads } from '../../../../sdk/requests.ts';
 import { waiting } from '../../../../sdk/verdict.ts';
-import { nameFault, path, read, readList, Refusal, type Broker } from '../../api.ts';
-import { ifReadable, total } from '../../broker/contents.ts';
+import { nameFault, path, read, readList, unlessRefused, type Broker } from '../../api.ts';
+import { total } from '../../broker/contents.ts';
 import { readOccupancies, type Occupancy } from '../../broker/occupancy.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { isInScope } from '../../broker/scope.ts';
@@ -189,9 +189,4 @@ export function upstreamBuffers(
     .flat()
     .flatMap((uri) => vhostOf(uri) ?? []);
   return new Map(vhosts.map((vhost) => [vhost, (queues) => ownIn(vhost, queues)]));
-}
-
-/** Undefined for want of rights, or of what the broker needs to answer: statistics, or a plugin. */
-export function unlessRefused<T>(reads: Reads<T>): Reads<T | undefined> {
-  return unless((error) => error instanceof Refusal && (error.isAboutAccess || error.status === 400), reads);
 }

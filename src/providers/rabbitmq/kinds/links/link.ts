@@ -17,14 +17,14 @@ import { isTooShortToMask, NOT_QUOTED } from '../../../../sdk/redaction.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
 import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { brief, path, put, read, readList, type Broker } from '../../api.ts';
+import { brief, path, put, read, readList, unlessRefused, type Broker } from '../../api.ts';
 import { parametersOf, table, type Definitions } from '../../broker/definitions.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { erasing, type Removal } from '../../deletion.ts';
 import type { Context } from '../../parent.ts';
 import type { Named } from '../../schema.ts';
 import { identifyInVhost } from '../named.ts';
-import { bufferedMessages, spareBuffers, unlessRefused, type Buffers } from './guards.ts';
+import { bufferedMessages, spareBuffers, type Buffers } from './guards.ts';
 import {
   blankSettings,
   inBrokersWords,

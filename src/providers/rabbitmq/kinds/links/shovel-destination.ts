@@ -1,11 +1,11 @@
-import { isObject, stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
+import { objectIn, stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
 import { byText } from '../../../../data/lists.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
 import { failed, Problem, waitingFor, type Verdict } from '../../../../sdk/verdict.ts';
-import { nameFault, readList, type Broker } from '../../api.ts';
+import { nameFault, readList, unlessRefused, type Broker } from '../../api.ts';
 import { isGone, label } from '../../broker/prerequisites.ts';
 import type { Removal } from '../../deletion.ts';
 import { neighbours } from '../../neighbours.ts';
@@ -13,8 +13,7 @@ import type { Context } from '../../parent.ts';
 import { BINDINGS } from '../../resources.ts';
 import type { Named } from '../../schema.ts';
 import { readKeys, type BindingObject } from '../binding.ts';
-import { unlessRefused } from './guards.ts';
-import { vhostIn } from './settings.ts';
+import { hasNoHost, mayEndIn, vhostIn } from './settings.ts';
 
 // A shovel declares its destination queue when it starts, and never looks again. If that queue goes, the
 // broker confirms each message and routes it nowhere, so the shovel empties its source into nothing.
@@ -22,21 +21,14 @@ import { vhostIn } from './settings.ts';
 /** One list serves the queues that are deleted together. */
 const SHOVELS_MAX_AGE = 1000;
 
-const hasNoHost = (uri: string): boolean => /^amqps?:\/\/([^/?]*@)?([/?]|$)/.test(uri);
-const destinationsOf = (shovel: JsonObject): string[] => stringsIn([shovel['dest-uri']].flat());
-
 /** Holds the deletion of a queue while a shovel may deliver to it. */
 export function* spareDestination(broker: Broker, queue: Named): Reads<Removal | undefined> {
   const listed = yield* unlessRefused(
     readList<JsonObject>(broker, 'parameters/shovel', { maxAge: SHOVELS_MAX_AGE }),
   );
-  const feeder = listed?.find(({ vhost, value }) => {
-    if (!isObject(value) || value['dest-queue'] !== queue.name) return false;
-    // A host may be this broker's or another's. Only a shovel in the queue's own vhost gets that doubt.
-    return destinationsOf(value).some(
-      (uri) => vhostIn(uri) === queue.vhost && (hasNoHost(uri) || vhost === queue.vhost),
-    );
-  });
+  const feeder = listed?.find(
+    (one) => objectIn(one.value)['dest-queue'] === queue.name && mayEndIn(queue.vhost, one, 'dest'),
+  );
   if (!feeder) return undefined;
   // Another vhost may be another tenant's.
   const shovel =
@@ -49,7 +41,7 @@ export function* spareDestination(broker: Broker, queue: Named): Reads<Removal |
 
 /** Says so if a shovel's destination queue is missing, where that is certainly on this broker. */
 export function* destinationTrouble(broker: Broker, shovel: JsonObject): Reads<Verdict | undefined> {
-  const [uri = '', ...others] = destinationsOf(shovel);
+  const [uri = '', ...others] = stringsIn([shovel['dest-uri']].flat());
   const [name, vhost = ''] = [textIn(shovel['dest-queue']), vhostIn(uri)];
   if (others.length > 0 || !hasNoHost(uri) || nameFault(name) || nameFault(vhost)) return undefined;
   if (!(yield* unlessRefused(isGone(broker, { type: 'queue', name, vhost })))) return undefined;

@@ -6,7 +6,7 @@ import { versionOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { appliedGeneration } from '../../../../sdk/status.ts';
 import { ready, type Verdict } from '../../../../sdk/verdict.ts';
-import { path, readList, type Broker } from '../../api.ts';
+import { path, readList, unlessRefused, type Broker } from '../../api.ts';
 import type { Need } from '../../broker/prerequisites.ts';
 import { isInScope } from '../../broker/scope.ts';
 import { neighbours } from '../../neighbours.ts';
@@ -14,7 +14,7 @@ import { OLD_STATUS } from '../../old-status.ts';
 import { brokerKind, type Assessment, type Context } from '../../parent.ts';
 import { BINDINGS, QUEUES, SHOVELS } from '../../resources.ts';
 import { NAME_RULES } from '../../schema.ts';
-import { restarting, shovelBuffers, unlessRefused } from './guards.ts';
+import { restarting, shovelBuffers } from './guards.ts';
 import {
   convergeLink,
   hasFailed,

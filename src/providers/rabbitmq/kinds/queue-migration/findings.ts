@@ -1,18 +1,17 @@
 import type { JsonObject } from '../../../../data/json.ts';
 import { byText } from '../../../../data/lists.ts';
 import { about, note, type Finding } from '../../../../sdk/findings.ts';
-import { list } from '../../../../sdk/kube/client.ts';
+import { listAcross } from '../../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem } from '../../../../sdk/verdict.ts';
-import { readList } from '../../api.ts';
+import { readList, unlessRefused } from '../../api.ts';
 import { referenceKey } from '../../broker/identity.ts';
 import { locateBroker } from '../../broker/locate.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { POLICIES, QUEUES } from '../../resources.ts';
 import type { Referring } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
-import { unlessRefused } from '../links/guards.ts';
 import type { Policy } from '../../broker/policies.ts';
 import type { BrokerQueue } from './survey.ts';
 
@@ -32,10 +31,7 @@ const NOT_CHECKED = note(
 
 /** For `doctor`: the mirrored queues, with or without an object, on each broker that a Queue or Policy names. */
 export function* examineMirroring(options: Options): Reads<Finding[]> {
-  const objects = [
-    ...(yield* list<KubeObject<Referring>>(QUEUES)),
-    ...(yield* list<KubeObject<Referring>>(POLICIES)),
-  ];
+  const objects = yield* listAcross<KubeObject<Referring>>([QUEUES, POLICIES]);
   const referring = objects.filter(({ spec }) => spec?.rabbitmqClusterReference).sort(byText(nameOf));
   const [mirrored, unchecked] = [new Set<string>(), [] as string[]];
   for (const object of new Map(referring.map((one) => [referenceKey(one), one])).values()) {

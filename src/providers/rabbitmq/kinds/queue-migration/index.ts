@@ -1,7 +1,7 @@
 import { sameJson } from '../../../../data/json.ts';
 import { deleting } from '../../../../resource/define.ts';
 import { differences } from '../../../../sdk/fields.ts';
-import { deletingFor, isNamespaceEnding, PATIENCE } from '../../../../sdk/guards.ts';
+import { blocksNamespace, deletingFor, PATIENCE } from '../../../../sdk/guards.ts';
 import type { AnyKind, Kind, Snapshot } from '../../../../sdk/kind.ts';
 import { mayBePaused } from '../../../../sdk/object-options.ts';
 import { emitEvent, orProblem, type Reads } from '../../../../sdk/requests.ts';
@@ -67,7 +67,7 @@ export function withMigration(queueKind: KindFactory): KindFactory {
       const migration = migrationOf(snapshot.object);
       if (!migration)
         return yield* unlessMigrating(snapshot, snapshot.object.spec.name, options, plain.finalize);
-      if (deletingFor(snapshot) >= PATIENCE && (yield* isNamespaceEnding(snapshot)))
+      if (yield* blocksNamespace(snapshot))
         return abandoning(snapshot, migration, yield* plain.retain(snapshot));
       const step = yield* orProblem(goOn(snapshot, migration, options));
       if (step instanceof ClusterGone) return yield* plain.finalize(snapshot);

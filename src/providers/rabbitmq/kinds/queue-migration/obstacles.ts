@@ -1,8 +1,8 @@
-import { isObject, stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
+import { isObject, textIn, type JsonObject } from '../../../../data/json.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { nameFault, path, read, readList } from '../../api.ts';
 import { label } from '../../broker/prerequisites.ts';
-import { vhostIn } from '../links/settings.ts';
+import { mayEndIn } from '../links/settings.ts';
 import { settingIn, type Settings } from './limits.ts';
 import { isMigrationPart } from './parts.ts';
 import { readPolicies } from '../../broker/policies.ts';
@@ -18,20 +18,18 @@ export function* usersByName(place: Place): Reads<string[]> {
 
 function* shovelsAt({ broker, spec }: Place): Reads<string[]> {
   const listed = (yield* readList<JsonObject>(broker, 'parameters/shovel')) ?? [];
-  return listed.flatMap(({ name, vhost, value }) => {
+  return listed.flatMap((entry) => {
+    const { name, vhost, value } = entry;
     if (!isObject(value) || isMigrationPart(textIn(name))) return [];
-    // A host may be this broker's or another's. Only a shovel in the queue's own vhost gets that doubt.
-    const isHere = (end: string): boolean =>
-      stringsIn([value[`${end}-uri`]].flat()).some(
-        (uri) =>
-          vhostIn(uri) === spec.vhost && (vhost === spec.vhost || /^amqps?:\/\/([^/?]*@)?([/?]|$)/.test(uri)),
-      );
     const destination = value['dest-exchange'] === '' ? value['dest-exchange-key'] : value['dest-queue'];
     // Another vhost may be another tenant's.
     const shovel =
       vhost === spec.vhost ? `the ${label('shovel', textIn(name))}` : 'a shovel in another vhost';
-    if (value['src-queue'] === spec.name && isHere('src')) return [`${shovel} consumes from it`];
-    return destination === spec.name && isHere('dest') ? [`${shovel} delivers to it by name`] : [];
+    if (value['src-queue'] === spec.name && mayEndIn(spec.vhost, entry, 'src'))
+      return [`${shovel} consumes from it`];
+    return destination === spec.name && mayEndIn(spec.vhost, entry, 'dest')
+      ? [`${shovel} delivers to it by name`]
+      : [];
   });
 }
 
