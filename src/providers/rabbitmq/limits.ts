@@ -1,9 +1,10 @@
-import { stringsIn, type JsonObject } from '../../data/json.ts';
+import type { JsonObject } from '../../data/json.ts';
 import { unlessEmpty } from '../../data/lists.ts';
 import { field } from '../../sdk/fields.ts';
 import type { Decision } from '../../sdk/kind.ts';
 import type { Memory } from '../../sdk/memory.ts';
 import { erase, put, type Broker } from './api.ts';
+import type { Facts } from './facts.ts';
 
 interface Limits {
   what: string;
@@ -20,13 +21,13 @@ interface Limits {
  * sets default limits of its own, so only one that the manifest once had is ever removed.
  */
 export function withLimits<Status>(
-  { broker, memory }: { broker: Broker; memory: Memory },
+  { broker, memory }: { broker: Broker; memory: Memory<Facts> },
   decision: Decision<Status>,
   { what, at, desired, observed }: Limits,
 ): Decision<Status> {
   const [fields, actions] = [[...(decision.fields ?? [])], [...(decision.actions ?? [])]];
   // A tenant can edit the record, and would have a limit removed that was set for it.
-  const wereSet = broker.scope ? [] : stringsIn(memory.facts.limits);
+  const wereSet = broker.scope ? [] : (memory.facts.limits ?? []);
   const managed: string[] = [];
   for (const [name, value] of Object.entries(desired)) {
     const limit = `max-${name}`;

@@ -2,7 +2,7 @@ import Type, { type Static, type TSchema } from 'typebox';
 import { stringsIn, type JsonObject } from '../../data/json.ts';
 import { defineResource, GONE, type ApiResource, type Handlers } from '../../resource/define.ts';
 import { differences } from '../../sdk/fields.ts';
-import type { Access, AnyKind, Crd, Decision, Identity, Kind, Snapshot } from '../../sdk/kind.ts';
+import type { Access, AnyKind, Crd, Decision, Identity, Kind } from '../../sdk/kind.ts';
 import { isTrue } from '../../sdk/kube/conditions.ts';
 import { SECRETS, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { Reads } from '../../sdk/requests.ts';
@@ -18,13 +18,14 @@ import { inVhost, keyOf, unmet, type Need } from './broker/prerequisites.ts';
 import { withSteadyView } from './broker/steady-view.ts';
 import { finalizeOnBroker, type Removal } from './deletion.ts';
 import { blamingParents } from './dependencies.ts';
+import { Facts, type BrokerSnapshot } from './facts.ts';
 import { faultIn, requireAddressable } from './names.ts';
 import { CHANNEL_KINDS, IN_A_VHOST, VHOSTS } from './resources.ts';
 import { retainInVhost } from './retention.ts';
 import { REFERENCE_RULES, type InVhost, type Referring } from './schema.ts';
 import type { Options } from './settings.ts';
 
-export interface Context<Spec, Status = object> extends Snapshot<Spec, Status> {
+export interface Context<Spec, Status = object> extends BrokerSnapshot<Spec, Status> {
   spec: Spec;
   broker: Broker;
   options: Options;
@@ -42,7 +43,7 @@ export interface Assessment<Status = object> extends Decision<Status> {
 interface BrokerDefinition<Spec, Status extends object>
   extends
     Pick<
-      Kind<Spec, Status>,
+      Kind<Spec, Status, Facts>,
       | 'resource'
       | 'rules'
       | 'related'
@@ -127,7 +128,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
   }
 
   return (options) => {
-    const contextOf = (snapshot: Snapshot<Spec, Status>, broker: Broker): Context<Spec, Status> => {
+    const contextOf = (snapshot: BrokerSnapshot<Spec, Status>, broker: Broker): Context<Spec, Status> => {
       const { spec } = snapshot.object;
       requireAddressable(spec);
       return { ...snapshot, spec, broker: { ...broker, vhost: (spec as Partial<InVhost>).vhost }, options };
@@ -143,7 +144,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
         );
       },
     };
-    function* check(snapshot: Snapshot<Spec, Status>): Reads<Decision<Status>> {
+    function* check(snapshot: BrokerSnapshot<Spec, Status>): Reads<Decision<Status>> {
       const context = contextOf(snapshot, yield* locateBroker(snapshot.object, options));
       const isDrift = ({ missing, fields = [] }: Decision<Status>): boolean =>
         snapshot.existed && (missing !== undefined || differences(fields).length > 0);
@@ -152,10 +153,11 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       const stakes = { hasConsequences: isDrift, deservesPatience: () => isWary(snapshot) };
       return yield* fromMajority(context.broker, look, stakes);
     }
-    const kind: Kind<Spec, Status> = {
+    const kind: Kind<Spec, Status, Facts> = {
       resource,
       driftPolicies: ['correct', 'report', 'block'],
       spec: definition.spec,
+      facts: Facts,
       specMayHoldSecrets: definition.specMayHoldSecrets,
       deletionGuards: definition.deletionGuards,
       controllerSuffix: definition.controllerSuffix,
@@ -214,7 +216,7 @@ export function inOperatorsWords<Status extends Report>(status: Status): Status 
 }
 
 /** A needless repair does no harm, and a broker that lost its disk is waiting for thousands. A false alarm does. */
-function isWary({ object: { status = {} }, objectOptions, dryRun }: Snapshot<unknown>): boolean {
+function isWary({ object: { status = {} }, objectOptions, dryRun }: BrokerSnapshot<unknown>): boolean {
   const wouldAlarm = objectOptions.driftPolicy !== 'correct' && !status.drift;
   return !dryRun && (wouldAlarm || storedVerdict(status)?.reason === IN_MINORITY);
 }

@@ -94,7 +94,14 @@ export function* wakeFor(
 }
 
 function* failsOwnCheck({ kind, object }: Suspect, audit: Snapshot<unknown>): Reads<boolean> {
-  const snapshot = { ...audit, object, related: [], memory: memoryOf(object), existed: false, dryRun: true };
+  const snapshot = {
+    ...audit,
+    object,
+    related: [],
+    memory: memoryOf(object, kind.facts),
+    existed: false,
+    dryRun: true,
+  };
   const decision = yield* orProblem(kind.decide(snapshot));
   return decision instanceof Problem || Boolean(decision.missing) || anyCounts(object, decision.fields);
 }

@@ -12,6 +12,7 @@ import {
 import { readMemory } from '../../../sdk/memory.ts';
 import { annotation } from '../../../sdk/object-options.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { Facts } from '../facts.ts';
 import { vhostIn } from '../kinds/links/settings.ts';
 import { generatedName } from '../kinds/users/credentials.ts';
 import {
@@ -88,7 +89,7 @@ function* ofUser(object: Subject): Reads<Reach> {
     ...(yield* valuesIn(object, generatedName(object), ['username'])),
     object.status?.username,
     annotation(object, 'adopt'),
-    ...stringsIn(readMemory(object).facts.usernames),
+    ...(readMemory(object, Facts).facts.usernames ?? []),
   ]);
   return { users };
 }

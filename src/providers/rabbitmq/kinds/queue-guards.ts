@@ -1,7 +1,7 @@
 import { listSome } from '../../../data/words.ts';
 import { deleting } from '../../../resource/define.ts';
 import { ANNOTATE_DELETE, held, heldForGood } from '../../../sdk/guards.ts';
-import type { ActionResult, Snapshot } from '../../../sdk/kind.ts';
+import type { ActionResult } from '../../../sdk/kind.ts';
 import type { DeletionPolicy } from '../../../sdk/object-options.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
 import { Problem } from '../../../sdk/verdict.ts';
@@ -9,6 +9,7 @@ import { path, Refusal, type Broker } from '../api.ts';
 import { keepsStatistics, type Occupancy } from '../broker/occupancy.ts';
 import { label } from '../broker/prerequisites.ts';
 import { eraseSeen, type Removal } from '../deletion.ts';
+import type { BrokerSnapshot } from '../facts.ts';
 
 // The broker's own guards cannot be relied on: a classic queue overlooks unacknowledged messages, a quorum
 // queue refuses the flags, a stream ignores them, and a vhost has none. So the counters are read, allowing
@@ -37,7 +38,7 @@ export interface Flags {
   deleteIfUnused?: boolean;
 }
 
-type Deleting = Snapshot<unknown> & { broker: Broker };
+type Deleting = BrokerSnapshot<unknown> & { broker: Broker };
 
 /** What the policy `guarded` asks of every queue. */
 export const GUARDED: Conditions = { ifEmpty: true, ifUnused: true, override: ANNOTATE_DELETE };
@@ -102,8 +103,7 @@ export function* holdFor(context: Deleting, all: readonly Guard[]): Reads<Remova
   }
 
   // Counted from the last thing that held it, and not from the deletion, which may have been asked for long ago.
-  const { emptySince } = context.memory.facts;
-  const since = typeof emptySince === 'number' ? emptySince : context.now;
+  const since = context.memory.facts.emptySince ?? context.now;
   const remaining = since + SETTLE_TIME - context.now;
   // A plan tells what comes after the wait, by the counters as they are now.
   if ((remaining <= 0 || context.dryRun) && !willBeCounted) return undefined;
@@ -113,8 +113,8 @@ export function* holdFor(context: Deleting, all: readonly Guard[]): Reads<Remova
 }
 
 /** The oldest count that will do. The one that ends a wait is never from before its end. */
-export function countedSince({ now, memory: { facts } }: Snapshot<unknown>): number {
-  const settledAt = typeof facts.emptySince === 'number' ? facts.emptySince + SETTLE_TIME : Infinity;
+export function countedSince({ now, memory: { facts } }: BrokerSnapshot<unknown>): number {
+  const settledAt = (facts.emptySince ?? Infinity) + SETTLE_TIME;
   return Math.max(now - COUNT_MAX_AGE, settledAt <= now ? settledAt : 0);
 }
 

@@ -1,11 +1,4 @@
-import {
-  isObject,
-  sameJson,
-  stringifyJson,
-  stringsIn,
-  textIn,
-  type JsonObject,
-} from '../../../../data/json.ts';
+import { isObject, sameJson, stringifyJson, textIn, type JsonObject } from '../../../../data/json.ts';
 import { commaList, mapValues } from '../../../../data/lists.ts';
 import { converge, GONE } from '../../../../resource/define.ts';
 import { compare, isHeld, keepHeld, secretField } from '../../../../sdk/fields.ts';
@@ -143,7 +136,7 @@ export function convergeLink(
  */
 function inheritedBlanks({ memory: { facts, ledger } }: Context<LinkSpec>, blanks: JsonObject): JsonObject {
   if (facts.keptBlank === undefined && ledger?.applied) return blanks;
-  return pick(blanks, (name) => stringsIn(facts.keptBlank).includes(name));
+  return pick(blanks, (name) => facts.keptBlank?.includes(name) ?? false);
 }
 
 function mentioning(kept: JsonObject, verdict: Verdict): Verdict {

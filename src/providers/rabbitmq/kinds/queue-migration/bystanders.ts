@@ -1,10 +1,11 @@
 import { held } from '../../../../sdk/guards.ts';
-import type { AnyKind, Decision, Kind, Snapshot } from '../../../../sdk/kind.ts';
+import type { AnyKind, Decision, Kind } from '../../../../sdk/kind.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, waiting } from '../../../../sdk/verdict.ts';
 import { locateBroker } from '../../broker/locate.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { GONE } from '../../../../resource/define.ts';
+import type { BrokerSnapshot, Facts } from '../../facts.ts';
 import type { InVhost } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { KindFactory } from '../../parent.ts';
@@ -21,11 +22,11 @@ interface BindingSpec extends InVhost {
 /** Makes a Binding wait while its queue's bindings may be on the holding queue. It would undo that, or be undone. */
 export function awaitingMigration(bindingKind: KindFactory): KindFactory {
   return (options) => {
-    const plain = bindingKind(options) as unknown as Required<Kind<BindingSpec, object>>;
-    const queueOf = ({ object: { spec } }: Snapshot<BindingSpec>): string | undefined =>
+    const plain = bindingKind(options) as unknown as Required<Kind<BindingSpec, object, Facts>>;
+    const queueOf = ({ object: { spec } }: BrokerSnapshot<BindingSpec>): string | undefined =>
       spec.destinationType === 'queue' ? spec.destination : undefined;
 
-    function* decide(snapshot: Snapshot<BindingSpec>): Reads<Decision<object>> {
+    function* decide(snapshot: BrokerSnapshot<BindingSpec>): Reads<Decision<object>> {
       const decision = yield* plain.decide(snapshot);
       const queue = queueOf(snapshot);
       const isVhostMissing = decision.awaits?.some(({ name }) => name.startsWith('vhost'));
@@ -33,7 +34,7 @@ export function awaitingMigration(bindingKind: KindFactory): KindFactory {
       if (!(yield* isBeingMigrated(snapshot, queue, options))) return decision;
       return { verdict: waiting('WaitingForDependency', `Waiting for ${migrationOfQueue(queue)} to end`) };
     }
-    const finalize = (snapshot: Snapshot<BindingSpec>): Reads<Decision<object>> =>
+    const finalize = (snapshot: BrokerSnapshot<BindingSpec>): Reads<Decision<object>> =>
       unlessMigrating(snapshot, queueOf(snapshot), options, plain.finalize);
     return { ...plain, decide, finalize } as unknown as AnyKind;
   };
@@ -41,7 +42,11 @@ export function awaitingMigration(bindingKind: KindFactory): KindFactory {
 
 const migrationOfQueue = (name: string): string => `the migration of ${label('queue', name)}`;
 
-function* isBeingMigrated({ object }: Snapshot<InVhost>, name: string, options: Options): Reads<boolean> {
+function* isBeingMigrated(
+  { object }: BrokerSnapshot<InVhost>,
+  name: string,
+  options: Options,
+): Reads<boolean> {
   const { vhost } = object.spec;
   const broker = { ...(yield* locateBroker(object, options)), vhost };
   return yield* hasHoldingQueue({ broker, spec: { name, vhost } });
@@ -49,10 +54,10 @@ function* isBeingMigrated({ object }: Snapshot<InVhost>, name: string, options: 
 
 /** Holds a deletion while the queue has a holding queue, whose contents belong to it. */
 export function* unlessMigrating<Spec extends InVhost, Status extends object>(
-  snapshot: Snapshot<Spec, Status>,
+  snapshot: BrokerSnapshot<Spec, Status>,
   queue: string | undefined,
   options: Options,
-  finalize: (snapshot: Snapshot<Spec, Status>) => Reads<Decision<Status>>,
+  finalize: (snapshot: BrokerSnapshot<Spec, Status>) => Reads<Decision<Status>>,
 ): Reads<Decision<Status>> {
   const decision = yield* finalize(snapshot);
   const deletes = decision.actions?.some(({ event }) => event === 'Deleted');

@@ -2,7 +2,7 @@ import { sameJson } from '../../../../data/json.ts';
 import { deleting } from '../../../../resource/define.ts';
 import { differences } from '../../../../sdk/fields.ts';
 import { blocksNamespace, deletingFor, PATIENCE } from '../../../../sdk/guards.ts';
-import type { AnyKind, Kind, Snapshot } from '../../../../sdk/kind.ts';
+import type { AnyKind, Kind } from '../../../../sdk/kind.ts';
 import { mayBePaused } from '../../../../sdk/object-options.ts';
 import { emitEvent, orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
@@ -12,6 +12,7 @@ import { ClusterGone, locateBroker } from '../../broker/locate.ts';
 import { isWhole } from '../../broker/nodes.ts';
 import { inVhost, isGone, label } from '../../broker/prerequisites.ts';
 import { leaving, mayBeAnothers } from '../../deletion.ts';
+import type { BrokerSnapshot, Facts } from '../../facts.ts';
 import type { Options } from '../../settings.ts';
 import type { KindFactory } from '../../parent.ts';
 import { conditionsOf, type Flags } from '../queue-guards.ts';
@@ -30,12 +31,12 @@ import { nextStep } from './steps.ts';
 import { surveyQueue } from './survey.ts';
 import type { Step } from './turns.ts';
 
-type QueueSnapshot = Snapshot<QueueSpec, MigrationStatus>;
+type QueueSnapshot = BrokerSnapshot<QueueSpec, MigrationStatus>;
 
 /** Lets a migration stand in for the Queue's own checks and deletion while it runs. */
 export function withMigration(queueKind: KindFactory): KindFactory {
   return (options) => {
-    const plain = queueKind(options) as unknown as Required<Kind<QueueSpec, MigrationStatus>>;
+    const plain = queueKind(options) as unknown as Required<Kind<QueueSpec, MigrationStatus, Facts>>;
 
     function* decide(snapshot: QueueSnapshot): Reads<Step> {
       const { object, memory } = snapshot;

@@ -1,5 +1,5 @@
 import { digest } from '../../../../data/digest.ts';
-import { isObject, sameJson, textIn } from '../../../../data/json.ts';
+import { sameJson } from '../../../../data/json.ts';
 import { counted, listSome } from '../../../../data/words.ts';
 import { differences, type Field } from '../../../../sdk/fields.ts';
 import type { Action } from '../../../../sdk/kind.ts';
@@ -122,8 +122,8 @@ function* stallOf(context: QueueContext, queue: Surveyed, target: Declaration): 
       return cannot(`${nameOf(other)} names it with other settings`);
   }
   const { migrationRefused: refused } = context.memory.facts;
-  const isRecent = isObject(refused) && context.now < Number(refused.at) + REFUSAL_TIME;
-  return isRecent && refused.target === digest(target) ? stalled(CANNOT, textIn(refused.message)) : undefined;
+  const isStanding = refused?.target === digest(target) && context.now < refused.at + REFUSAL_TIME;
+  return isStanding ? stalled(CANNOT, refused.message) : undefined;
 }
 
 function* holdOf(

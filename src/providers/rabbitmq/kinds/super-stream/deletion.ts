@@ -1,6 +1,6 @@
 import { unlessEmpty } from '../../../../data/lists.ts';
 import { GONE } from '../../../../resource/define.ts';
-import type { Action, Decision, Snapshot } from '../../../../sdk/kind.ts';
+import type { Action, Decision } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { isA, nameOf, type KubeObject, type Manifest } from '../../../../sdk/kube/objects.ts';
 import { asLastApplied } from '../../../../sdk/kube/ownership.ts';
@@ -14,6 +14,7 @@ import { referenceKey } from '../../broker/identity.ts';
 import { hasUsedBroker } from '../../broker/locate.ts';
 import { readOccupancies } from '../../broker/occupancy.ts';
 import { finalizeOnBroker, type Removal } from '../../deletion.ts';
+import type { BrokerSnapshot } from '../../facts.ts';
 import { neighbours } from '../../neighbours.ts';
 import { QUEUES } from '../../resources.ts';
 import type { Named } from '../../schema.ts';
@@ -24,7 +25,7 @@ import { resourcesOf, type SuperStreamSpec } from './parts.ts';
 // The garbage collector deletes the parts: after the SuperStream, or under foreground deletion at once.
 // Each stream has its own guard then, but it is the SuperStream that people look at, and annotate.
 
-type Parent = Snapshot<SuperStreamSpec>;
+type Parent = BrokerSnapshot<SuperStreamSpec>;
 type Stream = KubeObject<Named & Flags>;
 
 const POLICY = 'hawser.dev/deletion-policy';

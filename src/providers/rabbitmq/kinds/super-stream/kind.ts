@@ -1,5 +1,5 @@
 import Type from 'typebox';
-import { defineKind, type Access, type Action, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
+import { defineKind, type Access, type Action, type Decision } from '../../../../sdk/kind.ts';
 import { takeOver } from '../../../../sdk/kube/actions.ts';
 import { findObject, isA, nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { CHILD_LABEL, hasController, isOwnedBy } from '../../../../sdk/kube/ownership.ts';
@@ -13,6 +13,7 @@ import {
   relatedToBroker,
   requireScopeKept,
 } from '../../broker/locate.ts';
+import { Facts, type BrokerSnapshot } from '../../facts.ts';
 import { inOperatorsWords, type KindFactory } from '../../parent.ts';
 import { QUEUES, SUPER_STREAMS } from '../../resources.ts';
 import { NAME_RULES, rabbitmqClusterReference, REFERENCE_RULES, vhost } from '../../schema.ts';
@@ -28,7 +29,7 @@ import {
   type SuperStreamSpec,
 } from './parts.ts';
 
-type Parent = Snapshot<SuperStreamSpec, { partitions: string[] }>;
+type Parent = BrokerSnapshot<SuperStreamSpec, { partitions: string[] }>;
 
 const Schema = objectOf(
   'A partitioned stream. It owns an Exchange, and a Queue and a Binding for each partition.',
@@ -50,10 +51,11 @@ const Schema = objectOf(
 );
 
 export const superStream: KindFactory = (options) =>
-  defineKind<typeof Schema, { partitions: string[] }>({
+  defineKind<typeof Schema, { partitions: string[] }, typeof Facts>({
     resource: SUPER_STREAMS,
     driftPolicies: ['correct', 'report', 'block'],
     spec: Schema,
+    facts: Facts,
     rules: [
       ...REFERENCE_RULES,
       ...NAME_RULES,

@@ -1,5 +1,4 @@
-import { stringsIn } from '../../../../data/json.ts';
-import type { Action, Snapshot } from '../../../../sdk/kind.ts';
+import type { Action } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { create, get } from '../../../../sdk/kube/client.ts';
 import {
@@ -16,6 +15,7 @@ import type { Reads, Script } from '../../../../sdk/requests.ts';
 import { Problem, waiting } from '../../../../sdk/verdict.ts';
 import { nameFault, type Scope } from '../../api.ts';
 import { disown, own, ownerReference } from '../../../../sdk/kube/owners.ts';
+import type { BrokerSnapshot } from '../../facts.ts';
 import { OPERATOR_LABEL, USERS } from '../../resources.ts';
 import type { Referring } from '../../schema.ts';
 import { admits, algorithmOf, ALGORITHMS, SHA_512, type Password } from './password.ts';
@@ -33,7 +33,7 @@ export interface UserStatus {
   credentials?: { name: string };
 }
 
-export type UserSnapshot = Snapshot<UserSpec, UserStatus>;
+export type UserSnapshot = BrokerSnapshot<UserSpec, UserStatus>;
 
 export interface Credentials {
   username: string;
@@ -64,7 +64,7 @@ export function readGenerated({ object }: UserSnapshot): Reads<Secret | undefine
 /** The names that this object has sent to the broker and not yet deleted, oldest first. */
 export function rememberedNames({ memory }: UserSnapshot): string[] {
   // A copy's record tells of the original's user.
-  return memory.inherited ? [] : stringsIn(memory.facts.usernames);
+  return memory.inherited ? [] : (memory.facts.usernames ?? []);
 }
 
 /** @param scope makes a generated name one of the namespace's own. */
@@ -109,7 +109,7 @@ export function* readCredentials(snapshot: UserSnapshot, scope?: Scope): Reads<S
 
 /** A backup's objects arrive in any order, and a new password would lock out every client of the saved one. */
 function requireNotRestored({ object, memory }: UserSnapshot): void {
-  const username = memory.inherited ? stringsIn(memory.facts.usernames).at(-1) : undefined;
+  const username = memory.inherited ? memory.facts.usernames?.at(-1) : undefined;
   if (username === undefined) return;
   const secret = `Secret ${object.metadata.namespace}/${generatedName(object)}`;
   const forget = annotateCommand(USERS, object, `${MEMORY_ANNOTATION}-`);
