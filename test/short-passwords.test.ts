@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { rabbitmq } from '../src/providers/rabbitmq/index.ts';
-import { TestBed } from '../src/sandbox/test-bed.ts';
 import { ADDRESS, kafka, scene, secret } from './providers/instaclustr/scene.ts';
 import { ADMIN_URLS, configBed } from './providers/redpanda/setup.ts';
+import { openBed } from './support/bed.ts';
 
 const refusing = (body) => ({
   handle: () => ({
@@ -17,7 +17,7 @@ const UPSTREAMS = {
   async RabbitMQ(password, words) {
     const uri = 'http://broker:15672';
     const upstreams = { [uri]: refusing({ error: 'bad_request', reason: words }) };
-    const bed = new TestBed({ providers: [rabbitmq], upstreams });
+    const bed = openBed({ providers: [rabbitmq], upstreams });
     const spec = { name: 'shop', rabbitmqClusterReference: { connectionSecret: { name: 'login' } } };
     const object = {
       apiVersion: 'rabbitmq.com/v1beta1',

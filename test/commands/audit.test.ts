@@ -25,7 +25,7 @@ async function serving(site) {
       request.method !== 'GET' && writes.push(request.path),
       intercept(request, deliver)
     );
-    const { inputs } = manifests ? inputsOf(bed, toYamlStream(manifests)) : {};
+    const { inputs } = manifests ? inputsOf(toYamlStream(manifests), bed) : {};
     const request = {
       providers: [site.provider],
       settings: bed.settings,

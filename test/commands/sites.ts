@@ -10,9 +10,9 @@ import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instacl
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
-import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
 import { message } from '../providers/rabbitmq/manifests.ts';
+import { openBed } from '../support/bed.ts';
 import { readManifests } from '../support/kube-api.ts';
 import { ROOT } from '../support/needs.ts';
 
@@ -94,7 +94,7 @@ export const RABBITMQ = {
   start(provider = rabbitmq) {
     const clock = new ManualClock();
     const broker = new SimulatedBroker({ now: clock.now });
-    const bed = new TestBed({ providers: [provider], clock, upstreams: { [BROKER]: broker } });
+    const bed = openBed({ providers: [provider], clock, upstreams: { [BROKER]: broker } });
     return { bed, broker, serve: () => inRounds(bed, 3) };
   },
 };
@@ -130,7 +130,7 @@ export const INSTACLUSTR = {
   start(provider = instaclustr) {
     const clock = new ManualClock();
     const vendor = new InstaclustrSimulator({ now: clock.now, operationTime: 10_000 });
-    const bed = new TestBed({
+    const bed = openBed({
       providers: [provider],
       clock,
       upstreams: { [VENDOR]: vendor },
@@ -173,7 +173,7 @@ export const REDPANDA = {
       hosts: adminUrls.map((url) => new URL(url).hostname),
     });
     const upstreams = Object.fromEntries(adminUrls.map((url) => [url, cluster]));
-    const bed = new TestBed({
+    const bed = openBed({
       providers: [provider],
       clock,
       upstreams,
@@ -219,7 +219,7 @@ export const ARMADA = {
   },
   secrets: [],
   async start(provider = armada) {
-    const { bed, helm } = await withHelm((options) => new TestBed({ providers: [provider], ...options }));
+    const { bed, helm } = await withHelm((options) => openBed({ providers: [provider], ...options }));
     helm.charts.set('/charts/web', webChart());
     const startWorkloads = () => bed.cluster.list(DEPLOYMENTS).forEach((one) => rollOut(bed.cluster, one));
     return { bed, helm, serve: () => inRounds(bed, 7, startWorkloads) };

@@ -10,10 +10,14 @@ import { toYamlStream } from '../../src/manifests/yaml.ts';
 import { serveSimulator } from '../../src/sandbox/simulator.ts';
 import { CRDS } from '../../src/sdk/kube/objects.ts';
 import { folderWith } from '../support/cli.ts';
+import { readingWith } from './validate/support.ts';
 
 export const titleOf = ({ kind, name, metadata }) => `${kind} ${name ?? metadata.name}`;
 
-export function inputsOf({ kinds, runtime }, text) {
+const { kinds: EVERY_KIND, defaults: DEFAULTS } = await readingWith();
+
+/** Without a bed, as the command reads it by default. */
+export function inputsOf(text, { kinds = EVERY_KIND, runtime = { defaults: DEFAULTS } } = {}) {
   const { documents, faults } = parseDocuments(text, 'f');
   const read = readInputs(documents, { kinds, defaults: runtime.defaults, namespace: 'default' });
   return { inputs: read.inputs, faults: [...faults, ...read.faults] };
@@ -21,8 +25,8 @@ export function inputsOf({ kinds, runtime }, text) {
 
 /** Plans these manifests, or the cluster's own objects, and holds the plan to changing nothing. */
 export async function plan(bed, manifests, { hasCluster = true, base, prune } = {}) {
-  const before = base && inputsOf(bed, toYamlStream(base));
-  const { inputs, faults = [] } = manifests ? inputsOf(bed, toYamlStream(manifests)) : {};
+  const before = base && inputsOf(toYamlStream(base), bed);
+  const { inputs, faults = [] } = manifests ? inputsOf(toYamlStream(manifests), bed) : {};
   const { intercept } = bed;
   const writes = [];
   bed.intercept = (request, deliver) => {
@@ -40,16 +44,13 @@ export async function plan(bed, manifests, { hasCluster = true, base, prune } = 
     prune,
   });
   bed.intercept = intercept;
-  const errors = bed.logs.filter(({ level }) => level === 'error');
   expect({
     faults: [...faults, ...(before?.faults ?? [])],
     writes,
-    errors,
     version: bed.cluster.version,
   }).toEqual({
     faults: [],
     writes: [],
-    errors: [],
     version,
   });
   return result;

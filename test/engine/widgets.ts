@@ -1,7 +1,6 @@
 import Type from 'typebox';
 import { parseJson } from '../../src/data/json.ts';
 import { jsonReply } from '../../src/sandbox/simulator.ts';
-import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { compare, keepHeld } from '../../src/sdk/fields.ts';
 import { defineKind } from '../../src/sdk/kind.ts';
 import { get } from '../../src/sdk/kube/client.ts';
@@ -10,6 +9,7 @@ import { CONFIG_MAPS, SECRETS, secretValue } from '../../src/sdk/kube/objects.ts
 import { httpRead, httpWrite, remember, succeeded } from '../../src/sdk/requests.ts';
 import { freeForm, oneOf } from '../../src/sdk/schema.ts';
 import { failed, Problem, ready } from '../../src/sdk/verdict.ts';
+import { openBed } from '../support/bed.ts';
 
 // The smallest provider that uses each of the engine's parts, so that they are tested apart from any real one.
 
@@ -188,7 +188,7 @@ const LOGIN = {
 
 export function setUp(options = {}) {
   const store = new Store();
-  const bed = new TestBed({
+  const bed = openBed({
     providers: [providerOf(widget, order)],
     upstreams: { [STORE]: store },
     ...options,

@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { CLUSTER_ROLES, examineViewers } from '../../src/commands/doctor/viewers.ts';
 import { tenantRules } from '../../src/manifests/rbac.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
-import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { configManifest } from '../providers/redpanda/fixtures.ts';
+import { openBed } from '../support/bed.ts';
 
 const readBy = (rules) =>
   rules
@@ -12,7 +12,7 @@ const readBy = (rules) =>
     .sort();
 
 test('a kind whose spec may hold a password is read by editors, and not by viewers', () => {
-  const { kinds } = new TestBed({ providers: PROVIDERS });
+  const { kinds } = openBed({ providers: PROVIDERS });
   const [viewed, edited] = [readBy(tenantRules(kinds, 'view')), readBy(tenantRules(kinds, 'edit'))];
   expect(edited).toEqual([
     'armadacharts',
@@ -27,7 +27,7 @@ test('a kind whose spec may hold a password is read by editors, and not by viewe
 });
 
 test('doctor names what viewers are about to lose', async () => {
-  const bed = new TestBed({ providers: PROVIDERS });
+  const bed = openBed({ providers: PROVIDERS });
   bed.cluster.install(CLUSTER_ROLES);
   const install = (rules) =>
     bed.cluster.apply({

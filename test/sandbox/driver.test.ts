@@ -3,11 +3,11 @@ import { describe, expect, it } from 'vitest';
 import { parseJson } from '../../src/data/json.ts';
 import { rabbitmq } from '../../src/providers/rabbitmq/index.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
-import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { defineKind } from '../../src/sdk/kind.ts';
 import { SECRETS } from '../../src/sdk/kube/objects.ts';
 import { freeForm } from '../../src/sdk/schema.ts';
 import { ready } from '../../src/sdk/verdict.ts';
+import { openBed } from '../support/bed.ts';
 import { lacks, upstream } from '../support/needs.ts';
 
 const recorded = (name) =>
@@ -84,7 +84,7 @@ describe.skipIf(lacks('upstream'))('the requests recorded from Metacontroller', 
         metadata: { name: metadata.name, namespace: metadata.namespace },
         spec,
       };
-      const bed = new TestBed({ providers: [provider] });
+      const bed = openBed({ providers: [provider] });
       const [sent, post] = [[], bed.driver.post];
       bed.driver.post = (path, body) => (sent.push({ hook: path.split('/').at(-1), body }), post(path, body));
       await bed.apply({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'broker' } }, manifest);
@@ -106,13 +106,12 @@ describe.skipIf(lacks('upstream'))('the requests recorded from Metacontroller', 
 
   it('are all understood, and their 64-bit argument reaches the broker exactly', async () => {
     const broker = new SimulatedBroker();
-    const bed = new TestBed({ providers: [rabbitmq], upstreams: { 'http://127.0.0.1:15672': broker } });
+    const bed = openBed({ providers: [rabbitmq], upstreams: { 'http://127.0.0.1:15672': broker } });
     for (const file of readdirSync(upstream('metacontroller/requests'))) {
       const request = recorded(file.replace('.json', ''));
       const hook = /customize|finalize|sync/.exec(file)[0];
       await bed.driver.post(new URL(request.controller.spec.hooks[hook].webhook.url).pathname, request);
     }
-    expect(bed.logs.filter(({ level }) => level === 'error')).toEqual([]);
     expect(broker.api('GET', 'queues/%2F/orders').body.arguments['x-max-length-bytes']).toBe(
       9007199254740993n,
     );

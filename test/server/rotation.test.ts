@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { controllerResource } from '../../src/engine/controller.ts';
 import { rotate } from '../../src/commands/rotate.ts';
-import { TestBed } from '../../src/sandbox/test-bed.ts';
 import { bootstrap, credentialsIn } from '../../src/server/hook-secret.ts';
+import { openBed } from '../support/bed.ts';
 
 const NAME = { namespace: 'hawser-system', name: 'hawser-hook' };
 const SECRET = { apiVersion: 'v1', kind: 'Secret', metadata: NAME };
@@ -24,7 +24,7 @@ const THEIRS = controller('theirs', { ...NAME, namespace: 'elsewhere' });
  * to its controller.
  */
 async function setUp() {
-  const bed = new TestBed({ providers: [] });
+  const bed = openBed({ providers: [] });
   bed.cluster.install(controllerResource('DecoratorController'));
   for (const object of [SECRET, OURS, THEIRS]) bed.cluster.apply(object);
   const first = await bootstrap(NAME, 'hawser.svc', bed.runtime.io);

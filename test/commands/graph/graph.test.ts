@@ -11,10 +11,10 @@ import { inputsOf, kubeconfigOf } from '../support.ts';
 import { readingWith } from '../validate/support.ts';
 import { bound, shop } from './shop.ts';
 
-const { kinds, defaults } = await readingWith();
+const { kinds } = await readingWith();
 
 function pictureOf(manifests) {
-  const { inputs, faults } = inputsOf({ kinds, runtime: { defaults } }, toYamlStream(manifests));
+  const { inputs, faults } = inputsOf(toYamlStream(manifests));
   expect(faults).toEqual([]);
   return draw(
     kinds,

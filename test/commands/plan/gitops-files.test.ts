@@ -53,7 +53,7 @@ describe('a Secret that a GitOps tool decrypts', () => {
   it.each(FORMS)("gives way to the cluster's, with a note: %s", async (_, encrypted, tool) => {
     const bed = await serving(plain, user);
     expect((await plan(bed, [encrypted, user])).result).toBe('in-step');
-    const notes = passedOver(inputsOf(bed, toYamlStream([encrypted])).inputs, bed.kinds);
+    const notes = passedOver(inputsOf(toYamlStream([encrypted]), bed).inputs, bed.kinds);
     expect(notes).toEqual([
       expect.stringMatching(/^Secret default\/login \(f:2\) .*, so the cluster's is used$/),
     ]);
@@ -83,13 +83,13 @@ describe('a Secret that a GitOps tool decrypts', () => {
   it('is passed over with a note if even its kind is encrypted', async () => {
     const bed = await serving();
     const sealed = { apiVersion: CIPHER, kind: CIPHER, metadata: { name: CIPHER }, ...SOPS };
-    expect(passedOver(inputsOf(bed, toYamlStream([sealed])).inputs, bed.kinds)).toEqual([
+    expect(passedOver(inputsOf(toYamlStream([sealed]), bed).inputs, bed.kinds)).toEqual([
       'Passed over f:2, which is encrypted with SOPS',
     ]);
   });
 
   it('cannot stand for an object that is to be planned', async () => {
-    expect(inputsOf(await serving(), toYamlStream([{ ...user, ...SOPS }])).faults).toEqual([
+    expect(inputsOf(toYamlStream([{ ...user, ...SOPS }]), await serving()).faults).toEqual([
       'f:2: this object is encrypted with SOPS; decrypt it, and pipe it in',
     ]);
   });

@@ -3,12 +3,12 @@ import { passedOver } from '../../../src/commands/files/inputs.ts';
 import { stringifyJson } from '../../../src/data/json.ts';
 import { toYaml, toYamlStream } from '../../../src/manifests/yaml.ts';
 import { named, secret } from '../../providers/rabbitmq/manifests.ts';
-import { RABBITMQ } from '../sites.ts';
 import { inputsOf } from '../support.ts';
+import { readingWith } from '../validate/support.ts';
 
-const { bed } = RABBITMQ.start();
+const { kinds } = await readingWith();
 const objectsIn = (text) => {
-  const { inputs, faults } = inputsOf(bed, text);
+  const { inputs, faults } = inputsOf(text);
   expect(faults).toEqual([]);
   return inputs.map(({ object }) => object);
 };
@@ -68,7 +68,7 @@ metadata: { name: login }
 data: { password: not-encoded }
 stringData: { username: 0123 }
 `;
-    expect(inputsOf(bed, text).faults.sort(new Intl.Collator('en', { numeric: true }).compare))
+    expect(inputsOf(text).faults.sort(new Intl.Collator('en', { numeric: true }).compare))
       .toMatchInlineSnapshot(`
         [
           "f:4: metadata.name must be a DNS name: lower-case letters, digits and inner hyphens, not "Orders"",
@@ -88,7 +88,7 @@ stringData: { username: 0123 }
   });
 
   it('include an object that is defined twice differently', () => {
-    const { faults } = inputsOf(bed, toYamlStream([OBJECTS[0], named('Queue', 'a', { durable: true })]));
+    const { faults } = inputsOf(toYamlStream([OBJECTS[0], named('Queue', 'a', { durable: true })]));
     expect(faults).toEqual([
       expect.stringMatching(/^f:\d\d: Queue default\/a is already defined differently at f:2$/),
     ]);
@@ -97,9 +97,7 @@ stringData: { username: 0123 }
 
 it('other kinds are passed over by name, since one may be a misspelling', () => {
   const misspelt = [named('Qeueu', 'a'), named('Qeueu', 'b')];
-  const { inputs } = inputsOf(bed, toYamlStream([...misspelt, secret('s'), ...OBJECTS]));
-  expect(passedOver(inputs, bed.kinds)).toEqual([
-    'Passed over other kinds: Qeueu of rabbitmq.com/v1beta1 (f:2)',
-  ]);
-  expect(passedOver(inputs.slice(2), bed.kinds)).toEqual([]);
+  const { inputs } = inputsOf(toYamlStream([...misspelt, secret('s'), ...OBJECTS]));
+  expect(passedOver(inputs, kinds)).toEqual(['Passed over other kinds: Qeueu of rabbitmq.com/v1beta1 (f:2)']);
+  expect(passedOver(inputs.slice(2), kinds)).toEqual([]);
 });

@@ -5,7 +5,6 @@ import { parseJson } from '../../../src/data/json.ts';
 import { parseDocuments } from '../../../src/io/yaml/documents.ts';
 import { manifestText } from '../../../src/io/yaml/files.ts';
 import { toYaml } from '../../../src/manifests/yaml.ts';
-import { RABBITMQ } from '../../commands/sites.ts';
 import { inputsOf, kubeconfigOf } from '../../commands/support.ts';
 import { inSpec, LAYOUTS } from '../../io/yaml/layouts.ts';
 import { SCALARS } from '../../io/yaml/scalars.ts';
@@ -80,7 +79,6 @@ describe.skipIf(lacks(...CLUSTER_NEEDS))('what the real kubectl stores on a real
   const NULLS = '{a: , b: {c: }, d: {e: , f: 1}, g: [null, {h: , i: 1}], j: {}}';
   const VALUES = '{a: 1, b: {c: 1}}';
   const RETAIN = '{hawser.dev/deletion-policy: retain}';
-  const { bed } = RABBITMQ.start();
   let cluster;
   let count = 0;
 
@@ -122,7 +120,7 @@ describe.skipIf(lacks(...CLUSTER_NEEDS))('what the real kubectl stores on a real
       await cluster.kubectl([...step[0], '--filename=-'], fileOf(step));
       return cluster.get(filed(step));
     };
-    const filed = (step) => inputsOf(bed, fileOf(step)).inputs[0].object;
+    const filed = (step) => inputsOf(fileOf(step)).inputs[0].object;
 
     let live = await apply(first);
     expect(essence(live)).toEqual(essence(overLive(filed(first), undefined)));

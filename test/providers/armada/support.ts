@@ -1,6 +1,6 @@
 import { armada } from '../../../src/providers/armada/index.ts';
 import { rollOut, webChart, withHelm } from '../../../src/sandbox/armada/setup.ts';
-import { TestBed } from '../../../src/sandbox/test-bed.ts';
+import { openBed } from '../../support/bed.ts';
 
 const API = 'armada.airshipit.org/v1alpha1';
 export const WEB = '/charts/web';
@@ -35,9 +35,7 @@ export const annotated = (given, key, value) =>
 
 /** The provider with a simulated Helm. Its chart also renders whatever the value `extra` lists. */
 export async function openArmada(settings = {}) {
-  const { bed, helm } = await withHelm(
-    (options) => new TestBed({ providers: [armada], settings, ...options }),
-  );
+  const { bed, helm } = await withHelm((options) => openBed({ providers: [armada], settings, ...options }));
   const web = webChart();
   helm.charts.set(WEB, {
     ...web,

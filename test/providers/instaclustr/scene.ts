@@ -7,9 +7,9 @@ import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { CONTRARY, LIKELY } from '../../../src/sandbox/instaclustr/behaviour.ts';
 import { SANDBOX_ACCOUNT } from '../../../src/sandbox/instaclustr/simulator.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
-import { TestBed } from '../../../src/sandbox/test-bed.ts';
 import { findCondition } from '../../../src/sdk/kube/conditions.ts';
 import { MINUTE, Vendor } from '../../sandbox/instaclustr/vendor.ts';
+import { openBed } from '../../support/bed.ts';
 import { readManifests } from '../../support/kube-api.ts';
 import { ROOT } from '../../support/needs.ts';
 
@@ -112,17 +112,14 @@ export const plan = ({ kinds, runtime }, manifests) =>
 export function scene({ behaviour = {}, settings = {}, env = CREDENTIALS } = {}) {
   const clock = new ManualClock();
   const vendor = new Vendor({ now: clock.now, operationTime: 0.5 * MINUTE, behaviour });
-  const bed = new TestBed({
+  const bed = openBed({
     providers: [instaclustr],
     clock,
     upstreams: { [ADDRESS]: vendor },
     settings: { 'instaclustr-url': ADDRESS, 'instaclustr-rate': '100', ...settings },
     env,
   });
-  onTestFinished(() => {
-    expect(vendor.violations).toEqual([]);
-    expect(bed.logs.filter(({ level }) => level === 'error')).toEqual([]);
-  });
+  onTestFinished(() => expect(vendor.violations).toEqual([]));
   const status = (ref) => bed.cluster.get(ref).status;
   const condition = (ref, type = 'Ready') => findCondition(status(ref), type);
   return {

@@ -1,10 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
 import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { SimulatedBroker } from '../../../src/sandbox/rabbitmq/broker.ts';
-import { TestBed } from '../../../src/sandbox/test-bed.ts';
+import { openBed } from '../../support/bed.ts';
 import { readManifests } from '../../support/kube-api.ts';
 import { ROOT } from '../../support/needs.ts';
 import { message, secret, stateOf } from './manifests.ts';
@@ -25,9 +24,8 @@ export function examples() {
 export function setUp(options = {}) {
   const clock = new ManualClock();
   const broker = new SimulatedBroker({ now: clock.now });
-  const bed = new TestBed({ providers: [rabbitmq], clock, upstreams: { [ADDRESS]: broker }, ...options });
+  const bed = openBed({ providers: [rabbitmq], clock, upstreams: { [ADDRESS]: broker }, ...options });
   bed.cluster.apply(CONNECTION);
-  onTestFinished(() => expect(bed.logs.filter(({ level }) => level === 'error')).toEqual([]));
   return {
     bed,
     broker,

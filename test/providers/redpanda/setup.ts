@@ -2,7 +2,7 @@ import { makePlan } from '../../../src/commands/plan/plan.ts';
 import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
-import { TestBed } from '../../../src/sandbox/test-bed.ts';
+import { openBed } from '../../support/bed.ts';
 import { conditionOf, configManifest, record, reportOf } from './fixtures.ts';
 
 /** Hawser in memory, and a three-node Redpanda at `hosts`. */
@@ -14,7 +14,7 @@ export function bedAround(
   const clock = new ManualClock();
   const redpanda = new RedpandaSimulator({ now: clock.now, hosts, ...options });
   const upstreams = Object.fromEntries(hosts.map((host) => [`${scheme}://${host}:${port}`, redpanda]));
-  const bed = new TestBed({
+  const bed = openBed({
     providers: [provider],
     clock,
     upstreams,

@@ -10,6 +10,16 @@ const GENERATED = secret('app-user-credentials');
 const login = (data) => secret('login', data);
 const ALICE = { username: 'alice', password: 'first-password' };
 
+it('a User whose record of names is damaged stalls, since it could leave a login behind', async () => {
+  const { bed, state, converge } = setUp();
+  await converge(login(ALICE), importing);
+  const { uid } = bed.cluster.get(importing).metadata;
+  const memory = JSON.stringify({ version: 1, uid, facts: { usernames: 'alice' } });
+  bed.cluster.patch(importing, { metadata: { annotations: { 'state.hawser.dev/memory': memory } } });
+  await bed.settle();
+  expect(state(importing)).toMatch(/^UnreadableMemory/);
+});
+
 const permission = (spec = { userReference: { name: 'app' } }, name = 'p') =>
   manifest('Permission', name, { vhost: '/', permissions: { read: '.*' }, ...spec });
 const topicPermission = (exchange, spec = { userReference: { name: 'app' } }) =>
