@@ -44,7 +44,7 @@ export const graphPage = page(
     'Limits',
     '- Mermaid refuses more than 500 arrows or 50,000 characters, and a note says when a picture is past that.',
     '- A label is cut at 120 characters, and an arrow shows six routing keys and counts the rest.',
-    '- As on the broker, only the matching Policy of the highest priority applies, and an argument wins over it. A Policy whose pattern has syntax that JavaScript lacks is left out, with a note.',
+    '- As on the broker, only the matching Policy of the highest priority applies, and an argument wins over it. A Policy is left out, with a note, if its pattern has a backreference, or a lookaround other than one leading exception.',
     '- Two objects are on one broker only if they name the same RabbitmqCluster or connection Secret.',
     "- A shovel's URIs say where its ends are. Unless their Secret is among the files, an end is taken to be the declared queue or exchange of its name.",
   ),

@@ -23,6 +23,7 @@ const OWN: Record<string, KindReference> = {
     notes: {
       "The default user's password": [
         'An edit of the Secret [changes it](/instaclustr/applications.md#configure-postgresql). Hawser sends no password when it takes over or adopts a cluster.',
+        'After a change, Instaclustr may go on reporting the first password. So a Secret that is deleted then is written again with an empty one, and the object stalls with `InvalidSecret` until you fill it in.',
       ],
       'Two versions of the API': [
         "Instaclustr's documents disagree on the form of `extensions`, and on the paths of a backup and a restore. Hawser sends the newer form, and the older only if that is refused.",

@@ -31,7 +31,7 @@ const declared: Explained<typeof reasons> = {
   LinkStarting: ['The link is declared, and does not run yet.', 'Wait.'],
   LinksBusy: [
     'The write would restart a link, and discard the messages in its own queue.',
-    'Let the link catch up.',
+    'Let the link catch up. To give up the messages of a Shovel or Federation, annotate it `hawser.dev/deletion-policy: delete`.',
   ],
   LoginRefused: [
     'The username or password is wrong.',

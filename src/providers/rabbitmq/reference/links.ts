@@ -9,7 +9,7 @@ const OWN_QUEUE =
   'The broker destroys that queue when the link stops. So under `guarded`, a deletion waits while such a queue on this broker holds messages. Hawser looks in the vhost that the source URI names, whatever its host, and also waits if the login may not look there.';
 
 const UNGUARDED =
-  'Nothing guards a queue on another broker. The queue is also lost when an edit restarts the link, so let the link catch up first.';
+  'An edit restarts the link too. So it waits, with `LinksBusy`, while Hawser counts messages in that queue, unless the deletion policy is `delete`. Nothing guards a queue on another broker.';
 
 const KEPT_BLANK = {
   'facts.keptBlank': 'The empty and zero settings that release 0.1.0 left on the broker.',
@@ -32,7 +32,7 @@ const Shovel: KindReference = {
     ],
     'Empty and zero settings': EMPTY_SETTINGS,
   },
-  reasons: ['LinkStarting', 'LinkFailed', 'DestinationMissing', 'Completed'],
+  reasons: ['LinkStarting', 'LinkFailed', 'LinksBusy', 'DestinationMissing', 'Completed'],
   stored: {
     'facts.ran': 'A digest of the settings that a one-shot shovel ran with.',
     'claims.run':
@@ -55,7 +55,7 @@ const Federation: KindReference = {
       'The reconnect delay of zero that the topology operator sends for a Federation without one stays too.',
     ],
   },
-  reasons: ['LinkStarting', 'LinkFailed'],
+  reasons: ['LinkStarting', 'LinkFailed', 'LinksBusy'],
   stored: KEPT_BLANK,
 };
 

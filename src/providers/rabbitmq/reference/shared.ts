@@ -50,6 +50,7 @@ export const notes: Notes = {
     'Under [`hawser.dev/tenant-scope`](/guides/share-a-broker.md), an object of another namespace must keep to these rules:',
     '- Every vhost that it names must match. An object without `spec.vhost` names `/`.',
     "- A shovel's or federation's URI without a host leads into the broker itself, which checks no login there. So its vhost must match, and so must its user if it has one. Without a path, a shovel's URI leads to `/`, and a federation's to its own vhost.",
+    "- A URI with a host must log in by password, as a user other than `guest`. The link runs on the broker's own node, where `guest` may log in.",
     "- Every username must match, whether it comes from a spec, a Secret, a status, `hawser.dev/adopt` or Hawser's memory. A generated name is `<namespace>.<random>`, so it needs `{namespace}.*`.",
     "- A User may have the tag `management` and no other. A user that has another tag on the broker is out of scope whatever its name, and so is the connection's own login.",
     '- A FederationUpstreamSet is neither written nor deleted while a vhost outside the scope has an upstream whose queues [that would destroy](/reference/rabbitmq/federationupstreamset.md).',

@@ -98,23 +98,24 @@ const Vhost: KindReference = {
   },
 };
 
-const FEDERATED = {
-  Deleting: [
-    "If it makes an exchange federated, deleting it stops the link. So under `guarded` the deletion waits while [the link's own queue](federation.md#the-links-own-queue) holds messages.",
-  ],
-};
+const FEDERATED =
+  "If it makes an exchange federated, deleting it stops the link. So under `guarded` the deletion waits while [the link's own queue](federation.md#the-links-own-queue) holds messages.";
+
+const UNCOVERS =
+  "Under `guarded`, the deletion waits while another policy, or a stream's own argument, would take its place and make a queue drop messages that it holds.";
 
 export const topology: Record<string, KindReference> = {
   Queue,
   Vhost,
-  Exchange: { notes: FEDERATED },
+  Exchange: { notes: { Deleting: [FEDERATED] } },
   Policy: {
     fields: {
       definition:
         "Keys that a hosting vendor forces, such as Amazon MQ's `ha-mode`, [can be ignored](/concepts/drift.md#ignoring-a-field).",
     },
-    notes: FEDERATED,
+    notes: { Deleting: [UNCOVERS, FEDERATED] },
   },
+  OperatorPolicy: { notes: { Deleting: [UNCOVERS] } },
   Binding: {
     fields: {
       routingKey:

@@ -39,7 +39,7 @@ export const users: Record<string, KindReference> = {
     notes: {
       "Hawser's own login": [
         'A narrower pattern for the login of the connection Secret could keep Hawser from declaring a Queue, Exchange or Binding object in that vhost. So that change is left out, and the Permission stalls with `WouldLockOut`.',
-        'A pattern with variables, or in syntax that JavaScript lacks, is not checked. If one shuts Hawser out of a vhost, correct the manifest: an administrator can always set its own permission again.',
+        'A pattern is not checked if it has variables, a backreference, or a lookaround other than one leading exception. If one shuts Hawser out of a vhost, correct the manifest: an administrator can always set its own permission again.',
       ],
     },
     reasons: ['WouldLockOut'],
