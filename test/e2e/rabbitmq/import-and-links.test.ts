@@ -167,7 +167,7 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
         }),
       ],
     ],
-  ])('deleting a %s whose destination refuses its messages', (kind, objectsIn) => {
+  ])('editing or deleting a %s whose destination refuses its messages', (kind, objectsIn) => {
     async function blocked(name, uriOf) {
       const [up, down] = [`${kind}-${name}-up`, `${kind}-${name}-down`];
       await byHand(
@@ -186,6 +186,8 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       await eventually(() => publish(up, 'amq.fanout', 'key', 'hello'));
       const queues = () => read(`queues/${up}?disable_stats=true&enable_queue_totals=true`);
       await eventually(async () => expect(await queues()).toMatchObject([{ messages: 1 }]));
+      await test.bed.apply({ ...link, spec: { ...link.spec, reconnectDelay: 7 } });
+      await test.expectState(/^LinksBusy/, link);
       await test.bed.delete(...others, link);
       for (const object of [link, ...others]) {
         await test.expectState(/^DeletionHeld: Deleting the .* would destroy its queue/, object);
