@@ -1,6 +1,7 @@
 import type { Provider } from '../../src/sdk/provider.ts';
 import { defaultKinds } from './kinds.ts';
-import { chartData, valuesSchema } from './chart.ts';
+import { chartData } from './chart.ts';
+import { valuesSchema } from './chart-values.ts';
 import { controllers, DEFAULT_HOOK_URL } from '../../src/manifests/controllers.ts';
 import { crds } from '../../src/manifests/crds.ts';
 import { argoHealthChecks, kubeStateMetricsValues } from './monitoring.ts';

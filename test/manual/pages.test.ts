@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Ajv } from 'ajv';
 import { describe, expect, it } from 'vitest';
-import { valuesSchema } from '../../scripts/generate/chart.ts';
+import { valuesSchema } from '../../scripts/generate/chart-values.ts';
 import { COMMANDS } from '../../src/cli/program.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
 import { hawser } from '../support/cli.ts';

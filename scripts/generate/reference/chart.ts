@@ -2,7 +2,7 @@ import { parse } from 'yaml';
 import { isObject } from '../../../src/data/json.ts';
 import type { Provider } from '../../../src/sdk/provider.ts';
 import type { Structural } from '../../../src/sdk/schema.ts';
-import { valuesSchema } from '../chart.ts';
+import { valuesSchema } from '../chart-values.ts';
 import { code, described, page, table } from './markdown.ts';
 
 const AS_IN_A_POD = 'As in a Pod.';

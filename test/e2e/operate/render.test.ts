@@ -10,6 +10,7 @@ import { lacks } from '../../support/needs.ts';
 import { output } from '../../support/process.ts';
 
 const ADMISSION = '--api-versions=admissionregistration.k8s.io/v1/MutatingAdmissionPolicy';
+const DIGEST = `sha256:${'0'.repeat(64)}`;
 const helm = (args, values) =>
   output('helm', [...args, '--kube-version=1.32.0', `--namespace=${NAMESPACE}`, '-f', '-'], {
     input: JSON.stringify(values),
@@ -197,6 +198,32 @@ describe.skipIf(lacks('helm'))('the chart', () => {
   });
 
   it.each([
+    [{ repository: 'localhost:5000/a_b/hawser', tag: 'v1.0-rc_1' }, 'localhost:5000/a_b/hawser:v1.0-rc_1'],
+    [{ repository: '[::1]:5000/hawser', tag: `1@${DIGEST}` }, `[::1]:5000/hawser:1@${DIGEST}`],
+    [{ repository: 'hawser:1', digest: DIGEST }, `hawser:1@${DIGEST}`],
+  ])('takes the image %j', async (image, expected) => {
+    expect(podsOf(await render({ image }))[0].spec.containers[0].image).toBe(expected);
+  });
+
+  it("passes on a Pod's fields as they are given", async () => {
+    const container = {
+      env: [{ name: 'A', valueFrom: { secretKeyRef: { name: 'a', key: 'a' } } }, { name: 'B' }],
+      envFrom: [{ prefix: 'C', configMapRef: { name: 'c' } }],
+      resources: {
+        requests: { cpu: 0.5, memory: 0, 'ephemeral-storage': '1.5G' },
+        limits: { cpu: '2', memory: 1e9, 'hugepages-2Mi': '4Mi', 'example.com/device': 1 },
+      },
+    };
+    const pod = {
+      imagePullSecrets: [{ name: 'login' }],
+      tolerations: [{ key: 'a', operator: 'Exists', effect: 'NoExecute', tolerationSeconds: 5 }],
+      affinity: { podAntiAffinity: {} },
+    };
+    const [{ spec }] = podsOf(await render({ ...container, ...pod }));
+    expect(spec).toMatchObject({ ...pod, containers: [container] });
+  });
+
+  it.each([
     [{ defaultDeletionPolicy: 'retian' }, 'defaultDeletionPolicy'],
     [{ provider: {} }, "'provider' not allowed"],
     [{ providers: { armada: { settings: { 'chart-root': ['/x'] } } } }, "'chart-root' not allowed"],
@@ -211,6 +238,27 @@ describe.skipIf(lacks('helm'))('the chart', () => {
     [{ hooks: { tlsSecret: 'Own Secret' } }, '/hooks/tlsSecret'],
     [{ image: { digest: 'latest' } }, '/image/digest'],
     [{ image: { repository: '' } }, '/image/repository'],
+    [{ image: { repository: 'example.com/hawser:0.1.0' } }, '/image/repository'],
+    [{ image: { repository: 'https://example.com/hawser' } }, '/image/repository'],
+    [{ image: { repository: 'example.com/Acme/hawser' } }, '/image/repository'],
+    [{ image: { tag: 'hawser:0.1.0' } }, '/image/tag'],
+    [{ imagePullSecrets: ['login'] }, '/imagePullSecrets/0'],
+    [{ resources: { limits: { memory: '1GB' } } }, '/resources/limits/memory'],
+    [{ resources: { limits: { memory: '512m' } } }, '/resources/limits/memory'],
+    [{ resources: { limits: { memory: 512 } } }, '/resources/limits/memory'],
+    [{ resources: { requests: { mem: '512Mi' } } }, "'mem' not allowed"],
+    [{ podSecurityContext: { runAsuser: 5 } }, "'runAsuser' not allowed"],
+    [{ env: [{ name: 'A', vaule: 'b' }] }, "'vaule' not allowed"],
+    [{ env: [{ name: 'A', value: 1 }] }, '/env/0/value'],
+    [{ envFrom: [{ secretref: { name: 'a' } }] }, "'secretref' not allowed"],
+    [{ tolerations: [{ efect: 'NoSchedule' }] }, "'efect' not allowed"],
+    [{ affinity: { nodeaffinity: {} } }, "'nodeaffinity' not allowed"],
+    [{ extraVolumeMounts: [{ name: 'a', mountPath: '/a', readonly: true }] }, "'readonly' not allowed"],
+    [{ serviceMonitor: { labels: { release: 1 } } }, '/serviceMonitor/labels/release'],
+    [{ controllers: { selector: { matchLabels: { canary: true } } } }, '/matchLabels/canary'],
+    [{ controllers: { selector: { matchExpressions: [{ key: 'a', operator: 'in' }] } } }, '/0/operator'],
+    [{ providers: { armada: { settings: { 'armada-max-runs': 'many' } } } }, '/armada-max-runs'],
+    [{ providers: { instaclustr: { settings: { 'instaclustr-rate': '5/s' } } } }, '/instaclustr-rate'],
     [{ podLabels: { team: 7 } }, '/podLabels/team'],
     [{ resources: { limit: {} } }, "'limit' not allowed"],
     [{ metacontroller: { bundled: 'yes' } }, '/metacontroller/bundled'],
