@@ -27,29 +27,33 @@ ownNamespace:
     verbs: [get, create, update]
 {{- end }}
 
-{{/*
-Two would both call every hook, and undo each other's children. Once the bundled one runs, one that comes
-later does not hold up an upgrade.
-*/}}
-{{- define "hawser.refuseSecondMetacontroller" -}}
-{{- $ours := false }}
-{{- $others := list }}
+{{/* One that runs in the cluster and is not the bundled one, as JSON. It is empty if there is none. */}}
+{{- define "hawser.otherMetacontroller" -}}
+{{- $found := dict }}
 {{- range $kind := list "Deployment" "StatefulSet" }}
-  {{- range $workload := (lookup "apps/v1" $kind "" "").items }}
-    {{- if and (hasPrefix "hawser-metacontroller" .metadata.name) (eq .metadata.namespace $.Release.Namespace) }}
-      {{- $ours = true }}
-    {{- else if .spec.replicas }}
-      {{- range .spec.template.spec.containers }}
-        {{- if regexMatch "(^|/)metacontroller(:|@|$)" (.image | default "") }}
-          {{- $others = append $others $workload }}
-        {{- end }}
+  {{- range (lookup "apps/v1" $kind "" "").items }}
+    {{- $isBundled := and (hasPrefix "hawser-metacontroller" .metadata.name) (eq .metadata.namespace $.Release.Namespace) }}
+    {{- $pod := .spec.template.spec }}
+    {{- $workload := dict "name" .metadata.name "namespace" .metadata.namespace "serviceAccount" ($pod.serviceAccountName | default "default") }}
+    {{- if and .spec.replicas (not $isBundled) }}
+      {{- range $pod.containers }}
+        {{- if regexMatch "(^|/)metacontroller(:|@|$)" (.image | default "") }}{{ $found = $workload }}{{ end }}
       {{- end }}
     {{- end }}
   {{- end }}
 {{- end }}
-{{- if and $others (not $ours) }}
-  {{- with first $others }}
-    {{- fail (printf "A Metacontroller already runs here, as %s/%s. To use it, leave metacontroller.bundled off, and set metacontroller.namespace=%s and metacontroller.serviceAccount=%s" .metadata.namespace .metadata.name .metadata.namespace (.spec.template.spec.serviceAccountName | default "default")) }}
-  {{- end }}
+{{- toJson $found }}
+{{- end }}
+
+{{/*
+Helm applies a crds/ folder before it reads any template, so a chart can only say this afterwards. The CRD is
+ours by its annotation, and had another spec before if it is past its first generation.
+*/}}
+{{- define "hawser.replacedCrds" -}}
+{{- with and .Release.IsInstall (lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "decoratorcontrollers.metacontroller.k8s.io").metadata }}
+{{- if and (gt (int .generation) 1) (eq (dig "annotations" "api-approved.kubernetes.io" "" .) "unapproved, the group is Metacontroller's") }}
+
+Helm has replaced Metacontroller's CRDs with this chart's, as it does without --server-side=false. Every controller works as before, but its fields are no longer checked. To restore them, take the CRDs of your version and run: kubectl apply --server-side --force-conflicts --filename FILE
+{{- end }}
 {{- end }}
 {{- end }}

@@ -5,7 +5,6 @@
     {{- fail (printf "metacontroller.%s names a Metacontroller of your own, so it does not go with metacontroller.bundled" .) }}
   {{- end }}
 {{- end }}
-{{- include "hawser.refuseSecondMetacontroller" . }}
 {{- $shards := keys (.Values.controllers.shards | default (dict "" "")) | sortAlpha }}
 apiVersion: v1
 kind: ServiceAccount

@@ -1,5 +1,6 @@
 # They keep every field, and leave checking to Metacontroller. `hawser doctor` tells a version that can send
 # a token by `endpointConfigs`. There is no part-of label, so that removing Hawser's CRDs does not take these.
+# Helm may put them in place of a cluster's own, so they must accept whatever any version's do.
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -10,7 +11,7 @@ metadata:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: metacontroller.k8s.io
-  names: { kind: CompositeController, plural: compositecontrollers }
+  names: { kind: CompositeController, plural: compositecontrollers, shortNames: [cc, cctl] }
   scope: Cluster
   versions:
     - name: v1alpha1
@@ -39,7 +40,7 @@ metadata:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
 spec:
   group: metacontroller.k8s.io
-  names: { kind: DecoratorController, plural: decoratorcontrollers }
+  names: { kind: DecoratorController, plural: decoratorcontrollers, shortNames: [dec, decorators] }
   scope: Cluster
   versions:
     - name: v1alpha1
