@@ -44,6 +44,9 @@ test('doctor names what viewers are about to lose', async () => {
       remedy: expect.stringContaining('--resource=redpandaconfigs.hawser.dev'),
     },
   ]);
-  install(tenantRules(bed.kinds, 'view'));
-  expect(await bed.run(examineViewers(bed.kinds))).toEqual([]);
+  // The API server answers null for a role without rules.
+  for (const rules of [tenantRules(bed.kinds, 'view'), null]) {
+    install(rules);
+    expect(await bed.run(examineViewers(bed.kinds))).toEqual([]);
+  }
 });

@@ -14,7 +14,7 @@ import type { Reads } from '../../sdk/requests.ts';
 export const CLUSTER_ROLES = clusterScoped('rbac.authorization.k8s.io/v1', 'ClusterRole');
 
 export type PolicyRule = { apiGroups?: string[]; resources?: string[] };
-type Role = KubeObject & { rules?: PolicyRule[] };
+type Role = KubeObject & { rules: PolicyRule[] | null };
 
 export function covers({ apiGroups = [], resources = [] }: PolicyRule, resource: Resource): boolean {
   return apiGroups.includes(groupOf(resource)) && resources.includes(resource.plural);
@@ -24,7 +24,7 @@ export function covers({ apiGroups = [], resources = [] }: PolicyRule, resource:
 export function* examineViewers(kinds: readonly AnyKind[]): Reads<Finding[]> {
   const secretive = kinds.filter(({ specMayHoldSecrets }) => specMayHoldSecrets);
   if (secretive.length === 0) return [];
-  const { rules = [] } = (yield* get<Role>(CLUSTER_ROLES, undefined, 'hawser-view')) ?? {};
+  const rules = (yield* get<Role>(CLUSTER_ROLES, undefined, 'hawser-view'))?.rules ?? [];
   const findings: Finding[] = [];
   for (const { resource } of secretive.filter((kind) => rules.some((rule) => covers(rule, kind.resource)))) {
     const what = 'The view role can read these, whose specs may hold passwords, until the chart is upgraded';

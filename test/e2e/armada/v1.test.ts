@@ -59,7 +59,8 @@ describe.skipIf(lacks(...NEEDS))("the v1 ArmadaChart, on its operator's CRD", ()
     const settled = await isReady('Revision 1');
     expect(t.runs()).toEqual([]);
     expect((await stack.cli(['plan', ...FLAGS])).code).toBe(0);
-    const { stdout } = await stack.cli(['doctor', ...FLAGS]);
+    const { stdout, stderr } = await stack.cli(['doctor', ...FLAGS]);
+    expect([stdout === '', stderr]).toEqual([false, '']);
     expect(stdout).not.toMatch(/Crd|MissingController/);
     // Had the API server dropped a field of the status, Metacontroller would be writing it at each check.
     expect(await cluster.get(chart())).toEqual(settled);
