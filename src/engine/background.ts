@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActionResult } from '../sdk/kind.ts';
 import { acquire, release, renew, type Attempt, type Background, type Lease } from '../sdk/kube/lease.ts';
-import type { Script } from '../sdk/requests.ts';
+import type { Event, Script } from '../sdk/requests.ts';
 import { Postponed, Problem } from '../sdk/verdict.ts';
 import { Reconciliation } from './reconciliation.ts';
 import { safeMessage } from './status/conditions.ts';
+import { emit } from './status/events.ts';
 
 /** With the time a program is given to end, a run that cannot renew is over before its Lease is. */
 const RENEW_EVERY = 4000;
@@ -82,15 +83,17 @@ async function runUnder(
   const worker = new Reconciliation(hook.kind, request, hook.runtime, {
     perRequestDeadline: true,
     signal: stop.signal,
+    continues: hook,
   });
   const keeper = (): Reconciliation =>
-    new Reconciliation(hook.kind, request, hook.runtime, { time: RENEWAL_TIME });
+    new Reconciliation(hook.kind, request, hook.runtime, { time: RENEWAL_TIME, continues: hook });
   const done = new AbortController();
   const renewing = keepRenewed(lease, keeper, stop, done.signal);
 
+  const events: Event[] = [];
   let left: Attempt | undefined;
   try {
-    await worker.run(script);
+    await worker.run(script, { onEvent: (event) => events.push(event) });
     worker.log('info', `Done: ${summary}`);
   } catch (error) {
     left = error instanceof Postponed ? attempt : withFailure(attempt, worker, error);
@@ -105,6 +108,7 @@ async function runUnder(
       .catch(() => {
         worker.log('warn', `Could not give up Lease ${lease.metadata.name}; it will expire`);
       });
+    for (const event of events) await emit(keeper(), event);
   }
 }
 

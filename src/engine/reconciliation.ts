@@ -64,6 +64,8 @@ interface ReconciliationOptions {
   time?: number;
   /** Ends a script at its next request. */
   signal?: AbortSignal;
+  /** The check whose work this goes on with, and whose secrets it must keep as well. */
+  continues?: Reconciliation;
 }
 
 /** Runs the scripts of one check: it keeps their deadline and their secrets, and follows the object as they change it. */
@@ -75,8 +77,8 @@ export class Reconciliation {
   readonly #signal: AbortSignal | undefined;
   readonly #perRequestDeadline: boolean;
   readonly #share: Share | undefined;
-  readonly #redactor = new Redactor();
-  readonly redact = this.#redactor.redact;
+  readonly #redactor: Redactor;
+  readonly redact: Redactor['redact'];
 
   #latest: AnyObject;
   #deadline: number;
@@ -94,6 +96,8 @@ export class Reconciliation {
     runtime: Runtime,
     options: ReconciliationOptions = {},
   ) {
+    this.#redactor = options.continues ? options.continues.#redactor : new Redactor();
+    this.redact = this.#redactor.redact;
     this.#signal = options.signal;
     this.#perRequestDeadline = options.perRequestDeadline ?? false;
     this.kind = kind;

@@ -130,7 +130,7 @@ function valuesOf(secret: Secret, counts = (key: string): boolean => !PUBLIC_KEY
 }
 
 /** Lenient on purpose: it is the malformed URL that an upstream quotes back. */
-function passwordsIn(url: string): string[] {
+export function passwordsIn(url: string): string[] {
   const start = url.includes('//') ? url.indexOf('//') + 2 : 0;
   const [colon, at] = [url.indexOf(':', start), url.lastIndexOf('@')];
   const inQuery = new URLSearchParams(url.split('?')[1]).getAll('password');

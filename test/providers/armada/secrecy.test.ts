@@ -18,11 +18,20 @@ test.each([
 
 test.each([
   'secrets "db" is forbidden: User "deployer" cannot get resource "secrets" in API group "" in the namespace "shop"',
+  'apply failed for object shop/web apps/v1, Kind=Deployment: Deployment.apps "web" is invalid',
+  'resource mapping not found for name: "web" namespace: "shop" from ""',
+  "yaml: line 7: could not find expected ':'",
   'no matches for kind "Widget" in version "example.com/v1"',
   'template: app/a.yaml:1:7: executing "app/a.yaml" at <.Values.x.y>: nil pointer evaluating interface {}.y',
   'ConfigMap "app" in namespace "shop" exists: missing key "app.kubernetes.io/managed-by": must be set to "Helm"',
 ])('names stay in: %s', (words) => {
   expect(withoutValues(words, { values: { replicas: 1 } }, [])).toBe(words);
+});
+
+test('a number is dropped as Go prints it', () => {
+  expect(withoutValues('cannot use 9.8765432e+07', { values: { pin: 98765432 } }, [])).toBe(
+    'cannot use [value]',
+  );
 });
 
 test('the kind and name of a manifest among the values stay, and its data does not', () => {

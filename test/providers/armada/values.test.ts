@@ -128,6 +128,19 @@ test('no referenced value reaches a status or an event, nor a digest that can be
   expect(shown()).not.toContain('correct-horse');
 });
 
+test.each(['Secret', 'ConfigMap'])("the password in a %s's URL reaches no log or Lease", async (kind) => {
+  const w = await openArmada();
+  const values = { 'values.yaml': 'url: postgres://ann:hunter2@db' };
+  w.helm.hook = () => Promise.reject(new Error('cannot log in with hunter2'));
+  await w.apply(
+    kind === 'Secret' ? secret('db', values) : { ...configMap('db'), data: values },
+    chart('app', { values_from: [from(kind, 'db')] }),
+  );
+  const shown = stringifyJson([w.bed.logs, w.cluster.list().filter(({ kind: other }) => other === 'Lease')]);
+  expect(shown).toContain('cannot log in with');
+  expect(shown).not.toContain('hunter2');
+});
+
 test('an import moves what looks like a password into a Secret, and Helm gets the same values', async () => {
   const w = await openArmada();
   const plain = { image: 'web:1', manifests: { secret_db: true }, passive: 'yes' };

@@ -1,5 +1,5 @@
 import { isObject, type JsonObject } from '../../../../data/json.ts';
-import { isTooShortToMask, mask, spellingsOf } from '../../../../sdk/redaction.ts';
+import { isTooShortToMask, mask, passwordsIn, spellingsOf } from '../../../../sdk/redaction.ts';
 
 /** A spec, a revision's inputs or its record. */
 export interface HasValues {
@@ -14,7 +14,7 @@ const QUOTED = /"(?:[^"\\]|\\.)*(?:"|\\?$)|`[^`]*`|(?<!\w)'(?:[^'\\]|\\.)*'/gs;
 
 /** The words after which a quoted text names an object or a field. Any other may be a value. */
 const BEFORE_A_NAME =
-  /(\b(User|resource|group|namespace|kind|version|webhook|executing|template|function|release|field|key|at|propert(y|ies)|patch|host|entry|link|dependency|must equal|must be set to|[A-Z][a-z]+[A-Za-z]*)|(^|: |\()[a-z][a-z.\d]*s(\.[a-z.\d]+)?) $/;
+  /(\b(User|resource|group|namespace|kind|version|webhook|executing|template|function|release|field|key|at|propert(y|ies)|patch|host|entry|link|dependency|must equal|must be set to|for name:|namespace:|find expected|[A-Z][a-z]+[A-Za-z]*(\.[a-z.\d]+)?)|(^|: |\()[a-z][a-z.\d]*s(\.[a-z.\d]+)?) $/;
 
 /** The examples and rules that follow a rejection. */
 const BEFORE_A_HINT = /(characters,|',|',? +or|e\.g\.|validation is|pattern) +$/;
@@ -37,7 +37,8 @@ const UNQUOTED = [
 export function withoutValues(text: string, { values }: HasValues, names: string[]): string {
   const own = leaves(values)
     .filter((value) => !names.includes(value))
-    .flatMap((value) => [value, ...value.split('\n').map((line) => line.trim())]);
+    .flatMap((value) => [value, ...value.split('\n').map((line) => line.trim())])
+    .flatMap((value) => (value.includes('://') ? [value, ...passwordsIn(value)] : [value]));
   const masked = mask(text, own.flatMap(spellingsOf), GONE);
   const short = new Set(own.filter(isTooShortToMask));
   const clean = withoutShort(withoutQuoted(withoutUnquoted(masked), names), short).replace(/\s+/g, ' ');
@@ -86,5 +87,11 @@ export function leaves(value: unknown): string[] {
       isManifest ? { ...content, metadata: { ...metadata, name: undefined } } : value,
     ).flatMap(leaves);
   }
-  return ['string', 'number', 'bigint'].includes(typeof value) ? [String(value)] : [];
+  if (typeof value === 'number') return [String(value), ...goExponent(value)];
+  return typeof value === 'string' || typeof value === 'bigint' ? [String(value)] : [];
+}
+
+/** Helm holds every number as a double, and a template prints one of seven digits or more so. */
+function goExponent(value: number): string[] {
+  return Math.abs(value) < 1e6 ? [] : [value.toExponential().replace(/\+(\d)$/, '+0$1')];
 }
