@@ -196,7 +196,11 @@ export class SimulatedHelm implements Helm {
     const info = { status: '', last_deployed: new Date(this.#now()).toISOString() };
     const payload = { ...payloadOf(target), version: latest.version + 1, info };
     this.#store(request, payload, 'pending-rollback', target.metadata.labels);
-    await this.#apply(request, payload, objectsOf(latest), hook);
+    await this.#apply(request, payload, objectsOf(latest), async () => {
+      await hook();
+      const [unlisted] = this.#live(without(objectsOf(payload), objectsOf(latest)), request.namespace);
+      if (unlisted) throw new Error(`original object ${nameOf(unlisted)} not found`);
+    });
   }
 
   async #apply(

@@ -134,6 +134,50 @@ describe
       await t.gone(chart());
     });
 
+    test('a rollback loses no claim and shrinks none, and the next upgrade takes up the one that it left', async () => {
+      const t = await stack.tenant('stores');
+      await cluster.apply({
+        ...ref('storage.k8s.io/v1', 'StorageClass', 'growing'),
+        provisioner: 'example.com/none',
+        allowVolumeExpansion: true,
+      });
+      const claim = (name, storage = '1Gi') => ({
+        ...ref('v1', 'PersistentVolumeClaim', name, t.namespace),
+        spec: {
+          storageClassName: 'growing',
+          accessModes: ['ReadWriteOnce'],
+          resources: { requests: { storage } },
+        },
+      });
+      const chart = (version, extra, timeout = 600) =>
+        t.chart('app', {
+          values: { version, extra },
+          remediation: { rollback: true },
+          wait: { timeout, native: { skip_kinds: [claim().kind] } },
+        });
+      const sizes = async () =>
+        (await cluster.list('v1', claim().kind, t.namespace))
+          .filter(({ metadata }) => !metadata.deletionTimestamp)
+          .map(({ metadata, spec }) => `${metadata.name} ${spec.resources.requests.storage}`);
+      await t.install(chart('1', [claim('old'), claim('grown')]));
+      await cluster.patchStatus(claim('grown'), { phase: 'Bound', capacity: { storage: '1Gi' } });
+
+      const next = [claim('new'), claim('grown', '2Gi')];
+      await cluster.apply(chart('2', next, 15));
+      await t.reaches(chart(), 'failed', 'Revision 2 failed and was rolled back to 1');
+      expect([await sizes(), t.runs().filter((run) => run === 'rollback app')]).toEqual([
+        ['grown 2Gi', 'new 1Gi', 'old 1Gi'],
+        ['rollback app'],
+      ]);
+      expect(JSON.stringify(await cluster.events(chart()))).toContain('PersistentVolumeClaim new leaves');
+
+      await t.install(chart('3', next));
+      await cluster.patch(claim('grown'), { metadata: { finalizers: null } });
+      await cluster.delete(chart());
+      await t.gone(chart());
+      expect(await sizes()).toEqual(['new 1Gi', 'old 1Gi']);
+    });
+
     test('an ignored replica count outlasts an upgrade', async () => {
       const t = await stack.tenant('ignored');
       const chart = (version) =>

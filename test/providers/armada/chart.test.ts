@@ -336,6 +336,14 @@ describe('a release', () => {
     expect(w.says(app())).toContain('failed TimedOut');
   });
 
+  test('keeps an object that was told so in the cluster, which Helm would not', async () => {
+    const kept = object('v1', 'ConfigMap', 'kept');
+    const w = await installed(app({ values: { extra: [kept] } }));
+    w.cluster.patch(kept, { metadata: { annotations: { 'helm.sh/resource-policy': 'keep' } } });
+    await w.remove(app());
+    expect([w.cluster.find(app()), w.cluster.find(kept)?.kind]).toEqual([undefined, 'ConfigMap']);
+  });
+
   test('keeps what its chart says to keep, and reports what else will not go', async () => {
     const kept = withMetadata(object('v1', 'ConfigMap', 'kept'), {
       annotations: { 'helm.sh/resource-policy': 'keep' },

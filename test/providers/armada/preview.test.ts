@@ -96,7 +96,46 @@ test('a value that came from a Secret stays hidden when the manifest takes its p
   const values = { config: { login: 'guest' } };
   const values_from = [{ kind: 'Secret', name: 'db', values_key: 'login', target_path: 'config.login' }];
   await w.apply(secret('db', { login: 'hunter2' }), chart('app', { values, values_from }));
-  expect((await plan(w, chart('app', { values }))).changes).toEqual(['ConfigMap/app.data.login']);
+  expect((await plan(w, chart('app', { values }))).changes).toEqual([
+    'ConfigMap/app.data.login: (hidden) -> guest',
+  ]);
+});
+
+test('so does what was made from it, in a field that becomes plain', async () => {
+  const w = await openArmada();
+  w.helm.charts.set(WEB, {
+    version: '1',
+    render({ url }) {
+      const made = url && {
+        sum: createHash('md5').update(url).digest('hex'),
+        auth: btoa(`u:${new URL(url).password}`),
+        part: new URL(url).password,
+        image: 'web:stable',
+      };
+      const data = { sum: 'none', auth: 'none', part: 'none', image: 'web:2', ...made };
+      return [object('v1', 'ConfigMap', 'app', { data })];
+    },
+  });
+  const values_from = [{ kind: 'Secret', name: 'db', values_key: 'url', target_path: 'url' }];
+  await w.apply(secret('db', { url: 'amqp://u:fish@mq' }), chart('app', { values_from }));
+  const { changes } = await plan(w, chart('app'));
+  expect(changes.map((change) => change.replace('ConfigMap/app.data', ''))).toEqual([
+    '.sum: (hidden) -> none',
+    '.auth: (hidden) -> none',
+    '.part: (hidden) -> none',
+    '.image: web:stable -> web:2',
+  ]);
+});
+
+test('a claim that goes from a chart which may be rolled back is left', async () => {
+  const w = await openArmada();
+  w.cluster.install({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' });
+  await w.apply(chart('app', { values: { extra: [claim('data')] } }));
+  const { steps, destructive } = await plan(w, chart('app', { remediation: { rollback: true } }));
+  expect([steps, Boolean(destructive)]).toEqual([
+    ['leave PersistentVolumeClaim data behind, since a rollback would need it'],
+    false,
+  ]);
 });
 
 test('a key that is made from a referenced value is hidden, and a plain value that goes is not', async () => {
@@ -139,6 +178,31 @@ test('the claims of a failed revision, and of replicas that take theirs along, a
     'scale StatefulSet store down, and delete the claims of the replicas that go (destructive)',
     'delete PersistentVolumeClaim tried, and the data in it (destructive)',
   ]);
+});
+
+test('what crd_policy does is shown, and a field that a CRD loses is marked', async () => {
+  const w = await openArmada();
+  const crd = (name, ...fields) => {
+    const spec = { properties: Object.fromEntries(fields.map((one) => [one, { type: 'string' }])) };
+    const versions = [{ name: 'v1', schema: { openAPIV3Schema: { properties: { spec } } } }];
+    const kind = 'CustomResourceDefinition';
+    return { apiVersion: 'apiextensions.k8s.io/v1', kind, metadata: { name }, spec: { versions } };
+  };
+  await w.apply(chart('app'));
+  for (const name of ['same', 'wider', 'narrower']) w.cluster.apply(crd(name, 'a', 'b'));
+  const crds = [crd('new'), crd('same', 'a', 'b'), crd('wider', 'a', 'b', 'c'), crd('narrower', 'a')];
+  w.helm.charts.set(WEB, { ...w.helm.charts.get(WEB), crds });
+  expect((await plan(w, chart('app', { crd_policy: 'create' }))).steps).toEqual([
+    'create CustomResourceDefinition new',
+  ]);
+  expect(await plan(w, chart('app', { crd_policy: 'update' }))).toMatchObject({
+    destructive: true,
+    steps: [
+      'create CustomResourceDefinition new',
+      'update CustomResourceDefinition wider',
+      'update CustomResourceDefinition narrower, and drop v1.spec.b from its objects (destructive)',
+    ],
+  });
 });
 
 test('an upgrade that cannot be rendered is not taken for harmless', async () => {

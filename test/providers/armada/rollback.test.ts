@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { annotated, chart, deployment, group, member, object, openArmada } from './support.ts';
+import { annotated, chart, deployment, group, member, object, openArmada, withMetadata } from './support.ts';
 
 const ROLLBACK = { remediation: { rollback: true }, wait: { timeout: 30 } };
 const app = (version, spec = ROLLBACK, values = {}) =>
@@ -7,8 +7,14 @@ const app = (version, spec = ROLLBACK, values = {}) =>
 const testPod = object('v1', 'Pod', 'probe');
 testPod.metadata.annotations = { 'helm.sh/hook': 'test' };
 
+const claim = (name, storage = '1Gi') =>
+  object('v1', 'PersistentVolumeClaim', name, { spec: { resources: { requests: { storage } } } });
+const holding = (version, ...extra) =>
+  app(version, { ...ROLLBACK, wait: { timeout: 30, native: { skip_kinds: [claim().kind] } } }, { extra });
+
 async function open(...objects) {
   const w = await openArmada();
+  w.cluster.install({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' });
   await w.apply(...objects);
   await w.ready('app');
   w.helm.runs.length = 0;
@@ -114,6 +120,59 @@ describe('a rollback', () => {
     expect([w.cluster.get(deployment('app')).spec.replicas, w.says(app())]).toEqual([
       1,
       expect.stringContaining('RolledBack'),
+    ]);
+  });
+
+  test('finds the claim that the upgrade dropped, and leaves the one that it added', async () => {
+    const w = await open(holding(1, claim('old')));
+    const { uid } = w.cluster.get(claim('old')).metadata;
+    await w.apply(holding(2, claim('new')));
+    await w.bed.advance(60_000);
+    expect([w.says(app()), w.cluster.get(claim('old')).metadata.uid, w.cluster.find(claim('new'))]).toEqual([
+      expect.stringContaining('RolledBack'),
+      uid,
+      expect.anything(),
+    ]);
+    expect(JSON.stringify(w.cluster.events(app()).filter(({ reason }) => reason === 'Retained'))).toMatch(
+      /PersistentVolumeClaim old.*PersistentVolumeClaim new/,
+    );
+  });
+
+  test('marks no claim that both revisions have, and does not shrink it', async () => {
+    const w = await open(holding(1, claim('data')));
+    await w.apply(holding(2, claim('data', '2Gi')));
+    await w.bed.advance(60_000);
+    expect([w.image(), w.cluster.get(claim('data')).spec, w.status(app()).drift]).toEqual([
+      'web:1',
+      claim('data', '2Gi').spec,
+      undefined,
+    ]);
+    await w.remove(app());
+    expect(w.cluster.find(claim('data'))).toBeUndefined();
+  });
+
+  test("takes back an object that the upgrade left by the chart's policy", async () => {
+    const annotations = { 'helm.sh/resource-policy': 'keep' };
+    const w = await open(holding(1, withMetadata(object('v1', 'ConfigMap', 'kept'), { annotations })));
+    await w.apply(holding(2));
+    await w.bed.advance(60_000);
+    expect(w.runs()).toEqual(['upgrade app', 'rollback app']);
+  });
+
+  test("that keeps failing does not fill the history, and in the end removes the upgrade's objects", async () => {
+    const added = object('v1', 'ConfigMap', 'added');
+    const w = await open(holding(1));
+    w.failing('rollback');
+    await w.apply(holding(2, added, claim('new')));
+    await w.bed.advance(600_000);
+    expect(w.runs().length).toBeGreaterThan(5);
+    expect(w.helm.history({ release: 'app', namespace: 'shop' })).toHaveLength(4);
+    w.failing();
+    await w.bed.advance(300_000);
+    expect([w.says(app()), w.cluster.find(added), w.cluster.find(claim('new'))]).toEqual([
+      expect.stringContaining('RolledBack'),
+      undefined,
+      expect.anything(),
     ]);
   });
 

@@ -1,15 +1,24 @@
 import { digest } from '../../../data/digest.ts';
 import type { JsonObject } from '../../../data/json.ts';
 import type { Artifact, ChartTree } from '../../../sdk/helm/chart-source.ts';
-import { readChart, readCrds, type ChartRead, type CrdReply } from '../../../sdk/helm/requests.ts';
+import {
+  readChart,
+  readCrds,
+  render,
+  type ChartRead,
+  type CrdReply,
+  type RenderReply,
+} from '../../../sdk/helm/requests.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { failed, Problem } from '../../../sdk/verdict.ts';
+import type { Place } from '../release/history.ts';
 import type { Options } from '../settings.ts';
 import { targetWarnings } from '../status.ts';
 import { idleSourceFields, refusal, withCredentials, type DeclaredTree } from './source.ts';
 import type { Chart } from '../kinds/chart/spec.ts';
 import { mergeValues, pathsSetBy, readReferenced, type Layer } from './values.ts';
 
+const RENDER_SECONDS = 120;
 const SOURCE_FAULTS = {
   unavailable: ['SourceUnavailable', 'The source is unavailable'],
   unauthorized: ['SourceUnauthorized', 'The source refuses access'],
@@ -68,6 +77,14 @@ export function* fetchInputs(
 
 export function* crdsOf({ metadata }: Chart, { tree, files, values }: Inputs): Reads<CrdReply> {
   return yield* readCrds({ asker: metadata.uid, chart: tree, digest: files, values });
+}
+
+export function* renderUpgrade(
+  place: Place,
+  { tree, files }: Inputs,
+  values: JsonObject,
+): Reads<RenderReply> {
+  return yield* render({ ...place, timeoutSeconds: RENDER_SECONDS, chart: tree, digest: files, values });
 }
 
 /** Whatever the spec asks for that will not happen. */

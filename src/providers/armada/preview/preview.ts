@@ -1,26 +1,25 @@
 import { objectIn, sameJson, type JsonObject } from '../../../data/json.ts';
+import { listSome } from '../../../data/words.ts';
 import { field } from '../../../sdk/fields.ts';
-import { render } from '../../../sdk/helm/requests.ts';
 import type { Action, Decision } from '../../../sdk/kind.ts';
-import { titleOf, type KubeObject, type Manifest } from '../../../sdk/kube/objects.ts';
+import { CRDS, isA, titleOf, type KubeObject, type Manifest } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { memberOf, pathOf } from '../release/compare.ts';
+import { droppedFields, isOutdated } from '../release/crds.ts';
 import { diffObjects, keyOf } from '../release/diff.ts';
 import { latestTries, readRecord, type Revision } from '../release/history.ts';
-import { parseManifest, type Rendered } from '../release/manifest.ts';
+import { isKept, parseManifest, type Rendered } from '../release/manifest.ts';
 import { readObjects, takenBy } from '../release/objects.ts';
+import { isStore } from '../release/storage.ts';
 import { readRecords, straysOf } from '../release/upkeep.ts';
 import type { Status } from '../status.ts';
 import { currentSecrets, decoyValues, formerSecrets } from './decoys.ts';
-import type { Inputs } from '../inputs/inputs.ts';
+import { crdsOf, renderUpgrade, type Inputs } from '../inputs/inputs.ts';
 import type { Situation } from '../kinds/chart/observe.ts';
 import type { Release } from '../kinds/chart/place.ts';
-import { withoutValues } from '../kinds/chart/secrecy.ts';
-import type { ChartSnapshot } from '../kinds/chart/spec.ts';
+import { leaves, withoutValues } from '../kinds/chart/secrecy.ts';
+import type { Chart, ChartSnapshot, ChartSpec } from '../kinds/chart/spec.ts';
 
-const RENDER_SECONDS = 120;
-/** Nothing could make again what goes with one of these. */
-const HOLDS_DATA = ['PersistentVolumeClaim', 'PersistentVolume', 'Namespace', 'CustomResourceDefinition'];
 const DESTRUCTIVE = '(destructive)';
 
 type Preview = NonNullable<Action<Status>['preview']>;
@@ -36,13 +35,15 @@ export function* withPreview(
   if (!snapshot.dryRun || !isUpgrade || !('inputs' in situation)) return decision;
   const { release, inputs } = situation;
   if (!inputs || !release.base) return decision;
-  const preview = yield* previewUpgrade(snapshot.object.spec.values ?? {}, inputs, release, release.base);
+  const preview = yield* previewUpgrade(snapshot.object.spec, inputs, release, release.base);
+  preview.steps.unshift(...(yield* crdSteps(snapshot.object, release, inputs)));
   const isDestructive = preview.steps.some((step) => step.endsWith(DESTRUCTIVE));
   return { ...decision, actions: [{ ...action, preview, isDestructive }] };
 }
 
-function* previewUpgrade(own: JsonObject, inputs: Inputs, release: Release, base: Revision): Reads<Preview> {
+function* previewUpgrade(spec: ChartSpec, inputs: Inputs, release: Release, base: Revision): Reads<Preview> {
   const { place } = release;
+  const own = spec.values ?? {};
   const next = yield* renderWith(inputs.values, inputs, release);
   if (typeof next === 'string')
     return {
@@ -57,24 +58,34 @@ function* previewUpgrade(own: JsonObject, inputs: Inputs, release: Release, base
     decoys: typeof decoy === 'string' ? [] : decoy.objects,
     former: formerSecrets(own, inputs, base, record.values),
     current: currentSecrets(own, inputs),
+    given: leaves(record.values),
   });
   const unread = [...new Set([...record.unread, ...next.unread])];
-  const { fields, steps } = yield* removals(release, record, next);
+  const { fields, steps } = yield* removals(release, record, next, spec);
   return {
     fields: [...changes, ...fields],
     steps: [...unread.map((fault) => `${fault}, so its changes are not known`), ...steps],
   };
 }
 
+function* crdSteps(chart: Chart, { place }: Release, inputs: Inputs): Reads<string[]> {
+  const { crd_policy: policy = 'skip' } = chart.spec;
+  if (policy === 'skip') return [];
+  const reply = yield* crdsOf(chart, inputs);
+  if (reply.state !== 'ready') return ['what it does to the CRDs under crds/ is not known'];
+  return (yield* readObjects(place, reply.objects)).flatMap(({ manifest, live }) => {
+    const title = titleOf(manifest);
+    if (!live) return [`create ${title}`];
+    if (policy !== 'update' || !isA(manifest, CRDS) || !isOutdated(place, manifest, live)) return [];
+    const dropped = droppedFields(manifest, live);
+    const loss = dropped.length > 0 ? `, and drop ${listSome(dropped)} from its objects ${DESTRUCTIVE}` : '';
+    return [`update ${title}${loss}`];
+  });
+}
+
 /** Text says why it could not be rendered. */
 function* renderWith(values: JsonObject, inputs: Inputs, { place }: Release): Reads<Rendered | string> {
-  const reply = yield* render({
-    ...place,
-    timeoutSeconds: RENDER_SECONDS,
-    chart: inputs.tree,
-    digest: inputs.files,
-    values,
-  });
+  const reply = yield* renderUpgrade(place, inputs, values);
   return reply.ok
     ? parseManifest(reply.manifest)
     : withoutValues(reply.message, inputs, [place.release, place.namespace]);
@@ -84,6 +95,7 @@ function* removals(
   { place, history }: Release,
   before: Pick<Rendered, 'objects' | 'unread'>,
   next: Rendered,
+  { remediation }: ChartSpec,
 ): Reads<Preview> {
   const { fields, steps }: Preview = { fields: [], steps: [] };
   const staying = new Map(next.objects.map((one) => [keyOf(one, place.namespace), one]));
@@ -98,11 +110,13 @@ function* removals(
       const shrinks = Number(objectIn(successor.spec).replicas) < Number(objectIn(live.spec).replicas);
       if (shrinks && deletesClaims(successor, 'whenScaled'))
         steps.push(`scale ${title} down, and delete the claims of the replicas that go ${DESTRUCTIVE}`);
-    } else if (live.metadata.annotations?.['helm.sh/resource-policy'] === 'keep') {
+    } else if (isKept(live)) {
       steps.push(`leave ${title} behind, by its helm.sh/resource-policy`);
+    } else if (remediation?.rollback && isStore(manifest)) {
+      steps.push(`leave ${title} behind, since a rollback would need it`);
     } else {
       fields.push(field(pathOf(manifest), 'absent', 'present'));
-      if (HOLDS_DATA.includes(manifest.kind) || deletesClaims(live, 'whenDeleted'))
+      if (isStore(manifest) || deletesClaims(live, 'whenDeleted'))
         steps.push(`delete ${title}, and the data in it ${DESTRUCTIVE}`);
     }
   }

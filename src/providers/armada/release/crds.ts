@@ -27,14 +27,50 @@ export function* installCrds(place: Place, objects: readonly Manifest[], updates
   const written: Manifest[] = [];
   for (const definition of objects.filter((one) => isA(one, CRDS))) {
     const live = yield* createIfMissing(place, definition);
-    const isDue =
-      live && updates && !takenBy(place, live) && !sameJson(meaningOf(definition.spec), meaningOf(live.spec));
+    const isDue = live && updates && isOutdated(place, definition, live);
     const manifest = { ...definition, metadata: { ...definition.metadata, namespace: undefined } };
     if (isDue) yield* apply(CRDS, manifest, { manager: 'hawser', as: place.as });
     if (isDue || !live) written.push(definition);
   }
   for (const definition of written) yield* untilServed(definition);
   for (const other of objects.filter((one) => !isA(one, CRDS))) yield* createIfMissing(place, other);
+}
+
+export function isOutdated(place: Place, definition: Manifest, live: KubeObject): boolean {
+  return !takenBy(place, live) && !sameJson(meaningOf(definition.spec), meaningOf(live.spec));
+}
+
+/** The fields of `live` that `definition` has no room for, as `v1.spec.size`. */
+export function droppedFields(definition: Manifest, live: KubeObject): string[] {
+  const schemasOf = ({ spec }: Manifest | KubeObject): Map<string, unknown> =>
+    new Map(
+      [memberOf(spec, 'versions')]
+        .flat()
+        .map((one) => [textIn(memberOf(one, 'name')), memberOf(memberOf(one, 'schema'), 'openAPIV3Schema')]),
+    );
+  const next = schemasOf(definition);
+  // The API server refuses to drop a version that objects are stored in.
+  return [...schemasOf(live)].flatMap(([name, old]) =>
+    next.has(name) ? lost(name, old, next.get(name)) : [],
+  );
+}
+
+function lost(path: string, old: unknown, next: unknown): string[] {
+  const keepsAll = (schema: unknown): boolean =>
+    memberOf(schema, 'x-kubernetes-preserve-unknown-fields') === true;
+  const others = memberOf(next, 'additionalProperties');
+  const named = Object.entries(objectIn(memberOf(old, 'properties'))).flatMap(([key, schema]) => {
+    const successor = memberOf(memberOf(next, 'properties'), key) ?? others;
+    if (successor) return lost(`${path}.${key}`, schema, successor);
+    return keepsAll(next) ? [] : [`${path}.${key}`];
+  });
+  const nested = ['items', 'additionalProperties'].flatMap((key) =>
+    memberOf(old, key) && memberOf(next, key)
+      ? lost(`${path}[*]`, memberOf(old, key), memberOf(next, key))
+      : [],
+  );
+  const wasOpen = keepsAll(old) || memberOf(old, 'additionalProperties');
+  return [...named, ...nested, ...(wasOpen && !keepsAll(next) && !others ? [`${path}.*`] : [])];
 }
 
 /** Returns what was there already. */

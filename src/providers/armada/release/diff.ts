@@ -2,6 +2,7 @@ import { isObject, sameJson, stringifyJson } from '../../../data/json.ts';
 import { field, pathTo, type Field } from '../../../sdk/fields.ts';
 import { groupOf, type Manifest } from '../../../sdk/kube/objects.ts';
 import { isTooShortToMask, spellingsOf } from '../../../sdk/redaction.ts';
+import { leaves } from '../kinds/chart/secrecy.ts';
 import { holdsPassword } from '../passwords.ts';
 import { comparable, pathOf } from './compare.ts';
 
@@ -12,7 +13,13 @@ export interface Secrecy {
   /** The secret values of the old objects, which cannot be rendered again. */
   former: readonly string[];
   current: readonly string[];
+  /** All values of the old objects, secret or not. */
+  given: readonly string[];
 }
+
+const HIDDEN = '(hidden)';
+/** Too short to be a hash or an encoding: a part of a version, or a quantity. */
+const HARMLESS = /^(.{0,3}|\d{1,6}[a-z]{0,2})$/i;
 
 export function keyOf({ apiVersion, kind, metadata }: Manifest, namespace: string): string {
   return [groupOf({ apiVersion }), kind, metadata.namespace || namespace, metadata.name].join('/');
@@ -30,6 +37,7 @@ export function diffObjects(
   const [olds, decoys] = [byKey(before), byKey(secrecy.decoys)];
   const quotesSecret = quotingAny([...secrecy.former, ...secrecy.current]);
   const quotesFormer = quotingAny(secrecy.former);
+  const isAccountedFor = accountingFor(secrecy);
 
   function diff(
     path: string,
@@ -55,13 +63,12 @@ export function diffObjects(
       isSecret ||
       !sameJson(next ?? null, decoy ?? null) ||
       // What is dropped may be a hash or a part of a former secret.
-      (next === undefined ? secrecy.former.length > 0 : quotesFormer(old)) ||
+      (next === undefined ? secrecy.former.length > 0 : quotesFormer(old) && quotesFormer(next)) ||
       [old, next].some((value) => holdsPassword(name, value));
-    return [
-      isHidden
-        ? { ...field(path, undefined, undefined, false), secret: true }
-        : field(path, ...changedLines(next, old), false),
-    ];
+    if (isHidden) return [{ ...field(path, undefined, undefined, false), secret: true }];
+    const [desired, observed] = changedLines(next, old);
+    const isPlain = !quotesFormer(old) && (name === 'image' || isAccountedFor(observed));
+    return [field(path, desired, isPlain ? observed : HIDDEN, false)];
   }
 
   return [...byKey(after)].flatMap(([key, next]) => {
@@ -86,6 +93,15 @@ function membersOf(value: unknown): Map<string, unknown> | undefined {
     value.flatMap((item) => (typeof item.name === 'string' ? [[item.name, item] as const] : [])),
   );
   return named.size === value.length ? named : new Map(value.map((item, index) => [String(index), item]));
+}
+
+/** An old text may be a hash, an encoding or a part of a former secret, unless its words are known from elsewhere. */
+function accountingFor({ decoys, former, given }: Secrecy): (old: unknown) => boolean {
+  if (former.length === 0) return () => true;
+  const wordsOf = (value: unknown): string[] => leaves(value).flatMap((text) => text.split(/[^\p{L}\d]+/u));
+  const secret = new Set(former);
+  const known = new Set(wordsOf([decoys, given.filter((value) => !secret.has(value))]));
+  return (old) => wordsOf(old).every((word) => known.has(word) || HARMLESS.test(word));
 }
 
 function quotingAny(secrets: readonly string[]): (value: unknown) => boolean {

@@ -1,8 +1,10 @@
 import { isObject, stringifyJson } from '../../../data/json.ts';
 import { objectsIn, readHelmYaml } from '../../../sdk/helm/yaml.ts';
-import type { Manifest } from '../../../sdk/kube/objects.ts';
+import type { KubeObject, Manifest } from '../../../sdk/kube/objects.ts';
 
 const MIB = 1024 * 1024;
+const POLICY = 'helm.sh/resource-policy';
+export const KEEP = { [POLICY]: 'keep' };
 const SEPARATOR = /^---[ \t]*(?:#.*)?\r?$/m;
 /** What a document costs beside its values, so that a million empty ones are not free. */
 const DOCUMENT_WEIGHT = 10;
@@ -83,7 +85,12 @@ export function parseManifest(text: string, release = new Allowance('release')):
 /** Helm's uninstall leaves whatever has the annotation, although it means to do so only for `keep`. */
 export function hasResourcePolicy(object: unknown): boolean {
   const annotations = isObject(object) && isObject(object.metadata) ? object.metadata.annotations : undefined;
-  return isObject(annotations) && annotations['helm.sh/resource-policy'] !== undefined;
+  return isObject(annotations) && annotations[POLICY] !== undefined;
+}
+
+/** An upgrade or a rollback asks the live object, and leaves it only for this value. */
+export function isKept(live: KubeObject | undefined): boolean {
+  return live?.metadata.annotations?.[POLICY] === KEEP[POLICY];
 }
 
 /** A document that loses no object stays as it was written. */
@@ -98,10 +105,7 @@ export function amendManifest(text: string, { drop, add }: Amendment): string {
     if (items.length === objects.length) return part;
     return items.length > 0 ? asDocument({ ...(document as object), items }) : '';
   });
-  const added = add.map(({ apiVersion, kind, metadata: { name, namespace } }) =>
-    asDocument({ apiVersion, kind, metadata: { name, namespace } }),
-  );
-  return [...parts, ...added]
+  return [...parts, ...add.map(asDocument)]
     .filter((part) => part.trim() !== '')
     .map((part) => `---${part.replace(/^\n?/, '\n')}${part.endsWith('\n') ? '' : '\n'}`)
     .join('');

@@ -1,8 +1,16 @@
 import { patch, remove } from '../../../sdk/kube/client.ts';
-import { SECRETS, type Manifest } from '../../../sdk/kube/objects.ts';
+import { SECRETS, type Manifest, type Secret } from '../../../sdk/kube/objects.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
-import { isUnfinished, latestTries, readRecord, readRevision, type Place, type Revision } from './history.ts';
-import { hasResourcePolicy } from './manifest.ts';
+import {
+  isUnfinished,
+  latestTries,
+  readRecord,
+  readRevision,
+  revisionOf,
+  type Place,
+  type Revision,
+} from './history.ts';
+import { hasResourcePolicy, isKept, KEEP, type Amendment } from './manifest.ts';
 import { belongsTo, readObjects, takenBy, type ReleaseObject } from './objects.ts';
 import { amended, decodeRecord, type ReleaseRecord } from './record.ts';
 
@@ -21,10 +29,38 @@ export function* correctList(
   const listed = decodeRecord(secret).objects;
   const objects = yield* readObjects(place, listed);
   const drop = listed.filter((_, index) => takenBy(place, objects[index]?.live));
-  const add = strays.map(({ manifest }) => manifest);
-  if (drop.length + add.length > 0)
-    yield* patch(SECRETS, secret, amended(secret, { drop, add }), { as: place.as });
+  const add = strays.map(({ manifest: { apiVersion, kind, metadata } }) => ({
+    apiVersion,
+    kind,
+    metadata: { name: metadata.name, namespace: metadata.namespace },
+  }));
+  yield* amend(place, secret, { drop, add });
   return objects.filter(({ live }) => !takenBy(place, live));
+}
+
+/** An uninstall asks only the list what to keep, so this copies there what the live objects say. */
+export function* listKept(place: Place, revision: Revision): Script<Revision> {
+  const secret = yield* readRevision(place, revision);
+  const { objects, kept } = decodeRecord(secret);
+  const listed = objects.filter((one) => !kept.includes(one));
+  const found = yield* readObjects(place, listed);
+  const drop = listed.filter((_, index) => isKept(found[index]?.live));
+  const add = drop.map(({ metadata, ...rest }) => ({
+    ...rest,
+    metadata: { ...metadata, annotations: { ...metadata.annotations, ...KEEP } },
+  }));
+  return yield* amend(place, secret, { drop, add });
+}
+
+/** Returns the revision as it is then. */
+export function* amend(place: Place, secret: Secret, amendment: Amendment): Script<Revision> {
+  if (amendment.drop.length + amendment.add.length === 0) return revisionOf(secret);
+  return revisionOf(yield* patch(SECRETS, secret, amended(secret, amendment), { as: place.as }));
+}
+
+/** What `record` lists and `other` does not, if it is still the release's, kept or not. */
+export function* onlyIn(place: Place, record: ReleaseRecord, other: ReleaseRecord): Reads<ReleaseObject[]> {
+  return yield* unlisted(place, [record], [other], []);
 }
 
 /** What these records list and `others` do not, if it is still the release's and nobody asks to keep it. */
@@ -33,17 +69,23 @@ export function* straysOf(
   records: readonly ReleaseRecord[],
   others: readonly Pick<ReleaseRecord, 'objects' | 'unread'>[],
 ): Reads<ReleaseObject[]> {
+  const kept = records.flatMap((record) => record.kept);
+  return (yield* unlisted(place, records, others, kept)).filter(({ live }) => !hasResourcePolicy(live));
+}
+
+function* unlisted(
+  place: Place,
+  records: readonly ReleaseRecord[],
+  others: readonly Pick<ReleaseRecord, 'objects' | 'unread'>[],
+  except: readonly Manifest[],
+): Reads<ReleaseObject[]> {
   if (others.some(({ unread }) => unread.length > 0)) return [];
   // Without the group and namespace, which two revisions may spell differently for one object.
   const keyOf = ({ kind, metadata }: Manifest): string => `${kind}/${metadata.name}`;
-  const spared = new Set(
-    [...others.flatMap(({ objects }) => objects), ...records.flatMap(({ kept }) => kept)].map(keyOf),
-  );
-  const unlisted = records.flatMap(({ objects }) => objects).filter((one) => !spared.has(keyOf(one)));
-  const distinct = new Map(unlisted.map((one) => [`${one.metadata.namespace}/${keyOf(one)}`, one]));
-  return (yield* readObjects(place, [...distinct.values()])).filter(
-    ({ live }) => belongsTo(place, live) && !hasResourcePolicy(live),
-  );
+  const spared = new Set([...others.flatMap(({ objects }) => objects), ...except].map(keyOf));
+  const rest = records.flatMap(({ objects }) => objects).filter((one) => !spared.has(keyOf(one)));
+  const distinct = new Map(rest.map((one) => [`${one.metadata.namespace}/${keyOf(one)}`, one]));
+  return (yield* readObjects(place, [...distinct.values()])).filter(({ live }) => belongsTo(place, live));
 }
 
 /** What an uninstall would miss, since the latest revision does not list it. */

@@ -14,12 +14,14 @@ import {
   type Place,
   type Revision,
 } from '../release/history.ts';
+import { parseManifest } from '../release/manifest.ts';
 import { discloseNames, type ReleaseObject } from '../release/objects.ts';
 import { despiteConflicts, preserving } from '../release/preserve.ts';
-import { markedFailed } from '../release/record.ts';
+import { markedFailed, type ReleaseRecord } from '../release/record.ts';
+import { isStore, keepStores } from '../release/storage.ts';
 import { correctList, prune, readRecords, repeats, straysOf } from '../release/upkeep.ts';
 import type { Run } from './attempts.ts';
-import { crdsOf, type Inputs } from '../inputs/inputs.ts';
+import { crdsOf, renderUpgrade, type Inputs } from '../inputs/inputs.ts';
 import type { Release } from '../kinds/chart/place.ts';
 import { helm, quoting, removeAll, type Doomed } from './runs.ts';
 import { deletedBeforeUpgrade } from '../kinds/chart/selection.ts';
@@ -71,6 +73,8 @@ function* makeRevision(
   for (const revision of new Set([current, tries[0]]))
     if (revision) before.push(...(yield* correctList(place, revision)));
   if (limit > 0) yield* prune(place, repeats(history), history.length + 1 - limit);
+  if (base && record && spec.remediation?.rollback)
+    yield* keepDroppedStores(place, [record, ...tried], inputs);
 
   const waited = current ? yield* removeAll(place, yield* selectedForDeletion(chart, place), budget) : 0;
   const replace = base !== undefined && spec.upgrade?.options?.force === true;
@@ -117,6 +121,15 @@ export function* unlock({ place, history, latest }: Release): Script<Revision[]>
   const changes = markedFailed(secret, 'Interrupted: Helm ended before it was done');
   yield* patch(SECRETS, secret, changes, { as: place.as });
   return yield* readHistory(place);
+}
+
+/** The old revision would come back to an empty claim, or to one that goes as soon as its Pod lets go of it. */
+function* keepDroppedStores(place: Place, records: ReleaseRecord[], inputs: Inputs): Script<void> {
+  const stores = records.flatMap(({ objects }) => objects).filter(isStore);
+  if (stores.length === 0) return;
+  const reply = yield* renderUpgrade(place, inputs, inputs.values);
+  if (!reply.ok) throw quoting(reply.message, inputs, place, 'Helm says: ');
+  yield* keepStores(place, stores, parseManifest(reply.manifest).objects);
 }
 
 function* awaitCrds(chart: Chart, place: Place, inputs: Inputs): Reads<Manifest[]> {

@@ -6,7 +6,8 @@ import { stalled, type Verdict } from '../../../sdk/verdict.ts';
 import { describe, readRecord, type Revision } from '../release/history.ts';
 import { discloseNames } from '../release/objects.ts';
 import { preserving } from '../release/preserve.ts';
-import { correctList, straysOf } from '../release/upkeep.ts';
+import { keepClaimSizes, keepStores } from '../release/storage.ts';
+import { correctList, onlyIn, prune, readRecords, straysOf } from '../release/upkeep.ts';
 import type { Options } from '../settings.ts';
 import type { Status } from '../status.ts';
 import { attempt, TRY_AGAIN, type Run } from './attempts.ts';
@@ -101,13 +102,26 @@ function* returnTo(
 ): Script<void> {
   const { place } = release;
   yield* discloseNames(place, []);
-  const [latest = target] = yield* unlock(release);
+  const [latest = target, ...earlier] = yield* unlock(release);
+  // After a try that failed, the latest revision lists the target's objects and not the upgrade's.
+  const cause = earlier.filter(({ number }) => number === from);
+  const formerTries = earlier.filter(({ number }) => number > from);
+  yield* prune(place, formerTries, Infinity);
   const [failed, wanted] = [yield* readRecord(place, latest), yield* readRecord(place, target)];
-  const before = yield* correctList(place, target);
-  const cause = release.history.find(({ number }) => number === from && number !== latest.number);
-  if (cause) before.push(...(yield* correctList(place, cause)));
+  const undone = yield* readRecords(place, cause);
+  yield* keepStores(
+    place,
+    [failed, ...undone].flatMap(({ objects }) => objects),
+    wanted.objects,
+  );
+
+  const before = yield* correctList(place, yield* keepClaimSizes(place, target));
+  for (const revision of cause) before.push(...(yield* correctList(place, revision)));
   // Helm refuses to restore an object that is still there and that the latest revision does not list.
-  const applied = yield* correctList(place, latest, yield* straysOf(place, [wanted], [failed]));
+  const applied = yield* correctList(place, latest, [
+    ...(yield* onlyIn(place, wanted, failed)),
+    ...(yield* straysOf(place, undone, [wanted, failed])),
+  ]);
   const replace = spec.upgrade?.options?.force === true;
   const run = helm(
     { values: { failed: failed.values, wanted: wanted.values } },

@@ -8,7 +8,7 @@ import { repair, type Drifted } from '../release/drift.ts';
 import { describe, type Place } from '../release/history.ts';
 import { discloseNames, readObjects } from '../release/objects.ts';
 import type { ReleaseRecord } from '../release/record.ts';
-import { correctList, missedByUninstall } from '../release/upkeep.ts';
+import { correctList, listKept, missedByUninstall } from '../release/upkeep.ts';
 import type { Run } from './attempts.ts';
 import type { Release } from '../kinds/chart/place.ts';
 import { withoutValues, type HasValues } from '../kinds/chart/secrecy.ts';
@@ -79,7 +79,8 @@ export function uninstall(chart: Chart, { place, history, latest }: Release, rec
     subject: 'uninstall',
     failsAs: 'UninstallError',
     *script() {
-      if (latest) yield* correctList(place, latest, yield* missedByUninstall(place, history));
+      const missed = yield* missedByUninstall(place, history);
+      if (latest) yield* correctList(place, yield* listKept(place, latest), missed);
       // Helm would leave them for ever.
       yield* removeEach(place, yield* testPods(place, record));
       yield* helm(record, place, timeouts(chart.spec).uninstall, { command: 'uninstall' });

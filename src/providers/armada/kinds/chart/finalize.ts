@@ -15,6 +15,7 @@ import { emitEvent, type Event, type Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { failed, ready, waiting } from '../../../../sdk/verdict.ts';
 import { describe } from '../../release/history.ts';
+import { isKept } from '../../release/manifest.ts';
 import { belongsTo, readObjects } from '../../release/objects.ts';
 import type { ReleaseRecord } from '../../release/record.ts';
 import type { Options } from '../../settings.ts';
@@ -60,7 +61,9 @@ export function* finalize(snapshot: ChartSnapshot, { options, records }: Context
   const doomed = record.objects.filter((one) => !record.kept.includes(one));
   if (latest.status !== 'uninstalled') {
     const decision = attempt(uninstall(object, release, record), release, snapshot, options);
-    return snapshot.dryRun ? { ...decision, destroys: lossesOf(doomed) } : decision;
+    if (!snapshot.dryRun) return decision;
+    const going = (yield* readObjects(place, doomed)).filter(({ live }) => !isKept(live));
+    return { ...decision, destroys: lossesOf(going.map(({ manifest }) => manifest)) };
   }
 
   const remaining = (yield* readObjects(place, doomed)).find(({ live }) => belongsTo(place, live));
