@@ -162,10 +162,10 @@ describe.skipIf(lacks(...NODE_NEEDS, ...IMAGE_NEEDS, 'git', 'docker-registry'))(
 
       folder = temporaryFolder('published');
       repository = await createRepository(join(folder, 'web.git'));
-      // These end with the node.
+      // These end with the node. A watch from the latest version fails while the API server's cache is behind.
       await sh(`setsid docker-registry serve '${registryConfig(`${host}:5000`)}' >/dev/null 2>&1 &
         setsid npx tsx test/slow/pods/chart-server.ts '${folder}' ${host} 8000 >/dev/null 2>&1 &
-        setsid kubectl get --raw '/apis/apps/v1/namespaces/default/deployments?watch=true' >'${folder}/watch' 2>/dev/null &
+        setsid kubectl get --raw '/apis/apps/v1/namespaces/default/deployments?watch=true&resourceVersion=0' >'${folder}/watch' 2>/dev/null &
         helm install hawser charts/hawser ${HAWSER} --create-namespace --wait --timeout 6m \\
           --server-side=false --set metacontroller.bundled=true,providers.armada.enabled=true,providers.rabbitmq.enabled=false
         kubectl apply --filename examples/armada/deployer.yaml`);
