@@ -2,7 +2,7 @@ import type { Notes } from '../../../sdk/reference.ts';
 
 export const INPUT_FIELDS = {
   'source.version':
-    'A range is written as `1.x`, `^1.2` or `>=1.2, <2, !=1.4.0`, and the highest version that fits is installed. A pre-release fits only a range that names one, such as `>=1.0.0-0`.',
+    'A range is written as `1.x`, `^1.2` or `>=1.2, <2, !=1.4.0`, and the highest version that fits is installed. A pre-release fits only a range that names one, such as `>=1.0.0-0`. A digest starts with `sha256:`.',
   'source.proxy_server': "It takes the place of Hawser's proxy variables.",
   'values_from[].target_path':
     'The path is written as for `helm --set`, so `files.app\\.conf` has a dot in its key. The text is used exactly, with any final newline, and never as a number or a list.',
@@ -26,7 +26,7 @@ export const INPUT_NOTES: Notes = {
     'While a source cannot be read, a chart that is deployed from its present spec stays Ready, with the message in `status.warnings`.',
   ],
   Credentials: [
-    'Hawser reads the Secret of `source.secret_ref` as the deployer. It has the keys that Flux reads:',
+    'Hawser reads the Secret of `source.secret_ref` as the deployer. It takes the keys that Flux reads, and a Secret with none of them is `InvalidSecret`:',
     [
       '| Keys | For |',
       '|---|---|',
