@@ -717,7 +717,7 @@ spec:
                       description: Its latest revision.
                     digest:
                       type: string
-                      description: Stands for that revision's files and values.
+                      description: A digest of that revision's files and values.
                     commit:
                       type: string
                       description: The commit that a `git` source resolved to.

@@ -133,7 +133,7 @@ spec:
                         description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                 userRefs:
                   type: array
-                  description: The user objects that get an account on this cluster.
+                  description: The user objects whose users are created on this cluster.
                   items:
                     type: object
                     required:
@@ -432,7 +432,7 @@ spec:
                   description: Running nodes out of all, such as `2/3`.
                 availableUsers:
                   type: array
-                  description: The `userRefs` that have an account on the cluster.
+                  description: The `userRefs` whose users exist on the cluster.
                   items:
                     type: object
                     required:
@@ -879,7 +879,7 @@ spec:
                         description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                 userRefs:
                   type: array
-                  description: The user objects that get an account on this cluster.
+                  description: The user objects whose users are created on this cluster.
                   items:
                     type: object
                     required:
@@ -1144,7 +1144,7 @@ spec:
                   description: Running nodes out of all, such as `2/3`.
                 availableUsers:
                   type: array
-                  description: The `userRefs` that have an account on the cluster.
+                  description: The `userRefs` whose users exist on the cluster.
                   items:
                     type: object
                     required:
@@ -1620,7 +1620,7 @@ spec:
                         description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                 userRefs:
                   type: array
-                  description: The user objects that get an account on this cluster.
+                  description: The user objects whose users are created on this cluster.
                   items:
                     type: object
                     required:
@@ -1922,7 +1922,7 @@ spec:
                   description: Running nodes out of all, such as `2/3`.
                 availableUsers:
                   type: array
-                  description: The `userRefs` that have an account on the cluster.
+                  description: The `userRefs` whose users exist on the cluster.
                   items:
                     type: object
                     required:
@@ -2654,7 +2654,7 @@ spec:
                   description: Running nodes out of all, such as `2/3`.
                 availableUsers:
                   type: array
-                  description: The `userRefs` that have an account on the cluster.
+                  description: The `userRefs` whose users exist on the cluster.
                   items:
                     type: object
                     required:
@@ -3099,7 +3099,7 @@ spec:
                         description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                 userRefs:
                   type: array
-                  description: The user objects that get an account on this cluster.
+                  description: The user objects whose users are created on this cluster.
                   items:
                     type: object
                     required:
@@ -3353,7 +3353,7 @@ spec:
                   description: Running nodes out of all, such as `2/3`.
                 availableUsers:
                   type: array
-                  description: The `userRefs` that have an account on the cluster.
+                  description: The `userRefs` whose users exist on the cluster.
                   items:
                     type: object
                     required:
@@ -4080,7 +4080,7 @@ spec:
                   description: Running nodes out of all, such as `2/3`.
                 availableUsers:
                   type: array
-                  description: The `userRefs` that have an account on the cluster.
+                  description: The `userRefs` whose users exist on the cluster.
                   items:
                     type: object
                     required:
@@ -4916,7 +4916,7 @@ spec:
                   description: Running nodes out of all, such as `2/3`.
                 availableUsers:
                   type: array
-                  description: The `userRefs` that have an account on the cluster.
+                  description: The `userRefs` whose users exist on the cluster.
                   items:
                     type: object
                     required:
@@ -5482,7 +5482,7 @@ spec:
                   description: Running nodes out of all, such as `2/3`.
                 availableUsers:
                   type: array
-                  description: The `userRefs` that have an account on the cluster.
+                  description: The `userRefs` whose users exist on the cluster.
                   items:
                     type: object
                     required:

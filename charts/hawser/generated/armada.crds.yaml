@@ -715,7 +715,7 @@ crds:
                           description: Its latest revision.
                         digest:
                           type: string
-                          description: Stands for that revision's files and values.
+                          description: A digest of that revision's files and values.
                         commit:
                           type: string
                           description: The commit that a `git` source resolved to.

@@ -133,7 +133,7 @@ crds:
                             description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                     userRefs:
                       type: array
-                      description: The user objects that get an account on this cluster.
+                      description: The user objects whose users are created on this cluster.
                       items:
                         type: object
                         required:
@@ -432,7 +432,7 @@ crds:
                       description: Running nodes out of all, such as `2/3`.
                     availableUsers:
                       type: array
-                      description: The `userRefs` that have an account on the cluster.
+                      description: The `userRefs` whose users exist on the cluster.
                       items:
                         type: object
                         required:
@@ -878,7 +878,7 @@ crds:
                             description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                     userRefs:
                       type: array
-                      description: The user objects that get an account on this cluster.
+                      description: The user objects whose users are created on this cluster.
                       items:
                         type: object
                         required:
@@ -1143,7 +1143,7 @@ crds:
                       description: Running nodes out of all, such as `2/3`.
                     availableUsers:
                       type: array
-                      description: The `userRefs` that have an account on the cluster.
+                      description: The `userRefs` whose users exist on the cluster.
                       items:
                         type: object
                         required:
@@ -1618,7 +1618,7 @@ crds:
                             description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                     userRefs:
                       type: array
-                      description: The user objects that get an account on this cluster.
+                      description: The user objects whose users are created on this cluster.
                       items:
                         type: object
                         required:
@@ -1920,7 +1920,7 @@ crds:
                       description: Running nodes out of all, such as `2/3`.
                     availableUsers:
                       type: array
-                      description: The `userRefs` that have an account on the cluster.
+                      description: The `userRefs` whose users exist on the cluster.
                       items:
                         type: object
                         required:
@@ -2651,7 +2651,7 @@ crds:
                       description: Running nodes out of all, such as `2/3`.
                     availableUsers:
                       type: array
-                      description: The `userRefs` that have an account on the cluster.
+                      description: The `userRefs` whose users exist on the cluster.
                       items:
                         type: object
                         required:
@@ -3095,7 +3095,7 @@ crds:
                             description: Accepts the risks of a smaller node size, which Instaclustr may ask for.
                     userRefs:
                       type: array
-                      description: The user objects that get an account on this cluster.
+                      description: The user objects whose users are created on this cluster.
                       items:
                         type: object
                         required:
@@ -3349,7 +3349,7 @@ crds:
                       description: Running nodes out of all, such as `2/3`.
                     availableUsers:
                       type: array
-                      description: The `userRefs` that have an account on the cluster.
+                      description: The `userRefs` whose users exist on the cluster.
                       items:
                         type: object
                         required:
@@ -4075,7 +4075,7 @@ crds:
                       description: Running nodes out of all, such as `2/3`.
                     availableUsers:
                       type: array
-                      description: The `userRefs` that have an account on the cluster.
+                      description: The `userRefs` whose users exist on the cluster.
                       items:
                         type: object
                         required:
@@ -4910,7 +4910,7 @@ crds:
                       description: Running nodes out of all, such as `2/3`.
                     availableUsers:
                       type: array
-                      description: The `userRefs` that have an account on the cluster.
+                      description: The `userRefs` whose users exist on the cluster.
                       items:
                         type: object
                         required:
@@ -5475,7 +5475,7 @@ crds:
                       description: Running nodes out of all, such as `2/3`.
                     availableUsers:
                       type: array
-                      description: The `userRefs` that have an account on the cluster.
+                      description: The `userRefs` whose users exist on the cluster.
                       items:
                         type: object
                         required:

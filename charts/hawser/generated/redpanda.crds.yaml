@@ -156,7 +156,7 @@ crds:
                   properties:
                     accessedCluster:
                       type: string
-                      description: A digest that stands for the cluster that it last read. With it, objects of other namespaces respect its properties.
+                      description: A digest of the cluster that it last read. With it, objects of other namespaces respect its properties.
                     rejected:
                       type: array
                       description: "Why Redpanda refused the last change: at most 20 reasons."

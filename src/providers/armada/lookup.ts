@@ -34,7 +34,10 @@ export function* lookUp<T extends KubeObject>(
     if (found.length <= 1) return found[0];
     // The namespaces go unnamed: they are other tenants'.
     throw new Problem(
-      stalled('AmbiguousName', `${resource.kind} "${name}" exists in more than one namespace`),
+      stalled(
+        'AmbiguousName',
+        `${resource.kind} "${name}" exists in more than one namespace; rename all but one`,
+      ),
     );
   });
 }

@@ -35,7 +35,7 @@ export const ChartStatus = Type.Object({
         name: Type.String({ description: "The release's name in Helm." }),
         namespace: Type.String({ description: 'Where it is installed.' }),
         revision: Type.Integer({ description: 'Its latest revision.' }),
-        digest: Type.Optional(Type.String({ description: "Stands for that revision's files and values." })),
+        digest: Type.Optional(Type.String({ description: "A digest of that revision's files and values." })),
         commit: Type.Optional(Type.String({ description: 'The commit that a `git` source resolved to.' })),
         version: optionalText("The chart's version, from a `helm` or `oci` source."),
         source_digest: optionalText(

@@ -63,7 +63,7 @@ export function hostNotAllowed(host: string, and: string): Problem {
   return new Problem(
     stalled(
       'HostNotAllowed',
-      `${host} is neither a Service of this namespace with a selector nor in --redpanda-hosts, and ${and}`,
+      `${host} is neither a Service of this namespace with a selector nor in --redpanda-hosts, and ${and}. Move the object to the Service's namespace, require a login, or list the host`,
     ),
   );
 }
@@ -132,7 +132,12 @@ export function isUnauthorized({ verdict }: Problem): boolean {
 
 function expected<T>(request: string, parsed: T | undefined): T {
   if (parsed !== undefined) return parsed;
-  throw new Problem(failed('UnexpectedReply', `The reply to ${request} is not a Redpanda Admin API's`));
+  throw new Problem(
+    failed(
+      'UnexpectedReply',
+      `The reply to ${request} is not a Redpanda Admin API's; check the address and the port`,
+    ),
+  );
 }
 
 /** The body and the credentials go along, so only a broker that we would have asked anyway will do. */

@@ -38,7 +38,12 @@ export function* readBaseline(
 }
 
 export function invalidBaseline({ metadata }: ConfigMap, fault: string): Problem {
-  return new Problem(failed('InvalidBaseline', `In ConfigMap ${metadata.name}, ${fault}`));
+  return new Problem(
+    failed(
+      'InvalidBaseline',
+      `In ConfigMap ${metadata.name}, ${fault}; have the operator or Helm write it again`,
+    ),
+  );
 }
 
 /** Undefined when the ConfigMap has neither form. */

@@ -22,7 +22,7 @@ export function lockout(patch: Patch, live: Live): Verdict | undefined {
   if (fault === undefined) return undefined;
   return stalled(
     'WouldLockOut',
-    `Nothing was written: Hawser would be locked out of the Admin API, since ${fault}`,
+    `Nothing was written: Hawser would be locked out of the Admin API, since ${fault}. Change the manifest so that Hawser keeps its access`,
   );
 }
 

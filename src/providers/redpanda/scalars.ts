@@ -40,7 +40,7 @@ export function booleanOf(value: Json): boolean | undefined {
 export function yamlOf(text: string, schema: 'failsafe' | 'yaml-1.1' = 'failsafe'): Json | undefined {
   // Read as plain text, a long list would pass for one item, and be written as that.
   if (text.length > LONGEST_YAML) {
-    const message = 'A value that is written as YAML text is past the limit of 64 KiB';
+    const message = 'A value that is written as YAML text is past the limit of 64 KiB; write it as a list';
     throw new Problem(stalled('ValueTooLong', message));
   }
   try {

@@ -329,7 +329,7 @@ describe('at Instaclustr', () => {
       'delete',
       { nodes: 3, topics: ['payments'] },
     ]);
-    expect(entryOf(result, 'Topic payments').message).toContain("its cluster's fate");
+    expect(entryOf(result, 'Topic payments').message).toContain('is left in its cluster');
   });
 
   it("says that a topic's records cannot be counted", async () => {

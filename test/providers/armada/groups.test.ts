@@ -49,7 +49,9 @@ describe('a group', () => {
     const w = await openArmada();
     const all = group('all', ['a', 'b'], { sequenced: false });
     await w.apply(member('a'), all);
-    expect(w.says(all)).toBe('error MemberMissing: There is no ArmadaChart named b');
+    expect(w.says(all)).toBe(
+      'error MemberMissing: There is no ArmadaChart named b; apply it, or correct the name',
+    );
     expect([w.status(all).reason, w.runs(), owners(w, 'a')]).toEqual(['ReconcileError', [], undefined]);
 
     await w.apply(member('b'));

@@ -113,7 +113,7 @@ describe('a record', () => {
         data: { release: btoa(bytes.toString('base64')) },
       };
       expect(() => decodeRecord(secret)).toThrow(
-        /^Secret sh.helm.release.v1.a.v1 is not a Helm record, or is past the limit of 32 MiB unpacked$/,
+        /^Secret sh.helm.release.v1.a.v1 is not a Helm record, or is past the limit of 32 MiB unpacked; restore or delete it$/,
       );
     },
   );

@@ -88,7 +88,9 @@ function payloadOf(secret: Secret): JsonObject {
     // Neither zlib's words nor the parser's would help, and the payload holds the values.
   }
   const fault = 'is not a Helm record, or is past the limit of 32 MiB unpacked';
-  throw new Problem(stalled('UnreadableRelease', `Secret ${secret.metadata.name} ${fault}`));
+  throw new Problem(
+    stalled('UnreadableRelease', `Secret ${secret.metadata.name} ${fault}; restore or delete it`),
+  );
 }
 
 function hooksIn(

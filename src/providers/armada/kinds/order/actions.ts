@@ -13,7 +13,7 @@ const resourceOf = (member: KubeObject): Resource => (isA(member, CHARTS) ? CHAR
 export function update(list: KubeObject, member: KubeObject, bond: Bond, enable: boolean): Action<Status>[] {
   const metadata = bondPatch(list, member, bond);
   if (!metadata && !enable) return [];
-  const verb = enable ? 'enable' : bond.owns ? 'adopt' : bond === NO_BOND ? 'let go of' : 'update';
+  const verb = enable ? 'enable' : bond.owns ? 'adopt' : bond === NO_BOND ? 'disown' : 'update';
   const changes = { metadata, ...(enable && { spec: { target_state: DEPLOYED } }) };
   return [patchAction(`${verb} ${nameOf(member)}`, resourceOf(member), member, changes)];
 }

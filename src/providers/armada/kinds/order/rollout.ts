@@ -90,7 +90,11 @@ function specWarnings(list: List): string[] {
 function standstill(snapshot: ListSnapshot, missing: string[], isActive: boolean): Verdict | undefined {
   if (missing.length > 0) {
     const { kind } = memberResource(snapshot.object);
-    return failed('MemberMissing', `There is no ${kind} named ${listSome(missing)}`, WHEN_WOKEN);
+    return failed(
+      'MemberMissing',
+      `There is no ${kind} named ${listSome(missing)}; apply it, or correct the name`,
+      WHEN_WOKEN,
+    );
   }
   if (!isActive) return parked(snapshot);
   // In a plan, each chart speaks for itself.

@@ -58,7 +58,7 @@ const ASK_AGAIN = 'To ask again, create another ClusterBackup';
 const REQUESTED = waiting('BackupRequested', 'Waiting for the backup to start');
 const EXPIRED = stalled(
   'BackupExpired',
-  'Instaclustr no longer lists this backup, so how it ended is not known',
+  `Instaclustr no longer lists this backup, so how it ended is not known. ${ASK_AGAIN}`,
 );
 
 const BACKED_UP = APPLICATIONS.filter(({ backups }) => backups);

@@ -37,7 +37,7 @@ export function* locate(context: Context, api: Api): Reads<Lookup> {
   const lookup = yield* locateById(context, api, id);
   if (!adopt || adopt === id) return lookup;
   if (lookup.is === 'deleted') return yield* adopted(context, api, adopt);
-  const message = `Annotation hawser.dev/adopt names ${adopt}, but this object stands for cluster ${id}; remove it`;
+  const message = `Annotation hawser.dev/adopt names ${adopt}, but this object manages cluster ${id}; remove the annotation`;
   throw stall('InvalidAnnotation', message);
 }
 

@@ -43,7 +43,7 @@ export const resizeSettings = optionalList(
   }),
 );
 export const userRefs = optionalList(
-  'The user objects that get an account on this cluster.',
+  'The user objects whose users are created on this cluster.',
   Type.Object(objectReference),
 );
 

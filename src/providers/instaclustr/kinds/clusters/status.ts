@@ -76,7 +76,7 @@ const common = {
   ),
   nodeCount: optionalText('Running nodes out of all, such as `2/3`.'),
   availableUsers: optionalList(
-    'The `userRefs` that have an account on the cluster.',
+    'The `userRefs` whose users exist on the cluster.',
     Type.Object(objectReference),
   ),
   maintenanceEvents: optionalList(

@@ -108,7 +108,7 @@ function decideResize(
     verdict: hasFailed
       ? stalled(
           'OperationFailed',
-          "Instaclustr says that the cluster's last operation failed; edits are still applied",
+          "Instaclustr says that the cluster's last operation failed; ask its support. Edits are still applied",
         )
       : ready('Running'),
     actions:

@@ -43,5 +43,5 @@ export function* holdForCadence({ app, object }: Context): Reads<Decision<never>
   if (!cadence || cadence.status?.state === 'DELETED') return undefined;
   const mayRun = namedId(cadence) !== undefined || memoryOf(cadence).claims.create?.state === 'open';
   if (!mayRun || membersOf(cadence).length === 0) return undefined;
-  return { verdict: waiting('StillAttached', `${nameOf(cadence)} runs on this cluster, and must go first`) };
+  return { verdict: waiting('StillAttached', `${nameOf(cadence)} runs on this cluster; delete it first`) };
 }

@@ -87,7 +87,7 @@ function* preparePackage({ object }: Context, api: Api, spec: CadenceSpec): Read
     if (found && !belongsTo(found, object))
       throw stall(
         'NameTaken',
-        `${label} exists, and is not labelled ${CONTROLLED_BY_LABEL}=${object.metadata.name}`,
+        `${label} exists, and is not labelled ${CONTROLLED_BY_LABEL}=${object.metadata.name}; rename the Cadence`,
       );
     if (!found) actions.push(yield* makeMember(api, object, member));
     const isUsable =

@@ -149,7 +149,7 @@ function* prepare(context: Context, options: Options): Reads<{ spec: Spec } | De
     throw secretNotFound(place.namespace, place.name);
   // The garbage collector is about to take it, and with it the key.
   if (secret && !secretRef && !isIssued && hasController(secret) && !isOwnedBy(secret, object))
-    throw stall('NameTaken', `${nameOf(secret)} belongs to another object`);
+    throw stall('NameTaken', `${nameOf(secret)} belongs to another object; delete it, or rename this one`);
 
   const { country: C = '', organization: O = '', organizationalUnit: OU = '' } = template ?? {};
   const subject = { C, O, OU, CN: kafkaUsername ?? '' };
@@ -160,7 +160,10 @@ function* prepare(context: Context, options: Options): Reads<{ spec: Spec } | De
     return {
       verdict: kafkaUsername
         ? waiting('Creating', 'A key is being made')
-        : waiting('WaitingForUser', `${label} has no account on the cluster yet`),
+        : waiting(
+            'WaitingForUser',
+            `${label} does not exist on the cluster yet; list it in the Kafka's userRefs`,
+          ),
       missing: `certificate for ${label}`,
       actions:
         context.dryRun && user ? [...(secret ? [] : [generate]), issue] : kafkaUsername ? [generate] : [],
@@ -200,7 +203,7 @@ function* report(context: Context, remote: Remote): Reads<Partial<Decision<JsonO
     return {
       verdict: stalled(
         'NameTaken',
-        `${nameOf(secret)} belongs to something else, so the certificate is not stored`,
+        `${nameOf(secret)} belongs to another object, so the certificate is not stored; delete that Secret`,
       ),
     };
 

@@ -204,7 +204,10 @@ function build(
       const holder = yield* get(resource, namespace, manifest.metadata.name, { live: true });
       if (holder?.metadata.labels?.[CLUSTER_ID_LABEL] === clusterId) return;
       // Going on would boot a new node from another cluster's disk.
-      throw stall('NameTaken', `${nameOf(manifest)} exists, and is not this cluster's`);
+      throw stall(
+        'NameTaken',
+        `${nameOf(manifest)} exists, and is not this cluster's; delete it, or rename this object`,
+      );
     },
   };
 }

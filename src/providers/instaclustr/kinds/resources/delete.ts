@@ -40,7 +40,7 @@ export function* finalizeResource<Spec extends ClusterChoice>(
 
   const leave = (because: string): Decision<object> => ({
     verdict: ready(),
-    leaves: `The ${resource.describe(address.key)} is left to share its cluster's fate, since ${because}`,
+    leaves: `The ${resource.describe(address.key)} is left in its cluster, since ${because}`,
   });
   // The cluster's deletion may be refused, or it may be retained. It must then still have what is in it.
   const departure = yield* departureOf(options, snapshot, owners);

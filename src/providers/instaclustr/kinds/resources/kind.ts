@@ -91,7 +91,7 @@ function* decideByKey<Spec extends ClusterChoice>(
     before && isNew && (yield* recordedParentCluster(options, apps, object, parent, before.clusterId));
   if (former && (yield* exists(resource, inCluster(snapshot, former, before.key)))) {
     const thing = `${resource.describe(before.key)} of cluster ${before.clusterId}`;
-    const message = `This object stands for ${thing}, and cannot become another: undo the edit, and make a new object`;
+    const message = `This object manages ${thing}, and cannot switch to another: undo the edit, and apply a new object`;
     throw stall('Renamed', message);
   }
 

@@ -119,7 +119,7 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
   const words = all.flatMap(([id, { word }]) => (word ? [[id, word] as const] : []));
   const unattached = ready(
     'Unattached',
-    `No ${context.userApi.app.resource.kind} lists this user in userRefs`,
+    `No ${context.userApi.app.resource.kind} lists this user; add it to a cluster's spec.userRefs`,
   );
   const actions = all.flatMap(([, { action }]) => action ?? []);
   return {
@@ -151,10 +151,7 @@ function leftBehind({ object }: UserContext, ids: string[], clusters: ClusterObj
   const [left] = ids
     .filter((id) => !clusters.some((cluster) => namedId(cluster) === id))
     .flatMap((id) => accountOn(object, id) ?? []);
-  return (
-    left &&
-    `The user "${left.username}" is left to share its cluster's fate, since the cluster's object is gone`
-  );
+  return left && `The user "${left.username}" is left in its cluster, since the cluster's object is gone`;
 }
 
 /** One cluster's trouble is its verdict, and no reason to neglect the others. */

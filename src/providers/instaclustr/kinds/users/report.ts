@@ -36,7 +36,7 @@ export function* reportUsers({ app, options, object }: Context, clusterId: strin
       );
     } else if (/^(created|updated)$/i.test(user.status?.clustersEvents?.[clusterId] ?? ''))
       available.push(ref);
-    else troubles.push(`${label} has no account yet`);
+    else troubles.push(`${label} does not exist on the cluster yet; see its status`);
   }
   if (troubles.length > 0) {
     const condition = { type, status: 'False', reason: 'UsersPending', message: troubles.join('; ') };

@@ -16,7 +16,9 @@ export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: 
   const listeners = spec.configuration?.adminApi ?? [];
   const listener = listeners.find(({ external }) => !external?.enabled);
   if (!listener) {
-    throw new Problem(stalled('NoAdminListener', 'spec.configuration.adminApi has no internal listener'));
+    throw new Problem(
+      stalled('NoAdminListener', 'spec.configuration.adminApi has no internal listener; add one'),
+    );
   }
   const tls = listener.tls?.enabled ? yield* tlsOf(cluster, listeners) : undefined;
   const basicAuth = yield* namedLogin(cluster);

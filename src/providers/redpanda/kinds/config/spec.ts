@@ -96,7 +96,7 @@ export const CONFIG_RULES: Rule<ConfigSpec>[] = [
 
 export const ConfigStatus = Type.Object({
   accessedCluster: optionalText(
-    'A digest that stands for the cluster that it last read. With it, objects of other namespaces respect its properties.',
+    'A digest of the cluster that it last read. With it, objects of other namespaces respect its properties.',
   ),
   rejected: optionalList(
     'Why Redpanda refused the last change: at most 20 reasons.',
