@@ -6,7 +6,7 @@ import { serveSimulator } from '../../../src/sandbox/simulator.ts';
 import { CREDENTIALS } from '../../providers/instaclustr/scene.ts';
 import { parseManifests, ref } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
-import { CLI } from '../../support/install.ts';
+import { blocksOf, pathWithHawser } from '../../support/manual.ts';
 import { lacks, ROOT } from '../../support/needs.ts';
 import { output, temporaryFolder } from '../../support/process.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
@@ -14,11 +14,9 @@ import { startVendor } from '../instaclustr/site.ts';
 
 /** The one code block of a page that holds this text. */
 function printed(page, text) {
-  const all = readFileSync(join(ROOT, 'docs', `${page}.md`), 'utf8').matchAll(/^( *)```\w+\n([^]*?)```/gm);
-  const found = [...all].filter(([, , code]) => code.includes(text));
+  const found = blocksOf(`docs/${page}.md`).filter((code) => code.includes(text));
   expect(found).toHaveLength(1);
-  const [[, indent, code]] = found;
-  return code.replaceAll(new RegExp(`^${indent}`, 'gm'), '');
+  return found[0];
 }
 
 // Hawser runs as a process here, so its settings stand in for the pages' `helm upgrade`.
@@ -47,11 +45,8 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))("the providers
       const file = join(cwd, `examples/armada/${name}.yaml`);
       writeFileSync(file, readFileSync(file, 'utf8').replace('location: /charts', `location: ${charts}`));
     }
-    sh = (script) =>
-      output('bash', ['-euc', `hawser() { '${process.execPath}' '${CLI}' "$@"; }\n${script}`], {
-        cwd,
-        env: { ...env, KUBECONFIG: stack.cluster.kubeconfig },
-      });
+    const shell = { ...env, KUBECONFIG: stack.cluster.kubeconfig, PATH: pathWithHawser() };
+    sh = (script) => output('bash', ['-euc', script], { cwd, env: shell });
   });
   afterAll(() => Promise.all([stack?.stop(), vendor?.close(), brokers?.close()]));
 
@@ -94,19 +89,20 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))("the providers
 
   test.concurrent('Armada: two charts are rolled out in order, and removed', async () => {
     const { cluster } = stack;
-    const deployment = (name) => ref('apps/v1', 'Deployment', name, 'shop');
-    // There is no kubelet.
+    // There is no kubelet, so the test says when a Deployment is ready.
     async function startPods() {
-      for (const name of ['backend', 'frontend']) {
-        const { metadata } = await eventually(
-          async () => (await cluster.get(deployment(name))) ?? expect.fail(`no ${name} yet`),
-        );
+      const names = ['backend', 'frontend'];
+      for (const [index, name] of names.entries()) {
         await eventually(async () =>
           expect(await sh('kubectl get -n shop armadamanifest site')).toContain(`Deployment ${name}`),
         );
-        if (name === 'backend') expect(await cluster.get(deployment('frontend'))).toBeUndefined();
+        const deployments = await cluster.list('apps/v1', 'Deployment', 'shop');
+        expect(deployments.map(({ metadata }) => metadata.name)).toEqual(names.slice(0, index + 1));
         const counts = { replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
-        await cluster.patchStatus(deployment(name), { observedGeneration: metadata.generation, ...counts });
+        await cluster.patchStatus(ref('apps/v1', 'Deployment', name, 'shop'), {
+          observedGeneration: 1,
+          ...counts,
+        });
       }
     }
     const [releases] = await Promise.all([sh(printed('armada/README', 'kubectl wait')), startPods()]);
