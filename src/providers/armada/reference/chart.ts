@@ -30,6 +30,7 @@ export const CHART: KindReference = {
     Rollbacks: [
       'Under `remediation.rollback`, Hawser runs `helm rollback` when an upgrade or its tests have used their tries, when its workloads fail, or when they are not ready within `wait.timeout`. It rolls nothing back after a failed install, after the upgrade that adopts a release, or once the revision has been ready and passed its tests.',
       'It returns to the revision that was deployed before the upgrade, skipping upgrades that never became ready, and keeps that revision whatever `revisionHistoryLimit` says. A failed rollback is retried until it succeeds or the spec changes. Afterwards the objects are still checked for drift.',
+      'To keep a claim, a volume, a namespace or a CRD that leaves the release, Hawser annotates it `helm.sh/resource-policy: keep`, and the annotation stays. A claim keeps the size that it has grown to. A StatefulSet whose `persistentVolumeClaimRetentionPolicy` is `Delete` still takes its claims along, and a CRD among the templates goes back to its old schema.',
       'The failed spec is not tried again until the spec, the source, the values or `hawser.dev/reconcile-requested-at` change, so applying the same files changes nothing. Going back to the old spec makes the chart ready without running Helm.',
     ],
     CRDs: [
@@ -45,12 +46,14 @@ export const CHART: KindReference = {
       "An upgrade overwrites ignored and filled-in fields. As soon as Helm has ended, unless Hawser is stopped first, it puts back the ignored values that had drifted, and the keys of Secrets and ConfigMaps. That includes keys that an adoption takes over in the release's namespace, if the deployer may list them. Other fields are left for their controllers to fill in again.",
     ],
     Plans: [
-      'A plan marks the removal of a claim, a volume, a namespace or a CRD as destructive, and so the removal or scaling down of a StatefulSet that then deletes its claims. It does not show hooks, `crds/` or `upgrade.pre.delete`. If the chart cannot be rendered yet, as before an earlier chart has brought its CRDs, it says that the changes are not known.',
-      "It never shows a Secret's values, nor a field that was derived from `values_from` or from a value that looks like a password. To find those, Hawser renders the chart again with other values in their place, and hides what differs. If the chart refuses them, every new value is hidden. The deployed revision cannot be rendered again, so an old value is hidden if it quotes one of that revision's secret values, or if the field goes.",
-      '**Other text is shown.** That includes a password under a harmless key in `values`, one that a template looks up and puts outside a Secret, and a hash of a former secret in a field that the upgrade makes plain.',
+      'A plan marks the removal of a claim, a volume, a namespace or a CRD as destructive, and so the removal or scaling down of a StatefulSet that then deletes its claims. Under `remediation.rollback` it names the claims that are left behind instead. Under `crd_policy` `create` or `update` it names each CRD that changes, and marks a field that a schema loses as destructive.',
+      'It does not show hooks, `upgrade.pre.delete`, or the `crds/` of an install. If the chart cannot be rendered yet, as before an earlier chart has brought its CRDs, it says that the changes are not known.',
+      "It never shows a Secret's values, nor a field that was derived from `values_from` or from a value that looks like a password. To find those, Hawser renders the chart again with other values in their place, and hides what differs. If the chart refuses them, every new value is hidden.",
+      'The deployed revision cannot be rendered again. So if it had secret values, an old value is hidden if its field goes, if it quotes one of them, or if it has a word that neither the new objects nor the old plain values have. An image is exempt from the last rule.',
+      '**Other text is shown.** That includes a password under a harmless key in `values`, one that a template looks up and puts outside a Secret, and the keys of a `values_from` document.',
     ],
     Deleting: [
-      "Deleting the object uninstalls its release, and waits until the release's objects are gone, including those of failed revisions. Pods may take longer. Helm leaves every object that has a `helm.sh/resource-policy`, whatever its value. A new chart for the same release waits until the old objects are gone.",
+      "Deleting the object uninstalls its release, and waits until the release's objects are gone, including those of failed revisions. Pods may take longer. An object stays if the chart gives it a `helm.sh/resource-policy` of any value, or if it is annotated `keep` in the cluster. A new chart for the same release waits until the old objects are gone.",
       'Under every deletion policy, Hawser leaves a release that this chart neither installed nor adopted. It also leaves one that another chart names, even a parked one, unless that chart is being deleted too or has no access to the release.',
     ],
   },
