@@ -6,10 +6,10 @@ import type { Log } from '../engine/io.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
 import { chosenReading, DEFAULT_NAMESPACE_SETTING, namespaceNotes } from './files.ts';
-import { planMarkdown } from './plan-markdown.ts';
-import { planText } from './plan-text.ts';
+import { planMarkdown } from './output/plan-markdown.ts';
+import { planText } from './output/plan-text.ts';
+import { progress } from './output/progress.ts';
 import { choice, ENGINE_SETTINGS } from './shared-settings.ts';
-import { progress } from './terminal.ts';
 
 const EXIT_CODES = { 'in-step': 0, error: 1, differences: 2 };
 

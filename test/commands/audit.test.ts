@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { auditMarkdown, auditText } from '../../src/cli/audit.ts';
+import { auditMarkdown, auditText } from '../../src/cli/output/audit.ts';
 import { makeAudit } from '../../src/commands/audit.ts';
 import { toYamlStream } from '../../src/manifests/yaml.ts';
 import { SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';

@@ -5,7 +5,7 @@ import * as load from '../../../src/engine/workload.ts';
 import { DEFAULT_TIMEOUT } from '../../../src/io/http/client.ts';
 import { LIST, ONE_THING, WIDEST, type ReplyLimit } from '../../../src/io/http/reply-limits.ts';
 import { PAGE_LIMIT } from '../../../src/io/kube/client.ts';
-import { MAX_ALIASED_VALUES } from '../../../src/io/yaml/documents.ts';
+import { MAX_ALIASED_VALUES } from '../../../src/io/yaml/reader.ts';
 import { page, section, table } from './markdown.ts';
 
 const count = (value: number): string => value.toLocaleString('en');

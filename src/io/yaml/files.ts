@@ -4,7 +4,8 @@ import { readdir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MAX_BYTES } from '../../data/json.ts';
 import { bytesUpTo, decodeText, FileFault } from '../text.ts';
-import { parseDocuments, type Matters, type Parsed } from './documents.ts';
+import { parseDocuments, type Parsed } from './documents.ts';
+import type { Matters } from './reader.ts';
 
 const MANIFEST = /\.(ya?ml|json)$/i;
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { planMarkdown } from '../../../src/cli/plan-markdown.ts';
+import { planMarkdown } from '../../../src/cli/output/plan-markdown.ts';
 import { toYaml } from '../../../src/manifests/yaml.ts';
 import { named } from '../../providers/rabbitmq/manifests.ts';
 import { folderWith, hawser } from '../../support/cli.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { planText } from '../../../src/cli/plan-text.ts';
-import { progress } from '../../../src/cli/terminal.ts';
+import { planText } from '../../../src/cli/output/plan-text.ts';
+import { progress } from '../../../src/cli/output/progress.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import { annotated, edited, named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { annotationBaseline, clusterManifest, CONFIGURED } from '../../providers/redpanda/fixtures.ts';

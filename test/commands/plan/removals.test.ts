@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { planText } from '../../../src/cli/plan-text.ts';
+import { planText } from '../../../src/cli/output/plan-text.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import { annotated, edited, manifest, message, named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { ARMADA, BROKER, INSTACLUSTR, RABBITMQ, REDPANDA } from '../sites.ts';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { planMarkdown } from '../../../src/cli/plan-markdown.ts';
+import { planMarkdown } from '../../../src/cli/output/plan-markdown.ts';
 import { makePlan } from '../../../src/commands/plan/plan.ts';
 import { plan as planChange } from '../../commands/support.ts';
 import { chart, object, openArmada, secret, WEB, withMetadata } from './support.ts';

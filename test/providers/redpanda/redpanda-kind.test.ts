@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { planText } from '../../../src/cli/plan-text.ts';
+import { planText } from '../../../src/cli/output/plan-text.ts';
 import { runScript } from '../../../src/engine/run-script.ts';
 import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { PROPERTIES } from '../../../src/sandbox/redpanda/properties.ts';

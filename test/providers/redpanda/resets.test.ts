@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { planText } from '../../../src/cli/plan-text.ts';
+import { planText } from '../../../src/cli/output/plan-text.ts';
 import { PROPERTIES, PROPERTIES_BEFORE_23_3 } from '../../../src/sandbox/redpanda/properties.ts';
 import { MEMORY_ANNOTATION, readMemory } from '../../../src/sdk/memory.ts';
 import { secretManifest } from './fixtures.ts';

@@ -1,4 +1,5 @@
-import type { Plan, PlanAction, PlanEntry } from '../../../../src/commands/plan/plan.ts';
+import type { PlanAction, PlanEntry } from '../../../../src/commands/plan/entries.ts';
+import type { Plan } from '../../../../src/commands/plan/plan.ts';
 import { glossary, page, section, table } from '../markdown.ts';
 
 const ACTIONS: Record<PlanAction, string> = {

@@ -1,10 +1,11 @@
 import { styleText } from 'node:util';
-import { PLAN_ACTIONS, type Plan, type PlanAction, type PlanEntry } from '../commands/plan/plan.ts';
-import { listSome, printable } from '../data/words.ts';
-import type { Change } from '../engine/plan.ts';
-import { NOT_SET } from '../engine/status/conditions.ts';
-import type { Loss } from '../sdk/kind.ts';
-import { nameOf } from '../sdk/kube/objects.ts';
+import { PLAN_ACTIONS, type PlanAction, type PlanEntry } from '../../commands/plan/entries.ts';
+import type { Plan } from '../../commands/plan/plan.ts';
+import { listSome, printable } from '../../data/words.ts';
+import type { Change } from '../../engine/plan.ts';
+import { NOT_SET } from '../../engine/status/conditions.ts';
+import type { Loss } from '../../sdk/kind.ts';
+import { nameOf } from '../../sdk/kube/objects.ts';
 
 type Colour = Parameters<typeof styleText>[0];
 

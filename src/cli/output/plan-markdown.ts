@@ -1,5 +1,6 @@
-import type { Plan, PlanEntry } from '../commands/plan/plan.ts';
-import { printable, shorten } from '../data/words.ts';
+import type { PlanEntry } from '../../commands/plan/entries.ts';
+import type { Plan } from '../../commands/plan/plan.ts';
+import { printable, shorten } from '../../data/words.ts';
 import { counts, linesOf, shownEntries, takeoversLine } from './plan-text.ts';
 
 // All that a manifest or an upstream has a say in stands in fenced blocks, where nothing is a tag, a link or a mention.

@@ -1,4 +1,4 @@
-import type { Progress } from '../commands/plan/objects.ts';
+import type { Progress } from '../../commands/plan/objects.ts';
 
 const PROGRESS_EVERY = { terminal: 500, log: 5000 };
 
