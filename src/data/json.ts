@@ -72,16 +72,19 @@ export function sameJson(a: unknown, b: unknown): boolean {
   if (Array.isArray(a))
     return Array.isArray(b) && a.length === b.length && a.every((item, at) => sameJson(item, b[at]));
   if (!isObject(a) || !isObject(b)) return isInteger(a) && isInteger(b) && BigInt(a) === BigInt(b);
-  const own = (object: JsonObject, key: string): unknown =>
-    Object.hasOwn(object, key) ? object[key] : undefined;
   return (
-    Object.keys(a).every((key) => sameJson(a[key], own(b, key))) &&
-    Object.keys(b).every((key) => b[key] === undefined || own(a, key) !== undefined)
+    Object.keys(a).every((key) => sameJson(a[key], memberOf(b, key))) &&
+    Object.keys(b).every((key) => b[key] === undefined || memberOf(a, key) !== undefined)
   );
 }
 
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Never what an object inherits, since a user may call a key `constructor`. */
+export function memberOf(object: unknown, key: string): Json | undefined {
+  return isObject(object) && Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
 /** Empty for anything but a string. */

@@ -6,6 +6,7 @@ import type {
   TObject,
   TOptional,
   TProperties,
+  TRecord,
   TSchema,
   TSchemaOptions,
   TString,
@@ -65,6 +66,8 @@ export const optionalObject = <T extends TProperties>(
   description: string,
   properties: T,
 ): TOptional<TObject<T>> => Type.Optional(objectOf(description, properties));
+export const optionalTextMap = (description: string): TOptional<TRecord<string, TString>> =>
+  Type.Optional(Type.Record(Type.String(), Type.String(), { description }));
 export const optionalTable = (description: string): TOptional<TUnsafe<JsonObject>> =>
   Type.Optional(freeForm({ description }));
 export const optionalOneOf = <const Values extends string[]>(

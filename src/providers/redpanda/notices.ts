@@ -1,5 +1,5 @@
 import { listSome } from '../../data/words.ts';
-import { findCondition, type ConditionChange } from '../../sdk/kube/conditions.ts';
+import { changedCondition, type ConditionChange } from '../../sdk/kube/conditions.ts';
 import type { Reason } from '../../sdk/reasons.ts';
 import type { Event } from '../../sdk/requests.ts';
 import type { Report } from '../../sdk/status.ts';
@@ -83,9 +83,8 @@ function listWhatFits(names: string[]): string {
 /** One event for each of those conditions that is new, or says something new. */
 export function noticeEvents(before: Report, after: Report): Event[] {
   return WARNINGS.flatMap((type): Event[] => {
-    const message = findCondition(after, type)?.message;
-    const isNews = message !== undefined && message !== findCondition(before, type)?.message;
-    return isNews ? [{ type: 'Warning', reason: type, message }] : [];
+    const { message } = changedCondition(before, after, type) ?? {};
+    return message === undefined ? [] : [{ type: 'Warning', reason: type, message }];
   });
 }
 

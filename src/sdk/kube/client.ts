@@ -3,6 +3,7 @@ import { valueAt } from '../../data/paths.ts';
 import { quoting, segmentFault } from '../http.ts';
 import {
   succeeded,
+  unless,
   type HttpReply,
   type KubeRead,
   type KubeTarget,
@@ -30,6 +31,11 @@ export class KubeRefusal extends Problem {
     super(failed('KubernetesError', message));
     this.status = status;
   }
+}
+
+/** Undefined if whoever reads has no right to. */
+export function unlessForbidden<T>(reads: Reads<T>): Reads<T | undefined> {
+  return unless((problem) => problem instanceof KubeRefusal && problem.status === 403, reads);
 }
 
 /** From the snapshot's related objects if it is there, else from the API. Undefined means truly absent. */

@@ -12,14 +12,23 @@ export interface Condition {
 /** Without a status, the condition is removed. */
 export type ConditionChange = Omit<Condition, 'status' | 'lastTransitionTime'> & { status?: string };
 
-export function findCondition(
-  status: { conditions?: Condition[] } | undefined,
-  type: string,
-): Condition | undefined {
+type HasConditions = { conditions?: Condition[] } | undefined;
+
+export function findCondition(status: HasConditions, type: string): Condition | undefined {
   return status?.conditions?.find((condition) => condition.type === type);
 }
 
-export function isTrue(status: { conditions?: Condition[] } | undefined, type: string): boolean {
+/** The condition as it is now, if its message is news. */
+export function changedCondition(
+  before: HasConditions,
+  after: HasConditions,
+  type: string,
+): Condition | undefined {
+  const condition = findCondition(after, type);
+  return condition?.message === findCondition(before, type)?.message ? undefined : condition;
+}
+
+export function isTrue(status: HasConditions, type: string): boolean {
   return findCondition(status, type)?.status === 'True';
 }
 

@@ -1,11 +1,10 @@
-import { isObject, textIn, tryParseJson, type Json, type JsonObject } from '../../../data/json.ts';
+import { isObject, memberOf, textIn, tryParseJson, type Json, type JsonObject } from '../../../data/json.ts';
 import { readHelmYaml } from '../../../sdk/helm/yaml.ts';
 import { get } from '../../../sdk/kube/client.ts';
 import { CONFIG_MAPS, nameOf, SECRETS, type ConfigMap } from '../../../sdk/kube/objects.ts';
 import { secretNotFound } from '../../../sdk/kube/secrets.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { invalidSpec, Problem, stalled, waiting } from '../../../sdk/verdict.ts';
-import { memberOf } from '../release/compare.ts';
 import type { Options } from '../settings.ts';
 import { deployerOf } from '../kinds/chart/place.ts';
 import type { Chart, ChartSpec } from '../kinds/chart/spec.ts';

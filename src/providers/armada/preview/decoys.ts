@@ -1,7 +1,6 @@
-import { isObject, sameJson, type Json, type JsonObject } from '../../../data/json.ts';
+import { isObject, memberOf, sameJson, type Json, type JsonObject } from '../../../data/json.ts';
 import { mapValues } from '../../../data/lists.ts';
 import { splitPasswords } from '../passwords.ts';
-import { memberOf } from '../release/compare.ts';
 import type { Revision } from '../release/history.ts';
 import type { Inputs } from '../inputs/inputs.ts';
 import { leaves } from '../kinds/chart/secrecy.ts';

@@ -1,10 +1,10 @@
-import { objectIn, sameJson, type JsonObject } from '../../../data/json.ts';
+import { memberOf, objectIn, sameJson, type JsonObject } from '../../../data/json.ts';
 import { listSome } from '../../../data/words.ts';
 import { field } from '../../../sdk/fields.ts';
 import type { Action, Decision } from '../../../sdk/kind.ts';
 import { CRDS, isA, titleOf, type KubeObject, type Manifest } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
-import { memberOf, pathOf } from '../release/compare.ts';
+import { pathOf } from '../release/compare.ts';
 import { droppedFields, isOutdated } from '../release/crds.ts';
 import { diffObjects, keyOf } from '../release/diff.ts';
 import { latestTries, readRecord, type Revision } from '../release/history.ts';

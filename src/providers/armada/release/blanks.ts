@@ -1,5 +1,5 @@
-import { isObject } from '../../../data/json.ts';
-import { get, KubeRefusal, list, patch } from '../../../sdk/kube/client.ts';
+import { isObject, memberOf } from '../../../data/json.ts';
+import { get, list, patch, unlessForbidden } from '../../../sdk/kube/client.ts';
 import {
   CONFIG_MAPS,
   SECRETS,
@@ -9,7 +9,7 @@ import {
   type Manifest,
 } from '../../../sdk/kube/objects.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
-import { asStored, counterpart, memberOf } from './compare.ts';
+import { asStored, counterpart } from './compare.ts';
 import { readHistory, type Place } from './history.ts';
 import { readObjects, type ReleaseObject } from './objects.ts';
 import { readRecords } from './upkeep.ts';
@@ -56,12 +56,9 @@ function filled(desired: unknown, observed: unknown, key?: string): unknown {
 export function* readAdoptable({ namespace, as }: Place): Reads<KubeObject[]> {
   const found: KubeObject[] = [];
   for (const resource of [SECRETS, CONFIG_MAPS]) {
-    try {
-      found.push(...(yield* list(resource, { namespace, labelSelector: 'owner!=helm', as })));
-    } catch (error) {
-      // A chart that has none of the kind needs no right to it.
-      if (!(error instanceof KubeRefusal) || error.status !== 403) throw error;
-    }
+    // A chart that has none of the kind needs no right to it.
+    const objects = yield* unlessForbidden(list(resource, { namespace, labelSelector: 'owner!=helm', as }));
+    found.push(...(objects ?? []));
   }
   return found;
 }

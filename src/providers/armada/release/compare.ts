@@ -1,4 +1,4 @@
-import { isObject, textIn } from '../../../data/json.ts';
+import { isObject, memberOf, textIn } from '../../../data/json.ts';
 import { field, pathTo, type Field } from '../../../sdk/fields.ts';
 import type { KubeObject, Manifest } from '../../../sdk/kube/objects.ts';
 
@@ -46,10 +46,6 @@ export function asStored(manifest: Manifest): Manifest {
   const encode = (text: unknown): string => Buffer.from(textIn(text)).toString('base64');
   const encoded = Object.entries(stringData).map(([key, text]) => [key, encode(text)]);
   return { ...rest, data: { ...(isObject(rest.data) && rest.data), ...Object.fromEntries(encoded) } };
-}
-
-export function memberOf(object: unknown, key: string): unknown {
-  return isObject(object) && Object.hasOwn(object, key) ? object[key] : undefined;
 }
 
 /** The item of another list that this one stands for: that of its name, since others may have added some. */

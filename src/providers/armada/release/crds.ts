@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { isObject, objectIn, sameJson, textIn } from '../../../data/json.ts';
+import { isObject, memberOf, objectIn, sameJson, textIn } from '../../../data/json.ts';
 import { apply, create, discover, get, KubeRefusal } from '../../../sdk/kube/client.ts';
 import {
   CRDS,
@@ -11,7 +11,6 @@ import {
 } from '../../../sdk/kube/objects.ts';
 import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
 import { failed, Problem } from '../../../sdk/verdict.ts';
-import { memberOf } from './compare.ts';
 import type { Place } from './history.ts';
 import { readObjects, takenBy } from './objects.ts';
 

@@ -1,4 +1,4 @@
-import { KubeRefusal } from '../../../../sdk/kube/client.ts';
+import { unlessForbidden } from '../../../../sdk/kube/client.ts';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
 import { mayBeRetained } from '../../../../sdk/object-options.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
@@ -23,7 +23,7 @@ export function* findHeir(chart: Chart, place: Place, options: Options): Reads<K
   for (const other of yield* listPeers(chart, options)) {
     const theirs = same(other, chart) ? undefined : placeIfNamed(other, chart, place, options);
     if (!theirs || !(yield* expectsItToStay(other, options))) continue;
-    if (theirs.as === place.as || (yield* mayRead(theirs))) return other;
+    if (theirs.as === place.as || (yield* unlessForbidden(readHistory(theirs)))) return other;
   }
   return undefined;
 }
@@ -45,14 +45,4 @@ function* expectsItToStay(chart: Chart, options: Options): Reads<boolean> {
   if (mayBeRetained(chart, options)) return true;
   if (chart.metadata.deletionTimestamp) return false;
   return !leavesWithItsLists(chart, yield* Site.read(chart.metadata.namespace, options));
-}
-
-function* mayRead(place: Place): Reads<boolean> {
-  try {
-    yield* readHistory(place);
-    return true;
-  } catch (error) {
-    if (error instanceof KubeRefusal && error.status === 403) return false;
-    throw error;
-  }
 }

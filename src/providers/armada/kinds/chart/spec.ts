@@ -10,6 +10,7 @@ import {
   optionalInteger,
   optionalList,
   optionalText,
+  optionalTextMap,
   text,
 } from '../../../../sdk/schema.ts';
 import type { MinReady } from '../../release/readiness.ts';
@@ -18,7 +19,6 @@ import type { ChartFacts } from './facts.ts';
 
 const { Optional } = Type;
 const seconds = (description: string) => optionalInteger(description, 'int64');
-const labels = (description: string) => Optional(Type.Record(Type.String(), Type.String(), { description }));
 
 function section<Fields extends Record<string, TSchema>>(
   description: string,
@@ -33,7 +33,7 @@ const steps = (description: string) =>
     Type.Object({
       type: text('`job` (CronJobs too), `cronjob` or `pod`.'),
       name: optionalText('A note for the reader. It selects nothing.'),
-      labels: labels('Selects the objects. At least one label is needed.'),
+      labels: optionalTextMap('Selects the objects. At least one label is needed.'),
     }),
   );
 
@@ -98,7 +98,9 @@ export const ChartSpec = Type.Object(
     timeout: Optional(Type.Integer({ description: 'Stands in for `wait.timeout`.' })),
     wait: section('What must be ready before the chart counts as deployed.', {
       timeout: seconds('Seconds for Helm and the wait together. 900 when absent.'),
-      labels: labels('Also wait for the Jobs and Pods with these labels, or narrow `resources` by them.'),
+      labels: optionalTextMap(
+        'Also wait for the Jobs and Pods with these labels, or narrow `resources` by them.',
+      ),
       native: section("The wait for the release's own workloads, volume claims and custom resources.", {
         enabled: optionalFlag(
           'False skips it. True makes Helm wait as well, so that post hooks run after it.',
@@ -112,7 +114,7 @@ export const ChartSpec = Type.Object(
         'Wait for these instead of Jobs and Pods. Each entry must match an object.',
         Type.Object({
           type: text('`job`, `pod`, `deployment`, `daemonset` or `statefulset`.'),
-          labels: labels('Added to `wait.labels`.'),
+          labels: optionalTextMap('Added to `wait.labels`.'),
           min_ready: Optional(
             integerOrString({ description: 'Replicas that must be available: a count, or such as `80%`.' }),
           ),

@@ -8,7 +8,7 @@ import {
   type Snapshot,
   type StatusContext,
 } from '../../../../sdk/kind.ts';
-import { findCondition } from '../../../../sdk/kube/conditions.ts';
+import { changedCondition } from '../../../../sdk/kube/conditions.ts';
 import { annotation } from '../../../../sdk/object-options.ts';
 import type { Event, Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
@@ -200,7 +200,6 @@ function formatStatus(status: Stored, { verdict }: StatusContext): Stored {
 
 /** The engine tells of drift by `status.drift`, for which this CRD has no room. */
 function events(before: Stored, after: Stored, usual: Event[]): Event[] {
-  const { status, message = '' } = findCondition(after, 'Drifted') ?? {};
-  const isNews = status === 'True' && message !== findCondition(before, 'Drifted')?.message;
-  return isNews ? [...usual, { type: 'Warning', reason: 'DriftDetected', message }] : usual;
+  const { status, message = '' } = changedCondition(before, after, 'Drifted') ?? {};
+  return status === 'True' ? [...usual, { type: 'Warning', reason: 'DriftDetected', message }] : usual;
 }

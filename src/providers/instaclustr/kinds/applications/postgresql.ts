@@ -2,7 +2,7 @@ import Type from 'typebox';
 import type { Static } from 'typebox';
 import { isObject, stringsIn, textIn, type Json } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
-import { flag, integer, optionalFlag, optionalList, text } from '../../../../sdk/schema.ts';
+import { flag, integer, optionalFlag, optionalList, optionalTextMap, text } from '../../../../sdk/schema.ts';
 import { objectReference } from '../../schema.ts';
 import { centre } from '../clusters/rules.ts';
 import * as common from '../clusters/spec.ts';
@@ -26,11 +26,8 @@ const PostgreSqlSpec = common.clusterSchema('A PostgreSQL cluster', {
   resizeSettings: common.resizeSettings,
   userRefs: optionalList('Not acted on: Hawser does not manage roles.', Type.Object(objectReference)),
   synchronousModeStrict: optionalFlag('Refuses writes while no synchronous replica can take them.'),
-  clusterConfigurations: Type.Optional(
-    Type.Record(Type.String(), Type.String(), {
-      description:
-        "PostgreSQL's parameters. Can be changed, and one that is removed is reset. A NodeReload puts them into effect.",
-    }),
+  clusterConfigurations: optionalTextMap(
+    "PostgreSQL's parameters. Can be changed, and one that is removed is reset. A NodeReload puts them into effect.",
   ),
   extensions: optionalList(
     'Extensions to install.',

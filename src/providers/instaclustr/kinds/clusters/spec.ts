@@ -8,6 +8,7 @@ import {
   optionalList,
   optionalObject,
   optionalText,
+  optionalTextMap,
   text,
 } from '../../../../sdk/schema.ts';
 import { credentialsSecretRef, objectReference } from '../../schema.ts';
@@ -56,9 +57,7 @@ export const dataCentreSpec = {
   cloudProvider: text('`AWS_VPC`, `GCP`, `AZURE`, `AZURE_AZ` or `ONPREMISES`.'),
   network: text("The nodes' private address range, such as `10.0.0.0/16`."),
   accountName: optionalText("The provider account to run in. By default `INSTACLUSTR`, the vendor's own."),
-  tags: Type.Optional(
-    Type.Record(Type.String(), Type.String(), { description: 'Tags for the cloud resources.' }),
-  ),
+  tags: optionalTextMap('Tags for the cloud resources.'),
   awsSettings: optionalList(
     'For your own AWS account. One entry.',
     Type.Object({

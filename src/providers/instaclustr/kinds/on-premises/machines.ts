@@ -3,7 +3,7 @@ import { valueAt } from '../../../../data/paths.ts';
 import type { Access, Action } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { create, get, isInstalled, list, remove } from '../../../../sdk/kube/client.ts';
-import { findCondition, type ConditionChange } from '../../../../sdk/kube/conditions.ts';
+import { changedCondition, type ConditionChange } from '../../../../sdk/kube/conditions.ts';
 import {
   findObject,
   nameOf,
@@ -101,9 +101,8 @@ export function* planMachines(context: Context, remote: RemoteCluster): Reads<Ma
 }
 
 export function addressWarnings(before: Report, after: Report): Event[] {
-  const { reason, message = '' } = findCondition(after, CONDITION) ?? {};
-  const isNews = reason === 'AddressMismatch' && findCondition(before, CONDITION)?.message !== message;
-  return isNews ? [{ type: 'Warning', reason, message }] : [];
+  const { reason, message = '' } = changedCondition(before, after, CONDITION) ?? {};
+  return reason === 'AddressMismatch' ? [{ type: 'Warning', reason, message }] : [];
 }
 
 /** For a cluster that is gone. */

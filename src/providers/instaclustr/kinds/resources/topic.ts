@@ -6,7 +6,7 @@ import { listSome } from '../../../../data/words.ts';
 import { defineResource } from '../../../../resource/define.ts';
 import { objectName } from '../../../../sdk/importer.ts';
 import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
-import { optionalText, text } from '../../../../sdk/schema.ts';
+import { optionalText, optionalTextMap, text } from '../../../../sdk/schema.ts';
 import { failed, Problem, ready } from '../../../../sdk/verdict.ts';
 import { fromPairs, listed, path, toPairs, unreadable } from '../../api.ts';
 import { TOPICS } from '../../resources.ts';
@@ -29,16 +29,15 @@ interface RemoteTopic extends JsonObject {
   shown: Configs;
 }
 
-const configs = (description: string) =>
-  Type.Optional(Type.Record(Type.String(), Type.String(), { description }));
-
 const TopicSpec = Type.Object(
   {
     ...ClusterChoice.properties,
     topic: text("The topic's name."),
     partitions: Type.Integer({ format: 'int32', description: 'Can grow.' }),
     replicationFactor: Type.Integer({ format: 'int32', description: 'Fixed at creation.' }),
-    configs: configs('Kafka topic configs. One that is left out, or removed, keeps the value that it has.'),
+    configs: optionalTextMap(
+      'Kafka topic configs. One that is left out, or removed, keeps the value that it has.',
+    ),
   },
   {
     description:
@@ -122,7 +121,9 @@ export const topicKind = clusterResourceKind({
   crd: {
     status: Type.Object({
       id: optionalText('`<cluster id>_<topic>`.'),
-      configs: configs('The configs that Instaclustr shows, which may leave out those at their defaults.'),
+      configs: optionalTextMap(
+        'The configs that Instaclustr shows, which may leave out those at their defaults.',
+      ),
     }),
     columns: [ID_COLUMN],
   },

@@ -7,7 +7,7 @@ import { defineKind, type AnyKind, type Decision, type Snapshot } from '../../..
 import { list } from '../../../../sdk/kube/client.ts';
 import { isA, isSameNamespace, nameOf, SECRETS } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { immutable } from '../../../../sdk/schema.ts';
+import { immutable, optionalTextMap } from '../../../../sdk/schema.ts';
 import { Problem, ready, stalled, waiting, type State } from '../../../../sdk/verdict.ts';
 import { connect } from '../../api.ts';
 import { mayRefer, namedId, ownedId, provenId } from '../../ownership.ts';
@@ -47,7 +47,7 @@ export function userKind(userApi: UserApi, options: Options): AnyKind {
     rules: [immutable('secretRef')],
     crd: {
       status: Type.Object({
-        clustersEvents: Type.Optional(Type.Record(Type.String(), Type.String(), { description: words })),
+        clustersEvents: optionalTextMap(words),
         ...userApi.status,
       }),
     },

@@ -1,5 +1,5 @@
 import type { TArray, TOptional, TProperties, TUnsafe } from 'typebox';
-import { isBlank, objectIn, stringsIn, type Json, type JsonObject } from '../../../../data/json.ts';
+import { isBlank, memberOf, objectIn, stringsIn, type Json, type JsonObject } from '../../../../data/json.ts';
 import { oneOf, optionalList, type Structural } from '../../../../sdk/schema.ts';
 
 // A link's settings in the manifest's words and in the broker's. In a manifest an empty, zero or false one
@@ -127,6 +127,6 @@ export function pick(
 
 function rename(table: JsonObject, names: Record<string, string>): JsonObject {
   return Object.fromEntries(
-    Object.entries(table).map(([key, value]) => [Object.hasOwn(names, key) ? names[key] : key, value]),
+    Object.entries(table).map(([key, value]) => [memberOf(names, key) ?? key, value]),
   );
 }
