@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { annotated, manifest, named, secret } from '../manifests.ts';
-import { CAP, inShop } from './manifests.ts';
+import { examples } from '../setup.ts';
+import { ALL, CAP, inShop } from './manifests.ts';
 import { audited, ROUND } from './support.ts';
 
 const [QUEUE, POLICY] = [inShop('Queue', 'orders'), inShop('Policy', 'cap', CAP)];
@@ -27,6 +28,42 @@ describe.each(['a replica that has an earlier export', 'a fresh replica'])('%s',
     expect([logsIn('app', 'its-password'), reasons(QUEUE)]).toEqual([true, ['DriftCorrected']]);
     await bed.advance(20 * ROUND);
     expect(wakes().sort()).toEqual(['policies/cap', 'queues/orders', 'users/app']);
+  });
+
+  it.each(['edited', 'deleted'])('has a resource of every kind put right that was %s', async (how) => {
+    const { bed, broker, read, restart, undeclared } = await audited(examples());
+    await bed.advance(3 * ROUND);
+    const user = encodeURIComponent(read('users').find(({ name }) => name !== 'guest').name);
+    const valueWith = (path, change) => [path, { value: { ...read(path).value, ...change } }];
+    const edits = [
+      ['vhost-limits/shop/max-connections', { value: 1 }],
+      [`user-limits/${user}/max-channels`, { value: 1 }],
+      [`permissions/shop/${user}`, ALL],
+      [`topic-permissions/shop/${user}`, { exchange: 'events', write: '.*', read: '.*' }],
+      ['policies/shop/orders', CAP],
+      ['operator-policies/shop/size-cap', { ...CAP, 'apply-to': 'queues' }],
+      ['parameters/federation-upstream-set/shop/offices', { value: [{ upstream: 'head-office' }] }],
+      valueWith('parameters/federation-upstream/shop/head-office', { uri: 'amqp://elsewhere' }),
+      valueWith('parameters/shovel/shop/legacy-orders', { 'dest-uri': 'amqp:///shop?heartbeat=5' }),
+      valueWith('global-parameters/mqtt_port_to_vhost_mapping', { 1883: '/' }),
+      valueWith('global-parameters/schema_definition_sync_upstream', { password: 'taken-over' }),
+    ];
+    const immutable = ['exchanges/shop/events', 'exchanges/shop/invoices', 'queues/shop/orders'];
+    const entries = () =>
+      Object.values(read('definitions'))
+        .flat()
+        .map((one) => JSON.stringify(one, (key, value) => (key === 'password_hash' ? undefined : value)))
+        .sort();
+
+    const whole = entries();
+    const replies =
+      how === 'edited'
+        ? edits.map(([path, body]) => broker.api('PUT', path, body))
+        : [...edits.map(([path]) => path), ...immutable].map((path) => broker.api('DELETE', path));
+    expect(replies.filter(({ status }) => status >= 300)).toEqual([]);
+    if (replica.includes('fresh')) restart();
+    await bed.advance(ROUND + 5000);
+    expect([entries(), undeclared()]).toEqual([whole, []]);
   });
 });
 
