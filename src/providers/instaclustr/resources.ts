@@ -22,6 +22,8 @@ export const CASSANDRA_USERS = inGroup('clusterresources', 'CassandraUser', 'cas
 export const REDIS_USERS = inGroup('clusterresources', 'RedisUser', 'redisusers');
 export const BACKUPS = inGroup('clusterresources', 'ClusterBackup', 'clusterbackups');
 export const MAINTENANCE_EVENTS = inGroup('clusterresources', 'MaintenanceEvents', 'maintenanceevents');
+/** Hawser does not serve it. */
+export const POSTGRESQL_USERS = inGroup('clusterresources', 'PostgreSQLUser', 'postgresqlusers');
 export const NODE_RELOADS = inGroup('clusterresources', 'NodeReload', 'nodereloads');
 export const FIREWALL_RULES = inGroup(
   'clusterresources',

@@ -16,7 +16,7 @@ import { topicKind } from './resources/topic.ts';
 import { userKind } from './users/kind.ts';
 import { USER_APIS } from './users/user-api.ts';
 
-const EXTENSIONS: Record<string, Extension> = {
+export const EXTENSIONS: Record<string, Extension> = {
   cadence: CADENCE_EXTENSION,
   postgresql: POSTGRESQL_EXTENSION,
 };

@@ -1,12 +1,22 @@
+import { textIn } from '../../../data/json.ts';
+import { valueAt } from '../../../data/paths.ts';
 import { about, givenOrInstalled, howToAllow, problem, type Finding } from '../../../sdk/findings.ts';
-import { listAcross } from '../../../sdk/kube/client.ts';
-import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
+import { list, listAcross } from '../../../sdk/kube/client.ts';
+import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
-import type { Reads } from '../../../sdk/requests.ts';
+import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { Problem } from '../../../sdk/verdict.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
+import type { Application } from '../kinds/applications/application.ts';
 import type { ClusterObject } from '../kinds/clusters/context.ts';
+import { requireLinkConsent, resolveLinks } from '../kinds/clusters/links.ts';
+import { restoreOf } from '../kinds/clusters/spec.ts';
 import { COLLECTIONS } from '../kinds/keyed/all.ts';
-import { withholder } from '../ownership.ts';
+import { SOURCE_ID } from '../kinds/keyed/mirror.ts';
+import { OPERATIONS } from '../kinds/operations/all.ts';
+import type { Operation } from '../kinds/operations/operation.ts';
+import { requireConsent as requireConsentForId } from '../kinds/resources/parent-cluster.ts';
+import { mayRefer, namedId, withholder } from '../ownership.ts';
 import { BACKUPS, FIREWALL_RULES, KAFKA_ACLS, TOPICS } from '../resources.ts';
 import { givenId, type ClusterChoice } from '../schema.ts';
 import { mayUseDefaultAccount, NAMESPACES_SETTING, readOptions, type Options } from '../settings.ts';
@@ -24,16 +34,52 @@ export function* examineAccess(settings: Settings): Reads<Finding[]> {
     ...COLLECTIONS.map(({ resource }) => resource),
   ]);
   const byId = children.filter(({ spec }) => !spec?.clusterRef?.name);
-  if (clusters.length + byId.length === 0) return [];
+  const unfinished: (Operation & { object: Holder })[] = [];
+  for (const operation of OPERATIONS) {
+    const objects = (yield* list<Holder>(operation.resource)).filter(
+      (one) => operation.pending(one).length > 0,
+    );
+    unfinished.push(...objects.map((object) => ({ ...operation, object })));
+  }
+  if (clusters.length + children.length + unfinished.length === 0) return [];
 
   const options = {
     ...readOptions(settings),
     namespaces: yield* givenOrInstalled(settings, NAMESPACES_SETTING),
   };
-  return [
-    ...withoutAccount(options, [...clusters, ...byId]),
-    ...byId.flatMap((child) => withoutConsent(options, child, clusters)),
+  const findings = [
+    ...withoutAccount(options, [...clusters, ...byId, ...unfinished.map(({ object }) => object)]),
+    ...children.flatMap((child) => withoutConsent(options, child, clusters)),
   ];
+  for (const { object, pending, requireConsent } of unfinished) {
+    const checks = pending(object).map((id) => requireConsent(options, object, id));
+    findings.push(...(yield* refusalOf(object, ...checks)));
+  }
+  // One that exists needs no other any more.
+  for (const object of clusters.filter((one) => one.spec && !namedId(one))) {
+    const app = APPLICATIONS.find(({ resource }) => isA(object, resource));
+    if (app) findings.push(...(yield* refusalOf(object, requireSources(options, app, object))));
+  }
+  return findings;
+}
+
+function* requireSources(options: Options, app: Application, object: ClusterObject): Reads<void> {
+  const restore = restoreOf(object.spec);
+  if (restore) yield* requireConsentForId(options, [app], object, restore.clusterId);
+  yield* requireLinkConsent({ options, app, object });
+  const { obstacle } = yield* resolveLinks({ options, app, object });
+  if (obstacle?.reason === 'ReferenceNotAllowed') throw new Problem(obstacle);
+}
+
+/** The first of the service's own checks that fails for want of consent. */
+function* refusalOf(object: KubeObject, ...checks: Reads<void>[]): Reads<Finding[]> {
+  for (const check of checks) {
+    const outcome = yield* orProblem(check);
+    if (!(outcome instanceof Problem)) continue;
+    if (outcome.verdict.reason !== 'ReferenceNotAllowed') throw outcome;
+    return [lackOfConsent(object, 'needs a cluster whose object is missing or does not consent')];
+  }
+  return [];
 }
 
 function withoutAccount(options: Options, holders: Holder[]): Finding[] {
@@ -51,12 +97,18 @@ function withoutAccount(options: Options, holders: Holder[]): Finding[] {
 }
 
 function withoutConsent(options: Options, child: Holder, clusters: ClusterObject[]): Finding[] {
-  const id = givenId(child.spec);
-  const owner = id && withholder(options, child.metadata.namespace, id, clusters);
-  return owner ? [lackOfConsent(child, `has the id of the cluster of ${nameOf(owner)}`)] : [];
+  return [givenId(child.spec), textIn(valueAt(child.spec, SOURCE_ID))].flatMap((id) => {
+    const owner = id && withholder(options, child.metadata.namespace, id, clusters);
+    return owner ? lackOfConsent(child, `has the id of the cluster of ${nameOf(owner)}`) : [];
+  });
 }
 
-export function lackOfConsent(from: KubeObject, reference: string): Finding {
+export function consentFinding(options: Options, from: KubeObject, target: KubeObject): Finding[] {
+  if (mayRefer(options, from.metadata.namespace, target)) return [];
+  return [lackOfConsent(from, `refers to ${nameOf(target)}`)];
+}
+
+function lackOfConsent(from: KubeObject, reference: string): Finding {
   const remedy = `Add ${from.metadata.namespace} to the latter's annotation hawser.dev/allowed-namespaces, or give Hawser --instaclustr-allow-cross-namespace.`;
   return problem('ReferenceNotAllowed', `${nameOf(from)} ${reference}, in another namespace`, remedy);
 }

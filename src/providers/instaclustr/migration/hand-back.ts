@@ -2,7 +2,7 @@ import { sameJson, textIn } from '../../../data/json.ts';
 import { valueAt } from '../../../data/paths.ts';
 import { isUnadopted } from '../../../sdk/adoption.ts';
 import type { Action } from '../../../sdk/kind.ts';
-import { patch } from '../../../sdk/kube/client.ts';
+import { get, patch } from '../../../sdk/kube/client.ts';
 import { isA, nameOf, type AnyObject, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { memoryOf } from '../../../sdk/memory.ts';
 import { annotation } from '../../../sdk/object-options.ts';
@@ -11,13 +11,24 @@ import type { Reads } from '../../../sdk/requests.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import { ClusterFacts, type ClusterObject } from '../kinds/clusters/context.ts';
 import { MARKER_TAG } from '../kinds/clusters/fields.ts';
+import { membersOf } from '../kinds/extensions/cadence-package.ts';
 import { COLLECTIONS } from '../kinds/keyed/all.ts';
 import { idIn } from '../kinds/keyed/life.ts';
+import { RESCHEDULING } from '../kinds/operations/maintenance-events.ts';
 import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
 import { ownedId } from '../ownership.ts';
-import { BACKUPS, KAFKA_USERS, MAINTENANCE_EVENTS, NODE_RELOADS, OLD_FINALIZER } from '../resources.ts';
+import {
+  BACKUPS,
+  KAFKA_USERS,
+  MAINTENANCE_EVENTS,
+  NODE_RELOADS,
+  OLD_FINALIZER,
+  POSTGRESQL_USERS,
+  POSTGRESQLS,
+} from '../resources.ts';
+import type { ObjectReference } from '../schema.ts';
 
 /** A Kubernetes finalizer's name, after its prefix. */
 const MAX_FINALIZER_NAME = 63;
@@ -29,6 +40,8 @@ const NEEDS_ID: Record<string, string> = {
 };
 const NOT_SPARED =
   'The operator spares neither a retained object nor a copy: under it, deleting the object deletes what it names.';
+const NOT_MOVED =
+  'Some of its events have not been moved. The operator passes over an object that has moved one, so put those into a new object.';
 
 export function* handBack(object: AnyObject): Reads<HandBack> {
   const notes = valueAt(object, 'spec.credentialsSecretRef')
@@ -43,9 +56,11 @@ export function* handBack(object: AnyObject): Reads<HandBack> {
 
 function* handBackOwn(object: KubeObject): Reads<HandBack> {
   // The operator has no finalizer for these, so it would never remove one.
-  if (isA(object, MAINTENANCE_EVENTS) || isA(object, NODE_RELOADS)) return { finalizers: [] };
+  if (isA(object, NODE_RELOADS)) return { finalizers: [] };
+  if (isA(object, MAINTENANCE_EVENTS))
+    return { finalizers: [], notes: RESCHEDULING.pending(object).length > 0 ? [NOT_MOVED] : [] };
   const app = APPLICATIONS.find(({ resource }) => isA(object, resource));
-  if (app) return handBackCluster(app.resource, object as ClusterObject);
+  if (app) return yield* handBackCluster(app.resource, object as ClusterObject);
   if (APPLICATIONS.some(({ users }) => users && isA(object, users)))
     return yield* handBackUser(object as KubeObject<UserSpec>);
   const collection = COLLECTIONS.find(({ resource }) => isA(object, resource));
@@ -77,7 +92,7 @@ function link(resource: Resource, object: KubeObject, noun: string, id?: string,
   return { finalizers: [OLD_FINALIZER], actions: valueAt(object.status, field) === id ? [] : [action] };
 }
 
-function handBackCluster(resource: Resource, cluster: ClusterObject): HandBack {
+function* handBackCluster(resource: Resource, cluster: ClusterObject): Reads<HandBack> {
   const linked = link(resource, cluster, 'cluster', ownedId(cluster));
   if (linked.notes) return linked;
   const { facts } = memoryOf(cluster);
@@ -88,11 +103,40 @@ function handBackCluster(resource: Resource, cluster: ClusterObject): HandBack {
       ? `Add the tag "${MARKER_TAG}: ${marker}" to spec.dataCentres[${index}].tags, or the operator will take it for an external change.`
       : [],
   );
+  for (const [index, { name }] of (stated ?? []).entries()) {
+    const actual = cluster.status?.dataCentres?.[index]?.name;
+    if (!name && actual)
+      notes.push(
+        `Set spec.dataCentres[${index}].name to ${actual}, by which the operator knows that data centre.`,
+      );
+  }
+  const members = membersOf(cluster).map(({ app, ...metadata }) =>
+    nameOf({ kind: app.resource.kind, metadata }),
+  );
+  if (members.length > 0)
+    notes.push(
+      `The operator's main branch deletes no package, so after this Cadence delete ${members.join(', ')} yourself.`,
+    );
+  if (isA(cluster, POSTGRESQLS)) notes.push(...(yield* notesOnRoles(cluster)));
   const target = 'spec.targetCluster[0].managedCluster[0].targetKafkaClusterId';
   const targetId = textIn(valueAt(cluster, 'status.targetKafkaClusterId'));
   if (targetId && valueAt(cluster, target) !== targetId)
     notes.push(`Set ${target} to ${targetId}, which the operator compares even beside a clusterRef.`);
   return { ...linked, notes };
+}
+
+/** Hawser serves no PostgreSQLUser, and `doctor` advises deleting them. */
+function* notesOnRoles(cluster: ClusterObject): Reads<string[]> {
+  const notes: string[] = [];
+  for (const metadata of (valueAt(cluster, 'spec.userRefs') ?? []) as ObjectReference[]) {
+    const label = nameOf({ kind: POSTGRESQL_USERS.kind, metadata });
+    notes.push(
+      (yield* get(POSTGRESQL_USERS, metadata.namespace, metadata.name))
+        ? `Hawser has left the role of ${label} alone. The operator's release 0.1.5 manages it again, so check that the role and its Secret still agree.`
+        : `${label} does not exist. For the operator's release 0.1.5, apply it again or take it out of spec.userRefs.`,
+    );
+  }
+  return notes;
 }
 
 function* handBackUser(user: KubeObject<UserSpec>): Reads<HandBack> {

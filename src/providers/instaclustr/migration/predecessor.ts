@@ -8,21 +8,20 @@ import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { kindsFor } from '../kinds/all.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
-import type { ClusterObject } from '../kinds/clusters/context.ts';
 import { COLLECTIONS } from '../kinds/keyed/all.ts';
 import { saysDeleted } from '../kinds/keyed/remote.ts';
+import { applicationOf } from '../kinds/resources/parent-cluster.ts';
 import { accountsOf } from '../kinds/users/account.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
-import { mayRefer } from '../ownership.ts';
-import { FIREWALL_RULES, inGroup, isOldFinalizer, KAFKA_USERS } from '../resources.ts';
+import { FIREWALL_RULES, isOldFinalizer, KAFKA_USERS, POSTGRESQL_USERS } from '../resources.ts';
 import type { ClusterChoice, ObjectReference } from '../schema.ts';
 import { readOptions, type Options } from '../settings.ts';
-import { lackOfConsent } from './access-findings.ts';
+import { consentFinding } from './access-findings.ts';
+import { examineClusters } from './cluster-findings.ts';
 import { handBack } from './hand-back.ts';
 
 const USERS = APPLICATIONS.flatMap(({ users }) => users ?? []);
-const POSTGRESQL_USERS = inGroup('clusterresources', 'PostgreSQLUser', 'postgresqlusers');
 
 export const predecessor: Predecessor = {
   name: 'Instaclustr operator',
@@ -95,10 +94,8 @@ function* examineKeyed(options: Options): Reads<Finding[]> {
   const findings: Finding[] = [];
   const objects = yield* listAcross([FIREWALL_RULES, ...COLLECTIONS.map(({ resource }) => resource)]);
   for (const object of objects) {
-    const kind =
-      valueAt(object, 'spec.clusterRef.clusterKind') ??
-      (object.kind === 'OpenSearchEgressRules' ? 'OpenSearch' : 'Kafka');
-    const cluster = APPLICATIONS.find(({ resource }) => resource.kind === kind)?.resource;
+    const { apps = APPLICATIONS } = COLLECTIONS.find(({ resource }) => isA(object, resource)) ?? {};
+    const cluster = applicationOf(apps, objectIn(object.spec))?.resource;
     for (const [field, resource] of Object.entries({
       clusterRef: cluster,
       userRef: KAFKA_USERS,
@@ -116,26 +113,6 @@ function* examineKeyed(options: Options): Reads<Finding[]> {
     'Delete each, and apply it again if it is still wanted.',
   );
   return [...findings, ...about(gone.map(nameOf), stalls)];
-}
-
-function* examineClusters(options: Options): Reads<Finding[]> {
-  const findings: Finding[] = [];
-  for (const app of APPLICATIONS) {
-    for (const cluster of yield* list<ClusterObject>(app.resource)) {
-      if (valueAt(cluster, 'spec.onPremisesSpec.enableAutomation') && !options.kubevirt) {
-        const remedy = 'Give --kubevirt to serve, to manifests and to this command.';
-        findings.push(problem('KubeVirtDisabled', `${nameOf(cluster)} runs on KubeVirt machines`, remedy));
-      }
-      for (const { name, namespace } of (valueAt(cluster, 'spec.userRefs') ?? []) as ObjectReference[]) {
-        const user =
-          namespace === cluster.metadata.namespace || !app.users
-            ? undefined
-            : yield* get(app.users, namespace, name);
-        if (user) findings.push(...consentFinding(options, cluster, user));
-      }
-    }
-  }
-  return findings;
 }
 
 function* examineUsers(options: Options): Reads<Finding[]> {
@@ -159,9 +136,4 @@ function* examineUsers(options: Options): Reads<Finding[]> {
     );
   }
   return findings;
-}
-
-function consentFinding(options: Options, from: KubeObject, target: KubeObject): Finding[] {
-  if (mayRefer(options, from.metadata.namespace, target)) return [];
-  return [lackOfConsent(from, `refers to ${nameOf(target)}`)];
 }

@@ -9,6 +9,7 @@ import type { Verdict } from '../../../../sdk/verdict.ts';
 import type { Api } from '../../api.ts';
 import type { Options } from '../../settings.ts';
 import type { Application } from '../applications/application.ts';
+import { TurnFacts } from '../turns.ts';
 import type { RemoteCluster } from './remote.ts';
 import type { ClusterSpec } from './spec.ts';
 import type { ClusterStatus } from './status.ts';
@@ -28,6 +29,10 @@ export interface Extension {
   related?(object: KubeObject<ClusterSpec>): Related[];
   /** Status fields that the API does not report. */
   report?(object: ClusterObject): object;
+  /** The paths of the spec that only `prepare` reads. */
+  readOnce?: string[];
+  /** Throws the `Problem` that `prepare` would, as far as the manifest alone tells. */
+  check?(object: ClusterObject): void;
   /** What comes before a create, once the spec has passed its checks. */
   prepare?(context: Context, api: Api): Reads<Preparation>;
   /** What else is compared and written, while the cluster runs and is idle. A verdict is an obstacle. */
@@ -52,6 +57,7 @@ export interface Preparation {
 /** A cluster's `facts`. They are stored on users' objects, so every release must read them. */
 export const ClusterFacts = Type.Partial(
   Type.Object({
+    ...TurnFacts.properties,
     /** A digest of the user name that made or last saw the cluster. */
     account: Type.String(),
     /** A restore cannot be tagged, so it is found again by the name that this object gave it. */

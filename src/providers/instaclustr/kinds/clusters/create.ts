@@ -7,7 +7,9 @@ import { invalidSpec, Problem, waiting, type Verdict } from '../../../../sdk/ver
 import { ApiRefusal, stall, unreadable, type Api } from '../../api.ts';
 import { requireSite } from '../on-premises/machines.ts';
 import { requireConsent } from '../resources/parent-cluster.ts';
-import type { Context } from './context.ts';
+import { takeTurn } from '../turns.ts';
+import type { ClusterObject, Context } from './context.ts';
+import { wantsSameName } from './duplicates.ts';
 import { compareCluster, createBody } from './fields.ts';
 import { requireLinkConsent, type Linked } from './links.ts';
 import { hasOpenCreate, isManagedElsewhere, wantedName } from './locate.ts';
@@ -95,6 +97,7 @@ function create(context: Context, api: Api): Action<ClusterStatus> {
     // By generation, since the body may hold a password and a digest of it could be guessed against.
     once: { key: 'create', subject: digest([object.metadata.generation, api.account]), ifUnsure: 'search' },
     *run() {
+      yield* takeTurn(context, app.resource, (other: ClusterObject) => wantsSameName(context, api, other));
       const restoring = restoreFrom ? { name, uid: object.metadata.uid } : null;
       yield* remember({
         facts: { account: api.account, restoring, createInDoubt: hasOpenCreate(context) || undefined },

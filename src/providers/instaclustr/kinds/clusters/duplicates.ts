@@ -1,12 +1,12 @@
 import { adoptionOf } from '../../../../sdk/adoption.ts';
 import { isSameNamespace } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { connect } from '../../api.ts';
+import { connect, type Api } from '../../api.ts';
 import { namedId, ownedId, provenId, unlessRefused } from '../../ownership.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { isDeletionSent } from './delete.ts';
-import { wantedName } from './locate.ts';
-import { readCluster, type RemoteCluster } from './remote.ts';
+import { nameTerm, wantedName } from './locate.ts';
+import { readCluster, searchClusters, type RemoteCluster } from './remote.ts';
 
 /** Whether another object stands for the same cluster, or is waiting to, and has a say in it. */
 export function* isDuplicate(context: Context, other: ClusterObject): Reads<boolean> {
@@ -33,6 +33,23 @@ export function* isDuplicate(context: Context, other: ClusterObject): Reads<bool
   return seen === 'refused'
     ? isNeighbour && wants(wantedName(object))
     : seen !== undefined && wants(seen.name);
+}
+
+/** Whether another object would make a cluster of the same name in the same account. */
+export function* wantsSameName(
+  { app, options, object }: Context,
+  api: Api,
+  other: ClusterObject,
+): Reads<boolean> {
+  if (!other.spec || wantedName(other) !== wantedName(object)) return false;
+  function* hasAccount(): Reads<boolean> {
+    const theirs = yield* connect(options, other);
+    if (theirs.account !== api.account) return false;
+    // A user name is no secret, so only a read shows that the key is right.
+    yield* searchClusters(theirs, app, [nameTerm(wantedName(other))]);
+    return true;
+  }
+  return (yield* unlessRefused(hasAccount())) === true;
 }
 
 /** Whether an object that does not have this cluster names it, by its id or by its name. */

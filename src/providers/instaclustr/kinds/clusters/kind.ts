@@ -170,6 +170,7 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
       // A Secret that was restored with the object may hold a password from before the last change.
       ...(context.memory.inherited && context.memory.facts.passwordFrom && { passwordFrom: '' }),
       account: api.account,
+      turnTakenAt: null,
       marker: markerOf(remote) ?? null,
       createInDoubt: adoptsInstead || undefined,
     },

@@ -27,6 +27,8 @@ export interface Link {
 
 type Reference = Partial<Record<'name' | 'namespace' | 'clusterKind' | 'cdcName', string>>;
 
+type Linker = Pick<Context, 'app' | 'options' | 'object'>;
+
 export interface Linked {
   /** With the id for each reference, and with none where that is not known. */
   spec: ClusterSpec;
@@ -36,7 +38,7 @@ export interface Linked {
 }
 
 /** A cluster that exists outlives the objects that it refers to, so nothing is thrown. */
-export function* resolveLinks(context: Context): Reads<Linked> {
+export function* resolveLinks(context: Linker): Reads<Linked> {
   const { app, object } = context;
   const spec = structuredClone(app.normalize?.(object.spec) ?? object.spec);
   const linked: Linked = { spec, awaits: [] };
@@ -51,12 +53,15 @@ export function* resolveLinks(context: Context): Reads<Linked> {
 }
 
 function* idOf(
-  { options, object }: Context,
-  { to, ref, toDataCentre }: Link,
-  { name = '', namespace, clusterKind, cdcName }: Reference,
+  { options, object }: Linker,
+  link: Link,
+  reference: Reference,
   awaits: Prerequisite[],
 ): Reads<string> {
-  if (clusterKind && clusterKind !== to.kind) throw invalidSpec(`spec.${ref}.clusterKind must be ${to.kind}`);
+  const { to, ref, toDataCentre } = link;
+  const { name = '', namespace, cdcName } = reference;
+  const fault = faultIn(link, reference);
+  if (fault) throw invalidSpec(fault);
   const metadata = { name, namespace: namespace || object.metadata.namespace };
   const label = nameOf({ kind: to.kind, metadata });
   const target = yield* getReferred<ClusterObject>(options, object, to, metadata);
@@ -69,8 +74,14 @@ function* idOf(
   return toDataCentre ? centre : id;
 }
 
+const faultIn = ({ to, ref }: Link, { name, clusterKind }: Reference = {}): string | undefined =>
+  name && clusterKind && clusterKind !== to.kind ? `spec.${ref}.clusterKind must be ${to.kind}` : undefined;
+
+export const linkFaults = (app: Application, spec: ClusterSpec): string[] =>
+  linksIn(app, spec).flatMap((link) => faultIn(link, referenceAt(spec, link)) ?? []);
+
 /** An id needs the consent that a reference to its cluster's object would. */
-export function* requireLinkConsent({ app, options, object }: Context): Reads<void> {
+export function* requireLinkConsent({ app, options, object }: Linker): Reads<void> {
   for (const link of linksIn(app, object.spec)) {
     const id = settingAt(object.spec, link.id);
     if (id === undefined) continue;
@@ -95,12 +106,16 @@ export function* requireOwnersConsent(
   }
 }
 
-export function relatedByLinks(app: Application, { metadata, spec }: KubeObject<ClusterSpec>): Related[] {
+/** The cluster objects that a spec names, each with the path of its reference. */
+export function linkedObjects(app: Application, { metadata, spec }: KubeObject<ClusterSpec>) {
   return linksIn(app, spec).flatMap((link) => {
     const { name, namespace } = referenceAt(spec, link) ?? {};
-    return name ? { resource: link.to, namespace: namespace || metadata.namespace, names: [name] } : [];
+    return name ? { resource: link.to, name, namespace: namespace || metadata.namespace, at: link.ref } : [];
   });
 }
+
+export const relatedByLinks = (app: Application, object: KubeObject<ClusterSpec>): Related[] =>
+  linkedObjects(app, object).map(({ resource, namespace, name }) => ({ resource, namespace, names: [name] }));
 
 export const linkAccess = ({ links = [] }: Application): Access[] =>
   links.map(({ to, ref }) => ({ resource: to, verbs: ['get', 'list'], related: ref !== undefined }));

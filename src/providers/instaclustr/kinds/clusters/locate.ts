@@ -149,4 +149,4 @@ const isMarked = ({ object }: Context, cluster: RemoteCluster): boolean =>
   markerOf(cluster) === object.metadata.uid;
 const markerTerm = ({ object }: Context): string => `tag:${MARKER_TAG}:${object.metadata.uid}`;
 /** Any part of a name finds it, and this part cannot be read as another term. */
-const nameTerm = (name: string): string => `name:${/[\w-]+/.exec(name)?.[0] ?? '-'}`;
+export const nameTerm = (name: string): string => `name:${/[\w-]+/.exec(name)?.[0] ?? '-'}`;

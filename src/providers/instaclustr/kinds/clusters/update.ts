@@ -9,6 +9,7 @@ import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, type Api } from '../../api.ts';
 import { resizeBody } from '../applications/application.ts';
+import { neverCompared, noteOnEdit } from '../read-once.ts';
 import type { Context } from './context.ts';
 import { centreNames } from './data-centres.ts';
 import {
@@ -110,7 +111,7 @@ function decideResize(
           'OperationFailed',
           "Instaclustr says that the cluster's last operation failed; ask its support. Edits are still applied",
         )
-      : ready('Running'),
+      : ready('Running', noteOnEdit(context.object, readOnce(context))),
     actions:
       toResize.length > 0
         ? [...settings, resize(context, api, remote, { toResize, toSet }, subject)]
@@ -119,6 +120,13 @@ function decideResize(
     remember: sent || toResize.length === 0 ? { claims: { resize: 'forget' } } : undefined,
   };
 }
+
+const readOnce = ({ app, extension }: Context): string[] => [
+  'restoreFrom',
+  'pgRestoreFrom',
+  ...neverCompared(app.fields),
+  ...(extension.readOnce ?? []),
+];
 
 function withKnownEdits<T extends Field>({ object, memory }: Context, fields: T[]): T[] {
   const flagged = (name: string): boolean =>

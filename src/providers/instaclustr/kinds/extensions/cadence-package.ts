@@ -1,6 +1,6 @@
 import type { Access, Decision } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
-import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isA, nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { memoryOf } from '../../../../sdk/memory.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { waiting } from '../../../../sdk/verdict.ts';
@@ -34,12 +34,20 @@ export function membersOf({ metadata: { name, namespace }, spec }: KubeObject, a
 export const packageMemberAccess = (app: Application): Access[] =>
   PACKAGE.includes(app) ? [{ resource: CADENCES, verbs: ['get'] }] : [];
 
-/** A member outlasts its Cadence's cluster, also when their namespace is deleted. */
-export function* holdForCadence({ app, object }: Context): Reads<Decision<never> | undefined> {
-  const { name, namespace, labels } = object.metadata;
+/** The name of the Cadence whose package the object is of, by its label and its own name. */
+export function cadenceNameOf(object: KubeObject): string | undefined {
+  const { name, labels } = object.metadata;
   const owner = labels?.[CONTROLLED_BY_LABEL];
-  if (!owner || !PACKAGE.includes(app) || name !== `${app.name}-${owner}`) return undefined;
-  const cadence = yield* get<ClusterObject>(CADENCES, namespace, owner);
+  return PACKAGE.some((app) => isA(object, app.resource) && name === `${app.name}-${owner}`)
+    ? owner
+    : undefined;
+}
+
+/** A member outlasts its Cadence's cluster, also when their namespace is deleted. */
+export function* holdForCadence({ object }: Context): Reads<Decision<never> | undefined> {
+  const owner = cadenceNameOf(object);
+  if (!owner) return undefined;
+  const cadence = yield* get<ClusterObject>(CADENCES, object.metadata.namespace, owner);
   if (!cadence || cadence.status?.state === 'DELETED') return undefined;
   const mayRun = namedId(cadence) !== undefined || memoryOf(cadence).claims.create?.state === 'open';
   if (!mayRun || membersOf(cadence).length === 0) return undefined;

@@ -4,7 +4,7 @@ import { field } from '../../../../sdk/fields.ts';
 import type { Access, Action } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { create, get, remove } from '../../../../sdk/kube/client.ts';
-import { nameOf, SECRETS, type Secret } from '../../../../sdk/kube/objects.ts';
+import { nameOf, SECRETS, type Manifest, type Secret } from '../../../../sdk/kube/objects.ts';
 import { requireKey, secretNotFound } from '../../../../sdk/kube/secrets.ts';
 import { annotation } from '../../../../sdk/object-options.ts';
 import { markSecret, remember, type Reads } from '../../../../sdk/requests.ts';
@@ -35,6 +35,13 @@ export const CADENCE_EXTENSION: Extension = {
       names: [name],
     })),
   report: (object) => ({ packagedProvisioningClusterRefs: membersOf(object) }),
+  readOnce: [
+    ...['solutionSize', ...PACKAGE.map(bundledSpecOf)].map((key) => `packagedProvisioning[0].${key}`),
+    'awsArchival[0].awsAccessKeySecretName',
+  ],
+  check(object) {
+    for (const member of membersOf(object)) manifestOf(object, member, 'any');
+  },
   *prepare(context, api) {
     return yield* preparePackage(context, api, yield* withArchivalKeys(context));
   },
@@ -108,17 +115,26 @@ function* preparePackage({ object }: Context, api: Api, spec: CadenceSpec): Read
   };
 }
 
-/** Throws for one that could not be created, so that none of the others is billed. */
-function* makeMember(
-  api: Api,
-  cadence: ClusterObject,
-  { app, name, namespace }: Member,
-): Reads<Action<never>> {
+function* makeMember(api: Api, cadence: ClusterObject, member: Member): Reads<Action<never>> {
+  const { app } = member;
   const offered = (yield* offeredVersions(api, app)).toSorted((a, b) =>
     a.localeCompare(b, 'en', { numeric: true }),
   );
   const version = offered.at(app === OPENSEARCH ? 0 : -1);
   if (!version) throw unreadable(`list the versions of ${app.resource.kind}`);
+  const manifest = manifestOf(cadence, member, version);
+  return {
+    summary: `create ${nameOf(manifest)}, whose cluster is billed too`,
+    event: 'Created',
+    *run() {
+      yield* remember({ facts: { madePackage: true } });
+      yield* create(app.resource, manifest);
+    },
+  };
+}
+
+/** Throws for one that could not be created, so that none of the others is billed. */
+function manifestOf(cadence: ClusterObject, { app, name, namespace }: Member, version: string): Manifest {
   const { apiVersion, kind } = app.resource;
   const metadata = { name, namespace, labels: { [CONTROLLED_BY_LABEL]: cadence.metadata.name } };
   const manifest = {
@@ -130,14 +146,11 @@ function* makeMember(
   const faults = creationFaults(app, manifest as unknown as ClusterObject);
   if (faults.length > 0)
     throw invalidSpec(`${nameOf(manifest)} of the package would not be valid: ${faults.join('; ')}`);
-  return {
-    summary: `create ${nameOf(manifest)}, whose cluster is billed too`,
-    event: 'Created',
-    *run() {
-      yield* remember({ facts: { madePackage: true } });
-      yield* create(app.resource, manifest);
-    },
-  };
+  return manifest;
+}
+
+function bundledSpecOf({ resource }: Member['app']): string {
+  return `bundled${resource.kind}Spec`;
 }
 
 function specFor(app: Member['app'], cadence: CadenceSpec): object {
@@ -162,7 +175,7 @@ function specFor(app: Member['app'], cadence: CadenceSpec): object {
     privateIPBroadcastForDiscovery: privateNetwork,
     ...[packaged?.bundledCassandraSpec, packaged?.bundledKafkaSpec, packaged?.bundledOpenSearchSpec][place],
   };
-  const bundled = `bundled${app.resource.kind}Spec`;
+  const bundled = bundledSpecOf(app);
   if (!nodeSize)
     throw invalidSpec(`spec.packagedProvisioning[0] needs ${bundled}, or in a cloud a solutionSize`);
   if (!isBeside(ownNetwork, network))

@@ -11,7 +11,7 @@ import { hasController, isOwnedBy } from '../../../../sdk/kube/ownership.ts';
 import { requireKey, secretData, secretNotFound } from '../../../../sdk/kube/secrets.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { integer, objectOf, optionalObject, optionalText, text } from '../../../../sdk/schema.ts';
-import { invalidSpec, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, stall, unreadable } from '../../api.ts';
 import { getReferred } from '../../ownership.ts';
 import { inGroup, KAFKA_USERS } from '../../resources.ts';
@@ -104,6 +104,10 @@ export const CERTIFICATES: Collection = {
   }),
   asksForSame: (a, b) => a.secretRef !== undefined && sameJson(a.secretRef, b.secretRef),
   isFinal: 'it was revoked or has expired',
+  unusable: ({ secretRef, certificateRequestTemplate }) =>
+    secretRef || certificateRequestTemplate
+      ? undefined
+      : 'spec.secretRef or spec.certificateRequestTemplate is required',
   fault: ({ validPeriod }) =>
     Number(validPeriod) < 3 || Number(validPeriod) > 120
       ? 'spec.validPeriod must be from 3 to 120'
@@ -134,8 +138,6 @@ export const CERTIFICATES: Collection = {
 function* prepare(context: Context, options: Options): Reads<{ spec: Spec } | Decision<JsonObject>> {
   const { object, parent, key: isIssued } = context;
   const { userRef, secretRef, certificateRequestTemplate: template, validPeriod } = specOf(object);
-  if (!secretRef && !template)
-    throw invalidSpec('spec.secretRef or spec.certificateRequestTemplate is required');
   const user = yield* getReferred<KubeObject<unknown, UserStatus>>(options, object, KAFKA_USERS, userRef);
   const hasAccount = user && /^(created|updated)$/.test(user.status?.clustersEvents?.[parent.id] ?? '');
   const kafkaUsername = hasAccount ? accountOn(user, parent.id)?.username : undefined;

@@ -56,6 +56,8 @@ export interface Collection extends Partial<
   /** One that is deleted outside is not made again, and this says why. */
   isFinal?: string;
 
+  /** Why nothing can be done with this spec, whatever exists. */
+  unusable?(this: void, spec: JsonObject): string | undefined;
   /** Why it cannot be created like this. */
   fault?(this: void, spec: JsonObject): string | undefined;
   /** What is to be asked for, where the spec does not say it all; or else the decision until that is known. */

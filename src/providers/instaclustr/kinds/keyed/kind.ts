@@ -13,6 +13,7 @@ import { givenId, isOfDataCentre } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { APPLICATIONS } from '../applications/all.ts';
 import { listInClusters, type Inventory, type ListedCluster } from '../inventory.ts';
+import { neverCompared, noteOnEdit } from '../read-once.ts';
 import { clusterResourceKind } from '../resources/kind.ts';
 import type { ParentCluster } from '../resources/parent-cluster.ts';
 import { ACCOUNT, idOf, type ClusterResource } from '../resources/scope.ts';
@@ -136,7 +137,7 @@ function handlersOf(collection: Collection): Handlers<Context, Source> {
     conflict: () =>
       `the API cannot change that, and Hawser deletes no ${noun} to make it fit. Make the spec match, or replace the object`,
     *report(context, remote) {
-      const { parent, objectOptions } = context;
+      const { object, parent, objectOptions } = context;
       const own = collection.report ? yield* collection.report(context, remote) : {};
       const maxAge = LISTING_INTERVALS * objectOptions.interval;
       const twins = yield* search(
@@ -145,7 +146,10 @@ function handlersOf(collection: Collection): Handlers<Context, Source> {
         { sought: [keyOf(collection, remote)], maxAge },
         remote.id,
       );
-      const note = `Instaclustr has the same again, which this object does not manage: ${twins.map(({ id }) => id).join(', ')}`;
+      const note =
+        twins.length > 0
+          ? `Instaclustr has the same again, which this object does not manage: ${twins.map(({ id }) => id).join(', ')}`
+          : noteOnEdit(object, neverCompared(fields));
       const status = {
         ...Object.fromEntries(
           Object.keys(collection.status ?? {}).map((name) => [name, remote[name] ?? undefined]),
@@ -154,7 +158,7 @@ function handlersOf(collection: Collection): Handlers<Context, Source> {
         ...(field && { [parentInStatus(collection)]: parent.id }),
         ...own.status,
       };
-      return { ...own, verdict: own.verdict ?? ready('InSync', twins.length > 0 ? note : ''), status };
+      return { ...own, verdict: own.verdict ?? ready('InSync', note), status };
     },
     *guardDeletion(_, remote) {
       return collection.hold?.(remote);

@@ -29,8 +29,9 @@ import {
   type ClusterResource,
   type ResourceSnapshot,
 } from '../resources/scope.ts';
+import { takeTurn } from '../turns.ts';
 import { keyOf, type Collection, type Context, type Spec } from './collection.ts';
-import { locate, saysDeleted } from './remote.ts';
+import { locate, saysDeleted, search } from './remote.ts';
 
 type Scoped = ClusterResource<Spec>;
 type Snapshot = ResourceSnapshot<Spec>;
@@ -74,6 +75,8 @@ export function* decideById(
 ): Reads<Decision<object>> {
   const { object } = snapshot;
   yield* markSecret(...secretsIn(collection.fields, 'spec', object.spec));
+  const flaw = collection.unusable?.(object.spec);
+  if (flaw) throw invalidSpec(flaw);
   const unseen = unseenCreate(snapshot);
   const home = unseen?.parentId ?? addressOf(scoped, object)?.clusterId;
   const parent = yield* parentOf(scoped, options, object, home);
@@ -123,7 +126,7 @@ export function* decideById(
     actions: decision.actions?.map((action) => (action.fixes ? { ...action, event: 'Updated' } : action)),
     remember: {
       id: idOf({ clusterId: parent.id, key }),
-      facts: { ...facts, asked: null },
+      facts: { ...facts, asked: null, turnTakenAt: null },
       claims: unseen && { create: 'done' },
     },
   };
@@ -165,7 +168,9 @@ function* decideMissing(
     };
   const fault = collection.fault?.(spec);
   if (fault) throw invalidSpec(fault);
-  if (!context.dryRun) yield* yieldToElder(scoped, options, context);
+  const isRival = (other: KubeObject<Spec>): Reads<boolean> =>
+    wantsSame(collection, scoped, options, context, other);
+  if (!context.dryRun) yield* yieldToElder(scoped, object, isRival);
 
   const claimed = (create: Action<object>): Action<object> => ({
     ...create,
@@ -178,6 +183,7 @@ function* decideMissing(
       replaces: memory.id,
     },
     *run(held) {
+      yield* takeTurn(context, scoped.resource, isRival);
       yield* remember({ facts: { asked: { parentId: parent.id, key: keyOf(collection, spec) } } });
       return yield* create.run(held);
     },
@@ -186,28 +192,39 @@ function* decideMissing(
   return { ...decision, identity, status: scoped.whileMissing, actions: actions.map(claimed) };
 }
 
-/** Two objects that are applied together would each find nothing, and each create. */
-function* yieldToElder(scoped: Scoped, options: Options, { object, parent }: Context): Reads<void> {
-  for (const other of yield* list<KubeObject<Spec>>(scoped.resource, {
-    namespace: object.metadata.namespace,
-  })) {
-    const isRival =
-      !other.metadata.deletionTimestamp &&
-      other.metadata.uid !== object.metadata.uid &&
-      isOlder(other, object);
-    if (
-      !isRival ||
-      checkSpec(scoped as never, other.spec).faults.length > 0 ||
-      !scoped.asksForSame?.(object.spec, other.spec)
-    )
-      continue;
-    const theirs = yield* unlessRefused(parentOf(scoped, options, other));
-    if (theirs !== 'refused' && theirs.id === parent.id && theirs.api.account === parent.api.account)
-      throw stall(
-        'NamedTwice',
-        `${nameOf(other)} names the same external resource and is older, so only it may create it`,
-      );
+/** Within a namespace the older will have the say, so it is also the one to create. */
+function* yieldToElder(
+  { resource }: Scoped,
+  object: KubeObject,
+  isRival: (other: KubeObject<Spec>) => Reads<boolean>,
+): Reads<void> {
+  for (const other of yield* list<KubeObject<Spec>>(resource, { namespace: object.metadata.namespace })) {
+    if (other.metadata.deletionTimestamp || !isOlder(other, object) || !(yield* isRival(other))) continue;
+    throw stall(
+      'NamedTwice',
+      `${nameOf(other)} names the same external resource and is older, so only it may create it`,
+    );
   }
+}
+
+/** Whether another object asks for the same key of the same parent, and has access to that. */
+function* wantsSame(
+  collection: Collection,
+  scoped: Scoped,
+  options: Options,
+  { object, parent, sought }: Context,
+  other: KubeObject<Spec>,
+): Reads<boolean> {
+  const isValid = checkSpec(scoped as never, other.spec).faults.length === 0;
+  if (!isValid || !scoped.asksForSame?.(object.spec, other.spec)) return false;
+  function* hasParent(): Reads<boolean> {
+    const theirs = yield* parentOf(scoped, options, other);
+    if (theirs.id !== parent.id || theirs.api.account !== parent.api.account) return false;
+    // A user name is no secret, so only a read shows that the key is right.
+    yield* search(collection, theirs, { sought });
+    return true;
+  }
+  return (yield* unlessRefused(hasParent())) === true;
 }
 
 /** A deletion goes by the id on record, so first that is found for whatever the object may have without one. */

@@ -22,7 +22,7 @@ import { requireConsent } from '../resources/parent-cluster.ts';
 import { key, type Collection } from './collection.ts';
 
 const PROPERTIES = 'sourceCluster[0].externalCluster[0].sourceConnectionProperties';
-const SOURCE_ID = 'sourceCluster[0].managedCluster[0].sourceKafkaClusterId';
+export const SOURCE_ID = 'sourceCluster[0].managedCluster[0].sourceKafkaClusterId';
 /** A refusal may quote one of these alone. */
 const PASSWORDS = /(?:password|secret)[\w.]*\s*[=:]\s*(?:"([^"]*)|(.*))/gi;
 /** The averages move at each read, and each change would cost a write of the status. */

@@ -18,7 +18,7 @@ import type { Report } from '../../../../sdk/status.ts';
 import { Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { stall } from '../../api.ts';
 import { CLUSTER_ID_LABEL, DATA_VOLUMES, INSTANCES, isOldFinalizer, MACHINES } from '../../resources.ts';
-import type { Context } from '../clusters/context.ts';
+import type { ClusterObject, Context } from '../clusters/context.ts';
 import { nodesOf, type RemoteCluster } from '../clusters/remote.ts';
 import { checkAddresses } from './addresses.ts';
 import { BUILT_FROM, NODE_ID_LABEL, partsOf, type Part, type Site } from './objects.ts';
@@ -128,14 +128,10 @@ export function* releaseMachines(context: Context, clusterId: string | undefined
   return (yield* listBuilt(context, clusterId, KINDS)).flatMap(release);
 }
 
-function* findObstacle({ options, object: { metadata, spec } }: Context): Reads<Verdict | undefined> {
-  if (!options.kubevirt) {
-    return stalled(
-      'KubeVirtDisabled',
-      'spec.onPremisesSpec.enableAutomation needs Hawser, and its manifests, to be given --kubevirt',
-    );
-  }
-  const { sshGatewayCPU, sshGatewayMemory, cloudInitScriptRef, ...needed } = spec.onPremisesSpec ?? {};
+/** Why no machine could be built from this manifest. */
+export function siteFaults({ metadata, spec }: ClusterObject): string[] {
+  if (!spec.onPremisesSpec?.enableAutomation) return [];
+  const { sshGatewayCPU, sshGatewayMemory, cloudInitScriptRef: _, ...needed } = spec.onPremisesSpec;
   const isPrivate = spec.privateNetwork ?? spec.privateNetworkCluster;
   const unfit = Object.entries({ ...needed, ...(isPrivate && { sshGatewayCPU, sshGatewayMemory }) })
     .filter(
@@ -147,6 +143,18 @@ function* findObstacle({ options, object: { metadata, spec } }: Context): Reads<
   if (valueAt(spec, 'dataCentres[1]')) unfit.push('spec.onPremisesSpec allows one data centre');
   if (!USABLE_NAME.test(metadata.name))
     unfit.push('Machines are named after the object, which allows 36 characters and no dots');
+  return unfit;
+}
+
+function* findObstacle({ options, object }: Context): Reads<Verdict | undefined> {
+  const { metadata, spec } = object;
+  if (!options.kubevirt) {
+    return stalled(
+      'KubeVirtDisabled',
+      'spec.onPremisesSpec.enableAutomation needs Hawser, and its manifests, to be given --kubevirt',
+    );
+  }
+  const unfit = siteFaults(object);
   if (unfit.length > 0) return stalled('InvalidSpec', unfit.join('; '));
 
   for (const resource of [MACHINES, DATA_VOLUMES]) {
@@ -156,6 +164,7 @@ function* findObstacle({ options, object: { metadata, spec } }: Context): Reads<
       `KubeVirt and CDI must be installed: there is no ${resource.kind} in ${resource.apiVersion}`,
     );
   }
+  const { cloudInitScriptRef } = spec.onPremisesSpec ?? {};
   const script = cloudInitScriptRef?.name ?? '';
   if (yield* get(SECRETS, metadata.namespace, script, { metadataOnly: true })) return undefined;
   const why = 'a machine can mount its cloud-init script only from its own namespace';

@@ -9,16 +9,18 @@ import {
   type Decision,
   type Snapshot,
 } from '../../../../sdk/kind.ts';
-import { SECRETS } from '../../../../sdk/kube/objects.ts';
-import type { Reads } from '../../../../sdk/requests.ts';
+import { SECRETS, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { memoryOf, type Memory } from '../../../../sdk/memory.ts';
+import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { optionalObject, optionalText, text } from '../../../../sdk/schema.ts';
-import { invalidSpec, ready } from '../../../../sdk/verdict.ts';
-import { ApiRefusal, connect, path, stall } from '../../api.ts';
+import { invalidSpec, Problem, ready, type Verdict } from '../../../../sdk/verdict.ts';
+import { ApiRefusal, connect, path, stall, type Api } from '../../api.ts';
 import { MAINTENANCE_EVENTS } from '../../resources.ts';
 import { credentialsSecretRef } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { IDENTITIES } from '../applications/identities.ts';
 import { requireOwnersConsent } from '../clusters/links.ts';
+import type { Operation } from './operation.ts';
 
 const Spec = Type.Object(
   {
@@ -62,7 +64,28 @@ export function maintenanceEventsKind(options: Options): AnyKind {
   });
 }
 
+export const RESCHEDULING: Operation = {
+  resource: MAINTENANCE_EVENTS,
+  pending: (object) => dueOf(entriesOf(object), memoryOf(object)).map((entry) => entry.maintenanceEventId),
+  requireConsent: (options, object, id) =>
+    requireOwnersConsent(options, object, CLUSTERS, ({ status }) =>
+      Boolean(status?.maintenanceEvents?.[0]?.upcoming?.some((event) => event.id === id)),
+    ),
+};
+
+export const timeFaults = (object: KubeObject): string[] =>
+  entriesOf(object).flatMap((entry, index) => timeFault(entry, index) ?? []);
+
+function timeFault({ scheduledStartTime: time }: Entry, index: number): string | undefined {
+  if (/^\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)$/.test(time) && Date.parse(time)) return undefined;
+  return `spec.maintenanceEventsReschedule[${index}].scheduledStartTime must be in UTC, such as 2027-03-09T04:30:00Z`;
+}
+
+const entriesOf = ({ spec }: KubeObject): Entry[] =>
+  (spec as Static<typeof Spec> | undefined)?.maintenanceEventsReschedule ?? [];
 const keyOf = (entry: Entry): string => digest([entry.maintenanceEventId, entry.scheduledStartTime]);
+const dueOf = (entries: Entry[], { claims }: Pick<Memory, 'claims'>): Entry[] =>
+  entries.filter((entry) => claims[keyOf(entry)]?.state !== 'done');
 
 function* assess(options: Options, snapshot: Moment): Reads<Decision<Status>> {
   const { object, memory, now } = snapshot;
@@ -71,18 +94,28 @@ function* assess(options: Options, snapshot: Moment): Reads<Decision<Status>> {
     ([key, { state, at }]) =>
       !entries.map(keyOf).includes(key) || (state === 'open' && now >= at + RESEND_AFTER),
   );
-  const due = entries.filter((entry) => memory.claims[keyOf(entry)]?.state !== 'done');
-  if (due.length > 0) yield* connect(options, object);
+  const due = dueOf(entries, memory);
+  const actions: Action<Status>[] = [];
+  let obstacle: Verdict | undefined;
+  for (const entry of due) {
+    const api = yield* connect(options, object);
+    const fault = timeFault(entry, entries.indexOf(entry));
+    const refusal = fault
+      ? invalidSpec(fault)
+      : yield* orProblem(RESCHEDULING.requireConsent(options, object, entry.maintenanceEventId));
+    if (refusal instanceof Problem) obstacle ??= refusal.verdict;
+    else actions.push(reschedule(api, entry));
+  }
   const last = entries.findLast((entry) => !due.includes(entry));
   return {
-    verdict: ready('Completed'),
+    verdict: obstacle ?? ready('Completed'),
     status: last && { currentRescheduledEvent: last },
     remember: { claims: Object.fromEntries(spent.map(([key]) => [key, 'forget'])) },
-    actions: due.map((entry) => reschedule(options, snapshot, entry)),
+    actions,
   };
 }
 
-function reschedule(options: Options, { object }: Moment, entry: Entry): Action<Status> {
+function reschedule(api: Api, entry: Entry): Action<Status> {
   const { maintenanceEventId: id, scheduledStartTime } = entry;
   const summary = `move maintenance event ${id} to ${scheduledStartTime}`;
   return {
@@ -91,14 +124,6 @@ function reschedule(options: Options, { object }: Moment, entry: Entry): Action<
     independent: true,
     once: { key: keyOf(entry), ifUnsure: { askAgain: 'It is sent again shortly' } },
     *run() {
-      if (!/^\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)$/.test(scheduledStartTime) || !Date.parse(scheduledStartTime))
-        throw invalidSpec(
-          `The scheduledStartTime of event ${id} must be in UTC, such as 2027-03-09T04:30:00Z`,
-        );
-      yield* requireOwnersConsent(options, object, CLUSTERS, ({ status }) =>
-        Boolean(status?.maintenanceEvents?.[0]?.upcoming?.some((event) => event.id === id)),
-      );
-      const api = yield* connect(options, object);
       try {
         const target = path`/operations/maintenance-events/${id}/v2/reschedule-maintenance-event/v2/`;
         yield* api.send(summary, 'PUT', target, { scheduledStartTime });

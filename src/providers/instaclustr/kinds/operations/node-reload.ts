@@ -4,6 +4,7 @@ import { objectIn, textIn, type JsonObject } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import { defineKind, type Action, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { SECRETS } from '../../../../sdk/kube/objects.ts';
+import { memoryOf } from '../../../../sdk/memory.ts';
 import { remember, type Reads } from '../../../../sdk/requests.ts';
 import { optionalList, optionalObject, optionalText, text } from '../../../../sdk/schema.ts';
 import { ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
@@ -14,6 +15,7 @@ import type { Options } from '../../settings.ts';
 import { requireOwnersConsent } from '../clusters/links.ts';
 import { WHILE_BUSY } from '../clusters/remote.ts';
 import { copied } from '../clusters/status.ts';
+import type { Operation } from './operation.ts';
 
 const Spec = Type.Object(
   {
@@ -67,6 +69,18 @@ export function nodeReloadKind(options: Options): AnyKind {
   });
 }
 
+export const RELOADING_NODES: Operation = {
+  resource: NODE_RELOADS,
+  pending(object) {
+    const moment = { object, memory: memoryOf(object, Facts), now: 0 } as Moment;
+    return object.spec ? pendingOf(moment, { ...progressOf(moment), current: undefined }) : [];
+  },
+  requireConsent: (options, object, id) =>
+    requireOwnersConsent(options, object, [POSTGRESQLS], ({ status }) =>
+      Boolean(status?.dataCentres?.some(({ nodes }) => nodes?.some((each) => each.id === id))),
+    ),
+};
+
 const reloadPath = (id: string): string => path`/operations/applications/postgresql/nodes/v2/${id}/reload`;
 
 function* assess(options: Options, snapshot: Moment): Reads<Decision<Status>> {
@@ -79,9 +93,7 @@ function* assess(options: Options, snapshot: Moment): Reads<Decision<Status>> {
   if (id === undefined) return report(snapshot, { ...progress, current });
 
   const api = yield* connect(options, object);
-  yield* requireOwnersConsent(options, object, [POSTGRESQLS], ({ status }) =>
-    Boolean(status?.dataCentres?.some(({ nodes }) => nodes?.some((each) => each.id === id))),
-  );
+  yield* RELOADING_NODES.requireConsent(options, object, id);
   // A node that was never reloaded may answer 404 too.
   const reply = yield* api.find(`read the reload of node ${id}`, reloadPath(id));
   const latest = objectIn(reply);

@@ -99,9 +99,7 @@ export function* findParentCluster(
   if (!name || !app) {
     const id = name ? knownId : givenId(spec);
     if (id) return yield* parentById(options, apps, child, id);
-    const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
-    const message = `spec.clusterRef.clusterKind must be ${kinds}; name any other cluster by its id`;
-    throw new NoParentCluster(stalled('UnsupportedCluster', message));
+    throw new NoParentCluster(stalled('UnsupportedCluster', whichKinds(apps)));
   }
 
   const reference = { name, namespace: namespace || metadata.namespace };
@@ -115,6 +113,11 @@ export function* findParentCluster(
   const api = yield* connect(options, cluster);
   if (provenId(cluster) !== id) yield* requireConsent(options, apps, child, id);
   return { id, api, state: cluster.status?.state ?? 'GENESIS', dataCentreId };
+}
+
+export function whichKinds(apps: Application[]): string {
+  const kinds = apps.map(({ resource }) => resource.kind).join(' or ');
+  return `spec.clusterRef.clusterKind must be ${kinds}; name any other cluster by its id`;
 }
 
 /** The replaced operator's status is in the API's order, so the first is found by its name. */

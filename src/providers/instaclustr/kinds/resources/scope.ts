@@ -15,6 +15,7 @@ import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { Application } from '../applications/application.ts';
 import type { ListedCluster } from '../inventory.ts';
+import { TurnFacts } from '../turns.ts';
 import { findParentCluster, NoParentCluster, type ParentCluster } from './parent-cluster.ts';
 
 /** What the handlers of a resource in a cluster are given. */
@@ -87,6 +88,7 @@ export function inCluster<Spec>(
 /** They are stored on users' objects, so every release must read them. */
 export const ResourceFacts = Type.Partial(
   Type.Object({
+    ...TurnFacts.properties,
     /** A digest of the user name that made or last saw it. */
     account: Type.String(),
     /** A create may be refused or take two calls. Until it is complete, a difference is no drift. */

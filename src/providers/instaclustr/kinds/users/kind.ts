@@ -13,6 +13,7 @@ import { connect } from '../../api.ts';
 import { mayRefer, namedId, ownedId, provenId } from '../../ownership.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
+import { noteOnEdit } from '../read-once.ts';
 import { listInClusters, type Inventory, type ListedCluster } from '../inventory.ts';
 import { onceCreated } from '../resources/parent-cluster.ts';
 import {
@@ -117,13 +118,14 @@ function* assess(context: UserContext): Reads<Decision<UserStatus>> {
   const verdicts = all.map(([, step]) => step.verdict);
   const trouble = WORST_FIRST.flatMap((state) => verdicts.filter((verdict) => verdict.state === state))[0];
   const words = all.flatMap(([id, { word }]) => (word ? [[id, word] as const] : []));
+  const attached = ready('InSync', noteOnEdit(object, ['initialPermissions']));
   const unattached = ready(
     'Unattached',
     `No ${context.userApi.app.resource.kind} lists this user; add it to a cluster's spec.userRefs`,
   );
   const actions = all.flatMap(([, { action }]) => action ?? []);
   return {
-    verdict: trouble ?? verdicts.find(({ message }) => message) ?? (words.length > 0 ? ready() : unattached),
+    verdict: trouble ?? verdicts.find(({ message }) => message) ?? (words.length > 0 ? attached : unattached),
     fields: all.flatMap(([, { field }]) => field ?? []),
     leaves: isDeleted ? leftBehind(context, ids, clusters) : undefined,
     // Each account tells of its own.

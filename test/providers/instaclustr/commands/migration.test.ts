@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
-import { handBack } from '../../../src/commands/hand-back.ts';
-import { makePlan } from '../../../src/commands/plan/plan.ts';
-import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
-import { readSettings } from '../../../src/sdk/settings.ts';
-import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
+import { handBack } from '../../../../src/commands/hand-back.ts';
+import { makePlan } from '../../../../src/commands/plan/plan.ts';
+import { instaclustr } from '../../../../src/providers/instaclustr/index.ts';
+import { readSettings } from '../../../../src/sdk/settings.ts';
+import { kafkaBody, openSearchBody } from '../../../sandbox/instaclustr/vendor.ts';
 import {
   acl,
   ADDRESS,
@@ -23,7 +23,7 @@ import {
   scene,
   secret,
   topic,
-} from './scene.ts';
+} from '../scene.ts';
 
 const settings = readSettings(instaclustr.settings, { 'instaclustr-url': ADDRESS }, CREDENTIALS);
 
@@ -146,6 +146,7 @@ it('finds what a takeover would trip over', async () => {
       /^UnservedKind: .*MongoDB default\/ledger/,
       /^KubeVirtDisabled/,
       /^ReferenceNotAllowed: Kafka team/,
+      /^LeftUndone: .*Kafka default\/factory/,
       /^ClippedCredentials: .*"alic"/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
