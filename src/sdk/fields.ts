@@ -8,6 +8,8 @@ const MAX_PATH_LENGTH = 256;
 export interface Field {
   /** In the manifest's words: `spec.dataCentres[0].nodeSize`. */
   path: string;
+  /** Its key in the ledger, where the path holds an index that another entry may come to have. */
+  recordedAs?: string;
   /** Undefined where that side has no value. */
   desired: unknown;
   observed: unknown;

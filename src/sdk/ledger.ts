@@ -9,10 +9,12 @@ import type { Ledger } from './memory.ts';
 const ABSENT = digest(undefined);
 const MAX_PENDING = 8;
 
+const keyOf = ({ recordedAs, path }: Field): string => recordedAs ?? path;
+
 /** With no record, a difference is drift. */
 export function isEdit(ledger: Ledger | undefined, field: Field): boolean {
   if (isPending(ledger, field)) return true;
-  const applied = appliedTo(ledger, field.path);
+  const applied = appliedTo(ledger, keyOf(field));
   return applied !== undefined && applied[0] !== digest(field.desired);
 }
 
@@ -20,7 +22,7 @@ export function isEdit(ledger: Ledger | undefined, field: Field): boolean {
 export function isAccountedFor(ledger: Ledger | undefined, field: Field): boolean {
   if (field.secret) return isEdit(ledger, field);
   return (
-    isPending(ledger, field) || (appliedTo(ledger, field.path)?.includes(digest(field.observed)) ?? false)
+    isPending(ledger, field) || (appliedTo(ledger, keyOf(field))?.includes(digest(field.observed)) ?? false)
   );
 }
 
@@ -28,7 +30,9 @@ export function isAccountedFor(ledger: Ledger | undefined, field: Field): boolea
 export function afterReading(ledger: Ledger | undefined, fields: readonly Field[]): Ledger {
   const applied: Record<string, string[]> = {};
   const pending: Record<string, string[]> = {};
-  for (const { path, desired, observed, matches, edited } of fields) {
+  for (const field of fields) {
+    const { desired, observed, matches, edited } = field;
+    const path = keyOf(field);
     const before = appliedTo(ledger, path);
     const now = matches
       ? [...new Set([digest(desired), digest(observed)])]
@@ -45,8 +49,8 @@ export function afterReading(ledger: Ledger | undefined, fields: readonly Field[
 
 export function beforeWriting(ledger: Ledger | undefined, fields: readonly Field[]): Ledger {
   const pending = { ...ledger?.pending };
-  for (const { path, desired } of fields) {
-    const sent = digest(desired);
+  for (const field of fields) {
+    const [path, sent] = [keyOf(field), digest(field.desired)];
     if (ledger?.applied && appliedTo(ledger, path)?.[0] === sent) continue;
     pending[path] = [...(pending[path] ?? []).filter((earlier) => earlier !== sent), sent].slice(
       -MAX_PENDING,
@@ -61,6 +65,6 @@ function appliedTo(ledger: Ledger | undefined, path: string): string[] | undefin
   return ledger?.pending && (ledger.pending[path]?.slice(-1) ?? [ABSENT]);
 }
 
-function isPending(ledger: Ledger | undefined, { path, observed }: Field): boolean {
-  return ledger?.pending?.[path]?.includes(digest(observed)) ?? false;
+function isPending(ledger: Ledger | undefined, field: Field): boolean {
+  return ledger?.pending?.[keyOf(field)]?.includes(digest(field.observed)) ?? false;
 }

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { stringifyJson } from '../../src/data/json.ts';
+import { mapValues } from '../../src/data/lists.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
 import { APPLICATIONS } from '../../src/providers/instaclustr/kinds/applications/all.ts';
 import { COLLECTIONS } from '../../src/providers/instaclustr/kinds/keyed/all.ts';
@@ -10,9 +11,11 @@ import { kindsOf } from '../../src/sdk/provider.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
 import {
   ADDRESS,
+  cadence,
   cassandra,
   core,
   CREDENTIALS,
+  kafkaConnect,
   maintenance,
   nodeReload,
   redis,
@@ -144,9 +147,18 @@ const added = { name: 'south', cloudProvider: 'AWS_VPC', region: 'US_EAST_2', ne
 const withAnotherCentre = ({ spec: { dataCentres } }) => ({
   dataCentres: [...dataCentres, { ...dataCentres[0], ...added }],
 });
-/** They share all their code, so beside the three that have more, each is disturbed only where it could be made twice. */
-const KEYED_PLOTS = Object.fromEntries(
-  COLLECTIONS.map(({ resource }) => [resource.kind, { ...inside('kafka'), edit: false, phases: ['create'] }]),
+/** They share all their code with AWSVPCPeering, and each of these edits is a conflict. */
+const KEYED_PLOTS = mapValues(
+  {
+    AzureVNetPeering: { peerSubnets: ['172.16.9.0/24'] },
+    GCPVPCPeering: { peerSubnets: ['172.16.9.0/24'] },
+    AWSSecurityGroupFirewallRule: { securityGroupId: 'sg-9' },
+    AWSEndpointServicePrincipal: { principalArn: 'arn:aws:iam::123456789012:role/other' },
+    AWSEncryptionKey: { alias: 'other' },
+    ExclusionWindow: { startHour: 3 },
+    OpenSearchEgressRules: { openSearchBindingId: 'other' },
+  },
+  (edit) => ({ ...inside('kafka'), edit, editEnds: 'stalled', vitalPhases: [] }),
 );
 
 const habitat = {
@@ -196,14 +208,24 @@ const habitat = {
       },
     },
     OpenSearch: { needs: [], edit: { dataNodes: [{ nodeSize: 'SRH-DEV-t4g.small-30', nodesNumber: 6 }] } },
-    Cassandra: { needs: [], ...billedOnly, edit: withAnotherCentre(cassandra()), phases: ['create', 'edit'] },
+    Cassandra: {
+      needs: [],
+      ...billedOnly,
+      edit: withAnotherCentre(cassandra()),
+      vitalPhases: ['create', 'edit'],
+    },
     PostgreSQL: {
       needs: [],
       ...billedOnly,
       edit: { clusterConfigurations: { statement_timeout: null, work_mem: '8MB' } },
-      phases: ['edit', 'drift'],
+      vitalPhases: ['edit', 'drift'],
     },
-    Redis: { needs: [], ...billedOnly, edit: redis({ centre: { masterNodes: 5 } }).spec, phases: ['edit'] },
+    Redis: {
+      needs: [],
+      ...billedOnly,
+      edit: redis({ centre: { masterNodes: 5 } }).spec,
+      vitalPhases: ['edit'],
+    },
     KafkaConnect: {
       needs: [],
       ...billedOnly,
@@ -212,16 +234,21 @@ const habitat = {
           { externalCluster: [{ bootstrapServers: 'kafka:9092', saslJaasConfig: JAAS_CONFIG }] },
         ],
       },
-      edit: { description: 'edited' },
-      phases: ['create'],
+      edit: { dataCentres: kafkaConnect({ centre: { nodesNumber: 6 } }).spec.dataCentres },
+      vitalPhases: ['create'],
     },
     Cadence: {
       needs: [],
       othersAreMinor: true,
-      edit: { description: 'edited' },
-      phases: ['create', 'delete'],
+      edit: cadence({ centre: { nodesNumber: 3 } }).spec,
+      vitalPhases: ['create', 'delete'],
     },
-    Zookeeper: { needs: [], ...billedOnly, edit: { description: 'edited' }, phases: ['create', 'delete'] },
+    Zookeeper: {
+      needs: [],
+      ...billedOnly,
+      edit: { description: 'edited' },
+      vitalPhases: ['create', 'delete'],
+    },
     MaintenanceEvents: {
       needs: [],
       edit: {
@@ -233,14 +260,19 @@ const habitat = {
         ],
       },
     },
-    NodeReload: { needs: [] },
+    NodeReload: {
+      needs: [],
+      edit: { nodes: [...nodeReload().spec.nodes, { nodeID: 'missing' }] },
+      editEnds: 'stalled',
+      vitalPhases: ['create'],
+    },
     'A restored PostgreSQL': {
       kind: 'PostgreSQL',
       needs: [],
       ...billedOnly,
       spec: { pgRestoreFrom: { clusterId: POSTGRESQL_ID }, dataCentres: null },
       edit: rotate('default-user-password-ledger', STRONG_PASSWORD),
-      phases: ['create', 'edit'],
+      vitalPhases: ['create', 'edit'],
     },
     // A user that no cluster lists is ready too.
     KafkaUser: { ...inside('kafka'), edit: rotate('checkout-login'), driftShowsAfter: 6 },
@@ -272,11 +304,27 @@ const habitat = {
         ],
       },
       edit: { targetLatency: 5000 },
-      phases: ['create', 'delete'],
+      vitalPhases: ['create', 'delete'],
     },
-    CassandraUser: { ...inside('cassandra'), edit: rotate('profile-service-login'), phases: ['create'] },
-    RedisUser: { ...inside('redis'), edit: rotate('storefront-login'), phases: ['create', 'edit', 'delete'] },
-    UserCertificate: { needs: ['kafka', 'kafkauser'], othersAreMinor: true, edit: false },
+    CassandraUser: {
+      ...inside('cassandra'),
+      edit: rotate('profile-service-login'),
+      driftShowsAfter: 6,
+      vitalPhases: ['create'],
+    },
+    RedisUser: {
+      ...inside('redis'),
+      edit: rotate('storefront-login'),
+      driftShowsAfter: 6,
+      vitalPhases: ['create', 'edit', 'delete'],
+    },
+    UserCertificate: {
+      needs: ['kafka', 'kafkauser'],
+      othersAreMinor: true,
+      edit: { validPeriod: 24 },
+      editEnds: 'stalled',
+      vitalPhases: ['create', 'drift', 'delete'],
+    },
     'A Kafka with two-factor delete': {
       kind: 'Kafka',
       needs: [],
@@ -373,7 +421,7 @@ const habitat = {
         'repeating a resize': vendor.resizes.length - new Set(vendor.resizes).size,
       }),
       tamper({ kind }) {
-        if (kind in KEYED_PLOTS) members().at(-1).deletedAt = clock.now();
+        if (!(kind in TAMPERING)) members().at(-1).deletedAt = clock.now();
         else TAMPERING[kind](vendor.clusters().at(-1), clock.now());
       },
       tick() {

@@ -31,7 +31,8 @@ function readExample(habitat, name) {
  * - `driftShowsAfter`, in intervals, where it is more than one;
  * - `othersAreMinor`: the writes for other kinds are vital in their own plots, and here only drawn;
  * - `minor`: a pattern for more such writes, where there are many alike;
- * - `phases`: the only ones to disturb, where another plot has the rest.
+ * - `phases`: the only ones to disturb, where another plot has the rest;
+ * - `vitalPhases`, where it shares its code with another kind: the short mode draws just one of its other phases.
  */
 export function plotsOf(habitat, kinds) {
   const names = new Set([...kinds.map(({ resource }) => resource.kind), ...Object.keys(habitat.plots ?? {})]);

@@ -40,7 +40,19 @@ export function proveInvariants(habitat) {
       .filter(([call, count]) => count > (allowed[call] ?? 0))
       .map(([call, count]) => `${call} happened ${Number(count)} times`);
 
-  async function disturb(story, phase) {
+  /** The phases to disturb, each with whether its vital schedules are run or only drawn like the rest. */
+  function phasesOf(plot, story, place) {
+    const all = story.phases.filter(({ name }) => plot.phases?.includes(name) ?? true);
+    const others = all.filter(
+      ({ name }) => !process.env.SCHEDULES && plot.vitalPhases?.includes(name) === false,
+    );
+    return [
+      ...all.filter((phase) => !others.includes(phase)).map((phase) => [phase, true]),
+      ...drawSome(others, 1, SEED + place).map((phase) => [phase, false]),
+    ];
+  }
+
+  async function disturb(story, phase, hasVitals) {
     const { subject } = story;
     const calm = await observeUndisturbed(story, phase);
     // Runs that all fail alike would otherwise agree.
@@ -48,10 +60,11 @@ export function proveInvariants(habitat) {
     const isDone = phase.name === 'drift' || end === (phase.ends ?? 'ready');
     const failures = await judge(`${phase.name}, undisturbed`, calm.life, isDone ? [] : [`it ended ${end}`]);
     const schedules = schedulesFor(calm);
+    const isVital = (schedule) => hasVitals && schedule.isVital;
 
     for (const schedule of [
-      ...schedules.filter(({ isVital }) => isVital),
-      ...draw(schedules.filter(({ isVital }) => !isVital)),
+      ...schedules.filter(isVital),
+      ...draw(schedules.filter((one) => !isVital(one))),
     ]) {
       const life = await story.upTo(phase);
       const held = life.place.data();
@@ -82,18 +95,18 @@ export function proveInvariants(habitat) {
     return failures;
   }
 
-  describe.each(plotsOf(habitat, kinds).map((plot) => [plot.name, plot]))(
+  describe.each(plotsOf(habitat, kinds).map((plot, place) => [plot.name, plot, place]))(
     '%s',
     { timeout: TIMEOUT },
-    (_, plot) => {
+    (_, plot, place) => {
       let told;
       const tell = () => (told ??= storyOf(habitat, plot, examples));
 
       it('ends each phase of its life the same, or honestly stalled, however it is disturbed', async () => {
         const story = await tell();
         const failures = [];
-        for (const phase of story.phases.filter(({ name }) => plot.phases?.includes(name) ?? true))
-          failures.push(...(await disturb(story, phase)));
+        for (const [phase, hasVitals] of phasesOf(plot, story, place))
+          failures.push(...(await disturb(story, phase, hasVitals)));
         expect(failures.slice(0, 3).join('\n\n'), `${failures.length} schedules failed`).toBe('');
       });
 

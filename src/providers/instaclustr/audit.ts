@@ -22,12 +22,15 @@ import type { ClusterObject } from './kinds/clusters/context.ts';
 import { markerOf } from './kinds/clusters/fields.ts';
 import { wantedName } from './kinds/clusters/locate.ts';
 import { searchClusters, summaries } from './kinds/clusters/remote.ts';
+import { membersOf } from './kinds/extensions/cadence-package.ts';
 import { describeCluster, readInventory, type ListedCluster } from './kinds/inventory.ts';
 import { COLLECTIONS } from './kinds/keyed/all.ts';
+import { keyFieldsOf } from './kinds/keyed/collection.ts';
 import { idIn } from './kinds/keyed/life.ts';
 import { credentialsIn, secretOf } from './kinds/users/secret.ts';
 import type { UserSpec } from './kinds/users/user-api.ts';
 import { mayRefer, ownedId } from './ownership.ts';
+import { CADENCES } from './resources.ts';
 import type { ClusterChoice } from './schema.ts';
 import { readOptions, type Options } from './settings.ts';
 
@@ -58,7 +61,11 @@ const isContent = (one: Typed, kinds: readonly AnyKind[]): boolean =>
   !APPLICATIONS.some(({ users }) => users?.kind === one.kind);
 
 /** The clusters of each account that an object uses, and what is in those that objects own. */
-export function* auditAccounts(objects: readonly KubeObject[], { settings }: AuditSource): Reads<Audit[]> {
+export function* auditAccounts(
+  given: readonly KubeObject[],
+  { settings, isFromFiles }: AuditSource,
+): Reads<Audit[]> {
+  const objects = isFromFiles ? [...given, ...given.flatMap(packageOf)] : given;
   const options = readOptions(settings);
   const kinds = kindsFor(options);
   const holders = (objects as Referrer[]).filter(
@@ -84,6 +91,18 @@ export function* auditAccounts(objects: readonly KubeObject[], { settings }: Aud
       audits.push(yield* auditOrError(login.first, auditAccount(login, ids, site)));
   }
   return audits;
+}
+
+/** A Cadence makes these objects, so they are in no file. */
+function packageOf(object: KubeObject): KubeObject[] {
+  if (!isA(object, CADENCES)) return [];
+  const { credentialsSecretRef } = (object as Referrer).spec;
+  return membersOf(object).map(({ app: { resource }, ...place }) => ({
+    apiVersion: resource.apiVersion,
+    kind: resource.kind,
+    metadata: { ...place, uid: '', resourceVersion: '' },
+    spec: { credentialsSecretRef },
+  }));
 }
 
 function* logIn(first: Referrer, objects: Referrer[], options: Options): Reads<Login> {
@@ -205,7 +224,9 @@ function keyOf(object: KubeObject, kinds: readonly AnyKind[]): string {
 const nameOfFound = (found: Listed): string => found.externalName ?? nameIn(found.kind, found);
 
 /** The fields that are equal in two objects that name one resource. */
-function nameIn({ identity }: AnyKind, holder: { spec: unknown }): string {
-  const values = (identity?.fields ?? []).map((path) => valueAt(holder, path) ?? '');
+function nameIn({ resource, identity }: AnyKind, holder: { spec: unknown }): string {
+  const collection = COLLECTIONS.find((one) => isA(resource, one.resource));
+  const paths = collection ? keyFieldsOf(collection).map((path) => `spec.${path}`) : identity?.fields;
+  const values = (paths ?? []).map((path) => valueAt(holder, path) ?? '');
   return values.map((value) => (typeof value === 'string' ? value : canonicalJson(value))).join(' ');
 }

@@ -5,7 +5,8 @@ import { isA, nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../sdk/requests.ts';
 import { Problem } from '../../sdk/verdict.ts';
 import type { Broker } from './api.ts';
-import { readBaseline } from './baseline.ts';
+import { namesIn, readBaseline } from './baseline.ts';
+import { chartBaselineIn } from './chart.ts';
 import * as address from './kinds/cluster/address.ts';
 import { readyPods, reasonToSkip } from './kinds/cluster/gates.ts';
 import { nameFor, type Cluster } from './kinds/cluster/spec.ts';
@@ -13,9 +14,12 @@ import { brokersOf, type Config } from './kinds/config/desired.ts';
 import { configKind } from './kinds/config/kind.ts';
 import { listProperties } from './kinds/config/list.ts';
 import { accessRecord } from './kinds/config/neighbours.ts';
+import { bootstrapLogin } from './kinds/redpanda/address.ts';
+import { declaredIn, locate } from './kinds/redpanda/kind.ts';
+import type { Redpanda } from './kinds/redpanda/spec.ts';
 import { readLive, type Live } from './live.ts';
 import { connect } from './operated.ts';
-import { CLUSTERS, REDPANDA_CONFIGS } from './resources.ts';
+import { CLUSTERS, REDPANDA_CONFIGS, REDPANDAS } from './resources.ts';
 import { primaryName } from './schema.ts';
 import { readOptions, type Options } from './settings.ts';
 
@@ -25,6 +29,8 @@ interface Opened {
   brokers: Broker[];
   live: Live;
   names: string[];
+  /** Where a property belongs instead, if an operator or the chart configures the cluster. */
+  home?: string;
 }
 
 /** The properties that differ from their defaults, on each cluster that an object can read. */
@@ -47,10 +53,27 @@ export function* auditClusters(objects: readonly KubeObject[], { settings }: Aud
 
 function* open(object: KubeObject, options: Options): Reads<Opened> {
   if (isA(object, CLUSTERS)) return yield* openCluster(object as Cluster, options);
+  if (isA(object, REDPANDAS)) return yield* openRedpanda(object as Redpanda, options);
   const config = object as Config;
+  const { properties, secretProperties, chartConfigMapRef } = config.spec;
   const brokers = yield* brokersOf(config, options);
-  const names = Object.keys({ ...config.spec.properties, ...config.spec.secretProperties });
-  return { object, brokers, live: yield* readLive(brokers), names };
+  const live = yield* readLive(brokers);
+  if (!chartConfigMapRef)
+    return { object, brokers, live, names: Object.keys({ ...properties, ...secretProperties }) };
+  const { baseline } = yield* readBaseline(
+    config.metadata.namespace,
+    chartConfigMapRef.name,
+    chartBaselineIn,
+  );
+  const home = "the chart configures this cluster, so it belongs in the chart's values";
+  return { object, brokers, live, names: namesIn(baseline), home };
+}
+
+function* openRedpanda(object: Redpanda, options: Options): Reads<Opened> {
+  const { baseline, brokers } = yield* locate(object, options);
+  const connected = yield* connect(brokers, baseline, () => bootstrapLogin(object));
+  const names = [...namesIn(baseline), ...declaredIn(object).map(([name]) => name)];
+  return { object, ...connected, names, home: withOperator(object) };
 }
 
 function* openCluster(object: Cluster, { clusterDomain }: Options): Reads<Opened> {
@@ -59,20 +82,22 @@ function* openCluster(object: Cluster, { clusterDomain }: Options): Reads<Opened
   const { baseline } = yield* readBaseline(object.metadata.namespace, nameFor(object, '-base'));
   const known = yield* address.brokersOf(object, yield* readyPods(object), clusterDomain);
   const connected = yield* connect(known, baseline, () => address.conventionalLogin(object));
-  return { object, ...connected, names: [...baseline.values.keys(), ...baseline.incomplete] };
+  return { object, ...connected, names: namesIn(baseline), home: withOperator(object) };
 }
+
+const withOperator = (object: KubeObject): string =>
+  `an operator runs this cluster, so it belongs in ${nameOf(object)}`;
 
 function* auditCluster({ object, brokers, live }: Opened, group: Opened[], options: Options): Reads<Audit> {
   const declared = new Set(group.flatMap(({ names }) => names.map((name) => primaryName(name, live.schema))));
   const isConfig = isA(object, REDPANDA_CONFIGS);
   const { adminUrls = [], credentialsSecretRef, tls } = isConfig ? (object as Config).spec : {};
   const listed = yield* listProperties({ brokers, connection: { adminUrls, credentialsSecretRef, tls } });
+  const home = group.find((one) => one.home)?.home;
   const kind = configKind(options);
   const resources = listed.flatMap((found) => {
     const [name = ''] = Object.keys(objectIn(found.spec.properties));
-    const unfit = isConfig
-      ? found.unfit
-      : `an operator runs this cluster, so it belongs in ${nameOf(object)}`;
+    const unfit = home ?? found.unfit;
     const shown = { kind: REDPANDA_CONFIGS.kind, name };
     return found.isBuiltIn
       ? []

@@ -104,6 +104,8 @@ export function readingsOf({ values, source }: Baseline, schema: Schema): Map<st
   return readings;
 }
 
+export const namesIn = ({ values, incomplete }: Baseline): string[] => [...values.keys(), ...incomplete];
+
 export function turnsOn({ values }: Baseline, name: string): boolean {
   return booleanOf(decoded(values.get(name) ?? false, 'boolean')) === true;
 }

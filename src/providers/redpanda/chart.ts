@@ -1,6 +1,6 @@
 import type { ConfigMap } from '../../sdk/kube/objects.ts';
 import type { Reads } from '../../sdk/requests.ts';
-import { baselineIn, FIXUPS, TEMPLATE, turnsOn, type Baseline } from './baseline.ts';
+import { baselineIn, FIXUPS, namesIn, TEMPLATE, turnsOn, type Baseline } from './baseline.ts';
 import { readOverrides, type Live } from './live.ts';
 import { CLUSTER_ID, primaryName } from './schema.ts';
 
@@ -20,11 +20,11 @@ export function chartBaselineIn(configMap: ConfigMap): Baseline | undefined {
  * @param alsoDeclared names that a manifest has, though the ConfigMap may not.
  */
 export function* readUndeclared(
-  { values, incomplete }: Baseline,
+  baseline: Baseline,
   { broker, schema }: Live,
   alsoDeclared: string[] = [],
 ): Reads<string[]> {
-  const names = [CLUSTER_ID, ...values.keys(), ...incomplete, ...alsoDeclared];
+  const names = [CLUSTER_ID, ...namesIn(baseline), ...alsoDeclared];
   const declared = new Set(names.map((name) => primaryName(name, schema)));
   const overrides = [...(yield* readOverrides(broker)).keys()];
   return overrides.filter((name) => !declared.has(primaryName(name, schema))).sort();

@@ -176,4 +176,25 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("today's Redpanda kind, and th
     expect(object.spec).toMatchObject(example('redpanda').spec);
     await eventually(async () => expect((await said(object)).reason).toBe('AwaitingOperator'));
   });
+
+  test('an audit names what Undeclared does, and the commands show no password', async () => {
+    await site.api.delete(example('redpanda'));
+    const flags = [
+      '--providers=redpanda',
+      ...site.argsWith().filter((one) => one.startsWith('--connect-to')),
+    ];
+    const audit = await site.stack.cli(['audit', '-o', 'json', ...flags]);
+    const { undeclared, errors } = JSON.parse(audit.stdout);
+    expect([new Set(undeclared.map(({ name }) => name)), errors]).toEqual([
+      new Set(['admin_api_require_auth', 'cloud_storage_region']),
+      [],
+    ]);
+    const plan = await site.stack.cli(['plan', ...flags]);
+    const doctor = await site.stack.cli(['doctor', ...flags]);
+    const handBack = await site.stack.cli(['hand-back', 'redpanda', '--dry-run']);
+    expect([audit, plan, doctor, handBack].map(({ code }) => code)).toEqual([2, 2, 0, 0]);
+    expect(JSON.stringify([audit, plan, doctor, handBack])).not.toMatch(
+      /-password|superpassword|left-behind/,
+    );
+  });
 });

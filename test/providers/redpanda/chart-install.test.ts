@@ -62,6 +62,14 @@ test('undeclared names are a condition and one event, and have no values', async
   ]);
 });
 
+test('an audit takes what the chart renders as declared, and offers no manifest that would fight it', async () => {
+  const { bed, audit } = configBed({ values: { ...SIZE, log_retention_ms: 5, cloud_storage_region: 'a' } });
+  await bed.apply(rendered(SIZE, ['log_retention_ms']), config());
+  const { report, adoption } = await audit();
+  expect([report.undeclared.map(({ name }) => name), report.errors]).toEqual([['cloud_storage_region'], []]);
+  expect(adoption(false)).toEqual({ manifests: [], notes: [expect.stringContaining("chart's values")] });
+});
+
 test.each([
   ['InvalidAnnotation', config({}, { 'hawser.dev/drift-policy': 'correct' })],
   ['InvalidAnnotation', config({}, { 'hawser.dev/drift-policy': 'block' })],

@@ -50,6 +50,26 @@ async function start({
   return { ...around, manifest, sent, names };
 }
 
+describe('an audit', () => {
+  test('lists what Undeclared does, and offers no manifest that would fight the operator', async () => {
+    const { audit, names } = await start({
+      clusterSpec: { config: { cluster: { default_topic_partitions: 0 } } },
+      values: { default_topic_partitions: 3, cloud_storage_region: 'a' },
+    });
+    const { report, adoption } = await audit();
+    expect([report.undeclared.map(({ name }) => name), report.errors]).toEqual([names('Undeclared'), []]);
+    expect(adoption(false)).toEqual({ manifests: [], notes: [expect.stringContaining('Redpanda shop/rp')] });
+  });
+
+  test('passes over one that is not managed', async () => {
+    const { audit } = await start({ annotations: { 'cluster.redpanda.com/managed': 'false' } });
+    expect((await audit()).report).toMatchObject({
+      errors: [],
+      notes: [expect.stringContaining('Not checked')],
+    });
+  });
+});
+
 describe('drift', () => {
   test('a cluster that matches is checked, and its object is never written to', async () => {
     const { bed, checks, object, kubernetesWrites } = await start();

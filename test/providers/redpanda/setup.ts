@@ -1,3 +1,4 @@
+import { makeAudit } from '../../../src/commands/audit.ts';
 import { makePlan } from '../../../src/commands/plan/plan.ts';
 import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
@@ -31,6 +32,8 @@ export function bedAround(
     condition: (type = 'Ready') => conditionOf(object(), type),
     events: (reason = '') => bed.cluster.events(subject).filter((event) => event.reason.startsWith(reason)),
     plan: () => makePlan({ kinds: bed.kinds, runtime: bed.runtime, hasCluster: true }),
+    audit: () =>
+      makeAudit({ providers: [provider], settings: bed.settings, io: bed.runtime.io, hasCluster: true }),
     everythingSaid: () =>
       JSON.stringify([object().status, object().metadata, bed.cluster.events(subject), bed.logs]),
     kubernetesWrites: () => bed.api.requests.filter((request) => !request.startsWith('GET')),

@@ -1,8 +1,9 @@
-import { sameJson, textIn } from '../../../data/json.ts';
+import { objectIn, sameJson, textIn } from '../../../data/json.ts';
 import { valueAt } from '../../../data/paths.ts';
 import { isUnadopted } from '../../../sdk/adoption.ts';
 import type { Action } from '../../../sdk/kind.ts';
 import { get, patch } from '../../../sdk/kube/client.ts';
+import { findCondition } from '../../../sdk/kube/conditions.ts';
 import { isA, nameOf, type AnyObject, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { memoryOf } from '../../../sdk/memory.ts';
 import { annotation } from '../../../sdk/object-options.ts';
@@ -79,7 +80,8 @@ function* handBackOwn(object: KubeObject): Reads<HandBack> {
 function link(resource: Resource, object: KubeObject, noun: string, id?: string, field = 'id'): HandBack {
   if (id === undefined) {
     const { claims, inherited } = memoryOf(object);
-    const risk = inherited || claims.create?.state === 'open' ? ', though one may exist' : '';
+    const hasNamesake = findCondition(objectIn(object.status), 'Ready')?.reason === 'AdoptionRequired';
+    const risk = inherited || hasNamesake || claims.create?.state === 'open' ? ', though one may exist' : '';
     const note = `It has no ${noun}, so the operator will create one${risk}. Delete the object first if it should not.`;
     return { finalizers: [], notes: [note] };
   }

@@ -96,6 +96,22 @@ it.each([
   ]);
 });
 
+it('tells an edit from drift by the name of the data centre, wherever the list has it now', async () => {
+  const { vendor, running, wait, reason } = scene();
+  const larger = { ...west, nodeSize: 'CAS-large-80' };
+  const cluster = await running(at(east, larger));
+  await running(at(south, east, { ...larger, nodesNumber: 6 }));
+  await wait(3);
+  expect([reason(at()), shape(cluster)]).toEqual(['Running', ['east 3', 'west 6', 'south 3']]);
+
+  // The console gives east the size that west, whose place it then takes, has in the manifest.
+  cluster.definition.dataCentres[0].nodeSize = larger.nodeSize;
+  await wait();
+  await running(at(south, { ...larger, nodesNumber: 6 }, east));
+  await running(at(south, east, { ...larger, nodesNumber: 6 }));
+  expect(vendor.sent(RESIZE)).toHaveLength(2);
+});
+
 it('one that goes or comes in the console is drift, and is not billed again', async () => {
   const { vendor, running, wait, status } = scene();
   const { definition } = await running(at(east, west));

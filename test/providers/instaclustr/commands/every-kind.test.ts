@@ -1,9 +1,11 @@
 import { expect, it } from 'vitest';
+import { makeAudit } from '../../../../src/commands/audit.ts';
 import { handBack } from '../../../../src/commands/hand-back.ts';
 import { instaclustr } from '../../../../src/providers/instaclustr/index.ts';
 import { USER_APIS } from '../../../../src/providers/instaclustr/kinds/users/user-api.ts';
 import { isA } from '../../../../src/sdk/kube/objects.ts';
 import { readSettings } from '../../../../src/sdk/settings.ts';
+import { kafkaBody } from '../../../sandbox/instaclustr/vendor.ts';
 import {
   ADDRESS,
   CREDENTIALS,
@@ -102,4 +104,37 @@ it("imports a Mirror of a cluster of the account, and leaves out one whose sourc
   expect(await plan(fresh.bed, imported.manifests)).toMatchObject({ result: 'in-step' });
   await fresh.bed.apply(...imported.manifests);
   expect([fresh.reason(imported.manifests.at(-1)), vendor.writes.length]).toEqual(['InSync', writes]);
+});
+
+it("audits a Cadence's package as declared by its file, and a Mirror by its source too", async () => {
+  const { bed, vendor, wait } = scene();
+  const from = (alias) =>
+    example('mirror')(
+      { sourceCluster: [{ ...example('mirror')().spec.sourceCluster[0], alias }] },
+      { name: alias },
+    );
+  const files = [example('cadence')(), kafka(), kafkaConnect(), from('one')];
+  await bed.apply(...files, from('two'));
+  await wait(4);
+  const { report } = await makeAudit({
+    providers: [instaclustr],
+    settings,
+    io: bed.runtime.io,
+    inputs: files.map((object) => ({ object, origin: '-' })),
+    hasCluster: false,
+  });
+  expect([
+    report.undeclared.map(({ kind, name }) => `${kind} ${name}`),
+    report.errors,
+    vendor.members().length,
+  ]).toEqual([['Mirror two orders.*'], [], 2]);
+});
+
+it('warns at a hand-back that the operator would create a namesake of a cluster that was not adopted', async () => {
+  const { bed, vendor } = scene();
+  vendor.existing(kafkaBody());
+  await bed.apply(kafka());
+  expect([...(await giveBack(bed)).notes]).toEqual([
+    expect.stringContaining('will create one, though one may exist'),
+  ]);
 });

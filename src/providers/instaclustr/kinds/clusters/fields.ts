@@ -111,7 +111,17 @@ export function compareCluster(
     if (isRestored || map.compare) return { ...map, compare: map.compare ?? 'ifSet', default: undefined };
     return withDefault(map, object);
   });
-  return [...diff(maps, spec, remote), ...(app.dataCentres ? compareCentres(app, spec, remote) : [])];
+  const fields = diff(maps, spec, remote);
+  if (!app.dataCentres) return fields;
+  const found = remote ? placesIn(remote, spec).map((place) => remote.dataCentres[place]) : [];
+  const names = centreNames(spec).map((name, centre) => found[centre]?.name ?? name);
+  // What was applied to a data centre must follow it, when the list is reordered or gains one before it.
+  const recordedAs = (path: string): string =>
+    path.replace(/(?<=^spec\.dataCentres\[)\d+/, (centre) => `name=${names[Number(centre)]}`);
+  return [
+    ...fields.map((one) => ({ ...one, recordedAs: recordedAs(one.path) })),
+    ...compareCentres(app, spec, remote),
+  ];
 }
 
 /** Which data centres there are. These go by name, so that one can be added anywhere in the list. */

@@ -80,6 +80,10 @@ export const key = (spec: string, traits?: Partial<FieldMap>): Collection['field
   ...traits,
 });
 
+/** The parts of the key that every spec has. */
+export const keyFieldsOf = ({ fields }: Collection): string[] =>
+  fields.filter(({ isKey, compare }) => isKey && !compare).map(({ spec }) => spec);
+
 /** Of a spec or a reply. A spec may leave out a part, which then matches anything. */
 export function keyOf(collection: Collection, thing: JsonObject): JsonObject {
   const entries = collection.fields

@@ -17,7 +17,7 @@ import { neverCompared, noteOnEdit } from '../read-once.ts';
 import { clusterResourceKind } from '../resources/kind.ts';
 import type { ParentCluster } from '../resources/parent-cluster.ts';
 import { ACCOUNT, idOf, type ClusterResource } from '../resources/scope.ts';
-import { keyOf, type Collection, type Context, type Remote, type Spec } from './collection.ts';
+import { keyFieldsOf, keyOf, type Collection, type Context, type Remote, type Spec } from './collection.ts';
 import { decideById, finalizeById, idIn } from './life.ts';
 import { locate, pathOf, search } from './remote.ts';
 
@@ -54,8 +54,8 @@ export function keyedKind(collection: Collection, options: Options): AnyKind {
     apps: parent ? (collection.apps ?? APPLICATIONS) : [],
     within,
     handlers,
-    keyFields: collection.fields.flatMap(({ spec, isKey, compare }) =>
-      isKey && !compare && spec in collection.spec.properties ? `spec.${spec}` : [],
+    keyFields: keyFieldsOf(collection).flatMap((path) =>
+      path in collection.spec.properties ? `spec.${path}` : [],
     ),
     keyOf: (spec) => wordsOf(collection, spec),
     asksForSame: collection.asksForSame ?? ((a, b) => sameJson(keyOf(collection, a), keyOf(collection, b))),

@@ -73,7 +73,7 @@ function awaitingOperator({ metadata, status }: Redpanda): Verdict | undefined {
 }
 
 /** A name may be under both keys, with two values. */
-function declaredIn({ spec }: Redpanda): [string, Json][] {
+export function declaredIn({ spec }: Redpanda): [string, Json][] {
   const { cluster = {}, tunable = {} } = spec.clusterSpec?.config ?? {};
   return [...propertiesOf(cluster), ...propertiesOf(tunable)];
 }
