@@ -186,6 +186,20 @@ it('takes no 404 for a deletion while a new one may yet show, or from a wrong ad
   expect([reason(window()), posts(vendor).length]).toEqual(['InstaclustrError', 1]);
 });
 
+it("takes a gateway's 404 for no deletion of one that it has seen, and that is too new to be listed", async () => {
+  const { bed, vendor, running, wait } = scene({ behaviour: { listingDelay: 10 * 60_000 } });
+  await running(kafka(), window());
+  const gateway = () =>
+    vendor.intercept(/^GET \S+resources\/exclusion/, () => ({ status: 404, body: 'Gateway' }));
+  gateway();
+  await wait(2);
+  expect(posts(vendor)).toHaveLength(1);
+  gateway();
+  await bed.delete(window());
+  await wait(2);
+  expect([bed.cluster.find(window()), live(vendor)]).toEqual([undefined, []]);
+});
+
 it('names a second one, and deletes only its own', async () => {
   const { bed, vendor, running, wait, message } = scene();
   const { id: clusterId } = await running(kafka(), window());

@@ -1,7 +1,7 @@
 import Type from 'typebox';
 import type { Static } from 'typebox';
 import { isObject, sameJson, textIn, type JsonObject } from '../../../../data/json.ts';
-import { VISIBILITY_DELAY, type Action, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
+import type { Action, Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { create, get } from '../../../../sdk/kube/client.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
@@ -22,6 +22,7 @@ import { onceCreated, type ParentCluster } from '../resources/parent-cluster.ts'
 import { accountOn, type UserStatus } from '../users/account.ts';
 import { KAFKA_USER_API } from '../users/user-api.ts';
 import type { Collection, Context, Remote, Spec } from './collection.ts';
+import { mayBeUnlisted } from './remote.ts';
 import { makeRequest, readRequest } from './signing-request.ts';
 
 const WARNING_TIME = 30 * 24 * 3_600_000;
@@ -114,10 +115,10 @@ export const CERTIFICATES: Collection = {
       : undefined,
   prepare,
   report,
-  *hasEnded({ parent, memory, now }, remote) {
+  *hasEnded(context, remote) {
+    const { parent, now } = context;
     // Only the list says that one is revoked, and a new one takes a while to be listed.
-    if (now < (memory.claims.create?.at ?? -Infinity) + VISIBILITY_DELAY || hasExpired(remote, now))
-      return false;
+    if (mayBeUnlisted(context) || hasExpired(remote, now)) return false;
     return !(yield* activeOf(parent, textIn(remote.kafkaUsername))).some(({ id }) => id === remote.id);
   },
   identify: ({ id, kafkaUsername }) => ({

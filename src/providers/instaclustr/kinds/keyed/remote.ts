@@ -1,6 +1,7 @@
 import { isObject, sameJson, textIn, type JsonObject } from '../../../../data/json.ts';
 import { byText } from '../../../../data/lists.ts';
 import { secretsIn } from '../../../../resource/field-map.ts';
+import { VISIBILITY_DELAY } from '../../../../sdk/kind.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { failed, Problem } from '../../../../sdk/verdict.ts';
 import { listed, notFound, path, unreadable } from '../../api.ts';
@@ -16,11 +17,14 @@ export const pathOf = (collection: Collection, id: string): string =>
 /** By its id, or else by a search that is never cached, since an empty result is what allows a create. */
 export function* locate(collection: Collection, context: Context): Reads<Remote | undefined> {
   const { parent, key, sought = [] } = context;
-  const known = key ? yield* readOne(collection, parent, key, { sought }) : undefined;
+  const known = key ? yield* readOne(collection, parent, key, { sought }, mayBeUnlisted(context)) : undefined;
   if (known && !(collection.hasEnded && (yield* collection.hasEnded(context, known)))) return known;
   const found = sought.length > 0 ? yield* search(collection, parent, { sought }) : [];
   return found.find((one) => !one.isManagedByInstaclustr) ?? found[0];
 }
+
+export const mayBeUnlisted = ({ memory, now }: Context): boolean =>
+  now < (memory.claims.create?.at ?? -Infinity) + VISIBILITY_DELAY;
 
 /** Those of the parent that match one of the keys. A list may hold deleted ones, and lacks the states. */
 export function* search(
@@ -45,9 +49,11 @@ function* readOne(
   parent: ParentCluster,
   id: string,
   { sought, maxAge }: Look,
+  isNew = false,
 ): Reads<Remote | undefined> {
   const purpose = `read ${collection.noun} ${id}`;
-  const body = yield* parent.api.lookUp(purpose, pathOf(collection, id), maxAge);
+  // No list can settle a gateway's 404 for a new one.
+  const body = yield* parent.api[isNew ? 'find' : 'lookUp'](purpose, pathOf(collection, id), maxAge);
   if (body === undefined) {
     if (!(yield* listOf(collection, parent, { sought })).some((one) => one.id === id)) return undefined;
     throw new Problem(
