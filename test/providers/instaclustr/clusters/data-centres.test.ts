@@ -1,5 +1,16 @@
 import { describe, expect, it } from 'vitest';
-import { BOTH_WAYS, cassandra, control, CREATE, kafka, postgresql, redis, RESIZE, scene } from '../scene.ts';
+import {
+  BOTH_WAYS,
+  cassandra,
+  control,
+  CREATE,
+  formerly,
+  kafka,
+  postgresql,
+  redis,
+  RESIZE,
+  scene,
+} from '../scene.ts';
 
 const [east, west] = cassandra().spec.dataCentres;
 const south = { ...east, name: 'south', region: 'US_EAST_2', network: '10.12.0.0/16' };
@@ -110,6 +121,17 @@ it('tells an edit from drift by the name of the data centre, wherever the list h
   await running(at(south, { ...larger, nodesNumber: 6 }, east));
   await running(at(south, east, { ...larger, nodesNumber: 6 }));
   expect(vendor.sent(RESIZE)).toHaveLength(2);
+});
+
+it("one that is added to the operator's cluster has no tag of Hawser's, like the others", async () => {
+  const { bed, vendor, running, wait } = scene();
+  const cluster = await running(control(at(east), 'deletion-policy', 'retain'));
+  await bed.delete(at());
+  cluster.definition.dataCentres[0].tags = [];
+  await bed.apply(formerly(at(east), { id: cluster.id }));
+  await bed.apply(at(east, west));
+  await wait(2);
+  expect([shape(cluster), vendor.sent(/^PUT .*hawser-uid/)]).toEqual([['east 3', 'west 3'], []]);
 });
 
 it('one that goes or comes in the console is drift, and is not billed again', async () => {

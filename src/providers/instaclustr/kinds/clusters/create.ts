@@ -119,7 +119,7 @@ function create(context: Context, api: Api): Action<ClusterStatus> {
 }
 
 function* post({ app, object }: Context, api: Api, summary: string): Script<Json | undefined> {
-  const body = createBody(app, object);
+  const body = createBody(app, object, object.metadata.uid);
   const isBadInput = (error: unknown): boolean =>
     error instanceof ApiRefusal && error.verdict.reason === 'Refused';
   try {

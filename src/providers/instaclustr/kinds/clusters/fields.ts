@@ -58,18 +58,15 @@ const TAGS: ClusterField = {
   },
 };
 
-export function createBody(
-  app: Application,
-  object: ClusterObject,
-  marker = object.metadata.uid,
-): JsonObject {
+/** @param marker none for a further data centre of a cluster that has none. */
+export function createBody(app: Application, object: ClusterObject, marker: string | undefined): JsonObject {
   const { spec } = object;
   const body = toBody(
     applicable(app, spec).map((map) => withDefault(map, object)),
     spec,
   );
   for (const [index, { tags }] of (spec.dataCentres ?? []).entries())
-    setAt(body, forCentre(TAGS.spec, index), toPairs({ ...tags, [MARKER_TAG]: marker }));
+    setAt(body, forCentre(TAGS.spec, index), toPairs({ ...tags, ...(marker && { [MARKER_TAG]: marker }) }));
   return { ...body, resizeSettings: unlessEmpty(spec.resizeSettings ?? []) };
 }
 
