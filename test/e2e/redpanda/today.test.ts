@@ -192,7 +192,7 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("today's Redpanda kind, and th
     const plan = await site.stack.cli(['plan', ...flags]);
     const doctor = await site.stack.cli(['doctor', ...flags]);
     const handBack = await site.stack.cli(['hand-back', 'redpanda', '--dry-run']);
-    expect([audit, plan, doctor, handBack].map(({ code }) => code)).toEqual([2, 2, 0, 0]);
+    expect([audit, plan, doctor, handBack]).toMatchObject([2, 2, 0, 0].map((code) => ({ code })));
     expect(JSON.stringify([audit, plan, doctor, handBack])).not.toMatch(
       /-password|superpassword|left-behind/,
     );
