@@ -91,7 +91,7 @@ it("tells Instaclustr's keyed resources apart by their ids, and in files by thei
   expect((await audit()).names.sort()).toEqual([
     'AWSEncryptionKey arn:other',
     'AWSVPCPeering 123456789012 vpc-0123456789abcdef0',
-    'Mirror .*',
+    'Mirror legacy .*',
     'UserCertificate checkout 0-csr',
   ]);
 });

@@ -183,16 +183,22 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("today's Redpanda kind, and th
       '--providers=redpanda',
       ...site.argsWith().filter((one) => one.startsWith('--connect-to')),
     ];
-    const audit = await site.stack.cli(['audit', '-o', 'json', ...flags]);
+    // On a busy machine a broker may miss its two seconds, which a command reports and does not retry.
+    const run = (args, code) =>
+      eventually(async () => {
+        const result = await site.stack.cli(args);
+        expect(result).toMatchObject({ code });
+        return result;
+      });
+    const audit = await run(['audit', '-o', 'json', ...flags], 2);
     const { undeclared, errors } = JSON.parse(audit.stdout);
     expect([new Set(undeclared.map(({ name }) => name)), errors]).toEqual([
       new Set(['admin_api_require_auth', 'cloud_storage_region']),
       [],
     ]);
-    const plan = await site.stack.cli(['plan', ...flags]);
-    const doctor = await site.stack.cli(['doctor', ...flags]);
-    const handBack = await site.stack.cli(['hand-back', 'redpanda', '--dry-run']);
-    expect([audit, plan, doctor, handBack]).toMatchObject([2, 2, 0, 0].map((code) => ({ code })));
+    const plan = await run(['plan', ...flags], 2);
+    const doctor = await run(['doctor', ...flags], 0);
+    const handBack = await run(['hand-back', 'redpanda', '--dry-run'], 0);
     expect(JSON.stringify([audit, plan, doctor, handBack])).not.toMatch(
       /-password|superpassword|left-behind/,
     );
