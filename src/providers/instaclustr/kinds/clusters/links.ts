@@ -106,8 +106,15 @@ export function* requireOwnersConsent(
   }
 }
 
-/** The cluster objects that a spec names, each with the path of its reference. */
-export function linkedObjects(app: Application, { metadata, spec }: KubeObject<ClusterSpec>) {
+interface LinkedObject {
+  resource: Resource;
+  name: string;
+  namespace: string;
+  /** The path of its reference. */
+  at?: string;
+}
+
+export function linkedObjects(app: Application, { metadata, spec }: KubeObject<ClusterSpec>): LinkedObject[] {
   return linksIn(app, spec).flatMap((link) => {
     const { name, namespace } = referenceAt(spec, link) ?? {};
     return name ? { resource: link.to, name, namespace: namespace || metadata.namespace, at: link.ref } : [];
