@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import { stringifyJson } from '../data/json.ts';
 import { counted, printable } from '../data/words.ts';
-import type { Finding } from '../sdk/findings.ts';
+import type { Finding } from '../sdk/tooling/findings.ts';
 import { OUTPUT_SETTING, type Command } from './command.ts';
 import { choice, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
 

@@ -1,6 +1,6 @@
 import { isA, type KubeObject } from '../sdk/kube/objects.ts';
 import type { ServedKind } from '../sdk/provider.ts';
-import { objectThing, type Outline } from '../sdk/review.ts';
+import { objectThing, type Outline } from '../sdk/tooling/review.ts';
 
 /** What an object of any kind declares and refers to, where its provider does not say. */
 export function usualOutline(kinds: readonly ServedKind[], kind: ServedKind, object: KubeObject): Outline {

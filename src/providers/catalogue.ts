@@ -1,5 +1,5 @@
-import type { Importer } from '../sdk/importer.ts';
 import type { Provider } from '../sdk/provider.ts';
+import type { Importer } from '../sdk/tooling/importer.ts';
 import { SETTINGS as ARMADA_SETTINGS } from './armada/settings.ts';
 import { SETTINGS as INSTACLUSTR_SETTINGS } from './instaclustr/settings.ts';
 import { rabbitmq } from './rabbitmq/index.ts';

@@ -1,9 +1,9 @@
 import type { JsonObject } from '../data/json.ts';
 import { byText } from '../data/lists.ts';
 import { differences, type Field } from '../sdk/fields.ts';
-import type { Found } from '../sdk/inventory.ts';
 import type { Action, Decision, Loss } from '../sdk/kind.ts';
 import type { Reads, Script } from '../sdk/requests.ts';
+import type { Found } from '../sdk/tooling/inventory.ts';
 import { mapInTurns } from '../sdk/turns.ts';
 import { ready } from '../sdk/verdict.ts';
 import { diff, toBody, toSpec, type FieldMap } from './field-map.ts';

@@ -1,10 +1,10 @@
 import { parseJson, sameJson, stringifyJson } from '../data/json.ts';
 import { byText, unlessEmpty } from '../data/lists.ts';
-import type { Imported } from '../sdk/importer.ts';
-import type { Found } from '../sdk/inventory.ts';
 import type { AnyKind } from '../sdk/kind.ts';
 import type { Manifest } from '../sdk/kube/objects.ts';
 import type { Reads } from '../sdk/requests.ts';
+import type { Imported } from '../sdk/tooling/importer.ts';
+import type { Found } from '../sdk/tooling/inventory.ts';
 import { checkSpec } from '../sdk/validation.ts';
 
 export interface Listed extends Found {

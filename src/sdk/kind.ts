@@ -1,7 +1,6 @@
 import type { Static, TObject, TProperties, TSchema } from 'typebox';
 import type { JsonObject } from '../data/json.ts';
 import { pathsOf, type Field } from './fields.ts';
-import type { Found } from './inventory.ts';
 import type { ConditionChange } from './kube/conditions.ts';
 import type { Background } from './kube/lease.ts';
 import type { KubeObject, Manifest, Resource } from './kube/objects.ts';
@@ -11,6 +10,7 @@ import type { Reasons } from './reasons.ts';
 import type { Event, Reads, Script } from './requests.ts';
 import type { Rule } from './schema.ts';
 import type { Report } from './status.ts';
+import type { Found } from './tooling/inventory.ts';
 import type { Verdict } from './verdict.ts';
 
 /** What it takes to install a kind: its CRD, its controller, its roles and its reference page. */

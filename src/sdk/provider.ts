@@ -1,12 +1,12 @@
-import type { Audit, AuditSource } from './audit.ts';
-import type { Finding } from './findings.ts';
-import type { Importer } from './importer.ts';
 import type { AnyKind } from './kind.ts';
 import type { KubeObject } from './kube/objects.ts';
-import type { Predecessor } from './predecessor.ts';
 import { COMMON_REASONS, type Reasons } from './reasons.ts';
 import type { Reads } from './requests.ts';
-import type { Reviewer } from './review.ts';
+import type { Audit, AuditSource } from './tooling/audit.ts';
+import type { Finding } from './tooling/findings.ts';
+import type { Importer } from './tooling/importer.ts';
+import type { Predecessor } from './tooling/predecessor.ts';
+import type { Reviewer } from './tooling/review.ts';
 
 export interface Provider {
   name: string;

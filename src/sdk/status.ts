@@ -1,7 +1,7 @@
 import { findCondition, type Condition } from './kube/conditions.ts';
 import type { Memory } from './memory.ts';
-import type { Predecessor } from './predecessor.ts';
 import type { Reason } from './reasons.ts';
+import type { Predecessor } from './tooling/predecessor.ts';
 import type { Verdict } from './verdict.ts';
 
 /** The part of a status that the engine writes. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { objectName } from '../../src/sdk/importer.ts';
+import { objectName } from '../../src/sdk/tooling/importer.ts';
 
 it.each([
   [['orders'], /^orders$/],

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { parseDuration } from '../../src/data/duration.ts';
 import { canonicalJson, JsonError, parseJson, sameJson, stringifyJson } from '../../src/data/json.ts';
 import { compare, differences, keepHeld } from '../../src/sdk/fields.ts';
-import { objectName } from '../../src/sdk/importer.ts';
+import { objectName } from '../../src/sdk/tooling/importer.ts';
 
 describe('JSON', () => {
   it('carries any 64-bit integer through unchanged, and leaves digits in text alone', () => {

@@ -2,7 +2,7 @@ import { styleText } from 'node:util';
 import type { AuditReport } from '../../commands/audit.ts';
 import { groupBy } from '../../data/lists.ts';
 import { printable } from '../../data/words.ts';
-import type { ResourceName } from '../../sdk/audit.ts';
+import type { ResourceName } from '../../sdk/tooling/audit.ts';
 
 export function auditText(report: AuditReport): string {
   const systems = [...groupBy(report.undeclared, ({ system }) => system)].map(([system, names]) =>

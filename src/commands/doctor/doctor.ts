@@ -4,7 +4,6 @@ import type { Io } from '../../engine/io.ts';
 import { runScript } from '../../engine/run-script.ts';
 import { crds } from '../../manifests/crds.ts';
 import { LABELS } from '../../manifests/labels.ts';
-import { about, note, problem, type Finding } from '../../sdk/findings.ts';
 import { get, list, listAcross } from '../../sdk/kube/client.ts';
 import {
   clusterScoped,
@@ -15,10 +14,11 @@ import {
   type KubeObject,
 } from '../../sdk/kube/objects.ts';
 import { isRetained } from '../../sdk/object-options.ts';
-import type { Predecessor } from '../../sdk/predecessor.ts';
 import { kindsOf, type Provider, type ServedKind, type Settings } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';
 import { defaultDeletionPolicy } from '../../sdk/settings.ts';
+import { about, note, problem, type Finding } from '../../sdk/tooling/findings.ts';
+import type { Predecessor } from '../../sdk/tooling/predecessor.ts';
 import { Problem } from '../../sdk/verdict.ts';
 import { controllersOf, examineMetacontroller, OUR_FINALIZER } from './metacontroller.ts';
 import { namesakesOf } from './namesakes.ts';

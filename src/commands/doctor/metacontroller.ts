@@ -1,7 +1,6 @@
 import satisfies from 'semver/functions/satisfies.js';
 import { stringifyJson } from '../../data/json.ts';
 import { controllerName, controllerResource, controllerType } from '../../engine/controller.ts';
-import { note, problem, type Finding } from '../../sdk/findings.ts';
 import { get, list } from '../../sdk/kube/client.ts';
 import {
   clusterScoped,
@@ -13,6 +12,7 @@ import {
 } from '../../sdk/kube/objects.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';
+import { note, problem, type Finding } from '../../sdk/tooling/findings.ts';
 import { runningImage, type Container } from './workloads.ts';
 
 export const OUR_FINALIZER = /^metacontroller\.io\/(composite|decorator)controller-hawser-/;

@@ -1,4 +1,3 @@
-import { about, note, type Finding } from '../../sdk/findings.ts';
 import type { AnyKind } from '../../sdk/kind.ts';
 import { get, list } from '../../sdk/kube/client.ts';
 import {
@@ -10,6 +9,7 @@ import {
   type Resource,
 } from '../../sdk/kube/objects.ts';
 import type { Reads } from '../../sdk/requests.ts';
+import { about, note, type Finding } from '../../sdk/tooling/findings.ts';
 
 export const CLUSTER_ROLES = clusterScoped('rbac.authorization.k8s.io/v1', 'ClusterRole');
 

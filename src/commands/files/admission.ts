@@ -3,7 +3,7 @@ import { nearest, suggestion } from '../../data/spelling.ts';
 import { groupOf, SECRETS, type KubeObject } from '../../sdk/kube/objects.ts';
 import { annotationChoices, readObjectOptions, type Defaults } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
-import { shown } from '../../sdk/review.ts';
+import { shown } from '../../sdk/tooling/review.ts';
 import type { Fault } from '../../sdk/validation.ts';
 import { Problem } from '../../sdk/verdict.ts';
 import { examineSpec } from './spec.ts';

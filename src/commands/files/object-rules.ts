@@ -3,7 +3,7 @@ import { isObject } from '../../data/json.ts';
 import { mapValues } from '../../data/lists.ts';
 import type { AnyKind } from '../../sdk/kind.ts';
 import type { KubeObject } from '../../sdk/kube/objects.ts';
-import { inOwnWords, type Objection } from '../../sdk/review.ts';
+import { inOwnWords, type Objection } from '../../sdk/tooling/review.ts';
 
 type ObjectRules = (kind: AnyKind, object: KubeObject) => Objection[];
 

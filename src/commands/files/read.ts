@@ -2,7 +2,7 @@ import { nearest } from '../../data/spelling.ts';
 import { groupOf, isA } from '../../sdk/kube/objects.ts';
 import { annotationChoices } from '../../sdk/object-options.ts';
 import { SettingError, type ServedKind } from '../../sdk/provider.ts';
-import { warning, type Objection } from '../../sdk/review.ts';
+import { warning, type Objection } from '../../sdk/tooling/review.ts';
 import { concerns, passedOver, readInputs, type Input, type Reading, type Served } from './inputs.ts';
 import { objectRules } from './object-rules.ts';
 import { followsFrom } from './spec.ts';

@@ -2,8 +2,8 @@ import { isObject } from '../../data/json.ts';
 import { suggestion } from '../../data/spelling.ts';
 import { pathOf } from '../../sdk/fields.ts';
 import type { AnyKind } from '../../sdk/kind.ts';
-import { shown } from '../../sdk/review.ts';
 import { toStructural, type Structural } from '../../sdk/schema.ts';
+import { shown } from '../../sdk/tooling/review.ts';
 import { checkSpec, type Fault } from '../../sdk/validation.ts';
 
 /** A report on a pull request is widely read. */

@@ -2,7 +2,7 @@ import { groupBy } from '../../data/lists.ts';
 import { suggestion } from '../../data/spelling.ts';
 import type { KubeObject } from '../../sdk/kube/objects.ts';
 import { SettingError } from '../../sdk/provider.ts';
-import { idOf, type LinkKey } from '../../sdk/review.ts';
+import { idOf, type LinkKey } from '../../sdk/tooling/review.ts';
 import type { Edge, Node, Picture } from './picture.ts';
 
 /** A node, and the keys that what passes there may have. Undefined for any. */

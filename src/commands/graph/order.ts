@@ -1,5 +1,5 @@
 import { groupBy } from '../../data/lists.ts';
-import { idOf } from '../../sdk/review.ts';
+import { idOf } from '../../sdk/tooling/review.ts';
 import type { Picture } from './picture.ts';
 
 /**

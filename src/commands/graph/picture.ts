@@ -5,7 +5,7 @@ import { findCondition } from '../../sdk/kube/conditions.ts';
 import { isA, nameOf, SECRETS, type AnyObject, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import { drive, type Read, type Write } from '../../sdk/requests.ts';
-import { idOf, type Link, type Reviewer, type Thing } from '../../sdk/review.ts';
+import { idOf, type Link, type Reviewer, type Thing } from '../../sdk/tooling/review.ts';
 import { checkSpec } from '../../sdk/validation.ts';
 import { usualOutline } from '../outlines.ts';
 

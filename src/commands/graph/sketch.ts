@@ -1,5 +1,5 @@
 import { printable, shorten } from '../../data/words.ts';
-import { idOf, type Thing } from '../../sdk/review.ts';
+import { idOf, type Thing } from '../../sdk/tooling/review.ts';
 import type { Edge, Mark, Node, Picture } from './picture.ts';
 
 /** A picture as any format draws it. Ids are made up, so that users' text is only ever in `lines`. */

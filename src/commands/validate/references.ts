@@ -3,7 +3,7 @@ import { groupBy } from '../../data/lists.ts';
 import { suggestion } from '../../data/spelling.ts';
 import { nameOf } from '../../sdk/kube/objects.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
-import { idOf, shown, warning, type Reference, type Thing } from '../../sdk/review.ts';
+import { idOf, shown, warning, type Reference, type Thing } from '../../sdk/tooling/review.ts';
 import type { Served } from '../files/inputs.ts';
 import { remarkOn, type Remark } from '../files/read.ts';
 import { usualOutline } from '../outlines.ts';

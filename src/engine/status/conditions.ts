@@ -3,8 +3,8 @@ import { unlessEmpty } from '../../data/lists.ts';
 import { shorten } from '../../data/words.ts';
 import type { Field } from '../../sdk/fields.ts';
 import { changeConditions, type ConditionChange } from '../../sdk/kube/conditions.ts';
-import type { Predecessor } from '../../sdk/predecessor.ts';
 import type { DriftEntry, Report } from '../../sdk/status.ts';
+import type { Predecessor } from '../../sdk/tooling/predecessor.ts';
 import type { Verdict } from '../../sdk/verdict.ts';
 
 export const MAX_DRIFT_ENTRIES = 20;

@@ -1,8 +1,8 @@
-import type { Audit, AuditSource } from '../../sdk/audit.ts';
 import { isInstalled } from '../../sdk/kube/client.ts';
 import { isA, type KubeObject } from '../../sdk/kube/objects.ts';
 import { annotation } from '../../sdk/object-options.ts';
 import type { Reads } from '../../sdk/requests.ts';
+import type { Audit, AuditSource } from '../../sdk/tooling/audit.ts';
 import { chartKind } from './kinds/chart/kind.ts';
 import { listReleases, type FoundRelease } from './kinds/chart/list.ts';
 import { wantedPlace } from './kinds/chart/place.ts';

@@ -12,7 +12,7 @@ import {
   type Reference,
   type Reviewer,
   type Thing,
-} from '../../sdk/review.ts';
+} from '../../sdk/tooling/review.ts';
 import { specWarnings } from './inputs/inputs.ts';
 import { sourceOf } from './inputs/source.ts';
 import { targetPaths } from './inputs/values.ts';

@@ -2,6 +2,10 @@ import { canonicalJson, stringifyJson, stringsIn } from '../../data/json.ts';
 import { groupBy } from '../../data/lists.ts';
 import { valueAt } from '../../data/paths.ts';
 import { listAll, type Listed } from '../../resource/import.ts';
+import type { AnyKind } from '../../sdk/kind.ts';
+import { findObject, isA, nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
+import { annotation } from '../../sdk/object-options.ts';
+import { orProblem, type Reads } from '../../sdk/requests.ts';
 import {
   auditOrError,
   failedAudit,
@@ -9,11 +13,7 @@ import {
   type Audited,
   type AuditSource,
   type ResourceName,
-} from '../../sdk/audit.ts';
-import type { AnyKind } from '../../sdk/kind.ts';
-import { findObject, isA, nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
-import { annotation } from '../../sdk/object-options.ts';
-import { orProblem, type Reads } from '../../sdk/requests.ts';
+} from '../../sdk/tooling/audit.ts';
 import { Problem } from '../../sdk/verdict.ts';
 import { connect, type Api } from './api.ts';
 import { kindsFor } from './kinds/all.ts';

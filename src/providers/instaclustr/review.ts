@@ -10,7 +10,7 @@ import {
   type Objection,
   type Reference,
   type Reviewer,
-} from '../../sdk/review.ts';
+} from '../../sdk/tooling/review.ts';
 import { EXTENSIONS } from './kinds/all.ts';
 import { APPLICATIONS } from './kinds/applications/all.ts';
 import type { Application } from './kinds/applications/application.ts';

@@ -1,8 +1,8 @@
 import { objectIn } from '../../data/json.ts';
 import { groupBy } from '../../data/lists.ts';
-import { auditOrError, failedAudit, type Audit, type AuditSource } from '../../sdk/audit.ts';
 import { isA, nameOf, type KubeObject } from '../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../sdk/requests.ts';
+import { auditOrError, failedAudit, type Audit, type AuditSource } from '../../sdk/tooling/audit.ts';
 import { Problem } from '../../sdk/verdict.ts';
 import type { Broker } from './api.ts';
 import { namesIn, readBaseline } from './baseline.ts';

@@ -1,6 +1,6 @@
 import { stringifyJson } from '../../data/json.ts';
 import { isA, type KubeObject } from '../../sdk/kube/objects.ts';
-import { inOwnWords, warning, type Objection, type Reviewer } from '../../sdk/review.ts';
+import { inOwnWords, warning, type Objection, type Reviewer } from '../../sdk/tooling/review.ts';
 import { specFaults } from './kinds/config/desired.ts';
 import type { ConfigSpec } from './kinds/config/spec.ts';
 import type { Redpanda } from './kinds/redpanda/spec.ts';

@@ -1,6 +1,6 @@
 import { withoutFinalDot } from '../../data/urls.ts';
-import { loginSettings } from '../../sdk/importer.ts';
 import type { Setting, Settings } from '../../sdk/provider.ts';
+import { loginSettings } from '../../sdk/tooling/importer.ts';
 
 export const HOSTS = 'redpanda-hosts';
 

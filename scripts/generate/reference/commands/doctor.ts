@@ -1,5 +1,5 @@
-import type { Finding } from '../../../../src/sdk/findings.ts';
 import type { Explanation } from '../../../../src/sdk/reference.ts';
+import type { Finding } from '../../../../src/sdk/tooling/findings.ts';
 import { explanations, glossary, page, section } from '../markdown.ts';
 
 const INSTALL_THE_CRDS = 'Install or upgrade the chart. Never delete a CRD: its objects go with it.';

@@ -8,9 +8,9 @@ import {
 } from '../../../data/json.ts';
 import { byText } from '../../../data/lists.ts';
 import { manifestsOf, type Listed } from '../../../resource/import.ts';
-import { objectName, type Importer } from '../../../sdk/importer.ts';
 import type { AnyKind } from '../../../sdk/kind.ts';
 import { SettingError } from '../../../sdk/provider.ts';
+import { objectName, type Importer } from '../../../sdk/tooling/importer.ts';
 import { allKinds } from '../kinds/index.ts';
 import { splitPasswords } from '../passwords.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';

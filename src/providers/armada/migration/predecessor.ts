@@ -1,7 +1,7 @@
-import { note, problem, type Finding } from '../../../sdk/findings.ts';
 import { get, list } from '../../../sdk/kube/client.ts';
 import { annotateCommand, nameOf } from '../../../sdk/kube/objects.ts';
-import type { Predecessor } from '../../../sdk/predecessor.ts';
+import { note, problem, type Finding } from '../../../sdk/tooling/findings.ts';
+import type { Predecessor } from '../../../sdk/tooling/predecessor.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import type { Chart } from '../kinds/chart/spec.ts';
 import type { V1Chart } from '../kinds/v1/spec.ts';

@@ -1,8 +1,8 @@
 import { byText } from '../../../data/lists.ts';
-import { objectName } from '../../../sdk/importer.ts';
-import type { Found } from '../../../sdk/inventory.ts';
 import { ADOPT_ANNOTATION } from '../../../sdk/memory.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { objectName } from '../../../sdk/tooling/importer.ts';
+import type { Found } from '../../../sdk/tooling/inventory.ts';
 import { Api } from '../api.ts';
 import type { Application } from './applications/application.ts';
 import type { Extension } from './clusters/context.ts';

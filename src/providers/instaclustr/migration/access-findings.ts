@@ -1,10 +1,10 @@
 import { textIn } from '../../../data/json.ts';
 import { valueAt } from '../../../data/paths.ts';
-import { about, givenOrInstalled, howToAllow, problem, type Finding } from '../../../sdk/findings.ts';
 import { list, listAcross } from '../../../sdk/kube/client.ts';
 import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { about, givenOrInstalled, howToAllow, problem, type Finding } from '../../../sdk/tooling/findings.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import type { Application } from '../kinds/applications/application.ts';

@@ -1,11 +1,11 @@
 import { objectIn } from '../../../data/json.ts';
 import { valueAt } from '../../../data/paths.ts';
-import { about, note, problem, type Finding } from '../../../sdk/findings.ts';
 import { get, list, listAcross } from '../../../sdk/kube/client.ts';
 import { findCondition } from '../../../sdk/kube/conditions.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { annotation } from '../../../sdk/object-options.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { about, note, problem, type Finding } from '../../../sdk/tooling/findings.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import type { Application } from '../kinds/applications/application.ts';
 import type { ClusterObject } from '../kinds/clusters/context.ts';

@@ -1,8 +1,8 @@
 import { byText } from '../../../data/lists.ts';
 import { listAll, manifestsOf } from '../../../resource/import.ts';
-import type { Importer } from '../../../sdk/importer.ts';
-import type { Found } from '../../../sdk/inventory.ts';
 import { SettingError } from '../../../sdk/provider.ts';
+import type { Importer } from '../../../sdk/tooling/importer.ts';
+import type { Found } from '../../../sdk/tooling/inventory.ts';
 import { Api } from '../api.ts';
 import { kindsFor } from '../kinds/all.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';

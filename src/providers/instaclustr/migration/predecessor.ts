@@ -1,11 +1,11 @@
 import { objectIn, sameJson } from '../../../data/json.ts';
 import { valueAt } from '../../../data/paths.ts';
-import { about, note, problem, type Finding } from '../../../sdk/findings.ts';
 import { discover, get, list, listAcross } from '../../../sdk/kube/client.ts';
 import { isA, nameOf, SECRETS, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { MEMORY_ANNOTATION } from '../../../sdk/memory.ts';
-import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { about, note, problem, type Finding } from '../../../sdk/tooling/findings.ts';
+import type { Predecessor } from '../../../sdk/tooling/predecessor.ts';
 import { kindsFor } from '../kinds/all.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
 import { COLLECTIONS } from '../kinds/keyed/all.ts';

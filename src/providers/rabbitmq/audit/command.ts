@@ -1,7 +1,7 @@
 import { listSome } from '../../../data/words.ts';
-import { auditOrError, failedAudit, type Audit, type AuditSource } from '../../../sdk/audit.ts';
 import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { auditOrError, failedAudit, type Audit, type AuditSource } from '../../../sdk/tooling/audit.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import type { Broker } from '../api.ts';
 import { onSameBroker } from '../broker/identity.ts';

@@ -1,8 +1,8 @@
 import { textIn, type Json } from '../../../data/json.ts';
 import { byText, groupBy } from '../../../data/lists.ts';
 import { listSome } from '../../../data/words.ts';
-import type { AuditFinding } from '../../../sdk/audit.ts';
 import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
+import type { AuditFinding } from '../../../sdk/tooling/audit.ts';
 import { table } from '../broker/definitions.ts';
 import { label } from '../broker/prerequisites.ts';
 import { BINDINGS, EXCHANGES, POLICIES, QUEUES } from '../resources.ts';

@@ -1,8 +1,8 @@
 import { canonicalJson, textIn, type JsonObject } from '../../../data/json.ts';
 import { listAll, type Listed } from '../../../resource/import.ts';
-import type { ResourceName } from '../../../sdk/audit.ts';
 import type { AnyKind } from '../../../sdk/kind.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import type { ResourceName } from '../../../sdk/tooling/audit.ts';
 import { mapInTurns } from '../../../sdk/turns.ts';
 import type { Broker } from '../api.ts';
 import { table, type Export } from '../broker/definitions.ts';

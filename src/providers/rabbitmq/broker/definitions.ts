@@ -1,7 +1,7 @@
 import { isObject, textIn, type Json, type JsonObject } from '../../../data/json.ts';
-import { readLogin, type ImportSource } from '../../../sdk/importer.ts';
 import { SettingError } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { readLogin, type ImportSource } from '../../../sdk/tooling/importer.ts';
 import { confirmApi, read, readList, type Broker } from '../api.ts';
 import type { ClusterReference } from '../schema.ts';
 import { baseUrl } from './locate.ts';

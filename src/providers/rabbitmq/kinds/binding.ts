@@ -1,10 +1,10 @@
 import type { Static } from 'typebox';
 import { canonicalJson, sameJson, stringsIn, textIn, type JsonObject } from '../../../data/json.ts';
-import { objectName } from '../../../sdk/importer.ts';
 import type { KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { immutable, objectOf, optionalOneOf, optionalTable, optionalText } from '../../../sdk/schema.ts';
 import type { Report } from '../../../sdk/status.ts';
+import { objectName } from '../../../sdk/tooling/importer.ts';
 import { invalidSpec } from '../../../sdk/verdict.ts';
 import { nameFault, path, post, readList, type Broker } from '../api.ts';
 import { lacking, table } from '../broker/definitions.ts';

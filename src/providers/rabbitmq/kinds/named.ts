@@ -1,7 +1,7 @@
 import { textIn, type JsonObject } from '../../../data/json.ts';
-import { objectName } from '../../../sdk/importer.ts';
-import type { Found } from '../../../sdk/inventory.ts';
 import type { Rule } from '../../../sdk/schema.ts';
+import { objectName } from '../../../sdk/tooling/importer.ts';
+import type { Found } from '../../../sdk/tooling/inventory.ts';
 import { path, put, read } from '../api.ts';
 import { label } from '../broker/prerequisites.ts';
 import { eraseSeen } from '../deletion.ts';

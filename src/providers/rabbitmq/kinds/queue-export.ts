@@ -1,8 +1,8 @@
 import { textIn, type JsonObject } from '../../../data/json.ts';
 import { groupBy } from '../../../data/lists.ts';
 import { leftOut } from '../../../resource/import.ts';
-import type { Found } from '../../../sdk/inventory.ts';
 import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
+import type { Found } from '../../../sdk/tooling/inventory.ts';
 import { table, type Definitions } from '../broker/definitions.ts';
 import { label } from '../broker/prerequisites.ts';
 import { isReserved } from '../names.ts';

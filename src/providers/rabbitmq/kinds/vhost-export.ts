@@ -1,9 +1,9 @@
 import { stringifyJson, textIn, type JsonObject } from '../../../data/json.ts';
 import { unlessEmpty } from '../../../data/lists.ts';
 import { leftOut } from '../../../resource/import.ts';
-import { objectName } from '../../../sdk/importer.ts';
-import type { Found } from '../../../sdk/inventory.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { objectName } from '../../../sdk/tooling/importer.ts';
+import type { Found } from '../../../sdk/tooling/inventory.ts';
 import { parametersOf, table, type Definitions } from '../broker/definitions.ts';
 import { label } from '../broker/prerequisites.ts';
 import { tagSet } from '../tags.ts';

@@ -11,9 +11,9 @@ import {
   type Secret,
 } from '../../../sdk/kube/objects.ts';
 import { isRetained } from '../../../sdk/object-options.ts';
-import type { HandBack } from '../../../sdk/predecessor.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import type { HandBack } from '../../../sdk/tooling/predecessor.ts';
 import { failed, Problem } from '../../../sdk/verdict.ts';
 import { path, read } from '../api.ts';
 import { locateBroker } from '../broker/locate.ts';

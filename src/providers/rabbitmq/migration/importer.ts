@@ -1,9 +1,14 @@
 import { textIn } from '../../../data/json.ts';
 import { listAll, manifestsOf, secretManifest } from '../../../resource/import.ts';
-import { loginSettings, type Imported, type Importer, type ImportSource } from '../../../sdk/importer.ts';
 import { isA, type Manifest } from '../../../sdk/kube/objects.ts';
 import { SettingError, type Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import {
+  loginSettings,
+  type Imported,
+  type Importer,
+  type ImportSource,
+} from '../../../sdk/tooling/importer.ts';
 import { onlyIn, readDefinitions, type Definitions, type Export } from '../broker/definitions.ts';
 import { label } from '../broker/prerequisites.ts';
 import { kinds } from '../kinds/index.ts';

@@ -1,10 +1,10 @@
 import { objectIn } from '../../../data/json.ts';
-import { about, note, problem, type Finding } from '../../../sdk/findings.ts';
 import { get, isInstalled, list, listAcross } from '../../../sdk/kube/client.ts';
 import { nameOf, SECRETS, type AnyObject, type Secret } from '../../../sdk/kube/objects.ts';
-import type { Predecessor } from '../../../sdk/predecessor.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { about, note, problem, type Finding } from '../../../sdk/tooling/findings.ts';
+import type { Predecessor } from '../../../sdk/tooling/predecessor.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import { kinds } from '../kinds/index.ts';
 import { examineMirroring } from '../kinds/queue-migration/findings.ts';

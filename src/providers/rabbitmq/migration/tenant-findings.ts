@@ -1,9 +1,9 @@
-import { about, note, problem, type Finding } from '../../../sdk/findings.ts';
 import { listAcross } from '../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { storedVerdict, type Report } from '../../../sdk/status.ts';
+import { about, note, problem, type Finding } from '../../../sdk/tooling/findings.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import type { AccessRecord } from '../broker/access.ts';
 import { hasUsedBroker, requireScopeKept } from '../broker/locate.ts';

@@ -1,4 +1,8 @@
 import { objectIn, textIn } from '../../../data/json.ts';
+import { listAcross } from '../../../sdk/kube/client.ts';
+import { nameOf, type AnyObject, type KubeObject } from '../../../sdk/kube/objects.ts';
+import type { Settings } from '../../../sdk/provider.ts';
+import type { Reads } from '../../../sdk/requests.ts';
 import {
   about,
   flagWith,
@@ -7,11 +11,7 @@ import {
   note,
   problem,
   type Finding,
-} from '../../../sdk/findings.ts';
-import { listAcross } from '../../../sdk/kube/client.ts';
-import { nameOf, type AnyObject, type KubeObject } from '../../../sdk/kube/objects.ts';
-import type { Settings } from '../../../sdk/provider.ts';
-import type { Reads } from '../../../sdk/requests.ts';
+} from '../../../sdk/tooling/findings.ts';
 import { allowanceFor, isPathAllowed } from '../broker/vault.ts';
 import { CLUSTERS, SCHEMA_REPLICATIONS } from '../resources.ts';
 import { VAULT_PATHS } from '../settings.ts';

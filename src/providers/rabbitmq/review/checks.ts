@@ -1,6 +1,6 @@
 import { nearest } from '../../../data/spelling.ts';
 import type { KubeObject } from '../../../sdk/kube/objects.ts';
-import { refusal, shown, stallsOf, warning, type Objection } from '../../../sdk/review.ts';
+import { refusal, shown, stallsOf, warning, type Objection } from '../../../sdk/tooling/review.ts';
 import { requireRoutable } from '../kinds/binding.ts';
 import { requireOneValue, type GlobalParameterSpec } from '../kinds/global-parameter.ts';
 import type { ShovelSpec } from '../kinds/links/shovel-schema.ts';

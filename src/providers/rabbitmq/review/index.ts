@@ -1,4 +1,4 @@
-import type { Reviewer } from '../../../sdk/review.ts';
+import type { Reviewer } from '../../../sdk/tooling/review.ts';
 import { check } from './checks.ts';
 import { links } from './routes.ts';
 import { outline } from './things.ts';

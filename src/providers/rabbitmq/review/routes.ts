@@ -10,7 +10,7 @@ import {
   type Resource,
 } from '../../../sdk/kube/objects.ts';
 import { matching, type Reads } from '../../../sdk/requests.ts';
-import { idOf, type Link, type LinkKey, type Thing } from '../../../sdk/review.ts';
+import { idOf, type Link, type LinkKey, type Thing } from '../../../sdk/tooling/review.ts';
 import { coversQueue } from '../broker/policies.ts';
 import { vhostIn } from '../kinds/links/settings.ts';
 import type { ShovelSpec } from '../kinds/links/shovel-schema.ts';

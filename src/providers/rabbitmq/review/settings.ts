@@ -1,6 +1,6 @@
 import { isInteger, type Json, type JsonObject } from '../../../data/json.ts';
 import { nearest, suggestion } from '../../../data/spelling.ts';
-import { refusal, shown, warning, type Objection } from '../../../sdk/review.ts';
+import { refusal, shown, warning, type Objection } from '../../../sdk/tooling/review.ts';
 
 // What RabbitMQ takes as a queue's argument and in a policy. Only what every supported version refuses is refused.
 

@@ -1,5 +1,5 @@
 import { isA, type KubeObject } from '../../../sdk/kube/objects.ts';
-import { objectThing, type Outline, type Reference, type Thing } from '../../../sdk/review.ts';
+import { objectThing, type Outline, type Reference, type Thing } from '../../../sdk/tooling/review.ts';
 import { partsOf, type SuperStreamSpec } from '../kinds/super-stream/parts.ts';
 import { SUPER_STREAMS, USERS } from '../resources.ts';
 import type { InVhost, Named, Referring } from '../schema.ts';

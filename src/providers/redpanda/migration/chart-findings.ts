@@ -1,9 +1,9 @@
 import { stringsIn } from '../../../data/json.ts';
-import { about, givenOrInstalled, note, problem, type Finding } from '../../../sdk/findings.ts';
 import { get, list } from '../../../sdk/kube/client.ts';
 import { CONFIG_MAPS, nameOf, type ConfigMap, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
+import { about, givenOrInstalled, note, problem, type Finding } from '../../../sdk/tooling/findings.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import { TEMPLATE } from '../baseline.ts';
 import { serviceNamedBy } from '../hosts.ts';

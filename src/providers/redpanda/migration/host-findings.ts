@@ -1,10 +1,17 @@
 import { stringsIn } from '../../../data/json.ts';
 import { withoutFinalDot } from '../../../data/urls.ts';
-import { about, givenOrInstalled, howToAllow, note, problem, type Finding } from '../../../sdk/findings.ts';
 import { list } from '../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import {
+  about,
+  givenOrInstalled,
+  howToAllow,
+  note,
+  problem,
+  type Finding,
+} from '../../../sdk/tooling/findings.ts';
 import { foreignHosts } from '../hosts.ts';
 import { hasLogin } from '../kinds/config/desired.ts';
 import type { ConfigSpec } from '../kinds/config/spec.ts';

@@ -2,17 +2,17 @@ import { objectIn } from '../../../data/json.ts';
 import { byText } from '../../../data/lists.ts';
 import { isBaseUrl, withoutFinalSlash } from '../../../data/urls.ts';
 import { manifestsOf } from '../../../resource/import.ts';
+import { SettingError, type Settings } from '../../../sdk/provider.ts';
+import { readFile, type Reads } from '../../../sdk/requests.ts';
+import { together } from '../../../sdk/settings.ts';
 import {
   objectName,
   readLogin,
   type Imported,
   type Importer,
   type ImportSource,
-} from '../../../sdk/importer.ts';
-import type { Found } from '../../../sdk/inventory.ts';
-import { SettingError, type Settings } from '../../../sdk/provider.ts';
-import { readFile, type Reads } from '../../../sdk/requests.ts';
-import { together } from '../../../sdk/settings.ts';
+} from '../../../sdk/tooling/importer.ts';
+import type { Found } from '../../../sdk/tooling/inventory.ts';
 import { configKind } from '../kinds/config/kind.ts';
 import { listProperties } from '../kinds/config/list.ts';
 import { IMPORT_SETTINGS, readOptions } from '../settings.ts';

@@ -1,8 +1,8 @@
-import { objectName } from '../../../../sdk/importer.ts';
-import type { Found } from '../../../../sdk/inventory.ts';
 import { list } from '../../../../sdk/kube/client.ts';
 import { SECRETS, type Secret } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
+import { objectName } from '../../../../sdk/tooling/importer.ts';
+import type { Found } from '../../../../sdk/tooling/inventory.ts';
 import { describe, revisionOf, type Place } from '../../release/history.ts';
 import type { Options } from '../../settings.ts';
 import { wantedPlace } from './place.ts';

@@ -3,10 +3,10 @@ import { isObject, sameJson, stringifyJson, textIn, type JsonObject } from '../.
 import { mapValues } from '../../../../data/lists.ts';
 import { valueAt } from '../../../../data/paths.ts';
 import { defineResource, type Handlers } from '../../../../resource/define.ts';
-import { objectName } from '../../../../sdk/importer.ts';
 import type { AnyKind } from '../../../../sdk/kind.ts';
 import { remember } from '../../../../sdk/requests.ts';
 import { optionalText } from '../../../../sdk/schema.ts';
+import { objectName } from '../../../../sdk/tooling/importer.ts';
 import { ready } from '../../../../sdk/verdict.ts';
 import { stall, unconfirmed, unreadable } from '../../api.ts';
 import { givenId, isOfDataCentre } from '../../schema.ts';

@@ -1,13 +1,13 @@
 import Type from 'typebox';
 import type { TSchema, TUnsafe } from 'typebox';
 import { byText } from '../../../../data/lists.ts';
-import { objectName } from '../../../../sdk/importer.ts';
-import type { Found } from '../../../../sdk/inventory.ts';
 import { defineKind, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { list } from '../../../../sdk/kube/client.ts';
 import { isA, isSameNamespace, nameOf, SECRETS } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { immutable, optionalTextMap } from '../../../../sdk/schema.ts';
+import { objectName } from '../../../../sdk/tooling/importer.ts';
+import type { Found } from '../../../../sdk/tooling/inventory.ts';
 import { Problem, ready, stalled, waiting, type State } from '../../../../sdk/verdict.ts';
 import { connect } from '../../api.ts';
 import { mayRefer, namedId, ownedId, provenId } from '../../ownership.ts';

@@ -2,13 +2,13 @@ import { isObject, sameJson, stringifyJson, textIn, type JsonObject } from '../.
 import { commaList, mapValues } from '../../../../data/lists.ts';
 import { converge, GONE } from '../../../../resource/define.ts';
 import { compare, isHeld, keepHeld, secretField } from '../../../../sdk/fields.ts';
-import type { Found } from '../../../../sdk/inventory.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
 import { nameOf, versionOf, type Resource, type Secret } from '../../../../sdk/kube/objects.ts';
 import { invalidSecret, requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
 import { isTooShortToMask, NOT_QUOTED } from '../../../../sdk/redaction.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
+import type { Found } from '../../../../sdk/tooling/inventory.ts';
 import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { brief, path, put, read, readList, unlessRefused, type Broker } from '../../api.ts';
 import { parametersOf, table, type Definitions } from '../../broker/definitions.ts';

@@ -1,9 +1,9 @@
 import type { JsonObject } from '../../../../data/json.ts';
 import { byText } from '../../../../data/lists.ts';
-import { about, note, type Finding } from '../../../../sdk/findings.ts';
 import { listAcross } from '../../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { about, note, type Finding } from '../../../../sdk/tooling/findings.ts';
 import { Problem } from '../../../../sdk/verdict.ts';
 import { readList, unlessRefused } from '../../api.ts';
 import { referenceKey } from '../../broker/identity.ts';

@@ -1,8 +1,8 @@
 import { textIn, type JsonObject } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
-import { objectName } from '../../../../sdk/importer.ts';
-import type { Found } from '../../../../sdk/inventory.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
+import { objectName } from '../../../../sdk/tooling/importer.ts';
+import type { Found } from '../../../../sdk/tooling/inventory.ts';
 import { nameFault } from '../../api.ts';
 import { table, type Definitions, type Export } from '../../broker/definitions.ts';
 import { label } from '../../broker/prerequisites.ts';

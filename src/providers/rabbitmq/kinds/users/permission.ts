@@ -3,7 +3,7 @@ import { textIn, type JsonObject } from '../../../../data/json.ts';
 import { defineResource, GONE } from '../../../../resource/define.ts';
 import type { FieldMap } from '../../../../resource/field-map.ts';
 import { differences, field } from '../../../../sdk/fields.ts';
-import { objectName } from '../../../../sdk/importer.ts';
+import { objectName } from '../../../../sdk/tooling/importer.ts';
 import type { AnyKind, Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';

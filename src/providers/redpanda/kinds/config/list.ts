@@ -1,7 +1,7 @@
 import type { Json } from '../../../../data/json.ts';
-import { objectName } from '../../../../sdk/importer.ts';
-import type { Found } from '../../../../sdk/inventory.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
+import { objectName } from '../../../../sdk/tooling/importer.ts';
+import type { Found } from '../../../../sdk/tooling/inventory.ts';
 import type { Broker } from '../../api.ts';
 import { readLive, readOverrides } from '../../live.ts';
 import { CLUSTER_ID, type PropertySchema } from '../../schema.ts';

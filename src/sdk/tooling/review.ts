@@ -1,10 +1,10 @@
-import { stringifyJson } from '../data/json.ts';
-import { shorten } from '../data/words.ts';
-import { pathOf } from './fields.ts';
-import { groupOf, type KubeObject, type Resource } from './kube/objects.ts';
-import type { Reads } from './requests.ts';
-import type { Fault } from './validation.ts';
-import { Problem } from './verdict.ts';
+import { stringifyJson } from '../../data/json.ts';
+import { shorten } from '../../data/words.ts';
+import { pathOf } from '../fields.ts';
+import { groupOf, type KubeObject, type Resource } from '../kube/objects.ts';
+import type { Reads } from '../requests.ts';
+import type { Fault } from '../validation.ts';
+import { Problem } from '../verdict.ts';
 
 /**
  * What a provider can say of manifests with nothing else at hand, for `validate` and `graph`. Each object is

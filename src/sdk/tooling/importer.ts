@@ -1,9 +1,9 @@
-import { digest } from '../data/digest.ts';
-import type { Json } from '../data/json.ts';
-import type { Manifest } from './kube/objects.ts';
-import type { Setting, Settings } from './provider.ts';
-import { readFile, type Login, type Reads } from './requests.ts';
-import { together } from './settings.ts';
+import { digest } from '../../data/digest.ts';
+import type { Json } from '../../data/json.ts';
+import type { Manifest } from '../kube/objects.ts';
+import type { Setting, Settings } from '../provider.ts';
+import { readFile, type Login, type Reads } from '../requests.ts';
+import { together } from '../settings.ts';
 
 /** Writes manifests for what already exists, for `hawser import`. */
 export interface Importer {

@@ -1,10 +1,10 @@
-import { commaList } from '../data/lists.ts';
-import { listSome } from '../data/words.ts';
-import { list } from './kube/client.ts';
-import { DEPLOYMENTS, type KubeObject } from './kube/objects.ts';
-import type { Settings } from './provider.ts';
-import type { Reads } from './requests.ts';
-import { variableFor } from './settings.ts';
+import { commaList } from '../../data/lists.ts';
+import { listSome } from '../../data/words.ts';
+import { list } from '../kube/client.ts';
+import { DEPLOYMENTS, type KubeObject } from '../kube/objects.ts';
+import type { Settings } from '../provider.ts';
+import type { Reads } from '../requests.ts';
+import { variableFor } from '../settings.ts';
 
 const NAMES_SHOWN = 15;
 

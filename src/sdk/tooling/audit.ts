@@ -1,9 +1,9 @@
+import type { AnyKind } from '../kind.ts';
+import { nameOf, type KubeObject } from '../kube/objects.ts';
+import type { Settings } from '../provider.ts';
+import { orProblem, type Reads } from '../requests.ts';
+import { Problem } from '../verdict.ts';
 import type { Found } from './inventory.ts';
-import type { AnyKind } from './kind.ts';
-import { nameOf, type KubeObject } from './kube/objects.ts';
-import type { Settings } from './provider.ts';
-import { orProblem, type Reads } from './requests.ts';
-import { Problem } from './verdict.ts';
 
 /** All that an audit shows of an external resource: names, and never a value. */
 export interface ResourceName {

@@ -1,5 +1,5 @@
-import type { JsonObject } from '../data/json.ts';
-import type { Field } from './fields.ts';
+import type { JsonObject } from '../../data/json.ts';
+import type { Field } from '../fields.ts';
 
 /** An external resource that a kind has listed, in a manifest's words. */
 export interface Found {

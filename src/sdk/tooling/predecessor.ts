@@ -1,9 +1,9 @@
+import type { Action } from '../kind.ts';
+import type { AnyObject, Resource } from '../kube/objects.ts';
+import type { Settings } from '../provider.ts';
+import type { Reads } from '../requests.ts';
+import type { Report } from '../status.ts';
 import type { Finding } from './findings.ts';
-import type { Action } from './kind.ts';
-import type { AnyObject, Resource } from './kube/objects.ts';
-import type { Settings } from './provider.ts';
-import type { Reads } from './requests.ts';
-import type { Report } from './status.ts';
 
 /** The operator that a provider replaces, for `hawser doctor` and `hawser hand-back`. */
 export interface Predecessor {
