@@ -7,6 +7,7 @@ const STORED = {
   'facts.account': "A digest of the account's user name.",
   'facts.marker': "The value of the cluster's tag `hawser-uid`.",
   'facts.createInDoubt': "That a create's outcome was never learnt, so a second cluster may turn up.",
+  'facts.turnTakenAt': 'When the object took its turn to create, until the result shows.',
   'facts.deleteSentAt': 'When the deletion was sent.',
   'claims.create': 'The request that creates the cluster.',
   'claims.resize': 'The latest resize.',

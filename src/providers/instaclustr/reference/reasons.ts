@@ -141,6 +141,22 @@ export const findings: Record<string, Explanation> = {
     'The operator found these external resources deleted, so their objects stall.',
     'Delete each object, and apply it again if it is still wanted.',
   ],
+  GoesWithCadence: [
+    "Deleting a packaged Cadence will delete these clusters, which the operator's main branch left running.",
+    'Annotate any that should stay with `hawser.dev/deletion-policy: retain`.',
+  ],
+  InvalidSpec: [
+    "A cluster's spec has a field that cannot be acted on, so the object will stall.",
+    'Correct the field.',
+  ],
+  LeftUndone: [
+    'The operator had not created this cluster, or finished this NodeReload or MaintenanceEvents. Hawser will carry on with it.',
+    'Delete or pause those that are no longer wanted.',
+  ],
+  OrphanedPackage: [
+    "A packaged cluster's Cadence is not in its namespace, and the cluster is still billed.",
+    'Delete it if no Cadence runs on it.',
+  ],
   KubeVirtDisabled: ['A cluster runs on KubeVirt machines.', 'Give Hawser `--kubevirt`.'],
   NamespaceNotAllowed: ['These objects may not use the default account.', ALLOW],
   NodeFirewallRules: [

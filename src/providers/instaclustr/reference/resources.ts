@@ -157,6 +157,7 @@ function keyedReference({ resource, noun, parent, fields, isFinal }: Collection)
         ? 'The id of its cluster or data centre, `_`, and its own id.'
         : '`account_` and its own id.',
       ...STORED,
+      'facts.turnTakenAt': 'When the object took its turn to create, until the result shows.',
       'facts.asked': 'What a create asked for, until a read shows it.',
       'claims.create': 'That request.',
     },

@@ -27,7 +27,7 @@ export const reference: ProviderReference = {
     ],
     Commands: [
       '`hawser validate` refuses a bad admin URL, an integer that Kubernetes would round, and a wrong type in a field that Hawser reads. It cannot know which properties a cluster has.',
-      "`hawser audit` lists the properties that differ from their defaults, and are in no RedpandaConfig and no Cluster's baseline, as `RedpandaConfig` and the name of the property.",
+      "`hawser audit` lists the properties that differ from their defaults, and are in no RedpandaConfig and no Cluster's baseline, as `RedpandaConfig` and the name of the property. For a Redpanda or a chart install it lists what `Undeclared` does, and `-o yaml` prints no manifest.",
       "`hawser plan` skips the deletion of an operator's object, since it cannot tell what the operator would do.",
     ],
     Conditions: [
