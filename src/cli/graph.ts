@@ -15,7 +15,7 @@ import { choice } from './shared-settings.ts';
 
 export const graph: Command = {
   name: 'graph',
-  summary: "draw the files' objects, or the cluster's; reads no upstream",
+  summary: "draw the files' objects, or the cluster's; asks no broker or vendor",
   settings: [
     FILES_SETTING,
     {

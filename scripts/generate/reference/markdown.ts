@@ -35,6 +35,9 @@ export function glossary(head: [string, string], entries: Record<string, string>
   );
 }
 
+export const OTHER_PROVIDERS =
+  'The pages of [Instaclustr](/reference/instaclustr/README.md#commands), [Redpanda](/reference/redpanda/README.md#commands) and [Armada](/reference/armada/README.md#commands) say what it does for their kinds.';
+
 export function code(text: string): string {
   return `\`${text}\``;
 }

@@ -110,7 +110,7 @@ export function withoutFinalizing(subject: Subject): PlannedObject | undefined {
     return withoutSteps(subject, 'skipped', ready('NoFinalizer', message));
   }
   if (kind.finalize) return undefined;
-  const message = `Deleting a ${kind.resource.kind} changes nothing upstream`;
+  const message = `Deleting a ${kind.resource.kind} changes no external resource`;
   return { ...withoutSteps(subject, 'deleting', ready('Retained', message)), isLeft: true };
 }
 

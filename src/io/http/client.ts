@@ -114,7 +114,7 @@ function prepare(request: HttpRead | HttpWrite): Outgoing {
   // Cut from the text: `URL` would resolve `%2E` as a path segment, and so address something else.
   const path = /^https?:\/\/[^/?#\\]+(\/[^#]*)?$/i.exec(url);
   const refusal = refusedUrl(url) ?? (path ? undefined : 'it is not a plain http or https URL');
-  if (refusal) throw new Problem(stalled('InvalidAddress', `The upstream's address is refused: ${refusal}`));
+  if (refusal) throw new Problem(stalled('InvalidAddress', `The address is refused: ${refusal}`));
 
   const credentials =
     basicAuth && Buffer.from(`${basicAuth.username}:${basicAuth.password}`).toString('base64');

@@ -1,5 +1,5 @@
 import type { AuditReport } from '../../../../src/commands/audit.ts';
-import { glossary, page, section, table } from '../markdown.ts';
+import { glossary, OTHER_PROVIDERS, page, section } from '../markdown.ts';
 
 const JSON_FIELDS: Record<keyof AuditReport, string> = {
   version: '`1`.',
@@ -18,32 +18,9 @@ export const auditPage = page(
   section(
     'What it lists',
     "It audits the systems that the objects refer to, with the objects' own credentials, and shows only names. It does not read the `ignore` or `vhosts` of a RabbitmqAudit.",
-    table(
-      ['Provider', 'Lists', '`kind` and `name`'],
-      [
-        [
-          'RabbitMQ',
-          'Everything in the definitions export that has a kind and is [not declared](/reference/rabbitmq/rabbitmqaudit.md#what-counts-as-declared). With a login that is no administrator, it prints what it saw and exits with 1',
-          "As in a RabbitmqAudit's status",
-        ],
-        [
-          'Instaclustr',
-          "The account's clusters that no object owns. On owned ones that are running: topics, ACLs, users, firewall rules and all else that `hawser import` lists",
-          'As in the manifest. A cluster of an application that has no kind is shown by that application and its id',
-        ],
-        [
-          'Redpanda',
-          "Properties that differ from their defaults, and are in no RedpandaConfig and no Cluster's baseline",
-          '`RedpandaConfig`, and the property',
-        ],
-        [
-          'Armada',
-          'Releases whose ArmadaChart is gone, and other releases in the namespaces where charts install. With `-f`, only those namespaces. This needs the right to list Secrets in all namespaces',
-          '`ArmadaChart`, and the release',
-        ],
-      ],
-    ),
-    '`-o yaml` prints manifests as `hawser import` does, set to `retain`, in the namespace whose connection was used. Standard error names what no manifest can describe.',
+    "On a broker, it lists everything in the definitions export that has a kind and is [not declared](/reference/rabbitmq/rabbitmqaudit.md#what-counts-as-declared), named as in a RabbitmqAudit's status. With a login that is no administrator, it prints what it saw and exits with 1. With `-f` and no cluster, a User whose name was generated cannot be matched, so its user and permissions are listed, with a note.",
+    OTHER_PROVIDERS,
+    '`-o yaml` prints manifests as `hawser import` does, set to `retain`, in the namespace whose connection was used. Standard error names what no manifest can describe, such as a shovel that removes itself.',
   ),
   section('JSON', glossary(['Field', 'Content'], JSON_FIELDS)),
 );

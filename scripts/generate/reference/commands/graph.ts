@@ -1,31 +1,13 @@
-import { page, section, table } from '../markdown.ts';
+import { OTHER_PROVIDERS, page, section, table } from '../markdown.ts';
 
 export const graphPage = page(
   'hawser graph',
   "[Draw the topology](/guides/graph.md) shows how to use it, and [Commands](/reference/commands.md#hawser-graph) has its flags. Without `-f`, it lists the cluster's objects in all namespaces, or in that of `-n`, and reads no Secret.",
   section(
     'What is drawn',
-    table(
-      ['Provider', 'Nodes', 'Arrows'],
-      [
-        [
-          'RabbitMQ',
-          'A box for each vhost. Exchanges are hexagons, queues are rounded, and shovels, federation upstreams and their sets are slanted. A SuperStream is its exchange and streams. Users and permissions are not drawn',
-          'Bindings with their keys or headers, shovels and federation. Dead letters and alternate exchanges are dotted, and name the Policy if one sets them',
-        ],
-        [
-          'Armada',
-          'Manifests, groups, charts with their versions, and the Secrets and ConfigMaps that charts read',
-          'From each to what starts next. A dependency, values and a login are dotted',
-        ],
-        [
-          'Instaclustr',
-          'Clusters, and their users, topics, rules and backups',
-          'From a cluster to what belongs to it',
-        ],
-        ['Redpanda', 'Each object', 'None'],
-      ],
-    ),
+    '- Each vhost is a box. Exchanges are hexagons, queues are rounded, and shovels, federation upstreams and their sets are slanted. A SuperStream is its exchange and streams. Users and permissions are not drawn.',
+    '- Bindings, with their keys or headers, shovels and federation are arrows. Dead letters and alternate exchanges are dotted arrows, which name the Policy if one sets them.',
+    OTHER_PROVIDERS,
     'What is referred to and not declared is dashed. Each state but Ready is written in the label, as well as coloured:',
     table(
       ['With', 'Green', 'Amber', 'Red'],

@@ -1,6 +1,6 @@
 import type { PlanAction, PlanEntry } from '../../../../src/commands/plan/entries.ts';
 import type { Plan } from '../../../../src/commands/plan/plan.ts';
-import { glossary, page, section, table } from '../markdown.ts';
+import { glossary, OTHER_PROVIDERS, page, section, table } from '../markdown.ts';
 
 const ACTIONS: Record<PlanAction, string> = {
   create: '`+` The external resource would be created.',
@@ -80,7 +80,7 @@ export const planPage = page(
     "- What a deletion sets off is planned too, and marked `deleted with`: a SuperStream's streams, a packaged Cadence's clusters, and the members that an Armada list owns, even if their files stay.",
     '- A Queue in mid-migration is `none` while its messages would return to the old queue, which is left on the broker unless it is empty. Later it is `delete`, or `blocked` if a guard would hold.',
     '- Its references are looked for in the base, then in `-f`, then in the cluster. The objects that stay no longer see a Secret that the change removes. Notes name what else the change removes, such as a Secret, a Namespace or a RabbitmqCluster; what goes with those is not planned.',
-    "- Without a cluster, a RabbitMQ object is planned as if it were Ready. A deletion that depends on an id or on memory is `unknown`: that of an Instaclustr or Armada object, and of a User with a generated name and its permissions. The base then tells whether an edit would be refused or weakens the deletion policy, but not that a renamed user's old login goes.",
+    "- Without a cluster, a RabbitMQ object is planned as if it were Ready. A deletion that depends on an id or on memory is `unknown`, such as that of a User with a generated name and its permissions. The base then tells whether an edit would be refused or weakens the deletion policy, but not that a renamed user's old login goes.",
     "The plan counts what a deletion destroys. A number that cannot be read is shown as unknown, never as zero. RabbitMQ's counters are a few seconds old, and a quorum queue or stream that has none yet is `blocked` until it does.",
     table(
       ['Kind', 'What is counted'],
@@ -94,12 +94,9 @@ export const planPage = page(
           "Shovel, Federation, and a federation's Exchange or Policy",
           "Messages in the link's own queues on this broker",
         ],
-        ['An Instaclustr cluster', "Nodes, and a Kafka's topics by name"],
-        ['Topic', 'Partitions. The API counts no records'],
-        ['ArmadaChart', "The release's objects, and by name the volume claims that go"],
-        ['ArmadaChartGroup, ArmadaManifest', 'Members, in the order in which they go'],
       ],
     ),
+    OTHER_PROVIDERS,
   ),
   section(
     'Destructive edits',

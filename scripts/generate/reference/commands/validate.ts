@@ -1,5 +1,5 @@
 import type { Validation } from '../../../../src/commands/validate/validate.ts';
-import { glossary, page, section, table } from '../markdown.ts';
+import { glossary, OTHER_PROVIDERS, page, section, table } from '../markdown.ts';
 
 const JSON_FIELDS: Record<keyof Validation, string> = {
   version: '`1`.',
@@ -24,7 +24,7 @@ export const validatePage = page(
   ),
   section(
     'What it checks',
-    'An error is something that is certain to be refused. Whatever some version or plugin might accept is at most a warning. A vhost or an Armada dependency is often declared elsewhere, so it gets a warning only if its name is nearly a declared one.',
+    'An error is something that is certain to be refused. Whatever some version or plugin might accept is at most a warning. A vhost is often declared elsewhere, so it gets a warning only if its name is nearly a declared one.',
     table(
       ['Kind', 'Errors', 'Warnings'],
       [
@@ -54,33 +54,14 @@ export const validatePage = page(
           'Ends or settings that exclude each other; routing keys that do not match the partitions',
           '',
         ],
-        [
-          'Instaclustr',
-          'A field that cannot be acted on; an ACL that does not fit its user',
-          'What would keep a new cluster from being created',
-        ],
-        [
-          'RedpandaConfig',
-          'A bad admin URL; an integer that Kubernetes would round; `chartConfigMapRef` beside properties',
-          '',
-        ],
-        [
-          'Redpanda',
-          'A wrong type in a field that Hawser reads',
-          'A zero, empty or false value that the chart drops',
-        ],
-        [
-          'Armada',
-          'A source, release name, selector or `target_path` that cannot be used',
-          'A group member that is not declared; a version that is no version or range; a field that is not acted on',
-        ],
       ],
     ),
+    OTHER_PROVIDERS,
   ),
   section(
     'What it cannot know',
     '- Whether an edit is allowed. A changed queue type is a valid manifest, and only `plan` sees the old one.',
-    '- Which plugins a broker has, which properties a Redpanda has, or what is in a chart.',
+    '- Which plugins a broker has, or what is in a chart.',
     '- Every fault of a pattern. It finds unbalanced brackets, reversed ranges and a repeat of nothing, as in `*.orders`, and accepts the rest of PCRE.',
     '- What is in a document that is not valid YAML, beyond its first syntax error.',
   ),

@@ -2,8 +2,9 @@ import type { KindReference } from '../../../sdk/reference.ts';
 
 export const audit: KindReference = {
   fields: {
+    vhosts: 'The `Ready` message names each one that the audit does not find.',
     'status.undeclared':
-      "A permission has its user's name, a topic permission `user on exchange`, and a binding `source -> destination (key)`.",
+      "A permission has its user's name, a topic permission `user on exchange`, and a binding `source -> destination (key)`, so two that differ only in their arguments look the same.",
     'status.undeclaredCount':
       'The condition `Undeclared` is true while this is not zero. `Ready` says only whether the broker could be read.',
     'status.findings': 'The [codes](README.md#findings) are explained with those of `hawser doctor`.',
@@ -11,10 +12,14 @@ export const audit: KindReference = {
   notes: {
     'What counts as declared': [
       "A resource is declared by an object in any namespace that [has access](README.md#objects-that-share-a-broker) to the broker, so nobody can hide one by naming it. An object that reaches the broker at another address counts once it has been checked with a login that may read the broker's id. Neither this kind nor `hawser audit` ever lists these:",
-      "- What is built in: the vhost `/` while it has no settings, the `amq.*` exchanges, `guest`, and the cluster operator's default user if only one user has such a name.",
-      "- What is temporary, with its bindings: exclusive, auto-delete and server-named queues, auto-delete exchanges, shovels that remove themselves, and what a queue's migration makes.",
-      "- A federation's own queues and exchanges, and the queues at the ends of a declared Shovel whose URI has no host, or `localhost`.",
-      "- Amazon MQ's own user and policies.",
+      '- The vhost `/` while it has no settings, and the `amq.*` exchanges.',
+      '- `guest` as the broker made it: with the password `guest`, the tag `administrator`, no limits and only full permissions.',
+      "- The cluster operator's default user and its `cluster_name`, where the nodes are named as that operator names them and only one user has such a name. Through a reference by `name`, the default user is the login, and any other such name is listed.",
+      "- Amazon MQ's own user and policies, at an address under `mq.<region>.amazonaws.com` or `.on.aws`. Behind another name, add them to `ignore`.",
+      '- Exclusive, auto-delete and server-named queues, auto-delete exchanges, and the bindings that lead to them.',
+      '- The parts of a migration, while its Queue is migrating. With `-f`, it is enough that the Queue has `updateStrategy: Migrate`.',
+      "- A federation's own queues and exchanges, which are known by their name and the argument `x-internal-purpose`.",
+      "- The queues at the ends of a declared Shovel: in any vhost for a URI without a host, and in the Shovel's own for `localhost`.",
       '- The login in use, with its permissions.',
       'A new declaration ends its finding within about a minute, or at once with a new `hawser.dev/reconcile-requested-at` on the audit. What a retained object leaves behind is listed within one `--interval`.',
     ],
@@ -23,7 +28,7 @@ export const audit: KindReference = {
       'After a broker has lost its disk, vhosts and users are woken first. Wakes are sent 25 at a time, 50 ms apart.',
     ],
     Requests: [
-      "While nothing changes, a round is one request to the broker, with another once a minute for the login's tags, and none to the API server. The audit lists the objects when something new appears or more than 50 resources change, once a minute while it has findings, and otherwise once an `--interval`.",
+      "While nothing changes, a round is one request to the broker, with another once a minute for the login's tags, and none to the API server. The audit lists the objects when something new appears or more than 50 resources change, once a minute while it has findings, and otherwise once an `--interval`. A round that finds a change or lists the objects also reads the list of nodes, at most once a minute.",
       'A replica that has just started has no earlier export, so it compares every object once. For Users, Vhosts and links that takes their own reads, 50 objects a round.',
       'A login that is no administrator cannot export. It reads the lists of queues, exchanges and bindings, and as a `policymaker` those of policies and parameters: three or five requests a round. The `Ready` message says what it cannot see.',
       "Through another namespace's connection, an audit sees only what its [scope](README.md#tenant-scopes) allows. Each audit reads the export for itself, so many tenants' audits add up on the broker.",
