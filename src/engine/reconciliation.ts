@@ -19,9 +19,9 @@ import type { Log, Runtime, RequestOptions } from './io.ts';
 import { safeMessage } from './status/conditions.ts';
 import type { Share } from './workload.ts';
 
-const REQUEST_TIME = 7000;
+export const REQUEST_TIME = 7000;
 /** For all the requests of a check, which goes on after its hook call has been answered. */
-const CHECK_TIME = 5 * 60_000;
+export const CHECK_TIME = 5 * 60_000;
 /** A write goes by no older sight of the object than this. */
 const SIGHT_MAX_AGE = 7000;
 const RECORDING_TIME = 5000;

@@ -1,5 +1,6 @@
 import { MAX_DEPTH } from '../../../src/data/json.ts';
 import { SEND_TIME } from '../../../src/engine/claims.ts';
+import { CHECK_TIME, REQUEST_TIME } from '../../../src/engine/reconciliation.ts';
 import { MAX_DRIFT_ENTRIES, MAX_VALUE_LENGTH } from '../../../src/engine/status/conditions.ts';
 import * as load from '../../../src/engine/workload.ts';
 import { DEFAULT_TIMEOUT } from '../../../src/io/http/client.ts';
@@ -31,8 +32,8 @@ export function limitsPage(): string {
           ],
           ['A request to an external system', seconds(DEFAULT_TIMEOUT)],
           ['A request that must not be repeated', seconds(SEND_TIME)],
-          ['A request to Kubernetes', '7 s'],
-          ['One check, with all its requests', '5 minutes'],
+          ['A request to Kubernetes', seconds(REQUEST_TIME)],
+          ['One check, with all its requests', `${CHECK_TIME / 60_000} minutes`],
           ['Nesting in JSON or YAML', `${MAX_DEPTH} levels`],
           ['Values that YAML aliases may add to a file', count(MAX_ALIASED_VALUES)],
           [
