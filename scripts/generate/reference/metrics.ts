@@ -24,7 +24,7 @@ export function metricsPage(alerts: string): string {
           return [code(metric.name), String(metric.type), labelNames.map(code).join(', '), metric.help];
         }),
       ),
-      'A RabbitmqAudit that was deleted counts in `hawser_undeclared_resources` for a minute more.',
+      '`outcome` is `corrected` or `reported`. A RabbitmqAudit that was deleted counts in `hawser_undeclared_resources` for a minute more.',
     ),
     section(
       'From kube-state-metrics',
