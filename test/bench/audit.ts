@@ -13,6 +13,7 @@ import { against, queue, range, secondsToReady, VHOST } from './load.ts';
 
 const REPAIRS = 4;
 const IDLE_SECONDS = 20;
+const SETTLING_SECONDS = 30;
 const PATIENTLY = { every: 200, timeout: 1_200_000 };
 const CAP = { pattern: '^q-1$', definition: { 'max-length': 10 } };
 
@@ -20,10 +21,10 @@ const CAP = { pattern: '^q-1$', definition: { 'max-length': 10 } };
 export async function checkedEveryMinute(broker, { count, minutes, folder }) {
   const version = folder ? await import(join(resolve(folder), 'test/bench/contenders.ts')) : { hawser };
   const starting = () => version.hawser({ intervalSeconds: INTERVAL_SECONDS });
-  return progress('every minute', await measure(broker, starting, count, Math.min(minutes, 2)));
+  return progress('every minute', await measure(broker, starting, count, Math.min(minutes, 3)));
 }
 
-/** @param minutes at rest. Ten take in one check of every queue, and one list by the audit. */
+/** @param minutes at rest. Ten take in a check of every queue, a list by the audit, and Metacontroller's period. */
 export async function audited(broker, { count, minutes }) {
   let probe;
   const starting = () => hawser({ intervalSeconds: 600 });
@@ -37,23 +38,25 @@ export async function audited(broker, { count, minutes }) {
   return progress('with an audit', figures);
 }
 
-function measure(broker, starting, count, minutes, beforeRest = async (_contender) => ({})) {
+function measure(broker, starting, count, minutes, beforeWipe = async (_contender) => ({})) {
   const brokerPid = async () => Number(await broker.evaluate('list_to_integer(os:getpid())'));
   return against(broker, starting, async (contender) => {
     const { cluster, pids } = contender;
     const idle = await cpuPerSecond(pids, IDLE_SECONDS);
     await secondsToReady(cluster, [named('Vhost', VHOST)]);
     progress('made', { seconds: await secondsToReady(cluster, range(count - 1).map(queue)) });
-    const figures = progress('before the rest', await beforeRest(contender));
-
-    const checks = await contender.checks();
-    const atRest = await cpuPerSecond({ ...pids, broker: await brokerPid() }, minutes * 60);
-    const checksPerSecond = ((await contender.checks()) - checks) / (minutes * 60);
-    progress('at rest', { ...atRest, checksPerSecond, memory: peakMemory(pids.own), load: loadavg()[1] });
+    const figures = progress('before the wipe', await beforeWipe(contender));
 
     await broker.wipe();
     const wipeSeconds = await secondsFor(() => untilQueues(broker, count));
-    progress('wiped', { wipeSeconds, load: loadavg()[1] });
+    progress('wiped', { wipeSeconds, load: loadavg()[0] });
+    await sleep(SETTLING_SECONDS * 1000);
+
+    const [checks, calls] = [await contender.checks(), await contender.hookCalls?.()];
+    const atRest = await cpuPerSecond({ ...pids, broker: await brokerPid() }, minutes * 60);
+    const checksPerSecond = ((await contender.checks()) - checks) / (minutes * 60);
+    const callsPerSecond = ((await contender.hookCalls?.()) - calls) / (minutes * 60);
+    progress('at rest', { ...atRest, checksPerSecond, callsPerSecond, load: loadavg()[1] });
 
     // Queues cost a broker something even when nobody asks about them.
     process.kill(pids.metacontroller, 'SIGSTOP');
