@@ -255,7 +255,8 @@ function bodyOf({ body }: SimulatedRequest): JsonObject {
 function selectColumns(body: unknown, columns: string[] | undefined): unknown {
   if (!columns) return body;
   if (Array.isArray(body)) return body.map((item) => selectColumns(item, columns));
-  return isObject(body)
-    ? Object.fromEntries(Object.entries(body).filter(([key]) => columns.includes(key)))
-    : body;
+  if (!isObject(body)) return body;
+  const selected = Object.entries(body).filter(([key]) => columns.includes(key));
+  // Erlang cannot tell an empty table from an empty list.
+  return selected.length > 0 ? Object.fromEntries(selected) : [];
 }

@@ -37,7 +37,7 @@ const Queue: KindReference = {
       "- The messages outgrow a length limit in mid-migration, unless the new queue's overflow is `reject-publish` or the old one dropped at that length too. A quorum queue takes `reject-publish-dlx` for `drop-head`. Raise the limit.",
       '- It is a quorum queue with messages and a delivery limit below 3, which an interrupted shovel could use up. Drain it.',
       "- The shovel from a quorum queue has died three times. Each death uses up a delivery, so the broker does not restart it, and Hawser does so after a minute or two. See the broker's log, and then set `hawser.dev/reconcile-requested-at`.",
-      '- An operator policy would make the holding queue expire, drop or refuse. Keep that policy from `*.hawser-migration`.',
+      '- An operator policy would make the holding queue expire, refuse, or drop what the new queue would keep. Keep that policy from `*.hawser-migration`.',
       '- The broker has not said which policies apply to the queue. Before RabbitMQ 4.2 that is one of the statistics. Without them Hawser matches the patterns itself, but cannot judge a lookahead or a backreference. Wait a few seconds, or turn the metrics collector on.',
       '- The queue is unavailable, a node is down, or the broker has an alarm. Repair the broker.',
       'It says `CannotMigrate` in these cases:',

@@ -355,6 +355,32 @@ describe('in mid-migration', () => {
     expect(site.publisher.missingFrom('orders')).toEqual([]);
   });
 
+  it("an operator policy's cap on all quorum queues does not hold messages that fit under it", async () => {
+    const site = await setUpQueue();
+    const cap = policy({ 'max-length-bytes': 2 ** 30 }, '.*', 'quorum_queues');
+    site.broker.api('PUT', 'operator-policies/%2F/cap', cap);
+    site.broker.shovelRate = 5;
+    await site.migrate();
+    await site.untilState(READY);
+    site.expectWhole({ type: 'quorum' });
+    expect(site.reasons(site.queue)).not.toContain('NotTheManagementApi');
+  });
+
+  it('a cap that the new queue would not have holds it, although the messages fit', async () => {
+    const site = await setUpQueue();
+    site.broker.api('PUT', 'operator-policies/%2F/cap', policy({ 'max-length': 1000 }, 'hawser'));
+    await site.migrate();
+    await site.bed.advance();
+    expect(site.state(site.queue)).toMatch(/^MigrationHeld: .*operator policy .* max-length of 1000/);
+  });
+
+  it('waits for the size of the messages where the broker has not measured it', async () => {
+    const site = await setUpQueue();
+    site.broker.hasCollector = false;
+    await site.migrate({ arguments: { 'x-max-length-bytes': 2 ** 30 } });
+    expect(site.state(site.queue)).toMatch(/^MigrationHeld: .*max-length-bytes of 1073741824/);
+  });
+
   it('a shovel whose destination is unbound loses nothing, even while Hawser is away', async () => {
     const site = await setUpQueue();
     site.broker.shovelRate = 2;

@@ -69,6 +69,14 @@ export function toleratedLimits(old: Settings, next: Settings): Limits {
   return limits;
 }
 
+/** With the lengths at which the new queue will drop messages anyway. */
+export function withLengthsOf(next: Settings, tolerated: Limits): Limits {
+  const lengths = tighter(droppingLimits(next), tolerated).filter(([key]) =>
+    LENGTHS.some((one) => one === key),
+  );
+  return { ...tolerated, ...Object.fromEntries(lengths) };
+}
+
 function tighter(limits: Limits, tolerated: Limits): [keyof Limits, number][] {
   return [...LENGTHS, ...TIMES].flatMap((key): [keyof Limits, number][] => {
     const limit = limits[key];
@@ -98,7 +106,8 @@ export function* wouldDrop(
 function* readBytes({ broker, spec }: Place, queues: Filled[]): Reads<number | undefined> {
   let total = 0;
   for (const { name } of queues.filter(({ messages }) => messages !== 0)) {
-    const at = `${path`queues/${spec.vhost}/${name}`}?columns=message_bytes`;
+    // With the name, since a queue that has none of the columns is written as an empty list.
+    const at = `${path`queues/${spec.vhost}/${name}`}?columns=name,message_bytes`;
     const bytes = (yield* read<{ message_bytes?: number }>(broker, at))?.message_bytes;
     if (!bytes) return undefined;
     total += Number(bytes);

@@ -7,7 +7,7 @@ import { erase } from '../../api.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { declarationOf, isDeclaredAs, wantedBy, type Declaration } from './declaration.ts';
 import { drain } from './drain.ts';
-import { forecast, harmfulLimits, holdingFault, wouldDrop } from './limits.ts';
+import { forecast, harmfulLimits, holdingFault, withLengthsOf, wouldDrop } from './limits.ts';
 import { usersByName } from './obstacles.ts';
 import { partsOf, type Leg } from './parts.ts';
 import { recording, type Migration } from './record.ts';
@@ -110,8 +110,15 @@ function* derive(run: Run): Reads<Step> {
 
 /** How the destination of this leg would lose messages, by the policies that apply to it now. */
 function* limitFault(run: Run, queue: Surveyed, holding: Surveyed): Reads<string | undefined> {
-  const { stage, tolerated } = run.migration;
-  if (stage === 'out') return holdingFault(holding, tolerated);
+  const { stage, target, tolerated } = run.migration;
+  if (stage === 'out') {
+    if (!holdingFault(holding, tolerated)) return undefined;
+    // A cap on all quorum queues is the new queue's too, and harms nothing while the messages fit under it.
+    return (
+      holdingFault(holding, withLengthsOf(yield* forecast(run, target), tolerated)) ??
+      (yield* wouldDrop(run, harmfulLimits(holding), tolerated, [queue, holding]))
+    );
+  }
   // A queue that refuses loses nothing: the holding queue has no delivery limit, and offers the message again.
   if (holding.messages === 0 && holding.bindings.length === 0) return undefined;
   return yield* wouldDrop(run, harmfulLimits(queue), tolerated, [queue, holding]);
