@@ -21,7 +21,7 @@ const CAP = { pattern: '^q-1$', definition: { 'max-length': 10 } };
 export async function checkedEveryMinute(broker, { count, minutes, folder }) {
   const version = folder ? await import(join(resolve(folder), 'test/bench/contenders.ts')) : { hawser };
   const starting = () => version.hawser({ intervalSeconds: INTERVAL_SECONDS });
-  return progress('every minute', await measure(broker, starting, count, Math.min(minutes, 3)));
+  return progress('every minute', await measure(broker, starting, count, Math.min(minutes, 1.5)));
 }
 
 /** @param minutes at rest. Ten take in a check of every queue, a list by the audit, and Metacontroller's period. */
