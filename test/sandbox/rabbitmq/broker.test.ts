@@ -40,7 +40,7 @@ describe('the simulated broker', () => {
   it('has no counters at first, and then ones that trail the truth', () => {
     const counters = () => api('GET', 'queues/%2F/q?columns=messages,consumers').body;
     api('PUT', 'queues/%2F/q', {});
-    expect(counters()).toEqual({});
+    expect(counters()).toEqual([]);
     clock += 5000;
     simulator.attach('/', 'q', { consumers: 1, unacknowledged: 2 });
     expect(counters()).toEqual({ messages: 0, consumers: 0 });
