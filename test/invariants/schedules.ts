@@ -7,7 +7,7 @@ import { SEED } from './life.ts';
 
 /** Drawn for each phase of each kind, beside the vital ones. `SCHEDULES=all` is the long mode. */
 export const SCHEDULES = process.env.SCHEDULES === 'all' ? Infinity : Number(process.env.SCHEDULES ?? 3);
-export const TIMEOUT = SCHEDULES > 10 ? 3_600_000 : 240_000;
+export const TIMEOUT = SCHEDULES > 10 ? 6 * 3_600_000 : 240_000;
 
 export function drawSome(items, count, seed = SEED) {
   if (count >= items.length) return items;
