@@ -62,8 +62,8 @@ describe.skipIf(lacks(...NEEDS))("the v1 ArmadaChart, on its operator's CRD", ()
     const { stdout, stderr } = await stack.cli(['doctor', ...FLAGS]);
     expect([stdout === '', stderr]).toEqual([false, '']);
     expect(stdout).not.toMatch(/Crd|MissingController/);
-    // Had the API server dropped a field of the status, Metacontroller would be writing it at each check.
-    expect(await cluster.get(chart())).toEqual(settled);
+    // Not the metadata: Metacontroller follows a status write with an update, which may come after `settled`.
+    expect((await cluster.get(chart())).status).toEqual(settled.status);
     expect(stack.metacontroller.log()).not.toMatch(/is invalid|unknown field/);
 
     const planned = await stack.cli(['plan', '-f', '-', ...FLAGS], { input: JSON.stringify(chart('2')) });
