@@ -1,5 +1,15 @@
 import { describe, expect, test } from 'vitest';
-import { annotated, chart, deployment, group, member, object, openArmada, withMetadata } from './support.ts';
+import {
+  annotated,
+  chart,
+  deployment,
+  group,
+  member,
+  object,
+  openArmada,
+  secret,
+  withMetadata,
+} from './support.ts';
 
 const ROLLBACK = { remediation: { rollback: true }, wait: { timeout: 30 } };
 const app = (version, spec = ROLLBACK, values = {}) =>
@@ -9,12 +19,14 @@ testPod.metadata.annotations = { 'helm.sh/hook': 'test' };
 
 const claim = (name, storage = '1Gi') =>
   object('v1', 'PersistentVolumeClaim', name, { spec: { resources: { requests: { storage } } } });
+const custom = (name) => object('example.com/v1', 'Database', name);
 const holding = (version, ...extra) =>
   app(version, { ...ROLLBACK, wait: { timeout: 30, native: { skip_kinds: [claim().kind] } } }, { extra });
 
 async function open(...objects) {
   const w = await openArmada();
   w.cluster.install({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' });
+  w.cluster.install({ apiVersion: 'example.com/v1', kind: 'Database', plural: 'databases' });
   await w.apply(...objects);
   await w.ready('app');
   w.helm.runs.length = 0;
@@ -136,6 +148,40 @@ describe('a rollback', () => {
     expect(JSON.stringify(w.cluster.events(app()).filter(({ reason }) => reason === 'Retained'))).toMatch(
       /PersistentVolumeClaim old.*PersistentVolumeClaim new/,
     );
+  });
+
+  test('leaves the Secrets that the upgrade added, and the custom resources that a controller serves', async () => {
+    const added = [
+      secret('login', { password: 'generated' }),
+      custom('served'),
+      custom('guarded'),
+      custom('inert'),
+    ];
+    const w = await open(holding(1));
+    await w.apply(holding(2, ...added));
+    w.cluster.setStatus(custom('served'), { phase: 'Running' });
+    w.cluster.patch(custom('guarded'), { metadata: { finalizers: ['example.com/drop-tables'] } });
+    await w.bed.advance(60_000);
+    const left = added
+      .flatMap((one) => w.cluster.find(one)?.metadata ?? [])
+      .filter((one) => !one.deletionTimestamp);
+    expect([w.image(), left.map(({ name }) => name)]).toEqual(['web:1', ['login', 'served', 'guarded']]);
+  });
+
+  test('finds the custom resource and the filled-in Secret that the upgrade dropped', async () => {
+    const dropped = [custom('served'), secret('filled', { key: '' }), secret('rendered', { key: 'chart' })];
+    const w = await open(holding(1, ...dropped));
+    w.cluster.setStatus(custom('served'), { phase: 'Running' });
+    w.cluster.patch(secret('filled'), { data: { key: btoa('made') } });
+    await w.apply(holding(2));
+    expect(dropped.map((one) => w.cluster.find(one) !== undefined)).toEqual([true, true, false]);
+    await w.bed.advance(60_000);
+    expect([w.image(), ...dropped.map((one) => w.cluster.get(one))]).toMatchObject([
+      'web:1',
+      { status: { phase: 'Running' } },
+      { data: { key: btoa('made') } },
+      { data: { key: btoa('chart') } },
+    ]);
   });
 
   test('marks no claim that both revisions have, and does not shrink it', async () => {

@@ -10,7 +10,7 @@ import { diffObjects, keyOf } from '../release/diff.ts';
 import { latestTries, readRecord, type Revision } from '../release/history.ts';
 import { isKept, parseManifest, type Rendered } from '../release/manifest.ts';
 import { readObjects, takenBy } from '../release/objects.ts';
-import { isStore } from '../release/storage.ts';
+import { isIrreplaceable, isStore } from '../release/storage.ts';
 import { readRecords, straysOf } from '../release/upkeep.ts';
 import type { Status } from '../status.ts';
 import { currentSecrets, decoyValues, formerSecrets } from './decoys.ts';
@@ -103,7 +103,8 @@ function* removals(
   const exposed = before.objects.filter((one) => !successorOf(one) || one.kind === 'StatefulSet');
   const strays = yield* straysOf(place, yield* readRecords(place, latestTries(history)), [before, next]);
 
-  for (const { manifest, live } of [...(yield* readObjects(place, exposed)), ...strays]) {
+  for (const one of [...(yield* readObjects(place, exposed)), ...strays]) {
+    const { manifest, live } = one;
     if (!live || takenBy(place, live)) continue;
     const [title, successor] = [titleOf(manifest), successorOf(manifest)];
     if (successor) {
@@ -112,7 +113,7 @@ function* removals(
         steps.push(`scale ${title} down, and delete the claims of the replicas that go ${DESTRUCTIVE}`);
     } else if (isKept(live)) {
       steps.push(`leave ${title} behind, by its helm.sh/resource-policy`);
-    } else if (remediation?.rollback && isStore(manifest)) {
+    } else if (remediation?.rollback && isIrreplaceable(one)) {
       steps.push(`leave ${title} behind, since a rollback would need it`);
     } else {
       fields.push(field(pathOf(manifest), 'absent', 'present'));

@@ -15,10 +15,10 @@ import {
   type Revision,
 } from '../release/history.ts';
 import { parseManifest } from '../release/manifest.ts';
-import { discloseNames, type ReleaseObject } from '../release/objects.ts';
+import { discloseNames, readObjects, type ReleaseObject } from '../release/objects.ts';
 import { despiteConflicts, preserving } from '../release/preserve.ts';
 import { markedFailed, type ReleaseRecord } from '../release/record.ts';
-import { isStore, keepStores } from '../release/storage.ts';
+import { isIrreplaceable, keep, leaving } from '../release/storage.ts';
 import { correctList, prune, readRecords, repeats, straysOf } from '../release/upkeep.ts';
 import type { Run } from './attempts.ts';
 import { crdsOf, renderUpgrade, type Inputs } from '../inputs/inputs.ts';
@@ -73,8 +73,7 @@ function* makeRevision(
   for (const revision of new Set([current, tries[0]]))
     if (revision) before.push(...(yield* correctList(place, revision)));
   if (limit > 0) yield* prune(place, repeats(history), history.length + 1 - limit);
-  if (base && record && spec.remediation?.rollback)
-    yield* keepDroppedStores(place, [record, ...tried], inputs);
+  if (base && record && spec.remediation?.rollback) yield* keepDropped(place, [record, ...tried], inputs);
 
   const waited = current ? yield* removeAll(place, yield* selectedForDeletion(chart, place), budget) : 0;
   const replace = base !== undefined && spec.upgrade?.options?.force === true;
@@ -123,13 +122,13 @@ export function* unlock({ place, history, latest }: Release): Script<Revision[]>
   return yield* readHistory(place);
 }
 
-/** The old revision would come back to an empty claim, or to one that goes as soon as its Pod lets go of it. */
-function* keepDroppedStores(place: Place, records: ReleaseRecord[], inputs: Inputs): Script<void> {
-  const stores = records.flatMap(({ objects }) => objects).filter(isStore);
-  if (stores.length === 0) return;
+/** The old revision would come back to an empty database or claim, or to one that goes as soon as its Pod lets go of it. */
+function* keepDropped(place: Place, records: ReleaseRecord[], inputs: Inputs): Script<void> {
+  const listed = records.flatMap(({ objects }) => objects);
+  if (!(yield* readObjects(place, listed)).some(isIrreplaceable)) return;
   const reply = yield* renderUpgrade(place, inputs, inputs.values);
   if (!reply.ok) throw quoting(reply.message, inputs, place, 'Helm says: ');
-  yield* keepStores(place, stores, parseManifest(reply.manifest).objects);
+  yield* keep(place, leaving(place, listed, parseManifest(reply.manifest).objects), isIrreplaceable);
 }
 
 function* awaitCrds(chart: Chart, place: Place, inputs: Inputs): Reads<Manifest[]> {

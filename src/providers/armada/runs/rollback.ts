@@ -6,7 +6,7 @@ import { stalled, type Verdict } from '../../../sdk/verdict.ts';
 import { describe, readRecord, type Revision } from '../release/history.ts';
 import { discloseNames } from '../release/objects.ts';
 import { preserving } from '../release/preserve.ts';
-import { keepClaimSizes, keepStores } from '../release/storage.ts';
+import { keep, keepClaimSizes, leaving, mayHoldData } from '../release/storage.ts';
 import { correctList, onlyIn, prune, readRecords, straysOf } from '../release/upkeep.ts';
 import type { Options } from '../settings.ts';
 import type { Status } from '../status.ts';
@@ -109,11 +109,8 @@ function* returnTo(
   yield* prune(place, formerTries, Infinity);
   const [failed, wanted] = [yield* readRecord(place, latest), yield* readRecord(place, target)];
   const undone = yield* readRecords(place, cause);
-  yield* keepStores(
-    place,
-    [failed, ...undone].flatMap(({ objects }) => objects),
-    wanted.objects,
-  );
+  const made = [failed, ...undone].flatMap(({ objects }) => objects);
+  yield* keep(place, leaving(place, made, wanted.objects), mayHoldData);
 
   const before = yield* correctList(place, yield* keepClaimSizes(place, target));
   for (const revision of cause) before.push(...(yield* correctList(place, revision)));
