@@ -12,8 +12,9 @@ export function helmArguments(request: HelmWrite | HelmRender, chart: string): s
   const common = [command, `--namespace=${namespace}`, `--timeout=${timeoutSeconds}s`];
   if (as !== undefined) common.push(`--kube-as-user=${as}`);
   if (request.type === 'chart-render') {
-    // With the server, so that `lookup` and the capabilities are those of the upgrade.
-    const dryRun = ['--dry-run=server', '--output=json', '--take-ownership', '--reset-values', '--values=-'];
+    // Either way, the capabilities are the cluster's.
+    const side = request.lookups ? 'server' : 'client';
+    const dryRun = [`--dry-run=${side}`, '--output=json', '--take-ownership', '--reset-values', '--values=-'];
     return [...common, ...dryRun, ...exactIntegerFlags(request.values), '--', release, chart];
   }
   switch (request.command) {

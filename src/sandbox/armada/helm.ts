@@ -23,7 +23,7 @@ import {
   type Manifest,
   type Secret,
 } from '../../sdk/kube/objects.ts';
-import type { SimulatedCluster } from '../kubernetes/cluster.ts';
+import type { Ref, SimulatedCluster } from '../kubernetes/cluster.ts';
 
 const RELEASE_ANNOTATION = 'meta.helm.sh/release-name';
 /** The one template, which holds the chart's `version`. */
@@ -43,7 +43,7 @@ export interface SimulatedChart {
   /** What is under `crds/`. */
   crds?: Manifest[];
   /** Throwing is a template's `fail`. Objects annotated `helm.sh/hook` are its hooks and tests. */
-  render(values: JsonObject, release: string): Manifest[];
+  render(values: JsonObject, release: string, lookup: (ref: Ref) => AnyObject | undefined): Manifest[];
 }
 
 interface Payload {
@@ -103,9 +103,9 @@ export class SimulatedHelm implements Helm {
     return Promise.resolve({ state: 'ready', objects: this.charts.get(chart.source.location)?.crds ?? [] });
   }
 
-  render({ chart, values, release }: HelmRender): Promise<RenderReply> {
+  render(request: HelmRender): Promise<RenderReply> {
     try {
-      const rendered = this.charts.get(chart.source.location)?.render(values, release) ?? [];
+      const rendered = this.#render(request, request.lookups);
       return Promise.resolve({ ok: true, manifest: manifestOf(rendered.filter((one) => !isHook(one))) });
     } catch (error) {
       return Promise.resolve({ ok: false, message: (error as Error).message });
@@ -139,6 +139,11 @@ export class SimulatedHelm implements Helm {
       .sort((a, b) => payloadOf(b).version - payloadOf(a).version);
   }
 
+  #render({ chart, values, release }: HelmRender | (Target & HelmDeploy), lookups = true): Manifest[] {
+    const lookup = (ref: Ref): AnyObject | undefined => (lookups ? this.#cluster.find(ref) : undefined);
+    return this.charts.get(chart.source.location)?.render(values, release, lookup) ?? [];
+  }
+
   async #deploy(request: Target & HelmDeploy, hook: () => Promise<void>): Promise<void> {
     const { release, namespace } = request;
     const history = this.history(request);
@@ -152,7 +157,7 @@ export class SimulatedHelm implements Helm {
     if (status?.startsWith('pending')) {
       throw new Error('another operation (install/upgrade/rollback) is in progress');
     }
-    const rendered = this.charts.get(request.chart.source.location)?.render(request.values, release) ?? [];
+    const rendered = this.#render(request);
     const objects = rendered.filter((one) => !isHook(one));
     // An upgrade looks only at the deployed revision: for what is new, and for what is to go.
     const deployed = isInstall

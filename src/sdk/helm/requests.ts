@@ -77,7 +77,10 @@ export type HelmReply = { ok: true } | { ok: false; message: string };
 
 /** What would this upgrade apply? It reads the cluster as the upgrade would, and waits for Helm, so it is for a plan or a run. */
 export type HelmRender = { type: 'chart-render' } & HelmTarget &
-  Pick<HelmDeploy, 'chart' | 'digest' | 'values'>;
+  Pick<HelmDeploy, 'chart' | 'digest' | 'values'> & {
+    /** Otherwise a template's `lookup` finds nothing. */
+    lookups: boolean;
+  };
 
 export type RenderReply = { ok: true; manifest: string } | { ok: false; message: string };
 

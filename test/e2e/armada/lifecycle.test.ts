@@ -83,6 +83,23 @@ describe
       expect(JSON.stringify(shown)).not.toMatch(/hunter|sesame/);
     });
 
+    test('a plan hides what a template looks up', async () => {
+      const t = await stack.tenant('lookup');
+      const found = '{{ dig "data" "login" "" (lookup "v1" "Secret" .Release.Namespace "db") | b64dec }}';
+      repository.routes['/lookup.tgz'] = tgz({
+        'Chart.yaml': chartYaml('lookup'),
+        'templates/it.yaml': `${stringify(configMap('it'))}data: { level: {{ .Values.level }}, dsn: '${found}@db' }`,
+      });
+      const source = { type: 'tar', location: `${repository.url}/lookup.tgz`, secret_ref: { name: 'login' } };
+      const chart = (level) => t.chart('app', { source, values: { level } });
+      await cluster.apply([secret(t, 'login', LOGIN), secret(t, 'db', { login: 'hunter2' }), chart('info')]);
+      await t.reaches(chart(), 'deployed');
+      await cluster.apply(secret(t, 'db', { login: 'hunter3' }));
+      const planned = await plan(chart('debug'));
+      expect(planned).toContain('data.level: info -> debug');
+      expect(planned).toContain('data.dsn: (secret) differs');
+    });
+
     test('dependencies that are not vendored are fetched, also one chart in two versions', async () => {
       const t = await stack.tenant('umbrella');
       const part = {

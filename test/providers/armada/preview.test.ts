@@ -127,6 +127,27 @@ test('so does what was made from it, in a field that becomes plain', async () =>
   ]);
 });
 
+test('what a template looks up is hidden, also once the next chart no longer does', async () => {
+  const w = await openArmada();
+  const rendering = (data) => [object('v1', 'ConfigMap', 'app', { data })];
+  w.helm.charts.set(WEB, {
+    version: '{{ lookup "v1" "Secret" "shop" "db" }}',
+    render({ level }, _, lookup) {
+      const login = atob(lookup(secret('db'))?.data.login ?? '');
+      return rendering({ level, dsn: `${login}@db`, dropped: login });
+    },
+  });
+  const app = (level) => chart('app', { values: { level } });
+  await w.apply(secret('db', { login: 'hunter2' }), app('info'));
+  w.cluster.apply(secret('db', { login: 'hunter3' }));
+  const changes = async () =>
+    (await plan(w, app('debug'))).changes.map((change) => change.replace('ConfigMap/app.data', ''));
+  expect(await changes()).toEqual(['.level: info -> debug', '.dsn', '.dropped']);
+
+  w.helm.charts.set(WEB, { version: '2', render: ({ level }) => rendering({ level, dsn: 'db' }) });
+  expect(await changes()).toEqual(['.level: info -> debug', '.dsn: (hidden) -> db', '.dropped']);
+});
+
 test('a claim that goes from a chart which may be rolled back is left', async () => {
   const w = await openArmada();
   w.cluster.install({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' });

@@ -7,6 +7,7 @@ import {
   render,
   type ChartRead,
   type CrdReply,
+  type HelmRender,
   type RenderReply,
 } from '../../../sdk/helm/requests.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
@@ -81,10 +82,18 @@ export function* crdsOf({ metadata }: Chart, { tree, files, values }: Inputs): R
 
 export function* renderUpgrade(
   place: Place,
-  { tree, files }: Inputs,
-  values: JsonObject,
+  { tree, files, values }: Inputs,
+  instead?: Pick<HelmRender, 'values' | 'lookups'>,
 ): Reads<RenderReply> {
-  return yield* render({ ...place, timeoutSeconds: RENDER_SECONDS, chart: tree, digest: files, values });
+  return yield* render({
+    ...place,
+    timeoutSeconds: RENDER_SECONDS,
+    chart: tree,
+    digest: files,
+    values,
+    lookups: true,
+    ...instead,
+  });
 }
 
 /** Whatever the spec asks for that will not happen. */

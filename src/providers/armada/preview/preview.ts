@@ -1,15 +1,17 @@
-import { memberOf, objectIn, sameJson, type JsonObject } from '../../../data/json.ts';
+import { memberOf, objectIn } from '../../../data/json.ts';
 import { listSome } from '../../../data/words.ts';
 import { field } from '../../../sdk/fields.ts';
+import type { RenderReply } from '../../../sdk/helm/requests.ts';
 import type { Action, Decision } from '../../../sdk/kind.ts';
 import { CRDS, isA, titleOf, type KubeObject, type Manifest } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { pathOf } from '../release/compare.ts';
 import { droppedFields, isOutdated } from '../release/crds.ts';
 import { diffObjects, keyOf } from '../release/diff.ts';
-import { latestTries, readRecord, type Revision } from '../release/history.ts';
+import { latestTries, readRevision, type Place, type Revision } from '../release/history.ts';
 import { isKept, parseManifest, type Rendered } from '../release/manifest.ts';
 import { readObjects, takenBy } from '../release/objects.ts';
+import { decodeRecord, mayHaveLookedUp } from '../release/record.ts';
 import { isIrreplaceable, isStore } from '../release/storage.ts';
 import { readRecords, straysOf } from '../release/upkeep.ts';
 import type { Status } from '../status.ts';
@@ -44,24 +46,26 @@ export function* withPreview(
 function* previewUpgrade(spec: ChartSpec, inputs: Inputs, release: Release, base: Revision): Reads<Preview> {
   const { place } = release;
   const own = spec.values ?? {};
-  const next = yield* renderWith(inputs.values, inputs, release);
+  const next = parsed(yield* renderUpgrade(place, inputs), inputs, place);
   if (typeof next === 'string')
     return {
       fields: [],
       steps: [`what it changes or deletes is not known, since it cannot be rendered: ${next}`],
     };
 
-  const record = yield* readRecord(place, base);
-  const others = decoyValues(own, inputs);
-  const decoy = sameJson(others, inputs.values) ? next : yield* renderWith(others, inputs, release);
+  const stored = yield* readRevision(place, base);
+  const record = decodeRecord(stored);
+  const decoy = yield* renderUpgrade(place, inputs, { values: decoyValues(own, inputs), lookups: false });
   const changes = diffObjects(record.objects, next.objects, place.namespace, {
-    decoys: typeof decoy === 'string' ? [] : decoy.objects,
+    decoys: decoy.ok ? parseManifest(decoy.manifest).objects : [],
     former: formerSecrets(own, inputs, base, record.values),
+    lookedUp: mayHaveLookedUp(stored),
     current: currentSecrets(own, inputs),
     given: leaves(record.values),
   });
   const unread = [...new Set([...record.unread, ...next.unread])];
   const { fields, steps } = yield* removals(release, record, next, spec);
+  if (!decoy.ok) steps.push('its new values are hidden, since it cannot be rendered without its secrets');
   return {
     fields: [...changes, ...fields],
     steps: [...unread.map((fault) => `${fault}, so its changes are not known`), ...steps],
@@ -84,8 +88,7 @@ function* crdSteps(chart: Chart, { place }: Release, inputs: Inputs): Reads<stri
 }
 
 /** Text says why it could not be rendered. */
-function* renderWith(values: JsonObject, inputs: Inputs, { place }: Release): Reads<Rendered | string> {
-  const reply = yield* renderUpgrade(place, inputs, values);
+function parsed(reply: RenderReply, inputs: Inputs, place: Place): Rendered | string {
   return reply.ok
     ? parseManifest(reply.manifest)
     : withoutValues(reply.message, inputs, [place.release, place.namespace]);

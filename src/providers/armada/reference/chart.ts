@@ -49,9 +49,9 @@ export const CHART: KindReference = {
     Plans: [
       'A plan marks the removal of a claim, a volume, a namespace or a CRD as destructive, and so the removal or scaling down of a StatefulSet that then deletes its claims. Under `remediation.rollback` it names the objects that are left behind instead. Under `crd_policy` `create` or `update` it names each CRD that changes, and marks a field that a schema loses as destructive.',
       'It does not show hooks, `upgrade.pre.delete`, or the `crds/` of an install. If the chart cannot be rendered yet, as before an earlier chart has brought its CRDs, it says that the changes are not known.',
-      "It never shows a Secret's values, nor a field that was derived from `values_from` or from a value that looks like a password. To find those, Hawser renders the chart again with other values in their place, and hides what differs. If the chart refuses them, every new value is hidden.",
-      'The deployed revision cannot be rendered again. So if it had secret values, an old value is hidden if its field goes, if it quotes one of them, or if it has a word that neither the new objects nor the old plain values have. An image is exempt from the last rule.',
-      '**Other text is shown.** That includes a password under a harmless key in `values`, one that a template looks up and puts outside a Secret, and the keys of a `values_from` document.',
+      "It never shows a Secret's values, nor a field that was derived from `values_from`, from a `lookup` or from a value that looks like a password. To find those, Hawser renders the chart again with other values and no lookups, and hides what differs. If the chart refuses that, every new value is hidden.",
+      'The deployed revision cannot be rendered again. So if it had secret values, a `lookup` or a subchart, an old value is hidden if its field goes, if it quotes one of them, or if it has a word that neither the new objects nor the old plain values have. An image is exempt from the last rule.',
+      'Other text is shown, such as the rest of `values` and the keys of a `values_from` document.',
     ],
     Deleting: [
       "Deleting the object uninstalls its release, and waits until the release's objects are gone, including those of failed revisions. Pods may take longer. An object stays if the chart gives it a `helm.sh/resource-policy` of any value, or if it is annotated `keep` in the cluster. A new chart for the same release waits until the old objects are gone.",

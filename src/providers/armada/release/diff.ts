@@ -8,10 +8,12 @@ import { comparable, pathOf } from './compare.ts';
 
 /** What must not be shown of two renderings. */
 export interface Secrecy {
-  /** The new objects once more, from other secret values. Whatever differs in them was made from a secret. */
+  /** The new objects once more, from other secret values and with no lookups. Whatever differs in them was made from a secret. */
   decoys: readonly Manifest[];
   /** The secret values of the old objects, which cannot be rendered again. */
   former: readonly string[];
+  /** The old objects may also hold what a template looked up, of which there is no record. */
+  lookedUp: boolean;
   current: readonly string[];
   /** All values of the old objects, secret or not. */
   given: readonly string[];
@@ -37,7 +39,8 @@ export function diffObjects(
   const [olds, decoys] = [byKey(before), byKey(secrecy.decoys)];
   const quotesSecret = quotingAny([...secrecy.former, ...secrecy.current]);
   const quotesFormer = quotingAny(secrecy.former);
-  const isAccountedFor = accountingFor(secrecy);
+  const hadSecrets = secrecy.lookedUp || secrecy.former.length > 0;
+  const isAccountedFor = hadSecrets ? accountingFor(secrecy) : () => true;
 
   function diff(
     path: string,
@@ -63,7 +66,7 @@ export function diffObjects(
       isSecret ||
       !sameJson(next ?? null, decoy ?? null) ||
       // What is dropped may be a hash or a part of a former secret.
-      (next === undefined ? secrecy.former.length > 0 : quotesFormer(old) && quotesFormer(next)) ||
+      (next === undefined ? hadSecrets : quotesFormer(old) && quotesFormer(next)) ||
       [old, next].some((value) => holdsPassword(name, value));
     if (isHidden) return [{ ...field(path, undefined, undefined, false), secret: true }];
     const [desired, observed] = changedLines(next, old);
@@ -97,7 +100,6 @@ function membersOf(value: unknown): Map<string, unknown> | undefined {
 
 /** An old text may be a hash, an encoding or a part of a former secret, unless its words are known from elsewhere. */
 function accountingFor({ decoys, former, given }: Secrecy): (old: unknown) => boolean {
-  if (former.length === 0) return () => true;
   const wordsOf = (value: unknown): string[] => leaves(value).flatMap((text) => text.split(/[^\p{L}\d]+/u));
   const secret = new Set(former);
   const known = new Set(wordsOf([decoys, given.filter((value) => !secret.has(value))]));

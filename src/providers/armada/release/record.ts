@@ -61,6 +61,20 @@ export function templatesIn(secret: Secret): Templates {
   return Object.fromEntries(files.map(({ name, data }) => [textIn(name), hashOf(data)]));
 }
 
+/** Helm records no templates of a subchart, and `tpl` makes a template of any value or file. */
+export function mayHaveLookedUp(secret: Secret): boolean {
+  const { chart, config, manifest } = payloadOf(secret);
+  const { templates, files, values, metadata } = objectIn(chart);
+  const texts = [templates, files]
+    .flat()
+    .map((file) => Buffer.from(textIn(objectIn(file).data), 'base64').toString());
+  return (
+    objectIn(metadata).dependencies !== undefined ||
+    /^# Source: [^/]+\/charts\//m.test(textIn(manifest)) ||
+    [...texts, stringifyJson([values, config])].some((text) => /\blookup\b/.test(text))
+  );
+}
+
 /** The patch that unlocks a release whose Helm died. Helm believes the payload, and lists by the label. */
 export function markedFailed(secret: Secret, description: string): { metadata: object; data: object } {
   const payload = payloadOf(secret);

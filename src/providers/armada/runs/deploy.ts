@@ -126,7 +126,7 @@ export function* unlock({ place, history, latest }: Release): Script<Revision[]>
 function* keepDropped(place: Place, records: ReleaseRecord[], inputs: Inputs): Script<void> {
   const listed = records.flatMap(({ objects }) => objects);
   if (!(yield* readObjects(place, listed)).some(isIrreplaceable)) return;
-  const reply = yield* renderUpgrade(place, inputs, inputs.values);
+  const reply = yield* renderUpgrade(place, inputs);
   if (!reply.ok) throw quoting(reply.message, inputs, place, 'Helm says: ');
   yield* keep(place, leaving(place, listed, parseManifest(reply.manifest).objects), isIrreplaceable);
 }
