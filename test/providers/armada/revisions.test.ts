@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { markedFailed } from '../../../src/providers/armada/release/record.ts';
-import { SECRETS } from '../../../src/sdk/kube/objects.ts';
+import { SECRETS, timestamp } from '../../../src/sdk/kube/objects.ts';
 import { annotated, chart, group, member, object, openArmada, WEB } from './support.ts';
 
 const app = (spec) => chart('app', spec);
@@ -81,6 +81,42 @@ describe('a Job that was seen to fail', () => {
     await w.apply(change());
     await w.bed.advance(10_000);
     expect(w.runs()).toEqual(['install app', 'install next']);
+  });
+});
+
+describe('a Job that came and went between two checks', () => {
+  const job = object('batch/v1', 'Job', 'migrate', { spec: {} });
+  const first = () => chart('app', { values: { extra: [job] } });
+
+  async function ended(reason, ago = 0) {
+    const w = await openArmada();
+    await w.apply(first());
+    w.cluster.create(
+      object('v1', 'Event', 'migrate.1', {
+        involvedObject: { kind: 'Job', name: 'migrate' },
+        reason,
+        lastTimestamp: timestamp(w.bed.clock.now() - ago),
+      }),
+    );
+    w.cluster.delete(job);
+    await w.ready('app');
+    await w.bed.advance(10_000);
+    return w;
+  }
+
+  test('has failed if its events say so, until someone asks to go on', async () => {
+    const w = await ended('BackoffLimitExceeded');
+    expect(w.says(first())).toContain('WorkloadFailed: Job migrate has failed, and is gone');
+    await w.apply(annotated(first(), 'reconcile-requested-at', 'now'));
+    await w.bed.advance();
+    expect(w.says(first())).toContain('deployed Deployed');
+  });
+
+  test.each([
+    ['it completed', 'Completed', 0],
+    ["the failure was an earlier revision's", 'BackoffLimitExceeded', 60_000],
+  ])('has not if %s', async (_, reason, ago) => {
+    expect((await ended(reason, ago)).says(first())).toContain('deployed Deployed');
   });
 });
 

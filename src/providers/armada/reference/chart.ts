@@ -24,7 +24,7 @@ export const CHART: KindReference = {
     ],
     Failures: [
       'Until a revision has been deployed, each try is an install, with the install hooks, and keeps the objects created so far. A run that succeeds deletes the objects that only failed runs created, unless they have a `helm.sh/resource-policy`.',
-      'If a Job fails and is then cleaned up, the chart stays failed until an edit, a new `hawser.dev/reconcile-requested-at`, or a Job of that name that succeeds. Only a new revision runs the Job again. Hawser misses a Job that fails and goes between two checks, which are up to 5 seconds apart.',
+      'If a Job fails and is then cleaned up, the chart stays failed until an edit, a new `hawser.dev/reconcile-requested-at`, or a Job of that name that succeeds. Only a new revision runs the Job again. If one of the Jobs of the release goes between two checks, its events tell whether it failed.',
       'If another release has taken one of its objects, Hawser warns, and neither corrects nor deletes it. It removes the object from the stored manifest before Helm next runs, so an upgrade that still renders it fails.',
     ],
     Rollbacks: [
@@ -69,6 +69,7 @@ export const CHART: KindReference = {
     'hawser.dev/revision': "A label: the revision's own number, unless a person made it.",
     'facts.release': 'Where the chart last ran Helm.',
     'facts.failed': 'The Jobs that were seen to fail.',
+    'facts.failedIn': 'The last revision in which one did.',
     'facts.adopting': 'An adoption that is still to be announced.',
     'facts.fallback': 'The revision to roll back to.',
     'facts.rollback': 'The last rollback, and the spec that caused it.',

@@ -49,6 +49,7 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
   };
   const isInstalled = situation.state === 'installed';
   const runsHelm = situation.state === 'outdated' && decision.actions !== undefined;
+  const failures = isInstalled && trackFailures(snapshot, situation).fact;
   const facts = {
     ...decision.remember?.facts,
     // Before Helm runs, so that a deletion or a change of name finds the release whatever happens next.
@@ -56,7 +57,8 @@ export function decide(snapshot: ChartSnapshot, situation: Situation, options: O
       release: { name: place.release, namespace: place.namespace, asked: object.spec.release },
     }),
     ...(runsHelm && { adopting: adopting(snapshot, situation.release) }),
-    ...(isInstalled && { adopting: null, failed: trackFailures(snapshot, situation).fact }),
+    ...(isInstalled && { adopting: null, failed: failures }),
+    ...(failures && { failedIn: latest?.number }),
   };
   return {
     ...decision,

@@ -12,6 +12,8 @@ export const ChartFacts = Type.Object({
   adopting: Optional(oneOf(['release', 'objects'])),
   /** The titles of the Jobs that were seen to fail, and a digest of the revision and the spec. */
   failed: Optional(Type.Object({ key: Type.String(), objects: Type.Array(Type.String()) })),
+  /** The last revision in which one did. Its events outlast a request to go on, so they are not read again. */
+  failedIn: Optional(Type.Integer()),
   /** Under `remediation.rollback`: the revision to return to, until a later one has been ready. */
   fallback: Optional(Type.Integer()),
   /** The last rollback. Helm gives its revisions the labels of `to`, so only this tells them from a person's. */

@@ -1,6 +1,6 @@
 import { defineKind, type Access, type AnyKind } from '../../../../sdk/kind.ts';
 import { LEASES } from '../../../../sdk/kube/lease.ts';
-import { CONFIG_MAPS, NAMESPACES, SECRETS, type Resource } from '../../../../sdk/kube/objects.ts';
+import { CONFIG_MAPS, EVENTS, NAMESPACES, SECRETS, type Resource } from '../../../../sdk/kube/objects.ts';
 import { readMemory } from '../../../../sdk/memory.ts';
 import { relate } from '../../lookup.ts';
 import { namesake } from '../../migration/namesake.ts';
@@ -22,6 +22,7 @@ export function releaseAccess({ serviceAccount }: Options): Access[] {
   return [
     { resource: STORAGE_CLASSES, verbs: ['get'] },
     { resource: NAMESPACES, verbs: ['get'] },
+    { resource: EVENTS, verbs: ['list'] },
     { resource: LEASES, verbs: ['get', 'create', 'patch', 'delete'], ownNamespace: true },
     ...(serviceAccount
       ? [{ resource: SERVICE_ACCOUNTS, verbs: ['impersonate' as const], names: [serviceAccount] }]

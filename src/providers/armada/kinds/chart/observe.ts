@@ -19,6 +19,7 @@ import type { Options } from '../../settings.ts';
 import { wasDeployed, type Status } from '../../status.ts';
 import { actsAsEnabled, holdForRemoval } from '../order/turn.ts';
 import { whileRunning, withLostFailure } from '../../runs/attempts.ts';
+import { failedByEvents } from './failures.ts';
 import { listPeers } from './heirs.ts';
 import { crdsOf, fetchInputs, type Inputs } from '../../inputs/inputs.ts';
 import { findRelease, ownRevision, requirePlace, type Release } from './place.ts';
@@ -76,6 +77,8 @@ export interface Installed {
   drifted: Drifted[];
   objects: ReleaseObject[];
   workloads: Workloads;
+  /** The titles of the Jobs that failed and were removed before any check saw that. */
+  failedUnseen: string[];
   warnings: string[];
   /** The source is still being fetched, or the chart's CRDs listed, so the next check should come soon. */
   isIncomplete: boolean;
@@ -214,6 +217,8 @@ function* inspect(
   const record = yield* records.read(place, latest);
   const objects = yield* readObjects(place, record.objects);
   const aboutCrds = inputs && (yield* crdWarnings(snapshot, place, inputs, crds));
+  const workloads = yield* judgeWorkloads(object.spec, place, objects);
+  const isSettled = wasDeployed(object) || snapshot.memory.facts.failedIn === latest.number;
   return {
     state: 'installed',
     release,
@@ -222,7 +227,8 @@ function* inspect(
     inputs,
     objects,
     drifted: latest.status === 'deployed' ? yield* drift.find(place, objects) : [],
-    workloads: yield* judgeWorkloads(object.spec, place, objects),
+    workloads,
+    failedUnseen: isSettled ? [] : yield* failedByEvents(workloads.absentJobs, record.deployedAt),
     warnings: [
       ...atMostSome(
         record.unread.map((fault) => `${fault}, so its objects are neither waited for nor checked`),

@@ -1,11 +1,11 @@
 import { objectIn, textIn } from '../../../../data/json.ts';
 import { get, list } from '../../../../sdk/kube/client.ts';
-import { titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isA, titleOf, type KubeObject, type Manifest } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import type { Place } from '../../release/history.ts';
 import { runsOnce, takenBy, type ReleaseObject } from '../../release/objects.ts';
 import { isWorkload, lacking, unready, type Unready } from '../../release/readiness.ts';
-import { STORAGE_CLASSES } from '../../resources.ts';
+import { JOBS, STORAGE_CLASSES } from '../../resources.ts';
 import { awaited } from './selection.ts';
 import type { Awaited, ChartSpec } from './spec.ts';
 
@@ -15,6 +15,8 @@ export interface Workloads {
   warnings: string[];
   /** Of the objects that run once and are there, by title. */
   outcomes: Map<string, 'failed' | 'running' | 'done'>;
+  /** The release's own Jobs that count, and are not there. */
+  absentJobs: Manifest[];
 }
 
 /** Judges the release's own workloads, and those that `spec.wait` selects. */
@@ -24,6 +26,7 @@ export function* judgeWorkloads(
   own: readonly ReleaseObject[],
 ): Reads<Workloads> {
   const found: Unready[] = [];
+  const absentJobs: Manifest[] = [];
   const selected = new Set<string>();
   const outcomes: Workloads['outcomes'] = new Map();
   const judge = (object: KubeObject, { minReady, condition }: Partial<Awaited> = {}): void => {
@@ -53,6 +56,7 @@ export function* judgeWorkloads(
     if (takenBy(place, live) || spec.wait?.native?.skip_kinds?.includes(manifest.kind)) continue;
     if (live && (yield* awaitsConsumer(live))) continue;
     if (live && !selected.has(live.metadata.uid)) judge(live);
+    if (!live && isA(manifest, JOBS)) absentJobs.push(manifest);
     if (!live && isWorkload(manifest) && !runsOnce(manifest))
       found.push({ why: `${titleOf(manifest)} is missing` });
   }
@@ -64,6 +68,7 @@ export function* judgeWorkloads(
     unready: found.sort((a, b) => Number(b.broken ?? false) - Number(a.broken ?? false)),
     warnings: matchesNothing ? [`spec.wait.labels (${byDefault.labelSelector}) match no Job or Pod`] : [],
     outcomes,
+    absentJobs,
   };
 }
 
