@@ -1,4 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { markedFailed } from '../../../src/providers/armada/release/record.ts';
+import { withBackgroundRuns } from '../../../src/sandbox/armada/setup.ts';
+import { SECRETS } from '../../../src/sdk/kube/objects.ts';
 import { annotated, chart, deployment, object, openArmada } from './support.ts';
 
 const secret = object('v1', 'Secret', 'keys', { data: { key: '', fixed: btoa('chart') } });
@@ -56,4 +59,42 @@ test('an ignored difference blocks no upgrade', async () => {
   w.cluster.patch(deployment('app'), { spec: { replicas: 9 } });
   await w.apply(blocking(app('web:2')));
   expect(w.runs()).toEqual(['install app', 'upgrade app']);
+});
+
+test.each([
+  ['has finished', () => {}],
+  ['has not finished', (w, latest) => w.cluster.patch(latest, markedFailed(latest, 'Interrupted'))],
+])('what others had set is put back if Hawser dies in an upgrade that Helm %s', async (_, leave) => {
+  const ignoring = (image) => annotated(app(image), 'ignore-drift', 'Deployment/*.spec.replicas');
+  const w = await installed(ignoring());
+  const revisions = () => w.helm.history({ release: 'app', namespace: 'shop' });
+  w.cluster.patch(deployment('app'), { spec: { replicas: 9 } });
+  w.cluster.patch(secret, { data: { key: btoa('made') } });
+  w.bed.intercept = (_request, deliver) =>
+    revisions().length > 1 ? { status: 503, headers: {}, body: '{}' } : deliver();
+  await w.apply(ignoring('web:2'));
+  expect(w.cluster.get(secret).data.key).toBe('');
+
+  leave(w, revisions()[0]);
+  w.bed.intercept = (_request, deliver) => deliver();
+  w.bed.driver.post = withBackgroundRuns(w.bed.replica());
+  await w.bed.advance(120_000);
+  expect([w.cluster.get(deployment('app')).spec.replicas, w.cluster.get(secret).data.key]).toEqual([
+    9,
+    btoa('made'),
+  ]);
+  expect(w.cluster.list(SECRETS)).toHaveLength(revisions().length + 1);
+});
+
+test('an ignored value that cannot be put back holds up no later upgrade', async () => {
+  const ignoring = (image) => annotated(app(image), 'ignore-drift', 'Deployment/*.spec.replicas');
+  const w = await installed(ignoring());
+  w.cluster.patch(deployment('app'), { spec: { replicas: 9 } });
+  w.bed.intercept = ({ method, path }, deliver) =>
+    method === 'PATCH' && path.endsWith('/deployments/app')
+      ? { status: 422, headers: {}, body: '{}' }
+      : deliver();
+  await w.apply(ignoring('web:2'));
+  await w.apply(ignoring('web:3'));
+  expect(w.runs()).toEqual(['install app', 'upgrade app', 'upgrade app']);
 });

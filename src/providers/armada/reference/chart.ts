@@ -44,7 +44,7 @@ export const CHART: KindReference = {
       '`false`, `0` and `[]` are values like any other. An empty string or a null is left for others to fill in, as are the `rules` of an aggregated ClusterRole and the empty lists of a ServiceAccount or Endpoints. What others put there is not drift, and no correction removes it.',
       'Under `correct`, an object that cannot be corrected does not stop the others. Under `report`, an edit still upgrades the release, which overwrites the drift. Under `block`, upgrades wait until the drift is undone.',
       '`hawser.dev/ignore-drift` on the ArmadaChart takes paths such as `Deployment/web.spec.replicas` or `ConfigMap/*`. A chart can also render that annotation on one of its objects, with paths inside it such as `spec.replicas`, or `*`. On the live object alone it has no effect.',
-      "An upgrade overwrites ignored and filled-in fields. As soon as Helm has ended, unless Hawser is stopped first, it puts back the ignored values that had drifted, and the keys of Secrets and ConfigMaps. That includes keys that an adoption takes over in the release's namespace, if the deployer may list them. Other fields are left for their controllers to fill in again.",
+      "An upgrade overwrites ignored and filled-in fields. As soon as Helm has ended, Hawser puts back the ignored values that had drifted, and the keys of Secrets and ConfigMaps. It saves them first, so a restart loses none. It also puts back, but cannot save, the keys that an adoption takes over in the release's namespace, if the deployer may list them. Other fields are left for their controllers to fill in again.",
     ],
     Plans: [
       'A plan marks the removal of a claim, a volume, a namespace or a CRD as destructive, and so the removal or scaling down of a StatefulSet that then deletes its claims. Under `remediation.rollback` it names the objects that are left behind instead. Under `crd_policy` `create` or `update` it names each CRD that changes, and marks a field that a schema loses as destructive.',
@@ -67,6 +67,8 @@ export const CHART: KindReference = {
     'hawser.dev/chart-digest': "A label: `sha256.` and the source's digest in base64url.",
     'hawser.dev/referenced-paths': 'A label: a digest of the paths that `values_from` set.',
     'hawser.dev/revision': "A label: the revision's own number, unless a person made it.",
+    'hawser.saved.v1.<release>':
+      'A Secret beside the revisions, while Helm runs: the values to put back, as gzipped JSON.',
     'facts.release': 'Where the chart last ran Helm.',
     'facts.failed': 'The Jobs that were seen to fail.',
     'facts.failedIn': 'The last revision in which one did.',

@@ -50,7 +50,9 @@ export const reasons: Explained<typeof declared> = {
     'Hawser could not correct the objects that the message names.',
     'Undo the change by hand, or delete the object so that it is created again.',
   ],
-  Repairing: ['Hawser is correcting drift. The status stays as it is meanwhile.'],
+  Repairing: [
+    'Hawser is correcting drift, which leaves the status as it is, or putting back what an interrupted upgrade overwrote.',
+  ],
   RollbackFailed: [
     "Helm could not roll back, or the earlier revision's record is gone.",
     'Fix what the message names, or change the spec.',

@@ -1,13 +1,6 @@
-import { isObject, memberOf } from '../../../data/json.ts';
-import { get, list, patch, unlessForbidden } from '../../../sdk/kube/client.ts';
-import {
-  CONFIG_MAPS,
-  SECRETS,
-  titleOf,
-  type ConfigMap,
-  type KubeObject,
-  type Manifest,
-} from '../../../sdk/kube/objects.ts';
+import { isObject, memberOf, objectIn, textIn } from '../../../data/json.ts';
+import { list, patch, unlessForbidden } from '../../../sdk/kube/client.ts';
+import { CONFIG_MAPS, SECRETS, titleOf, type KubeObject, type Manifest } from '../../../sdk/kube/objects.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
 import { asStored, counterpart } from './compare.ts';
 import { readHistory, type Place } from './history.ts';
@@ -22,6 +15,12 @@ const FILLED_LISTS = new Map([
   ['ServiceAccount', ['secrets', 'imagePullSecrets']],
   ['Endpoints', ['subsets']],
 ]);
+
+export interface FilledKey {
+  section: string;
+  key: string;
+  value: string;
+}
 
 /** Nothing could make again what a workload has stored in one of these. */
 export function holdsData({ apiVersion, kind }: Manifest): boolean {
@@ -73,24 +72,29 @@ export function* adoptedOf(place: Place, adoptable: readonly KubeObject[]): Read
     .map((one) => ({ ...one, live: before.get(titleOf(one.manifest)) }));
 }
 
-/** Puts back the keys that others had filled in `live`, and that Helm has emptied since. */
-export function* refill({ as }: Place, { manifest, resource, live }: ReleaseObject): Script<void> {
-  if (!holdsData(manifest)) return;
-  const isBlankIn = (object: unknown, section: string, key: string): boolean =>
-    ['', null].includes(memberOf(memberOf(object, section), key) as string | null);
+/** The keys that the manifest leaves blank, and that others have filled in `live`. */
+export function filledKeys({ manifest, live }: ReleaseObject): FilledKey[] {
+  if (!holdsData(manifest)) return [];
   const stored = asStored(manifest);
-  const theirs = ['data', 'binaryData'].flatMap((section) =>
-    Object.entries(memberOf(live, section) ?? {})
+  return ['data', 'binaryData'].flatMap((section) =>
+    Object.entries(objectIn(memberOf(live, section)))
       .filter(([key, value]) => value && isBlankIn(stored, section, key))
-      .map(([key, value]) => ({ section, key, value })),
+      .map(([key, value]) => ({ section, key, value: textIn(value) })),
   );
-  if (!resource || theirs.length === 0) return;
+}
 
-  const { namespace, name } = manifest.metadata;
-  const now = yield* get<ConfigMap>(resource, namespace, name, { as, live: true });
-  const changes: Record<string, object> = {};
-  for (const { section, key, value } of theirs) {
-    if (isBlankIn(now, section, key)) changes[section] = { ...changes[section], [key]: value };
+/** Puts back those of the keys that Helm has emptied. */
+export function* refill(place: Place, manifest: Manifest, keys: readonly FilledKey[]): Script<void> {
+  for (const { resource, live } of keys.length > 0 ? yield* readObjects(place, [manifest]) : []) {
+    const changes: Record<string, object> = {};
+    for (const { section, key, value } of keys) {
+      if (isBlankIn(live, section, key)) changes[section] = { ...changes[section], [key]: value };
+    }
+    if (resource && live && Object.keys(changes).length > 0)
+      yield* patch(resource, live, changes, { as: place.as });
   }
-  if (now && Object.keys(changes).length > 0) yield* patch(resource, now, changes, { as });
+}
+
+function isBlankIn(object: unknown, section: string, key: string): boolean {
+  return ['', null].includes(memberOf(memberOf(object, section), key) as string | null);
 }

@@ -34,6 +34,10 @@ export function discloseNames({ release, namespace }: Place, manifests: readonly
   return disclose([release, namespace, ...manifests.map(({ metadata }) => metadata.name)]);
 }
 
+export function nameOnly({ apiVersion, kind, metadata: { name, namespace } }: Manifest): Manifest {
+  return { apiVersion, kind, metadata: { name, namespace } };
+}
+
 /** What Helm marks each object of a release with. */
 export function ownershipOf({ release, namespace }: Place): Record<string, string> {
   return { [RELEASE_NAME]: release, [RELEASE_NAMESPACE]: namespace };

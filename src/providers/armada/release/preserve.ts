@@ -1,14 +1,16 @@
 import { isObject, sameJson } from '../../../data/json.ts';
 import { pathsOf } from '../../../sdk/fields.ts';
-import { get, patch } from '../../../sdk/kube/client.ts';
+import { KubeRefusal, patch, remove } from '../../../sdk/kube/client.ts';
+import { SECRETS, type Secret } from '../../../sdk/kube/objects.ts';
 import { isIgnored, type ObjectOptions } from '../../../sdk/object-options.ts';
 import type { Script } from '../../../sdk/requests.ts';
 import { Postponed } from '../../../sdk/verdict.ts';
-import { refill } from './blanks.ts';
+import { filledKeys, refill } from './blanks.ts';
 import { comparable, keeping, pathOf } from './compare.ts';
 import { DriftFinder, ownGlobs, type Drifted } from './drift.ts';
 import type { Place } from './history.ts';
-import type { ReleaseObject } from './objects.ts';
+import { nameOnly, readObjects, type ReleaseObject } from './objects.ts';
+import { save, savedIn, type Saved } from './saved.ts';
 
 const TRIES = 5;
 
@@ -32,17 +34,45 @@ export function* preserving(
       ({ fields, ignored, live }) =>
         live?.metadata.uid === one.live?.metadata.uid && pathsOf([...fields, ...ignored]).has(path),
     ).length;
+  const saved: Saved[] = [
+    ...before.map((one) => ({ object: nameOnly(one.manifest), keys: filledKeys(one), paths: [] })),
+    ...drifted.map((one) => {
+      const ignored = pathsOf([...one.ignored, ...one.fields.filter(({ path }) => isIgnored(options, path))]);
+      const paths = one.live ? [...ignored].filter((path) => isOthers(one, path)) : [];
+      return {
+        object: nameOnly(one.manifest),
+        keys: [],
+        paths,
+        was: one.live && comparable({ ...one.live }),
+      };
+    }),
+  ].filter(({ keys, paths }) => keys.length + paths.length > 0);
+  if (saved.length === 0) return yield* helm;
+
+  const secret = yield* save(place, saved);
+  if (!secret) throw new Postponed('what an earlier run overwrote is still to be put back');
   try {
     yield* helm;
   } finally {
-    for (const object of before) yield* despiteConflicts(() => refill(place, object));
-    for (const one of drifted) {
-      const paths = pathsOf([...one.ignored, ...one.fields.filter(({ path }) => isIgnored(options, path))]);
-      yield* despiteConflicts(() =>
-        putBack(place, one, new Set([...paths].filter((path) => isOthers(one, path)))),
-      );
+    yield* restore(place, secret);
+  }
+}
+
+/** Puts back what the Secret has saved, and deletes it. */
+export function* restore(place: Place, secret: Secret): Script<void> {
+  let refusal: KubeRefusal | undefined;
+  for (const one of savedIn(secret)) {
+    try {
+      yield* despiteConflicts(() => refill(place, one.object, one.keys));
+      yield* despiteConflicts(() => putBack(place, one));
+    } catch (error) {
+      // A value that the new revision does not admit would hold up the chart for ever.
+      if (!(error instanceof KubeRefusal) || ![400, 403, 422].includes(error.status)) throw error;
+      refusal ??= error;
     }
   }
+  yield* remove(SECRETS, secret, { as: place.as });
+  if (refusal) throw refusal;
 }
 
 /** Controllers write to an object just after Helm has. */
@@ -56,18 +86,14 @@ export function* despiteConflicts(script: () => Script<void>): Script<void> {
   }
 }
 
-function* putBack(
-  { as }: Place,
-  { resource, manifest, live }: Drifted,
-  paths: ReadonlySet<string>,
-): Script<void> {
-  const { namespace, name } = manifest.metadata;
-  const now = live && paths.size > 0 && (yield* get(resource, namespace, name, { as, live: true }));
-  if (!now) return;
-  const written = comparable({ ...now });
-  const kept = keeping(pathOf(manifest), written, live, paths);
-  if (!sameJson(written, kept))
-    yield* patch(resource, now, mergePatch(written, kept) as Record<string, unknown>, { as });
+function* putBack(place: Place, { object, paths, was }: Saved): Script<void> {
+  for (const { resource, live } of paths.length > 0 ? yield* readObjects(place, [object]) : []) {
+    if (!resource || !live) continue;
+    const written = comparable({ ...live });
+    const kept = keeping(pathOf(object), written, was, new Set(paths));
+    if (!sameJson(written, kept))
+      yield* patch(resource, live, mergePatch(written, kept) as Record<string, unknown>, { as: place.as });
+  }
 }
 
 function mergePatch(from: unknown, to: unknown): unknown {

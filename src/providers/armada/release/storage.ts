@@ -28,7 +28,8 @@ export function isIrreplaceable({ manifest, live }: ReleaseObject): boolean {
   if (isA(manifest, SECRETS))
     return !sameJson(objectIn(asStored(manifest).data), objectIn(memberOf(live, 'data')));
   // A database or a queue, for all that Hawser knows. One that no controller serves is a setting, such as a route.
-  const isServed = Object.keys(objectIn(live?.status)).length > 0 || Boolean(live?.metadata.finalizers?.length);
+  const isServed =
+    Object.keys(objectIn(live?.status)).length > 0 || Boolean(live?.metadata.finalizers?.length);
   return isStore(manifest) || (isServed && !BUILT_IN.test(groupOf(manifest)));
 }
 

@@ -11,7 +11,7 @@ import {
   type Revision,
 } from './history.ts';
 import { hasResourcePolicy, isKept, KEEP, type Amendment } from './manifest.ts';
-import { belongsTo, readObjects, takenBy, type ReleaseObject } from './objects.ts';
+import { belongsTo, nameOnly, readObjects, takenBy, type ReleaseObject } from './objects.ts';
 import { amended, decodeRecord, type ReleaseRecord } from './record.ts';
 
 // Helm deletes by one revision's list of objects: whoever has them now, and whatever other revisions made.
@@ -29,11 +29,7 @@ export function* correctList(
   const listed = decodeRecord(secret).objects;
   const objects = yield* readObjects(place, listed);
   const drop = listed.filter((_, index) => takenBy(place, objects[index]?.live));
-  const add = strays.map(({ manifest: { apiVersion, kind, metadata } }) => ({
-    apiVersion,
-    kind,
-    metadata: { name: metadata.name, namespace: metadata.namespace },
-  }));
+  const add = strays.map(({ manifest }) => nameOnly(manifest));
   yield* amend(place, secret, { drop, add });
   return objects.filter(({ live }) => !takenBy(place, live));
 }

@@ -1,7 +1,7 @@
 import { list, patch, remove } from '../../../sdk/kube/client.ts';
 import { SECRETS, type Manifest } from '../../../sdk/kube/objects.ts';
 import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
-import { adoptedOf, readAdoptable, refill } from '../release/blanks.ts';
+import { adoptedOf, filledKeys, readAdoptable, refill } from '../release/blanks.ts';
 import { installCrds } from '../release/crds.ts';
 import {
   describe,
@@ -99,7 +99,8 @@ function* makeRevision(
   try {
     yield* preserving(place, before, objectOptions, run);
   } finally {
-    for (const one of yield* adoptedOf(place, adoptable)) yield* despiteConflicts(() => refill(place, one));
+    for (const one of yield* adoptedOf(place, adoptable))
+      yield* despiteConflicts(() => refill(place, one.manifest, filledKeys(one)));
   }
   if (helmPrunes || !latest) return;
 

@@ -7,7 +7,9 @@ import { failed, Postponed, Problem } from '../../../sdk/verdict.ts';
 import { repair, type Drifted } from '../release/drift.ts';
 import { describe, type Place } from '../release/history.ts';
 import { discloseNames, readObjects } from '../release/objects.ts';
+import { restore } from '../release/preserve.ts';
 import type { ReleaseRecord } from '../release/record.ts';
+import { findSaved } from '../release/saved.ts';
 import { correctList, listKept, missedByUninstall } from '../release/upkeep.ts';
 import type { Run } from './attempts.ts';
 import type { Release } from '../kinds/chart/place.ts';
@@ -83,6 +85,8 @@ export function uninstall(chart: Chart, { place, history, latest }: Release, rec
       if (latest) yield* correctList(place, yield* listKept(place, latest), missed);
       // Helm would leave them for ever.
       yield* removeEach(place, yield* testPods(place, record));
+      const saved = yield* findSaved(place);
+      if (saved) yield* restore(place, saved);
       yield* helm(record, place, timeouts(chart.spec).uninstall, { command: 'uninstall' });
     },
   };

@@ -14,7 +14,9 @@ import {
   type Revision,
 } from '../../release/history.ts';
 import { readObjects, takenBy, type ReleaseObject } from '../../release/objects.ts';
+import { restore } from '../../release/preserve.ts';
 import type { ReleaseRecord } from '../../release/record.ts';
+import { findSaved } from '../../release/saved.ts';
 import type { Options } from '../../settings.ts';
 import { wasDeployed, type Status } from '../../status.ts';
 import { actsAsEnabled, holdForRemoval } from '../order/turn.ts';
@@ -98,6 +100,7 @@ export function* observe(snapshot: ChartSnapshot, context: Context): Reads<Situa
   const release = object.spec.remediation && !found.lock.held ? yield* withLostFailure(found) : found;
   const state =
     (yield* barrier(snapshot, release, context.options)) ??
+    (yield* restoration(snapshot, release)) ??
     (yield* compare(snapshot, release, tree, context));
   return { ...state, release };
 }
@@ -134,6 +137,16 @@ function* barrier(snapshot: ChartSnapshot, release: Release, options: Options): 
   const isBusy = latest.status === 'uninstalling' || (isPending(latest) && latest.byHand);
   const message = `Revision ${latest.number} is ${latest.status}, by someone else's Helm. If that has died, finish its work by hand`;
   return isBusy ? held(waiting('ReleaseBusy', message)) : undefined;
+}
+
+/** A run that was cut short has left its attempt on the Lease, and may not have put back what Helm overwrote. */
+function* restoration({ dryRun }: ChartSnapshot, { place, lock }: Release): Reads<Held | undefined> {
+  const secret = lock.attempt && !dryRun ? yield* findSaved(place) : undefined;
+  if (!secret) return undefined;
+  const what = `the values in Secret ${secret.metadata.name}, which Helm has overwritten`;
+  return held(waiting('Repairing', `Putting back ${what}`, 500), {
+    actions: [{ summary: `put back ${what}`, run: () => restore(place, secret) }],
+  });
 }
 
 function* compare(
