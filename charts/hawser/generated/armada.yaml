@@ -80,6 +80,7 @@ rules:
         - events
       verbs:
         - create
+        - list
     - apiGroups:
         - ""
       resources:
