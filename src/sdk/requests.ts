@@ -152,6 +152,8 @@ export interface KubeRead extends KubeTarget {
   maxAge?: number;
   /** Many checks ask this at once, so they share one request. It begins after each of them has asked. */
   shared?: boolean;
+  /** A shared reply from the last second will do too, if the API server gave it after this time by its own clock. */
+  after?: string;
 }
 
 export interface Applied {
@@ -217,7 +219,7 @@ interface EmitEvent {
 
 interface Concurrently {
   type: 'concurrently';
-  scripts: Script<void>[];
+  scripts: Script<unknown>[];
 }
 
 export interface Event {
@@ -241,10 +243,12 @@ export async function drive<T>(
   return step.value;
 }
 
-/** For reads whose failure need not end the check. */
-export function* orProblem<T>(reads: Reads<T>): Reads<T | Problem> {
+/** For requests whose failure need not end the check. */
+export function* orProblem<Request, T>(
+  script: Generator<Request, T, unknown>,
+): Generator<Request, T | Problem, unknown> {
   try {
-    return yield* reads;
+    return yield* script;
   } catch (error) {
     if (error instanceof Problem) return error;
     throw error;
@@ -322,7 +326,7 @@ export function* emitEvent(event: Event): Script<void> {
 }
 
 /** For scripts that do not depend on each other, and store no memory. The first failure is thrown once all have ended. */
-export function* concurrently(scripts: Script<void>[]): Script<void> {
+export function* concurrently(scripts: Script<unknown>[]): Script<void> {
   yield { type: 'concurrently', scripts };
 }
 

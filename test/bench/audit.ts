@@ -58,6 +58,8 @@ function measure(broker, starting, count, minutes, beforeWipe = async (_contende
     const callsPerSecond = ((await contender.hookCalls?.()) - calls) / (minutes * 60);
     progress('at rest', { ...atRest, checksPerSecond, callsPerSecond, load: loadavg()[1] });
 
+    const roundSeconds = await secondsToCheckAll(contender, count);
+
     // Queues cost a broker something even when nobody asks about them.
     process.kill(pids.metacontroller, 'SIGSTOP');
     await sleep(IDLE_SECONDS * 1000);
@@ -65,8 +67,18 @@ function measure(broker, starting, count, minutes, beforeWipe = async (_contende
     process.kill(pids.metacontroller, 'SIGCONT');
     progress('idle', idle);
     const cpu = Object.keys(atRest).reduce((sum, name) => sum + atRest[name] - idle[name], 0);
-    return { ...figures, cpuPerSecond: cpu, wipeSeconds, memory: peakMemory(pids.own) };
+    return { ...figures, cpuPerSecond: cpu, wipeSeconds, roundSeconds, memory: peakMemory(pids.own) };
   });
+}
+
+/** A change of their Secret puts all objects into Metacontroller's queue at once, as its period does. */
+async function secondsToCheckAll({ cluster, checks }, count) {
+  const target = (await checks()) + count;
+  await cluster.kubectl(['annotate', 'secret', 'rabbitmq', 'example.com/touched=true']);
+  const seconds = await secondsFor(() =>
+    eventually(async () => assert((await checks()) >= target), PATIENTLY),
+  );
+  return progress('all checked', { seconds }).seconds;
 }
 
 /** In milliseconds, by process. */

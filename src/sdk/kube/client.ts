@@ -14,7 +14,7 @@ import {
 import { failed, Postponed, Problem } from '../verdict.ts';
 import type { KubeObject, Manifest, Resource } from './objects.ts';
 
-type GetOptions = Pick<KubeRead, 'live' | 'maxAge' | 'shared' | 'metadataOnly' | 'as'>;
+type GetOptions = Pick<KubeRead, 'live' | 'maxAge' | 'shared' | 'after' | 'metadataOnly' | 'as'>;
 type ListOptions = Omit<KubeRead, 'type' | 'resource' | 'name' | 'discovery' | 'ifApplied'>;
 type ApplyOptions = Pick<KubeWrite, 'as'> & { manager: string };
 
@@ -121,15 +121,16 @@ export function* patch<T extends KubeObject>(
   return reply.body as unknown as T;
 }
 
-/** Sets annotations, whatever else has changed on the object. One that is gone needs none. */
+/** Sets annotations, whatever else has changed on the object. Returns whether it was there. */
 export function* annotate(
   resource: Resource,
-  object: KubeObject,
+  object: Pick<Manifest, 'metadata'>,
   annotations: Record<string, string>,
-): Script<void> {
+): Script<boolean> {
   const target = targetOf(resource, object);
   const reply = yield* write({ ...target, method: 'PATCH', body: { metadata: { annotations } } });
   if (!succeeded(reply) && reply.status !== 404) throw new KubeRefusal('patch', target, reply);
+  return succeeded(reply);
 }
 
 /** A server-side apply that creates the object or takes its fields back from other managers. */

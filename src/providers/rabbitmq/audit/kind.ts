@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { sameJson, stringifyJson } from '../../../data/json.ts';
 import { listSome } from '../../../data/words.ts';
 import { defineKind, type Action, type AnyKind, type Decision, type Snapshot } from '../../../sdk/kind.ts';
+import { SECRETS } from '../../../sdk/kube/objects.ts';
 import { DEFAULT_INTERVAL } from '../../../sdk/object-options.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import { emitEvent, orProblem, readClock, type Event, type Reads } from '../../../sdk/requests.ts';
@@ -15,7 +16,7 @@ import { readOptions } from '../settings.ts';
 import { requireStarted } from './read.ts';
 import { look, type Auditor, type Look, type Round } from './round.ts';
 import { AuditSpec, AuditStatus, inWords, type Summary } from './status.ts';
-import { wakeAll } from './wakes.ts';
+import { crowdedConnections, wakeAll } from './waking.ts';
 
 type AuditSnapshot = Snapshot<AuditSpec, AuditStatus>;
 
@@ -97,16 +98,17 @@ export function auditKind(topology: readonly AnyKind[], settings: Settings): Any
     const rest = Math.min(...costs) / BROKER_SHARE;
     // Until the wakes are made, the next round has to find them again.
     const next: Cached = {
-      round: wakes.length > 0 ? { ...round, listedAt: 0, tries: new Map() } : round,
+      round: wakes.length > 0 ? { ...round, listedAt: 0, tries: new Map(), repaired: undefined } : round,
       costs,
       notBefore: rest * looks > SOONEST ? now + rest * looks : 0,
       announced: cached?.announced,
     };
     cache.set(id, next);
+    const crowded = crowdedConnections(wakes, auditor.listed ?? []);
     const waking: Action<never> = {
       summary: `wake ${wakes.length === 1 ? '1 object' : `${wakes.length} objects`}`,
       *run() {
-        yield* wakeAll(wakes, now);
+        yield* wakeAll(broker, wakes, crowded, now);
         next.round = round;
       },
     };
@@ -150,6 +152,7 @@ export function auditKind(topology: readonly AnyKind[], settings: Settings): Any
     interval: INTERVAL,
     access: [
       ...LOCATING_ACCESS,
+      { resource: SECRETS, verbs: ['patch'] },
       ...kinds.map(({ resource }) => ({
         resource,
         verbs: ['get' as const, 'list' as const, 'patch' as const],

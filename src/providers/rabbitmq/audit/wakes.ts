@@ -1,29 +1,26 @@
 import { digest } from '../../../data/digest.ts';
 import { textIn } from '../../../data/json.ts';
-import { commaList, groupBy } from '../../../data/lists.ts';
+import { commaList } from '../../../data/lists.ts';
 import { differences, type Field } from '../../../sdk/fields.ts';
 import type { AnyKind, Snapshot } from '../../../sdk/kind.ts';
-import { annotate } from '../../../sdk/kube/client.ts';
 import { findCondition } from '../../../sdk/kube/conditions.ts';
-import { isA, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
+import { isA, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { memoryOf } from '../../../sdk/memory.ts';
 import { annotation, isIgnored, mayBePaused } from '../../../sdk/object-options.ts';
-import { concurrently, orProblem, pause, type Reads, type Script } from '../../../sdk/requests.ts';
+import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { Problem } from '../../../sdk/verdict.ts';
+import { relatedSecret } from '../broker/locate.ts';
 import { isReserved } from '../names.ts';
-import { BINDINGS, EXCHANGES, SHOVELS, USERS, VHOSTS } from '../resources.ts';
+import { EXCHANGES, SHOVELS, VHOSTS } from '../resources.ts';
 import type { Declarer } from './declarations.ts';
 import type { Thing } from './things.ts';
 
 // A changed annotation makes Metacontroller call for it, and its own check then decides and acts.
 
 /** A digest of the resource without its secrets, and the time. */
-const WOKEN = 'state.hawser.dev/woken';
+export const WOKEN = 'state.hawser.dev/woken';
 /** How long an object that was woken is given to act. */
 const TIME_TO_ACT = 8000;
-const PACE = { wakes: 25, pause: 50 };
-/** So that what is waited for exists before those that need it look. */
-const HEAD_START = 1000;
 
 export interface Wake {
   key: string;
@@ -31,6 +28,9 @@ export interface Wake {
   /** Its metadata alone. */
   object: KubeObject;
   state: string;
+  connection: string;
+  /** Names a vhost that is missing. */
+  vhost?: string;
 }
 
 export interface Suspect {
@@ -90,7 +90,15 @@ export function* wakeFor(
   const [known, since = ''] = metadata.annotations?.[WOKEN]?.split(' ') ?? [];
   if (known === state && !isStale) return undefined;
   if (known === state && !hasChanged && Math.abs(audit.now - Date.parse(since)) < TIME_TO_ACT) return 'later';
-  return { key, kind, state, object: { ...object, spec: undefined, status: undefined } };
+  const vhost = !thing && isA(object, VHOSTS) ? textIn(object.spec.name) : undefined;
+  return {
+    key,
+    kind,
+    state,
+    vhost,
+    connection: connectionKey(object),
+    object: { ...object, spec: undefined, status: undefined },
+  };
 }
 
 function* failsOwnCheck({ kind, object }: Suspect, audit: Snapshot<unknown>): Reads<boolean> {
@@ -106,24 +114,8 @@ function* failsOwnCheck({ kind, object }: Suspect, audit: Snapshot<unknown>): Re
   return decision instanceof Problem || Boolean(decision.missing) || anyCounts(object, decision.fields);
 }
 
-/** Vhosts and users first, and bindings and shovels last. */
-export function* wakeAll(wakes: readonly Wake[], now: number): Script<void> {
-  const isOneOf = (resources: Resource[], { object }: Wake): boolean =>
-    resources.some((one) => isA(object, one));
-  const tierOf = (wake: Wake): number =>
-    isOneOf([VHOSTS, USERS], wake) ? 0 : isOneOf([BINDINGS, SHOVELS], wake) ? 2 : 1;
-  const wake = ({ kind, object, state }: Wake): Script<void> =>
-    annotate(kind.resource, object, { [WOKEN]: `${state} ${new Date(now).toISOString()}` });
-
-  const tiers = groupBy(
-    wakes.toSorted((a, b) => tierOf(a) - tierOf(b)),
-    tierOf,
-  );
-  for (const [index, tier] of [...tiers.values()].entries()) {
-    if (index > 0) yield* pause(HEAD_START);
-    for (let at = 0; at < tier.length; at += PACE.wakes) {
-      if (at > 0) yield* pause(PACE.pause);
-      yield* concurrently(tier.slice(at, at + PACE.wakes).map(wake));
-    }
-  }
+/** `namespace/name` of the Secret that it shares with the others that reach the broker the same way. */
+export function connectionKey(object: Declarer): string {
+  const { namespace, name } = relatedSecret(object);
+  return `${namespace}/${name}`;
 }

@@ -60,12 +60,15 @@ export const LOCATING_ACCESS: Access[] = [SECRETS, SERVICES, CLUSTERS].map((reso
 
 export function relatedToBroker(object: Referrer): Related[] {
   const { namespace, name, secret } = target(object);
-  if (secret !== undefined) return [{ resource: SECRETS, namespace, names: [secret] }];
-  return [
-    { resource: CLUSTERS, namespace, names: [name] },
-    { resource: SERVICES, namespace, names: [name] },
-    { resource: SECRETS, namespace, names: [`${name}-default-user`] },
-  ];
+  const login = { resource: SECRETS, namespace, names: [relatedSecret(object).name] };
+  if (secret !== undefined) return [login];
+  return [...[CLUSTERS, SERVICES].map((resource) => ({ resource, namespace, names: [name] })), login];
+}
+
+/** When it changes, Metacontroller calls for every object that has this connection. */
+export function relatedSecret(object: Referrer): { namespace: string; name: string } {
+  const { namespace, name, secret = `${name}-default-user` } = target(object);
+  return { namespace, name: secret };
 }
 
 /** The only way to a login, so that no kind can pass over the consent or the scope of another namespace. */

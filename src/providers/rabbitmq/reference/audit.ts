@@ -26,6 +26,7 @@ export const audit: KindReference = {
     'Waking objects': [
       "The audit reads the broker's definitions every 10 seconds, or at its own `hawser.dev/interval`, whatever `--interval` is. It wakes each object whose resource has changed, and that object's own check then decides and acts as always. A paused object is not woken, and drift that is only reported wakes its object once for each change.",
       'After a broker has lost its disk, vhosts and users are woken first. Wakes are sent 25 at a time, 50 ms apart.',
+      "Where more than 500 objects, and most of those that share a connection, are to be woken, the audit annotates their connection Secret instead, or the cluster's `-default-user` Secret. Metacontroller then calls for all of them, in no order. While their repairs go on, the audit's status and other wakes wait.",
     ],
     Requests: [
       "While nothing changes, a round is one request to the broker, with another once a minute for the login's tags, and none to the API server. The audit lists the objects when something new appears or more than 50 resources change, once a minute while it has findings, and otherwise once an `--interval`. A round that finds a change or lists the objects also reads the list of nodes, at most once a minute.",

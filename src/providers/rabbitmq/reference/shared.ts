@@ -102,5 +102,5 @@ export const stored: ProviderReference['stored'] = {
   'status.accessedBrokerProof':
     "A digest of the object's uid, the address and the broker's id, from which the id cannot be read.",
   'state.hawser.dev/woken':
-    'An annotation that an audit sets to wake an object: a digest of the resource without its secrets, and the time. It is safe to remove.',
+    'An annotation that an audit sets to wake an object: a digest of the resource without its secrets, and the time. On a connection Secret it is the time alone. It is safe to remove.',
 };

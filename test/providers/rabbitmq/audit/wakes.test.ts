@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { CROWD } from '../../../../src/providers/rabbitmq/audit/waking.ts';
 import { annotated, manifest, named, secret } from '../manifests.ts';
 import { examples } from '../setup.ts';
 import { ALL, CAP, inShop } from './manifests.ts';
@@ -157,6 +158,41 @@ it('after a wipe the wakes are paced, vhosts first and bindings last', async () 
   expect([woken.length, woken[0], woken.at(-1)]).toEqual([252, 'vhosts/shop', 'bindings/b']);
   expect(Math.max(...times.values())).toBeLessThanOrEqual(100);
   expect([read('queues/shop').length, read('bindings/shop/e/amq.direct/q/q0').length]).toEqual([250, 1]);
+});
+
+describe('after a wipe of a crowd', () => {
+  const crowd = Array.from({ length: CROWD + 1 }, (_, id) => inShop('Queue', `q${id}`));
+
+  it('one write to their Secret wakes them, and nothing is listed until their repairs are over', async () => {
+    const { bed, broker, read, requests, wakes, audit } = await audited(crowd);
+    broker.api('DELETE', 'vhosts/shop');
+    await bed.sync(audit);
+    expect(requests).toContain('broker GET /api/vhosts/shop');
+    expect(wakes()).toEqual(['vhosts/shop', 'secrets/rabbitmq']);
+
+    await bed.sync(named('Vhost', 'shop'));
+    for (const from of [0, 100]) {
+      for (const queue of crowd.slice(from, from + 100)) await bed.resync(queue);
+      await bed.sync(audit);
+    }
+    expect(requests.filter((one) => one.startsWith('kubernetes'))).toEqual([]);
+
+    broker.api('DELETE', 'queues/shop/q0');
+    await bed.advance(3 * ROUND);
+    expect(read('queues/shop')).toHaveLength(crowd.length);
+  });
+
+  it('they are woken one by one if that Secret cannot be written', async () => {
+    const { bed, broker, read } = await audited(crowd);
+    const { intercept } = bed;
+    bed.intercept = async (request, deliver) =>
+      request.method === 'PATCH' && request.path.includes('/secrets/')
+        ? { status: 403, headers: {}, body: '' }
+        : intercept(request, deliver);
+    broker.api('DELETE', 'vhosts/shop');
+    await bed.advance(3 * ROUND);
+    expect(read('queues/shop')).toHaveLength(crowd.length);
+  });
 });
 
 it('a round over many queues lets other calls in', async () => {
