@@ -94,9 +94,8 @@ export async function decideDeletion(check: Reconciliation): Promise<Deletion> {
   if (!kind.finalize) return NOTHING_TO_DO;
   if (isRetained(object, runtime.defaults)) return retain(check, 'the deletion policy is retain');
   // Uninstalling an operator can delete its CRDs, and nobody means every queue and cluster by that.
-  const crd = await check.run(
-    get(CRDS, undefined, crdName(kind.resource), { metadataOnly: true, shared: true }),
-  );
+  const reuse = { shared: true, after: object.metadata.deletionTimestamp };
+  const crd = await check.run(get(CRDS, undefined, crdName(kind.resource), { metadataOnly: true, ...reuse }));
   if (!crd || crd.metadata.deletionTimestamp) return retain(check, 'its CRD is being deleted');
 
   const { memory } = check;

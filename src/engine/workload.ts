@@ -15,6 +15,8 @@ export const BRIEFLY = 250;
 
 /** Deletions come by the thousand, and each costs the API server several requests. */
 export const MAX_DELETIONS = 10;
+/** Turning a deletion away costs a second call, so that begins only when the queue is this far behind. */
+export const BACKLOG = 8000;
 /** Of the checks that have outlived their calls. */
 export const MAX_PER_UPSTREAM = 64;
 export const MAX_PER_NAMESPACE = 256;
@@ -94,7 +96,8 @@ export class Workload {
     // One that a slow upstream keeps counts against that upstream instead.
     const isDeleting = (one: Check): boolean =>
       one.isDeletion && one.kind === check.kind && !(one.upstream && (one.isSlow || !one.isAwaited));
-    const deletions = check.isDeletion ? this.#where(isDeleting) : [];
+    const isBehind = check.startedAt - Date.parse(metadata.deletionTimestamp ?? '') > BACKLOG;
+    const deletions = isBehind ? this.#where(isDeleting) : [];
     if (isCrowdedOut(check, deletions, MAX_DELETIONS)) {
       throw this.#turnAway(check, `${MAX_DELETIONS} deletions are under way`, deletions, EAGER);
     }

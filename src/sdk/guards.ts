@@ -41,6 +41,7 @@ export function* isNamespaceEnding({ object }: Moment): Reads<boolean> {
   const namespace = yield* get(NAMESPACES, undefined, object.metadata.namespace, {
     metadataOnly: true,
     shared: true,
+    after: object.metadata.deletionTimestamp,
   });
   return namespace?.metadata.deletionTimestamp !== undefined;
 }

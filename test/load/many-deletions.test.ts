@@ -10,15 +10,15 @@ const isVhostsList = ({ path }) => path.startsWith('/api/queues/%2F?');
 
 it("a crowd of deletions leaves workers for a new queue, and for another namespace's deletion", async () => {
   const { bed, state } = setUp();
-  const [crowd, theirs] = [queues(200), named('Queue', 'theirs', {}, { namespace: 'shop' })];
+  const [crowd, theirs] = [queues(400), named('Queue', 'theirs', {}, { namespace: 'shop' })];
   await bed.apply({ ...CONNECTION, metadata: { name: 'rabbitmq', namespace: 'shop' } }, theirs, ...crowd);
-  const host = startHost(bed, () => 50);
+  const host = startHost(bed, () => 100);
   for (const object of crowd) bed.cluster.delete(object);
   await host.runUntil(() => false, 0);
   bed.cluster.delete(theirs);
   const fresh = bed.cluster.apply(named('Queue', 'fresh'));
-  expect(await host.runUntil(() => state(fresh) === 'Ready' && state(theirs) === 'Gone')).toBeLessThan(2);
-  expect(await host.runUntil(() => crowd.every((one) => state(one) === 'Gone'))).toBeLessThan(30);
+  expect(await host.runUntil(() => state(fresh) === 'Ready' && state(theirs) === 'Gone')).toBeLessThan(12);
+  expect(await host.runUntil(() => crowd.every((one) => state(one) === 'Gone'))).toBeLessThan(40);
   expect(host.calls).toBeLessThan(4 * crowd.length);
 });
 
@@ -33,6 +33,7 @@ it('a crowd of deletions goes as fast as the broker lets it, and shares what all
   });
   for (const object of crowd) bed.cluster.delete(object);
   expect(await host.runUntil(() => crowd.every((one) => state(one) === 'Gone'))).toBeLessThan(3);
+  expect(host.calls).toBe(crowd.length);
   for (const shared of [/customresourcedefinitions/, /namespaces\/default$/, /whoami/, /nodes/, /shovel/])
     expect(asked.filter((path) => shared.test(path)).length, String(shared)).toBeLessThan(crowd.length / 2);
 });
@@ -64,6 +65,28 @@ it.each([
   await host.runUntil(() => state(second) === 'Gone', 10);
   expect([state(second), read('queues/%2F/q-1')?.name]).toEqual(['Gone', 'q-1']);
 });
+
+it.each([
+  ['CRD', crd('queues')],
+  ['namespace', namespace('default')],
+])(
+  'deletions that have waited go by one read of their %s, and a newer deletion does not',
+  async (_, doomed) => {
+    const { bed, state, read } = setUp();
+    const [first, second, third] = queues(3);
+    await bed.apply(first, second, third);
+    bed.cluster.delete(first);
+    bed.cluster.delete(second);
+    bed.clock.advance(5000);
+    await bed.settle();
+    const reads = bed.api.requests.filter((line) => line.endsWith(`/${doomed.metadata.name}`));
+    expect([state(first), state(second), reads.length]).toEqual(['Gone', 'Gone', 1]);
+
+    bed.cluster.apply({ ...doomed, metadata: { ...doomed.metadata, finalizers: ['example.com/hold'] } });
+    await bed.delete(doomed, third);
+    expect([state(third), read('queues/%2F/q-2')?.name]).toEqual(['Gone', 'q-2']);
+  },
+);
 
 it.each(['user', 'userReference'])(
   "a Permission's deletion lists none of the others in its vhost, if all are by %s",

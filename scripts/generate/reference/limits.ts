@@ -59,7 +59,7 @@ export function limitsPage(): string {
           ],
           [
             'Deletions under way',
-            `${load.MAX_DELETIONS} for a kind, not counting those that a slow system keeps`,
+            `${load.MAX_DELETIONS} for a kind, once they have waited ${load.BACKLOG / 1000} s, not counting those that a slow system keeps`,
           ],
           [
             'Memory for large replies',

@@ -9,13 +9,14 @@ const MAX_SIZE = 16 * 2 ** 20;
 /** What the smallest reply counts as, for its key. */
 const MIN_SIZE = 4096;
 
-interface Lookup {
+export interface Lookup {
   key: string;
   /** What a write must name to make this reply stale. */
   scope: string;
   maxAge: number;
   /** A reply that was asked for before this will not do, however young. */
   since?: number;
+  accepts?(this: void, reply: HttpReply): boolean;
   fresh?: boolean;
 }
 
@@ -32,11 +33,12 @@ export class ReplyCache {
 
   /** @param read returns the reply, and whether it may be kept. */
   async through(
-    { key, scope, maxAge, since = -Infinity, fresh }: Lookup,
+    { key, scope, maxAge, since = -Infinity, accepts = () => true, fresh }: Lookup,
     read: () => Promise<[reply: HttpReply, keep: boolean]>,
   ): Promise<HttpReply> {
     const [known, askedAt] = [this.#entries.get(key), this.#clock.now()];
-    if (known && !fresh && askedAt - known.askedAt < maxAge && known.askedAt >= since) return known.reply;
+    const isYoung = known && askedAt - known.askedAt < maxAge && known.askedAt >= since;
+    if (isYoung && !fresh && accepts(known.reply)) return known.reply;
 
     const reading = { scope, hasCrossedWrite: false };
     this.#underWay.add(reading);

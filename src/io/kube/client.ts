@@ -12,7 +12,7 @@ import {
 } from '../../sdk/requests.ts';
 import type { Clock } from '../clock.ts';
 import type { Meter } from '../http/client.ts';
-import { ReplyCache } from '../http/reply-cache.ts';
+import { ReplyCache, type Lookup } from '../http/reply-cache.ts';
 import { WIDEST } from '../http/reply-limits.ts';
 import { SharedReads } from '../http/shared-reads.ts';
 import { decode, NoAnswer, TIMED_OUT, TooLarge, type Incoming, type Outgoing } from '../http/transport.ts';
@@ -23,6 +23,10 @@ export const PAGE_LIMIT = { ...WIDEST, bytes: 2 * 2 ** 20 };
 const PAGE_SHRINKAGE = 8;
 /** Characters of other programs' annotations that a check keeps of a listed object. */
 const FOREIGN_ANNOTATIONS = 4096;
+/** So the state in such a reply is also no more than this much older than its `Date`. */
+const SHARED_MAX_AGE = 1000;
+/** A timestamp is cut to the second, and another API server may have made it. */
+const CLOCK_DOUBT = 2000;
 const OWN_ANNOTATION = /^(state\.)?hawser\.dev\//;
 const ALWAYS_SERVED = /^\/(api|apis\/apiextensions\.k8s\.io)\/v1\//;
 
@@ -65,10 +69,10 @@ export class KubernetesClient {
     if (!request.maxAge && !request.shared) return send();
 
     const key = JSON.stringify([outgoing, request.where, request.keep]);
-    if (!request.maxAge) return this.#shared.next(key, send);
-    const entry = { key, scope, maxAge: request.maxAge, fresh: options.fresh };
-    return this.#cache.through(entry, () =>
-      send().then((reply) => [reply, succeeded(reply) || reply.status === 404]),
+    const read = request.shared ? (): Promise<HttpReply> => this.#shared.next(key, send) : send;
+    const reuse = request.maxAge ? { maxAge: request.maxAge } : givenAfter(request.after);
+    return this.#cache.through({ key, scope, ...reuse, fresh: options.fresh }, () =>
+      read().then((reply) => [reply, succeeded(reply) || reply.status === 404]),
     );
   }
 
@@ -126,6 +130,12 @@ export class KubernetesClient {
       this.#meter?.('kubernetes', outgoing.method, outcome, (performance.now() - started) / 1000);
     }
   }
+}
+
+/** Without a time, no earlier reply will do. */
+function givenAfter(time = ''): Pick<Lookup, 'maxAge' | 'accepts'> {
+  const earliest = Date.parse(time) + SHARED_MAX_AGE + CLOCK_DOUBT;
+  return { maxAge: SHARED_MAX_AGE, accepts: ({ headers }) => Date.parse(headers.date ?? '') >= earliest };
 }
 
 function startOf({ notOlderThan = '' }: KubeRead): Record<string, string> {

@@ -20,6 +20,11 @@ export class SimulatedApi implements Simulator {
 
   handle(request: SimulatedRequest): SimulatedReply {
     this.requests.push(`${request.method} ${request.path}`);
+    const reply = this.#reply(request);
+    return { ...reply, headers: { ...reply.headers, date: new Date(this.#cluster.now()).toUTCString() } };
+  }
+
+  #reply(request: SimulatedRequest): SimulatedReply {
     try {
       return jsonReply(request.method === 'POST' ? 201 : 200, this.#answer(request));
     } catch (error) {

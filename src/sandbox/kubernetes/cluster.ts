@@ -35,11 +35,11 @@ export class SimulatedCluster {
   readonly resources: Resource[] = [CONFIG_MAPS, CRDS, EVENTS, NAMESPACES, PODS, SECRETS, SERVICES];
   readonly #objects = new Map<string, AnyObject>();
   readonly #kinds: readonly AnyKind[];
-  readonly #now: () => number;
+  readonly now: () => number;
   #version = 0;
 
   constructor(now: () => number, kinds: readonly AnyKind[] = []) {
-    this.#now = now;
+    this.now = now;
     this.#kinds = kinds;
     for (const { resource, children = [], access } of kinds) {
       const needed = [...children, ...access].map((one) => one.resource).filter(({ optional }) => !optional);
@@ -99,7 +99,7 @@ export class SimulatedCluster {
       namespace,
       uid: randomUUID(),
       generation: 1,
-      creationTimestamp: timestamp(this.#now()),
+      creationTimestamp: timestamp(this.now()),
     };
     return this.#store(this.#admit({ ...manifest, metadata: { ...manifest.metadata, ...identity } }));
   }
@@ -148,7 +148,7 @@ export class SimulatedCluster {
     const generation = (old.metadata.generation ?? 0) + 1;
     this.#store({
       ...old,
-      metadata: { ...old.metadata, generation, deletionTimestamp: timestamp(this.#now()) },
+      metadata: { ...old.metadata, generation, deletionTimestamp: timestamp(this.now()) },
     });
     for (const object of this.#contentsOf(old)) this.delete(object);
   }
