@@ -6,7 +6,8 @@ commandArgs:
   - --client-go-burst=4000
   - --workers=20
   - --discovery-interval=20s
-  - --cache-flush-interval=30m
+  # Each flush calls for every object, on top of the controllers' own periods.
+  - --cache-flush-interval=24h
   - --health-probe-bind-address=:8081
   # Its most verbose levels log whole hook requests, and those hold Secrets.
   - --zap-log-level=error

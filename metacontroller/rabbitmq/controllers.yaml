@@ -11,7 +11,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: vhosts
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -37,7 +37,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: queues
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -63,7 +63,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: exchanges
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -89,7 +89,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: bindings
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -115,7 +115,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: policies
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -141,7 +141,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: operatorpolicies
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -167,7 +167,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: users
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -193,7 +193,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: permissions
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -219,7 +219,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: topicpermissions
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -245,7 +245,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: federations
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -271,7 +271,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: shovels
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -297,7 +297,7 @@ spec:
     - apiVersion: rabbitmq.com/v1beta1
       resource: schemareplications
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -362,7 +362,7 @@ spec:
     - apiVersion: hawser.dev/v1alpha1
       resource: federationupstreamsets
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -388,7 +388,7 @@ spec:
     - apiVersion: hawser.dev/v1alpha1
       resource: globalparameters
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2
@@ -414,7 +414,7 @@ spec:
     - apiVersion: hawser.dev/v1alpha1
       resource: rabbitmqaudits
       ignoreStatusChanges: true
-  resyncPeriodSeconds: 90
+  resyncPeriodSeconds: 60
   hooks:
     sync:
       version: v2

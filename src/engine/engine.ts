@@ -117,6 +117,7 @@ export class Engine {
       const { interval } = outcome.objectOptions ?? runtime.defaults;
       const { response, annotations, events, hasNewDrift } = respond(check, outcome, {
         interval,
+        period: request.period,
         chance: runtime.io.random(),
       });
       if (annotations) await check.patchMetadata({ annotations });
@@ -129,7 +130,8 @@ export class Engine {
         if (!ignoresStatusChanges(kind) || response.resyncAfter === undefined) return response;
         return { ...response, resyncAfter: Math.min(response.resyncAfter, followUp(check)) };
       }
-      if (verdict?.state === 'ready') this.#polls.begin(request, now, response.resyncAfter ?? 0);
+      if (verdict?.state === 'ready' && request.period !== interval)
+        this.#polls.begin(request, now, response.resyncAfter ?? 0);
       return response;
     } catch (error) {
       if (error instanceof Postponed) return postpone(check, error);

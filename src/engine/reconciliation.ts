@@ -36,6 +36,8 @@ export interface ReconcileRequest {
   /** The calling controller's finalizer. */
   finalizer: string;
   controllerGeneration?: number;
+  /** Milliseconds between its periodic calls. */
+  period?: number;
   /** Also true for an object that only left the controller's selector. */
   finalizing: boolean;
   /** It comes from `plan`, and no hook. */

@@ -57,7 +57,7 @@ function controllerFor(kind: ServedKind, options: ControllerOptions): Manifest {
       ...(type === 'CompositeController'
         ? { parentResource: parent, childResources, generateSelector: true }
         : { resources: [parent] }),
-      resyncPeriodSeconds: Math.ceil(resyncPeriod(interval) / 1000),
+      resyncPeriodSeconds: Math.ceil(resyncPeriod(kind, interval) / 1000),
       hooks: {
         sync: webhook('sync'),
         ...(kind.finalize && finalizers && { finalize: webhook('finalize') }),

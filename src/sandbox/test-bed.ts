@@ -163,7 +163,7 @@ export class TestBed {
     const response = await this.driver.send(call);
     const wait = Math.min(
       (response.resyncAfterSeconds || Infinity) * 1000,
-      resyncPeriod(this.runtime.defaults.interval),
+      resyncPeriod(call.kind, this.runtime.defaults.interval),
     );
     // It stands in for a watch, and those take no time here.
     const isFollowUp = ignoresStatusChanges(call.kind) && wait === FOLLOW_UP;

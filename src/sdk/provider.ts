@@ -31,7 +31,10 @@ export interface Scheduling {
   ignores?(this: void, object: KubeObject): boolean;
   /** Milliseconds between checks, in place of the service's default. */
   interval?: number;
-  /** No check waits for the status of the one before, so storing a status need not bring a call. */
+  /**
+   * No check waits for the status of the one before, so storing a status need not bring a call. The upstream
+   * also bears the checks of all objects at once, so Metacontroller's period makes them, and no timers.
+   */
   ignoresStatusChanges?: boolean;
 }
 

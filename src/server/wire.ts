@@ -48,7 +48,10 @@ const others = Type.Optional(Type.Unsafe<ObjectMaps>(Type.Ref('#/$defs/others'))
 const HookRequest = Type.Object(
   {
     controller: Type.Optional(
-      Type.Object({ metadata: Type.Object({ name: text, generation: Type.Optional(Type.Integer()) }) }),
+      Type.Object({
+        metadata: Type.Object({ name: text, generation: Type.Optional(Type.Integer()) }),
+        spec: Type.Optional(Type.Object({ resyncPeriodSeconds: Type.Optional(Type.Integer()) })),
+      }),
     ),
     /** A composite's words, and those of every customize call. */
     parent,
@@ -90,6 +93,7 @@ export async function handleHook(
   if (!controller || finalizing === undefined) {
     throw new MalformedRequest(`The request has no "${controller ? 'finalizing' : 'controller'}"`);
   }
+  const { resyncPeriodSeconds } = controller.spec ?? {};
   const answer = await engine.reconcile(kind, {
     object,
     children: flatten(children),
@@ -99,6 +103,7 @@ export async function handleHook(
       controller.metadata.name,
     ),
     controllerGeneration: controller.metadata.generation,
+    period: resyncPeriodSeconds && resyncPeriodSeconds * 1000,
     finalizing,
   });
   onAnswer?.(

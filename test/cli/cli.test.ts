@@ -59,7 +59,7 @@ it('manifests controllers follows its flags', async () => {
   );
   const { spec } = controllers.find(({ metadata }) => metadata.name === 'hawser-rabbitmq-queues-b');
   expect(spec).toMatchObject({
-    resyncPeriodSeconds: 15,
+    resyncPeriodSeconds: 10,
     resources: [{ labelSelector: { matchLabels: { a: 'b' } } }],
   });
   expect(Object.values(spec.hooks).map(({ webhook }) => webhook.url)).toEqual([

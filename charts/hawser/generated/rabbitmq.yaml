@@ -11,7 +11,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: vhosts
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -36,7 +36,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: queues
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -61,7 +61,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: exchanges
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -86,7 +86,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: bindings
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -111,7 +111,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: policies
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -136,7 +136,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: operatorpolicies
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -161,7 +161,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: users
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -186,7 +186,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: permissions
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -211,7 +211,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: topicpermissions
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -236,7 +236,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: federations
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -261,7 +261,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: shovels
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -286,7 +286,7 @@ controllers:
         - apiVersion: rabbitmq.com/v1beta1
           resource: schemareplications
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -349,7 +349,7 @@ controllers:
         - apiVersion: hawser.dev/v1alpha1
           resource: federationupstreamsets
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -374,7 +374,7 @@ controllers:
         - apiVersion: hawser.dev/v1alpha1
           resource: globalparameters
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2
@@ -399,7 +399,7 @@ controllers:
         - apiVersion: hawser.dev/v1alpha1
           resource: rabbitmqaudits
           ignoreStatusChanges: true
-      resyncPeriodSeconds: 90
+      resyncPeriodSeconds: 60
       hooks:
         sync:
           version: v2

@@ -14,14 +14,13 @@
     {{- $_ := set $controller.metadata "name" (printf "%s-%s" $controller.metadata.name $shard) }}
     {{- $_ := set $controller.metadata.labels "hawser.dev/shard" $shard }}
   {{- end }}
-  {{- if $selector }}
-    {{- $_ := set ($spec.parentResource | default (first ($spec.resources | default list))) "labelSelector" $selector }}
-  {{- end }}
+  {{- $parent := $spec.parentResource | default (first ($spec.resources | default list)) }}
+  {{- if $selector }}{{ $_ := set $parent "labelSelector" $selector }}{{ end }}
   {{- if not $.Values.controllers.finalizers }}{{ $_ := unset $spec.hooks "finalize" }}{{ end }}
   {{- range $spec.hooks }}
     {{- $_ := set .webhook "url" (printf "%s%s%s" $url (urlParse .webhook.url).path $query) }}
   {{- end }}
-  {{- $_ := set $spec "resyncPeriodSeconds" (mulf $.Values.intervalSeconds 1.5 | ceil | int) }}
+  {{- $_ := set $spec "resyncPeriodSeconds" (mulf $.Values.intervalSeconds (ternary 1.5 1 (empty $parent.ignoreStatusChanges)) | ceil | int) }}
   {{- $_ := set $spec "endpointConfigs" (list $endpoint) }}
 ---
 {{ toYaml $controller }}

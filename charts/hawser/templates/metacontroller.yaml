@@ -44,7 +44,7 @@ spec:
             - --client-go-burst=4000
             - --workers=20
             - --discovery-interval=20s
-            - --cache-flush-interval=30m
+            - --cache-flush-interval=24h
             - --health-probe-bind-address=:8081
             # Its most verbose levels log whole hook requests, and those hold Secrets.
             - --zap-log-level=error

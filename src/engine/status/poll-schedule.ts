@@ -8,7 +8,7 @@ const SLACK = 500;
 const MAX_OBJECTS = 50_000;
 
 /**
- * When each idle object is next due. Metacontroller's periodic calls come on top of the timers, and would
+ * When each idle object that has a timer is next due. Metacontroller's periodic calls come on top of those, and would
  * otherwise be checks too. This is a cache: forgetting an entry costs one early check.
  */
 export class PollSchedule {

@@ -2,6 +2,7 @@ import { findCondition } from '../../sdk/kube/conditions.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import type { Report } from '../../sdk/status.ts';
 import type { Verdict } from '../../sdk/verdict.ts';
+import { ignoresStatusChanges } from '../controller.ts';
 import type { Reconciliation } from '../reconciliation.ts';
 
 const JITTER = 0.1;
@@ -15,26 +16,32 @@ const DEPENDENCY_PATIENCE = 3 * 60_000;
 export const FOLLOW_UP = 250;
 const FIRST_FOLLOW_UP = 30_000;
 
+/** An object that the period calls for has a timer only for when that call does not come, as under Metacontroller 4.17.0. */
+const INTERVALS_TO_BACKSTOP = 30;
+
 export interface Timing {
   interval: number;
+  /** Of the controller that has called. */
+  period?: number;
   now: number;
   /** From 0 to 1. It spreads out objects that were applied together. */
   chance: number;
 }
 
 /**
- * Milliseconds to the next check, never more than the interval. With no counter to keep, the back-off
- * grows with the age of the trouble, which the status already tells.
+ * Milliseconds for the object's timer, so that its next check comes within the interval. With no counter to
+ * keep, the back-off grows with the age of the trouble, which the status already tells.
  */
 export function nextCheck(
   { reasons }: ServedKind,
   verdict: Verdict | undefined,
   report: Report,
-  { interval, now, chance }: Timing,
+  { interval, period, now, chance }: Timing,
 ): number {
   const spread = 1 - JITTER * chance;
-  if (verdict?.retryAfter !== undefined) return Math.min(verdict.retryAfter, interval * spread);
-  if (verdict?.state !== 'waiting' && verdict?.state !== 'failed') return interval * spread;
+  const idle = interval * (period === interval ? INTERVALS_TO_BACKSTOP : spread);
+  if (verdict?.retryAfter !== undefined) return Math.min(verdict.retryAfter, idle);
+  if (verdict?.state !== 'waiting' && verdict?.state !== 'failed') return idle;
   const age = now - Date.parse(findCondition(report, 'Reconciling')?.lastTransitionTime ?? '');
   const isExpected = reasons[verdict.reason]?.endsSoon && age < DEPENDENCY_PATIENCE;
   const latest = isExpected ? DEPENDENCY_RETRY : LATEST_RETRY;
@@ -50,7 +57,11 @@ export function followUp({ request, hasWrittenToKubernetes }: Reconciliation): n
   return request.object.status || hasWrittenToKubernetes ? FOLLOW_UP : FIRST_FOLLOW_UP;
 }
 
-/** Metacontroller's own period: a net under the timers, for when a failed call has set none. */
-export function resyncPeriod(interval: number): number {
-  return interval * 1.5;
+/**
+ * Metacontroller's own period, which calls for all objects at once, also after a failed call has set no timer.
+ * For the kinds that come by the thousand it is the check, since timers would double their calls. For the
+ * others it is a net under timers that spread their checks out.
+ */
+export function resyncPeriod(kind: ServedKind, interval: number): number {
+  return ignoresStatusChanges(kind) ? interval : interval * 1.5;
 }

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { named } from './manifests.ts';
+import { annotated, named } from './manifests.ts';
 import { setUp } from './setup.ts';
 
 const QUEUE = named('Queue', 'orders');
@@ -33,9 +33,21 @@ it("a first status that someone's finalizer has made Metacontroller drop comes a
   expect(state(QUEUE)).toBe('Ready');
 });
 
-it('a periodic call checks an idle object only if its timer has been lost', async () => {
+it("an idle object is checked at each of its controller's periodic calls, and has no timer before the thirtieth", async () => {
   const { bed, broker, read } = setUp();
   await bed.apply(QUEUE);
+  await bed.advance(30_000);
+  broker.api('DELETE', 'queues/%2F/orders');
+  bed.clock.advance(1000);
+  await bed.resync(QUEUE);
+  expect(read('queues/%2F/orders').name).toBe('orders');
+  await bed.settle();
+  expect(await bed.resync(QUEUE)).toMatchObject({ resyncAfterSeconds: 30 * 60 });
+});
+
+it('one with an interval of its own is checked at a periodic call only if its timer has been lost', async () => {
+  const { bed, broker, read } = setUp({ defaults: { interval: 45_000 } });
+  await bed.apply(annotated(QUEUE, 'interval', '1m'));
   await bed.advance(30_000);
   broker.api('DELETE', 'queues/%2F/orders');
 
