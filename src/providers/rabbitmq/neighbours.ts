@@ -28,12 +28,13 @@ export function* onItsBroker<T extends Referrer>(
   { object, options }: Asker,
   resource: Resource,
   values: Record<string, string>,
+  maxAge?: number,
 ): Reads<T[]> {
   const isHere = new Map<string, boolean>();
   const found: T[] = [];
   // As for duplicates. A version says nothing of how far the API server's cache of another kind has come.
   const notOlderThan = isA(object, resource) ? object.metadata.resourceVersion : undefined;
-  for (const other of yield* listWhere<T>(resource, values, { notOlderThan })) {
+  for (const other of yield* listWhere<T>(resource, values, { notOlderThan, maxAge })) {
     if (!other.spec?.rabbitmqClusterReference) continue;
     const key = referenceKey(other);
     if (!isHere.has(key)) isHere.set(key, yield* onSameBroker(object, other, options));

@@ -174,7 +174,7 @@ export function* remove(
 export function* listWhere<T extends KubeObject = KubeObject>(
   resource: Resource,
   values: Record<string, string>,
-  options: Pick<KubeRead, 'notOlderThan'> = {},
+  options: Pick<KubeRead, 'notOlderThan' | 'maxAge'> = {},
 ): Reads<T[]> {
   const terms = Object.entries(values);
   const fieldSelector = terms.map(([path, value]) => `${path}=${value.replace(/[\\,=]/g, '\\$&')}`).join(',');

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { annotated, edited, manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { annotated, edited, manifest, named, secret, TAKE_ALL } from '../../providers/rabbitmq/manifests.ts';
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { eventually } from '../../support/eventually.ts';
 import { parseManifests } from '../../support/kube-api.ts';
@@ -51,6 +51,29 @@ describe
       await expectGone(from(queue));
       expect(await take('%2F', 'moved')).toEqual(['kept']);
       expect(await cluster.events(to(queue))).toMatchObject([{ reason: 'TakenOver' }]);
+    });
+
+    it('keeps the dead-letter route of a queue whose deletion is held', async () => {
+      const { cluster } = stack;
+      const { expectReady, expectState, expectGone } = watching(cluster);
+      const { publish, expectOnBroker } = using(broker);
+      const place = inNamespace(await cluster.createNamespace('letters'));
+      const [queue, dead] = ['work', 'dead'].map((name) => place(named('Queue', name)));
+      const route = [
+        named('Exchange', 'dlx', { type: 'fanout' }),
+        manifest('Binding', 'dlx', { source: 'dlx', destination: 'dead', destinationType: 'queue' }),
+        named('Policy', 'dlx', { pattern: '^work$', definition: { 'dead-letter-exchange': 'dlx' } }),
+      ].map(place);
+      await cluster.apply([place(connection()), queue, dead, ...route]);
+      await expectReady(queue, route);
+      await expectOnBroker('queues/%2F/work', { policy: 'dlx' });
+      await publish('%2F', 'amq.default', 'work', 'rejected');
+      for (const object of [queue, ...route]) await cluster.delete(object);
+      await expectState(/^DeletionHeld: Queue letters\/work dead-letters through/, route);
+
+      await broker.api('POST', 'queues/%2F/work/get', { ...TAKE_ALL, ackmode: 'reject_requeue_false' });
+      await expectOnBroker('queues/%2F/dead?disable_stats=true&enable_queue_totals=true', { messages: 1 });
+      await expectGone(queue, route);
     });
 
     it('warns of nothing while vhosts come and go together with their queues', async () => {

@@ -43,8 +43,7 @@ export async function expectSafePrune({ cluster, broker }, { id, cascade, losesS
     JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [plain, ...folder] }),
   );
   if (losesSecret) {
-    const waiting = topology.filter(({ kind }) => cascade === 'background' || !kind.endsWith('Permission'));
-    await expectState(/^SecretNotFound: .*Restore it.*=retain$/, plain, waiting);
+    await expectState(/^SecretNotFound: .*Restore it.*=retain$/, plain, topology);
     await cluster.apply(connection);
   }
   const advice = 'If this was an accident, .*=retain, and apply it again';

@@ -14,6 +14,7 @@ import { isReserved } from '../names.ts';
 import { brokerResource } from '../parent.ts';
 import { BINDINGS } from '../resources.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
+import { spareDeadLetters } from './dead-letters.ts';
 
 const BindingSpec = objectOf(
   'A route from an exchange to a queue or to another exchange. No field can be changed.',
@@ -69,10 +70,13 @@ export const binding = brokerResource({
   *create({ broker, spec }, { routing_key, arguments: given }) {
     yield* post(broker, at(spec), { routing_key, arguments: given });
   },
-  *guardDeletion({ spec }, { keys }) {
-    return stringsIn(keys).some(nameFault)
-      ? leaving(`the management API cannot address the ${what(spec)}`)
-      : undefined;
+  *guardDeletion(context, { keys }) {
+    const { spec } = context;
+    if (stringsIn(keys).some(nameFault))
+      return leaving(`the management API cannot address the ${what(spec)}`);
+    return yield* spareDeadLetters(context, `the ${what(spec)}`, ({ exchanges }) =>
+      exchanges.has(spec.source),
+    );
   },
   *delete({ broker, spec }, { keys }) {
     for (const key of stringsIn(keys)) yield* eraseSeen(broker, at(spec) + path`/${key}`);

@@ -10,6 +10,7 @@ import { isReserved } from '../names.ts';
 import { brokerResource } from '../parent.ts';
 import { EXCHANGES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
+import { spareDeadLetters } from './dead-letters.ts';
 import { federatedMessages, spareFederated } from './links/federated.ts';
 import { identifyInVhost, namedInVhost } from './named.ts';
 
@@ -79,7 +80,10 @@ export const exchange = brokerResource({
     if (differences(diff(FIELDS, spec, found)).length > 0 && (isHidden || mayBeAnothers(context))) {
       return leaving(`${what} is not the one that this object describes`);
     }
-    return yield* spareFederated(context, what, ({ name }) => name === spec.name);
+    return (
+      (yield* spareFederated(context, what, ({ name }) => name === spec.name)) ??
+      (yield* spareDeadLetters(context, what, ({ exchanges }) => exchanges.has(spec.name)))
+    );
   },
   *contents(context) {
     const { broker, spec } = context;

@@ -2,9 +2,11 @@ import Type from 'typebox';
 import type { FieldMap } from '../../../resource/field-map.ts';
 import { freeForm, objectOf, text } from '../../../sdk/schema.ts';
 import { table } from '../broker/definitions.ts';
+import { label } from '../broker/prerequisites.ts';
 import { brokerResource } from '../parent.ts';
 import { POLICIES } from '../resources.ts';
 import { appliesTo, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
+import { DEAD_LETTER_EXCHANGE, spareDeadLetters } from './dead-letters.ts';
 import { messagesFederatedBy, spareFederatedBy } from './links/federated.ts';
 import { namedInVhost } from './named.ts';
 import { droppedByPolicy, spareQueuesUnder } from './policy-limits.ts';
@@ -36,7 +38,10 @@ export const policy = brokerResource({
   fields: POLICY_FIELDS,
   risks: (context, body) => droppedByPolicy('policies', context, body),
   *guardDeletion(context, found) {
-    return (yield* spareFederatedBy(context, found)) ?? (yield* spareQueuesUnder('policies', context));
+    const { name } = context.spec;
+    const hold = (yield* spareFederatedBy(context, found)) ?? (yield* spareQueuesUnder('policies', context));
+    if (hold || !(DEAD_LETTER_EXCHANGE in table(found.definition))) return hold;
+    return yield* spareDeadLetters(context, label('policy', name), (route) => route.policy === name);
   },
   contents: messagesFederatedBy,
   *list({ policies }) {

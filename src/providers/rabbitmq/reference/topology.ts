@@ -15,7 +15,8 @@ const Queue: KindReference = {
       "Under `guarded`, the deletion waits while the queue has messages, unacknowledged ones included, or consumers. It also waits while a shovel on its broker takes from it or delivers to it, since the shovel would bring it back or discard what it moves. A destination URI with a host counts only for a shovel in the queue's own vhost, and a shovel on another broker cannot be seen.",
       'A classic queue is counted exactly, and the broker itself refuses to delete it if a message or consumer arrives meanwhile. The counters of quorum queues and streams lag by about 5 s, so Hawser believes a zero only if it still stands 10 s later. In a vhost of 100 queues or more, deletions share one count for up to a second. Hawser never fetches a message to check, since that counts as a delivery.',
       "A queue that is down, has no majority or is missing from one of the broker's lists may hold anything, so it holds the deletion.",
-      "A broker whose metrics collector is off counts no consumers and no stream's messages. There, consumers that cannot be counted do not hold a deletion. A stream, and `deleteIfUnused` on anything but a classic queue, stall with `StatisticsDisabled`.",
+      "While it waits, so do the `guarded` objects that it dead-letters through: the Exchange, the Bindings from it and from exchanges further on, and the Policy that names it. They wait 5 s in any case, since a prune may reach the Queue last. Before RabbitMQ 4.2, every policy of the vhost with a `dead-letter-exchange` counts. The queue's own bindings go, or it might never run empty. A dead-letter queue that is deleted too waits only for its own messages and consumers, so annotate it `retain` if it must outlast the others.",
+      "A broker whose metrics collector is off counts no consumers and no stream's messages. It still refuses to delete a classic queue that has consumers, but those of an empty quorum queue do not hold its deletion. A stream, and `deleteIfUnused` on anything but a classic queue, stall with `StatisticsDisabled`.",
     ],
     'The steps of a migration': [
       'For a queue `Q`, all that Hawser puts on the broker is named `Q.hawser-migration`, some with `.out`, `.back` or `.trial` after it.',
@@ -101,19 +102,22 @@ const Vhost: KindReference = {
 const FEDERATED =
   "If it makes an exchange federated, deleting it stops the link. So under `guarded` the deletion waits while [the link's own queue](federation.md#the-links-own-queue) holds messages.";
 
+const DEAD_LETTERS =
+  'Under `guarded`, the deletion waits for that of a Queue that [dead-letters through it](queue.md#deleting).';
+
 const UNCOVERS =
   "Under `guarded`, the deletion waits while another policy, or a stream's own argument, would take its place and make a queue drop messages that it holds.";
 
 export const topology: Record<string, KindReference> = {
   Queue,
   Vhost,
-  Exchange: { notes: { Deleting: [FEDERATED] } },
+  Exchange: { notes: { Deleting: [DEAD_LETTERS, FEDERATED] } },
   Policy: {
     fields: {
       definition:
         "Keys that a hosting vendor forces, such as Amazon MQ's `ha-mode`, [can be ignored](/concepts/drift.md#ignoring-a-field).",
     },
-    notes: { Deleting: [UNCOVERS, FEDERATED] },
+    notes: { Deleting: [UNCOVERS, DEAD_LETTERS, FEDERATED] },
   },
   OperatorPolicy: { notes: { Deleting: [UNCOVERS] } },
   Binding: {
@@ -125,6 +129,7 @@ export const topology: Record<string, KindReference> = {
       Drift: [
         'A binding on the broker with another key or other arguments is another binding, and is left alone.',
       ],
+      Deleting: [DEAD_LETTERS],
     },
   },
   SuperStream: {

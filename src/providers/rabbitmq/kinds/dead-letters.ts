@@ -1,0 +1,123 @@
+import type { JsonObject } from '../../../data/json.ts';
+import { byText } from '../../../data/lists.ts';
+import { ANNOTATE_DELETE, deletingFor, held } from '../../../sdk/guards.ts';
+import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { path, readList, unlessRefused } from '../api.ts';
+import { table } from '../broker/definitions.ts';
+import { hasSay } from '../broker/identity.ts';
+import { readPolicies } from '../broker/policies.ts';
+import type { Removal } from '../deletion.ts';
+import { onItsBroker } from '../neighbours.ts';
+import type { Context } from '../parent.ts';
+import { QUEUES } from '../resources.ts';
+import type { InVhost, Named } from '../schema.ts';
+
+// The messages of a Queue whose deletion is held go on expiring and being rejected. Had the same prune taken
+// their way to a dead-letter queue, the broker would drop them.
+
+/** A prune deletes its objects one after another, and may reach the Queue last. */
+const PRUNE_TIME = 5000;
+/** One list serves all that is deleted together. */
+const LIST_MAX_AGE = 1000;
+
+export const DEAD_LETTER_EXCHANGE = 'dead-letter-exchange';
+
+export interface DeadLetterRoute {
+  /** The queue's dead-letter exchange, and those that it is bound to, with any key. */
+  exchanges: Set<unknown>;
+  /** The one that names the dead-letter exchange, unless an argument does. */
+  policy?: string;
+}
+
+interface Start {
+  queue: string;
+  exchange: unknown;
+  policy?: string;
+}
+
+interface Listed {
+  name: string;
+  type: string;
+  policy?: string;
+  arguments?: JsonObject;
+  effective_policy_definition?: JsonObject;
+}
+
+/** Under `guarded`, a part of a route stays for as long as a Queue that dead-letters through it is being deleted. */
+export function* spareDeadLetters(
+  context: Context<InVhost>,
+  what: string,
+  isOn: (route: DeadLetterRoute) => boolean,
+): Reads<Removal | undefined> {
+  const { object, spec, options, objectOptions } = context;
+  if (objectOptions.deletionPolicy !== 'guarded') return undefined;
+  const names = yield* queuesRoutedBy(context, isOn);
+  if (names.size === 0) return undefined;
+
+  const remaining = PRUNE_TIME - deletingFor(context);
+  if (remaining > 0) {
+    const why = `Waiting in case a Queue that dead-letters through ${what} is deleted too`;
+    return held(why, 'wait a few seconds', remaining);
+  }
+  const queues = yield* onItsBroker<KubeObject<Named>>(
+    context,
+    QUEUES,
+    { 'spec.vhost': spec.vhost },
+    LIST_MAX_AGE,
+  );
+  const going = queues.filter(({ metadata, spec }) => metadata.deletionTimestamp && names.has(spec.name));
+  for (const queue of going.sort(byText(nameOf))) {
+    if (!(yield* hasSay(queue, object, options))) continue;
+    const why = `${nameOf(queue)} dead-letters through ${what}, and is still being deleted`;
+    return held(why, `see what that object waits for, or ${ANNOTATE_DELETE}`);
+  }
+  return undefined;
+}
+
+function* queuesRoutedBy(
+  context: Context<InVhost>,
+  isOn: (route: DeadLetterRoute) => boolean,
+): Reads<Set<string>> {
+  const starts = yield* readStarts(context);
+  if (starts.length === 0) return new Set();
+  const bindings = yield* shared<JsonObject>(context, 'bindings', 'source,destination,destination_type');
+  const onward = bindings.filter((one) => one.destination_type === 'exchange');
+  const concerned = starts.filter(({ exchange, policy }) => {
+    const exchanges = new Set([exchange]);
+    for (const reached of exchanges)
+      for (const { source, destination } of onward) if (source === reached) exchanges.add(destination);
+    return isOn({ exchanges, policy });
+  });
+  return new Set(concerned.map(({ queue }) => queue));
+}
+
+function* readStarts(context: Context<InVhost>): Reads<Start[]> {
+  const columns = 'name,type,policy,arguments,effective_policy_definition';
+  const queues = (yield* shared<Listed>(context, 'queues', columns)).filter(({ type }) => type !== 'stream');
+  // Before 4.2 a queue's policy is one of its statistics, which are slow to list. Any policy may then be the one.
+  const isUntold = queues.some((one) => !one.effective_policy_definition);
+  const all = (isUntold && (yield* unlessRefused(readPolicies(context.broker, context.spec.vhost)))) || [];
+  return queues.flatMap(
+    ({ name: queue, policy, arguments: own, effective_policy_definition: told }): Start[] => {
+      const exchange = table(own)[`x-${DEAD_LETTER_EXCHANGE}`];
+      if (exchange !== undefined) return [{ queue, exchange }];
+      return (told ? [{ name: policy, definition: told }] : all)
+        .map(({ name, definition }) => ({
+          queue,
+          exchange: table(definition)[DEAD_LETTER_EXCHANGE],
+          policy: name,
+        }))
+        .filter((start) => start.exchange !== undefined);
+    },
+  );
+}
+
+function* shared<T extends object>(
+  { broker, spec, now }: Context<InVhost>,
+  collection: string,
+  columns: string,
+): Reads<T[]> {
+  const at = `${collection}/${path`${spec.vhost}`}?disable_stats=true&columns=${columns}`;
+  return (yield* readList<T>(broker, at, { sharedSince: now - LIST_MAX_AGE })) ?? [];
+}

@@ -1,0 +1,57 @@
+import { describe, expect, it } from 'vitest';
+import { annotated, manifest, named, TAKE_ALL } from '../manifests.ts';
+import { setUp } from '../setup.ts';
+
+const bind = (source, destination, destinationType) =>
+  manifest('Binding', `${source}-${destination}`, { source, destination, destinationType });
+const exchange = (name) => named('Exchange', name, { type: 'fanout' });
+
+const ROUTE = [exchange('dlx'), bind('dlx', 'all'), exchange('all'), bind('all', 'dead', 'queue')];
+const INBOUND = [exchange('in'), bind('in', 'q', 'queue')];
+const POLICY = named('Policy', 'dlx', { pattern: '^q$', definition: { 'dead-letter-exchange': 'dlx' } });
+
+describe.each([
+  ['an argument', named('Queue', 'q', { arguments: { 'x-dead-letter-exchange': 'dlx' } }), ROUTE, {}],
+  ['a policy', named('Queue', 'q'), [...ROUTE, POLICY], {}],
+  ['a policy that the broker does not tell', named('Queue', 'q'), [...ROUTE, POLICY], { version: '4.1.0' }],
+])('what a queue dead-letters through by %s', (_, queue, route, brokerOptions) => {
+  async function withMessage(objects = route) {
+    const test = setUp();
+    Object.assign(test.broker, brokerOptions);
+    await test.converge(queue, named('Queue', 'dead'), ...objects, ...INBOUND);
+    await test.bed.advance();
+    test.publish('q');
+    return { ...test, states: (all) => [...new Set(all.map((one) => test.state(one).split(':')[0]))] };
+  }
+
+  it('waits with it, though a prune reaches that first, and goes once it is drained', async () => {
+    const { bed, broker, state, states, read } = await withMessage();
+    await bed.delete(...route, ...INBOUND);
+    await bed.advance(2000);
+    await bed.delete(queue);
+    await bed.advance();
+    // With its own bindings it would never run empty.
+    expect([states(route), states(INBOUND)]).toEqual([['DeletionHeld'], ['Gone']]);
+    expect(state(ROUTE[0])).toContain('Queue default/q dead-letters through exchange "dlx"');
+    expect(read('bindings/%2F/e/all/q/dead')).toHaveLength(1);
+
+    broker.api('POST', 'queues/%2F/q/get', TAKE_ALL);
+    await bed.advance(180_000);
+    expect([states([queue, ...route]), read('exchanges/%2F/dlx')]).toEqual([['Gone'], undefined]);
+  });
+
+  it('goes within seconds if the Queue stays', async () => {
+    const { bed, states } = await withMessage();
+    await bed.delete(...route);
+    await bed.advance(10_000);
+    expect(states(route)).toEqual(['Gone']);
+  });
+
+  it('does not wait under the policy delete', async () => {
+    const { bed, states } = await withMessage(
+      route.map((one) => annotated(one, 'deletion-policy', 'delete')),
+    );
+    await bed.delete(queue, ...route);
+    expect([states([queue]), states(route)]).toEqual([['DeletionHeld'], ['Gone']]);
+  });
+});
