@@ -73,7 +73,7 @@ export async function makeAudit(request: AuditRequest): Promise<AuditResult> {
   }
 
   const undeclaredIn = ({ resources }: Audit): Audited[] =>
-    resources.filter((one) => !one.isDeclared && !isIgnored(one.shown));
+    resources.filter((one) => !one.isDeclared && !one.isIgnored && !isIgnored(one.shown));
   const undeclared = audits.flatMap(({ provider, system, ...audit }) =>
     undeclaredIn({ ...audit, system })
       .map(({ shown }) => ({ provider, ...shown, system }))

@@ -5,7 +5,7 @@ import { toYamlStream } from '../../src/manifests/yaml.ts';
 import { SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
-import { ALL } from '../providers/rabbitmq/audit/manifests.ts';
+import { ALL, anAudit, shown } from '../providers/rabbitmq/audit/manifests.ts';
 import { named, secret } from '../providers/rabbitmq/manifests.ts';
 import { folderWith, hawser } from '../support/cli.ts';
 import { parseManifests } from '../support/kube-api.ts';
@@ -136,8 +136,9 @@ async function retain(bed, ...kinds) {
 
 it('says why it names a user whose generated name is in no file', async () => {
   const { audit } = await serving(RABBITMQ);
-  expect((await audit(RABBITMQ.manifests)).notes).toEqual([]);
-  expect((await audit(RABBITMQ.manifests, { hasCluster: false })).notes).toEqual([
+  const manifests = RABBITMQ.manifests.filter(({ kind }) => kind !== 'RabbitmqAudit');
+  expect((await audit(manifests)).notes).toEqual([]);
+  expect((await audit(manifests, { hasCluster: false })).notes).toEqual([
     expect.stringContaining('No Secret gives the username of User default/checkout,'),
   ]);
 });
@@ -233,6 +234,44 @@ it('reads a broker once, however many namespaces refer to it, and a wrong login 
   const [namespace, wrong] = ['aaa', { uri: BROKER, username: 'guest', password: 'wrong-password' }];
   await bed.apply(secret('rabbitmq', wrong, { namespace }), named('Queue', 'tap', {}, { namespace }));
   expect(await audit()).toMatchObject({ names: ['Queue tap'], errors: [] });
+});
+
+describe("a RabbitmqAudit's ignore and vhosts", () => {
+  async function withStrays() {
+    const manifests = RABBITMQ.manifests.filter(({ kind }) => kind !== 'RabbitmqAudit');
+    const site = await serving({ ...RABBITMQ, manifests });
+    for (const at of ['shop/tmp-1', 'shop/tap', '%2F/other'])
+      site.broker.api('PUT', `queues/${at}`, { durable: true });
+    return site;
+  }
+
+  it.each([
+    [{ ignore: [{ kind: 'Queue', vhost: 'shop', name: 'tmp-*' }] }, ['Queue / other', 'Queue shop tap']],
+    [{ vhosts: ['shop'] }, ['Queue shop tap', 'Queue shop tmp-1']],
+  ])('give the command the same answer: %j', async (spec, expected) => {
+    const { bed, audit } = await withStrays();
+    await bed.apply(anAudit(spec));
+    const report = await audit();
+    expect([shown(report), shown(bed.cluster.get(anAudit()).status)]).toEqual([expected, expected]);
+    expect(report.notes).toEqual([expect.stringContaining('RabbitmqAudit default/audit')]);
+  });
+
+  it('hide nothing that another audit lists', async () => {
+    const { bed, audit } = await withStrays();
+    await bed.apply(
+      anAudit({ vhosts: ['shop'] }),
+      anAudit({ ignore: [{ name: 't*' }, { name: 'other' }] }, { name: 'b' }),
+    );
+    expect((await audit()).names).toEqual(['Queue tap', 'Queue tmp-1']);
+  });
+
+  it("hide nothing from an administrator if they are a tenant's", async () => {
+    const { bed, broker, audit } = await withStrays();
+    broker.api('PUT', 'users/team', { tags: 'management', password: 'team-password' });
+    const [namespace, login] = ['aaa', { uri: BROKER, username: 'team', password: 'team-password' }];
+    await bed.apply(secret('rabbitmq', login, { namespace }), anAudit({ ignore: [{}] }, { namespace }));
+    expect((await audit()).names).toHaveLength(4);
+  });
 });
 
 it("a tenant's name stays text in a terminal and in Markdown", async () => {

@@ -20,6 +20,8 @@ export interface Audited extends Found {
   kind?: AnyKind;
   shown: ResourceName;
   isDeclared: boolean;
+  /** An object says that it may stay undeclared. */
+  isIgnored?: boolean;
 }
 
 export interface AuditFinding {

@@ -16,6 +16,7 @@ import { byConnection, findDeclarations, type Declarer, type Reader } from './de
 import { auditable, migrationParts, withoutMigrations } from './exemptions.ts';
 import { judge } from './findings.ts';
 import { readBroker, requireStarted } from './read.ts';
+import { isIgnoredBy, type AuditSpec } from './status.ts';
 import { listThings, sees } from './things.ts';
 
 /** For `hawser audit`: each broker that the objects refer to, read with the login that sees the most of it. */
@@ -28,7 +29,8 @@ export function* auditBrokers(given: readonly KubeObject[], source: AuditSource)
   const objects = [...given, ...parts.map(({ manifest }) => manifest)] as Declarer[];
 
   const connections = [];
-  for (const [first] of byConnection(objects)) {
+  for (const group of byConnection(objects)) {
+    const [first] = group;
     // The connection's scope then bounds what is seen, whatever this one object names.
     const object = {
       ...first,
@@ -38,7 +40,14 @@ export function* auditBrokers(given: readonly KubeObject[], source: AuditSource)
     const broker = yield* orProblem(locateBroker(object, options));
     const tags = broker instanceof Problem ? broker : yield* orProblem(readOwnTags(broker));
     const seesAll = !(tags instanceof Problem) && tags.includes('administrator') && !(broker as Broker).scope;
-    connections.push({ first, object, seesAll, broker: tags instanceof Problem ? tags : broker });
+    const auditObjects = group.filter((one) => isA(one, AUDITS)) as KubeObject<AuditSpec>[];
+    connections.push({
+      first,
+      object,
+      seesAll,
+      auditObjects,
+      broker: tags instanceof Problem ? tags : broker,
+    });
   }
 
   const [audits, covered] = [[] as Audit[], [] as Declarer[]];
@@ -47,24 +56,41 @@ export function* auditBrokers(given: readonly KubeObject[], source: AuditSource)
   )) {
     for (const other of covered) if (yield* onSameBroker(other, object, options)) continue next;
     if (seesAll) covered.push(object);
-    if (broker instanceof Problem) audits.push(failedAudit(first, broker));
-    else audits.push(yield* auditOrError(first, auditBroker({ object, broker, options }, objects, source)));
+    if (broker instanceof Problem) {
+      audits.push(failedAudit(first, broker));
+      continue;
+    }
+    // A tenant's audit must not hide anything from an administrator.
+    const followed: KubeObject<AuditSpec>[] = [];
+    for (const other of connections.filter(({ auditObjects }) => auditObjects.length > 0)) {
+      if (other.object === object || (other.seesAll && (yield* onSameBroker(other.object, object, options))))
+        followed.push(...other.auditObjects);
+    }
+    audits.push(
+      yield* auditOrError(first, auditBroker({ object, broker, options }, objects, followed, source)),
+    );
   }
   return audits;
 }
 
+/** @param followed the RabbitmqAudits whose answers it gives, if there are any. */
 function* auditBroker(
   reader: Reader,
   objects: readonly Declarer[],
+  followed: readonly KubeObject<AuditSpec>[],
   { settings, isFromFiles }: AuditSource,
 ): Reads<Audit> {
   const { broker, object } = reader;
-  yield* requireStarted(broker);
-  const reading = yield* fromMajority(broker, () => readBroker(broker, {}), {
+  const specs = followed.map(({ spec }) => spec);
+  const isNarrowed = specs.length > 0 && specs.every((one) => one.vhosts?.length);
+  const vhosts = isNarrowed ? specs.flatMap((one) => one.vhosts ?? []) : undefined;
+  const narrowing = followed.filter(({ spec }) => spec.vhosts?.length || spec.ignore?.length);
+  yield* requireStarted(broker, vhosts);
+  const reading = yield* fromMajority(broker, () => readBroker(broker, { vhosts }), {
     hasConsequences: () => true,
     deservesPatience: () => false,
   });
-  const view = { broker, reading, reference: object.spec.rabbitmqClusterReference };
+  const view = { broker, reading, vhosts, reference: object.spec.rabbitmqClusterReference };
   const listed = yield* listThings(kinds(settings), view);
   const declarations = (yield* findDeclarations(reader, objects)).filter(([one]) => sees(view, one));
   const declared = new Map(declarations.map(([{ key }, declarer]) => [key, declarer]));
@@ -81,11 +107,15 @@ function* auditBroker(
     resources: auditable(things, declared).map((thing) => ({
       ...thing,
       isDeclared: declared.has(thing.key),
+      isIgnored: specs.length > 0 && specs.every((one) => isIgnoredBy(one, thing)),
       unmanaged: thing.unmanaged && `it looks as if ${thing.unmanaged}`,
     })),
     findings,
     notes: [
       note ?? [],
+      narrowing.length > 0
+        ? `The audit keeps to the vhosts and ignore of ${listSome(narrowing.map(nameOf))}`
+        : [],
       nameless.length > 0
         ? `No Secret gives the username of ${listSome(nameless)}, so such a user and its permissions count as undeclared`
         : [],

@@ -89,21 +89,26 @@ export interface Summary {
 
 export const inWords = ({ kind, name, vhost }: ResourceName): string => label(kind, name, vhost);
 
+/** Whether this audit lets it stay undeclared. */
+export function isIgnoredBy({ ignore = [], vhosts = [] }: AuditSpec, { shown, vhost = '' }: Thing): boolean {
+  if (vhosts.length > 0 && !vhosts.includes(vhost)) return true;
+  return ignore.some(
+    (one) =>
+      matchesGlob(one.kind ?? '*', shown.kind) &&
+      matchesGlob(one.vhost ?? '*', vhost) &&
+      matchesGlob(one.name ?? '*', shown.name),
+  );
+}
+
 export function summaryOf(
-  { ignore = [], vhosts = [] }: AuditSpec,
+  spec: AuditSpec,
   found: Thing[],
   { findings, note }: Judgement,
   { definitions, partial, isByVhost }: Reading,
 ): Summary {
-  const isIgnored = ({ shown, vhost = '' }: Thing): boolean =>
-    ignore.some(
-      (one) =>
-        matchesGlob(one.kind ?? '*', shown.kind) &&
-        matchesGlob(one.vhost ?? '*', vhost) &&
-        matchesGlob(one.name ?? '*', shown.name),
-    );
+  const { vhosts = [] } = spec;
   const undeclared = found
-    .filter((one) => !isIgnored(one))
+    .filter((one) => !isIgnoredBy(spec, one))
     .sort(byText(({ key }) => key))
     .sort((a, b) => rankOf(a) - rankOf(b))
     .map(({ shown: { kind, vhost, name } }) => ({
