@@ -60,7 +60,8 @@ export function serviceRules(
     ...(finalized.length > 0
       ? [
           { resource: CRDS, verbs: ['get'], names: finalized },
-          { resource: NAMESPACES, verbs: ['get'] },
+          // `plan --prune` looks for the namespaces that a change removes.
+          { resource: NAMESPACES, verbs: readOnly ? ['get', 'list'] : ['get'] },
         ]
       : []),
   ];

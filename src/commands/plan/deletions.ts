@@ -17,10 +17,6 @@ const DELETED_SINCE = 60 * 60_000;
 /** Far more than the longest chain of owners. */
 const MAX_ROUNDS = 20;
 
-interface Doomed extends Subject {
-  deletedWith?: KubeObject;
-}
-
 export function terminating(object: AnyObject, now: number): AnyObject {
   const { deletionTimestamp = timestamp(now - DELETED_SINCE) } = object.metadata;
   return { ...object, metadata: { ...object.metadata, deletionTimestamp } };
@@ -41,12 +37,12 @@ export async function planDeletions(
   runtime: Runtime,
 ): Promise<PlannedObject[]> {
   const objects: Pretended = new Map(start);
-  const doomed = new Map<string, Doomed>();
+  const doomed = new Map<string, Subject>();
   const plans = new Map<string, PlannedObject>();
   const goneUids = new Set<string>();
   const current = (object: KubeObject): AnyObject => objects.get(keyOf(object)) ?? (object as AnyObject);
 
-  function doom(subject: Doomed): void {
+  function doom(subject: Subject): void {
     const key = keyOf(subject.object);
     if (doomed.has(key)) return;
     doomed.set(key, subject);
@@ -56,7 +52,7 @@ export async function planDeletions(
     const kind = kinds.find(({ resource }) => isA(object, resource));
     if (kind) doom({ kind, object: current(object), origin: owner.origin, deletedWith: owner.object });
   }
-  async function plan(subject: Doomed, within: Runtime): Promise<PlannedObject> {
+  async function plan(subject: Subject, within: Runtime): Promise<PlannedObject> {
     const doubt = doubts.get(keyOf(subject.object));
     const now = { ...subject, object: current(subject.object), live: undefined };
     return withoutFinalizing(now) ?? (doubt ? withoutSteps(now, 'unknown', doubt) : planOne(now, within));

@@ -17,7 +17,6 @@ export type PlannedObject = Subject &
     duplicates?: KubeObject[];
     /** The change deletes it: it has left the files, or goes with another object that has. */
     isRemoved?: boolean;
-    deletedWith?: KubeObject;
   };
 
 /**

@@ -104,6 +104,15 @@ export function pretending(io: Io, objects: ReadonlyMap<string, AnyObject | unde
   return answering(io, read);
 }
 
+/** Kubernetes once these namespaces have gone, for the objects that refer to something in them. */
+export function withoutNamespaces(io: Io, namespaces: readonly AnyObject[]): Io {
+  return answering(io, async (request, options) =>
+    namespaces.some(({ metadata }) => metadata.name === request.namespace)
+      ? NOT_FOUND
+      : ((await io.perform(request, options)) as HttpReply),
+  );
+}
+
 function answering(io: Io, read: Reader<KubeRead>): Io {
   return {
     ...io,

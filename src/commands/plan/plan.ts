@@ -10,8 +10,9 @@ import { keyOf } from './applying.ts';
 import { planDeletions, terminating } from './deletions.ts';
 import { reconcileDuplicates } from './duplicates.ts';
 import { entriesOf, PLAN_ACTIONS, type PlanAction, type PlanEntry } from './entries.ts';
+import { findRemovedNamespaces, outlastingGuard } from './namespaces.ts';
 import { planObjects, withoutSteps, type PlannedObject, type Progress } from './objects.ts';
-import { overlay, pretending, readOnly } from './overlay.ts';
+import { overlay, pretending, readOnly, withoutNamespaces } from './overlay.ts';
 import {
   assumeReady,
   droppedNotes,
@@ -47,12 +48,12 @@ interface PlanRequest extends Before {
 export async function makePlan(request: PlanRequest): Promise<Plan> {
   const { kinds, inputs = [], base = [], runtime, onProgress } = request;
   const found = await survey(request);
-  const { subjects, removed, io, notes, isBarred, clusterRead } = found;
+  const { subjects, removed, namespaces, io, notes, isBarred, clusterRead } = found;
   const dropped = leftOut(base, inputs).filter(
     ({ object }) => !kinds.some(({ resource }) => isA(object, resource)),
   );
   const applied = pretending(
-    overlay(io, inputs),
+    withoutNamespaces(overlay(io, inputs), namespaces),
     new Map([
       ...dropped.map(({ object }) => [keyOf(object), undefined] as const),
       ...removed.flatMap(({ live }) => (live ? [[keyOf(live), terminating(live, io.now())] as const] : [])),
@@ -91,6 +92,8 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
 interface Survey {
   subjects: Subject[];
   removed: Subject[];
+  /** Those that are removed. */
+  namespaces: AnyObject[];
   io: Io;
   notes: string[];
   /** The cluster cannot serve one of the kinds, or the selector finds nothing. A note says which. */
@@ -105,16 +108,17 @@ async function survey(request: PlanRequest): Promise<Survey> {
   try {
     const filed = await runScript(findSubjects(kinds, inputs), io);
     const subjects = hasCluster ? filed : overBase(filed, request.base ?? []);
-    const removed = await runScript(findRemoved(kinds, inputs ?? [], request), io);
+    const { namespaces, notes } = await runScript(findRemovedNamespaces(inputs ?? [], request), io);
+    const removed = await runScript(findRemoved(kinds, inputs ?? [], request, namespaces), io);
     const concerned = kinds.filter(
       (kind) => !inputs || [...subjects, ...removed].some((one) => one.kind === kind),
     );
     const namesakes = await runScript(namesakesOf(concerned), io);
-    const notes = namesakes.map(({ message, remedy }) => `${message}. ${remedy}`);
+    notes.push(...namesakes.map(({ message, remedy }) => `${message}. ${remedy}`));
     const doubt = await runScript(selectorDoubt(kinds, subjects, request), io);
     if (doubt) notes.push(doubt.note);
     const isBarred = namesakes.length > 0 || doubt?.isError === true;
-    return { subjects, removed, io, notes, isBarred, clusterRead: hasCluster };
+    return { subjects, removed, namespaces, io, notes, isBarred, clusterRead: hasCluster };
   } catch (error) {
     if (!inputs || !hasCluster || request.prune !== undefined || !(error instanceof Problem)) throw error;
     const note = `Planned from the files alone, without the live objects' ids and memory. ${error.message}`;
@@ -125,7 +129,7 @@ async function survey(request: PlanRequest): Promise<Survey> {
 /** @param kept the plans for the files' objects, which come first: one of them may take a resource over. */
 async function planRemoved(
   { kinds, inputs = [], base = [], runtime }: PlanRequest,
-  { removed, io, clusterRead }: Survey,
+  { removed, namespaces, io, clusterRead }: Survey,
   kept: readonly PlannedObject[],
 ): Promise<PlannedObject[]> {
   // The later counts, so a reference is looked for in the base first, unless that cannot be read.
@@ -138,9 +142,12 @@ async function planRemoved(
     : await assumeReady(kinds, base, removed, within);
   for (const { object, target } of kept) {
     const planned = (target?.holder ?? object) as AnyObject;
-    const assumed = objects.get(keyOf(object))?.status;
-    objects.set(keyOf(object), assumed ? { ...planned, status: { ...planned.status, ...assumed } } : planned);
+    const assumed = objects.get(keyOf(object));
+    const metadata = { ...planned.metadata, finalizers: assumed?.metadata.finalizers };
+    const status = { ...planned.status, ...assumed?.status };
+    objects.set(keyOf(object), assumed ? { ...planned, metadata, status } : planned);
   }
+  for (const namespace of namespaces) objects.set(keyOf(namespace), terminating(namespace, io.now()));
   const absent = removed.filter(({ live }) => clusterRead && !live);
   const message =
     'The cluster has no such object, so nothing is deleted. Is it the right cluster and namespace?';
@@ -153,5 +160,5 @@ async function planRemoved(
       doubts,
       within,
     )),
-  ].map((plan) => ({ ...plan, isRemoved: true }));
+  ].map((plan) => ({ ...outlastingGuard(plan, namespaces), isRemoved: true }));
 }

@@ -2,7 +2,7 @@ import { listSome } from '../../data/words.ts';
 import type { Io, Runtime } from '../../engine/io.ts';
 import { runScript } from '../../engine/run-script.ts';
 import { statusStoreOf } from '../../engine/status/store.ts';
-import { list } from '../../sdk/kube/client.ts';
+import { list, unlessForbidden } from '../../sdk/kube/client.ts';
 import {
   crdName,
   CRDS,
@@ -21,6 +21,7 @@ import { orProblem, type Reads } from '../../sdk/requests.ts';
 import { Problem, ready, stalled, type Verdict } from '../../sdk/verdict.ts';
 import type { Input } from '../files/inputs.ts';
 import { keyOf } from './applying.ts';
+import { findResidents } from './namespaces.ts';
 import { finalizerOn, parentsFirst, planOne, withoutSteps, type PlannedObject } from './objects.ts';
 import { pretending } from './overlay.ts';
 import { findSubjects, servedChildren, type Subject } from './subjects.ts';
@@ -50,24 +51,24 @@ export function overBase(subjects: readonly Subject[], base: readonly Input[]): 
 export function droppedNotes(dropped: readonly Input[], removed: readonly Subject[]): string[] {
   const titles = (holds: (object: AnyObject) => boolean): string =>
     listSome(dropped.filter(({ object }) => holds(object)).map(({ object }) => titleOf(object)));
-  const namespaces = titles((one) => isA(one, NAMESPACES));
   const secrets = titles((one) => removed.length > 0 && isA(one, SECRETS));
   const others = titles((one) => !isA(one, NAMESPACES) && !isA(one, SECRETS));
   return [
-    namespaces &&
-      `The change removes the ${namespaces}. All in it is deleted, also what is in no file and so not in this plan`,
     secrets && `The change removes the ${secrets}. A deletion that needs it waits if it goes first`,
     others && `The change removes the ${others}. This plan cannot tell what that destroys`,
   ].filter(Boolean);
 }
 
-/** The objects that were there before and are not in the files: the live ones, where the cluster has them. */
+/** The objects that were there before and are not in the files, or are in these namespaces: the live ones, if there are any. */
 export function* findRemoved(
   kinds: readonly ServedKind[],
   inputs: readonly Input[],
   { base = [], prune }: Before,
+  namespaces: readonly AnyObject[],
 ): Reads<Subject[]> {
   const removed = new Map<string, Subject>();
+  for (const namespace of namespaces)
+    for (const one of yield* findResidents(kinds, namespace, base)) removed.set(keyOf(one.object), one);
   const kept = new Set(inputs.map(({ object }) => keyOf(object)));
   for (const kind of prune === undefined ? [] : kinds) {
     for (const live of yield* list<AnyObject>(kind.resource, { labelSelector: prune })) {
@@ -91,6 +92,7 @@ export function* selectorDoubt(
   if (labelSelector === undefined) return undefined;
   for (const { resource } of kinds)
     if ((yield* list(resource, { labelSelector })).length > 0) return undefined;
+  if ((yield* unlessForbidden(list(NAMESPACES, { labelSelector })))?.length) return undefined;
   const isError = !subjects.some(({ object }) => isSelected(object, { labelSelector }));
   const advice = isError
     ? 'Nor has any in the files. Check the selector, the cluster and --providers; before the first apply, leave --prune out'

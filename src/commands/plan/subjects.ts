@@ -21,6 +21,8 @@ export interface Subject {
   /** As the cluster has it, where that may be otherwise. */
   live?: AnyObject;
   origin?: string;
+  /** The object whose deletion takes this one along. */
+  deletedWith?: KubeObject;
 }
 
 export interface HookInputs {

@@ -27,8 +27,9 @@ async function serving(site, base = site.manifests) {
   return { ...place, without };
 }
 
-async function onBroker(...objects) {
-  const place = await serving(RABBITMQ, [CONNECTION, ...objects]);
+const onBroker = (...objects) => serving(RABBITMQ, [CONNECTION, ...objects]).then(publishing);
+
+function publishing(place) {
   const publish = (queue, vhost = '%2F') => {
     place.broker.api('POST', `exchanges/${vhost}/amq.default/publish`, message(queue));
     place.bed.clock.advance(60_000);
@@ -302,6 +303,56 @@ describe('the live object decides', () => {
   it('and one that the cluster lacks is said to be absent', async () => {
     const { bed } = await onBroker();
     expect(planText(await plan(bed, [], { base: [queue] }))).toContain('The cluster has no such object');
+  });
+});
+
+describe('a removed Namespace', () => {
+  const TEAM = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'team', labels: { team: 'a' } } };
+  const inTeam = (object) => mergePatch(object, { metadata: { namespace: 'team' } });
+  const consenting = mergePatch(CONNECTION, {
+    metadata: { annotations: { 'rabbitmq.com/topology-allowed-namespaces': '*' } },
+  });
+  const borrowing = (name, namespace = 'default') =>
+    named('Queue', name, { rabbitmqClusterReference: { connectionSecret: { name: 'rabbitmq' }, namespace } });
+
+  it.each([
+    ['with a cluster', { hasCluster: true }],
+    ['without a cluster', { hasCluster: false }],
+    ['by a prune', { base: undefined, prune: 'team=a' }],
+  ])('takes its objects along %s, and leaves what a guard holds', async (_, options) => {
+    const objects = [borrowing('empty'), borrowing('full')].map(inTeam);
+    const { without, publish } = await serving(RABBITMQ, [consenting, TEAM, ...objects]).then(publishing);
+    publish('full');
+    const result = await without(['Namespace team'], options);
+    expect(result.objects).toMatchObject([
+      { name: 'empty', action: 'delete', deletedWith: { kind: 'Namespace', name: 'team' } },
+      { name: 'full', action: 'none', leftBehind: true, destroys: undefined },
+    ]);
+    expect(planText(result)).toContain('deleted with Namespace team');
+  });
+
+  it('takes along what is in no file', async () => {
+    const { bed, without } = await serving(RABBITMQ, [consenting, TEAM]);
+    await bed.apply(inTeam(borrowing('by-hand')));
+    expect(actionsIn(await without(['Namespace team']))).toEqual({ 'Queue by-hand': 'delete' });
+  });
+
+  it('leaves the topology of its own connection, which other namespaces lose', async () => {
+    const objects = [inTeam(consenting), inTeam(queue), borrowing('guest', 'team')];
+    const { without } = await serving(RABBITMQ, [TEAM, ...objects]);
+    const result = await without(['Namespace team']);
+    expect([entryOf(result, 'Queue q').leftBehind, entryOf(result, 'Queue guest').reason]).toEqual([
+      true,
+      'NamespaceNotAllowed',
+    ]);
+  });
+
+  it('is said to be unseen by a prune that may not list namespaces', async () => {
+    const { bed } = await onBroker(named('Queue', 'q', {}, { labels: { team: 'a' } }));
+    refuse(bed, /^GET .*\/namespaces\?/);
+    expect((await plan(bed, [], { prune: 'team=a' })).notes).toEqual([
+      expect.stringContaining('may not list namespaces'),
+    ]);
   });
 });
 

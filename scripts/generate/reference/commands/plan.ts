@@ -43,7 +43,8 @@ const ENTRY: Record<keyof PlanEntry, string> = {
   sameThingAs:
     'The `namespace` and `name` of each older object of the kind that names the same resource, where this one is new or the other would write.',
   removed: 'True if the change deletes the object.',
-  deletedWith: 'The `kind`, `namespace` and `name` of the object whose deletion takes this one along.',
+  deletedWith:
+    'The `kind`, `namespace` and `name` of the object whose deletion takes this one along. A Namespace has no `namespace`.',
   destroys:
     'What goes with a deletion, or is at stake in a blocked one: `what`, such as `messages`; `count`, absent if unknown; and for some, `names`. What there is none of is not listed.',
   successor: "The `namespace` and `name` of the object that has a removed object's resource from now on.",
@@ -79,7 +80,8 @@ export const planPage = page(
     '- The action is `none` if the object is retained, only found its resource, has been renamed or moved to an object in `-f`, or is not in the cluster. In the last case, check the kubeconfig and `-n`.',
     "- What a deletion sets off is planned too, and marked `deleted with`: a SuperStream's streams, a packaged Cadence's clusters, and the members that an Armada list owns, even if their files stay.",
     '- A Queue in mid-migration is `none` while its messages would return to the old queue, which is left on the broker unless it is empty. Later it is `delete`, or `blocked` if a guard would hold.',
-    '- Its references are looked for in the base, then in `-f`, then in the cluster. The objects that stay no longer see a Secret that the change removes. Notes name what else the change removes, such as a Secret, a Namespace or a RabbitmqCluster; what goes with those is not planned.',
+    '- Its references are looked for in the base, then in `-f`, then in the cluster. The objects that stay no longer see a Secret that the change removes. Notes name what else the change removes, such as a Secret or a RabbitmqCluster; what goes with those is not planned.',
+    "- A removed Namespace takes all of Hawser's objects in it along, also those that are in no file. What a guard would hold is `none`, since it is [left after two minutes](/concepts/deletion.md#when-the-resource-is-left). To find a Namespace, `--prune` needs the right to list them; without it, a note says so.",
     "- Without a cluster, a RabbitMQ object is planned as if it were Ready. A deletion that depends on an id or on memory is `unknown`, such as that of a User with a generated name and its permissions. The base then tells whether an edit would be refused or weakens the deletion policy, but not that a renamed user's old login goes.",
     "The plan counts what a deletion destroys. A number that cannot be read is shown as unknown, never as zero. RabbitMQ's counters are a few seconds old, and a quorum queue or stream that has none yet is `blocked` until it does.",
     table(
