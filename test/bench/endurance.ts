@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { edited, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { eventually } from '../support/eventually.ts';
-import { startSilentServer } from '../support/silent-server.ts';
+import { startSilentServer } from '../support/proxy.ts';
 import { hawser } from './contenders.ts';
 import { cpuMilliseconds, median, peakMemory, progress, residentMemory, secondsFor } from './figures.ts';
 import { against, binding, eachAtOnce, emptyVhost, queue, range, secondsToReady, VHOST } from './load.ts';

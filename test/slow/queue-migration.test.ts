@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { edited } from '../providers/rabbitmq/manifests.ts';
-import { countReady, keyOf, propertiesOf, startPublisher, takeAll } from '../support/amqp.ts';
+import { countReady, keyOf, propertiesOf, startPublisher, takeAll } from './amqp.ts';
 import { startBrokerCluster } from '../support/broker-cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { lacks } from '../support/needs.ts';

@@ -43,3 +43,18 @@ export async function startProxy(
     },
   };
 }
+
+/** Accepts every request and answers none. */
+export async function startSilentServer() {
+  let requests = 0;
+  const server = http.createServer(() => requests++);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    url: `http://127.0.0.1:${server.address().port}`,
+    requests: () => requests,
+    close() {
+      server.close();
+      server.closeAllConnections();
+    },
+  };
+}

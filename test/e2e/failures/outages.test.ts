@@ -3,7 +3,7 @@ import { decoded, manifest, named, secret, stateOf } from '../../providers/rabbi
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { eventually } from '../../support/eventually.ts';
 import { lacks } from '../../support/needs.ts';
-import { startSilentServer } from '../../support/silent-server.ts';
+import { startSilentServer } from '../../support/proxy.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
 import { inNamespace, startRecorder, using } from '../rabbitmq/support.ts';
 
