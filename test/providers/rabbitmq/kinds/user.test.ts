@@ -139,6 +139,17 @@ describe('generated credentials', () => {
     expect([GENERATED, permission()].map((one) => bed.cluster.find(one))).toEqual([undefined, undefined]);
   });
 
+  it('under report do not replace a changed password because the User lets go of their Secret', async () => {
+    const { bed, broker, logsIn } = setUp();
+    const reporting = annotated(generating, 'drift-policy', 'report');
+    await bed.apply(annotated(reporting, 'deletion-policy', 'delete'));
+    const { username } = decoded(bed.cluster.get(GENERATED));
+    broker.api('PUT', `users/${username}`, { tags: 'management', password: 'by hand' });
+    await bed.apply(annotated(reporting, 'deletion-policy', 'guarded'));
+    await bed.advance();
+    expect(logsIn(username, 'by hand')).toBe(true);
+  });
+
   it('outlive a retained User, as do its permissions', async () => {
     const { bed, logsIn, read, converge, state } = setUp();
     await converge(generating, permission());
