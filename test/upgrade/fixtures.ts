@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { parse } from 'yaml';
 import { ManualClock } from '../../src/sandbox/clock.ts';
 import { KUBERNETES_ORIGIN } from '../../src/sandbox/test-bed.ts';
+import { openBed } from '../support/bed.ts';
 import { ROOT } from '../support/needs.ts';
 import { openSite } from './site.ts';
 
@@ -16,7 +17,7 @@ export const releases = () => readdirSync(FIXTURES);
 export async function upgradedFrom(release, provider) {
   const fixture = parse(readFileSync(join(FIXTURES, release, `${provider}.yaml`), 'utf8'));
   const clock = new ManualClock();
-  const site = await openSite(provider, clock);
+  const site = await openSite(provider, clock, openBed);
   const { bed, helm } = site;
   const skipTo = (time) => clock.advance(Date.parse(time) - clock.now());
 

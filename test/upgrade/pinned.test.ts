@@ -7,6 +7,7 @@ import { ManualClock } from '../../src/sandbox/clock.ts';
 import { readMemory } from '../../src/sdk/memory.ts';
 import { kindsOf } from '../../src/sdk/provider.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
+import { openBed } from '../support/bed.ts';
 import { openSite } from './site.ts';
 import { STORIES } from './stories.ts';
 
@@ -26,7 +27,7 @@ async function expectAsPinned(lines, file) {
 // A ledger keeps field paths and digests on users' objects. If either changed, the next edit would pass for drift.
 describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
   it('stores the field paths and digests that it always has', async () => {
-    const site = await openSite(provider, new ManualClock());
+    const site = await openSite(provider, new ManualClock(), openBed);
     await STORIES[provider](site);
     const lines = site.bed.cluster
       .list()

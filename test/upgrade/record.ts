@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Document, visit } from 'yaml';
 import { ManualClock } from '../../src/sandbox/clock.ts';
-import { KUBERNETES_ORIGIN } from '../../src/sandbox/test-bed.ts';
+import { KUBERNETES_ORIGIN, TestBed } from '../../src/sandbox/test-bed.ts';
 import { CRDS, EVENTS, isA, NAMESPACES } from '../../src/sdk/kube/objects.ts';
 import { FIXTURES } from './fixtures.ts';
 import { openSite } from './site.ts';
@@ -23,7 +23,7 @@ process.exit(0);
 
 async function record(provider, story) {
   const clock = new ManualClock();
-  const site = await openSite(provider, clock);
+  const site = await openSite(provider, clock, (options) => new TestBed(options));
   const time = () => new Date(clock.now()).toISOString();
   const writes = [];
   const keep = ({ origin, method, path, body }) =>

@@ -3,7 +3,6 @@ import { webChart, withHelm } from '../../src/sandbox/armada/setup.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
-import { TestBed } from '../../src/sandbox/test-bed.ts';
 
 export const MINUTE = 60_000;
 export const BROKER = 'http://rabbitmq.messaging.svc:15672';
@@ -70,9 +69,10 @@ const SITES = {
   },
 };
 
-export async function openSite(name, clock) {
+/** @param open makes the bed: `openBed`, except where no test is running. */
+export async function openSite(name, clock, open) {
   const providers = PROVIDERS.filter((provider) => provider.name === name);
-  const site = await SITES[name]((options) => new TestBed({ providers, clock, ...options }), clock.now);
+  const site = await SITES[name]((options) => open({ providers, clock, ...options }), clock.now);
   return {
     ...site,
     /** A write by someone other than the Hawser under test. */
