@@ -46,6 +46,10 @@ export function invalidBaseline({ metadata }: ConfigMap, fault: string): Problem
   );
 }
 
+export function hasBaseline({ metadata, data }: ConfigMap): boolean {
+  return (data?.[TEMPLATE] ?? metadata.annotations?.[LAST_APPLIED]) !== undefined;
+}
+
 /** Undefined when the ConfigMap has neither form. */
 export function baselineIn(configMap: ConfigMap): Baseline | undefined {
   const { metadata, data = {} } = configMap;

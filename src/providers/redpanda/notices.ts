@@ -15,10 +15,12 @@ export interface Notices {
   unverifiable: string[];
   undeclared?: string[];
   notRendered?: string[];
+  /** The ConfigMaps of a chart or an operator that writes to the cluster too. */
+  rivals?: string[];
 }
 
-/** What a manifest and its cluster disagree on, although nothing has drifted. */
-const GAPS = ['Undeclared', 'NotRendered'];
+/** What is amiss between a manifest and its cluster, although nothing has drifted. */
+const GAPS = ['Undeclared', 'NotRendered', 'ConfiguredTwice'];
 const WARNINGS = ['RestartRequired', 'UnknownProperties', ...GAPS];
 
 /** A message is cut at 1,024 characters, which would hide that there are more. */
@@ -32,6 +34,7 @@ export function conditionsFor({
   unverifiable,
   undeclared = [],
   notRendered = [],
+  rivals = [],
 }: Notices): ConditionChange[] {
   const condition = (
     type: string,
@@ -65,6 +68,13 @@ export function conditionsFor({
       'DroppedByChart',
       notRendered,
       'Dropped by the chart, so set them in config.extraClusterConfiguration',
+    ),
+    condition(
+      'ConfiguredTwice',
+      'AnotherWriter',
+      rivals.map((name) => `ConfigMap ${name}`),
+      "Redpanda's chart or operator configures this cluster too, and each will undo the other's writes",
+      '. Move the properties there, and then delete this object or give it chartConfigMapRef',
     ),
   ];
 }

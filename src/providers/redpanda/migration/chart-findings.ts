@@ -1,12 +1,10 @@
-import { stringsIn } from '../../../data/json.ts';
-import { get, list } from '../../../sdk/kube/client.ts';
-import { CONFIG_MAPS, nameOf, type ConfigMap, type KubeObject } from '../../../sdk/kube/objects.ts';
+import { list } from '../../../sdk/kube/client.ts';
+import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Settings } from '../../../sdk/provider.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { about, givenOrInstalled, note, problem, type Finding } from '../../../sdk/tooling/findings.ts';
 import { Problem } from '../../../sdk/verdict.ts';
-import { TEMPLATE } from '../baseline.ts';
-import { serviceNamedBy } from '../hosts.ts';
+import { findRivals } from '../kinds/config/rivals.ts';
 import type { ConfigSpec } from '../kinds/config/spec.ts';
 import { locate } from '../kinds/redpanda/kind.ts';
 import type { Redpanda } from '../kinds/redpanda/spec.ts';
@@ -34,17 +32,8 @@ export function* examineWriters(settings: Settings): Reads<Finding[]> {
   const { clusterDomain } = readOptions(settings);
   const writers: string[] = [];
   for (const object of yield* list<KubeObject<ConfigSpec | undefined>>(REDPANDA_CONFIGS)) {
-    const { metadata, spec } = object;
-    if (Object.keys({ ...spec?.properties, ...spec?.secretProperties }).length === 0) continue;
-    const urls = stringsIn(spec?.adminUrls).filter((url) => URL.canParse(url));
-    const services = urls.flatMap(
-      (url) => serviceNamedBy(new URL(url).hostname, metadata.namespace, clusterDomain) ?? [],
-    );
-    // The chart gives its Service and its ConfigMap one name.
-    for (const name of new Set(services)) {
-      const configMap = yield* get<ConfigMap>(CONFIG_MAPS, metadata.namespace, name);
-      if (configMap?.data?.[TEMPLATE] !== undefined) writers.push(`${nameOf(object)} (ConfigMap ${name})`);
-    }
+    for (const name of yield* findRivals(object, clusterDomain))
+      writers.push(`${nameOf(object)} (ConfigMap ${name})`);
   }
   const lead =
     "Redpanda's chart or operator configures the cluster of these too, and each would undo the other's writes";

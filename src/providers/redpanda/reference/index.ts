@@ -40,6 +40,7 @@ export const reference: ProviderReference = {
         '| `Unverifiable` | `NotComparable` | The properties that cannot be compared, such as secrets |',
         '| `Undeclared` | `SetOutsideManifest` | For a Redpanda or a chart install, the properties that differ from their defaults and are in no manifest. A plan shows it as a remark |',
         '| `NotRendered` | `DroppedByChart` | For a Redpanda, the properties whose values the chart dropped. A plan shows it as a remark |',
+        '| `ConfiguredTwice` | `AnotherWriter` | For a RedpandaConfig that writes to a Service of its namespace, the ConfigMap from which the chart or an operator configures that cluster too. A plan shows it as a remark |',
       ].join('\n'),
       'A value that was left behind may have come from a Secret, so these messages hold only names. A long list ends with a count of the rest.',
     ],

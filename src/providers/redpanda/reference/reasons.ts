@@ -82,7 +82,7 @@ export const events: Record<string, Explanation> = {
 
 export const findings: Record<string, Explanation> = {
   ConfiguredTwice: [
-    "A RedpandaConfig writes properties to a Service of its namespace that Redpanda's chart configures too.",
+    "A RedpandaConfig writes properties to a Service of its namespace that Redpanda's chart or operator configures too.",
     "Move the properties to the chart's values, and [use `chartConfigMapRef`](/redpanda/operator.md#the-helm-chart-alone).",
   ],
   HostMustRequireLogin: [

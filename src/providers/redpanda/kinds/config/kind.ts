@@ -4,7 +4,7 @@ import { defineKind, type AnyKind, type Decision } from '../../../../sdk/kind.ts
 import { CONFIG_MAPS, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import { ready } from '../../../../sdk/verdict.ts';
 import { maskedIn } from '../../merge.ts';
-import { conditionsFor, noticeEvents } from '../../notices.ts';
+import { conditionsFor, noticeEvents, remarksOn } from '../../notices.ts';
 import { lockout } from '../../repair.ts';
 import { REDPANDA_CONFIGS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
@@ -63,13 +63,14 @@ export const configKind = (options: Options): AnyKind =>
   });
 
 function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
-  const { live, merged, dropped } = seen;
+  const { live, merged, dropped, rivals } = seen;
   const items = itemsOf(snapshot, seen);
   const due = items.filter(({ field }) => !field.matches);
   const read = afterReading(snapshot, seen, items);
   const ownership = keepOnly(read, (name) => !dropped.left.includes(name));
   const danger = lockout(patchFor(due), live);
-  const notices = { ...live, ...merged, ...dropped };
+  const notices = { ...live, ...merged, ...dropped, rivals };
+  const conditions = conditionsFor(notices);
   return {
     verdict: danger ?? ready(),
     fields: items.length > 0 ? items.map(({ field }) => field) : [NO_PROPERTIES],
@@ -78,7 +79,8 @@ function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
       ...(dropped.left.length > 0 ? [leaveInPlace(dropped.left, ownership)] : []),
       ...(due.length > 0 && !danger ? [write(snapshot, { ...seen, ownership }, due)] : []),
     ],
-    conditions: conditionsFor(notices),
+    conditions,
+    remarks: remarksOn(conditions),
     status: statusOf(live, notices),
   };
 }

@@ -8,6 +8,7 @@ import type { Options } from '../../settings.ts';
 import { brokersOf, requireSoundLists, wantedBy, type Wanted } from './desired.ts';
 import { sortDropped, type Dropped } from './dropped.ts';
 import { ownershipIn, resettable, type Facts, type Ownership } from './ownership.ts';
+import { findRivals } from './rivals.ts';
 import type { ConfigSpec, ConfigStatus } from './spec.ts';
 
 export type ConfigSnapshot = Snapshot<ConfigSpec, ConfigStatus, Facts>;
@@ -22,6 +23,7 @@ export interface Seen {
   dropped: Dropped;
   /** Under `block`, the differing names that nobody has set. */
   atDefault: string[];
+  rivals: string[];
 }
 
 export function* observe({ object, memory, objectOptions }: ConfigSnapshot, options: Options): Reads<Seen> {
@@ -40,5 +42,6 @@ export function* observe({ object, memory, objectOptions }: ConfigSnapshot, opti
   const needsDefaults = objectOptions.driftPolicy === 'block' && merged.upsert.size > 0;
   const overrides = needsDefaults ? yield* readOverrides(live.broker) : undefined;
   const atDefault = [...merged.upsert.keys()].filter((name) => overrides && !overrides.has(name));
-  return { brokers, live, wanted, ownership, merged, dropped, atDefault };
+  const rivals = yield* findRivals(object, options.clusterDomain, objectOptions.interval);
+  return { brokers, live, wanted, ownership, merged, dropped, atDefault, rivals };
 }
