@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { acl, control, copyOf, core, kafka, rule, topic } from '../../providers/instaclustr/scene.ts';
+import { SANDBOX_ACCOUNT } from '../../../src/sandbox/instaclustr/simulator.ts';
+import { acl, control, copyOf, core, kafka, rule, secret, topic } from '../../providers/instaclustr/scene.ts';
 import { kafkaBody } from '../../sandbox/instaclustr/vendor.ts';
 import { ref } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -18,17 +19,24 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))('deleting Inst
   });
   afterAll(() => Promise.all([site?.stop(), vendor?.close()]));
 
-  it('a namespace leaves its protected cluster with all that is in it', async () => {
+  it('a namespace leaves its protected cluster with all that is in it, and its account until the end', async () => {
     const namespace = ref('v1', 'Namespace', 'shop');
     const inShop = { namespace: 'shop' };
-    const host = kafka({ name: 'protected', twoFactorDelete }, inShop);
+    const host = kafka(
+      { name: 'protected', twoFactorDelete, credentialsSecretRef: { name: 'account' } },
+      inShop,
+    );
+    const account = secret('account', SANDBOX_ACCOUNT, inShop);
     const members = [topic, acl, rule].map((make) => make({}, inShop));
-    await cluster.apply([namespace, host, ...members]);
+    await cluster.apply([namespace, account, host, ...members]);
     for (const member of members) await site.expectReason(member, 'InSync');
 
     await cluster.delete(namespace);
     await site.expectGone(...members);
     await site.expectReason(host, 'AwaitingConfirmation');
+    await eventually(async () =>
+      expect((await cluster.get(account)).metadata.deletionTimestamp).toBeDefined(),
+    );
     const [remote] = vendor.named('protected');
     expect([remote.topics.size, remote.acls.size, remote.firewallRules[0].deletedAt]).toEqual([
       1,
@@ -36,7 +44,25 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))('deleting Inst
       undefined,
     ]);
     remote.delete();
+    await site.expectGone(host, account);
+  });
+
+  it("a foreground deletion leaves a retained cluster's Service, Endpoints and Secret", async () => {
+    const host = control(kafka({}, { name: 'kept' }), 'deletion-policy', 'retain');
+    const left = [
+      core('Service', 'kept-service'),
+      core('Endpoints', 'kept-service'),
+      core('Secret', 'default-user-password-kept'),
+    ];
+    const read = () => Promise.all(left.map(async (one) => (await cluster.get(one)).metadata));
+    await cluster.apply(host);
+    await eventually(async () =>
+      expect((await read()).map((one) => one.ownerReferences.length)).toEqual([2, 2, 2]),
+    );
+    const before = await read();
+    await cluster.delete(host, { propagationPolicy: 'Foreground' });
     await site.expectGone(host);
+    expect((await read()).map(({ uid }) => uid)).toEqual(before.map(({ uid }) => uid));
   });
 
   it('the Endpoints follow, and the Secret stays, until the deletion is confirmed', async () => {

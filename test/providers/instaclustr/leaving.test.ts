@@ -55,6 +55,28 @@ describe.each([
     expect([events(member).at(-1), vendor.sent(MEMBER_DELETE)]).toEqual(['Retained', []]);
   });
 
+  it.each([
+    ['protected', kafka(PROTECTED)],
+    ['retained', control(kafka(), 'deletion-policy', 'retain')],
+  ])(
+    'gives a long prune a minute to reach a %s cluster, and is deleted otherwise',
+    async (_name, manifest) => {
+      const { bed, running, wait } = scene();
+      const cluster = await running(manifest);
+      const [alone, pruned] = ['alone', 'pruned'].map((name) =>
+        topic({ ...naming(cluster), topic: name }, { name }),
+      );
+      await bed.apply(alone, pruned);
+      await bed.delete(alone);
+      await wait(1.2);
+      await bed.delete(pruned);
+      await wait(0.8);
+      await bed.delete(manifest);
+      await wait();
+      expect([remaining(bed, [alone, pruned]), [...cluster.topics.keys()]]).toEqual([[], ['pruned']]);
+    },
+  );
+
   it('is left if it goes first from a namespace that is being deleted', async () => {
     const { bed, vendor, running } = scene();
     const members = membersOf(naming(await running(kafka(PROTECTED))));

@@ -5,6 +5,9 @@ import type { Application } from '../kinds/applications/application.ts';
 const STORED = {
   id: "The cluster's id.",
   'facts.account': "A digest of the account's user name.",
+  'facts.accountSecret':
+    'The Secret of `credentialsSecretRef` that has its finalizer, `hawser.dev/<kind>-<digest of the name>`.',
+  'facts.isFinalized': 'That its deletion has only that finalizer left to remove.',
   'facts.marker': "The value of the cluster's tag `hawser-uid`.",
   'facts.createInDoubt': "That a create's outcome was never learnt, so a second cluster may turn up.",
   'facts.turnTakenAt': 'When the object took its turn to create, until the result shows.',
@@ -120,7 +123,7 @@ function commonNotes(app: Application): Notes {
       `The Service \`<name>-service\` is headless, so clients connect to port ${port}. Its Endpoints hold the running nodes that serve clients. If no node has a known role, that is all but the dashboards, ZooKeeper and controllers. If the name is taken, the Service is \`<name>-${name}-service\`, and if the object's name does not suit a Service, \`${name}-<digest>-service\`.`,
       hasSecret &&
         `The Secret \`default-user-password-<name>\` holds the default user's \`username\` and \`password\`${app.hasDefaultUserInV1 ? ', if API v1 tells them' : ''}. If the name is taken, it ends in \`-${name}\`. Hawser writes it once for each cluster that the object manages, and again if it is deleted.`,
-      'Retaining the cluster leaves these objects behind, unless it is deleted in the foreground. `hawser plan` lists them only for a cluster that Hawser already manages.',
+      'Retaining the cluster leaves these objects behind. So that a foreground deletion does too, `retain` makes their namespace a second owner. `hawser plan` lists them only for a cluster that Hawser already manages.',
     ),
     'Data centres': paragraphs(
       dataCentres &&

@@ -49,6 +49,17 @@ it('sends no password from a Secret that was restored with it', async () => {
   ]).toEqual(['Running', 1, []]);
 });
 
+it('sends no password because its Secret is given another owner, or loses it', async () => {
+  const { bed, vendor, running } = scene();
+  const cluster = vendor.existing(postgresqlBody());
+  cluster.defaultUserPassword = 'The-first-one-1';
+  for (const policy of ['retain', 'guarded', 'retain']) {
+    await running(control(control(postgresql(), 'adopt', cluster.id), 'deletion-policy', policy));
+    expect(bed.cluster.get(login).metadata.ownerReferences).toHaveLength(policy === 'retain' ? 2 : 1);
+  }
+  expect(vendor.sent(PASSWORD)).toEqual([]);
+});
+
 it('says that its userRefs are not managed', async () => {
   const { running, condition } = scene();
   await running(postgresql({ userRefs: [{ name: 'role', namespace: 'default' }] }));

@@ -9,7 +9,7 @@ import { namedId } from '../../ownership.ts';
 import { planMirrors, removeBackups } from '../backups/mirror.ts';
 import { holdForCadence } from '../extensions/cadence-package.ts';
 import { releaseMachines, removeMachines } from '../on-premises/machines.ts';
-import { disownChildren, planChildren, removeOldService } from './children.ts';
+import { anchorChildren, disownChildren, planChildren, removeOldService } from './children.ts';
 import type { Context } from './context.ts';
 import { hasOpenCreate, isManagedElsewhere, knownId, locateById, search } from './locate.ts';
 import { clusterPath, nodesOf, WHILE_BUSY, type RemoteCluster } from './remote.ts';
@@ -24,6 +24,7 @@ const DELETING = waiting('Deleting', 'Waiting until Instaclustr has deleted the 
 type Deletion = Decision<ClusterStatus>;
 
 export function* finalizeCluster(context: Context): Reads<Deletion> {
+  if (context.memory.facts.isFinalized) return { verdict: ready() };
   // A copy that asked to adopt, and was never allowed to.
   if (context.memory.inherited) return yield* retainCluster(context);
   const id = knownId(context);
@@ -155,6 +156,7 @@ function* cleanUp(context: Context, id: string): Reads<Deletion> {
     actions: [
       ...(yield* removeMachines(context, id)),
       ...(yield* removeBackups(context, id)),
+      ...(yield* anchorChildren(context)),
       ...(yield* removeOldService(context)),
       ...(yield* removeMore(context, true)),
       farewell,

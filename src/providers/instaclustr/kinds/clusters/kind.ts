@@ -2,9 +2,9 @@ import type { TSchema, TUnsafe } from 'typebox';
 import { secretsIn } from '../../../../resource/field-map.ts';
 import { defineKind, type Access, type AnyKind, type Decision, type Snapshot } from '../../../../sdk/kind.ts';
 import { annotateCommand, NAMESPACES, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
-import type { MemoryChange } from '../../../../sdk/memory.ts';
-import { ifReadable, markSecret, type Reads } from '../../../../sdk/requests.ts';
-import { invalidSpec, stalled } from '../../../../sdk/verdict.ts';
+import { changeMemory, type MemoryChange } from '../../../../sdk/memory.ts';
+import { ifReadable, markSecret, orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { invalidSpec, Problem, stalled } from '../../../../sdk/verdict.ts';
 import { connect, type Api } from '../../api.ts';
 import { namedId } from '../../ownership.ts';
 import { BACKUPS, ENDPOINTS } from '../../resources.ts';
@@ -15,7 +15,8 @@ import { packageMemberAccess } from '../extensions/cadence-package.ts';
 import { listClusters, type Inventory } from '../inventory.ts';
 import { addressWarnings, ON_PREMISES_ACCESS, planMachines } from '../on-premises/machines.ts';
 import { reportUsers } from '../users/report.ts';
-import { planChildren } from './children.ts';
+import { holdAccountSecret, thenRelease } from './account-secret.ts';
+import { anchorChildren, planChildren } from './children.ts';
 import { ClusterFacts, type ClusterObject, type Context, type Extension } from './context.ts';
 import { decideCreation } from './create.ts';
 import { finalizeCluster, retainCluster } from './delete.ts';
@@ -77,11 +78,24 @@ export function clusterKind(app: Application, options: Options, extension: Exten
       ];
     },
     list: (account: Inventory) => listClusters(app, extension, account),
-    decide: (snapshot) => assess(contextOf(snapshot)),
-    finalize: (snapshot) => finalizeCluster(contextOf(snapshot)),
-    retain: (snapshot) => retainCluster(contextOf(snapshot)),
+    decide: (snapshot) => withPrecautions(contextOf(snapshot)),
+    finalize: (snapshot) => thenRelease(contextOf(snapshot), finalizeCluster(contextOf(snapshot))),
+    retain: (snapshot) => thenRelease(contextOf(snapshot), retainCluster(contextOf(snapshot))),
     events: (before, after, usual) => [...usual, ...addressWarnings(before, after)],
   });
+}
+
+/** What a deletion will need is seen to beforehand, also while Instaclustr cannot be reached. */
+function* withPrecautions(context: Context): Reads<ClusterDecision> {
+  const outcome = yield* orProblem(assess(context));
+  const decision: ClusterDecision = outcome instanceof Problem ? { verdict: outcome.verdict } : outcome;
+  const memory = changeMemory(context.memory, decision.remember ?? {});
+  const precautions = [
+    ...(yield* holdAccountSecret(context)),
+    ...(yield* anchorChildren({ ...context, memory })),
+  ].map((action) => ({ ...action, independent: true }));
+  if (outcome instanceof Problem && precautions.length === 0) throw outcome;
+  return { ...decision, actions: [...precautions, ...(decision.actions ?? [])] };
 }
 
 function* assess(context: Context): Reads<ClusterDecision> {
@@ -171,6 +185,7 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
       ...(context.memory.inherited && context.memory.facts.passwordFrom && { passwordFrom: '' }),
       account: api.account,
       turnTakenAt: null,
+      isFinalized: null,
       marker: markerOf(remote) ?? null,
       createInDoubt: adoptsInstead || undefined,
     },

@@ -2,13 +2,15 @@ import { GONE } from '../../../../resource/define.ts';
 import { deletingFor, isNamespaceEnding } from '../../../../sdk/guards.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
-import { emitEvent, orProblem, pause, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { mayBeRetained } from '../../../../sdk/object-options.ts';
+import { emitEvent, orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
 import { requireAccount } from '../../api.ts';
 import { mayRefer } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
+import { awaitPrune } from '../prune.ts';
 import { NoParentCluster, objectsOwning, recordedParentCluster } from './parent-cluster.ts';
 import {
   addressOf,
@@ -23,8 +25,8 @@ import {
 
 /** One that is still there by then is asked for again. */
 const DELETION_SHOWS_WITHIN = 30_000;
-/** A prune deletes its objects one by one, and may come to a topic before it comes to the cluster. */
-const PRUNE_TIME = 5000;
+/** For a prune of many objects to come to a cluster that would outlive it, and so should keep its topics. */
+const LONG_PRUNE_TIME = 60_000;
 
 export function* finalizeResource<Spec extends ClusterChoice>(
   resource: ClusterResource<Spec>,
@@ -33,8 +35,8 @@ export function* finalizeResource<Spec extends ClusterChoice>(
 ): Reads<Decision<object>> {
   const address = addressOf(resource, snapshot.object, snapshot.memory);
   if (!address) return { verdict: ready() };
-  const early = Math.min(PRUNE_TIME - deletingFor(snapshot), PRUNE_TIME);
-  if (resource.holdsData && snapshot.memory.facts.hasClusterObject && early > 0) yield* pause(early);
+  if (resource.holdsData && snapshot.memory.facts.hasClusterObject)
+    yield* awaitPrune(snapshot.object, snapshot.now);
   const owners = yield* objectsOwning(resource.apps, snapshot.object, address.clusterId);
   if (owners.some(({ status }) => status?.state === 'DELETED')) return { verdict: ready() };
 
@@ -46,11 +48,30 @@ export function* finalizeResource<Spec extends ClusterChoice>(
   const departure = yield* departureOf(options, snapshot, owners);
   if (departure) return leave(departure);
 
-  const outcome = yield* orProblem(remove(resource, options, snapshot, address));
+  const grace = resource.holdsData ? graceFor(snapshot, owners) : undefined;
+  const outcome = grace ?? (yield* orProblem(remove(resource, options, snapshot, address)));
   if (outcome instanceof NoParentCluster) return leave(outcome.message);
+  const lacksSecret = outcome instanceof Problem && outcome.verdict.reason === 'SecretNotFound';
+  if (lacksSecret && (yield* isNamespaceEnding(snapshot)))
+    return leave("its namespace has taken the account's Secret");
   const decision = outcome instanceof Problem ? { verdict: outcome.verdict } : outcome;
   const isFound = resource.holdsData && (originOf(snapshot, address, false) ?? 'found') === 'found';
   return { ...decision, merelyFound: isFound && decision.verdict.state !== 'ready' };
+}
+
+function graceFor(
+  snapshot: ResourceSnapshot<unknown>,
+  owners: ClusterObject[],
+): Decision<object> | undefined {
+  const { objectOptions, dryRun } = snapshot;
+  const left = LONG_PRUNE_TIME - deletingFor(snapshot);
+  const wouldOutlive = (cluster: ClusterObject): boolean =>
+    cluster.status?.twoFactorDeleteEnabled === true || mayBeRetained(cluster, objectOptions);
+  if (dryRun || objectOptions.deletionPolicy !== 'guarded' || !(left > 0) || !owners.some(wouldOutlive))
+    return undefined;
+  const message =
+    "Waiting for a minute in case the cluster's object is deleted too, since it is protected or retained";
+  return { verdict: waiting('Deleting', message, left) };
 }
 
 /** Why no object will be left to manage the cluster, if one did. */
