@@ -99,7 +99,7 @@ describe('after armada-go has wiped the annotations', () => {
     ]);
   });
 
-  test('a Job that failed and was cleaned up still counts', async () => {
+  test('a Job that failed and was cleaned up still counts, until someone asks to go on', async () => {
     const w = await open();
     const app = chart({ values: { extra: [job('migrate')] } });
     await w.apply(app);
@@ -109,6 +109,17 @@ describe('after armada-go has wiped the annotations', () => {
     await w.replace(app);
     await w.bed.advance();
     expect(w.says()).toContain('WorkloadFailed: Job migrate has failed, and is gone');
+
+    w.cluster.create(
+      object('v1', 'Event', 'migrate.1', {
+        involvedObject: { kind: 'Job', name: 'migrate' },
+        reason: 'BackoffLimitExceeded',
+        lastTimestamp: new Date(w.bed.clock.now()).toISOString(),
+      }),
+    );
+    await w.apply(annotated(app, 'reconcile-requested-at', 'now'));
+    await w.bed.advance();
+    expect(w.says()).toContain('Deployed');
   });
 });
 

@@ -18,5 +18,5 @@ export const V1 = [
     '| `upgrade.pre.cleanup`, `wait.resources[].condition` | Not acted on, as the message of `Ready` says |',
   ].join('\n'),
   "The status has the conditions, `observedGeneration`, `helmStatus`, `waitCompleted`, `tested`, `lastAttemptedChartSource`, and Hawser's digest in `lastAttemptedValuesChecksum`. The CRD has no room for more. So warnings are in the message of `Ready`, drift is in that of `Drifted` and in events, and `hawser_drift_total` counts only corrected drift.",
-  "Hawser keeps the deletion policy in the label `hawser.dev/deletion-policy` of the release's latest revision, and each Job that it saw fail in the label `failed.hawser.dev/<name>`.",
+  "Hawser keeps the deletion policy in the label `hawser.dev/deletion-policy` of the release's latest revision, and each Job that it saw fail in the label `failed.hawser.dev/<name>`, with that revision's number in `hawser.dev/failed-in`.",
 ];

@@ -11,6 +11,8 @@ import type { ChartFacts } from '../chart/facts.ts';
 export const DELETION_POLICY = 'hawser.dev/deletion-policy';
 /** Followed by a Job's or a Pod's name. The value is its kind, a dot and `facts.failed.key`. */
 const FAILED = 'failed.hawser.dev/';
+/** Holds `facts.failedIn`. */
+const FAILED_IN = 'hawser.dev/failed-in';
 
 type Labels = Record<string, string | null | undefined>;
 
@@ -19,7 +21,10 @@ export function factsOn(latest: Revision | undefined): ChartFacts {
     .filter(([name]) => name.startsWith(FAILED))
     .map(([name, value]) => [name.slice(FAILED.length), ...value.split('.')]);
   const key = marks[0]?.[2];
-  return key ? { failed: { key, objects: marks.map(([name, kind]) => `${kind} ${name}`) } } : {};
+  return {
+    failed: key ? { key, objects: marks.map(([name, kind]) => `${kind} ${name}`) } : undefined,
+    failedIn: Number(latest?.secret.metadata.labels?.[FAILED_IN]) || undefined,
+  };
 }
 
 /** @param fact as a decision gives `facts.failed`: null forgets, and undefined leaves. */
@@ -31,6 +36,7 @@ export function failureLabels(latest: Revision, fact: unknown): Labels {
     const [kind, name = ''] = title.split(' ');
     return [FAILED + name.slice(0, 63).replace(/[.-]+$/, ''), `${kind}.${textIn(key)}`];
   });
+  if (marks.length > 0) marks.push([FAILED_IN, String(latest.number)]);
   return Object.fromEntries([...old.map((name) => [name, null]), ...marks]);
 }
 
