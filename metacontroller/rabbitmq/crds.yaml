@@ -1344,7 +1344,7 @@ spec:
                   description: A username on the broker. Give this or `userReference`. Cannot be changed.
                 userReference:
                   type: object
-                  description: A User in this namespace. Cannot be changed.
+                  description: A User in this namespace, which then owns this object. Cannot be changed.
                   x-kubernetes-map-type: atomic
                   properties:
                     name:
@@ -1527,7 +1527,7 @@ spec:
                   description: A username on the broker. Give this or `userReference`. Cannot be changed.
                 userReference:
                   type: object
-                  description: A User in this namespace. Cannot be changed.
+                  description: A User in this namespace, which then owns this object. Cannot be changed.
                   x-kubernetes-map-type: atomic
                   properties:
                     name:

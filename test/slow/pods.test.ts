@@ -165,17 +165,16 @@ describe.skipIf(lacks(...NODE_NEEDS, ...IMAGE_NEEDS, 'upstream', 'git'))(
         expect(await sh('helm list --deployed --short')).toBe('frontend\n');
       });
 
-      it('a User under `delete` owns its permissions, and leaves its Secret when it is retained', async () => {
+      it('a User owns its permissions, and leaves its Secret when it is retained', async () => {
         const kinds = ['vhost', 'exchange', 'user', 'permission', 'topicpermission'];
         const files = kinds.map((kind) => `--filename examples/rabbitmq/${kind}.yaml`).join(' ');
         await sh(`kubectl apply ${files}`);
         await untilReady(files);
-        await sh('kubectl annotate users.rabbitmq.com checkout hawser.dev/deletion-policy=delete');
         await eventually(async () => {
           const { items } = await node.get('permissions,topicpermissions');
           expect(items.map(({ metadata }) => metadata.ownerReferences?.[0].kind)).toEqual(['User', 'User']);
         });
-        await sh(`kubectl annotate users.rabbitmq.com checkout --overwrite hawser.dev/deletion-policy=retain
+        await sh(`kubectl annotate users.rabbitmq.com checkout hawser.dev/deletion-policy=retain
         kubectl delete users.rabbitmq.com checkout --timeout=60s`);
         expect((await node.get('secret checkout-user-credentials')).metadata.ownerReferences).toBeUndefined();
       });

@@ -122,10 +122,6 @@ describe.each(releases())('after an upgrade from %s', (release) => {
       const applied = (of) =>
         Object.fromEntries(kept.map((one) => [titleOf(one), ledgerOf(of(one))?.applied]));
       expect(kept).not.toEqual([]);
-      // A password's digest is of its Secret's version, which would move as the User lets go of that.
-      const annotations = { 'hawser.dev/deletion-policy': 'delete' };
-      for (const user of kept.filter(({ kind }) => kind === 'User'))
-        site.bed.cluster.patch(user, { metadata: { annotations } });
       await site.bed.advance();
       expect(applied((one) => site.bed.cluster.get(one))).toMatchObject(applied((one) => one));
     },

@@ -185,7 +185,7 @@ it.each([
 it('a refused edit is told although the object goes with its owner', async () => {
   const { bed } = setUp();
   const withUser = (name) => [
-    annotated(manifest('User', name), 'deletion-policy', 'delete'),
+    manifest('User', name, {}),
     manifest('Permission', 'p', { vhost: '/', userReference: { name }, permissions: { read: '.*' } }),
   ];
   await bed.apply(...withUser('old'));

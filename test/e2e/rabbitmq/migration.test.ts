@@ -140,13 +140,12 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
     const versions = async () => (await everything()).map(({ metadata }) => metadata.resourceVersion);
     const controllers = async () =>
       (await cluster.kubectl(['get', '--output=name', CONTROLLER_KINDS])).split('\n').filter(Boolean);
-    const ownersOf = (objects) => objects.flatMap(({ metadata }) => metadata.ownerReferences ?? []);
-    /** All that a takeover must leave as it is. */
-    const kept = (objects) => [
-      ownersOf(objects).filter(({ kind }) => kind !== 'User'),
-      objects.map(({ metadata: { uid, generation }, spec, data }) => ({ uid, generation, spec, data })),
-    ];
-    const isGenerated = ({ metadata }) => metadata.name.endsWith('-user-credentials');
+    /** All that a takeover must leave as it is. For a Secret, that is everything. */
+    const kept = (objects) =>
+      objects.map((object) => {
+        const { uid, generation, ownerReferences } = object.metadata;
+        return object.kind === 'Secret' ? object : { uid, generation, ownerReferences, spec: object.spec };
+      });
     const readyForOperator = () =>
       eventually(
         async () => {
@@ -207,16 +206,13 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       await cluster.kubectl(/kubectl (.*--replicas=0)/.exec(problems[2].remedy)[1].split(' '));
     });
 
-    it('is taken over with no broker write, and with Secrets and specs as they were', async () => {
+    it('is taken over with no broker write, and with Secrets, specs and owners as they were', async () => {
       await operator.stop();
       before = await everything();
       const writes = recorder.writes().length;
       await install();
       await expectReady(before.filter(({ kind }) => kind !== 'Secret'));
       await recorder.checks('users/chosen', 3);
-      await eventually(async () =>
-        expect(ownersOf(await everything()).filter(({ kind }) => kind === 'User')).toEqual([]),
-      );
 
       const after = await everything();
       expect(recorder.writes().slice(writes)).toEqual([]);
@@ -256,7 +252,9 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       const backup = await cluster.kubectl(['get', 'hawser,secrets', '--output=yaml']);
       const writes = recorder.writes().length;
       await hawser.replicas[0].stop();
-      const lost = (await everything()).filter((one) => one.kind !== 'Secret' || isGenerated(one));
+      const lost = (await everything()).filter(
+        ({ kind, metadata }) => kind !== 'Secret' || metadata.ownerReferences,
+      );
       for (const object of lost) await cluster.delete(object);
       for (const object of lost.filter(({ kind }) => kind !== 'Secret'))
         await cluster.patch(object, { metadata: { finalizers: null } });
@@ -340,7 +338,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       await expectReady(TOPOLOGY.filter((object) => object !== orphan));
 
       for (const object of TOPOLOGY) await cluster.delete(object);
-      await expectGone(before.filter(({ kind }) => kind !== 'Secret'));
+      await expectGone(before.filter(({ kind, metadata }) => kind !== 'Secret' || metadata.ownerReferences));
       expect(await read('definitions')).toMatchObject({
         vhosts: [{ name: '/' }],
         users: [{ name: 'guest' }],

@@ -229,8 +229,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
         }
         await eventually(async () => expect(await read('exchanges/shop/invoices')).toBeUndefined());
         await Promise.all([cluster.delete(vhost), cluster.delete(example('User'))]);
-        await expectGone(vhost, example('User'));
-        expect((await cluster.get(CREDENTIALS)).metadata.ownerReferences).toBeUndefined();
+        await expectGone(vhost, example('User'), CREDENTIALS);
         for (const path of [
           'vhosts/shop',
           `users/${username}`,
@@ -439,7 +438,7 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       const { make, place, vhost } = await tenant('uninstalled');
       const grant = { vhost: 'uninstalled', userReference: { name: 'u' }, permissions: {} };
       const [user, permission] = [
-        annotated(manifest('User', 'u', { tags: ['management'] }), 'deletion-policy', 'delete'),
+        manifest('User', 'u', { tags: ['management'] }),
         manifest('Permission', 'p', grant),
       ].map(place);
       await expectReady(

@@ -14,8 +14,7 @@ const User: KindReference = {
       "Before version 1.20, the topology operator copied an import Secret once and then used the copy. Where the two disagree, Hawser goes on using the copy, and says so in the User's message. Delete the copy to switch.",
     ],
     Deleting: [
-      'The broker deletes a user with its permissions, and closes its connections. The generated Secret stays, and so do the permission objects with a `userReference`, which wait. So a User that is applied again, as by `kubectl replace --force`, gets the same login and rights back. Delete the Secret too if its password must never work again.',
-      'Under the deletion policy `delete`, the User owns that Secret and those objects, and Kubernetes deletes them with it. A retained User leaves its permissions on the broker, even if their objects are deleted afterwards.',
+      'A generated Secret, and the permissions with a `userReference`, belong to the User and are deleted with it. That includes a `kubectl replace --force` and a rename of the User object, so apply those permissions again afterwards. A retained User leaves its Secret behind, and its permissions on the broker.',
     ],
     "Hawser's own login": [
       'A User may name the login of the connection Secret. Removing its tag `administrator`, or setting another password than the one that Hawser logs in with, would lock Hawser out. So that change is left out, and the User stalls with `WouldLockOut`.',

@@ -53,6 +53,7 @@ describe('generated credentials', () => {
     const stored = bed.cluster.get(GENERATED);
     const { username, password } = decoded(stored);
     expect(`${username} ${password}`).toMatch(/^[\w-]{32} [\w-]{32}$/);
+    expect(stored.metadata.ownerReferences).toEqual(ownedBy(bed.cluster.get(generating)));
     expect(stored.metadata.labels).toEqual({ 'rabbitmq.com/topology-operator': 'true' });
     expect(statusOf(generating)).toMatchObject({ username, credentials: { name: 'app-user-credentials' } });
     expect(conditionOf(bed.cluster.get(generating), 'PasswordSynced').status).toBe('True');
@@ -91,70 +92,15 @@ describe('generated credentials', () => {
     await bed.apply(secret(GENERATED.metadata.name, ALICE), generating);
     expect(logsIn('alice', 'first-password')).toBe(true);
     await bed.delete(generating);
-    expect(logsIn('alice', 'first-password')).toBe(false);
-  });
-
-  it('come back, with their permissions, when the User is deleted and applied again', async () => {
-    const { bed, logsIn, read, converge, state } = setUp();
-    await converge(generating, permission());
-    const { username, password } = decoded(bed.cluster.get(GENERATED));
-    await bed.delete(generating);
-    expect([logsIn(username, password), state(permission())]).toEqual([
-      false,
-      'WaitingForDependency: Waiting for User default/app',
-    ]);
-    await converge(generating);
-    expect([logsIn(username, password), read(`permissions/%2F/${username}`)?.read]).toEqual([true, '.*']);
-  });
-
-  it.each(['old', 'new'])(
-    'pass to a renamed User that imports them, if the %s one comes first',
-    async (first) => {
-      const { bed, logsIn, converge, state } = setUp();
-      await converge(generating);
-      const { username, password } = decoded(bed.cluster.get(GENERATED));
-      const renamed = manifest('User', 'new', {
-        ...generating.spec,
-        importCredentialsSecret: GENERATED.metadata,
-      });
-      const steps = [() => bed.delete(generating), () => converge(renamed)];
-      for (const step of first === 'old' ? steps : steps.toReversed()) await step();
-      await bed.advance();
-      expect([state(renamed), logsIn(username, password)]).toEqual(['Ready', true]);
-    },
-  );
-
-  it('belong to the User, as do its permissions, only while its deletion policy is delete', async () => {
-    const { bed, converge } = setUp();
-    const owners = () =>
-      [GENERATED, permission()].map((one) => bed.cluster.get(one).metadata.ownerReferences);
-    await converge(annotated(generating, 'deletion-policy', 'delete'), permission());
-    const user = ownedBy(bed.cluster.get(generating));
-    expect(owners()).toEqual([user, user]);
-    // A deletion in the foreground would not wait for a finalizer to do this.
-    await converge(annotated(generating, 'deletion-policy', 'guarded'));
-    expect(owners()).toEqual([undefined, undefined]);
-    await converge(annotated(generating, 'deletion-policy', 'delete'));
-    await bed.delete(generating);
-    expect([GENERATED, permission()].map((one) => bed.cluster.find(one))).toEqual([undefined, undefined]);
-  });
-
-  it('under report do not replace a changed password because the User lets go of their Secret', async () => {
-    const { bed, broker, logsIn } = setUp();
-    const reporting = annotated(generating, 'drift-policy', 'report');
-    await bed.apply(annotated(reporting, 'deletion-policy', 'delete'));
-    const { username } = decoded(bed.cluster.get(GENERATED));
-    broker.api('PUT', `users/${username}`, { tags: 'management', password: 'by hand' });
-    await bed.apply(annotated(reporting, 'deletion-policy', 'guarded'));
-    await bed.advance();
-    expect(logsIn(username, 'by hand')).toBe(true);
+    expect([bed.cluster.find(GENERATED), logsIn('alice', 'first-password')]).toEqual([undefined, false]);
   });
 
   it('outlive a retained User, as do its permissions', async () => {
     const { bed, logsIn, read, converge, state } = setUp();
     await converge(generating, permission());
     await bed.apply(annotated(generating, 'deletion-policy', 'retain'));
-    await bed.delete(generating, permission());
+    expect(bed.cluster.get(GENERATED).metadata.ownerReferences).toBeUndefined();
+    await bed.delete(generating);
     const { username, password } = decoded(bed.cluster.get(GENERATED));
     expect([state(permission()), logsIn(username, password)]).toEqual(['Gone', true]);
     expect(read(`permissions/%2F/${username}`)).toBeDefined();
@@ -351,11 +297,11 @@ describe('a User taken over from before v1.20', () => {
     ['a username-only import', { username: 'alice' }, 'app-user-credentials'],
     ['an import with another password', { ...ALICE, password: 'ignored' }, 'app-user-credentials'],
     ['an import with another name', { username: 'ignored' }, 'app-user-credentials'],
-  ])('with %s changes neither the broker nor the credentials', async (_name, imported, inUse) => {
+  ])('with %s changes neither the broker nor the Secret', async (_name, imported, inUse) => {
     const { bed, state, statusOf, writes, copy } = takeOver(imported);
     await bed.advance(120_000);
     expect([state(generating), statusOf(generating).credentials.name, ...writes()]).toEqual(['Ready', inUse]);
-    expect(bed.cluster.get(GENERATED).data).toEqual(copy.data);
+    expect(bed.cluster.get(GENERATED)).toEqual(copy);
   });
 
   it('says that it passes over an import that disagrees, until the copy is deleted', async () => {
@@ -385,12 +331,14 @@ describe('permissions', () => {
     expect([state(byName), state(byReference)]).toEqual(['Ready', 'Ready']);
   });
 
-  it('send absent patterns as empty, and follow edits', async () => {
-    const { bed, read, converge } = setUp();
+  it('send absent patterns as empty, follow edits, and go with the User that they refer to', async () => {
+    const { bed, read, converge, state } = setUp();
     await converge(login(ALICE), importing, permission());
     expect(read('permissions/%2F/alice')).toMatchObject({ configure: '', write: '', read: '.*' });
     await bed.apply(edited(permission(), { permissions: { write: 'w' } }));
     expect(read('permissions/%2F/alice')).toMatchObject({ configure: '', write: 'w', read: '' });
+    await bed.delete(importing);
+    expect(state(permission())).toBe('Gone');
   });
 
   it('by name and by reference are recognised as one', async () => {

@@ -118,7 +118,7 @@ describe('a Vhost', () => {
   });
 
   it('does not wait for an object that goes with its owner', async () => {
-    const user = under('delete', manifest('User', 'app'));
+    const user = manifest('User', 'app');
     const grant = manifest('Permission', 'app', {
       vhost: 'shop',
       userReference: { name: 'app' },

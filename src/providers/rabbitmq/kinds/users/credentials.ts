@@ -14,11 +14,10 @@ import { MEMORY_ANNOTATION } from '../../../../sdk/memory.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
 import { Problem, waiting } from '../../../../sdk/verdict.ts';
 import { nameFault, type Scope } from '../../api.ts';
-import { ownerReference } from '../../../../sdk/kube/owners.ts';
+import { disown, own, ownerReference } from '../../../../sdk/kube/owners.ts';
 import type { BrokerSnapshot } from '../../facts.ts';
 import { OPERATOR_LABEL, USERS } from '../../resources.ts';
 import type { Referring } from '../../schema.ts';
-import { belonging } from './belongings.ts';
 import { admits, algorithmOf, ALGORITHMS, SHA_512, type Password } from './password.ts';
 
 // The generated Secret is written by actions, not as a child. Metacontroller would take the owner off one
@@ -204,11 +203,9 @@ function algorithmFor(hash: string, secret: Secret): string {
   );
 }
 
-export function ownership(
-  { object, objectOptions, dryRun }: UserSnapshot,
-  generated: Secret,
-): Action<never>[] {
-  return belonging(SECRETS, generated, { user: object, policy: objectOptions.deletionPolicy, dryRun });
+/** A retained user's password must outlive the object, and foreground deletion does not wait for a hook. */
+export function ownership({ object, objectOptions }: UserSnapshot, generated: Secret): Action<never>[] {
+  return (objectOptions.deletionPolicy === 'retain' ? disown : own)(SECRETS, generated, object);
 }
 
 function generate(
@@ -229,7 +226,7 @@ function generate(
           name,
           namespace,
           labels: OPERATOR_LABEL,
-          ownerReferences: objectOptions.deletionPolicy === 'delete' ? [ownerReference(object)] : undefined,
+          ownerReferences: objectOptions.deletionPolicy === 'retain' ? undefined : [ownerReference(object)],
         },
         type: 'Opaque',
         data: secretData({ username: username ?? prefix + random(), password: random() }),

@@ -7,7 +7,6 @@ import { objectName } from '../../../../sdk/tooling/importer.ts';
 import type { AnyKind, Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
-import { deletionPolicyOf } from '../../../../sdk/object-options.ts';
 import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { immutable, objectOf, optionalText, text, type Rule } from '../../../../sdk/schema.ts';
 import { Problem, ready, waitingFor, type Verdict } from '../../../../sdk/verdict.ts';
@@ -17,6 +16,7 @@ import { label } from '../../broker/prerequisites.ts';
 import { eraseSeen, leaving } from '../../deletion.ts';
 import { requireName } from '../../names.ts';
 import { neighbours } from '../../neighbours.ts';
+import { own } from '../../../../sdk/kube/owners.ts';
 import {
   brokerKind,
   type Assessment,
@@ -26,7 +26,6 @@ import {
 } from '../../parent.ts';
 import { BINDINGS, CHANNEL_KINDS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../../resources.ts';
 import { localReference, rabbitmqClusterReference, type InVhost } from '../../schema.ts';
-import { belonging } from './belongings.ts';
 import { CHANNEL_USES, rightsInUse, topicUses, type Patterns, type Use } from './lockout.ts';
 import type { UserObject } from './user.ts';
 
@@ -191,7 +190,7 @@ function definePermission(flavour: Flavour): KindFactory {
   }
 
   function* decide(context: Context<Spec>): Reads<Assessment> {
-    const { broker, spec, object, memory, options, dryRun } = context;
+    const { broker, spec, object, memory } = context;
     const grantee = yield* granteeOf(object);
     if (!grantee) {
       throw new Problem(waitingFor(`User ${object.metadata.namespace}/${spec.userReference?.name}`));
@@ -213,14 +212,12 @@ function definePermission(flavour: Flavour): KindFactory {
     const [lockout] = Object.values(forbidden);
     if (granting.missing && lockout) return { ...decision, verdict: lockout, actions: [] };
     if (!owner || granting.missing) return decision;
-    const policy = deletionPolicyOf(owner, options);
     // Changing the object twice in one call would conflict, so the owner waits for the record.
-    const upkeep =
-      memory.facts.grantedTo === username ? belonging(resource, object, { user: owner, policy, dryRun }) : [];
+    const adoption = memory.facts.grantedTo === username ? own(resource, object, owner) : [];
     return {
       ...decision,
       remember: { facts: { grantedTo: username } },
-      actions: [...(decision.actions ?? []), ...upkeep],
+      actions: [...(decision.actions ?? []), ...adoption],
     };
   }
 
@@ -230,13 +227,15 @@ function definePermission(flavour: Flavour): KindFactory {
       objectOf(description, {
         vhost: text('The vhost that it applies in. Cannot be changed.'),
         user: optionalText('A username on the broker. Give this or `userReference`. Cannot be changed.'),
-        userReference: Type.Optional(localReference('A User in this namespace. Cannot be changed.')),
+        userReference: Type.Optional(
+          localReference('A User in this namespace, which then owns this object. Cannot be changed.'),
+        ),
         permissions,
         rabbitmqClusterReference,
       }),
     ),
     rules: [...GRANTEE_RULES, ...rules],
-    // `delete` is only for changing its owners.
+    // `delete` is only for making the User its owner.
     access: [{ resource: USERS, verbs: ['get'], related: true }, { resource, verbs: ['delete'] }, ...access],
     related: ({ metadata, spec }) => [
       {
@@ -260,7 +259,7 @@ function definePermission(flavour: Flavour): KindFactory {
     },
     *finalize(context) {
       const grantee = yield* granteeOf(context.object);
-      // On the broker, a user's permissions go or stay with it.
+      // A User takes its permissions along, whether it is deleted or retained.
       if (!grantee || grantee.owner?.metadata.deletionTimestamp)
         return context.dryRun ? { verdict: ready(undefined, "It shares its User's fate") } : GONE;
       return yield* grants.finalize({ ...context, spec: { ...context.spec, user: grantee.username } });

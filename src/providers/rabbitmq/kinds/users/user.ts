@@ -127,7 +127,7 @@ export const user = brokerKind<typeof Schema, UserStatus>({
           : ready(undefined, passedOver && note),
       actions: [
         ...(decision.actions ?? []),
-        ...upkeep.filter(({ affects }) => !affects || mayTouchSecret(context, credentials, found)),
+        ...upkeep,
         ...(mayRetire ? [retire(context, credentials, former, doomed)] : []),
       ],
       remember: {
@@ -191,16 +191,6 @@ function* readUser({ broker }: UserContext, username: string): Reads<BrokerUser 
   if (verdict.reason !== 'LoginRefused' || username !== broker.username) throw found;
   const message = `${verdict.message}. Hawser cannot change the password that it logs in with. ${OWN_PASSWORD_ADVICE}`;
   throw new Problem({ ...verdict, message });
-}
-
-/** A new version of the Secret passes for an edit, and would overwrite a password that the drift policy leaves. */
-function mayTouchSecret(
-  { objectOptions }: UserContext,
-  { password }: Credentials,
-  found: BrokerUser | undefined,
-): boolean {
-  const { driftPolicy, deletionPolicy } = objectOptions;
-  return !found || driftPolicy === 'correct' || deletionPolicy === 'retain' || isStoredAs(password, found);
 }
 
 function declare(
