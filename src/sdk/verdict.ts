@@ -58,20 +58,30 @@ export class Unreachable extends Problem {
   readonly mayHaveActed: boolean;
   /** The reply was too large or too slow, so asking for less may work. */
   readonly isTooMuch: boolean;
+  /** It was too large, so asking for the same again will not. */
+  readonly isTooLarge: boolean;
 
   constructor(
     message: string,
-    { mayHaveActed, isTooMuch = false, reason = 'Unreachable', retryAfter }: UnreachableDetails,
+    {
+      mayHaveActed,
+      isTooMuch = false,
+      isTooLarge = false,
+      reason = 'Unreachable',
+      retryAfter,
+    }: UnreachableDetails,
   ) {
     super(failed(reason, message, retryAfter));
     this.mayHaveActed = mayHaveActed;
     this.isTooMuch = isTooMuch;
+    this.isTooLarge = isTooLarge;
   }
 }
 
 interface UnreachableDetails {
   mayHaveActed: boolean;
   isTooMuch?: boolean;
+  isTooLarge?: boolean;
   reason?: Reason;
   retryAfter?: number;
 }

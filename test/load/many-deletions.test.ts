@@ -6,7 +6,7 @@ import { startHost } from './host.ts';
 // All times are the manual clock's.
 
 const queues = (count, spec) => [...Array(count).keys()].map((id) => named('Queue', `q-${id}`, spec));
-const isVhostsList = ({ path }) => path.startsWith('/api/queues/%2F?');
+const isVhostsList = ({ path }) => path.startsWith('/api/queues/%2F?') && path.includes('messages');
 
 it("a crowd of deletions leaves workers for a new queue, and for another namespace's deletion", async () => {
   const { bed, state } = setUp();

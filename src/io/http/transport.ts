@@ -50,7 +50,11 @@ export class NoAnswer extends Error {
 
   at(upstream: string): Unreachable {
     const isTooMuch = this.isTooLarge || (this.sent && this.timedOut);
-    return new Unreachable(`${upstream} ${this.message}`, { mayHaveActed: this.sent, isTooMuch });
+    return new Unreachable(`${upstream} ${this.message}`, {
+      mayHaveActed: this.sent,
+      isTooMuch,
+      isTooLarge: this.isTooLarge,
+    });
   }
 }
 

@@ -1,12 +1,15 @@
 import type { JsonObject } from '../../../data/json.ts';
-import { byText } from '../../../data/lists.ts';
+import { byText, groupBy } from '../../../data/lists.ts';
 import { ANNOTATE_DELETE, deletingFor, held } from '../../../sdk/guards.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
-import type { Reads } from '../../../sdk/requests.ts';
+import { unless, type Reads } from '../../../sdk/requests.ts';
+import { Unreachable } from '../../../sdk/verdict.ts';
 import { path, readList, unlessRefused } from '../api.ts';
 import { table } from '../broker/definitions.ts';
 import { hasSay } from '../broker/identity.ts';
+import { readOccupancies } from '../broker/occupancy.ts';
 import { readPolicies } from '../broker/policies.ts';
+import { label } from '../broker/prerequisites.ts';
 import type { Removal } from '../deletion.ts';
 import { onItsBroker } from '../neighbours.ts';
 import type { Context } from '../parent.ts';
@@ -20,12 +23,17 @@ import type { InVhost, Named } from '../schema.ts';
 const PRUNE_TIME = 5000;
 /** One list serves all that is deleted together. */
 const LIST_MAX_AGE = 1000;
+/** Every deletion of a Queue asks, and a vhost's routes rarely change just before one. */
+const ROUTES_MAX_AGE = 10_000;
 
 export const DEAD_LETTER_EXCHANGE = 'dead-letter-exchange';
+const ROUTING_KEY = 'dead-letter-routing-key';
 
 export interface DeadLetterRoute {
   /** The queue's dead-letter exchange, and those that it is bound to, with any key. */
   exchanges: Set<unknown>;
+  /** The queues that those are bound to, or that the routing key names on the default exchange. */
+  leadsTo(this: void, queue: string): boolean;
   /** The one that names the dead-letter exchange, unless an argument does. */
   policy?: string;
 }
@@ -33,6 +41,7 @@ export interface DeadLetterRoute {
 interface Start {
   queue: string;
   exchange: unknown;
+  key: unknown;
   policy?: string;
 }
 
@@ -50,11 +59,27 @@ export function* spareDeadLetters(
   what: string,
   isOn: (route: DeadLetterRoute) => boolean,
 ): Reads<Removal | undefined> {
-  const { object, spec, options, objectOptions } = context;
-  if (objectOptions.deletionPolicy !== 'guarded') return undefined;
-  const names = yield* queuesRoutedBy(context, isOn);
-  if (names.size === 0) return undefined;
+  return yield* awaitSources(context, what, yield* queuesRoutedBy(context, isOn));
+}
 
+/** The same for the queue at its end. Empty sources do not count, since two queues often dead-letter to each other. */
+export function* spareDeadLetterQueue(context: Context<Named>): Reads<Removal | undefined> {
+  const { broker, spec } = context;
+  const sources = yield* queuesRoutedBy(context, ({ leadsTo }) => leadsTo(spec.name));
+  sources.delete(spec.name);
+  if (sources.size === 0) return undefined;
+  const queues = yield* readOccupancies(broker, spec.vhost);
+  const occupied = [...sources].filter((name) => queues.has(name) && queues.get(name)?.messages !== 0);
+  return yield* awaitSources(context, label('queue', spec.name), new Set(occupied));
+}
+
+function* awaitSources(
+  context: Context<InVhost>,
+  what: string,
+  names: Set<string>,
+): Reads<Removal | undefined> {
+  const { object, spec, options } = context;
+  if (names.size === 0) return undefined;
   const remaining = PRUNE_TIME - deletingFor(context);
   if (remaining > 0) {
     const why = `Waiting in case a Queue that dead-letters through ${what} is deleted too`;
@@ -79,15 +104,23 @@ function* queuesRoutedBy(
   context: Context<InVhost>,
   isOn: (route: DeadLetterRoute) => boolean,
 ): Reads<Set<string>> {
-  const starts = yield* readStarts(context);
+  const starts = context.objectOptions.deletionPolicy === 'guarded' ? yield* readStarts(context) : [];
   if (starts.length === 0) return new Set();
   const bindings = yield* shared<JsonObject>(context, 'bindings', 'source,destination,destination_type');
   const onward = bindings.filter((one) => one.destination_type === 'exchange');
-  const concerned = starts.filter(({ exchange, policy }) => {
+  const byDestination = groupBy(
+    bindings.filter((one) => one.destination_type === 'queue'),
+    ({ destination }) => destination,
+  );
+  const concerned = starts.filter(({ exchange, key, policy }) => {
     const exchanges = new Set([exchange]);
     for (const reached of exchanges)
       for (const { source, destination } of onward) if (source === reached) exchanges.add(destination);
-    return isOn({ exchanges, policy });
+    const leadsTo = (queue: string): boolean =>
+      exchange === ''
+        ? key === queue
+        : (byDestination.get(queue) ?? []).some(({ source }) => exchanges.has(source));
+    return isOn({ exchanges, leadsTo, policy });
   });
   return new Set(concerned.map(({ queue }) => queue));
 }
@@ -101,11 +134,12 @@ function* readStarts(context: Context<InVhost>): Reads<Start[]> {
   return queues.flatMap(
     ({ name: queue, policy, arguments: own, effective_policy_definition: told }): Start[] => {
       const exchange = table(own)[`x-${DEAD_LETTER_EXCHANGE}`];
-      if (exchange !== undefined) return [{ queue, exchange }];
+      if (exchange !== undefined) return [{ queue, exchange, key: table(own)[`x-${ROUTING_KEY}`] }];
       return (told ? [{ name: policy, definition: told }] : all)
         .map(({ name, definition }) => ({
           queue,
           exchange: table(definition)[DEAD_LETTER_EXCHANGE],
+          key: table(own)[`x-${ROUTING_KEY}`] ?? table(definition)[ROUTING_KEY],
           policy: name,
         }))
         .filter((start) => start.exchange !== undefined);
@@ -119,5 +153,7 @@ function* shared<T extends object>(
   columns: string,
 ): Reads<T[]> {
   const at = `${collection}/${path`${spec.vhost}`}?disable_stats=true&columns=${columns}`;
-  return (yield* readList<T>(broker, at, { sharedSince: now - LIST_MAX_AGE })) ?? [];
+  const reading = readList<T>(broker, at, { sharedSince: now - ROUTES_MAX_AGE });
+  // In a vhost that is too large to list, nothing could ever be deleted.
+  return (yield* unless((error) => error instanceof Unreachable && error.isTooLarge, reading)) ?? [];
 }

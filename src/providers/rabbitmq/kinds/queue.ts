@@ -13,6 +13,7 @@ import { leaving, mayBeAnothers } from '../deletion.ts';
 import { brokerResource } from '../parent.ts';
 import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
+import { spareDeadLetterQueue } from './dead-letters.ts';
 import { spareDestination } from './links/shovel-destination.ts';
 import { namedInVhost } from './named.ts';
 import { identifyQueue, listQueues } from './queue-export.ts';
@@ -133,7 +134,7 @@ export const queue = brokerResource({
     const hold =
       objectOptions.deletionPolicy === 'guarded' &&
       !queue.messages &&
-      (yield* spareDestination(broker, spec));
+      ((yield* spareDestination(broker, spec)) ?? (yield* spareDeadLetterQueue(context)));
     if (hold) return startingOver(hold);
     const ifEmpty = conditions.ifEmpty || differs;
     return yield* deleteQueue(context, {

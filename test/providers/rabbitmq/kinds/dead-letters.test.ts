@@ -55,3 +55,52 @@ describe.each([
     expect([states([queue]), states(route)]).toEqual([['DeletionHeld'], ['Gone']]);
   });
 });
+
+describe('a dead-letter queue that is pruned with its source', () => {
+  const sendingTo = (name, target) =>
+    named('Queue', name, {
+      arguments: { 'x-dead-letter-exchange': '', 'x-dead-letter-routing-key': target },
+    });
+
+  it.each([
+    [
+      'exchanges',
+      [
+        named('Queue', 'dead'),
+        named('Queue', 'q', { arguments: { 'x-dead-letter-exchange': 'dlx' } }),
+        ...ROUTE,
+      ],
+    ],
+    ['the default exchange', [named('Queue', 'dead'), sendingTo('q', 'dead')]],
+    ['a cycle of retries', [sendingTo('dead', 'q'), sendingTo('q', 'dead')]],
+  ])('through %s, waits until that has no messages', async (_, objects) => {
+    const { bed, broker, converge, publish, state } = setUp();
+    const [dead, ...others] = objects;
+    const unrelated = named('Queue', 'unrelated');
+    await converge(unrelated, ...objects);
+    await bed.advance();
+    publish('q');
+    await bed.delete(dead, unrelated);
+    expect(state(unrelated)).toBe('Gone');
+    await bed.advance(2000);
+    await bed.delete(...others);
+    await bed.advance();
+    expect(state(dead)).toContain('Queue default/q dead-letters through queue "dead"');
+
+    broker.api('POST', 'queues/%2F/q/get', TAKE_ALL);
+    await bed.advance(180_000);
+    expect(new Set(objects.map(state))).toEqual(new Set(['Gone']));
+  });
+
+  it('goes if the vhost has too many queues to list', async () => {
+    const { bed, converge, state } = setUp();
+    const queue = named('Queue', 'q');
+    await converge(queue);
+    bed.intercept = async ({ path }, deliver) =>
+      path.startsWith('/api/queues/%2F?')
+        ? { status: 200, headers: {}, body: `[${' '.repeat(5 * 2 ** 20)}]` }
+        : deliver();
+    await bed.delete(queue);
+    expect(state(queue)).toBe('Gone');
+  });
+});
