@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { SANDBOX_ACCOUNT } from '../../../src/sandbox/instaclustr/simulator.ts';
-import { acl, control, copyOf, core, kafka, rule, secret, topic } from '../../providers/instaclustr/scene.ts';
+import { acl, control, copyOf, core, kafka, rule, topic } from '../../providers/instaclustr/scene.ts';
 import { kafkaBody } from '../../sandbox/instaclustr/vendor.ts';
 import { ref } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -19,24 +18,17 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))('deleting Inst
   });
   afterAll(() => Promise.all([site?.stop(), vendor?.close()]));
 
-  it('a namespace leaves its protected cluster with all that is in it, and its account until the end', async () => {
+  it('a namespace leaves its protected cluster with all that is in it', async () => {
     const namespace = ref('v1', 'Namespace', 'shop');
     const inShop = { namespace: 'shop' };
-    const host = kafka(
-      { name: 'protected', twoFactorDelete, credentialsSecretRef: { name: 'account' } },
-      inShop,
-    );
-    const account = secret('account', SANDBOX_ACCOUNT, inShop);
+    const host = kafka({ name: 'protected', twoFactorDelete }, inShop);
     const members = [topic, acl, rule].map((make) => make({}, inShop));
-    await cluster.apply([namespace, account, host, ...members]);
+    await cluster.apply([namespace, host, ...members]);
     for (const member of members) await site.expectReason(member, 'InSync');
 
     await cluster.delete(namespace);
     await site.expectGone(...members);
     await site.expectReason(host, 'AwaitingConfirmation');
-    await eventually(async () =>
-      expect((await cluster.get(account)).metadata.deletionTimestamp).toBeDefined(),
-    );
     const [remote] = vendor.named('protected');
     expect([remote.topics.size, remote.acls.size, remote.firewallRules[0].deletedAt]).toEqual([
       1,
@@ -44,7 +36,7 @@ describe.skipIf(lacks(...STACK_NEEDS, 'kube-controller-manager'))('deleting Inst
       undefined,
     ]);
     remote.delete();
-    await site.expectGone(host, account);
+    await site.expectGone(host);
   });
 
   it("a foreground deletion leaves a retained cluster's Service, Endpoints and Secret", async () => {

@@ -10,7 +10,6 @@ import { annotation } from '../../../sdk/object-options.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import type { HandBack } from '../../../sdk/tooling/predecessor.ts';
 import { APPLICATIONS } from '../kinds/applications/all.ts';
-import { releaseAccountSecrets } from '../kinds/clusters/account-secret.ts';
 import { ClusterFacts, type ClusterObject } from '../kinds/clusters/context.ts';
 import { MARKER_TAG } from '../kinds/clusters/fields.ts';
 import { membersOf } from '../kinds/extensions/cadence-package.ts';
@@ -62,10 +61,7 @@ function* handBackOwn(object: KubeObject): Reads<HandBack> {
   if (isA(object, MAINTENANCE_EVENTS))
     return { finalizers: [], notes: RESCHEDULING.pending(object).length > 0 ? [NOT_MOVED] : [] };
   const app = APPLICATIONS.find(({ resource }) => isA(object, resource));
-  if (app) {
-    const { actions = [], ...rest } = yield* handBackCluster(app.resource, object as ClusterObject);
-    return { ...rest, actions: [...actions, ...(yield* releaseAccountSecrets(object as ClusterObject))] };
-  }
+  if (app) return yield* handBackCluster(app.resource, object as ClusterObject);
   if (APPLICATIONS.some(({ users }) => users && isA(object, users)))
     return yield* handBackUser(object as KubeObject<UserSpec>);
   const collection = COLLECTIONS.find(({ resource }) => isA(object, resource));

@@ -5,9 +5,6 @@ import type { Application } from '../kinds/applications/application.ts';
 const STORED = {
   id: "The cluster's id.",
   'facts.account': "A digest of the account's user name.",
-  'facts.accountSecret':
-    'The Secret of `credentialsSecretRef` that has its finalizer, `hawser.dev/<kind>-<digest of the name>`.',
-  'facts.isFinalized': 'That its deletion has only that finalizer left to remove.',
   'facts.marker': "The value of the cluster's tag `hawser-uid`.",
   'facts.createInDoubt': "That a create's outcome was never learnt, so a second cluster may turn up.",
   'facts.turnTakenAt': 'When the object took its turn to create, until the result shows.',

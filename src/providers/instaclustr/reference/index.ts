@@ -13,7 +13,7 @@ export const reference: ProviderReference = {
       "If two objects ask at the same time for a cluster of one name, or for the same peering, mirror or the like, it is created once. The second waits with `AwaitingOutcome`, for up to 15 minutes, until the first one's shows. It then shares that resource or, for a cluster, stalls with `AdoptionRequired`.",
     ],
     'Deleting a namespace': [
-      "A topic, rule or other resource is left if its object needs a `credentialsSecretRef` that the namespace has already taken. Only a cluster's object holds that Secret, and only while the object or its namespace is being deleted.",
+      'A cluster whose object has a `credentialsSecretRef` is left, since the namespace takes that Secret with it. A topic, rule or other resource is left if it needs such a Secret that has already gone. A namespace that is being deleted takes no events, so only the log says so.',
     ],
     'Fields that are read only at creation': [
       "Instaclustr does not report some fields, such as a Mirror's secrets or a user's `initialPermissions`, so Hawser cannot tell whether they have changed. After any edit of a spec that sets one, the Ready message names it.",

@@ -60,10 +60,6 @@ export const ClusterFacts = Type.Partial(
     ...TurnFacts.properties,
     /** A digest of the user name that made or last saw the cluster. */
     account: Type.String(),
-    /** The Secret of `credentialsSecretRef` that was last given this object's finalizer. */
-    accountSecret: Type.String(),
-    /** Only the release of that Secret was left to do. */
-    isFinalized: Type.Boolean(),
     /** A restore cannot be tagged, so it is found again by the name that this object gave it. */
     restoring: Type.Object({ name: Type.String(), uid: Type.String() }),
     /** A create went unaccounted for, so a second cluster may yet turn up. */

@@ -24,12 +24,16 @@ const DELETING = waiting('Deleting', 'Waiting until Instaclustr has deleted the 
 type Deletion = Decision<ClusterStatus>;
 
 export function* finalizeCluster(context: Context): Reads<Deletion> {
-  if (context.memory.facts.isFinalized) return { verdict: ready() };
   // A copy that asked to adopt, and was never allowed to.
   if (context.memory.inherited) return yield* retainCluster(context);
   const id = knownId(context);
   if (id === undefined && !hasOpenCreate(context)) return yield* leaveUnborn(context);
   if (id !== undefined && (yield* isManagedElsewhere(context, id))) return yield* retainCluster(context);
+  // A namespace's contents go in no order, so whether the account could still be reached would be chance.
+  if (context.object.spec.credentialsSecretRef && (yield* isNamespaceEnding(context))) {
+    const leaves = `The cluster "${context.object.spec.name}" is left as it is, since the namespace takes the account's Secret with it`;
+    return { ...(yield* retainCluster(context)), leaves };
+  }
 
   const api = yield* connect(context.options, context.object);
   const lookup = id === undefined ? yield* search(context, api) : yield* locateById(context, api, id);

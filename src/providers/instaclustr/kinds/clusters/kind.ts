@@ -15,7 +15,6 @@ import { packageMemberAccess } from '../extensions/cadence-package.ts';
 import { listClusters, type Inventory } from '../inventory.ts';
 import { addressWarnings, ON_PREMISES_ACCESS, planMachines } from '../on-premises/machines.ts';
 import { reportUsers } from '../users/report.ts';
-import { holdAccountSecret, thenRelease } from './account-secret.ts';
 import { anchorChildren, planChildren } from './children.ts';
 import { ClusterFacts, type ClusterObject, type Context, type Extension } from './context.ts';
 import { decideCreation } from './create.ts';
@@ -79,8 +78,8 @@ export function clusterKind(app: Application, options: Options, extension: Exten
     },
     list: (account: Inventory) => listClusters(app, extension, account),
     decide: (snapshot) => withPrecautions(contextOf(snapshot)),
-    finalize: (snapshot) => thenRelease(contextOf(snapshot), finalizeCluster(contextOf(snapshot))),
-    retain: (snapshot) => thenRelease(contextOf(snapshot), retainCluster(contextOf(snapshot))),
+    finalize: (snapshot) => finalizeCluster(contextOf(snapshot)),
+    retain: (snapshot) => retainCluster(contextOf(snapshot)),
     events: (before, after, usual) => [...usual, ...addressWarnings(before, after)],
   });
 }
@@ -90,10 +89,10 @@ function* withPrecautions(context: Context): Reads<ClusterDecision> {
   const outcome = yield* orProblem(assess(context));
   const decision: ClusterDecision = outcome instanceof Problem ? { verdict: outcome.verdict } : outcome;
   const memory = changeMemory(context.memory, decision.remember ?? {});
-  const precautions = [
-    ...(yield* holdAccountSecret(context)),
-    ...(yield* anchorChildren({ ...context, memory })),
-  ].map((action) => ({ ...action, independent: true }));
+  const precautions = (yield* anchorChildren({ ...context, memory })).map((action) => ({
+    ...action,
+    independent: true,
+  }));
   if (outcome instanceof Problem && precautions.length === 0) throw outcome;
   return { ...decision, actions: [...precautions, ...(decision.actions ?? [])] };
 }
@@ -185,7 +184,6 @@ function recordOf(context: Context, api: Api, remote: RemoteCluster, more: Memor
       ...(context.memory.inherited && context.memory.facts.passwordFrom && { passwordFrom: '' }),
       account: api.account,
       turnTakenAt: null,
-      isFinalized: null,
       marker: markerOf(remote) ?? null,
       createInDoubt: adoptsInstead || undefined,
     },

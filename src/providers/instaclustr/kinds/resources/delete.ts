@@ -3,14 +3,13 @@ import { deletingFor, isNamespaceEnding } from '../../../../sdk/guards.ts';
 import type { Decision } from '../../../../sdk/kind.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
 import { mayBeRetained } from '../../../../sdk/object-options.ts';
-import { emitEvent, orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { emitEvent, orProblem, pause, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
 import { requireAccount } from '../../api.ts';
 import { mayRefer } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
-import { awaitPrune } from '../prune.ts';
 import { NoParentCluster, objectsOwning, recordedParentCluster } from './parent-cluster.ts';
 import {
   addressOf,
@@ -25,6 +24,8 @@ import {
 
 /** One that is still there by then is asked for again. */
 const DELETION_SHOWS_WITHIN = 30_000;
+/** A prune deletes its objects one by one, and may come to a topic before it comes to the cluster. */
+const PRUNE_TIME = 5000;
 /** For a prune of many objects to come to a cluster that would outlive it, and so should keep its topics. */
 const LONG_PRUNE_TIME = 60_000;
 
@@ -35,8 +36,8 @@ export function* finalizeResource<Spec extends ClusterChoice>(
 ): Reads<Decision<object>> {
   const address = addressOf(resource, snapshot.object, snapshot.memory);
   if (!address) return { verdict: ready() };
-  if (resource.holdsData && snapshot.memory.facts.hasClusterObject)
-    yield* awaitPrune(snapshot.object, snapshot.now);
+  const early = Math.min(PRUNE_TIME - deletingFor(snapshot), PRUNE_TIME);
+  if (resource.holdsData && snapshot.memory.facts.hasClusterObject && early > 0) yield* pause(early);
   const owners = yield* objectsOwning(resource.apps, snapshot.object, address.clusterId);
   if (owners.some(({ status }) => status?.state === 'DELETED')) return { verdict: ready() };
 
