@@ -7,7 +7,7 @@ import { parseConnectTo, type ConnectTo } from '../io/http/address.ts';
 import type { Meter } from '../io/http/client.ts';
 import { Dialer } from '../io/http/dialer.ts';
 import { proxiesIn } from '../io/http/proxies.ts';
-import { undiciTransport } from '../io/http/transport.ts';
+import { NoAnswer, undiciTransport, UNRESOLVED, type Transport } from '../io/http/transport.ts';
 import { createIo } from '../io/io.ts';
 import { connectToApiServer, noApiServer } from '../io/kube/api-server.ts';
 import { findCluster, type ClusterAccess } from '../io/kube/kubeconfig.ts';
@@ -35,7 +35,8 @@ export async function openIo(settings: Settings, within: 'hook' | 'command' = 'c
   const apiServer = cluster
     ? await connectToApiServer(cluster, { proxies, attended: within === 'command' })
     : noApiServer;
-  const transport = undiciTransport((tls, proxy) => dialer.dispatcher(tls, proxy));
+  const plain = undiciTransport((tls, proxy) => dialer.dispatcher(tls, proxy));
+  const transport = within === 'command' ? suggestingConnectTo(plain) : plain;
   const helm = lazyHelm({
     dialer,
     roots: settings.list('armada-chart-root', existsSync),
@@ -48,6 +49,18 @@ export async function openIo(settings: Settings, within: 'hook' | 'command' = 'c
   // Fetched chart sources are on disk.
   atEnd(() => helm.close());
   return { cluster, io: (meter) => createIo({ transport, apiServer, helm, meter, atEnd }) };
+}
+
+/** A command usually runs outside the cluster, where the name of a Service means nothing. */
+function suggestingConnectTo(transport: Transport): Transport {
+  return (request) =>
+    transport(request).catch((error: unknown) => {
+      if (!(error instanceof NoAnswer) || error.message !== UNRESOLVED) throw error;
+      const { hostname, port, protocol } = new URL(request.origin);
+      const remote = port || (protocol === 'https:' ? '443' : '80');
+      const advice = `forward its port and add --connect-to ${hostname}:${remote}:127.0.0.1:${remote}`;
+      throw new NoAnswer(`${UNRESOLVED}. If it is in the cluster, ${advice}`, { sent: error.sent });
+    });
 }
 
 function atEnd(task: () => Promise<void>): void {

@@ -1,9 +1,11 @@
 import { sameJson } from '../data/json.ts';
+import { mapValues } from '../data/lists.ts';
 import { controllerResource, type ControllerType } from '../engine/controller.ts';
 import type { Io } from '../engine/io.ts';
 import { runScript } from '../engine/run-script.ts';
+import { isOurs, LABELS } from '../manifests/labels.ts';
 import { get, list, patch, remove } from '../sdk/kube/client.ts';
-import { nameOf, type AnyObject } from '../sdk/kube/objects.ts';
+import { crdName, CRDS, nameOf, type AnyObject } from '../sdk/kube/objects.ts';
 import { annotation } from '../sdk/object-options.ts';
 import type { ServedKind, Settings } from '../sdk/provider.ts';
 import { pause, type Script } from '../sdk/requests.ts';
@@ -41,6 +43,7 @@ export async function handBack(request: HandBackRequest): Promise<HandBackReport
   const rehearsal = blankReport(true);
   const dry = { ...request, io: dryRunning(request.io) };
   await removeControllers(dry, rehearsal);
+  await disownCrds(dry, rehearsal);
   await handBackAll(dry, rehearsal);
   if (request.dryRun || rehearsal.failures.size > 0) return rehearsal;
 
@@ -48,6 +51,7 @@ export async function handBack(request: HandBackRequest): Promise<HandBackReport
   const report = blankReport(false);
   // While they exist, Metacontroller puts its finalizer back, and Hawser takes the old one off again.
   await removeControllers(request, report);
+  await disownCrds(request, report);
   if (report.failures.size > 0) return report;
   if (report.steps.size > 0) await runScript(pause(QUIET_TIME), io);
 
@@ -94,6 +98,26 @@ async function removeControllers({ kinds, io }: HandBackRequest, report: HandBac
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
       report.failures.add(`${nameOf(controller)}: ${error.message}`);
+    }
+  }
+}
+
+/**
+ * Hawser's CRDs are removed by their label, and the operator's installer would leave it on. Such a removal
+ * would then delete every object, and the operator every queue.
+ */
+async function disownCrds({ kinds, io }: HandBackRequest, report: HandBackReport): Promise<void> {
+  const labels = mapValues(LABELS, () => null);
+  for (const name of kinds.map(({ resource }) => crdName(resource))) {
+    if (name.endsWith('.hawser.dev')) continue;
+    try {
+      const crd = await runScript(get(CRDS, undefined, name), io);
+      if (!crd || !isOurs(crd)) continue;
+      await runScript(patch(CRDS, crd, { metadata: { labels } }), io);
+      report.steps.add(`${nameOf(crd)}: remove Hawser's label`);
+    } catch (error) {
+      if (!(error instanceof Problem || error instanceof Postponed)) throw error;
+      report.failures.add(`${CRDS.kind} ${name}: ${error.message}`);
     }
   }
 }

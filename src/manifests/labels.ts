@@ -1,7 +1,12 @@
 import { unlessEmpty } from '../data/lists.ts';
+import type { KubeObject } from '../sdk/kube/objects.ts';
 
 /** On everything that Hawser ships. It is also how `doctor` tells our CRDs from a replaced operator's. */
 export const LABELS = { 'app.kubernetes.io/part-of': 'hawser' };
+
+export function isOurs(object: KubeObject | undefined): boolean {
+  return Object.entries(LABELS).every(([key, value]) => object?.metadata.labels?.[key] === value);
+}
 
 /** On a shard's controllers, for Metacontroller's `--target-label-selector`. */
 export const SHARD_LABEL = 'hawser.dev/shard';

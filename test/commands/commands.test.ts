@@ -23,6 +23,23 @@ async function onPorts() {
 }
 
 describe('plan', () => {
+  it('says how to reach a broker whose name only the cluster knows', async () => {
+    // No label may be this long, so the lookup fails before any server is asked.
+    const host = `${'x'.repeat(64)}.shop.svc`;
+    const connection = secret('rabbitmq', {
+      uri: `http://${host}:15672`,
+      username: 'guest',
+      password: 'guest',
+    });
+    const input = toYamlStream([QUEUE, connection]);
+    expect(await hawser(['plan', '-f', '-'], { input, env: { no_proxy: '*', NO_PROXY: '*' } })).toMatchObject(
+      {
+        code: 1,
+        stdout: expect.stringContaining(`--connect-to ${host}:15672:127.0.0.1:15672`),
+      },
+    );
+  });
+
   it('exits with 2 on differences, in versioned JSON, and needs no cluster', async () => {
     const { broker, connection } = await onPorts();
     const input = toYamlStream([QUEUE, connection, workload('web', 'web:1')]);
@@ -239,7 +256,7 @@ it('hand-back says what it would do, what holds it up, and what it did', async (
   const dry = await hawser(['hand-back', 'rabbitmq', '--dry-run'], { env });
   expect(dry).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/Note: .* put spec.durable: true .*\nWould make 3 changes.\n$/),
+    stdout: expect.stringMatching(/Note: .* put spec.durable: true .*\nWould make 16 changes.\n$/),
   });
   expect(await hawser(['hand-back', 'rabbitmq'], { env })).toEqual({
     ...dry,

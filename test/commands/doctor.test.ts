@@ -23,6 +23,11 @@ const webhook = (kind, apiGroups, resources) =>
   );
 const guarded = (finalizer) => named('Queue', 'q', {}, { finalizers: [finalizer] });
 const leaving = (manifest) => (bed) => bed.cluster.delete(bed.cluster.apply(manifest));
+function charted(name, status, replicas = 2) {
+  const manifest = workload(name, 'renamed', { replicas });
+  const labels = { 'app.kubernetes.io/part-of': 'hawser' };
+  return adding({ ...manifest, metadata: { name, labels }, status: { observedGeneration: 1, ...status } });
+}
 const OLD_QUEUE = guarded('deletion.finalizers.queues.rabbitmq.com');
 
 async function findingsAfter(change, site = RABBITMQ, providers = [site.provider]) {
@@ -37,6 +42,11 @@ async function findingsAfter(change, site = RABBITMQ, providers = [site.provider
 
 it.each([
   ['a sound installation', () => {}],
+  ['a Hawser with one replica of two', charted('hawser', { replicas: 2, availableReplicas: 1 })],
+  [
+    "someone else's Deployment that is down",
+    adding({ ...workload('web', 'web:1'), status: { observedGeneration: 1 } }),
+  ],
   ['an operator that is scaled to zero', adding(workload('operator', OPERATOR, { replicas: 0 }))],
   [
     "the cluster operator's webhook",
@@ -120,6 +130,18 @@ it.each([
     'Deployment default/hawser-metacontroller',
     'metacontroller.bundled off',
   ],
+  [
+    'NotRunning',
+    charted('hawser', { replicas: 2 }),
+    'Deployment default/hawser has no',
+    'kubectl describe pods -n default',
+  ],
+  [
+    'NotRunning',
+    charted('hawser-metacontroller', {}, 0),
+    'Deployment default/hawser-metacontroller',
+    'Scale it up',
+  ],
   ['MetacontrollerSlow', metacontroller(':v4.17.2'), '5 API requests a second', '--client-go-qps=2000'],
   [
     'MetacontrollerApplyStrategy',
@@ -153,6 +175,15 @@ it.each([
   expect(await findingsAfter(adding(workload('operator', image)), site)).toMatchObject([
     { code: 'OldOperatorRunning', message: expect.stringContaining(`The ${name} operator is running`) },
   ]);
+});
+
+it('lists the steps of a takeover in the order in which they are safe', async () => {
+  const findings = await findingsAfter((bed) => {
+    patching(QUEUES_CRD, { metadata: { labels: null } })(bed);
+    webhook('MutatingWebhookConfiguration', ['rabbitmq.com'], ['queues'])(bed);
+    adding(workload('operator', OPERATOR))(bed);
+  });
+  expect(findings.map(({ code }) => code)).toEqual(['OldOperatorRunning', 'OldWebhooks', 'ForeignCrd']);
 });
 
 it('finds Metacontroller missing, and with it every controller', async () => {

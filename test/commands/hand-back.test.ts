@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { controllerResource } from '../../src/engine/controller.ts';
 import { handBack } from '../../src/commands/hand-back.ts';
+import { CRDS } from '../../src/sdk/kube/objects.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
 import { annotated, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { BROKER, RABBITMQ } from './sites.ts';
@@ -47,6 +48,19 @@ it("removes Hawser's controllers and admission policies, swaps the finalizers, a
   expect(broker.writes).toHaveLength(writes);
 });
 
+it("leaves Hawser's label, by which its CRDs are uninstalled, on none that the operator needs", async () => {
+  const { cluster, run } = await served();
+  await run();
+  const labelled = cluster
+    .list(CRDS)
+    .filter(({ metadata }) => metadata.labels?.['app.kubernetes.io/part-of'] === 'hawser');
+  expect(labelled.map(({ metadata }) => metadata.name).sort()).toEqual([
+    'federationupstreamsets.hawser.dev',
+    'globalparameters.hawser.dev',
+    'rabbitmqaudits.hawser.dev',
+  ]);
+});
+
 it('changes nothing the second time', async () => {
   const { cluster, run } = await served();
   await run();
@@ -76,6 +90,11 @@ describe('does not begin', () => {
     ['the broker is out of reach', (bed) => delete bed.upstreams[BROKER], 'refused the connection'],
     ['it may not change an object', (bed) => refuse(bed, /^PATCH .*exchanges/), 'patch exchanges default/e'],
     ['it may not label a Secret', (bed) => refuse(bed, /^PATCH .*secrets/), 'patch secrets default/rabbitmq'],
+    [
+      'it may not change a CRD',
+      (bed) => refuse(bed, /^PATCH .*customresourcedefinitions/),
+      'patch customresourcedefinitions',
+    ],
     [
       'it may not delete a controller',
       (bed) => refuse(bed, /^DELETE .*superstreams/),

@@ -3,7 +3,7 @@ import { controllerName, controllerType, finalizerOf } from '../../engine/contro
 import type { Io } from '../../engine/io.ts';
 import { runScript } from '../../engine/run-script.ts';
 import { crds } from '../../manifests/crds.ts';
-import { LABELS } from '../../manifests/labels.ts';
+import { isOurs } from '../../manifests/labels.ts';
 import { get, list, listAcross } from '../../sdk/kube/client.ts';
 import {
   clusterScoped,
@@ -23,7 +23,7 @@ import { Problem } from '../../sdk/verdict.ts';
 import { controllersOf, examineMetacontroller, OUR_FINALIZER } from './metacontroller.ts';
 import { namesakesOf } from './namesakes.ts';
 import { covers, examineViewers, type PolicyRule } from './viewers.ts';
-import { runningImage } from './workloads.ts';
+import { examineDeployments, runningImage } from './workloads.ts';
 
 type Crd = KubeObject<{ versions: { schema?: unknown }[] }>;
 type WebhookConfiguration = KubeObject & { webhooks?: { rules?: PolicyRule[] }[] };
@@ -56,6 +56,7 @@ export async function examine(
   }
 
   await check('Metacontroller', examineMetacontroller());
+  await check("Hawser's Deployments", examineDeployments());
   for (const provider of providers) {
     const { name, predecessor } = provider;
     const kinds = kindsOf([provider], settings);
@@ -70,9 +71,10 @@ export async function examine(
     findings.push(...namesakes);
     // Whatever else could be said of this provider would be advice that cannot work.
     if (namesakes.length > 0) continue;
-    findings.push(...crdFindings(name, kinds, installed));
+    // Findings are mended from the top, and the operator must stop before the chart is installed.
     if (predecessor?.image)
       await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));
+    findings.push(...crdFindings(name, kinds, installed));
     await check(`the controllers of ${name}`, missingControllers(name, kinds, installed));
     await check(`the objects of ${name}`, examineObjects([...installed.keys()], settings));
     await check(`who may view the objects of ${name}`, examineViewers(kinds));
@@ -89,10 +91,6 @@ function* installedCrds(kinds: readonly ServedKind[]): Reads<Map<ServedKind, Crd
     if (crd) installed.set(kind, crd);
   }
   return installed;
-}
-
-function isOurs(crd: Crd | undefined): boolean {
-  return Object.entries(LABELS).every(([key, value]) => crd?.metadata.labels?.[key] === value);
 }
 
 function crdFindings(
@@ -137,7 +135,7 @@ function* oldOperator({ name }: Predecessor, image: RegExp, kinds: readonly Serv
         problem(
           'OldWebhooks',
           `${resource.kind} ${metadata.name} guards these kinds. If it is the ${name}'s, it blocks every edit once that stops`,
-          `Save it for a rollback, then run: kubectl delete ${resource.kind.toLowerCase()} ${metadata.name}`,
+          `If so, run: kubectl delete ${resource.kind.toLowerCase()} ${metadata.name}`,
         ),
       );
     }

@@ -65,6 +65,7 @@ export class TooLarge extends NoAnswer {
 }
 
 export const TIMED_OUT = 'did not answer in time';
+export const UNRESOLVED = 'has a host name that does not resolve';
 
 /** A header with several values is sent once for each. */
 type Repeating = Omit<Outgoing, 'headers'> & { headers: Record<string, string | string[]> };
@@ -146,8 +147,8 @@ export function decode(
 const UNTRUSTED = 'has a certificate from an authority that is not trusted; add that with --ca-file';
 const BY_CODE: Record<string, string> = {
   ECONNREFUSED: 'refused the connection',
-  ENOTFOUND: 'has a host name that does not resolve',
-  EAI_AGAIN: 'has a host name that does not resolve',
+  ENOTFOUND: UNRESOLVED,
+  EAI_AGAIN: UNRESOLVED,
   UND_ERR_CONNECT_TIMEOUT: TIMED_OUT,
   UND_ERR_HEADERS_TIMEOUT: TIMED_OUT,
   ETIMEDOUT: TIMED_OUT,

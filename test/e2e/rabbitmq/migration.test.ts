@@ -199,11 +199,11 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       const problems = JSON.parse(examined.stdout).findings.filter(({ severity }) => severity === 'problem');
       expect([examined.code, ...problems.map(({ code }) => code)]).toEqual([
         1,
+        'OldOperatorRunning',
         'ForeignCrd',
         'MissingCrd',
-        'OldOperatorRunning',
       ]);
-      await cluster.kubectl(/kubectl (.*--replicas=0)/.exec(problems[2].remedy)[1].split(' '));
+      await cluster.kubectl(/kubectl (.*--replicas=0)/.exec(problems[0].remedy)[1].split(' '));
     });
 
     it('is taken over with no broker write, and with Secrets, specs and owners as they were', async () => {
@@ -316,6 +316,9 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_NEEDS, 'kube-controller-manager'
       await hawser.helm(['uninstall', 'hawser']);
       await hawser.stop();
       await cluster.apply(operatorsCrds());
+      expect(
+        await cluster.kubectl(['get', 'crd', '--selector=app.kubernetes.io/part-of=hawser']),
+      ).not.toContain('rabbitmq.com');
       await broker.api('DELETE', 'policies/shop/orders');
       await operator.start();
       await expectOnBroker('policies/shop/orders', { pattern: '^orders$' });

@@ -9,10 +9,7 @@ const PROBLEMS: Record<string, Explanation> = {
     "A Deployment or StatefulSet runs the old operator's image. One under a renamed image is not seen.",
     'Scale it to zero.',
   ],
-  OldWebhooks: [
-    'An admission webhook guards these kinds.',
-    "If it is the old operator's, save it and delete it.",
-  ],
+  OldWebhooks: ['An admission webhook guards these kinds.', "If it is the old operator's, delete it."],
   MissingCrd: ['A CRD is not installed.', INSTALL_THE_CRDS],
   ForeignCrd: ["A CRD is still the old operator's.", '[Install over it](/guides/take-over.md).'],
   OutdatedCrd: ['A CRD is from another version of Hawser.', INSTALL_THE_CRDS],
@@ -30,6 +27,10 @@ const PROBLEMS: Record<string, Explanation> = {
   MetacontrollerTwice: [
     "The bundled Metacontroller runs beside another that serves Hawser's controllers too.",
     'Keep only one.',
+  ],
+  NotRunning: [
+    "A Deployment of Hawser's chart has no Pod that is ready.",
+    'Scale it up, or see why its Pods do not start.',
   ],
   MissingController: ['Nothing calls Hawser for a kind.', 'Enable its provider in the chart.'],
   Terminating: [

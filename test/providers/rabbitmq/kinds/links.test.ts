@@ -82,7 +82,7 @@ describe('a Shovel', () => {
       for (const link of [shovel(), federation()]) {
         expect(conditionOf(bed.cluster.get(link), 'Ready')).toMatchObject({
           status: 'True',
-          message: expect.stringContaining('does not show'),
+          message: expect.stringContaining(`the plugin rabbitmq_${link.kind.toLowerCase()}_management`),
         });
       }
     },

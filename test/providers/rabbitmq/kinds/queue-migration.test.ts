@@ -238,6 +238,17 @@ describe('a migration does not begin', () => {
   });
 });
 
+it('a migration that the broker refused is tried again at once on request', async () => {
+  const site = await setUpQueue();
+  site.broker.hasLinkPlugins = false;
+  await site.migrate();
+  await site.untilState(/^CannotMigrate: .*tries again every two minutes/);
+  site.broker.hasLinkPlugins = true;
+  site.annotate('reconcile-requested-at', 'now');
+  await site.bed.advance(10_000);
+  expect(site.reasons(site.queue)).toContain('MigrationStarted');
+});
+
 describe('in mid-migration', () => {
   async function setUpAt(pattern, spec, change) {
     const site = await setUpQueue(spec);

@@ -77,6 +77,7 @@ export const UPSTREAM: Link = {
   meansUnset: (key, parameter) =>
     parameter[key] === false || (key === 'reconnect-delay' && parameter['trust-user-id'] !== undefined),
   statusPath: 'federation-links',
+  statusPlugin: 'rabbitmq_federation_management',
   stateOf: ({ upstream, status, error }) => ({ name: upstream, state: status, why: error ?? status }),
 };
 

@@ -39,6 +39,7 @@ export interface Link extends Vocabulary {
   component: string;
   /** Where the broker reports on the links, and how to read one entry. */
   statusPath: string;
+  statusPlugin: string;
   stateOf(entry: JsonObject): { name: unknown; state: unknown; why: unknown };
 }
 
@@ -198,7 +199,9 @@ const isFailure = ({ state }: { state: unknown }): boolean =>
 function health(link: Link, { spec, object }: Context<LinkSpec>, seen: SeenLink): Verdict {
   const { states, lacksPermission } = seen;
   if (!states) {
-    const cause = lacksPermission ? `, since it has no permission in ${label('vhost', spec.vhost)}` : '';
+    const cause = lacksPermission
+      ? `, since it has no permission in ${label('vhost', spec.vhost)}`
+      : `. That takes the plugin ${link.statusPlugin} and the tag monitoring`;
     return ready(undefined, `Declared; the broker does not show this login whether the link works${cause}`);
   }
   // The same one of several each time, so that the message holds still.

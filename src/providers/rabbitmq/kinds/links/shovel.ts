@@ -47,6 +47,7 @@ export const SHOVEL: Link = {
     return parameter[key] === false || key === 'src-exchange-key' || key === 'src-consumer-name';
   },
   statusPath: 'shovels',
+  statusPlugin: 'rabbitmq_shovel_management',
   stateOf: ({ name, state, reason }) => ({ name, state, why: reason }),
 };
 

@@ -94,10 +94,12 @@ function trial(run: Run): Step {
   > {
     const refusal = (yield* tryBinding(run)) ?? (yield* tryOut(run, target));
     if (refusal) {
-      const verdict = cannot(`a trial under another name failed. ${refusal.message}`);
+      const verdict = cannot(
+        `a trial under another name failed. ${refusal.message}. Hawser tries again every two minutes`,
+      );
       return {
         verdict,
-        facts: { migrationRefused: { target: digest(target), message: verdict.message, at: now } },
+        facts: { migrationRefused: { target: attempt(run, target), message: verdict.message, at: now } },
       };
     }
     const message = `The ${label('queue', spec.name, spec.vhost)} is being replaced by a ${target.type} queue with the new settings`;
@@ -105,6 +107,10 @@ function trial(run: Run): Step {
     return { stage: 'out' };
   });
 }
+
+/** A refusal stands only for the same settings, and only until someone asks for a check. */
+const attempt = ({ objectOptions }: QueueContext, target: Declaration): string =>
+  digest([target, objectOptions.reconcileRequestedAt]);
 
 const cannot = (why: string): Verdict => stalled(CANNOT, `The queue cannot be migrated: ${why}`);
 
@@ -122,7 +128,7 @@ function* stallOf(context: QueueContext, queue: Surveyed, target: Declaration): 
       return cannot(`${nameOf(other)} names it with other settings`);
   }
   const { migrationRefused: refused } = context.memory.facts;
-  const isStanding = refused?.target === digest(target) && context.now < refused.at + REFUSAL_TIME;
+  const isStanding = refused?.target === attempt(context, target) && context.now < refused.at + REFUSAL_TIME;
   return isStanding ? stalled(CANNOT, refused.message) : undefined;
 }
 
