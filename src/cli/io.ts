@@ -5,7 +5,7 @@ import type { Io } from '../engine/io.ts';
 import { lazyHelm } from '../io/helm/lazy.ts';
 import { parseConnectTo, type ConnectTo } from '../io/http/address.ts';
 import type { Meter } from '../io/http/client.ts';
-import { Dialer } from '../io/http/dialer.ts';
+import { Dialer, portOf } from '../io/http/dialer.ts';
 import { proxiesIn } from '../io/http/proxies.ts';
 import { NoAnswer, undiciTransport, UNRESOLVED, type Transport } from '../io/http/transport.ts';
 import { createIo } from '../io/io.ts';
@@ -56,9 +56,9 @@ function suggestingConnectTo(transport: Transport): Transport {
   return (request) =>
     transport(request).catch((error: unknown) => {
       if (!(error instanceof NoAnswer) || error.message !== UNRESOLVED) throw error;
-      const { hostname, port, protocol } = new URL(request.origin);
-      const remote = port || (protocol === 'https:' ? '443' : '80');
-      const advice = `forward its port and add --connect-to ${hostname}:${remote}:127.0.0.1:${remote}`;
+      const url = new URL(request.origin);
+      const port = portOf(url);
+      const advice = `forward its port and add --connect-to ${url.hostname}:${port}:127.0.0.1:${port}`;
       throw new NoAnswer(`${UNRESOLVED}. If it is in the cluster, ${advice}`, { sent: error.sent });
     });
 }

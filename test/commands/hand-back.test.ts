@@ -88,7 +88,11 @@ describe('does not begin', () => {
       'Exchange default/e: is being deleted',
     ],
     ['the broker is out of reach', (bed) => delete bed.upstreams[BROKER], 'refused the connection'],
-    ['it may not change an object', (bed) => refuse(bed, /^PATCH .*exchanges/), 'patch exchanges default/e'],
+    [
+      'it may not change an object',
+      (bed) => refuse(bed, /^PATCH .*exchanges\//),
+      'patch exchanges default/e',
+    ],
     ['it may not label a Secret', (bed) => refuse(bed, /^PATCH .*secrets/), 'patch secrets default/rabbitmq'],
     [
       'it may not change a CRD',

@@ -135,7 +135,7 @@ export function trusting(
   return secureContext;
 }
 
-function portOf({ protocol, port }: { protocol: string; port: string }): string {
+export function portOf({ protocol, port }: { protocol: string; port: string }): string {
   return port || (protocol === 'https:' ? '443' : '80');
 }
 

@@ -43,7 +43,7 @@ const Queue: KindReference = {
       '- The queue is unavailable, a node is down, or the broker has an alarm. Repair the broker.',
       'It says `CannotMigrate` in these cases:',
       '- It is or would become a stream, or is auto-delete. Use a queue of another name.',
-      "- The broker refuses the new settings, the login may not bind to one of the queue's exchanges, or the shovel plugin is off. Follow the message. Hawser tries again every two minutes.",
+      "- The broker refuses the new settings, the login may not bind to one of the queue's exchanges, or the shovel plugin is off. Follow the message. Hawser tries again every two minutes, or at a new `hawser.dev/reconcile-requested-at`.",
       '- Another Queue object names it with other settings. Edit or delete that object.',
       '- It is bound to an exchange that shares messages among its queues, such as a consistent-hash one, or a binding has an argument that is void or not text. [Replace it by hand](/guides/replace-a-queue.md).',
       'Drift starts no migration, and stays a `Conflict`. A difference is drift if the Queue was not Ready with an earlier spec, or if it was reported under the drift policy `report` or `block` before the edit. Make the spec match the queue, and then edit it.',
