@@ -92,6 +92,19 @@ export class Life {
     return false;
   }
 
+  /** Notes the requests from now on. A check that waits makes the same ones again, and those count once. */
+  noteRequests() {
+    const [seen, requests] = [new Set(), []];
+    this.disturb = (request, deliver, index) => {
+      const { uid, resourceVersion } = this.calls.at(-1).object.metadata;
+      const key = [uid, resourceVersion, this.writes, request.label].join();
+      if (!seen.has(key)) requests.push({ ...request, index });
+      seen.add(key);
+      return deliver();
+    };
+    return requests;
+  }
+
   /** `gone`, `ready`, `stalled` or `busy`, for the spec as it is now. */
   stateOf(ref) {
     const object = this.bed.cluster.find(ref);

@@ -152,17 +152,10 @@ function troublesAt(requests) {
 
 export async function playUndisturbed(shuffle, settings) {
   const life = await begin(shuffle, settings);
-  const [first, requests] = [life.calls.length, new Map()];
-  life.disturb = (request, deliver, index) => {
-    const { uid, resourceVersion } = life.calls.at(-1).object.metadata;
-    // A deletion that is held makes the same requests again.
-    const key = [uid, resourceVersion, life.writes, request.label].join();
-    if (!requests.has(key)) requests.set(key, { ...request, index });
-    return deliver();
-  };
+  const [first, requests] = [life.calls.length, life.noteRequests()];
   await play(life, shuffle);
   const during = [...life.calls.keys()].slice(first);
-  return { life, requests: [...requests.values()], calls: { during, distinct: during } };
+  return { life, requests, calls: { during, distinct: during } };
 }
 
 export function report(name, life) {

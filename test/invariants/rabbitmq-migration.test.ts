@@ -124,11 +124,7 @@ describe('a migration loses no confirmed message, and leaves nothing behind', { 
 
   it.each(EDITS)('%s', async (name, before, after) => {
     const calm = await begin(before);
-    const [first, requests] = [calm.calls.length, []];
-    calm.disturb = (request, deliver, index) => {
-      requests.push({ ...request, index });
-      return deliver();
-    };
+    const [first, requests] = [calm.calls.length, calm.noteRequests()];
     await play(calm, after);
     expect(faultsOf(calm, {})).toEqual([]);
     const during = [...calm.calls.keys()].slice(first);
