@@ -54,7 +54,7 @@ export function nextCheck(
  * Only a new object that Hawser has not moved can wait, and in a large apply that is nearly every one.
  */
 export function followUp({ request, hasWrittenToKubernetes }: Reconciliation): number {
-  return request.object.status || hasWrittenToKubernetes ? FOLLOW_UP : FIRST_FOLLOW_UP;
+  return request.object.status?.conditions || hasWrittenToKubernetes ? FOLLOW_UP : FIRST_FOLLOW_UP;
 }
 
 /**

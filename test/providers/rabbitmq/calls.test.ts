@@ -14,7 +14,8 @@ function counted() {
 
 it('a new queue is Ready after one call', async () => {
   const { bed, state, calls } = counted();
-  await bed.apply(QUEUE);
+  // As the CRD's default has it.
+  await bed.apply({ ...QUEUE, status: { observedGeneration: -1 } });
   expect([state(QUEUE), calls.length]).toEqual(['Ready', 1]);
 });
 
