@@ -19,7 +19,7 @@ export interface QueueState {
   state?: string;
 }
 
-interface Counted extends QueueState {
+export interface Counted extends QueueState {
   messages?: number;
   consumers?: number;
 }
@@ -52,7 +52,17 @@ export function* readOccupancy(
   sharedSince?: number,
 ): Reads<Occupancy | undefined> {
   const statistics = yield* read<Counted>(broker, `${path`queues/${vhost}/${name}`}?${STATISTICS}`);
-  if (!statistics) return undefined;
+  return statistics && (yield* occupancyOf(broker, vhost, statistics, sharedSince));
+}
+
+/** The same, for a queue that has just been read with its statistics. */
+export function* occupancyOf(
+  broker: Broker,
+  vhost: string,
+  statistics: Counted,
+  sharedSince?: number,
+): Reads<Occupancy> {
+  const { name } = statistics;
   if (statistics.type === 'classic')
     return merge(vhost, statistics, yield* readClassicTotals(broker, vhost, name));
   // Asked for one quorum queue, every node but its leader answers zero. The list is right, and costs more.

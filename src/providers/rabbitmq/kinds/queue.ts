@@ -8,16 +8,23 @@ import { ready } from '../../../sdk/verdict.ts';
 import { contentsOfQueue } from '../broker/contents.ts';
 import { table, unlessUndefined } from '../broker/definitions.ts';
 import { queueTrouble } from '../broker/health.ts';
-import { readOccupancy, type QueueState } from '../broker/occupancy.ts';
+import { occupancyOf, readOccupancy, type Counted, type QueueState } from '../broker/occupancy.ts';
 import { leaving, mayBeAnothers } from '../deletion.ts';
-import { brokerResource } from '../parent.ts';
+import { brokerResource, type Context } from '../parent.ts';
 import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
 import { spareDeadLetterQueue } from './dead-letters.ts';
 import { spareDestination } from './links/shovel-destination.ts';
 import { namedInVhost } from './named.ts';
 import { identifyQueue, listQueues } from './queue-export.ts';
-import { conditionsOf, countedSince, deleteQueue, isGuarded, startingOver } from './queue-guards.ts';
+import {
+  conditionsOf,
+  countedSince,
+  deleteQueue,
+  isGuarded,
+  startingOver,
+  type Flags,
+} from './queue-guards.ts';
 import { TYPE_ARGUMENT } from './queue-migration/declaration.ts';
 import { MIGRATION_STATUS, unlessMigrated, updateStrategy } from './queue-migration/schema.ts';
 
@@ -78,6 +85,14 @@ const FIELDS: FieldMap[] = [
 
 const COLUMNS = 'name,type,state,node,durable,auto_delete,exclusive,arguments';
 const queues = namedInVhost('queue', 'queues', `?disable_stats=true&columns=${COLUMNS}`);
+const withStatistics = namedInVhost('queue', 'queues', `?columns=${COLUMNS},messages,consumers`);
+
+/** A guarded deletion needs the counters too, and one read gives both. */
+function isCounted({ object, spec, objectOptions }: Context<Flags>): boolean {
+  return (
+    Boolean(object.metadata.deletionTimestamp) && isGuarded(conditionsOf(spec, objectOptions.deletionPolicy))
+  );
+}
 
 export const queue = brokerResource({
   ...queues,
@@ -109,7 +124,7 @@ export const queue = brokerResource({
   crd: { status: MIGRATION_STATUS },
   provides: ({ name, vhost }) => ({ type: 'queue', name, vhost }),
   *get(context) {
-    const found = yield* queues.get(context);
+    const found = yield* (isCounted(context) ? withStatistics : queues).get(context);
     // One that has its vhost's default type may lack the argument.
     return found && { ...found, arguments: { ...table(found.arguments), [TYPE_ARGUMENT]: found.type } };
   },
@@ -126,7 +141,10 @@ export const queue = brokerResource({
     const differs = differences(diff(FIELDS, spec, found)).length > 0;
     if (!differs && !isGuarded(conditions)) return undefined;
 
-    const queue = yield* readOccupancy(broker, spec.vhost, spec.name, countedSince(context));
+    const since = countedSince(context);
+    const queue = isCounted(context)
+      ? yield* occupancyOf(broker, spec.vhost, { ...(found as unknown as Counted), name: spec.name }, since)
+      : yield* readOccupancy(broker, spec.vhost, spec.name, since);
     if (!queue) return GONE;
     if (differs && (mayBeAnothers(context) || found.exclusive || queue.messages !== 0)) {
       return leaving(`${queues.describe(spec)} is not the one that this object describes`);
