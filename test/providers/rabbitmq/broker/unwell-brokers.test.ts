@@ -196,21 +196,26 @@ describe('a node that is cut off', () => {
     }
   });
 
-  it('does not end a deletion, even if it gets only every other request', async () => {
-    const { bed, broker, state, remove } = await behind();
-    for (const one of exchanges) bed.cluster.apply(annotated(one, 'paused', 'true'));
-    await remove(CLASSIC);
-    expect(state(CLASSIC)).toMatch(/^NodeInMinority/);
-    bed.intercept = (request, deliver) => {
-      if (request.origin === ADDRESS) broker.answering = 4 - broker.answering;
-      return deliver();
-    };
-    await bed.advance();
-    expect(state(CLASSIC)).toMatch(/^NodeInMinority/);
-    broker.nodes.heal();
-    await bed.advance();
-    expect([state(CLASSIC), broker.depths()]).toEqual(['Gone', {}]);
-  });
+  it.each([1, 3])(
+    'does not end a deletion, even if it gets only every other request after node %i',
+    async (node) => {
+      const { bed, broker, state, remove } = await behind();
+      for (const one of exchanges) bed.cluster.apply(annotated(one, 'paused', 'true'));
+      await remove(CLASSIC);
+      expect(state(CLASSIC)).toMatch(/^NodeInMinority/);
+      broker.answering = node;
+      bed.intercept = (request, deliver) => {
+        if (request.origin === ADDRESS) broker.answering = 4 - broker.answering;
+        return deliver();
+      };
+      await bed.advance();
+      // Which of the two depends on the read that meets that node first.
+      expect(state(CLASSIC)).toMatch(/^NodeInMinority|^DeletionHeld: .* is down/);
+      broker.nodes.heal();
+      await bed.advance();
+      expect([state(CLASSIC), broker.depths()]).toEqual(['Gone', {}]);
+    },
+  );
 });
 
 describe('a login without a permission in the vhost', () => {
