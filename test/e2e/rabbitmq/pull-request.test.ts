@@ -15,7 +15,7 @@ import { run, temporaryFolder } from '../../support/process.ts';
 import { STACK_NEEDS, startStack } from '../../support/stack.ts';
 import { inNamespace, using, watching } from './support.ts';
 
-const listing = (language) => blocksOf('docs/guides/pull-requests.md', { language })[0];
+const listing = (language, heading) => blocksOf('docs/guides/pull-requests.md', { language, heading })[0];
 const [workflow] = parseManifests(listing('yaml'));
 
 function writeProgram(path, text) {
@@ -40,7 +40,7 @@ async function repositoryWith(files) {
   }
   await git('init', '--initial-branch=main');
   mkdirSync(join(cwd, '.git/hooks'), { recursive: true });
-  writeProgram(join(cwd, '.git/hooks/pre-commit'), listing('sh'));
+  writeProgram(join(cwd, '.git/hooks/pre-commit'), listing('sh', 'Check before each commit'));
   expect(await commit()).toMatchObject({ code: 0 });
   await git('switch', '--create', 'change');
 
