@@ -38,18 +38,15 @@ export async function audited(broker, { count, minutes }) {
   return progress('with an audit', figures);
 }
 
-function measure(broker, starting, count, minutes, beforeWipe = async (_contender) => ({})) {
+function measure(broker, starting, count, minutes, beforeRest = async (_contender) => ({})) {
   const brokerPid = async () => Number(await broker.evaluate('list_to_integer(os:getpid())'));
   return against(broker, starting, async (contender) => {
     const { cluster, pids } = contender;
     const idle = await cpuPerSecond(pids, IDLE_SECONDS);
     await secondsToReady(cluster, [named('Vhost', VHOST)]);
     progress('made', { seconds: await secondsToReady(cluster, range(count - 1).map(queue)) });
-    const figures = progress('before the wipe', await beforeWipe(contender));
+    const figures = progress('before the rest', await beforeRest(contender));
 
-    await broker.wipe();
-    const wipeSeconds = await secondsFor(() => untilQueues(broker, count));
-    progress('wiped', { wipeSeconds, load: loadavg()[0] });
     await sleep(SETTLING_SECONDS * 1000);
 
     const [checks, calls] = [await contender.checks(), await contender.hookCalls?.()];
@@ -67,6 +64,11 @@ function measure(broker, starting, count, minutes, beforeWipe = async (_contende
     process.kill(pids.metacontroller, 'SIGCONT');
     progress('idle', idle);
     const cpu = Object.keys(atRest).reduce((sum, name) => sum + atRest[name] - idle[name], 0);
+
+    // Last, since each object's next check then stores the broker's new id.
+    await broker.wipe();
+    const wipeSeconds = await secondsFor(() => untilQueues(broker, count));
+    progress('wiped', { wipeSeconds, load: loadavg()[0] });
     return { ...figures, cpuPerSecond: cpu, wipeSeconds, roundSeconds, memory: peakMemory(pids.own) };
   });
 }

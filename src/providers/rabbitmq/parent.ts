@@ -75,6 +75,9 @@ export type BrokerResource<Spec extends object, Remote extends object> = ApiReso
 
 export type KindFactory = (options: Options) => AnyKind;
 
+/** Repairs come by the thousand, and a vhost that has stopped since then refuses them. */
+const REPAIR_MAX_AGE = 1000;
+
 const MARKING_ACCESS: Access[] = [{ resource: VHOSTS, verbs: ['list', 'patch'] }];
 
 export function brokerResource<Schema extends TSchema, Remote extends object = JsonObject>(
@@ -104,11 +107,18 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       provided = definition.provides?.(spec),
       ...decision
     }: Assessment<Status> = yield* definition.decide(context);
-    if (decision.missing && context.existed) yield* confirmAbsence(context);
+    if (decision.missing && context.existed)
+      yield* confirmAbsence(
+        context,
+        context.objectOptions.driftPolicy === 'correct' ? REPAIR_MAX_AGE : undefined,
+      );
     const awaits = decision.missing ? yield* unmet(broker, [...parentsOf(context), ...needs]) : [];
     // Any login is told that a vhost is missing, so only a comparison inside one shows access.
+    const hasAccess = decision.fields && awaits.length === 0;
+    // A broker that lost its disk has a new id. Storing that with each repair would double the time until it is whole.
+    const isRepair = decision.missing && context.existed && context.objectOptions.driftPolicy === 'correct';
     const record =
-      decision.fields && awaits.length === 0 && (yield* accessRecord(context, broker, context.options));
+      hasAccess && (yield* accessRecord(context, broker, context.options, { withProof: !isRepair }));
     return {
       ...decision,
       status: record ? ({ ...decision.status, ...record } as Partial<Status>) : decision.status,
@@ -123,8 +133,9 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
     return removal;
   }
 
-  function* confirmAbsence({ broker }: Context<Spec, Status>): Reads<void> {
-    if (CHANNEL_KINDS.includes(resource) && broker.vhost) yield* requireVhostRunning(broker, broker.vhost);
+  function* confirmAbsence({ broker }: Context<Spec, Status>, maxAge?: number): Reads<void> {
+    if (CHANNEL_KINDS.includes(resource) && broker.vhost)
+      yield* requireVhostRunning(broker, broker.vhost, maxAge);
   }
 
   return (options) => {

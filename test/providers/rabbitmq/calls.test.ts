@@ -61,3 +61,16 @@ it('one with an interval of its own is checked at a periodic call only if its ti
   await bed.resync(QUEUE);
   expect(read('queues/%2F/orders').name).toBe('orders');
 });
+
+it('a repair on a broker with a new id stores no status, and the next check records that id', async () => {
+  const { bed, broker, statusOf, read } = setUp();
+  await bed.apply(QUEUE);
+  await bed.advance(30_000);
+  const before = statusOf(QUEUE);
+  broker.api('DELETE', 'queues/%2F/orders');
+  broker.api('PUT', 'global-parameters/internal_cluster_id', { value: 'after-the-wipe' });
+  await bed.advance(60_000);
+  expect([read('queues/%2F/orders').name, statusOf(QUEUE)]).toEqual(['orders', before]);
+  await bed.advance(60_000);
+  expect(statusOf(QUEUE).accessedBrokerProof).not.toBe(before.accessedBrokerProof);
+});

@@ -16,7 +16,7 @@ import { readOptions } from '../settings.ts';
 import { requireStarted } from './read.ts';
 import { look, type Auditor, type Look, type Round } from './round.ts';
 import { AuditSpec, AuditStatus, inWords, type Summary } from './status.ts';
-import { crowdedConnections, wakeAll } from './waking.ts';
+import { CROWD, crowdedConnections, wakeAll } from './waking.ts';
 
 type AuditSnapshot = Snapshot<AuditSpec, AuditStatus>;
 
@@ -98,7 +98,7 @@ export function auditKind(topology: readonly AnyKind[], settings: Settings): Any
     const rest = Math.min(...costs) / BROKER_SHARE;
     // Until the wakes are made, the next round has to find them again.
     const next: Cached = {
-      round: wakes.length > 0 ? { ...round, listedAt: 0, tries: new Map(), repaired: undefined } : round,
+      round: wakes.length > 0 ? { ...round, listedAt: 0, tries: new Map() } : round,
       costs,
       notBefore: rest * looks > SOONEST ? now + rest * looks : 0,
       announced: cached?.announced,
@@ -109,7 +109,8 @@ export function auditKind(topology: readonly AnyKind[], settings: Settings): Any
       summary: `wake ${wakes.length === 1 ? '1 object' : `${wakes.length} objects`}`,
       *run() {
         yield* wakeAll(broker, wakes, crowded, now);
-        next.round = round;
+        next.round =
+          wakes.length > CROWD ? { ...round, repairs: { count: 0, at: yield* readClock() } } : round;
       },
     };
     const actions = wakes.length > 0 ? [waking] : [];

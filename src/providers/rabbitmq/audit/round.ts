@@ -12,8 +12,7 @@ import { judge } from './findings.ts';
 import { readBroker } from './read.ts';
 import { summaryOf, type AuditSpec, type Summary } from './status.ts';
 import { listThings, sees, type Thing, type View } from './things.ts';
-import { differsByExport, wakeFor, type Suspect, type Wake } from './wakes.ts';
-import { CROWD } from './waking.ts';
+import { differsByExport, TIME_TO_ACT, wakeFor, type Suspect, type Wake } from './wakes.ts';
 
 /** What a replica knows from an audit's last round. It is a cache: without it, a round lists and compares all. */
 export interface Round {
@@ -30,8 +29,8 @@ export interface Round {
   doubts: Set<string>;
   /** How often each key has had a wake since its resource last changed. */
   tries: Map<string, number>;
-  /** After a crowd was woken: how many declared resources have changed since. */
-  repaired?: number;
+  /** After a crowd was woken: how many declared resources had changed since, when that last grew. */
+  repairs?: { count: number; at: number };
   summary: Summary;
   /** Until then, the export is read a vhost at a time. */
   byVhostUntil: number;
@@ -97,17 +96,17 @@ export function* look(auditor: Auditor): Reads<Look> {
   const digest = digestOf(stringifyJson(reading));
   const byVhostUntil = wasByVhost ? (last?.byVhostUntil ?? 0) : reading.isByVhost ? now + BY_VHOST_TIME : 0;
   if (digest === last?.digest && !isListDue && last.doubts.size === 0)
-    return { round: { ...last, repaired: undefined, byVhostUntil }, wakes: [], cost };
+    return { round: { ...last, byVhostUntil }, wakes: [], cost };
 
   const view: View = { broker: reader.broker, reference: spec.rabbitmqClusterReference, reading, vhosts };
   const things = yield* listThings(kinds, view);
   const before = last && (yield* digestsOf(things, last.declared));
   const changed = last && before ? changedKeys(last.digests, before) : new Set<string>();
-  if (last?.repaired !== undefined) {
+  if (last?.repairs) {
     // While the crowd's repairs go on, a list would only slow them, and wake those again that wait their turn.
-    const repaired = [...changed].filter((key) => last.declared.has(key)).length;
-    if (repaired > last.repaired + FEW)
-      return { round: { ...last, repaired, byVhostUntil }, wakes: [], cost };
+    const count = [...changed].filter((key) => last.declared.has(key)).length;
+    const repairs = count > last.repairs.count + FEW ? { count, at: now } : last.repairs;
+    if (now - repairs.at < TIME_TO_ACT) return { round: { ...last, repairs, byVhostUntil }, wakes: [], cost };
   }
   const some = last && !isListDue ? yield* readSome(last, changed) : undefined;
   const objects = some ?? (yield* readAll(auditor, view));
@@ -130,7 +129,6 @@ export function* look(auditor: Auditor): Reads<Look> {
     listedAt: some && last ? last.listedAt : now,
     doubts,
     tries,
-    repaired: wakes.length > CROWD ? 0 : undefined,
     summary: summaryOf(spec, undeclared, judgement, reading),
     byVhostUntil,
   };

@@ -20,7 +20,7 @@ import type { Thing } from './things.ts';
 /** A digest of the resource without its secrets, and the time. */
 export const WOKEN = 'state.hawser.dev/woken';
 /** How long an object that was woken is given to act. */
-const TIME_TO_ACT = 8000;
+export const TIME_TO_ACT = 8000;
 
 export interface Wake {
   key: string;

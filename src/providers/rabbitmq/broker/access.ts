@@ -62,10 +62,11 @@ export function* accessRecord(
   { object, dryRun }: { object: KubeObject; dryRun?: boolean },
   broker: Broker,
   options: Options,
+  { withProof = true } = {},
 ): Reads<AccessRecord> {
   const address = canonicalAddress(broker.url, options);
   // A plan stores no proof.
-  const id = dryRun ? undefined : yield* orProblem(readId(broker));
+  const id = dryRun || !withProof ? undefined : yield* orProblem(readId(broker));
   // A broker that withholds its id just now costs neither the check nor the earlier proof.
   const isKnown = id !== undefined && !(id instanceof Problem);
   return {

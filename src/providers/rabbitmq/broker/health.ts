@@ -51,8 +51,8 @@ export function* vhostTrouble(broker: Broker, vhost: VhostState | undefined): Re
 }
 
 /** Before RabbitMQ 4.2, the queues, exchanges and bindings of a vhost that is stopped get the 404 of missing ones. */
-export function* requireVhostRunning(broker: Broker, vhost: string): Reads<void> {
-  const trouble = yield* vhostTrouble(broker, yield* readVhostState(broker, vhost));
+export function* requireVhostRunning(broker: Broker, vhost: string, maxAge?: number): Reads<void> {
+  const trouble = yield* vhostTrouble(broker, yield* readVhostState(broker, vhost, maxAge));
   if (trouble) throw new Problem(trouble);
 }
 

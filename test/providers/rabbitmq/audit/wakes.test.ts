@@ -170,7 +170,10 @@ describe('after a wipe of a crowd', () => {
     expect(requests).toContain('broker GET /api/vhosts/shop');
     expect(wakes()).toEqual(['vhosts/shop', 'secrets/rabbitmq']);
 
+    // As when the audit's own new status brings a call, before any repair.
+    await bed.sync(audit);
     await bed.sync(named('Vhost', 'shop'));
+    await bed.sync(audit);
     for (const from of [0, 100]) {
       for (const queue of crowd.slice(from, from + 100)) await bed.resync(queue);
       await bed.sync(audit);
