@@ -8,8 +8,8 @@ const SLACK = 500;
 const MAX_OBJECTS = 50_000;
 
 /**
- * When each idle object that has a timer is next due. Metacontroller's periodic calls come on top of those, and would
- * otherwise be checks too. This is a cache: forgetting an entry costs one early check.
+ * When each idle object that has a timer is next due. Metacontroller's periodic calls come on top of those,
+ * and would otherwise be checks too. This is a cache: forgetting an entry costs one early check.
  */
 export class PollSchedule {
   readonly #byUid = new LRUCache<string, { versions: string; due: number }>({

@@ -107,16 +107,13 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       provided = definition.provides?.(spec),
       ...decision
     }: Assessment<Status> = yield* definition.decide(context);
-    if (decision.missing && context.existed)
-      yield* confirmAbsence(
-        context,
-        context.objectOptions.driftPolicy === 'correct' ? REPAIR_MAX_AGE : undefined,
-      );
+    const isLost = decision.missing !== undefined && context.existed;
+    const isRepair = isLost && context.objectOptions.driftPolicy === 'correct';
+    if (isLost) yield* confirmAbsence(context, isRepair ? REPAIR_MAX_AGE : undefined);
     const awaits = decision.missing ? yield* unmet(broker, [...parentsOf(context), ...needs]) : [];
     // Any login is told that a vhost is missing, so only a comparison inside one shows access.
     const hasAccess = decision.fields && awaits.length === 0;
     // A broker that lost its disk has a new id. Storing that with each repair would double the time until it is whole.
-    const isRepair = decision.missing && context.existed && context.objectOptions.driftPolicy === 'correct';
     const record =
       hasAccess && (yield* accessRecord(context, broker, context.options, { withProof: !isRepair }));
     return {
