@@ -73,7 +73,7 @@ export function conditionsFor({
       'ConfiguredTwice',
       'AnotherWriter',
       rivals.map((name) => `ConfigMap ${name}`),
-      "Redpanda's chart or operator configures this cluster too, and each will undo the other's writes",
+      "Redpanda's chart or operator configures this cluster too, and may overwrite these properties",
       '. Move the properties there, and then delete this object or give it chartConfigMapRef',
     ),
   ];

@@ -11,6 +11,7 @@ export const reasons = {
   NoBrokers: {},
   PodsNotReady: {},
   Rejected: {},
+  SetByOperator: { blocks: true },
   Settling: {},
   TryLater: {},
   Unauthorized: {},

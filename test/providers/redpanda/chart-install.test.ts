@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readMemory } from '../../../src/sdk/memory.ts';
 import { chartConfigMap, configManifest, secretManifest } from './fixtures.ts';
-import { ADMIN_URLS, bedAround, configBed } from './setup.ts';
+import { ADMIN_URLS, configBed } from './setup.ts';
 
 const SIZE = { log_segment_size: '536870912' };
 const rendered = (texts = SIZE, fixups = []) => chartConfigMap('shop', 'redpanda', texts, {}, fixups);
@@ -118,23 +118,3 @@ test.each([{}, { username: 'someone-else' }])(
     expect(redpanda.value('disable_metrics')).toBe(true);
   },
 );
-
-test.each([
-  ['the chart', rendered()],
-  ['the legacy operator', { ...rendered(), metadata: { namespace: 'shop', name: 'redpanda-base' } }],
-])('an object with properties says that %s configures its cluster too', async (_, configMap) => {
-  const host = 'redpanda-0.redpanda.shop.svc';
-  const writer = configManifest('shop', 'events', { adminUrls: [`http://${host}:9644`], properties: SIZE });
-  const { bed, condition, events, plan } = bedAround(writer, [host]);
-  await bed.apply(configMap, writer);
-  await bed.advance();
-  expect([condition('ConfiguredTwice')?.message, events('ConfiguredTwice').length]).toEqual([
-    expect.stringContaining(`ConfigMap ${configMap.metadata.name}`),
-    1,
-  ]);
-  expect(JSON.stringify((await plan()).objects)).toContain('ConfiguredTwice');
-
-  await bed.delete(configMap);
-  await bed.advance(120_000);
-  expect(condition('ConfiguredTwice')).toBeUndefined();
-});

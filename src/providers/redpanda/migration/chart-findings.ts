@@ -32,11 +32,11 @@ export function* examineWriters(settings: Settings): Reads<Finding[]> {
   const { clusterDomain } = readOptions(settings);
   const writers: string[] = [];
   for (const object of yield* list<KubeObject<ConfigSpec | undefined>>(REDPANDA_CONFIGS)) {
-    for (const name of yield* findRivals(object, clusterDomain))
-      writers.push(`${nameOf(object)} (ConfigMap ${name})`);
+    for (const { metadata } of yield* findRivals(object, clusterDomain))
+      writers.push(`${nameOf(object)} (ConfigMap ${metadata.name})`);
   }
   const lead =
-    "Redpanda's chart or operator configures the cluster of these too, and each would undo the other's writes";
+    "Redpanda's chart or operator configures the cluster of these too, and may overwrite their properties";
   const remedy =
     "Move the properties into the chart's values. Then delete the object if the operator runs the cluster, or else give it chartConfigMapRef in their place.";
   return about(writers, problem('ConfiguredTwice', lead, remedy));

@@ -23,7 +23,7 @@ export const CONFIG: KindReference = {
         '| It is `cluster_id`, or the object neither wrote nor matched it | Leaves it |',
         '| The drift policy is `report` or `block`, and the object did not write it | Leaves it |',
         '| Another name in the object is unknown, and so may be a misspelling of it | Waits until no name is unknown, and lists it in the condition `UnknownProperties` |',
-        '| It is at its default, or another object for the cluster lists it | Leaves it |',
+        '| It is at its default, or another object for the cluster, the chart or the operator sets it | Leaves it |',
         '| Its name contains `retention`, ends in `_cleanup_policy` or is `kafka_nodelete_topics` | Leaves it and forgets it, with the event `LeftInPlace`. A plan says so too. The schema does not give the defaults, so Hawser cannot tell whether a reset would delete messages |',
         '| Otherwise | Resets it, after three seconds in which another object may come to list it |',
       ].join('\n'),
@@ -37,7 +37,7 @@ export const CONFIG: KindReference = {
       'Hawser ignores what it has stored on the object when that is a copy, or when `adminUrls` leads to another cluster.',
     ],
   },
-  reasons: ['Rejected', 'WouldLockOut', 'HostNotAllowed', 'BrokersBehind', 'ValueTooLong'],
+  reasons: ['Rejected', 'WouldLockOut', 'SetByOperator', 'HostNotAllowed', 'BrokersBehind', 'ValueTooLong'],
   stored: {
     'facts.cluster': 'The `cluster_id`.',
     'facts.managed': 'The names that the object wrote, or matched under `correct`.',

@@ -32,6 +32,10 @@ export const reasons: Explained<typeof declared> = {
     'Redpanda refused the write, so none of it was applied. Hawser tries again at each interval.',
     'Correct the values that the message names. A RedpandaConfig has them in `status.rejected` too.',
   ],
+  SetByOperator: [
+    "The operator keeps a property at another value, or completes it from a Secret, and would undo a write within minutes. Hawser writes the object's other properties. It sees this only for a Service of the object's namespace.",
+    'Set the property in the Redpanda or the Cluster, and take it out of the RedpandaConfig.',
+  ],
   Settling: [
     "`ClusterConfigured` changed less than `--redpanda-settle` ago. Today's operator stamps the time on it every minute; after a stamp the wait is at most 20 seconds, and has no event.",
     'Wait.',

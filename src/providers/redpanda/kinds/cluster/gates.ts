@@ -10,7 +10,7 @@ import type { Cluster } from './spec.ts';
 export const CONFIGURED = 'ClusterConfigured';
 
 /** The operator reads the first until v25.1, and the second since. */
-const OPT_OUTS = ['redpanda.vectorized.io/managed', MANAGED];
+export const OPT_OUTS = ['redpanda.vectorized.io/managed', MANAGED];
 
 /** Well inside the minute after which the operator stamps its condition again. */
 const MAX_SETTLE_WHEN_STAMPED = 20_000;

@@ -1,6 +1,8 @@
 import type { Json } from '../../../../data/json.ts';
+import { listSome } from '../../../../data/words.ts';
 import { field, pathTo, secretField, type Field } from '../../../../sdk/fields.ts';
 import { isEdit } from '../../../../sdk/ledger.ts';
+import { stalled, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Compared, Patch } from '../../merge.ts';
 import { MASK, readable } from '../../values.ts';
 import type { Wanted } from './desired.ts';
@@ -20,7 +22,9 @@ export function itemsOf(snapshot: ConfigSnapshot, seen: Seen): Item[] {
   const desired = seen.merged.compared.flatMap((compared) => {
     const { name, desired: value } = compared;
     const wanted = seen.wanted.get(name);
-    return wanted ? [{ name, wanted, value, field: desiredField(snapshot, seen, compared, wanted) }] : [];
+    if (!wanted) return [];
+    const forbidden = seen.contested.includes(name) ? setByOperator(seen.contested) : undefined;
+    return { name, wanted, value, field: { ...desiredField(snapshot, seen, compared, wanted), forbidden } };
   });
   return [...desired, ...seen.dropped.reset.map((name) => ({ name, field: droppedField(name, seen) }))];
 }
@@ -32,6 +36,13 @@ export function patchFor(items: readonly Item[]): Patch {
     ),
     remove: items.filter(({ value }) => value === undefined).map(({ name }) => name),
   };
+}
+
+function setByOperator(names: string[]): Verdict {
+  return stalled(
+    'SetByOperator',
+    `Not written, since Redpanda's operator would set them back: ${listSome(names)}. Set them in the operator's object, and take them out of this one`,
+  );
 }
 
 function desiredField(

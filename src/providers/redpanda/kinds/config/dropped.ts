@@ -7,6 +7,7 @@ import type { Options } from '../../settings.ts';
 import type { Config } from './desired.ts';
 import { namedByOthers } from './neighbours.ts';
 import { asMemory, type Ownership } from './ownership.ts';
+import { namedByRivals } from './rivals.ts';
 import type { ConfigStatus } from './spec.ts';
 
 /** The objects of one apply arrive one by one, and a name may be on its way to the next. */
@@ -34,7 +35,8 @@ export function* sortDropped(
   const set = remove.filter((name) => overrides.has(name) || marked.includes(name));
   if (set.length > 0) yield* pause(APPLY_TIME);
   const taken = yield* namedByOthers(object, live, options);
-  const due = set.filter((name) => !taken.has(name));
+  const moved = yield* namedByRivals(object, live.schema, options.clusterDomain);
+  const due = set.filter((name) => !taken.has(name) && !moved.includes(name));
   return { reset: due.filter((name) => !keepsData(name)), left: due.filter(keepsData), deferred: [] };
 }
 

@@ -6,7 +6,7 @@ import { ready } from '../../../../sdk/verdict.ts';
 import { maskedIn } from '../../merge.ts';
 import { conditionsFor, noticeEvents, remarksOn } from '../../notices.ts';
 import { lockout } from '../../repair.ts';
-import { REDPANDA_CONFIGS } from '../../resources.ts';
+import { CLUSTERS, REDPANDA_CONFIGS, REDPANDAS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { itemsOf, patchFor, type Item } from './changes.ts';
 import { reportOnChart } from './chart.ts';
@@ -47,6 +47,8 @@ export const configKind = (options: Options): AnyKind =>
       { resource: SECRETS, verbs: ['get'], related: true },
       { resource: SERVICES, verbs: ['get'] },
       { resource: REDPANDA_CONFIGS, verbs: ['list'] },
+      { resource: REDPANDAS, verbs: ['list'] },
+      { resource: CLUSTERS, verbs: ['list'] },
     ],
     facts: Facts,
     list: listProperties,
@@ -65,7 +67,7 @@ export const configKind = (options: Options): AnyKind =>
 function decide(snapshot: ConfigSnapshot, seen: Seen): Decision<ConfigStatus> {
   const { live, merged, dropped, rivals } = seen;
   const items = itemsOf(snapshot, seen);
-  const due = items.filter(({ field }) => !field.matches);
+  const due = items.filter(({ field }) => !field.matches && !field.forbidden);
   const read = afterReading(snapshot, seen, items);
   const ownership = keepOnly(read, (name) => !dropped.left.includes(name));
   const danger = lockout(patchFor(due), live);

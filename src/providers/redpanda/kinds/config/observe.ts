@@ -8,7 +8,7 @@ import type { Options } from '../../settings.ts';
 import { brokersOf, requireSoundLists, wantedBy, type Wanted } from './desired.ts';
 import { sortDropped, type Dropped } from './dropped.ts';
 import { ownershipIn, resettable, type Facts, type Ownership } from './ownership.ts';
-import { findRivals } from './rivals.ts';
+import { findContested, findRivals } from './rivals.ts';
 import type { ConfigSpec, ConfigStatus } from './spec.ts';
 
 export type ConfigSnapshot = Snapshot<ConfigSpec, ConfigStatus, Facts>;
@@ -23,7 +23,10 @@ export interface Seen {
   dropped: Dropped;
   /** Under `block`, the differing names that nobody has set. */
   atDefault: string[];
+  /** The names of the ConfigMaps from which others configure the cluster too. */
   rivals: string[];
+  /** The differing names that an operator keeps at another value. */
+  contested: string[];
 }
 
 export function* observe({ object, memory, objectOptions }: ConfigSnapshot, options: Options): Reads<Seen> {
@@ -42,6 +45,8 @@ export function* observe({ object, memory, objectOptions }: ConfigSnapshot, opti
   const needsDefaults = objectOptions.driftPolicy === 'block' && merged.upsert.size > 0;
   const overrides = needsDefaults ? yield* readOverrides(live.broker) : undefined;
   const atDefault = [...merged.upsert.keys()].filter((name) => overrides && !overrides.has(name));
-  const rivals = yield* findRivals(object, options.clusterDomain, objectOptions.interval);
-  return { brokers, live, wanted, ownership, merged, dropped, atDefault, rivals };
+  const configMaps = yield* findRivals(object, options.clusterDomain, objectOptions.interval);
+  const contested = yield* findContested(merged.upsert, configMaps, live.schema);
+  const rivals = configMaps.map(({ metadata }) => metadata.name);
+  return { brokers, live, wanted, ownership, merged, dropped, atDefault, rivals, contested };
 }
