@@ -52,6 +52,10 @@ export function serviceRules(
   const needs: Grant[] = [
     ...kinds.flatMap(({ resource, access }) => [{ resource, verbs: ['get', 'list', 'patch'] }, ...access]),
     { resource: EVENTS, verbs: ['create'] },
+    // `plan --prune` looks for what a change removes of other operators' objects, such as a broker.
+    ...kinds
+      .flatMap(({ access }) => access.filter(({ resource }) => readOnly && resource.optional))
+      .map(({ resource }) => ({ resource, verbs: ['list'] })),
     // To end Metacontroller's wait for the hook's Secret.
     ...(readOnly ? [] : CONTROLLER_RESOURCES).flatMap((resource) => [
       { resource, verbs: ['list'] },

@@ -54,6 +54,13 @@ describe('rights', () => {
       .flatMap((rule) => rule.verbs);
     expect(new Set(verbs)).toEqual(new Set(['get', 'list']));
   });
+
+  it('for plan let a prune find the brokers', () => {
+    const { clusterWide } = serviceRules(kinds, true);
+    expect(clusterWide.find(({ resources }) => resources.includes('rabbitmqclusters')).verbs).toContain(
+      'list',
+    );
+  });
 });
 
 it.each([

@@ -46,7 +46,7 @@ export interface PlanEntry {
   /** The change deletes the object. */
   removed?: true;
   /** The object whose deletion takes this one along. */
-  deletedWith?: { kind: string; namespace: string; name: string };
+  deletedWith?: { kind: string; namespace?: string; name: string };
   /** What goes with the resource, or would if the deletion were not blocked. */
   destroys?: Loss[];
   /** The object of the same kind that has the resource from now on. */

@@ -29,8 +29,8 @@ export function* findRemovedNamespaces(
     notes: [
       ...[...names].map(
         (name) =>
-          `The change removes the Namespace ${name}. This plan shows Hawser's objects in it, and cannot tell ` +
-          'what the others destroy, such as a RabbitmqCluster',
+          `The change removes the Namespace ${name}. This plan shows Hawser's objects and the brokers in it, ` +
+          'and cannot tell what the others destroy',
       ),
       ...(labelled ? [] : [UNSEEN]),
     ],

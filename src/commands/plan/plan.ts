@@ -7,6 +7,7 @@ import { Problem, ready, type Verdict } from '../../sdk/verdict.ts';
 import { namesakesOf } from '../doctor/namesakes.ts';
 import type { Input } from '../files/inputs.ts';
 import { keyOf } from './applying.ts';
+import { planRemovedBrokers } from './brokers.ts';
 import { planDeletions, terminating } from './deletions.ts';
 import { reconcileDuplicates } from './duplicates.ts';
 import { entriesOf, PLAN_ACTIONS, type PlanAction, type PlanEntry } from './entries.ts';
@@ -48,7 +49,7 @@ interface PlanRequest extends Before {
 export async function makePlan(request: PlanRequest): Promise<Plan> {
   const { kinds, inputs = [], base = [], runtime, onProgress } = request;
   const found = await survey(request);
-  const { subjects, removed, namespaces, io, notes, isBarred, clusterRead } = found;
+  const { subjects, removed, namespaces, brokers, io, notes, isBarred, clusterRead } = found;
   const dropped = leftOut(base, inputs).filter(
     ({ object }) => !kinds.some(({ resource }) => isA(object, resource)),
   );
@@ -72,7 +73,8 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
   const plans = [...new Map([...kept, ...deleted].map((one) => [keyOf(one.object), one])).values()].sort(
     (a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind) || byText(nameOf)(a.object, b.object),
   );
-  const objects = entriesOf(plans, runtime.defaults);
+  const objects = [...brokers, ...entriesOf(plans, runtime.defaults)];
+  const untold = dropped.filter(({ object }) => !brokers.some(({ kind }) => kind === object.kind));
 
   const count = (action: PlanAction): number => objects.filter((entry) => entry.action === action).length;
   const summary = Object.fromEntries(
@@ -85,7 +87,7 @@ export async function makePlan(request: PlanRequest): Promise<Plan> {
     summary,
     clusterRead,
     objects,
-    notes: [...notes, ...doubts, ...droppedNotes(dropped, removed)],
+    notes: [...notes, ...doubts, ...droppedNotes(untold, removed)],
   };
 }
 
@@ -94,6 +96,7 @@ interface Survey {
   removed: Subject[];
   /** Those that are removed. */
   namespaces: AnyObject[];
+  brokers: PlanEntry[];
   io: Io;
   notes: string[];
   /** The cluster cannot serve one of the kinds, or the selector finds nothing. A note says which. */
@@ -110,6 +113,8 @@ async function survey(request: PlanRequest): Promise<Survey> {
     const subjects = hasCluster ? filed : overBase(filed, request.base ?? []);
     const { namespaces, notes } = await runScript(findRemovedNamespaces(inputs ?? [], request), io);
     const removed = await runScript(findRemoved(kinds, inputs ?? [], request, namespaces), io);
+    const brokers = await runScript(planRemovedBrokers(kinds, inputs ?? [], request, namespaces), io);
+    notes.push(...brokers.notes);
     const concerned = kinds.filter(
       (kind) => !inputs || [...subjects, ...removed].some((one) => one.kind === kind),
     );
@@ -118,7 +123,16 @@ async function survey(request: PlanRequest): Promise<Survey> {
     const doubt = await runScript(selectorDoubt(kinds, subjects, request), io);
     if (doubt) notes.push(doubt.note);
     const isBarred = namesakes.length > 0 || doubt?.isError === true;
-    return { subjects, removed, namespaces, io, notes, isBarred, clusterRead: hasCluster };
+    return {
+      subjects,
+      removed,
+      namespaces,
+      brokers: brokers.entries,
+      io,
+      notes,
+      isBarred,
+      clusterRead: hasCluster,
+    };
   } catch (error) {
     if (!inputs || !hasCluster || request.prune !== undefined || !(error instanceof Problem)) throw error;
     const note = `Planned from the files alone, without the live objects' ids and memory. ${error.message}`;

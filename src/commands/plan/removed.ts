@@ -21,6 +21,7 @@ import { orProblem, type Reads } from '../../sdk/requests.ts';
 import { Problem, ready, stalled, type Verdict } from '../../sdk/verdict.ts';
 import type { Input } from '../files/inputs.ts';
 import { keyOf } from './applying.ts';
+import { brokerResource } from './brokers.ts';
 import { findResidents } from './namespaces.ts';
 import { finalizerOn, parentsFirst, planOne, withoutSteps, type PlannedObject } from './objects.ts';
 import { pretending } from './overlay.ts';
@@ -47,7 +48,7 @@ export function overBase(subjects: readonly Subject[], base: readonly Input[]): 
   return subjects.map((subject) => ({ ...subject, live: before.get(keyOf(subject.object)) }));
 }
 
-/** @param dropped what leaves the files and is of no served kind, so that no plan tells of it. */
+/** @param dropped what leaves the files and has no entry in the plan. */
 export function droppedNotes(dropped: readonly Input[], removed: readonly Subject[]): string[] {
   const titles = (holds: (object: AnyObject) => boolean): string =>
     listSome(dropped.filter(({ object }) => holds(object)).map(({ object }) => titleOf(object)));
@@ -92,7 +93,8 @@ export function* selectorDoubt(
   if (labelSelector === undefined) return undefined;
   for (const { resource } of kinds)
     if ((yield* list(resource, { labelSelector })).length > 0) return undefined;
-  if ((yield* unlessForbidden(list(NAMESPACES, { labelSelector })))?.length) return undefined;
+  for (const resource of [NAMESPACES, brokerResource(kinds) ?? []].flat())
+    if ((yield* unlessForbidden(list(resource, { labelSelector })))?.length) return undefined;
   const isError = !subjects.some(({ object }) => isSelected(object, { labelSelector }));
   const advice = isError
     ? 'Nor has any in the files. Check the selector, the cluster and --providers; before the first apply, leave --prune out'

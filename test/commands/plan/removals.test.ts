@@ -248,11 +248,59 @@ it("a user's new name is destructive, since the old login goes", async () => {
   });
 });
 
-it('a note names what else the change removes, such as the broker itself', async () => {
-  const base = [{ apiVersion: 'rabbitmq.com/v1beta1', kind: 'RabbitmqCluster', metadata: { name: 'main' } }];
+it('a note names what else the change removes', async () => {
+  const base = [{ apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name: 'db' } }];
   expect((await plan(RABBITMQ.start().bed, [], { base })).notes).toEqual([
-    'The change removes the RabbitmqCluster main. This plan cannot tell what that destroys',
+    'The change removes the StatefulSet db. This plan cannot tell what that destroys',
   ]);
+});
+
+describe('a RabbitmqCluster', () => {
+  const labels = { team: 'a' };
+  const namespace = { apiVersion: 'v1', kind: 'Namespace', metadata: { name: 'team' } };
+  const broker = {
+    apiVersion: 'rabbitmq.com/v1beta1',
+    kind: 'RabbitmqCluster',
+    metadata: { name: 'main', namespace: 'team', labels },
+  };
+  function withBroker() {
+    const { bed } = RABBITMQ.start();
+    bed.cluster.install({ ...broker, plural: 'rabbitmqclusters' });
+    for (const object of [namespace, broker]) bed.cluster.apply(object);
+    return bed;
+  }
+
+  it.each([
+    ['from the files', { base: [broker] }],
+    ['from the files, with no cluster', { base: [broker], hasCluster: false }],
+    ['by a prune', { prune: 'team=a' }],
+    ['by both at once', { base: [broker], prune: 'team=a' }],
+    ['with its namespace', { base: [namespace] }],
+  ])('that is removed %s is a destructive deletion', async (_, options) => {
+    const result = await plan(withBroker(), [], options);
+    expect(result).toMatchObject({
+      result: 'differences',
+      summary: { delete: 1 },
+      objects: [{ kind: 'RabbitmqCluster', name: 'main', action: 'delete', destructive: true }],
+    });
+    expect(planText(result)).toContain(
+      'goes with it: an unknown number of queues, an unknown number of messages',
+    );
+    expect(result.notes.join()).not.toMatch(/RabbitmqCluster|--prune finds no deletion/);
+  });
+
+  it('that stays in the files is not in the plan', async () => {
+    const result = await plan(withBroker(), [broker], { base: [broker], prune: 'team=a' });
+    expect([result.result, result.objects]).toEqual(['in-step', []]);
+  });
+
+  it('is said to be unseen by a login that may not list them', async () => {
+    const bed = withBroker();
+    refuse(bed, /^GET .*\/rabbitmqclusters(\?|$)/);
+    expect((await plan(bed, [], { base: [namespace] })).notes).toContainEqual(
+      expect.stringContaining('may not list rabbitmqclusters'),
+    );
+  });
 });
 
 describe('without a cluster, a deletion is unknown, and never harmless', () => {
