@@ -8,6 +8,8 @@ export interface Command {
   /** The list that takes whatever follows the flags, as a git hook passes its files. */
   operands?: string;
   settings: CommandSetting[];
+  /** Flags that it takes with a note and does not offer, so that a script can give it those of `serve`. */
+  ignores?: Setting[];
   /** Resolves to the exit code. */
   run(settings: Settings, argument: string): Promise<number>;
 }

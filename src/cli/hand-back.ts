@@ -2,7 +2,15 @@ import { counted, printable } from '../data/words.ts';
 import { CATALOGUE, loadProviders } from '../providers/catalogue.ts';
 import { kindsOf } from '../sdk/provider.ts';
 import { complain, type Command } from './command.ts';
-import { ENGINE_SETTINGS, PROVIDER_NAMES, PROVIDERS_SETTING } from './shared-settings.ts';
+import { ENGINE_SETTINGS, NETWORK_SETTINGS, PROVIDER_NAMES, PROVIDERS_SETTING } from './shared-settings.ts';
+
+/** These say which kinds there are, what is retained, and how to reach a broker. No other upstream is asked. */
+const USED = ENGINE_SETTINGS.filter(
+  (setting) =>
+    NETWORK_SETTINGS.includes(setting) ||
+    setting.name.startsWith('rabbitmq-') ||
+    ['armada-v1', 'default-deletion-policy', 'cluster-domain'].includes(setting.name),
+);
 
 export const handBack: Command = {
   name: 'hand-back',
@@ -14,8 +22,9 @@ export const handBack: Command = {
       type: 'switch',
       description: 'rehearse every change with the API server, and make none',
     },
-    ...ENGINE_SETTINGS.filter((setting) => setting !== PROVIDERS_SETTING),
+    ...USED,
   ],
+  ignores: ENGINE_SETTINGS.filter((setting) => setting !== PROVIDERS_SETTING && !USED.includes(setting)),
 
   async run(settings, name) {
     const [migration, { openIo }] = await Promise.all([

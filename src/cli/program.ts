@@ -62,7 +62,7 @@ export async function runProgram(argv: string[]): Promise<number> {
 }
 
 function register(program: Program, command: Command, exit: (code: number) => void): void {
-  const { name, summary, argument, operands, settings } = command;
+  const { name, summary, argument, operands, settings, ignores = [] } = command;
   const parser = program.command(name).description(summary);
   if (argument)
     parser.addArgument(new Argument(`<${argument.name}>`, argument.description).choices(argument.choices));
@@ -76,6 +76,12 @@ function register(program: Program, command: Command, exit: (code: number) => vo
       flags[setting.name] =
         setting.type === 'list' ? [earlier ?? [], value ?? []].flat().map(String) : (value ?? true);
     });
+  }
+  for (const setting of ignores.filter(({ type }) => type !== 'secret')) {
+    const option = optionFor(setting).hideHelp();
+    parser
+      .addOption(option)
+      .on(`option:${option.name()}`, () => complain(`--${setting.name} has no effect on ${name}`));
   }
   parser.addHelpText('after', environmentHelp(settings));
   // A provider reads all its settings to make its kinds, so those that the command lacks have their defaults.

@@ -263,3 +263,17 @@ it('hand-back says what it would do, what holds it up, and what it did', async (
     stdout: dry.stdout.replace('Would make', 'Made'),
   });
 });
+
+it('hand-back offers only the flags that it acts on, and takes the others of serve with a note', async () => {
+  const { stdout: help } = await hawser(['hand-back', '--help']);
+  expect(help).toMatch(/--rabbitmq-vault-paths.*--armada-v1/s);
+  expect(help).not.toMatch(/--armada-max-runs|--default-drift-policy|INSTACLUSTR/);
+
+  const { env } = await onPorts();
+  expect(
+    await hawser(['hand-back', 'rabbitmq', '--dry-run', '--armada-max-runs', '2'], { env }),
+  ).toMatchObject({
+    code: 0,
+    stderr: 'hawser: --armada-max-runs has no effect on hand-back\n',
+  });
+});
