@@ -14,7 +14,7 @@ import { asImported, withExportTimeout } from './import.ts';
 import { overlay, readOnly } from './plan/overlay.ts';
 import { findSubjects } from './plan/subjects.ts';
 
-export interface AuditRequest {
+interface AuditRequest {
   providers: readonly Provider[];
   settings: Settings;
   io: Io;
@@ -40,7 +40,7 @@ export interface AuditReport {
   errors: string[];
 }
 
-export interface AuditResult {
+interface AuditResult {
   report: AuditReport;
   /** What `import` would print for the undeclared resources. */
   adoption(this: void, includeSecrets: boolean): Imported;

@@ -4,7 +4,7 @@ import { unlessEmpty } from '../data/lists.ts';
 import type { KubeObject } from './kube/objects.ts';
 import type { Reason } from './reasons.ts';
 import { mapOf, validatorOf } from './validator.ts';
-import { Problem, stalled } from './verdict.ts';
+import { Problem, stall } from './verdict.ts';
 
 export const MEMORY_ANNOTATION = 'state.hawser.dev/memory';
 export const ADOPT_ANNOTATION = 'hawser.dev/adopt';
@@ -93,7 +93,7 @@ export function readMemory(object: KubeObject, schema?: TSchema): Memory {
   if (!validatorOf(Stored)(record) || (schema && !validatorOf(schema)(record.facts ?? {}))) {
     const newer = isObject(record) && typeof record.version === 'number' && record.version > VERSION;
     const fault = newer ? 'is from a newer Hawser; upgrade again' : 'is damaged; restore it from a backup';
-    throw new Problem(stalled('UnreadableMemory', `Annotation ${MEMORY_ANNOTATION} ${fault}`));
+    throw stall('UnreadableMemory', `Annotation ${MEMORY_ANNOTATION} ${fault}`);
   }
   const { id, facts = {}, claims = {}, ledger, setback } = record;
   return { inherited: record.uid !== object.metadata.uid, id, facts, claims, ledger, setback };

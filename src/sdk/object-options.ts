@@ -4,7 +4,7 @@ import { isObject } from '../data/json.ts';
 import { commaList } from '../data/lists.ts';
 import { adoptionOf } from './adoption.ts';
 import type { KubeObject } from './kube/objects.ts';
-import { Problem, stalled } from './verdict.ts';
+import { Problem, stall } from './verdict.ts';
 
 /** To the engine `signal` is `report`. The kind tells whoever does the repairs, and marks no field as `edited`. */
 export type DriftPolicy = 'correct' | 'report' | 'block' | 'signal';
@@ -146,5 +146,5 @@ function interval(object: KubeObject): number | undefined {
 }
 
 function invalid(fault: string): Problem {
-  return new Problem(stalled('InvalidAnnotation', `Annotation ${fault}`));
+  return stall('InvalidAnnotation', `Annotation ${fault}`);
 }

@@ -26,7 +26,7 @@ export interface Provider {
 }
 
 /** Which of a provider's objects are checked, and how often. */
-export interface Scheduling {
+interface Scheduling {
   /** An object that is ignored is left wholly alone, also when it is deleted. */
   ignores?(this: void, object: KubeObject): boolean;
   /** Milliseconds between checks, in place of the service's default. */

@@ -96,6 +96,9 @@ export class Postponed extends Error {
   }
 }
 
+/** For what only a person can cure: `throw stall(...)`. */
+export const stall = (reason: Reason, message: string): Problem => new Problem(stalled(reason, message));
+
 export function invalidSpec(fault: string): Problem {
-  return new Problem(stalled('InvalidSpec', fault));
+  return stall('InvalidSpec', fault);
 }

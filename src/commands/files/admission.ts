@@ -1,5 +1,6 @@
 import { isObject, objectIn, textIn, type Json, type JsonObject } from '../../data/json.ts';
 import { nearest, suggestion } from '../../data/spelling.ts';
+import { DNS_LABEL, DNS_SUBDOMAIN } from '../../sdk/kube/names.ts';
 import { groupOf, SECRETS, type KubeObject } from '../../sdk/kube/objects.ts';
 import { annotationChoices, readObjectOptions, type Defaults } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
@@ -20,16 +21,15 @@ const METADATA_FIELDS = (
   'name namespace labels annotations finalizers ownerReferences generateName uid resourceVersion generation ' +
   'creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink'
 ).split(' ');
-const NAME_SHAPES = {
-  name: /^(?!.{254})[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/,
-  namespace: /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?)?$/,
-};
 const LABEL_TEXT = /^([a-z\d]([\w.-]{0,61}[a-z\d])?)?$/i;
 const LABEL_RULE = 'at most 63 letters, digits and inner - _ .';
 const BASE64 = /^[A-Za-z\d+/]*={0,2}$/;
 
+const isObjectName = (name: string): boolean => DNS_SUBDOMAIN.test(name);
+
+/** An empty one stands for the default. */
 export function isNamespaceName(name: string): boolean {
-  return NAME_SHAPES.namespace.test(name);
+  return name === '' || DNS_LABEL.test(name);
 }
 
 /** Undefined for a document that is no named Kubernetes object and does not look like one of ours. */
@@ -98,8 +98,8 @@ function misnaming({ apiVersion, kind }: JsonObject, kinds: readonly ServedKind[
 }
 
 function metadataFaults(metadata: JsonObject): Fault[] {
-  const names = Object.entries(NAME_SHAPES)
-    .filter(([key, shape]) => typeof metadata[key] === 'string' && !shape.test(metadata[key]))
+  const names = Object.entries({ name: isObjectName, namespace: isNamespaceName })
+    .filter(([key, isValid]) => typeof metadata[key] === 'string' && !isValid(metadata[key]))
     .map(([key]) => ({
       keys: ['metadata', key],
       message: `metadata.${key} must be a DNS name: lower-case letters, digits and inner hyphens, not ${shown(metadata[key])}`,
@@ -121,9 +121,7 @@ function metadataFaults(metadata: JsonObject): Fault[] {
 
 function isKey(key: string): boolean {
   const [, prefix, name] = /^(?:([^/]*)\/)?([^/]+)$/.exec(key) ?? [];
-  return (
-    name !== undefined && LABEL_TEXT.test(name) && (prefix === undefined || NAME_SHAPES.name.test(prefix))
-  );
+  return name !== undefined && LABEL_TEXT.test(name) && (prefix === undefined || isObjectName(prefix));
 }
 
 function unknownFields(map: JsonObject, path: string[], known: string[]): Fault[] {

@@ -26,7 +26,7 @@ interface Files {
 /** An objection, and `file:line: message` for it. */
 export type Remark = Omit<Objection, 'keys' | 'message'> & { text: string };
 
-export interface CheckedFiles {
+interface CheckedFiles {
   inputs: Input[];
   /** Those of a served kind, and also those that a fault has left legible. */
   served: Served[];

@@ -2,7 +2,7 @@ import type { Related } from '../../sdk/kind.ts';
 import { get, list } from '../../sdk/kube/client.ts';
 import { isA, type KubeObject, type Resource } from '../../sdk/kube/objects.ts';
 import type { Reads } from '../../sdk/requests.ts';
-import { Problem, stalled } from '../../sdk/verdict.ts';
+import { stall } from '../../sdk/verdict.ts';
 import type { Options } from './settings.ts';
 
 type Scope = Pick<Options, 'crossNamespace' | 'v1'>;
@@ -33,11 +33,9 @@ export function* lookUp<T extends KubeObject>(
     const found = candidates(pool, namespace, name);
     if (found.length <= 1) return found[0];
     // The namespaces go unnamed: they are other tenants'.
-    throw new Problem(
-      stalled(
-        'AmbiguousName',
-        `${resource.kind} "${name}" exists in more than one namespace; rename all but one`,
-      ),
+    throw stall(
+      'AmbiguousName',
+      `${resource.kind} "${name}" exists in more than one namespace; rename all but one`,
     );
   });
 }

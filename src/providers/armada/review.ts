@@ -25,7 +25,7 @@ import { translate } from './kinds/v1/translate.ts';
 import { candidates } from './lookup.ts';
 import { CHARTS, GROUPS, MANIFESTS } from './resources.ts';
 import type { Options } from './settings.ts';
-import { isLibrary, targetWarnings } from './status.ts';
+import { isLibrary, targetWarnings } from './target-state.ts';
 
 export function reviewer(options: Options): Reviewer {
   if (options.v1) return { check: (object) => checkV1(object as V1Chart) };

@@ -1,17 +1,14 @@
 import Type from 'typebox';
-import type { Static, TOptional, TString } from 'typebox';
-import { isObject } from '../../data/json.ts';
-import type { Crd, Snapshot, StatusContext } from '../../sdk/kind.ts';
+import type { Static } from 'typebox';
+import type { Crd, StatusContext } from '../../sdk/kind.ts';
 import { changeConditions, findCondition, type Condition } from '../../sdk/kube/conditions.ts';
 import type { KubeObject } from '../../sdk/kube/objects.ts';
 import type { Event } from '../../sdk/requests.ts';
 import { optionalList, optionalText } from '../../sdk/schema.ts';
 import type { Report } from '../../sdk/status.ts';
-import { ready, waiting, type Verdict } from '../../sdk/verdict.ts';
-import { CHARTS } from './resources.ts';
+import type { Verdict } from '../../sdk/verdict.ts';
+import { DEPLOYED, isParked, PARKED } from './target-state.ts';
 
-export const PARKED = 'uninitialized';
-export const DEPLOYED = 'deployed';
 /** The release is gone, and a `post-delete` hook has not done its work. */
 export const HOOK_FAILED = 'HookFailed';
 
@@ -50,9 +47,6 @@ export const ChartStatus = Type.Object({
 export type Status = Static<typeof ChartStatus>;
 export type Stored = Partial<Status> & Report;
 
-export const targetState = (what: string): TOptional<TString> =>
-  optionalText(`\`uninitialized\` parks it until ${what} enables it. Any other value, or none, deploys.`);
-
 export function crd(shortName: string, status: Crd['status']): Crd {
   return {
     status,
@@ -67,34 +61,6 @@ export function crd(shortName: string, status: Crd['status']): Crd {
       { name: 'Satisfied', type: 'boolean', jsonPath: '.status.satisfied' },
     ],
   };
-}
-
-/** By upstream's convention, a chart of such a name is only ever another's dependency. */
-export function isLibrary({ kind, metadata }: KubeObject): boolean {
-  return kind === CHARTS.kind && metadata.name.includes('-htk');
-}
-
-export function isParked(object: KubeObject): boolean {
-  return targetOf(object) === PARKED;
-}
-
-function targetOf(object: KubeObject): string {
-  const target = isObject(object.spec) ? object.spec.target_state : undefined;
-  if (typeof target === 'string' && target !== '') return target;
-  return isLibrary(object) ? PARKED : DEPLOYED;
-}
-
-/** Not ready, so that nobody who waits for a rollout takes it for done. To a plan it is in sync. */
-export function parked({ object, dryRun }: Snapshot<unknown, Status>): Verdict {
-  if (isLibrary(object)) return ready('Library', 'It is a dependency of other charts, and is not installed');
-  const stays = object.status?.release ? ', and its release stays installed' : '';
-  const message = `Parked until target_state is ${DEPLOYED}${stays}`;
-  return dryRun ? ready('Parked', message) : waiting('Parked', message, Infinity);
-}
-
-export function targetWarnings(object: KubeObject): string[] {
-  const known = [PARKED, DEPLOYED].includes(targetOf(object));
-  return known ? [] : [`spec.target_state is neither ${PARKED} nor ${DEPLOYED}, so it means ${DEPLOYED}`];
 }
 
 /** The replaced operator's conditions. At most one holds at a time, and it gives `actual_state`. */

@@ -2,8 +2,7 @@ import { digest } from '../../data/digest.ts';
 import { isObject, type Json, type JsonObject } from '../../data/json.ts';
 import { messageIn, pathTag, quoting } from '../../sdk/http.ts';
 import { secretValue, type KubeObject } from '../../sdk/kube/objects.ts';
-import { requireSecret } from '../../sdk/kube/secrets.ts';
-import type { Reason } from '../../sdk/reasons.ts';
+import { invalidSecret, requireSecret } from '../../sdk/kube/secrets.ts';
 import {
   httpRead,
   httpWrite,
@@ -14,7 +13,7 @@ import {
   type Reads,
   type Script,
 } from '../../sdk/requests.ts';
-import { failed, invalidSpec, Problem, stalled, waiting, type Verdict } from '../../sdk/verdict.ts';
+import { failed, invalidSpec, Problem, stall, waiting, type Verdict } from '../../sdk/verdict.ts';
 import { mayUseDefaultAccount, type Options } from './settings.ts';
 
 type AccountHolder = KubeObject<{ credentialsSecretRef?: { name: string } } | undefined>;
@@ -123,13 +122,16 @@ export function requireAccount(api: Api, remembered: Json | undefined, thing: st
   throw stall('AccountChanged', message);
 }
 
-export const stall = (reason: Reason, message: string): Problem => new Problem(stalled(reason, message));
-
 export const notFound = (purpose: string): Problem => new ApiRefusal(purpose, { status: 404, headers: {} });
 
 /** For a create or a deletion that a read does not bear out. The engine reads back the other writes. */
 export function unconfirmed(purpose: string): Verdict {
   return waiting('Confirming', `Instaclustr accepted the request to ${purpose}, but that does not show yet`);
+}
+
+/** A 404 that the list belies, and so must not pass for a deletion. */
+export function listedButNotShown(what: string): Problem {
+  return new Problem(failed('InstaclustrError', `Instaclustr lists ${what}, but does not show it`));
 }
 
 export function unreadable(purpose: string): Problem {
@@ -165,7 +167,7 @@ function* readAccount(namespace: string, name: string): Reads<Login> {
     (secretValue(secret, key) ?? secretValue(secret, key.toUpperCase()) ?? '').trim();
   const [username, password] = [value('username'), value('apiKey')];
   if (username && password) return { username, password };
-  throw stall('InvalidSecret', `Secret ${namespace}/${name} needs the keys username and apiKey`);
+  throw invalidSecret(`Secret ${namespace}/${name} needs the keys username and apiKey`);
 }
 
 function bodyOf(purpose: string, reply: HttpReply): Json {

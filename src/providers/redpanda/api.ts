@@ -12,7 +12,7 @@ import {
   type Reads,
   type Script,
 } from '../../sdk/requests.ts';
-import { failed, Problem, stalled, Unreachable, waiting } from '../../sdk/verdict.ts';
+import { failed, Problem, stall, Unreachable, waiting } from '../../sdk/verdict.ts';
 import type { Patch } from './merge.ts';
 
 /** Short, since other brokers can answer instead. */
@@ -60,11 +60,9 @@ export function* requireEntitlement({ url, tls, isForeign }: Broker): Reads<void
 }
 
 export function hostNotAllowed(host: string, and: string): Problem {
-  return new Problem(
-    stalled(
-      'HostNotAllowed',
-      `${host} is neither a Service of this namespace with a selector nor in --redpanda-hosts, and ${and}. Move the object to the Service's namespace, require a login, or list the host`,
-    ),
+  return stall(
+    'HostNotAllowed',
+    `${host} is neither a Service of this namespace with a selector nor in --redpanda-hosts, and ${and}. Move the object to the Service's namespace, require a login, or list the host`,
   );
 }
 

@@ -1,6 +1,6 @@
 import { parseDocument } from 'yaml';
 import type { Json } from '../../data/json.ts';
-import { Problem, stalled } from '../../sdk/verdict.ts';
+import { stall } from '../../sdk/verdict.ts';
 
 export const TOLERANCE = 1e-6;
 
@@ -41,7 +41,7 @@ export function yamlOf(text: string, schema: 'failsafe' | 'yaml-1.1' = 'failsafe
   // Read as plain text, a long list would pass for one item, and be written as that.
   if (text.length > LONGEST_YAML) {
     const message = 'A value that is written as YAML text is past the limit of 64 KiB; write it as a list';
-    throw new Problem(stalled('ValueTooLong', message));
+    throw stall('ValueTooLong', message);
   }
   try {
     const document = parseDocument(text, {

@@ -70,9 +70,12 @@ export function* list<T extends KubeObject = KubeObject>(
 }
 
 /** The objects of several resources, in all namespaces. */
-export function* listAcross<T extends KubeObject = KubeObject>(resources: readonly Resource[]): Reads<T[]> {
+export function* listAcross<T extends KubeObject = KubeObject>(
+  resources: readonly Resource[],
+  options: Pick<ListOptions, 'maxAge'> = {},
+): Reads<T[]> {
   const lists: T[][] = [];
-  for (const resource of resources) lists.push(yield* list<T>(resource));
+  for (const resource of resources) lists.push(yield* list<T>(resource, options));
   return lists.flat();
 }
 

@@ -127,6 +127,10 @@ export function versionOf({ metadata }: KubeObject): string {
   return `${metadata.uid}@${metadata.resourceVersion}`;
 }
 
+export function isSameObject(a: KubeObject, b: KubeObject): boolean {
+  return a.metadata.uid === b.metadata.uid;
+}
+
 export function isSameNamespace(a: KubeObject, b: KubeObject): boolean {
   return a.metadata.namespace === b.metadata.namespace;
 }

@@ -1,6 +1,6 @@
 import { mapValues } from '../../data/lists.ts';
 import type { Login, Reads, TlsOptions } from '../requests.ts';
-import { Postponed, Problem, stalled, waiting } from '../verdict.ts';
+import { Postponed, Problem, stall, waiting } from '../verdict.ts';
 import { get } from './client.ts';
 import { nameOf, SECRETS, secretValue, versionOf, type Secret } from './objects.ts';
 
@@ -20,7 +20,7 @@ export function requireKey(secret: Secret, key: string, { mayBeEmpty = false } =
   throw invalidSecret(`${nameOf(secret)} has no value for the key ${key}`);
 }
 
-export const invalidSecret = (fault: string): Problem => new Problem(stalled('InvalidSecret', fault));
+export const invalidSecret = (fault: string): Problem => stall('InvalidSecret', fault);
 
 export function requireLogin(secret: Secret, username = requireKey(secret, 'username')): Login {
   return { username, password: requireKey(secret, 'password') };

@@ -12,11 +12,11 @@ import {
 } from '../../../sdk/helm/requests.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { failed, Problem } from '../../../sdk/verdict.ts';
+import type { Chart } from '../kinds/chart/spec.ts';
 import type { Place } from '../release/history.ts';
 import type { Options } from '../settings.ts';
-import { targetWarnings } from '../status.ts';
+import { targetWarnings } from '../target-state.ts';
 import { idleSourceFields, refusal, withCredentials, type DeclaredTree } from './source.ts';
-import type { Chart } from '../kinds/chart/spec.ts';
 import { mergeValues, pathsSetBy, readReferenced, type Layer } from './values.ts';
 
 const RENDER_SECONDS = 120;

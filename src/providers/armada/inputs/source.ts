@@ -11,14 +11,14 @@ import {
 } from '../../../sdk/helm/chart-source.ts';
 import { get } from '../../../sdk/kube/client.ts';
 import { nameOf, SECRETS, secretValue, type Secret } from '../../../sdk/kube/objects.ts';
-import { secretNotFound } from '../../../sdk/kube/secrets.ts';
+import { invalidSecret, secretNotFound } from '../../../sdk/kube/secrets.ts';
 import { markSecret, type Reads } from '../../../sdk/requests.ts';
-import { invalidSpec, Problem, stalled } from '../../../sdk/verdict.ts';
+import { invalidSpec, Problem, stall } from '../../../sdk/verdict.ts';
+import { deployerOf } from '../kinds/chart/place.ts';
+import type { Chart, ChartSnapshot, ChartSpec } from '../kinds/chart/spec.ts';
 import { lookUp } from '../lookup.ts';
 import { CHARTS } from '../resources.ts';
 import type { Options } from '../settings.ts';
-import { deployerOf } from '../kinds/chart/place.ts';
-import type { Chart, ChartSnapshot, ChartSpec } from '../kinds/chart/spec.ts';
 
 const MAX_CHARTS_IN_A_TREE = 100;
 
@@ -76,7 +76,7 @@ export function* withCredentials({ secret, source, ...tree }: DeclaredTree): Rea
 }
 
 export function refusal(message: string): Problem {
-  return new Problem(stalled('SourceRefused', `The source is refused: ${message}`));
+  return stall('SourceRefused', `The source is refused: ${message}`);
 }
 
 /** The fields of `source` that are set, and mean nothing for its type. */
@@ -135,12 +135,7 @@ function credentialsIn(secret: Secret, source: RemoteSource): Credentials {
   };
   if (Object.values(credentials).some(Boolean)) return credentials;
   const keys = 'username and password, bearerToken, ca.crt, tls.crt and tls.key, or identity';
-  throw new Problem(
-    stalled(
-      'InvalidSecret',
-      `${nameOf(secret)} has no ${keys}, and no .dockerconfigjson for the source's host`,
-    ),
-  );
+  throw invalidSecret(`${nameOf(secret)} has no ${keys}, and no .dockerconfigjson for the source's host`);
 }
 
 function dockerLogin(config: string | undefined, source: RemoteSource): Credentials | undefined {

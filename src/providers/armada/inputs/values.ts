@@ -4,10 +4,10 @@ import { get } from '../../../sdk/kube/client.ts';
 import { CONFIG_MAPS, nameOf, SECRETS, type ConfigMap } from '../../../sdk/kube/objects.ts';
 import { secretNotFound } from '../../../sdk/kube/secrets.ts';
 import type { Reads } from '../../../sdk/requests.ts';
-import { invalidSpec, Problem, stalled, waiting } from '../../../sdk/verdict.ts';
-import type { Options } from '../settings.ts';
+import { invalidSpec, Problem, stall, waiting } from '../../../sdk/verdict.ts';
 import { deployerOf } from '../kinds/chart/place.ts';
 import type { Chart, ChartSpec } from '../kinds/chart/spec.ts';
+import type { Options } from '../settings.ts';
 
 const MAX_VALUES = 250_000;
 const KEY = String.raw`(?:[^.[\]\\]|\\.)+`;
@@ -19,7 +19,7 @@ type Path = (string | number)[];
 /** What one entry of `values_from` holds. */
 export type Layer = { values: JsonObject } | { path: Path; text: string };
 
-export interface Referenced {
+interface Referenced {
   layers: Layer[];
   /**
    * The Secrets' uids. They go into every digest of the values, so that only someone who may read the
@@ -133,5 +133,5 @@ function parse(text: string, holder: ConfigMap, key: string): JsonObject {
 }
 
 function invalid(holder: ConfigMap, key: string, fault: string): Problem {
-  return new Problem(stalled('InvalidValues', `The key ${key} of ${nameOf(holder)} ${fault}`));
+  return stall('InvalidValues', `The key ${key} of ${nameOf(holder)} ${fault}`);
 }

@@ -15,7 +15,7 @@ import { allKinds } from '../kinds/index.ts';
 import { splitPasswords } from '../passwords.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../resources.ts';
 import { readOptions } from '../settings.ts';
-import { DEPLOYED, PARKED } from '../status.ts';
+import { DEPLOYED, PARKED } from '../target-state.ts';
 
 type Note = (text: string) => undefined;
 

@@ -1,5 +1,6 @@
 import { get, list } from '../../../sdk/kube/client.ts';
 import { annotateCommand, nameOf } from '../../../sdk/kube/objects.ts';
+import { annotation } from '../../../sdk/object-options.ts';
 import { note, problem, type Finding } from '../../../sdk/tooling/findings.ts';
 import type { Predecessor } from '../../../sdk/tooling/predecessor.ts';
 import { Problem } from '../../../sdk/verdict.ts';
@@ -8,7 +9,7 @@ import type { V1Chart } from '../kinds/v1/spec.ts';
 import { translate } from '../kinds/v1/translate.ts';
 import { CHARTS, oldFinalizerOf, SERVICE_ACCOUNTS, V1_CHARTS } from '../resources.ts';
 import { readOptions } from '../settings.ts';
-import { isLibrary, isParked } from '../status.ts';
+import { isLibrary, isParked } from '../target-state.ts';
 
 export const predecessor: Predecessor = {
   name: 'Armada operator',
@@ -72,7 +73,8 @@ function examineV1(chart: V1Chart): Finding[] {
 }
 
 /** Only Hawser's statuses have a generation. */
-function needsAdoption({ metadata, status }: Chart): boolean {
+function needsAdoption(chart: Chart): boolean {
+  const { status } = chart;
   const isOld = status?.actual_state === 'deployed' && status.observedGeneration === undefined;
-  return isOld && metadata.annotations?.['hawser.dev/adopt'] === undefined;
+  return isOld && annotation(chart, 'adopt') === undefined;
 }

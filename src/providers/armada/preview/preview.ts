@@ -1,10 +1,15 @@
-import { memberOf, objectIn } from '../../../data/json.ts';
+import { objectIn } from '../../../data/json.ts';
 import { listSome } from '../../../data/words.ts';
 import { field } from '../../../sdk/fields.ts';
 import type { RenderReply } from '../../../sdk/helm/requests.ts';
 import type { Action, Decision } from '../../../sdk/kind.ts';
-import { CRDS, isA, titleOf, type KubeObject, type Manifest } from '../../../sdk/kube/objects.ts';
+import { CRDS, isA, titleOf, type Manifest } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { crdsOf, renderUpgrade, type Inputs } from '../inputs/inputs.ts';
+import type { Situation } from '../kinds/chart/observe.ts';
+import type { Release } from '../kinds/chart/place.ts';
+import { leaves, withoutValues } from '../kinds/chart/secrecy.ts';
+import type { Chart, ChartSnapshot, ChartSpec } from '../kinds/chart/spec.ts';
 import { pathOf } from '../release/compare.ts';
 import { droppedFields, isOutdated } from '../release/crds.ts';
 import { diffObjects, keyOf } from '../release/diff.ts';
@@ -12,15 +17,10 @@ import { latestTries, readRevision, type Place, type Revision } from '../release
 import { isKept, parseManifest, type Rendered } from '../release/manifest.ts';
 import { readObjects, takenBy } from '../release/objects.ts';
 import { decodeRecord, mayHaveLookedUp } from '../release/record.ts';
-import { isIrreplaceable, isStore } from '../release/storage.ts';
+import { deletesClaims, isIrreplaceable, isStore } from '../release/storage.ts';
 import { readRecords, straysOf } from '../release/upkeep.ts';
 import type { Status } from '../status.ts';
 import { currentSecrets, decoyValues, formerSecrets } from './decoys.ts';
-import { crdsOf, renderUpgrade, type Inputs } from '../inputs/inputs.ts';
-import type { Situation } from '../kinds/chart/observe.ts';
-import type { Release } from '../kinds/chart/place.ts';
-import { leaves, withoutValues } from '../kinds/chart/secrecy.ts';
-import type { Chart, ChartSnapshot, ChartSpec } from '../kinds/chart/spec.ts';
 
 const DESTRUCTIVE = '(destructive)';
 
@@ -125,8 +125,4 @@ function* removals(
     }
   }
   return { fields, steps };
-}
-
-function deletesClaims({ spec }: Manifest | KubeObject, when: 'whenScaled' | 'whenDeleted'): boolean {
-  return memberOf(memberOf(spec, 'persistentVolumeClaimRetentionPolicy'), when) === 'Delete';
 }

@@ -16,7 +16,7 @@ const FILLED_LISTS = new Map([
   ['Endpoints', ['subsets']],
 ]);
 
-export interface FilledKey {
+interface FilledKey {
   section: string;
   key: string;
   value: string;

@@ -7,7 +7,7 @@ import { holdsPassword } from '../passwords.ts';
 import { comparable, pathOf } from './compare.ts';
 
 /** What must not be shown of two renderings. */
-export interface Secrecy {
+interface Secrecy {
   /** The new objects once more, from other secret values and with no lookups. Whatever differs in them was made from a secret. */
   decoys: readonly Manifest[];
   /** The secret values of the old objects, which cannot be rendered again. */

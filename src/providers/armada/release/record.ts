@@ -11,7 +11,7 @@ import {
 } from '../../../data/json.ts';
 import type { Templates } from '../../../sdk/helm/requests.ts';
 import { secretValue, type Manifest, type Secret } from '../../../sdk/kube/objects.ts';
-import { Problem, stalled } from '../../../sdk/verdict.ts';
+import { stall } from '../../../sdk/verdict.ts';
 import { Allowance, amendManifest, parseManifest, type Amendment, type Rendered } from './manifest.ts';
 
 /** What Helm stores of one revision, in a Secret. */
@@ -102,9 +102,7 @@ function payloadOf(secret: Secret): JsonObject {
     // Neither zlib's words nor the parser's would help, and the payload holds the values.
   }
   const fault = 'is not a Helm record, or is past the limit of 32 MiB unpacked';
-  throw new Problem(
-    stalled('UnreadableRelease', `Secret ${secret.metadata.name} ${fault}; restore or delete it`),
-  );
+  throw stall('UnreadableRelease', `Secret ${secret.metadata.name} ${fault}; restore or delete it`);
 }
 
 function hooksIn(

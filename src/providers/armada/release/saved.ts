@@ -1,12 +1,12 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import Type, { type Static } from 'typebox';
 import { MAX_BYTES, parseJson, stringifyJson } from '../../../data/json.ts';
 import { create, get } from '../../../sdk/kube/client.ts';
 import { SECRETS, type Secret } from '../../../sdk/kube/objects.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
 import { validatorOf } from '../../../sdk/validator.ts';
-import { Problem, stalled } from '../../../sdk/verdict.ts';
+import { stall } from '../../../sdk/verdict.ts';
 import type { Place } from './history.ts';
+import Type, { type Static } from 'typebox';
 
 // What others had set in a release's objects stays in a Secret while Helm runs, in case Hawser dies meanwhile.
 
@@ -46,5 +46,5 @@ export function savedIn({ metadata, data }: Secret): Saved[] {
   } catch {
     // The parser's words would quote the values.
   }
-  throw new Problem(stalled('UnreadableRelease', `Secret ${metadata.name} is damaged; restore or delete it`));
+  throw stall('UnreadableRelease', `Secret ${metadata.name} is damaged; restore or delete it`);
 }

@@ -23,6 +23,11 @@ export function isStore({ kind }: Manifest): boolean {
   return STORES.includes(kind);
 }
 
+/** Otherwise a StatefulSet's claims outlive it. */
+export function deletesClaims({ spec }: Manifest | KubeObject, when: 'whenScaled' | 'whenDeleted'): boolean {
+  return memberOf(memberOf(spec, 'persistentVolumeClaimRetentionPolicy'), when) === 'Delete';
+}
+
 /** Whether the object holds, or stands for, more than its manifest would bring back. */
 export function isIrreplaceable({ manifest, live }: ReleaseObject): boolean {
   if (isA(manifest, SECRETS))

@@ -1,6 +1,10 @@
 import { list, patch, remove } from '../../../sdk/kube/client.ts';
 import { SECRETS, type Manifest } from '../../../sdk/kube/objects.ts';
 import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
+import { crdsOf, renderUpgrade, type Inputs } from '../inputs/inputs.ts';
+import type { Release } from '../kinds/chart/place.ts';
+import { deletedBeforeUpgrade } from '../kinds/chart/selection.ts';
+import { timeouts, type Chart, type ChartSnapshot } from '../kinds/chart/spec.ts';
 import { adoptedOf, filledKeys, readAdoptable, refill } from '../release/blanks.ts';
 import { installCrds } from '../release/crds.ts';
 import {
@@ -21,11 +25,7 @@ import { markedFailed, type ReleaseRecord } from '../release/record.ts';
 import { isIrreplaceable, keep, leaving } from '../release/storage.ts';
 import { correctList, prune, readRecords, repeats, straysOf } from '../release/upkeep.ts';
 import type { Run } from './attempts.ts';
-import { crdsOf, renderUpgrade, type Inputs } from '../inputs/inputs.ts';
-import type { Release } from '../kinds/chart/place.ts';
-import { helm, quoting, removeAll, type Doomed } from './runs.ts';
-import { deletedBeforeUpgrade } from '../kinds/chart/selection.ts';
-import { timeouts, type Chart, type ChartSnapshot } from '../kinds/chart/spec.ts';
+import { helm, helmError, removeAll, type Doomed } from './runs.ts';
 
 const DEFAULT_HISTORY = 10;
 const CRD_POLL = 200;
@@ -128,7 +128,7 @@ function* keepDropped(place: Place, records: ReleaseRecord[], inputs: Inputs): S
   const listed = records.flatMap(({ objects }) => objects);
   if (!(yield* readObjects(place, listed)).some(isIrreplaceable)) return;
   const reply = yield* renderUpgrade(place, inputs);
-  if (!reply.ok) throw quoting(reply.message, inputs, place, 'Helm says: ');
+  if (!reply.ok) throw helmError(reply.message, inputs, place, 'Helm says: ');
   yield* keep(place, leaving(place, listed, parseManifest(reply.manifest).objects), isIrreplaceable);
 }
 
@@ -136,7 +136,7 @@ function* awaitCrds(chart: Chart, place: Place, inputs: Inputs): Reads<Manifest[
   for (;;) {
     const reply = yield* crdsOf(chart, inputs);
     if (reply.state === 'ready') return reply.objects;
-    if (reply.state === 'unavailable') throw quoting(reply.message, inputs, place, 'Helm says: ');
+    if (reply.state === 'unavailable') throw helmError(reply.message, inputs, place, 'Helm says: ');
     yield* pause(CRD_POLL);
   }
 }

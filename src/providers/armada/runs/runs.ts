@@ -4,6 +4,9 @@ import { get, remove } from '../../../sdk/kube/client.ts';
 import { titleOf, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { pause, type Script } from '../../../sdk/requests.ts';
 import { failed, Postponed, Problem } from '../../../sdk/verdict.ts';
+import type { Release } from '../kinds/chart/place.ts';
+import { withoutValues, type HasValues } from '../kinds/chart/secrecy.ts';
+import { timeouts, type Chart } from '../kinds/chart/spec.ts';
 import { repair, type Drifted } from '../release/drift.ts';
 import { describe, type Place } from '../release/history.ts';
 import { discloseNames, readObjects } from '../release/objects.ts';
@@ -12,9 +15,6 @@ import type { ReleaseRecord } from '../release/record.ts';
 import { findSaved } from '../release/saved.ts';
 import { correctList, listKept, missedByUninstall } from '../release/upkeep.ts';
 import type { Run } from './attempts.ts';
-import type { Release } from '../kinds/chart/place.ts';
-import { withoutValues, type HasValues } from '../kinds/chart/secrecy.ts';
-import { timeouts, type Chart } from '../kinds/chart/spec.ts';
 
 const NAMED_FAILURES = 10;
 const REMOVAL_POLL = 500;
@@ -68,7 +68,7 @@ export function correct(record: ReleaseRecord, { place, latest }: Release, drift
       }
       const titles = failures.map(([title]) => title);
       const lead = `Could not restore ${listSome(titles, NAMED_FAILURES)}: `;
-      if (failures[0]) throw quoting(failures[0][1], record, place, lead);
+      if (failures[0]) throw helmError(failures[0][1], record, place, lead);
       if (postponed) throw postponed;
     },
   };
@@ -108,10 +108,10 @@ export function* helm(
       ? `To take over existing objects, annotate this one hawser.dev/adopt=${release}`
       : "Drop the objects that are not this release's, or give them the label and annotations that Helm names";
   const lead = isTaken ? `${advice}. Helm says: ` : 'Helm says: ';
-  throw quoting(reply.message, given, place, lead);
+  throw helmError(reply.message, given, place, lead);
 }
 
-export function quoting(
+export function helmError(
   words: string,
   given: HasValues,
   { release, namespace }: Place,

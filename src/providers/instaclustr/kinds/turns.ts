@@ -1,7 +1,7 @@
 import Type from 'typebox';
 import { VISIBILITY_DELAY, type Snapshot } from '../../../sdk/kind.ts';
 import { list } from '../../../sdk/kube/client.ts';
-import { isOlder, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
+import { isOlder, isSameObject, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { memoryOf } from '../../../sdk/memory.ts';
 import { remember, type Reads, type Script } from '../../../sdk/requests.ts';
 import { Problem, waiting } from '../../../sdk/verdict.ts';
@@ -32,7 +32,7 @@ export function* takeTurn<T extends KubeObject>(
 ): Script<void> {
   function* yieldToOthers(): Script<void> {
     for (const other of yield* list<T>(resource)) {
-      const isRival = other.metadata.uid !== object.metadata.uid && isCreating(other, now);
+      const isRival = !isSameObject(other, object) && isCreating(other, now);
       if (!isRival || !(yield* wantsSame(other))) continue;
       // Of two that meet, the older keeps its turn.
       if (isOlder(other, object)) yield* remember({ facts: { turnTakenAt: null } });

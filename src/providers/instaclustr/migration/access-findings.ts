@@ -11,12 +11,17 @@ import type { Application } from '../kinds/applications/application.ts';
 import type { ClusterObject } from '../kinds/clusters/context.ts';
 import { requireLinkConsent, resolveLinks } from '../kinds/clusters/links.ts';
 import { restoreOf } from '../kinds/clusters/spec.ts';
+import {
+  listClusterObjects,
+  mayRefer,
+  requireConsent as requireConsentForId,
+  withholder,
+} from '../kinds/consent.ts';
 import { COLLECTIONS } from '../kinds/keyed/all.ts';
 import { SOURCE_ID } from '../kinds/keyed/mirror.ts';
 import { OPERATIONS } from '../kinds/operations/all.ts';
 import type { Operation } from '../kinds/operations/operation.ts';
-import { requireConsent as requireConsentForId } from '../kinds/resources/parent-cluster.ts';
-import { mayRefer, namedId, withholder } from '../ownership.ts';
+import { namedId } from '../ownership.ts';
 import { BACKUPS, FIREWALL_RULES, KAFKA_ACLS, TOPICS } from '../resources.ts';
 import { givenId, type ClusterChoice } from '../schema.ts';
 import { mayUseDefaultAccount, NAMESPACES_SETTING, readOptions, type Options } from '../settings.ts';
@@ -25,7 +30,7 @@ type Holder = KubeObject<ClusterChoice | undefined>;
 
 /** Names the objects that may not use their account or their cluster, with what would let them. */
 export function* examineAccess(settings: Settings): Reads<Finding[]> {
-  const clusters = yield* listAcross<ClusterObject>(APPLICATIONS.map(({ resource }) => resource));
+  const clusters = yield* listClusterObjects(APPLICATIONS);
   const children = yield* listAcross<Holder>([
     TOPICS,
     KAFKA_ACLS,

@@ -16,7 +16,7 @@ import { membersOf } from '../kinds/extensions/cadence-package.ts';
 import { COLLECTIONS } from '../kinds/keyed/all.ts';
 import { idIn } from '../kinds/keyed/life.ts';
 import { RESCHEDULING } from '../kinds/operations/maintenance-events.ts';
-import { accountsOf } from '../kinds/users/account.ts';
+import { accountsOf } from '../kinds/users/record.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
 import { ownedId } from '../ownership.ts';

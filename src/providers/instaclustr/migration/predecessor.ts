@@ -11,7 +11,7 @@ import { APPLICATIONS } from '../kinds/applications/all.ts';
 import { COLLECTIONS } from '../kinds/keyed/all.ts';
 import { saysDeleted } from '../kinds/keyed/remote.ts';
 import { applicationOf } from '../kinds/resources/parent-cluster.ts';
-import { accountsOf } from '../kinds/users/account.ts';
+import { accountsOf } from '../kinds/users/record.ts';
 import { credentialsIn, oldUserFinalizer, secretOf } from '../kinds/users/secret.ts';
 import type { UserSpec } from '../kinds/users/user-api.ts';
 import { FIREWALL_RULES, isOldFinalizer, KAFKA_USERS, POSTGRESQL_USERS } from '../resources.ts';

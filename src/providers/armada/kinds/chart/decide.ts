@@ -5,20 +5,21 @@ import type { Decision } from '../../../../sdk/kind.ts';
 import { isTrue } from '../../../../sdk/kube/conditions.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
 import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { specWarnings } from '../../inputs/inputs.ts';
 import { drift } from '../../release/compare.ts';
 import { sparing, type Drifted } from '../../release/drift.ts';
 import { describe } from '../../release/history.ts';
-import type { Options } from '../../settings.ts';
-import { changedAt, parked, pollAfter, type Status } from '../../status.ts';
-import { inheritedBy } from '../order/ownership.ts';
 import { attempt } from '../../runs/attempts.ts';
 import { deploy } from '../../runs/deploy.ts';
-import { trackFailures } from './failures.ts';
-import { specWarnings } from '../../inputs/inputs.ts';
-import { FETCHING, type Installed, type Outdated, type Situation } from './observe.ts';
-import { ownRevision, type Release } from './place.ts';
 import { remediate } from '../../runs/rollback.ts';
 import { correct, test } from '../../runs/runs.ts';
+import type { Options } from '../../settings.ts';
+import { changedAt, pollAfter, type Status } from '../../status.ts';
+import { parked } from '../../target-state.ts';
+import { inheritedBy } from '../order/ownership.ts';
+import { trackFailures } from './failures.ts';
+import { FETCHING, type Installed, type Outdated, type Situation } from './observe.ts';
+import { ownRevision, type Release } from './place.ts';
 import { timeouts, type ChartSnapshot } from './spec.ts';
 import { adopting, hasTakenOver } from './takeover.ts';
 
@@ -82,7 +83,7 @@ function decideOnRelease(
 ): Decision<Status> {
   return situation.state === 'outdated'
     ? bringUpToDate(snapshot, situation, options)
-    : keepInStep(snapshot, situation, options);
+    : keepInSync(snapshot, situation, options);
 }
 
 function bringUpToDate(
@@ -118,7 +119,7 @@ function bringUpToDate(
   return attempt(run, release, snapshot, options);
 }
 
-function keepInStep(snapshot: ChartSnapshot, installed: Installed, options: Options): Decision<Status> {
+function keepInSync(snapshot: ChartSnapshot, installed: Installed, options: Options): Decision<Status> {
   const { object, objectOptions } = snapshot;
   const { release, record, inputs, drifted } = installed;
   const byHand = madeByHand(release);

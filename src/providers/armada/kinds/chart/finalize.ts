@@ -18,15 +18,16 @@ import { describe } from '../../release/history.ts';
 import { isKept } from '../../release/manifest.ts';
 import { belongsTo, readObjects } from '../../release/objects.ts';
 import type { ReleaseRecord } from '../../release/record.ts';
+import { deletesClaims } from '../../release/storage.ts';
+import { attempt, whileRunning } from '../../runs/attempts.ts';
+import { uninstall } from '../../runs/runs.ts';
 import type { Options } from '../../settings.ts';
 import { HOOK_FAILED, pollAfter, type Status } from '../../status.ts';
 import { holdRemoval, sparedBecause } from '../order/removal.ts';
 import { Site } from '../order/site.ts';
-import { attempt, whileRunning } from '../../runs/attempts.ts';
 import { findHeir } from './heirs.ts';
 import type { Context } from './observe.ts';
 import { readRelease, rememberedPlace, wantedPlace, type Release } from './place.ts';
-import { uninstall } from '../../runs/runs.ts';
 import { timeouts, type ChartSnapshot } from './spec.ts';
 
 export function* finalize(snapshot: ChartSnapshot, { options, records }: Context): Reads<Decision<Status>> {
@@ -85,19 +86,20 @@ interface Workload extends Manifest {
     replicas?: number;
     ordinals?: { start?: number };
     volumeClaimTemplates?: Partial<Manifest>[];
-    persistentVolumeClaimRetentionPolicy?: { whenDeleted?: string };
   };
 }
 
 function lossesOf(doomed: readonly Workload[]): Loss[] {
-  const claims = doomed.flatMap(({ kind, metadata: { name }, spec }) => {
-    if (kind === 'PersistentVolumeClaim') return [name];
-    // Otherwise a StatefulSet's claims outlive it.
-    if (kind !== 'StatefulSet' || spec?.persistentVolumeClaimRetentionPolicy?.whenDeleted !== 'Delete')
-      return [];
-    const [first, count] = [spec.ordinals?.start ?? 0, spec.replicas ?? 1];
-    return (spec.volumeClaimTemplates ?? []).flatMap(({ metadata }) =>
-      Array.from({ length: count }, (_, index) => `${metadata?.name}-${name}-${first + index}`),
+  const claims = doomed.flatMap((object) => {
+    const { kind, metadata, spec } = object;
+    if (kind === 'PersistentVolumeClaim') return [metadata.name];
+    if (kind !== 'StatefulSet' || !deletesClaims(object, 'whenDeleted')) return [];
+    const [first, count] = [spec?.ordinals?.start ?? 0, spec?.replicas ?? 1];
+    return (spec?.volumeClaimTemplates ?? []).flatMap((claim) =>
+      Array.from(
+        { length: count },
+        (_, index) => `${claim.metadata?.name}-${metadata.name}-${first + index}`,
+      ),
     );
   });
   return [{ what: 'objects', count: doomed.length }, lossOf('volume claims', claims)];

@@ -1,5 +1,5 @@
 import { unlessForbidden } from '../../../../sdk/kube/client.ts';
-import type { KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isSameObject, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { mayBeRetained } from '../../../../sdk/object-options.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { listInScope } from '../../lookup.ts';
@@ -8,7 +8,7 @@ import { CHARTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { inheritedBy } from '../order/ownership.ts';
 import { leavesWithItsLists } from '../order/removal.ts';
-import { same, Site } from '../order/site.ts';
+import { Site } from '../order/site.ts';
 import { wantedPlace } from './place.ts';
 import type { Chart } from './spec.ts';
 
@@ -21,7 +21,7 @@ export function listPeers(chart: Chart, options: Options, { metadataOnly = false
 /** Another chart that names the release, has access to it, and expects it to stay. */
 export function* findHeir(chart: Chart, place: Place, options: Options): Reads<KubeObject | undefined> {
   for (const other of yield* listPeers(chart, options)) {
-    const theirs = same(other, chart) ? undefined : placeIfNamed(other, chart, place, options);
+    const theirs = isSameObject(other, chart) ? undefined : placeIfNamed(other, chart, place, options);
     if (!theirs || !(yield* expectsItToStay(other, options))) continue;
     if (theirs.as === place.as || (yield* unlessForbidden(readHistory(theirs)))) return other;
   }

@@ -1,15 +1,15 @@
 import { digest } from '../../../../data/digest.ts';
 import { readLock, type Lock } from '../../../../sdk/kube/lease.ts';
+import { DNS_LABEL, DNS_SUBDOMAIN, truncateName } from '../../../../sdk/kube/names.ts';
 import { versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { invalidSpec, Postponed, Problem, stalled } from '../../../../sdk/verdict.ts';
+import { invalidSpec, Postponed, stall } from '../../../../sdk/verdict.ts';
 import { isPending, lastDeployed, readHistory, type Place, type Revision } from '../../release/history.ts';
 import type { Options } from '../../settings.ts';
 import { inheritedBy } from '../order/ownership.ts';
 import type { Chart, ChartSnapshot, ChartSpec } from './spec.ts';
 
-const RELEASE_NAME = /^(?=.{1,53}$)[a-z\d]([a-z\d-]*[a-z\d])?(\.[a-z\d]([a-z\d-]*[a-z\d])?)*$/;
-const NAMESPACE_NAME = /^(?=.{1,63}$)[a-z\d]([a-z\d-]*[a-z\d])?$/;
+const isReleaseName = (name: string): boolean => name.length <= 53 && DNS_SUBDOMAIN.test(name);
 
 /** A release as one call saw it. */
 export interface Release {
@@ -39,7 +39,7 @@ export function requirePlace(chart: Chart, options: Options): Place {
   const place = wantedPlace(chart, options);
   if (place) return place;
   throw invalidSpec(
-    RELEASE_NAME.test(chart.spec.release)
+    isReleaseName(chart.spec.release)
       ? 'spec.namespace, or spec.release with its prefix, is not a valid name'
       : 'spec.release must be at most 53 lower-case letters, digits, dashes and dots',
   );
@@ -52,7 +52,7 @@ export function rememberedPlace({ object, memory }: ChartSnapshot, options: Opti
   // A tenant can edit the annotation, so it opens no namespace that the spec could not name.
   if (release.namespace !== object.metadata.namespace && !options.targetNamespaces) {
     const message = `Its release is in ${release.namespace}, which needs --armada-target-namespaces`;
-    throw new Problem(stalled('ReleaseMoved', message));
+    throw stall('ReleaseMoved', message);
   }
   return placeAt(release.name, release.namespace, object, options);
 }
@@ -80,7 +80,7 @@ function* locate(snapshot: ChartSnapshot, options: Options): Reads<Release> {
         return old;
       const command = `helm uninstall ${earlier.release} -n ${earlier.namespace}`;
       const message = `It made release ${earlier.release}, which is still installed: change the spec back, or run ${command}`;
-      throw new Problem(stalled('ReleaseMoved', message));
+      throw stall('ReleaseMoved', message);
     }
   }
   return yield* readRelease(wanted, options, now);
@@ -89,7 +89,7 @@ function* locate(snapshot: ChartSnapshot, options: Options): Reads<Release> {
 export function* readRelease(place: Place, options: Options, now: number): Reads<Release> {
   const history = yield* readHistory(place);
   const [latest] = history;
-  const name = `armada-${place.release.slice(0, 38).replace(/[.-]+$/, '')}-${digest([place.namespace, place.release])}`;
+  const name = `armada-${truncateName(place.release, 38)}-${digest([place.namespace, place.release])}`;
   const lock = yield* readLock(options.leaseNamespace, name, now);
   // A run that ended between the two reads would pass for one that died.
   if (latest && isPending(latest) && !lock.held) yield* confirmLatest(place, latest);
@@ -103,7 +103,7 @@ export function* confirmLatest(place: Place, seen: Revision | undefined): Reads<
 }
 
 function placeAt(release: string, namespace: string, chart: KubeObject, options: Options): Place | undefined {
-  if (!RELEASE_NAME.test(release) || !NAMESPACE_NAME.test(namespace)) return undefined;
+  if (!isReleaseName(release) || !DNS_LABEL.test(namespace)) return undefined;
   return { release, namespace, as: deployerOf(chart, options) };
 }
 

@@ -14,7 +14,8 @@ import {
   text,
 } from '../../../../sdk/schema.ts';
 import type { MinReady } from '../../release/readiness.ts';
-import { targetState, type Status, type Stored } from '../../status.ts';
+import type { Status, Stored } from '../../status.ts';
+import { targetState } from '../../target-state.ts';
 import type { ChartFacts } from './facts.ts';
 
 const { Optional } = Type;

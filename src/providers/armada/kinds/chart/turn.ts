@@ -6,15 +6,16 @@ import { nameOf, titleOf } from '../../../../sdk/kube/objects.ts';
 import type { Reason } from '../../../../sdk/reasons.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, waiting } from '../../../../sdk/verdict.ts';
+import { fetchInputs, type Inputs } from '../../inputs/inputs.ts';
+import { chartTree } from '../../inputs/source.ts';
 import type { Revision } from '../../release/history.ts';
 import { CHARTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
-import { changedAt, isParked, type Status } from '../../status.ts';
+import { changedAt, type Status } from '../../status.ts';
+import { isParked } from '../../target-state.ts';
 import { isPassed, stateOf } from '../order/progress.ts';
 import { Site } from '../order/site.ts';
 import { comesFirst } from '../order/turn.ts';
-import { fetchInputs, type Inputs } from '../../inputs/inputs.ts';
-import { chartTree } from '../../inputs/source.ts';
 import type { Chart, ChartSnapshot } from './spec.ts';
 
 /** On a chart whose source a later one has seen to change. A new value brings a call, and a fetch. */

@@ -4,7 +4,8 @@ import { patch, remove } from '../../../../sdk/kube/client.ts';
 import { isA, nameOf, type KubeObject, type Resource } from '../../../../sdk/kube/objects.ts';
 import { annotation } from '../../../../sdk/object-options.ts';
 import { CHARTS, GROUPS } from '../../resources.ts';
-import { DEPLOYED, type Status } from '../../status.ts';
+import type { Status } from '../../status.ts';
+import { DEPLOYED } from '../../target-state.ts';
 import { bondPatch, NO_BOND, policyPassedBy, type Bond } from './ownership.ts';
 
 const resourceOf = (member: KubeObject): Resource => (isA(member, CHARTS) ? CHARTS : GROUPS);

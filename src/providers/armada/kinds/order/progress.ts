@@ -1,7 +1,8 @@
 import { isObject } from '../../../../data/json.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
-import { changedAt, DEPLOYED, isBrokenState, isParked, type Stored } from '../../status.ts';
+import { changedAt, isBrokenState, type Stored } from '../../status.ts';
+import { DEPLOYED, isParked } from '../../target-state.ts';
 
 /** A chart in a group, or a group in a manifest. */
 export type Member = KubeObject<unknown, Stored>;

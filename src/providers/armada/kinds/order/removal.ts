@@ -1,4 +1,4 @@
-import { titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isSameObject, titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { isOwnedBy } from '../../../../sdk/kube/ownership.ts';
 import { mayBeRetained } from '../../../../sdk/object-options.ts';
 import { waiting, type Verdict } from '../../../../sdk/verdict.ts';
@@ -6,7 +6,7 @@ import { GROUPS, MANIFESTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import { pollAfter } from '../../status.ts';
 import { retainedThrough } from './ownership.ts';
-import { same, type Site } from './site.ts';
+import type { Site } from './site.ts';
 
 export function deletedAt({ metadata }: KubeObject): number {
   return Date.parse(metadata.deletionTimestamp ?? '') || 0;
@@ -70,7 +70,7 @@ export function isNeededElsewhere(
   site: Site,
   options: Options,
 ): boolean {
-  const others = site.listsNaming(member).filter((other) => !same(other, list));
+  const others = site.listsNaming(member).filter((other) => !isSameObject(other, list));
   return others.some(
     (other) => !isLeaving(other) || mayBeRetained(other, options) || isOwnedBy(member, other),
   );

@@ -2,18 +2,19 @@ import { unlessEmpty } from '../../../../data/lists.ts';
 import { listSome } from '../../../../data/words.ts';
 import type { Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
-import { isA, titleOf, type Resource } from '../../../../sdk/kube/objects.ts';
+import { isA, isSameObject, titleOf, type Resource } from '../../../../sdk/kube/objects.ts';
 import { isOwnedBy } from '../../../../sdk/kube/ownership.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { listInScope, lookUp } from '../../lookup.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
-import { parked, targetWarnings, type Status } from '../../status.ts';
+import type { Status } from '../../status.ts';
+import { parked, targetWarnings } from '../../target-state.ts';
 import { letGo, update } from './actions.ts';
 import { bondPatch, inheritedBy, NO_BOND, policyPassedBy, type Bond } from './ownership.ts';
 import { progressOf, stateOf, type Member, type Progress } from './progress.ts';
-import { same, Site } from './site.ts';
+import { Site } from './site.ts';
 import { isSequenced, memberNames, type List, type ListFacts, type ListSpec } from './spec.ts';
 import { actsAsEnabled, holdEnabling } from './turn.ts';
 
@@ -66,7 +67,9 @@ export function* decide(snapshot: ListSnapshot, options: Options): Reads<Decisio
 function* findDropped(list: List, members: readonly Member[], options: Options): Reads<Member[]> {
   const { namespace } = list.metadata;
   const pool = yield* listInScope<Member>(memberResource(list), namespace, options, { metadataOnly: true });
-  return pool.filter((one) => !members.some((member) => same(member, one)) && bondPatch(list, one, NO_BOND));
+  return pool.filter(
+    (one) => !members.some((member) => isSameObject(member, one)) && bondPatch(list, one, NO_BOND),
+  );
 }
 
 function inheritance(list: List, options: Options): Bond['passesDown'] {

@@ -1,12 +1,10 @@
-import { isA, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isA, isSameObject, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { candidates, listInScope } from '../../lookup.ts';
 import { CHARTS, GROUPS, MANIFESTS } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
 import type { Member } from './progress.ts';
 import { isSequenced, memberNames, type List } from './spec.ts';
-
-export const same = (a: KubeObject, b: KubeObject): boolean => a.metadata.uid === b.metadata.uid;
 
 /** Every Armada object within reach of one namespace, read from the API server, and how they are ordered. */
 export class Site {
@@ -44,7 +42,7 @@ export class Site {
   listsNaming(member: KubeObject): List[] {
     if (isA(member, MANIFESTS)) return [];
     const lists = isA(member, CHARTS) ? this.groups : this.manifests;
-    return lists.filter((list) => this.membersOf(list).some((one) => same(one, member)));
+    return lists.filter((list) => this.membersOf(list).some((one) => isSameObject(one, member)));
   }
 
   /** The objects of its kind that come before and after a chart or a group. Where lists disagree, neither. */
@@ -72,7 +70,7 @@ export class Site {
 
 function following(start: KubeObject, orders: Member[][][]): Map<string, Member> {
   const reached = new Map<string, Member>();
-  const isReached = (one: Member): boolean => same(one, start) || reached.has(one.metadata.uid);
+  const isReached = (one: Member): boolean => isSameObject(one, start) || reached.has(one.metadata.uid);
   for (let known = -1; known < reached.size;) {
     known = reached.size;
     for (const stages of orders) {

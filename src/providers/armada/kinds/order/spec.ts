@@ -2,7 +2,8 @@ import Type from 'typebox';
 import type { Static } from 'typebox';
 import type { KubeObject } from '../../../../sdk/kube/objects.ts';
 import { objectOf, optionalFlag, optionalInteger, optionalText, text } from '../../../../sdk/schema.ts';
-import { targetState, type Stored } from '../../status.ts';
+import type { Stored } from '../../status.ts';
+import { targetState } from '../../target-state.ts';
 
 const revisionHistoryLimit = optionalInteger(
   'Not acted on here; a warning says so. Set it on the charts.',

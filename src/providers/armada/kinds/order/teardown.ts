@@ -1,6 +1,6 @@
 import { lossOf, type Decision } from '../../../../sdk/kind.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
-import { titleOf } from '../../../../sdk/kube/objects.ts';
+import { isSameObject, titleOf } from '../../../../sdk/kube/objects.ts';
 import { isOwnedBy } from '../../../../sdk/kube/ownership.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
@@ -11,7 +11,7 @@ import { policyPassedBy } from './ownership.ts';
 import type { Member } from './progress.ts';
 import { deletedAt, holdRemoval, isNeededElsewhere, sparedBecause } from './removal.ts';
 import type { ListSnapshot } from './rollout.ts';
-import { same, Site } from './site.ts';
+import { Site } from './site.ts';
 import { isSequenced } from './spec.ts';
 
 const MEMBERS_MAY_FOLLOW = 'Waiting a moment in case its members are deleted too';
@@ -46,7 +46,7 @@ export function* finalize(snapshot: ListSnapshot, options: Options): Reads<Decis
     };
 
   const due = (isSequenced(object) && !dryRun ? [next] : toGo).filter((member) => deletedAt(member) === 0);
-  const dropped = pool.filter((one) => !members.some((member) => same(member, one)));
+  const dropped = pool.filter((one) => !members.some((member) => isSameObject(member, one)));
   return {
     verdict: dryRun ? waiting('Uninstalling', '') : awaiting(next, now),
     destroys: [lossOf('members', toGo.map(titleOf))],

@@ -1,12 +1,13 @@
 import type { Snapshot } from '../../../../sdk/kind.ts';
-import { titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isSameObject, titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Options } from '../../settings.ts';
-import { isParked, type Status } from '../../status.ts';
+import type { Status } from '../../status.ts';
+import { isParked } from '../../target-state.ts';
 import { isPassed, settlesAt, type Member } from './progress.ts';
 import { leavesWithItsLists } from './removal.ts';
-import { same, Site } from './site.ts';
+import { Site } from './site.ts';
 import { isSequenced, memberNames, type List } from './spec.ts';
 
 /**
@@ -31,7 +32,7 @@ export function holdEnabling(
 /** A name stands for a member that is missing. */
 function before(member: KubeObject, list: List, site: Site): (Member | string)[] {
   const members = site.resolve(list);
-  const position = members.findIndex((one) => one && same(one, member));
+  const position = members.findIndex((one) => one && isSameObject(one, member));
   const names = memberNames(list).slice(0, Math.max(position, 0));
   return names.flatMap<Member | string>((name, index) => {
     const one = members[index];

@@ -14,6 +14,7 @@ import type { Event, Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
 import { invalidSpec, ready, waiting } from '../../../../sdk/verdict.ts';
 import { v1Namesake } from '../../migration/namesake.ts';
+import { withPreview } from '../../preview/preview.ts';
 import {
   describe,
   isPending,
@@ -31,7 +32,6 @@ import { releaseAccess } from '../chart/kind.ts';
 import { listReleases } from '../chart/list.ts';
 import { FETCHING, newContext, observe, type Context, type Outdated } from '../chart/observe.ts';
 import { ownRevision, wantedPlace } from '../chart/place.ts';
-import { withPreview } from '../../preview/preview.ts';
 import type { ChartSnapshot } from '../chart/spec.ts';
 import { DELETION_POLICY, factsOn, failureLabels, relabel } from './labels.ts';
 import { V1Status, type V1Chart } from './spec.ts';
@@ -98,9 +98,9 @@ function* decideV1(given: V1Snapshot, context: Context): Reads<Decision<V1Status
   const release = situation.state === 'parked' ? undefined : situation.release;
   const own = release && ownRevision(release, object);
   // Helm writes the labels again when it ends.
-  const isAtRest = own && !release.lock.held && !isPending(own);
+  const isIdle = own && !release.lock.held && !isPending(own);
   const labelling =
-    isAtRest &&
+    isIdle &&
     !given.dryRun &&
     relabel(place, own, {
       [DELETION_POLICY]: annotation(object, 'deletion-policy'),

@@ -1,6 +1,7 @@
 import { objectIn, sameJson, stringsIn, textIn } from '../../../../data/json.ts';
 import type { Action } from '../../../../sdk/kind.ts';
 import { patch } from '../../../../sdk/kube/client.ts';
+import { truncateName } from '../../../../sdk/kube/names.ts';
 import { SECRETS } from '../../../../sdk/kube/objects.ts';
 import { describe, type Place, type Revision } from '../../release/history.ts';
 import type { ChartFacts } from '../chart/facts.ts';
@@ -34,7 +35,7 @@ export function failureLabels(latest: Revision, fact: unknown): Labels {
   const old = Object.keys(latest.secret.metadata.labels ?? {}).filter((name) => name.startsWith(FAILED));
   const marks = stringsIn(objects).map((title) => {
     const [kind, name = ''] = title.split(' ');
-    return [FAILED + name.slice(0, 63).replace(/[.-]+$/, ''), `${kind}.${textIn(key)}`];
+    return [FAILED + truncateName(name, 63), `${kind}.${textIn(key)}`];
   });
   if (marks.length > 0) marks.push([FAILED_IN, String(latest.number)]);
   return Object.fromEntries([...old.map((name) => [name, null]), ...marks]);

@@ -3,7 +3,7 @@ import { clusterScoped, DEPLOYMENTS, PODS } from '../../../../sdk/kube/objects.t
 import { checkSpec } from '../../../../sdk/validation.ts';
 import { invalidSpec } from '../../../../sdk/verdict.ts';
 import { CRON_JOBS, JOBS, V1_CHARTS } from '../../resources.ts';
-import { DEPLOYED } from '../../status.ts';
+import { DEPLOYED } from '../../target-state.ts';
 import { AWAITABLE, checkMinReady, choose, narrowSelector, selector } from '../chart/selection.ts';
 import type { Awaited, Chart, ChartSpec, Selection } from '../chart/spec.ts';
 import { V1Data, type V1Chart } from './spec.ts';

@@ -4,8 +4,8 @@ import { defineKind, type Action, type AnyKind, type Decision, type Snapshot } f
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { orProblem, remember, type Reads } from '../../../../sdk/requests.ts';
 import { objectOf, optionalInteger, optionalText } from '../../../../sdk/schema.ts';
-import { Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { notFound, path, stall } from '../../api.ts';
+import { Problem, ready, stall, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { notFound, path } from '../../api.ts';
 import { BACKUPS, CLUSTER_ID_LABEL } from '../../resources.ts';
 import { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';

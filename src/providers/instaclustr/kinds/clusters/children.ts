@@ -3,35 +3,26 @@ import { objectIn, textIn } from '../../../../data/json.ts';
 import { valueAt } from '../../../../data/paths.ts';
 import type { Action } from '../../../../sdk/kind.ts';
 import { patchAction, takeOver } from '../../../../sdk/kube/actions.ts';
-import { get, patch, remove } from '../../../../sdk/kube/client.ts';
+import { get, remove } from '../../../../sdk/kube/client.ts';
+import { truncateName } from '../../../../sdk/kube/names.ts';
 import {
   isA,
   nameOf,
-  NAMESPACES,
   SECRETS,
   SERVICES,
-  versionOf,
   type KubeObject,
   type Manifest,
-  type OwnerReference,
   type Resource,
 } from '../../../../sdk/kube/objects.ts';
-import {
-  asLastApplied,
-  CHILD_LABEL,
-  hasController,
-  isOwnedBy,
-  ownersWithout,
-} from '../../../../sdk/kube/ownership.ts';
+import { asLastApplied, CHILD_LABEL, hasController, isOwnedBy } from '../../../../sdk/kube/ownership.ts';
 import { secretData } from '../../../../sdk/kube/secrets.ts';
-import { ifReadable, markSecret, remember, type Login, type Reads } from '../../../../sdk/requests.ts';
+import { ifReadable, markSecret, type Login, type Reads } from '../../../../sdk/requests.ts';
 import { path, type Api } from '../../api.ts';
 import { CLUSTER_ID_LABEL, CLUSTER_NAME_LABEL, CONTROLLED_BY_LABEL, ENDPOINTS } from '../../resources.ts';
 import type { Application } from '../applications/application.ts';
 import type { Context } from './context.ts';
 import { nodesOf, type RemoteCluster } from './remote.ts';
 
-const CHILDREN = [SERVICES, ENDPOINTS, SECRETS];
 const SERVES_NO_CLIENTS = /DASHBOARDS|ZOOKEEPER|CONTROLLER/;
 
 interface Children {
@@ -84,7 +75,7 @@ export function* planChildren(
     const summary = `put the login of cluster ${remote.id} into ${nameOf(secret)}`;
     children.actions.push({ ...patchAction(summary, SECRETS, secret, replacement), event: 'Updated' });
   } else {
-    const usual = `default-user-password-${object.metadata.name}`.slice(0, 240).replace(/[.-]+$/, '');
+    const usual = truncateName(`default-user-password-${object.metadata.name}`, 240);
     // The replaced operator gave the id only to PostgreSQL's, and an owner to the others.
     const isOurs = (found: KubeObject): boolean =>
       found.metadata.labels?.[CLUSTER_ID_LABEL] === remote.id ||
@@ -131,60 +122,6 @@ function clientAddresses(app: Application, remote: RemoteCluster): string[] {
     .filter(({ status }) => status === 'RUNNING' || (status === 'DELETING' && remote.status === 'DELETING'))
     .map((node) => (remote.privateNetworkCluster ? node.privateAddress : node.publicAddress) ?? '');
   return [...new Set(addresses)].filter((address) => /^(\d+\.){3}\d+$/.test(address)).sort();
-}
-
-/**
- * A foreground deletion takes the children before any hook runs, and Metacontroller insists on owning them.
- * The garbage collector spares whatever has another owner, so under `retain` they get their namespace as one.
- */
-export function* anchorChildren({
-  children,
-  object,
-  objectOptions,
-  memory,
-}: Context): Reads<Action<never>[]> {
-  const isRetained = objectOptions.deletionPolicy === 'retain';
-  const due = children.filter(
-    ({ metadata }) => isRetained !== (metadata.ownerReferences ?? []).some(isAnchor),
-  );
-  const name = object.metadata.namespace;
-  const namespace =
-    due.length > 0 && (yield* get(NAMESPACES, undefined, name, { metadataOnly: true, shared: true }));
-  if (!namespace) return [];
-  const anchor = { apiVersion: 'v1', kind: NAMESPACES.kind, name, uid: namespace.metadata.uid };
-  return CHILDREN.flatMap((resource) =>
-    due
-      .filter((child) => isA(child, resource))
-      .map((child) => ({
-        summary: `let ${nameOf(child)} ${isRetained ? 'outlive' : 'go with'} ${nameOf(object)}`,
-        *run() {
-          const others = child.metadata.ownerReferences?.filter((owner) => !isAnchor(owner)) ?? [];
-          const ownerReferences = isRetained ? [...others, anchor] : others;
-          const patched = yield* patch(resource, child, { metadata: { ownerReferences } });
-          // Otherwise the new version would pass for a new password.
-          if (memory.facts.passwordFrom === versionOf(child))
-            yield* remember({ facts: { passwordFrom: versionOf(patched) } });
-        },
-      })),
-  );
-}
-
-const isAnchor = (owner: OwnerReference): boolean => isA(owner, NAMESPACES);
-
-/** A retained cluster still has clients, so the garbage collector must not take what they use. */
-export function disownChildren({ children, object }: Context): Action<never>[] {
-  return CHILDREN.flatMap((resource) =>
-    children
-      .filter((child) => isA(child, resource))
-      .map((child) =>
-        patchAction(`leave ${nameOf(child)} behind`, resource, child, {
-          metadata: {
-            ownerReferences: ownersWithout(child, object).filter((owner) => !isAnchor(owner)),
-            labels: { [CHILD_LABEL]: null },
-          },
-        }),
-      ),
-  );
 }
 
 /** The replaced operator's Service has no owner, if the object was deleted before it could be adopted. */
@@ -245,4 +182,4 @@ function isOldService(context: Context, service: KubeObject): boolean {
 
 const childOf = ({ children }: Context, resource: Resource): KubeObject | undefined =>
   children.find((child) => isA(child, resource));
-const asLabel = ({ object }: Context): string => object.metadata.name.slice(0, 63).replace(/[.-]+$/, '');
+const asLabel = ({ object }: Context): string => truncateName(object.metadata.name, 63);

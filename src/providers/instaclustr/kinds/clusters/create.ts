@@ -3,10 +3,10 @@ import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
 import type { Action, Decision } from '../../../../sdk/kind.ts';
 import { annotateCommand, nameOf } from '../../../../sdk/kube/objects.ts';
 import { emitEvent, ifReadable, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
-import { invalidSpec, Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { ApiRefusal, stall, unreadable, type Api } from '../../api.ts';
+import { invalidSpec, Problem, stall, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { ApiRefusal, unreadable, type Api } from '../../api.ts';
+import { requireConsent } from '../consent.ts';
 import { requireSite } from '../on-premises/machines.ts';
-import { requireConsent } from '../resources/parent-cluster.ts';
 import { takeTurn } from '../turns.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { wantsSameName } from './duplicates.ts';
@@ -16,7 +16,7 @@ import { hasOpenCreate, isManagedElsewhere, wantedName } from './locate.ts';
 import { clustersPath, offeredVersions, operate, WHILE_BUSY, type RemoteCluster } from './remote.ts';
 import { creationFaults } from './rules.ts';
 import { restoreOf } from './spec.ts';
-import { type ClusterStatus } from './status.ts';
+import type { ClusterStatus } from './status.ts';
 
 /** @param namesakes have the wanted name, and are someone else's. */
 export function* decideCreation(

@@ -9,10 +9,11 @@ import { namedId } from '../../ownership.ts';
 import { planMirrors, removeBackups } from '../backups/mirror.ts';
 import { holdForCadence } from '../extensions/cadence-package.ts';
 import { releaseMachines, removeMachines } from '../on-premises/machines.ts';
-import { anchorChildren, disownChildren, planChildren, removeOldService } from './children.ts';
+import { planChildren, removeOldService } from './children.ts';
 import type { Context } from './context.ts';
 import { hasOpenCreate, isManagedElsewhere, knownId, locateById, search } from './locate.ts';
 import { clusterPath, nodesOf, WHILE_BUSY, type RemoteCluster } from './remote.ts';
+import { anchorChildren, disownChildren } from './retained-children.ts';
 import { goneStatus, readActivity, statusOf, type ClusterStatus } from './status.ts';
 
 /** The replaced operator's: `triggered` once a person was asked, and emptied by a user to ask again. */

@@ -1,14 +1,12 @@
 import type { JsonObject } from '../../../../data/json.ts';
 import { setAt, valueAt } from '../../../../data/paths.ts';
 import type { Access, Prerequisite, Related } from '../../../../sdk/kind.ts';
-import { list } from '../../../../sdk/kube/client.ts';
 import { nameOf, type KubeObject, type Resource } from '../../../../sdk/kube/objects.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { invalidSpec, Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { stall } from '../../api.ts';
-import { getReferred, mayRefer, provenId } from '../../ownership.ts';
-import type { Options } from '../../settings.ts';
+import { provenId } from '../../ownership.ts';
 import type { Application } from '../applications/application.ts';
+import { getReferred, requireOwnersConsent } from '../consent.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { forCentre, isOfCentre } from './data-centres.ts';
 import { settingAt } from './fields.ts';
@@ -88,21 +86,6 @@ export function* requireLinkConsent({ app, options, object }: Linker): Reads<voi
     yield* requireOwnersConsent(options, object, [link.to], ({ status }) =>
       [status, ...(status?.dataCentres ?? [])].some((part) => part?.id === id),
     );
-  }
-}
-
-/** @param has tells the cluster objects that have what `from` names by its id. */
-export function* requireOwnersConsent(
-  options: Options,
-  { metadata: { namespace } }: KubeObject,
-  resources: Resource[],
-  has: (cluster: ClusterObject) => boolean,
-): Reads<void> {
-  for (const resource of resources) {
-    const owners = (yield* list<ClusterObject>(resource)).filter((one) => provenId(one) && has(one));
-    if (owners.length === 0 || owners.some((owner) => mayRefer(options, namespace, owner))) continue;
-    const message = `An object of another namespace manages that cluster, and must list ${namespace} in hawser.dev/allowed-namespaces`;
-    throw stall('ReferenceNotAllowed', message);
   }
 }
 

@@ -1,9 +1,9 @@
 import { VISIBILITY_DELAY } from '../../../../sdk/kind.ts';
 import { list } from '../../../../sdk/kube/client.ts';
-import { annotateCommand, isSameNamespace, nameOf } from '../../../../sdk/kube/objects.ts';
+import { annotateCommand, isSameNamespace, isSameObject, nameOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { failed, Problem, waiting } from '../../../../sdk/verdict.ts';
-import { requireAccount, stall, type Api } from '../../api.ts';
+import { Problem, stall, waiting } from '../../../../sdk/verdict.ts';
+import { listedButNotShown, requireAccount, type Api } from '../../api.ts';
 import { ownedId, provenId } from '../../ownership.ts';
 import type { ClusterObject, Context } from './context.ts';
 import { MARKER_TAG, markerOf } from './fields.ts';
@@ -60,8 +60,7 @@ function* confirmGone(context: Context, api: Api, id: string): Reads<void> {
   const wasSeen = object.status?.state !== undefined || context.memory.facts.deleteSentAt !== undefined;
   if (!wasSeen && now < (memory.claims.create?.at ?? -Infinity) + VISIBILITY_DELAY)
     throw new Problem(waiting('Creating', `Cluster ${id} was requested, and does not show yet`, WHILE_BUSY));
-  if (yield* isListed(api, id))
-    throw new Problem(failed('InstaclustrError', `Instaclustr lists cluster ${id}, but does not show it`));
+  if (yield* isListed(api, id)) throw listedButNotShown(`cluster ${id}`);
 }
 
 /** Never cached, since an empty result is what allows a create. */
@@ -132,9 +131,7 @@ const managedElsewhere = (): Problem =>
 
 /** The other objects of this kind, by the id of the cluster that each owns. */
 function* managers({ app, object }: Context): Reads<Map<string | undefined, ClusterObject>> {
-  const others = (yield* list<ClusterObject>(app.resource)).filter(
-    ({ metadata }) => metadata.uid !== object.metadata.uid,
-  );
+  const others = (yield* list<ClusterObject>(app.resource)).filter((other) => !isSameObject(other, object));
   return new Map(
     others.map((other) => [(isSameNamespace(other, object) ? ownedId : provenId)(other), other]),
   );

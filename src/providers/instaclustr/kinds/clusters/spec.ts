@@ -15,7 +15,7 @@ import { credentialsSecretRef, objectReference } from '../../schema.ts';
 
 // The operator's release 0.1.5 and its main branch both call themselves v1beta1, so each schema is the union of two.
 
-export const commonSpec = {
+const commonSpec = {
   name: optionalText("The cluster's name at Instaclustr, by default the object's."),
   version: optionalText('The version of the application. Needed to create a cluster.'),
   slaTier: optionalText('`PRODUCTION` or `NON_PRODUCTION`. Needed to create a cluster.'),

@@ -8,9 +8,9 @@ import { nameOf, SECRETS, type Manifest, type Secret } from '../../../../sdk/kub
 import { requireKey, secretNotFound } from '../../../../sdk/kube/secrets.ts';
 import { annotation } from '../../../../sdk/object-options.ts';
 import { markSecret, remember, type Reads } from '../../../../sdk/requests.ts';
-import { invalidSpec, waiting } from '../../../../sdk/verdict.ts';
-import { stall, unreadable, type Api } from '../../api.ts';
-import { getReferred, provenId } from '../../ownership.ts';
+import { invalidSpec, stall, waiting } from '../../../../sdk/verdict.ts';
+import { unreadable, type Api } from '../../api.ts';
+import { provenId } from '../../ownership.ts';
 import { CONTROLLED_BY_LABEL } from '../../resources.ts';
 import { ARCHIVAL_KEYS, DEPENDENCIES, type CadenceSpec } from '../applications/cadence.ts';
 import { KAFKA } from '../applications/kafka.ts';
@@ -18,6 +18,7 @@ import { OPENSEARCH } from '../applications/opensearch.ts';
 import type { ClusterObject, Context, Extension, Preparation } from '../clusters/context.ts';
 import { offeredVersions } from '../clusters/remote.ts';
 import { creationFaults } from '../clusters/rules.ts';
+import { getReferred } from '../consent.ts';
 import { membersOf, PACKAGE, type Member } from './cadence-package.ts';
 import { packagedSize } from './cadence-sizes.ts';
 

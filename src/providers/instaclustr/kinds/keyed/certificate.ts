@@ -8,18 +8,18 @@ import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { nameOf, SECRETS, secretValue, type KubeObject, type Secret } from '../../../../sdk/kube/objects.ts';
 import { disown, own, ownerReference } from '../../../../sdk/kube/owners.ts';
 import { hasController, isOwnedBy } from '../../../../sdk/kube/ownership.ts';
-import { requireKey, secretData, secretNotFound } from '../../../../sdk/kube/secrets.ts';
+import { invalidSecret, requireKey, secretData, secretNotFound } from '../../../../sdk/kube/secrets.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { integer, objectOf, optionalObject, optionalText, text } from '../../../../sdk/schema.ts';
-import { ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { path, stall, unreadable } from '../../api.ts';
-import { getReferred } from '../../ownership.ts';
+import { ready, stall, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { path, unreadable } from '../../api.ts';
 import { inGroup, KAFKA_USERS } from '../../resources.ts';
 import { objectReference } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { KAFKA } from '../applications/kafka.ts';
+import { getReferred } from '../consent.ts';
 import { onceCreated, type ParentCluster } from '../resources/parent-cluster.ts';
-import { accountOn, type UserStatus } from '../users/account.ts';
+import { accountOn, type UserStatus } from '../users/record.ts';
 import { KAFKA_USER_API } from '../users/user-api.ts';
 import type { Collection, Context, Remote, Spec } from './collection.ts';
 import { mayBeUnlisted } from './remote.ts';
@@ -175,7 +175,7 @@ function* prepare(context: Context, options: Options): Reads<{ spec: Spec } | De
 
   const request = secret && readRequest(requireKey(secret, place.key));
   if (secret && !request)
-    throw stall('InvalidSecret', `The key ${place.key} of ${nameOf(secret)} holds no signing request in PEM`);
+    throw invalidSecret(`The key ${place.key} of ${nameOf(secret)} holds no signing request in PEM`);
   const found = request?.subject;
   if (
     secret &&
@@ -183,8 +183,7 @@ function* prepare(context: Context, options: Options): Reads<{ spec: Spec } | De
     !sameJson(found, { ...(secretRef ? found : subject), CN: kafkaUsername ?? found.CN })
   ) {
     if (secretRef)
-      throw stall(
-        'InvalidSecret',
+      throw invalidSecret(
         `The request in ${nameOf(secret)} must have the user's name, "${kafkaUsername}", as its CN`,
       );
     throw stall(

@@ -7,10 +7,10 @@ import { list } from '../../../../sdk/kube/client.ts';
 import { isOlder, nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { markSecret, orProblem, remember, type Reads } from '../../../../sdk/requests.ts';
 import { checkSpec } from '../../../../sdk/validation.ts';
-import { invalidSpec, Problem, ready, stalled, waiting } from '../../../../sdk/verdict.ts';
-import { requireAccount, stall, unconfirmed } from '../../api.ts';
-import { unlessRefused } from '../../ownership.ts';
+import { invalidSpec, Problem, ready, stall, stalled, waiting } from '../../../../sdk/verdict.ts';
+import { requireAccount, unconfirmed } from '../../api.ts';
 import type { Options } from '../../settings.ts';
+import { unlessRefused } from '../consent.ts';
 import { finalizeResource } from '../resources/delete.ts';
 import {
   hasClusterObject,

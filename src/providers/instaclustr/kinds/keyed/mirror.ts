@@ -18,7 +18,7 @@ import { inGroup, KAFKAS } from '../../resources.ts';
 import { choiceBy } from '../../schema.ts';
 import { KAFKA_CONNECT } from '../applications/kafka-connect.ts';
 import { KAFKA } from '../applications/kafka.ts';
-import { requireConsent } from '../resources/parent-cluster.ts';
+import { requireConsent } from '../consent.ts';
 import { key, type Collection } from './collection.ts';
 
 const PROPERTIES = 'sourceCluster[0].externalCluster[0].sourceConnectionProperties';

@@ -3,8 +3,7 @@ import { byText } from '../../../../data/lists.ts';
 import { secretsIn } from '../../../../resource/field-map.ts';
 import { VISIBILITY_DELAY } from '../../../../sdk/kind.ts';
 import { markSecret, type Reads } from '../../../../sdk/requests.ts';
-import { failed, Problem } from '../../../../sdk/verdict.ts';
-import { listed, notFound, path, unreadable } from '../../api.ts';
+import { listed, listedButNotShown, notFound, path, unreadable } from '../../api.ts';
 import { isOfDataCentre } from '../../schema.ts';
 import { APPLICATIONS } from '../applications/all.ts';
 import { readInventory } from '../inventory.ts';
@@ -56,9 +55,7 @@ function* readOne(
   const body = yield* parent.api[isNew ? 'find' : 'lookUp'](purpose, pathOf(collection, id), maxAge);
   if (body === undefined) {
     if (!(yield* listOf(collection, parent, { sought })).some((one) => one.id === id)) return undefined;
-    throw new Problem(
-      failed('InstaclustrError', `Instaclustr lists ${collection.noun} ${id}, but does not show it`),
-    );
+    throw listedButNotShown(`${collection.noun} ${id}`);
   }
   if (!isObject(body) || body.id !== id) throw unreadable(purpose);
   yield* markSecret(...secretsIn(collection.fields, 'api', body));

@@ -15,8 +15,7 @@ import {
 } from '../../../../sdk/kube/objects.ts';
 import { remember, type Event, type Reads } from '../../../../sdk/requests.ts';
 import type { Report } from '../../../../sdk/status.ts';
-import { Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { stall } from '../../api.ts';
+import { Problem, stall, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { CLUSTER_ID_LABEL, DATA_VOLUMES, INSTANCES, isOldFinalizer, MACHINES } from '../../resources.ts';
 import type { ClusterObject, Context } from '../clusters/context.ts';
 import { nodesOf, type RemoteCluster } from '../clusters/remote.ts';

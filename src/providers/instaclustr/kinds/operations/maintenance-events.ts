@@ -13,13 +13,13 @@ import { SECRETS, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { memoryOf, type Memory } from '../../../../sdk/memory.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { optionalObject, optionalText, text } from '../../../../sdk/schema.ts';
-import { invalidSpec, Problem, ready, type Verdict } from '../../../../sdk/verdict.ts';
-import { ApiRefusal, connect, path, stall, type Api } from '../../api.ts';
+import { invalidSpec, Problem, ready, stall, type Verdict } from '../../../../sdk/verdict.ts';
+import { ApiRefusal, connect, path, type Api } from '../../api.ts';
 import { MAINTENANCE_EVENTS } from '../../resources.ts';
 import { credentialsSecretRef } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { IDENTITIES } from '../applications/identities.ts';
-import { requireOwnersConsent } from '../clusters/links.ts';
+import { requireOwnersConsent } from '../consent.ts';
 import type { Operation } from './operation.ts';
 
 const Spec = Type.Object(

@@ -12,9 +12,9 @@ import { ApiRefusal, connect, path, type Api } from '../../api.ts';
 import { NODE_RELOADS, POSTGRESQLS } from '../../resources.ts';
 import { credentialsSecretRef } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
-import { requireOwnersConsent } from '../clusters/links.ts';
 import { WHILE_BUSY } from '../clusters/remote.ts';
 import { copied } from '../clusters/status.ts';
+import { requireOwnersConsent } from '../consent.ts';
 import type { Operation } from './operation.ts';
 
 const Spec = Type.Object(

@@ -6,10 +6,10 @@ import { mayBeRetained } from '../../../../sdk/object-options.ts';
 import { emitEvent, orProblem, pause, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
 import { requireAccount } from '../../api.ts';
-import { mayRefer } from '../../ownership.ts';
 import type { ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
+import { mayRefer } from '../consent.ts';
 import { NoParentCluster, objectsOwning, recordedParentCluster } from './parent-cluster.ts';
 import {
   addressOf,

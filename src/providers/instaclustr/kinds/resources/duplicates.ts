@@ -2,13 +2,14 @@ import { sameJson } from '../../../../data/json.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { isSameNamespace, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { mayRefer, namedId, unlessRefused } from '../../ownership.ts';
+import { namedId } from '../../ownership.ts';
 import { givenId, type ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import type { Application } from '../applications/application.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { asksFor } from '../clusters/duplicates.ts';
 import { wantedName } from '../clusters/locate.ts';
+import { mayRefer, unlessRefused } from '../consent.ts';
 import { applicationOf, objectsOwning } from './parent-cluster.ts';
 import {
   addressOf,

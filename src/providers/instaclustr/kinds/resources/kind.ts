@@ -4,8 +4,8 @@ import { defineKind, pathsFixedBy, type Action, type AnyKind, type Decision } fr
 import { NAMESPACES } from '../../../../sdk/kube/objects.ts';
 import { isIgnored } from '../../../../sdk/object-options.ts';
 import { orProblem, remember, type Reads } from '../../../../sdk/requests.ts';
-import { Problem, Unreachable, waiting } from '../../../../sdk/verdict.ts';
-import { ApiRefusal, requireAccount, stall, unconfirmed } from '../../api.ts';
+import { Problem, stall, Unreachable, waiting } from '../../../../sdk/verdict.ts';
+import { ApiRefusal, requireAccount, unconfirmed } from '../../api.ts';
 import { PARENT_FIELDS, type ClusterChoice } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { listInClusters, type Inventory } from '../inventory.ts';

@@ -1,21 +1,18 @@
 import type { Json } from '../../../../data/json.ts';
 import type { Access, Action, Decision, Prerequisite, Related, Snapshot } from '../../../../sdk/kind.ts';
-import { list } from '../../../../sdk/kube/client.ts';
 import { isSameNamespace, nameOf, SECRETS, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { orProblem, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { immutableOnceSet, type Rule } from '../../../../sdk/schema.ts';
 import { invalidSpec, Problem, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { connect, notFound, stall, type Api } from '../../api.ts';
-import { covers, getReferred, mayRefer, ownedId, provenId, withholder } from '../../ownership.ts';
+import { connect, notFound, type Api } from '../../api.ts';
+import { covers, ownedId, provenId } from '../../ownership.ts';
 import { givenId, type ClusterChoice, type ParentField } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { APPLICATIONS } from '../applications/all.ts';
 import type { Application } from '../applications/application.ts';
 import type { ClusterObject } from '../clusters/context.ts';
 import { isListed, readCluster } from '../clusters/remote.ts';
-
-/** Every object that names its cluster by id reads that list, so they share it. */
-const OWNERS_MAX_AGE = 10_000;
+import { getReferred, listClusterObjects, mayRefer, requireConsent, withholder } from '../consent.ts';
 
 /** The cluster that a resource or a backup belongs to. */
 export interface ParentCluster {
@@ -168,18 +165,6 @@ function* parentById(
   return { id, api };
 }
 
-/** An id needs the consent that a reference to its cluster's object would. */
-export function* requireConsent(
-  options: Options,
-  apps: Application[],
-  { metadata: { namespace } }: KubeObject,
-  id: string,
-): Reads<void> {
-  if (!withholder(options, namespace, id, yield* listClusterObjects(apps, OWNERS_MAX_AGE))) return;
-  const message = `An object of another namespace manages that cluster, and must list ${namespace} in hawser.dev/allowed-namespaces`;
-  throw stall('ReferenceNotAllowed', message);
-}
-
 /** Those whose word counts for the object: of its namespace, named by it, or known to have access. */
 export function* objectsOwning(
   apps: Application[],
@@ -195,12 +180,6 @@ export function* objectsOwning(
   return (yield* listClusterObjects(apps, maxAge)).filter(
     (object) => covers(ownedId, object, id) && counts(object),
   );
-}
-
-function* listClusterObjects(apps: Application[], maxAge?: number): Reads<ClusterObject[]> {
-  const objects: ClusterObject[] = [];
-  for (const { resource } of apps) objects.push(...(yield* list<ClusterObject>(resource, { maxAge })));
-  return objects;
 }
 
 /** One of the cluster's lists. A wrong address answers 404 too, so that is an empty list only if the cluster is gone. */

@@ -7,8 +7,8 @@ import { defineResource } from '../../../../resource/define.ts';
 import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { optionalText, optionalTextMap, text } from '../../../../sdk/schema.ts';
 import { objectName } from '../../../../sdk/tooling/importer.ts';
-import { failed, Problem, ready } from '../../../../sdk/verdict.ts';
-import { fromPairs, listed, path, toPairs, unreadable } from '../../api.ts';
+import { ready } from '../../../../sdk/verdict.ts';
+import { fromPairs, listed, listedButNotShown, path, toPairs, unreadable } from '../../api.ts';
 import { TOPICS } from '../../resources.ts';
 import { ClusterChoice, ID_COLUMN } from '../../schema.ts';
 import { isBuiltIn, listTopics } from '../applications/kafka-topics.ts';
@@ -187,9 +187,7 @@ function* readTopic(parent: ParentCluster, name: string): Reads<RemoteTopic | un
   const body = yield* parent.api.lookUp(purpose, topicPath(parent, name));
   if (body === undefined) {
     if (!(yield* topicsOf(parent)).includes(name)) return undefined;
-    throw new Problem(
-      failed('InstaclustrError', `Instaclustr lists ${describe(name)}, but does not show it`),
-    );
+    throw listedButNotShown(describe(name));
   }
   if (!isObject(body) || body.topic !== name) throw unreadable(purpose);
   const entries = listed<Json>(purpose, [body], 'configs');

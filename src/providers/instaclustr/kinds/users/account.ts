@@ -1,50 +1,34 @@
-import { digest } from '../../../../data/digest.ts';
-import { sameJson } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import { field, pathTo, type Field } from '../../../../sdk/fields.ts';
-import type { Action, Prerequisite, Snapshot } from '../../../../sdk/kind.ts';
+import type { Action, Prerequisite } from '../../../../sdk/kind.ts';
 import { list } from '../../../../sdk/kube/client.ts';
 import {
   annotateCommand,
   isOlder,
   isSameNamespace,
+  isSameObject,
   nameOf,
   versionOf,
   type KubeObject,
   type Secret,
 } from '../../../../sdk/kube/objects.ts';
 import { confirmSecretUnmoved } from '../../../../sdk/kube/secrets.ts';
-import { memoryOf } from '../../../../sdk/memory.ts';
 import { emitEvent, markSecret, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { Problem, ready, stalled, type Verdict } from '../../../../sdk/verdict.ts';
 import { ApiRefusal, unconfirmed } from '../../api.ts';
-import type { Options } from '../../settings.ts';
 import type { ParentCluster } from '../resources/parent-cluster.ts';
+import {
+  accountOn,
+  FORGOTTEN,
+  formerAccount,
+  isStillClipped,
+  versionFor,
+  wasMadeBefore,
+  type Account,
+  type UserContext,
+  type UserStatus,
+} from './record.ts';
 import { credentialsIn, readSecret } from './secret.ts';
-import type { UserApi, UserSpec } from './user-api.ts';
-
-export interface UserStatus {
-  clustersEvents?: Record<string, string>;
-}
-
-export interface UserContext extends Snapshot<UserSpec, UserStatus> {
-  options: Options;
-  userApi: UserApi;
-}
-
-/** A user's account on one cluster. It is stored among the user's facts, under the cluster's id. */
-type Account = {
-  /** Remembered before it is sent. */
-  username: string;
-  /** Which version of the Secret and of the spec the cluster has. Absent until it has any. */
-  sent?: string;
-  /** Earlier names, which are deleted once the new one exists. */
-  retired?: string[];
-  /** The replaced operator made it, from all but the last character of each value. */
-  clipped?: true;
-  /** The version whose password the cluster would not take. */
-  refused?: string;
-};
 
 /** What one cluster needs of a user. */
 export interface Step {
@@ -59,22 +43,7 @@ export interface Step {
   awaits?: Prerequisite[];
 }
 
-/** Stands in for a forgotten account while the status still tells of it, which would pass for the operator's. */
-export const FORGOTTEN = false;
 const LISTING_INTERVALS = 5;
-const FORMERLY_MADE = new Set(['created', 'Created', 'updated', 'deleting']);
-
-export const accountOn = (user: KubeObject, clusterId: string): Account | undefined =>
-  (memoryOf(user).facts[clusterId] || undefined) as Account | undefined;
-
-export const accountsOf = (user: KubeObject): Account[] =>
-  Object.values(memoryOf(user).facts).filter(Boolean) as Account[];
-
-/** Whether the replaced operator made an account that Hawser has no record of yet. */
-export function wasMadeBefore({ object, memory }: UserContext, clusterId: string): boolean {
-  if (memory.inherited || memory.facts[clusterId] !== undefined) return false;
-  return FORMERLY_MADE.has(object.status?.clustersEvents?.[clusterId] ?? '');
-}
 
 export function* attach(context: UserContext, parent: ParentCluster): Reads<Step> {
   const { userApi, objectOptions } = context;
@@ -268,24 +237,6 @@ function* objectionTo(
   );
 }
 
-/** The account as the replaced operator left it. Its password is taken on trust, since clients depend on it. */
-function formerAccount({ userApi, object }: UserContext, secret: Secret, names: string[]): Account {
-  const { username } = credentialsIn(secret, true);
-  const clipped =
-    userApi.wasClipped && names.includes(username) && isStillClipped(secret, username) ? true : undefined;
-  return {
-    username: credentialsIn(secret, clipped).username,
-    clipped,
-    sent: versionFor(object.spec, secret),
-  };
-}
-
-/** It ends once the Secret holds the name that the cluster has, or a newline after each value. */
-function isStillClipped(secret: Secret, username: string): boolean {
-  const clipped = credentialsIn(secret, true);
-  return clipped.username === username && !sameJson(clipped, credentialsIn(secret));
-}
-
 /** Those of `ours` that exist, and that nobody else needs. */
 function* unshared(
   context: UserContext,
@@ -305,17 +256,13 @@ function* unshared(
 function* otherUsers({ userApi, object }: UserContext, parent: ParentCluster): Reads<KubeObject[]> {
   return (yield* list<KubeObject<unknown, UserStatus>>(userApi.app.users)).filter(
     (other) =>
-      other.metadata.uid !== object.metadata.uid &&
+      !isSameObject(other, object) &&
       (isSameNamespace(other, object) || other.status?.clustersEvents?.[parent.id] !== undefined),
   );
 }
 
 const holds = (user: KubeObject, parent: ParentCluster, username: string): boolean =>
   accountOn(user, parent.id)?.username === username;
-
-function versionFor({ authMechanism, saslScramMechanism }: UserSpec, secret: Secret): string {
-  return `${versionOf(secret)} ${digest([authMechanism, saslScramMechanism])}`;
-}
 
 function notRotated({ id }: ParentCluster): Verdict {
   const advice =

@@ -10,23 +10,22 @@ import { objectName } from '../../../../sdk/tooling/importer.ts';
 import type { Found } from '../../../../sdk/tooling/inventory.ts';
 import { Problem, ready, stalled, waiting, type State } from '../../../../sdk/verdict.ts';
 import { connect } from '../../api.ts';
-import { mayRefer, namedId, ownedId, provenId } from '../../ownership.ts';
+import { namedId, ownedId, provenId } from '../../ownership.ts';
 import type { Options } from '../../settings.ts';
 import type { ClusterObject } from '../clusters/context.ts';
-import { noteOnEdit } from '../read-once.ts';
+import { mayRefer } from '../consent.ts';
 import { listInClusters, type Inventory, type ListedCluster } from '../inventory.ts';
+import { noteOnEdit } from '../read-once.ts';
 import { onceCreated } from '../resources/parent-cluster.ts';
+import { attach, detach, type Step } from './account.ts';
 import {
   accountOn,
   accountsOf,
-  attach,
-  detach,
   FORGOTTEN,
   wasMadeBefore,
-  type Step,
   type UserContext,
   type UserStatus,
-} from './account.ts';
+} from './record.ts';
 import { credentialsIn, readSecret, releaseSecret } from './secret.ts';
 import type { UserApi, UserSpec } from './user-api.ts';
 

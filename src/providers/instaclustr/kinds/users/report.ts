@@ -3,10 +3,10 @@ import { get } from '../../../../sdk/kube/client.ts';
 import type { ConditionChange } from '../../../../sdk/kube/conditions.ts';
 import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { mayRefer } from '../../ownership.ts';
 import type { ObjectReference } from '../../schema.ts';
 import type { Context } from '../clusters/context.ts';
-import type { UserStatus } from './account.ts';
+import { mayRefer } from '../consent.ts';
+import type { UserStatus } from './record.ts';
 
 const type = 'UsersReady';
 

@@ -2,12 +2,11 @@ import type { Action } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { nameOf, SECRETS, secretValue, type KubeObject, type Secret } from '../../../../sdk/kube/objects.ts';
-import { secretNotFound } from '../../../../sdk/kube/secrets.ts';
+import { invalidSecret, secretNotFound } from '../../../../sdk/kube/secrets.ts';
 import type { Login, Reads } from '../../../../sdk/requests.ts';
-import { stall } from '../../api.ts';
-import { getReferred } from '../../ownership.ts';
 import { OLD_FINALIZER } from '../../resources.ts';
 import type { Options } from '../../settings.ts';
+import { getReferred } from '../consent.ts';
 import type { UserSpec } from './user-api.ts';
 
 type User = KubeObject<UserSpec>;
@@ -26,8 +25,7 @@ export function* readSecret(options: Options, user: User): Reads<Secret> {
   const secret = yield* getReferred<Secret>(options, user, SECRETS, secretRef);
   if (!secret) throw secretNotFound(secretRef.namespace, secretRef.name);
   const { username, password } = credentialsIn(secret);
-  if (!username || !password)
-    throw stall('InvalidSecret', `${nameOf(secret)} needs the keys username and password`);
+  if (!username || !password) throw invalidSecret(`${nameOf(secret)} needs the keys username and password`);
   return secret;
 }
 

@@ -2,7 +2,7 @@ import { get } from '../../../../sdk/kube/client.ts';
 import { SECRETS, secretValue, type Secret } from '../../../../sdk/kube/objects.ts';
 import { keyPairIn, requireLogin } from '../../../../sdk/kube/secrets.ts';
 import type { Login, Reads, TlsOptions } from '../../../../sdk/requests.ts';
-import { Problem, stalled } from '../../../../sdk/verdict.ts';
+import { stall } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
 import { MAX_BROKERS, namedLogin, readSecret } from '../../operated.ts';
 import { nameFor, type Cluster, type Listener } from './spec.ts';
@@ -16,9 +16,7 @@ export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: 
   const listeners = spec.configuration?.adminApi ?? [];
   const listener = listeners.find(({ external }) => !external?.enabled);
   if (!listener) {
-    throw new Problem(
-      stalled('NoAdminListener', 'spec.configuration.adminApi has no internal listener; add one'),
-    );
+    throw stall('NoAdminListener', 'spec.configuration.adminApi has no internal listener; add one');
   }
   const tls = listener.tls?.enabled ? yield* tlsOf(cluster, listeners) : undefined;
   const basicAuth = yield* namedLogin(cluster);

@@ -3,7 +3,7 @@ import { isObject, textIn } from '../../../../data/json.ts';
 import { withoutFinalSlash } from '../../../../data/urls.ts';
 import type { Snapshot } from '../../../../sdk/kind.ts';
 import { KubeRefusal, list } from '../../../../sdk/kube/client.ts';
-import { isSameNamespace, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { isSameNamespace, isSameObject, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { memoryOf } from '../../../../sdk/memory.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem } from '../../../../sdk/verdict.ts';
@@ -40,7 +40,7 @@ export function* namedByOthers(
 ): Reads<Set<string>> {
   const names: string[] = [];
   for (const other of yield* list<Config>(REDPANDA_CONFIGS)) {
-    if (other.metadata.uid === object.metadata.uid || !namesBrokers(other)) continue;
+    if (isSameObject(other, object) || !namesBrokers(other)) continue;
     if (yield* isNeighbour(object, clusterIdIn(values), other, options))
       names.push(...namesIn(other, schema));
   }
