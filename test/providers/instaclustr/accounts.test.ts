@@ -20,7 +20,7 @@ describe('the Secret of credentialsSecretRef', () => {
     'leaves the cluster if its namespace takes it %s the object is seen to go',
     async (when) => {
       const { bed, vendor, running, wait } = scene();
-      const host = kafka({ credentialsSecretRef: { name: 'account' } });
+      const host = kafka({ name: null, credentialsSecretRef: { name: 'account' } });
       await running(host, account());
       if (when === 'after') bed.cluster.patch(account(), { metadata: { finalizers: ['example.com/hold'] } });
       await bed.delete(NAMESPACE);
@@ -30,7 +30,7 @@ describe('the Secret of credentialsSecretRef', () => {
         undefined,
       ]);
       expect(bed.logs.map(({ message }) => message)).toContainEqual(
-        expect.stringContaining('is left as it is'),
+        expect.stringContaining('The cluster "orders" is left as it is'),
       );
     },
   );

@@ -58,6 +58,30 @@ describe.each([
   it.each([
     ['protected', kafka(PROTECTED)],
     ['retained', control(kafka(), 'deletion-policy', 'retain')],
+  ])('keeps the clients of a %s cluster if a prune reaches their access first', async (_name, manifest) => {
+    const { bed, vendor, running, wait } = scene();
+    const cluster = await running(manifest);
+    const members = [acl, rule].map((make) => make(naming(cluster)));
+    await bed.apply(...members);
+    await bed.delete(...members);
+    await bed.advance(2000);
+    await bed.delete(manifest);
+    await wait();
+    expect([remaining(bed, members), vendor.sent(MEMBER_DELETE)]).toEqual([[], []]);
+  });
+
+  it('closes the firewall of a protected cluster within seconds', async () => {
+    const { bed, vendor, running } = scene();
+    const member = rule(naming(await running(kafka(PROTECTED))));
+    await bed.apply(member);
+    await bed.delete(member);
+    await bed.advance(6000);
+    expect(vendor.sent(MEMBER_DELETE)).toHaveLength(1);
+  });
+
+  it.each([
+    ['protected', kafka(PROTECTED)],
+    ['retained', control(kafka(), 'deletion-policy', 'retain')],
   ])(
     'gives a long prune a minute to reach a %s cluster, and is deleted otherwise',
     async (_name, manifest) => {

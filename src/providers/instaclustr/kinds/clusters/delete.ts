@@ -11,7 +11,7 @@ import { holdForCadence } from '../extensions/cadence-package.ts';
 import { releaseMachines, removeMachines } from '../on-premises/machines.ts';
 import { planChildren, removeOldService } from './children.ts';
 import type { Context } from './context.ts';
-import { hasOpenCreate, isManagedElsewhere, knownId, locateById, search } from './locate.ts';
+import { hasOpenCreate, isManagedElsewhere, knownId, locateById, search, wantedName } from './locate.ts';
 import { clusterPath, nodesOf, WHILE_BUSY, type RemoteCluster } from './remote.ts';
 import { anchorChildren, disownChildren } from './retained-children.ts';
 import { goneStatus, readActivity, statusOf, type ClusterStatus } from './status.ts';
@@ -32,7 +32,7 @@ export function* finalizeCluster(context: Context): Reads<Deletion> {
   if (id !== undefined && (yield* isManagedElsewhere(context, id))) return yield* retainCluster(context);
   // A namespace's contents go in no order, so whether the account could still be reached would be chance.
   if (context.object.spec.credentialsSecretRef && (yield* isNamespaceEnding(context))) {
-    const leaves = `The cluster "${context.object.spec.name}" is left as it is, since the namespace takes the account's Secret with it`;
+    const leaves = `The cluster "${wantedName(context.object)}" is left as it is, since the namespace takes the account's Secret with it`;
     return { ...(yield* retainCluster(context)), leaves };
   }
 

@@ -24,7 +24,7 @@ import {
 
 /** One that is still there by then is asked for again. */
 const DELETION_SHOWS_WITHIN = 30_000;
-/** A prune deletes its objects one by one, and may come to a topic before it comes to the cluster. */
+/** A prune deletes its objects one by one, and may come to what is in a cluster before it comes to the cluster. */
 const PRUNE_TIME = 5000;
 /** For a prune of many objects to come to a cluster that would outlive it, and so should keep its topics. */
 const LONG_PRUNE_TIME = 60_000;
@@ -49,7 +49,8 @@ export function* finalizeResource<Spec extends ClusterChoice>(
   const departure = yield* departureOf(options, snapshot, owners);
   if (departure) return leave(departure);
 
-  const grace = resource.holdsData ? graceFor(snapshot, owners) : undefined;
+  // The others grant access, which must not be slow to revoke.
+  const grace = graceFor(snapshot, owners, resource.holdsData ? LONG_PRUNE_TIME : PRUNE_TIME);
   const outcome = grace ?? (yield* orProblem(remove(resource, options, snapshot, address)));
   if (outcome instanceof NoParentCluster) return leave(outcome.message);
   const lacksSecret = outcome instanceof Problem && outcome.verdict.reason === 'SecretNotFound';
@@ -63,15 +64,15 @@ export function* finalizeResource<Spec extends ClusterChoice>(
 function graceFor(
   snapshot: ResourceSnapshot<unknown>,
   owners: ClusterObject[],
+  time: number,
 ): Decision<object> | undefined {
   const { objectOptions, dryRun } = snapshot;
-  const left = LONG_PRUNE_TIME - deletingFor(snapshot);
+  const left = time - deletingFor(snapshot);
   const wouldOutlive = (cluster: ClusterObject): boolean =>
     cluster.status?.twoFactorDeleteEnabled === true || mayBeRetained(cluster, objectOptions);
   if (dryRun || objectOptions.deletionPolicy !== 'guarded' || !(left > 0) || !owners.some(wouldOutlive))
     return undefined;
-  const message =
-    "Waiting for a minute in case the cluster's object is deleted too, since it is protected or retained";
+  const message = `Waiting for ${time / 1000} s in case the cluster's object is deleted too, since it is protected or retained`;
   return { verdict: waiting('Deleting', message, left) };
 }
 
