@@ -3,7 +3,7 @@ import { chosenProviders, PROVIDERS_SETTING } from './shared-settings.ts';
 
 export const demo: Command = {
   name: 'demo',
-  summary: 'watch the real server at work against simulators, with no cluster',
+  summary: 'watch Hawser at work against simulators, with no cluster',
   settings: [PROVIDERS_SETTING],
 
   async run(settings) {

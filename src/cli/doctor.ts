@@ -7,7 +7,7 @@ import { choice, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
 
 export const doctor: Command = {
   name: 'doctor',
-  summary: 'list what in the cluster would hurt; exits 1 if anything would',
+  summary: 'check the cluster for problems, and say how to fix them; exits 1 if there is one',
   settings: [OUTPUT_SETTING, ...ENGINE_SETTINGS],
 
   async run(settings) {

@@ -20,7 +20,7 @@ export const serve: Command = {
     {
       name: 'token-file',
       type: 'list',
-      description: 'files of bearer tokens, one a line; needed off loopback',
+      description: 'files of bearer tokens, one a line; needed unless --listen is a loopback address',
     },
     { name: 'tls-cert', type: 'text', description: 'PEM certificate; with it, HTTP/2 is offered' },
     { name: 'tls-key', type: 'text', description: 'its PEM key' },

@@ -17,7 +17,7 @@ export interface ControllerOptions {
   /** Milliseconds. */
   interval: number;
   selector?: LabelSelector;
-  /** Sets this share's controllers apart from the others, by name and by label. */
+  /** Sets this shard's controllers apart from the others, by name and by label. */
   shard?: string;
   /** Without a finalize hook, Metacontroller takes its finalizer off every object. */
   finalizers?: boolean;

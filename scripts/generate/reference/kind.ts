@@ -24,7 +24,8 @@ export function kindPage(kind: ServedKind, provider: ProviderReference, example:
   const otherRules = new Set<string>();
   for (const { field, message } of rules) {
     const row = message.startsWith(`${field} cannot be changed`) && spec.find(({ path }) => path === field);
-    if (!row) otherRules.add(`- ${message}`);
+    if (!row)
+      otherRules.add(field && !message.includes(field) ? `- ${code(field)}: ${message}` : `- ${message}`);
     else if (!row.text.join().includes(' be changed')) row.text.push('Cannot be changed.');
   }
   for (const [path, text] of Object.entries(fields)) {
@@ -46,6 +47,9 @@ export function kindPage(kind: ServedKind, provider: ProviderReference, example:
       `- API: ${code(resource.apiVersion)}, plural ${code(resource.plural)}`,
       `- Drift policies: ${driftPolicies.map((policy, index) => code(policy) + (index ? '' : ' (default)')).join(', ')}`,
       `- Finalizer: ${finalizer}`,
+      ...(kind.specMayHoldSecrets
+        ? ['- Its spec can hold passwords, so the `view` role may not read it']
+        : []),
       `- See also: [what all ${provider.title} kinds share](README.md), [annotations](/reference/annotations.md), [status](/reference/status.md)`,
     ].join('\n'),
     section('Example', example && `\`\`\`yaml\n${example.trim()}\n\`\`\``),

@@ -15,11 +15,11 @@ const CONDITIONS = {
 
 const REASONS: Explained<typeof COMMON_REASONS> = {
   AdoptionRequired: [
-    'The object is a copy, or was restored from a backup.',
-    '[Adopt the resource](/guides/recover.md#adopt-what-asks-for-it), if no original still manages it.',
+    'The object is a copy or was restored from a backup, or it found a cluster or user of its name that it did not make.',
+    '[Adopt the resource](/guides/recover.md#adopt-what-asks-for-it), if nothing else manages it.',
   ],
   AwaitingOutcome: [
-    'A request that must happen only once was sent, and its answer was lost.',
+    'A request that must happen only once was sent, and its result does not show yet. Another object may have sent it.',
     'Wait. Hawser is looking for the result.',
   ],
   ClusterNotRead: [
@@ -85,8 +85,8 @@ const REASONS: Explained<typeof COMMON_REASONS> = {
   Progressing: ['This version of the spec has not been checked yet.', 'Wait.'],
   RateLimited: ['The external system answered 429.', 'Wait, or lengthen the interval.'],
   Refused: [
-    'The external system refused a request that must happen only once. It is tried again later.',
-    'Follow the message.',
+    'The external system refused a request. It is tried again later.',
+    'Correct what the message names.',
   ],
   Retained: ['In a plan: the deletion leaves the external resource as it is.'],
   SecretNotFound: ['The Secret that the message names does not exist.', 'Create it.'],

@@ -87,7 +87,9 @@ describe("a list's deletion policy", () => {
     for (const object of order(objects)) await w.bed.delete(object);
     await w.bed.advance(20_000);
     expect([w.runs(), objects.filter((one) => w.cluster.find(one))]).toEqual([[], []]);
-    expect(fate(w, member('a'))).toEqual([expect.stringContaining('its list shop/all is set to retain')]);
+    expect(fate(w, member('a'))).toEqual([
+      expect.stringContaining('its group or manifest shop/all is set to retain'),
+    ]);
   });
 
   test("gives way to a member's own", async () => {

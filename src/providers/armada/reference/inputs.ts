@@ -47,7 +47,7 @@ export const INPUT_NOTES: Notes = {
   Values: [
     'Hawser reads the Secrets and ConfigMaps of `values_from` as the deployer. While one cannot be read, the release stays as it is. Recreating a Secret upgrades the release, because its uid goes into `status.release.digest` to keep its values from being guessed.',
     "Values reach Helm on standard input. Only an integer past 2^53, which Helm would round there, is repeated as a `--set` argument. Values of four characters or more, and those that Helm rejects, are cut from Helm's errors before they are logged or stored.",
-    "For a chart with `values_from`, `status.drift` shows only paths. An object's name is shown even if a template derived it from a secret value. The `view` role cannot read ArmadaCharts, since `values` and `source.location` may hold passwords.",
+    "For a chart with `values_from`, `status.drift` shows only paths. An object's name is shown even if a template derived it from a secret value.",
   ],
   'Order of upgrades': [
     'When a branch, a range, a dependency or a Secret changes under enabled charts, the first chart to notice waits `--armada-settle`. It then reads the sources and values of the charts before it, and waits until each that has changed is ready. It also waits while one of those sources cannot be read.',

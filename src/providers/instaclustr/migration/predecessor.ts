@@ -1,5 +1,6 @@
 import { objectIn, sameJson } from '../../../data/json.ts';
 import { valueAt } from '../../../data/paths.ts';
+import { listSome } from '../../../data/words.ts';
 import { discover, get, list, listAcross } from '../../../sdk/kube/client.ts';
 import { isA, nameOf, SECRETS, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import { MEMORY_ANNOTATION } from '../../../sdk/memory.ts';
@@ -55,7 +56,7 @@ function* orphanedKinds(served: Resource[]): Reads<Finding[]> {
       findings.push(
         problem(
           'UnservedKind',
-          `Hawser does not serve ${resource.kind}, and the operator cannot keep running for that alone: ${objects.slice(0, 5).map(nameOf).join(', ')}`,
+          `Hawser does not serve ${resource.kind}, and the operator cannot keep running for that alone: ${listSome(objects.map(nameOf))}`,
           'Manage these another way. Once the operator is stopped, remove their finalizers and delete the objects with kubectl delete --cascade=orphan, which leaves them at Instaclustr. Without that flag the Secrets that they own are deleted too, and one may hold the only copy of a private key or a password.',
         ),
       );

@@ -30,7 +30,7 @@ const OWN: Record<string, KindReference> = {
   Mirror: {
     fields: {
       'sourceCluster[].externalCluster[].sourceConnectionProperties':
-        'To change them, replace the object. They may hold a password, so they are kept out of every message, and the `view` role may not read Mirrors.',
+        'To change them, replace the object. They may hold a password, so they are kept out of every message.',
       'status.mirroredTopics': 'They are also refreshed when the list of topics changes.',
     },
   },

@@ -101,7 +101,10 @@ function bringUpToDate(
   ) {
     const edit = { ...field('spec', inputs.digest, latest.digest, false), edited: true };
     return {
-      verdict: waiting('EditsBlocked', 'The upgrade is held by drift'),
+      verdict: waiting(
+        'EditsBlocked',
+        'The upgrade is held by drift. Undo what status.drift lists, or set the drift policy to correct',
+      ),
       fields: [edit, ...differences],
     };
   }
@@ -154,7 +157,10 @@ function judge(snapshot: ChartSnapshot, installed: Installed): Verdict {
   const { object, now } = snapshot;
   const { release, latest, record, workloads } = installed;
   if (latest.status !== 'deployed')
-    return failed('UpdateError', `Revision ${latest.number}, made by hand, is ${latest.status}`);
+    return failed(
+      'UpdateError',
+      `Revision ${latest.number}, made by hand, is ${latest.status}. See helm history, and roll it back or upgrade again`,
+    );
   const { gone } = trackFailures(snapshot, installed);
   if (gone.length > 0) {
     const what = `${listSome(gone)} ${gone.length > 1 ? 'have failed, and are' : 'has failed, and is'} gone`;

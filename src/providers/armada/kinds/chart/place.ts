@@ -51,7 +51,7 @@ export function rememberedPlace({ object, memory }: ChartSnapshot, options: Opti
   if (!release) return undefined;
   // A tenant can edit the annotation, so it opens no namespace that the spec could not name.
   if (release.namespace !== object.metadata.namespace && !options.targetNamespaces) {
-    const message = `Its release is in ${release.namespace}, which needs --armada-target-namespaces`;
+    const message = `Its release is in ${release.namespace}, so give Hawser --armada-target-namespaces`;
     throw stall('ReleaseMoved', message);
   }
   return placeAt(release.name, release.namespace, object, options);

@@ -41,7 +41,7 @@ export function holdRemoval(
  */
 export function sparedBecause(object: KubeObject, site: Site, options: Options): string | undefined {
   const retainer = retainedThrough(object);
-  if (retainer) return `its list ${retainer} is set to retain`;
+  if (retainer) return `its group or manifest ${retainer} is set to retain`;
   const references = (object.metadata.ownerReferences ?? []).filter(
     ({ kind }) => kind === GROUPS.kind || kind === MANIFESTS.kind,
   );

@@ -105,7 +105,7 @@ export function* findDuplicates(context: Context, api: Api, remote: RemoteCluste
 function* adopted(context: Context, api: Api, id: string): Reads<Lookup> {
   const remote = yield* readCluster(api, context.app, id);
   if (!remote) {
-    const message = `Annotation hawser.dev/adopt names ${id}, but this account has no such ${context.object.kind} cluster`;
+    const message = `Annotation hawser.dev/adopt names ${id}, but this account has no such ${context.object.kind} cluster; correct or remove the annotation`;
     throw stall('ClusterNotFound', message);
   }
   yield* requireUnmanaged(context, id);

@@ -202,7 +202,7 @@ function* yieldToElder(
     if (other.metadata.deletionTimestamp || !isOlder(other, object) || !(yield* isRival(other))) continue;
     throw stall(
       'NamedTwice',
-      `${nameOf(other)} names the same external resource and is older, so only it may create it`,
+      `${nameOf(other)} names the same external resource and is older, so only it may create it. Delete either object`,
     );
   }
 }

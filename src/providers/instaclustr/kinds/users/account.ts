@@ -218,7 +218,10 @@ function* objectionTo(
 ): Reads<Verdict | undefined> {
   const { userApi, object, objectOptions } = context;
   if (!made && username === userApi.app.defaultUsername) {
-    return stalled('InvalidSecret', `"${username}" is the cluster's default user, which Instaclustr manages`);
+    return stalled(
+      'InvalidSecret',
+      `"${username}" is the cluster's default user, which Instaclustr manages. Use another username`,
+    );
   }
   // A copy comes with the original's records, so both may think that they made the account.
   const holder = (yield* otherUsers(context, parent)).find(
@@ -228,7 +231,10 @@ function* objectionTo(
       (!made || isOlder(other, object)),
   );
   if (holder)
-    return stalled('NamedTwice', `${nameOf(holder)} manages user "${username}" on cluster ${parent.id}`);
+    return stalled(
+      'NamedTwice',
+      `${nameOf(holder)} manages user "${username}" on cluster ${parent.id}. Use another username, or delete this object`,
+    );
   if (!isStrangers || object.spec.overrideExistingUser || objectOptions.adopt === username) return undefined;
   const adopt = annotateCommand(context.userApi.app.users, object, `hawser.dev/adopt=${username}`);
   return stalled(
