@@ -23,7 +23,7 @@ test('lists the releases that charts made, and others only where there are chart
   const kind = w.bed.kinds.find(({ resource }) => resource === CHARTS);
   const found = await w.bed.run(kind.list({ charts: w.cluster.list(CHARTS) }));
   expect(Object.fromEntries(found.map(({ what, notes }) => [what, notes]))).toEqual({
-    [kind.describe(w.cluster.get(chart('app')))]: [],
+    'release "app" in namespace "shop"': [],
     'release "manual" in namespace "shop"': [],
     'release "orphan" in namespace "old"': [expect.stringContaining('is gone')],
   });

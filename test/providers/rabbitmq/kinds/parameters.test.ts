@@ -9,13 +9,15 @@ describe('a GlobalParameter', () => {
   const parameter = (spec) => named('GlobalParameter', 'p', spec);
   const fromSecret = parameter({ valueSecret: { name: 'hidden' } });
 
-  it.each([['text'], [''], [false], [9007199254740993n], [['a', 1]], [{ a: { b: [1] } }], [{}]])(
+  // The broker gives an empty object back as an empty list.
+  it.each([['text'], [''], [false], [9007199254740993n], [['a', 1]], [{ a: { b: [1] } }], [{}, []]])(
     'with the value %o is set once, corrected and deleted',
-    async (value) => {
+    async (value, shown = value) => {
       const { bed, broker, state, read, reasons, writes } = setUp();
       const object = parameter({ value });
       await bed.apply(object);
       const stored = read(AT);
+      expect(stored.value).toEqual(shown);
       await bed.advance();
       expect([state(object), writes()]).toEqual(['Ready', [`PUT ${AT}`]]);
       broker.api('PUT', AT, { value: { other: 1 } });
