@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
 import { auditMarkdown, auditText } from '../../src/cli/output/audit.ts';
-import { makeAudit } from '../../src/commands/audit.ts';
 import { toYamlStream } from '../../src/manifests/yaml.ts';
 import { SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
@@ -10,7 +9,7 @@ import { named, secret } from '../providers/rabbitmq/manifests.ts';
 import { folderWith, hawser } from '../support/cli.ts';
 import { parseManifests } from '../support/kube-api.ts';
 import { ARMADA, BROKER, examples, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from './sites.ts';
-import { inputsOf, onLoopback, refuse } from './support.ts';
+import { audit, onLoopback, refuse } from './support.ts';
 
 async function serving(site) {
   const running = await site.start();
@@ -18,28 +17,12 @@ async function serving(site) {
   for (const manifest of site.manifests) bed.cluster.apply(manifest);
   await running.serve();
 
-  /** Audits these manifests, or the cluster's own objects, and holds the audit to changing nothing. */
-  async function audit(manifests, more = {}) {
-    const [{ intercept }, { version }, writes] = [bed, bed.cluster, []];
-    bed.intercept = (request, deliver) => (
-      request.method !== 'GET' && writes.push(request.path),
-      intercept(request, deliver)
-    );
-    const { inputs } = manifests ? inputsOf(toYamlStream(manifests), bed) : {};
-    const request = {
-      providers: [site.provider],
-      settings: bed.settings,
-      io: bed.runtime.io,
-      inputs,
-      hasCluster: true,
-    };
-    const { report, adoption } = await makeAudit({ ...request, ...more });
-    bed.intercept = intercept;
-    expect([writes, bed.cluster.version]).toEqual([[], version]);
+  async function audited(manifests, options) {
+    const { report, adoption } = await audit(bed, manifests, options);
     expect(site.secrets.filter((one) => JSON.stringify(report).includes(one))).toEqual([]);
     return { ...report, names: report.undeclared.map(({ kind, name }) => `${kind} ${name}`), adoption };
   }
-  return { ...running, audit };
+  return { ...running, audit: audited };
 }
 
 describe.each(SITES)('an audit of %s', (_, site) => {

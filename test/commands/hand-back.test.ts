@@ -1,26 +1,20 @@
 import { describe, expect, it } from 'vitest';
 import { controllerResource } from '../../src/engine/controller.ts';
-import { handBack } from '../../src/commands/hand-back.ts';
 import { CRDS } from '../../src/sdk/kube/objects.ts';
-import { readSettings } from '../../src/sdk/settings.ts';
-import { annotated, named, secret } from '../providers/rabbitmq/manifests.ts';
-import { BROKER, RABBITMQ } from './sites.ts';
-import { ADMISSION, install, objectOf, refuse } from './support.ts';
+import { annotated, named } from '../providers/rabbitmq/manifests.ts';
+import { ADDRESS, CONNECTION, setUp } from '../providers/rabbitmq/setup.ts';
+import { ADMISSION, handingBack, install, objectOf, refuse } from './support.ts';
 
-const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
 const QUEUE = named('Queue', 'q', {}, { finalizers: ['example.com/backup'] });
 const EXCHANGE = named('Exchange', 'e');
 const DECORATORS = controllerResource('DecoratorController');
 const OURS = 'metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues';
 
 async function served(...more) {
-  const { bed, broker } = RABBITMQ.start();
+  const { bed, broker } = setUp();
   install(bed);
-  await bed.apply(CONNECTION, QUEUE, EXCHANGE, ...more);
-  const { predecessor } = RABBITMQ.provider;
-  const run = (dryRun = false) =>
-    handBack({ kinds: bed.kinds, predecessor, settings: readSettings([]), io: bed.runtime.io, dryRun });
-  return { bed, broker, cluster: bed.cluster, run };
+  await bed.apply(QUEUE, EXCHANGE, ...more);
+  return { bed, broker, cluster: bed.cluster, run: (dryRun) => handingBack(bed, dryRun) };
 }
 
 it("removes Hawser's controllers and admission policies, swaps the finalizers, and leaves all else", async () => {
@@ -87,7 +81,7 @@ describe('does not begin', () => {
       (bed) => bed.cluster.delete(EXCHANGE),
       'Exchange default/e: is being deleted',
     ],
-    ['the broker is out of reach', (bed) => delete bed.upstreams[BROKER], 'refused the connection'],
+    ['the broker is out of reach', (bed) => delete bed.upstreams[ADDRESS], 'refused the connection'],
     [
       'it may not change an object',
       (bed) => refuse(bed, /^PATCH .*exchanges\//),

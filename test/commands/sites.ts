@@ -4,15 +4,15 @@ import { armada } from '../../src/providers/armada/index.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
 import { rabbitmq } from '../../src/providers/rabbitmq/index.ts';
 import { redpanda } from '../../src/providers/redpanda/index.ts';
-import { rollOut, webChart, withHelm } from '../../src/sandbox/armada/setup.ts';
-import { ManualClock } from '../../src/sandbox/clock.ts';
-import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
+import { rollOut } from '../../src/sandbox/armada/setup.ts';
+import { SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
-import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
-import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
 import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
+import { openArmada, WEB } from '../providers/armada/support.ts';
+import { scene } from '../providers/instaclustr/scene.ts';
 import { message } from '../providers/rabbitmq/manifests.ts';
-import { openBed } from '../support/bed.ts';
+import { setUp } from '../providers/rabbitmq/setup.ts';
+import { bedAround } from '../providers/redpanda/setup.ts';
 import { readManifests } from '../support/kube-api.ts';
 import { ROOT } from '../support/needs.ts';
 
@@ -92,14 +92,12 @@ export const RABBITMQ = {
   },
   secrets: ['first-password', 'second-password', 'change-me'],
   start(provider = rabbitmq) {
-    const clock = new ManualClock();
-    const broker = new SimulatedBroker({ now: clock.now });
-    const bed = openBed({ providers: [provider], clock, upstreams: { [BROKER]: broker } });
+    const { bed, broker } = setUp({ providers: [provider] });
+    bed.upstreams[BROKER] = broker;
     return { bed, broker, serve: () => inRounds(bed, 3) };
   },
 };
 
-const VENDOR = 'https://instaclustr.test';
 const [kafka] = examples('instaclustr', ['kafka.yaml']);
 const onCluster =
   (tamper) =>
@@ -128,18 +126,7 @@ export const INSTACLUSTR = {
   },
   secrets: ['replace-this-password', 'second-password', SANDBOX_ACCOUNT.apiKey],
   start(provider = instaclustr) {
-    const clock = new ManualClock();
-    const vendor = new InstaclustrSimulator({ now: clock.now, operationTime: 10_000 });
-    const bed = openBed({
-      providers: [provider],
-      clock,
-      upstreams: { [VENDOR]: vendor },
-      settings: { 'instaclustr-url': VENDOR, 'instaclustr-rate': '100', 'instaclustr-namespaces': '*' },
-      env: {
-        HAWSER_INSTACLUSTR_USERNAME: SANDBOX_ACCOUNT.username,
-        HAWSER_INSTACLUSTR_API_KEY: SANDBOX_ACCOUNT.apiKey,
-      },
-    });
+    const { bed, vendor } = scene({ provider });
     return { bed, vendor, serve: () => inRounds(bed, 6) };
   },
 };
@@ -166,19 +153,9 @@ export const REDPANDA = {
   },
   secrets: ['first-bucket-key', 'second-bucket-key'],
   start(provider = redpanda) {
-    const clock = new ManualClock();
-    const { adminUrls } = config.spec;
-    const cluster = new RedpandaSimulator({
-      now: clock.now,
-      hosts: adminUrls.map((url) => new URL(url).hostname),
-    });
-    const upstreams = Object.fromEntries(adminUrls.map((url) => [url, cluster]));
-    const bed = openBed({
-      providers: [provider],
-      clock,
-      upstreams,
-      settings: { 'redpanda-hosts': '*.streaming' },
-    });
+    const hosts = config.spec.adminUrls.map((url) => new URL(url).hostname);
+    const settings = { 'redpanda-hosts': '*.streaming' };
+    const { bed, redpanda: cluster } = bedAround(config, hosts, { provider, settings });
     return { bed, cluster, serve: () => inRounds(bed, 2) };
   },
 };
@@ -189,7 +166,7 @@ const chart = (name, more) =>
   armadas('ArmadaChart', name, {
     chart_name: name,
     release: name,
-    source: { type: 'local', location: '/charts/web' },
+    source: { type: 'local', location: WEB },
     ...more,
   });
 const released = (apiVersion, kind, name) => inDefault({ apiVersion, kind, metadata: { name } });
@@ -219,8 +196,7 @@ export const ARMADA = {
   },
   secrets: [],
   async start(provider = armada) {
-    const { bed, helm } = await withHelm((options) => openBed({ providers: [provider], ...options }));
-    helm.charts.set('/charts/web', webChart());
+    const { bed, helm } = await openArmada({}, provider);
     const startWorkloads = () => bed.cluster.list(DEPLOYMENTS).forEach((one) => rollOut(bed.cluster, one));
     return { bed, helm, serve: () => inRounds(bed, 7, startWorkloads) };
   },

@@ -1,14 +1,18 @@
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
+import { makeAudit } from '../../src/commands/audit.ts';
 import { readInputs } from '../../src/commands/files/inputs.ts';
+import { handBack } from '../../src/commands/hand-back.ts';
 import { makePlan } from '../../src/commands/plan/plan.ts';
 import { controllerResource } from '../../src/engine/controller.ts';
 import { parseDocuments } from '../../src/io/yaml/documents.ts';
 import { controllers, DEFAULT_HOOK_URL } from '../../src/manifests/controllers.ts';
 import { crds } from '../../src/manifests/crds.ts';
 import { toYamlStream } from '../../src/manifests/yaml.ts';
+import { PROVIDERS } from '../../src/providers/index.ts';
 import { serveSimulator } from '../../src/sandbox/simulator.ts';
 import { CRDS } from '../../src/sdk/kube/objects.ts';
+import { readSettings } from '../../src/sdk/settings.ts';
 import { folderWith } from '../support/cli.ts';
 import { readingWith } from './validate/support.ts';
 
@@ -23,38 +27,67 @@ export function inputsOf(text, { kinds = EVERY_KIND, runtime = { defaults: DEFAU
   return { inputs: read.inputs, faults: [...faults, ...read.faults] };
 }
 
-/** Plans these manifests, or the cluster's own objects, and holds the plan to changing nothing. */
-export async function plan(bed, manifests, { hasCluster = true, base, prune } = {}) {
-  const before = base && inputsOf(toYamlStream(base), bed);
-  const { inputs, faults = [] } = manifests ? inputsOf(toYamlStream(manifests), bed) : {};
-  const { intercept } = bed;
-  const writes = [];
+function filed(bed, manifests) {
+  if (!manifests) return undefined;
+  const { inputs, faults } = inputsOf(toYamlStream(manifests), bed);
+  expect(faults).toEqual([]);
+  return inputs;
+}
+
+const providerOf = ({ kinds }) => PROVIDERS.find(({ name }) => name === kinds[0].provider);
+
+async function changingNothing(bed, run) {
+  const [{ intercept }, { version }, writes] = [bed, bed.cluster, []];
   bed.intercept = (request, deliver) => {
     const { method, path } = request;
     if (method !== 'GET' && !path.includes('dryRun=All')) writes.push(`${method} ${path}`);
     return intercept(request, deliver);
   };
-  const version = bed.cluster.version;
-  const result = await makePlan({
-    kinds: bed.kinds,
-    runtime: bed.runtime,
-    inputs,
-    hasCluster,
-    base: before?.inputs,
-    prune,
-  });
-  bed.intercept = intercept;
-  expect({
-    faults: [...faults, ...(before?.faults ?? [])],
-    writes,
-    version: bed.cluster.version,
-  }).toEqual({
-    faults: [],
-    writes: [],
-    version,
-  });
+  const result = await run().finally(() => (bed.intercept = intercept));
+  expect({ writes, version: bed.cluster.version }).toEqual({ writes: [], version });
   return result;
 }
+
+/** Plans these manifests, or the cluster's own objects, and holds the plan to changing nothing. */
+export function plan(bed, manifests, { hasCluster = true, base, prune } = {}) {
+  const { kinds, runtime } = bed;
+  const request = {
+    kinds,
+    runtime,
+    inputs: filed(bed, manifests),
+    base: filed(bed, base),
+    hasCluster,
+    prune,
+  };
+  return changingNothing(bed, () => makePlan(request));
+}
+
+/** The same for an audit. */
+export function audit(bed, manifests, { hasCluster = true } = {}) {
+  const { settings, runtime } = bed;
+  const request = {
+    providers: [providerOf(bed)],
+    settings,
+    io: runtime.io,
+    inputs: filed(bed, manifests),
+    hasCluster,
+  };
+  return changingNothing(bed, () => makeAudit(request));
+}
+
+/** Imports these documents, or else from the upstream. Without flags, the importer has the bed's settings. */
+export function importing(bed, { flags, values = [], includeSecrets = false } = {}) {
+  const { importer } = providerOf(bed);
+  const settings = flags ? readSettings(importer.settings, flags) : bed.settings;
+  const documents = values.map((value, index) => ({ value, origin: `file:${index}` }));
+  return changingNothing(bed, () => bed.run(importer.run({ settings, documents, includeSecrets })));
+}
+
+export function handingBack({ kinds, settings, runtime }, dryRun = false) {
+  return handBack({ kinds, predecessor: kinds[0].predecessor, settings, io: runtime.io, dryRun });
+}
+
+export const entryOf = ({ objects }, title) => objects.find((entry) => titleOf(entry) === title);
 
 /** What is not in sync, as `{ 'Queue orders': 'create' }`. */
 export const actionsIn = ({ objects }) =>

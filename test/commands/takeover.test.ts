@@ -2,20 +2,19 @@ import { describe, expect, it } from 'vitest';
 import { planText } from '../../src/cli/output/plan-text.ts';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { annotated, edited, manifest, named, secret } from '../providers/rabbitmq/manifests.ts';
-import { ARMADA, BROKER, INSTACLUSTR, RABBITMQ, REDPANDA } from './sites.ts';
-import { actionsIn, plan, refuse, titleOf } from './support.ts';
+import { CONNECTION, setUp } from '../providers/rabbitmq/setup.ts';
+import { ARMADA, INSTACLUSTR, REDPANDA } from './sites.ts';
+import { actionsIn, entryOf, plan, refuse, titleOf } from './support.ts';
 
-const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
 const policy = (name, length) =>
   manifest('Policy', name, { name: 'z', pattern: 'a', definition: { 'max-length': length } });
 const queue = (name, spec = {}) => manifest('Queue', name, { name: 'q', durable: true, ...spec });
-const entryOf = ({ objects }, title) => objects.find((entry) => titleOf(entry) === title);
 const exampleOf = (site, kind) => site.manifests.find((one) => one.kind === kind);
 const twinOf = (one, spec = {}) => mergePatch(one, { metadata: { name: 'twin' }, spec });
 
 async function serving(...manifests) {
-  const place = RABBITMQ.start();
-  await place.bed.apply(CONNECTION, ...manifests);
+  const place = setUp();
+  await place.bed.apply(...manifests);
   return place;
 }
 
@@ -55,7 +54,7 @@ describe('of two new objects for one thing', () => {
       named('Vhost', 'v'),
       ...[policy('a', 1), policy('b', 2)].map((one) => edited(one, { vhost: 'v' })),
     ];
-    expect(actionsIn(await plan(RABBITMQ.start().bed, files, { hasCluster: false }))).toEqual({
+    expect(actionsIn(await plan(setUp().bed, files, { hasCluster: false }))).toEqual({
       'Vhost v': 'create',
       'Policy a': 'create',
       'Policy b': 'blocked',
@@ -81,7 +80,7 @@ describe('of two new objects for one thing', () => {
 
   it('a namesake on another broker is another thing', async () => {
     const { bed } = await serving();
-    bed.upstreams['http://far'] = RABBITMQ.start().broker;
+    bed.upstreams['http://far'] = setUp().broker;
     const far = edited(policy('b', 2), { rabbitmqClusterReference: { connectionSecret: { name: 'far' } } });
     const login = secret('far', { uri: 'http://far', username: 'guest', password: 'guest' });
     expect((await plan(bed, [policy('a', 1), far, login])).summary.create).toBe(2);

@@ -2,9 +2,8 @@ import { describe, expect, it } from 'vitest';
 import { HOLDING, setUpQueue } from '../../providers/rabbitmq/kinds/migrating.ts';
 import { annotated, edited, manifest, message, named } from '../../providers/rabbitmq/manifests.ts';
 import { setUp } from '../../providers/rabbitmq/setup.ts';
-import { plan, titleOf } from '../support.ts';
+import { entryOf, plan } from '../support.ts';
 
-const entryOf = ({ objects }, title) => objects.find((entry) => titleOf(entry) === title);
 const MIGRATE = { type: 'quorum', updateStrategy: 'Migrate' };
 
 async function planEdit(before, after) {

@@ -2,14 +2,12 @@ import { describe, expect, it } from 'vitest';
 import { passedOver } from '../../../src/commands/files/inputs.ts';
 import { toYamlStream } from '../../../src/manifests/yaml.ts';
 import { annotated, manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
-import { BROKER, RABBITMQ } from '../sites.ts';
+import { CONNECTION, setUp } from '../../providers/rabbitmq/setup.ts';
 import { actionsIn, inputsOf, plan } from '../support.ts';
 
-const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
-
 async function serving(...manifests) {
-  const { bed } = RABBITMQ.start();
-  await bed.apply(CONNECTION, ...manifests);
+  const { bed } = setUp();
+  await bed.apply(...manifests);
   return bed;
 }
 

@@ -3,18 +3,17 @@ import { planText } from '../../../src/cli/output/plan-text.ts';
 import { progress } from '../../../src/cli/output/progress.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import { annotated, edited, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { ADDRESS, CONNECTION, setUp } from '../../providers/rabbitmq/setup.ts';
 import { annotationBaseline, clusterManifest, CONFIGURED } from '../../providers/redpanda/fixtures.ts';
-import { ARMADA, BROKER, examples, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from '../sites.ts';
-import { actionsIn, plan, refuse, titleOf } from '../support.ts';
+import { ARMADA, examples, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from '../sites.ts';
+import { actionsIn, entryOf, plan, refuse, titleOf } from '../support.ts';
 
-const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
 const policy = (length, name = 'cap') =>
   named('Policy', name, { pattern: '.*', definition: { 'max-length': length } });
-const entryOf = ({ objects }, title) => objects.find((entry) => titleOf(entry) === title);
 
 async function serving(...manifests) {
-  const place = RABBITMQ.start();
-  await place.bed.apply(CONNECTION, ...manifests);
+  const place = setUp();
+  await place.bed.apply(...manifests);
   return place;
 }
 
@@ -299,9 +298,9 @@ describe('no secret is shown', () => {
   });
 
   it('when an upstream quotes it', async () => {
-    const { bed } = RABBITMQ.start();
+    const { bed } = setUp();
     const body = JSON.stringify({ error: 'bad_request', reason: 'not with quoted-password' });
-    bed.upstreams[BROKER] = { handle: () => ({ status: 400, body }) };
+    bed.upstreams[ADDRESS] = { handle: () => ({ status: 400, body }) };
     const login = mergePatch(CONNECTION, { stringData: { password: 'quoted-password' } });
     expect((await plan(bed, [login, named('Queue', 'q')])).objects[0].message).toMatch(
       /not with \[redacted\]$/,

@@ -2,14 +2,13 @@ import { describe, expect, it } from 'vitest';
 import { planText } from '../../../src/cli/output/plan-text.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import { annotated, edited, manifest, message, named, secret } from '../../providers/rabbitmq/manifests.ts';
-import { ARMADA, BROKER, INSTACLUSTR, RABBITMQ, REDPANDA } from '../sites.ts';
-import { actionsIn, plan, refuse, titleOf } from '../support.ts';
+import { ADDRESS, CONNECTION, setUp } from '../../providers/rabbitmq/setup.ts';
+import { ARMADA, INSTACLUSTR, RABBITMQ, REDPANDA } from '../sites.ts';
+import { actionsIn, entryOf, plan, refuse, titleOf } from '../support.ts';
 
-const CONNECTION = secret('rabbitmq', { uri: BROKER, username: 'guest', password: 'guest' });
 const forced = (object) => annotated(object, 'deletion-policy', 'delete');
 const retained = (object) => annotated(object, 'deletion-policy', 'retain');
 const renamed = (object, name) => mergePatch(object, { metadata: { name } });
-const entryOf = ({ objects }, title) => objects.find((entry) => titleOf(entry) === title);
 const lossesOf = (result, title) =>
   Object.fromEntries(
     entryOf(result, title).destroys?.map(({ what, count, names }) => [what, names ?? count]) ?? [],
@@ -123,7 +122,7 @@ describe.each([
 
   it('is unknown while the broker is down', async () => {
     const { without, bed } = await onBroker(queue);
-    delete bed.upstreams[BROKER];
+    delete bed.upstreams[ADDRESS];
     expect(await without(['Queue q'], options)).toMatchObject({
       result: 'error',
       objects: [{ action: 'unknown' }],
@@ -250,7 +249,7 @@ it("a user's new name is destructive, since the old login goes", async () => {
 
 it('a note names what else the change removes', async () => {
   const base = [{ apiVersion: 'apps/v1', kind: 'StatefulSet', metadata: { name: 'db' } }];
-  expect((await plan(RABBITMQ.start().bed, [], { base })).notes).toEqual([
+  expect((await plan(setUp().bed, [], { base })).notes).toEqual([
     'The change removes the StatefulSet db. This plan cannot tell what that destroys',
   ]);
 });
@@ -264,7 +263,7 @@ describe('a RabbitmqCluster', () => {
     metadata: { name: 'main', namespace: 'team', labels },
   };
   function withBroker() {
-    const { bed } = RABBITMQ.start();
+    const { bed } = setUp();
     bed.cluster.install({ ...broker, plural: 'rabbitmqclusters' });
     for (const object of [namespace, broker]) bed.cluster.apply(object);
     return bed;
@@ -321,7 +320,7 @@ describe('without a cluster, a deletion is unknown, and never harmless', () => {
 
   it('for an object whose RabbitmqCluster is in no file', async () => {
     const base = [named('Queue', 'q', { rabbitmqClusterReference: { name: 'main' } })];
-    expect(actionsIn(await plan(RABBITMQ.start().bed, [], { base, hasCluster: false }))).toEqual({
+    expect(actionsIn(await plan(setUp().bed, [], { base, hasCluster: false }))).toEqual({
       'Queue q': 'unknown',
     });
   });

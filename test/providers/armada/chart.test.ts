@@ -9,6 +9,7 @@ import {
   chart,
   deployment,
   group,
+  installed,
   member,
   object,
   openArmada,
@@ -20,13 +21,6 @@ const app = (spec) => chart('app', spec);
 const image = (tag) => ({ values: { image: `web:${tag}` } });
 const revisions = (w, release = 'app') =>
   w.helm.history({ release, namespace: 'shop' }).map(({ metadata }) => metadata.labels.status);
-
-async function installed(given = app(), settings = {}) {
-  const w = await openArmada(settings);
-  await w.apply(given);
-  await w.ready('app');
-  return w;
-}
 
 describe('a spec', () => {
   test.each([

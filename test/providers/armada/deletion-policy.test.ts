@@ -1,20 +1,18 @@
 import { describe, expect, test } from 'vitest';
-import { annotated, chart, deployment, group, manifest, member, openArmada, PARKED } from './support.ts';
+import {
+  annotated,
+  chart,
+  deployment,
+  fate,
+  group,
+  installed,
+  manifest,
+  member,
+  openArmada,
+  PARKED,
+} from './support.ts';
 
-const told = (w, object, ...reasons) =>
-  w.cluster
-    .events(object)
-    .filter(({ reason }) => reasons.includes(reason))
-    .map(({ reason, message }) => `${reason}: ${message}`);
-const fate = (w, object) => told(w, object, 'TakenOver', 'Deleted', 'Retained');
 const RELEASE = 'The release "app" in namespace "shop"';
-
-async function installed(given = chart('app')) {
-  const w = await openArmada();
-  await w.apply(given);
-  await w.ready('app');
-  return w;
-}
 
 describe('a release', () => {
   test('that its chart made is uninstalled, and was never taken over', async () => {

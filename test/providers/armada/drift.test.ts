@@ -2,22 +2,15 @@ import { describe, expect, test } from 'vitest';
 import { markedFailed } from '../../../src/providers/armada/release/record.ts';
 import { withBackgroundRuns } from '../../../src/sandbox/armada/setup.ts';
 import { SECRETS } from '../../../src/sdk/kube/objects.ts';
-import { annotated, chart, deployment, object, openArmada } from './support.ts';
+import { annotated, chart, deployment, installed, object } from './support.ts';
 
 const secret = object('v1', 'Secret', 'keys', { data: { key: '', fixed: btoa('chart') } });
 const app = (image = 'web:1') => chart('app', { values: { image, extra: [secret] } });
 const corrections = (w) => w.cluster.events(app()).filter(({ reason }) => reason === 'DriftCorrected');
 
-async function installed(given = app()) {
-  const w = await openArmada();
-  await w.apply(given);
-  await w.ready('app');
-  return w;
-}
-
 describe('a repair', () => {
   test('does not blank a key that is filled just before it', async () => {
-    const w = await installed();
+    const w = await installed(app());
     w.cluster.patch(secret, { data: { fixed: btoa('by hand') } });
     w.bed.intercept = (request, deliver) => {
       if (request.method === 'PATCH' && /secrets\/keys(?!.*dryRun)/.test(request.path))
@@ -29,7 +22,7 @@ describe('a repair', () => {
   });
 
   test('that was accepted and not carried out is not reported as done', async () => {
-    const w = await installed();
+    const w = await installed(app());
     w.cluster.patch(deployment('app'), { spec: { replicas: 9 } });
     w.bed.intercept = (request, deliver) => {
       const reply = deliver();

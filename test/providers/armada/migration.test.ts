@@ -1,16 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { handBack } from '../../../src/commands/hand-back.ts';
 import { asImported } from '../../../src/commands/import.ts';
-import { makePlan } from '../../../src/commands/plan/plan.ts';
 import { armada } from '../../../src/providers/armada/index.ts';
-import { readSettings } from '../../../src/sdk/settings.ts';
 import { checkSpec } from '../../../src/sdk/validation.ts';
+import { handingBack, importing, plan } from '../../commands/support.ts';
 import { lacks, upstream } from '../../support/needs.ts';
 import { chart, group, manifest, member, object, openArmada, PARKED, WEB, withMetadata } from './support.ts';
 
-const settings = readSettings(armada.settings);
 const document = (kind, name, data, metadata) => ({
   schema: `armada/${kind}`,
   metadata: { name, ...metadata },
@@ -23,22 +20,10 @@ const chartData = (release, more) => ({
   ...more,
 });
 
-const importing = (w, values) =>
-  w.bed.run(
-    armada.importer.run({
-      settings,
-      documents: values.map((value, index) => ({ value, origin: `site.yaml:${index}` })),
-    }),
-  );
+const imported = ({ bed }, values) => importing(bed, { values });
 
-async function plan({ bed }, objects) {
-  const inputs = objects.map((one) => ({ object: one, origin: 'site.yaml' }));
-  const { result, objects: entries } = await makePlan({
-    kinds: bed.kinds,
-    runtime: bed.runtime,
-    inputs,
-    hasCluster: true,
-  });
+async function planned({ bed }, objects) {
+  const { result, objects: entries } = await plan(bed, objects);
   return [
     result,
     ...entries
@@ -62,61 +47,61 @@ describe("importing Armada's documents", () => {
 
   test('gives objects that roll out in order, and whose plan is then empty', async () => {
     const w = await openArmada();
-    const { manifests } = await importing(w, SITE);
-    expect((await importing(w, SITE.toReversed())).manifests).toEqual(manifests);
+    const { manifests } = await imported(w, SITE);
+    expect((await imported(w, SITE.toReversed())).manifests).toEqual(manifests);
     expect(manifests.find(({ spec }) => spec.release === 'one').spec).toEqual({
       ...chartData('one', { test: { enabled: true }, dependencies: ['toolkit'] }),
       ...PARKED,
     });
 
     const objects = manifests.map((one) => asImported(one, w.bed.kinds, 'shop'));
-    expect(await plan(w, objects)).toEqual([
+    expect(await planned(w, objects)).toEqual([
       'differences',
       'create: install release "two" in namespace "shop"',
       'create: install release "one" in namespace "shop"',
     ]);
     await w.apply(...objects);
     await w.ready('one', 'two');
-    expect([w.runs(), await plan(w, objects)]).toEqual([['install one', 'install two'], ['in-step']]);
+    expect([w.runs(), await planned(w, objects)]).toEqual([['install one', 'install two'], ['in-step']]);
   });
 
   test('a plan waits for sources that take longer to fetch than a hook may', async () => {
     const w = await openArmada();
-    const objects = (await importing(w, SITE)).manifests.map((one) => asImported(one, w.bed.kinds, 'shop'));
+    const objects = (await imported(w, SITE)).manifests.map((one) => asImported(one, w.bed.kinds, 'shop'));
     await w.apply(...objects);
     await w.ready('one', 'two');
 
-    const { kinds, runtime, clock } = w.bed;
-    async function perform(request, terms) {
-      if (request.type === 'chart') clock.advance(60_000);
-      return runtime.io.perform(request, terms);
-    }
-    const slow = { kinds, runtime: { ...runtime, io: { ...runtime.io, perform } } };
-    expect(await plan({ bed: slow }, objects)).toEqual(['in-step']);
+    const { io } = w.bed.runtime;
+    const perform = io.perform.bind(io);
+    io.perform = (request, options) => {
+      if (request.type === 'chart') w.bed.clock.advance(60_000);
+      return perform(request, options);
+    };
+    expect(await planned(w, objects)).toEqual(['in-step']);
   });
 
   test('says what it leaves out', async () => {
-    const { manifests, notes } = await importing(await openArmada(), [
+    const { manifests, notes } = await imported(await openArmada(), [
       document('Chart/v2', 'newer', {}),
       document('Chart/v1', 'base', {}, { layeringDefinition: { abstract: true } }),
       document('Chart/v1', 'app', chartData('app', { install: { no_hooks: true } }), { substitutions: [{}] }),
       { schema: 'deckhand/Passphrase/v1', metadata: { name: 'secret' }, data: 'hunter2' },
     ]);
     expect(manifests.map(({ metadata }) => metadata.name)).toEqual(['app']);
-    expect(notes.filter((note) => note.startsWith('site.yaml'))).toEqual([
-      'site.yaml:0: left out, since armada/Chart/v2 is not supported',
-      'site.yaml:1: left out, since it is abstract',
-      expect.stringContaining('site.yaml:2: its layers and substitutions are not applied'),
-      'site.yaml:2: install is left out, since it is not acted on',
+    expect(notes.filter((note) => note.startsWith('file'))).toEqual([
+      'file:0: left out, since armada/Chart/v2 is not supported',
+      'file:1: left out, since it is abstract',
+      expect.stringContaining('file:2: its layers and substitutions are not applied'),
+      'file:2: install is left out, since it is not acted on',
     ]);
   });
 
   test('refuses a name that is defined twice, and files with nothing to import', async () => {
     const w = await openArmada();
-    await expect(importing(w, [SITE[0], SITE[0]])).rejects.toThrow(
-      'site.yaml:1: ArmadaManifest site is defined twice',
+    await expect(imported(w, [SITE[0], SITE[0]])).rejects.toThrow(
+      'file:1: ArmadaManifest site is defined twice',
     );
-    await expect(importing(w, [chart('app')])).rejects.toThrow('The files hold no document whose schema is');
+    await expect(imported(w, [chart('app')])).rejects.toThrow('The files hold no document whose schema is');
   });
 
   test.skipIf(lacks('upstream'))("gives valid specs for Armada's own examples", async () => {
@@ -124,7 +109,7 @@ describe("importing Armada's documents", () => {
     for (const file of readdirSync(upstream('armada/examples/armada-v1'))) {
       const text = readFileSync(upstream('armada/examples/armada-v1', file), 'utf8');
       const values = parseAllDocuments(text).map((one) => one.toJS());
-      const { manifests } = await importing(w, values);
+      const { manifests } = await imported(w, values);
       const kindOf = ({ kind }) => w.bed.kinds.find(({ resource }) => resource.kind === kind);
       expect(manifests.map((one) => checkSpec(kindOf(one), one.spec).faults)).toEqual(values.map(() => []));
     }
@@ -142,7 +127,7 @@ test('a plan of parked files names the upgrades that their group will bring abou
   ];
   await w.apply(...site());
   await w.ready('a', 'b');
-  expect(await plan(w, site({ replicas: 2 }))).toEqual([
+  expect(await planned(w, site({ replicas: 2 }))).toEqual([
     'differences',
     'update: upgrade release "b" in namespace "shop"',
   ]);
@@ -160,7 +145,7 @@ test('the doctor finds a missing ServiceAccount, and charts that the old operato
   ]) {
     w.cluster.apply(one);
   }
-  expect(await w.bed.run(armada.predecessor.examine(settings))).toMatchObject([
+  expect(await w.bed.run(armada.predecessor.examine(w.bed.settings))).toMatchObject([
     {
       code: 'MissingServiceAccount',
       severity: 'problem',
@@ -174,13 +159,7 @@ test("handing back restores the old operator's finalizers, once", async () => {
   const w = await openArmada();
   const objects = [member('a'), group('all', ['a']), manifest('site', ['all'])];
   await w.apply(...objects);
-  const request = {
-    kinds: w.bed.kinds,
-    predecessor: armada.predecessor,
-    settings,
-    io: w.bed.runtime.io,
-  };
-  expect([...(await handBack(request)).notes]).toEqual([
+  expect([...(await handingBack(w.bed)).notes]).toEqual([
     expect.stringContaining('its release stays installed'),
   ]);
   expect(objects.flatMap((one) => w.cluster.get(one).metadata.finalizers)).toEqual([
@@ -188,5 +167,5 @@ test("handing back restores the old operator's finalizers, once", async () => {
     'uninstall-acg',
     'uninstall-amf',
   ]);
-  expect((await handBack(request)).steps.size).toBe(0);
+  expect((await handingBack(w.bed)).steps.size).toBe(0);
 });

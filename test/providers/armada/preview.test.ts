@@ -1,19 +1,16 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { planMarkdown } from '../../../src/cli/output/plan-markdown.ts';
-import { makePlan } from '../../../src/commands/plan/plan.ts';
-import { plan as planChange } from '../../commands/support.ts';
+import { plan } from '../../commands/support.ts';
 import { chart, object, openArmada, secret, WEB, withMetadata } from './support.ts';
 
 const claim = (name, annotations) =>
   withMetadata(object('v1', 'PersistentVolumeClaim', name), { annotations });
 const pod = (env) => object('v1', 'Pod', 'tool', { spec: { containers: [{ name: 'main', env }] } });
 
-async function plan(w, ...objects) {
-  const { kinds, runtime } = w.bed;
-  const inputs = objects.map((one) => ({ object: one, origin: 'site.yaml' }));
+async function preview(w, ...objects) {
   const runs = w.runs();
-  const [entry] = (await makePlan({ kinds, runtime, inputs, hasCluster: true })).objects;
+  const [entry] = (await plan(w.bed, objects)).objects;
   expect(w.runs()).toEqual(runs);
   const changes = entry.changes.map(({ path, observed, desired }) =>
     desired === undefined ? path : `${path}: ${observed} -> ${desired}`,
@@ -39,7 +36,7 @@ test('a plan names what an upgrade adds, changes and removes, and marks the loss
     secret('login', { pin: '2' }),
     secret('new', { pin: '3' }),
   ]);
-  expect(await plan(w, next)).toMatchObject({
+  expect(await preview(w, next)).toMatchObject({
     action: 'update',
     destructive: true,
     steps: [
@@ -79,7 +76,7 @@ test('whatever is made from a referenced value or a password is hidden, old and 
     app({ level: 'info', password: 'first', isOld: true }),
   );
   const edited = { ...secret('db'), data: { 'values.yaml': btoa('login: hunter3') } };
-  const { changes } = await plan(w, app({ level: 'debug', password: 'second', isOld: false }), edited);
+  const { changes } = await preview(w, app({ level: 'debug', password: 'second', isOld: false }), edited);
   expect(changes.map((change) => change.replace('ConfigMap/app.data', ''))).toEqual([
     '.level: info -> debug',
     '.upper',
@@ -96,7 +93,7 @@ test('a value that came from a Secret stays hidden when the manifest takes its p
   const values = { config: { login: 'guest' } };
   const values_from = [{ kind: 'Secret', name: 'db', values_key: 'login', target_path: 'config.login' }];
   await w.apply(secret('db', { login: 'hunter2' }), chart('app', { values, values_from }));
-  expect((await plan(w, chart('app', { values }))).changes).toEqual([
+  expect((await preview(w, chart('app', { values }))).changes).toEqual([
     'ConfigMap/app.data.login: (hidden) -> guest',
   ]);
 });
@@ -118,7 +115,7 @@ test('so does what was made from it, in a field that becomes plain', async () =>
   });
   const values_from = [{ kind: 'Secret', name: 'db', values_key: 'url', target_path: 'url' }];
   await w.apply(secret('db', { url: 'amqp://u:fish@mq' }), chart('app', { values_from }));
-  const { changes } = await plan(w, chart('app'));
+  const { changes } = await preview(w, chart('app'));
   expect(changes.map((change) => change.replace('ConfigMap/app.data', ''))).toEqual([
     '.sum: (hidden) -> none',
     '.auth: (hidden) -> none',
@@ -141,7 +138,7 @@ test('what a template looks up is hidden, also once the next chart no longer doe
   await w.apply(secret('db', { login: 'hunter2' }), app('info'));
   w.cluster.apply(secret('db', { login: 'hunter3' }));
   const changes = async () =>
-    (await plan(w, app('debug'))).changes.map((change) => change.replace('ConfigMap/app.data', ''));
+    (await preview(w, app('debug'))).changes.map((change) => change.replace('ConfigMap/app.data', ''));
   expect(await changes()).toEqual(['.level: info -> debug', '.dsn', '.dropped']);
 
   w.helm.charts.set(WEB, { version: '2', render: ({ level }) => rendering({ level, dsn: 'db' }) });
@@ -152,7 +149,7 @@ test('a claim that goes from a chart which may be rolled back is left', async ()
   const w = await openArmada();
   w.cluster.install({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' });
   await w.apply(chart('app', { values: { extra: [claim('data')] } }));
-  const { steps, destructive } = await plan(w, chart('app', { remediation: { rollback: true } }));
+  const { steps, destructive } = await preview(w, chart('app', { remediation: { rollback: true } }));
   expect([steps, Boolean(destructive)]).toEqual([
     ['leave PersistentVolumeClaim data behind, since a rollback would need it'],
     false,
@@ -169,11 +166,9 @@ test('a key that is made from a referenced value is hidden, and a plain value th
     version: '2',
     render: ({ login }) => [object('v1', 'ConfigMap', 'app', { data: { [login.toUpperCase()]: 'yes' } })],
   });
-  expect((await plan(w, chart('app', { values_from: [{ kind: 'Secret', name: 'db' }] }))).changes).toEqual([
-    'ConfigMap/app.data["*"]',
-    'ConfigMap/app.data.a: b -> (not set)',
-    'Deployment/app: present -> absent',
-  ]);
+  expect((await preview(w, chart('app', { values_from: [{ kind: 'Secret', name: 'db' }] }))).changes).toEqual(
+    ['ConfigMap/app.data["*"]', 'ConfigMap/app.data.a: b -> (not set)', 'Deployment/app: present -> absent'],
+  );
 });
 
 test('the claims of a failed revision, and of replicas that take theirs along, are marked too', async () => {
@@ -195,7 +190,7 @@ test('the claims of a failed revision, and of replicas that take theirs along, a
     throw new Error('a hook failed');
   };
   await w.apply(app(store(3), claim('tried')));
-  expect((await plan(w, app(store(2)))).steps).toEqual([
+  expect((await preview(w, app(store(2)))).steps).toEqual([
     'scale StatefulSet store down, and delete the claims of the replicas that go (destructive)',
     'delete PersistentVolumeClaim tried, and the data in it (destructive)',
   ]);
@@ -213,10 +208,10 @@ test('what crd_policy does is shown, and a field that a CRD loses is marked', as
   for (const name of ['same', 'wider', 'narrower']) w.cluster.apply(crd(name, 'a', 'b'));
   const crds = [crd('new'), crd('same', 'a', 'b'), crd('wider', 'a', 'b', 'c'), crd('narrower', 'a')];
   w.helm.charts.set(WEB, { ...w.helm.charts.get(WEB), crds });
-  expect((await plan(w, chart('app', { crd_policy: 'create' }))).steps).toEqual([
+  expect((await preview(w, chart('app', { crd_policy: 'create' }))).steps).toEqual([
     'create CustomResourceDefinition new',
   ]);
-  expect(await plan(w, chart('app', { crd_policy: 'update' }))).toMatchObject({
+  expect(await preview(w, chart('app', { crd_policy: 'update' }))).toMatchObject({
     destructive: true,
     steps: [
       'create CustomResourceDefinition new',
@@ -229,7 +224,7 @@ test('what crd_policy does is shown, and a field that a CRD loses is marked', as
 test('an upgrade that cannot be rendered is not taken for harmless', async () => {
   const w = await openArmada();
   await w.apply(chart('app'));
-  expect((await plan(w, chart('app', { values: { image: 'untagged' } }))).steps).toEqual([
+  expect((await preview(w, chart('app', { values: { image: 'untagged' } }))).steps).toEqual([
     'what it changes or deletes is not known, since it cannot be rendered: execution error: image needs a tag',
   ]);
 });
@@ -238,7 +233,7 @@ test('a comment puts an upgrade that deletes a claim first, and folds one that d
   const w = await openArmada();
   w.cluster.install({ apiVersion: 'v1', kind: 'PersistentVolumeClaim', plural: 'persistentvolumeclaims' });
   await w.apply(chart('app'), chart('store', { values: { extra: [claim('data')] } }));
-  const result = await planChange(w.bed, [chart('app', { values: { image: 'web:2' } }), chart('store')]);
+  const result = await plan(w.bed, [chart('app', { values: { image: 'web:2' } }), chart('store')]);
   const [first, folded] = planMarkdown(result).split('<details>');
   expect(first).toMatch(/destructive changes[^]*shop\/store[^]*delete PersistentVolumeClaim data/);
   expect(folded).toMatch(/shop\/app[^]*image: web:1 -> web:2/);
@@ -251,11 +246,11 @@ test("a change that removes a chart's Secret shows what follows from that, and n
   const base = [secret('db', { 'values.yaml': 'config: { login: hunter2 }' }), ...charts];
   await w.apply(...base);
   await w.ready('app', 'strict');
-  const comment = planMarkdown(await planChange(w.bed, charts, { base }));
+  const comment = planMarkdown(await plan(w.bed, charts, { base }));
   expect(comment).toContain('ConfigMap/app.data.login: (secret) differs');
   expect(comment).not.toMatch(/hunter|upgrade release "strict"/);
 
-  const gone = await planChange(w.bed, [], { base });
+  const gone = await plan(w.bed, [], { base });
   expect(gone.objects.map(({ name, action }) => `${action} ${name}`)).toEqual([
     'delete app',
     'delete strict',

@@ -1,11 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { annotated, chart, object, openArmada, PARKED, withMetadata } from './support.ts';
+import { annotated, chart, fate, installed, object, openArmada, PARKED, withMetadata } from './support.ts';
 
-const fate = (w, ref) =>
-  w.cluster
-    .events(ref)
-    .filter(({ reason }) => ['TakenOver', 'Deleted', 'Retained'].includes(reason))
-    .map(({ reason, message }) => `${reason}: ${message}`);
 const RELEASE = 'The release "app" in namespace "shop"';
 const DATA = object('v1', 'ConfigMap', 'data');
 const named = (name, spec = {}) => chart(name, { release: 'app', values: { extra: [DATA] }, ...spec });
@@ -13,20 +8,13 @@ const [OLD, NEW] = [named('old'), named('new')];
 const adopting = (paused = 'false') =>
   withMetadata(NEW, { annotations: { 'hawser.dev/adopt': 'app', 'hawser.dev/paused': paused } });
 
-async function installed() {
-  const w = await openArmada();
-  await w.apply(OLD);
-  await w.ready('app');
-  return w;
-}
-
 describe('a renamed chart', () => {
   test.each([
     ['waits to be told to adopt', NEW],
     ['is parked', named('new', PARKED)],
     ['has not got round to adopting', adopting('true')],
   ])('leaves its release to one that %s', async (_, heir) => {
-    const w = await installed();
+    const w = await installed(OLD);
     await w.apply(heir);
     await w.remove(OLD);
     expect(fate(w, OLD)).toEqual([
@@ -38,7 +26,7 @@ describe('a renamed chart', () => {
   });
 
   test('keeps its release when the rename is taken back', async () => {
-    const w = await installed();
+    const w = await installed(OLD);
     await w.apply(adopting());
     await w.remove(NEW);
     expect(w.runs()).toEqual(['install app', 'upgrade app']);
@@ -47,7 +35,7 @@ describe('a renamed chart', () => {
   });
 
   test('is not kept by a release of that name in another namespace', async () => {
-    const w = await installed();
+    const w = await installed(OLD);
     await w.apply({ ...named('new', PARKED), metadata: { name: 'new', namespace: 'default' } });
     await w.remove(OLD);
     expect(w.runs()).toEqual(['install app', 'uninstall app']);
@@ -56,7 +44,7 @@ describe('a renamed chart', () => {
 
 describe('an uninstall that waits for an object to go', () => {
   async function uninstalled() {
-    const w = await installed();
+    const w = await installed(OLD);
     w.cluster.patch(DATA, { metadata: { finalizers: ['example.com/in-use'] } });
     await w.remove(OLD);
     return w;

@@ -1,7 +1,7 @@
-import { readSettings } from '../../../src/sdk/settings.ts';
 import { expect, test } from 'vitest';
-import { armada } from '../../../src/providers/armada/index.ts';
 import { withoutValues } from '../../../src/providers/armada/kinds/chart/secrecy.ts';
+import { importing } from '../../commands/support.ts';
+import { openArmada } from './support.ts';
 
 test.each([
   ['port: Invalid value: 73914: must be lower', 'port: Invalid value: [value]: must be lower'],
@@ -43,15 +43,14 @@ test('the kind and name of a manifest among the values stay, and its data does n
   );
 });
 
-function imported(data, includeSecrets) {
+async function imported(data, includeSecrets) {
   const source = { type: 'git', location: 'https://charts.test/db.git', ...data.source };
   const value = {
     schema: 'armada/Chart/v1',
     metadata: { name: 'db' },
     data: { chart_name: 'db', release: 'db', ...data, source },
   };
-  const [settings, documents] = [readSettings(armada.settings), [{ value, origin: 'site.yaml' }]];
-  return armada.importer.run({ settings, documents, includeSecrets }).next().value;
+  return importing((await openArmada()).bed, { values: [value], includeSecrets });
 }
 
 test.each([
@@ -60,8 +59,8 @@ test.each([
   { source: { location: 'https://hunter2@charts.test/db.git' } },
   { source: { location: 'https://charts.test/db.tgz?token=hunter2' } },
   { source: { location: 'https://charts.test/db.tgz', proxy_server: 'http://me:hunter2@proxy.test' } },
-])('an import prints %j only when asked to, and pauses a chart that lacks it', (data) => {
-  const [bare, whole] = [imported(data, false), imported(data, true)];
+])('an import prints %j only when asked to, and pauses a chart that lacks it', async (data) => {
+  const [bare, whole] = [await imported(data, false), await imported(data, true)];
   expect(JSON.stringify(bare)).not.toContain('hunter2');
   expect(bare.manifests[0].metadata.annotations).toEqual({ 'hawser.dev/paused': 'true' });
   expect(bare.notes[0]).toContain('--include-secrets');
@@ -69,6 +68,8 @@ test.each([
   expect(whole.manifests[0].metadata).toEqual({ name: 'db' });
 });
 
-test.each(['git@git.test:db.git', 'ssh://git@git.test/db.git'])('%s holds no password', (location) => {
-  expect(imported({ source: { location } }, false)).toEqual(imported({ source: { location } }, true));
+test.each(['git@git.test:db.git', 'ssh://git@git.test/db.git'])('%s holds no password', async (location) => {
+  expect(await imported({ source: { location } }, false)).toEqual(
+    await imported({ source: { location } }, true),
+  );
 });

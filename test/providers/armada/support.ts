@@ -34,8 +34,8 @@ export const annotated = (given, key, value) =>
   withMetadata(given, { annotations: { [`hawser.dev/${key}`]: value } });
 
 /** The provider with a simulated Helm. Its chart also renders whatever the value `extra` lists. */
-export async function openArmada(settings = {}) {
-  const { bed, helm } = await withHelm((options) => openBed({ providers: [armada], settings, ...options }));
+export async function openArmada(settings = {}, provider = armada) {
+  const { bed, helm } = await withHelm((options) => openBed({ providers: [provider], settings, ...options }));
   const web = webChart();
   helm.charts.set(WEB, {
     ...web,
@@ -82,3 +82,18 @@ export async function openArmada(settings = {}) {
   };
   return io;
 }
+
+/** With this chart installed and ready. Its release must be named `app`. */
+export async function installed(given = chart('app'), settings = {}) {
+  const w = await openArmada(settings);
+  await w.apply(given);
+  await w.ready('app');
+  return w;
+}
+
+/** What the events say became of the object's release. */
+export const fate = (w, ref) =>
+  w.cluster
+    .events(ref)
+    .filter(({ reason }) => ['TakenOver', 'Deleted', 'Retained'].includes(reason))
+    .map(({ reason, message }) => `${reason}: ${message}`);

@@ -1,9 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { asImported } from '../../../src/commands/import.ts';
-import { digest } from '../../../src/data/digest.ts';
 import { stringifyJson } from '../../../src/data/json.ts';
-import { armada } from '../../../src/providers/armada/index.ts';
-import { readSettings } from '../../../src/sdk/settings.ts';
+import { importing } from '../../commands/support.ts';
 import {
   annotated,
   chart,
@@ -111,7 +109,17 @@ describe('a Secret that two charts of a group share', () => {
   });
 });
 
-test('no referenced value reaches a status or an event, nor a digest that can be guessed against', async () => {
+test("a release's digest does not confirm a guess at a Secret's values", async () => {
+  const w = await openArmada();
+  const reading = (name, source) => chart(name, { values_from: [from('Secret', source)] });
+  const charts = [reading('app', 'db'), reading('colleague', 'db'), reading('guesser', 'guess')];
+  await w.apply(...['db', 'guess'].map((name) => secret(name, { 'values.yaml': 'pin: 1234' })), ...charts);
+  const [ours, sameSecret, sameValues] = charts.map((one) => w.status(one).release.digest);
+  expect(sameSecret).toBe(ours);
+  expect(sameValues).not.toBe(ours);
+});
+
+test('no referenced value reaches a status or an event', async () => {
   const w = await openArmada();
   const app = annotated(chart('app', { values_from: [from('Secret', 'db')] }), 'drift-policy', 'report');
   const shown = () => stringifyJson([w.cluster.get(app), w.cluster.events(app)]);
@@ -120,7 +128,6 @@ test('no referenced value reaches a status or an event, nor a digest that can be
   await w.ready('app');
   expect(w.status(app).drift).toEqual([{ path: 'Deployment/app.spec.replicas' }]);
   expect(shown()).not.toContain('48213');
-  expect(shown()).not.toContain(digest([w.helm.runs[0].digest, { replicas: 48213 }]));
 
   w.helm.hook = ({ values }) => Promise.reject(new Error(`cannot use ${values.db.password}`));
   await w.apply(secret('db', { 'values.yaml': 'db: {password: correct-horse}' }));
@@ -153,10 +160,9 @@ test('an import moves what looks like a password into a Secret, and Helm gets th
     ],
   };
   const value = { schema: 'armada/Chart/v1', metadata: { name: 'app' }, data: chart('app', { values }).spec };
-  const source = { settings: readSettings(armada.settings), documents: [{ value, origin: 'site.yaml' }] };
-  expect(stringifyJson(await w.bed.run(armada.importer.run(source)))).not.toContain('hunter2');
+  expect(stringifyJson(await importing(w.bed, { values: [value] }))).not.toContain('hunter2');
 
-  const { manifests } = await w.bed.run(armada.importer.run({ ...source, includeSecrets: true }));
+  const { manifests } = await importing(w.bed, { values: [value], includeSecrets: true });
   expect(manifests[1].spec.values).toEqual({ ...plain, db: { host: 'db' } });
   await w.apply(...manifests.map((one) => asImported(one, w.bed.kinds, 'shop')), group('all', ['app']));
   expect(w.helm.runs[0].values).toEqual(values);

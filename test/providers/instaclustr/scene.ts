@@ -1,7 +1,5 @@
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { makePlan } from '../../../src/commands/plan/plan.ts';
-import { mapValues } from '../../../src/data/lists.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { CONTRARY, LIKELY } from '../../../src/sandbox/instaclustr/behaviour.ts';
@@ -93,27 +91,12 @@ export function copyOf(
   return { apiVersion, kind, metadata: { name, namespace, annotations, ...metadata }, spec, status };
 }
 
-export const plan = ({ kinds, runtime }, manifests) =>
-  makePlan({
-    kinds,
-    runtime,
-    hasCluster: false,
-    inputs: manifests.map(({ stringData, ...object }) => ({
-      object: {
-        ...object,
-        ...(stringData && { data: mapValues(stringData, btoa) }),
-        metadata: { ...object.metadata, namespace: 'default' },
-      },
-      origin: '-',
-    })),
-  });
-
 /** Hawser and the simulator in memory. The test fails on an internal error or a departure from the OpenAPI document. */
-export function scene({ behaviour = {}, settings = {}, env = CREDENTIALS } = {}) {
+export function scene({ behaviour = {}, settings = {}, env = CREDENTIALS, provider = instaclustr } = {}) {
   const clock = new ManualClock();
   const vendor = new Vendor({ now: clock.now, operationTime: 0.5 * MINUTE, behaviour });
   const bed = openBed({
-    providers: [instaclustr],
+    providers: [provider],
     clock,
     upstreams: { [ADDRESS]: vendor },
     settings: { 'instaclustr-url': ADDRESS, 'instaclustr-rate': '100', ...settings },

@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { runScript } from '../../../src/engine/run-script.ts';
 import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
@@ -29,20 +28,16 @@ async function start(namespaces = 'a') {
   await wait();
   expect(io.reason(ORDERS)).toBe('InSync');
 
-  const requests = [];
-  const { vendor } = io;
-  const [origin] = Object.keys(bed.upstreams);
-  bed.upstreams[origin] = {
-    handle(request) {
-      if (request.method !== 'GET') requests.push(`${request.method} ${request.path} ${request.body}`);
-      return vendor.handle(request);
-    },
-  };
+  const before = io.vendor.writes.length;
   return {
     ...io,
     open,
     closed,
-    writesTo: ({ id }) => requests.filter((request) => request.includes(id)),
+    writesTo: ({ id }) =>
+      io.vendor.writes
+        .slice(before)
+        .map(({ line }) => line)
+        .filter((line) => line.includes(id)),
     said: (ref) => JSON.stringify([status(ref), bed.cluster.events(ref)]),
     /** Rewrites its memory, under its own uid. */
     forge: (ref, changes) => {
@@ -184,8 +179,7 @@ test('the default account is for nobody until it is given out', async () => {
 test('doctor names the objects that would stop, and what keeps them', async () => {
   const { bed, closed } = await start();
   bed.cluster.apply(topic(byId(closed), inB()));
-  const examine = (flags) =>
-    runScript(instaclustr.examine(readSettings(instaclustr.settings, flags)), bed.runtime.io);
+  const examine = (flags) => bed.run(instaclustr.examine(readSettings(instaclustr.settings, flags)));
   const [account, consent] = await examine({});
   expect(account.message).toMatch(/: Kafka a\/\w+, Kafka a\/\w+, Topic b\/of-b$/);
   expect(account.remedy).toContain('--instaclustr-namespaces=a,b ');

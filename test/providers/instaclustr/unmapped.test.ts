@@ -1,8 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { instaclustr } from '../../../src/providers/instaclustr/index.ts';
-import { readSettings } from '../../../src/sdk/settings.ts';
+import { importing } from '../../commands/support.ts';
 import { kafkaBody, openSearchBody } from '../../sandbox/instaclustr/vendor.ts';
-import { ADDRESS, BOTH_WAYS, control, CREDENTIALS, kafka, openSearch, RESIZE, scene } from './scene.ts';
+import { BOTH_WAYS, control, kafka, openSearch, RESIZE, scene } from './scene.ts';
 
 const LARGE = 'KFK-DEV-t4g.medium-80';
 const CONTACT = [{ confirmationEmail: 'ops@example.com' }];
@@ -17,9 +16,6 @@ const NEWER = {
   dedicatedKraftController: [{ controllerNodeSize: 'KFK-KR-DEV-t4g.small-30', controllerNodeCount: 3 }],
 };
 const DASHBOARDS = { nodeSize: 'SRH-DEV-t4g.small-5', version: 'opensearch-dashboards:2.19.5' };
-const settings = readSettings(instaclustr.settings, { 'instaclustr-url': ADDRESS }, CREDENTIALS);
-const imported = (bed) =>
-  bed.run(instaclustr.importer.run({ settings, documents: [], includeSecrets: false }));
 
 describe.each(BOTH_WAYS)('what a manifest does not say, the %s way', (_, behaviour) => {
   it('outlasts a resize, which sends nothing read-only', async () => {
@@ -57,7 +53,7 @@ describe.each(BOTH_WAYS)('what a manifest does not say, the %s way', (_, behavio
   it("is no drift and holds no edit, if it is the dashboards' version", async () => {
     const { bed, vendor, wait, reason, status } = scene({ behaviour });
     const cluster = vendor.existing(openSearchBody({ opensearchDashboards: [DASHBOARDS] }));
-    const [manifest] = (await imported(bed)).manifests;
+    const [manifest] = (await importing(bed)).manifests;
     const withDashboards = (entry) => ({
       ...manifest,
       spec: { ...manifest.spec, opensearchDashboards: [entry] },
@@ -130,7 +126,7 @@ it("imports a topic's configs, and names each setting that it leaves out", async
   topics.set('ledger', { partitions: 1, replicationFactor: 3, configs: new Map([['retention.ms', '-1']]) });
   vendor.existing(kafkaBody({ name: 'plain' }, { privateLink: [{ advertisedHostname: 'kafka.example' }] }));
   vendor.existing(openSearchBody({ loadBalancer: true }, { privateLink: true }));
-  const { manifests, notes } = await imported(bed);
+  const { manifests, notes } = await importing(bed);
   expect(manifests.find(({ kind }) => kind === 'Topic').spec.configs).toEqual({ 'retention.ms': '-1' });
   expect(
     notes

@@ -67,6 +67,12 @@ export function setUp(options = {}) {
   };
 }
 
+/** A `wrapIo` under which every file has this text. */
+export const withFileText = (text) => (io) => ({
+  ...io,
+  perform: async (request, options) => (request.type === 'file-read' ? text : io.perform(request, options)),
+});
+
 export const ownedBy = ({ apiVersion, kind, metadata: { name, uid } }, blockOwnerDeletion = false) => [
   { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion },
 ];

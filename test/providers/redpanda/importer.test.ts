@@ -1,17 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { importer } from '../../../src/providers/redpanda/migration/importer.ts';
 import { PROPERTIES } from '../../../src/sandbox/redpanda/properties.ts';
-import { readSettings } from '../../../src/sdk/settings.ts';
+import { importing } from '../../commands/support.ts';
 import { temporaryFolder } from '../../support/process.ts';
 import { ADMIN_URLS, configBed } from './setup.ts';
 import { configurationFor, roundsFor } from './spellings.ts';
 
-function importFrom({ bed }, flags = {}, source = {}) {
-  const settings = readSettings(importer.settings, { url: ADMIN_URLS.join(), ...flags });
-  return bed.run(importer.run({ settings, documents: [], includeSecrets: false, ...source }));
-}
+const importFrom = ({ bed }, flags = {}, source = {}) =>
+  importing(bed, { flags: { url: ADMIN_URLS.join(), ...flags }, ...source });
 
 test('only what differs from its default is imported, in a form that survives kubectl', async () => {
   const values = {
@@ -102,7 +99,7 @@ test.each([
   [{ url: 'http://root:hunter2@redpanda-0:9644' }, {}, /^(?!.*hunter2).*no credentials/],
   [{ username: 'root' }, {}, '--username and --password-file go together'],
   [{ 'client-cert-file': 'a', 'client-key-file': 'b' }, {}, 'to be https'],
-  [{}, { documents: [{ value: {}, origin: 'export.yaml:1' }] }, 'not -f'],
+  [{}, { values: [{}] }, 'not -f'],
 ])('%j is refused before any request', async (flags, source, message) => {
   const io = configBed();
   await expect(importFrom(io, flags, source)).rejects.toThrow(message);

@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import { planText } from '../../../src/cli/output/plan-text.ts';
-import { runScript } from '../../../src/engine/run-script.ts';
 import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { PROPERTIES } from '../../../src/sandbox/redpanda/properties.ts';
 import { basicCredentials } from '../../../src/sandbox/simulator.ts';
@@ -275,8 +274,7 @@ test('a plan shows drift and both lists, and only drift is a difference', async 
 });
 
 describe('doctor', () => {
-  const examine = ({ bed }) =>
-    runScript(provider.examine(readSettings(provider.settings, {})), bed.runtime.io);
+  const examine = ({ bed }) => bed.run(provider.examine(readSettings(provider.settings, {})));
 
   test.each([
     ['AwaitingOperator', { status: {} }],

@@ -50,7 +50,7 @@ describe('a property that decides what data is kept', () => {
     bed.cluster.apply(manifest({}));
     const planned = await plan();
     expect(planned.objects).toMatchObject([{ changes: [] }]);
-    expect(planText(planned, (_, text) => text)).toMatch(/leave log_retention_ms .*write the default out/);
+    expect(planText(planned)).toMatch(/leave log_retention_ms .*write the default out/);
   });
 
   test('is no news at its default, and goes there when that is written out', async () => {

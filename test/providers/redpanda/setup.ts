@@ -1,8 +1,7 @@
-import { makeAudit } from '../../../src/commands/audit.ts';
-import { makePlan } from '../../../src/commands/plan/plan.ts';
-import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
+import { redpanda as standard } from '../../../src/providers/redpanda/index.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
+import { audit, plan } from '../../commands/support.ts';
 import { openBed } from '../../support/bed.ts';
 import { conditionOf, configManifest, record, reportOf } from './fixtures.ts';
 
@@ -10,7 +9,7 @@ import { conditionOf, configManifest, record, reportOf } from './fixtures.ts';
 export function bedAround(
   subject,
   hosts,
-  { settings = {}, defaults = {}, scheme = 'http', port = 9644, ...options } = {},
+  { provider = standard, settings = {}, defaults = {}, scheme = 'http', port = 9644, ...options } = {},
 ) {
   const clock = new ManualClock();
   const redpanda = new RedpandaSimulator({ now: clock.now, hosts, ...options });
@@ -31,9 +30,8 @@ export function bedAround(
     report: () => reportOf(object()),
     condition: (type = 'Ready') => conditionOf(object(), type),
     events: (reason = '') => bed.cluster.events(subject).filter((event) => event.reason.startsWith(reason)),
-    plan: () => makePlan({ kinds: bed.kinds, runtime: bed.runtime, hasCluster: true }),
-    audit: () =>
-      makeAudit({ providers: [provider], settings: bed.settings, io: bed.runtime.io, hasCluster: true }),
+    plan: () => plan(bed),
+    audit: () => audit(bed),
     everythingSaid: () =>
       JSON.stringify([object().status, object().metadata, bed.cluster.events(subject), bed.logs]),
     kubernetesWrites: () => bed.api.requests.filter((request) => !request.startsWith('GET')),

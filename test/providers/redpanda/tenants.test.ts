@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { runScript } from '../../../src/engine/run-script.ts';
 import { redpanda as provider } from '../../../src/providers/redpanda/index.ts';
 import { RedpandaSimulator } from '../../../src/sandbox/redpanda/cluster.ts';
 import { MEMORY_ANNOTATION } from '../../../src/sdk/memory.ts';
@@ -132,8 +131,7 @@ test('doctor names the objects that would stop, and the flag that keeps them', a
   const { bed, config } = start();
   const glob = config('c', SHORT, { adminUrls: ['http://*:9644'] });
   for (const one of [service('a'), config('a'), config('b'), glob]) bed.cluster.apply(one);
-  const examine = (flags) =>
-    runScript(provider.examine(readSettings(provider.settings, flags)), bed.runtime.io);
+  const examine = (flags) => bed.run(provider.examine(readSettings(provider.settings, flags)));
   const [finding, ...more] = await examine({});
   expect([finding.severity, finding.code, more]).toEqual(['problem', 'HostNotAllowed', []]);
   expect(finding.message).toContain(`: RedpandaConfig b/of-b (${HOST})`);

@@ -1,15 +1,13 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { makeAudit } from '../../../../src/commands/audit.ts';
 import { instaclustr } from '../../../../src/providers/instaclustr/index.ts';
 import { MACHINES } from '../../../../src/providers/instaclustr/resources.ts';
 import { mergePatch } from '../../../../src/sandbox/kubernetes/merge-patch.ts';
 import { SECRETS, secretValue, SERVICES } from '../../../../src/sdk/kube/objects.ts';
-import { readSettings } from '../../../../src/sdk/settings.ts';
+import { audit, importing, plan } from '../../../commands/support.ts';
 import { readManifests } from '../../../support/kube-api.ts';
 import { lacks, upstream } from '../../../support/needs.ts';
 import {
-  ADDRESS,
   backup,
   BOTH_WAYS,
   cadence,
@@ -17,7 +15,6 @@ import {
   control,
   core,
   CREATE,
-  CREDENTIALS,
   examples,
   formerly,
   kafka,
@@ -25,7 +22,6 @@ import {
   maintenance,
   nodeReload,
   OLD_FINALIZER,
-  plan,
   postgresql,
   redis,
   RESIZE,
@@ -107,12 +103,7 @@ describe.each([
     const { id } = await preexisting(vendor, make());
     await running(kafka());
     async function undeclared() {
-      const { report } = await makeAudit({
-        providers: [instaclustr],
-        settings: bed.settings,
-        io: bed.runtime.io,
-        hasCluster: true,
-      });
+      const { report } = await audit(bed);
       return [...report.errors, ...report.undeclared.map((one) => one.kind)];
     }
     expect(await undeclared()).toEqual([kind]);
@@ -123,10 +114,7 @@ describe.each([
   it('is imported so that the plan is empty', async () => {
     const { bed, vendor, running, condition } = scene();
     await preexisting(vendor, make());
-    const settings = readSettings(instaclustr.settings, { 'instaclustr-url': ADDRESS }, CREDENTIALS);
-    const { manifests } = await bed.run(
-      instaclustr.importer.run({ settings, documents: [], includeSecrets: false }),
-    );
+    const { manifests } = await importing(bed);
     expect(manifests).toMatchObject([{ kind, spec: { dataCentres: make().spec.dataCentres } }]);
     expect(JSON.stringify(manifests)).not.toContain(JAAS);
     expect(await plan(bed, manifests)).toMatchObject({ result: 'in-step' });

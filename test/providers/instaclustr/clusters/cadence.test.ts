@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
 import { CASSANDRAS, KAFKAS, OPENSEARCHES } from '../../../../src/providers/instaclustr/resources.ts';
 import { mergePatch } from '../../../../src/sandbox/kubernetes/merge-patch.ts';
-import { actionsIn, plan as planChange } from '../../../commands/support.ts';
-import { BOTH_WAYS, cadence, cassandra, control, CREATE, formerly, plan, scene, secret } from '../scene.ts';
+import { actionsIn, plan } from '../../../commands/support.ts';
+import { BOTH_WAYS, cadence, cassandra, control, CREATE, formerly, scene, secret } from '../scene.ts';
 
 const full = (spec = {}, more = {}) =>
   cadence({
@@ -84,7 +84,7 @@ it('plans all four clusters', async () => {
 
 it('plans the deletion of all four, and of none while only a member is removed', async () => {
   const { bed } = await runningPackage();
-  const removing = async (object) => actionsIn(await planChange(bed, [], { base: [object] }));
+  const removing = async (object) => actionsIn(await plan(bed, [], { base: [object] }));
   expect(await removing(full())).toEqual({
     'Cadence workflows': 'delete',
     'Cassandra cassandra-workflows': 'delete',

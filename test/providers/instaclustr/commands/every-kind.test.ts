@@ -1,14 +1,10 @@
 import { expect, it } from 'vitest';
-import { makeAudit } from '../../../../src/commands/audit.ts';
-import { handBack } from '../../../../src/commands/hand-back.ts';
-import { instaclustr } from '../../../../src/providers/instaclustr/index.ts';
 import { USER_APIS } from '../../../../src/providers/instaclustr/kinds/users/user-api.ts';
 import { isA } from '../../../../src/sdk/kube/objects.ts';
-import { readSettings } from '../../../../src/sdk/settings.ts';
+import { audit, handingBack, importing, plan } from '../../../commands/support.ts';
 import { kafkaBody } from '../../../sandbox/instaclustr/vendor.ts';
 import {
   ADDRESS,
-  CREDENTIALS,
   example,
   examples,
   kafka,
@@ -16,15 +12,10 @@ import {
   maintenance,
   nodeReload,
   OLD_FINALIZER,
-  plan,
   postgresql,
   scene,
 } from '../scene.ts';
 
-const settings = readSettings(instaclustr.settings, { 'instaclustr-url': ADDRESS }, CREDENTIALS);
-const { predecessor } = instaclustr;
-const giveBack = ({ kinds, runtime: { io } }) =>
-  handBack({ kinds, predecessor, settings, io, dryRun: false });
 const WITHOUT_FINALIZER = ['MaintenanceEvents', 'NodeReload'];
 
 it("hands every kind back with the operator's finalizer and its id, and asks nothing of Instaclustr", async () => {
@@ -39,7 +30,7 @@ it("hands every kind back with the operator's finalizer and its id, and asks not
   for (const one of linked) bed.cluster.setStatus(one, {});
   const calls = vendor.calls.length;
 
-  expect([...(await giveBack(bed)).failures]).toEqual([]);
+  expect([...(await handingBack(bed)).failures]).toEqual([]);
   expect(linked.map((one) => linkOf(bed.cluster.get(one)))).toEqual(linked.map(linkOf));
   for (const one of objects) {
     const isUser = USER_APIS.some(({ app }) => isA(one, app.users));
@@ -48,7 +39,7 @@ it("hands every kind back with the operator's finalizer and its id, and asks not
       WITHOUT_FINALIZER.includes(one.kind) ? [one.kind] : [one.kind, finalizer],
     );
   }
-  expect([(await giveBack(bed)).steps.size, vendor.calls.length]).toEqual([0, calls]);
+  expect([(await handingBack(bed)).steps.size, vendor.calls.length]).toEqual([0, calls]);
 });
 
 it('says at a hand-back which PostgreSQLUsers are missing, and which will be acted on again', async () => {
@@ -57,7 +48,7 @@ it('says at a hand-back which PostgreSQLUsers are missing, and which will be act
   bed.cluster.install(users);
   bed.cluster.apply({ ...users, metadata: { name: 'kept' } });
   await running(postgresql({ userRefs: ['kept', 'gone'].map((name) => ({ name, namespace: 'default' })) }));
-  expect([...(await giveBack(bed)).notes].filter((note) => note.includes('PostgreSQLUser'))).toEqual([
+  expect([...(await handingBack(bed)).notes].filter((note) => note.includes('PostgreSQLUser'))).toEqual([
     expect.stringMatching(/^PostgreSQL default\/ledger: .*role of PostgreSQLUser default\/kept/),
     expect.stringMatching(/PostgreSQLUser default\/gone does not exist.*spec.userRefs/),
   ]);
@@ -67,7 +58,7 @@ it('says at a hand-back what the operator would get wrong of a package, a namele
   const { bed, wait } = scene();
   await bed.apply(example('cadence')(), kafka(), maintenance());
   await wait(3);
-  expect([...(await giveBack(bed)).notes]).toEqual(
+  expect([...(await handingBack(bed)).notes]).toEqual(
     expect.arrayContaining(
       [
         /^Cadence default\/workflows: .*Cassandra default\/cassandra-workflows/,
@@ -90,7 +81,7 @@ it("imports a Mirror of a cluster of the account, and leaves out one whose sourc
   );
   await wait(2);
 
-  const imported = await bed.run(instaclustr.importer.run({ settings, documents: [], includeSecrets: true }));
+  const imported = await importing(bed, { includeSecrets: true });
   const { clusterRef: _, ...spec } = own.spec;
   expect(imported.manifests.filter(({ kind }) => kind === 'Mirror').map((one) => one.spec)).toEqual([
     { ...spec, kafkaConnectClusterId: vendor.named('connectors')[0].id },
@@ -116,13 +107,7 @@ it("audits a Cadence's package as declared by its file, and a Mirror by its sour
   const files = [example('cadence')(), kafka(), kafkaConnect(), from('one')];
   await bed.apply(...files, from('two'));
   await wait(4);
-  const { report } = await makeAudit({
-    providers: [instaclustr],
-    settings,
-    io: bed.runtime.io,
-    inputs: files.map((object) => ({ object, origin: '-' })),
-    hasCluster: false,
-  });
+  const { report } = await audit(bed, files, { hasCluster: false });
   expect([
     report.undeclared.map(({ kind, name }) => `${kind} ${name}`),
     report.errors,
@@ -134,7 +119,7 @@ it('warns at a hand-back that the operator would create a namesake of a cluster 
   const { bed, vendor } = scene();
   vendor.existing(kafkaBody());
   await bed.apply(kafka());
-  expect([...(await giveBack(bed)).notes]).toEqual([
+  expect([...(await handingBack(bed)).notes]).toEqual([
     expect.stringContaining('will create one, though one may exist'),
   ]);
 });

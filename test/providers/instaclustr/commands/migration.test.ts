@@ -1,16 +1,12 @@
 import { describe, expect, it } from 'vitest';
-import { handBack } from '../../../../src/commands/hand-back.ts';
-import { makePlan } from '../../../../src/commands/plan/plan.ts';
 import { instaclustr } from '../../../../src/providers/instaclustr/index.ts';
-import { readSettings } from '../../../../src/sdk/settings.ts';
+import { handingBack, importing, plan } from '../../../commands/support.ts';
 import { kafkaBody, openSearchBody } from '../../../sandbox/instaclustr/vendor.ts';
 import {
   acl,
-  ADDRESS,
   backup,
   control,
   copyOf,
-  CREDENTIALS,
   example,
   examples,
   formerly,
@@ -18,14 +14,11 @@ import {
   kafkaUser,
   OLD_FINALIZER,
   onPremises,
-  plan,
   rule,
   scene,
   secret,
   topic,
 } from '../scene.ts';
-
-const settings = readSettings(instaclustr.settings, { 'instaclustr-url': ADDRESS }, CREDENTIALS);
 
 it('imports an account so that the plan is empty, and applying it writes nothing', async () => {
   const { bed, vendor, wait, condition } = scene();
@@ -75,9 +68,7 @@ it('imports an account so that the plan is empty, and applying it writes nothing
   });
   await wait();
 
-  const { manifests } = await bed.run(
-    instaclustr.importer.run({ settings, documents: [], includeSecrets: false }),
-  );
+  const { manifests } = await importing(bed);
   expect(new Set(manifests.map(({ kind, metadata }) => `${kind} ${metadata.name}`)).size).toBe(8);
   expect(JSON.stringify(manifests)).not.toMatch(/registry-secret|hawser-uid|assword/);
   expect(await plan(bed, manifests)).toMatchObject({ result: 'in-step', summary: { none: 8 } });
@@ -128,7 +119,7 @@ it('finds what a takeover would trip over', async () => {
   };
   bed.cluster.install(unserved);
   const findings = async () =>
-    (await bed.run(instaclustr.predecessor.examine(settings))).map(
+    (await bed.run(instaclustr.predecessor.examine(bed.settings))).map(
       ({ code, message }) => `${code}: ${message}`,
     );
   expect(await findings()).toEqual([]);
@@ -163,16 +154,8 @@ describe('handing back', () => {
       topic(),
     );
     bed.cluster.setStatus(kafka(), {});
-    const run = () =>
-      handBack({
-        kinds: bed.kinds,
-        predecessor: instaclustr.predecessor,
-        settings,
-        io: bed.runtime.io,
-        dryRun: false,
-      });
 
-    const { notes, failures } = await run();
+    const { notes, failures } = await handingBack(bed);
     expect([status(kafka()).id, failures.size]).toEqual([cluster.id, 0]);
     expect(
       [kafka(), topic(), kafkaUser()].flatMap((each) => bed.cluster.get(each).metadata.finalizers),
@@ -184,7 +167,7 @@ describe('handing back', () => {
         `spec.clusterId to ${cluster.id}`,
       ].map((words) => expect.stringContaining(words)),
     );
-    expect((await run()).steps.size).toBe(0);
+    expect((await handingBack(bed)).steps.size).toBe(0);
   });
 
   it('warns where the operator would delete or create what Hawser would not', async () => {
@@ -197,7 +180,7 @@ describe('handing back', () => {
       control(kafkaUser(), 'deletion-policy', 'retain'),
     );
     const said = async (ref) =>
-      (await bed.run(instaclustr.predecessor.handBack(bed.cluster.get(ref), settings))).notes.join();
+      (await bed.run(instaclustr.predecessor.handBack(bed.cluster.get(ref), bed.settings))).notes.join();
     for (const spared of [byId, topic({}, { name: 'copy' }), kafkaUser()])
       expect(await said(spared)).toContain('deleting the object deletes what it names');
     expect(await said(kafka())).not.toContain('deletes');
@@ -210,7 +193,7 @@ it('advises to orphan what an unserved object owns', async () => {
   const forks = { apiVersion: 'kafkamanagement.instaclustr.com/v1beta1', kind: 'Fork', plural: 'forks' };
   bed.cluster.install(forks);
   bed.cluster.apply({ ...forks, metadata: { name: 'checkout' } });
-  const [{ remedy }] = await bed.run(instaclustr.predecessor.examine(settings));
+  const [{ remedy }] = await bed.run(instaclustr.predecessor.examine(bed.settings));
   expect(remedy).toMatch(/--cascade=orphan.*private key/);
 });
 
@@ -230,7 +213,7 @@ it('names each PostgreSQLUser, the finalizers that it left, and the rules that w
     rule(),
   ])
     bed.cluster.apply(object);
-  expect(await bed.run(instaclustr.predecessor.examine(settings))).toMatchObject([
+  expect(await bed.run(instaclustr.predecessor.examine(bed.settings))).toMatchObject([
     {
       code: 'UnservedKind',
       message: expect.stringMatching(/: PostgreSQLUser default\/app$/),
@@ -254,8 +237,7 @@ describe('keyed resources and certificates', () => {
     expect([objects.map(({ action }) => action), vendor.writes]).toEqual([Array(5).fill('create'), []]);
 
     await running(host, ...examples('kafkauser'));
-    const inputs = manifests.map((object) => ({ object, origin: '-' }));
-    const later = await makePlan({ kinds: bed.kinds, runtime: bed.runtime, hasCluster: true, inputs });
+    const later = await plan(bed, manifests);
     expect(later.objects.map(({ action, steps }) => [action, ...steps])).toEqual([
       ['create', 'create AWS peering 123456789012 vpc-0123456789abcdef0'],
       ['create', expect.stringMatching(/^create encryption key arn:/)],
@@ -287,9 +269,7 @@ describe('keyed resources and certificates', () => {
     await bed.delete(...made);
     const writes = vendor.writes.length;
 
-    const { manifests } = await bed.run(
-      instaclustr.importer.run({ settings, documents: [], includeSecrets: false }),
-    );
+    const { manifests } = await importing(bed);
     const keyed = manifests.filter(({ apiVersion }) => !apiVersion.startsWith('clusters.'));
     const kindsOf = (all) => all.map(({ kind }) => String(kind)).sort((a, b) => a.localeCompare(b));
     expect(kindsOf(keyed)).toEqual(kindsOf(made));
@@ -308,14 +288,7 @@ describe('keyed resources and certificates', () => {
     const ids = () => [status(manifests[0]).id, status(manifests[1]).certId];
     const before = ids();
     for (const one of manifests) bed.cluster.setStatus(one, {});
-    const { predecessor } = instaclustr;
-    const { notes } = await handBack({
-      kinds: bed.kinds,
-      predecessor,
-      settings,
-      io: bed.runtime.io,
-      dryRun: false,
-    });
+    const { notes } = await handingBack(bed);
     expect([ids(), manifests.flatMap((one) => bed.cluster.get(one).metadata.finalizers)]).toEqual([
       before,
       [OLD_FINALIZER, OLD_FINALIZER],
@@ -332,8 +305,8 @@ describe('keyed resources and certificates', () => {
     bed.cluster.apply(peering({ clusterRef: null, cdcId }, { namespace: 'by-id' }));
     bed.cluster.apply(formerly(peering(), { id: 'gone', statusCode: 'DELETED' }));
     const findings = [
-      ...(await bed.run(instaclustr.predecessor.examine(settings))),
-      ...(await bed.run(instaclustr.examine(settings))),
+      ...(await bed.run(instaclustr.predecessor.examine(bed.settings))),
+      ...(await bed.run(instaclustr.examine(bed.settings))),
     ];
     expect(findings.map(({ code, message }) => `${code} ${/AWSVPCPeering (\S+)/.exec(message)[1]}`)).toEqual([
       'ReferenceNotAllowed by-name/shop',

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { mergePatch } from '../../../../src/sandbox/kubernetes/merge-patch.ts';
+import { plan } from '../../../commands/support.ts';
 import { said } from '../../../commands/validate/support.ts';
 import {
   cadence,
@@ -9,7 +10,6 @@ import {
   kafkaConnect,
   maintenance,
   onPremises,
-  plan,
   postgresql,
   redis,
   scene,

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { CLUSTERS } from '../../../../src/providers/rabbitmq/resources.ts';
 import { basicCredentials, jsonReply } from '../../../../src/sandbox/simulator.ts';
 import { manifest, named, provisionedCluster, secret } from '../manifests.ts';
-import { ADDRESS, CONNECTION, setUp } from '../setup.ts';
+import { ADDRESS, CONNECTION, setUp, withFileText } from '../setup.ts';
 
 const ALLOWED = 'rabbitmq.com/topology-allowed-namespaces';
 const queue = (reference = { name: 'main' }, namespace = 'default') =>
@@ -277,15 +277,10 @@ describe('Vault', () => {
           : jsonReply(404, { errors: [] });
       },
     };
-    const wrapIo = (io) => ({
-      ...io,
-      perform: async (request, terms) =>
-        request.type === 'file-read' ? 'the-jwt\n' : io.perform(request, terms),
-    });
     const test = withCluster(inVault, {
       env: { VAULT_ADDR: 'http://vault:8200/', ...env },
       settings: { 'rabbitmq-vault-paths': 'secret/*' },
-      wrapIo,
+      wrapIo: withFileText('the-jwt\n'),
     });
     test.bed.upstreams['http://vault:8200'] = vault;
     test.bed.cluster.delete(test.login);

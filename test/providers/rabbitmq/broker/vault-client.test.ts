@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { jsonReply } from '../../../../src/sandbox/simulator.ts';
 import { manifest } from '../manifests.ts';
-import { setUp } from '../setup.ts';
+import { setUp, withFileText } from '../setup.ts';
 
 const ACTIVE = 'https://active:8200';
 const STANDBY = 'https://standby:8200';
@@ -32,10 +32,7 @@ function withVault({ env = {}, hasDefaultPolicy = true, cachesLogins = false, ac
   const test = setUp({
     env: { VAULT_ADDR: ACTIVE, ...env },
     settings: { 'rabbitmq-vault-paths': '*' },
-    wrapIo: (io) => ({
-      ...io,
-      perform: async (request, terms) => (request.type === 'file-read' ? 'jwt' : io.perform(request, terms)),
-    }),
+    wrapIo: withFileText('jwt'),
   });
   Object.assign(test.bed.upstreams, {
     [ACTIVE]: { handle },

@@ -4,7 +4,7 @@ import { CLUSTERS } from '../../../../src/providers/rabbitmq/resources.ts';
 import { jsonReply } from '../../../../src/sandbox/simulator.ts';
 import { readSettings } from '../../../../src/sdk/settings.ts';
 import { manifest, named, provisionedCluster, secret } from '../manifests.ts';
-import { setUp } from '../setup.ts';
+import { setUp, withFileText } from '../setup.ts';
 
 const replication = (secretPath, namespace = 'default') =>
   manifest(
@@ -15,12 +15,8 @@ const replication = (secretPath, namespace = 'default') =>
   );
 
 function withVault(paths) {
-  const wrapIo = (io) => ({
-    ...io,
-    perform: async (request, terms) => (request.type === 'file-read' ? 'jwt' : io.perform(request, terms)),
-  });
   const settings = { 'rabbitmq-vault-paths': paths };
-  const test = setUp({ env: { VAULT_ADDR: 'http://vault:8200' }, settings, wrapIo });
+  const test = setUp({ env: { VAULT_ADDR: 'http://vault:8200' }, settings, wrapIo: withFileText('jwt') });
   const asked = [];
   test.bed.upstreams['http://vault:8200'] = {
     handle({ path }) {

@@ -1,10 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { planObject } from '../../../../src/engine/plan.ts';
-import { Reconciliation } from '../../../../src/engine/reconciliation.ts';
 import { NoAnswer, TIMED_OUT } from '../../../../src/io/http/transport.ts';
 import { rabbitmq } from '../../../../src/providers/rabbitmq/index.ts';
 import { isMigrationPart, partsOf } from '../../../../src/providers/rabbitmq/kinds/queue-migration/parts.ts';
-import { readSettings } from '../../../../src/sdk/settings.ts';
+import { importing, plan } from '../../../commands/support.ts';
 import { edited, named } from '../manifests.ts';
 import { namespace } from '../setup.ts';
 import { HOLDING, ROUTE, setUpQueue } from './migrating.ts';
@@ -13,7 +11,6 @@ const READY = /^Ready$/;
 const PROVING_OLD = /Making sure that queue "orders" stays/;
 const PROVING_HOLDING = /Making sure that queue "orders.hawser-migration" stays/;
 const QUIET = { isPublishing: false };
-const SETTINGS = readSettings(rabbitmq.settings, { namespace: 'hawser-system' });
 
 const policy = (definition, pattern = '.*', to = 'queues') => ({ pattern, definition, 'apply-to': to });
 const shovel = (ends) => ({ value: { 'src-uri': 'amqp://', 'dest-uri': 'amqp://', ...ends } });
@@ -97,20 +94,12 @@ describe('an edit under updateStrategy: Migrate', () => {
   });
 
   it('is listed by plan, with the number of messages and what would hold it', async () => {
-    const { bed, broker, queue, writes } = await setUpQueue();
+    const { bed, broker, queue } = await setUpQueue();
     broker.attach('/', 'orders', { consumers: 1 });
     await bed.advance(6000);
-    const object = bed.cluster.apply(edited(queue, { type: 'quorum', updateStrategy: 'Migrate' }));
-    const kind = bed.kinds.find(({ resource }) => resource.kind === 'Queue');
-    const plan = await planObject(
-      new Reconciliation(kind, { object, children: [], related: [], dryRun: true }, bed.runtime),
-    );
-    expect(plan.steps).toContain('move 20 messages and 2 bindings from queue "orders" to it');
-    expect(plan.verdict).toMatchObject({
-      reason: 'MigrationHeld',
-      message: expect.stringContaining('consumers'),
-    });
-    expect(writes()).toEqual([]);
+    const [entry] = (await plan(bed, [edited(queue, { type: 'quorum', updateStrategy: 'Migrate' })])).objects;
+    expect(entry.steps).toContain('move 20 messages and 2 bindings from queue "orders" to it');
+    expect(entry).toMatchObject({ reason: 'MigrationHeld', message: expect.stringContaining('consumers') });
   });
 
   it('gives its parts names that fit, whatever the name of the queue', () => {
@@ -508,12 +497,11 @@ describe('in mid-migration', () => {
     site.broker.shovelRate = 5;
     await site.migrate();
     await site.untilState(moment);
-    const { importer } = rabbitmq;
-    const settings = readSettings(importer.settings, { 'connection-secret': 'rabbitmq' });
-    const documents = [{ value: site.read('definitions'), origin: 'export.json' }];
-    const { manifests, notes } = await site.bed.run(
-      importer.run({ settings, documents, includeSecrets: true }),
-    );
+    const { manifests, notes } = await importing(site.bed, {
+      flags: { 'connection-secret': 'rabbitmq' },
+      values: [site.read('definitions')],
+      includeSecrets: true,
+    });
     expect(JSON.stringify(manifests)).not.toContain('hawser-migration');
     expect(notes[0]).toMatch(/^Left out the queue "orders.hawser-migration" .* import again/);
     expect(notes.join()).not.toMatch(/migration\.(out|back)|policy/);
@@ -521,9 +509,9 @@ describe('in mid-migration', () => {
 
   it('hand-back refuses', async () => {
     const { bed, queue } = await setUpAt(PROVING_OLD);
-    await expect(bed.run(rabbitmq.predecessor.handBack(bed.cluster.get(queue), SETTINGS))).rejects.toThrow(
-      'is being migrated',
-    );
+    await expect(
+      bed.run(rabbitmq.predecessor.handBack(bed.cluster.get(queue), bed.settings)),
+    ).rejects.toThrow('is being migrated');
   });
 });
 
@@ -573,7 +561,7 @@ describe.each([
   it('doctor names the classic queues that a mirroring policy applies to', async () => {
     const { bed, broker } = await setUpOld({ type: 'quorum' });
     broker.api('PUT', 'policies/%2F/ha', policy({ 'ha-mode': 'all' }));
-    expect(await bed.run(rabbitmq.predecessor.examine(SETTINGS))).toEqual([
+    expect(await bed.run(rabbitmq.predecessor.examine(bed.settings))).toEqual([
       expect.objectContaining({
         code: 'MirroredQueue',
         message: expect.stringMatching(/: queue "bystander" in vhost "\/" at broker:15672$/),

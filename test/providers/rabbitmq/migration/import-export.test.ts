@@ -1,17 +1,15 @@
 import { describe, expect, it } from 'vitest';
-import { rabbitmq } from '../../../../src/providers/rabbitmq/index.ts';
-import { readSettings } from '../../../../src/sdk/settings.ts';
+import { importing } from '../../../commands/support.ts';
 import { setUp } from '../setup.ts';
 import { EVERYTHING, HAND_WRITTEN, hashOf } from './exports.ts';
 
 async function imported(file, flags = {}) {
   const test = setUp();
-  const { importer } = rabbitmq;
-  const settings = readSettings(importer.settings, { 'connection-secret': 'rabbitmq', ...flags });
-  const documents = [file].flat().map((value) => ({ value, origin: 'export.json' }));
-  const { manifests, notes } = await test.bed.run(
-    importer.run({ settings, documents, includeSecrets: true }),
-  );
+  const { manifests, notes } = await importing(test.bed, {
+    flags: { 'connection-secret': 'rabbitmq', ...flags },
+    values: [file].flat(),
+    includeSecrets: true,
+  });
   const objects = manifests.filter(({ kind }) => kind !== 'Secret');
   return {
     ...test,
@@ -193,7 +191,7 @@ describe('what becomes no manifest', () => {
       'queue "q" in vhost "/": its x-message-ttl is null',
       { queues: [{ name: 'q', vhost: '/', arguments: { 'x-message-ttl': null } }] },
     ],
-    ['"queue" of export.json', { users: [], queue: [{ name: 'q' }] }],
+    ['"queue" of file:0', { users: [], queue: [{ name: 'q' }] }],
     ['queue "amq.gen-1" in vhost "/"', { queues: [{ name: 'amq.gen-1', vhost: '/' }] }],
     ['exchange "x" in vhost "/": it has no type', { exchanges: [{ name: 'x', vhost: '/' }] }],
     [

@@ -3,29 +3,22 @@ import { stringifyJson } from '../../../../src/data/json.ts';
 import { rabbitmq } from '../../../../src/providers/rabbitmq/index.ts';
 import { CLUSTERS } from '../../../../src/providers/rabbitmq/resources.ts';
 import { readSettings } from '../../../../src/sdk/settings.ts';
+import { importing } from '../../../commands/support.ts';
 import { annotated, manifest, named, provisionedCluster, secret, stateOf } from '../manifests.ts';
-import { ADDRESS, BY_HAND, CONNECTION, setUp } from '../setup.ts';
+import { ADDRESS, BY_HAND, CONNECTION, setUp, withFileText } from '../setup.ts';
 import { comparable, WHOLE_BROKER } from './whole-broker.ts';
 
-const { importer, predecessor } = rabbitmq;
+const { predecessor } = rabbitmq;
 const NO_SETTINGS = readSettings([]);
 
 describe('an import', () => {
   const LIVE = { url: ADDRESS, username: 'guest', 'password-file': 'password' };
 
   function byHand(...more) {
-    const wrapIo = (io) => ({
-      ...io,
-      perform: async (request, terms) =>
-        request.type === 'file-read' ? 'guest\n' : io.perform(request, terms),
-    });
-    const test = setUp({ wrapIo });
+    const test = setUp({ wrapIo: withFileText('guest\n') });
     for (const call of [...BY_HAND, ...more]) expect(test.broker.api(...call).status).toBeLessThan(300);
-    const run = (flags = LIVE, { values = [], includeSecrets = true } = {}) => {
-      const settings = readSettings(importer.settings, { 'connection-secret': 'rabbitmq', ...flags });
-      const documents = values.map((value) => ({ value, origin: 'export.json' }));
-      return test.bed.run(importer.run({ settings, documents, includeSecrets }));
-    };
+    const run = (flags = LIVE, { values = [], includeSecrets = true } = {}) =>
+      importing(test.bed, { flags: { 'connection-secret': 'rabbitmq', ...flags }, values, includeSecrets });
     return { ...test, run };
   }
 
@@ -133,7 +126,7 @@ describe('an import', () => {
     [{ url: ADDRESS }, [], '--username and --password-file'],
     [{ ...LIVE, cluster: 'main' }, [], 'either --connection-secret or --cluster'],
     [{ ...LIVE, username: 'nobody' }, [], 'refused the username and password'],
-    [{}, [{ kind: 'Queue' }], 'export.json is not a RabbitMQ definitions export'],
+    [{}, [{ kind: 'Queue' }], 'file:0 is not a RabbitMQ definitions export'],
     [{}, [{ queues: ['q'] }], 'queues must be a list of objects'],
   ])('with %j and %j is refused', async (flags, values, why) => {
     await expect(byHand().run(flags, { values })).rejects.toThrow(why);
