@@ -24,10 +24,14 @@ COPY --from=build /app/package.json ./
 COPY --from=build /app/dist dist
 ENV NODE_ENV=production HOME=/tmp
 # The replaced operators trusted whatever was mounted under /etc/ssl/certs.
-# The rest keeps garbage from piling up, and can only be set before Node starts.
-ENV NODE_OPTIONS="--use-system-ca --max-semi-space-size=2" MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=32768
+ENV NODE_OPTIONS=--use-system-ca
+# So that freed memory goes back to the system.
+ENV MALLOC_ARENA_MAX=1 MALLOC_MMAP_THRESHOLD_=32768
 # As numbers, so that the kubelet can tell that it is not root.
 USER 1000:1000
-# Node does not reap what a git or Helm that was cut short leaves behind.
-ENTRYPOINT ["tini", "--", "node", "/app/dist/cli/main.js"]
+# Node does not reap what a git or Helm that was cut short leaves behind. V8 reads these flags only as it starts:
+# - A young generation of 4 MiB is the smallest that twenty hook calls at once do not outlive.
+# - TurboFan costs more than it saves on code this flat, and compiling in the background takes 10 MiB and more.
+ENTRYPOINT ["tini", "--", "node", "--min-semi-space-size=4", "--max-semi-space-size=4", "--no-turbofan", \
+  "--no-concurrent-recompilation", "/app/dist/cli/main.js"]
 CMD ["serve"]

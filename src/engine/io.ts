@@ -32,6 +32,7 @@ export interface RequestOptions {
   beforeSend?(): Promise<number>;
 }
 
+export type Level = 'debug' | 'info' | 'warn' | 'error';
 type LogMethod = (details: object, message: string) => void;
 
 export interface Log {
@@ -39,6 +40,7 @@ export interface Log {
   info: LogMethod;
   warn: LogMethod;
   error: LogMethod;
+  isLevelEnabled?(level: Level): boolean;
 }
 
 /** What the engine runs on. */

@@ -15,7 +15,7 @@ import {
   type Write,
 } from '../sdk/requests.ts';
 import { failed, Postponed, Problem, type Verdict } from '../sdk/verdict.ts';
-import type { Log, Runtime, RequestOptions } from './io.ts';
+import type { Level, Runtime, RequestOptions } from './io.ts';
 import { safeMessage } from './status/conditions.ts';
 import type { Share } from './workload.ts';
 
@@ -202,7 +202,9 @@ export class Reconciliation {
     return failed('InternalError', 'Hawser ran into a fault of its own; its log has the details');
   }
 
-  log(level: keyof Log, message: string, details: object = {}): void {
+  log(level: Level, message: string, details: object = {}): void {
+    // Redacting a line that nobody sees would be a twentieth of an idle check.
+    if (this.runtime.log.isLevelEnabled?.(level) === false) return;
     this.runtime.log[level](
       { object: nameOf(this.request.object), ...details },
       safeMessage(message, this.redact),

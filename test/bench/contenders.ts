@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { readManifests, startCluster } from '../support/cluster.ts';
-import { imageEnvironment } from '../support/dockerfile.ts';
+import { imageEnvironment, imageFlags } from '../support/dockerfile.ts';
 import { MUTATING_ADMISSION } from '../support/install-chart.ts';
 import { ROOT, upstream } from '../support/needs.ts';
 import { freePort, startProcess } from '../support/process.ts';
@@ -28,7 +28,9 @@ export async function hawser({ intervalSeconds, admission = false }) {
     interval: `${intervalSeconds}s`,
     // As for the operator: a ServiceAccount's requests cost the API server more.
     metacontroller: ({ kubeconfig }) => ({ kubeconfig, args: HOST_ARGS }),
-    env: imageEnvironment(),
+    // The image has no such bundle of this machine's.
+    env: { ...imageEnvironment(), NODE_EXTRA_CA_CERTS: '' },
+    nodeFlags: imageFlags(),
     apiServerArgs: admission ? MUTATING_ADMISSION : [],
   });
   const { cluster, metacontroller } = stack;

@@ -15,3 +15,7 @@ export function imageEnvironment() {
     .matchAll(/(\w+)=(?:"([^"]*)"|(\S*))/g);
   return Object.fromEntries([...pairs].map(([, name, quoted, bare]) => [name, quoted ?? bare]));
 }
+
+/** What the image gives Node before the script. */
+export const imageFlags = () =>
+  JSON.parse(given(stages.at(-1), 'ENTRYPOINT')[0]).filter((word) => /^--./.test(word));

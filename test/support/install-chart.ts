@@ -19,7 +19,7 @@ export const MUTATING_ADMISSION = [
 
 /** `helm install`, and the Deployment's replicas as local processes. */
 export async function installFromChart(cluster, options) {
-  const { args, env, replicas, values = {} } = options;
+  const { args, env, nodeFlags, replicas, values = {} } = options;
   const ports = await Promise.all(Array.from({ length: replicas }, freePort));
   const hookPort = replicas > 1 ? await freePort() : ports[0];
   const hookUrl = `https://127.0.0.1:${hookPort}`;
@@ -37,7 +37,7 @@ export async function installFromChart(cluster, options) {
     helm(['upgrade', 'hawser', CHART, '--install', ...flags, '-f', base, '-f', '-'], JSON.stringify(changes));
   await upgrade(values, ['--create-namespace', '--take-ownership', '--force-conflicts']);
 
-  const kubelet = await createKubelet(cluster, { ports, args, env });
+  const kubelet = await createKubelet(cluster, { ports, args, env, nodeFlags });
   let proxy;
   async function stop() {
     proxy?.close();

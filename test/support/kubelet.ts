@@ -12,7 +12,7 @@ const MOUNTS = '/etc/hawser/';
  * Does a kubelet's part for the chart's Deployment: a replica runs its arguments under its ServiceAccount,
  * with the ports moved to loopback and the mounts to a folder. `args` come after the rendered ones.
  */
-export async function createKubelet(cluster, { ports, args, env }) {
+export async function createKubelet(cluster, { ports, args, env, nodeFlags = [] }) {
   const root = temporaryFolder('pod');
   let pod, kubeconfig;
 
@@ -44,7 +44,7 @@ export async function createKubelet(cluster, { ports, args, env }) {
           .replaceAll(MOUNTS, root + MOUNTS),
       );
     const launch = (overrides) =>
-      startProcess(process.execPath, [CLI, ...rendered(), ...(overrides.args ?? args)], {
+      startProcess(process.execPath, [...nodeFlags, CLI, ...rendered(), ...(overrides.args ?? args)], {
         name,
         env: { KUBECONFIG: kubeconfig, ...env, ...overrides.env },
       });

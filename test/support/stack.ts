@@ -10,7 +10,7 @@ export const STACK_NEEDS = [...CLUSTER_NEEDS, 'helm', 'metacontroller', 'upstrea
  * An API server, Hawser as built in dist/ and installed by its chart, and Metacontroller with narrow rights.
  *
  * - `providers`: a name or a list; all by default.
- * - `args`, `env`: for `hawser serve`.
+ * - `args`, `env`, `nodeFlags`: for `hawser serve`.
  * - `settings`, `values`: the providers' settings by flag name, and other values, for the chart.
  * - `replicas`: more than one run behind a round-robin proxy.
  * - `before(cluster)`: runs before Hawser is installed, for other CRDs or an old operator.

@@ -121,7 +121,7 @@ describe.skipIf(lacks('node24', 'npm'))("the Dockerfile's steps", PATIENTLY, () 
     );
     await expectServe(
       node,
-      args.map((arg) => join(root, arg)),
+      args.map((arg) => (arg.startsWith('/') ? join(root, arg) : arg)),
       settings,
     );
   });
