@@ -28,6 +28,8 @@ export async function act(
   const onEvent = (event: Event): void => void acted.events.push(event);
   const run = async (action: Action<object>): Promise<ActionResult<object> | void> => {
     check.confirmNotOvertaken();
+    // First, since their calls may come before the action has ended.
+    if (action.wakes) check.onWake?.(action.wakes);
     const script = action.run(held);
     if (action.once) return runClaimed(check, action.once, script, onEvent);
     if (action.background) return background.launch(check, action.summary, script, action.background);

@@ -1,7 +1,7 @@
 import { sameJson } from '../data/json.ts';
 import type { Related } from '../sdk/kind.ts';
 import { isInstalled } from '../sdk/kube/client.ts';
-import type { AnyObject } from '../sdk/kube/objects.ts';
+import type { AnyObject, KubeObject } from '../sdk/kube/objects.ts';
 import { readObjectOptions, type ObjectOptions } from '../sdk/object-options.ts';
 import type { ServedKind } from '../sdk/provider.ts';
 import { checkSpec } from '../sdk/validation.ts';
@@ -12,6 +12,7 @@ import { dropOldFinalizers, finalize } from './finalize.ts';
 import type { Runtime } from './io.ts';
 import { LateResponses } from './late-responses.ts';
 import { interrupted, type Outcome } from './outcome.ts';
+import { OverdueWakes, requestFor } from './overdue-wakes.ts';
 import { Reconciliation, type ReconcileRequest } from './reconciliation.ts';
 import { emit, type Notice } from './status/events.ts';
 import { PollSchedule } from './status/poll-schedule.ts';
@@ -22,11 +23,14 @@ import { sync } from './sync.ts';
 import { Workload } from './workload.ts';
 
 const RETRY_SOON = 1000;
+/** What a hook call has to spare, beside the time of a check. */
+const READ_AHEAD_TIME = 1000;
 
 /** The one loop that serves every kind: snapshot, decide, act, respond. */
 export class Engine {
   readonly #runtime: Runtime;
   readonly #polls = new PollSchedule();
+  readonly #wakes = new OverdueWakes();
   readonly #background = new BackgroundRuns();
   readonly #unfinished = new Map<Reconciliation, Promise<unknown>>();
   readonly #workload: Workload;
@@ -40,19 +44,12 @@ export class Engine {
 
   /** Answers a sync or finalize call, in time and without throwing, whatever the upstream does. */
   async reconcile(kind: ServedKind, request: ReconcileRequest): Promise<ReconcileResponse> {
-    const bystander = (): Reconciliation => new Reconciliation(kind, request, this.#runtime);
-    const untilDue = request.finalizing ? 0 : this.#polls.remaining(request, this.#runtime.io.now());
-    const wait = this.#late.pending(request) ?? untilDue;
-    const late = this.#late.collect(request);
-    if (!late && wait > 0) return unchangedResponse(bystander(), wait);
-    try {
-      // `retain` may have been set while the response lay here.
-      if (late?.finalized) await bystander().confirmUnmoved();
-      return late ?? (await this.#start(kind, request));
-    } catch (error) {
-      if (!(error instanceof Postponed || error instanceof Problem)) throw error;
-      return postpone(bystander(), error instanceof Postponed ? error : new Postponed(error.message));
-    }
+    // A composite's call has its children in it, and so cannot be made up.
+    const overdue =
+      !kind.children?.length && this.#wakes.take(kind.resource, request, this.#runtime.io.now());
+    const answer = this.#answer(kind, request);
+    if (overdue) await Promise.allSettled([answer, this.#checkAhead(kind, overdue, request)]);
+    return answer;
   }
 
   /** Answers a customize call. */
@@ -93,9 +90,34 @@ export class Engine {
     return this.idle();
   }
 
+  async #answer(kind: ServedKind, request: ReconcileRequest): Promise<ReconcileResponse> {
+    const bystander = (): Reconciliation => new Reconciliation(kind, request, this.#runtime);
+    const untilDue = request.finalizing ? 0 : this.#polls.remaining(request, this.#runtime.io.now());
+    const wait = this.#late.pending(request) ?? untilDue;
+    const late = this.#late.collect(request);
+    if (!late && wait > 0) return unchangedResponse(bystander(), wait);
+    try {
+      // `retain` may have been set while the response lay here.
+      if (late?.finalized) await bystander().confirmUnmoved();
+      return late ?? (await this.#start(kind, request));
+    } catch (error) {
+      if (!(error instanceof Postponed || error instanceof Problem)) throw error;
+      return postpone(bystander(), error instanceof Postponed ? error : new Postponed(error.message));
+    }
+  }
+
+  /** Makes the check, whose status then comes with the object's own call. So does any failure, again. */
+  async #checkAhead(kind: ServedKind, woken: KubeObject, like: ReconcileRequest): Promise<void> {
+    const reader = new Reconciliation(kind, like, this.#runtime, { time: READ_AHEAD_TIME });
+    const request = await reader.run(requestFor(kind.resource, woken, like));
+    if (request) await this.#answer(kind, request);
+  }
+
   async #start(kind: ServedKind, request: ReconcileRequest): Promise<ReconcileResponse> {
     const share = this.#workload.admit(request.object);
-    const check = new Reconciliation(kind, request, this.#runtime, { share });
+    const onWake = (objects: readonly KubeObject[]): void =>
+      this.#wakes.expect(objects, this.#runtime.io.now());
+    const check = new Reconciliation(kind, request, this.#runtime, { share, onWake });
     const work = outcomeOf(check, this.#background)
       .then((outcome) => this.#commit(check, outcome))
       .finally(() => this.#unfinished.delete(check));

@@ -68,6 +68,8 @@ interface ReconciliationOptions {
   signal?: AbortSignal;
   /** The check whose work this goes on with, and whose secrets it must keep as well. */
   continues?: Reconciliation;
+  /** Is told of the objects that an action is about to wake. */
+  onWake?(this: void, objects: readonly KubeObject[]): void;
 }
 
 /** Runs the scripts of one check: it keeps their deadline and their secrets, and follows the object as they change it. */
@@ -81,6 +83,7 @@ export class Reconciliation {
   readonly #share: Share | undefined;
   readonly #redactor: Redactor;
   readonly redact: Redactor['redact'];
+  readonly onWake: ReconciliationOptions['onWake'];
 
   #latest: AnyObject;
   #deadline: number;
@@ -100,6 +103,7 @@ export class Reconciliation {
   ) {
     this.#redactor = options.continues ? options.continues.#redactor : new Redactor();
     this.redact = this.#redactor.redact;
+    this.onWake = options.onWake;
     this.#signal = options.signal;
     this.#perRequestDeadline = options.perRequestDeadline ?? false;
     this.kind = kind;

@@ -197,6 +197,8 @@ export interface Action<Status> {
   leaves?: string;
   /** For `plan`: all that it does is done to this object, whose own deletion may depend on that. */
   affects?: { object: KubeObject; metadata?: object; deletes?: boolean };
+  /** The objects that it wakes, of which the metadata is enough. They do not wait behind Metacontroller's queue. */
+  wakes?: KubeObject[];
   /** @param held the differences that the drift policy leaves standing; see `keepHeld`. */
   run(held: readonly Field[]): Script<ActionResult<Status> | void>;
 }

@@ -107,6 +107,7 @@ export function auditKind(topology: readonly AnyKind[], settings: Settings): Any
     const crowded = crowdedConnections(wakes, auditor.listed ?? []);
     const waking: Action<never> = {
       summary: `wake ${wakes.length === 1 ? '1 object' : `${wakes.length} objects`}`,
+      wakes: wakes.length > CROWD ? [] : wakes.map(({ object }) => object),
       *run() {
         yield* wakeAll(broker, wakes, crowded, now);
         next.round =

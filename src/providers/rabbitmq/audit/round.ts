@@ -75,6 +75,7 @@ const KEPT = [
   ...['accessedBroker', 'accessedBrokerProof', 'username', 'credentials', 'drift'].map(
     (key) => `status.${key}`,
   ),
+  'metadata.finalizers',
   'status.conditions',
   'spec',
 ];

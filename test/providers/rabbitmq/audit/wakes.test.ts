@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { OVERDUE } from '../../../../src/engine/overdue-wakes.ts';
 import { CROWD } from '../../../../src/providers/rabbitmq/audit/waking.ts';
 import { annotated, manifest, named, secret } from '../manifests.ts';
 import { examples } from '../setup.ts';
@@ -206,4 +207,67 @@ it('a round over many queues lets other calls in', async () => {
   io.perform = (request, options) => (types.push(request.type), perform(request, options));
   await bed.sync(audit);
   expect([statusOf(audit).undeclaredCount, types.includes('pause')]).toEqual([600, true]);
+});
+
+describe("behind others in Metacontroller's queue", () => {
+  const OTHER = inShop('Queue', 'other');
+
+  /** The audit wakes the deleted queue's object, and no call for that follows. */
+  async function wokenAndWaiting(queue = QUEUE) {
+    const site = await audited([queue, OTHER, POLICY]);
+    site.broker.api('DELETE', 'queues/shop/orders');
+    await site.bed.sync(site.audit);
+    expect(site.wakes()).toEqual(['queues/orders']);
+    return { ...site, isBack: () => site.read('queues/shop/orders') !== undefined };
+  }
+
+  it('a woken object is checked once a call of its controller has overtaken it by a second', async () => {
+    const { bed, isBack, reasons } = await wokenAndWaiting();
+    await bed.resync(OTHER);
+    bed.clock.advance(OVERDUE);
+    await bed.resync(POLICY);
+    expect(isBack()).toBe(false);
+    await bed.resync(OTHER);
+    expect(isBack()).toBe(true);
+    await bed.settle();
+    expect(reasons(QUEUE)).toEqual(['DriftCorrected']);
+  });
+
+  it('one whose own call has come is not checked again', async () => {
+    const { bed, broker, isBack } = await wokenAndWaiting();
+    await bed.resync(QUEUE);
+    broker.api('DELETE', 'queues/shop/orders');
+    bed.clock.advance(OVERDUE);
+    await bed.resync(OTHER);
+    expect(isBack()).toBe(false);
+  });
+
+  it('drift that is only reported stays, and its own call reports it', async () => {
+    const { bed, isBack, statusOf } = await wokenAndWaiting(annotated(QUEUE, 'drift-policy', 'report'));
+    bed.clock.advance(OVERDUE);
+    await bed.resync(OTHER);
+    await bed.settle();
+    expect([isBack(), statusOf(QUEUE).drift]).toEqual([
+      false,
+      [expect.objectContaining({ observed: 'missing' })],
+    ]);
+  });
+
+  it.each([
+    ['paused', (bed) => bed.cluster.apply(annotated(QUEUE, 'paused', 'true'))],
+    ['deleted', (bed) => bed.cluster.delete(QUEUE)],
+    [
+      'moved to another shard',
+      (bed) =>
+        bed.cluster.patch(bed.cluster.get(QUEUE), {
+          metadata: { finalizers: ['metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues-b'] },
+        }),
+    ],
+  ])('one that was %s meanwhile is left alone', async (_, change) => {
+    const { bed, isBack } = await wokenAndWaiting();
+    change(bed);
+    bed.clock.advance(OVERDUE);
+    await bed.resync(OTHER);
+    expect(isBack()).toBe(false);
+  });
 });
