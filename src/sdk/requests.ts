@@ -83,6 +83,11 @@ export interface HttpRead extends HttpRequest {
   isList?: boolean;
   /** The reply to another check's read will do if that began at this time or later, whatever was written since. */
   sharedSince?: number;
+  /**
+   * For a large reply that rarely changes, from an upstream that has no ETags. A 200 is given one in its `etag`
+   * header, and if that is this one it becomes a 304, whose body is not parsed.
+   */
+  ifNoneMatch?: string;
   /** Makes this a login: a POST, but a read in spirit. */
   session?: Session;
 }

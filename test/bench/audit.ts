@@ -12,7 +12,10 @@ import { cpuMilliseconds, peakMemory, progress, secondsFor } from './figures.ts'
 import { against, queue, range, secondsToReady, VHOST } from './load.ts';
 
 const REPAIRS = 4;
+const AUDIT_SECONDS = 10;
 const IDLE_SECONDS = 20;
+/** Go collects its garbage this often at least. */
+const GO_COLLECTION_SECONDS = 120;
 const SETTLING_SECONDS = 30;
 const PATIENTLY = { every: 200, timeout: 1_200_000 };
 const CAP = { pattern: '^q-1$', definition: { 'max-length': 10 } };
@@ -28,12 +31,17 @@ export async function checkedEveryMinute(broker, { count, minutes, folder }) {
 export async function audited(broker, { count, minutes }) {
   let probe;
   const starting = () => hawser({ intervalSeconds: 600 });
-  const figures = await measure(broker, starting, count, minutes, async ({ cluster, service }) => {
+  const figures = await measure(broker, starting, count, minutes, async (contender) => {
+    const { cluster, service } = contender;
     probe = probing(`${service.url}/healthz`);
     const objects = await cluster.apply([named('Policy', 'cap', { vhost: VHOST, ...CAP }), anAudit()]);
     for (const object of objects)
       await eventually(async () => assert.equal(stateOf(await cluster.get(object)), 'Ready'), PATIENTLY);
-    return { ...(await slowestRepairs(broker)), healthSeconds: await probe.stop() };
+    const repairs = {
+      ...(await slowestRepairs(broker)),
+      ...(await repairsInARound(broker, contender, count)),
+    };
+    return { ...repairs, healthSeconds: await probe.stop() };
   }).finally(() => probe?.stop());
   return progress('with an audit', figures);
 }
@@ -55,12 +63,12 @@ function measure(broker, starting, count, minutes, beforeRest = async (_contende
     const callsPerSecond = ((await contender.hookCalls?.()) - calls) / (minutes * 60);
     progress('at rest', { ...atRest, checksPerSecond, callsPerSecond, load: loadavg()[1] });
 
-    const roundSeconds = await secondsToCheckAll(contender, count);
-
-    // Queues cost a broker something even when nobody asks about them.
+    // Queues cost a broker and an API server something even when nobody asks about them.
     process.kill(pids.metacontroller, 'SIGSTOP');
     await sleep(IDLE_SECONDS * 1000);
-    Object.assign(idle, await cpuPerSecond({ broker: await brokerPid() }, IDLE_SECONDS));
+    progress('idle, while empty', idle);
+    const holders = { broker: await brokerPid(), apiServer: pids.apiServer };
+    Object.assign(idle, await cpuPerSecond(holders, GO_COLLECTION_SECONDS));
     process.kill(pids.metacontroller, 'SIGCONT');
     progress('idle', idle);
     const cpu = Object.keys(atRest).reduce((sum, name) => sum + atRest[name] - idle[name], 0);
@@ -69,19 +77,37 @@ function measure(broker, starting, count, minutes, beforeRest = async (_contende
     await broker.wipe();
     const wipeSeconds = await secondsFor(() => untilQueues(broker, count));
     progress('wiped', { wipeSeconds, load: loadavg()[0] });
-    return { ...figures, cpuPerSecond: cpu, wipeSeconds, roundSeconds, memory: peakMemory(pids.own) };
+    return { ...figures, cpuPerSecond: cpu, wipeSeconds, memory: peakMemory(pids.own) };
   });
 }
 
-/** A change of their Secret puts all objects into Metacontroller's queue at once, as its period does. */
-async function secondsToCheckAll({ cluster, checks }, count) {
-  const target = (await checks()) + count;
-  await cluster.kubectl(['annotate', 'secret', 'rabbitmq', 'example.com/touched=true']);
-  const seconds = await secondsFor(() =>
-    eventually(async () => assert((await checks()) >= target), PATIENTLY),
-  );
-  return progress('all checked', { seconds }).seconds;
+/**
+ * The worst case: queues go just after an export, and a round of all checks begins just before the next. A change
+ * of their Secret puts all objects into Metacontroller's queue at once, as its period does.
+ */
+async function repairsInARound(broker, { cluster, checks }, count) {
+  const pathOf = (id) => `queues/${VHOST}/q-${id}`;
+  const repair = async (ids, meanwhile = async () => {}) => {
+    const started = performance.now();
+    await Promise.all(ids.map((id) => broker.api('DELETE', pathOf(id))));
+    const other = meanwhile();
+    for (const id of ids) await untilAnswer(broker, `${pathOf(id)}?disable_stats=true`, isFound);
+    return { inRoundSeconds: (performance.now() - started) / 1000, roundSeconds: await other };
+  };
+  const round = async () => {
+    await sleep((AUDIT_SECONDS - 2) * 1000);
+    const target = (await checks()) + count;
+    await cluster.kubectl(['annotate', 'secret', 'rabbitmq', 'example.com/touched=true']);
+    return secondsFor(() => eventually(async () => assert((await checks()) >= target), PATIENTLY));
+  };
+  await repair([0]);
+  // Their places in the round are by chance, so of twenty, one is near its end.
+  return progress('repaired in a round', await repair(range(20, 1), round));
 }
+
+const isFound = ({ status }) => status === 200;
+const untilAnswer = (broker, path, holds) =>
+  eventually(async () => assert(holds(await broker.api('GET', path))), PATIENTLY);
 
 /** In milliseconds, by process. */
 async function cpuPerSecond(pids, seconds) {
@@ -94,13 +120,12 @@ async function cpuPerSecond(pids, seconds) {
 
 /** Each change follows the repair before it, and so a round: that is the longest wait there is. */
 async function slowestRepairs(broker) {
-  const secondsUntil = (path, holds) =>
-    secondsFor(() => eventually(async () => assert(holds(await broker.api('GET', path))), PATIENTLY));
+  const secondsUntil = (path, holds) => secondsFor(() => untilAnswer(broker, path, holds));
   const [queues, policies] = [[], []];
   for (const id of range(REPAIRS)) {
     const path = `queues/${VHOST}/q-${id}`;
     await broker.api('DELETE', path);
-    queues.push(await secondsUntil(`${path}?disable_stats=true`, ({ status }) => status === 200));
+    queues.push(await secondsUntil(`${path}?disable_stats=true`, isFound));
     await broker.api('PUT', `policies/${VHOST}/cap`, { ...CAP, priority: id + 1 });
     policies.push(await secondsUntil(`policies/${VHOST}/cap`, ({ body }) => body.priority === 0));
     progress('repaired', { queue: queues.at(-1), policy: policies.at(-1), load: loadavg()[0] });

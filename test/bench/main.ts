@@ -153,8 +153,9 @@ const PARTS = {
     return [
       row(`With an audit of ${queues}: the slowest repair of a queue`, ours.queueSeconds, 15, ' s'),
       row('The same of a policy', ours.policySeconds, 15, ' s'),
+      row('The same of 20 queues, during a round of all checks', ours.inRoundSeconds, 15, ' s'),
+      row('That round', ours.roundSeconds, undefined, ' s'),
       ratio('At rest: all CPU, to checks every minute', ours.cpuPerSecond, polled.cpuPerSecond, 0.1, 'ms/s'),
-      row('A round of all checks, for which a wake may have to wait', ours.roundSeconds, undefined, ' s'),
       row('Peak memory', ours.memory, 200, ' MiB'),
       row('The slowest `/healthz` meanwhile', ours.healthSeconds, 1, ' s'),
       ratio(

@@ -26,7 +26,9 @@ describe('a write that is accepted and not done', () => {
     const { bed, store, condition, reasons } = await deaf();
     tamper(store.widgets);
     await bed.advance(HOUR);
-    expect(condition(one, 'Stalled').message).toBe(`Writes are accepted, but have no effect: ${what}`);
+    expect(condition(one, 'Stalled').message).toContain(
+      `Writes are accepted, but have no effect: ${what}. Look for`,
+    );
     expect(condition(one, 'Drifted').status).toBe('True');
     expect(reasons(one)).toEqual(['DriftDetected', 'WriteHadNoEffect']);
     expect(bed.driftCounts).not.toContain('Widget corrected');

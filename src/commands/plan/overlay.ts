@@ -9,7 +9,7 @@ import {
   type KubeRead,
   type OutsideRead,
 } from '../../sdk/requests.ts';
-import { Problem, stalled } from '../../sdk/verdict.ts';
+import { stall } from '../../sdk/verdict.ts';
 import type { Input } from '../files/inputs.ts';
 import { keyOf, overLive } from './applying.ts';
 
@@ -63,7 +63,7 @@ export function overlay(io: Io, inputs: readonly Input[]): Io {
     if (filed?.encryption && (await live).status === 404) {
       const { object, origin, encryption } = filed;
       const message = `${nameOf(object)} (${origin}) ${encryption}, and no cluster has it: decrypt it for the plan`;
-      throw new Problem(stalled('Encrypted', message));
+      throw stall('Encrypted', message);
     }
     if (filed && !filed.encryption) {
       // The files are enough; the live object only adds its identity.

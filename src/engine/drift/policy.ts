@@ -65,7 +65,7 @@ function applyToMissing(snapshot: Snapshot<unknown>, decision: Decision<object>)
   if (!mayCreate && canCreate) {
     override = stalled(
       'Missing',
-      `The ${missing} is missing, and drift policy ${objectOptions.driftPolicy} leaves it so`,
+      `The ${missing} is missing, and drift policy ${objectOptions.driftPolicy} leaves it so. Restore it, or set the policy to correct`,
     );
   } else if (!canCreate && verdict.state === 'ready') {
     override = stalled('Missing', `The ${missing} is missing`);

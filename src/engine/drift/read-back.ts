@@ -115,5 +115,8 @@ function fingerprint({ path, desired, observed }: Field): string {
 function verdictOn(fields: readonly Field[], { tries }: Setback, redact: Redact): Verdict {
   const what = fields.includes(MISSING) ? 'it is still missing' : describeFields(fields, redact);
   if (tries === 1) return waiting('Confirming', `A write was accepted, but does not show yet: ${what}`);
-  return stalled('WriteHadNoEffect', `Writes are accepted, but have no effect: ${what}`);
+  return stalled(
+    'WriteHadNoEffect',
+    `Writes are accepted, but have no effect: ${what}. Look for a setting or another program that overrides them`,
+  );
 }

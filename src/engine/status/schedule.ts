@@ -16,7 +16,7 @@ const DEPENDENCY_PATIENCE = 3 * 60_000;
 export const FOLLOW_UP = 250;
 const FIRST_FOLLOW_UP = 30_000;
 
-/** An object that the period calls for has a timer only for when that call does not come, as under Metacontroller 4.17.0. */
+/** An object that the period calls for has a timer only for when that call does not come, as under a Metacontroller that is too old. */
 const INTERVALS_TO_BACKSTOP = 30;
 
 export interface Timing {

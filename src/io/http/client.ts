@@ -1,7 +1,9 @@
+import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { stringifyJson } from '../../data/json.ts';
 import type { RequestOptions } from '../../engine/io.ts';
 import { succeeded, type HttpRead, type HttpReply, type HttpWrite } from '../../sdk/requests.ts';
-import { Problem, stalled } from '../../sdk/verdict.ts';
+import { stall, type Problem } from '../../sdk/verdict.ts';
 import type { Clock } from '../clock.ts';
 import { refusedUrl } from './address.ts';
 import { Breakers } from './breaker.ts';
@@ -9,7 +11,15 @@ import { RateLimits } from './rate-limits.ts';
 import { ReplyCache } from './reply-cache.ts';
 import { LIST, ONE_THING, WIDEST } from './reply-limits.ts';
 import { SharedReads } from './shared-reads.ts';
-import { decode, NoAnswer, TIMED_OUT, type Intake, type Outgoing, type Transport } from './transport.ts';
+import {
+  decode,
+  NoAnswer,
+  TIMED_OUT,
+  type Incoming,
+  type Intake,
+  type Outgoing,
+  type Transport,
+} from './transport.ts';
 
 export const DEFAULT_TIMEOUT = 5000;
 /** A timeout shorter than this says more about our deadline than about the upstream. */
@@ -91,7 +101,8 @@ export class HttpClient {
       this.#breakers.record(upstream, this.#clock.now(), false);
       if (rateLimit)
         this.#rateLimits.record(rateLimit, origin, incoming.status, incoming.headers['retry-after']);
-      return decode(incoming, intake);
+      const known = request.type === 'http-read' ? request.ifNoneMatch : undefined;
+      return decode(known === undefined ? incoming : tagged(incoming, known), intake);
     } catch (error) {
       if (!(error instanceof NoAnswer)) throw error;
       if (timeout >= Math.min(FAIR_CHANCE, outgoing.timeout)) {
@@ -104,23 +115,42 @@ export class HttpClient {
   }
 }
 
+function tagged(incoming: Incoming, known: string): Incoming {
+  if (incoming.status !== 200) return incoming;
+  const headers = { ...incoming.headers, etag: hash('sha256', incoming.body, 'base64') };
+  return headers.etag === known ? { status: 304, headers, body: '' } : { ...incoming, headers };
+}
+
 function intakeFor(request: HttpRead | HttpWrite, { hold }: RequestOptions): Intake {
   if (!hold) return { limit: WIDEST };
   return { limit: request.type === 'http-read' && request.isList ? LIST : ONE_THING, hold };
 }
 
+/** A check reads several times from one origin, mostly from the cache, and parsing it was most of that. */
+const origins = new LRUCache<string, string>({
+  max: 256,
+  memoMethod(start) {
+    const refusal = refusedUrl(start);
+    if (refusal) throw refused(refusal);
+    return new URL(start).origin;
+  },
+});
+
+function refused(why: string): Problem {
+  return stall('InvalidAddress', `The address is refused: ${why}`);
+}
+
 function prepare(request: HttpRead | HttpWrite): Outgoing {
   const { url, method = 'GET', headers, basicAuth, body, tls, proxy, timeout } = request;
   // Cut from the text: `URL` would resolve `%2E` as a path segment, and so address something else.
-  const path = /^https?:\/\/[^/?#\\]+(\/[^#]*)?$/i.exec(url);
-  const refusal = refusedUrl(url) ?? (path ? undefined : 'it is not a plain http or https URL');
-  if (refusal) throw new Problem(stalled('InvalidAddress', `The address is refused: ${refusal}`));
+  const [, start, path = '/'] = /^(https?:\/\/[^/?#\\]+)(\/[^#]*)?$/i.exec(url) ?? [];
+  if (!start) throw refused(refusedUrl(url) ?? 'it is not a plain http or https URL');
 
   const credentials =
     basicAuth && Buffer.from(`${basicAuth.username}:${basicAuth.password}`).toString('base64');
   return {
-    origin: new URL(url).origin,
-    path: path?.[1] ?? '/',
+    origin: origins.memo(start),
+    path,
     method,
     headers: {
       // A route that answers with no body may not offer JSON: RabbitMQ's for limits would refuse with 406.

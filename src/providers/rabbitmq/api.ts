@@ -13,7 +13,7 @@ import {
   type Reads,
   type Script,
 } from '../../sdk/requests.ts';
-import { failed, Problem, stalled, waitingFor, type Verdict } from '../../sdk/verdict.ts';
+import { failed, Problem, stall, stalled, waitingFor, type Verdict } from '../../sdk/verdict.ts';
 
 export interface Broker extends Login {
   /** What comes before `/api/`. */
@@ -52,14 +52,28 @@ export function nameFault(name: string): string | undefined {
 }
 
 /** A path below `/api/`, with each value encoded as one segment. */
-export const path = pathTag(
-  (fault) => new Problem(stalled('InvalidName', `A name on the broker ${fault}`)),
-  nameFault,
-);
+export const path = pathTag((fault) => stall('InvalidName', `A name on the broker ${fault}`), nameFault);
 
 /** Undefined when the broker itself says that there is no such thing. */
 export function* read<T extends object>(broker: Broker, at: string, reuse?: Reuse): Reads<T | undefined> {
-  const reply = yield* httpRead({ ...request(broker, at), ...reuse });
+  return thingIn<T>(broker, yield* httpRead({ ...request(broker, at), ...reuse }));
+}
+
+export class Unchanged extends Error {}
+
+/** Throws `Unchanged`, without parsing the reply, if it has this `etag` of an earlier one. */
+export function* readIfChanged<T extends object>(
+  broker: Broker,
+  at: string,
+  etag: string,
+  reuse?: Reuse,
+): Reads<{ body: T | undefined; etag?: string }> {
+  const reply = yield* httpRead({ ...request(broker, at), ...reuse, ifNoneMatch: etag });
+  if (reply.status === 304 && etag && reply.headers.etag === etag) throw new Unchanged();
+  return { body: thingIn<T>(broker, reply), etag: reply.headers.etag };
+}
+
+function thingIn<T extends object>(broker: Broker, reply: HttpReply): T | undefined {
   if (isNotFound(reply)) return undefined;
   if (!succeeded(reply) || !isObject(reply.body)) throw new Refusal(broker, reply);
   return reply.body as T;

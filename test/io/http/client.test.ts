@@ -44,6 +44,17 @@ describe('a request', () => {
     expect(reply.body).toEqual({ n: 2n ** 63n - 1n });
   });
 
+  it('that names the reply before gets a 304 until the body changes, and a refusal as it is', async () => {
+    let [status, body] = [200, '{"queues":["a"]}'];
+    const { ask } = await connect(() => ({ status, body }));
+    const ifNoneMatch = (await ask({ ifNoneMatch: '' })).headers.etag;
+    expect(await ask({ ifNoneMatch })).toEqual({ status: 304, headers: expect.any(Object) });
+    status = 503;
+    expect(await ask({ ifNoneMatch })).toMatchObject({ status: 503 });
+    [status, body] = [200, '{"queues":["b"]}'];
+    expect(await ask({ ifNoneMatch })).toMatchObject({ status: 200, body: { queues: ['b'] } });
+  });
+
   it('follows no redirect, so credentials stay where they were meant to go', async () => {
     const { ask, seen } = await connect(() => ({ status: 307, headers: { location: '/elsewhere' } }));
     expect(await ask({ basicAuth: { username: 'u', password: 'p' } })).toMatchObject({ status: 307 });

@@ -1,7 +1,7 @@
 import { stringifyJson, textIn, type JsonObject } from '../../../data/json.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
-import { failed, Problem, stalled, Unreachable } from '../../../sdk/verdict.ts';
-import { confirmApi, path, read, readList, Refusal, type Broker } from '../api.ts';
+import { failed, Problem, stall, Unreachable } from '../../../sdk/verdict.ts';
+import { confirmApi, path, readIfChanged, readList, Refusal, type Broker } from '../api.ts';
 import { bySection, sectionsOf, table, type Definitions } from '../broker/definitions.ts';
 import { vhostTrouble } from '../broker/health.ts';
 import { readOwnTags } from '../broker/nodes.ts';
@@ -15,12 +15,16 @@ export interface Reading {
   isByVhost: boolean;
   /** Absent for an administrator, who sees all. */
   partial?: { kinds: string[]; vhosts: string[]; message: string };
+  /** Of the export, if one reply held all of this. */
+  etag?: string;
 }
 
 export interface ReadOptions {
   /** The vhosts that matter, if not all. */
   vhosts?: string[];
   isByVhost?: boolean;
+  /** The `etag` of an earlier reading. If it still holds, `Unchanged` is thrown, and nothing is parsed. */
+  unless?: string;
   /** What all replies together may hold. */
   limit?: { entries: number; characters: number };
 }
@@ -34,8 +38,13 @@ export function* readBroker(broker: Broker, options: ReadOptions): Reads<Reading
   const tags = yield* readOwnTags(broker);
   const isAdministrator = tags.includes('administrator');
   const isPolicymaker = tags.includes('policymaker');
-  const readPart = (vhost?: string): Reads<Part> =>
-    isAdministrator ? readExport(broker, vhost) : readLists(broker, isPolicymaker, vhost);
+  let etag: string | undefined;
+  function* readPart(vhost?: string): Reads<Part> {
+    if (!isAdministrator) return yield* readLists(broker, isPolicymaker, vhost);
+    const found = yield* readExport(broker, vhost, vhost === undefined ? options.unless : undefined);
+    if (vhost === undefined) etag = found.etag;
+    return found.part;
+  }
 
   const whole = options.isByVhost ? undefined : yield* orProblem(readPart());
   if (whole instanceof Problem && !(whole instanceof Unreachable && whole.isTooMuch)) throw whole;
@@ -56,17 +65,19 @@ export function* readBroker(broker: Broker, options: ReadOptions): Reads<Reading
   return {
     definitions,
     isByVhost,
+    etag,
     partial: isAdministrator ? undefined : sightOf(broker, isPolicymaker, definitions),
   };
 }
 
-function* readExport(broker: Broker, vhost?: string): Reads<Part> {
+function* readExport(broker: Broker, vhost?: string, unless = ''): Reads<{ part: Part; etag?: string }> {
   const at = vhost === undefined ? 'definitions' : path`definitions/${vhost}`;
-  const body = (yield* read<JsonObject>(broker, at, LARGE)) ?? (yield* notThere(broker, at));
+  const reply = yield* readIfChanged<JsonObject>(broker, at, unless, LARGE);
+  const body = reply.body ?? (yield* notThere(broker, at));
   try {
     const part = sectionsOf(body, 'The answer', vhost);
     // The cluster-wide list of parameters, which is read beside this, has the operator policies too.
-    return vhost === undefined ? part : { ...part, parameters: [] };
+    return { part: vhost === undefined ? part : { ...part, parameters: [] }, etag: reply.etag };
   } catch {
     throw new Problem(failed('NotTheManagementApi', "The broker's answer is not a definitions export"));
   }
@@ -128,9 +139,7 @@ function admitting(limit = { entries: Infinity, characters: Infinity }): (part: 
     characters -= stringifyJson(part).length;
     if (entries >= 0 && characters >= 0) return part;
     const most = `${limit.entries} entries or ${limit.characters / 2 ** 20} MiB`;
-    throw new Problem(
-      stalled('BrokerTooLarge', `The broker's definitions are past the limit of ${most}; use hawser audit`),
-    );
+    throw stall('BrokerTooLarge', `The broker's definitions are past the limit of ${most}; use hawser audit`);
   };
 }
 

@@ -5,11 +5,12 @@ import { get, list } from '../../../sdk/kube/client.ts';
 import { isA } from '../../../sdk/kube/objects.ts';
 import { readClock, type Reads } from '../../../sdk/requests.ts';
 import { giveWay } from '../../../sdk/turns.ts';
+import { Unchanged } from '../api.ts';
 import { migrationOf } from '../kinds/queue-migration/record.ts';
 import { findDeclarations, type Declarer, type Reader } from './declarations.ts';
 import { auditable, migrationParts, withoutMigrations } from './exemptions.ts';
 import { judge } from './findings.ts';
-import { readBroker } from './read.ts';
+import { readBroker, type Reading } from './read.ts';
 import { summaryOf, type AuditSpec, type Summary } from './status.ts';
 import { listThings, sees, type Thing, type View } from './things.ts';
 import { differsByExport, TIME_TO_ACT, wakeFor, type Suspect, type Wake } from './wakes.ts';
@@ -92,12 +93,19 @@ export function* look(auditor: Auditor): Reads<Look> {
   const vhosts = spec.vhosts?.length ? spec.vhosts : undefined;
   const wasByVhost = now < (last?.byVhostUntil ?? 0);
   const startedAt = yield* readClock();
-  const reading = yield* readBroker(reader.broker, { vhosts, isByVhost: wasByVhost, limit: LIMIT });
+  const atRest = last && !isListDue && last.doubts.size === 0 ? last : undefined;
+  let reading: Reading;
+  try {
+    const options = { vhosts, isByVhost: wasByVhost, limit: LIMIT, unless: atRest?.digest };
+    reading = yield* readBroker(reader.broker, options);
+  } catch (error) {
+    if (!atRest || !(error instanceof Unchanged)) throw error;
+    return { round: atRest, wakes: [], cost: (yield* readClock()) - startedAt };
+  }
   const cost = (yield* readClock()) - startedAt;
-  const digest = digestOf(stringifyJson(reading));
+  const digest = reading.etag ?? digestOf(stringifyJson(reading));
   const byVhostUntil = wasByVhost ? (last?.byVhostUntil ?? 0) : reading.isByVhost ? now + BY_VHOST_TIME : 0;
-  if (digest === last?.digest && !isListDue && last.doubts.size === 0)
-    return { round: { ...last, byVhostUntil }, wakes: [], cost };
+  if (digest === atRest?.digest) return { round: { ...atRest, byVhostUntil }, wakes: [], cost };
 
   const view: View = { broker: reader.broker, reference: spec.rabbitmqClusterReference, reading, vhosts };
   const things = yield* listThings(kinds, view);

@@ -16,7 +16,7 @@ import { requireKey } from '../../../sdk/kube/secrets.ts';
 import { BLANK_MEMORY } from '../../../sdk/memory.ts';
 import { orProblem, type Reads } from '../../../sdk/requests.ts';
 import { hasExisted, type Report } from '../../../sdk/status.ts';
-import { Problem, stalled, waiting } from '../../../sdk/verdict.ts';
+import { Problem, stall, stalled, waiting } from '../../../sdk/verdict.ts';
 import type { Broker } from '../api.ts';
 import { OLD_STATUS } from '../old-status.ts';
 import { CLUSTERS } from '../resources.ts';
@@ -220,7 +220,7 @@ function* clusterUrl(object: Referrer, cluster: Cluster, options: Options): Read
   const portName = usesTls ? 'management-tls' : 'management';
   const service = yield* needed<Service>(object, SERVICES, serviceName);
   const port = service.spec?.ports?.find(({ name }) => name === portName)?.port;
-  if (!port) throw new Problem(stalled('InvalidService', `${nameOf(service)} has no port named ${portName}`));
+  if (!port) throw stall('InvalidService', `${nameOf(service)} has no port named ${portName}`);
   const host = `${serviceName}.${cluster.metadata.namespace}.svc${options.domain}`;
   const url = `${usesTls ? 'https' : 'http'}://${host}:${port}/${pathPrefix(rabbitmq?.additionalConfig)}`;
   return baseUrl(url, `The management.path_prefix of ${nameOf(cluster)}`);
@@ -251,7 +251,7 @@ export function baseUrl(given: string, what: string): string {
   const withScheme = text.includes('://') ? text : `http://${text}`;
   if (!isWebUrl(withScheme)) {
     const message = `${what} is not the http or https address of a management API`;
-    throw new Problem(stalled('InvalidAddress', message));
+    throw stall('InvalidAddress', message);
   }
   const { origin, pathname } = new URL(withScheme);
   return origin + withoutFinalSlash(pathname);

@@ -3,7 +3,7 @@ import { commaList } from '../../../data/lists.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { unknownKey } from '../../../sdk/object-options.ts';
 import type { Reads } from '../../../sdk/requests.ts';
-import { Problem, stalled } from '../../../sdk/verdict.ts';
+import { Problem, stall, stalled } from '../../../sdk/verdict.ts';
 import { nameFault, path, read, type Broker, type Scope } from '../api.ts';
 import { tagSet } from '../tags.ts';
 import { label } from './prerequisites.ts';
@@ -65,7 +65,7 @@ function scopeFor(namespace: string, connection: KubeObject): Scope | undefined 
   if (connection.metadata.namespace === namespace) return undefined;
   const source = nameOf(connection);
   const refusal = (fault: string): Problem =>
-    new Problem(stalled('OutOfScope', `${source} refuses other namespaces, since its annotation ${fault}`));
+    stall('OutOfScope', `${source} refuses other namespaces, since its annotation ${fault}`);
   const unknown = unknownKey(connection, [TENANT_SCOPE]);
   if (unknown) throw refusal(`${unknown} is not known, and may be meant as ${TENANT_SCOPE}`);
   const text = connection.metadata.annotations?.[TENANT_SCOPE];

@@ -9,7 +9,7 @@ import {
   type Reads,
   type Session,
 } from '../../../sdk/requests.ts';
-import { failed, Problem, stalled } from '../../../sdk/verdict.ts';
+import { failed, Problem, stall } from '../../../sdk/verdict.ts';
 import { brief } from '../api.ts';
 import type { VaultOptions } from '../settings.ts';
 
@@ -30,7 +30,7 @@ export function* readFromVault(vault: VaultOptions, path: string): Reads<JsonObj
   const segments = segmentsOf(path);
   // A URL drops these, and would then lead to another path than the one that was allowed.
   if (segments.includes('.') || segments.includes('..')) {
-    throw new Problem(stalled('InvalidName', 'A Vault path must not hold "." or ".."'));
+    throw stall('InvalidName', 'A Vault path must not hold "." or ".."');
   }
   const read = (at: string, token: string): Reads<HttpReply> =>
     send(vault, at, () => ({ headers: { [TOKEN_HEADER]: token }, maxAge: READ_MAX_AGE }));

@@ -2,7 +2,7 @@ import { isAllowedFor } from '../../../data/globs.ts';
 import { objectIn } from '../../../data/json.ts';
 import { invalidSecret } from '../../../sdk/kube/secrets.ts';
 import { markSecret, type Login, type Reads } from '../../../sdk/requests.ts';
-import { Problem, stalled } from '../../../sdk/verdict.ts';
+import { stall } from '../../../sdk/verdict.ts';
 import { brief } from '../api.ts';
 import { VAULT_PATHS, type VaultOptions } from '../settings.ts';
 import { readFromVault, segmentsOf } from './vault-client.ts';
@@ -37,11 +37,11 @@ export function* readVaultLogin(
 ): Reads<Login & { version: string }> {
   if (!vault) {
     const message = 'The credentials are in Vault, but Hawser has no VAULT_ADDR';
-    throw new Problem(stalled('VaultNotConfigured', message));
+    throw stall('VaultNotConfigured', message);
   }
   if (!isPathAllowed(vault.paths, secretPath, namespace)) {
     const message = `Vault's ${secretPath} is not allowed for the namespace ${namespace}; an administrator can add it to --${VAULT_PATHS}`;
-    throw new Problem(stalled('VaultPathNotAllowed', message));
+    throw stall('VaultPathNotAllowed', message);
   }
   const secret = objectIn((yield* readFromVault(vault, secretPath)).data);
   const { username, password } = objectIn(secret.data);

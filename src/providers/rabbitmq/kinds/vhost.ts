@@ -4,7 +4,7 @@ import { defineResource } from '../../../resource/define.ts';
 import { held } from '../../../sdk/guards.ts';
 import type { Script } from '../../../sdk/requests.ts';
 import { immutable, oneOf, optionalFlag, optionalInteger, optionalText } from '../../../sdk/schema.ts';
-import { Problem, ready, stalled } from '../../../sdk/verdict.ts';
+import { ready, stall } from '../../../sdk/verdict.ts';
 import { erase, path, post, put, read, readList, Refusal } from '../api.ts';
 import { contentsOfVhost } from '../broker/contents.ts';
 import { unlessUndefined, type Export } from '../broker/definitions.ts';
@@ -74,9 +74,7 @@ function* protect({ broker, spec }: Context<Spec>, body: JsonObject): Script<voi
   } catch (error) {
     const isUnknown = error instanceof Refusal && error.verdict.reason === 'NotTheManagementApi';
     if (!isUnknown) throw error;
-    throw new Problem(
-      stalled('Rejected', 'This broker has no deletion protection, which came with RabbitMQ 4.1'),
-    );
+    throw stall('Rejected', 'This broker has no deletion protection, which came with RabbitMQ 4.1');
   }
 }
 

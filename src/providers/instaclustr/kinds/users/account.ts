@@ -136,7 +136,7 @@ function* plan(context: UserContext, parent: ParentCluster, secret: Secret, name
   const sequel = doomed.length > 0 ? `, and then ${removal(context, parent, doomed, null).summary}` : '';
   const missing = stalled(
     'Missing',
-    `User "${username}" is missing from cluster ${parent.id}, and drift policy ${objectOptions.driftPolicy} leaves it so`,
+    `User "${username}" is missing from cluster ${parent.id}, and drift policy ${objectOptions.driftPolicy} leaves it so. Restore it, or set the policy to correct`,
   );
   return {
     ...step,

@@ -1,6 +1,6 @@
 import { sameJson, type JsonObject } from '../../../../data/json.ts';
 import { pause, type Reads, type Script } from '../../../../sdk/requests.ts';
-import { failed, Problem, stalled } from '../../../../sdk/verdict.ts';
+import { failed, Problem, stall } from '../../../../sdk/verdict.ts';
 import { erase, path, post, put, read, Refusal } from '../../api.ts';
 import { label } from '../../broker/prerequisites.ts';
 import { isDeclaredAs, TYPE_ARGUMENT, type Declaration } from './declaration.ts';
@@ -51,7 +51,7 @@ export function* tryOut(place: Place, declaration: Declaration): Script<Problem 
     const found = yield* readQueue(place, trial);
     // The new queue would never be recognised, and be replaced again and again.
     if (found && !isDeclaredAs(found, declaration))
-      refusal = new Problem(stalled('Rejected', 'The broker stores these settings in another form'));
+      refusal = stall('Rejected', 'The broker stores these settings in another form');
     else yield* putShovel(place, trial, trial);
   } catch (error) {
     if (!(error instanceof Refusal) || !(error.verdict.state === 'stalled' || error.isAboutAccess))
@@ -75,7 +75,7 @@ export function* tryBinding(place: Place): Script<Problem | undefined> {
       yield* post(place.broker, bindingAt(place, source, trial), { routing_key });
     } catch (error) {
       if (error instanceof Refusal && error.isAboutAccess)
-        return new Problem(stalled('Rejected', `The login may not bind to ${label('exchange', source)}`));
+        return stall('Rejected', `The login may not bind to ${label('exchange', source)}`);
       if (!(error instanceof Refusal && error.status === 404)) throw error;
     }
   }

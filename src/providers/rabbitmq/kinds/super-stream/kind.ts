@@ -5,7 +5,7 @@ import { findObject, isA, nameOf, type KubeObject } from '../../../../sdk/kube/o
 import { CHILD_LABEL, hasController, isOwnedBy } from '../../../../sdk/kube/ownership.ts';
 import { objectOf, optionalList, text } from '../../../../sdk/schema.ts';
 import { storedVerdict, type Report } from '../../../../sdk/status.ts';
-import { invalidSpec, Problem, ready, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
+import { invalidSpec, ready, stall, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import {
   isBorrowed,
   locateBroker,
@@ -151,9 +151,7 @@ function requireNoLoss({ object, children }: Parent, parts: Part[], partitions: 
     object.status?.partitions?.find((name, index) => partitions[index] !== name);
   if (lost === undefined) return;
   const advice = 'partitions and routingKeys can only be added to';
-  throw new Problem(
-    stalled('PartitionWouldBeLost', `The spec drops or moves the stream "${lost}"; ${advice}`),
-  );
+  throw stall('PartitionWouldBeLost', `The spec drops or moves the stream "${lost}"; ${advice}`);
 }
 
 function trouble({ manifest }: Part, child: KubeObject | undefined): Verdict | undefined {
@@ -172,7 +170,6 @@ function takeOverStray(parent: KubeObject, stray: KubeObject): Action<never>[] {
   if (labels[CHILD_LABEL] === parent.metadata.uid) return [];
   const isOurs =
     isOwnedBy(stray, parent) || (labels[PARENT_LABEL] === parent.metadata.name && !hasController(stray));
-  if (!isOurs)
-    throw new Problem(stalled('NameTaken', `${nameOf(stray)} exists, and is no part of this SuperStream`));
+  if (!isOurs) throw stall('NameTaken', `${nameOf(stray)} exists, and is no part of this SuperStream`);
   return resourcesOf(stray).map((resource) => takeOver(resource, stray, parent));
 }

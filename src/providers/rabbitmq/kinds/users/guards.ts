@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../../../data/json.ts';
 import { annotateCommand } from '../../../../sdk/kube/objects.ts';
-import { Problem, stalled, type Verdict } from '../../../../sdk/verdict.ts';
+import { stall, stalled, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
 import { label } from '../../broker/prerequisites.ts';
 import type { Context } from '../../parent.ts';
@@ -36,13 +36,11 @@ export function requireNoStranger(
   const { object, objectOptions } = context;
   if (name === undefined || (credentials && isStoredAs(credentials.password, found))) return;
   if ([...rememberedNames(context), object.status?.username, objectOptions.adopt].includes(name)) return;
-  throw new Problem(
-    stalled(
-      'UserExists',
-      `The ${label('user', name)} exists, and this User did not make it. Put its password into Secret ` +
-        `${object.spec.importCredentialsSecret?.name}, or have that replaced by a generated one: ` +
-        annotateCommand(USERS, object, adoption(name)),
-    ),
+  throw stall(
+    'UserExists',
+    `The ${label('user', name)} exists, and this User did not make it. Put its password into Secret ` +
+      `${object.spec.importCredentialsSecret?.name}, or have that replaced by a generated one: ` +
+      annotateCommand(USERS, object, adoption(name)),
   );
 }
 
