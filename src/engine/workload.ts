@@ -1,5 +1,6 @@
 import type { AnyObject } from '../sdk/kube/objects.ts';
 import { Postponed } from '../sdk/verdict.ts';
+import { Returns } from './returns.ts';
 
 // Metacontroller has twenty workers for a kind, and one queue for all tenants. So a worker is never kept
 // for long while others are, and work that there is no room for is sent to the back of that queue.
@@ -27,10 +28,8 @@ export const REPLY_ROOM_PER_NAMESPACE = 42 * 2 ** 20;
 /** An ordinary reply never waits for room. */
 const SMALL_REPLY = 128 * 2 ** 10;
 
-/** Calls that were turned away come back one by one, so that they cost the same however many they are. */
+/** The most milliseconds between two calls that were turned away and come back. */
 const WIDEST_RETURNS = 250;
-const SOONEST_RETURN = 1000;
-const LATEST_RETURN = 60_000;
 
 interface Pace {
   /** How many calls come back in the time in which one of the crowd's checks ends. */
@@ -40,8 +39,8 @@ interface Pace {
 }
 
 const STEADY: Pace = { haste: 1, closest: 20 };
-/** Deletions speed up once the burst that asked for them is over, and one that comes too soon costs only a call. */
-const EAGER: Pace = { haste: 2, closest: 4 };
+/** Deletions speed up severalfold once the burst that asked for them is over, and one that comes too soon costs only a call. */
+const EAGER: Pace = { haste: 5, closest: 6 };
 
 /** What one check may use of all that the checks share. Each method throws `Postponed` if there is no room. */
 export interface Share {
@@ -57,6 +56,7 @@ export interface Admission extends Share {
 }
 
 interface Check {
+  uid: string;
   kind: string;
   namespace: string | undefined;
   isDeletion: boolean;
@@ -71,7 +71,7 @@ interface Check {
 /** The checks that one replica has under way. */
 export class Workload {
   readonly #checks = new Set<Check>();
-  readonly #lastReturns = new Map<string, number>();
+  readonly #returns = new Returns();
   readonly #now: () => number;
 
   constructor(now: () => number) {
@@ -81,6 +81,7 @@ export class Workload {
   /** Throws `Postponed` if there is no room for a check of this object. Otherwise `waitFor` must follow. */
   admit({ apiVersion, kind, metadata }: AnyObject): Admission {
     const check: Check = {
+      uid: metadata.uid,
       kind: `${apiVersion} ${kind}`,
       namespace: metadata.namespace,
       isDeletion: Boolean(metadata.deletionTimestamp),
@@ -160,20 +161,16 @@ export class Workload {
   }
 
   #turnAway(
-    { kind, namespace }: Check,
+    { uid, kind, namespace }: Check,
     why: string,
     crowd: readonly Check[],
     { haste, closest } = STEADY,
   ): Postponed {
-    const [line, now] = [`${kind} ${namespace} ${why}`, this.#now()];
-    for (const [other, at] of this.#lastReturns) if (at < now) this.#lastReturns.delete(other);
+    const now = this.#now();
     // On average the crowd's checks are half-way through.
     const duration = (2 * crowd.reduce((sum, { startedAt }) => sum + now - startedAt, 0)) / crowd.length;
     const spacing = Math.min(Math.max(duration / crowd.length / haste || 0, closest), WIDEST_RETURNS);
-    const next = (this.#lastReturns.get(line) ?? 0) + spacing;
-    const wait = Math.min(Math.max(next - now, SOONEST_RETURN), LATEST_RETURN);
-    this.#lastReturns.set(line, now + wait);
-    return new Postponed(why, wait);
+    return new Postponed(why, this.#returns.enqueue(`${kind} ${namespace} ${why}`, uid, spacing, now));
   }
 
   #where(matches: (check: Check) => boolean): Check[] {

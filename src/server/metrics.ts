@@ -22,7 +22,7 @@ export class Metrics {
   });
   readonly #upstreams = new Histogram({
     name: 'hawser_upstream_request_duration_seconds',
-    help: 'How long requests to upstreams and to Kubernetes took, by status code or "error".',
+    help: 'How long requests to external systems and to Kubernetes took, by status code or "error".',
     labelNames: ['upstream', 'method', 'code'],
     buckets: BUCKETS,
     registers: [this.registry],

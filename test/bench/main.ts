@@ -147,8 +147,8 @@ const PARTS = {
   },
   async audit(broker) {
     const size = { count: AUDIT_QUEUES, minutes: AUDIT_MINUTES };
-    const polled = await checkedEveryMinute(broker, { ...size, folder: process.env.AUDIT_BASELINE });
     const ours = await audited(broker, size);
+    const polled = await checkedEveryMinute(broker, { ...size, folder: process.env.AUDIT_BASELINE });
     const queues = `${AUDIT_QUEUES.toLocaleString('en')} queues`;
     return [
       row(`With an audit of ${queues}: the slowest repair of a queue`, ours.queueSeconds, 15, ' s'),

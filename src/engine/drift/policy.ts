@@ -47,7 +47,7 @@ export function applyDriftPolicy(
     ...result,
     actions: [],
     awaiting: result.actions,
-    override: waitingFor(`${names}`),
+    override: waitingFor(names),
   };
 }
 

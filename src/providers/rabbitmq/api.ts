@@ -87,7 +87,8 @@ export function* readList<T extends object>(
   const reply = yield* httpRead({ ...request(broker, at), ...reuse, isList: true });
   if (isNotFound(reply)) return undefined;
   if (!succeeded(reply) || !Array.isArray(reply.body)) throw new Refusal(broker, reply);
-  return reply.body.filter(isObject) as T[];
+  // The same array for the same reply, by which a caller can remember what it made of it.
+  return (reply.body.every(isObject) ? reply.body : reply.body.filter(isObject)) as T[];
 }
 
 export function* put(broker: Broker, at: string, body: object): Script<void> {

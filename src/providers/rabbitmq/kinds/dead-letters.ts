@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../../data/json.ts';
+import type { Json, JsonObject } from '../../../data/json.ts';
 import { byText, groupBy } from '../../../data/lists.ts';
 import { ANNOTATE_DELETE, deletingFor, held } from '../../../sdk/guards.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
@@ -125,26 +125,37 @@ function* queuesRoutedBy(
   return new Set(concerned.map(({ queue }) => queue));
 }
 
+/** Thousands of deletions go by one list, and each would otherwise search it again. */
+const toldStarts = new WeakMap<Listed[], Start[]>();
+
 function* readStarts(context: Context<InVhost>): Reads<Start[]> {
   const columns = 'name,type,policy,arguments,effective_policy_definition';
-  const queues = (yield* shared<Listed>(context, 'queues', columns)).filter(({ type }) => type !== 'stream');
+  const listed = yield* shared<Listed>(context, 'queues', columns);
+  const known = toldStarts.get(listed);
+  if (known) return known;
+  const queues = listed.filter(({ type }) => type !== 'stream');
   // Before 4.2 a queue's policy is one of its statistics, which are slow to list. Any policy may then be the one.
   const isUntold = queues.some((one) => !one.effective_policy_definition);
   const all = (isUntold && (yield* unlessRefused(readPolicies(context.broker, context.spec.vhost)))) || [];
-  return queues.flatMap(
-    ({ name: queue, policy, arguments: own, effective_policy_definition: told }): Start[] => {
-      const exchange = table(own)[`x-${DEAD_LETTER_EXCHANGE}`];
-      if (exchange !== undefined) return [{ queue, exchange, key: table(own)[`x-${ROUTING_KEY}`] }];
-      return (told ? [{ name: policy, definition: told }] : all)
-        .map(({ name, definition }) => ({
-          queue,
-          exchange: table(definition)[DEAD_LETTER_EXCHANGE],
-          key: table(own)[`x-${ROUTING_KEY}`] ?? table(definition)[ROUTING_KEY],
-          policy: name,
-        }))
-        .filter((start) => start.exchange !== undefined);
-    },
-  );
+  const starts = queues.flatMap((queue) => startsOf(queue, all));
+  if (!isUntold) toldStarts.set(listed, starts);
+  return starts;
+}
+
+function startsOf(
+  { name: queue, policy, arguments: own, effective_policy_definition: told }: Listed,
+  policies: readonly { name?: string; definition?: Json }[],
+): Start[] {
+  const exchange = table(own)[`x-${DEAD_LETTER_EXCHANGE}`];
+  if (exchange !== undefined) return [{ queue, exchange, key: table(own)[`x-${ROUTING_KEY}`] }];
+  return (told ? [{ name: policy, definition: told }] : policies)
+    .map(({ name, definition }) => ({
+      queue,
+      exchange: table(definition)[DEAD_LETTER_EXCHANGE],
+      key: table(own)[`x-${ROUTING_KEY}`] ?? table(definition)[ROUTING_KEY],
+      policy: name,
+    }))
+    .filter((start) => start.exchange !== undefined);
 }
 
 function* shared<T extends object>(
