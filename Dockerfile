@@ -32,6 +32,7 @@ USER 1000:1000
 # Node does not reap what a git or Helm that was cut short leaves behind. V8 reads these flags only as it starts:
 # - A young generation of 4 MiB is the smallest that twenty hook calls at once do not outlive.
 # - TurboFan costs more than it saves on code this flat, and compiling in the background takes 10 MiB and more.
+# - What V8 would give back after each round of checks, the next round takes again.
 ENTRYPOINT ["tini", "--", "node", "--min-semi-space-size=4", "--max-semi-space-size=4", "--no-turbofan", \
-  "--no-concurrent-recompilation", "/app/dist/cli/main.js"]
+  "--no-concurrent-recompilation", "--no-memory-reducer", "/app/dist/cli/main.js"]
 CMD ["serve"]

@@ -40,7 +40,7 @@ interface Pace {
 
 const STEADY: Pace = { haste: 1, closest: 20 };
 /** Deletions speed up severalfold once the burst that asked for them is over, and one that comes too soon costs only a call. */
-const EAGER: Pace = { haste: 5, closest: 6 };
+const EAGER: Pace = { haste: 5, closest: 9 };
 
 /** What one check may use of all that the checks share. Each method throws `Postponed` if there is no room. */
 export interface Share {

@@ -1,4 +1,5 @@
 import Type, { type Static, type TSchema } from 'typebox';
+import { sameJson } from '../data/json.ts';
 import { finalizerOf, type Hook } from '../engine/controller.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { ReconcileResponse } from '../engine/status/response.ts';
@@ -121,7 +122,8 @@ function toResponse(
   const rest = { resyncAfterSeconds: resyncAfter && Math.ceil(resyncAfter) / 1000, finalized };
   return isComposite
     ? { status: status ?? object.status ?? {}, children, ...rest }
-    : { status, attachments: children, ...rest };
+    : // Metacontroller takes no status for the one that it has, and is spared reading and comparing it.
+      { status: sameJson(status, object.status) ? null : status, attachments: children, ...rest };
 }
 
 function toRule(rule: Related): object {

@@ -14,7 +14,8 @@ export function rest(broker, { rounds, count }) {
     running(hawser, async (ours) => {
       await secondsToReady(ours.cluster, range(count).map(queue));
       await secondsToReady(theirs.cluster, range(count, count).map(queue));
-      await sleep(intervalSeconds * 1000);
+      // The operator looks at each new queue once more, and so does Hawser.
+      await sleep(3 * intervalSeconds * 1000);
       const figures = { hawser: [], operator: [] };
       while (figures.hawser.length < rounds) {
         const [own, other] = await Promise.all([resting(ours, count), resting(theirs, count)]);

@@ -4,7 +4,7 @@ import { ReplyCache } from './reply-cache.ts';
 
 /** Anything shorter costs little, so its reply is not kept. */
 const LONG_LIST = 100;
-const KEEP_FOR = 10_000;
+const KEEP_FOR = 40_000;
 
 /** Lets many checks go by one read. Each says how recently that read must have begun. */
 export class SharedReads {

@@ -25,6 +25,8 @@ const PRUNE_TIME = 5000;
 const LIST_MAX_AGE = 1000;
 /** Every deletion of a Queue asks, and a vhost's routes rarely change just before one. */
 const ROUTES_MAX_AGE = 10_000;
+/** A deletion that has waited its turn may go by the list that would have served it at once. */
+const BACKLOG_MAX_AGE = 40_000;
 
 export const DEAD_LETTER_EXCHANGE = 'dead-letter-exchange';
 const ROUTING_KEY = 'dead-letter-routing-key';
@@ -159,12 +161,14 @@ function startsOf(
 }
 
 function* shared<T extends object>(
-  { broker, spec, now }: Context<InVhost>,
+  context: Context<InVhost>,
   collection: string,
   columns: string,
 ): Reads<T[]> {
+  const { broker, spec, now } = context;
   const at = `${collection}/${path`${spec.vhost}`}?disable_stats=true&columns=${columns}`;
-  const reading = readList<T>(broker, at, { sharedSince: now - ROUTES_MAX_AGE });
+  const age = Math.min(ROUTES_MAX_AGE + Math.max(deletingFor(context) || 0, 0), BACKLOG_MAX_AGE);
+  const reading = readList<T>(broker, at, { sharedSince: now - age });
   // In a vhost that is too large to list, nothing could ever be deleted.
   return (yield* unless((error) => error instanceof Unreachable && error.isTooLarge, reading)) ?? [];
 }
