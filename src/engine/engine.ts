@@ -32,6 +32,8 @@ export class Engine {
   readonly #runtime: Runtime;
   readonly #polls = new PollSchedule();
   readonly #wakes = new OverdueWakes();
+  /** The uids of the woken objects that are being checked ahead of their calls. */
+  readonly #ahead = new Set<string>();
   readonly #background = new BackgroundRuns();
   readonly #unfinished = new Map<Reconciliation, Promise<unknown>>();
   readonly #workload: Workload;
@@ -47,6 +49,8 @@ export class Engine {
 
   /** Answers a sync or finalize call, in time and without throwing, whatever the upstream does. */
   async reconcile(kind: ServedKind, request: ReconcileRequest): Promise<ReconcileResponse> {
+    if (this.#ahead.has(request.object.metadata.uid))
+      return unchangedResponse(new Reconciliation(kind, request, this.#runtime), RETRY_SOON);
     // A composite's call has its children in it, and so cannot be made up.
     const overdue =
       !kind.children?.length && this.#wakes.take(kind.resource, request, this.#runtime.io.now());
@@ -111,9 +115,15 @@ export class Engine {
 
   /** Makes the check, whose status then comes with the object's own call. So does any failure, again. */
   async #checkAhead(kind: ServedKind, woken: KubeObject, like: ReconcileRequest): Promise<void> {
+    const { uid } = woken.metadata;
     const reader = new Reconciliation(kind, like, this.#runtime, { time: READ_AHEAD_TIME });
-    const request = await reader.run(requestFor(kind.resource, woken, like));
-    if (request) await this.#answer(kind, request);
+    this.#ahead.add(uid);
+    try {
+      const request = await reader.run(requestFor(kind.resource, woken, like));
+      if (request) await this.#answer(kind, request);
+    } finally {
+      this.#ahead.delete(uid);
+    }
   }
 
   async #start(kind: ServedKind, request: ReconcileRequest): Promise<ReconcileResponse> {

@@ -128,8 +128,11 @@ export function* look(auditor: Auditor): Reads<Look> {
   const lasting = withoutMigrations(things, [...parts, ...(last?.parts ?? [])]);
 
   const judgement = yield* judge(lasting, ({ key }) => declared.has(key));
-  const undeclared = auditable(lasting, declared).filter(({ key }) => !declared.has(key));
+  const unnamed = auditable(lasting, declared).filter(({ key }) => !declared.has(key));
+  const undeclared = unnamed.filter(({ key }) => !last?.declared.has(key));
   const { wakes, doubts, tries } = yield* findWakes(auditor, objects, things, changed);
+  // A resource may have gone with its object since the export, which only the next one can tell.
+  for (const { key } of unnamed) if (last?.declared.has(key)) doubts.add(key);
   const round = {
     digest,
     digests: some && before ? before : yield* digestsOf(things, declared),

@@ -116,7 +116,7 @@ describe('an audit', () => {
     await bed.advance(60_000 + ROUND);
     expect(undeclared()).toEqual([]);
     await bed.delete(late);
-    await bed.advance(600_000 + ROUND);
+    await bed.advance(600_000 + 2 * ROUND);
     expect(undeclared()).toEqual(['Queue shop late']);
   });
 
@@ -350,4 +350,24 @@ it("nothing that a queue's migration puts on the broker is a finding, and the au
   await site.untilState(/^Ready$/);
   site.expectWhole({ type: 'quorum' });
   expect([statusOf(audit).undeclaredCount, bed.cluster.events(audit)]).toEqual([0, []]);
+});
+
+it.each([
+  ['goes with it is never named', 'delete', []],
+  ['stays is named a round later', 'retain', ['Undeclared']],
+])('a queue whose object goes between the export and the list, and that %s', async (_, policy, events) => {
+  const queue = annotated(inShop('Queue', 'orders'), 'deletion-policy', policy);
+  const { bed, broker, audit, reasons } = await audited([queue, inShop('Queue', 'other')]);
+  bed.intercept = async ({ path }, deliver) => {
+    const reply = await deliver();
+    if (path !== '/api/definitions' || !bed.cluster.find(queue)) return reply;
+    bed.cluster.delete(queue);
+    await bed.sync(queue);
+    return reply;
+  };
+  // So that the objects are listed.
+  broker.api('PUT', 'queues/shop/new', { durable: true });
+  bed.cluster.apply(inShop('Queue', 'new'));
+  await bed.advance(3 * ROUND);
+  expect(reasons(audit)).toEqual(events);
 });

@@ -233,6 +233,15 @@ describe("behind others in Metacontroller's queue", () => {
     expect(reasons(QUEUE)).toEqual(['DriftCorrected']);
   });
 
+  it('its own call, coming meanwhile, does not repair it a second time', async () => {
+    const { bed, reasons } = await wokenAndWaiting();
+    bed.clock.advance(OVERDUE);
+    const [other, own] = [await bed.driver.prepare(OTHER), await bed.driver.prepare(QUEUE)];
+    await Promise.all([bed.driver.send(other), bed.driver.send(own)]);
+    await bed.advance(ROUND);
+    expect(reasons(QUEUE)).toEqual(['DriftCorrected']);
+  });
+
   it('one whose own call has come is not checked again', async () => {
     const { bed, broker, isBack } = await wokenAndWaiting();
     await bed.resync(QUEUE);
