@@ -8,7 +8,6 @@ import { checkSpec } from '../sdk/validation.ts';
 import { Postponed, Problem, waiting } from '../sdk/verdict.ts';
 import { BackgroundRuns } from './background.ts';
 import { ignoresStatusChanges } from './controller.ts';
-import { Censuses } from './drift/census.ts';
 import { dropOldFinalizers, finalize } from './finalize.ts';
 import type { Runtime } from './io.ts';
 import { LateResponses } from './late-responses.ts';
@@ -38,11 +37,9 @@ export class Engine {
   readonly #unfinished = new Map<Reconciliation, Promise<unknown>>();
   readonly #workload: Workload;
   readonly #late: LateResponses;
-  readonly #censuses: Censuses;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
-    this.#censuses = new Censuses(runtime);
     this.#workload = new Workload(() => runtime.io.now());
     this.#late = new LateResponses(() => runtime.io.now());
   }
@@ -131,7 +128,7 @@ export class Engine {
     const onWake = (objects: readonly KubeObject[]): void =>
       this.#wakes.expect(objects, this.#runtime.io.now());
     const check = new Reconciliation(kind, request, this.#runtime, { share, onWake });
-    const work = outcomeOf(check, this.#background, this.#censuses)
+    const work = outcomeOf(check, this.#background)
       .then((outcome) => this.#commit(check, outcome))
       .finally(() => this.#unfinished.delete(check));
     this.#unfinished.set(check, work);
@@ -179,20 +176,15 @@ export class Engine {
   }
 }
 
-async function outcomeOf(
-  check: Reconciliation,
-  background: BackgroundRuns,
-  censuses: Censuses,
-): Promise<Outcome> {
+async function outcomeOf(check: Reconciliation, background: BackgroundRuns): Promise<Outcome> {
   const { kind, request, runtime } = check;
   const { object, finalizer, finalizing } = request;
   let objectOptions: ObjectOptions | undefined;
   try {
     if (kind.ignores?.(object)) return { finalized: finalizing };
-    if (object.metadata.deletionTimestamp) return await finalize(check, background, censuses);
+    if (object.metadata.deletionTimestamp) return await finalize(check, background);
     // The object has only left this controller's selector, perhaps for another shard.
     if (finalizing) return { finalized: true };
-    censuses.notice(kind, object);
     if (!kind.finalize || object.metadata.finalizers?.includes(finalizer)) await dropOldFinalizers(check);
 
     objectOptions = readObjectOptions(object, kind, runtime.defaults);

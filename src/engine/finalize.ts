@@ -1,5 +1,5 @@
 import { adoptionOf, isUnadopted } from '../sdk/adoption.ts';
-import { blocksNamespace, deletingFor, held, type Hold } from '../sdk/guards.ts';
+import { blocksNamespace, held, type Hold } from '../sdk/guards.ts';
 import type { Decision, Snapshot } from '../sdk/kind.ts';
 import { get } from '../sdk/kube/client.ts';
 import { crdName, CRDS, nameOf, type KubeObject } from '../sdk/kube/objects.ts';
@@ -18,13 +18,11 @@ import { checkSpec } from '../sdk/validation.ts';
 import { Problem, ready, waiting, type Verdict } from '../sdk/verdict.ts';
 import { act } from './act.ts';
 import type { BackgroundRuns } from './background.ts';
-import type { Censuses } from './drift/census.ts';
 import { findDuplicates } from './drift/duplicates.ts';
 import { interrupted, type Outcome } from './outcome.ts';
 import type { Reconciliation } from './reconciliation.ts';
 import { specProblem, takeSnapshot } from './snapshot.ts';
 import type { Notice } from './status/events.ts';
-import { BACKLOG } from './workload.ts';
 
 const WAY_OUT = 'To let the object go and delete nothing, annotate it hawser.dev/deletion-policy=retain';
 
@@ -38,13 +36,9 @@ export interface Deletion extends Decision<object> {
 }
 
 /** Settles an object that has a `deletionTimestamp`. */
-export async function finalize(
-  check: Reconciliation,
-  background: BackgroundRuns,
-  censuses: Censuses,
-): Promise<Outcome> {
+export async function finalize(check: Reconciliation, background: BackgroundRuns): Promise<Outcome> {
   if (!isOursToFinalize(check)) return { finalized: true };
-  const first = await decideDeletion(check, censuses)
+  const first = await decideDeletion(check)
     .then((decision) => carryOut(check, background, decision))
     .catch((error: unknown) => interrupted(check, error));
   const outcome = first.verdict?.isHeld ? await outlastGuard(check, background, first) : first;
@@ -95,7 +89,7 @@ export async function dropOldFinalizers(check: Reconciliation): Promise<void> {
 }
 
 /** What deleting the object takes. It only reads. */
-export async function decideDeletion(check: Reconciliation, censuses?: Censuses): Promise<Deletion> {
+export async function decideDeletion(check: Reconciliation): Promise<Deletion> {
   const { kind, runtime, latest: object } = check;
   if (!kind.finalize) return NOTHING_TO_DO;
   if (isRetained(object, runtime.defaults)) return retain(check, 'the deletion policy is retain');
@@ -122,13 +116,7 @@ export async function decideDeletion(check: Reconciliation, censuses?: Censuses)
   }
   if (decision.verdict.state === 'ready' && !decision.actions?.length) return decision;
 
-  // A census may be two seconds behind, which will not do where a deletion takes data along.
-  const mayGoByCensus =
-    kind.identity?.allowsCensus &&
-    objectOptions.deletionPolicy === 'guarded' &&
-    deletingFor(snapshot) > BACKLOG;
-  const isAlone = mayGoByCensus && censuses?.isAlone(kind, object);
-  const duplicates = isAlone ? [] : await check.run(findDuplicates(kind, snapshot));
+  const duplicates = await check.run(findDuplicates(kind, snapshot));
   const successor = duplicates.find(
     (one) => !one.metadata.deletionTimestamp || mayBeRetained(one, runtime.defaults),
   );

@@ -20,7 +20,6 @@ import { decode, NoAnswer, TIMED_OUT, TooLarge, type Incoming, type Outgoing } f
 const PAGE_SIZE = 500;
 /** A page that is larger is asked for again with fewer objects, down to one. */
 export const PAGE_LIMIT = { ...WIDEST, bytes: 2 * 2 ** 20 };
-const WATCH_LIMIT = { ...WIDEST, bytes: 4 * 2 ** 20 };
 const PAGE_SHRINKAGE = 8;
 /** Characters of other programs' annotations that a check keeps of a listed object. */
 const FOREIGN_ANNOTATIONS = 4096;
@@ -57,7 +56,7 @@ export class KubernetesClient {
     const outgoing = request.type === 'kube-read' ? reading(request) : writing(request);
     if (request.as) outgoing.headers['impersonate-user'] = request.as;
     const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
-    const isList = request.type === 'kube-read' && !request.name && !request.discovery && !request.watchFrom;
+    const isList = request.type === 'kube-read' && !request.name && !request.discovery;
     // A wait for another's read is not this request's time.
     const timeout = options.deadline - this.#clock.now();
     const send = (): Promise<HttpReply> =>
@@ -107,7 +106,7 @@ export class KubernetesClient {
           items.push(only(request.keep, hold ? withoutBulk(item) : item));
       const next = isObject(reply.body.metadata) && reply.body.metadata.continue;
       if (typeof next !== 'string' || next === '')
-        return { ...reply, body: { metadata: reply.body.metadata, items: items as unknown as Json } };
+        return { ...reply, body: { items: items as unknown as Json } };
       position = { continue: next };
       // A few large objects must not leave thousands of small ones to be read by the handful.
       if (stringifyJson(page).length < PAGE_LIMIT.bytes / PAGE_SHRINKAGE)
@@ -122,7 +121,7 @@ export class KubernetesClient {
       if (timeout <= 0) throw new NoAnswer(TIMED_OUT, { sent: false });
       const incoming = await this.#apiServer({ ...outgoing, timeout });
       outcome = String(incoming.status);
-      const reply = decode(outgoing.isWatch ? asList(incoming) : incoming, outgoing.intake);
+      const reply = decode(incoming, outgoing.intake);
       if (reply.status === 404 && !isOwnNotFound(outgoing.path, incoming.body, reply)) {
         throw new NoAnswer("answered 404, but not in the API server's words");
       }
@@ -131,13 +130,6 @@ export class KubernetesClient {
       this.#meter?.('kubernetes', outgoing.method, outcome, (performance.now() - started) / 1000);
     }
   }
-}
-
-/** A watch sends one event a line. */
-function asList(incoming: Incoming): Incoming {
-  return incoming.status === 200
-    ? { ...incoming, body: `[${incoming.body.trim().replaceAll('\n', ',')}]` }
-    : incoming;
 }
 
 /** Without a time, no earlier reply will do. */
@@ -179,24 +171,22 @@ function isOwnNotFound(path: string, text: string, { body }: HttpReply): boolean
   return text.trim() === '404 page not found' && !ALWAYS_SERVED.test(path);
 }
 
-type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body' | 'intake'> & { isWatch?: boolean };
+type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body' | 'intake'>;
 
 function reading(request: KubeRead): Prepared {
-  const { labelSelector, fieldSelector, metadataOnly, name, discovery, resource, watchFrom } = request;
+  const { labelSelector, fieldSelector, metadataOnly, name, discovery, resource } = request;
   if (request.ifApplied) return applying(request, request.ifApplied, { dryRun: 'All' });
   const query = new URLSearchParams({
     ...(labelSelector && { labelSelector }),
     ...(fieldSelector && { fieldSelector }),
-    ...(watchFrom && { watch: 'true', resourceVersion: watchFrom, timeoutSeconds: '1' }),
   });
-  const partial = `;as=PartialObjectMetadata${name || watchFrom ? '' : 'List'};g=meta.k8s.io;v=v1`;
+  const partial = `;as=PartialObjectMetadata${name ? '' : 'List'};g=meta.k8s.io;v=v1`;
   return {
     method: 'GET',
     path: discovery
       ? versionPath(resource.apiVersion)
       : pathOf(request) + (query.size > 0 ? `?${query.toString()}` : ''),
     headers: { accept: `application/json${metadataOnly ? partial : ''}` },
-    ...(watchFrom && { isWatch: true, intake: { limit: WATCH_LIMIT } }),
   };
 }
 
