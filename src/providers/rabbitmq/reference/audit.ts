@@ -21,10 +21,10 @@ export const audit: KindReference = {
       "- A federation's own queues and exchanges, which are known by their name and the argument `x-internal-purpose`.",
       "- The queues at the ends of a declared Shovel: in any vhost for a URI without a host, and in the Shovel's own for `localhost`.",
       '- The login in use, with its permissions.',
-      'A new declaration ends its finding within about a minute, or at once with a new `hawser.dev/reconcile-requested-at` on the audit. What a retained object leaves behind is listed within one `--interval`.',
+      'A new declaration ends its finding within about a minute, or at once with a new `hawser.dev/reconcile-requested-at` on the audit. What a retained object leaves behind is listed within one `--interval` and a round.',
     ],
     'Waking objects': [
-      "The audit reads the broker's definitions every 10 seconds, or at its own `hawser.dev/interval`, whatever `--interval` is. It wakes each object whose resource has changed, and that object's own check then decides and acts as always. A paused object is not woken, and drift that is only reported wakes its object once for each change.",
+      "The audit reads the broker's definitions every 10 seconds, or at its own `hawser.dev/interval`, whatever `--interval` is. It wakes each object whose resource has changed, and that object's own check then decides and acts as always, without waiting behind Metacontroller's other calls. A paused object is not woken, and drift that is only reported wakes its object once for each change.",
       'After a broker has lost its disk, vhosts and users are woken first. Wakes are sent 25 at a time, 50 ms apart.',
       "Where more than 500 objects, and most of those that share a connection, are to be woken, the audit annotates their connection Secret instead, or the cluster's `-default-user` Secret. Metacontroller then calls for all of them, in no order. While their repairs go on, the audit's status and other wakes wait.",
     ],
