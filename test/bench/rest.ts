@@ -14,7 +14,7 @@ export function rest(broker, { rounds, count }) {
     running(hawser, async (ours) => {
       await secondsToReady(ours.cluster, range(count).map(queue));
       await secondsToReady(theirs.cluster, range(count, count).map(queue));
-      // The operator looks at each new queue once more, and so does Hawser.
+      // Hawser looks at each new queue once more, after half a minute.
       await sleep(3 * intervalSeconds * 1000);
       const figures = { hawser: [], operator: [] };
       while (figures.hawser.length < rounds) {
@@ -27,12 +27,14 @@ export function rest(broker, { rounds, count }) {
   );
 }
 
-/** For one interval: the checks and hook calls for each queue, and the milliseconds of CPU for all of them. */
+/** For one interval: the checks and hook calls for each queue, and the milliseconds of CPU to check all of them once. */
 async function resting({ pids, checks, hookCalls = async () => 0 }, count) {
   // Asking for the counters costs CPU, so that is done outside the window.
   const before = { checks: await checks(), calls: await hookCalls(), cpu: cpuOfAll(pids) };
   await sleep(INTERVALS_IN_A_ROUND * intervalSeconds * 1000);
   const after = { cpu: cpuOfAll(pids), checks: await checks(), calls: await hookCalls() };
   const spent = (figure) => (after[figure] - before[figure]) / INTERVALS_IN_A_ROUND;
-  return { checks: spent('checks') / (count + 1), calls: spent('calls') / (count + 1), cpu: spent('cpu') };
+  const checksOfEach = spent('checks') / (count + 1);
+  // The operator's period has a jitter, so a window can hold more or less than its share of rounds.
+  return { checks: checksOfEach, calls: spent('calls') / (count + 1), cpu: spent('cpu') / checksOfEach };
 }
