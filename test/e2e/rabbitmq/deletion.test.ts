@@ -58,20 +58,20 @@ describe
       const { expectReady, expectState, expectGone } = watching(cluster);
       const { publish, expectOnBroker } = using(broker);
       const place = inNamespace(await cluster.createNamespace('letters'));
-      const [queue, dead] = ['work', 'dead'].map((name) => place(named('Queue', name)));
+      const [queue, dead] = ['jobs', 'dead'].map((name) => place(named('Queue', name)));
       const route = [
         named('Exchange', 'dlx', { type: 'fanout' }),
         manifest('Binding', 'dlx', { source: 'dlx', destination: 'dead', destinationType: 'queue' }),
-        named('Policy', 'dlx', { pattern: '^work$', definition: { 'dead-letter-exchange': 'dlx' } }),
+        named('Policy', 'dlx', { pattern: '^jobs$', definition: { 'dead-letter-exchange': 'dlx' } }),
       ].map(place);
       await cluster.apply([place(connection()), queue, dead, ...route]);
       await expectReady(queue, route);
-      await expectOnBroker('queues/%2F/work', { policy: 'dlx' });
-      await publish('%2F', 'amq.default', 'work', 'rejected');
+      await expectOnBroker('queues/%2F/jobs', { policy: 'dlx' });
+      await publish('%2F', 'amq.default', 'jobs', 'rejected');
       for (const object of [queue, ...route]) await cluster.delete(object);
-      await expectState(/^DeletionHeld: Queue letters\/work dead-letters through/, route);
+      await expectState(/^DeletionHeld: Queue letters\/jobs dead-letters through/, route);
 
-      await broker.api('POST', 'queues/%2F/work/get', { ...TAKE_ALL, ackmode: 'reject_requeue_false' });
+      await broker.api('POST', 'queues/%2F/jobs/get', { ...TAKE_ALL, ackmode: 'reject_requeue_false' });
       await expectOnBroker('queues/%2F/dead?disable_stats=true&enable_queue_totals=true', { messages: 1 });
       await expectGone(queue, route);
     });
