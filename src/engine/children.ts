@@ -1,6 +1,6 @@
 import type { AnyKind } from '../sdk/kind.ts';
+import { asLastApplied } from '../sdk/kube/children.ts';
 import { isA, type KubeObject, type Manifest } from '../sdk/kube/objects.ts';
-import { asLastApplied } from '../sdk/kube/ownership.ts';
 
 /** The list to answer with. Metacontroller deletes every observed child that it leaves out. */
 export function childrenToKeep(

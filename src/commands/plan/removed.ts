@@ -2,6 +2,7 @@ import { listSome } from '../../data/words.ts';
 import type { Io, Runtime } from '../../engine/io.ts';
 import { runScript } from '../../engine/run-script.ts';
 import { statusStoreOf } from '../../engine/status/store.ts';
+import { CHILD_LABEL } from '../../sdk/kube/children.ts';
 import { list, unlessForbidden } from '../../sdk/kube/client.ts';
 import {
   crdName,
@@ -13,7 +14,6 @@ import {
   type AnyObject,
   type KubeObject,
 } from '../../sdk/kube/objects.ts';
-import { CHILD_LABEL } from '../../sdk/kube/ownership.ts';
 import { isSelected } from '../../sdk/kube/selectors.ts';
 import { isRetained } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';

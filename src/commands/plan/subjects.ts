@@ -1,8 +1,8 @@
 import type { Change } from '../../engine/plan.ts';
 import { pathTo } from '../../sdk/fields.ts';
+import { CHILD_LABEL } from '../../sdk/kube/children.ts';
 import { get, list } from '../../sdk/kube/client.ts';
 import { isA, nameOf, type AnyObject, type KubeObject, type Manifest } from '../../sdk/kube/objects.ts';
-import { CHILD_LABEL } from '../../sdk/kube/ownership.ts';
 import { deletionPolicyOf, type Defaults, type DeletionPolicy } from '../../sdk/object-options.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';

@@ -1,7 +1,7 @@
 import type { Action } from '../kind.ts';
 import { patch } from './client.ts';
 import { nameOf, type KubeObject, type Resource } from './objects.ts';
-import { CHILD_LABEL } from './ownership.ts';
+import { CHILD_LABEL } from './children.ts';
 
 /** The action that changes a Kubernetes object, if that is still as it was seen. */
 export function patchAction(

@@ -5,7 +5,7 @@ import {
   makeRequest,
   readRequest,
 } from '../../../../src/providers/instaclustr/kinds/keyed/signing-request.ts';
-import { ownerReference } from '../../../../src/sdk/kube/owners.ts';
+import { ownerReference } from '../../../../src/sdk/kube/owner-references.ts';
 import { lacks } from '../../../support/needs.ts';
 import {
   BOTH_WAYS,

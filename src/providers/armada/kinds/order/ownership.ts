@@ -8,7 +8,7 @@ import {
 } from '../../../../data/json.ts';
 import { unlessEmpty } from '../../../../data/lists.ts';
 import type { KubeObject, OwnerReference } from '../../../../sdk/kube/objects.ts';
-import { ownersWithout } from '../../../../sdk/kube/ownership.ts';
+import { ownersWithout } from '../../../../sdk/kube/owner-references.ts';
 import {
   annotation,
   DELETION_POLICIES,

@@ -1,5 +1,5 @@
 import { isSameObject, titleOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
-import { isOwnedBy } from '../../../../sdk/kube/ownership.ts';
+import { isOwnedBy } from '../../../../sdk/kube/owner-references.ts';
 import { mayBeRetained } from '../../../../sdk/object-options.ts';
 import { waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { GROUPS, MANIFESTS } from '../../resources.ts';

@@ -3,7 +3,7 @@ import { listSome } from '../../../../data/words.ts';
 import type { Decision, Snapshot } from '../../../../sdk/kind.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { isA, isSameObject, titleOf, type Resource } from '../../../../sdk/kube/objects.ts';
-import { isOwnedBy } from '../../../../sdk/kube/ownership.ts';
+import { isOwnedBy } from '../../../../sdk/kube/owner-references.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { listInScope, lookUp } from '../../lookup.ts';

@@ -1,7 +1,7 @@
 import { lossOf, type Decision } from '../../../../sdk/kind.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { isSameObject, titleOf } from '../../../../sdk/kube/objects.ts';
-import { isOwnedBy } from '../../../../sdk/kube/ownership.ts';
+import { isOwnedBy } from '../../../../sdk/kube/owner-references.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Options } from '../../settings.ts';

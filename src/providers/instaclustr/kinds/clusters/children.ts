@@ -3,6 +3,7 @@ import { objectIn, textIn } from '../../../../data/json.ts';
 import { valueAt } from '../../../../data/paths.ts';
 import type { Action } from '../../../../sdk/kind.ts';
 import { patchAction, takeOver } from '../../../../sdk/kube/actions.ts';
+import { asLastApplied, CHILD_LABEL } from '../../../../sdk/kube/children.ts';
 import { get, remove } from '../../../../sdk/kube/client.ts';
 import { truncateName } from '../../../../sdk/kube/names.ts';
 import {
@@ -14,7 +15,7 @@ import {
   type Manifest,
   type Resource,
 } from '../../../../sdk/kube/objects.ts';
-import { asLastApplied, CHILD_LABEL, hasController, isOwnedBy } from '../../../../sdk/kube/ownership.ts';
+import { hasController, isOwnedBy } from '../../../../sdk/kube/owner-references.ts';
 import { secretData } from '../../../../sdk/kube/secrets.ts';
 import { ifReadable, markSecret, type Login, type Reads } from '../../../../sdk/requests.ts';
 import { path, type Api } from '../../api.ts';

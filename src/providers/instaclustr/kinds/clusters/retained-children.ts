@@ -1,5 +1,6 @@
 import type { Action } from '../../../../sdk/kind.ts';
 import { patchAction } from '../../../../sdk/kube/actions.ts';
+import { CHILD_LABEL } from '../../../../sdk/kube/children.ts';
 import { get, patch } from '../../../../sdk/kube/client.ts';
 import {
   isA,
@@ -10,7 +11,7 @@ import {
   versionOf,
   type OwnerReference,
 } from '../../../../sdk/kube/objects.ts';
-import { CHILD_LABEL, ownersWithout } from '../../../../sdk/kube/ownership.ts';
+import { ownersWithout } from '../../../../sdk/kube/owner-references.ts';
 import { remember, type Reads } from '../../../../sdk/requests.ts';
 import { ENDPOINTS } from '../../resources.ts';
 import type { Context } from './context.ts';

@@ -2,7 +2,7 @@ import { unlessEmpty } from '../../../../data/lists.ts';
 import { field, pathTo, type Field } from '../../../../sdk/fields.ts';
 import type { Action } from '../../../../sdk/kind.ts';
 import { isA, nameOf, SECRETS, versionOf, type Secret } from '../../../../sdk/kube/objects.ts';
-import { isOwnedBy } from '../../../../sdk/kube/ownership.ts';
+import { isOwnedBy } from '../../../../sdk/kube/owner-references.ts';
 import { confirmSecretUnmoved } from '../../../../sdk/kube/secrets.ts';
 import { markSecret, remember, type Reads } from '../../../../sdk/requests.ts';
 import { stalled } from '../../../../sdk/verdict.ts';

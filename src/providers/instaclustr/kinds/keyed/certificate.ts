@@ -6,8 +6,13 @@ import { patchAction } from '../../../../sdk/kube/actions.ts';
 import { create, get } from '../../../../sdk/kube/client.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
 import { nameOf, SECRETS, secretValue, type KubeObject, type Secret } from '../../../../sdk/kube/objects.ts';
-import { disown, own, ownerReference } from '../../../../sdk/kube/owners.ts';
-import { hasController, isOwnedBy } from '../../../../sdk/kube/ownership.ts';
+import {
+  disown,
+  hasController,
+  isOwnedBy,
+  own,
+  ownerReference,
+} from '../../../../sdk/kube/owner-references.ts';
 import { invalidSecret, requireKey, secretData, secretNotFound } from '../../../../sdk/kube/secrets.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { integer, objectOf, optionalObject, optionalText, text } from '../../../../sdk/schema.ts';

@@ -1,8 +1,9 @@
 import Type from 'typebox';
 import { defineKind, type Access, type Action, type Decision } from '../../../../sdk/kind.ts';
 import { takeOver } from '../../../../sdk/kube/actions.ts';
+import { CHILD_LABEL } from '../../../../sdk/kube/children.ts';
 import { findObject, isA, nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
-import { CHILD_LABEL, hasController, isOwnedBy } from '../../../../sdk/kube/ownership.ts';
+import { hasController, isOwnedBy } from '../../../../sdk/kube/owner-references.ts';
 import { objectOf, optionalList, text } from '../../../../sdk/schema.ts';
 import { storedVerdict, type Report } from '../../../../sdk/status.ts';
 import { invalidSpec, ready, stall, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';

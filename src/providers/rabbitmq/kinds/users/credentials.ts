@@ -14,7 +14,7 @@ import { MEMORY_ANNOTATION } from '../../../../sdk/memory.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
 import { Problem, waiting } from '../../../../sdk/verdict.ts';
 import { nameFault, type Scope } from '../../api.ts';
-import { disown, own, ownerReference } from '../../../../sdk/kube/owners.ts';
+import { disown, own, ownerReference } from '../../../../sdk/kube/owner-references.ts';
 import type { BrokerSnapshot } from '../../facts.ts';
 import { OPERATOR_LABEL, USERS } from '../../resources.ts';
 import type { Referring } from '../../schema.ts';

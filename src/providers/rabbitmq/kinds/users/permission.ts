@@ -16,7 +16,7 @@ import { label } from '../../broker/prerequisites.ts';
 import { eraseSeen, leaving } from '../../deletion.ts';
 import { requireName } from '../../names.ts';
 import { neighbours } from '../../neighbours.ts';
-import { own } from '../../../../sdk/kube/owners.ts';
+import { own } from '../../../../sdk/kube/owner-references.ts';
 import {
   brokerKind,
   type Assessment,

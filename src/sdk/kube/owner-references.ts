@@ -1,7 +1,18 @@
 import type { Action } from '../kind.ts';
 import { patchAction } from './actions.ts';
 import { nameOf, type KubeObject, type OwnerReference, type Resource } from './objects.ts';
-import { hasController, isOwnedBy, ownersWithout } from './ownership.ts';
+
+export function hasController({ metadata }: KubeObject): boolean {
+  return metadata.ownerReferences?.some(({ controller }) => controller) ?? false;
+}
+
+export function isOwnedBy({ metadata }: KubeObject, owner: KubeObject): boolean {
+  return metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+}
+
+export function ownersWithout({ metadata }: KubeObject, owner: KubeObject): OwnerReference[] {
+  return metadata.ownerReferences?.filter(({ uid }) => uid !== owner.metadata.uid) ?? [];
+}
 
 /** It does not block the owner's deletion, which on OpenShift takes a further right. */
 export function ownerReference({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference {
