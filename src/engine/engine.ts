@@ -7,6 +7,7 @@ import type { ServedKind } from '../sdk/provider.ts';
 import { checkSpec } from '../sdk/validation.ts';
 import { Postponed, Problem, waiting } from '../sdk/verdict.ts';
 import { BackgroundRuns } from './background.ts';
+import { Censuses } from './census.ts';
 import { ignoresStatusChanges } from './controller.ts';
 import { dropOldFinalizers, finalize } from './finalize.ts';
 import type { Runtime } from './io.ts';
@@ -37,9 +38,11 @@ export class Engine {
   readonly #unfinished = new Map<Reconciliation, Promise<unknown>>();
   readonly #workload: Workload;
   readonly #late: LateResponses;
+  readonly #censuses: Censuses;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
+    this.#censuses = new Censuses(runtime);
     this.#workload = new Workload(() => runtime.io.now());
     this.#late = new LateResponses(() => runtime.io.now());
   }
@@ -124,10 +127,11 @@ export class Engine {
   }
 
   async #start(kind: ServedKind, request: ReconcileRequest): Promise<ReconcileResponse> {
-    const share = this.#workload.admit(request.object);
+    const { hasNoDuplicate, keepsNobodyWaiting } = this.#censuses.consult(kind, request.object);
+    const share = this.#workload.admit(request.object, keepsNobodyWaiting);
     const onWake = (objects: readonly KubeObject[]): void =>
       this.#wakes.expect(objects, this.#runtime.io.now());
-    const check = new Reconciliation(kind, request, this.#runtime, { share, onWake });
+    const check = new Reconciliation(kind, request, this.#runtime, { share, onWake, hasNoDuplicate });
     const work = outcomeOf(check, this.#background)
       .then((outcome) => this.#commit(check, outcome))
       .finally(() => this.#unfinished.delete(check));

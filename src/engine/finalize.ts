@@ -116,7 +116,9 @@ export async function decideDeletion(check: Reconciliation): Promise<Deletion> {
   }
   if (decision.verdict.state === 'ready' && !decision.actions?.length) return decision;
 
-  const duplicates = await check.run(findDuplicates(kind, snapshot));
+  // A census may be seconds behind, which will not do where a deletion takes data along.
+  const isAlone = check.hasNoDuplicate && objectOptions.deletionPolicy === 'guarded';
+  const duplicates = isAlone ? [] : await check.run(findDuplicates(kind, snapshot));
   const successor = duplicates.find(
     (one) => !one.metadata.deletionTimestamp || mayBeRetained(one, runtime.defaults),
   );

@@ -17,7 +17,7 @@ import {
 import { failed, Postponed, Problem, type Verdict } from '../sdk/verdict.ts';
 import type { Level, Runtime, RequestOptions } from './io.ts';
 import { safeMessage } from './status/conditions.ts';
-import type { Share } from './workload.ts';
+import { SLOW, type Share } from './workload.ts';
 
 export const REQUEST_TIME = 7000;
 /** For all the requests of a check, which goes on after its hook call has been answered. */
@@ -70,6 +70,8 @@ interface ReconciliationOptions {
   continues?: Reconciliation;
   /** Is told of the objects that an action is about to wake. */
   onWake?(this: void, objects: readonly KubeObject[]): void;
+  /** By a census, as the check began. */
+  hasNoDuplicate?: boolean;
 }
 
 /** Runs the scripts of one check: it keeps their deadline and their secrets, and follows the object as they change it. */
@@ -84,6 +86,7 @@ export class Reconciliation {
   readonly #redactor: Redactor;
   readonly redact: Redactor['redact'];
   readonly onWake: ReconciliationOptions['onWake'];
+  readonly #hasNoDuplicate: boolean;
 
   #latest: AnyObject;
   #deadline: number;
@@ -104,6 +107,7 @@ export class Reconciliation {
     this.#redactor = options.continues ? options.continues.#redactor : new Redactor();
     this.redact = this.#redactor.redact;
     this.onWake = options.onWake;
+    this.#hasNoDuplicate = options.hasNoDuplicate ?? false;
     this.#signal = options.signal;
     this.#perRequestDeadline = options.perRequestDeadline ?? false;
     this.kind = kind;
@@ -124,6 +128,11 @@ export class Reconciliation {
   /** The newest version of the object that this check knows of. */
   get latest(): AnyObject {
     return this.#latest;
+  }
+
+  /** What a census said holds only while the check is young. */
+  get hasNoDuplicate(): boolean {
+    return this.#hasNoDuplicate && this.runtime.io.now() - this.now < SLOW;
   }
 
   get hasWrittenToKubernetes(): boolean {

@@ -18,6 +18,8 @@ export const BRIEFLY = 250;
 export const MAX_DELETIONS = 10;
 /** Turning a deletion away costs a second call, so that begins only when the queue is this far behind. */
 export const BACKLOG = 8000;
+/** The same where nobody is known to wait. Periodic checks are in that queue too, and no census shows them. */
+export const LONE_BACKLOG = 120_000;
 /** Of the checks that have outlived their calls. */
 export const MAX_PER_UPSTREAM = 64;
 export const MAX_PER_NAMESPACE = 256;
@@ -79,7 +81,7 @@ export class Workload {
   }
 
   /** Throws `Postponed` if there is no room for a check of this object. Otherwise `waitFor` must follow. */
-  admit({ apiVersion, kind, metadata }: AnyObject): Admission {
+  admit({ apiVersion, kind, metadata }: AnyObject, keepsNobodyWaiting = false): Admission {
     const check: Check = {
       uid: metadata.uid,
       kind: `${apiVersion} ${kind}`,
@@ -97,7 +99,8 @@ export class Workload {
     // One that a slow upstream keeps counts against that upstream instead.
     const isDeleting = (one: Check): boolean =>
       one.isDeletion && one.kind === check.kind && !(one.upstream && (one.isSlow || !one.isAwaited));
-    const isBehind = check.startedAt - Date.parse(metadata.deletionTimestamp ?? '') > BACKLOG;
+    const waited = check.startedAt - Date.parse(metadata.deletionTimestamp ?? '');
+    const isBehind = waited > (keepsNobodyWaiting ? LONE_BACKLOG : BACKLOG);
     const deletions = isBehind ? this.#where(isDeleting) : [];
     if (isCrowdedOut(check, deletions, MAX_DELETIONS)) {
       throw this.#turnAway(check, `${MAX_DELETIONS} deletions are under way`, deletions, EAGER);

@@ -52,6 +52,10 @@ export function serviceRules(
   const needs: Grant[] = [
     ...kinds.flatMap(({ resource, access }) => [{ resource, verbs: ['get', 'list', 'patch'] }, ...access]),
     { resource: EVENTS, verbs: ['create'] },
+    // For a census, during a crowd of deletions.
+    ...kinds
+      .filter(({ identity }) => identity?.allowsCensus && !readOnly)
+      .map(({ resource }) => ({ resource, verbs: ['watch'] })),
     // `plan --prune` looks for what a change removes of other operators' objects, such as a broker.
     ...kinds
       .flatMap(({ access }) => access.filter(({ resource }) => readOnly && resource.optional))

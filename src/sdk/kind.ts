@@ -236,6 +236,8 @@ export interface Prerequisite {
 
 /** How to find other objects of this kind that name the same external resource. */
 export interface Identity<Spec> {
+  /** Its objects come by the thousand, and under `guarded` a deletion takes no data along. */
+  allowsCensus?: boolean;
   /** String fields that must be equal, such as `spec.name`. The CRD makes them selectable. */
   fields: string[];
   /** For a name that is not in the spec, or can be given in two ways. */

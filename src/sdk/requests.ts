@@ -148,6 +148,8 @@ export interface KubeRead extends KubeTarget {
   keep?: string[];
   /** A list may come from the API server's cache, once that has all up to this version of one of its objects. */
   notOlderThan?: string;
+  /** Watches from this version for a second. The reply is the list of events, and `keep` applies to their objects. */
+  watchFrom?: string;
   metadataOnly?: boolean;
   /** Asks what the object would be after this server-side apply, which is not stored. */
   ifApplied?: Applied;

@@ -484,10 +484,18 @@ rules:
       resources:
         - bindings
         - exchanges
+        - queues
+      verbs:
+        - get
+        - list
+        - patch
+        - watch
+    - apiGroups:
+        - rabbitmq.com
+      resources:
         - federations
         - operatorpolicies
         - policies
-        - queues
         - schemareplications
         - shovels
         - superstreams

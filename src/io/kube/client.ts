@@ -1,4 +1,4 @@
-import { isObject, stringifyJson, type Json, type JsonObject } from '../../data/json.ts';
+import { isObject, objectIn, stringifyJson, type Json, type JsonObject } from '../../data/json.ts';
 import { setAt, valueAt } from '../../data/paths.ts';
 import type { RequestOptions } from '../../engine/io.ts';
 import { hasValues } from '../../sdk/kube/client.ts';
@@ -20,6 +20,7 @@ import { decode, NoAnswer, TIMED_OUT, TooLarge, type Incoming, type Outgoing } f
 const PAGE_SIZE = 500;
 /** A page that is larger is asked for again with fewer objects, down to one. */
 export const PAGE_LIMIT = { ...WIDEST, bytes: 2 * 2 ** 20 };
+const WATCH_LIMIT = { ...WIDEST, bytes: 8 * 2 ** 20 };
 const PAGE_SHRINKAGE = 8;
 /** Characters of other programs' annotations that a check keeps of a listed object. */
 const FOREIGN_ANNOTATIONS = 4096;
@@ -56,15 +57,19 @@ export class KubernetesClient {
     const outgoing = request.type === 'kube-read' ? reading(request) : writing(request);
     if (request.as) outgoing.headers['impersonate-user'] = request.as;
     const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
-    const isList = request.type === 'kube-read' && !request.name && !request.discovery;
     // A wait for another's read is not this request's time.
     const timeout = options.deadline - this.#clock.now();
+    const exchange = (): Promise<HttpReply> => {
+      if (request.type === 'kube-write' || request.name || request.discovery)
+        return this.#send(outgoing, timeout);
+      return request.watchFrom
+        ? this.#watch(request, outgoing, timeout)
+        : this.#list(request, outgoing, timeout, options);
+    };
     const send = (): Promise<HttpReply> =>
-      (isList ? this.#list(request, outgoing, timeout, options) : this.#send(outgoing, timeout)).catch(
-        (error: unknown) => {
-          throw error instanceof NoAnswer ? error.at('The Kubernetes API') : error;
-        },
-      );
+      exchange().catch((error: unknown) => {
+        throw error instanceof NoAnswer ? error.at('The Kubernetes API') : error;
+      });
     if (request.type === 'kube-write') return send().finally(() => this.#cache.invalidate(scope));
     if (!request.maxAge && !request.shared) return send();
 
@@ -106,7 +111,7 @@ export class KubernetesClient {
           items.push(only(request.keep, hold ? withoutBulk(item) : item));
       const next = isObject(reply.body.metadata) && reply.body.metadata.continue;
       if (typeof next !== 'string' || next === '')
-        return { ...reply, body: { items: items as unknown as Json } };
+        return { ...reply, body: { metadata: reply.body.metadata, items: items as unknown as Json } };
       position = { continue: next };
       // A few large objects must not leave thousands of small ones to be read by the handful.
       if (stringifyJson(page).length < PAGE_LIMIT.bytes / PAGE_SHRINKAGE)
@@ -114,14 +119,30 @@ export class KubernetesClient {
     }
   }
 
-  async #send(outgoing: Prepared, timeout: number): Promise<HttpReply> {
+  /** The events come a line each. */
+  #watch({ keep }: KubeRead, outgoing: Prepared, timeout: number): Promise<HttpReply> {
+    const eventsOf = (incoming: Incoming): HttpReply => {
+      if (incoming.status !== 200) return decode(incoming);
+      const events = incoming.body
+        .split('\n')
+        .filter(Boolean)
+        .map((body) => {
+          const { type, object } = objectIn(decode({ ...incoming, body }).body);
+          return { type, object: only(keep, object as unknown as KubeObject) };
+        });
+      return { ...incoming, body: events as unknown as Json };
+    };
+    return this.#send({ ...outgoing, intake: { limit: WATCH_LIMIT } }, timeout, eventsOf);
+  }
+
+  async #send(outgoing: Prepared, timeout: number, read = decode): Promise<HttpReply> {
     const started = performance.now();
     let outcome = 'error';
     try {
       if (timeout <= 0) throw new NoAnswer(TIMED_OUT, { sent: false });
       const incoming = await this.#apiServer({ ...outgoing, timeout });
       outcome = String(incoming.status);
-      const reply = decode(incoming, outgoing.intake);
+      const reply = read(incoming, outgoing.intake);
       if (reply.status === 404 && !isOwnNotFound(outgoing.path, incoming.body, reply)) {
         throw new NoAnswer("answered 404, but not in the API server's words");
       }
@@ -174,11 +195,12 @@ function isOwnNotFound(path: string, text: string, { body }: HttpReply): boolean
 type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body' | 'intake'>;
 
 function reading(request: KubeRead): Prepared {
-  const { labelSelector, fieldSelector, metadataOnly, name, discovery, resource } = request;
+  const { labelSelector, fieldSelector, metadataOnly, name, discovery, resource, watchFrom } = request;
   if (request.ifApplied) return applying(request, request.ifApplied, { dryRun: 'All' });
   const query = new URLSearchParams({
     ...(labelSelector && { labelSelector }),
     ...(fieldSelector && { fieldSelector }),
+    ...(watchFrom && { watch: 'true', resourceVersion: watchFrom, timeoutSeconds: '1' }),
   });
   const partial = `;as=PartialObjectMetadata${name ? '' : 'List'};g=meta.k8s.io;v=v1`;
   return {

@@ -144,6 +144,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
     const identity: Identity<Spec> = {
       fields: definition.key.map((name) => `spec.${name}`),
       narrowing: definition.narrowing,
+      allowsCensus: CHANNEL_KINDS.includes(resource),
       *sameTarget(snapshot, other) {
         if (definition.sameTarget && !(yield* definition.sameTarget(snapshot, other))) return false;
         const { object } = snapshot;

@@ -1,4 +1,4 @@
-import { parseJson } from '../../data/json.ts';
+import { parseJson, stringifyJson } from '../../data/json.ts';
 import type { Manifest, Resource } from '../../sdk/kube/objects.ts';
 import { isSelected } from '../../sdk/kube/selectors.ts';
 import { jsonReply, type SimulatedReply, type SimulatedRequest, type Simulator } from '../simulator.ts';
@@ -7,6 +7,8 @@ import { mergePatch } from './merge-patch.ts';
 
 const PATH =
   /^\/(?:api|apis\/(?<group>[^/]+))\/(?<version>[^/]+)(?:\/namespaces\/(?<namespace>[^/]+)(?=\/))?(?:\/(?<plural>[^/]+)(?:\/(?<name>[^/]+)(?<status>\/status)?)?)?$/;
+
+const EXPIRED = { type: 'ERROR', object: { kind: 'Status', code: 410, reason: 'Expired' } };
 
 /** The part of the Kubernetes API that Hawser's own client uses. */
 export class SimulatedApi implements Simulator {
@@ -26,7 +28,11 @@ export class SimulatedApi implements Simulator {
 
   #reply(request: SimulatedRequest): SimulatedReply {
     try {
-      return jsonReply(request.method === 'POST' ? 201 : 200, this.#answer(request));
+      const answer = this.#answer(request);
+      // A watch's events, a line each.
+      if (Array.isArray(answer))
+        return { status: 200, body: answer.map((event) => `${stringifyJson(event)}\n`).join('') };
+      return jsonReply(request.method === 'POST' ? 201 : 200, answer);
     } catch (error) {
       if (!(error instanceof ApiError)) throw error;
       return jsonReply(error.status, { kind: 'Status', code: error.status, message: error.message });
@@ -48,7 +54,10 @@ export class SimulatedApi implements Simulator {
     const isDry = method === 'DELETE' ? Boolean(sent?.dryRun) : searchParams.has('dryRun');
     if (!name) {
       if (method === 'POST' && sent) return isDry ? sent : cluster.create(sent);
+      if (searchParams.has('watch'))
+        return cluster.changesSince(resource, Number(searchParams.get('resourceVersion'))) ?? [EXPIRED];
       return {
+        metadata: { resourceVersion: String(cluster.version) },
         items: cluster
           .list(resource, namespace)
           .filter((object) => isSelected(object, Object.fromEntries(searchParams))),

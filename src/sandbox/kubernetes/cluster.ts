@@ -5,6 +5,7 @@ import type { AnyKind } from '../../sdk/kind.ts';
 import * as objects from '../../sdk/kube/objects.ts';
 import type { AnyObject, Manifest, Resource } from '../../sdk/kube/objects.ts';
 import { secretData } from '../../sdk/kube/secrets.ts';
+import type { WatchEvent } from '../../sdk/kube/watch.ts';
 import type { Event } from '../../sdk/requests.ts';
 import { withDefaults } from '../../sdk/schema.ts';
 import { validatorFor } from '../../sdk/validation.ts';
@@ -25,6 +26,9 @@ export class ApiError extends Error {
   }
 }
 
+/** Changes that a watch can still be sent. */
+const HISTORY = 2000;
+
 const { CONFIG_MAPS, CRDS, EVENTS, NAMESPACES, PODS, SECRETS, SERVICES, isA, nameOf, timestamp } = objects;
 
 /**
@@ -35,6 +39,8 @@ export class SimulatedCluster {
   readonly resources: Resource[] = [CONFIG_MAPS, CRDS, EVENTS, NAMESPACES, PODS, SECRETS, SERVICES];
   readonly #objects = new Map<string, AnyObject>();
   readonly #kinds: readonly AnyKind[];
+  #history: WatchEvent[] = [];
+  #forgottenUpTo = 0;
   readonly now: () => number;
   #version = 0;
 
@@ -79,6 +85,14 @@ export class SimulatedCluster {
     return [...this.#objects.values()].filter(
       (object) =>
         (!resource || isA(object, resource)) && (!namespace || object.metadata.namespace === namespace),
+    );
+  }
+
+  /** What a watch from that version is sent. Undefined once that has been forgotten. */
+  changesSince(resource: Resource, version: number): WatchEvent[] | undefined {
+    if (version < this.#forgottenUpTo) return undefined;
+    return this.#history.filter(
+      ({ object }) => isA(object, resource) && Number(object.metadata.resourceVersion) > version,
     );
   }
 
@@ -174,14 +188,22 @@ export class SimulatedCluster {
 
   #store(object: AnyObject): AnyObject {
     const stored = { ...object, metadata: { ...object.metadata, resourceVersion: String(++this.#version) } };
+    this.#record(this.#objects.has(this.#key(stored)) ? 'MODIFIED' : 'ADDED', stored);
     this.#objects.set(this.#key(stored), stored);
     if (stored.metadata.deletionTimestamp) this.#removeIfFree(stored);
     return stored;
   }
 
+  #record(type: WatchEvent['type'], object: AnyObject): void {
+    if (this.#history.push({ type, object }) < 2 * HISTORY) return;
+    this.#forgottenUpTo = Number(this.#history[HISTORY - 1]?.object.metadata.resourceVersion);
+    this.#history = this.#history.slice(HISTORY);
+  }
+
   #removeIfFree(object: AnyObject): void {
     if (object.metadata.finalizers?.length || this.#contentsOf(object).length > 0) return;
     if (!this.#objects.delete(this.#key(object))) return;
+    this.#record('DELETED', object);
     const alive = new Set(this.list().map(({ metadata }) => metadata.uid));
     for (const other of this.list()) {
       const owners = other.metadata.ownerReferences ?? [];
