@@ -5,6 +5,8 @@ import { PROVIDERS } from '../../src/providers/index.ts';
 import { CRDS } from '../../src/sdk/kube/objects.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
 import { annotated, named } from '../providers/rabbitmq/manifests.ts';
+import { hawser } from '../support/cli.ts';
+import { onPorts } from './on-ports.ts';
 import { ARMADA, INSTACLUSTR, RABBITMQ, REDPANDA } from './sites.ts';
 import { ADMISSION, install, METACONTROLLER_CRD, objectOf, refuse, workload } from './support.ts';
 
@@ -219,5 +221,20 @@ it('only notes a provider that is not installed, and a Metacontroller that it ca
   expect(findings.map(({ severity, code }) => `${severity} ${code}`)).toEqual([
     'note MetacontrollerNotFound',
     ...Array(3).fill('note ProviderAbsent'),
+  ]);
+});
+
+it('the command exits with 1 for a problem, and with 0 for notes alone', async () => {
+  const { bed, env } = await onPorts();
+  install(bed);
+  expect(await hawser(['doctor'], { env })).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^note: [^]+No problems found.\n$/),
+  });
+  bed.cluster.apply(workload('operator', 'messaging-topology-operator:1'));
+  const { code, stdout } = await hawser(['doctor', '--providers=rabbitmq', '-o', 'json'], { env });
+  expect([code, JSON.parse(stdout)]).toMatchObject([
+    1,
+    { version: 1, findings: [{ severity: 'problem', code: 'OldOperatorRunning' }] },
   ]);
 });

@@ -3,6 +3,8 @@ import { controllerResource } from '../../src/engine/controller.ts';
 import { CRDS } from '../../src/sdk/kube/objects.ts';
 import { annotated, named } from '../providers/rabbitmq/manifests.ts';
 import { ADDRESS, CONNECTION, setUp } from '../providers/rabbitmq/setup.ts';
+import { hawser } from '../support/cli.ts';
+import { onPorts } from './on-ports.ts';
 import { ADMISSION, handingBack, install, objectOf, refuse } from './support.ts';
 
 const QUEUE = named('Queue', 'q', {}, { finalizers: ['example.com/backup'] });
@@ -142,4 +144,41 @@ it('warns that the operator will not hold back where Hawser did', async () => {
   expect([...(await run()).notes]).toContain(
     'Exchange default/watched: the operator does not heed hawser.dev/drift-policy',
   );
+});
+
+it('the command says what it would do, what holds it up, and what it did', async () => {
+  const { bed, connection, env } = await onPorts();
+  const exchange = named('Exchange', 'leaving');
+  await bed.apply(connection, named('Queue', 'orders'), exchange);
+  bed.cluster.delete(exchange);
+  expect(await hawser(['hand-back', 'rabbitmq'], { env })).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(
+      /Exchange default\/leaving: is being deleted.*\nhawser: Nothing was changed/,
+    ),
+  });
+  await bed.settle();
+  const dry = await hawser(['hand-back', 'rabbitmq', '--dry-run'], { env });
+  expect(dry).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/Note: .* put spec.durable: true .*\nWould make 16 changes.\n$/),
+  });
+  expect(await hawser(['hand-back', 'rabbitmq'], { env })).toEqual({
+    ...dry,
+    stdout: dry.stdout.replace('Would make', 'Made'),
+  });
+});
+
+it('the command offers only the flags that it acts on, and takes the others of serve with a note', async () => {
+  const { stdout: help } = await hawser(['hand-back', '--help']);
+  expect(help).toMatch(/--rabbitmq-vault-paths.*--armada-v1/s);
+  expect(help).not.toMatch(/--armada-max-runs|--default-drift-policy|INSTACLUSTR/);
+
+  const { env } = await onPorts();
+  expect(
+    await hawser(['hand-back', 'rabbitmq', '--dry-run', '--armada-max-runs', '2'], { env }),
+  ).toMatchObject({
+    code: 0,
+    stderr: 'hawser: --armada-max-runs has no effect on hand-back\n',
+  });
 });

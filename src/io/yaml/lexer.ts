@@ -1,6 +1,6 @@
 import { CST, Lexer } from 'yaml';
 
-/** The members that the library's types keep private. test/io/layouts.ts fails if they change. */
+/** The members that the library's types keep private. The cases of test/io/yaml/layouts.ts fail if they change. */
 const OpenLexer = Lexer as unknown as new () => {
   indentNext: number;
   flowLevel: number;

@@ -1,9 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { planMarkdown } from '../../../src/cli/output/plan-markdown.ts';
-import { toYaml } from '../../../src/manifests/yaml.ts';
-import { named } from '../../providers/rabbitmq/manifests.ts';
-import { folderWith, hawser } from '../../support/cli.ts';
 
 const entry = (name, action, more = {}) => ({
   kind: 'Queue',
@@ -92,29 +89,3 @@ describe("a pull request's comment", () => {
     );
   });
 });
-
-it.each([
-  [['--base', 'DIR'], 'need -f'],
-  [['-f', 'DIR', '--base', ''], '--base is empty'],
-  [['-f', 'DIR', '--prune', ''], '--prune is empty'],
-  [['-f', 'DIR', '--prune', 'team=a'], '--prune needs a cluster'],
-  [['-f', '-', '--base', '-'], 'standard input'],
-  [['-f', 'DIR', '--base', 'DIR/misspelt'], 'misspelt'],
-])('plan %j is refused', async (args, fault) => {
-  const folder = folderWith({});
-  const { code, stdout, stderr } = await hawser(['plan', ...args.map((arg) => arg.replace('DIR', folder))]);
-  expect({ code, stdout, stderr }).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining(fault) });
-});
-
-it.each([['plan', '--base', 'DIR'], ['plan'], ['validate']])(
-  '%s %s fails if --providers leaves out every object of the files',
-  async (...args) => {
-    const folder = folderWith({ 'queue.yaml': toYaml(named('Queue', 'q')) });
-    const flags = [...args, '-f', 'DIR', '--providers', 'redpanda'].map((arg) => arg.replace('DIR', folder));
-    expect(await hawser(flags)).toEqual({
-      code: 1,
-      stdout: '',
-      stderr: 'hawser: Nothing would be checked: the files have queues, so add rabbitmq to --providers\n',
-    });
-  },
-);

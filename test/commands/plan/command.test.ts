@@ -1,28 +1,12 @@
-import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { withExportTimeout } from '../../src/commands/import.ts';
-import { stringifyJson } from '../../src/data/json.ts';
-import { runScript } from '../../src/engine/run-script.ts';
-import { toYaml, toYamlStream } from '../../src/manifests/yaml.ts';
-import { httpRead } from '../../src/sdk/requests.ts';
-import { named, secret } from '../providers/rabbitmq/manifests.ts';
-import { folderWith, hawser } from '../support/cli.ts';
-import { parseManifests } from '../support/kube-api.ts';
-import { BROKER, RABBITMQ } from './sites.ts';
-import { install, kubeconfigOf, onLoopback, workload } from './support.ts';
+import { stringifyJson } from '../../../src/data/json.ts';
+import { toYaml, toYamlStream } from '../../../src/manifests/yaml.ts';
+import { named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { folderWith, hawser } from '../../support/cli.ts';
+import { onPorts, QUEUE } from '../on-ports.ts';
+import { kubeconfigOf, workload } from '../support.ts';
 
-const QUEUE = named('Queue', 'orders', { arguments: { 'x-max-length-bytes': 2n ** 62n + 1n } });
-
-/** A simulated broker and API server where the built command can reach them. */
-async function onPorts() {
-  const { bed, broker } = RABBITMQ.start();
-  const { url } = await onLoopback(broker);
-  bed.upstreams[url] = broker;
-  const connection = secret('rabbitmq', { uri: url, username: 'guest', password: 'guest' });
-  return { bed, broker, url, connection, env: await kubeconfigOf(bed.api) };
-}
-
-describe('plan', () => {
+describe('the command', () => {
   it('says how to reach a broker whose name only the cluster knows', async () => {
     // No label may be this long, so the lookup fails before any server is asked.
     const host = `${'x'.repeat(64)}.shop.svc`;
@@ -172,108 +156,28 @@ describe('plan', () => {
   });
 });
 
-it('import prints retained manifests whose plan is empty, and Secrets only when asked', async () => {
-  const { bed, broker, url, connection } = await onPorts();
-  await bed.apply(connection, QUEUE);
-  broker.api('PUT', 'users/clerk', { tags: '', password: 'a-password' });
-  const hash = broker.api('GET', 'users/clerk').body.password_hash;
-  const password = join(folderWith({ password: '\uFEFFguest\r\n' }), 'password');
-  const args = [
-    'import',
-    'rabbitmq',
-    '--url',
-    url,
-    '--username=guest',
-    '--password-file',
-    password,
-    '--connection-secret=rabbitmq',
-    '-n',
-    'shop',
-  ];
-  const [bare, whole] = await Promise.all([hawser(args), hawser([...args, '--include-secrets'])]);
-
-  const metadata = { namespace: 'shop', annotations: { 'hawser.dev/deletion-policy': 'retain' } };
-  expect(parseManifests(bare.stdout)).toMatchObject([
-    { kind: 'Queue', metadata, spec: QUEUE.spec },
-    { kind: 'User', metadata },
-  ]);
-  for (const hidden of ['guest', hash]) expect(bare.stdout + bare.stderr).not.toContain(hidden);
-  expect(await hawser(['plan', '-f', '-'], { input: whole.stdout })).toEqual({
-    code: 0,
-    stdout: expect.stringMatching(/^No cluster was read.*\n\nPlan: 2 in sync.\n$/),
-    stderr: '',
-  });
+it.each([
+  [['--base', 'DIR'], 'need -f'],
+  [['-f', 'DIR', '--base', ''], '--base is empty'],
+  [['-f', 'DIR', '--prune', ''], '--prune is empty'],
+  [['-f', 'DIR', '--prune', 'team=a'], '--prune needs a cluster'],
+  [['-f', '-', '--base', '-'], 'standard input'],
+  [['-f', 'DIR', '--base', 'DIR/misspelt'], 'misspelt'],
+])('plan %j is refused', async (args, fault) => {
+  const folder = folderWith({});
+  const { code, stdout, stderr } = await hawser(['plan', ...args.map((arg) => arg.replace('DIR', folder))]);
+  expect({ code, stdout, stderr }).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining(fault) });
 });
 
-it('import says so when its namespace comes from HAWSER_NAMESPACE', async () => {
-  const input = stringifyJson({ vhosts: [{ name: 'shop' }] });
-  const run = (...more) =>
-    hawser(['import', 'rabbitmq', '-f', '-', '--connection-secret=rabbitmq', ...more], {
-      input,
-      env: { HAWSER_NAMESPACE: 'ops' },
+it.each([['plan', '--base', 'DIR'], ['plan'], ['validate']])(
+  '%s %s fails if --providers leaves out every object of the files',
+  async (...args) => {
+    const folder = folderWith({ 'queue.yaml': toYaml(named('Queue', 'q')) });
+    const flags = [...args, '-f', 'DIR', '--providers', 'redpanda'].map((arg) => arg.replace('DIR', folder));
+    expect(await hawser(flags)).toEqual({
+      code: 1,
+      stdout: '',
+      stderr: 'hawser: Nothing would be checked: the files have queues, so add rabbitmq to --providers\n',
     });
-  const [unnamed, told] = await Promise.all([run(), run('-n', 'shop')]);
-  expect(unnamed.stderr).toContain('in namespace ops, from HAWSER_NAMESPACE');
-  expect(told.stderr).not.toContain('HAWSER_NAMESPACE');
-  expect(parseManifests(told.stdout)).toMatchObject([{ metadata: { namespace: 'shop' } }]);
-});
-
-it('import waits longer for an export than a hook would', async () => {
-  const { bed } = RABBITMQ.start();
-  const timeouts = [];
-  bed.intercept = (request, deliver) => (timeouts.push(request.timeout), deliver());
-  await runScript(httpRead({ url: `${BROKER}/api/definitions` }), withExportTimeout(bed.runtime.io));
-  expect(timeouts).toEqual([60_000]);
-});
-
-it('doctor exits with 1 for a problem, and with 0 for notes alone', async () => {
-  const { bed, env } = await onPorts();
-  install(bed);
-  expect(await hawser(['doctor'], { env })).toMatchObject({
-    code: 0,
-    stdout: expect.stringMatching(/^note: [^]+No problems found.\n$/),
-  });
-  bed.cluster.apply(workload('operator', 'messaging-topology-operator:1'));
-  const { code, stdout } = await hawser(['doctor', '--providers=rabbitmq', '-o', 'json'], { env });
-  expect([code, JSON.parse(stdout)]).toMatchObject([
-    1,
-    { version: 1, findings: [{ severity: 'problem', code: 'OldOperatorRunning' }] },
-  ]);
-});
-
-it('hand-back says what it would do, what holds it up, and what it did', async () => {
-  const { bed, connection, env } = await onPorts();
-  const exchange = named('Exchange', 'leaving');
-  await bed.apply(connection, QUEUE, exchange);
-  bed.cluster.delete(exchange);
-  expect(await hawser(['hand-back', 'rabbitmq'], { env })).toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(
-      /Exchange default\/leaving: is being deleted.*\nhawser: Nothing was changed/,
-    ),
-  });
-  await bed.settle();
-  const dry = await hawser(['hand-back', 'rabbitmq', '--dry-run'], { env });
-  expect(dry).toMatchObject({
-    code: 0,
-    stdout: expect.stringMatching(/Note: .* put spec.durable: true .*\nWould make 16 changes.\n$/),
-  });
-  expect(await hawser(['hand-back', 'rabbitmq'], { env })).toEqual({
-    ...dry,
-    stdout: dry.stdout.replace('Would make', 'Made'),
-  });
-});
-
-it('hand-back offers only the flags that it acts on, and takes the others of serve with a note', async () => {
-  const { stdout: help } = await hawser(['hand-back', '--help']);
-  expect(help).toMatch(/--rabbitmq-vault-paths.*--armada-v1/s);
-  expect(help).not.toMatch(/--armada-max-runs|--default-drift-policy|INSTACLUSTR/);
-
-  const { env } = await onPorts();
-  expect(
-    await hawser(['hand-back', 'rabbitmq', '--dry-run', '--armada-max-runs', '2'], { env }),
-  ).toMatchObject({
-    code: 0,
-    stderr: 'hawser: --armada-max-runs has no effect on hand-back\n',
-  });
-});
+  },
+);

@@ -1,10 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { planText } from '../../src/cli/output/plan-text.ts';
-import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
-import { annotated, edited, manifest, named, secret } from '../providers/rabbitmq/manifests.ts';
-import { CONNECTION, setUp } from '../providers/rabbitmq/setup.ts';
-import { ARMADA, INSTACLUSTR, REDPANDA } from './sites.ts';
-import { actionsIn, entryOf, plan, refuse, titleOf } from './support.ts';
+import { planText } from '../../../src/cli/output/plan-text.ts';
+import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
+import { annotated, edited, manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { CONNECTION, setUp } from '../../providers/rabbitmq/setup.ts';
+import { ARMADA, INSTACLUSTR, REDPANDA } from '../sites.ts';
+import { actionsIn, entryOf, plan, refuse, titleOf } from '../support.ts';
 
 const policy = (name, length) =>
   manifest('Policy', name, { name: 'z', pattern: 'a', definition: { 'max-length': length } });
