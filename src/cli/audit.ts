@@ -1,10 +1,15 @@
-import { existsSync } from 'node:fs';
 import { readFiles } from '../commands/files/read.ts';
 import { stringifyJson } from '../data/json.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { auditMarkdown, auditText } from './output/audit.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
-import { chosenReading, DEFAULT_NAMESPACE_SETTING, namespaceNotes } from './files.ts';
+import {
+  chosenPaths,
+  chosenReading,
+  DEFAULT_NAMESPACE_SETTING,
+  namespaceNotes,
+  NO_FILES_OR_CLUSTER,
+} from './files.ts';
 import { choice, chosenProviders, ENGINE_SETTINGS } from './shared-settings.ts';
 
 export const audit: Command = {
@@ -34,14 +39,13 @@ export const audit: Command = {
     const output = choice(settings, 'output', ['text', 'json', 'markdown', 'yaml']);
     const includeSecrets = settings.switch('include-secrets');
     if (includeSecrets && output !== 'yaml') throw new SettingError('--include-secrets needs -o yaml');
-    const paths = settings.list('filename', existsSync);
+    const paths = chosenPaths(settings);
     const [{ makeAudit }, { openIo }] = await Promise.all([
       import('../commands/audit.ts'),
       import('./io.ts'),
     ]);
     const { cluster, io } = await openIo(settings);
-    if (paths.length === 0 && !cluster)
-      throw new SettingError('There is no kubeconfig; name manifests with -f');
+    if (paths.length === 0 && !cluster) throw new SettingError(NO_FILES_OR_CLUSTER);
 
     const reading = await chosenReading(settings, cluster?.namespace);
     const files = paths.length > 0 ? await readFiles(paths, reading) : undefined;

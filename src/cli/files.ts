@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { isNamespaceName } from '../commands/files/admission.ts';
 import type { Input, Reading } from '../commands/files/inputs.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
@@ -21,6 +22,25 @@ export const FILE_ONLY_SETTINGS: CommandSetting[] = [
   PROVIDERS_SETTING,
   ...ENGINE_SETTINGS.filter(({ shapesReview }) => shapesReview),
 ];
+
+export const NO_FILES_OR_CLUSTER = 'There is no kubeconfig; name manifests with -f';
+
+/** An unset variable in a script must not pass for a flag that was left out, or the files would go unread. */
+export function chosenPaths(settings: Settings, name = 'filename'): string[] {
+  const paths = settings.list(name, existsSync);
+  if (settings.source(name) && paths.length === 0) throw new SettingError(`--${name} is empty`);
+  return paths;
+}
+
+/** The files after a change, and those before it. */
+export function chosenChange(settings: Settings): { paths: string[]; basePaths: string[] } {
+  const [paths, basePaths] = [chosenPaths(settings), chosenPaths(settings, 'base')];
+  if (basePaths.length > 0 && paths.length === 0)
+    throw new SettingError('--base needs -f, with the manifests after the change');
+  if (paths.includes('-') && basePaths.includes('-'))
+    throw new SettingError('Only one of -f and --base can be standard input');
+  return { paths, basePaths };
+}
 
 /** @param usualNamespace the kubeconfig's. */
 export async function chosenReading(settings: Settings, usualNamespace?: string): Promise<Reading> {

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { readBase, readFiles } from '../commands/files/read.ts';
 import { toDot } from '../commands/graph/dot.ts';
 import { focusOn } from '../commands/graph/focus.ts';
@@ -10,7 +9,7 @@ import { runScript } from '../engine/run-script.ts';
 import { list } from '../sdk/kube/client.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
-import { FILE_ONLY_SETTINGS, fileOnlyReading } from './files.ts';
+import { chosenChange, FILE_ONLY_SETTINGS, fileOnlyReading, NO_FILES_OR_CLUSTER } from './files.ts';
 import { choice } from './shared-settings.ts';
 
 export const graph: Command = {
@@ -34,12 +33,10 @@ export const graph: Command = {
 
   async run(settings) {
     const output = choice(settings, 'output', ['mermaid', 'dot']);
-    const [paths, base] = [settings.list('filename', existsSync), settings.list('base', existsSync)];
-    if (base.length > 0 && paths.length === 0)
-      throw new SettingError('--base needs -f, the manifests after the change');
+    const { paths, basePaths } = chosenChange(settings);
     // Only the whole picture shows where a loop begins, so it is ordered before the focus.
     const whole = inFlowOrder(
-      paths.length > 0 ? await ofFiles(settings, paths, base) : await ofCluster(settings),
+      paths.length > 0 ? await ofFiles(settings, paths, basePaths) : await ofCluster(settings),
     );
     const focus = settings.text('focus');
     const drawn = sketch(focus ? focusOn(whole, focus) : whole);
@@ -72,7 +69,7 @@ async function ofFiles(settings: Settings, paths: string[], basePaths: string[])
 async function ofCluster(settings: Settings): Promise<Picture> {
   const { kinds } = await fileOnlyReading(settings);
   const { cluster, io } = await (await import('./io.ts')).openIo(settings);
-  if (!cluster) throw new SettingError('There is no kubeconfig; name manifests with -f');
+  if (!cluster) throw new SettingError(NO_FILES_OR_CLUSTER);
   const reader = io();
   const namespace = settings.text('default-namespace') || undefined;
   const lists = await Promise.all(

@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
 import { asImported, withExportTimeout } from '../commands/import.ts';
 import { runScript } from '../engine/run-script.ts';
 import { CATALOGUE } from '../providers/catalogue.ts';
 import { kindsOf, SettingError, type Setting } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, type Command } from './command.ts';
+import { chosenPaths } from './files.ts';
 import { NETWORK_SETTINGS } from './shared-settings.ts';
 
 const IMPORTERS = CATALOGUE.filter(({ importer }) => importer);
@@ -43,7 +43,7 @@ export const importCommand: Command = {
       import('../manifests/yaml.ts'),
       import('./io.ts'),
     ]);
-    const paths = settings.list('filename', existsSync);
+    const paths = chosenPaths(settings);
     const files = await readDocuments(paths);
     files.faults.forEach(complain);
     if (files.faults.length > 0) return 1;

@@ -1,11 +1,16 @@
-import { existsSync } from 'node:fs';
 import { readBase, readFiles, requireChosenProviders } from '../commands/files/read.ts';
 import { makePlan, type Plan } from '../commands/plan/plan.ts';
 import { stringifyJson } from '../data/json.ts';
 import type { Log } from '../engine/io.ts';
 import { SettingError } from '../sdk/provider.ts';
 import { complain, FILES_SETTING, OUTPUT_SETTING, type Command } from './command.ts';
-import { chosenReading, DEFAULT_NAMESPACE_SETTING, namespaceNotes } from './files.ts';
+import {
+  chosenChange,
+  chosenReading,
+  DEFAULT_NAMESPACE_SETTING,
+  namespaceNotes,
+  NO_FILES_OR_CLUSTER,
+} from './files.ts';
 import { planMarkdown } from './output/plan-markdown.ts';
 import { planText } from './output/plan-text.ts';
 import { progress } from './output/progress.ts';
@@ -43,20 +48,16 @@ export const plan: Command = {
 
   async run(settings) {
     const output = choice(settings, 'output', ['text', 'json', 'markdown']) ?? 'text';
-    const paths = settings.list('filename', existsSync);
-    const [basePaths, prune] = [settings.list('base', existsSync), settings.text('prune')];
-    // An unset variable in a script must neither hide every deletion nor select every object.
-    for (const name of ['base', 'prune'])
-      if (settings.source(name) && settings.list(name).length === 0)
-        throw new SettingError(`--${name} is empty`);
+    const { paths, basePaths } = chosenChange(settings);
+    const prune = settings.text('prune');
+    // An unset variable in a script must not select every object.
+    if (prune !== undefined && settings.list('prune').length === 0)
+      throw new SettingError('--prune is empty');
+    if (prune !== undefined && paths.length === 0)
+      throw new SettingError('--prune needs -f, with the manifests after the change');
     const isChange = basePaths.length > 0 || prune !== undefined;
-    if (isChange && paths.length === 0)
-      throw new SettingError('--base and --prune need -f, with the manifests after the change');
-    if (paths.includes('-') && basePaths.includes('-'))
-      throw new SettingError('Only one of -f and --base can be standard input');
     const { cluster, io } = await (await import('./io.ts')).openIo(settings);
-    if (paths.length === 0 && !cluster)
-      throw new SettingError('There is no kubeconfig; name manifests with -f');
+    if (paths.length === 0 && !cluster) throw new SettingError(NO_FILES_OR_CLUSTER);
     if (prune !== undefined && !cluster)
       throw new SettingError('--prune needs a cluster, and there is no kubeconfig');
 

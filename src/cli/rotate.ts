@@ -1,3 +1,4 @@
+import { SettingError } from '../sdk/provider.ts';
 import type { Command } from './command.ts';
 import { NAMESPACE_SETTING } from './shared-settings.ts';
 
@@ -16,11 +17,13 @@ export const rotate: Command = {
   ],
 
   async run(settings) {
+    const wait = settings.duration('wait');
+    if (wait === undefined) throw new SettingError('--wait is empty');
     const [rotation, { openIo }] = await Promise.all([import('../commands/rotate.ts'), import('./io.ts')]);
     const say = (line: string): void => void process.stdout.write(`${line}\n`);
     await rotation.rotate({
       secret: { namespace: settings.text('namespace') ?? '', name: settings.text('secret') ?? '' },
-      wait: settings.duration('wait') ?? 0,
+      wait,
       io: (await openIo(settings)).io(),
       say,
     });

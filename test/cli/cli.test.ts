@@ -19,6 +19,7 @@ describe('a wrong setting is named, with exit code 1', () => {
     [['serve', '--default-deletion-policy', 'keep'], 'the choices are guarded, delete, retain'],
     [['serve', '--token-file', '/nonexistent'], '--token-file /nonexistent cannot be read'],
     [['manifests', 'controllers', '--shard', 'a'], '--shard needs a --selector'],
+    [['rotate', '--wait', ''], '--wait is empty'],
     [['doctor'], 'there is no kubeconfig'],
   ])('%j', async (args, message) => {
     expect(await hawser(args)).toMatchObject({

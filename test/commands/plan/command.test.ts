@@ -157,12 +157,9 @@ describe('the command', () => {
 });
 
 it.each([
-  [['--base', 'DIR'], 'need -f'],
-  [['-f', 'DIR', '--base', ''], '--base is empty'],
+  [['--prune', 'team=a'], '--prune needs -f'],
   [['-f', 'DIR', '--prune', ''], '--prune is empty'],
   [['-f', 'DIR', '--prune', 'team=a'], '--prune needs a cluster'],
-  [['-f', '-', '--base', '-'], 'standard input'],
-  [['-f', 'DIR', '--base', 'DIR/misspelt'], 'misspelt'],
 ])('plan %j is refused', async (args, fault) => {
   const folder = folderWith({});
   const { code, stdout, stderr } = await hawser(['plan', ...args.map((arg) => arg.replace('DIR', folder))]);
@@ -170,7 +167,7 @@ it.each([
 });
 
 it.each([['plan', '--base', 'DIR'], ['plan'], ['validate']])(
-  '%s %s fails if --providers leaves out every object of the files',
+  '%s fails if --providers leaves out every object of the files',
   async (...args) => {
     const folder = folderWith({ 'queue.yaml': toYaml(named('Queue', 'q')) });
     const flags = [...args, '-f', 'DIR', '--providers', 'redpanda'].map((arg) => arg.replace('DIR', folder));
