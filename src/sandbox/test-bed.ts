@@ -13,6 +13,7 @@ import { kindsOf, type Provider, type ServedKind, type Settings } from '../sdk/p
 import type { Script } from '../sdk/requests.ts';
 import { defaultDeletionPolicy, readSettings, type SettingValue } from '../sdk/settings.ts';
 import { handleHook } from '../server/wire.ts';
+import { SimulatedHelm } from './armada/helm.ts';
 import { ManualClock } from './clock.ts';
 import { HookDriver, type HookCall, type HookResponse, type Post } from './driver.ts';
 import { SimulatedApi } from './kubernetes/api.ts';
@@ -37,13 +38,14 @@ export interface TestBedOptions {
 
 /**
  * Hawser with all around it in memory: the real engine, wire formats and clients, and a simulated
- * cluster, Metacontroller, network and clock.
+ * cluster, Metacontroller, Helm, network and clock.
  */
 export class TestBed {
   readonly clock: ManualClock;
   readonly kinds: ServedKind[];
   readonly cluster: SimulatedCluster;
   readonly api: SimulatedApi;
+  readonly helm: SimulatedHelm;
   readonly driver: HookDriver;
   readonly upstreams: Record<string, Simulator>;
   readonly logs: { level: keyof Log; message: string }[] = [];
@@ -69,6 +71,7 @@ export class TestBed {
     this.kinds = kindsOf(providers, this.settings);
     this.cluster = new SimulatedCluster(this.clock.now, this.kinds);
     this.api = new SimulatedApi(this.cluster);
+    this.helm = new SimulatedHelm(this.cluster, this.clock.now);
     this.upstreams = { ...options.upstreams, [KUBERNETES_ORIGIN]: this.api };
     this.runtime = this.#newRuntime();
     this.driver = new HookDriver(
@@ -178,6 +181,7 @@ export class TestBed {
       this.intercept(request, () => this.#deliver(request));
     const io = createIo({
       clock: this.clock,
+      helm: this.helm,
       transport,
       apiServer: (request) => transport({ ...request, origin: KUBERNETES_ORIGIN }),
     });

@@ -2,7 +2,7 @@ import { stringifyJson } from '../../src/data/json.ts';
 import { armada } from '../../src/providers/armada/index.ts';
 import { unready } from '../../src/providers/armada/release/readiness.ts';
 import { CHARTS, GROUPS } from '../../src/providers/armada/resources.ts';
-import { rollOut, webChart, withBackgroundRuns, withHelm } from '../../src/sandbox/armada/setup.ts';
+import { readyForCharts, rollOut, webChart, withBackgroundRuns } from '../../src/sandbox/armada/setup.ts';
 import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
 import { proveInvariants } from './suite.ts';
 
@@ -76,9 +76,9 @@ proveInvariants({
     },
   },
 
-  async start(makeBed, clock) {
-    const { bed, helm } = await withHelm(makeBed);
-    const { cluster } = bed;
+  start(makeBed, clock) {
+    const bed = readyForCharts(makeBed({}));
+    const { cluster, helm } = bed;
     const replica = bed.replica.bind(bed);
     bed.replica = () => withBackgroundRuns(replica());
     helm.charts.set('/charts', webChart());

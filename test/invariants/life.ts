@@ -18,8 +18,8 @@ const PATIENCE = 60 * 60_000;
  * A habitat is what a provider adds: `{ provider, secrets, start }`, and optionally `adapt(manifest)` to
  * point an example at the simulator, `alsoNeeds` for example files not named after a kind, `plots` (story.ts) and
  * `guises` (intruder.ts). `secrets` are planted values that must appear nowhere, and `onlyRead` names the kinds
- * that must never write to an upstream. `start(makeRig, clock)` resolves to:
- * - `rig`, made by `makeRig(options)`;
+ * that must never write to an upstream. `start(makeBed, clock)` returns:
+ * - `bed`, made by `makeBed(options)`;
  * - `outside()`: the upstream's state, equal between two runs that ended alike;
  * - `data()`: the identities of the things that hold data;
  * - `onceOnly()`: how often each call that must not be repeated took effect, by name;
@@ -42,7 +42,7 @@ export class Life {
   #isDead = false;
   #draws = 0;
 
-  static async begin(habitat, hookInputsOf) {
+  static async begin(habitat, surroundings) {
     const life = new Life();
     const clock = new ManualClock();
     const makeBed = (options) =>
@@ -51,13 +51,13 @@ export class Life {
         clock,
         providers: [habitat.provider],
         defaults: { interval: INTERVAL },
-        wrapIo: (io) => life.#gated(options.wrapIo?.(io) ?? io),
+        wrapIo: (io) => life.#gated(io),
       });
     life.habitat = habitat;
-    life.place = await habitat.start(makeBed, clock);
+    life.place = habitat.start(makeBed, clock);
     life.bed = life.place.bed;
     life.#attach();
-    await life.bed.apply(...hookInputsOf);
+    await life.bed.apply(...surroundings);
     return life;
   }
 

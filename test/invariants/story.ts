@@ -54,8 +54,8 @@ export async function storyOf(habitat, plot, examples) {
   const around = (others) =>
     [own, ...others].flatMap(({ manifests }) => manifests).filter((one) => one !== written);
 
-  async function created(hookInputsOf) {
-    const life = await Life.begin(habitat, hookInputsOf);
+  async function created(surroundings) {
+    const life = await Life.begin(habitat, surroundings);
     life.bed.cluster.apply(subject);
     await life.until(() => isSettled(life, subject));
     return life;
@@ -66,8 +66,8 @@ export async function storyOf(habitat, plot, examples) {
     needed.delete(example);
     if ((await created(around([...needed]))).stateOf(subject) !== 'ready') needed.add(example);
   }
-  const hookInputsOf = around(examples.filter((example) => needed.has(example)));
-  const first = await created(hookInputsOf);
+  const surroundings = around(examples.filter((example) => needed.has(example)));
+  const first = await created(surroundings);
   if (first.stateOf(subject) !== 'ready')
     throw new Error(
       `The example never becomes ready: ${JSON.stringify(first.bed.cluster.get(subject).status)}`,
@@ -77,7 +77,7 @@ export async function storyOf(habitat, plot, examples) {
   const edit = (life, change) => (typeof change === 'function' ? change(life) : life.edit(subject, change));
   let effective;
   for (const patch of plot.edit === undefined ? edits : [plot.edit].filter(Boolean)) {
-    const life = await created(hookInputsOf);
+    const life = await created(surroundings);
     const before = life.outcome(subject);
     edit(life, patch);
     await life.until(() => isSettled(life, subject));
@@ -107,9 +107,9 @@ export async function storyOf(habitat, plot, examples) {
 
   /** A new life, undisturbed up to the start of the phase. */
   async function upTo(phase) {
-    const life = await Life.begin(habitat, hookInputsOf);
+    const life = await Life.begin(habitat, surroundings);
     await life.until(() =>
-      hookInputsOf.every(
+      surroundings.every(
         (one) => !life.bed.kinds.some(({ resource }) => isA(one, resource)) || isSettled(life, one),
       ),
     );

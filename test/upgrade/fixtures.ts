@@ -17,7 +17,7 @@ export const releases = () => readdirSync(FIXTURES);
 export async function upgradedFrom(release, provider) {
   const fixture = parse(readFileSync(join(FIXTURES, release, `${provider}.yaml`), 'utf8'));
   const clock = new ManualClock();
-  const site = await openSite(provider, clock, openBed);
+  const site = openSite(provider, clock, openBed);
   const { bed, helm } = site;
   const skipTo = (time) => clock.advance(Date.parse(time) - clock.now());
 

@@ -27,7 +27,7 @@ async function expectAsPinned(lines, file) {
 // A ledger keeps field paths and digests on users' objects. If either changed, the next edit would pass for drift.
 describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
   it('stores the field paths and digests that it always has', async () => {
-    const site = await openSite(provider, new ManualClock(), openBed);
+    const site = openSite(provider, new ManualClock(), openBed);
     await STORIES[provider](site);
     const lines = site.bed.cluster
       .list()

@@ -23,7 +23,7 @@ process.exit(0);
 
 async function record(provider, story) {
   const clock = new ManualClock();
-  const site = await openSite(provider, clock, (options) => new TestBed(options));
+  const site = openSite(provider, clock, (options) => new TestBed(options));
   const time = () => new Date(clock.now()).toISOString();
   const writes = [];
   const keep = ({ origin, method, path, body }) =>

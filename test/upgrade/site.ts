@@ -1,5 +1,5 @@
 import { PROVIDERS } from '../../src/providers/index.ts';
-import { webChart, withHelm } from '../../src/sandbox/armada/setup.ts';
+import { readyForCharts, webChart } from '../../src/sandbox/armada/setup.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { SimulatedBroker } from '../../src/sandbox/rabbitmq/broker.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
@@ -62,17 +62,18 @@ const SITES = {
     };
   },
 
-  async armada(makeBed) {
-    const { bed, helm } = await withHelm(makeBed);
+  armada(makeBed) {
+    const bed = readyForCharts(makeBed({}));
+    const { helm } = bed;
     helm.charts.set('/charts', webChart());
     return { bed, helm };
   },
 };
 
 /** @param open makes the bed: `openBed`, except where no test is running. */
-export async function openSite(name, clock, open) {
+export function openSite(name, clock, open) {
   const providers = PROVIDERS.filter((provider) => provider.name === name);
-  const site = await SITES[name]((options) => open({ providers, clock, ...options }), clock.now);
+  const site = SITES[name]((options) => open({ providers, clock, ...options }), clock.now);
   return {
     ...site,
     /** A write by someone other than the Hawser under test. */

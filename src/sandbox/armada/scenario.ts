@@ -3,7 +3,7 @@ import type { Stored } from '../../providers/armada/status.ts';
 import { findCondition } from '../../sdk/kube/conditions.ts';
 import { DEPLOYMENTS, type Manifest, type Resource } from '../../sdk/kube/objects.ts';
 import type { Scenario } from '../stage.ts';
-import { rollOut, webChart, withHelm } from './setup.ts';
+import { readyForCharts, rollOut, webChart } from './setup.ts';
 
 const LOCATION = '/charts/web';
 const CHART_NAMES = ['database', 'api', 'storefront'];
@@ -36,7 +36,8 @@ export const scenario: Scenario = {
   title: 'Armada: ordered Helm rollouts (Helm and the workloads are simulated)',
 
   async play(stage) {
-    const { bed, helm } = await withHelm((options) => stage.start(options));
+    const bed = readyForCharts(await stage.start({}));
+    const { helm } = bed;
     helm.charts.set(LOCATION, webChart());
     const manifest = object(MANIFESTS, 'shop');
     let told = 0;

@@ -1,32 +1,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Io } from '../../engine/io.ts';
 import { CRON_JOBS, DAEMON_SETS, JOBS } from '../../providers/armada/resources.ts';
 import { DEPLOYMENTS, STATEFUL_SETS, type Manifest } from '../../sdk/kube/objects.ts';
 import type { Post } from '../driver.ts';
 import type { Ref, SimulatedCluster } from '../kubernetes/cluster.ts';
-import type { TestBed, TestBedOptions } from '../test-bed.ts';
-import { SimulatedHelm, type SimulatedChart } from './helm.ts';
+import type { TestBed } from '../test-bed.ts';
+import type { SimulatedChart } from './helm.ts';
 
-/** A test bed whose Helm is simulated. */
-export async function withHelm(
-  start: (options: Pick<TestBedOptions, 'wrapIo'>) => TestBed | Promise<TestBed>,
-): Promise<{ bed: TestBed; helm: SimulatedHelm }> {
-  const wrapIo = (io: Io): Io => ({
-    ...io,
-    perform(request, requestOptions) {
-      if (request.type === 'chart') return helm.read(request);
-      if (request.type === 'chart-render') return helm.render(request);
-      if (request.type === 'chart-crds') return helm.readCrds(request);
-      return request.type === 'helm'
-        ? helm.run(request, requestOptions.signal)
-        : io.perform(request, requestOptions);
-    },
-  });
-  const bed = await start({ wrapIo });
-  const helm = new SimulatedHelm(bed.cluster, bed.clock.now);
+/** Gives a bed the kinds of workload that charts make, and lets Helm's runs go on between its calls. */
+export function readyForCharts(bed: TestBed): TestBed {
   bed.cluster.install(DEPLOYMENTS, DAEMON_SETS, STATEFUL_SETS, JOBS, CRON_JOBS);
   bed.driver.post = withBackgroundRuns(bed.driver.post);
-  return { bed, helm };
+  return bed;
 }
 
 /** Nothing simulated takes time, so one turn of the event loop lets a background run go as far as it can. */

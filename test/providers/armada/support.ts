@@ -1,5 +1,5 @@
 import { armada } from '../../../src/providers/armada/index.ts';
-import { rollOut, webChart, withHelm } from '../../../src/sandbox/armada/setup.ts';
+import { readyForCharts, rollOut, webChart } from '../../../src/sandbox/armada/setup.ts';
 import { openBed } from '../../support/bed.ts';
 
 const API = 'armada.airshipit.org/v1alpha1';
@@ -35,7 +35,8 @@ export const annotated = (given, key, value) =>
 
 /** The provider with a simulated Helm. Its chart also renders whatever the value `extra` lists. */
 export async function openArmada(settings = {}, provider = armada) {
-  const { bed, helm } = await withHelm((options) => openBed({ providers: [provider], settings, ...options }));
+  const bed = readyForCharts(openBed({ providers: [provider], settings }));
+  const { helm } = bed;
   const web = webChart();
   helm.charts.set(WEB, {
     ...web,
