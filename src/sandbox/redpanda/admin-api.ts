@@ -81,7 +81,6 @@ function readConfig({ cluster, settings, query }: Call): SimulatedReply {
 
 function writeConfig(call: Call): SimulatedReply {
   const { cluster, settings, query, caller } = call;
-  if (!cluster.centralConfig) return failure(400, 'Central config feature not active (upgrade in progress?)');
   const change = parseChange(call.request.body);
   if (!change) return failure(400, 'JSON request body does not conform to schema');
 

@@ -46,8 +46,6 @@ export class RedpandaSimulator implements Simulator {
   /** Of the listener, for the `Location` of a redirect. */
   scheme: 'http' | 'https' = 'http';
   licensed = true;
-  /** Until this feature is active, releases up to v23.1 refuse every write. */
-  centralConfig = true;
   /** Since April 2026 an unknown name may be removed. */
   removesUnknown = false;
   /** Up to v24.3 a duration of -1 is printed as unsigned. Later releases may do either. */

@@ -117,8 +117,6 @@ describe('writes', () => {
     ]);
     cluster.licensed = false;
     expect(admin.put({ partition_autobalancing_mode: 'continuous' }).status).toBe(400);
-    cluster.centralConfig = false;
-    expect(admin.put({}).body.message).toMatch(/not active/);
   });
 });
 
