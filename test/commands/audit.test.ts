@@ -8,8 +8,9 @@ import { ALL, anAudit, shown } from '../providers/rabbitmq/audit/manifests.ts';
 import { named, secret } from '../providers/rabbitmq/manifests.ts';
 import { folderWith, hawser } from '../support/cli.ts';
 import { parseManifests } from '../support/kube-api.ts';
+import { onLoopback } from '../support/loopback.ts';
 import { ARMADA, BROKER, examples, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from './sites.ts';
-import { audit, onLoopback, refuse } from './support.ts';
+import { audit, refuse } from './support.ts';
 
 async function serving(site) {
   const running = await site.start();
@@ -46,13 +47,7 @@ describe.each(SITES)('an audit of %s', (_, site) => {
 
 it("tells Instaclustr's keyed resources apart by their ids, and in files by their keys", async () => {
   const names = ['awsvpcpeering', 'awsencryptionkey', 'usercertificate', 'kafkaconnect', 'mirror'];
-  const manifests = [
-    ...INSTACLUSTR.manifests,
-    ...examples(
-      'instaclustr',
-      names.map((name) => `${name}.yaml`),
-    ),
-  ];
+  const manifests = [...INSTACLUSTR.manifests, ...examples('instaclustr', ...names)];
   const { audit, bed, vendor } = await serving({ ...INSTACLUSTR, manifests });
   expect(vendor.members()).toHaveLength(4);
   vendor.requestsPerSecond = Infinity;

@@ -1,6 +1,7 @@
 import { named, secret } from '../providers/rabbitmq/manifests.ts';
+import { onLoopback } from '../support/loopback.ts';
 import { RABBITMQ } from './sites.ts';
-import { kubeconfigOf, onLoopback } from './support.ts';
+import { kubeconfigOf } from './support.ts';
 
 export const QUEUE = named('Queue', 'orders', { arguments: { 'x-max-length-bytes': 2n ** 62n + 1n } });
 

@@ -1,5 +1,3 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { armada } from '../../src/providers/armada/index.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
 import { rabbitmq } from '../../src/providers/rabbitmq/index.ts';
@@ -10,19 +8,19 @@ import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
 import { openArmada, WEB } from '../providers/armada/support.ts';
 import { scene } from '../providers/instaclustr/scene.ts';
-import { message } from '../providers/rabbitmq/manifests.ts';
+import { message, secret } from '../providers/rabbitmq/manifests.ts';
 import { setUp } from '../providers/rabbitmq/setup.ts';
 import { bedAround } from '../providers/redpanda/setup.ts';
-import { readManifests } from '../support/kube-api.ts';
-import { ROOT } from '../support/needs.ts';
+import { allExamples, inDefault, readExamples } from '../support/examples.ts';
 
 // A site is one provider in memory, with manifests for it, edits to them, and ways to tamper by hand.
 
-const inDefault = (manifest) => mergePatch({ metadata: { namespace: 'default' } }, manifest);
-export const examples = (provider, files = readdirSync(join(ROOT, 'examples', provider))) =>
-  readManifests(...files.map((file) => join(ROOT, 'examples', provider, file))).map(inDefault);
-const secret = (name, stringData) =>
-  inDefault({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
+/** The provider's examples of these names, or else all of them. */
+export const examples = (provider, ...names) =>
+  (names.length > 0
+    ? readExamples(...names.map((name) => `${provider}/${name}`))
+    : allExamples(provider)
+  ).map(inDefault);
 
 /** Calls for every object, round after round. The retries in between would only cost time. */
 async function inRounds(bed, rounds, between = () => {}) {
@@ -51,8 +49,8 @@ export const RABBITMQ = {
     ...examples('rabbitmq').map((one) =>
       one.kind === 'Shovel' ? mergePatch(one, { spec: { destQueue: 'moved' } }) : one,
     ),
-    secret('clerk-login', { username: 'clerk', password: 'first-password' }),
-    ...examples('rabbitmq', ['user.yaml', 'permission.yaml']).map((one) =>
+    inDefault(secret('clerk-login', { username: 'clerk', password: 'first-password' })),
+    ...examples('rabbitmq', 'user', 'permission').map((one) =>
       mergePatch(one, {
         metadata: { name: 'clerk' },
         spec:
@@ -98,7 +96,7 @@ export const RABBITMQ = {
   },
 };
 
-const [kafka] = examples('instaclustr', ['kafka.yaml']);
+const [kafka] = examples('instaclustr', 'kafka');
 const onCluster =
   (tamper) =>
   ({ vendor }) =>
@@ -106,10 +104,7 @@ const onCluster =
 
 export const INSTACLUSTR = {
   provider: instaclustr,
-  manifests: examples(
-    'instaclustr',
-    ['kafka', 'kafkauser', 'topic', 'kafkaacl', 'clusternetworkfirewallrule'].map((name) => `${name}.yaml`),
-  ),
+  manifests: examples('instaclustr', 'kafka', 'kafkauser', 'topic', 'kafkaacl', 'clusternetworkfirewallrule'),
   edits: {
     'Kafka orders': { spec: { dataCentres: [{ ...kafka.spec.dataCentres[0], nodesNumber: 6 }] } },
     'Topic payments': { spec: { configs: { 'retention.ms': '1000' } } },
@@ -131,12 +126,12 @@ export const INSTACLUSTR = {
   },
 };
 
-const [config] = examples('redpanda', ['redpandaconfig.yaml']);
+const [config] = examples('redpanda', 'redpandaconfig');
 
 export const REDPANDA = {
   provider: redpanda,
   manifests: [
-    secret('bucket', { key: 'first-bucket-key' }),
+    inDefault(secret('bucket', { key: 'first-bucket-key' })),
     mergePatch(config, {
       spec: { secretProperties: { cloud_storage_secret_key: { name: 'bucket', key: 'key' } } },
     }),

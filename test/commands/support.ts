@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import { makeAudit } from '../../src/commands/audit.ts';
 import { readInputs } from '../../src/commands/files/inputs.ts';
 import { handBack } from '../../src/commands/hand-back.ts';
@@ -10,10 +10,10 @@ import { controllers, DEFAULT_HOOK_URL } from '../../src/manifests/controllers.t
 import { crds } from '../../src/manifests/crds.ts';
 import { toYamlStream } from '../../src/manifests/yaml.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
-import { serveSimulator } from '../../src/sandbox/simulator.ts';
 import { CRDS } from '../../src/sdk/kube/objects.ts';
 import { readSettings } from '../../src/sdk/settings.ts';
 import { folderWith } from '../support/cli.ts';
+import { onLoopback } from '../support/loopback.ts';
 import { readingWith } from './validate/support.ts';
 
 export const titleOf = ({ kind, name, metadata }) => `${kind} ${name ?? metadata.name}`;
@@ -94,12 +94,6 @@ export const actionsIn = ({ objects }) =>
   Object.fromEntries(
     objects.filter(({ action }) => action !== 'none').map((entry) => [titleOf(entry), entry.action]),
   );
-
-export async function onLoopback(simulator) {
-  const served = await serveSimulator(simulator);
-  onTestFinished(() => served.close());
-  return served;
-}
 
 /** The environment in which a command finds this simulated API server. */
 export async function kubeconfigOf(api, namespace) {

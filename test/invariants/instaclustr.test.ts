@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { defaultKinds } from '../../scripts/generate/kinds.ts';
 import { stringifyJson } from '../../src/data/json.ts';
 import { mapValues } from '../../src/data/lists.ts';
 import { instaclustr } from '../../src/providers/instaclustr/index.ts';
@@ -7,8 +8,6 @@ import { COLLECTIONS } from '../../src/providers/instaclustr/kinds/keyed/all.ts'
 import { DATA_VOLUMES } from '../../src/providers/instaclustr/resources.ts';
 import { InstaclustrSimulator, SANDBOX_ACCOUNT } from '../../src/sandbox/instaclustr/simulator.ts';
 import { findCondition } from '../../src/sdk/kube/conditions.ts';
-import { kindsOf } from '../../src/sdk/provider.ts';
-import { readSettings } from '../../src/sdk/settings.ts';
 import {
   ADDRESS,
   cadence,
@@ -435,7 +434,7 @@ const habitat = {
 proveInvariants(habitat);
 
 describe('a write that is accepted and not carried out', { timeout: 240_000 }, () => {
-  const kinds = kindsOf([instaclustr], readSettings(instaclustr.settings));
+  const kinds = defaultKinds([instaclustr]);
   const DONE = /^(Updated|Deleted|Drift(Corrected|Resolved))$/;
 
   // A new password cannot be read back, so a user has no edit here.

@@ -1,12 +1,11 @@
 import { afterAll, describe, expect, it } from 'vitest';
+import { defaultKinds } from '../../scripts/generate/kinds.ts';
 import { sameJson, stringifyJson } from '../../src/data/json.ts';
 import { redpanda } from '../../src/providers/redpanda/index.ts';
 import { CLUSTERS, REDPANDAS } from '../../src/providers/redpanda/resources.ts';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { RedpandaSimulator } from '../../src/sandbox/redpanda/cluster.ts';
 import { changeConditions } from '../../src/sdk/kube/conditions.ts';
-import { kindsOf } from '../../src/sdk/provider.ts';
-import { readSettings } from '../../src/sdk/settings.ts';
 import {
   applied,
   chartConfigMap,
@@ -135,7 +134,7 @@ proveInvariants(habitat);
 afterAll(() => expect([...sentToCharts].filter((method) => method !== 'GET')).toEqual([]));
 
 describe('a write that is accepted and not carried out', { timeout: 240_000 }, () => {
-  const kinds = kindsOf([redpanda], readSettings(redpanda.settings));
+  const kinds = defaultKinds([redpanda]);
   const OTHER_PHASES = {
     rotation: ({ bed }) => bed.cluster.apply(secretManifest('default', 'bucket', { key: 'rotated' })),
     reset: (life, subject) => life.edit(subject, { properties: { default_topic_replications: null } }),

@@ -1,8 +1,6 @@
-import { join } from 'node:path';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { isA } from '../../src/sdk/kube/objects.ts';
-import { readManifests } from '../support/kube-api.ts';
-import { ROOT } from '../support/needs.ts';
+import { inDefault, readExamples } from '../support/examples.ts';
 import { editsOf } from './edits.ts';
 import { Life } from './life.ts';
 
@@ -15,8 +13,8 @@ export function examplesOf(habitat, kinds) {
 }
 
 function readExample(habitat, name) {
-  const manifests = readManifests(join(ROOT, 'examples', habitat.provider.name, `${name}.yaml`))
-    .map((manifest) => mergePatch({ metadata: { namespace: 'default' } }, manifest))
+  const manifests = readExamples(`${habitat.provider.name}/${name}`)
+    .map(inDefault)
     .map((placed) => habitat.adapt?.(placed) ?? placed);
   return { name, manifests };
 }

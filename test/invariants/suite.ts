@@ -1,9 +1,8 @@
 import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
+import { defaultKinds } from '../../scripts/generate/kinds.ts';
 import { stringifyJson } from '../../src/data/json.ts';
 import { isA, nameOf } from '../../src/sdk/kube/objects.ts';
-import { kindsOf } from '../../src/sdk/provider.ts';
-import { readSettings } from '../../src/sdk/settings.ts';
 import { harmDone, sayHad } from './intruder.ts';
 import { Life, SEED } from './life.ts';
 import { drawSome, replay, SCHEDULES, schedulesFor, TIMEOUT } from './schedules.ts';
@@ -12,7 +11,7 @@ import { examplesOf, plotsOf, storyOf } from './story.ts';
 /** Holds every kind of the habitat's provider to the invariants, under every sort of disturbance. */
 export function proveInvariants(habitat) {
   const { provider } = habitat;
-  const kinds = kindsOf([provider], readSettings(provider.settings));
+  const kinds = defaultKinds([provider]);
   const examples = examplesOf(habitat, kinds);
   // A provider with many plots can ask for fewer, to keep the short mode short.
   const draw = (items) => drawSome(items, process.env.SCHEDULES ? SCHEDULES : (habitat.draws ?? SCHEDULES));

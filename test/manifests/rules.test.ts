@@ -1,10 +1,9 @@
 import { Environment } from '@marcbachmann/cel-js';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { defaultKinds } from '../../scripts/generate/kinds.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
-import { kindsOf } from '../../src/sdk/provider.ts';
 import { toStructural, withDefaults } from '../../src/sdk/schema.ts';
-import { readSettings } from '../../src/sdk/settings.ts';
 import { fuzzing } from '../support/fuzz.ts';
 
 // A rule is written twice: in CEL for the API server, and as a function for `plan` and for older CRDs.
@@ -43,34 +42,33 @@ const forCel = (value) =>
 
 const passes = (program, self, oldSelf) => program(forCel({ self, oldSelf }));
 
-describe.each(
-  kindsOf(PROVIDERS, readSettings(PROVIDERS.flatMap(({ settings }) => settings))).filter(
-    ({ rules }) => rules?.length,
-  ),
-)('a rule of $resource.kind', (kind) => {
-  const schema = toStructural(kind.spec);
-  const forms = kind.rules
-    .filter(({ holds, allowsEdit }) => holds ?? allowsEdit)
-    .flatMap((rule) =>
-      ['cel', 'celOnField'].filter((form) => rule[form]).map((form) => [rule.message, form, rule]),
-    );
+describe.each(defaultKinds(PROVIDERS).filter(({ rules }) => rules?.length))(
+  'a rule of $resource.kind',
+  (kind) => {
+    const schema = toStructural(kind.spec);
+    const forms = kind.rules
+      .filter(({ holds, allowsEdit }) => holds ?? allowsEdit)
+      .flatMap((rule) =>
+        ['cel', 'celOnField'].filter((form) => rule[form]).map((form) => [rule.message, form, rule]),
+      );
 
-  it.each(forms)('"%s" means the same as %s and as a function', (_, form, rule) => {
-    const { field, holds, allowsEdit } = rule;
-    const program = cel.parse(rule[form]);
-    const spec = valuesOf(schema, `${rule[form]} ${field}`).map((value) => withDefaults(schema, value));
-    const verdicts = new Set();
-    for (const [now, other, isEdited] of fc.sample(fc.tuple(spec, spec, fc.boolean()), fuzzing(300))) {
-      const before = isEdited ? other : now;
-      const subjects = form === 'cel' ? [now, before] : [now[field], before[field]];
-      // The API server skips a field's own rule while the field is absent.
-      if (subjects.includes(undefined)) continue;
-      const [, id] = LOOSER.exec(rule.message) ?? [];
-      if (id && [now[id], now.clusterRef?.name].includes('')) continue;
-      const verdict = holds ? holds(now) : allowsEdit(now, before);
-      expect({ now, before, verdict: passes(program, ...subjects) }).toEqual({ now, before, verdict });
-      verdicts.add(verdict);
-    }
-    expect(verdicts).toEqual(new Set([true, false]));
-  });
-});
+    it.each(forms)('"%s" means the same as %s and as a function', (_, form, rule) => {
+      const { field, holds, allowsEdit } = rule;
+      const program = cel.parse(rule[form]);
+      const spec = valuesOf(schema, `${rule[form]} ${field}`).map((value) => withDefaults(schema, value));
+      const verdicts = new Set();
+      for (const [now, other, isEdited] of fc.sample(fc.tuple(spec, spec, fc.boolean()), fuzzing(300))) {
+        const before = isEdited ? other : now;
+        const subjects = form === 'cel' ? [now, before] : [now[field], before[field]];
+        // The API server skips a field's own rule while the field is absent.
+        if (subjects.includes(undefined)) continue;
+        const [, id] = LOOSER.exec(rule.message) ?? [];
+        if (id && [now[id], now.clusterRef?.name].includes('')) continue;
+        const verdict = holds ? holds(now) : allowsEdit(now, before);
+        expect({ now, before, verdict: passes(program, ...subjects) }).toEqual({ now, before, verdict });
+        verdicts.add(verdict);
+      }
+      expect(verdicts).toEqual(new Set([true, false]));
+    });
+  },
+);

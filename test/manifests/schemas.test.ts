@@ -5,17 +5,14 @@ import { expect, it } from 'vitest';
 import { withoutBigints } from '../../src/sdk/validation.ts';
 import { annotated, named } from '../providers/rabbitmq/manifests.ts';
 import { folderWith, hawser } from '../support/cli.ts';
-import { parseManifests } from '../support/kube-api.ts';
-import { ROOT } from '../support/needs.ts';
+import { allExamples } from '../support/examples.ts';
 
 const read = (...path) => readFileSync(join(...path), 'utf8');
 
 it("the schema is plain JSON Schema, takes the examples and others' objects, and refuses mistakes", async () => {
   const schema = JSON.parse((await hawser(['manifests', 'schemas'])).stdout);
   const isValid = new Ajv({ strictTypes: false }).compile(schema);
-  const examples = readdirSync(join(ROOT, 'examples'), { recursive: true })
-    .filter((name) => name.endsWith('.yaml'))
-    .flatMap((name) => parseManifests(read(ROOT, 'examples', name)));
+  const examples = allExamples();
   const right = [...examples, named('Queue', 'a', { arguments: null, deletionPolicy: null })];
   expect(right.filter((object) => !isValid(withoutBigints(object)))).toEqual([]);
   const wrong = [

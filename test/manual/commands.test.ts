@@ -2,10 +2,11 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { toYamlStream } from '../../src/manifests/yaml.ts';
 import { BROKER, RABBITMQ } from '../commands/sites.ts';
-import { install, kubeconfigOf, onLoopback } from '../commands/support.ts';
+import { install, kubeconfigOf } from '../commands/support.ts';
 import { annotated, conditionOf, manifest, message, named, secret } from '../providers/rabbitmq/manifests.ts';
 import { folderWith, NO_CLUSTER } from '../support/cli.ts';
 import { parseManifests } from '../support/kube-api.ts';
+import { onLoopback } from '../support/loopback.ts';
 import { blocksOf, PAGES, pathWithHawser } from '../support/manual.ts';
 import { run } from '../support/process.ts';
 

@@ -10,6 +10,7 @@ import { isLoopback, startService } from '../../src/server/service.ts';
 import { anOrder, aWidget, setUp } from '../engine/widgets.ts';
 import { folderWith } from '../support/cli.ts';
 import { eventually } from '../support/eventually.ts';
+import { damage, fuzzing, JUNK } from '../support/fuzz.ts';
 
 const SYNC = '/hooks/test.dev/widgets/sync';
 
@@ -90,27 +91,20 @@ describe('a hook', () => {
       anOrder({ receipts: ['a'] }),
     );
     const calls = [await call(aWidget()), await call(anOrder({ receipts: ['a'] }))];
-    const pathsIn = (value, at = []) =>
-      value && typeof value === 'object'
-        ? [at, ...Object.keys(value).flatMap((key) => pathsIn(value[key], [...at, key]))]
-        : [at];
-    const targets = calls.flatMap(({ path, body }) =>
-      pathsIn(body)
-        .filter(([top]) => top && top !== 'controller')
-        .map((keys) => ({ path, body, keys })),
-    );
     await fc.assert(
       fc.asyncProperty(
-        fc.constantFrom(...targets),
-        fc.option(fc.jsonValue({ maxDepth: 2 }), { nil: undefined }),
-        async ({ path, body, keys }, junk) => {
-          const mutant = structuredClone(body);
-          keys.slice(0, -1).reduce((at, key) => at[key], mutant)[keys.at(-1)] = junk;
+        fc.constantFrom(...calls),
+        fc.nat(),
+        // The API server cannot send half of a surrogate pair, and no URL can hold one as a name.
+        JUNK.filter((junk) => junk !== '\ud800'),
+        async ({ path, body: { controller, ...rest } }, place, junk) => {
+          // Most of the controller is never read, and would draw most of the damage.
+          const mutant = { controller, ...damage(rest, place, junk) };
           expect([200, 400]).toContain((await post(mutant, { path })).code);
           expect(bed.logs.filter(({ level }) => level === 'error')).toEqual([]);
         },
       ),
-      { seed: 1, numRuns: 600 },
+      fuzzing(600),
     );
   });
 });

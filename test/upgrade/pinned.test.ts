@@ -1,12 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { defaultKinds } from '../../scripts/generate/kinds.ts';
 import { digest } from '../../src/data/digest.ts';
 import { crds } from '../../src/manifests/crds.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
 import { ManualClock } from '../../src/sandbox/clock.ts';
 import { readMemory } from '../../src/sdk/memory.ts';
-import { kindsOf } from '../../src/sdk/provider.ts';
-import { readSettings } from '../../src/sdk/settings.ts';
 import { openBed } from '../support/bed.ts';
 import { openSite } from './site.ts';
 import { STORIES } from './stories.ts';
@@ -42,12 +41,11 @@ describe.each(['rabbitmq', 'instaclustr', 'redpanda'])('%s', (provider) => {
 });
 
 it('a released CRD changes only on purpose, and then only to accept more', async () => {
-  const declared = PROVIDERS.flatMap(({ settings }) => settings);
   const withoutProse = (crd) =>
     JSON.stringify(crd, (key, value) =>
       key === 'description' && typeof value === 'string' ? undefined : value,
     );
-  const lines = crds(kindsOf(PROVIDERS, readSettings(declared, {}))).map(
+  const lines = crds(defaultKinds(PROVIDERS)).map(
     (crd) => `${crd.metadata.name} ${digest(JSON.parse(withoutProse(crd)))}\n`,
   );
   await expectAsPinned(lines, 'pinned/crds.txt');

@@ -1,27 +1,21 @@
-import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { NoAnswer } from '../../src/io/http/transport.ts';
 import { rollOut } from '../../src/sandbox/armada/setup.ts';
 import { mergePatch } from '../../src/sandbox/kubernetes/merge-patch.ts';
 import { KUBERNETES_ORIGIN } from '../../src/sandbox/test-bed.ts';
 import { DEPLOYMENTS } from '../../src/sdk/kube/objects.ts';
+import { secret } from '../providers/rabbitmq/manifests.ts';
 import { CONFIGURED, templateBaseline } from '../providers/redpanda/fixtures.ts';
-import { readManifests } from '../support/kube-api.ts';
-import { ROOT } from '../support/needs.ts';
+import { allExamples, readExamples } from '../support/examples.ts';
 import { adminUrl, BROKER, MINUTE, OPERATED } from './site.ts';
 
-const examples = (provider, file) => readManifests(join(ROOT, 'examples', provider, file));
-const allExamples = (provider) =>
-  readdirSync(join(ROOT, 'examples', provider)).flatMap((file) => examples(provider, file));
 const control = (key, value, manifest) =>
   mergePatch(manifest, { metadata: { annotations: { [`hawser.dev/${key}`]: value } } });
 const under = (policy, manifest) =>
   manifest.kind === 'Secret' ? manifest : control('drift-policy', policy, manifest);
-const secret = (name, stringData) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name }, stringData });
 
 /** The example of a kind, under another name. */
 const variantsOf = (provider) => (kind, name, spec) =>
-  mergePatch(examples(provider, `${kind.toLowerCase()}.yaml`).at(-1), {
+  mergePatch(readExamples(`${provider}/${kind.toLowerCase()}`).at(-1), {
     metadata: { name },
     spec: spec ?? {},
   });
@@ -147,7 +141,7 @@ export const STORIES = {
     const lists = ['backend', 'armadachart', 'armadachartgroup', 'armadamanifest'];
 
     await bed.apply(
-      ...lists.flatMap((name) => examples('armada', `${name}.yaml`)),
+      ...readExamples(...lists.map((name) => `armada/${name}`)),
       under('report', chart('reported')),
       under('block', chart('blocked')),
       chart('leaving'),

@@ -7,15 +7,10 @@ import { ADDRESS, CONNECTION, setUp } from '../../providers/rabbitmq/setup.ts';
 import { annotationBaseline, clusterManifest, CONFIGURED } from '../../providers/redpanda/fixtures.ts';
 import { ARMADA, examples, INSTACLUSTR, RABBITMQ, REDPANDA, SITES } from '../sites.ts';
 import { actionsIn, entryOf, plan, refuse, titleOf } from '../support.ts';
+import { serving } from './serving.ts';
 
 const policy = (length, name = 'cap') =>
   named('Policy', name, { pattern: '.*', definition: { 'max-length': length } });
-
-async function serving(...manifests) {
-  const place = setUp();
-  await place.bed.apply(...manifests);
-  return place;
-}
 
 describe.each(SITES)('%s', (_, site) => {
   it('has differences before it is applied, and none after, from the files and from the cluster', async () => {
@@ -77,7 +72,7 @@ describe('a set is planned as a whole', () => {
   it('with a cluster, and the backup that waits for it', async () => {
     const result = await plan(
       INSTACLUSTR.start().bed,
-      examples('instaclustr', ['opensearch.yaml', 'clusterbackup.yaml']),
+      examples('instaclustr', 'opensearch', 'clusterbackup'),
     );
     expect([result.result, actionsIn(result)]).toEqual([
       'differences',

@@ -5,18 +5,13 @@ import { annotated, edited, manifest, named, secret } from '../../providers/rabb
 import { CONNECTION, setUp } from '../../providers/rabbitmq/setup.ts';
 import { ARMADA, INSTACLUSTR, REDPANDA } from '../sites.ts';
 import { actionsIn, entryOf, plan, refuse, titleOf } from '../support.ts';
+import { serving } from './serving.ts';
 
 const policy = (name, length) =>
   manifest('Policy', name, { name: 'z', pattern: 'a', definition: { 'max-length': length } });
 const queue = (name, spec = {}) => manifest('Queue', name, { name: 'q', durable: true, ...spec });
 const exampleOf = (site, kind) => site.manifests.find((one) => one.kind === kind);
 const twinOf = (one, spec = {}) => mergePatch(one, { metadata: { name: 'twin' }, spec });
-
-async function serving(...manifests) {
-  const place = setUp();
-  await place.bed.apply(...manifests);
-  return place;
-}
 
 describe('of two new objects for one thing', () => {
   const login = (name) => [

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { readBase } from '../../../src/commands/files/read.ts';
@@ -6,14 +6,14 @@ import { validateFiles } from '../../../src/commands/validate/validate.ts';
 import { toYamlStream } from '../../../src/manifests/yaml.ts';
 import { annotated, edited, manifest, named } from '../../providers/rabbitmq/manifests.ts';
 import { folderWith, hawser } from '../../support/cli.ts';
-import { parseManifests } from '../../support/kube-api.ts';
+import { allExamples, readExamples } from '../../support/examples.ts';
 import { lacks, ROOT, upstream } from '../../support/needs.ts';
 import { bound, shop } from '../graph/shop.ts';
 import { findingsOf, readingWith, said } from './support.ts';
 
 const example = (path, spec = {}) =>
   edited(
-    parseManifests(readFileSync(join(ROOT, 'examples', `${path}.yaml`), 'utf8')).find((one) => one.spec),
+    readExamples(path).find((one) => one.spec),
     spec,
   );
 
@@ -229,9 +229,7 @@ it('a required field that is missing is one fault, in every example', async () =
         ? lacking(member).map((one) => value.with(Number(key), one))
         : [undefined, ...lacking(member)].map((one) => ({ ...value, [key]: one })),
     );
-  const manifests = readdirSync(join(ROOT, 'examples'), { recursive: true })
-    .filter((name) => name.endsWith('.yaml'))
-    .flatMap((name) => parseManifests(readFileSync(join(ROOT, 'examples', name), 'utf8')))
+  const manifests = allExamples()
     .flatMap((object) => lacking(object.spec).map((spec) => Object.assign({}, object, { spec })))
     .map((object, at) => ({ ...object, metadata: { ...object.metadata, name: `case-${at}` } }));
   const errors = (await findingsOf(manifests)).filter(({ severity }) => severity === 'error');

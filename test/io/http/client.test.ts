@@ -6,7 +6,7 @@ import { undiciTransport } from '../../../src/io/http/transport.ts';
 import { ManualClock } from '../../../src/sandbox/clock.ts';
 import { jsonReply, serveSimulator } from '../../../src/sandbox/simulator.ts';
 import { Postponed } from '../../../src/sdk/verdict.ts';
-import { newCredentials } from '../../../src/server/hook-secret.ts';
+import { selfSigned } from '../../support/loopback.ts';
 
 const never = () => new Promise(() => {});
 
@@ -94,7 +94,7 @@ describe('a request', () => {
 
 describe('TLS', () => {
   async function secure(dial) {
-    const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('broker.svc', Date.now());
+    const { cert, key } = await selfSigned('broker.svc');
     const rules = (port) => [parseConnectTo(`*.svc:443:127.0.0.1:${port}`)];
     const options = { tls: { cert, key }, dial: (port) => ({ connectTo: rules(port), ...dial?.(cert) }) };
     return { ...(await connect(() => jsonReply(200, {}), options)), cert };

@@ -5,27 +5,21 @@ import { HttpClient } from '../../../src/io/http/client.ts';
 import { Dialer } from '../../../src/io/http/dialer.ts';
 import { proxiesIn } from '../../../src/io/http/proxies.ts';
 import { undiciTransport } from '../../../src/io/http/transport.ts';
-import { jsonReply, serveSimulator } from '../../../src/sandbox/simulator.ts';
-import { newCredentials } from '../../../src/server/hook-secret.ts';
+import { jsonReply } from '../../../src/sandbox/simulator.ts';
 import { startForwardProxy, startSocksProxy } from '../../support/forward-proxy.ts';
+import { onLoopback, selfSigned } from '../../support/loopback.ts';
 import { freePort } from '../../support/process.ts';
 
 /** As in a network where only the proxy resolves outside names. */
 const unresolved = (_host, _options, done) => done(Object.assign(new Error('no'), { code: 'ENOTFOUND' }));
 
-async function identityOf(name) {
-  const { 'tls.crt': cert, 'tls.key': key } = await newCredentials(name, Date.now());
-  return { cert, key };
-}
-
 /** A server named `broker.test`, which answers with the path and the headers that it got. */
 async function startUpstream(protocol) {
-  const tls = protocol === 'https' ? await identityOf('broker.test') : undefined;
-  const server = await serveSimulator(
+  const tls = protocol === 'https' ? await selfSigned('broker.test') : undefined;
+  const server = await onLoopback(
     { handle: ({ path, headers }) => jsonReply(200, { path, ...headers }) },
     { tls },
   );
-  onTestFinished(() => server.close());
   const host = `broker.test:${server.port}`;
   return { host, port: server.port, url: `${protocol}://${host}/a/%2F`, tls: { ca: tls?.cert } };
 }
@@ -60,7 +54,7 @@ describe.each(['https', 'http'])('an upstream on %s', (protocol) => {
   });
 
   it('is reached through a proxy that speaks TLS, once that is trusted', async () => {
-    const tls = await identityOf('127.0.0.1');
+    const tls = await selfSigned('127.0.0.1');
     const [upstream, proxy] = [await startUpstream(protocol), await startForwardProxy({ tls })];
     const wary = await clientUnder(everything(proxy.url))(upstream);
     expect(wary.message).toContain('its proxy has a certificate from an authority that is not trusted');

@@ -1,12 +1,12 @@
 import { chmodSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { proxiesIn } from '../../../src/io/http/proxies.ts';
 import { connectToApiServer } from '../../../src/io/kube/api-server.ts';
 import { findCluster } from '../../../src/io/kube/kubeconfig.ts';
-import { serveSimulator } from '../../../src/sandbox/simulator.ts';
 import { folderWith } from '../../support/cli.ts';
 import { offLoopback, startForwardProxy } from '../../support/forward-proxy.ts';
+import { onLoopback } from '../../support/loopback.ts';
 
 const API_VERSION = 'client.authentication.k8s.io/v1';
 
@@ -19,10 +19,9 @@ async function connect({
   ...circumstances
 }) {
   const seen = [];
-  const server = await serveSimulator({
+  const server = await onLoopback({
     handle: (request) => ({ status: 200, ...answer(request, seen.push(request)) }),
   });
-  onTestFinished(() => server.close());
   const url = offLoopback(server.url);
   const folder = folderWith({
     config: JSON.stringify({

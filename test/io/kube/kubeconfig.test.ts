@@ -1,11 +1,11 @@
 import { delimiter, join } from 'node:path';
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it } from 'vitest';
 import { connectToApiServer } from '../../../src/io/kube/api-server.ts';
 import { findCluster } from '../../../src/io/kube/kubeconfig.ts';
-import { jsonReply, serveSimulator } from '../../../src/sandbox/simulator.ts';
-import { newCredentials } from '../../../src/server/hook-secret.ts';
+import { jsonReply } from '../../../src/sandbox/simulator.ts';
 import { folderWith } from '../../support/cli.ts';
 import { startForwardProxy } from '../../support/forward-proxy.ts';
+import { onLoopback, selfSigned } from '../../support/loopback.ts';
 
 const PLUGIN = 'console.log(JSON.stringify({ status: { token: "from-a-plugin" } }))';
 
@@ -14,12 +14,11 @@ it.each([
   [{ tokenFile: 'token' }, 'Bearer from-a-file'],
   [{ exec: { command: process.execPath, args: ['-e', PLUGIN] } }, 'Bearer from-a-plugin'],
 ])('a user of %o is sent as "%s", with several files merged as kubectl does', async (user, authorization) => {
-  const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('127.0.0.1', Date.now());
-  const server = await serveSimulator(
+  const { cert, key } = await selfSigned('127.0.0.1');
+  const server = await onLoopback(
     { handle: ({ path, headers }) => jsonReply(200, [path, headers.authorization]) },
     { tls: { cert, key } },
   );
-  onTestFinished(() => server.close());
   const folder = folderWith({
     first: JSON.stringify({
       'current-context': 'c',
@@ -46,9 +45,8 @@ it.each([
 });
 
 it("a cluster's proxy-url is tunnelled through", async () => {
-  const { 'tls.crt': cert, 'tls.key': key } = await newCredentials('127.0.0.1', Date.now());
-  const server = await serveSimulator({ handle: () => jsonReply(200, 'through') }, { tls: { cert, key } });
-  onTestFinished(() => server.close());
+  const { cert, key } = await selfSigned('127.0.0.1');
+  const server = await onLoopback({ handle: () => jsonReply(200, 'through') }, { tls: { cert, key } });
   const { url: proxyUrl, asked } = await startForwardProxy();
   const ask = await connectToApiServer({
     cluster: { server: server.url, caData: btoa(cert), proxyUrl },
