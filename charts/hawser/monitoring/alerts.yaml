@@ -59,5 +59,5 @@ groups:
         labels:
           severity: critical
         annotations:
-          summary: Hawser has objects to check and has had no hook call for 10 minutes
+          summary: Hawser has objects to check, and its hook calls have stopped
           description: Hawser or Metacontroller is down, or they cannot reach each other. Run hawser doctor.

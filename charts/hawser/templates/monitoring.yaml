@@ -21,5 +21,7 @@ metadata:
   name: hawser
   namespace: {{ .Release.Namespace }}
   labels: {{- merge (include "hawser.labels" . | fromYaml) .Values.prometheusRule.labels | toYaml | nindent 4 }}
-spec: {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+{{- /* Hook calls may be 1.5 intervals apart. */}}
+{{- $silence := max 300 (mul 2 .Values.intervalSeconds) }}
+spec: {{- .Files.Get "monitoring/alerts.yaml" | replace "_seconds) < 300)" (printf "_seconds) < %d)" $silence) | nindent 2 }}
 {{- end }}

@@ -119,7 +119,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations:
-              summary: Hawser has objects to check and has had no hook call for 10 minutes
+              summary: Hawser has objects to check, and its hook calls have stopped
               description: Hawser or Metacontroller is down, or they cannot reach each other. Run hawser doctor.
 
   - name: a Hawser that cannot be scraped pages

@@ -93,6 +93,16 @@ describe.skipIf(lacks('helm'))('the chart', () => {
     expect(permissions(objects)).toEqual(permissions(rbac));
   });
 
+  it.each([
+    [60, 300],
+    [600, 1200],
+    [1_000_000, 2_000_000],
+  ])('at an interval of %i s, alerts on %i s without a hook call', async (intervalSeconds, silence) => {
+    const objects = await render({ intervalSeconds, prometheusRule: { enabled: true } });
+    const { rules } = ofKind(objects, /PrometheusRule/)[0].spec.groups[0];
+    expect(rules.find(({ alert }) => alert === 'HawserNoHookCalls').expr).toContain(`< ${silence})`);
+  });
+
   it('turns values into flags that `serve` has', async () => {
     const args = argsOf(
       await render({
