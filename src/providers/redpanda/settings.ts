@@ -16,7 +16,8 @@ export const SETTINGS: Setting[] = [
   {
     name: 'redpanda-settle',
     type: 'duration',
-    description: 'how long to wait after ClusterConfigured last moved before a check (default: the interval)',
+    description:
+      'how long to leave a legacy Cluster unchecked after the operator has configured it, so that a change on its way to the brokers is not taken for drift (default: the interval)',
   },
   {
     name: HOSTS,
