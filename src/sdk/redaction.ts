@@ -120,7 +120,10 @@ export function isTooShortToMask(secret: string): boolean {
   return length > 0 && length < MIN_LENGTH;
 }
 
-function valuesOf(secret: Secret, counts = (key: string): boolean => !PUBLIC_KEYS.test(key)): string[] {
+export function valuesOf(
+  secret: Secret,
+  counts = (key: string): boolean => !PUBLIC_KEYS.test(key),
+): string[] {
   return Object.entries(secret.data ?? {}).flatMap(([key, encoded]) => {
     if (!counts(key) || typeof encoded !== 'string') return [];
     const value = Buffer.from(encoded, 'base64').toString();

@@ -7,15 +7,15 @@ import { exactIntegerFlags } from './values.ts';
 
 /** A tenant's text is either joined to its flag or stands after `--`. Values go to standard input. */
 export function helmArguments(request: HelmWrite | HelmRender, chart: string): string[] {
-  const { release, namespace, as, timeoutSeconds } = request;
-  const command = request.type === 'chart-render' ? 'upgrade' : request.command;
+  const { command, release, namespace, as, timeoutSeconds } = request;
   const common = [command, `--namespace=${namespace}`, `--timeout=${timeoutSeconds}s`];
   if (as !== undefined) common.push(`--kube-as-user=${as}`);
   if (request.type === 'chart-render') {
     // Either way, the capabilities are the cluster's.
     const side = request.lookups ? 'server' : 'client';
-    const dryRun = [`--dry-run=${side}`, '--output=json', '--take-ownership', '--reset-values', '--values=-'];
-    return [...common, ...dryRun, ...exactIntegerFlags(request.values), '--', release, chart];
+    const dryRun = [`--dry-run=${side}`, '--output=json', '--take-ownership', '--values=-'];
+    const own = command === 'install' ? ['--replace', '--skip-crds'] : ['--reset-values'];
+    return [...common, ...dryRun, ...own, ...exactIntegerFlags(request.values), '--', release, chart];
   }
   switch (request.command) {
     case 'install':

@@ -24,6 +24,7 @@ import { ProgramFailed, runProgram, type ProgramOptions } from './program.ts';
 import { Schemas } from './schemas.ts';
 import { remove, Scratch } from './scratch.ts';
 import { describe, Sources } from './sources/index.ts';
+import { withoutComputed } from './template-errors.ts';
 import { valuesText } from './values.ts';
 
 const SWEEP_EVERY = 10 * 60_000;
@@ -149,9 +150,11 @@ export class RealHelm implements Helm {
       }
       const input = deploy && valuesText(deploy.values);
       await this.#helm(helmArguments(request, './chart.tgz'), { cwd: folder, input, signal, consume }).catch(
-        (cause: unknown) => {
-          const fault = cause instanceof ProgramFailed && schemas.explain(cause.stderr);
-          throw fault ? new Error(fault, { cause }) : cause;
+        async (cause: unknown) => {
+          if (!deploy || !(cause instanceof ProgramFailed)) throw cause;
+          const fault =
+            schemas.explain(cause.stderr) ?? (await withoutComputed(complaint(cause), folder, deploy));
+          throw new Error(fault, { cause });
         },
       );
     });

@@ -75,9 +75,9 @@ export type HelmWrite = { type: 'helm' } & HelmTarget & HelmCommand;
 /** The message is Helm's own, and may quote values. */
 export type HelmReply = { ok: true } | { ok: false; message: string };
 
-/** What would this upgrade apply? It reads the cluster as the upgrade would, and waits for Helm, so it is for a plan or a run. */
+/** What would this command apply? It reads the cluster as the command would, and waits for Helm, so it is for a plan or a run. */
 export type HelmRender = { type: 'chart-render' } & HelmTarget &
-  Pick<HelmDeploy, 'chart' | 'digest' | 'values'> & {
+  Pick<HelmDeploy, 'command' | 'chart' | 'digest' | 'values'> & {
     /** Otherwise a template's `lookup` finds nothing. */
     lookups: boolean;
   };

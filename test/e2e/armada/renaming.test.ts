@@ -48,4 +48,17 @@ describe.skipIf(lacks(...NEEDS)).concurrent('renaming, with the real Helm', () =
     const { data, metadata } = await cluster.get(keys);
     expect([data.key, metadata.annotations['meta.helm.sh/release-name']]).toEqual([btoa('filled'), 'new']);
   });
+
+  test('an upgrade that first names a key, and leaves it blank, keeps what a workload has put there', async () => {
+    const t = await stack.tenant('key');
+    const keys = ref('v1', 'Secret', 'keys', t.namespace);
+    const chart = (data) => t.chart('app', { values: { extra: [{ ...keys, data }] }, ...unwatched });
+    await cluster.apply(chart({ old: '' }));
+    await t.reaches(chart(), 'deployed');
+    await cluster.patch(keys, { data: { new: btoa('filled') } });
+
+    await cluster.apply(chart({ new: '' }));
+    await t.reaches(chart(), 'deployed', 'Revision 2');
+    expect((await cluster.get(keys)).data).toEqual({ new: btoa('filled') });
+  });
 });

@@ -107,6 +107,25 @@ describe.skipIf(lacks(...NEEDS))('Armada on two replicas', () => {
     expect(edges(alone.t)).toEqual(inTurn(3));
   });
 
+  test('after kill -9 in the middle of an adoption, a key that others had filled comes back', async () => {
+    const t = await stack.tenant('adopting');
+    const keys = ref('v1', 'Secret', 'keys', t.namespace);
+    await cluster.apply({ ...keys, data: { key: btoa('filled') } });
+    const extra = [{ ...keys, data: { key: '' } }, job('hook', { hook: 'post-install' })];
+    const chart = t.chart('app', { values: { extra } }, { 'hawser.dev/adopt': 'app' });
+    await cluster.apply(chart);
+    const hook = await t.exists(ref('batch/v1', 'Job', 'hook', t.namespace));
+    await Promise.all(stack.replicas.map((replica) => replica.kill()));
+    expect((await cluster.get(keys)).data.key).toBe('');
+
+    await Promise.all(stack.replicas.map((replica) => replica.start()));
+    await eventually(async () => expect((await t.exists(hook)).metadata.uid).not.toBe(hook.metadata.uid));
+    await t.completeJob('hook');
+    await t.rollOut('app');
+    await t.reaches(chart, 'deployed');
+    expect((await cluster.get(keys)).data.key).toBe(btoa('filled'));
+  });
+
   test('a run that loses its Lease is ended', async () => {
     const upgrade = await beginUpgrade('robbed');
     const [lease] = await leases();

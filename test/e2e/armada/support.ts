@@ -84,11 +84,11 @@ export async function startArmada({ args = [], ...options } = {}) {
     ...options,
   });
 
-  /** `{ edge, pid, command, release, line }` for each start and end of Helm, in order. */
+  /** `{ edge, pid, command, release, line }` for each start and end of Helm, in order, except dry runs. */
   const helmLog = (namespace) =>
     (existsSync(journal) ? readFileSync(journal, 'utf8') : '')
       .split('\n')
-      .filter((line) => line.includes(` --namespace=${namespace} `))
+      .filter((line) => line.includes(` --namespace=${namespace} `) && !line.includes(' --dry-run='))
       .map((line) => {
         const [edge, pid, command] = line.split(' ');
         return { edge, pid: Number(pid), command, release: / -- (\S+)/.exec(line)[1], line };

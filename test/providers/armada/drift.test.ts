@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { markedFailed } from '../../../src/providers/armada/release/record.ts';
 import { withBackgroundRuns } from '../../../src/sandbox/armada/setup.ts';
 import { SECRETS } from '../../../src/sdk/kube/objects.ts';
-import { annotated, chart, deployment, installed, object } from './support.ts';
+import { annotated, chart, deployment, installed, object, openArmada } from './support.ts';
 
 const secret = object('v1', 'Secret', 'keys', { data: { key: '', fixed: btoa('chart') } });
 const app = (image = 'web:1') => chart('app', { values: { image, extra: [secret] } });
@@ -77,6 +77,27 @@ test.each([
     btoa('made'),
   ]);
   expect(w.cluster.list(SECRETS)).toHaveLength(revisions().length + 1);
+});
+
+test('a key that others had filled is put back if Hawser dies in an adoption', async () => {
+  const w = await openArmada();
+  w.cluster.apply({ ...secret, data: { key: btoa('made') } });
+  const hasRun = () => w.helm.runs.length > 0;
+  w.bed.intercept = (_request, deliver) => (hasRun() ? { status: 503, headers: {}, body: '{}' } : deliver());
+  await w.apply(annotated(app(), 'adopt', 'app'));
+  expect(w.cluster.get(secret).data.key).toBe('');
+
+  w.bed.intercept = (_request, deliver) => deliver();
+  w.bed.driver.post = withBackgroundRuns(w.bed.replica());
+  await w.bed.advance(120_000);
+  expect(w.cluster.get(secret).data).toEqual({ key: btoa('made'), fixed: btoa('chart') });
+});
+
+test('an upgrade that leaves more keys blank keeps what others had added, and clears its own', async () => {
+  const w = await installed(app());
+  w.cluster.patch(secret, { data: { added: btoa('made') } });
+  await w.apply(chart('app', { values: { extra: [{ ...secret, data: { added: '', fixed: '' } }] } }));
+  expect(w.cluster.get(secret).data).toMatchObject({ added: btoa('made'), fixed: '' });
 });
 
 test('an ignored value that cannot be put back holds up no later upgrade', async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { withoutValues } from '../../../src/providers/armada/kinds/chart/secrecy.ts';
 import { importing } from '../../commands/support.ts';
-import { openArmada } from './support.ts';
+import { chart, openArmada, secret } from './support.ts';
 
 test.each([
   ['port: Invalid value: 73914: must be lower', 'port: Invalid value: [value]: must be lower'],
@@ -41,6 +41,14 @@ test('the kind and name of a manifest among the values stay, and its data does n
   expect(withoutValues('Secret "login" exists, with hunter2', { values: { extraObjects } }, [])).toBe(
     'Secret "login" exists, with [value]',
   );
+});
+
+test("a webhook's refusal shows no Secret of the namespace", async () => {
+  const w = await openArmada();
+  w.cluster.apply(secret('db', { password: 'swordfish' }));
+  w.helm.hook = () => Promise.reject(new Error('denied the request: swordfish is too weak'));
+  await w.apply(chart('app'));
+  expect(w.says(chart('app'))).toContain('denied the request: [value] is too weak');
 });
 
 async function imported(data, includeSecrets) {

@@ -80,13 +80,14 @@ export function* crdsOf({ metadata }: Chart, { tree, files, values }: Inputs): R
   return yield* readCrds({ asker: metadata.uid, chart: tree, digest: files, values });
 }
 
-export function* renderUpgrade(
+export function* renderRevision(
   place: Place,
   { tree, files, values }: Inputs,
-  instead?: Pick<HelmRender, 'values' | 'lookups'>,
+  instead?: Partial<Pick<HelmRender, 'command' | 'values' | 'lookups'>>,
 ): Reads<RenderReply> {
   return yield* render({
     ...place,
+    command: 'upgrade',
     timeoutSeconds: RENDER_SECONDS,
     chart: tree,
     digest: files,

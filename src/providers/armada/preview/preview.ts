@@ -5,10 +5,10 @@ import type { RenderReply } from '../../../sdk/helm/requests.ts';
 import type { Action, Decision } from '../../../sdk/kind.ts';
 import { CRDS, isA, titleOf, type Manifest } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
-import { crdsOf, renderUpgrade, type Inputs } from '../inputs/inputs.ts';
+import { crdsOf, renderRevision, type Inputs } from '../inputs/inputs.ts';
 import type { Situation } from '../kinds/chart/observe.ts';
 import type { Release } from '../kinds/chart/place.ts';
-import { leaves, withoutValues } from '../kinds/chart/secrecy.ts';
+import { leaves, withoutSecrets } from '../kinds/chart/secrecy.ts';
 import type { Chart, ChartSnapshot, ChartSpec } from '../kinds/chart/spec.ts';
 import { pathOf } from '../release/compare.ts';
 import { droppedFields, isOutdated } from '../release/crds.ts';
@@ -46,7 +46,7 @@ export function* withPreview(
 function* previewUpgrade(spec: ChartSpec, inputs: Inputs, release: Release, base: Revision): Reads<Preview> {
   const { place } = release;
   const own = spec.values ?? {};
-  const next = parsed(yield* renderUpgrade(place, inputs), inputs, place);
+  const next = yield* parsed(yield* renderRevision(place, inputs), inputs, place);
   if (typeof next === 'string')
     return {
       fields: [],
@@ -55,7 +55,7 @@ function* previewUpgrade(spec: ChartSpec, inputs: Inputs, release: Release, base
 
   const stored = yield* readRevision(place, base);
   const record = decodeRecord(stored);
-  const decoy = yield* renderUpgrade(place, inputs, { values: decoyValues(own, inputs), lookups: false });
+  const decoy = yield* renderRevision(place, inputs, { values: decoyValues(own, inputs), lookups: false });
   const changes = diffObjects(record.objects, next.objects, place.namespace, {
     decoys: decoy.ok ? parseManifest(decoy.manifest).objects : [],
     former: formerSecrets(own, inputs, base, record.values),
@@ -88,10 +88,8 @@ function* crdSteps(chart: Chart, { place }: Release, inputs: Inputs): Reads<stri
 }
 
 /** Text says why it could not be rendered. */
-function parsed(reply: RenderReply, inputs: Inputs, place: Place): Rendered | string {
-  return reply.ok
-    ? parseManifest(reply.manifest)
-    : withoutValues(reply.message, inputs, [place.release, place.namespace]);
+function* parsed(reply: RenderReply, inputs: Inputs, place: Place): Reads<Rendered | string> {
+  return reply.ok ? parseManifest(reply.manifest) : yield* withoutSecrets(reply.message, inputs, place);
 }
 
 function* removals(

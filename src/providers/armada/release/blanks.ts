@@ -1,11 +1,10 @@
 import { isObject, memberOf, objectIn, textIn } from '../../../data/json.ts';
-import { list, patch, unlessForbidden } from '../../../sdk/kube/client.ts';
-import { CONFIG_MAPS, SECRETS, titleOf, type KubeObject, type Manifest } from '../../../sdk/kube/objects.ts';
-import type { Reads, Script } from '../../../sdk/requests.ts';
+import { patch } from '../../../sdk/kube/client.ts';
+import type { KubeObject, Manifest } from '../../../sdk/kube/objects.ts';
+import type { Script } from '../../../sdk/requests.ts';
 import { asStored, counterpart } from './compare.ts';
-import { readHistory, type Place } from './history.ts';
+import type { Place } from './history.ts';
 import { readObjects, type ReleaseObject } from './objects.ts';
-import { readRecords } from './upkeep.ts';
 
 /** A newline in base64, from when the field could not be empty. */
 const PLACEHOLDER_BUNDLE = 'Cg==';
@@ -15,6 +14,8 @@ const FILLED_LISTS = new Map([
   ['ServiceAccount', ['secrets', 'imagePullSecrets']],
   ['Endpoints', ['subsets']],
 ]);
+
+const SECTIONS = ['data', 'binaryData'];
 
 interface FilledKey {
   section: string;
@@ -51,32 +52,22 @@ function filled(desired: unknown, observed: unknown, key?: string): unknown {
   );
 }
 
-/** What a run that takes ownership could blank. Which of them it takes is known only once Helm has rendered. */
-export function* readAdoptable({ namespace, as }: Place): Reads<KubeObject[]> {
-  const found: KubeObject[] = [];
-  for (const resource of [SECRETS, CONFIG_MAPS]) {
-    // A chart that has none of the kind needs no right to it.
-    const objects = yield* unlessForbidden(list(resource, { namespace, labelSelector: 'owner!=helm', as }));
-    found.push(...(objects ?? []));
-  }
-  return found;
-}
-
-/** Those of `adoptable` that the latest revision holds, as they were before it. */
-export function* adoptedOf(place: Place, adoptable: readonly KubeObject[]): Reads<ReleaseObject[]> {
-  if (adoptable.length === 0) return [];
-  const [record] = yield* readRecords(place, (yield* readHistory(place)).slice(0, 1));
-  const before = new Map(adoptable.map((one) => [titleOf(one), one]));
-  return (yield* readObjects(place, record?.objects.filter(holdsData) ?? []))
-    .filter(({ manifest }) => manifest.metadata.namespace === place.namespace)
-    .map((one) => ({ ...one, live: before.get(titleOf(one.manifest)) }));
+/** The keys of `live` that the manifest does not have, and that a later one may leave blank. */
+export function addedKeys({ manifest, live }: ReleaseObject): string[] {
+  if (!holdsData(manifest)) return [];
+  const stored = asStored(manifest);
+  return SECTIONS.flatMap((section) =>
+    Object.keys(objectIn(memberOf(live, section))).filter(
+      (key) => memberOf(memberOf(stored, section), key) === undefined,
+    ),
+  );
 }
 
 /** The keys that the manifest leaves blank, and that others have filled in `live`. */
 export function filledKeys({ manifest, live }: ReleaseObject): FilledKey[] {
   if (!holdsData(manifest)) return [];
   const stored = asStored(manifest);
-  return ['data', 'binaryData'].flatMap((section) =>
+  return SECTIONS.flatMap((section) =>
     Object.entries(objectIn(memberOf(live, section)))
       .filter(([key, value]) => value && isBlankIn(stored, section, key))
       .map(([key, value]) => ({ section, key, value: textIn(value) })),

@@ -18,12 +18,14 @@ const TRIES = 5;
  * Helm has no way to leave a field alone. So this runs it, and then puts back the keys that others had filled,
  * and what they had changed at the paths of `hawser.dev/ignore-drift`.
  * @param before the release's objects as they are now, once for each revision that may have been applied.
+ * @param blanked more keys to put back, which none of those revisions leaves blank.
  */
 export function* preserving(
   place: Place,
   before: readonly ReleaseObject[],
   options: ObjectOptions,
   helm: Script<void>,
+  blanked: readonly Saved[] = [],
 ): Script<void> {
   const covered = before.filter(({ manifest }) => options.ignoreDrift.length + ownGlobs(manifest).length > 0);
   const drifted = yield* new DriftFinder().find(place, covered);
@@ -36,6 +38,7 @@ export function* preserving(
     ).length;
   const saved: Saved[] = [
     ...before.map((one) => ({ object: nameOnly(one.manifest), keys: filledKeys(one), paths: [] })),
+    ...blanked,
     ...drifted.map((one) => {
       const ignored = pathsOf([...one.ignored, ...one.fields.filter(({ path }) => isIgnored(options, path))]);
       const paths = one.live ? [...ignored].filter((path) => isOthers(one, path)) : [];

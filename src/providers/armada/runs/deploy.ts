@@ -1,11 +1,12 @@
+import type { HelmDeploy } from '../../../sdk/helm/requests.ts';
 import { list, patch, remove } from '../../../sdk/kube/client.ts';
 import { SECRETS, type Manifest } from '../../../sdk/kube/objects.ts';
 import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
-import { crdsOf, renderUpgrade, type Inputs } from '../inputs/inputs.ts';
+import { crdsOf, renderRevision, type Inputs } from '../inputs/inputs.ts';
 import type { Release } from '../kinds/chart/place.ts';
 import { deletedBeforeUpgrade } from '../kinds/chart/selection.ts';
 import { timeouts, type Chart, type ChartSnapshot } from '../kinds/chart/spec.ts';
-import { adoptedOf, filledKeys, readAdoptable, refill } from '../release/blanks.ts';
+import { addedKeys, filledKeys, holdsData } from '../release/blanks.ts';
 import { installCrds } from '../release/crds.ts';
 import {
   describe,
@@ -19,9 +20,10 @@ import {
   type Revision,
 } from '../release/history.ts';
 import { parseManifest } from '../release/manifest.ts';
-import { discloseNames, readObjects, type ReleaseObject } from '../release/objects.ts';
-import { despiteConflicts, preserving } from '../release/preserve.ts';
+import { discloseNames, nameOnly, readObjects, type ReleaseObject } from '../release/objects.ts';
+import { preserving } from '../release/preserve.ts';
 import { markedFailed, type ReleaseRecord } from '../release/record.ts';
+import type { Saved } from '../release/saved.ts';
 import { isIrreplaceable, keep, leaving } from '../release/storage.ts';
 import { correctList, prune, readRecords, repeats, straysOf } from '../release/upkeep.ts';
 import type { Run } from './attempts.ts';
@@ -82,9 +84,10 @@ function* makeRevision(
   // Nor would it spare the revision that a rollback needs.
   const helmPrunes = base !== undefined && tries.length === 0 && !spec.remediation?.rollback;
   const takeOwnership = objectOptions.adopt === place.release && !isSettled;
-  const adoptable = takeOwnership ? yield* readAdoptable(place) : [];
+  const command = base ? 'upgrade' : 'install';
+  const blanked = yield* newlyBlanked(place, inputs, command, takeOwnership ? undefined : before);
   const run = helm(inputs, place, Math.max(budget - waited, 1), {
-    command: base ? 'upgrade' : 'install',
+    command,
     chart: inputs.tree,
     digest: inputs.files,
     values: inputs.values,
@@ -96,12 +99,7 @@ function* makeRevision(
     replace,
     takeOwnership,
   });
-  try {
-    yield* preserving(place, before, objectOptions, run);
-  } finally {
-    for (const one of yield* adoptedOf(place, adoptable))
-      yield* despiteConflicts(() => refill(place, one.manifest, filledKeys(one)));
-  }
+  yield* preserving(place, before, objectOptions, run, blanked);
   if (helmPrunes || !latest) return;
 
   const [made, ...earlier] = yield* readHistory(place);
@@ -127,16 +125,44 @@ export function* unlock({ place, history, latest }: Release): Script<Revision[]>
 function* keepDropped(place: Place, records: ReleaseRecord[], inputs: Inputs): Script<void> {
   const listed = records.flatMap(({ objects }) => objects);
   if (!(yield* readObjects(place, listed)).some(isIrreplaceable)) return;
-  const reply = yield* renderUpgrade(place, inputs);
-  if (!reply.ok) throw helmError(reply.message, inputs, place, 'Helm says: ');
-  yield* keep(place, leaving(place, listed, parseManifest(reply.manifest).objects), isIrreplaceable);
+  const next = yield* nextObjects(place, inputs, 'upgrade');
+  yield* keep(place, leaving(place, listed, next), isIrreplaceable);
+}
+
+/**
+ * The keys of others that the next revision is the first to leave blank. Only a rendering tells which those are.
+ * @param before the release's objects. Undefined for an adoption, which can take any object.
+ */
+function* newlyBlanked(
+  place: Place,
+  inputs: Inputs,
+  command: HelmDeploy['command'],
+  before: readonly ReleaseObject[] | undefined,
+): Reads<Saved[]> {
+  if (before?.every((one) => addedKeys(one).length === 0)) return [];
+  const next = yield* nextObjects(place, inputs, command);
+  return (yield* readObjects(place, next.filter(holdsData))).map((one) => {
+    const known = before?.filter(({ live }) => live?.metadata.uid === one.live?.metadata.uid);
+    const isOthers = (key: string): boolean => known?.every((old) => addedKeys(old).includes(key)) ?? true;
+    return {
+      object: nameOnly(one.manifest),
+      keys: filledKeys(one).filter(({ key }) => isOthers(key)),
+      paths: [],
+    };
+  });
+}
+
+function* nextObjects(place: Place, inputs: Inputs, command: HelmDeploy['command']): Reads<Manifest[]> {
+  const reply = yield* renderRevision(place, inputs, { command });
+  if (!reply.ok) throw yield* helmError(reply.message, inputs, place, 'Helm says: ');
+  return parseManifest(reply.manifest).objects;
 }
 
 function* awaitCrds(chart: Chart, place: Place, inputs: Inputs): Reads<Manifest[]> {
   for (;;) {
     const reply = yield* crdsOf(chart, inputs);
     if (reply.state === 'ready') return reply.objects;
-    if (reply.state === 'unavailable') throw helmError(reply.message, inputs, place, 'Helm says: ');
+    if (reply.state === 'unavailable') throw yield* helmError(reply.message, inputs, place, 'Helm says: ');
     yield* pause(CRD_POLL);
   }
 }

@@ -2,10 +2,10 @@ import { listSome } from '../../../data/words.ts';
 import { runHelm, type HelmCommand } from '../../../sdk/helm/requests.ts';
 import { get, remove } from '../../../sdk/kube/client.ts';
 import { titleOf, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
-import { pause, type Script } from '../../../sdk/requests.ts';
+import { pause, type Reads, type Script } from '../../../sdk/requests.ts';
 import { failed, Postponed, Problem } from '../../../sdk/verdict.ts';
 import type { Release } from '../kinds/chart/place.ts';
-import { withoutValues, type HasValues } from '../kinds/chart/secrecy.ts';
+import { withoutSecrets, type HasValues } from '../kinds/chart/secrecy.ts';
 import { timeouts, type Chart } from '../kinds/chart/spec.ts';
 import { repair, type Drifted } from '../release/drift.ts';
 import { describe, type Place } from '../release/history.ts';
@@ -68,7 +68,7 @@ export function correct(record: ReleaseRecord, { place, latest }: Release, drift
       }
       const titles = failures.map(([title]) => title);
       const lead = `Could not restore ${listSome(titles, NAMED_FAILURES)}: `;
-      if (failures[0]) throw helmError(failures[0][1], record, place, lead);
+      if (failures[0]) throw yield* helmError(failures[0][1], record, place, lead);
       if (postponed) throw postponed;
     },
   };
@@ -108,16 +108,11 @@ export function* helm(
       ? `To take over existing objects, annotate this one hawser.dev/adopt=${release}`
       : "Drop the objects that are not this release's, or give them the label and annotations that Helm names";
   const lead = isTaken ? `${advice}. Helm says: ` : 'Helm says: ';
-  throw helmError(reply.message, given, place, lead);
+  throw yield* helmError(reply.message, given, place, lead);
 }
 
-export function helmError(
-  words: string,
-  given: HasValues,
-  { release, namespace }: Place,
-  lead: string,
-): Problem {
-  return new Problem(failed('HelmError', lead + withoutValues(words, given, [release, namespace])));
+export function* helmError(words: string, given: HasValues, place: Place, lead: string): Reads<Problem> {
+  return new Problem(failed('HelmError', lead + (yield* withoutSecrets(words, given, place))));
 }
 
 function* testPods(place: Place, { tests }: ReleaseRecord): Script<Doomed[]> {

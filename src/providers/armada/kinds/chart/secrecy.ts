@@ -1,5 +1,10 @@
 import { isObject, type JsonObject } from '../../../../data/json.ts';
-import { isTooShortToMask, mask, passwordsIn, spellingsOf } from '../../../../sdk/redaction.ts';
+import { list } from '../../../../sdk/kube/client.ts';
+import { SECRETS, type Secret } from '../../../../sdk/kube/objects.ts';
+import { isTooShortToMask, mask, passwordsIn, spellingsOf, valuesOf } from '../../../../sdk/redaction.ts';
+import { orProblem, type Reads } from '../../../../sdk/requests.ts';
+import { Problem } from '../../../../sdk/verdict.ts';
+import type { Place } from '../../release/history.ts';
 
 /** A spec, a revision's inputs or its record. */
 export interface HasValues {
@@ -28,6 +33,15 @@ const UNQUOTED = [
   /(\b(?:cannot unmarshal number|got) )[-+]?\d[\d.,e+-]*(?<!,)/g,
   /(\binvalid map key: |\bunsupported map key |\bexpected [\w ()]+, got (?!\[value\]))[^]*/g,
 ];
+
+/** Also without the values of the namespace's Secrets: a webhook may repeat one that a template has looked up. */
+export function* withoutSecrets(text: string, { values }: HasValues, place: Place): Reads<string> {
+  const { release, namespace, as } = place;
+  // Helm's failure may be this very one, and is the news.
+  const secrets = yield* orProblem(list<Secret>(SECRETS, { namespace, labelSelector: 'owner!=helm', as }));
+  const stored = secrets instanceof Problem ? [] : secrets.flatMap((secret) => valuesOf(secret));
+  return withoutValues(text, { values: { given: values, stored } }, [release, namespace]);
+}
 
 /**
  * Helm and the API server quote what they reject, and any value may be a password, also one that a template has
