@@ -6,7 +6,9 @@ import { connectToApiServer } from '../../src/io/kube/api-server.ts';
 import { findCluster } from '../../src/io/kube/kubeconfig.ts';
 import { create, discover, get, list } from '../../src/sdk/kube/client.ts';
 import { CONFIG_MAPS, CRDS } from '../../src/sdk/kube/objects.ts';
+import { listToWatch, watchBriefly } from '../../src/sdk/kube/watch.ts';
 import { CLUSTER_NEEDS, startCluster } from '../support/cluster.ts';
+import { eventually } from '../support/eventually.ts';
 import { lacks } from '../support/needs.ts';
 
 describe.skipIf(lacks(...CLUSTER_NEEDS))('the Kubernetes client, against a real API server', () => {
@@ -43,5 +45,19 @@ describe.skipIf(lacks(...CLUSTER_NEEDS))('the Kubernetes client, against a real 
     await inParallel(names, (name) => run(create(CONFIG_MAPS, { metadata: { name, namespace: 'many' } })));
     const found = await run(list(CONFIG_MAPS, { namespace: 'many', metadataOnly: true }));
     expect(found.map(({ metadata }) => metadata.name).sort()).toEqual(names.sort());
+  });
+
+  it('watches from where a list ended, and keeps only the paths that it asks for', async () => {
+    const keep = ['metadata.name'];
+    const { version } = await run(listToWatch(CONFIG_MAPS, keep));
+    const map = await run(create(CONFIG_MAPS, { metadata: { name: 'brief', namespace: 'default' } }));
+    await cluster.delete(map);
+    const object = { metadata: { name: 'brief' } };
+    await eventually(async () =>
+      expect(await run(watchBriefly(CONFIG_MAPS, keep, version))).toEqual([
+        { type: 'ADDED', object },
+        { type: 'DELETED', object },
+      ]),
+    );
   });
 });
