@@ -149,7 +149,7 @@ class Census {
   }
 
   #add(object: AnyObject): void {
-    const { uid, namespace = '', generation = 0, deletionTimestamp } = object.metadata;
+    const { uid, namespace, generation = 0, deletionTimestamp } = object.metadata;
     const { status } = object;
     const entry = {
       generation,

@@ -1,34 +1,26 @@
-import { isObject, objectIn, stringifyJson, type Json, type JsonObject } from '../../data/json.ts';
-import { setAt, valueAt } from '../../data/paths.ts';
+import { isObject, objectIn, stringifyJson, type Json } from '../../data/json.ts';
 import type { RequestOptions } from '../../engine/io.ts';
 import { hasValues } from '../../sdk/kube/client.ts';
 import type { KubeObject } from '../../sdk/kube/objects.ts';
-import {
-  succeeded,
-  type Applied,
-  type HttpReply,
-  type KubeRead,
-  type KubeWrite,
-} from '../../sdk/requests.ts';
+import { succeeded, type HttpReply, type KubeRead, type KubeWrite } from '../../sdk/requests.ts';
 import type { Clock } from '../clock.ts';
 import type { Meter } from '../http/client.ts';
 import { ReplyCache, type Lookup } from '../http/reply-cache.ts';
 import { WIDEST } from '../http/reply-limits.ts';
 import { SharedReads } from '../http/shared-reads.ts';
 import { decode, NoAnswer, TIMED_OUT, TooLarge, type Incoming, type Outgoing } from '../http/transport.ts';
+import { prepare, type Prepared } from './prepare.ts';
+import { only, withoutBulk } from './trim.ts';
 
 const PAGE_SIZE = 500;
 /** A page that is larger is asked for again with fewer objects, down to one. */
 export const PAGE_LIMIT = { ...WIDEST, bytes: 2 * 2 ** 20 };
 const WATCH_LIMIT = { ...WIDEST, bytes: 8 * 2 ** 20 };
 const PAGE_SHRINKAGE = 8;
-/** Characters of other programs' annotations that a check keeps of a listed object. */
-const FOREIGN_ANNOTATIONS = 4096;
 /** So the state in such a reply is also no more than this much older than its `Date`. */
 const SHARED_MAX_AGE = 1000;
 /** A timestamp is cut to the second, and another API server may have made it. */
 const CLOCK_DOUBT = 2000;
-const OWN_ANNOTATION = /^(state\.)?hawser\.dev\//;
 const ALWAYS_SERVED = /^\/(api|apis\/apiextensions\.k8s\.io)\/v1\//;
 
 /** Reaches the API server with Hawser's credentials. It throws `NoAnswer` and nothing else. */
@@ -54,8 +46,7 @@ export class KubernetesClient {
   }
 
   async perform(request: KubeRead | KubeWrite, options: RequestOptions): Promise<HttpReply> {
-    const outgoing = request.type === 'kube-read' ? reading(request) : writing(request);
-    if (request.as) outgoing.headers['impersonate-user'] = request.as;
+    const outgoing = prepare(request);
     const scope = `${request.resource.apiVersion} ${request.resource.plural}`;
     // A wait for another's read is not this request's time.
     const timeout = options.deadline - this.#clock.now();
@@ -165,94 +156,8 @@ function startOf({ notOlderThan = '' }: KubeRead): Record<string, string> {
   return isStored ? { resourceVersion: notOlderThan, resourceVersionMatch: 'NotOlderThan' } : {};
 }
 
-function only(paths: readonly string[] | undefined, object: KubeObject): KubeObject {
-  if (!paths) return object;
-  const kept: JsonObject = {};
-  for (const path of paths) setAt(kept, path, valueAt(object, path));
-  return kept as unknown as KubeObject;
-}
-
-/** Anyone may hang a quarter of a megabyte on each of their objects. The shortest annotations stay. */
-function withoutBulk(object: KubeObject): KubeObject {
-  if (!isObject(object.metadata)) return object;
-  const { managedFields: _, ...metadata } = object.metadata as KubeObject['metadata'] & {
-    managedFields?: Json;
-  };
-  if (!metadata.annotations) return { ...object, metadata };
-  let room = FOREIGN_ANNOTATIONS;
-  const kept = Object.entries(metadata.annotations)
-    .sort(([, a], [, b]) => a.length - b.length)
-    .filter(([key, value]) => OWN_ANNOTATION.test(key) || (room -= key.length + value.length) >= 0);
-  return { ...object, metadata: { ...metadata, annotations: Object.fromEntries(kept) } };
-}
-
 /** A proxy's 404 proves nothing. The API server's is a Status, or plain text for a group that it lacks. */
 function isOwnNotFound(path: string, text: string, { body }: HttpReply): boolean {
   if (isObject(body)) return body.kind === 'Status';
   return text.trim() === '404 page not found' && !ALWAYS_SERVED.test(path);
-}
-
-type Prepared = Pick<Outgoing, 'method' | 'path' | 'headers' | 'body' | 'intake'>;
-
-function reading(request: KubeRead): Prepared {
-  const { labelSelector, fieldSelector, metadataOnly, name, discovery, resource, watchFrom } = request;
-  if (request.ifApplied) return applying(request, request.ifApplied, { dryRun: 'All' });
-  const query = new URLSearchParams({
-    ...(labelSelector && { labelSelector }),
-    ...(fieldSelector && { fieldSelector }),
-    ...(watchFrom && { watch: 'true', resourceVersion: watchFrom, timeoutSeconds: '1' }),
-  });
-  const partial = `;as=PartialObjectMetadata${name ? '' : 'List'};g=meta.k8s.io;v=v1`;
-  return {
-    method: 'GET',
-    path: discovery
-      ? versionPath(resource.apiVersion)
-      : pathOf(request) + (query.size > 0 ? `?${query.toString()}` : ''),
-    headers: { accept: `application/json${metadataOnly ? partial : ''}` },
-  };
-}
-
-function writing(request: KubeWrite): Prepared {
-  const { method, subresource, body, applyAs, dryRun } = request;
-  const options = dryRun ? { dryRun: 'All' } : undefined;
-  if (applyAs) return applying(request, { manager: applyAs, manifest: body }, options);
-  const query = new URLSearchParams({ fieldManager: 'hawser', ...options });
-  return {
-    method,
-    path: `${pathOf(request)}${subresource ? `/${subresource}` : ''}${method === 'DELETE' ? '' : `?${query.toString()}`}`,
-    headers: {
-      accept: 'application/json',
-      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
-    },
-    // A deletion that has a body takes its options from there alone.
-    body: stringifyJson(method === 'DELETE' && dryRun ? { ...(body as object), dryRun: ['All'] } : body),
-  };
-}
-
-function applying(
-  request: KubeRead | KubeWrite,
-  { manager, manifest, merge }: Applied,
-  options = {},
-): Prepared {
-  const query = new URLSearchParams({ fieldManager: manager, ...(!merge && { force: 'true' }), ...options });
-  return {
-    method: 'PATCH',
-    path: `${pathOf(request)}?${query.toString()}`,
-    headers: {
-      accept: 'application/json',
-      'content-type': `application/${merge ? 'merge-patch+json' : 'apply-patch+yaml'}`,
-    },
-    body: stringifyJson(manifest),
-  };
-}
-
-function pathOf({ resource, namespace, name }: KubeRead | KubeWrite): string {
-  const scope = namespace && !resource.clusterScoped ? ['namespaces', namespace] : [];
-  const segments = [...scope, resource.plural, ...(name ? [name] : [])];
-  return `${versionPath(resource.apiVersion)}/${segments.map(encodeURIComponent).join('/')}`;
-}
-
-function versionPath(apiVersion: string): string {
-  const segments = apiVersion.split('/').map(encodeURIComponent);
-  return `/${segments.length > 1 ? 'apis' : 'api'}/${segments.join('/')}`;
 }
