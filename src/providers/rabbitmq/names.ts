@@ -8,6 +8,10 @@ const NAME_FIELDS = ['name', 'vhost', 'source', 'destination'];
 /** Only the broker itself gives a queue or an exchange such a name. */
 export const isReserved = (name: string): boolean => name.startsWith('amq.');
 
+export function isBuiltInExchange(name: string): boolean {
+  return /^(amq\.(direct|fanout|topic|headers|match|rabbitmq\..*))?$/.test(name);
+}
+
 export function requireAddressable(spec: object): void {
   for (const [field, name] of Object.entries(spec)) {
     if (NAME_FIELDS.includes(field) && typeof name === 'string') requireName(`spec.${field}`, name);

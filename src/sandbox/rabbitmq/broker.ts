@@ -16,6 +16,7 @@ import {
 } from '../simulator.ts';
 import { badRequest, isBefore, notAuthorised, notFound, Refusal, type Answer, type Route } from './api.ts';
 import { bindingRoutes } from './bindings.ts';
+import { clientRoutes } from './clients.ts';
 import { definitionsRoutes } from './definitions.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { keepLinkQueues, linkRoutes } from './links.ts';
@@ -25,7 +26,15 @@ import { permissionRoutes } from './permissions.ts';
 import { policyRoutes } from './policies.ts';
 import { expireQueues, queueRoutes } from './queues.ts';
 import { runShovels } from './shovels.ts';
-import { acceptsLogin, blankState, recordCounters, type Message, type Queue, type User } from './state.ts';
+import {
+  acceptsLogin,
+  blankState,
+  newVhost,
+  recordCounters,
+  type Message,
+  type Queue,
+  type User,
+} from './state.ts';
 import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
@@ -33,6 +42,7 @@ const CORE_ROUTES = [
   ...nodeRoutes,
   ...vhostRoutes,
   ...queueRoutes,
+  ...clientRoutes,
   ...exchangeRoutes,
   ...bindingRoutes,
   ...userRoutes,
@@ -137,6 +147,12 @@ export class SimulatedBroker implements Simulator {
   /** The messages that a queue really holds, without the delivery that a look through the API would cost. */
   messages(vhost: string, name: string): readonly Message[] {
     return this.#state.vhosts.get(vhost)?.queues.get(name)?.ready ?? [];
+  }
+
+  /** Lets links connect to this host, where the API shows nothing. Gives the function that takes it down. */
+  addOtherBroker(host: string): () => void {
+    this.#state.otherBrokers.set(host, newVhost('guest'));
+    return () => void this.#state.otherBrokers.delete(host);
   }
 
   /** As if the vhost had failed to start on every node. Gives the function that starts it. */

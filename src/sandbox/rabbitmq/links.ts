@@ -12,9 +12,9 @@ import {
   type Vhost,
 } from './state.ts';
 
-const AMQP_URI = /^amqps?:\/\/(?:([^:@/]*):([^@/]*)@)?[^/?\s]*(?:\/([^/?\s]*))?(?:\?\S*)?$/;
+const AMQP_URI = /^amqps?:\/\/(?:([^:@/]*):([^@/]*)@)?([^/?\s]*)(?:\/([^/?\s]*))?(?:\?\S*)?$/;
 
-/** Whatever host a URI names, it leads to this broker: the login and the vhost decide whether it opens. */
+/** Any host but another broker's leads to this one, where the login and the vhost decide whether a URI opens. */
 export function connect(
   state: State,
   uris: Json | undefined,
@@ -22,8 +22,10 @@ export function connect(
 ): { vhostName: string; vhost: Vhost } | undefined {
   const match = AMQP_URI.exec(text([uris].flat()[0]));
   if (!match) return undefined;
-  const [, username, password = '', path] = match;
+  const [, username, password = '', host = '', path] = match;
   const vhostName = path === undefined ? defaultVhost : decodeURIComponent(path);
+  const other = state.otherBrokers.get(host);
+  if (other) return { vhostName, vhost: other };
   const vhost = state.vhosts.get(vhostName);
   if (!vhost) return undefined;
   if (username === undefined) return { vhostName, vhost };

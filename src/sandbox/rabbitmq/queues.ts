@@ -4,8 +4,6 @@ import {
   badRequest,
   declaredName,
   found,
-  isMonitor,
-  keepsStatistics,
   listRoutes,
   NO_CONTENT,
   notAuthorised,
@@ -215,37 +213,8 @@ function getMessages(call: Call, vhostName: string, name: string): Answer {
   );
 }
 
-function listConsumers(vhost: Vhost, vhostName: string, call: Call): unknown[] {
-  if (!keepsStatistics(call)) throw badRequest('Stats in management UI are disabled on this node');
-  if (!isMonitor(call)) return [];
-  return listQueues(vhost, vhostName, call).flatMap(({ name, consumers }) =>
-    Array.from({ length: Number(consumers ?? 0) }, () => ({
-      queue: { name, vhost: vhostName },
-      channel_details: { connection_name: connectionTo(text(name)) },
-    })),
-  );
-}
-
-/** Each queue's consumers share a connection of their own. */
-const connectionTo = (queue: string): string => `client of ${queue}`;
-
-/** A login without the tag monitoring is shown only its own, and here it has none. */
-function listConnections(call: Call, vhostName: string): Answer {
-  const { queues } = vhostOf(call, vhostName);
-  const used =
-    keepsStatistics(call) && isMonitor(call) ? [...queues].filter(([, { consumers }]) => consumers > 0) : [];
-  return ok(
-    used.map(([name, { link }]) => ({
-      name: connectionTo(name),
-      client_properties: { connection_name: link?.connection },
-    })),
-  );
-}
-
 export const queueRoutes: Route[] = [
   ...listRoutes('queues', 'management', listQueues),
-  ...listRoutes('consumers', 'management', listConsumers),
-  { path: 'vhosts/*/connections', tag: 'management', methods: { GET: listConnections } },
   {
     path: 'queues/*/*',
     tag: 'management',

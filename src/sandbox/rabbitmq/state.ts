@@ -92,6 +92,8 @@ export interface State {
   globalParameters: Map<string, Json>;
   /** The broker keeps this by name, so it outlives the vhost. */
   traced: Set<string>;
+  /** By host, the one vhost of each other broker that links can reach. */
+  otherBrokers: Map<string, Vhost>;
 }
 
 export const nodeName = (number: number): string => `rabbit${number}@localhost`;
@@ -124,6 +126,7 @@ export function blankState(): State {
       ['internal_cluster_id', `rabbitmq-cluster-id-${randomBytes(16).toString('base64url')}`],
     ]),
     traced: new Set(),
+    otherBrokers: new Map(),
   };
 }
 

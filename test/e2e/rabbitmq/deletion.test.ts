@@ -53,23 +53,26 @@ describe
       expect(await cluster.events(to(queue))).toMatchObject([{ reason: 'TakenOver' }]);
     });
 
-    it('keeps the dead-letter route of a queue whose deletion is held', async () => {
+    it('keeps the dead-letter route of a queue whose deletion is held, through alternate exchanges', async () => {
       const { cluster } = stack;
       const { expectReady, expectState, expectGone } = watching(cluster);
       const { publish, expectOnBroker } = using(broker);
       const place = inNamespace(await cluster.createNamespace('letters'));
       const [queue, dead] = ['jobs', 'dead'].map((name) => place(named('Queue', name)));
       const route = [
-        named('Exchange', 'dlx', { type: 'fanout' }),
-        manifest('Binding', 'dlx', { source: 'dlx', destination: 'dead', destinationType: 'queue' }),
+        named('Exchange', 'dlx', { arguments: { 'alternate-exchange': 'unrouted' } }),
+        named('Exchange', 'unrouted'),
+        named('Policy', 'unrouted', { pattern: '^unrouted$', definition: { 'alternate-exchange': 'last' } }),
+        named('Exchange', 'last', { type: 'fanout' }),
+        manifest('Binding', 'last', { source: 'last', destination: 'dead', destinationType: 'queue' }),
         named('Policy', 'dlx', { pattern: '^jobs$', definition: { 'dead-letter-exchange': 'dlx' } }),
       ].map(place);
       await cluster.apply([place(connection()), queue, dead, ...route]);
       await expectReady(queue, route);
       await expectOnBroker('queues/%2F/jobs', { policy: 'dlx' });
       await publish('%2F', 'amq.default', 'jobs', 'rejected');
-      for (const object of [queue, ...route]) await cluster.delete(object);
-      await expectState(/^DeletionHeld: Queue letters\/jobs dead-letters through/, route);
+      for (const object of [queue, dead, ...route]) await cluster.delete(object);
+      await expectState(/^DeletionHeld: Queue letters\/jobs dead-letters through/, dead, route);
 
       await broker.api('POST', 'queues/%2F/jobs/get', { ...TAKE_ALL, ackmode: 'reject_requeue_false' });
       await expectOnBroker('queues/%2F/dead?disable_stats=true&enable_queue_totals=true', { messages: 1 });

@@ -3,8 +3,8 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { undiciTransport } from '../../../src/io/http/transport.ts';
 import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
-import { annotated, conditionOf, named, secret } from '../../providers/rabbitmq/manifests.ts';
-import { HAND_WRITTEN } from '../../providers/rabbitmq/migration/exports.ts';
+import { annotated, conditionOf, edited, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { EVERYTHING, HAND_WRITTEN } from '../../providers/rabbitmq/migration/exports.ts';
 import { ADDRESS, setUp } from '../../providers/rabbitmq/setup.ts';
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { eventually } from '../../support/eventually.ts';
@@ -15,12 +15,15 @@ const uriSecret = { name: 'uris' };
 const REJECTING = { durable: true, arguments: { 'x-max-length': 0, 'x-overflow': 'reject-publish' } };
 
 describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated cluster', () => {
-  let broker, read, publish, logsIn;
+  let broker, far, read, publish, logsIn;
   beforeAll(async () => {
-    broker = await startBroker({ links: true });
+    [broker, far] = await Promise.all([
+      startBroker({ links: true }),
+      startBroker({ links: true, settings: { cluster_name: 'far' } }),
+    ]);
     ({ read, publish, logsIn } = using(broker));
   });
-  afterAll(() => broker?.stop());
+  afterAll(() => Promise.all([broker?.stop(), far?.stop()]));
 
   async function byHand(...calls) {
     for (const call of calls) expect((await broker.api(...call)).status, call[1]).toBeLessThan(300);
@@ -149,6 +152,24 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     await byHand(['DELETE', 'parameters/shovel/shared/other']);
   });
 
+  it("a shovel of another vhost that delivers over the network holds a Queue's deletion", async () => {
+    await byHand(['PUT', 'vhosts/sender', {}], ['PUT', 'vhosts/receiver', {}]);
+    const { bed, expectState } = connect();
+    const queue = named('Queue', 'q', { vhost: 'receiver' });
+    await bed.apply(queue);
+    const ends = { 'src-uri': 'amqp:///sender', 'dest-uri': broker.amqpUri('receiver') };
+    await byHand([
+      'PUT',
+      'parameters/shovel/sender/s',
+      { value: { ...ends, 'src-queue': 'q', 'dest-queue': 'q' } },
+    ]);
+    await eventually(async () => expect(await read('vhosts/receiver/connections')).toHaveLength(1));
+    await bed.delete(queue);
+    await expectState(/^DeletionHeld: A shovel in another vhost delivers/, queue);
+    await byHand(['DELETE', 'parameters/shovel/sender/s']);
+    await expectState(/^Gone$/, queue);
+  });
+
   describe.each([
     [
       'Shovel',
@@ -168,36 +189,74 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       ],
     ],
   ])('editing or deleting a %s whose destination refuses its messages', (kind, objectsIn) => {
-    async function blocked(name, uriOf) {
+    async function filled(name, source, uriOf = source.amqpUri) {
       const [up, down] = [`${kind}-${name}-up`, `${kind}-${name}-down`];
+      await source.api('PUT', `vhosts/${up}`, {});
       await byHand(
-        ['PUT', `vhosts/${up}`, {}],
         ['PUT', `vhosts/${down}`, {}],
         ['PUT', `queues/${down}/full`, REJECTING],
         ['POST', `bindings/${down}/e/amq.fanout/q/full`, {}],
       );
       const test = connect();
       const [link, ...others] = objectsIn(down);
-      await test.bed.apply(
-        secret('uris', { uri: uriOf(up), srcUri: uriOf(up), destUri: uriOf(down) }),
-        link,
-        ...others,
-      );
-      await eventually(() => publish(up, 'amq.fanout', 'key', 'hello'));
-      const queues = () => read(`queues/${up}?disable_stats=true&enable_queue_totals=true`);
+      const from = (uri) => secret('uris', { uri, srcUri: uri, destUri: `amqp:///${down}` });
+      await test.bed.apply(from(uriOf(up)), link, ...others);
+      await eventually(() => using(source).publish(up, 'amq.fanout', 'key', 'hello'));
+      const queues = () => using(source).read(`queues/${up}?disable_stats=true&enable_queue_totals=true`);
       await eventually(async () => expect(await queues()).toMatchObject([{ messages: 1 }]));
-      await test.bed.apply({ ...link, spec: { ...link.spec, reconnectDelay: 7 } });
+      return { ...test, link, others, up, down, from, queues };
+    }
+
+    async function blocked(...where) {
+      const test = await filled(...where);
+      const { link, others, queues } = test;
+      await test.bed.apply(edited(link, { reconnectDelay: 7 }));
       await test.expectState(/^LinksBusy/, link);
       await test.bed.delete(...others, link);
       for (const object of [link, ...others]) {
         await test.expectState(/^DeletionHeld: Deleting the .* would destroy its queue/, object);
       }
       expect(await queues()).toMatchObject([{ messages: 1 }]);
-      return { ...test, link, down, queues };
+      return test;
     }
 
+    it('waits if they are on another broker, where the last edit does destroy them', async () => {
+      const { bed, link, others, queues, expectState } = await filled('far', far);
+      const edits = [
+        edited(link, { reconnectDelay: 7 }),
+        ...others.map((one) => edited(one, { priority: 1 })),
+      ];
+      await bed.apply(...edits);
+      await expectState(/^LinksBusy: .*another broker/, ...edits);
+      expect(await queues()).toMatchObject([{ messages: 1 }]);
+      await bed.apply(annotated(edits.at(-1), 'deletion-policy', 'delete'));
+      await eventually(async () => expect(await queues()).toMatchObject([{ messages: 0 }]));
+      await bed.apply(annotated(edits[0], 'deletion-policy', 'guarded'));
+      await bed.delete(link);
+      await expectState(/^DeletionHeld: .*another broker/, link);
+    });
+
+    it('takes a new password for another broker once the old one has failed', async () => {
+      const name = `${kind}-login`;
+      const setPassword = (password) => far.api('PUT', `users/${name}`, { password, tags: '' });
+      await setPassword('old-password');
+      await far.api('PUT', `vhosts/${kind}-rotated-up`, {});
+      await far.api('PUT', `permissions/${kind}-rotated-up/${name}`, EVERYTHING);
+      const uriWith = (password) => (vhost) => far.amqpUri(vhost, `${name}:${password}`);
+      const test = await filled('rotated', far, uriWith('old-password'));
+      await setPassword('new-password');
+      await test.bed.apply(test.from(uriWith('new-password')(test.up)));
+      await test.expectState(/^LinksBusy/, test.link);
+      await far.api('DELETE', `connections/username/${name}`);
+      await test.expectState(/^Ready$/, test.link);
+      // A shovel's queue goes with its connection.
+      await eventually(async () =>
+        expect(await test.queues()).toMatchObject([{ messages: kind === 'Shovel' ? 0 : 1 }]),
+      );
+    });
+
     it('waits until they are through', async () => {
-      const { link, down, expectState } = await blocked('network', broker.amqpUri);
+      const { link, down, expectState } = await blocked('network', broker);
       await byHand(
         ['PUT', `queues/${down}/roomy`, { durable: true }],
         ['POST', `bindings/${down}/e/amq.fanout/q/roomy`, {}],
@@ -208,7 +267,11 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     });
 
     it('destroys them under the policy delete', async () => {
-      const { bed, link, queues, expectState } = await blocked('direct', (vhost) => `amqp:///${vhost}`);
+      const { bed, link, queues, expectState } = await blocked(
+        'direct',
+        broker,
+        (vhost) => `amqp:///${vhost}`,
+      );
       await bed.apply(annotated(link, 'deletion-policy', 'delete'));
       await expectState(/^Gone$/, link);
       await eventually(async () => expect(await queues()).toEqual([]));

@@ -4,7 +4,9 @@ import { listSome } from '../../../data/words.ts';
 import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
 import type { AuditFinding } from '../../../sdk/tooling/audit.ts';
 import { table } from '../broker/definitions.ts';
-import { label } from '../broker/prerequisites.ts';
+import { coversExchanges, coversQueue } from '../broker/policies.ts';
+import { label } from '../label.ts';
+import { isBuiltInExchange } from '../names.ts';
 import { BINDINGS, EXCHANGES, POLICIES, QUEUES } from '../resources.ts';
 import type { Thing } from './things.ts';
 
@@ -24,9 +26,6 @@ interface Target {
 }
 
 type IsDeclared = (thing: Thing) => boolean;
-
-const BUILT_IN = /^amq\.(direct|fanout|topic|headers|match|rabbitmq\.(trace|log|event))$/;
-const BY_QUEUE_TYPE: Record<string, string> = { quorum: 'quorum_queues', stream: 'streams' };
 
 const isQueue = ({ shown }: Thing): boolean => shown.kind === QUEUES.kind;
 const priorityOf = ({ spec }: Thing): number => Number(spec.priority ?? 0);
@@ -71,10 +70,10 @@ function reroutes({ spec }: Thing): boolean {
 }
 
 function appliesTo({ spec: { applyTo = 'all' } }: Thing, target: Thing): boolean {
-  if (!isQueue(target)) return applyTo === 'all' || applyTo === 'exchanges';
-  return ['all', 'queues', BY_QUEUE_TYPE[textIn(target.spec.type)] ?? 'classic_queues'].includes(
-    textIn(applyTo),
-  );
+  const covered = textIn(applyTo);
+  return isQueue(target)
+    ? coversQueue(covered, textIn(target.spec.type) || 'classic')
+    : coversExchanges(covered);
 }
 
 function displacements(vhost: string, targets: Target[], isDeclared: IsDeclared): AuditFinding[] {
@@ -114,7 +113,7 @@ function deadEnds(
 
   /** An exchange without a binding still routes if an alternate exchange of its own does. */
   function faultOf(name: string): string | undefined {
-    if (!exchanges.has(name) && !BUILT_IN.test(name)) return 'does not exist';
+    if (!exchanges.has(name) && !isBuiltInExchange(name)) return 'does not exist';
     const chain = new Set([name]);
     for (const link of chain) {
       const exchange = exchanges.get(link);

@@ -5,7 +5,7 @@ import { byText, groupBy, unlessEmpty } from '../../../data/lists.ts';
 import { listSome, shorten } from '../../../data/words.ts';
 import { optionalInteger, optionalList, optionalText, text } from '../../../sdk/schema.ts';
 import type { ResourceName } from '../../../sdk/tooling/audit.ts';
-import { label } from '../broker/prerequisites.ts';
+import { label } from '../label.ts';
 import { CHANNEL_KINDS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../resources.ts';
 import { rabbitmqClusterReference } from '../schema.ts';
 import type { Judgement } from './findings.ts';

@@ -2,9 +2,9 @@ import { listSome } from '../../../data/words.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { failed, Problem, type Verdict } from '../../../sdk/verdict.ts';
 import { path, read, readList, type Broker } from '../api.ts';
+import { label } from '../label.ts';
 import { readNodes, readOwnTags } from './nodes.ts';
 import { isRunning, type QueueState } from './occupancy.ts';
-import { label } from './prerequisites.ts';
 
 /** One answer serves all the checks of a few seconds. */
 const STATE_MAX_AGE = 5000;

@@ -28,6 +28,8 @@ export function coversQueue(applyTo: string, type: string): boolean {
   return ['all', 'queues', type === 'stream' ? 'streams' : `${type}_queues`].includes(applyTo);
 }
 
+export const coversExchanges = (applyTo: string): boolean => applyTo === 'all' || applyTo === 'exchanges';
+
 export function* readPolicies(broker: Broker, vhost: string, shelf = 'policies'): Reads<Policy[]> {
   return (yield* readList<Policy>(broker, path`${shelf}/${vhost}`)) ?? [];
 }

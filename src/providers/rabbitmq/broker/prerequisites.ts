@@ -1,6 +1,7 @@
 import type { Prerequisite } from '../../../sdk/kind.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { confirmApi, path, read, type Broker } from '../api.ts';
+import { label } from '../label.ts';
 import { readOwnTags } from './nodes.ts';
 
 /** Something on the broker that another thing cannot be declared without. */
@@ -14,11 +15,6 @@ const VHOST_REUSE = { maxAge: 1000, provesExistence: true };
 const NAME_ALONE = 'disable_stats=true&columns=name';
 
 export const inVhost = (name: string): Need => ({ type: 'vhost', name });
-
-/** `queue "orders" in vhost "shop"`. */
-export function label(type: string, name: string, vhost?: string): string {
-  return `${type} ${JSON.stringify(name)}${vhost === undefined ? '' : ` in ${label('vhost', vhost)}`}`;
-}
 
 export function keyOf(broker: Broker, { type, name, vhost }: Need): string {
   return `${broker.url} ${label(type, name, vhost)}`;

@@ -5,8 +5,8 @@ import { unknownKey } from '../../../sdk/object-options.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { Problem, stall, stalled } from '../../../sdk/verdict.ts';
 import { nameFault, path, read, type Broker, type Scope } from '../api.ts';
+import { label } from '../label.ts';
 import { tagSet } from '../tags.ts';
-import { label } from './prerequisites.ts';
 import { reachOf, TENANT_TAG } from './reach.ts';
 
 // What a namespace may manage through another's connection. `locateBroker` hands out no login without asking here.

@@ -2,16 +2,19 @@ import Type from 'typebox';
 import { textIn, type Json } from '../../../data/json.ts';
 import { diff, type FieldMap } from '../../../resource/field-map.ts';
 import { differences } from '../../../sdk/fields.ts';
+import type { Reads } from '../../../sdk/requests.ts';
 import { freeForm, immutable, optionalFlag } from '../../../sdk/schema.ts';
 import { contentsOfExchange } from '../broker/contents.ts';
 import { lacking, table } from '../broker/definitions.ts';
 import { leaving, mayBeAnothers } from '../deletion.ts';
 import { isReserved } from '../names.ts';
-import { brokerResource } from '../parent.ts';
+import { brokerResource, type Context } from '../parent.ts';
 import { EXCHANGES } from '../resources.ts';
-import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
+import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../schema.ts';
 import { spareDeadLetters } from './dead-letters.ts';
-import { federatedMessages, spareFederated } from './links/federated.ts';
+import type { Buffer } from './links/buffers.ts';
+import { federationBuffers } from './links/federation-buffers.ts';
+import { bufferedMessages, spareBuffers } from './links/guards.ts';
 import { identifyInVhost, namedInVhost } from './named.ts';
 
 const ExchangeSpec = Type.Object(
@@ -47,6 +50,10 @@ const FIELDS: FieldMap[] = [
 
 const exchanges = namedInVhost('exchange', 'exchanges', '?disable_stats=true');
 
+function buffersOf({ broker, spec }: Context<Named>): Reads<Buffer[]> {
+  return federationBuffers(broker, spec.vhost, ({ exchange }) => exchange === spec.name);
+}
+
 export const exchange = brokerResource({
   ...exchanges,
   resource: EXCHANGES,
@@ -81,14 +88,13 @@ export const exchange = brokerResource({
       return leaving(`${what} is not the one that this object describes`);
     }
     return (
-      (yield* spareFederated(context, what, ({ name }) => name === spec.name)) ??
+      (yield* spareBuffers(context, `${what}, and with it a federation link,`, buffersOf(context))) ??
       (yield* spareDeadLetters(context, what, ({ exchanges }) => exchanges.has(spec.name)))
     );
   },
   *contents(context) {
     const { broker, spec } = context;
-    const messages = yield* federatedMessages(context, ({ name }) => name === spec.name);
-    return [messages, ...(yield* contentsOfExchange(broker, spec))];
+    return [...(yield* bufferedMessages(buffersOf(context))), ...(yield* contentsOfExchange(broker, spec))];
   },
 
   *list(source) {

@@ -3,8 +3,8 @@ import type { Rule } from '../../../sdk/schema.ts';
 import { objectName } from '../../../sdk/tooling/importer.ts';
 import type { Found } from '../../../sdk/tooling/inventory.ts';
 import { path, put, read } from '../api.ts';
-import { label } from '../broker/prerequisites.ts';
 import { eraseSeen } from '../deletion.ts';
+import { label } from '../label.ts';
 import type { BrokerResource, Context } from '../parent.ts';
 import { NAME_RULES, type Named } from '../schema.ts';
 

@@ -8,13 +8,13 @@ import { unlessRefused } from '../api.ts';
 import { table } from '../broker/definitions.ts';
 import { readOccupancies, type Occupancy } from '../broker/occupancy.ts';
 import { coversQueue, matchPolicies, readPolicies, type Policy, type Shelf } from '../broker/policies.ts';
-import { label } from '../broker/prerequisites.ts';
+import { droppingLimits, roughly, wouldDrop, type Settings } from '../broker/queue-limits.ts';
 import type { Removal } from '../deletion.ts';
+import { label } from '../label.ts';
 import { neighbours } from '../neighbours.ts';
 import type { Context } from '../parent.ts';
 import { OPERATOR_POLICIES, POLICIES } from '../resources.ts';
 import type { Named } from '../schema.ts';
-import { droppingLimits, roughly, wouldDrop, type Settings } from './queue-migration/limits.ts';
 import { readQueue } from './queue-migration/survey.ts';
 
 // A limit applies at once to the messages that a queue has, so a change of policies can destroy as much as a

@@ -1,13 +1,20 @@
 import Type from 'typebox';
+import type { JsonObject } from '../../../data/json.ts';
+import { defineResource } from '../../../resource/define.ts';
 import type { FieldMap } from '../../../resource/field-map.ts';
+import type { Reads } from '../../../sdk/requests.ts';
 import { freeForm, objectOf, text } from '../../../sdk/schema.ts';
-import { table } from '../broker/definitions.ts';
-import { label } from '../broker/prerequisites.ts';
-import { brokerResource } from '../parent.ts';
+import { table, type Export } from '../broker/definitions.ts';
+import { label } from '../label.ts';
+import { brokerKind, type Context } from '../parent.ts';
 import { POLICIES } from '../resources.ts';
-import { appliesTo, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
-import { DEAD_LETTER_EXCHANGE, spareDeadLetters } from './dead-letters.ts';
-import { messagesFederatedBy, spareFederatedBy } from './links/federated.ts';
+import { appliesTo, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../schema.ts';
+import { spareDeadLetters } from './dead-letters.ts';
+import { ROUTE_KEYS } from './dead-letter-routes.ts';
+import type { Buffer } from './links/buffers.ts';
+import { buffersUnderPolicy, federationBuffers } from './links/federation-buffers.ts';
+import { federates } from './links/federation-links.ts';
+import { bufferedMessages, restarting, spareBuffers } from './links/guards.ts';
 import { namedInVhost } from './named.ts';
 import { droppedByPolicy, spareQueuesUnder } from './policy-limits.ts';
 
@@ -31,20 +38,40 @@ export const PolicySpec = objectOf(
   },
 );
 
-export const policy = brokerResource({
-  ...namedInVhost('policy', 'policies'),
-  resource: POLICIES,
-  spec: PolicySpec,
+const named = namedInVhost('policy', 'policies');
+
+const policies = defineResource<Context<Named>, JsonObject, Export>({
+  ...named,
   fields: POLICY_FIELDS,
   risks: (context, body) => droppedByPolicy('policies', context, body),
   *guardDeletion(context, found) {
     const { name } = context.spec;
-    const hold = (yield* spareFederatedBy(context, found)) ?? (yield* spareQueuesUnder('policies', context));
-    if (hold || !(DEAD_LETTER_EXCHANGE in table(found.definition))) return hold;
-    return yield* spareDeadLetters(context, label('policy', name), (route) => route.policy === name);
+    const what = `${named.describe(context.spec)}, and with it a federation link,`;
+    const hold =
+      (yield* spareBuffers(context, what, buffersOf(context, found))) ??
+      (yield* spareQueuesUnder('policies', context));
+    if (hold || !ROUTE_KEYS.some((key) => key in table(found.definition))) return hold;
+    return yield* spareDeadLetters(context, label('policy', name), (route) => route.policies.has(name));
   },
-  contents: messagesFederatedBy,
-  *list({ policies }) {
-    return policies;
+  contents: (context, found) => bufferedMessages(buffersOf(context, found)),
+  *list(source) {
+    return source.policies;
   },
 });
+
+export const policy = brokerKind({
+  ...named,
+  ...policies,
+  resource: POLICIES,
+  spec: PolicySpec,
+  *decide(context) {
+    const { broker, spec } = context;
+    const search = buffersUnderPolicy(broker, spec.vhost, { ...spec, 'apply-to': spec.applyTo });
+    return yield* restarting(context, yield* policies.decide(context), 'a federation link', search);
+  },
+});
+
+function* buffersOf({ broker, spec }: Context<Named>, { definition }: JsonObject): Reads<Buffer[]> {
+  if (!federates(table(definition))) return [];
+  return yield* federationBuffers(broker, spec.vhost, (link) => link.policy.name === spec.name);
+}

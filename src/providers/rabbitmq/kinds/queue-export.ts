@@ -4,7 +4,7 @@ import { leftOut } from '../../../resource/import.ts';
 import { matchPatterns, type Reads } from '../../../sdk/requests.ts';
 import type { Found } from '../../../sdk/tooling/inventory.ts';
 import { table, type Definitions } from '../broker/definitions.ts';
-import { label } from '../broker/prerequisites.ts';
+import { label } from '../label.ts';
 import { isReserved } from '../names.ts';
 import { identifyInVhost } from './named.ts';
 import { operatorPoliciesIn } from './operator-policy.ts';

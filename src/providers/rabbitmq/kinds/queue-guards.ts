@@ -7,9 +7,9 @@ import type { Reads, Script } from '../../../sdk/requests.ts';
 import { Problem } from '../../../sdk/verdict.ts';
 import { path, Refusal, type Broker } from '../api.ts';
 import { keepsStatistics, type Occupancy } from '../broker/occupancy.ts';
-import { label } from '../broker/prerequisites.ts';
 import { eraseSeen, type Removal } from '../deletion.ts';
 import type { BrokerSnapshot } from '../facts.ts';
+import { label } from '../label.ts';
 
 // The broker's own guards cannot be relied on: a classic queue overlooks unacknowledged messages, a quorum
 // queue refuses the flags, a stream ignores them, and a vhost has none. So the counters are read, allowing
@@ -121,6 +121,11 @@ export function countedSince({ now, memory: { facts } }: BrokerSnapshot<unknown>
 /** For whatever else holds a deletion: when that ends, the counters get their time again. */
 export function startingOver(hold: Removal): Removal {
   return { ...hold, remember: { facts: { emptySince: null } } };
+}
+
+/** Of several holds, one that will last goes before a wait for the counters, or they would take turns. */
+export function firmest(holds: (Removal | undefined)[]): Removal | undefined {
+  return holds.find((one) => one && !one.remember?.facts?.emptySince) ?? holds.find(Boolean);
 }
 
 /** What can be told at once, however new the counters are. */

@@ -5,7 +5,7 @@ import type { Reads } from '../../../sdk/requests.ts';
 import { objectName } from '../../../sdk/tooling/importer.ts';
 import type { Found } from '../../../sdk/tooling/inventory.ts';
 import { parametersOf, table, type Definitions } from '../broker/definitions.ts';
-import { label } from '../broker/prerequisites.ts';
+import { label } from '../label.ts';
 import { tagSet } from '../tags.ts';
 
 export const LIMITS = 'vhost-limits';

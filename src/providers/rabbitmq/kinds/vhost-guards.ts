@@ -1,3 +1,4 @@
+import { textIn } from '../../../data/json.ts';
 import { byText } from '../../../data/lists.ts';
 import { held } from '../../../sdk/guards.ts';
 import { get } from '../../../sdk/kube/client.ts';
@@ -5,15 +6,21 @@ import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { deletionPolicyOf, mayBePaused, mayBeRetained } from '../../../sdk/object-options.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { nameFault } from '../api.ts';
+import { table } from '../broker/definitions.ts';
 import { readOccupancies, readOccupancy, type Occupancy } from '../broker/occupancy.ts';
-import { label } from '../broker/prerequisites.ts';
 import { leaving, type Removal } from '../deletion.ts';
+import { label } from '../label.ts';
 import { neighbours } from '../neighbours.ts';
 import type { Context } from '../parent.ts';
 import { IN_A_VHOST, QUEUES, SUPER_STREAMS, USERS } from '../resources.ts';
 import { RETAINED_OBJECT, RETAINED_QUEUE } from '../retention.ts';
 import type { Named, Referring } from '../schema.ts';
-import { GUARDED, holdFor, startingOver, type Flags, type Guard } from './queue-guards.ts';
+import type { Buffer } from './links/buffers.ts';
+import { federationBuffers } from './links/federation-buffers.ts';
+import { readParameters } from './links/federation-links.ts';
+import { spareBuffers } from './links/guards.ts';
+import { shovelBuffers } from './links/shovel-buffers.ts';
+import { firmest, GUARDED, holdFor, startingOver, type Flags, type Guard } from './queue-guards.ts';
 
 // Deleting a vhost destroys all that is in it, whatever the objects in it say about being deleted.
 
@@ -51,10 +58,19 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
   const queues = yield* queuesOf(context, [...objects.keys()]);
   if (isMarked && queues.some(({ name }) => !objects.has(name)))
     return leaving(`a queue in ${what} was retained`);
-  return yield* holdFor(
-    context,
-    queues.flatMap((queue) => guardOf(context, queue, objects.get(queue.name))),
-  );
+  const guards = queues.flatMap((queue) => guardOf(context, queue, objects.get(queue.name)));
+  return firmest([
+    yield* holdFor(context, guards),
+    yield* spareBuffers(context, `${what}, and with it a link,`, buffersOf(context)),
+  ]);
+}
+
+/** The links in a vhost keep their queues at their sources, which may be anywhere. */
+function* buffersOf({ broker, spec: { name: vhost } }: VhostContext): Reads<Buffer[]> {
+  const buffers = yield* federationBuffers(broker, vhost);
+  for (const { name, value } of yield* readParameters(broker, 'shovel', vhost))
+    buffers.push(...(yield* shovelBuffers(broker, { name: textIn(name), vhost }, table(value))));
+  return buffers;
 }
 
 function* residentsOf(context: VhostContext): Reads<Resident[]> {

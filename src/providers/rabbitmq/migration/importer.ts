@@ -9,14 +9,15 @@ import {
   type Importer,
   type ImportSource,
 } from '../../../sdk/tooling/importer.ts';
-import { onlyIn, readDefinitions, type Definitions, type Export } from '../broker/definitions.ts';
-import { label } from '../broker/prerequisites.ts';
+import type { Definitions, Export } from '../broker/definitions.ts';
 import { kinds } from '../kinds/index.ts';
 import { withoutParts } from '../kinds/queue-migration/parts.ts';
 import { isClustersOwn } from '../kinds/users/export.ts';
+import { label } from '../label.ts';
 import { CHANNEL_KINDS } from '../resources.ts';
 import type { ClusterReference, InVhost } from '../schema.ts';
 import { omissions } from './omissions.ts';
+import { onlyIn, readDefinitions } from './source.ts';
 
 export const importer: Importer = {
   settings: [

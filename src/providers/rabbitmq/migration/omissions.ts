@@ -1,12 +1,12 @@
 import { textIn } from '../../../data/json.ts';
 import { leftOut } from '../../../resource/import.ts';
 import { inhabitedVhosts, parametersOf, type Definitions } from '../broker/definitions.ts';
-import { label } from '../broker/prerequisites.ts';
 import { UPSTREAM } from '../kinds/links/federation.ts';
+import { UPSTREAM_SET } from '../kinds/links/federation-links.ts';
 import { SHOVEL } from '../kinds/links/shovel.ts';
-import { UPSTREAM_SET } from '../kinds/links/upstream-set.ts';
 import { OPERATOR_POLICY } from '../kinds/operator-policy.ts';
 import { LIMITS } from '../kinds/vhost-export.ts';
+import { label } from '../label.ts';
 
 const WITH_A_KIND = [UPSTREAM.component, UPSTREAM_SET, SHOVEL.component, OPERATOR_POLICY, LIMITS];
 /** The components in which the broker keeps records of its own. */

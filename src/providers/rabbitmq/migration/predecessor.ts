@@ -9,7 +9,7 @@ import { Problem } from '../../../sdk/verdict.ts';
 import { kinds } from '../kinds/index.ts';
 import { examineMirroring } from '../kinds/queue-migration/findings.ts';
 import { generatedName, hashFault } from '../kinds/users/credentials.ts';
-import type { UserObject } from '../kinds/users/user.ts';
+import type { UserObject } from '../kinds/users/usernames.ts';
 import { OLD_STATUS } from '../old-status.ts';
 import { CLUSTERS, oldFinalizer, QUEUES, USERS } from '../resources.ts';
 import { readOptions } from '../settings.ts';

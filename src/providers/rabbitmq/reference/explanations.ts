@@ -30,8 +30,8 @@ const declared: Explained<typeof reasons> = {
   LinkFailed: ['A shovel or federation link is down.', 'Check its URIs and the other broker.'],
   LinkStarting: ['The link is declared, and does not run yet.', 'Wait.'],
   LinksBusy: [
-    'The write would restart a link, and discard the messages in its own queue.',
-    'Let the link catch up. To give up the messages of a Shovel or Federation, annotate it `hawser.dev/deletion-policy: delete`.',
+    'The write would restart a link, and destroy its own queue, which is not known to be empty.',
+    'Let the link catch up, or annotate the object `hawser.dev/deletion-policy: delete`.',
   ],
   LoginRefused: [
     'The username or password is wrong.',

@@ -6,10 +6,10 @@ const EMPTY_SETTINGS = [
 ];
 
 const OWN_QUEUE =
-  'The broker destroys that queue when the link stops. So under `guarded`, a deletion waits while such a queue on this broker holds messages. Hawser looks in the vhost that the source URI names, whatever its host, and also waits if the login may not look there.';
+  'The broker destroys that queue when the link stops or is edited. So an edit waits with `LinksBusy`, and a `guarded` deletion waits, until the queue is known to be empty. Hawser looks in the vhost that the source URI names, whatever its host.';
 
-const UNGUARDED =
-  'An edit restarts the link too. So it waits, with `LinksBusy`, while Hawser counts messages in that queue, unless the deletion policy is `delete`. Nothing guards a queue on another broker.';
+const UNSEEN =
+  'A queue on another broker, or where the login may not look, cannot be counted, so the wait lasts until the link fails. See that the queue is empty, annotate the object `hawser.dev/deletion-policy: delete`, and remove that after the edit.';
 
 const KEPT_BLANK = {
   'facts.keptBlank': 'The empty and zero settings that release 0.1.0 left on the broker.',
@@ -27,8 +27,8 @@ const Shovel: KindReference = {
     ],
     "The link's own queue": [
       `A shovel with \`srcExchange\` collects its messages in an exclusive queue named \`amq.gen-…\`. ${OWN_QUEUE}`,
-      "Telling that queue from a client's needs statistics and the tag `monitoring`. Without them, any `amq.gen-…` queue with messages in that vhost holds the deletion.",
-      UNGUARDED,
+      "Telling that queue from a client's needs statistics and the tag `monitoring`. Without them, any `amq.gen-…` queue with messages in that vhost counts, and a source with a host counts as another broker.",
+      UNSEEN,
     ],
     'Empty and zero settings': EMPTY_SETTINGS,
   },
@@ -47,8 +47,8 @@ const Federation: KindReference = {
       'A Federation is Ready only while the broker does not report its link as failed. To see that, Hawser needs the plugin `rabbitmq_federation_management` and the tag `monitoring`. Without them the Federation is Ready once it is declared, and its message says so.',
     ],
     "The link's own queue": [
-      `A federated exchange collects its messages on the upstream, in the queue \`federation: EXCHANGE -> CLUSTER…\`. ${OWN_QUEUE} With \`resourceCleanupMode: never\`, the broker keeps the queue.`,
-      UNGUARDED,
+      `A federated exchange collects its messages on the upstream, in the queue \`federation: EXCHANGE -> CLUSTER…\`. ${OWN_QUEUE} Once it has \`resourceCleanupMode: never\` and no \`expires\`, the broker keeps the queue, and nothing waits.`,
+      UNSEEN,
     ],
     'Empty and zero settings': [
       ...EMPTY_SETTINGS,
@@ -62,8 +62,7 @@ const Federation: KindReference = {
 const FederationUpstreamSet: KindReference = {
   notes: {
     'Writing a set restarts every link': [
-      'When any set is written or deleted, the broker restarts every federation link in every vhost, and each link destroys [its own queue](federation.md#the-links-own-queue). So Hawser writes no set while such a queue on this broker holds messages, and under `guarded` it deletes none. `hawser plan` and the event `LinkRestarted` tell of the restart.',
-      'A write goes by the counts of that moment, and queues on other brokers cannot be seen. Before you use sets, give each Federation whose messages matter `resourceCleanupMode: never` and no `expires`.',
+      'When any set is written or deleted, the broker restarts every federation link in every vhost, and each link destroys [its own queue](federation.md#the-links-own-queue). So a set waits as each of those Federations would. `hawser plan` and the event `LinkRestarted` tell of the restart.',
     ],
   },
   reasons: ['LinksBusy'],

@@ -55,7 +55,7 @@ export const notes: Notes = {
     "- A User may have the tag `management` and no other. A user that has another tag on the broker is out of scope whatever its name, and so is the connection's own login.",
     '- A FederationUpstreamSet is neither written nor deleted while a vhost outside the scope has an upstream whose queues [that would destroy](/reference/rabbitmq/federationupstreamset.md).',
     '- Limits, OperatorPolicy, SchemaReplication and GlobalParameter are not allowed.',
-    "Any other object stalls with `OutOfScope`, and the broker is asked nothing for it except a matching user's tags. Deleting it deletes nothing, unless it is a User that only asked for a tag that it never got. A link's own queue in a vhost outside the scope is not looked at, so it does not hold the link's deletion.",
+    "Any other object stalls with `OutOfScope`, and the broker is asked nothing for it except a matching user's tags. Deleting it deletes nothing, unless it is a User that only asked for a tag that it never got. A link's source outside the scope counts as another broker.",
   ],
   Deleting: [
     "[Deletion](/concepts/deletion.md) explains the policies, and each kind's page says what it waits for. Under every policy but `retain`, a deletion also waits while the broker is down or scaled to zero, or its Secret is missing.",

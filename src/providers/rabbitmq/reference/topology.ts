@@ -12,10 +12,10 @@ const Queue: KindReference = {
       'A queue that expired or deleted itself is declared again, like any that is missing. Annotate it `hawser.dev/drift-policy: report` if it should stay gone.',
     ],
     Deleting: [
-      "Under `guarded`, the deletion waits while the queue has messages, unacknowledged ones included, or consumers. It also waits while a shovel on its broker takes from it or delivers to it, since the shovel would bring it back or discard what it moves. A destination URI with a host counts only for a shovel in the queue's own vhost, and a shovel on another broker cannot be seen.",
+      'Under `guarded`, the deletion waits while the queue has messages, unacknowledged ones included, or consumers. It also waits while a shovel on its broker takes from it or delivers to it, since the shovel would bring it back or discard what it moves. A shovel on another broker cannot be seen, nor one in another vhost that names a host and is not connected.',
       'A classic queue is counted exactly, and the broker itself refuses to delete it if a message or consumer arrives meanwhile. The counters of quorum queues and streams lag by about 5 s, so Hawser believes a zero only if it still stands 10 s later. In a vhost of 100 queues or more, deletions share one count for up to a second. Hawser never fetches a message to check, since that counts as a delivery.',
       "A queue that is down, has no majority or is missing from one of the broker's lists may hold anything, so it holds the deletion.",
-      "While it waits, so do the `guarded` objects that it dead-letters through: the Exchange, the Bindings from it and from exchanges further on, and the Policy that names it. They wait 5 s in any case, since a prune may reach the Queue last. Before RabbitMQ 4.2, every policy of the vhost with a `dead-letter-exchange` counts. The queue's own bindings go, or it might never run empty. A dead-letter Queue that is deleted too waits while its source holds messages. Alternate exchanges are not followed, and neither is any route in a vhost that is past the limit on a list.",
+      "While it waits, so do the `guarded` objects that it dead-letters through: the Exchanges, alternate ones included, the Bindings from them, and the Policies that name them. They wait 5 s in any case, since a prune may reach the Queue last. Before RabbitMQ 4.2, every policy of the vhost with a `dead-letter-exchange` counts. The queue's own bindings go, or it might never run empty. A dead-letter Queue that is deleted too waits while its source holds messages. No route is followed in a vhost that is past the limit on a list, and reading policies takes the tag `policymaker`.",
       "A broker whose metrics collector is off counts no consumers and no stream's messages. It still refuses to delete a classic queue that has consumers, but those of an empty quorum queue do not hold its deletion. A stream, and `deleteIfUnused` on anything but a classic queue, stall with `StatisticsDisabled`.",
     ],
     'The steps of a migration': [
@@ -82,7 +82,7 @@ const Vhost: KindReference = {
   notes: {
     Checks: ['A Vhost is checked four times an interval, since everything in it waits for it.'],
     Deleting: [
-      'Under `guarded`, the deletion waits while any queue in the vhost [would hold its own](queue.md#deleting), whether or not it has an object, and while an object in the vhost is not being deleted. Hawser believes that the vhost is empty only if it still is 10 s later.',
+      'Under `guarded`, the deletion waits while any queue in the vhost [would hold its own](queue.md#deleting), whether or not it has an object, while a link in it would, and while an object in the vhost is not being deleted. Hawser believes that the vhost is empty only if it still is 10 s later.',
       'Even under `delete`, it waits in these cases:',
       '- An object in the vhost is retained or paused, or has `deleteIfEmpty` or `deleteIfUnused`.',
       '- A Queue object in the vhost is `guarded`, or is not being deleted and holds messages. The wait ends when that object is gone, or its own deletion would go ahead.',
@@ -100,7 +100,7 @@ const Vhost: KindReference = {
 };
 
 const FEDERATED =
-  "If it makes an exchange federated, deleting it stops the link. So under `guarded` the deletion waits while [the link's own queue](federation.md#the-links-own-queue) holds messages.";
+  "A federation link stops with its exchange, and when the exchange's policy is edited, deleted or displaced. So that waits for [the link's own queue](federation.md#the-links-own-queue).";
 
 const DEAD_LETTERS =
   'Under `guarded`, the deletion waits for that of a Queue that [dead-letters through it](queue.md#deleting).';
@@ -118,6 +118,7 @@ export const topology: Record<string, KindReference> = {
         "Keys that a hosting vendor forces, such as Amazon MQ's `ha-mode`, [can be ignored](/concepts/drift.md#ignoring-a-field).",
     },
     notes: { Deleting: [UNCOVERS, DEAD_LETTERS, FEDERATED] },
+    reasons: ['LinksBusy'],
   },
   OperatorPolicy: { notes: { Deleting: [UNCOVERS] } },
   Binding: {

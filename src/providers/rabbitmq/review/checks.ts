@@ -6,7 +6,7 @@ import { requireOneValue, type GlobalParameterSpec } from '../kinds/global-param
 import type { ShovelSpec } from '../kinds/links/shovel-schema.ts';
 import { requireValid } from '../kinds/super-stream/kind.ts';
 import type { SuperStreamSpec } from '../kinds/super-stream/parts.ts';
-import { isReserved, requireAddressable, requireName } from '../names.ts';
+import { isBuiltInExchange, isReserved, requireAddressable, requireName } from '../names.ts';
 import { patternFault } from './patterns.ts';
 import { among, checkArguments, checkDefinition, entriesOf, QUEUE_TYPES } from './settings.ts';
 import {
@@ -18,7 +18,6 @@ import {
   type PolicySpec,
   type QueueSpec,
 } from './specs.ts';
-import { isBuiltInExchange } from './things.ts';
 
 /** An objection, or the falsy condition for one. */
 type Entry = Objection | false | '' | undefined;

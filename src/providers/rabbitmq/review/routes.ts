@@ -11,7 +11,7 @@ import {
 } from '../../../sdk/kube/objects.ts';
 import { matching, type Reads } from '../../../sdk/requests.ts';
 import { idOf, type Link, type LinkKey, type Thing } from '../../../sdk/tooling/review.ts';
-import { coversQueue } from '../broker/policies.ts';
+import { coversExchanges, coversQueue } from '../broker/policies.ts';
 import { vhostIn } from '../kinds/links/settings.ts';
 import type { ShovelSpec } from '../kinds/links/shovel-schema.ts';
 import {
@@ -90,7 +90,7 @@ function* applyPolicies(policies: Policy[], stops: Stop[], note: (doubt: string)
       ({ thing, type, policy: earlier }) =>
         !earlier &&
         thing.scope === scope &&
-        (thing.type === 'queue' ? coversQueue(applyTo, type) : ['all', 'exchanges'].includes(applyTo)),
+        (thing.type === 'queue' ? coversQueue(applyTo, type) : coversExchanges(applyTo)),
     );
     const matched = yield* matching(pattern, open, ({ thing }) => thing.name);
     if (!matched) note(`${nameOf(policy)} is left out: only the broker can match its pattern`);

@@ -1,6 +1,7 @@
 import { isA, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { objectThing, type Outline, type Reference, type Thing } from '../../../sdk/tooling/review.ts';
 import { partsOf, type SuperStreamSpec } from '../kinds/super-stream/parts.ts';
+import { isBuiltInExchange } from '../names.ts';
 import { SUPER_STREAMS, USERS } from '../resources.ts';
 import type { InVhost, Named, Referring } from '../schema.ts';
 import {
@@ -20,10 +21,6 @@ const SHAPES = {
   'federation upstream': 'mover',
   'federation upstream set': 'mover',
 } as const;
-
-export function isBuiltInExchange(name: string): boolean {
-  return /^(amq\.(direct|fanout|topic|headers|match|rabbitmq\..*))?$/.test(name);
-}
 
 /** Nothing is asked, so two references are one broker only if they are alike. */
 export function vhostOf({ metadata, spec }: KubeObject<Referring>, name: string): Thing {

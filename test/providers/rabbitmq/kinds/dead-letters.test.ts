@@ -10,8 +10,19 @@ const ROUTE = [exchange('dlx'), bind('dlx', 'all'), exchange('all'), bind('all',
 const INBOUND = [exchange('in'), bind('in', 'q', 'queue')];
 const POLICY = named('Policy', 'dlx', { pattern: '^q$', definition: { 'dead-letter-exchange': 'dlx' } });
 
+const SOURCE = named('Queue', 'q', { arguments: { 'x-dead-letter-exchange': 'dlx' } });
+const alternating = (to) => named('Exchange', 'dlx', { arguments: { 'alternate-exchange': to } });
+const BY_ALTERNATE = [alternating('all'), ...ROUTE.slice(2)];
+const BY_ALTERNATE_POLICY = [
+  exchange('dlx'),
+  ...ROUTE.slice(2),
+  named('Policy', 'rest', { pattern: '^dlx$', definition: { 'alternate-exchange': 'all' } }),
+];
+
 describe.each([
-  ['an argument', named('Queue', 'q', { arguments: { 'x-dead-letter-exchange': 'dlx' } }), ROUTE, {}],
+  ['an argument', SOURCE, ROUTE, {}],
+  ['an alternate exchange', SOURCE, BY_ALTERNATE, {}],
+  ["a policy's alternate exchange", SOURCE, BY_ALTERNATE_POLICY, {}],
   ['a policy', named('Queue', 'q'), [...ROUTE, POLICY], {}],
   ['a policy that the broker does not tell', named('Queue', 'q'), [...ROUTE, POLICY], { version: '4.1.0' }],
 ])('what a queue dead-letters through by %s', (_, queue, route, brokerOptions) => {
@@ -63,12 +74,15 @@ describe('a dead-letter queue that is pruned with its source', () => {
     });
 
   it.each([
+    ['exchanges', [named('Queue', 'dead'), SOURCE, ...ROUTE]],
+    ['an alternate exchange', [named('Queue', 'dead'), SOURCE, ...BY_ALTERNATE]],
+    ["a policy's alternate exchange", [named('Queue', 'dead'), SOURCE, ...BY_ALTERNATE_POLICY]],
     [
-      'exchanges',
+      "a policy's routing key",
       [
         named('Queue', 'dead'),
-        named('Queue', 'q', { arguments: { 'x-dead-letter-exchange': 'dlx' } }),
-        ...ROUTE,
+        named('Queue', 'q', { arguments: { 'x-dead-letter-exchange': '' } }),
+        named('Policy', 'key', { pattern: '^q$', definition: { 'dead-letter-routing-key': 'dead' } }),
       ],
     ],
     ['the default exchange', [named('Queue', 'dead'), sendingTo('q', 'dead')]],
@@ -90,6 +104,15 @@ describe('a dead-letter queue that is pruned with its source', () => {
     broker.api('POST', 'queues/%2F/q/get', TAKE_ALL);
     await bed.advance(180_000);
     expect(new Set(objects.map(state))).toEqual(new Set(['Gone']));
+  });
+
+  it('asks for no exchanges if nothing is bound to it', async () => {
+    const { bed, converge, state } = setUp();
+    const [plain, asked] = [named('Queue', 'plain'), []];
+    await converge(plain, named('Queue', 'dead'), SOURCE, ...BY_ALTERNATE_POLICY);
+    bed.intercept = (request, deliver) => asked.push(request.path) && deliver();
+    await bed.delete(plain);
+    expect([state(plain), asked.filter((path) => /exchanges|policies/.test(path))]).toEqual(['Gone', []]);
   });
 
   it('goes if the vhost has too many queues to list', async () => {

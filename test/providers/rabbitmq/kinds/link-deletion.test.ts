@@ -49,7 +49,7 @@ describe.each([
     ['on a broker that reports on no links', ({ broker }) => void (broker.hasLinkReports = false)],
     ['as a policymaker', (test) => test.logInAsPolicymaker('%2F', 'up')],
   ])('waits while its queue holds messages, %s', async (_how, prepare) => {
-    const test = await linked([link, ...others]);
+    const test = await linked([link, ...others], link.kind === 'Shovel' ? 'amqp:///up' : undefined);
     await prepare(test);
     test.fill(3);
     test.writes();
@@ -143,6 +143,31 @@ describe("a Shovel's destination queue", () => {
     await bed.delete(mover);
     await bed.advance();
     expect(state(to)).toBe('Gone');
+  });
+
+  it.each([
+    [
+      'is held by one in another vhost that names this host',
+      'alias',
+      { 'dest-queue': 'to' },
+      /^DeletionHeld: A shovel in/,
+    ],
+    [
+      'is held by one that names it as a key',
+      'alias',
+      { 'dest-exchange': '', 'dest-exchange-key': 'to' },
+      /^DeletionHeld/,
+    ],
+    ['is not held by one that delivers to another broker', 'far', { 'dest-queue': 'to' }, /^Gone/],
+  ])('%s', async (_, host, destination, expected) => {
+    const { bed, broker, converge, state } = setUp();
+    broker.addOtherBroker('far');
+    broker.api('PUT', 'vhosts/other', {});
+    await converge(to);
+    const ends = { 'src-uri': 'amqp://', 'src-queue': 'from', 'dest-uri': `amqp://guest:guest@${host}/%2F` };
+    broker.api('PUT', 'parameters/shovel/other/s', { value: { ...ends, ...destination } });
+    await bed.delete(to);
+    expect(state(to)).toMatch(expected);
   });
 
   it('that is deleted by hand makes the Shovel say so', async () => {

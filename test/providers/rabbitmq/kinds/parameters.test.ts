@@ -138,7 +138,7 @@ describe('a FederationUpstreamSet', () => {
 
   it('is not written while any link has messages waiting, and says that it restarts them', async () => {
     const { bed, state, reasons, fill, depth } = besideALink();
-    const waits = /^LinksBusy: .*which hold messages$/;
+    const waits = /^LinksBusy: .*which holds messages/;
     for (const object of [set, edited(set, { upstreams: [] })]) {
       fill(3);
       await bed.apply(object);

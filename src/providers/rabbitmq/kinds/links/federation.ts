@@ -1,3 +1,4 @@
+import type { Reads } from '../../../../sdk/requests.ts';
 import {
   objectOf,
   optionalFlag,
@@ -5,7 +6,7 @@ import {
   optionalOneOf,
   optionalText,
 } from '../../../../sdk/schema.ts';
-import { brokerKind } from '../../parent.ts';
+import { brokerKind, type Context } from '../../parent.ts';
 import { FEDERATIONS } from '../../resources.ts';
 import {
   ackMode,
@@ -15,18 +16,22 @@ import {
   nameOnBroker,
   rabbitmqClusterReference,
   vhost,
+  type Named,
 } from '../../schema.ts';
-import { keepsItsQueues, restarting, upstreamBuffers } from './guards.ts';
+import type { Buffer } from './buffers.ts';
+import { federationBuffers } from './federation-buffers.ts';
+import { UPSTREAM_COMPONENT } from './federation-links.ts';
+import { restarting } from './guards.ts';
 import {
   convergeLink,
   listLinks,
   nameOfLink,
   observeLink,
   readParameter,
-  readReports,
   removeLink,
   type Link,
 } from './link.ts';
+import { FEDERATION_REPORTS } from './reports.ts';
 import { emptySettingsAmong, settingsOf } from './settings.ts';
 
 export const UPSTREAM_SETTINGS = {
@@ -54,7 +59,7 @@ export const UPSTREAM_SETTINGS = {
 
 export const UPSTREAM: Link = {
   thing: 'federation upstream',
-  component: 'federation-upstream',
+  component: UPSTREAM_COMPONENT,
   settings: UPSTREAM_SETTINGS,
   keys: {
     'prefetch-count': 'prefetch-count',
@@ -76,9 +81,7 @@ export const UPSTREAM: Link = {
   // The topology operator sends these two keys always, and a delay of zero for none.
   meansUnset: (key, parameter) =>
     parameter[key] === false || (key === 'reconnect-delay' && parameter['trust-user-id'] !== undefined),
-  statusPath: 'federation-links',
-  statusPlugin: 'rabbitmq_federation_management',
-  stateOf: ({ upstream, status, error }) => ({ name: upstream, state: status, why: error ?? status }),
+  reporter: FEDERATION_REPORTS,
 };
 
 export const federation = brokerKind({
@@ -107,18 +110,11 @@ export const federation = brokerKind({
   *decide(context) {
     const seen = yield* observeLink(UPSTREAM, context, yield* readParameter(UPSTREAM, context));
     const decision = convergeLink(UPSTREAM, context, settingsOf(UPSTREAM, { ...context.spec }), seen);
-    const { found, states } = seen;
-    if (!found || !decision.actions?.length || states?.length === 0 || keepsItsQueues(found)) return decision;
-    const links = yield* readReports(UPSTREAM, context.broker, context.spec.vhost);
-    return yield* restarting(context, decision, upstreamBuffers(context, found, links ?? []));
+    return seen.found ? yield* restarting(context, decision, 'the link', buffersOf(context)) : decision;
   },
-  *finalize(context) {
-    const looksAtQueues = context.objectOptions.deletionPolicy === 'guarded' || context.dryRun;
-    const links = looksAtQueues
-      ? yield* readReports(UPSTREAM, context.broker, context.spec.vhost)
-      : undefined;
-    return yield* removeLink(UPSTREAM, context, (parameter) =>
-      upstreamBuffers(context, parameter, links ?? []),
-    );
-  },
+  finalize: (context) => removeLink(UPSTREAM, context, () => buffersOf(context)),
 });
+
+function buffersOf({ broker, spec }: Context<Named>): Reads<Buffer[]> {
+  return federationBuffers(broker, spec.vhost, ({ upstream }) => upstream === spec.name);
+}

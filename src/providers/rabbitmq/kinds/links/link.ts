@@ -10,14 +10,16 @@ import { markSecret, type Reads } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
 import type { Found } from '../../../../sdk/tooling/inventory.ts';
 import { failed, ready, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { brief, path, put, read, readList, unlessRefused, type Broker } from '../../api.ts';
+import { brief, path, put, read } from '../../api.ts';
 import { parametersOf, table, type Definitions } from '../../broker/definitions.ts';
-import { label } from '../../broker/prerequisites.ts';
 import { erasing, type Removal } from '../../deletion.ts';
+import { label } from '../../label.ts';
 import type { Context } from '../../parent.ts';
 import type { Named } from '../../schema.ts';
 import { identifyInVhost } from '../named.ts';
-import { bufferedMessages, spareBuffers, type Buffers } from './guards.ts';
+import type { Buffer } from './buffers.ts';
+import { bufferedMessages, spareBuffers } from './guards.ts';
+import { isFailure, readReports, type Report, type Reporter } from './reports.ts';
 import {
   blankSettings,
   inBrokersWords,
@@ -37,10 +39,7 @@ interface LinkSpec extends Named {
 export interface Link extends Vocabulary {
   thing: string;
   component: string;
-  /** Where the broker reports on the links, and how to read one entry. */
-  statusPath: string;
-  statusPlugin: string;
-  stateOf(entry: JsonObject): { name: unknown; state: unknown; why: unknown };
+  reporter: Reporter;
 }
 
 export interface SeenLink {
@@ -49,13 +48,11 @@ export interface SeenLink {
   uris: Record<string, string[]>;
   found?: JsonObject;
   /** Undefined when the broker does not tell. */
-  states?: ReturnType<Link['stateOf']>[];
+  states?: Report[];
   /** It does not tell because the login has no permission in the vhost. */
   lacksPermission?: boolean;
 }
 
-/** One list serves all of a vhost's links, which are checked at about the same time. */
-const STATUS_MAX_AGE = 1000;
 const URIS = 'spec.uriSecret';
 
 const at = (link: Link, spec: Named): string => path`parameters/${link.component}/${spec.vhost}/${spec.name}`;
@@ -77,17 +74,16 @@ export function* observeLink(
   const { broker, spec, object } = context;
   const secret = yield* requireSecret(object.metadata.namespace, spec.uriSecret.name);
   const uris = Object.fromEntries(
-    Object.entries(link.uriKeys).map(([key, name]) => [name, urisIn(secret, key)]),
+    Object.entries(link.uriKeys).map(([key, name]) => [name, requireUris(secret, key)]),
   );
   if (!found) return { secret, uris };
   // The broker may quote a password that the Secret no longer has.
   const current = Object.values(urisOf(link, found)).flat();
   const passwords = current.flatMap((uri) => /:\/\/[^:]*:(.*)@/.exec(uri)?.[1] ?? []);
   yield* markSecret(...passwords);
-  const reports = yield* readReports(link, broker, spec.vhost);
+  const reports = yield* readReports(link.reporter, broker, spec.vhost);
   const states = reports
-    ?.map((one) => link.stateOf(one))
-    .filter(({ name }) => name === spec.name)
+    ?.filter(({ name }) => name === spec.name)
     .map((one) => (passwords.some(isTooShortToMask) ? { ...one, why: NOT_QUOTED } : one));
   return { secret, uris, found, states };
 }
@@ -150,18 +146,15 @@ function mentioning(kept: JsonObject, verdict: Verdict): Verdict {
 export function* removeLink(
   link: Link,
   context: Context<LinkSpec>,
-  buffersOf: (parameter: JsonObject) => Buffers,
+  buffersOf: (parameter: JsonObject) => Reads<Buffer[]>,
 ): Reads<Removal> {
-  const { broker, spec, objectOptions } = context;
+  const { broker, spec } = context;
   const found = yield* readParameter(link, context);
   if (!found) return GONE;
   const what = nameOfLink(link, spec);
-  const isGuarded = objectOptions.deletionPolicy === 'guarded';
-  const hold = isGuarded ? yield* spareBuffers(context, what, buffersOf(found)) : undefined;
+  const hold = yield* spareBuffers(context, what, buffersOf(found));
   const removal = hold ?? erasing(broker, what, at(link, spec));
-  return context.dryRun
-    ? { ...removal, destroys: [yield* bufferedMessages(context, buffersOf(found))] }
-    : removal;
+  return context.dryRun ? { ...removal, destroys: yield* bufferedMessages(buffersOf(found)) } : removal;
 }
 
 export function* listLinks(link: Link, resource: Resource, source: Definitions): Reads<Found[]> {
@@ -193,15 +186,12 @@ export function hasFailed({ states }: SeenLink): boolean {
   return states?.some(isFailure) ?? false;
 }
 
-const isFailure = ({ state }: { state: unknown }): boolean =>
-  state === 'terminated' || state === 'error' || state === 'shutdown';
-
 function health(link: Link, { spec, object }: Context<LinkSpec>, seen: SeenLink): Verdict {
   const { states, lacksPermission } = seen;
   if (!states) {
     const cause = lacksPermission
       ? `, since it has no permission in ${label('vhost', spec.vhost)}`
-      : `. That takes the plugin ${link.statusPlugin} and the tag monitoring`;
+      : `. That takes the plugin ${link.reporter.plugin} and the tag monitoring`;
     return ready(undefined, `Declared; the broker does not show this login whether the link works${cause}`);
   }
   // The same one of several each time, so that the message holds still.
@@ -221,18 +211,7 @@ function starting(link: Link, spec: Named): Verdict {
   return waiting('LinkStarting', `The ${nameOfLink(link, spec)} is starting`);
 }
 
-/**
- * The broker's reports on the links of a vhost. Declaring takes the tag policymaker, but this takes
- * monitoring, and a plugin of its own. Without that the path is unknown, which is a 400 and no 404 when the
- * vhost's name has a slash.
- */
-export function readReports(link: Link, broker: Broker, vhost: string): Reads<JsonObject[] | undefined> {
-  return unlessRefused(
-    readList<JsonObject>(broker, path`${link.statusPath}/${vhost}`, { maxAge: STATUS_MAX_AGE }),
-  );
-}
-
-function urisIn(secret: Secret, key: string): string[] {
+function requireUris(secret: Secret, key: string): string[] {
   const uris = commaList(requireKey(secret, key));
   if (uris.length > 0 && uris.every((uri) => /^amqps?:\/\//.test(uri))) return uris;
   const fault = `${key} in ${nameOf(secret)} must be amqp:// or amqps:// URIs, separated by commas`;

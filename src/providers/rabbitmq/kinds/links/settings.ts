@@ -1,5 +1,5 @@
 import type { TArray, TOptional, TProperties, TUnsafe } from 'typebox';
-import { isBlank, memberOf, objectIn, stringsIn, type Json, type JsonObject } from '../../../../data/json.ts';
+import { isBlank, memberOf, stringsIn, type Json, type JsonObject } from '../../../../data/json.ts';
 import { oneOf, optionalList, type Structural } from '../../../../sdk/schema.ts';
 
 // A link's settings in the manifest's words and in the broker's. In a manifest an empty, zero or false one
@@ -88,9 +88,10 @@ export function blankSettings(link: Vocabulary, parameter: JsonObject): JsonObje
 }
 
 /** The broker takes one URI or a list, and returns whichever it was given. */
+export const urisIn = (setting: Json | undefined): string[] => stringsIn([setting].flat());
+
 export function urisOf(link: Vocabulary, parameter: JsonObject): Record<string, string[]> {
-  const listed = (key: string): string[] => stringsIn([parameter[key]].flat());
-  return Object.fromEntries(Object.values(link.uriKeys).map((key) => [key, listed(key)]));
+  return Object.fromEntries(Object.values(link.uriKeys).map((key) => [key, urisIn(parameter[key])]));
 }
 
 /**
@@ -107,16 +108,6 @@ export function vhostIn(uri = '', otherwise = '/'): string | undefined {
 }
 
 export const hasNoHost = (uri: string): boolean => /^amqps?:\/\/([^/?]*@)?([/?]|$)/.test(uri);
-
-/**
- * Whether an end of one of the broker's shovels may be in this vhost. A host may be this broker's or another's, and
- * only a shovel in the vhost itself gets that doubt.
- */
-export function mayEndIn(vhost: string, shovel: JsonObject, end: 'src' | 'dest'): boolean {
-  return stringsIn([objectIn(shovel.value)[`${end}-uri`]].flat()).some(
-    (uri) => vhostIn(uri) === vhost && (hasNoHost(uri) || shovel.vhost === vhost),
-  );
-}
 
 export function pick(
   table: JsonObject,

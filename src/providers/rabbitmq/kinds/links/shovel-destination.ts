@@ -1,4 +1,4 @@
-import { objectIn, stringsIn, textIn, type JsonObject } from '../../../../data/json.ts';
+import { textIn, type JsonObject } from '../../../../data/json.ts';
 import { byText } from '../../../../data/lists.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
@@ -6,14 +6,16 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
 import { failed, Problem, waitingFor, type Verdict } from '../../../../sdk/verdict.ts';
 import { nameFault, readList, unlessRefused, type Broker } from '../../api.ts';
-import { isGone, label } from '../../broker/prerequisites.ts';
+import { isGone } from '../../broker/prerequisites.ts';
 import type { Removal } from '../../deletion.ts';
+import { label } from '../../label.ts';
 import { neighbours } from '../../neighbours.ts';
 import type { Context } from '../../parent.ts';
 import { BINDINGS } from '../../resources.ts';
 import type { Named } from '../../schema.ts';
 import { readKeys, type BindingObject } from '../binding.ts';
-import { hasNoHost, mayEndIn, vhostIn } from './settings.ts';
+import { hasNoHost, urisIn, vhostIn } from './settings.ts';
+import { shovelsAt } from './shovel-ends.ts';
 
 // A shovel declares its destination queue when it starts, and never looks again. If that queue goes, the
 // broker confirms each message and routes it nowhere, so the shovel empties its source into nothing.
@@ -26,22 +28,15 @@ export function* spareDestination(broker: Broker, queue: Named): Reads<Removal |
   const listed = yield* unlessRefused(
     readList<JsonObject>(broker, 'parameters/shovel', { maxAge: SHOVELS_MAX_AGE }),
   );
-  const feeder = listed?.find(
-    (one) => objectIn(one.value)['dest-queue'] === queue.name && mayEndIn(queue.vhost, one, 'dest'),
-  );
-  if (!feeder) return undefined;
-  // Another vhost may be another tenant's.
-  const shovel =
-    feeder.vhost === queue.vhost
-      ? `The ${label('shovel', textIn(feeder.name))}`
-      : 'A shovel in another vhost';
-  const why = `${shovel} delivers to ${label('queue', queue.name, queue.vhost)}, and without it would discard what it moves`;
+  const [shovel] = yield* shovelsAt(broker, queue, 'dest', listed ?? []);
+  if (!shovel) return undefined;
+  const why = `${shovel.replace(/^./, (first) => first.toUpperCase())} delivers to ${label('queue', queue.name, queue.vhost)}, and without it would discard what it moves`;
   return held(why, `delete the shovel first, or ${ANNOTATE_DELETE}`);
 }
 
 /** Says so if a shovel's destination queue is missing, where that is certainly on this broker. */
 export function* destinationTrouble(broker: Broker, shovel: JsonObject): Reads<Verdict | undefined> {
-  const [uri = '', ...others] = stringsIn([shovel['dest-uri']].flat());
+  const [uri = '', ...others] = urisIn(shovel['dest-uri']);
   const [name, vhost = ''] = [textIn(shovel['dest-queue']), vhostIn(uri)];
   if (others.length > 0 || !hasNoHost(uri) || nameFault(name) || nameFault(vhost)) return undefined;
   if (!(yield* unlessRefused(isGone(broker, { type: 'queue', name, vhost })))) return undefined;

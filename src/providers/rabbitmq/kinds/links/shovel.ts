@@ -14,7 +14,7 @@ import { OLD_STATUS } from '../../old-status.ts';
 import { brokerKind, type Assessment, type Context } from '../../parent.ts';
 import { BINDINGS, QUEUES, SHOVELS } from '../../resources.ts';
 import { NAME_RULES } from '../../schema.ts';
-import { restarting, shovelBuffers } from './guards.ts';
+import { restarting } from './guards.ts';
 import {
   convergeLink,
   hasFailed,
@@ -26,7 +26,9 @@ import {
   type Link,
   type SeenLink,
 } from './link.ts';
+import { SHOVEL_REPORTS } from './reports.ts';
 import { pick, settingsOf, vhostIn } from './settings.ts';
+import { shovelBuffers } from './shovel-buffers.ts';
 import { awaitRoutes, destinationTrouble } from './shovel-destination.ts';
 import { ADDRESS_RULES, SHOVEL_SETTINGS, ShovelSchema, type ShovelSpec } from './shovel-schema.ts';
 
@@ -46,9 +48,7 @@ export const SHOVEL: Link = {
     if (key === 'dest-exchange-key') return parameter['dest-queue'] !== undefined;
     return parameter[key] === false || key === 'src-exchange-key' || key === 'src-consumer-name';
   },
-  statusPath: 'shovels',
-  statusPlugin: 'rabbitmq_shovel_management',
-  stateOf: ({ name, state, reason }) => ({ name, state, why: reason }),
+  reporter: SHOVEL_REPORTS,
 };
 
 type Seen = 'finished' | (SeenLink & { queues: Need[]; trouble?: Verdict });
@@ -66,16 +66,18 @@ export const shovel = brokerKind({
 
   *decide(context): Reads<Assessment> {
     const seen = yield* observe(context);
-    const { spec } = context;
+    const { broker, spec } = context;
     if (seen === 'finished') {
       const verdict = ready('Completed', `The ${nameOfLink(SHOVEL, spec)} has finished and removed itself`);
       return { verdict, fields: [], remember: { facts: { ran: subjectOf(spec) } } };
     }
     const declared = convergeLink(SHOVEL, context, settings(spec), seen);
-    const link =
-      seen.found?.['src-exchange'] === undefined
-        ? declared
-        : yield* restarting(context, declared, shovelBuffers(context, seen.found));
+    const link = yield* restarting(
+      context,
+      declared,
+      'the shovel',
+      shovelBuffers(broker, spec, seen.found ?? {}),
+    );
     // A declare starts it again, and with that it makes its queues.
     const seemsWell = link.verdict.state === 'ready' && !link.actions?.length;
     const decision = { ...link, needs: seen.queues, verdict: (seemsWell && seen.trouble) || link.verdict };
@@ -92,7 +94,8 @@ export const shovel = brokerKind({
     return shovels.map((found) => (isOneShot(found.spec) ? { ...found, unmanaged: why } : found));
   },
 
-  finalize: (context) => removeLink(SHOVEL, context, (parameter) => shovelBuffers(context, parameter)),
+  finalize: (context) =>
+    removeLink(SHOVEL, context, (parameter) => shovelBuffers(context.broker, context.spec, parameter)),
 });
 
 function* observe(context: Context<ShovelSpec>): Reads<Seen> {

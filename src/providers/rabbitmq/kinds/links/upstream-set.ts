@@ -1,17 +1,20 @@
 import Type from 'typebox';
 import { isObject, type Json, type JsonObject } from '../../../../data/json.ts';
 import { defineResource } from '../../../../resource/define.ts';
+import type { Decision } from '../../../../sdk/kind.ts';
 import { objectOf, text } from '../../../../sdk/schema.ts';
 import { parametersOf, table, type Export } from '../../broker/definitions.ts';
 import { brokerKind, type Context } from '../../parent.ts';
 import { UPSTREAM_SETS } from '../../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../../schema.ts';
 import { namedInVhost } from '../named.ts';
-import { messagesOfEveryLink, restartingEveryLink, spareEveryLink } from './every-link.ts';
 import { UPSTREAM, UPSTREAM_SETTINGS } from './federation.ts';
+import { buffersOfEveryLink, requireLinksInScope } from './federation-buffers.ts';
+import { UPSTREAM_SET } from './federation-links.ts';
+import { bufferedMessages, restarting, spareBuffers } from './guards.ts';
 import { inBrokersWords, withManifestsNames } from './settings.ts';
 
-export const UPSTREAM_SET = 'federation-upstream-set';
+const EVERY_LINK = 'every federation link';
 
 const Schema = objectOf(
   'Federation upstreams under one name, for the key `federation-upstream-set` of a Policy. The broker ' +
@@ -54,8 +57,13 @@ const sets = defineResource<Context<Named>, JsonObject, Export>({
       fromApi: eachMember((member) => withManifestsNames(UPSTREAM, member)),
     },
   ],
-  guardDeletion: (context) => spareEveryLink(context, named.describe(context.spec)),
-  contents: messagesOfEveryLink,
+  *guardDeletion(context) {
+    const { broker, spec } = context;
+    if (broker.scope) yield* requireLinksInScope(broker);
+    const what = `${named.describe(spec)}, which restarts ${EVERY_LINK},`;
+    return yield* spareBuffers(context, what, buffersOfEveryLink(broker));
+  },
+  contents: ({ broker }) => bufferedMessages(buffersOfEveryLink(broker)),
   *list(source) {
     return parametersOf(source, UPSTREAM_SET);
   },
@@ -77,14 +85,23 @@ export const upstreamSet = brokerKind({
     },
   ],
   *decide(context) {
-    return yield* restartingEveryLink(context, yield* sets.decide(context));
+    const decision = yield* sets.decide(context);
+    return sayingSo(yield* restarting(context, decision, EVERY_LINK, buffersOfEveryLink(context.broker)));
   },
   *finalize(context) {
-    const removal = yield* sets.finalize(context);
-    const actions = removal.actions?.map((one) => ({
-      ...one,
-      summary: `${one.summary}, which restarts every federation link`,
-    }));
-    return actions ? { ...removal, actions } : removal;
+    return sayingSo(yield* sets.finalize(context));
   },
 });
+
+/** Said even where no link runs yet, since one may come with the same change. */
+function sayingSo<Status>(decision: Decision<Status>): Decision<Status> {
+  const actions = decision.actions?.map((one) =>
+    one.summary.includes(EVERY_LINK)
+      ? one
+      : {
+          ...one,
+          summary: `${one.summary}, which restarts ${EVERY_LINK} and discards any messages in its queue`,
+        },
+  );
+  return actions ? { ...decision, actions } : decision;
+}

@@ -1,14 +1,14 @@
+import { GONE } from '../../../../resource/define.ts';
 import { held } from '../../../../sdk/guards.ts';
 import type { AnyKind, Decision, Kind } from '../../../../sdk/kind.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, waiting } from '../../../../sdk/verdict.ts';
 import { locateBroker } from '../../broker/locate.ts';
-import { label } from '../../broker/prerequisites.ts';
-import { GONE } from '../../../../resource/define.ts';
 import type { BrokerSnapshot, Facts } from '../../facts.ts';
+import { label } from '../../label.ts';
+import type { KindFactory } from '../../parent.ts';
 import type { InVhost } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
-import type { KindFactory } from '../../parent.ts';
 import { partsOf } from './parts.ts';
 import { hasHoldingQueue } from './survey.ts';
 

@@ -2,7 +2,7 @@ import { counted } from '../../../../data/words.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
 import type { Verdict } from '../../../../sdk/verdict.ts';
 import { keepsStatistics } from '../../broker/occupancy.ts';
-import { label } from '../../broker/prerequisites.ts';
+import { label } from '../../label.ts';
 import { SETTLE_TIME } from '../queue-guards.ts';
 import { bindingFault } from './obstacles.ts';
 import { partsOf, type Leg } from './parts.ts';

@@ -8,11 +8,11 @@ import { Problem } from '../../../../sdk/verdict.ts';
 import { readList, unlessRefused } from '../../api.ts';
 import { referenceKey } from '../../broker/identity.ts';
 import { locateBroker } from '../../broker/locate.ts';
-import { label } from '../../broker/prerequisites.ts';
+import type { Policy } from '../../broker/policies.ts';
+import { label } from '../../label.ts';
 import { POLICIES, QUEUES } from '../../resources.ts';
 import type { Referring } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
-import type { Policy } from '../../broker/policies.ts';
 import type { BrokerQueue } from './survey.ts';
 
 type Listed = BrokerQueue & { vhost: string; policy?: string };

@@ -10,11 +10,12 @@ import { confirmApi } from '../../api.ts';
 import { total } from '../../broker/contents.ts';
 import { ClusterGone, locateBroker } from '../../broker/locate.ts';
 import { isWhole } from '../../broker/nodes.ts';
-import { inVhost, isGone, label } from '../../broker/prerequisites.ts';
+import { inVhost, isGone } from '../../broker/prerequisites.ts';
 import { leaving, mayBeAnothers } from '../../deletion.ts';
 import type { BrokerSnapshot, Facts } from '../../facts.ts';
-import type { Options } from '../../settings.ts';
+import { label } from '../../label.ts';
 import type { KindFactory } from '../../parent.ts';
+import type { Options } from '../../settings.ts';
 import { conditionsOf, type Flags } from '../queue-guards.ts';
 import { unlessMigrating } from './bystanders.ts';
 import {

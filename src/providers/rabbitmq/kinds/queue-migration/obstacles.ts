@@ -1,11 +1,11 @@
-import { isObject, textIn, type JsonObject } from '../../../../data/json.ts';
+import { textIn, type JsonObject } from '../../../../data/json.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { nameFault, path, read, readList } from '../../api.ts';
-import { label } from '../../broker/prerequisites.ts';
-import { mayEndIn } from '../links/settings.ts';
-import { settingIn, type Settings } from './limits.ts';
-import { isMigrationPart } from './parts.ts';
 import { readPolicies } from '../../broker/policies.ts';
+import { settingIn, type Settings } from '../../broker/queue-limits.ts';
+import { label } from '../../label.ts';
+import { shovelsAt } from '../links/shovel-ends.ts';
+import { isMigrationPart } from './parts.ts';
 import type { Binding, BrokerQueue, Place } from './survey.ts';
 
 /** These give a message to one of their queues, chosen by the bindings that they have. */
@@ -13,24 +13,16 @@ const SHARING_EXCHANGES = ['x-consistent-hash', 'x-modulus-hash', 'x-random', 'x
 
 /** What uses the queue by its name, and so would miss it while it is replaced. */
 export function* usersByName(place: Place): Reads<string[]> {
-  return [...(yield* shovelsAt(place)), ...(yield* deadLetterers(place))].sort();
+  return [...(yield* shovelsAtIt(place)), ...(yield* deadLetterers(place))].sort();
 }
 
-function* shovelsAt({ broker, spec }: Place): Reads<string[]> {
+function* shovelsAtIt({ broker, spec }: Place): Reads<string[]> {
   const listed = (yield* readList<JsonObject>(broker, 'parameters/shovel')) ?? [];
-  return listed.flatMap((entry) => {
-    const { name, vhost, value } = entry;
-    if (!isObject(value) || isMigrationPart(textIn(name))) return [];
-    const destination = value['dest-exchange'] === '' ? value['dest-exchange-key'] : value['dest-queue'];
-    // Another vhost may be another tenant's.
-    const shovel =
-      vhost === spec.vhost ? `the ${label('shovel', textIn(name))}` : 'a shovel in another vhost';
-    if (value['src-queue'] === spec.name && mayEndIn(spec.vhost, entry, 'src'))
-      return [`${shovel} consumes from it`];
-    return destination === spec.name && mayEndIn(spec.vhost, entry, 'dest')
-      ? [`${shovel} delivers to it by name`]
-      : [];
-  });
+  const others = listed.filter(({ name }) => !isMigrationPart(textIn(name)));
+  return [
+    ...(yield* shovelsAt(broker, spec, 'src', others)).map((shovel) => `${shovel} consumes from it`),
+    ...(yield* shovelsAt(broker, spec, 'dest', others)).map((shovel) => `${shovel} delivers to it by name`),
+  ];
 }
 
 function* deadLetterers(place: Place): Reads<string[]> {

@@ -21,7 +21,6 @@ const Limits = Type.Object({
   'message-ttl': Type.Optional(Type.Number()),
   expires: Type.Optional(Type.Number()),
 });
-export type Limits = Static<typeof Limits>;
 
 const Migration = Type.Object({
   /** The uid of the object that runs it. A copy or a restored backup must not go on from an old stage. */

@@ -9,7 +9,16 @@ import { emitEvent, type Reads, type Script } from '../../../../sdk/requests.ts'
 import { appliedGeneration } from '../../../../sdk/status.ts';
 import { Postponed, stalled, waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { keepsStatistics } from '../../broker/occupancy.ts';
-import { label } from '../../broker/prerequisites.ts';
+import { matchPolicies } from '../../broker/policies.ts';
+import {
+  allLimits,
+  droppingLimits,
+  limitIn,
+  roughly,
+  wouldDrop,
+  type Settings,
+} from '../../broker/queue-limits.ts';
+import { label } from '../../label.ts';
 import { neighbours } from '../../neighbours.ts';
 import { OLD_STATUS } from '../../old-status.ts';
 import { QUEUES } from '../../resources.ts';
@@ -21,19 +30,9 @@ import {
   type QueueContext,
   type QueueSpec,
 } from './declaration.ts';
-import {
-  allLimits,
-  droppingLimits,
-  forecast,
-  limitIn,
-  roughly,
-  toleratedLimits,
-  wouldDrop,
-  type Settings,
-} from './limits.ts';
+import { forecast, toleratedLimits } from './limits.ts';
 import { bindingFault, usersByName } from './obstacles.ts';
 import { partsOf } from './parts.ts';
-import { matchPolicies } from '../../broker/policies.ts';
 import { migrationOf, recording, type Migration } from './record.ts';
 import { brokerTrouble, readQueue, surveyQueue, unknownPolicies, type Surveyed } from './survey.ts';
 import { inTurn, migrating, type Ended, type Run, type Step } from './turns.ts';

@@ -4,10 +4,10 @@ import { hasAlarm, path, read, readList, type Broker } from '../../api.ts';
 import { queueTrouble, requireVhostRunning } from '../../broker/health.ts';
 import { readNodes } from '../../broker/nodes.ts';
 import { readOccupancy, type Occupancy } from '../../broker/occupancy.ts';
-import { label } from '../../broker/prerequisites.ts';
+import { readEffectivePolicy } from '../../broker/policies.ts';
+import { label } from '../../label.ts';
 import type { Named } from '../../schema.ts';
 import { partsOf } from './parts.ts';
-import { readEffectivePolicy } from '../../broker/policies.ts';
 
 // What the broker has of a migration. Nothing here comes from a cache, since each step is derived from it.
 

@@ -3,7 +3,7 @@ import type { JsonObject } from '../../../../data/json.ts';
 import type { Action, Decision } from '../../../../sdk/kind.ts';
 import { remember, type Script } from '../../../../sdk/requests.ts';
 import { Problem, waiting, type Verdict } from '../../../../sdk/verdict.ts';
-import { label } from '../../broker/prerequisites.ts';
+import { label } from '../../label.ts';
 import type { MigrationStatus, QueueContext } from './declaration.ts';
 import { partsOf } from './parts.ts';
 import { recording, type Migration } from './record.ts';

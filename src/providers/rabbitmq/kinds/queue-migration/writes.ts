@@ -2,11 +2,11 @@ import { sameJson, type JsonObject } from '../../../../data/json.ts';
 import { pause, type Reads, type Script } from '../../../../sdk/requests.ts';
 import { failed, Problem, stall } from '../../../../sdk/verdict.ts';
 import { erase, path, post, put, read, Refusal } from '../../api.ts';
-import { label } from '../../broker/prerequisites.ts';
-import { isDeclaredAs, TYPE_ARGUMENT, type Declaration } from './declaration.ts';
-import { settingIn } from './limits.ts';
-import { partsOf } from './parts.ts';
 import { readPolicies } from '../../broker/policies.ts';
+import { settingIn } from '../../broker/queue-limits.ts';
+import { label } from '../../label.ts';
+import { isDeclaredAs, TYPE_ARGUMENT, type Declaration } from './declaration.ts';
+import { partsOf } from './parts.ts';
 import {
   isBeforeVersion4,
   readBindings,

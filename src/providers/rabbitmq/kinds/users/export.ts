@@ -5,7 +5,7 @@ import { objectName } from '../../../../sdk/tooling/importer.ts';
 import type { Found } from '../../../../sdk/tooling/inventory.ts';
 import { nameFault } from '../../api.ts';
 import { table, type Definitions, type Export } from '../../broker/definitions.ts';
-import { label } from '../../broker/prerequisites.ts';
+import { label } from '../../label.ts';
 import { tagSet, userTagSet } from '../../tags.ts';
 import { algorithmOf, ALGORITHMS, isStoredAs } from './password.ts';
 

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../../../data/json.ts';
 import { annotateCommand } from '../../../../sdk/kube/objects.ts';
 import { stall, stalled, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
-import { label } from '../../broker/prerequisites.ts';
+import { label } from '../../label.ts';
 import type { Context } from '../../parent.ts';
 import { USERS } from '../../resources.ts';
 import { tagSet } from '../../tags.ts';

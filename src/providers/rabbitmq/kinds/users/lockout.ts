@@ -3,7 +3,7 @@ import { matching, orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem, stalled, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
 import { locateBroker } from '../../broker/locate.ts';
-import { label } from '../../broker/prerequisites.ts';
+import { label } from '../../label.ts';
 import { neighbours } from '../../neighbours.ts';
 import type { Context } from '../../parent.ts';
 import { BINDINGS, EXCHANGES, QUEUES } from '../../resources.ts';

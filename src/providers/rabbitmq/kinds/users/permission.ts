@@ -3,20 +3,19 @@ import { textIn, type JsonObject } from '../../../../data/json.ts';
 import { defineResource, GONE } from '../../../../resource/define.ts';
 import type { FieldMap } from '../../../../resource/field-map.ts';
 import { differences, field } from '../../../../sdk/fields.ts';
-import { objectName } from '../../../../sdk/tooling/importer.ts';
-import type { AnyKind, Decision, Snapshot } from '../../../../sdk/kind.ts';
-import { get } from '../../../../sdk/kube/client.ts';
-import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import type { AnyKind, Decision } from '../../../../sdk/kind.ts';
+import { nameOf } from '../../../../sdk/kube/objects.ts';
+import { own } from '../../../../sdk/kube/owner-references.ts';
 import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
-import { immutable, objectOf, optionalText, text, type Rule } from '../../../../sdk/schema.ts';
+import { objectOf, optionalText, text, type Rule } from '../../../../sdk/schema.ts';
+import { objectName } from '../../../../sdk/tooling/importer.ts';
 import { Problem, ready, waitingFor, type Verdict } from '../../../../sdk/verdict.ts';
 import { path, put, read, readList } from '../../api.ts';
 import { lacking } from '../../broker/definitions.ts';
-import { label } from '../../broker/prerequisites.ts';
 import { eraseSeen, leaving } from '../../deletion.ts';
+import { label } from '../../label.ts';
 import { requireName } from '../../names.ts';
 import { neighbours } from '../../neighbours.ts';
-import { own } from '../../../../sdk/kube/owner-references.ts';
 import {
   brokerKind,
   type Assessment,
@@ -25,21 +24,17 @@ import {
   type KindFactory,
 } from '../../parent.ts';
 import { BINDINGS, CHANNEL_KINDS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../../resources.ts';
-import { localReference, rabbitmqClusterReference, type InVhost } from '../../schema.ts';
+import { localReference, rabbitmqClusterReference } from '../../schema.ts';
+import {
+  BY_NAME,
+  BY_REFERENCE,
+  GRANTEE_RULES,
+  granteeOf,
+  haveSameGrantee,
+  waysToNameGrantee,
+  type Spec,
+} from './grantee.ts';
 import { CHANNEL_USES, rightsInUse, topicUses, type Patterns, type Use } from './lockout.ts';
-import type { UserObject } from './user.ts';
-
-interface Spec extends InVhost {
-  user?: string;
-  userReference?: { name: string };
-  permissions: Patterns;
-}
-
-interface Grantee {
-  username: string;
-  /** The User that `userReference` names. */
-  owner?: UserObject;
-}
 
 interface Flavour
   extends
@@ -61,22 +56,6 @@ interface Flavour
 // To a flavour, `spec.user` is always the name on the broker, also for a `userReference`.
 const permissionAt = ({ vhost, user = '' }: Spec): string => path`permissions/${vhost}/${user}`;
 const topicsAt = ({ vhost, user = '' }: Spec): string => path`topic-permissions/${vhost}/${user}`;
-
-const GRANTEE_MAX_AGE = 5000;
-const BY_NAME = 'spec.user';
-const BY_REFERENCE = 'spec.userReference.name';
-
-const GRANTEE_RULES: Rule<Spec>[] = [
-  {
-    cel: "(self.?user.orValue('') != '') != has(self.userReference)",
-    message: 'exactly one of user and userReference must be set',
-    field: 'user',
-    holds: ({ user, userReference }) => Boolean(user) !== Boolean(userReference),
-  },
-  immutable('vhost'),
-  immutable('user', ''),
-  immutable('userReference'),
-];
 
 export const permission = definePermission({
   resource: PERMISSIONS,
@@ -265,28 +244,4 @@ function definePermission(flavour: Flavour): KindFactory {
       return yield* grants.finalize({ ...context, spec: { ...context.spec, user: grantee.username } });
     },
   });
-}
-
-function* granteeOf({ metadata, spec }: KubeObject<Spec>, maxAge?: number): Reads<Grantee | undefined> {
-  if (!spec.userReference) return { username: spec.user ?? '' };
-  const owner = yield* get<UserObject>(USERS, metadata.namespace, spec.userReference.name, { maxAge });
-  const username = owner?.status?.username;
-  return username ? { username, owner } : undefined;
-}
-
-function* waysToNameGrantee({ object }: Snapshot<Spec>): Reads<Record<string, string>[]> {
-  const { userReference } = object.spec;
-  const grantee = yield* granteeOf(object, GRANTEE_MAX_AGE);
-  // Any reference may lead to a user that is given by name.
-  const byReference = { [BY_NAME]: '', ...(userReference && { [BY_REFERENCE]: userReference.name }) };
-  return grantee?.username ? [{ [BY_NAME]: grantee.username }, byReference] : [byReference];
-}
-
-/** Two references are told apart without a request. */
-function* haveSameGrantee({ object }: Snapshot<Spec>, other: KubeObject<Spec>): Reads<boolean> {
-  const [mine, theirs] = [object.spec.userReference, other.spec.userReference];
-  if (mine && theirs)
-    return mine.name === theirs.name && object.metadata.namespace === other.metadata.namespace;
-  const username = (yield* granteeOf(object, GRANTEE_MAX_AGE))?.username;
-  return username !== undefined && username === (yield* granteeOf(other, GRANTEE_MAX_AGE))?.username;
 }

@@ -1,29 +1,18 @@
 import Type, { type Static } from 'typebox';
 import { sameJson } from '../../../../data/json.ts';
-import { commaList } from '../../../../data/lists.ts';
 import { converge, GONE } from '../../../../resource/define.ts';
 import { field, isHeld, secretField } from '../../../../sdk/fields.ts';
-import type { Action, Decision, StatusContext } from '../../../../sdk/kind.ts';
-import { get } from '../../../../sdk/kube/client.ts';
-import {
-  changeConditions,
-  findCondition,
-  isTrue,
-  type ConditionChange,
-} from '../../../../sdk/kube/conditions.ts';
-import { SECRETS, secretValue, versionOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import type { Decision } from '../../../../sdk/kind.ts';
+import { SECRETS, versionOf } from '../../../../sdk/kube/objects.ts';
 import { requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
-import { annotation, isIgnored } from '../../../../sdk/object-options.ts';
-import { orProblem, remember, type Reads, type Script } from '../../../../sdk/requests.ts';
+import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { objectOf, optionalInteger, optionalList, optionalObject, text } from '../../../../sdk/schema.ts';
-import type { Report } from '../../../../sdk/status.ts';
-import { Postponed, Problem, ready, waiting } from '../../../../sdk/verdict.ts';
-import { erase, path, put, read } from '../../api.ts';
+import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
+import { path, put, read } from '../../api.ts';
 import { contentsOfUser } from '../../broker/contents.ts';
-import { label } from '../../broker/prerequisites.ts';
 import { erasing, leaving, type Removal } from '../../deletion.ts';
+import { label } from '../../label.ts';
 import { withLimits } from '../../limits.ts';
-import { neighbours } from '../../neighbours.ts';
 import { brokerKind, type Assessment, type Context } from '../../parent.ts';
 import { USERS } from '../../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../../schema.ts';
@@ -33,16 +22,24 @@ import {
   ownership,
   readCredentials,
   readGenerated,
-  rememberedNames,
   type Credentials,
-  type UserSnapshot,
-  type UserSpec,
   type UserStatus,
 } from './credentials.ts';
 import { listUsers } from './export.ts';
 import { forbiddenFor, PASSWORD, reasonToKeep, requireNoStranger, TAGS, type BrokerUser } from './guards.ts';
 import { OWN_PASSWORD_ADVICE } from './lockout.ts';
 import { isStoredAs, toStored } from './password.ts';
+import { withPasswordSynced } from './password-synced.ts';
+import {
+  at,
+  currentName,
+  deletable,
+  formerNames,
+  retire,
+  unshared,
+  USERNAME_FIELD,
+  type UserObject,
+} from './usernames.ts';
 
 const Schema = objectOf('A user of the broker, with imported or generated credentials.', {
   tags: optionalList(
@@ -66,11 +63,6 @@ const Schema = objectOf('A user of the broker, with imported or generated creden
   rabbitmqClusterReference,
 });
 type UserContext = Context<Static<typeof Schema>, UserStatus>;
-export type UserObject = KubeObject<UserSpec, Partial<UserStatus>>;
-
-const USERNAME_FIELD = 'status.username';
-
-const at = (username: string): string => path`users/${username}`;
 
 export const user = brokerKind<typeof Schema, UserStatus>({
   resource: USERS,
@@ -234,75 +226,4 @@ function declare(
     desired,
     observed: found?.limits,
   });
-}
-
-function retire(
-  context: UserContext,
-  { username, namedIn }: Credentials,
-  former: string[],
-  doomed: string[],
-): Action<UserStatus> {
-  const { broker } = context;
-  const [verb, names] = doomed.length > 0 ? ['delete', doomed] : ['let go of', former];
-  return {
-    summary: `${verb} ${names.map((name) => label('user', name)).join(' and ')}, now named ${JSON.stringify(username)}`,
-    event: 'Renamed',
-    isDestructive: doomed.length > 0,
-    *run(): Script<void> {
-      // With a Secret from before the rename, the new name would be taken for the former one.
-      const live = yield* get(SECRETS, namedIn.metadata.namespace, namedIn.metadata.name, { live: true });
-      if (!live || secretValue(live, 'username') !== username) throw new Postponed('the Secret has moved');
-      for (const name of doomed) yield* erase(broker, at(name));
-      yield* remember({ facts: { usernames: [username] } });
-    },
-  };
-}
-
-function formerNames(context: UserContext, username: string | undefined): string[] {
-  return rememberedNames(context).filter((name) => name !== username);
-}
-
-function* deletable(context: UserContext, names: string[]): Reads<string[]> {
-  const { broker } = context;
-  const doomed: string[] = [];
-  for (const name of yield* unshared(context, names)) {
-    const found = yield* read<BrokerUser>(broker, at(name));
-    if (!(found && reasonToKeep(broker, name, found))) doomed.push(name);
-  }
-  return doomed;
-}
-
-/** Those of the names that no other User has. */
-function* unshared(context: UserContext, names: string[]): Reads<string[]> {
-  const own: string[] = [];
-  for (const name of names) {
-    const holders = yield* neighbours<UserObject>(context, USERS, { [USERNAME_FIELD]: name });
-    if (holders.every(({ metadata }) => metadata.uid === context.object.metadata.uid)) own.push(name);
-  }
-  return own;
-}
-
-/** For an object being deleted, the name last used: its Secret may be gone, or name a user it never made. */
-function* currentName(snapshot: UserSnapshot): Reads<string | undefined> {
-  const { metadata, status } = snapshot.object;
-  if (!metadata.deletionTimestamp) return (yield* readCredentials(snapshot)).credentials?.username;
-  const known = rememberedNames(snapshot).at(-1) ?? status?.username;
-  if (known || !snapshot.existed) return known || undefined;
-  // The oldest operators recorded no username.
-  const generated = yield* readGenerated(snapshot);
-  return generated && secretValue(generated, 'username');
-}
-
-/** True only after a check that has seen the password, or set it. */
-function withPasswordSynced(status: Report, { object, now }: StatusContext): Report['conditions'] {
-  const type = 'PasswordSynced';
-  const set = (change: Omit<ConditionChange, 'type'>): Report['conditions'] =>
-    changeConditions(status.conditions, [{ type, ...change }], now);
-  if (status.drift?.some((one) => one.path === PASSWORD))
-    return set({ status: 'False', reason: 'PasswordDiffers' });
-  const ignoreDrift = commaList(annotation(object, 'ignore-drift'));
-  if (isTrue(status, 'Ready') && !isIgnored({ ignoreDrift }, PASSWORD)) {
-    return set({ status: 'True', reason: 'SuccessfulPasswordSync' });
-  }
-  return findCondition(status, type) ? set({ status: 'Unknown', reason: 'NotChecked' }) : status.conditions;
 }

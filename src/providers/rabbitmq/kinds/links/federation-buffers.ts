@@ -1,0 +1,111 @@
+import { textIn, type JsonObject } from '../../../../data/json.ts';
+import { groupBy } from '../../../../data/lists.ts';
+import { matchPatterns, type Reads } from '../../../../sdk/requests.ts';
+import { read, readList, unlessRefused, type Broker } from '../../api.ts';
+import { table } from '../../broker/definitions.ts';
+import { coversExchanges, type Policy } from '../../broker/policies.ts';
+import { isInScope, OutOfScope } from '../../broker/scope.ts';
+import { findBuffers, type Buffer, type Source } from './buffers.ts';
+import {
+  keepsItsQueues,
+  readFederationLinks,
+  UPSTREAM_COMPONENT,
+  type FederationLink,
+} from './federation-links.ts';
+import { FEDERATION_REPORTS, mayBeConnected, readReports } from './reports.ts';
+import { urisIn, vhostIn } from './settings.ts';
+
+/** A link stops with its upstream, with its exchange, and with the policy that federates that. */
+export function* federationBuffers(
+  broker: Broker,
+  vhost: string,
+  isAffected: (link: FederationLink) => boolean = () => true,
+): Reads<Buffer[]> {
+  return yield* buffersAmong(broker, vhost, yield* readFederationLinks(broker, vhost), isAffected);
+}
+
+/** It also stops when that policy is written, or another one that then applies to the exchange. */
+export function* buffersUnderPolicy(
+  broker: Broker,
+  vhost: string,
+  written: Omit<Policy, 'definition'>,
+): Reads<Buffer[]> {
+  const links = yield* readFederationLinks(broker, vhost);
+  const rivals = coversExchanges(written['apply-to'])
+    ? links.filter(({ policy }) => policy.priority <= written.priority)
+    : [];
+  const patterns = rivals.length > 0 ? [written.pattern] : [];
+  const [[matches] = []] = yield* matchPatterns([
+    { patterns, names: rivals.map(({ exchange }) => exchange) },
+  ]);
+  const displaced = new Set(rivals.filter((_, at) => matches?.[at] !== 0));
+  return yield* buffersAmong(
+    broker,
+    vhost,
+    links,
+    (link) => link.policy.name === written.name || displaced.has(link),
+  );
+}
+
+/**
+ * When an upstream set is written or deleted, the broker restarts every link, in every vhost and whether or not
+ * it has to do with the set.
+ */
+export function* buffersOfEveryLink(broker: Broker): Reads<Buffer[]> {
+  const buffers: Buffer[] = [];
+  for (const vhost of yield* requireLinksInScope(broker))
+    buffers.push(...(yield* federationBuffers(broker, vhost)));
+  return buffers;
+}
+
+/** No tenant may destroy the queues of another's links. Gives the vhosts in scope that have an upstream. */
+export function* requireLinksInScope(broker: Broker): Reads<Set<string>> {
+  const all = (yield* unlessRefused(readList<JsonObject>(broker, `parameters/${UPSTREAM_COMPONENT}`))) ?? [];
+  const isInReach = ({ vhost }: JsonObject): boolean => isInScope(broker.scope, textIn(vhost));
+  if (broker.scope && all.some((one) => !isInReach(one) && !keepsItsQueues(table(one.value))))
+    throw new OutOfScope(
+      broker.scope,
+      'restart the federation links of other vhosts, as any change of a set does',
+    );
+  return new Set(all.filter(isInReach).map(({ vhost }) => textIn(vhost)));
+}
+
+function* buffersAmong(
+  broker: Broker,
+  vhost: string,
+  links: FederationLink[],
+  isAffected: (link: FederationLink) => boolean,
+): Reads<Buffer[]> {
+  const atRisk = links.filter((link) => isAffected(link) && !keepsItsQueues(link.settings));
+  if (atRisk.length === 0) return [];
+  const reports = groupBy(
+    (yield* readReports(FEDERATION_REPORTS, broker, vhost)) ?? [],
+    (one) => one.exchange,
+  );
+  const byExchange = groupBy(links, ({ exchange }) => exchange);
+  const cluster = textIn((yield* read<JsonObject>(broker, 'overview?columns=cluster_name'))?.cluster_name);
+
+  const urisOf = ({ settings }: FederationLink): string[] => urisIn(settings.uri);
+  /** The queue is named after both ends, but for the upstream's broker. */
+  function queueOf(link: FederationLink, source: string): string | undefined {
+    if (!urisOf(link).some((uri) => vhostIn(uri, vhost) === source)) return undefined;
+    const [from, to] = [textIn(link.settings.exchange ?? link.exchange), link.exchange];
+    const downstream = source === vhost ? (from === to ? '' : `:${to}`) : `:${vhost}:${to}`;
+    return `federation: ${from} -> ${cluster}${downstream}`;
+  }
+  const sources = atRisk.map((link): Source => ({
+    uris: urisOf(link),
+    defaultVhost: vhost,
+    mayBeConnected: mayBeConnected(reports.get(link.exchange)?.filter(({ name }) => name === link.upstream)),
+    *ownAmong(queues, source) {
+      const name = queueOf(link, source);
+      const own = queues.filter((queue) => queue.name === name);
+      const isShared = byExchange
+        .get(link.exchange)
+        ?.some((one) => one !== link && queueOf(one, source) === name);
+      // One without a consumer may be left from when the link had another URI.
+      return { own, isProof: !isShared && own.some(({ consumers }) => consumers !== 0) };
+    },
+  }));
+  return yield* findBuffers(broker, sources);
+}

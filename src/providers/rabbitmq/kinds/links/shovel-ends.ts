@@ -1,0 +1,47 @@
+import { objectIn, textIn, type JsonObject } from '../../../../data/json.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { path, readList, unlessRefused, type Broker } from '../../api.ts';
+import { label } from '../../label.ts';
+import type { Named } from '../../schema.ts';
+import { hasNoHost, urisIn, vhostIn } from './settings.ts';
+
+interface Connection {
+  name: string;
+  client_properties?: { connection_name?: string };
+}
+
+/** What a shovel calls itself on both its connections. */
+export const clientOf = (shovel: string): string => `Shovel ${shovel}`;
+
+/** By connection, the name that its client gives itself. That takes statistics, and the tag monitoring. */
+export function* readClients(broker: Broker, vhost: string): Reads<Map<string, string>> {
+  const connections = yield* unlessRefused(
+    readList<Connection>(broker, path`vhosts/${vhost}/connections?columns=name,client_properties`),
+  );
+  return new Map(connections?.map((one) => [one.name, one.client_properties?.connection_name ?? '']));
+}
+
+/** Names, for a message, those of the broker's shovels that have this queue at one end. */
+export function* shovelsAt(
+  broker: Broker,
+  queue: Pick<Named, 'name' | 'vhost'>,
+  end: 'src' | 'dest',
+  shovels: JsonObject[],
+): Reads<string[]> {
+  const found: string[] = [];
+  for (const shovel of shovels) {
+    const [name, value] = [textIn(shovel.name), objectIn(shovel.value)];
+    const isByKey = end === 'dest' && value['dest-exchange'] === '';
+    if (value[isByKey ? 'dest-exchange-key' : `${end}-queue`] !== queue.name) continue;
+    const uris = urisIn(value[`${end}-uri`]).filter((uri) => vhostIn(uri) === queue.vhost);
+    if (uris.length === 0) continue;
+    // A host may be this broker's or another's. Another vhost may be another tenant's, so it gets no such doubt.
+    if (shovel.vhost === queue.vhost) found.push(`the ${label('shovel', name)}`);
+    else if (
+      uris.some(hasNoHost) ||
+      [...(yield* readClients(broker, queue.vhost)).values()].includes(clientOf(name))
+    )
+      found.push('a shovel in another vhost');
+  }
+  return found;
+}
