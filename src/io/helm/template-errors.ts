@@ -1,15 +1,15 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { isObject } from '../../data/json.ts';
-import type { HelmDeploy } from '../../sdk/helm/requests.ts';
+import { isTemplateError, type HelmDeploy } from '../../sdk/helm/requests.ts';
 
 const GONE = '[value]';
 /** The patterns below take quadratic time. */
 const LONGEST_WORD = 256;
 
-/** How Helm begins when a template has stopped while it ran. */
-const TEMPLATE_ERROR = /^(execution error |template: |[^\s:]{1,256}\/templates\/[^:\n]+:\d)/;
 const LOCATION = /^\W*([\w.-]+\/)+templates\/[\w./-]+(:\d+)*\W*$/;
+/** The resource and its group, which the user needs in order to grant the right. */
+const REFUSED_LOOKUP = /calling lookup: .* cannot (?:get|list) resource "(\w+)" in API group "([\w.-]*)"/;
 const SOURCE_FILE = /\/templates\/|\/(values|Chart)\.yaml$/;
 
 /** Punctuation, and the escapes and verbs of a format string. */
@@ -18,8 +18,8 @@ const WITHIN_PUNCTUATION = /^(["'`(<[{]*)[^]*?(["'`)>\]},;:.]*)$/;
 
 /** The words in which Go, Helm and its functions say what went wrong. */
 const GO_WORDS =
-  `a an api args argument arguments as associated at be bool boolean but called calling can cannot
-  cluster command comparison convert defined dereference during error evaluate evaluating executing execution
+  `a an api args argument arguments as associated at be bool boolean but by called calling can cannot
+  cluster command comparison convert defined dereference divide during error evaluate evaluating executing execution
   expected field float64 for forbidden found function get give got gotpl group has have in incompatible index int
   int64 integer interface invalid is iterate key kind list lookup map memory method missing must name namespace
   nested nil no non-function not number of on or out over parse pointer range reference rendering resource runtime
@@ -29,6 +29,7 @@ const GO_WORDS =
 interface Run extends Pick<HelmDeploy, 'values'> {
   release: string;
   namespace: string;
+  as: string | undefined;
 }
 
 /**
@@ -37,8 +38,8 @@ interface Run extends Pick<HelmDeploy, 'values'> {
  * @param folder holds the chart and its subcharts, unpacked.
  */
 export async function withoutComputed(message: string, folder: string, run: Run): Promise<string> {
-  if (!TEMPLATE_ERROR.test(message)) return message;
-  const { release, namespace, values } = run;
+  if (!isTemplateError(message)) return message;
+  const { release, namespace, as = '', values } = run;
   // Most objects are named after their release.
   const wordsOf = (text: string): string[] =>
     wordsIn(text).map((word) => (word.startsWith(`${release}-`) ? word.slice(release.length + 1) : word));
@@ -46,7 +47,8 @@ export async function withoutComputed(message: string, folder: string, run: Run)
   const learn = (text: string): void => {
     for (const word of wordsIn(text)) unknown.delete(word);
   };
-  learn([...GO_WORDS, release, namespace, ...keysIn(values)].join(' '));
+  const refused = REFUSED_LOOKUP.exec(message)?.slice(1) ?? [];
+  learn([...GO_WORDS, release, namespace, as, ...refused, ...keysIn(values)].join(' '));
   for (const entry of await readdir(folder, { recursive: true, withFileTypes: true })) {
     const file = join(entry.parentPath, entry.name);
     if (entry.isFile() && SOURCE_FILE.test(relative(folder, file))) learn(await readFile(file, 'utf8'));

@@ -75,6 +75,11 @@ export type HelmWrite = { type: 'helm' } & HelmTarget & HelmCommand;
 /** The message is Helm's own, and may quote values. */
 export type HelmReply = { ok: true } | { ok: false; message: string };
 
+/** Whether a template has stopped while it ran. A reply then holds no word that the template has computed. */
+export function isTemplateError(message: string): boolean {
+  return /^(execution error |template: |[^\s:]{1,256}\/templates\/[^:\n]+:\d)/.test(message);
+}
+
 /** What would this command apply? It reads the cluster as the command would, and waits for Helm, so it is for a plan or a run. */
 export type HelmRender = { type: 'chart-render' } & HelmTarget &
   Pick<HelmDeploy, 'command' | 'chart' | 'digest' | 'values'> & {

@@ -19,6 +19,7 @@ describe.skipIf(lacks(...NEEDS)).concurrent("a template's error, with the real H
     const login = (name, password) => ({ ...ref('v1', 'Secret', name, 'shop'), stringData: { password } });
     await stack.cluster.apply([
       login('db', PASSWORD),
+      { ...ref('v1', 'Secret', 'settings', 'shop'), stringData: { sslmode: 'required' } },
       login('given', PASSWORD.split('').reverse().join('-')),
     ]);
   });
@@ -65,6 +66,13 @@ describe.skipIf(lacks(...NEEDS)).concurrent("a template's error, with the real H
     expect(await failing('typo', '{{ .Values.image.tag }}')).toMatch(
       /a.yaml:1:\d+:? executing "app\/templates\/a.yaml" at <.Values.image.tag>: nil pointer evaluating interface {}.tag$/,
     );
+  });
+
+  test.each([
+    ['right', '{{ lookup "v1" "Node" "" "" }}', 'shop:armada-deployer" cannot list resource "nodes"'],
+    ['template', '{{ include "common.labels" . }}', 'no template "common.labels"'],
+  ])('names the %s that is missing', async (name, template, shown) => {
+    expect(await failing(`no-${name}`, template)).toContain(shown);
   });
 
   test('is shown whole if no secret went into it', async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { withoutValues } from '../../../src/providers/armada/kinds/chart/secrecy.ts';
 import { importing } from '../../commands/support.ts';
-import { chart, openArmada, secret } from './support.ts';
+import { chart, object, openArmada, secret, WEB, withMetadata } from './support.ts';
 
 test.each([
   ['port: Invalid value: 73914: must be lower', 'port: Invalid value: [value]: must be lower'],
@@ -49,6 +49,46 @@ test("a webhook's refusal shows no Secret of the namespace", async () => {
   w.helm.hook = () => Promise.reject(new Error('denied the request: swordfish is too weak'));
   await w.apply(chart('app'));
   expect(w.says(chart('app'))).toContain('denied the request: [value] is too weak');
+});
+
+async function refused(words, values, prepare = () => {}) {
+  const w = await openArmada();
+  prepare(w);
+  w.helm.hook = () => Promise.reject(new Error(words));
+  await w.apply(chart('app', { values }));
+  return w.says(chart('app'));
+}
+
+test.each([
+  ['an object', {}],
+  ['a hook', { 'helm.sh/hook': 'pre-install' }],
+])('nor a Secret that the chart has rendered as %s, from whatever it found', async (_, annotations) => {
+  const login = withMetadata(secret('login', { password: 'swordfish' }), { annotations });
+  const said = await refused('denied the request: swordfish is too weak', {}, ({ helm }) =>
+    helm.charts.set(WEB, { version: '1', render: () => [login] }),
+  );
+  expect(said).toContain('denied the request: [value] is too weak');
+});
+
+test.each([
+  [503, 'its words are left out, since the Secrets that they may quote cannot be read'],
+  // Helm cannot start without that right, so it has rendered nothing.
+  [403, 'the words of Helm'],
+])('when the Secrets are answered with %d, a failure says: %s', async (status, shown) => {
+  const said = await refused('the words of Helm', {}, ({ bed }) => {
+    bed.intercept = ({ path }, deliver) =>
+      decodeURIComponent(path).includes('owner!=helm') ? { status, headers: {}, body: '{}' } : deliver();
+  });
+  expect(said).toContain(shown);
+  expect(said.includes('the words of Helm')).toBe(status === 403);
+});
+
+test("a Secret's value that is part of an object's name leaves that name whole", async () => {
+  const values = { extra: [object('v1', 'Service', 'app-postgresql')] };
+  const said = await refused('Service "app-postgresql" is invalid', values, ({ cluster }) =>
+    cluster.apply(secret('db', { database: 'postgres' })),
+  );
+  expect(said).toContain('Service "app-postgresql" is invalid');
 });
 
 async function imported(data, includeSecrets) {

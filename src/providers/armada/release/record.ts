@@ -55,6 +55,15 @@ export function decodeRecord(secret: Secret): ReleaseRecord {
   };
 }
 
+/** Its objects, and its hooks of every event. */
+export function renderedIn(secret: Secret): Manifest[] {
+  const allowance = new Allowance('release');
+  const payload = payloadOf(secret);
+  return [payload, ...[payload.hooks].flat().filter(isObject)].flatMap(
+    ({ manifest }) => parseManifest(textIn(manifest), allowance).objects,
+  );
+}
+
 export function templatesIn(secret: Secret): Templates {
   const files = [objectIn(payloadOf(secret).chart).templates].flat().filter(isObject);
   const hashOf = (data: unknown): string => createHash('sha256').update(textIn(data), 'base64').digest('hex');

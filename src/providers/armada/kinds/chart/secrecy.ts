@@ -1,10 +1,11 @@
 import { isObject, type JsonObject } from '../../../../data/json.ts';
-import { list } from '../../../../sdk/kube/client.ts';
-import { SECRETS, type Secret } from '../../../../sdk/kube/objects.ts';
-import { isTooShortToMask, mask, passwordsIn, spellingsOf, valuesOf } from '../../../../sdk/redaction.ts';
+import { isTemplateError } from '../../../../sdk/helm/requests.ts';
+import { unlessForbidden } from '../../../../sdk/kube/client.ts';
+import { isTooShortToMask, mask, passwordsIn, spellingsOf } from '../../../../sdk/redaction.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { Problem } from '../../../../sdk/verdict.ts';
 import type { Place } from '../../release/history.ts';
+import { readSecretValues } from '../../release/secret-values.ts';
 
 /** A spec, a revision's inputs or its record. */
 export interface HasValues {
@@ -19,7 +20,7 @@ const QUOTED = /"(?:[^"\\]|\\.)*(?:"|\\?$)|`[^`]*`|(?<!\w)'(?:[^'\\]|\\.)*'/gs;
 
 /** The words after which a quoted text names an object or a field. Any other may be a value. */
 const BEFORE_A_NAME =
-  /(\b(User|resource|group|namespace|kind|version|webhook|executing|template|function|release|field|key|at|propert(y|ies)|patch|host|entry|link|dependency|must equal|must be set to|for name:|namespace:|find expected|[A-Z][a-z]+[A-Za-z]*(\.[a-z.\d]+)?)|(^|: |\()[a-z][a-z.\d]*s(\.[a-z.\d]+)?) $/;
+  /(\b(User|resource|group|namespace|kind|version|webhook|executing|template|include|function|variable|release|field|key|at|propert(y|ies)|patch|host|entry|link|dependency|must equal|must be set to|for name:|namespace:|find expected|[A-Z][a-z]+[A-Za-z]*(\.[a-z.\d]+)?)|(^|: |\()[a-z][a-z.\d]*s(\.[a-z.\d]+)?) $/;
 
 /** The examples and rules that follow a rejection. */
 const BEFORE_A_HINT = /(characters,|',|',? +or|e\.g\.|validation is|pattern) +$/;
@@ -34,13 +35,14 @@ const UNQUOTED = [
   /(\binvalid map key: |\bunsupported map key |\bexpected [\w ()]+, got (?!\[value\]))[^]*/g,
 ];
 
-/** Also without the values of the namespace's Secrets: a webhook may repeat one that a template has looked up. */
+/** Also without the values of Secrets: a webhook may repeat one that a template has looked up. */
 export function* withoutSecrets(text: string, { values }: HasValues, place: Place): Reads<string> {
-  const { release, namespace, as } = place;
-  // Helm's failure may be this very one, and is the news.
-  const secrets = yield* orProblem(list<Secret>(SECRETS, { namespace, labelSelector: 'owner!=helm', as }));
-  const stored = secrets instanceof Problem ? [] : secrets.flatMap((secret) => valuesOf(secret));
-  return withoutValues(text, { values: { given: values, stored } }, [release, namespace]);
+  // Only the chart's own words are left in it, and a gap among those would tell what a Secret holds.
+  // Helm itself lists Secrets, so without that right it has rendered nothing.
+  const stored = isTemplateError(text) ? [] : yield* orProblem(unlessForbidden(readSecretValues(place)));
+  if (stored instanceof Problem)
+    return `[its words are left out, since the Secrets that they may quote cannot be read: ${stored.message}]`;
+  return withoutValues(text, { values: { given: values, stored } }, [place.release, place.namespace]);
 }
 
 /**
