@@ -6,8 +6,9 @@ import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { isObject, textIn, type JsonObject } from '../../data/json.ts';
 import type { Templates } from '../../sdk/helm/requests.ts';
 import { readHelmYaml } from '../../sdk/helm/yaml.ts';
+import { quoted, Refusal } from './faults.ts';
 import { helmIgnore, type Ignores } from './ignore.ts';
-import { Allowance, quoted, Refusal, type Limits } from './limits.ts';
+import { Allowance, type Limits } from './limits.ts';
 
 export const PACKAGED_SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/_.][^/]*\.tgz$/;
 

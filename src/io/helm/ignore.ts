@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { quoted, Refusal } from './limits.ts';
+import { quoted, Refusal } from './faults.ts';
 
 export type Ignores = (path: string, isFolder: boolean) => boolean;
 

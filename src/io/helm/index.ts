@@ -18,12 +18,13 @@ import { sizeOf } from './chart-files.ts';
 import { helmArguments, helmEnvironment } from './command.ts';
 import { CrdLists, printedCrds, writeCrdChart } from './crds.ts';
 import { Disk, type Space } from './disk.ts';
+import { describe } from './faults.ts';
 import { Allowance, LIMITS, type Limits } from './limits.ts';
 import { pack } from './pack.ts';
 import { ProgramFailed, runProgram, type ProgramOptions } from './program.ts';
 import { Schemas } from './schemas.ts';
 import { remove, Scratch } from './scratch.ts';
-import { describe, Sources } from './sources/index.ts';
+import { Sources } from './sources/index.ts';
 import { withoutComputed } from './template-errors.ts';
 import { valuesText } from './values.ts';
 

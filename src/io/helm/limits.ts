@@ -1,3 +1,5 @@
+import { Refusal } from './faults.ts';
+
 export const MIB = 1024 * 1024;
 /** What the smallest file takes on disk. */
 const BLOCK = 4096;
@@ -21,15 +23,6 @@ export const LIMITS: Limits = {
   diskBytes: 2048 * MIB,
   fetchTime: 300_000,
 };
-
-/** The source itself is at fault, so trying again will not help until it changes. */
-export class Refusal extends Error {}
-
-/** The server wants other credentials. */
-export class Unauthorized extends Error {}
-
-/** The server answers, and has no such chart, version, tag or branch. */
-export class NoSuchVersion extends Error {}
 
 /** Counts what a source uses up, and refuses it by the name of the limit that it passes. */
 export class Allowance {
@@ -70,9 +63,4 @@ export class Allowance {
 
 export function tooLarge(limit: number, how: 'fetched' | 'unpacked' | 'of CRDs'): Refusal {
   return new Refusal(`the source is past the limit of ${limit / MIB} MiB ${how}`);
-}
-
-/** A tenant's path, fit for a message. */
-export function quoted(path: string): string {
-  return JSON.stringify(path.length > 120 ? `${path.slice(0, 120)}...` : path);
 }

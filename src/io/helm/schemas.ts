@@ -7,11 +7,11 @@ import { countValues, stringifyJson, tryParseJson, type Json } from '../../data/
 import type { Dialer } from '../http/dialer.ts';
 import { bytesUpTo } from '../text.ts';
 import { PACKAGED_SUBCHART } from './chart-files.ts';
-import { MIB, quoted, Refusal, type Allowance } from './limits.ts';
+import { describe, quoted, Refusal } from './faults.ts';
+import { MIB, type Allowance } from './limits.ts';
 import { archive } from './pack.ts';
 import { CHART_SCHEMA, redirectReferences } from './schema-references.ts';
 import { download } from './sources/download.ts';
-import { describe } from './sources/index.ts';
 import { unpack } from './sources/unpack.ts';
 
 const SCHEMA_FILE = /^(charts\/[^/]+\/)*values\.schema\.json$/;

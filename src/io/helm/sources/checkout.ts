@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { ONLY_FOLDER, type RemoteSource } from '../../../sdk/helm/chart-source.ts';
 import { scanChart, type ChartFiles } from '../chart-files.ts';
 import type { Disk, Space } from '../disk.ts';
-import { Refusal } from '../limits.ts';
+import { Refusal } from '../faults.ts';
 import { remove, type Scratch } from '../scratch.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { fetchFromGit } from './git.ts';

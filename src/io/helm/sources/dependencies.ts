@@ -7,9 +7,9 @@ import {
   type ChartTree,
   type RemoteSource,
 } from '../../../sdk/helm/chart-source.ts';
-import { belongsToSubchart, hasSubchart, type ChartFiles } from '../chart-files.ts';
-import { quoted, Refusal } from '../limits.ts';
 import { chooseVersion } from '../../../sdk/helm/versions.ts';
+import { belongsToSubchart, hasSubchart, type ChartFiles } from '../chart-files.ts';
+import { quoted, Refusal } from '../faults.ts';
 
 const MAX_DEPENDENCIES = 100;
 

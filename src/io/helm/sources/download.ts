@@ -8,7 +8,8 @@ import { refusedUrl } from '../../http/address.ts';
 import { ConnectError, RefusedAddress } from '../../http/connect-errors.ts';
 import type { Dialer } from '../../http/dialer.ts';
 import { explain } from '../../http/transport.ts';
-import { MIB, Refusal, Unauthorized } from '../limits.ts';
+import { Refusal, Unauthorized } from '../faults.ts';
+import { MIB } from '../limits.ts';
 
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];

@@ -13,7 +13,8 @@ import {
   type SshLocation,
 } from '../../../sdk/helm/chart-source.ts';
 import { destination, refusedAddress } from '../../http/address.ts';
-import { Allowance, Refusal } from '../limits.ts';
+import { Refusal } from '../faults.ts';
+import { Allowance } from '../limits.ts';
 import { remove } from '../scratch.ts';
 import { download, rejection, routeOf } from './download.ts';
 import type { Fetching } from './fetching.ts';

@@ -1,7 +1,8 @@
 import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { GitSource } from '../../../sdk/helm/chart-source.ts';
-import { Allowance, NoSuchVersion, quoted, tooLarge, Unauthorized } from '../limits.ts';
+import { NoSuchVersion, quoted, Unauthorized } from '../faults.ts';
+import { Allowance, tooLarge } from '../limits.ts';
 import { outputOf, ProgramFailed, runProgram, type ProgramOptions } from '../program.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { openTransport } from './git-transport.ts';

@@ -12,7 +12,8 @@ import {
   withSubchart,
   type ChartFiles,
 } from '../chart-files.ts';
-import { Allowance, NoSuchVersion, quoted, Refusal, Unauthorized, WHILE_IN_USE } from '../limits.ts';
+import { describe, FAULTS, quoted, Refusal, stateOf } from '../faults.ts';
+import { Allowance, WHILE_IN_USE } from '../limits.ts';
 import { remove } from '../scratch.ts';
 import { Checkout, type Chart, type CheckoutOptions } from './checkout.ts';
 import { missingDependencies } from './dependencies.ts';
@@ -159,23 +160,4 @@ export class Sources {
     this.#checkouts.set(key, checkout);
     return { chart: new Refreshing(() => checkout.chart(source)), checkout };
   }
-}
-
-const FAULTS = {
-  refused: Refusal,
-  unauthorized: Unauthorized,
-  'no-such-version': NoSuchVersion,
-  unavailable: Error,
-};
-
-function stateOf(error: unknown): keyof typeof FAULTS {
-  if (error instanceof Refusal) return 'refused';
-  if (error instanceof Unauthorized) return 'unauthorized';
-  return error instanceof NoSuchVersion ? 'no-such-version' : 'unavailable';
-}
-
-/** A system error's own text names ports and temporary paths, which differ on every try. */
-export function describe(error: unknown): string {
-  const { code, message } = error as NodeJS.ErrnoException;
-  return typeof code === 'string' ? `it could not be read (${code})` : message;
 }

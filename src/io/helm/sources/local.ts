@@ -2,7 +2,8 @@ import { realpath } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { LocalSource } from '../../../sdk/helm/chart-source.ts';
 import { isInside, scanChart, type ChartFiles } from '../chart-files.ts';
-import { Refusal, type Limits } from '../limits.ts';
+import { Refusal } from '../faults.ts';
+import type { Limits } from '../limits.ts';
 
 export async function readLocal(source: LocalSource, roots: string[], limits: Limits): Promise<ChartFiles> {
   const folder = join(source.location, source.subpath);

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import { isObject, objectIn, stringsIn, textIn, tryParseJson, type JsonObject } from '../../../data/json.ts';
 import { endpointOf, type Credentials, type RegistrySource } from '../../../sdk/helm/chart-source.ts';
-import { MIB, NoSuchVersion, quoted, Refusal } from '../limits.ts';
+import { chooseVersion, isRange } from '../../../sdk/helm/versions.ts';
+import { NoSuchVersion, quoted, Refusal } from '../faults.ts';
+import { MIB } from '../limits.ts';
 import { bodyOf, download, type Response } from './download.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { unpackBody } from './tarball.ts';
-import { chooseVersion, isRange } from '../../../sdk/helm/versions.ts';
 
 const MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 /** The second is what Helm pushed before 3.7. */

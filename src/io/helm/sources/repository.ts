@@ -8,14 +8,15 @@ import {
   type JsonObject,
 } from '../../../data/json.ts';
 import { ONLY_FOLDER, refusedSource, type RepositorySource } from '../../../sdk/helm/chart-source.ts';
+import { chooseVersion } from '../../../sdk/helm/versions.ts';
 import { readHelmYaml } from '../../../sdk/helm/yaml.ts';
-import { MIB, NoSuchVersion, quoted, Refusal } from '../limits.ts';
+import { NoSuchVersion, quoted, Refusal } from '../faults.ts';
+import { MIB } from '../limits.ts';
 import { inheriting } from './dependencies.ts';
 import { bodyOf, download, routeOf } from './download.ts';
 import type { Fetched, Fetching } from './fetching.ts';
 import { fetchFromRegistry } from './registry.ts';
 import { downloadIfChanged, etagOf, unpackBody } from './tarball.ts';
-import { chooseVersion } from '../../../sdk/helm/versions.ts';
 
 /** Parsing YAML takes many times its size in memory, and nothing else runs meanwhile. */
 const PARSED = { characters: 8 * MIB, values: 1_000_000 };

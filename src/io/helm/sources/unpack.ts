@@ -7,7 +7,8 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { Parser, type ReadEntry } from 'tar';
 import { leavesFolder } from '../../../sdk/helm/chart-source.ts';
-import { quoted, Refusal, type Allowance } from '../limits.ts';
+import { quoted, Refusal } from '../faults.ts';
+import type { Allowance } from '../limits.ts';
 
 const UNSOUND = 'the source is not a sound tar archive';
 
