@@ -59,7 +59,7 @@ export function limitsPage(): string {
           ],
           [
             'Deletions under way',
-            `${load.MAX_DELETIONS} for a kind, once they have waited ${load.BACKLOG / 1000} s, not counting those that a slow system keeps`,
+            `${load.MAX_DELETIONS} for a kind, once they have waited ${load.BACKLOG / 1000} s, not counting those that a slow system keeps. A crowd of Queues, Exchanges or Bindings gets ${load.LONE_BACKLOG / 60_000} minutes while no other object is new, edited, waiting or deleted in another namespace, so periodic checks can be that late`,
           ],
           [
             'Memory for large replies',
