@@ -51,6 +51,14 @@ export async function hawser({ intervalSeconds, admission = false }) {
   };
 }
 
+/** Hawser's controllers and Node, with a hook that does the least that makes a queue Ready. */
+export async function bareHook(options) {
+  // Hawser runs first, since it makes the certificate.
+  const { cluster, stop, pids, service } = await hawser(options);
+  await service.restart({ env: { NODE_OPTIONS: `--import=${new URL('bare-hook.ts', import.meta.url)}` } });
+  return { cluster, stop, pids: { ...pids, own: service.pid() } };
+}
+
 /** With as many workers as Metacontroller, and without its admission webhooks, which would only slow it. */
 export async function operator({ intervalSeconds }) {
   const cluster = await startCluster();

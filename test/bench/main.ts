@@ -8,7 +8,7 @@ import { audited, checkedEveryMinute } from './audit.ts';
 import { plan, startUp } from './commands.ts';
 import { besideSilence, INTERVAL_SECONDS, outage, soak, wipe } from './endurance.ts';
 import { mean, median } from './figures.ts';
-import { race, scale } from './race.ts';
+import { floor, race, scale } from './race.ts';
 import { largeReplies } from './replies.ts';
 import { rest } from './rest.ts';
 import { measureRollout } from './rollout.ts';
@@ -56,6 +56,15 @@ const PARTS = {
       toOperator(`${queues} empty classic queues deleted, to the operator`, hawser, 'deleted', 1.5),
       toOperator(`A mixed topology of ${counted(2 * QUEUES)} objects, to the operator`, hawser, 'mixed', 1),
       rowOfRounds(`Peak memory while ${queues} queues come and go`, each(hawser, 'memory'), 100, ' MiB'),
+    ];
+  },
+  async floor(broker) {
+    const { bare, withAdmission, operator } = await floor(broker, { rounds: ROUNDS, count: QUEUES });
+    const toOperator = (measure, runs) =>
+      ratioOfRounds(measure, each(runs, 'created'), each(operator, 'created'), undefined, 's');
+    return [
+      toOperator(`${counted(QUEUES)} new queues behind a bare hook, to the operator`, bare),
+      toOperator('The same, with the finalizer set at admission', withAdmission),
     ];
   },
   async rest(broker) {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { mapValues } from '../../src/data/lists.ts';
-import { hawser, operator } from './contenders.ts';
+import { bareHook, hawser, operator } from './contenders.ts';
 import { INTERVAL_SECONDS } from './endurance.ts';
 import { cpuMilliseconds, peakMemory, progress } from './figures.ts';
 import { against, countOnBroker, queue, range, secondsToGone, secondsToReady, VHOST } from './load.ts';
@@ -28,6 +28,21 @@ export async function race(broker, { rounds, count }) {
         () => hawser({ intervalSeconds, admission: true }),
         async (contender) => ({ created: await creating('With admission', contender, broker, count) }),
       ),
+  });
+}
+
+/** How near to the operator any hook in Node could come, with new queues. */
+export function floor(broker, { rounds, count }) {
+  const run = (name, start, admission) => () =>
+    against(
+      broker,
+      () => start({ intervalSeconds, admission }),
+      async (contender) => ({ created: await creating(name, contender, broker, count) }),
+    );
+  return inRotation(rounds, {
+    bare: run('A bare hook', bareHook, false),
+    withAdmission: run('A bare hook, with admission', bareHook, true),
+    operator: run('The operator', operator),
   });
 }
 
