@@ -71,6 +71,17 @@ test.each([
 });
 
 test.each([
+  'admission webhook "policy.example.com" denied the request',
+  "ValidatingAdmissionPolicy 'strong' with binding 'strong' denied request",
+])('nor a value that the chart has put outside a Secret, where %s', async (denial) => {
+  const settings = { ...object('v1', 'ConfigMap', 'settings'), data: { token: 'swordfish' } };
+  const said = await refused(`${denial}: token swordfish in settings is too weak`, {}, ({ helm }) =>
+    helm.charts.set(WEB, { version: '1', render: () => [settings] }),
+  );
+  expect(said).toContain('request: token [value] in settings is too weak');
+});
+
+test.each([
   [503, 'its words are left out, since the Secrets that they may quote cannot be read'],
   // Helm cannot start without that right, so it has rendered nothing.
   [403, 'the words of Helm'],

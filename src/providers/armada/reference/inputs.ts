@@ -46,7 +46,7 @@ export const INPUT_NOTES: Notes = {
   ],
   Values: [
     'Hawser reads the Secrets and ConfigMaps of `values_from` as the deployer. While one cannot be read, the release stays as it is. Recreating a Secret upgrades the release, because its uid goes into `status.release.digest` to keep its values from being guessed.',
-    "Values reach Helm on standard input. Only an integer past 2^53, which Helm would round there, is repeated as a `--set` argument. Helm's errors lose the values that it rejects, and those of four characters or more that the release or the namespace's Secrets hold. While those cannot be read, its words are left out. A template's error keeps only the chart's words and Go's.",
+    "Values reach Helm on standard input. Only an integer past 2^53, which Helm would round there, is repeated as a `--set` argument. Helm's errors lose the values that it rejects, and those of four characters or more that the release or the namespace's Secrets hold. A webhook's refusal loses those of every rendered object too. While those cannot be read, its words are left out. A template's error keeps only the chart's words and Go's.",
     "For a chart with `values_from`, `status.drift` shows only paths. An object's name is shown even if a template derived it from a secret value.",
   ],
   'Order of upgrades': [

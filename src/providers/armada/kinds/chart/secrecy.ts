@@ -35,11 +35,15 @@ const UNQUOTED = [
   /(\binvalid map key: |\bunsupported map key |\bexpected [\w ()]+, got (?!\[value\]))[^]*/g,
 ];
 
-/** Also without the values of Secrets: a webhook may repeat one that a template has looked up. */
+/** The words of an admission webhook or policy follow, which may repeat any value of the object, in any form. */
+const DENIAL = /\bdenied (the )?request\b/;
+
+/** Also without the values of Secrets, and of the objects into which a template may have put one. */
 export function* withoutSecrets(text: string, { values }: HasValues, place: Place): Reads<string> {
   // Only the chart's own words are left in it, and a gap among those would tell what a Secret holds.
   // Helm itself lists Secrets, so without that right it has rendered nothing.
-  const stored = isTemplateError(text) ? [] : yield* orProblem(unlessForbidden(readSecretValues(place)));
+  const reading = readSecretValues(place, DENIAL.test(text) ? leaves : () => []);
+  const stored = isTemplateError(text) ? [] : yield* orProblem(unlessForbidden(reading));
   if (stored instanceof Problem)
     return `[its words are left out, since the Secrets that they may quote cannot be read: ${stored.message}]`;
   return withoutValues(text, { values: { given: values, stored } }, [place.release, place.namespace]);
