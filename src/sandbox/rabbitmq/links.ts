@@ -94,6 +94,18 @@ export function keepLinkQueues(state: State, now: number): void {
   }
 }
 
+/** A federation link deletes its queue as it stops. Without a name, this restarts those of every upstream. */
+export function restartLinks({ vhosts }: State, upstream?: string): void {
+  for (const vhost of vhosts.values()) {
+    for (const [name, { link }] of vhost.queues) {
+      const isMeant = upstream === undefined || link?.connection === connectionOf(upstream);
+      if (link && isMeant && !link.isExclusive && !link.outlivesIt) dropQueue(vhost, name);
+    }
+  }
+}
+
+const connectionOf = (upstream: string): string => `Federation link (upstream: ${upstream})`;
+
 function shovelQueues(state: State, vhostName: string, { shovels }: Vhost): LinkQueue[] {
   return [...shovels].flatMap(([name, shovel]) => {
     const source = connect(state, shovel['src-uri']);
@@ -109,7 +121,7 @@ function federationQueues(state: State, vhostName: string, held: Vhost): LinkQue
     const source = connect(state, value.uri, vhostName);
     if (!source) return [];
     const outlivesIt = value['resource-cleanup-mode'] === 'never';
-    const link = { connection: `Federation link (upstream: ${upstream})`, isExclusive: false, outlivesIt };
+    const link = { connection: connectionOf(upstream), isExclusive: false, outlivesIt };
     const table = { 'x-internal-purpose': 'federation', 'x-queue-type': value['queue-type'] ?? 'classic' };
     return federatedExchanges(held, upstream).map((exchange) => {
       const from = text(value.exchange, exchange);

@@ -13,7 +13,7 @@ import {
   type Call,
   type Route,
 } from './api.ts';
-import { dropQueue } from './state.ts';
+import { restartLinks } from './links.ts';
 
 function requireUris(value: JsonObject, key: string): void {
   if (value[key] === undefined) throw invalid(`Key "${key}" not found`);
@@ -61,7 +61,12 @@ function routes(
       methods: {
         GET: (call, vhost, name) =>
           ok({ vhost, component, name, value: found(vhostOf(call, vhost)[shelf].get(name)) }),
-        PUT: (call, vhost, name) => store(vhostOf(call, vhost)[shelf], name, validValue(call)),
+        PUT(call, vhost, name) {
+          const [held, value] = [vhostOf(call, vhost)[shelf], validValue(call)];
+          // The broker goes by the name alone, whatever the vhost.
+          if (shelf === 'upstreams' && !sameJson(held.get(name), value)) restartLinks(call.state, name);
+          return store(held, name, value);
+        },
         DELETE: (call, vhost, name) => remove(vhostOf(call, vhost)[shelf], name),
       },
     },
@@ -77,12 +82,9 @@ function membersIn({ body }: Call): JsonObject[] {
   return members;
 }
 
-/** Any change of a set restarts the federation links of every vhost, which delete their queues as they stop. */
+/** Any change of a set restarts the federation links of every vhost. */
 function restartingLinks({ state }: Call, answer: Answer): Answer {
-  for (const vhost of state.vhosts.values()) {
-    for (const [name, { link }] of vhost.queues)
-      if (link && !link.isExclusive && !link.outlivesIt) dropQueue(vhost, name);
-  }
+  restartLinks(state);
   return answer;
 }
 

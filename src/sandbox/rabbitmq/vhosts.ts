@@ -17,6 +17,7 @@ import {
   type Call,
   type Route,
 } from './api.ts';
+import { restartLinks } from './links.ts';
 import { newVhost } from './state.ts';
 
 function view({ state, nodes, node }: Call, name: string): unknown {
@@ -61,6 +62,7 @@ function destroy({ state }: Call, name: string): Answer {
     const reason = `Refusing to delete virtual host '${name}' because it is protected from deletion`;
     throw new Refusal(412, 'precondition_failed', reason);
   }
+  if (state.vhosts.get(name)?.upstreamSets.size) restartLinks(state);
   return remove(state.vhosts, name);
 }
 

@@ -170,6 +170,56 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     await expectState(/^Gone$/, queue);
   });
 
+  it("a shovel's destination queue that is deleted by hand is declared again, and gets its messages", async () => {
+    await byHand(['PUT', 'vhosts/mended', {}]);
+    const { bed, until, expectState } = connect();
+    const shovel = named('Shovel', 's', { vhost: 'mended', uriSecret, srcQueue: 'from', destQueue: 'to' });
+    await bed.apply(secret('uris', { srcUri: 'amqp:///mended', destUri: 'amqp:///mended' }), shovel);
+    await expectState(/^Ready$/, shovel);
+    await byHand(['DELETE', 'queues/mended/to']);
+    await until(async () => expect(await read('queues/mended/to')).toMatchObject({ durable: true }));
+    await publish('mended', 'amq.default', 'from', 'hello');
+    await eventually(async () => expect(await using(broker).take('mended', 'to')).toEqual(['hello']));
+  });
+
+  it("what restarts another vhost's federation link waits, and would destroy its messages", async () => {
+    await byHand(
+      ...['far-up', 'far-down', 'namesake', 'with-set'].map((name) => ['PUT', `vhosts/${name}`, {}]),
+      ['PUT', 'parameters/federation-upstream-set/with-set/s', { value: [{ upstream: 'none' }] }],
+      ['PUT', 'queues/far-down/full', REJECTING],
+      ['POST', 'bindings/far-down/e/amq.fanout/q/full', {}],
+      [
+        'PUT',
+        'operator-policies/far-down/o',
+        { pattern: 'fanout', definition: { expires: 9 }, 'apply-to': 'all' },
+      ],
+      ['PUT', 'parameters/federation-upstream/far-down/same', { value: { uri: 'amqp:///far-up' } }],
+      ['PUT', 'policies/far-down/p', { pattern: 'fanout', definition: { 'federation-upstream': 'same' } }],
+    );
+    const { bed, expectState } = connect();
+    const expectDepth = (messages) =>
+      eventually(async () =>
+        expect(await read('queues/far-up?disable_stats=true&enable_queue_totals=true')).toMatchObject([
+          { messages },
+        ]),
+      );
+    const vhost = named('Vhost', 'with-set');
+    await bed.apply(secret('uris', { uri: 'amqp://' }), vhost);
+    for (const object of [
+      named('Federation', 'same', { vhost: 'namesake', uriSecret }),
+      named('OperatorPolicy', 'o', { vhost: 'far-down', pattern: 'fanout', definition: { expires: 9 } }),
+      vhost,
+    ]) {
+      await eventually(() => publish('far-up', 'amq.fanout', 'key', 'hello'));
+      await expectDepth(1);
+      await (object === vhost ? bed.delete(object) : bed.apply(object));
+      await expectState(/^(LinksBusy|DeletionHeld): .*"far-up",? (which )?holds messages/, object);
+      await expectDepth(1);
+      await bed.apply(annotated(object, 'deletion-policy', 'delete'));
+      await expectDepth(0);
+    }
+  });
+
   describe.each([
     [
       'Shovel',
@@ -180,11 +230,11 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     [
       'Federation',
       (vhost) => [
-        named('Federation', 'link', { vhost, uriSecret }),
+        named('Federation', 'link', { name: vhost, vhost, uriSecret }),
         named('Policy', 'link', {
           vhost,
           pattern: '^amq.fanout$',
-          definition: { 'federation-upstream': 'link' },
+          definition: { 'federation-upstream': vhost },
         }),
       ],
     ],

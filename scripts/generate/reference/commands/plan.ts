@@ -94,8 +94,8 @@ export const planPage = page(
         ['Vhost', 'Queues by name, their messages and consumers, exchanges and bindings'],
         ['User', 'Permissions and topic permissions'],
         [
-          "Shovel, Federation, and a federation's Exchange or Policy",
-          "Messages in the link's own queues on this broker",
+          "Shovel, Federation, FederationUpstreamSet, and a federation's Exchange or Policy",
+          "Messages in the links' own queues, which are unknown on another broker",
         ],
       ],
     ),

@@ -151,7 +151,7 @@ export const queue = brokerResource({
     }
     const hold =
       objectOptions.deletionPolicy === 'guarded' &&
-      !queue.messages &&
+      queue.messages === 0 &&
       ((yield* spareDestination(broker, spec)) ?? (yield* spareDeadLetterQueue(context)));
     if (hold) return startingOver(hold);
     const ifEmpty = conditions.ifEmpty || differs;

@@ -16,8 +16,8 @@ import { IN_A_VHOST, QUEUES, SUPER_STREAMS, USERS } from '../resources.ts';
 import { RETAINED_OBJECT, RETAINED_QUEUE } from '../retention.ts';
 import type { Named, Referring } from '../schema.ts';
 import type { Buffer } from './links/buffers.ts';
-import { federationBuffers } from './links/federation-buffers.ts';
-import { readParameters } from './links/federation-links.ts';
+import { buffersOfEveryLink, federationBuffers, requireLinksInScope } from './links/federation-buffers.ts';
+import { readParameters, UPSTREAM_SET } from './links/federation-links.ts';
 import { spareBuffers } from './links/guards.ts';
 import { shovelBuffers } from './links/shovel-buffers.ts';
 import { firmest, GUARDED, holdFor, startingOver, type Flags, type Guard } from './queue-guards.ts';
@@ -32,7 +32,7 @@ export const OWNERS = [USERS, SUPER_STREAMS];
 
 /** What to do instead of deleting the vhost, if what is in it stands in the way. */
 export function* spareContents(context: VhostContext): Reads<Removal | undefined> {
-  const { spec, object, objectOptions } = context;
+  const { broker, spec, object, objectOptions } = context;
   const what = label('vhost', spec.name);
   const residents = yield* residentsOf(context);
   for (const resident of residents) {
@@ -51,6 +51,8 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
     return leaving(
       `${marks[RETAINED_OBJECT]} in ${what} was retained. If that no longer holds, delete the vhost there`,
     );
+  const hasSet = (yield* readParameters(broker, UPSTREAM_SET, spec.name)).length > 0;
+  if (hasSet && broker.scope) yield* requireLinksInScope(broker);
   const objects = new Map(residents.filter((one) => isA(one, QUEUES)).map((one) => [one.spec.name, one]));
   const isMarked = marks[RETAINED_QUEUE] !== undefined;
   if (objectOptions.deletionPolicy === 'delete' && objects.size === 0 && !isMarked) return undefined;
@@ -59,15 +61,18 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
   if (isMarked && queues.some(({ name }) => !objects.has(name)))
     return leaving(`a queue in ${what} was retained`);
   const guards = queues.flatMap((queue) => guardOf(context, queue, objects.get(queue.name)));
+  const effect = hasSet
+    ? 'whose upstream set restarts every federation link as it goes'
+    : 'and with it a link';
   return firmest([
     yield* holdFor(context, guards),
-    yield* spareBuffers(context, `${what}, and with it a link,`, buffersOf(context)),
+    yield* spareBuffers(context, `${what}, ${effect},`, buffersOf(context, hasSet)),
   ]);
 }
 
 /** The links in a vhost keep their queues at their sources, which may be anywhere. */
-function* buffersOf({ broker, spec: { name: vhost } }: VhostContext): Reads<Buffer[]> {
-  const buffers = yield* federationBuffers(broker, vhost);
+function* buffersOf({ broker, spec: { name: vhost } }: VhostContext, hasSet: boolean): Reads<Buffer[]> {
+  const buffers = yield* hasSet ? buffersOfEveryLink(broker) : federationBuffers(broker, vhost);
   for (const { name, value } of yield* readParameters(broker, 'shovel', vhost))
     buffers.push(...(yield* shovelBuffers(broker, { name: textIn(name), vhost }, table(value))));
   return buffers;

@@ -31,7 +31,7 @@ const declared: Explained<typeof reasons> = {
   LinkStarting: ['The link is declared, and does not run yet.', 'Wait.'],
   LinksBusy: [
     'The write would restart a link, and destroy its own queue, which is not known to be empty.',
-    'Let the link catch up, or annotate the object `hawser.dev/deletion-policy: delete`.',
+    'Let the link catch up, or annotate the object `hawser.dev/deletion-policy: delete` until the write is done.',
   ],
   LoginRefused: [
     'The username or password is wrong.',

@@ -6,10 +6,10 @@ const EMPTY_SETTINGS = [
 ];
 
 const OWN_QUEUE =
-  'The broker destroys that queue when the link stops or is edited. So an edit waits with `LinksBusy`, and a `guarded` deletion waits, until the queue is known to be empty. Hawser looks in the vhost that the source URI names, whatever its host.';
+  "The broker destroys that queue when the link stops or is edited. So an edit waits with `LinksBusy`, and a `guarded` deletion waits, until the queue is known to be empty. Hawser looks in the vhost that the source URI names, whatever its host. What is published between that look and the link's new start is lost.";
 
 const UNSEEN =
-  'A queue on another broker, or where the login may not look, cannot be counted, so the wait lasts until the link fails. See that the queue is empty, annotate the object `hawser.dev/deletion-policy: delete`, and remove that after the edit.';
+  'A queue on another broker, or where the login may not look, cannot be counted, so the wait lasts until the link fails. See that the queue is empty, and annotate the object `hawser.dev/deletion-policy: delete`. After an edit, put the earlier policy back.';
 
 const KEPT_BLANK = {
   'facts.keptBlank': 'The empty and zero settings that release 0.1.0 left on the broker.',
@@ -24,9 +24,10 @@ const Shovel: KindReference = {
     Readiness: [
       'A Shovel is Ready only while the broker does not report it as failed. To see that, Hawser needs the plugin `rabbitmq_shovel_management`, the tag `monitoring`, and a permission in the vhost even for an administrator. Without them the Shovel is Ready once it is declared, and its message says so.',
       'A shovel declares a missing queue with settings of its own, and discards what no binding routes. So a Shovel waits for the Queue objects at its ends, and for the Bindings from its `destExchange`. It cannot wait for a Queue that is applied later, which may then be a `Conflict`. Apply the Queue first, or together with the Shovel.',
+      'A running shovel discards its messages once its `destQueue` is deleted. Where `destUri` names no host, that is drift, and Hawser declares the queue again as the shovel would. It only reports `DestinationMissing` if a Queue object names the queue, or with `destPredeclared`.',
     ],
     "The link's own queue": [
-      `A shovel with \`srcExchange\` collects its messages in an exclusive queue named \`amq.gen-…\`. ${OWN_QUEUE}`,
+      `A shovel with \`srcExchange\` collects its messages in an exclusive queue named \`amq.gen-…\`, which no guard keeps if its connection closes, as when its user is deleted. ${OWN_QUEUE}`,
       "Telling that queue from a client's needs statistics and the tag `monitoring`. Without them, any `amq.gen-…` queue with messages in that vhost counts, and a source with a host counts as another broker.",
       UNSEEN,
     ],
@@ -49,6 +50,7 @@ const Federation: KindReference = {
     "The link's own queue": [
       `A federated exchange collects its messages on the upstream, in the queue \`federation: EXCHANGE -> CLUSTER…\`. ${OWN_QUEUE} Once it has \`resourceCleanupMode: never\` and no \`expires\`, the broker keeps the queue, and nothing waits.`,
       UNSEEN,
+      'When an upstream is created or edited, the broker also restarts the links of every upstream of that name in other vhosts. So the write waits for their queues too, unless you give each upstream a name of its own. Hawser finds the links with the tag `policymaker`, in the vhosts that its login may see.',
     ],
     'Empty and zero settings': [
       ...EMPTY_SETTINGS,
@@ -62,7 +64,7 @@ const Federation: KindReference = {
 const FederationUpstreamSet: KindReference = {
   notes: {
     'Writing a set restarts every link': [
-      'When any set is written or deleted, the broker restarts every federation link in every vhost, and each link destroys [its own queue](federation.md#the-links-own-queue). So a set waits as each of those Federations would. `hawser plan` and the event `LinkRestarted` tell of the restart.',
+      'When any set is written or deleted, alone or with its vhost, the broker restarts every federation link in every vhost, and each link destroys [its own queue](federation.md#the-links-own-queue). So a set waits as each of those Federations would. `hawser plan` and the event `LinkRestarted` tell of the restart.',
     ],
   },
   reasons: ['LinksBusy'],

@@ -53,7 +53,7 @@ export const notes: Notes = {
     "- A URI with a host must log in by password, as a user other than `guest`. The link runs on the broker's own node, where `guest` may log in.",
     "- Every username must match, whether it comes from a spec, a Secret, a status, `hawser.dev/adopt` or Hawser's memory. A generated name is `<namespace>.<random>`, so it needs `{namespace}.*`.",
     "- A User may have the tag `management` and no other. A user that has another tag on the broker is out of scope whatever its name, and so is the connection's own login.",
-    '- A FederationUpstreamSet is neither written nor deleted while a vhost outside the scope has an upstream whose queues [that would destroy](/reference/rabbitmq/federationupstreamset.md).',
+    '- A FederationUpstreamSet is neither written nor deleted, and nor is its vhost deleted, while a vhost outside the scope has an upstream whose queues [that would destroy](/reference/rabbitmq/federationupstreamset.md). A Federation is not written while such an upstream has its name.',
     '- Limits, OperatorPolicy, SchemaReplication and GlobalParameter are not allowed.',
     "Any other object stalls with `OutOfScope`, and the broker is asked nothing for it except a matching user's tags. Deleting it deletes nothing, unless it is a User that only asked for a tag that it never got. A link's source outside the scope counts as another broker.",
   ],
@@ -97,8 +97,7 @@ export const annotations: ProviderReference['annotations'] = {
 };
 
 export const stored: ProviderReference['stored'] = {
-  'facts.emptySince':
-    'On an object that a guard holds: since when its queues have been seen empty, on a broker that keeps no statistics.',
+  'facts.emptySince': 'On an object that a guard holds: since when its queues have been seen empty.',
   'status.accessedBrokerProof':
     "A digest of the object's uid, the address and the broker's id, from which the id cannot be read.",
   'state.hawser.dev/woken':

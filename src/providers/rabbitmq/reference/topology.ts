@@ -82,7 +82,7 @@ const Vhost: KindReference = {
   notes: {
     Checks: ['A Vhost is checked four times an interval, since everything in it waits for it.'],
     Deleting: [
-      'Under `guarded`, the deletion waits while any queue in the vhost [would hold its own](queue.md#deleting), whether or not it has an object, while a link in it would, and while an object in the vhost is not being deleted. Hawser believes that the vhost is empty only if it still is 10 s later.',
+      'Under `guarded`, the deletion waits while any queue in the vhost [would hold its own](queue.md#deleting), whether or not it has an object, while a link or a FederationUpstreamSet in it would, and while an object in the vhost is not being deleted. Hawser believes that the vhost is empty only if it still is 10 s later.',
       'Even under `delete`, it waits in these cases:',
       '- An object in the vhost is retained or paused, or has `deleteIfEmpty` or `deleteIfUnused`.',
       '- A Queue object in the vhost is `guarded`, or is not being deleted and holds messages. The wait ends when that object is gone, or its own deletion would go ahead.',
@@ -120,7 +120,15 @@ export const topology: Record<string, KindReference> = {
     notes: { Deleting: [UNCOVERS, DEAD_LETTERS, FEDERATED] },
     reasons: ['LinksBusy'],
   },
-  OperatorPolicy: { notes: { Deleting: [UNCOVERS] } },
+  OperatorPolicy: {
+    notes: {
+      Deleting: [
+        UNCOVERS,
+        "One that was set with `rabbitmqctl` may apply to exchanges too. Correcting or deleting it restarts their federation links, so that waits for [the link's own queue](federation.md#the-links-own-queue).",
+      ],
+    },
+    reasons: ['LinksBusy'],
+  },
   Binding: {
     fields: {
       routingKey:

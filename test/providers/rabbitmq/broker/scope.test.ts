@@ -106,6 +106,33 @@ describe('a tenant', () => {
     expect([state(set), writes()]).toEqual(['Gone', []]);
   });
 
+  it.each(['guarded', 'delete'])('nor, under %s, the vhost that has such a set', async (policy) => {
+    const { bed, broker, converge, state, writes } = withSharedBroker();
+    const vhost = shop(annotated(named('Vhost', 'shop'), 'deletion-policy', policy));
+    await converge(vhost);
+    broker.api('PUT', 'parameters/federation-upstream-set/shop/s', { value: [] });
+    broker.api('PUT', 'parameters/federation-upstream/billing/far', { value: { uri: 'amqp://far' } });
+    writes();
+    await bed.delete(vhost);
+    await bed.advance();
+    expect([state(vhost), writes()]).toEqual(['Gone', []]);
+  });
+
+  it.each([
+    ['may not', 'up', /^OutOfScope: .*Use another name/, 0],
+    ['may', 'other', /^Ready/, 1],
+  ])(
+    "%s write the upstream up if another's vhost has the upstream %s",
+    async (_, name, expected, written) => {
+      const { broker, converge, state, writes } = withSharedBroker();
+      broker.api('PUT', `parameters/federation-upstream/billing/${name}`, { value: { uri: 'amqp://far' } });
+      writes();
+      const objects = federation('amqp://').map(shop);
+      await converge(...objects);
+      expect([state(objects[1]), writes().length]).toEqual([expect.stringMatching(expected), written]);
+    },
+  );
+
   const inBilling = examples()
     .filter(({ spec }) => spec?.vhost)
     .map((object) => [`a ${object.kind} in another's vhost`, [edited(object, { vhost: 'billing' })]]);

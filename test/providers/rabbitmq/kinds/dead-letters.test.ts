@@ -106,6 +106,19 @@ describe('a dead-letter queue that is pruned with its source', () => {
     expect(new Set(objects.map(state))).toEqual(new Set(['Gone']));
   });
 
+  it('says that it is down, and not that it waits for another that waits for it', async () => {
+    const { bed, broker, converge, state } = setUp();
+    const cycle = [sendingTo('dead', 'q'), sendingTo('q', 'dead')];
+    broker.nodes.growTo(3);
+    broker.answering = 3;
+    await converge(...cycle);
+    broker.answering = 1;
+    broker.nodes.kill(3);
+    await bed.delete(...cycle);
+    await bed.advance();
+    expect(cycle.map(state)).toEqual(cycle.map(() => expect.stringMatching(/^DeletionHeld: .* is down/)));
+  });
+
   it('asks for no exchanges if nothing is bound to it', async () => {
     const { bed, converge, state } = setUp();
     const [plain, asked] = [named('Queue', 'plain'), []];

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { annotated, manifest, named, secret, TAKE_ALL } from '../manifests.ts';
+import { annotated, edited, manifest, named, secret, TAKE_ALL } from '../manifests.ts';
 import { EVERYTHING } from '../migration/exports.ts';
 import { ADDRESS, setUp } from '../setup.ts';
 
@@ -170,12 +170,47 @@ describe("a Shovel's destination queue", () => {
     expect(state(to)).toMatch(expected);
   });
 
-  it('that is deleted by hand makes the Shovel say so', async () => {
-    const { bed, broker, converge, state } = setUp();
-    await converge(uris('amqp://'), mover);
+  it('that is deleted by hand is declared again, as the shovel would', async () => {
+    const { bed, broker, converge, publish, read, reasons, state, writes } = setUp();
+    const destQueueArgs = { 'x-queue-type': 'quorum' };
+    await converge(uris('amqp://'), edited(mover, { destQueueArgs }));
     broker.api('DELETE', 'queues/%2F/to');
+    writes();
     await bed.advance();
-    expect(state(mover)).toMatch(/^DestinationMissing: .*queue "to"/);
+    expect([state(mover), reasons(mover).at(-1), ...writes()]).toEqual([
+      'Ready',
+      'DriftCorrected',
+      'PUT queues/%2F/to',
+    ]);
+    publish('from');
+    expect(read('queues/%2F/to')).toMatchObject({ durable: true, arguments: destQueueArgs });
+    expect(broker.depths()['//to']).toBe(1);
+  });
+
+  const reporting = (object) => annotated(object, 'drift-policy', 'report');
+  it.each([
+    ['the drift policy is report', [reporting(mover)]],
+    ['a Queue names it', [reporting(to), mover]],
+    ['the shovel is not to declare it', [edited(mover, { destPredeclared: true })]],
+  ])('that is deleted by hand only makes the Shovel say so if %s', async (_, objects) => {
+    const { bed, broker, converge, state, writes } = setUp();
+    broker.api('PUT', 'queues/%2F/to', { durable: true });
+    await converge(uris('amqp://'), ...objects);
+    broker.api('DELETE', 'queues/%2F/to');
+    writes();
+    await bed.advance();
+    expect([state(mover), ...writes()]).toEqual([expect.stringMatching(/^DestinationMissing: .*queue "to"/)]);
+  });
+
+  it('is not declared anew while its stopped vhost hides it', async () => {
+    const { bed, broker, converge, state, writes } = setUp();
+    broker.version = '4.1.0';
+    broker.api('PUT', 'vhosts/far', {});
+    await converge(secret('uris', { srcUri: 'amqp://', destUri: 'amqp:///far' }), mover);
+    broker.stopVhost('far');
+    writes();
+    await bed.advance();
+    expect([state(mover), ...writes()]).toEqual([expect.stringMatching(/^VhostStopped/)]);
   });
 });
 
@@ -228,6 +263,16 @@ describe("a Federation's queue", () => {
     const test = await linked([link, { ...policy, spec: { ...policy.spec, vhost: 'up' } }], 'amqp://');
     test.fill(3);
     expect(await test.remove(link)).toContain('"federation: amq.direct -> rabbit@simulated:amq.topic"');
+  });
+
+  it('is found under the name that the cluster had when the link started', async () => {
+    const test = await linked([federation(), federate('amq.topic')], 'amqp:///up');
+    test.fill(3);
+    test.bed.intercept = async (request, deliver) =>
+      request.path.endsWith('columns=cluster_name')
+        ? { status: 200, headers: {}, body: '{"cluster_name":"renamed"}' }
+        : deliver();
+    expect(await test.remove(federation())).toMatch(/^DeletionHeld: .* holds messages/);
   });
 
   it('holds nothing if it outlives the link', async () => {

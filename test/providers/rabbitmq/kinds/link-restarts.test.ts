@@ -12,6 +12,7 @@ const FEDERATION = inDown('Federation', 'f', { uriSecret });
 const POLICY = inDown('Policy', 'p', { pattern: '^e$', definition: { 'federation-upstream': 'f' } });
 const SET = inDown('FederationUpstreamSet', 'set', { upstreams: [{ upstream: 'f' }] });
 const FEDERATED = [FEDERATION, EXCHANGE, POLICY];
+const NAMESAKE = named('Federation', 'namesake', { name: 'f', uriSecret });
 const slower = (link) => edited(link, { reconnectDelay: 7 });
 const lengths = (spec) =>
   inDown('Policy', 'lengths', { pattern: '.', priority: 1, definition: { 'max-length': 9 }, ...spec });
@@ -22,6 +23,8 @@ const WRITES = [
   ['an edit of the Policy that federates', FEDERATED, edited(POLICY, { priority: 1 })],
   ['a Policy that takes its place', FEDERATED, lengths()],
   ['a new set', FEDERATED, SET],
+  ['a new upstream of its name in another vhost', FEDERATED, NAMESAKE],
+  ['an edit of such an upstream', [NAMESAKE, ...FEDERATED], slower(NAMESAKE)],
 ];
 
 async function linked(objects, source = FAR) {
@@ -44,7 +47,9 @@ describe('a link whose queue is on another broker', () => {
       const test = await linked(objects);
       await test.converge(write);
       expect([test.state(write), ...test.writes()]).toEqual([
-        expect.stringMatching(/^LinksBusy: .*another broker.*deletion-policy=delete$/),
+        expect.stringMatching(
+          /^LinksBusy: .*("s"|"f" to exchange "e") in vhost "down", which is on another broker.*=delete until/,
+        ),
       ]);
       await release(test);
       await test.bed.advance();
@@ -93,6 +98,8 @@ describe('a link whose queue is on another broker', () => {
     ['a Shovel from a queue', [fromQueue], slower(fromQueue)],
     ['a Federation that keeps its queues', [kept, EXCHANGE, POLICY], slower(kept)],
     ['a Federation of queues', [FEDERATION, EXCHANGE, ofQueues], slower(FEDERATION)],
+    ['an upstream of another name', FEDERATED, edited(NAMESAKE, { name: 'g' })],
+    ['the namesake of an upstream that keeps its queues', [kept, EXCHANGE, POLICY], NAMESAKE],
     ['a Policy for queues', FEDERATED, lengths({ applyTo: 'queues' })],
     ['a Policy for other names', FEDERATED, lengths({ pattern: '^other$' })],
     ['a Policy of a lower priority', FEDERATED, lengths({ priority: -1 })],
@@ -101,6 +108,43 @@ describe('a link whose queue is on another broker', () => {
     await converge(write);
     expect(writes()).toEqual([expect.stringMatching(/^PUT /)]);
   });
+
+  it('holds the deletion of another Vhost, if a set would go with that', async () => {
+    const [plain, withSet] = [named('Vhost', 'plain'), named('Vhost', 'sets')];
+    const { bed, state, takeDown } = await linked([
+      plain,
+      withSet,
+      edited(SET, { vhost: 'sets' }),
+      ...FEDERATED,
+    ]);
+    await bed.delete(plain, withSet, SET);
+    await bed.advance();
+    expect([state(plain), state(withSet)]).toEqual([
+      'Gone',
+      expect.stringMatching(/^DeletionHeld: .*every federation link.*another broker/),
+    ]);
+    takeDown();
+    await bed.advance(180_000);
+    expect(state(withSet)).toBe('Gone');
+  });
+
+  it.each([
+    ['holds', '^e', /^LinksBusy/, /^DeletionHeld/],
+    ['does not hold', '^other', /^Ready/, /^Gone/],
+  ])(
+    '%s an OperatorPolicy that the broker applies to the exchanges %s',
+    async (_, pattern, written, deleted) => {
+      const { bed, broker, converge, state } = await linked(FEDERATED);
+      const settings = { pattern, definition: { 'max-length': 9 } };
+      broker.api('PUT', 'operator-policies/down/o', { ...settings, 'apply-to': 'all' });
+      const object = inDown('OperatorPolicy', 'o', settings);
+      await converge(object);
+      expect(state(object)).toMatch(written);
+      await bed.delete(object);
+      await bed.advance();
+      expect(state(object)).toMatch(deleted);
+    },
+  );
 
   it("goes by a set's setting, which wins over the upstream's", async () => {
     const set = edited(SET, { upstreams: [{ upstream: 'f', resourceCleanupMode: 'default' }] });

@@ -13,10 +13,12 @@ export interface Buffer {
   /** The queues on this broker that may be it. */
   queues: Occupancy[];
   /** Where else it may be, so that it cannot be counted. A link that is not connected destroys nothing. */
-  unseen?: { where: string; remedy: string };
+  unseen?: { link: string; where: string; remedy: string };
 }
 
 export interface Source {
+  /** For messages: `shovel "s" in vhost "v"`. */
+  link: string;
   uris: string[];
   /** Where a URI without a path leads. */
   defaultVhost: string;
@@ -35,7 +37,7 @@ export function* findBuffers(broker: Broker, sources: Source[]): Reads<Buffer[]>
   function* find(source: Source): Reads<Buffer> {
     const queues: Occupancy[] = [];
     let isHere = source.uris.every(hasNoHost);
-    let closed: Buffer['unseen'];
+    let closed: typeof ELSEWHERE | undefined;
     for (const vhost of new Set(source.uris.flatMap((uri) => vhostIn(uri, source.defaultVhost) ?? []))) {
       // Another tenant's vhost is as closed to a link as another broker.
       if (nameFault(vhost) || !isInScope(broker.scope, vhost)) continue;
@@ -50,10 +52,8 @@ export function* findBuffers(broker: Broker, sources: Source[]): Reads<Buffer[]>
         closed = { where, remedy: 'grant the login a permission there, or' };
       }
     }
-    return {
-      queues,
-      unseen: source.mayBeConnected ? (closed ?? (isHere ? undefined : ELSEWHERE)) : undefined,
-    };
+    const unseen = closed ?? (isHere ? undefined : ELSEWHERE);
+    return { queues, unseen: unseen && source.mayBeConnected ? { link: source.link, ...unseen } : undefined };
   }
   const buffers: Buffer[] = [];
   for (const source of sources) buffers.push(yield* find(source));

@@ -5,6 +5,8 @@ import { read, readList, unlessRefused, type Broker } from '../../api.ts';
 import { table } from '../../broker/definitions.ts';
 import { coversExchanges, type Policy } from '../../broker/policies.ts';
 import { isInScope, OutOfScope } from '../../broker/scope.ts';
+import { label } from '../../label.ts';
+import type { Named } from '../../schema.ts';
 import { findBuffers, type Buffer, type Source } from './buffers.ts';
 import {
   keepsItsQueues,
@@ -13,7 +15,7 @@ import {
   type FederationLink,
 } from './federation-links.ts';
 import { FEDERATION_REPORTS, mayBeConnected, readReports } from './reports.ts';
-import { urisIn, vhostIn } from './settings.ts';
+import { hasNoHost, urisIn, vhostIn } from './settings.ts';
 
 /** A link stops with its upstream, with its exchange, and with the policy that federates that. */
 export function* federationBuffers(
@@ -48,8 +50,22 @@ export function* buffersUnderPolicy(
 }
 
 /**
- * When an upstream set is written or deleted, the broker restarts every link, in every vhost and whether or not
- * it has to do with the set.
+ * When an upstream is written, even for the first time, the broker restarts the links of every upstream of that
+ * name, in every vhost.
+ */
+export function* buffersOfNamesakes(broker: Broker, { name, vhost }: Named): Reads<Buffer[]> {
+  const namesakes = (yield* readUpstreams(broker)).filter((one) => one.name === name);
+  const what =
+    "restart the links of another vhost's upstream of this name, as a write would. Use another name";
+  const buffers: Buffer[] = [];
+  for (const one of new Set([vhost, ...vhostsInScope(broker, namesakes, what)]))
+    buffers.push(...(yield* federationBuffers(broker, one, ({ upstream }) => upstream === name)));
+  return buffers;
+}
+
+/**
+ * When an upstream set is written or deleted, also with its vhost, the broker restarts every link, in every vhost
+ * and whether or not it has to do with the set.
  */
 export function* buffersOfEveryLink(broker: Broker): Reads<Buffer[]> {
   const buffers: Buffer[] = [];
@@ -58,16 +74,22 @@ export function* buffersOfEveryLink(broker: Broker): Reads<Buffer[]> {
   return buffers;
 }
 
-/** No tenant may destroy the queues of another's links. Gives the vhosts in scope that have an upstream. */
+/** Gives the vhosts in scope that have an upstream. */
 export function* requireLinksInScope(broker: Broker): Reads<Set<string>> {
-  const all = (yield* unlessRefused(readList<JsonObject>(broker, `parameters/${UPSTREAM_COMPONENT}`))) ?? [];
-  const isInReach = ({ vhost }: JsonObject): boolean => isInScope(broker.scope, textIn(vhost));
-  if (broker.scope && all.some((one) => !isInReach(one) && !keepsItsQueues(table(one.value))))
-    throw new OutOfScope(
-      broker.scope,
-      'restart the federation links of other vhosts, as any change of a set does',
-    );
-  return new Set(all.filter(isInReach).map(({ vhost }) => textIn(vhost)));
+  const what = 'restart the federation links of other vhosts, as any change of a set does';
+  return vhostsInScope(broker, yield* readUpstreams(broker), what);
+}
+
+function* readUpstreams(broker: Broker): Reads<JsonObject[]> {
+  return (yield* unlessRefused(readList<JsonObject>(broker, `parameters/${UPSTREAM_COMPONENT}`))) ?? [];
+}
+
+/** No tenant may destroy the queues of another's links. */
+function vhostsInScope({ scope }: Broker, restarted: JsonObject[], what: string): Set<string> {
+  const isInReach = ({ vhost }: JsonObject): boolean => isInScope(scope, textIn(vhost));
+  if (scope && restarted.some((one) => !isInReach(one) && !keepsItsQueues(table(one.value))))
+    throw new OutOfScope(scope, what);
+  return new Set(restarted.filter(isInReach).map(({ vhost }) => textIn(vhost)));
 }
 
 function* buffersAmong(
@@ -87,19 +109,29 @@ function* buffersAmong(
 
   const urisOf = ({ settings }: FederationLink): string[] => urisIn(settings.uri);
   /** The queue is named after both ends, but for the upstream's broker. */
+  function endsOf(link: FederationLink, source: string): [head: string, tail: string] {
+    const [from, to] = [textIn(link.settings.exchange ?? link.exchange), link.exchange];
+    const tail = source === vhost ? (from === to ? '' : `:${to}`) : `:${vhost}:${to}`;
+    return [`federation: ${from} -> `, tail];
+  }
   function queueOf(link: FederationLink, source: string): string | undefined {
     if (!urisOf(link).some((uri) => vhostIn(uri, vhost) === source)) return undefined;
-    const [from, to] = [textIn(link.settings.exchange ?? link.exchange), link.exchange];
-    const downstream = source === vhost ? (from === to ? '' : `:${to}`) : `:${vhost}:${to}`;
-    return `federation: ${from} -> ${cluster}${downstream}`;
+    return endsOf(link, source).join(cluster);
   }
   const sources = atRisk.map((link): Source => ({
+    link: `link from ${label('upstream', link.upstream)} to ${label('exchange', link.exchange, vhost)}`,
     uris: urisOf(link),
     defaultVhost: vhost,
     mayBeConnected: mayBeConnected(reports.get(link.exchange)?.filter(({ name }) => name === link.upstream)),
     *ownAmong(queues, source) {
       const name = queueOf(link, source);
       const own = queues.filter((queue) => queue.name === name);
+      if (own.length === 0 && urisOf(link).every(hasNoHost)) {
+        // It has the name that the cluster had when the link started.
+        const [head, tail] = endsOf(link, source);
+        const fitting = queues.filter((queue) => queue.name.startsWith(head) && queue.name.endsWith(tail));
+        return { own: fitting.filter(({ consumers }) => consumers !== 0), isProof: false };
+      }
       const isShared = byExchange
         .get(link.exchange)
         ?.some((one) => one !== link && queueOf(one, source) === name);

@@ -19,7 +19,7 @@ import {
   type Named,
 } from '../../schema.ts';
 import type { Buffer } from './buffers.ts';
-import { federationBuffers } from './federation-buffers.ts';
+import { buffersOfNamesakes, federationBuffers } from './federation-buffers.ts';
 import { UPSTREAM_COMPONENT } from './federation-links.ts';
 import { restarting } from './guards.ts';
 import {
@@ -110,7 +110,8 @@ export const federation = brokerKind({
   *decide(context) {
     const seen = yield* observeLink(UPSTREAM, context, yield* readParameter(UPSTREAM, context));
     const decision = convergeLink(UPSTREAM, context, settingsOf(UPSTREAM, { ...context.spec }), seen);
-    return seen.found ? yield* restarting(context, decision, 'the link', buffersOf(context)) : decision;
+    const search = buffersOfNamesakes(context.broker, context.spec);
+    return yield* restarting(context, decision, 'each link of an upstream of that name', search);
   },
   finalize: (context) => removeLink(UPSTREAM, context, () => buffersOf(context)),
 });

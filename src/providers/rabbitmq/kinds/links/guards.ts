@@ -34,7 +34,12 @@ export function* spareBuffers(
   const unseen = unseenOf(buffers);
   if (unseen)
     holds.push(
-      startingOver(held(`${lead}, which is ${unseen.where}`, `${unseen.remedy} ${ANNOTATE_DELETE}`)),
+      startingOver(
+        held(
+          `${lead}. The queue of the ${unseen.link} is ${unseen.where}`,
+          `${unseen.remedy} ${ANNOTATE_DELETE}`,
+        ),
+      ),
     );
   return firmest(holds);
 }
@@ -73,7 +78,7 @@ function objection(links: string, buffers: Buffer[]): Verdict | undefined {
   const busy = (why: string, remedy: string): Verdict =>
     waiting(
       'LinksBusy',
-      `A write would restart ${links} and destroy ${why}. To go on, ${remedy} ${ANNOTATE_DELETE}`,
+      `A write would restart ${links} and destroy ${why}. To go on, ${remedy} ${ANNOTATE_DELETE} until the write is done`,
     );
   const queue = queuesOf(buffers).find(({ messages }) => messages !== 0);
   if (queue) {
@@ -84,10 +89,13 @@ function objection(links: string, buffers: Buffer[]): Verdict | undefined {
     );
   }
   const unseen = unseenOf(buffers);
-  return unseen && busy(`its queue, which is ${unseen.where}`, unseen.remedy);
+  return unseen && busy(`the queue of the ${unseen.link}, which is ${unseen.where}`, unseen.remedy);
 }
 
-const unseenOf = (buffers: Buffer[]): Buffer['unseen'] => buffers.find(({ unseen }) => unseen)?.unseen;
+/** The same one of several on every try. */
+function unseenOf(buffers: Buffer[]): Buffer['unseen'] {
+  return buffers.flatMap(({ unseen }) => unseen ?? []).sort(byText(({ link }) => link))[0];
+}
 
 /** Each once, and in the same order on every try. */
 function queuesOf(buffers: Buffer[]): Occupancy[] {

@@ -1,6 +1,7 @@
 import type { JsonObject } from '../../../../data/json.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { path, readList, unlessRefused, type Broker } from '../../api.ts';
+import { label } from '../../label.ts';
 import type { Named } from '../../schema.ts';
 import { findBuffers, type Buffer, type Source } from './buffers.ts';
 import { mayBeConnected, readReports, SHOVEL_REPORTS } from './reports.ts';
@@ -22,6 +23,7 @@ export function* shovelBuffers(
   const uris = urisIn(parameter['src-uri']);
   const reports = yield* readReports(SHOVEL_REPORTS, broker, shovel.vhost);
   const source: Source = {
+    link: label('shovel', shovel.name, shovel.vhost),
     uris,
     defaultVhost: '/',
     mayBeConnected: mayBeConnected(reports?.filter(({ name }) => name === shovel.name)),

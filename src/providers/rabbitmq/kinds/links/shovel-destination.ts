@@ -1,17 +1,21 @@
 import { textIn, type JsonObject } from '../../../../data/json.ts';
 import { byText } from '../../../../data/lists.ts';
+import { field } from '../../../../sdk/fields.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
+import type { ActionResult, Decision } from '../../../../sdk/kind.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
-import type { Reads } from '../../../../sdk/requests.ts';
+import type { Reads, Script } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
-import { failed, Problem, waitingFor, type Verdict } from '../../../../sdk/verdict.ts';
-import { nameFault, readList, unlessRefused, type Broker } from '../../api.ts';
+import { failed, Problem, waitingFor } from '../../../../sdk/verdict.ts';
+import { nameFault, path, put, readList, unlessRefused, type Broker } from '../../api.ts';
+import { table } from '../../broker/definitions.ts';
+import { requireVhostRunning } from '../../broker/health.ts';
 import { isGone } from '../../broker/prerequisites.ts';
 import type { Removal } from '../../deletion.ts';
 import { label } from '../../label.ts';
 import { neighbours } from '../../neighbours.ts';
 import type { Context } from '../../parent.ts';
-import { BINDINGS } from '../../resources.ts';
+import { BINDINGS, QUEUES } from '../../resources.ts';
 import type { Named } from '../../schema.ts';
 import { readKeys, type BindingObject } from '../binding.ts';
 import { hasNoHost, urisIn, vhostIn } from './settings.ts';
@@ -34,16 +38,42 @@ export function* spareDestination(broker: Broker, queue: Named): Reads<Removal |
   return held(why, `delete the shovel first, or ${ANNOTATE_DELETE}`);
 }
 
-/** Says so if a shovel's destination queue is missing, where that is certainly on this broker. */
-export function* destinationTrouble(broker: Broker, shovel: JsonObject): Reads<Verdict | undefined> {
+/**
+ * Adds to the decision for a running shovel that its destination queue is missing, where that is certainly on this
+ * broker. That is drift, and is repaired as the shovel would at its next start, unless the queue is another's to declare.
+ */
+export function* mendingDestination(
+  context: Context<Named>,
+  shovel: JsonObject,
+  decision: Decision<object>,
+): Reads<Decision<object>> {
+  const { broker } = context;
   const [uri = '', ...others] = urisIn(shovel['dest-uri']);
   const [name, vhost = ''] = [textIn(shovel['dest-queue']), vhostIn(uri)];
-  if (others.length > 0 || !hasNoHost(uri) || nameFault(name) || nameFault(vhost)) return undefined;
-  if (!(yield* unlessRefused(isGone(broker, { type: 'queue', name, vhost })))) return undefined;
-  return failed(
+  if (others.length > 0 || !hasNoHost(uri) || nameFault(name) || nameFault(vhost)) return decision;
+  if (!(yield* unlessRefused(isGone(broker, { type: 'queue', name, vhost })))) return decision;
+  yield* requireVhostRunning(broker, vhost);
+
+  const queue = label('queue', name, vhost);
+  const verdict = failed(
     'DestinationMissing',
-    `The shovel discards what it moves, because ${label('queue', name, vhost)} is missing`,
+    `The shovel discards what it moves, because ${queue} is missing. Declare the queue, or delete this object`,
   );
+  const objects = yield* neighbours(context, QUEUES, { 'spec.name': name, 'spec.vhost': vhost });
+  if (shovel['dest-predeclared'] === true || objects.length > 0) return { ...decision, verdict };
+
+  const missing = { ...field('destinationQueue', 'present', 'missing'), edited: false };
+  function* run(): Script<ActionResult<never>> {
+    const body = { durable: true, arguments: table(shovel['dest-queue-args']) };
+    yield* put(broker, path`queues/${vhost}/${name}`, body);
+    return { verdict: decision.verdict };
+  }
+  return {
+    ...decision,
+    verdict,
+    fields: [...(decision.fields ?? []), missing],
+    actions: [{ summary: `declare ${queue}, to which the shovel delivers`, fixes: [missing], run }],
+  };
 }
 
 /** An exchange confirms what it cannot route too, so a shovel lets the Binding objects from it go first. */

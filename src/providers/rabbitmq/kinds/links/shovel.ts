@@ -5,7 +5,7 @@ import type { Claim, Decision } from '../../../../sdk/kind.ts';
 import { versionOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { appliedGeneration } from '../../../../sdk/status.ts';
-import { ready, type Verdict } from '../../../../sdk/verdict.ts';
+import { ready } from '../../../../sdk/verdict.ts';
 import { path, readList, unlessRefused, type Broker } from '../../api.ts';
 import type { Need } from '../../broker/prerequisites.ts';
 import { isInScope } from '../../broker/scope.ts';
@@ -29,7 +29,7 @@ import {
 import { SHOVEL_REPORTS } from './reports.ts';
 import { pick, settingsOf, vhostIn } from './settings.ts';
 import { shovelBuffers } from './shovel-buffers.ts';
-import { awaitRoutes, destinationTrouble } from './shovel-destination.ts';
+import { awaitRoutes, mendingDestination } from './shovel-destination.ts';
 import { ADDRESS_RULES, SHOVEL_SETTINGS, ShovelSchema, type ShovelSpec } from './shovel-schema.ts';
 
 const kebabCase = (name: string): string => name.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
@@ -51,7 +51,7 @@ export const SHOVEL: Link = {
   reporter: SHOVEL_REPORTS,
 };
 
-type Seen = 'finished' | (SeenLink & { queues: Need[]; trouble?: Verdict });
+type Seen = 'finished' | (SeenLink & { queues: Need[] });
 
 const RUN = 'run';
 
@@ -78,14 +78,11 @@ export const shovel = brokerKind({
       'the shovel',
       shovelBuffers(broker, spec, seen.found ?? {}),
     );
+    const decision = isOneShot(spec) ? runOnce(context, seen, link) : runForEver(link);
+    if (!seen.found) return { ...decision, needs: seen.queues };
     // A declare starts it again, and with that it makes its queues.
     const seemsWell = link.verdict.state === 'ready' && !link.actions?.length;
-    const decision = { ...link, needs: seen.queues, verdict: (seemsWell && seen.trouble) || link.verdict };
-    if (isOneShot(spec)) return runOnce(context, seen, decision);
-    return {
-      ...decision,
-      remember: { facts: { ...decision.remember?.facts, ran: null }, claims: { [RUN]: 'forget' } },
-    };
+    return seemsWell ? yield* mendingDestination(context, seen.found, decision) : decision;
   },
 
   *list(source) {
@@ -107,8 +104,7 @@ function* observe(context: Context<ShovelSpec>): Reads<Seen> {
     yield* awaitRoutes(context, seen.uris['dest-uri']?.[0]);
     return { ...seen, queues: yield* declaredQueues(context, seen) };
   }
-  if (seen.states?.length !== 0)
-    return { ...seen, queues: [], trouble: yield* destinationTrouble(context.broker, found) };
+  if (seen.states?.length !== 0) return { ...seen, queues: [] };
   // A shovel is listed from when it starts, but only to a login that could connect to its vhost.
   const { broker, spec } = context;
   if (yield* lacksPermission(broker, spec.vhost))
@@ -145,6 +141,13 @@ function hasRun({ spec, memory, object }: Context<ShovelSpec>): boolean {
   // With no record, only the topology operator can have applied this very spec.
   const applied = appliedGeneration(object.status ?? {}, OLD_STATUS);
   return applied !== undefined && applied === object.metadata.generation;
+}
+
+function runForEver(decision: Decision<never>): Decision<object> {
+  return {
+    ...decision,
+    remember: { facts: { ...decision.remember?.facts, ran: null }, claims: { [RUN]: 'forget' } },
+  };
 }
 
 /** Every declare of a one-shot starts it afresh, so each is claimed, and one that is running is left to finish. */
