@@ -13,7 +13,13 @@ const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
  */
 export function startHost(bed, latencyOf, posts = [bed.driver.post]) {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
-  onTestFinished(() => void vi.useRealTimers());
+  let isOver = false;
+  onTestFinished(() => {
+    // A test that has timed out would go on advancing the next one's timers.
+    isOver = true;
+    vi.useRealTimers();
+  });
+  const kinds = new Set(bed.kinds.map(({ resource }) => resource.kind));
   const host = { calls: 0, longestCall: 0, runUntil };
   const [queue, busy, versions, due] = [new Map(), new Set(), new Map(), new Map()];
 
@@ -47,9 +53,9 @@ export function startHost(bed, latencyOf, posts = [bed.driver.post]) {
 
   /** The seconds that it took, or Infinity. */
   async function runUntil(isDone, limitSeconds = 600) {
-    for (let elapsed = 0; elapsed <= limitSeconds * 1000; elapsed += TICK) {
+    for (let elapsed = 0; elapsed <= limitSeconds * 1000 && !isOver; elapsed += TICK) {
       if (isDone()) return elapsed / 1000;
-      for (const object of bed.kinds.flatMap(({ resource }) => bed.cluster.list(resource))) {
+      for (const object of bed.cluster.list().filter(({ kind }) => kinds.has(kind))) {
         const { uid, resourceVersion } = object.metadata;
         const isDue = versions.get(uid) !== resourceVersion || due.get(uid) <= bed.clock.now();
         if (isDue && !busy.has(uid)) queue.set(uid, object);

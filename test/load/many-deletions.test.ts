@@ -8,19 +8,23 @@ import { startHost } from './host.ts';
 const queues = (count, spec) => [...Array(count).keys()].map((id) => named('Queue', `q-${id}`, spec));
 const isVhostsList = ({ path }) => path.startsWith('/api/queues/%2F?') && path.includes('messages');
 
-it("a crowd of deletions leaves workers for a new queue, and for another namespace's deletion", async () => {
-  const { bed, state } = setUp();
-  const [crowd, theirs] = [queues(400), named('Queue', 'theirs', {}, { namespace: 'shop' })];
-  await bed.apply({ ...CONNECTION, metadata: { name: 'rabbitmq', namespace: 'shop' } }, theirs, ...crowd);
-  const host = startHost(bed, () => 100);
-  for (const object of crowd) bed.cluster.delete(object);
-  await host.runUntil(() => false, 0);
-  bed.cluster.delete(theirs);
-  const fresh = bed.cluster.apply(named('Queue', 'fresh'));
-  expect(await host.runUntil(() => state(fresh) === 'Ready' && state(theirs) === 'Gone')).toBeLessThan(12);
-  expect(await host.runUntil(() => crowd.every((one) => state(one) === 'Gone'))).toBeLessThan(40);
-  expect(host.calls).toBeLessThan(4 * crowd.length);
-});
+it(
+  "a crowd of deletions leaves workers for a new queue, and for another namespace's deletion",
+  { timeout: 120_000 },
+  async () => {
+    const { bed, state } = setUp();
+    const [crowd, theirs] = [queues(400), named('Queue', 'theirs', {}, { namespace: 'shop' })];
+    await bed.apply({ ...CONNECTION, metadata: { name: 'rabbitmq', namespace: 'shop' } }, theirs, ...crowd);
+    const host = startHost(bed, () => 100);
+    for (const object of crowd) bed.cluster.delete(object);
+    await host.runUntil(() => false, 0);
+    bed.cluster.delete(theirs);
+    const fresh = bed.cluster.apply(named('Queue', 'fresh'));
+    expect(await host.runUntil(() => state(fresh) === 'Ready' && state(theirs) === 'Gone')).toBeLessThan(12);
+    expect(await host.runUntil(() => crowd.every((one) => state(one) === 'Gone'))).toBeLessThan(40);
+    expect(host.calls).toBeLessThan(4 * crowd.length);
+  },
+);
 
 it('a crowd of deletions goes as fast as the broker lets it, and shares what all of them ask', async () => {
   const { bed, state } = setUp();
