@@ -195,6 +195,22 @@ describe.each([
       const result = await without([title], options);
       expect([entryOf(result, title).action, lossesOf(result, title)]).toEqual([action, { messages: 3 }]);
     });
+
+    it.each([
+      ['up', { 'link messages': 3 }],
+      ['v', { messages: 3 }],
+    ])('once for its Vhost, if it takes from the vhost %s', async (from, expected) => {
+      const { without, broker } = await onBroker(
+        named('Vhost', 'up'),
+        secret('uris', { srcUri: `amqp:///${from}`, destUri: 'amqp:///v' }),
+        annotated(vhost, 'deletion-policy', policy),
+        named('Shovel', 's', { vhost: 'v', uriSecret, srcExchange: 'amq.topic', destQueue: 'to' }),
+      );
+      const own = broker.api('GET', `queues/${from}`).body.find(({ name }) => name !== 'to');
+      broker.attach(from, own.name, { unacknowledged: 3 });
+      const losses = Object.entries(lossesOf(await without(['Vhost v', 'Shovel s'], options), 'Vhost v'));
+      expect(Object.fromEntries(losses.filter(([what]) => what.endsWith('messages')))).toEqual(expected);
+    });
   });
 
   it('never takes a number that the broker withholds for zero', async () => {

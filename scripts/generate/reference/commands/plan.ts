@@ -91,7 +91,10 @@ export const planPage = page(
         ['Queue', 'Messages, consumers and bindings'],
         ['Exchange', 'Bindings, from it and to it'],
         ['SuperStream', "Its streams' messages and consumers"],
-        ['Vhost', 'Queues by name, their messages and consumers, exchanges and bindings'],
+        [
+          'Vhost',
+          'Queues by name, their messages and consumers, exchanges, bindings, and the `link messages` that its links keep elsewhere',
+        ],
         ['User', 'Permissions and topic permissions'],
         [
           "Shovel, Federation, FederationUpstreamSet, and a federation's Exchange or Policy",

@@ -4,6 +4,7 @@ import { held } from '../../../sdk/guards.ts';
 import { get } from '../../../sdk/kube/client.ts';
 import { isA, nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import { deletionPolicyOf, mayBePaused, mayBeRetained } from '../../../sdk/object-options.ts';
+import type { Loss } from '../../../sdk/kind.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { nameFault } from '../api.ts';
 import { table } from '../broker/definitions.ts';
@@ -18,7 +19,7 @@ import type { Named, Referring } from '../schema.ts';
 import type { Buffer } from './links/buffers.ts';
 import { buffersOfEveryLink, federationBuffers, requireLinksInScope } from './links/federation-buffers.ts';
 import { readParameters, UPSTREAM_SET } from './links/federation-links.ts';
-import { spareBuffers } from './links/guards.ts';
+import { bufferedMessages, spareBuffers } from './links/guards.ts';
 import { shovelBuffers } from './links/shovel-buffers.ts';
 import { firmest, GUARDED, holdFor, startingOver, type Flags, type Guard } from './queue-guards.ts';
 
@@ -51,7 +52,7 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
     return leaving(
       `${marks[RETAINED_OBJECT]} in ${what} was retained. If that no longer holds, delete the vhost there`,
     );
-  const hasSet = (yield* readParameters(broker, UPSTREAM_SET, spec.name)).length > 0;
+  const hasSet = yield* hasUpstreamSet(context);
   if (hasSet && broker.scope) yield* requireLinksInScope(broker);
   const objects = new Map(residents.filter((one) => isA(one, QUEUES)).map((one) => [one.spec.name, one]));
   const isMarked = marks[RETAINED_QUEUE] !== undefined;
@@ -68,6 +69,20 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
     yield* holdFor(context, guards),
     yield* spareBuffers(context, `${what}, ${effect},`, buffersOf(context, hasSet)),
   ]);
+}
+
+/** For a plan: the messages that its links keep outside the vhost, where its own count does not reach. */
+export function* linkMessages(context: VhostContext): Reads<Loss[]> {
+  function* outside(): Reads<Buffer[]> {
+    return (yield* buffersOf(context, yield* hasUpstreamSet(context)))
+      .map((one) => ({ ...one, queues: one.queues.filter(({ vhost }) => vhost !== context.spec.name) }))
+      .filter(({ queues, unseen }) => queues.length > 0 || unseen);
+  }
+  return (yield* bufferedMessages(outside())).map((loss) => ({ ...loss, what: 'link messages' }));
+}
+
+function* hasUpstreamSet({ broker, spec }: VhostContext): Reads<boolean> {
+  return (yield* readParameters(broker, UPSTREAM_SET, spec.name)).length > 0;
 }
 
 /** The links in a vhost keep their queues at their sources, which may be anywhere. */

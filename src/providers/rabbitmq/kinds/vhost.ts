@@ -19,7 +19,7 @@ import { passMarksOn } from '../retention.ts';
 import { deletionPolicy, nameOnBroker, rabbitmqClusterReference } from '../schema.ts';
 import { tagSet } from '../tags.ts';
 import { identifyVhost, listVhosts } from './vhost-export.ts';
-import { OWNERS, spareContents } from './vhost-guards.ts';
+import { linkMessages, OWNERS, spareContents } from './vhost-guards.ts';
 
 const VhostSpec = Type.Object(
   {
@@ -115,7 +115,12 @@ const vhosts = defineResource<Context<Spec>, JsonObject, Export>({
     return held(`The broker protects ${describe(context.spec)} from deletion`, 'lift that protection there');
   },
   delete: ({ broker, spec }) => eraseSeen(broker, at(spec)),
-  contents: ({ broker, spec }) => contentsOfVhost(broker, spec.name),
+  *contents(context) {
+    return [
+      ...(yield* contentsOfVhost(context.broker, context.spec.name)),
+      ...(yield* linkMessages(context)),
+    ];
+  },
   list: listVhosts,
   identify: identifyVhost,
 });
