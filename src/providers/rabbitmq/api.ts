@@ -13,7 +13,7 @@ import {
   type Reads,
   type Script,
 } from '../../sdk/requests.ts';
-import { failed, Problem, stall, stalled, waitingFor, type Verdict } from '../../sdk/verdict.ts';
+import { failed, Problem, stall, stalled, Unreachable, waitingFor, type Verdict } from '../../sdk/verdict.ts';
 
 export interface Broker extends Login {
   /** What comes before `/api/`. */
@@ -142,6 +142,11 @@ export class Refusal extends Problem {
 /** Undefined for want of rights, or of what the broker needs to answer: statistics, or a plugin. */
 export function unlessRefused<T>(reads: Reads<T>): Reads<T | undefined> {
   return unless((error) => error instanceof Refusal && (error.isAboutAccess || error.status === 400), reads);
+}
+
+/** For a list that only a smaller vhost or broker would bring under the limit. */
+export function unlessTooLarge<T>(reads: Reads<T>): Reads<T | undefined> {
+  return unless((error) => error instanceof Unreachable && error.isTooLarge, reads);
 }
 
 /** The broker's own words, less Erlang's process ids and line breaks, which differ from try to try. */

@@ -1,12 +1,14 @@
 import type { Json, JsonObject } from '../../../data/json.ts';
 import { groupBy } from '../../../data/lists.ts';
 import { deletingFor } from '../../../sdk/guards.ts';
-import { unless, type Reads } from '../../../sdk/requests.ts';
-import { Unreachable } from '../../../sdk/verdict.ts';
-import { path, readList, unlessRefused } from '../api.ts';
+import { listWhere } from '../../../sdk/kube/client.ts';
+import type { KubeObject } from '../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../sdk/requests.ts';
+import { path, readList, unlessRefused, unlessTooLarge } from '../api.ts';
 import { table } from '../broker/definitions.ts';
 import { readPolicies, type Policy } from '../broker/policies.ts';
 import type { Context } from '../parent.ts';
+import { QUEUES } from '../resources.ts';
 import type { InVhost } from '../schema.ts';
 
 /** Every deletion of a Queue asks, and a vhost's routes rarely change just before one. */
@@ -47,7 +49,7 @@ interface Start {
 
 interface Listed {
   name: string;
-  type: string;
+  type?: string;
   policy?: string;
   arguments?: JsonObject;
   effective_policy_definition?: JsonObject;
@@ -55,7 +57,10 @@ interface Listed {
 
 const ANY: Members = { has: () => true };
 
-/** Under `guarded`, the queues of the vhost whose dead letters take a route that `isOn` accepts. */
+/**
+ * Under `guarded`, the queues of the vhost whose dead letters take a route that `isOn` accepts. Where the vhost has
+ * too many bindings or exchanges to list, a route may lead anywhere.
+ */
 export function* queuesRoutedBy(
   context: Context<InVhost>,
   isOn: (route: DeadLetterRoute) => boolean,
@@ -63,6 +68,7 @@ export function* queuesRoutedBy(
   const all = context.objectOptions.deletionPolicy === 'guarded' ? yield* readStarts(context) : [];
   if (all.length === 0) return new Set();
   const bindings = yield* shared<JsonObject>(context, 'bindings', 'source,destination,destination_type');
+  if (!bindings) return queuesOf(all);
   // Every queue is bound to the default exchange, where the routing key decides.
   const byDestination = groupBy(
     bindings.filter((one) => one.destination_type === 'queue' && one.source !== ''),
@@ -77,6 +83,7 @@ export function* queuesRoutedBy(
   // What no route could reach, such as a queue without a binding, costs no further list.
   const starts = all.filter((start) => isOnRoute(start, ANY, ANY));
   const alternates = starts.some(({ exchange }) => exchange !== '') ? yield* readAlternates(context) : [];
+  if (!alternates) return queuesOf(starts);
   const onward = bindings
     .filter((one) => one.destination_type === 'exchange')
     .map(({ source, destination }): Hop => ({ source, destination }));
@@ -91,12 +98,15 @@ export function* queuesRoutedBy(
     }
     return isOnRoute(start, exchanges, policies);
   });
-  return new Set(concerned.map(({ queue }) => queue));
+  return queuesOf(concerned);
 }
 
+const queuesOf = (starts: Start[]): Set<string> => new Set(starts.map(({ queue }) => queue));
+
 /** An exchange's argument wins over its policy, of which the broker lists only the name. */
-function* readAlternates(context: Context<InVhost>): Reads<Hop[]> {
-  const listed = yield* shared<Omit<Listed, 'type'>>(context, 'exchanges', 'name,policy,arguments');
+function* readAlternates(context: Context<InVhost>): Reads<Hop[] | undefined> {
+  const listed = yield* shared<Listed>(context, 'exchanges', 'name,policy,arguments');
+  if (!listed) return undefined;
   const exchanges = listed.filter(({ name }) => name !== '');
   const policies = exchanges.some(({ policy }) => policy)
     ? yield* unlessRefused(shared<Policy>(context, 'policies', 'name,definition'))
@@ -117,7 +127,7 @@ const toldStarts = new WeakMap<Listed[], Start[]>();
 
 function* readStarts(context: Context<InVhost>): Reads<Start[]> {
   const columns = 'name,type,policy,arguments,effective_policy_definition';
-  const listed = yield* shared<Listed>(context, 'queues', columns);
+  const listed = (yield* shared<Listed>(context, 'queues', columns)) ?? (yield* declaredQueues(context));
   const known = toldStarts.get(listed);
   if (known) return known;
   const queues = listed.filter(({ type }) => type !== 'stream');
@@ -127,6 +137,13 @@ function* readStarts(context: Context<InVhost>): Reads<Start[]> {
   const starts = queues.flatMap((queue) => startsOf(queue, all));
   if (!isUntold) toldStarts.set(listed, starts);
   return starts;
+}
+
+/** For a vhost with too many queues to list. Only a queue that has an object is ever waited for. */
+function* declaredQueues({ spec: { vhost } }: Context<InVhost>): Reads<Listed[]> {
+  const options = { maxAge: ROUTES_MAX_AGE };
+  const objects = yield* listWhere<KubeObject<Listed>>(QUEUES, { 'spec.vhost': vhost }, options);
+  return objects.map(({ spec }) => ({ name: spec.name, type: spec.type, arguments: spec.arguments }));
 }
 
 function startsOf(
@@ -148,15 +165,17 @@ function startsOf(
   });
 }
 
-function* shared<T extends object>(
+/** Undefined if it is past the limit on a list. */
+function shared<T extends object>(
   context: Context<InVhost>,
   collection: string,
   columns: string,
-): Reads<T[]> {
+): Reads<T[] | undefined> {
   const { broker, spec, now } = context;
   const at = `${collection}/${path`${spec.vhost}`}?disable_stats=true&columns=${columns}`;
   const age = Math.min(ROUTES_MAX_AGE + Math.max(deletingFor(context) || 0, 0), BACKLOG_MAX_AGE);
-  const reading = readList<T>(broker, at, { sharedSince: now - age });
-  // In a vhost that is too large to list, nothing could ever be deleted.
-  return (yield* unless((error) => error instanceof Unreachable && error.isTooLarge, reading)) ?? [];
+  function* listing(): Reads<T[]> {
+    return (yield* readList<T>(broker, at, { sharedSince: now - age })) ?? [];
+  }
+  return unlessTooLarge(listing());
 }

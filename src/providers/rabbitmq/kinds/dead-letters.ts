@@ -2,8 +2,9 @@ import { byText } from '../../../data/lists.ts';
 import { ANNOTATE_DELETE, deletingFor, held } from '../../../sdk/guards.ts';
 import { nameOf, type KubeObject } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
+import { unlessTooLarge } from '../api.ts';
 import { hasSay } from '../broker/identity.ts';
-import { readOccupancies } from '../broker/occupancy.ts';
+import { readOccupancies, readOccupancy, type Occupancy } from '../broker/occupancy.ts';
 import type { Removal } from '../deletion.ts';
 import { label } from '../label.ts';
 import { onItsBroker } from '../neighbours.ts';
@@ -35,15 +36,24 @@ export function* spareDeadLetterQueue(context: Context<Named>): Reads<Removal | 
   const sources = yield* queuesRoutedBy(context, ({ leadsTo }) => leadsTo(spec.name));
   sources.delete(spec.name);
   if (sources.size === 0) return undefined;
-  const queues = yield* readOccupancies(broker, spec.vhost);
-  const occupied = [...sources].filter((name) => queues.has(name) && queues.get(name)?.messages !== 0);
-  return yield* awaitSources(context, label('queue', spec.name), new Set(occupied));
+  const what = label('queue', spec.name);
+  const queues = yield* unlessTooLarge(readOccupancies(broker, spec.vhost));
+  if (queues) {
+    const occupied = [...sources].filter((name) => isOccupied(queues.get(name)));
+    return yield* awaitSources(context, what, new Set(occupied));
+  }
+  return yield* awaitSources(context, what, sources, function* (name) {
+    return isOccupied(yield* readOccupancy(broker, spec.vhost, name));
+  });
 }
+
+const isOccupied = (queue: Occupancy | undefined): boolean => queue !== undefined && queue.messages !== 0;
 
 function* awaitSources(
   context: Context<InVhost>,
   what: string,
   names: Set<string>,
+  counts?: (name: string) => Reads<boolean>,
 ): Reads<Removal | undefined> {
   const { object, spec, options } = context;
   if (names.size === 0) return undefined;
@@ -61,6 +71,7 @@ function* awaitSources(
   const going = queues.filter(({ metadata, spec }) => metadata.deletionTimestamp && names.has(spec.name));
   for (const queue of going.sort(byText(nameOf))) {
     if (!(yield* hasSay(queue, object, options))) continue;
+    if (counts && !(yield* counts(queue.spec.name))) continue;
     const why = `${nameOf(queue)} dead-letters through ${what}, and is still being deleted`;
     return held(why, `see what that object waits for, or ${ANNOTATE_DELETE}`);
   }

@@ -19,6 +19,13 @@ const BY_ALTERNATE_POLICY = [
   named('Policy', 'rest', { pattern: '^dlx$', definition: { 'alternate-exchange': 'all' } }),
 ];
 
+/** The vhost's list of queues, bindings or exchanges is past the limit. */
+function overfill(bed, collection) {
+  const isList = (path) => path.startsWith(`/api/${collection}/%2F?`);
+  const reply = { status: 200, headers: {}, body: `[${' '.repeat(5 * 2 ** 20)}]` };
+  bed.intercept = async ({ path }, deliver) => (isList(path) ? reply : deliver());
+}
+
 describe.each([
   ['an argument', SOURCE, ROUTE, {}],
   ['an alternate exchange', SOURCE, BY_ALTERNATE, {}],
@@ -49,6 +56,17 @@ describe.each([
     broker.api('POST', 'queues/%2F/q/get', TAKE_ALL);
     await bed.advance(180_000);
     expect([states([queue, ...route]), read('exchanges/%2F/dlx')]).toEqual([['Gone'], undefined]);
+  });
+
+  it.each(['queues', 'bindings', 'exchanges'])('waits with it among too many %s to list', async (list) => {
+    const { bed, broker, states } = await withMessage();
+    overfill(bed, list);
+    await bed.delete(queue, ...route);
+    await bed.advance(10_000);
+    expect(states(route)).toEqual(['DeletionHeld']);
+    broker.api('POST', 'queues/%2F/q/get', TAKE_ALL);
+    await bed.advance(180_000);
+    expect(states([queue, ...route])).toEqual(['Gone']);
   });
 
   it('goes within seconds if the Queue stays', async () => {
@@ -132,11 +150,22 @@ describe('a dead-letter queue that is pruned with its source', () => {
     const { bed, converge, state } = setUp();
     const queue = named('Queue', 'q');
     await converge(queue);
-    bed.intercept = async ({ path }, deliver) =>
-      path.startsWith('/api/queues/%2F?')
-        ? { status: 200, headers: {}, body: `[${' '.repeat(5 * 2 ** 20)}]` }
-        : deliver();
+    overfill(bed, 'queues');
     await bed.delete(queue);
     expect(state(queue)).toBe('Gone');
+  });
+
+  it.each(['queues', 'bindings'])('waits for its source among too many %s to list', async (list) => {
+    const { bed, broker, converge, publish, state } = setUp();
+    const [dead, source] = [sendingTo('dead', 'q'), sendingTo('q', 'dead')];
+    await converge(dead, source);
+    publish('q');
+    overfill(bed, list);
+    await bed.delete(dead, source);
+    await bed.advance();
+    expect(state(dead)).toMatch(/^DeletionHeld: Queue default\/q .*through queue "dead"/);
+    broker.api('POST', 'queues/%2F/q/get', TAKE_ALL);
+    await bed.advance(180_000);
+    expect([state(dead), state(source)]).toEqual(['Gone', 'Gone']);
   });
 });
