@@ -23,6 +23,8 @@ export const Facts = Type.Partial(
     keptBlank: names,
     /** Since when nothing has been seen that holds the deletion. */
     emptySince: Type.Number(),
+    /** The same for a write that restarts links, with a digest of what it changes. */
+    restart: Type.Object({ write: Type.String(), emptySince: Type.Number() }),
     /** `migrationOf` checks it, since a migration can be taken up without its record. */
     migration: Type.Unsafe<Json>({}),
     /** The Queue's last spec had `updateStrategy: Migrate`. */

@@ -220,6 +220,39 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     }
   });
 
+  it('an edit right after a burst keeps the messages in a quorum link queue', async () => {
+    await byHand(
+      ...['burst-up', 'burst-down'].map((name) => ['PUT', `vhosts/${name}`, {}]),
+      ['PUT', 'queues/burst-down/full', REJECTING],
+      ['POST', 'bindings/burst-down/e/amq.fanout/q/full', {}],
+      ['PUT', 'policies/burst-down/p', { pattern: 'fanout', definition: { 'federation-upstream': 'burst' } }],
+    );
+    const { bed, expectState, writes } = connect();
+    const link = named('Federation', 'burst', { vhost: 'burst-down', uriSecret, queueType: 'quorum' });
+    const expectCounted = (messages) =>
+      eventually(async () =>
+        expect(await read('queues/burst-up')).toMatchObject([{ messages, consumers: 1 }]),
+      );
+    await bed.apply(secret('uris', { uri: 'amqp:///burst-up' }), link);
+    await expectCounted(0);
+    await expectState(/^Ready$/, link);
+    writes.length = 0;
+    await publish('burst-up', 'amq.fanout', 'key', 'hello');
+    await bed.apply(edited(link, { maxHops: 2 }));
+    expect(writes).toEqual([]);
+    // Hawser's clock stands still meanwhile, since it would outrun the broker's.
+    await expectCounted(1);
+    await expectState(/^LinksBusy: .*holds messages/, link);
+    await byHand(
+      ['PUT', 'queues/burst-down/roomy', { durable: true }],
+      ['POST', 'bindings/burst-down/e/amq.fanout/q/roomy', {}],
+      ['DELETE', 'queues/burst-down/full'],
+    );
+    await expectState(/^Ready$/, link);
+    expect(writes).toEqual(['PUT /api/parameters/federation-upstream/burst-down/burst']);
+    expect((await using(broker).take('burst-down', 'roomy'))[0]).toBe('hello');
+  });
+
   describe.each([
     [
       'Shovel',

@@ -49,6 +49,7 @@ const Federation: KindReference = {
     ],
     "The link's own queue": [
       `A federated exchange collects its messages on the upstream, in the queue \`federation: EXCHANGE -> CLUSTER…\`. ${OWN_QUEUE} Once it has \`resourceCleanupMode: never\` and no \`expires\`, the broker keeps the queue, and nothing waits.`,
+      'The counters of a quorum queue are seconds late. So with `queueType: quorum`, a write waits until the queue has been seen empty for 10 seconds. `hawser plan` goes by the counters as they are, and shows what follows that wait.',
       UNSEEN,
       'When an upstream is created or edited, the broker also restarts the links of every upstream of that name in other vhosts. So the write waits for their queues too, unless you give each upstream a name of its own. Hawser finds the links with the tag `policymaker`, in the vhosts that its login may see.',
     ],

@@ -98,6 +98,8 @@ export const annotations: ProviderReference['annotations'] = {
 
 export const stored: ProviderReference['stored'] = {
   'facts.emptySince': 'On an object that a guard holds: since when its queues have been seen empty.',
+  'facts.restart':
+    'On an object whose write would restart a link: a digest of the change, and since when the quorum queues of the links have been seen empty.',
   'status.accessedBrokerProof':
     "A digest of the object's uid, the address and the broker's id, from which the id cannot be read.",
   'state.hawser.dev/woken':

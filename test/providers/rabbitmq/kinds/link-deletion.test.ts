@@ -64,6 +64,7 @@ describe.each([
   it('is not the only way to lose the queue, so a new URI says that it does', async () => {
     const { bed, converge } = await linked([link, ...others]);
     await converge(uris('amqp://guest:guest@alias/up'));
+    await bed.advance(15_000);
     expect(bed.cluster.events(link)).toContainEqual(
       expect.objectContaining({ reason: 'LinkRestarted', message: expect.stringContaining('discards') }),
     );

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { annotated, edited, named, secret } from '../manifests.ts';
+import { annotated, edited, named, secret, TAKE_ALL } from '../manifests.ts';
 import { setUp } from '../setup.ts';
 
 const FAR = 'amqp://link:link-password@far/up';
@@ -184,5 +184,60 @@ describe.each(WRITES)('a link whose queue is on this broker holds %s', (_, objec
     mend();
     await bed.advance();
     expect(writes()).toEqual([expect.stringMatching(/^PUT /)]);
+  });
+});
+
+describe('a quorum link queue, whose counters are late,', () => {
+  const asQuorum = (one) => (one.kind === 'Federation' ? edited(one, { queueType: 'quorum' }) : one);
+  const QUORUM = asQuorum(FEDERATION);
+
+  async function quorum(objects = FEDERATED) {
+    const test = await linked(objects.map(asQuorum), 'amqp:///up');
+    const [{ name }] = test.read('queues/up');
+    return {
+      ...test,
+      burst: () => test.publish(name, 'up'),
+      drain: () => test.broker.api('POST', `queues/up/${encodeURIComponent(name)}/get`, TAKE_ALL),
+      depth: () => test.broker.depths()[`up/${name}`],
+    };
+  }
+
+  it.each(WRITES.slice(1))('keeps what was published just before %s', async (_, objects, write) => {
+    const { bed, burst, depth, drain, state, writes } = await quorum(objects);
+    burst();
+    await bed.apply(asQuorum(write));
+    await bed.advance(30_000);
+    expect([depth(), state(write), ...writes()]).toEqual([1, expect.stringMatching(/^LinksBusy: .*holds/)]);
+    drain();
+    await bed.advance(120_000);
+    expect([state(write), ...writes()]).toEqual(['Ready', expect.stringMatching(/^PUT /)]);
+  });
+
+  it.each([
+    ['is done', 30_000, (bed) => bed.apply(edited(QUORUM, { maxHops: 2 }))],
+    ['still waits', 8000, (bed) => bed.apply(edited(QUORUM, { maxHops: 2 }))],
+    ['is done, for a deletion', 30_000, (bed) => bed.delete(QUORUM)],
+  ])('gets its time again after an edit that %s', async (_, time, next) => {
+    const { bed, burst, depth } = await quorum();
+    await bed.apply(slower(QUORUM));
+    await bed.advance(time);
+    burst();
+    await next(bed);
+    await bed.advance(30_000);
+    expect(depth()).toBe(1);
+  });
+
+  it('is not waited for where drift is only reported', async () => {
+    const policy = annotated(POLICY, 'drift-policy', 'report');
+    const { bed, broker, burst, drain, state } = await quorum([FEDERATION, EXCHANGE, policy]);
+    broker.api('PUT', 'policies/down/p', { pattern: '^e$', definition: POLICY.spec.definition, priority: 3 });
+    await bed.advance(120_000);
+    const version = () => bed.cluster.get(policy).metadata.resourceVersion;
+    const before = version();
+    for (const change of [burst, drain]) {
+      change();
+      await bed.advance(120_000);
+    }
+    expect([version(), state(policy)]).toEqual([before, expect.not.stringMatching(/^LinksBusy/)]);
   });
 });

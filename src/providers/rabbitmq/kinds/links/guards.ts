@@ -1,14 +1,18 @@
+import { digest } from '../../../../data/digest.ts';
 import { byText, groupBy } from '../../../../data/lists.ts';
+import { differences } from '../../../../sdk/fields.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import type { Decision, Loss } from '../../../../sdk/kind.ts';
 import { ifReadable, type Reads } from '../../../../sdk/requests.ts';
+import { storedVerdict } from '../../../../sdk/status.ts';
 import { waiting, type Verdict } from '../../../../sdk/verdict.ts';
 import { total } from '../../broker/contents.ts';
-import type { Occupancy } from '../../broker/occupancy.ts';
+import { keepsStatistics, type Occupancy } from '../../broker/occupancy.ts';
 import type { Removal } from '../../deletion.ts';
+import type { Facts } from '../../facts.ts';
 import { label } from '../../label.ts';
 import type { Context } from '../../parent.ts';
-import { firmest, GUARDED, holdFor, startingOver } from '../queue-guards.ts';
+import { firmest, GUARDED, holdFor, SETTLE_TIME, startingOver } from '../queue-guards.ts';
 import type { Buffer } from './buffers.ts';
 
 // Each of these takes the search for the links' queues, and runs it only if the answer matters.
@@ -59,11 +63,16 @@ export function* restarting<Status>(
   search: Reads<Buffer[]>,
 ): Reads<Decision<Status>> {
   const buffers = decision.actions?.length ? yield* search : [];
-  if (buffers.length === 0) return decision;
-  const forbidden = context.objectOptions.deletionPolicy === 'delete' ? undefined : objection(links, buffers);
-  if (forbidden && decision.missing) return { ...decision, actions: [], verdict: forbidden };
+  const guarded = context.objectOptions.deletionPolicy === 'delete' ? [] : buffers;
+  const objected = objection(links, guarded);
+  const wait = objected ? undefined : yield* settling(context, decision, links, queuesOf(guarded));
+  const forbidden = objected ?? wait?.verdict;
+  const facts = { ...decision.remember?.facts, restart: wait?.restart ?? null };
+  const noted = { ...decision, remember: { ...decision.remember, facts } };
+  if (buffers.length === 0) return noted;
+  if (forbidden && decision.missing) return { ...noted, actions: [], verdict: forbidden };
   return {
-    ...decision,
+    ...noted,
     fields: forbidden ? decision.fields?.map((one) => ({ ...one, forbidden })) : decision.fields,
     actions: decision.actions?.map((action) => ({
       ...action,
@@ -72,6 +81,29 @@ export function* restarting<Status>(
       isDestructive: true,
     })),
   };
+}
+
+/** Only a classic queue's zero is exact. Any other must last until the counters show all that came before the write. */
+function* settling(
+  { broker, dryRun, memory, now, object }: Context<unknown>,
+  { fields = [] }: Decision<unknown>,
+  links: string,
+  queues: Occupancy[],
+): Reads<Pick<Facts, 'restart'> & { verdict?: Verdict }> {
+  const late = queues.filter(({ type }) => type !== 'classic');
+  const [first] = late;
+  if (!first) return {};
+  const write = digest(differences(fields).map(({ path, desired }) => ({ path, desired })));
+  // Only the status tells that the write is due. Drift that is merely reported must not start the clock.
+  const isDue = storedVerdict(object.status ?? {})?.reason === 'LinksBusy';
+  const begun = memory.facts.restart?.write === write ? memory.facts.restart : undefined;
+  const restart = begun ?? (isDue ? { write, emptySince: now } : undefined);
+  const remaining = (restart?.emptySince ?? now) + SETTLE_TIME - now;
+  const willBeCounted = late.some(({ hasStatistics }) => !hasStatistics) && (yield* keepsStatistics(broker));
+  // A plan tells what comes after the wait, by the counters as they are now.
+  if ((remaining <= 0 || dryRun) && !willBeCounted) return { restart };
+  const message = `A write would restart ${links}, so it waits a few seconds for the broker's statistics on ${label('queue', first.name, first.vhost)} to catch up`;
+  return { restart, verdict: waiting('LinksBusy', message, remaining > 0 ? remaining : undefined) };
 }
 
 function objection(links: string, buffers: Buffer[]): Verdict | undefined {
