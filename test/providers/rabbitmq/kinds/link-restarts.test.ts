@@ -187,6 +187,20 @@ describe.each(WRITES)('a link whose queue is on this broker holds %s', (_, objec
   });
 });
 
+it.each([
+  ['on another broker', FAR, () => {}],
+  ['not empty', 'amqp:///up', ({ publish, read }) => publish(read('queues/up')[0].name, 'up')],
+])("a Federation is told of another name if only a namesake's queue is %s", async (_, source, fill) => {
+  const test = await linked(FEDERATED, source);
+  fill(test);
+  await test.converge(NAMESAKE);
+  expect(test.state(NAMESAKE)).toMatch(
+    /^LinksBusy: .*same name in vhost "down".*a spec.name that no other vhost has.*=delete until/,
+  );
+  await test.converge(slower(FEDERATION));
+  expect(test.state(FEDERATION)).toMatch(/^LinksBusy: (?!.*spec.name)/);
+});
+
 describe('a quorum link queue, whose counters are late,', () => {
   const asQuorum = (one) => (one.kind === 'Federation' ? edited(one, { queueType: 'quorum' }) : one);
   const QUORUM = asQuorum(FEDERATION);

@@ -384,3 +384,16 @@ describe('a SchemaReplication', () => {
     expect(state(replication())).toMatch(expected);
   });
 });
+
+it.each([
+  ['federation: x -> rabbit@vm:down:x', /none">>}\. .*undo the change.*delete it there/],
+  ['orders', /none">>}$/],
+])("a Federation that fails on the arguments of the queue '%s' says what helps", async (queue, expected) => {
+  const { bed, state, converge } = setUp();
+  const error = `{server_initiated_close,406, <<"PRECONDITION_FAILED - inequivalent arg 'x-message-ttl' for queue '${queue}' in vhost 'up': received the value '3600000' of type 'long' but current is none">>}`;
+  const body = JSON.stringify([{ upstream: 'f', exchange: 'x', status: 'shutdown', error }]);
+  bed.intercept = async (request, deliver) =>
+    request.path.includes('/api/federation-links/') ? { status: 200, headers: {}, body } : deliver();
+  await converge(uris(), federation({ resourceCleanupMode: 'never', messageTTL: 3_600_000 }));
+  expect(state(federation())).toMatch(expected);
+});

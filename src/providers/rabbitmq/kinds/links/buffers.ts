@@ -14,6 +14,8 @@ export interface Buffer {
   queues: Occupancy[];
   /** Where else it may be, so that it cannot be counted. A link that is not connected destroys nothing. */
   unseen?: { link: string; where: string; remedy: string };
+  /** How to do without the write that would restart the link, in whole sentences. */
+  detour?: string;
 }
 
 export interface Source {

@@ -58,10 +58,16 @@ export function* buffersOfNamesakes(broker: Broker, { name, vhost }: Named): Rea
   const what =
     "restart the links of another vhost's upstream of this name, as a write would. Use another name";
   const buffers: Buffer[] = [];
-  for (const one of new Set([vhost, ...vhostsInScope(broker, namesakes, what)]))
-    buffers.push(...(yield* federationBuffers(broker, one, ({ upstream }) => upstream === name)));
+  for (const one of new Set([vhost, ...vhostsInScope(broker, namesakes, what)])) {
+    const found = yield* federationBuffers(broker, one, ({ upstream }) => upstream === name);
+    buffers.push(...(one === vhost ? found : found.map((buffer) => ({ ...buffer, detour: sparing(one) }))));
+  }
   return buffers;
 }
+
+/** A link that stops goes by the settings that it started with, so `never` does not spare it from that edit. */
+const sparing = (vhost: string): string =>
+  `That link is of the upstream of the same name in ${label('vhost', vhost)}. To leave it alone, declare this upstream under a spec.name that no other vhost has. Or give the other resourceCleanupMode: never and no expires while its queue is empty, since that edit restarts it too`;
 
 /**
  * When an upstream set is written or deleted, also with its vhost, the broker restarts every link, in every vhost

@@ -57,6 +57,11 @@ export const UPSTREAM_SETTINGS = {
   ]),
 };
 
+const KEPT_QUEUE =
+  'That queue was kept on the upstream from earlier settings, and may hold messages. To have them delivered, ' +
+  'undo the change of messageTTL, expires or queueType. To keep the change, drain the queue and delete it ' +
+  'there, and the link declares it anew';
+
 export const UPSTREAM: Link = {
   thing: 'federation upstream',
   component: UPSTREAM_COMPONENT,
@@ -82,6 +87,7 @@ export const UPSTREAM: Link = {
   meansUnset: (key, parameter) =>
     parameter[key] === false || (key === 'reconnect-delay' && parameter['trust-user-id'] !== undefined),
   reporter: FEDERATION_REPORTS,
+  adviceOn: (why) => (/inequivalent arg '[^']*' for queue 'federation: /.test(why) ? KEPT_QUEUE : undefined),
 };
 
 export const federation = brokerKind({

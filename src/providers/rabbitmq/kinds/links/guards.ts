@@ -107,21 +107,26 @@ function* settling(
 }
 
 function objection(links: string, buffers: Buffer[]): Verdict | undefined {
-  const busy = (why: string, remedy: string): Verdict =>
-    waiting(
+  function busy(why: string, remedy: string, isCause: (buffer: Buffer) => boolean): Verdict {
+    const detour = buffers.find(isCause)?.detour;
+    const lead = detour ? `${detour}. Otherwise` : 'To go on,';
+    return waiting(
       'LinksBusy',
-      `A write would restart ${links} and destroy ${why}. To go on, ${remedy} ${ANNOTATE_DELETE} until the write is done`,
+      `A write would restart ${links} and destroy ${why}. ${lead} ${remedy} ${ANNOTATE_DELETE} until the write is done`,
     );
+  }
   const queue = queuesOf(buffers).find(({ messages }) => messages !== 0);
   if (queue) {
     const state = queue.messages ? 'holds messages' : 'cannot be counted now';
     return busy(
       `${label('queue', queue.name, queue.vhost)}, which ${state}`,
       'wait, or give its messages up:',
+      ({ queues }) => queues.includes(queue),
     );
   }
   const unseen = unseenOf(buffers);
-  return unseen && busy(`the queue of the ${unseen.link}, which is ${unseen.where}`, unseen.remedy);
+  const isCause = (buffer: Buffer): boolean => buffer.unseen === unseen;
+  return unseen && busy(`the queue of the ${unseen.link}, which is ${unseen.where}`, unseen.remedy, isCause);
 }
 
 /** The same one of several on every try. */

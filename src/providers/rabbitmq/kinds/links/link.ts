@@ -40,6 +40,8 @@ export interface Link extends Vocabulary {
   thing: string;
   component: string;
   reporter: Reporter;
+  /** What to do about a failure, where the broker's words do not tell. */
+  adviceOn?(why: string): string | undefined;
 }
 
 export interface SeenLink {
@@ -199,8 +201,10 @@ function health(link: Link, { spec, object }: Context<LinkSpec>, seen: SeenLink)
     .filter(isFailure)
     .map((one) => brief(one.why))
     .sort();
-  if (why)
-    return failed('LinkFailed', `The broker reports that the ${nameOfLink(link, spec)} failed: ${why}`);
+  if (why) {
+    const report = `The broker reports that the ${nameOfLink(link, spec)} failed: ${why}`;
+    return failed('LinkFailed', [report, link.adviceOn?.(why)].filter(Boolean).join('. '));
+  }
   if (!states.some(({ state }) => state === 'starting')) return ready();
   // A failing link is started again every few seconds, which is no news.
   const last = storedVerdict(object.status ?? {});
