@@ -223,6 +223,12 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
   it('an edit right after a burst keeps the messages in a quorum link queue', async () => {
     await byHand(
       ...['burst-up', 'burst-down'].map((name) => ['PUT', `vhosts/${name}`, {}]),
+      // Or the queue would drop the message that is refused again and again.
+      [
+        'PUT',
+        'policies/burst-up/p',
+        { pattern: '^federation', definition: { 'delivery-limit': -1 }, 'apply-to': 'queues' },
+      ],
       ['PUT', 'queues/burst-down/full', REJECTING],
       ['POST', 'bindings/burst-down/e/amq.fanout/q/full', {}],
       ['PUT', 'policies/burst-down/p', { pattern: 'fanout', definition: { 'federation-upstream': 'burst' } }],
