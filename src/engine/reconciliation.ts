@@ -42,6 +42,8 @@ export interface ReconcileRequest {
   finalizing: boolean;
   /** It comes from `plan`, and no hook. */
   dryRun?: boolean;
+  /** See `Snapshot.deleted`. */
+  deleted?: readonly KubeObject[];
 }
 
 /** Lets a claim stand between a script and its writes. */

@@ -20,6 +20,7 @@ export function takeSnapshot(
     memory,
     existed: hasExisted(latest.status ?? {}, memory, kind.predecessor),
     dryRun: request.dryRun,
+    deleted: request.deleted,
     now,
     randomBytes: runtime.io.randomBytes,
   };

@@ -107,6 +107,8 @@ export interface Snapshot<Spec, Status = object, Facts = JsonObject> {
   existed: boolean;
   /** `plan` is asking, so a kind that waits for its turn or for a clock should say what it will do when that comes. */
   dryRun?: boolean;
+  /** For a deletion in a plan: the objects whose resources it has deleted so far, though the upstream still shows them. */
+  deleted?: readonly KubeObject[];
   /** Milliseconds since the epoch, taken before the first read. */
   now: number;
   randomBytes(this: void, length: number): Buffer;

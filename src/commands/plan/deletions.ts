@@ -4,6 +4,7 @@ import { list } from '../../sdk/kube/client.ts';
 import { isA, timestamp, type AnyObject, type KubeObject } from '../../sdk/kube/objects.ts';
 import type { ServedKind } from '../../sdk/provider.ts';
 import type { Reads } from '../../sdk/requests.ts';
+import { checkSpec } from '../../sdk/validation.ts';
 import type { Verdict } from '../../sdk/verdict.ts';
 import { inParallel } from '../in-parallel.ts';
 import { keyOf, merged } from './applying.ts';
@@ -40,6 +41,7 @@ export async function planDeletions(
   const doomed = new Map<string, Subject>();
   const plans = new Map<string, PlannedObject>();
   const goneUids = new Set<string>();
+  const deleted: KubeObject[] = [];
   const current = (object: KubeObject): AnyObject => objects.get(keyOf(object)) ?? (object as AnyObject);
 
   function doom(subject: Subject): void {
@@ -55,7 +57,10 @@ export async function planDeletions(
   async function plan(subject: Subject, within: Runtime): Promise<PlannedObject> {
     const doubt = doubts.get(keyOf(subject.object));
     const now = { ...subject, object: current(subject.object), live: undefined };
-    return withoutFinalizing(now) ?? (doubt ? withoutSteps(now, 'unknown', doubt) : planOne(now, within));
+    return (
+      withoutFinalizing(now) ??
+      (doubt ? withoutSteps(now, 'unknown', doubt) : planOne(now, within, { deleted }))
+    );
   }
 
   removed.forEach(doom);
@@ -83,7 +88,8 @@ export async function planDeletions(
         isChanged ||= !deletes;
       }
     }
-    for (const { object } of gone) {
+    for (const { kind, object, isDestructive, isLeft } of gone) {
+      if (isDestructive && !isLeft) deleted.push({ ...object, spec: checkSpec(kind, object.spec).spec });
       objects.set(keyOf(object), undefined);
       goneUids.add(object.metadata.uid);
     }

@@ -40,7 +40,7 @@ export async function planObjects(
   for (const kind of parentsFirst(kinds)) {
     const batch = [...subjects.values()].filter((subject) => subject.kind === kind);
     const planned = await inParallel(batch, async (subject) => {
-      const result = await planOne(subject, runtime, withPlannedStatus);
+      const result = await planOne(subject, runtime, { asPlanned: withPlannedStatus });
       onProgress?.(++done, subjects.size);
       return result;
     });
@@ -63,10 +63,16 @@ export function parentsFirst(kinds: readonly ServedKind[]): ServedKind[] {
   return [...kinds.filter(isParent), ...kinds.filter((one) => !isParent(one))];
 }
 
+/** What the plan's earlier steps bring about. */
+interface Earlier {
+  asPlanned?(this: void, object: KubeObject): KubeObject;
+  deleted?: readonly KubeObject[];
+}
+
 export async function planOne(
   subject: Subject,
   runtime: Runtime,
-  asPlanned = (object: KubeObject): KubeObject => object,
+  { asPlanned = (object) => object, deleted }: Earlier = {},
 ): Promise<PlannedObject> {
   const refusal = refusalOf(subject);
   if (refusal) return withoutSteps(subject, 'present', refusal);
@@ -80,6 +86,7 @@ export async function planOne(
       finalizer: finalizerOn(subject),
       finalizing: false,
       dryRun: true,
+      deleted,
     };
     return {
       ...subject,

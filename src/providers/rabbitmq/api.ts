@@ -25,6 +25,8 @@ export interface Broker extends Login {
   vhost?: string;
   /** Absent for an object that may do all that the login can. */
   scope?: Scope;
+  /** In a plan: the links that it still shows, and that will be gone by the time of this deletion. */
+  deleted?: Record<'shovels' | 'upstreams', { name: string; vhost: string }[]>;
 }
 
 /** The vhosts and users that a namespace may manage through another's connection. */

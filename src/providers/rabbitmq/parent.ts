@@ -19,6 +19,7 @@ import { withSteadyView } from './broker/steady-view.ts';
 import { finalizeOnBroker, type Removal } from './deletion.ts';
 import { blamingParents } from './dependencies.ts';
 import { Facts, type BrokerSnapshot } from './facts.ts';
+import { afterDeleting } from './kinds/links/deleted-links.ts';
 import { faultIn, requireAddressable } from './names.ts';
 import { CHANNEL_KINDS, IN_A_VHOST, VHOSTS } from './resources.ts';
 import { retainInVhost } from './retention.ts';
@@ -186,9 +187,11 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       describe: ({ spec, status }) => definition.describe(spec, status),
       decide: (snapshot) => withSteadyView(snapshot.object, check(snapshot)),
       finalize: (snapshot) =>
-        finalizeOnBroker(snapshot, options, (broker) => {
+        finalizeOnBroker(snapshot, options, function* (found) {
+          const { deleted, object } = snapshot;
+          const broker = deleted ? yield* afterDeleting(deleted, found, object, options) : found;
           const context = contextOf(snapshot, broker);
-          return blamingParents(context, parentsOf(context), remove(context));
+          return yield* blamingParents(context, parentsOf(context), remove(context));
         }),
       retain: isInAVhost
         ? (snapshot, successor) => retainInVhost(snapshot, successor, options)

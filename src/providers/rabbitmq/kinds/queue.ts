@@ -14,6 +14,7 @@ import { brokerResource, type Context } from '../parent.ts';
 import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
 import { spareDeadLetterQueue } from './dead-letters.ts';
+import { withoutDeletedLinks } from './links/deleted-links.ts';
 import { spareDestination } from './links/shovel-destination.ts';
 import { namedInVhost } from './named.ts';
 import { identifyQueue, listQueues } from './queue-export.ts';
@@ -159,7 +160,7 @@ export const queue = brokerResource({
       ...conditions,
       ifEmpty,
       override: conditions.override || 'wait',
-      queue,
+      queue: yield* withoutDeletedLinks(broker, queue),
     });
   },
   contents: ({ broker, spec }) => contentsOfQueue(broker, spec),

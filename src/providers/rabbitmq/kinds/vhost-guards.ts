@@ -17,6 +17,7 @@ import { IN_A_VHOST, QUEUES, SUPER_STREAMS, USERS } from '../resources.ts';
 import { RETAINED_OBJECT, RETAINED_QUEUE } from '../retention.ts';
 import type { Named, Referring } from '../schema.ts';
 import type { Buffer } from './links/buffers.ts';
+import { withoutDeletedLinks } from './links/deleted-links.ts';
 import { buffersOfEveryLink, federationBuffers, requireLinksInScope } from './links/federation-buffers.ts';
 import { readParameters, UPSTREAM_SET } from './links/federation-links.ts';
 import { bufferedMessages, spareBuffers } from './links/guards.ts';
@@ -132,6 +133,7 @@ function* queuesOf({ broker, spec }: VhostContext, expected: string[]): Reads<Oc
     const queue = yield* readOccupancy(broker, spec.name, name);
     if (queue) queues.set(name, queue);
   }
+  for (const [name, queue] of queues) queues.set(name, yield* withoutDeletedLinks(broker, queue));
   return [...queues.values()];
 }
 

@@ -43,7 +43,7 @@ export function* shovelBuffers(
 }
 
 /** By queue, the name that its consumer gives itself. */
-function* readConsumers(broker: Broker, vhost: string): Reads<Map<string, string>> {
+export function* readConsumers(broker: Broker, vhost: string): Reads<Map<string, string>> {
   const consumers = yield* unlessRefused(
     readList<Consumer>(broker, path`consumers/${vhost}?columns=queue,channel_details`),
   );
