@@ -38,7 +38,7 @@ it('a crowd of deletions goes as fast as the broker lets it, and shares what all
   for (const object of crowd) bed.cluster.delete(object);
   expect(await host.runUntil(() => crowd.every((one) => state(one) === 'Gone'))).toBeLessThan(3);
   expect(host.calls).toBe(crowd.length);
-  for (const shared of [/customresourcedefinitions/, /namespaces\/default$/, /whoami/, /nodes/, /shovel/])
+  for (const shared of [/customresourcedefinitions/, /namespaces\/default$/, /whoami/, /nodes/, /parameters/])
     expect(asked.filter((path) => shared.test(path)).length, String(shared)).toBeLessThan(crowd.length / 2);
 });
 

@@ -119,6 +119,16 @@ export const bindingRoutes: Route[] = [
       },
     },
   },
+  {
+    path: 'exchanges/*/*/bindings/source',
+    tag: 'management',
+    methods: {
+      GET(call, vhostName, name) {
+        const own = vhostOf(call, vhostName).bindings.filter(({ source }) => source === name);
+        return ok(own.map((binding) => view(vhostName, binding)));
+      },
+    },
+  },
   ...pairRoutes('queue'),
   ...pairRoutes('exchange'),
 ];

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { annotated, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { annotated, manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { CONNECTION, setUp } from '../../providers/rabbitmq/setup.ts';
 import { actionsIn, plan, titleOf } from '../support.ts';
 
@@ -13,6 +13,14 @@ const FEDERATED = [
   named('Federation', 'f', { uriSecret }),
   named('Policy', 'p', { pattern: '^amq.topic$', definition: { 'federation-upstream': 'f' } }),
 ];
+
+const ROUTE = [
+  named('Queue', 'end'),
+  manifest('Binding', 'direct', { source: 'amq.direct', destination: 'end', destinationType: 'queue' }),
+  manifest('Binding', 'topic', { source: 'amq.topic', destination: 'end', destinationType: 'queue' }),
+];
+const INTO_ROUTE = inUp('Shovel', 'in', { uriSecret, srcQueue: 'from', destExchange: 'amq.direct' });
+const UP_ROUTE = ROUTE.slice(0, 2).map((one) => ({ ...one, spec: { ...one.spec, vhost: 'up' } }));
 
 /** Gives the objects that the plan calls blocked, and those that then do stay. */
 async function removing(removed, kept, prepare = () => {}) {
@@ -40,6 +48,8 @@ describe('the plan for a link that is removed with what it uses', () => {
     ['a Shovel, its Queues and its Vhost', [UP, FROM, TO, SHOVEL], []],
     ['a Shovel and its Vhost', [UP, SHOVEL], []],
     ['a Shovel from an exchange and the Vhost of that', [UP, TAP], []],
+    ['a Shovel and the route that it delivers through', [...UP_ROUTE, INTO_ROUTE], [UP]],
+    ['a federation and the route that it delivers through', [...ROUTE, ...FEDERATED], [UP]],
     ['a federation and its upstream Vhost', [UP, ...FEDERATED], []],
   ])('deletes %s', async (_, removed, kept) => {
     expect(await removing(removed, kept)).toEqual({ blocked: [], stay: [] });
@@ -48,6 +58,14 @@ describe('the plan for a link that is removed with what it uses', () => {
   const retained = annotated(SHOVEL, 'deletion-policy', 'retain');
   it.each([
     ['the Shovel stays', [FROM, TO], [UP, SHOVEL], undefined, ['Queue from', 'Queue to']],
+    ['the Shovel into a route stays', UP_ROUTE, [UP, INTO_ROUTE], undefined, ['Queue end', 'Binding direct']],
+    [
+      'a backlog is to take the route',
+      [...ROUTE, ...FEDERATED],
+      [UP],
+      fillLinkQueue,
+      ['Queue end', 'Binding topic', 'Federation f', 'Policy p'],
+    ],
     ['the shovel is retained', [FROM, TO, retained], [UP], undefined, ['Queue from', 'Queue to']],
     ['a queue holds messages', [FROM, TO, SHOVEL], [UP], ({ publish }) => publish('to', 'up'), ['Queue to']],
     [

@@ -3,7 +3,14 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { undiciTransport } from '../../../src/io/http/transport.ts';
 import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
-import { annotated, conditionOf, edited, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import {
+  annotated,
+  conditionOf,
+  edited,
+  manifest,
+  named,
+  secret,
+} from '../../providers/rabbitmq/manifests.ts';
 import { EVERYTHING, HAND_WRITTEN } from '../../providers/rabbitmq/migration/exports.ts';
 import { ADDRESS, setUp } from '../../providers/rabbitmq/setup.ts';
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
@@ -342,6 +349,19 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       await eventually(async () =>
         expect(await test.queues()).toMatchObject([{ messages: kind === 'Shovel' ? 0 : 1 }]),
       );
+    });
+
+    it('keeps the Binding that is pruned with it, without which they would be dropped', async () => {
+      const { bed, link, down, queues, expectState } = await filled('pruned', broker);
+      const route = { vhost: down, source: 'amq.fanout', destination: 'full', destinationType: 'queue' };
+      const binding = manifest('Binding', 'route', route);
+      await bed.apply(binding);
+      await expectState(/^Ready$/, binding);
+      await bed.delete(binding, link);
+      await expectState(new RegExp(`^DeletionHeld: A link delivers .* its ${kind} default/link`), binding);
+      expect(await queues()).toMatchObject([{ messages: 1 }]);
+      await bed.apply(annotated(link, 'deletion-policy', 'delete'));
+      await expectState(/^Gone$/, link, binding);
     });
 
     it('waits until they are through', async () => {

@@ -272,6 +272,14 @@ export function brokerContract(broker) {
       await api('DELETE', `vhosts/${v}`);
     });
 
+    it('lists the bindings from an exchange', async () => {
+      await api('POST', pair(), { routing_key: 'k' });
+      expect(await read(`exchanges/${v}/e/bindings/source`)).toMatchObject([
+        { source: 'e', destination: 'q', destination_type: 'queue', routing_key: 'k' },
+      ]);
+      expect(await read(`exchanges/${v}/amq.topic/bindings/source`)).toEqual([]);
+    });
+
     it('drops bindings with their queue', async () => {
       await api('POST', pair(), {});
       await api('DELETE', `queues/${v}/q`);

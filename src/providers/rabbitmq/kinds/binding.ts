@@ -15,7 +15,9 @@ import { isReserved } from '../names.ts';
 import { brokerResource } from '../parent.ts';
 import { BINDINGS } from '../resources.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
-import { spareDeadLetters } from './dead-letters.ts';
+import { declaredBy } from './links/last-bindings.ts';
+import { spareRoute } from './route-guards.ts';
+import type { IsOn } from './routes.ts';
 
 const BindingSpec = objectOf(
   'A route from an exchange to a queue or to another exchange. No field can be changed.',
@@ -75,9 +77,8 @@ export const binding = brokerResource({
     const { spec } = context;
     if (stringsIn(keys).some(nameFault))
       return leaving(`the management API cannot address the ${what(spec)}`);
-    return yield* spareDeadLetters(context, `the ${what(spec)}`, ({ exchanges }) =>
-      exchanges.has(spec.source),
-    );
+    const isOn: IsOn = ({ exchanges }) => exchanges.has(spec.source);
+    return yield* spareRoute(context, `the ${what(spec)}`, isOn, declaredBy(spec));
   },
   *delete({ broker, spec }, { keys }) {
     for (const key of stringsIn(keys)) yield* eraseSeen(broker, at(spec) + path`/${key}`);

@@ -11,11 +11,11 @@ import { isReserved } from '../names.ts';
 import { brokerResource, type Context } from '../parent.ts';
 import { EXCHANGES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../schema.ts';
-import { spareDeadLetters } from './dead-letters.ts';
 import type { Buffer } from './links/buffers.ts';
 import { federationBuffers } from './links/federation-buffers.ts';
 import { bufferedMessages, spareBuffers } from './links/guards.ts';
 import { identifyInVhost, namedInVhost } from './named.ts';
+import { spareRoute } from './route-guards.ts';
 
 const ExchangeSpec = Type.Object(
   {
@@ -89,7 +89,12 @@ export const exchange = brokerResource({
     }
     return (
       (yield* spareBuffers(context, `${what}, and with it a federation link,`, buffersOf(context))) ??
-      (yield* spareDeadLetters(context, what, ({ exchanges }) => exchanges.has(spec.name)))
+      (yield* spareRoute(
+        context,
+        what,
+        ({ exchanges }) => exchanges.has(spec.name),
+        ({ source }) => source === spec.name,
+      ))
     );
   },
   *contents(context) {

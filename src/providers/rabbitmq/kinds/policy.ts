@@ -9,7 +9,7 @@ import { label } from '../label.ts';
 import { brokerKind, type Context } from '../parent.ts';
 import { POLICIES } from '../resources.ts';
 import { appliesTo, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../schema.ts';
-import { spareDeadLetters } from './dead-letters.ts';
+import { spareRoute } from './route-guards.ts';
 import { ROUTE_KEYS } from './dead-letter-routes.ts';
 import type { Buffer } from './links/buffers.ts';
 import { buffersUnderPolicy, federationBuffers } from './links/federation-buffers.ts';
@@ -51,7 +51,7 @@ const policies = defineResource<Context<Named>, JsonObject, Export>({
       (yield* spareBuffers(context, what, buffersOf(context, found))) ??
       (yield* spareQueuesUnder('policies', context));
     if (hold || !ROUTE_KEYS.some((key) => key in table(found.definition))) return hold;
-    return yield* spareDeadLetters(context, label('policy', name), (route) => route.policies.has(name));
+    return yield* spareRoute(context, label('policy', name), (route) => route.policies.has(name));
   },
   contents: (context, found) => bufferedMessages(buffersOf(context, found)),
   *list(source) {

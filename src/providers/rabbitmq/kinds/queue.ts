@@ -13,10 +13,9 @@ import { leaving, mayBeAnothers } from '../deletion.ts';
 import { brokerResource, type Context } from '../parent.ts';
 import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
-import { spareDeadLetterQueue } from './dead-letters.ts';
 import { withoutDeletedLinks } from './links/deleted-links.ts';
-import { spareDestination } from './links/shovel-destination.ts';
 import { namedInVhost } from './named.ts';
+import { spareEndOfRoute } from './route-guards.ts';
 import { identifyQueue, listQueues } from './queue-export.ts';
 import {
   conditionsOf,
@@ -150,10 +149,7 @@ export const queue = brokerResource({
     if (differs && (mayBeAnothers(context) || found.exclusive || queue.messages !== 0)) {
       return leaving(`${queues.describe(spec)} is not the one that this object describes`);
     }
-    const hold =
-      objectOptions.deletionPolicy === 'guarded' &&
-      queue.messages === 0 &&
-      ((yield* spareDestination(broker, spec)) ?? (yield* spareDeadLetterQueue(context)));
+    const hold = queue.messages === 0 && (yield* spareEndOfRoute(context));
     if (hold) return startingOver(hold);
     const ifEmpty = conditions.ifEmpty || differs;
     return yield* deleteQueue(context, {

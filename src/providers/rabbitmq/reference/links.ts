@@ -49,7 +49,7 @@ const Federation: KindReference = {
     ],
     "The link's own queue": [
       `A federated exchange collects its messages on the upstream, in the queue \`federation: EXCHANGE -> CLUSTER…\`. ${OWN_QUEUE} Once it has \`resourceCleanupMode: never\` and no \`expires\`, the broker keeps the queue, and nothing waits. The edit that sets this still destroys the queue. A link cannot use a kept queue after a change of \`messageTTL\`, \`expires\` or \`queueType\`, and fails until you undo the change, or drain the queue and delete it.`,
-      'The counters of a quorum queue are seconds late. So with `queueType: quorum`, a write waits until the queue has been seen empty for 10 seconds. `hawser plan` goes by the counters as they are, and shows what follows that wait.',
+      'The counters of a quorum queue are seconds late. So with `queueType: quorum`, a write waits until the queue has been seen empty for 10 seconds. `hawser plan` goes by the counters as they are, and shows what follows that wait. The broker also gives such a queue a delivery limit, so it drops a message that the destination keeps refusing, unless a policy sets `delivery-limit: -1`.',
       UNSEEN,
       'When an upstream is created or edited, the broker also restarts the links of every upstream of that name in other vhosts. So the write waits for their queues too, unless you give each upstream a name of its own. Hawser finds the links with the tag `policymaker`, in the vhosts that its login may see.',
     ],

@@ -12,7 +12,7 @@ const Queue: KindReference = {
       'A queue that expired or deleted itself is declared again, like any that is missing. Annotate it `hawser.dev/drift-policy: report` if it should stay gone.',
     ],
     Deleting: [
-      'Under `guarded`, the deletion waits while the queue has messages, unacknowledged ones included, or consumers. It also waits while a shovel on its broker takes from it or delivers to it, since the shovel would bring it back or discard what it moves. A shovel on another broker cannot be seen, nor one in another vhost that names a host and is not connected.',
+      'Under `guarded`, the deletion waits while the queue has messages, unacknowledged ones included, or consumers. It also waits while a shovel on its broker takes from it or delivers to it, since the shovel would bring it back or discard what it moves. A shovel on another broker cannot be seen, nor one in another vhost that names a host and is not connected. An empty queue also waits for a link that [delivers to it through an exchange](exchange.md#deleting).',
       'A classic queue is counted exactly, and the broker itself refuses to delete it if a message or consumer arrives meanwhile. The counters of quorum queues and streams lag by about 5 s, so Hawser believes a zero only if it still stands 10 s later. In a vhost of 100 queues or more, deletions share one count for up to a second. Hawser never fetches a message to check, since that counts as a delivery.',
       "A queue that is down, has no majority or is missing from one of the broker's lists may hold anything, so it holds the deletion.",
       "While it waits, so do the `guarded` objects that it dead-letters through: the Exchanges, alternate ones included, the Bindings from them, and the Policies that name them. They wait 5 s in any case, since a prune may reach the Queue last. Before RabbitMQ 4.2, every policy of the vhost with a `dead-letter-exchange` counts. The queue's own bindings go, or it might never run empty. A dead-letter Queue that is deleted too waits while its source holds messages. In a vhost that is past the limit on a list, more may wait than has to. Reading policies takes the tag `policymaker`.",
@@ -105,19 +105,29 @@ const FEDERATED =
 const DEAD_LETTERS =
   'Under `guarded`, the deletion waits for that of a Queue that [dead-letters through it](queue.md#deleting).';
 
+const ROUTES = [
+  DEAD_LETTERS,
+  'It also waits for that of a Shovel or federation that [delivers through it](exchange.md#deleting).',
+].join(' ');
+
+const DELIVERIES = [
+  "An exchange confirms what it cannot route, so a link without a way to a queue would empty its backlog into nothing. While a link's deletion is held, so is that of the `guarded` Exchanges, Bindings, Policies and Queues that it delivers through. They wait 5 s in any case, since a prune may reach the link last. For a federation, the deletion of its Policy or Exchange counts too.",
+  'While a shovel delivers to an exchange that has no alternate, the exchange keeps its last bindings, and their queues. That takes a `destUri` without a host, since any other may lead to another broker.',
+];
+
 const UNCOVERS =
   "Under `guarded`, the deletion waits while another policy, or a stream's own argument, would take its place and make a queue drop messages that it holds.";
 
 export const topology: Record<string, KindReference> = {
   Queue,
   Vhost,
-  Exchange: { notes: { Deleting: [DEAD_LETTERS, FEDERATED] } },
+  Exchange: { notes: { Deleting: [DEAD_LETTERS, FEDERATED, ...DELIVERIES] } },
   Policy: {
     fields: {
       definition:
         "Keys that a hosting vendor forces, such as Amazon MQ's `ha-mode`, [can be ignored](/concepts/drift.md#ignoring-a-field).",
     },
-    notes: { Deleting: [UNCOVERS, DEAD_LETTERS, FEDERATED] },
+    notes: { Deleting: [UNCOVERS, ROUTES, FEDERATED] },
     reasons: ['LinksBusy'],
   },
   OperatorPolicy: {
@@ -138,7 +148,7 @@ export const topology: Record<string, KindReference> = {
       Drift: [
         'A binding on the broker with another key or other arguments is another binding, and is left alone.',
       ],
-      Deleting: [DEAD_LETTERS],
+      Deleting: [ROUTES],
     },
   },
   SuperStream: {

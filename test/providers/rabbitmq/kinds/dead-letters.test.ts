@@ -143,7 +143,7 @@ describe('a dead-letter queue that is pruned with its source', () => {
     await converge(plain, named('Queue', 'dead'), SOURCE, ...BY_ALTERNATE_POLICY);
     bed.intercept = (request, deliver) => asked.push(request.path) && deliver();
     await bed.delete(plain);
-    expect([state(plain), asked.filter((path) => /exchanges|policies/.test(path))]).toEqual(['Gone', []]);
+    expect([state(plain), asked.filter((path) => path.includes('exchanges'))]).toEqual(['Gone', []]);
   });
 
   it('goes if the vhost has too many queues to list', async () => {

@@ -7,7 +7,7 @@ import { nameOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
 import { failed, Problem, waitingFor } from '../../../../sdk/verdict.ts';
-import { nameFault, path, put, readList, unlessRefused, type Broker } from '../../api.ts';
+import { nameFault, path, put, unlessRefused, type Broker } from '../../api.ts';
 import { table } from '../../broker/definitions.ts';
 import { requireVhostRunning } from '../../broker/health.ts';
 import { isGone } from '../../broker/prerequisites.ts';
@@ -24,15 +24,13 @@ import { shovelsAt } from './shovel-ends.ts';
 // A shovel declares its destination queue when it starts, and never looks again. If that queue goes, the
 // broker confirms each message and routes it nowhere, so the shovel empties its source into nothing.
 
-/** One list serves the queues that are deleted together. */
-const SHOVELS_MAX_AGE = 1000;
-
 /** Holds the deletion of a queue while a shovel may deliver to it. */
-export function* spareDestination(broker: Broker, queue: Named): Reads<Removal | undefined> {
-  const listed = yield* unlessRefused(
-    readList<JsonObject>(broker, 'parameters/shovel', { maxAge: SHOVELS_MAX_AGE }),
-  );
-  const [shovel] = yield* shovelsAt(broker, queue, 'dest', listed ?? []);
+export function* spareDestination(
+  broker: Broker,
+  queue: Named,
+  shovels: JsonObject[],
+): Reads<Removal | undefined> {
+  const [shovel] = yield* shovelsAt(broker, queue, 'dest', shovels);
   if (!shovel) return undefined;
   const why = `${shovel.replace(/^./, (first) => first.toUpperCase())} delivers to ${label('queue', queue.name, queue.vhost)}, and without it would discard what it moves`;
   return held(why, `delete the shovel first, or ${ANNOTATE_DELETE}`);

@@ -31,7 +31,6 @@ export function* shovelsAt(
   const found: string[] = [];
   for (const shovel of shovels) {
     const [name, value] = [textIn(shovel.name), objectIn(shovel.value)];
-    if (broker.deleted?.shovels.some((one) => one.name === name && one.vhost === shovel.vhost)) continue;
     const isByKey = end === 'dest' && value['dest-exchange'] === '';
     if (value[isByKey ? 'dest-exchange-key' : `${end}-queue`] !== queue.name) continue;
     const uris = urisIn(value[`${end}-uri`]).filter((uri) => vhostIn(uri) === queue.vhost);

@@ -1,0 +1,67 @@
+import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { path, readList } from '../../api.ts';
+import type { Removal } from '../../deletion.ts';
+import { label } from '../../label.ts';
+import type { Context } from '../../parent.ts';
+import { BINDINGS, QUEUES } from '../../resources.ts';
+import type { InVhost } from '../../schema.ts';
+import type { BindingObject } from '../binding.ts';
+import { beingDeleted, readAlternates } from '../routes.ts';
+import { shovelStarts, type Links } from './link-routes.ts';
+
+// A shovel that delivers to an exchange without bindings empties its source into nothing, and stays Ready.
+
+interface Bound {
+  source: string;
+  destination: string;
+  destination_type: string;
+  routing_key: string;
+}
+
+export type Selects = (binding: Bound) => boolean;
+
+export const toQueue =
+  (name: string): Selects =>
+  (one) =>
+    one.destination_type === 'queue' && one.destination === name;
+
+export const declaredBy =
+  ({ source, destination, routingKey = '' }: BindingObject['spec']): Selects =>
+  (one) =>
+    one.source === source && one.destination === destination && one.routing_key === routingKey;
+
+/**
+ * An exchange keeps its last bindings while a shovel delivers to it.
+ * @param isTaken the bindings that this deletion takes.
+ */
+export function* spareLastBindings(
+  context: Context<InVhost>,
+  links: Links,
+  isTaken: Selects,
+): Reads<Removal | undefined> {
+  const { broker, spec } = context;
+  for (const { exchange, shovel, isSurelyHere } of shovelStarts(links, spec.vhost)) {
+    if (!isSurelyHere || exchange === '') continue;
+    const at = path`exchanges/${spec.vhost}/${exchange}/bindings/source`;
+    const bindings = (yield* readList<Bound>(broker, at, { maxAge: 1000 })) ?? [];
+    if (!bindings.some(isTaken)) continue;
+    const takers = [isTaken, ...(yield* takenByOthers(context))];
+    if (!bindings.every((one) => takers.some((takes) => takes(one)))) continue;
+    if ((yield* readAlternates(context))?.some(({ source }) => source === exchange)) continue;
+    // Another vhost may be another tenant's.
+    const who =
+      shovel.vhost === spec.vhost ? `The ${label('shovel', shovel.name)}` : 'A shovel in another vhost';
+    const why = `${who} delivers to ${label('exchange', exchange)}, and without a binding there would discard what it moves`;
+    return held(why, `delete the shovel first, or ${ANNOTATE_DELETE}`);
+  }
+  return undefined;
+}
+
+/** Each of those that are deleted together would otherwise count on the others to stay. */
+function* takenByOthers(context: Context<InVhost>): Reads<Selects[]> {
+  const { vhost } = context.spec;
+  const bindings = yield* beingDeleted<BindingObject['spec']>(context, BINDINGS, vhost);
+  const queues = yield* beingDeleted(context, QUEUES, vhost);
+  return [...bindings.map(({ spec }) => declaredBy(spec)), ...queues.map(({ spec }) => toQueue(spec.name))];
+}

@@ -1,0 +1,144 @@
+import { objectIn, textIn, type JsonObject } from '../../../../data/json.ts';
+import { ANNOTATE_DELETE, deletingFor, held } from '../../../../sdk/guards.ts';
+import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { readList, unlessRefused } from '../../api.ts';
+import { table } from '../../broker/definitions.ts';
+import type { Removal } from '../../deletion.ts';
+import type { Context } from '../../parent.ts';
+import { EXCHANGES, FEDERATIONS, POLICIES, SHOVELS, UPSTREAM_SETS } from '../../resources.ts';
+import type { InVhost, Named } from '../../schema.ts';
+import { SETTLE_TIME } from '../queue-guards.ts';
+import {
+  awaitPrune,
+  beingDeleted,
+  listExchanges,
+  listPolicies,
+  startsOn,
+  type IsOn,
+  type Start,
+} from '../routes.ts';
+import { federationBuffers } from './federation-buffers.ts';
+import { federates, UPSTREAM_COMPONENT } from './federation-links.ts';
+import { hasNoHost, urisIn, vhostIn } from './settings.ts';
+
+// An exchange confirms what it cannot route. So a link that has lost its way to a queue empties its backlog into
+// nothing, and the hold on the link's own deletion then ends as if all had been delivered.
+
+/** One list serves all that is deleted together. */
+const LINKS_MAX_AGE = 1000;
+
+/** What may deliver into a vhost. */
+export interface Links {
+  /** The parameters of all the broker's shovels, since their ends may be in any vhost. */
+  shovels: JsonObject[];
+  hasUpstream: boolean;
+}
+
+interface ShovelStart extends Start {
+  exchange: string;
+  shovel: { name: string; vhost: string };
+  /** A URI with a host may lead to another broker's exchange of the same name. */
+  isSurelyHere: boolean;
+}
+
+interface FederatedStart extends Start {
+  exchange: string;
+  federatedBy: string;
+}
+
+/** Every guarded deletion asks, so it is one request for both kinds of link. */
+export function* readLinks({ broker, spec }: Context<InVhost>): Reads<Links> {
+  const all =
+    (yield* unlessRefused(readList<JsonObject>(broker, 'parameters', { maxAge: LINKS_MAX_AGE }))) ?? [];
+  const isDeleted = ({ name, vhost }: JsonObject): boolean =>
+    broker.deleted?.shovels.some((one) => one.name === name && one.vhost === vhost) ?? false;
+  return {
+    shovels: all.filter((one) => one.component === 'shovel' && !isDeleted(one)),
+    hasUpstream: all.some(({ component, vhost }) => component === UPSTREAM_COMPONENT && vhost === spec.vhost),
+  };
+}
+
+/** A part of a route stays for as long as a link that delivers through it is being removed. */
+export function* spareDeliveries(
+  context: Context<InVhost>,
+  links: Links,
+  what: string,
+  isOn: IsOn,
+): Reads<Removal | undefined> {
+  const shovels = yield* startsOn(context, shovelStarts(links, context.spec.vhost), isOn);
+  const federated = links.hasUpstream ? yield* startsOn(context, yield* federatedStarts(context), isOn) : [];
+  if (shovels.length + federated.length === 0) return undefined;
+  const wait = awaitPrune(context, `a link that delivers through ${what}`);
+  if (wait) return wait;
+
+  const going: KubeObject[] = [];
+  for (const { shovel } of shovels)
+    going.push(...(yield* beingDeleted(context, SHOVELS, shovel.vhost, ({ name }) => name === shovel.name)));
+  for (const start of federated) going.push(...(yield* stoppingItsLinks(context, start)));
+  const [first] = going;
+  if (!first) return undefined;
+  const why = `A link delivers through ${what}, and its ${nameOf(first)} is still being deleted`;
+  return held(why, `see what that object waits for, or ${ANNOTATE_DELETE}`);
+}
+
+export function shovelStarts({ shovels }: Links, vhost: string): ShovelStart[] {
+  return shovels.flatMap((shovel) => {
+    const value = objectIn(shovel.value);
+    const uris = urisIn(value['dest-uri']).filter((uri) => vhostIn(uri) === vhost);
+    // Without a destination, a message goes to the exchange that it was published to.
+    const exchange = value['dest-exchange'] ?? value['src-exchange'];
+    if (uris.length === 0 || value['dest-queue'] || typeof exchange !== 'string') return [];
+    return {
+      exchange,
+      key: value['dest-exchange-key'],
+      shovel: { name: textIn(shovel.name), vhost: textIn(shovel.vhost) },
+      isSurelyHere: uris.some(hasNoHost),
+    };
+  });
+}
+
+function* federatedStarts(context: Context<InVhost>): Reads<FederatedStart[]> {
+  const policies = (yield* listPolicies(context)).filter(({ definition }) => federates(table(definition)));
+  const exchanges = policies.length > 0 ? yield* listExchanges(context) : [];
+  return (exchanges ?? []).flatMap(({ name: exchange, policy: federatedBy = '' }) =>
+    policies.some(({ name }) => name === federatedBy) ? { exchange, federatedBy } : [],
+  );
+}
+
+/**
+ * The objects whose deletion is about to stop the exchange's links. They count only while a link may have a backlog,
+ * since an Exchange or a Policy can itself be waiting for a Queue on the route.
+ */
+function* stoppingItsLinks(
+  context: Context<InVhost>,
+  { exchange, federatedBy }: FederatedStart,
+): Reads<KubeObject[]> {
+  const { broker, object, spec } = context;
+  const owners = [
+    [FEDERATIONS, undefined],
+    [UPSTREAM_SETS, undefined],
+    [POLICIES, federatedBy],
+    [EXCHANGES, exchange],
+  ] as const;
+  const found: KubeObject[] = [];
+  for (const [resource, only] of owners) {
+    const isOwner = ({ name }: Named): boolean => only === undefined || name === only;
+    for (const owner of yield* beingDeleted<Named>(context, resource, spec.vhost, isOwner)) {
+      if (owner.metadata.uid === object.metadata.uid) continue;
+      const buffers = yield* federationBuffers(
+        broker,
+        spec.vhost,
+        (link) =>
+          link.exchange === exchange && (resource !== FEDERATIONS || link.upstream === owner.spec.name),
+      );
+      const isZeroLate = deletingFor(context) < SETTLE_TIME;
+      const mayHold = buffers.some(
+        ({ queues, unseen }) =>
+          unseen || queues.some(({ messages, type }) => messages !== 0 || (isZeroLate && type !== 'classic')),
+      );
+      if (mayHold) found.push(owner);
+    }
+  }
+  return found;
+}

@@ -1,0 +1,45 @@
+import type { Reads } from '../../../sdk/requests.ts';
+import type { Removal } from '../deletion.ts';
+import { label } from '../label.ts';
+import type { Context } from '../parent.ts';
+import type { InVhost, Named } from '../schema.ts';
+import { spareDeadLetterQueue, spareDeadLetters } from './dead-letters.ts';
+import { spareLastBindings, toQueue, type Selects } from './links/last-bindings.ts';
+import { readLinks, spareDeliveries } from './links/link-routes.ts';
+import { spareDestination } from './links/shovel-destination.ts';
+import type { IsOn } from './routes.ts';
+
+// Under `guarded`, what holds a deletion for the sake of messages that are still on their way.
+
+/**
+ * For an exchange, a binding or a policy.
+ * @param isTaken the bindings that go with it.
+ */
+export function* spareRoute(
+  context: Context<InVhost>,
+  what: string,
+  isOn: IsOn,
+  isTaken?: Selects,
+): Reads<Removal | undefined> {
+  if (context.objectOptions.deletionPolicy !== 'guarded') return undefined;
+  const links = yield* readLinks(context);
+  return (
+    (yield* spareDeadLetters(context, what, isOn)) ??
+    (yield* spareDeliveries(context, links, what, isOn)) ??
+    (isTaken && (yield* spareLastBindings(context, links, isTaken)))
+  );
+}
+
+/** For an empty queue. */
+export function* spareEndOfRoute(context: Context<Named>): Reads<Removal | undefined> {
+  const { broker, spec, objectOptions } = context;
+  if (objectOptions.deletionPolicy !== 'guarded') return undefined;
+  const links = yield* readLinks(context);
+  const isOn: IsOn = ({ leadsTo }) => leadsTo(spec.name);
+  return (
+    (yield* spareDestination(broker, spec, links.shovels)) ??
+    (yield* spareDeadLetterQueue(context)) ??
+    (yield* spareDeliveries(context, links, label('queue', spec.name), isOn)) ??
+    (yield* spareLastBindings(context, links, toQueue(spec.name)))
+  );
+}

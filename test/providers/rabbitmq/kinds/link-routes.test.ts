@@ -1,0 +1,106 @@
+import { describe, expect, it } from 'vitest';
+import { annotated, manifest, named, secret } from '../manifests.ts';
+import { setUp } from '../setup.ts';
+
+const uriSecret = { name: 'uris' };
+const uris = (destUri = 'amqp://') => secret('uris', { uri: 'amqp:///up', srcUri: 'amqp:///up', destUri });
+const bind = (source, destination, destinationType) =>
+  manifest('Binding', `${source}-${destination}`, { source, destination, destinationType });
+const exchange = (name, spec) => named('Exchange', name, { type: 'fanout', ...spec });
+
+const [ENTRANCE, QUEUE, LAST] = [exchange('x'), named('Queue', 'q'), bind('y', 'q', 'queue')];
+const ROUTE = [bind('x', 'y'), exchange('y'), LAST, QUEUE];
+const FEDERATION = named('Federation', 'f', { uriSecret });
+const POLICY = named('Policy', 'f', { pattern: '^x$', definition: { 'federation-upstream': 'f' } });
+const SHOVEL = named('Shovel', 's', { uriSecret, srcExchange: 'amq.topic', destExchange: 'x' });
+
+async function linked(...objects) {
+  const test = setUp();
+  test.broker.api('PUT', 'vhosts/up', {});
+  await test.converge(...objects);
+  await test.bed.advance();
+  return {
+    ...test,
+    fill: (unacknowledged) => test.broker.attach('up', test.read('queues/up')[0].name, { unacknowledged }),
+    states: (all) => [...new Set(all.map((one) => test.state(one).split(':')[0]))],
+  };
+}
+
+describe.each([
+  ['Shovel', [SHOVEL], [SHOVEL, ENTRANCE]],
+  ['Federation', [FEDERATION, POLICY], [FEDERATION]],
+  ["federation's Policy", [FEDERATION, POLICY], [POLICY]],
+  ['federated Exchange', [FEDERATION, POLICY], [ENTRANCE]],
+])('what a link delivers through, pruned with its %s,', (_, link, pruned) => {
+  it('waits for its backlog, though the prune reaches that first', async () => {
+    const { bed, fill, read, state, states } = await linked(uris(), ENTRANCE, ...ROUTE, ...link);
+    fill(3);
+    await bed.delete(...ROUTE);
+    await bed.advance(2000);
+    await bed.delete(...pruned);
+    await bed.advance();
+    expect(states([...pruned, ...ROUTE])).toEqual(['DeletionHeld']);
+    expect(state(LAST)).toContain(`${pruned[0].kind} default/${pruned[0].metadata.name} is still`);
+    expect(read('bindings/%2F/e/y/q/q')).toHaveLength(1);
+
+    fill(0);
+    await bed.advance(180_000);
+    expect(states([...pruned, ...ROUTE])).toEqual(['Gone']);
+  });
+
+  it('goes within a minute if there is no backlog', async () => {
+    const { bed, states } = await linked(uris(), ENTRANCE, ...ROUTE, ...link);
+    await bed.delete(...ROUTE, ...pruned);
+    await bed.advance();
+    expect(states([...pruned, ...ROUTE])).toEqual(['Gone']);
+  });
+});
+
+it('what a federation delivers through goes if the link stays', async () => {
+  const { bed, fill, states } = await linked(uris(), ENTRANCE, ...ROUTE, FEDERATION, POLICY);
+  fill(3);
+  await bed.delete(...ROUTE);
+  await bed.advance(10_000);
+  expect(states(ROUTE)).toEqual(['Gone']);
+});
+
+it('a federated exchange and a queue that dead-letters back to it do not wait for each other', async () => {
+  const retrying = named('Queue', 'q', { arguments: { 'x-dead-letter-exchange': 'x' } });
+  const pruned = [ENTRANCE, bind('x', 'q', 'queue'), retrying, POLICY];
+  const { bed, states } = await linked(uris(), ...pruned, FEDERATION);
+  await bed.delete(...pruned);
+  await bed.advance(180_000);
+  expect(states(pruned)).toEqual(['Gone']);
+});
+
+describe("a running shovel's destination exchange", () => {
+  const OTHER = named('Queue', 'other');
+  const [ONE, TWO] = [bind('x', 'q', 'queue'), bind('x', 'other', 'queue')];
+  const outcome = async (objects, deleted) => {
+    const { bed, state } = await linked(...objects, QUEUE, OTHER, SHOVEL);
+    await bed.delete(...deleted);
+    await bed.advance();
+    return deleted.map(state);
+  };
+
+  it.each([
+    ['itself', [ONE], [ENTRANCE]],
+    ['its last binding', [ONE], [ONE]],
+    ['its last two bindings', [ONE, TWO], [ONE, TWO]],
+    ['the last queue that is bound to it', [ONE], [QUEUE]],
+  ])('keeps %s', async (_, bindings, deleted) => {
+    const held = expect.stringMatching(/^DeletionHeld: The shovel "s" delivers to exchange "x"/);
+    expect(await outcome([uris(), ENTRANCE, ...bindings], deleted)).toEqual(deleted.map(() => held));
+  });
+
+  const alternating = exchange('x', { arguments: { 'alternate-exchange': 'amq.fanout' } });
+  const forced = annotated(ONE, 'deletion-policy', 'delete');
+  it.each([
+    ['it has another', [uris(), ENTRANCE, ONE, TWO], ONE],
+    ['it has an alternate exchange', [uris(), alternating, ONE], ONE],
+    ['the shovel may deliver to another broker', [uris('amqp://guest:guest@broker'), ENTRANCE, ONE], ONE],
+    ['the policy is delete', [uris(), ENTRANCE, forced], forced],
+  ])('gives up a binding if %s', async (_, objects, deleted) => {
+    expect(await outcome(objects, [deleted])).toEqual(['Gone']);
+  });
+});
