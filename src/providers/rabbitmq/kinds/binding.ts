@@ -15,7 +15,7 @@ import { isReserved } from '../names.ts';
 import { brokerResource } from '../parent.ts';
 import { BINDINGS } from '../resources.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
-import { declaredBy } from './links/last-bindings.ts';
+import { declaredBy } from './links/destination-guards.ts';
 import { spareRoute } from './route-guards.ts';
 import type { IsOn } from './routes.ts';
 

@@ -4,9 +4,8 @@ import { label } from '../label.ts';
 import type { Context } from '../parent.ts';
 import type { InVhost, Named } from '../schema.ts';
 import { spareDeadLetterQueue, spareDeadLetters } from './dead-letters.ts';
-import { spareLastBindings, toQueue, type Selects } from './links/last-bindings.ts';
+import { spareDestination, spareLastBindings, toQueue, type Selects } from './links/destination-guards.ts';
 import { readLinks, spareDeliveries } from './links/link-routes.ts';
-import { spareDestination } from './links/shovel-destination.ts';
 import type { IsOn } from './routes.ts';
 
 // Under `guarded`, what holds a deletion for the sake of messages that are still on their way.

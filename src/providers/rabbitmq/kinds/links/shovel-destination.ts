@@ -1,17 +1,15 @@
 import { textIn, type JsonObject } from '../../../../data/json.ts';
 import { byText } from '../../../../data/lists.ts';
 import { field } from '../../../../sdk/fields.ts';
-import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import type { ActionResult, Decision } from '../../../../sdk/kind.ts';
 import { nameOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads, Script } from '../../../../sdk/requests.ts';
 import { storedVerdict } from '../../../../sdk/status.ts';
 import { failed, Problem, waitingFor } from '../../../../sdk/verdict.ts';
-import { nameFault, path, put, unlessRefused, type Broker } from '../../api.ts';
+import { nameFault, path, put, unlessRefused } from '../../api.ts';
 import { table } from '../../broker/definitions.ts';
 import { requireVhostRunning } from '../../broker/health.ts';
 import { isGone } from '../../broker/prerequisites.ts';
-import type { Removal } from '../../deletion.ts';
 import { label } from '../../label.ts';
 import { neighbours } from '../../neighbours.ts';
 import type { Context } from '../../parent.ts';
@@ -19,22 +17,9 @@ import { BINDINGS, QUEUES } from '../../resources.ts';
 import type { Named } from '../../schema.ts';
 import { readKeys, type BindingObject } from '../binding.ts';
 import { hasNoHost, urisIn, vhostIn } from './settings.ts';
-import { shovelsAt } from './shovel-ends.ts';
 
 // A shovel declares its destination queue when it starts, and never looks again. If that queue goes, the
 // broker confirms each message and routes it nowhere, so the shovel empties its source into nothing.
-
-/** Holds the deletion of a queue while a shovel may deliver to it. */
-export function* spareDestination(
-  broker: Broker,
-  queue: Named,
-  shovels: JsonObject[],
-): Reads<Removal | undefined> {
-  const [shovel] = yield* shovelsAt(broker, queue, 'dest', shovels);
-  if (!shovel) return undefined;
-  const why = `${shovel.replace(/^./, (first) => first.toUpperCase())} delivers to ${label('queue', queue.name, queue.vhost)}, and without it would discard what it moves`;
-  return held(why, `delete the shovel first, or ${ANNOTATE_DELETE}`);
-}
 
 /**
  * Adds to the decision for a running shovel that its destination queue is missing, where that is certainly on this

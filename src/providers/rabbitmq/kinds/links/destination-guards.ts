@@ -1,16 +1,18 @@
+import type { JsonObject } from '../../../../data/json.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { path, readList } from '../../api.ts';
+import { path, readList, type Broker } from '../../api.ts';
 import type { Removal } from '../../deletion.ts';
 import { label } from '../../label.ts';
 import type { Context } from '../../parent.ts';
 import { BINDINGS, QUEUES } from '../../resources.ts';
-import type { InVhost } from '../../schema.ts';
+import type { InVhost, Named } from '../../schema.ts';
 import type { BindingObject } from '../binding.ts';
 import { beingDeleted, readAlternates } from '../routes.ts';
 import { shovelStarts, type Links } from './link-routes.ts';
+import { shovelsAt } from './shovel-ends.ts';
 
-// A shovel that delivers to an exchange without bindings empties its source into nothing, and stays Ready.
+// A shovel whose queue has gone, or whose exchange has no binding, goes on running and empties its source into nothing.
 
 interface Bound {
   source: string;
@@ -30,6 +32,18 @@ export const declaredBy =
   ({ source, destination, routingKey = '' }: BindingObject['spec']): Selects =>
   (one) =>
     one.source === source && one.destination === destination && one.routing_key === routingKey;
+
+/** Holds the deletion of a queue while a shovel may deliver to it. */
+export function* spareDestination(
+  broker: Broker,
+  queue: Named,
+  shovels: JsonObject[],
+): Reads<Removal | undefined> {
+  const [shovel] = yield* shovelsAt(broker, queue, 'dest', shovels);
+  if (!shovel) return undefined;
+  const why = `${shovel.replace(/^./, (first) => first.toUpperCase())} delivers to ${label('queue', queue.name, queue.vhost)}, and without it would discard what it moves`;
+  return held(why, `delete the shovel first, or ${ANNOTATE_DELETE}`);
+}
 
 /**
  * An exchange keeps its last bindings while a shovel delivers to it.
