@@ -25,6 +25,8 @@ export const Facts = Type.Partial(
     emptySince: Type.Number(),
     /** The same for a write that restarts links, with a digest of what it changes. */
     restart: Type.Object({ write: Type.String(), emptySince: Type.Number() }),
+    /** The queues and links whose messages take the route that this object is a part of. */
+    awaited: names,
     /** `migrationOf` checks it, since a migration can be taken up without its record. */
     migration: Type.Unsafe<Json>({}),
     /** The Queue's last spec had `updateStrategy: Migrate`. */

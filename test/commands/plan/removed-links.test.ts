@@ -42,6 +42,22 @@ async function removing(removed, kept, prepare = () => {}) {
 
 const fillLinkQueue = ({ publish, read }) => publish(read('queues/up')[0].name, 'up');
 
+it("the plan lets a shovel's only Binding be replaced by another", async () => {
+  const { bed, converge } = setUp();
+  const [end, old] = UP_ROUTE;
+  const kept = [
+    CONNECTION,
+    secret('uris', { srcUri: 'amqp:///up', destUri: 'amqp:///up' }),
+    UP,
+    end,
+    INTO_ROUTE,
+  ];
+  await converge(...kept.slice(1), old);
+  const next = manifest('Binding', 'next', { ...old.spec, routingKey: 'next' });
+  const actions = actionsIn(await plan(bed, [...kept, next], { base: [...kept, old] }));
+  expect(actions).toMatchObject({ 'Binding direct': 'delete', 'Binding next': 'create' });
+});
+
 describe('the plan for a link that is removed with what it uses', () => {
   it.each([
     ['a Shovel and its Queues', [FROM, TO, SHOVEL], [UP]],

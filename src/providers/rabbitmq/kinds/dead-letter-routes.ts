@@ -33,6 +33,18 @@ export function* queuesRoutedBy(context: Context<InVhost>, isOn: IsOn): Reads<Se
   return new Set((yield* startsOn(context, all, isOn)).map(({ queue }) => queue));
 }
 
+/** The queue, and those from which dead letters can come to it, through any number of others. */
+export function* queuesFeeding(context: Context<InVhost>, queue: string): Reads<string[]> {
+  const found = [queue];
+  for (let latest = [queue]; latest.length > 0; found.push(...latest)) {
+    const targets = latest;
+    const sources = yield* queuesRoutedBy(context, ({ leadsTo }) => targets.some(leadsTo));
+    for (const name of found) sources.delete(name);
+    latest = [...sources];
+  }
+  return found;
+}
+
 /** Thousands of deletions go by one list, and each would otherwise search it again. */
 const toldStarts = new WeakMap<Listed[], QueueStart[]>();
 

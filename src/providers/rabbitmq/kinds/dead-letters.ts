@@ -1,5 +1,3 @@
-import { ANNOTATE_DELETE, held } from '../../../sdk/guards.ts';
-import { nameOf } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { unlessTooLarge } from '../api.ts';
 import { readOccupancies, readOccupancy, type Occupancy } from '../broker/occupancy.ts';
@@ -9,7 +7,15 @@ import type { Context } from '../parent.ts';
 import { QUEUES } from '../resources.ts';
 import type { InVhost, Named } from '../schema.ts';
 import { queuesRoutedBy } from './dead-letter-routes.ts';
-import { awaitPrune, beingDeleted, type IsOn } from './routes.ts';
+import {
+  awaitPrune,
+  beingDeleted,
+  holdForSenders,
+  MAX_SENDERS,
+  wasAwaited,
+  type IsOn,
+  type Sender,
+} from './routes.ts';
 
 // The messages of a Queue whose deletion is held go on expiring and being rejected. Had the same prune taken
 // their way to a dead-letter queue, the broker would drop them.
@@ -51,12 +57,16 @@ function* awaitSources(
   if (names.size === 0) return undefined;
   const wait = awaitPrune(context, `a Queue that dead-letters through ${what}`);
   if (wait) return wait;
-  for (const queue of yield* beingDeleted(context, QUEUES, context.spec.vhost, ({ name }) =>
-    names.has(name),
-  )) {
-    if (counts && !(yield* counts(queue.spec.name))) continue;
-    const why = `${nameOf(queue)} dead-letters through ${what}, and is still being deleted`;
-    return held(why, `see what that object waits for, or ${ANNOTATE_DELETE}`);
+  const going = yield* beingDeleted(context, QUEUES, context.spec.vhost, ({ name }) => names.has(name));
+  const objects = new Map(going.map((one) => [one.spec.name, one]));
+  const senders: Sender[] = [];
+  for (const queue of [...names].sort()) {
+    const sender = { name: label('queue', queue), object: objects.get(queue) };
+    if (!sender.object && !wasAwaited(context, sender.name)) continue;
+    if (counts && !(yield* counts(queue))) continue;
+    if (senders.push(sender) === MAX_SENDERS) break;
   }
-  return undefined;
+  const why = (object: string): string =>
+    `${object} dead-letters through ${what}, and is still being deleted`;
+  return holdForSenders(senders, what, why);
 }

@@ -12,6 +12,7 @@ import { brokerResource, type Context } from '../parent.ts';
 import { EXCHANGES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../schema.ts';
 import type { Buffer } from './links/buffers.ts';
+import { touchingExchange } from './links/destination-guards.ts';
 import { federationBuffers } from './links/federation-buffers.ts';
 import { bufferedMessages, spareBuffers } from './links/guards.ts';
 import { identifyInVhost, namedInVhost } from './named.ts';
@@ -93,7 +94,7 @@ export const exchange = brokerResource({
         context,
         what,
         ({ exchanges }) => exchanges.has(spec.name),
-        ({ source }) => source === spec.name,
+        touchingExchange(spec.name),
       ))
     );
   },

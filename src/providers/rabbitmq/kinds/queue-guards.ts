@@ -120,7 +120,7 @@ export function countedSince({ now, memory: { facts } }: BrokerSnapshot<unknown>
 
 /** For whatever else holds a deletion: when that ends, the counters get their time again. */
 export function startingOver(hold: Removal): Removal {
-  return { ...hold, remember: { facts: { emptySince: null } } };
+  return { ...hold, remember: { facts: { ...hold.remember?.facts, emptySince: null } } };
 }
 
 /** Of several holds, one that will last goes before a wait for the counters, or they would take turns. */

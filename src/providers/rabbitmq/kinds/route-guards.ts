@@ -3,6 +3,7 @@ import type { Removal } from '../deletion.ts';
 import { label } from '../label.ts';
 import type { Context } from '../parent.ts';
 import type { InVhost, Named } from '../schema.ts';
+import { queuesFeeding } from './dead-letter-routes.ts';
 import { spareDeadLetterQueue, spareDeadLetters } from './dead-letters.ts';
 import { spareDestination, spareLastBindings, toQueue, type Selects } from './links/destination-guards.ts';
 import { readLinks, spareDeliveries } from './links/link-routes.ts';
@@ -34,7 +35,9 @@ export function* spareEndOfRoute(context: Context<Named>): Reads<Removal | undef
   const { broker, spec, objectOptions } = context;
   if (objectOptions.deletionPolicy !== 'guarded') return undefined;
   const links = yield* readLinks(context);
-  const isOn: IsOn = ({ leadsTo }) => leadsTo(spec.name);
+  // A queue that is empty now may yet get a link's backlog, and dead-letter it to this one.
+  const ends = links.hasUpstream || links.shovels.length > 0 ? yield* queuesFeeding(context, spec.name) : [];
+  const isOn: IsOn = ({ leadsTo }) => ends.some(leadsTo);
   return (
     (yield* spareDestination(broker, spec, links.shovels)) ??
     (yield* spareDeadLetterQueue(context)) ??

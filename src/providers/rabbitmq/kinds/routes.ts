@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../../data/json.ts';
 import { byText, groupBy } from '../../../data/lists.ts';
-import { deletingFor, held } from '../../../sdk/guards.ts';
+import { ANNOTATE_DELETE, deletingFor, held } from '../../../sdk/guards.ts';
 import { nameOf, type KubeObject, type Resource } from '../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../sdk/requests.ts';
 import { path, readList, unlessRefused, unlessTooLarge } from '../api.ts';
@@ -24,6 +24,9 @@ const PRUNE_TIME = 5000;
 /** One list serves all that is deleted together. */
 const OBJECTS_MAX_AGE = 1000;
 
+/** So many are remembered, in an annotation. */
+export const MAX_SENDERS = 20;
+
 export const ALTERNATE = 'alternate-exchange';
 
 type Members = Pick<Set<unknown>, 'has'>;
@@ -44,6 +47,14 @@ export interface Start {
   exchange: unknown;
   key?: unknown;
   policy?: string;
+}
+
+/** A queue or link whose messages take a route. */
+export interface Sender {
+  /** As the broker has it: `queue "orders"`. */
+  name: string;
+  /** The one that is being deleted. Absent once that has gone and left the sender on the broker. */
+  object?: KubeObject;
 }
 
 /** A step from one exchange to another. */
@@ -140,6 +151,30 @@ export function awaitPrune(context: Context<InVhost>, start: string): Removal | 
   const remaining = PRUNE_TIME - deletingFor(context);
   const why = `Waiting in case ${start} is deleted too`;
   return remaining > 0 ? held(why, 'wait a few seconds', remaining) : undefined;
+}
+
+/** To retain a held object is the way back from an accident, and must not let its route go. */
+export function wasAwaited({ memory }: Context<InVhost>, name: string): boolean {
+  return memory.facts.awaited?.includes(name) ?? false;
+}
+
+/** @param why says how the object that is being deleted uses `what`. */
+export function holdForSenders(
+  senders: Sender[],
+  what: string,
+  why: (object: string) => string,
+): Removal | undefined {
+  const [first] = senders;
+  if (!first) return undefined;
+  const going = senders.find(({ object }) => object)?.object;
+  const hold = going
+    ? held(why(nameOf(going)), `see what that object waits for, or ${ANNOTATE_DELETE}`)
+    : held(
+        `The ${first.name} is still on the broker, and its messages pass through ${what}`,
+        ANNOTATE_DELETE,
+      );
+  const awaited = [...new Set(senders.map(({ name }) => name))].slice(0, MAX_SENDERS);
+  return { ...hold, remember: { facts: { awaited } } };
 }
 
 /** The objects of a kind that are being deleted from a vhost of this broker, in the same order on every try. */

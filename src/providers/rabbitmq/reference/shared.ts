@@ -98,6 +98,7 @@ export const annotations: ProviderReference['annotations'] = {
 
 export const stored: ProviderReference['stored'] = {
   'facts.emptySince': 'On an object that a guard holds: since when its queues have been seen empty.',
+  'facts.awaited': 'On an object that is held as a part of a route: the queues and links that it waits for.',
   'facts.restart':
     'On an object whose write would restart a link: a digest of the change, and since when the quorum queues of the links have been seen empty.',
   'status.accessedBrokerProof':

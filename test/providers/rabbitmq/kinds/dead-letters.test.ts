@@ -69,6 +69,17 @@ describe.each([
     expect(states([queue, ...route])).toEqual(['Gone']);
   });
 
+  it('stays if the Queue is retained after all', async () => {
+    const { bed, state, states } = await withMessage();
+    await bed.delete(queue, ...route);
+    await bed.advance();
+    await bed.apply(annotated(queue, 'deletion-policy', 'retain'));
+    await bed.advance();
+    expect([state(queue), states(route)]).toEqual(['Gone', ['DeletionHeld']]);
+    await bed.apply(...route.map((one) => annotated(one, 'deletion-policy', 'retain')));
+    expect(states(route)).toEqual(['Gone']);
+  });
+
   it('goes within seconds if the Queue stays', async () => {
     const { bed, states } = await withMessage();
     await bed.delete(...route);

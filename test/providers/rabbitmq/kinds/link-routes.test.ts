@@ -14,6 +14,8 @@ const FEDERATION = named('Federation', 'f', { uriSecret });
 const POLICY = named('Policy', 'f', { pattern: '^x$', definition: { 'federation-upstream': 'f' } });
 const SHOVEL = named('Shovel', 's', { uriSecret, srcExchange: 'amq.topic', destExchange: 'x' });
 
+const retained = (object) => annotated(object, 'deletion-policy', 'retain');
+
 async function linked(...objects) {
   const test = setUp();
   test.broker.api('PUT', 'vhosts/up', {});
@@ -48,6 +50,17 @@ describe.each([
     expect(states([...pruned, ...ROUTE])).toEqual(['Gone']);
   });
 
+  it('stays if those are retained after all', async () => {
+    const { bed, fill, state, states } = await linked(uris(), ENTRANCE, ...ROUTE, ...link);
+    fill(3);
+    await bed.delete(...ROUTE, ...pruned);
+    await bed.advance();
+    await bed.apply(...pruned.map(retained));
+    await bed.advance();
+    expect([states(pruned), states(ROUTE)]).toEqual([['Gone'], ['DeletionHeld']]);
+    expect(state(LAST)).toMatch(/is still on the broker.*deletion-policy=retain/);
+  });
+
   it('goes within a minute if there is no backlog', async () => {
     const { bed, states } = await linked(uris(), ENTRANCE, ...ROUTE, ...link);
     await bed.delete(...ROUTE, ...pruned);
@@ -73,6 +86,21 @@ it('a federated exchange and a queue that dead-letters back to it do not wait fo
   expect(states(pruned)).toEqual(['Gone']);
 });
 
+it("the queues that a link's backlog may be dead-lettered to wait for it too", async () => {
+  const sendingTo = (name, key) =>
+    named('Queue', name, { arguments: { 'x-dead-letter-exchange': '', 'x-dead-letter-routing-key': key } });
+  const queues = [sendingTo('q', 'wait'), sendingTo('wait', 'last'), sendingTo('last', 'q')];
+  const pruned = [ENTRANCE, bind('x', 'q', 'queue'), ...queues, POLICY, FEDERATION];
+  const { bed, fill, states } = await linked(uris(), ...pruned);
+  fill(3);
+  await bed.delete(...pruned);
+  await bed.advance();
+  expect(states(pruned)).toEqual(['DeletionHeld']);
+  fill(0);
+  await bed.advance(180_000);
+  expect(states(pruned)).toEqual(['Gone']);
+});
+
 describe("a running shovel's destination exchange", () => {
   const OTHER = named('Queue', 'other');
   const [ONE, TWO] = [bind('x', 'q', 'queue'), bind('x', 'other', 'queue')];
@@ -88,6 +116,7 @@ describe("a running shovel's destination exchange", () => {
     ['its last binding', [ONE], [ONE]],
     ['its last two bindings', [ONE, TWO], [ONE, TWO]],
     ['the last queue that is bound to it', [ONE], [QUEUE]],
+    ['the last exchange that is bound to it', [exchange('y'), bind('x', 'y')], [exchange('y')]],
   ])('keeps %s', async (_, bindings, deleted) => {
     const held = expect.stringMatching(/^DeletionHeld: The shovel "s" delivers to exchange "x"/);
     expect(await outcome([uris(), ENTRANCE, ...bindings], deleted)).toEqual(deleted.map(() => held));

@@ -4,8 +4,9 @@ import type { Reads } from '../../../../sdk/requests.ts';
 import { path, readList, type Broker } from '../../api.ts';
 import type { Removal } from '../../deletion.ts';
 import { label } from '../../label.ts';
+import { neighbours } from '../../neighbours.ts';
 import type { Context } from '../../parent.ts';
-import { BINDINGS, QUEUES } from '../../resources.ts';
+import { BINDINGS, EXCHANGES, QUEUES } from '../../resources.ts';
 import type { InVhost, Named } from '../../schema.ts';
 import type { BindingObject } from '../binding.ts';
 import { beingDeleted, readAlternates } from '../routes.ts';
@@ -27,6 +28,11 @@ export const toQueue =
   (name: string): Selects =>
   (one) =>
     one.destination_type === 'queue' && one.destination === name;
+
+export const touchingExchange =
+  (name: string): Selects =>
+  (one) =>
+    one.source === name || (one.destination_type === 'exchange' && one.destination === name);
 
 export const declaredBy =
   ({ source, destination, routingKey = '' }: BindingObject['spec']): Selects =>
@@ -63,6 +69,7 @@ export function* spareLastBindings(
     const takers = [isTaken, ...(yield* takenByOthers(context))];
     if (!bindings.every((one) => takers.some((takes) => takes(one)))) continue;
     if ((yield* readAlternates(context))?.some(({ source }) => source === exchange)) continue;
+    if (context.dryRun && (yield* getsAnother(context, exchange, bindings))) continue;
     // Another vhost may be another tenant's.
     const who =
       shovel.vhost === spec.vhost ? `The ${label('shovel', shovel.name)}` : 'A shovel in another vhost';
@@ -77,5 +84,19 @@ function* takenByOthers(context: Context<InVhost>): Reads<Selects[]> {
   const { vhost } = context.spec;
   const bindings = yield* beingDeleted<BindingObject['spec']>(context, BINDINGS, vhost);
   const queues = yield* beingDeleted(context, QUEUES, vhost);
-  return [...bindings.map(({ spec }) => declaredBy(spec)), ...queues.map(({ spec }) => toQueue(spec.name))];
+  const exchanges = yield* beingDeleted(context, EXCHANGES, vhost);
+  return [
+    ...bindings.map(({ spec }) => declaredBy(spec)),
+    ...queues.map(({ spec }) => toQueue(spec.name)),
+    ...exchanges.map(({ spec }) => touchingExchange(spec.name)),
+  ];
+}
+
+/** A plan creates nothing, so the broker lacks the bindings that the same change adds. */
+function* getsAnother(context: Context<InVhost>, source: string, bindings: Bound[]): Reads<boolean> {
+  const values = { 'spec.vhost': context.spec.vhost, 'spec.source': source };
+  const objects = yield* neighbours<BindingObject>(context, BINDINGS, values);
+  return objects.some(
+    ({ metadata, spec }) => !metadata.deletionTimestamp && !bindings.some(declaredBy(spec)),
+  );
 }

@@ -1,10 +1,11 @@
 import { objectIn, textIn, type JsonObject } from '../../../../data/json.ts';
-import { ANNOTATE_DELETE, deletingFor, held } from '../../../../sdk/guards.ts';
-import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { deletingFor } from '../../../../sdk/guards.ts';
+import type { KubeObject, Resource } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { readList, unlessRefused } from '../../api.ts';
 import { table } from '../../broker/definitions.ts';
 import type { Removal } from '../../deletion.ts';
+import { label } from '../../label.ts';
 import type { Context } from '../../parent.ts';
 import { EXCHANGES, FEDERATIONS, POLICIES, SHOVELS, UPSTREAM_SETS } from '../../resources.ts';
 import type { InVhost, Named } from '../../schema.ts';
@@ -12,14 +13,23 @@ import { SETTLE_TIME } from '../queue-guards.ts';
 import {
   awaitPrune,
   beingDeleted,
+  holdForSenders,
   listExchanges,
   listPolicies,
   startsOn,
+  wasAwaited,
   type IsOn,
+  type Sender,
   type Start,
 } from '../routes.ts';
+import type { Buffer } from './buffers.ts';
 import { federationBuffers } from './federation-buffers.ts';
-import { federates, UPSTREAM_COMPONENT } from './federation-links.ts';
+import {
+  federates,
+  readFederationLinks,
+  UPSTREAM_COMPONENT,
+  type FederationLink,
+} from './federation-links.ts';
 import { hasNoHost, urisIn, vhostIn } from './settings.ts';
 
 // An exchange confirms what it cannot route. So a link that has lost its way to a queue empties its backlog into
@@ -72,14 +82,16 @@ export function* spareDeliveries(
   const wait = awaitPrune(context, `a link that delivers through ${what}`);
   if (wait) return wait;
 
-  const going: KubeObject[] = [];
-  for (const { shovel } of shovels)
-    going.push(...(yield* beingDeleted(context, SHOVELS, shovel.vhost, ({ name }) => name === shovel.name)));
-  for (const start of federated) going.push(...(yield* stoppingItsLinks(context, start)));
-  const [first] = going;
-  if (!first) return undefined;
-  const why = `A link delivers through ${what}, and its ${nameOf(first)} is still being deleted`;
-  return held(why, `see what that object waits for, or ${ANNOTATE_DELETE}`);
+  const senders: Sender[] = [];
+  for (const { shovel } of shovels) {
+    const [object] = yield* beingDeleted(context, SHOVELS, shovel.vhost, ({ name }) => name === shovel.name);
+    const name = label('shovel', shovel.name, shovel.vhost);
+    if (object || wasAwaited(context, name)) senders.push({ name, object });
+  }
+  for (const start of federated) senders.push(...(yield* linksWithBacklog(context, start)));
+  const why = (object: string): string =>
+    `A link delivers through ${what}, and its ${object} is still being deleted`;
+  return holdForSenders(senders, what, why);
 }
 
 export function shovelStarts({ shovels }: Links, vhost: string): ShovelStart[] {
@@ -107,38 +119,46 @@ function* federatedStarts(context: Context<InVhost>): Reads<FederatedStart[]> {
 }
 
 /**
- * The objects whose deletion is about to stop the exchange's links. They count only while a link may have a backlog,
- * since an Exchange or a Policy can itself be waiting for a Queue on the route.
+ * The exchange's links that a deletion is about to stop. They count only while they may have a backlog, since an
+ * Exchange or a Policy can itself be waiting for a Queue on the route.
  */
-function* stoppingItsLinks(
+function* linksWithBacklog(
   context: Context<InVhost>,
   { exchange, federatedBy }: FederatedStart,
-): Reads<KubeObject[]> {
-  const { broker, object, spec } = context;
-  const owners = [
-    [FEDERATIONS, undefined],
-    [UPSTREAM_SETS, undefined],
-    [POLICIES, federatedBy],
-    [EXCHANGES, exchange],
-  ] as const;
-  const found: KubeObject[] = [];
-  for (const [resource, only] of owners) {
-    const isOwner = ({ name }: Named): boolean => only === undefined || name === only;
-    for (const owner of yield* beingDeleted<Named>(context, resource, spec.vhost, isOwner)) {
-      if (owner.metadata.uid === object.metadata.uid) continue;
-      const buffers = yield* federationBuffers(
-        broker,
-        spec.vhost,
-        (link) =>
-          link.exchange === exchange && (resource !== FEDERATIONS || link.upstream === owner.spec.name),
-      );
-      const isZeroLate = deletingFor(context) < SETTLE_TIME;
-      const mayHold = buffers.some(
-        ({ queues, unseen }) =>
-          unseen || queues.some(({ messages, type }) => messages !== 0 || (isZeroLate && type !== 'classic')),
-      );
-      if (mayHold) found.push(owner);
-    }
+): Reads<Sender[]> {
+  const { broker, spec } = context;
+  const isZeroLate = deletingFor(context) < SETTLE_TIME;
+  const mayHold = ({ queues, unseen }: Buffer): boolean =>
+    Boolean(unseen) ||
+    queues.some(({ messages, type }) => messages !== 0 || (isZeroLate && type !== 'classic'));
+  const senders: Sender[] = [];
+  for (const { upstream } of (yield* readFederationLinks(broker, spec.vhost)).filter(
+    (one) => one.exchange === exchange,
+  )) {
+    const name = `link from ${label('upstream', upstream)} to ${label('exchange', exchange)}`;
+    const object = yield* firstBeingDeleted(context, [
+      [FEDERATIONS, upstream],
+      [UPSTREAM_SETS],
+      [POLICIES, federatedBy],
+      [EXCHANGES, exchange],
+    ]);
+    if (!object && !wasAwaited(context, name)) continue;
+    const isIt = (link: FederationLink): boolean => link.exchange === exchange && link.upstream === upstream;
+    if ((yield* federationBuffers(broker, spec.vhost, isIt)).some(mayHold)) senders.push({ name, object });
   }
-  return found;
+  return senders;
+}
+
+/** Other than the object that asks. Without a name, any of its kind will do. */
+function* firstBeingDeleted(
+  context: Context<InVhost>,
+  wanted: [resource: Resource, name?: string][],
+): Reads<KubeObject | undefined> {
+  for (const [resource, only] of wanted) {
+    const isIt = ({ name }: Named): boolean => only === undefined || name === only;
+    const found = yield* beingDeleted<Named>(context, resource, context.spec.vhost, isIt);
+    const other = found.find(({ metadata }) => metadata.uid !== context.object.metadata.uid);
+    if (other) return other;
+  }
+  return undefined;
 }
