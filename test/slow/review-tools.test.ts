@@ -7,14 +7,19 @@ import { folderWith, hawser } from '../support/cli.ts';
 import { lacks, ROOT } from '../support/needs.ts';
 import { run } from '../support/process.ts';
 
+const ENTITIES = { amp: '&', lt: '<', gt: '>', quot: '"' };
+
 it.skipIf(lacks('dot'))('Graphviz draws every name as text', async () => {
   const input = toYamlStream(AWKWARD_NAMES.map((name, at) => named('Queue', `q${at}`, { name })));
-  const { stdout } = await run('dot', ['-Tjson'], {
+  // The picture itself, since some versions double the backslashes in their JSON.
+  const { stdout } = await run('dot', ['-Tsvg'], {
     input: (await hawser(['graph', '-f', '-', '-o', 'dot'], { input })).stdout,
   });
-  const drawn = JSON.parse(stdout)
-    .objects.slice(1)
-    .map(({ _ldraw_: steps }) => steps.find(({ op }) => op === 'T').text);
+  const drawn = [...stdout.matchAll(/class="node">.*?<text[^>]*>(.*?)<\/text>/gs)].map(([, text]) =>
+    text.replaceAll(/&(#?)(\w+);/g, (_, isCode, name) =>
+      isCode ? String.fromCodePoint(Number(name)) : ENTITIES[name],
+    ),
+  );
   expect(new Set(drawn)).toEqual(new Set(AWKWARD_NAMES));
 });
 
