@@ -204,11 +204,14 @@ describe.skipIf(lacks(...SLOW_NEEDS))('migrating a queue', { timeout: 3_600_000 
         if (mirrors) await leader.api('PUT', `policies/${vhost}/ha`, MIRRORING);
         runs.push(await prepare(site, vhost, edit, { leader, count: 2000 }));
       }
-      const { stdout } = await stack.cli(['doctor', '--providers=rabbitmq']);
-      expect(
-        stdout.includes(`queue "orders" in vhost "to-quorum" at ${new URL(site.recorder.url).host}`),
-        stdout,
-      ).toBe(mirrors);
+      // RabbitMQ 3 names a new queue's policy only with its first statistics.
+      await eventually(async () => {
+        const { stdout } = await stack.cli(['doctor', '--providers=rabbitmq']);
+        expect(
+          stdout.includes(`queue "orders" in vhost "to-quorum" at ${new URL(site.recorder.url).host}`),
+          stdout,
+        ).toBe(mirrors);
+      });
       // These versions tell what a policy defines only among a queue's statistics.
       const dead = { pattern: '^orders$', priority: 1, definition: { 'dead-letter-exchange': 'amq.fanout' } };
       await leader.api('PUT', 'policies/argument/dead', dead);
