@@ -4,25 +4,22 @@ import { ifReadable, type Reads } from '../../../sdk/requests.ts';
 import { path, readList, type Broker } from '../api.ts';
 import { isReserved } from '../names.ts';
 import type { Named } from '../schema.ts';
+import { toQueue, touchingExchange, type Bound, type Selects } from './bindings.ts';
 import { readOccupancies, readOccupancy, type Occupancy } from './occupancy.ts';
 
 // What the broker destroys along with a resource, for a plan to show. A number that it withholds is unknown.
 
 export function* contentsOfQueue(broker: Broker, { vhost, name }: Named): Reads<Loss[]> {
   const queue = yield* ifReadable(readOccupancy(broker, vhost, name));
-  const leadsHere = (one: JsonObject): boolean =>
-    one.destination_type === 'queue' && one.destination === name;
   return [
     total('messages', queue && [queue]),
     total('consumers', queue && [queue]),
-    yield* bindings(broker, vhost, leadsHere),
+    yield* bindings(broker, vhost, toQueue(name)),
   ];
 }
 
 export function* contentsOfExchange(broker: Broker, { vhost, name }: Named): Reads<Loss[]> {
-  const touchesIt = (one: JsonObject): boolean =>
-    one.source === name || (one.destination_type === 'exchange' && one.destination === name);
-  return [yield* bindings(broker, vhost, touchesIt)];
+  return [yield* bindings(broker, vhost, touchingExchange(name))];
 }
 
 export function* contentsOfVhost(broker: Broker, vhost: string): Reads<Loss[]> {
@@ -56,12 +53,17 @@ export function total(
 }
 
 /** From the vhost's list, which a plan reads once for all its deletions. */
-function bindings(broker: Broker, vhost: string, isLost = (_: JsonObject) => true): Reads<Loss> {
+function bindings(broker: Broker, vhost: string, isLost: Selects = () => true): Reads<Loss> {
   const at = path`bindings/${vhost}?columns=source,destination,destination_type`;
   // Every queue is bound to the default exchange.
-  return count('bindings', broker, at, (one) => one.source !== '' && isLost(one));
+  return count<Bound>('bindings', broker, at, (one) => one.source !== '' && isLost(one));
 }
 
-function* count(what: string, broker: Broker, at: string, isLost = (_: JsonObject) => true): Reads<Loss> {
-  return { what, count: (yield* ifReadable(readList<JsonObject>(broker, at)))?.filter(isLost).length };
+function* count<T extends object = JsonObject>(
+  what: string,
+  broker: Broker,
+  at: string,
+  isLost = (_: T) => true,
+): Reads<Loss> {
+  return { what, count: (yield* ifReadable(readList<T>(broker, at)))?.filter(isLost).length };
 }

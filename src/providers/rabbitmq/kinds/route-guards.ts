@@ -1,11 +1,12 @@
 import type { Reads } from '../../../sdk/requests.ts';
+import { toQueue, type Selects } from '../broker/bindings.ts';
 import type { Removal } from '../deletion.ts';
 import { label } from '../label.ts';
 import type { Context } from '../parent.ts';
 import type { InVhost, Named } from '../schema.ts';
 import { queuesFeeding } from './dead-letter-routes.ts';
 import { spareDeadLetterQueue, spareDeadLetters } from './dead-letters.ts';
-import { spareDestination, spareLastBindings, toQueue, type Selects } from './links/destination-guards.ts';
+import { spareDestination, spareLastBindings } from './links/destination-guards.ts';
 import { readLinks, spareDeliveries } from './links/link-routes.ts';
 import type { IsOn } from './routes.ts';
 

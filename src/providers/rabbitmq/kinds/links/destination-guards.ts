@@ -2,6 +2,7 @@ import type { JsonObject } from '../../../../data/json.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { path, readList, type Broker } from '../../api.ts';
+import { toQueue, touchingExchange, type Bound, type Selects } from '../../broker/bindings.ts';
 import type { Removal } from '../../deletion.ts';
 import { label } from '../../label.ts';
 import { neighbours } from '../../neighbours.ts';
@@ -14,25 +15,6 @@ import { shovelStarts, type Links } from './link-routes.ts';
 import { shovelsAt } from './shovel-ends.ts';
 
 // A shovel whose queue has gone, or whose exchange has no binding, goes on running and empties its source into nothing.
-
-interface Bound {
-  source: string;
-  destination: string;
-  destination_type: string;
-  routing_key: string;
-}
-
-export type Selects = (binding: Bound) => boolean;
-
-export const toQueue =
-  (name: string): Selects =>
-  (one) =>
-    one.destination_type === 'queue' && one.destination === name;
-
-export const touchingExchange =
-  (name: string): Selects =>
-  (one) =>
-    one.source === name || (one.destination_type === 'exchange' && one.destination === name);
 
 export const declaredBy =
   ({ source, destination, routingKey = '' }: BindingObject['spec']): Selects =>
