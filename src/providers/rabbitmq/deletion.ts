@@ -1,11 +1,12 @@
 import { deleting, GONE } from '../../resource/define.ts';
+import type { Field } from '../../sdk/fields.ts';
 import { isNamespaceEnding } from '../../sdk/guards.ts';
-import type { Decision, Snapshot } from '../../sdk/kind.ts';
+import type { Action, ActionResult, Decision, Snapshot } from '../../sdk/kind.ts';
 import { isA } from '../../sdk/kube/objects.ts';
-import { emitEvent, type Reads, type Script } from '../../sdk/requests.ts';
+import { emitEvent, orProblem, remember, type Reads, type Script } from '../../sdk/requests.ts';
 import { appliedGeneration } from '../../sdk/status.ts';
 import { Postponed, Problem, ready } from '../../sdk/verdict.ts';
-import { confirmApi, eraseFound, type Broker } from './api.ts';
+import { confirmApi, eraseFound, Refusal, type Broker } from './api.ts';
 import { AccessGone, ClusterGone, isBorrowed, locateBroker } from './broker/locate.ts';
 import { fromMajority, isWhole } from './broker/nodes.ts';
 import { OutOfScope } from './broker/scope.ts';
@@ -89,6 +90,20 @@ function* confirmed(broker: Broker, remove: (broker: Broker) => Reads<Removal>):
   }
   yield* confirmApi(broker);
   return GONE;
+}
+
+/**
+ * A first create that fails may have gone through, and then a deletion must wait out an outage. That is recorded
+ * only afterwards, since a write to Kubernetes before every create would slow a large apply.
+ */
+export function leavingTrace<Status>(action: Action<Status>): Action<Status> {
+  function* run(held: readonly Field[]): Script<ActionResult<Status> | void> {
+    const result = yield* orProblem(action.run(held));
+    if (!(result instanceof Problem)) return result;
+    if (!(result instanceof Refusal && result.status < 500)) yield* remember({ facts: { sent: true } });
+    throw result;
+  }
+  return { ...action, run };
 }
 
 /** What is remembered, such as a username, is remembered before it is sent, and that reply may have been lost. */

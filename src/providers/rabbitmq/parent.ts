@@ -16,7 +16,7 @@ import { locateBroker, LOCATING_ACCESS, relatedToBroker } from './broker/locate.
 import { fromMajority, IN_MINORITY } from './broker/nodes.ts';
 import { inVhost, keyOf, unmet, type Need } from './broker/prerequisites.ts';
 import { withSteadyView } from './broker/steady-view.ts';
-import { finalizeOnBroker, type Removal } from './deletion.ts';
+import { finalizeOnBroker, leavingTrace, type Removal } from './deletion.ts';
 import { blamingParents } from './dependencies.ts';
 import { Facts, type BrokerSnapshot } from './facts.ts';
 import { afterDeleting } from './kinds/links/deleted-links.ts';
@@ -119,6 +119,7 @@ export function brokerKind<Schema extends TSchema, Status extends object = objec
       hasAccess && (yield* accessRecord(context, broker, context.options, { withProof: !isRepair }));
     return {
       ...decision,
+      actions: context.existed ? decision.actions : decision.actions?.map(leavingTrace),
       status: record ? ({ ...decision.status, ...record } as Partial<Status>) : decision.status,
       provides: provided && keyOf(broker, provided),
       awaits,

@@ -215,6 +215,51 @@ describe('teardown', () => {
     expect(read('queues?columns=name')).toEqual([{ name: 'second' }]);
   });
 
+  describe.each([
+    ['is lost', () => Promise.reject(new NoAnswer('broke off the connection'))],
+    ["is a gateway's error", async () => ({ status: 504, headers: {}, body: 'Gateway Timeout' })],
+    ['arrives', async (reply) => reply],
+  ])('waits out an outage that follows a create whose reply %s', (_, instead) => {
+    it.each([
+      named('Vhost', 'v', { limits: { queues: 5 } }),
+      named('Queue', 'q'),
+      named('Policy', 'p', { pattern: '.', definition: { 'max-length': 1 } }),
+      named('Shovel', 's', {
+        uriSecret: { name: 'uris' },
+        srcExchange: 'amq.topic',
+        destExchange: 'amq.match',
+      }),
+      manifest('Permission', 'p', { vhost: '/', user: 'other', permissions: { read: '.*' } }),
+    ])('for a $kind', async (object) => {
+      const test = setUp();
+      const { bed, broker, state } = test;
+      broker.api('PUT', 'users/other', { tags: '', password: 'other-password' });
+      const blank = contents(test);
+      const { intercept } = bed;
+      bed.intercept = async (request, deliver) => {
+        const reply = await deliver();
+        if (request.origin !== ADDRESS || request.method === 'GET') return reply;
+        [broker.isDown, bed.intercept] = [true, intercept];
+        return instead(reply);
+      };
+      await bed.apply(secret('uris', { srcUri: 'amqp://', destUri: 'amqp://' }), object);
+      await bed.delete(object);
+      expect(state(object)).toMatch(/^Unreachable/);
+      broker.isDown = false;
+      await bed.advance();
+      expect([state(object), contents(test)]).toEqual(['Gone', blank]);
+    });
+  });
+
+  it('does not wait out an outage for what the broker refused to create', async () => {
+    const { bed, broker, state } = setUp();
+    const policy = named('Policy', 'p', { pattern: '.', definition: { nonsense: 1 } });
+    await bed.apply(policy);
+    broker.isDown = true;
+    await bed.delete(policy);
+    expect(state(policy)).toBe('Gone');
+  });
+
   it.each(['/', 'shop'])('does not take a wrong path for a queue that is gone from %s', async (vhost) => {
     const { bed, broker, state } = setUp();
     broker.api('PUT', 'vhosts/shop', {});

@@ -97,6 +97,7 @@ export const annotations: ProviderReference['annotations'] = {
 };
 
 export const stored: ProviderReference['stored'] = {
+  'facts.sent': 'That its first write may have reached the broker, so that a deletion waits out an outage.',
   'facts.emptySince': 'On an object that a guard holds: since when its queues have been seen empty.',
   'facts.awaited': 'On an object that is held as a part of a route: the queues and links that it waits for.',
   'facts.restart':

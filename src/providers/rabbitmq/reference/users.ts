@@ -30,7 +30,6 @@ const User: KindReference = {
 
 const stored = {
   'facts.grantedTo': 'The username that `userReference` last led to.',
-  'facts.sent': 'That its first write may have reached the broker.',
 };
 
 export const users: Record<string, KindReference> = {
