@@ -13,12 +13,14 @@ export const Facts = Type.Partial(
     passedOver: Type.String(),
     /** The username that a permission's `userReference` last led to. */
     grantedTo: Type.String(),
-    /** A permission's first write may have reached the broker. */
+    /** The first write may have reached the broker. */
     sent: Type.Boolean(),
     /** Those that the manifest has set, and that are removed if it drops them. */
     limits: names,
     /** A digest of the settings that a one-shot shovel ran with. */
     ran: Type.String(),
+    /** The queue of this broker that has the name of a shovel's destination, once it was seen. */
+    namesake: Type.String(),
     /** A link's empty and zero settings that an earlier release left on the broker. */
     keptBlank: names,
     /** Since when nothing has been seen that holds the deletion. */

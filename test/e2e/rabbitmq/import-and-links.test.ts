@@ -177,16 +177,46 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     await expectState(/^Gone$/, queue);
   });
 
-  it("a shovel's destination queue that is deleted by hand is declared again, and gets its messages", async () => {
-    await byHand(['PUT', 'vhosts/mended', {}]);
+  it.each([
+    ['mended', () => 'amqp:///mended'],
+    ['by-host', () => broker.amqpUri('by-host')],
+  ])("a shovel's destination queue that is deleted by hand from %s is declared again", async (vhost, uri) => {
+    await byHand(['PUT', `vhosts/${vhost}`, {}]);
     const { bed, until, expectState } = connect();
-    const shovel = named('Shovel', 's', { vhost: 'mended', uriSecret, srcQueue: 'from', destQueue: 'to' });
-    await bed.apply(secret('uris', { srcUri: 'amqp:///mended', destUri: 'amqp:///mended' }), shovel);
+    const shovel = named('Shovel', 's', { vhost, uriSecret, srcQueue: 'from', destQueue: 'to' });
+    await bed.apply(secret('uris', { srcUri: uri(), destUri: uri() }), shovel);
     await expectState(/^Ready$/, shovel);
-    await byHand(['DELETE', 'queues/mended/to']);
-    await until(async () => expect(await read('queues/mended/to')).toMatchObject({ durable: true }));
-    await publish('mended', 'amq.default', 'from', 'hello');
-    await eventually(async () => expect(await using(broker).take('mended', 'to')).toEqual(['hello']));
+    await byHand(['DELETE', `queues/${vhost}/to`]);
+    await until(async () => expect(await read(`queues/${vhost}/to`)).toMatchObject({ durable: true }));
+    await publish(vhost, 'amq.default', 'from', 'hello');
+    await eventually(async () => expect(await using(broker).take(vhost, 'to')).toEqual(['hello']));
+  });
+
+  it("the binding for a shovel's key is kept if the shovel comes from another broker, and not if it goes there", async () => {
+    const vhost = 'keyed';
+    await byHand(['PUT', `vhosts/${vhost}`, {}]);
+    await far.api('PUT', `vhosts/${vhost}`, {});
+    const { bed, expectState } = connect();
+    const queue = named('Queue', 'q', { vhost });
+    const route = { vhost, source: 'amq.topic', destination: 'q', destinationType: 'queue' };
+    const [kept, spare] = ['eu', 'us'].map((key) =>
+      manifest('Binding', key, { ...route, routingKey: `${key}.*` }),
+    );
+    await bed.apply(queue, kept, spare);
+    await expectState(/^Ready$/, queue, kept, spare);
+    const shovel = async (from, to) => {
+      const ends = { 'src-uri': from.amqpUri(vhost), 'src-queue': 'from', 'dest-uri': to.amqpUri(vhost) };
+      const value = { ...ends, 'dest-exchange': 'amq.topic', 'dest-exchange-key': 'eu.new' };
+      await byHand(['PUT', `parameters/shovel/${vhost}/s`, { value }]);
+    };
+    await shovel(far, broker);
+    await eventually(async () => expect(await read(`vhosts/${vhost}/connections`)).toHaveLength(1));
+    await bed.delete(kept);
+    await expectState(/^DeletionHeld: The shovel "s" delivers to exchange "amq.topic"/, kept);
+
+    await shovel(broker, far);
+    await eventually(async () => expect(await read(`consumers/${vhost}`)).toHaveLength(1));
+    await expectState(/^Gone$/, kept);
   });
 
   it("what restarts another vhost's federation link waits, and would destroy its messages", async () => {

@@ -24,7 +24,7 @@ const Shovel: KindReference = {
     Readiness: [
       'A Shovel is Ready only while the broker does not report it as failed. To see that, Hawser needs the plugin `rabbitmq_shovel_management`, the tag `monitoring`, and a permission in the vhost even for an administrator. Without them the Shovel is Ready once it is declared, and its message says so.',
       'A shovel declares a missing queue with settings of its own, and discards what no binding routes. So a Shovel waits for the Queue objects at its ends, and for the Bindings from its `destExchange`. It cannot wait for a Queue that is applied later, which may then be a `Conflict`. Apply the Queue first, or together with the Shovel.',
-      'A running shovel discards its messages once its `destQueue` is deleted. Where `destUri` names no host, that is drift, and Hawser declares the queue again as the shovel would. It only reports `DestinationMissing` if a Queue object names the queue, or with `destPredeclared`.',
+      'A running shovel discards its messages once its `destQueue` is deleted. On this broker that is drift, and Hawser declares the queue again as the shovel would. It only reports `DestinationMissing` if a Queue object names the queue, or with `destPredeclared`. Where `destUri` names a host, Hawser recognises this broker by the connection of the shovel, which takes statistics and the tag `monitoring`.',
     ],
     "The link's own queue": [
       `A shovel with \`srcExchange\` collects its messages in an exclusive queue named \`amq.gen-…\`, which no guard keeps if its connection closes, as when its user is deleted. ${OWN_QUEUE}`,
@@ -36,6 +36,8 @@ const Shovel: KindReference = {
   reasons: ['LinkStarting', 'LinkFailed', 'LinksBusy', 'DestinationMissing', 'Completed'],
   stored: {
     'facts.ran': 'A digest of the settings that a one-shot shovel ran with.',
+    'facts.namesake':
+      'Where `destUri` names a host: that this broker has had a queue with the name of `destQueue`.',
     'claims.run':
       'That a one-shot shovel was about to be declared. `claims.repair` is the same for a repair.',
     ...KEPT_BLANK,

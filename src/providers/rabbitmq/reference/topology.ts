@@ -112,7 +112,7 @@ const ROUTES = [
 
 const DELIVERIES = [
   "An exchange confirms what it cannot route, so a link without a way to a queue would empty its backlog into nothing. While a link's deletion is held, so is that of the `guarded` Exchanges, Bindings, Policies and Queues that it delivers through. They wait 5 s in any case, since a prune may reach the link last. For a federation, the deletion of its Policy or Exchange counts too. If you then retain the link, its route goes on waiting, until you annotate that too.",
-  'While a shovel delivers to an exchange that has no alternate, the exchange keeps its last bindings, and what they lead to. That takes a `destUri` without a host, since any other may lead to another broker. Any other change of routing applies to a shovel as to every publisher.',
+  'While a shovel delivers to an exchange that has no alternate, the exchange keeps its last bindings, and what they lead to. With a `destExchangeKey`, only those that match it count. A `destUri` with a host counts while the broker lists the connection of the shovel. Any other change of routing applies to a shovel as to every publisher.',
 ];
 
 const UNCOVERS =

@@ -171,10 +171,15 @@ describe("a Shovel's destination queue", () => {
     expect(state(to)).toMatch(expected);
   });
 
-  it('that is deleted by hand is declared again, as the shovel would', async () => {
+  it.each([
+    'amqp://',
+    'amqp://guest:guest@alias',
+    'amqp://guest:guest@node-1/%2F,amqp://guest:guest@node-2/%2F',
+  ])('that is deleted by hand from %s is declared again, as the shovel would', async (destUri) => {
     const { bed, broker, converge, publish, read, reasons, state, writes } = setUp();
     const destQueueArgs = { 'x-queue-type': 'quorum' };
-    await converge(uris('amqp://'), edited(mover, { destQueueArgs }));
+    await converge(secret('uris', { srcUri: 'amqp://', destUri }), edited(mover, { destQueueArgs }));
+    await bed.advance();
     broker.api('DELETE', 'queues/%2F/to');
     writes();
     await bed.advance();
@@ -186,6 +191,38 @@ describe("a Shovel's destination queue", () => {
     publish('from');
     expect(read('queues/%2F/to')).toMatchObject({ durable: true, arguments: destQueueArgs });
     expect(broker.depths()['//to']).toBe(1);
+  });
+
+  describe('on another broker is not declared on this one', () => {
+    const away = secret('uris', { srcUri: 'amqp://guest:guest@alias', destUri: 'amqp://guest:guest@far' });
+
+    it('when a queue of that name is deleted here', async () => {
+      const { bed, broker, converge, state, writes } = setUp();
+      broker.addOtherBroker('far');
+      broker.api('PUT', 'queues/%2F/to', { durable: true });
+      await converge(away, named('Shovel', 's', { uriSecret, srcExchange: 'amq.topic', destQueue: 'to' }));
+      await bed.advance();
+      broker.api('DELETE', 'queues/%2F/to');
+      writes();
+      await bed.advance();
+      expect([state(mover), ...writes()]).toEqual(['Ready']);
+    });
+
+    it('when a shovel of the same name delivers here', async () => {
+      const { bed, broker, converge, read, state } = setUp();
+      broker.addOtherBroker('far');
+      broker.api('PUT', 'vhosts/other', {});
+      const value = {
+        'src-uri': 'amqp:///other',
+        'src-queue': 'a',
+        'dest-uri': 'amqp://',
+        'dest-queue': 'b',
+      };
+      broker.api('PUT', 'parameters/shovel/other/s', { value });
+      await converge(away, mover);
+      await bed.advance();
+      expect([state(mover), read('queues/%2F/to')]).toEqual(['Ready', undefined]);
+    });
   });
 
   const reporting = (object) => annotated(object, 'drift-policy', 'report');

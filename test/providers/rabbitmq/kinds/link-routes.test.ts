@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { annotated, manifest, named, secret } from '../manifests.ts';
+import { annotated, edited, manifest, named, secret } from '../manifests.ts';
 import { setUp } from '../setup.ts';
 
 const uriSecret = { name: 'uris' };
 const uris = (destUri = 'amqp://') => secret('uris', { uri: 'amqp:///up', srcUri: 'amqp:///up', destUri });
-const bind = (source, destination, destinationType) =>
-  manifest('Binding', `${source}-${destination}`, { source, destination, destinationType });
+const bind = (source, destination, destinationType, routingKey) =>
+  manifest('Binding', `${source}-${destination}`, { source, destination, destinationType, routingKey });
 const exchange = (name, spec) => named('Exchange', name, { type: 'fanout', ...spec });
 
 const [ENTRANCE, QUEUE, LAST] = [exchange('x'), named('Queue', 'q'), bind('y', 'q', 'queue')];
@@ -19,6 +19,7 @@ const retained = (object) => annotated(object, 'deletion-policy', 'retain');
 async function linked(...objects) {
   const test = setUp();
   test.broker.api('PUT', 'vhosts/up', {});
+  test.broker.addOtherBroker('far');
   await test.converge(...objects);
   await test.bed.advance();
   return {
@@ -104,8 +105,9 @@ it("the queues that a link's backlog may be dead-lettered to wait for it too", a
 describe("a running shovel's destination exchange", () => {
   const OTHER = named('Queue', 'other');
   const [ONE, TWO] = [bind('x', 'q', 'queue'), bind('x', 'other', 'queue')];
-  const outcome = async (objects, deleted) => {
-    const { bed, state } = await linked(...objects, QUEUE, OTHER, SHOVEL);
+  const held = expect.stringMatching(/^DeletionHeld: The shovel "s" delivers to exchange "x"/);
+  const outcome = async (objects, deleted, shovel = SHOVEL) => {
+    const { bed, state } = await linked(...objects, QUEUE, OTHER, shovel);
     await bed.delete(...deleted);
     await bed.advance();
     return deleted.map(state);
@@ -118,16 +120,35 @@ describe("a running shovel's destination exchange", () => {
     ['the last queue that is bound to it', [ONE], [QUEUE]],
     ['the last exchange that is bound to it', [exchange('y'), bind('x', 'y')], [exchange('y')]],
   ])('keeps %s', async (_, bindings, deleted) => {
-    const held = expect.stringMatching(/^DeletionHeld: The shovel "s" delivers to exchange "x"/);
     expect(await outcome([uris(), ENTRANCE, ...bindings], deleted)).toEqual(deleted.map(() => held));
   });
 
+  it('keeps its last binding if the shovel reaches it by a host name', async () => {
+    expect(await outcome([uris('amqp://guest:guest@alias'), ENTRANCE, ONE], [ONE])).toEqual([held]);
+  });
+
+  it.each([
+    ['direct', 'eu.new', 'us.new', held],
+    ['direct', 'eu.new', 'eu.*', held],
+    ['direct', 'us.new', 'eu.new', 'Gone'],
+    ['topic', 'eu.*', 'us.#', held],
+    ['topic', 'eu.*', '#.new', 'Gone'],
+    ['fanout', 'eu.new', 'us.new', 'Gone'],
+  ])('of type %s, sent the key eu.new, is asked for %s beside %s', async (type, key, other, expected) => {
+    const bindings = [bind('x', 'q', 'queue', key), bind('x', 'other', 'queue', other)];
+    const shovel = edited(SHOVEL, { destExchangeKey: 'eu.new' });
+    const objects = [uris(), exchange('x', { type }), ...bindings];
+    expect(await outcome(objects, [bindings[0]], shovel)).toEqual([expected]);
+  });
+
   const alternating = exchange('x', { arguments: { 'alternate-exchange': 'amq.fanout' } });
+  const AWAY = secret('uris', { srcUri: 'amqp://guest:guest@alias', destUri: 'amqp://guest:guest@far' });
   const forced = annotated(ONE, 'deletion-policy', 'delete');
   it.each([
     ['it has another', [uris(), ENTRANCE, ONE, TWO], ONE],
     ['it has an alternate exchange', [uris(), alternating, ONE], ONE],
-    ['the shovel may deliver to another broker', [uris('amqp://guest:guest@broker'), ENTRANCE, ONE], ONE],
+    ['the shovel delivers to another broker', [uris('amqp://guest:guest@far'), ENTRANCE, ONE], ONE],
+    ['the shovel only takes from this vhost', [AWAY, ENTRANCE, ONE], ONE],
     ['the policy is delete', [uris(), ENTRANCE, forced], forced],
   ])('gives up a binding if %s', async (_, objects, deleted) => {
     expect(await outcome(objects, [deleted])).toEqual(['Gone']);

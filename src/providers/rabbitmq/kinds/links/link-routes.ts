@@ -30,7 +30,7 @@ import {
   UPSTREAM_COMPONENT,
   type FederationLink,
 } from './federation-links.ts';
-import { hasNoHost, urisIn, vhostIn } from './settings.ts';
+import { urisIn, vhostIn } from './settings.ts';
 
 // An exchange confirms what it cannot route. So a link that has lost its way to a queue empties its backlog into
 // nothing, and the hold on the link's own deletion then ends as if all had been delivered.
@@ -48,8 +48,8 @@ export interface Links {
 interface ShovelStart extends Start {
   exchange: string;
   shovel: { name: string; vhost: string };
-  /** A URI with a host may lead to another broker's exchange of the same name. */
-  isSurelyHere: boolean;
+  /** One with a host may lead to another broker's exchange of the same name. */
+  uris: string[];
 }
 
 interface FederatedStart extends Start {
@@ -105,7 +105,7 @@ export function shovelStarts({ shovels }: Links, vhost: string): ShovelStart[] {
       exchange,
       key: value['dest-exchange-key'],
       shovel: { name: textIn(shovel.name), vhost: textIn(shovel.vhost) },
-      isSurelyHere: uris.some(hasNoHost),
+      uris,
     };
   });
 }

@@ -1,17 +1,12 @@
 import type { JsonObject } from '../../../../data/json.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { path, readList, unlessRefused, type Broker } from '../../api.ts';
+import type { Broker } from '../../api.ts';
 import { label } from '../../label.ts';
 import type { Named } from '../../schema.ts';
 import { findBuffers, type Buffer, type Source } from './buffers.ts';
 import { mayBeConnected, readReports, SHOVEL_REPORTS } from './reports.ts';
 import { hasNoHost, urisIn } from './settings.ts';
-import { clientOf, readClients } from './shovel-ends.ts';
-
-interface Consumer {
-  queue: { name: string };
-  channel_details?: { connection_name?: string };
-}
+import { clientOf, listConsumers, readClients } from './shovel-ends.ts';
 
 /** A shovel's queue is exclusive, and the broker names it. Only the connection that consumes from it is telling. */
 export function* shovelBuffers(
@@ -44,9 +39,7 @@ export function* shovelBuffers(
 
 /** By queue, the name that its consumer gives itself. */
 export function* readConsumers(broker: Broker, vhost: string): Reads<Map<string, string>> {
-  const consumers = yield* unlessRefused(
-    readList<Consumer>(broker, path`consumers/${vhost}?columns=queue,channel_details`),
-  );
+  const consumers = yield* listConsumers(broker, vhost);
   const names = yield* readClients(broker, vhost);
   return new Map(
     consumers?.flatMap(({ queue, channel_details: channel }) => {

@@ -9,7 +9,8 @@ import { failed, Problem, waitingFor } from '../../../../sdk/verdict.ts';
 import { nameFault, path, put, unlessRefused } from '../../api.ts';
 import { table } from '../../broker/definitions.ts';
 import { requireVhostRunning } from '../../broker/health.ts';
-import { isGone } from '../../broker/prerequisites.ts';
+import { inVhost, unmet } from '../../broker/prerequisites.ts';
+import { isInScope } from '../../broker/scope.ts';
 import { label } from '../../label.ts';
 import { neighbours } from '../../neighbours.ts';
 import type { Context } from '../../parent.ts';
@@ -17,6 +18,7 @@ import { BINDINGS, QUEUES } from '../../resources.ts';
 import type { Named } from '../../schema.ts';
 import { readKeys, type BindingObject } from '../binding.ts';
 import { hasNoHost, urisIn, vhostIn } from './settings.ts';
+import { deliversHere } from './shovel-ends.ts';
 
 // A shovel declares its destination queue when it starts, and never looks again. If that queue goes, the
 // broker confirms each message and routes it nowhere, so the shovel empties its source into nothing.
@@ -30,14 +32,24 @@ export function* mendingDestination(
   shovel: JsonObject,
   decision: Decision<object>,
 ): Reads<Decision<object>> {
-  const { broker } = context;
-  const [uri = '', ...others] = urisIn(shovel['dest-uri']);
-  const [name, vhost = ''] = [textIn(shovel['dest-queue']), vhostIn(uri)];
-  if (others.length > 0 || !hasNoHost(uri) || nameFault(name) || nameFault(vhost)) return decision;
-  if (!(yield* unlessRefused(isGone(broker, { type: 'queue', name, vhost })))) return decision;
+  const { broker, memory, spec } = context;
+  const uris = urisIn(shovel['dest-uri']);
+  const [vhost = '', ...others] = new Set(uris.map((uri) => vhostIn(uri)));
+  const name = textIn(shovel['dest-queue']);
+  if (others.length > 0 || nameFault(name) || nameFault(vhost) || !isInScope(broker.scope, vhost))
+    return decision;
+  const missing = yield* unlessRefused(unmet(broker, [inVhost(vhost), { type: 'queue', name, vhost }]));
+  const queue = label('queue', name, vhost);
+  // Another broker's shovel of the same name may be connected too, so a queue that was never here does not count.
+  const isNamedByHost = !uris.every(hasNoHost);
+  if (missing?.length === 0 && isNamedByHost) {
+    const facts = { ...decision.remember?.facts, namesake: queue };
+    return { ...decision, remember: { ...decision.remember, facts } };
+  }
+  if (!missing?.length || (isNamedByHost && memory.facts.namesake !== queue)) return decision;
+  if (!(yield* deliversHere(broker, spec.name, uris, vhost))) return decision;
   yield* requireVhostRunning(broker, vhost);
 
-  const queue = label('queue', name, vhost);
   const verdict = failed(
     'DestinationMissing',
     `The shovel discards what it moves, because ${queue} is missing. Declare the queue, or delete this object`,
@@ -45,7 +57,7 @@ export function* mendingDestination(
   const objects = yield* neighbours(context, QUEUES, { 'spec.name': name, 'spec.vhost': vhost });
   if (shovel['dest-predeclared'] === true || objects.length > 0) return { ...decision, verdict };
 
-  const missing = { ...field('destinationQueue', 'present', 'missing'), edited: false };
+  const drift = { ...field('destinationQueue', 'present', 'missing'), edited: false };
   function* run(): Script<ActionResult<never>> {
     const body = { durable: true, arguments: table(shovel['dest-queue-args']) };
     yield* put(broker, path`queues/${vhost}/${name}`, body);
@@ -54,8 +66,8 @@ export function* mendingDestination(
   return {
     ...decision,
     verdict,
-    fields: [...(decision.fields ?? []), missing],
-    actions: [{ summary: `declare ${queue}, to which the shovel delivers`, fixes: [missing], run }],
+    fields: [...(decision.fields ?? []), drift],
+    actions: [{ summary: `declare ${queue}, to which the shovel delivers`, fixes: [drift], run }],
   };
 }
 

@@ -10,6 +10,11 @@ interface Connection {
   client_properties?: { connection_name?: string };
 }
 
+interface Consumer {
+  queue: { name: string };
+  channel_details?: { connection_name?: string };
+}
+
 /** What a shovel calls itself on both its connections. */
 export const clientOf = (shovel: string): string => `Shovel ${shovel}`;
 
@@ -19,6 +24,19 @@ export function* readClients(broker: Broker, vhost: string): Reads<Map<string, s
     readList<Connection>(broker, path`vhosts/${vhost}/connections?columns=name,client_properties`),
   );
   return new Map(connections?.map((one) => [one.name, one.client_properties?.connection_name ?? '']));
+}
+
+export function listConsumers(broker: Broker, vhost: string): Reads<Consumer[] | undefined> {
+  return unlessRefused(readList<Consumer>(broker, path`consumers/${vhost}?columns=queue,channel_details`));
+}
+
+/** A host does not tell which broker it is, but a connection from the shovel that consumes nothing does. */
+export function* deliversHere(broker: Broker, shovel: string, uris: string[], vhost: string): Reads<boolean> {
+  if (uris.some(hasNoHost)) return true;
+  const own = [...(yield* readClients(broker, vhost))].filter(([, client]) => client === clientOf(shovel));
+  const consumers = own.length > 0 ? yield* listConsumers(broker, vhost) : undefined;
+  const consuming = new Set(consumers?.map(({ channel_details: channel }) => channel?.connection_name));
+  return own.some(([connection]) => !consuming.has(connection));
 }
 
 /** Names, for a message, those of the broker's shovels that have this queue at one end. */
