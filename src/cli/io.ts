@@ -3,11 +3,12 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Io } from '../engine/io.ts';
 import { lazyHelm } from '../io/helm/lazy.ts';
-import { parseConnectTo, type ConnectTo } from '../io/http/address.ts';
+import { parseConnectTo, portOf, type ConnectTo } from '../io/http/address.ts';
 import type { Meter } from '../io/http/client.ts';
-import { Dialer, portOf } from '../io/http/dialer.ts';
+import { dialedTransport } from '../io/http/dialed.ts';
+import { Dialer } from '../io/http/dialer.ts';
 import { proxiesIn } from '../io/http/proxies.ts';
-import { NoAnswer, undiciTransport, UNRESOLVED, type Transport } from '../io/http/transport.ts';
+import { NoAnswer, UNRESOLVED, type Transport } from '../io/http/transport.ts';
 import { createIo } from '../io/io.ts';
 import { connectToApiServer, noApiServer } from '../io/kube/api-server.ts';
 import { findCluster, type ClusterAccess } from '../io/kube/kubeconfig.ts';
@@ -35,7 +36,7 @@ export async function openIo(settings: Settings, within: 'hook' | 'command' = 'c
   const apiServer = cluster
     ? await connectToApiServer(cluster, { proxies, attended: within === 'command' })
     : noApiServer;
-  const plain = undiciTransport((tls, proxy) => dialer.dispatcher(tls, proxy));
+  const plain = dialedTransport(dialer);
   const transport = within === 'command' ? suggestingConnectTo(plain) : plain;
   const helm = lazyHelm({
     dialer,

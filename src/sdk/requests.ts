@@ -49,6 +49,11 @@ export interface HttpRequest {
   /** Milliseconds, 5,000 when absent, and in a check at most 7,000. */
   timeout?: number;
   rateLimit?: RateLimit;
+  /**
+   * A URL of the same origin. The request is sent only over a connection on which the server has just refused
+   * a GET of that without a password, or has asked for `tls.cert`. Otherwise it throws `Unreachable`.
+   */
+  loginRequiredAt?: string;
 }
 
 export interface TlsOptions {

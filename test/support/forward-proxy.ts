@@ -56,6 +56,12 @@ export async function startSocksProxy() {
   return { asked, url: `socks5://127.0.0.1:${await listen(server)}` };
 }
 
+/** A port that leads each new connection to `relay.to`, as a name does whose owner can change it. */
+export async function startRelay(to) {
+  const relay = { to, port: await listen(net.createServer((client) => splice(client, relay.to))) };
+  return relay;
+}
+
 const splice = (client, port) => pipeline(client, net.connect(port, '127.0.0.1'), client, () => {});
 
 async function listen(server) {

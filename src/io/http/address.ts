@@ -69,6 +69,10 @@ export function destination(
   return { host: rule?.toHost || host, port: rule?.toPort || port };
 }
 
+export function portOf({ protocol, port }: { protocol: string; port: string }): string {
+  return port || (protocol === 'https:' ? '443' : '80');
+}
+
 /** As a certificate has it: no brackets, no final dot. */
 export function plainHost(host: string): string {
   return host.toLowerCase().replace(/^\[|\]$|\.$/g, '');

@@ -141,7 +141,7 @@ function refused(why: string): Problem {
 }
 
 function prepare(request: HttpRead | HttpWrite): Outgoing {
-  const { url, method = 'GET', headers, basicAuth, body, tls, proxy, timeout } = request;
+  const { url, method = 'GET', headers, basicAuth, body, tls, proxy, timeout, loginRequiredAt } = request;
   // Cut from the text: `URL` would resolve `%2E` as a path segment, and so address something else.
   const [, start, path = '/'] = /^(https?:\/\/[^/?#\\]+)(\/[^#]*)?$/i.exec(url) ?? [];
   if (!start) throw refused(refusedUrl(url) ?? 'it is not a plain http or https URL');
@@ -165,6 +165,7 @@ function prepare(request: HttpRead | HttpWrite): Outgoing {
     body: body === undefined ? undefined : stringifyJson(body),
     tls,
     proxy,
+    loginRequiredAt: loginRequiredAt?.slice(start.length),
     timeout: timeout ?? DEFAULT_TIMEOUT,
   };
 }

@@ -6,10 +6,18 @@ import type { Dispatcher } from 'undici';
 import buildConnector from 'undici/lib/core/connect.js';
 import Agent from 'undici/lib/dispatcher/agent.js';
 import type { TlsOptions } from '../../sdk/requests.ts';
-import { destination, plainHost, refusedAddress, refusedThroughProxy, type ConnectTo } from './address.ts';
+import {
+  destination,
+  plainHost,
+  portOf,
+  refusedAddress,
+  refusedThroughProxy,
+  type ConnectTo,
+} from './address.ts';
 import { ConnectError, RefusedAddress } from './connect-errors.ts';
 import { connections, type Connections } from './proxied.ts';
 import type { ProxyChoice } from './proxies.ts';
+import type { ClientFactory } from './proxy-agent.ts';
 import { addressesOf, recentAddresses } from './resolver.ts';
 
 /** Under a request's own timeout, so that a host that drops packets is known not to have been sent anything. */
@@ -50,17 +58,23 @@ export class Dialer {
     return agent.dispatcher;
   }
 
+  /** Connections outside the pool, for the caller to end. Each leads to one server, even through a proxy. */
+  tunnelled(factory: ClientFactory, options: TlsOptions = {}, proxy = ''): Connections {
+    return this.#connections(options, proxy, factory);
+  }
+
   async close(): Promise<void> {
     await Promise.all([...this.#agents.values()].map((agent) => agent.end('destroy')));
     this.#agents.clear();
   }
 
-  #connections(options: TlsOptions, proxy: string): Connections {
+  #connections(options: TlsOptions, proxy: string, factory?: ClientFactory): Connections {
     const proxyFor = proxy ? () => new URL(proxy) : this.#environmentsProxies();
     return connections(
-      new Agent({ connect: this.#connector(options) }),
+      new Agent({ connect: this.#connector(options), factory }),
       proxyFor && {
         proxyFor,
+        factory,
         vet: async (host) => {
           const refusal = refusedThroughProxy(host, await this.#resolve(host));
           if (refusal) throw new RefusedAddress(refusal);
@@ -133,10 +147,6 @@ export function trusting(
   const native = secureContext.context as { addCACert(pem: string): void };
   for (const pem of roots) if (pem) native.addCACert(pem);
   return secureContext;
-}
-
-export function portOf({ protocol, port }: { protocol: string; port: string }): string {
-  return port || (protocol === 'https:' ? '443' : '80');
 }
 
 /** Checks the addresses that are then connected to, so that a name cannot change its answer in between. */

@@ -12,7 +12,7 @@ export interface Routes extends ProxyOptions {
 export interface Connections {
   dispatcher: Dispatcher;
   /** `close` lets the requests under way finish. */
-  end(how: 'close' | 'destroy'): Promise<unknown>;
+  end(this: void, how: 'close' | 'destroy'): Promise<unknown>;
 }
 
 /** Sends each request through its proxy, and those that have none through `direct`. */

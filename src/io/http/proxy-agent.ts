@@ -1,7 +1,11 @@
 // Loaded with the first request that needs a proxy. undici's ProxyAgent needs the entry point.
+import type { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
-import { Pool, ProxyAgent, type buildConnector, type Dispatcher } from 'undici';
+import { Agent, buildConnector, Pool, ProxyAgent, Socks5ProxyAgent, type Dispatcher } from 'undici';
+import { portOf } from './address.ts';
 import { ConnectError, ProxyUnreachable } from './connect-errors.ts';
+
+export type ClientFactory = NonNullable<Agent.Options['factory']>;
 
 export interface ProxyOptions {
   /** Opens a connection to the proxy itself. */
@@ -10,6 +14,8 @@ export interface ProxyOptions {
   timeout: number;
   /** For the server at the other end of a tunnel. */
   requestTls(): buildConnector.BuildOptions;
+  /** Makes an origin's client, in place of a pool. It is given a tunnel even for plain HTTP. */
+  factory?: ClientFactory;
 }
 
 /** Reaches origins of one protocol through a proxy. */
@@ -25,15 +31,34 @@ export function proxyAgent(proxy: URL, protocol: string, options: ProxyOptions):
       callback(new ProxyUnreachable('no connection to the proxy', { cause }), null);
     });
 
-  if (protocol === 'http:' && proxy.protocol !== 'socks5:') {
+  const { factory } = options;
+  const isSocks = proxy.protocol === 'socks5:';
+  if (isSocks && factory) return new Agent({ connect: throughSocks(proxy, options), factory });
+  if (protocol === 'http:' && !isSocks && !factory) {
     return forwarding(proxy, connect, token ? { 'proxy-authorization': token } : {});
   }
   return new ProxyAgent({
     uri: proxy.href,
     token: token || undefined,
     requestTls: options.requestTls(),
+    factory,
     clientFactory: () => new Pool(proxy.origin, { connect, headersTimeout: options.timeout }),
   });
+}
+
+/** undici's SOCKS agent ignores a factory, so only its handshake is used. Its types leave that method out. */
+function throughSocks(proxy: URL, options: ProxyOptions): buildConnector.connector {
+  const agent = new Socks5ProxyAgent(proxy) as Socks5ProxyAgent & {
+    createSocks5Connection(host: string, port: number): Promise<Socket>;
+  };
+  return (target, callback) =>
+    void agent
+      .createSocks5Connection(target.hostname, Number(portOf(target)))
+      .then((httpSocket) => {
+        if (target.protocol === 'http:') return callback(null, httpSocket);
+        buildConnector(options.requestTls())({ ...target, servername: undefined, httpSocket }, callback);
+      })
+      .catch((error: Error) => callback(error, null));
 }
 
 /**

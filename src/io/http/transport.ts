@@ -14,6 +14,8 @@ export interface Outgoing {
   body?: string;
   tls?: TlsOptions;
   proxy?: string;
+  /** The path of `HttpRequest`'s. `dialedTransport` acts on it; in memory, a name cannot move. */
+  loginRequiredAt?: string;
   /** Milliseconds for the whole exchange. */
   timeout: number;
   intake?: Intake;
@@ -173,6 +175,7 @@ function refusedByProxy(status: number | string): NoAnswer {
 
 /** Node's own messages hold ports and addresses that vary, so only the code is used. */
 export function explain(error: Error, sent: boolean): NoAnswer {
+  if (error instanceof NoAnswer) return error;
   const status = tunnelRefusal(error);
   if (status) return refusedByProxy(status);
   if (error instanceof ProxyUnreachable) {
