@@ -24,6 +24,8 @@ const MAX_REDIRECTS = 3;
 const TURNED_AWAY = /failed the TLS handshake|broke off the connection/;
 
 export const CONFIG_PATH = '/v1/cluster_config';
+/** Small, and only for a superuser wherever a login is required. */
+export const STATUS_PATH = `${CONFIG_PATH}/status`;
 
 /** One node's Admin API. `url` has no final slash. */
 export interface Broker extends Pick<HttpRequest, 'url' | 'tls' | 'basicAuth'> {
@@ -48,11 +50,14 @@ export function* read<T>(
   return expected(`GET ${path}`, parse(reply.body));
 }
 
-/** Redpanda lets anyone in while it requires no login, whatever password they offer. So this asks with none. */
+/**
+ * Redpanda lets anyone in while it requires no login, whatever password they offer. So this asks with neither
+ * password nor certificate. The name may lead elsewhere by the next request, so each has `loginRequiredAt` too.
+ */
 export function* requireEntitlement({ url, tls, isForeign }: Broker): Reads<void> {
   if (!isForeign) return;
   const stranger = { url, tls: tls && { ca: tls.ca, servername: tls.servername } };
-  const outcome = yield* orProblem(read(stranger, `${CONFIG_PATH}/status`, () => true));
+  const outcome = yield* orProblem(read(stranger, STATUS_PATH, () => true));
   if (!(outcome instanceof Problem))
     throw hostNotAllowed(new URL(url).hostname, 'it answers without a login');
   const wantsCertificate = tls?.cert && outcome instanceof Unreachable && TURNED_AWAY.test(outcome.message);
@@ -66,8 +71,9 @@ export function hostNotAllowed(host: string, and: string): Problem {
   );
 }
 
-function requestTo({ url, tls, basicAuth }: Broker, path: string): HttpRequest {
-  return { base: url, url: url + path, tls, basicAuth };
+function requestTo({ url, tls, basicAuth, isForeign }: Broker, path: string): HttpRequest {
+  const loginRequiredAt = isForeign ? url + STATUS_PATH : undefined;
+  return { base: url, url: url + path, tls, basicAuth, loginRequiredAt };
 }
 
 export function numberAt(key: string): (body: Json | undefined) => number | undefined {

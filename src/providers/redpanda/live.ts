@@ -8,6 +8,7 @@ import {
   numberAt,
   read,
   requireEntitlement,
+  STATUS_PATH,
   type Broker,
 } from './api.ts';
 import { parseSchema, propertiesOf, type Properties, type Schema } from './schema.ts';
@@ -91,7 +92,7 @@ function* askUpToLeader(brokers: readonly Broker[]): Reads<Witness[]> {
 
 function* ask(broker: Broker): Reads<Witness> {
   yield* requireEntitlement(broker);
-  const rows = yield* read(broker, `${CONFIG_PATH}/status`, parseStatus);
+  const rows = yield* read(broker, STATUS_PATH, parseStatus);
   const id = yield* read(broker, '/v1/node_config', numberAt('node_id'));
   const leader = yield* read(broker, '/v1/partitions/redpanda/controller/0', numberAt('leader_id'));
   return { broker, id, leads: id === leader, rows };

@@ -220,6 +220,25 @@ describe.skipIf(lacks(...STACK_NEEDS, 'openssl'))("RedpandaConfig, without the o
     expect([strict, open].map(({ redpanda }) => redpanda.value('enable_sasl'))).toEqual([true, false]);
   });
 
+  test('a host that requires a login of the first request alone is not sent one', async () => {
+    const [users, values] = [{ root: 'root-password' }, { admin_api_require_auth: true }];
+    const { redpanda } = site.redpanda(['moving.example'], { users, values });
+    const signedIn = [];
+    let count = 0;
+    redpanda.onRequest = ({ headers }) => {
+      if (headers.authorization) signedIn.push(headers);
+      if (++count === 2) redpanda.set({ admin_api_require_auth: false });
+    };
+    await site.api.apply(secretManifest('default', 'moving', { username: 'root', password: users.root }));
+    const spec = {
+      adminUrls: ['http://moving.example:9644'],
+      credentialsSecretRef: { name: 'moving' },
+      properties: { enable_sasl: true },
+    };
+    await reaches(await site.api.apply(configManifest('default', 'moving', spec)), 'HostNotAllowed');
+    expect([signedIn, redpanda.value('enable_sasl')]).toEqual([[], false]);
+  });
+
   test('an import of all 577 properties has an empty plan, and applying it writes nothing', async () => {
     const { properties, values } = everySpelling()[10];
     const redpanda = new RedpandaSimulator({ properties, values, users: { root: 'root-password' } });

@@ -15,6 +15,11 @@ export const CONFIG: KindReference = {
       '`kubectl apply` drops a bare `null`, which removes the property. Write `"null"` instead.',
       'Write a list as a list, or as YAML text such as `"[a, b]"`. Other text is one item, but stalls the object with `InvalidSpec` if it is empty, starts with `[` or holds a comma.',
     ],
+    'Hosts that are allowed by their login': [
+      'Each check first makes sure that the host refuses a request with neither password nor certificate. Since a name can move, every request then gets a connection of its own. It is sent only once the server there has refused a request without the password, or has asked for the certificate, which Redpanda does only if it requires one.',
+      'So the server must keep the connection open after its first answer, and a proxy must allow a tunnel to the port, even for `http`. Otherwise the object is `Unreachable`. A host in `--redpanda-hosts` needs neither.',
+      'A gateway that ends the connection itself counts as the server. It must not lead to an open cluster by a route that a tenant can edit, or with a certificate that is optional.',
+    ],
     'Removed properties': [
       'When you take a name out of the manifest, the first row that applies decides what happens.',
       [
