@@ -2,11 +2,13 @@ import { createHash } from 'node:crypto';
 import { isObject, type Json, type JsonObject } from '../../data/json.ts';
 import { listRoutes, Refusal, text, type Route } from './api.ts';
 import { declareQueue } from './queues.ts';
+import { effectivePolicy } from './routing.ts';
 import {
   acceptsLogin,
   CLUSTER_NAME,
   dropQueue,
   recordCounters,
+  type Consumer,
   type Queue,
   type State,
   type Vhost,
@@ -49,17 +51,18 @@ export function declareUnlessRefused(...[vhost, place, wanted]: Parameters<typeo
   }
 }
 
+function federatesWith(vhost: Vhost, upstream: string, definition: Json | undefined): boolean {
+  if (!isObject(definition)) return false;
+  const set = text(definition['federation-upstream-set']);
+  const isMember = (vhost.upstreamSets.get(set) ?? []).some((member) => member.upstream === upstream);
+  return definition['federation-upstream'] === upstream || set === 'all' || isMember;
+}
+
 /** An upstream has a link for each exchange that a policy federates with it, and otherwise none. */
 function federatedExchanges(vhost: Vhost, upstream: string): string[] {
-  const isIn = (set: string): boolean =>
-    set === 'all' || (vhost.upstreamSets.get(set) ?? []).some((member) => member.upstream === upstream);
   const patterns = [...vhost.policies.values()]
     .filter(({ 'apply-to': target }) => target === 'all' || target === 'exchanges')
-    .filter(
-      ({ definition }) =>
-        isObject(definition) &&
-        (definition['federation-upstream'] === upstream || isIn(text(definition['federation-upstream-set']))),
-    )
+    .filter(({ definition }) => federatesWith(vhost, upstream, definition))
     .map(({ pattern }) => new RegExp(text(pattern)));
   return [...vhost.exchanges.keys()].filter((name) => name && patterns.some((pattern) => pattern.test(name)));
 }
@@ -92,6 +95,36 @@ export function keepLinkQueues(state: State, now: number): void {
     if (queue && !queue.link) recordCounters(Object.assign(queue, { consumers: 1 }), now);
     if (queue) queue.link = link;
   }
+  const federated = [...state.vhosts].flatMap(([name, held]) => queueLinks(state, name, held));
+  seat(state, 'federated', federated, now);
+}
+
+/** Gives each queue its consumers of one sort. */
+export function seat(
+  state: State,
+  sort: 'shovels' | 'federated',
+  all: [Queue, Consumer][],
+  now: number,
+): void {
+  for (const queue of [...state.vhosts.values()].flatMap(({ queues }) => [...queues.values()])) {
+    const before = queue[sort].length;
+    queue[sort] = all.filter(([source]) => source === queue).map(([, consumer]) => consumer);
+    if (queue[sort].length !== before) recordCounters(queue, now);
+  }
+}
+
+/** A federated queue's link consumes upstream only while the queue has consumers and no messages. It moves nothing here. */
+function queueLinks(state: State, vhostName: string, held: Vhost): [Queue, Consumer][] {
+  return [...held.upstreams].flatMap(([upstream, value]) =>
+    [...held.queues].flatMap(([name, queue]): [Queue, Consumer][] => {
+      if (queue.consumers === 0 || queue.ready.length > 0) return [];
+      const source = connect(state, value.uri, vhostName)?.vhost.queues.get(text(value.queue, name));
+      if (!source || !federatesWith(held, upstream, effectivePolicy(held, name, queue))) return [];
+      const connection = `link from ${upstream} to ${vhostName}/${name}`;
+      const tag = text(value['consumer-tag'], `federation-link-${upstream}`);
+      return [[source, { connection, client: connectionOf(upstream), tag }]];
+    }),
+  );
 }
 
 /** A federation link deletes its queue as it stops. Without a name, this restarts those of every upstream. */

@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../data/json.ts';
-import { found, isBefore, keepsStatistics, notFound, ok, type Answer, type Call } from './api.ts';
+import { found, isBefore, keepsStatistics, notFound, ok, text, type Answer, type Call } from './api.ts';
 import { effectivePolicy, policyNameOf } from './routing.ts';
-import type { Counters, Queue, Vhost } from './state.ts';
+import { consumersOf, type Counters, type Queue, type Vhost } from './state.ts';
 
 // The broker describes a queue in three ways, and in each a list may contradict the read of one queue:
 // with statistics, without them, and with the totals that the queue itself gives.
@@ -115,6 +115,17 @@ function withTotals(call: Call, seen: Sighting): JsonObject {
   return { ...plain, ...messagesOf(lagging(call, queue)) };
 }
 
+/** As many as its statistics count. One that has left since then is a client like any other. */
+export function consumerDetails(vhost: Vhost, vhostName: string, shown: JsonObject): JsonObject[] {
+  const name = text(shown.name);
+  const present = consumersOf(name, found(vhost.queues.get(name)));
+  return Array.from({ length: Number(shown.consumers ?? 0) }, (_, at) => ({
+    queue: { name, vhost: vhostName },
+    consumer_tag: present[at]?.tag ?? `amq.ctag-${at}`,
+    channel_details: { connection_name: present[at]?.connection ?? `client of ${name}` },
+  }));
+}
+
 export function showQueue(call: Call, vhost: Vhost, vhostName: string, name: string): Answer {
   const queue = found(vhost.queues.get(name));
   if (isForgotten(call, vhost, queue)) throw notFound();
@@ -123,7 +134,9 @@ export function showQueue(call: Call, vhost: Vhost, vhostName: string, name: str
   if (!wantsTotals(call)) {
     // Only a list notices that the node of a classic queue is gone.
     const isOverlooked = queue.type === 'classic' && !seen.reachesLeader;
-    return ok({ ...described(call, seen), ...(isOverlooked && { state: 'running' }) });
+    const shown = described(call, seen);
+    const details = 'consumers' in shown && { consumer_details: consumerDetails(vhost, vhostName, shown) };
+    return ok({ ...shown, ...details, ...(isOverlooked && { state: 'running' }) });
   }
   if (queue.type === 'classic' && !seen.reachesLeader && !isLeader) return { status: 500 };
   // A quorum queue's totals come from a table that only its leader's node has.

@@ -18,7 +18,15 @@ import {
 } from './api.ts';
 import { isForgotten, isUsable, listQueues, showQueue } from './queue-views.ts';
 import { limitOf, putBack } from './routing.ts';
-import { dropQueue, FIRST_NODE, recordCounters, type Queue, type State, type Vhost } from './state.ts';
+import {
+  countConsumers,
+  dropQueue,
+  FIRST_NODE,
+  recordCounters,
+  type Queue,
+  type State,
+  type Vhost,
+} from './state.ts';
 
 const DEFAULT_REPLICAS = 3;
 
@@ -118,7 +126,8 @@ export function declareQueue(
     leader: nodes[0] ?? FIRST_NODE,
     electedAt: now,
     ready: [],
-    shovels: 0,
+    shovels: [],
+    federated: [],
     unacknowledged: 0,
     consumers: 0,
     declaredAt: now,
@@ -133,7 +142,7 @@ export function expireQueues(state: State, now: number): void {
   for (const vhost of state.vhosts.values()) {
     for (const [name, queue] of vhost.queues) {
       const lifetime = limitOf(vhost, name, queue, 'expires');
-      if (queue.consumers + queue.shovels === 0 && now - queue.declaredAt >= lifetime) dropQueue(vhost, name);
+      if (countConsumers(queue) === 0 && now - queue.declaredAt >= lifetime) dropQueue(vhost, name);
       const timeToLive = queue.ready.length > 0 ? limitOf(vhost, name, queue, 'message-ttl') : Infinity;
       const alive = queue.ready.filter(({ enqueuedAt }) => now - enqueuedAt <= timeToLive);
       if (alive.length < queue.ready.length) recordCounters(Object.assign(queue, { ready: alive }), now);
@@ -178,8 +187,7 @@ function destroy(call: Call, vhostName: string, name: string): Answer {
   // A stream ignores both flags, and so does a classic queue whose vhost is stopped, whatever it holds.
   if (queue.type === 'classic' && !vhost.isStopped) {
     const isUp = isUsable(call, vhost, queue);
-    if (flags.includes('if-unused') && isUp && queue.consumers + queue.shovels > 0)
-      throw badRequest(`${label} in use`);
+    if (flags.includes('if-unused') && isUp && countConsumers(queue) > 0) throw badRequest(`${label} in use`);
     // Unacknowledged messages are overlooked.
     if (flags.includes('if-empty') && (!isUp || queue.ready.length > 0))
       throw badRequest(`${label} not empty`);

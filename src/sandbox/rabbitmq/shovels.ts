@@ -1,10 +1,10 @@
 import { objectIn, type JsonObject } from '../../data/json.ts';
 import { text } from './api.ts';
-import { connect, declareUnlessRefused, shovelFailure } from './links.ts';
+import { connect, declareUnlessRefused, seat, shovelFailure } from './links.ts';
 import type { Nodes } from './nodes.ts';
 import { isUsable } from './queue-views.ts';
 import { enqueue, putBack, route } from './routing.ts';
-import { recordCounters, type Message, type Queue, type State, type Vhost } from './state.ts';
+import { recordCounters, type Consumer, type Message, type Queue, type State, type Vhost } from './state.ts';
 
 /** A message that is refused is offered again at once, many times a second. */
 const RETRIES = 1000;
@@ -34,8 +34,8 @@ const died = new WeakMap<JsonObject, number>();
 /** Only shovels that have a queue as their source move anything here. */
 export function runShovels(world: World): void {
   const { state, now } = world;
-  const sources: Queue[] = [];
-  for (const { shovels } of state.vhosts.values()) {
+  const sources: [Queue, Consumer][] = [];
+  for (const [vhost, { shovels }] of state.vhosts) {
     for (const [name, shovel] of shovels) {
       if (shovelFailure(state, shovel)) continue;
       // It declares its queues as it starts, and starts again when its source queue is deleted.
@@ -44,13 +44,11 @@ export function runShovels(world: World): void {
       if (!source?.queue || !destination) continue;
       if (isDead(world, shovel, { ...source, queue: source.queue })) continue;
       if (move(world, shovel, { ...source, queue: source.queue }, destination)) shovels.delete(name);
-      else sources.push(source.queue);
+      else
+        sources.push([source.queue, { connection: `source of ${vhost}/${name}`, client: `Shovel ${name}` }]);
     }
   }
-  for (const queue of [...state.vhosts.values()].flatMap(({ queues }) => [...queues.values()])) {
-    const shovels = sources.filter((source) => source === queue).length;
-    if (shovels !== queue.shovels) recordCounters(Object.assign(queue, { shovels }), now);
-  }
+  seat(state, 'shovels', sources, now);
 }
 
 function endOf(

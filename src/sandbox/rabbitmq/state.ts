@@ -31,13 +31,21 @@ export interface Queue {
   ready: Message[];
   unacknowledged: number;
   consumers: number;
-  /** The shovels that consume from it, beside `consumers`. */
-  shovels: number;
+  /** The shovels and the links of federated queues that consume from it, beside `consumers`. */
+  shovels: Consumer[];
+  federated: Consumer[];
   declaredAt: number;
   /** The shovel or federation link that declared it and consumes from it, as its connection is named. */
   link?: { connection: string; isExclusive: boolean; outlivesIt: boolean };
   /** Every change of the counters, oldest first: statistics answer from the past. */
   history: (Counters & { at: number })[];
+}
+
+export interface Consumer {
+  connection: string;
+  /** What the connection calls itself. */
+  client?: string;
+  tag?: string;
 }
 
 export interface Exchange {
@@ -166,10 +174,19 @@ export function acceptsLogin(user: User | undefined, password: string): user is 
   return hashPassword(password, user.algorithm, salt) === user.passwordHash;
 }
 
+export const countConsumers = ({ consumers, shovels, federated }: Queue): number =>
+  consumers + shovels.length + federated.length;
+
 /** Call after changing what a queue holds or who consumes from it. */
 export function recordCounters(queue: Queue, at: number): void {
-  const { ready, unacknowledged, consumers, shovels } = queue;
-  queue.history.push({ at, ready: ready.length, unacknowledged, consumers: consumers + shovels });
+  const { ready, unacknowledged } = queue;
+  queue.history.push({ at, ready: ready.length, unacknowledged, consumers: countConsumers(queue) });
+}
+
+/** Each link has a connection of its own, and a queue's other consumers share one. */
+export function consumersOf(name: string, { consumers, link, shovels, federated }: Queue): Consumer[] {
+  const own = { connection: `client of ${name}`, client: link?.connection };
+  return [...Array.from({ length: consumers }, () => own), ...shovels, ...federated];
 }
 
 /** An auto-delete exchange goes with its last binding. */
