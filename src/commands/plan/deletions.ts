@@ -41,7 +41,7 @@ export async function planDeletions(
   const doomed = new Map<string, Subject>();
   const plans = new Map<string, PlannedObject>();
   const goneUids = new Set<string>();
-  const deleted: KubeObject[] = [];
+  let deleted: readonly KubeObject[] = [];
   const current = (object: KubeObject): AnyObject => objects.get(keyOf(object)) ?? (object as AnyObject);
 
   function doom(subject: Subject): void {
@@ -88,8 +88,12 @@ export async function planDeletions(
         isChanged ||= !deletes;
       }
     }
-    for (const { kind, object, isDestructive, isLeft } of gone) {
-      if (isDestructive && !isLeft) deleted.push({ ...object, spec: checkSpec(kind, object.spec).spec });
+    deleted = deleted.concat(
+      gone
+        .filter(({ isDestructive, isLeft }) => isDestructive && !isLeft)
+        .map(({ kind, object }) => ({ ...object, spec: checkSpec(kind, object.spec).spec })),
+    );
+    for (const { object } of gone) {
       objects.set(keyOf(object), undefined);
       goneUids.add(object.metadata.uid);
     }

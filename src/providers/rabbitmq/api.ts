@@ -1,4 +1,4 @@
-import { isObject, objectIn, stringifyJson } from '../../data/json.ts';
+import { isObject, objectIn, stringifyJson, type JsonObject } from '../../data/json.ts';
 import { pathTag, segmentFault } from '../../sdk/http.ts';
 import { NOT_QUOTED } from '../../sdk/redaction.ts';
 import {
@@ -26,7 +26,24 @@ export interface Broker extends Login {
   /** Absent for an object that may do all that the login can. */
   scope?: Scope;
   /** In a plan: the links that it still shows, and that will be gone by the time of this deletion. */
-  deleted?: Record<'shovels' | 'upstreams', { name: string; vhost: string }[]>;
+  deleted?: DeletedLinks;
+}
+
+export interface DeletedLinks {
+  /** With the source that its object names, for a login that may not read the shovel. */
+  shovels: { name: string; vhost: string; srcQueue?: string; srcExchange?: string }[];
+  federation: StoppedLink[];
+  /** The vhosts that may lose federation links which the login cannot read. */
+  unread: string[];
+}
+
+/** From an upstream to the exchange or queue of this name. */
+export interface StoppedLink {
+  vhost: string;
+  of: 'exchanges' | 'queues';
+  name: string;
+  upstream: string;
+  settings: JsonObject;
 }
 
 /** The vhosts and users that a namespace may manage through another's connection. */

@@ -35,6 +35,8 @@ export interface Occupancy {
   consumers?: number;
   /** False in the first seconds of a queue's life or of a new leader's, and on a broker that keeps none. */
   hasStatistics: boolean;
+  /** In a plan: `consumers` leaves out one that may be this deleted link, and may be another client. */
+  doubt?: string;
 }
 
 export function isRunning(queue: QueueState | undefined): boolean {

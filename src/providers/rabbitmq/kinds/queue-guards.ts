@@ -4,7 +4,7 @@ import { ANNOTATE_DELETE, held, heldForGood } from '../../../sdk/guards.ts';
 import type { ActionResult } from '../../../sdk/kind.ts';
 import type { DeletionPolicy } from '../../../sdk/object-options.ts';
 import type { Reads, Script } from '../../../sdk/requests.ts';
-import { Problem } from '../../../sdk/verdict.ts';
+import { failed, Problem } from '../../../sdk/verdict.ts';
 import { path, Refusal, type Broker } from '../api.ts';
 import { keepsStatistics, type Occupancy } from '../broker/occupancy.ts';
 import { eraseSeen, type Removal } from '../deletion.ts';
@@ -137,9 +137,17 @@ function occupied(guards: readonly Guard[]): Removal | undefined {
   const down = guards.filter(
     ({ queue }) => queue.isDown || (queue.type === 'classic' && queue.messages === undefined),
   );
-  if (down.length === 0) return undefined;
+  if (down.length === 0) return inDoubt(guards);
   const why = `The ${named(down)} ${verb(down, 'is', 'are')} down, and may hold messages`;
   return held(why, `wait until the broker is whole again, or ${overrideOf(down)}`);
+}
+
+/** Only in a plan, where it makes the action `unknown`. */
+function inDoubt(guards: readonly Guard[]): Removal | undefined {
+  const guard = guards.find(({ queue, ifUnused }) => ifUnused && queue.doubt);
+  if (!guard) return undefined;
+  const message = `The plan cannot tell whether the ${named([guard])} will still have a consumer, which would hold the deletion. It may go with ${guard.queue.doubt}`;
+  return { verdict: failed('AccessRefused', message) };
 }
 
 function notEmpty(guards: readonly Guard[]): Removal {

@@ -13,7 +13,7 @@ import { leaving, mayBeAnothers } from '../deletion.ts';
 import { brokerResource, type Context } from '../parent.ts';
 import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
-import { withoutDeletedLinks } from './links/deleted-links.ts';
+import { withoutDeletedLinks } from './links/deleted-consumers.ts';
 import { namedInVhost } from './named.ts';
 import { spareEndOfRoute } from './route-guards.ts';
 import { identifyQueue, listQueues } from './queue-export.ts';

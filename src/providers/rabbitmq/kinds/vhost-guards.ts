@@ -17,7 +17,7 @@ import { IN_A_VHOST, QUEUES, SUPER_STREAMS, USERS } from '../resources.ts';
 import { RETAINED_OBJECT, RETAINED_QUEUE } from '../retention.ts';
 import type { Named, Referring } from '../schema.ts';
 import type { Buffer } from './links/buffers.ts';
-import { withoutDeletedLinks } from './links/deleted-links.ts';
+import { withoutDeletedLinks } from './links/deleted-consumers.ts';
 import { buffersOfEveryLink, federationBuffers, requireLinksInScope } from './links/federation-buffers.ts';
 import { readParameters, UPSTREAM_SET } from './links/federation-links.ts';
 import { bufferedMessages, spareBuffers } from './links/guards.ts';

@@ -1,19 +1,21 @@
-import { objectIn, type JsonObject } from '../../../../data/json.ts';
-import { isA, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { objectIn, textIn, type JsonObject } from '../../../../data/json.ts';
+import { groupBy } from '../../../../data/lists.ts';
+import { isA, type KubeObject, type Resource } from '../../../../sdk/kube/objects.ts';
 import { ifReadable, type Reads } from '../../../../sdk/requests.ts';
-import { path, read, type Broker } from '../../api.ts';
-import type { Occupancy } from '../../broker/occupancy.ts';
-import { onSameBroker } from '../../broker/identity.ts';
-import { FEDERATIONS, SHOVELS } from '../../resources.ts';
+import { path, readList, type Broker, type DeletedLinks } from '../../api.ts';
+import { onSameBroker, referenceKey } from '../../broker/identity.ts';
+import { IN_A_VHOST, FEDERATIONS, POLICIES, SHOVELS, UPSTREAM_SETS, VHOSTS } from '../../resources.ts';
 import type { Named, Referrer } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
-import { federationBuffers } from './federation-buffers.ts';
-import { readReports, SHOVEL_REPORTS } from './reports.ts';
-import { hasNoHost, urisIn, vhostIn } from './settings.ts';
-import { readConsumers } from './shovel-buffers.ts';
-import { clientOf, readClients } from './shovel-ends.ts';
+import { federates, readParameters, UPSTREAM_COMPONENT } from './federation-links.ts';
+import { stoppedLinks, type Aftermath } from './stopped-links.ts';
 
 // A plan deletes nothing, so the broker still shows the links that an earlier step of it removes.
+
+type Deleted = KubeObject<Named & { definition?: JsonObject }>;
+
+/** Thousands of deletions follow the same ones, and each would otherwise work their links out again. */
+const known = new WeakMap<readonly KubeObject[], Map<string, DeletedLinks>>();
 
 /** The broker of `object`, told which of its links these objects took along. */
 export function* afterDeleting(
@@ -22,42 +24,44 @@ export function* afterDeleting(
   object: Referrer,
   options: Options,
 ): Reads<Broker> {
-  const [shovels, upstreams]: [Named[], Named[]] = [[], []];
-  for (const other of deleted as KubeObject<Named>[]) {
-    const links = isA(other, SHOVELS) ? shovels : isA(other, FEDERATIONS) ? upstreams : undefined;
-    if (links && (yield* onSameBroker(object, other, options))) links.push(other.spec);
-  }
-  return { ...broker, deleted: { shovels, upstreams } };
+  const byLogin = known.get(deleted) ?? new Map<string, DeletedLinks>();
+  known.set(deleted, byLogin);
+  const key = `${object.metadata.namespace} ${referenceKey(object)}`;
+  if (!byLogin.has(key)) byLogin.set(key, yield* linksOf(deleted as Deleted[], { broker, object, options }));
+  return { ...broker, deleted: byLogin.get(key) };
 }
 
-/** The queue without the consumers that are known to be those links. Its messages count as before. */
-export function* withoutDeletedLinks(broker: Broker, queue: Occupancy): Reads<Occupancy> {
-  if (!broker.deleted || !queue.consumers) return queue;
-  let { consumers } = queue;
-  for (const shovel of broker.deleted.shovels)
-    if (yield* ifReadable(consumesFrom(broker, shovel, queue))) consumers--;
-  for (const { name, vhost } of broker.deleted.upstreams) {
-    const buffers = yield* ifReadable(federationBuffers(broker, vhost, ({ upstream }) => upstream === name));
-    const queues = buffers?.flatMap((buffer) => (buffer.unseen ? [] : buffer.queues)) ?? [];
-    if (queues.some((one) => one.name === queue.name && one.vhost === queue.vhost)) consumers--;
+function* linksOf(deleted: Deleted[], asker: Omit<Aftermath, 'vhost' | 'isGone'>): Reads<DeletedLinks> {
+  const { broker, object, options } = asker;
+  const here: Deleted[] = [];
+  for (const other of deleted.filter((one) => [VHOSTS, ...IN_A_VHOST].some((kind) => isA(one, kind))))
+    if (yield* onSameBroker(object, other, options)) here.push(other);
+
+  const links: DeletedLinks = { shovels: [], federation: [], unread: [] };
+  for (const [vhost, objects] of groupBy(here, (one) =>
+    isA(one, VHOSTS) ? one.spec.name : one.spec.vhost,
+  )) {
+    const byName = groupBy(objects, ({ spec }) => spec.name);
+    const isGone = (resource: Resource, name: string): boolean =>
+      byName.get(name)?.some((one) => isA(one, resource)) ?? false;
+
+    const shovels = isGone(VHOSTS, vhost) ? yield* ifReadable(readParameters(broker, 'shovel', vhost)) : [];
+    links.shovels.push(
+      ...objects.filter((one) => isA(one, SHOVELS)).map(({ spec }) => spec),
+      ...(shovels ?? [])
+        .map(({ name }) => ({ name: textIn(name), vhost }))
+        .filter(({ name }) => !isGone(SHOVELS, name)),
+    );
+
+    const upstreams = yield* ifReadable(readList(broker, path`parameters/${UPSTREAM_COMPONENT}/${vhost}`));
+    const stopped = upstreams && (yield* ifReadable(stoppedLinks({ ...asker, vhost, isGone })));
+    if (stopped) links.federation.push(...stopped);
+    else if (objects.some(isAboutFederation)) links.unread.push(vhost);
   }
-  return { ...queue, consumers: Math.max(consumers, 0) };
+  return links;
 }
 
-function* consumesFrom(
-  broker: Broker,
-  { name, vhost }: Pick<Named, 'name' | 'vhost'>,
-  queue: Occupancy,
-): Reads<boolean> {
-  const shovel = objectIn((yield* read<JsonObject>(broker, path`parameters/shovel/${vhost}/${name}`))?.value);
-  const uris = urisIn(shovel['src-uri']);
-  if (!uris.every((uri) => vhostIn(uri) === queue.vhost)) return false;
-  if (shovel['src-exchange'] !== undefined)
-    return (yield* readConsumers(broker, queue.vhost)).get(queue.name) === clientOf(name);
-  if (shovel['src-queue'] !== queue.name) return false;
-  const reports = yield* readReports(SHOVEL_REPORTS, broker, vhost);
-  if (!reports?.some((one) => one.name === name && one.state === 'running')) return false;
-  return (
-    uris.every(hasNoHost) || [...(yield* readClients(broker, queue.vhost)).values()].includes(clientOf(name))
-  );
-}
+const isAboutFederation = (one: Deleted): boolean =>
+  isA(one, FEDERATIONS) ||
+  isA(one, UPSTREAM_SETS) ||
+  (isA(one, POLICIES) && federates(objectIn(one.spec.definition)));

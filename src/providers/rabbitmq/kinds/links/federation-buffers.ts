@@ -104,8 +104,25 @@ function* buffersAmong(
   links: FederationLink[],
   isAffected: (link: FederationLink) => boolean,
 ): Reads<Buffer[]> {
-  const atRisk = links.filter((link) => isAffected(link) && !keepsItsQueues(link.settings));
-  if (atRisk.length === 0) return [];
+  const hasStopped = ({ exchange, upstream }: FederationLink): boolean =>
+    broker.deleted?.federation.some(
+      (one) =>
+        one.of === 'exchanges' && one.vhost === vhost && one.name === exchange && one.upstream === upstream,
+    ) ?? false;
+  const atRisk = links.filter(
+    (link) => isAffected(link) && !keepsItsQueues(link.settings) && !hasStopped(link),
+  );
+  return yield* buffersOfLinks(broker, vhost, links, atRisk);
+}
+
+/** @param links all those of the vhost, since two may share a queue. */
+export function* buffersOfLinks(
+  broker: Broker,
+  vhost: string,
+  links: FederationLink[],
+  chosen: FederationLink[],
+): Reads<Buffer[]> {
+  if (chosen.length === 0) return [];
   const reports = groupBy(
     (yield* readReports(FEDERATION_REPORTS, broker, vhost)) ?? [],
     (one) => one.exchange,
@@ -124,7 +141,7 @@ function* buffersAmong(
     if (!urisOf(link).some((uri) => vhostIn(uri, vhost) === source)) return undefined;
     return endsOf(link, source).join(cluster);
   }
-  const sources = atRisk.map((link): Source => ({
+  const sources = chosen.map((link): Source => ({
     link: `link from ${label('upstream', link.upstream)} to ${label('exchange', link.exchange, vhost)}`,
     uris: urisOf(link),
     defaultVhost: vhost,

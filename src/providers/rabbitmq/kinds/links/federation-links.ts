@@ -3,6 +3,7 @@ import { matchPatterns, type Reads } from '../../../../sdk/requests.ts';
 import { path, readList, unlessRefused, type Broker } from '../../api.ts';
 import { table } from '../../broker/definitions.ts';
 import { readPolicies, type Policy } from '../../broker/policies.ts';
+import { urisIn, vhostIn } from './settings.ts';
 
 export const UPSTREAM_COMPONENT = 'federation-upstream';
 export const UPSTREAM_SET = 'federation-upstream-set';
@@ -17,41 +18,68 @@ export interface FederationLink {
   settings: JsonObject;
 }
 
-interface Exchange {
+/** The same for an exchange or a queue. */
+export interface Federated extends Omit<FederationLink, 'exchange'> {
   name: string;
+  /** A queue's. */
+  type: string;
+}
+
+interface Listed {
+  name: string;
+  type?: string;
   internal?: boolean;
   policy?: string;
 }
 
-/** As the vhost's definitions make them, since the broker's own list of links may be hidden or short. */
+/** Before 4.2 a queue's policy is one of its statistics. */
+const QUERIES = {
+  exchanges: 'disable_stats=true&columns=name,internal,policy',
+  queues: 'columns=name,type,policy',
+};
+
 export function* readFederationLinks(broker: Broker, vhost: string): Reads<FederationLink[]> {
+  return (yield* readFederated(broker, vhost, 'exchanges')).map((link) => ({ ...link, exchange: link.name }));
+}
+
+/** As the vhost's definitions make them, since the broker's own list of links may be hidden or short. */
+export function* readFederated(broker: Broker, vhost: string, of: keyof typeof QUERIES): Reads<Federated[]> {
   const upstreams = yield* readParameters(broker, UPSTREAM_COMPONENT, vhost);
   const policies =
     upstreams.length > 0
       ? (yield* readPolicies(broker, vhost)).filter(({ definition }) => federates(definition))
       : [];
   if (policies.length === 0) return [];
-  const at = path`exchanges/${vhost}?disable_stats=true&columns=name,internal,policy`;
-  const exchanges = ((yield* readList<Exchange>(broker, at)) ?? []).filter(
-    (one) => one.name && !one.internal,
-  );
+  const at = `${path`${of}/${vhost}`}?${QUERIES[of]}`;
+  const listed = ((yield* readList<Listed>(broker, at)) ?? []).filter((one) => one.name && !one.internal);
 
-  const links: FederationLink[] = [];
+  const links: Federated[] = [];
   for (const policy of policies) {
-    const names = upstreams.map(({ name }) => textIn(name));
-    for (const member of yield* membersOf(broker, vhost, policy, names)) {
-      const upstream = upstreams.find(({ name }) => name === member.upstream);
-      if (!upstream) continue;
-      const link = {
-        upstream: textIn(upstream.name),
-        policy,
-        settings: { ...table(upstream.value), ...member },
-      };
-      for (const one of exchanges)
-        if (one.policy === policy.name) links.push({ ...link, exchange: one.name });
-    }
+    for (const link of yield* linksUnder(broker, vhost, policy, upstreams))
+      for (const { name, type = '', policy: applying } of listed)
+        if (applying === policy.name) links.push({ ...link, name, type });
   }
   return links;
+}
+
+/** Those that a policy gives to each exchange or queue that it applies to. */
+export function* linksUnder(
+  broker: Broker,
+  vhost: string,
+  policy: Policy,
+  upstreams: JsonObject[],
+): Reads<Omit<FederationLink, 'exchange'>[]> {
+  const names = upstreams.map(({ name }) => textIn(name));
+  return (yield* membersOf(broker, vhost, policy, names)).flatMap((member) => {
+    const upstream = upstreams.find(({ name }) => name === member.upstream);
+    if (!upstream) return [];
+    return { upstream: textIn(upstream.name), policy, settings: { ...table(upstream.value), ...member } };
+  });
+}
+
+/** The vhosts that a link of `vhost` may take from, on whichever broker. */
+export function sourcesOf(settings: JsonObject, vhost: string): string[] {
+  return urisIn(settings.uri).flatMap((uri) => vhostIn(uri, vhost) ?? []);
 }
 
 export function federates(definition: JsonObject): boolean {
