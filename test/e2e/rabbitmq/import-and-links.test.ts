@@ -1,8 +1,10 @@
+import { connect as connectAmqp } from 'amqplib';
 import { getGlobalDispatcher } from 'undici';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { undiciTransport } from '../../../src/io/http/transport.ts';
 import { rabbitmq } from '../../../src/providers/rabbitmq/index.ts';
 import { readSettings } from '../../../src/sdk/settings.ts';
+import { actionsIn, entryOf, plan, titleOf } from '../../commands/support.ts';
 import {
   annotated,
   conditionOf,
@@ -12,7 +14,7 @@ import {
   secret,
 } from '../../providers/rabbitmq/manifests.ts';
 import { EVERYTHING, HAND_WRITTEN } from '../../providers/rabbitmq/migration/exports.ts';
-import { ADDRESS, setUp } from '../../providers/rabbitmq/setup.ts';
+import { ADDRESS, CONNECTION, setUp } from '../../providers/rabbitmq/setup.ts';
 import { BROKER_NEEDS, startBroker } from '../../support/broker.ts';
 import { eventually } from '../../support/eventually.ts';
 import { lacks } from '../../support/needs.ts';
@@ -294,6 +296,84 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     await expectState(/^Ready$/, link);
     expect(writes).toEqual(['PUT /api/parameters/federation-upstream/burst-down/burst']);
     expect((await using(broker).take('burst-down', 'roomy'))[0]).toBe('hello');
+  });
+
+  describe('the plan for an upstream that is removed with a link', () => {
+    it.each([
+      ['Policy', 'amq.topic', {}],
+      ['Exchange', 'x', {}],
+      ['FederationUpstreamSet', 'amq.topic', {}],
+      ['Federation', 'amq.topic', { resourceCleanupMode: 'never' }],
+      ['Policy', 'q', {}],
+      ['Federation', 'q', { consumerTag: 'mine' }],
+    ])('is what happens when the %s of %s goes', async (kind, federated, settings) => {
+      const [up, vhost] = [`plan-${kind}-${federated}-up`, `plan-${kind}-${federated}`];
+      await byHand(['PUT', `vhosts/${vhost}`, {}], ['PUT', `queues/${vhost}/q`, { durable: true }]);
+      const { bed, expectState } = connect();
+      const bySet = kind === 'FederationUpstreamSet';
+      const definition = bySet ? { 'federation-upstream-set': 'set' } : { 'federation-upstream': vhost };
+      const upstream = named('Vhost', 'up', { name: up });
+      const objects = [
+        upstream,
+        named('Exchange', 'x', { vhost }),
+        named('Federation', 'f', { name: vhost, vhost, uriSecret, ...settings }),
+        ...(bySet ? [named(kind, 'set', { vhost, upstreams: [{ upstream: vhost }] })] : []),
+        named('Policy', 'p', { vhost, pattern: `^${federated}$`, definition }),
+      ];
+      const uris = secret('uris', { uri: kind === 'Policy' ? broker.amqpUri(up) : `amqp:///${up}` });
+      await bed.apply(uris, ...objects);
+      await expectState(/^Ready$/, ...objects);
+      const client = await connectAmqp(broker.amqpUri(vhost));
+      onTestFinished(() => client.close());
+      await (await client.createChannel()).consume('q', () => {});
+      await eventually(async () => expect(await read(`queues/${up}`)).toMatchObject([{ consumers: 1 }]));
+
+      const base = [CONNECTION, uris, ...objects];
+      const without = async (...removed) =>
+        actionsIn(
+          await plan(
+            bed,
+            base.filter((one) => !removed.includes(one)),
+            { base },
+          ),
+        );
+      const link = objects.find((one) => one.kind === kind);
+      expect(await without(upstream)).toEqual({ 'Vhost up': 'blocked' });
+      await eventually(async () =>
+        expect(await without(upstream, link)).toEqual({ 'Vhost up': 'delete', [titleOf(link)]: 'delete' }),
+      );
+      await bed.delete(upstream, link);
+      await expectState(/^Gone$/, upstream, link);
+      expect(await read(`vhosts/${up}`)).toBeUndefined();
+      await broker.api('DELETE', `parameters/federation-upstream/${vhost}/${vhost}`);
+    });
+
+    it('is unknown for a login that cannot see whether a shovel is the consumer', async () => {
+      await byHand(
+        ['PUT', 'vhosts/unseen', {}],
+        ['PUT', 'users/maker', { password: 'maker-password', tags: 'policymaker' }],
+        ['PUT', 'permissions/unseen/maker', EVERYTHING],
+      );
+      const { bed, expectState } = connect();
+      const uris = secret('uris', { srcUri: broker.amqpUri('unseen'), destUri: 'amqp:///unseen' });
+      const objects = [
+        named('Queue', 'from', { vhost: 'unseen' }),
+        named('Shovel', 's', { vhost: 'unseen', uriSecret, srcQueue: 'from', destQueue: 'to' }),
+      ];
+      await bed.apply(uris, ...objects);
+      await expectState(/^Ready$/, ...objects);
+      const planned = async (login) =>
+        entryOf(await plan(bed, [login, uris], { base: [login, uris, ...objects] }), 'Queue from');
+      await eventually(async () => expect(await read('queues/unseen/from')).toMatchObject({ consumers: 1 }));
+      await eventually(async () => expect(await planned(CONNECTION)).toMatchObject({ action: 'delete' }));
+      const maker = secret('rabbitmq', { uri: ADDRESS, username: 'maker', password: 'maker-password' });
+      expect(await planned(maker)).toMatchObject({
+        action: 'unknown',
+        message: expect.stringMatching(/cannot tell .* shovel "s"/),
+      });
+      await bed.delete(...objects);
+      await expectState(/^Gone$/, ...objects);
+    });
   });
 
   describe.each([
