@@ -79,6 +79,8 @@ export const planPage = page(
     "- `--prune` looks in all namespaces, and passes over children such as a SuperStream's queues. A cluster that cannot be read is an error. So is a selector that matches nothing, unless an object in the files has those labels.",
     '- The action is `none` if the object is retained, only found its resource, has been renamed or moved to an object in `-f`, or is not in the cluster. In the last case, check the kubeconfig and `-n`.',
     "- What a deletion sets off is planned too, and marked `deleted with`: a SuperStream's streams, a packaged Cadence's clusters, and the members that an ArmadaChartGroup or ArmadaManifest owns, even if their files stay.",
+    "- A shovel or federation link that the change stops holds no other deletion. If the login cannot tell whether a queue's consumer is such a link, the action is `unknown`, and the message says what it lacks.",
+    '- A remark names the queues that stay and may dead-letter through what is deleted.',
     '- A Queue in mid-migration is `none` while its messages would return to the old queue, which is left on the broker unless it is empty. Later it is `delete`, or `blocked` if a guard would hold.',
     '- Its references are looked for in the base, then in `-f`, then in the cluster. The objects that stay no longer see a Secret that the change removes. Notes name what else the change removes, such as a Secret or a StatefulSet; what goes with those is not planned.',
     '- A removed RabbitmqCluster is a destructive `delete`, since its operator deletes the volumes by default. Its queues and messages are not counted. To find one that is not in `--base`, the plan needs the right to list them.',

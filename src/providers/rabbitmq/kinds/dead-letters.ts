@@ -1,5 +1,9 @@
-import type { Reads } from '../../../sdk/requests.ts';
+import { listSome } from '../../../data/words.ts';
+import { isA, type KubeObject } from '../../../sdk/kube/objects.ts';
+import { isRetained } from '../../../sdk/object-options.ts';
+import { ifReadable, type Reads } from '../../../sdk/requests.ts';
 import { unlessTooLarge } from '../api.ts';
+import { onSameBroker } from '../broker/identity.ts';
 import { readOccupancies, readOccupancy, type Occupancy } from '../broker/occupancy.ts';
 import type { Removal } from '../deletion.ts';
 import { label } from '../label.ts';
@@ -44,6 +48,23 @@ export function* spareDeadLetterQueue(context: Context<Named>): Reads<Removal | 
   return yield* awaitSources(context, what, sources, function* (name) {
     return isOccupied(yield* readOccupancy(broker, spec.vhost, name));
   });
+}
+
+/** For a plan. No guard holds a part of a route for the sake of a queue that stays. */
+export function* deadLettersAtRisk(context: Context<InVhost>, isOn: IsOn): Reads<string[]> {
+  const { object, options, spec, deleted = [] } = context;
+  const sources = object.metadata.deletionTimestamp && (yield* ifReadable(queuesRoutedBy(context, isOn)));
+  if (!sources || sources.size === 0) return [];
+  const going = yield* ifReadable(beingDeleted(context, QUEUES, spec.vhost, ({ name }) => sources.has(name)));
+  for (const one of going ?? []) if (!isRetained(one, options)) sources.delete(one.spec.name);
+  for (const one of deleted as KubeObject<Named>[]) {
+    const isSource = isA(one, QUEUES) && one.spec.vhost === spec.vhost && sources.has(one.spec.name);
+    if (isSource && (yield* onSameBroker(object, one, options))) sources.delete(one.spec.name);
+  }
+  const names = listSome([...sources].sort().map((name) => label('queue', name)));
+  return names
+    ? [`Dead letters from ${names} may depend on it, and the broker drops those that reach no queue`]
+    : [];
 }
 
 const isOccupied = (queue: Occupancy | undefined): boolean => queue !== undefined && queue.messages !== 0;

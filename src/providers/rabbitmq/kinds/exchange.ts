@@ -12,6 +12,7 @@ import { isReserved } from '../names.ts';
 import { brokerResource, type Context } from '../parent.ts';
 import { EXCHANGES } from '../resources.ts';
 import { NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../schema.ts';
+import { deadLettersAtRisk } from './dead-letters.ts';
 import type { Buffer } from './links/buffers.ts';
 import { federationBuffers } from './links/federation-buffers.ts';
 import { bufferedMessages, spareBuffers } from './links/guards.ts';
@@ -98,6 +99,7 @@ export const exchange = brokerResource({
       ))
     );
   },
+  risks: (context) => deadLettersAtRisk(context, ({ exchanges }) => exchanges.has(context.spec.name)),
   *contents(context) {
     const { broker, spec } = context;
     return [...(yield* bufferedMessages(buffersOf(context))), ...(yield* contentsOfExchange(broker, spec))];

@@ -11,6 +11,7 @@ import { POLICIES } from '../resources.ts';
 import { appliesTo, nameOnBroker, rabbitmqClusterReference, vhost, type Named } from '../schema.ts';
 import { spareRoute } from './route-guards.ts';
 import { ROUTE_KEYS } from './dead-letter-routes.ts';
+import { deadLettersAtRisk } from './dead-letters.ts';
 import type { Buffer } from './links/buffers.ts';
 import { buffersUnderPolicy, federationBuffers } from './links/federation-buffers.ts';
 import { federates } from './links/federation-links.ts';
@@ -43,7 +44,12 @@ const named = namedInVhost('policy', 'policies');
 const policies = defineResource<Context<Named>, JsonObject, Export>({
   ...named,
   fields: POLICY_FIELDS,
-  risks: (context, body) => droppedByPolicy('policies', context, body),
+  *risks(context, body) {
+    return [
+      ...(yield* droppedByPolicy('policies', context, body)),
+      ...(yield* deadLettersAtRisk(context, (route) => route.policies.has(context.spec.name))),
+    ];
+  },
   *guardDeletion(context, found) {
     const { name } = context.spec;
     const what = `${named.describe(context.spec)}, and with it a federation link,`;

@@ -13,6 +13,7 @@ import { leaving, mayBeAnothers } from '../deletion.ts';
 import { brokerResource, type Context } from '../parent.ts';
 import { QUEUES } from '../resources.ts';
 import { deletionPolicy, NAME_RULES, nameOnBroker, rabbitmqClusterReference, vhost } from '../schema.ts';
+import { deadLettersAtRisk } from './dead-letters.ts';
 import { withoutDeletedLinks } from './links/deleted-consumers.ts';
 import { namedInVhost } from './named.ts';
 import { spareEndOfRoute } from './route-guards.ts';
@@ -159,6 +160,7 @@ export const queue = brokerResource({
       queue: yield* withoutDeletedLinks(broker, queue),
     });
   },
+  risks: (context) => deadLettersAtRisk(context, ({ leadsTo }) => leadsTo(context.spec.name)),
   contents: ({ broker, spec }) => contentsOfQueue(broker, spec),
 
   list: listQueues,
