@@ -11,7 +11,7 @@ import {
 } from './api.ts';
 import { connect, shovelFailure } from './links.ts';
 import { consumerDetails, listQueues } from './queue-views.ts';
-import { consumersOf, type State, type Vhost } from './state.ts';
+import { consumersOf, type Consumer, type State, type Vhost } from './state.ts';
 
 function listConsumers(vhost: Vhost, vhostName: string, call: Call): unknown[] {
   if (!keepsStatistics(call)) throw badRequest('Stats in management UI are disabled on this node');
@@ -23,31 +23,25 @@ function listConsumers(vhost: Vhost, vhostName: string, call: Call): unknown[] {
 function listConnections(call: Call, vhostName: string): Answer {
   const vhost = vhostOf(call, vhostName);
   if (!keepsStatistics(call) || !isMonitor(call)) return ok([]);
-  // A shovel's connection to its source queue is not listed here.
-  const consuming = new Map(
-    [...vhost.queues]
-      .flatMap(([name, queue]) => consumersOf(name, { ...queue, shovels: [] }))
-      .map((one) => [one.connection, one.client]),
-  );
-  const delivering = shovelsInto(call.state, vhost).map((name) => [
-    `destination of ${name}`,
-    `Shovel ${name}`,
-  ]);
+  const consuming = [...vhost.queues].flatMap((entry) => consumersOf(...entry));
+  const all = new Map([...consuming, ...shovelsInto(call.state, vhost)].map((one) => [one.connection, one]));
   return ok(
-    [...consuming, ...delivering].map(([name, client]) => ({
+    [...all].map(([name, { user, client }]) => ({
       name,
+      user,
       client_properties: { connection_name: client },
     })),
   );
 }
 
-function shovelsInto(state: State, vhost: Vhost): string[] {
+function shovelsInto(state: State, vhost: Vhost): Consumer[] {
   return [...state.vhosts.values()]
     .flatMap(({ shovels }) => [...shovels])
-    .filter(
-      ([, shovel]) => !shovelFailure(state, shovel) && connect(state, shovel['dest-uri'])?.vhost === vhost,
-    )
-    .map(([name]) => name);
+    .flatMap(([name, shovel]) => {
+      const end = connect(state, shovel['dest-uri']);
+      if (shovelFailure(state, shovel) || end?.vhost !== vhost) return [];
+      return { connection: `destination of ${name}`, client: `Shovel ${name}`, user: end.user };
+    });
 }
 
 export const clientRoutes: Route[] = [

@@ -21,7 +21,7 @@ export function connect(
   state: State,
   uris: Json | undefined,
   defaultVhost = '/',
-): { vhostName: string; vhost: Vhost } | undefined {
+): { vhostName: string; vhost: Vhost; user?: string } | undefined {
   const match = AMQP_URI.exec(text([uris].flat()[0]));
   if (!match) return undefined;
   const [, username, password = '', host = '', path] = match;
@@ -34,7 +34,7 @@ export function connect(
   const user = decodeURIComponent(username);
   const isLetIn =
     acceptsLogin(state.users.get(user), decodeURIComponent(password)) && vhost.permissions.has(user);
-  return isLetIn ? { vhostName, vhost } : undefined;
+  return isLetIn ? { vhostName, vhost, user } : undefined;
 }
 
 export function shovelFailure(state: State, shovel: JsonObject): string | undefined {
@@ -144,7 +144,7 @@ function shovelQueues(state: State, vhostName: string, { shovels }: Vhost): Link
     const source = connect(state, shovel['src-uri']);
     if (!source || shovel['src-exchange'] === undefined || shovelFailure(state, shovel)) return [];
     const unique = createHash('md5').update(`${vhostName}/${name}`).digest('base64url');
-    const link = { connection: `Shovel ${name}`, isExclusive: true, outlivesIt: false };
+    const link = { connection: `Shovel ${name}`, user: source.user, isExclusive: true, outlivesIt: false };
     return [{ ...source, name: `amq.gen-${unique}`, arguments: {}, link }];
   });
 }

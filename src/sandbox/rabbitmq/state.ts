@@ -36,7 +36,7 @@ export interface Queue {
   federated: Consumer[];
   declaredAt: number;
   /** The shovel or federation link that declared it and consumes from it, as its connection is named. */
-  link?: { connection: string; isExclusive: boolean; outlivesIt: boolean };
+  link?: { connection: string; user?: string; isExclusive: boolean; outlivesIt: boolean };
   /** Every change of the counters, oldest first: statistics answer from the past. */
   history: (Counters & { at: number })[];
 }
@@ -45,6 +45,7 @@ export interface Consumer {
   connection: string;
   /** What the connection calls itself. */
   client?: string;
+  user?: string;
   tag?: string;
 }
 
@@ -185,7 +186,7 @@ export function recordCounters(queue: Queue, at: number): void {
 
 /** Each link has a connection of its own, and a queue's other consumers share one. */
 export function consumersOf(name: string, { consumers, link, shovels, federated }: Queue): Consumer[] {
-  const own = { connection: `client of ${name}`, client: link?.connection };
+  const own = { connection: `client of ${name}`, client: link?.connection, user: link?.user };
   return [...Array.from({ length: consumers }, () => own), ...shovels, ...federated];
 }
 

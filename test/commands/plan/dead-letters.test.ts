@@ -30,7 +30,7 @@ async function removing(removed, kept) {
 }
 
 describe('the plan for a dead-letter route', () => {
-  it.each([POLICY, EXCHANGE, END])('names the queue that stays without its $kind', async (part) => {
+  it.each(ROUTE)('names the queue that stays without its $kind', async (part) => {
     const kept = [SOURCE, ...ROUTE.filter((one) => one !== part)];
     expect(await removing([part], kept)).toEqual({ [titleOf(part)]: [REMARK] });
   });

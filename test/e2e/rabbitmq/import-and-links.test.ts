@@ -474,6 +474,28 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
       await expectState(/^Gone$/, link, binding);
     });
 
+    it.runIf(kind === 'Shovel')('keeps the login that is pruned with it, without which they go', async () => {
+      const [username, vhost] = ['pruned-login', 'Shovel-login-up'];
+      await byHand(
+        ['PUT', `vhosts/${vhost}`, {}],
+        ['PUT', `users/${username}`, { password: 'a-password', tags: '' }],
+        ['PUT', `permissions/${vhost}/${username}`, EVERYTHING],
+      );
+      const uriOf = (up) => broker.amqpUri(up, `${username}:a-password`);
+      const { bed, link, queues, expectState } = await filled('login', broker, uriOf);
+      const user = manifest('User', 'u', { importCredentialsSecret: { name: 'login' } });
+      const permission = manifest('Permission', 'p', { vhost, user: username, permissions: EVERYTHING });
+      await bed.apply(secret('login', { username, password: 'a-password' }), user, permission);
+      await expectState(/^Ready$/, user, permission);
+      await eventually(async () => expect(await read(`vhosts/${vhost}/connections`)).toHaveLength(1));
+      await bed.delete(user, permission, link);
+      await expectState(/^DeletionHeld: .* would destroy its queue/, user, permission, link);
+      expect(await queues()).toMatchObject([{ messages: 1 }]);
+      await bed.apply(annotated(user, 'deletion-policy', 'delete'));
+      await eventually(async () => expect(await queues()).toEqual([]));
+      await expectState(/^Gone$/, user, permission, link);
+    });
+
     it('waits until they are through', async () => {
       const { link, down, expectState } = await blocked('network', broker);
       await byHand(

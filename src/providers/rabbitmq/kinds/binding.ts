@@ -16,6 +16,7 @@ import { brokerResource } from '../parent.ts';
 import { BINDINGS } from '../resources.ts';
 import { rabbitmqClusterReference, vhost } from '../schema.ts';
 import { declaredBy } from './links/destination-guards.ts';
+import { deadLettersAtRisk } from './dead-letters.ts';
 import { spareRoute } from './route-guards.ts';
 import type { IsOn } from './routes.ts';
 
@@ -80,6 +81,7 @@ export const binding = brokerResource({
     const isOn: IsOn = ({ exchanges }) => exchanges.has(spec.source);
     return yield* spareRoute(context, `the ${what(spec)}`, isOn, declaredBy(spec));
   },
+  risks: (context) => deadLettersAtRisk(context, ({ exchanges }) => exchanges.has(context.spec.source)),
   *delete({ broker, spec }, { keys }) {
     for (const key of stringsIn(keys)) yield* eraseSeen(broker, at(spec) + path`/${key}`);
   },

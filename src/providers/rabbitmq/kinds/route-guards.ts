@@ -23,7 +23,7 @@ export function* spareRoute(
   isTaken?: Selects,
 ): Reads<Removal | undefined> {
   if (context.objectOptions.deletionPolicy !== 'guarded') return undefined;
-  const links = yield* readLinks(context);
+  const links = yield* readLinks(context.broker, context.spec.vhost);
   return (
     (yield* spareDeadLetters(context, what, isOn)) ??
     (yield* spareDeliveries(context, links, what, isOn)) ??
@@ -35,7 +35,7 @@ export function* spareRoute(
 export function* spareEndOfRoute(context: Context<Named>): Reads<Removal | undefined> {
   const { broker, spec, objectOptions } = context;
   if (objectOptions.deletionPolicy !== 'guarded') return undefined;
-  const links = yield* readLinks(context);
+  const links = yield* readLinks(broker, spec.vhost);
   // A queue that is empty now may yet get a link's backlog, and dead-letter it to this one.
   const ends = links.hasUpstream || links.shovels.length > 0 ? yield* queuesFeeding(context, spec.name) : [];
   const isOn: IsOn = ({ leadsTo }) => ends.some(leadsTo);

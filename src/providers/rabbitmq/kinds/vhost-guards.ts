@@ -22,6 +22,7 @@ import { buffersOfEveryLink, federationBuffers, requireLinksInScope } from './li
 import { readParameters, UPSTREAM_SET } from './links/federation-links.ts';
 import { bufferedMessages, spareBuffers } from './links/guards.ts';
 import { shovelBuffers } from './links/shovel-buffers.ts';
+import { buffersBehind } from './links/shovel-logins.ts';
 import { firmest, GUARDED, holdFor, startingOver, type Flags, type Guard } from './queue-guards.ts';
 
 // Deleting a vhost destroys all that is in it, whatever the objects in it say about being deleted.
@@ -86,12 +87,12 @@ function* hasUpstreamSet({ broker, spec }: VhostContext): Reads<boolean> {
   return (yield* readParameters(broker, UPSTREAM_SET, spec.name)).length > 0;
 }
 
-/** The links in a vhost keep their queues at their sources, which may be anywhere. */
+/** The links in a vhost, and the shovels into it, keep their queues at their sources, which may be anywhere. */
 function* buffersOf({ broker, spec: { name: vhost } }: VhostContext, hasSet: boolean): Reads<Buffer[]> {
   const buffers = yield* hasSet ? buffersOfEveryLink(broker) : federationBuffers(broker, vhost);
   for (const { name, value } of yield* readParameters(broker, 'shovel', vhost))
     buffers.push(...(yield* shovelBuffers(broker, { name: textIn(name), vhost }, table(value))));
-  return buffers;
+  return [...buffers, ...(yield* buffersBehind(broker, { vhost }))];
 }
 
 function* residentsOf(context: VhostContext): Reads<Resident[]> {

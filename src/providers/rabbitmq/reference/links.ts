@@ -27,7 +27,7 @@ const Shovel: KindReference = {
       'A running shovel discards its messages once its `destQueue` is deleted. On this broker that is drift, and Hawser declares the queue again as the shovel would. It only reports `DestinationMissing` if a Queue object names the queue, or with `destPredeclared`. Where `destUri` names a host, Hawser recognises this broker by the connection of the shovel, which takes statistics and the tag `monitoring`.',
     ],
     "The link's own queue": [
-      `A shovel with \`srcExchange\` collects its messages in an exclusive queue named \`amq.gen-…\`, which no guard keeps if its connection closes, as when its user is deleted. ${OWN_QUEUE}`,
+      `A shovel with \`srcExchange\` collects its messages in an exclusive queue named \`amq.gen-…\`, which no guard keeps if its connection breaks. ${OWN_QUEUE}`,
       "Telling that queue from a client's needs statistics and the tag `monitoring`. Without them, any `amq.gen-…` queue with messages in that vhost counts, and a source with a host counts as another broker.",
       UNSEEN,
     ],

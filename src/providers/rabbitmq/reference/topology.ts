@@ -82,7 +82,7 @@ const Vhost: KindReference = {
   notes: {
     Checks: ['A Vhost is checked four times an interval, since everything in it waits for it.'],
     Deleting: [
-      'Under `guarded`, the deletion waits while any queue in the vhost [would hold its own](queue.md#deleting), whether or not it has an object, while a link or a FederationUpstreamSet in it would, and while an object in the vhost is not being deleted. Hawser believes that the vhost is empty only if it still is 10 s later.',
+      'Under `guarded`, the deletion waits while any queue in the vhost [would hold its own](queue.md#deleting), whether or not it has an object, while a link or a FederationUpstreamSet in it would, or a shovel that delivers to it, and while an object in the vhost is not being deleted. Hawser believes that the vhost is empty only if it still is 10 s later.',
       'Even under `delete`, it waits in these cases:',
       '- An object in the vhost is retained or paused, or has `deleteIfEmpty` or `deleteIfUnused`.',
       '- A Queue object in the vhost is `guarded`, or is not being deleted and holds messages. The wait ends when that object is gone, or its own deletion would go ahead.',

@@ -1,6 +1,9 @@
 import type { KindReference } from '../../../sdk/reference.ts';
 import { LIMITS } from './topology.ts';
 
+const SHOVELS =
+  "A shovel stops when its login loses its user or its permission, and [the shovel's own queue](shovel.md#the-links-own-queue) goes with it. So under `guarded` the deletion waits until that queue is known to be empty, as does that of a renamed user's old login. To revoke an access at once, annotate the object `hawser.dev/deletion-policy: delete`.";
+
 const User: KindReference = {
   fields: {
     tags: 'The password and tags of a user that is tagged `protected` are never changed, and the user is never deleted. RabbitMQ 4.2 refuses that over HTTP, and Hawser respects the tag on older brokers too. Its limits and permissions are managed as usual.',
@@ -15,12 +18,13 @@ const User: KindReference = {
     ],
     Deleting: [
       'A generated Secret, and the permissions with a `userReference`, belong to the User and are deleted with it. That includes a `kubectl replace --force` and a rename of the User object, so apply those permissions again afterwards. A retained User leaves its Secret behind, and its permissions on the broker.',
+      SHOVELS,
     ],
     "Hawser's own login": [
       'A User may name the login of the connection Secret. Removing its tag `administrator`, or setting another password than the one that Hawser logs in with, would lock Hawser out. So that change is left out, and the User stalls with `WouldLockOut`.',
     ],
   },
-  reasons: ['GeneratingCredentials', 'Renaming', 'UserExists', 'UserProtected', 'WouldLockOut'],
+  reasons: ['GeneratingCredentials', 'Renaming', 'LinksBusy', 'UserExists', 'UserProtected', 'WouldLockOut'],
   stored: {
     'facts.usernames': 'The names that were sent to the broker and not yet deleted, the current one last.',
     'facts.passedOver': 'An import Secret that is not used, since an older copy of it is.',
@@ -36,6 +40,7 @@ export const users: Record<string, KindReference> = {
   User,
   Permission: {
     notes: {
+      Deleting: [SHOVELS],
       "Hawser's own login": [
         'A narrower pattern for the login of the connection Secret could keep Hawser from declaring a Queue, Exchange or Binding object in that vhost. So that change is left out, and the Permission stalls with `WouldLockOut`.',
         'A pattern is not checked if it has variables, a backreference, or a lookaround other than one leading exception. If one shuts Hawser out of a vhost, correct the manifest: an administrator can always set its own permission again.',

@@ -167,6 +167,7 @@ describe("a Shovel's destination queue", () => {
     await converge(to);
     const ends = { 'src-uri': 'amqp://', 'src-queue': 'from', 'dest-uri': `amqp://guest:guest@${host}/%2F` };
     broker.api('PUT', 'parameters/shovel/other/s', { value: { ...ends, ...destination } });
+    await bed.advance();
     await bed.delete(to);
     expect(state(to)).toMatch(expected);
   });
@@ -277,6 +278,75 @@ it("a Shovel's deletion waits though the broker does not list its connection yet
     request.path.includes('/connections') ? { status: 200, headers: {}, body: '[]' } : deliver();
   expect(await test.remove(shovel())).toMatch(/^DeletionHeld: .* holds messages/);
 });
+
+describe("a shovel's login", () => {
+  const login = (username) => secret('login', { username, password: 'mover-password' });
+  const user = manifest('User', 'u', { importCredentialsSecret: { name: 'login' } });
+  const permit = (vhost, name) =>
+    manifest('Permission', name, { vhost, user: 'mover', permissions: EVERYTHING });
+  const [up, down] = [permit('up', 'up'), permit('/', 'down')];
+  const AS_MOVER = 'amqp://m%6Fver:mover-password@broker';
+
+  async function loggedIn(srcUri, destUri) {
+    const test = await linked([login('mover'), user, up, down, shovel()], 'amqp:///up');
+    test.broker.addOtherBroker('far');
+    await test.converge(secret('uris', { srcUri, destUri }));
+    test.fill(3);
+    return test;
+  }
+
+  it.each([
+    ['User at its source', user, `${AS_MOVER}/up`, 'amqp://'],
+    ['User at its destination', user, 'amqp:///up', AS_MOVER],
+    ['Permission at its source', up, `${AS_MOVER}/up`, 'amqp://'],
+    ['Permission at its destination', down, 'amqp:///up', AS_MOVER],
+  ])('keeps its %s while its queue holds messages', async (_, object, ...ends) => {
+    const test = await loggedIn(...ends);
+    expect(await test.remove(object)).toMatch(
+      /^DeletionHeld: Deleting the .* stopping a shovel, would destroy/,
+    );
+    expect(test.depth()).toBe(3);
+    test.fill(0);
+    await test.bed.advance();
+    expect(test.state(object)).toBe('Gone');
+  });
+
+  it('keeps its former name for as long', async () => {
+    const test = await loggedIn(`${AS_MOVER}/up`, 'amqp://');
+    await test.converge(login('renamed'));
+    expect([test.state(user), test.depth()]).toEqual([expect.stringMatching(/^LinksBusy: .*"mover"/), 3]);
+    test.fill(0);
+    await test.bed.advance();
+    expect([test.state(user), test.read('users/mover')]).toEqual(['Ready', undefined]);
+  });
+
+  it.each([
+    ['a Permission in another vhost', down, `${AS_MOVER}/up`, 'amqp://'],
+    ['a User whose name it has on another broker', user, 'amqp:///up', 'amqp://mover:x@far/up'],
+    ['a User under the policy delete', annotated(user, 'deletion-policy', 'delete'), 'amqp:///up', AS_MOVER],
+  ])('does not hold %s', async (_, object, ...ends) => {
+    const test = await loggedIn(...ends);
+    await test.bed.apply(object);
+    expect(await test.remove(object)).toBe('Gone');
+  });
+});
+
+it.each(['amqp:///down', 'amqp://guest:guest@broker/down'])(
+  'a Vhost waits for the queue of a shovel elsewhere that delivers to %s',
+  async (destUri) => {
+    const down = named('Vhost', 'down');
+    const test = await linked(
+      [down, named('Shovel', 's', { uriSecret, srcExchange: 'amq.topic' })],
+      'amqp:///up',
+    );
+    await test.converge(secret('uris', { srcUri: 'amqp:///up', destUri }));
+    test.fill(3);
+    expect([await test.remove(down), test.depth()]).toEqual([expect.stringMatching(/^DeletionHeld/), 3]);
+    test.fill(0);
+    await test.bed.advance();
+    expect(test.state(down)).toBe('Gone');
+  },
+);
 
 describe("another link's queue", () => {
   it('does not hold a Shovel', async () => {

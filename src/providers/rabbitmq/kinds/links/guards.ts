@@ -106,7 +106,8 @@ function* settling(
   return { restart, verdict: waiting('LinksBusy', message, remaining > 0 ? remaining : undefined) };
 }
 
-function objection(links: string, buffers: Buffer[]): Verdict | undefined {
+/** Why a write that restarts these links has to wait, if it does. */
+export function objection(links: string, buffers: Buffer[]): Verdict | undefined {
   function busy(why: string, remedy: string, isCause: (buffer: Buffer) => boolean): Verdict {
     const detour = buffers.find(isCause)?.detour;
     const lead = detour ? `${detour}. Otherwise` : 'To go on,';

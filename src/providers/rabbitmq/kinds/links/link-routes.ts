@@ -2,7 +2,7 @@ import { objectIn, textIn, type JsonObject } from '../../../../data/json.ts';
 import { deletingFor } from '../../../../sdk/guards.ts';
 import type { KubeObject, Resource } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { readList, unlessRefused } from '../../api.ts';
+import { readList, unlessRefused, type Broker } from '../../api.ts';
 import { table } from '../../broker/definitions.ts';
 import type { Removal } from '../../deletion.ts';
 import { label } from '../../label.ts';
@@ -58,14 +58,14 @@ interface FederatedStart extends Start {
 }
 
 /** Every guarded deletion asks, so it is one request for both kinds of link. */
-export function* readLinks({ broker, spec }: Context<InVhost>): Reads<Links> {
+export function* readLinks(broker: Broker, into?: string): Reads<Links> {
   const all =
     (yield* unlessRefused(readList<JsonObject>(broker, 'parameters', { maxAge: LINKS_MAX_AGE }))) ?? [];
   const isDeleted = ({ name, vhost }: JsonObject): boolean =>
     broker.deleted?.shovels.some((one) => one.name === name && one.vhost === vhost) ?? false;
   return {
     shovels: all.filter((one) => one.component === 'shovel' && !isDeleted(one)),
-    hasUpstream: all.some(({ component, vhost }) => component === UPSTREAM_COMPONENT && vhost === spec.vhost),
+    hasUpstream: all.some(({ component, vhost }) => component === UPSTREAM_COMPONENT && vhost === into),
   };
 }
 

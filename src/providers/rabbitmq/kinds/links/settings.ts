@@ -99,9 +99,20 @@ export function urisOf(link: Vocabulary, parameter: JsonObject): Record<string, 
  * @param otherwise where one without a path leads: `/` for a shovel, and its own vhost for an upstream.
  */
 export function vhostIn(uri = '', otherwise = '/'): string | undefined {
+  const [, vhost] = /^amqps?:\/\/[^/?]*\/([^?]*)/.exec(uri) ?? [];
+  return vhost === undefined ? otherwise : decoded(vhost);
+}
+
+/** Without one, a URI with a host logs in as `guest`, and one without a host as nobody. */
+export function userIn(uri: string): string | undefined {
+  const [, user] = /^amqps?:\/\/([^/?:]*)(?::[^/?]*)?@/.exec(uri) ?? [];
+  if (user !== undefined) return decoded(user);
+  return hasNoHost(uri) ? undefined : 'guest';
+}
+
+function decoded(part: string): string | undefined {
   try {
-    const [, vhost] = /^amqps?:\/\/[^/?]*\/([^?]*)/.exec(uri) ?? [];
-    return vhost === undefined ? otherwise : decodeURIComponent(vhost);
+    return decodeURIComponent(part);
   } catch {
     return undefined;
   }

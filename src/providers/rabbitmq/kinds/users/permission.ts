@@ -25,6 +25,7 @@ import {
 } from '../../parent.ts';
 import { BINDINGS, CHANNEL_KINDS, PERMISSIONS, TOPIC_PERMISSIONS, USERS } from '../../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../../schema.ts';
+import { spareShovelsOf } from '../links/shovel-logins.ts';
 import {
   BY_NAME,
   BY_REFERENCE,
@@ -80,7 +81,8 @@ export const permission = definePermission({
       const what = `permission of ${label('user', broker.username, spec.vhost)}`;
       if (dependent) return leaving(`the ${what} is needed to manage ${nameOf(dependent)}`);
     }
-    return undefined;
+    const { user = '', vhost } = spec;
+    return yield* spareShovelsOf(context, `permission of ${label('user', user, vhost)}`, { user, vhost });
   },
   delete: ({ broker, spec }) => eraseSeen(broker, permissionAt(spec)),
   *list(source) {

@@ -2,13 +2,13 @@ import Type, { type Static } from 'typebox';
 import { sameJson } from '../../../../data/json.ts';
 import { converge, GONE } from '../../../../resource/define.ts';
 import { field, isHeld, secretField } from '../../../../sdk/fields.ts';
-import type { Decision } from '../../../../sdk/kind.ts';
+import type { Decision, Loss } from '../../../../sdk/kind.ts';
 import { SECRETS, versionOf } from '../../../../sdk/kube/objects.ts';
 import { requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { objectOf, optionalInteger, optionalList, optionalObject, text } from '../../../../sdk/schema.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
-import { path, put, read } from '../../api.ts';
+import { path, put, read, type Broker } from '../../api.ts';
 import { contentsOfUser } from '../../broker/contents.ts';
 import { erasing, leaving, type Removal } from '../../deletion.ts';
 import { label } from '../../label.ts';
@@ -17,6 +17,8 @@ import { brokerKind, type Assessment, type Context } from '../../parent.ts';
 import { USERS } from '../../resources.ts';
 import { localReference, rabbitmqClusterReference } from '../../schema.ts';
 import { tagSet, userTagSet } from '../../tags.ts';
+import { bufferedMessages } from '../links/guards.ts';
+import { buffersBehind, spareShovelsOf } from '../links/shovel-logins.ts';
 import {
   generatedName,
   ownership,
@@ -32,6 +34,7 @@ import { isStoredAs, toStored } from './password.ts';
 import { withPasswordSynced } from './password-synced.ts';
 import {
   at,
+  awaitShovels,
   currentName,
   deletable,
   formerNames,
@@ -109,13 +112,14 @@ export const user = brokerKind<typeof Schema, UserStatus>({
     const decision = declare(context, credentials, found, former.length > 0);
     // Permissions follow status.username, so the old login goes only once the new one is announced there.
     const isAnnounced = found !== undefined && context.object.status?.username === username;
-    const mayRetire = former.length > 0 && (isAnnounced || context.dryRun);
+    const busy = yield* awaitShovels(context, doomed);
+    const mayRetire = former.length > 0 && (isAnnounced || context.dryRun) && !busy;
     const note = `Secret ${passedOver} is not used: it differs from the copy in ${secret.metadata.name}, which is. Delete the copy to switch`;
     return {
       ...decision,
       verdict:
         former.length > 0 && !mayRetire
-          ? waiting('Renaming', 'The user is being renamed')
+          ? (busy ?? waiting('Renaming', 'The user is being renamed'))
           : ready(undefined, passedOver && note),
       actions: [
         ...(decision.actions ?? []),
@@ -145,7 +149,9 @@ export const user = brokerKind<typeof Schema, UserStatus>({
       const found = yield* read<BrokerUser>(broker, at(name));
       if (!found) continue;
       const why = reasonToKeep(broker, name, found);
-      const destroys = context.dryRun && !why ? yield* contentsOfUser(broker, name) : [];
+      const destroys = context.dryRun && !why ? yield* lossesOf(broker, name) : [];
+      const hold = why ? undefined : yield* spareShovelsOf(context, label('user', name), { user: name });
+      if (hold) return { ...hold, destroys };
       removals.push(why ? leaving(why) : { ...erasing(broker, label('user', name), at(name)), destroys });
     }
     if (removals.length === 0) return GONE;
@@ -175,6 +181,11 @@ export const user = brokerKind<typeof Schema, UserStatus>({
     conditions: withPasswordSynced(status, context),
   }),
 });
+
+function* lossesOf(broker: Broker, name: string): Reads<Loss[]> {
+  const messages = yield* bufferedMessages(buffersBehind(broker, { user: name }));
+  return [...(yield* contentsOfUser(broker, name)), ...messages];
+}
 
 function* readUser({ broker }: UserContext, username: string): Reads<BrokerUser | undefined> {
   const found = yield* orProblem(read<BrokerUser>(broker, at(username)));

@@ -2,12 +2,14 @@ import type { Action } from '../../../../sdk/kind.ts';
 import { get } from '../../../../sdk/kube/client.ts';
 import { SECRETS, secretValue, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import { remember, type Reads, type Script } from '../../../../sdk/requests.ts';
-import { Postponed } from '../../../../sdk/verdict.ts';
+import { Postponed, type Verdict } from '../../../../sdk/verdict.ts';
 import { erase, path, read } from '../../api.ts';
 import { label } from '../../label.ts';
 import { neighbours } from '../../neighbours.ts';
 import type { Context } from '../../parent.ts';
 import { USERS } from '../../resources.ts';
+import { objection } from '../links/guards.ts';
+import { buffersBehind } from '../links/shovel-logins.ts';
 import {
   readCredentials,
   readGenerated,
@@ -47,6 +49,21 @@ export function retire(
       yield* remember({ facts: { usernames: [username] } });
     },
   };
+}
+
+/** A former login stays until the shovels that still use it have emptied their queues. */
+export function* awaitShovels(
+  context: Context<UserSpec, UserStatus>,
+  doomed: string[],
+): Reads<Verdict | undefined> {
+  for (const user of context.objectOptions.deletionPolicy === 'delete' ? [] : doomed) {
+    const busy = objection(
+      `a shovel that logs in as the former ${label('user', user)}`,
+      yield* buffersBehind(context.broker, { user }),
+    );
+    if (busy) return busy;
+  }
+  return undefined;
 }
 
 export function formerNames(context: Context<UserSpec, UserStatus>, username: string | undefined): string[] {

@@ -1,0 +1,54 @@
+import { objectIn, textIn } from '../../../../data/json.ts';
+import type { Reads } from '../../../../sdk/requests.ts';
+import { nameFault, type Broker } from '../../api.ts';
+import type { Removal } from '../../deletion.ts';
+import type { Context } from '../../parent.ts';
+import type { Buffer } from './buffers.ts';
+import { spareBuffers } from './guards.ts';
+import { readLinks } from './link-routes.ts';
+import { hasNoHost, urisIn, userIn, vhostIn } from './settings.ts';
+import { shovelBuffers } from './shovel-buffers.ts';
+import { clientOf, listConnections } from './shovel-ends.ts';
+
+// A shovel stops when either of its logins loses its user, its rights or its vhost, and its own queue goes with
+// its connection.
+
+/** What is absent may be anything. */
+interface Login {
+  user?: string;
+  vhost?: string;
+}
+
+/** Under `guarded`, a user or a permission stays until the shovels that need it have emptied their queues. */
+export function spareShovelsOf(
+  context: Context<unknown>,
+  what: string,
+  login: Login,
+): Reads<Removal | undefined> {
+  return spareBuffers(context, `${what}, and so stopping a shovel,`, buffersBehind(context.broker, login));
+}
+
+/** The queues of the shovels that log in this way at either end. */
+export function* buffersBehind(broker: Broker, login: Login): Reads<Buffer[]> {
+  const buffers: Buffer[] = [];
+  for (const shovel of (yield* readLinks(broker)).shovels) {
+    const [name, value] = [textIn(shovel.name), objectIn(shovel.value)];
+    const uris = [...urisIn(value['src-uri']), ...urisIn(value['dest-uri'])];
+    if (value['src-exchange'] !== undefined && (yield* logsInHere(broker, name, uris, login)))
+      buffers.push(...(yield* shovelBuffers(broker, { name, vhost: textIn(shovel.vhost) }, value)));
+  }
+  return buffers;
+}
+
+/** Anyone can write a username into a URI for another broker, and must not delay a revocation with that. */
+function* logsInHere(broker: Broker, shovel: string, uris: string[], login: Login): Reads<boolean> {
+  const isIts = (user?: string): boolean => user === (login.user ?? user);
+  for (const uri of uris.filter((one) => isIts(userIn(one)))) {
+    const vhost = vhostIn(uri) ?? '';
+    if (nameFault(vhost) || vhost !== (login.vhost ?? vhost)) continue;
+    if (hasNoHost(uri)) return true;
+    const connections = yield* listConnections(broker, vhost);
+    if (connections.some(({ user, client }) => isIts(user) && client === clientOf(shovel))) return true;
+  }
+  return false;
+}
