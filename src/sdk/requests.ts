@@ -54,6 +54,11 @@ export interface HttpRequest {
    * a GET of that without a password, or has asked for `tls.cert`. Otherwise it throws `Unreachable`.
    */
   loginRequiredAt?: string;
+  /**
+   * What Kubernetes says the URL's host name stands for. The request goes to no other address, unless `--connect-to`
+   * names one, and never through a proxy. Otherwise it throws `Unreachable`.
+   */
+  addresses?: string[];
 }
 
 export interface TlsOptions {

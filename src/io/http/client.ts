@@ -166,6 +166,7 @@ function prepare(request: HttpRead | HttpWrite): Outgoing {
     tls,
     proxy,
     loginRequiredAt: loginRequiredAt?.slice(start.length),
+    addresses: request.addresses,
     timeout: timeout ?? DEFAULT_TIMEOUT,
   };
 }

@@ -11,7 +11,7 @@ const HUNG_UP = 'closed the connection after a request without a login';
 
 /** Sends each request over the dialer's pool or, with `loginRequiredAt`, over a connection of its own. */
 export function dialedTransport(dialer: Dialer): Transport {
-  const pooled = undiciTransport((tls, proxy) => dialer.dispatcher(tls, proxy));
+  const pooled = undiciTransport((...route) => dialer.dispatcher(...route));
   return (request) =>
     request.loginRequiredAt
       ? whereLoginIsRequired(dialer, request, request.loginRequiredAt)
@@ -22,7 +22,12 @@ export function dialedTransport(dialer: Dialer): Transport {
 async function whereLoginIsRequired(dialer: Dialer, request: Outgoing, path: string): Promise<Incoming> {
   const deadline = performance.now() + request.timeout;
   const connection = new SoleConnection();
-  const { dispatcher, end } = dialer.tunnelled(connection.client, request.tls, request.proxy);
+  const { dispatcher, end } = dialer.tunnelled(
+    connection.client,
+    request.tls,
+    request.proxy,
+    request.addresses,
+  );
   const send = undiciTransport(() => dispatcher);
   try {
     const { authorization: _, ...headers } = request.headers;

@@ -1,4 +1,4 @@
-import dns from 'node:dns';
+import dns, { type LookupAddress } from 'node:dns';
 import { isIP, type LookupFunction } from 'node:net';
 import tls from 'node:tls';
 import { LRUCache } from 'lru-cache';
@@ -22,6 +22,8 @@ import { addressesOf, recentAddresses } from './resolver.ts';
 
 /** Under a request's own timeout, so that a host that drops packets is known not to have been sent anything. */
 const CONNECT_TIMEOUT = 4000;
+const ELSEWHERE =
+  "its name leads to no address of its Service or Pods. After a Pod's restart, that ends once DNS has caught up";
 
 interface DialerOptions {
   /** PEM, trusted beside the system's roots. */
@@ -50,17 +52,21 @@ export class Dialer {
     this.#resolve = recentAddresses(lookup);
   }
 
-  /** @param proxy a URL, which takes the place of the environment's proxies and their exemptions. */
-  dispatcher({ ca = '', cert = '', key = '', servername = '' }: TlsOptions = {}, proxy = ''): Dispatcher {
-    const identity = [ca, cert, key, servername, proxy].join('\0');
-    const agent = this.#agents.get(identity) ?? this.#connections({ ca, cert, key, servername }, proxy);
+  /**
+   * @param proxy a URL, which takes the place of the environment's proxies and their exemptions.
+   * @param addresses the only ones that a name may lead to.
+   */
+  dispatcher(options: TlsOptions = {}, proxy = '', addresses?: string[]): Dispatcher {
+    const { ca, cert, key, servername } = options;
+    const identity = [ca, cert, key, servername, proxy, JSON.stringify(addresses?.toSorted())].join('\0');
+    const agent = this.#agents.get(identity) ?? this.#connections(options, proxy, addresses);
     this.#agents.set(identity, agent);
     return agent.dispatcher;
   }
 
   /** Connections outside the pool, for the caller to end. Each leads to one server, even through a proxy. */
-  tunnelled(factory: ClientFactory, options: TlsOptions = {}, proxy = ''): Connections {
-    return this.#connections(options, proxy, factory);
+  tunnelled(factory: ClientFactory, options: TlsOptions = {}, proxy = '', addresses?: string[]): Connections {
+    return this.#connections(options, proxy, addresses, factory);
   }
 
   async close(): Promise<void> {
@@ -68,10 +74,18 @@ export class Dialer {
     this.#agents.clear();
   }
 
-  #connections(options: TlsOptions, proxy: string, factory?: ClientFactory): Connections {
+  #connections(
+    options: TlsOptions,
+    proxy: string,
+    addresses?: string[],
+    factory?: ClientFactory,
+  ): Connections {
+    const direct = new Agent({ connect: this.#connector(options, addresses), factory });
+    // A proxy would resolve the name itself.
+    if (addresses) return connections(direct, undefined);
     const proxyFor = proxy ? () => new URL(proxy) : this.#environmentsProxies();
     return connections(
-      new Agent({ connect: this.#connector(options), factory }),
+      direct,
       proxyFor && {
         proxyFor,
         factory,
@@ -109,7 +123,7 @@ export class Dialer {
     return trusting([this.options.extraRoots, ca], options);
   }
 
-  #connector(identity: TlsOptions): buildConnector.connector {
+  #connector(identity: TlsOptions, addresses?: string[]): buildConnector.connector {
     const { connectTo = [] } = this.options;
     let secureContext: tls.SecureContext | undefined;
     const connect: buildConnector.connector = (options, callback) => {
@@ -121,7 +135,8 @@ export class Dialer {
       if (options.protocol === 'https:') secureContext ??= this.#secureContext(identity);
       const open = buildConnector({
         timeout: CONNECT_TIMEOUT,
-        lookup: this.#lookup,
+        // Another host than was asked for is the administrator's choice.
+        lookup: addresses && host === options.hostname ? among(addresses, this.#lookup) : this.#lookup,
         secureContext,
         checkServerIdentity: (_, certificate) => tls.checkServerIdentity(name, certificate),
       });
@@ -156,6 +171,18 @@ function checked(lookup: LookupFunction): LookupFunction {
       if (error) return callback(error, found, family);
       const refusal = addressesOf(found).map(refusedAddress).find(Boolean);
       return callback(refusal ? new RefusedAddress(refusal) : null, found, family);
+    });
+  };
+}
+
+/** Drops the other addresses, since a name of several Pods still has the old one of a Pod that has restarted. */
+function among(addresses: string[], lookup: LookupFunction): LookupFunction {
+  return (hostname, options, callback) => {
+    lookup(hostname, { ...options, all: true }, (error, found) => {
+      if (error) return callback(error, found);
+      const kept = (found as LookupAddress[]).filter(({ address }) => addresses.includes(address));
+      if (!kept[0]) return callback(new RefusedAddress(ELSEWHERE), []);
+      return options.all ? callback(null, kept) : callback(null, kept[0].address, kept[0].family);
     });
   };
 }

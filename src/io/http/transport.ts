@@ -16,6 +16,8 @@ export interface Outgoing {
   proxy?: string;
   /** The path of `HttpRequest`'s. `dialedTransport` acts on it; in memory, a name cannot move. */
   loginRequiredAt?: string;
+  /** As in `HttpRequest`, and likewise for `dialedTransport`. */
+  addresses?: string[];
   /** Milliseconds for the whole exchange. */
   timeout: number;
   intake?: Intake;
@@ -73,9 +75,20 @@ export const UNRESOLVED = 'has a host name that does not resolve';
 type Repeating = Omit<Outgoing, 'headers'> & { headers: Record<string, string | string[]> };
 
 export function undiciTransport(
-  dispatcherFor: (tls?: TlsOptions, proxy?: string) => Dispatcher,
+  dispatcherFor: (tls?: TlsOptions, proxy?: string, addresses?: string[]) => Dispatcher,
 ): (request: Repeating) => Promise<Incoming> {
-  return ({ origin, path, method, headers, body, tls, proxy, timeout, intake = { limit: WIDEST } }) =>
+  return ({
+    origin,
+    path,
+    method,
+    headers,
+    body,
+    tls,
+    proxy,
+    addresses,
+    timeout,
+    intake = { limit: WIDEST },
+  }) =>
     // undici's lowest level: no stream and no abort signal for each of the small replies that are the rule.
     new Promise((resolve, reject) => {
       let exchange: Dispatcher.DispatchController | undefined;
@@ -93,7 +106,7 @@ export function undiciTransport(
       };
       const timer = setTimeout(() => fail(new NoAnswer(TIMED_OUT, { timedOut: true })), timeout);
 
-      dispatcherFor(tls, proxy).dispatch(
+      dispatcherFor(tls, proxy, addresses).dispatch(
         { origin, path, method, headers, body, idempotent: false },
         {
           onRequestStart(controller) {
