@@ -23,6 +23,7 @@ export function environmentPage(): string {
       }),
       "- `localhost`, loopback addresses, hosts that `--connect-to` reroutes, git over ssh and the issuer of a kubeconfig's `oidc` auth provider are always reached directly.",
       "- A kubeconfig's `proxy-url`, a chart's `proxy_server` and `VAULT_PROXY_ADDR` each take the place of all three variables.",
+      "- A Redpanda that is [allowed as its namespace's own](/redpanda/properties.md#allow-a-host) is reached directly, since Hawser must check its address.",
       "- Unlike Go, Hawser ignores a final dot in a name, so `.cluster.local` also covers a Redpanda broker's `cluster.local.`.",
       '- If the proxy has a certificate of its own, or replaces those of the external systems, add its CA with `caBundleConfigMap` or `--ca-file`. The API server is verified by the kubeconfig alone.',
       "- Before Hawser asks a proxy for a host, it refuses a link-local address, a name that resolves to one within a second, and the names of Google's and Amazon's metadata services. The proxy resolves the name itself and may get another answer, so have it refuse those addresses too.",

@@ -28,7 +28,7 @@ export const CONFIG_PATH = '/v1/cluster_config';
 export const STATUS_PATH = `${CONFIG_PATH}/status`;
 
 /** One node's Admin API. `url` has no final slash. */
-export interface Broker extends Pick<HttpRequest, 'url' | 'tls' | 'basicAuth'> {
+export interface Broker extends Pick<HttpRequest, 'url' | 'tls' | 'basicAuth' | 'addresses'> {
   /** Only its login entitles the object to this host, so the host must insist on one. */
   isForeign?: boolean;
 }
@@ -71,9 +71,9 @@ export function hostNotAllowed(host: string, and: string): Problem {
   );
 }
 
-function requestTo({ url, tls, basicAuth, isForeign }: Broker, path: string): HttpRequest {
+function requestTo({ url, tls, basicAuth, addresses, isForeign }: Broker, path: string): HttpRequest {
   const loginRequiredAt = isForeign ? url + STATUS_PATH : undefined;
-  return { base: url, url: url + path, tls, basicAuth, loginRequiredAt };
+  return { base: url, url: url + path, tls, basicAuth, addresses, loginRequiredAt };
 }
 
 export function numberAt(key: string): (body: Json | undefined) => number | undefined {

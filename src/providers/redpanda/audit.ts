@@ -76,11 +76,11 @@ function* openRedpanda(object: Redpanda, options: Options): Reads<Opened> {
   return { object, ...connected, names, home: withOperator(object) };
 }
 
-function* openCluster(object: Cluster, { clusterDomain }: Options): Reads<Opened> {
+function* openCluster(object: Cluster, options: Options): Reads<Opened> {
   const skip = reasonToSkip(object);
   if (skip) throw new Problem(skip);
   const { baseline } = yield* readBaseline(object.metadata.namespace, nameFor(object, '-base'));
-  const known = yield* address.brokersOf(object, yield* readyPods(object), clusterDomain);
+  const known = yield* address.brokersOf(object, yield* readyPods(object), options);
   const connected = yield* connect(known, baseline, () => address.conventionalLogin(object));
   return { object, ...connected, names: namesIn(baseline), home: withOperator(object) };
 }

@@ -1,26 +1,48 @@
 import { isAllowedFor } from '../../data/globs.ts';
 import { withoutFinalDot } from '../../data/urls.ts';
-import { get } from '../../sdk/kube/client.ts';
-import { SERVICES, type KubeObject } from '../../sdk/kube/objects.ts';
-import type { Reads } from '../../sdk/requests.ts';
+import { get, list } from '../../sdk/kube/client.ts';
+import type { Condition } from '../../sdk/kube/conditions.ts';
+import { PODS, SERVICES, type KubeObject } from '../../sdk/kube/objects.ts';
+import type { HttpRequest, Reads } from '../../sdk/requests.ts';
 import type { Options } from './settings.ts';
 
 // Hawser can reach what a tenant cannot, and an Admin API that asks for no login obeys whoever reaches it.
 
-type Service = KubeObject<{ type?: string; selector?: Record<string, string> } | undefined>;
+type Service = KubeObject<
+  { type?: string; selector?: Record<string, string>; clusterIP?: string; clusterIPs?: string[] } | undefined
+>;
 
-/** The hosts of these URLs that the namespace may use only with a login. */
-export function* foreignHosts(namespace: string, urls: readonly string[], options: Options): Reads<string[]> {
-  const foreign: string[] = [];
-  const services = new Map<string, boolean>();
+export type Pod = KubeObject<
+  unknown,
+  { phase?: string; podIPs?: { ip: string }[]; conditions?: Condition[] }
+>;
+
+type OwnService = Pick<HttpRequest, 'addresses'>;
+
+/** A host that is in neither is in `--redpanda-hosts`. */
+export interface Hosts {
+  /** Those that the namespace may use only with a login. */
+  foreign: string[];
+  /** Its own Services' names, and where each may lead: a tenant can point one elsewhere once it has been read. */
+  own: Map<string, string[] | undefined>;
+}
+
+export function* sortHosts(namespace: string, urls: readonly string[], options: Options): Reads<Hosts> {
+  const hosts: Hosts = { foreign: [], own: new Map() };
+  const services = new Map<string, OwnService | undefined>();
   for (const host of new Set(urls.map((url) => new URL(url).hostname))) {
-    if (isAllowedFor(namespace, options.hosts, withoutFinalDot(host))) continue;
+    if (isListed(host, namespace, options)) continue;
     const name = serviceNamedBy(host, namespace, options.clusterDomain);
-    if (name && !services.has(name))
-      services.set(name, leadsToOwnPods(yield* get<Service>(SERVICES, namespace, name)));
-    if (!name || !services.get(name)) foreign.push(host);
+    if (name && !services.has(name)) services.set(name, yield* readOwnService(namespace, name));
+    const service = name && services.get(name);
+    if (service) hosts.own.set(host, service.addresses);
+    else hosts.foreign.push(host);
   }
-  return foreign;
+  return hosts;
+}
+
+export function isListed(host: string, namespace: string, { hosts }: Options): boolean {
+  return isAllowedFor(namespace, hosts, withoutFinalDot(host));
 }
 
 /** Reads `[<pod>.]<service>.<namespace>[.svc[.<domain>]]`. A bare name would be looked up in Hawser's namespace. */
@@ -34,8 +56,31 @@ export function serviceNamedBy(host: string, namespace: string, domain: string):
   return space === namespace && pod.length <= 1 ? service : undefined;
 }
 
-/** Any other Service leads wherever its maker likes. */
-function leadsToOwnPods(service: Service | undefined): boolean {
-  const { type, selector = {} } = service?.spec ?? {};
-  return type !== 'ExternalName' && Object.keys(selector).length > 0;
+/** A Pod that has ended, or that a finalizer holds, goes on showing an address that may be another's by now. */
+export function addressesOf(pods: readonly Pod[]): string[] {
+  return pods.flatMap(({ metadata, status: { phase = '', podIPs = [] } = {} }) =>
+    metadata.deletionTimestamp || ['Succeeded', 'Failed'].includes(phase) ? [] : podIPs.map(({ ip }) => ip),
+  );
+}
+
+/** Undefined unless it selects Pods, since any other Service leads wherever its maker likes. */
+function* readOwnService(namespace: string, name: string): Reads<OwnService | undefined> {
+  const service = yield* get<Service>(SERVICES, namespace, name);
+  const { type, selector = {}, clusterIP, clusterIPs = [] } = service?.spec ?? {};
+  const labelSelector = Object.entries(selector)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(',');
+  if (type === 'ExternalName' || !labelSelector) return undefined;
+  // Kubernetes gives every Service one, or `None`. So this one is from a plan's files, and its address is unknown.
+  if (!clusterIP) return {};
+  // Not its EndpointSlices, which keep their addresses for as long as a tenant takes the selector away.
+  const keep = [
+    'metadata.name',
+    'metadata.namespace',
+    'metadata.deletionTimestamp',
+    'status.phase',
+    'status.podIPs',
+  ];
+  const pods = yield* list<Pod>(PODS, { namespace, labelSelector, keep, shared: true });
+  return { addresses: [clusterIP, ...clusterIPs, ...addressesOf(pods)] };
 }

@@ -23,7 +23,7 @@ export const SETTINGS: Setting[] = [
     name: HOSTS,
     type: 'list',
     description:
-      "hosts, beside its own namespace's Services, whose Admin API a RedpandaConfig may use without a login; * stands for any text, and {namespace} for the object's",
+      "hosts, beside its own namespace's Services, whose Admin API an object may use without a login; * stands for any text, and {namespace} for the object's",
   },
 ];
 

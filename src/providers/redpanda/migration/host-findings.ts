@@ -12,7 +12,7 @@ import {
   problem,
   type Finding,
 } from '../../../sdk/tooling/findings.ts';
-import { foreignHosts } from '../hosts.ts';
+import { sortHosts } from '../hosts.ts';
 import { hasLogin } from '../kinds/config/desired.ts';
 import type { ConfigSpec } from '../kinds/config/spec.ts';
 import { REDPANDA_CONFIGS } from '../resources.ts';
@@ -35,8 +35,8 @@ export function* examineHosts(settings: Settings): Reads<Finding[]> {
   const uses: Use[] = [];
   for (const object of objects) {
     const urls = stringsIn(object.spec?.adminUrls).filter((url) => URL.canParse(url));
-    const hosts = (yield* foreignHosts(object.metadata.namespace, urls, options)).map(withoutFinalDot);
-    if (hosts.length > 0) uses.push({ object, hosts });
+    const { foreign } = yield* sortHosts(object.metadata.namespace, urls, options);
+    if (foreign.length > 0) uses.push({ object, hosts: foreign.map(withoutFinalDot) });
   }
 
   const findingFor = (which: Use[], severity: typeof note, code: string, lead: string): Finding[] => {

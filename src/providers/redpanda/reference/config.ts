@@ -15,6 +15,11 @@ export const CONFIG: KindReference = {
       '`kubectl apply` drops a bare `null`, which removes the property. Write `"null"` instead.',
       'Write a list as a list, or as YAML text such as `"[a, b]"`. Other text is one item, but stalls the object with `InvalidSpec` if it is empty, starts with `[` or holds a comma.',
     ],
+    "Hosts that are the namespace's own Services": [
+      "Each check reads the Service and the Pods that it selects. Hawser then connects only to the Service's cluster IPs and to those Pods, wherever the name leads, and never through a proxy. A Pod that has ended or is being deleted does not count.",
+      'If the name leads to none of these addresses, the object is `Unreachable`. After a Pod restarts, that lasts until DNS has its new address. Hawser does not check the address of a host that `--connect-to` reroutes or `--redpanda-hosts` lists.',
+      "Whoever may write Endpoints or EndpointSlices can route a cluster IP anywhere, so do not give tenants that right. Kubernetes' `edit` role lacks it in clusters that were created with 1.22 or later.",
+    ],
     'Hosts that are allowed by their login': [
       'Each check first makes sure that the host refuses a request with neither password nor certificate. Since a name can move, every request then gets a connection of its own. It is sent only once the server there has refused a request without the password, or has asked for the certificate, which Redpanda does only if it requires one.',
       'So the server must keep the connection open after its first answer, and a proxy must allow a tunnel to the port, even for `http`. Otherwise the object is `Unreachable`. A host in `--redpanda-hosts` needs neither.',

@@ -51,6 +51,7 @@ export const CLUSTER: KindReference = {
         '| Client certificate | The Secret `<name>-admin-api-client`, if any admin listener requires one |',
         credentials('the Secret `<name>-rpk-sasl` if it exists'),
       ].join('\n'),
+      "A tenant can point that name elsewhere, so Hawser connects only to the addresses of the Cluster's Pods, and never through a proxy. That does not apply to a host that `--connect-to` reroutes or `--redpanda-hosts` lists.",
     ],
   },
   reasons: [

@@ -4,14 +4,16 @@ import { keyPairIn, requireLogin } from '../../../../sdk/kube/secrets.ts';
 import type { Login, Reads, TlsOptions } from '../../../../sdk/requests.ts';
 import { stall } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
+import { addressesOf, isListed, type Pod } from '../../hosts.ts';
 import { MAX_BROKERS, namedLogin, readSecret } from '../../operated.ts';
+import type { Options } from '../../settings.ts';
 import { nameFor, type Cluster, type Listener } from './spec.ts';
 
 const DEFAULT_PORT = 9644;
 const MAX_CERTIFICATE_NAME = 64;
 
 /** The Admin API of each broker, with its certificates and the login that the Cluster names. */
-export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: string): Reads<Broker[]> {
+export function* brokersOf(cluster: Cluster, pods: Pod[], options: Options): Reads<Broker[]> {
   const { metadata, spec } = cluster;
   const listeners = spec.configuration?.adminApi ?? [];
   const listener = listeners.find(({ external }) => !external?.enabled);
@@ -21,14 +23,20 @@ export function* brokersOf(cluster: Cluster, podNames: string[], clusterDomain: 
   const tls = listener.tls?.enabled ? yield* tlsOf(cluster, listeners) : undefined;
   const basicAuth = yield* namedLogin(cluster);
 
-  const domain = `${metadata.name}.${metadata.namespace}.svc.${clusterDomain}`;
   const dot = spec.dnsTrailingDotDisabled ? '' : '.';
-  return (podNames.length > 0 ? podNames.toSorted() : ordinalNames(cluster)).map((pod) => ({
-    url: `${tls ? 'https' : 'http'}://${pod}.${domain}${dot}:${listener.port || DEFAULT_PORT}`,
-    // Certificates name the brokers without the final dot.
-    tls: tls && { ...tls, servername: `${pod}.${domain}` },
-    basicAuth,
-  }));
+  const names = pods.length > 0 ? pods.map((pod) => pod.metadata.name).sort() : ordinalNames(cluster);
+  // The operator's Service selects these very Pods. One that a tenant put in its place may lead anywhere.
+  const addresses = addressesOf(pods);
+  return names.map((pod) => {
+    const host = `${pod}.${metadata.name}.${metadata.namespace}.svc.${options.clusterDomain}`;
+    return {
+      url: `${tls ? 'https' : 'http'}://${host}${dot}:${listener.port || DEFAULT_PORT}`,
+      // Certificates name the brokers without the final dot.
+      tls: tls && { ...tls, servername: host },
+      basicAuth,
+      addresses: isListed(host, metadata.namespace, options) ? undefined : addresses,
+    };
+  });
 }
 
 function ordinalNames({ metadata, spec, status }: Cluster): string[] {

@@ -1,8 +1,9 @@
 import { list } from '../../../../sdk/kube/client.ts';
-import { findCondition, isTrue, type Condition } from '../../../../sdk/kube/conditions.ts';
-import { PODS, type KubeObject } from '../../../../sdk/kube/objects.ts';
+import { findCondition, isTrue } from '../../../../sdk/kube/conditions.ts';
+import { PODS } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { Postponed, Problem, type Verdict } from '../../../../sdk/verdict.ts';
+import type { Pod } from '../../hosts.ts';
 import { skipped } from '../../notices.ts';
 import { MANAGED, optedOut } from '../../operated.ts';
 import type { Cluster } from './spec.ts';
@@ -14,8 +15,6 @@ export const OPT_OUTS = ['redpanda.vectorized.io/managed', MANAGED];
 
 /** Well inside the minute after which the operator stamps its condition again. */
 const MAX_SETTLE_WHEN_STAMPED = 20_000;
-
-type Pod = KubeObject<unknown, { conditions?: Condition[] }>;
 
 /** Why the Cluster itself rules a check out, if it does. */
 export function reasonToSkip(cluster: Cluster): Verdict | undefined {
@@ -70,11 +69,11 @@ export function requireSettled(cluster: Cluster, settle: number, now: number): v
 }
 
 /** From the API: relating Pods would have Metacontroller cache every one in the cluster. */
-export function* readyPods(cluster: Cluster): Reads<string[]> {
+export function* readyPods(cluster: Cluster): Reads<Pod[]> {
   const { namespace } = cluster.metadata;
   const pods = yield* list<Pod>(PODS, { namespace, labelSelector: podSelector(cluster) });
   // No Pod is named, since a rolling restart would then be one event after another.
   if (!pods.every(({ status }) => isTrue(status, 'Ready')))
     throw new Problem(skipped('PodsNotReady', "some of the Cluster's Pods are not ready"));
-  return pods.map(({ metadata }) => metadata.name);
+  return pods;
 }

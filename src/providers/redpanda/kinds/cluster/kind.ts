@@ -50,15 +50,15 @@ export function clusterKind(options: Options): AnyKind {
 
 function* decide(
   { object, objectOptions, now }: Snapshot<Cluster['spec'], ClusterStatus>,
-  { clusterDomain, settle }: Options,
+  options: Options,
 ): Reads<Decision<ClusterStatus>> {
   const skip = reasonToSkip(object);
   if (skip) throw new Problem(skip);
-  requireSettled(object, settle ?? objectOptions.interval, now);
+  requireSettled(object, options.settle ?? objectOptions.interval, now);
   const pods = yield* readyPods(object);
   const { baseline } = yield* readBaseline(object.metadata.namespace, nameFor(object, '-base'));
 
-  const known = yield* brokersOf(object, pods, clusterDomain);
+  const known = yield* brokersOf(object, pods, options);
   const { brokers, live } = yield* connect(known, baseline, () => conventionalLogin(object));
   const { merged, fields, unverifiable } = yield* compareWith(baseline, live);
   const found = { verdict: ready(), fields, conditions: conditionsFor({ ...live, ...merged, unverifiable }) };

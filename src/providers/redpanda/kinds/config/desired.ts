@@ -12,7 +12,7 @@ import {
 import type { Reads } from '../../../../sdk/requests.ts';
 import { invalidSpec } from '../../../../sdk/verdict.ts';
 import { hostNotAllowed, type Broker } from '../../api.ts';
-import { foreignHosts } from '../../hosts.ts';
+import { sortHosts } from '../../hosts.ts';
 import { propertiesOf, type Schema } from '../../schema.ts';
 import type { Options } from '../../settings.ts';
 import { isBrokenList } from '../../values.ts';
@@ -80,7 +80,7 @@ export function* confirmSecrets(namespace: string, wanted: readonly Wanted[]): R
 export function* brokersOf({ metadata: { namespace }, spec }: Config, options: Options): Reads<Broker[]> {
   const malformed = spec.adminUrls.findIndex((url) => !URL.canParse(url));
   if (malformed !== -1) throw invalidSpec(`spec.adminUrls[${malformed}] is not a URL`);
-  const foreign = yield* foreignHosts(namespace, spec.adminUrls, options);
+  const { foreign, own } = yield* sortHosts(namespace, spec.adminUrls, options);
   if (foreign[0] && !hasLogin(spec)) throw hostNotAllowed(foreign[0], 'this object has no login for it');
 
   const { caSecretRef, clientCertSecretRef, serverName } = spec.tls ?? {};
@@ -94,6 +94,7 @@ export function* brokersOf({ metadata: { namespace }, spec }: Config, options: O
     url: withoutFinalSlash(url),
     tls,
     basicAuth,
+    addresses: own.get(new URL(url).hostname),
     isForeign: foreign.includes(new URL(url).hostname),
   }));
 }

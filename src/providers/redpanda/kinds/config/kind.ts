@@ -1,7 +1,7 @@
 import { objectIn } from '../../../../data/json.ts';
 import { field } from '../../../../sdk/fields.ts';
 import { defineKind, type AnyKind, type Decision } from '../../../../sdk/kind.ts';
-import { CONFIG_MAPS, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
+import { CONFIG_MAPS, PODS, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import { ready } from '../../../../sdk/verdict.ts';
 import { maskedIn } from '../../merge.ts';
 import { conditionsFor, noticeEvents, remarksOn } from '../../notices.ts';
@@ -46,6 +46,7 @@ export const configKind = (options: Options): AnyKind =>
       { resource: CONFIG_MAPS, verbs: ['get'] },
       { resource: SECRETS, verbs: ['get'], related: true },
       { resource: SERVICES, verbs: ['get'] },
+      { resource: PODS, verbs: ['list'] },
       { resource: REDPANDA_CONFIGS, verbs: ['list'] },
       { resource: REDPANDAS, verbs: ['list'] },
       { resource: CLUSTERS, verbs: ['list'] },

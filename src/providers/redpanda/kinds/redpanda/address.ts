@@ -5,7 +5,7 @@ import { keyPairIn, requireKey } from '../../../../sdk/kube/secrets.ts';
 import type { Login, Reads, TlsOptions } from '../../../../sdk/requests.ts';
 import { hostNotAllowed, type Broker } from '../../api.ts';
 import { invalidBaseline } from '../../baseline.ts';
-import { foreignHosts } from '../../hosts.ts';
+import { sortHosts } from '../../hosts.ts';
 import { MAX_BROKERS, namedLogin, readSecret } from '../../operated.ts';
 import { yamlOf } from '../../scalars.ts';
 import type { Options } from '../../settings.ts';
@@ -23,14 +23,20 @@ export function* brokersOf(redpanda: Redpanda, configMap: ConfigMap, options: Op
 
   // A tenant can write the ConfigMap. But whatever answers over TLS has proved the name that it was asked by.
   const unproven = urls.filter((url) => !(isSecure && isPodOf(namespace, new URL(url).hostname)));
-  const foreign = yield* foreignHosts(namespace, unproven, options);
+  const { foreign, own } = yield* sortHosts(namespace, unproven, options);
   const hasLogin = basicAuth || isMutual || redpanda.spec.clusterSpec?.auth?.sasl?.enabled;
   if (foreign[0] && !hasLogin) throw hostNotAllowed(foreign[0], 'this object has no login for it');
 
   return urls.map((url) => {
     const { hostname } = new URL(url);
     const servername = withoutFinalDot(hostname);
-    return { url, tls: tls && { ...tls, servername }, basicAuth, isForeign: foreign.includes(hostname) };
+    return {
+      url,
+      tls: tls && { ...tls, servername },
+      basicAuth,
+      addresses: own.get(hostname),
+      isForeign: foreign.includes(hostname),
+    };
   });
 }
 

@@ -1,7 +1,7 @@
 import type { Json } from '../../../../data/json.ts';
 import { defineKind, type AnyKind, type Decision } from '../../../../sdk/kind.ts';
 import { findCondition } from '../../../../sdk/kube/conditions.ts';
-import { CONFIG_MAPS, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
+import { CONFIG_MAPS, PODS, SECRETS, SERVICES } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { Problem, ready, type Verdict } from '../../../../sdk/verdict.ts';
 import type { Broker } from '../../api.ts';
@@ -26,7 +26,12 @@ export const redpandaKind = (options: Options): AnyKind =>
     spec: RedpandaSpec,
     crd: 'foreign',
     driftPolicies: ['report'],
-    access: [CONFIG_MAPS, SECRETS, SERVICES].map((resource) => ({ resource, verbs: ['get'] })),
+    access: [
+      { resource: CONFIG_MAPS, verbs: ['get'] },
+      { resource: SECRETS, verbs: ['get'] },
+      { resource: SERVICES, verbs: ['get'] },
+      { resource: PODS, verbs: ['list'] },
+    ],
     decide: ({ object }) => decide(object, options),
     events: (before, after, usual) => [...usual, ...noticeEvents(before, after)],
   });
