@@ -5,7 +5,12 @@ export const ROOT = resolve(import.meta.dirname, '../..');
 const UPSTREAM = process.env.UPSTREAM_DIR ?? resolve(ROOT, '../shared/upstream');
 
 export const ONE_NODE = process.env.ONE_NODE ?? resolve(ROOT, '../shared/tools/one-node');
-const PATHS = { upstream: UPSTREAM, 'one-node': ONE_NODE };
+const IS_THERE = {
+  upstream: () => existsSync(UPSTREAM),
+  'one-node': () => existsSync(ONE_NODE),
+  // macOS has only 127.0.0.1.
+  '127.0.0.0/8': () => process.platform !== 'darwin',
+};
 
 /** Neither Debian nor conda-forge has these, so they may be missing in CI, as may those that it names. */
 const MAY_LACK = [
@@ -26,11 +31,11 @@ export const programPath = (name) =>
     .find((path) => existsSync(path));
 
 /**
- * For `describe.skipIf(lacks('helm', 'upstream'))`. A need is a file on PATH, `one-node`, or `upstream`
- * for the upstream files. Says what is missing; under `.ci/run`, which supplies them, that is a failure.
+ * For `describe.skipIf(lacks('helm', 'upstream'))`. A need is a file on PATH or a key of `IS_THERE`.
+ * Says what is missing; under `.ci/run`, which supplies them, that is a failure.
  */
 export function lacks(...needs) {
-  const missing = needs.filter((need) => (need in PATHS ? !existsSync(PATHS[need]) : !programPath(need)));
+  const missing = needs.filter((need) => !(IS_THERE[need] ?? programPath)(need));
   if (missing.length === 0) return false;
   if (process.env.REQUIRE_ALL_TESTS && missing.some((need) => !MAY_LACK.includes(need))) {
     throw new Error(`These tests must run here, but this is missing: ${missing.join(', ')}`);
