@@ -29,6 +29,8 @@ export const Facts = Type.Partial(
     restart: Type.Object({ write: Type.String(), emptySince: Type.Number() }),
     /** The queues and links whose messages take the route that this object is a part of. */
     awaited: names,
+    /** The shovels of other brokers that were being deleted while this object's deletion was held. */
+    visitors: names,
     /** `migrationOf` checks it, since a migration can be taken up without its record. */
     migration: Type.Unsafe<Json>({}),
     /** The Queue's last spec had `updateStrategy: Migrate`. */

@@ -155,6 +155,12 @@ export class SimulatedBroker implements Simulator {
     return () => void this.#state.otherBrokers.delete(host);
   }
 
+  /** Lets its shovels deliver to another simulated broker at this host. */
+  linkTo(host: string, other: SimulatedBroker): void {
+    this.#state.peers.set(host, other.#state);
+    other.#state.callers.push(this.#state);
+  }
+
   /** As if the vhost had failed to start on every node. Gives the function that starts it. */
   stopVhost(name: string): () => void {
     const vhost = this.#state.vhosts.get(name);

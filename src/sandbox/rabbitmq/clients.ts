@@ -24,7 +24,8 @@ function listConnections(call: Call, vhostName: string): Answer {
   const vhost = vhostOf(call, vhostName);
   if (!keepsStatistics(call) || !isMonitor(call)) return ok([]);
   const consuming = [...vhost.queues].flatMap((entry) => consumersOf(...entry));
-  const all = new Map([...consuming, ...shovelsInto(call.state, vhost)].map((one) => [one.connection, one]));
+  const delivering = [call.state, ...call.state.callers].flatMap((state) => shovelsInto(state, vhost));
+  const all = new Map([...consuming, ...delivering].map((one) => [one.connection, one]));
   return ok(
     [...all].map(([name, { user, client }]) => ({
       name,

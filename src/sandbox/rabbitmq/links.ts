@@ -26,6 +26,8 @@ export function connect(
   if (!match) return undefined;
   const [, username, password = '', host = '', path] = match;
   const vhostName = path === undefined ? defaultVhost : decodeURIComponent(path);
+  const peer = state.peers.get(host);
+  if (peer) return connect(peer, uris, defaultVhost);
   const other = state.otherBrokers.get(host);
   if (other) return { vhostName, vhost: other };
   const vhost = state.vhosts.get(vhostName);

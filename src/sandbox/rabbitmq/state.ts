@@ -103,6 +103,9 @@ export interface State {
   traced: Set<string>;
   /** By host, the one vhost of each other broker that links can reach. */
   otherBrokers: Map<string, Vhost>;
+  /** Simulated brokers that its links reach, by host, and those whose links reach it. */
+  peers: Map<string, State>;
+  callers: State[];
 }
 
 export const nodeName = (number: number): string => `rabbit${number}@localhost`;
@@ -136,6 +139,8 @@ export function blankState(): State {
     ]),
     traced: new Set(),
     otherBrokers: new Map(),
+    peers: new Map(),
+    callers: [],
   };
 }
 

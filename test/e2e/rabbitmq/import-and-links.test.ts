@@ -43,6 +43,7 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     const send = undiciTransport(getGlobalDispatcher);
     const writes = [];
     bed.intercept = (request, deliver) => {
+      if (request.origin === far.url) return send(request);
       if (request.origin !== ADDRESS) return deliver();
       if (request.method !== 'GET') writes.push(`${request.method} ${request.path}`);
       return send({ ...request, origin: broker.url });
@@ -219,6 +220,48 @@ describe.skipIf(lacks(...BROKER_NEEDS))('with a real broker and a simulated clus
     await shovel(broker, far);
     await eventually(async () => expect(await read(`consumers/${vhost}`)).toHaveLength(1));
     await expectState(/^Gone$/, kept);
+  });
+
+  it("another broker's Shovel that is pruned with a backlog keeps its route and its login here", async () => {
+    const vhost = 'visited';
+    await byHand(['PUT', `vhosts/${vhost}`, {}], ['PUT', `queues/${vhost}/full`, REJECTING]);
+    await far.api('PUT', `vhosts/${vhost}`, {});
+    const { bed, expectState } = connect();
+    const here = [
+      manifest('User', 'u', { importCredentialsSecret: { name: 'login' } }),
+      manifest('Permission', 'p', { vhost, user: 'visitor', permissions: EVERYTHING }),
+      manifest('Binding', 'b', {
+        vhost,
+        source: 'amq.fanout',
+        destination: 'full',
+        destinationType: 'queue',
+      }),
+    ];
+    await bed.apply(secret('login', { username: 'visitor', password: 'a-password' }), ...here);
+    await expectState(/^Ready$/, ...here);
+    const rabbitmqClusterReference = { connectionSecret: { name: 'far' } };
+    const shovel = named('Shovel', 's', {
+      vhost,
+      uriSecret,
+      srcExchange: 'amq.fanout',
+      rabbitmqClusterReference,
+    });
+    await bed.apply(
+      secret('far', { uri: far.url, username: 'guest', password: 'guest' }),
+      secret('uris', { srcUri: `amqp:///${vhost}`, destUri: broker.amqpUri(vhost, 'visitor:a-password') }),
+      shovel,
+    );
+    await eventually(() => using(far).publish(vhost, 'amq.fanout', 'key', 'hello'));
+    const queues = () => using(far).read(`queues/${vhost}?disable_stats=true&enable_queue_totals=true`);
+    await eventually(async () => expect(await queues()).toMatchObject([{ messages: 1 }]));
+    await eventually(async () => expect(await read(`vhosts/${vhost}/connections`)).toHaveLength(1));
+
+    await bed.delete(...here, shovel);
+    await bed.advance(20_000);
+    await expectState(/^DeletionHeld/, ...here, shovel);
+    expect(await queues()).toMatchObject([{ messages: 1 }]);
+    await bed.apply(annotated(shovel, 'deletion-policy', 'delete'));
+    await expectState(/^Gone$/, ...here, shovel);
   });
 
   it("what restarts another vhost's federation link waits, and would destroy its messages", async () => {

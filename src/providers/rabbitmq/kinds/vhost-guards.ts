@@ -24,6 +24,7 @@ import { bufferedMessages, spareBuffers } from './links/guards.ts';
 import { shovelBuffers } from './links/shovel-buffers.ts';
 import { buffersBehind } from './links/shovel-logins.ts';
 import { firmest, GUARDED, holdFor, startingOver, type Flags, type Guard } from './queue-guards.ts';
+import { spareRoutesInto } from './route-guards.ts';
 
 // Deleting a vhost destroys all that is in it, whatever the objects in it say about being deleted.
 
@@ -54,6 +55,8 @@ export function* spareContents(context: VhostContext): Reads<Removal | undefined
     return leaving(
       `${marks[RETAINED_OBJECT]} in ${what} was retained. If that no longer holds, delete the vhost there`,
     );
+  const fed = yield* spareRoutesInto(context, spec.name);
+  if (fed) return startingOver(fed);
   const hasSet = yield* hasUpstreamSet(context);
   if (hasSet && broker.scope) yield* requireLinksInScope(broker);
   const objects = new Map(residents.filter((one) => isA(one, QUEUES)).map((one) => [one.spec.name, one]));
@@ -88,11 +91,12 @@ function* hasUpstreamSet({ broker, spec }: VhostContext): Reads<boolean> {
 }
 
 /** The links in a vhost, and the shovels into it, keep their queues at their sources, which may be anywhere. */
-function* buffersOf({ broker, spec: { name: vhost } }: VhostContext, hasSet: boolean): Reads<Buffer[]> {
+function* buffersOf(context: VhostContext, hasSet: boolean): Reads<Buffer[]> {
+  const [{ broker }, vhost] = [context, context.spec.name];
   const buffers = yield* hasSet ? buffersOfEveryLink(broker) : federationBuffers(broker, vhost);
   for (const { name, value } of yield* readParameters(broker, 'shovel', vhost))
     buffers.push(...(yield* shovelBuffers(broker, { name: textIn(name), vhost }, table(value))));
-  return [...buffers, ...(yield* buffersBehind(broker, { vhost }))];
+  return [...buffers, ...(yield* buffersBehind(context, { vhost }))];
 }
 
 function* residentsOf(context: VhostContext): Reads<Resident[]> {

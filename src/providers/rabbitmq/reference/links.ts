@@ -31,6 +31,9 @@ const Shovel: KindReference = {
       "Telling that queue from a client's needs statistics and the tag `monitoring`. Without them, any `amq.gen-…` queue with messages in that vhost counts, and a source with a host counts as another broker.",
       UNSEEN,
     ],
+    'Shovels on another broker': [
+      "A shovel holds the deletion of what it delivers to, and of its login, also where it runs on another broker than they are on. That takes a Shovel in the same namespace as their objects. Hawser recognises the shovel by the name of its connection, so it needs statistics and the tag `monitoring` where the messages arrive. It does not count that shovel's own queue, so with `srcExchange` the login waits until the connection has gone.",
+    ],
     'Empty and zero settings': EMPTY_SETTINGS,
   },
   reasons: ['LinkStarting', 'LinkFailed', 'LinksBusy', 'DestinationMissing', 'Completed'],

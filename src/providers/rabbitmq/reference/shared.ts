@@ -100,6 +100,8 @@ export const stored: ProviderReference['stored'] = {
   'facts.sent': 'That its first write may have reached the broker, so that a deletion waits out an outage.',
   'facts.emptySince': 'On an object that a guard holds: since when its queues have been seen empty.',
   'facts.awaited': 'On an object that is held as a part of a route: the queues and links that it waits for.',
+  'facts.visitors':
+    'On an object that is held: the shovels of other brokers that were being deleted meanwhile.',
   'facts.restart':
     'On an object whose write would restart a link: a digest of the change, and since when the quorum queues of the links have been seen empty.',
   'status.accessedBrokerProof':

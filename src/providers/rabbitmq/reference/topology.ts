@@ -12,7 +12,7 @@ const Queue: KindReference = {
       'A queue that expired or deleted itself is declared again, like any that is missing. Annotate it `hawser.dev/drift-policy: report` if it should stay gone.',
     ],
     Deleting: [
-      'Under `guarded`, the deletion waits while the queue has messages, unacknowledged ones included, or consumers. It also waits while a shovel on its broker takes from it or delivers to it, since the shovel would bring it back or discard what it moves. A shovel on another broker cannot be seen, nor one in another vhost that names a host and is not connected. An empty queue also waits for a link that [delivers to it through an exchange](exchange.md#deleting).',
+      'Under `guarded`, the deletion waits while the queue has messages, unacknowledged ones included, or consumers. It also waits while a shovel on its broker takes from it or delivers to it, since the shovel would bring it back or discard what it moves. A shovel in another vhost that names a host counts only while it is connected, as does [one on another broker](shovel.md#shovels-on-another-broker). An empty queue also waits for a link that [delivers to it through an exchange](exchange.md#deleting).',
       'A classic queue is counted exactly, and the broker itself refuses to delete it if a message or consumer arrives meanwhile. The counters of quorum queues and streams lag by about 5 s, so Hawser believes a zero only if it still stands 10 s later. In a vhost of 100 queues or more, deletions share one count for up to a second. Hawser never fetches a message to check, since that counts as a delivery.',
       "A queue that is down, has no majority or is missing from one of the broker's lists may hold anything, so it holds the deletion.",
       "While it waits, so do the `guarded` objects that it dead-letters through: the Exchanges, alternate ones included, the Bindings from them, and the Policies that name them. They wait 5 s in any case, since a prune may reach the Queue last. Before RabbitMQ 4.2, every policy of the vhost with a `dead-letter-exchange` counts. The queue's own bindings go, or it might never run empty. A dead-letter Queue that is deleted too waits while its source holds messages. In a vhost that is past the limit on a list, more may wait than has to. Reading policies takes the tag `policymaker`.",
@@ -82,7 +82,7 @@ const Vhost: KindReference = {
   notes: {
     Checks: ['A Vhost is checked four times an interval, since everything in it waits for it.'],
     Deleting: [
-      'Under `guarded`, the deletion waits while any queue in the vhost [would hold its own](queue.md#deleting), whether or not it has an object, while a link or a FederationUpstreamSet in it would, or a shovel that delivers to it, and while an object in the vhost is not being deleted. Hawser believes that the vhost is empty only if it still is 10 s later.',
+      'Under `guarded`, the deletion waits while any queue in the vhost [would hold its own](queue.md#deleting), whether or not it has an object, while a link or a FederationUpstreamSet in it would, while a shovel from elsewhere delivers to it, and while an object in the vhost is not being deleted. Hawser believes that the vhost is empty only if it still is 10 s later.',
       'Even under `delete`, it waits in these cases:',
       '- An object in the vhost is retained or paused, or has `deleteIfEmpty` or `deleteIfUnused`.',
       '- A Queue object in the vhost is `guarded`, or is not being deleted and holds messages. The wait ends when that object is gone, or its own deletion would go ahead.',
@@ -112,7 +112,7 @@ const ROUTES = [
 
 const DELIVERIES = [
   "An exchange confirms what it cannot route, so a link without a way to a queue would empty its backlog into nothing. While a link's deletion is held, so is that of the `guarded` Exchanges, Bindings, Policies and Queues that it delivers through. They wait 5 s in any case, since a prune may reach the link last. For a federation, the deletion of its Policy or Exchange counts too. If you then retain the link, its route goes on waiting, until you annotate that too.",
-  'While a shovel delivers to an exchange that has no alternate, the exchange keeps its last bindings, and what they lead to. With a `destExchangeKey`, only those that match it count. A `destUri` with a host counts while the broker lists the connection of the shovel. Any other change of routing applies to a shovel as to every publisher.',
+  'While a shovel delivers to an exchange, its messages keep their last way to a queue, through other exchanges and alternates too. With a `destExchangeKey`, only the bindings that match it count. A `destUri` with a host counts while the broker lists the connection of the shovel. Any other change of routing applies to a shovel as to every publisher.',
 ];
 
 const UNCOVERS =

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { plan } from '../../../commands/support.ts';
 import { annotated, edited, manifest, named, secret, TAKE_ALL } from '../manifests.ts';
 import { EVERYTHING } from '../migration/exports.ts';
 import { ADDRESS, setUp } from '../setup.ts';
@@ -313,6 +314,9 @@ describe("a shovel's login", () => {
 
   it('keeps its former name for as long', async () => {
     const test = await loggedIn(`${AS_MOVER}/up`, 'amqp://');
+    expect(JSON.stringify(await plan(test.bed, [login('renamed'), user]))).toMatch(
+      /delete user ."mover.*holds messages/,
+    );
     await test.converge(login('renamed'));
     expect([test.state(user), test.depth()]).toEqual([expect.stringMatching(/^LinksBusy: .*"mover"/), 3]);
     test.fill(0);
@@ -332,17 +336,18 @@ describe("a shovel's login", () => {
 });
 
 it.each(['amqp:///down', 'amqp://guest:guest@broker/down'])(
-  'a Vhost waits for the queue of a shovel elsewhere that delivers to %s',
+  'a Vhost waits for a shovel elsewhere that delivers to %s',
   async (destUri) => {
-    const down = named('Vhost', 'down');
-    const test = await linked(
-      [down, named('Shovel', 's', { uriSecret, srcExchange: 'amq.topic' })],
-      'amqp:///up',
-    );
+    const [down, mover] = [
+      named('Vhost', 'down'),
+      named('Shovel', 's', { uriSecret, srcExchange: 'amq.topic' }),
+    ];
+    const test = await linked([down, mover], 'amqp:///up');
     await test.converge(secret('uris', { srcUri: 'amqp:///up', destUri }));
-    test.fill(3);
-    expect([await test.remove(down), test.depth()]).toEqual([expect.stringMatching(/^DeletionHeld/), 3]);
-    test.fill(0);
+    expect(await test.remove(down)).toMatch(
+      /^DeletionHeld: A shovel in another vhost delivers to vhost "down"/,
+    );
+    await test.remove(mover);
     await test.bed.advance();
     expect(test.state(down)).toBe('Gone');
   },

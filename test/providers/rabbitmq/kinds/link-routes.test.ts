@@ -118,7 +118,7 @@ describe("a running shovel's destination exchange", () => {
     ['its last binding', [ONE], [ONE]],
     ['its last two bindings', [ONE, TWO], [ONE, TWO]],
     ['the last queue that is bound to it', [ONE], [QUEUE]],
-    ['the last exchange that is bound to it', [exchange('y'), bind('x', 'y')], [exchange('y')]],
+    ['the last exchange that is bound to it', [exchange('y'), bind('x', 'y'), LAST], [exchange('y')]],
   ])('keeps %s', async (_, bindings, deleted) => {
     expect(await outcome([uris(), ENTRANCE, ...bindings], deleted)).toEqual(deleted.map(() => held));
   });
@@ -141,12 +141,25 @@ describe("a running shovel's destination exchange", () => {
     expect(await outcome(objects, [bindings[0]], shovel)).toEqual([expected]);
   });
 
+  const [ONWARD, MIDDLE] = [bind('x', 'y', 'exchange', 'k'), exchange('y', { type: 'direct' })];
+  const [KEYED, ASTRAY] = [bind('y', 'q', 'queue', 'k'), bind('y', 'other', 'queue', 'other')];
   const alternating = exchange('x', { arguments: { 'alternate-exchange': 'amq.fanout' } });
+  const CATCHING = bind('amq.fanout', 'other', 'queue');
+  it.each([
+    ['at the end of a chain', [ENTRANCE, MIDDLE, ONWARD, KEYED, ASTRAY], KEYED],
+    ['beside one that leads nowhere', [ENTRANCE, MIDDLE, ONWARD, ASTRAY, ONE], ONE],
+    ['beside an alternate that leads nowhere', [alternating, ONE], ONE],
+    ['of its alternate', [alternating, CATCHING], CATCHING],
+  ])('keeps the last way to a queue %s', async (_, objects, deleted) => {
+    const shovel = edited(SHOVEL, { destExchangeKey: 'k' });
+    expect(await outcome([uris(), ...objects], [deleted], shovel)).toEqual([held]);
+  });
+
   const AWAY = secret('uris', { srcUri: 'amqp://guest:guest@alias', destUri: 'amqp://guest:guest@far' });
   const forced = annotated(ONE, 'deletion-policy', 'delete');
   it.each([
     ['it has another', [uris(), ENTRANCE, ONE, TWO], ONE],
-    ['it has an alternate exchange', [uris(), alternating, ONE], ONE],
+    ['it has an alternate exchange', [uris(), alternating, CATCHING, ONE], ONE],
     ['the shovel delivers to another broker', [uris('amqp://guest:guest@far'), ENTRANCE, ONE], ONE],
     ['the shovel only takes from this vhost', [AWAY, ENTRANCE, ONE], ONE],
     ['the policy is delete', [uris(), ENTRANCE, forced], forced],

@@ -29,7 +29,7 @@ export interface Source {
   ownAmong(queues: Occupancy[], vhost: string): Reads<{ own: Occupancy[]; isProof: boolean }>;
 }
 
-const ELSEWHERE = {
+export const ELSEWHERE = {
   where: 'on another broker, or cannot be told from one that is',
   remedy: 'make sure that it is empty, and',
 };

@@ -1,27 +1,28 @@
-import type { JsonObject } from '../../../../data/json.ts';
+import { objectIn, textIn } from '../../../../data/json.ts';
 import { ANNOTATE_DELETE, held } from '../../../../sdk/guards.ts';
+import { nameOf, type KubeObject } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
-import { path, read, readList, type Broker } from '../../api.ts';
-import { toQueue, touchingExchange, type Bound, type Selects } from '../../broker/bindings.ts';
+import type { Broker } from '../../api.ts';
+import { toQueue, touchingExchange, type Selects } from '../../broker/bindings.ts';
 import type { Removal } from '../../deletion.ts';
 import { label } from '../../label.ts';
-import { neighbours } from '../../neighbours.ts';
 import type { Context } from '../../parent.ts';
 import { BINDINGS, EXCHANGES, QUEUES } from '../../resources.ts';
-import { keysOverlap } from '../../review/patterns.ts';
 import type { InVhost, Named } from '../../schema.ts';
 import type { BindingObject } from '../binding.ts';
-import { beingDeleted, readAlternates } from '../routes.ts';
+import { beingDeleted } from '../routes.ts';
 import { shovelStarts, type Links } from './link-routes.ts';
+import { urisIn, vhostIn } from './settings.ts';
 import { deliversHere, shovelsAt } from './shovel-ends.ts';
+import { reachesQueue, readRouting } from './shovel-routing.ts';
 
-// A shovel whose queue has gone, or whose exchange has no binding for it, goes on running and empties its source
-// into nothing.
+// A shovel whose queue has gone, or whose exchange leads to none, goes on running and empties its source into nothing.
 
-/** One read serves all that is deleted together. */
-const REUSE = { maxAge: 1000 };
+const REMEDY = `delete the shovel first, or ${ANNOTATE_DELETE}`;
+/** That may be another tenant's, so its name is not told. */
+const FROM_ANOTHER_VHOST = 'A shovel in another vhost';
 
-type Routes = (bindingKey?: string) => boolean;
+const fromAnotherBroker = (visitor: KubeObject): string => `${nameOf(visitor)}, on another broker,`;
 
 export const declaredBy =
   ({ source, destination, routingKey = '' }: BindingObject['spec']): Selects =>
@@ -29,19 +30,32 @@ export const declaredBy =
     one.source === source && one.destination === destination && one.routing_key === routingKey;
 
 /** Holds the deletion of a queue while a shovel may deliver to it. */
-export function* spareDestination(
+export function* spareDestination(broker: Broker, queue: Named, links: Links): Reads<Removal | undefined> {
+  const [own] = yield* shovelsAt(broker, queue, 'dest', links.shovels);
+  const visitor = links.visitors.find(({ spec }) => spec.destQueue === queue.name);
+  const who = own?.replace(/^./, (first) => first.toUpperCase()) ?? (visitor && fromAnotherBroker(visitor));
+  if (!who) return undefined;
+  const what = label('queue', queue.name, queue.vhost);
+  return held(`${who} delivers to ${what}, and without it would discard what it moves`, REMEDY);
+}
+
+/** Holds the deletion of a vhost while a shovel that would outlive it delivers to it. */
+export function* spareDestinationVhost(
   broker: Broker,
-  queue: Named,
-  shovels: JsonObject[],
+  vhost: string,
+  links: Links,
 ): Reads<Removal | undefined> {
-  const [shovel] = yield* shovelsAt(broker, queue, 'dest', shovels);
-  if (!shovel) return undefined;
-  const why = `${shovel.replace(/^./, (first) => first.toUpperCase())} delivers to ${label('queue', queue.name, queue.vhost)}, and without it would discard what it moves`;
-  return held(why, `delete the shovel first, or ${ANNOTATE_DELETE}`);
+  const holdFor = (who: string): Removal => held(`${who} delivers to ${label('vhost', vhost)}`, REMEDY);
+  for (const shovel of links.shovels.filter((one) => one.vhost !== vhost)) {
+    const uris = urisIn(objectIn(shovel.value)['dest-uri']).filter((uri) => vhostIn(uri) === vhost);
+    if (uris.length > 0 && (yield* deliversHere(broker, textIn(shovel.name), uris, vhost)))
+      return holdFor(FROM_ANOTHER_VHOST);
+  }
+  return links.visitors[0] && holdFor(fromAnotherBroker(links.visitors[0]));
 }
 
 /**
- * An exchange keeps the last bindings that route what a shovel delivers to it.
+ * What a shovel delivers to an exchange keeps its last way to a queue.
  * @param isTaken the bindings that this deletion takes.
  */
 export function* spareLastBindings(
@@ -50,34 +64,19 @@ export function* spareLastBindings(
   isTaken: Selects,
 ): Reads<Removal | undefined> {
   const { broker, spec } = context;
-  for (const { exchange, key, shovel, uris } of shovelStarts(links, spec.vhost)) {
-    if (exchange === '') continue;
-    const at = path`exchanges/${spec.vhost}/${exchange}/bindings/source`;
-    const all = (yield* readList<Bound>(broker, at, REUSE)) ?? [];
-    if (!all.some(isTaken)) continue;
-    const routes = yield* routing(context, exchange, key);
-    const bindings = all.filter((one) => routes(one.routing_key));
-    if (!bindings.some(isTaken)) continue;
+  for (const { exchange, key, shovel, uris, visitor } of shovelStarts(links, spec.vhost)) {
+    const routing = yield* readRouting(context, exchange, key);
+    const isOnRoute = [...routing.values()].some(({ bindings }) => bindings.some(isTaken));
+    if (!isOnRoute || !reachesQueue(routing, exchange)) continue;
     const takers = [isTaken, ...(yield* takenByOthers(context))];
-    if (!bindings.every((one) => takers.some((takes) => takes(one)))) continue;
-    if ((yield* readAlternates(context))?.some(({ source }) => source === exchange)) continue;
-    if (context.dryRun && (yield* getsAnother(context, exchange, bindings, routes))) continue;
+    if (reachesQueue(routing, exchange, (one) => takers.some((takes) => takes(one)))) continue;
     if (!(yield* deliversHere(broker, shovel.name, uris, spec.vhost))) continue;
-    // Another vhost may be another tenant's.
-    const who =
-      shovel.vhost === spec.vhost ? `The ${label('shovel', shovel.name)}` : 'A shovel in another vhost';
-    const why = `${who} delivers to ${label('exchange', exchange)}, and without a binding for its messages would discard what it moves`;
-    return held(why, `delete the shovel first, or ${ANNOTATE_DELETE}`);
+    const own = shovel.vhost === spec.vhost ? `The ${label('shovel', shovel.name)}` : FROM_ANOTHER_VHOST;
+    const who = visitor ? fromAnotherBroker(visitor) : own;
+    const why = `${who} delivers to ${label('exchange', exchange)}, and without a way to a queue would discard what it moves`;
+    return held(why, REMEDY);
   }
   return undefined;
-}
-
-/** Which binding keys route a shovel's messages. Where each message keeps its own key, any may. */
-function* routing({ broker, spec }: Context<InVhost>, exchange: string, key: unknown): Reads<Routes> {
-  if (typeof key !== 'string') return () => true;
-  const at = path`exchanges/${spec.vhost}/${exchange}?disable_stats=true&columns=type`;
-  const type = (yield* read<JsonObject>(broker, at, REUSE))?.type;
-  return (bound = '') => (type === 'topic' ? keysOverlap(bound, key) : type !== 'direct' || bound === key);
 }
 
 /** Each of those that are deleted together would otherwise count on the others to stay. */
@@ -91,19 +90,4 @@ function* takenByOthers(context: Context<InVhost>): Reads<Selects[]> {
     ...queues.map(({ spec }) => toQueue(spec.name)),
     ...exchanges.map(({ spec }) => touchingExchange(spec.name)),
   ];
-}
-
-/** A plan creates nothing, so the broker lacks the bindings that the same change adds. */
-function* getsAnother(
-  context: Context<InVhost>,
-  source: string,
-  bindings: Bound[],
-  routes: Routes,
-): Reads<boolean> {
-  const values = { 'spec.vhost': context.spec.vhost, 'spec.source': source };
-  const objects = yield* neighbours<BindingObject>(context, BINDINGS, values);
-  return objects.some(
-    ({ metadata, spec }) =>
-      !metadata.deletionTimestamp && routes(spec.routingKey) && !bindings.some(declaredBy(spec)),
-  );
 }

@@ -31,6 +31,7 @@ import {
   type FederationLink,
 } from './federation-links.ts';
 import { urisIn, vhostIn } from './settings.ts';
+import type { Visitor } from './visitors.ts';
 
 // An exchange confirms what it cannot route. So a link that has lost its way to a queue empties its backlog into
 // nothing, and the hold on the link's own deletion then ends as if all had been delivered.
@@ -42,6 +43,8 @@ const LINKS_MAX_AGE = 1000;
 export interface Links {
   /** The parameters of all the broker's shovels, since their ends may be in any vhost. */
   shovels: JsonObject[];
+  /** The Shovels that deliver into it from other brokers. */
+  visitors: Visitor['object'][];
   hasUpstream: boolean;
 }
 
@@ -50,6 +53,8 @@ interface ShovelStart extends Start {
   shovel: { name: string; vhost: string };
   /** One with a host may lead to another broker's exchange of the same name. */
   uris: string[];
+  /** The object, if the shovel runs on another broker. */
+  visitor?: KubeObject;
 }
 
 interface FederatedStart extends Start {
@@ -58,13 +63,14 @@ interface FederatedStart extends Start {
 }
 
 /** Every guarded deletion asks, so it is one request for both kinds of link. */
-export function* readLinks(broker: Broker, into?: string): Reads<Links> {
+export function* readLinks(broker: Broker, into?: string, visitors: Visitor[] = []): Reads<Links> {
   const all =
     (yield* unlessRefused(readList<JsonObject>(broker, 'parameters', { maxAge: LINKS_MAX_AGE }))) ?? [];
   const isDeleted = ({ name, vhost }: JsonObject): boolean =>
     broker.deleted?.shovels.some((one) => one.name === name && one.vhost === vhost) ?? false;
   return {
     shovels: all.filter((one) => one.component === 'shovel' && !isDeleted(one)),
+    visitors: visitors.filter(({ delivers }) => delivers).map(({ object }) => object),
     hasUpstream: all.some(({ component, vhost }) => component === UPSTREAM_COMPONENT && vhost === into),
   };
 }
@@ -83,8 +89,10 @@ export function* spareDeliveries(
   if (wait) return wait;
 
   const senders: Sender[] = [];
-  for (const { shovel } of shovels) {
-    const [object] = yield* beingDeleted(context, SHOVELS, shovel.vhost, ({ name }) => name === shovel.name);
+  for (const { shovel, visitor } of shovels) {
+    const [object] = visitor
+      ? [visitor].filter(({ metadata }) => metadata.deletionTimestamp)
+      : yield* beingDeleted(context, SHOVELS, shovel.vhost, ({ name }) => name === shovel.name);
     const name = label('shovel', shovel.name, shovel.vhost);
     if (object || wasAwaited(context, name)) senders.push({ name, object });
   }
@@ -94,8 +102,14 @@ export function* spareDeliveries(
   return holdForSenders(senders, what, why);
 }
 
-export function shovelStarts({ shovels }: Links, vhost: string): ShovelStart[] {
-  return shovels.flatMap((shovel) => {
+export function shovelStarts({ shovels, visitors }: Links, vhost: string): ShovelStart[] {
+  const visiting = visitors.flatMap((visitor): ShovelStart[] => {
+    const { destQueue, destExchange, srcExchange, destExchangeKey } = visitor.spec;
+    const exchange = destExchange || srcExchange;
+    if (destQueue || !exchange) return [];
+    return [{ exchange, key: destExchangeKey || undefined, shovel: visitor.spec, uris: [], visitor }];
+  });
+  const own = shovels.flatMap((shovel) => {
     const value = objectIn(shovel.value);
     const uris = urisIn(value['dest-uri']).filter((uri) => vhostIn(uri) === vhost);
     // Without a destination, a message goes to the exchange that it was published to.
@@ -108,6 +122,7 @@ export function shovelStarts({ shovels }: Links, vhost: string): ShovelStart[] {
       uris,
     };
   });
+  return [...own, ...visiting];
 }
 
 function* federatedStarts(context: Context<InVhost>): Reads<FederatedStart[]> {

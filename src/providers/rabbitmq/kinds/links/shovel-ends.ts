@@ -17,13 +17,16 @@ interface Consumer {
   channel_details?: { connection_name?: string };
 }
 
+/** One list serves all that is deleted together. */
+const REUSE = { maxAge: 1000 };
+
 /** What a shovel calls itself on both its connections. */
 export const clientOf = (shovel: string): string => `Shovel ${shovel}`;
 
 /** That takes statistics, and the tag monitoring. */
 export function* listConnections(broker: Broker, vhost: string): Reads<Connection[]> {
   const at = path`vhosts/${vhost}/connections?columns=name,user,client_properties`;
-  return ((yield* unlessRefused(readList<JsonObject>(broker, at))) ?? []).map((one) => ({
+  return ((yield* unlessRefused(readList<JsonObject>(broker, at, REUSE))) ?? []).map((one) => ({
     name: textIn(one.name),
     user: textIn(one.user),
     client: textIn(objectIn(one.client_properties).connection_name),
@@ -36,7 +39,9 @@ export function* readClients(broker: Broker, vhost: string): Reads<Map<string, s
 }
 
 export function listConsumers(broker: Broker, vhost: string): Reads<Consumer[] | undefined> {
-  return unlessRefused(readList<Consumer>(broker, path`consumers/${vhost}?columns=queue,channel_details`));
+  return unlessRefused(
+    readList<Consumer>(broker, path`consumers/${vhost}?columns=queue,channel_details`, REUSE),
+  );
 }
 
 function* connectsHere(broker: Broker, shovel: string, uris: string[], vhost: string): Reads<boolean> {

@@ -1,36 +1,40 @@
 import { objectIn, textIn } from '../../../../data/json.ts';
+import { nameOf } from '../../../../sdk/kube/objects.ts';
 import type { Reads } from '../../../../sdk/requests.ts';
 import { nameFault, type Broker } from '../../api.ts';
 import type { Removal } from '../../deletion.ts';
 import type { Context } from '../../parent.ts';
-import type { Buffer } from './buffers.ts';
+import type { Referring } from '../../schema.ts';
+import { ELSEWHERE, type Buffer } from './buffers.ts';
 import { spareBuffers } from './guards.ts';
 import { readLinks } from './link-routes.ts';
 import { hasNoHost, urisIn, userIn, vhostIn } from './settings.ts';
 import { shovelBuffers } from './shovel-buffers.ts';
 import { clientOf, listConnections } from './shovel-ends.ts';
+import { mindingVisitors, visitorsOf, type Login } from './visitors.ts';
 
 // A shovel stops when either of its logins loses its user, its rights or its vhost, and its own queue goes with
 // its connection.
 
-/** What is absent may be anything. */
-interface Login {
-  user?: string;
-  vhost?: string;
-}
-
 /** Under `guarded`, a user or a permission stays until the shovels that need it have emptied their queues. */
-export function spareShovelsOf(
-  context: Context<unknown>,
+export function* spareShovelsOf(
+  context: Context<Referring>,
   what: string,
   login: Login,
 ): Reads<Removal | undefined> {
-  return spareBuffers(context, `${what}, and so stopping a shovel,`, buffersBehind(context.broker, login));
+  if (context.objectOptions.deletionPolicy !== 'guarded') return undefined;
+  const search = buffersBehind(context, login);
+  return yield* mindingVisitors(context, login, () =>
+    spareBuffers(context, `${what}, and so stopping a shovel,`, search),
+  );
 }
 
 /** The queues of the shovels that log in this way at either end. */
-export function* buffersBehind(broker: Broker, login: Login): Reads<Buffer[]> {
-  const buffers: Buffer[] = [];
+export function* buffersBehind(context: Context<Referring>, login: Login): Reads<Buffer[]> {
+  const { broker } = context;
+  const buffers = (yield* visitorsOf(context, login))
+    .filter(({ object }) => object.spec.srcExchange)
+    .map(({ object }): Buffer => ({ queues: [], unseen: { link: nameOf(object), ...ELSEWHERE } }));
   for (const shovel of (yield* readLinks(broker)).shovels) {
     const [name, value] = [textIn(shovel.name), objectIn(shovel.value)];
     const uris = [...urisIn(value['src-uri']), ...urisIn(value['dest-uri'])];

@@ -8,7 +8,7 @@ import { requireKey, requireSecret } from '../../../../sdk/kube/secrets.ts';
 import { orProblem, type Reads } from '../../../../sdk/requests.ts';
 import { objectOf, optionalInteger, optionalList, optionalObject, text } from '../../../../sdk/schema.ts';
 import { Problem, ready, waiting } from '../../../../sdk/verdict.ts';
-import { path, put, read, type Broker } from '../../api.ts';
+import { path, put, read } from '../../api.ts';
 import { contentsOfUser } from '../../broker/contents.ts';
 import { erasing, leaving, type Removal } from '../../deletion.ts';
 import { label } from '../../label.ts';
@@ -113,7 +113,7 @@ export const user = brokerKind<typeof Schema, UserStatus>({
     // Permissions follow status.username, so the old login goes only once the new one is announced there.
     const isAnnounced = found !== undefined && context.object.status?.username === username;
     const busy = yield* awaitShovels(context, doomed);
-    const mayRetire = former.length > 0 && (isAnnounced || context.dryRun) && !busy;
+    const mayRetire = former.length > 0 && ((isAnnounced && !busy) || context.dryRun);
     const note = `Secret ${passedOver} is not used: it differs from the copy in ${secret.metadata.name}, which is. Delete the copy to switch`;
     return {
       ...decision,
@@ -124,7 +124,7 @@ export const user = brokerKind<typeof Schema, UserStatus>({
       actions: [
         ...(decision.actions ?? []),
         ...upkeep,
-        ...(mayRetire ? [retire(context, credentials, former, doomed)] : []),
+        ...(mayRetire ? [retire(context, credentials, former, doomed, busy)] : []),
       ],
       remember: {
         facts: {
@@ -149,7 +149,7 @@ export const user = brokerKind<typeof Schema, UserStatus>({
       const found = yield* read<BrokerUser>(broker, at(name));
       if (!found) continue;
       const why = reasonToKeep(broker, name, found);
-      const destroys = context.dryRun && !why ? yield* lossesOf(broker, name) : [];
+      const destroys = context.dryRun && !why ? yield* lossesOf(context, name) : [];
       const hold = why ? undefined : yield* spareShovelsOf(context, label('user', name), { user: name });
       if (hold) return { ...hold, destroys };
       removals.push(why ? leaving(why) : { ...erasing(broker, label('user', name), at(name)), destroys });
@@ -182,9 +182,9 @@ export const user = brokerKind<typeof Schema, UserStatus>({
   }),
 });
 
-function* lossesOf(broker: Broker, name: string): Reads<Loss[]> {
-  const messages = yield* bufferedMessages(buffersBehind(broker, { user: name }));
-  return [...(yield* contentsOfUser(broker, name)), ...messages];
+function* lossesOf(context: UserContext, name: string): Reads<Loss[]> {
+  const messages = yield* bufferedMessages(buffersBehind(context, { user: name }));
+  return [...(yield* contentsOfUser(context.broker, name)), ...messages];
 }
 
 function* readUser({ broker }: UserContext, username: string): Reads<BrokerUser | undefined> {

@@ -29,11 +29,13 @@ export const USERNAME_FIELD = 'status.username';
 
 export const at = (username: string): string => path`users/${username}`;
 
+/** @param busy for a plan: what it would wait for. */
 export function retire(
   context: Context<UserSpec, UserStatus>,
   { username, namedIn }: Credentials,
   former: string[],
   doomed: string[],
+  busy?: Verdict,
 ): Action<UserStatus> {
   const { broker } = context;
   const [verb, names] = doomed.length > 0 ? ['delete', doomed] : ['let go of', former];
@@ -41,6 +43,7 @@ export function retire(
     summary: `${verb} ${names.map((name) => label('user', name)).join(' and ')}, now named ${JSON.stringify(username)}`,
     event: 'Renamed',
     isDestructive: doomed.length > 0,
+    risks: busy && [busy.message],
     *run(): Script<void> {
       // With a Secret from before the rename, the new name would be taken for the former one.
       const live = yield* get(SECRETS, namedIn.metadata.namespace, namedIn.metadata.name, { live: true });
@@ -59,7 +62,7 @@ export function* awaitShovels(
   for (const user of context.objectOptions.deletionPolicy === 'delete' ? [] : doomed) {
     const busy = objection(
       `a shovel that logs in as the former ${label('user', user)}`,
-      yield* buffersBehind(context.broker, { user }),
+      yield* buffersBehind(context, { user }),
     );
     if (busy) return busy;
   }
