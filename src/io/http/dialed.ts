@@ -4,7 +4,14 @@ import type { buildConnector } from 'undici';
 import Client from 'undici/lib/dispatcher/client.js';
 import type { Dialer } from './dialer.ts';
 import type { ClientFactory } from './proxy-agent.ts';
-import { NoAnswer, undiciTransport, type Incoming, type Outgoing, type Transport } from './transport.ts';
+import {
+  NoAnswer,
+  undiciTransport,
+  UNRESOLVED,
+  type Incoming,
+  type Outgoing,
+  type Transport,
+} from './transport.ts';
 
 const REFUSALS = [401, 403];
 const HUNG_UP = 'closed the connection after a request without a login';
@@ -13,9 +20,17 @@ const HUNG_UP = 'closed the connection after a request without a login';
 export function dialedTransport(dialer: Dialer): Transport {
   const pooled = undiciTransport((...route) => dialer.dispatcher(...route));
   return (request) =>
-    request.loginRequiredAt
+    (request.loginRequiredAt
       ? whereLoginIsRequired(dialer, request, request.loginRequiredAt)
-      : pooled(request);
+      : pooled(request)
+    ).catch((error: unknown) => suggestNamespace(error, request));
+}
+
+/** A bare name is looked up in Hawser's namespace, and not in the object's. */
+function suggestNamespace(error: unknown, { origin }: Outgoing): never {
+  const { hostname } = new URL(origin);
+  if (!(error instanceof NoAnswer) || error.message !== UNRESOLVED || hostname.includes('.')) throw error;
+  throw new NoAnswer(`${UNRESOLVED}. Write a Service as ${hostname}.NAMESPACE.svc`, { sent: error.sent });
 }
 
 /** A name or an address may lead to another server each time, so only a connection tells who is there. */

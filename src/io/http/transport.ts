@@ -159,6 +159,7 @@ export function decode(
   }
 }
 
+const NOT_HTTP = 'does not speak HTTP on this port; give the port of its management API';
 const UNTRUSTED = 'has a certificate from an authority that is not trusted; add that with --ca-file';
 const BY_CODE: Record<string, string> = {
   ECONNREFUSED: 'refused the connection',
@@ -200,6 +201,7 @@ export function explain(error: Error, sent: boolean): NoAnswer {
   }
   const cause = (error instanceof ConnectError ? error.cause : error) as Error & { code?: string };
   if (cause instanceof RefusedAddress) return new NoAnswer(`is refused: ${cause.message}`, { sent });
+  if (cause.name === 'HTTPParserError') return new NoAnswer(NOT_HTTP, { sent });
   const code = cause.code ?? cause.name;
   const layer = /SSL|TLS|CERT/.test(code) ? 'failed the TLS handshake' : 'could not be reached';
   const message = BY_CODE[code] ?? `${layer} (${code})`;

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { systemClock } from '../../../src/io/clock.ts';
 import { HttpClient } from '../../../src/io/http/client.ts';
@@ -82,4 +84,27 @@ it('a proxy that refuses the tunnel is not handed the request instead', async ()
   const { url, asked } = await startForwardProxy({ refuseWith: 403 });
   expect((await write(refusing, { proxy: url })).outcome).toMatchObject(unsent('its proxy answered 403'));
   expect(asked).toEqual([expect.stringMatching(/^CONNECT /)]);
+});
+
+describe('a wrong address', () => {
+  function ask(origin, lookup) {
+    const dialer = new Dialer({ lookup });
+    onTestFinished(() => dialer.close());
+    return dialedTransport(dialer)({ origin, method: 'GET', path: '/', headers: {}, timeout: 30_000 });
+  }
+  const unknown = (_host, _options, done) => done(Object.assign(new Error('no'), { code: 'ENOTFOUND' }));
+
+  it.each([
+    ['http://rabbitmq:15672', /does not resolve.*rabbitmq\.NAMESPACE\.svc/],
+    ['http://rabbitmq.shop.svc:15672', /does not resolve$/],
+  ])('such as %s is told its namespace if it lacks one', async (origin, message) => {
+    await expect(ask(origin, unknown)).rejects.toThrow(message);
+  });
+
+  it('whose port speaks another protocol is told so', async () => {
+    const server = createServer((socket) => socket.once('data', () => socket.end('AMQP\0\0\t\x01')));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    await expect(ask(`http://127.0.0.1:${server.address().port}`)).rejects.toThrow('does not speak HTTP');
+  });
 });
