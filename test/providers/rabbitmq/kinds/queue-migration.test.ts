@@ -270,6 +270,21 @@ describe('in mid-migration', () => {
     site.expectWhole({ type: 'quorum' });
   });
 
+  it('a consumer that keeps a message from the shovel is named as the cause', async () => {
+    const site = await setUpQueue();
+    site.broker.shovelRate = 2;
+    await site.migrate();
+    await site.untilState(/Moving the/);
+    site.broker.attach('/', 'orders', { consumers: 1, unacknowledged: 1 });
+    for (const time of [20_000, 180_000]) {
+      await site.bed.advance(time);
+      expect(site.state(site.queue)).toMatch(/^MigrationHeld: .*has consumers/);
+    }
+    site.broker.attach('/', 'orders', { consumers: 0, unacknowledged: 0 });
+    await site.untilState(READY);
+    site.expectWhole({ type: 'quorum' });
+  });
+
   it('a binding that is made by hand is kept', async () => {
     const site = await setUpAt(PROVING_OLD);
     site.broker.api('POST', 'bindings/%2F/e/amq.topic/q/orders', { routing_key: 'late' });

@@ -81,10 +81,12 @@ export function* drain(run: Run, route: Route): Reads<Step | undefined> {
       moveBindings(run, some, destination),
     );
   }
-  if (isStuck) return { verdict: heldBy(run, leg === 'out' ? BY_NAME : `${to} takes no more messages`) };
-  return backlog && !isDue
-    ? { verdict: moving }
-    : noting(run, moving, { backlog: { messages, at: run.now } });
+  // One of them is the shovel.
+  const inUse = (source.consumers ?? 0) > 1 ? heldBy(run, `${from} has consumers`) : undefined;
+  if (isStuck)
+    return { verdict: inUse ?? heldBy(run, leg === 'out' ? BY_NAME : `${to} takes no more messages`) };
+  const verdict = inUse ?? moving;
+  return backlog && !isDue ? { verdict } : noting(run, verdict, { backlog: { messages, at: run.now } });
 }
 
 /** The proof that the deletion policy `guarded` asks for, counted from when nothing led to the queue any more. */
