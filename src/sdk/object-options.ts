@@ -123,12 +123,19 @@ export function annotation(object: KubeObject, key: Key): string | undefined {
   return object.metadata.annotations?.[PREFIX + key];
 }
 
-/** Kubernetes accepts capitals in an annotation's prefix. */
-export function unknownKey({ metadata }: KubeObject, alsoKnown: string[] = []): string | undefined {
+/** Kubernetes accepts capitals in an annotation's prefix. Other tools have a deletion policy too, under their own. */
+export function unknownKey(
+  { apiVersion, metadata }: KubeObject,
+  alsoKnown: string[] = [],
+): string | undefined {
   const known = [...KEYS.map((key) => PREFIX + key), ...alsoKnown];
-  return Object.keys(metadata.annotations ?? {}).find(
-    (key) => key.toLowerCase().startsWith(PREFIX) && !known.includes(key),
-  );
+  const [group = ''] = apiVersion.split('/');
+  function isMeantForHawser(key: string): boolean {
+    const [prefix = '', name] = key.toLowerCase().split('/');
+    const isNear = prefix.startsWith('hawser') || `.${group}`.endsWith(`.${prefix}`);
+    return `${prefix}/` === PREFIX || (name === 'deletion-policy' && isNear);
+  }
+  return Object.keys(metadata.annotations ?? {}).find((key) => isMeantForHawser(key) && !known.includes(key));
 }
 
 function choice<T extends string>(object: KubeObject, key: Key, choices: T[]): T | undefined {

@@ -132,10 +132,20 @@ describe('the event TakenOver', () => {
   });
 });
 
-it('takes an annotation whose prefix has capitals for a misspelt one', async () => {
-  const { bed, condition, outcome } = await settled(() => deleting);
-  bed.cluster.patch(one, { metadata: { annotations: { 'Hawser.dev/deletion-policy': 'retain' } } });
+it.each(['Hawser.dev', 'hawser.io', one.apiVersion.split('/')[0]])(
+  'takes the prefix %s for a misspelt one',
+  async (prefix) => {
+    const { bed, condition, outcome } = await settled(() => deleting);
+    bed.cluster.patch(one, { metadata: { annotations: { [`${prefix}/deletion-policy`]: 'retain' } } });
+    await bed.delete(one);
+    expect(outcome()).toEqual({ object: true, resource: true });
+    expect(condition(one, 'Stalled').reason).toBe('InvalidAnnotation');
+  },
+);
+
+it("leaves another tool's deletion policy to that tool", async () => {
+  const { bed, outcome } = await settled(() => deleting);
+  bed.cluster.patch(one, { metadata: { annotations: { 'services.k8s.aws/deletion-policy': 'retain' } } });
   await bed.delete(one);
-  expect(outcome()).toEqual({ object: true, resource: true });
-  expect(condition(one, 'Stalled').reason).toBe('InvalidAnnotation');
+  expect(outcome()).toEqual({ object: false, resource: false });
 });

@@ -25,7 +25,7 @@ export function annotationsPage(): string {
     'Annotations',
     "Any object of Hawser's kinds can have these. [Each provider](README.md) lists those that it reads elsewhere, such as on a Secret.",
     glossary(['Annotation', 'Meaning'], described(keys, MEANINGS)),
-    'A misspelt `retain` must not be read as no policy at all, so any other key under `hawser.dev/`, or an unknown value, stalls the object with `InvalidAnnotation`.',
+    'A misspelt `retain` must not be read as no policy at all, so any other key under `hawser.dev/`, or an unknown value, stalls the object with `InvalidAnnotation`. So does `deletion-policy` under a prefix such as `hawser.io`, or under that of the kind, such as `rabbitmq.com`.',
     "Annotations under `state.hawser.dev/` are [Hawser's own](status.md#what-is-stored). Keep them in backups, and out of your manifests.",
   );
 }

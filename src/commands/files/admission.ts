@@ -142,12 +142,12 @@ function annotationFaults(
 ): Fault[] {
   return Object.entries(annotations).flatMap(([key, value]) => {
     try {
-      if (typeof value === 'string')
-        readObjectOptions(
-          { metadata: { annotations: { [key]: value } }, spec } as KubeObject,
-          kind,
-          defaults,
-        );
+      const object = {
+        apiVersion: kind.resource.apiVersion,
+        metadata: { annotations: { [key]: value } },
+        spec,
+      };
+      if (typeof value === 'string') readObjectOptions(object as KubeObject, kind, defaults);
       return [];
     } catch (error) {
       if (!(error instanceof Problem)) throw error;

@@ -66,7 +66,10 @@ function scopeFor(namespace: string, connection: KubeObject): Scope | undefined 
   const source = nameOf(connection);
   const refusal = (fault: string): Problem =>
     stall('OutOfScope', `${source} refuses other namespaces, since its annotation ${fault}`);
-  const unknown = unknownKey(connection, [TENANT_SCOPE]);
+  const keys = Object.keys(connection.metadata.annotations ?? {});
+  const unknown =
+    unknownKey(connection, [TENANT_SCOPE]) ??
+    keys.find((key) => key !== TENANT_SCOPE && /(^|\/)tenant.?scope$/i.test(key));
   if (unknown) throw refusal(`${unknown} is not known, and may be meant as ${TENANT_SCOPE}`);
   const text = connection.metadata.annotations?.[TENANT_SCOPE];
   if (text === undefined) return undefined;

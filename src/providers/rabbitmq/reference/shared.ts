@@ -88,7 +88,7 @@ export const annotations: ProviderReference['annotations'] = {
   ],
   'hawser.dev/tenant-scope': [
     'A connection Secret or RabbitmqCluster',
-    "The [vhosts and users](#tenant-scopes) that other namespaces may manage through it, separated by commas. `*` stands for any text, and `{namespace}` for the object's namespace. An empty scope, another placeholder, or an unknown `hawser.dev/` annotation beside it stalls the objects of all other namespaces, and their deletions wait.",
+    "The [vhosts and users](#tenant-scopes) that other namespaces may manage through it, separated by commas. `*` stands for any text, and `{namespace}` for the object's namespace. An empty scope, another placeholder, another prefix, or an unknown `hawser.dev/` annotation beside it stalls the objects of all other namespaces, and their deletions wait.",
   ],
   'rabbitmq.com/operator-connection-uri': [
     'A RabbitmqCluster',

@@ -298,6 +298,11 @@ it.each([
   ['is empty', { [SCOPE]: ' , ' }, /tenant-scope is empty/],
   ['has an unknown placeholder', { [SCOPE]: '{Namespace}' }, /tenant-scope has braces/],
   ['is misspelt', { [SCOPE]: null, 'hawser.dev/tenant-scopes': '*' }, /tenant-scopes is not known/],
+  ...['rabbitmq.com/tenant-scope', 'tenant-scope', 'hawser.io/tenantScope'].map((key) => [
+    `is written ${key}`,
+    { [SCOPE]: null, [key]: '*' },
+    new RegExp(`${key} is not known`),
+  ]),
   [
     'has capitals',
     { [SCOPE]: null, 'Hawser.dev/tenant-scope': '*' },
