@@ -10,6 +10,7 @@ import { metacontrollerRules, serviceRules, tenantRules } from '../../src/manife
  * manifests makes a second file if it is a switch, and stands as `value-of-<name>` if it is text.
  */
 export function chartData(provider: Provider): Record<string, object> {
+  const { predecessor } = provider;
   const shaping = provider.settings.filter(({ shapesManifests }) => shapesManifests);
   const placeholders = Object.fromEntries(
     shaping.filter(({ type }) => type === 'text').map(({ name }) => [name, `value-of-${name}`]),
@@ -19,6 +20,7 @@ export function chartData(provider: Provider): Record<string, object> {
   const dataFor = (flags: Record<string, SettingValue>): object => {
     const kinds = kindsWith(flags);
     return {
+      ...(predecessor?.image && { operator: { name: predecessor.name, image: predecessor.image.source } }),
       controllers: controllers(kinds, { hookUrl: DEFAULT_HOOK_URL, interval: 60_000 }),
       rules: {
         ...serviceRules(kinds),

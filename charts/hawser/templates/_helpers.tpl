@@ -44,11 +44,11 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- define "hawser.bootstraps" }}{{ if not (and .Values.hooks.tokenSecret .Values.hooks.tlsSecret) }}true{{ end }}{{ end }}
 
 {{/*
-The controllers and rules of all enabled providers, from generated/. A switch that is on picks the file
-named after it. Text fills the placeholder named after it; a rule whose text is empty is left out.
+The controllers, rules and old operators of all enabled providers, from generated/. A switch that is on picks
+the file named after it. Text fills the placeholder named after it; a rule whose text is empty is left out.
 */}}
 {{- define "hawser.generated" -}}
-{{- $all := dict "controllers" list "rules" dict }}
+{{- $all := dict "controllers" list "operators" list "rules" dict }}
 {{- range $name := splitList "," (include "hawser.providers" .) }}
   {{- $settings := (get $.Values.providers $name).settings }}
   {{- $text := $.Files.Get (printf "generated/%s.yaml" $name) }}
@@ -60,6 +60,9 @@ named after it. Text fills the placeholder named after it; a rule whose text is 
   {{- end }}
   {{- $data := fromYaml $text }}
   {{- $_ := set $all "controllers" (concat $all.controllers $data.controllers) }}
+  {{- with $data.operator }}
+    {{- $_ := set $all "operators" (append $all.operators (set . "controllers" $data.controllers)) }}
+  {{- end }}
   {{- range $role, $rules := $data.rules }}
     {{- range $rules }}
       {{- if not (hasPrefix "value-of-" (first (.resourceNames | default (list "")))) }}

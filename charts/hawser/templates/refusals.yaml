@@ -13,6 +13,25 @@ every lookup is empty and nothing is refused.
   {{- end }}
 {{- end }}
 
+{{- /* The old operator knows none of Hawser's guards. It is recognised as `hawser doctor` does it. */}}
+{{- if and .Values.controllers.install (not .Values.controllers.selector) }}
+  {{- range $operator := (include "hawser.generated" . | fromJson).operators }}
+    {{- if include "hawser.servesAlready" (dict "root" $ "controllers" .controllers) }}{{ continue }}{{ end }}
+    {{- range $kind := list "Deployment" "StatefulSet" }}
+      {{- range $workload := (lookup "apps/v1" $kind "" "").items }}
+        {{- if not (or .spec.replicas (dig "status" "replicas" 0 .)) }}{{ continue }}{{ end }}
+        {{- range .spec.template.spec.containers }}
+          {{- if and (regexMatch $operator.image (.image | default "")) (not (include "hawser.scopesDiffer" (list .env $.Values.env))) }}
+            {{- with $workload.metadata }}
+              {{- fail (printf "The %s is running as %s %s/%s. It would fight Hawser over every object, and delete what Hawser's guards would hold. Do not uninstall it, which can delete its CRDs. Follow `hawser doctor`, and try again once its Pods are gone. To stop it, run: kubectl scale %s %s -n %s --replicas=0" $operator.name $kind .namespace .name (lower $kind) .name .namespace) }}
+            {{- end }}
+          {{- end }}
+        {{- end }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+
 {{- $bundledRuns := false }}
 {{- if or .Release.IsUpgrade .Values.metacontroller.bundled }}
   {{- range (lookup "apps/v1" "Deployment" .Release.Namespace "").items }}

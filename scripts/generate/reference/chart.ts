@@ -31,7 +31,8 @@ const MEANINGS: Record<string, string> = {
     "`false` takes Hawser's finalizers off every object. Deleting an object then leaves its external resource.",
   'controllers.finalizersAtAdmission':
     'Where the API server has MutatingAdmissionPolicy, new objects get their finalizer from it, which saves requests. For a few seconds after the first install, the API server then answers a create with a 503. It is not used with a selector or shards.',
-  'controllers.selector': 'A label selector, to try Hawser on some objects.',
+  'controllers.selector':
+    'A label selector, to try Hawser on some objects. Without one, the chart refuses to start serving a provider while the operator that it replaces is running, unless plain values of `OPERATOR_SCOPE_NAMESPACE` in `env` and in the operator give them different namespaces. An operator that runs still deletes without any guard.',
   'controllers.shards':
     'Label selectors by name, for [several Metacontrollers](/guides/scale.md#add-metacontrollers).',
   'hooks.url':

@@ -8,7 +8,7 @@ import type { Finding } from './findings.ts';
 /** The operator that a provider replaces, for `hawser doctor` and `hawser hand-back`. */
 export interface Predecessor {
   name: string;
-  /** Matches its container image. Absent when it is meant to keep running beside Hawser. */
+  /** Matches its container image, also in Go for the chart. Absent when it is meant to keep running beside Hawser. */
   image?: RegExp;
   /** Whether it put this finalizer on an object of that resource. Hawser's own takes its place. */
   isFinalizer(this: void, name: string, resource: Resource): boolean;

@@ -87,6 +87,77 @@ describe.skipIf(lacks(...CLUSTER_NEEDS, 'helm', 'upstream'))('a slip in a Helm c
     });
   });
 
+  describe('beside an operator that Hawser replaces', () => {
+    const TOPOLOGY = 'rabbitmqoperator/messaging-topology-operator:1.20.0';
+    const scope = (value) => [{ name: 'OPERATOR_SCOPE_NAMESPACE', value }];
+    const scoped = (value) => `--set-json=env=${JSON.stringify(scope(value))}`;
+    const SELECTOR = '--set=controllers.selector.matchLabels.trial=hawser';
+    const SHARDS = '--set=controllers.shards.a.matchLabels.shard=a';
+    const RUNS = 'is running as Deployment default/operator';
+    const operator = (image, env) => ({
+      ...ref('apps/v1', 'Deployment', 'operator'),
+      spec: {
+        replicas: 1,
+        selector: { matchLabels: labels },
+        template: { metadata: { labels }, spec: { containers: [{ name: 'main', image, env }] } },
+      },
+    });
+    const rehearse = (...flags) => install('--dry-run=server', ...flags);
+    afterAll(() =>
+      Promise.all([cluster.delete(operator()), helm('uninstall', 'hawser', '--ignore-not-found')]),
+    );
+
+    it.each([
+      ['rabbitmq', TOPOLOGY],
+      ['instaclustr', 'icoperator/instaclustr-operator:0.2.6'],
+      ['armada', 'keleustes/armada-operator:v0.1'],
+    ])('the install of %s is refused until the command that it prints is run', async (provider, image) => {
+      await cluster.apply(operator(image));
+      const enabled = `--set=providers.${provider}.enabled=true`;
+      const refusal = await refusalOf(rehearse(enabled));
+      expect(refusal).toContain(RUNS);
+      await cluster.kubectl(/kubectl (scale .*--replicas=0)/.exec(refusal)[1].split(' '));
+      await rehearse(enabled);
+      await cluster.delete(operator());
+    });
+
+    it("Redpanda's operator, and that of a provider which is off, may run", async () => {
+      for (const image of ['redpandadata/redpanda-operator:v25.1.1', 'keleustes/armada-operator:v0.1']) {
+        await cluster.apply(operator(image));
+        expect(await rehearse('--set=providers.redpanda.enabled=true')).toContain('pending-install');
+      }
+    });
+
+    it('a trial with a selector, and a render without the cluster, are not refused, but shards are', async () => {
+      await cluster.apply(operator(TOPOLOGY));
+      await rehearse(SELECTOR);
+      await rehearse('--set=controllers.install=false');
+      await withChart('template', 'hawser');
+      await expect(rehearse(SHARDS)).rejects.toThrow(RUNS);
+    });
+
+    it('the two may serve different namespaces, but not the same one', async () => {
+      await expect(rehearse(scoped('shop'))).rejects.toThrow(RUNS);
+      await cluster.apply(operator(TOPOLOGY, scope('depot, till')));
+      await rehearse(scoped('shop'));
+      await expect(rehearse(scoped('shop,till'))).rejects.toThrow(RUNS);
+      await expect(rehearse()).rejects.toThrow(RUNS);
+    });
+
+    it('an upgrade is refused only if it ends a trial or enables the provider', async () => {
+      await install(SELECTOR);
+      await expect(upgrade('--reset-values')).rejects.toThrow(RUNS);
+      await cluster.delete(operator());
+      for (const flags of [[SHARDS], ['--reset-values']]) {
+        await upgrade(...flags);
+        await cluster.apply(operator(TOPOLOGY));
+        await upgrade(...flags);
+        await cluster.apply(operator('keleustes/armada-operator:v0.1'));
+      }
+      await expect(upgrade('--set=providers.armada.enabled=true')).rejects.toThrow(RUNS);
+    });
+  });
+
   describe('with the bundled Metacontroller', () => {
     let notes;
 
