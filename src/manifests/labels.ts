@@ -43,3 +43,16 @@ export function parseSelector(text: string): LabelSelector | undefined {
   }
   return { matchLabels: unlessEmpty(matchLabels), matchExpressions: unlessEmpty(matchExpressions) };
 }
+
+/** The reverse of `parseSelector`. */
+export function selectorText({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string {
+  return [
+    ...Object.entries(matchLabels).map(([key, value]) => `${key}=${value}`),
+    ...matchExpressions.map(({ key, operator, values = [] }) => {
+      if (operator === 'Exists') return key;
+      return operator === 'DoesNotExist'
+        ? `!${key}`
+        : `${key} ${operator.toLowerCase()} (${values.join(',')})`;
+    }),
+  ].join(',');
+}

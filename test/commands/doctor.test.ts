@@ -1,4 +1,4 @@
-import { expect, it } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { examine } from '../../src/commands/doctor/doctor.ts';
 import { controllerResource } from '../../src/engine/controller.ts';
 import { PROVIDERS } from '../../src/providers/index.ts';
@@ -177,6 +177,55 @@ it.each([
   expect(await findingsAfter(adding(workload('operator', image)), site)).toMatchObject([
     { code: 'OldOperatorRunning', message: expect.stringContaining(`The ${name} operator is running`) },
   ]);
+});
+
+describe('with controllers that nothing may be running', () => {
+  const QUEUES = objectOf(controllerResource('DecoratorController'), 'hawser-rabbitmq-queues');
+  const OURS = 'metacontroller.io/decoratorcontroller-hawser-rabbitmq-queues';
+  const ready = (queue) => ({ ...queue, status: { conditions: [{ type: 'Ready', status: 'True' }] } });
+  const selecting = (labelSelector) => patching(QUEUES, { spec: { resources: [{ labelSelector }] } });
+  const expression = (operator, values) =>
+    selecting({ matchExpressions: [{ key: 'team', operator, values }] });
+  const INHERITED = ready({ ...OLD_QUEUE, metadata: { ...OLD_QUEUE.metadata, labels: { team: 'shop' } } });
+
+  async function problemsWith(queue, change = () => {}, age = 120_000) {
+    const findings = await findingsAfter((bed) => {
+      bed.cluster.delete(workload('metacontroller', '', { kind: 'StatefulSet' }));
+      bed.cluster.apply(queue);
+      change(bed);
+      bed.clock.advance(age);
+    });
+    return findings.filter(({ severity }) => severity === 'problem');
+  }
+
+  it.each([
+    ["the operator's Ready and finalizer", INHERITED],
+    ['a finalizer from admission, and no status', guarded(OURS)],
+    [
+      'a Metacontroller that runs and does nothing',
+      INHERITED,
+      metacontroller(':v4.17.2', '--client-go-qps=50'),
+    ],
+    ['labels that the selector names', INHERITED, selecting({ matchLabels: { team: 'shop' } })],
+    ['a label among those of the selector', INHERITED, expression('In', ['depot', 'shop'])],
+    ['a value that the selector does not exclude', INHERITED, expression('NotIn', ['depot', 'till'])],
+    ['a label that the selector asks for', INHERITED, expression('Exists')],
+  ])('finds an object with %s', async (_, queue, change) => {
+    expect(await problemsWith(queue, change)).toMatchObject([
+      { code: 'NotServed', message: expect.stringContaining('Queue default/q') },
+    ]);
+  });
+
+  it.each([
+    ['that a Metacontroller outside the cluster serves', ready(guarded(OURS))],
+    ['that is new', INHERITED, undefined, 5000],
+    ['with other labels than the selector names', INHERITED, selecting({ matchLabels: { team: 'depot' } })],
+    ['with a value that the selector excludes', INHERITED, expression('NotIn', ['shop'])],
+    ['with a label that the selector excludes', INHERITED, expression('DoesNotExist')],
+    ['whose finalizer was turned off', INHERITED, patching(QUEUES, { spec: { hooks: { finalize: null } } })],
+  ])('passes an object %s', async (_, queue, change, age) => {
+    expect(await problemsWith(queue, change, age)).toEqual([]);
+  });
 });
 
 it('lists the steps of a takeover in the order in which they are safe', async () => {

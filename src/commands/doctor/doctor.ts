@@ -22,6 +22,7 @@ import type { Predecessor } from '../../sdk/tooling/predecessor.ts';
 import { Problem } from '../../sdk/verdict.ts';
 import { controllersOf, examineMetacontroller, OUR_FINALIZER } from './metacontroller.ts';
 import { namesakesOf } from './namesakes.ts';
+import { examineServing } from './unserved.ts';
 import { covers, examineViewers, type PolicyRule } from './viewers.ts';
 import { examineDeployments, runningImage } from './workloads.ts';
 
@@ -76,6 +77,7 @@ export async function examine(
       await check(`for the ${predecessor.name}`, oldOperator(predecessor, predecessor.image, kinds));
     findings.push(...crdFindings(name, kinds, installed));
     await check(`the controllers of ${name}`, missingControllers(name, kinds, installed));
+    await check(`whether ${name} is served`, examineServing([...installed.keys()], io.now()));
     await check(`the objects of ${name}`, examineObjects([...installed.keys()], settings));
     await check(`who may view the objects of ${name}`, examineViewers(kinds));
     if (provider.examine) await check(`the settings of ${name}`, provider.examine(settings));

@@ -33,6 +33,10 @@ const PROBLEMS: Record<string, Explanation> = {
     'Scale it up, or see why its Pods do not start.',
   ],
   MissingController: ['Nothing calls Hawser for a kind.', 'Enable its provider in the chart.'],
+  NotServed: [
+    "A controller selects objects that are over a minute old and lack Hawser's finalizer, or none of a provider's has a status.",
+    'Just after an install, run it again. Otherwise [install Metacontroller](/guides/install.md), or [see why it does not call](/guides/troubleshoot.md).',
+  ],
   Terminating: [
     'An object is being deleted, and Hawser will delete its external resource.',
     'To keep that, set the deletion policy `retain` first.',
