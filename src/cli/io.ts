@@ -14,6 +14,7 @@ import { connectToApiServer, noApiServer } from '../io/kube/api-server.ts';
 import { findCluster, type ClusterAccess } from '../io/kube/kubeconfig.ts';
 import { SettingError, type Settings } from '../sdk/provider.ts';
 import { readSetting } from '../server/credentials.ts';
+import { complain } from './command.ts';
 
 /** How long a hook waits for a chart's fetch before it answers that one is under way. A command waits it out. */
 const HOOK_PATIENCE = 500;
@@ -32,7 +33,7 @@ export async function openIo(settings: Settings, within: 'hook' | 'command' = 'c
     extraRoots: extraRoots(settings),
     connectTo: settings.list('connect-to').map(connectToRule),
   });
-  const cluster = await findCluster(process.env);
+  const cluster = await findCluster(process.env, within === 'command' ? complain : undefined);
   const apiServer = cluster
     ? await connectToApiServer(cluster, { proxies, attended: within === 'command' })
     : noApiServer;

@@ -6,7 +6,7 @@ export function environmentPage(): string {
     "Every [flag](commands.md) can also be given as a variable: `--log-level` is `HAWSER_LOG_LEVEL`, and the flag wins. `NO_COLOR` turns colour off. The RabbitMQ provider also reads [the topology operator's variables](rabbitmq/README.md#environment-variables).",
     section(
       'The kubeconfig',
-      "Hawser uses the current context of `KUBECONFIG` or `~/.kube/config`, and otherwise the Pod's ServiceAccount. It sends the user's `as`, `as-uid`, `as-groups` and `as-user-extra`.",
+      "Hawser uses the current context of `KUBECONFIG` or `~/.kube/config`, and otherwise the Pod's ServiceAccount. A command says so if `KUBECONFIG` names a file without one. Hawser sends the user's `as`, `as-uid`, `as-groups` and `as-user-extra`.",
       "An `exec` plugin is run as kubectl runs it: once, and again when its credentials expire or are refused. It writes to Hawser's standard error, and a command waits for as long as a sign-in takes. It is not run for a user who also has a token, a password or a certificate.",
       "When the API server answers 429 with `Retry-After`, Hawser waits and tries again, up to ten times and within the request's deadline. It does the same for a read that gets a 5xx with that header.",
     ),

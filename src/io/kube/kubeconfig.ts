@@ -44,10 +44,22 @@ export interface ClusterAccess {
 export class KubeconfigError extends SettingError {}
 
 /** Finds the cluster as kubectl does, or else from the Pod. Undefined when there is none. */
-export async function findCluster(environment: Environment): Promise<ClusterAccess | undefined> {
-  const files = await Promise.all(kubeconfigPaths(environment).filter(existsSync).map(readKubeconfig));
+export async function findCluster(
+  environment: Environment,
+  warn?: (message: string) => void,
+): Promise<ClusterAccess | undefined> {
+  const paths = kubeconfigPaths(environment).filter(existsSync);
+  const files = await Promise.all(paths.map(readKubeconfig));
   const current = files.map((file) => file.current).find(Boolean);
-  if (!current) return fromPod(environment);
+  if (!current) {
+    const pod = fromPod(environment);
+    // Not an error: an empty kubeconfig is also how one asks for no cluster.
+    if (environment.KUBECONFIG && paths.length > 0) {
+      const instead = pod ? "The Pod's ServiceAccount is used instead" : 'No cluster is read';
+      warn?.(`${noCluster(paths.join(delimiter))}: it is empty, or has no current-context. ${instead}`);
+    }
+    return pod;
+  }
 
   // The first file that defines a name wins.
   const named = <T extends { name: string }>(
@@ -65,6 +77,10 @@ export async function findCluster(environment: Environment): Promise<ClusterAcce
     user: user ? usable(named('user', user, (file) => file.users)) : { name: '' },
     namespace,
   };
+}
+
+function noCluster(path: string): string {
+  return `The kubeconfig ${path} has no usable cluster`;
 }
 
 export function kubeconfigPaths({ KUBECONFIG = '', HOME = homedir() }: Environment): string[] {
@@ -101,6 +117,8 @@ async function readKubeconfig(path: string): Promise<Kubeconfig> {
       clusters?: { cluster: { extensions?: { name: string; extension: unknown }[] } }[];
       users?: { user?: WrittenUser }[];
     };
+    if (typeof file !== 'object')
+      throw new KubeconfigError(`${noCluster(path)}: it is no YAML mapping. If it is base64, decode it`);
     return {
       current: file['current-context'],
       contexts: newContexts(file.contexts),
@@ -119,6 +137,7 @@ async function readKubeconfig(path: string): Promise<Kubeconfig> {
       })),
     };
   } catch (error) {
+    if (error instanceof KubeconfigError) throw error;
     throw new KubeconfigError(`The kubeconfig ${path} cannot be read: ${(error as Error).message}`);
   }
 }

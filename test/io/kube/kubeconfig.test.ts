@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { connectToApiServer } from '../../../src/io/kube/api-server.ts';
 import { findCluster } from '../../../src/io/kube/kubeconfig.ts';
 import { jsonReply } from '../../../src/sandbox/simulator.ts';
-import { folderWith } from '../../support/cli.ts';
+import { folderWith, hawser } from '../../support/cli.ts';
 import { startForwardProxy } from '../../support/forward-proxy.ts';
 import { onLoopback, selfSigned } from '../../support/loopback.ts';
 
@@ -62,6 +62,24 @@ it('a broken kubeconfig is named, and not quoted', async () => {
   expect(message).toContain(KUBECONFIG);
   expect(message).not.toContain('s3cret');
 });
+
+it('a kubeconfig in base64 is refused, named, and not quoted', async () => {
+  const config = btoa('current-context: c');
+  const KUBECONFIG = join(folderWith({ config }), 'config');
+  const { message } = await findCluster({ KUBECONFIG }).catch((error) => error);
+  expect(message).toMatch(`${KUBECONFIG} has no usable cluster`);
+  expect(message).toMatch('base64');
+  expect(message).not.toContain(config);
+});
+
+it.each(['', 'clusters: []'])(
+  'a command says that the named kubeconfig %j has no cluster',
+  async (config) => {
+    const KUBECONFIG = join(folderWith({ config }), 'config');
+    const { stderr } = await hawser(['plan'], { env: { KUBECONFIG } });
+    expect(stderr).toContain(`${KUBECONFIG} has no usable cluster`);
+  },
+);
 
 it('no kubeconfig and no Pod is no cluster', async () => {
   expect(await findCluster({ HOME: folderWith({}) })).toBeUndefined();
