@@ -1,5 +1,5 @@
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { toYamlStream } from '../../../src/manifests/yaml.ts';
 import { mergePatch } from '../../../src/sandbox/kubernetes/merge-patch.ts';
@@ -45,7 +45,7 @@ async function repositoryWith(files) {
   await git('switch', '--create', 'change');
 
   /** Runs a job's commands as GitHub does, on the branch merged into main. */
-  async function runJob(name, values = {}) {
+  async function runJob(name, values = {}, folder = workflow.env.FOLDER) {
     const temporary = temporaryFolder('runner');
     await git('switch', '--detach', 'main');
     await git('merge', '--no-ff', '--no-edit', 'change');
@@ -56,14 +56,17 @@ async function repositoryWith(files) {
       const paths = { RUNNER_TEMP: temporary, GITHUB_STEP_SUMMARY: join(temporary, 'summary') };
       const result = await run('bash', ['-eo', 'pipefail', '-c', step.run], {
         cwd,
-        env: { ...env, ...workflow.env, ...paths, ...own },
+        env: { ...env, ...workflow.env, FOLDER: folder, ...paths, ...own },
       });
       if (result.code !== 0) failures.push(`${step.name}: ${result.stdout}${result.stderr}`);
     }
     await git('switch', 'change');
     return { failures, read: (file) => readFileSync(join(temporary, file), 'utf8') };
   }
-  const write = (path, ...objects) => writeFileSync(join(cwd, path), toYamlStream(objects));
+  function write(path, ...objects) {
+    mkdirSync(dirname(join(cwd, path)), { recursive: true });
+    writeFileSync(join(cwd, path), toYamlStream(objects));
+  }
   return { commit, runJob, write, remove: (path) => rmSync(join(cwd, path), { recursive: true }) };
 }
 
@@ -76,6 +79,20 @@ it('the plan of a pull request runs only behind an approval, and never for a for
   expect(JSON.stringify([workflow.env, validate])).not.toContain('secrets.');
   expect(listing('yaml')).toContain('\non: pull_request\n');
 });
+
+it.skipIf(lacks('git'))(
+  'a new folder is checked, and one that neither revision has fails the job',
+  async () => {
+    const repository = await repositoryWith({ 'README.md': '' });
+    repository.write('topology/orders.yaml', named('Queue', 'orders', { durable: true }));
+    expect(await repository.commit()).toMatchObject({ code: 0 });
+    expect((await repository.runJob('validate')).failures).toEqual([]);
+    expect((await repository.runJob('validate', {}, 'topolgy')).failures).toEqual([
+      expect.stringContaining('topolgy'),
+    ]);
+    expect(workflow.jobs.plan.needs).toBe('validate');
+  },
+);
 
 describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_CLUSTER_NEEDS, 'git'))(
   "The manual's page on pull requests",
@@ -205,8 +222,8 @@ describe.skipIf(lacks(...STACK_NEEDS, ...BROKER_CLUSTER_NEEDS, 'git'))(
       expect(await repository.commit()).toMatchObject({ code: 0 });
       expect((await repository.runJob('validate')).failures).toEqual([]);
       const blind = await repository.runJob('plan', { NUMBER: '7' });
-      expect([blind.failures.length, blind.read('comment-7')]).toEqual([
-        1,
+      expect([blind.failures, blind.read('comment-7')]).toEqual([
+        [expect.stringMatching(/\/kubeconfig has no usable cluster/)],
         expect.stringMatching(/incomplete|No plan could be made/),
       ]);
     });
