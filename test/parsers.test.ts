@@ -80,8 +80,8 @@ it('an escaped field selector selects its own value, and no other', () => {
   const names = textOf('a', ',', '=', '\\', '!', '\n');
   expectAlways(names, names, (name, other) => {
     const fieldSelector = `spec.name=${name.replace(/[\\,=]/g, '\\$&')}`;
-    expect(isSelected({ spec: { name } }, { fieldSelector })).toBe(true);
-    expect(isSelected({ spec: { name: other } }, { fieldSelector })).toBe(name === other);
+    expect(isSelected({ metadata: {}, spec: { name } }, { fieldSelector })).toBe(true);
+    expect(isSelected({ metadata: {}, spec: { name: other } }, { fieldSelector })).toBe(name === other);
   });
 });
 
