@@ -14,11 +14,20 @@ export default defineConfig({
           name: 'unit',
           execArgv,
           include: ['test/**/*.test.ts'],
-          exclude: ['test/e2e/**', 'test/invariants/**', 'test/slow/**'],
+          exclude: ['test/e2e/**', 'test/invariants/**', 'test/load/**', 'test/slow/**'],
           testTimeout: 60_000,
           hookTimeout: 60_000,
           // No test mocks a module or keeps state in one, so loading each once a worker is safe.
           isolate: false,
+        },
+      },
+      {
+        test: {
+          name: 'load',
+          execArgv,
+          // These fake the timers, so each gets a worker in which no other file has left one running.
+          include: ['test/load/*.test.ts'],
+          testTimeout: 60_000,
         },
       },
       {

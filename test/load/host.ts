@@ -43,7 +43,7 @@ export function startHost(bed, latencyOf, posts = [bed.driver.post]) {
 
   function dispatch() {
     for (const [uid, object] of queue) {
-      if (busy.size === WORKERS) return;
+      if (busy.size === WORKERS || isOver) return;
       queue.delete(uid);
       if (!bed.cluster.find(object)) continue;
       busy.add(uid);
