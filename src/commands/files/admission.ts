@@ -140,7 +140,9 @@ function annotationFaults(
   kind: ServedKind,
   defaults: Defaults,
 ): Fault[] {
-  return Object.entries(annotations).flatMap(([key, value]) => {
+  return Object.entries(annotations).flatMap(([key, given]) => {
+    // kubectl 1.32 drops a key without a value, and 1.34 stores it empty.
+    const value = given ?? '';
     try {
       const object = {
         apiVersion: kind.resource.apiVersion,

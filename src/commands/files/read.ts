@@ -108,7 +108,7 @@ async function parseFiles(paths: readonly string[], reading: Reading) {
   return { ...read, faults: [...files.faults, ...read.faults], unopened: files.unopened };
 }
 
-/** Nothing reads `hawser.io/deletion-policy`, so nothing would refuse it. */
+/** Nothing reads `hawser.io/paused`, so nothing would refuse it. */
 function strayAnnotations({ kind, object }: Served): Objection[] {
   return Object.keys(object.metadata.annotations ?? {}).flatMap((key) => {
     const [prefix = '', name] = key.split('/');

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { passedOver } from '../../../src/commands/files/inputs.ts';
 import { toYamlStream } from '../../../src/manifests/yaml.ts';
-import { annotated, manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
+import { manifest, named, secret } from '../../providers/rabbitmq/manifests.ts';
 import { CONNECTION, setUp } from '../../providers/rabbitmq/setup.ts';
 import { actionsIn, inputsOf, plan } from '../support.ts';
 
@@ -17,7 +17,7 @@ describe('a key without a value', () => {
 
   it('is in sync with the object that kubectl apply made of it', async () => {
     const bed = await serving(queue());
-    expect((await plan(bed, [annotated(templated, 'drift-policy', null)])).result).toBe('in-step');
+    expect((await plan(bed, [templated])).result).toBe('in-step');
   });
 
   it('is no part of a create', async () => {

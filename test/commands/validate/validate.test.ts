@@ -301,6 +301,11 @@ describe('the command', () => {
   });
 });
 
+it('a policy without a value is refused, since one kubectl drops it and another stores it empty', async () => {
+  const findings = await findingsOf(toYamlStream([annotated(named('Queue', 'q'), 'deletion-policy', null)]));
+  expect(findings).toMatchObject([{ severity: 'error', message: expect.stringContaining('policy is ""') }]);
+});
+
 it('a base keeps the objects whose faults the change may fix, and fails only if it is missing', async () => {
   const objects = [
     annotated(named('Queue', 'a'), 'deletion-policy', 'retian'),

@@ -97,11 +97,6 @@ describe.skipIf(lacks(...CLUSTER_NEEDS))('what the real kubectl stores on a real
     ['nulls, applied twice', [APPLY, NULLS], [APPLY, NULLS]],
     ['nulls, applied over values', [APPLY, VALUES], [APPLY, NULLS]],
     ['nulls, applied over values on the server', [SERVER_SIDE, VALUES], [SERVER_SIDE, NULLS]],
-    [
-      'an annotation that loses its value',
-      [APPLY, VALUES, RETAIN],
-      [APPLY, NULLS, '{hawser.dev/deletion-policy: }'],
-    ],
     ['an annotation that leaves the file', [APPLY, VALUES, RETAIN], [APPLY, VALUES]],
     ['the same on the server', [SERVER_SIDE, VALUES, RETAIN], [SERVER_SIDE, VALUES]],
     ['an annotation that no apply set', [APPLY, VALUES], [APPLY, VALUES], 'hawser.dev/paused=true'],

@@ -66,7 +66,7 @@ export const planPage = page(
     '[Files](validate.md#files) are first checked as `hawser validate` checks them, and with any error nothing is planned. Each object is then planned as if it had been applied:',
     "- It gets its CRD's defaults, and the id, memory and status of the live object of its name. Its spec replaces the live one whole.",
     '- An annotation that has left the file is removed if `kubectl apply`, a server-side apply or Helm set it, and stays if `kubectl annotate` did.',
-    '- A key without a value is dropped, as `kubectl apply` drops it. It stays a null where the live object has one, or was applied on the server.',
+    '- A key without a value is dropped, as `kubectl apply` drops it. It stays a null where the live object has one, or was applied on the server. A `hawser.dev/` policy without a value is an error.',
     '- A reference is looked for in the files, and then in the cluster. If the cluster cannot be read, a note says so, and the plan goes on as if it were empty.',
     "- A Secret that is encrypted with SOPS, EJSON or Ansible Vault, or has argocd-vault-plugin's placeholders, gives way to the cluster's, with a note. If the cluster has none, what needs it is `unknown`.",
     "- The files are planned as a whole, with their objects' children. A queue in a vhost that the plan creates is a `create`, and so are the permissions of a user whose name is yet to be generated. A queue whose vhost nothing creates is `blocked`.",
